@@ -1,0 +1,41 @@
+export interface ColumnFacts {
+  name: string;
+  /** By its GoogleSQL name: `INT64`, not the API's `INTEGER`. For an array, the type of its elements. */
+  type: string;
+  repeated: boolean;
+  collation?: string;
+  fields: ColumnFacts[];
+}
+
+/** What is known of a table. A size that is absent is unknown, never zero. */
+export interface TableFacts {
+  /** Project, dataset and table. */
+  path: string[];
+  /** `TABLE`, `VIEW`, `EXTERNAL` and so on. */
+  type: string;
+  columns: ColumnFacts[];
+  rows?: number;
+  bytes?: number;
+  partitionColumn?: string;
+  /** The customer-managed key, if it has one. */
+  encryptionKey?: string;
+}
+
+/** Supplies table facts to the analysis, which does no I/O of its own. */
+export interface Catalog {
+  table(path: string[]): TableFacts | undefined;
+}
+
+/** A name without its project or dataset matches only where one table ends that way. */
+export function catalogOf(tables: TableFacts[]): Catalog {
+  const bySuffix = new Map<string, TableFacts | undefined>();
+  for (const table of new Map(tables.map((facts) => [facts.path.join('.'), facts])).values()) {
+    table.path.forEach((_, start) => {
+      const suffix = table.path.slice(start).join('.');
+      bySuffix.set(suffix, bySuffix.has(suffix) ? undefined : table);
+    });
+  }
+  return { table: (path) => bySuffix.get(path.join('.')) };
+}
+
+export const NO_TABLES = catalogOf([]);

@@ -1,0 +1,151 @@
+import type { Token } from '../lexer';
+import { textOf, type Range } from '../range';
+import type { SyntaxProblem } from '../tree';
+
+/** Far above what people write, and far below what overflows the call stack. */
+export const MAX_NESTING = 200;
+
+/** Abandons the statement being read. */
+export class ParseFailure extends Error {
+  constructor(readonly problem: SyntaxProblem) {
+    super(problem.message);
+  }
+}
+
+/** A position among the tokens, with the small steps that all grammar files share. */
+export class Cursor {
+  index = 0;
+  private depth = 0;
+  private readonly endToken: Token;
+  private readonly closers = new Map<number, number>();
+
+  constructor(
+    readonly text: string,
+    private readonly tokens: Token[],
+  ) {
+    this.endToken = { kind: 'end', key: '', start: text.length, end: text.length };
+    const open: number[] = [];
+    tokens.forEach(({ key }, index) => {
+      if (key === '(') open.push(index);
+      else if (key === ')') this.closers.set(open.pop() ?? -1, index);
+      else if (key === ';') open.length = 0;
+    });
+  }
+
+  get start(): number {
+    return this.peek().start;
+  }
+
+  /** Where the last consumed token ends. */
+  get end(): number {
+    return this.tokens[this.index - 1]?.end ?? 0;
+  }
+
+  peek(ahead = 0): Token {
+    return this.tokens[this.index + ahead] ?? this.endToken;
+  }
+
+  next(): Token {
+    const token = this.peek();
+    if (token.kind !== 'end') this.index++;
+    return token;
+  }
+
+  /** Whether these keywords or symbols come next, in this order. */
+  at(...keys: string[]): boolean {
+    return keys.every((key, ahead) => this.peek(ahead).key === key);
+  }
+
+  atAny(...keys: string[]): boolean {
+    return keys.includes(this.peek().key);
+  }
+
+  atStatementEnd(): boolean {
+    return this.at(';') || this.peek().kind === 'end';
+  }
+
+  accept(...keys: string[]): boolean {
+    const found = this.at(...keys);
+    if (found) this.index += keys.length;
+    return found;
+  }
+
+  acceptAny<Key extends string>(...keys: Key[]): Key | undefined {
+    return this.atAny(...keys) ? (this.next().key as Key) : undefined;
+  }
+
+  expect(...keys: string[]): void {
+    for (const key of keys) this.expectAny(key);
+  }
+
+  expectAny<Key extends string>(...keys: Key[]): Key {
+    return this.acceptAny(...keys) ?? this.expected(keys.map((key) => `\`${key}\``).join(' or '));
+  }
+
+  /** How far ahead the `)` is that closes the `(` at `ahead`. */
+  closerOf(ahead: number): number | undefined {
+    const closer = this.closers.get(this.index + ahead);
+    return closer === undefined ? undefined : closer - this.index;
+  }
+
+  /** Skips a parenthesized part that no analysis looks into. */
+  skipParentheses(): void {
+    this.index += (this.closerOf(0) ?? this.expected('a part in parentheses')) + 1;
+  }
+
+  commaList<Element>(parse: (cursor: Cursor) => Element): Element[] {
+    const elements = [parse(this)];
+    while (this.accept(',')) elements.push(parse(this));
+    return elements;
+  }
+
+  /** A list and its closing symbol. It may be empty. */
+  listUntil<Element>(close: string, parse: (cursor: Cursor) => Element): Element[] {
+    const elements = this.at(close) ? [] : this.commaList(parse);
+    this.expect(close);
+    return elements;
+  }
+
+  inParentheses<Result>(parse: (cursor: Cursor) => Result): Result {
+    this.expect('(');
+    const result = parse(this);
+    this.expect(')');
+    return result;
+  }
+
+  parenthesizedList<Element>(parse: (cursor: Cursor) => Element): Element[] {
+    return this.inParentheses(() => this.commaList(parse));
+  }
+
+  nested<Result>(parse: () => Result): Result {
+    if (this.depth >= MAX_NESTING) this.fail(`It nests more than ${MAX_NESTING} levels deep`);
+    this.depth++;
+    try {
+      return parse();
+    } finally {
+      this.depth--;
+    }
+  }
+
+  textOf(range: Range): string {
+    return textOf(this.text, range);
+  }
+
+  expected(what: string): never {
+    const token = this.peek();
+    if (token.kind === 'end') this.fail(`Expected ${what} but the text ends`, this.tokens[this.index - 1]);
+    const found = this.textOf(token).replace(/\s+/g, ' ').slice(0, 40);
+    if (token.kind === 'invalid') this.fail(describeInvalid(found));
+    this.fail(`Expected ${what} but found ${found.includes('`') ? found : `\`${found}\``}`);
+  }
+
+  fail(message: string, { start, end }: Range = this.peek()): never {
+    throw new ParseFailure({ message, start, end });
+  }
+}
+
+function describeInvalid(text: string): string {
+  if (text === '/*') return 'A comment is not closed';
+  if (text === '`') return 'A name in backticks is not closed';
+  return /['"]$/.test(text) ? 'A string is not closed' : `The character \`${text}\` is not GoogleSQL`;
+}

@@ -1,0 +1,68 @@
+import type { Token } from '../lexer';
+import type { Range } from '../range';
+import type { Name, TableName } from '../tree';
+import type { Cursor } from './cursor';
+
+export function isName(token: Token): boolean {
+  return token.kind === 'word' || token.kind === 'quoted';
+}
+
+export function parseName(cursor: Cursor): Name {
+  if (!isName(cursor.peek())) cursor.expected('a name');
+  return nameOf(cursor, cursor.next());
+}
+
+export function nameOf(cursor: Cursor, token: Token): Name {
+  const written = cursor.textOf(token);
+  const value = token.kind === 'quoted' ? written.slice(1, -1) : written;
+  if (value === '') cursor.fail('A name in backticks is empty', token);
+  return { kind: 'name', start: token.start, end: token.end, value, key: value.toLowerCase() };
+}
+
+export function parseAlias(cursor: Cursor): Name | undefined {
+  return cursor.accept('AS') || isName(cursor.peek()) ? parseName(cursor) : undefined;
+}
+
+export function parseTableAlias(cursor: Cursor): { alias?: Name; aliasRange?: Range } {
+  const start = cursor.start;
+  const alias = atTableOperator(cursor) ? undefined : parseAlias(cursor);
+  return alias ? { alias, aliasRange: { start, end: alias.end } } : {};
+}
+
+/** These words are not reserved, so only what follows tells them from an alias. */
+export function atTableOperator(cursor: Cursor): boolean {
+  if (cursor.at('UNPIVOT') && cursor.peek(2).key === 'NULLS') return true;
+  return cursor.atAny('PIVOT', 'UNPIVOT', 'MATCH_RECOGNIZE') && cursor.peek(1).key === '(';
+}
+
+/** A dotted name such as `my-project.sales.2024_*`, whose parts the lexer sees as words, numbers and minus signs. */
+export function parseTableName(cursor: Cursor): TableName {
+  const first = cursor.peek();
+  const isDashedKeyword = first.kind === 'reserved' && cursor.peek(1).key === '-' && cursor.peek(1).start === first.end;
+  if (!isName(first) && first.kind !== 'hole' && !isDashedKeyword) cursor.expected('a table name');
+  const mayBeArrayPath = isName(first) && cursor.peek(1).key === '.' && !cursor.textOf(first).includes('.');
+
+  const tokens = [cursor.next()];
+  while (continuesTableName(cursor)) tokens.push(cursor.next());
+  const parts = tokens
+    .map((token) => (token.kind === 'hole' ? '{}' : cursor.textOf(token).replaceAll('`', '')))
+    .join('')
+    .split('.');
+  if (parts.includes('') || cursor.peek(-1).key === '-') cursor.expected('the rest of the table name');
+
+  const name: TableName = { kind: 'table-name', start: first.start, end: cursor.end, parts, mayBeArrayPath };
+  if (tokens.some((token) => token.kind === 'hole')) name.template = tokens.length === 1 ? 'whole' : 'part';
+  return name;
+}
+
+function continuesTableName(cursor: Cursor): boolean {
+  const previous = cursor.peek(-1);
+  const token = cursor.peek();
+  const isAdjacent = token.start === previous.end;
+  if (token.key === '.') return true;
+  if (token.key === '*') return isAdjacent;
+  if (token.key === '-') return isAdjacent && previous.kind !== 'quoted';
+  const isPart = ['word', 'reserved', 'quoted', 'int', 'float', 'digit-word', 'hole'].includes(token.kind);
+  if (cursor.textOf(previous).endsWith('.')) return isPart;
+  return isPart && isAdjacent && (previous.key === '-' || previous.kind === 'hole' || token.kind === 'hole');
+}

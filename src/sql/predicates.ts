@@ -1,0 +1,30 @@
+import type { Expression, Item, Name } from './tree';
+
+export function unparenthesized(expression: Expression): Expression {
+  let inner = expression;
+  while (inner.kind === 'parenthesized') inner = inner.operand;
+  return inner;
+}
+
+/** The terms that `operator` joins, through any parentheses. */
+export function termsOf(expression: Expression | undefined, operator: 'AND' | 'OR'): Expression[] {
+  if (!expression) return [];
+  const inner = unparenthesized(expression);
+  if (inner.kind !== 'logical' || inner.operator !== operator) return [expression];
+  return inner.operands.flatMap((operand) => termsOf(operand, operator));
+}
+
+/** The tests that `AND`, `OR` and `NOT` combine. */
+export function atomsOf(expression: Expression): Expression[] {
+  const inner = unparenthesized(expression);
+  if (inner.kind === 'logical') return inner.operands.flatMap(atomsOf);
+  return inner.kind === 'unary' && inner.operator === 'NOT' ? atomsOf(inner.operand) : [inner];
+}
+
+/** An item's alias, written or implied. */
+export function nameOfItem({ alias, expression }: Item): Name | undefined {
+  const inner = unparenthesized(expression);
+  if (alias) return alias;
+  if (inner.kind === 'path') return inner.parts.at(-1);
+  return inner.kind === 'field' ? inner.name : undefined;
+}

@@ -1,0 +1,103 @@
+import type { ColumnFacts } from '../../catalog/facts';
+import { nameOfItem, unparenthesized } from '../predicates';
+import type { Expression, Item, Name, Star } from '../tree';
+import { columnOf, soleOwner, UNKNOWN_SHAPE, type Column, type Input, type Resolution, type Scope, type Shape } from './model';
+
+/** BigQuery's own limit. Stars over stars can double the count at every step. */
+const MAX_COLUMNS = 10_000;
+
+export function shapeOfFacts(columns: ColumnFacts[]): Shape {
+  const named = columns.map((facts) => ({ name: { value: facts.name, key: facts.name.toLowerCase() }, expressions: [], facts }));
+  return { columns: named, unknownRuns: 0, isValueTable: false };
+}
+
+export function shapeOfItems(items: Item[], scope: Scope, resolution: Resolution): Shape {
+  return concatenate(
+    items.map((item) => {
+      const { expression } = item;
+      if (expression.kind === 'star') return shapeOfStar(expression, scope, resolution);
+      const column = { name: nameOfItem(item), expressions: [expression], facts: factsOf(expression, resolution) };
+      return { columns: [column], unknownRuns: 0, isValueTable: false };
+    }),
+  );
+}
+
+export function shapeOfStar(star: Star, scope: Scope, resolution: Resolution): Shape {
+  const inputs = resolution.stars.get(star) ?? [];
+  if (star.qualifier && inputs.length === 0) return UNKNOWN_SHAPE;
+  const shape = star.qualifier ? concatenate(inputs.map(shapeUnderStar)) : shapeOfFrom(scope);
+  const replaced = (column: Column): Column => {
+    const replacement = star.replace.find(({ alias }) => alias?.key === column.name?.key);
+    return replacement ? { name: column.name, expressions: [replacement.expression] } : column;
+  };
+  const columns = without(shape, star.except).columns.map(replaced);
+  const unplaced = star.replace.filter(({ alias }) => !columnOf(shape, alias?.key ?? ''));
+  return { ...shape, columns: [...columns, ...unplaced.map(({ alias, expression }) => ({ name: alias, expressions: [expression] }))] };
+}
+
+/** What a bare `*` gives: at each join, the `USING` columns and then the rest of each side. */
+function shapeOfFrom({ inputs, joins }: Scope): Shape {
+  const sides = new Map(inputs.map((input) => [input.index, shapeUnderStar(input)]));
+  for (const { start, middle, using } of joins) {
+    const [left = UNKNOWN_SHAPE, right = UNKNOWN_SHAPE] = [sides.get(start), sides.get(middle)];
+    const names = using.map(({ name }) => name);
+    const merged = names.map((name) => mergeColumns(name, [columnOf(left, name.key), columnOf(right, name.key)]));
+    sides.set(start, concatenate([{ columns: merged, unknownRuns: 0, isValueTable: false }, without(left, names), without(right, names)]));
+    sides.delete(middle);
+  }
+  return concatenate([...sides.values()]);
+}
+
+/** An array of plain values gives one column, under the array's alias. */
+function shapeUnderStar({ kind, shape, alias, array }: Input): Shape {
+  const isPlainArray = kind === 'array' && shape.unknownRuns === 0 && shape.columns.every(({ facts }) => !facts);
+  return isPlainArray ? { ...shape, columns: [{ name: alias, expressions: array ? [array] : [] }, ...shape.columns] } : shape;
+}
+
+export function shapeOfArray(array: Expression, offset: Name | undefined, resolution: Resolution): Shape {
+  const inner = unparenthesized(array);
+  const facts = factsOf(inner, resolution);
+  const holdsPlainValues =
+    (inner.kind === 'call' && /^(GENERATE_\w*ARRAY|SPLIT|REGEXP_EXTRACT_ALL)$/.test(inner.name)) ||
+    (inner.kind === 'array' && inner.elements.some((element) => element.kind === 'literal' && element.type !== 'NULL'));
+  const elements = facts ? shapeOfFacts(facts.fields) : { ...UNKNOWN_SHAPE, unknownRuns: holdsPlainValues ? 0 : 1 };
+  return { ...elements, columns: [...elements.columns, ...(offset ? [{ name: offset, expressions: [] }] : [])], isValueTable: true };
+}
+
+/** The first operand names the columns, and every operand feeds them. */
+export function shapeOfSetOperation(operands: Shape[], byName: boolean): Shape {
+  const [first = UNKNOWN_SHAPE] = operands;
+  if (byName) return UNKNOWN_SHAPE;
+  const columns = first.columns.map((column, index) => mergeColumns(column.name, operands.map((shape) => shape.columns[index])));
+  return { ...first, columns };
+}
+
+/** The table's own column that an expression passes on unchanged, if facts describe it. */
+export function factsOf(expression: Expression, { uses }: Resolution): ColumnFacts | undefined {
+  const inner = unparenthesized(expression);
+  const use = inner.kind === 'path' ? uses.get(inner) : undefined;
+  const input = use?.kind === 'column' ? soleOwner(use.owner) : undefined;
+  if (!use || !input) return undefined;
+  let facts = columnOf(input.shape, use.name.key)?.facts;
+  for (const field of use.path.parts.slice(use.path.parts.indexOf(use.name) + 1)) {
+    facts = facts?.fields.find(({ name }) => name.toLowerCase() === field.key);
+  }
+  return facts;
+}
+
+function mergeColumns(name: Column['name'], columns: (Column | undefined)[]): Column {
+  const facts = columns[0]?.facts;
+  const agree = columns.every((column) => column?.facts?.type === facts?.type && column?.facts?.collation === facts?.collation);
+  return { name, expressions: [...new Set(columns.flatMap((column) => column?.expressions ?? []))], facts: agree ? facts : undefined };
+}
+
+function without(shape: Shape, names: Name[]): Shape {
+  if (names.length === 0) return shape;
+  return { ...shape, columns: shape.columns.filter(({ name }) => !names.some(({ key }) => key === name?.key)) };
+}
+
+function concatenate(shapes: Shape[]): Shape {
+  const columns = shapes.flatMap((shape) => shape.columns);
+  const unknownRuns = shapes.reduce((sum, shape) => sum + shape.unknownRuns, 0);
+  return columns.length > MAX_COLUMNS ? UNKNOWN_SHAPE : { columns, unknownRuns, isValueTable: false };
+}

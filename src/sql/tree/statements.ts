@@ -1,0 +1,148 @@
+import type { Range } from '../range';
+import type { Expression, Item, Name, Type } from './expressions';
+import type { FromItem, Query, Table, TableName } from './queries';
+
+/** A statement's range leaves out its `;`. */
+export type Statement =
+  | QueryStatement
+  | Insert
+  | Update
+  | Delete
+  | Merge
+  | CreateTable
+  | CreateView
+  | CreateFunction
+  | Declare
+  | Transaction
+  | Command
+  | Compound
+  | Opaque
+  | Unread;
+
+export interface SyntaxProblem extends Range {
+  message: string;
+}
+
+export interface QueryStatement extends Range {
+  kind: 'query-statement';
+  query: Query;
+}
+
+export interface Insert extends Range {
+  kind: 'insert';
+  target: TableName;
+  columns: Name[];
+  query?: Query;
+  values: Expression[];
+}
+
+export interface Update extends Range {
+  kind: 'update';
+  target: Table;
+  assignments: Expression[];
+  from?: FromItem;
+  where: Expression;
+}
+
+export interface Delete extends Range {
+  kind: 'delete';
+  target: Table;
+  where: Expression;
+}
+
+export interface Merge extends Range {
+  kind: 'merge';
+  target: Table;
+  source: FromItem;
+  on: Expression;
+  /** The conditions, assignments and values of all `WHEN` clauses. */
+  operands: Expression[];
+}
+
+export interface ColumnDefinition extends Range {
+  kind: 'column-definition';
+  name: Name;
+  type: Type;
+}
+
+export interface CreateTable extends Range {
+  kind: 'create-table';
+  orReplace: boolean;
+  temporary: boolean;
+  ifNotExists: boolean;
+  target: TableName;
+  origin?: { form: string; table: TableName };
+  columns: ColumnDefinition[];
+  /** The column list with its parentheses. */
+  columnsRange?: Range;
+  partitionBy?: Expression;
+  clusterBy: Expression[];
+  hasConnection: boolean;
+  options: Item[];
+  /** Where the clauses after the name end, before `AS`. */
+  clausesEnd: number;
+  query?: Query;
+}
+
+export interface CreateView extends Range {
+  kind: 'create-view';
+  materialized: boolean;
+  target: TableName;
+  query?: Query;
+}
+
+export interface CreateFunction extends Range {
+  kind: 'create-function';
+  form: 'scalar' | 'aggregate' | 'table';
+  target: TableName;
+  parameters: Name[];
+  /** Absent when the body is not SQL. */
+  body?: Expression | Query;
+}
+
+export interface Declare extends Range {
+  kind: 'declare';
+  variables: Name[];
+  type?: Type;
+  value?: Expression;
+}
+
+export interface Transaction extends Range {
+  kind: 'transaction';
+  action: 'BEGIN' | 'COMMIT' | 'ROLLBACK';
+}
+
+/** `SET`, `CALL`, `RAISE`, `ASSERT`, `EXPORT` and the other statements that only hold expressions or a query. */
+export interface Command extends Range {
+  kind: 'command';
+  verb: string;
+  operands: (Expression | Query)[];
+}
+
+export interface Compound extends Range {
+  kind: 'compound';
+  form: 'BEGIN' | 'IF' | 'CASE' | 'WHILE' | 'LOOP' | 'REPEAT' | 'FOR' | 'PROCEDURE';
+  /** A procedure's parameters or the variable of a `FOR`. */
+  variables: Name[];
+  conditions: (Expression | Query)[];
+  /** One for each branch. The second body of a `BEGIN` is its exception handler. */
+  bodies: Body[];
+  /** A fault in the statement's own words. Its bodies are read all the same. */
+  problem?: SyntaxProblem;
+}
+
+export interface Body extends Range {
+  kind: 'body';
+  statements: Statement[];
+}
+
+/** DDL that neither holds a query nor describes a table, or a template call that stands alone. */
+export interface Opaque extends Range {
+  kind: 'opaque';
+  verb: string;
+}
+
+export interface Unread extends Range {
+  kind: 'unread';
+  problem: SyntaxProblem;
+}
