@@ -16,7 +16,6 @@ export interface TableFacts {
   columns: ColumnFacts[];
   rows?: number;
   bytes?: number;
-  partitionColumn?: string;
   /** The customer-managed key, if it has one. */
   encryptionKey?: string;
 }

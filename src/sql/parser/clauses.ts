@@ -59,9 +59,9 @@ export function parsePartitionBy(cursor: Cursor): Expression[] {
 export function parseWindowClause(cursor: Cursor): Window[] {
   if (!cursor.accept('WINDOW')) return [];
   return cursor.commaList(() => {
-    parseName(cursor);
+    const name = parseName(cursor);
     cursor.expect('AS');
-    return parseWindow(cursor);
+    return { ...parseWindow(cursor), name };
   });
 }
 

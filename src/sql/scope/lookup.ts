@@ -52,7 +52,7 @@ export function inputNamed(key: string, view: View): Input | undefined {
 }
 
 /** Whose column an unqualified name is among the inputs in view. It is known when one of them surely has it. */
-export function ownerIn(view: View, { key }: Name): { owner: Owner; isKnown: boolean } {
+export function ownerIn(view: View, { key }: Pick<Name, 'key'>): { owner: Owner; isKnown: boolean } {
   const merged = mergedOwner(view, key);
   if (merged) return { owner: merged, isKnown: true };
   const inputs = inputsIn(view);

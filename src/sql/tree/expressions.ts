@@ -213,6 +213,8 @@ export interface Call extends Range {
 
 export interface Window extends Range {
   kind: 'window';
+  /** What a `WINDOW` clause calls it. */
+  name?: Name;
   base?: Name;
   partitionBy: Expression[];
   orderBy: OrderItem[];

@@ -1,0 +1,67 @@
+// Measures the parser and the split on any folder of SQL: npm run corpus -- FOLDER [--tables DIR] [--verbose]
+import { program } from 'commander';
+import { counted, formatShare } from '../src/format/figures';
+import { Refusal } from '../src/split/refusal';
+import { joinSites } from '../src/split/sites';
+import { splitJoin } from '../src/split/split';
+import { leftOf, rightOf } from '../src/sql/scope/model';
+import { readScript, type Script } from '../src/sql/script';
+import { readAgain } from '../src/sql/second-reader';
+import { readText, sqlFilesIn } from '../src/workspace/files';
+import { loadCatalog } from '../src/workspace/tables';
+
+/** Statements that no script can replace. Their joins are left out of the share. */
+const NO_SCRIPT = ['view', 'function-body'];
+
+const tally = new Map<string, number>();
+const count = (what: string): unknown => tally.set(what, (tally.get(what) ?? 0) + 1);
+
+async function measure(folder: string, { tables, verbose }: { tables?: string; verbose?: boolean }): Promise<void> {
+  const catalog = await loadCatalog(tables);
+  for (const file of await sqlFilesIn([folder])) {
+    const text = await readText(file);
+    if (/\{[{%]|\$\{/.test(text)) continue;
+    const script = readScript(text, catalog);
+    const report = (offset: number, message: string): void => {
+      if (verbose) console.log(`${file}:${text.slice(0, offset).split('\n').length}: ${message}`);
+    };
+    const problem = script.units.find((unit) => unit.problem)?.problem;
+    count('files');
+    if (problem) report(problem.start, problem.message);
+    else count('files read');
+    await splitEveryJoin(script, report);
+  }
+
+  const share = (part: string, whole: string): string => {
+    const [some = 0, all = 0] = [tally.get(part), tally.get(whole)];
+    return `${some} of ${all} (${((100 * some) / Math.max(1, all)).toFixed(1)}%)`;
+  };
+  console.log(`Untemplated files read whole: ${share('files read', 'files')}`);
+  console.log(`Joins split: ${share('split', 'joins')}; scripts that do not parse: ${tally.get('broken') ?? 0}`);
+  console.log(`Joins whose statement the second reader also read: ${share('read twice', 'joins')}`);
+  const reasons = [...tally].filter(([what]) => /^(refused|finish|buckets)/.test(what)).sort();
+  for (const [what, times] of reasons) console.log(`  ${what}: ${counted(times, 'join')}, ${formatShare(times / (tally.get('joins') ?? 1))}`);
+  if (tally.has('broken')) process.exitCode = 1;
+}
+
+async function splitEveryJoin(script: Script, report: (offset: number, message: string) => void): Promise<void> {
+  for (const site of joinSites(script)) {
+    const { join, unit } = site;
+    if ([leftOf(join), rightOf(join)].some((side) => side.every(({ kind }) => kind === 'array'))) continue;
+    try {
+      const { edit, plan } = await splitJoin(script, site);
+      const problem = readScript(edit.text).units.find((written) => written.problem)?.problem;
+      if (problem) report(join.node.start, `The script does not parse: ${problem.message}`);
+      for (const what of [problem ? 'broken' : 'split', `finish ${plan.finish.kind}`, `buckets ${plan.strategy.buckets}`]) count(what);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      if (NO_SCRIPT.includes(error.code)) continue;
+      count(`refused ${error.code}`);
+      report(join.node.start, `${error.code}: ${error.message}`);
+    }
+    count('joins');
+    if (await readAgain(script.text.slice(unit.statement.start, unit.statement.end))) count('read twice');
+  }
+}
+
+void program.argument('<folder>').option('--tables <dir>').option('--verbose').action(measure).parseAsync();

@@ -1,0 +1,53 @@
+import * as z from 'zod/mini';
+import { optionalNumber, parseJson, validated } from '../format/json';
+import type { ColumnFacts, TableFacts } from './facts';
+
+const OLD_TYPE_NAMES: Record<string, string | undefined> = { INTEGER: 'INT64', FLOAT: 'FLOAT64', BOOLEAN: 'BOOL', RECORD: 'STRUCT' };
+
+const field = z.object({
+  name: z.string(),
+  type: z.string(),
+  mode: z.nullish(z.string()),
+  collation: z.nullish(z.string()),
+  get fields() {
+    return z.nullish(z.array(field));
+  },
+});
+const table = z.object({
+  tableReference: z.object({ projectId: z.string(), datasetId: z.string(), tableId: z.string() }),
+  type: z.nullish(z.string()),
+  schema: z.object({ fields: z.array(field) }),
+  numRows: optionalNumber,
+  numBytes: optionalNumber,
+  encryptionConfiguration: z.nullish(z.object({ kmsKeyName: z.nullish(z.string()) })),
+});
+
+/** Reads a `tables.get` response, as `bq show --format=json` prints it, or an array of them. */
+export function readTableFacts(text: string, source: string): TableFacts[] {
+  return [parseJson(text, source)].flat().map((value) => {
+    const read = validated(table, value, source, 'a table as `bq show --format=json` prints it');
+    const { projectId, datasetId, tableId } = read.tableReference;
+    const type = read.type ?? 'TABLE';
+    // A view and an external table report 0 rows and 0 bytes whatever they hold.
+    const hasSize = type !== 'VIEW' && type !== 'EXTERNAL';
+    return {
+      path: [...projectId.split('.'), datasetId, tableId],
+      type,
+      columns: read.schema.fields.map(columnFacts),
+      rows: hasSize ? read.numRows : undefined,
+      bytes: hasSize ? read.numBytes : undefined,
+      encryptionKey: read.encryptionConfiguration?.kmsKeyName ?? undefined,
+    };
+  });
+}
+
+function columnFacts({ name, type, mode, collation, fields }: z.output<typeof field>): ColumnFacts {
+  const upperType = type.toUpperCase();
+  return {
+    name,
+    type: OLD_TYPE_NAMES[upperType] ?? upperType,
+    repeated: mode === 'REPEATED',
+    collation: collation ?? undefined,
+    fields: (fields ?? []).map(columnFacts),
+  };
+}

@@ -1,0 +1,51 @@
+const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
+
+/** In binary units, as BigQuery bills. */
+export function formatBytes(bytes: number): string {
+  const power = Math.min(BYTE_UNITS.length - 1, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+  return `${threeDigits(bytes / 1024 ** power)} ${BYTE_UNITS[power] ?? ''}`;
+}
+
+export function formatCount(count: number): string {
+  return count.toLocaleString('en-US', count < 10_000 ? {} : { notation: 'compact', maximumSignificantDigits: 3 });
+}
+
+/** In its two largest units. */
+export function formatDuration(milliseconds: number): string {
+  if (milliseconds < 1000) return `${Math.round(milliseconds)} ms`;
+  const seconds = Math.round(milliseconds / 1000);
+  if (seconds < 60) return `${Number((milliseconds / 1000).toFixed(1))} s`;
+  const minutes = Math.round(seconds / 60);
+  const [whole, unit, rest, restUnit] =
+    seconds < 3600 ? [Math.floor(seconds / 60), 'min', seconds % 60, 's'] : [Math.floor(minutes / 60), 'h', minutes % 60, 'min'];
+  return rest === 0 ? `${formatCount(whole)} ${unit}` : `${formatCount(whole)} ${unit} ${rest} ${restUnit}`;
+}
+
+/** Never rounds a part up to the whole or down to nothing. */
+export function formatShare(share: number): string {
+  if (share > 0 && share < 0.01) return '<1%';
+  return `${share < 1 ? Math.min(99, Math.round(share * 100)) : 100}%`;
+}
+
+export function formatDollars(dollars: number): string {
+  if (dollars > 0 && dollars < 0.01) return 'under $0.01';
+  return dollars.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function listed(words: string[]): string {
+  return new Intl.ListFormat('en-GB').format(words);
+}
+
+/** A piece of the user's text, short and on one line, for a message or a comment. */
+export function excerpt(text: string): string {
+  const line = text.replace(/\s+/g, ' ').replaceAll('`', '');
+  return `\`${line.length > 60 ? `${line.slice(0, 59)}…` : line}\``;
+}
+
+function threeDigits(value: number): string {
+  return String(value >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
+}

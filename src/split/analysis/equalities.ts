@@ -1,0 +1,76 @@
+import type { ColumnFacts } from '../../catalog/facts';
+import { unparenthesized } from '../../sql/predicates';
+import { conditionsOf, nullingJoin } from '../../sql/scope/conditions';
+import { columnOf, soleOwner, type Input, type Owner, type Scope, type ScopedJoin } from '../../sql/scope/model';
+import { factsOf } from '../../sql/scope/shapes';
+import type { Expression, Name } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
+import { quoteName, type Fragment } from '../write/fragment';
+import type { Block } from './block';
+import { traitsOfCall } from './calls';
+import { columnSignature, fieldsOf } from './statement';
+
+/** A column of one input, or an expression over its columns, that a join compares. */
+export interface Key {
+  input: Input;
+  /** How to write it in a query over that input alone. */
+  text: Fragment;
+  signature: string;
+  facts?: ColumnFacts;
+}
+
+export interface Equality {
+  /** A side has several keys where it is the first of them that is not NULL, as after a `FULL JOIN`. */
+  sides: [Key[], Key[]];
+  /** The join whose `ON` or `USING` holds it. Absent in `WHERE`. */
+  join?: ScopedJoin;
+}
+
+export function equalitiesOf(block: Block, scope: Scope): Equality[] {
+  const written = conditionsOf(scope).flatMap(({ node, join }): Equality[] => {
+    const inner = unparenthesized(node);
+    if (inner.kind !== 'binary' || inner.operator !== '=') return [];
+    return [{ sides: [keysOf(block, inner.left, join), keysOf(block, inner.right, join)], join }];
+  });
+  const implied = scope.joins.flatMap((join) =>
+    join.using.map(({ name, left, right }): Equality => ({ sides: [columnKeys(left, name), columnKeys(right, name)], join })),
+  );
+  return [...implied, ...written].filter(({ sides }) => sides.every((keys) => keys.length > 0 && keys.every(({ input }) => input.scope === scope && input.kind !== 'array')));
+}
+
+export function columnKeys({ inputs, certain }: Owner, { key, value }: Pick<Name, 'key' | 'value'>): Key[] {
+  return (certain ? inputs : []).map((input) => ({
+    input,
+    text: [[input.alias?.value ?? [], value].flat().map(quoteName).join('.')],
+    signature: columnSignature(String(input.node.start), key),
+    facts: columnOf(input.shape, key)?.facts,
+  }));
+}
+
+export function haveOneType(keys: Key[]): boolean {
+  const type = keys[0]?.facts?.type;
+  return keys.every(({ facts }) => facts !== undefined && facts.type === type && !facts.collation && !facts.repeated);
+}
+
+function keysOf(block: Block, expression: Expression, join: ScopedJoin | undefined): Key[] {
+  const { statement } = block;
+  const inner = unparenthesized(expression);
+  const use = statement.useOf(inner);
+  if (use?.kind === 'column' && fieldsOf(use).length === 0) return columnKeys(block.ownerOf(use), use.name);
+
+  const owners = new Set(block.outwardUses(inner).map((outward) => soleOwner(block.ownerOf(outward))));
+  const [input] = owners;
+  if (owners.size > 1) {
+    const isCoalesce = inner.kind === 'call' && ['COALESCE', 'IFNULL'].includes(inner.name) && inner.args.every((arg) => statement.useOf(arg));
+    const alternatives = isCoalesce ? inner.args.map((arg) => keysOf(block, arg, join)) : [];
+    return alternatives.every((keys) => keys.length > 0) ? alternatives.flat() : [];
+  }
+  const isRepeatable =
+    !block.hasRandom(inner) &&
+    findAll(inner, 'subquery').length === 0 &&
+    findAll(inner, 'call').every((call) => !traitsOfCall(call, statement.script).isOpaque);
+  // An expression such as `IFNULL(b.k, 0)` has a value even where an outer join found no row of `b`.
+  if (!input || !isRepeatable || (!use && nullingJoin(input, join))) return [];
+  const text = inner.kind === 'path' || inner.kind === 'call' ? [inner] : ['(', inner, ')'];
+  return [{ input, text, signature: statement.signatureOf(inner), facts: factsOf(inner, statement.resolution) }];
+}

@@ -1,0 +1,91 @@
+import { contains } from '../../sql/range';
+import { rightOf, leftOf, type ScopedJoin } from '../../sql/scope/model';
+import { givesNoRows } from '../../sql/scope/size';
+import type { Node, Statement } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
+import { isChunk } from '../generated';
+import { refuse } from '../refusal';
+import { Block } from './block';
+import { refuseInOpenTransaction, refuseNeighbours, refuseTemplates } from './surroundings';
+import type { StatementIndex } from './statement';
+
+/** The block of a join, if a script can stand where its statement does. */
+export function blockOf(statement: StatementIndex, join: ScopedJoin): Block {
+  refuseStatement(statement.node);
+  refuseTemplates(statement);
+  refuseNeighbours(statement);
+  refuseInOpenTransaction(statement);
+  if (findAll(statement.node, 'parameter').some(({ name }) => name === undefined)) {
+    refuse('positional-parameter', 'A positional parameter (`?`) cannot be repeated in a script. Use a named one, such as `@day`.');
+  }
+  const encrypted = statement.inputs.find(({ facts }) => facts?.encryptionKey);
+  if (encrypted) {
+    refuse('encryption-key', `${statement.nameOf(encrypted)} has a customer-managed encryption key, which a temporary copy would lack.`);
+  }
+
+  const { scope } = join;
+  const select = scope.node;
+  if (select.kind === 'query' || select.kind === 'pipe') refuse('pipe-syntax', 'A join in pipe syntax cannot be split. Write it as a `SELECT`.');
+  if (select.kind !== 'select') refuse('statement-kind', 'Only a join in the `FROM` of a `SELECT` can be split. Move it into a subquery.');
+  if (select.privacy) refuse('privacy-clause', `\`WITH ${select.privacy}\` must read its tables directly, so they cannot be staged.`);
+  if (scope.inputs.some((input) => isChunk(input, statement.resolution))) {
+    refuse('already-split', 'This join is already split. Change the chunk size at the top of its script instead.');
+  }
+  if (givesNoRows(statement.script, statement.resolution, select)) refuse('no-rows', 'This join is under `LIMIT 0`, so it never runs.');
+  if (scope.joins.some(({ node }) => node.natural)) refuse('natural-join', 'BigQuery has no `NATURAL JOIN`. Name the columns with `USING`.');
+  if ([leftOf(join), rightOf(join)].some((side) => side.every(({ kind }) => kind === 'array'))) {
+    refuse('array-join', 'This join unnests an array (`UNNEST`), which is no input of its own. Choose a join between tables or subqueries.');
+  }
+
+  const block = new Block(statement, scope, select);
+  refuseAncestors(block);
+  return block;
+}
+
+/** Whether the block's rows are the statement's own, with nothing left to do to them. */
+export function isWholeQuery({ statement, select }: Block): boolean {
+  const ancestors = statement.ancestorsOf(select);
+  const passesOn = (node: Node): boolean => {
+    if (node.kind !== 'query') return node.kind === 'parenthesized-query';
+    return node.pipes.length === 0 && (node.body === select || (node.orderBy.length === 0 && !node.limit));
+  };
+  return ['query-statement', 'insert', 'create-table'].includes(statement.node.kind) && ancestors.slice(0, -1).every(passesOn);
+}
+
+function refuseStatement(statement: Statement): void {
+  switch (statement.kind) {
+    case 'create-view':
+      return refuse('view', 'A view cannot hold a script. Split a `CREATE TABLE … AS` with the same query instead.');
+    case 'create-function':
+      return refuse('function-body', 'A function body cannot hold a script. Move the join into a statement of its own.');
+    case 'create-table':
+      if (!statement.ifNotExists) return;
+      return refuse('if-not-exists', '`IF NOT EXISTS` may skip the query, and a script would run it regardless. Use `CREATE TABLE` or `CREATE OR REPLACE TABLE`.');
+    case 'declare':
+      return refuse('statement-kind', 'A script cannot stand in a `DECLARE`. Declare the variable, then `SET` it.');
+    case 'compound':
+      return refuse('statement-kind', `A script cannot stand in the condition of \`${statement.form}\`. Store the query's result first.`);
+    case 'command':
+      if (statement.verb === 'SET' || statement.verb === 'EXPORT') return;
+      return refuse('statement-kind', `A join inside \`${statement.verb}\` cannot be split. Store the query's result first.`);
+    default:
+  }
+}
+
+function refuseAncestors(block: Block): void {
+  const { statement, select } = block;
+  const ancestors = statement.ancestorsOf(select);
+  if (ancestors.some((node) => node.kind === 'with' && node.recursive)) {
+    refuse('recursive-cte', 'A join in a recursive CTE (`WITH RECURSIVE`) cannot be split. Move it into a table of its own.');
+  }
+  const [outward] = block.outwardUses(block.range);
+  if (outward ?? ancestors.some(({ kind }) => kind === 'lambda' || kind === 'with-expression')) {
+    const isCertain = !outward || outward.owner.inputs.every((input) => !contains(block.range, input.node));
+    refuse(
+      'correlated-subquery',
+      isCertain
+        ? 'A join in a correlated subquery runs for each outer row, so it cannot be split. Rewrite the subquery as a join.'
+        : `This may be a correlated subquery: ${statement.quote(outward.path)} could be the outer query's. Qualify it, or supply table facts.`,
+    );
+  }
+}

@@ -1,0 +1,80 @@
+import { unparenthesized } from '../../sql/predicates';
+import { contains, textOf } from '../../sql/range';
+import type { Call, Expression, Item, Node, OrderItem, Select, Window } from '../../sql/tree';
+import { findAll, outsideSubqueries, walk } from '../../sql/walk';
+import { traitsOfCall } from './calls';
+import type { StatementIndex } from './statement';
+
+/** What makes one output row of a `SELECT` depend on several joined rows. */
+export interface Reductions {
+  /** It groups, or may: a stored function can be an aggregate. */
+  isGrouped: boolean;
+  aggregates: Call[];
+  /** Calls that may or may not be aggregates. */
+  doubtful: Call[];
+  windows: Call[];
+}
+
+export function reductionsOf(statement: StatementIndex, select: Select, orderBy: OrderItem[] = []): Reductions {
+  const clauses = [...select.items, select.having, select.qualify, ...select.windows, ...orderBy].flatMap((node) => node ?? []);
+  const aggregatesOf = (node: Node): string => (node.kind === 'call' ? traitsOfCall(node, statement.script).aggregates : 'no');
+  const calls = clauses.flatMap((clause) => findAll(clause, 'call', (node) => outsideSubqueries(node) && aggregatesOf(node) !== 'yes'));
+  const aggregates = calls.filter((call) => aggregatesOf(call) === 'yes');
+  // An aggregate neither holds another nor stands in a grouping key.
+  const keys = (select.groupBy?.keys ?? []).map(({ expression }) => itemOfKey(statement, select, expression) ?? expression);
+  const inKeys = new Set(keys.flatMap((key) => findAll(key, 'call')).map((call) => statement.signatureOf(call)));
+  const maybes = calls.filter(
+    (call) => aggregatesOf(call) === 'maybe' && !aggregates.some((inner) => contains(call, inner)) && !inKeys.has(statement.signatureOf(call)),
+  );
+
+  // A query that aggregates without GROUP BY can have no column outside its aggregates.
+  let hasBareColumn = false;
+  for (const item of select.items) {
+    walk(item, (node) => {
+      const use = node.kind === 'path' ? statement.useOf(node) : undefined;
+      hasBareColumn ||= use?.kind === 'column' || use?.kind === 'row' || (node.kind === 'star' && node === item.expression);
+      return outsideSubqueries(node) && aggregatesOf(node) === 'no';
+    });
+  }
+  const surelyGroups = select.groupBy !== undefined || select.having !== undefined || aggregates.length > 0;
+  const doubtful = surelyGroups || !hasBareColumn ? maybes : [];
+  return { isGrouped: surelyGroups || doubtful.length > 0, aggregates, doubtful, windows: calls.filter(({ over }) => over) };
+}
+
+/** The item that a `GROUP BY` or `ORDER BY` key names by position or alias. */
+export function itemOfKey(statement: StatementIndex, select: Select, key: Expression): Item | undefined {
+  const inner = unparenthesized(key);
+  if (inner.kind === 'literal' && inner.type === 'INT64') {
+    const upToItem = select.items.slice(0, Number(textOf(statement.script.text, inner)));
+    return upToItem.some(({ expression }) => expression.kind === 'star') ? undefined : upToItem.at(-1);
+  }
+  return inner.kind === 'path' && inner.parts.length === 1 ? statement.useOf(inner)?.item : undefined;
+}
+
+/** The expressions that a plain `GROUP BY` groups on. */
+export function groupKeysOf(statement: StatementIndex, select: Select, { aggregates, windows }: Reductions): Expression[] {
+  const { groupBy, items } = select;
+  if (!groupBy?.all) return (groupBy?.keys ?? []).map(({ expression }) => itemOfKey(statement, select, expression)?.expression ?? expression);
+  const reducing = [...aggregates, ...windows];
+  return items
+    .filter((item) => !reducing.some((call) => contains(item, call)))
+    .map(({ expression }) => expression);
+}
+
+/** A window's `PARTITION BY`, its own or that of the named window it extends. */
+export function partitionKeysOf(select: Select, window: Window | undefined): Expression[] {
+  let current = window;
+  for (let steps = select.windows.length; steps > 0 && current?.partitionBy.length === 0; steps--) {
+    const base = current.base?.key;
+    current = select.windows.find(({ name }) => name?.key === base);
+  }
+  return current?.partitionBy ?? [];
+}
+
+/** Whether all rows of one group, and of one window, agree on a column with one of these signatures. */
+export function reducesWithin(statement: StatementIndex, select: Select, reductions: Reductions, signatures: string[]): boolean {
+  const holds = (keys: Expression[]): boolean =>
+    keys.some((key) => signatures.includes(statement.signatureOf(statement.useOf(key)?.item?.expression ?? key)));
+  const groupsHold = !reductions.isGrouped || (!select.groupBy?.hasSets && holds(groupKeysOf(statement, select, reductions)));
+  return groupsHold && reductions.windows.every(({ over }) => holds(partitionKeysOf(select, over)));
+}

@@ -1,0 +1,124 @@
+import { excerpt } from '../../format/figures';
+import type { Token } from '../../sql/lexer';
+import { unparenthesized } from '../../sql/predicates';
+import { contains, textOf, type Range } from '../../sql/range';
+import { soleOwner, type Input, type NameUse, type Resolution } from '../../sql/scope/model';
+import type { Script, Unit } from '../../sql/script';
+import type { Expression, Node, Statement } from '../../sql/tree';
+import { walk } from '../../sql/walk';
+
+/** One statement, indexed for the questions that a split asks of it. */
+export class StatementIndex {
+  readonly node: Statement;
+  readonly resolution: Resolution;
+  readonly inputs: Input[];
+  private readonly uses: NameUse[];
+  private readonly parents = new Map<Node, Node | undefined>();
+  private readonly usesByInput = new Map<Input, NameUse[]>();
+
+  constructor(
+    readonly script: Script,
+    readonly unit: Unit,
+  ) {
+    this.node = unit.statement;
+    this.resolution = unit.resolution;
+    this.inputs = this.resolution.scopes.flatMap((scope) => scope.inputs);
+    this.uses = [...this.resolution.uses.values()].sort((first, second) => first.path.start - second.path.start);
+    walk(this.node, (node, parent) => this.parents.set(node, parent));
+    for (const input of this.inputs) this.usesByInput.set(input, []);
+    for (const use of this.uses) for (const input of use.owner.inputs) this.usesByInput.get(input)?.push(use);
+  }
+
+  /** Passes over parentheses around an expression. */
+  parentOf(node: Node): Node | undefined {
+    let parent = this.parents.get(node);
+    while (parent?.kind === 'parenthesized') parent = this.parents.get(parent);
+    return parent;
+  }
+
+  /** Nearest first. */
+  ancestorsOf(node: Node): Node[] {
+    const ancestors: Node[] = [];
+    for (let parent = this.parentOf(node); parent; parent = this.parentOf(parent)) ancestors.push(parent);
+    return ancestors;
+  }
+
+  useOf(expression: Expression): NameUse | undefined {
+    const inner = unparenthesized(expression);
+    return inner.kind === 'path' ? this.resolution.uses.get(inner) : undefined;
+  }
+
+  usesIn({ start, end }: Range): NameUse[] {
+    const startOf = (use: NameUse): number => use.path.start;
+    return this.uses.slice(firstFrom(this.uses, start, startOf), firstFrom(this.uses, end, startOf));
+  }
+
+  /** The uses that are, or may be, of this input's columns or row. */
+  usesOf(input: Input): NameUse[] {
+    return this.usesByInput.get(input) ?? [];
+  }
+
+  inputsIn(range: Range): Input[] {
+    return this.inputs.filter((input) => contains(range, input.node));
+  }
+
+  tokensIn({ start, end }: Range): Token[] {
+    return this.script.tokens.slice(this.tokenIndex(start), this.tokenIndex(end));
+  }
+
+  /** The first token at or after an offset, or one some steps from it. */
+  tokenAt(offset: number, steps = 0): Range {
+    return this.script.tokens[this.tokenIndex(offset) + steps] ?? { start: offset, end: offset };
+  }
+
+  /** Equal for expressions that differ only in layout, case or how columns are qualified. */
+  signatureOf(node: Node, nameInput: (input: Input) => string = (input) => String(input.node.start)): string {
+    const range = node.kind === 'parenthesized' ? unparenthesized(node) : node;
+    const uses = new Map(this.usesIn(range).map((use) => [use.path.start, use]));
+    const words: string[] = [];
+    let covered = range.start;
+    for (const token of this.tokensIn(range)) {
+      if (token.start < covered) continue;
+      const use = uses.get(token.start);
+      const input = use?.kind === 'column' ? soleOwner(use.owner) : undefined;
+      if (use && input) {
+        words.push(columnSignature(nameInput(input), use.name.key, fieldsOf(use)));
+        covered = use.path.end;
+      } else {
+        words.push(token.key || textOf(this.script.text, token));
+      }
+    }
+    return words.join(' ');
+  }
+
+  quote(range: Range): string {
+    return excerpt(textOf(this.script.text, range));
+  }
+
+  nameOf(input: Input): string {
+    return input.alias ? excerpt(input.alias.value) : this.quote(input.node);
+  }
+
+  private tokenIndex(offset: number): number {
+    return firstFrom(this.script.tokens, offset, (token) => token.start);
+  }
+}
+
+/** The field names after the column, as written: those of a JSON value keep their case. */
+export function fieldsOf({ path, name }: NameUse): string[] {
+  return path.parts.slice(path.parts.indexOf(name) + 1).map(({ value }) => value);
+}
+
+export function columnSignature(input: string, key: string, fields: string[] = []): string {
+  return [`#${input}`, key, ...fields].join('.');
+}
+
+function firstFrom<Element>(sorted: Element[], offset: number, startOf: (element: Element) => number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (startOf(sorted[middle] as Element) < offset) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -1,0 +1,72 @@
+import { columnOf, type Input } from '../../sql/scope/model';
+import type { Name, Star } from '../../sql/tree';
+import type { Block } from '../analysis/block';
+import { outletOf, shapeOfSelect } from '../analysis/readers';
+import { refuse } from '../refusal';
+import { Flow } from './flow';
+import { refuseUnstorable } from './storable';
+import { riskAfterJoins } from './values';
+
+/** A column that a later query reads, and that can only have come through a `*` over unknown columns. */
+export interface UnknownStarColumn {
+  name: Name;
+  /** The inputs that may have it. */
+  inputs: Input[];
+  /** Whether the block surely gives it. */
+  isPlaced: boolean;
+}
+
+export function starsOf({ select }: Block): Star[] {
+  return select.items.flatMap(({ expression }) => (expression.kind === 'star' ? expression : []));
+}
+
+export function starredInputs(block: Block): Input[] {
+  return starsOf(block).flatMap((star) => block.statement.resolution.stars.get(star) ?? []);
+}
+
+export function unknownStarColumns(block: Block): UnknownStarColumn[] {
+  const { statement, select } = block;
+  const shape = shapeOfSelect(statement, select);
+  const inputs = starredInputs(block).filter((input) => input.shape.unknownRuns > 0);
+  const found = new Map<string, UnknownStarColumn>();
+  // Each select reached, and whether all its unknown columns are the block's.
+  const reached = new Map(shape.unknownRuns > 0 ? [[select, true]] : []);
+  for (const [current, isOnlySource] of reached) {
+    for (const reader of outletOf(statement, current).readers) {
+      for (const { kind, name, owner } of statement.usesOf(reader)) {
+        if (kind !== 'column' || columnOf(reader.shape, name.key) || columnOf(shape, name.key)) continue;
+        found.set(name.key, { name, inputs, isPlaced: (owner.certain && isOnlySource) || found.get(name.key)?.isPlaced === true });
+      }
+      const next = reader.scope.node;
+      if (next.kind !== 'select' || reached.has(next) || ![...statement.resolution.stars.values()].flat().includes(reader)) continue;
+      reached.set(next, isOnlySource && shapeOfSelect(statement, next).unknownRuns === reader.shape.unknownRuns);
+    }
+  }
+  return [...found.values()];
+}
+
+/** The columns under the block's stars that may be NULL arrays, where later queries could tell those from `[]`. */
+export function starColumnsKeepingNull(block: Block): string[] {
+  const { statement, select } = block;
+  const flowOf = (key: string): Flow => new Flow(statement).fromOutput(select, key);
+  const known = starsOf(block).flatMap((star) => {
+    const dropped = [...star.except, ...star.replace.flatMap(({ alias }) => alias ?? [])].map(({ key }) => key);
+    return (statement.resolution.stars.get(star) ?? []).flatMap((input) =>
+      input.shape.columns.flatMap(({ name, expressions }) => {
+        if (!name || dropped.includes(name.key)) return [];
+        refuseUnstorable(statement, expressions, flowOf(name.key));
+        return flowOf(name.key).mustKeepNull(riskAfterJoins(statement, [input], name.key)) ? name.value : [];
+      }),
+    );
+  });
+  const unknown = unknownStarColumns(block).flatMap(({ name, inputs, isPlaced }) => {
+    const risk = inputs.length > 0 ? riskAfterJoins(statement, inputs, name.key) : 'real';
+    if (risk !== 'real' || !flowOf(name.key).mustKeepNull(risk)) return [];
+    return isPlaced ? name.value : refuseNullUnderStar(name.value);
+  });
+  return [...new Set([...known, ...unknown])];
+}
+
+export function refuseNullUnderStar(name: string): never {
+  return refuse('null-array', `\`${name}\` comes through a \`*\` and may be a NULL array, which a table stores as \`[]\`. Select it by name, or supply table facts.`);
+}

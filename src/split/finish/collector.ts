@@ -1,0 +1,122 @@
+import { nameOfItem, unparenthesized } from '../../sql/predicates';
+import type { Expression, Node } from '../../sql/tree';
+import type { Block } from '../analysis/block';
+import { nullFlag, type NullFlag } from '../arrays/flags';
+import { Flow } from '../arrays/flow';
+import { starsOf } from '../arrays/star-columns';
+import { refuseUnstorable } from '../arrays/storable';
+import { riskOfExpression } from '../arrays/values';
+import { nodesOf, quoteName, replacing, type Edit, type Fragment } from '../write/fragment';
+import type { Writer } from '../write/writer';
+import { joinedRows, type Collection } from './finish';
+
+/** Gathers the values that each chunk stores, and the edits that make the block read them back. */
+export class Collector {
+  readonly edits: Edit[] = [];
+  readonly flags: NullFlag[] = [];
+  /** The names of the stored values, stars aside. */
+  readonly names: string[] = [];
+  private readonly items: Fragment[] = [];
+  private readonly nameBySignature = new Map<string, string>();
+
+  constructor(
+    private readonly block: Block,
+    private readonly writer: Writer,
+  ) {}
+
+  get loopNodes(): Node[] {
+    const { from, where } = this.block.select;
+    return [from ?? [], where ?? [], ...this.items.map(nodesOf)].flat();
+  }
+
+  /** Stores an expression, once however often it is written, and gives the name of its column. */
+  store(expression: Expression): string {
+    const { statement } = this.block;
+    const name = this.nameOf(expression) ?? this.storeNew(expression);
+    const flow = new Flow(statement).fromNode(expression);
+    refuseUnstorable(statement, [expression], flow);
+    if (flow.mustKeepNull(riskOfExpression(statement, expression))) this.keepNull(name);
+    return name;
+  }
+
+  /** Stores text of the script's own making. */
+  storeAs(name: string, value: Fragment): string {
+    this.names.push(name);
+    this.items.push([...value, this.writer.sql` AS ${quoteName(name)}`]);
+    return name;
+  }
+
+  storeStar(star: Fragment): void {
+    this.items.push(star);
+  }
+
+  keepNull(name: string): void {
+    if (!this.flags.some(({ column }) => column === name)) this.flags.push(nullFlag(this.writer, name));
+  }
+
+  nameOf(node: Node): string | undefined {
+    return this.nameBySignature.get(this.identityOf(node));
+  }
+
+  /** Puts a stored column in the place of an expression. An item keeps the name it had, or its lack of one. */
+  replace(expression: Expression, column: string): void {
+    const { sql } = this.writer;
+    const item = this.block.statement.parentOf(expression);
+    const holder = item?.kind === 'item' ? this.block.statement.parentOf(item) : undefined;
+    const isNamed = holder?.kind === 'select' || (holder?.kind === 'struct' && !holder.type && this.isKeywordStruct(holder));
+    if (item?.kind !== 'item' || !isNamed) {
+      this.edits.push(replacing(expression, quoteName(column)));
+      return;
+    }
+    const name = nameOfItem(item)?.value;
+    const quoted = quoteName(column);
+    this.edits.push(replacing(item, name === undefined ? sql`COALESCE(${quoted})` : name === column ? quoted : sql`${quoted} AS ${quoteName(name)}`));
+  }
+
+  /** The stored values over the joined rows. */
+  writeSelect(head: string, edits: Edit[]): string {
+    const { writer } = this;
+    const items = this.items.map((item) => writer.fragment(item, edits));
+    return `${writer.selectList(head, items)}\n${writer.copy(joinedRows(this.block), edits)}`;
+  }
+
+  /** `laterEdits` are those that quote the user's text, and so wait for the statement's other edits. */
+  collection(laterEdits: (edits: Edit[]) => Edit[] = () => []): Collection {
+    if (this.items.length === 0) this.storeAs(this.writer.name('row'), ['1']);
+    return {
+      flags: this.flags,
+      editsOver: (source, edits) => [...this.edits, ...laterEdits([...edits, ...this.edits]), replacing(joinedRows(this.block), this.writer.sql`FROM ${source}`)],
+    };
+  }
+
+  private storeNew(expression: Expression): string {
+    const inner = unparenthesized(expression);
+    const hint = inner.kind === 'path' ? inner.parts.slice(-2).map(({ value }) => value).join('_') : inner.kind === 'call' ? inner.name : 'value';
+    const name = this.outputNameOf(expression) ?? this.writer.name(hint);
+    this.nameBySignature.set(this.identityOf(expression), name);
+    if (inner.kind !== 'path' || inner.parts.at(-1)?.value !== name) return this.storeAs(name, [expression]);
+    this.names.push(name);
+    this.items.push([expression]);
+    return name;
+  }
+
+  /** A whole item is stored under its own name, where that cannot come to mean something else. */
+  private outputNameOf(expression: Expression): string | undefined {
+    const { statement, select, range } = this.block;
+    const item = select.items.find((candidate) => unparenthesized(candidate.expression) === unparenthesized(expression));
+    const name = item && nameOfItem(item);
+    if (!name || starsOf(this.block).length > 0 || select.items.some((other) => other !== item && nameOfItem(other)?.key === name.key)) return undefined;
+    const isCaptured = statement.usesIn(range).some((use) => use.name.key === name.key && (use.kind === 'variable' || use.kind === 'clock'));
+    return isCaptured || name.key.startsWith('_') ? undefined : name.value;
+  }
+
+  /** Two calls of `RAND()` are two values. */
+  private identityOf(node: Node): string {
+    return this.block.hasRandom(node) ? `@${node.start}` : this.block.statement.signatureOf(node);
+  }
+
+  /** The fields of a tuple, `(a, b)`, have no names. */
+  private isKeywordStruct({ start }: Node): boolean {
+    return this.block.statement.script.text[start] !== '(';
+  }
+}

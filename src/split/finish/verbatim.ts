@@ -1,0 +1,72 @@
+import { nameOfItem, unparenthesized } from '../../sql/predicates';
+import type { Shape } from '../../sql/scope/model';
+import type { Expression, Item } from '../../sql/tree';
+import type { Block } from '../analysis/block';
+import { isWholeQuery } from '../analysis/place';
+import { shapeOfSelect } from '../analysis/readers';
+import { nullFlag } from '../arrays/flags';
+import { Flow } from '../arrays/flow';
+import { starColumnsKeepingNull, starsOf } from '../arrays/star-columns';
+import { refuseUnstorable } from '../arrays/storable';
+import { riskOfExpression } from '../arrays/values';
+import { namingProblem } from '../stage/columns';
+import { quoteName, replacing } from '../write/fragment';
+import type { Writer } from '../write/writer';
+import type { Finish } from './finish';
+import { limitPerChunk } from './top';
+
+/** Each chunk runs the user's own `SELECT`. Nothing, if a table cannot stand in for its output. */
+export function verbatimFinish(block: Block, namesGoToTable: boolean, writer: Writer): Finish | undefined {
+  const { statement, select, orderBy, limit } = block;
+  const { sql } = writer;
+  const hasStorableNames = namesGoToTable || hasDistinctNames(shapeOfSelect(statement, select));
+  if (select.valueTable) return undefined;
+  const isDirect = isWholeQuery(block) && !select.distinct && orderBy.length === 0 && !limit;
+  if (isDirect && (hasStorableNames || statement.node.kind !== 'query-statement')) {
+    return { kind: 'rows', loopNodes: [select], writeChunk: (edits) => writer.copy(select, edits) };
+  }
+
+  const hasStar = starsOf(block).length > 0;
+  const items = select.items.flatMap((item) => (item.expression.kind === 'star' ? item.expression.replace : item));
+  const literals = items.filter(({ expression }) => coerces(expression));
+  const isPlainLiteral = ({ expression }: Item): boolean => expression.kind === 'literal' || expression.kind === 'parameter';
+  const ordersByOutput = orderBy.every(({ expression }) => expression.kind === 'literal' || statement.useOf(expression)?.kind === 'alias');
+  if (!hasStorableNames || !ordersByOutput || (literals.length > 0 && (hasStar || !literals.every(isPlainLiteral)))) return undefined;
+
+  const flagged = items.flatMap((item) => {
+    const name = nameOfItem(item);
+    const flow = new Flow(statement).fromOutput(select, name?.key);
+    if (!name || literals.includes(item)) return [];
+    refuseUnstorable(statement, [item.expression], flow);
+    return flow.mustKeepNull(riskOfExpression(statement, item.expression)) ? name.value : [];
+  });
+  const chunkLimit = limitPerChunk(block);
+  const sortedRange = { start: select.start, end: (orderBy.at(-1) ?? select).end };
+  return {
+    kind: chunkLimit ? 'top-n' : select.distinct ? 'distinct' : 'rows',
+    loopNodes: [select],
+    writeChunk: (edits) => (chunkLimit ? sql`${writer.copy(sortedRange, edits)}\nLIMIT ${chunkLimit}` : writer.copy(select, edits)),
+    collection: {
+      flags: [...flagged, ...starColumnsKeepingNull(block)].map((name) => nullFlag(writer, name)),
+      editsOver(source, edits) {
+        const column = (item: Item): string => (literals.includes(item) ? writer.copy(item, edits) : quoteName(nameOfItem(item)?.value ?? ''));
+        const list = writer.selectList(select.distinct ? sql`SELECT DISTINCT` : sql`SELECT`, hasStar ? ['*'] : items.map(column));
+        return [replacing(select, sql`${list}\nFROM ${source}`)];
+      },
+    },
+  };
+}
+
+/** Whether every column surely has a name of its own. The columns of one table do. */
+export function hasDistinctNames(shape: Shape): boolean {
+  return shape.unknownRuns === 0 ? !namingProblem(shape) : shape.unknownRuns === 1 && shape.columns.length === 0;
+}
+
+/** Whether an expression takes its type from where it goes, as `NULL` does. Once stored, it no longer would. */
+export function coerces(expression: Expression): boolean {
+  const inner = unparenthesized(expression);
+  if (inner.kind === 'unary') return coerces(inner.operand);
+  if (inner.kind === 'struct') return !inner.type && inner.fields.some((field) => coerces(field.expression));
+  if (inner.kind === 'array') return !inner.type && inner.elements.every(coerces);
+  return inner.kind === 'literal' || inner.kind === 'parameter';
+}

@@ -1,0 +1,86 @@
+import { contains, type Range } from '../../sql/range';
+import { isPseudoColumn, type Input, type NameUse, type Owner, type Shape } from '../../sql/scope/model';
+import type { Name } from '../../sql/tree';
+import type { Block } from '../analysis/block';
+import { fieldsOf } from '../analysis/statement';
+import { Flow } from '../arrays/flow';
+import { riskOfExpression } from '../arrays/values';
+import { refuse } from '../refusal';
+
+/** What the loop needs of one input. */
+export interface Needs {
+  /** Why every column must be staged: a `*` or the whole row, or a name that may be this input's. */
+  all?: { reason: 'star' } | { reason: 'unqualified'; name: Name };
+  /** By lower-case name. */
+  columns: Map<string, NeededColumn>;
+  pseudoColumns: NameUse[];
+}
+
+export interface NeededColumn {
+  name: string;
+  /** The field paths in use. An empty path is the whole column. */
+  paths: string[][];
+}
+
+/** `settled` are the parts of the block that no longer stand in the loop. */
+export function needsOf(block: Block, input: Input, settled: Range[]): Needs {
+  const { statement } = block;
+  const needs: Needs = { columns: new Map(), pseudoColumns: [] };
+  const need = ({ inputs, certain }: Owner, name: Name, path: string[]): void => {
+    if (!inputs.includes(input)) return;
+    if (!certain) needs.all ??= { reason: 'unqualified', name };
+    else needs.columns.set(name.key, { name: name.value, paths: [...(needs.columns.get(name.key)?.paths ?? []), path] });
+  };
+
+  for (const use of statement.usesOf(input).filter(({ path }) => !settled.some((range) => contains(range, path)))) {
+    const owner = block.ownerOf(use);
+    if (use.kind === 'row') needs.all = { reason: 'star' };
+    else if (!isPseudoColumn(use.name.key)) need(owner, use.name, stagedPath(block, use));
+    else if (owner.certain && owner.inputs.includes(input)) needs.pseudoColumns.push(use);
+    else if (owner.inputs.includes(input)) {
+      refuse('pseudo-column', `It is unclear whose ${statement.quote(use.path)} this is. Qualify it with its table's alias.`);
+    }
+  }
+  for (const { name, left, right } of input.scope.joins.flatMap(({ using }) => using)) {
+    if (isPseudoColumn(name.key)) refuse('pseudo-column', `The pseudo-column ${statement.quote(name)} cannot be staged under its name. Join with \`ON\` instead of \`USING\`.`);
+    for (const side of [left, right]) need(side, name, []);
+  }
+  if (isStarred(block, input)) needs.all = { reason: 'star' };
+
+  const [pseudo] = needs.pseudoColumns;
+  if (pseudo && needs.all?.reason === 'star') {
+    refuse('pseudo-column', `The pseudo-column ${statement.quote(pseudo.path)} cannot be staged beside \`*\`. Select it under an alias in a subquery.`);
+  }
+  if (needs.all) refuseUnstorableShape(block, input);
+  return needs;
+}
+
+/** Why a table cannot hold these columns, if it surely cannot. */
+export function namingProblem({ columns }: Shape): string | undefined {
+  const keys = columns.map(({ name }) => name?.key);
+  if (keys.includes(undefined)) return `column ${keys.indexOf(undefined) + 1} has no name`;
+  const repeated = columns.find((_, index) => keys.indexOf(keys[index]) !== index);
+  return repeated && `two columns are named \`${repeated.name?.value ?? ''}\``;
+}
+
+/** The `*` of `EXISTS (SELECT * …)` reads no column. */
+function isStarred({ statement }: Block, input: Input): boolean {
+  return [...statement.resolution.stars].some(([star, inputs]) => {
+    const [, select, , subquery] = statement.ancestorsOf(star);
+    const isIdle = subquery?.kind === 'subquery' && subquery.form === 'exists' && select?.kind === 'select' && star.except.length + star.replace.length === 0;
+    return inputs.includes(input) && !isIdle;
+  });
+}
+
+/** A struct is cut down to the fields in use, unless that could turn a NULL array among them into `[]`. */
+function stagedPath({ statement }: Block, use: NameUse): string[] {
+  const fields = fieldsOf(use);
+  return fields.length > 0 && new Flow(statement).fromNode(use.path).mustKeepNull(riskOfExpression(statement, use.path)) ? [] : fields;
+}
+
+function refuseUnstorableShape({ statement }: Block, input: Input): void {
+  const { shape } = input;
+  const mayRepeat = shape.unknownRuns > 1 ? 'its `*` may give two columns one name' : undefined;
+  const problem = shape.isValueTable ? 'it is a value table' : (namingProblem(shape) ?? mayRepeat);
+  if (problem) refuse('column-names', `A table cannot hold all of ${statement.nameOf(input)}: ${problem}. List the columns that you need, qualified and with distinct names.`);
+}

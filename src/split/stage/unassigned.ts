@@ -1,0 +1,66 @@
+import { atomsOf } from '../../sql/predicates';
+import { contains } from '../../sql/range';
+import { conditionsOf, survivesFailing } from '../../sql/scope/conditions';
+import type { Input } from '../../sql/scope/model';
+import type { Expression, Node } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
+import type { Block } from '../analysis/block';
+import { refuse } from '../refusal';
+import type { Filter } from './filters';
+import type { InheritedBound } from './inherited';
+import type { Reads } from './reads';
+
+/**
+ * The filters that BigQuery may apply as it reads a table, and staging cannot, for want of knowing whose column
+ * they test. It refuses where staging could then copy a table's whole history.
+ */
+export function unassignedFilters(block: Block, reads: Reads, filters: Filter[], inherited: InheritedBound[]): Expression[] {
+  const { statement } = block;
+  const unassigned: Expression[] = [];
+  const conditions = [...new Set(reads.inputs.map(({ scope }) => scope))].flatMap(conditionsOf);
+  for (const { node, join } of conditions) {
+    for (const atom of atomsOf(node).filter((test) => mayPrune(test) && !filters.some((filter) => filter.node === node))) {
+      const uses = block.outwardUses(atom);
+      const columns = uses.filter(({ kind }) => kind !== 'variable');
+      const unclear = uses.find((use) => !block.ownerOf(use).certain);
+      if (!unclear || new Set(columns.map(({ path }) => statement.signatureOf(path))).size !== 1) continue;
+      const candidates = columns.flatMap((use) => block.ownerOf(use).inputs).filter((input) => reads.inputs.includes(input) && !survivesFailing(input, join));
+      const exposed = candidates.find((input) => input.kind === 'table' || readsWholeTable(block, input));
+      if (exposed) {
+        const cure = unclear.kind === 'variable' ? 'Supply table facts.' : 'Qualify the column with its alias, or supply table facts.';
+        refuse('unassigned-filter', `It is unclear whose column ${statement.quote(unclear.path)} is, so staging cannot apply ${statement.quote(atom)} and could copy all of ${statement.nameOf(exposed)}. ${cure}`);
+      }
+      if (candidates.length > 0) unassigned.push(atom);
+    }
+  }
+
+  for (const { bound, owner } of inherited.filter(({ owner: { certain } }) => !certain)) {
+    const candidates = owner.inputs.filter((input) => reads.inputs.includes(input));
+    const exposed = candidates.find((input) => !filters.some((filter) => filter.input === input) && readsWholeTable(block, input));
+    if (exposed) {
+      refuse('unassigned-filter', `Staging cannot apply the later filter ${statement.quote(bound.node)}, and could copy all of ${statement.nameOf(exposed)}. Repeat the filter beside the join with a qualified column, or supply table facts.`);
+    }
+    if (candidates.length > 0) unassigned.push(bound.node);
+  }
+  return [...new Set(unassigned)];
+}
+
+/** A test with a subquery prunes no partitions. */
+function mayPrune(test: Expression): boolean {
+  return findAll(test, 'subquery').length === 0;
+}
+
+/** Whether some table under an input is read with no `WHERE` between it and the input. */
+function readsWholeTable({ statement }: Block, input: Input): boolean {
+  if (input.kind === 'table') return true;
+  const reached = new Set<Node>([input.cte ?? input.node]);
+  for (const range of reached) {
+    for (const inner of statement.inputsIn(range)) {
+      const isFiltered = statement.resolution.scopes.some(({ node, filters }) => filters.length > 0 && contains(range, node) && contains(node, inner.node));
+      if (isFiltered) continue;
+      if (inner.kind === 'table') return true;
+      if (inner.cte) reached.add(inner.cte);
+    }
+  }
+  return false;
+}

@@ -1,0 +1,20 @@
+/** Tracks which things are tied together, directly or through others. */
+export class DisjointSets<Member> {
+  private readonly leaders = new Map<Member, Member>();
+
+  join(members: Member[]): void {
+    const [first, ...rest] = members.map((member) => this.leaderOf(member));
+    for (const leader of rest) if (first !== undefined && leader !== first) this.leaders.set(leader, first);
+  }
+
+  areJoined(first: Member, second: Member): boolean {
+    return this.leaderOf(first) === this.leaderOf(second);
+  }
+
+  private leaderOf(member: Member): Member {
+    let leader = member;
+    for (let next = this.leaders.get(leader); next !== undefined; next = this.leaders.get(leader)) leader = next;
+    if (leader !== member) this.leaders.set(member, leader);
+    return leader;
+  }
+}

@@ -1,0 +1,54 @@
+import { isAggregate } from '../functions';
+import { contains, textOf, type Range } from '../range';
+import type { Script } from '../script';
+import type { Query, QueryBody, Select } from '../tree';
+import { findAll, outsideSubqueries } from '../walk';
+import type { Input, Resolution } from './model';
+
+/** Up to this many rows, joining every row of another input with them does no harm. */
+const FEW_ROWS = 1000;
+
+/** Tells the inputs that may hold many rows from those that the SQL or table facts show to be small. */
+export function largeInputs(script: Script, resolution: Resolution): Set<Input> {
+  const large = new Set<Input>();
+  const largeQueries = new Map<Query, boolean>();
+
+  const isLargeQuery = (query: Query): boolean => {
+    const isLarge = largeQueries.get(query) ?? (query.pipes.length === 0 && (limitOf(script, query) ?? Infinity) > FEW_ROWS && isLargeBody(query.body));
+    largeQueries.set(query, isLarge);
+    return isLarge;
+  };
+  const isLargeBody = (body: QueryBody): boolean => {
+    if (body.kind === 'set-operation') return body.operands.some(isLargeBody);
+    if (body.kind === 'parenthesized-query') return isLargeQuery(body.query);
+    if (body.kind === 'from-query') return true;
+    return !isOneRowAggregate(body) && (resolution.scopeOf.get(body)?.inputs.some((input) => large.has(input)) ?? false);
+  };
+
+  // Inner scopes come first, so a chain of CTEs needs no recursion.
+  for (const input of resolution.scopes.flatMap((scope) => scope.inputs)) {
+    if (input.query ? isLargeQuery(input.query) : isLargeTable(input)) large.add(input);
+  }
+  return large;
+}
+
+/** Whether a part of a statement is under `LIMIT 0`, which BigQuery answers without reading anything. */
+export function givesNoRows(script: Script, { shapes }: Resolution, range: Range): boolean {
+  return [...shapes.keys()].some((query) => limitOf(script, query) === 0 && contains(query, range));
+}
+
+/** A query's `LIMIT`, where it is a number. */
+function limitOf({ text }: Script, { limit }: Query): number | undefined {
+  return limit?.count.kind === 'literal' ? Number(textOf(text, limit.count)) : undefined;
+}
+
+function isLargeTable({ kind, node, facts }: Input): boolean {
+  if (kind !== 'table' || node.kind !== 'table') return false;
+  if (node.name.parts.some((part) => /^(INFORMATION_SCHEMA|__TABLES__)$/i.test(part))) return false;
+  return (facts?.rows ?? Infinity) > FEW_ROWS;
+}
+
+function isOneRowAggregate({ groupBy, items }: Select): boolean {
+  const hasKeys = groupBy !== undefined && (groupBy.all || groupBy.keys.length > 0);
+  return !hasKeys && items.some((item) => findAll(item, 'call', outsideSubqueries).some(isAggregate));
+}
