@@ -35,7 +35,7 @@ export interface SplitPlan {
 
 /** Throws a `Refusal` where no script keeps the result. */
 export function planSplit(script: Script, { unit, join }: JoinSite, options: SplitOptions): SplitPlan {
-  if (unit.problem && unit.statement.kind !== 'compound') refuse('unread-statement', `This statement cannot be read: ${unit.problem.message}.`);
+  if (unit.problem && unit.statement.kind !== 'compound') refuse('unread-statement', `This statement cannot be read as GoogleSQL. ${unit.problem.message}.`);
   const statement = new StatementIndex(script, unit);
   const block = blockOf(statement, join);
   const writer = new Writer(block);

@@ -35,6 +35,8 @@ export class Refusal extends Error {
   constructor(
     readonly code: RefusalCode,
     message: string,
+    /** Where in the text it applies. */
+    readonly offset?: number,
   ) {
     super(message);
   }

@@ -1,4 +1,4 @@
-import { overlaps, type Range } from '../sql/range';
+import { contains, overlaps, type Range } from '../sql/range';
 import type { ScopedJoin } from '../sql/scope/model';
 import type { Script, Unit } from '../sql/script';
 
@@ -16,17 +16,21 @@ export function joinSites({ units }: Script): JoinSite[] {
 }
 
 /**
- * The joins that a place in the text points at, best first: those that begin in it, then the innermost around it.
- * Failing those, the joins of the innermost `SELECT` there.
+ * The joins that a place in the text points at: those that begin in it, or else the innermost around it.
+ * Failing that, the joins of the innermost `SELECT` there.
  */
 export function joinSitesAt(script: Script, range: Range): JoinSite[] {
   const sites = joinSites(script);
-  const length = ({ start, end }: Range): number => end - start;
-  const beginning = sites.filter(({ join: { node } }) => node.start >= range.start && node.start <= range.end);
+  const beginning = sites.filter(({ join }) => contains(range, { start: startOf(join), end: startOf(join) }));
   if (beginning.length > 0) return beginning;
-  const around = sites.filter(({ join }) => overlaps(join.node, range) || overlaps(join.scope.node, range));
-  const innermost = Math.min(...around.map(({ join }) => length(join.scope.node)));
-  const inScope = around.filter(({ join }) => length(join.scope.node) === innermost);
-  const touched = inScope.filter(({ join }) => overlaps(join.node, range));
-  return touched.length > 0 ? touched.sort((first, second) => length(first.join.node) - length(second.join.node)).slice(0, 1) : inScope;
+  const length = ({ start, end }: Range): number => end - start;
+  const around = sites.filter(({ join }) => overlaps(join.scope.node, range)).sort((first, second) => length(first.join.scope.node) - length(second.join.scope.node));
+  const inScope = around.filter(({ join }) => join.scope === around[0]?.join.scope);
+  const touched = inScope.filter(({ join }) => overlaps(join.node, range)).sort((first, second) => length(first.join.node) - length(second.join.node));
+  return touched.length > 0 ? touched.slice(0, 1) : inScope;
+}
+
+/** A comma tends to end the line before the table that it joins. */
+export function startOf({ node }: ScopedJoin): number {
+  return node.type === 'COMMA' ? node.right.start : node.start;
 }

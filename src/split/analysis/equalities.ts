@@ -61,8 +61,7 @@ function keysOf(block: Block, expression: Expression, join: ScopedJoin | undefin
   const owners = new Set(block.outwardUses(inner).map((outward) => soleOwner(block.ownerOf(outward))));
   const [input] = owners;
   if (owners.size > 1) {
-    const isCoalesce = inner.kind === 'call' && ['COALESCE', 'IFNULL'].includes(inner.name) && inner.args.every((arg) => statement.useOf(arg));
-    const alternatives = isCoalesce ? inner.args.map((arg) => keysOf(block, arg, join)) : [];
+    const alternatives = coalesced(inner).map((arg) => (statement.useOf(arg) ? keysOf(block, arg, join) : []));
     return alternatives.every((keys) => keys.length > 0) ? alternatives.flat() : [];
   }
   const isRepeatable =
@@ -73,4 +72,9 @@ function keysOf(block: Block, expression: Expression, join: ScopedJoin | undefin
   if (!input || !isRepeatable || (!use && nullingJoin(input, join))) return [];
   const text = inner.kind === 'path' || inner.kind === 'call' ? [inner] : ['(', inner, ')'];
   return [{ input, text, signature: statement.signatureOf(inner), facts: factsOf(inner, statement.resolution) }];
+}
+
+function coalesced(expression: Expression): Expression[] {
+  const inner = unparenthesized(expression);
+  return inner.kind === 'call' && ['COALESCE', 'IFNULL'].includes(inner.name) ? inner.args.flatMap(coalesced) : [inner];
 }

@@ -37,6 +37,9 @@ export function blockOf(statement: StatementIndex, join: ScopedJoin): Block {
     refuse('array-join', 'This join unnests an array (`UNNEST`), which is no input of its own. Choose a join between tables or subqueries.');
   }
 
+  const byPath = statement.usesIn(select).find(({ path, name }) => path.parts[0] !== name && path.parts[0].key.includes('.'));
+  if (byPath) refuse('ambiguous-name', `${statement.quote(byPath.path)} names its table by a path that the staged copy will not have. Give the table an alias.`);
+
   const block = new Block(statement, scope, select);
   refuseAncestors(block);
   return block;

@@ -1,4 +1,4 @@
-import { nameOfItem, unparenthesized } from '../../sql/predicates';
+import { nameOfItem, termsOf, unparenthesized } from '../../sql/predicates';
 import type { Expression, Item, Node } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import { fieldsOf, type StatementIndex } from '../analysis/statement';
@@ -28,14 +28,21 @@ function mayHoldNullElement(statement: StatementIndex, array: Expression): boole
     const inner = unparenthesized(element);
     if (inner.kind === 'literal') return inner.type === 'NULL';
     if (inner.kind === 'call' && ['COALESCE', 'IFNULL'].includes(inner.name)) return inner.args.every(mayBeNull);
-    // An element of another array is as storable as that array was.
-    return inner.kind !== 'struct' && statement.useOf(inner)?.kind !== 'row';
+    return inner.kind !== 'struct' && statement.useOf(inner)?.kind !== 'row' && !isFilteredNotNull(statement, inner);
   };
   if (array.kind === 'array') return array.elements.some(mayBeNull);
   if (array.kind === 'call') return array.name === 'ARRAY_AGG' && !array.modifiers.includes('IGNORE NULLS') && array.args.some(mayBeNull);
   if (array.kind !== 'subquery' || array.form !== 'array') return false;
   const shape = statement.resolution.shapes.get(array.query);
   return shape?.isValueTable !== true && (shape?.columns[0]?.expressions.some(mayBeNull) ?? true);
+}
+
+/** Whether the `WHERE` of an expression's own query says that it `IS NOT NULL`. */
+function isFilteredNotNull(statement: StatementIndex, expression: Expression): boolean {
+  const select = statement.ancestorsOf(expression).find(({ kind }) => kind === 'select');
+  return termsOf(select?.kind === 'select' ? select.where : undefined, 'AND')
+    .map(unparenthesized)
+    .some((test) => test.kind === 'is' && test.negated && test.test === 'NULL' && statement.signatureOf(test.operand) === statement.signatureOf(expression));
 }
 
 function structFields(value: Node): Item[] {

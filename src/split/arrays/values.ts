@@ -17,7 +17,9 @@ const GIVES_ARRAY =
 const MAX_STEPS = 2000;
 
 export function riskOfExpression(statement: StatementIndex, expression: Expression): NullArrayRisk {
-  if (isNoArray(statement, expression)) return 'none';
+  const inner = unparenthesized(expression);
+  const isNeverNull = inner.kind === 'array' || (inner.kind === 'subquery' && inner.form === 'array');
+  if (isNeverNull || isNoArray(statement, expression)) return 'none';
   const use = statement.useOf(expression);
   if (use?.kind !== 'column') return 'real';
   // A field of a NULL struct is NULL, even in a table.

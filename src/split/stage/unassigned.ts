@@ -1,7 +1,7 @@
 import { atomsOf } from '../../sql/predicates';
-import { contains } from '../../sql/range';
+import { contains, textOf } from '../../sql/range';
 import { conditionsOf, survivesFailing } from '../../sql/scope/conditions';
-import type { Input } from '../../sql/scope/model';
+import { isPseudoColumn, type Input } from '../../sql/scope/model';
 import type { Expression, Node } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import type { Block } from '../analysis/block';
@@ -19,14 +19,14 @@ export function unassignedFilters(block: Block, reads: Reads, filters: Filter[],
   const unassigned: Expression[] = [];
   const conditions = [...new Set(reads.inputs.map(({ scope }) => scope))].flatMap(conditionsOf);
   for (const { node, join } of conditions) {
-    for (const atom of atomsOf(node).filter((test) => mayPrune(test) && !filters.some((filter) => filter.node === node))) {
+    for (const atom of atomsOf(node).filter((test) => findAll(test, 'subquery').length === 0 && !filters.some((filter) => filter.node === node))) {
       const uses = block.outwardUses(atom);
       const columns = uses.filter(({ kind }) => kind !== 'variable');
       const unclear = uses.find((use) => !block.ownerOf(use).certain);
       if (!unclear || new Set(columns.map(({ path }) => statement.signatureOf(path))).size !== 1) continue;
       const candidates = columns.flatMap((use) => block.ownerOf(use).inputs).filter((input) => reads.inputs.includes(input) && !survivesFailing(input, join));
       const exposed = candidates.find((input) => input.kind === 'table' || readsWholeTable(block, input));
-      if (exposed) {
+      if (exposed && mayPrune(block, atom)) {
         const cure = unclear.kind === 'variable' ? 'Supply table facts.' : 'Qualify the column with its alias, or supply table facts.';
         refuse('unassigned-filter', `It is unclear whose column ${statement.quote(unclear.path)} is, so staging cannot apply ${statement.quote(atom)} and could copy all of ${statement.nameOf(exposed)}. ${cure}`);
       }
@@ -37,7 +37,7 @@ export function unassignedFilters(block: Block, reads: Reads, filters: Filter[],
   for (const { bound, owner } of inherited.filter(({ owner: { certain } }) => !certain)) {
     const candidates = owner.inputs.filter((input) => reads.inputs.includes(input));
     const exposed = candidates.find((input) => !filters.some((filter) => filter.input === input) && readsWholeTable(block, input));
-    if (exposed) {
+    if (exposed && mayPrune(block, bound.node)) {
       refuse('unassigned-filter', `Staging cannot apply the later filter ${statement.quote(bound.node)}, and could copy all of ${statement.nameOf(exposed)}. Repeat the filter beside the join with a qualified column, or supply table facts.`);
     }
     if (candidates.length > 0) unassigned.push(bound.node);
@@ -45,9 +45,13 @@ export function unassignedFilters(block: Block, reads: Reads, filters: Filter[],
   return [...new Set(unassigned)];
 }
 
-/** A test with a subquery prunes no partitions. */
-function mayPrune(test: Expression): boolean {
-  return findAll(test, 'subquery').length === 0;
+/** Partitions are chosen by comparing a date or an integer. A test of truth, of NULL or against words chooses none. */
+function mayPrune({ statement }: Block, test: Expression): boolean {
+  const operands = test.kind === 'binary' ? [test.left, test.right] : test.kind === 'in' ? test.values : test.kind === 'between' ? [test.low, test.high] : [];
+  const isWords = (operand: Expression): boolean =>
+    operand.kind === 'literal' && (operand.type === 'BOOL' || (operand.type === 'STRING' && !/^\W+\d/.test(textOf(statement.script.text, operand))));
+  const isOnPseudoColumn = statement.usesIn(test).some(({ name }) => isPseudoColumn(name.key));
+  return isOnPseudoColumn || (operands.length > 0 && !operands.some(isWords));
 }
 
 /** Whether some table under an input is read with no `WHERE` between it and the input. */

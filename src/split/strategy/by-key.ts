@@ -24,7 +24,7 @@ export function byKey(block: Block, join: ScopedJoin): Strategy | undefined {
     return reductions.doubtful.length === 0 && reducesWithin(statement, select, reductions, signatures);
   };
 
-  const families = familiesOf(equalities, join).filter(isValid);
+  const families = familiesOf(equalities).filter(isValid);
   const merit = (family: Family): number => Number(isHashable(family)) * 2 + Number(holdsGroups(family));
   const [best] = families.toSorted((first, second) => merit(second) - merit(first) || second.size - first.size);
   if (!best) return undefined;
@@ -39,14 +39,13 @@ export function byKey(block: Block, join: ScopedJoin): Strategy | undefined {
   return { buckets: isHashable(best) ? 'hash' : 'lookup', bucketed, keys, holdsGroups: holdsGroups(best) };
 }
 
-/** For each equality across the join: all keys tied to it, and failing that its own two sides. */
-function familiesOf(equalities: Equality[], join: ScopedJoin): Family[] {
+/** For each equality: all keys tied to it, and failing that its own two sides. */
+function familiesOf(equalities: Equality[]): Family[] {
   const tied = tie(equalities);
   const allKeys = equalities.flatMap(({ sides }) => sides.flat());
   const familyOf = (keys: Key[]): Family => new Map(keys.toReversed().map((key) => [key.input, key]));
   return equalities
     .map(({ sides }) => sides.flat())
-    .filter((keys) => (['left', 'right'] as const).every((side) => keys.some(({ input }) => sideOf(join, input) === side)))
     .flatMap((keys) => [familyOf([...keys, ...allKeys.filter((key) => keys.some((own) => tied.areJoined(own.signature, key.signature)))]), familyOf(keys)]);
 }
 

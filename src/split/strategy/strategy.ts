@@ -41,7 +41,8 @@ export function chooseStrategy(block: Block, join: ScopedJoin, { strategy, bucke
 export function inputsToBucket(block: Block, join: ScopedJoin): Input[] {
   const { statement } = block;
   const large = largeInputs(statement.script, statement.resolution);
-  const compared = new Set([...statement.usesIn(join.node).flatMap(({ owner }) => owner.inputs), ...join.using.flatMap(({ left }) => left.inputs), ...rightOf(join)]);
+  const owners = [...statement.usesIn(join.node).map(({ owner }) => owner), ...join.using.flatMap(({ left, right }) => [left, right])];
+  const compared = new Set(owners.flatMap(({ inputs }) => inputs));
   const candidates = [...leftOf(join), ...rightOf(join)].filter((input) => input.kind !== 'array' && !nullingJoin(input));
   const areSized = candidates.every(({ facts }) => facts?.bytes !== undefined);
   const merits = [(input: Input): number => (areSized ? (input.facts?.bytes ?? 0) : Number(large.has(input))), (input: Input): number => Number(compared.has(input))];

@@ -46,7 +46,9 @@ export function lookUp(path: Path, innermost: View | undefined, variables: Reado
 export function inputNamed(key: string, view: View): Input | undefined {
   for (let index = view.end - 1; index >= view.start; index--) {
     const input = view.scope.inputs[index];
-    if (input?.alias?.key === key) return input;
+    // BigQuery also takes a table's whole backticked path as its alias.
+    const path = key.includes('.') && input?.node.kind === 'table' && !input.node.alias ? input.node.name.parts.join('.').toLowerCase() : undefined;
+    if (input?.alias?.key === key || path === key) return input;
   }
   return undefined;
 }

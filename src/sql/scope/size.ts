@@ -1,7 +1,7 @@
 import { isAggregate } from '../functions';
 import { contains, textOf, type Range } from '../range';
 import type { Script } from '../script';
-import type { Query, QueryBody, Select } from '../tree';
+import type { Query, QueryBody, Select, TableName } from '../tree';
 import { findAll, outsideSubqueries } from '../walk';
 import type { Input, Resolution } from './model';
 
@@ -43,9 +43,11 @@ function limitOf({ text }: Script, { limit }: Query): number | undefined {
 }
 
 function isLargeTable({ kind, node, facts }: Input): boolean {
-  if (kind !== 'table' || node.kind !== 'table') return false;
-  if (node.name.parts.some((part) => /^(INFORMATION_SCHEMA|__TABLES__)$/i.test(part))) return false;
-  return (facts?.rows ?? Infinity) > FEW_ROWS;
+  return kind === 'table' && node.kind === 'table' && !isMetadata(node.name) && (facts?.rows ?? Infinity) > FEW_ROWS;
+}
+
+export function isMetadata({ parts }: TableName): boolean {
+  return parts.some((part) => /^(INFORMATION_SCHEMA|__TABLES__)$/i.test(part));
 }
 
 function isOneRowAggregate({ groupBy, items }: Select): boolean {

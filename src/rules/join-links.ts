@@ -1,0 +1,66 @@
+import { DisjointSets } from '../sql/disjoint-sets';
+import { termsOf, unparenthesized } from '../sql/predicates';
+import { textOf } from '../sql/range';
+import { conditionsOf, preserves } from '../sql/scope/conditions';
+import { leftOf, rightOf, type Input, type Resolution, type Scope, type ScopedJoin } from '../sql/scope/model';
+import type { Script } from '../sql/script';
+import type { Expression } from '../sql/tree';
+import { findAll } from '../sql/walk';
+
+/** The predicates for which BigQuery documents an optimized spatial join, inner or cross. */
+const SPATIAL_JOINS = /^ST_(DWITHIN|INTERSECTS|CONTAINS|WITHIN|COVERS|COVEREDBY|EQUALS|TOUCHES)$/;
+
+/**
+ * Which inputs of a scope are tied by something that BigQuery can join on without comparing every pair. Where a
+ * name may be any of several inputs', it ties them all: in doubt, there is no finding.
+ */
+export function linkedInputs({ text }: Script, { uses }: Resolution, scope: Scope): DisjointSets<Input> {
+  const inputsOf = (expression: Expression): Input[] => {
+    if (findAll(expression, 'hole').length > 0) return scope.inputs;
+    const named = findAll(expression, 'path').flatMap((path) => uses.get(path) ?? []);
+    return named.flatMap(({ kind, owner }) => (kind === 'variable' ? [] : owner.inputs)).filter((input) => input.scope === scope);
+  };
+  const tiedBy = (condition: Expression, isOuter: boolean): Input[] => {
+    const test = unparenthesized(condition);
+    if (test.kind === 'hole' || (test.kind === 'literal' && !/^true$/i.test(textOf(text, test)))) return scope.inputs;
+    if (test.kind === 'logical' && test.operator === 'OR') return tiedByEveryBranch(test, isOuter);
+    const [first, second] = comparedForEquality(test, isOuter).map(inputsOf);
+    return first?.length && second?.length ? [...first, ...second] : [];
+  };
+  // `a.k = b.k OR (a.k IS NULL AND b.k IS NULL)` is an equality too, as is one that every branch repeats.
+  const tiedByEveryBranch = (test: Expression, isOuter: boolean): Input[] => {
+    const isNullTest = (term: Expression): boolean => findAll(term, 'is').length > 0 && findAll(term, 'binary').length === 0;
+    const branches = termsOf(test, 'OR').map((branch) => termsOf(branch, 'AND'));
+    const [first = [], ...others] = branches.filter((terms) => terms.length < 2 || !terms.every(isNullTest));
+    const spelling = (term: Expression): string => textOf(text, unparenthesized(term)).toLowerCase().replace(/\s/g, '').split('=').sort().join();
+    return first.filter((term) => others.every((terms) => terms.some((other) => spelling(other) === spelling(term)))).flatMap((term) => tiedBy(term, isOuter));
+  };
+
+  const links = new DisjointSets<Input>();
+  const linkedOuterJoins = new Set<ScopedJoin>();
+  const add = (inputs: Input[], join: ScopedJoin | undefined): void => {
+    if (!join || !isOuterJoin(join)) {
+      links.join(inputs);
+      return;
+    }
+    // An outer join ties its two sides once, and does nothing for the joins within a side.
+    const pair = [leftOf(join), rightOf(join)].flatMap((side) => side.find((input) => inputs.includes(input)) ?? []);
+    if (pair.length < 2 || linkedOuterJoins.has(join)) return;
+    linkedOuterJoins.add(join);
+    links.join(pair);
+  };
+  for (const input of scope.inputs) if (input.array) links.join([input, ...inputsOf(input.array)]);
+  for (const join of scope.joins) for (const { left, right } of join.using) add([...left.inputs, ...right.inputs], join);
+  for (const { node, join } of conditionsOf(scope)) add(tiedBy(node, join !== undefined && isOuterJoin(join)), join);
+  return links;
+}
+
+function comparedForEquality(test: Expression, isOuter: boolean): Expression[] {
+  if (test.kind === 'binary' && ['=', 'IS NOT DISTINCT FROM'].includes(test.operator)) return [test.left, test.right];
+  if (test.kind === 'in' && test.operator === 'IN' && !test.negated && test.form === 'list' && test.values.length === 1) return [test.operand, ...test.values];
+  return test.kind === 'call' && !isOuter && SPATIAL_JOINS.test(test.name) ? test.args : [];
+}
+
+function isOuterJoin(join: ScopedJoin): boolean {
+  return preserves(join, 'left') || preserves(join, 'right');
+}

@@ -1,0 +1,67 @@
+import { excerpt, formatBytes, listed } from '../format/figures';
+import { isGeneratedName } from '../split/generated';
+import { contains, textOf } from '../sql/range';
+import type { Input } from '../sql/scope/model';
+import { givesNoRows, isMetadata } from '../sql/scope/size';
+import type { Script, Unit } from '../sql/script';
+import type { Query, QueryBody, Star, Statement } from '../sql/tree';
+import type { Rule } from './rule';
+
+/**
+ * A `*` over a table whose columns all reach the statement's result. BigQuery prunes the columns that no outer
+ * query picks, so any other `*` costs nothing.
+ */
+export const selectStar: Rule = {
+  name: 'select-star',
+  severity: 'info',
+  check(unit, script) {
+    return starsReachingResult(unit).flatMap(({ star, inputs }) => {
+      const tables = inputs.filter((input) => isBilledTable(input, script));
+      if (tables.length === 0 || givesNoRows(script, unit.resolution, star)) return [];
+      const names = listed([...new Set(tables.map((table) => describe(table, script)))]);
+      const isLimited = [...unit.resolution.shapes.keys()].some((query) => query.limit && contains(query, star));
+      const despite = isLimited ? ', and `LIMIT` saves nothing unless the table is clustered' : '';
+      return { start: star.start, end: star.end, message: `\`*\` reads and bills every column of ${names}${despite}. Name the columns that you need.` };
+    });
+  },
+};
+
+function starsReachingResult({ statement, resolution }: Unit): { star: Star; inputs: Input[] }[] {
+  const found: { star: Star; inputs: Input[] }[] = [];
+  const reached = new Set<Query | QueryBody>(resultOf(statement));
+  for (const node of reached) {
+    if (node.kind === 'query' && node.pipes.length === 0) reached.add(node.body);
+    if (node.kind === 'parenthesized-query') reached.add(node.query);
+    if (node.kind === 'set-operation') for (const operand of node.operands) reached.add(operand);
+    for (const { expression: star } of node.kind === 'select' ? node.items : []) {
+      // `EXCEPT` is a choice of columns, and the one that Google advises.
+      if (star.kind !== 'star' || star.except.length > 0) continue;
+      const inputs = resolution.stars.get(star) ?? [];
+      found.push({ star, inputs });
+      for (const { query } of inputs) if (query) reached.add(query);
+    }
+  }
+  return found;
+}
+
+/** A view or a function reads only what its callers pick. */
+function resultOf(statement: Statement): Query[] {
+  // A split's header already says which of its stages copy every column.
+  if (statement.kind === 'create-table' && isGeneratedName(statement.target.parts.at(-1) ?? '')) return [];
+  if (statement.kind === 'query-statement' || statement.kind === 'insert' || statement.kind === 'create-table') return statement.query ? [statement.query] : [];
+  const operands = statement.kind === 'command' ? statement.operands : statement.kind === 'compound' ? statement.conditions : [];
+  return operands.filter((operand) => operand.kind === 'query');
+}
+
+/** A table that the script made itself has only the columns that it chose. */
+function isBilledTable({ kind, node }: Input, { createdTables }: Script): boolean {
+  if (kind !== 'table' || node.kind !== 'table') return false;
+  const { parts } = node.name;
+  const isOwn = createdTables.has(parts.join('.')) || /^_SESSION$/i.test(parts[0] ?? '');
+  return !isOwn && !isMetadata(node.name);
+}
+
+function describe({ node, facts }: Input, { text }: Script): string {
+  const name = excerpt(textOf(text, node.kind === 'table' ? node.name : node));
+  return facts?.bytes === undefined ? name : `${name} (${formatBytes(facts.bytes)} in all)`;
+}

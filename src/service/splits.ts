@@ -1,0 +1,83 @@
+import { counted } from '../format/figures';
+import { spatialCures } from '../split/cheaper';
+import type { SplitOptions } from '../split/options';
+import { planSplit } from '../split/plan';
+import { Refusal, refuse } from '../split/refusal';
+import { joinSites, joinSitesAt, startOf, type JoinSite } from '../split/sites';
+import { refusalFor, splitJoin, type Split } from '../split/split';
+import { inputsToBucket } from '../split/strategy/strategy';
+import type { Edit } from '../split/write/fragment';
+import { overlaps, type Range } from '../sql/range';
+import type { Script } from '../sql/script';
+
+/** What the editor can offer for the join at a place. */
+export interface SplitOffer {
+  /** Where the join begins. */
+  offset: number;
+  /** Why it cannot be split. */
+  refusal?: string;
+  /** Edits that may make the split needless. */
+  cures: Edit[];
+}
+
+/** What the user may choose before a split. */
+export interface SplitChoices {
+  /** Where the join begins. */
+  offset: number;
+  takesDestination: boolean;
+  /** Whether it is split by key unless the user picks an input. */
+  isByKey: boolean;
+  /** The aliases of the inputs that can be cut by rows, best first. */
+  inputs: string[];
+}
+
+export function splitOfferAt(script: Script, range: Range): SplitOffer | undefined {
+  const sites = joinSitesAt(script, range);
+  const site = sites.find((candidate) => !refusalFor(script, candidate));
+  const shown = site ?? sites[0];
+  if (!shown) {
+    const unread = unreadAt(script, range);
+    return unread && { offset: range.start, refusal: unread.message, cures: [] };
+  }
+  const cures = shown.unit.problem ? [] : spatialCures(script, shown.unit.resolution, shown.join);
+  return { offset: startOf(shown.join), refusal: site ? undefined : refusalFor(script, shown)?.message, cures };
+}
+
+/** Throws a `Refusal`. */
+export function splitChoicesAt(script: Script, range: Range): SplitChoices {
+  const site = siteToSplit(script, range, {});
+  const { block, strategy } = planSplit(script, site, {});
+  const aliases = inputsToBucket(block, site.join).flatMap(({ alias }) => alias?.value ?? []);
+  return {
+    offset: startOf(site.join),
+    takesDestination: site.unit.statement.kind === 'query-statement',
+    isByKey: strategy.buckets !== 'rows',
+    inputs: aliases.filter((bucket) => !refusalFor(script, site, { bucket })),
+  };
+}
+
+/** Splits the join at `range`, or without one the first join that can be split. Throws a `Refusal`. */
+export function splitAt(script: Script, range: Range | undefined, options: SplitOptions): Promise<Split> {
+  return splitJoin(script, siteToSplit(script, range, options), options);
+}
+
+function siteToSplit(script: Script, range: Range | undefined, options: SplitOptions): JoinSite {
+  const atRange = range ? joinSitesAt(script, range) : [];
+  const sites = atRange.length > 0 ? atRange : joinSites(script).filter(({ unit }) => !range || overlaps(unit.statement, range));
+  const refusals: Refusal[] = [];
+  for (const site of sites) {
+    const refusal = refusalFor(script, site, options);
+    if (!refusal) return site;
+    refusals.push(refusal);
+  }
+  // That an UNNEST is no join to split is the least of the news.
+  const [refusal] = [...refusals.filter(({ code }) => code !== 'array-join'), unreadAt(script, range) ?? [], ...refusals].flat();
+  if (!refusal) refuse('no-join', range ? 'There is no join here.' : 'There is no join to split.');
+  const others = !range && refusals.length > 1 ? ` None of the ${counted(refusals.length, 'join')} can be split.` : '';
+  throw new Refusal(refusal.code, refusal.message + others, refusal.offset ?? sites[refusals.indexOf(refusal)]?.join.node.start);
+}
+
+function unreadAt({ units }: Script, range: Range | undefined): Refusal | undefined {
+  const problem = units.find(({ statement }) => statement.kind === 'unread' && (!range || overlaps(statement, range)))?.problem;
+  return problem && new Refusal('unread-statement', `This statement cannot be read as GoogleSQL. ${problem.message}.`, problem.start);
+}
