@@ -16,6 +16,7 @@ export interface TableFacts {
   columns: ColumnFacts[];
   rows?: number;
   bytes?: number;
+  viewQuery?: string;
   /** The customer-managed key, if it has one. */
   encryptionKey?: string;
 }

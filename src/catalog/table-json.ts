@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { optionalNumber, parseJson, validated } from '../format/json';
+import { optionalNumber, parseJsonValues, validated } from '../format/json';
 import type { ColumnFacts, TableFacts } from './facts';
 
 const OLD_TYPE_NAMES: Record<string, string | undefined> = { INTEGER: 'INT64', FLOAT: 'FLOAT64', BOOLEAN: 'BOOL', RECORD: 'STRUCT' };
@@ -19,12 +19,13 @@ const table = z.object({
   schema: z.object({ fields: z.array(field) }),
   numRows: optionalNumber,
   numBytes: optionalNumber,
+  view: z.nullish(z.object({ query: z.nullish(z.string()) })),
   encryptionConfiguration: z.nullish(z.object({ kmsKeyName: z.nullish(z.string()) })),
 });
 
 /** Reads a `tables.get` response, as `bq show --format=json` prints it, or an array of them. */
 export function readTableFacts(text: string, source: string): TableFacts[] {
-  return [parseJson(text, source)].flat().map((value) => {
+  return parseJsonValues(text, source).flat().map((value) => {
     const read = validated(table, value, source, 'a table as `bq show --format=json` prints it');
     const { projectId, datasetId, tableId } = read.tableReference;
     const type = read.type ?? 'TABLE';
@@ -36,6 +37,7 @@ export function readTableFacts(text: string, source: string): TableFacts[] {
       columns: read.schema.fields.map(columnFacts),
       rows: hasSize ? read.numRows : undefined,
       bytes: hasSize ? read.numBytes : undefined,
+      viewQuery: read.view?.query ?? undefined,
       encryptionKey: read.encryptionConfiguration?.kmsKeyName ?? undefined,
     };
   });

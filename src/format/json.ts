@@ -7,11 +7,13 @@ export const optionalNumber = z.pipe(
   z.transform((value) => (value === null || value === undefined ? undefined : Number(value))),
 );
 
-/** `bq` prints progress lines before its JSON, and they end up in the saved file. */
-export function parseJson(text: string, source: string): unknown {
+/** The one JSON value in a text, or its values one a line. */
+export function parseJsonValues(text: string, source: string): unknown[] {
   if (text.trim() === '') throw new InputError(`${source} is empty.`);
+  // `bq` prints its progress before its JSON, and that ends up in the saved file.
+  const json = text.slice(Math.max(0, text.search(/^[ \t]*[[{]|(?<=Current status: DONE\s{0,9})[[{]/m))).trim();
   try {
-    return JSON.parse(text.slice(Math.max(0, text.search(/(?<=^\s*|\bDONE\s*)[[{]/m))));
+    return (/^\{.*\}\s*\n\s*\{/.test(json) ? json.split(/\s*\n\s*/) : [json]).map((value): unknown => JSON.parse(value));
   } catch (error) {
     throw new InputError(`${source} is not JSON: ${(error as Error).message.replace(/\s+/g, ' ')}.`);
   }

@@ -14,17 +14,19 @@ import type { Rule } from './rule';
 export const selectStar: Rule = {
   name: 'select-star',
   severity: 'info',
-  check(unit, script) {
-    return starsReachingResult(unit).flatMap(({ star, inputs }) => {
-      const tables = inputs.filter((input) => isBilledTable(input, script));
-      if (tables.length === 0 || givesNoRows(script, unit.resolution, star)) return [];
-      const names = listed([...new Set(tables.map((table) => describe(table, script)))]);
-      const isLimited = [...unit.resolution.shapes.keys()].some((query) => query.limit && contains(query, star));
-      const despite = isLimited ? ', and `LIMIT` saves nothing unless the table is clustered' : '';
-      return { start: star.start, end: star.end, message: `\`*\` reads and bills every column of ${names}${despite}. Name the columns that you need.` };
-    });
-  },
+  check: (unit, script) => wholeTableReads(unit, script).map(({ star: { start, end }, harm }) => ({ start, end, message: `${harm} Name the columns that you need.` })),
 };
+
+export function wholeTableReads(unit: Unit, script: Script): { star: Star; tables: Input[]; harm: string }[] {
+  return starsReachingResult(unit).flatMap(({ star, inputs }) => {
+    const tables = inputs.filter((input) => isBilledTable(input, script));
+    if (tables.length === 0 || givesNoRows(script, unit.resolution, star)) return [];
+    const names = listed([...new Set(tables.map((table) => describe(table, script)))]);
+    const isLimited = [...unit.resolution.shapes.keys()].some((query) => query.limit && contains(query, star));
+    const despite = isLimited ? ', and `LIMIT` saves nothing unless the table is clustered' : '';
+    return { star, tables, harm: `\`*\` reads and bills every column of ${names}${despite}.` };
+  });
+}
 
 function starsReachingResult({ statement, resolution }: Unit): { star: Star; inputs: Input[] }[] {
   const found: { star: Star; inputs: Input[] }[] = [];

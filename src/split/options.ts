@@ -1,7 +1,6 @@
 export const DEFAULT_CHUNKS = 16;
 /** One job writes at most this many partitions, and every chunk needs one. */
 export const MAX_CHUNKS = 4000;
-export const DEFAULT_PRICE_PER_TIB = 6.25;
 
 export interface SplitOptions {
   /** Where a query with no destination of its own writes its result, as `[project.]dataset.table`. */

@@ -51,10 +51,6 @@ export function billOf({ staging, strategy, finish, destination, block, chunks }
   };
 }
 
-export function dollarsFor(bytes: number, pricePerTiB: number): number {
-  return (bytes / 1024 ** 4) * pricePerTiB;
-}
-
 /** Table facts give no size for a column. One of fixed width is counted exactly, and the others share what is left. */
 function bytesOf(stage: Stage): number | undefined {
   const facts: TableFacts | undefined = stage.source.facts;

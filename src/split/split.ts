@@ -1,6 +1,7 @@
+import { DEFAULT_PRICES } from '../format/prices';
 import type { Script } from '../sql/script';
 import { outerJoinDisagreement } from '../sql/second-reader';
-import { DEFAULT_PRICE_PER_TIB, type SplitOptions } from './options';
+import type { SplitOptions } from './options';
 import { planSplit, type SplitPlan } from './plan';
 import { Refusal, refuse } from './refusal';
 import type { JoinSite } from './sites';
@@ -20,7 +21,7 @@ export async function splitJoin(script: Script, site: JoinSite, options: SplitOp
   const plan = planSplit(script, site, options);
   const disagreement = await outerJoinDisagreement(script.text, site.unit.statement);
   if (disagreement) refuse('second-reader', `The split is withheld, as two parsers read this statement differently: ${disagreement}.`);
-  const summary = summarize(plan, options.pricePerTiB ?? DEFAULT_PRICE_PER_TIB);
+  const summary = summarize(plan, options.pricePerTiB ?? DEFAULT_PRICES.perTiB);
   const header = ['Split by BigQuery Optimizer.', ...summary.work, ...summary.price, ...summary.notes];
   return { edit: writeScript(plan, header), summary, plan };
 }

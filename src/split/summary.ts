@@ -1,9 +1,10 @@
 import { counted, excerpt, formatBytes, formatDollars, listed } from '../format/figures';
+import { dollarsForBytes } from '../format/prices';
 import type { Input } from '../sql/scope/model';
 import { spatialCures } from './cheaper';
 import type { FinishKind } from './finish/finish';
 import type { SplitPlan } from './plan';
-import { billOf, dollarsFor } from './price';
+import { billOf } from './price';
 
 const WHAT_IS_STORED: Record<FinishKind, string | undefined> = {
   rows: undefined,
@@ -38,11 +39,11 @@ function describeWork({ block, strategy, staging, finish, chunks, writer }: Spli
 
 function describePrice(plan: SplitPlan, pricePerTiB: number): string[] {
   const { before, afterAtLeast, stagedBytes, unsized } = billOf(plan);
-  const priced = (bytes: number): string => `${formatBytes(bytes)} (${formatDollars(dollarsFor(bytes, pricePerTiB))})`;
+  const priced = (bytes: number): string => `${formatBytes(bytes)} (${formatDollars(dollarsForBytes(bytes, pricePerTiB))})`;
   if (before === undefined || stagedBytes === undefined) {
     const names = listed(unsized.map(({ source }) => plan.block.statement.nameOf(source)));
     return [
-      `Bytes, price and temporary storage are unknown, as no size is known for ${names}. On demand the script bills at least ${formatBytes(afterAtLeast)}, and what is read again is billed ${counted(plan.chunks, 'time')}.`,
+      `Bytes, price and temporary storage are unknown, as no size is known for ${names}. On demand the script bills at least ${formatBytes(afterAtLeast)}: staging, then every chunk's reads in full.`,
     ];
   }
   const basis = plan.staging.stages.some(({ filters }) => filters.length > 0) ? ' These are whole-table sizes: the filters can make both smaller.' : '';
@@ -67,7 +68,7 @@ function describeCaveats({ block, join, staging, strategy, finish, destination }
   const opaque = [...new Set(staging.opaqueCalls.map(({ nameRange }) => statement.quote(nameRange)))];
   if (opaque.length > 0) notes.push(`Each chunk calls ${listed(opaque)}, whose answers must not depend on the clock or on a table that changes meanwhile.`);
   if (strategy.buckets !== 'rows') notes.push('All rows of one key fall in one chunk, so a hot key is not spread.');
-  if (destination && !destination.isTemporary && !finish.collection) notes.push(`A cancelled run leaves its work table. Remove it with: DROP TABLE ${destination.workTable};`);
+  if (destination && !destination.isTemporary && !finish.collection) notes.push('A cancelled run leaves its work table. To remove it:', `DROP TABLE ${destination.workTable};`);
   if (statement.node.kind === 'query-statement' && !destination) {
     notes.push("A script takes no --destination_table and cannot be a scheduled query's destination write. Split with a destination to keep the result.");
   }

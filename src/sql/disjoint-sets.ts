@@ -11,7 +11,8 @@ export class DisjointSets<Member> {
     return this.leaderOf(first) === this.leaderOf(second);
   }
 
-  private leaderOf(member: Member): Member {
+  /** The same member for all that are tied together. */
+  leaderOf(member: Member): Member {
     let leader = member;
     for (let next = this.leaders.get(leader); next !== undefined; next = this.leaders.get(leader)) leader = next;
     if (leader !== member) this.leaders.set(member, leader);

@@ -1,10 +1,12 @@
-import { readFile, stat } from 'node:fs/promises';
+import { readdir, readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { glob } from 'tinyglobby';
 import { InputError } from '../format/input-error';
+
+/** Hidden files and folders, and installed packages. */
+const NOT_THE_USERS = /(^|[\\/])(\.|node_modules[\\/])/;
 
 /** A file's text, or standard input's for `-`. A byte-order mark picks UTF-8 or UTF-16, and is dropped. */
 export async function readText(file: string): Promise<string> {
@@ -13,14 +15,15 @@ export async function readText(file: string): Promise<string> {
 
 /** The files named, and the SQL files under the folders named. */
 export async function sqlFilesIn(paths: string[]): Promise<string[]> {
-  const found = await Promise.all(paths.map((given) => filesIn(given, '**/*.{sql,bqsql,sqlx}')));
+  const found = await Promise.all(paths.map((given) => filesIn(given, ['.sql', '.bqsql', '.sqlx'])));
   return [...new Set(found.flat())];
 }
 
-export async function filesIn(given: string, pattern: string): Promise<string[]> {
+export async function filesIn(given: string, extensions: string[]): Promise<string[]> {
   if (given === '-' || !(await explained(given, stat(given))).isDirectory()) return [given];
-  const names = await glob(pattern, { cwd: given, ignore: ['**/node_modules/**'], caseSensitiveMatch: false });
-  if (names.length === 0) throw new InputError(`${given} holds no file that matches ${pattern}.`);
+  const all = await explained(given, readdir(given, { recursive: true }));
+  const names = all.filter((name) => extensions.includes(path.extname(name).toLowerCase()) && !NOT_THE_USERS.test(name));
+  if (names.length === 0) throw new InputError(`${given} holds no ${extensions.join(' or ')} file.`);
   return names.sort().map((name) => path.join(given, name));
 }
 

@@ -6,6 +6,6 @@ import { filesIn, readText } from './files';
 export async function loadCatalog(folder: string | undefined): Promise<Catalog> {
   if (folder === undefined) return NO_TABLES;
   const tables = [];
-  for (const file of await filesIn(folder, '**/*.json')) tables.push(...readTableFacts(await readText(file), file));
+  for (const file of await filesIn(folder, ['.json'])) tables.push(...readTableFacts(await readText(file), file));
   return catalogOf(tables);
 }

@@ -21,9 +21,12 @@ export async function outcomeOf(warehouse, text, { isOrdered = false, ...runOpti
 
 let opened;
 
-/** The dataset is made anew for each use. Opening DuckDB takes far longer, so that happens once. */
+/**
+ * The dataset is made anew for each use. Opening DuckDB takes far longer, so that happens once.
+ * Its optimizer is off: it fails on a few of the generated queries, and the tests are about what the SQL means.
+ */
 export async function withWarehouse(setUp, use) {
-  const warehouse = await (opened ??= Warehouse.open());
+  const warehouse = await (opened ??= Warehouse.open('PRAGMA disable_optimizer'));
   await warehouse.load(`DROP SCHEMA d CASCADE; CREATE SCHEMA d; ${setUp}`);
   return use(warehouse);
 }

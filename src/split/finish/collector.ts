@@ -105,7 +105,7 @@ export class Collector {
     const { statement, select, range } = this.block;
     const item = select.items.find((candidate) => unparenthesized(candidate.expression) === unparenthesized(expression));
     const name = item && nameOfItem(item);
-    if (!name || starsOf(this.block).length > 0 || select.items.some((other) => other !== item && nameOfItem(other)?.key === name.key)) return undefined;
+    if (!name || select.groupBy?.hasSets || starsOf(this.block).length > 0 || select.items.some((other) => other !== item && nameOfItem(other)?.key === name.key)) return undefined;
     const isCaptured = statement.usesIn(range).some((use) => use.name.key === name.key && (use.kind === 'variable' || use.kind === 'clock'));
     return isCaptured || name.key.startsWith('_') ? undefined : name.value;
   }

@@ -19,6 +19,7 @@ export function liftedFinish(block: Block, reductions: Reductions, namesGoToTabl
   const { select, orderBy } = block;
   const { isGrouped, windows } = reductions;
   if (isGrouped && starsOf(block).length > 0) refuse('column-names', '`*` in a grouped query hides which columns are grouped. List them.');
+  if (select.groupBy?.hasSets) refuseKeySpelledTwice(block);
   const collector = new Collector(block, writer);
   const stars = storeStars(block, collector, namesGoToTable, writer);
   const lifter = new Lifter(block, reductions, collector, stars.outputNames);
@@ -50,6 +51,15 @@ export function liftedFinish(block: Block, reductions: Reductions, namesGoToTabl
       return thinning ? sql`SELECT * FROM ${writer.parenthesized(rows)}\n${thinning}` : rows;
     },
   };
+}
+
+/** After `USING (k)`, `k` and `a.k` are stored as one column, and a grouping set might have rolled up only one of them. */
+function refuseKeySpelledTwice({ statement, scope, select }: Block): void {
+  const uses = [...select.items, select.groupBy ?? []].flat().flatMap((clause) => statement.usesIn(clause));
+  for (const { name } of scope.joins.flatMap(({ using }) => using)) {
+    const spellings = new Set(uses.filter((use) => use.kind === 'column' && use.name.key === name.key).map((use) => use.path.parts[0] === use.name));
+    if (spellings.size > 1) refuse('ambiguous-name', `With grouping sets, write the \`USING\` column ${statement.quote(name)} one way throughout: bare or qualified.`);
+  }
 }
 
 /** The `ORDER BY … LIMIT` of a chunk, over its stored columns. */

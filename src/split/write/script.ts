@@ -5,7 +5,7 @@ import { replacing, type Edit } from './fragment';
 import { writeDestinationCheck, writePublishing } from './publish';
 import { writeStaging } from './staging';
 
-const HEADER_WIDTH = 110;
+const HEADER_WIDTH = 80;
 
 /** The edit that puts the script in the statement's place. `summary` becomes its header. */
 export function writeScript(plan: SplitPlan, summary: string[]): Edit {

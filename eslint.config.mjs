@@ -1,0 +1,49 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import ts from 'typescript-eslint';
+
+const CORE = ['format', 'catalog', 'sql', 'split', 'rules', 'plan', 'service'];
+
+/** For each folder of src: the other folders that it may import, and the packages. */
+const LAYERS = {
+  format: [[], ['zod']],
+  catalog: [['format'], ['zod']],
+  sql: [['catalog'], ['node:vm', 'node-sql-parser']],
+  split: [['format', 'catalog', 'sql'], []],
+  rules: [['format', 'sql', 'split'], []],
+  plan: [['format', 'sql', 'rules'], ['zod']],
+  service: [CORE, []],
+  workspace: [['format', 'catalog'], ['node:', '@exodus/bytes']],
+  protocol: [CORE, ['vscode-languageserver-protocol']],
+  server: [[...CORE, 'workspace', 'protocol'], ['node:', 'vscode-languageserver']],
+  extension: [[...CORE, 'protocol'], ['node:', 'vscode$', 'vscode-languageclient']],
+  webview: [['format', 'sql', 'plan', 'protocol'], ['preact', '@dagrejs/dagre', 'd3-']],
+  cli: [[...CORE, 'workspace', 'protocol'], ['node:', 'commander', 'vscode-languageserver-textdocument']],
+};
+
+const layerRules = Object.entries(LAYERS).map(([folder, [folders, packages]]) => {
+  const forbidden = Object.keys(LAYERS).filter((other) => other !== folder && !folders.includes(other));
+  const patterns = [
+    { regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: `src/${folder} may not use that layer.` },
+    { regex: `^(?!${['\\.', ...packages].join('|')})`, message: `src/${folder} may not use that package.` },
+  ];
+  return { files: [`src/${folder}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+});
+
+export default defineConfig(
+  { ignores: ['dist', 'media/panel.js', '.vscode-test', 'test/editor/out'] },
+  js.configs.recommended,
+  { files: ['**/*.mjs'], languageOptions: { globals: { console: 'readonly', process: 'readonly' } } },
+  { files: ['test/**/*.ts', 'scripts/**/*.ts'], extends: [ts.configs.recommended] },
+  {
+    files: ['src/**/*.{ts,tsx}'],
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+    },
+  },
+  layerRules,
+);

@@ -1,0 +1,15 @@
+-- Every pair of places within five kilometres of each other.
+CREATE OR REPLACE TABLE `geo.nearby_places` AS
+SELECT
+  a.place_id,
+  a.name,
+  b.place_id AS neighbour_id,
+  b.name AS neighbour_name
+FROM `geo.places` AS a
+JOIN `geo.places` AS b
+  ON ST_DISTANCE(a.location, b.location) <= 5000
+WHERE a.country = 'NO'
+  AND b.country = 'NO';
+
+-- A quick look at the source, which bills all of it.
+SELECT * FROM `geo.places` LIMIT 10;

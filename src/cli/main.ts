@@ -1,0 +1,84 @@
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { version } from '../../package.json';
+import { InputError } from '../format/input-error';
+import { printable } from '../format/plain-text';
+import { DEFAULT_PRICES } from '../format/prices';
+import { chunksProblem, DEFAULT_CHUNKS, tablePath, tablePathProblem } from '../split/options';
+import { compareCommand } from './compare';
+import { EXIT } from './exit';
+import { lintCommand } from './lint';
+import { planCommand } from './plan';
+import { checkCommand, splitCommand } from './split';
+
+function numberParser(problemOf: (value: number) => string | undefined): (text: string) => number {
+  return (text) => {
+    const problem = problemOf(text.trim() === '' ? NaN : Number(text));
+    if (problem) throw new InvalidArgumentError(problem);
+    return Number(text);
+  };
+}
+
+function parseTable(text: string): string {
+  const path = tablePath(text);
+  if (!path) throw new InvalidArgumentError(tablePathProblem(text) ?? '');
+  return path;
+}
+
+const parsePrice = numberParser((price) => (Number.isFinite(price) && price >= 0 ? undefined : 'A price is a number of dollars, 0 or more.'));
+const parseLine = numberParser((line) => (Number.isInteger(line) && line >= 1 ? undefined : 'Lines are counted from 1.'));
+const format = (...choices: string[]): Option => new Option('--format <format>', 'output format').choices(['text', ...choices]).default('text');
+const tables = new Option('--tables <dir>', 'table facts: files saved from `bq show --format=json`');
+const pricePerTiB = new Option('--price-per-tib <usd>', 'on-demand price').argParser(parsePrice).default(DEFAULT_PRICES.perTiB);
+const pricePerSlotHour = new Option('--price-per-slot-hour <usd>', 'price on a reservation').argParser(parsePrice).default(DEFAULT_PRICES.perSlotHour);
+
+const program = new Command('bqopt')
+  .description('Finds what makes BigQuery queries slow or dear, and splits huge joins. It never connects to BigQuery.')
+  .addHelpText('after', '\nExit status: 0 clean, 1 findings or a refusal, 2 failure. A path of - is standard input.')
+  .version(version)
+  .exitOverride();
+
+program.command('lint').description('check SQL files').argument('<paths...>', 'files and folders').addOption(format('json', 'sarif', 'github')).addOption(tables).action(lintCommand);
+program
+  .command('split')
+  .description('print a file with one join rewritten as a range-partitioned script')
+  .argument('<file>')
+  .option('--line <n>', 'the line of the join (default: the first join that can be split)', parseLine)
+  .option('--into <table>', "a new table for a query's result", parseTable)
+  .option('--chunks <n>', 'how many chunks to run', numberParser(chunksProblem), DEFAULT_CHUNKS)
+  .addOption(new Option('--strategy <strategy>', 'how to cut the join (default: by key where table facts allow)').choices(['rows', 'key']))
+  .option('--bucket <alias>', 'the input to cut by rows (default: the largest that can be)')
+  .addOption(tables)
+  .addOption(pricePerTiB)
+  .action(splitCommand);
+program
+  .command('check-query')
+  .description('print SQL that confirms that two tables hold the same rows')
+  .argument('<first>', 'a table', parseTable)
+  .argument('<second>', 'another', parseTable)
+  .addOption(tables)
+  .action(checkCommand);
+program
+  .command('plan')
+  .description('say why a job was slow')
+  .argument('<files...>', "a job's JSON, a list of jobs, or a script's with its children")
+  .addOption(format('json', 'html'))
+  .addOption(pricePerTiB)
+  .addOption(pricePerSlotHour)
+  .action(planCommand);
+program
+  .command('compare')
+  .description('set two runs side by side')
+  .argument('<before>', "a job's JSON")
+  .argument('<after>', "another's")
+  .addOption(format('json', 'html'))
+  .addOption(pricePerTiB)
+  .addOption(pricePerSlotHour)
+  .action(compareCommand);
+
+// A reader such as `head` may close the pipe early, which is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? undefined : EXIT.failure));
+program.parseAsync().catch((error: unknown) => {
+  const isExplained = error instanceof CommanderError;
+  if (!isExplained) console.error(printable(`bqopt: ${error instanceof InputError ? error.message : `internal error: ${String(error)}`}`));
+  process.exitCode = isExplained && error.exitCode === 0 ? EXIT.clean : EXIT.failure;
+});

@@ -1,0 +1,30 @@
+import * as vscode from 'vscode';
+import type { DocumentPlace } from '../protocol/requests';
+
+export function rangeOf({ start, end }: DocumentPlace['range']): vscode.Range {
+  return new vscode.Range(start.line, start.character, end.line, end.character);
+}
+
+export function documentAt({ uri }: DocumentPlace): vscode.TextDocument | undefined {
+  return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri);
+}
+
+/** Replaces a place as one undo step, unless the text has changed since the place was taken. */
+export async function applyAt(place: DocumentPlace, text: string): Promise<boolean> {
+  const document = documentAt(place);
+  const edit = new vscode.WorkspaceEdit();
+  if (document) edit.replace(document.uri, rangeOf(place.range), text);
+  const isApplied = document?.version === place.version && (await vscode.workspace.applyEdit(edit));
+  if (!isApplied) void vscode.window.showWarningMessage('The text changed in the meantime, so nothing was applied. Try again.');
+  return isApplied;
+}
+
+/** Shows a document where it already is, or else in the first column, so that it never covers a plan. */
+export function reveal(document: vscode.TextDocument, selection?: vscode.Range): Thenable<vscode.TextEditor> {
+  const visible = vscode.window.visibleTextEditors.find((editor) => editor.document === document);
+  return vscode.window.showTextDocument(document, { viewColumn: visible?.viewColumn ?? vscode.ViewColumn.One, selection, preview: false });
+}
+
+export async function openSql(content: string): Promise<vscode.TextEditor> {
+  return reveal(await vscode.workspace.openTextDocument({ language: 'sql', content }));
+}

@@ -1,0 +1,72 @@
+import * as vscode from 'vscode';
+import type { LanguageClient } from 'vscode-languageclient/node';
+import { plainText } from '../format/plain-text';
+import type { StageClues } from '../plan/report';
+import type { PanelMessage, PanelView } from '../protocol/panel';
+import { locateRequest, SPLIT_COMMAND, type StageLocation } from '../protocol/requests';
+import { documentAt, openSql, rangeOf, reveal } from './documents';
+
+/** Plan panels. Each keeps its own view in the webview's state, and so comes back after a reload. */
+export class PlanPanels implements vscode.WebviewPanelSerializer {
+  static readonly viewType = 'bqopt.plan';
+  private readonly media: vscode.Uri;
+  private last?: vscode.WebviewPanel;
+
+  constructor(
+    extensionUri: vscode.Uri,
+    private readonly client: LanguageClient,
+  ) {
+    this.media = vscode.Uri.joinPath(extensionUri, 'media');
+  }
+
+  open(title: string, view: PanelView): void {
+    this.attach(vscode.window.createWebviewPanel(PlanPanels.viewType, title, this.last?.viewColumn ?? vscode.ViewColumn.Beside), view);
+  }
+
+  deserializeWebviewPanel(panel: vscode.WebviewPanel): Promise<void> {
+    this.attach(panel);
+    return Promise.resolve();
+  }
+
+  private attach(panel: vscode.WebviewPanel, view?: PanelView): void {
+    const { webview } = panel;
+    const address = (file: string): string => webview.asWebviewUri(vscode.Uri.joinPath(this.media, file)).toString();
+    this.last = panel;
+    panel.onDidDispose(() => {
+      if (this.last === panel) this.last = undefined;
+    });
+    webview.onDidReceiveMessage(async (message: PanelMessage) => {
+      if (message.type === 'ready') await webview.postMessage(view);
+      else if (message.type === 'openQuery') await openSql(message.sql);
+      else await this.goToSql(message.sql, message.clues, message.type === 'split');
+    });
+    webview.options = { enableScripts: true, localResourceRoots: [this.media] };
+    webview.html = `<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${webview.cspSource}; style-src ${webview.cspSource}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="stylesheet" href="${address('panel.css')}">
+</head>
+<body><script src="${address('panel.js')}"></script></body>
+</html>`;
+  }
+
+  /** In an open file that has the job's statement, or else in the job's own text. */
+  private async goToSql(sql: string, clues: StageClues, thenSplit: boolean): Promise<void> {
+    const locate = (): Promise<StageLocation> => this.client.sendRequest(locateRequest, { sql, clues });
+    let location = await locate();
+    if (!location.place && !location.isOpen) {
+      await openSql(sql);
+      location = await locate();
+    }
+    if (!location.place) {
+      void vscode.window.showInformationMessage(plainText(location.reason + (thenSplit ? ' Put the cursor on the join and run Split Join.' : '')));
+      return;
+    }
+    const document = documentAt(location.place);
+    if (document) await reveal(document, rangeOf(location.place.range));
+    if (thenSplit && location.join) await vscode.commands.executeCommand(SPLIT_COMMAND, location.join);
+  }
+}

@@ -1,0 +1,62 @@
+import path from 'node:path';
+import * as vscode from 'vscode';
+import { plainText } from '../format/plain-text';
+import type { DocumentPlace } from '../protocol/requests';
+import type { Summary } from '../split/summary';
+import { applyAt, documentAt, rangeOf, reveal } from './documents';
+
+interface Proposal {
+  uri: vscode.Uri;
+  place: DocumentPlace;
+  script: string;
+  before: string;
+  after: string;
+}
+
+/** Shows a split as a diff. The file changes only when the user applies it. */
+export class SplitPreview implements vscode.TextDocumentContentProvider {
+  static readonly scheme = 'bqopt-split';
+  private proposal?: Proposal;
+  private count = 0;
+
+  provideTextDocumentContent(uri: vscode.Uri): string {
+    return uri.query === this.proposal?.uri.query ? this.proposal.after : '';
+  }
+
+  async show(place: DocumentPlace, script: string, { work, price }: Summary): Promise<void> {
+    await this.closeDiff();
+    const document = documentAt(place);
+    if (!document) return;
+    const range = rangeOf(place.range);
+    const before = document.getText();
+    const name = path.basename(document.fileName);
+    const uri = vscode.Uri.from({ scheme: SplitPreview.scheme, path: `/${name}`, query: String(++this.count) });
+    const after = before.slice(0, document.offsetAt(range.start)) + script + before.slice(document.offsetAt(range.end));
+    const proposal = (this.proposal = { uri, place, script, before, after });
+
+    await vscode.languages.setTextDocumentLanguage(await vscode.workspace.openTextDocument(uri), document.languageId);
+    await reveal(document);
+    await vscode.commands.executeCommand('vscode.diff', document.uri, uri, `${name} ↔ split`, { preview: false, selection: new vscode.Range(range.start, range.start) });
+    void vscode.window.showInformationMessage(plainText([work[0], price[0]].join(' ')), 'Apply', 'Discard').then(async (choice) => {
+      if (choice && proposal === this.proposal) await this.close(choice === 'Apply');
+    });
+  }
+
+  async close(apply: boolean): Promise<void> {
+    const { proposal } = this;
+    const document = proposal && documentAt(proposal.place);
+    // Versions start again when a file is reopened, so the text itself is compared.
+    if (proposal && apply) await applyAt({ ...proposal.place, version: document?.getText() === proposal.before ? document.version : -1 }, proposal.script);
+    if (proposal && document) {
+      const { start } = rangeOf(proposal.place.range);
+      await reveal(document, new vscode.Range(start, start));
+    }
+    await this.closeDiff();
+  }
+
+  private async closeDiff(): Promise<void> {
+    this.proposal = undefined;
+    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+    await vscode.window.tabGroups.close(tabs.filter(({ input }) => input instanceof vscode.TabInputTextDiff && input.modified.scheme === SplitPreview.scheme));
+  }
+}

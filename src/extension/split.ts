@@ -1,0 +1,56 @@
+import * as vscode from 'vscode';
+import type { LanguageClient } from 'vscode-languageclient/node';
+import { splitChoicesRequest, splitRequest, type DocumentPlace } from '../protocol/requests';
+import type { SplitChoices } from '../service/splits';
+import { chunksProblem, DEFAULT_CHUNKS, tablePathProblem, type SplitOptions } from '../split/options';
+import { resultOf } from './client';
+import type { SplitPreview } from './preview';
+
+/** Splits the join at a place, or at the cursor. Given `options`, it asks no questions. */
+export async function splitJoin(client: LanguageClient, preview: SplitPreview, given?: DocumentPlace | vscode.Uri, options?: SplitOptions): Promise<void> {
+  const place = given && !(given instanceof vscode.Uri) ? given : placeOfCursor(client);
+  if (!place) {
+    void vscode.window.showWarningMessage('Open a SQL file and put the cursor on a join.');
+    return;
+  }
+  const choices = resultOf(await client.sendRequest(splitChoicesRequest, place));
+  const chosen = choices && (options ?? (await ask(choices)));
+  if (!choices || !chosen) return;
+  const split = resultOf(await client.sendRequest(splitRequest, { ...place, range: choices.range, options: chosen }));
+  if (split) await preview.show({ ...place, range: split.edit.range }, split.edit.newText, split.summary);
+}
+
+function placeOfCursor(client: LanguageClient): DocumentPlace | undefined {
+  const editor = vscode.window.activeTextEditor;
+  return editor && { uri: editor.document.uri.toString(), version: editor.document.version, range: client.code2ProtocolConverter.asRange(editor.selection) };
+}
+
+/** Enter takes the default at every step, and Escape gives up. */
+async function ask({ takesDestination, isByKey, inputs }: SplitChoices): Promise<SplitOptions | undefined> {
+  const ways: (vscode.QuickPickItem & Pick<SplitOptions, 'bucket'>)[] = [
+    ...(isByKey ? [{ label: 'By key', detail: 'Each input is read a fixed number of times. A hot key stays in one chunk.' }] : []),
+    ...inputs.map((bucket) => ({ label: `By rows of ${bucket}`, detail: 'The other inputs are read again for each chunk.', bucket })),
+  ];
+  const steps = 1 + Number(takesDestination) + Number(ways.length > 1);
+  let step = 0;
+  const next = (): { title: string; ignoreFocusOut: true } => ({ title: steps > 1 ? `Split join (${++step}/${steps})` : 'Split join', ignoreFocusOut: true });
+
+  const destination = takesDestination
+    ? await vscode.window.showInputBox({
+        ...next(),
+        prompt: 'A new table for the result. Leave it empty to return the rows.',
+        placeHolder: 'dataset.table',
+        validateInput: (text) => (text.trim() === '' ? undefined : tablePathProblem(text)),
+      })
+    : '';
+  if (destination === undefined) return undefined;
+  const chunks = await vscode.window.showInputBox({
+    ...next(),
+    prompt: 'How many chunks? Use the fewest that do not spill.',
+    value: String(DEFAULT_CHUNKS),
+    validateInput: (text) => chunksProblem(Number(text)),
+  });
+  if (chunks === undefined) return undefined;
+  const way = ways.length > 1 ? await vscode.window.showQuickPick(ways, { ...next(), placeHolder: 'How should the join be cut?' }) : { bucket: undefined };
+  return way && { destination: destination.trim() || undefined, chunks: Number(chunks), bucket: way.bucket };
+}

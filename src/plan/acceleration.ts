@@ -1,0 +1,90 @@
+import { formatBytes, formatCount, formatDuration, listed } from '../format/figures';
+import type { StageGraph } from './graph';
+import { broadcastsOf } from './growth';
+import { elapsedOf, rankedBy, type Job } from './job';
+
+/** BI Engine, broadcast joins and materialized views, in plain sentences. */
+export interface Acceleration {
+  biEngine: string[];
+  broadcasts: string[];
+  materializedViews: string[];
+  /** An estimate of the most that BI Engine could gain, were the leaf stages to take no time. */
+  ceiling?: { leafMs: number; floorMs: number; speedUp: number };
+}
+
+const MODES: Record<string, string | undefined> = {
+  DISABLED: 'BI Engine did not accelerate this job.',
+  BI_ENGINE_DISABLED: 'BI Engine did not accelerate this job.',
+  PARTIAL: 'BI Engine accelerated part of this job.',
+  PARTIAL_INPUT: 'BI Engine accelerated some of the input stages.',
+  FULL: 'BI Engine accelerated all of this job that it could.',
+  FULL_INPUT: 'BI Engine accelerated all input stages.',
+  FULL_QUERY: 'BI Engine accelerated the whole query.',
+};
+const REASONS: Record<string, string | undefined> = {
+  NO_RESERVATION: 'The project has no BI Engine reservation in this location.',
+  INSUFFICIENT_RESERVATION: 'The reservation has too little memory for the columns that the query reads.',
+  UNSUPPORTED_SQL_TEXT: 'The query uses something that BI Engine does not support.',
+  INPUT_TOO_LARGE: 'An input is larger than BI Engine takes.',
+  TABLE_EXCLUDED: 'A table is not on the list of preferred tables.',
+};
+const REJECTIONS: Record<string, string | undefined> = {
+  NO_DATA: 'it has not been refreshed yet',
+  COST: 'reading it would have cost more than the base tables',
+  TIME_ZONE: "its time zone differs from the query's",
+  OUT_OF_TIME_TRAVEL_WINDOW: 'its last refresh is older than the time travel window',
+  BASE_TABLE_TRUNCATED: 'a base table was truncated since its refresh',
+  BASE_TABLE_DATA_CHANGE: 'rows of a base table changed since its refresh',
+  BASE_TABLE_PARTITION_EXPIRATION_CHANGE: "a base table's partition expiry changed",
+  BASE_TABLE_EXPIRED_PARTITION: 'a partition of a base table expired',
+  BASE_TABLE_INCOMPATIBLE_METADATA_CHANGE: "a base table's metadata changed",
+  BASE_TABLE_FINE_GRAINED_SECURITY_POLICY: 'a base table has row or column security',
+  BASE_TABLE_TOO_STALE: "a base table's cached metadata is too old",
+};
+/** BI Engine joins a dimension only below this. */
+const DIMENSION_ROWS = 5_000_000;
+const MOST_BROADCASTS = 8;
+
+export function accelerationOf(graph: StageGraph): Acceleration {
+  const ceiling = ceilingOf(graph);
+  return { biEngine: describeBiEngine(graph, ceiling), broadcasts: describeBroadcasts(graph), materializedViews: graph.job.materializedViews.map(describeView), ceiling };
+}
+
+function describeBiEngine({ job: { biEngine }, stages }: StageGraph, ceiling: Acceleration['ceiling']): string[] {
+  const accelerated = stages.filter(({ isOnBiEngine }) => isOnBiEngine).map(({ name }) => name);
+  if (!biEngine && accelerated.length === 0) return [];
+  const reasons = (biEngine?.reasons ?? []).map(({ code = '', message }) => [REASONS[code], message && `BigQuery said: ${message}`].filter(Boolean).join(' ') || code);
+  const gain =
+    ceiling &&
+    `Estimate: it mainly speeds up the leaf stages, which took ${formatDuration(ceiling.leafMs)}. Without them the job would still take ${formatDuration(ceiling.floorMs)}, so it can get at most ${ceiling.speedUp.toFixed(2)} times faster than this run.`;
+  return [biEngine && (MODES[biEngine.mode] ?? `BI Engine's mode was ${biEngine.mode}.`), ...reasons, accelerated.length > 0 && `Accelerated: ${listed(accelerated)}.`, gain].filter(
+    (sentence) => typeof sentence === 'string',
+  );
+}
+
+/** Leaves run side by side, so their time is that of the union of their intervals. */
+function ceilingOf(graph: StageGraph): Acceleration['ceiling'] {
+  const leaves = graph.stages.filter((stage) => graph.inputsOf(stage).length === 0 || stage.isOnBiEngine);
+  let [leafMs, reached] = [0, 0];
+  for (const { startMs, endMs } of leaves.toSorted((first, second) => (first.startMs ?? 0) - (second.startMs ?? 0))) {
+    if (startMs === undefined || endMs === undefined) return undefined;
+    leafMs += Math.max(0, endMs - Math.max(startMs, reached));
+    reached = Math.max(reached, endMs);
+  }
+  const elapsedMs = elapsedOf(graph.job) ?? 0;
+  return leafMs > 0 && leafMs < elapsedMs ? { leafMs, floorMs: elapsedMs - leafMs, speedUp: elapsedMs / (elapsedMs - leafMs) } : undefined;
+}
+
+function describeBroadcasts(graph: StageGraph): string[] {
+  const broadcasts = graph.stages.flatMap((stage) => broadcastsOf(graph, stage).map((dimension) => ({ stage, dimension }))).filter(({ dimension }) => dimension.rowsWritten !== undefined);
+  const sentences = rankedBy(broadcasts, ({ dimension }) => dimension.rowsWritten).map(({ stage, dimension: { name, rowsWritten = 0, shuffledBytes } }) => {
+    const size = `${formatCount(rowsWritten)} rows${shuffledBytes === undefined ? '' : `, ${formatBytes(shuffledBytes)}`}`;
+    return `${stage.name} sends ${name} (${size}) to each of its workers${rowsWritten >= DIMENSION_ROWS ? ', more than BI Engine takes for a dimension' : ''}.`;
+  });
+  return sentences.length > MOST_BROADCASTS ? [...sentences.slice(0, MOST_BROADCASTS), `There are ${sentences.length - MOST_BROADCASTS} smaller ones.`] : sentences;
+}
+
+function describeView({ table, isChosen, bytesSaved, rejectedReason = '' }: Job['materializedViews'][number]): string {
+  if (isChosen) return `${table} was used${bytesSaved === undefined ? '' : `, and saved about ${formatBytes(bytesSaved)}`}.`;
+  return `${table} was rejected: ${REJECTIONS[rejectedReason] ?? (rejectedReason || 'BigQuery gave no reason')}.`;
+}

@@ -1,0 +1,18 @@
+import type { Check } from './finding';
+
+const DEEP = 8;
+
+export const deepPlan: Check = ({ graph }) => {
+  const path = graph.deepestPath();
+  if (path.length < DEEP) return [];
+  return [
+    {
+      rule: 'deep-plan',
+      severity: 'info',
+      title: `${path.length} stages deep`,
+      message: `${path.length} stages run one after another, not counting Repartition and Coalesce. Each adds a shuffle, and BI Engine mainly speeds up the first.`,
+      nextStep: 'If the query runs often, store the result of its early steps in a table or a materialized view.',
+      stages: path,
+    },
+  ];
+};

@@ -1,0 +1,28 @@
+import { formatCount } from '../../format/figures';
+import { growthOf } from '../growth';
+import { rankedBy } from '../job';
+import { isCostly, type Check, type PlanFinding } from './finding';
+import { spillsMuch } from './spill';
+
+const MOST_REPORTED = 3;
+
+/** A stage that multiplies its rows, by a join or by unnesting an array. The cures differ. */
+export const fanOut: Check = ({ graph }) =>
+  rankedBy(graph.stages, ({ slotMs }) => slotMs)
+    .flatMap((stage): PlanFinding[] => {
+      const growth = growthOf(graph, stage);
+      const spills = spillsMuch({ stages: [stage] });
+      if (!growth || !(spills || [stage, ...graph.consumersOf(stage)].some((affected) => isCostly(graph, affected)))) return [];
+      const times = formatCount(Math.round(growth.factor));
+      const evidence = `${stage.name} turned ${formatCount(stage.rowsRead ?? 0)} rows into ${formatCount(stage.rowsWritten ?? 0)}`;
+      const common = { severity: 'warning' as const, stages: [stage] };
+      if (growth.cause === 'array') {
+        const lookups = growth.lookupRows === undefined ? 'It joins no other table' : `It joins only a broadcast of ${formatCount(growth.lookupRows)} rows`;
+        const message = `${evidence}. ${lookups}, so the growth is most likely an unnested array.`;
+        return [{ ...common, rule: 'array-fan-out', title: `An unnested array multiplies rows ${times} times`, message, nextStep: 'Filter earlier: drop the rows and the elements that you do not need before the UNNEST.' }];
+      }
+      const split = spills || spillsMuch(graph) || graph.job.state === 'failed' ? stage : undefined;
+      const nextStep = `If each row should match once, a key is missing or repeated: complete the condition, or aggregate before joining.${split ? ' If the fan-out is meant, split the join.' : ''}`;
+      return [{ ...common, rule: 'join-fan-out', title: `A join multiplies rows ${times} times`, message: `${evidence}.`, nextStep, split }];
+    })
+    .slice(0, MOST_REPORTED);

@@ -1,0 +1,36 @@
+import type { Severity } from '../../format/severity';
+import type { StageGraph } from '../graph';
+import type { Stage } from '../job';
+import type { Variables } from '../variables';
+
+export interface Plan {
+  graph: StageGraph;
+  variables: Variables;
+}
+
+export interface PlanFinding {
+  rule: string;
+  severity: Severity;
+  /** A few words. */
+  title: string;
+  /** The evidence, in figures. */
+  message: string;
+  nextStep: string;
+  /** The stages whose slot time it concerns. */
+  stages: Stage[];
+  /** The stage to look at, where that is not the first. */
+  culprit?: Stage;
+  /** The stage whose join is worth splitting. */
+  split?: Stage;
+  /** A query that helps with the next step. */
+  query?: string;
+}
+
+export type Check = (plan: Plan) => PlanFinding[];
+
+const MINUTE_MS = 60_000;
+
+/** Whether a stage took enough of the job, and enough time at all, to be worth a warning. Unknown counts as enough. */
+export function isCostly(graph: StageGraph, stage: Stage, share = 0.05): boolean {
+  return (stage.slotMs ?? Infinity) >= MINUTE_MS && (graph.shareOf([stage]) ?? 1) >= share;
+}

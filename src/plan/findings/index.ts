@@ -1,0 +1,28 @@
+import { SEVERITIES } from '../../format/severity';
+import { sumOf } from '../job';
+import { deepPlan } from './deep-plan';
+import { failure } from './failure';
+import { fanOut } from './fan-out';
+import type { Check, Plan, PlanFinding } from './finding';
+import { insights } from './insights';
+import { largeOutput } from './large-output';
+import { lateFilter } from './late-filter';
+import { pipelinedRepartition } from './pipelined-repartition';
+import { selectStarInJob } from './select-star';
+import { singleWorker } from './single-worker';
+import { skew } from './skew';
+import { slotContention } from './slot-contention';
+import { spill } from './spill';
+
+/** Where slot time is equal or unknown, findings keep this order: causes before their symptoms. */
+const CHECKS: Check[] = [failure, pipelinedRepartition, fanOut, skew, spill, singleWorker, lateFilter, largeOutput, selectStarInJob, insights, deepPlan, slotContention];
+
+export function planFindings(plan: Plan): PlanFinding[] {
+  return ranked(CHECKS.flatMap((check) => check(plan)), ({ stages }) => sumOf(stages.map(({ slotMs }) => slotMs)));
+}
+
+/** By severity, then by the slot time concerned. More slots come last: they cost money, and avoided work does not. */
+export function ranked<Finding extends Pick<PlanFinding, 'rule' | 'severity'>>(findings: Finding[], slotMsOf: (finding: Finding) => number | undefined): Finding[] {
+  const tier = ({ rule, severity }: Finding): number => (rule === 'slot-contention' ? SEVERITIES.length : SEVERITIES.indexOf(severity));
+  return findings.toSorted((first, second) => tier(first) - tier(second) || (slotMsOf(second) ?? 0) - (slotMsOf(first) ?? 0));
+}

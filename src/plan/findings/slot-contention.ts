@@ -1,0 +1,52 @@
+import { formatCount, formatDuration } from '../../format/figures';
+import type { StageGraph } from '../graph';
+import { sumOf, type Stage } from '../job';
+import { slotUseOf, type Interval } from '../timeline';
+import type { Check } from './finding';
+
+const LONG_WAIT_MS = 30_000;
+/** Reservations scale in steps of this many slots. */
+const SLOT_STEP = 50;
+
+export const slotContention: Check = ({ graph }) => {
+  const { job } = graph;
+  const intervals = slotUseOf(job.timeline);
+  const starved = intervals.filter(({ slots, waiting = 0 }) => waiting > Math.max(1, slots / 10));
+  const starvedMs = durationOf(starved);
+  const flagged = job.insights.filter((insight) => insight.slotContention);
+  const isQueueShort = meanOf(starved, ({ waiting = 0 }) => waiting) < meanOf(starved, ({ slots }) => slots) / 2;
+  const isLong = !isQueueShort && starvedMs >= LONG_WAIT_MS && starvedMs >= durationOf(intervals) / 2;
+  if (!isLong && flagged.length === 0) return [];
+
+  const had = Math.round(meanOf(starved, ({ slots }) => slots));
+  const usable = Math.round(Math.min(meanOf(starved, ({ slots, waiting = 0 }) => slots + waiting), mostUsefulSlots(graph)));
+  const hasFigures = starved.length > 0 && usable > had;
+  const reservation = Math.ceil(usable / SLOT_STEP) * SLOT_STEP;
+  const holder = job.reservation ? `Letting ${job.reservation} scale to` : 'A reservation of';
+  return [
+    {
+      rule: 'slot-contention',
+      severity: isLong ? 'warning' : 'info',
+      title: 'The job waited for slots',
+      message: hasFigures
+        ? `For ${formatDuration(starvedMs)} work was queued: the job had about ${formatCount(had)} slots and could have used about ${formatCount(usable)}.`
+        : 'BigQuery reports slot contention. The timeline does not show how many more slots the job could have used.',
+      nextStep: `Cut avoidable work first.${hasFigures ? ` ${holder} ${reservation.toLocaleString('en-US')} slots would give it those,` : ' Then add slots,'} or run it when the project is quieter.`,
+      stages: flagged.flatMap(({ stageId }) => graph.stage(stageId) ?? []),
+    },
+  ];
+};
+
+/** No number of slots beats the slowest workers of the stages that wait for one another. */
+function mostUsefulSlots(graph: StageGraph): number {
+  const slowestMs = ({ phases }: Stage): number => sumOf([phases.read.maxMs, phases.compute.maxMs, phases.write.maxMs]) ?? 0;
+  return (graph.job.slotMs ?? Infinity) / (sumOf(graph.heaviestPath(slowestMs).map(slowestMs)) ?? 0);
+}
+
+function durationOf(intervals: Interval[]): number {
+  return sumOf(intervals.map(({ fromMs, toMs }) => toMs - fromMs)) ?? 0;
+}
+
+function meanOf(intervals: Interval[], value: (interval: Interval) => number): number {
+  return (sumOf(intervals.map((interval) => value(interval) * (interval.toMs - interval.fromMs))) ?? 0) / Math.max(1, durationOf(intervals));
+}

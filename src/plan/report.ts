@@ -1,0 +1,138 @@
+import type { Prices } from '../format/prices';
+import { accelerationOf, type Acceleration } from './acceleration';
+import { planFindings, ranked } from './findings';
+import type { Plan, PlanFinding } from './findings/finding';
+import { movesRows, StageGraph } from './graph';
+import { rankedBy, sumOf, type Job, type Stage } from './job';
+import { noticeOf } from './notice';
+import { joinsOf, tablesOf } from './steps';
+import { slotUseOf, type Interval } from './timeline';
+import { figuresOf, reservationOf, totalsOf, type Figure, type Totals } from './totals';
+import { Variables, type TableColumn } from './variables';
+
+/** All that is shown of a job, as plain data. */
+export interface JobReport extends Pick<Job, 'id' | 'type' | 'state' | 'isDryRun' | 'isCacheHit' | 'sql' | 'statementType' | 'startMs' | 'tables' | 'reservation'> {
+  notice?: string;
+  hasLostCounters: boolean;
+  isAccelerated: boolean;
+  totals: Totals;
+  figures: Figure[];
+  findings: ReportedFinding[];
+  stages: ReportedStage[];
+  slotUse: Interval[];
+  acceleration: Acceleration;
+  /** A script's children. */
+  children: JobReport[];
+  statements: ScriptStatement[];
+}
+
+export interface ReportedFinding extends Omit<PlanFinding, 'stages' | 'culprit' | 'split'> {
+  /** The stages' ids. */
+  stages: number[];
+  culprit?: number;
+  split?: number;
+  slotMs?: number;
+  /** In a script, the index of the child whose stages these are. */
+  child?: number;
+}
+
+export interface ReportedStage extends Stage {
+  /** Of all stages' slot time. */
+  share?: number;
+  movesRows: boolean;
+  clues: StageClues;
+}
+
+/** What ties a stage to a place in the SQL. */
+export interface StageClues {
+  /** The tables that it reads itself. */
+  tables: string[];
+  /** The tables that feed it, its own included. Given only for a stage with joins. */
+  upstreamTables: string[];
+  /** `keys` are those that can be traced to a table. */
+  joins: { type: string; hasKeys: boolean; isBroadcast: boolean; keys: TableColumn[] }[];
+}
+
+/** One statement of a script. A loop runs it several times. */
+export interface ScriptStatement {
+  line?: number;
+  text: string;
+  /** Indexes into the script's children. */
+  runs: number[];
+}
+
+export function reportOf(job: Job, prices: Prices): JobReport {
+  const graph = new StageGraph(job);
+  const plan = { graph, variables: new Variables(graph) };
+  const totals = totalsOf(graph, prices);
+  const children = job.children.map((child) => reportOf(child, prices));
+  const statements = statementsOf(job);
+  const own = planFindings(plan).map(({ stages, culprit, split, ...finding }): ReportedFinding => ({
+    ...finding,
+    stages: stages.map(({ id }) => id),
+    culprit: (culprit ?? stages[0])?.id,
+    split: split?.id,
+    slotMs: sumOf(stages.map(({ slotMs }) => slotMs)),
+  }));
+  const inherited = statements.flatMap((statement) => worstOfEachRule(statement, children));
+  const { id, type, state, isDryRun, isCacheHit, sql, statementType, startMs, tables } = job;
+  return {
+    ...{ id, type, state, isDryRun, isCacheHit, sql, statementType, startMs, tables },
+    reservation: reservationOf(job),
+    notice: noticeOf(graph),
+    hasLostCounters: graph.hasLostCounters,
+    isAccelerated: graph.stages.some(({ isOnBiEngine }) => isOnBiEngine) || /^(FULL|PARTIAL)/.test(job.biEngine?.mode ?? ''),
+    totals,
+    figures: figuresOf(job, totals, prices),
+    // A script fails with its child's error, which the child explains better.
+    findings: ranked([...own.filter(({ rule }) => !inherited.some((finding) => finding.rule === rule)), ...inherited], ({ slotMs }) => slotMs),
+    stages: graph.stages.map((stage) => reportedStage(plan, stage)),
+    slotUse: slotUseOf(job.timeline),
+    acceleration: accelerationOf(graph),
+    children,
+    statements,
+  };
+}
+
+function reportedStage({ graph, variables }: Plan, stage: Stage): ReportedStage {
+  const joins = joinsOf(stage).map(({ type, isBroadcast, keys }) => ({
+    type,
+    isBroadcast,
+    hasKeys: keys.length > 0,
+    keys: keys.flat().flatMap((key) => variables.sourceOf(key, stage) ?? []),
+  }));
+  const upstreamTables = joins.length > 0 ? [...new Set(graph.upstreamOf(stage).flatMap(tablesOf))] : [];
+  return {
+    ...stage,
+    inputs: graph.inputsOf(stage).map(({ id }) => id),
+    steps: variables.readable(stage.steps),
+    share: graph.shareOf([stage]),
+    movesRows: movesRows(stage),
+    clues: { tables: tablesOf(stage), upstreamTables, joins },
+  };
+}
+
+/** The runs of a loop share a place in the script. An INFORMATION_SCHEMA row has no place, and goes by its text. */
+function statementsOf({ children }: Job): ScriptStatement[] {
+  const statements = new Map<string, ScriptStatement>();
+  children.forEach(({ frame, sql, id }, index) => {
+    const text = frame?.text ?? sql ?? id ?? 'A statement';
+    const place = frame?.line === undefined ? text : [frame.procedure, frame.line, frame.column].join();
+    const statement = statements.get(place) ?? { line: frame?.line, text, runs: [] };
+    statement.runs.push(index);
+    statements.set(place, statement);
+  });
+  return [...statements.values()];
+}
+
+function worstOfEachRule({ line, runs }: ScriptStatement, children: JobReport[]): ReportedFinding[] {
+  const all = rankedBy(runs.flatMap((child) => children[child]?.findings.map((finding) => ({ ...finding, child })) ?? []), ({ slotMs }) => slotMs);
+  return all
+    .filter((finding) => all.find(({ rule }) => rule === finding.rule) === finding)
+    .map((worst) => {
+      const alike = all.filter(({ rule }) => rule === worst.rule);
+      const where = line === undefined ? 'In one statement' : `On line ${line}`;
+      const when = runs.length > 1 ? `, in ${new Set(alike.map(({ child }) => child)).size} of ${runs.length} runs, at worst` : '';
+      return { ...worst, message: `${where}${when}: ${worst.message}`, slotMs: sumOf(alike.map(({ slotMs }) => slotMs)) };
+    });
+}

@@ -1,0 +1,57 @@
+import type { Stage } from './job';
+
+/** What can be read from a stage's steps. They are display text, and BigQuery may cut them short. */
+
+export interface Read {
+  table?: string;
+  stageId?: number;
+  /** Each as `$1:name`, `$1`, or in legacy SQL `name`. */
+  columns: string[];
+  isFiltered: boolean;
+}
+
+export interface JoinStep {
+  /** `INNER`, `LEFT`, `CROSS` and so on. */
+  type: string;
+  isBroadcast: boolean;
+  /** The two sides of each equality. */
+  keys: [string, string][];
+}
+
+export function readsOf(stage: Stage): Read[] {
+  return stage.steps.flatMap(({ kind, lines }) => {
+    const from = kind === 'READ' ? lines.findIndex((line) => line.startsWith('FROM ')) : -1;
+    if (from < 0) return [];
+    const source = (lines[from] ?? '').slice('FROM '.length).replace(/ AS \S+$/, '');
+    const stageId = /^__stage([\dA-F]+)_output/.exec(source)?.[1];
+    const columns = lines.slice(0, from).flatMap((line) => line.split(/,\s*/));
+    const isFiltered = lines.some((line) => line.startsWith('WHERE '));
+    return { table: source.startsWith('__') ? undefined : source.replace(/:(?=[^.]+\.[^.]+$)/, '.'), stageId: stageId ? parseInt(stageId, 16) : undefined, columns, isFiltered };
+  });
+}
+
+export function tablesOf(stage: Stage): string[] {
+  return [...new Set(readsOf(stage).flatMap(({ table }) => table ?? []))];
+}
+
+export function joinsOf(stage: Stage): JoinStep[] {
+  return linesOf(stage, 'JOIN').flatMap((line) => {
+    const type = /^(INNER|LEFT|RIGHT|FULL|CROSS|SEMI|ANTI)\b/.exec(line)?.[1];
+    const equalities = [...(/\bON (.*)/.exec(line)?.[1] ?? '').matchAll(/([\w$.]+) = ([\w$.]+)/g)];
+    return type ? { type, isBroadcast: /\bWITH\s+ALL\b/.test(line), keys: equalities.map(([, left = '', right = '']): [string, string] => [left, right]) } : [];
+  });
+}
+
+/** The variables that a stage groups on. */
+export function groupKeysOf(stage: Stage): string[] {
+  const clause = linesOf(stage, 'AGGREGATE').find((line) => line.startsWith('GROUP BY ')) ?? '';
+  return clause.slice('GROUP BY '.length).split(/,\s*/).flatMap((key) => /[\w$.]+$/.exec(key)?.[0] ?? []);
+}
+
+export function hasStep({ steps }: Stage, kind: string): boolean {
+  return steps.some((step) => step.kind === kind);
+}
+
+export function linesOf({ steps }: Stage, kind: string): string[] {
+  return steps.flatMap((step) => (step.kind === kind ? step.lines : []));
+}

@@ -1,0 +1,41 @@
+import { NotificationType, RequestType, type Range, type TextEdit } from 'vscode-languageserver-protocol';
+import type { Prices } from '../format/prices';
+import type { StageClues } from '../plan/report';
+import type { SplitChoices } from '../service/splits';
+import type { SplitOptions } from '../split/options';
+import type { Summary } from '../split/summary';
+import type { PanelView } from './panel';
+
+/** The messages between the extension and the server, beyond the standard ones. */
+
+export const SPLIT_COMMAND = 'bqopt.splitJoin';
+export const APPLY_EDIT_COMMAND = 'bqopt.applyEdit';
+
+/** A place in one version of a document. An answer for an older version is never applied. */
+export interface DocumentPlace {
+  uri: string;
+  version: number;
+  range: Range;
+}
+
+/** A result, or why the user's input has none. */
+export type Answer<Result> = { result: Result; problem?: undefined } | { problem: string };
+
+export interface Settings {
+  prices: Prices;
+  /** An absolute path. */
+  tablesFolder?: string;
+}
+
+/** A file's path, or text that is in no file. */
+export type JobSource = { path: string } | { name: string; text: string };
+
+export type StageLocation = { place: DocumentPlace; join?: DocumentPlace } | { place?: undefined; isOpen: boolean; reason: string };
+
+export const settingsChanged = new NotificationType<Settings>('bqopt/settings');
+export const splitChoicesRequest = new RequestType<DocumentPlace, Answer<SplitChoices & { range: Range }>, void>('bqopt/splitChoices');
+export const splitRequest = new RequestType<DocumentPlace & { options: SplitOptions }, Answer<{ edit: TextEdit; summary: Summary }>, void>('bqopt/split');
+export const checkQueryRequest = new RequestType<{ first: string; second: string }, string, void>('bqopt/checkQuery');
+export const planRequest = new RequestType<{ sources: JobSource[] }, Answer<PanelView>, void>('bqopt/plan');
+export const compareRequest = new RequestType<{ sources: JobSource[] }, Answer<PanelView>, void>('bqopt/compare');
+export const locateRequest = new RequestType<{ sql: string; clues: StageClues }, StageLocation, void>('bqopt/locateStage');

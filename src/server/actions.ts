@@ -1,0 +1,32 @@
+import { CodeActionKind, type CodeAction, type CodeActionParams } from 'vscode-languageserver/node';
+import { APPLY_EDIT_COMMAND, SPLIT_COMMAND } from '../protocol/requests';
+import { expensiveJoin } from '../rules/expensive-join';
+import { splitOfferAt } from '../service/splits';
+import { DIAGNOSTIC_SOURCE } from './diagnostics';
+import { offsetsOf, placeOf, type Documents } from './documents';
+
+const SPLIT_TITLE = 'Split join into a range-partitioned script';
+const CURE_TITLE = 'Use ST_DWITHIN, which BigQuery optimizes';
+
+/** Quick fixes on a marked join, and refactorings on any other. They are commands, since the client drops the version from an action's edit. */
+export function codeActions(documents: Documents, { textDocument, range, context }: CodeActionParams): CodeAction[] {
+  const document = documents.get(textDocument.uri);
+  const offer = document && splitOfferAt(documents.scriptOf(document), offsetsOf(document, range));
+  if (!document || !offer) return [];
+
+  const diagnostics = context.diagnostics.filter(({ source, code }) => source === DIAGNOSTIC_SOURCE && code === expensiveJoin.name);
+  const wantsFixes = context.only?.includes(CodeActionKind.QuickFix) ?? true;
+  const common = diagnostics.length > 0 && wantsFixes ? { kind: CodeActionKind.QuickFix, diagnostics } : { kind: CodeActionKind.RefactorRewrite };
+  const cures = offer.cures.map((edit): CodeAction => ({
+    ...common,
+    title: CURE_TITLE,
+    isPreferred: true,
+    command: { title: CURE_TITLE, command: APPLY_EDIT_COMMAND, arguments: [placeOf(document, edit), edit.text] },
+  }));
+  const place = placeOf(document, { start: offer.offset, end: offer.offset });
+  // VS Code's menu greys out a disabled action and does not show its reason, so the title carries it too.
+  const split = offer.refusal
+    ? { title: `${SPLIT_TITLE}: ${offer.refusal}`, disabled: { reason: offer.refusal } }
+    : { title: SPLIT_TITLE, command: { title: SPLIT_TITLE, command: SPLIT_COMMAND, arguments: [place] } };
+  return [...cures, { ...common, ...split }];
+}

@@ -1,0 +1,53 @@
+import { TextDocuments, type Range as EditorRange } from 'vscode-languageserver/node';
+import { TextDocument } from 'vscode-languageserver-textdocument';
+import { NO_TABLES, type Catalog } from '../catalog/facts';
+import { InputError } from '../format/input-error';
+import type { DocumentPlace } from '../protocol/requests';
+import type { Range } from '../sql/range';
+import { readScript, type Script } from '../sql/script';
+
+/** The open documents, each read at most once a version. */
+export class Documents extends TextDocuments<TextDocument> {
+  private tables: Catalog = NO_TABLES;
+  private scripts = new WeakMap<TextDocument, { version: number; script: Script }>();
+
+  constructor() {
+    super(TextDocument);
+  }
+
+  get catalog(): Catalog {
+    return this.tables;
+  }
+
+  set catalog(catalog: Catalog) {
+    this.tables = catalog;
+    this.scripts = new WeakMap();
+  }
+
+  scriptOf(document: TextDocument): Script {
+    const cached = this.scripts.get(document);
+    const script = cached?.version === document.version ? cached.script : readScript(document.getText(), this.tables);
+    this.scripts.set(document, { version: document.version, script });
+    return script;
+  }
+
+  /** Throws an `InputError` if the text is no longer what the place was taken from. */
+  at({ uri, version, range }: DocumentPlace): { document: TextDocument; script: Script; range: Range } {
+    const document = this.get(uri);
+    if (!document) throw new InputError('This is not a SQL document. Set its language to SQL.');
+    if (document.version !== version) throw new InputError('The text changed in the meantime. Try again.');
+    return { document, script: this.scriptOf(document), range: offsetsOf(document, range) };
+  }
+}
+
+export function offsetsOf(document: TextDocument, { start, end }: EditorRange): Range {
+  return { start: document.offsetAt(start), end: document.offsetAt(end) };
+}
+
+export function positionsOf(document: TextDocument, { start, end }: Range): EditorRange {
+  return { start: document.positionAt(start), end: document.positionAt(end) };
+}
+
+export function placeOf(document: TextDocument, range: Range): DocumentPlace {
+  return { uri: document.uri, version: document.version, range: positionsOf(document, range) };
+}

@@ -1,0 +1,28 @@
+import path from 'node:path';
+import type { JobText } from '../plan/read/jobs';
+import type { StageClues } from '../plan/report';
+import type { JobSource, StageLocation } from '../protocol/requests';
+import { locateStage, unitsOfJob } from '../service/locate';
+import { readText } from '../workspace/files';
+import { placeOf, type Documents } from './documents';
+
+export function textsOf(sources: JobSource[]): Promise<JobText[]> {
+  return Promise.all(
+    sources.map(async (source) => ('path' in source ? { source: path.basename(source.path), text: await readText(source.path) } : { source: source.name, text: source.text })),
+  );
+}
+
+/** Looks in the open documents, files before untitled ones. */
+export function locateInDocuments(documents: Documents, sql: string, clues: StageClues): StageLocation {
+  const isUntitled = ({ uri }: { uri: string }): number => Number(uri.startsWith('untitled:'));
+  for (const document of documents.all().sort((first, second) => isUntitled(first) - isUntitled(second))) {
+    const units = unitsOfJob(documents.scriptOf(document), sql);
+    if (units.length === 0) continue;
+    const found = locateStage(units, clues, documents.catalog);
+    if (!found.range) return { isOpen: true, reason: found.reason };
+    const { range, joinOffset } = found;
+    return { place: placeOf(document, range), join: joinOffset === undefined ? undefined : placeOf(document, { start: joinOffset, end: joinOffset }) };
+  }
+  const isOpen = documents.all().some((document) => document.getText() === sql);
+  return { isOpen, reason: "The job's SQL does not read as a GoogleSQL query, so no place in it can be named." };
+}

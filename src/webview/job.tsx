@@ -1,0 +1,91 @@
+import type { JSX } from 'preact';
+import { formatShare } from '../format/figures';
+import { rankedBy } from '../plan/job';
+import type { JobReport } from '../plan/report';
+import { Findings } from './findings';
+import { StageGraphView } from './graph';
+import type { Choices } from './host';
+import { Prose, Section, Sentences } from './parts';
+import { Statements } from './statements';
+import { StageDetail } from './stage-detail';
+import { StageTable } from './stage-table';
+import { Timeline } from './timeline';
+
+interface Props {
+  report: JobReport;
+  choices: Choices;
+  choose: (change: Choices) => void;
+  onOpenChild: (index: number) => void;
+}
+
+/** What every view of the stages needs, so that a choice in one shows in all. */
+export interface Selection {
+  stage?: number;
+  /** The stages of the open finding. */
+  related: number[];
+  select: (stage: number) => void;
+}
+
+/** It opens on the worst finding and its stage, or with no finding on the dearest stage. */
+export function JobView({ report, choices, choose, onOpenChild }: Props): JSX.Element {
+  const { findings, stages, acceleration } = report;
+  const findingIndex = choices.finding ?? 0;
+  const finding = findings[findingIndex]?.child === undefined ? findings[findingIndex] : undefined;
+  const [dearest] = rankedBy(stages, ({ slotMs }) => slotMs);
+  const stageId = choices.stage ?? finding?.culprit ?? dearest?.id;
+  const stage = stages.find(({ id }) => id === stageId);
+  const selection: Selection = {
+    stage: stageId,
+    related: finding?.stages ?? [],
+    select(id) {
+      const about = finding?.stages.includes(id) ? findingIndex : findings.findIndex(({ culprit, child }) => culprit === id && child === undefined);
+      choose({ stage: id, finding: about < 0 ? findingIndex : about });
+    },
+  };
+
+  return (
+    <div class="job">
+      <Summary report={report} />
+      <div class="lead">
+        {findings.length > 0 && <Findings report={report} open={findingIndex} onOpen={(index) => { choose({ finding: index, stage: undefined }); }} onOpenChild={onOpenChild} />}
+        {findings.length === 0 && report.totals.stageCount > 0 && (
+          <p class="all-clear">No findings.{dearest?.share !== undefined && ` ${dearest.name} took the most slot time, ${formatShare(dearest.share)}.`}</p>
+        )}
+      </div>
+      {stages.length > 0 && <StageGraphView stages={stages} selection={selection} isChosen={choices.stage !== undefined || choices.finding !== undefined} />}
+      {stage && <StageDetail report={report} stage={stage} />}
+      <div class="rest">
+        {report.statements.length > 0 && <Statements report={report} onOpen={onOpenChild} />}
+        <Timeline report={report} selection={selection} />
+        <Sentences title="BI Engine" sentences={acceleration.biEngine} />
+        <Sentences title="Materialized views" sentences={acceleration.materializedViews} />
+        {stages.length > 0 && <StageTable stages={stages} selection={selection} sort={choices.sort} onSort={(sort) => { choose({ sort }); }} />}
+        <Sentences title="Broadcast joins" sentences={acceleration.broadcasts} />
+        <Sentences title="Tables read" sentences={stages.length === 0 ? report.tables : []} />
+        {report.sql && <Section title="SQL" name="sql"><pre tabIndex={0}>{report.sql}</pre></Section>}
+      </div>
+    </div>
+  );
+}
+
+function Summary({ report: { id, state, type, statementType, isDryRun, isCacheHit, figures, notice } }: { report: JobReport }): JSX.Element {
+  const status = isDryRun ? 'dry run' : isCacheHit ? 'cache hit' : state;
+  return (
+    <header>
+      <h1>
+        <span>{(statementType ?? type).replaceAll('_', ' ')}</span>
+        {status && <span class={`status ${state ?? ''}`}>{status}</span>}
+        <span class="id" title={id}>{id}</span>
+      </h1>
+      <dl class="figures">
+        {figures.map(({ label, value, note }) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd class={value === 'unknown' ? 'unknown' : ''}>{value}{note && <small>{note}</small>}</dd>
+          </div>
+        ))}
+      </dl>
+      {notice && <p class="notice"><Prose text={notice} /></p>}
+    </header>
+  );
+}

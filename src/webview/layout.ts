@@ -1,0 +1,83 @@
+import { graphlib, layout } from '@dagrejs/dagre';
+import { maxOf, sumOf } from '../plan/job';
+import type { ReportedStage } from '../plan/report';
+import { DisjointSets } from '../sql/disjoint-sets';
+
+export const NODE_WIDTH = 168;
+export const NODE_HEIGHT = 44;
+
+/** One stage, or a run of Repartition and Coalesce stages folded into one. */
+export interface GraphNode {
+  stages: [ReportedStage, ...ReportedStage[]];
+  x: number;
+  y: number;
+}
+
+export interface GraphEdge {
+  from: GraphNode;
+  to: GraphNode;
+  /** Of the most rows on any edge. */
+  weight: number;
+  rows?: number;
+}
+
+export interface Layout {
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+  width: number;
+  height: number;
+  /** Whether rows flow from left to right, as suits a plan with many inputs. Otherwise they flow down. */
+  isSideways: boolean;
+}
+
+export function layOut(stages: ReportedStage[]): Layout {
+  const nodeOf = foldRuns(stages);
+  const nodes = [...new Set(nodeOf.values())];
+  const links = new Map<string, Omit<GraphEdge, 'weight'>>();
+  for (const to of nodes) {
+    const inputs = [...new Set(to.stages.flatMap((stage) => stage.inputs.flatMap((id) => nodeOf.get(id) ?? [])))].filter((from) => from !== to);
+    // A consumer lists both a producer and its repartitions. One path through the folded run says it all.
+    const passedOn = new Set(inputs.filter(({ stages: [first] }) => first.movesRows).flatMap((run) => run.stages.flatMap((stage) => stage.inputs.map((id) => nodeOf.get(id)).filter((node) => node !== run))));
+    for (const from of inputs.filter((input) => !passedOn.has(input))) {
+      const producer = from.stages[0].movesRows ? nodeOf.get(from.stages[0].inputs[0] ?? -1) : from;
+      links.set(`${from.stages[0].id} ${to.stages[0].id}`, { from, to, rows: sumOf((producer ?? from).stages.map(({ rowsWritten }) => rowsWritten)) });
+    }
+  }
+
+  const isSideways = stages.filter(({ inputs }) => inputs.length === 0).length > 3;
+  const graph = new graphlib.Graph().setGraph({ rankdir: isSideways ? 'LR' : 'TB', nodesep: isSideways ? 8 : 20, edgesep: 2, ranksep: isSideways ? 40 + nodes.length : 30 });
+  const idOf = (node: GraphNode): string => String(node.stages[0].id);
+  for (const node of nodes) graph.setNode(idOf(node), { width: NODE_WIDTH, height: NODE_HEIGHT });
+  for (const { from, to } of links.values()) graph.setEdge(idOf(from), idOf(to), {});
+  layout(graph);
+  for (const node of nodes) {
+    const { x, y } = graph.node(idOf(node)) as { x: number; y: number };
+    Object.assign(node, { x, y });
+  }
+
+  const mostRows = Math.max(1, maxOf([...links.values()].map(({ rows }) => rows)) ?? 0);
+  return {
+    nodes,
+    edges: [...links.values()].map((link) => ({ ...link, weight: (link.rows ?? 0) / mostRows })),
+    width: (maxOf(nodes.map(({ x }) => x)) ?? 0) + NODE_WIDTH / 2,
+    height: (maxOf(nodes.map(({ y }) => y)) ?? 0) + NODE_HEIGHT / 2,
+    isSideways,
+  };
+}
+
+/** The node of each stage id. */
+function foldRuns(stages: ReportedStage[]): Map<number, GraphNode> {
+  const movers = new Set(stages.filter(({ movesRows }) => movesRows).map(({ id }) => id));
+  const runs = new DisjointSets<number>();
+  for (const { id, inputs } of stages) if (movers.has(id)) runs.join([id, ...inputs.filter((input) => movers.has(input))]);
+  const nodeOf = new Map<number, GraphNode>();
+  const nodeOfRun = new Map<number, GraphNode>();
+  for (const stage of stages) {
+    const run = nodeOfRun.get(runs.leaderOf(stage.id));
+    run?.stages.push(stage);
+    const node = run ?? { stages: [stage], x: 0, y: 0 };
+    nodeOfRun.set(runs.leaderOf(stage.id), node);
+    nodeOf.set(stage.id, node);
+  }
+  return nodeOf;
+}

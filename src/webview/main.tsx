@@ -1,0 +1,47 @@
+import { render, type JSX } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { ComparisonView } from './comparison';
+import { editor, loadState, type Choices, type State } from './host';
+import { JobView } from './job';
+import { JobList } from './job-list';
+
+function App({ view, choices: saved }: State): JSX.Element {
+  const [choices, setChoices] = useState(saved);
+  useEffect(() => editor?.setState({ view, choices }), [view, choices]);
+  const go = (next: Choices): void => {
+    setChoices(next);
+    window.scrollTo(0, 0);
+  };
+
+  const jobs = view.kind === 'jobs' ? view.jobs : [view.comparison.before, view.comparison.after];
+  const job = jobs.length === 1 ? jobs[0] : jobs[choices.job ?? -1];
+  if (!job) {
+    const open = (index: number): void => {
+      go({ job: index });
+    };
+    return view.kind === 'jobs' ? <JobList jobs={jobs} onOpen={open} /> : <ComparisonView comparison={view.comparison} onOpen={open} />;
+  }
+
+  const child = job.children[choices.child ?? -1];
+  const back = child ? 'Script' : jobs.length > 1 && (view.kind === 'jobs' ? 'All jobs' : 'Comparison');
+  return (
+    <>
+      {back && (
+        <button class="link back" onClick={() => { go(child ? { job: choices.job } : {}); }}>
+          ← {back}
+        </button>
+      )}
+      <JobView
+        key={`${choices.job} ${choices.child}`}
+        report={child ?? job}
+        choices={choices}
+        choose={(change) => { setChoices((current) => ({ ...current, ...change })); }}
+        onOpenChild={(index) => { go({ job: choices.job, child: index }); }}
+      />
+    </>
+  );
+}
+
+void loadState().then((state) => {
+  render(<App {...state} />, document.body.appendChild(document.createElement('main')));
+});

@@ -1,0 +1,117 @@
+import assert from 'node:assert/strict';
+import * as vscode from 'vscode';
+
+const SPLIT = 'Split join into a range-partitioned script';
+const NEAR = 'SELECT a.id, b.name\nFROM d.a AS a\nJOIN d.b AS b ON a.x < b.y';
+const run = (...command) => vscode.commands.executeCommand(...command);
+const tabs = () => vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+const example = (name) => vscode.Uri.joinPath(vscode.workspace.workspaceFolders[0].uri, name);
+
+async function until(read) {
+  for (let tries = 0; tries < 400; tries++) {
+    const value = await read();
+    if (value) return value;
+    await new Promise((resolve) => setTimeout(resolve, 50));
+  }
+  throw new Error(`Never came true: ${read}`);
+}
+
+async function open(content, language = 'sql') {
+  return (await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language }))).document;
+}
+
+const marksOf = (document, count = 1) => until(() => vscode.languages.getDiagnostics(document.uri).length === count && vscode.languages.getDiagnostics(document.uri));
+const actionsAt = (document, line) => run('vscode.executeCodeActionProvider', document.uri, new vscode.Range(line, 2, line, 2));
+const previewText = async () => (await vscode.workspace.openTextDocument(tabs().find(({ input }) => input?.modified).input.modified)).getText();
+
+async function previewSplit(document, line, options = {}) {
+  const { command } = await until(async () => (await actionsAt(document, line)).find(({ title }) => title === SPLIT));
+  await run(command.command, ...command.arguments, options);
+}
+
+describe('In the extension host', () => {
+  afterEach(async () => {
+    while (tabs().length > 0) await run('workbench.action.revertAndCloseActiveEditor');
+  });
+
+  for (const language of ['sql', 'sql-bigquery', 'bigquery', 'bqsql', 'jinja-sql', 'sqlx']) {
+    it(`an untitled ${language} document is marked`, async () => {
+      const [{ code, range }] = await marksOf(await open(NEAR, language));
+      assert.deepEqual([code, range.start.line, range.end.character], ['expensive-join', 2, 26]);
+    });
+  }
+
+  it('a file is marked, and the cheaper cure comes before the split', async () => {
+    const { document } = await vscode.window.showTextDocument(example('nearby-places.sql'));
+    assert.deepEqual((await marksOf(document, 2)).map(({ code }) => code), ['expensive-join', 'select-star']);
+    const [cure, split] = await actionsAt(document, 8);
+    assert.deepEqual([cure.title, split.title, split.kind.value], ['Use ST_DWITHIN, which BigQuery optimizes', SPLIT, 'quickfix']);
+    await run(cure.command.command, ...cure.command.arguments);
+    assert.equal(document.lineAt(9).text, '  ON ST_DWITHIN(a.location, b.location, 5000)');
+    await marksOf(document, 1);
+  });
+
+  it('a half-typed statement gets a hint, and its neighbour keeps its mark', async () => {
+    const marks = await marksOf(await open(`SELECT x FROM WHERE;\n${NEAR}`), 2);
+    assert.deepEqual(marks.map(({ code, severity }) => [code, severity]).sort(), [['expensive-join', 1], ['unread-statement', 3]]);
+  });
+
+  it('an unmarked join has the split as a refactoring', async () => {
+    const document = await open(NEAR.replace('<', '='));
+    const [action] = await until(async () => ((await actionsAt(document, 2)).length > 0 ? actionsAt(document, 2) : undefined));
+    assert.deepEqual([action.title, action.kind.value], [SPLIT, 'refactor.rewrite']);
+  });
+
+  it('the file changes only on Apply, to what the preview showed, and one undo reverts it', async () => {
+    const document = await open(NEAR);
+    await previewSplit(document, 2, { destination: 'd.pairs', chunks: 7 });
+    const preview = await previewText();
+    assert.equal(document.getText(), NEAR);
+    assert.match(preview, /in 7 chunks[^]*CREATE TABLE `d.pairs` COPY/);
+    await run('bqopt.applySplit');
+    assert.equal(document.getText(), preview);
+    await marksOf(document, 0);
+    await until(() => vscode.window.activeTextEditor?.document === document);
+    await run('undo');
+    await until(() => document.getText() === NEAR);
+  });
+
+  it('Discard changes nothing and closes the preview', async () => {
+    const document = await open(NEAR);
+    await previewSplit(document, 2);
+    await run('bqopt.discardSplit');
+    assert.deepEqual([document.getText(), tabs().length], [NEAR, 1]);
+  });
+
+  it('a split of older text is not applied', async () => {
+    const document = await open(NEAR);
+    await previewSplit(document, 2);
+    const edit = new vscode.WorkspaceEdit();
+    edit.insert(document.uri, new vscode.Position(0, 0), '-- new\n');
+    await vscode.workspace.applyEdit(edit);
+    await run('bqopt.applySplit');
+    assert.equal(document.getText(), `-- new\n${NEAR}`);
+  });
+
+  it('table facts and the price come from the settings', async () => {
+    const settings = vscode.workspace.getConfiguration('bqopt');
+    await settings.update('pricePerTiB', 10);
+    await settings.update('tables', 'tables');
+    const { document } = await vscode.window.showTextDocument(example('nearby-places.sql'));
+    await until(() => vscode.languages.getDiagnostics(document.uri).some(({ message }) => message.includes('89.4 GiB')));
+    await previewSplit(document, 8);
+    assert.match(await previewText(), /at \$10 per TiB: about 54\.4 GiB \(\$0\.53\) before/);
+    await run('bqopt.discardSplit');
+  });
+
+  it('a job opens in a panel beside the editor, from a file or the clipboard, and a file that is no job opens none', async () => {
+    const panels = () => tabs().filter(({ input }) => input instanceof vscode.TabInputWebview);
+    await open(NEAR);
+    await run('bqopt.openPlan', example('tables/places.json'));
+    await run('bqopt.openPlan', example('nearby-places.job.json'));
+    await vscode.env.clipboard.writeText(String(Buffer.from(await vscode.workspace.fs.readFile(example('nearby-places.job.json')))));
+    await run('bqopt.openPlanFromClipboard');
+    await until(() => panels().length >= 2);
+    assert.deepEqual(panels().map(({ label, group }) => [label, group.viewColumn]), [['Plan: nearby-places.job.json', 2], ['Plan: clipboard', 2]]);
+  });
+});

@@ -1,0 +1,107 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { GIB, job, joinPlan, largePlan, ORDERS_SQL, scriptJobs, stage } from '../plan/synthetic';
+import { launchBrowser, screenshot } from './browser';
+
+describe('The panel, as the page that bqopt writes', () => {
+  let browser, page, complaints;
+
+  async function show(command, ...jobs) {
+    mkdirSync('test/editor/out', { recursive: true });
+    const files = jobs.map((content, index) => (writeFileSync(`test/editor/out/${index}.json`, JSON.stringify(content)), `test/editor/out/${index}.json`));
+    writeFileSync('test/editor/out/page.html', spawnSync(process.execPath, ['dist/bqopt.js', command, '--format', 'html', ...files], { maxBuffer: 1e8 }).stdout);
+    await page.goto(`file://${process.cwd()}/test/editor/out/page.html`);
+    await page.locator('h1').waitFor();
+  }
+  const detailTitle = () => page.locator('.detail h2').innerText();
+
+  before(async () => (browser = await launchBrowser()));
+  beforeEach(async () => {
+    page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+    complaints = [];
+    page.on('console', (message) => complaints.push(message.text())).on('pageerror', (error) => complaints.push(error.message));
+    page.on('request', (request) => request.url().endsWith('page.html') || complaints.push(request.url()));
+  });
+  // A breach of the content security policy shows on the console.
+  afterEach(async () => {
+    await page.close();
+    assert.deepEqual(complaints, []);
+  });
+  after(() => browser.close());
+
+  it('opens a large plan fitted, with its repartition runs folded and its spills marked', async () => {
+    const stages = largePlan(268);
+    await show('plan', job(stages));
+    const frame = await page.locator('.graph svg').boundingBox();
+    const drawing = await page.locator('.graph svg > g').first().boundingBox();
+    assert.ok(drawing.y >= frame.y && drawing.y + drawing.height <= frame.y + frame.height && drawing.width <= frame.width);
+    assert.ok(Math.max(drawing.height / frame.height, drawing.width / frame.width) > 0.85);
+    assert.equal(await page.locator('.node:not(.mover)').count(), stages.filter(({ name }) => !name.includes('Repartition')).length);
+    assert.equal(await page.locator('.node.mover .name').first().textContent(), 'Repartition × 3');
+    assert.equal(await page.locator('.node.spilled').count(), stages.filter((each) => each.shuffleOutputBytesSpilled !== '0').length);
+    await screenshot(page, 'large-plan');
+  });
+
+  it('links the findings, the graph, the timeline and the table by selection', async () => {
+    await show('plan', job(joinPlan({ spilled: 9 * GIB })));
+    assert.equal(await detailTitle(), 'S02: Join+');
+    assert.match(await page.locator('.steps').innerText(), /ON customer_id = id/);
+    await page.locator('.stage-table').getByText('S01: Input').click();
+    const selected = await Promise.all(['.node.selected .name', '.lane.selected span', '.detail h2'].map((part) => page.locator(part).first().textContent()));
+    assert.deepEqual(selected, ['S01: Input', 'S01: Input', 'S01: Input']);
+    await page.locator('.finding .heading').first().click();
+    assert.equal(await page.locator('tr.selected th').innerText(), 'S02: Join+');
+  });
+
+  it('sorts the table and moves through the graph from the keyboard', async () => {
+    await show('plan', job(joinPlan()));
+    await page.getByRole('button', { name: 'Rows in' }).press('Enter');
+    await page.getByRole('button', { name: 'Rows in' }).press('Enter');
+    assert.deepEqual(await page.locator('.stage-table tbody th').allInnerTexts(), ['S1E: Output', 'S01: Input', 'S00: Input', 'S02: Join+']);
+    await page.locator('.graph svg').press('ArrowUp');
+    assert.equal(await detailTitle(), 'S00: Input');
+    await page.locator('.graph svg').press('ArrowDown');
+    await page.locator('.graph svg').press('ArrowDown');
+    assert.equal(await detailTitle(), 'S1E: Output');
+  });
+
+  it('fits a narrow column without scrolling sideways', async () => {
+    await page.setViewportSize({ width: 320, height: 900 });
+    await show('plan', job(joinPlan({ spilled: 9 * GIB }), { id: 'x'.repeat(200), sql: ORDERS_SQL }));
+    assert.equal(await page.evaluate('document.documentElement.scrollWidth'), 320);
+    await screenshot(page, 'narrow');
+  });
+
+  it('shows markup in names, steps, SQL and errors as text', async () => {
+    const markup = '</script><img src=x onerror="console.log(1)"><b>bold</b><!--';
+    const stages = [stage(0, markup, { spilled: 9 * GIB, steps: [`READ: $1:${markup} | FROM ${markup}`] })];
+    await show('plan', job(stages, { id: markup, sql: markup, error: { reason: 'resourcesExceeded', message: markup } }));
+    assert.equal(await page.locator('img, b').count(), 0);
+    for (const part of ['h1', '.finding.open', '.steps', '.sql', '.stage-table']) assert.ok((await page.locator(part).textContent()).includes(markup), part);
+  });
+
+  it("shows a script's statements, each run of its loop, and a run's own plan", async () => {
+    await show('plan', scriptJobs([0, 5 * GIB, 0]));
+    const runs = await page.locator('.statements li').last().locator('.run').allInnerTexts();
+    assert.deepEqual(runs.map((text) => text.replace(/\s+/g, ' ')), ['Run 1 20 s no spill', 'Run 2 1 min 10 s 5 GiB spilled', 'Run 3 22 s no spill']);
+    await screenshot(page, 'script');
+    await page.getByText('Open its plan').click();
+    assert.equal(await page.locator('.node.spilled').count(), 1);
+    await page.getByText('← Script').click();
+    assert.equal(await page.locator('.statements li').count(), 2);
+  });
+
+  it('lists several jobs, and explains one that has no plan', async () => {
+    await show('plan', [job([], { id: 'cached', query: { cacheHit: true } }), job(joinPlan(), { id: 'dear' })]);
+    assert.match(await page.locator('tbody tr').first().innerText(), /^dear/);
+    await page.getByText('cached').click();
+    assert.match(await page.locator('.notice').innerText(), /came from the cache/);
+  });
+
+  it('compares a query with a script', async () => {
+    await show('compare', job(joinPlan({ spilled: 900 * GIB }), { elapsedMs: 600_000 }), scriptJobs([0, 0, 0]));
+    assert.match(await page.locator('tr', { hasText: 'Time' }).first().innerText(), /10 min\s+2 min 30 s\s+75% less/);
+    await screenshot(page, 'comparison');
+  });
+});

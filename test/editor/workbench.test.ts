@@ -1,0 +1,163 @@
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { job, joinPlan, GIB, ORDERS_SQL } from '../plan/synthetic';
+import { screenshot } from './browser';
+import { answer, goTo, openActions, panelOf, runCommand, startWorkbench } from './workbench';
+
+describe('The extension host suite', () => {
+  it('passes in the workbench', async () => {
+    const { page, open, stop } = await startWorkbench();
+    try {
+      let closingLine = '';
+      await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+      await page.exposeFunction('codeAutomationLog', (_, [line, ...values]) => {
+        if (/^\d+ passed/.test(line)) closingLine = line;
+        else if (/^(\s|$)/.test(line ?? '')) console.log(line ?? '', ...values);
+      });
+      const exit = new Promise((resolve) => void page.exposeFunction('codeAutomationExit', resolve));
+      await open([['extensionDevelopmentPath', '.'], ['extensionTestsPath', 'test/editor/out/host.js']]);
+      assert.equal(await exit, 0);
+      // VS Code also reports 0 when its extension host dies.
+      assert.match(closingLine, /^[1-9]\d* passed, 0 failed$/);
+    } finally {
+      await stop();
+    }
+  });
+});
+
+describe('A user of the installed package', () => {
+  let workbench, page, original;
+  const file = (name) => path.join(workbench.folder, name);
+  const line = (pattern) => page.locator('.view-line', { hasText: pattern }).first();
+  const toast = (text) => page.locator('.notification-toast', { hasText: text });
+
+  before(async () => {
+    workbench = await startWorkbench({ vsix: 'bigquery-optimizer.vsix', settings: { 'bqopt.tables': 'tables' } });
+    page = workbench.page;
+    original = readFileSync(file('nearby-places.sql'), 'utf8');
+    writeFileSync(file('view.sql'), 'CREATE VIEW d.v AS\nSELECT a.id FROM d.a AS a\nJOIN d.b AS b ON a.k < b.k;\n');
+    writeFileSync(file('orders.json'), JSON.stringify(job(joinPlan({ spilled: 40 * GIB }), { sql: ORDERS_SQL })));
+    await workbench.open([['openFile', file('nearby-places.sql')]]);
+  });
+  afterEach(async function () {
+    if (this.currentTest.state === 'failed') await screenshot(page, `failed ${this.currentTest.title}`);
+  });
+  after(() => workbench?.stop());
+
+  it('sees the join and the star marked', async () => {
+    await page.locator('.squiggly-warning').first().waitFor({ timeout: 90_000 });
+    await page.locator('.squiggly-info').waitFor();
+    await goTo(page, ':9:3');
+    await runCommand(page, 'Show or Focus Hover');
+    assert.match(await page.locator('.monaco-hover:visible').innerText(), /No equality joins `a` and `b`/);
+    await screenshot(page, 'mark');
+    await page.keyboard.press('Escape');
+  });
+
+  it('takes the quick fix, sees the diff, applies it, and undoes it in one step', async () => {
+    const actions = await openActions(page);
+    assert.deepEqual((await actions.allInnerTexts()).map((text) => text.trim()), ['Use ST_DWITHIN, which BigQuery optimizes', 'Split join into a range-partitioned script']);
+    await screenshot(page, 'quick-fix');
+    await page.keyboard.press('ArrowDown');
+    await page.keyboard.press('Enter');
+    await answer(page, '1/2', '0');
+    await page.locator('.quick-input-message', { hasText: 'whole number from 1 to 4000' }).waitFor();
+    await answer(page, '1/2', '8');
+    await answer(page, '2/2');
+    await line(/runs\sin\s8\schunks/).waitFor();
+    await toast('on demand').waitFor();
+    await screenshot(page, 'preview');
+
+    await toast('on demand').getByRole('button', { name: 'Apply' }).click();
+    await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
+    await page.locator('.squiggly-warning').first().waitFor({ state: 'detached' });
+    await page.keyboard.press('Control+S');
+    await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+    assert.match(readFileSync(file('nearby-places.sql'), 'utf8'), /WHILE bqopt_start < 80 DO/);
+
+    await page.keyboard.press('Control+Z');
+    await page.locator('.tab.dirty').waitFor();
+    await page.keyboard.press('Control+S');
+    await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+    assert.equal(readFileSync(file('nearby-places.sql'), 'utf8'), original);
+  });
+
+  it('is told why a join cannot be split', async () => {
+    await goTo(page, 'view.sql');
+    await line(/CREATE\sVIEW/).waitFor();
+    await goTo(page, ':3:2');
+    await page.locator('.squiggly-warning').first().waitFor();
+    const actions = await openActions(page);
+    assert.match(await actions.first().getAttribute('class'), /option-disabled/);
+    assert.match(await actions.first().innerText(), /A view cannot hold a script/);
+    await screenshot(page, 'disabled');
+    await page.keyboard.press('Escape');
+    await runCommand(page, 'Split Join into');
+    await toast('A view cannot hold a script').waitFor();
+    await runCommand(page, 'Clear All Notifications');
+  });
+
+  it('opens a plan, and goes from its spill to the split of the join in the open file', async () => {
+    await goTo(page, 'nearby-places.sql');
+    await page.locator('.tab.active', { hasText: 'nearby-places.sql' }).waitFor();
+    await runCommand(page, 'Keep Editor');
+    await page.locator('.explorer-item', { hasText: 'nearby-places.job.json' }).click();
+    await line(/bigquery#job/).waitFor();
+    await runCommand(page, 'Open Job Plan');
+    const panel = panelOf(page);
+    await panel.locator('.node.spilled').waitFor();
+    assert.equal(await panel.locator('.node.spilled .name').textContent(), 'S02: Join+');
+
+    await panel.locator('.finding[data-rule=spill] .heading').click();
+    await panel.locator('.finding.open').getByText('Show in SQL').click();
+    await page.locator('.selected-text').first().waitFor();
+    await line(/ST_DISTANCE/).waitFor();
+    await runCommand(page, 'Toggle Primary Side Bar Visibility');
+    await page.locator('.explorer-item').first().waitFor({ state: 'hidden' });
+    await screenshot(page, 'panel');
+    await panel.locator('.finding.open').getByText('Split this join').click();
+    await answer(page, '1/2');
+    await answer(page, '2/2');
+    await line(/runs\sin\s16\schunks/).waitFor();
+    await page.getByRole('button', { name: 'Discard Split' }).click();
+    await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
+  });
+
+  it('finds the panel as it was after a reload, and in each theme', async () => {
+    await runCommand(page, 'Developer: Reload Window');
+    await page.waitForEvent('load');
+    await panelOf(page).locator('.finding.open[data-rule=spill]').waitFor({ timeout: 90_000 });
+    for (const [theme, bodyClass] of [['Light Modern', 'vscode-light'], ['Dark High Contrast', 'vscode-high-contrast']]) {
+      await runCommand(page, 'Preferences: Color Theme');
+      await page.locator('.quick-input-list .monaco-list-row', { hasText: 'Dark Modern' }).first().waitFor();
+      await page.locator('.quick-input-box input').fill(theme);
+      await page.locator('.quick-input-list .monaco-list-row.focused', { hasText: theme }).waitFor();
+      await page.keyboard.press('Enter');
+      await panelOf(page).locator(`body.${bodyClass}`).waitFor();
+      await screenshot(page, `panel-${bodyClass}`);
+    }
+  });
+
+  it("is shown the job's own text where no open file has the statement", async () => {
+    await runCommand(page, 'View: Close All Editors');
+    await goTo(page, 'orders.json');
+    await line(/bigquery#job/).waitFor();
+    await runCommand(page, 'Open Job Plan');
+    await panelOf(page).locator('.finding.open').getByText('Split this join').click();
+    await answer(page, '1/3', 'shop.regions');
+    await answer(page, '2/3');
+    await answer(page, '3/3');
+    await line(/partial\saggregates/).waitFor();
+    await page.getByRole('button', { name: 'Apply Split' }).click();
+    await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
+    await line(/Split\sby\sBigQuery/).waitFor();
+  });
+
+  it('generates a check query', async () => {
+    await runCommand(page, 'Generate a Check Query');
+    await answer(page, '1/2', 'geo.before');
+    await answer(page, '2/2', 'geo.after');
+    await line(/geo\.after/).waitFor();
+  });
+});

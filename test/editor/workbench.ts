@@ -1,0 +1,97 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { launchBrowser } from './browser';
+import { CODE_SERVER } from './install';
+
+const SETTINGS = {
+  'telemetry.telemetryLevel': 'off',
+  'extensions.autoCheckUpdates': false,
+  'extensions.autoUpdate': false,
+  'extensions.ignoreRecommendations': true,
+  'workbench.enableExperiments': false,
+  'workbench.startupEditor': 'none',
+  'workbench.colorTheme': 'Default Dark Modern',
+  'json.schemaDownload.enable': false,
+  'npm.fetchOnlinePackageInfo': false,
+  'git.enabled': false,
+  'remote.autoForwardPorts': false,
+  'files.autoSave': 'off',
+  'editor.minimap.enabled': false,
+};
+
+/** Starts VS Code on loopback, over a fresh copy of the examples. With `vsix`, that package is installed first. */
+export async function startWorkbench({ vsix, settings } = {}) {
+  const home = mkdtempSync(path.join(tmpdir(), 'bqopt-'));
+  const folder = path.join(home, 'examples');
+  cpSync('examples', folder, { recursive: true });
+  cpSync('test/editor/languages', path.join(home, 'extensions/bqopt.test-languages-0.0.0'), { recursive: true });
+  mkdirSync(path.join(home, 'data/User'), { recursive: true });
+  writeFileSync(path.join(home, 'data/User/settings.json'), JSON.stringify({ ...SETTINGS, ...settings }));
+
+  const env = { ...process.env, EXTENSIONS_GALLERY: '{}', XDG_DATA_HOME: home, XDG_CONFIG_HOME: home, XDG_CACHE_HOME: home, PORT: undefined, VSCODE_IPC_HOOK_CLI: undefined };
+  const common = [CODE_SERVER, '--user-data-dir', path.join(home, 'data'), '--extensions-dir', path.join(home, 'extensions'), '--disable-telemetry', '--disable-update-check'];
+  if (vsix) execFileSync(process.execPath, [...common, '--install-extension', vsix], { env });
+  const server = spawn(process.execPath, [...common, '--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-workspace-trust', '--disable-proxy'], { env, detached: true });
+  const kill = () => process.kill(-server.pid, 'SIGKILL');
+  const exit = () => process.exit(1);
+  process.once('exit', kill).once('SIGINT', exit).once('SIGTERM', exit);
+
+  const host = await new Promise((resolve, reject) => {
+    server.stdout.on('data', (data) => /listening on http:\/\/([\d.:]+)/.exec(data) && resolve(/listening on http:\/\/([\d.:]+)/.exec(data)[1]));
+    server.stderr.resume();
+    server.once('exit', () => reject(new Error('code-server ended before it listened.')));
+  });
+  const browser = await launchBrowser();
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  return {
+    page,
+    folder,
+    /** `payload` pairs a key of the workbench with a file. */
+    open(payload) {
+      const pairs = payload.map(([key, file]) => [key, `vscode-remote://${host}${path.resolve(file)}`]);
+      return page.goto(`http://${host}/?${new URLSearchParams({ folder, payload: JSON.stringify(pairs) })}`);
+    },
+    async stop() {
+      await browser.close();
+      process.off('exit', kill).off('SIGINT', exit).off('SIGTERM', exit);
+      kill();
+      rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+}
+
+export async function runCommand(page, title) {
+  await page.keyboard.press('F1');
+  await page.locator('.quick-input-box input').fill(`>${title}`);
+  await page.locator('.quick-input-list .monaco-list-row', { hasText: title }).first().waitFor();
+  await page.keyboard.press('Enter');
+}
+
+export async function goTo(page, place) {
+  await page.keyboard.press('Control+P');
+  await page.locator('.quick-input-box input').fill(place);
+  await page.locator('.quick-input-list .monaco-list-row', { hasText: place.startsWith(':') ? 'Go to line' : place }).first().waitFor();
+  await page.keyboard.press('Enter');
+}
+
+/** On a busy machine the first press can come before the actions do. */
+export async function openActions(page) {
+  for (let tries = 1; ; tries++) {
+    await page.keyboard.press('Control+.');
+    const isOpen = await page.locator('.action-widget').waitFor({ timeout: 3000 }).then(() => true, () => false);
+    if (isOpen) return page.locator('.action-widget .monaco-list-row.action');
+    if (tries === 8) throw new Error('No code actions were offered.');
+  }
+}
+
+export async function answer(page, title, text) {
+  await page.locator('.quick-input-title', { hasText: title }).waitFor();
+  if (text !== undefined) await page.locator('.quick-input-box input').fill(text);
+  await page.keyboard.press('Enter');
+}
+
+export function panelOf(page) {
+  return page.frameLocator('iframe.webview.ready').frameLocator('#active-frame');
+}
