@@ -13,12 +13,27 @@ const LAYERS = {
   rules: [['format', 'sql', 'split'], []],
   plan: [['format', 'sql', 'rules'], ['zod']],
   service: [CORE, []],
-  workspace: [['format', 'catalog'], ['node:', '@exodus/bytes']],
+  workspace: [
+    ['format', 'catalog'],
+    ['node:', '@exodus/bytes'],
+  ],
   protocol: [CORE, ['vscode-languageserver-protocol']],
-  server: [[...CORE, 'workspace', 'protocol'], ['node:', 'vscode-languageserver']],
-  extension: [[...CORE, 'protocol'], ['node:', 'vscode$', 'vscode-languageclient']],
-  webview: [['format', 'sql', 'plan', 'protocol'], ['preact', '@dagrejs/dagre', 'd3-']],
-  cli: [[...CORE, 'workspace', 'protocol'], ['node:', 'commander', 'vscode-languageserver-textdocument']],
+  server: [
+    [...CORE, 'workspace', 'protocol'],
+    ['node:', 'vscode-languageserver'],
+  ],
+  extension: [
+    [...CORE, 'protocol'],
+    ['node:', 'vscode$', 'vscode-languageclient'],
+  ],
+  webview: [
+    ['format', 'sql', 'plan', 'protocol'],
+    ['preact', '@dagrejs/dagre', 'd3-'],
+  ],
+  cli: [
+    [...CORE, 'workspace', 'protocol'],
+    ['node:', 'commander', 'vscode-languageserver-textdocument'],
+  ],
 };
 
 const layerRules = Object.entries(LAYERS).map(([folder, [folders, packages]]) => {

@@ -40,7 +40,8 @@ async function measure(folder: string, { tables, verbose }: { tables?: string; v
   console.log(`Joins split: ${share('split', 'joins')}; scripts that do not parse: ${tally.get('broken') ?? 0}`);
   console.log(`Joins whose statement the second reader also read: ${share('read twice', 'joins')}`);
   const reasons = [...tally].filter(([what]) => /^(refused|finish|buckets)/.test(what)).sort();
-  for (const [what, times] of reasons) console.log(`  ${what}: ${counted(times, 'join')}, ${formatShare(times / (tally.get('joins') ?? 1))}`);
+  for (const [what, times] of reasons)
+    console.log(`  ${what}: ${counted(times, 'join')}, ${formatShare(times / (tally.get('joins') ?? 1))}`);
   if (tally.has('broken')) process.exitCode = 1;
 }
 
@@ -52,7 +53,8 @@ async function splitEveryJoin(script: Script, report: (offset: number, message: 
       const { edit, plan } = await splitJoin(script, site);
       const problem = readScript(edit.text).units.find((written) => written.problem)?.problem;
       if (problem) report(join.node.start, `The script does not parse: ${problem.message}`);
-      for (const what of [problem ? 'broken' : 'split', `finish ${plan.finish.kind}`, `buckets ${plan.strategy.buckets}`]) count(what);
+      for (const what of [problem ? 'broken' : 'split', `finish ${plan.finish.kind}`, `buckets ${plan.strategy.buckets}`])
+        count(what);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (NO_SCRIPT.includes(error.code)) continue;

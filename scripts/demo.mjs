@@ -3,7 +3,11 @@ import { execSync, spawnSync } from 'node:child_process';
 
 execSync('npm run --silent package', { stdio: ['ignore', 'ignore', 'inherit'] });
 
-for (const command of ['lint examples', 'plan examples/nearby-places.job.json', 'split examples/nearby-places.sql --tables examples/tables']) {
+for (const command of [
+  'lint examples',
+  'plan examples/nearby-places.job.json',
+  'split examples/nearby-places.sql --tables examples/tables',
+]) {
   console.log(`\n$ bqopt ${command}`);
   const { status } = spawnSync(process.execPath, ['dist/bqopt.js', ...command.split(' ')], { stdio: 'inherit' });
   // The examples are meant to have findings, which exit with 1.

@@ -2,7 +2,12 @@ import * as z from 'zod/mini';
 import { optionalNumber, parseJsonValues, validated } from '../format/json';
 import type { ColumnFacts, TableFacts } from './facts';
 
-const OLD_TYPE_NAMES: Record<string, string | undefined> = { INTEGER: 'INT64', FLOAT: 'FLOAT64', BOOLEAN: 'BOOL', RECORD: 'STRUCT' };
+const OLD_TYPE_NAMES: Record<string, string | undefined> = {
+  INTEGER: 'INT64',
+  FLOAT: 'FLOAT64',
+  BOOLEAN: 'BOOL',
+  RECORD: 'STRUCT',
+};
 
 const field = z.object({
   name: z.string(),
@@ -25,22 +30,24 @@ const table = z.object({
 
 /** Reads a `tables.get` response, as `bq show --format=json` prints it, or an array of them. */
 export function readTableFacts(text: string, source: string): TableFacts[] {
-  return parseJsonValues(text, source).flat().map((value) => {
-    const read = validated(table, value, source, 'a table as `bq show --format=json` prints it');
-    const { projectId, datasetId, tableId } = read.tableReference;
-    const type = read.type ?? 'TABLE';
-    // A view and an external table report 0 rows and 0 bytes whatever they hold.
-    const hasSize = type !== 'VIEW' && type !== 'EXTERNAL';
-    return {
-      path: [...projectId.split('.'), datasetId, tableId],
-      type,
-      columns: read.schema.fields.map(columnFacts),
-      rows: hasSize ? read.numRows : undefined,
-      bytes: hasSize ? read.numBytes : undefined,
-      viewQuery: read.view?.query ?? undefined,
-      encryptionKey: read.encryptionConfiguration?.kmsKeyName ?? undefined,
-    };
-  });
+  return parseJsonValues(text, source)
+    .flat()
+    .map((value) => {
+      const read = validated(table, value, source, 'a table as `bq show --format=json` prints it');
+      const { projectId, datasetId, tableId } = read.tableReference;
+      const type = read.type ?? 'TABLE';
+      // A view and an external table report 0 rows and 0 bytes whatever they hold.
+      const hasSize = type !== 'VIEW' && type !== 'EXTERNAL';
+      return {
+        path: [...projectId.split('.'), datasetId, tableId],
+        type,
+        columns: read.schema.fields.map(columnFacts),
+        rows: hasSize ? read.numRows : undefined,
+        bytes: hasSize ? read.numBytes : undefined,
+        viewQuery: read.view?.query ?? undefined,
+        encryptionKey: read.encryptionConfiguration?.kmsKeyName ?? undefined,
+      };
+    });
 }
 
 function columnFacts({ name, type, mode, collation, fields }: z.output<typeof field>): ColumnFacts {

@@ -18,7 +18,19 @@ function asJson({ before, after, rows, caveats }: Comparison): object {
 }
 
 function asText({ rows, caveats }: Comparison): string {
-  const table = [['', 'Before', 'After', 'Change'], ...rows.map(({ label, beforeText, afterText, change }) => [label, beforeText, afterText, change])];
-  const lines = table.map((cells) => cells.map((cell) => cell.padEnd(15)).join(' ').trimEnd());
-  return [...lines, ...(caveats.length > 0 ? ['', 'The comparison may be unfair:', ...caveats.map((caveat) => `  ${caveat}`)] : []), ''].join('\n');
+  const table = [
+    ['', 'Before', 'After', 'Change'],
+    ...rows.map(({ label, beforeText, afterText, change }) => [label, beforeText, afterText, change]),
+  ];
+  const lines = table.map((cells) =>
+    cells
+      .map((cell) => cell.padEnd(15))
+      .join(' ')
+      .trimEnd(),
+  );
+  return [
+    ...lines,
+    ...(caveats.length > 0 ? ['', 'The comparison may be unfair:', ...caveats.map((caveat) => `  ${caveat}`)] : []),
+    '',
+  ].join('\n');
 }

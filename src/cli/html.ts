@@ -5,7 +5,8 @@ import type { PanelView } from '../protocol/panel';
 
 /** The editor's panel as one file that loads nothing else. */
 export async function standalonePage(view: PanelView): Promise<string> {
-  const read = async (file: string): Promise<string> => (await readFile(path.join(__dirname, '..', 'media', file), 'utf8')).replaceAll('\r\n', '\n');
+  const read = async (file: string): Promise<string> =>
+    (await readFile(path.join(__dirname, '..', 'media', file), 'utf8')).replaceAll('\r\n', '\n');
   const [script, style] = [await read('panel.js'), await read('panel.css')];
   const hash = (content: string): string => `'sha256-${createHash('sha256').update(content).digest('base64')}'`;
   return `<!DOCTYPE html>

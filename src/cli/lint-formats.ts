@@ -14,12 +14,21 @@ export interface FileFinding {
 }
 
 export const LINT_FORMATS = {
-  text: (findings) => findings.map(({ file, line, column, severity, message, rule }) => printable(`${file}:${line}:${column}: ${severity}: ${message} [${rule}]\n`)).join(''),
+  text: (findings) =>
+    findings
+      .map(({ file, line, column, severity, message, rule }) =>
+        printable(`${file}:${line}:${column}: ${severity}: ${message} [${rule}]\n`),
+      )
+      .join(''),
   json: toJson,
   github: (findings) => findings.map(workflowCommand).join(''),
   sarif: (findings) => {
     const driver = { name: 'bqopt', rules: [...new Set(findings.map(({ rule }) => rule))].map((id) => ({ id })) };
-    return toJson({ $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [{ tool: { driver }, results: findings.map(sarifResult) }] });
+    return toJson({
+      $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
+      version: '2.1.0',
+      runs: [{ tool: { driver }, results: findings.map(sarifResult) }],
+    });
   },
 } satisfies Record<string, (findings: FileFinding[]) => string>;
 

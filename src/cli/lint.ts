@@ -8,7 +8,10 @@ import { loadCatalog } from '../workspace/tables';
 import { EXIT } from './exit';
 import { LINT_FORMATS, type FileFinding } from './lint-formats';
 
-export async function lintCommand(paths: string[], options: { format: keyof typeof LINT_FORMATS; tables?: string }): Promise<void> {
+export async function lintCommand(
+  paths: string[],
+  options: { format: keyof typeof LINT_FORMATS; tables?: string },
+): Promise<void> {
   const catalog = await loadCatalog(options.tables);
   const files = await sqlFilesIn(paths);
   const findings: FileFinding[] = [];
@@ -19,7 +22,16 @@ export async function lintCommand(paths: string[], options: { format: keyof type
       const document = TextDocument.create(file, 'sql', 0, text);
       for (const { rule, severity, message, start, end } of findingsOf(readScript(text, catalog))) {
         const [from, to] = [document.positionAt(start), document.positionAt(end)];
-        findings.push({ file, rule, severity, message, line: from.line + 1, column: from.character + 1, endLine: to.line + 1, endColumn: to.character + 1 });
+        findings.push({
+          file,
+          rule,
+          severity,
+          message,
+          line: from.line + 1,
+          column: from.character + 1,
+          endLine: to.line + 1,
+          endColumn: to.character + 1,
+        });
       }
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
@@ -28,6 +40,7 @@ export async function lintCommand(paths: string[], options: { format: keyof type
     }
   }
   process.stdout.write(LINT_FORMATS[options.format](findings));
-  if (options.format === 'text') console.error(`${counted(findings.length, 'finding')} in ${counted(files.length - unreadable, 'file')}.`);
+  if (options.format === 'text')
+    console.error(`${counted(findings.length, 'finding')} in ${counted(files.length - unreadable, 'file')}.`);
   process.exitCode = unreadable > 0 ? EXIT.failure : findings.length > 0 ? EXIT.findings : EXIT.clean;
 }

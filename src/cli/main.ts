@@ -24,12 +24,17 @@ function parseTable(text: string): string {
   return path;
 }
 
-const parsePrice = numberParser((price) => (Number.isFinite(price) && price >= 0 ? undefined : 'A price is a number of dollars, 0 or more.'));
+const parsePrice = numberParser((price) =>
+  Number.isFinite(price) && price >= 0 ? undefined : 'A price is a number of dollars, 0 or more.',
+);
 const parseLine = numberParser((line) => (Number.isInteger(line) && line >= 1 ? undefined : 'Lines are counted from 1.'));
-const format = (...choices: string[]): Option => new Option('--format <format>', 'output format').choices(['text', ...choices]).default('text');
+const format = (...choices: string[]): Option =>
+  new Option('--format <format>', 'output format').choices(['text', ...choices]).default('text');
 const tables = new Option('--tables <dir>', 'table facts: files saved from `bq show --format=json`');
 const pricePerTiB = new Option('--price-per-tib <usd>', 'on-demand price').argParser(parsePrice).default(DEFAULT_PRICES.perTiB);
-const pricePerSlotHour = new Option('--price-per-slot-hour <usd>', 'price on a reservation').argParser(parsePrice).default(DEFAULT_PRICES.perSlotHour);
+const pricePerSlotHour = new Option('--price-per-slot-hour <usd>', 'price on a reservation')
+  .argParser(parsePrice)
+  .default(DEFAULT_PRICES.perSlotHour);
 
 const program = new Command('bqopt')
   .description('Finds what makes BigQuery queries slow or dear, and splits huge joins. It never connects to BigQuery.')
@@ -37,7 +42,13 @@ const program = new Command('bqopt')
   .version(version)
   .exitOverride();
 
-program.command('lint').description('check SQL files').argument('<paths...>', 'files and folders').addOption(format('json', 'sarif', 'github')).addOption(tables).action(lintCommand);
+program
+  .command('lint')
+  .description('check SQL files')
+  .argument('<paths...>', 'files and folders')
+  .addOption(format('json', 'sarif', 'github'))
+  .addOption(tables)
+  .action(lintCommand);
 program
   .command('split')
   .description('print a file with one join rewritten as a range-partitioned script')
@@ -45,7 +56,9 @@ program
   .option('--line <n>', 'the line of the join (default: the first join that can be split)', parseLine)
   .option('--into <table>', "a new table for a query's result", parseTable)
   .option('--chunks <n>', 'how many chunks to run', numberParser(chunksProblem), DEFAULT_CHUNKS)
-  .addOption(new Option('--strategy <strategy>', 'how to cut the join (default: by key where table facts allow)').choices(['rows', 'key']))
+  .addOption(
+    new Option('--strategy <strategy>', 'how to cut the join (default: by key where table facts allow)').choices(['rows', 'key']),
+  )
   .option('--bucket <alias>', 'the input to cut by rows (default: the largest that can be)')
   .addOption(tables)
   .addOption(pricePerTiB)
@@ -79,6 +92,7 @@ program
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? undefined : EXIT.failure));
 program.parseAsync().catch((error: unknown) => {
   const isExplained = error instanceof CommanderError;
-  if (!isExplained) console.error(printable(`bqopt: ${error instanceof InputError ? error.message : `internal error: ${String(error)}`}`));
+  if (!isExplained)
+    console.error(printable(`bqopt: ${error instanceof InputError ? error.message : `internal error: ${String(error)}`}`));
   process.exitCode = isExplained && error.exitCode === 0 ? EXIT.clean : EXIT.failure;
 });

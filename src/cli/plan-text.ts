@@ -7,23 +7,43 @@ const STAGES_SHOWN = 5;
 export function reportAsText(report: JobReport): string {
   const { id, state, statementType, figures, notice, findings, stages, statements, acceleration } = report;
   const hasPlan = report.totals.stageCount > 0;
-  const dearest = rankedBy(stages.filter(({ share }) => share), ({ slotMs }) => slotMs).slice(0, STAGES_SHOWN);
+  const dearest = rankedBy(
+    stages.filter(({ share }) => share),
+    ({ slotMs }) => slotMs,
+  ).slice(0, STAGES_SHOWN);
   const sections = [
-    [`Job ${[id ?? 'without an id', statementType, report.isDryRun ? 'dry run' : state].filter(Boolean).join(', ')}`, ...figures.map(({ label, value, note }) => `  ${label.padEnd(11)} ${value}${note ? `, ${note}` : ''}`)],
+    [
+      `Job ${[id ?? 'without an id', statementType, report.isDryRun ? 'dry run' : state].filter(Boolean).join(', ')}`,
+      ...figures.map(({ label, value, note }) => `  ${label.padEnd(11)} ${value}${note ? `, ${note}` : ''}`),
+    ],
     notice ? [notice] : [],
     ...findings.map(findingLines),
     findings.length === 0 && hasPlan ? ['No findings.'] : [],
-    titled('Most slot time', dearest.map(({ name, share = 0, slotMs = 0 }) => `${formatShare(share).padStart(4)}  ${name}, ${formatDuration(slotMs)}`)),
-    titled('Statements', statements.flatMap((statement) => statementLines(report, statement))),
+    titled(
+      'Most slot time',
+      dearest.map(({ name, share = 0, slotMs = 0 }) => `${formatShare(share).padStart(4)}  ${name}, ${formatDuration(slotMs)}`),
+    ),
+    titled(
+      'Statements',
+      statements.flatMap((statement) => statementLines(report, statement)),
+    ),
     titled('BI Engine', acceleration.biEngine),
     titled('Materialized views', acceleration.materializedViews),
     titled('Broadcast joins', acceleration.biEngine.length > 0 ? acceleration.broadcasts : []),
   ];
-  return `${sections.filter((lines) => lines.length > 0).map((lines) => lines.join('\n')).join('\n\n')}\n`;
+  return `${sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n')}\n`;
 }
 
 function findingLines({ severity, title, rule, message, nextStep, query }: ReportedFinding): string[] {
-  return [`${severity}: ${title} [${rule}]`, `  ${message}`, `  Next: ${nextStep}`, ...(query?.split('\n').map((line) => `    ${line}`) ?? [])];
+  return [
+    `${severity}: ${title} [${rule}]`,
+    `  ${message}`,
+    `  Next: ${nextStep}`,
+    ...(query?.split('\n').map((line) => `    ${line}`) ?? []),
+  ];
 }
 
 function statementLines({ children }: JobReport, { line, text, runs }: ScriptStatement): string[] {
@@ -32,7 +52,12 @@ function statementLines({ children }: JobReport, { line, text, runs }: ScriptSta
     `${elapsedMs === undefined ? 'time unknown' : formatDuration(elapsedMs)}, ${spilledBytes === undefined ? 'spill unknown' : `${formatBytes(spilledBytes)} spilled`}`;
   const whole = describe(sumOf(totals.map(({ elapsedMs }) => elapsedMs)), sumOf(totals.map(({ spilledBytes }) => spilledBytes)));
   const head = `${line === undefined ? '' : `Line ${line}: `}${excerpt(text)}: ${runs.length > 1 ? `${counted(runs.length, 'run')}, ` : ''}${whole}`;
-  return [head, ...(runs.length > 1 ? totals.map(({ elapsedMs, spilledBytes }, index) => `  Run ${index + 1}: ${describe(elapsedMs, spilledBytes)}`) : [])];
+  return [
+    head,
+    ...(runs.length > 1
+      ? totals.map(({ elapsedMs, spilledBytes }, index) => `  Run ${index + 1}: ${describe(elapsedMs, spilledBytes)}`)
+      : []),
+  ];
 }
 
 function titled(title: string, lines: string[]): string[] {

@@ -25,10 +25,15 @@ export async function splitCommand(file: string, { line, into, tables, pricePerT
   const document = TextDocument.create(file, 'sql', 0, text);
   const lineOf = (offset: number): number => document.positionAt(offset).line + 1;
   // Printing the replacement character in place of a letter could change a string, and so the result.
-  if (text.includes('\uFFFD')) throw new InputError(`${file}:${lineOf(text.indexOf('\uFFFD'))} is not valid UTF-8. Save the file as UTF-8.`);
+  if (text.includes('\uFFFD'))
+    throw new InputError(`${file}:${lineOf(text.indexOf('\uFFFD'))} is not valid UTF-8. Save the file as UTF-8.`);
   try {
     const range = line === undefined ? undefined : rangeOfLine(document, line);
-    const { edit } = await splitAt(readScript(text, await loadCatalog(tables)), range, { ...options, destination: into, pricePerTiB: pricePerTib });
+    const { edit } = await splitAt(readScript(text, await loadCatalog(tables)), range, {
+      ...options,
+      destination: into,
+      pricePerTiB: pricePerTib,
+    });
     process.stdout.write(text.slice(0, edit.start) + edit.text + text.slice(edit.end));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
@@ -44,5 +49,8 @@ export async function checkCommand(first: string, second: string, { tables }: { 
 
 function rangeOfLine(document: TextDocument, line: number): Range {
   if (line > document.lineCount) throw new InputError(`${document.uri} has only ${counted(document.lineCount, 'line')}.`);
-  return { start: document.offsetAt({ line: line - 1, character: 0 }), end: document.offsetAt({ line: line - 1, character: Infinity }) };
+  return {
+    start: document.offsetAt({ line: line - 1, character: 0 }),
+    end: document.offsetAt({ line: line - 1, character: Infinity }),
+  };
 }

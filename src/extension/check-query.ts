@@ -12,5 +12,13 @@ export async function generateCheckQuery(client: LanguageClient): Promise<void> 
 
 async function askForTable(step: number, prompt: string): Promise<string | undefined> {
   const title = `Generate a check query (${step}/2)`;
-  return tablePath((await vscode.window.showInputBox({ title, prompt, placeHolder: 'dataset.table', ignoreFocusOut: true, validateInput: tablePathProblem })) ?? '');
+  return tablePath(
+    (await vscode.window.showInputBox({
+      title,
+      prompt,
+      placeHolder: 'dataset.table',
+      ignoreFocusOut: true,
+      validateInput: tablePathProblem,
+    })) ?? '',
+  );
 }

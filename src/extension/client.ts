@@ -24,7 +24,9 @@ export async function startClient(context: vscode.ExtensionContext): Promise<Lan
   const follow = (): void => {
     const { tablesFolder } = readSettings();
     watcher?.dispose();
-    watcher = tablesFolder ? vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(tablesFolder, '**/*.json')) : undefined;
+    watcher = tablesFolder
+      ? vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(tablesFolder, '**/*.json'))
+      : undefined;
     for (const event of watcher ? [watcher.onDidChange, watcher.onDidCreate, watcher.onDidDelete] : []) event(sendSoon);
     send();
   };
@@ -57,7 +59,10 @@ function readSettings(): Settings {
   const tables = settings.get<string>('tables');
   const root = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath;
   return {
-    prices: { perTiB: price('pricePerTiB', DEFAULT_PRICES.perTiB), perSlotHour: price('pricePerSlotHour', DEFAULT_PRICES.perSlotHour) },
+    prices: {
+      perTiB: price('pricePerTiB', DEFAULT_PRICES.perTiB),
+      perSlotHour: price('pricePerSlotHour', DEFAULT_PRICES.perSlotHour),
+    },
     tablesFolder: tables && (root ?? path.isAbsolute(tables)) ? path.resolve(root ?? '', tables) : undefined,
   };
 }

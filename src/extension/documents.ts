@@ -22,9 +22,21 @@ export async function applyAt(place: DocumentPlace, text: string): Promise<boole
 /** Shows a document where it already is, or else in the first column, so that it never covers a plan. */
 export function reveal(document: vscode.TextDocument, selection?: vscode.Range): Thenable<vscode.TextEditor> {
   const visible = vscode.window.visibleTextEditors.find((editor) => editor.document === document);
-  return vscode.window.showTextDocument(document, { viewColumn: visible?.viewColumn ?? vscode.ViewColumn.One, selection, preview: false });
+  return vscode.window.showTextDocument(document, {
+    viewColumn: visible?.viewColumn ?? vscode.ViewColumn.One,
+    selection,
+    preview: false,
+  });
 }
 
 export async function openSql(content: string): Promise<vscode.TextEditor> {
   return reveal(await vscode.workspace.openTextDocument({ language: 'sql', content }));
+}
+
+/** After a reload, the file of a tab that has not been shown is not yet a document, and so unknown to the server. */
+export async function loadOpenFiles(): Promise<void> {
+  const inputs = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs).map(({ input }) => input);
+  await Promise.allSettled(
+    inputs.filter((input) => input instanceof vscode.TabInputText).map(async ({ uri }) => vscode.workspace.openTextDocument(uri)),
+  );
 }

@@ -6,21 +6,38 @@ import { resultOf } from './client';
 import type { PlanPanels } from './panel';
 
 /** A menu passes the file that was clicked, and all that are selected. With none, the job in the editor is meant, if there is one. */
-export async function openPlan(client: LanguageClient, panels: PlanPanels, clicked?: vscode.Uri, selected?: unknown): Promise<void> {
+export async function openPlan(
+  client: LanguageClient,
+  panels: PlanPanels,
+  clicked?: vscode.Uri,
+  selected?: unknown,
+): Promise<void> {
   const active = vscode.window.activeTextEditor?.document;
-  const looksLikeJob = active && /^(jsonl?|plaintext)$/.test(active.languageId) && /"(jobReference|statistics|job_stages|job_id)"\s*:/.test(active.getText());
-  const uris = urisOf(clicked, selected) ?? (looksLikeJob ? [active.uri] : await pickFiles("Open a job's JSON, or a script's with its children"));
+  const looksLikeJob =
+    active &&
+    /^(jsonl?|plaintext)$/.test(active.languageId) &&
+    /"(jobReference|statistics|job_stages|job_id)"\s*:/.test(active.getText());
+  const uris =
+    urisOf(clicked, selected) ??
+    (looksLikeJob ? [active.uri] : await pickFiles("Open a job's JSON, or a script's with its children"));
   const [first] = uris;
   const view = first && resultOf(await client.sendRequest(planRequest, { sources: uris.map(sourceOf) }));
   if (first && view) panels.open(`Plan: ${path.basename(first.path)}`, view);
 }
 
 export async function openPlanFromClipboard(client: LanguageClient, panels: PlanPanels): Promise<void> {
-  const view = resultOf(await client.sendRequest(planRequest, { sources: [{ name: 'The clipboard', text: await vscode.env.clipboard.readText() }] }));
+  const view = resultOf(
+    await client.sendRequest(planRequest, { sources: [{ name: 'The clipboard', text: await vscode.env.clipboard.readText() }] }),
+  );
   if (view) panels.open('Plan: clipboard', view);
 }
 
-export async function compareJobs(client: LanguageClient, panels: PlanPanels, clicked?: vscode.Uri, selected?: unknown): Promise<void> {
+export async function compareJobs(
+  client: LanguageClient,
+  panels: PlanPanels,
+  clicked?: vscode.Uri,
+  selected?: unknown,
+): Promise<void> {
   const uris = urisOf(clicked, selected) ?? (await pickFiles('Choose the first job, or both'));
   if (uris.length === 1) uris.push(...(await pickFiles('Choose the job to compare it with')));
   const view = uris.length > 1 && resultOf(await client.sendRequest(compareRequest, { sources: uris.map(sourceOf) }));
@@ -32,11 +49,19 @@ function urisOf(clicked: vscode.Uri | undefined, selected: unknown): vscode.Uri[
 }
 
 async function pickFiles(title: string): Promise<vscode.Uri[]> {
-  return (await vscode.window.showOpenDialog({ title, canSelectMany: true, filters: { Jobs: ['json', 'jsonl', 'ndjson'], 'All files': ['*'] } })) ?? [];
+  return (
+    (await vscode.window.showOpenDialog({
+      title,
+      canSelectMany: true,
+      filters: { Jobs: ['json', 'jsonl', 'ndjson'], 'All files': ['*'] },
+    })) ?? []
+  );
 }
 
 /** What is in the editor counts, where it differs from the disk. */
 function sourceOf(uri: vscode.Uri): JobSource {
   const document = vscode.workspace.textDocuments.find((open) => open.uri.toString() === uri.toString());
-  return document && (document.isDirty || uri.scheme !== 'file') ? { name: path.basename(uri.path), text: document.getText() } : { path: uri.fsPath };
+  return document && (document.isDirty || uri.scheme !== 'file')
+    ? { name: path.basename(uri.path), text: document.getText() }
+    : { path: uri.fsPath };
 }

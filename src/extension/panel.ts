@@ -4,7 +4,7 @@ import { plainText } from '../format/plain-text';
 import type { StageClues } from '../plan/report';
 import type { PanelMessage, PanelView } from '../protocol/panel';
 import { locateRequest, SPLIT_COMMAND, type StageLocation } from '../protocol/requests';
-import { documentAt, openSql, rangeOf, reveal } from './documents';
+import { documentAt, loadOpenFiles, openSql, rangeOf, reveal } from './documents';
 
 /** Plan panels. Each keeps its own view in the webview's state, and so comes back after a reload. */
 export class PlanPanels implements vscode.WebviewPanelSerializer {
@@ -20,7 +20,10 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
   }
 
   open(title: string, view: PanelView): void {
-    this.attach(vscode.window.createWebviewPanel(PlanPanels.viewType, title, this.last?.viewColumn ?? vscode.ViewColumn.Beside), view);
+    this.attach(
+      vscode.window.createWebviewPanel(PlanPanels.viewType, title, this.last?.viewColumn ?? vscode.ViewColumn.Beside),
+      view,
+    );
   }
 
   deserializeWebviewPanel(panel: vscode.WebviewPanel): Promise<void> {
@@ -56,13 +59,16 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
   /** In an open file that has the job's statement, or else in the job's own text. */
   private async goToSql(sql: string, clues: StageClues, thenSplit: boolean): Promise<void> {
     const locate = (): Promise<StageLocation> => this.client.sendRequest(locateRequest, { sql, clues });
+    await loadOpenFiles();
     let location = await locate();
     if (!location.place && !location.isOpen) {
       await openSql(sql);
       location = await locate();
     }
     if (!location.place) {
-      void vscode.window.showInformationMessage(plainText(location.reason + (thenSplit ? ' Put the cursor on the join and run Split Join.' : '')));
+      void vscode.window.showInformationMessage(
+        plainText(location.reason + (thenSplit ? ' Put the cursor on the join and run Split Join.' : '')),
+      );
       return;
     }
     const document = documentAt(location.place);

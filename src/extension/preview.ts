@@ -36,17 +36,26 @@ export class SplitPreview implements vscode.TextDocumentContentProvider {
 
     await vscode.languages.setTextDocumentLanguage(await vscode.workspace.openTextDocument(uri), document.languageId);
     await reveal(document);
-    await vscode.commands.executeCommand('vscode.diff', document.uri, uri, `${name} ↔ split`, { preview: false, selection: new vscode.Range(range.start, range.start) });
-    void vscode.window.showInformationMessage(plainText([work[0], price[0]].join(' ')), 'Apply', 'Discard').then(async (choice) => {
-      if (choice && proposal === this.proposal) await this.close(choice === 'Apply');
+    await vscode.commands.executeCommand('vscode.diff', document.uri, uri, `${name} ↔ split`, {
+      preview: false,
+      selection: new vscode.Range(range.start, range.start),
     });
+    void vscode.window
+      .showInformationMessage(plainText([work[0], price[0]].join(' ')), 'Apply', 'Discard')
+      .then(async (choice) => {
+        if (choice && proposal === this.proposal) await this.close(choice === 'Apply');
+      });
   }
 
   async close(apply: boolean): Promise<void> {
     const { proposal } = this;
     const document = proposal && documentAt(proposal.place);
     // Versions start again when a file is reopened, so the text itself is compared.
-    if (proposal && apply) await applyAt({ ...proposal.place, version: document?.getText() === proposal.before ? document.version : -1 }, proposal.script);
+    if (proposal && apply)
+      await applyAt(
+        { ...proposal.place, version: document?.getText() === proposal.before ? document.version : -1 },
+        proposal.script,
+      );
     if (proposal && document) {
       const { start } = rangeOf(proposal.place.range);
       await reveal(document, new vscode.Range(start, start));
@@ -57,6 +66,8 @@ export class SplitPreview implements vscode.TextDocumentContentProvider {
   private async closeDiff(): Promise<void> {
     this.proposal = undefined;
     const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-    await vscode.window.tabGroups.close(tabs.filter(({ input }) => input instanceof vscode.TabInputTextDiff && input.modified.scheme === SplitPreview.scheme));
+    await vscode.window.tabGroups.close(
+      tabs.filter(({ input }) => input instanceof vscode.TabInputTextDiff && input.modified.scheme === SplitPreview.scheme),
+    );
   }
 }

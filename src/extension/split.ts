@@ -7,7 +7,12 @@ import { resultOf } from './client';
 import type { SplitPreview } from './preview';
 
 /** Splits the join at a place, or at the cursor. Given `options`, it asks no questions. */
-export async function splitJoin(client: LanguageClient, preview: SplitPreview, given?: DocumentPlace | vscode.Uri, options?: SplitOptions): Promise<void> {
+export async function splitJoin(
+  client: LanguageClient,
+  preview: SplitPreview,
+  given?: DocumentPlace | vscode.Uri,
+  options?: SplitOptions,
+): Promise<void> {
   const place = given && !(given instanceof vscode.Uri) ? given : placeOfCursor(client);
   if (!place) {
     void vscode.window.showWarningMessage('Open a SQL file and put the cursor on a join.');
@@ -22,18 +27,33 @@ export async function splitJoin(client: LanguageClient, preview: SplitPreview, g
 
 function placeOfCursor(client: LanguageClient): DocumentPlace | undefined {
   const editor = vscode.window.activeTextEditor;
-  return editor && { uri: editor.document.uri.toString(), version: editor.document.version, range: client.code2ProtocolConverter.asRange(editor.selection) };
+  return (
+    editor && {
+      uri: editor.document.uri.toString(),
+      version: editor.document.version,
+      range: client.code2ProtocolConverter.asRange(editor.selection),
+    }
+  );
 }
 
 /** Enter takes the default at every step, and Escape gives up. */
 async function ask({ takesDestination, isByKey, inputs }: SplitChoices): Promise<SplitOptions | undefined> {
   const ways: (vscode.QuickPickItem & Pick<SplitOptions, 'bucket'>)[] = [
-    ...(isByKey ? [{ label: 'By key', detail: 'Each input is read a fixed number of times. A hot key stays in one chunk.' }] : []),
-    ...inputs.map((bucket) => ({ label: `By rows of ${bucket}`, detail: 'The other inputs are read again for each chunk.', bucket })),
+    ...(isByKey
+      ? [{ label: 'By key', detail: 'Each input is read a fixed number of times. A hot key stays in one chunk.' }]
+      : []),
+    ...inputs.map((bucket) => ({
+      label: `By rows of ${bucket}`,
+      detail: 'The other inputs are read again for each chunk.',
+      bucket,
+    })),
   ];
   const steps = 1 + Number(takesDestination) + Number(ways.length > 1);
   let step = 0;
-  const next = (): { title: string; ignoreFocusOut: true } => ({ title: steps > 1 ? `Split join (${++step}/${steps})` : 'Split join', ignoreFocusOut: true });
+  const next = (): { title: string; ignoreFocusOut: true } => ({
+    title: steps > 1 ? `Split join (${++step}/${steps})` : 'Split join',
+    ignoreFocusOut: true,
+  });
 
   const destination = takesDestination
     ? await vscode.window.showInputBox({
@@ -51,6 +71,9 @@ async function ask({ takesDestination, isByKey, inputs }: SplitChoices): Promise
     validateInput: (text) => chunksProblem(Number(text)),
   });
   if (chunks === undefined) return undefined;
-  const way = ways.length > 1 ? await vscode.window.showQuickPick(ways, { ...next(), placeHolder: 'How should the join be cut?' }) : { bucket: undefined };
+  const way =
+    ways.length > 1
+      ? await vscode.window.showQuickPick(ways, { ...next(), placeHolder: 'How should the join be cut?' })
+      : { bucket: undefined };
   return way && { destination: destination.trim() || undefined, chunks: Number(chunks), bucket: way.bucket };
 }

@@ -20,7 +20,12 @@ export function parseJsonValues(text: string, source: string): unknown[] {
 }
 
 /** `what` completes "… is not". */
-export function validated<Schema extends z.ZodMiniType>(schema: Schema, value: unknown, source: string, what: string): z.output<Schema> {
+export function validated<Schema extends z.ZodMiniType>(
+  schema: Schema,
+  value: unknown,
+  source: string,
+  what: string,
+): z.output<Schema> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const path = result.error.issues[0]?.path.join('.');

@@ -47,19 +47,29 @@ const MOST_BROADCASTS = 8;
 
 export function accelerationOf(graph: StageGraph): Acceleration {
   const ceiling = ceilingOf(graph);
-  return { biEngine: describeBiEngine(graph, ceiling), broadcasts: describeBroadcasts(graph), materializedViews: graph.job.materializedViews.map(describeView), ceiling };
+  return {
+    biEngine: describeBiEngine(graph, ceiling),
+    broadcasts: describeBroadcasts(graph),
+    materializedViews: graph.job.materializedViews.map(describeView),
+    ceiling,
+  };
 }
 
 function describeBiEngine({ job: { biEngine }, stages }: StageGraph, ceiling: Acceleration['ceiling']): string[] {
   const accelerated = stages.filter(({ isOnBiEngine }) => isOnBiEngine).map(({ name }) => name);
   if (!biEngine && accelerated.length === 0) return [];
-  const reasons = (biEngine?.reasons ?? []).map(({ code = '', message }) => [REASONS[code], message && `BigQuery said: ${message}`].filter(Boolean).join(' ') || code);
+  const reasons = (biEngine?.reasons ?? []).map(
+    ({ code = '', message }) => [REASONS[code], message && `BigQuery said: ${message}`].filter(Boolean).join(' ') || code,
+  );
   const gain =
     ceiling &&
     `Estimate: it mainly speeds up the leaf stages, which took ${formatDuration(ceiling.leafMs)}. Without them the job would still take ${formatDuration(ceiling.floorMs)}, so it can get at most ${ceiling.speedUp.toFixed(2)} times faster than this run.`;
-  return [biEngine && (MODES[biEngine.mode] ?? `BI Engine's mode was ${biEngine.mode}.`), ...reasons, accelerated.length > 0 && `Accelerated: ${listed(accelerated)}.`, gain].filter(
-    (sentence) => typeof sentence === 'string',
-  );
+  return [
+    biEngine && (MODES[biEngine.mode] ?? `BI Engine's mode was ${biEngine.mode}.`),
+    ...reasons,
+    accelerated.length > 0 && `Accelerated: ${listed(accelerated)}.`,
+    gain,
+  ].filter((sentence) => typeof sentence === 'string');
 }
 
 /** Leaves run side by side, so their time is that of the union of their intervals. */
@@ -72,16 +82,24 @@ function ceilingOf(graph: StageGraph): Acceleration['ceiling'] {
     reached = Math.max(reached, endMs);
   }
   const elapsedMs = elapsedOf(graph.job) ?? 0;
-  return leafMs > 0 && leafMs < elapsedMs ? { leafMs, floorMs: elapsedMs - leafMs, speedUp: elapsedMs / (elapsedMs - leafMs) } : undefined;
+  return leafMs > 0 && leafMs < elapsedMs
+    ? { leafMs, floorMs: elapsedMs - leafMs, speedUp: elapsedMs / (elapsedMs - leafMs) }
+    : undefined;
 }
 
 function describeBroadcasts(graph: StageGraph): string[] {
-  const broadcasts = graph.stages.flatMap((stage) => broadcastsOf(graph, stage).map((dimension) => ({ stage, dimension }))).filter(({ dimension }) => dimension.rowsWritten !== undefined);
-  const sentences = rankedBy(broadcasts, ({ dimension }) => dimension.rowsWritten).map(({ stage, dimension: { name, rowsWritten = 0, shuffledBytes } }) => {
-    const size = `${formatCount(rowsWritten)} rows${shuffledBytes === undefined ? '' : `, ${formatBytes(shuffledBytes)}`}`;
-    return `${stage.name} sends ${name} (${size}) to each of its workers${rowsWritten >= DIMENSION_ROWS ? ', more than BI Engine takes for a dimension' : ''}.`;
-  });
-  return sentences.length > MOST_BROADCASTS ? [...sentences.slice(0, MOST_BROADCASTS), `There are ${sentences.length - MOST_BROADCASTS} smaller ones.`] : sentences;
+  const broadcasts = graph.stages
+    .flatMap((stage) => broadcastsOf(graph, stage).map((dimension) => ({ stage, dimension })))
+    .filter(({ dimension }) => dimension.rowsWritten !== undefined);
+  const sentences = rankedBy(broadcasts, ({ dimension }) => dimension.rowsWritten).map(
+    ({ stage, dimension: { name, rowsWritten = 0, shuffledBytes } }) => {
+      const size = `${formatCount(rowsWritten)} rows${shuffledBytes === undefined ? '' : `, ${formatBytes(shuffledBytes)}`}`;
+      return `${stage.name} sends ${name} (${size}) to each of its workers${rowsWritten >= DIMENSION_ROWS ? ', more than BI Engine takes for a dimension' : ''}.`;
+    },
+  );
+  return sentences.length > MOST_BROADCASTS
+    ? [...sentences.slice(0, MOST_BROADCASTS), `There are ${sentences.length - MOST_BROADCASTS} smaller ones.`]
+    : sentences;
 }
 
 function describeView({ table, isChosen, bytesSaved, rejectedReason = '' }: Job['materializedViews'][number]): string {

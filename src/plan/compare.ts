@@ -39,8 +39,12 @@ export function compare(before: JobReport, after: JobReport): Comparison {
   });
   const caveats = [...caveatsOf(before, 'The first run'), ...caveatsOf(after, 'The second run')];
   if (usesBiEngine(before) !== usesBiEngine(after)) caveats.push('Only one of the runs used BI Engine.');
-  if (usesBiEngine(before) || usesBiEngine(after)) caveats.push("BI Engine's first run loads its columns into memory and can be slower than none, and a job does not say whether it was the first. Compare later runs.");
-  if (before.reservation !== after.reservation) caveats.push('The runs did not share a reservation, so they had different slots and may be priced differently.');
+  if (usesBiEngine(before) || usesBiEngine(after))
+    caveats.push(
+      "BI Engine's first run loads its columns into memory and can be slower than none, and a job does not say whether it was the first. Compare later runs.",
+    );
+  if (before.reservation !== after.reservation)
+    caveats.push('The runs did not share a reservation, so they had different slots and may be priced differently.');
   return { before, after, rows, caveats };
 }
 
@@ -55,12 +59,17 @@ function changeOf(before: number | undefined, after: number | undefined): string
 function caveatsOf(report: JobReport, subject: string): string[] {
   const { queuedMs = 0, elapsedMs = 0 } = report.totals;
   const caveats = [
-    [report, ...report.children].some(({ isCacheHit }) => isCacheHit) && 'came from the cache, in whole or in part, so that work did not run',
+    [report, ...report.children].some(({ isCacheHit }) => isCacheHit) &&
+      'came from the cache, in whole or in part, so that work did not run',
     report.isDryRun && 'is a dry run, which runs nothing',
     report.state !== undefined && report.state !== 'done' && `did not finish (${report.state}), so its figures are partial`,
-    queuedMs >= Math.max(5000, elapsedMs / 10) && `was queued for ${formatDuration(queuedMs)} before it started, a sign of a busy project. Its time leaves that out`,
-    report.findings.some(({ rule }) => rule === 'slot-contention') && 'queued for slots while it ran, which lengthens its time. Slot time is the fairer figure',
-    report.statementType === 'SCRIPT' && report.notice !== undefined && 'is a script without all its children, so its spill and depth are incomplete',
+    queuedMs >= Math.max(5000, elapsedMs / 10) &&
+      `was queued for ${formatDuration(queuedMs)} before it started, a sign of a busy project. Its time leaves that out`,
+    report.findings.some(({ rule }) => rule === 'slot-contention') &&
+      'queued for slots while it ran, which lengthens its time. Slot time is the fairer figure',
+    report.statementType === 'SCRIPT' &&
+      report.notice !== undefined &&
+      'is a script without all its children, so its spill and depth are incomplete',
   ];
   return caveats.flatMap((caveat) => (caveat ? `${subject} ${caveat}.` : []));
 }

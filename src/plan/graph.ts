@@ -13,9 +13,21 @@ export class StageGraph {
 
   constructor(readonly job: Job) {
     this.hasLostCounters =
-      job.stages.length > 0 && job.error !== undefined && job.stages.every(({ slotMs, rowsRead, rowsWritten, shuffledBytes }) => ![slotMs, rowsRead, rowsWritten, shuffledBytes].some(Boolean));
-    const lost = { slotMs: undefined, rowsRead: undefined, rowsWritten: undefined, shuffledBytes: undefined, spilledBytes: undefined };
-    this.stages = job.stages.map((stage) => (this.hasLostCounters ? { ...stage, ...lost } : stage)).sort((first, second) => first.id - second.id);
+      job.stages.length > 0 &&
+      job.error !== undefined &&
+      job.stages.every(
+        ({ slotMs, rowsRead, rowsWritten, shuffledBytes }) => ![slotMs, rowsRead, rowsWritten, shuffledBytes].some(Boolean),
+      );
+    const lost = {
+      slotMs: undefined,
+      rowsRead: undefined,
+      rowsWritten: undefined,
+      shuffledBytes: undefined,
+      spilledBytes: undefined,
+    };
+    this.stages = job.stages
+      .map((stage) => (this.hasLostCounters ? { ...stage, ...lost } : stage))
+      .sort((first, second) => first.id - second.id);
     this.byId = new Map(this.stages.map((stage) => [stage.id, stage]));
     for (const stage of this.stages) this.consumers.set(stage, []);
     for (const stage of this.stages) for (const input of this.inputsOf(stage)) this.consumers.get(input)?.push(stage);

@@ -25,7 +25,10 @@ export function growthOf(graph: StageGraph, stage: Stage): Growth | undefined {
     return { factor, cause: joins.length === 0 && stage.steps.length === 0 && stage.name.includes('Join') ? 'join' : 'array' };
   }
   const lookupRows = broadcastsOf(graph, stage)[0]?.rowsWritten;
-  const areLookups = joins.every(({ isBroadcast, keys }) => isBroadcast && keys.length > 0) && lookupRows !== undefined && lookupRows <= LOOKUP_ROWS;
+  const areLookups =
+    joins.every(({ isBroadcast, keys }) => isBroadcast && keys.length > 0) &&
+    lookupRows !== undefined &&
+    lookupRows <= LOOKUP_ROWS;
   return areLookups ? { factor, cause: 'array', lookupRows } : { factor, cause: 'join' };
 }
 
@@ -40,7 +43,8 @@ export function broadcastsOf(graph: StageGraph, stage: Stage): Stage[] {
 /** The stage whose join a split would relieve: this one, or the one that it shuffles its rows to. */
 export function joinToSplit(graph: StageGraph, stage: Stage): Stage | undefined {
   if (growthOf(graph, stage)?.cause === 'array') return undefined;
-  const isLarge = (candidate: Stage): boolean => joinsOf(candidate).some(({ isBroadcast, keys }) => !isBroadcast || keys.length === 0);
+  const isLarge = (candidate: Stage): boolean =>
+    joinsOf(candidate).some(({ isBroadcast, keys }) => !isBroadcast || keys.length === 0);
   if (growthOf(graph, stage) ?? isLarge(stage)) return stage;
   return graph.consumersOf(stage).find(isLarge);
 }

@@ -4,21 +4,29 @@ import type { StageGraph } from './graph';
 /** What a reader must know to take the figures rightly: above all, why a job has no plan. */
 export function noticeOf({ job, stages, hasLostCounters }: StageGraph): string | undefined {
   const { children, childCount = children.length } = job;
-  if (job.isDryRun) return 'A dry run has no query plan, only an estimate of bytes. Spill, skew and depth show only in a job that ran.';
-  if (job.type === 'UNKNOWN') return 'This record has no query plan, and does not say what kind of job it is. Save the whole job with `bq show --format=json -j JOB_ID`.';
+  if (job.isDryRun)
+    return 'A dry run has no query plan, only an estimate of bytes. Spill, skew and depth show only in a job that ran.';
+  if (job.type === 'UNKNOWN')
+    return 'This record has no query plan, and does not say what kind of job it is. Save the whole job with `bq show --format=json -j JOB_ID`.';
   if (job.type !== 'QUERY') return `This is a ${job.type.toLowerCase()} job. Only a query has a plan.`;
-  if (job.isCacheHit) return 'The result came from the cache, so nothing ran and there is no plan. Run the query with the cache off to get one.';
-  if (children.length > 0) return children.length < childCount ? `Only ${children.length} of this script's ${counted(childCount, 'job')} are here, so spill and depth cover only those.` : undefined;
+  if (job.isCacheHit)
+    return 'The result came from the cache, so nothing ran and there is no plan. Run the query with the cache off to get one.';
+  if (children.length > 0)
+    return children.length < childCount
+      ? `Only ${children.length} of this script's ${counted(childCount, 'job')} are here, so spill and depth cover only those.`
+      : undefined;
   if (job.statementType === 'SCRIPT') {
     return 'A script has no plan of its own: each statement is a child job. Open it with its children, from `bq ls -j --format=json --parent_job_id=JOB_ID` or INFORMATION_SCHEMA.JOBS.';
   }
   if (stages.length === 0) {
     if (job.state === 'pending') return 'The job has not started, so it has no plan yet.';
     if (job.state === 'running') return 'The job is still running, and has no plan yet.';
-    if (job.state === 'failed' || job.state === 'cancelled') return `The job ${job.state === 'failed' ? 'failed' : 'was cancelled'}, and has no plan.`;
+    if (job.state === 'failed' || job.state === 'cancelled')
+      return `The job ${job.state === 'failed' ? 'failed' : 'was cancelled'}, and has no plan.`;
     return 'This record has no query plan. A job list may leave it out, row-level security hides it, and some statements have none. Try `bq show --format=json -j JOB_ID`.';
   }
-  if (hasLostCounters) return 'The job reports 0 for the rows, bytes and slot time of every stage, as one that dies can. They are shown as unknown.';
+  if (hasLostCounters)
+    return 'The job reports 0 for the rows, bytes and slot time of every stage, as one that dies can. They are shown as unknown.';
   if (job.state === 'running') return 'The job was still running when this was saved: the plan and its figures are partial.';
   return job.state === 'cancelled' ? 'The job was cancelled: the plan and its figures are partial.' : undefined;
 }

@@ -11,7 +11,10 @@ import { figuresOf, reservationOf, totalsOf, type Figure, type Totals } from './
 import { Variables, type TableColumn } from './variables';
 
 /** All that is shown of a job, as plain data. */
-export interface JobReport extends Pick<Job, 'id' | 'type' | 'state' | 'isDryRun' | 'isCacheHit' | 'sql' | 'statementType' | 'startMs' | 'tables' | 'reservation'> {
+export interface JobReport extends Pick<
+  Job,
+  'id' | 'type' | 'state' | 'isDryRun' | 'isCacheHit' | 'sql' | 'statementType' | 'startMs' | 'tables' | 'reservation'
+> {
   notice?: string;
   hasLostCounters: boolean;
   isAccelerated: boolean;
@@ -85,7 +88,10 @@ export function reportOf(job: Job, prices: Prices): JobReport {
     totals,
     figures: figuresOf(job, totals, prices),
     // A script fails with its child's error, which the child explains better.
-    findings: ranked([...own.filter(({ rule }) => !inherited.some((finding) => finding.rule === rule)), ...inherited], ({ slotMs }) => slotMs),
+    findings: ranked(
+      [...own.filter(({ rule }) => !inherited.some((finding) => finding.rule === rule)), ...inherited],
+      ({ slotMs }) => slotMs,
+    ),
     stages: graph.stages.map((stage) => reportedStage(plan, stage)),
     slotUse: slotUseOf(job.timeline),
     acceleration: accelerationOf(graph),
@@ -126,13 +132,17 @@ function statementsOf({ children }: Job): ScriptStatement[] {
 }
 
 function worstOfEachRule({ line, runs }: ScriptStatement, children: JobReport[]): ReportedFinding[] {
-  const all = rankedBy(runs.flatMap((child) => children[child]?.findings.map((finding) => ({ ...finding, child })) ?? []), ({ slotMs }) => slotMs);
+  const all = rankedBy(
+    runs.flatMap((child) => children[child]?.findings.map((finding) => ({ ...finding, child })) ?? []),
+    ({ slotMs }) => slotMs,
+  );
   return all
     .filter((finding) => all.find(({ rule }) => rule === finding.rule) === finding)
     .map((worst) => {
       const alike = all.filter(({ rule }) => rule === worst.rule);
       const where = line === undefined ? 'In one statement' : `On line ${line}`;
-      const when = runs.length > 1 ? `, in ${new Set(alike.map(({ child }) => child)).size} of ${runs.length} runs, at worst` : '';
+      const when =
+        runs.length > 1 ? `, in ${new Set(alike.map(({ child }) => child)).size} of ${runs.length} runs, at worst` : '';
       return { ...worst, message: `${where}${when}: ${worst.message}`, slotMs: sumOf(alike.map(({ slotMs }) => slotMs)) };
     });
 }

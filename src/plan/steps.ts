@@ -26,7 +26,12 @@ export function readsOf(stage: Stage): Read[] {
     const stageId = /^__stage([\dA-F]+)_output/.exec(source)?.[1];
     const columns = lines.slice(0, from).flatMap((line) => line.split(/,\s*/));
     const isFiltered = lines.some((line) => line.startsWith('WHERE '));
-    return { table: source.startsWith('__') ? undefined : source.replace(/:(?=[^.]+\.[^.]+$)/, '.'), stageId: stageId ? parseInt(stageId, 16) : undefined, columns, isFiltered };
+    return {
+      table: source.startsWith('__') ? undefined : source.replace(/:(?=[^.]+\.[^.]+$)/, '.'),
+      stageId: stageId ? parseInt(stageId, 16) : undefined,
+      columns,
+      isFiltered,
+    };
   });
 }
 
@@ -38,14 +43,23 @@ export function joinsOf(stage: Stage): JoinStep[] {
   return linesOf(stage, 'JOIN').flatMap((line) => {
     const type = /^(INNER|LEFT|RIGHT|FULL|CROSS|SEMI|ANTI)\b/.exec(line)?.[1];
     const equalities = [...(/\bON (.*)/.exec(line)?.[1] ?? '').matchAll(/([\w$.]+) = ([\w$.]+)/g)];
-    return type ? { type, isBroadcast: /\bWITH\s+ALL\b/.test(line), keys: equalities.map(([, left = '', right = '']): [string, string] => [left, right]) } : [];
+    return type
+      ? {
+          type,
+          isBroadcast: /\bWITH\s+ALL\b/.test(line),
+          keys: equalities.map(([, left = '', right = '']): [string, string] => [left, right]),
+        }
+      : [];
   });
 }
 
 /** The variables that a stage groups on. */
 export function groupKeysOf(stage: Stage): string[] {
   const clause = linesOf(stage, 'AGGREGATE').find((line) => line.startsWith('GROUP BY ')) ?? '';
-  return clause.slice('GROUP BY '.length).split(/,\s*/).flatMap((key) => /[\w$.]+$/.exec(key)?.[0] ?? []);
+  return clause
+    .slice('GROUP BY '.length)
+    .split(/,\s*/)
+    .flatMap((key) => /[\w$.]+$/.exec(key)?.[0] ?? []);
 }
 
 export function hasStep({ steps }: Stage, kind: string): boolean {

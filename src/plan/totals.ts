@@ -33,7 +33,9 @@ export function totalsOf(graph: StageGraph, prices: Prices): Totals {
   const graphs = [graph, ...job.children.map((child) => new StageGraph(child))].filter(({ stages }) => stages.length > 0);
   const stages = graphs.flatMap((part) => part.stages);
   return {
-    elapsedMs: job.isDryRun ? undefined : (elapsedOf(job) ?? (job.state === 'running' ? job.timeline.at(-1)?.elapsedMs : undefined)),
+    elapsedMs: job.isDryRun
+      ? undefined
+      : (elapsedOf(job) ?? (job.state === 'running' ? job.timeline.at(-1)?.elapsedMs : undefined)),
     queuedMs: elapsedOf({ startMs: job.createdMs, endMs: job.startMs }),
     // A script's own totals already include its children's.
     slotMs: job.slotMs,
@@ -48,7 +50,8 @@ export function totalsOf(graph: StageGraph, prices: Prices): Totals {
 }
 
 function costOf(job: Job, prices: Prices): Totals['cost'] {
-  if (reservationOf(job)) return job.slotMs === undefined ? undefined : { dollars: (job.slotMs / HOUR_MS) * prices.perSlotHour, basis: 'slot-hours' };
+  if (reservationOf(job))
+    return job.slotMs === undefined ? undefined : { dollars: (job.slotMs / HOUR_MS) * prices.perSlotHour, basis: 'slot-hours' };
   const bytes = job.isDryRun && job.accuracy !== 'UNKNOWN' ? job.bytesProcessed : job.bytesBilled;
   return bytes === undefined ? undefined : { dollars: dollarsForBytes(bytes, prices.perTiB), basis: 'bytes' };
 }
@@ -60,19 +63,34 @@ export function reservationOf(job: Job): string | undefined {
 
 export function figuresOf(job: Job, totals: Totals, prices: Prices): Figure[] {
   const qualifier = QUALIFIERS[job.accuracy ?? ''] ?? '';
-  const shown = (value: number | undefined, format: (known: number) => string, prefix = ''): string => (value === undefined ? 'unknown' : prefix + format(value));
-  const basis = totals.cost?.basis === 'slot-hours' ? `at $${prices.perSlotHour} a slot-hour` : `on demand at $${prices.perTiB} a TiB`;
+  const shown = (value: number | undefined, format: (known: number) => string, prefix = ''): string =>
+    value === undefined ? 'unknown' : prefix + format(value);
+  const basis = totals.cost?.basis === 'slot-hours' ? `at $${prices.perSlotHour} a slot-hour` : `at $${prices.perTiB} a TiB`;
   const bytes = { label: job.isDryRun ? 'Would read' : 'Read', value: shown(totals.bytesProcessed, formatBytes, qualifier) };
-  const cost = { label: job.isDryRun ? 'Would cost' : 'Cost', value: shown(totals.cost?.dollars, formatDollars, qualifier), note: totals.cost && basis };
+  const cost = {
+    label: job.isDryRun ? 'Would cost' : 'Cost',
+    value: shown(totals.cost?.dollars, formatDollars, qualifier),
+    note: totals.cost && basis,
+  };
   if (job.isDryRun) return [bytes, cost];
 
   const queued = (totals.queuedMs ?? 0) >= 1000 ? `after ${formatDuration(totals.queuedMs ?? 0)} queued` : undefined;
-  const time = { label: job.state === 'running' ? 'Time so far' : 'Time', value: shown(totals.elapsedMs, formatDuration), note: queued };
+  const time = {
+    label: job.state === 'running' ? 'Time so far' : 'Time',
+    value: shown(totals.elapsedMs, formatDuration),
+    note: queued,
+  };
   if (job.type !== 'QUERY') return [time];
   const plan = [
     { label: 'Shuffled', value: shown(totals.shuffledBytes, formatBytes) },
     { label: 'Spilled', value: shown(totals.spilledBytes, formatBytes) },
     { label: 'Stages', value: String(totals.stageCount), note: `${totals.depth ?? 0} deep` },
   ];
-  return [time, { label: 'Slot time', value: shown(totals.slotMs, formatDuration) }, bytes, cost, ...(totals.stageCount > 0 ? plan : [])];
+  return [
+    time,
+    { label: 'Slot time', value: shown(totals.slotMs, formatDuration) },
+    bytes,
+    cost,
+    ...(totals.stageCount > 0 ? plan : []),
+  ];
 }

@@ -15,10 +15,12 @@ export class Variables {
   constructor(private readonly graph: StageGraph) {
     for (const stage of graph.stages) {
       for (const { table, columns } of readsOf(stage)) {
-        for (const [, variable = '', column = ''] of columns.map((text) => /^(\$\d+):(.+)/.exec(text) ?? [])) if (table) this.columns.set(variable, { table, column });
+        for (const [, variable = '', column = ''] of columns.map((text) => /^(\$\d+):(.+)/.exec(text) ?? []))
+          if (table) this.columns.set(variable, { table, column });
       }
       for (const line of stage.steps.flatMap(({ lines }) => lines)) {
-        for (const [, variable = '', value = ''] of line.matchAll(/(\$\d+) := (.*?)(?=, \$\d+ := |$)/g)) this.definitions.set(variable, value);
+        for (const [, variable = '', value = ''] of line.matchAll(/(\$\d+) := (.*?)(?=, \$\d+ := |$)/g))
+          this.definitions.set(variable, value);
       }
     }
   }
@@ -47,7 +49,10 @@ export class Variables {
   nameOf(variable: string): string {
     const original = this.originalOf(variable);
     const operation = /^([A-Za-z_]\w*)\(/.exec(this.definitions.get(original) ?? '')?.[1];
-    return this.columns.get(original)?.column ?? (original.startsWith('$') ? `${operation?.toLowerCase() ?? 'value'}_${original.slice(1)}` : original);
+    return (
+      this.columns.get(original)?.column ??
+      (original.startsWith('$') ? `${operation?.toLowerCase() ?? 'value'}_${original.slice(1)}` : original)
+    );
   }
 
   private originalOf(variable: string): string {

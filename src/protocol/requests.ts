@@ -30,11 +30,18 @@ export interface Settings {
 /** A file's path, or text that is in no file. */
 export type JobSource = { path: string } | { name: string; text: string };
 
-export type StageLocation = { place: DocumentPlace; join?: DocumentPlace } | { place?: undefined; isOpen: boolean; reason: string };
+export type StageLocation =
+  { place: DocumentPlace; join?: DocumentPlace } | { place?: undefined; isOpen: boolean; reason: string };
 
 export const settingsChanged = new NotificationType<Settings>('bqopt/settings');
-export const splitChoicesRequest = new RequestType<DocumentPlace, Answer<SplitChoices & { range: Range }>, void>('bqopt/splitChoices');
-export const splitRequest = new RequestType<DocumentPlace & { options: SplitOptions }, Answer<{ edit: TextEdit; summary: Summary }>, void>('bqopt/split');
+export const splitChoicesRequest = new RequestType<DocumentPlace, Answer<SplitChoices & { range: Range }>, void>(
+  'bqopt/splitChoices',
+);
+export const splitRequest = new RequestType<
+  DocumentPlace & { options: SplitOptions },
+  Answer<{ edit: TextEdit; summary: Summary }>,
+  void
+>('bqopt/split');
 export const checkQueryRequest = new RequestType<{ first: string; second: string }, string, void>('bqopt/checkQuery');
 export const planRequest = new RequestType<{ sources: JobSource[] }, Answer<PanelView>, void>('bqopt/plan');
 export const compareRequest = new RequestType<{ sources: JobSource[] }, Answer<PanelView>, void>('bqopt/compare');

@@ -16,18 +16,25 @@ export const expensiveJoin: Rule = {
   name: 'expensive-join',
   severity: 'warning',
   check({ resolution }, script) {
-    const scopes = resolution.scopes.filter(({ joins, inputs }) => joins.length > 0 && !inputs.some((input) => isChunk(input, resolution)));
+    const scopes = resolution.scopes.filter(
+      ({ joins, inputs }) => joins.length > 0 && !inputs.some((input) => isChunk(input, resolution)),
+    );
     if (scopes.length === 0) return [];
     const large = largeInputs(script, resolution);
     return scopes.flatMap((scope) => {
       const links = linkedInputs(script, resolution, scope);
       return scope.joins.flatMap((join): Report[] => {
-        const [left = [], right = []] = [leftOf(join), rightOf(join)].map((side) => side.filter((input) => large.has(input)));
-        const [first, second] = [left.at(-1), right[0]];
+        const [left, right] = [leftOf(join), rightOf(join)];
+        const [first, second] = [left.findLast((input) => large.has(input)), right.find((input) => large.has(input))];
         if (!first || !second || left.some((one) => right.some((other) => links.areJoined(one, other)))) return [];
         if (givesNoRows(script, resolution, join.node)) return [];
         const pair = `${nameOf(first, script)} and ${nameOf(second, script)}`;
-        return [{ ...rangeOf(join, script), message: `No equality joins ${pair}, so BigQuery compares every pair of rows. If both are large it spills or times out: add an equality, or split the join.` }];
+        return [
+          {
+            ...rangeOf(join, script),
+            message: `No equality joins ${pair}, so BigQuery compares every pair of rows. If both are large it spills or times out: add an equality, or split the join.`,
+          },
+        ];
       });
     });
   },

@@ -32,8 +32,11 @@ export function linkedInputs({ text }: Script, { uses }: Resolution, scope: Scop
     const isNullTest = (term: Expression): boolean => findAll(term, 'is').length > 0 && findAll(term, 'binary').length === 0;
     const branches = termsOf(test, 'OR').map((branch) => termsOf(branch, 'AND'));
     const [first = [], ...others] = branches.filter((terms) => terms.length < 2 || !terms.every(isNullTest));
-    const spelling = (term: Expression): string => textOf(text, unparenthesized(term)).toLowerCase().replace(/\s/g, '').split('=').sort().join();
-    return first.filter((term) => others.every((terms) => terms.some((other) => spelling(other) === spelling(term)))).flatMap((term) => tiedBy(term, isOuter));
+    const spelling = (term: Expression): string =>
+      textOf(text, unparenthesized(term)).toLowerCase().replace(/\s/g, '').split('=').sort().join();
+    return first
+      .filter((term) => others.every((terms) => terms.some((other) => spelling(other) === spelling(term))))
+      .flatMap((term) => tiedBy(term, isOuter));
   };
 
   const links = new DisjointSets<Input>();
@@ -57,7 +60,8 @@ export function linkedInputs({ text }: Script, { uses }: Resolution, scope: Scop
 
 function comparedForEquality(test: Expression, isOuter: boolean): Expression[] {
   if (test.kind === 'binary' && ['=', 'IS NOT DISTINCT FROM'].includes(test.operator)) return [test.left, test.right];
-  if (test.kind === 'in' && test.operator === 'IN' && !test.negated && test.form === 'list' && test.values.length === 1) return [test.operand, ...test.values];
+  if (test.kind === 'in' && test.operator === 'IN' && !test.negated && test.form === 'list' && test.values.length === 1)
+    return [test.operand, ...test.values];
   return test.kind === 'call' && !isOuter && SPATIAL_JOINS.test(test.name) ? test.args : [];
 }
 

@@ -14,7 +14,12 @@ import type { Rule } from './rule';
 export const selectStar: Rule = {
   name: 'select-star',
   severity: 'info',
-  check: (unit, script) => wholeTableReads(unit, script).map(({ star: { start, end }, harm }) => ({ start, end, message: `${harm} Name the columns that you need.` })),
+  check: (unit, script) =>
+    wholeTableReads(unit, script).map(({ star: { start, end }, harm }) => ({
+      start,
+      end,
+      message: `${harm} Name the columns that you need.`,
+    })),
 };
 
 export function wholeTableReads(unit: Unit, script: Script): { star: Star; tables: Input[]; harm: string }[] {
@@ -50,7 +55,8 @@ function starsReachingResult({ statement, resolution }: Unit): { star: Star; inp
 function resultOf(statement: Statement): Query[] {
   // A split's header already says which of its stages copy every column.
   if (statement.kind === 'create-table' && isGeneratedName(statement.target.parts.at(-1) ?? '')) return [];
-  if (statement.kind === 'query-statement' || statement.kind === 'insert' || statement.kind === 'create-table') return statement.query ? [statement.query] : [];
+  if (statement.kind === 'query-statement' || statement.kind === 'insert' || statement.kind === 'create-table')
+    return statement.query ? [statement.query] : [];
   const operands = statement.kind === 'command' ? statement.operands : statement.kind === 'compound' ? statement.conditions : [];
   return operands.filter((operand) => operand.kind === 'query');
 }

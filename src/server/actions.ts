@@ -6,6 +6,7 @@ import { DIAGNOSTIC_SOURCE } from './diagnostics';
 import { offsetsOf, placeOf, type Documents } from './documents';
 
 const SPLIT_TITLE = 'Split join into a range-partitioned script';
+const EXPLAIN_TITLE = 'Explain why this join cannot run in chunks';
 const CURE_TITLE = 'Use ST_DWITHIN, which BigQuery optimizes';
 
 /** Quick fixes on a marked join, and refactorings on any other. They are commands, since the client drops the version from an action's edit. */
@@ -14,9 +15,14 @@ export function codeActions(documents: Documents, { textDocument, range, context
   const offer = document && splitOfferAt(documents.scriptOf(document), offsetsOf(document, range));
   if (!document || !offer) return [];
 
-  const diagnostics = context.diagnostics.filter(({ source, code }) => source === DIAGNOSTIC_SOURCE && code === expensiveJoin.name);
+  const diagnostics = context.diagnostics.filter(
+    ({ source, code }) => source === DIAGNOSTIC_SOURCE && code === expensiveJoin.name,
+  );
   const wantsFixes = context.only?.includes(CodeActionKind.QuickFix) ?? true;
-  const common = diagnostics.length > 0 && wantsFixes ? { kind: CodeActionKind.QuickFix, diagnostics } : { kind: CodeActionKind.RefactorRewrite };
+  const common =
+    diagnostics.length > 0 && wantsFixes
+      ? { kind: CodeActionKind.QuickFix, diagnostics }
+      : { kind: CodeActionKind.RefactorRewrite };
   const cures = offer.cures.map((edit): CodeAction => ({
     ...common,
     title: CURE_TITLE,
@@ -24,9 +30,10 @@ export function codeActions(documents: Documents, { textDocument, range, context
     command: { title: CURE_TITLE, command: APPLY_EDIT_COMMAND, arguments: [placeOf(document, edit), edit.text] },
   }));
   const place = placeOf(document, { start: offer.offset, end: offer.offset });
-  // VS Code's menu greys out a disabled action and does not show its reason, so the title carries it too.
-  const split = offer.refusal
-    ? { title: `${SPLIT_TITLE}: ${offer.refusal}`, disabled: { reason: offer.refusal } }
-    : { title: SPLIT_TITLE, command: { title: SPLIT_TITLE, command: SPLIT_COMMAND, arguments: [place] } };
-  return [...cures, { ...common, ...split }];
+  const command = { title: SPLIT_TITLE, command: SPLIT_COMMAND, arguments: [place] };
+  if (!offer.refusal) return [...cures, { ...common, title: SPLIT_TITLE, command }];
+
+  // VS Code greys out a disabled action without its reason, and leaves it out of the quick fixes altogether.
+  const disabled = { ...common, title: `${SPLIT_TITLE}: ${offer.refusal}`, disabled: { reason: offer.refusal } };
+  return [...cures, disabled, ...('diagnostics' in common ? [{ ...common, title: EXPLAIN_TITLE, command }] : [])];
 }

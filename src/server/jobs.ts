@@ -8,7 +8,11 @@ import { placeOf, type Documents } from './documents';
 
 export function textsOf(sources: JobSource[]): Promise<JobText[]> {
   return Promise.all(
-    sources.map(async (source) => ('path' in source ? { source: path.basename(source.path), text: await readText(source.path) } : { source: source.name, text: source.text })),
+    sources.map(async (source) =>
+      'path' in source
+        ? { source: path.basename(source.path), text: await readText(source.path) }
+        : { source: source.name, text: source.text },
+    ),
   );
 }
 
@@ -21,7 +25,10 @@ export function locateInDocuments(documents: Documents, sql: string, clues: Stag
     const found = locateStage(units, clues, documents.catalog);
     if (!found.range) return { isOpen: true, reason: found.reason };
     const { range, joinOffset } = found;
-    return { place: placeOf(document, range), join: joinOffset === undefined ? undefined : placeOf(document, { start: joinOffset, end: joinOffset }) };
+    return {
+      place: placeOf(document, range),
+      join: joinOffset === undefined ? undefined : placeOf(document, { start: joinOffset, end: joinOffset }),
+    };
   }
   const isOpen = documents.all().some((document) => document.getText() === sql);
   return { isOpen, reason: "The job's SQL does not read as a GoogleSQL query, so no place in it can be named." };

@@ -1,4 +1,11 @@
-import { CodeActionKind, createConnection, MessageType, ProposedFeatures, ShowMessageNotification, TextDocumentSyncKind } from 'vscode-languageserver/node';
+import {
+  CodeActionKind,
+  createConnection,
+  MessageType,
+  ProposedFeatures,
+  ShowMessageNotification,
+  TextDocumentSyncKind,
+} from 'vscode-languageserver/node';
 import { NO_TABLES } from '../catalog/facts';
 import { InputError } from '../format/input-error';
 import { plainText } from '../format/plain-text';
@@ -25,7 +32,11 @@ async function applySettings(settings: protocol.Settings): Promise<void> {
   prices = settings.prices;
   const loaded = await answer(() => loadCatalog(settings.tablesFolder));
   documents.catalog = loaded.problem === undefined ? loaded.result : NO_TABLES;
-  if (loaded.problem) void connection.sendNotification(ShowMessageNotification.type, { type: MessageType.Warning, message: plainText(`Table facts are not in use. ${loaded.problem}`) });
+  if (loaded.problem)
+    void connection.sendNotification(ShowMessageNotification.type, {
+      type: MessageType.Warning,
+      message: plainText(`Table facts are not in use. ${loaded.problem}`),
+    });
   checkAll();
 }
 
@@ -68,7 +79,9 @@ connection.onRequest(protocol.splitRequest, ({ options, ...place }) =>
   }),
 );
 connection.onRequest(protocol.checkQueryRequest, ({ first, second }) => checkQuery(first, second, documents.catalog));
-connection.onRequest(protocol.planRequest, ({ sources }) => answerWhenReady(async () => ({ kind: 'jobs' as const, jobs: reportsOf(await textsOf(sources), prices) })));
+connection.onRequest(protocol.planRequest, ({ sources }) =>
+  answerWhenReady(async () => ({ kind: 'jobs' as const, jobs: reportsOf(await textsOf(sources), prices) })),
+);
 connection.onRequest(protocol.compareRequest, ({ sources }) =>
   answerWhenReady(async () => ({ kind: 'comparison' as const, comparison: compareByAge(await textsOf(sources), prices) })),
 );

@@ -14,9 +14,19 @@ export function findingsOf(script: Script): Finding[] {
   return script.units
     .flatMap((unit): Finding[] => {
       const { problem } = unit;
-      if (!problem) return RULES.flatMap((rule) => rule.check(unit, script).map((report) => ({ ...report, rule: rule.name, severity: rule.severity })));
+      if (!problem)
+        return RULES.flatMap((rule) =>
+          rule.check(unit, script).map((report) => ({ ...report, rule: rule.name, severity: rule.severity })),
+        );
       // Only a hint: BigQuery's grammar grows, and its own dry run is the judge of syntax.
-      return [{ ...problem, rule: 'unread-statement', severity: 'hint', message: `Not checked, as it does not read as GoogleSQL. ${problem.message}.` }];
+      return [
+        {
+          ...problem,
+          rule: 'unread-statement',
+          severity: 'hint',
+          message: `Not checked, as it does not read as GoogleSQL. ${problem.message}.`,
+        },
+      ];
     })
     .sort((first, second) => first.start - second.start);
 }

@@ -3,7 +3,7 @@ import { listed } from '../format/figures';
 import type { StageClues } from '../plan/report';
 import { startOf } from '../split/sites';
 import { termsOf, unparenthesized } from '../sql/predicates';
-import { contains, textOf, type Range } from '../sql/range';
+import { contains, startingIn, textOf, type Range } from '../sql/range';
 import { conditionsOf, sideOf } from '../sql/scope/conditions';
 import { leftOf, rightOf, type Input, type ScopedJoin } from '../sql/scope/model';
 import { readScript, type Script, type Unit } from '../sql/script';
@@ -15,7 +15,8 @@ export type StagePlace = { range: Range; joinOffset?: number } | { range?: undef
 /** The statements of a script that are a job's own, whatever their comments, layout, case and literals. */
 export function unitsOfJob(script: Script, jobSql: string): Unit[] {
   const job = readScript(jobSql);
-  const isQueryLike = ({ statement, resolution }: Unit): boolean => resolution.scopes.length > 0 && statement.kind !== 'create-function';
+  const isQueryLike = ({ statement, resolution }: Unit): boolean =>
+    resolution.scopes.length > 0 && statement.kind !== 'create-function';
   const wanted = new Set(job.units.filter(isQueryLike).map((unit) => fingerprintOf(job, unit)));
   return script.units.filter((unit) => isQueryLike(unit) && wanted.has(fingerprintOf(script, unit)));
 }
@@ -24,47 +25,72 @@ export function unitsOfJob(script: Script, jobSql: string): Unit[] {
 export function locateStage(units: Unit[], { tables, upstreamTables, joins }: StageClues, catalog: Catalog): StagePlace {
   const [step, ...otherSteps] = joins.filter(({ isBroadcast }) => !isBroadcast || joins.every((join) => join.isBroadcast));
   const planTables = step ? upstreamTables : tables;
-  if (planTables.length === 0) return { reason: 'This stage neither reads a table nor joins, so nothing ties it to a place in the SQL.' };
+  if (planTables.length === 0)
+    return { reason: 'This stage neither reads a table nor joins, so nothing ties it to a place in the SQL.' };
 
   const inputs = units.flatMap(({ resolution }) => resolution.scopes.flatMap((scope) => scope.inputs));
-  const readers = (table: string): Input[] => inputs.filter((input) => namesUnder(input, catalog).some((name) => isSameTable(name, table)));
+  const readers = (table: string): Input[] =>
+    inputs.filter((input) => namesUnder(input, catalog).some((name) => isSameTable(name, table)));
   const unnamed = planTables.filter((table) => readers(table).length === 0);
-  const viaView = unnamed.length > 0 ? ` The plan reads ${listed(unnamed.slice(0, 3))}, which the SQL does not name: plans give base tables where the SQL names views. Table facts for the view would let it be followed.` : '';
+  const viaView =
+    unnamed.length > 0
+      ? ` The plan reads ${listed(unnamed.slice(0, 3))}, which the SQL does not name: plans give base tables where the SQL names views. Table facts for the view would let it be followed.`
+      : '';
   if (!step) {
     const [input, another] = new Set(tables.flatMap(readers));
     if (input && !another) return { range: input.node };
-    return { reason: input ? `The SQL reads ${listed(tables)} in several places, and the plan does not say which this is.` : viaView.trim() };
+    return {
+      reason: input
+        ? `The SQL reads ${listed(tables)} in several places, and the plan does not say which this is.`
+        : viaView.trim(),
+    };
   }
 
   const tablesBehind = (side: Input[]): string[] => {
     const reached = new Set(side);
-    for (const { query } of reached) for (const inner of query ? inputs : []) if (query && contains(query, inner.node)) reached.add(inner);
+    for (const { query } of reached)
+      for (const inner of query ? inputs : []) if (query && contains(query, inner.node)) reached.add(inner);
     return planTables.filter((table) => readers(table).some((reader) => reached.has(reader)));
   };
   const fits = (unit: Unit, join: ScopedJoin, clue: StageClues['joins'][number]): boolean => {
     const [left = [], right = []] = [leftOf(join), rightOf(join)].map(tablesBehind);
     const keys = keyNamesOf(unit, join);
-    const hasTracedKeys = clue.keys.every(({ table, column }) => [...left, ...right].includes(table) && keys.has(column.split('.').at(-1)?.toLowerCase() ?? ''));
+    const hasTracedKeys = clue.keys.every(
+      ({ table, column }) => [...left, ...right].includes(table) && keys.has(column.split('.').at(-1)?.toLowerCase() ?? ''),
+    );
     return left.length > 0 && right.length > 0 && clue.hasKeys === keys.size > 0 && hasTracedKeys;
   };
   const fitting = units.flatMap((unit) =>
-    unit.resolution.scopes.flatMap((scope) => scope.joins).filter((join) => [step, ...otherSteps].some((clue) => fits(unit, join, clue))),
+    unit.resolution.scopes
+      .flatMap((scope) => scope.joins)
+      .filter((join) => [step, ...otherSteps].some((clue) => fits(unit, join, clue))),
   );
   const [join, another] = fitting;
   if (join && !another) return { range: { start: startOf(join), end: join.node.end }, joinOffset: startOf(join) };
-  return { reason: join ? `${fitting.length} joins in the SQL fit this stage's tables and keys, and the plan does not say which it is.` : `No join in the SQL fits this stage's tables and keys.${viaView}` };
+  return {
+    reason: join
+      ? `${fitting.length} joins in the SQL fit this stage's tables and keys, and the plan does not say which it is.`
+      : `No join in the SQL fits this stage's tables and keys.${viaView}`,
+  };
 }
 
 function fingerprintOf({ text, tokens }: Script, { statement }: Unit): string {
   const isLiteral = (kind: string): boolean => ['int', 'float', 'string', 'bytes'].includes(kind);
-  return tokens.filter((token) => contains(statement, token)).map((token) => (isLiteral(token.kind) ? '?' : textOf(text, token).toUpperCase())).join(' ');
+  return startingIn(tokens, statement, ({ start }) => start)
+    .map((token) => (isLiteral(token.kind) ? '?' : textOf(text, token).toUpperCase()))
+    .join(' ');
 }
 
 /** The names of the columns that equalities compare across a join. */
 function keyNamesOf({ resolution }: Unit, join: ScopedJoin): Set<string> {
-  const equalities = conditionsOf(join.scope).flatMap(({ node, join: holder }) => (holder && holder !== join ? [] : termsOf(node, 'AND').map(unparenthesized)));
+  const equalities = conditionsOf(join.scope).flatMap(({ node, join: holder }) =>
+    holder && holder !== join ? [] : termsOf(node, 'AND').map(unparenthesized),
+  );
   const names = equalities.flatMap((test) => {
-    const uses = test.kind === 'binary' && test.operator === '=' ? findAll(test, 'path').flatMap((path) => resolution.uses.get(path) ?? []) : [];
+    const uses =
+      test.kind === 'binary' && test.operator === '='
+        ? findAll(test, 'path').flatMap((path) => resolution.uses.get(path) ?? [])
+        : [];
     const sides = new Set(uses.flatMap(({ owner }) => owner.inputs.map((input) => sideOf(join, input))));
     return uses.length > 1 && sides.has('left') && sides.has('right') ? uses.map(({ path }) => path.parts.at(-1)?.key ?? '') : [];
   });
@@ -76,7 +102,8 @@ function namesUnder({ kind, node }: Input, catalog: Catalog): string[] {
   const names = new Set(kind === 'table' && node.kind === 'table' ? [node.name.parts.join('.')] : []);
   for (const name of names) {
     const query = catalog.table(name.split('.'))?.viewQuery;
-    for (const { statement } of query ? readScript(query).units : []) for (const table of findAll(statement, 'table')) names.add(table.name.parts.join('.'));
+    for (const { statement } of query ? readScript(query).units : [])
+      for (const table of findAll(statement, 'table')) names.add(table.name.parts.join('.'));
   }
   return [...names];
 }

@@ -8,19 +8,25 @@ import { reportOf, type JobReport } from '../plan/report';
 
 /** One report for each top-level job, the dearest in slot time first. Throws an `InputError`. */
 export function reportsOf(texts: JobText[], prices: Prices): JobReport[] {
-  return rankedBy(readJobs(texts).map((job) => reportOf(job, prices)), ({ totals }) => totals.slotMs);
+  return rankedBy(
+    readJobs(texts).map((job) => reportOf(job, prices)),
+    ({ totals }) => totals.slotMs,
+  );
 }
 
 /** The one job in a text. A script and its children are one. */
 export function soleReportOf(text: JobText, prices: Prices): JobReport {
   const [report, ...others] = reportsOf([text], prices);
-  if (!report || others.length > 0) throw new InputError(`${text.source} holds ${counted(others.length + 1, 'job')}, and a comparison takes one from each file.`);
+  if (!report || others.length > 0)
+    throw new InputError(`${text.source} holds ${counted(others.length + 1, 'job')}, and a comparison takes one from each file.`);
   return report;
 }
 
 /** For files picked together, which have no order of their own: the run that started first is the one before. */
 export function compareByAge(texts: JobText[], prices: Prices): Comparison {
-  const [before, after, another] = texts.map((text) => soleReportOf(text, prices)).sort((first, second) => (first.startMs ?? 0) - (second.startMs ?? 0));
+  const [before, after, another] = texts
+    .map((text) => soleReportOf(text, prices))
+    .sort((first, second) => (first.startMs ?? 0) - (second.startMs ?? 0));
   if (!before || !after || another) throw new InputError('Choose two job files to compare.');
   return compare(before, after);
 }

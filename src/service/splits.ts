@@ -79,5 +79,7 @@ function siteToSplit(script: Script, range: Range | undefined, options: SplitOpt
 
 function unreadAt({ units }: Script, range: Range | undefined): Refusal | undefined {
   const problem = units.find(({ statement }) => statement.kind === 'unread' && (!range || overlaps(statement, range)))?.problem;
-  return problem && new Refusal('unread-statement', `This statement cannot be read as GoogleSQL. ${problem.message}.`, problem.start);
+  return (
+    problem && new Refusal('unread-statement', `This statement cannot be read as GoogleSQL. ${problem.message}.`, problem.start)
+  );
 }

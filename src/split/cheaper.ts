@@ -25,7 +25,11 @@ export function spatialCures({ text, comments }: Script, { uses }: Resolution, j
     const [near, distance] = test.operator.startsWith('<') ? [test.left, test.right] : [test.right, test.left];
     const call = unparenthesized(near);
     if (call.kind !== 'call' || call.name !== 'ST_DISTANCE' || call.args.length !== 2) return [];
-    const isAcross = call.args.map((arg) => [...new Set(sidesOf(arg))].join()).sort().join(' ') === 'left right';
+    const isAcross =
+      call.args
+        .map((arg) => [...new Set(sidesOf(arg))].join())
+        .sort()
+        .join(' ') === 'left right';
     const isConstant = sidesOf(distance).length + findAll(distance, 'call').length + findAll(distance, 'subquery').length === 0;
     if (!isAcross || !isConstant) return [];
 

@@ -4,7 +4,9 @@ import { quoteName } from './write/fragment';
 /** A query that gives no rows when two tables hold the same rows the same number of times. */
 export function checkQuery(first: string, second: string, catalog: Catalog): string {
   const columns = (catalog.table(first.split('.')) ?? catalog.table(second.split('.')))?.columns ?? [];
-  const replaced = columns.filter(holdsGeography).map((column) => `${comparable(quoteName(column.name), column, 1)} AS ${quoteName(column.name)}`);
+  const replaced = columns
+    .filter(holdsGeography)
+    .map((column) => `${comparable(quoteName(column.name), column, 1)} AS ${quoteName(column.name)}`);
   const rowsOf = (table: string, counts: string): string => {
     const source = replaced.length > 0 ? `(SELECT * REPLACE (${replaced.join(', ')}) FROM \`${table}\`)` : `\`${table}\``;
     return `  SELECT TO_JSON_STRING(bqopt_row) AS row_json, ${counts}\n  FROM ${source} AS bqopt_row`;
@@ -36,6 +38,8 @@ function comparable(value: string, column: ColumnFacts, depth: number): string {
     return `ARRAY(SELECT ${comparable(element, { ...column, repeated: false }, depth + 1)} FROM UNNEST(${value}) AS ${element} WITH OFFSET AS ${position} ORDER BY ${position})`;
   }
   if (column.type === 'GEOGRAPHY') return `ST_ASBINARY(${value})`;
-  const fields = column.fields.map((field) => `${comparable(`${value}.${quoteName(field.name)}`, field, depth)} AS ${quoteName(field.name)}`);
+  const fields = column.fields.map(
+    (field) => `${comparable(`${value}.${quoteName(field.name)}`, field, depth)} AS ${quoteName(field.name)}`,
+  );
   return `IF(${value} IS NULL, NULL, STRUCT(${fields.join(', ')}))`;
 }

@@ -16,21 +16,38 @@ export interface Destination {
 export function destinationOf(statement: StatementIndex, named: string | undefined, writer: Writer): Destination | undefined {
   const { node } = statement;
   if (named !== undefined) {
-    if (node.kind !== 'query-statement') refuse('destination', 'Only a query takes a destination. This statement has its own, so name none.');
+    if (node.kind !== 'query-statement')
+      refuse('destination', 'Only a query takes a destination. This statement has its own, so name none.');
     const path = tablePath(named) ?? refuse('destination', tablePathProblem(named) ?? '');
-    const isSource = statement.inputs.some((input) => input.kind === 'table' && input.node.kind === 'table' && input.node.name.parts.join('.') === path);
-    if (isSource) refuse('destination', `The destination \`${path}\` is a table that the query reads, and a destination is never replaced. Name a new table.`);
+    const isSource = statement.inputs.some(
+      (input) => input.kind === 'table' && input.node.kind === 'table' && input.node.name.parts.join('.') === path,
+    );
+    if (isSource)
+      refuse(
+        'destination',
+        `The destination \`${path}\` is a table that the query reads, and a destination is never replaced. Name a new table.`,
+      );
     return { table: `\`${path}\``, workTable: workTableFor(path.split('.'), writer), isTemporary: false, mayReplace: false };
   }
   if (node.kind !== 'create-table') return undefined;
 
   const table = writer.copy(node.target);
-  if (/\{[{%]|\$\{/.test(table)) refuse('template', `The template hole in ${statement.quote(node.target)} hides where the work table belongs. Split the compiled SQL.`);
+  if (/\{[{%]|\$\{/.test(table))
+    refuse(
+      'template',
+      `The template hole in ${statement.quote(node.target)} hides where the work table belongs. Split the compiled SQL.`,
+    );
   if (node.options.some(({ alias }) => alias?.key === 'kms_key_name')) {
-    refuse('encryption-key', 'The destination has a customer-managed encryption key (`kms_key_name`), which the temporary tables would lack.');
+    refuse(
+      'encryption-key',
+      'The destination has a customer-managed encryption key (`kms_key_name`), which the temporary tables would lack.',
+    );
   }
   if (node.hasConnection || node.origin) {
-    refuse('destination', `A table made with \`${node.origin?.form ?? 'WITH CONNECTION'}\` cannot be published by a copy. Create it first, then split an \`INSERT\`.`);
+    refuse(
+      'destination',
+      `A table made with \`${node.origin?.form ?? 'WITH CONNECTION'}\` cannot be published by a copy. Create it first, then split an \`INSERT\`.`,
+    );
   }
   const workTable = node.temporary ? writer.name('work') : workTableFor(node.target.parts, writer);
   return { table, workTable, isTemporary: node.temporary, mayReplace: node.orReplace };

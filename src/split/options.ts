@@ -18,7 +18,10 @@ const TABLE_PATH = /^(?:(?:[a-z][\w.-]*:)?[a-z][\w-]*\.)?\w+\.[\p{L}\p{M}\p{N}_]
 /** The path without backticks, or nothing if the text is not the name of a table. */
 export function tablePath(text: string): string | undefined {
   // `bq` writes `project:dataset.table`.
-  const path = text.trim().replaceAll('`', '').replace(/^([^.:]+):(?=[^.]+\.[^.]+$)/, '$1.');
+  const path = text
+    .trim()
+    .replaceAll('`', '')
+    .replace(/^([^.:]+):(?=[^.]+\.[^.]+$)/, '$1.');
   return TABLE_PATH.test(path) && !path.includes('--') ? path : undefined;
 }
 
@@ -28,5 +31,7 @@ export function tablePathProblem(text: string): string | undefined {
 
 export function chunksProblem(chunks: number): string | undefined {
   const isValid = Number.isInteger(chunks) && chunks >= 1 && chunks <= MAX_CHUNKS;
-  return isValid ? undefined : `The chunk count must be a whole number from 1 to ${MAX_CHUNKS}, the most partitions that one job writes.`;
+  return isValid
+    ? undefined
+    : `The chunk count must be a whole number from 1 to ${MAX_CHUNKS}, the most partitions that one job writes.`;
 }

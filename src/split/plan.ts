@@ -35,7 +35,8 @@ export interface SplitPlan {
 
 /** Throws a `Refusal` where no script keeps the result. */
 export function planSplit(script: Script, { unit, join }: JoinSite, options: SplitOptions): SplitPlan {
-  if (unit.problem && unit.statement.kind !== 'compound') refuse('unread-statement', `This statement cannot be read as GoogleSQL. ${unit.problem.message}.`);
+  if (unit.problem && unit.statement.kind !== 'compound')
+    refuse('unread-statement', `This statement cannot be read as GoogleSQL. ${unit.problem.message}.`);
   const statement = new StatementIndex(script, unit);
   const block = blockOf(statement, join);
   const writer = new Writer(block);
@@ -55,6 +56,9 @@ function refuseRandomCteReadTwice(block: Block, staging: Staging, finish: Finish
   const evaluations = [...[...staging.stages, ...staging.subqueries].flatMap(({ ctes }) => ctes), ...stillRead];
   const repeated = evaluations.find((cte, index) => evaluations.indexOf(cte) !== index && block.hasRandom(cte));
   if (repeated) {
-    refuse('unrepeatable', `The CTE ${statement.quote(repeated.name)} is random, and the script would evaluate it twice. Store it in a temporary table first.`);
+    refuse(
+      'unrepeatable',
+      `The CTE ${statement.quote(repeated.name)} is random, and the script would evaluate it twice. Store it in a temporary table first.`,
+    );
   }
 }

@@ -39,9 +39,15 @@ export function billOf({ staging, strategy, finish, destination, block, chunks }
   const isCut = ({ members }: Stage): boolean => members.every(({ input }) => strategy.bucketed.includes(input));
 
   const staged = sum(staging.stages.map((stage) => billed(sizes.get(stage)))) + staging.subqueries.length * MINIMUM_BYTES;
-  const lookedUp = strategy.buckets === 'lookup' ? sum(staging.stages.filter(isCut).map((stage) => billed(sizes.get(stage)) + 2 * MINIMUM_BYTES)) : 0;
-  const perChunk = sum(staging.stages.map((stage) => billed((sizes.get(stage) ?? 0) / (isCut(stage) ? chunks : 1)))) + staging.subqueries.length * MINIMUM_BYTES;
-  const isPublishedFree = !finish.collection && (block.statement.node.kind === 'insert' || (destination !== undefined && !destination.isTemporary));
+  const lookedUp =
+    strategy.buckets === 'lookup'
+      ? sum(staging.stages.filter(isCut).map((stage) => billed(sizes.get(stage)) + 2 * MINIMUM_BYTES))
+      : 0;
+  const perChunk =
+    sum(staging.stages.map((stage) => billed((sizes.get(stage) ?? 0) / (isCut(stage) ? chunks : 1)))) +
+    staging.subqueries.length * MINIMUM_BYTES;
+  const isPublishedFree =
+    !finish.collection && (block.statement.node.kind === 'insert' || (destination !== undefined && !destination.isTemporary));
   const isSized = unsized.length === 0;
   return {
     before: isSized ? staged : undefined,
@@ -59,7 +65,8 @@ function bytesOf(stage: Stage): number | undefined {
   const { bytes, rows = 0 } = facts;
   const all = facts.columns.flatMap((column) => leavesOf(column, [[]]));
   const used = facts.columns.flatMap((column) => leavesOf(column, needed.get(column.name.toLowerCase())?.paths ?? []));
-  const fixedBytes = (widths: (number | undefined)[]): number => rows * widths.reduce<number>((total, width) => total + (width ?? 0), 0);
+  const fixedBytes = (widths: (number | undefined)[]): number =>
+    rows * widths.reduce<number>((total, width) => total + (width ?? 0), 0);
   const variable = (widths: (number | undefined)[]): number => widths.filter((width) => width === undefined).length;
   // NULLs take no room, so the fixed widths can add up to more than the table.
   const scale = variable(all) === 0 || fixedBytes(all) > bytes ? bytes / Math.max(1, fixedBytes(all)) : 1;
@@ -71,6 +78,13 @@ function bytesOf(stage: Stage): number | undefined {
 function leavesOf({ type, repeated, fields }: ColumnFacts, paths: string[][]): (number | undefined)[] {
   if (paths.length === 0) return [];
   if (fields.length === 0) return [repeated ? undefined : FIXED_WIDTHS[type]];
-  const leaves = fields.flatMap((field) => leavesOf(field, paths.filter(([first]) => first === undefined || first.toLowerCase() === field.name.toLowerCase()).map((path) => path.slice(1))));
+  const leaves = fields.flatMap((field) =>
+    leavesOf(
+      field,
+      paths
+        .filter(([first]) => first === undefined || first.toLowerCase() === field.name.toLowerCase())
+        .map((path) => path.slice(1)),
+    ),
+  );
   return repeated ? leaves.map(() => undefined) : leaves;
 }

@@ -24,9 +24,13 @@ export function joinSitesAt(script: Script, range: Range): JoinSite[] {
   const beginning = sites.filter(({ join }) => contains(range, { start: startOf(join), end: startOf(join) }));
   if (beginning.length > 0) return beginning;
   const length = ({ start, end }: Range): number => end - start;
-  const around = sites.filter(({ join }) => overlaps(join.scope.node, range)).sort((first, second) => length(first.join.scope.node) - length(second.join.scope.node));
+  const around = sites
+    .filter(({ join }) => overlaps(join.scope.node, range))
+    .sort((first, second) => length(first.join.scope.node) - length(second.join.scope.node));
   const inScope = around.filter(({ join }) => join.scope === around[0]?.join.scope);
-  const touched = inScope.filter(({ join }) => overlaps(join.node, range)).sort((first, second) => length(first.join.node) - length(second.join.node));
+  const touched = inScope
+    .filter(({ join }) => overlaps(join.node, range))
+    .sort((first, second) => length(first.join.node) - length(second.join.node));
   return touched.length > 0 ? touched.slice(0, 1) : inScope;
 }
 

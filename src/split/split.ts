@@ -20,7 +20,8 @@ export interface Split {
 export async function splitJoin(script: Script, site: JoinSite, options: SplitOptions = {}): Promise<Split> {
   const plan = planSplit(script, site, options);
   const disagreement = await outerJoinDisagreement(script.text, site.unit.statement);
-  if (disagreement) refuse('second-reader', `The split is withheld, as two parsers read this statement differently: ${disagreement}.`);
+  if (disagreement)
+    refuse('second-reader', `The split is withheld, as two parsers read this statement differently: ${disagreement}.`);
   const summary = summarize(plan, options.pricePerTiB ?? DEFAULT_PRICES.perTiB);
   const header = ['Split by BigQuery Optimizer.', ...summary.work, ...summary.price, ...summary.notes];
   return { edit: writeScript(plan, header), summary, plan };

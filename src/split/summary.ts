@@ -30,9 +30,17 @@ export function summarize(plan: SplitPlan, pricePerTiB: number): Summary {
 function describeWork({ block, strategy, staging, finish, chunks, writer }: SplitPlan): string[] {
   const namesOf = (inputs: Input[]): string => listed(inputs.map((input) => block.statement.nameOf(input)));
   const [keys = []] = strategy.keys.values();
-  const how = strategy.buckets === 'rows' ? `by rows of ${namesOf(strategy.bucketed)}` : `by the key ${listed(keys.map(({ text }) => excerpt(writer.fragment(text))))}`;
-  const whole = staging.stages.flatMap(({ members }) => members.map(({ input }) => input)).filter((input) => !strategy.bucketed.includes(input));
-  const again = [...whole.map((input) => `all of ${namesOf([input])}`), ...(staging.subqueries.length > 0 ? ['the stored subquery results'] : [])];
+  const how =
+    strategy.buckets === 'rows'
+      ? `by rows of ${namesOf(strategy.bucketed)}`
+      : `by the key ${listed(keys.map(({ text }) => excerpt(writer.fragment(text))))}`;
+  const whole = staging.stages
+    .flatMap(({ members }) => members.map(({ input }) => input))
+    .filter((input) => !strategy.bucketed.includes(input));
+  const again = [
+    ...whole.map((input) => `all of ${namesOf([input])}`),
+    ...(staging.subqueries.length > 0 ? ['the stored subquery results'] : []),
+  ];
   const reads = `Each chunk reads its share of ${namesOf(strategy.bucketed)}${again.length > 0 ? `, and reads again ${listed(again)}` : ', and nothing is read again'}.`;
   return [`The join runs in ${counted(chunks, 'chunk')}, ${how}. ${reads}`, WHAT_IS_STORED[finish.kind] ?? []].flat();
 }
@@ -46,7 +54,9 @@ function describePrice(plan: SplitPlan, pricePerTiB: number): string[] {
       `Bytes, price and temporary storage are unknown, as no size is known for ${names}. On demand the script bills at least ${formatBytes(afterAtLeast)}: staging, then every chunk's reads in full.`,
     ];
   }
-  const basis = plan.staging.stages.some(({ filters }) => filters.length > 0) ? ' These are whole-table sizes: the filters can make both smaller.' : '';
+  const basis = plan.staging.stages.some(({ filters }) => filters.length > 0)
+    ? ' These are whole-table sizes: the filters can make both smaller.'
+    : '';
   return [
     `On demand at $${pricePerTiB} per TiB: about ${priced(before)} before, and at least ${priced(afterAtLeast)} after.${basis}`,
     `Temporary storage: about ${formatBytes(stagedBytes)} for staging, plus the result, whose size is unknown.`,
@@ -55,22 +65,33 @@ function describePrice(plan: SplitPlan, pricePerTiB: number): string[] {
 
 function describeCaveats({ block, join, staging, strategy, finish, destination }: SplitPlan): string[] {
   const { statement } = block;
-  const notes = spatialCures(statement.script, statement.resolution, join).map(({ text }) => `Try this first: BigQuery optimizes a join on ${excerpt(text)}, and may then need no split.`);
+  const notes = spatialCures(statement.script, statement.resolution, join).map(
+    ({ text }) => `Try this first: BigQuery optimizes a join on ${excerpt(text)}, and may then need no split.`,
+  );
   for (const { source, members } of staging.stages) {
     const all = members.find(({ needs }) => needs.all)?.needs.all;
     if (!all || (source.kind !== 'table' && source.shape.unknownRuns === 0)) continue;
-    const reason = all.reason === 'star' ? 'the query uses `*` or its whole row' : `${statement.quote(all.name)} is not qualified`;
+    const reason =
+      all.reason === 'star' ? 'the query uses `*` or its whole row' : `${statement.quote(all.name)} is not qualified`;
     notes.push(`All columns of ${statement.nameOf(source)} are staged, because ${reason}.`);
   }
   if (staging.unassigned.length > 0) {
-    notes.push(`Staging does not apply ${listed(staging.unassigned.map((node) => statement.quote(node)))}, for want of knowing whose column it tests, and may read more than the query did.`);
+    notes.push(
+      `Staging does not apply ${listed(staging.unassigned.map((node) => statement.quote(node)))}, for want of knowing whose column it tests, and may read more than the query did.`,
+    );
   }
   const opaque = [...new Set(staging.opaqueCalls.map(({ nameRange }) => statement.quote(nameRange)))];
-  if (opaque.length > 0) notes.push(`Each chunk calls ${listed(opaque)}, whose answers must not depend on the clock or on a table that changes meanwhile.`);
+  if (opaque.length > 0)
+    notes.push(
+      `Each chunk calls ${listed(opaque)}, whose answers must not depend on the clock or on a table that changes meanwhile.`,
+    );
   if (strategy.buckets !== 'rows') notes.push('All rows of one key fall in one chunk, so a hot key is not spread.');
-  if (destination && !destination.isTemporary && !finish.collection) notes.push('A cancelled run leaves its work table. To remove it:', `DROP TABLE ${destination.workTable};`);
+  if (destination && !destination.isTemporary && !finish.collection)
+    notes.push('A cancelled run leaves its work table. To remove it:', `DROP TABLE ${destination.workTable};`);
   if (statement.node.kind === 'query-statement' && !destination) {
-    notes.push("A script takes no --destination_table and cannot be a scheduled query's destination write. Split with a destination to keep the result.");
+    notes.push(
+      "A script takes no --destination_table and cannot be a scheduled query's destination write. Split with a destination to keep the result.",
+    );
   }
   return notes;
 }

@@ -39,7 +39,11 @@ export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
     const variables = new Set(inherited);
     for (const statement of list) {
       const isFunction = statement.kind === 'create-function';
-      const resolution = resolve(statement, current, isFunction ? new Set(statement.parameters.map(({ key }) => key)) : variables);
+      const resolution = resolve(
+        statement,
+        current,
+        isFunction ? new Set(statement.parameters.map(({ key }) => key)) : variables,
+      );
       const problem = 'problem' in statement && statement.problem ? statement.problem : resolution.problems[0];
       units.push({ statement, ancestors, resolution, problem });
       if (statement.kind === 'declare') for (const { key } of statement.variables) variables.add(key);

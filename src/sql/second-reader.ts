@@ -45,7 +45,7 @@ export async function readAgain(sql: string): Promise<SecondReading | undefined>
     // It takes the RIGHT of `t RIGHT JOIN` for an alias, and then has not read the statement.
     if (type === undefined && typeof alias === 'string' && RESERVED_WORDS.has(alias.toUpperCase())) return undefined;
     if (typeof join === 'string') reading.joins.push(join === 'JOIN' ? 'INNER' : (join.toUpperCase().split(' ')[0] ?? ''));
-    if (type === undefined && typeof table === 'string') reading.tables.push(table.split('.').at(-1) ?? '');
+    if (type === undefined && typeof table === 'string' && table !== '') reading.tables.push(table.split('.').at(-1) ?? '');
     for (const child of Object.values(node)) reached.add(child);
   }
   return reading;

@@ -2,7 +2,13 @@ import type { JSX } from 'preact';
 import type { Comparison } from '../plan/compare';
 import { Bar, Sentences } from './parts';
 
-export function ComparisonView({ comparison: { before, after, rows, caveats }, onOpen }: { comparison: Comparison; onOpen: (index: number) => void }): JSX.Element {
+export function ComparisonView({
+  comparison: { before, after, rows, caveats },
+  onOpen,
+}: {
+  comparison: Comparison;
+  onOpen: (index: number) => void;
+}): JSX.Element {
   return (
     <div class="comparison">
       <h1>Two runs compared</h1>
@@ -13,7 +19,15 @@ export function ComparisonView({ comparison: { before, after, rows, caveats }, o
             {[before, after].map(({ id }, index) => (
               <th key={index}>
                 {index === 0 ? 'Before' : 'After'}
-                <button class="link" title={id} onClick={() => { onOpen(index); }}>{id ?? 'Open'}</button>
+                <button
+                  class="link"
+                  title={id}
+                  onClick={() => {
+                    onOpen(index);
+                  }}
+                >
+                  {id ?? 'Open'}
+                </button>
               </th>
             ))}
             <th>Change</th>
@@ -23,8 +37,14 @@ export function ComparisonView({ comparison: { before, after, rows, caveats }, o
           {rows.map(({ label, before: first = 0, after: second = 0, beforeText, afterText, change }) => (
             <tr key={label}>
               <th scope="row">{label}</th>
-              <td>{beforeText}<Bar share={first / Math.max(first, second, Number.MIN_VALUE)} /></td>
-              <td>{afterText}<Bar share={second / Math.max(first, second, Number.MIN_VALUE)} /></td>
+              <td>
+                {beforeText}
+                <Bar share={first / Math.max(first, second, Number.MIN_VALUE)} />
+              </td>
+              <td>
+                {afterText}
+                <Bar share={second / Math.max(first, second, Number.MIN_VALUE)} />
+              </td>
               <td class={second < first ? 'better' : second > first ? 'worse' : ''}>{change}</td>
             </tr>
           ))}

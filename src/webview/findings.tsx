@@ -23,13 +23,25 @@ export function Findings({ report, open, onOpen, onOpenChild }: Props): JSX.Elem
         {report.findings.map((finding, index) => {
           const { severity, title, slotMs, culprit, child } = finding;
           const stage = (report.children[child ?? -1] ?? report).stages.find(({ id }) => id === culprit);
-          const share = severity !== 'info' && slotMs !== undefined && totalSlotMs ? `${formatShare(slotMs / totalSlotMs)} of slot time` : undefined;
+          const others = finding.stages.length > 1 ? ` and ${finding.stages.length - 1} more` : '';
+          const share =
+            severity !== 'info' && slotMs !== undefined && totalSlotMs
+              ? `${formatShare(slotMs / totalSlotMs)} of slot time`
+              : undefined;
           return (
             <li key={index} class={classes('finding', severity, index === open && 'open')} data-rule={finding.rule}>
-              <button class="heading" aria-expanded={index === open} onClick={() => { onOpen(index); }}>
-                <span class="sign" role="img" aria-label={severity}>{SIGNS[severity]}</span>
+              <button
+                class="heading"
+                aria-expanded={index === open}
+                onClick={() => {
+                  onOpen(index);
+                }}
+              >
+                <span class="sign" role="img" aria-label={severity}>
+                  {SIGNS[severity]}
+                </span>
                 <strong>{title}</strong>
-                <small>{[severity !== 'info' && stage?.name, share].filter(Boolean).join(' · ')}</small>
+                <small>{[severity !== 'info' && stage && stage.name + others, share].filter(Boolean).join(' · ')}</small>
               </button>
               {index === open && <Evidence report={report} finding={finding} onOpenChild={onOpenChild} />}
             </li>
@@ -40,19 +52,43 @@ export function Findings({ report, open, onOpen, onOpenChild }: Props): JSX.Elem
   );
 }
 
-function Evidence({ report, finding, onOpenChild }: Pick<Props, 'report' | 'onOpenChild'> & { finding: ReportedFinding }): JSX.Element {
+function Evidence({
+  report,
+  finding,
+  onOpenChild,
+}: Pick<Props, 'report' | 'onOpenChild'> & { finding: ReportedFinding }): JSX.Element {
   const { message, nextStep, query, child, split, culprit } = finding;
   return (
     <div class="evidence">
-      <p><Prose text={message} /></p>
-      <p><strong>Next: </strong><Prose text={nextStep} /></p>
+      <p>
+        <Prose text={message} />
+      </p>
+      <p>
+        <strong>Next: </strong>
+        <Prose text={nextStep} />
+      </p>
       <div class="actions">
-        {child !== undefined && <button onClick={() => { onOpenChild(child); }}>Open its plan</button>}
+        {child !== undefined && (
+          <button
+            onClick={() => {
+              onOpenChild(child);
+            }}
+          >
+            Open its plan
+          </button>
+        )}
         {child === undefined && <SqlButton report={report} stageId={split} type="split" />}
-        {query && editor && <button onClick={() => editor?.postMessage({ type: 'openQuery', sql: query })}>Find the hot keys</button>}
+        {query && editor && (
+          <button onClick={() => editor?.postMessage({ type: 'openQuery', sql: query })}>Find the hot keys</button>
+        )}
         {child === undefined && <SqlButton report={report} stageId={culprit} type="showSql" />}
       </div>
-      {query && !editor && <details><summary>Find the hot keys</summary><pre>{query}</pre></details>}
+      {query && !editor && (
+        <details>
+          <summary>Find the hot keys</summary>
+          <pre>{query}</pre>
+        </details>
+      )}
     </div>
   );
 }

@@ -30,7 +30,8 @@ export const editor = typeof acquireVsCodeApi === 'undefined' ? undefined : acqu
 export function loadState(): Promise<State> {
   const saved = editor?.getState();
   if (saved) return Promise.resolve(saved);
-  if (!editor) return Promise.resolve({ view: JSON.parse(document.getElementById('view')?.textContent ?? '') as PanelView, choices: {} });
+  if (!editor)
+    return Promise.resolve({ view: JSON.parse(document.getElementById('view')?.textContent ?? '') as PanelView, choices: {} });
   return new Promise((resolve) => {
     window.addEventListener('message', ({ data }: MessageEvent<PanelView | undefined>) => {
       if (data?.kind) resolve({ view: data, choices: {} });

@@ -16,12 +16,25 @@ const COLUMNS: Column<JobReport>[] = [
 export function JobList({ jobs, onOpen }: { jobs: JobReport[]; onOpen: (index: number) => void }): JSX.Element {
   const [sort, setSort] = useState<Choices['sort']>();
   const nameOf = ({ id, findings, state, statementType, type }: JobReport): JSX.Element => (
-    <>{id ?? 'A job without an id'}<small>{[statementType ?? type, state, findings[0]?.title].filter(Boolean).join(' · ')}</small></>
+    <>
+      {id ?? 'A job without an id'}
+      <small>{[statementType ?? type, state, findings[0]?.title].filter(Boolean).join(' · ')}</small>
+    </>
   );
   return (
     <div class="job-list">
       <h1>{counted(jobs.length, 'job')}</h1>
-      <SortableTable rows={jobs} title="Job" nameOf={nameOf} columns={COLUMNS} sort={sort} onSort={setSort} onPick={(job) => { onOpen(jobs.indexOf(job)); }} />
+      <SortableTable
+        rows={jobs}
+        title="Job"
+        nameOf={nameOf}
+        columns={COLUMNS}
+        sort={sort}
+        onSort={setSort}
+        onPick={(job) => {
+          onOpen(jobs.indexOf(job));
+        }}
+      />
     </div>
   );
 }

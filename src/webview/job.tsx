@@ -38,7 +38,9 @@ export function JobView({ report, choices, choose, onOpenChild }: Props): JSX.El
     stage: stageId,
     related: finding?.stages ?? [],
     select(id) {
-      const about = finding?.stages.includes(id) ? findingIndex : findings.findIndex(({ culprit, child }) => culprit === id && child === undefined);
+      const about = finding?.stages.includes(id)
+        ? findingIndex
+        : findings.findIndex(({ culprit, child }) => culprit === id && child === undefined);
       choose({ stage: id, finding: about < 0 ? findingIndex : about });
     },
   };
@@ -47,45 +49,89 @@ export function JobView({ report, choices, choose, onOpenChild }: Props): JSX.El
     <div class="job">
       <Summary report={report} />
       <div class="lead">
-        {findings.length > 0 && <Findings report={report} open={findingIndex} onOpen={(index) => { choose({ finding: index, stage: undefined }); }} onOpenChild={onOpenChild} />}
+        {findings.length > 0 && (
+          <Findings
+            report={report}
+            open={findingIndex}
+            onOpen={(index) => {
+              choose({ finding: index, stage: undefined });
+            }}
+            onOpenChild={onOpenChild}
+          />
+        )}
         {findings.length === 0 && report.totals.stageCount > 0 && (
-          <p class="all-clear">No findings.{dearest?.share !== undefined && ` ${dearest.name} took the most slot time, ${formatShare(dearest.share)}.`}</p>
+          <p class="all-clear">
+            No findings.
+            {dearest?.share !== undefined && ` ${dearest.name} took the most slot time, ${formatShare(dearest.share)}.`}
+          </p>
         )}
       </div>
-      {stages.length > 0 && <StageGraphView stages={stages} selection={selection} isChosen={choices.stage !== undefined || choices.finding !== undefined} />}
+      {stages.length > 0 && (
+        <StageGraphView
+          stages={stages}
+          selection={selection}
+          isChosen={choices.stage !== undefined || choices.finding !== undefined}
+        />
+      )}
       {stage && <StageDetail report={report} stage={stage} />}
       <div class="rest">
         {report.statements.length > 0 && <Statements report={report} onOpen={onOpenChild} />}
         <Timeline report={report} selection={selection} />
         <Sentences title="BI Engine" sentences={acceleration.biEngine} />
         <Sentences title="Materialized views" sentences={acceleration.materializedViews} />
-        {stages.length > 0 && <StageTable stages={stages} selection={selection} sort={choices.sort} onSort={(sort) => { choose({ sort }); }} />}
+        {stages.length > 0 && (
+          <StageTable
+            stages={stages}
+            selection={selection}
+            sort={choices.sort}
+            onSort={(sort) => {
+              choose({ sort });
+            }}
+          />
+        )}
         <Sentences title="Broadcast joins" sentences={acceleration.broadcasts} />
         <Sentences title="Tables read" sentences={stages.length === 0 ? report.tables : []} />
-        {report.sql && <Section title="SQL" name="sql"><pre tabIndex={0}>{report.sql}</pre></Section>}
+        {report.sql && (
+          <Section title="SQL" name="sql">
+            <pre tabIndex={0}>{report.sql}</pre>
+          </Section>
+        )}
       </div>
     </div>
   );
 }
 
-function Summary({ report: { id, state, type, statementType, isDryRun, isCacheHit, figures, notice } }: { report: JobReport }): JSX.Element {
+function Summary({
+  report: { id, state, type, statementType, isDryRun, isCacheHit, figures, notice },
+}: {
+  report: JobReport;
+}): JSX.Element {
   const status = isDryRun ? 'dry run' : isCacheHit ? 'cache hit' : state;
   return (
     <header>
       <h1>
         <span>{(statementType ?? type).replaceAll('_', ' ')}</span>
         {status && <span class={`status ${state ?? ''}`}>{status}</span>}
-        <span class="id" title={id}>{id}</span>
+        <span class="id" title={id}>
+          {id}
+        </span>
       </h1>
       <dl class="figures">
         {figures.map(({ label, value, note }) => (
           <div key={label}>
             <dt>{label}</dt>
-            <dd class={value === 'unknown' ? 'unknown' : ''}>{value}{note && <small>{note}</small>}</dd>
+            <dd class={value === 'unknown' ? 'unknown' : ''}>
+              {value}
+              {note && <small>{note}</small>}
+            </dd>
           </div>
         ))}
       </dl>
-      {notice && <p class="notice"><Prose text={notice} /></p>}
+      {notice && (
+        <p class="notice">
+          <Prose text={notice} />
+        </p>
+      )}
     </header>
   );
 }

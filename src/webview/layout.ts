@@ -35,17 +35,32 @@ export function layOut(stages: ReportedStage[]): Layout {
   const nodes = [...new Set(nodeOf.values())];
   const links = new Map<string, Omit<GraphEdge, 'weight'>>();
   for (const to of nodes) {
-    const inputs = [...new Set(to.stages.flatMap((stage) => stage.inputs.flatMap((id) => nodeOf.get(id) ?? [])))].filter((from) => from !== to);
+    const inputs = [...new Set(to.stages.flatMap((stage) => stage.inputs.flatMap((id) => nodeOf.get(id) ?? [])))].filter(
+      (from) => from !== to,
+    );
     // A consumer lists both a producer and its repartitions. One path through the folded run says it all.
-    const passedOn = new Set(inputs.filter(({ stages: [first] }) => first.movesRows).flatMap((run) => run.stages.flatMap((stage) => stage.inputs.map((id) => nodeOf.get(id)).filter((node) => node !== run))));
+    const passedOn = new Set(
+      inputs
+        .filter(({ stages: [first] }) => first.movesRows)
+        .flatMap((run) => run.stages.flatMap((stage) => stage.inputs.map((id) => nodeOf.get(id)).filter((node) => node !== run))),
+    );
     for (const from of inputs.filter((input) => !passedOn.has(input))) {
       const producer = from.stages[0].movesRows ? nodeOf.get(from.stages[0].inputs[0] ?? -1) : from;
-      links.set(`${from.stages[0].id} ${to.stages[0].id}`, { from, to, rows: sumOf((producer ?? from).stages.map(({ rowsWritten }) => rowsWritten)) });
+      links.set(`${from.stages[0].id} ${to.stages[0].id}`, {
+        from,
+        to,
+        rows: sumOf((producer ?? from).stages.map(({ rowsWritten }) => rowsWritten)),
+      });
     }
   }
 
   const isSideways = stages.filter(({ inputs }) => inputs.length === 0).length > 3;
-  const graph = new graphlib.Graph().setGraph({ rankdir: isSideways ? 'LR' : 'TB', nodesep: isSideways ? 8 : 20, edgesep: 2, ranksep: isSideways ? 40 + nodes.length : 30 });
+  const graph = new graphlib.Graph().setGraph({
+    rankdir: isSideways ? 'LR' : 'TB',
+    nodesep: 22,
+    edgesep: 4,
+    ranksep: isSideways ? 56 : 30,
+  });
   const idOf = (node: GraphNode): string => String(node.stages[0].id);
   for (const node of nodes) graph.setNode(idOf(node), { width: NODE_WIDTH, height: NODE_HEIGHT });
   for (const { from, to } of links.values()) graph.setEdge(idOf(from), idOf(to), {});

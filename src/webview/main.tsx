@@ -19,7 +19,11 @@ function App({ view, choices: saved }: State): JSX.Element {
     const open = (index: number): void => {
       go({ job: index });
     };
-    return view.kind === 'jobs' ? <JobList jobs={jobs} onOpen={open} /> : <ComparisonView comparison={view.comparison} onOpen={open} />;
+    return view.kind === 'jobs' ? (
+      <JobList jobs={jobs} onOpen={open} />
+    ) : (
+      <ComparisonView comparison={view.comparison} onOpen={open} />
+    );
   }
 
   const child = job.children[choices.child ?? -1];
@@ -27,7 +31,12 @@ function App({ view, choices: saved }: State): JSX.Element {
   return (
     <>
       {back && (
-        <button class="link back" onClick={() => { go(child ? { job: choices.job } : {}); }}>
+        <button
+          class="link back"
+          onClick={() => {
+            go(child ? { job: choices.job } : {});
+          }}
+        >
           ← {back}
         </button>
       )}
@@ -35,8 +44,12 @@ function App({ view, choices: saved }: State): JSX.Element {
         key={`${choices.job} ${choices.child}`}
         report={child ?? job}
         choices={choices}
-        choose={(change) => { setChoices((current) => ({ ...current, ...change })); }}
-        onOpenChild={(index) => { go({ job: choices.job, child: index }); }}
+        choose={(change) => {
+          setChoices((current) => ({ ...current, ...change }));
+        }}
+        onOpenChild={(index) => {
+          go({ job: choices.job, child: index });
+        }}
       />
     </>
   );

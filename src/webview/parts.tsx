@@ -21,7 +21,13 @@ export function Sentences({ title, sentences }: { title: string; sentences: stri
   if (sentences.length === 0) return null;
   return (
     <Section title={title} name="sentences">
-      <ul>{sentences.map((sentence) => <li key={sentence}><Prose text={sentence} /></li>)}</ul>
+      <ul>
+        {sentences.map((sentence) => (
+          <li key={sentence}>
+            <Prose text={sentence} />
+          </li>
+        ))}
+      </ul>
     </Section>
   );
 }

@@ -7,9 +7,17 @@ import { Bar, Section, shown } from './parts';
 
 export function StageDetail({ report, stage }: { report: JobReport; stage: ReportedStage }): JSX.Element {
   const figures: [string, string | undefined][] = [
-    ['Slot time', stage.slotMs === undefined ? undefined : `${formatDuration(stage.slotMs)}${stage.share === undefined ? '' : ` (${formatShare(stage.share)})`}`],
+    [
+      'Slot time',
+      stage.slotMs === undefined
+        ? undefined
+        : `${formatDuration(stage.slotMs)}${stage.share === undefined ? '' : ` (${formatShare(stage.share)})`}`,
+    ],
     ['Time', known(elapsedOf(stage), formatDuration)],
-    ['Rows', stage.rowsRead === undefined ? undefined : `${formatCount(stage.rowsRead)} → ${shown(stage.rowsWritten, formatCount)}`],
+    [
+      'Rows',
+      stage.rowsRead === undefined ? undefined : `${formatCount(stage.rowsRead)} → ${shown(stage.rowsWritten, formatCount)}`,
+    ],
     ['Shuffled', known(stage.shuffledBytes, formatBytes)],
     ['Spilled', known(stage.spilledBytes, formatBytes)],
     ['Units of work', known(stage.workers, formatCount)],
@@ -21,17 +29,37 @@ export function StageDetail({ report, stage }: { report: JobReport; stage: Repor
   const spills = report.findings.some(({ split, child }) => split === stage.id && child === undefined);
   return (
     <Section title={stage.name} name="detail">
-      <dl class="figures small">{figures.map(([label, value]) => value && <div key={label}><dt>{label}</dt><dd>{value}</dd></div>)}</dl>
+      <dl class="figures small">
+        {figures.map(
+          ([label, value]) =>
+            value && (
+              <div key={label}>
+                <dt>{label}</dt>
+                <dd>{value}</dd>
+              </div>
+            ),
+        )}
+      </dl>
       {phases.length > 0 && (
         <table class="phases">
-          <thead><tr><th>Worker</th><th colSpan={2}>Mean</th><th colSpan={2}>Slowest</th></tr></thead>
+          <thead>
+            <tr>
+              <th>Worker</th>
+              <th colSpan={2}>Mean</th>
+              <th colSpan={2}>Slowest</th>
+            </tr>
+          </thead>
           <tbody>
             {phases.map(([name, { meanMs, maxMs }]) => (
               <tr key={name}>
                 <th scope="row">{name}</th>
                 {[meanMs, maxMs].flatMap((time, side) => [
-                  <td key={`time ${side}`} class="number">{shown(time, formatDuration)}</td>,
-                  <td key={`bar ${side}`} class="wide"><Bar share={(time ?? 0) / longestMs} /></td>,
+                  <td key={`time ${side}`} class="number">
+                    {shown(time, formatDuration)}
+                  </td>,
+                  <td key={`bar ${side}`} class="wide">
+                    <Bar share={(time ?? 0) / longestMs} />
+                  </td>,
                 ])}
               </tr>
             ))}
@@ -39,7 +67,12 @@ export function StageDetail({ report, stage }: { report: JobReport; stage: Repor
         </table>
       )}
       <dl class="steps" tabIndex={0} aria-label="Steps">
-        {stage.steps.map(({ kind, lines }, index) => <div key={index}><dt>{kind.replaceAll('_', ' ')}</dt><dd>{lines.join('\n')}</dd></div>)}
+        {stage.steps.map(({ kind, lines }, index) => (
+          <div key={index}>
+            <dt>{kind.replaceAll('_', ' ')}</dt>
+            <dd>{lines.join('\n')}</dd>
+          </div>
+        ))}
       </dl>
       <div class="actions">
         <SqlButton report={report} stageId={spills ? stage.id : undefined} type="split" />
@@ -50,7 +83,15 @@ export function StageDetail({ report, stage }: { report: JobReport; stage: Repor
 }
 
 /** Only in the editor, and only where the job has SQL and the stage has something to find it by. */
-export function SqlButton({ report, stageId, type }: { report: JobReport; stageId: number | undefined; type: 'showSql' | 'split' }): JSX.Element | null {
+export function SqlButton({
+  report,
+  stageId,
+  type,
+}: {
+  report: JobReport;
+  stageId: number | undefined;
+  type: 'showSql' | 'split';
+}): JSX.Element | null {
   const { sql, stages } = report;
   const clues = stages.find(({ id }) => id === stageId)?.clues;
   if (!editor || !sql || !clues || clues.tables.length + clues.joins.length === 0) return null;

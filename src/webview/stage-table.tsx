@@ -35,7 +35,9 @@ export function StageTable({ stages, selection, sort, onSort }: Props): JSX.Elem
         sort={sort}
         onSort={onSort}
         isSelected={({ id }) => id === selection.stage}
-        onPick={({ id }) => { selection.select(id); }}
+        onPick={({ id }) => {
+          selection.select(id);
+        }}
       />
     </Section>
   );

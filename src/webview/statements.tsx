@@ -5,7 +5,13 @@ import type { JobReport } from '../plan/report';
 import { Bar, Section, shown } from './parts';
 
 /** A script's statements in order. One in a loop lists each of its runs. */
-export function Statements({ report: { statements, children }, onOpen }: { report: JobReport; onOpen: (child: number) => void }): JSX.Element {
+export function Statements({
+  report: { statements, children },
+  onOpen,
+}: {
+  report: JobReport;
+  onOpen: (child: number) => void;
+}): JSX.Element {
   const longestMs = maxOf(children.map(({ totals }) => totals.elapsedMs)) ?? 1;
   return (
     <Section title="Statements" name="statements">
@@ -15,16 +21,36 @@ export function Statements({ report: { statements, children }, onOpen }: { repor
             <p>
               {line !== undefined && <small>Line {line} </small>}
               <code title={text}>{text}</code>
-              {runs.length > 1 && <small> {counted(runs.length, 'run')}, {shown(sumOf(runs.map((run) => children[run]?.totals.elapsedMs)), formatDuration)}</small>}
+              {runs.length > 1 && (
+                <small>
+                  {' '}
+                  {counted(runs.length, 'run')},{' '}
+                  {shown(sumOf(runs.map((run) => children[run]?.totals.elapsedMs)), formatDuration)}
+                </small>
+              )}
             </p>
             {runs.map((run, index) => {
               const { elapsedMs, spilledBytes } = children[run]?.totals ?? {};
               return (
-                <button key={run} class="run" onClick={() => { onOpen(run); }}>
+                <button
+                  key={run}
+                  class="run"
+                  onClick={() => {
+                    onOpen(run);
+                  }}
+                >
                   <span>{runs.length > 1 ? `Run ${index + 1}` : 'Once'}</span>
                   <Bar share={(elapsedMs ?? 0) / longestMs} kind={spilledBytes ? 'spilled' : ''} />
                   <span class="number">{shown(elapsedMs, formatDuration)}</span>
-                  <span class="number">{children[run]?.state === 'failed' ? 'failed' : spilledBytes === undefined ? 'no plan' : spilledBytes > 0 ? `${formatBytes(spilledBytes)} spilled` : 'no spill'}</span>
+                  <span class="number">
+                    {children[run]?.state === 'failed'
+                      ? 'failed'
+                      : spilledBytes === undefined
+                        ? 'no plan'
+                        : spilledBytes > 0
+                          ? `${formatBytes(spilledBytes)} spilled`
+                          : 'no spill'}
+                  </span>
                 </button>
               );
             })}

@@ -22,7 +22,16 @@ interface Props<Row> {
 }
 
 /** A column that no row has a value for is left out. Tab stops once among the rows, and the arrow keys move between them. */
-export function SortableTable<Row>({ rows, title, nameOf, columns: allColumns, sort: chosen, onSort, isSelected, onPick }: Props<Row>): JSX.Element {
+export function SortableTable<Row>({
+  rows,
+  title,
+  nameOf,
+  columns: allColumns,
+  sort: chosen,
+  onSort,
+  isSelected,
+  onPick,
+}: Props<Row>): JSX.Element {
   const columns = allColumns.filter(({ value }) => rows.some((row) => value(row) !== undefined));
   const sort = chosen ?? { column: columns[0]?.title ?? title, isAscending: columns.length === 0 };
   const column = columns.find((candidate) => candidate.title === sort.column);
@@ -32,7 +41,8 @@ export function SortableTable<Row>({ rows, title, nameOf, columns: allColumns, s
 
   const onKeyDown = (event: KeyboardEvent): void => {
     const row = (event.target as HTMLElement).closest('tr');
-    const next = event.key === 'ArrowDown' ? row?.nextElementSibling : event.key === 'ArrowUp' ? row?.previousElementSibling : undefined;
+    const next =
+      event.key === 'ArrowDown' ? row?.nextElementSibling : event.key === 'ArrowUp' ? row?.previousElementSibling : undefined;
     next?.querySelector('button')?.focus();
     if (next) event.preventDefault();
   };
@@ -42,17 +52,39 @@ export function SortableTable<Row>({ rows, title, nameOf, columns: allColumns, s
         <thead>
           <tr>
             {[title, ...columns.map((each) => each.title)].map((name) => (
-              <th key={name} class={name === title ? '' : 'number'} aria-sort={name !== sort.column ? undefined : sort.isAscending ? 'ascending' : 'descending'}>
-                <button onClick={() => { onSort({ column: name, isAscending: name === sort.column ? !sort.isAscending : name === title }); }}>{name}</button>
+              <th
+                key={name}
+                class={name === title ? '' : 'number'}
+                aria-sort={name !== sort.column ? undefined : sort.isAscending ? 'ascending' : 'descending'}
+              >
+                <button
+                  onClick={() => {
+                    onSort({ column: name, isAscending: name === sort.column ? !sort.isAscending : name === title });
+                  }}
+                >
+                  {name}
+                </button>
               </th>
             ))}
           </tr>
         </thead>
         <tbody onKeyDown={onKeyDown}>
           {sorted.map((row) => (
-            <tr key={row} class={classes(isSelected?.(row) && 'selected')} onClick={() => { onPick(row); }}>
-              <th scope="row"><button tabIndex={row === tabStop ? 0 : -1}>{nameOf(row)}</button></th>
-              {columns.map(({ title: name, value, format }) => <td key={name} class={classes('number', !value(row) && 'unknown')}>{shown(value(row), format)}</td>)}
+            <tr
+              key={row}
+              class={classes(isSelected?.(row) && 'selected')}
+              onClick={() => {
+                onPick(row);
+              }}
+            >
+              <th scope="row">
+                <button tabIndex={row === tabStop ? 0 : -1}>{nameOf(row)}</button>
+              </th>
+              {columns.map(({ title: name, value, format }) => (
+                <td key={name} class={classes('number', !value(row) && 'unknown')}>
+                  {shown(value(row), format)}
+                </td>
+              ))}
             </tr>
           ))}
         </tbody>

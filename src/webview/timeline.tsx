@@ -26,27 +26,47 @@ export function Timeline({ report, selection }: { report: JobReport; selection: 
     <Section title="Timeline" name="timeline">
       {slotUse.length > 0 && (
         <div class="lane slots">
-          <span>Slots<small>peak {formatCount(Math.ceil(peak))}</small></span>
-          <svg viewBox={`0 0 ${POINTS} 100`} preserveAspectRatio="none" role="img" aria-label={`Slots in use over time, at most ${formatCount(Math.ceil(peak))}`}>
+          <span>
+            Slots<small>peak {formatCount(Math.ceil(peak))}</small>
+          </span>
+          <svg
+            viewBox={`0 0 ${POINTS} 100`}
+            preserveAspectRatio="none"
+            role="img"
+            aria-label={`Slots in use over time, at most ${formatCount(Math.ceil(peak))}`}
+          >
             <path d={`M0,100${outline}V100Z`} />
           </svg>
         </div>
       )}
-      {timed.filter((stage) => dearest.includes(stage) || stage.id === selection.stage).map(({ id, name, startMs = 0, endMs = originMs + spanMs, spilledBytes }) => (
-        <button
-          key={id}
-          class={classes('lane', id === selection.stage && 'selected')}
-          aria-pressed={id === selection.stage}
-          title={`${name}: ${formatDuration(endMs - startMs)}`}
-          onClick={() => { selection.select(id); }}
-        >
-          <span>{name}</span>
-          <span class="track"><i class={spilledBytes ? 'spilled' : ''} style={{ left: percent(startMs - originMs), width: percent(endMs - startMs) }} /></span>
-        </button>
-      ))}
+      {timed
+        .filter((stage) => dearest.includes(stage) || stage.id === selection.stage)
+        .map(({ id, name, startMs = 0, endMs = originMs + spanMs, spilledBytes }) => (
+          <button
+            key={id}
+            class={classes('lane', id === selection.stage && 'selected')}
+            aria-pressed={id === selection.stage}
+            title={`${name}: ${formatDuration(endMs - startMs)}`}
+            onClick={() => {
+              selection.select(id);
+            }}
+          >
+            <span>{name}</span>
+            <span class="track">
+              <i
+                class={spilledBytes ? 'spilled' : ''}
+                style={{ left: percent(startMs - originMs), width: percent(endMs - startMs) }}
+              />
+            </span>
+          </button>
+        ))}
       <div class="lane axis" aria-hidden="true">
         <span />
-        <span>{[0, 0.5, 1].map((part) => <small key={part}>{part === 0 ? '0' : formatDuration(spanMs * part)}</small>)}</span>
+        <span>
+          {[0, 0.5, 1].map((part) => (
+            <small key={part}>{part === 0 ? '0' : formatDuration(spanMs * part)}</small>
+          ))}
+        </span>
       </div>
     </Section>
   );
@@ -56,7 +76,8 @@ export function Timeline({ report, selection }: { report: JobReport; selection: 
 function resample(intervals: Interval[], spanMs: number): number[] {
   const stepMs = spanMs / POINTS;
   return Array.from({ length: POINTS }, (_, step) => {
-    const overlapOf = ({ fromMs, toMs }: Interval): number => Math.max(0, Math.min(toMs, (step + 1) * stepMs) - Math.max(fromMs, step * stepMs));
+    const overlapOf = ({ fromMs, toMs }: Interval): number =>
+      Math.max(0, Math.min(toMs, (step + 1) * stepMs) - Math.max(fromMs, step * stepMs));
     return intervals.reduce((sum, interval) => sum + interval.slots * overlapOf(interval), 0) / stepMs;
   });
 }

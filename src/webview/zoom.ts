@@ -26,13 +26,27 @@ export function useZoom(svg: RefObject<SVGSVGElement | null>, { width, height }:
       setTransform(event.transform);
     };
     const accepts = (event: MouseEvent): boolean => (event.type === 'wheel' ? event.ctrlKey || event.metaKey : !event.button);
-    return zoom<SVGSVGElement, unknown>().scaleExtent([0.01, 2.5]).wheelDelta(({ deltaY }: WheelEvent) => -Math.sign(deltaY) * Math.min(0.3, Math.abs(deltaY) / 100)).filter(accepts).on('zoom', follow);
+    return zoom<SVGSVGElement, unknown>()
+      .scaleExtent([0.01, 2.5])
+      .wheelDelta(({ deltaY }: WheelEvent) => -Math.sign(deltaY) * Math.min(0.3, Math.abs(deltaY) / 100))
+      .filter(accepts)
+      .on('zoom', follow);
   }, []);
 
-  const size = (): { across: number; down: number } => ({ across: svg.current?.clientWidth ?? 0, down: svg.current?.clientHeight ?? 0 });
+  const size = (): { across: number; down: number } => ({
+    across: svg.current?.clientWidth ?? 0,
+    down: svg.current?.clientHeight ?? 0,
+  });
   const centre = (x: number, y: number, scale: number): void => {
     const { across, down } = size();
-    if (svg.current) behaviour.transform(select(svg.current), zoomIdentity.translate(across / 2, down / 2).scale(scale).translate(-x, -y));
+    if (svg.current)
+      behaviour.transform(
+        select(svg.current),
+        zoomIdentity
+          .translate(across / 2, down / 2)
+          .scale(scale)
+          .translate(-x, -y),
+      );
   };
   const fit = (): void => {
     const { across, down } = size();

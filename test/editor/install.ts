@@ -9,14 +9,17 @@ const SYSTEM_PACKAGES = 'chromium ripgrep fonts-dejavu-core';
 export const CODE_SERVER = path.join(HOME, 'node_modules/code-server/out/node/entry.js');
 
 export function onPath(program) {
-  return process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, program)).find(existsSync);
+  return process.env.PATH.split(path.delimiter)
+    .map((folder) => path.join(folder, program))
+    .find(existsSync);
 }
 
 /** code-server is VS Code's own workbench and extension host, served to a browser. It installs from npm. */
 export function installWorkbench() {
   const run = (command, cwd) => execSync(command, { cwd, stdio: 'inherit', env: { ...process.env, JOBS: '2' } });
   if (!onPath('chromium') || !onPath('rg')) {
-    if (process.getuid() !== 0 || !onPath('apt-get')) throw new Error(`The editor tests need these packages: ${SYSTEM_PACKAGES}.`);
+    if (process.getuid() !== 0 || !onPath('apt-get'))
+      throw new Error(`The editor tests need these packages: ${SYSTEM_PACKAGES}.`);
     run(`apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends ${SYSTEM_PACKAGES}`);
   }
   const stamp = path.join(HOME, 'node_modules/.ready');

@@ -9,8 +9,16 @@ describe('The panel, as the page that bqopt writes', () => {
 
   async function show(command, ...jobs) {
     mkdirSync('test/editor/out', { recursive: true });
-    const files = jobs.map((content, index) => (writeFileSync(`test/editor/out/${index}.json`, JSON.stringify(content)), `test/editor/out/${index}.json`));
-    writeFileSync('test/editor/out/page.html', spawnSync(process.execPath, ['dist/bqopt.js', command, '--format', 'html', ...files], { maxBuffer: 1e8 }).stdout);
+    const files = jobs.map(
+      (content, index) => (
+        writeFileSync(`test/editor/out/${index}.json`, JSON.stringify(content)),
+        `test/editor/out/${index}.json`
+      ),
+    );
+    writeFileSync(
+      'test/editor/out/page.html',
+      spawnSync(process.execPath, ['dist/bqopt.js', command, '--format', 'html', ...files], { maxBuffer: 1e8 }).stdout,
+    );
     await page.goto(`file://${process.cwd()}/test/editor/out/page.html`);
     await page.locator('h1').waitFor();
   }
@@ -37,9 +45,15 @@ describe('The panel, as the page that bqopt writes', () => {
     const drawing = await page.locator('.graph svg > g').first().boundingBox();
     assert.ok(drawing.y >= frame.y && drawing.y + drawing.height <= frame.y + frame.height && drawing.width <= frame.width);
     assert.ok(Math.max(drawing.height / frame.height, drawing.width / frame.width) > 0.85);
-    assert.equal(await page.locator('.node:not(.mover)').count(), stages.filter(({ name }) => !name.includes('Repartition')).length);
+    assert.equal(
+      await page.locator('.node:not(.mover)').count(),
+      stages.filter(({ name }) => !name.includes('Repartition')).length,
+    );
     assert.equal(await page.locator('.node.mover .name').first().textContent(), 'Repartition × 3');
-    assert.equal(await page.locator('.node.spilled').count(), stages.filter((each) => each.shuffleOutputBytesSpilled !== '0').length);
+    assert.equal(
+      await page.locator('.node.spilled').count(),
+      stages.filter((each) => each.shuffleOutputBytesSpilled !== '0').length,
+    );
     await screenshot(page, 'large-plan');
   });
 
@@ -48,7 +62,9 @@ describe('The panel, as the page that bqopt writes', () => {
     assert.equal(await detailTitle(), 'S02: Join+');
     assert.match(await page.locator('.steps').innerText(), /ON customer_id = id/);
     await page.locator('.stage-table').getByText('S01: Input').click();
-    const selected = await Promise.all(['.node.selected .name', '.lane.selected span', '.detail h2'].map((part) => page.locator(part).first().textContent()));
+    const selected = await Promise.all(
+      ['.node.selected .name', '.lane.selected span', '.detail h2'].map((part) => page.locator(part).first().textContent()),
+    );
     assert.deepEqual(selected, ['S01: Input', 'S01: Input', 'S01: Input']);
     await page.locator('.finding .heading').first().click();
     assert.equal(await page.locator('tr.selected th').innerText(), 'S02: Join+');
@@ -58,7 +74,12 @@ describe('The panel, as the page that bqopt writes', () => {
     await show('plan', job(joinPlan()));
     await page.getByRole('button', { name: 'Rows in' }).press('Enter');
     await page.getByRole('button', { name: 'Rows in' }).press('Enter');
-    assert.deepEqual(await page.locator('.stage-table tbody th').allInnerTexts(), ['S1E: Output', 'S01: Input', 'S00: Input', 'S02: Join+']);
+    assert.deepEqual(await page.locator('.stage-table tbody th').allInnerTexts(), [
+      'S1E: Output',
+      'S01: Input',
+      'S00: Input',
+      'S02: Join+',
+    ]);
     await page.locator('.graph svg').press('ArrowUp');
     assert.equal(await detailTitle(), 'S00: Input');
     await page.locator('.graph svg').press('ArrowDown');
@@ -78,13 +99,17 @@ describe('The panel, as the page that bqopt writes', () => {
     const stages = [stage(0, markup, { spilled: 9 * GIB, steps: [`READ: $1:${markup} | FROM ${markup}`] })];
     await show('plan', job(stages, { id: markup, sql: markup, error: { reason: 'resourcesExceeded', message: markup } }));
     assert.equal(await page.locator('img, b').count(), 0);
-    for (const part of ['h1', '.finding.open', '.steps', '.sql', '.stage-table']) assert.ok((await page.locator(part).textContent()).includes(markup), part);
+    for (const part of ['h1', '.finding.open', '.steps', '.sql', '.stage-table'])
+      assert.ok((await page.locator(part).textContent()).includes(markup), part);
   });
 
   it("shows a script's statements, each run of its loop, and a run's own plan", async () => {
     await show('plan', scriptJobs([0, 5 * GIB, 0]));
     const runs = await page.locator('.statements li').last().locator('.run').allInnerTexts();
-    assert.deepEqual(runs.map((text) => text.replace(/\s+/g, ' ')), ['Run 1 20 s no spill', 'Run 2 1 min 10 s 5 GiB spilled', 'Run 3 22 s no spill']);
+    assert.deepEqual(
+      runs.map((text) => text.replace(/\s+/g, ' ')),
+      ['Run 1 20 s no spill', 'Run 2 1 min 10 s 5 GiB spilled', 'Run 3 22 s no spill'],
+    );
     await screenshot(page, 'script');
     await page.getByText('Open its plan').click();
     assert.equal(await page.locator('.node.spilled').count(), 1);

@@ -13,7 +13,11 @@ async function inDesktop() {
   const folder = mkdtempSync(path.join(tmpdir(), 'bqopt-'));
   cpSync('examples', folder, { recursive: true });
   const extensionDevelopmentPath = [path.resolve('.'), path.resolve('test/editor/languages')];
-  await runTests({ extensionDevelopmentPath, extensionTestsPath: HOST_SUITE, launchArgs: [folder, '--disable-extensions'] }).finally(() => rmSync(folder, { recursive: true }));
+  await runTests({
+    extensionDevelopmentPath,
+    extensionTestsPath: HOST_SUITE,
+    launchArgs: [folder, '--disable-extensions'],
+  }).finally(() => rmSync(folder, { recursive: true }));
 }
 
 async function inWorkbench() {
@@ -24,7 +28,13 @@ async function inWorkbench() {
 }
 
 async function main() {
-  await build({ entryPoints: ['test/editor/host/index.ts'], outfile: HOST_SUITE, bundle: true, platform: 'node', external: ['vscode', 'mocha'] });
+  await build({
+    entryPoints: ['test/editor/host/index.ts'],
+    outfile: HOST_SUITE,
+    bundle: true,
+    platform: 'node',
+    external: ['vscode', 'mocha'],
+  });
   const isHeadless = process.platform === 'linux' && !process.env.DISPLAY && !process.env.WAYLAND_DISPLAY;
   const editor = process.env.BQOPT_EDITOR ?? (isHeadless ? 'workbench' : 'desktop');
   await (editor === 'workbench' ? inWorkbench() : inDesktop());

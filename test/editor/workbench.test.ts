@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { job, joinPlan, GIB, ORDERS_SQL } from '../plan/synthetic';
 import { screenshot } from './browser';
-import { answer, goTo, openActions, panelOf, runCommand, startWorkbench } from './workbench';
+import { answer, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
 
 describe('The extension host suite', () => {
   it('passes in the workbench', async () => {
@@ -16,7 +16,10 @@ describe('The extension host suite', () => {
         else if (/^(\s|$)/.test(line ?? '')) console.log(line ?? '', ...values);
       });
       const exit = new Promise((resolve) => void page.exposeFunction('codeAutomationExit', resolve));
-      await open([['extensionDevelopmentPath', '.'], ['extensionTestsPath', 'test/editor/out/host.js']]);
+      await open([
+        ['extensionDevelopmentPath', '.'],
+        ['extensionTestsPath', 'test/editor/out/host.js'],
+      ]);
       assert.equal(await exit, 0);
       // VS Code also reports 0 when its extension host dies.
       assert.match(closingLine, /^[1-9]\d* passed, 0 failed$/);
@@ -38,7 +41,8 @@ describe('A user of the installed package', () => {
     original = readFileSync(file('nearby-places.sql'), 'utf8');
     writeFileSync(file('view.sql'), 'CREATE VIEW d.v AS\nSELECT a.id FROM d.a AS a\nJOIN d.b AS b ON a.k < b.k;\n');
     writeFileSync(file('orders.json'), JSON.stringify(job(joinPlan({ spilled: 40 * GIB }), { sql: ORDERS_SQL })));
-    await workbench.open([['openFile', file('nearby-places.sql')]]);
+    await workbench.open([]);
+    await openFile(page, 'nearby-places.sql');
   });
   afterEach(async function () {
     if (this.currentTest.state === 'failed') await screenshot(page, `failed ${this.currentTest.title}`);
@@ -48,7 +52,7 @@ describe('A user of the installed package', () => {
   it('sees the join and the star marked', async () => {
     await page.locator('.squiggly-warning').first().waitFor({ timeout: 90_000 });
     await page.locator('.squiggly-info').waitFor();
-    await goTo(page, ':9:3');
+    await goTo(page, 9, 3);
     await runCommand(page, 'Show or Focus Hover');
     assert.match(await page.locator('.monaco-hover:visible').innerText(), /No equality joins `a` and `b`/);
     await screenshot(page, 'mark');
@@ -57,7 +61,10 @@ describe('A user of the installed package', () => {
 
   it('takes the quick fix, sees the diff, applies it, and undoes it in one step', async () => {
     const actions = await openActions(page);
-    assert.deepEqual((await actions.allInnerTexts()).map((text) => text.trim()), ['Use ST_DWITHIN, which BigQuery optimizes', 'Split join into a range-partitioned script']);
+    assert.deepEqual(
+      (await actions.allInnerTexts()).map((text) => text.trim()),
+      ['Use ST_DWITHIN, which BigQuery optimizes', 'Split join into a range-partitioned script'],
+    );
     await screenshot(page, 'quick-fix');
     await page.keyboard.press('ArrowDown');
     await page.keyboard.press('Enter');
@@ -84,25 +91,24 @@ describe('A user of the installed package', () => {
   });
 
   it('is told why a join cannot be split', async () => {
-    await goTo(page, 'view.sql');
+    await openFile(page, 'view.sql');
     await line(/CREATE\sVIEW/).waitFor();
-    await goTo(page, ':3:2');
+    await goTo(page, 3, 2);
     await page.locator('.squiggly-warning').first().waitFor();
-    const actions = await openActions(page);
+    const actions = await openActions(page, 'Control+Shift+R');
     assert.match(await actions.first().getAttribute('class'), /option-disabled/);
     assert.match(await actions.first().innerText(), /A view cannot hold a script/);
     await screenshot(page, 'disabled');
     await page.keyboard.press('Escape');
-    await runCommand(page, 'Split Join into');
+    await openActions(page);
+    await page.keyboard.press('Enter');
     await toast('A view cannot hold a script').waitFor();
     await runCommand(page, 'Clear All Notifications');
   });
 
   it('opens a plan, and goes from its spill to the split of the join in the open file', async () => {
-    await goTo(page, 'nearby-places.sql');
-    await page.locator('.tab.active', { hasText: 'nearby-places.sql' }).waitFor();
-    await runCommand(page, 'Keep Editor');
-    await page.locator('.explorer-item', { hasText: 'nearby-places.job.json' }).click();
+    await openFile(page, 'nearby-places.sql');
+    await openFile(page, 'nearby-places.job.json');
     await line(/bigquery#job/).waitFor();
     await runCommand(page, 'Open Job Plan');
     const panel = panelOf(page);
@@ -128,7 +134,10 @@ describe('A user of the installed package', () => {
     await runCommand(page, 'Developer: Reload Window');
     await page.waitForEvent('load');
     await panelOf(page).locator('.finding.open[data-rule=spill]').waitFor({ timeout: 90_000 });
-    for (const [theme, bodyClass] of [['Light Modern', 'vscode-light'], ['Dark High Contrast', 'vscode-high-contrast']]) {
+    for (const [theme, bodyClass] of [
+      ['Light Modern', 'vscode-light'],
+      ['Dark High Contrast', 'vscode-high-contrast'],
+    ]) {
       await runCommand(page, 'Preferences: Color Theme');
       await page.locator('.quick-input-list .monaco-list-row', { hasText: 'Dark Modern' }).first().waitFor();
       await page.locator('.quick-input-box input').fill(theme);
@@ -141,7 +150,8 @@ describe('A user of the installed package', () => {
 
   it("is shown the job's own text where no open file has the statement", async () => {
     await runCommand(page, 'View: Close All Editors');
-    await goTo(page, 'orders.json');
+    await runCommand(page, 'View: Show Explorer');
+    await openFile(page, 'orders.json');
     await line(/bigquery#job/).waitFor();
     await runCommand(page, 'Open Job Plan');
     await panelOf(page).locator('.finding.open').getByText('Split this join').click();

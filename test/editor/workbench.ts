@@ -30,16 +30,39 @@ export async function startWorkbench({ vsix, settings } = {}) {
   mkdirSync(path.join(home, 'data/User'), { recursive: true });
   writeFileSync(path.join(home, 'data/User/settings.json'), JSON.stringify({ ...SETTINGS, ...settings }));
 
-  const env = { ...process.env, EXTENSIONS_GALLERY: '{}', XDG_DATA_HOME: home, XDG_CONFIG_HOME: home, XDG_CACHE_HOME: home, PORT: undefined, VSCODE_IPC_HOOK_CLI: undefined };
-  const common = [CODE_SERVER, '--user-data-dir', path.join(home, 'data'), '--extensions-dir', path.join(home, 'extensions'), '--disable-telemetry', '--disable-update-check'];
+  const env = {
+    ...process.env,
+    EXTENSIONS_GALLERY: '{}',
+    XDG_DATA_HOME: home,
+    XDG_CONFIG_HOME: home,
+    XDG_CACHE_HOME: home,
+    PORT: undefined,
+    VSCODE_IPC_HOOK_CLI: undefined,
+  };
+  const common = [
+    CODE_SERVER,
+    '--user-data-dir',
+    path.join(home, 'data'),
+    '--extensions-dir',
+    path.join(home, 'extensions'),
+    '--disable-telemetry',
+    '--disable-update-check',
+  ];
   if (vsix) execFileSync(process.execPath, [...common, '--install-extension', vsix], { env });
-  const server = spawn(process.execPath, [...common, '--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-workspace-trust', '--disable-proxy'], { env, detached: true });
+  const server = spawn(
+    process.execPath,
+    [...common, '--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-workspace-trust', '--disable-proxy'],
+    { env, detached: true },
+  );
   const kill = () => process.kill(-server.pid, 'SIGKILL');
   const exit = () => process.exit(1);
   process.once('exit', kill).once('SIGINT', exit).once('SIGTERM', exit);
 
   const host = await new Promise((resolve, reject) => {
-    server.stdout.on('data', (data) => /listening on http:\/\/([\d.:]+)/.exec(data) && resolve(/listening on http:\/\/([\d.:]+)/.exec(data)[1]));
+    server.stdout.on(
+      'data',
+      (data) => /listening on http:\/\/([\d.:]+)/.exec(data) && resolve(/listening on http:\/\/([\d.:]+)/.exec(data)[1]),
+    );
     server.stderr.resume();
     server.once('exit', () => reject(new Error('code-server ended before it listened.')));
   });
@@ -69,18 +92,29 @@ export async function runCommand(page, title) {
   await page.keyboard.press('Enter');
 }
 
-export async function goTo(page, place) {
-  await page.keyboard.press('Control+P');
-  await page.locator('.quick-input-box input').fill(place);
-  await page.locator('.quick-input-list .monaco-list-row', { hasText: place.startsWith(':') ? 'Go to line' : place }).first().waitFor();
+export async function goTo(page, line, column) {
+  await page.keyboard.press('Control+G');
+  await page.locator('.quick-input-box input').fill(`:${line}:${column}`);
+  await page.locator('.quick-input-list .monaco-list-row.focused', { hasText: 'Go to line' }).first().waitFor();
   await page.keyboard.press('Enter');
 }
 
+export async function openFile(page, name) {
+  await page.locator('.explorer-item', { hasText: name }).dblclick();
+  await page.locator('.editor-group-container.active .tab.active', { hasText: name }).waitFor();
+}
+
 /** On a busy machine the first press can come before the actions do. */
-export async function openActions(page) {
+export async function openActions(page, keys = 'Control+.') {
   for (let tries = 1; ; tries++) {
-    await page.keyboard.press('Control+.');
-    const isOpen = await page.locator('.action-widget').waitFor({ timeout: 3000 }).then(() => true, () => false);
+    await page.keyboard.press(keys);
+    const isOpen = await page
+      .locator('.action-widget')
+      .waitFor({ timeout: 3000 })
+      .then(
+        () => true,
+        () => false,
+      );
     if (isOpen) return page.locator('.action-widget .monaco-list-row.action');
     if (tries === 8) throw new Error('No code actions were offered.');
   }

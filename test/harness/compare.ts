@@ -9,14 +9,21 @@ import { Warehouse } from './warehouse';
 export async function split(marked, { catalog = NO_TABLES, ...options } = {}) {
   const offset = marked.indexOf('§');
   const text = marked.replace('§', '');
-  const { edit, plan, summary } = await splitAt(readScript(text, catalog), offset < 0 ? undefined : { start: offset, end: offset }, { chunks: 3, ...options });
+  const { edit, plan, summary } = await splitAt(
+    readScript(text, catalog),
+    offset < 0 ? undefined : { start: offset, end: offset },
+    { chunks: 3, ...options },
+  );
   return { original: text, script: text.slice(0, edit.start) + edit.text + text.slice(edit.end), plan, summary };
 }
 
 /** What a script returns and what it leaves in the dataset. */
 export async function outcomeOf(warehouse, text, { isOrdered = false, ...runOptions } = {}) {
   const result = await runScript(warehouse, text, runOptions);
-  return { result: result && { ...result, rows: isOrdered ? result.rows : result.rows.toSorted() }, tables: await warehouse.snapshot() };
+  return {
+    result: result && { ...result, rows: isOrdered ? result.rows : result.rows.toSorted() },
+    tables: await warehouse.snapshot(),
+  };
 }
 
 let opened;
@@ -35,13 +42,21 @@ export async function withWarehouse(setUp, use) {
  * Runs a query and its split, each on fresh data, and demands the same columns, rows and tables. With `facts`, the
  * split knows the tables' columns. It also demands rows, since two empty results prove nothing.
  */
-export async function assertSameOutcome(setUp, marked, { facts = false, parameters, beforeStatement, mayBeEmpty = false, ...options } = {}) {
-  const rewritten = await withWarehouse(setUp, ({ catalog }) => split(marked, { catalog: facts ? catalog : NO_TABLES, ...options }));
+export async function assertSameOutcome(
+  setUp,
+  marked,
+  { facts = false, parameters, beforeStatement, mayBeEmpty = false, ...options } = {},
+) {
+  const rewritten = await withWarehouse(setUp, ({ catalog }) =>
+    split(marked, { catalog: facts ? catalog : NO_TABLES, ...options }),
+  );
   const original = options.destination ? `CREATE TABLE ${options.destination} AS ${rewritten.original}` : rewritten.original;
   const isOrdered = readScript(original).units.at(-1).statement.query?.orderBy.length > 0;
   const before = await withWarehouse(setUp, (warehouse) => warehouse.snapshot());
   const expected = await withWarehouse(setUp, (warehouse) => outcomeOf(warehouse, original, { isOrdered, parameters }));
-  const actual = await withWarehouse(setUp, (warehouse) => outcomeOf(warehouse, rewritten.script, { isOrdered, parameters, beforeStatement })).catch((error) => {
+  const actual = await withWarehouse(setUp, (warehouse) =>
+    outcomeOf(warehouse, rewritten.script, { isOrdered, parameters, beforeStatement }),
+  ).catch((error) => {
     throw new Error(`${error.message}\n${rewritten.script}`, { cause: error });
   });
   assert.deepEqual(beforeStatement ? actual.result : actual, beforeStatement ? expected.result : expected);

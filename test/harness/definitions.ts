@@ -7,7 +7,9 @@ export async function runDefinition(run, unit) {
   const { statement } = unit;
   if (statement.kind === 'create-function') {
     const body = run.sql(unit, statement.body, (sql) => `SELECT ${sql}`).replace(/^SELECT /, '');
-    return run.execute(`CREATE OR REPLACE MACRO ${tableName(statement.target.parts)}(${statement.parameters.map(({ value }) => value).join(', ')}) AS ${body}`);
+    return run.execute(
+      `CREATE OR REPLACE MACRO ${tableName(statement.target.parts)}(${statement.parameters.map(({ value }) => value).join(', ')}) AS ${body}`,
+    );
   }
   const dropped = /^DROP TABLE (.*)/i.exec(run.textOf(statement))?.[1].replaceAll('`', '').split('.');
   const name = tableName(dropped ?? statement.target.parts);
@@ -26,23 +28,29 @@ export async function runDefinition(run, unit) {
 async function contentOf(run, unit) {
   const { origin, columns: declared, query } = unit.statement;
   if (origin) return `SELECT * FROM ${tableName(origin.table.parts)}`;
-  const typed = (value, { name, type }) => `${run.sql(unit, type, (sql) => `SELECT CAST(${value} AS ${sql})`).replace(/^SELECT /, '')} AS "${name.value}"`;
+  const typed = (value, { name, type }) =>
+    `${run.sql(unit, type, (sql) => `SELECT CAST(${value} AS ${sql})`).replace(/^SELECT /, '')} AS "${name.value}"`;
   if (!query) return `SELECT ${declared.map((column) => typed('NULL', column)).join(', ')} WHERE FALSE`;
 
   const { sql, columns } = await run.describe(unit, query);
   if (declared.length > 0) {
-    const positional = storedQuery(sql, columns.map((column, index) => ({ ...column, name: `c${index}` })));
+    const positional = storedQuery(
+      sql,
+      columns.map((column, index) => ({ ...column, name: `c${index}` })),
+    );
     return `SELECT ${declared.map((column, index) => typed(`c${index}`, column)).join(', ')} FROM (${positional})`;
   }
   const names = columns.map(({ name }) => name?.toLowerCase());
   if (names.includes(undefined)) throw new Error('CREATE TABLE columns must be named');
   if (new Set(names).size < names.length) throw new Error('CREATE TABLE has columns with duplicate names');
-  if (names.some((name) => /^_(partition|table_|file_)/.test(name))) throw new Error('Invalid field name: the prefix is reserved');
+  if (names.some((name) => /^_(partition|table_|file_)/.test(name)))
+    throw new Error('Invalid field name: the prefix is reserved');
   return storedQuery(sql, columns);
 }
 
 function checkLayout(run, { partitionBy, clusterBy, query }) {
-  if ((partitionBy || clusterBy.length > 0) && query?.orderBy.length > 0) throw new Error('Result of ORDER BY queries cannot be partitioned or clustered');
+  if ((partitionBy || clusterBy.length > 0) && query?.orderBy.length > 0)
+    throw new Error('Result of ORDER BY queries cannot be partitioned or clustered');
   if (partitionBy && findAll(partitionBy, 'call').some((call) => call.name === 'GENERATE_ARRAY' && run.usesVariable(call))) {
     throw new Error('Partition bounds must be literals');
   }
@@ -54,6 +62,8 @@ async function checkBuckets(run, { partitionBy }, name) {
   const [column, range] = partitionBy.args;
   const [start, end, step] = range.args.map((bound) => Number(run.textOf(bound)));
   if ((end - start) / step > 4000) throw new Error('Too many partitions produced by query, allowed 4000');
-  const { rows } = await run.warehouse.read(`SELECT count(*) FROM ${name} WHERE ${run.textOf(column)} NOT BETWEEN ${start} AND ${end - 1}`);
+  const { rows } = await run.warehouse.read(
+    `SELECT count(*) FROM ${name} WHERE ${run.textOf(column)} NOT BETWEEN ${start} AND ${end - 1}`,
+  );
   if (rows[0] !== '["0"]') throw new Error('Rows fall outside the partition range, whose end is exclusive');
 }

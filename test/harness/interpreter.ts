@@ -40,7 +40,8 @@ class Run {
     try {
       for (const statement of statements) {
         isAtStart &&= statement.kind === 'declare';
-        if (statement.kind === 'declare' && !isAtStart) throw new Error('Variable declarations are allowed only at the start of a block or script');
+        if (statement.kind === 'declare' && !isAtStart)
+          throw new Error('Variable declarations are allowed only at the start of a block or script');
         await this.statement(statement);
       }
     } finally {
@@ -66,7 +67,8 @@ class Run {
   async compound(unit) {
     const { form, bodies, conditions, variables } = unit.statement;
     const holds = async (condition) => (await this.evaluate(unit, condition)).includes("'true'");
-    if (form === 'PROCEDURE') return void this.procedures.set(/PROCEDURE\s+(\S+?)\(/i.exec(this.textOf(unit.statement))[1], { variables, bodies });
+    if (form === 'PROCEDURE')
+      return void this.procedures.set(/PROCEDURE\s+(\S+?)\(/i.exec(this.textOf(unit.statement))[1], { variables, bodies });
     if (form === 'WHILE') while (await holds(conditions[0])) await this.block(bodies[0].statements);
     else if (form === 'IF') await this.block(bodies[(await holds(conditions[0])) ? 0 : 1]?.statements ?? []);
     else if (form !== 'BEGIN') throw new Error(`The harness has no ${form}`);
@@ -98,7 +100,8 @@ class Run {
   }
 
   async transaction(action) {
-    if (this.inTransaction === (action === 'BEGIN')) throw new Error(this.inTransaction ? 'Transactions cannot be nested' : 'No transaction is open');
+    if (this.inTransaction === (action === 'BEGIN'))
+      throw new Error(this.inTransaction ? 'Transactions cannot be nested' : 'No transaction is open');
     if (action !== 'BEGIN') return this.endTransaction(action);
     this.inTransaction = true;
     await this.execute('BEGIN');
@@ -113,7 +116,10 @@ class Run {
   async query(unit) {
     const { sql, columns } = await this.describe(unit, unit.statement.query);
     let unnamed = 0;
-    return this.warehouse.read(sql, columns.map((column) => ({ ...column, name: column.name ?? `f${unnamed++}_` })));
+    return this.warehouse.read(
+      sql,
+      columns.map((column) => ({ ...column, name: column.name ?? `f${unnamed++}_` })),
+    );
   }
 
   async insert(unit) {
@@ -122,8 +128,11 @@ class Run {
     const all = this.warehouse.tables.get(name).columns;
     const filled = columns.length > 0 ? columns.map(({ key }) => all.find((column) => column.name === key)) : all;
     const { sql, columns: given } = await this.describe(unit, query);
-    if (given.length !== filled.length) throw new Error(`Inserted row has wrong column count: ${given.length} for ${filled.length}`);
-    await this.execute(`INSERT INTO ${name} (${filled.map((column) => `"${column.name}"`).join(', ')}) ${storedQuery(sql, filled)}`);
+    if (given.length !== filled.length)
+      throw new Error(`Inserted row has wrong column count: ${given.length} for ${filled.length}`);
+    await this.execute(
+      `INSERT INTO ${name} (${filled.map((column) => `"${column.name}"`).join(', ')}) ${storedQuery(sql, filled)}`,
+    );
   }
 
   /** A query's DuckDB text, with its columns under BigQuery's names. An unnamed one has none. */
@@ -137,7 +146,9 @@ class Run {
 
   /** As a literal that can stand in BigQuery SQL. */
   async evaluate(unit, expression) {
-    const { columns, rows } = await this.warehouse.read(`SELECT CAST(value AS VARCHAR) AS text, value FROM (${this.sql(unit, expression, (sql) => `SELECT ${sql} AS value`)})`);
+    const { columns, rows } = await this.warehouse.read(
+      `SELECT CAST(value AS VARCHAR) AS text, value FROM (${this.sql(unit, expression, (sql) => `SELECT ${sql} AS value`)})`,
+    );
     const [value] = JSON.parse(rows[0]);
     return `CAST(${value === null ? 'NULL' : `'${value.replace(/['\\]/g, '\\$&').replace(/\n/g, ' ')}'`} AS ${columns[1].type.replace(/ WITH.*/, '')})`;
   }

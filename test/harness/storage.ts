@@ -1,14 +1,33 @@
 import { DuckDBTypeId } from '@duckdb/node-api';
 
-const TYPE_NAMES = { BIGINT: 'INT64', INTEGER: 'INT64', HUGEINT: 'INT64', VARCHAR: 'STRING', DOUBLE: 'FLOAT64', BOOLEAN: 'BOOL', BLOB: 'BYTES', '"NULL"': 'INT64' };
+const TYPE_NAMES = {
+  BIGINT: 'INT64',
+  INTEGER: 'INT64',
+  HUGEINT: 'INT64',
+  VARCHAR: 'STRING',
+  DOUBLE: 'FLOAT64',
+  BOOLEAN: 'BOOL',
+  BLOB: 'BYTES',
+  '"NULL"': 'INT64',
+};
 
 /** A DuckDB column in the form of table facts. */
 export function columnFacts(name, type) {
   if (type.typeId === DuckDBTypeId.LIST) return { ...columnFacts(name, type.valueType), repeated: true };
   if (type.typeId === DuckDBTypeId.STRUCT) {
-    return { name, type: 'STRUCT', repeated: false, fields: type.entryNames.map((field, index) => columnFacts(field, type.entryTypes[index])) };
+    return {
+      name,
+      type: 'STRUCT',
+      repeated: false,
+      fields: type.entryNames.map((field, index) => columnFacts(field, type.entryTypes[index])),
+    };
   }
-  return { name, type: type.typeId === DuckDBTypeId.DECIMAL ? 'NUMERIC' : (TYPE_NAMES[String(type)] ?? String(type)), repeated: false, fields: [] };
+  return {
+    name,
+    type: type.typeId === DuckDBTypeId.DECIMAL ? 'NUMERIC' : (TYPE_NAMES[String(type)] ?? String(type)),
+    repeated: false,
+    fields: [],
+  };
 }
 
 /** A value as BigQuery stores or returns it: a NULL array becomes `[]`, and a NULL element is an error. */

@@ -22,24 +22,30 @@ export function translate({ text }, { statement, resolution }, range, { variable
     replace(call, `CAST(TIMESTAMP '${now}' AS ${CLOCK_FUNCTIONS.get(call.name)})`);
   }
   for (const parameter of find('parameter')) replace(parameter, parameters[parameter.name.toLowerCase()]);
-  for (const variable of find('field').filter(({ operand }) => operand.kind === 'system-variable')) replace(variable, variables.get(source(variable)));
+  for (const variable of find('field').filter(({ operand }) => operand.kind === 'system-variable'))
+    replace(variable, variables.get(source(variable)));
   for (const name of find('table-name')) replace(name, tableName(name.parts));
 
   // DuckDB wants WINDOW before QUALIFY, and Polyglot writes it after, so named windows are spelled out.
   for (const { windows } of find('select').filter((select) => select.windows.length > 0)) {
     replace({ start: text.toUpperCase().lastIndexOf('WINDOW', windows[0].name.start), end: windows.at(-1).end }, '');
-    for (const { over } of find('call').filter((call) => call.over?.base)) replace(over, source(windows.find(({ name }) => name.key === over.base.key) ?? over));
+    for (const { over } of find('call').filter((call) => call.over?.base))
+      replace(over, source(windows.find(({ name }) => name.key === over.base.key) ?? over));
   }
 
   for (const scope of resolution.scopes) {
     for (const { node, middle } of scope.joins) {
       // In DuckDB a comma binds more loosely than JOIN.
       if (node.type === 'COMMA') replace({ start: node.start, end: node.start + 1 }, ' CROSS JOIN ');
-      else if (node.type !== 'CROSS' && !node.on && !node.using && scope.inputs[middle].kind === 'array') insert(node.end, ' ON TRUE');
+      else if (node.type !== 'CROSS' && !node.on && !node.using && scope.inputs[middle].kind === 'array')
+        insert(node.end, ' ON TRUE');
     }
     for (const { kind, node } of scope.inputs) {
       if (kind !== 'array' || node.kind !== 'table') continue;
-      edits.splice(edits.findIndex(({ start }) => start === node.name.start), 1);
+      edits.splice(
+        edits.findIndex(({ start }) => start === node.name.start),
+        1,
+      );
       replace(node.name, `UNNEST(${source(node.name)})`);
     }
     // BigQuery puts the columns of USING first.
@@ -66,5 +72,8 @@ export function translate({ text }, { statement, resolution }, range, { variable
 
 /** Without its project, and with a wildcard's `*` dropped: a test creates that table whole. */
 export function tableName(parts) {
-  return parts.slice(-2).map((part) => part.replace(/\W/g, '_')).join('.');
+  return parts
+    .slice(-2)
+    .map((part) => part.replace(/\W/g, '_'))
+    .join('.');
 }

@@ -15,15 +15,21 @@ export class Warehouse {
   /** By DuckDB name, as table facts. */
   tables = new Map();
 
-  constructor(connection) {
+  constructor(instance, connection) {
+    this.instance = instance;
     this.connection = connection;
   }
 
   /** `setUp` is DuckDB SQL that creates tables and views in the dataset `d`. */
-  static async open(setUp = '', settings = {}) {
+  static async open(setUp = '', settings = {}, file = ':memory:') {
     await init();
-    const instance = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false', autoload_known_extensions: 'false', threads: '1', ...settings });
-    const warehouse = new Warehouse(await instance.connect());
+    const instance = await DuckDBInstance.create(file, {
+      autoinstall_known_extensions: 'false',
+      autoload_known_extensions: 'false',
+      threads: '1',
+      ...settings,
+    });
+    const warehouse = new Warehouse(instance, await instance.connect());
     await warehouse.connection.run(MACROS);
     await warehouse.load(setUp);
     return warehouse;
@@ -31,9 +37,12 @@ export class Warehouse {
 
   async load(setUp) {
     if (setUp) await this.connection.run(setUp);
-    const listed = await this.connection.runAndReadAll('SELECT table_schema, table_name, table_type FROM information_schema.tables');
+    const listed = await this.connection.runAndReadAll(
+      'SELECT table_schema, table_name, table_type FROM information_schema.tables',
+    );
     this.tables.clear();
-    for (const [schema, name, type] of listed.getRows()) await this.describe(schema === 'main' ? name : `${schema}.${name}`, type === 'VIEW' ? 'VIEW' : 'TABLE');
+    for (const [schema, name, type] of listed.getRows())
+      await this.describe(schema === 'main' ? name : `${schema}.${name}`, type === 'VIEW' ? 'VIEW' : 'TABLE');
   }
 
   async describe(name, type = 'TABLE') {
@@ -48,7 +57,9 @@ export class Warehouse {
 
   async columnsOf(query) {
     const prepared = await this.connection.prepare(query);
-    const columns = Array.from({ length: prepared.columnCount }, (_, index) => columnFacts(prepared.columnName(index), prepared.columnType(index)));
+    const columns = Array.from({ length: prepared.columnCount }, (_, index) =>
+      columnFacts(prepared.columnName(index), prepared.columnType(index)),
+    );
     prepared.destroySync();
     return columns;
   }

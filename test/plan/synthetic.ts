@@ -10,7 +10,23 @@ export const MINUTE = 60_000;
 const hex = (id) => id.toString(16).toUpperCase().padStart(2, '0');
 
 /** `steps` are lines of `KIND: substep | substep`. Times are from the job's start. */
-export function stage(id, label, { inputs = [], from = 0, to = 1000, slotMs = 1000, rows = [1000, 1000], shuffled = 1000, spilled = 0, compute = [100, 120], workers = 10, steps = [], ...rest } = {}) {
+export function stage(
+  id,
+  label,
+  {
+    inputs = [],
+    from = 0,
+    to = 1000,
+    slotMs = 1000,
+    rows = [1000, 1000],
+    shuffled = 1000,
+    spilled = 0,
+    compute = [100, 120],
+    workers = 10,
+    steps = [],
+    ...rest
+  } = {},
+) {
   const numbers = {
     id,
     startMs: START + from,
@@ -42,19 +58,42 @@ export function repartition(id, source, options = {}) {
   return stage(id, 'Repartition', { inputs: [source], steps: [readStage(source)], ...options });
 }
 
-export function job(stages, { id = 'synthetic_job', sql = 'SELECT 1', elapsedMs = 10_000, error, state = 'DONE', query = {}, statistics = {}, configuration = {} } = {}) {
+export function job(
+  stages,
+  {
+    id = 'synthetic_job',
+    sql = 'SELECT 1',
+    elapsedMs = 10_000,
+    error,
+    state = 'DONE',
+    query = {},
+    statistics = {},
+    configuration = {},
+  } = {},
+) {
   const totalSlotMs = String(stages.reduce((sum, { slotMs }) => sum + Number(slotMs ?? 0), 0));
   return {
     kind: 'bigquery#job',
     jobReference: { projectId: 'example-project', jobId: id, location: 'EU' },
-    configuration: { jobType: 'QUERY', labels: { synthetic: 'true' }, query: { query: sql, useLegacySql: false }, ...configuration },
+    configuration: {
+      jobType: 'QUERY',
+      labels: { synthetic: 'true' },
+      query: { query: sql, useLegacySql: false },
+      ...configuration,
+    },
     status: { state, ...(error && { errorResult: error }) },
     statistics: {
       creationTime: String(START - 100),
       startTime: String(START),
       endTime: String(START + elapsedMs),
       totalSlotMs,
-      query: { statementType: 'SELECT', totalBytesProcessed: String(GIB), totalBytesBilled: String(GIB), ...(stages.length > 0 && { queryPlan: stages }), ...query },
+      query: {
+        statementType: 'SELECT',
+        totalBytesProcessed: String(GIB),
+        totalBytesBilled: String(GIB),
+        ...(stages.length > 0 && { queryPlan: stages }),
+        ...query,
+      },
       ...statistics,
     },
   };
@@ -71,13 +110,33 @@ GROUP BY c.region`;
 
 /** Two tables, a shuffle join with `join`'s figures, and an output. */
 export function joinPlan(join = {}, later = []) {
-  const steps = [readStage(0), readStage(1, '$10, $11'), 'JOIN: INNER HASH JOIN EACH  WITH EACH  ON $1 = $10', ...(join.steps ?? [])];
+  const steps = [
+    readStage(0),
+    readStage(1, '$10, $11'),
+    'JOIN: INNER HASH JOIN EACH  WITH EACH  ON $1 = $10',
+    ...(join.steps ?? []),
+  ];
   return [
-    stage(0, 'Input', { rows: [2e8, 2e8], slotMs: 3 * MINUTE, steps: ['READ: $1:customer_id | FROM example-project.shop.orders'] }),
-    stage(1, 'Input', { rows: [4e7, 4e7], slotMs: 2 * MINUTE, steps: ['READ: $10:id, $11:region | FROM example-project.shop.customers'] }),
+    stage(0, 'Input', {
+      rows: [2e8, 2e8],
+      slotMs: 3 * MINUTE,
+      steps: ['READ: $1:customer_id | FROM example-project.shop.orders'],
+    }),
+    stage(1, 'Input', {
+      rows: [4e7, 4e7],
+      slotMs: 2 * MINUTE,
+      steps: ['READ: $10:id, $11:region | FROM example-project.shop.customers'],
+    }),
     stage(2, 'Join+', { inputs: [0, 1], from: 1000, to: 9000, rows: [2.4e8, 2e8], slotMs: 10 * MINUTE, ...join, steps }),
     ...later,
-    stage(30, 'Output', { inputs: [2, ...later.slice(-1).map(({ id }) => Number(id))], from: 9000, to: 9900, slotMs: 2 * MINUTE, rows: [1000, 10], steps: [readStage(2, '$11')] }),
+    stage(30, 'Output', {
+      inputs: [2, ...later.slice(-1).map(({ id }) => Number(id))],
+      from: 9000,
+      to: 9900,
+      slotMs: 2 * MINUTE,
+      rows: [1000, 10],
+      steps: [readStage(2, '$11')],
+    }),
   ];
 }
 
@@ -87,7 +146,9 @@ export function largePlan(count) {
   const waiting = [];
   while (stages.length < count * 0.33) {
     waiting.push([stages.length]);
-    stages.push(stage(stages.length, 'Input', { steps: [`READ: $${stages.length + 1}:key | FROM example-project.shop.t${stages.length}`] }));
+    stages.push(
+      stage(stages.length, 'Input', { steps: [`READ: $${stages.length + 1}:key | FROM example-project.shop.t${stages.length}`] }),
+    );
   }
   while (stages.length < count) {
     const id = stages.length;
@@ -106,13 +167,30 @@ export function scriptJobs(spills) {
       id: `script_job_${index}`,
       sql: text,
       elapsedMs,
-      statistics: { creationTime: String(START + index), parentJobId: 'synthetic_script', scriptStatistics: { stackFrames: [{ startLine: line, startColumn: 3, text }] } },
+      statistics: {
+        creationTime: String(START + index),
+        parentJobId: 'synthetic_script',
+        scriptStatistics: { stackFrames: [{ startLine: line, startColumn: 3, text }] },
+      },
     });
   const children = [
     child(0, 4, 'CREATE TEMP TABLE staged AS SELECT customer_id FROM shop.orders', [stage(0, 'Output')], 4000),
-    ...spills.map((spilled, index) => child(index + 1, 9, `INSERT INTO shop.totals ${ORDERS_SQL}`, joinPlan({ spilled }), 20_000 + (spilled > 0 ? 50_000 : index * 1000))),
+    ...spills.map((spilled, index) =>
+      child(
+        index + 1,
+        9,
+        `INSERT INTO shop.totals ${ORDERS_SQL}`,
+        joinPlan({ spilled }),
+        20_000 + (spilled > 0 ? 50_000 : index * 1000),
+      ),
+    ),
   ];
   const totalSlotMs = String(children.reduce((sum, { statistics }) => sum + Number(statistics.totalSlotMs), 0));
-  const parent = job([], { id: 'synthetic_script', elapsedMs: 150_000, query: { statementType: 'SCRIPT', totalBytesBilled: String(children.length * GIB) }, statistics: { totalSlotMs, numChildJobs: String(children.length) } });
+  const parent = job([], {
+    id: 'synthetic_script',
+    elapsedMs: 150_000,
+    query: { statementType: 'SCRIPT', totalBytesBilled: String(children.length * GIB) },
+    statistics: { totalSlotMs, numChildJobs: String(children.length) },
+  });
   return [parent, ...children.toReversed()];
 }

@@ -16,17 +16,25 @@ export function generateCase(generate) {
   const { from, inputs, merged } = generateFrom(dice, ctes);
   const block = generateBlock(dice, from, inputs, merged);
   const { sql, destination } = generatePlace(dice, block, ctes);
-  const options = { chunks: pick([2, 3, 1, 5]), facts: chance(50), strategy: pick([undefined, undefined, undefined, 'rows']), destination };
+  const options = {
+    chunks: pick([2, 3, 1, 5]),
+    facts: chance(50),
+    strategy: pick([undefined, undefined, undefined, 'rows']),
+    destination,
+  };
   return { setUp: generateData(dice), sql, options };
 }
 
 function generateData({ int, pick, chance, some }) {
   const number = () => pick([1, 1, 1, 2, 3, 'NULL', 0, -4, 7]);
   const tables = Object.entries(TABLES).map(([table, columns]) => {
-    const row = () => `(${columns.map(number).join(', ')}, ${pick(["'2024-01-03'", "'2024-01-02'", 'NULL', "'2024-01-04'"])}, ${pick(['[1]', '[]', '[2, 1]'])})`;
+    const row = () =>
+      `(${columns.map(number).join(', ')}, ${pick(["'2024-01-03'", "'2024-01-02'", 'NULL', "'2024-01-04'"])}, ${pick(['[1]', '[]', '[2, 1]'])})`;
     const rows = some(chance(8) ? 0 : 3, 9, row).flatMap((values) => (chance(20) ? [values, values] : [values]));
     // One time in five the keys of `c` are floats, which equal the integers and are spelled otherwise.
-    const types = columns.map((column) => `${column} ${table === 'c' && column === 'k' && int(1, 5) === 5 ? 'DOUBLE' : 'BIGINT'}`);
+    const types = columns.map(
+      (column) => `${column} ${table === 'c' && column === 'k' && int(1, 5) === 5 ? 'DOUBLE' : 'BIGINT'}`,
+    );
     const insert = rows.length > 0 ? `INSERT INTO d.${table} VALUES ${rows.join(', ')};` : '';
     return `CREATE OR REPLACE TABLE d.${table} (${types.join(', ')}, day DATE, ${ARRAYS[table]} BIGINT[]); ${insert}`;
   });
@@ -35,7 +43,10 @@ function generateData({ int, pick, chance, some }) {
 
 function generateFrom(dice, ctes) {
   const { int, pick, chance } = dice;
-  const inputs = Array.from({ length: pick([2, 2, 3, 3, 4]) }, (_, index) => ({ table: pick(['a', 'b', 'c']), alias: `t${index}` }));
+  const inputs = Array.from({ length: pick([2, 2, 3, 3, 4]) }, (_, index) => ({
+    table: pick(['a', 'b', 'c']),
+    alias: `t${index}`,
+  }));
   const sourceOf = ({ table, alias }) => {
     const [, own] = TABLES[table];
     const query = pick([
@@ -45,6 +56,7 @@ function generateFrom(dice, ctes) {
       `SELECT * FROM d.${table} WHERE ${own} IS NOT NULL`,
       `SELECT ${TABLES[table].join(', ')}, day, IF(${own} > 1, ${ARRAYS[table]}, NULL) AS ${ARRAYS[table]} FROM d.${table}`,
       `SELECT DISTINCT * FROM d.${table}`,
+      `SELECT ${TABLES[table].join(', ')}, day, IF(${own} IS NULL, NULL, [${own}, 1]) AS ${ARRAYS[table]} FROM d.${table}`,
     ]);
     if (query && chance(50)) ctes.push(`cte_${alias} AS (${query})`);
     return `${!query ? `d.${table}` : ctes.at(-1)?.startsWith(`cte_${alias} `) ? `cte_${alias}` : `(${query})`} AS ${alias}`;
@@ -56,11 +68,25 @@ function generateFrom(dice, ctes) {
   let from = sourceOf(inputs[0]);
   let hasComma = false;
   for (let index = 1; index < inputs.length; index++) {
-    const type = pick(['JOIN', 'LEFT JOIN', 'JOIN', 'LEFT JOIN', ...(merged ? [] : ['CROSS JOIN', ',']), ...(hasComma ? [] : ['RIGHT JOIN', 'FULL JOIN'])]);
+    const type = pick([
+      'JOIN',
+      'LEFT JOIN',
+      'JOIN',
+      'LEFT JOIN',
+      ...(merged ? [] : ['CROSS JOIN', ',']),
+      ...(hasComma ? [] : ['RIGHT JOIN', 'FULL JOIN']),
+    ]);
     hasComma ||= type === ',';
     const [left, right] = [inputs[int(0, index - 1)], inputs[index]];
-    const terms = [generateLink(dice, left, right, type === 'FULL JOIN'), ...dice.some(0, 2, () => generateFilter(dice, pick([left, right]), false))];
-    const condition = merged ? pick([' USING (k)', ' USING (k, day)'].slice(0, inputs.length > 2 ? 1 : 2)) : type === ',' || type === 'CROSS JOIN' ? '' : ` ON ${terms.join(' AND ')}`;
+    const terms = [
+      generateLink(dice, left, right, type === 'FULL JOIN'),
+      ...dice.some(0, 2, () => generateFilter(dice, pick([left, right]), false)),
+    ];
+    const condition = merged
+      ? pick([' USING (k)', ' USING (k, day)'].slice(0, inputs.length > 2 ? 1 : 2))
+      : type === ',' || type === 'CROSS JOIN'
+        ? ''
+        : ` ON ${terms.join(' AND ')}`;
     const mark = index === marked ? '§' : '';
     from += type === ',' ? `, ${mark}${sourceOf(right)}` : ` ${mark}${type} ${sourceOf(right)}${condition}`;
   }
@@ -73,8 +99,18 @@ function column({ pick }, { table, alias }) {
 
 function generateLink(dice, left, right, needsEquality) {
   const [first, second] = [column(dice, left), column(dice, right)];
-  const equalities = [`${left.alias}.k = ${right.alias}.k`, `${right.alias}.day = ${left.alias}.day`, `${first} = ${second}`, `IFNULL(${first}, 0) = ${second} + 1`];
-  return dice.pick([...equalities, ...(needsEquality ? [] : [`${first} < ${second}`, `(${first} = ${second} OR ${left.alias}.k > 2)`, `${first} IS NOT DISTINCT FROM ${second}`])]);
+  const equalities = [
+    `${left.alias}.k = ${right.alias}.k`,
+    `${right.alias}.day = ${left.alias}.day`,
+    `${first} = ${second}`,
+    `IFNULL(${first}, 0) = ${second} + 1`,
+  ];
+  return dice.pick([
+    ...equalities,
+    ...(needsEquality
+      ? []
+      : [`${first} < ${second}`, `(${first} = ${second} OR ${left.alias}.k > 2)`, `${first} IS NOT DISTINCT FROM ${second}`]),
+  ]);
 }
 
 function generateFilter(dice, input, allowsSubquery) {
@@ -106,35 +142,58 @@ function generateFilter(dice, input, allowsSubquery) {
 function generateBlock(dice, from, inputs, merged) {
   const { int, pick, chance, some } = dice;
   const anyColumn = () => (merged && chance(30) ? 'k' : column(dice, pick(inputs)));
-  const value = () => pick([anyColumn, anyColumn, anyColumn, () => `${anyColumn()} + ${anyColumn()}`, () => `IFNULL(${anyColumn()}, 5)`])();
-  const filters = some(0, 2, () => (chance(25) ? generateLink(dice, inputs[0], inputs.at(-1)) : generateFilter(dice, pick(inputs), true)));
+  const value = () =>
+    pick([anyColumn, anyColumn, anyColumn, () => `${anyColumn()} + ${anyColumn()}`, () => `IFNULL(${anyColumn()}, 5)`])();
+  const filters = some(0, 2, () =>
+    chance(25) ? generateLink(dice, inputs[0], inputs.at(-1)) : generateFilter(dice, pick(inputs), true),
+  );
   const rows = `FROM ${from}${filters.length > 0 ? ` WHERE ${filters.join(' AND ')}` : ''}`;
   const values = some(1, 3, value);
-  const select = (items, modifier = '') => `SELECT ${modifier}${items.map((item, index) => `${item} AS o${index}`).join(', ')} ${rows}`;
+  const select = (items, modifier = '') =>
+    `SELECT ${modifier}${items.map((item, index) => `${item} AS o${index}`).join(', ')} ${rows}`;
   const arrayInput = pick(inputs);
   const array = chance(25) ? [`${arrayInput.alias}.${ARRAYS[arrayInput.table]}`] : [];
-  const aggregate = () => pick([`SUM(${value()})`, 'COUNT(*)', `COUNT(${value()})`, `MIN(${value()})`, `MAX(${value()})`, `AVG(${value()})`, `COUNTIF(${value()} > 1)`, `COUNT(DISTINCT ${value()})`]);
+  const aggregate = () =>
+    pick([
+      `SUM(${value()})`,
+      'COUNT(*)',
+      `COUNT(${value()})`,
+      `MIN(${value()})`,
+      `MAX(${value()})`,
+      `AVG(${value()})`,
+      `COUNTIF(${value()} > 1)`,
+      `COUNT(DISTINCT ${value()})`,
+    ]);
   const partition = `PARTITION BY ${anyColumn()}`;
 
   const form = pick(['rows', 'rows', 'distinct', 'grouped', 'grouped', 'total', 'ranked', 'window']);
-  const items = { grouped: [...values, ...some(1, 2, aggregate)], total: some(1, 3, aggregate), window: [...values, `${pick(['SUM', 'COUNT'])}(${value()}) OVER (${partition})`] }[form] ?? values;
+  const items =
+    {
+      grouped: [...values, ...some(1, 2, aggregate)],
+      total: some(1, 3, aggregate),
+      window: [...values, `${pick(['SUM', 'COUNT'])}(${value()}) OVER (${partition})`],
+    }[form] ?? values;
   const hasArray = array.length > 0 && ['rows', 'distinct', 'window'].includes(form);
   let text = select(hasArray ? [...items, ...array] : items, form === 'distinct' ? 'DISTINCT ' : '');
   if (form === 'grouped') {
     text += ` GROUP BY ${pick([values.map((_, index) => index + 1).join(', '), values.join(', '), 'ALL', `ROLLUP (${values.join(', ')})`])}`;
     if (chance(30)) text += ` HAVING COUNT(*) > ${int(0, 2)}`;
   }
-  if (form === 'ranked') text += ` QUALIFY ${pick(['RANK', 'ROW_NUMBER'])}() OVER (${partition} ORDER BY ${values.join(', ')}) ${pick(['= 1', '<= 2', '< 3', '> 1'])}`;
+  if (form === 'ranked')
+    text += ` QUALIFY ${pick(['RANK', 'ROW_NUMBER'])}() OVER (${partition} ORDER BY ${values.join(', ')}) ${pick(['= 1', '<= 2', '< 3', '> 1'])}`;
 
   // Sorting by every column leaves no ties whose order could differ.
   const isSorted = !hasArray && chance(30);
-  const keys = items.map((item, index) => `${pick([`o${index}`, index + 1, form === 'rows' ? item : index + 1])}${pick(['', ' DESC'])}`);
+  const keys = items.map(
+    (item, index) => `${pick([`o${index}`, index + 1, form === 'rows' ? item : index + 1])}${pick(['', ' DESC'])}`,
+  );
   if (isSorted) text += ` ORDER BY ${keys.join(', ')}${pick(['', ' LIMIT 4', ' LIMIT 3 OFFSET 2'])}`;
   return { text, width: items.length, arrayName: hasArray ? `o${items.length}` : undefined };
 }
 
 function generatePlace({ pick }, { text, width, arrayName }, ctes) {
-  const withCtes = (query, more = []) => (ctes.length + more.length > 0 ? `WITH ${[...ctes, ...more].join(', ')} ${query}` : query);
+  const withCtes = (query, more = []) =>
+    ctes.length + more.length > 0 ? `WITH ${[...ctes, ...more].join(', ')} ${query}` : query;
   const outer = pick(['', ' WHERE o0 >= 1', ' WHERE o0 IS NULL', ` WHERE o${width - 1} = 1`]);
   const read = `o0${arrayName ? `, ${pick([`${arrayName} IS NULL`, `ARRAY_LENGTH(${arrayName})`, arrayName])} AS seen` : ''}`;
   return pick([
@@ -146,6 +205,10 @@ function generatePlace({ pick }, { text, width, arrayName }, ctes) {
     { sql: withCtes(`SELECT ${read} FROM joined${outer}`, [`joined AS (${text})`]) },
     { sql: withCtes(`SELECT ${read} FROM (SELECT * FROM (${text}))${outer}`) },
     { sql: withCtes(`SELECT o0 FROM joined${outer} UNION ALL SELECT o0 FROM joined WHERE o0 < 2`, [`joined AS (${text})`]) },
-    { sql: withCtes(`SELECT ${Array(width).fill('1').join(', ')}${arrayName ? ', [1]' : ''} ${pick(['UNION ALL', 'UNION DISTINCT', 'EXCEPT DISTINCT'])} (${text})`) },
+    {
+      sql: withCtes(
+        `SELECT ${Array(width).fill('1').join(', ')}${arrayName ? ', [1]' : ''} ${pick(['UNION ALL', 'UNION DISTINCT', 'EXCEPT DISTINCT'])} (${text})`,
+      ),
+    },
   ]);
 }

@@ -16,14 +16,20 @@ describe('Random joins over hostile data', () => {
     const kinds = new Set();
     await withWarehouse('', (warehouse) => {
       const property = fc.asyncProperty(fc.gen(), async (generate) => {
-        const { setUp, sql, options: { facts, ...options } } = generateCase(generate);
+        const {
+          setUp,
+          sql,
+          options: { facts, ...options },
+        } = generateCase(generate);
         await warehouse.load(setUp);
         const rewritten = await split(sql, { ...options, catalog: facts ? warehouse.catalog : NO_TABLES }).catch((error) => {
           if (!(error instanceof Refusal)) throw error;
         });
         if (!rewritten) return void tally.refused++;
 
-        const original = options.destination ? `CREATE TABLE ${options.destination} AS ${rewritten.original}` : rewritten.original;
+        const original = options.destination
+          ? `CREATE TABLE ${options.destination} AS ${rewritten.original}`
+          : rewritten.original;
         const isOrdered = readScript(original).statements[0].query.orderBy.length > 0;
         try {
           const expected = await outcomeOf(warehouse, original, { isOrdered });
@@ -43,6 +49,16 @@ describe('Random joins over hostile data', () => {
     // Neither refusing nor comparing empty results can pass.
     assert.ok(tally.split >= CASES * 0.8, `only ${tally.split} were split`);
     assert.ok(tally.withRows >= CASES * 0.35, `only ${tally.withRows} gave rows`);
-    assert.deepEqual([...kinds].sort(), ['by hash', 'by lookup', 'by rows', 'distinct', 'general', 'partial', 'rows', 'top-k', 'top-n']);
+    assert.deepEqual([...kinds].sort(), [
+      'by hash',
+      'by lookup',
+      'by rows',
+      'distinct',
+      'general',
+      'partial',
+      'rows',
+      'top-k',
+      'top-n',
+    ]);
   });
 });

@@ -26,12 +26,21 @@ describe('A split gives the same result on DuckDB', () => {
       ['left', `SELECT a.id, b.name ${LEFT}`],
       ['right', 'SELECT a.id, b.name FROM d.a a RIGHT JOIN d.b b ON a.k = b.k'],
       ['full', 'SELECT a.id, b.name FROM d.a a FULL JOIN d.b b ON a.k = b.k'],
-      ['full, on two keys and more', 'SELECT a.id, b.name FROM d.a a FULL JOIN d.b b ON a.k = b.k AND a.day = b.day AND a.x > b.y'],
+      [
+        'full, on two keys and more',
+        'SELECT a.id, b.name FROM d.a a FULL JOIN d.b b ON a.k = b.k AND a.day = b.day AND a.x > b.y',
+      ],
       ['full, on an expression', 'SELECT a.id, b.name FROM d.a a FULL JOIN d.b b ON a.k + 1 = b.k'],
       ['full, in a chain', 'SELECT k, a.id, b.name, c.z FROM d.a a FULL JOIN d.b b USING (k) FULL JOIN d.c c USING (k)'],
-      ['full, in a chain on COALESCE', 'SELECT a.id, b.name, c.z FROM d.a a FULL JOIN d.b b ON a.k = b.k FULL JOIN d.c c ON COALESCE(a.k, b.k) = c.k'],
+      [
+        'full, in a chain on COALESCE',
+        'SELECT a.id, b.name, c.z FROM d.a a FULL JOIN d.b b ON a.k = b.k FULL JOIN d.c c ON COALESCE(a.k, b.k) = c.k',
+      ],
       ['a self-join', 'SELECT a.id, b.id AS other FROM d.a a JOIN d.a b ON ST_DISTANCE(a.x, b.x) <= 2'],
-      ['a self-join with a filter on each side', 'SELECT a.id, b.id AS other FROM d.a a JOIN d.a b ON a.x < b.x WHERE a.id < 9 AND b.id > 20'],
+      [
+        'a self-join with a filter on each side',
+        'SELECT a.id, b.id AS other FROM d.a a JOIN d.a b ON a.x < b.x WHERE a.id < 9 AND b.id > 20',
+      ],
       ['a full self-join', 'SELECT a.id, b.id AS other FROM d.a a FULL JOIN d.a b ON a.k = b.k'],
       ['a chain', `SELECT a.id, b.name, c.z ${NEAR} LEFT JOIN d.c c ON c.k = b.k`],
       ['the last join of a chain', `SELECT a.id, b.name, c.z ${LEFT} §JOIN d.c c ON c.z < a.x`],
@@ -48,10 +57,19 @@ describe('A split gives the same result on DuckDB', () => {
   describe('for each kind of input', () => {
     sameResult([
       ['no aliases', 'SELECT a.id, name FROM d.a JOIN `p-1.d.b` ON a.x < b.y'],
-      ['CTEs', 'WITH u AS (SELECT id, x FROM d.a), idle AS (SELECT 1 AS one), v AS (SELECT * FROM u WHERE id > 3) SELECT v.id, b.name FROM v JOIN d.b b ON v.x < b.y'],
+      [
+        'CTEs',
+        'WITH u AS (SELECT id, x FROM d.a), idle AS (SELECT 1 AS one), v AS (SELECT * FROM u WHERE id > 3) SELECT v.id, b.name FROM v JOIN d.b b ON v.x < b.y',
+      ],
       ['a CTE named like its table', 'WITH a AS (SELECT id, x FROM d.a) SELECT a.id, z FROM a, d.c WHERE x < z'],
-      ['subqueries without aliases', 'SELECT id, z FROM (SELECT id, x FROM d.a) JOIN (SELECT z FROM d.c ORDER BY z LIMIT 5) ON x < z'],
-      ['an array unnested between the tables', 'SELECT a.id, tag, b.name FROM d.a a, UNNEST(a.tags) AS tag JOIN d.b b ON tag < b.y'],
+      [
+        'subqueries without aliases',
+        'SELECT id, z FROM (SELECT id, x FROM d.a) JOIN (SELECT z FROM d.c ORDER BY z LIMIT 5) ON x < z',
+      ],
+      [
+        'an array unnested between the tables',
+        'SELECT a.id, tag, b.name FROM d.a a, UNNEST(a.tags) AS tag JOIN d.b b ON tag < b.y',
+      ],
       ['an array path', 'SELECT a.id, item FROM d.a a JOIN d.b b ON a.x < b.y LEFT JOIN b.items AS item'],
       ['fields of a struct', `SELECT a.address.city, b.name ${NEAR} WHERE a.address.zip > 1`],
       ['an input that gives no column', 'SELECT a.id FROM d.a a CROSS JOIN d.c'],
@@ -79,7 +97,10 @@ describe('A split gives the same result on DuckDB', () => {
   describe('with subqueries in the block', () => {
     sameResult([
       ['scalar', `SELECT a.id, (SELECT MAX(z) FROM d.c) AS top ${NEAR} WHERE a.x > (SELECT MIN(z) FROM d.c)`],
-      ['IN and NOT IN', `SELECT a.id, b.name ${NEAR} WHERE a.k IN (SELECT k FROM d.c) AND b.y NOT IN (SELECT z + 1 FROM d.c WHERE z > 5)`],
+      [
+        'IN and NOT IN',
+        `SELECT a.id, b.name ${NEAR} WHERE a.k IN (SELECT k FROM d.c) AND b.y NOT IN (SELECT z + 1 FROM d.c WHERE z > 5)`,
+      ],
       ['correlated', `SELECT a.id, b.name ${NEAR} WHERE NOT EXISTS (SELECT * FROM d.c c WHERE c.k = a.k AND c.z > 3)`],
       ['correlated, in the select list', `SELECT a.id, (SELECT SUM(c.z) FROM d.c c WHERE c.k = b.k) AS total ${NEAR}`],
       ['correlated through bare names', `SELECT a.id ${NEAR} WHERE EXISTS (SELECT 1 FROM d.c WHERE z = y)`],
@@ -122,7 +143,10 @@ describe('A split gives the same result on DuckDB', () => {
       [
         ['ROW_NUMBER = 1', `SELECT a.id, b.name ${NEAR} QUALIFY ROW_NUMBER() ${window} = 1`],
         ['RANK, with its ties', `SELECT a.id, b.name, RANK() ${window} AS place ${NEAR} QUALIFY place <= 9`],
-        ['a named window', `SELECT a.id, b.name ${NEAR} QUALIFY RANK() OVER w < 4 WINDOW w AS (PARTITION BY b.name ORDER BY a.x)`],
+        [
+          'a named window',
+          `SELECT a.id, b.name ${NEAR} QUALIFY RANK() OVER w < 4 WINDOW w AS (PARTITION BY b.name ORDER BY a.x)`,
+        ],
         ['a filter in the outer query', `SELECT * FROM (SELECT a.id, b.name, ROW_NUMBER() ${window} AS n ${NEAR}) WHERE n <= 2`],
       ],
       'top-k',
@@ -130,7 +154,10 @@ describe('A split gives the same result on DuckDB', () => {
     sameResult(
       [
         ['but not the rows after the top', `SELECT a.id, b.name ${NEAR} QUALIFY RANK() ${window} > 2`],
-        ['nor beside another window', `SELECT a.id, COUNT(*) OVER (PARTITION BY b.name) AS n ${NEAR} QUALIFY RANK() ${window} = 1`],
+        [
+          'nor beside another window',
+          `SELECT a.id, COUNT(*) OVER (PARTITION BY b.name) AS n ${NEAR} QUALIFY RANK() ${window} = 1`,
+        ],
         ['nor as one branch of an OR', `SELECT a.id, b.name ${NEAR} QUALIFY RANK() ${window} = 1 OR a.id = 1`],
       ],
       'general',
@@ -138,17 +165,31 @@ describe('A split gives the same result on DuckDB', () => {
   });
 
   describe('with partial aggregates', () => {
-    const all = 'SUM(b.y) AS s, COUNT(*) AS n, COUNT(b.y) AS c, COUNTIF(b.y > 4) AS i, MIN(b.name) AS lo, MAX(b.day) AS hi, AVG(b.y) AS mean, LOGICAL_AND(b.y > 2) AS every, LOGICAL_OR(b.y > 9) AS one';
+    const all =
+      'SUM(b.y) AS s, COUNT(*) AS n, COUNT(b.y) AS c, COUNTIF(b.y > 4) AS i, MIN(b.name) AS lo, MAX(b.day) AS hi, AVG(b.y) AS mean, LOGICAL_AND(b.y > 2) AS every, LOGICAL_OR(b.y > 9) AS one';
     sameResult(
       [
         ['of every kind', `SELECT a.day, ${all} ${LEFT} GROUP BY a.day`],
         ['with no GROUP BY', `SELECT ${all} ${NEAR}`],
         ['over no rows, as one row', `SELECT SUM(b.y) AS s, COUNT(*) AS n, AVG(b.y) AS mean ${NEAR} WHERE a.id > 99`],
-        ['grouped on a constant over no rows, as none', `SELECT 'all' AS label, COUNT(*) AS n ${NEAR} WHERE a.id > 99 GROUP BY label`, { mayBeEmpty: true }],
-        ['with HAVING, ORDER BY and LIMIT', `SELECT b.name, SUM(a.x) AS total ${NEAR} GROUP BY 1 HAVING COUNT(*) > 30 ORDER BY total DESC, name LIMIT 3`],
-        ['grouped on expressions', `SELECT a.k + 1, MOD(b.y, 3) * 2 AS twice, SUM(a.x) / COUNT(*) ${NEAR} GROUP BY 1, MOD(b.y, 3)`],
+        [
+          'grouped on a constant over no rows, as none',
+          `SELECT 'all' AS label, COUNT(*) AS n ${NEAR} WHERE a.id > 99 GROUP BY label`,
+          { mayBeEmpty: true },
+        ],
+        [
+          'with HAVING, ORDER BY and LIMIT',
+          `SELECT b.name, SUM(a.x) AS total ${NEAR} GROUP BY 1 HAVING COUNT(*) > 30 ORDER BY total DESC, name LIMIT 3`,
+        ],
+        [
+          'grouped on expressions',
+          `SELECT a.k + 1, MOD(b.y, 3) * 2 AS twice, SUM(a.x) / COUNT(*) ${NEAR} GROUP BY 1, MOD(b.y, 3)`,
+        ],
         ['with GROUP BY ALL', `SELECT a.day, b.name AS who, 'x' AS tag, MAX(a.x) AS top ${NEAR} GROUP BY ALL`],
-        ['under a window', `SELECT b.name, RANK() OVER (ORDER BY SUM(a.x)) AS place, SUM(COUNT(*)) OVER () AS every ${NEAR} GROUP BY b.name`],
+        [
+          'under a window',
+          `SELECT b.name, RANK() OVER (ORDER BY SUM(a.x)) AS place, SUM(COUNT(*)) OVER () AS every ${NEAR} GROUP BY b.name`,
+        ],
         ['with no aggregate', `SELECT b.name ${NEAR} GROUP BY b.name`],
         ['grouped on a NULL-extended array', `SELECT b.items, COUNT(*) AS n ${LEFT} GROUP BY b.items`],
         ['averaging integers whose sum overflows', `SELECT AVG(a.x + 9000000000000000000) AS mean ${NEAR}`],
@@ -161,9 +202,15 @@ describe('A split gives the same result on DuckDB', () => {
     sameResult(
       [
         ['COUNT(DISTINCT)', `SELECT b.name, COUNT(DISTINCT a.k) AS n ${NEAR} GROUP BY b.name`],
-        ['ordered aggregates', `SELECT b.name, ARRAY_AGG(a.id ORDER BY a.id) AS ids, STRING_AGG(a.address.city, ',' ORDER BY a.id) AS cities ${NEAR} GROUP BY 1`],
+        [
+          'ordered aggregates',
+          `SELECT b.name, ARRAY_AGG(a.id ORDER BY a.id) AS ids, STRING_AGG(a.address.city, ',' ORDER BY a.id) AS cities ${NEAR} GROUP BY 1`,
+        ],
         ['ROLLUP', `SELECT a.k, b.name, GROUPING(a.k) AS g, SUM(a.x) AS total ${NEAR} GROUP BY ROLLUP (a.k, b.name)`],
-        ['windows', `SELECT a.id, SUM(b.y) OVER (PARTITION BY a.day) AS total, DENSE_RANK() OVER (ORDER BY a.x) AS place ${NEAR}`],
+        [
+          'windows',
+          `SELECT a.id, SUM(b.y) OVER (PARTITION BY a.day) AS total, DENSE_RANK() OVER (ORDER BY a.x) AS place ${NEAR}`,
+        ],
         ['a window beside a star', `SELECT a.*, COUNT(*) OVER (PARTITION BY b.name) AS n ${NEAR}`],
         ['a branch that would fail on other rows', `SELECT IF(a.x >= 0, COUNT(*) OVER (), CAST(b.name AS INT64)) AS n ${NEAR}`],
         ['a count of NULL-extended arrays', `SELECT COUNT(b.items) AS n, COUNT(DISTINCT a.k) AS keys ${LEFT}`],
@@ -174,11 +221,17 @@ describe('A split gives the same result on DuckDB', () => {
 
   describe('by key', () => {
     it('leaves nothing for the end when the groups include the key', async () => {
-      const { plan } = await assertSameOutcome(HOSTILE, `SELECT a.k, COUNT(DISTINCT b.name) AS n ${LEFT} GROUP BY a.k HAVING n < 9`, { facts: true, destination: 'd.result' });
+      const { plan } = await assertSameOutcome(
+        HOSTILE,
+        `SELECT a.k, COUNT(DISTINCT b.name) AS n ${LEFT} GROUP BY a.k HAVING n < 9`,
+        { facts: true, destination: 'd.result' },
+      );
       assert.deepEqual([plan.strategy.buckets, plan.finish.kind, plan.finish.collection], ['hash', 'rows', undefined]);
     });
     it('does the same for windows', async () => {
-      const { plan } = await assertSameOutcome(HOSTILE, `SELECT a.id, COUNT(*) OVER (PARTITION BY b.k) AS n ${KEYED}`, { facts: true });
+      const { plan } = await assertSameOutcome(HOSTILE, `SELECT a.id, COUNT(*) OVER (PARTITION BY b.k) AS n ${KEYED}`, {
+        facts: true,
+      });
       assert.equal(plan.finish.kind, 'rows');
     });
     it('merges at the end when an outer join can make the key NULL', async () => {
@@ -186,7 +239,11 @@ describe('A split gives the same result on DuckDB', () => {
       assert.deepEqual([plan.strategy.buckets, plan.finish.kind], ['hash', 'partial']);
     });
     it('buckets every input that shares the key', async () => {
-      const { plan } = await assertSameOutcome(HOSTILE, 'SELECT a.id, c.z FROM d.a a, d.b b, d.c c WHERE a.k = c.k AND b.k = c.k', { facts: true });
+      const { plan } = await assertSameOutcome(
+        HOSTILE,
+        'SELECT a.id, c.z FROM d.a a, d.b b, d.c c WHERE a.k = c.k AND b.k = c.k',
+        { facts: true },
+      );
       assert.equal(plan.strategy.bucketed.length, 3);
     });
   });
@@ -194,28 +251,59 @@ describe('A split gives the same result on DuckDB', () => {
   describe('in each place', () => {
     sameResult([
       ['a CTE', `WITH pairs AS (SELECT a.id, b.y ${NEAR}) SELECT id, SUM(y) AS total FROM pairs GROUP BY id`],
-      ['a CTE between others', `WITH u AS (SELECT * FROM d.a), pairs AS (SELECT u.id, b.y FROM u JOIN d.b b ON u.x < b.y), v AS (SELECT * FROM pairs) SELECT * FROM v`],
-      ['a CTE whose input is also read later', `WITH u AS (SELECT id, x FROM d.a), pairs AS (SELECT u.id FROM u JOIN d.b b ON u.x < b.y) SELECT id FROM pairs UNION ALL SELECT id FROM u`],
+      [
+        'a CTE between others',
+        `WITH u AS (SELECT * FROM d.a), pairs AS (SELECT u.id, b.y FROM u JOIN d.b b ON u.x < b.y), v AS (SELECT * FROM pairs) SELECT * FROM v`,
+      ],
+      [
+        'a CTE whose input is also read later',
+        `WITH u AS (SELECT id, x FROM d.a), pairs AS (SELECT u.id FROM u JOIN d.b b ON u.x < b.y) SELECT id FROM pairs UNION ALL SELECT id FROM u`,
+      ],
       ['a FROM subquery', `SELECT COUNT(*) AS n FROM (SELECT a.id, b.id, a.x + 1 ${NEAR})`],
       ['a set operand', `SELECT id FROM d.b EXCEPT DISTINCT SELECT a.x ${NEAR}`],
       ['an IN subquery', `SELECT c.z FROM d.c c WHERE c.z IN (SELECT a.x ${NEAR})`],
       ['parentheses with their own LIMIT', `(SELECT a.id ${NEAR}) ORDER BY id LIMIT 9`],
-      ['a MERGE source', `MERGE INTO d.target t USING (SELECT a.id, SUM(b.y) AS total ${NEAR} GROUP BY 1) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT (id, total) VALUES (s.id, s.total)`],
+      [
+        'a MERGE source',
+        `MERGE INTO d.target t USING (SELECT a.id, SUM(b.y) AS total ${NEAR} GROUP BY 1) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT (id, total) VALUES (s.id, s.total)`,
+      ],
       ['CREATE TABLE', `CREATE TABLE d.result AS SELECT a.id, b.name ${NEAR}`],
-      ['CREATE OR REPLACE TABLE with clauses', `CREATE OR REPLACE TABLE d.target PARTITION BY day CLUSTER BY id OPTIONS (description = 'pairs') AS (SELECT a.id, b.day ${NEAR})`],
+      [
+        'CREATE OR REPLACE TABLE with clauses',
+        `CREATE OR REPLACE TABLE d.target PARTITION BY day CLUSTER BY id OPTIONS (description = 'pairs') AS (SELECT a.id, b.day ${NEAR})`,
+      ],
       ['CREATE TABLE with columns', `CREATE TABLE d.result (n FLOAT64, since DATE) AS SELECT a.id + 1, '2024-01-01' ${NEAR}`],
       ['CREATE TABLE of groups', `CREATE TABLE d.result CLUSTER BY name AS SELECT b.name, COUNT(*) AS n ${NEAR} GROUP BY 1`],
       ['CREATE TEMP TABLE', `CREATE TEMP TABLE pairs AS SELECT a.id, b.name ${NEAR}; SELECT * FROM pairs`],
-      ['INSERT', `INSERT INTO d.target (total, id) WITH u AS (SELECT * FROM d.a) SELECT b.id, u.id FROM u JOIN d.b b ON u.x < b.y`],
+      [
+        'INSERT',
+        `INSERT INTO d.target (total, id) WITH u AS (SELECT * FROM d.a) SELECT b.id, u.id FROM u JOIN d.b b ON u.x < b.y`,
+      ],
       ['INSERT of groups', `INSERT d.target SELECT a.id, COUNT(*) ${NEAR} GROUP BY 1`],
       ['a query given a destination', `SELECT a.id, b.name ${NEAR} ORDER BY b.y`, { destination: 'd.result' }],
-      ['the middle of a script', `DECLARE least INT64 DEFAULT 4; SELECT 1; INSERT d.target SELECT a.id, least ${NEAR} WHERE a.x > least; SELECT * FROM d.target`],
+      [
+        'the middle of a script',
+        `DECLARE least INT64 DEFAULT 4; SELECT 1; INSERT d.target SELECT a.id, least ${NEAR} WHERE a.x > least; SELECT * FROM d.target`,
+      ],
       ['a loop', `DECLARE i INT64 DEFAULT 0; WHILE i < 2 DO INSERT d.target SELECT a.id, i ${NEAR}; SET i = i + 1; END WHILE`],
-      ['a procedure', `CREATE PROCEDURE d.fill(least INT64) BEGIN INSERT d.target SELECT a.id, b.y ${NEAR} AND b.y > least; END; CALL d.fill(5)`],
+      [
+        'a procedure',
+        `CREATE PROCEDURE d.fill(least INT64) BEGIN INSERT d.target SELECT a.id, b.y ${NEAR} AND b.y > least; END; CALL d.fill(5)`,
+      ],
       ['SET', `DECLARE n INT64; SET n = (SELECT COUNT(*) ${NEAR}); SELECT n + 0 AS pairs`],
-      ['after a temporary function', `CREATE TEMP FUNCTION twice(n INT64) AS (n * 2); SELECT twice(a.x) AS x ${NEAR} WHERE twice(b.y) > 9`],
-      ['after a transaction', `BEGIN TRANSACTION; DELETE FROM d.target WHERE TRUE; COMMIT TRANSACTION; INSERT d.target SELECT a.id, b.y ${NEAR}`],
-      ['with named parameters', `SELECT a.id, @tag AS tag ${NEAR} WHERE a.day = @day`, { parameters: { tag: "'x'", day: "DATE '2024-01-02'" } }],
+      [
+        'after a temporary function',
+        `CREATE TEMP FUNCTION twice(n INT64) AS (n * 2); SELECT twice(a.x) AS x ${NEAR} WHERE twice(b.y) > 9`,
+      ],
+      [
+        'after a transaction',
+        `BEGIN TRANSACTION; DELETE FROM d.target WHERE TRUE; COMMIT TRANSACTION; INSERT d.target SELECT a.id, b.y ${NEAR}`,
+      ],
+      [
+        'with named parameters',
+        `SELECT a.id, @tag AS tag ${NEAR} WHERE a.day = @day`,
+        { parameters: { tag: "'x'", day: "DATE '2024-01-02'" } },
+      ],
     ]);
   });
 });

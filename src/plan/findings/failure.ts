@@ -17,16 +17,63 @@ interface Cause {
 
 const SHUFFLE = /shuffle/i;
 const CAUSES: Cause[] = [
-  { pattern: SHUFFLE, rule: 'shuffle-failure', title: 'The job ran out of shuffle', nextStep: 'Shuffle less at once: filter and aggregate earlier, or run the query in parts.', yieldsToSplit: true },
-  { pattern: /^timeout|timed? ?out/i, rule: 'timeout-failure', title: 'The job ran out of time', nextStep: 'Cut the work of the stages that were still running, or run the query in parts.', yieldsToSplit: true },
-  { pattern: /^resourcesExceeded.*too (complex|many subqueries)/is, rule: 'resources-failure', title: 'The query is too complex to plan', nextStep: 'Store CTEs and views that are used many times in temporary tables.' },
-  { pattern: /^resourcesExceeded.*(ORDER BY|OVER\(\)|sort)/is, rule: 'resources-failure', title: 'A sort ran out of memory', nextStep: 'Remove the ORDER BY or add a LIMIT, and give each window a PARTITION BY.' },
-  { pattern: /^resourcesExceeded/, rule: 'resources-failure', title: 'The job ran out of resources', nextStep: 'Give each worker less to hold: look for a hot key, a large array or a sort.', yieldsToSplit: true },
-  { pattern: /^billingTierLimitExceeded/, rule: 'resources-failure', title: 'Too much CPU for the bytes read', nextStep: 'Compare fewer pairs of rows, or run the job on a reservation.' },
-  { pattern: /^responseTooLarge/, rule: 'job-failure', title: 'The result is too large', nextStep: 'Write it to a destination table.' },
-  { pattern: /^bytesBilledLimitExceeded/, rule: 'job-failure', title: 'The job would bill more than its limit', nextStep: 'Read fewer columns or partitions, or raise the maximum bytes billed.' },
+  {
+    pattern: SHUFFLE,
+    rule: 'shuffle-failure',
+    title: 'The job ran out of shuffle',
+    nextStep: 'Shuffle less at once: filter and aggregate earlier, or run the query in parts.',
+    yieldsToSplit: true,
+  },
+  {
+    pattern: /^timeout|timed? ?out/i,
+    rule: 'timeout-failure',
+    title: 'The job ran out of time',
+    nextStep: 'Cut the work of the stages that were still running, or run the query in parts.',
+    yieldsToSplit: true,
+  },
+  {
+    pattern: /^resourcesExceeded.*too (complex|many subqueries)/is,
+    rule: 'resources-failure',
+    title: 'The query is too complex to plan',
+    nextStep: 'Store CTEs and views that are used many times in temporary tables.',
+  },
+  {
+    pattern: /^resourcesExceeded.*(ORDER BY|OVER\(\)|sort)/is,
+    rule: 'resources-failure',
+    title: 'A sort ran out of memory',
+    nextStep: 'Remove the ORDER BY or add a LIMIT, and give each window a PARTITION BY.',
+  },
+  {
+    pattern: /^resourcesExceeded/,
+    rule: 'resources-failure',
+    title: 'The job ran out of resources',
+    nextStep: 'Give each worker less to hold: look for a hot key, a large array or a sort.',
+    yieldsToSplit: true,
+  },
+  {
+    pattern: /^billingTierLimitExceeded/,
+    rule: 'resources-failure',
+    title: 'Too much CPU for the bytes read',
+    nextStep: 'Compare fewer pairs of rows, or run the job on a reservation.',
+  },
+  {
+    pattern: /^responseTooLarge/,
+    rule: 'job-failure',
+    title: 'The result is too large',
+    nextStep: 'Write it to a destination table.',
+  },
+  {
+    pattern: /^bytesBilledLimitExceeded/,
+    rule: 'job-failure',
+    title: 'The job would bill more than its limit',
+    nextStep: 'Read fewer columns or partitions, or raise the maximum bytes billed.',
+  },
 ];
-const OTHER: Omit<Cause, 'pattern'> = { rule: 'job-failure', title: 'The job failed', nextStep: "Correct what BigQuery's message names, and run it again." };
+const OTHER: Omit<Cause, 'pattern'> = {
+  rule: 'job-failure',
+  title: 'The job failed',
+  nextStep: "Correct what BigQuery's message names, and run it again.",
+};
 
 export function ranOutOfShuffle({ error }: Job): boolean {
   return error !== undefined && error.reason !== 'invalidQuery' && SHUFFLE.test(error.message);
@@ -36,9 +83,16 @@ export const failure: Check = ({ graph }) => {
   const { error, state } = graph.job;
   if (!error || state !== 'failed') return [];
   // The message of an invalid query quotes the user's SQL, which may hold any word.
-  const cause = error.reason === 'invalidQuery' ? OTHER : (CAUSES.find(({ pattern }) => pattern.test(`${error.reason ?? ''} ${error.message}`)) ?? OTHER);
-  const unfinished = graph.stages.filter((stage) => ['RUNNING', 'FAILED', 'CANCELLED'].includes(stage.status ?? '') && !movesRows(stage));
-  const split = cause.yieldsToSplit ? unfinished.map((stage) => (hasStep(stage, 'JOIN') ? joinToSplit(graph, stage) : undefined)).find(Boolean) : undefined;
+  const cause =
+    error.reason === 'invalidQuery'
+      ? OTHER
+      : (CAUSES.find(({ pattern }) => pattern.test(`${error.reason ?? ''} ${error.message}`)) ?? OTHER);
+  const unfinished = graph.stages.filter(
+    (stage) => ['RUNNING', 'FAILED', 'CANCELLED'].includes(stage.status ?? '') && !movesRows(stage),
+  );
+  const split = cause.yieldsToSplit
+    ? unfinished.map((stage) => (hasStep(stage, 'JOIN') ? joinToSplit(graph, stage) : undefined)).find(Boolean)
+    : undefined;
   const where = unfinished.length > 0 ? `It stopped in ${listed(unfinished.slice(0, 3).map(({ name }) => name))}. ` : '';
   return [
     {

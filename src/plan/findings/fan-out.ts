@@ -17,12 +17,32 @@ export const fanOut: Check = ({ graph }) =>
       const evidence = `${stage.name} turned ${formatCount(stage.rowsRead ?? 0)} rows into ${formatCount(stage.rowsWritten ?? 0)}`;
       const common = { severity: 'warning' as const, stages: [stage] };
       if (growth.cause === 'array') {
-        const lookups = growth.lookupRows === undefined ? 'It joins no other table' : `It joins only a broadcast of ${formatCount(growth.lookupRows)} rows`;
+        const lookups =
+          growth.lookupRows === undefined
+            ? 'It joins no other table'
+            : `It joins only a broadcast of ${formatCount(growth.lookupRows)} rows`;
         const message = `${evidence}. ${lookups}, so the growth is most likely an unnested array.`;
-        return [{ ...common, rule: 'array-fan-out', title: `An unnested array multiplies rows ${times} times`, message, nextStep: 'Filter earlier: drop the rows and the elements that you do not need before the UNNEST.' }];
+        return [
+          {
+            ...common,
+            rule: 'array-fan-out',
+            title: `An unnested array multiplies rows ${times} times`,
+            message,
+            nextStep: 'Filter earlier: drop the rows and the elements that you do not need before the UNNEST.',
+          },
+        ];
       }
       const split = spills || spillsMuch(graph) || graph.job.state === 'failed' ? stage : undefined;
       const nextStep = `If each row should match once, a key is missing or repeated: complete the condition, or aggregate before joining.${split ? ' If the fan-out is meant, split the join.' : ''}`;
-      return [{ ...common, rule: 'join-fan-out', title: `A join multiplies rows ${times} times`, message: `${evidence}.`, nextStep, split }];
+      return [
+        {
+          ...common,
+          rule: 'join-fan-out',
+          title: `A join multiplies rows ${times} times`,
+          message: `${evidence}.`,
+          nextStep,
+          split,
+        },
+      ];
     })
     .slice(0, MOST_REPORTED);

@@ -15,14 +15,34 @@ import { slotContention } from './slot-contention';
 import { spill } from './spill';
 
 /** Where slot time is equal or unknown, findings keep this order: causes before their symptoms. */
-const CHECKS: Check[] = [failure, pipelinedRepartition, fanOut, skew, spill, singleWorker, lateFilter, largeOutput, selectStarInJob, insights, deepPlan, slotContention];
+const CHECKS: Check[] = [
+  failure,
+  pipelinedRepartition,
+  fanOut,
+  skew,
+  spill,
+  singleWorker,
+  lateFilter,
+  largeOutput,
+  selectStarInJob,
+  insights,
+  deepPlan,
+  slotContention,
+];
 
 export function planFindings(plan: Plan): PlanFinding[] {
-  return ranked(CHECKS.flatMap((check) => check(plan)), ({ stages }) => sumOf(stages.map(({ slotMs }) => slotMs)));
+  return ranked(
+    CHECKS.flatMap((check) => check(plan)),
+    ({ stages }) => sumOf(stages.map(({ slotMs }) => slotMs)),
+  );
 }
 
 /** By severity, then by the slot time concerned. More slots come last: they cost money, and avoided work does not. */
-export function ranked<Finding extends Pick<PlanFinding, 'rule' | 'severity'>>(findings: Finding[], slotMsOf: (finding: Finding) => number | undefined): Finding[] {
-  const tier = ({ rule, severity }: Finding): number => (rule === 'slot-contention' ? SEVERITIES.length : SEVERITIES.indexOf(severity));
+export function ranked<Finding extends Pick<PlanFinding, 'rule' | 'severity'>>(
+  findings: Finding[],
+  slotMsOf: (finding: Finding) => number | undefined,
+): Finding[] {
+  const tier = ({ rule, severity }: Finding): number =>
+    rule === 'slot-contention' ? SEVERITIES.length : SEVERITIES.indexOf(severity);
   return findings.toSorted((first, second) => tier(first) - tier(second) || (slotMsOf(second) ?? 0) - (slotMsOf(first) ?? 0));
 }

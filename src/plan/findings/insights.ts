@@ -32,5 +32,7 @@ export const insights: Check = ({ graph }) =>
       },
     ];
     const severity = stage && isCostly(graph, stage) ? 'warning' : 'info';
-    return noted.flatMap((finding): PlanFinding[] => (finding ? [{ rule: 'insight', severity, stages: stage ? [stage] : [], ...finding }] : []));
+    return noted.flatMap((finding): PlanFinding[] =>
+      finding ? [{ rule: 'insight', severity, stages: stage ? [stage] : [], ...finding }] : [],
+    );
   });

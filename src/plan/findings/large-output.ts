@@ -18,7 +18,9 @@ export const largeOutput: Check = ({ graph }) => {
       severity: isStored ? 'info' : 'warning',
       title: `The result has ${formatCount(rowsWritten)} rows`,
       message: `${stage.name} wrote ${formatCount(rowsWritten)} rows${shuffledBytes > 0 ? ` (${formatBytes(shuffledBytes)})` : ''}${isStored ? ' to its table' : ' as a query result'}.`,
-      nextStep: isStored ? 'Write only the partitions that changed, and only the columns that are used.' : 'Filter or aggregate to what a reader needs, or write the rows to a table.',
+      nextStep: isStored
+        ? 'Write only the partitions that changed, and only the columns that are used.'
+        : 'Filter or aggregate to what a reader needs, or write the rows to a table.',
       stages: [stage],
     },
   ];

@@ -21,7 +21,9 @@ export const pipelinedRepartition: Check = ({ graph }) => {
   const split = isHarmful && producer ? joinToSplit(graph, producer) : undefined;
   const count = chains.length > 1 ? ` The plan has ${counted(chains.length, 'such chain')}.` : '';
   const cost = share === undefined ? '' : ` They took ${formatShare(share)} of slot time.`;
-  const cure = split ? `Split the join in ${split.name}, so that each chunk is shuffled once.` : 'Reduce the rows that this stage writes: filter and aggregate earlier.';
+  const cure = split
+    ? `Split the join in ${split.name}, so that each chunk is shuffled once.`
+    : 'Reduce the rows that this stage writes: filter and aggregate earlier.';
   return [
     {
       rule: 'pipelined-repartition',

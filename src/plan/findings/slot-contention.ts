@@ -19,7 +19,12 @@ export const slotContention: Check = ({ graph }) => {
   if (!isLong && flagged.length === 0) return [];
 
   const had = Math.round(meanOf(starved, ({ slots }) => slots));
-  const usable = Math.round(Math.min(meanOf(starved, ({ slots, waiting = 0 }) => slots + waiting), mostUsefulSlots(graph)));
+  const usable = Math.round(
+    Math.min(
+      meanOf(starved, ({ slots, waiting = 0 }) => slots + waiting),
+      mostUsefulSlots(graph),
+    ),
+  );
   const hasFigures = starved.length > 0 && usable > had;
   const reservation = Math.ceil(usable / SLOT_STEP) * SLOT_STEP;
   const holder = job.reservation ? `Letting ${job.reservation} scale to` : 'A reservation of';
@@ -48,5 +53,8 @@ function durationOf(intervals: Interval[]): number {
 }
 
 function meanOf(intervals: Interval[], value: (interval: Interval) => number): number {
-  return (sumOf(intervals.map((interval) => value(interval) * (interval.toMs - interval.fromMs))) ?? 0) / Math.max(1, durationOf(intervals));
+  return (
+    (sumOf(intervals.map((interval) => value(interval) * (interval.toMs - interval.fromMs))) ?? 0) /
+    Math.max(1, durationOf(intervals))
+  );
 }

@@ -19,14 +19,23 @@ export function spillsMuch(graph: Pick<StageGraph, 'stages'>): boolean {
 /** One finding for all spilling stages, led by the worst. */
 export const spill: Check = ({ graph }) => {
   const total = spilledBytesOf(graph) ?? 0;
-  const spilling = rankedBy(graph.stages.filter(({ spilledBytes }) => spilledBytes), ({ spilledBytes }) => spilledBytes);
+  const spilling = rankedBy(
+    graph.stages.filter(({ spilledBytes }) => spilledBytes),
+    ({ spilledBytes }) => spilledBytes,
+  );
   const [worst] = spilling;
   if (!worst || total < WORTH_A_NOTE) return [];
 
   const bytes = worst.spilledBytes ?? 0;
   const split = spillsMuch(graph) ? joinToSplit(graph, worst) : undefined;
-  const others = spilling.length > 1 ? `, ${formatShare(bytes / total)} of the ${formatBytes(total)} that ${counted(spilling.length, 'stage')} spilled` : '';
-  const cure = growthOf(graph, worst)?.cause === 'array' ? 'Filter the rows and the array before unnesting it.' : 'Carry fewer rows and columns into this stage: filter and aggregate earlier.';
+  const others =
+    spilling.length > 1
+      ? `, ${formatShare(bytes / total)} of the ${formatBytes(total)} that ${counted(spilling.length, 'stage')} spilled`
+      : '';
+  const cure =
+    growthOf(graph, worst)?.cause === 'array'
+      ? 'Filter the rows and the array before unnesting it.'
+      : 'Carry fewer rows and columns into this stage: filter and aggregate earlier.';
   return [
     {
       rule: 'spill',

@@ -10,7 +10,9 @@ export function jobFrom(saved: SavedJob): Job {
   const biEngine = query?.biEngineStatistics;
   const biEngineMode = [biEngine?.accelerationMode, biEngine?.biEngineMode].find((mode) => mode && !mode.endsWith('UNSPECIFIED'));
   // On-demand jobs name a stand-in reservation.
-  const reservation = [statistics?.reservationId, statistics?.reservationUsage[0]?.name].find((name) => name && !/^(unreserved|default-pipeline)$/.test(name));
+  const reservation = [statistics?.reservationId, statistics?.reservationUsage[0]?.name].find(
+    (name) => name && !/^(unreserved|default-pipeline)$/.test(name),
+  );
   return {
     id: saved.jobReference?.jobId,
     type: typeOf(saved),
@@ -54,7 +56,7 @@ export function jobFrom(saved: SavedJob): Job {
 /** An export can give an error whose fields are all NULL, which is none. */
 function errorOf({ status, errorResult }: SavedJob): Job['error'] {
   const { reason, message } = status?.errorResult ?? errorResult ?? {};
-  return reason ?? message ? { reason, message: message ?? reason ?? '' } : undefined;
+  return (reason ?? message) ? { reason, message: message ?? reason ?? '' } : undefined;
 }
 
 function typeOf({ configuration, statistics }: SavedJob): string {
@@ -102,13 +104,19 @@ function stageFrom(saved: SavedStage, index: number): Stage {
 function insightsFrom(saved: SavedInsights): Insight[] {
   const nothing = { slotContention: false, insufficientShuffleQuota: false, partitionSkew: false, joins: [] };
   return [
-    ...saved.stagePerformanceStandaloneInsights.map(({ stageId = 0, slotContention, insufficientShuffleQuota, partitionSkew, highCardinalityJoins }) => ({
+    ...saved.stagePerformanceStandaloneInsights.map(
+      ({ stageId = 0, slotContention, insufficientShuffleQuota, partitionSkew, highCardinalityJoins }) => ({
+        stageId,
+        slotContention,
+        insufficientShuffleQuota,
+        partitionSkew: (partitionSkew?.skewSources.length ?? 0) > 0,
+        joins: highCardinalityJoins,
+      }),
+    ),
+    ...saved.stagePerformanceChangeInsights.map(({ stageId = 0, inputDataChange }) => ({
+      ...nothing,
       stageId,
-      slotContention,
-      insufficientShuffleQuota,
-      partitionSkew: (partitionSkew?.skewSources.length ?? 0) > 0,
-      joins: highCardinalityJoins,
+      inputGrowthPercent: inputDataChange?.recordsReadDiffPercentage,
     })),
-    ...saved.stagePerformanceChangeInsights.map(({ stageId = 0, inputDataChange }) => ({ ...nothing, stageId, inputGrowthPercent: inputDataChange?.recordsReadDiffPercentage })),
   ];
 }

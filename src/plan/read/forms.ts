@@ -12,12 +12,18 @@ export function restJobsIn(value: unknown, source: string): Fields[] {
   if (Array.isArray(fields.jobs) || fields.kind === 'bigquery#jobList') return restJobsIn(fields.jobs ?? [], source);
   if (isFields(fields.statistics) || (isFields(fields.jobReference) && (fields.status ?? fields.state))) return [fields];
   if (fields.kind === 'bigquery#queryResponse') return [fromQueryResponse(fields)];
-  if ('jobStages' in fields || ('jobId' in fields && ['creationTime', 'totalSlotMs', 'state', 'query', 'jobType'].some((key) => key in fields))) return [fromRow(fields)];
+  if (
+    'jobStages' in fields ||
+    ('jobId' in fields && ['creationTime', 'totalSlotMs', 'state', 'query', 'jobType'].some((key) => key in fields))
+  )
+    return [fromRow(fields)];
 
   if (isFields(fields.error) && typeof fields.error.message === 'string') {
     throw new InputError(`${source} holds an error from BigQuery's API, not a job: ${fields.error.message}`);
   }
-  throw new InputError(`${source} ${fields.tableReference ? 'describes a table, not a job' : 'is not a BigQuery job'}. ${NOT_A_JOB}`);
+  throw new InputError(
+    `${source} ${fields.tableReference ? 'describes a table, not a job' : 'is not a BigQuery job'}. ${NOT_A_JOB}`,
+  );
 }
 
 /** A row of INFORMATION_SCHEMA.JOBS has the job's statistics as its own columns. */
@@ -28,14 +34,21 @@ function fromRow(row: Fields): Fields {
     jobReference: row,
     status: row,
     configuration: { jobType: row.jobType, query: isQuery ? row : undefined },
-    statistics: { ...row, query: isQuery ? { ...row, queryPlan: row.jobStages, performanceInsights: queryInfo.performanceInsights } : undefined },
+    statistics: {
+      ...row,
+      query: isQuery ? { ...row, queryPlan: row.jobStages, performanceInsights: queryInfo.performanceInsights } : undefined,
+    },
   };
 }
 
 /** The answer of `jobs.query`. For a dry run it has no job id, as a query run without a job has a query id. */
 function fromQueryResponse(response: Fields): Fields {
   const hasRun = (isFields(response.jobReference) && 'jobId' in response.jobReference) || 'queryId' in response;
-  return { jobReference: response.jobReference, configuration: { dryRun: !hasRun, query: {} }, statistics: { ...response, query: response } };
+  return {
+    jobReference: response.jobReference,
+    configuration: { dryRun: !hasRun, query: {} },
+    statistics: { ...response, query: response },
+  };
 }
 
 /** An export writes NULL where the API leaves a field out. */
@@ -43,7 +56,9 @@ function camelCased(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(camelCased);
   if (!isFields(value)) return value;
   const entries = Object.entries(value).filter(([, inner]) => inner !== null);
-  return Object.fromEntries(entries.map(([key, inner]) => [key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()), camelCased(inner)]));
+  return Object.fromEntries(
+    entries.map(([key, inner]) => [key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()), camelCased(inner)]),
+  );
 }
 
 function isFields(value: unknown): value is Fields {

@@ -3,9 +3,13 @@ import { optionalNumber as number } from '../../format/json';
 
 /** The fields of a job, by their names in the REST API. An INFORMATION_SCHEMA row is brought to this form first. */
 
-const list = <Schema extends z.ZodMiniType>(schema: Schema): z.ZodMiniDefault<z.ZodMiniArray<Schema>> => z._default(z.array(schema), []);
+const list = <Schema extends z.ZodMiniType>(schema: Schema): z.ZodMiniDefault<z.ZodMiniArray<Schema>> =>
+  z._default(z.array(schema), []);
 const text = z.optional(z.string());
-const flag = z.pipe(z.optional(z.unknown()), z.transform((value) => value === true || value === 'true'));
+const flag = z.pipe(
+  z.optional(z.unknown()),
+  z.transform((value) => value === true || value === 'true'),
+);
 const time = z.pipe(z.optional(z.union([z.string(), z.number(), z.object({ value: z.string() })])), z.transform(epochMs));
 const table = z.pipe(
   z.object({ projectId: text, datasetId: text, tableId: text }),
@@ -48,7 +52,9 @@ const insights = z.object({
       partitionSkew: z.optional(z.object({ skewSources: list(z.unknown()) })),
     }),
   ),
-  stagePerformanceChangeInsights: list(z.object({ stageId: number, inputDataChange: z.optional(z.object({ recordsReadDiffPercentage: number })) })),
+  stagePerformanceChangeInsights: list(
+    z.object({ stageId: number, inputDataChange: z.optional(z.object({ recordsReadDiffPercentage: number })) }),
+  ),
 });
 
 const queryStatistics = z.object({
@@ -62,9 +68,15 @@ const queryStatistics = z.object({
   queryPlan: list(stage),
   timeline: list(z.object({ elapsedMs: number, totalSlotMs: number, estimatedRunnableUnits: number })),
   performanceInsights: z.optional(insights),
-  biEngineStatistics: z.optional(z.object({ biEngineMode: text, accelerationMode: text, biEngineReasons: list(z.object({ code: text, message: text })) })),
+  biEngineStatistics: z.optional(
+    z.object({ biEngineMode: text, accelerationMode: text, biEngineReasons: list(z.object({ code: text, message: text })) }),
+  ),
   materializedViewStatistics: z.optional(
-    z.object({ materializedView: list(z.object({ tableReference: z.optional(table), chosen: flag, estimatedBytesSaved: number, rejectedReason: text })) }),
+    z.object({
+      materializedView: list(
+        z.object({ tableReference: z.optional(table), chosen: flag, estimatedBytesSaved: number, rejectedReason: text }),
+      ),
+    }),
   ),
 });
 
@@ -94,7 +106,9 @@ export const savedJob = z.object({
       reservationUsage: list(z.object({ name: text })),
       parentJobId: text,
       numChildJobs: number,
-      scriptStatistics: z.optional(z.object({ stackFrames: list(z.object({ startLine: number, startColumn: number, procedureId: text, text })) })),
+      scriptStatistics: z.optional(
+        z.object({ stackFrames: list(z.object({ startLine: number, startColumn: number, procedureId: text, text })) }),
+      ),
       query: z.optional(queryStatistics),
     }),
   ),
@@ -109,7 +123,10 @@ function epochMs(saved: string | number | { value: string } | undefined): number
   const written = String(typeof saved === 'object' ? saved.value : (saved ?? '')).trim();
   const count = Number(written);
   if (written !== '' && Number.isFinite(count)) return count < 1e11 ? count * 1000 : count < 1e14 ? count : count / 1000;
-  const iso = written.replace(/ ?UTC$/, '').replace(' ', 'T').replace(/(:\d\d(?:\.\d+)?[+-]\d\d)$/, '$1:00');
+  const iso = written
+    .replace(/ ?UTC$/, '')
+    .replace(' ', 'T')
+    .replace(/(:\d\d(?:\.\d+)?[+-]\d\d)$/, '$1:00');
   const parsed = Date.parse(/(Z|[+-]\d\d:\d\d)$/.test(iso) ? iso : `${iso}Z`);
   return Number.isNaN(parsed) ? undefined : parsed;
 }

@@ -56,7 +56,9 @@ export class Block {
   }
 
   readsTables(range: Range): boolean {
-    return this.statement.inputsIn(range).some(({ kind, cte, node }) => kind === 'table' || node.kind === 'table-function' || (cte && !contains(range, cte)));
+    return this.statement
+      .inputsIn(range)
+      .some(({ kind, cte, node }) => kind === 'table' || node.kind === 'table-function' || (cte && !contains(range, cte)));
   }
 
   hasRandom(root: Node): boolean {
@@ -83,12 +85,18 @@ export class Block {
     if (subquery.form === 'exists' || !this.readsTables(subquery) || outward.some((use) => inside(use).length === 0)) return;
 
     const terms = [
-      ...findAll(subquery, 'select').flatMap(({ items, where, having }) => [...items, ...termsOf(where, 'AND'), ...termsOf(having, 'AND')]),
+      ...findAll(subquery, 'select').flatMap(({ items, where, having }) => [
+        ...items,
+        ...termsOf(where, 'AND'),
+        ...termsOf(having, 'AND'),
+      ]),
       ...findAll(subquery, 'join').flatMap(({ on }) => termsOf(on, 'AND')),
     ];
     const mayCorrelate = terms.some((term) => {
       const uses = this.statement.usesIn(term).filter(({ kind }) => kind === 'column' || kind === 'row');
-      return uses.some((use) => outward.includes(use)) && new Set(uses.map(({ path }) => this.statement.signatureOf(path))).size > 1;
+      return (
+        uses.some((use) => outward.includes(use)) && new Set(uses.map(({ path }) => this.statement.signatureOf(path))).size > 1
+      );
     });
     if (mayCorrelate) return;
     for (const use of outward) this.narrowed.set(use, { inputs: inside(use), certain: inside(use).length === 1 });

@@ -34,7 +34,8 @@ function definedIn(script: Script): Map<string, CallTraits> {
     if (statement.kind !== 'create-function') continue;
     const calls = statement.body ? findAll(statement.body, 'call') : [];
     const called = calls.map((call) => traitsOfCall(call, script));
-    const readsClock = calls.some(({ name }) => CLOCK_FUNCTIONS.has(name)) || [...resolution.uses.values()].some(({ kind }) => kind === 'clock');
+    const readsClock =
+      calls.some(({ name }) => CLOCK_FUNCTIONS.has(name)) || [...resolution.uses.values()].some(({ kind }) => kind === 'clock');
     const readsTable = resolution.scopes.some(({ inputs }) => inputs.some(({ kind }) => kind === 'table'));
     byName.set(statement.target.parts.join('.').toUpperCase(), {
       aggregates: statement.form === 'aggregate' ? 'yes' : 'no',

@@ -35,7 +35,9 @@ export function equalitiesOf(block: Block, scope: Scope): Equality[] {
   const implied = scope.joins.flatMap((join) =>
     join.using.map(({ name, left, right }): Equality => ({ sides: [columnKeys(left, name), columnKeys(right, name)], join })),
   );
-  return [...implied, ...written].filter(({ sides }) => sides.every((keys) => keys.length > 0 && keys.every(({ input }) => input.scope === scope && input.kind !== 'array')));
+  return [...implied, ...written].filter(({ sides }) =>
+    sides.every((keys) => keys.length > 0 && keys.every(({ input }) => input.scope === scope && input.kind !== 'array')),
+  );
 }
 
 export function columnKeys({ inputs, certain }: Owner, { key, value }: Pick<Name, 'key' | 'value'>): Key[] {

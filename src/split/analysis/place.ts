@@ -16,29 +16,47 @@ export function blockOf(statement: StatementIndex, join: ScopedJoin): Block {
   refuseNeighbours(statement);
   refuseInOpenTransaction(statement);
   if (findAll(statement.node, 'parameter').some(({ name }) => name === undefined)) {
-    refuse('positional-parameter', 'A positional parameter (`?`) cannot be repeated in a script. Use a named one, such as `@day`.');
+    refuse(
+      'positional-parameter',
+      'A positional parameter (`?`) cannot be repeated in a script. Use a named one, such as `@day`.',
+    );
   }
   const encrypted = statement.inputs.find(({ facts }) => facts?.encryptionKey);
   if (encrypted) {
-    refuse('encryption-key', `${statement.nameOf(encrypted)} has a customer-managed encryption key, which a temporary copy would lack.`);
+    refuse(
+      'encryption-key',
+      `${statement.nameOf(encrypted)} has a customer-managed encryption key, which a temporary copy would lack.`,
+    );
   }
 
   const { scope } = join;
   const select = scope.node;
-  if (select.kind === 'query' || select.kind === 'pipe') refuse('pipe-syntax', 'A join in pipe syntax cannot be split. Write it as a `SELECT`.');
-  if (select.kind !== 'select') refuse('statement-kind', 'Only a join in the `FROM` of a `SELECT` can be split. Move it into a subquery.');
-  if (select.privacy) refuse('privacy-clause', `\`WITH ${select.privacy}\` must read its tables directly, so they cannot be staged.`);
+  if (select.kind === 'query' || select.kind === 'pipe')
+    refuse('pipe-syntax', 'A join in pipe syntax cannot be split. Write it as a `SELECT`.');
+  if (select.kind !== 'select')
+    refuse('statement-kind', 'Only a join in the `FROM` of a `SELECT` can be split. Move it into a subquery.');
+  if (select.privacy)
+    refuse('privacy-clause', `\`WITH ${select.privacy}\` must read its tables directly, so they cannot be staged.`);
   if (scope.inputs.some((input) => isChunk(input, statement.resolution))) {
     refuse('already-split', 'This join is already split. Change the chunk size at the top of its script instead.');
   }
-  if (givesNoRows(statement.script, statement.resolution, select)) refuse('no-rows', 'This join is under `LIMIT 0`, so it never runs.');
-  if (scope.joins.some(({ node }) => node.natural)) refuse('natural-join', 'BigQuery has no `NATURAL JOIN`. Name the columns with `USING`.');
+  if (givesNoRows(statement.script, statement.resolution, select))
+    refuse('no-rows', 'This join is under `LIMIT 0`, so it never runs.');
+  if (scope.joins.some(({ node }) => node.natural))
+    refuse('natural-join', 'BigQuery has no `NATURAL JOIN`. Name the columns with `USING`.');
   if ([leftOf(join), rightOf(join)].some((side) => side.every(({ kind }) => kind === 'array'))) {
-    refuse('array-join', 'This join unnests an array (`UNNEST`), which is no input of its own. Choose a join between tables or subqueries.');
+    refuse(
+      'array-join',
+      'This join unnests an array (`UNNEST`), which is no input of its own. Choose a join between tables or subqueries.',
+    );
   }
 
   const byPath = statement.usesIn(select).find(({ path, name }) => path.parts[0] !== name && path.parts[0].key.includes('.'));
-  if (byPath) refuse('ambiguous-name', `${statement.quote(byPath.path)} names its table by a path that the staged copy will not have. Give the table an alias.`);
+  if (byPath)
+    refuse(
+      'ambiguous-name',
+      `${statement.quote(byPath.path)} names its table by a path that the staged copy will not have. Give the table an alias.`,
+    );
 
   const block = new Block(statement, scope, select);
   refuseAncestors(block);
@@ -63,11 +81,17 @@ function refuseStatement(statement: Statement): void {
       return refuse('function-body', 'A function body cannot hold a script. Move the join into a statement of its own.');
     case 'create-table':
       if (!statement.ifNotExists) return;
-      return refuse('if-not-exists', '`IF NOT EXISTS` may skip the query, and a script would run it regardless. Use `CREATE TABLE` or `CREATE OR REPLACE TABLE`.');
+      return refuse(
+        'if-not-exists',
+        '`IF NOT EXISTS` may skip the query, and a script would run it regardless. Use `CREATE TABLE` or `CREATE OR REPLACE TABLE`.',
+      );
     case 'declare':
       return refuse('statement-kind', 'A script cannot stand in a `DECLARE`. Declare the variable, then `SET` it.');
     case 'compound':
-      return refuse('statement-kind', `A script cannot stand in the condition of \`${statement.form}\`. Store the query's result first.`);
+      return refuse(
+        'statement-kind',
+        `A script cannot stand in the condition of \`${statement.form}\`. Store the query's result first.`,
+      );
     case 'command':
       if (statement.verb === 'SET' || statement.verb === 'EXPORT') return;
       return refuse('statement-kind', `A join inside \`${statement.verb}\` cannot be split. Store the query's result first.`);

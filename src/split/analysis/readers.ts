@@ -18,7 +18,13 @@ export interface Outlet {
 }
 
 export function outletOf(statement: StatementIndex, select: Select): Outlet {
-  const outlet: Outlet = { readers: [], isUntraced: false, comparesRows: select.distinct, isLimited: false, rename: (key) => key };
+  const outlet: Outlet = {
+    readers: [],
+    isUntraced: false,
+    comparesRows: select.distinct,
+    isLimited: false,
+    rename: (key) => key,
+  };
   let child: Node = select;
   let isLaterOperand = false;
   for (const parent of statement.ancestorsOf(select)) {

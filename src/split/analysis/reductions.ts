@@ -1,7 +1,7 @@
 import { unparenthesized } from '../../sql/predicates';
 import { contains, textOf } from '../../sql/range';
 import type { Call, Expression, Item, Node, OrderItem, Select, Window } from '../../sql/tree';
-import { findAll, outsideSubqueries, walk } from '../../sql/walk';
+import { findAll, outsideSubqueries } from '../../sql/walk';
 import { traitsOfCall } from './calls';
 import type { StatementIndex } from './statement';
 
@@ -18,24 +18,29 @@ export interface Reductions {
 export function reductionsOf(statement: StatementIndex, select: Select, orderBy: OrderItem[] = []): Reductions {
   const clauses = [...select.items, select.having, select.qualify, ...select.windows, ...orderBy].flatMap((node) => node ?? []);
   const aggregatesOf = (node: Node): string => (node.kind === 'call' ? traitsOfCall(node, statement.script).aggregates : 'no');
-  const calls = clauses.flatMap((clause) => findAll(clause, 'call', (node) => outsideSubqueries(node) && aggregatesOf(node) !== 'yes'));
+  const calls = clauses.flatMap((clause) =>
+    findAll(clause, 'call', (node) => outsideSubqueries(node) && aggregatesOf(node) !== 'yes'),
+  );
   const aggregates = calls.filter((call) => aggregatesOf(call) === 'yes');
   // An aggregate neither holds another nor stands in a grouping key.
   const keys = (select.groupBy?.keys ?? []).map(({ expression }) => itemOfKey(statement, select, expression) ?? expression);
   const inKeys = new Set(keys.flatMap((key) => findAll(key, 'call')).map((call) => statement.signatureOf(call)));
   const maybes = calls.filter(
-    (call) => aggregatesOf(call) === 'maybe' && !aggregates.some((inner) => contains(call, inner)) && !inKeys.has(statement.signatureOf(call)),
+    (call) =>
+      aggregatesOf(call) === 'maybe' &&
+      !aggregates.some((inner) => contains(call, inner)) &&
+      !inKeys.has(statement.signatureOf(call)),
   );
 
   // A query that aggregates without GROUP BY can have no column outside its aggregates.
-  let hasBareColumn = false;
-  for (const item of select.items) {
-    walk(item, (node) => {
-      const use = node.kind === 'path' ? statement.useOf(node) : undefined;
-      hasBareColumn ||= use?.kind === 'column' || use?.kind === 'row' || (node.kind === 'star' && node === item.expression);
-      return outsideSubqueries(node) && aggregatesOf(node) === 'no';
-    });
-  }
+  const isOutsideCalls = (node: Node): boolean => outsideSubqueries(node) && aggregatesOf(node) === 'no';
+  const bareNames = select.items
+    .flatMap((item) => findAll(item, 'path', isOutsideCalls))
+    .map((path) => statement.useOf(path)?.kind);
+  const hasBareColumn =
+    bareNames.includes('column') ||
+    bareNames.includes('row') ||
+    select.items.some(({ expression }) => expression.kind === 'star');
   const surelyGroups = select.groupBy !== undefined || select.having !== undefined || aggregates.length > 0;
   const doubtful = surelyGroups || !hasBareColumn ? maybes : [];
   return { isGrouped: surelyGroups || doubtful.length > 0, aggregates, doubtful, windows: calls.filter(({ over }) => over) };
@@ -54,11 +59,10 @@ export function itemOfKey(statement: StatementIndex, select: Select, key: Expres
 /** The expressions that a plain `GROUP BY` groups on. */
 export function groupKeysOf(statement: StatementIndex, select: Select, { aggregates, windows }: Reductions): Expression[] {
   const { groupBy, items } = select;
-  if (!groupBy?.all) return (groupBy?.keys ?? []).map(({ expression }) => itemOfKey(statement, select, expression)?.expression ?? expression);
+  if (!groupBy?.all)
+    return (groupBy?.keys ?? []).map(({ expression }) => itemOfKey(statement, select, expression)?.expression ?? expression);
   const reducing = [...aggregates, ...windows];
-  return items
-    .filter((item) => !reducing.some((call) => contains(item, call)))
-    .map(({ expression }) => expression);
+  return items.filter((item) => !reducing.some((call) => contains(item, call))).map(({ expression }) => expression);
 }
 
 /** A window's `PARTITION BY`, its own or that of the named window it extends. */

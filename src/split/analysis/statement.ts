@@ -1,7 +1,7 @@
 import { excerpt } from '../../format/figures';
 import type { Token } from '../../sql/lexer';
 import { unparenthesized } from '../../sql/predicates';
-import { contains, textOf, type Range } from '../../sql/range';
+import { contains, firstFrom, startingIn, textOf, type Range } from '../../sql/range';
 import { soleOwner, type Input, type NameUse, type Resolution } from '../../sql/scope/model';
 import type { Script, Unit } from '../../sql/script';
 import type { Expression, Node, Statement } from '../../sql/tree';
@@ -48,9 +48,8 @@ export class StatementIndex {
     return inner.kind === 'path' ? this.resolution.uses.get(inner) : undefined;
   }
 
-  usesIn({ start, end }: Range): NameUse[] {
-    const startOf = (use: NameUse): number => use.path.start;
-    return this.uses.slice(firstFrom(this.uses, start, startOf), firstFrom(this.uses, end, startOf));
+  usesIn(range: Range): NameUse[] {
+    return startingIn(this.uses, range, ({ path }) => path.start);
   }
 
   /** The uses that are, or may be, of this input's columns or row. */
@@ -62,13 +61,13 @@ export class StatementIndex {
     return this.inputs.filter((input) => contains(range, input.node));
   }
 
-  tokensIn({ start, end }: Range): Token[] {
-    return this.script.tokens.slice(this.tokenIndex(start), this.tokenIndex(end));
+  tokensIn(range: Range): Token[] {
+    return startingIn(this.script.tokens, range, ({ start }) => start);
   }
 
   /** The first token at or after an offset, or one some steps from it. */
   tokenAt(offset: number, steps = 0): Range {
-    return this.script.tokens[this.tokenIndex(offset) + steps] ?? { start: offset, end: offset };
+    return this.script.tokens[firstFrom(this.script.tokens, offset, ({ start }) => start) + steps] ?? { start: 0, end: 0 };
   }
 
   /** Equal for expressions that differ only in layout, case or how columns are qualified. */
@@ -98,10 +97,6 @@ export class StatementIndex {
   nameOf(input: Input): string {
     return input.alias ? excerpt(input.alias.value) : this.quote(input.node);
   }
-
-  private tokenIndex(offset: number): number {
-    return firstFrom(this.script.tokens, offset, (token) => token.start);
-  }
 }
 
 /** The field names after the column, as written: those of a JSON value keep their case. */
@@ -111,14 +106,4 @@ export function fieldsOf({ path, name }: NameUse): string[] {
 
 export function columnSignature(input: string, key: string, fields: string[] = []): string {
   return [`#${input}`, key, ...fields].join('.');
-}
-
-function firstFrom<Element>(sorted: Element[], offset: number, startOf: (element: Element) => number): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (startOf(sorted[middle] as Element) < offset) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }

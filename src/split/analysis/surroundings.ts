@@ -6,14 +6,25 @@ import type { StatementIndex } from './statement';
 
 /** System variables that describe the statement before, which a script replaces with several. */
 const AFTER_STATEMENT = /^@@(row_count|last_job_id|current_job_id)$/i;
+const ENCLOSING_TAG = /^(\w|\{%[-+]?\s*(if|elif|else|for|set|end\w+)\b)/;
 
 export function refuseTemplates(statement: StatementIndex): void {
   const { script, node } = statement;
-  const wholeNames = statement.inputs.flatMap((input) => (input.node.kind === 'table' && input.node.name.template === 'whole' ? input.node.name : []));
+  const wholeNames = statement.inputs.flatMap((input) =>
+    input.node.kind === 'table' && input.node.name.template === 'whole' ? input.node.name : [],
+  );
   const holes = statement.tokensIn(node).filter(({ kind }) => kind === 'hole');
-  const hidden = [...holes, ...script.tags.filter((tag) => contains(node, tag))].find((hole) => !wholeNames.some((name) => contains(name, hole)));
+  // A tag beside the statement, such as `{% include %}`, can add to it. One that only encloses it cannot.
+  const beside = { start: statement.tokenAt(node.start, -1).end, end: statement.tokenAt(node.end).start };
+  const tags = script.tags.filter(
+    (tag) => contains(node, tag) || (contains(beside, tag) && !ENCLOSING_TAG.test(textOf(script.text, tag))),
+  );
+  const hidden = [...holes, ...tags].find((hole) => !wholeNames.some((name) => contains(name, hole)));
   if (hidden) {
-    refuse('template', `The template hole ${statement.quote(hidden)} is not a whole table name, so it may hide anything. Split the compiled SQL.`);
+    refuse(
+      'template',
+      `The template hole ${statement.quote(hidden)} is not a whole table name, so it may hide anything. Split the compiled SQL.`,
+    );
   }
   const isModel = [...script.tags, ...script.tokens.filter(({ kind }) => kind === 'hole')].some((piece) =>
     /^config\b|\b(config|ref|source)\s*\(/.test(textOf(script.text, piece)),
@@ -31,13 +42,17 @@ export function refuseNeighbours(statement: StatementIndex): void {
   const previous = script.units[index - 1]?.statement;
   // Without its `;`, the unread text may be the first half of this very statement.
   if (previous?.kind === 'unread' && statement.tokenAt(previous.end).start === node.start) {
-    refuse('unread-statement', `The text just before this statement cannot be read, and no \`;\` ends it: ${previous.problem.message}.`);
+    refuse(
+      'unread-statement',
+      `The text just before this statement cannot be read, and no \`;\` ends it: ${previous.problem.message}.`,
+    );
   }
   const variable = script.units
     .slice(index)
     .flatMap((unit) => findAll(unit.statement, 'system-variable', ({ kind }) => kind !== 'body'))
     .find((found) => AFTER_STATEMENT.test(textOf(script.text, found)));
-  if (variable) refuse('system-variable', `${statement.quote(variable)} would describe the script's last step, and not this statement.`);
+  if (variable)
+    refuse('system-variable', `${statement.quote(variable)} would describe the script's last step, and not this statement.`);
 }
 
 /** A transaction counts as closed only by a `COMMIT` or `ROLLBACK` that runs on every path to the statement. */
@@ -50,12 +65,18 @@ export function refuseInOpenTransaction({ script, unit, node }: StatementIndex):
     const alwaysRuns = ancestors.every(({ form, bodies }) => {
       const body = bodies.find((candidate) => contains(candidate, statement)) ?? statement;
       const isSkippedByHandler = bodies.some((other) => other !== body && contains(other, node));
-      return contains(body, node) || (!isSkippedByHandler && ((begin && contains(body, begin)) || (form === 'BEGIN' && body === bodies[0])));
+      return (
+        contains(body, node) ||
+        (!isSkippedByHandler && ((begin && contains(body, begin)) || (form === 'BEGIN' && body === bodies[0])))
+      );
     });
     if (statement.action === 'BEGIN') open.push(statement);
     else if (alwaysRuns) open.pop();
   }
   if (open.length > 0) {
-    refuse('open-transaction', 'The statement is in an open transaction, where the script cannot create its tables or open its own. Move it before `BEGIN TRANSACTION`.');
+    refuse(
+      'open-transaction',
+      'The statement is in an open transaction, where the script cannot create its tables or open its own. Move it before `BEGIN TRANSACTION`.',
+    );
   }
 }

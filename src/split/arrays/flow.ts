@@ -11,7 +11,6 @@ export class Flow {
   private readonly contexts = new Set<Context>();
   /** Steps are keyed by what they visit, and run in a loop: a chain of CTEs can be very long. */
   private readonly steps = new Map<string, (() => void) | undefined>();
-  private isDropped = false;
   private isSerialized = false;
 
   /** `passedOver` are places known to be safe. */
@@ -29,7 +28,8 @@ export class Flow {
     const siblings = parent && context === 'sensitive' ? alternativesOf(parent) : undefined;
     this.contexts.add(siblings?.some((sibling) => isNoArray(statement, sibling)) ? 'scalar' : context);
     const select = statement.ancestorsOf(node).find(({ kind }) => kind === 'select');
-    if (context === 'output' && parent?.kind === 'item' && select?.kind === 'select') this.fromOutput(select, nameOfItem(parent)?.key);
+    if (context === 'output' && parent?.kind === 'item' && select?.kind === 'select')
+      this.fromOutput(select, nameOfItem(parent)?.key);
     return this;
   }
 
@@ -46,7 +46,6 @@ export class Flow {
         return inputs.includes(input) && ![...except, ...replace.map(({ alias }) => alias)].some((name) => name?.key === key);
       });
       if (isPassedOn && input.scope.node.kind === 'select') this.fromOutput(input.scope.node, key);
-      this.isDropped ||= !isPassedOn && !statement.usesOf(input).some(({ name }) => name.key === key);
     });
   }
 
@@ -66,11 +65,6 @@ export class Flow {
   mustKeepNull(risk: NullArrayRisk): boolean {
     if (risk === 'none' || this.reaches('scalar')) return false;
     return this.reaches('sensitive') || (risk === 'real' && this.reaches('grouping'));
-  }
-
-  /** Whether the value may end anywhere but in the statement's result, which rejects what a table rejects. */
-  isRead(): boolean {
-    return this.reaches('sensitive') || this.reaches('indifferent') || this.isDropped;
   }
 
   /** Whether the value is turned into text with all that is inside it. */

@@ -4,7 +4,8 @@ import type { Block } from '../analysis/block';
 import { outletOf, shapeOfSelect } from '../analysis/readers';
 import { refuse } from '../refusal';
 import { Flow } from './flow';
-import { refuseUnstorable } from './storable';
+import type { Hazard } from './guards';
+import { hazardsOf } from './hazards';
 import { riskAfterJoins } from './values';
 
 /** A column that a later query reads, and that can only have come through a `*` over unknown columns. */
@@ -35,18 +36,23 @@ export function unknownStarColumns(block: Block): UnknownStarColumn[] {
     for (const reader of outletOf(statement, current).readers) {
       for (const { kind, name, owner } of statement.usesOf(reader)) {
         if (kind !== 'column' || columnOf(reader.shape, name.key) || columnOf(shape, name.key)) continue;
-        found.set(name.key, { name, inputs, isPlaced: (owner.certain && isOnlySource) || found.get(name.key)?.isPlaced === true });
+        found.set(name.key, {
+          name,
+          inputs,
+          isPlaced: (owner.certain && isOnlySource) || found.get(name.key)?.isPlaced === true,
+        });
       }
       const next = reader.scope.node;
-      if (next.kind !== 'select' || reached.has(next) || ![...statement.resolution.stars.values()].flat().includes(reader)) continue;
+      if (next.kind !== 'select' || reached.has(next) || ![...statement.resolution.stars.values()].flat().includes(reader))
+        continue;
       reached.set(next, isOnlySource && shapeOfSelect(statement, next).unknownRuns === reader.shape.unknownRuns);
     }
   }
   return [...found.values()];
 }
 
-/** The columns under the block's stars that may be NULL arrays, where later queries could tell those from `[]`. */
-export function starColumnsKeepingNull(block: Block): string[] {
+/** The columns under the block's stars that a table would alter, where later queries could tell. */
+export function starHazards(block: Block): Hazard[] {
   const { statement, select } = block;
   const flowOf = (key: string): Flow => new Flow(statement).fromOutput(select, key);
   const known = starsOf(block).flatMap((star) => {
@@ -54,19 +60,22 @@ export function starColumnsKeepingNull(block: Block): string[] {
     return (statement.resolution.stars.get(star) ?? []).flatMap((input) =>
       input.shape.columns.flatMap(({ name, expressions }) => {
         if (!name || dropped.includes(name.key)) return [];
-        refuseUnstorable(statement, expressions, flowOf(name.key));
-        return flowOf(name.key).mustKeepNull(riskAfterJoins(statement, [input], name.key)) ? name.value : [];
+        const risk = riskAfterJoins(statement, [input], name.key);
+        return hazardsOf(statement, { column: name.value, expressions, risk, flow: flowOf(name.key) });
       }),
     );
   });
   const unknown = unknownStarColumns(block).flatMap(({ name, inputs, isPlaced }) => {
     const risk = inputs.length > 0 ? riskAfterJoins(statement, inputs, name.key) : 'real';
     if (risk !== 'real' || !flowOf(name.key).mustKeepNull(risk)) return [];
-    return isPlaced ? name.value : refuseNullUnderStar(name.value);
+    return isPlaced ? { column: name.value, hasNullElements: false } : refuseNullUnderStar(name.value);
   });
-  return [...new Set([...known, ...unknown])];
+  return [...known, ...unknown];
 }
 
 export function refuseNullUnderStar(name: string): never {
-  return refuse('null-array', `\`${name}\` comes through a \`*\` and may be a NULL array, which a table stores as \`[]\`. Select it by name, or supply table facts.`);
+  return refuse(
+    'null-array',
+    `\`${name}\` comes through a \`*\` and may be a NULL array or hold NULLs, which a table cannot store. Select it by name, or supply table facts.`,
+  );
 }

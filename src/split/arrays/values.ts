@@ -28,7 +28,9 @@ export function riskOfExpression(statement: StatementIndex, expression: Expressi
 
 /** Of a column that is one of these inputs', once the joins of their query are done. */
 export function riskAfterJoins(statement: StatementIndex, inputs: Input[], key: string): NullArrayRisk {
-  const risks = inputs.map((input) => (nullingJoin(input) && !isNoArrayColumn(statement, input, key) ? 'real' : riskOfColumn(statement, input, key)));
+  const risks = inputs.map((input) =>
+    nullingJoin(input) && !isNoArrayColumn(statement, input, key) ? 'real' : riskOfColumn(statement, input, key),
+  );
   return risks.includes('real') ? 'real' : risks.includes('if-view') ? 'if-view' : 'none';
 }
 
@@ -64,8 +66,10 @@ export function isNoArray(statement: StatementIndex, root: Expression): boolean 
     const inner = unparenthesized(expression);
     if (reached.size > MAX_STEPS) return false;
     if (provesNoArray(statement, inner)) return true;
-    const scalarItem = inner.kind === 'subquery' && inner.form === 'scalar' ? statement.resolution.shapes.get(inner.query)?.columns[0] : undefined;
-    for (const next of alternativesOf(inner) ?? scalarItem?.expressions ?? earlierExpressions(statement.useOf(inner))) reached.add(next);
+    const scalarItem =
+      inner.kind === 'subquery' && inner.form === 'scalar' ? statement.resolution.shapes.get(inner.query)?.columns[0] : undefined;
+    for (const next of alternativesOf(inner) ?? scalarItem?.expressions ?? earlierExpressions(statement.useOf(inner)))
+      reached.add(next);
   }
   return false;
 }
@@ -82,7 +86,8 @@ function provesNoArray(statement: StatementIndex, expression: Expression): boole
     case 'path': {
       const use = statement.useOf(expression);
       const input = use?.kind === 'column' ? soleOwner(use.owner) : undefined;
-      if (use?.kind === 'row' || use?.kind === 'clock' || factsOf(expression, statement.resolution)?.repeated === false) return true;
+      if (use?.kind === 'row' || use?.kind === 'clock' || factsOf(expression, statement.resolution)?.repeated === false)
+        return true;
       return use !== undefined && input !== undefined && usedAsScalar(statement, input, use.name.key, fieldsOf(use));
     }
     case 'literal':
@@ -92,7 +97,10 @@ function provesNoArray(statement: StatementIndex, expression: Expression): boole
     case 'call':
       return !GIVES_ARRAY.test(expression.name) && !traitsOfCall(expression, statement.script).isUserDefined;
     case 'subquery':
-      return expression.form === 'exists' || (expression.form === 'scalar' && statement.resolution.shapes.get(expression.query)?.isValueTable === true);
+      return (
+        expression.form === 'exists' ||
+        (expression.form === 'scalar' && statement.resolution.shapes.get(expression.query)?.isValueTable === true)
+      );
     default:
       return !['array', 'field', 'parameter', 'system-variable', 'with-expression'].includes(expression.kind);
   }

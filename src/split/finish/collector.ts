@@ -1,11 +1,10 @@
 import { nameOfItem, unparenthesized } from '../../sql/predicates';
 import type { Expression, Node } from '../../sql/tree';
 import type { Block } from '../analysis/block';
-import { nullFlag, type NullFlag } from '../arrays/flags';
+import type { Hazard } from '../arrays/guards';
 import { Flow } from '../arrays/flow';
 import { starsOf } from '../arrays/star-columns';
-import { refuseUnstorable } from '../arrays/storable';
-import { riskOfExpression } from '../arrays/values';
+import { hazardsOfExpression } from '../arrays/hazards';
 import { nodesOf, quoteName, replacing, type Edit, type Fragment } from '../write/fragment';
 import type { Writer } from '../write/writer';
 import { joinedRows, type Collection } from './finish';
@@ -13,7 +12,7 @@ import { joinedRows, type Collection } from './finish';
 /** Gathers the values that each chunk stores, and the edits that make the block read them back. */
 export class Collector {
   readonly edits: Edit[] = [];
-  readonly flags: NullFlag[] = [];
+  readonly hazards: Hazard[] = [];
   /** The names of the stored values, stars aside. */
   readonly names: string[] = [];
   private readonly items: Fragment[] = [];
@@ -33,9 +32,7 @@ export class Collector {
   store(expression: Expression): string {
     const { statement } = this.block;
     const name = this.nameOf(expression) ?? this.storeNew(expression);
-    const flow = new Flow(statement).fromNode(expression);
-    refuseUnstorable(statement, [expression], flow);
-    if (flow.mustKeepNull(riskOfExpression(statement, expression))) this.keepNull(name);
+    this.hazards.push(...hazardsOfExpression(statement, name, expression, new Flow(statement).fromNode(expression)));
     return name;
   }
 
@@ -48,10 +45,6 @@ export class Collector {
 
   storeStar(star: Fragment): void {
     this.items.push(star);
-  }
-
-  keepNull(name: string): void {
-    if (!this.flags.some(({ column }) => column === name)) this.flags.push(nullFlag(this.writer, name));
   }
 
   nameOf(node: Node): string | undefined {
@@ -70,7 +63,12 @@ export class Collector {
     }
     const name = nameOfItem(item)?.value;
     const quoted = quoteName(column);
-    this.edits.push(replacing(item, name === undefined ? sql`COALESCE(${quoted})` : name === column ? quoted : sql`${quoted} AS ${quoteName(name)}`));
+    this.edits.push(
+      replacing(
+        item,
+        name === undefined ? sql`COALESCE(${quoted})` : name === column ? quoted : sql`${quoted} AS ${quoteName(name)}`,
+      ),
+    );
   }
 
   /** The stored values over the joined rows. */
@@ -84,14 +82,26 @@ export class Collector {
   collection(laterEdits: (edits: Edit[]) => Edit[] = () => []): Collection {
     if (this.items.length === 0) this.storeAs(this.writer.name('row'), ['1']);
     return {
-      flags: this.flags,
-      editsOver: (source, edits) => [...this.edits, ...laterEdits([...edits, ...this.edits]), replacing(joinedRows(this.block), this.writer.sql`FROM ${source}`)],
+      hazards: this.hazards,
+      editsOver: (source, edits) => [
+        ...this.edits,
+        ...laterEdits([...edits, ...this.edits]),
+        replacing(joinedRows(this.block), this.writer.sql`FROM ${source}`),
+      ],
     };
   }
 
   private storeNew(expression: Expression): string {
     const inner = unparenthesized(expression);
-    const hint = inner.kind === 'path' ? inner.parts.slice(-2).map(({ value }) => value).join('_') : inner.kind === 'call' ? inner.name : 'value';
+    const hint =
+      inner.kind === 'path'
+        ? inner.parts
+            .slice(-2)
+            .map(({ value }) => value)
+            .join('_')
+        : inner.kind === 'call'
+          ? inner.name
+          : 'value';
     const name = this.outputNameOf(expression) ?? this.writer.name(hint);
     this.nameBySignature.set(this.identityOf(expression), name);
     if (inner.kind !== 'path' || inner.parts.at(-1)?.value !== name) return this.storeAs(name, [expression]);
@@ -105,8 +115,16 @@ export class Collector {
     const { statement, select, range } = this.block;
     const item = select.items.find((candidate) => unparenthesized(candidate.expression) === unparenthesized(expression));
     const name = item && nameOfItem(item);
-    if (!name || select.groupBy?.hasSets || starsOf(this.block).length > 0 || select.items.some((other) => other !== item && nameOfItem(other)?.key === name.key)) return undefined;
-    const isCaptured = statement.usesIn(range).some((use) => use.name.key === name.key && (use.kind === 'variable' || use.kind === 'clock'));
+    if (
+      !name ||
+      select.groupBy?.hasSets ||
+      starsOf(this.block).length > 0 ||
+      select.items.some((other) => other !== item && nameOfItem(other)?.key === name.key)
+    )
+      return undefined;
+    const isCaptured = statement
+      .usesIn(range)
+      .some((use) => use.name.key === name.key && (use.kind === 'variable' || use.kind === 'clock'));
     return isCaptured || name.key.startsWith('_') ? undefined : name.value;
   }
 

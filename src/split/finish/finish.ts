@@ -1,7 +1,7 @@
 import type { Range } from '../../sql/range';
 import type { Node } from '../../sql/tree';
 import type { Block } from '../analysis/block';
-import type { NullFlag } from '../arrays/flags';
+import type { Hazard } from '../arrays/guards';
 import type { Edit } from '../write/fragment';
 
 /**
@@ -22,12 +22,15 @@ export interface Finish {
 
 /** Chunks gather in a temporary table, and the user's statement runs once over it. */
 export interface Collection {
-  flags: NullFlag[];
+  hazards: Hazard[];
   /** Turns the block into a query over `source`. */
   editsOver: (source: string, edits: Edit[]) => Edit[];
 }
 
 /** From the keyword `FROM` to the end of `WHERE`. */
 export function joinedRows({ statement, select }: Block): Range {
-  return { start: statement.tokenAt(select.from?.start ?? select.end, -1).start, end: (select.where ?? select.from ?? select).end };
+  return {
+    start: statement.tokenAt(select.from?.start ?? select.end, -1).start,
+    end: (select.where ?? select.from ?? select).end,
+  };
 }

@@ -18,7 +18,8 @@ import { limitPerChunk, rankLimitOf } from './top';
 export function liftedFinish(block: Block, reductions: Reductions, namesGoToTable: boolean, writer: Writer): Finish {
   const { select, orderBy } = block;
   const { isGrouped, windows } = reductions;
-  if (isGrouped && starsOf(block).length > 0) refuse('column-names', '`*` in a grouped query hides which columns are grouped. List them.');
+  if (isGrouped && starsOf(block).length > 0)
+    refuse('column-names', '`*` in a grouped query hides which columns are grouped. List them.');
   if (select.groupBy?.hasSets) refuseKeySpelledTwice(block);
   const collector = new Collector(block, writer);
   const stars = storeStars(block, collector, namesGoToTable, writer);
@@ -26,7 +27,9 @@ export function liftedFinish(block: Block, reductions: Reductions, namesGoToTabl
 
   // Under GROUP BY or QUALIFY, an item is computed only for the rows that are left.
   const keepsItems = isGrouped || select.qualify !== undefined;
-  for (const { expression } of select.items.flatMap((item) => (item.expression.kind === 'star' ? item.expression.replace : item))) {
+  for (const { expression } of select.items.flatMap((item) =>
+    item.expression.kind === 'star' ? item.expression.replace : item,
+  )) {
     if (keepsItems) lifter.liftColumns(expression);
     else lifter.liftWhole(expression);
   }
@@ -57,8 +60,14 @@ export function liftedFinish(block: Block, reductions: Reductions, namesGoToTabl
 function refuseKeySpelledTwice({ statement, scope, select }: Block): void {
   const uses = [...select.items, select.groupBy ?? []].flat().flatMap((clause) => statement.usesIn(clause));
   for (const { name } of scope.joins.flatMap(({ using }) => using)) {
-    const spellings = new Set(uses.filter((use) => use.kind === 'column' && use.name.key === name.key).map((use) => use.path.parts[0] === use.name));
-    if (spellings.size > 1) refuse('ambiguous-name', `With grouping sets, write the \`USING\` column ${statement.quote(name)} one way throughout: bare or qualified.`);
+    const spellings = new Set(
+      uses.filter((use) => use.kind === 'column' && use.name.key === name.key).map((use) => use.path.parts[0] === use.name),
+    );
+    if (spellings.size > 1)
+      refuse(
+        'ambiguous-name',
+        `With grouping sets, write the \`USING\` column ${statement.quote(name)} one way throughout: bare or qualified.`,
+      );
   }
 }
 
@@ -68,7 +77,10 @@ function topRows(block: Block, collector: Collector, isDistinct: boolean, writer
   const limit = limitPerChunk(block);
   const keyOf = (key: OrderItem): string | undefined => {
     const item = itemOfKey(statement, select, key.expression);
-    if (!item) return key.expression.kind !== 'literal' && readsOnlyStored(block, key, collector) ? writer.copy(key, collector.edits) : undefined;
+    if (!item)
+      return key.expression.kind !== 'literal' && readsOnlyStored(block, key, collector)
+        ? writer.copy(key, collector.edits)
+        : undefined;
     const name = collector.nameOf(item.expression);
     return name && quoteName(name) + writer.copy({ start: key.expression.end, end: key.end });
   };
@@ -82,7 +94,9 @@ function topRanks(block: Block, reductions: Reductions, collector: Collector, wr
   const rank = rankLimitOf(block, reductions);
   const { windows } = block.select;
   if (!rank || ![rank.call, ...windows].every((node) => readsOnlyStored(block, node, collector))) return undefined;
-  const definitions = windows.map((window) => writer.copy({ start: window.name?.start ?? window.start, end: window.end }, collector.edits));
+  const definitions = windows.map((window) =>
+    writer.copy({ start: window.name?.start ?? window.start, end: window.end }, collector.edits),
+  );
   const qualify = writer.sql`QUALIFY ${writer.copy(rank.call, collector.edits)} ${rank.operator} ${writer.copy(rank.limit)}`;
   return definitions.length > 0 ? writer.sql`${qualify}\nWINDOW ${definitions.join(', ')}` : qualify;
 }

@@ -28,7 +28,10 @@ export class Lifter {
 
   /** Stores the whole value if the loop can compute it, and otherwise the columns in it. */
   liftWhole(expression: Expression): void {
-    const isLiftable = this.isRowLevel(expression) && !coerces(expression) && !['star', 'interval', 'keyword', 'named-argument'].includes(expression.kind);
+    const isLiftable =
+      this.isRowLevel(expression) &&
+      !coerces(expression) &&
+      !['star', 'interval', 'keyword', 'named-argument'].includes(expression.kind);
     if (isLiftable && !this.block.isConstant(expression)) this.collector.replace(expression, this.collector.store(expression));
     else this.liftColumns(expression);
   }
@@ -41,7 +44,8 @@ export class Lifter {
       if (stored) collector.replace(node as Expression, stored);
       else if (node.kind === 'path') this.liftPath(block.statement.useOf(node));
       else if (node.kind === 'subquery') this.liftSubquery(node);
-      else if (node.kind === 'call' && this.reductions.aggregates.includes(node)) this.liftOperands([...node.args, ...node.modifierOperands]);
+      else if (node.kind === 'call' && this.reductions.aggregates.includes(node))
+        this.liftOperands([...node.args, ...node.modifierOperands]);
       else if (node.kind === 'call' && node.over && !this.reductions.isGrouped) this.liftOperands([...node.args, node.over]);
       else if (node.kind === 'window' && !this.reductions.isGrouped) this.liftOperands([...node.partitionBy, ...node.orderBy]);
       else return true;
@@ -61,7 +65,9 @@ export class Lifter {
     if (!use || this.outputNames.includes(use) || this.block.ownerOf(use).inputs.length === 0) return;
     const { path } = use;
     // `GROUP BY a.address` allows `a.address.city`, which must then stay a field of that key.
-    const key = this.isAggregated(path) ? undefined : this.groupKeys.map(unparenthesized).find((candidate) => this.isPrefix(candidate, use));
+    const key = this.isAggregated(path)
+      ? undefined
+      : this.groupKeys.map(unparenthesized).find((candidate) => this.isPrefix(candidate, use));
     const prefixEnd = key?.kind === 'path' ? path.parts[key.parts.length - 1]?.end : undefined;
     if (key && prefixEnd) this.collector.edits.push(replacing({ start: path.start, end: prefixEnd }, this.collector.store(key)));
     else this.collector.replace(path, this.collector.store(path));
@@ -71,15 +77,21 @@ export class Lifter {
     const { block } = this;
     const outward = block.outwardUses(subquery).filter((use) => !use.item && !this.outputNames.includes(use));
     if (outward.length === 0) return;
-    const isPerRow = !this.reductions.isGrouped || this.isAggregated(subquery) || this.groupKeys.some((key) => contains(key, subquery));
+    const isPerRow =
+      !this.reductions.isGrouped || this.isAggregated(subquery) || this.groupKeys.some((key) => contains(key, subquery));
     const seesLocals = block.statement.ancestorsOf(subquery).some(({ kind }) => kind === 'lambda' || kind === 'with-expression');
     if (isPerRow && !seesLocals && this.isRowLevel(subquery) && subquery.form !== 'in') {
       this.collector.replace(subquery, this.collector.store(subquery));
       return;
     }
     for (const use of outward) {
-      const isPlaced = block.ownerOf(use).inputs.every(({ scope }) => scope === block.scope) && block.statement.parentOf(use.path);
-      if (!isPlaced) refuse('ambiguous-name', `It is unclear whether ${block.statement.quote(use.path)} is the subquery's or the join's. Qualify it, use \`UNNEST\` for an array, or supply table facts.`);
+      const isPlaced =
+        block.ownerOf(use).inputs.every(({ scope }) => scope === block.scope) && block.statement.parentOf(use.path);
+      if (!isPlaced)
+        refuse(
+          'ambiguous-name',
+          `It is unclear whether ${block.statement.quote(use.path)} is the subquery's or the join's. Qualify it, use \`UNNEST\` for an array, or supply table facts.`,
+        );
       this.liftPath(use);
     }
   }
@@ -94,6 +106,10 @@ export class Lifter {
   }
 
   private isPrefix(key: Expression, { path }: NameUse): boolean {
-    return key.kind === 'path' && key.parts.length < path.parts.length && key.parts.every((part, index) => part.key === path.parts[index]?.key);
+    return (
+      key.kind === 'path' &&
+      key.parts.length < path.parts.length &&
+      key.parts.every((part, index) => part.key === path.parts[index]?.key)
+    );
   }
 }

@@ -35,7 +35,7 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
   const collector = new Collector(block, writer);
   for (const key of keys) {
     const name = collector.store(key);
-    if (riskOfExpression(statement, key) === 'real') collector.keepNull(name);
+    if (riskOfExpression(statement, key) === 'real') collector.hazards.push({ column: name, hasNullElements: false });
   }
   const keyNames = [...collector.names];
   for (const node of occurrences) collector.replace(node, collector.store(node));
@@ -65,7 +65,9 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
 
 function canMerge(block: Block, call: Call): boolean {
   const isMergeable = call.name in MERGED_BY || (call.name === 'AVG' && !block.hasRandom(call));
-  return isMergeable && call.modifiers.length === 0 && call.args.length === 1 && !block.statement.usesIn(call).some(({ item }) => item);
+  return (
+    isMergeable && call.modifiers.length === 0 && call.args.length === 1 && !block.statement.usesIn(call).some(({ item }) => item)
+  );
 }
 
 /** Where the keys stand outside aggregates. Nothing, if a column stands there in some other form. */

@@ -25,7 +25,10 @@ export function storeAsRows(block: Block, collector: Collector, writer: Writer):
       const texts = runs.map(({ column, merged, except, replace }) => {
         const replacements = replace.map((item) => writer.copy(item, edits)).join(', ');
         if (merged) return replacements || sql`${column} AS ${quoteName(merged.value)}`;
-        return `${column}.*${exceptList(writer, except.map(({ value }) => value))}${replacements && sql` REPLACE (${replacements})`}`;
+        return `${column}.*${exceptList(
+          writer,
+          except.map(({ value }) => value),
+        )}${replacements && sql` REPLACE (${replacements})`}`;
       });
       return replacing(star, texts.join(', '));
     };
@@ -49,24 +52,33 @@ function runsOf(block: Block, star: Star): Run[] {
     const has = (run: Run, test: (held: Input) => boolean): boolean =>
       run.input ? test(run.input) && !run.except.some(({ key }) => key === name.key) : run.merged?.key === name.key;
     const sure = runs.filter((run) => has(run, (held) => surelyHas(block, held, name.key)));
-    const possible = runs.filter((run) => has(run, ({ shape }) => shape.unknownRuns > 0 || columnOf(shape, name.key) !== undefined));
+    const possible = runs.filter((run) =>
+      has(run, ({ shape }) => shape.unknownRuns > 0 || columnOf(shape, name.key) !== undefined),
+    );
     return possible.length === 1 || possible.length === sure.length ? possible : refuseUnplaced(name);
   };
   for (const name of star.except) for (const run of holdersOf(name)) run.except.push(name);
   for (const item of star.replace) if (item.alias) for (const run of holdersOf(item.alias)) run.replace.push(item);
-  return runs.filter(({ input: held, except }) => (held ? held.shape.unknownRuns > 0 || held.shape.columns.length > except.length : except.length === 0));
+  return runs.filter(({ input: held, except }) =>
+    held ? held.shape.unknownRuns > 0 || held.shape.columns.length > except.length : except.length === 0,
+  );
 }
 
 function runsOfFrom({ scope, statement }: Block): Run[] {
   const array = scope.inputs.find(({ kind }) => kind === 'array');
-  if (array) refuse('column-names', `\`*\` over ${statement.quote(array.node)} and its neighbours may repeat a column name. List the columns.`);
+  if (array)
+    refuse(
+      'column-names',
+      `\`*\` over ${statement.quote(array.node)} and its neighbours may repeat a column name. List the columns.`,
+    );
   const sides = new Map(scope.inputs.map((input): [number, Run[]] => [input.index, [{ input, except: [], replace: [] }]]));
   for (const { start, middle, using } of scope.joins) {
     const both = [start, middle].map((index) => sides.get(index) ?? []);
     for (const { name, left, right } of using) {
       [left, right].forEach((owner, side) => {
         const runs = both[side] ?? [];
-        const holder = runs.find(({ merged }) => merged?.key === name.key) ?? runs.find(({ input }) => input && input === soleOwner(owner));
+        const holder =
+          runs.find(({ merged }) => merged?.key === name.key) ?? runs.find(({ input }) => input && input === soleOwner(owner));
         if (!holder) refuseUnplaced(name);
         if (holder.merged) runs.splice(runs.indexOf(holder), 1);
         else holder.except.push(name);
@@ -79,5 +91,8 @@ function runsOfFrom({ scope, statement }: Block): Run[] {
 }
 
 function refuseUnplaced({ value }: Name): never {
-  return refuse('column-names', `\`*\` may repeat a column name, and it is unclear which input has \`${value}\`. List the columns, name a destination, or supply table facts.`);
+  return refuse(
+    'column-names',
+    `\`*\` may repeat a column name, and it is unclear which input has \`${value}\`. List the columns, name a destination, or supply table facts.`,
+  );
 }

@@ -3,7 +3,7 @@ import { columnOf, soleOwner, type Input, type NameUse } from '../../sql/scope/m
 import { shapeOfItems } from '../../sql/scope/shapes';
 import type { Star } from '../../sql/tree';
 import type { Block } from '../analysis/block';
-import { refuseNullUnderStar, starColumnsKeepingNull, starredInputs, starsOf } from '../arrays/star-columns';
+import { refuseNullUnderStar, starHazards, starredInputs, starsOf } from '../arrays/star-columns';
 import { refuse } from '../refusal';
 import { quoteName, replacing, type Edit } from '../write/fragment';
 import type { Writer } from '../write/writer';
@@ -31,19 +31,32 @@ export function storeStars(block: Block, collector: Collector, namesGoToTable: b
   const shape = shapeOfItems(items, scope, statement.resolution);
   const isOneTable = stars.length === 1 && first.qualifier !== undefined && shape.unknownRuns === 1;
   const isFlat = items.length === stars.length && (namesGoToTable || isOneTable || hasDistinctNames(shape));
-  const flagged = starColumnsKeepingNull(block);
+  const hazards = starHazards(block);
   const outputNames = outputNamesOf(block, collector, isFlat);
   const replacements = stars.flatMap(({ replace }) => replace);
   if (!isFlat) {
-    if (flagged[0]) refuseNullUnderStar(flagged[0]);
-    return { outputNames, areExact: stars.every(({ except }) => except.length === 0) && replacements.length === 0, finalEdits: storeAsRows(block, collector, writer) };
+    if (hazards[0]) refuseNullUnderStar(hazards[0].column);
+    return {
+      outputNames,
+      areExact: stars.every(({ except }) => except.length === 0) && replacements.length === 0,
+      finalEdits: storeAsRows(block, collector, writer),
+    };
   }
 
   const { sql } = writer;
-  for (const star of stars) collector.storeStar([...(star.qualifier ? [star.qualifier, '.'] : []), '*', exceptList(writer, star.except.map(({ value }) => value))]);
-  for (const name of flagged) collector.keepNull(name);
+  for (const star of stars)
+    collector.storeStar([
+      ...(star.qualifier ? [star.qualifier, '.'] : []),
+      '*',
+      exceptList(
+        writer,
+        star.except.map(({ value }) => value),
+      ),
+    ]);
+  collector.hazards.push(...hazards);
   const finalEdits = (edits: Edit[]): Edit[] => {
-    const replace = replacements.length > 0 ? sql` REPLACE (${replacements.map((item) => writer.copy(item, edits)).join(', ')})` : '';
+    const replace =
+      replacements.length > 0 ? sql` REPLACE (${replacements.map((item) => writer.copy(item, edits)).join(', ')})` : '';
     return [replacing(range, `*${exceptList(writer, collector.names)}${replace}`)];
   };
   return { outputNames, areExact: replacements.length === 0, finalEdits };
@@ -55,7 +68,9 @@ export function exceptList({ sql }: Writer, names: string[]): string {
 
 /** Whether an input is known to have a column, by its shape or because the statement says `input.column`. */
 export function surelyHas({ statement }: Block, input: Input, key: string): boolean {
-  const isWritten = statement.usesOf(input).some(({ kind, name, path }) => kind === 'column' && name.key === key && path.parts[0] !== name);
+  const isWritten = statement
+    .usesOf(input)
+    .some(({ kind, name, path }) => kind === 'column' && name.key === key && path.parts[0] !== name);
   return isWritten || columnOf(input.shape, key) !== undefined;
 }
 
@@ -63,7 +78,8 @@ export function surelyHas({ statement }: Block, input: Input, key: string): bool
 function outputNamesOf(block: Block, collector: Collector, isFlat: boolean): NameUse[] {
   const { statement, select, scope, orderBy } = block;
   const starred = starredInputs(block);
-  const isDropped = (star: Star, key: string): boolean => [...star.except, ...star.replace.map(({ alias }) => alias)].some((name) => name?.key === key);
+  const isDropped = (star: Star, key: string): boolean =>
+    [...star.except, ...star.replace.map(({ alias }) => alias)].some((name) => name?.key === key);
   const uses = [...orderBy, select.qualify ?? []].flat().flatMap((clause) => block.outwardUses(clause));
   return uses.filter((use) => {
     const { key, value } = use.name;
@@ -71,13 +87,20 @@ function outputNamesOf(block: Block, collector: Collector, isFlat: boolean): Nam
     const holders = scope.inputs.filter((input) => input.shape.unknownRuns > 0 || columnOf(input.shape, key));
     const isQualified = use.path.parts[0] !== use.name;
     const owner = soleOwner(use.owner);
-    const isInOutput = !starsOf(block).some((star) => isDropped(star, key)) && (isQualified ? starred.some((input) => input === owner) : holders.some((input) => starred.includes(input)));
+    const isInOutput =
+      !starsOf(block).some((star) => isDropped(star, key)) &&
+      (isQualified ? starred.some((input) => input === owner) : holders.some((input) => starred.includes(input)));
     const needsOutput = select.distinct && orderBy.some((clause) => contains(clause, use.path));
     if (!isInOutput || (isQualified && !needsOutput)) return false;
 
-    const isSure = holders.every((input) => starred.includes(input)) || isQualified || starred.some((input) => surelyHas(block, input, key));
+    const isSure =
+      holders.every((input) => starred.includes(input)) || isQualified || starred.some((input) => surelyHas(block, input, key));
     if (!isFlat && !needsOutput && holders.every((input) => starred.includes(input))) return false;
-    if (!isSure || !isFlat) refuse('ambiguous-name', `${statement.quote(use.path)} may or may not be a column under \`*\`. Qualify it or list the columns.`);
+    if (!isSure || !isFlat)
+      refuse(
+        'ambiguous-name',
+        `${statement.quote(use.path)} may or may not be a column under \`*\`. Qualify it or list the columns.`,
+      );
     if (isQualified) collector.edits.push(replacing({ start: use.path.start, end: use.name.end }, quoteName(value)));
     return true;
   });

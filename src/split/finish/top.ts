@@ -25,7 +25,8 @@ export function rankLimitOf(block: Block, { windows, isGrouped }: Reductions): R
   const { statement, select } = block;
   const [call] = windows;
   if (!call || isGrouped || !['ROW_NUMBER', 'RANK'].includes(call.name)) return undefined;
-  const isRank = (node: Expression): boolean => statement.signatureOf(statement.useOf(node)?.item?.expression ?? node) === statement.signatureOf(call);
+  const isRank = (node: Expression): boolean =>
+    statement.signatureOf(statement.useOf(node)?.item?.expression ?? node) === statement.signatureOf(call);
   if (!windows.every(isRank) || [call, ...select.windows].some((node) => block.hasRandom(node))) return undefined;
 
   const rankNames = select.items.filter(({ expression }) => isRank(expression)).map((item) => nameOfItem(item)?.key);

@@ -4,11 +4,10 @@ import type { Expression, Item } from '../../sql/tree';
 import type { Block } from '../analysis/block';
 import { isWholeQuery } from '../analysis/place';
 import { shapeOfSelect } from '../analysis/readers';
-import { nullFlag } from '../arrays/flags';
+
 import { Flow } from '../arrays/flow';
-import { starColumnsKeepingNull, starsOf } from '../arrays/star-columns';
-import { refuseUnstorable } from '../arrays/storable';
-import { riskOfExpression } from '../arrays/values';
+import { starHazards, starsOf } from '../arrays/star-columns';
+import { hazardsOfExpression } from '../arrays/hazards';
 import { namingProblem } from '../stage/columns';
 import { quoteName, replacing } from '../write/fragment';
 import type { Writer } from '../write/writer';
@@ -30,26 +29,30 @@ export function verbatimFinish(block: Block, namesGoToTable: boolean, writer: Wr
   const items = select.items.flatMap((item) => (item.expression.kind === 'star' ? item.expression.replace : item));
   const literals = items.filter(({ expression }) => coerces(expression));
   const isPlainLiteral = ({ expression }: Item): boolean => expression.kind === 'literal' || expression.kind === 'parameter';
-  const ordersByOutput = orderBy.every(({ expression }) => expression.kind === 'literal' || statement.useOf(expression)?.kind === 'alias');
-  if (!hasStorableNames || !ordersByOutput || (literals.length > 0 && (hasStar || !literals.every(isPlainLiteral)))) return undefined;
+  const ordersByOutput = orderBy.every(
+    ({ expression }) => expression.kind === 'literal' || statement.useOf(expression)?.kind === 'alias',
+  );
+  if (!hasStorableNames || !ordersByOutput || (literals.length > 0 && (hasStar || !literals.every(isPlainLiteral))))
+    return undefined;
 
-  const flagged = items.flatMap((item) => {
-    const name = nameOfItem(item);
-    const flow = new Flow(statement).fromOutput(select, name?.key);
-    if (!name || literals.includes(item)) return [];
-    refuseUnstorable(statement, [item.expression], flow);
-    return flow.mustKeepNull(riskOfExpression(statement, item.expression)) ? name.value : [];
+  const hazards = items.flatMap((item) => {
+    const name = literals.includes(item) ? undefined : nameOfItem(item);
+    return name
+      ? hazardsOfExpression(statement, name.value, item.expression, new Flow(statement).fromOutput(select, name.key))
+      : [];
   });
   const chunkLimit = limitPerChunk(block);
   const sortedRange = { start: select.start, end: (orderBy.at(-1) ?? select).end };
   return {
     kind: chunkLimit ? 'top-n' : select.distinct ? 'distinct' : 'rows',
     loopNodes: [select],
-    writeChunk: (edits) => (chunkLimit ? sql`${writer.copy(sortedRange, edits)}\nLIMIT ${chunkLimit}` : writer.copy(select, edits)),
+    writeChunk: (edits) =>
+      chunkLimit ? sql`${writer.copy(sortedRange, edits)}\nLIMIT ${chunkLimit}` : writer.copy(select, edits),
     collection: {
-      flags: [...flagged, ...starColumnsKeepingNull(block)].map((name) => nullFlag(writer, name)),
+      hazards: [...hazards, ...starHazards(block)],
       editsOver(source, edits) {
-        const column = (item: Item): string => (literals.includes(item) ? writer.copy(item, edits) : quoteName(nameOfItem(item)?.value ?? ''));
+        const column = (item: Item): string =>
+          literals.includes(item) ? writer.copy(item, edits) : quoteName(nameOfItem(item)?.value ?? '');
         const list = writer.selectList(select.distinct ? sql`SELECT DISTINCT` : sql`SELECT`, hasStar ? ['*'] : items.map(column));
         return [replacing(select, sql`${list}\nFROM ${source}`)];
       },

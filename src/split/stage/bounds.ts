@@ -4,6 +4,7 @@ import type { NameUse } from '../../sql/scope/model';
 import type { Expression } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import { traitsOfCall } from '../analysis/calls';
+import { comparedOperands, COMPARISONS } from '../analysis/null-rejection';
 import { haveOneType, type Key } from '../analysis/equalities';
 import type { StatementIndex } from '../analysis/statement';
 import type { Fragment } from '../write/fragment';
@@ -17,8 +18,6 @@ export interface Bound {
   constants: Expression[];
 }
 
-const COMPARISONS = ['=', '!=', '<>', '<', '<=', '>', '>='];
-const STRICT_FUNCTION = /^(DATE|DATETIME|TIMESTAMP|(DATE|DATETIME|TIMESTAMP)_(TRUNC|ADD|SUB)|LOWER|UPPER|PARSE_DATE)$/;
 const DATE_FUNCTION = /^(CURRENT_|PARSE_)?(DATE|DATETIME|TIMESTAMP)(_\w+)?$/;
 
 /** `isConstant` says which names do not vary with the row. */
@@ -26,13 +25,23 @@ export function boundOf(statement: StatementIndex, node: Expression, isConstant:
   const inner = unparenthesized(node);
   const [use, another] = statement.usesIn(inner).filter((candidate) => !isConstant(candidate));
   if (use?.kind !== 'column' || another || findAll(inner, 'subquery').length > 0) return undefined;
-  const isRepeatable = findAll(inner, 'call').map((call) => traitsOfCall(call, statement.script)).every((traits) => !traits.isRandom && !traits.isUserDefined);
+  const isRepeatable = findAll(inner, 'call')
+    .map((call) => traitsOfCall(call, statement.script))
+    .every((traits) => !traits.isRandom && !traits.isUserDefined);
   if (!isRepeatable || (inner.kind === 'binary' && !COMPARISONS.includes(inner.operator))) return undefined;
 
-  const operand = comparedOperands(inner).find((side) => side === use.path || (side.kind === 'call' && side.name === 'DATE' && side.args[0] === use.path));
+  const operand = comparedOperands(inner).find(
+    (side) => side === use.path || (side.kind === 'call' && side.name === 'DATE' && side.args[0] === use.path),
+  );
   if (!operand) return undefined;
-  const others = inner.kind === 'between' ? [inner.low, inner.high] : inner.kind === 'in' ? inner.values : comparedOperands(inner);
-  return { node: inner, use, operands: [...new Set([operand, use.path])], constants: others.filter((other) => other !== operand) };
+  const others =
+    inner.kind === 'between' ? [inner.low, inner.high] : inner.kind === 'in' ? inner.values : comparedOperands(inner);
+  return {
+    node: inner,
+    use,
+    operands: [...new Set([operand, use.path])],
+    constants: others.filter((other) => other !== operand),
+  };
 }
 
 /** The condition with `key` in the place of one of its operands. */
@@ -51,32 +60,10 @@ export function carries(statement: StatementIndex, { use, constants }: Bound, ke
     if (inner.kind === 'literal') return inner.type !== 'STRING' || /^.[\d-]+.$/.test(textOf(statement.script.text, inner));
     if (inner.kind === 'call') return DATE_FUNCTION.test(inner.name) || inner.name === 'FORMAT_DATE';
     if (inner.kind === 'binary' || inner.kind === 'unary') return ['+', '-', '*', '/'].includes(inner.operator);
-    return statement.useOf(inner)?.kind === 'clock' || /(^|_)(date|day|dt|ds|ts|time|timestamp|month|at|suffix)(_|$)|_partition/.test(use.name.key);
+    return (
+      statement.useOf(inner)?.kind === 'clock' ||
+      /(^|_)(date|day|dt|ds|ts|time|timestamp|month|at|suffix)(_|$)|_partition/.test(use.name.key)
+    );
   };
   return constants.every(isNumberOrDate);
-}
-
-/** Whether a condition on one input is never true of the NULLs that an outer join puts in place of its row. */
-export function rejectsNull(statement: StatementIndex, node: Expression): boolean {
-  const isStrict = (expression: Expression): boolean => {
-    const inner = unparenthesized(expression);
-    if (inner.kind === 'cast' || inner.kind === 'extract') return isStrict(inner.operand);
-    if (inner.kind === 'call') return STRICT_FUNCTION.test(inner.name) && inner.args.some(isStrict);
-    return statement.useOf(inner)?.kind === 'column';
-  };
-  const inner = unparenthesized(node);
-  if (inner.kind === 'logical') {
-    const rejecting = inner.operands.map((operand) => rejectsNull(statement, operand));
-    return inner.operator === 'OR' ? rejecting.every(Boolean) : rejecting.some(Boolean);
-  }
-  if (inner.kind === 'is') return isStrict(inner.operand) && inner.negated === (inner.test === 'NULL' || inner.test === 'UNKNOWN');
-  return isStrict(inner) || comparedOperands(inner).some(isStrict);
-}
-
-/** The operands whose being NULL keeps a comparison from being true. */
-function comparedOperands(test: Expression): Expression[] {
-  if (test.kind === 'binary') return [...COMPARISONS, 'LIKE', 'NOT LIKE'].includes(test.operator) ? [test.left, test.right] : [];
-  if (test.kind === 'between') return [test.operand];
-  // `NULL NOT IN (nothing)` is true.
-  return test.kind === 'in' && test.operator === 'IN' && (test.form === 'list' || !test.negated) ? [test.operand] : [];
 }

@@ -42,14 +42,21 @@ export function needsOf(block: Block, input: Input, settled: Range[]): Needs {
     }
   }
   for (const { name, left, right } of input.scope.joins.flatMap(({ using }) => using)) {
-    if (isPseudoColumn(name.key)) refuse('pseudo-column', `The pseudo-column ${statement.quote(name)} cannot be staged under its name. Join with \`ON\` instead of \`USING\`.`);
+    if (isPseudoColumn(name.key))
+      refuse(
+        'pseudo-column',
+        `The pseudo-column ${statement.quote(name)} cannot be staged under its name. Join with \`ON\` instead of \`USING\`.`,
+      );
     for (const side of [left, right]) need(side, name, []);
   }
   if (isStarred(block, input)) needs.all = { reason: 'star' };
 
   const [pseudo] = needs.pseudoColumns;
   if (pseudo && needs.all?.reason === 'star') {
-    refuse('pseudo-column', `The pseudo-column ${statement.quote(pseudo.path)} cannot be staged beside \`*\`. Select it under an alias in a subquery.`);
+    refuse(
+      'pseudo-column',
+      `The pseudo-column ${statement.quote(pseudo.path)} cannot be staged beside \`*\`. Select it under an alias in a subquery.`,
+    );
   }
   if (needs.all) refuseUnstorableShape(block, input);
   return needs;
@@ -67,7 +74,11 @@ export function namingProblem({ columns }: Shape): string | undefined {
 function isStarred({ statement }: Block, input: Input): boolean {
   return [...statement.resolution.stars].some(([star, inputs]) => {
     const [, select, , subquery] = statement.ancestorsOf(star);
-    const isIdle = subquery?.kind === 'subquery' && subquery.form === 'exists' && select?.kind === 'select' && star.except.length + star.replace.length === 0;
+    const isIdle =
+      subquery?.kind === 'subquery' &&
+      subquery.form === 'exists' &&
+      select?.kind === 'select' &&
+      star.except.length + star.replace.length === 0;
     return inputs.includes(input) && !isIdle;
   });
 }
@@ -75,12 +86,18 @@ function isStarred({ statement }: Block, input: Input): boolean {
 /** A struct is cut down to the fields in use, unless that could turn a NULL array among them into `[]`. */
 function stagedPath({ statement }: Block, use: NameUse): string[] {
   const fields = fieldsOf(use);
-  return fields.length > 0 && new Flow(statement).fromNode(use.path).mustKeepNull(riskOfExpression(statement, use.path)) ? [] : fields;
+  return fields.length > 0 && new Flow(statement).fromNode(use.path).mustKeepNull(riskOfExpression(statement, use.path))
+    ? []
+    : fields;
 }
 
 function refuseUnstorableShape({ statement }: Block, input: Input): void {
   const { shape } = input;
   const mayRepeat = shape.unknownRuns > 1 ? 'its `*` may give two columns one name' : undefined;
   const problem = shape.isValueTable ? 'it is a value table' : (namingProblem(shape) ?? mayRepeat);
-  if (problem) refuse('column-names', `A table cannot hold all of ${statement.nameOf(input)}: ${problem}. List the columns that you need, qualified and with distinct names.`);
+  if (problem)
+    refuse(
+      'column-names',
+      `A table cannot hold all of ${statement.nameOf(input)}: ${problem}. List the columns that you need, qualified and with distinct names.`,
+    );
 }

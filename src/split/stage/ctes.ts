@@ -29,9 +29,13 @@ export function refuseUnmovable(block: Block, ctes: Cte[]): void {
     const name = statement.quote(cte.name);
     const clause = statement.parentOf(cte);
     if (clause?.kind === 'with' && clause.recursive) {
-      refuse('recursive-cte', `The join reads ${name} of a recursive CTE clause (\`WITH RECURSIVE\`). Store its rows in a table first.`);
+      refuse(
+        'recursive-cte',
+        `The join reads ${name} of a recursive CTE clause (\`WITH RECURSIVE\`). Store its rows in a table first.`,
+      );
     }
-    if (!block.isSelfContained(cte)) refuse('correlated-subquery', `The CTE ${name} may depend on an outer row, so it cannot be staged. Qualify its columns.`);
+    if (!block.isSelfContained(cte))
+      refuse('correlated-subquery', `The CTE ${name} may depend on an outer row, so it cannot be staged. Qualify its columns.`);
     if (names.has(cte.name.key)) refuse('ambiguous-name', `Two CTEs that the join reads are named ${name}. Rename one.`);
     names.add(cte.name.key);
   }
@@ -68,7 +72,9 @@ function removeFrom(statement: StatementIndex, clause: With, isGone: (cte: Cte) 
     if (!isGone(cte)) return [];
     // A CTE goes with the comments above it, and with the comma that is left over.
     const before = statement.tokenAt(cte.start, -1);
-    return index < lastKept ? replacing({ start: before.end, end: statement.tokenAt(cte.end).end }, '') : replacing({ start: before.start, end: cte.end }, '');
+    return index < lastKept
+      ? replacing({ start: before.end, end: statement.tokenAt(cte.end).end }, '')
+      : replacing({ start: before.start, end: cte.end }, '');
   });
 }
 

@@ -6,9 +6,10 @@ import { findAll } from '../../sql/walk';
 import type { Block } from '../analysis/block';
 import { traitsOfCall } from '../analysis/calls';
 import { columnKeys, equalitiesOf, type Key } from '../analysis/equalities';
+import { rejectsNull } from '../analysis/null-rejection';
 import { fieldsOf } from '../analysis/statement';
 import type { Fragment } from '../write/fragment';
-import { boundOf, boundOn, carries, rejectsNull, type Bound } from './bounds';
+import { boundOf, boundOn, carries, type Bound } from './bounds';
 import type { InheritedBound } from './inherited';
 import type { Reads } from './reads';
 
@@ -42,21 +43,28 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
   const filters = conditionsOf(scope).flatMap((condition) => ownFilter(block, reads, scope, condition) ?? []);
   const bounded: BoundKey[] = [];
   const add = (bound: Bound, operand: Expression, key: Key): void => {
-    const signature = statement.signatureOf(bound.node).replace(statement.signatureOf(operand), () => key.signature).replaceAll(`#${key.input.node.start}.`, '#.');
+    const signature = statement
+      .signatureOf(bound.node)
+      .replace(statement.signatureOf(operand), () => key.signature)
+      .replaceAll(`#${key.input.node.start}.`, '#.');
     if (filters.some((filter) => filter.input === key.input && filter.signature === signature)) return;
     filters.push({ input: key.input, text: boundOn(bound, operand, key), signature, isMoved: false });
     bounded.push({ bound, operand, key });
   };
-  const boundIn = (node: Expression): Bound | undefined => boundOf(statement, node, (use) => block.ownerOf(use).inputs.length === 0);
+  const boundIn = (node: Expression): Bound | undefined =>
+    boundOf(statement, node, (use) => block.ownerOf(use).inputs.length === 0);
 
   for (const { node } of filters) {
     const bound = node && boundIn(node);
-    for (const operand of bound?.operands ?? []) if (bound) bounded.push({ bound, operand, key: { signature: statement.signatureOf(operand) } });
+    for (const operand of bound?.operands ?? [])
+      if (bound) bounded.push({ bound, operand, key: { signature: statement.signatureOf(operand) } });
   }
   // After `FULL JOIN … USING (day)`, a bound on `day` holds for both sides.
   const onMerged = conditionsOf(scope).flatMap(({ node, join }) => {
     const bound = join ? undefined : boundIn(node);
-    return bound && bound.use.owner.inputs.length > 1 && fieldsOf(bound.use).length === 0 ? [{ bound, column: bound.use.name, owner: bound.use.owner }] : [];
+    return bound && bound.use.owner.inputs.length > 1 && fieldsOf(bound.use).length === 0
+      ? [{ bound, column: bound.use.name, owner: bound.use.owner }]
+      : [];
   });
   for (const { bound, column, owner } of [...onMerged, ...inherited]) {
     const keys = columnKeys(owner, column);
@@ -65,7 +73,12 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
 
   // A row whose key is out of bounds can match only rows that staging has already left out.
   const links = equalitiesOf(block, scope).flatMap(({ sides: [[left, ...moreLeft], [right, ...moreRight]], join }) =>
-    left && right && moreLeft.length + moreRight.length === 0 ? [{ from: left, to: right, join }, { from: right, to: left, join }] : [],
+    left && right && moreLeft.length + moreRight.length === 0
+      ? [
+          { from: left, to: right, join },
+          { from: right, to: left, join },
+        ]
+      : [],
   );
   for (const { bound, operand, key } of bounded) {
     for (const { from, to, join } of links) {
@@ -81,7 +94,11 @@ function ownFilter(block: Block, reads: Reads, scope: Scope, { node, join }: Con
   const uses = block.outwardUses(node);
   const [input, ...others] = new Set(uses.map((use) => soleOwner(block.ownerOf(use))));
   if (input?.scope !== scope || others.length > 0 || survivesFailing(input, join) || block.hasRandom(node)) return undefined;
-  if (reads.inputs.some((staged) => contains(node, staged.node)) || statement.inputsIn(node).some(({ cte }) => cte && contains(block.range, cte))) return undefined;
+  if (
+    reads.inputs.some((staged) => contains(node, staged.node)) ||
+    statement.inputsIn(node).some(({ cte }) => cte && contains(block.range, cte))
+  )
+    return undefined;
 
   // Without its failing rows an outer join makes NULL rows instead, which the condition must also reject.
   const isExact = nullingJoin(input, join) === undefined;

@@ -23,7 +23,12 @@ const MAX_DEPTH = 30;
  * The bounds that the readers of a `SELECT` put on its inputs' columns. BigQuery carries `WHERE day = …` down
  * through CTEs to prune partitions, and staging must too, or it copies a table's whole history.
  */
-export function inheritedBounds(statement: StatementIndex, select: Select, known = new Map<Select, InheritedBound[]>(), depth = 0): InheritedBound[] {
+export function inheritedBounds(
+  statement: StatementIndex,
+  select: Select,
+  known = new Map<Select, InheritedBound[]>(),
+  depth = 0,
+): InheritedBound[] {
   const cached = known.get(select);
   if (cached) return cached;
   known.set(select, []);
@@ -40,12 +45,18 @@ export function inheritedBounds(statement: StatementIndex, select: Select, known
 }
 
 /** Bounds by the names of the select's own output. One is certain only if every reader has it. */
-export function boundsOnOutput(statement: StatementIndex, select: Select, known = new Map<Select, InheritedBound[]>(), depth = 0): InheritedBound[] {
+export function boundsOnOutput(
+  statement: StatementIndex,
+  select: Select,
+  known = new Map<Select, InheritedBound[]>(),
+  depth = 0,
+): InheritedBound[] {
   const { readers, isLimited, isUntraced, rename } = outletOf(statement, select);
   if (isLimited || isUntraced || select.valueTable || depth > MAX_DEPTH) return [];
   const byReader = readers.map((reader) => boundsOnInput(statement, reader, known, depth));
   if (byReader.some((bounds) => bounds.length === 0)) return [];
-  const signatureOf = ({ bound, column, owner }: InheritedBound): string => `${String(owner.certain)} ${column.key} ${statement.signatureOf(bound.node, () => '')}`;
+  const signatureOf = ({ bound, column, owner }: InheritedBound): string =>
+    `${String(owner.certain)} ${column.key} ${statement.signatureOf(bound.node, () => '')}`;
   const ownNames = shapeOfSelect(statement, select).columns.flatMap(({ name }) => name ?? []);
 
   return (byReader[0] ?? []).flatMap((inherited) => {
@@ -53,14 +64,23 @@ export function boundsOnOutput(statement: StatementIndex, select: Select, known 
     const column = ownNames.find((name) => rename(name.key) === key) ?? (rename(key) === key ? inherited.column : undefined);
     const isShared = byReader.every((bounds) => bounds.some((other) => signatureOf(other) === signatureOf(inherited)));
     const isBoundByAll = byReader.every((bounds) => bounds.some((other) => other.column.key === key));
-    return column && isBoundByAll ? [{ ...inherited, column, owner: { inputs: [], certain: inherited.owner.certain && isShared } }] : [];
+    return column && isBoundByAll
+      ? [{ ...inherited, column, owner: { inputs: [], certain: inherited.owner.certain && isShared } }]
+      : [];
   });
 }
 
-function boundsOnInput(statement: StatementIndex, input: Input, known: Map<Select, InheritedBound[]>, depth: number): InheritedBound[] {
+function boundsOnInput(
+  statement: StatementIndex,
+  input: Input,
+  known: Map<Select, InheritedBound[]>,
+  depth: number,
+): InheritedBound[] {
   const { scope } = input;
   const own = conditionsOf(scope).flatMap(({ node, join }): InheritedBound[] => {
-    const bound = survivesFailing(input, join) ? undefined : boundOf(statement, node, ({ kind }) => kind === 'variable' || kind === 'clock');
+    const bound = survivesFailing(input, join)
+      ? undefined
+      : boundOf(statement, node, ({ kind }) => kind === 'variable' || kind === 'clock');
     if (!bound || fieldsOf(bound.use).length > 0) return [];
     const mayBeHidden = statement.usesIn(node).some(({ kind, owner }) => kind === 'variable' && owner.inputs.length > 0);
     return [{ bound, column: bound.use.name, owner: { ...bound.use.owner, certain: bound.use.owner.certain && !mayBeHidden } }];
@@ -68,11 +88,18 @@ function boundsOnInput(statement: StatementIndex, input: Input, known: Map<Selec
   const further = scope.node.kind === 'select' ? inheritedBounds(statement, scope.node, known, depth + 1) : [];
   return [...own, ...further]
     .filter(({ owner }) => owner.inputs.includes(input))
-    .map((inherited) => ({ ...inherited, owner: { inputs: [input], certain: inherited.owner.certain && inherited.owner.inputs.length === 1 } }));
+    .map((inherited) => ({
+      ...inherited,
+      owner: { inputs: [input], certain: inherited.owner.certain && inherited.owner.inputs.length === 1 },
+    }));
 }
 
 /** The input's column that a select passes on under this name. */
-function sourceOf(statement: StatementIndex, select: Select, name: InheritedBound['column']): Omit<InheritedBound, 'bound'> | undefined {
+function sourceOf(
+  statement: StatementIndex,
+  select: Select,
+  name: InheritedBound['column'],
+): Omit<InheritedBound, 'bound'> | undefined {
   const item = select.items.find((candidate) => nameOfItem(candidate)?.key === name.key);
   if (item) {
     const use = statement.useOf(item.expression);
@@ -87,5 +114,8 @@ function sourceOf(statement: StatementIndex, select: Select, name: InheritedBoun
   const starred = passing.flatMap((star) => statement.resolution.stars.get(star) ?? []);
   const owner = starred.find(({ shape }) => columnOf(shape, name.key));
   const inputs = owner ? [owner] : starred.filter(({ shape }) => shape.unknownRuns > 0);
-  return { column: name, owner: { inputs, certain: owner !== undefined || (inputs.length === 1 && starred.length === passing.length) } };
+  return {
+    column: name,
+    owner: { inputs, certain: owner !== undefined || (inputs.length === 1 && starred.length === passing.length) },
+  };
 }

@@ -34,7 +34,10 @@ export function readsOf(block: Block, loopNodes: Node[]): Reads {
       return false;
     }
     if (node.kind === 'query' && (node.pipes.length > 0 || node.body.kind === 'from-query') && block.readsTables(node)) {
-      refuse('pipe-syntax', `The tables of the correlated subquery ${statement.quote(node)} cannot be staged, as it is in pipe syntax. Write it as a \`SELECT\`.`);
+      refuse(
+        'pipe-syntax',
+        `The tables of the correlated subquery ${statement.quote(node)} cannot be staged, as it is in pipe syntax. Write it as a \`SELECT\`.`,
+      );
     }
     if (node.kind === 'unnest' && block.isSelfContained(node) && block.hasRandom(node)) {
       refuse('unrepeatable', `${statement.quote(node)} would give other values in each chunk. Move it into a subquery.`);
@@ -45,12 +48,19 @@ export function readsOf(block: Block, loopNodes: Node[]): Reads {
   const checkCall = (call: Call): void => {
     const { readsChangingState, isOpaque } = traitsOfCall(call, statement.script);
     if (readsChangingState) {
-      refuse('unrepeatable', `The function ${statement.quote(call.nameRange)} reads a table or the clock, which can change between chunks. Pass it the value as an argument.`);
+      refuse(
+        'unrepeatable',
+        `The function ${statement.quote(call.nameRange)} reads a table or the clock, which can change between chunks. Pass it the value as an argument.`,
+      );
     }
     if (isOpaque) opaqueCalls.push(call);
   };
   for (const node of loopNodes) walk(node, visit);
-  return { inputs: [...inputs].sort((first, second) => first.node.start - second.node.start), subqueries: [...subqueries], opaqueCalls };
+  return {
+    inputs: [...inputs].sort((first, second) => first.node.start - second.node.start),
+    subqueries: [...subqueries],
+    opaqueCalls,
+  };
 }
 
 function isStaged(block: Block, input: Input): boolean {
@@ -58,8 +68,13 @@ function isStaged(block: Block, input: Input): boolean {
   if (input.scope === block.scope) return true;
   if (input.cte && contains(block.range, input.cte)) return false;
   if (!block.readsTables(input.node)) return false;
-  const readsInnerCte = block.statement.inputsIn(input.node).some(({ cte }) => cte && contains(block.range, cte) && !contains(input.node, cte));
+  const readsInnerCte = block.statement
+    .inputsIn(input.node)
+    .some(({ cte }) => cte && contains(block.range, cte) && !contains(input.node, cte));
   if (!readsInnerCte && block.outwardUses(input.node).length === 0) return true;
   if (input.kind === 'subquery') return false;
-  return refuse('correlated-subquery', `${block.statement.quote(input.node)} in a correlated subquery depends on the outer row, so it cannot be staged.`);
+  return refuse(
+    'correlated-subquery',
+    `${block.statement.quote(input.node)} in a correlated subquery depends on the outer row, so it cannot be staged.`,
+  );
 }

@@ -2,10 +2,9 @@ import { contains, type Range } from '../../sql/range';
 import type { Input } from '../../sql/scope/model';
 import type { Call, Cte, Expression, Node, Subquery } from '../../sql/tree';
 import type { Block } from '../analysis/block';
-import { nullFlag, type NullFlag } from '../arrays/flags';
+import { guardsFor, type Guard } from '../arrays/guards';
 import { Flow } from '../arrays/flow';
-import { refuseUnstorable } from '../arrays/storable';
-import { riskOfExpression } from '../arrays/values';
+import { hazardsOfExpression } from '../arrays/hazards';
 import { refuse } from '../refusal';
 import type { Strategy } from '../strategy/strategy';
 import type { Writer } from '../write/writer';
@@ -13,7 +12,7 @@ import { needsOf, type Needs } from './columns';
 import { ctesReadBy, refuseUnmovable } from './ctes';
 import { filtersOf, type Filter } from './filters';
 import { inheritedBounds } from './inherited';
-import { columnsKeepingNull } from './null-columns';
+import { stagedHazards } from './hazards';
 import { readsOf } from './reads';
 import { unassignedFilters } from './unassigned';
 
@@ -35,7 +34,7 @@ export interface Stage {
   members: StagedInput[];
   filters: Filter[];
   ctes: Cte[];
-  flags: NullFlag[];
+  guards: Guard[];
   /** The name under which each pseudo-column is stored. */
   pseudoColumns: Map<string, string>;
 }
@@ -50,7 +49,7 @@ export interface StoredSubquery {
   node: Subquery;
   column: string;
   ctes: Cte[];
-  flags: NullFlag[];
+  guards: Guard[];
 }
 
 /** Decides what is read once before the loop. `loopNodes` are the parts of the block that each chunk evaluates. */
@@ -66,13 +65,21 @@ export function planStaging(block: Block, strategy: Strategy, loopNodes: Node[],
     if (group) group.push(input);
     else groups.push([input]);
   }
-  const kept = groups.flatMap((group) => filters.filter((filter) => group.includes(filter.input) && group.every((input) => hasFilter(filters, input, filter))));
+  const kept = groups.flatMap((group) =>
+    filters.filter((filter) => group.includes(filter.input) && group.every((input) => hasFilter(filters, input, filter))),
+  );
   const moved = kept.flatMap(({ node, isMoved }) => (node && isMoved ? node : []));
   const settled = [...moved, ...reads.subqueries];
   const stages = groups.map((group) => stageOf(block, group, kept, settled, writer));
   const subqueries = reads.subqueries.map((node) => storedSubquery(block, node, writer));
   for (const { ctes } of [...stages, ...subqueries]) refuseUnmovable(block, ctes);
-  return { stages, subqueries, unassigned, moved, opaqueCalls: reads.opaqueCalls.filter((call) => !moved.some((node) => contains(node, call))) };
+  return {
+    stages,
+    subqueries,
+    unassigned,
+    moved,
+    opaqueCalls: reads.opaqueCalls.filter((call) => !moved.some((node) => contains(node, call))),
+  };
 }
 
 /** The parts of the statement that staging evaluates. */
@@ -91,8 +98,20 @@ function canShare(block: Block, strategy: Strategy, filters: Filter[], first: In
   };
   if (describe(first) === undefined || describe(first) !== describe(second)) return false;
   if (ctesReadBy(statement, [first.node]).some((cte) => block.hasRandom(cte))) return true;
-  const usesPseudoColumn = [first, second].some((input) => needsOf(block, input, filters.flatMap(({ node, isMoved }) => (node && isMoved ? node : []))).pseudoColumns.length > 0);
-  return !usesPseudoColumn && filters.every((filter) => ![first, second].includes(filter.input) || [first, second].every((input) => hasFilter(filters, input, filter)));
+  const usesPseudoColumn = [first, second].some(
+    (input) =>
+      needsOf(
+        block,
+        input,
+        filters.flatMap(({ node, isMoved }) => (node && isMoved ? node : [])),
+      ).pseudoColumns.length > 0,
+  );
+  return (
+    !usesPseudoColumn &&
+    filters.every(
+      (filter) => ![first, second].includes(filter.input) || [first, second].every((input) => hasFilter(filters, input, filter)),
+    )
+  );
 }
 
 function hasFilter(filters: Filter[], input: Input, { signature }: Filter): boolean {
@@ -103,15 +122,18 @@ function stageOf(block: Block, inputs: Input[], allFilters: Filter[], settled: R
   const [source] = inputs as [Input, ...Input[]];
   const filtersOn = (input: Input): Filter[] => allFilters.filter((filter) => filter.input === input);
   const members = inputs.map((input) => ({ input, needs: needsOf(block, input, settled) }));
-  const flagged = members.flatMap(({ input, needs }) => columnsKeepingNull(block, input, needs, filtersOn(input)));
+  const hazards = members.flatMap(({ input, needs }) => stagedHazards(block, input, needs, filtersOn(input)));
   const pseudoKeys = new Set(members.flatMap(({ needs }) => needs.pseudoColumns.map(({ name }) => name.key)));
   return {
-    table: writer.name((source.node.kind === 'table' && !source.node.name.template ? source.node.name.parts.at(-1) : source.alias?.value) ?? 'input'),
+    table: writer.name(
+      (source.node.kind === 'table' && !source.node.name.template ? source.node.name.parts.at(-1) : source.alias?.value) ??
+        'input',
+    ),
     source,
     members,
     filters: filtersOn(source),
     ctes: ctesReadBy(block.statement, [source.node]),
-    flags: [...new Map(flagged.map((name) => [name.toLowerCase(), name])).values()].map((name) => nullFlag(writer, name)),
+    guards: guardsFor(writer, hazards),
     pseudoColumns: new Map([...pseudoKeys].map((key) => [key, writer.name(key)])),
   };
 }
@@ -123,9 +145,10 @@ function storedSubquery(block: Block, node: Subquery, writer: Writer): StoredSub
     refuse('column-names', `A table cannot hold the value table ${statement.quote(node)}. Rewrite the test with \`EXISTS\`.`);
   }
   const column = writer.name('value');
-  const flow = new Flow(statement).fromNode(node);
   const isValue = node.form === 'scalar' || node.form === 'array';
-  if (isValue) refuseUnstorable(statement, node.form === 'array' ? [node] : (shape?.columns[0]?.expressions ?? []), flow);
-  const flags = node.form === 'scalar' && flow.mustKeepNull(riskOfExpression(statement, node)) ? [nullFlag(writer, column)] : [];
-  return { table: writer.name('subquery'), node, column, ctes: ctesReadBy(statement, [node]), flags };
+  const guards = guardsFor(
+    writer,
+    isValue ? hazardsOfExpression(statement, column, node, new Flow(statement).fromNode(node)) : [],
+  );
+  return { table: writer.name('subquery'), node, column, ctes: ctesReadBy(statement, [node]), guards };
 }

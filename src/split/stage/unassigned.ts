@@ -19,16 +19,24 @@ export function unassignedFilters(block: Block, reads: Reads, filters: Filter[],
   const unassigned: Expression[] = [];
   const conditions = [...new Set(reads.inputs.map(({ scope }) => scope))].flatMap(conditionsOf);
   for (const { node, join } of conditions) {
-    for (const atom of atomsOf(node).filter((test) => findAll(test, 'subquery').length === 0 && !filters.some((filter) => filter.node === node))) {
+    for (const atom of atomsOf(node).filter(
+      (test) => findAll(test, 'subquery').length === 0 && !filters.some((filter) => filter.node === node),
+    )) {
       const uses = block.outwardUses(atom);
       const columns = uses.filter(({ kind }) => kind !== 'variable');
       const unclear = uses.find((use) => !block.ownerOf(use).certain);
       if (!unclear || new Set(columns.map(({ path }) => statement.signatureOf(path))).size !== 1) continue;
-      const candidates = columns.flatMap((use) => block.ownerOf(use).inputs).filter((input) => reads.inputs.includes(input) && !survivesFailing(input, join));
+      const candidates = columns
+        .flatMap((use) => block.ownerOf(use).inputs)
+        .filter((input) => reads.inputs.includes(input) && !survivesFailing(input, join));
       const exposed = candidates.find((input) => input.kind === 'table' || readsWholeTable(block, input));
       if (exposed && mayPrune(block, atom)) {
-        const cure = unclear.kind === 'variable' ? 'Supply table facts.' : 'Qualify the column with its alias, or supply table facts.';
-        refuse('unassigned-filter', `It is unclear whose column ${statement.quote(unclear.path)} is, so staging cannot apply ${statement.quote(atom)} and could copy all of ${statement.nameOf(exposed)}. ${cure}`);
+        const cure =
+          unclear.kind === 'variable' ? 'Supply table facts.' : 'Qualify the column with its alias, or supply table facts.';
+        refuse(
+          'unassigned-filter',
+          `It is unclear whose column ${statement.quote(unclear.path)} is, so staging cannot apply ${statement.quote(atom)} and could copy all of ${statement.nameOf(exposed)}. ${cure}`,
+        );
       }
       if (candidates.length > 0) unassigned.push(atom);
     }
@@ -36,9 +44,14 @@ export function unassignedFilters(block: Block, reads: Reads, filters: Filter[],
 
   for (const { bound, owner } of inherited.filter(({ owner: { certain } }) => !certain)) {
     const candidates = owner.inputs.filter((input) => reads.inputs.includes(input));
-    const exposed = candidates.find((input) => !filters.some((filter) => filter.input === input) && readsWholeTable(block, input));
+    const exposed = candidates.find(
+      (input) => !filters.some((filter) => filter.input === input) && readsWholeTable(block, input),
+    );
     if (exposed && mayPrune(block, bound.node)) {
-      refuse('unassigned-filter', `Staging cannot apply the later filter ${statement.quote(bound.node)}, and could copy all of ${statement.nameOf(exposed)}. Repeat the filter beside the join with a qualified column, or supply table facts.`);
+      refuse(
+        'unassigned-filter',
+        `Staging cannot apply the later filter ${statement.quote(bound.node)}, and could copy all of ${statement.nameOf(exposed)}. Repeat the filter beside the join with a qualified column, or supply table facts.`,
+      );
     }
     if (candidates.length > 0) unassigned.push(bound.node);
   }
@@ -47,9 +60,17 @@ export function unassignedFilters(block: Block, reads: Reads, filters: Filter[],
 
 /** Partitions are chosen by comparing a date or an integer. A test of truth, of NULL or against words chooses none. */
 function mayPrune({ statement }: Block, test: Expression): boolean {
-  const operands = test.kind === 'binary' ? [test.left, test.right] : test.kind === 'in' ? test.values : test.kind === 'between' ? [test.low, test.high] : [];
+  const operands =
+    test.kind === 'binary'
+      ? [test.left, test.right]
+      : test.kind === 'in'
+        ? test.values
+        : test.kind === 'between'
+          ? [test.low, test.high]
+          : [];
   const isWords = (operand: Expression): boolean =>
-    operand.kind === 'literal' && (operand.type === 'BOOL' || (operand.type === 'STRING' && !/^\W+\d/.test(textOf(statement.script.text, operand))));
+    operand.kind === 'literal' &&
+    (operand.type === 'BOOL' || (operand.type === 'STRING' && !/^\W+\d/.test(textOf(statement.script.text, operand))));
   const isOnPseudoColumn = statement.usesIn(test).some(({ name }) => isPseudoColumn(name.key));
   return isOnPseudoColumn || (operands.length > 0 && !operands.some(isWords));
 }
@@ -60,7 +81,9 @@ function readsWholeTable({ statement }: Block, input: Input): boolean {
   const reached = new Set<Node>([input.cte ?? input.node]);
   for (const range of reached) {
     for (const inner of statement.inputsIn(range)) {
-      const isFiltered = statement.resolution.scopes.some(({ node, filters }) => filters.length > 0 && contains(range, node) && contains(node, inner.node));
+      const isFiltered = statement.resolution.scopes.some(
+        ({ node, filters }) => filters.length > 0 && contains(range, node) && contains(node, inner.node),
+      );
       if (isFiltered) continue;
       if (inner.kind === 'table') return true;
       if (inner.cte) reached.add(inner.cte);

@@ -18,7 +18,8 @@ export function byKey(block: Block, join: ScopedJoin): Strategy | undefined {
   const equalities = equalitiesOf(block, scope);
   const reductions = reductionsOf(statement, select, block.orderBy);
   const isValid = (family: Family): boolean => partitions(family, equalities, join);
-  const isHashable = (family: Family): boolean => haveOneType([...family.values()]) && [...family.values()].every(({ facts }) => HASHABLE.includes(facts?.type ?? ''));
+  const isHashable = (family: Family): boolean =>
+    haveOneType([...family.values()]) && [...family.values()].every(({ facts }) => HASHABLE.includes(facts?.type ?? ''));
   const holdsGroups = (family: Family): boolean => {
     const signatures = [...family.values()].filter(({ input }) => !nullingJoin(input)).map(({ signature }) => signature);
     return reductions.doubtful.length === 0 && reducesWithin(statement, select, reductions, signatures);
@@ -34,7 +35,9 @@ export function byKey(block: Block, join: ScopedJoin): Strategy | undefined {
   const chosen = families
     .map((family): Family => new Map([...family].filter(([input]) => best.has(input))))
     .filter((family) => family.size === best.size && isValid(family) && merit(family) === merit(best));
-  const distinct = [...new Map(chosen.map((family) => [bucketed.map((input) => family.get(input)?.signature).join(), family])).values()];
+  const distinct = [
+    ...new Map(chosen.map((family) => [bucketed.map((input) => family.get(input)?.signature).join(), family])).values(),
+  ];
   const keys = new Map(bucketed.map((input) => [input, distinct.flatMap((family) => family.get(input) ?? [])]));
   return { buckets: isHashable(best) ? 'hash' : 'lookup', bucketed, keys, holdsGroups: holdsGroups(best) };
 }
@@ -46,7 +49,10 @@ function familiesOf(equalities: Equality[]): Family[] {
   const familyOf = (keys: Key[]): Family => new Map(keys.toReversed().map((key) => [key.input, key]));
   return equalities
     .map(({ sides }) => sides.flat())
-    .flatMap((keys) => [familyOf([...keys, ...allKeys.filter((key) => keys.some((own) => tied.areJoined(own.signature, key.signature)))]), familyOf(keys)]);
+    .flatMap((keys) => [
+      familyOf([...keys, ...allKeys.filter((key) => keys.some((own) => tied.areJoined(own.signature, key.signature)))]),
+      familyOf(keys),
+    ]);
 }
 
 /**
@@ -57,7 +63,9 @@ function partitions(family: Family, equalities: Equality[], target: ScopedJoin):
   const isOwn = (key: Key): boolean => family.get(key.input)?.signature === key.signature;
   const tiedByWhere = tie(equalities.filter(({ join, sides }) => !join && sides.flat().length === 2));
   return target.scope.joins.every((join) => {
-    const [left = [], right = []] = ['left', 'right'].map((side) => [...family.values()].filter(({ input }) => sideOf(join, input) === side));
+    const [left = [], right = []] = ['left', 'right'].map((side) =>
+      [...family.values()].filter(({ input }) => sideOf(join, input) === side),
+    );
     if (left.length === 0 || right.length === 0) {
       return join !== target && (left.length + right.length === 0 || !preserves(join, left.length === 0 ? 'left' : 'right'));
     }

@@ -16,7 +16,12 @@ export interface LoopNames {
 
 export function loopNames({ writer, strategy }: SplitPlan): LoopNames {
   const [keys = []] = strategy.keys.values();
-  return { bucket: writer.name('bucket'), start: writer.name('start'), size: writer.name('chunk_size'), keys: keys.map(() => writer.name('key')) };
+  return {
+    bucket: writer.name('bucket'),
+    start: writer.name('start'),
+    size: writer.name('chunk_size'),
+    keys: keys.map(() => writer.name('key')),
+  };
 }
 
 export function bucketCount({ chunks, chunkSize }: SplitPlan): number {
@@ -49,7 +54,9 @@ export function writeKeyLookup(plan: SplitPlan, unbucketed: Map<Stage, string>, 
   const { sql } = writer;
   const lookup = writer.name('keys');
   const keyList = names.keys.join(', ');
-  const sources = [...unbucketed.values()].map((table) => sql`SELECT ${unbucketed.size === 1 ? sql`DISTINCT ` : ''}${keyList} FROM ${table}`);
+  const sources = [...unbucketed.values()].map(
+    (table) => sql`SELECT ${unbucketed.size === 1 ? sql`DISTINCT ` : ''}${keyList} FROM ${table}`,
+  );
   const copies = [...unbucketed].map(([{ table }, rows]) =>
     [
       sql`CREATE OR REPLACE TEMP TABLE ${table}\n${partitionClause(plan, names)} AS`,

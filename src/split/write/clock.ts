@@ -17,7 +17,8 @@ export interface Clock {
 export function stopClock(statement: StatementIndex, writer: Writer): Clock {
   const { node } = statement;
   // Table options take no variables.
-  const root = node.kind === 'create-table' ? node.query : node.kind === 'command' && node.verb === 'EXPORT' ? node.operands[0] : node;
+  const root =
+    node.kind === 'create-table' ? node.query : node.kind === 'command' && node.verb === 'EXPORT' ? node.operands[0] : node;
   const calls = root ? findAll(root, 'call').filter(({ name }) => CLOCK_FUNCTIONS.has(name)) : [];
   const paths = statement.usesIn(root ?? node).flatMap(({ kind, path }) => (kind === 'clock' ? path : []));
   if (calls.length + paths.length === 0) return { edits: [] };
@@ -27,7 +28,10 @@ export function stopClock(statement: StatementIndex, writer: Writer): Clock {
     const parent = statement.parentOf(reading);
     const isUnnamedItem = parent?.kind === 'item' && !parent.alias;
     if (reading.kind === 'path' && isUnnamedItem && statement.parentOf(parent)?.kind !== 'group-by') {
-      refuse('column-names', `${statement.quote(reading)} would lose its name once the clock is read into a variable. Give it an alias.`);
+      refuse(
+        'column-names',
+        `${statement.quote(reading)} would lose its name once the clock is read into a variable. Give it an alias.`,
+      );
     }
     const type = CLOCK_FUNCTIONS.get(reading.kind === 'call' ? reading.name : reading.parts[0].value.toUpperCase()) ?? '';
     const timeZone: Range | undefined = reading.kind === 'call' ? reading.args[0] : undefined;

@@ -1,4 +1,3 @@
-import { flagItem } from '../arrays/flags';
 import type { NeededColumn } from '../stage/columns';
 import type { Stage } from '../stage/stages';
 import { quoteName } from './fragment';
@@ -21,7 +20,7 @@ export function stagedItems(stage: Stage, writer: Writer): string[] {
   const needed = stagedColumns(stage)?.values();
   const columns = needed ? [...needed].map(({ name, paths }) => fieldsInUse(qualifier, name, paths, writer)) : ['*'];
   const pseudoColumns = [...stage.pseudoColumns].map(([key, name]) => sql`${qualifier}${key.toUpperCase()} AS ${name}`);
-  const items = [...columns, ...pseudoColumns, ...stage.flags.map((flag) => flagItem(writer, flag, qualifier))];
+  const items = [...columns, ...pseudoColumns];
   return items.length > 0 ? items : [sql`1 AS ${writer.name('row')}`];
 }
 
@@ -32,7 +31,12 @@ function fieldsInUse(qualifier: string, name: string, paths: string[][], writer:
   // Fields that differ only in case are one field of a struct, and two of a JSON value.
   if (fields.includes(undefined) || new Set(fields.map((field) => field?.toLowerCase())).size < fields.length) return value;
   const items = fields.map((field = '') => {
-    const item = fieldsInUse(`${value}.`, field, paths.filter(([first]) => first === field).map((path) => path.slice(1)), writer);
+    const item = fieldsInUse(
+      `${value}.`,
+      field,
+      paths.filter(([first]) => first === field).map((path) => path.slice(1)),
+      writer,
+    );
     return item.startsWith(value) ? writer.sql`${item} AS ${quoteName(field)}` : item;
   });
   return writer.sql`STRUCT(${items.join(', ')}) AS ${quoteName(name)}`;

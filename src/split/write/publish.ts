@@ -1,5 +1,5 @@
 import type { CreateTable, Insert } from '../../sql/tree';
-import { flagItem, restored } from '../arrays/flags';
+import { guarded, guardsFor, restored } from '../arrays/guards';
 import type { Destination } from '../destination';
 import type { Collection } from '../finish/finish';
 import type { SplitPlan } from '../plan';
@@ -38,22 +38,31 @@ export function writePublishing(loop: Loop): string[] {
 export function writeDestinationCheck({ destination, writer }: SplitPlan): string[] {
   if (!destination || destination.mayReplace || destination.isTemporary) return [];
   const { table } = destination;
-  return [`-- Stop now, and not after the loop, if the destination exists.\n${writer.sql`CREATE TABLE ${table} (${writer.name('probe')} INT64);\nDROP TABLE ${table};`}`];
+  return [
+    `-- Stop now, and not after the loop, if the destination exists.\n${writer.sql`CREATE TABLE ${table} (${writer.name('probe')} INT64);\nDROP TABLE ${table};`}`,
+  ];
 }
 
-function runStatementOverChunks(loop: Loop, { flags, editsOver }: Collection): string[] {
+function runStatementOverChunks(loop: Loop, { hazards, editsOver }: Collection): string[] {
   const { plan } = loop;
   const { writer, clock, destination, block, staging } = plan;
   const { sql } = writer;
   const { statement } = block;
   const table = writer.name('result');
-  const flagged = sql`${writer.selectList(sql`SELECT`, ['*', ...flags.map((flag) => flagItem(writer, flag))])}\nFROM ${writer.parenthesized(loop.chunk)}`;
-  const edits = [...clock.edits, ...removeSpentCtes(statement, stagedRanges(staging)).edits, ...editsOver(restored(writer, table, flags), clock.edits)];
+  const guards = guardsFor(writer, hazards);
+  const edits = [
+    ...clock.edits,
+    ...removeSpentCtes(statement, stagedRanges(staging)).edits,
+    ...editsOver(restored(writer, table, guards), clock.edits),
+  ];
   const isQuery = statement.node.kind === 'query-statement';
   const last = `${isQuery && destination ? sql`CREATE TABLE ${destination.table} AS\n` : ''}${writer.copy(statement.node, edits)};`;
   // A script returns its last statement's result, so nothing may follow a query.
   const returnsRows = isQuery && !destination;
-  return [...collect(flags.length > 0 ? { ...loop, chunk: flagged } : loop, table), returnsRows ? last : `${last}\n${dropTables(plan, [table])}`];
+  return [
+    ...collect({ ...loop, chunk: guarded(writer, loop.chunk, guards) }, table),
+    returnsRows ? last : `${last}\n${dropTables(plan, [table])}`,
+  ];
 }
 
 function collect(loop: Loop, table: string, columns?: string): string[] {
@@ -66,7 +75,10 @@ function insertInTransaction(loop: Loop, insert: Insert): string[] {
   const { writer, block } = loop.plan;
   const { sql } = writer;
   const head = writer.copy({ start: insert.start, end: block.statement.tokenAt(insert.query?.start ?? insert.end, -1).end });
-  return [sql`BEGIN TRANSACTION;\n${guarded(loop, writeWhile(loop, head), sql`ROLLBACK TRANSACTION;\nRAISE;`)}\nCOMMIT TRANSACTION;`, loop.cleanUp];
+  return [
+    sql`BEGIN TRANSACTION;\n${handled(loop, writeWhile(loop, head), sql`ROLLBACK TRANSACTION;\nRAISE;`)}\nCOMMIT TRANSACTION;`,
+    loop.cleanUp,
+  ];
 }
 
 function copyFromWorkTable(loop: Loop, { table, workTable }: Destination, created: CreateTable | undefined): string[] {
@@ -79,8 +91,8 @@ function copyFromWorkTable(loop: Loop, { table, workTable }: Destination, create
   // Made without OR REPLACE and outside the handler, so that a second run can neither share it nor drop it.
   return [
     sql`CREATE TABLE ${workTable}${clauses}${created?.columnsRange ? '' : withSchemaOfChunk(loop)};`,
-    guarded(loop, writeWhile(loop, sql`INSERT INTO ${workTable}`), sql`DROP TABLE ${workTable};\nRAISE;`),
-    guarded(loop, sql`${head} COPY ${workTable};`, sql`RAISE USING MESSAGE = CONCAT(@@error.message, ${kept});`),
+    handled(loop, writeWhile(loop, sql`INSERT INTO ${workTable}`), sql`DROP TABLE ${workTable};\nRAISE;`),
+    handled(loop, sql`${head} COPY ${workTable};`, sql`RAISE USING MESSAGE = CONCAT(@@error.message, ${kept});`),
     `${dropTables(plan, [workTable])}\n${loop.cleanUp}`,
   ];
 }
@@ -95,6 +107,6 @@ function writeWhile({ plan, names: { start, size }, chunk }: Loop, insertHead: s
   return writer.sql`WHILE ${start} < ${bucketCount(plan)} DO\n${writer.indent(body)}\nEND WHILE;`;
 }
 
-function guarded({ plan: { writer } }: Loop, body: string, handler: string): string {
+function handled({ plan: { writer } }: Loop, body: string, handler: string): string {
   return writer.sql`BEGIN\n${writer.indent(body)}\nEXCEPTION WHEN ERROR THEN\n${writer.indent(handler)}\nEND;`;
 }

@@ -28,7 +28,10 @@ export function writeScript(plan: SplitPlan, summary: string[]): Edit {
 
   // Some comments stood between parts that the script takes apart.
   const { text, comments } = statement.script;
-  const strays = comments.filter((comment) => contains(statement.node, comment)).map((comment) => textOf(text, comment)).filter((comment) => !body.includes(comment));
+  const strays = comments
+    .filter((comment) => contains(statement.node, comment))
+    .map((comment) => textOf(text, comment))
+    .filter((comment) => !body.includes(comment));
   const hasSemicolon = text[statement.tokenAt(statement.node.end).start] === ';';
   // The block lets DECLARE stand anywhere in a file.
   const block = sql`BEGIN\n${writer.indent(body)}\nEND${hasSemicolon ? '' : ';'}`;

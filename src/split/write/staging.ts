@@ -2,7 +2,7 @@ import type { Input } from '../../sql/scope/model';
 import type { Cte } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import { nameOfItem } from '../../sql/predicates';
-import { flagItem, restored } from '../arrays/flags';
+import { guarded, restored } from '../arrays/guards';
 import { joinedRows } from '../finish/finish';
 import type { SplitPlan } from '../plan';
 import { ctesReadBy, writeWith } from '../stage/ctes';
@@ -24,7 +24,9 @@ export function writeStaging(plan: SplitPlan, names: LoopNames): WrittenStaging 
   const { sql } = writer;
   const edits = [...clock.edits, ...staging.subqueries.map((subquery) => readBack(plan, subquery))];
   const isLookedUp = (stage: Stage): boolean => strategy.buckets === 'lookup' && bucketedMember(plan, stage) !== undefined;
-  const unbucketed = new Map(staging.stages.filter(isLookedUp).map((stage) => [stage, writer.name(`${stage.source.alias?.value ?? 'input'}_rows`)]));
+  const unbucketed = new Map(
+    staging.stages.filter(isLookedUp).map((stage) => [stage, writer.name(`${stage.source.alias?.value ?? 'input'}_rows`)]),
+  );
 
   const stageStatements = staging.stages.map((stage, index) => {
     const bucketed = bucketedMember(plan, stage);
@@ -34,20 +36,29 @@ export function writeStaging(plan: SplitPlan, names: LoopNames): WrittenStaging 
       : [bucketed ? sql`${bucketOf(plan, keys, edits)} AS ${names.bucket}` : []].flat();
     const partitioning = bucketed && !isLookedUp(stage) ? `\n${partitionClause(plan, names)}` : '';
     const ctes = index === 0 ? withUnreadCtes(plan, stage.ctes) : stage.ctes;
-    const query = writeWith(plan.block.statement, writer, ctes, clock.edits) + writeStageQuery(plan, stage, extra, edits);
+    const query =
+      writeWith(plan.block.statement, writer, ctes, clock.edits) +
+      guarded(writer, writeStageQuery(plan, stage, extra, edits), stage.guards);
     return sql`CREATE OR REPLACE TEMP TABLE ${unbucketed.get(stage) ?? stage.table}${partitioning} AS\n${query};`;
   });
 
   const loopEdits = [
     ...edits,
     ...staging.moved.map((node) => replacing(node, sql`TRUE`)),
-    ...staging.stages.flatMap((stage) => stage.members.flatMap(({ input, needs }) => [
-      replacing(input.node, inputInLoop(plan, stage, input, needs.all !== undefined, names)),
-      ...needs.pseudoColumns.map(({ name }) => replacing(name, stage.pseudoColumns.get(name.key) ?? '')),
-    ])),
+    ...staging.stages.flatMap((stage) =>
+      stage.members.flatMap(({ input, needs }) => [
+        replacing(input.node, inputInLoop(plan, stage, input, needs.all !== undefined, names)),
+        ...needs.pseudoColumns.map(({ name }) => replacing(name, stage.pseudoColumns.get(name.key) ?? '')),
+      ]),
+    ),
   ];
   return {
-    statements: [...writeVariableCheck(plan), ...staging.subqueries.map((subquery) => writeSubquery(plan, subquery)), ...stageStatements, ...writeKeyLookup(plan, unbucketed, names)],
+    statements: [
+      ...writeVariableCheck(plan),
+      ...staging.subqueries.map((subquery) => writeSubquery(plan, subquery)),
+      ...stageStatements,
+      ...writeKeyLookup(plan, unbucketed, names),
+    ],
     tables: [...staging.subqueries, ...staging.stages].map(({ table }) => table),
     loopEdits,
   };
@@ -74,22 +85,22 @@ function inputInLoop(plan: SplitPlan, stage: Stage, input: Input, showsAllColumn
   const written = 'aliasRange' in input.node && input.node.aliasRange ? writer.copy(input.node.aliasRange) : undefined;
   const implied = input.alias?.value ?? writer.addedAliases.get(input);
   const alias = written ?? (implied && writer.sql`AS ${quoteName(implied)}`) ?? writer.sql`AS ${writer.name('input')}`;
-  return `${restored(writer, stage.table, stage.flags, hidden, range)} ${alias}`;
+  return `${restored(writer, stage.table, stage.guards, hidden, range)} ${alias}`;
 }
 
-function writeSubquery({ writer, clock, block }: SplitPlan, { table, node, column, ctes, flags }: StoredSubquery): string {
+function writeSubquery({ writer, clock, block }: SplitPlan, { table, node, column, ctes, guards }: StoredSubquery): string {
   const { sql } = writer;
   const [firstItem] = findAll(node.query.body, 'select', ({ kind }) => kind !== 'with' && kind !== 'select')[0]?.items ?? [];
   const isUnnamed = node.form === 'in' && firstItem && firstItem.expression.kind !== 'star' && !nameOfItem(firstItem);
   const naming = isUnnamed ? [replacing({ start: firstItem.end, end: firstItem.end }, sql` AS ${column}`)] : [];
   const text = writer.copy(node, [...clock.edits, ...naming]);
   const value = node.form === 'in' ? sql`SELECT * FROM ${text}` : sql`SELECT ${text} AS ${column}`;
-  const query = flags[0] ? sql`SELECT *, ${flagItem(writer, flags[0])} FROM ${writer.parenthesized(value)}` : value;
+  const query = guarded(writer, value, guards);
   return sql`CREATE OR REPLACE TEMP TABLE ${table} AS\n${writeWith(block.statement, writer, ctes, clock.edits)}${query};`;
 }
 
-function readBack({ writer }: SplitPlan, { table, node, column, flags }: StoredSubquery): Edit {
-  return replacing(node, writer.sql`(SELECT ${node.form === 'in' ? '*' : column} FROM ${restored(writer, table, flags)})`);
+function readBack({ writer }: SplitPlan, { table, node, column, guards }: StoredSubquery): Edit {
+  return replacing(node, writer.sql`(SELECT ${node.form === 'in' ? '*' : column} FROM ${restored(writer, table, guards)})`);
 }
 
 /** Staging takes a declared name for the variable. Were it also a column, the column would have won. */

@@ -21,8 +21,12 @@ export class Writer {
     this.prefix = unusedPrefix(this.text);
     this.isLowerCase = this.text.startsWith('select', select.start);
     this.margin = this.marginAt(statement.node.start);
-    const margins = linesOf(textOf(this.text, statement.node)).flatMap((line) => /^[ \t]+(?=\S)/.exec(line)?.[0].slice(this.margin.length) ?? []);
-    const [narrowest = '  '] = margins.filter((margin) => margin !== '' && margin !== ' ').sort((first, second) => first.length - second.length);
+    const margins = linesOf(textOf(this.text, statement.node)).flatMap(
+      (line) => /^[ \t]+(?=\S)/.exec(line)?.[0].slice(this.margin.length) ?? [],
+    );
+    const [narrowest = '  '] = margins
+      .filter((margin) => margin !== '' && margin !== ' ')
+      .sort((first, second) => first.length - second.length);
     this.indentUnit = narrowest.startsWith('\t') ? '\t' : ' '.repeat(Math.min(narrowest.length, 4));
   }
 
@@ -36,7 +40,13 @@ export class Writer {
 
   /** A name that nothing in the file or the script has. */
   name(hint: string): string {
-    const base = this.prefix + hint.toLowerCase().replace(/[^a-z\d]+/g, '_').replace(/^_|_$/g, '').slice(0, 60);
+    const base =
+      this.prefix +
+      hint
+        .toLowerCase()
+        .replace(/[^a-z\d]+/g, '_')
+        .replace(/^_|_$/g, '')
+        .slice(0, 60);
     let name = base;
     for (let number = 2; this.names.has(name); number++) name = `${base}_${number}`;
     this.names.add(name);
@@ -63,7 +73,9 @@ export class Writer {
   }
 
   indent(text: string): string {
-    return linesOf(text).map((line) => (line === '' ? line : this.indentUnit + line)).join('\n');
+    return linesOf(text)
+      .map((line) => (line === '' ? line : this.indentUnit + line))
+      .join('\n');
   }
 
   /** `SELECT` and its list, on one line if that is short. */
@@ -83,7 +95,8 @@ export class Writer {
   }
 
   private marginAt(offset: number): string {
-    const lineStart = offset === 0 ? 0 : Math.max(this.text.lastIndexOf('\n', offset - 1), this.text.lastIndexOf('\r', offset - 1)) + 1;
+    const lineStart =
+      offset === 0 ? 0 : Math.max(this.text.lastIndexOf('\n', offset - 1), this.text.lastIndexOf('\r', offset - 1)) + 1;
     return /^[ \t]*/.exec(this.text.slice(lineStart, offset))?.[0] ?? '';
   }
 }

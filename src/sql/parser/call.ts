@@ -10,7 +10,10 @@ import { parseKeywordArgument } from './primary';
 
 /** From the `(` after a function's name. `receiver` is the first argument of a chained call. */
 export function parseCall(cursor: Cursor, nameParts: string[], { start, end }: Range, receiver?: Expression): Call {
-  const name = nameParts.join('.').toUpperCase().replace(/^SAFE\./, '');
+  const name = nameParts
+    .join('.')
+    .toUpperCase()
+    .replace(/^SAFE\./, '');
   const call: Call = {
     kind: 'call',
     start: receiver?.start ?? start,
@@ -78,7 +81,11 @@ function parseModifiers(cursor: Cursor, call: Call): void {
   else if (cursor.accept('RESPECT', 'NULLS')) add('RESPECT NULLS', []);
   if (cursor.accept('WHERE')) add('WHERE', [parseExpression(cursor)]);
   const groupBy = parseGroupBy(cursor);
-  if (groupBy) add('GROUP BY', groupBy.keys.map((key) => key.expression));
+  if (groupBy)
+    add(
+      'GROUP BY',
+      groupBy.keys.map((key) => key.expression),
+    );
   if (cursor.accept('HAVING')) {
     if (!groupBy) cursor.expectAny('MAX', 'MIN');
     add('HAVING', [parseExpression(cursor)]);

@@ -62,7 +62,15 @@ function atLabel(cursor: Cursor): boolean {
 
 function open(cursor: Cursor, ...forms: Compound['form'][]): Compound {
   const start = cursor.start;
-  return { kind: 'compound', start, form: cursor.expectAny(...forms), variables: [], conditions: [], bodies: [], end: cursor.end };
+  return {
+    kind: 'compound',
+    start,
+    form: cursor.expectAny(...forms),
+    variables: [],
+    conditions: [],
+    bodies: [],
+    end: cursor.end,
+  };
 }
 
 function close(cursor: Cursor, compound: Compound, ...keys: string[]): Compound {
@@ -97,5 +105,10 @@ function tolerate(compound: Compound, parse: () => void): boolean {
 }
 
 function parseBody(cursor: Cursor, ...terminators: string[]): Body {
-  return { kind: 'body', start: cursor.end, statements: cursor.nested(() => parseStatements(cursor, terminators)), end: cursor.end };
+  return {
+    kind: 'body',
+    start: cursor.end,
+    statements: cursor.nested(() => parseStatements(cursor, terminators)),
+    end: cursor.end,
+  };
 }

@@ -12,7 +12,8 @@ export function parseInsert(cursor: Cursor): Insert {
   const target = parseTableName(cursor);
   const hasColumns = cursor.at('(') && !['(', 'SELECT', 'WITH', 'FROM'].includes(cursor.peek(1).key);
   const columns = hasColumns ? cursor.parenthesizedList(parseName) : [];
-  if (!cursor.accept('VALUES')) return { kind: 'insert', start, target, columns, query: parseQuery(cursor), values: [], end: cursor.end };
+  if (!cursor.accept('VALUES'))
+    return { kind: 'insert', start, target, columns, query: parseQuery(cursor), values: [], end: cursor.end };
   const values = cursor.commaList(() => cursor.parenthesizedList(parseValue)).flat();
   return { kind: 'insert', start, target, columns, values, end: cursor.end };
 }

@@ -76,7 +76,9 @@ function parseSuffixes(cursor: Cursor, input: FromItem): FromItem {
     const operator = parseTableOperator(cursor);
     const alias = parseTableAlias(cursor);
     const start = input.start;
-    return cursor.nested(() => parseSuffixes(cursor, { kind: 'table-operator', start, input, ...operator, ...alias, end: cursor.end }));
+    return cursor.nested(() =>
+      parseSuffixes(cursor, { kind: 'table-operator', start, input, ...operator, ...alias, end: cursor.end }),
+    );
   }
   if (input.kind === 'join-chain' || input.kind === 'unnest' || !cursor.at('TABLESAMPLE')) return input;
   return { ...input, sample: parseSample(cursor), end: cursor.end };

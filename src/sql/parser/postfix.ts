@@ -15,7 +15,11 @@ export function parsePostfix(cursor: Cursor): Expression {
       cursor.expect(']');
       operand = { kind: 'subscript', start, operand, index, end: cursor.end };
     } else if (cursor.at('(') && operand.kind === 'path') {
-      operand = parseCall(cursor, operand.parts.map((part) => part.value), operand);
+      operand = parseCall(
+        cursor,
+        operand.parts.map((part) => part.value),
+        operand,
+      );
     } else if (cursor.at('.') && cursor.peek(1).key !== '*') {
       cursor.next();
       operand = parseAfterDot(cursor, operand);

@@ -54,7 +54,7 @@ function parseParameterType(cursor: Cursor): void {
 /** Reads the clauses between the signature and the body, and says whether the body is in another language. */
 function parseCharacteristics(cursor: Cursor): boolean {
   let isForeign = false;
-  for (let before = -1; before !== cursor.index; ) {
+  for (let before = -1; before !== cursor.index;) {
     before = cursor.index;
     if (!cursor.accept('NOT', 'DETERMINISTIC')) cursor.accept('DETERMINISTIC');
     if (cursor.accept('EXTERNAL', 'SECURITY')) cursor.expect('INVOKER');

@@ -29,7 +29,11 @@ export function addJoin(node: Join, start: number, scope: Scope, context: Contex
     const { owner } = ownerIn(viewOf(scope, undefined, from, to), name);
     return owner.inputs.length > 0 ? owner : { inputs: scope.inputs.slice(from, to), certain: to - from === 1 };
   };
-  const using = (node.using ?? []).map((name) => ({ name, left: ownerOf(name, start, middle), right: ownerOf(name, middle, end) }));
+  const using = (node.using ?? []).map((name) => ({
+    name,
+    left: ownerOf(name, start, middle),
+    right: ownerOf(name, middle, end),
+  }));
   resolveExpression(node.on, { ...context, view: viewOf(scope, context.view, start, end) });
   scope.joins.push({ node, scope, start, middle, end, using });
   if (takesCondition(node) && !node.on && !node.using && scope.inputs[middle]?.kind !== 'array') {

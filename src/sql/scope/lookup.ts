@@ -36,7 +36,8 @@ export function lookUp(path: Path, innermost: View | undefined, variables: Reado
     if (isKnown) return { kind: 'column', path, name, owner: { inputs: candidates, certain: false } };
     described.push(...inputsIn(view).filter((visible) => visible.facts));
   }
-  if (!second && CLOCK_FUNCTIONS.has(name.value.toUpperCase())) return { kind: 'clock', path, name, owner: { inputs: [], certain: true } };
+  if (!second && CLOCK_FUNCTIONS.has(name.value.toUpperCase()))
+    return { kind: 'clock', path, name, owner: { inputs: [], certain: true } };
   if (variables.has(name.key)) return { kind: 'variable', path, name, owner: { inputs: candidates, certain: false } };
   // Saved table facts can be older than the table, so a name that they lack may still be its column.
   const inputs = candidates.length > 0 ? candidates : described;
@@ -47,7 +48,10 @@ export function inputNamed(key: string, view: View): Input | undefined {
   for (let index = view.end - 1; index >= view.start; index--) {
     const input = view.scope.inputs[index];
     // BigQuery also takes a table's whole backticked path as its alias.
-    const path = key.includes('.') && input?.node.kind === 'table' && !input.node.alias ? input.node.name.parts.join('.').toLowerCase() : undefined;
+    const path =
+      key.includes('.') && input?.node.kind === 'table' && !input.node.alias
+        ? input.node.name.parts.join('.').toLowerCase()
+        : undefined;
     if (input?.alias?.key === key || path === key) return input;
   }
   return undefined;
@@ -60,7 +64,9 @@ export function ownerIn(view: View, { key }: Pick<Name, 'key'>): { owner: Owner;
   const inputs = inputsIn(view);
   const known = inputs.find((input) => columnOf(input.shape, key));
   if (known) return { owner: { inputs: [known], certain: true }, isKnown: true };
-  const possible = inputs.filter((input) => (isPseudoColumn(key) ? mayHavePseudoColumn(input, key) : input.shape.unknownRuns > 0));
+  const possible = inputs.filter((input) =>
+    isPseudoColumn(key) ? mayHavePseudoColumn(input, key) : input.shape.unknownRuns > 0,
+  );
   return { owner: { inputs: possible, certain: possible.length === 1 }, isKnown: false };
 }
 
@@ -94,7 +100,9 @@ export function narrowByQualifiedUses({ uses, scopes }: Resolution): void {
   }
   const narrow = (owner: Owner, { key }: Name): boolean => {
     const innermost = owner.inputs[0]?.scope;
-    const [input, another] = owner.inputs.filter((candidate) => candidate.scope === innermost && columnsOf.get(candidate)?.has(key));
+    const [input, another] = owner.inputs.filter(
+      (candidate) => candidate.scope === innermost && columnsOf.get(candidate)?.has(key),
+    );
     if (input && !another) Object.assign(owner, { inputs: [input], certain: true });
     return owner.certain;
   };

@@ -8,7 +8,21 @@ import { resolveItems, resolveWith } from './queries';
 import { shapeOfItems } from './shapes';
 
 /** Operators after which the inputs' aliases still hold. */
-const KEEP_ALIASES = ['JOIN', 'WHERE', 'EXTEND', 'WINDOW', 'SET', 'DROP', 'RENAME', 'ORDER', 'LIMIT', 'DISTINCT', 'TABLESAMPLE', 'WITH', 'ASSERT'];
+const KEEP_ALIASES = [
+  'JOIN',
+  'WHERE',
+  'EXTEND',
+  'WINDOW',
+  'SET',
+  'DROP',
+  'RENAME',
+  'ORDER',
+  'LIMIT',
+  'DISTINCT',
+  'TABLESAMPLE',
+  'WITH',
+  'ASSERT',
+];
 
 /** A run of operators shares one scope, until one such as `AGGREGATE` makes a new table. */
 export function resolvePipes(query: Query, bodyShape: Shape, outer: Context): void {

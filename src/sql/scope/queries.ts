@@ -38,7 +38,10 @@ function resolveBody(body: QueryBody, orderBy: OrderItem[], context: Context): S
   const view = { ...viewOf(emptyScope(body), undefined), locals };
   for (const key of orderBy) resolveExpression(key, { ...context, view });
   if (body.kind === 'parenthesized-query') return resolveQuery(body.query, context);
-  return shapeOfSetOperation(body.operands.map((operand) => resolveBody(operand, [], context)), body.byName);
+  return shapeOfSetOperation(
+    body.operands.map((operand) => resolveBody(operand, [], context)),
+    body.byName,
+  );
 }
 
 function resolveSelect(select: Select, orderBy: OrderItem[], outer: Context): Shape {

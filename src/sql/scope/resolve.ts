@@ -9,7 +9,14 @@ import type { Resolution } from './model';
 
 /** Resolves one statement. Of a compound statement it takes the conditions, and not the statements inside. */
 export function resolve(statement: Statement, catalog: Catalog, variables: ReadonlySet<string>): Resolution {
-  const resolution: Resolution = { scopes: [], scopeOf: new Map(), uses: new Map(), stars: new Map(), shapes: new Map(), problems: [] };
+  const resolution: Resolution = {
+    scopes: [],
+    scopeOf: new Map(),
+    uses: new Map(),
+    stars: new Map(),
+    shapes: new Map(),
+    problems: [],
+  };
   const context: Context = { resolution, catalog, variables };
   if (statement.kind === 'update' || statement.kind === 'delete' || statement.kind === 'merge') {
     resolveChange(statement, context);

@@ -32,7 +32,10 @@ export function shapeOfStar(star: Star, scope: Scope, resolution: Resolution): S
   };
   const columns = without(shape, star.except).columns.map(replaced);
   const unplaced = star.replace.filter(({ alias }) => !columnOf(shape, alias?.key ?? ''));
-  return { ...shape, columns: [...columns, ...unplaced.map(({ alias, expression }) => ({ name: alias, expressions: [expression] }))] };
+  return {
+    ...shape,
+    columns: [...columns, ...unplaced.map(({ alias, expression }) => ({ name: alias, expressions: [expression] }))],
+  };
 }
 
 /** What a bare `*` gives: at each join, the `USING` columns and then the rest of each side. */
@@ -42,7 +45,10 @@ function shapeOfFrom({ inputs, joins }: Scope): Shape {
     const [left = UNKNOWN_SHAPE, right = UNKNOWN_SHAPE] = [sides.get(start), sides.get(middle)];
     const names = using.map(({ name }) => name);
     const merged = names.map((name) => mergeColumns(name, [columnOf(left, name.key), columnOf(right, name.key)]));
-    sides.set(start, concatenate([{ columns: merged, unknownRuns: 0, isValueTable: false }, without(left, names), without(right, names)]));
+    sides.set(
+      start,
+      concatenate([{ columns: merged, unknownRuns: 0, isValueTable: false }, without(left, names), without(right, names)]),
+    );
     sides.delete(middle);
   }
   return concatenate([...sides.values()]);
@@ -61,14 +67,23 @@ export function shapeOfArray(array: Expression, offset: Name | undefined, resolu
     (inner.kind === 'call' && /^(GENERATE_\w*ARRAY|SPLIT|REGEXP_EXTRACT_ALL)$/.test(inner.name)) ||
     (inner.kind === 'array' && inner.elements.some((element) => element.kind === 'literal' && element.type !== 'NULL'));
   const elements = facts ? shapeOfFacts(facts.fields) : { ...UNKNOWN_SHAPE, unknownRuns: holdsPlainValues ? 0 : 1 };
-  return { ...elements, columns: [...elements.columns, ...(offset ? [{ name: offset, expressions: [] }] : [])], isValueTable: true };
+  return {
+    ...elements,
+    columns: [...elements.columns, ...(offset ? [{ name: offset, expressions: [] }] : [])],
+    isValueTable: true,
+  };
 }
 
 /** The first operand names the columns, and every operand feeds them. */
 export function shapeOfSetOperation(operands: Shape[], byName: boolean): Shape {
   const [first = UNKNOWN_SHAPE] = operands;
   if (byName) return UNKNOWN_SHAPE;
-  const columns = first.columns.map((column, index) => mergeColumns(column.name, operands.map((shape) => shape.columns[index])));
+  const columns = first.columns.map((column, index) =>
+    mergeColumns(
+      column.name,
+      operands.map((shape) => shape.columns[index]),
+    ),
+  );
   return { ...first, columns };
 }
 
@@ -88,7 +103,11 @@ export function factsOf(expression: Expression, { uses }: Resolution): ColumnFac
 function mergeColumns(name: Column['name'], columns: (Column | undefined)[]): Column {
   const facts = columns[0]?.facts;
   const agree = columns.every((column) => column?.facts?.type === facts?.type && column?.facts?.collation === facts?.collation);
-  return { name, expressions: [...new Set(columns.flatMap((column) => column?.expressions ?? []))], facts: agree ? facts : undefined };
+  return {
+    name,
+    expressions: [...new Set(columns.flatMap((column) => column?.expressions ?? []))],
+    facts: agree ? facts : undefined,
+  };
 }
 
 function without(shape: Shape, names: Name[]): Shape {

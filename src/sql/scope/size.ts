@@ -14,7 +14,9 @@ export function largeInputs(script: Script, resolution: Resolution): Set<Input> 
   const largeQueries = new Map<Query, boolean>();
 
   const isLargeQuery = (query: Query): boolean => {
-    const isLarge = largeQueries.get(query) ?? (query.pipes.length === 0 && (limitOf(script, query) ?? Infinity) > FEW_ROWS && isLargeBody(query.body));
+    const isLarge =
+      largeQueries.get(query) ??
+      (query.pipes.length === 0 && (limitOf(script, query) ?? Infinity) > FEW_ROWS && isLargeBody(query.body));
     largeQueries.set(query, isLarge);
     return isLarge;
   };

@@ -20,9 +20,11 @@ async function open(content, language = 'sql') {
   return (await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language }))).document;
 }
 
-const marksOf = (document, count = 1) => until(() => vscode.languages.getDiagnostics(document.uri).length === count && vscode.languages.getDiagnostics(document.uri));
+const marksOf = (document, count = 1) =>
+  until(() => vscode.languages.getDiagnostics(document.uri).length === count && vscode.languages.getDiagnostics(document.uri));
 const actionsAt = (document, line) => run('vscode.executeCodeActionProvider', document.uri, new vscode.Range(line, 2, line, 2));
-const previewText = async () => (await vscode.workspace.openTextDocument(tabs().find(({ input }) => input?.modified).input.modified)).getText();
+const previewText = async () =>
+  (await vscode.workspace.openTextDocument(tabs().find(({ input }) => input?.modified).input.modified)).getText();
 
 async function previewSplit(document, line, options = {}) {
   const { command } = await until(async () => (await actionsAt(document, line)).find(({ title }) => title === SPLIT));
@@ -43,9 +45,15 @@ describe('In the extension host', () => {
 
   it('a file is marked, and the cheaper cure comes before the split', async () => {
     const { document } = await vscode.window.showTextDocument(example('nearby-places.sql'));
-    assert.deepEqual((await marksOf(document, 2)).map(({ code }) => code), ['expensive-join', 'select-star']);
+    assert.deepEqual(
+      (await marksOf(document, 2)).map(({ code }) => code),
+      ['expensive-join', 'select-star'],
+    );
     const [cure, split] = await actionsAt(document, 8);
-    assert.deepEqual([cure.title, split.title, split.kind.value], ['Use ST_DWITHIN, which BigQuery optimizes', SPLIT, 'quickfix']);
+    assert.deepEqual(
+      [cure.title, split.title, split.kind.value],
+      ['Use ST_DWITHIN, which BigQuery optimizes', SPLIT, 'quickfix'],
+    );
     await run(cure.command.command, ...cure.command.arguments);
     assert.equal(document.lineAt(9).text, '  ON ST_DWITHIN(a.location, b.location, 5000)');
     await marksOf(document, 1);
@@ -53,7 +61,10 @@ describe('In the extension host', () => {
 
   it('a half-typed statement gets a hint, and its neighbour keeps its mark', async () => {
     const marks = await marksOf(await open(`SELECT x FROM WHERE;\n${NEAR}`), 2);
-    assert.deepEqual(marks.map(({ code, severity }) => [code, severity]).sort(), [['expensive-join', 1], ['unread-statement', 3]]);
+    assert.deepEqual(marks.map(({ code, severity }) => [code, severity]).sort(), [
+      ['expensive-join', 1],
+      ['unread-statement', 3],
+    ]);
   });
 
   it('an unmarked join has the split as a refactoring', async () => {
@@ -109,9 +120,17 @@ describe('In the extension host', () => {
     await open(NEAR);
     await run('bqopt.openPlan', example('tables/places.json'));
     await run('bqopt.openPlan', example('nearby-places.job.json'));
-    await vscode.env.clipboard.writeText(String(Buffer.from(await vscode.workspace.fs.readFile(example('nearby-places.job.json')))));
+    await vscode.env.clipboard.writeText(
+      String(Buffer.from(await vscode.workspace.fs.readFile(example('nearby-places.job.json')))),
+    );
     await run('bqopt.openPlanFromClipboard');
     await until(() => panels().length >= 2);
-    assert.deepEqual(panels().map(({ label, group }) => [label, group.viewColumn]), [['Plan: nearby-places.job.json', 2], ['Plan: clipboard', 2]]);
+    assert.deepEqual(
+      panels().map(({ label, group }) => [label, group.viewColumn]),
+      [
+        ['Plan: nearby-places.job.json', 2],
+        ['Plan: clipboard', 2],
+      ],
+    );
   });
 });

@@ -3,26 +3,34 @@ import { columnOf, type Input } from '../../sql/scope/model';
 import type { Block } from '../analysis/block';
 import { Flow } from '../arrays/flow';
 import { refuseNullUnderStar, unknownStarColumns } from '../arrays/star-columns';
-import { refuseUnstorable } from '../arrays/storable';
+import type { Hazard } from '../arrays/guards';
+import { hazardsOf } from '../arrays/hazards';
 import { riskOfColumn } from '../arrays/values';
 import { refuse } from '../refusal';
 import type { Needs } from './columns';
 import type { Filter } from './filters';
 
-/** The staged columns that may be NULL arrays, where the query could tell those from `[]`. */
-export function columnsKeepingNull(block: Block, input: Input, needs: Needs, filters: Filter[]): string[] {
+/** The staged columns that a table would alter, where the query could tell. */
+export function stagedHazards(block: Block, input: Input, needs: Needs, filters: Filter[]): Hazard[] {
   const { statement } = block;
   // Once staging has applied `x IS NOT NULL`, it is true of every row that is left.
-  const settled = filters.flatMap(({ node }) => (node ? unparenthesized(node) : [])).filter((test) => test.kind === 'is' && test.negated);
+  const settled = filters
+    .flatMap(({ node }) => (node ? unparenthesized(node) : []))
+    .filter((test) => test.kind === 'is' && test.negated);
   const flowOf = (key: string): Flow => new Flow(statement, settled).fromColumn(input, key);
   const matters = (key: string): boolean => flowOf(key).mustKeepNull(riskOfColumn(statement, input, key));
 
   const names = new Map([...needs.columns].map(([key, { name }]) => [key, name]));
   for (const { name } of needs.all ? input.shape.columns : []) if (name) names.set(name.key, name.value);
-  for (const key of names.keys()) refuseUnstorable(statement, columnOf(input.shape, key)?.expressions ?? [], flowOf(key));
 
   for (const { name, inputs, isPlaced } of needs.all ? unknownStarColumns(block) : []) {
-    if (!inputs.includes(input) || names.has(name.key) || riskOfColumn(statement, input, name.key) !== 'real' || !matters(name.key)) continue;
+    if (
+      !inputs.includes(input) ||
+      names.has(name.key) ||
+      riskOfColumn(statement, input, name.key) !== 'real' ||
+      !matters(name.key)
+    )
+      continue;
     if (!isPlaced || inputs.length > 1) refuseNullUnderStar(name.value);
     names.set(name.key, name.value);
   }
@@ -33,7 +41,13 @@ export function columnsKeepingNull(block: Block, input: Input, needs: Needs, fil
     return isUnplaced && riskOfColumn(statement, input, use.name.key) === 'real' && matters(use.name.key);
   });
   if (unplaced) {
-    refuse('null-array', `${statement.quote(unplaced.path)} may be a NULL array, which a table stores as \`[]\`. Qualify it with its alias, or supply table facts.`);
+    refuse(
+      'null-array',
+      `${statement.quote(unplaced.path)} may be a NULL array, which a table stores as \`[]\`. Qualify it with its alias, or supply table facts.`,
+    );
   }
-  return [...names].flatMap(([key, name]) => (matters(key) ? name : []));
+  return [...names].flatMap(([key, column]) => {
+    const expressions = columnOf(input.shape, key)?.expressions ?? [];
+    return hazardsOf(statement, { column, expressions, risk: riskOfColumn(statement, input, key), flow: flowOf(key) });
+  });
 }

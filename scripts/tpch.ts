@@ -1,0 +1,52 @@
+// Splits every join of the TPC-H queries in a folder, with table facts, and compares results on DuckDB: npm run tpch -- FOLDER
+import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { Refusal } from '../src/split/refusal';
+import { joinSites } from '../src/split/sites';
+import { splitJoin } from '../src/split/split';
+import { readScript } from '../src/sql/script';
+import { readText, sqlFilesIn } from '../src/workspace/files';
+import { runScript } from '../test/harness/interpreter';
+import { Warehouse } from '../test/harness/warehouse';
+
+/** The harness takes a name without a dataset for a temporary table. */
+function withDataset(text: string): string {
+  const tables = readScript(text).units.flatMap(({ resolution }) =>
+    resolution.scopes.flatMap(({ inputs }) => inputs.filter(({ kind }) => kind === 'table')),
+  );
+  return tables
+    .map(({ node }) => node.start)
+    .sort((first, second) => second - first)
+    .reduce((sql, start) => `${sql.slice(0, start)}d.${sql.slice(start)}`, text);
+}
+
+async function main(folder: string): Promise<void> {
+  const warehouse = await Warehouse.open(readFileSync('scripts/tpch-data.sql', 'utf8'));
+  const tally = { joins: 0, split: 0, 'same result': 0, 'of them with rows': 0 };
+  for (const file of await sqlFilesIn([folder])) {
+    const text = withDataset(await readText(file));
+    if (text.includes('|>')) continue;
+    const script = readScript(text, warehouse.catalog);
+    const expected = await runScript(warehouse, text);
+    for (const site of joinSites(script)) {
+      tally.joins++;
+      try {
+        const { edit } = await splitJoin(script, site, { chunks: 4 });
+        tally.split++;
+        const isSame = isDeepStrictEqual(
+          await runScript(warehouse, text.slice(0, edit.start) + edit.text + text.slice(edit.end)),
+          expected,
+        );
+        if (!isSame) console.log(`${file}: the result differs`);
+        if (isSame) tally['same result']++;
+        if (isSame && expected.rows.some((row: string) => row !== '[null]')) tally['of them with rows']++;
+      } catch (error) {
+        console.log(`${file}: ${error instanceof Refusal ? `refused, ${error.code}` : String(error)}`);
+      }
+    }
+  }
+  console.log(tally);
+  process.exitCode = tally.split > 0 && tally.split === tally['same result'] ? 0 : 1;
+}
+
+void main(process.argv[2] ?? '.');

@@ -1,0 +1,179 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { GIB, job, joinPlan, scriptJobs } from '../plan/synthetic';
+
+const SQL = 'examples/nearby-places.sql';
+const JOB = 'examples/nearby-places.job.json';
+const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
+
+describe('bqopt', () => {
+  let folder;
+  const bqopt = (args, input) => spawnSync(process.execPath, [bin.bqopt, ...args.split(' ')], { input, encoding: 'utf8' });
+  const saved = (name, content) => (writeFileSync(path.join(folder, name), content), path.join(folder, name));
+  before(() => (folder = mkdtempSync(path.join(tmpdir(), 'bqopt-'))));
+  after(() => rmSync(folder, { recursive: true }));
+
+  describe('lint', () => {
+    it('gives positions from 1, and exits with 1', () => {
+      const { status, stdout } = bqopt('lint --format json examples');
+      const [{ message, ...first }, second] = JSON.parse(stdout);
+      assert.deepEqual(
+        [status, first, second.rule],
+        [
+          1,
+          {
+            file: path.normalize(SQL),
+            rule: 'expensive-join',
+            severity: 'warning',
+            line: 9,
+            column: 1,
+            endLine: 10,
+            endColumn: 49,
+          },
+          'select-star',
+        ],
+      );
+      assert.match(message, /No equality/);
+    });
+    it('exits with 0 on clean SQL from standard input', () => {
+      const { status, stdout } = bqopt('lint -', 'SELECT x FROM t');
+      assert.deepEqual([status, stdout], [0, '']);
+    });
+    it('writes for GitHub and as SARIF', () => {
+      assert.match(
+        bqopt(`lint --format github ${SQL}`).stdout,
+        /^::warning file=examples\/nearby-places\.sql,line=9,col=1,.*title=expensive-join::No equality/,
+      );
+      const [{ results }] = JSON.parse(bqopt(`lint --format sarif ${SQL}`).stdout).runs;
+      assert.deepEqual(
+        results.map(({ level, locations }) => [level, locations[0].physicalLocation.region.startLine]),
+        [
+          ['warning', 9],
+          ['note', 15],
+        ],
+      );
+    });
+    it('gives the same findings however the file was saved', () => {
+      const text = 'SELECT\t"😀", *\nFROM\u00a0t';
+      const forms = [
+        text,
+        `\ufeff${text}`,
+        text.replace('\n', '\r\n'),
+        Buffer.from(`\ufeff${text}`, 'utf16le'),
+        Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
+      ];
+      const outputs = new Set(forms.map((form) => bqopt('lint -', form).stdout));
+      assert.equal(outputs.size, 1);
+      assert.match([...outputs][0], /^-:1:14: info/);
+    });
+  });
+
+  describe('split', () => {
+    it('prints the whole file and leaves it as it was', () => {
+      const before = readFileSync(SQL, 'utf8');
+      const { status, stdout } = bqopt(`split ${SQL} --chunks 80 --tables examples/tables --price-per-tib 5`);
+      assert.deepEqual([status, readFileSync(SQL, 'utf8')], [0, before]);
+      assert.match(stdout, /^-- Every pair[^]*in 80 chunks[^]*at \$5 per TiB[^]*LIMIT 10;\n$/);
+    });
+
+    const TWO = 'CREATE VIEW d.v AS SELECT a.x FROM d.a, d.b;\nSELECT c.x\nFROM d.c,\n  d.e;\nSELECT 1;\n';
+    it('takes the first join that can be split, or the one on a line', () => {
+      for (const line of ['', ' --line 2', ' --line 4'])
+        assert.match(
+          bqopt(`split - --into p-1:d.t${line}`, TWO).stdout,
+          /^CREATE VIEW.*\n-- Split by[^]*CREATE TABLE `p-1.d.t` COPY/,
+        );
+    });
+    it('refuses with 1, a reason and no output', () => {
+      const outcomes = [
+        bqopt('split - --line 1', TWO),
+        bqopt('split - --line 5', TWO),
+        bqopt('split -', '\nSELECT a::int FROM t JOIN u ON x'),
+      ];
+      assert.deepEqual(
+        outcomes.map(({ status, stdout, stderr }) => [
+          status,
+          stdout,
+          /^-:(\d): not split: .* \[(.*)\]\n$/.exec(stderr).slice(1),
+        ]),
+        [
+          [1, '', ['1', 'view']],
+          [1, '', ['5', 'no-join']],
+          [1, '', ['2', 'unread-statement']],
+        ],
+      );
+    });
+    it('will not print a file whose bytes it cannot decode', () => {
+      const { status, stdout, stderr } = bqopt('split -', Buffer.from("SELECT 'é' AS e FROM d.a, d.b", 'latin1'));
+      assert.deepEqual([status, stdout, stderr], [2, '', 'bqopt: -:1 is not valid UTF-8. Save the file as UTF-8.\n']);
+    });
+  });
+
+  describe('plan', () => {
+    it('gives one object for one job', () => {
+      const { status, stdout } = bqopt(`plan --format json ${JOB}`);
+      const { stageCount, depth, spilledBytes, findings } = JSON.parse(stdout);
+      assert.deepEqual([status, stageCount, depth, spilledBytes], [1, 7, 3, 6100 * GIB]);
+      assert.deepEqual(
+        findings.map(({ rule, severity, stages }) => [rule, severity, stages[0]]),
+        [
+          ['join-fan-out', 'warning', 'S02: Join+'],
+          ['spill', 'warning', 'S02: Join+'],
+          ['pipelined-repartition', 'warning', 'S03: Repartition'],
+        ],
+      );
+      const text = bqopt(`plan ${JOB}`).stdout;
+      assert.deepEqual(
+        findings.filter(({ message }) => !text.includes(message)),
+        [],
+      );
+    });
+    it('gives null for what is unknown, and says why there is no plan', () => {
+      const { status, stdout, stderr } = bqopt('plan --format json -', JSON.stringify(job([], { query: { cacheHit: true } })));
+      assert.deepEqual([status, JSON.parse(stdout).spilledBytes], [0, null]);
+      assert.match(stderr, /came from the cache/);
+    });
+    it("lists each run of a script's loop", () => {
+      assert.match(
+        bqopt('plan -', JSON.stringify(scriptJobs([0, 5 * GIB]))).stdout,
+        /Line 9: .*2 runs.*\n +Run 1: 20 s, 0 B spilled\n +Run 2: 1 min 10 s, 5 GiB spilled/,
+      );
+    });
+    it('sends no control characters from a job to the terminal', () => {
+      assert.ok(bqopt('plan -', JSON.stringify(job([], { id: 'a\u001b[2Jb' }))).stdout.includes('a [2Jb'));
+    });
+  });
+
+  it('compares two runs', () => {
+    const files = `${saved('before.json', JSON.stringify(job(joinPlan({ spilled: GIB }))))} ${saved('after.json', JSON.stringify(scriptJobs([0])))}`;
+    assert.match(bqopt(`compare ${files}`).stdout, /Spilled +1 GiB +0 B +100% less/);
+    assert.equal(JSON.parse(bqopt(`compare --format json ${files}`).stdout).after.elapsedMs, 150_000);
+  });
+
+  it('prints a check query', () => assert.match(bqopt('check-query d.one d.two').stdout, /FROM `d.one`[^]*FROM `d.two`/));
+
+  describe('fails with 2 and one line that names the cause', () => {
+    const cases = {
+      'lint missing.sql': /Cannot read missing.sql: no such file/,
+      'lint media': /media holds no .sql/,
+      [`lint --tables examples ${SQL}`]: /nearby-places.job.json is not a table/,
+      [`lint --format xml ${SQL}`]: /Allowed choices/,
+      [`split ${SQL} --chunks 4001`]: /from 1 to 4000/,
+      [`split ${SQL} --line 99`]: /has only 16 lines/,
+      [`split ${SQL} --into table`]: /dataset.table/,
+      'split examples': /Cannot read examples/,
+      [`plan ${SQL}`]: /is not JSON/,
+      'plan package.json': /is not a BigQuery job/,
+    };
+    for (const [args, message] of Object.entries(cases)) {
+      it(args, () => {
+        const { status, stdout, stderr } = bqopt(args);
+        assert.deepEqual([status, stdout, stderr.trim().split('\n').length], [2, '', 1]);
+        assert.match(stderr, message);
+      });
+    }
+  });
+});

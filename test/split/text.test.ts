@@ -1,0 +1,144 @@
+import assert from 'node:assert/strict';
+import { catalogOf } from '../../src/catalog/facts';
+import { findingsOf } from '../../src/service/findings';
+import { splitOfferAt } from '../../src/service/splits';
+import { readScript } from '../../src/sql/script';
+import { assertSameOutcome, split } from '../harness/compare';
+import { HOSTILE } from '../harness/data';
+
+const NEAR = 'FROM d.a a JOIN d.b b ON a.x < b.y';
+
+describe('The text of a script', () => {
+  const shapes = [
+    'CREATE OR REPLACE TABLE d.t CLUSTER BY id AS ( WITH u AS ( SELECT id , x FROM d.a ) , idle AS ( SELECT 1 AS n ) SELECT u.id , v.x FROM u JOIN u AS v ON u.x < v.x WHERE u.id > 2 AND v.id > 2 )',
+    'WITH u AS ( SELECT id , x FROM d.a ) , j AS ( SELECT u.id , SUM( b.y ) AS y FROM u , d.b b GROUP BY 1 ) SELECT * FROM j',
+    'INSERT INTO d.target ( id , total ) SELECT DISTINCT a.id , ( SELECT MAX( z ) FROM d.c ) FROM d.a a FULL JOIN d.b b USING ( k )',
+    'SELECT a.* EXCEPT ( tags ) , b.name FROM d.a a CROSS JOIN d.b b ORDER BY a.id , b.name LIMIT 5 OFFSET 1',
+  ];
+  for (const shape of shapes) {
+    it(`keeps a comment after every word of ${shape.slice(0, 40)}…`, async () => {
+      const comments = shape.split(' ').map((_, index) => (index % 2 === 0 ? `-- note ${index}.` : `/* note ${index}. */`));
+      const { script } = await assertSameOutcome(
+        HOSTILE,
+        shape
+          .split(' ')
+          .map((word, index) => `${word} ${comments[index]}\n`)
+          .join(''),
+      );
+      assert.deepEqual(
+        comments.filter((comment) => !script.includes(comment)),
+        [],
+      );
+    });
+  }
+
+  it('leaves the rest of the file as it was', async () => {
+    const { script } = await split(`-- Before.\nSELECT 1;\n\nSELECT a.id ${NEAR}; -- After.\nSELECT 2`);
+    assert.match(script, /^-- Before\.\nSELECT 1;\n\n-- Split by[^]*\nEND; -- After\.\nSELECT 2$/);
+  });
+
+  it('follows the keyword case, tabs, margin and line ends of the file', async () => {
+    const { script } = await split(
+      'if true then\r\n\tinsert d.target\r\n\tselect\r\n\t\ta.id,\r\n\t\tb.y\r\n\tfrom d.a a, d.b b;\r\nend if;\r\n',
+    );
+    const code = script.replace(/--.*/g, '');
+    assert.doesNotMatch(code, /[A-Z]|[^\r]\n|\n\t* /);
+    assert.match(code, /\r\n\t\t\t\tinsert d\.target\r\n\t\t\t\tselect\r\n\t\t\t\t\ta\.id,/);
+  });
+
+  it('does not re-indent a string that spans lines', async () => {
+    const { script } = await assertSameOutcome(
+      HOSTILE,
+      `BEGIN\n  SELECT a.id, '''one\n  two\r\n\nthree''' AS verse ${NEAR};\nEND`,
+    );
+    assert.equal(script.split("'''one\n  two\r\n\nthree'''").length, 3);
+  });
+
+  it('keeps a template hole that is a whole table name', async () => {
+    assert.match(
+      (await split('INSERT d.t SELECT a.id FROM {{ params.source }} a, d.b b')).script,
+      /FROM \{\{ params\.source \}\} a;/,
+    );
+  });
+
+  it('leaves to the end a stored function that may be an aggregate', async () => {
+    const kinds = await Promise.all(
+      ['d.total(a.x) AS n', 'a.id, d.total(a.x) AS n'].map(
+        async (list) => (await split(`SELECT ${list} ${NEAR}`)).plan.finish.kind,
+      ),
+    );
+    assert.deepEqual(kinds, ['general', 'rows']);
+  });
+
+  it('cures its finding, and brings none', async () => {
+    for (const sql of [`SELECT a.* ${NEAR}`, `DECLARE v INT64; CREATE TABLE d.t AS SELECT v, COUNT(*) AS n ${NEAR}`]) {
+      assert.deepEqual(findingsOf(readScript((await split(sql)).script)), []);
+    }
+  });
+});
+
+describe('The price', () => {
+  const GIB = 1024 ** 3;
+  const table = (name, bytes) => ({
+    path: ['p', 'd', name],
+    type: 'TABLE',
+    bytes,
+    rows: bytes / 32,
+    columns: ['id', 'k', 'x', 'y'].map((column) => ({ name: column, type: 'INT64', repeated: false, fields: [] })),
+  });
+  const catalog = catalogOf([table('a', 1024 * GIB), table('b', 4096 * GIB)]);
+  const summaryOf = async (sql, options) =>
+    Object.values((await split(sql, { chunks: 10, catalog, ...options })).summary)
+      .flat()
+      .join(' ');
+
+  it('by rows counts staging, the largest input once, and the other for each chunk', async () => {
+    // Two of a's four columns are 512 GiB, and one of b's is 1 TiB.
+    const summary = await summaryOf(`SELECT a.id ${NEAR}`, { pricePerTiB: 10 });
+    assert.match(summary, /in 10 chunks, by rows of `b`.* reads again all of `a`/);
+    assert.match(
+      summary,
+      /about 1\.5 TiB \(\$15\.00\) before, and at least 7\.5 TiB \(\$75\.00\) after.*storage: about 1\.5 TiB/,
+    );
+  });
+  it('by key is twice that of the query', async () => {
+    assert.match(
+      await summaryOf('SELECT a.id FROM d.a a JOIN d.b b USING (k)'),
+      /by the key `a.k`.*nothing is read again.*about 1\.5 TiB .* at least 3 TiB/,
+    );
+  });
+  it('counts 10 MiB for each table that a statement reads', async () => {
+    assert.match(
+      await summaryOf(`SELECT a.id ${NEAR}`, { catalog: catalogOf([table('a', 64), table('b', 64)]) }),
+      /about 20 MiB .* at least 230 MiB/,
+    );
+  });
+  it('is unknown, and not zero, without the size of an input', async () => {
+    const summary = await summaryOf(`SELECT a.id ${NEAR}`, { catalog: catalogOf([table('a', GIB)]) });
+    assert.match(summary, /unknown, as no size is known for `b`/);
+    assert.doesNotMatch(summary, /\$/);
+  });
+  it('comes with what else the run stores or reads', async () => {
+    const summary = await summaryOf('SELECT COUNT(DISTINCT v) AS n FROM d.t, d.u');
+    assert.match(
+      summary,
+      /whole fan-out is stored.*All columns of `t` are staged, because `v` is not qualified.*takes no --destination_table/,
+    );
+  });
+});
+
+describe('The cheaper cure', () => {
+  const cured = (sql) => splitOfferAt(readScript(sql), { start: 0, end: sql.length }).cures.map(({ text }) => text);
+  const cases = {
+    'JOIN b ON ST_DISTANCE(a.g, b.g) <= 5000': ['ST_DWITHIN(a.g, b.g, 5000)'],
+    ', b WHERE @metres >= st_distance(b.g, a.g)': ['st_dwithin(b.g, a.g, @metres)'],
+    'JOIN b ON ST_DISTANCE(a.g, b.g) < 9': ['ST_DWITHIN(a.g, b.g, 9) AND ST_DISTANCE(a.g, b.g) < 9'],
+    'JOIN b ON ST_DISTANCE(a.g, b.g) >= 9': [],
+    'JOIN b ON NOT ST_DISTANCE(a.g, b.g) <= 9': [],
+    'JOIN b ON ST_DISTANCE(a.g, b.g) <= a.radius': [],
+    'JOIN b ON ST_DISTANCE(a.g, b.g, TRUE) <= 9': [],
+    'LEFT JOIN b ON ST_DISTANCE(a.g, b.g) <= 9': [],
+  };
+  for (const [join, expected] of Object.entries(cases))
+    it(join, () => assert.deepEqual(cured(`SELECT a.id FROM a ${join}`), expected));
+});
