@@ -41,7 +41,7 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
     webview.onDidReceiveMessage(async (message: PanelMessage) => {
       if (message.type === 'ready') await webview.postMessage(view);
       else if (message.type === 'openQuery') await openSql(message.sql);
-      else await this.goToSql(message.sql, message.clues, message.type === 'split');
+      else await this.goToSql(message);
     });
     webview.options = { enableScripts: true, localResourceRoots: [this.media] };
     webview.html = `<!DOCTYPE html>
@@ -57,7 +57,8 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
   }
 
   /** In an open file that has the job's statement, or else in the job's own text. */
-  private async goToSql(sql: string, clues: StageClues, thenSplit: boolean): Promise<void> {
+  private async goToSql({ type, sql, clues, isSkewed }: Extract<PanelMessage, { clues: StageClues }>): Promise<void> {
+    const thenSplit = type === 'split';
     const locate = (): Promise<StageLocation> => this.client.sendRequest(locateRequest, { sql, clues });
     await loadOpenFiles();
     let location = await locate();
@@ -73,6 +74,6 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
     }
     const document = documentAt(location.place);
     if (document) await reveal(document, rangeOf(location.place.range));
-    if (thenSplit && location.join) await vscode.commands.executeCommand(SPLIT_COMMAND, location.join);
+    if (thenSplit && location.join) await vscode.commands.executeCommand(SPLIT_COMMAND, { ...location.join, isSkewed });
   }
 }

@@ -6,20 +6,25 @@ import { chunksProblem, DEFAULT_CHUNKS, tablePathProblem, type SplitOptions } fr
 import { resultOf } from './client';
 import type { SplitPreview } from './preview';
 
+interface JoinPlace extends DocumentPlace {
+  /** Whether a past run showed a hot key, which a split by key would leave in one chunk. */
+  isSkewed?: boolean;
+}
+
 /** Splits the join at a place, or at the cursor. Given `options`, it asks no questions. */
 export async function splitJoin(
   client: LanguageClient,
   preview: SplitPreview,
-  given?: DocumentPlace | vscode.Uri,
+  given?: JoinPlace | vscode.Uri,
   options?: SplitOptions,
 ): Promise<void> {
-  const place = given && !(given instanceof vscode.Uri) ? given : placeOfCursor(client);
+  const place: JoinPlace | undefined = given && !(given instanceof vscode.Uri) ? given : placeOfCursor(client);
   if (!place) {
     void vscode.window.showWarningMessage('Open a SQL file and put the cursor on a join.');
     return;
   }
   const choices = resultOf(await client.sendRequest(splitChoicesRequest, place));
-  const chosen = choices && (options ?? (await ask(choices)));
+  const chosen = choices && (options ?? (await ask(choices, place.isSkewed)));
   if (!choices || !chosen) return;
   const split = resultOf(await client.sendRequest(splitRequest, { ...place, range: choices.range, options: chosen }));
   if (split) await preview.show({ ...place, range: split.edit.range }, split.edit.newText, split.summary);
@@ -37,7 +42,7 @@ function placeOfCursor(client: LanguageClient): DocumentPlace | undefined {
 }
 
 /** Enter takes the default at every step, and Escape gives up. */
-async function ask({ takesDestination, isByKey, inputs }: SplitChoices): Promise<SplitOptions | undefined> {
+async function ask({ takesDestination, isByKey, inputs }: SplitChoices, isSkewed = false): Promise<SplitOptions | undefined> {
   const ways: (vscode.QuickPickItem & Pick<SplitOptions, 'bucket'>)[] = [
     ...(isByKey
       ? [{ label: 'By key', detail: 'Each input is read a fixed number of times. A hot key stays in one chunk.' }]
@@ -48,6 +53,7 @@ async function ask({ takesDestination, isByKey, inputs }: SplitChoices): Promise
       bucket,
     })),
   ];
+  if (isByKey && isSkewed) ways.push(...ways.splice(0, 1));
   const steps = 1 + Number(takesDestination) + Number(ways.length > 1);
   let step = 0;
   const next = (): { title: string; ignoreFocusOut: true } => ({

@@ -6,4 +6,6 @@ export type PanelView = { kind: 'jobs'; jobs: JobReport[] } | { kind: 'compariso
 
 /** What the panel asks of the extension. The extension answers `ready` with a `PanelView`. */
 export type PanelMessage =
-  { type: 'ready' } | { type: 'showSql' | 'split'; sql: string; clues: StageClues } | { type: 'openQuery'; sql: string };
+  | { type: 'ready' }
+  | { type: 'showSql' | 'split'; sql: string; clues: StageClues; isSkewed: boolean }
+  | { type: 'openQuery'; sql: string };

@@ -131,15 +131,15 @@ describe('A user of the installed package', () => {
   });
 
   it('finds the panel as it was after a reload, and in each theme', async () => {
-    await runCommand(page, 'Developer: Reload Window');
-    await page.waitForEvent('load');
+    await Promise.all([page.waitForEvent('load'), runCommand(page, 'Developer: Reload Window')]);
     await panelOf(page).locator('.finding.open[data-rule=spill]').waitFor({ timeout: 90_000 });
     for (const [theme, bodyClass] of [
       ['Light Modern', 'vscode-light'],
       ['Dark High Contrast', 'vscode-high-contrast'],
     ]) {
-      await runCommand(page, 'Preferences: Color Theme');
-      await page.locator('.quick-input-list .monaco-list-row', { hasText: 'Dark Modern' }).first().waitFor();
+      await page.keyboard.press('Control+K');
+      await page.keyboard.press('Control+T');
+      await page.getByPlaceholder(/Select Color Theme/).waitFor();
       await page.locator('.quick-input-box input').fill(theme);
       await page.locator('.quick-input-list .monaco-list-row.focused', { hasText: theme }).waitFor();
       await page.keyboard.press('Enter');

@@ -88,7 +88,7 @@ export async function startWorkbench({ vsix, settings } = {}) {
 export async function runCommand(page, title) {
   await page.keyboard.press('F1');
   await page.locator('.quick-input-box input').fill(`>${title}`);
-  await page.locator('.quick-input-list .monaco-list-row', { hasText: title }).first().waitFor();
+  await page.locator('.quick-input-list .monaco-list-row.focused', { hasText: title }).waitFor();
   await page.keyboard.press('Enter');
 }
 

@@ -24,6 +24,11 @@ describe('Plan findings', () => {
     );
   });
 
+  it('advise smaller chunks where the join is already split', () => {
+    const [{ nextStep, split }] = findingsOn(joinPlan({ spilled: 9 * GIB }), { sql: 'SELECT 1 + bqopt_chunk_size' });
+    assert.deepEqual([nextStep, split], ['This is one chunk of a split: lower `bqopt_chunk_size`.', undefined]);
+  });
+
   it('offer no split for a spill with no join', () => {
     assert.equal(findingsOn([stage(0, 'Input', { spilled: 9 * GIB }), stage(1, 'Output', { inputs: [0] })])[0].split, undefined);
   });

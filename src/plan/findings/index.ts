@@ -31,10 +31,13 @@ const CHECKS: Check[] = [
 ];
 
 export function planFindings(plan: Plan): PlanFinding[] {
-  return ranked(
-    CHECKS.flatMap((check) => check(plan)),
-    ({ stages }) => sumOf(stages.map(({ slotMs }) => slotMs)),
+  const chunkSize = /\bbqopt\d*_chunk_size\b/i.exec(plan.graph.job.sql ?? '')?.[0];
+  const findings = CHECKS.flatMap((check) => check(plan)).map((finding) =>
+    finding.split && chunkSize
+      ? { ...finding, split: undefined, nextStep: `This is one chunk of a split: lower \`${chunkSize}\`.` }
+      : finding,
   );
+  return ranked(findings, ({ stages }) => sumOf(stages.map(({ slotMs }) => slotMs)));
 }
 
 /** By severity, then by the slot time concerned. More slots come last: they cost money, and avoided work does not. */

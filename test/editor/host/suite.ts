@@ -87,6 +87,27 @@ describe('In the extension host', () => {
     await until(() => document.getText() === NEAR);
   });
 
+  it('a join that a plan showed to be skewed is cut by rows, where by key is otherwise the default', async () => {
+    const settings = vscode.workspace.getConfiguration('bqopt');
+    await settings.update('tables', 'tables');
+    const document = await open(
+      'INSERT geo.t SELECT a.name\nFROM geo.places a\nJOIN geo.places b USING (country); SELECT * FROM geo.places',
+    );
+    await until(() => vscode.languages.getDiagnostics(document.uri).some(({ message }) => message.includes('GiB')));
+    const [{ command }] = await actionsAt(document, 2);
+    for (const [isSkewed, expected] of [
+      [false, /by the key/],
+      [true, /by rows of/],
+    ]) {
+      let isShown = false;
+      void run(command.command, { ...command.arguments[0], isSkewed }).then(() => (isShown = true));
+      await until(async () => isShown || void (await run('workbench.action.acceptSelectedQuickOpenItem')));
+      assert.match(await previewText(), expected);
+      await run('bqopt.discardSplit');
+    }
+    await settings.update('tables', undefined);
+  });
+
   it('Discard changes nothing and closes the preview', async () => {
     const document = await open(NEAR);
     await previewSplit(document, 2);
