@@ -26,6 +26,7 @@ const REASONS: Record<string, string | undefined> = {
   INSUFFICIENT_RESERVATION: 'The reservation has too little memory for the columns that the query reads.',
   UNSUPPORTED_SQL_TEXT: 'The query uses something that BI Engine does not support.',
   INPUT_TOO_LARGE: 'An input is larger than BI Engine takes.',
+  OTHER_REASON: 'Something else kept BI Engine from the job.',
   TABLE_EXCLUDED: 'A table is not on the list of preferred tables.',
 };
 const REJECTIONS: Record<string, string | undefined> = {
@@ -46,7 +47,7 @@ const DIMENSION_ROWS = 5_000_000;
 const MOST_BROADCASTS = 8;
 
 export function accelerationOf(graph: StageGraph): Acceleration {
-  const ceiling = ceilingOf(graph);
+  const ceiling = graph.job.biEngine?.mode === 'FULL_QUERY' ? undefined : ceilingOf(graph);
   return {
     biEngine: describeBiEngine(graph, ceiling),
     broadcasts: describeBroadcasts(graph),
@@ -74,7 +75,7 @@ function describeBiEngine({ job: { biEngine }, stages }: StageGraph, ceiling: Ac
 
 /** Leaves run side by side, so their time is that of the union of their intervals. */
 function ceilingOf(graph: StageGraph): Acceleration['ceiling'] {
-  const leaves = graph.stages.filter((stage) => graph.inputsOf(stage).length === 0 || stage.isOnBiEngine);
+  const leaves = graph.stages.filter((stage) => graph.inputsOf(stage).length === 0);
   let [leafMs, reached] = [0, 0];
   for (const { startMs, endMs } of leaves.toSorted((first, second) => (first.startMs ?? 0) - (second.startMs ?? 0))) {
     if (startMs === undefined || endMs === undefined) return undefined;

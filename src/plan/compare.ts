@@ -69,7 +69,7 @@ function caveatsOf(report: JobReport, subject: string): string[] {
       'queued for slots while it ran, which lengthens its time. Slot time is the fairer figure',
     report.statementType === 'SCRIPT' &&
       report.notice !== undefined &&
-      'is a script without all its children, so its spill and depth are incomplete',
+      'is a script without all its children or their plans, so its spill and depth are incomplete',
   ];
   return caveats.flatMap((caveat) => (caveat ? `${subject} ${caveat}.` : []));
 }

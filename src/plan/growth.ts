@@ -1,11 +1,12 @@
+import { readScript } from '../sql/script';
 import type { StageGraph } from './graph';
 import { rankedBy, type Stage } from './job';
-import { joinsOf, readsOf } from './steps';
+import { hasStep, joinsOf, readsOf } from './steps';
 
 const GROWTH_FACTOR = 5;
 const MANY_ROWS = 10_000_000;
 /** A broadcast table this small is a lookup: each row finds about one match in it. */
-const LOOKUP_ROWS = 10_000;
+export const LOOKUP_ROWS = 10_000;
 
 export interface Growth {
   factor: number;
@@ -20,16 +21,34 @@ export function growthOf(graph: StageGraph, stage: Stage): Growth | undefined {
   if (rowsRead === 0 || rowsWritten < MANY_ROWS || rowsWritten < rowsRead * GROWTH_FACTOR) return undefined;
   const factor = rowsWritten / rowsRead;
   const joins = joinsOf(stage);
-  // A join with one input is an array's with its own row.
-  if (joins.length === 0 || (readsOf(stage).length === 1 && graph.producersOf(stage).length <= 1)) {
-    return { factor, cause: joins.length === 0 && stage.steps.length === 0 && stage.name.includes('Join') ? 'join' : 'array' };
+  if (joins.length === 0) {
+    if (stage.steps.length === 0 && stage.name.includes('Join')) return { factor, cause: 'join' };
+    return hasStep(stage, 'AGGREGATE') && /\b(CUBE|ROLLUP|GROUPING\s+SETS)\b/i.test(graph.job.sql ?? '')
+      ? undefined
+      : { factor, cause: 'array' };
   }
+  if (pairsAllRows(graph, stage)) return { factor, cause: 'join' };
   const lookupRows = broadcastsOf(graph, stage)[0]?.rowsWritten;
-  const areLookups =
-    joins.every(({ isBroadcast, keys }) => isBroadcast && keys.length > 0) &&
-    lookupRows !== undefined &&
-    lookupRows <= LOOKUP_ROWS;
-  return areLookups ? { factor, cause: 'array', lookupRows } : { factor, cause: 'join' };
+  const keyed = joins.filter(({ keys }) => keys.length > 0);
+  const isSmall = lookupRows !== undefined && lookupRows <= LOOKUP_ROWS;
+  const areLookups = keyed.every(({ isBroadcast }) => isBroadcast) && (isSmall || keyed.length === 0 || unnests(graph) === true);
+  return areLookups ? { factor, cause: 'array', lookupRows: isSmall ? lookupRows : undefined } : { factor, cause: 'join' };
+}
+
+/** Whether a stage joins two inputs on no key. With too few inputs for its joins, the keyless one is an array's with its own row. */
+export function pairsAllRows(graph: StageGraph, stage: Stage): boolean {
+  const joins = joinsOf(stage);
+  const inputs = Math.max(readsOf(stage).length, graph.producersOf(stage).length);
+  return inputs > joins.length && joins.some(({ keys }) => keys.length === 0);
+}
+
+/** Whether the job's own SQL unnests an array. A view may do so unseen. */
+export function unnests({ job: { sql } }: StageGraph): boolean | undefined {
+  const units = sql === undefined ? [] : readScript(sql).units;
+  if (units.length === 0 || units.some(({ problem }) => problem)) return undefined;
+  return units.some(({ resolution }) =>
+    resolution.scopes.some(({ joins, inputs }) => joins.length > 0 && inputs.some(({ kind }) => kind === 'array')),
+  );
 }
 
 /** The stages whose output is sent to every worker of a stage, largest first. The plan does not name them: they are its smallest inputs. */

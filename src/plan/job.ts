@@ -24,6 +24,7 @@ export interface Job {
   stages: Stage[];
   timeline: Sample[];
   insights: Insight[];
+  resourceWarning?: string;
   biEngine?: { mode: string; reasons: { code?: string; message?: string }[] };
   materializedViews: { table: string; isChosen: boolean; bytesSaved?: number; rejectedReason?: string }[];
   parentId?: string;

@@ -1,5 +1,6 @@
 import { counted } from '../format/figures';
 import type { StageGraph } from './graph';
+import type { Job } from './job';
 
 /** What a reader must know to take the figures rightly: above all, why a job has no plan. */
 export function noticeOf({ job, stages, hasLostCounters }: StageGraph): string | undefined {
@@ -11,10 +12,14 @@ export function noticeOf({ job, stages, hasLostCounters }: StageGraph): string |
   if (job.type !== 'QUERY') return `This is a ${job.type.toLowerCase()} job. Only a query has a plan.`;
   if (job.isCacheHit)
     return 'The result came from the cache, so nothing ran and there is no plan. Run the query with the cache off to get one.';
-  if (children.length > 0)
-    return children.length < childCount
-      ? `Only ${children.length} of this script's ${counted(childCount, 'job')} are here, so spill and depth cover only those.`
+  if (children.length > 0) {
+    const planless = children.filter(lacksPlan).length;
+    if (children.length < childCount)
+      return `Only ${children.length} of this script's ${counted(childCount, 'job')} are here, so spill and depth cover only those.`;
+    return planless > 0
+      ? `No plan was saved for ${planless} of this script's ${counted(children.length, 'job')}, so spill and depth leave those out.`
       : undefined;
+  }
   if (job.statementType === 'SCRIPT') {
     return 'A script has no plan of its own: each statement is a child job. Open it with its children, from `bq ls -j --format=json --parent_job_id=JOB_ID` or INFORMATION_SCHEMA.JOBS.';
   }
@@ -29,4 +34,9 @@ export function noticeOf({ job, stages, hasLostCounters }: StageGraph): string |
     return 'The job reports 0 for the rows, bytes and slot time of every stage, as one that dies can. They are shown as unknown.';
   if (job.state === 'running') return 'The job was still running when this was saved: the plan and its figures are partial.';
   return job.state === 'cancelled' ? 'The job was cancelled: the plan and its figures are partial.' : undefined;
+}
+
+/** A `DROP` or a cache hit rightly has none. */
+function lacksPlan({ stages, isCacheHit, statementType = 'SELECT', slotMs }: Job): boolean {
+  return stages.length === 0 && !isCacheHit && slotMs !== 0 && /SELECT$|^(INSERT|MERGE|UPDATE|DELETE)$/.test(statementType);
 }

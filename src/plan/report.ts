@@ -89,7 +89,10 @@ export function reportOf(job: Job, prices: Prices): JobReport {
     figures: figuresOf(job, totals, prices),
     // A script fails with its child's error, which the child explains better.
     findings: ranked(
-      [...own.filter(({ rule }) => !inherited.some((finding) => finding.rule === rule)), ...inherited],
+      [
+        ...own.filter(({ severity }) => severity !== 'error' || !inherited.some((finding) => finding.severity === 'error')),
+        ...inherited,
+      ],
       ({ slotMs }) => slotMs,
     ),
     stages: graph.stages.map((stage) => reportedStage(plan, stage)),
@@ -111,6 +114,8 @@ function reportedStage({ graph, variables }: Plan, stage: Stage): ReportedStage 
   return {
     ...stage,
     inputs: graph.inputsOf(stage).map(({ id }) => id),
+    // A job that has ended leaves the stages that it was in marked as running.
+    status: stage.status === 'RUNNING' && graph.job.error ? 'UNFINISHED' : stage.status,
     steps: variables.readable(stage.steps),
     share: graph.shareOf([stage]),
     movesRows: movesRows(stage),

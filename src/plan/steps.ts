@@ -42,7 +42,10 @@ export function tablesOf(stage: Stage): string[] {
 export function joinsOf(stage: Stage): JoinStep[] {
   return linesOf(stage, 'JOIN').flatMap((line) => {
     const type = /^(INNER|LEFT|RIGHT|FULL|CROSS|SEMI|ANTI)\b/.exec(line)?.[1];
-    const equalities = [...(/\bON (.*)/.exec(line)?.[1] ?? '').matchAll(/([\w$.]+) = ([\w$.]+)/g)];
+    const condition = /\bON (.*)/.exec(line)?.[1] ?? '';
+    const equalities = [
+      ...condition.replace(/\bequal\(([\w$.]+), ([\w$.]+)\)/gi, '$1 = $2').matchAll(/([\w$.]+)\)* = (?:\w+\()*([\w$.]+)/g),
+    ];
     return type
       ? {
           type,
@@ -53,8 +56,10 @@ export function joinsOf(stage: Stage): JoinStep[] {
   });
 }
 
-/** The variables that a stage groups on. */
+/** The variables that a stage partitions a window by, or else groups on. */
 export function groupKeysOf(stage: Stage): string[] {
+  const partition = /PARTITION BY ((?:[\w$.]+, )*[\w$.]+)/.exec(linesOf(stage, 'ANALYTIC_FUNCTION').join(' '))?.[1];
+  if (partition) return partition.split(', ');
   const clause = linesOf(stage, 'AGGREGATE').find((line) => line.startsWith('GROUP BY ')) ?? '';
   return clause
     .slice('GROUP BY '.length)

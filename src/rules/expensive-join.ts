@@ -27,7 +27,7 @@ export const expensiveJoin: Rule = {
         const [left, right] = [leftOf(join), rightOf(join)];
         const [first, second] = [left.findLast((input) => large.has(input)), right.find((input) => large.has(input))];
         if (!first || !second || left.some((one) => right.some((other) => links.areJoined(one, other)))) return [];
-        if (givesNoRows(script, resolution, join.node)) return [];
+        if (join.node.natural || givesNoRows(script, resolution, join.node)) return [];
         const pair = `${nameOf(first, script)} and ${nameOf(second, script)}`;
         return [
           {

@@ -2,7 +2,16 @@ import { DisjointSets } from '../sql/disjoint-sets';
 import { termsOf, unparenthesized } from '../sql/predicates';
 import { textOf } from '../sql/range';
 import { conditionsOf, preserves } from '../sql/scope/conditions';
-import { leftOf, rightOf, type Input, type Resolution, type Scope, type ScopedJoin } from '../sql/scope/model';
+import {
+  leftOf,
+  rightOf,
+  soleOwner,
+  type Input,
+  type Owner,
+  type Resolution,
+  type Scope,
+  type ScopedJoin,
+} from '../sql/scope/model';
 import type { Script } from '../sql/script';
 import type { Expression } from '../sql/tree';
 import { findAll } from '../sql/walk';
@@ -15,21 +24,34 @@ const SPATIAL_JOINS = /^ST_(DWITHIN|INTERSECTS|CONTAINS|WITHIN|COVERS|COVEREDBY|
  * name may be any of several inputs', it ties them all: in doubt, there is no finding.
  */
 export function linkedInputs({ text }: Script, { uses }: Resolution, scope: Scope): DisjointSets<Input> {
-  const inputsOf = (expression: Expression): Input[] => {
-    if (findAll(expression, 'hole').length > 0) return scope.inputs;
-    const named = findAll(expression, 'path').flatMap((path) => uses.get(path) ?? []);
-    return named.flatMap(({ kind, owner }) => (kind === 'variable' ? [] : owner.inputs)).filter((input) => input.scope === scope);
-  };
+  // A name that may be a subquery's own, or is a variable, ties nothing.
+  const ownersIn = (expression: Expression): Owner[] =>
+    findAll(expression, 'path')
+      .flatMap((path) => uses.get(path) ?? [])
+      .flatMap(({ kind, owner }) => (kind !== 'variable' && owner.inputs[0]?.scope === scope ? owner : []));
+  const inputsOf = (expression: Expression): Input[] =>
+    findAll(expression, 'hole').length > 0
+      ? scope.inputs
+      : ownersIn(expression).flatMap(({ inputs }) => inputs.filter((input) => input.scope === scope));
   const tiedBy = (condition: Expression, isOuter: boolean): Input[] => {
     const test = unparenthesized(condition);
     if (test.kind === 'hole' || (test.kind === 'literal' && !/^true$/i.test(textOf(text, test)))) return scope.inputs;
     if (test.kind === 'logical' && test.operator === 'OR') return tiedByEveryBranch(test, isOuter);
-    const [first, second] = comparedForEquality(test, isOuter).map(inputsOf);
-    return first?.length && second?.length ? [...first, ...second] : [];
+    const operands = comparedForEquality(test, isOuter);
+    const [first = [], second = []] = operands.map(inputsOf);
+    // `a.k = COALESCE(b.k, a.k)` cannot be hashed, and a spatial join needs a constant distance.
+    const [inFirst = [], inSecond = [], inDistance = []] = operands.map((operand) =>
+      ownersIn(operand).flatMap((owner) => soleOwner(owner) ?? []),
+    );
+    const isMixed = inFirst.some((input) => inSecond.includes(input)) || inDistance.length > 0;
+    return first.length > 0 && second.length > 0 && !isMixed ? [...first, ...second] : [];
   };
   // `a.k = b.k OR (a.k IS NULL AND b.k IS NULL)` is an equality too, as is one that every branch repeats.
   const tiedByEveryBranch = (test: Expression, isOuter: boolean): Input[] => {
-    const isNullTest = (term: Expression): boolean => findAll(term, 'is').length > 0 && findAll(term, 'binary').length === 0;
+    const isNullTest = (term: Expression): boolean => {
+      const inner = unparenthesized(term);
+      return inner.kind === 'is' && !inner.negated;
+    };
     const branches = termsOf(test, 'OR').map((branch) => termsOf(branch, 'AND'));
     const [first = [], ...others] = branches.filter((terms) => terms.length < 2 || !terms.every(isNullTest));
     const spelling = (term: Expression): string =>

@@ -1,10 +1,11 @@
 import { excerpt, formatBytes, listed } from '../format/figures';
 import { isGeneratedName } from '../split/generated';
 import { contains, textOf } from '../sql/range';
-import type { Input } from '../sql/scope/model';
+import { columnOf, type Input } from '../sql/scope/model';
 import { givesNoRows, isMetadata } from '../sql/scope/size';
 import type { Script, Unit } from '../sql/script';
-import type { Query, QueryBody, Star, Statement } from '../sql/tree';
+import type { Item, Name, Query, QueryBody, Star, Statement } from '../sql/tree';
+import { findAll } from '../sql/walk';
 import type { Rule } from './rule';
 
 /**
@@ -35,18 +36,32 @@ export function wholeTableReads(unit: Unit, script: Script): { star: Star; table
 
 function starsReachingResult({ statement, resolution }: Unit): { star: Star; inputs: Input[] }[] {
   const found: { star: Star; inputs: Input[] }[] = [];
-  const reached = new Set<Query | QueryBody>(resultOf(statement));
+  const results = resultOf(statement);
+  // `DISTINCT *` compares every column, whatever is picked from it afterwards.
+  const reached = new Set<Query | QueryBody>([
+    ...results,
+    ...results.flatMap((query) => findAll(query, 'select')).filter(({ distinct }) => distinct),
+  ]);
+  const follow = ({ expression: star }: Item): void => {
+    const inputs = star.kind === 'star' ? (resolution.stars.get(star) ?? []) : [];
+    // `EXCEPT` is a choice of columns, and the one that Google advises, unless it drops only what a subquery added.
+    const isAdded = ({ key }: Name): boolean =>
+      inputs.some(({ query, shape }) => query && columnOf(shape, key)?.expressions.length);
+    if (star.kind !== 'star' || !star.except.every(isAdded)) return;
+    found.push({ star, inputs });
+    for (const { query } of inputs) if (query) reached.add(query);
+  };
   for (const node of reached) {
-    if (node.kind === 'query' && node.pipes.length === 0) reached.add(node.body);
+    if (node.kind === 'query') {
+      const [reshaping, another] = node.pipes.filter(
+        ({ operator }) => !['WHERE', 'ORDER', 'LIMIT', 'DISTINCT'].includes(operator),
+      );
+      if (!reshaping) reached.add(node.body);
+      else if (!another && reshaping.operator === 'SELECT') reshaping.items.forEach(follow);
+    }
     if (node.kind === 'parenthesized-query') reached.add(node.query);
     if (node.kind === 'set-operation') for (const operand of node.operands) reached.add(operand);
-    for (const { expression: star } of node.kind === 'select' ? node.items : []) {
-      // `EXCEPT` is a choice of columns, and the one that Google advises.
-      if (star.kind !== 'star' || star.except.length > 0) continue;
-      const inputs = resolution.stars.get(star) ?? [];
-      found.push({ star, inputs });
-      for (const { query } of inputs) if (query) reached.add(query);
-    }
+    if (node.kind === 'select') node.items.forEach(follow);
   }
   return found;
 }
@@ -62,10 +77,10 @@ function resultOf(statement: Statement): Query[] {
 }
 
 /** A table that the script made itself has only the columns that it chose. */
-function isBilledTable({ kind, node }: Input, { createdTables }: Script): boolean {
+function isBilledTable({ kind, node }: Input, { creatorOf }: Script): boolean {
   if (kind !== 'table' || node.kind !== 'table') return false;
   const { parts } = node.name;
-  const isOwn = createdTables.has(parts.join('.')) || /^_SESSION$/i.test(parts[0] ?? '');
+  const isOwn = creatorOf(node.name) !== undefined || /^_SESSION$/i.test(parts[0] ?? '');
   return !isOwn && !isMetadata(node.name);
 }
 

@@ -1,6 +1,6 @@
 import type { Severity } from '../format/severity';
 import { RULES } from '../rules';
-import type { Range } from '../sql/range';
+import { textOf, type Range } from '../sql/range';
 import type { Script } from '../sql/script';
 
 export interface Finding extends Range {
@@ -18,13 +18,15 @@ export function findingsOf(script: Script): Finding[] {
         return RULES.flatMap((rule) =>
           rule.check(unit, script).map((report) => ({ ...report, rule: rule.name, severity: rule.severity })),
         );
+      const isTemplated = /\{[{%]|\$\{/.test(textOf(script.text, unit.statement));
+      const cause = isTemplated ? 'its template hides part of its SQL' : 'it does not read as GoogleSQL';
       // Only a hint: BigQuery's grammar grows, and its own dry run is the judge of syntax.
       return [
         {
           ...problem,
           rule: 'unread-statement',
           severity: 'hint',
-          message: `Not checked, as it does not read as GoogleSQL. ${problem.message}.`,
+          message: `Not checked, as ${cause}. ${problem.message}.`,
         },
       ];
     })

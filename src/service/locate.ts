@@ -7,10 +7,20 @@ import { contains, startingIn, textOf, type Range } from '../sql/range';
 import { conditionsOf, sideOf } from '../sql/scope/conditions';
 import { leftOf, rightOf, type Input, type ScopedJoin } from '../sql/scope/model';
 import { readScript, type Script, type Unit } from '../sql/script';
+import type { JoinType } from '../sql/tree';
 import { findAll } from '../sql/walk';
 
 /** Where a stage comes from, or why that cannot be said. */
 export type StagePlace = { range: Range; joinOffset?: number } | { range?: undefined; reason: string };
+
+/** The joins that each kind of step can come from. BigQuery swaps sides, and makes an outer join inner where a filter allows. */
+const WRITTEN_AS: Record<string, JoinType[] | undefined> = {
+  INNER: ['INNER', 'CROSS', 'COMMA', 'LEFT', 'RIGHT'],
+  CROSS: ['INNER', 'CROSS', 'COMMA', 'LEFT', 'RIGHT'],
+  LEFT: ['LEFT', 'RIGHT', 'FULL'],
+  RIGHT: ['LEFT', 'RIGHT', 'FULL'],
+  FULL: ['FULL'],
+};
 
 /** The statements of a script that are a job's own, whatever their comments, layout, case and literals. */
 export function unitsOfJob(script: Script, jobSql: string): Unit[] {
@@ -52,19 +62,30 @@ export function locateStage(units: Unit[], { tables, upstreamTables, joins }: St
       for (const inner of query ? inputs : []) if (query && contains(query, inner.node)) reached.add(inner);
     return planTables.filter((table) => readers(table).some((reader) => reached.has(reader)));
   };
-  const fits = (unit: Unit, join: ScopedJoin, clue: StageClues['joins'][number]): boolean => {
+  const fits = (unit: Unit, join: ScopedJoin, clue: StageClues['joins'][number], byName: boolean): boolean => {
     const [left = [], right = []] = [leftOf(join), rightOf(join)].map(tablesBehind);
     const keys = keyNamesOf(unit, join);
-    const hasTracedKeys = clue.keys.every(
+    const hasKeyNames = clue.keys.every(
       ({ table, column }) => [...left, ...right].includes(table) && keys.has(column.split('.').at(-1)?.toLowerCase() ?? ''),
     );
-    return left.length > 0 && right.length > 0 && clue.hasKeys === keys.size > 0 && hasTracedKeys;
+    // A stage's other joins bring other tables. With one join, a table that neither side reads rules it out.
+    const explainsTables = planTables.every((table) => left.includes(table) || right.includes(table));
+    const isAlike = WRITTEN_AS[clue.type]?.includes(join.node.type) === true && clue.hasKeys === keys.size > 0;
+    return (
+      isAlike &&
+      left.length > 0 &&
+      right.length > 0 &&
+      (byName ? hasKeyNames && (explainsTables || joins.length > 1) : explainsTables && joins.length === 1)
+    );
   };
-  const fitting = units.flatMap((unit) =>
-    unit.resolution.scopes
-      .flatMap((scope) => scope.joins)
-      .filter((join) => [step, ...otherSteps].some((clue) => fits(unit, join, clue))),
-  );
+  const joinsFitting = (byName: boolean): ScopedJoin[] =>
+    units.flatMap((unit) =>
+      unit.resolution.scopes
+        .flatMap((scope) => scope.joins)
+        .filter((join) => [step, ...otherSteps].some((clue) => fits(unit, join, clue, byName))),
+    );
+  // A CTE may have renamed the keys, and then the tables alone must decide.
+  const fitting = [true, false].map(joinsFitting).find(({ length }) => length > 0) ?? [];
   const [join, another] = fitting;
   if (join && !another) return { range: { start: startOf(join), end: join.node.end }, joinOffset: startOf(join) };
   return {

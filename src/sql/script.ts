@@ -4,7 +4,7 @@ import { Cursor } from './parser/cursor';
 import { parseStatements } from './parser/statement';
 import type { Resolution } from './scope/model';
 import { resolve } from './scope/resolve';
-import type { Compound, Statement, SyntaxProblem } from './tree';
+import type { Compound, CreateTable, Statement, SyntaxProblem, TableName } from './tree';
 
 export interface Script extends Lexed {
   text: string;
@@ -12,8 +12,8 @@ export interface Script extends Lexed {
   statements: Statement[];
   /** Every statement at any depth, in the order written. */
   units: Unit[];
-  /** The tables that the script creates, as written. */
-  createdTables: ReadonlySet<string>;
+  /** The statement that last made a table before this mention of it. */
+  creatorOf: (table: TableName) => CreateTable | undefined;
 }
 
 /** A statement with what its names mean. */
@@ -29,11 +29,11 @@ export interface Unit {
 /** Reads any text. What is not GoogleSQL comes back as a unit with a problem. */
 export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
   const lexed = lex(text);
-  const statements = parseStatements(new Cursor(text, lexed.tokens), []);
+  const statements = legacyDialect(text) ?? parseStatements(new Cursor(text, lexed.tokens), []);
   const units: Unit[] = [];
-  const createdTables = new Set<string>();
+  const creators = new Map<string, CreateTable[]>();
   // Saved facts describe a table as it was before the script made it anew.
-  const current: Catalog = { table: (path) => (createdTables.has(path.join('.')) ? undefined : catalog.table(path)) };
+  const current: Catalog = { table: (path) => (creators.has(path.join('.')) ? undefined : catalog.table(path)) };
 
   const addUnits = (list: Statement[], ancestors: Compound[], inherited: string[]): void => {
     const variables = new Set(inherited);
@@ -47,12 +47,24 @@ export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
       const problem = 'problem' in statement && statement.problem ? statement.problem : resolution.problems[0];
       units.push({ statement, ancestors, resolution, problem });
       if (statement.kind === 'declare') for (const { key } of statement.variables) variables.add(key);
-      if (statement.kind === 'create-table') createdTables.add(statement.target.parts.join('.'));
+      if (statement.kind === 'create-table') {
+        const name = statement.target.parts.join('.');
+        creators.set(name, [...(creators.get(name) ?? []), statement]);
+      }
       if (statement.kind !== 'compound') continue;
       const visible = [...(statement.form === 'PROCEDURE' ? [] : variables), ...statement.variables.map(({ key }) => key)];
       for (const body of statement.bodies) addUnits(body.statements, [...ancestors, statement], visible);
     }
   };
   addUnits(statements, [], []);
-  return { ...lexed, text, statements, units, createdTables };
+  const creatorOf: Script['creatorOf'] = ({ parts, start }) => creators.get(parts.join('.'))?.findLast(({ end }) => end < start);
+  return { ...lexed, text, statements, units, creatorOf };
+}
+
+/** Legacy SQL can parse and mean something else: its comma is a union. */
+function legacyDialect(text: string): Statement[] | undefined {
+  const end = /^\s*#legacySQL/i.exec(text)?.[0].length;
+  return end === undefined
+    ? undefined
+    : [{ kind: 'unread', start: 0, end: text.length, problem: { start: 0, end, message: 'It is legacy SQL' } }];
 }

@@ -111,7 +111,36 @@ describe('Plan findings', () => {
   const alone = (label, options) => [stage(0, label, { slotMs: 30 * MINUTE, ...options })];
   const slow = { workers: 1, rows: [5e6, 5e6], compute: [90_000, 90_000] };
   const scan = 'READ: $1:day | FROM example-project.shop.events | WHERE equal($1, 1)';
+  const pairs = [
+    'READ: $1:g | FROM d.a',
+    'READ: $2:g | FROM d.b',
+    'JOIN: CROSS EACH  WITH ALL ',
+    'FILTER: less(st_distance($1, $2), 5)',
+  ];
   const cases = {
+    'a join on no key, whose filter keeps little': [
+      alone('Join+', { rows: [9e8, 4e5], steps: pairs }),
+      ['warning expensive-join'],
+    ],
+    'a slow writer as skew': [alone('Compute', { writeMsAvg: '1000', writeMsMax: '90000' }), ['warning skew']],
+    'a dear stage that nothing else explains': [alone('Input', { slotMs: 6000 * MINUTE }), ['info costly-stage']],
+    'a quick scan that keeps little only as a note': [
+      alone('Input', { slotMs: 2 * MINUTE, rows: [9e8, 4e5], steps: [scan] }),
+      ['info late-filter'],
+    ],
+    'an array that shows as a join of its own': [
+      alone('Join+', {
+        rows: [1e7, 2e8],
+        steps: [
+          'READ: $1:k | FROM d.a',
+          'READ: $2:k | FROM d.b',
+          'JOIN: CROSS EACH  WITH ALL ',
+          'JOIN: INNER HASH JOIN EACH  WITH ALL  ON $1 = $2',
+        ],
+      }),
+      ['warning array-fan-out'],
+      { sql: 'SELECT item FROM d.a, UNNEST(a.items) item JOIN d.b USING (k)' },
+    ],
     'a sort on one worker': [alone('Output', { ...slow, steps: ['SORT: $1 ASC'] }), ['warning single-worker']],
     'a window on one worker': [
       alone('Sort+', { ...slow, steps: ['ANALYTIC_FUNCTION: $2 := RANK()'] }),
@@ -154,6 +183,8 @@ describe('Plan findings', () => {
     ['resourcesExceeded', 'Exceeded the memory and disk limit for shuffle operations.', 'shuffle-failure', 2],
     ['resourcesExceeded', 'Sort operator used for ORDER BY used too much memory.', 'resources-failure', undefined],
     ['stopped', 'Job execution was cancelled: Job timed out after 6h', 'timeout-failure', 2],
+    ['resourcesExceeded', 'Top memory consumer(s): JOIN operations: 95% sort operations: 1%', 'resources-failure', 2],
+    ['accessDenied', 'Access Denied: Table music.shuffle: timeout', 'job-failure', undefined],
     ['invalidQuery', 'Unrecognized name: shuffle_timeout', 'job-failure', undefined],
   ];
   for (const [reason, message, rule, split] of failures) {

@@ -22,6 +22,22 @@ describe('A stage leads to', () => {
       'shop.customers c',
     );
   });
+  it('a join whose keys a CTE has renamed', () => {
+    assert.equal(
+      placeOf(2, 'WITH o AS (SELECT customer_id AS who FROM shop.orders) SELECT 1 FROM o JOIN shop.customers c ON who = c.id'),
+      'JOIN shop.customers c ON who = c.id',
+    );
+  });
+  it('nothing where the only join is of another kind, or of other tables', () => {
+    assert.match(placeOf(2, ORDERS_SQL.replace('JOIN', 'FULL JOIN')), /^No join/);
+    assert.match(
+      placeOf(
+        2,
+        'SELECT 1 FROM shop.orders a JOIN shop.orders b USING (id, customer_id) WHERE id IN (SELECT id FROM shop.customers)',
+      ),
+      /^No join/,
+    );
+  });
   it('nothing where two places fit', () => {
     assert.match(placeOf(2, `${ORDERS_SQL} UNION ALL ${ORDERS_SQL}`), /^2 joins in the SQL fit/);
     assert.match(placeOf(0, `${ORDERS_SQL} UNION ALL ${ORDERS_SQL}`), /in several places/);

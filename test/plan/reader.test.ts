@@ -172,6 +172,16 @@ describe('A script', () => {
     assert.equal(read(JSON.stringify(parent), JSON.stringify(children))[0].children.length, 4);
     assert.deepEqual([reportOn(...children).id, reportOn(...children).totals.bytesBilled], ['synthetic_script', 4 * GIB]);
   });
+  it('says so when a child was saved without its plan', () => {
+    const planless = { ...children[0], statistics: { ...children[0].statistics, query: { statementType: 'INSERT' } } };
+    assert.match(reportOn(parent, planless, ...children.slice(1)).notice, /No plan was saved for 1 of this script's 4 jobs/);
+  });
+  it('has failed if one of its children has', () => {
+    assert.equal(
+      reportOn({ ...children[0], status: { state: 'DONE', errorResult: { reason: 'timeout' } } }, children[1]).state,
+      'failed',
+    );
+  });
   it('says so when children are missing', () =>
     assert.match(reportOn(parent, children[0]).notice, /Only 1 of this script's 4 jobs/));
 });

@@ -15,7 +15,7 @@ interface Cause {
   yieldsToSplit?: true;
 }
 
-const SHUFFLE = /shuffle/i;
+const SHUFFLE = /^(resourcesExceeded|quotaExceeded) .*\bshuffle\b/is;
 const CAUSES: Cause[] = [
   {
     pattern: SHUFFLE,
@@ -25,7 +25,7 @@ const CAUSES: Cause[] = [
     yieldsToSplit: true,
   },
   {
-    pattern: /^timeout|timed? ?out/i,
+    pattern: /^(timeout|stopped) /,
     rule: 'timeout-failure',
     title: 'The job ran out of time',
     nextStep: 'Cut the work of the stages that were still running, or run the query in parts.',
@@ -38,7 +38,7 @@ const CAUSES: Cause[] = [
     nextStep: 'Store CTEs and views that are used many times in temporary tables.',
   },
   {
-    pattern: /^resourcesExceeded.*(ORDER BY|OVER\(\)|sort)/is,
+    pattern: /^resourcesExceeded (.*consumers?(\(s\))?:\s*(ORDER BY|sort|analytic)|(?!.*consumer).*(ORDER BY|OVER\(\)|\bsort))/is,
     rule: 'resources-failure',
     title: 'A sort ran out of memory',
     nextStep: 'Remove the ORDER BY or add a LIMIT, and give each window a PARTITION BY.',
@@ -55,6 +55,12 @@ const CAUSES: Cause[] = [
     rule: 'resources-failure',
     title: 'Too much CPU for the bytes read',
     nextStep: 'Compare fewer pairs of rows, or run the job on a reservation.',
+  },
+  {
+    pattern: /^(backendError|internalError|job\w+Error|rateLimitExceeded)/,
+    rule: 'job-failure',
+    title: 'The job failed inside BigQuery',
+    nextStep: 'Run it again: such errors tend to pass.',
   },
   {
     pattern: /^responseTooLarge/,
@@ -75,18 +81,20 @@ const OTHER: Omit<Cause, 'pattern'> = {
   nextStep: "Correct what BigQuery's message names, and run it again.",
 };
 
-export function ranOutOfShuffle({ error }: Job): boolean {
-  return error !== undefined && error.reason !== 'invalidQuery' && SHUFFLE.test(error.message);
+/** The reason decides first, since a message quotes the user's names. A script reports its child's error as an invalid query. */
+function describeError({ error }: Job): string {
+  const isWrapped = error?.reason === 'invalidQuery' && /^(Query error: )?Resources exceeded/.test(error.message);
+  return `${isWrapped ? 'resourcesExceeded' : (error?.reason ?? '')} ${error?.message ?? ''}`;
+}
+
+export function ranOutOfShuffle(job: Job): boolean {
+  return SHUFFLE.test(describeError(job));
 }
 
 export const failure: Check = ({ graph }) => {
   const { error, state } = graph.job;
   if (!error || state !== 'failed') return [];
-  // The message of an invalid query quotes the user's SQL, which may hold any word.
-  const cause =
-    error.reason === 'invalidQuery'
-      ? OTHER
-      : (CAUSES.find(({ pattern }) => pattern.test(`${error.reason ?? ''} ${error.message}`)) ?? OTHER);
+  const cause = CAUSES.find(({ pattern }) => pattern.test(describeError(graph.job))) ?? OTHER;
   const unfinished = graph.stages.filter(
     (stage) => ['RUNNING', 'FAILED', 'CANCELLED'].includes(stage.status ?? '') && !movesRows(stage),
   );

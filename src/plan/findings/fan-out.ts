@@ -1,5 +1,5 @@
 import { formatCount } from '../../format/figures';
-import { growthOf } from '../growth';
+import { growthOf, unnests } from '../growth';
 import { rankedBy } from '../job';
 import { isCostly, type Check, type PlanFinding } from './finding';
 import { spillsMuch } from './spill';
@@ -19,9 +19,13 @@ export const fanOut: Check = ({ graph }) =>
       if (growth.cause === 'array') {
         const lookups =
           growth.lookupRows === undefined
-            ? 'It joins no other table'
+            ? 'It joins no large table'
             : `It joins only a broadcast of ${formatCount(growth.lookupRows)} rows`;
-        const message = `${evidence}. ${lookups}, so the growth is most likely an unnested array.`;
+        const doubt =
+          unnests(graph) === false
+            ? " The job's SQL has no UNNEST: look inside its views, or else for a repeated key in the small table."
+            : '';
+        const message = `${evidence}. ${lookups}, so the growth is most likely an unnested array.${doubt}`;
         return [
           {
             ...common,

@@ -1,10 +1,12 @@
 import { SEVERITIES } from '../../format/severity';
 import { sumOf } from '../job';
+import { costlyStage } from './costly-stage';
 import { deepPlan } from './deep-plan';
+import { expensiveJoin } from './expensive-join';
 import { failure } from './failure';
 import { fanOut } from './fan-out';
 import type { Check, Plan, PlanFinding } from './finding';
-import { insights } from './insights';
+import { insights, resourceWarning } from './insights';
 import { largeOutput } from './large-output';
 import { lateFilter } from './late-filter';
 import { pipelinedRepartition } from './pipelined-repartition';
@@ -19,6 +21,7 @@ const CHECKS: Check[] = [
   failure,
   pipelinedRepartition,
   fanOut,
+  expensiveJoin,
   skew,
   spill,
   singleWorker,
@@ -26,6 +29,7 @@ const CHECKS: Check[] = [
   largeOutput,
   selectStarInJob,
   insights,
+  resourceWarning,
   deepPlan,
   slotContention,
 ];
@@ -37,6 +41,10 @@ export function planFindings(plan: Plan): PlanFinding[] {
       ? { ...finding, split: undefined, nextStep: `This is one chunk of a split: lower \`${chunkSize}\`.` }
       : finding,
   );
+  const explained = new Set(
+    findings.flatMap(({ severity, rule, stages }) => (severity === 'info' || rule === 'slot-contention' ? [] : stages)),
+  );
+  findings.push(...costlyStage(plan).filter(({ stages }) => !stages.some((stage) => explained.has(stage))));
   return ranked(findings, ({ stages }) => sumOf(stages.map(({ slotMs }) => slotMs)));
 }
 

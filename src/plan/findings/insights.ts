@@ -1,5 +1,5 @@
 import { formatCount } from '../../format/figures';
-import { joinToSplit } from '../growth';
+import { growthOf, joinToSplit } from '../growth';
 import { isCostly, type Check, type PlanFinding } from './finding';
 
 /** What BigQuery itself noted. Its silence clears nothing, so the other checks do not depend on it. */
@@ -23,7 +23,10 @@ export const insights: Check = ({ graph }) =>
       join && {
         title: 'A high-cardinality join',
         message: `BigQuery reports that a join in ${name} made ${rows(join.outputRows)} rows from ${rows(join.leftRows)} and ${rows(join.rightRows)}.`,
-        nextStep: 'Complete the join condition, or aggregate before joining.',
+        nextStep:
+          stage && growthOf(graph, stage)?.cause === 'array'
+            ? 'Filter earlier, before the array is unnested.'
+            : 'Complete the join condition, or aggregate before joining.',
       },
       inputGrowthPercent !== undefined && {
         title: 'The input has grown',
@@ -36,3 +39,18 @@ export const insights: Check = ({ graph }) =>
       finding ? [{ rule: 'insight', severity, stages: stage ? [stage] : [], ...finding }] : [],
     );
   });
+
+export const resourceWarning: Check = ({ graph: { job } }) => {
+  if (!job.resourceWarning) return [];
+  const message = `BigQuery said: ${job.resourceWarning}`;
+  return [
+    {
+      rule: 'insight',
+      severity: 'warning',
+      title: 'Close to a resource limit',
+      message,
+      nextStep: 'Reduce what it names before the job starts to fail.',
+      stages: [],
+    },
+  ];
+};

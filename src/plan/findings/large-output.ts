@@ -15,7 +15,7 @@ export const largeOutput: Check = ({ graph }) => {
   return [
     {
       rule: 'large-output',
-      severity: isStored ? 'info' : 'warning',
+      severity: isStored || !isCostly(graph, stage) ? 'info' : 'warning',
       title: `The result has ${formatCount(rowsWritten)} rows`,
       message: `${stage.name} wrote ${formatCount(rowsWritten)} rows${shuffledBytes > 0 ? ` (${formatBytes(shuffledBytes)})` : ''}${isStored ? ' to its table' : ' as a query result'}.`,
       nextStep: isStored

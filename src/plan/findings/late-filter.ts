@@ -1,9 +1,11 @@
 import { formatCount, formatShare, listed } from '../../format/figures';
+import { pairsAllRows } from '../growth';
 import { rankedBy, type Stage } from '../job';
 import { hasStep, readsOf, tablesOf } from '../steps';
 import { isCostly, type Check } from './finding';
 
 const MANY_ROWS = 10_000_000;
+const DEAR_SCAN_MS = 20 * 60_000;
 const LITTLE_KEPT = 0.01;
 
 /** Much is read and little kept. Where an aggregate, a join or a limit could explain that, it says nothing. */
@@ -15,7 +17,13 @@ export const lateFilter: Check = ({ graph }) => {
       ['AGGREGATE', 'LIMIT', 'SORT', 'ANALYTIC_FUNCTION'].some((kind) => hasStep(stage, kind)) ||
       (hasStep(stage, 'JOIN') && !hasStep(stage, 'FILTER'));
     return (
-      stage.status !== 'RUNNING' && filters && !reducesOtherwise && rowsRead >= MANY_ROWS && rowsWritten <= rowsRead * LITTLE_KEPT
+      // The filter of a join on no key is its condition.
+      !pairsAllRows(graph, stage) &&
+      stage.status !== 'RUNNING' &&
+      filters &&
+      !reducesOtherwise &&
+      rowsRead >= MANY_ROWS &&
+      rowsWritten <= rowsRead * LITTLE_KEPT
     );
   };
   const withFeeders = (stage: Stage): Stage[] => [stage, ...graph.producersOf(stage)];
@@ -29,12 +37,13 @@ export const lateFilter: Check = ({ graph }) => {
       const tables = tablesOf(stage);
       return {
         rule: 'late-filter',
-        severity: 'warning',
+        // A quick scan may be of a table that is already as well laid out as it can be.
+        severity: tables.length > 0 && (stage.slotMs ?? Infinity) < DEAR_SCAN_MS ? 'info' : 'warning',
         title: 'Much is read and little kept',
         message: `${stage.name} read ${formatCount(rowsRead)} rows and kept ${formatCount(rowsWritten)} (${formatShare(rowsWritten / rowsRead)}).`,
         nextStep:
           tables.length > 0
-            ? `Partition or cluster ${listed(tables)} by the filter's column, so that those rows are never read.`
+            ? `Filter on a column that ${listed(tables)} is partitioned or clustered by, or lay it out by this one, so that those rows are never read.`
             : 'Apply the filter where the tables are read, before the rows are shuffled.',
         stages: withFeeders(stage),
       };

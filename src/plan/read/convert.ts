@@ -39,6 +39,7 @@ export function jobFrom(saved: SavedJob): Job {
       elapsedMs === undefined ? [] : { elapsedMs, totalSlotMs, runnableUnits: estimatedRunnableUnits },
     ),
     insights: query?.performanceInsights ? insightsFrom(query.performanceInsights) : [],
+    resourceWarning: query?.queryInfo?.resourceWarning,
     biEngine: biEngine && biEngineMode ? { mode: biEngineMode, reasons: biEngine.biEngineReasons } : undefined,
     materializedViews: (query?.materializedViewStatistics?.materializedView ?? []).map((view) => ({
       table: view.tableReference ?? 'A materialized view',

@@ -39,6 +39,7 @@ function standInFor(id: string, children: Job[]): Job {
   const starts = children.flatMap(({ startMs }) => startMs ?? []);
   return {
     ...jobFrom(savedJob.parse({ jobReference: { jobId: id }, statistics: { query: { statementType: 'SCRIPT' } } })),
+    state: children.find(({ state }) => state && state !== 'done')?.state,
     startMs: starts.length > 0 ? Math.min(...starts) : undefined,
     endMs: maxOf(children.map(({ endMs }) => endMs)),
     slotMs: sumOf(children.map(({ slotMs }) => slotMs)),

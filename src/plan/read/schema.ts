@@ -67,6 +67,7 @@ const queryStatistics = z.object({
   referencedTables: list(table),
   queryPlan: list(stage),
   timeline: list(z.object({ elapsedMs: number, totalSlotMs: number, estimatedRunnableUnits: number })),
+  queryInfo: z.optional(z.object({ resourceWarning: text })),
   performanceInsights: z.optional(insights),
   biEngineStatistics: z.optional(
     z.object({ biEngineMode: text, accelerationMode: text, biEngineReasons: list(z.object({ code: text, message: text })) }),

@@ -1,7 +1,8 @@
 import { isAggregate } from '../functions';
+import { nameOfItem } from '../predicates';
 import { contains, textOf, type Range } from '../range';
 import type { Script } from '../script';
-import type { Query, QueryBody, Select, TableName } from '../tree';
+import type { Call, Expression, Item, Query, QueryBody, Select, TableName } from '../tree';
 import { findAll, outsideSubqueries } from '../walk';
 import type { Input, Resolution } from './model';
 
@@ -24,12 +25,12 @@ export function largeInputs(script: Script, resolution: Resolution): Set<Input> 
     if (body.kind === 'set-operation') return body.operands.some(isLargeBody);
     if (body.kind === 'parenthesized-query') return isLargeQuery(body.query);
     if (body.kind === 'from-query') return true;
-    return !isOneRowAggregate(body) && (resolution.scopeOf.get(body)?.inputs.some((input) => large.has(input)) ?? false);
+    return !hasFewRows(body) && (resolution.scopeOf.get(body)?.inputs.some((input) => large.has(input)) ?? false);
   };
 
   // Inner scopes come first, so a chain of CTEs needs no recursion.
   for (const input of resolution.scopes.flatMap((scope) => scope.inputs)) {
-    if (input.query ? isLargeQuery(input.query) : isLargeTable(input)) large.add(input);
+    if (input.query ? isLargeQuery(input.query) : isLargeTable(script, input)) large.add(input);
   }
   return large;
 }
@@ -44,15 +45,25 @@ function limitOf({ text }: Script, { limit }: Query): number | undefined {
   return limit?.count.kind === 'literal' ? Number(textOf(text, limit.count)) : undefined;
 }
 
-function isLargeTable({ kind, node, facts }: Input): boolean {
-  return kind === 'table' && node.kind === 'table' && !isMetadata(node.name) && (facts?.rows ?? Infinity) > FEW_ROWS;
+function isLargeTable(script: Script, { kind, node, facts }: Input): boolean {
+  if (kind !== 'table' || node.kind !== 'table' || isMetadata(node.name)) return false;
+  const body = script.creatorOf(node.name)?.query?.body;
+  return body?.kind === 'select' ? body.from !== undefined && !hasFewRows(body) : (facts?.rows ?? Infinity) > FEW_ROWS;
 }
 
 export function isMetadata({ parts }: TableName): boolean {
   return parts.some((part) => /^(INFORMATION_SCHEMA|__TABLES__)$/i.test(part));
 }
 
-function isOneRowAggregate({ groupBy, items }: Select): boolean {
+/** An aggregate with no groups, the first rows of a window over everything, or a list of distinct dates. */
+function hasFewRows({ groupBy, items, distinct, qualify }: Select): boolean {
   const hasKeys = groupBy !== undefined && (groupBy.all || groupBy.keys.length > 0);
-  return !hasKeys && items.some((item) => findAll(item, 'call', outsideSubqueries).some(isAggregate));
+  if (!hasKeys && items.some((item) => findAll(item, 'call', outsideSubqueries).some(isAggregate))) return true;
+  const isOverAll = (node: Expression): node is Call =>
+    node.kind === 'call' && node.over?.partitionBy.length === 0 && !node.over.base;
+  const rank = qualify?.kind === 'binary' && ['=', '<', '<='].includes(qualify.operator) ? qualify.left : undefined;
+  if (rank && isOverAll(rank) && rank.name === 'ROW_NUMBER') return true;
+  const isWholeTableValue = ({ expression }: Item): boolean => isOverAll(expression) && expression.over?.orderBy.length === 0;
+  const isDate = (item: Item): boolean => /(^|_)(date|day|week|month|quarter|year)$/.test(nameOfItem(item)?.key ?? '');
+  return (distinct && items.every(isWholeTableValue)) || ((distinct || hasKeys) && items.length === 1 && items.every(isDate));
 }
