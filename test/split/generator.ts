@@ -132,6 +132,8 @@ function generateFilter(dice, input, allowsSubquery) {
     `(${value} < 2 OR ${value} IS NULL)`,
     `${input.alias}.day <= '2024-01-03'`,
     `${input.alias}.day >= CURRENT_DATE()`,
+    `DATE_ADD(${input.alias}.day, INTERVAL 1 DAY) = '2024-01-04'`,
+    `(${input.alias}.k = 1 OR ${input.alias}.k > 2)`,
     `${input.alias}.${ARRAYS[input.table]} IS NOT NULL`,
     `ARRAY_LENGTH(${input.alias}.${ARRAYS[input.table]}) < 2`,
     ...(allowsSubquery ? subqueries : []),
@@ -143,7 +145,14 @@ function generateBlock(dice, from, inputs, merged) {
   const { int, pick, chance, some } = dice;
   const anyColumn = () => (merged && chance(30) ? 'k' : column(dice, pick(inputs)));
   const value = () =>
-    pick([anyColumn, anyColumn, anyColumn, () => `${anyColumn()} + ${anyColumn()}`, () => `IFNULL(${anyColumn()}, 5)`])();
+    pick([
+      anyColumn,
+      anyColumn,
+      anyColumn,
+      () => `${anyColumn()} + ${anyColumn()}`,
+      () => `IFNULL(${anyColumn()}, 5)`,
+      () => `EXTRACT(DAY FROM ${pick(inputs).alias}.day)`,
+    ])();
   const filters = some(0, 2, () =>
     chance(25) ? generateLink(dice, inputs[0], inputs.at(-1)) : generateFilter(dice, pick(inputs), true),
   );
@@ -177,7 +186,7 @@ function generateBlock(dice, from, inputs, merged) {
   let text = select(hasArray ? [...items, ...array] : items, form === 'distinct' ? 'DISTINCT ' : '');
   if (form === 'grouped') {
     text += ` GROUP BY ${pick([values.map((_, index) => index + 1).join(', '), values.join(', '), 'ALL', `ROLLUP (${values.join(', ')})`])}`;
-    if (chance(30)) text += ` HAVING COUNT(*) > ${int(0, 2)}`;
+    if (chance(30)) text += ` HAVING ${pick(['COUNT(*)', 'COUNT(*)', 'o0'])} > ${int(0, 2)}`;
   }
   if (form === 'ranked')
     text += ` QUALIFY ${pick(['RANK', 'ROW_NUMBER'])}() OVER (${partition} ORDER BY ${values.join(', ')}) ${pick(['= 1', '<= 2', '< 3', '> 1'])}`;
@@ -194,7 +203,7 @@ function generateBlock(dice, from, inputs, merged) {
 function generatePlace({ pick }, { text, width, arrayName }, ctes) {
   const withCtes = (query, more = []) =>
     ctes.length + more.length > 0 ? `WITH ${[...ctes, ...more].join(', ')} ${query}` : query;
-  const outer = pick(['', ' WHERE o0 >= 1', ' WHERE o0 IS NULL', ` WHERE o${width - 1} = 1`]);
+  const outer = pick(['', ' WHERE o0 >= 1', ' WHERE o0 IS NULL', ' WHERE o0 = 1 OR o0 > 2', ` WHERE o${width - 1} = 1`]);
   const read = `o0${arrayName ? `, ${pick([`${arrayName} IS NULL`, `ARRAY_LENGTH(${arrayName})`, arrayName])} AS seen` : ''}`;
   return pick([
     { sql: withCtes(text) },

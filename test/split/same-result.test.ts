@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { assertSameOutcome } from '../harness/compare';
+import { assertSameOutcome, split } from '../harness/compare';
 import { HOSTILE } from '../harness/data';
 
 const NEAR = 'FROM d.a a JOIN d.b b ON a.x < b.y';
@@ -217,6 +217,64 @@ describe('A split gives the same result on DuckDB', () => {
       ],
       'general',
     );
+  });
+
+  describe('where a stored name could be taken for another', () => {
+    sameResult([
+      [
+        'in a subquery beside groups',
+        `SELECT a.k, COUNT(*) AS n, (SELECT COUNT(*) FROM d.c c WHERE c.k = a.k) AS m ${NEAR} GROUP BY 1`,
+      ],
+      [
+        'in HAVING',
+        `SELECT a.k, COUNT(*) AS n ${NEAR} GROUP BY 1 HAVING EXISTS (SELECT 1 FROM d.c c WHERE c.k = a.k AND c.z > 5)`,
+      ],
+      [
+        'in QUALIFY',
+        `SELECT a.k, b.y ${NEAR} QUALIFY COUNT(*) OVER (PARTITION BY b.y) IN (SELECT c.z * 3 FROM d.c c WHERE c.k <> a.k)`,
+      ],
+      [
+        'as an alias that a subquery hides',
+        `SELECT a.k AS z, COUNT(*) AS n ${KEYED} GROUP BY 1 HAVING z IN (SELECT z + 2 FROM d.c)`,
+        { strategy: 'key' },
+      ],
+      [
+        'as an aggregate that a subquery hides',
+        `SELECT a.k, SUM(b.y) AS z ${KEYED} GROUP BY 1 HAVING z > (SELECT MAX(z) FROM d.c)`,
+        { strategy: 'key' },
+      ],
+    ]);
+  });
+
+  describe('where only parentheses part two words', () => {
+    sameResult([
+      ['after DISTINCT', `SELECT a.k, COUNT(DISTINCT(b.y)) AS n ${NEAR} GROUP BY(a.k)`],
+      ['around an input', 'SELECT a.id, b.y FROM d.a a JOIN(SELECT y FROM d.b)b ON a.x < b.y'],
+      ['in a window', `SELECT a.id, SUM(b.y) OVER (PARTITION BY(a.k)ORDER BY(b.y)DESC) AS n ${NEAR}`],
+      [
+        'after a CTE that is dropped',
+        `WITH p AS (SELECT x FROM d.a)\n,j AS (SELECT p.x, b.y FROM p §JOIN d.b b ON p.x < b.y) SELECT * FROM j`,
+      ],
+    ]);
+  });
+
+  describe('with inferred groups', () => {
+    sameResult([
+      ['beside a random item', `SELECT RAND() < 0.5 OR RAND() < 2 AS yes, a.k, COUNT(*) AS n ${NEAR} GROUP BY ALL`],
+      ['ordered by an unnamed key', `SELECT a.k + 1, COUNT(*) ${NEAR} GROUP BY ALL ORDER BY a.k + 1`],
+    ]);
+    for (const item of ['GENERATE_UUID()', 'a.k + RAND()', 'ST_GEOGPOINT(a.k, a.k)']) {
+      it(`that leave out ${item}`, async () => {
+        const { script } = await split(`SELECT ${item} AS v, a.k, COUNT(*) AS n ${NEAR} GROUP BY ALL`);
+        assert.deepEqual(script.match(/GROUP BY .*/g), ['GROUP BY 1', 'GROUP BY 1;', 'GROUP BY k;']);
+      });
+    }
+  });
+
+  describe('with GROUPING', () => {
+    sameResult([
+      ['of an expression', `SELECT a.k + 1 AS next, GROUPING(a.k + 1) AS g, COUNT(*) AS n ${NEAR} GROUP BY ROLLUP (a.k + 1)`],
+    ]);
   });
 
   describe('by key', () => {

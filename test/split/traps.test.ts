@@ -122,7 +122,35 @@ describe('Staging', () => {
     );
     assert.equal(tables.bqopt_a.count, await countOf("d.a WHERE day = '2024-01-02'"));
   });
-  it('but not through a window or a LIMIT', async () => {
+  const LATER = {
+    'a truncated date': [`SELECT * FROM (SELECT a.day ${NEAR}) WHERE DATE_TRUNC(day, DAY) = '2024-01-02'`],
+    'a computed column': [`SELECT * FROM (SELECT DATE_ADD(a.day, INTERVAL 1 DAY) AS next ${NEAR}) WHERE next = '2024-01-03'`],
+    'a computed group, twice over': [
+      `WITH j AS (SELECT DATE_ADD(a.day, INTERVAL 1 DAY) AS next, COUNT(*) AS n ${NEAR} GROUP BY 1), k AS (SELECT EXTRACT(DAY FROM next) AS nth, n FROM j) SELECT * FROM k WHERE nth = 3`,
+    ],
+    'one day or another': [
+      `SELECT * FROM (SELECT a.day ${NEAR} WHERE a.id > 5) WHERE day = '2024-01-02' OR day > '2024-01-04'`,
+      "id > 5 AND day IN ('2024-01-02', '2024-01-05')",
+    ],
+    'a group in HAVING': [`SELECT a.day, COUNT(*) AS n ${NEAR} GROUP BY 1 HAVING a.day = '2024-01-02' AND n > 1`],
+    'an alias in HAVING': [`SELECT a.day AS since, COUNT(*) AS n ${NEAR} GROUP BY 1 HAVING since = '2024-01-02'`],
+  };
+  for (const [name, [sql, where = "day = '2024-01-02'"]] of Object.entries(LATER)) {
+    it(`applies a later filter on ${name}`, async () =>
+      assert.equal((await staged(sql)).bqopt_a.count, await countOf(`d.a WHERE ${where}`)));
+  }
+  it('carries a filter on a truncated date across a key', async () => {
+    const tables = await staged(
+      "SELECT a.id, b.y FROM d.a a JOIN d.b b ON a.day = b.day WHERE DATE_TRUNC(a.day, DAY)BETWEEN '2024-01-02' AND '2024-01-03'",
+    );
+    assert.equal(tables.bqopt_b.count, await countOf("d.b WHERE day <= '2024-01-03'"));
+  });
+  it('leaves alone a HAVING on an aggregate or over grouping sets, and an OR that lets NULL pass', async () => {
+    await same(`SELECT a.k, COUNT(*) AS n ${NEAR} GROUP BY 1 HAVING a.k < COUNT(*)`);
+    await same(`SELECT a.k, b.y, COUNT(*) AS n ${NEAR} GROUP BY ROLLUP (a.k, b.y) HAVING a.k > 1`);
+    await same(`SELECT * FROM (SELECT a.id, b.day ${LEFT}) WHERE day = '2024-01-02' OR day IS NULL`);
+  });
+  it('takes no later filter through a window or a LIMIT', async () => {
     await same(`SELECT * FROM (SELECT a.day, COUNT(*) OVER () AS n ${NEAR}) WHERE day = '2024-01-02'`);
     await same(`SELECT * FROM (SELECT a.day ${NEAR} ORDER BY a.day LIMIT 150) WHERE day = '2024-01-02'`);
   });
@@ -171,6 +199,31 @@ describe('Staging', () => {
     const { script } = await split("SELECT e.* FROM `d.e_*` e JOIN d.b b ON e.x < b.y WHERE _TABLE_SUFFIX > '20240100'");
     assert.deepEqual([script.match(/_TABLE_SUFFIX/g).length, script.match(/WHERE TRUE/g).length], [1, 2]);
   });
+});
+
+describe('A column name that no table may have', () => {
+  const data = 'CREATE TABLE d.e__ AS SELECT id, x, (20240100 + id % 3)::VARCHAR AS _TABLE_SUFFIX FROM d.a;';
+  const cases = {
+    'in the output': 'SELECT * FROM (SELECT e._TABLE_SUFFIX, b.name FROM `d.e_*` e JOIN d.b b ON e.x < b.y)',
+    'as an alias': `SELECT DISTINCT a.day AS _partition_day ${NEAR}`,
+    'in an input': 'SELECT u._change_type, b.y FROM (SELECT x, k AS _change_type FROM d.a) u JOIN d.b b ON u.x < b.y',
+    'in a stored subquery': `SELECT a.id ${NEAR} WHERE CAST(20240100 + a.k AS STRING) IN (SELECT e._TABLE_SUFFIX FROM \`d.e_*\` e)`,
+  };
+  for (const [name, sql] of Object.entries(cases)) {
+    it(`is stored under another, ${name}`, async () => {
+      const stored = new Set();
+      const beforeStatement = async (text, run) => {
+        const rows = await (await run("SELECT column_name FROM duckdb_columns() WHERE table_name LIKE 'bqopt%'")).getRows();
+        for (const [column] of rows) stored.add(column);
+      };
+      await same(sql, { beforeStatement }, data);
+      assert.ok(stored.has('bqopt_bucket'));
+      assert.deepEqual(
+        [...stored].filter((column) => column.startsWith('_')),
+        [],
+      );
+    });
+  }
 });
 
 describe('Names', () => {
@@ -232,6 +285,14 @@ describe('A computed array', () => {
     ));
   it('and through a stored subquery', () => same(`SELECT a.id ${NEAR} WHERE a.k IN UNNEST(ARRAY(SELECT c.k FROM d.c c))`));
 
+  for (const array of ["JSON_VALUE_ARRAY('[null]')", 'ARRAY(SELECT AS VALUE NULLIF(t, 0) FROM UNNEST(tags) t)']) {
+    it(`is guarded where it is ${array}`, async () => {
+      const { plan } = await split(
+        `SELECT ARRAY_LENGTH(u.xs) AS n FROM (SELECT x, ${array} AS xs FROM d.a) u JOIN d.b b ON ARRAY_LENGTH(u.xs) < b.y`,
+      );
+      assert.equal(plan.staging.stages[0].guards.length, 1);
+    });
+  }
   it('is staged where a filter has dropped its NULL elements', () =>
     same(
       'WITH f AS (SELECT k, x FROM d.a WHERE x > 3), u AS (SELECT k, ARRAY_AGG(x ORDER BY x) AS xs FROM f GROUP BY k) SELECT u.xs, b.id FROM u, d.b',

@@ -82,7 +82,8 @@ export class Block {
   private keepNamesInside(subquery: Subquery): void {
     const outward = this.outwardUses(subquery);
     const inside = (use: NameUse): Owner['inputs'] => this.ownerOf(use).inputs.filter((input) => contains(subquery, input.node));
-    if (subquery.form === 'exists' || !this.readsTables(subquery) || outward.some((use) => inside(use).length === 0)) return;
+    if (subquery.form === 'exists' || !this.readsTables(subquery) || outward.some((use) => use.item ?? inside(use).length === 0))
+      return;
 
     const terms = [
       ...findAll(subquery, 'select').flatMap(({ items, where, having }) => [

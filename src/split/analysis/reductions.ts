@@ -1,5 +1,6 @@
 import { unparenthesized } from '../../sql/predicates';
 import { contains, textOf } from '../../sql/range';
+import type { NameUse } from '../../sql/scope/model';
 import type { Call, Expression, Item, Node, OrderItem, Select, Window } from '../../sql/tree';
 import { findAll, outsideSubqueries } from '../../sql/walk';
 import { traitsOfCall } from './calls';
@@ -56,13 +57,20 @@ export function itemOfKey(statement: StatementIndex, select: Select, key: Expres
   return inner.kind === 'path' && inner.parts.length === 1 ? statement.useOf(inner)?.item : undefined;
 }
 
-/** The expressions that a plain `GROUP BY` groups on. */
+/** The expressions that a `GROUP BY` without grouping sets groups on. */
 export function groupKeysOf(statement: StatementIndex, select: Select, { aggregates, windows }: Reductions): Expression[] {
   const { groupBy, items } = select;
   if (!groupBy?.all)
     return (groupBy?.keys ?? []).map(({ expression }) => itemOfKey(statement, select, expression)?.expression ?? expression);
   const reducing = [...aggregates, ...windows];
-  return items.filter((item) => !reducing.some((call) => contains(item, call))).map(({ expression }) => expression);
+  const candidates = items.filter((item) => !reducing.some((call) => contains(item, call))).map(({ expression }) => expression);
+  // `GROUP BY ALL` also leaves out what the other keys determine, which may be random or of a type that cannot be grouped.
+  const columnKeys = candidates.filter((key) => statement.useOf(key)).map((key) => statement.signatureOf(key));
+  const isFree = ({ kind, owner, path }: NameUse): boolean =>
+    kind !== 'variable' &&
+    owner.inputs.some(({ scope }) => scope.node === select) &&
+    !columnKeys.some((key) => `${statement.signatureOf(path)}.`.startsWith(`${key}.`));
+  return candidates.filter((key) => statement.useOf(key) ?? statement.usesIn(key).some(isFree));
 }
 
 /** A window's `PARTITION BY`, its own or that of the named window it extends. */

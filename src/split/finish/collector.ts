@@ -1,10 +1,13 @@
 import { nameOfItem, unparenthesized } from '../../sql/predicates';
+import { contains } from '../../sql/range';
 import type { Expression, Node } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
 import type { Block } from '../analysis/block';
 import type { Hazard } from '../arrays/guards';
 import { Flow } from '../arrays/flow';
 import { starsOf } from '../arrays/star-columns';
 import { hazardsOfExpression } from '../arrays/hazards';
+import { isReservedName } from '../stage/columns';
 import { nodesOf, quoteName, replacing, type Edit, type Fragment } from '../write/fragment';
 import type { Writer } from '../write/writer';
 import { joinedRows, type Collection } from './finish';
@@ -125,7 +128,18 @@ export class Collector {
     const isCaptured = statement
       .usesIn(range)
       .some((use) => use.name.key === name.key && (use.kind === 'variable' || use.kind === 'clock'));
-    return isCaptured || name.key.startsWith('_') ? undefined : name.value;
+    return isCaptured || this.isReadFromInnerScope() || isReservedName(name.key) ? undefined : name.value;
+  }
+
+  /** In a subquery, lambda or `WITH` expression, a bare name could be taken for one of its own. */
+  private isReadFromInnerScope(): boolean {
+    const { block } = this;
+    const scopes = [block.select, ...block.orderBy].flatMap((clause) => [
+      ...findAll(clause, 'subquery'),
+      ...findAll(clause, 'lambda'),
+      ...findAll(clause, 'with-expression'),
+    ]);
+    return scopes.some((scope) => !contains(joinedRows(block), scope) && block.outwardUses(scope).length > 0);
   }
 
   /** Two calls of `RAND()` are two values. */

@@ -13,6 +13,8 @@ import { coerces } from './verbatim';
 /** Moves the row-level parts of a block's clauses into the loop, and leaves what reduces rows for the end. */
 export class Lifter {
   private readonly reducing: Call[];
+  /** Those that read each row. The operand of `GROUPING` is a key, and must stay written as the key is. */
+  private readonly aggregates: Call[];
   private readonly groupKeys: Expression[];
 
   /** `outputNames` are names that mean a column of the output, and stay as they are. */
@@ -23,6 +25,7 @@ export class Lifter {
     private readonly outputNames: NameUse[],
   ) {
     this.reducing = [...reductions.aggregates, ...reductions.windows, ...reductions.doubtful];
+    this.aggregates = reductions.aggregates.filter(({ name }) => name !== 'GROUPING');
     this.groupKeys = groupKeysOf(block.statement, block.select, reductions);
   }
 
@@ -44,7 +47,7 @@ export class Lifter {
       if (stored) collector.replace(node as Expression, stored);
       else if (node.kind === 'path') this.liftPath(block.statement.useOf(node));
       else if (node.kind === 'subquery') this.liftSubquery(node);
-      else if (node.kind === 'call' && this.reductions.aggregates.includes(node))
+      else if (node.kind === 'call' && this.aggregates.includes(node))
         this.liftOperands([...node.args, ...node.modifierOperands]);
       else if (node.kind === 'call' && node.over && !this.reductions.isGrouped) this.liftOperands([...node.args, node.over]);
       else if (node.kind === 'window' && !this.reductions.isGrouped) this.liftOperands([...node.partitionBy, ...node.orderBy]);
@@ -102,7 +105,7 @@ export class Lifter {
   }
 
   private isAggregated(node: Node): boolean {
-    return this.reductions.aggregates.some((call) => contains(call, node));
+    return this.aggregates.some((call) => contains(call, node));
   }
 
   private isPrefix(key: Expression, { path }: NameUse): boolean {

@@ -5,7 +5,7 @@ import type { Block } from '../analysis/block';
 import { groupKeysOf, itemOfKey, type Reductions } from '../analysis/reductions';
 import { starsOf } from '../arrays/star-columns';
 import { riskOfExpression } from '../arrays/values';
-import { replacing } from '../write/fragment';
+import { quoteName, replacing } from '../write/fragment';
 import type { Writer } from '../write/writer';
 import { Collector } from './collector';
 import type { Finish } from './finish';
@@ -43,6 +43,8 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
     const key = itemOfKey(statement, select, expression)?.expression ?? expression;
     if (keys.includes(key)) collector.replace(expression, collector.store(key));
   }
+  if (groupBy?.all && keyNames.length > 0)
+    collector.edits.push(replacing(groupBy, sql`GROUP BY ${keyNames.map(quoteName).join(', ')}`));
   const merges = new Map<string, string>();
   for (const call of reductions.aggregates) {
     const identity = block.hasRandom(call) ? String(call.start) : statement.signatureOf(call);

@@ -80,12 +80,19 @@ function outputNamesOf(block: Block, collector: Collector, isFlat: boolean): Nam
   const starred = starredInputs(block);
   const isDropped = (star: Star, key: string): boolean =>
     [...star.except, ...star.replace.map(({ alias }) => alias)].some((name) => name?.key === key);
+  const structStars = select.items.filter(
+    ({ expression }) => expression.kind === 'star' && !statement.resolution.stars.has(expression),
+  );
+  const fields = shapeOfItems(structStars, scope, statement.resolution);
+  const refuseAmbiguous = ({ path }: NameUse): never =>
+    refuse('ambiguous-name', `${statement.quote(path)} may or may not be a column under \`*\`. Qualify it or list the columns.`);
   const uses = [...orderBy, select.qualify ?? []].flat().flatMap((clause) => block.outwardUses(clause));
   return uses.filter((use) => {
     const { key, value } = use.name;
     if (use.kind !== 'column' || use.owner.inputs.some((input) => input.scope !== scope)) return false;
-    const holders = scope.inputs.filter((input) => input.shape.unknownRuns > 0 || columnOf(input.shape, key));
     const isQualified = use.path.parts[0] !== use.name;
+    if (!isQualified && (fields.unknownRuns > 0 || columnOf(fields, key))) refuseAmbiguous(use);
+    const holders = scope.inputs.filter((input) => input.shape.unknownRuns > 0 || columnOf(input.shape, key));
     const owner = soleOwner(use.owner);
     const isInOutput =
       !starsOf(block).some((star) => isDropped(star, key)) &&
@@ -96,11 +103,7 @@ function outputNamesOf(block: Block, collector: Collector, isFlat: boolean): Nam
     const isSure =
       holders.every((input) => starred.includes(input)) || isQualified || starred.some((input) => surelyHas(block, input, key));
     if (!isFlat && !needsOutput && holders.every((input) => starred.includes(input))) return false;
-    if (!isSure || !isFlat)
-      refuse(
-        'ambiguous-name',
-        `${statement.quote(use.path)} may or may not be a column under \`*\`. Qualify it or list the columns.`,
-      );
+    if (!isSure || !isFlat) refuseAmbiguous(use);
     if (isQualified) collector.edits.push(replacing({ start: use.path.start, end: use.name.end }, quoteName(value)));
     return true;
   });

@@ -30,7 +30,9 @@ export function rankLimitOf(block: Block, { windows, isGrouped }: Reductions): R
   if (!windows.every(isRank) || [call, ...select.windows].some((node) => block.hasRandom(node))) return undefined;
 
   const rankNames = select.items.filter(({ expression }) => isRank(expression)).map((item) => nameOfItem(item)?.key);
-  const outer = boundsOnOutput(statement, select).filter(({ column, owner }) => owner.certain && rankNames.includes(column.key));
+  const outer = boundsOnOutput(statement, select).filter(
+    ({ bound, column, owner }) => owner.certain && bound.through.length === 0 && rankNames.includes(column.key),
+  );
   const limits = [
     ...termsOf(select.qualify, 'AND').map((test) => upperLimit(test, isRank)),
     ...outer.map(({ bound }) => upperLimit(bound.node, (operand) => operand === bound.use.path)),

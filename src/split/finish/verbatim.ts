@@ -8,7 +8,7 @@ import { shapeOfSelect } from '../analysis/readers';
 import { Flow } from '../arrays/flow';
 import { starHazards, starsOf } from '../arrays/star-columns';
 import { hazardsOfExpression } from '../arrays/hazards';
-import { namingProblem } from '../stage/columns';
+import { isReservedName, namingProblem } from '../stage/columns';
 import { quoteName, replacing } from '../write/fragment';
 import type { Writer } from '../write/writer';
 import type { Finish } from './finish';
@@ -19,7 +19,7 @@ export function verbatimFinish(block: Block, namesGoToTable: boolean, writer: Wr
   const { statement, select, orderBy, limit } = block;
   const { sql } = writer;
   const hasStorableNames = namesGoToTable || hasDistinctNames(shapeOfSelect(statement, select));
-  if (select.valueTable) return undefined;
+  if (select.valueTable || select.items.some((item) => isReservedName(nameOfItem(item)?.key ?? ''))) return undefined;
   const isDirect = isWholeQuery(block) && !select.distinct && orderBy.length === 0 && !limit;
   if (isDirect && (hasStorableNames || statement.node.kind !== 'query-statement')) {
     return { kind: 'rows', loopNodes: [select], writeChunk: (edits) => writer.copy(select, edits) };

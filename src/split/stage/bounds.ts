@@ -1,4 +1,4 @@
-import { unparenthesized } from '../../sql/predicates';
+import { termsOf, unparenthesized } from '../../sql/predicates';
 import { textOf } from '../../sql/range';
 import type { NameUse } from '../../sql/scope/model';
 import type { Expression } from '../../sql/tree';
@@ -16,37 +16,85 @@ export interface Bound {
   /** What is compared: the column, and before it `DATE(column)` if that is how it is written. */
   operands: Expression[];
   constants: Expression[];
+  /** The items, such as `DATE(ts) AS day`, that compute the tested column from an input's. The last reads the input. */
+  through: Expression[];
 }
 
 const DATE_FUNCTION = /^(CURRENT_|PARSE_)?(DATE|DATETIME|TIMESTAMP)(_\w+)?$/;
+const PRUNING_FUNCTION = /^(DATE|DATETIME|TIMESTAMP)(_(TRUNC|ADD|SUB|DIFF))?$|^FORMAT_(DATE|DATETIME|TIMESTAMP)$/;
 
 /** `isConstant` says which names do not vary with the row. */
 export function boundOf(statement: StatementIndex, node: Expression, isConstant: (use: NameUse) => boolean): Bound | undefined {
   const inner = unparenthesized(node);
-  const [use, another] = statement.usesIn(inner).filter((candidate) => !isConstant(candidate));
-  if (use?.kind !== 'column' || another || findAll(inner, 'subquery').length > 0) return undefined;
-  const isRepeatable = findAll(inner, 'call')
-    .map((call) => traitsOfCall(call, statement.script))
-    .every((traits) => !traits.isRandom && !traits.isUserDefined);
-  if (!isRepeatable || (inner.kind === 'binary' && !COMPARISONS.includes(inner.operator))) return undefined;
+  const uses = statement.usesIn(inner).filter((candidate) => !isConstant(candidate));
+  const tests = termsOf(inner, 'OR').map(unparenthesized);
+  const [use] = uses;
+  const isOneColumn = new Set(uses.map(({ path }) => statement.signatureOf(path))).size === 1 && uses.length === tests.length;
+  if (!use || !isOneColumn || !['column', 'alias'].includes(use.kind) || !isRepeatable(statement, inner)) return undefined;
 
-  const operand = comparedOperands(inner).find(
-    (side) => side === use.path || (side.kind === 'call' && side.name === 'DATE' && side.args[0] === use.path),
+  const compared = tests.flatMap((test, index) => {
+    const isComparison = test.kind !== 'binary' || COMPARISONS.includes(test.operator);
+    return (isComparison ? comparedOperands(test).find((side) => isDateOf(side, uses[index])) : undefined) ?? [];
+  });
+  const [operand] = compared;
+  if (!operand || compared.length < tests.length) return undefined;
+  const isWrittenOneWay = compared.every((other) => statement.signatureOf(other) === statement.signatureOf(operand));
+  const others = tests.flatMap((test) =>
+    test.kind === 'between' ? [test.low, test.high] : test.kind === 'in' ? test.values : comparedOperands(test),
   );
-  if (!operand) return undefined;
-  const others =
-    inner.kind === 'between' ? [inner.low, inner.high] : inner.kind === 'in' ? inner.values : comparedOperands(inner);
   return {
     node: inner,
     use,
-    operands: [...new Set([operand, use.path])],
-    constants: others.filter((other) => other !== operand),
+    operands: [...new Set(isWrittenOneWay ? [unparenthesized(operand), use.path] : [use.path])],
+    constants: others.filter((other) => !compared.includes(other)),
+    through: [],
   };
 }
 
+/** The one name in an item, where the item is that name or a date function of it. */
+export function passedName(statement: StatementIndex, item: Expression): NameUse | undefined {
+  const [use, another] = statement.usesIn(item);
+  return !another && isDateOf(item, use) && isRepeatable(statement, item) ? use : undefined;
+}
+
 /** The condition with `key` in the place of one of its operands. */
-export function boundOn({ node }: Bound, operand: Expression, key: Key): Fragment {
-  return [{ start: node.start, end: operand.start }, ...key.text, { start: operand.end, end: node.end }];
+export function boundOn(statement: StatementIndex, { node, through }: Bound, operand: Expression, key: Key): Fragment {
+  const value = through.reduceRight(
+    (text, item) =>
+      substituted(
+        item,
+        statement.usesIn(item).map(({ path }) => path),
+        text,
+      ),
+    key.text,
+  );
+  const places: Expression[] = findAll(node, operand.kind).filter(
+    (other) => statement.usesIn(other).length > 0 && statement.signatureOf(other) === statement.signatureOf(operand),
+  );
+  const text = substituted(node, places, value);
+  return node.kind === 'logical' ? ['(', ...text, ')'] : text;
+}
+
+function substituted(node: Expression, places: Expression[], text: Fragment): Fragment {
+  const starts = [node.start, ...places.map(({ end }) => end)];
+  return starts.flatMap((start, index) => [{ start, end: places[index]?.start ?? node.end }, ...(places[index] ? text : [])]);
+}
+
+/** Whether an expression is the name itself or one of the date functions of it that BigQuery prunes by. NULL gives NULL. */
+function isDateOf(expression: Expression, use: NameUse | undefined): boolean {
+  const inner = unparenthesized(expression);
+  if (inner.kind === 'extract' || (inner.kind === 'cast' && inner.type.name === 'DATE')) return isDateOf(inner.operand, use);
+  return inner.kind === 'call'
+    ? PRUNING_FUNCTION.test(inner.name) && inner.args.some((arg) => isDateOf(arg, use))
+    : inner === use?.path;
+}
+
+function isRepeatable(statement: StatementIndex, node: Expression): boolean {
+  const traits = findAll(node, 'call').map((call) => ({ ...traitsOfCall(call, statement.script), over: call.over }));
+  return (
+    findAll(node, 'subquery').length === 0 &&
+    traits.every(({ isRandom, isUserDefined, aggregates, over }) => !isRandom && !isUserDefined && aggregates === 'no' && !over)
+  );
 }
 
 /**

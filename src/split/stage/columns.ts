@@ -1,5 +1,5 @@
 import { contains, type Range } from '../../sql/range';
-import { isPseudoColumn, type Input, type NameUse, type Owner, type Shape } from '../../sql/scope/model';
+import { type Input, type NameUse, type Owner, type Shape } from '../../sql/scope/model';
 import type { Name } from '../../sql/tree';
 import type { Block } from '../analysis/block';
 import { fieldsOf } from '../analysis/statement';
@@ -13,6 +13,7 @@ export interface Needs {
   all?: { reason: 'star' } | { reason: 'unqualified'; name: Name };
   /** By lower-case name. */
   columns: Map<string, NeededColumn>;
+  /** And any other column whose name a table cannot have. */
   pseudoColumns: NameUse[];
 }
 
@@ -35,14 +36,14 @@ export function needsOf(block: Block, input: Input, settled: Range[]): Needs {
   for (const use of statement.usesOf(input).filter(({ path }) => !settled.some((range) => contains(range, path)))) {
     const owner = block.ownerOf(use);
     if (use.kind === 'row') needs.all = { reason: 'star' };
-    else if (!isPseudoColumn(use.name.key)) need(owner, use.name, stagedPath(block, use));
+    else if (!isReservedName(use.name.key)) need(owner, use.name, stagedPath(block, use));
     else if (owner.certain && owner.inputs.includes(input)) needs.pseudoColumns.push(use);
     else if (owner.inputs.includes(input)) {
       refuse('pseudo-column', `It is unclear whose ${statement.quote(use.path)} this is. Qualify it with its table's alias.`);
     }
   }
   for (const { name, left, right } of input.scope.joins.flatMap(({ using }) => using)) {
-    if (isPseudoColumn(name.key))
+    if (isReservedName(name.key))
       refuse(
         'pseudo-column',
         `The pseudo-column ${statement.quote(name)} cannot be staged under its name. Join with \`ON\` instead of \`USING\`.`,
@@ -62,10 +63,17 @@ export function needsOf(block: Block, input: Input, settled: Range[]): Needs {
   return needs;
 }
 
+/** A query may give a column such a name, but a table may not have one. */
+export function isReservedName(key: string): boolean {
+  return /^(_table_|_file_|_partition|_row_timestamp|__root__|_colidentifier|_change_(sequence_number|type|timestamp))/.test(key);
+}
+
 /** Why a table cannot hold these columns, if it surely cannot. */
 export function namingProblem({ columns }: Shape): string | undefined {
   const keys = columns.map(({ name }) => name?.key);
   if (keys.includes(undefined)) return `column ${keys.indexOf(undefined) + 1} has no name`;
+  const reserved = columns.find(({ name }) => name && isReservedName(name.key));
+  if (reserved) return `the name \`${reserved.name?.value ?? ''}\` is reserved`;
   const repeated = columns.find((_, index) => keys.indexOf(keys[index]) !== index);
   return repeated && `two columns are named \`${repeated.name?.value ?? ''}\``;
 }
@@ -92,9 +100,11 @@ function stagedPath({ statement }: Block, use: NameUse): string[] {
 }
 
 function refuseUnstorableShape({ statement }: Block, input: Input): void {
-  const { shape } = input;
+  const { shape, node } = input;
   const mayRepeat = shape.unknownRuns > 1 ? 'its `*` may give two columns one name' : undefined;
-  const problem = shape.isValueTable ? 'it is a value table' : (namingProblem(shape) ?? mayRepeat);
+  const isHistory = node.kind === 'table-function' && ['APPENDS', 'CHANGES'].includes(node.call.name);
+  const reserved = isHistory ? 'the name `_CHANGE_TYPE` is reserved' : undefined;
+  const problem = shape.isValueTable ? 'it is a value table' : (namingProblem(shape) ?? reserved ?? mayRepeat);
   if (problem)
     refuse(
       'column-names',

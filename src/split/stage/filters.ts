@@ -43,12 +43,13 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
   const filters = conditionsOf(scope).flatMap((condition) => ownFilter(block, reads, scope, condition) ?? []);
   const bounded: BoundKey[] = [];
   const add = (bound: Bound, operand: Expression, key: Key): void => {
-    const signature = statement
-      .signatureOf(bound.node)
-      .replace(statement.signatureOf(operand), () => key.signature)
+    const signature = [bound.node, ...bound.through]
+      .map((part) => statement.signatureOf(part))
+      .join(' of ')
+      .replaceAll(statement.signatureOf(operand), () => key.signature)
       .replaceAll(`#${key.input.node.start}.`, '#.');
     if (filters.some((filter) => filter.input === key.input && filter.signature === signature)) return;
-    filters.push({ input: key.input, text: boundOn(bound, operand, key), signature, isMoved: false });
+    filters.push({ input: key.input, text: boundOn(statement, bound, operand, key), signature, isMoved: false });
     bounded.push({ bound, operand, key });
   };
   const boundIn = (node: Expression): Bound | undefined =>

@@ -1,13 +1,13 @@
-import { nameOfItem } from '../../sql/predicates';
+import { nameOfItem, termsOf } from '../../sql/predicates';
 import { conditionsOf, survivesFailing } from '../../sql/scope/conditions';
 import { ownerIn, viewOf } from '../../sql/scope/lookup';
 import { columnOf, type Input, type Owner } from '../../sql/scope/model';
-import type { Name, Select } from '../../sql/tree';
+import type { Expression, Name, Select } from '../../sql/tree';
 import { columnKeys } from '../analysis/equalities';
 import { outletOf, shapeOfSelect } from '../analysis/readers';
 import { reducesWithin, reductionsOf } from '../analysis/reductions';
 import { fieldsOf, type StatementIndex } from '../analysis/statement';
-import { boundOf, type Bound } from './bounds';
+import { boundOf, passedName, type Bound } from './bounds';
 
 /** A bound that a later query puts on a column. */
 export interface InheritedBound {
@@ -20,7 +20,7 @@ export interface InheritedBound {
 const MAX_DEPTH = 30;
 
 /**
- * The bounds that the readers of a `SELECT` put on its inputs' columns. BigQuery carries `WHERE day = …` down
+ * The bounds that a `SELECT`'s readers and its `HAVING` put on its inputs' columns. BigQuery carries `WHERE day = …` down
  * through CTEs to prune partitions, and staging must too, or it copies a table's whole history.
  */
 export function inheritedBounds(
@@ -33,13 +33,22 @@ export function inheritedBounds(
   if (cached) return cached;
   known.set(select, []);
   const reductions = reductionsOf(statement, select);
-  const inherited = boundsOnOutput(statement, select, known, depth).flatMap(({ bound, column, owner: { certain } }) => {
-    const source = sourceOf(statement, select, column);
+  const fromReaders = boundsOnOutput(statement, select, known, depth).flatMap(({ bound, column, owner: { certain } }) => {
+    const item = select.items.find((candidate) => nameOfItem(candidate)?.key === column.key);
+    const source = item ? boundThrough(statement, bound, item.expression) : boundUnderStar(statement, select, bound, column);
     if (!source) return [];
-    const signatures = columnKeys({ ...source.owner, certain: true }, source.column).map(({ signature }) => signature);
+    const signatures = [
+      ...columnKeys({ ...source.owner, certain: true }, source.column).map(({ signature }) => signature),
+      ...(item ? [statement.signatureOf(item.expression)] : []),
+    ];
     const isSafe = reducesWithin(statement, select, reductions, signatures) && reductions.doubtful.length === 0;
-    return isSafe ? [{ bound, column: source.column, owner: { ...source.owner, certain: certain && source.owner.certain } }] : [];
+    return isSafe ? [{ ...source, owner: { ...source.owner, certain: certain && source.owner.certain } }] : [];
   });
+  // Outside an aggregate, `HAVING` can test only what all rows of a group agree on.
+  const fromHaving = termsOf(select.groupBy?.hasSets === false ? select.having : undefined, 'AND').flatMap(
+    (node) => writtenBound(statement, node) ?? [],
+  );
+  const inherited = [...fromReaders, ...fromHaving];
   known.set(select, inherited);
   return inherited;
 }
@@ -56,7 +65,7 @@ export function boundsOnOutput(
   const byReader = readers.map((reader) => boundsOnInput(statement, reader, known, depth));
   if (byReader.some((bounds) => bounds.length === 0)) return [];
   const signatureOf = ({ bound, column, owner }: InheritedBound): string =>
-    `${String(owner.certain)} ${column.key} ${statement.signatureOf(bound.node, () => '')}`;
+    `${String(owner.certain)} ${column.key} ${[bound.node, ...bound.through].map((part) => statement.signatureOf(part, () => '')).join(' of ')}`;
   const ownNames = shapeOfSelect(statement, select).columns.flatMap(({ name }) => name ?? []);
 
   return (byReader[0] ?? []).flatMap((inherited) => {
@@ -77,14 +86,9 @@ function boundsOnInput(
   depth: number,
 ): InheritedBound[] {
   const { scope } = input;
-  const own = conditionsOf(scope).flatMap(({ node, join }): InheritedBound[] => {
-    const bound = survivesFailing(input, join)
-      ? undefined
-      : boundOf(statement, node, ({ kind }) => kind === 'variable' || kind === 'clock');
-    if (!bound || fieldsOf(bound.use).length > 0) return [];
-    const mayBeHidden = statement.usesIn(node).some(({ kind, owner }) => kind === 'variable' && owner.inputs.length > 0);
-    return [{ bound, column: bound.use.name, owner: { ...bound.use.owner, certain: bound.use.owner.certain && !mayBeHidden } }];
-  });
+  const own = conditionsOf(scope).flatMap(({ node, join }) =>
+    survivesFailing(input, join) ? [] : (writtenBound(statement, node) ?? []),
+  );
   const further = scope.node.kind === 'select' ? inheritedBounds(statement, scope.node, known, depth + 1) : [];
   return [...own, ...further]
     .filter(({ owner }) => owner.inputs.includes(input))
@@ -94,27 +98,41 @@ function boundsOnInput(
     }));
 }
 
-/** The input's column that a select passes on under this name. */
-function sourceOf(
+function writtenBound(statement: StatementIndex, node: Expression): InheritedBound | undefined {
+  const bound = boundOf(statement, node, ({ kind }) => kind === 'variable' || kind === 'clock');
+  if (!bound || fieldsOf(bound.use).length > 0) return undefined;
+  const { item, name, owner } = bound.use;
+  const found = item ? boundThrough(statement, bound, item.expression) : { bound, column: name, owner };
+  const mayBeHidden = statement.usesIn(node).some((use) => use.kind === 'variable' && use.owner.inputs.length > 0);
+  return found && { ...found, owner: { ...found.owner, certain: found.owner.certain && !mayBeHidden } };
+}
+
+/** A bound on an item, as one on the input's column that the item passes on. */
+function boundThrough(statement: StatementIndex, bound: Bound, item: Expression): InheritedBound | undefined {
+  const use = passedName(statement, item);
+  if (use?.kind !== 'column' || fieldsOf(use).length > 0) return undefined;
+  const through = statement.useOf(item) ? bound.through : [...bound.through, item];
+  return { bound: { ...bound, through }, column: use.name, owner: use.owner };
+}
+
+function boundUnderStar(
   statement: StatementIndex,
   select: Select,
+  bound: Bound,
   name: InheritedBound['column'],
-): Omit<InheritedBound, 'bound'> | undefined {
-  const item = select.items.find((candidate) => nameOfItem(candidate)?.key === name.key);
-  if (item) {
-    const use = statement.useOf(item.expression);
-    return use?.kind === 'column' && fieldsOf(use).length === 0 ? { column: use.name, owner: use.owner } : undefined;
-  }
+): InheritedBound | undefined {
   const stars = select.items.flatMap(({ expression }) => (expression.kind === 'star' ? expression : []));
   const scope = statement.resolution.scopeOf.get(select);
   if (!scope || stars.some(({ replace }) => replace.some(({ alias }) => alias?.key === name.key))) return undefined;
   const passing = stars.filter(({ except }) => !except.some(({ key }) => key === name.key));
-  if (passing.some(({ qualifier }) => !qualifier)) return { column: name, owner: ownerIn(viewOf(scope, undefined), name).owner };
+  if (passing.some(({ qualifier }) => !qualifier))
+    return { bound, column: name, owner: ownerIn(viewOf(scope, undefined), name).owner };
 
   const starred = passing.flatMap((star) => statement.resolution.stars.get(star) ?? []);
   const owner = starred.find(({ shape }) => columnOf(shape, name.key));
   const inputs = owner ? [owner] : starred.filter(({ shape }) => shape.unknownRuns > 0);
   return {
+    bound,
     column: name,
     owner: { inputs, certain: owner !== undefined || (inputs.length === 1 && starred.length === passing.length) },
   };

@@ -50,7 +50,7 @@ export function unassignedFilters(block: Block, reads: Reads, filters: Filter[],
     if (exposed && mayPrune(block, bound.node)) {
       refuse(
         'unassigned-filter',
-        `Staging cannot apply the later filter ${statement.quote(bound.node)}, and could copy all of ${statement.nameOf(exposed)}. Repeat the filter beside the join with a qualified column, or supply table facts.`,
+        `Staging cannot apply the later filter ${statement.quote(bound.node)}, and could copy all of ${statement.nameOf(exposed)}. Filter that input beside the join, with a qualified column.`,
       );
     }
     if (candidates.length > 0) unassigned.push(bound.node);

@@ -5,6 +5,7 @@ import { nameOfItem } from '../../sql/predicates';
 import { guarded, restored } from '../arrays/guards';
 import { joinedRows } from '../finish/finish';
 import type { SplitPlan } from '../plan';
+import { isReservedName } from '../stage/columns';
 import { ctesReadBy, writeWith } from '../stage/ctes';
 import type { Stage, StoredSubquery } from '../stage/stages';
 import { bucketOf, partitionClause, writeKeyLookup, type LoopNames } from './buckets';
@@ -91,10 +92,12 @@ function inputInLoop(plan: SplitPlan, stage: Stage, input: Input, showsAllColumn
 function writeSubquery({ writer, clock, block }: SplitPlan, { table, node, column, ctes, guards }: StoredSubquery): string {
   const { sql } = writer;
   const [firstItem] = findAll(node.query.body, 'select', ({ kind }) => kind !== 'with' && kind !== 'select')[0]?.items ?? [];
-  const isUnnamed = node.form === 'in' && firstItem && firstItem.expression.kind !== 'star' && !nameOfItem(firstItem);
+  const name = firstItem && nameOfItem(firstItem);
+  const isUnnamed = node.form === 'in' && firstItem && firstItem.expression.kind !== 'star' && !name;
   const naming = isUnnamed ? [replacing({ start: firstItem.end, end: firstItem.end }, sql` AS ${column}`)] : [];
   const text = writer.copy(node, [...clock.edits, ...naming]);
-  const value = node.form === 'in' ? sql`SELECT * FROM ${text}` : sql`SELECT ${text} AS ${column}`;
+  const list = name && isReservedName(name.key) ? sql`${quoteName(name.value)} AS ${column}` : '*';
+  const value = node.form === 'in' ? sql`SELECT ${list} FROM ${text}` : sql`SELECT ${text} AS ${column}`;
   const query = guarded(writer, value, guards);
   return sql`CREATE OR REPLACE TEMP TABLE ${table} AS\n${writeWith(block.statement, writer, ctes, clock.edits)}${query};`;
 }

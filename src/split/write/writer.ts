@@ -56,20 +56,20 @@ export class Writer {
   /** The user's text with the edits inside it, moved to the left margin. Of nested edits the outer one counts. */
   copy(range: Range, edits: Edit[] = []): string {
     const inside = edits.filter((edit) => contains(range, edit) && (edit.start < edit.end || edit.start > range.start));
-    let result = '';
+    const pieces: string[] = [];
     let position = range.start;
     for (const edit of inside.sort((first, second) => first.start - second.start || second.end - first.end)) {
       if (edit.start < position) continue;
-      result += this.text.slice(position, edit.start) + linesOf(edit.text).join(`\n${this.marginAt(edit.start)}`);
+      pieces.push(this.text.slice(position, edit.start), linesOf(edit.text).join(`\n${this.marginAt(edit.start)}`));
       position = edit.end;
     }
     const margin = this.marginAt(range.start);
-    const lines = linesOf(result + this.text.slice(position, range.end));
+    const lines = linesOf(joinApart([...pieces, this.text.slice(position, range.end)]));
     return lines.map((line, index) => (index > 0 && line.startsWith(margin) ? line.slice(margin.length) : line)).join('\n');
   }
 
   fragment(pieces: Fragment, edits: Edit[] = []): string {
-    return pieces.map((piece) => (typeof piece === 'string' ? piece : this.copy(piece, edits))).join('');
+    return joinApart(pieces.map((piece) => (typeof piece === 'string' ? piece : this.copy(piece, edits))));
   }
 
   indent(text: string): string {
@@ -99,6 +99,15 @@ export class Writer {
       offset === 0 ? 0 : Math.max(this.text.lastIndexOf('\n', offset - 1), this.text.lastIndexOf('\r', offset - 1)) + 1;
     return /^[ \t]*/.exec(this.text.slice(lineStart, offset))?.[0] ?? '';
   }
+}
+
+/** In `DISTINCT(x)` only the parentheses part two words, and an edit may take them away. */
+function joinApart(pieces: string[]): string {
+  const isWordEdge = (character = ''): boolean => /[\w`'"@]/.test(character);
+  return pieces.reduce(
+    (text, piece) => (isWordEdge(text.at(-1)) && isWordEdge(piece[0]) ? `${text} ${piece}` : text + piece),
+    '',
+  );
 }
 
 /** Cuts at line ends, except inside a string or a comment, whose content must not be re-indented. */

@@ -27,7 +27,8 @@ export function lookUp(path: Path, innermost: View | undefined, variables: Reado
     if (view.locals?.has(name.key)) return undefined;
     const input = inputNamed(name.key, view);
     const item = view.aliases?.get(name.key);
-    if (item && !(input && second)) return { kind: 'alias', path, name, item, owner: { inputs: [], certain: true } };
+    if (item && !(input && second))
+      return { kind: 'alias', path, name, item, owner: { inputs: candidates, certain: candidates.length === 0 } };
     if (input) return { kind: second ? 'column' : 'row', path, name: second ?? name, owner: { inputs: [input], certain: true } };
 
     const { owner, isKnown } = ownerIn(view, name);
@@ -112,6 +113,7 @@ export function narrowByQualifiedUses({ uses, scopes }: Resolution): void {
     merged.add(name.key);
   }
   for (const use of uses.values()) {
-    if (!use.owner.certain && !merged.has(use.name.key) && narrow(use.owner, use.name)) use.kind = 'column';
+    if (!use.owner.certain && !merged.has(use.name.key) && narrow(use.owner, use.name))
+      Object.assign(use, { kind: 'column', item: undefined });
   }
 }

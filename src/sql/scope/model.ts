@@ -70,7 +70,7 @@ export interface NameUse {
   path: Path;
   /** The part of the path that names the column; parts after it are fields. */
   name: Name;
-  /** For a variable, the inputs that may have a column of its name, which would win. */
+  /** For a variable or an alias, the inputs that may have a column of its name, which would win. */
   owner: Owner;
   item?: Item;
 }
