@@ -3,9 +3,11 @@ import { termsOf, unparenthesized } from '../sql/predicates';
 import { textOf } from '../sql/range';
 import { conditionsOf, preserves } from '../sql/scope/conditions';
 import {
+  columnOf,
   leftOf,
   rightOf,
   soleOwner,
+  type Column,
   type Input,
   type Owner,
   type Resolution,
@@ -23,7 +25,8 @@ const SPATIAL_JOINS = /^ST_(DWITHIN|INTERSECTS|CONTAINS|WITHIN|COVERS|COVEREDBY|
  * Which inputs of a scope are tied by something that BigQuery can join on without comparing every pair. Where a
  * name may be any of several inputs', it ties them all: in doubt, there is no finding.
  */
-export function linkedInputs({ text }: Script, { uses }: Resolution, scope: Scope): DisjointSets<Input> {
+export function linkedInputs({ text }: Script, resolution: Resolution, scope: Scope): DisjointSets<Input> {
+  const { uses } = resolution;
   // A name that may be a subquery's own, or is a variable, ties nothing.
   const ownersIn = (expression: Expression): Owner[] =>
     findAll(expression, 'path')
@@ -77,7 +80,26 @@ export function linkedInputs({ text }: Script, { uses }: Resolution, scope: Scop
   for (const input of scope.inputs) if (input.array) links.join([input, ...inputsOf(input.array)]);
   for (const join of scope.joins) for (const { left, right } of join.using) add([...left.inputs, ...right.inputs], join);
   for (const { node, join } of conditionsOf(scope)) add(tiedBy(node, join !== undefined && isOuterJoin(join)), join);
+  for (const columns of equatedByReader(resolution, scope)) {
+    // A column that comes through a `*` may be any input's.
+    add(
+      columns.flatMap((column) => (column ? column.expressions.flatMap(inputsOf) : scope.inputs)),
+      undefined,
+    );
+  }
   return links;
+}
+
+/** The pairs of a query's own columns that its one reader sets equal. BigQuery can move such a filter into the join. */
+function equatedByReader({ scopes, uses }: Resolution, scope: Scope): (Column | undefined)[][] {
+  const [reader, another] = scopes.flatMap(({ inputs }) => inputs.filter(({ query }) => query?.body === scope.node));
+  if (!reader || another || reader.query?.limit) return [];
+  return conditionsOf(reader.scope).flatMap(({ node }) => {
+    const operands = comparedForEquality(unparenthesized(node), true);
+    const names = operands.flatMap((operand) => (operand.kind === 'path' ? (uses.get(operand) ?? []) : []));
+    const isPair = names.length === 2 && names.every(({ kind, owner }) => kind === 'column' && owner.inputs.includes(reader));
+    return isPair ? [names.map(({ name }) => columnOf(reader.shape, name.key))] : [];
+  });
 }
 
 function comparedForEquality(test: Expression, isOuter: boolean): Expression[] {

@@ -25,6 +25,8 @@ function check(rule, cases) {
 check('expensive-join', [
   'SELECT 1 FROM d.t a «INNER JOIN d.t b ON ST_DISTANCE(a.g, b.g) <= 5000»',
   'SELECT 1 FROM a «CROSS JOIN b»',
+  'SELECT 1 FROM (SELECT a.x, a.y, b.z FROM a, «b») WHERE x = y AND z = 1',
+  'WITH pairs AS (SELECT * FROM a, «b») SELECT 1 FROM pairs JOIN c ON a_key = c.k WHERE a_key < b_key',
   'SELECT 1 FROM a «JOIN b ON a.k = COALESCE(b.k, a.k)»',
   'SELECT 1 FROM a «JOIN b ON ST_DWITHIN(a.g, b.g, a.radius)»',
   'SELECT 1 FROM a «JOIN b ON a.t > b.t» WHERE a.day = (SELECT MAX(day) FROM c)',
@@ -47,6 +49,8 @@ check('expensive-join', [
   'SELECT 1 FROM a JOIN b ON (a.k = b.k) AND a.x < b.x',
   'SELECT 1 FROM a JOIN b ON LOWER(b.k) = TRIM(a.k)',
   'SELECT 1 FROM a FULL JOIN b USING (k)',
+  'SELECT 1 FROM (SELECT a.k AS one, b.k AS other FROM a, b) WHERE one = other',
+  'WITH pairs AS (SELECT * FROM a, b) SELECT 1 FROM pairs WHERE a_key = b_key',
   'SELECT 1 FROM a JOIN b ON a_key = b_key',
   'SELECT 1 FROM a JOIN b ON a.k IS NOT DISTINCT FROM b.k',
   'SELECT 1 FROM a JOIN b ON a.k = b.k OR (a.k IS NULL AND b.k IS NULL)',
