@@ -16,8 +16,15 @@ async function until(read) {
   throw new Error(`Never came true: ${read}`);
 }
 
+let opened = 0;
+
+/** Each has a name of its own: VS Code reuses `Untitled-1`, and can then hand back the document that just closed. */
 async function open(content, language = 'sql') {
-  return (await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language }))).document;
+  const empty = await vscode.workspace.openTextDocument(vscode.Uri.parse(`untitled:case-${++opened}`));
+  const editor = await vscode.window.showTextDocument(await vscode.languages.setTextDocumentLanguage(empty, language));
+  await editor.edit((edit) => edit.insert(new vscode.Position(0, 0), content));
+  assert.equal(editor.document.getText(), content);
+  return editor.document;
 }
 
 const marksOf = (document, count = 1) =>
