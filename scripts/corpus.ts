@@ -2,9 +2,9 @@
 import { program } from 'commander';
 import { counted, formatShare } from '../src/format/figures';
 import { Refusal } from '../src/split/refusal';
-import { joinSites } from '../src/split/sites';
+import { joinsArray, joinSites } from '../src/split/sites';
 import { splitJoin } from '../src/split/split';
-import { leftOf, rightOf } from '../src/sql/scope/model';
+import { hasTemplate } from '../src/sql/lexer';
 import { readScript, type Script } from '../src/sql/script';
 import { readAgain } from '../src/sql/second-reader';
 import { readText, sqlFilesIn } from '../src/workspace/files';
@@ -20,7 +20,7 @@ async function measure(folder: string, { tables, verbose }: { tables?: string; v
   const catalog = await loadCatalog(tables);
   for (const file of await sqlFilesIn([folder])) {
     const text = await readText(file);
-    if (/\{[{%]|\$\{/.test(text)) continue;
+    if (hasTemplate(text)) continue;
     const script = readScript(text, catalog);
     const report = (offset: number, message: string): void => {
       if (verbose) console.log(`${file}:${text.slice(0, offset).split('\n').length}: ${message}`);
@@ -48,7 +48,7 @@ async function measure(folder: string, { tables, verbose }: { tables?: string; v
 async function splitEveryJoin(script: Script, report: (offset: number, message: string) => void): Promise<void> {
   for (const site of joinSites(script)) {
     const { join, unit } = site;
-    if ([leftOf(join), rightOf(join)].some((side) => side.every(({ kind }) => kind === 'array'))) continue;
+    if (joinsArray(join)) continue;
     try {
       const { edit, plan } = await splitJoin(script, site);
       const problem = readScript(edit.text).units.find((written) => written.problem)?.problem;

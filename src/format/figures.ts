@@ -32,6 +32,10 @@ export function formatDollars(dollars: number): string {
   return dollars.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
 }
 
+export function shown(value: number | undefined, format: (known: number) => string, prefix = ''): string {
+  return value === undefined ? 'unknown' : prefix + format(value);
+}
+
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }

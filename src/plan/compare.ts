@@ -1,4 +1,4 @@
-import { formatBytes, formatDollars, formatDuration, formatShare } from '../format/figures';
+import { formatBytes, formatDollars, formatDuration, formatShare, shown } from '../format/figures';
 import type { JobReport } from './report';
 import type { Totals } from './totals';
 
@@ -34,7 +34,7 @@ const FIGURES: [key: string, label: string, read: (totals: Totals) => number | u
 export function compare(before: JobReport, after: JobReport): Comparison {
   const rows = FIGURES.map(([key, label, read, format]): ComparedFigure => {
     const [first, second] = [read(before.totals), read(after.totals)];
-    const [beforeText = '', afterText = ''] = [first, second].map((value) => (value === undefined ? 'unknown' : format(value)));
+    const [beforeText = '', afterText = ''] = [first, second].map((value) => shown(value, format));
     return { key, label, before: first, after: second, beforeText, afterText, change: changeOf(first, second) };
   });
   const caveats = [...caveatsOf(before, 'The first run'), ...caveatsOf(after, 'The second run')];

@@ -1,4 +1,4 @@
-import { formatBytes, formatDollars, formatDuration } from '../format/figures';
+import { formatBytes, formatDollars, formatDuration, shown } from '../format/figures';
 import { dollarsForBytes, type Prices } from '../format/prices';
 import { spilledBytesOf } from './findings/spill';
 import { StageGraph } from './graph';
@@ -63,8 +63,6 @@ export function reservationOf(job: Job): string | undefined {
 
 export function figuresOf(job: Job, totals: Totals, prices: Prices): Figure[] {
   const qualifier = QUALIFIERS[job.accuracy ?? ''] ?? '';
-  const shown = (value: number | undefined, format: (known: number) => string, prefix = ''): string =>
-    value === undefined ? 'unknown' : prefix + format(value);
   const basis = totals.cost?.basis === 'slot-hours' ? `at $${prices.perSlotHour} a slot-hour` : `at $${prices.perTiB} a TiB`;
   const bytes = { label: job.isDryRun ? 'Would read' : 'Read', value: shown(totals.bytesProcessed, formatBytes, qualifier) };
   const cost = {

@@ -1,5 +1,6 @@
 import type { Severity } from '../format/severity';
 import { RULES } from '../rules';
+import { hasTemplate } from '../sql/lexer';
 import { textOf, type Range } from '../sql/range';
 import type { Script } from '../sql/script';
 
@@ -18,7 +19,7 @@ export function findingsOf(script: Script): Finding[] {
         return RULES.flatMap((rule) =>
           rule.check(unit, script).map((report) => ({ ...report, rule: rule.name, severity: rule.severity })),
         );
-      const isTemplated = /\{[{%]|\$\{/.test(textOf(script.text, unit.statement));
+      const isTemplated = hasTemplate(textOf(script.text, unit.statement));
       const cause = isTemplated ? 'its template hides part of its SQL' : 'it does not read as GoogleSQL';
       // Only a hint: BigQuery's grammar grows, and its own dry run is the judge of syntax.
       return [

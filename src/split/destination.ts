@@ -1,3 +1,4 @@
+import { hasTemplate } from '../sql/lexer';
 import type { StatementIndex } from './analysis/statement';
 import { tablePath, tablePathProblem } from './options';
 import { refuse } from './refusal';
@@ -32,7 +33,7 @@ export function destinationOf(statement: StatementIndex, named: string | undefin
   if (node.kind !== 'create-table') return undefined;
 
   const table = writer.copy(node.target);
-  if (/\{[{%]|\$\{/.test(table))
+  if (hasTemplate(table))
     refuse(
       'template',
       `The template hole in ${statement.quote(node.target)} hides where the work table belongs. Split the compiled SQL.`,

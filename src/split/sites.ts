@@ -1,5 +1,5 @@
 import { contains, overlaps, type Range } from '../sql/range';
-import type { ScopedJoin } from '../sql/scope/model';
+import { leftOf, rightOf, type ScopedJoin } from '../sql/scope/model';
 import type { Script, Unit } from '../sql/script';
 
 /** A join and the statement that holds it. */
@@ -37,4 +37,9 @@ export function joinSitesAt(script: Script, range: Range): JoinSite[] {
 /** A comma tends to end the line before the table that it joins. */
 export function startOf({ node }: ScopedJoin): number {
   return node.type === 'COMMA' ? node.right.start : node.start;
+}
+
+/** Whether one side is only an `UNNEST`, which is no input of its own. */
+export function joinsArray(join: ScopedJoin): boolean {
+  return [leftOf(join), rightOf(join)].some((side) => side.every(({ kind }) => kind === 'array'));
 }

@@ -138,3 +138,8 @@ function matchEnd(pattern: RegExp, text: string, start: number): number {
   pattern.lastIndex = start;
   return pattern.test(text) ? pattern.lastIndex : start;
 }
+
+/** Whether a Jinja or SQLX template opens anywhere in a text, its strings and quoted names included. */
+export function hasTemplate(text: string): boolean {
+  return /\{[{%]|\$\{/.test(text);
+}

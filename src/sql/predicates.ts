@@ -1,4 +1,4 @@
-import type { Expression, Item, Name } from './tree';
+import type { Expression, Item, Name, Star } from './tree';
 
 export function unparenthesized(expression: Expression): Expression {
   let inner = expression;
@@ -27,4 +27,9 @@ export function nameOfItem({ alias, expression }: Item): Name | undefined {
   if (alias) return alias;
   if (inner.kind === 'path') return inner.parts.at(-1);
   return inner.kind === 'field' ? inner.name : undefined;
+}
+
+/** Whether a star leaves out a column, or puts another value in its place. */
+export function dropsColumn({ except, replace }: Star, key: string): boolean {
+  return [...except, ...replace.map(({ alias }) => alias)].some((name) => name?.key === key);
 }

@@ -41,10 +41,6 @@ export function Bar({ share, kind = '' }: { share: number; kind?: string }): JSX
   );
 }
 
-export function shown(value: number | undefined, format: (known: number) => string): string {
-  return value === undefined ? 'unknown' : format(value);
-}
-
 export function classes(...names: (string | false | undefined)[]): string {
   return names.filter(Boolean).join(' ');
 }

@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
-import { formatBytes, formatCount, formatDuration, formatShare } from '../format/figures';
+import { formatBytes, formatCount, formatDuration, formatShare, shown } from '../format/figures';
 import { elapsedOf, maxOf } from '../plan/job';
 import type { JobReport, ReportedStage } from '../plan/report';
 import { editor } from './host';
-import { Bar, Section, shown } from './parts';
+import { Bar, Section } from './parts';
 
 export function StageDetail({ report, stage }: { report: JobReport; stage: ReportedStage }): JSX.Element {
   const figures: [string, string | undefined][] = [

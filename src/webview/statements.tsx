@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
-import { counted, formatBytes, formatDuration } from '../format/figures';
+import { counted, formatBytes, formatDuration, shown } from '../format/figures';
 import { maxOf, sumOf } from '../plan/job';
 import type { JobReport } from '../plan/report';
-import { Bar, Section, shown } from './parts';
+import { Bar, Section } from './parts';
 
 /** A script's statements in order. One in a loop lists each of its runs. */
 export function Statements({

@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { shown } from '../format/figures';
 import { rankedBy } from '../plan/job';
 import type { Choices } from './host';
-import { classes, shown } from './parts';
+import { classes } from './parts';
 
 export interface Column<Row> {
   title: string;

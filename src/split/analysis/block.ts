@@ -51,8 +51,7 @@ export class Block {
 
   /** Whether a part can be evaluated away from where it stands. */
   isSelfContained(node: Node): boolean {
-    const seesLocals = this.statement.ancestorsOf(node).some(({ kind }) => kind === 'lambda' || kind === 'with-expression');
-    return !seesLocals && this.outwardUses(node).length === 0;
+    return !this.statement.seesLocals(node) && this.outwardUses(node).length === 0;
   }
 
   readsTables(range: Range): boolean {
@@ -68,6 +67,11 @@ export class Block {
       return !found;
     });
     return found;
+  }
+
+  /** Equal for expressions that have one value. Two calls of `RAND()` are two values. */
+  identityOf(node: Node): string {
+    return this.hasRandom(node) ? `@${node.start}` : this.statement.signatureOf(node);
   }
 
   /** Whether an expression is the same for every row. */

@@ -1,13 +1,14 @@
 import { contains } from '../../sql/range';
-import { rightOf, leftOf, type ScopedJoin } from '../../sql/scope/model';
+import type { ScopedJoin } from '../../sql/scope/model';
 import { givesNoRows } from '../../sql/scope/size';
 import type { Node, Statement } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import { isChunk } from '../generated';
 import { refuse } from '../refusal';
+import { joinsArray } from '../sites';
 import { Block } from './block';
 import { refuseInOpenTransaction, refuseNeighbours, refuseTemplates } from './surroundings';
-import type { StatementIndex } from './statement';
+import { isQualified, type StatementIndex } from './statement';
 
 /** The block of a join, if a script can stand where its statement does. */
 export function blockOf(statement: StatementIndex, join: ScopedJoin): Block {
@@ -44,14 +45,14 @@ export function blockOf(statement: StatementIndex, join: ScopedJoin): Block {
     refuse('no-rows', 'This join is under `LIMIT 0`, so it never runs.');
   if (scope.joins.some(({ node }) => node.natural))
     refuse('natural-join', 'BigQuery has no `NATURAL JOIN`. Name the columns with `USING`.');
-  if ([leftOf(join), rightOf(join)].some((side) => side.every(({ kind }) => kind === 'array'))) {
+  if (joinsArray(join)) {
     refuse(
       'array-join',
       'This join unnests an array (`UNNEST`), which is no input of its own. Choose a join between tables or subqueries.',
     );
   }
 
-  const byPath = statement.usesIn(select).find(({ path, name }) => path.parts[0] !== name && path.parts[0].key.includes('.'));
+  const byPath = statement.usesIn(select).find((use) => isQualified(use) && use.path.parts[0].key.includes('.'));
   if (byPath)
     refuse(
       'ambiguous-name',
@@ -106,7 +107,7 @@ function refuseAncestors(block: Block): void {
     refuse('recursive-cte', 'A join in a recursive CTE (`WITH RECURSIVE`) cannot be split. Move it into a table of its own.');
   }
   const [outward] = block.outwardUses(block.range);
-  if (outward ?? ancestors.some(({ kind }) => kind === 'lambda' || kind === 'with-expression')) {
+  if (outward ?? statement.seesLocals(select)) {
     const isCertain = !outward || outward.owner.inputs.every((input) => !contains(block.range, input.node));
     refuse(
       'correlated-subquery',

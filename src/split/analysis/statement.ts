@@ -43,6 +43,11 @@ export class StatementIndex {
     return ancestors;
   }
 
+  /** Whether a node is inside a lambda or a `WITH` expression, whose names it may use. */
+  seesLocals(node: Node): boolean {
+    return this.ancestorsOf(node).some(({ kind }) => kind === 'lambda' || kind === 'with-expression');
+  }
+
   useOf(expression: Expression): NameUse | undefined {
     const inner = unparenthesized(expression);
     return inner.kind === 'path' ? this.resolution.uses.get(inner) : undefined;
@@ -106,4 +111,9 @@ export function fieldsOf({ path, name }: NameUse): string[] {
 
 export function columnSignature(input: string, key: string, fields: string[] = []): string {
   return [`#${input}`, key, ...fields].join('.');
+}
+
+/** Whether a column is written with its input's alias. */
+export function isQualified({ path, name }: NameUse): boolean {
+  return path.parts[0] !== name;
 }

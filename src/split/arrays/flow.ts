@@ -1,4 +1,4 @@
-import { nameOfItem } from '../../sql/predicates';
+import { dropsColumn, nameOfItem } from '../../sql/predicates';
 import type { Input } from '../../sql/scope/model';
 import type { Node, Select } from '../../sql/tree';
 import { outletOf } from '../analysis/readers';
@@ -42,9 +42,9 @@ export class Flow {
         if (parent && parent.kind !== 'star') this.contexts.add('sensitive');
         else if (use.kind === 'column' && use.name.key === key && fieldsOf(use).length === 0) this.fromNode(use.path);
       }
-      const isPassedOn = [...statement.resolution.stars].some(([{ except, replace }, inputs]) => {
-        return inputs.includes(input) && ![...except, ...replace.map(({ alias }) => alias)].some((name) => name?.key === key);
-      });
+      const isPassedOn = [...statement.resolution.stars].some(
+        ([star, inputs]) => inputs.includes(input) && !dropsColumn(star, key),
+      );
       if (isPassedOn && input.scope.node.kind === 'select') this.fromOutput(input.scope.node, key);
     });
   }

@@ -1,3 +1,4 @@
+import { dropsColumn } from '../../sql/predicates';
 import { columnOf, type Input } from '../../sql/scope/model';
 import type { Name, Star } from '../../sql/tree';
 import type { Block } from '../analysis/block';
@@ -17,7 +18,7 @@ export interface UnknownStarColumn {
   isPlaced: boolean;
 }
 
-export function starsOf({ select }: Block): Star[] {
+export function starsOf({ select }: Pick<Block, 'select'>): Star[] {
   return select.items.flatMap(({ expression }) => (expression.kind === 'star' ? expression : []));
 }
 
@@ -55,16 +56,15 @@ export function unknownStarColumns(block: Block): UnknownStarColumn[] {
 export function starHazards(block: Block): Hazard[] {
   const { statement, select } = block;
   const flowOf = (key: string): Flow => new Flow(statement).fromOutput(select, key);
-  const known = starsOf(block).flatMap((star) => {
-    const dropped = [...star.except, ...star.replace.flatMap(({ alias }) => alias ?? [])].map(({ key }) => key);
-    return (statement.resolution.stars.get(star) ?? []).flatMap((input) =>
+  const known = starsOf(block).flatMap((star) =>
+    (statement.resolution.stars.get(star) ?? []).flatMap((input) =>
       input.shape.columns.flatMap(({ name, expressions }) => {
-        if (!name || dropped.includes(name.key)) return [];
+        if (!name || dropsColumn(star, name.key)) return [];
         const risk = riskAfterJoins(statement, [input], name.key);
         return hazardsOf(statement, { column: name.value, expressions, risk, flow: flowOf(name.key) });
       }),
-    );
-  });
+    ),
+  );
   const unknown = unknownStarColumns(block).flatMap(({ name, inputs, isPlaced }) => {
     const risk = inputs.length > 0 ? riskAfterJoins(statement, inputs, name.key) : 'real';
     if (risk !== 'real' || !flowOf(name.key).mustKeepNull(risk)) return [];

@@ -51,7 +51,7 @@ export class Collector {
   }
 
   nameOf(node: Node): string | undefined {
-    return this.nameBySignature.get(this.identityOf(node));
+    return this.nameBySignature.get(this.block.identityOf(node));
   }
 
   /** Puts a stored column in the place of an expression. An item keeps the name it had, or its lack of one. */
@@ -106,7 +106,7 @@ export class Collector {
           ? inner.name
           : 'value';
     const name = this.outputNameOf(expression) ?? this.writer.name(hint);
-    this.nameBySignature.set(this.identityOf(expression), name);
+    this.nameBySignature.set(this.block.identityOf(expression), name);
     if (inner.kind !== 'path' || inner.parts.at(-1)?.value !== name) return this.storeAs(name, [expression]);
     this.names.push(name);
     this.items.push([expression]);
@@ -140,11 +140,6 @@ export class Collector {
       ...findAll(clause, 'with-expression'),
     ]);
     return scopes.some((scope) => !contains(joinedRows(block), scope) && block.outwardUses(scope).length > 0);
-  }
-
-  /** Two calls of `RAND()` are two values. */
-  private identityOf(node: Node): string {
-    return this.block.hasRandom(node) ? `@${node.start}` : this.block.statement.signatureOf(node);
   }
 
   /** The fields of a tuple, `(a, b)`, have no names. */

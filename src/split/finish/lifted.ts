@@ -4,6 +4,7 @@ import type { Node, OrderItem } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import type { Block } from '../analysis/block';
 import { itemOfKey, type Reductions } from '../analysis/reductions';
+import { isQualified } from '../analysis/statement';
 import { starsOf } from '../arrays/star-columns';
 import { refuse } from '../refusal';
 import { quoteName } from '../write/fragment';
@@ -60,9 +61,7 @@ export function liftedFinish(block: Block, reductions: Reductions, namesGoToTabl
 function refuseKeySpelledTwice({ statement, scope, select }: Block): void {
   const uses = [...select.items, select.groupBy ?? []].flat().flatMap((clause) => statement.usesIn(clause));
   for (const { name } of scope.joins.flatMap(({ using }) => using)) {
-    const spellings = new Set(
-      uses.filter((use) => use.kind === 'column' && use.name.key === name.key).map((use) => use.path.parts[0] === use.name),
-    );
+    const spellings = new Set(uses.filter((use) => use.kind === 'column' && use.name.key === name.key).map(isQualified));
     if (spellings.size > 1)
       refuse(
         'ambiguous-name',

@@ -82,8 +82,7 @@ export class Lifter {
     if (outward.length === 0) return;
     const isPerRow =
       !this.reductions.isGrouped || this.isAggregated(subquery) || this.groupKeys.some((key) => contains(key, subquery));
-    const seesLocals = block.statement.ancestorsOf(subquery).some(({ kind }) => kind === 'lambda' || kind === 'with-expression');
-    if (isPerRow && !seesLocals && this.isRowLevel(subquery) && subquery.form !== 'in') {
+    if (isPerRow && !block.statement.seesLocals(subquery) && this.isRowLevel(subquery) && subquery.form !== 'in') {
       this.collector.replace(subquery, this.collector.store(subquery));
       return;
     }

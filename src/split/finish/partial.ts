@@ -47,7 +47,7 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
     collector.edits.push(replacing(groupBy, sql`GROUP BY ${keyNames.map(quoteName).join(', ')}`));
   const merges = new Map<string, string>();
   for (const call of reductions.aggregates) {
-    const identity = block.hasRandom(call) ? String(call.start) : statement.signatureOf(call);
+    const identity = block.identityOf(call);
     const merge = merges.get(identity) ?? storePartial(call, collector, writer);
     merges.set(identity, merge);
     collector.edits.push(replacing(call, merge));

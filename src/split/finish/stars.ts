@@ -1,8 +1,9 @@
+import { dropsColumn } from '../../sql/predicates';
 import { contains } from '../../sql/range';
 import { columnOf, soleOwner, type Input, type NameUse } from '../../sql/scope/model';
 import { shapeOfItems } from '../../sql/scope/shapes';
-import type { Star } from '../../sql/tree';
 import type { Block } from '../analysis/block';
+import { isQualified } from '../analysis/statement';
 import { refuseNullUnderStar, starHazards, starredInputs, starsOf } from '../arrays/star-columns';
 import { refuse } from '../refusal';
 import { quoteName, replacing, type Edit } from '../write/fragment';
@@ -68,9 +69,7 @@ export function exceptList({ sql }: Writer, names: string[]): string {
 
 /** Whether an input is known to have a column, by its shape or because the statement says `input.column`. */
 export function surelyHas({ statement }: Block, input: Input, key: string): boolean {
-  const isWritten = statement
-    .usesOf(input)
-    .some(({ kind, name, path }) => kind === 'column' && name.key === key && path.parts[0] !== name);
+  const isWritten = statement.usesOf(input).some((use) => use.kind === 'column' && use.name.key === key && isQualified(use));
   return isWritten || columnOf(input.shape, key) !== undefined;
 }
 
@@ -78,8 +77,6 @@ export function surelyHas({ statement }: Block, input: Input, key: string): bool
 function outputNamesOf(block: Block, collector: Collector, isFlat: boolean): NameUse[] {
   const { statement, select, scope, orderBy } = block;
   const starred = starredInputs(block);
-  const isDropped = (star: Star, key: string): boolean =>
-    [...star.except, ...star.replace.map(({ alias }) => alias)].some((name) => name?.key === key);
   const structStars = select.items.filter(
     ({ expression }) => expression.kind === 'star' && !statement.resolution.stars.has(expression),
   );
@@ -90,21 +87,22 @@ function outputNamesOf(block: Block, collector: Collector, isFlat: boolean): Nam
   return uses.filter((use) => {
     const { key, value } = use.name;
     if (use.kind !== 'column' || use.owner.inputs.some((input) => input.scope !== scope)) return false;
-    const isQualified = use.path.parts[0] !== use.name;
-    if (!isQualified && (fields.unknownRuns > 0 || columnOf(fields, key))) refuseAmbiguous(use);
+    if (!isQualified(use) && (fields.unknownRuns > 0 || columnOf(fields, key))) refuseAmbiguous(use);
     const holders = scope.inputs.filter((input) => input.shape.unknownRuns > 0 || columnOf(input.shape, key));
     const owner = soleOwner(use.owner);
     const isInOutput =
-      !starsOf(block).some((star) => isDropped(star, key)) &&
-      (isQualified ? starred.some((input) => input === owner) : holders.some((input) => starred.includes(input)));
+      !starsOf(block).some((star) => dropsColumn(star, key)) &&
+      (isQualified(use) ? starred.some((input) => input === owner) : holders.some((input) => starred.includes(input)));
     const needsOutput = select.distinct && orderBy.some((clause) => contains(clause, use.path));
-    if (!isInOutput || (isQualified && !needsOutput)) return false;
+    if (!isInOutput || (isQualified(use) && !needsOutput)) return false;
 
     const isSure =
-      holders.every((input) => starred.includes(input)) || isQualified || starred.some((input) => surelyHas(block, input, key));
+      holders.every((input) => starred.includes(input)) ||
+      isQualified(use) ||
+      starred.some((input) => surelyHas(block, input, key));
     if (!isFlat && !needsOutput && holders.every((input) => starred.includes(input))) return false;
     if (!isSure || !isFlat) refuseAmbiguous(use);
-    if (isQualified) collector.edits.push(replacing({ start: use.path.start, end: use.name.end }, quoteName(value)));
+    if (isQualified(use)) collector.edits.push(replacing({ start: use.path.start, end: use.name.end }, quoteName(value)));
     return true;
   });
 }

@@ -1,6 +1,6 @@
 import { termsOf, unparenthesized } from '../../sql/predicates';
 import { textOf } from '../../sql/range';
-import type { NameUse } from '../../sql/scope/model';
+import type { Input, NameUse } from '../../sql/scope/model';
 import type { Expression } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import { traitsOfCall } from '../analysis/calls';
@@ -55,6 +55,14 @@ export function boundOf(statement: StatementIndex, node: Expression, isConstant:
 export function passedName(statement: StatementIndex, item: Expression): NameUse | undefined {
   const [use, another] = statement.usesIn(item);
   return !another && isDateOf(item, use) && isRepeatable(statement, item) ? use : undefined;
+}
+
+export function signatureOfBound(
+  statement: StatementIndex,
+  { node, through }: Bound,
+  nameInput?: (input: Input) => string,
+): string {
+  return [node, ...through].map((part) => statement.signatureOf(part, nameInput)).join(' of ');
 }
 
 /** The condition with `key` in the place of one of its operands. */

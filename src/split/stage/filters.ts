@@ -9,7 +9,7 @@ import { columnKeys, equalitiesOf, type Key } from '../analysis/equalities';
 import { rejectsNull } from '../analysis/null-rejection';
 import { fieldsOf } from '../analysis/statement';
 import type { Fragment } from '../write/fragment';
-import { boundOf, boundOn, carries, type Bound } from './bounds';
+import { boundOf, boundOn, carries, signatureOfBound, type Bound } from './bounds';
 import type { InheritedBound } from './inherited';
 import type { Reads } from './reads';
 
@@ -43,9 +43,7 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
   const filters = conditionsOf(scope).flatMap((condition) => ownFilter(block, reads, scope, condition) ?? []);
   const bounded: BoundKey[] = [];
   const add = (bound: Bound, operand: Expression, key: Key): void => {
-    const signature = [bound.node, ...bound.through]
-      .map((part) => statement.signatureOf(part))
-      .join(' of ')
+    const signature = signatureOfBound(statement, bound)
       .replaceAll(statement.signatureOf(operand), () => key.signature)
       .replaceAll(`#${key.input.node.start}.`, '#.');
     if (filters.some((filter) => filter.input === key.input && filter.signature === signature)) return;

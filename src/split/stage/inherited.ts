@@ -7,7 +7,8 @@ import { columnKeys } from '../analysis/equalities';
 import { outletOf, shapeOfSelect } from '../analysis/readers';
 import { reducesWithin, reductionsOf } from '../analysis/reductions';
 import { fieldsOf, type StatementIndex } from '../analysis/statement';
-import { boundOf, passedName, type Bound } from './bounds';
+import { starsOf } from '../arrays/star-columns';
+import { boundOf, passedName, signatureOfBound, type Bound } from './bounds';
 
 /** A bound that a later query puts on a column. */
 export interface InheritedBound {
@@ -65,7 +66,7 @@ export function boundsOnOutput(
   const byReader = readers.map((reader) => boundsOnInput(statement, reader, known, depth));
   if (byReader.some((bounds) => bounds.length === 0)) return [];
   const signatureOf = ({ bound, column, owner }: InheritedBound): string =>
-    `${String(owner.certain)} ${column.key} ${[bound.node, ...bound.through].map((part) => statement.signatureOf(part, () => '')).join(' of ')}`;
+    `${String(owner.certain)} ${column.key} ${signatureOfBound(statement, bound, () => '')}`;
   const ownNames = shapeOfSelect(statement, select).columns.flatMap(({ name }) => name ?? []);
 
   return (byReader[0] ?? []).flatMap((inherited) => {
@@ -121,7 +122,7 @@ function boundUnderStar(
   bound: Bound,
   name: InheritedBound['column'],
 ): InheritedBound | undefined {
-  const stars = select.items.flatMap(({ expression }) => (expression.kind === 'star' ? expression : []));
+  const stars = starsOf({ select });
   const scope = statement.resolution.scopeOf.get(select);
   if (!scope || stars.some(({ replace }) => replace.some(({ alias }) => alias?.key === name.key))) return undefined;
   const passing = stars.filter(({ except }) => !except.some(({ key }) => key === name.key));
