@@ -1,3 +1,4 @@
+import { readScript, type Script } from '../sql/script';
 import { maxOf, sumOf, type Job, type Stage } from './job';
 import { readsOf } from './steps';
 
@@ -10,6 +11,7 @@ export class StageGraph {
   private readonly byId: Map<number, Stage>;
   private readonly consumers = new Map<Stage, Stage[]>();
   private readonly totalSlotMs: number;
+  private read?: Script;
 
   constructor(readonly job: Job) {
     this.hasLostCounters =
@@ -32,6 +34,11 @@ export class StageGraph {
     for (const stage of this.stages) this.consumers.set(stage, []);
     for (const stage of this.stages) for (const input of this.inputsOf(stage)) this.consumers.get(input)?.push(stage);
     this.totalSlotMs = sumOf(this.stages.map(({ slotMs }) => slotMs)) ?? 0;
+  }
+
+  /** The job's SQL, read when first asked for. */
+  get script(): Script {
+    return (this.read ??= readScript(this.job.sql ?? ''));
   }
 
   stage(id: number | undefined): Stage | undefined {

@@ -1,4 +1,3 @@
-import { readScript } from '../sql/script';
 import type { StageGraph } from './graph';
 import { rankedBy, type Stage } from './job';
 import { hasStep, joinsOf, readsOf } from './steps';
@@ -43,8 +42,7 @@ export function pairsAllRows(graph: StageGraph, stage: Stage): boolean {
 }
 
 /** Whether the job's own SQL unnests an array. A view may do so unseen. */
-export function unnests({ job: { sql } }: StageGraph): boolean | undefined {
-  const units = sql === undefined ? [] : readScript(sql).units;
+export function unnests({ script: { units } }: StageGraph): boolean | undefined {
   if (units.length === 0 || units.some(({ problem }) => problem)) return undefined;
   return units.some(({ resolution }) =>
     resolution.scopes.some(({ joins, inputs }) => joins.length > 0 && inputs.some(({ kind }) => kind === 'array')),

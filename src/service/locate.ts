@@ -39,8 +39,9 @@ export function locateStage(units: Unit[], { tables, upstreamTables, joins }: St
     return { reason: 'This stage neither reads a table nor joins, so nothing ties it to a place in the SQL.' };
 
   const inputs = units.flatMap(({ resolution }) => resolution.scopes.flatMap((scope) => scope.inputs));
+  const named = inputs.map((input) => ({ input, names: namesUnder(input, catalog) }));
   const readers = (table: string): Input[] =>
-    inputs.filter((input) => namesUnder(input, catalog).some((name) => isSameTable(name, table)));
+    named.flatMap(({ input, names }) => (names.some((name) => isSameTable(name, table)) ? input : []));
   const unnamed = planTables.filter((table) => readers(table).length === 0);
   const viaView =
     unnamed.length > 0

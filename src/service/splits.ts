@@ -33,14 +33,14 @@ export interface SplitChoices {
 
 export function splitOfferAt(script: Script, range: Range): SplitOffer | undefined {
   const sites = joinSitesAt(script, range);
-  const site = sites.find((candidate) => !refusalFor(script, candidate));
+  const { site, refusals } = firstToSplit(script, sites, {});
   const shown = site ?? sites[0];
   if (!shown) {
     const unread = unreadAt(script, range);
     return unread && { offset: range.start, refusal: unread.message, cures: [] };
   }
   const cures = shown.unit.problem ? [] : spatialCures(script, shown.unit.resolution, shown.join);
-  return { offset: startOf(shown.join), refusal: site ? undefined : refusalFor(script, shown)?.message, cures };
+  return { offset: startOf(shown.join), refusal: site ? undefined : refusals[0]?.message, cures };
 }
 
 /** Throws a `Refusal`. */
@@ -64,17 +64,24 @@ export function splitAt(script: Script, range: Range | undefined, options: Split
 function siteToSplit(script: Script, range: Range | undefined, options: SplitOptions): JoinSite {
   const atRange = range ? joinSitesAt(script, range) : [];
   const sites = atRange.length > 0 ? atRange : joinSites(script).filter(({ unit }) => !range || overlaps(unit.statement, range));
-  const refusals: Refusal[] = [];
-  for (const site of sites) {
-    const refusal = refusalFor(script, site, options);
-    if (!refusal) return site;
-    refusals.push(refusal);
-  }
+  const { site, refusals } = firstToSplit(script, sites, options);
+  if (site) return site;
   // That an UNNEST is no join to split is the least of the news.
   const [refusal] = [...refusals.filter(({ code }) => code !== 'array-join'), unreadAt(script, range) ?? [], ...refusals].flat();
   if (!refusal) refuse('no-join', range ? 'There is no join here.' : 'There is no join to split.');
   const others = !range && refusals.length > 1 ? ` None of the ${counted(refusals.length, 'join')} can be split.` : '';
   throw new Refusal(refusal.code, refusal.message + others, refusal.offset ?? sites[refusals.indexOf(refusal)]?.join.node.start);
+}
+
+/** The first site that can be split, and why each one before it cannot. */
+function firstToSplit(script: Script, sites: JoinSite[], options: SplitOptions): { site?: JoinSite; refusals: Refusal[] } {
+  const refusals: Refusal[] = [];
+  for (const site of sites) {
+    const refusal = refusalFor(script, site, options);
+    if (!refusal) return { site, refusals };
+    refusals.push(refusal);
+  }
+  return { refusals };
 }
 
 function unreadAt({ units }: Script, range: Range | undefined): Refusal | undefined {

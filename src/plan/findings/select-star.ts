@@ -1,6 +1,5 @@
 import { formatBytes } from '../../format/figures';
 import { wholeTableReads } from '../../rules/select-star';
-import { readScript } from '../../sql/script';
 import { tablesOf } from '../steps';
 import type { Check } from './finding';
 
@@ -10,7 +9,7 @@ const WORTH_A_WARNING = 100 * 1024 ** 3;
 export const selectStarInJob: Check = ({ graph }) => {
   const { sql, bytesProcessed, isCacheHit, children } = graph.job;
   if (sql === undefined || isCacheHit || children.length > 0) return [];
-  const script = readScript(sql);
+  const { script } = graph;
   const [read] = script.units.flatMap((unit) => (unit.problem ? [] : wholeTableReads(unit, script)));
   if (!read) return [];
   const names = read.tables.map(({ node }) => (node.kind === 'table' ? node.name.parts.at(-1) : undefined));

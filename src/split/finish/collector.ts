@@ -20,11 +20,14 @@ export class Collector {
   readonly names: string[] = [];
   private readonly items: Fragment[] = [];
   private readonly nameBySignature = new Map<string, string>();
+  private readonly isReadFromInnerScope: boolean;
 
   constructor(
     private readonly block: Block,
     private readonly writer: Writer,
-  ) {}
+  ) {
+    this.isReadFromInnerScope = isReadFromInnerScope(block);
+  }
 
   get loopNodes(): Node[] {
     const { from, where } = this.block.select;
@@ -128,22 +131,21 @@ export class Collector {
     const isCaptured = statement
       .usesIn(range)
       .some((use) => use.name.key === name.key && (use.kind === 'variable' || use.kind === 'clock'));
-    return isCaptured || this.isReadFromInnerScope() || isReservedName(name.key) ? undefined : name.value;
-  }
-
-  /** In a subquery, lambda or `WITH` expression, a bare name could be taken for one of its own. */
-  private isReadFromInnerScope(): boolean {
-    const { block } = this;
-    const scopes = [block.select, ...block.orderBy].flatMap((clause) => [
-      ...findAll(clause, 'subquery'),
-      ...findAll(clause, 'lambda'),
-      ...findAll(clause, 'with-expression'),
-    ]);
-    return scopes.some((scope) => !contains(joinedRows(block), scope) && block.outwardUses(scope).length > 0);
+    return isCaptured || this.isReadFromInnerScope || isReservedName(name.key) ? undefined : name.value;
   }
 
   /** The fields of a tuple, `(a, b)`, have no names. */
   private isKeywordStruct({ start }: Node): boolean {
     return this.block.statement.script.text[start] !== '(';
   }
+}
+
+/** In a subquery, lambda or `WITH` expression, a bare name could be taken for one of its own. */
+function isReadFromInnerScope(block: Block): boolean {
+  const scopes = [block.select, ...block.orderBy].flatMap((clause) => [
+    ...findAll(clause, 'subquery'),
+    ...findAll(clause, 'lambda'),
+    ...findAll(clause, 'with-expression'),
+  ]);
+  return scopes.some((scope) => !contains(joinedRows(block), scope) && block.outwardUses(scope).length > 0);
 }
