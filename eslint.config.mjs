@@ -2,36 +2,40 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-const CORE = ['format', 'catalog', 'sql', 'split', 'rules', 'plan', 'service'];
+const CORE = ['format', 'catalog', 'sql', 'split', 'rules', 'plan', 'dry-run', 'history', 'tune', 'service'];
 
 /** For each folder of src: the other folders that it may import, and the packages. */
 const LAYERS = {
-  format: [[], ['zod']],
+  format: [[], ['zod', 'vscode-languageserver-textdocument']],
   catalog: [['format'], ['zod']],
   sql: [['catalog'], ['node:vm', 'node-sql-parser']],
   split: [['format', 'catalog', 'sql'], []],
   rules: [['format', 'sql', 'split'], []],
   plan: [['format', 'sql', 'rules'], ['zod']],
+  'dry-run': [['format', 'sql', 'plan'], []],
+  history: [['format', 'sql', 'plan'], []],
+  tune: [['format', 'sql', 'split', 'plan', 'dry-run'], []],
   service: [CORE, []],
+  bigquery: [CORE, ['node:', '@google-cloud/bigquery', 'lru-cache', 'p-limit']],
   workspace: [
     ['format', 'catalog'],
     ['node:', '@exodus/bytes'],
   ],
-  protocol: [CORE, ['vscode-languageserver-protocol']],
+  protocol: [[...CORE, 'bigquery'], ['vscode-languageserver-protocol']],
   server: [
-    [...CORE, 'workspace', 'protocol'],
-    ['node:', 'vscode-languageserver'],
+    [...CORE, 'bigquery', 'workspace', 'protocol'],
+    ['node:', 'vscode-languageserver', 'p-limit'],
   ],
   extension: [
-    [...CORE, 'protocol'],
+    [...CORE, 'bigquery', 'protocol'],
     ['node:', 'vscode$', 'vscode-languageclient'],
   ],
   webview: [
-    ['format', 'sql', 'plan', 'protocol'],
+    ['format', 'sql', 'plan', 'tune', 'service', 'protocol'],
     ['preact', '@dagrejs/dagre', 'd3-'],
   ],
   cli: [
-    [...CORE, 'workspace', 'protocol'],
+    [...CORE, 'bigquery', 'workspace', 'protocol'],
     ['node:', 'commander', 'vscode-languageserver-textdocument'],
   ],
 };

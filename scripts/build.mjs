@@ -7,9 +7,20 @@ const isDebug = process.argv.includes('--debug');
 const common = { bundle: true, minify: !isDebug, sourcemap: isDebug && 'inline', metafile: true, logLevel: 'warning' };
 const forNode = { ...common, platform: 'node', target: 'node20', external: ['vscode'] };
 
+/** The large libraries are files of their own, read only when first used. */
+const LAZY = { '@google-cloud/bigquery': 'google-client', 'node-sql-parser/build/bigquery.js': 'second-parser' };
+const lazyLibraries = {
+  name: 'lazy-libraries',
+  setup(bundler) {
+    bundler.onResolve({ filter: /bigquery/ }, ({ path: name }) => LAZY[name] && { path: `./${LAZY[name]}.js`, external: true });
+  },
+};
+const forApp = { ...forNode, plugins: [lazyLibraries], supported: { 'dynamic-import': false } };
+
 const results = await Promise.all([
-  build({ ...forNode, entryPoints: { extension: 'src/extension/main.ts', server: 'src/server/main.ts' }, outdir: 'dist' }),
-  build({ ...forNode, entryPoints: ['src/cli/main.ts'], outfile: 'dist/bqopt.js', banner: { js: '#!/usr/bin/env node' } }),
+  build({ ...forNode, entryPoints: Object.entries(LAZY).map(([name, out]) => ({ in: name, out })), outdir: 'dist' }),
+  build({ ...forApp, entryPoints: { extension: 'src/extension/main.ts', server: 'src/server/main.ts' }, outdir: 'dist' }),
+  build({ ...forApp, entryPoints: ['src/cli/main.ts'], outfile: 'dist/bqopt.js', banner: { js: '#!/usr/bin/env node' } }),
   build({ ...common, entryPoints: ['src/webview/main.tsx'], outfile: 'media/panel.js', target: 'es2023' }),
 ]);
 

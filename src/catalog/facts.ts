@@ -19,6 +19,18 @@ export interface TableFacts {
   viewQuery?: string;
   /** The customer-managed key, if it has one. */
   encryptionKey?: string;
+  partitioning?: Partitioning;
+  /** In their order, which matters. */
+  clustering?: string[];
+}
+
+export interface Partitioning {
+  /** `_PARTITIONTIME` for a table partitioned by ingestion time. */
+  column: string;
+  /** `HOUR`, `DAY`, `MONTH`, `YEAR`, or `RANGE` for ranges of an integer. */
+  unit: string;
+  isFilterRequired: boolean;
+  count?: number;
 }
 
 /** Supplies table facts to the analysis, which does no I/O of its own. */

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { optionalNumber, parseJsonValues, validated } from '../format/json';
-import type { ColumnFacts, TableFacts } from './facts';
+import type { ColumnFacts, Partitioning, TableFacts } from './facts';
 
 const OLD_TYPE_NAMES: Record<string, string | undefined> = {
   INTEGER: 'INT64',
@@ -24,6 +24,13 @@ const table = z.object({
   schema: z.object({ fields: z.array(field) }),
   numRows: optionalNumber,
   numBytes: optionalNumber,
+  numPartitions: optionalNumber,
+  timePartitioning: z.nullish(
+    z.object({ type: z.nullish(z.string()), field: z.nullish(z.string()), requirePartitionFilter: z.nullish(z.boolean()) }),
+  ),
+  rangePartitioning: z.nullish(z.object({ field: z.string() })),
+  requirePartitionFilter: z.nullish(z.boolean()),
+  clustering: z.nullish(z.object({ fields: z.array(z.string()) })),
   view: z.nullish(z.object({ query: z.nullish(z.string()) })),
   encryptionConfiguration: z.nullish(z.object({ kmsKeyName: z.nullish(z.string()) })),
 });
@@ -32,22 +39,37 @@ const table = z.object({
 export function readTableFacts(text: string, source: string): TableFacts[] {
   return parseJsonValues(text, source)
     .flat()
-    .map((value) => {
-      const read = validated(table, value, source, 'a table as `bq show --format=json` prints it');
-      const { projectId, datasetId, tableId } = read.tableReference;
-      const type = read.type ?? 'TABLE';
-      // A view and an external table report 0 rows and 0 bytes whatever they hold.
-      const hasSize = type !== 'VIEW' && type !== 'EXTERNAL';
-      return {
-        path: [...projectId.split('.'), datasetId, tableId],
-        type,
-        columns: read.schema.fields.map(columnFacts),
-        rows: hasSize ? read.numRows : undefined,
-        bytes: hasSize ? read.numBytes : undefined,
-        viewQuery: read.view?.query ?? undefined,
-        encryptionKey: read.encryptionConfiguration?.kmsKeyName ?? undefined,
-      };
-    });
+    .map((value) => tableFactsFrom(value, source));
+}
+
+export function tableFactsFrom(value: unknown, source: string): TableFacts {
+  const read = validated(table, value, source, 'a table as `bq show --format=json` prints it');
+  const { projectId, datasetId, tableId } = read.tableReference;
+  const type = read.type ?? 'TABLE';
+  // A view and an external table report 0 rows and 0 bytes whatever they hold.
+  const hasSize = type !== 'VIEW' && type !== 'EXTERNAL';
+  return {
+    path: [...projectId.split('.'), datasetId, tableId],
+    type,
+    columns: read.schema.fields.map(columnFacts),
+    rows: hasSize ? read.numRows : undefined,
+    bytes: hasSize ? read.numBytes : undefined,
+    viewQuery: read.view?.query ?? undefined,
+    encryptionKey: read.encryptionConfiguration?.kmsKeyName ?? undefined,
+    partitioning: partitioningOf(read),
+    clustering: read.clustering?.fields,
+  };
+}
+
+function partitioningOf(read: z.output<typeof table>): Partitioning | undefined {
+  const { timePartitioning: time, rangePartitioning: range } = read;
+  if (!time && !range) return undefined;
+  return {
+    column: range?.field ?? time?.field ?? '_PARTITIONTIME',
+    unit: range ? 'RANGE' : (time?.type ?? 'DAY'),
+    isFilterRequired: read.requirePartitionFilter ?? time?.requirePartitionFilter ?? false,
+    count: read.numPartitions,
+  };
 }
 
 function columnFacts({ name, type, mode, collation, fields }: z.output<typeof field>): ColumnFacts {

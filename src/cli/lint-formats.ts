@@ -1,5 +1,7 @@
+import { positionCounter } from '../format/lines';
 import { printable } from '../format/plain-text';
 import type { Severity } from '../format/severity';
+import type { Finding } from '../service/findings';
 
 /** Lines and columns start at 1, and the end is exclusive. */
 export interface FileFinding {
@@ -11,6 +13,14 @@ export interface FileFinding {
   column: number;
   endLine: number;
   endColumn: number;
+}
+
+export function inFile(file: string, text: string, findings: Finding[]): FileFinding[] {
+  const positionOf = positionCounter(text);
+  return findings.map(({ rule, severity, message, start, end }) => {
+    const { line: endLine, column: endColumn } = positionOf(end);
+    return { file, rule, severity, message, ...positionOf(start), endLine, endColumn };
+  });
 }
 
 export const LINT_FORMATS = {

@@ -1,4 +1,3 @@
-import { TextDocument } from 'vscode-languageserver-textdocument';
 import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { findingsOf } from '../service/findings';
@@ -6,7 +5,7 @@ import { readScript } from '../sql/script';
 import { readText, sqlFilesIn } from '../workspace/files';
 import { loadCatalog } from '../workspace/tables';
 import { EXIT } from './exit';
-import { LINT_FORMATS, type FileFinding } from './lint-formats';
+import { inFile, LINT_FORMATS, type FileFinding } from './lint-formats';
 
 export async function lintCommand(
   paths: string[],
@@ -19,20 +18,7 @@ export async function lintCommand(
   for (const file of files) {
     try {
       const text = await readText(file);
-      const document = TextDocument.create(file, 'sql', 0, text);
-      for (const { rule, severity, message, start, end } of findingsOf(readScript(text, catalog))) {
-        const [from, to] = [document.positionAt(start), document.positionAt(end)];
-        findings.push({
-          file,
-          rule,
-          severity,
-          message,
-          line: from.line + 1,
-          column: from.character + 1,
-          endLine: to.line + 1,
-          endColumn: to.character + 1,
-        });
-      }
+      findings.push(...inFile(file, text, findingsOf(readScript(text, catalog))));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       console.error(`bqopt: ${error.message}`);

@@ -1,10 +1,12 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../package.json';
+import { parseBytes } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { printable } from '../format/plain-text';
 import { DEFAULT_PRICES } from '../format/prices';
 import { chunksProblem, DEFAULT_CHUNKS, tablePath, tablePathProblem } from '../split/options';
 import { compareCommand } from './compare';
+import { estimateCommand } from './estimate';
 import { EXIT } from './exit';
 import { lintCommand } from './lint';
 import { planCommand } from './plan';
@@ -36,8 +38,22 @@ const pricePerSlotHour = new Option('--price-per-slot-hour <usd>', 'price on a r
   .argParser(parsePrice)
   .default(DEFAULT_PRICES.perSlotHour);
 
+function parseSize(text: string): number {
+  const bytes = parseBytes(text);
+  if (bytes === undefined) throw new InvalidArgumentError('Give a size such as 500GiB, 2TB or 1048576.');
+  return bytes;
+}
+
+function withConnection(command: Command): Command {
+  return command
+    .option('--project <id>', 'the project that runs the jobs')
+    .option('--location <name>', 'such as US or europe-west2')
+    .option('--key-file <path>', "a service account's key (default: Application Default Credentials)")
+    .option('--endpoint <url>', 'a private endpoint, or an emulator on this machine');
+}
+
 const program = new Command('bqopt')
-  .description('Finds what makes BigQuery queries slow or dear, and splits huge joins. It never connects to BigQuery.')
+  .description('Finds what makes BigQuery queries slow or dear, and splits huge joins. ')
   .addHelpText('after', '\nExit status: 0 clean, 1 findings or a refusal, 2 failure. A path of - is standard input.')
   .version(version)
   .exitOverride();
@@ -70,10 +86,22 @@ program
   .argument('<second>', 'another', parseTable)
   .addOption(tables)
   .action(checkCommand);
-program
-  .command('plan')
+withConnection(program.command('estimate'))
+  .description('dry-run SQL files on BigQuery, which is free')
+  .argument('<paths...>', 'files and folders')
+  .option('--dataset <name>', 'for tables named without one')
+  .option('--parameter <name=value>', 'a query parameter (repeatable)', (text: string, earlier?: string[]) => [
+    ...(earlier ?? []),
+    text,
+  ])
+  .option('--max-bytes <size>', 'fail if a file may read more, such as 500GiB', parseSize)
+  .option('--allow-unknown', 'with --max-bytes, pass a file whose size is known only in part')
+  .addOption(format('json'))
+  .addOption(pricePerTiB)
+  .action(estimateCommand);
+withConnection(program.command('plan'))
   .description('say why a job was slow')
-  .argument('<files...>', "a job's JSON, a list of jobs, or a script's with its children")
+  .argument('<jobs...>', "a job's JSON, a list of jobs, a script's with its children, or a job's id or link")
   .addOption(format('json', 'html'))
   .addOption(pricePerTiB)
   .addOption(pricePerSlotHour)
@@ -90,9 +118,13 @@ program
 
 // A reader such as `head` may close the pipe early, which is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? undefined : EXIT.failure));
-program.parseAsync().catch((error: unknown) => {
-  const isExplained = error instanceof CommanderError;
-  if (!isExplained)
-    console.error(printable(`bqopt: ${error instanceof InputError ? error.message : `internal error: ${String(error)}`}`));
-  process.exitCode = isExplained && error.exitCode === 0 ? EXIT.clean : EXIT.failure;
-});
+program
+  .parseAsync()
+  .catch((error: unknown) => {
+    const isExplained = error instanceof CommanderError;
+    if (!isExplained)
+      console.error(printable(`bqopt: ${error instanceof InputError ? error.message : `internal error: ${String(error)}`}`));
+    process.exitCode = isExplained && error.exitCode === 0 ? EXIT.clean : EXIT.failure;
+  })
+  // A call that ran out of time leaves its socket open, which would keep the process alive.
+  .finally(() => process.stderr.write('', () => process.stdout.write('', () => process.exit())));

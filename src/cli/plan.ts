@@ -1,9 +1,14 @@
+import { existsSync } from 'node:fs';
+import { jobReferenceOf, type JobReference } from '../bigquery/job-id';
+import { wholeJob } from '../bigquery/jobs';
 import { printable } from '../format/plain-text';
 import type { Prices } from '../format/prices';
-import type { JobText } from '../plan/read/jobs';
+import type { Job } from '../plan/job';
+import { readJobs, type JobText } from '../plan/read/jobs';
 import type { JobReport } from '../plan/report';
 import { reportsOf } from '../service/plans';
 import { readText } from '../workspace/files';
+import { apiFor, NEVER, type ConnectionFlags } from './connection';
 import { EXIT } from './exit';
 import { standalonePage } from './html';
 import { toJson } from './lint-formats';
@@ -15,14 +20,28 @@ export interface PlanFlags {
   pricePerSlotHour: number;
 }
 
-export async function planCommand(files: string[], flags: PlanFlags): Promise<void> {
-  const jobs = reportsOf(await Promise.all(files.map(jobTextOf)), pricesOf(flags));
+export async function planCommand(files: string[], flags: PlanFlags & ConnectionFlags): Promise<void> {
+  const jobs = reportsOf(await jobsNamed(files, flags), pricesOf(flags));
   const [only, another] = jobs;
   if (flags.format === 'html') process.stdout.write(await standalonePage({ kind: 'jobs', jobs }));
   else if (flags.format === 'json') process.stdout.write(toJson(only && !another ? reportAsJson(only) : jobs.map(reportAsJson)));
   else process.stdout.write(printable(jobs.map(reportAsText).join('\n')));
   if (flags.format !== 'text' && only?.notice && !another) console.error(only.notice);
   process.exitCode = jobs.some(({ findings }) => findings.length > 0) ? EXIT.findings : EXIT.clean;
+}
+
+/** A name is a job's only where no file has it and a project is at hand, so that a mistyped path never goes online. */
+async function jobsNamed(names: string[], flags: ConnectionFlags): Promise<Job[]> {
+  const referenceOf = (name: string): JobReference | undefined => {
+    const reference = existsSync(name) || name === '-' || /\.(nd)?jsonl?$/i.test(name) ? undefined : jobReferenceOf(name);
+    return (reference?.project ?? flags.project) ? reference : undefined;
+  };
+  const saved = readJobs(await Promise.all(names.filter((name) => !referenceOf(name)).map(jobTextOf)));
+  const references = names.flatMap((name) => referenceOf(name) ?? []);
+  const fetched = references.map((reference) =>
+    wholeJob(apiFor({ ...flags, project: reference.project ?? flags.project }), reference, NEVER),
+  );
+  return [...saved, ...(await Promise.all(fetched))];
 }
 
 export async function jobTextOf(file: string): Promise<JobText> {

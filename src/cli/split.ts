@@ -6,6 +6,7 @@ import { splitAt } from '../service/splits';
 import { checkQuery } from '../split/check-query';
 import type { SplitOptions } from '../split/options';
 import { Refusal } from '../split/refusal';
+import { edited } from '../sql/edit';
 import type { Range } from '../sql/range';
 import { readScript } from '../sql/script';
 import { readText } from '../workspace/files';
@@ -34,7 +35,7 @@ export async function splitCommand(file: string, { line, into, tables, pricePerT
       destination: into,
       pricePerTiB: pricePerTib,
     });
-    process.stdout.write(text.slice(0, edit.start) + edit.text + text.slice(edit.end));
+    process.stdout.write(edited(text, [edit]));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const at = error.offset === undefined ? line : lineOf(error.offset);

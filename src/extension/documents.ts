@@ -29,6 +29,23 @@ export function reveal(document: vscode.TextDocument, selection?: vscode.Range):
   });
 }
 
+/** `line` starts at 1. */
+export async function showLine(uri: string, line: number): Promise<void> {
+  await reveal(await vscode.workspace.openTextDocument(vscode.Uri.parse(uri)), new vscode.Range(line - 1, 0, line - 1, 0));
+}
+
+export function placeOfCursor(): DocumentPlace | undefined {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) return undefined;
+  const { document, selection } = editor;
+  const plain = ({ line, character }: vscode.Position): DocumentPlace['range']['start'] => ({ line, character });
+  return {
+    uri: document.uri.toString(),
+    version: document.version,
+    range: { start: plain(selection.start), end: plain(selection.end) },
+  };
+}
+
 export async function openSql(content: string): Promise<vscode.TextEditor> {
   return reveal(await vscode.workspace.openTextDocument({ language: 'sql', content }));
 }

@@ -1,22 +1,32 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
+import { ESTIMATE_COMMAND, PARAMETERS_COMMAND, SHOW_RUN_COMMAND, TUNE_COMMAND } from '../protocol/online';
 import { APPLY_EDIT_COMMAND, SPLIT_COMMAND } from '../protocol/requests';
 import { generateCheckQuery } from './check-query';
-import { startClient } from './client';
+import { createClient } from './client';
+import { Connector } from './connect';
 import { applyAt } from './documents';
-import { compareJobs, openPlan, openPlanFromClipboard } from './open-plan';
+import { setParameters, showEstimate } from './estimate';
+import { JobTree, MORE_JOBS_COMMAND } from './job-tree';
+import { compareJobs, openJob, openPlan, openPlanFromClipboard, showRun } from './open-plan';
 import { PlanPanels } from './panel';
 import { SplitPreview } from './preview';
+import { SettingsFeed } from './settings';
 import { splitJoin } from './split';
+import { showEstimatesInStatusBar } from './status';
+import { tuneChunkSize } from './tune';
 
 let client: LanguageClient | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
-  client = await startClient(context);
+  client = createClient(context);
+  const settings = new SettingsFeed(context, client);
+  const connector = new Connector(context, client);
   const panels = new PlanPanels(context.extensionUri, client);
   const preview = new SplitPreview();
+  const jobs = new JobTree(client, connector);
   const commands = {
-    [SPLIT_COMMAND]: splitJoin.bind(undefined, client, preview),
+    [SPLIT_COMMAND]: splitJoin.bind(undefined, client, preview, connector),
     [APPLY_EDIT_COMMAND]: applyAt,
     'bqopt.applySplit': () => preview.close(true),
     'bqopt.discardSplit': () => preview.close(false),
@@ -24,14 +34,27 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     'bqopt.openPlan': openPlan.bind(undefined, client, panels),
     'bqopt.openPlanFromClipboard': openPlanFromClipboard.bind(undefined, client, panels),
     'bqopt.compareJobs': compareJobs.bind(undefined, client, panels),
+    'bqopt.connect': () => connector.connect(),
+    'bqopt.disconnect': () => connector.disconnect(),
+    [ESTIMATE_COMMAND]: showEstimate.bind(undefined, client, panels, connector, settings),
+    [PARAMETERS_COMMAND]: setParameters.bind(undefined, client, settings),
+    [TUNE_COMMAND]: tuneChunkSize.bind(undefined, client, panels, connector, settings),
+    [SHOW_RUN_COMMAND]: showRun.bind(undefined, client, panels),
+    'bqopt.openJob': openJob.bind(undefined, client, panels, connector),
+    'bqopt.refreshJobs': () => jobs.refresh('first'),
+    [MORE_JOBS_COMMAND]: () => jobs.refresh('next'),
+    'bqopt.sortJobs': () => jobs.sort(),
   };
   context.subscriptions.push(
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(name, run)),
+    jobs.view,
+    showEstimatesInStatusBar(client, connector),
     vscode.workspace.registerTextDocumentContentProvider(SplitPreview.scheme, preview),
     vscode.window.registerWebviewPanelSerializer(PlanPanels.viewType, panels),
   );
+  await client.start();
 }
 
 export async function deactivate(): Promise<void> {
-  await client?.stop();
+  await client?.stop(5000);
 }

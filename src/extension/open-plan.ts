@@ -1,8 +1,12 @@
 import path from 'node:path';
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
+import { JOB_ID_EXAMPLES, jobReferenceOf } from '../bigquery/job-id';
+import { labelText } from '../format/plain-text';
+import { jobByIdRequest, runRequest } from '../protocol/online';
 import { compareRequest, planRequest, type JobSource } from '../protocol/requests';
-import { resultOf } from './client';
+import { resultOf, resultWithProgress } from './client';
+import type { Connector } from './connect';
 import type { PlanPanels } from './panel';
 
 /** A menu passes the file that was clicked, and all that are selected. With none, the job in the editor is meant, if there is one. */
@@ -64,4 +68,23 @@ function sourceOf(uri: vscode.Uri): JobSource {
   return document && (document.isDirty || uri.scheme !== 'file')
     ? { name: path.basename(uri.path), text: document.getText() }
     : { path: uri.fsPath };
+}
+
+export async function openJob(client: LanguageClient, panels: PlanPanels, connector: Connector): Promise<void> {
+  if (!(await connector.ensure())) return;
+  const spelling = await vscode.window.showInputBox({
+    title: 'Open a job',
+    placeHolder: JOB_ID_EXAMPLES,
+    ignoreFocusOut: true,
+    validateInput: (text) => (text === '' || jobReferenceOf(text) ? undefined : 'That is neither a job id nor a link to a job.'),
+  });
+  const view =
+    spelling &&
+    (await resultWithProgress('Fetching the job', (token) => client.sendRequest(jobByIdRequest, { spelling }, token)));
+  if (view) panels.open(`Plan: ${jobReferenceOf(spelling)?.id ?? ''}`, view);
+}
+
+export async function showRun(client: LanguageClient, panels: PlanPanels, run: { key: string; child?: string }): Promise<void> {
+  const view = await resultWithProgress('Opening the job', (token) => client.sendRequest(runRequest, run, token));
+  if (view) panels.open(`Plan: ${labelText(run.child ?? run.key, 40)}`, view, true);
 }

@@ -4,13 +4,14 @@ import { plainText } from '../format/plain-text';
 import type { StageClues } from '../plan/report';
 import type { PanelMessage, PanelView } from '../protocol/panel';
 import { locateRequest, SPLIT_COMMAND, type StageLocation } from '../protocol/requests';
-import { documentAt, loadOpenFiles, openSql, rangeOf, reveal } from './documents';
+import { documentAt, loadOpenFiles, openSql, rangeOf, reveal, showLine } from './documents';
 
 /** Plan panels. Each keeps its own view in the webview's state, and so comes back after a reload. */
 export class PlanPanels implements vscode.WebviewPanelSerializer {
   static readonly viewType = 'bqopt.plan';
   private readonly media: vscode.Uri;
   private last?: vscode.WebviewPanel;
+  private passing?: vscode.WebviewPanel;
 
   constructor(
     extensionUri: vscode.Uri,
@@ -19,11 +20,13 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
     this.media = vscode.Uri.joinPath(extensionUri, 'media');
   }
 
-  open(title: string, view: PanelView): void {
-    this.attach(
-      vscode.window.createWebviewPanel(PlanPanels.viewType, title, this.last?.viewColumn ?? vscode.ViewColumn.Beside),
-      view,
-    );
+  /** A passing view takes the place of the last one, so that clicking through jobs leaves no trail of tabs. */
+  open(title: string, view: PanelView, isPassing = false): void {
+    const panel = vscode.window.createWebviewPanel(PlanPanels.viewType, title, this.last?.viewColumn ?? vscode.ViewColumn.Beside);
+    this.attach(panel, view);
+    if (!isPassing) return;
+    this.passing?.dispose();
+    this.passing = panel;
   }
 
   deserializeWebviewPanel(panel: vscode.WebviewPanel): Promise<void> {
@@ -41,6 +44,7 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
     webview.onDidReceiveMessage(async (message: PanelMessage) => {
       if (message.type === 'ready') await webview.postMessage(view);
       else if (message.type === 'openQuery') await openSql(message.sql);
+      else if (message.type === 'showLine') await showLine(message.uri, message.line);
       else await this.goToSql(message);
     });
     webview.options = { enableScripts: true, localResourceRoots: [this.media] };

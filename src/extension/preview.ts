@@ -1,7 +1,8 @@
 import path from 'node:path';
 import * as vscode from 'vscode';
+import type { SplitCheck } from '../bigquery/split-check';
 import { plainText } from '../format/plain-text';
-import type { DocumentPlace } from '../protocol/requests';
+import type { Answer, DocumentPlace } from '../protocol/requests';
 import type { Summary } from '../split/summary';
 import { applyAt, documentAt, rangeOf, reveal } from './documents';
 
@@ -45,6 +46,17 @@ export class SplitPreview implements vscode.TextDocumentContentProvider {
       .then(async (choice) => {
         if (choice && proposal === this.proposal) await this.close(choice === 'Apply');
       });
+  }
+
+  /** The preview does not wait for BigQuery. What a dry run of its parts shows is said once it is known. */
+  async showCheck(checking: Promise<Answer<SplitCheck>>): Promise<void> {
+    const { count } = this;
+    vscode.window.setStatusBarMessage('$(sync~spin) Dry-running the parts of the split', checking);
+    const check = await checking;
+    if (count !== this.count || check.problem === '') return;
+    const { isAccepted, message } =
+      check.problem === undefined ? check.result : { isAccepted: false, message: `The split had no dry run. ${check.problem}` };
+    void (isAccepted ? vscode.window.showInformationMessage : vscode.window.showWarningMessage)(plainText(message));
   }
 
   async close(apply: boolean): Promise<void> {

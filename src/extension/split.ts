@@ -1,9 +1,12 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
+import { splitCheckRequest } from '../protocol/online';
 import { splitChoicesRequest, splitRequest, type DocumentPlace } from '../protocol/requests';
 import type { SplitChoices } from '../service/splits';
 import { chunksProblem, DEFAULT_CHUNKS, tablePathProblem, type SplitOptions } from '../split/options';
 import { resultOf } from './client';
+import type { Connector } from './connect';
+import { placeOfCursor } from './documents';
 import type { SplitPreview } from './preview';
 
 interface JoinPlace extends DocumentPlace {
@@ -15,10 +18,11 @@ interface JoinPlace extends DocumentPlace {
 export async function splitJoin(
   client: LanguageClient,
   preview: SplitPreview,
+  connector: Connector,
   given?: JoinPlace | vscode.Uri,
   options?: SplitOptions,
 ): Promise<void> {
-  const place: JoinPlace | undefined = given && !(given instanceof vscode.Uri) ? given : placeOfCursor(client);
+  const place: JoinPlace | undefined = given && !(given instanceof vscode.Uri) ? given : placeOfCursor();
   if (!place) {
     void vscode.window.showWarningMessage('Open a SQL file and put the cursor on a join.');
     return;
@@ -27,22 +31,19 @@ export async function splitJoin(
   const chosen = choices && (options ?? (await ask(choices, place.isSkewed)));
   if (!choices || !chosen) return;
   const split = resultOf(await client.sendRequest(splitRequest, { ...place, range: choices.range, options: chosen }));
-  if (split) await preview.show({ ...place, range: split.edit.range }, split.edit.newText, split.summary);
-}
-
-function placeOfCursor(client: LanguageClient): DocumentPlace | undefined {
-  const editor = vscode.window.activeTextEditor;
-  return (
-    editor && {
-      uri: editor.document.uri.toString(),
-      version: editor.document.version,
-      range: client.code2ProtocolConverter.asRange(editor.selection),
-    }
-  );
+  if (!split) return;
+  const checking = connector.isConnected
+    ? client.sendRequest(splitCheckRequest, { ...place, range: choices.range, options: chosen })
+    : undefined;
+  await preview.show({ ...place, range: split.edit.range }, split.edit.newText, split.summary);
+  if (checking) void preview.showCheck(checking);
 }
 
 /** Enter takes the default at every step, and Escape gives up. */
-async function ask({ takesDestination, isByKey, inputs }: SplitChoices, isSkewed = false): Promise<SplitOptions | undefined> {
+async function ask(
+  { takesDestination, isByKey, inputs, advice }: SplitChoices,
+  isSkewed = advice?.isSkewed,
+): Promise<SplitOptions | undefined> {
   const ways: (vscode.QuickPickItem & Pick<SplitOptions, 'bucket'>)[] = [
     ...(isByKey
       ? [{ label: 'By key', detail: 'Each input is read a fixed number of times. A hot key stays in one chunk.' }]
@@ -72,8 +73,8 @@ async function ask({ takesDestination, isByKey, inputs }: SplitChoices, isSkewed
   if (destination === undefined) return undefined;
   const chunks = await vscode.window.showInputBox({
     ...next(),
-    prompt: 'How many chunks? Use the fewest that do not spill.',
-    value: String(DEFAULT_CHUNKS),
+    prompt: `How many chunks? Use the fewest that do not spill.${advice ? ` The last run suggests ${advice.chunks}.` : ''}`,
+    value: String(advice?.chunks ?? DEFAULT_CHUNKS),
     validateInput: (text) => chunksProblem(Number(text)),
   });
   if (chunks === undefined) return undefined;

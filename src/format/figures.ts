@@ -6,6 +6,17 @@ export function formatBytes(bytes: number): string {
   return `${threeDigits(bytes / 1024 ** power)} ${BYTE_UNITS[power] ?? ''}`;
 }
 
+/** A size such as `500 GiB`, `1.5TB` or `1048576`. `GB` is decimal and `GiB` binary. */
+export function parseBytes(text: string): number | undefined {
+  const [, count, prefix = '', binary] = /^\s*(\d+(?:\.\d+)?(?:e\d+)?)\s*(?:([KMGTP])(i)?)?B?\s*$/i.exec(text) ?? [];
+  const power = prefix === '' ? 0 : 'KMGTP'.indexOf(prefix.toUpperCase()) + 1;
+  return count === undefined ? undefined : Math.round(Number(count) * (binary ? 1024 : 1000) ** power);
+}
+
+export function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
 export function formatCount(count: number): string {
   return count.toLocaleString('en-US', count < 10_000 ? {} : { notation: 'compact', maximumSignificantDigits: 3 });
 }

@@ -7,3 +7,14 @@ export function plainText(message: string): string {
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, ' ');
 }
+
+/** For a hover, which renders Markdown. */
+export function markdownText(text: string): string {
+  return text.replace(/\s+/g, ' ').replace(/[!-/:-@[-`{-~]/g, '\\$&');
+}
+
+/** For a lens, a tree or the status bar, where `$(name)` would become an icon. */
+export function labelText(text: string, length = 120): string {
+  const line = text.replace(/\s+/g, ' ').replaceAll('$(', '$ (').replaceAll('`', '');
+  return line.length > length ? `${line.slice(0, length - 1)}…` : line;
+}

@@ -1,6 +1,9 @@
 /** A BigQuery job, whatever form it was saved in. A field that is absent is unknown, never zero. */
 export interface Job {
   id?: string;
+  project?: string;
+  location?: string;
+  sessionId?: string;
   /** `QUERY`, `COPY`, `LOAD` or `EXTRACT`. */
   type: string;
   state?: 'pending' | 'running' | 'done' | 'failed' | 'cancelled';
@@ -19,6 +22,8 @@ export interface Job {
   /** How a dry run qualifies `bytesProcessed`: `PRECISE`, `UPPER_BOUND`, `LOWER_BOUND` or `UNKNOWN`. */
   accuracy?: string;
   bytesBilled?: number;
+  /** Of a dry run's result. */
+  columnCount?: number;
   reservation?: string;
   tables: string[];
   stages: Stage[];

@@ -37,6 +37,6 @@ export function noticeOf({ job, stages, hasLostCounters }: StageGraph): string |
 }
 
 /** A `DROP` or a cache hit rightly has none. */
-function lacksPlan({ stages, isCacheHit, statementType = 'SELECT', slotMs }: Job): boolean {
+export function lacksPlan({ stages, isCacheHit, statementType = 'SELECT', slotMs }: Job): boolean {
   return stages.length === 0 && !isCacheHit && slotMs !== 0 && /SELECT$|^(INSERT|MERGE|UPDATE|DELETE)$/.test(statementType);
 }

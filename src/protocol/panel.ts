@@ -1,11 +1,18 @@
 import type { Comparison } from '../plan/compare';
 import type { JobReport, StageClues } from '../plan/report';
+import type { EstimateReport } from '../service/estimates';
+import type { Tuning } from '../tune/choice';
 
 /** What the panel draws. */
-export type PanelView = { kind: 'jobs'; jobs: JobReport[] } | { kind: 'comparison'; comparison: Comparison };
+export type PanelView =
+  | { kind: 'jobs'; jobs: JobReport[] }
+  | { kind: 'comparison'; comparison: Comparison }
+  | { kind: 'estimate'; uri: string; report: EstimateReport }
+  | { kind: 'tuning'; tuning: Tuning };
 
 /** What the panel asks of the extension. The extension answers `ready` with a `PanelView`. */
 export type PanelMessage =
   | { type: 'ready' }
   | { type: 'showSql' | 'split'; sql: string; clues: StageClues; isSkewed: boolean }
-  | { type: 'openQuery'; sql: string };
+  | { type: 'openQuery'; sql: string }
+  | { type: 'showLine'; uri: string; line: number };

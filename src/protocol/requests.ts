@@ -1,4 +1,5 @@
 import { NotificationType, RequestType, type Range, type TextEdit } from 'vscode-languageserver-protocol';
+import type { ParameterValues } from '../dry-run/parameters';
 import type { Prices } from '../format/prices';
 import type { StageClues } from '../plan/report';
 import type { SplitChoices } from '../service/splits';
@@ -25,6 +26,9 @@ export interface Settings {
   prices: Prices;
   /** An absolute path. */
   tablesFolder?: string;
+  estimatesAsYouType: boolean;
+  warnAboveBytes?: number;
+  parameters: ParameterValues;
 }
 
 /** A file's path, or text that is in no file. */

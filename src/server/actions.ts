@@ -1,22 +1,29 @@
 import { CodeActionKind, type CodeAction, type CodeActionParams } from 'vscode-languageserver/node';
+import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { APPLY_EDIT_COMMAND, SPLIT_COMMAND } from '../protocol/requests';
 import { expensiveJoin } from '../rules/expensive-join';
+import { adviceFor, SPILL_RULE, type LastRun } from '../service/last-run';
 import { splitOfferAt } from '../service/splits';
 import { DIAGNOSTIC_SOURCE } from './diagnostics';
-import { offsetsOf, placeOf, type Documents } from './documents';
+import { offsetsOf, placeOf } from './documents';
+import type { Session } from './session';
 
 const SPLIT_TITLE = 'Split join into a range-partitioned script';
 const EXPLAIN_TITLE = 'Explain why this join cannot run in chunks';
 const CURE_TITLE = 'Use ST_DWITHIN, which BigQuery optimizes';
 
 /** Quick fixes on a marked join, and refactorings on any other. They are commands, since the client drops the version from an action's edit. */
-export function codeActions(documents: Documents, { textDocument, range, context }: CodeActionParams): CodeAction[] {
-  const document = documents.get(textDocument.uri);
-  const offer = document && splitOfferAt(documents.scriptOf(document), offsetsOf(document, range));
-  if (!document || !offer) return [];
+export function codeActions(
+  { documents }: Session,
+  document: TextDocument,
+  { range, context }: CodeActionParams,
+  lastRuns: LastRun[],
+): CodeAction[] {
+  const offer = splitOfferAt(documents.scriptOf(document), offsetsOf(document, range));
+  if (!offer) return [];
 
   const diagnostics = context.diagnostics.filter(
-    ({ source, code }) => source === DIAGNOSTIC_SOURCE && code === expensiveJoin.name,
+    ({ source, code }) => source === DIAGNOSTIC_SOURCE && (code === expensiveJoin.name || code === SPILL_RULE),
   );
   const wantsFixes = context.only?.includes(CodeActionKind.QuickFix) ?? true;
   const common =
@@ -31,7 +38,9 @@ export function codeActions(documents: Documents, { textDocument, range, context
   }));
   const place = placeOf(document, { start: offer.offset, end: offer.offset });
   const command = { title: SPLIT_TITLE, command: SPLIT_COMMAND, arguments: [place] };
-  if (!offer.refusal) return [...cures, { ...common, title: SPLIT_TITLE, command }];
+  const chunks = adviceFor(lastRuns, offer.offset)?.chunks;
+  const title = chunks ? `Split join into ${chunks} chunks, sized from its last run` : SPLIT_TITLE;
+  if (!offer.refusal) return [...cures, { ...common, title, command }];
 
   // VS Code greys out a disabled action without its reason, and leaves it out of the quick fixes altogether.
   const disabled = { ...common, title: `${SPLIT_TITLE}: ${offer.refusal}`, disabled: { reason: offer.refusal } };

@@ -1,8 +1,9 @@
-import { DiagnosticSeverity, type Connection } from 'vscode-languageserver/node';
+import { CodeLensRefreshRequest, DiagnosticSeverity } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { Severity } from '../format/severity';
-import { findingsOf } from '../service/findings';
-import { positionsOf, type Documents } from './documents';
+import type { Finding } from '../service/findings';
+import { positionsOf } from './documents';
+import type { Session } from './session';
 
 export const DIAGNOSTIC_SOURCE = 'bqopt';
 /** Long enough to skip the states between two keystrokes. */
@@ -14,18 +15,23 @@ const SEVERITIES: Record<Severity, DiagnosticSeverity> = {
   hint: DiagnosticSeverity.Hint,
 };
 
-/** Keeps each open document's marks current. Gives a function that checks them all again. */
-export function publishDiagnostics(connection: Connection, documents: Documents): () => void {
+/** Keeps each open document's marks and lenses current. Gives a function that checks one again. */
+export function publishDiagnostics(
+  session: Session,
+  findingsIn: (document: TextDocument) => Finding[],
+): (document: TextDocument) => void {
+  const { editor, documents } = session;
   const timers = new Map<string, NodeJS.Timeout>();
+  let lensTimer: NodeJS.Timeout | undefined;
   const publish = (document: TextDocument): void => {
-    const diagnostics = findingsOf(documents.scriptOf(document)).map(({ rule, severity, message, ...range }) => ({
+    const diagnostics = findingsIn(document).map(({ rule, severity, message, ...range }) => ({
       range: positionsOf(document, range),
       severity: SEVERITIES[severity],
       code: rule,
       source: DIAGNOSTIC_SOURCE,
       message,
     }));
-    void connection.sendDiagnostics({ uri: document.uri, version: document.version, diagnostics });
+    void editor.sendDiagnostics({ uri: document.uri, version: document.version, diagnostics });
   };
   const schedule = (document: TextDocument): void => {
     clearTimeout(timers.get(document.uri));
@@ -34,7 +40,7 @@ export function publishDiagnostics(connection: Connection, documents: Documents)
         publish(document);
       } catch (error) {
         // A fault on one file must not end the server for the others.
-        connection.console.error(`Could not check ${document.uri}: ${String(error)}`);
+        editor.console.error(`Could not check ${document.uri}: ${String(error)}`);
       }
     };
     timers.set(document.uri, setTimeout(run, timers.has(document.uri) ? DELAY_MS : 0));
@@ -46,9 +52,14 @@ export function publishDiagnostics(connection: Connection, documents: Documents)
   documents.onDidClose(({ document: { uri } }) => {
     clearTimeout(timers.get(uri));
     timers.delete(uri);
-    void connection.sendDiagnostics({ uri, diagnostics: [] });
+    void editor.sendDiagnostics({ uri, diagnostics: [] });
   });
-  return () => {
-    documents.all().forEach(schedule);
+  const checkAgain = (document: TextDocument): void => {
+    schedule(document);
+    // The editor asks for lenses after an edit, but must be told of any other change.
+    clearTimeout(lensTimer);
+    lensTimer = setTimeout(() => void editor.sendRequest(CodeLensRefreshRequest.type).catch(() => undefined), DELAY_MS);
   };
+  session.on('changed', () => documents.all().forEach(checkAgain));
+  return checkAgain;
 }

@@ -31,10 +31,15 @@ export class Documents extends TextDocuments<TextDocument> {
     return script;
   }
 
-  /** Throws an `InputError` if the text is no longer what the place was taken from. */
-  at({ uri, version, range }: DocumentPlace): { document: TextDocument; script: Script; range: Range } {
+  require(uri: string): TextDocument {
     const document = this.get(uri);
     if (!document) throw new InputError('This is not a SQL document. Set its language to SQL.');
+    return document;
+  }
+
+  /** Throws an `InputError` if the text is no longer what the place was taken from. */
+  at({ uri, version, range }: DocumentPlace): { document: TextDocument; script: Script; range: Range } {
+    const document = this.require(uri);
     if (document.version !== version) throw new InputError('The text changed in the meantime. Try again.');
     return { document, script: this.scriptOf(document), range: offsetsOf(document, range) };
   }

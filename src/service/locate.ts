@@ -1,9 +1,10 @@
 import type { Catalog } from '../catalog/facts';
 import { listed } from '../format/figures';
+import { fingerprintOf, isRunnable } from '../history/fingerprint';
 import type { StageClues } from '../plan/report';
 import { startOf } from '../split/sites';
 import { termsOf, unparenthesized } from '../sql/predicates';
-import { contains, startingIn, textOf, type Range } from '../sql/range';
+import { contains, type Range } from '../sql/range';
 import { conditionsOf, sideOf } from '../sql/scope/conditions';
 import { leftOf, rightOf, type Input, type ScopedJoin } from '../sql/scope/model';
 import { readScript, type Script, type Unit } from '../sql/script';
@@ -25,10 +26,9 @@ const WRITTEN_AS: Record<string, JoinType[] | undefined> = {
 /** The statements of a script that are a job's own, whatever their comments, layout, case and literals. */
 export function unitsOfJob(script: Script, jobSql: string): Unit[] {
   const job = readScript(jobSql);
-  const isQueryLike = ({ statement, resolution }: Unit): boolean =>
-    resolution.scopes.length > 0 && statement.kind !== 'create-function';
-  const wanted = new Set(job.units.filter(isQueryLike).map((unit) => fingerprintOf(job, unit)));
-  return script.units.filter((unit) => isQueryLike(unit) && wanted.has(fingerprintOf(script, unit)));
+  const isQueryLike = (unit: Unit): boolean => isRunnable(unit) && unit.statement.kind !== 'compound';
+  const wanted = new Set(job.units.filter(isQueryLike).map(({ statement }) => fingerprintOf(job, statement)));
+  return script.units.filter((unit) => isQueryLike(unit) && wanted.has(fingerprintOf(script, unit.statement)));
 }
 
 /** Goes by the tables that a stage reads and the keys that it joins on. Where several places fit, it names none. */
@@ -94,13 +94,6 @@ export function locateStage(units: Unit[], { tables, upstreamTables, joins }: St
       ? `${fitting.length} joins in the SQL fit this stage's tables and keys, and the plan does not say which it is.`
       : `No join in the SQL fits this stage's tables and keys.${viaView}`,
   };
-}
-
-function fingerprintOf({ text, tokens }: Script, { statement }: Unit): string {
-  const isLiteral = (kind: string): boolean => ['int', 'float', 'string', 'bytes'].includes(kind);
-  return startingIn(tokens, statement, ({ start }) => start)
-    .map((token) => (isLiteral(token.kind) ? '?' : textOf(text, token).toUpperCase()))
-    .join(' ');
 }
 
 /** The names of the columns that equalities compare across a join. */

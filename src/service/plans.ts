@@ -2,21 +2,21 @@ import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
 import type { Prices } from '../format/prices';
 import { compare, type Comparison } from '../plan/compare';
-import { rankedBy } from '../plan/job';
+import { rankedBy, type Job } from '../plan/job';
 import { readJobs, type JobText } from '../plan/read/jobs';
 import { reportOf, type JobReport } from '../plan/report';
 
-/** One report for each top-level job, the dearest in slot time first. Throws an `InputError`. */
-export function reportsOf(texts: JobText[], prices: Prices): JobReport[] {
+/** One report for each top-level job, the dearest in slot time  first. */
+export function reportsOf(jobs: Job[], prices: Prices): JobReport[] {
   return rankedBy(
-    readJobs(texts).map((job) => reportOf(job, prices)),
+    jobs.map((job) => reportOf(job, prices)),
     ({ totals }) => totals.slotMs,
   );
 }
 
 /** The one job in a text. A script and its children are one. */
 export function soleReportOf(text: JobText, prices: Prices): JobReport {
-  const [report, ...others] = reportsOf([text], prices);
+  const [report, ...others] = reportsOf(readJobs([text]), prices);
   if (!report || others.length > 0)
     throw new InputError(`${text.source} holds ${counted(others.length + 1, 'job')}, and a comparison takes one from each file.`);
   return report;

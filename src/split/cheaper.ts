@@ -5,7 +5,7 @@ import type { Resolution, ScopedJoin } from '../sql/scope/model';
 import type { Script } from '../sql/script';
 import type { Expression } from '../sql/tree';
 import { findAll } from '../sql/walk';
-import { replacing, type Edit } from './write/fragment';
+import { replacing, type Edit } from '../sql/edit';
 
 /**
  * Edits that turn `ST_DISTANCE(a, b) <= d` into `ST_DWITHIN(a, b, d)`. BigQuery optimizes an inner or cross join on

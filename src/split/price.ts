@@ -1,10 +1,9 @@
 import type { ColumnFacts, TableFacts } from '../catalog/facts';
+import { MINIMUM_BYTES } from '../format/prices';
 import type { SplitPlan } from './plan';
 import type { Stage } from './stage/stages';
 import { stagedColumns } from './write/columns';
 
-/** BigQuery bills at least this for each table that a statement reads. */
-const MINIMUM_BYTES = 10 * 1024 ** 2;
 const FIXED_WIDTHS: Record<string, number | undefined> = {
   BOOL: 1,
   INT64: 8,
@@ -31,10 +30,11 @@ export interface Bill {
   unsized: Stage[];
 }
 
-export function billOf({ staging, strategy, finish, destination, block, chunks }: SplitPlan): Bill {
+/** `measured` gives the bytes of each stage from a dry run, in place of the table facts. */
+export function billOf({ staging, strategy, finish, destination, block, chunks }: SplitPlan, measured?: number[]): Bill {
   const billed = (bytes = 0): number => Math.max(MINIMUM_BYTES, bytes);
   const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
-  const sizes = new Map(staging.stages.map((stage) => [stage, bytesOf(stage)]));
+  const sizes = new Map(staging.stages.map((stage, index) => [stage, measured?.[index] ?? bytesOf(stage)]));
   const unsized = staging.stages.filter((stage) => sizes.get(stage) === undefined);
   const isCut = ({ members }: Stage): boolean => members.every(({ input }) => strategy.bucketed.includes(input));
 

@@ -6,7 +6,7 @@ import { planSplit, type SplitPlan } from './plan';
 import { Refusal, refuse } from './refusal';
 import type { JoinSite } from './sites';
 import { summarize, type Summary } from './summary';
-import type { Edit } from './write/fragment';
+import type { Edit } from '../sql/edit';
 import { writeScript } from './write/script';
 
 export interface Split {

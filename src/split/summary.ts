@@ -1,5 +1,5 @@
-import { counted, excerpt, formatBytes, formatDollars, listed } from '../format/figures';
-import { dollarsForBytes } from '../format/prices';
+import { counted, excerpt, formatBytes, listed } from '../format/figures';
+import { formatPriced } from '../format/prices';
 import type { Input } from '../sql/scope/model';
 import { spatialCures } from './cheaper';
 import type { FinishKind } from './finish/finish';
@@ -47,18 +47,18 @@ function describeWork({ block, strategy, staging, finish, chunks, writer }: Spli
 
 function describePrice(plan: SplitPlan, pricePerTiB: number): string[] {
   const { before, afterAtLeast, stagedBytes, unsized } = billOf(plan);
-  const priced = (bytes: number): string => `${formatBytes(bytes)} (${formatDollars(dollarsForBytes(bytes, pricePerTiB))})`;
+  const priced = (bytes: number): string => formatPriced(bytes, pricePerTiB);
   if (before === undefined || stagedBytes === undefined) {
     const names = listed(unsized.map(({ source }) => plan.block.statement.nameOf(source)));
     return [
-      `Bytes, price and temporary storage are unknown, as no size is known for ${names}. On demand the script bills at least ${formatBytes(afterAtLeast)}: staging, then every chunk's reads in full.`,
+      `Bytes, price and temporary storage are unknown, as no size is known for ${names}. On demand, with ${counted(plan.chunks, 'chunk')}, the script bills at least ${formatBytes(afterAtLeast)}: staging, then every chunk's reads in full.`,
     ];
   }
   const basis = plan.staging.stages.some(({ filters }) => filters.length > 0)
     ? ' These are whole-table sizes: the filters can make both smaller.'
     : '';
   return [
-    `On demand at $${pricePerTiB} per TiB: about ${priced(before)} before, and at least ${priced(afterAtLeast)} after.${basis}`,
+    `On demand at $${pricePerTiB} per TiB: about ${priced(before)} before, and at least ${priced(afterAtLeast)} after, with ${counted(plan.chunks, 'chunk')}.${basis}`,
     `Temporary storage: about ${formatBytes(stagedBytes)} for staging, plus the result, whose size is unknown.`,
   ];
 }

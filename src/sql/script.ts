@@ -1,10 +1,11 @@
 import { NO_TABLES, type Catalog } from '../catalog/facts';
-import { lex, type Lexed } from './lexer';
+import { lex, type Lexed, type Token } from './lexer';
 import { Cursor } from './parser/cursor';
 import { parseStatements } from './parser/statement';
+import { startingIn, type Range } from './range';
 import type { Resolution } from './scope/model';
 import { resolve } from './scope/resolve';
-import type { Compound, CreateTable, Statement, SyntaxProblem, TableName } from './tree';
+import type { Compound, CreateTable, Statement, SyntaxProblem, Table, TableName } from './tree';
 
 export interface Script extends Lexed {
   text: string;
@@ -33,7 +34,7 @@ export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
   const units: Unit[] = [];
   const creators = new Map<string, CreateTable[]>();
   // Saved facts describe a table as it was before the script made it anew.
-  const current: Catalog = { table: (path) => (creators.has(path.join('.')) ? undefined : catalog.table(path)) };
+  const current: Catalog = { table: (path) => (creators.has(keyOf({ parts: path })) ? undefined : catalog.table(path)) };
 
   const addUnits = (list: Statement[], ancestors: Compound[], inherited: string[]): void => {
     const variables = new Set(inherited);
@@ -48,7 +49,7 @@ export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
       units.push({ statement, ancestors, resolution, problem });
       if (statement.kind === 'declare') for (const { key } of statement.variables) variables.add(key);
       if (statement.kind === 'create-table') {
-        const name = statement.target.parts.join('.');
+        const name = keyOf(statement.target);
         creators.set(name, [...(creators.get(name) ?? []), statement]);
       }
       if (statement.kind !== 'compound') continue;
@@ -57,7 +58,7 @@ export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
     }
   };
   addUnits(statements, [], []);
-  const creatorOf: Script['creatorOf'] = ({ parts, start }) => creators.get(parts.join('.'))?.findLast(({ end }) => end < start);
+  const creatorOf: Script['creatorOf'] = (table) => creators.get(keyOf(table))?.findLast(({ end }) => end < table.start);
   return { ...lexed, text, statements, units, creatorOf };
 }
 
@@ -67,4 +68,29 @@ function legacyDialect(text: string): Statement[] | undefined {
   return end === undefined
     ? undefined
     : [{ kind: 'unread', start: 0, end: text.length, problem: { start: 0, end, message: 'It is legacy SQL' } }];
+}
+
+export function isLoop({ form }: Compound): boolean {
+  return ['WHILE', 'LOOP', 'REPEAT', 'FOR'].includes(form);
+}
+
+/** The tokens that begin within a range. */
+export function tokensIn({ tokens }: Script, range: Range): Token[] {
+  return startingIn(tokens, range, ({ start }) => start);
+}
+
+/** The tables that a statement reads or changes, without its CTEs and arrays. */
+export function tablesOf({ resolution }: Unit): Table[] {
+  return resolution.scopes.flatMap(({ inputs }) =>
+    inputs.flatMap(({ kind, node }) => (kind === 'table' && node.kind === 'table' ? node : [])),
+  );
+}
+
+export function isTemporary({ creatorOf }: Script, table: TableName): boolean {
+  return creatorOf(table)?.temporary ?? /^_SESSION$/i.test(table.parts[0] ?? '');
+}
+
+/** A temporary table may be named with or without `_SESSION.`. */
+function keyOf({ parts }: Pick<TableName, 'parts'>): string {
+  return parts.join('.').replace(/^_SESSION\./i, '');
 }

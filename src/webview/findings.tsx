@@ -3,7 +3,7 @@ import { formatShare } from '../format/figures';
 import { sumOf } from '../plan/job';
 import type { JobReport, ReportedFinding } from '../plan/report';
 import { editor } from './host';
-import { classes, Prose, Section } from './parts';
+import { classes, Prose, Section, Sign } from './parts';
 import { SqlButton } from './stage-detail';
 
 interface Props {
@@ -12,8 +12,6 @@ interface Props {
   onOpen: (index: number) => void;
   onOpenChild: (index: number) => void;
 }
-
-const SIGNS = { error: '✕', warning: '!', info: 'i', hint: 'i' };
 
 export function Findings({ report, open, onOpen, onOpenChild }: Props): JSX.Element {
   const totalSlotMs = sumOf([report, ...report.children].flatMap(({ stages }) => stages.map(({ slotMs }) => slotMs)));
@@ -37,9 +35,7 @@ export function Findings({ report, open, onOpen, onOpenChild }: Props): JSX.Elem
                   onOpen(index);
                 }}
               >
-                <span class="sign" role="img" aria-label={severity}>
-                  {SIGNS[severity]}
-                </span>
+                <Sign severity={severity} />
                 <strong>{title}</strong>
                 <small>{[severity !== 'info' && stage && stage.name + others, share].filter(Boolean).join(' · ')}</small>
               </button>

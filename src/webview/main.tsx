@@ -1,9 +1,11 @@
 import { render, type JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { ComparisonView } from './comparison';
+import { EstimateView } from './estimate';
 import { editor, loadState, type Choices, type State } from './host';
 import { JobView } from './job';
 import { JobList } from './job-list';
+import { TuningView } from './tuning';
 
 function App({ view, choices: saved }: State): JSX.Element {
   const [choices, setChoices] = useState(saved);
@@ -13,6 +15,8 @@ function App({ view, choices: saved }: State): JSX.Element {
     window.scrollTo(0, 0);
   };
 
+  if (view.kind === 'estimate') return <EstimateView uri={view.uri} report={view.report} />;
+  if (view.kind === 'tuning') return <TuningView tuning={view.tuning} />;
   const jobs = view.kind === 'jobs' ? view.jobs : [view.comparison.before, view.comparison.after];
   const job = jobs.length === 1 ? jobs[0] : jobs[choices.job ?? -1];
   if (!job) {

@@ -1,5 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { formatShare } from '../format/figures';
+import type { Severity } from '../format/severity';
+import { editor } from './host';
 
 /** Small pieces that several views share. */
 
@@ -38,6 +40,25 @@ export function Bar({ share, kind = '' }: { share: number; kind?: string }): JSX
     <span class={`bar ${kind}`} aria-hidden="true" title={formatShare(share)}>
       <span style={{ width: `${Math.min(1, share) * 100}%` }} />
     </span>
+  );
+}
+
+const SIGNS = { error: '✕', warning: '!', info: 'i', hint: 'i' };
+
+export function Sign({ severity }: { severity: Severity }): JSX.Element {
+  return (
+    <span class="sign" role="img" aria-label={severity}>
+      {SIGNS[severity]}
+    </span>
+  );
+}
+
+/** Leads to a line of a file in the editor. */
+export function LineLink({ uri, line }: { uri: string; line: number }): JSX.Element {
+  return (
+    <button class="link line" onClick={() => editor?.postMessage({ type: 'showLine', uri, line })}>
+      Line {line}
+    </button>
   );
 }
 

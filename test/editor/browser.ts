@@ -14,5 +14,5 @@ export function launchBrowser() {
 /** For a person to look at. No test compares them. */
 export async function screenshot(page, name) {
   mkdirSync('test/editor/out/screenshots', { recursive: true });
-  await page.screenshot({ path: `test/editor/out/screenshots/${name}.png` });
+  await page.screenshot({ path: `test/editor/out/screenshots/${name}.png`, animations: 'disabled' });
 }

@@ -2,6 +2,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { NO_GOOGLE_SETTINGS } from '../bigquery/fake';
 import { launchBrowser } from './browser';
 import { CODE_SERVER } from './install';
 
@@ -22,7 +23,7 @@ const SETTINGS = {
 };
 
 /** Starts VS Code on loopback, over a fresh copy of the examples. With `vsix`, that package is installed first. */
-export async function startWorkbench({ vsix, settings } = {}) {
+export async function startWorkbench({ vsix, settings, machineSettings = {}, asksForTrust = false } = {}) {
   const home = mkdtempSync(path.join(tmpdir(), 'bqopt-'));
   const folder = path.join(home, 'examples');
   cpSync('examples', folder, { recursive: true });
@@ -30,12 +31,16 @@ export async function startWorkbench({ vsix, settings } = {}) {
   mkdirSync(path.join(home, 'data/User'), { recursive: true });
   writeFileSync(path.join(home, 'data/User/settings.json'), JSON.stringify({ ...SETTINGS, ...settings }));
 
+  mkdirSync(path.join(home, 'data/Machine'));
+  writeFileSync(path.join(home, 'data/Machine/settings.json'), JSON.stringify(machineSettings));
+
   const env = {
     ...process.env,
     EXTENSIONS_GALLERY: '{}',
     XDG_DATA_HOME: home,
     XDG_CONFIG_HOME: home,
     XDG_CACHE_HOME: home,
+    ...NO_GOOGLE_SETTINGS,
     PORT: undefined,
     VSCODE_IPC_HOOK_CLI: undefined,
   };
@@ -51,7 +56,15 @@ export async function startWorkbench({ vsix, settings } = {}) {
   if (vsix) execFileSync(process.execPath, [...common, '--install-extension', vsix], { env });
   const server = spawn(
     process.execPath,
-    [...common, '--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-workspace-trust', '--disable-proxy'],
+    [
+      ...common,
+      '--bind-addr',
+      '127.0.0.1:0',
+      '--auth',
+      'none',
+      '--disable-proxy',
+      ...(asksForTrust ? [] : ['--disable-workspace-trust']),
+    ],
     { env, detached: true },
   );
   const kill = () => process.kill(-server.pid, 'SIGKILL');

@@ -1,13 +1,10 @@
 import assert from 'node:assert/strict';
 import { DEFAULT_PRICES } from '../../src/format/prices';
+import { readJobs } from '../../src/plan/read/jobs';
 import { reportsOf } from '../../src/service/plans';
 import { GIB, job, joinPlan, MINUTE, reportOn, scriptJobs, stage, START } from './synthetic';
 
-const read = (...texts) =>
-  reportsOf(
-    texts.map((text) => ({ source: 'job.json', text })),
-    DEFAULT_PRICES,
-  );
+const read = (...texts) => reportsOf(readJobs(texts.map((text) => ({ source: 'job.json', text }))), DEFAULT_PRICES);
 const figures = (report) => Object.fromEntries(report.figures.map(({ label, value }) => [label, value]));
 
 function snakeCased(value) {

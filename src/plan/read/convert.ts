@@ -15,6 +15,9 @@ export function jobFrom(saved: SavedJob): Job {
   );
   return {
     id: saved.jobReference?.jobId,
+    project: saved.jobReference?.projectId,
+    location: saved.jobReference?.location,
+    sessionId: statistics?.sessionInfo?.sessionId,
     type: typeOf(saved),
     state: stateOf(saved, error),
     isDryRun,
@@ -32,6 +35,7 @@ export function jobFrom(saved: SavedJob): Job {
     bytesProcessed: query?.totalBytesProcessed ?? statistics?.totalBytesProcessed,
     accuracy: query?.totalBytesProcessedAccuracy,
     bytesBilled: isDryRun ? undefined : query?.totalBytesBilled,
+    columnCount: query?.schema?.fields.length,
     reservation,
     tables: query?.referencedTables ?? [],
     stages: query?.queryPlan.map(stageFrom) ?? [],

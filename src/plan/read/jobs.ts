@@ -13,12 +13,22 @@ export interface JobText {
 
 /** The top-level jobs in some saved texts, each script with the children found among them. Throws an `InputError`. */
 export function readJobs(texts: JobText[]): Job[] {
-  const jobs = texts.flatMap(({ source, text }) => {
-    const found = restJobsIn(parseJsonValues(text, source), source);
-    if (found.length === 0) throw new InputError(`${source} is a list with no jobs in it.`);
-    return found.map((job) => jobFrom(validated(savedJob, job, source, 'a BigQuery job as the API gives it')));
-  });
+  return intoFamilies(
+    texts.flatMap(({ source, text }) => {
+      const found = jobsIn(parseJsonValues(text, source), source);
+      if (found.length === 0) throw new InputError(`${source} is a list with no jobs in it.`);
+      return found;
+    }),
+  );
+}
 
+/** The jobs in one JSON value. */
+export function jobsIn(value: unknown, source: string): Job[] {
+  return restJobsIn(value, source).map((job) => jobFrom(validated(savedJob, job, source, 'a BigQuery job as the API gives it')));
+}
+
+/** Moves each script's children under it. */
+export function intoFamilies(jobs: Job[]): Job[] {
   // A job can be both in a list and saved on its own. The copy with the plan counts.
   const byId = new Map<string | Job, Job>();
   for (const job of jobs) if ((byId.get(job.id ?? job)?.stages.length ?? -1) < job.stages.length) byId.set(job.id ?? job, job);

@@ -65,6 +65,7 @@ const queryStatistics = z.object({
   totalBytesBilled: number,
   totalSlotMs: number,
   referencedTables: list(table),
+  schema: z.optional(z.object({ fields: list(z.unknown()) })),
   queryPlan: list(stage),
   timeline: list(z.object({ elapsedMs: number, totalSlotMs: number, estimatedRunnableUnits: number })),
   queryInfo: z.optional(z.object({ resourceWarning: text })),
@@ -82,7 +83,7 @@ const queryStatistics = z.object({
 });
 
 export const savedJob = z.object({
-  jobReference: z.optional(z.object({ jobId: text })),
+  jobReference: z.optional(z.object({ jobId: text, projectId: text, location: text })),
   state: text,
   errorResult: error,
   status: z.optional(z.object({ state: text, errorResult: error })),
@@ -106,6 +107,7 @@ export const savedJob = z.object({
       reservationId: text,
       reservationUsage: list(z.object({ name: text })),
       parentJobId: text,
+      sessionInfo: z.optional(z.object({ sessionId: text })),
       numChildJobs: number,
       scriptStatistics: z.optional(
         z.object({ stackFrames: list(z.object({ startLine: number, startColumn: number, procedureId: text, text })) }),

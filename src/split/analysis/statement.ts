@@ -3,7 +3,7 @@ import type { Token } from '../../sql/lexer';
 import { unparenthesized } from '../../sql/predicates';
 import { contains, firstFrom, startingIn, textOf, type Range } from '../../sql/range';
 import { soleOwner, type Input, type NameUse, type Resolution } from '../../sql/scope/model';
-import type { Script, Unit } from '../../sql/script';
+import { tokensIn, type Script, type Unit } from '../../sql/script';
 import type { Expression, Node, Statement } from '../../sql/tree';
 import { walk } from '../../sql/walk';
 
@@ -67,7 +67,7 @@ export class StatementIndex {
   }
 
   tokensIn(range: Range): Token[] {
-    return startingIn(this.script.tokens, range, ({ start }) => start);
+    return tokensIn(this.script, range);
   }
 
   /** The first token at or after an offset, or one some steps from it. */

@@ -8,7 +8,8 @@ import { Flow } from '../arrays/flow';
 import { starsOf } from '../arrays/star-columns';
 import { hazardsOfExpression } from '../arrays/hazards';
 import { isReservedName } from '../stage/columns';
-import { nodesOf, quoteName, replacing, type Edit, type Fragment } from '../write/fragment';
+import { replacing, type Edit } from '../../sql/edit';
+import { nodesOf, quoteName, type Fragment } from '../write/fragment';
 import type { Writer } from '../write/writer';
 import { joinedRows, type Collection } from './finish';
 

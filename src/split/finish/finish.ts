@@ -2,7 +2,7 @@ import type { Range } from '../../sql/range';
 import type { Node } from '../../sql/tree';
 import type { Block } from '../analysis/block';
 import type { Hazard } from '../arrays/guards';
-import type { Edit } from '../write/fragment';
+import type { Edit } from '../../sql/edit';
 
 /**
  * What each chunk writes. `rows` are final. `distinct`, `top-n` and `top-k` are reduced in each chunk and once more

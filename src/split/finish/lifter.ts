@@ -6,7 +6,7 @@ import { walk } from '../../sql/walk';
 import type { Block } from '../analysis/block';
 import { groupKeysOf, type Reductions } from '../analysis/reductions';
 import { refuse } from '../refusal';
-import { replacing } from '../write/fragment';
+import { replacing } from '../../sql/edit';
 import type { Collector } from './collector';
 import { coerces } from './verbatim';
 

@@ -4,7 +4,7 @@ import { findAll } from '../../sql/walk';
 import type { Block } from '../analysis/block';
 import type { StatementIndex } from '../analysis/statement';
 import { refuse } from '../refusal';
-import { replacing, type Edit } from '../write/fragment';
+import { replacing, type Edit } from '../../sql/edit';
 import type { Writer } from '../write/writer';
 
 /** The CTEs defined outside `ranges` that they read, directly or through one another, in the order written. */

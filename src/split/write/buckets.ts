@@ -1,7 +1,7 @@
 import type { Key } from '../analysis/equalities';
 import type { SplitPlan } from '../plan';
 import type { Stage } from '../stage/stages';
-import type { Edit } from './fragment';
+import type { Edit } from '../../sql/edit';
 
 /** The names that staging and the loop share. */
 export interface LoopNames {

@@ -4,7 +4,7 @@ import type { Call, Path } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import type { StatementIndex } from '../analysis/statement';
 import { refuse } from '../refusal';
-import { replacing, type Edit } from './fragment';
+import { replacing, type Edit } from '../../sql/edit';
 import type { Writer } from './writer';
 
 export interface Clock {

@@ -5,14 +5,6 @@ import type { Node } from '../../sql/tree';
 /** Generated text and parts of the user's, to be put together once all edits to the user's are known. */
 export type Fragment = (string | Range)[];
 
-export interface Edit extends Range {
-  text: string;
-}
-
-export function replacing({ start, end }: Range, text: string): Edit {
-  return { start, end, text };
-}
-
 export function nodesOf(fragment: Fragment): Node[] {
   return fragment.filter((piece): piece is Node => typeof piece !== 'string' && 'kind' in piece);
 }

@@ -1,7 +1,7 @@
 import { contains, textOf } from '../../sql/range';
 import type { SplitPlan } from '../plan';
 import { bucketCount, dropTables, loopNames } from './buckets';
-import { replacing, type Edit } from './fragment';
+import { replacing, type Edit } from '../../sql/edit';
 import { writeDestinationCheck, writePublishing } from './publish';
 import { writeStaging } from './staging';
 

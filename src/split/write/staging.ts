@@ -10,7 +10,8 @@ import { ctesReadBy, writeWith } from '../stage/ctes';
 import type { Stage, StoredSubquery } from '../stage/stages';
 import { bucketOf, partitionClause, writeKeyLookup, type LoopNames } from './buckets';
 import { stagedItems } from './columns';
-import { quoteName, replacing, type Edit } from './fragment';
+import { replacing, type Edit } from '../../sql/edit';
+import { quoteName } from './fragment';
 
 export interface WrittenStaging {
   statements: string[];

@@ -3,7 +3,8 @@ import { contains, textOf, type Range } from '../../sql/range';
 import type { Input } from '../../sql/scope/model';
 import type { Block } from '../analysis/block';
 import { unusedPrefix } from '../generated';
-import type { Edit, Fragment } from './fragment';
+import type { Edit } from '../../sql/edit';
+import type { Fragment } from './fragment';
 
 /** Writes SQL in the manner of the user's own: keyword case, indentation and line ends. */
 export class Writer {

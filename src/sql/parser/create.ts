@@ -14,9 +14,9 @@ export function parseCreate(cursor: Cursor): Statement {
   const { start } = cursor.next();
   const orReplace = cursor.accept('OR', 'REPLACE');
   const temporary = cursor.acceptAny('TEMP', 'TEMPORARY') !== undefined;
-  if (cursor.accept('FUNCTION')) return parseFunction(cursor, start, 'scalar');
-  if (cursor.accept('AGGREGATE', 'FUNCTION')) return parseFunction(cursor, start, 'aggregate');
-  if (cursor.accept('TABLE', 'FUNCTION')) return parseFunction(cursor, start, 'table');
+  if (cursor.accept('FUNCTION')) return parseFunction(cursor, { start, temporary, form: 'scalar' });
+  if (cursor.accept('AGGREGATE', 'FUNCTION')) return parseFunction(cursor, { start, temporary, form: 'aggregate' });
+  if (cursor.accept('TABLE', 'FUNCTION')) return parseFunction(cursor, { start, temporary, form: 'table' });
   if (cursor.accept('PROCEDURE')) return parseProcedure(cursor, start);
   if (cursor.accept('TABLE')) return parseTable(cursor, { start, orReplace, temporary });
   if (cursor.accept('VIEW')) return parseView(cursor, start, false);

@@ -7,16 +7,16 @@ import { isName, parseName, parseTableName } from './names';
 import { parseQuery } from './query';
 import { parseFieldTypes, parseOptions, parseType } from './types';
 
-export function parseFunction(cursor: Cursor, start: number, form: CreateFunction['form']): CreateFunction {
+export function parseFunction(cursor: Cursor, head: Pick<CreateFunction, 'start' | 'form' | 'temporary'>): CreateFunction {
   const { target, parameters } = parseSignature(cursor);
   if (cursor.accept('RETURNS')) parseParameterType(cursor);
   const isSql = !parseCharacteristics(cursor);
   if (isSql || cursor.at('AS')) cursor.expect('AS');
   let body: CreateFunction['body'];
-  if (isSql) body = form === 'table' ? parseQuery(cursor) : cursor.inParentheses(parseExpression);
+  if (isSql) body = head.form === 'table' ? parseQuery(cursor) : cursor.inParentheses(parseExpression);
   else if (cursor.peek(-1).key === 'AS') parseExpression(cursor);
   parseOptions(cursor);
-  return { kind: 'create-function', start, form, target, parameters, body, end: cursor.end };
+  return { kind: 'create-function', ...head, target, parameters, body, end: cursor.end };
 }
 
 export function parseProcedure(cursor: Cursor, start: number): Statement {

@@ -94,6 +94,7 @@ export interface CreateView extends Range {
 export interface CreateFunction extends Range {
   kind: 'create-function';
   form: 'scalar' | 'aggregate' | 'table';
+  temporary: boolean;
   target: TableName;
   parameters: Name[];
   /** Absent when the body is not SQL. */

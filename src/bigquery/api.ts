@@ -1,0 +1,71 @@
+import type { TableFacts } from '../catalog/facts';
+import { tableFactsFrom } from '../catalog/table-json';
+import type { Question, Reply } from '../dry-run/estimate';
+import type { Job } from '../plan/job';
+import { jobsIn } from '../plan/read/jobs';
+import { defaultDatasetOf } from './connection';
+import { BigQueryError } from './problems';
+import { Transport } from './transport';
+
+export const SOURCE = "BigQuery's answer";
+
+/** The calls that cost nothing and concern queries and tables. */
+export class Api extends Transport {
+  /** Proves the login, the project, the location and the default dataset, with no SQL of the user's. */
+  async check(signal: AbortSignal): Promise<void> {
+    const dataset = defaultDatasetOf(this.target);
+    const { location } = this.target;
+    const reply = await this.dryRun({ sql: 'SELECT 1', parameters: [] }, signal);
+    if (dataset) {
+      const found = (await this.call({ project: dataset.projectId, path: ['datasets', dataset.datasetId] }, signal)) as {
+        location?: string;
+      };
+      if (location && found.location && found.location.toLowerCase() !== location.toLowerCase())
+        throw new BigQueryError(
+          'connection',
+          `The dataset ${dataset.datasetId} is in ${found.location}, not ${location}. Connect with the location ${found.location}.`,
+        );
+    }
+    if (reply.rejection !== undefined) throw new BigQueryError('connection', reply.rejection);
+  }
+
+  async dryRun(question: Question, signal: AbortSignal): Promise<Reply> {
+    const jobReference = { projectId: this.target.project, location: this.target.location };
+    const body = { jobReference, configuration: { dryRun: true, query: this.queryConfiguration(question) } };
+    try {
+      const job = soleJobIn(await this.call({ path: ['jobs'], body }, signal));
+      return job.error ? { rejection: job.error.message } : { job };
+    } catch (error) {
+      if (error instanceof BigQueryError && error.kind === 'request') return { rejection: error.message };
+      throw error;
+    }
+  }
+
+  /** The API's default dialect is legacy SQL, and a cached result would hide both the bytes and the plan. */
+  queryConfiguration({ sql, parameters }: Question): object {
+    return {
+      query: sql,
+      useLegacySql: false,
+      useQueryCache: false,
+      defaultDataset: defaultDatasetOf(this.target),
+      ...(parameters.length > 0 && { parameterMode: 'NAMED', queryParameters: parameters }),
+    };
+  }
+
+  /** Nothing for a table that does not exist, or that the user may not see. */
+  async table(project: string, dataset: string, table: string, signal: AbortSignal): Promise<TableFacts | undefined> {
+    try {
+      const answer = (await this.call({ project, path: ['datasets', dataset, 'tables', table] }, signal)) as object;
+      return 'schema' in answer ? tableFactsFrom(answer, SOURCE) : undefined;
+    } catch (error) {
+      if (error instanceof BigQueryError && error.kind === 'request') return undefined;
+      throw error;
+    }
+  }
+}
+
+export function soleJobIn(answer: unknown): Job {
+  const [job] = jobsIn(answer, SOURCE);
+  if (!job) throw new BigQueryError('request', `${SOURCE} holds no job.`);
+  return job;
+}

@@ -1,0 +1,84 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Question } from '../dry-run/estimate';
+import type { Job } from '../plan/job';
+import { soleJobIn, type Api } from './api';
+import type { JobReference } from './job-id';
+import { getJob } from './jobs';
+import { BigQueryError } from './problems';
+
+const JOB_TIME_LIMIT_MS = 3_600_000;
+
+export interface BilledQuery extends Question {
+  /** BigQuery fails the job, free of charge, if it would bill more. */
+  maxBytes: number;
+  location?: string;
+  /** The id of a session to run in, or `true` to open one. */
+  session?: string | true;
+}
+
+/**
+ * Runs a query to its end: the only call that spends money. A job that is left for any reason, the signal included, is
+ * cancelled. The id is chosen here, so BigQuery refuses a second copy that a retry sends.
+ */
+export async function runBilled(api: Api, query: BilledQuery, signal: AbortSignal): Promise<Job> {
+  signal.throwIfAborted();
+  const { project } = api.target;
+  let reference: JobReference = { id: `bqopt_${randomUUID()}`, project, location: query.location ?? api.target.location };
+  let job: Job | undefined;
+  try {
+    job = await start(api, query, reference, signal);
+    reference = { ...reference, location: job.location ?? reference.location };
+    const stop = AbortSignal.timeout(JOB_TIME_LIMIT_MS + 300_000);
+    while (job.state === 'pending' || job.state === 'running') {
+      if (stop.aborted) throw new BigQueryError('passing', 'The job ran past its time limit.');
+      await sleep(api.pauseMs, undefined, { signal });
+      job = await getJob(api, reference, signal);
+    }
+    return job;
+  } catch (error) {
+    const wasRefused = !job && error instanceof BigQueryError && error.kind !== 'passing';
+    await cancel(api, reference).catch((failure: unknown) => {
+      if (!wasRefused) throw failure;
+    });
+    throw error;
+  }
+}
+
+async function start(api: Api, query: BilledQuery, reference: JobReference, signal: AbortSignal): Promise<Job> {
+  const { maxBytes, session } = query;
+  const body = {
+    jobReference: { projectId: reference.project, jobId: reference.id, location: reference.location },
+    configuration: {
+      jobTimeoutMs: String(JOB_TIME_LIMIT_MS),
+      labels: { bqopt: 'tuning' },
+      query: {
+        ...api.queryConfiguration(query),
+        // To the API, a limit of 0 is none.
+        maximumBytesBilled: String(Math.max(1, Math.floor(maxBytes))),
+        ...(session === true && { createSession: true }),
+        ...(typeof session === 'string' && { connectionProperties: [{ key: 'session_id', value: session }] }),
+      },
+    },
+  };
+  try {
+    // A cancellation that overtook the request would find no job to stop.
+    return soleJobIn(await api.call({ path: ['jobs'], body }, signal, true));
+  } catch (error) {
+    if (error instanceof BigQueryError && error.status === 409) return getJob(api, reference, signal);
+    throw error;
+  }
+}
+
+async function cancel(api: Api, { id, project = '', location }: JobReference): Promise<void> {
+  try {
+    await api.call({ path: ['jobs', id, 'cancel'], query: { location }, body: {} }, new AbortController().signal);
+  } catch (error) {
+    if (error instanceof BigQueryError && error.status === 404) return;
+    const name = `${project}:${location ? `${location}.` : ''}${id}`;
+    throw new BigQueryError(
+      'connection',
+      `${(error as Error).message} The job may still be running: stop it with \`bq cancel ${name}\`.`,
+    );
+  }
+}

@@ -1,0 +1,98 @@
+import { InputError } from '../format/input-error';
+import type { Connection } from './connection';
+
+/**
+ * `connection` fails every call until the user acts, `passing` may succeed if tried again, and `request` is
+ * BigQuery's objection to this one call.
+ */
+export type ProblemKind = 'connection' | 'passing' | 'request';
+
+/** A failed call. Its message gives the cause and the cure, and never holds a credential. */
+export class BigQueryError extends InputError {
+  constructor(
+    readonly kind: ProblemKind,
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
+
+/** What Google's libraries throw. `code` is an HTTP status or a system error's name. */
+interface Thrown {
+  code?: number | string;
+  status?: number;
+  message?: string;
+  errors?: { reason?: string; message?: string }[];
+}
+
+const LOG_IN = 'Run `gcloud auth application-default login`';
+
+/** The library's own message can quote the key file, so it is only matched, and never passed on. */
+export function credentialsProblem(error: unknown, { keyFile }: Connection): BigQueryError {
+  const { code, status = 0, message = '' } = error as Thrown;
+  const file = keyFile ?? process.env.GOOGLE_APPLICATION_CREDENTIALS;
+  const problem = (text: string): BigQueryError => new BigQueryError('connection', text);
+  if (file && (code === 'ENOENT' || message.includes('does not exist')))
+    return problem(`No credentials: the key file ${file} does not exist. Name one that does, or use your gcloud login.`);
+  if (message.includes('Could not load the default credentials'))
+    return problem(`No credentials were found. ${LOG_IN}, or use a key file.`);
+  if (/invalid_grant|invalid_rapt|reauth/i.test(message)) return expired(file);
+  if (/^E(NOTFOUND|AI_AGAIN|CONN|TIMEDOUT|HOSTUNREACH|NETUNREACH)/.test(String(code)) || status >= 500)
+    return new BigQueryError('passing', "Google's sign-in service cannot be reached. Check your network and proxy.");
+  return problem(
+    file
+      ? `${file} is not a usable key file. Download a service account's key as JSON.`
+      : `Your login cannot be used. ${LOG_IN} again.`,
+  );
+}
+
+function expired(keyFile: string | undefined): BigQueryError {
+  const message = keyFile
+    ? `The key in ${keyFile} has expired or was revoked. Create a new one.`
+    : `Your login has expired. ${LOG_IN}.`;
+  return new BigQueryError('connection', message, 401);
+}
+
+/** Only a message in the API's own error format is quoted: a proxy's page could echo the request's headers. */
+export function callProblem(error: unknown, { project, location, keyFile }: Connection): BigQueryError {
+  const { code, errors } = error as Thrown;
+  if (typeof code !== 'number')
+    return new BigQueryError(
+      'passing',
+      `BigQuery cannot be reached (${code ?? 'the connection dropped'}). Check your network and proxy.`,
+    );
+  const { reason, message = `HTTP ${code}` } = errors?.[0] ?? {};
+  const problem = (kind: ProblemKind, text: string): BigQueryError => new BigQueryError(kind, text, code);
+
+  if (code === 401) return expired(keyFile);
+  if (code === 429 || reason === 'rateLimitExceeded')
+    return problem('passing', `BigQuery is limiting requests (${message}). Try again in a minute.`);
+  if (code === 408 || code >= 500) return problem('passing', `BigQuery failed to answer (${message}). Try again.`);
+  if (reason === 'insufficientPermissions')
+    return problem('connection', `Your login lacks the BigQuery scope. ${LOG_IN} without \`--scopes\`.`);
+  if (reason === 'accessNotConfigured' || message.includes('has not enabled BigQuery'))
+    return problem(
+      'connection',
+      `BigQuery is off in ${project}. Run \`gcloud services enable bigquery.googleapis.com --project ${project}\`.`,
+    );
+  if (message.includes('bigquery.jobs.create'))
+    return problem(
+      'connection',
+      `You may not run queries in ${project}. Ask for the role BigQuery Job User (roles/bigquery.jobUser) there, or use another project.`,
+    );
+  if (/^(Not found: Project|Invalid project ID|Project \S+ (is )?not found)/i.test(message) && message.includes(project))
+    return problem(
+      'connection',
+      `There is no project ${project}. Use its id, not its name: \`gcloud projects list\` shows yours.`,
+    );
+  if (location && /^(Invalid value for location|Location \S+ does not support)/i.test(message))
+    return problem('connection', `BigQuery has no location ${location}. Give one such as US, EU or europe-west2, or none.`);
+  if (reason === undefined)
+    return problem('connection', `The endpoint refused the call (${message}). Check the endpoint and your proxy.`);
+  if (location && message.includes('was not found in location'))
+    return problem('request', `${message}. If it is elsewhere, connect with its location in place of ${location}.`);
+  if (reason === 'accessDenied' && /^Access Denied: (Table|Dataset)/.test(message))
+    return problem('request', `${message.replace(/\.?$/, '.')} If it exists, ask for the role BigQuery Data Viewer on it.`);
+  return problem('request', message);
+}

@@ -1,0 +1,58 @@
+import { Definitions } from '../dry-run/definitions';
+import { figureLabel, labelOf, totalOf } from '../dry-run/estimate';
+import type { ParameterValues } from '../dry-run/parameters';
+import { planDryRun } from '../dry-run/request';
+import { counted } from '../format/figures';
+import { formatPriced } from '../format/prices';
+import { billOf } from '../split/price';
+import type { Split } from '../split/split';
+import { edited } from '../sql/edit';
+import { contains } from '../sql/range';
+import { readScript, type Script } from '../sql/script';
+import { splitLoopsIn } from '../tune/loop';
+import type { DryRuns } from './dry-runs';
+
+export interface SplitCheck {
+  isAccepted: boolean;
+  message: string;
+}
+
+/** A dry run of the whole script would stop at its first temporary table, so each staging query and one chunk go alone. */
+export async function checkSplit(
+  dryRuns: DryRuns,
+  original: Script,
+  { edit, plan }: Split,
+  values: ParameterValues,
+  pricePerTiB: number,
+  signal: AbortSignal,
+): Promise<SplitCheck> {
+  const script = readScript(edited(original.text, [edit]));
+  const written = { start: edit.start, end: edit.start + edit.text.length };
+  const { subqueries, stages } = plan.staging;
+  const staging = script.units
+    .filter(({ statement }) => contains(written, statement) && statement.kind === 'create-table' && statement.temporary)
+    .slice(0, subqueries.length + stages.length);
+  const chunks = splitLoopsIn(script).flatMap(({ insert }) => (contains(written, insert.statement) ? insert : []));
+  const definitions = new Definitions(script);
+  const plans = [...staging, ...chunks].map((unit) => planDryRun(definitions, unit, true));
+  const all = await dryRuns.estimateAll(script, plans, values, signal);
+
+  const failed = all.find(({ estimate }) => estimate.kind === 'error') ?? all.find(({ estimate }) => estimate.kind === 'skipped');
+  if (failed) {
+    const part = staging.includes(failed.unit) ? 'a staging query' : 'the query of a chunk';
+    return { isAccepted: false, message: `Dry run of ${part}. ${labelOf(failed.estimate, false, pricePerTiB)}` };
+  }
+  const accepted = `BigQuery accepts the script's ${counted(staging.length, 'staging step')} and its chunk query in a dry run.`;
+  const staged = all.slice(0, staging.length).map((part) => ({ ...part, isRepeated: false }));
+  const sizes = staged.flatMap(({ estimate }) => (estimate.kind === 'figure' ? (estimate.bytes ?? []) : []));
+  if (sizes.length < staged.length) return { isAccepted: true, message: `${accepted} It gives no size for them.` };
+
+  const whole =
+    billOf(plan, sizes.slice(subqueries.length)).afterAtLeast +
+    sizes.slice(0, subqueries.length).reduce((sum, size) => sum + size, 0);
+  const reads = figureLabel(totalOf(staged), pricePerTiB);
+  return {
+    isAccepted: true,
+    message: `${accepted} Staging reads ${reads}. If its filters drop no rows, the script's ${counted(plan.chunks, 'chunk')} bring that to ${formatPriced(whole, pricePerTiB)}, before any read of the result.`,
+  };
+}

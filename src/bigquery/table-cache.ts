@@ -1,0 +1,62 @@
+import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
+import type { Catalog, TableFacts } from '../catalog/facts';
+import { isMetadata } from '../sql/scope/size';
+import { tablesOf, type Script } from '../sql/script';
+import type { Api } from './api';
+import { defaultDatasetOf, projectProblem } from './connection';
+
+const AT_ONCE = 4;
+const FRESH_MS = 10 * 60_000;
+/** For one script. */
+const MOST_TABLES = 200;
+
+/** Table facts from BigQuery. It answers from what it has, so that the analysis never waits. */
+export class TableCache implements Catalog {
+  private readonly limit = pLimit(AT_ONCE);
+  private readonly tables = new LRUCache<string, { facts?: TableFacts }>({
+    max: 5000,
+    ttl: FRESH_MS,
+    allowStale: true,
+    noDeleteOnStaleGet: true,
+  });
+  private readonly fetching = new Map<string, Promise<boolean>>();
+
+  constructor(private readonly api: Api) {}
+
+  table(path: string[]): TableFacts | undefined {
+    return this.tables.get(this.fullName(path) ?? '')?.facts;
+  }
+
+  /** Fetches what is missing or old of a script's tables. Gives whether any facts changed. */
+  async load(script: Script, signal: AbortSignal): Promise<boolean> {
+    const names = script.units
+      .flatMap(tablesOf)
+      .flatMap(({ name }) =>
+        name.template || isMetadata(name) || script.creatorOf(name) ? [] : (this.fullName(name.parts) ?? []),
+      );
+    const wanted = [...new Set(names)].slice(0, MOST_TABLES).filter((name) => !this.tables.has(name));
+    return (await Promise.all(wanted.map((name) => this.fetching.get(name) ?? this.fetch(name, signal)))).includes(true);
+  }
+
+  private fetch(name: string, signal: AbortSignal): Promise<boolean> {
+    const [table = '', dataset = '', ...project] = name.split('.').reverse();
+    const fetching = this.limit(async () => {
+      const facts = await this.api.table(project.reverse().join('.'), dataset, table, signal);
+      const isNew = JSON.stringify(facts) !== JSON.stringify(this.tables.get(name)?.facts);
+      this.tables.set(name, { facts });
+      return isNew;
+    }).finally(() => this.fetching.delete(name));
+    this.fetching.set(name, fetching);
+    return fetching;
+  }
+
+  /** Nothing for a name that cannot be a table's own, such as a wildcard. */
+  private fullName(path: string[]): string | undefined {
+    const defaults = defaultDatasetOf(this.api.target);
+    const [table = '', dataset = defaults?.datasetId ?? ''] = path.toReversed();
+    const project = path.slice(0, -2).join('.') || (defaults?.projectId ?? this.api.target.project);
+    const isTable = /^[^*{]+$/.test(table) && /^\w+$/.test(dataset) && !/^_SESSION$/i.test(dataset) && !projectProblem(project);
+    return isTable ? [project, dataset, table].join('.') : undefined;
+  }
+}

@@ -1,0 +1,120 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { BigQuery, BigQueryOptions } from '@google-cloud/bigquery';
+import { formatDuration } from '../format/figures';
+import type { Connection } from './connection';
+import { BigQueryError, callProblem, credentialsProblem } from './problems';
+
+const ATTEMPTS = 4;
+/** For an emulator, which needs no login and should not be given one. */
+const NO_LOGIN = { getRequestHeaders: () => Promise.resolve(new Headers()) } as BigQueryOptions['authClient'];
+
+export interface TransportOptions {
+  authClient?: BigQueryOptions['authClient'];
+  /** For one call, with its retries. */
+  timeLimitMs?: number;
+  /** Before the first retry, and between two looks at a running job. */
+  pauseMs?: number;
+}
+
+export interface Call {
+  project?: string;
+  /** Below the project. */
+  path: string[];
+  query?: Record<string, string | number | undefined>;
+  /** With a body, the call is a POST. */
+  body?: object;
+}
+
+/**
+ * Calls BigQuery's REST API through Google's client. The client's own retries cannot be stopped and its time limit has
+ * no effect, so both are done here.
+ */
+export class Transport {
+  readonly pauseMs: number;
+  private client?: Promise<BigQuery>;
+
+  constructor(
+    readonly target: Connection,
+    private readonly options: TransportOptions = {},
+  ) {
+    this.pauseMs = options.pauseMs ?? 1000;
+  }
+
+  /** Throws a `BigQueryError`, or the signal's reason. With `awaitsReply`, the signal stops only what has not been sent. */
+  async call(call: Call, signal: AbortSignal, awaitsReply = false): Promise<unknown> {
+    const { timeLimitMs = 30_000 } = this.options;
+    const deadline = AbortSignal.timeout(timeLimitMs);
+    const stop = AbortSignal.any([signal, deadline]);
+    for (let attempt = 1; ; attempt++) {
+      try {
+        if (attempt > 1) await sleep(this.pauseMs * 2 ** (attempt - 2), undefined, { signal: stop });
+        const client = await unlessAborted(this.signedIn(), stop);
+        stop.throwIfAborted();
+        return await unlessAborted(this.send(client, call), awaitsReply ? deadline : stop);
+      } catch (error) {
+        signal.throwIfAborted();
+        if (deadline.aborted)
+          throw new BigQueryError(
+            'passing',
+            `BigQuery did not answer within ${formatDuration(timeLimitMs)}. Check your network and proxy.`,
+          );
+        // The user may log in again, and the client would keep the old credentials.
+        if (error instanceof BigQueryError && error.kind === 'connection') this.client = undefined;
+        if (!(error instanceof BigQueryError) || error.kind !== 'passing' || attempt === ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  /** Without credentials the client would send the SQL all the same, so they are fetched first. */
+  private async signedIn(): Promise<BigQuery> {
+    const client = await (this.client ??= this.open());
+    await client.authClient.getRequestHeaders().catch((error: unknown) => {
+      throw credentialsProblem(error, this.target);
+    });
+    return client;
+  }
+
+  private async open(): Promise<BigQuery> {
+    const { project, keyFile, endpoint } = this.target;
+    const address = process.env.BIGQUERY_EMULATOR_HOST ?? endpoint;
+    const isLoopback = /^https?:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(\/|$)/.test(address ?? '');
+    if (address && !isLoopback && !address.startsWith('https://'))
+      throw new BigQueryError('connection', `The endpoint ${address} must start with https://, or be http:// on this machine.`);
+    const isAnonymous = isLoopback && !keyFile && !process.env.GOOGLE_APPLICATION_CREDENTIALS;
+    const google = await import('@google-cloud/bigquery');
+    return new google.BigQuery({
+      projectId: project,
+      // eslint-disable-next-line @typescript-eslint/no-deprecated -- It is deprecated for files from strangers, and only the user can name this one.
+      keyFilename: keyFile,
+      apiEndpoint: endpoint,
+      authClient: this.options.authClient ?? (isAnonymous ? NO_LOGIN : undefined),
+      retryOptions: { autoRetry: false },
+    });
+  }
+
+  private send(client: BigQuery, { project, path, query = {}, body }: Call): Promise<unknown> {
+    const request = {
+      projectId: project,
+      uri: `/${path.map(encodeURIComponent).join('/')}`,
+      qs: Object.fromEntries(Object.entries(query).filter(([, value]) => value !== undefined)),
+      // Given as `json`, SQL that holds `{{projectId}}` would be rewritten.
+      ...(body && { method: 'POST', body: JSON.stringify(body), headers: { 'Content-Type': 'application/json' } }),
+    };
+    return new Promise((resolve, reject) => {
+      client.request(request, (error, answer: unknown) => {
+        if (error) reject(callProblem(error, this.target));
+        else if (typeof answer === 'object') resolve(answer);
+        else reject(new BigQueryError('connection', 'The answer is not from BigQuery. Check the endpoint and your proxy.'));
+      });
+    });
+  }
+}
+
+function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

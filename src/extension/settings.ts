@@ -1,0 +1,78 @@
+import path from 'node:path';
+import * as vscode from 'vscode';
+import type { LanguageClient } from 'vscode-languageclient/node';
+import type { ParameterValues } from '../dry-run/parameters';
+import { parseBytes } from '../format/figures';
+import { DEFAULT_PRICES } from '../format/prices';
+import { settingsChanged, type Settings } from '../protocol/requests';
+import { onEachStart } from './client';
+
+const PARAMETERS_KEY = 'parameters';
+
+/** Keeps the server's copy of the settings, the saved table facts and the query parameters current. */
+export class SettingsFeed {
+  private watcher?: vscode.FileSystemWatcher;
+  private timer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly client: LanguageClient,
+  ) {
+    context.subscriptions.push(
+      onEachStart(client, () => this.follow()),
+      vscode.workspace.onDidChangeConfiguration((change) => {
+        if (change.affectsConfiguration('bqopt')) this.follow();
+      }),
+      { dispose: () => this.watcher?.dispose() as unknown },
+    );
+  }
+
+  get current(): Settings {
+    const settings = vscode.workspace.getConfiguration('bqopt');
+    const price = (name: string, fallback: number): number => {
+      const value = settings.get(name);
+      return typeof value === 'number' && value >= 0 ? value : fallback;
+    };
+    const tables = settings.get<string>('tables');
+    const root = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath;
+    return {
+      prices: {
+        perTiB: price('pricePerTiB', DEFAULT_PRICES.perTiB),
+        perSlotHour: price('pricePerSlotHour', DEFAULT_PRICES.perSlotHour),
+      },
+      tablesFolder: tables && (root ?? path.isAbsolute(tables)) ? path.resolve(root ?? '', tables) : undefined,
+      estimatesAsYouType: userSetting('estimateAsYouType') !== false,
+      warnAboveBytes: parseBytes(String(settings.get<string | number>('warnAbove'))),
+      parameters: this.context.workspaceState.get(PARAMETERS_KEY, {}),
+    };
+  }
+
+  async remember(parameters: ParameterValues): Promise<void> {
+    await this.context.workspaceState.update(PARAMETERS_KEY, { ...this.current.parameters, ...parameters });
+    await this.send();
+  }
+
+  private send(): Promise<void> {
+    return this.client.sendNotification(settingsChanged, this.current);
+  }
+
+  private follow(): void {
+    const { tablesFolder } = this.current;
+    this.watcher?.dispose();
+    const watcher = (this.watcher = tablesFolder
+      ? vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(tablesFolder, '**/*.json'))
+      : undefined);
+    // Saving many tables at once is one change.
+    const sendSoon = (): void => {
+      clearTimeout(this.timer);
+      this.timer = setTimeout(() => void this.send(), 300);
+    };
+    for (const event of watcher ? [watcher.onDidChange, watcher.onDidCreate, watcher.onDidDelete] : []) event(sendSoon);
+    void this.send();
+  }
+}
+
+/** A setting as the user gave it, whatever a workspace says. */
+export function userSetting(name: string): unknown {
+  return vscode.workspace.getConfiguration('bqopt').inspect(name)?.globalValue;
+}

@@ -1,0 +1,61 @@
+import { NotificationType, RequestType, type Range } from 'vscode-languageserver-protocol';
+import type { Connection } from '../bigquery/connection';
+import type { SplitCheck } from '../bigquery/split-check';
+import type { TuningOffer } from '../bigquery/tuning';
+import type { JobOrder, JobRow } from '../history/job-row';
+import type { SplitOptions } from '../split/options';
+import type { Tuning } from '../tune/choice';
+import type { PanelView } from './panel';
+import type { Answer, DocumentPlace } from './requests';
+
+/** The messages that concern the connection to BigQuery. */
+
+export const ESTIMATE_COMMAND = 'bqopt.estimate';
+export const PARAMETERS_COMMAND = 'bqopt.setParameters';
+export const SHOW_RUN_COMMAND = 'bqopt.showRun';
+export const TUNE_COMMAND = 'bqopt.tuneChunkSize';
+
+/** What the status bar shows for one document. */
+export interface DocumentEstimates {
+  uri: string;
+  total: string;
+  statements: { range: Range; label: string; detail: string; isAbove: boolean }[];
+  /** Why no dry run can be made. */
+  problem?: string;
+}
+
+/** Checks a connection. It is used only once `connectionChanged` gives it. */
+export const connectRequest = new RequestType<Connection, Answer<true>, void>('bqopt/connect');
+/** The connection that the user made in this workspace, or none. */
+export const connectionChanged = new NotificationType<{ connection?: Connection }>('bqopt/connection');
+/** Only the documents that the user can see are sent to BigQuery. */
+export const visibleChanged = new NotificationType<{ uris: string[] }>('bqopt/visible');
+export const estimatesChanged = new NotificationType<DocumentEstimates>('bqopt/estimates');
+export const connectionFailed = new NotificationType<{ message: string }>('bqopt/connectionFailed');
+export const tuningProgressed = new NotificationType<{ message: string }>('bqopt/tuningProgress');
+
+export const parametersRequest = new RequestType<{ uri: string }, string[], void>('bqopt/parameters');
+export const estimateRequest = new RequestType<{ uri: string }, Answer<PanelView>, void>('bqopt/estimate');
+export const splitCheckRequest = new RequestType<DocumentPlace & { options: SplitOptions }, Answer<SplitCheck>, void>(
+  'bqopt/checkSplit',
+);
+export const jobRowsRequest = new RequestType<
+  { order: JobOrder; load?: 'first' | 'next' },
+  Answer<{ rows: JobRow[]; hasMore: boolean }>,
+  void
+>('bqopt/jobRows');
+export const jobByIdRequest = new RequestType<{ spelling: string }, Answer<PanelView>, void>('bqopt/jobById');
+/** `child` is the id of one of a script's jobs. */
+export const runRequest = new RequestType<{ key: string; child?: string }, Answer<PanelView>, void>('bqopt/run');
+export const tuningSizesRequest = new RequestType<DocumentPlace, Answer<{ sizes: number[]; buckets: number }>, void>(
+  'bqopt/tuningSizes',
+);
+export const tuningOfferRequest = new RequestType<DocumentPlace & { sizes: number[] }, Answer<TuningOffer>, void>(
+  'bqopt/tuningOffer',
+);
+/** The edit is absent where no size won, or the script is no longer the one that was tried. */
+export const tuneRequest = new RequestType<
+  { uri: string; offer: TuningOffer },
+  Answer<{ tuning: Tuning; edit?: { place: DocumentPlace; text: string } }>,
+  void
+>('bqopt/tune');

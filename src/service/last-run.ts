@@ -1,0 +1,100 @@
+import type { Catalog } from '../catalog/facts';
+import { formatBytes, formatDuration } from '../format/figures';
+import { DEFAULT_PRICES } from '../format/prices';
+import { fingerprintOf, isRunnable } from '../history/fingerprint';
+import type { Run, Runs } from '../history/runs';
+import type { Job } from '../plan/job';
+import { reportOf, type JobReport, type ReportedFinding } from '../plan/report';
+import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../split/options';
+import { joinsArray, startOf } from '../split/sites';
+import type { Range } from '../sql/range';
+import { tokensIn, type Script, type Unit } from '../sql/script';
+import type { Finding } from './findings';
+import { locateStage } from './locate';
+
+export const SPILL_RULE = 'last-run-spill';
+/** About what the shuffle held in memory in the published trials of this technique. */
+const MOST_HELD_BYTES = 2 * 1024 ** 4;
+
+export interface LastRun {
+  unit: Unit;
+  run: Run;
+  /** Such as "Last run 54 min, 24 TiB spilled". */
+  label: string;
+  spill?: Spill;
+}
+
+/** Where a run spilled or ran out of shuffle. */
+export interface Spill extends Range {
+  message: string;
+  /** Present where a split would relieve it. */
+  split?: { joinOffset: number; chunks: number; isSkewed: boolean };
+}
+
+/** Nothing here shows a price, so one report serves at any. */
+const reports = new WeakMap<Job, JobReport>();
+
+export function lastRunsOf(script: Script, runs: Runs, catalog: Catalog): LastRun[] {
+  if (runs.isEmpty) return [];
+  return script.units.filter(isRunnable).flatMap((unit) => {
+    const run = runs.lastRunOf([fingerprintOf(script, unit.statement)]);
+    if (!run) return [];
+    const report = reports.get(run.job) ?? reportOf(run.job, DEFAULT_PRICES);
+    reports.set(run.job, report);
+    return { unit, run, label: labelOf(report, unit), spill: spillOf(script, unit, report, catalog) };
+  });
+}
+
+export function spillFindings(lastRuns: LastRun[]): Finding[] {
+  return lastRuns.flatMap(({ spill }) =>
+    spill ? { start: spill.start, end: spill.end, rule: SPILL_RULE, severity: 'warning' as const, message: spill.message } : [],
+  );
+}
+
+/** What the last run says of how to split the join that begins at an offset. */
+export function adviceFor(lastRuns: LastRun[], joinOffset: number): Spill['split'] {
+  return lastRuns.map(({ spill }) => spill?.split).find((split) => split?.joinOffset === joinOffset);
+}
+
+function labelOf({ state, statementType, totals: { elapsedMs, spilledBytes } }: JobReport, { statement }: Unit): string {
+  const time = elapsedMs === undefined ? undefined : formatDuration(elapsedMs);
+  if (statementType === 'SCRIPT' && statement.kind !== 'compound') return `Last run in a script${time ? ` of ${time}` : ''}`;
+  const ending = state === 'done' || !state ? time : `${state}${time ? ` after ${time}` : ''}`;
+  const spill = spilledBytes === undefined ? undefined : spilledBytes === 0 ? 'no spill' : `${formatBytes(spilledBytes)} spilled`;
+  return `Last run ${[ending, spill].filter(Boolean).join(', ')}`.trim();
+}
+
+function spillOf(script: Script, unit: Unit, report: JobReport, catalog: Catalog): Spill | undefined {
+  const own = report.findings.filter(({ child, severity }) => child === undefined && severity !== 'info');
+  const finding =
+    own.find(({ rule }) => rule === 'spill') ?? own.find(({ severity, split }) => severity === 'error' && split !== undefined);
+  const stage = report.stages.find(({ id }) => id === (finding?.split ?? finding?.culprit));
+  if (!finding || !stage) return undefined;
+
+  const found = locateStage([unit], stage.clues, catalog);
+  const [join, another] = unit.resolution.scopes.flatMap(({ joins }) => joins).filter((each) => !joinsArray(each));
+  // A view may hold joins of its own, so the only join written counts only where the plan has no other.
+  const isOnlyJoin =
+    join && !another && stage.clues.joins.length > 0 && report.stages.flatMap(({ clues }) => clues.joins).length === 1;
+  const joinOffset = found.range ? found.joinOffset : isOnlyJoin ? startOf(join) : undefined;
+  const { start, end } =
+    found.range ??
+    (isOnlyJoin ? { start: startOf(join), end: join.node.end } : (tokensIn(script, unit.statement)[0] ?? unit.statement));
+  const isSkewed = own.some(({ rule }) => rule === 'skew');
+  const split =
+    finding.split === undefined || joinOffset === undefined
+      ? undefined
+      : { joinOffset, chunks: chunksFor(report, finding), isSkewed };
+  const next = split ? `Split the join into about ${split.chunks} chunks, or filter its inputs first.` : finding.nextStep;
+  return { start, end, message: `In its last run: ${finding.message} ${next}`, split };
+}
+
+/** Enough chunks for each to shuffle half of what the worst stage kept in memory. A start, which trials can better. */
+function chunksFor({ stages }: JobReport, { culprit }: ReportedFinding): number {
+  const { shuffledBytes = 0, spilledBytes = 0 } = stages.find(({ id }) => id === culprit) ?? {};
+  if (spilledBytes === 0) return DEFAULT_CHUNKS;
+  const total = Math.max(shuffledBytes, spilledBytes);
+  // A stage can report more spill than shuffle, which says nothing of the memory that it had.
+  const held = Math.max(total - spilledBytes, Math.min(total / 8, MOST_HELD_BYTES));
+  return Math.min(MAX_CHUNKS, Math.ceil((2 * total) / held));
+}

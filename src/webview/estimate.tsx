@@ -1,0 +1,42 @@
+import type { JSX } from 'preact';
+import { counted } from '../format/figures';
+import { maxOf } from '../plan/job';
+import type { EstimateReport } from '../service/estimates';
+import { Bar, classes, LineLink, Prose, Sign } from './parts';
+
+export function EstimateView({ uri, report: { total, statements } }: { uri: string; report: EstimateReport }): JSX.Element {
+  const most = Math.max(1, maxOf(statements.map(({ bytes }) => bytes)) ?? 0);
+  return (
+    <div class="sheet">
+      <h1>
+        <span>{total}</span>
+        <span class="status">dry run</span>
+        <span class="id">{counted(statements.length, 'statement')}</span>
+      </h1>
+      <p class="notice">A dry run gives bytes, and no plan. Spill, skew and depth show only in a job that ran.</p>
+      <ol>
+        {statements.map(({ line, sql, kind, label, bytes, note, tables, findings }, index) => (
+          <li key={index} class="entry">
+            <h2 class={classes(kind === 'error' && 'worse', kind === 'skipped' && 'unknown')}>
+              <Prose text={label} />
+            </h2>
+            {bytes !== undefined && statements.length > 1 && <Bar share={bytes / most} />}
+            <p class="excerpt">
+              <LineLink uri={uri} line={line} /> <code>{sql}</code>
+            </p>
+            {note && <p class="unknown">{note}</p>}
+            {tables.length > 0 && <p class="unknown">Reads {tables.join(', ')}</p>}
+            {findings.map((finding, position) => (
+              <p key={position} class={`remark ${finding.severity}`} data-rule={finding.rule}>
+                <Sign severity={finding.severity} />
+                <span>
+                  <Prose text={finding.message} /> <LineLink uri={uri} line={finding.line} />
+                </span>
+              </p>
+            ))}
+          </li>
+        ))}
+      </ol>
+    </div>
+  );
+}

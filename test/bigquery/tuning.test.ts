@@ -1,0 +1,170 @@
+import assert from 'node:assert/strict';
+import { DryRuns } from '../../src/bigquery/dry-runs';
+import { checkSplit } from '../../src/bigquery/split-check';
+import { offerTuning, runTuning } from '../../src/bigquery/tuning';
+import { jobsIn } from '../../src/plan/read/jobs';
+import { splitAt } from '../../src/service/splits';
+import { edited } from '../../src/sql/edit';
+import { readScript } from '../../src/sql/script';
+import { trialFrom, tuningFrom } from '../../src/tune/choice';
+import { sizeEdit, splitLoopsIn } from '../../src/tune/loop';
+import { outcomeOf, split, withWarehouse } from '../harness/compare';
+import { GIB, job, joinPlan, MINUTE, repartition, START } from '../plan/synthetic';
+import { dryRun, eachWithFake, failure, NEVER, publishedTrial, until } from './fake';
+
+const NEAR = 'CREATE OR REPLACE TABLE d.pairs AS SELECT a.id, b.id AS other FROM d.a AS a JOIN d.b AS b ON a.x < b.x';
+
+describe('Tuning', () => {
+  let fake;
+  eachWithFake((started) => (fake = started));
+
+  async function offerFor(sql, sizes, options = { chunks: 400 }) {
+    const script = readScript((await split(sql, options)).script);
+    const [loop] = splitLoopsIn(script);
+    return { script, loop, offer: await offerTuning(new DryRuns(fake.api()), script, loop, sizes, {}, NEVER) };
+  }
+  const started = () => [...fake.started.values()];
+
+  it('picks 250 from the published figures, stops at the spill, and writes the size', async () => {
+    fake.onRun = publishedTrial;
+    const { script, loop, offer } = await offerFor(NEAR, [1000, 500, 50, 250]);
+    assert.deepEqual([started(), offer.estimatedBytes, offer.maxBytes], [[], 6 * GIB, 12 * GIB]);
+
+    const { best, trials, bytesBilled } = await runTuning(fake.api(), offer, () => {}, NEVER);
+    assert.deepEqual(
+      trials.map(({ size, throughput, flaw }) => [size, throughput.toFixed(2), flaw]),
+      [
+        [50, '1.39', undefined],
+        [250, '2.08', undefined],
+        [500, '1.19', 'spilled 3.67 TiB'],
+      ],
+    );
+    assert.deepEqual([best, bytesBilled], [250, 6 * GIB]);
+    assert.deepEqual(
+      started().map(({ settings }) => settings.maximumBytesBilled / GIB),
+      [12, 11, 10, 9, 8, 7, 6],
+    );
+    assert.ok(
+      started()
+        .slice(1)
+        .every(({ sql, settings }) => !sql.includes('pairs') && settings.connectionProperties[0].value === 'synthetic-session'),
+    );
+    assert.equal(started().at(-1).sql, 'CALL BQ.ABORT_SESSION()');
+    assert.equal(
+      edited(script.text, [sizeEdit(script, loop, best)]),
+      script.text.replace('runs in 400', 'runs in 16').replace('DEFAULT 10;', 'DEFAULT 250;'),
+    );
+  });
+
+  it('cancels the running trial, starts no other, and ends the session', async () => {
+    fake.onRun = (sql) => (sql.includes('trial') ? undefined : job([], { sql }));
+    const controller = new AbortController();
+    const tuning = runTuning(fake.api(), (await offerFor(NEAR, [50, 250])).offer, () => {}, controller.signal);
+    await until(() => started().length === 4);
+    controller.abort();
+    await assert.rejects(tuning, { name: 'AbortError' });
+    assert.deepEqual(
+      started()
+        .slice(3)
+        .map(({ sql, isCancelled }) => [sql.split(' ')[0], isCancelled]),
+      [
+        ['CREATE', true],
+        ['CALL', undefined],
+      ],
+    );
+  });
+
+  it('runs nothing without an estimate, or where a chunk needs more than temporary definitions', async () => {
+    await assert.rejects(
+      offerFor(`DECLARE n INT64; CALL d.p(n); ${NEAR} + n`, [1]),
+      /CALL d.p\(n\)`, which a trial cannot safely run/,
+    );
+    await assert.rejects(
+      offerFor(`CREATE TEMP TABLE t AS SELECT 1 AS id, 1 AS x; DELETE t WHERE x = 2; ${NEAR.replace('d.b', 't')}`, [1]),
+      /DELETE t/,
+    );
+    fake.onDryRun = () => dryRun(0, { totalBytesProcessedAccuracy: 'UNKNOWN' });
+    await assert.rejects(offerFor(NEAR, [1]), /Nothing was run. Size and cost unknown/);
+    assert.deepEqual(started(), []);
+  });
+
+  for (const sql of [
+    `DECLARE least_x INT64 DEFAULT 1; DELETE d.pairs WHERE TRUE; ${NEAR} WHERE a.x >= least_x`,
+    'INSERT d.pairs SELECT a.id, b.id FROM d.a AS a FULL JOIN d.b AS b ON a.x = b.x',
+    'CREATE TEMP TABLE t AS SELECT id, x FROM d.b; SELECT a.id, COUNT(*) AS n FROM d.a AS a JOIN t ON a.x < t.x GROUP BY 1',
+  ]) {
+    it(`gives the join's rows at the full size, and changes no table: ${sql}`, async () => {
+      fake.onDryRun = () => dryRun(GIB, { schema: { fields: [{ name: 'id' }, { name: 'id_1' }] } });
+      const { offer } = await offerFor(sql, [30], { chunks: 3 });
+      const setUp =
+        'CREATE TABLE d.a AS SELECT i AS id, i AS x FROM range(1, 4) t(i); CREATE TABLE d.b AS FROM d.a; CREATE TABLE d.pairs AS SELECT 7::BIGINT AS id, 7::BIGINT AS other';
+      await withWarehouse(setUp, async (warehouse) => {
+        const before = await warehouse.snapshot();
+        const steps = [...offer.setUp, ...offer.trials].map((step) => step.sql);
+        const { result, tables } = await outcomeOf(warehouse, `${steps.join(';\n')}; SELECT * FROM bqopt2_trial`);
+        assert.deepEqual([tables, result.rows.length], [before, sql.includes('COUNT') ? 2 : 3]);
+      });
+    });
+  }
+
+  describe('The choice', () => {
+    const bestOf = (small, large) =>
+      tuningFrom([trialFrom(10, jobsIn(small, 'job')[0]), trialFrom(20, jobsIn(large, 'job')[0])], 160, 0).best;
+    const small = job(joinPlan(), { elapsedMs: MINUTE });
+
+    it('leaves out time in the queue, before the start and after it', () => {
+      assert.equal(bestOf(small, job(joinPlan(), { elapsedMs: MINUTE, statistics: { creationTime: START - 10 * MINUTE } })), 20);
+      const timeline = [
+        { elapsedMs: 4 * MINUTE, totalSlotMs: 0, estimatedRunnableUnits: 50 },
+        { elapsedMs: 5 * MINUTE, totalSlotMs: 1e7 },
+      ];
+      assert.equal(bestOf(small, job(joinPlan(), { elapsedMs: 5 * MINUTE, query: { timeline } })), 20);
+      assert.equal(bestOf(small, job(joinPlan(), { elapsedMs: 5 * MINUTE })), 10);
+    });
+
+    it('rules out a faster size with a spill, a deep chain, a failure or no plan', () => {
+      const chain = [repartition(3, 2), repartition(4, 3), repartition(5, 4)];
+      const flawed = [
+        job(joinPlan({ spilled: GIB })),
+        job(joinPlan({}, chain)),
+        job(joinPlan(), { error: { reason: 'resourcesExceeded', message: 'No' } }),
+        job([]),
+      ];
+      assert.deepEqual(
+        flawed.map((large) => bestOf(small, large)),
+        [10, 10, 10, 10],
+      );
+      assert.equal(bestOf(flawed[0], flawed[0]), undefined);
+    });
+  });
+});
+
+describe("The dry run of a split's parts", () => {
+  let fake;
+  eachWithFake((started) => (fake = started));
+  const check = async () => {
+    const script = readScript(NEAR);
+    return checkSplit(new DryRuns(fake.api()), script, await splitAt(script, undefined, { chunks: 4 }), {}, 6.25, NEVER);
+  };
+
+  it('sends plain queries over tables that exist, and prices the script by them', async () => {
+    const { isAccepted, message } = await check();
+    assert.ok(isAccepted);
+    assert.match(message, /Staging reads 2 GiB .* 4 chunks bring that to 7 GiB/);
+    const units = fake.dryRuns.flatMap((sql) => readScript(sql).units);
+    assert.deepEqual(
+      units.map(({ statement }) => statement.kind),
+      Array(3).fill('query-statement'),
+    );
+    assert.doesNotMatch(fake.dryRuns.join(), /FROM bqopt|bqopt_start/);
+  });
+
+  it('says which part BigQuery rejects', async () => {
+    fake.onDryRun = (sql) =>
+      sql.includes('JOIN') ? failure(400, 'invalidQuery', 'No matching signature at [1:1]') : dryRun(GIB);
+    assert.deepEqual(await check(), {
+      isAccepted: false,
+      message: 'Dry run of the query of a chunk. BigQuery rejects it: No matching signature',
+    });
+  });
+});

@@ -1,0 +1,235 @@
+import assert from 'node:assert/strict';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { dryRun, failure, FakeBigQuery, publishedTrial, until } from '../bigquery/fake';
+import { GIB, job, joinPlan } from '../plan/synthetic';
+import { screenshot } from './browser';
+import { answer, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
+
+const example = (name) => JSON.parse(readFileSync(`examples/${name}`, 'utf8'));
+
+describe('A user who connects', () => {
+  let workbench, page, fake, decoy;
+  const file = (name) => path.join(workbench.folder, name);
+  const lens = (text) => page.locator('.codelens-decoration a', { hasText: text }).first();
+  const line = (pattern) => page.locator('.view-line', { hasText: pattern }).first();
+  const toast = (text) => page.locator('.notification-toast', { hasText: text });
+  const status = (text) => page.locator('.statusbar-item', { hasText: text });
+  const row = (text) => page.locator('.customview-tree .monaco-list-row', { hasText: text }).first();
+  const dialog = (name) => page.locator('.monaco-dialog-box').getByRole('button', { name });
+  const hover = async (...position) => {
+    await goTo(page, ...position);
+    await runCommand(page, 'Show or Focus Hover');
+    return page.locator('.monaco-hover:visible').innerText();
+  };
+  async function connect(location) {
+    await runCommand(page, 'Connect to BigQuery');
+    await answer(page, '1/4');
+    await answer(page, '2/4', 'example-project');
+    await answer(page, '3/4', location);
+    await answer(page, '4/4', 'geo');
+  }
+
+  before(async () => {
+    [fake, decoy] = [await FakeBigQuery.start(), await FakeBigQuery.start()];
+    fake.tables['geo.places'] = { ...example('tables/places.json'), clustering: { fields: ['country'] } };
+    fake.pageSize = 3;
+    const daily = (day) => job(joinPlan(), { id: `daily_${day}`, sql: `SELECT n FROM geo.visits WHERE day = ${day}` });
+    fake.history = [
+      daily(3),
+      example('nearby-places.job.json'),
+      daily(2),
+      job(joinPlan({ spilled: 9e15 }), { id: 'old', sql: 'SELECT old FROM geo.visits' }),
+    ];
+    fake.onDryRun = (sql) => {
+      if (sql.includes('nope')) return failure(400, 'invalidQuery', 'Unrecognized name: nope at [2:17]');
+      return sql.includes('LIMIT 10')
+        ? dryRun(2048 * GIB, { totalBytesProcessedAccuracy: 'UPPER_BOUND' })
+        : dryRun(sql.includes('@') ? 7 * GIB : 54 * GIB);
+    };
+    // The language server gives a loopback endpoint a stub login.
+    workbench = await startWorkbench({
+      vsix: 'bigquery-optimizer.vsix',
+      machineSettings: { 'bqopt.endpoint': fake.endpoint },
+      asksForTrust: true,
+      settings: { 'security.workspace.trust.startupPrompt': 'never' },
+    });
+    page = workbench.page;
+    mkdirSync(file('.vscode'));
+    writeFileSync(
+      file('.vscode/settings.json'),
+      JSON.stringify({ 'bqopt.endpoint': decoy.endpoint, 'bqopt.estimateAsYouType': true }),
+    );
+    writeFileSync(file('typed.sql'), "SELECT 1 FROM geo.places WHERE day = @day;\nSELECT\n\t'😀',\tnope FROM geo.places;\n");
+    await workbench.open([]);
+    await openFile(page, 'nearby-places.sql');
+  });
+  afterEach(async function () {
+    if (this.currentTest.state === 'failed') await screenshot(page, `failed ${this.currentTest.title}`);
+  });
+  after(async () => {
+    await workbench?.stop();
+    for (const server of [fake, decoy]) server.stop();
+  });
+
+  it('has the marks, and no way to connect, in an untrusted workspace', async () => {
+    await page.locator('.squiggly-warning').first().waitFor({ timeout: 90_000 });
+    await status('Restricted Mode').waitFor();
+    await page.keyboard.press('F1');
+    await page.locator('.quick-input-box input').fill('>BigQuery Optimizer: ');
+    await page.locator('.quick-input-list', { hasText: 'Open Job Plan' }).waitFor();
+    assert.doesNotMatch(await page.locator('.quick-input-list').innerText(), /Connect|Estimate|Tune/);
+    await page.keyboard.press('Escape');
+    await status('Restricted Mode').click();
+    await page
+      .getByRole('button', { name: /^Trust\b/ })
+      .first()
+      .click();
+    await status('Restricted Mode').waitFor({ state: 'detached' });
+    await runCommand(page, 'View: Close All Editors');
+  });
+
+  it('sees the last run offline, from a job file, with nothing sent', async () => {
+    await openFile(page, 'nearby-places.job.json');
+    await line(/bigquery#job/).waitFor();
+    await runCommand(page, 'Open Job Plan');
+    await panelOf(page).locator('.node.spilled').waitFor();
+    await runCommand(page, 'View: Close All Editors');
+    await openFile(page, 'nearby-places.sql');
+    await lens(/Last.run.*spilled.·.Plan/).waitFor();
+    assert.deepEqual(fake.requests, []);
+    await Promise.all([page.waitForEvent('load'), runCommand(page, 'Developer: Reload Window')]);
+    await status('BigQuery').waitFor({ timeout: 90_000 });
+  });
+
+  it('is told the cure for a wrong location, then connects and sees costs, facts and the last run', async () => {
+    await connect('US');
+    await toast('Connect with the location EU').waitFor();
+    assert.deepEqual(fake.dryRuns, ['SELECT 1']);
+    await runCommand(page, 'Clear All Notifications');
+    await connect('EU');
+    await lens(/At.most.2.TiB.\(\$12\.50\)/).waitFor();
+    await lens(/Last.run.*spilled/).waitFor();
+    await status('54 GiB ($0.33)').waitFor();
+    assert.match(await hover(15, 2), /over your limit of 1 TiB/);
+    await page.keyboard.press('Escape');
+    assert.match(await hover(8, 9), /240M rows · 89.4 GiB[^]*Clustered by country/);
+    await screenshot(page, 'connected');
+    await page.keyboard.press('Escape');
+    assert.equal(fake.dryRuns.length, new Set(fake.dryRuns).size + 1);
+    assert.deepEqual(decoy.requests, []);
+  });
+
+  it('sees the same figures, the tables and the findings in the panel', async () => {
+    await lens(/54.GiB/).click();
+    await panelOf(page).locator('.remark[data-rule=last-run-spill]').waitFor();
+    assert.match(await panelOf(page).locator('main').innerText(), /^At most 2.05 TiB[^]*Reads example-project.geo.places/);
+    await screenshot(page, 'estimate');
+    await page.locator('.tab', { hasText: 'Estimate:' }).click({ button: 'middle' });
+  });
+
+  it('sees an error on its word, sets a parameter once, and never sees an answer for older text', async () => {
+    await openFile(page, 'typed.sql');
+    await lens(/Set.@day/).click();
+    await answer(page, '@day', '2026-01-31');
+    await lens(/7.GiB/).waitFor();
+    assert.match(await hover(3, 9), /Unrecognized name: nope/);
+    await screenshot(page, 'dry-run-error');
+    await page.keyboard.press('Escape');
+
+    let release;
+    fake.intercept = ({ sql }, usual) => (sql?.endsWith('slow') ? new Promise((resolve) => (release = resolve)) : usual());
+    await goTo(page, 4, 1);
+    await page.keyboard.type('SELECT 1 AS slow');
+    await until(() => release);
+    await page.keyboard.type('er');
+    await lens(/54.GiB/).waitFor();
+    release(dryRun(999 * GIB));
+    await page.keyboard.type(';');
+    await status('54 GiB').waitFor();
+    assert.equal(await lens(/999/).count(), 0);
+    await runCommand(page, 'Revert and Close Editor');
+  });
+
+  it('pages and sorts the jobs, and opens one from the tree and one by its link', async () => {
+    await runCommand(page, 'Focus on BigQuery Jobs View');
+    await row('2 runs · $0.01').waitFor();
+    await row('Load older jobs').click();
+    await row('SELECT old').waitFor();
+    await runCommand(page, 'Sort Jobs');
+    await answer(page, 'Sort jobs', 'Spill');
+    await page.locator('.customview-tree .monaco-list-row[data-index="0"]', { hasText: 'PiB spilled' }).click();
+    await panelOf(page).locator('.id', { hasText: 'old' }).waitFor();
+    await screenshot(page, 'jobs');
+    await runCommand(page, 'View: Toggle Panel Visibility');
+    await runCommand(page, 'View: Close All Editors');
+    await runCommand(page, 'Open Job by Id or Link');
+    await answer(page, 'Open a job', 'https://console.cloud.google.com/bigquery?j=bq:EU:daily_2&page=queryresults');
+    await panelOf(page).locator('.id', { hasText: 'daily_2' }).waitFor();
+    await runCommand(page, 'View: Close All Editors');
+  });
+
+  it('splits the join that spilled, by the count that its run suggests, and sees the parts dry-run', async () => {
+    await openFile(page, 'nearby-places.sql');
+    await lens(/Last.run/).waitFor();
+    await goTo(page, 9, 3);
+    const [, chunks] = /Split join into (\d+) chunks, sized from its last run/.exec(
+      (await (await openActions(page)).allInnerTexts()).join(),
+    );
+    await page.keyboard.press('ArrowDown');
+    await page.keyboard.press('Enter');
+    await page.locator('.quick-input-title', { hasText: '1/2' }).waitFor();
+    assert.equal(await page.locator('.quick-input-box input').inputValue(), chunks);
+    await answer(page, '1/2', '400');
+    await answer(page, '2/2');
+    await toast('BigQuery accepts').waitFor();
+    await screenshot(page, 'split-check');
+    await page.getByRole('button', { name: 'Apply Split' }).click();
+    await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
+    await runCommand(page, 'Clear All Notifications');
+  });
+
+  it('is asked before any trial runs, and can cancel one', async () => {
+    const offer = async () => {
+      await lens(/Tune.chunk.size/).click();
+      await answer(page, 'Tune chunk size', '50, 250, 500');
+      await page.locator('.monaco-dialog-box', { hasText: /Estimate: 216 GiB.*stops it at 432 GiB/ }).waitFor();
+    };
+    await offer();
+    await screenshot(page, 'tuning-question');
+    await dialog('Cancel').click();
+    assert.equal(fake.started.size, 0);
+
+    fake.onRun = (sql) => (sql.includes('trial') ? undefined : job([], { sql }));
+    await offer();
+    await dialog('Run Trials').click();
+    await toast('Size 50').getByRole('button', { name: 'Cancel' }).click();
+    await until(() => [...fake.started.values()].at(-1).sql.startsWith('CALL'));
+    assert.ok([...fake.started.values()].every(({ end, isCancelled }) => end ?? isCancelled));
+
+    fake.onRun = publishedTrial;
+    await offer();
+    await dialog('Run Trials').click();
+    await panelOf(page).locator('h1', { hasText: 'Chunk size 250' }).waitFor();
+    await line(/DEFAULT\s250;/).waitFor();
+    await screenshot(page, 'tuning');
+  });
+
+  it('is told once when the login expires, stays connected after a reload, and sends nothing after disconnecting', async () => {
+    await runCommand(page, 'File: Save All');
+    await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+    await runCommand(page, 'View: Close All Editors');
+    fake.intercept = () => failure(401, 'authError', 'Invalid Credentials');
+    await Promise.all([page.waitForEvent('load'), runCommand(page, 'Developer: Reload Window')]);
+    await openFile(page, 'typed.sql');
+    await lens(/login.has.expired/).waitFor({ timeout: 90_000 });
+    assert.equal(await toast('login has expired').count(), 1);
+    await toast('login has expired').getByRole('button', { name: 'Disconnect' }).click();
+    await lens(/expired/).waitFor({ state: 'detached' });
+    fake.requests = [];
+    await openFile(page, 'nearby-places.sql');
+    await goTo(page, 500, 1);
+    await page.locator('.squiggly-info').first().waitFor();
+    assert.deepEqual(fake.requests, []);
+  });
+});
