@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import { LanguageClient, State, TransportKind, type Disposable } from 'vscode-languageclient/node';
-import { plainText } from '../format/plain-text';
 
 import type { Answer } from '../protocol/requests';
+import { warn } from './messages';
 
 const LANGUAGES = ['sql', 'sql-bigquery', 'bigquery', 'bqsql', 'jinja-sql', 'sqlx'];
 
@@ -39,6 +39,6 @@ export async function resultWithProgress<Result>(
 /** The result, or nothing once the user has been told why there is none. */
 export function resultOf<Result>(answer: Answer<Result>): Result | undefined {
   if (answer.problem === undefined) return answer.result;
-  if (answer.problem !== '') void vscode.window.showWarningMessage(plainText(answer.problem));
+  if (answer.problem !== '') warn(answer.problem);
   return undefined;
 }

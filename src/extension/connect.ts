@@ -4,6 +4,7 @@ import { datasetProblem, locationProblem, projectProblem, type Connection } from
 import { plainText } from '../format/plain-text';
 import { connectionChanged, connectionFailed, connectRequest } from '../protocol/online';
 import { onEachStart, resultWithProgress } from './client';
+import { warn } from './messages';
 import { userSetting } from './settings';
 
 const CONNECTION_KEY = 'connection';
@@ -53,7 +54,7 @@ export class Connector {
 
   async connect(): Promise<void> {
     if (!vscode.workspace.isTrusted) {
-      void vscode.window.showWarningMessage('Trust this workspace to connect it to BigQuery.');
+      warn('Trust this workspace to connect it to BigQuery.');
       return;
     }
     const chosen = await ask(this.draft ?? this.connection);
@@ -77,7 +78,9 @@ export class Connector {
   private async resume(): Promise<void> {
     await this.client.sendNotification(connectionChanged, { connection: this.connection });
     await vscode.commands.executeCommand('setContext', 'bqopt.isConnected', this.isConnected);
-    this.changes.fire();
+    // The editor's own key for trust can stay unset after a remote window reloads.
+ await vscode.commands.executeCommand('setContext', 'bqopt.isUntrusted', !vscode.workspace.isTrusted);
+ this.changes.fire();
   }
 }
 

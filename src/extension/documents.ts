@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { DocumentPlace } from '../protocol/requests';
+import { warn } from './messages';
 
 export function rangeOf({ start, end }: DocumentPlace['range']): vscode.Range {
   return new vscode.Range(start.line, start.character, end.line, end.character);
@@ -15,7 +16,7 @@ export async function applyAt(place: DocumentPlace, text: string): Promise<boole
   const edit = new vscode.WorkspaceEdit();
   if (document) edit.replace(document.uri, rangeOf(place.range), text);
   const isApplied = document?.version === place.version && (await vscode.workspace.applyEdit(edit));
-  if (!isApplied) void vscode.window.showWarningMessage('The text changed in the meantime, so nothing was applied. Try again.');
+  if (!isApplied) warn('The text changed in the meantime, so nothing was applied. Try again.');
   return isApplied;
 }
 

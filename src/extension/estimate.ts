@@ -6,6 +6,7 @@ import { plainText } from '../format/plain-text';
 import { estimateRequest, parametersRequest } from '../protocol/online';
 import { isSql, resultWithProgress } from './client';
 import type { Connector } from './connect';
+import { inform, warn } from './messages';
 import type { PlanPanels } from './panel';
 import type { SettingsFeed } from './settings';
 
@@ -35,7 +36,7 @@ export async function setParameters(client: LanguageClient, settings: SettingsFe
   if (!uri) return;
   const names =
     (given && 'missing' in given ? given.missing : undefined) ?? (await client.sendRequest(parametersRequest, { uri }));
-  if (names.length === 0) void vscode.window.showInformationMessage('This file has no query parameters, such as @day.');
+  if (names.length === 0) inform('This file has no query parameters, such as @day.');
   await askForValues(settings, names);
 }
 
@@ -43,7 +44,7 @@ export function uriOf(given: Given): string | undefined {
   if (given && !(given instanceof vscode.Uri)) return given.uri;
   const document = vscode.window.activeTextEditor?.document;
   if (document && isSql(document)) return document.uri.toString();
-  void vscode.window.showWarningMessage('Open a SQL file first.');
+  warn('Open a SQL file first.');
   return undefined;
 }
 

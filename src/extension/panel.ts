@@ -1,10 +1,10 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
-import { plainText } from '../format/plain-text';
 import type { StageClues } from '../plan/report';
 import type { PanelMessage, PanelView } from '../protocol/panel';
 import { locateRequest, SPLIT_COMMAND, type StageLocation } from '../protocol/requests';
 import { documentAt, loadOpenFiles, openSql, rangeOf, reveal, showLine } from './documents';
+import { inform } from './messages';
 
 /** Plan panels. Each keeps its own view in the webview's state, and so comes back after a reload. */
 export class PlanPanels implements vscode.WebviewPanelSerializer {
@@ -71,9 +71,7 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
       location = await locate();
     }
     if (!location.place) {
-      void vscode.window.showInformationMessage(
-        plainText(location.reason + (thenSplit ? ' Put the cursor on the join and run Split Join.' : '')),
-      );
+      inform(location.reason + (thenSplit ? ' Put the cursor on the join and run Split Join.' : ''));
       return;
     }
     const document = documentAt(location.place);

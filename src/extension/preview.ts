@@ -5,6 +5,7 @@ import { plainText } from '../format/plain-text';
 import type { Answer, DocumentPlace } from '../protocol/requests';
 import type { Summary } from '../split/summary';
 import { applyAt, documentAt, rangeOf, reveal } from './documents';
+import { inform, warn } from './messages';
 
 interface Proposal {
   uri: vscode.Uri;
@@ -56,7 +57,7 @@ export class SplitPreview implements vscode.TextDocumentContentProvider {
     if (count !== this.count || check.problem === '') return;
     const { isAccepted, message } =
       check.problem === undefined ? check.result : { isAccepted: false, message: `The split had no dry run. ${check.problem}` };
-    void (isAccepted ? vscode.window.showInformationMessage : vscode.window.showWarningMessage)(plainText(message));
+    (isAccepted ? inform : warn)(message);
   }
 
   async close(apply: boolean): Promise<void> {

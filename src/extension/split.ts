@@ -7,6 +7,7 @@ import { chunksProblem, DEFAULT_CHUNKS, tablePathProblem, type SplitOptions } fr
 import { resultOf } from './client';
 import type { Connector } from './connect';
 import { placeOfCursor } from './documents';
+import { warn } from './messages';
 import type { SplitPreview } from './preview';
 
 interface JoinPlace extends DocumentPlace {
@@ -24,7 +25,7 @@ export async function splitJoin(
 ): Promise<void> {
   const place: JoinPlace | undefined = given && !(given instanceof vscode.Uri) ? given : placeOfCursor();
   if (!place) {
-    void vscode.window.showWarningMessage('Open a SQL file and put the cursor on a join.');
+    warn('Open a SQL file and put the cursor on a join.');
     return;
   }
   const choices = resultOf(await client.sendRequest(splitChoicesRequest, place));

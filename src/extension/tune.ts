@@ -7,6 +7,7 @@ import type { DocumentPlace } from '../protocol/requests';
 import { resultOf, resultWithProgress } from './client';
 import type { Connector } from './connect';
 import { applyAt, placeOfCursor } from './documents';
+import { warn } from './messages';
 import type { PlanPanels } from './panel';
 import type { SettingsFeed } from './settings';
 
@@ -48,10 +49,7 @@ export async function tuneChunkSize(
   const { tuning, edit } = result;
   panels.open('Chunk size', { kind: 'tuning', tuning });
   if (edit) await applyAt(edit.place, edit.text);
-  else if (tuning.best)
-    void vscode.window.showWarningMessage(
-      `The script changed or closed meanwhile, so its chunk size was not set to ${tuning.best}.`,
-    );
+  else if (tuning.best) warn(`The script changed or closed meanwhile, so its chunk size was not set to ${tuning.best}.`);
 }
 
 async function askForSizes(suggested: number[], buckets: number): Promise<number[] | undefined> {

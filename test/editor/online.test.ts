@@ -4,7 +4,7 @@ import path from 'node:path';
 import { dryRun, failure, FakeBigQuery, publishedTrial, until } from '../bigquery/fake';
 import { GIB, job, joinPlan } from '../plan/synthetic';
 import { screenshot } from './browser';
-import { answer, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
+import { answer, closeAll, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
 
 const example = (name) => JSON.parse(readFileSync(`examples/${name}`, 'utf8'));
 
@@ -86,7 +86,7 @@ describe('A user who connects', () => {
       .first()
       .click();
     await status('Restricted Mode').waitFor({ state: 'detached' });
-    await runCommand(page, 'View: Close All Editors');
+    await closeAll(page);
   });
 
   it('sees the last run offline, from a job file, with nothing sent', async () => {
@@ -94,7 +94,7 @@ describe('A user who connects', () => {
     await line(/bigquery#job/).waitFor();
     await runCommand(page, 'Open Job Plan');
     await panelOf(page).locator('.node.spilled').waitFor();
-    await runCommand(page, 'View: Close All Editors');
+    await closeAll(page);
     await openFile(page, 'nearby-places.sql');
     await lens(/Last.run.*spilled.·.Plan/).waitFor();
     assert.deepEqual(fake.requests, []);
@@ -148,7 +148,9 @@ describe('A user who connects', () => {
     await page.keyboard.type(';');
     await status('54 GiB').waitFor();
     assert.equal(await lens(/999/).count(), 0);
-    await runCommand(page, 'Revert and Close Editor');
+    await runCommand(page, 'File: Revert File');
+    await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+    await closeAll(page);
   });
 
   it('pages and sorts the jobs, and opens one from the tree and one by its link', async () => {
@@ -162,11 +164,11 @@ describe('A user who connects', () => {
     await panelOf(page).locator('.id', { hasText: 'old' }).waitFor();
     await screenshot(page, 'jobs');
     await runCommand(page, 'View: Toggle Panel Visibility');
-    await runCommand(page, 'View: Close All Editors');
+    await closeAll(page);
     await runCommand(page, 'Open Job by Id or Link');
     await answer(page, 'Open a job', 'https://console.cloud.google.com/bigquery?j=bq:EU:daily_2&page=queryresults');
     await panelOf(page).locator('.id', { hasText: 'daily_2' }).waitFor();
-    await runCommand(page, 'View: Close All Editors');
+    await closeAll(page);
   });
 
   it('splits the join that spilled, by the count that its run suggests, and sees the parts dry-run', async () => {
@@ -218,7 +220,7 @@ describe('A user who connects', () => {
   it('is told once when the login expires, stays connected after a reload, and sends nothing after disconnecting', async () => {
     await runCommand(page, 'File: Save All');
     await page.locator('.tab.dirty').waitFor({ state: 'detached' });
-    await runCommand(page, 'View: Close All Editors');
+    await closeAll(page);
     fake.intercept = () => failure(401, 'authError', 'Invalid Credentials');
     await Promise.all([page.waitForEvent('load'), runCommand(page, 'Developer: Reload Window')]);
     await openFile(page, 'typed.sql');

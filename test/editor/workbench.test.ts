@@ -125,7 +125,7 @@ describe('A user of the installed package', () => {
     await panel.locator('.finding.open').getByText('Split this join').click();
     await answer(page, '1/2');
     await answer(page, '2/2');
-    await line(/runs\sin\s16\schunks/).waitFor();
+    await line(/runs\sin\s12\schunks/).waitFor();
     await page.getByRole('button', { name: 'Discard Split' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
   });

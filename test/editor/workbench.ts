@@ -105,6 +105,12 @@ export async function runCommand(page, title) {
   await page.keyboard.press('Enter');
 }
 
+/** A closing editor takes the focus, and would take what is typed next. */
+export async function closeAll(page) {
+  await runCommand(page, 'View: Close All Editors');
+  await page.locator('.tab').first().waitFor({ state: 'detached' });
+}
+
 export async function goTo(page, line, column) {
   await page.keyboard.press('Control+G');
   await page.locator('.quick-input-box input').fill(`:${line}:${column}`);
