@@ -8,9 +8,12 @@ const CORE = ['format', 'catalog', 'sql', 'split', 'rules', 'plan', 'dry-run', '
 const LAYERS = {
   format: [[], ['zod', 'vscode-languageserver-textdocument']],
   catalog: [['format'], ['zod']],
-  sql: [['catalog'], ['node:vm', 'node-sql-parser']],
+  sql: [
+    ['format', 'catalog'],
+    ['node:vm', 'node-sql-parser'],
+  ],
   split: [['format', 'catalog', 'sql'], []],
-  rules: [['format', 'sql', 'split'], []],
+  rules: [['format', 'catalog', 'sql', 'split'], ['zod']],
   plan: [['format', 'sql', 'rules'], ['zod']],
   'dry-run': [['format', 'sql', 'plan'], []],
   history: [['format', 'sql', 'plan'], []],
@@ -18,8 +21,8 @@ const LAYERS = {
   service: [CORE, []],
   bigquery: [CORE, ['node:', '@google-cloud/bigquery', 'lru-cache', 'p-limit']],
   workspace: [
-    ['format', 'catalog'],
-    ['node:', '@exodus/bytes'],
+    ['format', 'catalog', 'rules'],
+    ['node:', '@exodus/bytes', 'picomatch', 'write-file-atomic'],
   ],
   protocol: [[...CORE, 'bigquery'], ['vscode-languageserver-protocol']],
   server: [
@@ -36,7 +39,7 @@ const LAYERS = {
   ],
   cli: [
     [...CORE, 'bigquery', 'workspace', 'protocol'],
-    ['node:', 'commander', 'vscode-languageserver-textdocument'],
+    ['node:', 'commander', 'diff', 'vscode-languageserver-textdocument'],
   ],
 };
 

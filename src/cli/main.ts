@@ -6,8 +6,10 @@ import { printable } from '../format/plain-text';
 import { DEFAULT_PRICES } from '../format/prices';
 import { chunksProblem, DEFAULT_CHUNKS, tablePath, tablePathProblem } from '../split/options';
 import { compareCommand } from './compare';
+import { materializeCommand, readinessCommand } from './dashboard';
 import { estimateCommand } from './estimate';
 import { EXIT } from './exit';
+import { fixCommand } from './fix';
 import { lintCommand } from './lint';
 import { planCommand } from './plan';
 import { checkCommand, splitCommand } from './split';
@@ -33,6 +35,7 @@ const parseLine = numberParser((line) => (Number.isInteger(line) && line >= 1 ? 
 const format = (...choices: string[]): Option =>
   new Option('--format <format>', 'output format').choices(['text', ...choices]).default('text');
 const tables = new Option('--tables <dir>', 'table facts: files saved from `bq show --format=json`');
+const queryLine = new Option('--line <n>', "a line of the query (default: the file's last query)").argParser(parseLine);
 const pricePerTiB = new Option('--price-per-tib <usd>', 'on-demand price').argParser(parsePrice).default(DEFAULT_PRICES.perTiB);
 const pricePerSlotHour = new Option('--price-per-slot-hour <usd>', 'price on a reservation')
   .argParser(parsePrice)
@@ -66,6 +69,13 @@ program
   .addOption(tables)
   .action(lintCommand);
 program
+  .command('fix')
+  .description('print the safe fixes as a diff, or apply them')
+  .argument('<paths...>', 'files and folders')
+  .option('--write', 'change the files')
+  .addOption(tables)
+  .action(fixCommand);
+program
   .command('split')
   .description('print a file with one join rewritten as a range-partitioned script')
   .argument('<file>')
@@ -86,6 +96,22 @@ program
   .argument('<second>', 'another', parseTable)
   .addOption(tables)
   .action(checkCommand);
+program
+  .command('readiness')
+  .description('say how well BI Engine would serve a query')
+  .argument('<file>')
+  .addOption(queryLine)
+  .addOption(format('json'))
+  .addOption(tables)
+  .action(readinessCommand);
+program
+  .command('materialize')
+  .description("print a materialized view's DDL for a query, or what forbids one")
+  .argument('<file>')
+  .requiredOption('--into <view>', "the view's name", parseTable)
+  .addOption(queryLine)
+  .addOption(tables)
+  .action(materializeCommand);
 withConnection(program.command('estimate'))
   .description('dry-run SQL files on BigQuery, which is free')
   .argument('<paths...>', 'files and folders')

@@ -1,6 +1,7 @@
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
+import { positionCounter } from '../format/lines';
 import { printable } from '../format/plain-text';
 import { splitAt } from '../service/splits';
 import { checkQuery } from '../split/check-query';
@@ -9,7 +10,7 @@ import { Refusal } from '../split/refusal';
 import { edited } from '../sql/edit';
 import type { Range } from '../sql/range';
 import { readScript } from '../sql/script';
-import { readText } from '../workspace/files';
+import { readText, requireValidText } from '../workspace/files';
 import { loadCatalog } from '../workspace/tables';
 import { EXIT } from './exit';
 
@@ -23,13 +24,9 @@ interface Flags extends Pick<SplitOptions, 'chunks' | 'strategy' | 'bucket'> {
 /** Prints the whole file, rewritten. The file itself never changes. */
 export async function splitCommand(file: string, { line, into, tables, pricePerTib, ...options }: Flags): Promise<void> {
   const text = await readText(file);
-  const document = TextDocument.create(file, 'sql', 0, text);
-  const lineOf = (offset: number): number => document.positionAt(offset).line + 1;
-  // Printing the replacement character in place of a letter could change a string, and so the result.
-  if (text.includes('\uFFFD'))
-    throw new InputError(`${file}:${lineOf(text.indexOf('\uFFFD'))} is not valid UTF-8. Save the file as UTF-8.`);
+  requireValidText(file, text);
   try {
-    const range = line === undefined ? undefined : rangeOfLine(document, line);
+    const range = line === undefined ? undefined : rangeOfLine(file, text, line);
     const { edit } = await splitAt(readScript(text, await loadCatalog(tables)), range, {
       ...options,
       destination: into,
@@ -38,7 +35,7 @@ export async function splitCommand(file: string, { line, into, tables, pricePerT
     process.stdout.write(edited(text, [edit]));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    const at = error.offset === undefined ? line : lineOf(error.offset);
+    const at = error.offset === undefined ? line : positionCounter(text)(error.offset).line;
     console.error(printable(`${file}${at ? `:${at}` : ''}: not split: ${error.message} [${error.code}]`));
     process.exitCode = EXIT.findings;
   }
@@ -48,7 +45,8 @@ export async function checkCommand(first: string, second: string, { tables }: { 
   process.stdout.write(checkQuery(first, second, await loadCatalog(tables)));
 }
 
-function rangeOfLine(document: TextDocument, line: number): Range {
+export function rangeOfLine(file: string, text: string, line: number): Range {
+  const document = TextDocument.create(file, 'sql', 0, text);
   if (line > document.lineCount) throw new InputError(`${document.uri} has only ${counted(document.lineCount, 'line')}.`);
   return {
     start: document.offsetAt({ line: line - 1, character: 0 }),

@@ -1,3 +1,4 @@
+import { addTo } from '../format/collections';
 import { contains, textOf } from '../sql/range';
 import { isLoop, tokensIn, type Script, type Unit } from '../sql/script';
 import type { Compound, CreateFunction, Declare, Expression, Node, Statement } from '../sql/tree';
@@ -27,11 +28,7 @@ export class Definitions {
 
   private add(unit: Unit): void {
     const { statement } = unit;
-    for (const key of this.variablesWrittenBy(statement)) {
-      const writers = this.writers.get(key) ?? [];
-      this.writers.set(key, writers);
-      writers.push(unit);
-    }
+    for (const key of this.variablesWrittenBy(statement)) addTo(this.writers, key, unit);
     if (statement.kind === 'create-function' && statement.temporary) {
       this.functions.set(statement.target.parts.join('.').toUpperCase(), statement);
     } else if (statement.kind === 'opaque' || statement.kind.startsWith('create-')) {

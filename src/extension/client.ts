@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { LanguageClient, State, TransportKind, type Disposable } from 'vscode-languageclient/node';
 
-import type { Answer } from '../protocol/requests';
+import { warningRaised, type Answer } from '../protocol/requests';
 import { warn } from './messages';
 
 const LANGUAGES = ['sql', 'sql-bigquery', 'bigquery', 'bqsql', 'jinja-sql', 'sqlx'];
@@ -10,7 +10,13 @@ const LANGUAGES = ['sql', 'sql-bigquery', 'bigquery', 'bqsql', 'jinja-sql', 'sql
 export function createClient(context: vscode.ExtensionContext): LanguageClient {
   const server = { module: context.asAbsolutePath('dist/server.js'), transport: TransportKind.ipc };
   const documentSelector = LANGUAGES.flatMap((language) => ['file', 'untitled'].map((scheme) => ({ language, scheme })));
-  return new LanguageClient('bqopt', 'BigQuery Optimizer', server, { documentSelector });
+  const fileEvents = vscode.workspace.createFileSystemWatcher('**/bqopt.json');
+  const client = new LanguageClient('bqopt', 'BigQuery Optimizer', server, { documentSelector, synchronize: { fileEvents } });
+  context.subscriptions.push(
+    fileEvents,
+    client.onNotification(warningRaised, ({ message }) => warn(message)),
+  );
+  return client;
 }
 
 /** The server also starts again after a crash, and then knows nothing. */

@@ -79,8 +79,8 @@ export class Connector {
     await this.client.sendNotification(connectionChanged, { connection: this.connection });
     await vscode.commands.executeCommand('setContext', 'bqopt.isConnected', this.isConnected);
     // The editor's own key for trust can stay unset after a remote window reloads.
- await vscode.commands.executeCommand('setContext', 'bqopt.isUntrusted', !vscode.workspace.isTrusted);
- this.changes.fire();
+    await vscode.commands.executeCommand('setContext', 'bqopt.isUntrusted', !vscode.workspace.isTrusted);
+    this.changes.fire();
   }
 }
 

@@ -1,16 +1,17 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { ESTIMATE_COMMAND, PARAMETERS_COMMAND, SHOW_RUN_COMMAND, TUNE_COMMAND } from '../protocol/online';
-import { APPLY_EDIT_COMMAND, SPLIT_COMMAND } from '../protocol/requests';
+import { APPLY_EDIT_COMMAND, REVIEW_COMMAND, SPLIT_COMMAND } from '../protocol/requests';
 import { generateCheckQuery } from './check-query';
 import { createClient } from './client';
 import { Connector } from './connect';
+import { checkReadiness, createMaterializedView } from './dashboard';
 import { applyAt } from './documents';
 import { setParameters, showEstimate } from './estimate';
 import { JobTree, MORE_JOBS_COMMAND } from './job-tree';
 import { compareJobs, openJob, openPlan, openPlanFromClipboard, showRun } from './open-plan';
 import { PlanPanels } from './panel';
-import { SplitPreview } from './preview';
+import { Preview } from './preview';
 import { SettingsFeed } from './settings';
 import { splitJoin } from './split';
 import { showEstimatesInStatusBar } from './status';
@@ -23,13 +24,20 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const settings = new SettingsFeed(context, client);
   const connector = new Connector(context, client);
   const panels = new PlanPanels(context.extensionUri, client);
-  const preview = new SplitPreview();
+  const [preview, fixPreview] = [new Preview('split'), new Preview('fix')];
   const jobs = new JobTree(client, connector);
   const commands = {
     [SPLIT_COMMAND]: splitJoin.bind(undefined, client, preview, connector),
     [APPLY_EDIT_COMMAND]: applyAt,
     'bqopt.applySplit': () => preview.close(true),
     'bqopt.discardSplit': () => preview.close(false),
+    [REVIEW_COMMAND]: fixPreview.show.bind(fixPreview),
+    'bqopt.applyFix': () => fixPreview.close(true),
+    'bqopt.discardFix': () => fixPreview.close(false),
+    'bqopt.fixAll': () =>
+      vscode.commands.executeCommand('editor.action.sourceAction', { kind: 'source.fixAll.bqopt', apply: 'first' }),
+    'bqopt.checkReadiness': checkReadiness.bind(undefined, client, panels),
+    'bqopt.createMaterializedView': createMaterializedView.bind(undefined, client),
     'bqopt.generateCheckQuery': generateCheckQuery.bind(undefined, client),
     'bqopt.openPlan': openPlan.bind(undefined, client, panels),
     'bqopt.openPlanFromClipboard': openPlanFromClipboard.bind(undefined, client, panels),
@@ -49,7 +57,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(name, run)),
     jobs.view,
     showEstimatesInStatusBar(client, connector),
-    vscode.workspace.registerTextDocumentContentProvider(SplitPreview.scheme, preview),
+    ...[preview, fixPreview].map((each) => vscode.workspace.registerTextDocumentContentProvider(each.scheme, each)),
     vscode.window.registerWebviewPanelSerializer(PlanPanels.viewType, panels),
   );
   await client.start();

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type { SplitCheck } from '../bigquery/split-check';
 import { plainText } from '../format/plain-text';
 import type { Answer, DocumentPlace } from '../protocol/requests';
-import type { Summary } from '../split/summary';
+
 import { applyAt, documentAt, rangeOf, reveal } from './documents';
 import { inform, warn } from './messages';
 
@@ -15,38 +15,40 @@ interface Proposal {
   after: string;
 }
 
-/** Shows a split as a diff. The file changes only when the user applies it. */
-export class SplitPreview implements vscode.TextDocumentContentProvider {
-  static readonly scheme = 'bqopt-split';
+/** Shows a split or a fix as a diff. The file changes only when the user applies it. */
+export class Preview implements vscode.TextDocumentContentProvider {
+  readonly scheme: string;
   private proposal?: Proposal;
   private count = 0;
+
+  constructor(private readonly kind: 'split' | 'fix') {
+    this.scheme = `bqopt-${kind}`;
+  }
 
   provideTextDocumentContent(uri: vscode.Uri): string {
     return uri.query === this.proposal?.uri.query ? this.proposal.after : '';
   }
 
-  async show(place: DocumentPlace, script: string, { work, price }: Summary): Promise<void> {
+  async show(place: DocumentPlace, script: string, message: string): Promise<void> {
     await this.closeDiff();
     const document = documentAt(place);
     if (!document) return;
     const range = rangeOf(place.range);
     const before = document.getText();
     const name = path.basename(document.fileName);
-    const uri = vscode.Uri.from({ scheme: SplitPreview.scheme, path: `/${name}`, query: String(++this.count) });
+    const uri = vscode.Uri.from({ scheme: this.scheme, path: `/${name}`, query: String(++this.count) });
     const after = before.slice(0, document.offsetAt(range.start)) + script + before.slice(document.offsetAt(range.end));
     const proposal = (this.proposal = { uri, place, script, before, after });
 
     await vscode.languages.setTextDocumentLanguage(await vscode.workspace.openTextDocument(uri), document.languageId);
     await reveal(document);
-    await vscode.commands.executeCommand('vscode.diff', document.uri, uri, `${name} ↔ split`, {
+    await vscode.commands.executeCommand('vscode.diff', document.uri, uri, `${name} ↔ ${this.kind}`, {
       preview: false,
       selection: new vscode.Range(range.start, range.start),
     });
-    void vscode.window
-      .showInformationMessage(plainText([work[0], price[0]].join(' ')), 'Apply', 'Discard')
-      .then(async (choice) => {
-        if (choice && proposal === this.proposal) await this.close(choice === 'Apply');
-      });
+    void vscode.window.showInformationMessage(plainText(message), 'Apply', 'Discard').then(async (choice) => {
+      if (choice && proposal === this.proposal) await this.close(choice === 'Apply');
+    });
   }
 
   /** The preview does not wait for BigQuery. What a dry run of its parts shows is said once it is known. */
@@ -80,7 +82,7 @@ export class SplitPreview implements vscode.TextDocumentContentProvider {
     this.proposal = undefined;
     const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
     await vscode.window.tabGroups.close(
-      tabs.filter(({ input }) => input instanceof vscode.TabInputTextDiff && input.modified.scheme === SplitPreview.scheme),
+      tabs.filter(({ input }) => input instanceof vscode.TabInputTextDiff && input.modified.scheme === this.scheme),
     );
   }
 }

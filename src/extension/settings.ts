@@ -41,6 +41,7 @@ export class SettingsFeed {
         perSlotHour: price('pricePerSlotHour', DEFAULT_PRICES.perSlotHour),
       },
       tablesFolder: tables && (root ?? path.isAbsolute(tables)) ? path.resolve(root ?? '', tables) : undefined,
+      root,
       estimatesAsYouType: userSetting('estimateAsYouType') !== false,
       warnAboveBytes: parseBytes(String(settings.get<string | number>('warnAbove'))),
       parameters: this.context.workspaceState.get(PARAMETERS_KEY, {}),

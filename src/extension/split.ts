@@ -8,7 +8,7 @@ import { resultOf } from './client';
 import type { Connector } from './connect';
 import { placeOfCursor } from './documents';
 import { warn } from './messages';
-import type { SplitPreview } from './preview';
+import type { Preview } from './preview';
 
 interface JoinPlace extends DocumentPlace {
   /** Whether a past run showed a hot key, which a split by key would leave in one chunk. */
@@ -18,7 +18,7 @@ interface JoinPlace extends DocumentPlace {
 /** Splits the join at a place, or at the cursor. Given `options`, it asks no questions. */
 export async function splitJoin(
   client: LanguageClient,
-  preview: SplitPreview,
+  preview: Preview,
   connector: Connector,
   given?: JoinPlace | vscode.Uri,
   options?: SplitOptions,
@@ -36,7 +36,11 @@ export async function splitJoin(
   const checking = connector.isConnected
     ? client.sendRequest(splitCheckRequest, { ...place, range: choices.range, options: chosen })
     : undefined;
-  await preview.show({ ...place, range: split.edit.range }, split.edit.newText, split.summary);
+  await preview.show(
+    { ...place, range: split.edit.range },
+    split.edit.newText,
+    [split.summary.work[0], split.summary.price[0]].join(' '),
+  );
   if (checking) void preview.showCheck(checking);
 }
 

@@ -1,3 +1,4 @@
+import { addTo } from '../format/collections';
 import { counted, formatBytes, formatDollars, formatDuration } from '../format/figures';
 import type { Prices } from '../format/prices';
 import { StageGraph } from '../plan/graph';
@@ -11,7 +12,7 @@ export function jobRows(jobs: Job[], runs: Runs, order: JobOrder, prices: Prices
   const groups = new Map<string, JobRow[]>();
   for (const job of rankedBy(jobs, ({ createdMs }) => createdMs)) {
     const query = runs.queryKeyOf(job) || keyOf(job);
-    groups.set(query, [...(groups.get(query) ?? []), rowOf(job, prices)]);
+    addTo(groups, query, rowOf(job, prices));
   }
   const sorted = (rows: JobRow[]): JobRow[] => rankedBy(rows, (row) => row[order]);
   return sorted(

@@ -1,6 +1,7 @@
 import type { Comparison } from '../plan/compare';
 import type { JobReport, StageClues } from '../plan/report';
 import type { EstimateReport } from '../service/estimates';
+import type { Readiness } from '../service/readiness';
 import type { Tuning } from '../tune/choice';
 
 /** What the panel draws. */
@@ -8,6 +9,7 @@ export type PanelView =
   | { kind: 'jobs'; jobs: JobReport[] }
   | { kind: 'comparison'; comparison: Comparison }
   | { kind: 'estimate'; uri: string; report: EstimateReport }
+  | { kind: 'readiness'; uri: string; readiness: Readiness }
   | { kind: 'tuning'; tuning: Tuning };
 
 /** What the panel asks of the extension. The extension answers `ready` with a `PanelView`. */

@@ -2,6 +2,8 @@ import { NotificationType, RequestType, type Range, type TextEdit } from 'vscode
 import type { ParameterValues } from '../dry-run/parameters';
 import type { Prices } from '../format/prices';
 import type { StageClues } from '../plan/report';
+import type { MaterializedView } from '../service/materialized-view';
+import type { Readiness } from '../service/readiness';
 import type { SplitChoices } from '../service/splits';
 import type { SplitOptions } from '../split/options';
 import type { Summary } from '../split/summary';
@@ -10,6 +12,7 @@ import type { PanelView } from './panel';
 /** The messages between the extension and the server, beyond the standard ones. */
 
 export const SPLIT_COMMAND = 'bqopt.splitJoin';
+export const REVIEW_COMMAND = 'bqopt.reviewFix';
 export const APPLY_EDIT_COMMAND = 'bqopt.applyEdit';
 
 /** A place in one version of a document. An answer for an older version is never applied. */
@@ -26,6 +29,8 @@ export interface Settings {
   prices: Prices;
   /** An absolute path. */
   tablesFolder?: string;
+  /** The folder whose configuration applies to a document that has no file. */
+  root?: string;
   estimatesAsYouType: boolean;
   warnAboveBytes?: number;
   parameters: ParameterValues;
@@ -38,6 +43,7 @@ export type StageLocation =
   { place: DocumentPlace; join?: DocumentPlace } | { place?: undefined; isOpen: boolean; reason: string };
 
 export const settingsChanged = new NotificationType<Settings>('bqopt/settings');
+export const warningRaised = new NotificationType<{ message: string }>('bqopt/warning');
 export const splitChoicesRequest = new RequestType<DocumentPlace, Answer<SplitChoices & { range: Range }>, void>(
   'bqopt/splitChoices',
 );
@@ -46,6 +52,10 @@ export const splitRequest = new RequestType<
   Answer<{ edit: TextEdit; summary: Summary }>,
   void
 >('bqopt/split');
+export const readinessRequest = new RequestType<DocumentPlace, Answer<Readiness>, void>('bqopt/readiness');
+export const materializedViewRequest = new RequestType<DocumentPlace & { name: string }, Answer<MaterializedView>, void>(
+  'bqopt/materializedView',
+);
 export const checkQueryRequest = new RequestType<{ first: string; second: string }, string, void>('bqopt/checkQuery');
 export const planRequest = new RequestType<{ sources: JobSource[] }, Answer<PanelView>, void>('bqopt/plan');
 export const compareRequest = new RequestType<{ sources: JobSource[] }, Answer<PanelView>, void>('bqopt/compare');

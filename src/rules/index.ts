@@ -1,5 +1,50 @@
-import { expensiveJoin } from './expensive-join';
+import { biEngineDepth } from './bi-engine/depth';
+import { biEngineJoin } from './bi-engine/join';
+import { biEngineMemory } from './bi-engine/memory';
+import { biEngineOutput } from './bi-engine/output';
+import { biEngineUnsupported } from './bi-engine/unsupported';
+import { largeSort } from './compute/large-sort';
+import { needlessOrderBy } from './compute/needless-order-by';
+import { rowByRowDml } from './compute/row-by-row-dml';
+import { scratchTable } from './compute/scratch-table';
+import { simpleRegex } from './compute/simple-regex';
+import { undroppedTempTable } from './compute/undropped-temp-table';
+import { wholeTableWindow } from './compute/whole-table-window';
+import { distanceComparison } from './joins/distance-comparison';
+import { expensiveJoin } from './joins/expensive-join';
+import { lateAggregation } from './joins/late-aggregation';
+import { multiplyingJoin } from './joins/multiplying-join';
+import { notInSubquery } from './joins/not-in-subquery';
+import { windowableSelfJoin } from './joins/windowable-self-join';
+import { smallPartitions } from './layout/small-partitions';
+import { unorganizedTable } from './layout/unorganized-table';
+import { missingPartitionFilter } from './reading/missing-partition-filter';
+import { repeatedCte } from './reading/repeated-cte';
+import { selectStar } from './reading/select-star';
+import { skippedClusterColumn } from './reading/skipped-cluster-column';
+import { subqueryPartitionFilter } from './reading/subquery-partition-filter';
+import { unfilteredWildcard } from './reading/unfiltered-wildcard';
+import { unprunableFilter } from './reading/unprunable-filter';
 import type { Rule } from './rule';
-import { selectStar } from './select-star';
 
-export const RULES: Rule[] = [expensiveJoin, selectStar];
+/** Under the headings of the manual. */
+export const RULE_GROUPS = {
+  'Reading too much': [
+    selectStar,
+    missingPartitionFilter,
+    unprunableFilter,
+    subqueryPartitionFilter,
+    unfilteredWildcard,
+    skippedClusterColumn,
+    repeatedCte,
+  ],
+  Joins: [expensiveJoin, multiplyingJoin, distanceComparison, windowableSelfJoin, lateAggregation, notInSubquery],
+  Compute: [needlessOrderBy, largeSort, wholeTableWindow, simpleRegex, rowByRowDml, scratchTable, undroppedTempTable],
+  Layout: [smallPartitions, unorganizedTable],
+  'BI Engine': [biEngineUnsupported, biEngineJoin, biEngineOutput, biEngineDepth, biEngineMemory],
+} satisfies Record<string, Rule[]>;
+
+export const RULES: Rule[] = Object.values(RULE_GROUPS).flat();
+
+/** Findings that come from the parser or from BigQuery. A project sets and silences them like rules. */
+export const OTHER_FINDINGS = ['unread-statement', 'dry-run-error', 'large-scan', 'last-run-spill'];

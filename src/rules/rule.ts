@@ -1,16 +1,42 @@
 import type { Severity } from '../format/severity';
+import type { Edit } from '../sql/edit';
 import type { Range } from '../sql/range';
-import type { Script, Unit } from '../sql/script';
+import type { Subject } from './analysis/subject';
 
 export interface Rule {
   /** Names the pattern, not the remedy. */
   name: string;
   severity: Severity;
+  /** Where it applies unless a project names it. By default, everywhere. */
+  appliesTo?: 'dashboards' | 'nothing';
+  /** Its page in the manual. The examples are tested, against the tables in `examples/tables`. */
+  doc: {
+    harm: string;
+    example: string;
+    /** What to write instead. Without it, the manual shows the fix. */
+    better?: string;
+    silent?: string;
+  };
   /** Called for each statement that could be read. */
-  check(unit: Unit, script: Script): Report[];
+  check(subject: Subject): Report[];
 }
 
 export interface Report extends Range {
   /** What BigQuery will do, and what to write instead. */
   message: string;
+  /** It is too often wrong to show by default, mostly for want of a size. It is shown only where a project names the rule. */
+  isGuess?: boolean;
+  /** Computed only when it is asked for. */
+  fix?: () => Fix | undefined;
+}
+
+export interface Fix {
+  title: string;
+  edits: Edit[];
+  /** What the user must check. A fix without it is safe: it keeps the result. */
+  review?: string;
+}
+
+export function reportAt({ start, end }: Range, message: string, more?: Pick<Report, 'isGuess' | 'fix'>): Report {
+  return { start, end, message, ...more };
 }

@@ -24,8 +24,8 @@ export function publishDiagnostics(
   const timers = new Map<string, NodeJS.Timeout>();
   let lensTimer: NodeJS.Timeout | undefined;
   const publish = (document: TextDocument): void => {
-    const diagnostics = findingsIn(document).map(({ rule, severity, message, ...range }) => ({
-      range: positionsOf(document, range),
+    const diagnostics = findingsIn(document).map(({ rule, severity, message, start, end }) => ({
+      range: positionsOf(document, { start, end }),
       severity: SEVERITIES[severity],
       code: rule,
       source: DIAGNOSTIC_SOURCE,

@@ -1,34 +1,31 @@
-import {
-  CodeActionKind,
-  createConnection,
-  MessageType,
-  ProposedFeatures,
-  ShowMessageNotification,
-  TextDocumentSyncKind,
-} from 'vscode-languageserver/node';
+import { CodeActionKind, createConnection, ProposedFeatures, TextDocumentSyncKind } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { NO_TABLES } from '../catalog/facts';
-import { plainText } from '../format/plain-text';
+
 import { readJobs } from '../plan/read/jobs';
 import * as protocol from '../protocol/requests';
 import { estimateFindings } from '../service/estimates';
-import { findingsOf, type Finding } from '../service/findings';
+import { asConfigured, findingsOf, type Finding } from '../service/findings';
 import { hoverAt } from '../service/hover';
-import { spillFindings } from '../service/last-run';
+import { fanOutsOf, spillFindings } from '../service/last-run';
+import { materializedViewAt } from '../service/materialized-view';
 import { compareByAge, reportsOf } from '../service/plans';
+import { readinessAt } from '../service/readiness';
 import { splitAt, splitChoicesAt } from '../service/splits';
 import { checkQuery } from '../split/check-query';
 import { loadCatalog } from '../workspace/tables';
-import { codeActions } from './actions';
+
 import { answer } from './answers';
 import { publishDiagnostics } from './diagnostics';
 import { positionsOf } from './documents';
+import { FIX_ALL_KIND, fixActions, fixAllAction } from './fix-actions';
 import { locateInDocuments, textsOf } from './jobs';
 import { lensesOf } from './lenses';
 import { LiveEstimates } from './live-estimates';
 import { serveOnline } from './online';
 import { PastRuns } from './past-runs';
 import { Session } from './session';
+import { splitActions } from './split-actions';
 
 const editor = createConnection(ProposedFeatures.all);
 const session = new Session(editor);
@@ -36,28 +33,34 @@ const { documents } = session;
 const pastRuns = new PastRuns(session);
 const estimates = new LiveEstimates(session, (document) => check(document));
 const check = publishDiagnostics(session, (document) => {
-  const { prices, warnAboveBytes } = session.settings;
   estimates.publish(document);
-  return [
-    ...findingsIn(document),
-    ...estimateFindings(documents.scriptOf(document), estimates.settledOf(document), prices.perTiB, warnAboveBytes),
-  ];
+  return marksIn(document);
 });
 /** Requests wait for it, so that none is answered from table facts that are being replaced. */
 let settingsApplied = Promise.resolve();
 
+/** What the rules and the last run say of a document. */
 function findingsIn(document: TextDocument): Finding[] {
-  return [...findingsOf(documents.scriptOf(document)), ...spillFindings(pastRuns.of(document))];
+  const { settings } = session.surroundingsOf(document) ?? {};
+  const [script, lastRuns] = [documents.scriptOf(document), pastRuns.of(document)];
+  return settings
+    ? [...findingsOf(script, settings, fanOutsOf(lastRuns)), ...asConfigured(script, spillFindings(lastRuns), settings)]
+    : [];
+}
+
+/** With what the dry runs say. */
+function marksIn(document: TextDocument): Finding[] {
+  const { prices, warnAboveBytes } = session.settings;
+  const { settings } = session.surroundingsOf(document) ?? {};
+  const script = documents.scriptOf(document);
+  const estimated = estimateFindings(script, estimates.settledOf(document), prices.perTiB, warnAboveBytes);
+  return settings ? [...findingsIn(document), ...asConfigured(script, estimated, settings)] : [];
 }
 
 async function loadTables(folder: string | undefined): Promise<void> {
   const loaded = await answer(() => loadCatalog(folder));
   session.useTables(loaded.problem === undefined ? loaded.result : NO_TABLES);
-  if (loaded.problem)
-    void editor.sendNotification(ShowMessageNotification.type, {
-      type: MessageType.Warning,
-      message: plainText(`Table facts are not in use. ${loaded.problem}`),
-    });
+  if (loaded.problem) session.warn(`Table facts are not in use. ${loaded.problem}`);
 }
 
 function answerWhenReady<Result>(compute: () => Result | Promise<Result>): Promise<protocol.Answer<Result>> {
@@ -67,19 +70,27 @@ function answerWhenReady<Result>(compute: () => Result | Promise<Result>): Promi
 editor.onInitialize(() => ({
   capabilities: {
     textDocumentSync: TextDocumentSyncKind.Incremental,
-    codeActionProvider: { codeActionKinds: [CodeActionKind.QuickFix, CodeActionKind.RefactorRewrite] },
+    codeActionProvider: { codeActionKinds: [CodeActionKind.QuickFix, CodeActionKind.RefactorRewrite, FIX_ALL_KIND] },
     codeLensProvider: {},
     hoverProvider: true,
   },
 }));
 editor.onNotification(protocol.settingsChanged, (settings) => {
   session.settings = settings;
+  session.rereadProjects();
   settingsApplied = settingsApplied.then(() => loadTables(settings.tablesFolder));
 });
 editor.onCodeAction((params) => {
   const document = documents.get(params.textDocument.uri);
-  return document ? codeActions(session, document, params, pastRuns.of(document)) : [];
+  if (!document) return [];
+  if (params.context.only?.some((kind) => FIX_ALL_KIND.startsWith(kind))) return fixAllAction(session, document);
+  const { fixes, silences } = fixActions(session, document, params, marksIn(document));
+  const splits = splitActions(session, document, params, pastRuns.of(document)).filter(
+    ({ title }) => !fixes.some((fix) => fix.title === title),
+  );
+  return [...fixes, ...splits, ...silences];
 });
+editor.onDidChangeWatchedFiles(() => session.rereadProjects());
 editor.onCodeLens(({ textDocument: { uri } }) => {
   const document = documents.get(uri);
   return document ? lensesOf(session, document, estimates.of(document), pastRuns.of(document)) : [];
@@ -102,6 +113,18 @@ editor.onRequest(protocol.splitRequest, ({ options, ...place }) =>
     const { script, range } = documents.at(place);
     const { edit, summary } = await splitAt(script, range, { ...options, pricePerTiB: session.settings.prices.perTiB });
     return { edit: { range: positionsOf(documents.at(place).document, edit), newText: edit.text }, summary };
+  }),
+);
+editor.onRequest(protocol.readinessRequest, (place) =>
+  answerWhenReady(() => {
+    const { script, range } = documents.at(place);
+    return readinessAt(script, range);
+  }),
+);
+editor.onRequest(protocol.materializedViewRequest, ({ name, ...place }) =>
+  answerWhenReady(() => {
+    const { script, range } = documents.at(place);
+    return materializedViewAt(script, range, name);
   }),
 );
 editor.onRequest(protocol.checkQueryRequest, ({ first, second }) => checkQuery(first, second, documents.catalog));

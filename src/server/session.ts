@@ -1,5 +1,8 @@
 import { EventEmitter, setMaxListeners } from 'node:events';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { Connection as Editor } from 'vscode-languageserver/node';
+import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { Api } from '../bigquery/api';
 import type { Connection } from '../bigquery/connection';
 import { DryRuns } from '../bigquery/dry-runs';
@@ -10,7 +13,9 @@ import { InputError } from '../format/input-error';
 import { DEFAULT_PRICES } from '../format/prices';
 import { Runs } from '../history/runs';
 import { connectionFailed } from '../protocol/online';
-import type { Settings } from '../protocol/requests';
+import { warningRaised, type Settings } from '../protocol/requests';
+import { NO_SURROUNDINGS, Projects, type Surroundings } from '../workspace/projects';
+import { answer } from './answers';
 import { Documents } from './documents';
 
 /** All that exists only while the user is connected. */
@@ -39,6 +44,9 @@ export class Session extends EventEmitter<{ changed: []; linked: [] }> {
   /** The only way to BigQuery. */
   link?: Link;
   private saved: Catalog = NO_TABLES;
+  private projects = new Projects();
+  private readonly surroundings = new WeakMap<TextDocument, Surroundings | 'loading'>();
+  private readonly warned = new Set<string>();
 
   constructor(readonly editor: Editor) {
     super();
@@ -61,6 +69,39 @@ export class Session extends EventEmitter<{ changed: []; linked: [] }> {
     this.saved = saved;
     this.documents.catalog = { table: (path) => this.link?.tables.table(path) ?? saved.table(path) };
     this.emit('changed');
+  }
+
+  /** Nothing until they are read, which `changed` then announces. */
+  surroundingsOf(document: TextDocument): Surroundings | undefined {
+    const known = this.surroundings.get(document);
+    if (!known) void this.loadSurroundings(document);
+    return known === 'loading' ? undefined : known;
+  }
+
+  /** After a project's files changed. */
+  rereadProjects(): void {
+    this.projects = new Projects();
+    this.warned.clear();
+    for (const document of this.documents.all()) void this.loadSurroundings(document);
+  }
+
+  private async loadSurroundings(document: TextDocument): Promise<void> {
+    const { projects, settings } = this;
+    if (!this.surroundings.has(document)) this.surroundings.set(document, 'loading');
+    const file = document.uri.startsWith('file:')
+      ? fileURLToPath(document.uri)
+      : settings.root && path.join(settings.root, 'untitled');
+    const loaded = file ? await answer(() => projects.surroundingsOf(file)) : undefined;
+    if (projects !== this.projects) return;
+    if (loaded?.problem) this.warn(`${loaded.problem} The default rules apply.`);
+    this.surroundings.set(document, loaded && loaded.problem === undefined ? loaded.result : NO_SURROUNDINGS);
+    this.emit('changed');
+  }
+
+  /** Once for each message. */
+  warn(message: string): void {
+    if (!this.warned.has(message)) void this.editor.sendNotification(warningRaised, { message });
+    this.warned.add(message);
   }
 
   /** For work that the user did not ask for: only a problem that they must cure interrupts them, and only once. */

@@ -5,6 +5,7 @@ import { fingerprintOf, isRunnable } from '../history/fingerprint';
 import type { Run, Runs } from '../history/runs';
 import type { Job } from '../plan/job';
 import { reportOf, type JobReport, type ReportedFinding } from '../plan/report';
+import type { FanOuts } from '../rules/analysis/subject';
 import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../split/options';
 import { joinsArray, startOf } from '../split/sites';
 import type { Range } from '../sql/range';
@@ -22,6 +23,8 @@ export interface LastRun {
   /** Such as "Last run 54 min, 24 TiB spilled". */
   label: string;
   spill?: Spill;
+  /** By where each join begins, how it multiplied its rows. */
+  fanOuts: [number, string][];
 }
 
 /** Where a run spilled or ran out of shuffle. */
@@ -41,7 +44,20 @@ export function lastRunsOf(script: Script, runs: Runs, catalog: Catalog): LastRu
     if (!run) return [];
     const report = reports.get(run.job) ?? reportOf(run.job, DEFAULT_PRICES);
     reports.set(run.job, report);
-    return { unit, run, label: labelOf(report, unit), spill: spillOf(script, unit, report, catalog) };
+    const spill = spillOf(script, unit, report, catalog);
+    return { unit, run, label: labelOf(report, unit), spill, fanOuts: spill?.split ? [] : fanOutsIn(unit, report, catalog) };
+  });
+}
+
+export function fanOutsOf(lastRuns: LastRun[]): FanOuts {
+  return new Map(lastRuns.flatMap(({ fanOuts }) => fanOuts));
+}
+
+function fanOutsIn(unit: Unit, { findings, stages }: JobReport, catalog: Catalog): LastRun['fanOuts'] {
+  return findings.flatMap(({ rule, culprit, child, message }): LastRun['fanOuts'] => {
+    const stage = rule === 'join-fan-out' && child === undefined ? stages.find(({ id }) => id === culprit) : undefined;
+    const found = stage && locateStage([unit], stage.clues, catalog);
+    return found?.range && found.joinOffset !== undefined ? [[found.joinOffset, `In its last run: ${message}`]] : [];
   });
 }
 

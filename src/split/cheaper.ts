@@ -1,42 +1,56 @@
+import { isRandom } from '../sql/functions';
 import { unparenthesized } from '../sql/predicates';
 import { textOf } from '../sql/range';
 import { conditionsOf, sideOf } from '../sql/scope/conditions';
-import type { Resolution, ScopedJoin } from '../sql/scope/model';
+import type { Resolution, Scope, ScopedJoin } from '../sql/scope/model';
 import type { Script } from '../sql/script';
-import type { Expression } from '../sql/tree';
+import type { Call, Expression } from '../sql/tree';
 import { findAll } from '../sql/walk';
 import { replacing, type Edit } from '../sql/edit';
 
 /**
  * Edits that turn `ST_DISTANCE(a, b) <= d` into `ST_DWITHIN(a, b, d)`. BigQuery optimizes an inner or cross join on
- * that, where the distance is constant. For an empty geography one is NULL and the other false: neither keeps the row.
+ * that, where the distance is constant.
  */
-export function spatialCures({ text, comments }: Script, { uses }: Resolution, join: ScopedJoin): Edit[] {
+export function spatialCures(script: Script, resolution: Resolution, join: ScopedJoin): Edit[] {
   if (!['INNER', 'CROSS', 'COMMA'].includes(join.node.type)) return [];
   const sidesOf = (expression: Expression): string[] =>
     findAll(expression, 'path').flatMap((path) => {
-      const use = uses.get(path);
+      const use = resolution.uses.get(path);
       return use?.kind === 'variable' ? [] : (use?.owner.inputs.map((input) => sideOf(join, input) ?? 'neither') ?? []);
     });
 
   return conditionsOf(join.scope).flatMap(({ node, join: holder }) => {
-    const test = unparenthesized(node);
-    if ((holder && holder !== join) || test.kind !== 'binary' || !/^[<>]=?$/.test(test.operator)) return [];
-    const [near, distance] = test.operator.startsWith('<') ? [test.left, test.right] : [test.right, test.left];
-    const call = unparenthesized(near);
-    if (call.kind !== 'call' || call.name !== 'ST_DISTANCE' || call.args.length !== 2) return [];
-    const isAcross =
-      call.args
-        .map((arg) => [...new Set(sidesOf(arg))].join())
-        .sort()
-        .join(' ') === 'left right';
-    const isConstant = sidesOf(distance).length + findAll(distance, 'call').length + findAll(distance, 'subquery').length === 0;
-    if (!isAcross || !isConstant) return [];
-
-    const name = textOf(text, call.nameRange) === 'st_distance' ? 'st_dwithin' : 'ST_DWITHIN';
-    const within = `${name}(${[...call.args, distance].map((arg) => textOf(text, arg)).join(', ')})`;
-    // ST_DWITHIN includes the distance itself, so a strict test stays beside it, as does one that holds a comment.
-    const keepsTest = !test.operator.endsWith('=') || comments.some(({ start }) => start > test.start && start < test.end);
-    return replacing(test, keepsTest ? `${within} ${name === 'st_dwithin' ? 'and' : 'AND'} ${textOf(text, test)}` : within);
+    const cure = holder && holder !== join ? undefined : withinCure(script, resolution, node, join.scope);
+    const sides = cure?.call.args.map((arg) => [...new Set(sidesOf(arg))].join());
+    return cure && sides?.sort().join(' ') === 'left right' ? cure.edit : [];
   });
+}
+
+/** For a term of a `WHERE` or an `ON`. For an empty geography the test is NULL and its cure false: neither keeps the row. */
+export function withinCure(
+  { text, comments }: Script,
+  { uses }: Resolution,
+  term: Expression,
+  scope: Scope,
+): { call: Call; edit: Edit } | undefined {
+  const test = unparenthesized(term);
+  if (test.kind !== 'binary' || !/^[<>]=?$/.test(test.operator)) return undefined;
+  const [near, distance] = test.operator.startsWith('<') ? [test.left, test.right] : [test.right, test.left];
+  const call = unparenthesized(near);
+  if (call.kind !== 'call' || call.name !== 'ST_DISTANCE' || call.args.length !== 2) return undefined;
+  const columns = findAll(distance, 'path').filter((path) => uses.get(path)?.kind !== 'variable');
+  if (columns.length + findAll(distance, 'call').length + findAll(distance, 'subquery').length > 0) return undefined;
+
+  const name = textOf(text, call.nameRange) === 'st_distance' ? 'st_dwithin' : 'ST_DWITHIN';
+  const within = `${name}(${[...call.args, distance].map((arg) => textOf(text, arg)).join(', ')})`;
+  const bare = (sql: string): string => sql.replace(/\s/g, '').toUpperCase();
+  if (conditionsOf(scope).some(({ node }) => bare(textOf(text, node)) === bare(within))) return undefined;
+  // ST_DWITHIN includes the distance itself, so a strict test stays beside it. So does one that holds a comment.
+  const keepsTest = !test.operator.endsWith('=') || comments.some(({ start }) => start > test.start && start < test.end);
+  // What is written twice would take a second positional parameter, or another random value.
+  if (findAll(test, 'parameter').some((parameter) => !parameter.name) || (keepsTest && findAll(call, 'call').some(isRandom)))
+    return undefined;
+  const and = name === 'st_dwithin' ? 'and' : 'AND';
+  return { call, edit: replacing(test, keepsTest ? `${within} ${and} ${textOf(text, test)}` : within) };
 }

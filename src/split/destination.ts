@@ -1,5 +1,5 @@
 import { hasTemplate } from '../sql/lexer';
-import type { StatementIndex } from './analysis/statement';
+import type { StatementIndex } from '../sql/statement-index';
 import { tablePath, tablePathProblem } from './options';
 import { refuse } from './refusal';
 import type { Writer } from './write/writer';

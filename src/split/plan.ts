@@ -2,7 +2,7 @@ import type { ScopedJoin } from '../sql/scope/model';
 import type { Script } from '../sql/script';
 import type { Block } from './analysis/block';
 import { blockOf } from './analysis/place';
-import { StatementIndex } from './analysis/statement';
+import { StatementIndex } from '../sql/statement-index';
 import { destinationOf, type Destination } from './destination';
 import { chooseFinish } from './finish/choose';
 import type { Finish } from './finish/finish';

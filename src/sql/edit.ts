@@ -17,3 +17,24 @@ export function edited(text: string, edits: Edit[], range: Range = { start: 0, e
   }
   return result + text.slice(position, range.end);
 }
+
+/** One edit that makes several, which do not overlap. */
+export function merged(text: string, edits: Edit[]): Edit {
+  const range = { start: Math.min(...edits.map(({ start }) => start)), end: Math.max(...edits.map(({ end }) => end)) };
+  return replacing(range, edited(text, edits, range));
+}
+
+/** One edit from the first line that differs to the last, so that the rest keeps its cursors and folds. */
+export function narrowed(before: string, after: string): Edit {
+  const [old = [], fresh = []] = [before, after].map((text) => text.split(/(?<=\n)/));
+  const most = Math.min(old.length, fresh.length);
+  let [head, tail] = [0, 0];
+  while (head < most && old[head] === fresh[head]) head++;
+  while (head + tail < most && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
+  const start = old.slice(0, head).join('').length;
+  return {
+    start,
+    end: start + old.slice(head, old.length - tail).join('').length,
+    text: fresh.slice(head, fresh.length - tail).join(''),
+  };
+}

@@ -1,6 +1,6 @@
 import { counted } from '../format/figures';
 import { isGeneratedName } from '../split/generated';
-import { edited, replacing, type Edit } from '../sql/edit';
+import { merged, replacing, type Edit } from '../sql/edit';
 import { textOf } from '../sql/range';
 import type { Script, Unit } from '../sql/script';
 import type { Compound, Declare, Expression, Query } from '../sql/tree';
@@ -55,6 +55,5 @@ export function sizeEdit({ text, comments }: Script, { block, sizeValue, buckets
   const recount = isOwn
     ? [replacing(header, textOf(text, header).replace(stated, counted(Math.ceil(buckets / size), 'chunk')))]
     : [];
-  const range = { start: recount[0]?.start ?? sizeValue.start, end: sizeValue.end };
-  return replacing(range, edited(text, [...recount, replacing(sizeValue, String(size))], range));
+  return merged(text, [...recount, replacing(sizeValue, String(size))]);
 }

@@ -5,6 +5,7 @@ import { EstimateView } from './estimate';
 import { editor, loadState, type Choices, type State } from './host';
 import { JobView } from './job';
 import { JobList } from './job-list';
+import { ReadinessView } from './readiness';
 import { TuningView } from './tuning';
 
 function App({ view, choices: saved }: State): JSX.Element {
@@ -16,6 +17,7 @@ function App({ view, choices: saved }: State): JSX.Element {
   };
 
   if (view.kind === 'estimate') return <EstimateView uri={view.uri} report={view.report} />;
+  if (view.kind === 'readiness') return <ReadinessView uri={view.uri} readiness={view.readiness} />;
   if (view.kind === 'tuning') return <TuningView tuning={view.tuning} />;
   const jobs = view.kind === 'jobs' ? view.jobs : [view.comparison.before, view.comparison.after];
   const job = jobs.length === 1 ? jobs[0] : jobs[choices.job ?? -1];

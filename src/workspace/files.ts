@@ -1,8 +1,9 @@
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { access, constants, readdir, readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import writeFileAtomic from 'write-file-atomic';
 import { InputError } from '../format/input-error';
 
 /** Hidden files and folders, and installed packages. */
@@ -11,6 +12,25 @@ const NOT_THE_USERS = /(^|[\\/])(\.|node_modules[\\/])/;
 /** A file's text, or standard input's for `-`. A byte-order mark picks UTF-8 or UTF-16, and is dropped. */
 export async function readText(file: string): Promise<string> {
   return legacyHookDecode(await explained(file, file === '-' ? buffer(process.stdin) : readFile(file)), 'utf-8');
+}
+
+/** Writing the replacement character in place of a letter could change a string, and so the result. */
+export function requireValidText(file: string, text: string): void {
+  const at = text.indexOf('\uFFFD');
+  if (at >= 0)
+    throw new InputError(`${file}:${text.slice(0, at).split('\n').length} is not valid UTF-8. Save the file as UTF-8.`);
+}
+
+/** In the file's own encoding, and whole or not at all. `before` is the text that was read. */
+export async function rewriteFile(file: string, before: string, after: string): Promise<void> {
+  const bytes = await explained(file, readFile(file));
+  if (legacyHookDecode(bytes, 'utf-8') !== before)
+    throw new InputError(`${file} changed while it was being fixed, and was left as it is.`);
+  const encoding = getBOMEncoding(bytes);
+  const encoded = Buffer.from(encoding ? `\uFEFF${after}` : after, encoding?.startsWith('utf-16') ? 'utf16le' : 'utf8');
+  // A rename would replace a read-only file too.
+  await explained(file, access(file, constants.W_OK), 'write');
+  await explained(file, writeFileAtomic(file, encoding === 'utf-16be' ? encoded.swap16() : encoded), 'write');
 }
 
 /** The files named, and the SQL files under the folders named. */
@@ -27,11 +47,11 @@ export async function filesIn(given: string, extensions: string[]): Promise<stri
   return names.sort().map((name) => path.join(given, name));
 }
 
-async function explained<Result>(file: string, reading: Promise<Result>): Promise<Result> {
+async function explained<Result>(file: string, reading: Promise<Result>, verb = 'read'): Promise<Result> {
   try {
     return await reading;
   } catch (error) {
     const { errno, message } = error as NodeJS.ErrnoException;
-    throw new InputError(`Cannot read ${file}: ${getSystemErrorMap().get(errno ?? 0)?.[1] ?? message}.`);
+    throw new InputError(`Cannot ${verb} ${file}: ${getSystemErrorMap().get(errno ?? 0)?.[1] ?? message}.`);
   }
 }

@@ -230,7 +230,7 @@ describe('A user who connects', () => {
     await lens(/expired/).waitFor({ state: 'detached' });
     fake.requests = [];
     await openFile(page, 'nearby-places.sql');
-    await goTo(page, 500, 1);
+    await page.keyboard.press('Control+End');
     await page.locator('.squiggly-info').first().waitFor();
     assert.deepEqual(fake.requests, []);
   });

@@ -1,5 +1,6 @@
 import { formatBytes } from '../../format/figures';
-import { wholeTableReads } from '../../rules/select-star';
+import { Subject } from '../../rules/analysis/subject';
+import { wholeTableReads } from '../../rules/reading/select-star';
 import { tablesOf } from '../steps';
 import type { Check } from './finding';
 
@@ -10,7 +11,7 @@ export const selectStarInJob: Check = ({ graph }) => {
   const { sql, bytesProcessed, isCacheHit, children } = graph.job;
   if (sql === undefined || isCacheHit || children.length > 0) return [];
   const { script } = graph;
-  const [read] = script.units.flatMap((unit) => (unit.problem ? [] : wholeTableReads(unit, script)));
+  const [read] = script.units.flatMap((unit) => (unit.problem ? [] : wholeTableReads(new Subject(script, unit))));
   if (!read) return [];
   const names = read.tables.map(({ node }) => (node.kind === 'table' ? node.name.parts.at(-1) : undefined));
   return [

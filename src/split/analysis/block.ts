@@ -5,7 +5,7 @@ import type { NameUse, Owner, Scope } from '../../sql/scope/model';
 import type { Limit, Node, OrderItem, Select, Subquery } from '../../sql/tree';
 import { findAll, walk } from '../../sql/walk';
 import { traitsOfCall } from './calls';
-import type { StatementIndex } from './statement';
+import type { StatementIndex } from '../../sql/statement-index';
 
 /** The `SELECT` that holds the join, with the `ORDER BY` and `LIMIT` that are its own. */
 export class Block {

@@ -8,7 +8,7 @@ import { findAll } from '../../sql/walk';
 import { quoteName, type Fragment } from '../write/fragment';
 import type { Block } from './block';
 import { traitsOfCall } from './calls';
-import { columnSignature, fieldsOf } from './statement';
+import { columnSignature, fieldsOf } from '../../sql/statement-index';
 
 /** A column of one input, or an expression over its columns, that a join compares. */
 export interface Key {

@@ -1,6 +1,6 @@
 import { unparenthesized } from '../../sql/predicates';
 import type { Expression } from '../../sql/tree';
-import type { StatementIndex } from './statement';
+import type { StatementIndex } from '../../sql/statement-index';
 
 export const COMPARISONS = ['=', '!=', '<>', '<', '<=', '>', '>='];
 const STRICT_FUNCTION = /^(DATE|DATETIME|TIMESTAMP|(DATE|DATETIME|TIMESTAMP)_(TRUNC|ADD|SUB)|LOWER|UPPER|PARSE_DATE)$/;

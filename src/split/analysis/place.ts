@@ -8,7 +8,7 @@ import { refuse } from '../refusal';
 import { joinsArray } from '../sites';
 import { Block } from './block';
 import { refuseInOpenTransaction, refuseNeighbours, refuseTemplates } from './surroundings';
-import { isQualified, type StatementIndex } from './statement';
+import { isQualified, type StatementIndex } from '../../sql/statement-index';
 
 /** The block of a join, if a script can stand where its statement does. */
 export function blockOf(statement: StatementIndex, join: ScopedJoin): Block {

@@ -1,7 +1,7 @@
 import type { Input, Shape } from '../../sql/scope/model';
 import { shapeOfItems } from '../../sql/scope/shapes';
 import type { Node, Select } from '../../sql/tree';
-import type { StatementIndex } from './statement';
+import type { StatementIndex } from '../../sql/statement-index';
 
 /** Where the rows of a `SELECT` go. */
 export interface Outlet {

@@ -4,7 +4,7 @@ import type { NameUse } from '../../sql/scope/model';
 import type { Call, Expression, Item, Node, OrderItem, Select, Window } from '../../sql/tree';
 import { findAll, outsideSubqueries } from '../../sql/walk';
 import { traitsOfCall } from './calls';
-import type { StatementIndex } from './statement';
+import type { StatementIndex } from '../../sql/statement-index';
 
 /** What makes one output row of a `SELECT` depend on several joined rows. */
 export interface Reductions {

@@ -2,7 +2,7 @@ import { contains, textOf } from '../../sql/range';
 import type { Compound, Statement } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import { refuse } from '../refusal';
-import type { StatementIndex } from './statement';
+import type { StatementIndex } from '../../sql/statement-index';
 
 /** System variables that describe the statement before, which a script replaces with several. */
 const AFTER_STATEMENT = /^@@(row_count|last_job_id|current_job_id)$/i;

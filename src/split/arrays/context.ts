@@ -1,7 +1,7 @@
 import { contains } from '../../sql/range';
 import type { Call, Expression, Node } from '../../sql/tree';
 import { traitsOfCall } from '../analysis/calls';
-import type { StatementIndex } from '../analysis/statement';
+import type { StatementIndex } from '../../sql/statement-index';
 
 /** What the place of a value shows, were the value an array. */
 export type Context =

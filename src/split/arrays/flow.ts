@@ -2,7 +2,7 @@ import { dropsColumn, nameOfItem } from '../../sql/predicates';
 import type { Input } from '../../sql/scope/model';
 import type { Node, Select } from '../../sql/tree';
 import { outletOf } from '../analysis/readers';
-import { fieldsOf, type StatementIndex } from '../analysis/statement';
+import { fieldsOf, type StatementIndex } from '../../sql/statement-index';
 import { alternativesOf, contextOf, type Context } from './context';
 import { isNoArray, type NullArrayRisk } from './values';
 

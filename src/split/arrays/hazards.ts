@@ -3,7 +3,7 @@ import { contains } from '../../sql/range';
 import { nullingJoin } from '../../sql/scope/conditions';
 import type { Expression, Item, Node } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
-import { fieldsOf, type StatementIndex } from '../analysis/statement';
+import { fieldsOf, type StatementIndex } from '../../sql/statement-index';
 import { refuse } from '../refusal';
 import { alternativesOf, contextOf } from './context';
 import { Flow } from './flow';

@@ -3,7 +3,7 @@ import { nullingJoin } from '../../sql/scope/conditions';
 import { columnOf, soleOwner } from '../../sql/scope/model';
 import type { Expression } from '../../sql/tree';
 import { rejectsNull } from '../analysis/null-rejection';
-import { fieldsOf, type StatementIndex } from '../analysis/statement';
+import { fieldsOf, type StatementIndex } from '../../sql/statement-index';
 
 const GIVES_NULL_ELEMENTS = /^(JSON_VALUE_ARRAY|JSON_EXTRACT_STRING_ARRAY|LAX_\w+_ARRAY|ARRAY_TRANSFORM)$/;
 

@@ -5,7 +5,7 @@ import { columnOf, soleOwner, type Input, type NameUse } from '../../sql/scope/m
 import { factsOf } from '../../sql/scope/shapes';
 import type { Expression, Node } from '../../sql/tree';
 import { traitsOfCall } from '../analysis/calls';
-import { fieldsOf, type StatementIndex } from '../analysis/statement';
+import { fieldsOf, type StatementIndex } from '../../sql/statement-index';
 import { alternativesOf, contextOf } from './context';
 
 /** Whether a value can be a NULL array. A table never holds one, but what looks like a table may be a view. */

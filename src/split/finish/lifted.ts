@@ -4,7 +4,7 @@ import type { Node, OrderItem } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import type { Block } from '../analysis/block';
 import { itemOfKey, type Reductions } from '../analysis/reductions';
-import { isQualified } from '../analysis/statement';
+import { isQualified } from '../../sql/statement-index';
 import { starsOf } from '../arrays/star-columns';
 import { refuse } from '../refusal';
 import { quoteName } from '../write/fragment';

@@ -3,7 +3,7 @@ import { contains } from '../../sql/range';
 import { columnOf, soleOwner, type Input, type NameUse } from '../../sql/scope/model';
 import { shapeOfItems } from '../../sql/scope/shapes';
 import type { Block } from '../analysis/block';
-import { isQualified } from '../analysis/statement';
+import { isQualified } from '../../sql/statement-index';
 import { refuseNullUnderStar, starHazards, starredInputs, starsOf } from '../arrays/star-columns';
 import { refuse } from '../refusal';
 import { replacing, type Edit } from '../../sql/edit';

@@ -6,7 +6,7 @@ import { findAll } from '../../sql/walk';
 import { traitsOfCall } from '../analysis/calls';
 import { comparedOperands, COMPARISONS } from '../analysis/null-rejection';
 import { haveOneType, type Key } from '../analysis/equalities';
-import type { StatementIndex } from '../analysis/statement';
+import type { StatementIndex } from '../../sql/statement-index';
 import type { Fragment } from '../write/fragment';
 
 /** A condition that compares one column with constants, such as `DATE(ts) >= '2024-01-01'`. It rejects NULL. */

@@ -2,7 +2,7 @@ import { contains, type Range } from '../../sql/range';
 import { type Input, type NameUse, type Owner, type Shape } from '../../sql/scope/model';
 import type { Name } from '../../sql/tree';
 import type { Block } from '../analysis/block';
-import { fieldsOf } from '../analysis/statement';
+import { fieldsOf } from '../../sql/statement-index';
 import { Flow } from '../arrays/flow';
 import { riskOfExpression } from '../arrays/values';
 import { refuse } from '../refusal';

@@ -2,7 +2,7 @@ import { contains, type Range } from '../../sql/range';
 import type { Cte, With } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import type { Block } from '../analysis/block';
-import type { StatementIndex } from '../analysis/statement';
+import type { StatementIndex } from '../../sql/statement-index';
 import { refuse } from '../refusal';
 import { replacing, type Edit } from '../../sql/edit';
 import type { Writer } from '../write/writer';
@@ -61,7 +61,7 @@ export function removeSpentCtes(statement: StatementIndex, removed: Range[]): { 
   return { edits, remaining: all.filter((cte) => !isGone(cte)) };
 }
 
-function removeFrom(statement: StatementIndex, clause: With, isGone: (cte: Cte) => boolean): Edit[] {
+export function removeFrom(statement: StatementIndex, clause: With, isGone: (cte: Cte) => boolean): Edit[] {
   const lastKept = clause.ctes.findLastIndex((cte) => !isGone(cte));
   if (lastKept < 0) {
     const isPipe = statement.parentOf(clause)?.kind === 'pipe';

@@ -7,7 +7,7 @@ import type { Block } from '../analysis/block';
 import { traitsOfCall } from '../analysis/calls';
 import { columnKeys, equalitiesOf, type Key } from '../analysis/equalities';
 import { rejectsNull } from '../analysis/null-rejection';
-import { fieldsOf } from '../analysis/statement';
+import { fieldsOf } from '../../sql/statement-index';
 import type { Fragment } from '../write/fragment';
 import { boundOf, boundOn, carries, signatureOfBound, type Bound } from './bounds';
 import type { InheritedBound } from './inherited';

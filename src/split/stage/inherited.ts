@@ -6,7 +6,7 @@ import type { Expression, Name, Select } from '../../sql/tree';
 import { columnKeys } from '../analysis/equalities';
 import { outletOf, shapeOfSelect } from '../analysis/readers';
 import { reducesWithin, reductionsOf } from '../analysis/reductions';
-import { fieldsOf, type StatementIndex } from '../analysis/statement';
+import { fieldsOf, type StatementIndex } from '../../sql/statement-index';
 import { starsOf } from '../arrays/star-columns';
 import { boundOf, passedName, signatureOfBound, type Bound } from './bounds';
 

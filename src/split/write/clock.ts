@@ -2,7 +2,7 @@ import { CLOCK_FUNCTIONS } from '../../sql/functions';
 import type { Range } from '../../sql/range';
 import type { Call, Path } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
-import type { StatementIndex } from '../analysis/statement';
+import type { StatementIndex } from '../../sql/statement-index';
 import { refuse } from '../refusal';
 import { replacing, type Edit } from '../../sql/edit';
 import type { Writer } from './writer';

@@ -1,6 +1,7 @@
 import { wordSet } from '../keywords';
 import type { Opaque } from '../tree';
 import type { Cursor } from './cursor';
+import { parseTableName } from './names';
 
 const OBJECTS = wordSet(`
   AGGREGATE ALL ASSIGNMENT BI_CAPACITY CAPACITY CONNECTION DATA DATA_POLICY EXTERNAL FUNCTION MATERIALIZED MODEL
@@ -16,6 +17,9 @@ export function parseOpaque(cursor: Cursor): Opaque {
     cursor.next();
   }
   if (cursor.atStatementEnd()) cursor.expected('a name');
+  const dropsTable = verb === 'DROP' && object === 'TABLE' && !cursor.at('FUNCTION');
+  if (dropsTable) cursor.accept('IF', 'EXISTS');
+  const dropped = dropsTable ? parseTableName(cursor) : undefined;
   const mayHoldQuery = object === 'MODEL' || verb === 'GRAPH';
   while (!cursor.atStatementEnd()) {
     const opensNextStatement = !mayHoldQuery && cursor.atAny('SELECT', 'CREATE', 'MERGE');
@@ -23,5 +27,5 @@ export function parseOpaque(cursor: Cursor): Opaque {
     if (cursor.at('(')) cursor.skipParentheses();
     else cursor.next();
   }
-  return { kind: 'opaque', start, verb, end: cursor.end };
+  return { kind: 'opaque', start, verb, dropped, end: cursor.end };
 }

@@ -141,6 +141,8 @@ export interface Body extends Range {
 export interface Opaque extends Range {
   kind: 'opaque';
   verb: string;
+  /** The table of a `DROP TABLE`. */
+  dropped?: TableName;
 }
 
 export interface Unread extends Range {

@@ -1,7 +1,7 @@
-import { DisjointSets } from '../sql/disjoint-sets';
-import { termsOf, unparenthesized } from '../sql/predicates';
-import { textOf } from '../sql/range';
-import { conditionsOf, preserves } from '../sql/scope/conditions';
+import { DisjointSets } from '../../sql/disjoint-sets';
+import { termsOf, unparenthesized } from '../../sql/predicates';
+import { textOf } from '../../sql/range';
+import { conditionsOf, preserves } from '../../sql/scope/conditions';
 import {
   columnOf,
   leftOf,
@@ -13,10 +13,10 @@ import {
   type Resolution,
   type Scope,
   type ScopedJoin,
-} from '../sql/scope/model';
-import type { Script } from '../sql/script';
-import type { Expression } from '../sql/tree';
-import { findAll } from '../sql/walk';
+} from '../../sql/scope/model';
+import type { Script } from '../../sql/script';
+import type { Expression } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
 
 /** The predicates for which BigQuery documents an optimized spatial join, inner or cross. */
 const SPATIAL_JOINS = /^ST_(DWITHIN|INTERSECTS|CONTAINS|WITHIN|COVERS|COVEREDBY|EQUALS|TOUCHES)$/;

@@ -1,40 +1,49 @@
-import { excerpt, formatBytes, listed } from '../format/figures';
-import { isGeneratedName } from '../split/generated';
-import { contains, textOf } from '../sql/range';
-import { columnOf, type Input } from '../sql/scope/model';
-import { givesNoRows, isMetadata } from '../sql/scope/size';
-import type { Script, Unit } from '../sql/script';
-import type { Item, Name, Query, QueryBody, Star, Statement } from '../sql/tree';
-import { findAll } from '../sql/walk';
-import type { Rule } from './rule';
+import { listed } from '../../format/figures';
+import { isGeneratedName } from '../../split/generated';
+import { contains } from '../../sql/range';
+import { columnOf, type Input } from '../../sql/scope/model';
+import { givesNoRows, isMetadata } from '../../sql/scope/size';
+import type { Script, Unit } from '../../sql/script';
+import type { Item, Name, Query, QueryBody, Star, Statement } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
+import type { Subject } from '../analysis/subject';
+import { reportAt, type Rule } from '../rule';
+import { expandedStar } from './star-columns';
 
-/**
- * A `*` over a table whose columns all reach the statement's result. BigQuery prunes the columns that no outer
- * query picks, so any other `*` costs nothing.
- */
 export const selectStar: Rule = {
   name: 'select-star',
   severity: 'info',
-  check: (unit, script) =>
-    wholeTableReads(unit, script).map(({ star: { start, end }, harm }) => ({
-      start,
-      end,
-      message: `${harm} Name the columns that you need.`,
-    })),
+  doc: {
+    harm: "A `*` over a table reaches the statement's result, so every column is read and billed. `LIMIT` saves nothing unless the table is clustered. The fix names the columns that the script goes on to use, or else those in the table facts.",
+    example: 'SELECT * FROM shop.clicks LIMIT 10',
+    silent:
+      'in `EXISTS`, in a view or function, over a CTE, under a query that picks columns, with an `EXCEPT` that drops a column of the table, and on `INFORMATION_SCHEMA` or a table that the script made. By default it is also silent in a [model](#models)',
+  },
+  check: (subject) =>
+    wholeTableReads(subject).map(({ star, harm }) =>
+      reportAt(star, `${harm} Name the columns that you need.`, {
+        // A model that passes every column on does so on purpose.
+        isGuess: subject.circumstances.model !== undefined,
+        fix: () => expandedStar(subject, star),
+      }),
+    ),
 };
 
-export function wholeTableReads(unit: Unit, script: Script): { star: Star; tables: Input[]; harm: string }[] {
+/** BigQuery prunes the columns that no outer query picks, so only a `*` that reaches the result costs anything. */
+export function wholeTableReads(subject: Subject): { star: Star; tables: Input[]; harm: string }[] {
+  const { unit, script } = subject;
   return starsReachingResult(unit).flatMap(({ star, inputs }) => {
     const tables = inputs.filter((input) => isBilledTable(input, script));
     if (tables.length === 0 || givesNoRows(script, unit.resolution, star)) return [];
-    const names = listed([...new Set(tables.map((table) => describe(table, script)))]);
+    const names = listed([...new Set(tables.map((table) => subject.describe(table)))]);
     const isLimited = [...unit.resolution.shapes.keys()].some((query) => query.limit && contains(query, star));
     const despite = isLimited ? ', and `LIMIT` saves nothing unless the table is clustered' : '';
     return { star, tables, harm: `\`*\` reads and bills every column of ${names}${despite}.` };
   });
 }
 
-function starsReachingResult({ statement, resolution }: Unit): { star: Star; inputs: Input[] }[] {
+/** With `despiteExcept`, also the stars that leave some columns out. */
+export function starsReachingResult({ statement, resolution }: Unit, despiteExcept = false): { star: Star; inputs: Input[] }[] {
   const found: { star: Star; inputs: Input[] }[] = [];
   const results = resultOf(statement);
   // `DISTINCT *` compares every column, whatever is picked from it afterwards.
@@ -47,7 +56,7 @@ function starsReachingResult({ statement, resolution }: Unit): { star: Star; inp
     // `EXCEPT` is a choice of columns, and the one that Google advises, unless it drops only what a subquery added.
     const isAdded = ({ key }: Name): boolean =>
       inputs.some(({ query, shape }) => query && columnOf(shape, key)?.expressions.length);
-    if (star.kind !== 'star' || !star.except.every(isAdded)) return;
+    if (star.kind !== 'star' || !(despiteExcept || star.except.every(isAdded))) return;
     found.push({ star, inputs });
     for (const { query } of inputs) if (query) reached.add(query);
   };
@@ -82,9 +91,4 @@ function isBilledTable({ kind, node }: Input, { creatorOf }: Script): boolean {
   const { parts } = node.name;
   const isOwn = creatorOf(node.name) !== undefined || /^_SESSION$/i.test(parts[0] ?? '');
   return !isOwn && !isMetadata(node.name);
-}
-
-function describe({ node, facts }: Input, { text }: Script): string {
-  const name = excerpt(textOf(text, node.kind === 'table' ? node.name : node));
-  return facts?.bytes === undefined ? name : `${name} (${formatBytes(facts.bytes)} in all)`;
 }

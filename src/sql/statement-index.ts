@@ -1,20 +1,20 @@
-import { excerpt } from '../../format/figures';
-import type { Token } from '../../sql/lexer';
-import { unparenthesized } from '../../sql/predicates';
-import { contains, firstFrom, startingIn, textOf, type Range } from '../../sql/range';
-import { soleOwner, type Input, type NameUse, type Resolution } from '../../sql/scope/model';
-import { tokensIn, type Script, type Unit } from '../../sql/script';
-import type { Expression, Node, Statement } from '../../sql/tree';
-import { walk } from '../../sql/walk';
+import { excerpt } from '../format/figures';
+import { addTo } from '../format/collections';
+import type { Token } from './lexer';
+import { unparenthesized } from './predicates';
+import { contains, firstFrom, startingIn, textOf, type Range } from './range';
+import { soleOwner, type Input, type NameUse, type Resolution } from './scope/model';
+import { tokensIn, type Script, type Unit } from './script';
+import type { Expression, Node, Statement } from './tree';
+import { walk } from './walk';
 
-/** One statement, indexed for the questions that a split asks of it. */
+/** One statement, indexed for the questions that rules and rewrites ask of it. Each index is built when first needed. */
 export class StatementIndex {
   readonly node: Statement;
   readonly resolution: Resolution;
   readonly inputs: Input[];
-  private readonly uses: NameUse[];
-  private readonly parents = new Map<Node, Node | undefined>();
-  private readonly usesByInput = new Map<Input, NameUse[]>();
+  private tree?: { parents: Map<Node, Node | undefined>; byKind: Map<Node['kind'], Node[]> };
+  private names?: { uses: NameUse[]; byInput: Map<Input, NameUse[]> };
 
   constructor(
     readonly script: Script,
@@ -23,16 +23,39 @@ export class StatementIndex {
     this.node = unit.statement;
     this.resolution = unit.resolution;
     this.inputs = this.resolution.scopes.flatMap((scope) => scope.inputs);
-    this.uses = [...this.resolution.uses.values()].sort((first, second) => first.path.start - second.path.start);
-    walk(this.node, (node, parent) => this.parents.set(node, parent));
-    for (const input of this.inputs) this.usesByInput.set(input, []);
-    for (const use of this.uses) for (const input of use.owner.inputs) this.usesByInput.get(input)?.push(use);
+  }
+
+  private indexTree(): NonNullable<StatementIndex['tree']> {
+    const [parents, byKind] = [new Map<Node, Node | undefined>(), new Map<Node['kind'], Node[]>()];
+    walk(this.node, (node, parent) => {
+      parents.set(node, parent);
+      addTo(byKind, node.kind, node);
+      return node.kind !== 'body';
+    });
+    return (this.tree = { parents, byKind });
+  }
+
+  private indexNames(): NonNullable<StatementIndex['names']> {
+    const uses = [...this.resolution.uses.values()].sort((first, second) => first.path.start - second.path.start);
+    const byInput = new Map<Input, NameUse[]>();
+    for (const use of uses) for (const input of use.owner.inputs) addTo(byInput, input, use);
+    return (this.names = { uses, byInput });
+  }
+
+  /** Every node of a kind, without the statements inside a block. */
+  all<Kind extends Node['kind']>(kind: Kind): Extract<Node, { kind: Kind }>[] {
+    return ((this.tree ?? this.indexTree()).byKind.get(kind) ?? []) as Extract<Node, { kind: Kind }>[];
+  }
+
+  textOf(range: Range): string {
+    return textOf(this.script.text, range);
   }
 
   /** Passes over parentheses around an expression. */
   parentOf(node: Node): Node | undefined {
-    let parent = this.parents.get(node);
-    while (parent?.kind === 'parenthesized') parent = this.parents.get(parent);
+    const { parents } = this.tree ?? this.indexTree();
+    let parent = parents.get(node);
+    while (parent?.kind === 'parenthesized') parent = parents.get(parent);
     return parent;
   }
 
@@ -54,12 +77,12 @@ export class StatementIndex {
   }
 
   usesIn(range: Range): NameUse[] {
-    return startingIn(this.uses, range, ({ path }) => path.start);
+    return startingIn((this.names ?? this.indexNames()).uses, range, ({ path }) => path.start);
   }
 
   /** The uses that are, or may be, of this input's columns or row. */
   usesOf(input: Input): NameUse[] {
-    return this.usesByInput.get(input) ?? [];
+    return (this.names ?? this.indexNames()).byInput.get(input) ?? [];
   }
 
   inputsIn(range: Range): Input[] {

@@ -1,19 +1,20 @@
 import { CodeActionKind, type CodeAction, type CodeActionParams } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { APPLY_EDIT_COMMAND, SPLIT_COMMAND } from '../protocol/requests';
-import { expensiveJoin } from '../rules/expensive-join';
+import { SPLIT_COMMAND } from '../protocol/requests';
+import { WITHIN_TITLE } from '../rules/joins/distance-comparison';
+import { expensiveJoin } from '../rules/joins/expensive-join';
 import { adviceFor, SPILL_RULE, type LastRun } from '../service/last-run';
 import { splitOfferAt } from '../service/splits';
 import { DIAGNOSTIC_SOURCE } from './diagnostics';
 import { offsetsOf, placeOf } from './documents';
+import { editAction } from './fix-actions';
 import type { Session } from './session';
 
 const SPLIT_TITLE = 'Split join into a range-partitioned script';
 const EXPLAIN_TITLE = 'Explain why this join cannot run in chunks';
-const CURE_TITLE = 'Use ST_DWITHIN, which BigQuery optimizes';
 
-/** Quick fixes on a marked join, and refactorings on any other. They are commands, since the client drops the version from an action's edit. */
-export function codeActions(
+/** Quick fixes on a marked join, and refactorings on any other.  */
+export function splitActions(
   { documents }: Session,
   document: TextDocument,
   { range, context }: CodeActionParams,
@@ -31,10 +32,9 @@ export function codeActions(
       ? { kind: CodeActionKind.QuickFix, diagnostics }
       : { kind: CodeActionKind.RefactorRewrite };
   const cures = offer.cures.map((edit): CodeAction => ({
+    ...editAction(document, WITHIN_TITLE, edit),
     ...common,
-    title: CURE_TITLE,
     isPreferred: true,
-    command: { title: CURE_TITLE, command: APPLY_EDIT_COMMAND, arguments: [placeOf(document, edit), edit.text] },
   }));
   const place = placeOf(document, { start: offer.offset, end: offer.offset });
   const command = { title: SPLIT_TITLE, command: SPLIT_COMMAND, arguments: [place] };

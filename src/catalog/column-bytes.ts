@@ -1,0 +1,48 @@
+import type { ColumnFacts, TableFacts } from './facts';
+
+const FIXED_WIDTHS: Record<string, number | undefined> = {
+  BOOL: 1,
+  INT64: 8,
+  FLOAT64: 8,
+  DATE: 8,
+  DATETIME: 8,
+  TIME: 8,
+  TIMESTAMP: 8,
+  NUMERIC: 16,
+  INTERVAL: 16,
+  RANGE: 16,
+  BIGNUMERIC: 32,
+};
+
+/**
+ * Table facts give no size for a column. One of fixed width is counted exactly, and the others share what is left.
+ * `pathsOf` gives the fields in use under a lower-case column name: `[[]]` for all of it, and `[]` for none.
+ */
+export function bytesOfColumns(facts: TableFacts, pathsOf: (key: string) => string[][]): number | undefined {
+  if (facts.bytes === undefined) return undefined;
+  const { bytes, rows = 0 } = facts;
+  const all = facts.columns.flatMap((column) => leavesOf(column, [[]]));
+  const used = facts.columns.flatMap((column) => leavesOf(column, pathsOf(column.name.toLowerCase())));
+  const fixedBytes = (widths: (number | undefined)[]): number =>
+    rows * widths.reduce<number>((total, width) => total + (width ?? 0), 0);
+  const variable = (widths: (number | undefined)[]): number => widths.filter((width) => width === undefined).length;
+  // NULLs take no room, so the fixed widths can add up to more than the table.
+  const scale = variable(all) === 0 || fixedBytes(all) > bytes ? bytes / Math.max(1, fixedBytes(all)) : 1;
+  if (facts.rows === undefined) return (bytes * used.length) / Math.max(1, all.length);
+  return fixedBytes(used) * scale + ((bytes - fixedBytes(all) * scale) * variable(used)) / Math.max(1, variable(all));
+}
+
+/** The width of each value under a column that `paths` reach, or nothing for one whose width varies. */
+function leavesOf({ type, repeated, fields }: ColumnFacts, paths: string[][]): (number | undefined)[] {
+  if (paths.length === 0) return [];
+  if (fields.length === 0) return [repeated ? undefined : FIXED_WIDTHS[type]];
+  const leaves = fields.flatMap((field) =>
+    leavesOf(
+      field,
+      paths
+        .filter(([first]) => first === undefined || first.toLowerCase() === field.name.toLowerCase())
+        .map((path) => path.slice(1)),
+    ),
+  );
+  return repeated ? leaves.map(() => undefined) : leaves;
+}

@@ -1,0 +1,47 @@
+import { printable } from '../format/plain-text';
+import { materializedViewAt } from '../service/materialized-view';
+import { readinessAt, type Readiness } from '../service/readiness';
+import type { Range } from '../sql/range';
+import { readScript, type Script } from '../sql/script';
+import { readText } from '../workspace/files';
+import { loadCatalog } from '../workspace/tables';
+import { EXIT } from './exit';
+import { toJson } from './lint-formats';
+import { rangeOfLine } from './split';
+
+interface Flags {
+  line?: number;
+  tables?: string;
+}
+
+const SIGNS = { passed: 'ok', failed: 'no', unknown: '? ' };
+
+export async function readinessCommand(file: string, flags: Flags & { format: 'text' | 'json' }): Promise<void> {
+  const readiness = readinessAt(...(await placeIn(file, flags)));
+  process.stdout.write(flags.format === 'json' ? toJson(readiness) : printable(asText(readiness)));
+  process.exitCode = readiness.checks.some(({ state }) => state === 'failed') ? EXIT.findings : EXIT.clean;
+}
+
+export async function materializeCommand(file: string, flags: Flags & { into: string }): Promise<void> {
+  const view = materializedViewAt(...(await placeIn(file, flags)), flags.into);
+  if ('sql' in view) process.stdout.write(view.sql);
+  else {
+    console.error(
+      printable([...view.obstacles.map(({ line, message }) => `${file}:${line}: ${message}`), view.advice].join('\n')),
+    );
+    process.exitCode = EXIT.findings;
+  }
+}
+
+async function placeIn(file: string, { line, tables }: Flags): Promise<[Script, Range | undefined]> {
+  const text = await readText(file);
+  return [readScript(text, await loadCatalog(tables)), line === undefined ? undefined : rangeOfLine(file, text, line)];
+}
+
+function asText({ verdict, checks }: Readiness): string {
+  const lines = checks.flatMap(({ state, title, notes }) => [
+    `${SIGNS[state]}  ${title}`,
+    ...notes.map(({ line, message }) => `      ${line ? `Line ${line}: ` : ''}${message}`),
+  ]);
+  return [verdict, '', ...lines, ''].join('\n');
+}

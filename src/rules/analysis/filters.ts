@@ -1,0 +1,108 @@
+import { dropsColumn, nameOfItem, termsOf, unparenthesized } from '../../sql/predicates';
+import { contains } from '../../sql/range';
+import { conditionsOf } from '../../sql/scope/conditions';
+import type { Input } from '../../sql/scope/model';
+import type { Expression, Path, Select } from '../../sql/tree';
+import type { Subject } from './subject';
+
+/** A term of a `WHERE` or an `ON` that names a table's column, there or in a query that reads it. */
+export interface Filter {
+  node: Expression;
+  /** Where the term names the column. */
+  paths: Path[];
+  /** The input that has the column at that place. */
+  input: Input;
+}
+
+/**
+ * Follows a column up through the queries that pass it on, as BigQuery pushes their filters down. Nothing where the
+ * trail is lost, so that a filter may exist unseen.
+ */
+export function filtersOn(subject: Subject, table: Input, names: string[]): Filter[] | undefined {
+  const filters: Filter[] = [];
+  const trail = [{ input: table, keys: names.map((name) => name.toLowerCase()), isComputed: false }];
+  const seen = new Set<string>();
+  for (const { input, keys, isComputed } of trail) {
+    const { scope } = input;
+    const { node } = scope;
+    const paths = subject
+      .usesOf(input)
+      .flatMap(({ kind, name, path }) => (kind === 'column' && keys.includes(name.key) ? path : []));
+    const isKey = scope.joins.some(({ using }) => using.some(({ name }) => keys.includes(name.key)));
+    if (isKey || subject.isObscured(node, scope)) return undefined;
+    for (const { node: term } of conditionsOf(scope)) {
+      const inTerm = paths.filter((path) => contains(term, path));
+      if (inTerm.length > 0 && isComputed) return undefined;
+      if (inTerm.length > 0) filters.push({ node: term, paths: inTerm, input });
+    }
+    if (node.kind === 'update' || node.kind === 'delete') continue;
+    if (node.kind === 'merge' && !paths.some((path) => node.operands.some((operand) => contains(operand, path)))) continue;
+    // A pipe that ends the statement passes nothing on, where it is the only run of operators.
+    if (node.kind === 'query' && subject.resolution.scopes.length === 1) continue;
+    if (node.kind !== 'select') return undefined;
+
+    const outputs = outputsOf(subject, node, input, keys, paths);
+    const later = [node.having, node.qualify].flatMap((clause) => termsOf(clause, 'AND')).flatMap((term) => subject.usesIn(term));
+    if (later.some(({ name }) => keys.includes(name.key) || outputs.some(({ key }) => key === name.key))) return undefined;
+    const query = subject.outerQueryOf(node);
+    if (!query || outputs.length === 0) continue;
+    if (query.pipes.length > 0 || (subject.isDefinition && subject.parentOf(query) === subject.node)) return undefined;
+    for (const reader of subject.readersOf(query)) {
+      for (const output of outputs) {
+        // A set operation takes its names from its first operand.
+        const named =
+          query.body === node || output.index === undefined ? undefined : reader.shape.columns[output.index]?.name?.key;
+        const step = { input: reader, keys: [named ?? output.key], isComputed: isComputed || output.isComputed };
+        const key = [reader.node.start, step.keys, step.isComputed].join();
+        if (!seen.has(key)) trail.push(step);
+        seen.add(key);
+      }
+    }
+  }
+  return filters;
+}
+
+function outputsOf(
+  subject: Subject,
+  select: Select,
+  input: Input,
+  keys: string[],
+  paths: Path[],
+): { key: string; index?: number; isComputed: boolean }[] {
+  return select.items.flatMap((item, index) => {
+    const { expression } = item;
+    const isNamed = paths.some((path) => contains(item, path));
+    if (expression.kind !== 'star')
+      return isNamed ? { key: nameOfItem(item)?.key ?? '', index, isComputed: unparenthesized(expression).kind !== 'path' } : [];
+    const passed = subject.resolution.stars.get(expression)?.includes(input)
+      ? keys.filter((key) => !dropsColumn(expression, key))
+      : [];
+    const replaced = expression.replace.flatMap((each) =>
+      each.alias && paths.some((path) => contains(each, path)) ? each.alias.key : [],
+    );
+    return [...passed.map((key) => ({ key, isComputed: false })), ...replaced.map((key) => ({ key, isComputed: true }))];
+  });
+}
+
+/** Whether a filter compares the bare column with constants, by equality or as a range. */
+export function comparisonOf(subject: Subject, { node, paths }: Filter): 'equality' | 'range' | undefined {
+  const test = unparenthesized(node);
+  const operands = operandsOf(test);
+  const isBare = operands.some((operand) => paths.some((path) => path === unparenthesized(operand)));
+  if (
+    !isBare ||
+    subject.columnsIn(test).length > 1 ||
+    ('negated' in test && test.negated) ||
+    (test.kind === 'in' && test.form === 'subquery')
+  )
+    return undefined;
+  if (test.kind === 'binary') return test.operator === '=' ? 'equality' : /^[<>]=?$/.test(test.operator) ? 'range' : undefined;
+  return test.kind === 'between' ? 'range' : test.kind === 'in' && test.operator === 'IN' ? 'equality' : undefined;
+}
+
+/** The sides of a comparison, or nothing for another expression. */
+export function operandsOf(test: Expression): Expression[] {
+  if (test.kind === 'binary') return /^([<>]=?|=|<>|!=|(NOT )?LIKE)$/.test(test.operator) ? [test.left, test.right] : [];
+  if (test.kind === 'between') return [test.operand, test.low, test.high];
+  return test.kind === 'in' ? [test.operand, ...test.values] : [];
+}

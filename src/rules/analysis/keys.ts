@@ -1,0 +1,84 @@
+import { nameOfItem, unparenthesized } from '../../sql/predicates';
+import { conditionsOf, type Condition } from '../../sql/scope/conditions';
+import { soleOwner, type Input, type Scope, type ScopedJoin } from '../../sql/scope/model';
+import type { Expression, Item, Select } from '../../sql/tree';
+import { isAggregate } from '../../sql/functions';
+import { findAll, outsideSubqueries } from '../../sql/walk';
+import type { Subject } from './subject';
+
+/** A comparison of one input's value with another's. */
+export interface Comparison extends Condition {
+  operator: string;
+  /** The operand over the first input, and the one over the second. The operator reads from `first` to `second`. */
+  first: Expression;
+  second: Expression;
+}
+
+const MIRRORED: Record<string, string | undefined> = { '=': '=', '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
+
+/** The one input whose columns an expression surely reads. */
+export function soleInputOf(subject: Subject, expression: Expression): Input | undefined {
+  const [input, ...others] = subject.columnsIn(expression).map(({ owner }) => soleOwner(owner));
+  return others.every((other) => other === input) ? input : undefined;
+}
+
+export function comparisonsBetween(subject: Subject, one: Input, other: Input): Comparison[] {
+  return conditionsOf(one.scope).flatMap((condition) => {
+    const test = unparenthesized(condition.node);
+    const pairs: [Expression, string, Expression][] =
+      test.kind === 'binary'
+        ? [[test.left, test.operator, test.right]]
+        : test.kind === 'between' && !test.negated
+          ? [
+              [test.operand, '>=', test.low],
+              [test.operand, '<=', test.high],
+            ]
+          : [];
+    return pairs.flatMap(([left, operator, right]): Comparison[] => {
+      const [mirrored, leftInput, rightInput] = [MIRRORED[operator], soleInputOf(subject, left), soleInputOf(subject, right)];
+      if (mirrored && leftInput === one && rightInput === other) return [{ ...condition, operator, first: left, second: right }];
+      return mirrored && leftInput === other && rightInput === one
+        ? [{ ...condition, operator: mirrored, first: right, second: left }]
+        : [];
+    });
+  });
+}
+
+/** The lower-case name of a bare column. */
+export function columnKeyOf(subject: Subject, expression: Expression): string | undefined {
+  const use = subject.useOf(expression);
+  return use?.kind === 'column' && use.path.parts.at(-1) === use.name ? use.name.key : undefined;
+}
+
+/** The select list's own expressions for `GROUP BY`'s ordinals and aliases. */
+export function groupKeysOf(subject: Subject, { groupBy, items }: Select): Expression[] {
+  if (groupBy?.all)
+    return items
+      .filter((item) => !holdsAggregate(item) && subject.columnsIn(item).length > 0)
+      .map(({ expression }) => expression);
+  return (groupBy?.keys ?? []).map(({ expression }) => {
+    const item = expression.kind === 'literal' ? items[Number(subject.textOf(expression)) - 1] : subject.useOf(expression)?.item;
+    return item?.expression ?? expression;
+  });
+}
+
+export function holdsAggregate(item: Item): boolean {
+  return findAll(item, 'call', outsideSubqueries).some(isAggregate);
+}
+
+/** The `SELECT` that an input is, where nothing follows it. */
+export function plainSelectOf(subject: Subject, { query }: Input): (Scope & { node: Select }) | undefined {
+  const body = query && !query.limit && query.pipes.length === 0 ? query.body : undefined;
+  const scope = body?.kind === 'select' ? subject.resolution.scopeOf.get(body) : undefined;
+  return scope as (Scope & { node: Select }) | undefined;
+}
+
+export function itemNamed({ items }: Select, key: string | undefined): Item | undefined {
+  return key === undefined ? undefined : items.find((item) => nameOfItem(item)?.key === key);
+}
+
+/** The two inputs of a `FROM` that is one join and nothing else. */
+export function soleJoinOf({ inputs, joins }: Scope): { join: ScopedJoin; left: Input; right: Input } | undefined {
+  const [[join], [left, right, third]] = [joins, inputs];
+  return join && left && right && !third && right.kind !== 'array' && left.kind !== 'array' ? { join, left, right } : undefined;
+}

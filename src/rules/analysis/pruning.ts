@@ -1,0 +1,132 @@
+import type { Partitioning } from '../../catalog/facts';
+import { isGeneratedName } from '../../split/generated';
+import { termsOf, unparenthesized } from '../../sql/predicates';
+import { contains } from '../../sql/range';
+import { isPseudoColumn, soleOwner, type Input } from '../../sql/scope/model';
+import type { Expression, Node, Path } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
+import { filtersOn, operandsOf, type Filter } from './filters';
+import { GIB, inputsUnder } from './sizes';
+import type { Subject } from './subject';
+
+/** Those that BigQuery documents, and those that a table can be partitioned by. */
+const PRUNING_FUNCTIONS = /^(DATE|DATETIME|TIMESTAMP)(_(ADD|SUB|DIFF|TRUNC))?$/;
+const PRUNING_FORMATS = /^r?['"](%F|%Y-%m-%d|%Y%m%d)['"]$/i;
+const INGESTION_TIME = ['_PARTITIONTIME', '_PARTITIONDATE'];
+
+/** Why a read of a partitioned table skips no partition. */
+export interface FullScan {
+  input: Input;
+  column: string;
+  isFilterRequired: boolean;
+  /** Absent where nothing filters the column. */
+  obstacle?: Obstacle;
+}
+
+export interface Obstacle {
+  kind: 'wrapped' | 'or' | 'column' | 'subquery';
+  node: Node;
+}
+
+const scans = new WeakMap<Subject, FullScan[]>();
+
+/** A small table's scan does no harm, unless BigQuery refuses it. */
+export function fullScansOf(subject: Subject): FullScan[] {
+  const found =
+    scans.get(subject) ??
+    subject.inputs.flatMap((input): FullScan[] => {
+      const partitioning = input.kind === 'table' ? partitioningOf(subject, input) : undefined;
+      if (!partitioning) return [];
+      const { column, isFilterRequired } = partitioning;
+      if (!isFilterRequired && (input.facts?.bytes ?? Infinity) < GIB) return [];
+      const filters = filtersOn(subject, input, INGESTION_TIME.includes(column) ? INGESTION_TIME : [column]);
+      const obstacles = filters?.flatMap((filter) => obstacleIn(subject, filter.node, filter) ?? []);
+      if (!obstacles || obstacles.length !== filters?.length) return [];
+      return [{ input, column, isFilterRequired, obstacle: obstacles.find(({ kind }) => kind === 'subquery') ?? obstacles[0] }];
+    });
+  scans.set(subject, found);
+  return found;
+}
+
+/** From table facts, the script's own DDL, or the use of a column that only a partitioned table has. */
+function partitioningOf(subject: Subject, input: Input): Pick<Partitioning, 'column' | 'isFilterRequired'> | undefined {
+  if (input.facts) return input.facts.partitioning;
+  const creator = input.node.kind === 'table' ? subject.script.creatorOf(input.node.name) : undefined;
+  // A script's temporary tables hold what it chose to put there.
+  const column = creator?.partitionBy && !creator.temporary ? findAll(creator.partitionBy, 'path')[0]?.parts[0].value : undefined;
+  if (column)
+    return isGeneratedName(column)
+      ? undefined
+      : { column: INGESTION_TIME.find((name) => name === column.toUpperCase()) ?? column, isFilterRequired: false };
+  const use = subject
+    .usesOf(input)
+    .find(
+      ({ name, owner }) =>
+        name.key.startsWith('_partition') && INGESTION_TIME.includes(name.key.toUpperCase()) && soleOwner(owner),
+    );
+  return use && { column: use.name.key.toUpperCase(), isFilterRequired: false };
+}
+
+/** What surely keeps a condition from pruning. Nothing where it prunes, or may. */
+export function obstacleIn(subject: Subject, condition: Expression, filter: Filter): Obstacle | undefined {
+  const test = unparenthesized(condition);
+  const pathIn = (node: Node): Path | undefined => filter.paths.find((path) => contains(node, path));
+  if (test.kind === 'logical') {
+    const terms = termsOf(test, test.operator);
+    const obstacles = terms.filter(pathIn).map((term) => obstacleIn(subject, term, filter));
+    if (test.operator === 'AND') return obstacles.every(Boolean) ? obstacles[0] : undefined;
+    // A branch with no column, as in `@day IS NULL OR …`, is settled before the scan.
+    const isOpen = terms.some(
+      (term) => !pathIn(term) && subject.columnsIn(term).length > 0 && findAll(term, 'hole').length === 0,
+    );
+    return isOpen ? { kind: 'or', node: test } : obstacles.find(Boolean);
+  }
+
+  const operands = operandsOf(test);
+  const side = operands.find(pathIn);
+  const path = side && pathIn(side);
+  if (!side || !path || findAll(side, 'subquery').length > 0) return undefined;
+  const subquery = findAll(test, 'subquery').find((node) => readsTable(subject, node));
+  if (subquery) return { kind: 'subquery', node: subquery };
+  const others = subject.columnsIn(test).filter((use) => !filter.paths.includes(use.path));
+  // A comparison with another input's column is a join, whose filters BigQuery may carry across.
+  if (others.length > 0)
+    return filter.input.facts &&
+      others.every(
+        ({ owner, name }) =>
+          soleOwner(owner) === filter.input && filter.input.shape.columns.some((column) => column.name?.key === name.key),
+      )
+      ? { kind: 'column', node: test }
+      : undefined;
+  const wrapper = subject.ancestorsOf(path).find((node) => contains(side, node) && !stillPrunes(subject, node));
+  return wrapper && { kind: 'wrapped', node: wrapper };
+}
+
+function readsTable(subject: Subject, node: Node): boolean {
+  return inputsUnder(subject, subject.inputsIn(node)).some(({ kind }) => kind === 'table');
+}
+
+function stillPrunes(subject: Subject, node: Node): boolean {
+  if (node.kind === 'cast') return /^(DATE|DATETIME|TIMESTAMP)$/.test(node.type.name);
+  if (node.kind === 'extract') return node.part.word === 'DATE' || node.part.word === 'YEAR';
+  if (node.kind === 'binary' || node.kind === 'unary' || node.kind === 'case') return false;
+  if (node.kind !== 'call') return true;
+  const [format] = node.args;
+  if (node.name === 'FORMAT_TIMESTAMP' && format)
+    return format.kind !== 'literal' || PRUNING_FORMATS.test(subject.textOf(format));
+  // BigQuery puts a SQL function's body in place of its call, and that may prune.
+  return PRUNING_FUNCTIONS.test(node.name) || node.name.includes('.');
+}
+
+export function harmOf(subject: Subject, { input, isFilterRequired }: FullScan): string {
+  return isFilterRequired
+    ? `BigQuery rejects the query, as ${subject.describe(input)} requires a filter that prunes`
+    : `BigQuery reads every partition of ${subject.describe(input)}`;
+}
+
+/** Whether a table is read for more than one column. `COUNT(*)` and `MAX(day)` are how people look at all of it, and cost little. */
+export function readsBesides(subject: Subject, input: Input, column: string): boolean {
+  const isOther = (key: string): boolean => key !== column.toLowerCase() && !isPseudoColumn(key);
+  const keys = [...subject.usesOf(input), ...input.scope.joins.flatMap(({ using }) => using)].map(({ name }) => name.key);
+  return subject.isStarred(input) || keys.some(isOther);
+}

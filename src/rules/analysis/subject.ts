@@ -1,0 +1,145 @@
+import { addTo } from '../../format/collections';
+import { excerpt, formatBytes } from '../../format/figures';
+import { isAggregate } from '../../sql/functions';
+import { atomsOf } from '../../sql/predicates';
+import { contains, firstFrom, type Range } from '../../sql/range';
+import type { Input, NameUse, Scope } from '../../sql/scope/model';
+import { largeInputs } from '../../sql/scope/size';
+import type { Script, Unit } from '../../sql/script';
+import { StatementIndex } from '../../sql/statement-index';
+import type { Call, Node, Query, Select } from '../../sql/tree';
+
+export type SelectScope = Scope & { node: Select };
+
+/** What a past run showed: by where a join begins, how it multiplied its rows. */
+export type FanOuts = ReadonlyMap<number, string>;
+
+/** What is known of a file besides its text. */
+export interface Circumstances {
+  /** Whether a pipeline stores its result as a table or a view, and how. */
+  model?: 'whole' | 'incremental';
+  fanOuts?: FanOuts;
+}
+
+/** The statement that the rules check, with the answers that several of them need. */
+export class Subject extends StatementIndex {
+  private largeOnes?: Set<Input>;
+  private readers?: Map<Query, Input[]>;
+  private calls?: Map<Node, Call[]>;
+
+  constructor(
+    script: Script,
+    unit: Unit,
+    readonly circumstances: Circumstances = {},
+  ) {
+    super(script, unit);
+  }
+
+  /** A view or a function reads only what its callers pick and filter. */
+  get isDefinition(): boolean {
+    return this.node.kind === 'create-view' || this.node.kind === 'create-function';
+  }
+
+  get selects(): SelectScope[] {
+    return this.resolution.scopes.filter((scope): scope is SelectScope => scope.node.kind === 'select');
+  }
+
+  /** Whether an input may hold many rows. */
+  isLarge(input: Input): boolean {
+    return (this.largeOnes ??= largeInputs(this.script, this.resolution)).has(input);
+  }
+
+  /** The inputs that are this query, as a subquery or by its CTE's name. */
+  readersOf(query: Query): Input[] {
+    if (!this.readers) {
+      this.readers = new Map();
+      for (const input of this.inputs) if (input.query) addTo(this.readers, input.query, input);
+    }
+    return this.readers.get(query) ?? [];
+  }
+
+  /** The outermost query whose rows are a node's, through parentheses and set operators. */
+  outerQueryOf(node: Select | Query): Query | undefined {
+    let outer = node.kind === 'query' ? node : undefined;
+    for (
+      let parent = this.parentOf(node);
+      parent && /^(query|parenthesized-query|set-operation)$/.test(parent.kind);
+      parent = this.parentOf(parent)
+    )
+      if (parent.kind === 'query') outer = parent;
+    return outer;
+  }
+
+  /** The aggregate and window calls of a `SELECT` itself, without its subqueries'. */
+  foldsOf(select: Select): Call[] {
+    if (!this.calls) {
+      this.calls = new Map();
+      for (const call of this.all('call').filter((each) => each.over ?? isAggregate(each))) {
+        const holder = this.holderOf(call);
+        if (holder) addTo(this.calls, holder.kind === 'query' ? holder.body : holder, call);
+      }
+    }
+    return this.calls.get(select) ?? [];
+  }
+
+  isAggregated(select: Select): boolean {
+    return select.groupBy !== undefined || this.foldsOf(select).some(isAggregate);
+  }
+
+  /** The nearest `SELECT` around a node, or the query whose `ORDER BY` or pipe holds it. */
+  holderOf(node: Node): Select | Query | undefined {
+    let parent = this.parentOf(node);
+    while (parent && parent.kind !== 'select' && parent.kind !== 'query') parent = this.parentOf(parent);
+    return parent;
+  }
+
+  isStarred(input: Input): boolean {
+    return [...this.resolution.stars.values()].some((inputs) => inputs.includes(input));
+  }
+
+  /** The uses of columns and rows in a range, without variables and the clock. */
+  columnsIn(range: Range): NameUse[] {
+    return this.usesIn(range).filter(({ kind }) => kind !== 'variable' && kind !== 'clock');
+  }
+
+  /** The inputs that a range surely or possibly reads. */
+  ownersIn(range: Range): Set<Input> {
+    return new Set(this.columnsIn(range).flatMap(({ owner }) => owner.inputs));
+  }
+
+  /** Whether a template may add to a part, or to its conditions, what the rules cannot see. */
+  isObscured(range: Range, scope?: Scope): boolean {
+    const { tags } = this.script;
+    const tag = tags[firstFrom(tags, range.start, ({ start }) => start)];
+    if (tag && tag.start < this.tokenAt(range.end).start) return true;
+    const conditions = scope ? [...scope.filters, ...scope.joins.flatMap(({ node }) => node.on ?? [])] : [];
+    return conditions.flatMap(atomsOf).some(({ kind }) => kind === 'hole');
+  }
+
+  /** Whether nothing reads a part: it is in a CTE that is never named. */
+  isUnused(range: Range): boolean {
+    return this.all('cte').some(
+      (cte) => contains(cte, range) && this.readersOf(cte.query).length === 0 && !this.isObscured(this.node),
+    );
+  }
+
+  /** A table's name, with its size where that is known. */
+  describe({ node, facts }: Input): string {
+    const name = excerpt(this.textOf(node.kind === 'table' ? node.name : node));
+    return facts?.bytes === undefined ? name : `${name} (${formatBytes(facts.bytes)} in all)`;
+  }
+
+  /** A template tag for generated SQL, whose keywords take the user's case. */
+  readonly sql = (keywords: TemplateStringsArray, ...values: string[]): string => {
+    const isLowerCase = /^[a-z]/.test(this.script.text.charAt(this.node.start));
+    return keywords.map((part, index) => (isLowerCase ? part.toLowerCase() : part) + (values[index] ?? '')).join('');
+  };
+
+  /** A name that the file does not hold. */
+  unusedName(hint: string): string {
+    const text = this.script.text.toLowerCase();
+    let name = hint;
+    for (let number = 2; text.includes(name); number++) name = `${hint}_${number}`;
+    return name;
+  }
+}

@@ -1,0 +1,50 @@
+import { joinsArray } from '../../split/sites';
+import type { Scope } from '../../sql/scope/model';
+import { selectsOf } from '../analysis/sizes';
+import type { Subject } from '../analysis/subject';
+import { reportAt, type Rule } from '../rule';
+
+/** A filter, an aggregation and a sort make three. */
+const DEEP = 5;
+
+export const biEngineDepth: Rule = {
+  name: 'bi-engine-depth',
+  severity: 'info',
+  appliesTo: 'dashboards',
+  doc: {
+    harm: 'BI Engine mostly accelerates the stages that read tables. Each aggregation, window, sort, or join of computed inputs adds a stage that runs on ordinary slots. Five or more are marked.',
+    example:
+      'WITH visits AS (SELECT customer_id, page, COUNT(*) AS n FROM shop.clicks GROUP BY 1, 2),\nbest AS (SELECT customer_id, MAX(n) AS n FROM visits GROUP BY 1),\nspread AS (SELECT n, COUNT(*) AS customers FROM best GROUP BY 1)\nSELECT n, customers FROM spread ORDER BY n',
+    better: 'SELECT n, customers FROM shop.visit_spread ORDER BY n LIMIT 100',
+  },
+  check(subject) {
+    const depth = likelyDepth(subject);
+    const message = `This likely runs ${depth} stages deep, and BI Engine speeds up mostly the first. Precompute the inner steps in a materialized view or a table.`;
+    return depth >= DEEP ? [reportAt(subject.tokenAt(subject.node.start), message)] : [];
+  },
+};
+
+/** One stage to read, and one for each shuffle on the longest way to the result. */
+export function likelyDepth(subject: Subject): number {
+  const depths = new Map<Scope, number>();
+  // Inner scopes come first.
+  for (const scope of subject.resolution.scopes) {
+    const below = scope.inputs.map(({ query }) =>
+      Math.max(1, ...(query ? selectsOf(subject, query.body) : []).map((inner) => depths.get(inner) ?? 1)),
+    );
+    const { node } = scope;
+    const parent = subject.parentOf(node);
+    const shuffles = [
+      scope.joins.some((join) => !joinsArray(join)) && below.some((depth) => depth > 1),
+      node.kind === 'select' && subject.isAggregated(node),
+      node.kind === 'select' && node.distinct,
+      node.kind === 'select' && subject.foldsOf(node).some(({ over }) => over),
+      parent?.kind === 'query' && parent.orderBy.length > 0,
+    ];
+    const piped = (node.kind === 'query' ? node.pipes : []).filter(({ operator }) =>
+      /AGGREGATE|ORDER|DISTINCT|WINDOW/.test(operator),
+    );
+    depths.set(scope, Math.max(1, ...below) + shuffles.filter(Boolean).length + piped.length);
+  }
+  return [...depths.values()].reduce((most, depth) => Math.max(most, depth), 1);
+}

@@ -1,0 +1,67 @@
+import { bytesOfColumns } from '../../catalog/column-bytes';
+import type { TableFacts } from '../../catalog/facts';
+import { addTo, sum } from '../../format/collections';
+import { formatBytes } from '../../format/figures';
+import type { Input } from '../../sql/scope/model';
+import { fieldsOf } from '../../sql/statement-index';
+import type { Subject } from '../analysis/subject';
+import { starsReachingResult } from '../reading/select-star';
+import { reportAt, type Rule } from '../rule';
+
+/** The default quota, for a project in one location. */
+const LARGEST_RESERVATION = 250 * 1024 ** 3;
+
+export interface TableMemory {
+  input: Input;
+  columns: string[];
+  /** Of those columns, in all partitions. */
+  bytes?: number;
+}
+
+export const biEngineMemory: Rule = {
+  name: 'bi-engine-memory',
+  severity: 'warning',
+  appliesTo: 'dashboards',
+  doc: {
+    harm: 'The columns that the query uses are larger than the largest reservation, 250 GiB by default. Their size is estimated from table facts, and BI Engine may hold them in less.',
+    example: 'SELECT page, COUNT(*) AS n FROM shop.clicks GROUP BY page',
+    better: 'SELECT section, COUNT(*) AS n FROM shop.pages GROUP BY section',
+    silent: 'on a partitioned table, of which only the partitions that are read need room',
+  },
+  check(subject) {
+    const tables = memoryOf(subject).filter(({ input }) => !input.facts?.partitioning);
+    const bytes = sum(tables.map((table) => table.bytes ?? 0));
+    const [largest] = tables.sort((first, second) => (second.bytes ?? 0) - (first.bytes ?? 0));
+    const message = `The columns in use hold about ${formatBytes(bytes)}, and a reservation at most 250 GiB. Partition the table and read a part, or read a materialized view.`;
+    return largest && bytes > LARGEST_RESERVATION ? [reportAt(largest.input.node, message)] : [];
+  },
+};
+
+/** One entry for each table, however often it is named. */
+export function memoryOf(subject: Subject): TableMemory[] {
+  const byTable = new Map<TableFacts | string, Input[]>();
+  for (const input of subject.inputs)
+    if (input.kind === 'table' && input.node.kind === 'table')
+      addTo(byTable, input.facts ?? input.node.name.parts.join('.'), input);
+  const whole = new Set(starsReachingResult(subject.unit, true).flatMap(({ inputs }) => inputs));
+  const starred = new Set([...subject.resolution.stars.values()].flat());
+  return [...byTable.values()].flatMap((inputs) => {
+    const [input] = inputs;
+    if (!input) return [];
+    // Through a star, a later query picks columns by their names.
+    const uses = inputs.some((each) => starred.has(each))
+      ? subject.columnsIn(subject.node)
+      : inputs.flatMap((each) => subject.usesOf(each));
+    const paths = new Map<string, string[][]>();
+    for (const use of uses) addTo(paths, use.name.key, fieldsOf(use));
+    for (const { name } of inputs.flatMap(({ scope }) => scope.joins.flatMap(({ using }) => using))) addTo(paths, name.key, []);
+    const isWhole = inputs.some(
+      (each) =>
+        whole.has(each) ||
+        subject.usesOf(each).some(({ kind, path }) => kind === 'row' && subject.parentOf(path)?.kind !== 'star'),
+    );
+    const pathsOf = (key: string): string[][] => (isWhole ? [[]] : (paths.get(key) ?? []));
+    const columns = (input.facts?.columns ?? []).map(({ name }) => name).filter((name) => pathsOf(name.toLowerCase()).length > 0);
+    return { input, columns, bytes: input.facts && bytesOfColumns(input.facts, pathsOf) };
+  });
+}

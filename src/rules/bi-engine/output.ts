@@ -1,0 +1,30 @@
+import { formatCount } from '../../format/figures';
+import { keepsRows, largestTableOf, selectsOf } from '../analysis/sizes';
+import { reportAt, type Rule } from '../rule';
+
+/** More than anyone reads on a dashboard. */
+const MANY_TO_SHOW = 100_000;
+
+export const biEngineOutput: Rule = {
+  name: 'bi-engine-output',
+  severity: 'info',
+  appliesTo: 'dashboards',
+  doc: {
+    harm: 'BI Engine is made for small, aggregated results. It gains little on a list of rows, and does not accelerate a result over 1 GiB.',
+    example: 'SELECT page, clicked_at FROM shop.clicks',
+    better: 'SELECT page, MAX(clicked_at) AS latest FROM shop.clicks GROUP BY page',
+    silent: 'under a `LIMIT`, and on a table of under 100,000 rows',
+  },
+  check(subject) {
+    const query = subject.node.kind === 'query-statement' ? subject.node.query : undefined;
+    return (query && !query.limit && query.pipes.length === 0 ? selectsOf(subject, query.body) : [])
+      .flatMap((scope) => {
+        const table = keepsRows(subject, scope) ? largestTableOf(subject, scope.inputs) : undefined;
+        const rows = table?.facts?.rows;
+        if (!table || (rows ?? Infinity) < MANY_TO_SHOW) return [];
+        const message = `This returns rows as they are${rows === undefined ? '' : `, up to ${formatCount(rows)}`}, and sending them takes longer than BI Engine saves. Aggregate to what the dashboard shows.`;
+        return reportAt(subject.tokenAt(scope.node.start), message);
+      })
+      .slice(0, 1);
+  },
+};

@@ -1,0 +1,94 @@
+import { formatBytes } from '../../format/figures';
+import type { Range } from '../../sql/range';
+import { factsOf } from '../../sql/scope/shapes';
+import type { Subject } from '../analysis/subject';
+import { wildcardsOf } from '../reading/unfiltered-wildcard';
+import { reportAt, type Report, type Rule } from '../rule';
+
+const WINDOW_ROWS = 5_000_000;
+const WINDOW_BYTES = 300 * 1024 ** 2;
+const MOST_ROWS = 7_000_000_000;
+
+export const biEngineUnsupported: Rule = {
+  name: 'bi-engine-unsupported',
+  severity: 'warning',
+  appliesTo: 'dashboards',
+  doc: {
+    harm: 'BI Engine does not accelerate wildcard or external tables, JSON or RANGE data, JavaScript or remote functions, recursion, ML, search, transactions, writes to a table, or over 7 billion rows. It runs a window function only over one small unpartitioned table with no join.',
+    example: "SELECT name, COUNT(*) AS n FROM `shop.events_*` WHERE _TABLE_SUFFIX > '2026' GROUP BY name",
+    better: 'SELECT page, COUNT(*) AS n FROM shop.clicks GROUP BY page',
+  },
+  check(subject) {
+    const { node, inputs, resolution, script, unit } = subject;
+    const earlier = script.units.slice(0, script.units.indexOf(unit)).map(({ statement }) => statement);
+    const foreign = earlier.flatMap((each) =>
+      each.kind === 'create-function' && !each.body ? each.target.parts.join('.').toUpperCase() : [],
+    );
+    const calls = (isOne: (name: string) => boolean): Range[] =>
+      subject.all('call').flatMap(({ name, nameRange }) => (isOne(name) ? nameRange : []));
+    const columns = (type: string): Range[] => [
+      ...subject.all('path').filter((path) => factsOf(path, resolution)?.type === type),
+      ...subject.all('type').filter(({ name }) => name === type),
+      ...subject.all('literal').filter((literal) => literal.type === type),
+    ];
+    const writes = /^(insert|update|delete|merge)$/.test(node.kind) || (node.kind === 'create-table' && !node.temporary);
+    const isInTransaction = earlier.findLast((each) => each.kind === 'transaction')?.action === 'BEGIN' && inputs.length > 0;
+    const features: [string, Range[]][] = [
+      ['a wildcard table', wildcardsOf(subject).map((input) => input.node)],
+      [
+        'an external table',
+        [
+          ...inputs.flatMap((input) => (input.facts?.type === 'EXTERNAL' ? input.node : [])),
+          ...calls((name) => name === 'EXTERNAL_QUERY'),
+        ],
+      ],
+      ['JSON data', [...columns('JSON'), ...calls((name) => /^(PARSE_JSON|TO_JSON|JSON_OBJECT|JSON_ARRAY)$/.test(name))]],
+      ['RANGE data', [...columns('RANGE'), ...calls((name) => /^RANGE(_(?!BUCKET)\w+)?$/.test(name))]],
+      ['a JavaScript or remote function', calls((name) => foreign.includes(name))],
+      ['an ML function', calls((name) => /^(ML|AI)\./.test(name))],
+      ['a search function', calls((name) => /^(VECTOR_)?SEARCH$/.test(name))],
+      ['a recursive CTE', subject.all('with').flatMap(({ recursive, start }) => (recursive ? subject.tokenAt(start, 1) : []))],
+      ['a write to a table', writes ? [subject.tokenAt(node.start)] : []],
+      ['a transaction', isInTransaction ? [subject.tokenAt(node.start)] : []],
+      [
+        'over 7 billion rows',
+        inputs.flatMap(({ facts, node: source }) => ((facts?.rows ?? 0) > MOST_ROWS && !facts?.partitioning ? source : [])),
+      ],
+    ];
+    const reports = features.flatMap(([feature, [place]]) =>
+      place
+        ? reportAt(
+            place,
+            `BI Engine does not accelerate a query with ${feature}. Have a scheduled query store its result, and read that table.`,
+          )
+        : [],
+    );
+    return [...reports, ...inWindows(subject)];
+  },
+};
+
+function inWindows(subject: Subject): Report[] {
+  const windows = subject.all('call').filter(({ over }) => over);
+  const [first] = windows;
+  const tables = subject.inputs.filter(({ kind }) => kind === 'table');
+  const facts = tables[0]?.facts;
+  const operators = new Set(
+    windows.map((call) => `${subject.holderOf(call)?.start} ${call.over && subject.signatureOf(call.over)}`),
+  ).size;
+  const limits = [
+    (tables.length > 1 || subject.all('join').length > 0) && 'beside a join or a second table',
+    facts?.partitioning && 'over a partitioned table',
+    (facts?.rows ?? 0) >= WINDOW_ROWS && 'over 5 million rows or more',
+    (facts?.bytes ?? 0) * operators > WINDOW_BYTES &&
+      `over ${formatBytes((facts?.bytes ?? 0) * operators)}, where the limit is 300 MiB`,
+  ];
+  const limit = limits.find(Boolean);
+  return first && limit
+    ? [
+        reportAt(
+          first,
+          `BI Engine runs no window function ${limit}, so only the reads before it are accelerated. Store the window's result in a table.`,
+        ),
+      ]
+    : [];
+}

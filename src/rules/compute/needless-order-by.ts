@@ -1,0 +1,96 @@
+import { replacing } from '../../sql/edit';
+import { isAggregate } from '../../sql/functions';
+import type { Call, Query } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
+import { keepsRows, selectsOf } from '../analysis/sizes';
+import type { Subject } from '../analysis/subject';
+import { reportAt, type Fix, type Rule } from '../rule';
+
+/** Those whose result, in practice, follows the order of their input. */
+const FOLLOWS_INPUT =
+  /^(ARRAY_AGG|ARRAY_CONCAT_AGG|STRING_AGG|ANY_VALUE|MAX_BY|MIN_BY|ROW_NUMBER|FIRST_VALUE|LAST_VALUE|NTH_VALUE)$/;
+
+export const needlessOrderBy: Rule = {
+  name: 'needless-order-by',
+  severity: 'info',
+  doc: {
+    harm: "A subquery, a CTE or a table has no order, so sorting its rows without `LIMIT` is wasted, and can run out of memory. The fix needs review where the rows reach the statement's result as they are, since they may have come out sorted by luck.",
+    example:
+      'WITH seen AS (SELECT customer_id, page FROM shop.clicks ORDER BY clicked_at)\nSELECT page, COUNT(*) AS n FROM seen GROUP BY page',
+    silent:
+      'in `ARRAY(…)`, under a `LIMIT`, at the end of a view, over few rows, and before an `ARRAY_AGG`, `ROW_NUMBER` or the like with no order of its own',
+  },
+  check: (subject) =>
+    subject.all('query').flatMap((query) => {
+      const [first] = query.orderBy;
+      if (!first || query.limit || query.pipes.length > 0 || subject.isObscured(query)) return [];
+      if (!selectsOf(subject, query.body).some(({ inputs }) => inputs.some((input) => subject.isLarge(input)))) return [];
+      const fate = fateOf(subject, query);
+      if (fate === 'kept' || query.orderBy.some((key) => findAll(key, 'parameter').some(({ name }) => !name))) return [];
+
+      const clause = { start: subject.tokenAt(first.start, -2).start, end: query.orderBy.at(-1)?.end ?? first.end };
+      const fix = (): Fix => ({
+        title: 'Remove the ORDER BY',
+        review:
+          fate === 'shown'
+            ? 'The result may have come out in this order by luck. If you want it, sort in the outermost query.'
+            : undefined,
+        edits: [replacing({ start: query.body.end, end: clause.end }, '')],
+      });
+      const advice = fate === 'shown' ? 'Sort in the outermost query, or not at all.' : 'Remove it.';
+      return reportAt(
+        clause,
+        `${fate === 'stored' ? 'A table' : 'A query inside another'} keeps no order, so this sort is wasted. ${advice}`,
+        { fix },
+      );
+    }),
+};
+
+/** What becomes of a query's order: it counts, is lost, goes into a table, or may show in the result by luck. */
+function fateOf(subject: Subject, sorted: Query): 'kept' | 'lost' | 'stored' | 'shown' {
+  let fate: ReturnType<typeof fateOf> = 'lost';
+  // Each query that the rows reach, and whether they are still as they were sorted.
+  const reached = new Map([[sorted, true]]);
+  for (const [inner, isIntact] of reached) {
+    const query = subject.outerQueryOf(inner) ?? inner;
+    const around = [
+      inner,
+      ...subject
+        .ancestorsOf(inner)
+        .filter((node): node is Query => node.kind === 'query' && node.start >= query.start && node.end <= query.end),
+    ];
+    if (around.some((each) => each !== sorted && each.orderBy.length > 0)) continue;
+    if (around.some(({ limit, pipes }) => limit ?? pipes.length > 0)) return 'kept';
+    const parent = subject.parentOf(query);
+    const isOwnEnd = inner === sorted && selectsOf(subject, query.body).length === selectsOf(subject, sorted.body).length;
+    if (parent?.kind === 'subquery' && parent.form === 'array') return 'kept';
+    if (parent === subject.node && isIntact) {
+      const isStored = parent.kind === 'create-table' || parent.kind === 'insert';
+      if (isOwnEnd && !isStored) return 'kept';
+      fate = isStored ? (isOwnEnd ? 'stored' : fate) : 'shown';
+    }
+    for (const { scope } of subject.readersOf(query)) {
+      if (scope.node.kind === 'merge' || scope.node.kind === 'update') continue;
+      const next =
+        scope.node.kind === 'select' && !subject.foldsOf(scope.node).some(followsInput)
+          ? subject.parentOf(scope.node)
+          : undefined;
+      const holder = next?.kind === 'set-operation' ? subject.parentOf(next) : next;
+      if (holder?.kind !== 'query' || subject.isObscured(holder)) return 'kept';
+      if (keepsRows(subject, scope) || (scope.node.kind === 'select' && !subject.isAggregated(scope.node)))
+        reached.set(holder, isIntact);
+    }
+  }
+  return fate;
+}
+
+function followsInput(call: Call): boolean {
+  const isOrdered =
+    call.modifiers.includes('ORDER BY') ||
+    call.modifiers.includes('HAVING') ||
+    (call.over !== undefined && (call.over.orderBy.length > 0 || call.over.base !== undefined));
+  return (
+    !isOrdered &&
+    (FOLLOWS_INPUT.test(call.name) || (call.over !== undefined && call.over.frameBounds.length > 0 && !isAggregate(call)))
+  );
+}

@@ -1,0 +1,63 @@
+import { isGeneratedName } from '../../split/generated';
+import { termsOf, unparenthesized } from '../../sql/predicates';
+import { contains } from '../../sql/range';
+import { isLoop, tablesOf, type Unit } from '../../sql/script';
+import type { Compound } from '../../sql/tree';
+import { reportAt, type Rule } from '../rule';
+
+export const rowByRowDml: Rule = {
+  name: 'row-by-row-dml',
+  severity: 'warning',
+  doc: {
+    harm: 'Each pass of the loop is a job of its own for one row, of a second or more, and an `UPDATE` or `DELETE` scans the table each time. One statement over all the rows does the same.',
+    example:
+      'FOR c IN (SELECT id FROM shop.customers WHERE spent > 1000) DO\n  INSERT shop.offers (customer_id) VALUES (c.id);\nEND FOR',
+    better: 'INSERT shop.offers (customer_id) SELECT id FROM shop.customers WHERE spent > 1000',
+    silent: 'where the loop also does other work, as when it logs each step of a backfill',
+  },
+  check(subject) {
+    const { unit, node, script } = subject;
+    const loop = unit.ancestors.findLast(isLoop);
+    if (!loop || !isSingleRow(unit, loop)) return [];
+    const body = script.units.filter(({ statement }) => statement !== loop && contains(loop, statement));
+    if (body.some((each) => doesOtherWork(each, loop)) || body.find((each) => isSingleRow(each, loop)) !== unit) return [];
+    const verb = node.kind.toUpperCase();
+    const cure = node.kind === 'insert' ? '`INSERT … SELECT`' : node.kind === 'update' ? '`UPDATE … FROM`' : '`DELETE`';
+    const end = node.kind === 'insert' || node.kind === 'update' || node.kind === 'delete' ? node.target.end : node.end;
+    return [
+      reportAt(
+        { start: node.start, end },
+        `Each pass of the loop runs this \`${verb}\` as a job of its own, for one row. Write one ${cure} over all the rows.`,
+      ),
+    ];
+  },
+};
+
+function isSingleRow(unit: Unit, loop: Compound): boolean {
+  const { statement, resolution } = unit;
+  if (statement.kind === 'insert')
+    return !isGeneratedName(statement.target.parts.at(-1) ?? '') && resolution.scopes.every(({ inputs }) => inputs.length === 0);
+  if ((statement.kind !== 'update' && statement.kind !== 'delete') || tablesOf(unit).length > 1) return false;
+  // An equality on a date is a batch, and not a row.
+  return termsOf(statement.where, 'AND')
+    .map(unparenthesized)
+    .some((test) => {
+      const uses =
+        test.kind === 'binary' && test.operator === '='
+          ? [...resolution.uses.values()].filter(({ path }) => contains(test, path))
+          : [];
+      const isBatch = uses.some(({ path }) => /date|day|month|partition|shard|batch/.test(path.parts.at(-1)?.key ?? ''));
+      return (
+        !isBatch &&
+        uses.some(
+          ({ kind, name }) => kind === 'variable' && (loop.form !== 'FOR' || loop.variables.some(({ key }) => key === name.key)),
+        )
+      );
+    });
+}
+
+function doesOtherWork(unit: Unit, loop: Compound): boolean {
+  const { statement } = unit;
+  if (statement.kind === 'command') return /CALL|EXECUTE|EXPORT/.test(statement.verb);
+  return !['compound', 'declare', 'transaction'].includes(statement.kind) && !isSingleRow(unit, loop);
+}

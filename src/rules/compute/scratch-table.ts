@@ -1,0 +1,78 @@
+import { isGeneratedName } from '../../split/generated';
+import { quoteName } from '../../split/write/fragment';
+import { replacing } from '../../sql/edit';
+import { tablesOf, type Unit } from '../../sql/script';
+import type { CreateTable } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
+import type { Subject } from '../analysis/subject';
+import { reportAt, type Fix, type Rule } from '../rule';
+
+export const scratchTable: Rule = {
+  name: 'scratch-table',
+  severity: 'info',
+  doc: {
+    harm: 'A script makes a permanent table, reads it and drops it. It stays behind when the script fails, two runs overwrite each other, and its storage can be billed through time travel.',
+    example:
+      'CREATE TABLE shop.buyers AS SELECT id FROM shop.customers WHERE spent > 0;\nINSERT shop.offers (customer_id) SELECT id FROM shop.buyers;\nDROP TABLE shop.buyers',
+    silent: 'where the table is copied or altered, or a procedure or dynamic SQL may need it',
+  },
+  check(subject) {
+    const { node, script, unit } = subject;
+    if (
+      node.kind !== 'create-table' ||
+      node.temporary ||
+      node.origin ||
+      node.ifNotExists ||
+      isGeneratedName(node.target.parts.at(-1) ?? '')
+    )
+      return [];
+    const last = droppingUnitOf(subject, node);
+    const between = last ? script.units.slice(script.units.indexOf(unit) + 1, script.units.indexOf(last)) : [];
+    const isRead = between.some((each) => tablesOf(each).some(({ name }) => script.creatorOf(name) === node));
+    if (!last || !isRead || between.some(mayNeedPermanent) || last.ancestors.some((block) => !unit.ancestors.includes(block)))
+      return [];
+    const message = 'The script drops this table again, and leaves it behind if it fails first. Make it a `TEMP` table.';
+    return [reportAt(node.target, message, { fix: () => asTemporary(subject, node, [...between, last]) })];
+  },
+};
+
+export function droppingUnitOf({ script }: Subject, table: CreateTable): Unit | undefined {
+  return script.units.find(
+    ({ statement }) => statement.kind === 'opaque' && statement.dropped && script.creatorOf(statement.dropped) === table,
+  );
+}
+
+function mayNeedPermanent({ statement, problem }: Unit): boolean {
+  if (problem || statement.kind === 'create-view') return true;
+  if (statement.kind === 'opaque') return !statement.dropped;
+  return statement.kind === 'command'
+    ? /CALL|EXECUTE/.test(statement.verb)
+    : statement.kind === 'create-table' && statement.origin !== undefined;
+}
+
+/** The last part of its name stays, and with it the alias that its readers have. */
+function asTemporary(subject: Subject, table: CreateTable, users: Unit[]): Fix | undefined {
+  const { script, sql } = subject;
+  const name = table.target.parts.at(-1) ?? '';
+  const mentions = script.units.flatMap(({ statement }) => findAll(statement, 'table-name', ({ kind }) => kind !== 'body'));
+  const ours = users
+    .flatMap(({ statement }) => findAll(statement, 'table-name', ({ kind }) => kind !== 'body'))
+    .filter((each) => script.creatorOf(each) === table);
+  const isAmbiguous = mentions.some(
+    (each) =>
+      each !== table.target &&
+      each.start > table.start &&
+      !ours.includes(each) &&
+      each.parts.at(-1)?.toLowerCase() === name.toLowerCase(),
+  );
+  if (isAmbiguous || table.options.length > 0 || table.hasConnection) return undefined;
+  const keyword = subject.tokenAt(table.target.start, -1);
+  return {
+    title: 'Make it a TEMP table',
+    review: 'Nothing outside the script can read the table while it runs.',
+    edits: [
+      replacing(keyword, sql`TEMP ${subject.textOf(keyword)}`),
+      ...[table.target, ...ours].map((each) => replacing(each, quoteName(name))),
+    ],
+  };
+}

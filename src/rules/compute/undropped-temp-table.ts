@@ -1,0 +1,34 @@
+import { isGeneratedName } from '../../split/generated';
+import { tablesOf } from '../../sql/script';
+import { reportAt, type Rule } from '../rule';
+import { droppingUnitOf } from './scratch-table';
+
+export const undroppedTempTable: Rule = {
+  name: 'undropped-temp-table',
+  severity: 'hint',
+  appliesTo: 'nothing',
+  doc: {
+    harm: 'A temporary table is stored and billed for up to a day after its script ends. That matters only for a very large one.',
+    example:
+      'CREATE TEMP TABLE seen AS SELECT DISTINCT customer_id FROM shop.clicks;\nINSERT shop.offers (customer_id) SELECT customer_id FROM seen',
+    better:
+      'CREATE TEMP TABLE seen AS SELECT DISTINCT customer_id FROM shop.clicks;\nINSERT shop.offers (customer_id) SELECT customer_id FROM seen;\nDROP TABLE seen',
+    silent: "where the script's result is a query over it",
+  },
+  check(subject) {
+    const { node, script } = subject;
+    if (
+      node.kind !== 'create-table' ||
+      !node.temporary ||
+      isGeneratedName(node.target.parts.at(-1) ?? '') ||
+      droppingUnitOf(subject, node)
+    )
+      return [];
+    const last = script.units.at(-1);
+    if (last?.statement.kind === 'query-statement' && tablesOf(last).some(({ name }) => script.creatorOf(name) === node))
+      return [];
+    return [
+      reportAt(node.target, 'This table is stored and billed for up to a day after the script ends. Drop it after its last use.'),
+    ];
+  },
+};

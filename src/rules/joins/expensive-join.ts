@@ -1,0 +1,90 @@
+import { excerpt, formatCount } from '../../format/figures';
+import { isChunk } from '../../split/generated';
+import { startOf } from '../../split/sites';
+import { termsOf, unparenthesized } from '../../sql/predicates';
+import type { Range } from '../../sql/range';
+import { conditionsOf } from '../../sql/scope/conditions';
+import { leftOf, rightOf, type Input, type ScopedJoin } from '../../sql/scope/model';
+import { linkedInputs } from '../analysis/join-links';
+import { comparisonsBetween } from '../analysis/keys';
+import { largestTableOf, likelyHasManyRows, MANY_ROWS } from '../analysis/sizes';
+import type { Subject } from '../analysis/subject';
+import { reportAt, type Rule } from '../rule';
+
+export const expensiveJoin: Rule = {
+  name: 'expensive-join',
+  severity: 'warning',
+  doc: {
+    harm: 'Two inputs that may both be large are joined with no equality between them, or with equalities only under `OR`, so BigQuery compares every pair of rows. An equality with a range beside it pairs all the rows of each key first: that is marked where table facts show 10 million rows on both sides, or the last run multiplied its rows. Add an equality, or [split the join](splitting.md).',
+    example:
+      'SELECT a.id, b.id AS other\nFROM shop.customers AS a\nJOIN shop.customers AS b ON a.email = b.email OR a.phone = b.phone',
+    better:
+      'SELECT a.id, b.id AS other FROM shop.customers AS a JOIN shop.customers AS b USING (email)\nUNION DISTINCT\nSELECT a.id, b.id FROM shop.customers AS a JOIN shop.customers AS b USING (phone)',
+    silent:
+      'where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on an inner or cross join by a spatial predicate that BigQuery optimizes; where one side is an `UNNEST`, an aggregate with no groups, literals, a list of distinct dates, or at most 1,000 rows by its `LIMIT` or its table facts; and where an unqualified name or a template hole may supply the equality. By default it is also silent where one side is grouped by something other than an id, or is one row by its id',
+  },
+  check(subject) {
+    const { script, resolution } = subject;
+    return resolution.scopes.flatMap((scope) => {
+      const large = scope.joins.length > 0 ? scope.inputs.filter((input) => subject.isLarge(input)) : [];
+      if (large.length < 2 || scope.inputs.some((input) => isChunk(input, resolution))) return [];
+      const links = linkedInputs(script, resolution, scope);
+      return scope.joins.flatMap((join) => {
+        const [left, right] = [leftOf(join), rightOf(join)];
+        const [first, second] = [left.findLast((input) => subject.isLarge(input)), right.find((input) => subject.isLarge(input))];
+        if (!first || !second || join.node.natural) return [];
+        const isTied = left.some((one) => right.some((other) => links.areJoined(one, other)));
+        const message = isTied ? fanOutOf(subject, join, second) : allPairsOf(subject, join, first, second);
+        const isGuess = ![left, right].every((side) => side.some((input) => likelyHasManyRows(subject, input)));
+        return message ? reportAt(joinRange(subject, join), message, { isGuess: !isTied && isGuess }) : [];
+      });
+    });
+  },
+};
+
+function allPairsOf(subject: Subject, join: ScopedJoin, first: Input, second: Input): string | undefined {
+  if (subject.isObscured(join.node)) return undefined;
+  const pair = `${nameOf(subject, first)} and ${nameOf(subject, second)}`;
+  const hasEquality = (branch: Parameters<typeof termsOf>[0]): boolean =>
+    termsOf(branch, 'AND')
+      .map(unparenthesized)
+      .some(
+        (term) =>
+          term.kind === 'binary' &&
+          term.operator === '=' &&
+          subject.ownersIn(term).has(second) &&
+          subject.ownersIn(term).size > 1,
+      );
+  const isUnderOr = conditionsOf(join.scope).some(
+    ({ node }) => termsOf(node, 'OR').length > 1 && termsOf(node, 'OR').every(hasEquality),
+  );
+  return isUnderOr
+    ? `Only an \`OR\` joins ${pair}, so BigQuery cannot hash them and compares every pair of rows. Join on each equality apart and combine the results with \`UNION\`, or split the join.`
+    : `No equality joins ${pair}, so BigQuery compares every pair of rows. If both are large it spills or times out: add an equality, or split the join.`;
+}
+
+function fanOutOf(subject: Subject, join: ScopedJoin, second: Input): string | undefined {
+  const rowsOf = (input: Input): number => largestTableOf(subject, [input])?.facts?.rows ?? 0;
+  const evidence = subject.circumstances.fanOuts?.get(startOf(join));
+  if (!evidence && rowsOf(second) < MANY_ROWS) return undefined;
+  const first = leftOf(join).find(
+    (input) =>
+      (evidence ?? rowsOf(input) >= MANY_ROWS) &&
+      comparisonsBetween(subject, input, second).some(({ operator }) => operator !== '='),
+  );
+  if (!first) return undefined;
+  const scale = evidence ?? `The tables have ${formatCount(rowsOf(first))} and ${formatCount(rowsOf(second))} rows.`;
+  return `BigQuery pairs all rows of ${nameOf(subject, first)} and ${nameOf(subject, second)} that share a key, and only then tests the range. ${scale} Add an equality on a bucket of the range, such as its day, or split the join.`;
+}
+
+function nameOf(subject: Subject, { alias, node }: Input): string {
+  return alias ? excerpt(alias.value) : node.kind === 'table' ? subject.quote(node.name) : 'a subquery';
+}
+
+/** A subquery on the right can run for pages, so then only the join's keywords are marked. */
+export function joinRange(subject: Subject, join: ScopedJoin): Range {
+  const { node } = join;
+  if (node.right.kind === 'table') return { start: startOf(join), end: node.end };
+  if (node.type === 'COMMA') return { start: node.right.start, end: node.right.start + 1 };
+  return { start: node.start, end: subject.tokenAt(node.right.start, -1).end };
+}

@@ -1,0 +1,134 @@
+import { excerpt, listed } from '../../format/figures';
+import { quoteName } from '../../split/write/fragment';
+import { replacing } from '../../sql/edit';
+import { nameOfItem, termsOf, unparenthesized } from '../../sql/predicates';
+import { contains } from '../../sql/range';
+import { conditionsOf } from '../../sql/scope/conditions';
+import { rightOf, soleOwner, type Input, type ScopedJoin } from '../../sql/scope/model';
+import type { Expression, Select } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
+import { groupKeysOf, plainSelectOf } from '../analysis/keys';
+import type { SelectScope, Subject } from '../analysis/subject';
+import { reportAt, type Fix, type Rule } from '../rule';
+import { joinRange } from './expensive-join';
+
+const BLIND_TO_REPEATS = /^(MIN|MAX|MIN_BY|MAX_BY|ANY_VALUE|LOGICAL_\w+|BIT_(AND|OR)|APPROX_COUNT_DISTINCT|HLL_COUNT\..*)$/;
+
+export const multiplyingJoin: Rule = {
+  name: 'multiplying-join',
+  severity: 'warning',
+  doc: {
+    harm: 'An input is joined only to filter, and is made distinct or grouped on more columns than the join uses. Each row then comes out once for each match, which inflates sums and counts.',
+    example:
+      'SELECT c.region, COUNT(*) AS customers\nFROM shop.customers AS c\nJOIN (SELECT DISTINCT customer_id, page FROM shop.clicks) AS seen ON seen.customer_id = c.id\nGROUP BY c.region',
+    silent:
+      'where the other columns are used, constant or fixed by a filter, and where the query itself removes repeats. By default it is also silent on a CTE that is read elsewhere too',
+  },
+  check: (subject) =>
+    subject.selects.flatMap((scope) =>
+      scope.joins.flatMap((join) => {
+        const [input, another] = rightOf(join);
+        const inner = input && !another && join.node.type === 'INNER' ? plainSelectOf(subject, input) : undefined;
+        const spare = input && inner && (inner.node.distinct || inner.node.groupBy) ? spareKeys(subject, input, inner, join) : [];
+        if (!input || spare.length === 0 || !onlyFilters(subject, scope, input) || ignoresRepeats(subject, scope.node)) return [];
+        const names = listed(spare.slice(0, 3).map((key) => excerpt(subject.textOf(key))));
+        const message = `This input has a row for each ${names} too, which the join ignores, so matching rows repeat and sums grow. Filter with \`EXISTS\`.`;
+        return reportAt(joinRange(subject, join), message, {
+          // In a CTE that others read too, the spare columns tend to be attributes of the key.
+          isGuess: input.query && subject.readersOf(input.query).length > 1,
+          fix: () => asExists(subject, scope, join, input),
+        });
+      }),
+    ),
+};
+
+/** What tells the input's rows apart, and is neither used outside it nor constant. */
+function spareKeys(subject: Subject, input: Input, inner: SelectScope, join: ScopedJoin): Expression[] {
+  const select = inner.node;
+  if (
+    select.qualify ||
+    select.groupBy?.hasSets ||
+    subject.isObscured(select, inner) ||
+    select.items.some(({ expression }) => expression.kind === 'star')
+  )
+    return [];
+  const used = new Set(
+    [...subject.usesOf(input), ...input.scope.joins.flatMap(({ using }) => using), ...join.using].map(({ name }) => name.key),
+  );
+  const pinned = conditionsOf(inner).flatMap(({ node }) => {
+    const test = unparenthesized(node);
+    return test.kind === 'binary' && test.operator === '=' && subject.columnsIn(test).length === 1 ? [test.left, test.right] : [];
+  });
+  const settled = [
+    ...select.items.filter((item) => used.has(nameOfItem(item)?.key ?? '')).map(({ expression }) => expression),
+    ...pinned,
+  ];
+  const signatures = new Set([...settled, ...settled.map(hashedIn)].map((expression) => subject.signatureOf(expression)));
+  const isSettled = (key: Expression): boolean =>
+    signatures.has(subject.signatureOf(key)) ||
+    subject.columnsIn(key).every(({ path }) => signatures.has(subject.signatureOf(path)));
+  // With both, the rows are as distinct as the select list.
+  const keys = select.distinct ? select.items.map(({ expression }) => expression) : groupKeysOf(subject, select);
+  return keys.filter((key) => !isSettled(key) && findAll(key, 'hole').length === 0);
+}
+
+/** A hash or a cast tells rows apart as well as its value does. */
+function hashedIn(expression: Expression): Expression {
+  if (expression.kind === 'cast' && expression.type.name === 'STRING') return hashedIn(expression.operand);
+  const [value] =
+    expression.kind === 'call' && /^(SHA\d+|MD5|FARM_FINGERPRINT|TO_HEX|TO_BASE64)$/.test(expression.name) ? expression.args : [];
+  return value ? hashedIn(value) : expression;
+}
+
+function onlyFilters(subject: Subject, scope: SelectScope, input: Input): boolean {
+  const join = scope.joins.find(({ middle }) => middle === input.index);
+  const places = [join?.node.on, scope.node.where].flatMap((place) => place ?? []);
+
+  return (
+    !subject.isStarred(input) &&
+    !subject.isObscured(scope.node, scope) &&
+    subject.usesOf(input).every(({ path }) => places.some((place) => contains(place, path)))
+  );
+}
+
+function ignoresRepeats(subject: Subject, select: Select): boolean {
+  const folds = subject.foldsOf(select);
+  const areBlind = folds.every(({ name, modifiers }) => BLIND_TO_REPEATS.test(name) || modifiers.includes('DISTINCT'));
+  const outer = subject.outerQueryOf(select);
+  const isTested = outer !== undefined && subject.parentOf(outer)?.kind === 'subquery' && folds.length === 0;
+  return isTested || select.qualify !== undefined || (areBlind && (select.distinct || subject.isAggregated(select)));
+}
+
+function asExists(
+  subject: Subject,
+  { node: select, joins, inputs }: SelectScope,
+  join: ScopedJoin,
+  input: Input,
+): Fix | undefined {
+  const { sql } = subject;
+  const { node } = join;
+  const alias = input.alias && quoteName(input.alias.value);
+  const keys = join.using.map(({ name, left }) => [soleOwner(left)?.alias?.value, quoteName(name.value)] as const);
+  const isLaterOuter = joins.some((other) => other.node.type === 'RIGHT' || other.node.type === 'FULL' || other.start !== 0);
+  if (!select.from || isLaterOuter || (keys.length > 0 && (!alias || keys.some(([owner]) => !owner)))) return undefined;
+
+  const moved = termsOf(select.where, 'AND').filter((term) => subject.ownersIn(term).has(input));
+  // A comparison other than equality, across the two, may not run as a correlated subquery.
+  if (moved.some((term) => inputs.some((other) => other !== input && subject.ownersIn(term).has(other)))) return undefined;
+  const asTerm = (condition: Expression): string =>
+    condition.kind === 'logical' && condition.operator === 'OR' ? `(${subject.textOf(condition)})` : subject.textOf(condition);
+  const conditions = [
+    ...keys.map(([owner = '', key]) => `${alias ?? ''}.${key} = ${quoteName(owner)}.${key}`),
+    ...[node.on ?? [], ...moved].flat().map(asTerm),
+  ];
+  const exists = sql`EXISTS (SELECT 1 FROM ${subject.textOf(input.node)} WHERE ${conditions.join(sql` AND `)})`;
+  const kept = termsOf(select.where, 'AND').filter((term) => !moved.includes(term));
+  const filter = select.where
+    ? replacing(select.where, [...kept.map(asTerm), exists].join(sql`\n  AND `))
+    : replacing({ start: select.from.end, end: select.from.end }, sql`\nWHERE ${exists}`);
+  return {
+    title: 'Filter with EXISTS',
+    review: 'Each row then comes out once, so sums and counts fall where the join repeated it.',
+    edits: [replacing({ start: subject.tokenAt(node.start, -1).end, end: node.end }, ''), filter],
+  };
+}

@@ -1,0 +1,67 @@
+import { replacing } from '../../sql/edit';
+import { termsOf, unparenthesized } from '../../sql/predicates';
+import type { In, Select, Subquery } from '../../sql/tree';
+import { inputsUnder, selectsOf } from '../analysis/sizes';
+import type { Subject } from '../analysis/subject';
+import { reportAt, type Fix, type Rule } from '../rule';
+
+export const notInSubquery: Rule = {
+  name: 'not-in-subquery',
+  severity: 'info',
+  doc: {
+    harm: 'One NULL from the subquery makes `NOT IN` reject every row, so BigQuery must also look for one. `NOT EXISTS` is a plain anti-join.',
+    example: 'SELECT id FROM shop.customers AS c WHERE c.id NOT IN (SELECT customer_id FROM shop.clicks)',
+    silent: 'where the subquery reads no large table, or rules out NULL with `IS NOT NULL`',
+  },
+  check: (subject) =>
+    subject.all('in').flatMap((test) => {
+      const [subquery] = test.values;
+      if (!test.negated || test.operator !== 'IN' || test.form !== 'subquery' || subquery?.kind !== 'subquery') return [];
+      const scopes = selectsOf(subject, subquery.query.body);
+      const readsMany = inputsUnder(
+        subject,
+        scopes.flatMap(({ inputs }) => inputs),
+      ).some((input) => input.kind === 'table' && subject.isLarge(input));
+      if (
+        !readsMany ||
+        scopes.every(({ node }) => node.kind === 'select' && (excludesNull(subject, node) || subject.isObscured(node)))
+      )
+        return [];
+      const message =
+        'If the subquery gives one NULL, `NOT IN` keeps no row, and BigQuery does extra work to find out. Write `NOT EXISTS`.';
+      const keyword = { start: subject.tokenAt(test.operand.end).start, end: subject.tokenAt(subquery.start, -1).end };
+      return reportAt(keyword, message, { fix: () => asNotExists(subject, test, subquery) });
+    }),
+};
+
+function excludesNull(subject: Subject, { items: [item], where }: Select): boolean {
+  const value = item && subject.signatureOf(item.expression);
+  return termsOf(where, 'AND')
+    .map(unparenthesized)
+    .some((term) => term.kind === 'is' && term.negated && term.test === 'NULL' && subject.signatureOf(term.operand) === value);
+}
+
+/** The subquery stays whole and shows one new name, so none of its columns can capture a name of the outer value. */
+function asNotExists(subject: Subject, test: In, subquery: Subquery): Fix | undefined {
+  const { body, pipes, orderBy } = subquery.query;
+  const [item, another] = body.kind === 'select' && !body.valueTable && pipes.length === 0 ? body.items : [];
+  // BigQuery cannot turn a correlated subquery into a join in every clause.
+  const holder = subject.holderOf(test);
+  const where = holder?.kind === 'select' ? holder.where : 'where' in subject.node ? subject.node.where : undefined;
+  const isFilter = termsOf(where, 'AND').some((term) => unparenthesized(term) === test);
+  if (!item || another || item.expression.kind === 'star' || !isFilter || orderBy.length > 0) return undefined;
+
+  const { sql } = subject;
+  const name = item.alias ? subject.textOf(item.alias) : subject.unusedName('excluded');
+  if (item.alias && subject.tokensIn(test.operand).some((token) => subject.textOf(token).toLowerCase() === name.toLowerCase()))
+    return undefined;
+  return {
+    title: 'Write NOT EXISTS',
+    review: 'It keeps the rows that `NOT IN` dropped for a NULL: in the subquery, or in the tested value.',
+    edits: [
+      replacing({ start: test.start, end: subquery.start }, sql`NOT EXISTS (SELECT 1 FROM `),
+      ...(item.alias ? [] : [replacing({ start: item.end, end: item.end }, sql` AS ${name}`)]),
+      replacing({ start: subquery.end, end: subquery.end }, sql` WHERE ${name} = ${subject.textOf(test.operand)})`),
+    ],
+  };
+}

@@ -1,0 +1,165 @@
+import { isAggregate } from '../../sql/functions';
+import { unparenthesized } from '../../sql/predicates';
+import { conditionsOf } from '../../sql/scope/conditions';
+import { leftOf, rightOf, type Input, type ScopedJoin } from '../../sql/scope/model';
+import type { Expression } from '../../sql/tree';
+import {
+  columnKeyOf,
+  comparisonsBetween,
+  groupKeysOf,
+  itemNamed,
+  plainSelectOf,
+  soleInputOf,
+  type Comparison,
+} from '../analysis/keys';
+import { largestTableOf } from '../analysis/sizes';
+import type { SelectScope, Subject } from '../analysis/subject';
+import { reportAt, type Report, type Rule } from '../rule';
+import { joinRange } from './expensive-join';
+import { neighbourAsWindow, totalsAsWindows, type SelfJoin } from './window-rewrites';
+
+const WINDOW_AGGREGATES = /^(SUM|COUNT|COUNTIF|MIN|MAX|AVG|LOGICAL_AND|LOGICAL_OR)$/;
+
+export const windowableSelfJoin: Rule = {
+  name: 'windowable-self-join',
+  severity: 'info',
+  doc: {
+    harm: "A table is joined to itself for its group's totals, its neighbouring row, a running total or its latest row. A window function reads and shuffles it once. The first two have a fix, where the join is all of the `FROM` and has no other filter.",
+    example:
+      'SELECT c.id, c.spent / r.total AS share\nFROM shop.customers AS c\nJOIN (SELECT region, SUM(spent) AS total FROM shop.customers GROUP BY region) AS r ON r.region = c.region',
+    silent:
+      'where the two sides are filtered apart, or joined on different columns, as a child to its parent. By default it is also silent on aggregated rows, and among other joins',
+  },
+  check: (subject) =>
+    subject.selects.flatMap((scope) =>
+      scope.joins.flatMap((join) => {
+        const [right, another] = rightOf(join);
+        if (!right || another || right.kind === 'array' || !['INNER', 'LEFT', 'COMMA'].includes(join.node.type)) return [];
+        return leftOf(join)
+          .flatMap((left) => {
+            const report = subject.isLarge(left)
+              ? (ownTotals(subject, scope, join, left, right) ?? ownRows(subject, scope, join, left, right))
+              : undefined;
+            const isPlain = scope.inputs.length === 2 && largestTableOf(subject, [left]) !== undefined;
+            return report ? { ...report, isGuess: !isPlain } : [];
+          })
+          .slice(0, 1);
+      }),
+    ),
+};
+
+function isSameSource(one: Input, other: Input | undefined): boolean {
+  if (one.cte) return one.cte === other?.cte;
+  const [first, second] = [one.node, other?.node];
+  const isPlain =
+    first.kind === 'table' &&
+    second?.kind === 'table' &&
+    [first, second].every(({ systemTime, sample }) => !systemTime && !sample);
+  return one.kind === 'table' && other?.kind === 'table' && isPlain && first.name.parts.join() === second.name.parts.join();
+}
+
+/** `t JOIN (SELECT k, SUM(x) FROM t GROUP BY k) USING (k)`. */
+function ownTotals(subject: Subject, scope: SelectScope, join: ScopedJoin, left: Input, right: Input): Report | undefined {
+  const inner = plainSelectOf(subject, right);
+  if (!inner?.node.groupBy || inner.inputs.length !== 1 || !isSameSource(left, inner.inputs[0]) || !right.query) return undefined;
+  const { where, having, qualify, groupBy } = inner.node;
+  const folds = subject.foldsOf(inner.node);
+  const areWindows =
+    folds.length > 0 &&
+    folds.every((call) => isAggregate(call) && WINDOW_AGGREGATES.test(call.name) && call.modifiers.length === 0);
+  if (
+    where ||
+    having ||
+    qualify ||
+    groupBy.hasSets ||
+    !areWindows ||
+    subject.readersOf(right.query).length > 1 ||
+    subject.isObscured(inner.node)
+  )
+    return undefined;
+
+  const sourceOf = (key: string | undefined): string | undefined => {
+    const item = itemNamed(inner.node, key);
+    return item && columnKeyOf(subject, item.expression);
+  };
+  const equalities = comparisonsBetween(subject, left, right).filter(
+    ({ operator, first, second }) =>
+      operator === '=' &&
+      columnKeyOf(subject, first) !== undefined &&
+      columnKeyOf(subject, first) === sourceOf(columnKeyOf(subject, second)),
+  );
+  const keys = [
+    ...join.using.flatMap(({ name }) => (sourceOf(name.key) === name.key ? name.key : [])),
+    ...equalities.map(({ first }) => columnKeyOf(subject, first) ?? ''),
+  ];
+  const groups = groupKeysOf(subject, inner.node).map((key) => columnKeyOf(subject, key));
+  if (groups.length === 0 || !groups.every((key) => key !== undefined && keys.includes(key))) return undefined;
+  const message = `${subject.nameOf(left)} is read and shuffled twice, to join it to its own totals. A window function, \`OVER (PARTITION BY …)\`, does it once.`;
+  return reportAt(joinRange(subject, join), message, {
+    fix: () => totalsAsWindows(subject, { scope, join, left, right, keys, equalities }, inner),
+  });
+}
+
+/** The same rows on both sides, ordered by one column. */
+function ownRows(subject: Subject, scope: SelectScope, join: ScopedJoin, left: Input, right: Input): Report | undefined {
+  if (!isSameSource(left, right)) return undefined;
+  const comparisons = comparisonsBetween(subject, left, right);
+  const isSameColumn = ({ first, second }: Comparison): boolean =>
+    columnKeyOf(subject, first) !== undefined && columnKeyOf(subject, first) === columnKeyOf(subject, second);
+  const equalities = comparisons.filter((each) => each.operator === '=' && isSameColumn(each));
+  const [order, another] = comparisons.filter((each) => !equalities.includes(each));
+  const others = conditionsOf(scope).filter(
+    ({ node }) => !comparisons.some((each) => each.node === node) && subject.ownersIn(node).has(right),
+  );
+  const isAntiJoin =
+    join.node.type === 'LEFT' &&
+    others.length === 1 &&
+    others.every(({ node, join: holder }) => !holder && node.kind === 'is' && !node.negated);
+  if (!order || another || (others.length > 0 && !isAntiJoin)) return undefined;
+
+  const report = (purpose: string, cure: string, fix?: Report['fix']): Report =>
+    reportAt(
+      joinRange(subject, join),
+      `${subject.nameOf(left)} is joined to itself for ${purpose}. ${cure} reads and shuffles it once.`,
+      { fix },
+    );
+  if (order.operator === '=') {
+    const [first, second] = [order.first, order.second].map((operand) => shiftOf(subject, operand));
+    if (!first || !second || first.key !== second.key || isAntiJoin) return undefined;
+    const keys = [...join.using.map(({ name }) => name.key), ...equalities.map((each) => columnKeyOf(subject, each.first) ?? '')];
+    const selfJoin: SelfJoin = { scope, join, left, right, keys, equalities: comparisons };
+    return report('a neighbouring row', '`LAG` or `LEAD`', () =>
+      neighbourAsWindow(subject, selfJoin, first.key, first.steps - second.steps),
+    );
+  }
+  if (!isSameColumn(order)) return undefined;
+  if (isAntiJoin) return report('its first or last row, by comparing every pair of a group', '`QUALIFY RANK() OVER (…) = 1`');
+  const folds = subject.foldsOf(scope.node).filter(isAggregate);
+  const isRunning = folds.length > 0 && folds.every((call) => WINDOW_AGGREGATES.test(call.name) && call.modifiers.length === 0);
+  const isGroupedBy = (input: Input, operand: Expression): boolean => {
+    const keys = groupKeysOf(subject, scope.node);
+    return (
+      keys.some((key) => subject.signatureOf(key) === subject.signatureOf(operand)) &&
+      keys.every((key) => soleInputOf(subject, key) === input)
+    );
+  };
+  return isRunning && (isGroupedBy(left, order.first) || isGroupedBy(right, order.second))
+    ? report('a running total, which pairs each row with all before it', 'An aggregate `OVER (… ORDER BY …)`')
+    : undefined;
+}
+
+/** `n`, `n + 1` or `DATE_SUB(day, INTERVAL 1 DAY)`. The steps of a date are not counted. */
+function shiftOf(subject: Subject, expression: Expression): { key: string; steps: number } | undefined {
+  const inner = unparenthesized(expression);
+  const [column, amount] =
+    inner.kind === 'binary' && /^[-+]$/.test(inner.operator)
+      ? [inner.left, inner.right]
+      : inner.kind === 'call' && /^DATE_(ADD|SUB)$/.test(inner.name)
+        ? inner.args
+        : [inner];
+  const key = column && columnKeyOf(subject, column);
+  const count = amount?.kind === 'interval' ? amount.operand : amount;
+  if (!key || (count && (count.kind !== 'literal' || count.type !== 'INT64'))) return undefined;
+  const sign = inner.kind === 'binary' && inner.operator === '-' ? -1 : 1;
+  return { key, steps: !amount ? 0 : amount === count ? sign * Number(subject.textOf(amount)) : NaN };
+}

@@ -1,0 +1,69 @@
+import { counted, formatBytes } from '../../format/figures';
+import { tablesOf } from '../../sql/script';
+import type { CreateTable } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
+import type { Subject } from '../analysis/subject';
+import { reportAt, type Report, type Rule } from '../rule';
+
+const MOST_PARTITIONS = 10_000;
+/** A tenth of the size that BI Engine's makers prefer. */
+const FAR_TOO_SMALL = 100 * 1024 ** 2;
+/** Fewer are no burden, whatever their size. */
+const MANY_PARTITIONS = 500;
+
+export const smallPartitions: Rule = {
+  name: 'small-partitions',
+  severity: 'info',
+  doc: {
+    harm: 'A table has 500 or more partitions of under 100 MiB each, or nears the limit of 10,000, as hourly partitions do in 14 months. Each adds overhead, and BI Engine prefers them over 1 GB.',
+    example: "SELECT value FROM shop.readings WHERE read_at >= '2026-01-01'",
+    better:
+      'CREATE TABLE shop.readings_by_month (sensor STRING, value FLOAT64, read_at TIMESTAMP)\nPARTITION BY TIMESTAMP_TRUNC(read_at, MONTH) CLUSTER BY read_at',
+    silent: 'after the first mention of a table in a file',
+  },
+  check(subject) {
+    const reads = subject.inputs.flatMap(({ facts, node }) => {
+      const count = facts?.partitioning?.count ?? 0;
+      if (!facts || count < MANY_PARTITIONS || node.kind !== 'table') return [];
+      const each = (facts.bytes ?? Infinity) / count;
+      const fault =
+        count > 0.8 * MOST_PARTITIONS
+          ? `, of the ${counted(MOST_PARTITIONS, 'partition')} that a table may have`
+          : each < FAR_TOO_SMALL && ` of about ${formatBytes(each)}, where over 1 GB is best`;
+      const isFirst = (): boolean =>
+        subject.script.units
+          .flatMap(tablesOf)
+          .every(({ name }) => name.start >= node.start || name.parts.join() !== node.name.parts.join());
+      return fault && isFirst()
+        ? reportAt(
+            node.name,
+            `This table has ${counted(count, 'partition')}${fault}. Partition it more coarsely, and cluster it by the same column.`,
+          )
+        : [];
+    });
+    return subject.node.kind === 'create-table' ? [...reads, ...inDefinition(subject, subject.node)] : reads;
+  },
+};
+
+function inDefinition(subject: Subject, { partitionBy, options, temporary }: CreateTable): Report[] {
+  if (!partitionBy) return [];
+  const expires = options.some(({ alias }) => /expiration/.test(alias?.key ?? ''));
+  if (!temporary && !expires && findAll(partitionBy, 'keyword').some(({ word }) => word === 'HOUR'))
+    return [
+      reportAt(
+        partitionBy,
+        'Hourly partitions reach the limit of 10,000 in 14 months, and writes then fail. Partition by day and cluster by the time, or set `partition_expiration_days`.',
+      ),
+    ];
+  const bounds = findAll(partitionBy, 'call').find(({ name }) => name === 'GENERATE_ARRAY')?.args ?? [];
+  const [from = NaN, to = NaN, step = 1] = bounds.map((bound) => Number(subject.textOf(bound)));
+  const count = Math.ceil((to - from) / step);
+  return count > MOST_PARTITIONS
+    ? [
+        reportAt(
+          partitionBy,
+          `These are ${counted(count, 'range')}, and BigQuery allows 10,000. Take a larger step, and cluster by the same column.`,
+        ),
+      ]
+    : [];
+}

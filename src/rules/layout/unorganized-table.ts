@@ -1,0 +1,62 @@
+import { excerpt, listed } from '../../format/figures';
+import { quoteName } from '../../split/write/fragment';
+import { comparisonOf, filtersOn } from '../analysis/filters';
+import { GIB } from '../analysis/sizes';
+import { reportAt, type Rule } from '../rule';
+
+const TIME_TYPES = ['DATE', 'DATETIME', 'TIMESTAMP'];
+/** A BOOL can be clustered by too, but has too few values to be worth it. */
+const CLUSTER_TYPES = [...TIME_TYPES, 'STRING', 'INT64', 'NUMERIC', 'BIGNUMERIC'];
+/** Daily partitions of less would be under 1 GB after three years. */
+const DAILY_FROM = 1024 * GIB;
+
+export const unorganizedTable: Rule = {
+  name: 'unorganized-table',
+  severity: 'info',
+  doc: {
+    harm: 'A large table is neither partitioned nor clustered by what the query filters on, so the filter saves nothing. The finding names the columns to use.',
+    example: "SELECT page FROM shop.clicks WHERE DATE(clicked_at) = '2026-03-01' AND customer_id = 3",
+    better:
+      'CREATE TABLE shop.clicks_by_day PARTITION BY DATE(clicked_at) CLUSTER BY customer_id AS\nSELECT customer_id, page, clicked_at FROM shop.clicks',
+    silent: 'on a table that is clustered already, and unless table facts show 10 GiB or more',
+  },
+  check: (subject) =>
+    subject.inputs.flatMap((input) => {
+      const { facts, node } = input;
+      if (facts?.type !== 'TABLE' || (facts.bytes ?? 0) < 10 * GIB || facts.clustering || node.kind !== 'table') return [];
+      const used = new Set(subject.usesIn(subject.node).map(({ name }) => name.key));
+      const filtered = facts.columns.flatMap((column) => {
+        const { name, type, repeated } = column;
+        if (repeated || !CLUSTER_TYPES.includes(type) || !used.has(name.toLowerCase()) || name === facts.partitioning?.column)
+          return [];
+        const kinds = (filtersOn(subject, input, [name]) ?? []).map((filter) => {
+          // `DATE(time) = …` prunes a table that is partitioned by that date.
+          const paths = filter.paths
+            .map((path) => subject.parentOf(path))
+            .filter((call) => call?.kind === 'call' && call.name === 'DATE');
+          return (
+            comparisonOf(subject, filter) ??
+            (paths.length > 0 && subject.columnsIn(filter.node).length === 1 ? 'range' : undefined)
+          );
+        });
+        return kinds.some(Boolean) ? { ...column, isEquality: kinds.includes('equality') } : [];
+      });
+      const time = facts.partitioning ? undefined : filtered.find(({ type }) => TIME_TYPES.includes(type));
+      const keys = filtered.filter((column) => column !== time && column.isEquality).slice(0, 4);
+      const clauses = [
+        time && `PARTITION BY ${partitionOf(time.name, time.type, facts.bytes ?? 0)}`,
+        keys.length > 0 && `CLUSTER BY ${keys.map(({ name }) => quoteName(name)).join(', ')}`,
+      ].filter(Boolean);
+      if (clauses.length === 0) return [];
+      const columns = listed([time ?? [], ...keys].flat().map(({ name }) => excerpt(name)));
+      return reportAt(
+        node.name,
+        `Filtering on ${columns} skips nothing of ${subject.describe(input)}. If that is its usual use, make the table with \`${clauses.join(' ').replaceAll('`', '')}\`.`,
+      );
+    }),
+};
+
+function partitionOf(name: string, type: string, bytes: number): string {
+  if (bytes < DAILY_FROM) return `${type}_TRUNC(${name}, MONTH)`;
+  return type === 'DATE' ? name : `DATE(${name})`;
+}

@@ -1,0 +1,98 @@
+import { formatBytes } from '../../format/figures';
+import { ctesReadBy, removeFrom } from '../../split/stage/ctes';
+import { replacing } from '../../sql/edit';
+import { contains } from '../../sql/range';
+import type { Input } from '../../sql/scope/model';
+import { tablesOf } from '../../sql/script';
+import type { Cte } from '../../sql/tree';
+import { GIB, inputsUnder, keepsRows, selectsOf } from '../analysis/sizes';
+import type { Subject } from '../analysis/subject';
+import { reportAt, type Fix, type Rule } from '../rule';
+
+export const repeatedCte: Rule = {
+  name: 'repeated-cte',
+  severity: 'info',
+  doc: {
+    harm: 'BigQuery may evaluate a CTE once for each time that it is named. Where it joins, groups or windows a large table, that work is repeated.',
+    example:
+      'WITH visits AS (SELECT customer_id, COUNT(*) AS n FROM shop.clicks GROUP BY customer_id)\nSELECT customer_id FROM visits WHERE n > (SELECT AVG(n) FROM visits)',
+    silent: 'on a CTE that only picks and filters, on a recursive one, in a view, and unless table facts show 10 GiB or more',
+  },
+  check(subject) {
+    if (subject.isDefinition) return [];
+    return subject.all('cte').flatMap((cte) => {
+      const readers = subject.readersOf(cte.query).filter(({ node }) => !subject.isUnused(node));
+      const [reader] = readers;
+      const clause = subject.parentOf(cte);
+      if (!reader || readers.length < 2 || (clause?.kind === 'with' && clause.recursive)) return [];
+      // A CTE that is repeated itself has its own finding.
+      const under = inputsUnder(
+        subject,
+        [reader],
+        (_, input) => input === reader || !input.query || subject.readersOf(input.query).length < 2,
+      );
+      if (
+        !under.some(
+          (input) => (input === reader || !input.query || subject.readersOf(input.query).length < 2) && doesWork(subject, input),
+        )
+      )
+        return [];
+      const tables = inputsUnder(subject, [reader]).filter((input) => input.kind === 'table' && subject.isLarge(input));
+      const largest = Math.max(0, ...tables.map(({ facts }) => facts?.bytes ?? 0));
+      if (largest < 10 * GIB && tables.every(({ facts }) => facts?.bytes !== undefined)) return [];
+      const size = largest >= 10 * GIB ? ` over a table of ${formatBytes(largest)}` : '';
+      const message = `${subject.quote(cte.name)} is read ${readers.length} times, and BigQuery may repeat its work${size} each time. Store it in a temporary table.`;
+      return reportAt(cte.name, message, { isGuess: size === '', fix: () => asTemporaryTable(subject, cte, reader) });
+    });
+  },
+};
+
+function doesWork(subject: Subject, { query }: Input): boolean {
+  return (query ? selectsOf(subject, query.body) : []).some((scope) => {
+    const large = scope.inputs.filter((input) => subject.isLarge(input)).length;
+    return (
+      large > 1 ||
+      (large > 0 && (!keepsRows(subject, scope) || (scope.node.kind === 'select' && subject.foldsOf(scope.node).length > 0)))
+    );
+  });
+}
+
+/** The table takes the CTE's name, so its readers stay as they are. */
+function asTemporaryTable(subject: Subject, cte: Cte, { shape }: Input): Fix | undefined {
+  const { node, script, sql } = subject;
+  const clause = subject.parentOf(cte);
+  const isTopLevel =
+    clause?.kind === 'with' &&
+    ['query-statement', 'insert', 'create-table'].includes(node.kind) &&
+    subject.ancestorsOf(clause).every(({ kind }) => /^(query|parenthesized-query)$/.test(kind) || kind === node.kind);
+  const names = new Set(shape.columns.flatMap(({ name }) => name?.key ?? []));
+  const isStorable = !shape.isValueTable && names.size === shape.columns.length && shape.unknownRuns <= 1;
+  const isNameTaken = script.units.some((unit) =>
+    tablesOf(unit).some(({ name }) => name.parts.join('.').toLowerCase() === cte.name.key),
+  );
+  const needed = ctesReadBy(subject, [cte]);
+  const isSpelledOtherwise = subject
+    .readersOf(cte.query)
+    .some((reader) => reader.node.kind === 'table' && reader.node.name.parts[0] !== cte.name.value);
+  if (!isTopLevel || !isStorable || isNameTaken || isSpelledOtherwise || needed.some((other) => !contains(clause, other)))
+    return undefined;
+  if (subject.all('parameter').some(({ name }) => !name)) return undefined;
+
+  const gone = [cte];
+  for (const other of needed.toReversed())
+    if (subject.readersOf(other.query).every((reader) => gone.some((each) => contains(each, reader.node)))) gone.push(other);
+  const body = subject.textOf({ start: subject.tokenAt(cte.name.end, 1).start, end: cte.end });
+  const withClause = needed.length > 0 ? sql`\nWITH ${needed.map((other) => subject.textOf(other)).join(',\n')}\n` : ' ';
+  return {
+    title: 'Store the CTE in a temporary table',
+    review:
+      "The statement becomes a script, which takes no destination table. Reading the temporary table is billed, its readers' filters no longer prune what it reads, and it stores a NULL array as empty.",
+    edits: [
+      replacing(
+        { start: node.start, end: node.start },
+        sql`CREATE TEMP TABLE ${subject.textOf(cte.name)} AS${withClause}${body};\n\n`,
+      ),
+      ...removeFrom(subject, clause, (each) => gone.includes(each)),
+    ],
+  };
+}

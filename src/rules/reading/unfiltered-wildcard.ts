@@ -1,0 +1,35 @@
+import type { Input } from '../../sql/scope/model';
+import { filtersOn } from '../analysis/filters';
+import { readsBesides } from '../analysis/pruning';
+import type { Subject } from '../analysis/subject';
+import { reportAt, type Rule } from '../rule';
+
+export const unfilteredWildcard: Rule = {
+  name: 'unfiltered-wildcard',
+  severity: 'warning',
+  doc: {
+    harm: 'A wildcard table has no filter on `_TABLE_SUFFIX`, so every table that it matches is read and billed.',
+    example: "SELECT name FROM `shop.events_*` WHERE name = 'purchase'",
+    better: "SELECT name FROM `shop.events_*`\nWHERE name = 'purchase' AND _TABLE_SUFFIX BETWEEN '20260101' AND '20260131'",
+    silent:
+      'where the prefix already holds a year, where no column is read, beside a filter on `_PARTITIONTIME` or `_PARTITIONDATE`, and in a view that passes the suffix on',
+  },
+  check: (subject) =>
+    wildcardsOf(subject).flatMap((input) => {
+      const { node } = input;
+      if (node.kind !== 'table' || /\d{4}[^a-z]*\*$|[}]_?\*$/i.test(node.name.parts.at(-1) ?? '')) return [];
+      if (
+        !readsBesides(subject, input, '_TABLE_SUFFIX') ||
+        filtersOn(subject, input, ['_TABLE_SUFFIX', '_PARTITIONTIME', '_PARTITIONDATE'])?.length !== 0
+      )
+        return [];
+      return reportAt(
+        node.name,
+        `BigQuery reads every table that matches ${subject.describe(input)}. Filter on \`_TABLE_SUFFIX\`, or lengthen the prefix.`,
+      );
+    }),
+};
+
+export function wildcardsOf({ inputs }: Subject): Input[] {
+  return inputs.filter(({ kind, node }) => kind === 'table' && node.kind === 'table' && node.name.parts.at(-1)?.endsWith('*'));
+}

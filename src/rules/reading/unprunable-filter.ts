@@ -1,0 +1,31 @@
+import { excerpt } from '../../format/figures';
+import { fullScansOf, harmOf } from '../analysis/pruning';
+import { reportAt, type Rule } from '../rule';
+
+const ADVICE = {
+  wrapped: (column: string) => [
+    `This hides ${column} from pruning`,
+    'Compare the bare column, and move the computation to the other side',
+  ],
+  or: (column: string) => [`A branch of this \`OR\` does not test ${column}`, `Add a range of ${column} with \`AND\``],
+  column: (column: string) => [`This compares ${column} with another column`, `Add a constant range of ${column}`],
+};
+
+export const unprunableFilter: Rule = {
+  name: 'unprunable-filter',
+  severity: 'warning',
+  doc: {
+    harm: 'The only filter on the partitioning column cannot skip partitions: it wraps the column in arithmetic or an unsupported function, compares it with another column, or has an `OR` branch without it. It needs table facts, except for `_PARTITIONTIME` and `_PARTITIONDATE`.',
+    example: "SELECT id FROM shop.orders WHERE FORMAT_TIMESTAMP('%Y-%m', ordered_at) = '2026-03'",
+    better: "SELECT id FROM shop.orders WHERE ordered_at >= '2026-03-01' AND ordered_at < '2026-04-01'",
+    silent:
+      'on what still prunes: `DATE`, `DATETIME`, `TIMESTAMP`, their `_ADD`, `_SUB`, `_DIFF` and `_TRUNC`, a cast to one of them, `EXTRACT` of `DATE` or `YEAR`, and `FORMAT_TIMESTAMP` with `%F`, `%Y-%m-%d` or `%Y%m%d`',
+  },
+  check: (subject) =>
+    fullScansOf(subject).flatMap((scan) => {
+      const { obstacle, column } = scan;
+      if (!obstacle || obstacle.kind === 'subquery') return [];
+      const [cause, cure] = ADVICE[obstacle.kind](excerpt(column));
+      return reportAt(obstacle.node, `${cause}, so ${harmOf(subject, scan)}. ${cure}.`);
+    }),
+};

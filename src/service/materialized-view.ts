@@ -1,0 +1,46 @@
+import { InputError } from '../format/input-error';
+import { positionCounter } from '../format/lines';
+import { obstaclesToView } from '../rules/bi-engine/view-obstacles';
+import { tablePath, tablePathProblem } from '../split/options';
+import { edited, replacing } from '../sql/edit';
+import { contains, type Range } from '../sql/range';
+import type { Script } from '../sql/script';
+import { queryAt } from './query-at';
+
+export type MaterializedView = { sql: string } | { obstacles: { line: number; message: string }[]; advice: string };
+
+/** The DDL of an incremental materialized view with a statement's query, or all that forbids one. */
+export function materializedViewAt(script: Script, range: Range | undefined, name: string): MaterializedView {
+  const subject = queryAt(script, range);
+  const query = 'query' in subject.node ? subject.node.query : undefined;
+  const path = tablePath(name);
+  if (!query || !path)
+    throw new InputError(query ? (tablePathProblem(name) ?? '') : 'Only a query can become a materialized view.');
+
+  const positionOf = positionCounter(script.text);
+  const found = obstaclesToView(subject, query);
+  if (found.length > 0) {
+    const advice = found.every(({ isOnlyIncremental }) => isOnlyIncremental)
+      ? 'Leave these to the query that reads the view. Or set `allow_non_incremental_definition` and `max_staleness`: that view is refreshed whole, and is used only where it is named.'
+      : 'Leave these to the query that reads the view, or have a scheduled query store the result in a table.';
+    return { obstacles: found.map(({ start, message }) => ({ line: positionOf(start).line, message })), advice };
+  }
+
+  const { sql } = subject;
+  const order = { start: query.body.end, end: query.orderBy.at(-1)?.end ?? query.body.end };
+  const comments = script.comments
+    .filter((comment) => contains(order, comment))
+    .map((comment) => ` ${subject.textOf(comment)}\n`);
+  const notes = [
+    "BigQuery bills the view's storage and each refresh.",
+    query.orderBy.length > 0 && 'A view has no order, so sort in the query that reads it.',
+    (subject.all('join').some(({ type }) => type === 'LEFT') || subject.all('set-operation').length > 0) &&
+      'LEFT JOIN and UNION ALL are in preview, and such a view is used only where it is named.',
+  ];
+  const header = notes.flatMap((note) => (note ? `-- ${note}\n` : [])).join('');
+  return {
+    sql:
+      header +
+      sql`CREATE MATERIALIZED VIEW \`${path}\` AS\n${edited(script.text, [replacing(order, comments.join(''))], query)};\n`,
+  };
+}

@@ -1,0 +1,18 @@
+import { InputError } from '../format/input-error';
+import { Subject } from '../rules/analysis/subject';
+import { overlaps, type Range } from '../sql/range';
+import type { Script } from '../sql/script';
+
+/** The statement at a place, or else the last before it, that holds a query. With no place, the file's last. */
+export function queryAt(script: Script, range: Range | undefined): Subject {
+  const units = script.units.filter(
+    ({ statement, resolution }) => statement.kind === 'unread' || (resolution.scopes.length > 0 && statement.kind !== 'compound'),
+  );
+  const unit =
+    (range && units.find(({ statement }) => overlaps(statement, range))) ??
+    units.findLast(({ statement }) => statement.start <= (range?.start ?? Infinity)) ??
+    units[0];
+  if (!unit) throw new InputError('There is no query here.');
+  if (unit.problem) throw new InputError(`This statement cannot be read as GoogleSQL. ${unit.problem.message}.`);
+  return new Subject(script, unit);
+}
