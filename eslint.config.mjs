@@ -2,7 +2,7 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-const CORE = ['format', 'catalog', 'sql', 'split', 'rules', 'plan', 'dry-run', 'history', 'tune', 'service'];
+const CORE = ['format', 'catalog', 'sql', 'split', 'rules', 'plan', 'models', 'dry-run', 'history', 'tune', 'service'];
 
 /** For each folder of src: the other folders that it may import, and the packages. */
 const LAYERS = {
@@ -13,16 +13,17 @@ const LAYERS = {
     ['node:vm', 'node-sql-parser'],
   ],
   split: [['format', 'catalog', 'sql'], []],
-  rules: [['format', 'catalog', 'sql', 'split'], ['zod']],
+  rules: [['format', 'catalog', 'sql', 'split', 'models'], ['zod']],
   plan: [['format', 'sql', 'rules'], ['zod']],
+  models: [['format', 'catalog', 'sql', 'split'], ['zod']],
   'dry-run': [['format', 'sql', 'plan'], []],
-  history: [['format', 'sql', 'plan'], []],
+  history: [['format', 'sql', 'plan', 'models'], []],
   tune: [['format', 'sql', 'split', 'plan', 'dry-run'], []],
   service: [CORE, []],
   bigquery: [CORE, ['node:', '@google-cloud/bigquery', 'lru-cache', 'p-limit']],
   workspace: [
-    ['format', 'catalog', 'rules'],
-    ['node:', '@exodus/bytes', 'picomatch', 'write-file-atomic'],
+    ['format', 'catalog', 'sql', 'rules', 'models'],
+    ['node:', '@exodus/bytes', 'picomatch', 'yaml', 'zod', 'write-file-atomic'],
   ],
   protocol: [[...CORE, 'bigquery'], ['vscode-languageserver-protocol']],
   server: [

@@ -26,6 +26,7 @@ export async function checkSplit(
   pricePerTiB: number,
   signal: AbortSignal,
 ): Promise<SplitCheck> {
+  if (plan.isSqlx) return { isAccepted: true, message: 'The split had no dry run, as BigQuery reads only compiled SQL.' };
   const script = readScript(edited(original.text, [edit]));
   const written = { start: edit.start, end: edit.start + edit.text.length };
   const { subqueries, stages } = plan.staging;

@@ -14,6 +14,8 @@ export interface TableFacts {
   /** `TABLE`, `VIEW`, `EXTERNAL` and so on. */
   type: string;
   columns: ColumnFacts[];
+  /** A model's config gives its layout, and not its columns. */
+  lacksColumns?: boolean;
   rows?: number;
   bytes?: number;
   viewQuery?: string;
@@ -36,6 +38,8 @@ export interface Partitioning {
 /** Supplies table facts to the analysis, which does no I/O of its own. */
 export interface Catalog {
   table(path: string[]): TableFacts | undefined;
+  /** For a table that a template names by `ref`. */
+  model?(name: string): TableFacts | undefined;
 }
 
 /** A name without its project or dataset matches only where one table ends that way. */

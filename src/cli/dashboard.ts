@@ -3,10 +3,11 @@ import { materializedViewAt } from '../service/materialized-view';
 import { readinessAt, type Readiness } from '../service/readiness';
 import type { Range } from '../sql/range';
 import { readScript, type Script } from '../sql/script';
-import { readText } from '../workspace/files';
+
 import { loadCatalog } from '../workspace/tables';
 import { EXIT } from './exit';
 import { toJson } from './lint-formats';
+import { sourceOf } from './sources';
 import { rangeOfLine } from './split';
 
 interface Flags {
@@ -34,8 +35,8 @@ export async function materializeCommand(file: string, flags: Flags & { into: st
 }
 
 async function placeIn(file: string, { line, tables }: Flags): Promise<[Script, Range | undefined]> {
-  const text = await readText(file);
-  return [readScript(text, await loadCatalog(tables)), line === undefined ? undefined : rangeOfLine(file, text, line)];
+  const { text, catalog } = await sourceOf(file, await loadCatalog(tables));
+  return [readScript(text, catalog), line === undefined ? undefined : rangeOfLine(file, text, line)];
 }
 
 function asText({ verdict, checks }: Readiness): string {

@@ -1,17 +1,19 @@
 import { DryRuns } from '../bigquery/dry-runs';
 import { figureLabel, labelOf, totalOf, type Estimated } from '../dry-run/estimate';
 import { queryParameter, type ParameterValues } from '../dry-run/parameters';
-import { plannedDryRuns } from '../dry-run/request';
+
 import { formatBytes } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { positionCounter } from '../format/lines';
 import { printable } from '../format/plain-text';
 import { dollarsForBytes } from '../format/prices';
+import { estimationOf, settled } from '../service/model-estimate';
 import { readScript } from '../sql/script';
-import { readText, sqlFilesIn } from '../workspace/files';
+
 import { apiFor, NEVER, type ConnectionFlags } from './connection';
 import { EXIT } from './exit';
 import { toJson } from './lint-formats';
+import { forEachSource } from './sources';
 
 interface Flags extends ConnectionFlags {
   parameter?: string[];
@@ -32,10 +34,10 @@ export async function estimateCommand(paths: string[], flags: Flags): Promise<vo
   const dryRuns = new DryRuns(apiFor(flags));
   const values = valuesOf(flags.parameter ?? []);
   const files: FileEstimate[] = [];
-  for (const file of await sqlFilesIn(paths)) {
-    const script = readScript(await readText(file));
-    const positionOf = positionCounter(script.text);
-    const estimates = await dryRuns.estimateAll(script, plannedDryRuns(script), values, NEVER);
+  const { failed } = await forEachSource(paths, undefined, async ({ file, text, model }) => {
+    const { script, plans, inFile } = estimationOf(readScript(text), model);
+    const positionOf = positionCounter(text);
+    const estimates = settled(inFile(await dryRuns.estimateAll(script, plans, values, NEVER)));
     const statements = estimates.map((each) => ({
       ...each,
       ...positionOf((each.estimate.kind === 'error' ? each.estimate.range : each.unit.statement).start),
@@ -43,12 +45,12 @@ export async function estimateCommand(paths: string[], flags: Flags): Promise<vo
     const result = { file, statements, breach: breachOf(estimates, flags) };
     files.push(result);
     if (flags.format === 'text') process.stdout.write(printable(asText(result, flags.pricePerTib)));
-  }
+  });
   if (flags.format === 'json') process.stdout.write(toJson(files.map((file) => asJson(file, flags.pricePerTib))));
   const fails = files.some(
     ({ breach, statements }) => breach !== undefined || statements.some(({ estimate }) => estimate.kind === 'error'),
   );
-  process.exitCode = fails ? EXIT.findings : EXIT.clean;
+  process.exitCode = failed > 0 ? EXIT.failure : fails ? EXIT.findings : EXIT.clean;
 }
 
 function valuesOf(assignments: string[]): ParameterValues {

@@ -9,7 +9,8 @@ import { forEachSource } from './sources';
 export async function fixCommand(paths: string[], { write, tables }: { write?: boolean; tables?: string }): Promise<void> {
   if (write && paths.includes('-')) throw new InputError('--write needs files, and not standard input.');
   let [fixes, files] = [0, 0];
-  const { failed } = await forEachSource(paths, tables, async ({ file, text, catalog, settings }) => {
+  const { failed } = await forEachSource(paths, tables, async ({ file, text, catalog, settings, isGenerated }) => {
+    if (isGenerated) throw new InputError(`dbt writes ${file}. Fix its model instead.`);
     const fixed = withSafeFixes(text, catalog, settings);
     if (fixed.count === 0) return;
     requireValidText(file, text);

@@ -3,6 +3,7 @@ import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { positionCounter } from '../format/lines';
 import { printable } from '../format/plain-text';
+import { splitTargetIn } from '../service/model-split';
 import { splitAt } from '../service/splits';
 import { checkQuery } from '../split/check-query';
 import type { SplitOptions } from '../split/options';
@@ -10,9 +11,10 @@ import { Refusal } from '../split/refusal';
 import { edited } from '../sql/edit';
 import type { Range } from '../sql/range';
 import { readScript } from '../sql/script';
-import { readText, requireValidText } from '../workspace/files';
+import { requireValidText } from '../workspace/files';
 import { loadCatalog } from '../workspace/tables';
 import { EXIT } from './exit';
+import { sourceOf } from './sources';
 
 interface Flags extends Pick<SplitOptions, 'chunks' | 'strategy' | 'bucket'> {
   line?: number;
@@ -23,19 +25,19 @@ interface Flags extends Pick<SplitOptions, 'chunks' | 'strategy' | 'bucket'> {
 
 /** Prints the whole file, rewritten. The file itself never changes. */
 export async function splitCommand(file: string, { line, into, tables, pricePerTib, ...options }: Flags): Promise<void> {
-  const text = await readText(file);
+  const source = await sourceOf(file, await loadCatalog(tables));
+  const { text, catalog } = source;
+  let isOwnText = true;
   requireValidText(file, text);
   try {
     const range = line === undefined ? undefined : rangeOfLine(file, text, line);
-    const { edit } = await splitAt(readScript(text, await loadCatalog(tables)), range, {
-      ...options,
-      destination: into,
-      pricePerTiB: pricePerTib,
-    });
-    process.stdout.write(edited(text, [edit]));
+    const target = splitTargetIn(readScript(text, catalog), range, source, catalog);
+    isOwnText = target.script.text === text;
+    const { edit } = await splitAt(target.script, target.range, { ...options, destination: into, pricePerTiB: pricePerTib });
+    process.stdout.write(edited(target.script.text, [edit]));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    const at = error.offset === undefined ? line : positionCounter(text)(error.offset).line;
+    const at = error.offset === undefined || !isOwnText ? line : positionCounter(text)(error.offset).line;
     console.error(printable(`${file}${at ? `:${at}` : ''}: not split: ${error.message} [${error.code}]`));
     process.exitCode = EXIT.findings;
   }

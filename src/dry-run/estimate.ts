@@ -18,6 +18,8 @@ export interface Figure {
   location?: string;
   columnCount?: number;
   note?: string;
+  /** What must be said wherever the figure is. */
+  caveat?: string;
 }
 
 export interface Skipped {
@@ -126,7 +128,11 @@ export function figureLabel({ bytes, accuracy }: Pick<Figure, 'bytes' | 'accurac
 export function labelOf(estimate: Estimate, isRepeated: boolean, pricePerTiB: number): string {
   if (estimate.kind === 'error') return `BigQuery rejects it: ${estimate.message}`;
   if (estimate.kind === 'skipped') return `Not estimated: ${estimate.reason}`;
-  return capitalized(figureLabel(estimate, pricePerTiB)) + (isRepeated ? ' for each pass of the loop' : '');
+  return (
+    capitalized(figureLabel(estimate, pricePerTiB)) +
+    (isRepeated ? ' for each pass of the loop' : '') +
+    (estimate.caveat ? `. ${estimate.caveat}` : '')
+  );
 }
 
 /** A sum is only as sure as its parts. */

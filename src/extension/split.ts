@@ -1,12 +1,12 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { splitCheckRequest } from '../protocol/online';
-import { splitChoicesRequest, splitRequest, type DocumentPlace } from '../protocol/requests';
-import type { SplitChoices } from '../service/splits';
+import { splitChoicesRequest, splitRequest, type DocumentPlace, type EditorSplitChoices } from '../protocol/requests';
+
 import { chunksProblem, DEFAULT_CHUNKS, tablePathProblem, type SplitOptions } from '../split/options';
 import { resultOf } from './client';
 import type { Connector } from './connect';
-import { placeOfCursor } from './documents';
+import { openSql, placeOfCursor } from './documents';
 import { warn } from './messages';
 import type { Preview } from './preview';
 
@@ -36,17 +36,19 @@ export async function splitJoin(
   const checking = connector.isConnected
     ? client.sendRequest(splitCheckRequest, { ...place, range: choices.range, options: chosen })
     : undefined;
-  await preview.show(
-    { ...place, range: split.edit.range },
-    split.edit.newText,
-    [split.summary.work[0], split.summary.price[0]].join(' '),
-  );
+  if ('newFile' in split) await openSql(split.newFile);
+  else
+    await preview.show(
+      { ...place, range: split.edit.range },
+      split.edit.newText,
+      [split.summary.work[0], split.summary.price[0]].join(' '),
+    );
   if (checking) void preview.showCheck(checking);
 }
 
 /** Enter takes the default at every step, and Escape gives up. */
 async function ask(
-  { takesDestination, isByKey, inputs, advice }: SplitChoices,
+  { takesDestination, isByKey, inputs, advice }: EditorSplitChoices,
   isSkewed = advice?.isSkewed,
 ): Promise<SplitOptions | undefined> {
   const ways: (vscode.QuickPickItem & Pick<SplitOptions, 'bucket'>)[] = [

@@ -33,7 +33,7 @@ export function fingerprintOf(script: Script, root: Node): string {
 }
 
 function spellingOf({ text }: Script, node: Node): string | undefined {
-  if (node.kind === 'table-name') return node.parts.join('.');
+  if (node.kind === 'table-name') return node.written ?? node.parts.join('.');
   if (node.kind === 'literal') return node.type === 'NULL' ? undefined : '?';
   const isSigned = node.kind === 'unary' && text[node.start] === '-' && node.operand.kind === 'literal';
   return isSigned ? '?' : undefined;

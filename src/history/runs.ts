@@ -1,7 +1,7 @@
 import { spilledBytesOf } from '../plan/findings/spill';
 import { sumOf, type Job } from '../plan/job';
-import { readScript } from '../sql/script';
-import { fingerprintOf, isRunnable } from './fingerprint';
+
+import { statementsOf, type JobStatement } from './job-keys';
 
 /** Beyond it, the jobs that were added first are forgotten. */
 const MOST_JOBS = 2000;
@@ -18,15 +18,10 @@ export interface Run {
   top: Job;
 }
 
-interface Fingerprinted {
-  fingerprint: string;
-  isBlock: boolean;
-}
-
 /** The jobs that the user has opened or listed, by the statements that they ran. */
 export class Runs {
   private readonly jobs = new Map<string, Job>();
-  private readonly statements = new WeakMap<Job, Fingerprinted[]>();
+  private readonly statements = new WeakMap<Job, JobStatement[]>();
   private latest?: Map<string, Run>;
 
   get isEmpty(): boolean {
@@ -57,10 +52,11 @@ export class Runs {
     return news.length > 0;
   }
 
-  lastRunOf(fingerprints: string[]): Run | undefined {
+  /** By fingerprints and by the keys of a model. */
+  lastRunOf(names: string[]): Run | undefined {
     const latest = (this.latest ??= this.index());
-    return fingerprints
-      .flatMap((fingerprint) => latest.get(fingerprint) ?? [])
+    return names
+      .flatMap((name) => latest.get(name) ?? [])
       .reduce<Run | undefined>((last, run) => (supersedes(run, last) ? run : last), undefined);
   }
 
@@ -71,13 +67,8 @@ export class Runs {
       .join(';');
   }
 
-  private statementsOf(job: Job): Fingerprinted[] {
-    const known = this.statements.get(job);
-    if (known) return known;
-    const script = readScript(job.sql ?? '');
-    const statements = script.units
-      .filter(isRunnable)
-      .map(({ statement }) => ({ fingerprint: fingerprintOf(script, statement), isBlock: statement.kind === 'compound' }));
+  private statementsOf(job: Job, top = job): JobStatement[] {
+    const statements = this.statements.get(job) ?? statementsOf(job, top);
     this.statements.set(job, statements);
     return statements;
   }
@@ -88,8 +79,9 @@ export class Runs {
       for (const job of [top, ...top.children].filter(didRun)) {
         const run = { key, job, top };
         // Where a script's children are known, each speaks for its own statement.
-        const own = this.statementsOf(job).filter(({ isBlock }) => isBlock || job.children.length === 0);
-        for (const { fingerprint } of own) if (supersedes(run, latest.get(fingerprint))) latest.set(fingerprint, run);
+        const own = this.statementsOf(job, top).filter(({ isBlock }) => isBlock || job.children.length === 0);
+        for (const name of own.flatMap(({ fingerprint, modelKeys }) => [fingerprint, ...modelKeys]))
+          if (supersedes(run, latest.get(name))) latest.set(name, run);
       }
     }
     return latest;

@@ -11,8 +11,8 @@ export interface Job {
   isCacheHit: boolean;
   sql?: string;
   statementType?: string;
-  /** Whether the result goes to a table that the user named. */
-  hasDestination: boolean;
+  /** The table that the user named for the result. */
+  destination?: string;
   error?: { reason?: string; message: string };
   createdMs?: number;
   startMs?: number;

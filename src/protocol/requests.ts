@@ -36,6 +36,15 @@ export interface Settings {
   parameters: ParameterValues;
 }
 
+export interface EditorSplitChoices extends SplitChoices {
+  /** Where the join begins in the document. */
+  range: Range;
+  /** From the last run, if this join spilled in it. */
+  advice?: { chunks: number; isSkewed: boolean };
+}
+
+export type WrittenSplit = { summary: Summary } & ({ edit: TextEdit } | { newFile: string });
+
 /** A file's path, or text that is in no file. */
 export type JobSource = { path: string } | { name: string; text: string };
 
@@ -44,14 +53,8 @@ export type StageLocation =
 
 export const settingsChanged = new NotificationType<Settings>('bqopt/settings');
 export const warningRaised = new NotificationType<{ message: string }>('bqopt/warning');
-export const splitChoicesRequest = new RequestType<DocumentPlace, Answer<SplitChoices & { range: Range }>, void>(
-  'bqopt/splitChoices',
-);
-export const splitRequest = new RequestType<
-  DocumentPlace & { options: SplitOptions },
-  Answer<{ edit: TextEdit; summary: Summary }>,
-  void
->('bqopt/split');
+export const splitChoicesRequest = new RequestType<DocumentPlace, Answer<EditorSplitChoices>, void>('bqopt/splitChoices');
+export const splitRequest = new RequestType<DocumentPlace & { options: SplitOptions }, Answer<WrittenSplit>, void>('bqopt/split');
 export const readinessRequest = new RequestType<DocumentPlace, Answer<Readiness>, void>('bqopt/readiness');
 export const materializedViewRequest = new RequestType<DocumentPlace & { name: string }, Answer<MaterializedView>, void>(
   'bqopt/materializedView',

@@ -5,9 +5,12 @@ import { InputError } from '../format/input-error';
 import type { DocumentPlace } from '../protocol/requests';
 import type { Range } from '../sql/range';
 import { readScript, type Script } from '../sql/script';
+import { catalogIn, NO_SURROUNDINGS, type Surroundings } from '../workspace/projects';
 
 /** The open documents, each read at most once a version. */
 export class Documents extends TextDocuments<TextDocument> {
+  /** Absent until they have been read. */
+  readonly surroundings = new WeakMap<TextDocument, Surroundings>();
   private tables: Catalog = NO_TABLES;
   private scripts = new WeakMap<TextDocument, { version: number; script: Script }>();
 
@@ -24,9 +27,19 @@ export class Documents extends TextDocuments<TextDocument> {
     this.scripts = new WeakMap();
   }
 
+  catalogOf(document: TextDocument): Catalog {
+    return catalogIn(this.surroundings.get(document) ?? NO_SURROUNDINGS, this.tables);
+  }
+
+  useSurroundings(document: TextDocument, surroundings: Surroundings): void {
+    this.surroundings.set(document, surroundings);
+    this.scripts.delete(document);
+  }
+
   scriptOf(document: TextDocument): Script {
     const cached = this.scripts.get(document);
-    const script = cached?.version === document.version ? cached.script : readScript(document.getText(), this.tables);
+    const script =
+      cached?.version === document.version ? cached.script : readScript(document.getText(), this.catalogOf(document));
     this.scripts.set(document, { version: document.version, script });
     return script;
   }

@@ -58,8 +58,8 @@ export function fixActions(
 export function fixAllAction(session: Session, document: TextDocument): CodeAction[] {
   const { text, count } = withSafeFixes(
     document.getText(),
-    session.documents.catalog,
-    session.surroundingsOf(document)?.settings,
+    session.documents.catalogOf(document),
+    session.oursAround(document)?.settings,
   );
   return count === 0
     ? []

@@ -1,8 +1,10 @@
 import path from 'node:path';
+import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { JobText } from '../plan/read/jobs';
 import type { StageClues } from '../plan/report';
 import type { JobSource, StageLocation } from '../protocol/requests';
-import { locateStage, unitsOfJob } from '../service/locate';
+import type { LastRun } from '../service/last-run';
+import { locateInTemplate, locateStage, unitsOfJob } from '../service/locate';
 import { readText } from '../workspace/files';
 import { placeOf, type Documents } from './documents';
 
@@ -17,12 +19,22 @@ export function textsOf(sources: JobSource[]): Promise<JobText[]> {
 }
 
 /** Looks in the open documents, files before untitled ones. */
-export function locateInDocuments(documents: Documents, sql: string, clues: StageClues): StageLocation {
+export function locateInDocuments(
+  documents: Documents,
+  sql: string,
+  clues: StageClues,
+  lastRunsIn: (document: TextDocument) => LastRun[],
+): StageLocation {
   const isUntitled = ({ uri }: { uri: string }): number => Number(uri.startsWith('untitled:'));
   for (const document of documents.all().sort((first, second) => isUntitled(first) - isUntitled(second))) {
-    const units = unitsOfJob(documents.scriptOf(document), sql);
-    if (units.length === 0) continue;
-    const found = locateStage(units, clues, documents.catalog);
+    const script = documents.scriptOf(document);
+    const units = unitsOfJob(script, sql);
+    const model = lastRunsIn(document).find(({ run }) => run.job.sql === sql)?.unit;
+    const found =
+      units.length > 0
+        ? locateStage(units, clues, documents.catalog)
+        : model && locateInTemplate(script, model, sql, clues, documents.catalog);
+    if (!found) continue;
     if (!found.range) return { isOpen: true, reason: found.reason };
     const { range, joinOffset } = found;
     return {

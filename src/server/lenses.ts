@@ -5,16 +5,16 @@ import { labelText } from '../format/plain-text';
 import { ESTIMATE_COMMAND, PARAMETERS_COMMAND, SHOW_RUN_COMMAND, TUNE_COMMAND } from '../protocol/online';
 import { isAbove } from '../service/estimates';
 import type { LastRun } from '../service/last-run';
+import type { MaybeEstimated } from '../service/model-estimate';
 import type { Range } from '../sql/range';
 import { splitLoopsIn } from '../tune/loop';
 import { placeOf, positionsOf } from './documents';
-import type { LiveEstimate } from './live-estimates';
 import type { Session } from './session';
 
 export function lensesOf(
   { documents, settings, link }: Session,
   document: TextDocument,
-  estimates: LiveEstimate[],
+  estimates: MaybeEstimated[],
   lastRuns: LastRun[],
 ): CodeLens[] {
   const { uri } = document;
@@ -22,7 +22,7 @@ export function lensesOf(
     range: positionsOf(document, { start, end: start }),
     command: { title, command, arguments: [argument] },
   });
-  const estimateLens = ({ unit: { statement }, estimate, isRepeated }: LiveEstimate): CodeLens => {
+  const estimateLens = ({ unit: { statement }, estimate, isRepeated }: MaybeEstimated): CodeLens => {
     if (!estimate) return lens(statement, 'Estimating…', ESTIMATE_COMMAND, { uri });
     const missing = estimate.kind === 'skipped' ? estimate.missingParameters : undefined;
     if (missing)

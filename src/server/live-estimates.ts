@@ -1,18 +1,10 @@
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import {
-  estimateFrom,
-  figureLabel,
-  labelOf,
-  questionFor,
-  totalOf,
-  type Estimate,
-  type Estimated,
-  type Question,
-} from '../dry-run/estimate';
-import { plannedDryRuns, type Planned } from '../dry-run/request';
+import { estimateFrom, figureLabel, labelOf, questionFor, totalOf, type Question } from '../dry-run/estimate';
+
 import { capitalized } from '../format/figures';
 import { estimatesChanged, visibleChanged } from '../protocol/online';
 import { isAbove } from '../service/estimates';
+import { estimationOf, settled, type Estimation, type MaybeEstimated } from '../service/model-estimate';
 import type { Script } from '../sql/script';
 import { positionsOf } from './documents';
 import type { Link, Session } from './session';
@@ -21,9 +13,6 @@ import type { Link, Session } from './session';
 const DELAY_MS = 700;
 /** Of one document, without being asked. */
 const MOST_STATEMENTS = 100;
-
-/** A statement whose dry run is on its way has no estimate yet. */
-export type LiveEstimate = Planned & { estimate?: Estimate };
 
 interface Watched {
   timer?: NodeJS.Timeout;
@@ -36,7 +25,7 @@ interface Watched {
 /** Keeps the dry runs and table facts of the visible documents current, while connected. */
 export class LiveEstimates {
   private readonly watched = new Map<string, Watched>();
-  private readonly plans = new WeakMap<Script, Planned[]>();
+  private readonly estimations = new WeakMap<Script, Estimation>();
 
   constructor(
     private readonly session: Session,
@@ -56,19 +45,24 @@ export class LiveEstimates {
     });
   }
 
-  plansOf(script: Script): Planned[] {
-    const plans = this.plans.get(script) ?? plannedDryRuns(script);
-    this.plans.set(script, plans);
-    return plans;
+  /** Nothing until it is known that the file is BigQuery's, since its SQL must not leave before. */
+  estimationOf(document: TextDocument): Estimation | undefined {
+    const surroundings = this.session.oursAround(document);
+    if (!surroundings) return undefined;
+    const script = this.session.documents.scriptOf(document);
+    const estimation = this.estimations.get(script) ?? estimationOf(script, surroundings.model);
+    this.estimations.set(script, estimation);
+    return estimation;
   }
 
   /** Always for the document's present text: replies are looked up by what it would ask now. */
-  of(document: TextDocument): LiveEstimate[] {
-    const { link, settings, documents } = this.session;
-    if (!link) return [];
-    const script = documents.scriptOf(document);
+  of(document: TextDocument): MaybeEstimated[] {
+    const { link, settings } = this.session;
+    const estimation = link && this.estimationOf(document);
+    if (!estimation) return [];
+    const { script, plans, inFile } = estimation;
     const problem = this.watched.get(document.uri)?.problem;
-    return this.plansOf(script).flatMap((planned, index): LiveEstimate[] => {
+    const parts = plans.flatMap((planned, index): MaybeEstimated[] => {
       const question = questionFor(planned, settings.parameters);
       const reply = 'kind' in question ? undefined : link.dryRuns.lastReplyTo(question);
       if (reply) return [{ ...planned, estimate: estimateFrom(script, planned, reply) }];
@@ -76,10 +70,7 @@ export class LiveEstimates {
       const reason = index < MOST_STATEMENTS ? problem : `only the first ${MOST_STATEMENTS} statements are, until you click here`;
       return [{ ...planned, estimate: 'kind' in question ? question : reason ? { kind: 'skipped', reason } : undefined }];
     });
-  }
-
-  settledOf(document: TextDocument): Estimated[] {
-    return this.of(document).filter((each): each is Estimated => each.estimate !== undefined);
+    return inFile(parts);
   }
 
   /** Tells the status bar. */
@@ -87,20 +78,20 @@ export class LiveEstimates {
     const { editor, settings, link } = this.session;
     const watched = this.watched.get(document.uri);
     if (!watched || !link) return;
-    const [all, settled, price] = [this.of(document), this.settledOf(document), settings.prices.perTiB];
+    const [all, price] = [this.of(document), settings.prices.perTiB];
     const statements = all.map(({ unit, estimate, isRepeated }) => ({
       range: positionsOf(document, unit.statement),
       label: !estimate
         ? ''
         : estimate.kind === 'figure'
-          ? labelOf(estimate, false, price)
+          ? capitalized(figureLabel(estimate, price))
           : estimate.kind === 'error'
             ? 'Rejected'
             : 'Not estimated',
       detail: estimate ? labelOf(estimate, isRepeated, price) : 'Estimating…',
       isAbove: estimate !== undefined && isAbove(estimate, settings.warnAboveBytes),
     }));
-    const total = settled.length < all.length ? '' : capitalized(figureLabel(totalOf(settled), price));
+    const total = settled(all).length < all.length ? '' : capitalized(figureLabel(totalOf(settled(all)), price));
     void editor.sendNotification(estimatesChanged, { uri: document.uri, total, statements, problem: watched.problem });
   }
 
@@ -125,16 +116,16 @@ export class LiveEstimates {
   }
 
   private async update(link: Link, document: TextDocument, watched: Watched): Promise<void> {
-    const { documents, settings } = this.session;
-    const script = documents.scriptOf(document);
-    const questions = (settings.estimatesAsYouType ? this.plansOf(script).slice(0, MOST_STATEMENTS) : [])
+    const { settings } = this.session;
+    const { script, plans = [] } = this.estimationOf(document) ?? {};
+    const questions = (settings.estimatesAsYouType ? plans.slice(0, MOST_STATEMENTS) : [])
       .map((planned) => questionFor(planned, settings.parameters))
       .filter((question): question is Question => !('kind' in question) && !link.dryRuns.isFresh(question));
     const wanted = new Map(questions.map((question) => [JSON.stringify([link.api.target, question]), question]));
     for (const [key, controller] of watched.pending) if (!wanted.has(key) || controller.signal.aborted) this.drop(watched, key);
     for (const [key, question] of wanted) if (!watched.pending.has(key)) void this.ask(link, document, watched, key, question);
     this.publish(document);
-    if (await link.tables.load(script, link.ending.signal)) this.session.useTables();
+    if (script && (await link.tables.load(script, link.ending.signal))) this.session.useTables();
   }
 
   private drop({ pending }: Watched, key: string): void {

@@ -9,9 +9,10 @@ import { asConfigured, findingsOf, type Finding } from '../service/findings';
 import { hoverAt } from '../service/hover';
 import { fanOutsOf, spillFindings } from '../service/last-run';
 import { materializedViewAt } from '../service/materialized-view';
+import { settled } from '../service/model-estimate';
 import { compareByAge, reportsOf } from '../service/plans';
 import { readinessAt } from '../service/readiness';
-import { splitAt, splitChoicesAt } from '../service/splits';
+
 import { checkQuery } from '../split/check-query';
 import { loadCatalog } from '../workspace/tables';
 
@@ -26,6 +27,7 @@ import { serveOnline } from './online';
 import { PastRuns } from './past-runs';
 import { Session } from './session';
 import { splitActions } from './split-actions';
+import { choicesAt, splitOf } from './splits';
 
 const editor = createConnection(ProposedFeatures.all);
 const session = new Session(editor);
@@ -38,10 +40,11 @@ const check = publishDiagnostics(session, (document) => {
 });
 /** Requests wait for it, so that none is answered from table facts that are being replaced. */
 let settingsApplied = Promise.resolve();
+let rereading: NodeJS.Timeout | undefined;
 
 /** What the rules and the last run say of a document. */
 function findingsIn(document: TextDocument): Finding[] {
-  const { settings } = session.surroundingsOf(document) ?? {};
+  const { settings } = session.oursAround(document) ?? {};
   const [script, lastRuns] = [documents.scriptOf(document), pastRuns.of(document)];
   return settings
     ? [...findingsOf(script, settings, fanOutsOf(lastRuns)), ...asConfigured(script, spillFindings(lastRuns), settings)]
@@ -51,9 +54,9 @@ function findingsIn(document: TextDocument): Finding[] {
 /** With what the dry runs say. */
 function marksIn(document: TextDocument): Finding[] {
   const { prices, warnAboveBytes } = session.settings;
-  const { settings } = session.surroundingsOf(document) ?? {};
+  const { settings } = session.oursAround(document) ?? {};
   const script = documents.scriptOf(document);
-  const estimated = estimateFindings(script, estimates.settledOf(document), prices.perTiB, warnAboveBytes);
+  const estimated = estimateFindings(script, settled(estimates.of(document)), prices.perTiB, warnAboveBytes);
   return settings ? [...findingsIn(document), ...asConfigured(script, estimated, settings)] : [];
 }
 
@@ -82,15 +85,21 @@ editor.onNotification(protocol.settingsChanged, (settings) => {
 });
 editor.onCodeAction((params) => {
   const document = documents.get(params.textDocument.uri);
-  if (!document) return [];
-  if (params.context.only?.some((kind) => FIX_ALL_KIND.startsWith(kind))) return fixAllAction(session, document);
-  const { fixes, silences } = fixActions(session, document, params, marksIn(document));
+  const surroundings = document && session.oursAround(document);
+  if (!surroundings) return [];
+  if (params.context.only?.some((kind) => FIX_ALL_KIND.startsWith(kind)))
+    return surroundings.isGenerated ? [] : fixAllAction(session, document);
+  const { fixes, silences } = fixActions(session, document, params, surroundings.isGenerated ? [] : marksIn(document));
   const splits = splitActions(session, document, params, pastRuns.of(document)).filter(
     ({ title }) => !fixes.some((fix) => fix.title === title),
   );
   return [...fixes, ...splits, ...silences];
 });
-editor.onDidChangeWatchedFiles(() => session.rereadProjects());
+editor.onDidChangeWatchedFiles(() => {
+  // A build writes many files, and that is one change.
+  clearTimeout(rereading);
+  rereading = setTimeout(() => session.rereadProjects(), 300);
+});
 editor.onCodeLens(({ textDocument: { uri } }) => {
   const document = documents.get(uri);
   return document ? lensesOf(session, document, estimates.of(document), pastRuns.of(document)) : [];
@@ -101,20 +110,8 @@ editor.onHover(({ textDocument: { uri }, position }) => {
   return hover && { contents: { kind: 'markdown', value: hover.markdown }, range: positionsOf(document, hover) };
 });
 
-editor.onRequest(protocol.splitChoicesRequest, (place) =>
-  answerWhenReady(() => {
-    const { document, script, range } = documents.at(place);
-    const choices = splitChoicesAt(script, range, pastRuns.of(document));
-    return { ...choices, range: positionsOf(document, { start: choices.offset, end: choices.offset }) };
-  }),
-);
-editor.onRequest(protocol.splitRequest, ({ options, ...place }) =>
-  answerWhenReady(async () => {
-    const { script, range } = documents.at(place);
-    const { edit, summary } = await splitAt(script, range, { ...options, pricePerTiB: session.settings.prices.perTiB });
-    return { edit: { range: positionsOf(documents.at(place).document, edit), newText: edit.text }, summary };
-  }),
-);
+editor.onRequest(protocol.splitChoicesRequest, (place) => answerWhenReady(() => choicesAt(session, place, pastRuns)));
+editor.onRequest(protocol.splitRequest, ({ options, ...place }) => answerWhenReady(() => splitOf(session, place, options)));
 editor.onRequest(protocol.readinessRequest, (place) =>
   answerWhenReady(() => {
     const { script, range } = documents.at(place);
@@ -141,7 +138,9 @@ editor.onRequest(protocol.compareRequest, ({ sources }) =>
     comparison: compareByAge(await textsOf(sources), session.settings.prices),
   })),
 );
-editor.onRequest(protocol.locateRequest, ({ sql, clues }) => locateInDocuments(documents, sql, clues));
+editor.onRequest(protocol.locateRequest, ({ sql, clues }) =>
+  locateInDocuments(documents, sql, clues, (document) => pastRuns.of(document)),
+);
 serveOnline(session, estimates, pastRuns, findingsIn);
 
 documents.listen(editor);

@@ -8,6 +8,7 @@ import * as protocol from '../protocol/online';
 import type { Answer, DocumentPlace } from '../protocol/requests';
 import { estimateReport } from '../service/estimates';
 import type { Finding } from '../service/findings';
+import { settled } from '../service/model-estimate';
 import { splitAt } from '../service/splits';
 import { overlaps } from '../sql/range';
 import type { Script } from '../sql/script';
@@ -18,6 +19,7 @@ import { placeOf } from './documents';
 import type { LiveEstimates } from './live-estimates';
 import type { PastRuns } from './past-runs';
 import { Link, type Session } from './session';
+import { splitTargetAt } from './splits';
 
 /** Answers the requests that need BigQuery. `findingsIn` gives what is marked in a document, apart from its dry runs. */
 export function serveOnline(
@@ -56,23 +58,31 @@ export function serveOnline(
 
   editor.onRequest(protocol.parametersRequest, ({ uri }) => {
     const document = documents.get(uri);
-    const script = document && documents.scriptOf(document);
+    const script = document && estimates.estimationOf(document)?.script;
     return script ? parametersIn(script, script.statements).filter((name) => name !== '?') : [];
   });
   editor.onRequest(protocol.estimateRequest, ({ uri }, token) =>
     linked(token, async (link, signal) => {
       const document = documents.require(uri);
-      if (await link.tables.load(documents.scriptOf(document), signal)) session.useTables();
-      const [script, findings, { parameters, prices }] = [documents.scriptOf(document), findingsIn(document), session.settings];
-
-      const all = await link.dryRuns.estimateAll(script, estimates.plansOf(script), parameters, signal);
+      const estimation = estimates.estimationOf(document);
+      if (!estimation)
+        throw new InputError(
+          `This file is not BigQuery SQL: ${documents.surroundings.get(document)?.foreignness ?? 'its project is still being read'}.`,
+        );
+      const script = documents.scriptOf(document);
+      if (await link.tables.load(estimation.script, signal)) session.useTables();
+      const [findings, { parameters, prices }] = [findingsIn(document), session.settings];
+      const all = settled(
+        estimation.inFile(await link.dryRuns.estimateAll(estimation.script, estimation.plans, parameters, signal)),
+      );
+      if (documents.scriptOf(document).text !== script.text) throw new InputError('The text changed in the meantime. Try again.');
       session.emit('changed');
       return { kind: 'estimate' as const, uri, report: estimateReport(script, all, findings, prices.perTiB) };
     }),
   );
   editor.onRequest(protocol.splitCheckRequest, ({ options, ...place }, token) =>
     linked(token, async ({ dryRuns }, signal) => {
-      const { script, range } = documents.at(place);
+      const { script, range } = splitTargetAt(session, place);
       const { parameters, prices } = session.settings;
       return checkSplit(dryRuns, script, await splitAt(script, range, options), parameters, prices.perTiB, signal);
     }),

@@ -39,8 +39,10 @@ export class PastRuns {
   /** Answers from what is known, and fetches in the background what would better it. */
   of(document: TextDocument): LastRun[] {
     const { documents, runs, link } = this.session;
+    const surroundings = this.session.oursAround(document);
+    if (!surroundings) return [];
     const script = documents.scriptOf(document);
-    const matches = this.matches.get(script) ?? lastRunsOf(script, runs, documents.catalog);
+    const matches = this.matches.get(script) ?? lastRunsOf(script, runs, documents.catalog, surroundings.model);
     this.matches.set(script, matches);
     if (link) this.refresh(link, matches).catch((error: unknown) => this.session.reportQuietly(link, error));
     return matches;

@@ -45,11 +45,12 @@ export class Session extends EventEmitter<{ changed: []; linked: [] }> {
   link?: Link;
   private saved: Catalog = NO_TABLES;
   private projects = new Projects();
-  private readonly surroundings = new WeakMap<TextDocument, Surroundings | 'loading'>();
+
   private readonly warned = new Set<string>();
 
   constructor(readonly editor: Editor) {
     super();
+    this.documents.onDidOpen(({ document }) => void this.loadSurroundings(document));
   }
 
   useLink(link: Link | undefined): void {
@@ -71,30 +72,30 @@ export class Session extends EventEmitter<{ changed: []; linked: [] }> {
     this.emit('changed');
   }
 
-  /** Nothing until they are read, which `changed` then announces. */
-  surroundingsOf(document: TextDocument): Surroundings | undefined {
-    const known = this.surroundings.get(document);
-    if (!known) void this.loadSurroundings(document);
-    return known === 'loading' ? undefined : known;
+  /** Nothing for a file that is not BigQuery's, or until that is known, which `changed` then announces. */
+  oursAround(document: TextDocument): Surroundings | undefined {
+    const surroundings = this.documents.surroundings.get(document);
+    return surroundings?.foreignness ? undefined : surroundings;
   }
 
   /** After a project's files changed. */
   rereadProjects(): void {
-    this.projects = new Projects();
-    this.warned.clear();
+    this.projects = new Projects(this.projects.artifacts);
     for (const document of this.documents.all()) void this.loadSurroundings(document);
   }
 
   private async loadSurroundings(document: TextDocument): Promise<void> {
     const { projects, settings } = this;
-    if (!this.surroundings.has(document)) this.surroundings.set(document, 'loading');
+
     const file = document.uri.startsWith('file:')
       ? fileURLToPath(document.uri)
       : settings.root && path.join(settings.root, 'untitled');
     const loaded = file ? await answer(() => projects.surroundingsOf(file)) : undefined;
     if (projects !== this.projects) return;
+    const surroundings = loaded && loaded.problem === undefined ? loaded.result : NO_SURROUNDINGS;
     if (loaded?.problem) this.warn(`${loaded.problem} The default rules apply.`);
-    this.surroundings.set(document, loaded && loaded.problem === undefined ? loaded.result : NO_SURROUNDINGS);
+    if (surroundings.problem) this.editor.console.warn(surroundings.problem);
+    this.documents.useSurroundings(document, surroundings);
     this.emit('changed');
   }
 

@@ -1,27 +1,36 @@
 import { CodeActionKind, type CodeAction, type CodeActionParams } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { SPLIT_COMMAND } from '../protocol/requests';
+import { SPLIT_COMMAND, type DocumentPlace } from '../protocol/requests';
 import { WITHIN_TITLE } from '../rules/joins/distance-comparison';
 import { expensiveJoin } from '../rules/joins/expensive-join';
 import { adviceFor, SPILL_RULE, type LastRun } from '../service/last-run';
 import { splitOfferAt } from '../service/splits';
+import { Refusal } from '../split/refusal';
+import { hasTemplate } from '../sql/lexer';
+import { textOf } from '../sql/range';
 import { DIAGNOSTIC_SOURCE } from './diagnostics';
 import { offsetsOf, placeOf } from './documents';
 import { editAction } from './fix-actions';
 import type { Session } from './session';
+import { splitTargetAt } from './splits';
 
 const SPLIT_TITLE = 'Split join into a range-partitioned script';
 const EXPLAIN_TITLE = 'Explain why this join cannot run in chunks';
 
 /** Quick fixes on a marked join, and refactorings on any other.  */
 export function splitActions(
-  { documents }: Session,
+  session: Session,
   document: TextDocument,
   { range, context }: CodeActionParams,
   lastRuns: LastRun[],
 ): CodeAction[] {
-  const offer = splitOfferAt(documents.scriptOf(document), offsetsOf(document, range));
-  if (!offer) return [];
+  const { documents } = session;
+  const found = splitOfferAt(documents.scriptOf(document), offsetsOf(document, range));
+  if (!found) return [];
+  const { model, isGenerated } = documents.surroundings.get(document) ?? {};
+  const offer = { ...found, cures: isGenerated ? [] : found.cures };
+  if (model?.tool === 'dbt')
+    offer.refusal = refusalOfModel(session, placeOf(document, { start: offer.offset, end: offer.offset }));
 
   const diagnostics = context.diagnostics.filter(
     ({ source, code }) => source === DIAGNOSTIC_SOURCE && (code === expensiveJoin.name || code === SPILL_RULE),
@@ -31,11 +40,13 @@ export function splitActions(
     diagnostics.length > 0 && wantsFixes
       ? { kind: CodeActionKind.QuickFix, diagnostics }
       : { kind: CodeActionKind.RefactorRewrite };
-  const cures = offer.cures.map((edit): CodeAction => ({
-    ...editAction(document, WITHIN_TITLE, edit),
-    ...common,
-    isPreferred: true,
-  }));
+  const cures = offer.cures
+    .filter((edit) => !hasTemplate(textOf(document.getText(), edit)))
+    .map((edit): CodeAction => ({
+      ...editAction(document, WITHIN_TITLE, edit),
+      ...common,
+      isPreferred: true,
+    }));
   const place = placeOf(document, { start: offer.offset, end: offer.offset });
   const command = { title: SPLIT_TITLE, command: SPLIT_COMMAND, arguments: [place] };
   const chunks = adviceFor(lastRuns, offer.offset)?.chunks;
@@ -45,4 +56,15 @@ export function splitActions(
   // VS Code greys out a disabled action without its reason, and leaves it out of the quick fixes altogether.
   const disabled = { ...common, title: `${SPLIT_TITLE}: ${offer.refusal}`, disabled: { reason: offer.refusal } };
   return [...cures, disabled, ...('diagnostics' in common ? [{ ...common, title: EXPLAIN_TITLE, command }] : [])];
+}
+
+/** A dbt model's join is split in its compiled SQL, so that decides. */
+function refusalOfModel(session: Session, place: DocumentPlace): string | undefined {
+  try {
+    const { script, range } = splitTargetAt(session, place);
+    return range && splitOfferAt(script, range)?.refusal;
+  } catch (error) {
+    if (error instanceof Refusal) return error.message;
+    throw error;
+  }
 }

@@ -1,6 +1,8 @@
 import type { Severity } from '../format/severity';
+import type { ModelConfig } from '../models/model';
+import { configInSource } from '../models/source-config';
 import { RULES } from '../rules';
-import { Subject, type FanOuts } from '../rules/analysis/subject';
+import { Subject, type Circumstances, type FanOuts } from '../rules/analysis/subject';
 import { DEFAULT_RULE_SETTINGS, type RuleSettings } from '../rules/config';
 import type { Report, Rule } from '../rules/rule';
 import { silencer } from '../rules/silence';
@@ -8,10 +10,13 @@ import { hasTemplate } from '../sql/lexer';
 import { textOf } from '../sql/range';
 import { givesNoRows } from '../sql/scope/size';
 import type { Script, Unit } from '../sql/script';
+import { isModel } from '../sql/template/model';
 
 export interface Finding extends Report {
   rule: string;
   severity: Severity;
+  /** The reading of a template that it comes from, where that is not the first. */
+  reading?: Script;
 }
 
 /** In the order of the text. */
@@ -20,10 +25,29 @@ export function findingsOf(script: Script, settings = DEFAULT_RULE_SETTINGS, fan
     const level = settings.levels[name];
     return level !== 'off' && (appliesTo === 'dashboards' ? settings.isDashboard : level !== undefined || !appliesTo);
   });
-  const findings = script.units.flatMap((unit) =>
-    unit.problem ? unread(script, unit) : checked(new Subject(script, unit, { model: settings.model, fanOuts }), rules),
-  );
-  return asConfigured(script, findings, settings);
+  const circumstances = { model: modelKindOf(script, settings.model), fanOuts };
+  const findingsIn = (reading: Script): Finding[] =>
+    reading.units.flatMap((unit) => (unit.problem ? [] : checked(new Subject(reading, unit, circumstances), rules)));
+  const own = [...script.units.flatMap((unit) => unread(script, unit)), ...findingsIn(script)];
+  // Of the other branches, only what lies in them is new. A comment in them silences it.
+  const { otherBranches } = script;
+  const others = otherBranches
+    ? findingsIn(otherBranches).filter((finding) =>
+        script.tags.some((tag) => tag.start < finding.start && finding.start < tag.end),
+      )
+    : [];
+  const inOthers = otherBranches
+    ? asConfigured(otherBranches, others, settings).map((finding) => ({ ...finding, reading: otherBranches }))
+    : [];
+  return [...asConfigured(script, own, settings), ...inOthers].sort((first, second) => first.start - second.start);
+}
+
+/** A template can be told for a model by its own text too. */
+function modelKindOf(script: Script, known: ModelConfig | undefined): Circumstances['model'] {
+  if (!known && !isModel(script.text, script)) return undefined;
+  const materialized = configInSource(script.text, script).materialized ?? known?.materialized;
+  if (materialized === 'view' || materialized === 'ephemeral') return 'view';
+  return materialized === 'incremental' || /\bis_incremental\(/.test(script.text) ? 'incremental' : 'whole';
 }
 
 export function checked(subject: Subject, rules: Rule[]): Finding[] {
@@ -49,8 +73,7 @@ export function asConfigured(script: Script, findings: Finding[], { levels }: Ru
 
 /** Only a hint: BigQuery's grammar grows, and its own dry run is the judge of syntax. */
 function unread({ text }: Script, { statement, problem }: Unit): Finding[] {
+  if (!problem) return [];
   const cause = hasTemplate(textOf(text, statement)) ? 'its template hides part of its SQL' : 'it does not read as GoogleSQL';
-  return problem
-    ? [{ ...problem, rule: 'unread-statement', severity: 'hint', message: `Not checked, as ${cause}. ${problem.message}.` }]
-    : [];
+  return [{ ...problem, rule: 'unread-statement', severity: 'hint', message: `Not checked, as ${cause}. ${problem.message}.` }];
 }

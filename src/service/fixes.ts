@@ -13,9 +13,11 @@ const MOST_PASSES = 10;
 /** A finding's fix, with the user's comments and line ends. Nothing where it would edit across a template. */
 export function fixOf(script: Script, finding: Finding): Fix | undefined {
   const fix = finding.fix?.();
-  const { text, comments, tags } = script;
+  const { text, comments, tags } = finding.reading ?? script;
   const touchesTemplate = (edit: Edit): boolean =>
-    hasTemplate(textOf(text, edit) + edit.text) || tags.some((tag) => tag.start < edit.end && edit.start < tag.end);
+    hasTemplate(textOf(text, edit)) ||
+    edit.text.includes('{%') ||
+    tags.some((tag) => tag.start < edit.end && edit.start < tag.end);
   if (!fix || fix.edits.some(touchesTemplate)) return undefined;
   const lineEnd = /\r\n?|\n/.exec(text)?.[0] ?? '\n';
   const edits = fix.edits.map((edit) => {

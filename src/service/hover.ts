@@ -32,7 +32,7 @@ function describeTable(table: TableFacts): string {
     bytes !== undefined && formatBytes(bytes),
   ];
   const layout = [
-    partitioning ? describePartitioning(partitioning) : type === 'TABLE' && 'Not partitioned.',
+    partitioning ? describePartitioning(partitioning) : type === 'TABLE' && !table.lacksColumns && 'Not partitioned.',
     clustering && `Clustered by ${clustering.join(', ')}.`,
   ];
   const lines = columns
@@ -41,7 +41,7 @@ function describeTable(table: TableFacts): string {
   return [
     `**${markdownText(path.join('.'))}** ${markdownText(size.filter(Boolean).join(' · '))}`,
     markdownText(layout.filter(Boolean).join(' ')),
-    ['| Column | Type | |', '| :-- | :-- | :-- |', ...lines].join('\n'),
+    lines.length > 0 ? ['| Column | Type | |', '| :-- | :-- | :-- |', ...lines].join('\n') : '',
     columns.length > COLUMNS_SHOWN ? `And ${counted(columns.length - COLUMNS_SHOWN, 'more column')}.` : '',
   ].join('\n\n');
 }

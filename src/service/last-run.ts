@@ -2,16 +2,18 @@ import type { Catalog } from '../catalog/facts';
 import { formatBytes, formatDuration } from '../format/figures';
 import { DEFAULT_PRICES } from '../format/prices';
 import { fingerprintOf, isRunnable } from '../history/fingerprint';
+import { mainUnitOf, modelKeys } from '../history/job-keys';
 import type { Run, Runs } from '../history/runs';
+import type { Model } from '../models/model';
 import type { Job } from '../plan/job';
 import { reportOf, type JobReport, type ReportedFinding } from '../plan/report';
 import type { FanOuts } from '../rules/analysis/subject';
 import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../split/options';
 import { joinsArray, startOf } from '../split/sites';
 import type { Range } from '../sql/range';
-import { tokensIn, type Script, type Unit } from '../sql/script';
+import { readScript, tokensIn, type Script, type Unit } from '../sql/script';
 import type { Finding } from './findings';
-import { locateStage } from './locate';
+import { locateInTemplate } from './locate';
 
 export const SPILL_RULE = 'last-run-spill';
 /** About what the shuffle held in memory in the published trials of this technique. */
@@ -37,15 +39,26 @@ export interface Spill extends Range {
 /** Nothing here shows a price, so one report serves at any. */
 const reports = new WeakMap<Job, JobReport>();
 
-export function lastRunsOf(script: Script, runs: Runs, catalog: Catalog): LastRun[] {
+export function lastRunsOf(script: Script, runs: Runs, catalog: Catalog, model?: Model): LastRun[] {
   if (runs.isEmpty) return [];
+  const main = model && mainUnitOf(script);
+  const compiled = readScript(model?.compiledSql ?? '');
+  const asModel = model
+    ? [...modelKeys(model), ...[mainUnitOf(compiled) ?? []].flat().map(({ statement }) => fingerprintOf(compiled, statement))]
+    : [];
   return script.units.filter(isRunnable).flatMap((unit) => {
-    const run = runs.lastRunOf([fingerprintOf(script, unit.statement)]);
+    const run = runs.lastRunOf([fingerprintOf(script, unit.statement), ...(unit === main ? asModel : [])]);
     if (!run) return [];
     const report = reports.get(run.job) ?? reportOf(run.job, DEFAULT_PRICES);
     reports.set(run.job, report);
     const spill = spillOf(script, unit, report, catalog);
-    return { unit, run, label: labelOf(report, unit), spill, fanOuts: spill?.split ? [] : fanOutsIn(unit, report, catalog) };
+    return {
+      unit,
+      run,
+      label: labelOf(report, unit),
+      spill,
+      fanOuts: spill?.split ? [] : fanOutsIn(script, unit, report, catalog),
+    };
   });
 }
 
@@ -53,10 +66,11 @@ export function fanOutsOf(lastRuns: LastRun[]): FanOuts {
   return new Map(lastRuns.flatMap(({ fanOuts }) => fanOuts));
 }
 
-function fanOutsIn(unit: Unit, { findings, stages }: JobReport, catalog: Catalog): LastRun['fanOuts'] {
+function fanOutsIn(script: Script, unit: Unit, report: JobReport, catalog: Catalog): LastRun['fanOuts'] {
+  const { findings, stages } = report;
   return findings.flatMap(({ rule, culprit, child, message }): LastRun['fanOuts'] => {
     const stage = rule === 'join-fan-out' && child === undefined ? stages.find(({ id }) => id === culprit) : undefined;
-    const found = stage && locateStage([unit], stage.clues, catalog);
+    const found = stage && locateInTemplate(script, unit, report.sql, stage.clues, catalog);
     return found?.range && found.joinOffset !== undefined ? [[found.joinOffset, `In its last run: ${message}`]] : [];
   });
 }
@@ -87,7 +101,7 @@ function spillOf(script: Script, unit: Unit, report: JobReport, catalog: Catalog
   const stage = report.stages.find(({ id }) => id === (finding?.split ?? finding?.culprit));
   if (!finding || !stage) return undefined;
 
-  const found = locateStage([unit], stage.clues, catalog);
+  const found = locateInTemplate(script, unit, report.sql, stage.clues, catalog);
   const [join, another] = unit.resolution.scopes.flatMap(({ joins }) => joins).filter((each) => !joinsArray(each));
   // A view may hold joins of its own, so the only join written counts only where the plan has no other.
   const isOnlyJoin =

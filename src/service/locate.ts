@@ -2,7 +2,8 @@ import type { Catalog } from '../catalog/facts';
 import { listed } from '../format/figures';
 import { fingerprintOf, isRunnable } from '../history/fingerprint';
 import type { StageClues } from '../plan/report';
-import { startOf } from '../split/sites';
+import { joinsArray, joinSites, startOf } from '../split/sites';
+import { hasTemplate } from '../sql/lexer';
 import { termsOf, unparenthesized } from '../sql/predicates';
 import { contains, type Range } from '../sql/range';
 import { conditionsOf, sideOf } from '../sql/scope/conditions';
@@ -10,6 +11,7 @@ import { leftOf, rightOf, type Input, type ScopedJoin } from '../sql/scope/model
 import { readScript, type Script, type Unit } from '../sql/script';
 import type { JoinType } from '../sql/tree';
 import { findAll } from '../sql/walk';
+import { counterpartOf } from './counterpart';
 
 /** Where a stage comes from, or why that cannot be said. */
 export type StagePlace = { range: Range; joinOffset?: number } | { range?: undefined; reason: string };
@@ -88,12 +90,36 @@ export function locateStage(units: Unit[], { tables, upstreamTables, joins }: St
   // A CTE may have renamed the keys, and then the tables alone must decide.
   const fitting = [true, false].map(joinsFitting).find(({ length }) => length > 0) ?? [];
   const [join, another] = fitting;
-  if (join && !another) return { range: { start: startOf(join), end: join.node.end }, joinOffset: startOf(join) };
+  if (join && !another) return placeOfJoin(join);
   return {
     reason: join
       ? `${fitting.length} joins in the SQL fit this stage's tables and keys, and the plan does not say which it is.`
       : `No join in the SQL fits this stage's tables and keys.${viaView}`,
   };
+}
+
+/** Where a template's own macros name its tables, the join is found in the job's SQL, and then in the template. */
+export function locateInTemplate(
+  script: Script,
+  unit: Unit,
+  jobSql: string | undefined,
+  clues: StageClues,
+  catalog: Catalog,
+): StagePlace {
+  const direct = locateStage([unit], clues, catalog);
+  if (direct.range || !hasTemplate(script.text)) return direct;
+  const job = readScript(jobSql ?? '');
+  const found = locateStage(job.units, clues, catalog);
+  const [inJob = [], own = []] = [joinSites(job), joinSites(script).filter((site) => site.unit === unit)].map((sites) =>
+    sites.filter(({ join }) => !joinsArray(join)),
+  );
+  const site = found.range && inJob.find(({ join }) => startOf(join) === found.joinOffset);
+  const { join } = (site && counterpartOf(site, inJob, own)) ?? {};
+  return join ? placeOfJoin(join) : direct;
+}
+
+export function placeOfJoin(join: ScopedJoin): { range: Range; joinOffset: number } {
+  return { range: { start: startOf(join), end: join.node.end }, joinOffset: startOf(join) };
 }
 
 /** The names of the columns that equalities compare across a join. */
@@ -113,8 +139,12 @@ function keyNamesOf({ resolution }: Unit, join: ScopedJoin): Set<string> {
 }
 
 /** The table that an input names and, where facts give its view's query, those that the view reads. */
-function namesUnder({ kind, node }: Input, catalog: Catalog): string[] {
-  const names = new Set(kind === 'table' && node.kind === 'table' ? [node.name.parts.join('.')] : []);
+function namesUnder({ kind, node, facts }: Input, catalog: Catalog): string[] {
+  const names = new Set(
+    kind === 'table' && node.kind === 'table'
+      ? [(node.name.model ? (facts?.path ?? node.name.model.split('.').slice(-1)) : node.name.parts).join('.')]
+      : [],
+  );
   for (const name of names) {
     const query = catalog.table(name.split('.'))?.viewQuery;
     for (const { statement } of query ? readScript(query).units : [])

@@ -9,7 +9,6 @@ import { inputsToBucket } from '../split/strategy/strategy';
 import type { Edit } from '../sql/edit';
 import { overlaps, type Range } from '../sql/range';
 import type { Script } from '../sql/script';
-import { adviceFor, type LastRun } from './last-run';
 
 /** What the editor can offer for the join at a place. */
 export interface SplitOffer {
@@ -25,8 +24,7 @@ export interface SplitOffer {
 export interface SplitChoices {
   /** Where the join begins. */
   offset: number;
-  /** From the last run, if this join spilled in it. */
-  advice?: { chunks: number; isSkewed: boolean };
+
   takesDestination: boolean;
   /** Whether it is split by key unless the user picks an input. */
   isByKey: boolean;
@@ -47,14 +45,14 @@ export function splitOfferAt(script: Script, range: Range): SplitOffer | undefin
 }
 
 /** Throws a `Refusal`. */
-export function splitChoicesAt(script: Script, range: Range, lastRuns: LastRun[]): SplitChoices {
+export function splitChoicesAt(script: Script, range: Range | undefined): SplitChoices {
   const site = siteToSplit(script, range, {});
-  const { block, strategy } = planSplit(script, site, {});
+  const { block, strategy, isSqlx } = planSplit(script, site, {});
   const aliases = inputsToBucket(block, site.join).flatMap(({ alias }) => alias?.value ?? []);
   return {
     offset: startOf(site.join),
-    advice: adviceFor(lastRuns, startOf(site.join)),
-    takesDestination: site.unit.statement.kind === 'query-statement',
+
+    takesDestination: site.unit.statement.kind === 'query-statement' && !isSqlx,
     isByKey: strategy.buckets !== 'rows',
     inputs: aliases.filter((bucket) => !refusalFor(script, site, { bucket })),
   };

@@ -1,5 +1,6 @@
 import type { ScopedJoin } from '../sql/scope/model';
 import type { Script } from '../sql/script';
+import { isSqlxTable } from '../sql/template/model';
 import type { Block } from './analysis/block';
 import { blockOf } from './analysis/place';
 import { StatementIndex } from '../sql/statement-index';
@@ -28,6 +29,8 @@ export interface SplitPlan {
   staging: Staging;
   clock: Clock;
   destination?: Destination;
+  /** Whether the statement is the body of a SQLX table. */
+  isSqlx: boolean;
   chunks: number;
   /** In buckets. */
   chunkSize: number;
@@ -40,6 +43,8 @@ export function planSplit(script: Script, { unit, join }: JoinSite, options: Spl
   const statement = new StatementIndex(script, unit);
   const block = blockOf(statement, join);
   const writer = new Writer(block);
+  const isSqlx = unit.statement.kind === 'query-statement' && isSqlxTable(script.text, script);
+  if (isSqlx && options.destination !== undefined) refuse('destination', 'A SQLX table is its own destination, so name none.');
   const destination = destinationOf(statement, options.destination, writer);
   const strategy = chooseStrategy(block, join, options);
   const finish = chooseFinish(block, strategy, options.destination !== undefined, writer);
@@ -47,7 +52,19 @@ export function planSplit(script: Script, { unit, join }: JoinSite, options: Spl
   refuseRandomCteReadTwice(block, staging, finish);
   const chunks = options.chunks ?? DEFAULT_CHUNKS;
   const chunkSize = Math.min(BUCKETS_PER_CHUNK, Math.floor(MAX_CHUNKS / chunks));
-  return { block, join, writer, strategy, finish, staging, clock: stopClock(statement, writer), destination, chunks, chunkSize };
+  return {
+    block,
+    join,
+    writer,
+    strategy,
+    finish,
+    staging,
+    clock: stopClock(statement, writer),
+    destination,
+    isSqlx,
+    chunks,
+    chunkSize,
+  };
 }
 
 function refuseRandomCteReadTwice(block: Block, staging: Staging, finish: Finish): void {

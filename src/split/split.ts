@@ -8,6 +8,7 @@ import type { JoinSite } from './sites';
 import { summarize, type Summary } from './summary';
 import type { Edit } from '../sql/edit';
 import { writeScript } from './write/script';
+import { intoPreOperations } from './write/sqlx';
 
 export interface Split {
   /** Replaces the statement with its script. */
@@ -24,7 +25,8 @@ export async function splitJoin(script: Script, site: JoinSite, options: SplitOp
     refuse('second-reader', `The split is withheld, as two parsers read this statement differently: ${disagreement}.`);
   const summary = summarize(plan, options.pricePerTiB ?? DEFAULT_PRICES.perTiB);
   const header = ['Split by BigQuery Optimizer.', ...summary.work, ...summary.price, ...summary.notes];
-  return { edit: writeScript(plan, header), summary, plan };
+  const edit = writeScript(plan, header);
+  return { edit: plan.isSqlx ? intoPreOperations(script, plan, edit) : edit, summary, plan };
 }
 
 /** Quick enough to ask on every move of the cursor: it writes nothing and leaves out the second reader. */

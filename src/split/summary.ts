@@ -63,7 +63,7 @@ function describePrice(plan: SplitPlan, pricePerTiB: number): string[] {
   ];
 }
 
-function describeCaveats({ block, join, staging, strategy, finish, destination }: SplitPlan): string[] {
+function describeCaveats({ block, join, staging, strategy, finish, destination, isSqlx }: SplitPlan): string[] {
   const { statement } = block;
   const notes = spatialCures(statement.script, statement.resolution, join).map(
     ({ text }) => `Try this first: BigQuery optimizes a join on ${excerpt(text)}, and may then need no split.`,
@@ -88,7 +88,7 @@ function describeCaveats({ block, join, staging, strategy, finish, destination }
   if (strategy.buckets !== 'rows') notes.push('All rows of one key fall in one chunk, so a hot key is not spread.');
   if (destination && !destination.isTemporary && !finish.collection)
     notes.push('A cancelled run leaves its work table. To remove it:', `DROP TABLE ${destination.workTable};`);
-  if (statement.node.kind === 'query-statement' && !destination) {
+  if (statement.node.kind === 'query-statement' && !destination && !isSqlx) {
     notes.push(
       "A script takes no --destination_table and cannot be a scheduled query's destination write. Split with a destination to keep the result.",
     );

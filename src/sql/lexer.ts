@@ -1,6 +1,6 @@
 import { RESERVED_WORDS } from './keywords';
 import type { Range } from './range';
-import { scanTemplate } from './template';
+import { TemplateScanner } from './template/scan';
 
 export type TokenKind =
   | 'word'
@@ -47,28 +47,29 @@ const STRING_PREFIX = /^(?:R|B|RB|BR)$/;
 /** Never fails: what is not GoogleSQL becomes an `invalid` token. */
 export function lex(text: string): Lexed {
   const lexed: Lexed = { tokens: [], comments: [], tags: [] };
+  const templates = hasTemplate(text) || /\{#|^\s*(config|js)\s*\{/m.test(text) ? new TemplateScanner(text) : undefined;
   let start = matchEnd(SPACE, text, 0);
   while (start < text.length) {
-    start = matchEnd(SPACE, text, scanNext(text, start, lexed));
+    start = matchEnd(SPACE, text, scanNext(text, start, lexed, templates));
   }
   lexed.tokens.push({ kind: 'end', key: '', start, end: start });
   return lexed;
 }
 
-function scanNext(text: string, start: number, lexed: Lexed): number {
+function scanNext(text: string, start: number, lexed: Lexed, templates: TemplateScanner | undefined): number {
   const commentEnd = scanComment(text, start);
   if (commentEnd > start) {
     lexed.comments.push({ start, end: commentEnd });
     return commentEnd;
   }
-  const template = scanTemplate(text, start);
+  const template = templates?.pieceAt(start);
   if (template) {
     const range = { start, end: template.end };
     if (template.kind === 'hole') lexed.tokens.push({ kind: 'hole', key: '', ...range });
     else (template.kind === 'tag' ? lexed.tags : lexed.comments).push(range);
     return template.end;
   }
-  const token = scanToken(text, start, lexed.tokens.at(-1));
+  const token = scanToken(text, start, lexed.tokens.at(-1), templates);
   lexed.tokens.push(token);
   return token.end;
 }
@@ -79,7 +80,7 @@ function scanComment(text: string, start: number): number {
   return close < 0 ? start : close + 2;
 }
 
-function scanToken(text: string, start: number, previous: Token | undefined): Token {
+function scanToken(text: string, start: number, previous: Token | undefined, templates: TemplateScanner | undefined): Token {
   const token = (kind: TokenKind, end: number, key = ''): Token => ({ kind, key, start, end });
   const first = text.charAt(start);
 
@@ -87,14 +88,14 @@ function scanToken(text: string, start: number, previous: Token | undefined): To
   if (wordEnd > start) {
     const key = text.slice(start, wordEnd).toUpperCase();
     if (isStringQuote(text[wordEnd]) && STRING_PREFIX.test(key)) {
-      return scanQuoted(text, start, wordEnd, key.includes('B') ? 'bytes' : 'string');
+      return scanQuoted(text, start, wordEnd, key.includes('B') ? 'bytes' : 'string', templates);
     }
     // After a dot a keyword is a plain name, and must not match as a keyword.
     if (previous?.key === '.') return token('word', wordEnd);
     return token(RESERVED_WORDS.has(key) ? 'reserved' : 'word', wordEnd, key);
   }
-  if (isStringQuote(first)) return scanQuoted(text, start, start, 'string');
-  if (first === '`') return scanQuoted(text, start, start, 'quoted');
+  if (isStringQuote(first)) return scanQuoted(text, start, start, 'string', templates);
+  if (first === '`') return scanQuoted(text, start, start, 'quoted', templates);
 
   const followsName = previous?.end === start && ['word', 'quoted', 'digit-word', 'hole'].includes(previous.kind);
   const numberEnd = first === '.' && followsName ? start : matchEnd(NUMBER, text, start);
@@ -113,7 +114,13 @@ function scanToken(text: string, start: number, previous: Token | undefined): To
   return token('invalid', start + String.fromCodePoint(text.codePointAt(start) ?? 0).length);
 }
 
-function scanQuoted(text: string, start: number, quoteStart: number, kind: TokenKind): Token {
+function scanQuoted(
+  text: string,
+  start: number,
+  quoteStart: number,
+  kind: TokenKind,
+  templates: TemplateScanner | undefined,
+): Token {
   const quote = text.charAt(quoteStart);
   const isTriple = kind !== 'quoted' && text.startsWith(quote.repeat(3), quoteStart);
   const delimiter = isTriple ? quote.repeat(3) : quote;
@@ -121,6 +128,7 @@ function scanQuoted(text: string, start: number, quoteStart: number, kind: Token
   for (let index = contentStart; index < text.length; index++) {
     const character = text[index];
     if (character === '\\') index++;
+    else if (templates && (character === '{' || character === '$')) index = (templates.endInString(index) ?? index + 1) - 1;
     else if (!isTriple && (character === '\n' || character === '\r')) break;
     else if (character === quote && text.startsWith(delimiter, index)) {
       return { kind, key: '', start, end: index + delimiter.length };

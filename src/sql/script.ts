@@ -5,6 +5,9 @@ import { parseStatements } from './parser/statement';
 import { startingIn, type Range } from './range';
 import type { Resolution } from './scope/model';
 import { resolve } from './scope/resolve';
+import type { Reading } from './template/branches';
+import { declaredBeforehand } from './template/model';
+import { parseTemplated, type Parsed } from './template/read';
 import type { Compound, CreateTable, Statement, SyntaxProblem, Table, TableName } from './tree';
 
 export interface Script extends Lexed {
@@ -15,6 +18,8 @@ export interface Script extends Lexed {
   units: Unit[];
   /** The statement that last made a table before this mention of it. */
   creatorOf: (table: TableName) => CreateTable | undefined;
+  /** A template as it reads with the last branch of each `{% if %}`, where this has the first. */
+  otherBranches?: Script;
 }
 
 /** A statement with what its names mean. */
@@ -28,13 +33,15 @@ export interface Unit {
 }
 
 /** Reads any text. What is not GoogleSQL comes back as a unit with a problem. */
-export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
-  const lexed = lex(text);
-  const statements = legacyDialect(text) ?? parseStatements(new Cursor(text, lexed.tokens), []);
+export function readScript(text: string, catalog: Catalog = NO_TABLES, reading: Reading = 'first'): Script {
+  const { statements, hasChoice, ...lexed } = parse(text, reading);
   const units: Unit[] = [];
   const creators = new Map<string, CreateTable[]>();
   // Saved facts describe a table as it was before the script made it anew.
-  const current: Catalog = { table: (path) => (creators.has(keyOf({ parts: path })) ? undefined : catalog.table(path)) };
+  const current: Catalog = {
+    model: (name) => catalog.model?.(name),
+    table: (path) => (creators.has(keyOf({ parts: path })) ? undefined : catalog.table(path)),
+  };
 
   const addUnits = (list: Statement[], ancestors: Compound[], inherited: string[]): void => {
     const variables = new Set(inherited);
@@ -57,9 +64,18 @@ export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
       for (const body of statement.bodies) addUnits(body.statements, [...ancestors, statement], visible);
     }
   };
-  addUnits(statements, [], []);
+  addUnits(statements, [], declaredBeforehand(text, lexed));
   const creatorOf: Script['creatorOf'] = (table) => creators.get(keyOf(table))?.findLast(({ end }) => end < table.start);
-  return { ...lexed, text, statements, units, creatorOf };
+  const otherBranches = hasChoice && reading === 'first' ? readScript(text, catalog, 'last') : undefined;
+  return { ...lexed, text, statements, units, creatorOf, otherBranches };
+}
+
+function parse(text: string, reading: Reading): Parsed & { hasChoice: boolean } {
+  const lexed = lex(text);
+  const legacy = legacyDialect(text);
+  if (!legacy && (lexed.tags.length > 0 || lexed.tokens.some(({ kind }) => kind === 'hole')))
+    return parseTemplated(text, lexed, reading);
+  return { ...lexed, statements: legacy ?? parseStatements(new Cursor(text, lexed.tokens), []), hasChoice: false };
 }
 
 /** Legacy SQL can parse and mean something else: its comma is a union. */
@@ -91,6 +107,6 @@ export function isTemporary({ creatorOf }: Script, table: TableName): boolean {
 }
 
 /** A temporary table may be named with or without `_SESSION.`. */
-function keyOf({ parts }: Pick<TableName, 'parts'>): string {
-  return parts.join('.').replace(/^_SESSION\./i, '');
+function keyOf({ parts, written }: Pick<TableName, 'parts' | 'written'>): string {
+  return written ?? parts.join('.').replace(/^_SESSION\./i, '');
 }

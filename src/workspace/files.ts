@@ -9,9 +9,14 @@ import { InputError } from '../format/input-error';
 /** Hidden files and folders, and installed packages. */
 const NOT_THE_USERS = /(^|[\\/])(\.|node_modules[\\/])/;
 
-/** A file's text, or standard input's for `-`. A byte-order mark picks UTF-8 or UTF-16, and is dropped. */
+/** A file's text, or standard input's for `-`.  */
 export async function readText(file: string): Promise<string> {
-  return legacyHookDecode(await explained(file, file === '-' ? buffer(process.stdin) : readFile(file)), 'utf-8');
+  return decoded(await explained(file, file === '-' ? buffer(process.stdin) : readFile(file)));
+}
+
+/** A byte-order mark picks UTF-8 or UTF-16, and is dropped. */
+export function decoded(bytes: Uint8Array): string {
+  return legacyHookDecode(bytes, 'utf-8');
 }
 
 /** Writing the replacement character in place of a letter could change a string, and so the result. */
@@ -24,8 +29,7 @@ export function requireValidText(file: string, text: string): void {
 /** In the file's own encoding, and whole or not at all. `before` is the text that was read. */
 export async function rewriteFile(file: string, before: string, after: string): Promise<void> {
   const bytes = await explained(file, readFile(file));
-  if (legacyHookDecode(bytes, 'utf-8') !== before)
-    throw new InputError(`${file} changed while it was being fixed, and was left as it is.`);
+  if (decoded(bytes) !== before) throw new InputError(`${file} changed while it was being fixed, and was left as it is.`);
   const encoding = getBOMEncoding(bytes);
   const encoded = Buffer.from(encoding ? `\uFEFF${after}` : after, encoding?.startsWith('utf-16') ? 'utf16le' : 'utf8');
   // A rename would replace a read-only file too.

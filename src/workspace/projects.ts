@@ -1,46 +1,118 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
+import type { Catalog, TableFacts } from '../catalog/facts';
+
+import { factsOfModel, type Model } from '../models/model';
 import { CONFIG_FILE, DEFAULT_RULE_SETTINGS, readConfig, type ProjectConfig, type RuleSettings } from '../rules/config';
+import { OWN_MODEL } from '../sql/template/model';
+import { loadDataformProject } from './dataform';
+import { loadDbtProject } from './dbt';
 import { readText } from './files';
+import { Artifacts, fromRoot, textIfThere, type ModelProject } from './model-project';
+
+const PROJECT_FILES = {
+  'dbt_project.yml': loadDbtProject,
+  'workflow_settings.yaml': loadDataformProject,
+  'dataform.json': loadDataformProject,
+};
+const NO_CONFIG: ProjectConfig = { levels: {}, dashboards: [], exclude: [] };
 
 /** What the files around a SQL file say about it. */
 export interface Surroundings {
   settings: RuleSettings;
+  /** Why it is not BigQuery SQL, and is left alone. */
+  foreignness?: string;
+  /** dbt writes it, so nothing else does. */
+  isGenerated?: boolean;
+  model?: Model;
+  factsOf?: (name: string) => TableFacts | undefined;
+  /** Why its project's artifacts are not in use. */
+  problem?: string;
 }
 
 export const NO_SURROUNDINGS: Surroundings = { settings: DEFAULT_RULE_SETTINGS };
 
-/** Reads each project's files once. Make a new one when they change. */
+/** Reads each project's files once. Make a new one when they change, and hand it the artifacts. */
 export class Projects {
   private readonly configs = new Map<string, Promise<ProjectConfig>>();
+  private readonly projects = new Map<string, Promise<ModelProject>>();
+  private readonly found = new Map<string, string[]>();
 
-  /** Throws an `InputError`. */
+  constructor(readonly artifacts = new Artifacts()) {}
+
+  /** Throws an `InputError` for a bad configuration. */
   async surroundingsOf(given: string): Promise<Surroundings> {
     const file = path.resolve(given);
-    const source = nearest(file, CONFIG_FILE);
-    const { levels, dashboards } = source ? await this.configIn(source) : { levels: {}, dashboards: [] };
+    const [source] = this.above(file, [CONFIG_FILE]);
+    const { levels, dashboards, include, exclude } = source
+      ? await once(this.configs, source, async () => readConfig(await readText(source), source))
+      : NO_CONFIG;
+    const matches = (patterns: string[]): boolean => {
+      // A pattern that names a folder takes all that is in it.
+      const globs = patterns.filter(Boolean).flatMap((pattern) => [pattern, path.posix.join(pattern, '**')]);
+      return picomatch.isMatch(fromRoot(path.dirname(source ?? file), file), globs, { dot: true });
+    };
+
+    const project = await this.projectOf(file);
+    const model = project?.modelOf(file);
+    const dialect = include ? undefined : (project?.otherDialect ?? this.sqlfluffDialectOf(file));
+    const isLeftOut = matches(exclude) || (include !== undefined && !matches(include));
     // In the layout of bigquery-etl, this file describes the table that the query beside it fills.
-    const model = existsSync(path.join(path.dirname(file), 'metadata.yaml')) ? 'whole' : undefined;
-    return { settings: { levels, isDashboard: matches(file, dashboards, path.dirname(source ?? file)), model } };
+    const isDescribed = existsSync(path.join(path.dirname(file), 'metadata.yaml'));
+    return {
+      settings: { levels, isDashboard: matches(dashboards), model: model?.config ?? (isDescribed ? {} : undefined) },
+      foreignness: isLeftOut ? `${CONFIG_FILE} leaves it out` : dialect && `its dialect is ${dialect}`,
+      isGenerated: project?.isGenerated(file),
+      model,
+      factsOf: (name) => (name === OWN_MODEL ? model && factsOfModel(model) : project?.factsOf(name)),
+      problem: project?.problem,
+    };
   }
 
-  private configIn(source: string): Promise<ProjectConfig> {
-    const reading = this.configs.get(source) ?? readText(source).then((text) => readConfig(text, source));
-    this.configs.set(source, reading);
-    return reading;
+  private async projectOf(file: string): Promise<ModelProject | undefined> {
+    const load = (marker: string): Promise<ModelProject> =>
+      PROJECT_FILES[path.basename(marker) as keyof typeof PROJECT_FILES](path.dirname(marker), this.artifacts);
+    const projects = await Promise.all(
+      this.above(file, Object.keys(PROJECT_FILES)).map((marker) => once(this.projects, marker, () => load(marker))),
+    );
+    // An installed package is a project too, inside the one that installed it.
+    return projects.find((project) => project.isGenerated(file)) ?? projects[0];
+  }
+
+  private sqlfluffDialectOf(file: string): string | undefined {
+    const named = this.above(file, ['.sqlfluff']).map((each) =>
+      /^[ \t]*dialect[ \t]*[=:][ \t]*(\w+)/im.exec(textIfThere(each) ?? '')?.[1]?.toLowerCase(),
+    );
+    const dialect = named.find(Boolean);
+    // `ansi` names no warehouse.
+    return dialect === 'bigquery' || dialect === 'ansi' ? undefined : dialect;
+  }
+
+  /** The files of these names in a file's folder and those above it, nearest first. */
+  private above(file: string, names: string[]): string[] {
+    const folder = path.dirname(file);
+    if (folder === file) return [];
+    return once(this.found, path.join(folder, names.join()), () => [
+      ...names.map((name) => path.join(folder, name)).filter(existsSync),
+      ...this.above(folder, names),
+    ]);
   }
 }
 
-/** The file of this name in a file's folder, or else in the nearest above. */
-function nearest(file: string, name: string): string | undefined {
-  const folder = path.dirname(file);
-  if (folder === file) return undefined;
-  return existsSync(path.join(folder, name)) ? path.join(folder, name) : nearest(folder, name);
+/** A table that a `ref` names has its fetched or saved facts where there are any, and else those of its config. */
+export function catalogIn({ factsOf }: Surroundings, catalog: Catalog): Catalog {
+  return {
+    table: (name) => catalog.table(name),
+    model(name) {
+      const configured = factsOf?.(name);
+      return (configured && configured.path.length > 1 ? catalog.table(configured.path) : undefined) ?? configured;
+    },
+  };
 }
 
-/** A pattern that names a folder takes all that is in it. */
-function matches(file: string, patterns: string[], root: string): boolean {
-  const globs = patterns.filter(Boolean).flatMap((pattern) => [pattern, path.posix.join(pattern, '**')]);
-  return picomatch.isMatch(path.relative(root, file).split(path.sep).join('/'), globs, { dot: true });
+function once<Value>(known: Map<string, Value>, key: string, compute: () => Value): Value {
+  const value = known.get(key) ?? compute();
+  known.set(key, value);
+  return value;
 }

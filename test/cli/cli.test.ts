@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { GIB, job, joinPlan, scriptJobs } from '../plan/synthetic';
@@ -18,7 +18,7 @@ describe('bqopt', () => {
 
   describe('lint', () => {
     it('gives positions from 1, and exits with 1', () => {
-      const { status, stdout } = bqopt('lint --format json examples');
+      const { status, stdout } = bqopt(`lint --format json ${SQL}`);
       const [{ message, ...first }, second] = JSON.parse(stdout);
       assert.deepEqual(
         [status, first, second.rule],
@@ -33,7 +33,7 @@ describe('bqopt', () => {
             endLine: 10,
             endColumn: 49,
           },
-          'select-star',
+          'distance-comparison',
         ],
       );
       assert.match(message, /No equality/);
@@ -52,6 +52,7 @@ describe('bqopt', () => {
         results.map(({ level, locations }) => [level, locations[0].physicalLocation.region.startLine]),
         [
           ['warning', 9],
+          ['warning', 10],
           ['note', 15],
         ],
       );
@@ -68,6 +69,46 @@ describe('bqopt', () => {
       const outputs = new Set(forms.map((form) => bqopt('lint -', form).stdout));
       assert.equal(outputs.size, 1);
       assert.match([...outputs][0], /^-:1:14: info/);
+    });
+  });
+
+  describe('fix', () => {
+    const BEFORE = "-- é\r\nSELECT x FROM t WHERE REGEXP_CONTAINS(x, '^a') AND x NOT IN (SELECT x FROM u)\r\n";
+    const AFTER = BEFORE.replace("REGEXP_CONTAINS(x, '^a')", "STARTS_WITH(x, 'a')");
+
+    it('prints a diff and leaves the file', () => {
+      const file = saved('diff.sql', BEFORE);
+      const { status, stdout } = bqopt(`fix ${file}`);
+      assert.deepEqual([status, readFileSync(file, 'utf8')], [1, BEFORE]);
+      assert.match(stdout, /^\+SELECT x FROM t WHERE STARTS_WITH/m);
+    });
+    it('writes in the encoding, line ends and mode that the file had', () => {
+      const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
+      for (const encode of [Buffer.from, (text) => Buffer.from(`\ufeff${text}`), utf16, (text) => utf16(text).swap16()]) {
+        const file = saved('write.sql', encode(BEFORE));
+        chmodSync(file, 0o750);
+        const { mode } = statSync(file);
+        assert.deepEqual(
+          [bqopt(`fix --write ${file}`).status, readFileSync(file), statSync(file).mode],
+          [0, encode(AFTER), mode],
+        );
+      }
+    });
+    it('leaves a file in another encoding whole', () => {
+      const file = saved('latin.sql', Buffer.from(BEFORE, 'latin1'));
+      assert.deepEqual([bqopt(`fix --write ${file}`).status, readFileSync(file, 'latin1')], [2, BEFORE]);
+    });
+  });
+
+  describe('for dashboards', () => {
+    it('gives the readiness, and a view or what forbids it', () => {
+      assert.match(
+        bqopt('readiness - --tables examples/tables', 'SELECT page FROM shop.clicks').stdout,
+        /^2 obstacles[^]*no {2}Output\n +Line 1/,
+      );
+      assert.match(bqopt('materialize - --into d.v', 'SELECT SUM(x) AS x FROM d.t').stdout, /CREATE MATERIALIZED VIEW `d.v`/);
+      const { status, stderr } = bqopt('materialize - --into d.v', 'SELECT x FROM d.t\nLIMIT 1');
+      assert.deepEqual([status, stderr.split('\n')[0]], [1, '-:2: A materialized view cannot have `LIMIT`.']);
     });
   });
 

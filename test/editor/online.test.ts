@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { dryRun, failure, FakeBigQuery, publishedTrial, until } from '../bigquery/fake';
+import { COMPILED, DBT_FILES, dbtRun, writeFiles } from '../models/project';
 import { GIB, job, joinPlan } from '../plan/synthetic';
 import { screenshot } from './browser';
 import { answer, closeAll, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
@@ -22,6 +23,13 @@ describe('A user who connects', () => {
     await runCommand(page, 'Show or Focus Hover');
     return page.locator('.monaco-hover:visible').innerText();
   };
+  async function quickOpen(name) {
+    await page.keyboard.press('Control+P');
+    await page.locator('.quick-input-box input').fill(file(name));
+    await page.locator('.quick-input-list .monaco-list-row.focused', { hasText: path.basename(name) }).waitFor();
+    await page.keyboard.press('Enter');
+    await page.locator('.tab.active', { hasText: path.basename(name) }).waitFor();
+  }
   async function connect(location) {
     await runCommand(page, 'Connect to BigQuery');
     await answer(page, '1/4');
@@ -61,6 +69,8 @@ describe('A user who connects', () => {
       JSON.stringify({ 'bqopt.endpoint': decoy.endpoint, 'bqopt.estimateAsYouType': true }),
     );
     writeFileSync(file('typed.sql'), "SELECT 1 FROM geo.places WHERE day = @day;\nSELECT\n\t'😀',\tnope FROM geo.places;\n");
+    writeFiles(file('acme'), DBT_FILES);
+    writeFiles(file('postgres'), { '.sqlfluff': 'dialect = postgres', 'secret.sql': 'SELECT secret FROM a, b;' });
     await workbench.open([]);
     await openFile(page, 'nearby-places.sql');
   });
@@ -215,6 +225,38 @@ describe('A user who connects', () => {
     await panelOf(page).locator('h1', { hasText: 'Chunk size 250' }).waitFor();
     await line(/DEFAULT\s250;/).waitFor();
     await screenshot(page, 'tuning');
+  });
+
+  it("sees a dbt model's cost and last run, and splits its compiled SQL into a new script", async () => {
+    await runCommand(page, 'File: Save All');
+    await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+    await closeAll(page);
+    fake.history.unshift(dbtRun());
+    await runCommand(page, 'Refresh Jobs');
+    await runCommand(page, 'Focus on BigQuery Jobs View');
+    await row('40 GiB spilled').waitFor();
+    await runCommand(page, 'View: Toggle Panel Visibility');
+    await quickOpen('acme/models/regions.sql');
+    await lens(/54.GiB/).waitFor();
+    await lens(/Last.run.*40.GiB.spilled/).waitFor();
+    assert.ok(fake.dryRuns.includes(COMPILED.trim()));
+    await goTo(page, 4, 2);
+    await openActions(page);
+    await screenshot(page, 'dbt');
+    await page.keyboard.press('Enter');
+    await answer(page, '1/2');
+    await answer(page, '2/2');
+    await line(/Builds\sthe\smodel's\stable/).waitFor();
+    await runCommand(page, 'Revert and Close Editor');
+    await line(/in_shop/).click();
+    await page.keyboard.type(' ');
+    await lens(/source.is.newer/).waitFor();
+
+    await quickOpen('postgres/secret.sql');
+    await line(/secret/).waitFor();
+    await quickOpen('typed.sql');
+    await lens(/7.GiB/).waitFor();
+    assert.ok(!fake.dryRuns.join().includes('secret'));
   });
 
   it('is told once when the login expires, stays connected after a reload, and sends nothing after disconnecting', async () => {

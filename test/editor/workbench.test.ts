@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { job, joinPlan, GIB, ORDERS_SQL } from '../plan/synthetic';
 import { screenshot } from './browser';
-import { answer, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
+import { answer, closeAll, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
 
 describe('The extension host suite', () => {
   it('passes in the workbench', async () => {
@@ -63,7 +63,12 @@ describe('A user of the installed package', () => {
     const actions = await openActions(page);
     assert.deepEqual(
       (await actions.allInnerTexts()).map((text) => text.trim()),
-      ['Use ST_DWITHIN, which BigQuery optimizes', 'Split join into a range-partitioned script'],
+      [
+        'Use ST_DWITHIN, which BigQuery optimizes',
+        'Split join into a range-partitioned script',
+        'Ignore expensive-join on this line',
+        'Ignore expensive-join in this file',
+      ],
     );
     await screenshot(page, 'quick-fix');
     await page.keyboard.press('ArrowDown');
@@ -162,6 +167,50 @@ describe('A user of the installed package', () => {
     await page.getByRole('button', { name: 'Apply Split' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
     await line(/Split\sby\sBigQuery/).waitFor();
+    await runCommand(page, 'Revert and Close Editor');
+    await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+  });
+
+  it('applies the safe fixes, reviews another, silences a rule, and sets one in bqopt.json', async () => {
+    await closeAll(page);
+    await openFile(page, 'costly.sql');
+    await page.locator('.squiggly-warning').first().waitFor();
+    await screenshot(page, 'rules');
+    await runCommand(page, 'Apply All Safe Fixes');
+    await line(/STARTS_WITH/).waitFor();
+    await goTo(page, 15, 2);
+    await openActions(page);
+    await page.keyboard.press('Enter');
+    await toast('sums and counts fall').waitFor();
+    await line(/EXISTS/).waitFor();
+    await screenshot(page, 'review');
+    await page.getByRole('button', { name: 'Apply Fix' }).click();
+    await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
+    await goTo(page, 4, 10);
+    await openActions(page);
+    await page.keyboard.press('Enter');
+    await line(/bqopt-ignore\sunprunable-filter/).waitFor();
+    await page.locator('.squiggly-warning').first().waitFor({ state: 'detached' });
+    writeFileSync(file('bqopt.json'), JSON.stringify({ rules: { 'unorganized-table': 'error' } }));
+    await page.locator('.squiggly-error').first().waitFor();
+  });
+
+  it('checks a query for BI Engine, and gets a materialized view or what forbids one', async () => {
+    await runCommand(page, 'Clear All Notifications');
+    await goTo(page, 2, 1);
+    await runCommand(page, 'Create a Materialized View');
+    await answer(page, 'materialized view', 'shop.march');
+    await line(/CREATE\sMATERIALIZED\sVIEW/).waitFor();
+    await openFile(page, 'nearby-places.sql');
+    await goTo(page, 3, 1);
+    await runCommand(page, 'Create a Materialized View');
+    await page
+      .locator('.monaco-dialog-box', { hasText: 'Line 9: A materialized view cannot have a join of a table to itself' })
+      .getByRole('button', { name: 'Go to the First' })
+      .click();
+    await runCommand(page, 'Check BI Engine Readiness');
+    await panelOf(page).locator('h1', { hasText: 'obstacles to BI Engine' }).waitFor();
+    await screenshot(page, 'readiness');
   });
 
   it('generates a check query', async () => {

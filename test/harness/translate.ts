@@ -21,6 +21,8 @@ export function translate({ text }, { statement, resolution }, range, { variable
   for (const call of find('call').filter(({ name }) => CLOCK_FUNCTIONS.has(name))) {
     replace(call, `CAST(TIMESTAMP '${now}' AS ${CLOCK_FUNCTIONS.get(call.name)})`);
   }
+  // Polyglot makes this a match of the whole string.
+  for (const call of find('call').filter(({ name }) => name === 'REGEXP_CONTAINS')) replace(call.nameRange, 'regexp_finds');
   for (const parameter of find('parameter')) replace(parameter, parameters[parameter.name.toLowerCase()]);
   for (const variable of find('field').filter(({ operand }) => operand.kind === 'system-variable'))
     replace(variable, variables.get(source(variable)));

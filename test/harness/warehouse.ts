@@ -7,6 +7,7 @@ import { tableName } from './translate';
 const MACROS = `
   CREATE SCHEMA d;
   CREATE MACRO farm_fingerprint(x) AS CASE WHEN x IS NOT NULL THEN (hash(x)::HUGEINT - 9223372036854775808)::BIGINT END;
+  CREATE MACRO regexp_finds(s, p) AS regexp_matches(s, p);
   CREATE MACRO st_distance(a, b) AS abs(a - b);
   CREATE MACRO st_dwithin(a, b, d) AS abs(a - b) <= d;`;
 

@@ -10,7 +10,7 @@ export const largeOutput: Check = ({ graph }) => {
   const stage = graph.stages.findLast(({ name }) => name.includes(': Output'));
   const { rowsWritten = 0, shuffledBytes = 0 } = stage ?? {};
   if (!stage || (rowsWritten < MANY_ROWS && shuffledBytes < MANY_BYTES)) return [];
-  const isStored = job.hasDestination || (job.statementType ?? 'SELECT') !== 'SELECT';
+  const isStored = job.destination !== undefined || (job.statementType ?? 'SELECT') !== 'SELECT';
   if (isStored && !isCostly(graph, stage, 0.3)) return [];
   return [
     {

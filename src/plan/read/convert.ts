@@ -5,6 +5,7 @@ export function jobFrom(saved: SavedJob): Job {
   const { configuration, statistics } = saved;
   const query = statistics?.query;
   const error = errorOf(saved);
+  const destination = configuration?.query?.destinationTable;
   const isDryRun = configuration?.dryRun === true;
   const [frame] = statistics?.scriptStatistics?.stackFrames ?? [];
   const biEngine = query?.biEngineStatistics;
@@ -26,7 +27,7 @@ export function jobFrom(saved: SavedJob): Job {
     sql: configuration?.query?.query ?? frame?.text,
     statementType: query?.statementType,
     // A result with no destination goes to a hidden dataset, whose name starts with an underscore.
-    hasDestination: /^[^_]/.test(configuration?.query?.destinationTable?.split('.').at(-2) ?? '_'),
+    destination: /^[^_]/.test(destination?.split('.').at(-2) ?? '_') ? destination : undefined,
     error,
     createdMs: statistics?.creationTime,
     startMs: statistics?.startTime,

@@ -3,6 +3,7 @@ import { contains } from '../../sql/range';
 import { conditionsOf } from '../../sql/scope/conditions';
 import type { Input } from '../../sql/scope/model';
 import type { Expression, Path, Select } from '../../sql/tree';
+import { findAll } from '../../sql/walk';
 import type { Subject } from './subject';
 
 /** A term of a `WHERE` or an `ON` that names a table's column, there or in a query that reads it. */
@@ -29,7 +30,7 @@ export function filtersOn(subject: Subject, table: Input, names: string[]): Filt
       .usesOf(input)
       .flatMap(({ kind, name, path }) => (kind === 'column' && keys.includes(name.key) ? path : []));
     const isKey = scope.joins.some(({ using }) => using.some(({ name }) => keys.includes(name.key)));
-    if (isKey || subject.isObscured(node, scope)) return undefined;
+    if (isKey || subject.hasObscuredFilters(scope)) return undefined;
     for (const { node: term } of conditionsOf(scope)) {
       const inTerm = paths.filter((path) => contains(term, path));
       if (inTerm.length > 0 && isComputed) return undefined;
@@ -71,7 +72,9 @@ function outputsOf(
 ): { key: string; index?: number; isComputed: boolean }[] {
   return select.items.flatMap((item, index) => {
     const { expression } = item;
-    const isNamed = paths.some((path) => contains(item, path));
+    // A macro may pass the column on, or compute from it.
+    if (expression.kind === 'hole' && !item.alias) return keys.map((key) => ({ key, isComputed: false }));
+    const isNamed = paths.some((path) => contains(item, path)) || findAll(item, 'hole').length > 0;
     if (expression.kind !== 'star')
       return isNamed ? { key: nameOfItem(item)?.key ?? '', index, isComputed: unparenthesized(expression).kind !== 'path' } : [];
     const passed = subject.resolution.stars.get(expression)?.includes(input)

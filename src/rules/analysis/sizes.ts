@@ -51,7 +51,7 @@ export function surelyHasManyRows(subject: Subject, scope: Scope, table: Input):
   if ((table.facts?.rows ?? 0) < MANY_ROWS) return false;
   const scopes = new Set([scope, ...inputsUnder(subject, scope.inputs).map((input) => input.scope)]);
   return [...scopes].every(
-    (each) => !subject.isObscured(each.node, each) && conditionsOf(each).every(({ node }) => subject.ownersIn(node).size > 1),
+    (each) => !subject.hasObscuredFilters(each) && conditionsOf(each).every(({ node }) => subject.ownersIn(node).size > 1),
   );
 }
 
@@ -65,7 +65,7 @@ export function likelyHasManyRows(subject: Subject, input: Input): boolean {
     if (select.kind !== 'select') return false;
     const isOneById = conditionsOf(scope).some(({ node }) => {
       const [use, another] = node.kind === 'binary' && node.operator === '=' ? subject.columnsIn(node) : [];
-      return scope.inputs.length === 1 && !another && use?.name.key === 'id';
+      return scope.inputs.length === 1 && !another && /^(key_)?id$/.test(use?.name.key ?? '');
     });
     const keys = select.distinct
       ? select.items.map(({ expression }) => expression)

@@ -2,12 +2,15 @@ import { addTo } from '../../format/collections';
 import { excerpt, formatBytes } from '../../format/figures';
 import { isAggregate } from '../../sql/functions';
 import { atomsOf } from '../../sql/predicates';
-import { contains, firstFrom, type Range } from '../../sql/range';
+import { contains, startingIn, type Range } from '../../sql/range';
 import type { Input, NameUse, Scope } from '../../sql/scope/model';
 import { largeInputs } from '../../sql/scope/size';
 import type { Script, Unit } from '../../sql/script';
 import { StatementIndex } from '../../sql/statement-index';
 import type { Call, Node, Query, Select } from '../../sql/tree';
+
+/** A tag that only steers, with no SQL hidden behind it, and the SQLX blocks, which are no part of the query. */
+const HIDES_NOTHING = /^(\{%[-+]?\s*(if|else|for|set|do|end\w+)\b((?!%\})[^])*%\}[\s,]*$|[a-z_]+\s*\{)/;
 
 export type SelectScope = Scope & { node: Select };
 
@@ -17,7 +20,7 @@ export type FanOuts = ReadonlyMap<number, string>;
 /** What is known of a file besides its text. */
 export interface Circumstances {
   /** Whether a pipeline stores its result as a table or a view, and how. */
-  model?: 'whole' | 'incremental';
+  model?: 'whole' | 'incremental' | 'view';
   fanOuts?: FanOuts;
 }
 
@@ -37,7 +40,7 @@ export class Subject extends StatementIndex {
 
   /** A view or a function reads only what its callers pick and filter. */
   get isDefinition(): boolean {
-    return this.node.kind === 'create-view' || this.node.kind === 'create-function';
+    return this.node.kind === 'create-view' || this.node.kind === 'create-function' || this.circumstances.model === 'view';
   }
 
   get selects(): SelectScope[] {
@@ -109,11 +112,18 @@ export class Subject extends StatementIndex {
 
   /** Whether a template may add to a part, or to its conditions, what the rules cannot see. */
   isObscured(range: Range, scope?: Scope): boolean {
-    const { tags } = this.script;
-    const tag = tags[firstFrom(tags, range.start, ({ start }) => start)];
-    if (tag && tag.start < this.tokenAt(range.end).start) return true;
+    const within = { start: range.start, end: this.tokenAt(range.end).start };
+    if (startingIn(this.script.tags, within, ({ start }) => start).some((tag) => !HIDES_NOTHING.test(this.textOf(tag))))
+      return true;
     const conditions = scope ? [...scope.filters, ...scope.joins.flatMap(({ node }) => node.on ?? [])] : [];
     return conditions.flatMap(atomsOf).some(({ kind }) => kind === 'hole');
+  }
+
+  /** The same for the joins and filters of a scope, whatever its select list holds. */
+  hasObscuredFilters(scope: Scope): boolean {
+    const { node } = scope;
+    const last = node.kind === 'select' ? (node.where ?? node.from) : undefined;
+    return this.isObscured({ start: scope.inputs[0]?.node.start ?? node.start, end: (last ?? node).end }, scope);
   }
 
   /** Whether nothing reads a part: it is in a CTE that is never named. */

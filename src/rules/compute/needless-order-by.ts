@@ -1,5 +1,6 @@
 import { replacing } from '../../sql/edit';
 import { isAggregate } from '../../sql/functions';
+import { contains } from '../../sql/range';
 import type { Call, Query } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import { keepsRows, selectsOf } from '../analysis/sizes';
@@ -34,7 +35,9 @@ export const needlessOrderBy: Rule = {
         review:
           fate === 'shown'
             ? 'The result may have come out in this order by luck. If you want it, sort in the outermost query.'
-            : undefined,
+            : subject.script.tags.some((tag) => contains(subject.node, tag))
+              ? 'Another branch of the template may rely on this order.'
+              : undefined,
         edits: [replacing({ start: query.body.end, end: clause.end }, '')],
       });
       const advice = fate === 'shown' ? 'Sort in the outermost query, or not at all.' : 'Remove it.';

@@ -1,5 +1,6 @@
-import { replacing } from '../../sql/edit';
+import { replacing, type Edit } from '../../sql/edit';
 import { hasTemplate } from '../../sql/lexer';
+import { contains } from '../../sql/range';
 import type { Call } from '../../sql/tree';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Rule } from '../rule';
@@ -23,10 +24,25 @@ export const simpleRegex: Rule = {
       const message = `This pattern is plain text. \`${plainer.name}\` finds it without a regular expression.`;
       return reportAt(call, message, {
         isGuess: plainer.name === 'STRPOS',
-        fix: () => ({ title: `Use ${plainer.name}`, edits: [replacing(call, plainer.sql)] }),
+        fix: () => ({ title: `Use ${plainer.name}`, edits: editsFor(subject, call) }),
       });
     }),
 };
+
+/** In a grouped query, a call and its twin in `GROUP BY` must stay alike. */
+function editsFor(subject: Subject, call: Call): Edit[] {
+  const isGrouped = subject.all('group-by').length > 0 || subject.all('select').some(({ distinct }) => distinct);
+  const patternOf = ({ args: [, pattern] }: Call): string | undefined =>
+    pattern && subject.textOf(pattern).replace(/^r|['"\\]/gi, '');
+  const twins = isGrouped
+    ? subject
+        .all('call')
+        .filter((other) => other.name === call.name && plainerForm(subject, other) && patternOf(other) === patternOf(call))
+    : [call];
+  return twins
+    .filter((twin) => !twins.some((outer) => outer !== twin && contains(outer, twin)))
+    .map((twin) => replacing(twin, plainerForm(subject, twin)?.sql ?? ''));
+}
 
 /** `REGEXP_CONTAINS` takes no collated string, so none can make the forms differ. In RE2, `$` is only the very end. */
 function plainerForm(subject: Subject, call: Call): { name: string; sql: string } | undefined {

@@ -43,7 +43,7 @@ export const expensiveJoin: Rule = {
 };
 
 function allPairsOf(subject: Subject, join: ScopedJoin, first: Input, second: Input): string | undefined {
-  if (subject.isObscured(join.node)) return undefined;
+  if (subject.hasObscuredFilters(join.scope)) return undefined;
   const pair = `${nameOf(subject, first)} and ${nameOf(subject, second)}`;
   const hasEquality = (branch: Parameters<typeof termsOf>[0]): boolean =>
     termsOf(branch, 'AND')

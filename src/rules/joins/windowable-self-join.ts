@@ -55,7 +55,12 @@ function isSameSource(one: Input, other: Input | undefined): boolean {
     first.kind === 'table' &&
     second?.kind === 'table' &&
     [first, second].every(({ systemTime, sample }) => !systemTime && !sample);
-  return one.kind === 'table' && other?.kind === 'table' && isPlain && first.name.parts.join() === second.name.parts.join();
+  return (
+    one.kind === 'table' &&
+    other?.kind === 'table' &&
+    isPlain &&
+    (first.name.written ?? first.name.parts.join()) === (second.name.written ?? second.name.parts.join())
+  );
 }
 
 /** `t JOIN (SELECT k, SUM(x) FROM t GROUP BY k) USING (k)`. */

@@ -76,7 +76,8 @@ function asTemporaryTable(subject: Subject, cte: Cte, { shape }: Input): Fix | u
     .some((reader) => reader.node.kind === 'table' && reader.node.name.parts[0] !== cte.name.value);
   if (!isTopLevel || !isStorable || isNameTaken || isSpelledOtherwise || needed.some((other) => !contains(clause, other)))
     return undefined;
-  if (subject.all('parameter').some(({ name }) => !name)) return undefined;
+  // A model is one query, and cannot become a script.
+  if (subject.circumstances.model || subject.all('parameter').some(({ name }) => !name)) return undefined;
 
   const gone = [cte];
   for (const other of needed.toReversed())

@@ -1,4 +1,5 @@
 import { contains, textOf } from '../../sql/range';
+import { isModel, isSqlxTable } from '../../sql/template/model';
 import type { Compound, Statement } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import { refuse } from '../refusal';
@@ -26,11 +27,11 @@ export function refuseTemplates(statement: StatementIndex): void {
       `The template hole ${statement.quote(hidden)} is not a whole table name, so it may hide anything. Split the compiled SQL.`,
     );
   }
-  const isModel = [...script.tags, ...script.tokens.filter(({ kind }) => kind === 'hole')].some((piece) =>
-    /^config\b|\b(config|ref|source)\s*\(/.test(textOf(script.text, piece)),
-  );
-  if (isModel && node.kind === 'query-statement') {
-    refuse('template', 'A dbt or Dataform model is one templated query, and cannot hold a script. Split its compiled SQL.');
+  if (node.kind === 'query-statement' && isModel(script.text, script) && !isSqlxTable(script.text, script)) {
+    refuse(
+      'template',
+      'This dbt or Dataform model is one query, and cannot hold a script. Make it a SQLX table, or split its compiled SQL.',
+    );
   }
   const unaliased = statement.inputs.find((input) => !input.alias && input.node.kind === 'table' && input.node.name.template);
   if (unaliased) refuse('template', `The template hole ${statement.nameOf(unaliased)} hides the table's name. Give it an alias.`);

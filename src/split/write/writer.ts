@@ -64,9 +64,13 @@ export class Writer {
       pieces.push(this.text.slice(position, edit.start), linesOf(edit.text).join(`\n${this.marginAt(edit.start)}`));
       position = edit.end;
     }
-    const margin = this.marginAt(range.start);
-    const lines = linesOf(joinApart([...pieces, this.text.slice(position, range.end)]));
-    return lines.map((line, index) => (index > 0 && line.startsWith(margin) ? line.slice(margin.length) : line)).join('\n');
+    return this.outdent(joinApart([...pieces, this.text.slice(position, range.end)]), this.marginAt(range.start));
+  }
+
+  outdent(text: string, margin: string): string {
+    return linesOf(text)
+      .map((line, index) => (index > 0 && line.startsWith(margin) ? line.slice(margin.length) : line))
+      .join('\n');
   }
 
   fragment(pieces: Fragment, edits: Edit[] = []): string {

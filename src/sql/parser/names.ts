@@ -1,5 +1,6 @@
-import type { Token } from '../lexer';
+import { hasTemplate, type Token } from '../lexer';
 import type { Range } from '../range';
+import { modelNamedBy } from '../template/model';
 import type { Name, TableName } from '../tree';
 import type { Cursor } from './cursor';
 
@@ -7,7 +8,21 @@ export function isName(token: Token): boolean {
   return token.kind === 'word' || token.kind === 'quoted';
 }
 
+export function atTemplatedName(cursor: Cursor): boolean {
+  const [first, second] = [cursor.peek(), cursor.peek(1)];
+  return first.kind === 'hole' || (first.kind === 'word' && second.kind === 'hole' && second.start === first.end);
+}
+
+/** A hole and the pieces of a name that touch it, as in `total_{{ currency }}`. Two that are spelled alike are one name. */
+export function parseTemplatedName(cursor: Cursor): Name {
+  const { start } = cursor.next();
+  while (cursor.start === cursor.end && ['hole', 'word', 'int', 'digit-word'].includes(cursor.peek().kind)) cursor.next();
+  const value = cursor.text.slice(start, cursor.end);
+  return { kind: 'name', start, end: cursor.end, value, key: value.toLowerCase() };
+}
+
 export function parseName(cursor: Cursor): Name {
+  if (atTemplatedName(cursor)) return parseTemplatedName(cursor);
   if (!isName(cursor.peek())) cursor.expected('a name');
   return nameOf(cursor, cursor.next());
 }
@@ -52,6 +67,9 @@ export function parseTableName(cursor: Cursor): TableName {
 
   const name: TableName = { kind: 'table-name', start: first.start, end: cursor.end, parts, mayBeArrayPath };
   if (tokens.some((token) => token.kind === 'hole')) name.template = tokens.length === 1 ? 'whole' : 'part';
+  else if (parts.some(hasTemplate)) name.template = 'part';
+  if (name.template) name.written = cursor.textOf(name);
+  if (name.template === 'whole') name.model = modelNamedBy(cursor.textOf(first));
   return name;
 }
 

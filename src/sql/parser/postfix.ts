@@ -2,7 +2,7 @@ import type { Expression, Name } from '../tree';
 import { parseCall } from './call';
 import type { Cursor } from './cursor';
 import { parseExpression } from './expression';
-import { nameOf, parseName } from './names';
+import { atTemplatedName, nameOf, parseName, parseTemplatedName } from './names';
 import { parsePrimary } from './primary';
 
 /** A primary expression with its fields, subscripts and calls. It stops before `.*`. */
@@ -31,7 +31,10 @@ export function parsePostfix(cursor: Cursor): Expression {
 
 function parseAfterDot(cursor: Cursor, operand: Expression): Expression {
   const start = operand.start;
-  if (cursor.peek().kind === 'hole') return { kind: 'hole', start, end: cursor.next().end };
+  if (atTemplatedName(cursor)) {
+    const { end } = parseTemplatedName(cursor);
+    return cursor.at('(') ? parseCall(cursor, ['{}', '{}'], { start, end }) : { kind: 'hole', start, end };
+  }
   // A chained call, `(x).UPPER()` or `(x).(SAFE.LEFT)(2)`, takes what is before the dot as its first argument.
   if (cursor.at('(')) {
     const nameStart = cursor.start;

@@ -1,11 +1,11 @@
 import { DATE_PARTS, wordSet } from '../keywords';
-import type { Token } from '../lexer';
+import { hasTemplate, type Token } from '../lexer';
 import type { Expression, Item, Keyword, Literal } from '../tree';
 import { parseCall } from './call';
 import { parseArray, parseParenthesized, parseStruct } from './constructors';
 import type { Cursor } from './cursor';
 import { parseExpression } from './expression';
-import { isName, parseName } from './names';
+import { atTemplatedName, isName, parseName, parseTemplatedName } from './names';
 import { parseQuery } from './query';
 import { parseType } from './types';
 
@@ -42,7 +42,9 @@ function parseWord(cursor: Cursor): Expression {
   const { key, start, end } = cursor.peek();
   const second = cursor.peek(1);
   if (second.kind === 'string' && LITERAL_TYPES.has(key)) return parseString(cursor, cursor.next().key, start);
-  if (second.kind === 'hole' && second.start === end) return parseHole(cursor);
+  if (atTemplatedName(cursor)) return parseHole(cursor);
+  if (second.kind === 'hole' && LITERAL_TYPES.has(key) && cursor.peek(2).key !== 'FROM')
+    return { kind: 'hole', start: cursor.next().start, end: cursor.next().end };
   if (cursor.at('SAFE_CAST', '(')) return parseCast(cursor);
   return { kind: 'path', start, end, parts: [parseName(cursor)] };
 }
@@ -99,15 +101,15 @@ function parseString(cursor: Cursor, type: string, start: number): Literal {
 
 function rejectIllegalEscape(cursor: Cursor, token: Token): void {
   const text = cursor.textOf(token);
-  const illegal = /^b?r/i.test(text) ? null : /\\.?/.exec(text.replace(LEGAL_ESCAPE, ''));
+  const illegal = /^b?r/i.test(text) || hasTemplate(text) ? null : /\\.?/.exec(text.replace(LEGAL_ESCAPE, ''));
   if (illegal) cursor.fail(`\`${illegal[0]}\` is not an escape that a string can hold`, token);
 }
 
-/** A hole and the pieces of a name that touch it, as in `total_{{ currency }}`. */
 function parseHole(cursor: Cursor): Expression {
-  const { start } = cursor.next();
-  while (cursor.start === cursor.end && ['hole', 'word'].includes(cursor.peek().kind)) cursor.next();
-  return { kind: 'hole', start, end: cursor.end };
+  const hole = parseTemplatedName(cursor);
+  // As in `{{ dataset }}.f(x)` or `{{ aggregate }}(x)`.
+  if (cursor.at('(') && cursor.start === cursor.end) return parseCall(cursor, ['{}', '{}'], hole);
+  return { kind: 'hole', start: hole.start, end: hole.end };
 }
 
 function parseCase(cursor: Cursor): Expression {

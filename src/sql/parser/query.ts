@@ -1,5 +1,6 @@
 import type { Cte, ParenthesizedQuery, Pipe, Query, QueryBody, Select, With } from '../tree';
 import { parseLimit, parseOrderBy } from './clauses';
+import { unnamedItem } from './constructors';
 import { MAX_NESTING, type Cursor } from './cursor';
 import { parseFrom } from './from';
 import { parseName, parseTableAlias } from './names';
@@ -32,7 +33,8 @@ export function atQuery(cursor: Cursor, ahead: number): boolean {
     const continues = [')', 'ORDER', 'LIMIT', '|>'].includes(cursor.peek(closer + 1).key);
     if (!continues && !atSetOperator(cursor, closer + 1) && !atPipedAlias(cursor, closer + 1)) return false;
   }
-  const { key } = cursor.peek(index);
+  const { key, kind } = cursor.peek(index);
+  if (kind === 'hole') return atSetOperator(cursor, index + 1) || cursor.peek(index + 1).key === 'SELECT';
   return key === 'SELECT' || key === 'FROM' || (key === 'WITH' && cursor.peek(index + 1).key !== '(');
 }
 
@@ -80,6 +82,11 @@ function atPipedAlias(cursor: Cursor, ahead: number): boolean {
 
 function parseSetOperand(cursor: Cursor): Select | ParenthesizedQuery {
   const start = cursor.start;
+  // A macro can be a whole query, of unknown columns and no known input.
+  if (cursor.peek().kind === 'hole') {
+    const { end } = cursor.next();
+    return { kind: 'select', start, end, distinct: false, items: [unnamedItem({ kind: 'hole', start, end })], windows: [] };
+  }
   if (!cursor.at('(')) return parseSelect(cursor);
   return { kind: 'parenthesized-query', start, query: cursor.inParentheses(parseQuery), end: cursor.end };
 }

@@ -5,7 +5,7 @@ import { parseCreate } from './create';
 import { ParseFailure, type Cursor } from './cursor';
 import { parseDelete, parseInsert, parseMerge, parseUpdate } from './dml';
 import { parseOpaque } from './opaque';
-import { parseQuery } from './query';
+import { atSetOperator, parseQuery } from './query';
 import { skipBrokenStatement } from './recovery';
 
 /** Statements up to the end of the text or one of `terminators`. One that cannot be read becomes an `unread` node. */
@@ -30,12 +30,12 @@ export function parseStatements(cursor: Cursor, terminators: string[]): Statemen
 
 function parseStatement(cursor: Cursor): Statement {
   const { start, end, key, kind } = cursor.peek();
-  if (kind === 'hole') {
+  if (kind === 'hole' && !atSetOperator(cursor, 1)) {
     cursor.next();
     return { kind: 'opaque', start, end, verb: 'TEMPLATE' };
   }
   if (atCompound(cursor)) return parseCompound(cursor);
-  switch (key) {
+  switch (kind === 'hole' ? 'SELECT' : key) {
     case 'SELECT':
     case 'WITH':
     case 'FROM':

@@ -1,4 +1,5 @@
 import { takesCondition } from '../parser/from';
+import { OWN_MODEL } from '../template/model';
 import type { Expression, FromItem, Join, Name, Path, Source, Table } from '../tree';
 import { cteNamed, emptyScope, type Context } from './context';
 import { resolveExpression } from './expressions';
@@ -63,18 +64,18 @@ function describe(source: Source, scope: Scope, context: Context): InputTraits {
 }
 
 function describeTable(table: Table, scope: Scope, context: Context): InputTraits {
-  const { parts, template, mayBeArrayPath } = table.name;
+  const { parts, template, model, mayBeArrayPath } = table.name;
   const [first = ''] = parts;
-  const last = parts.at(-1) ?? '';
+  const last = (model === OWN_MODEL ? undefined : model?.split('.').at(-1)) ?? parts.at(-1) ?? '';
   const alias = /[*{]/.test(last) ? undefined : { value: last, key: last.toLowerCase() };
   resolveExpression(table.systemTime, context);
   if (mayBeArrayPath && seesInput(first.toLowerCase(), viewOf(scope, context.view))) {
     return { ...describeArray(pathOf(table), table.offset, scope, context), alias };
   }
-  const cte = parts.length === 1 ? cteNamed(first, context.ctes) : undefined;
+  const cte = parts.length === 1 ? cteNamed(table.name.written ?? first, context.ctes) : undefined;
   if (cte) return { kind: 'cte', alias, cte, query: cte.query, shape: context.resolution.shapes.get(cte.query) ?? UNKNOWN_SHAPE };
-  const facts = template ? undefined : context.catalog.table(parts);
-  return { kind: 'table', alias, facts, shape: facts ? shapeOfFacts(facts.columns) : UNKNOWN_SHAPE };
+  const facts = template ? (model === undefined ? undefined : context.catalog.model?.(model)) : context.catalog.table(parts);
+  return { kind: 'table', alias, facts, shape: facts && !facts.lacksColumns ? shapeOfFacts(facts.columns) : UNKNOWN_SHAPE };
 }
 
 /** An array sees the inputs to its left. */

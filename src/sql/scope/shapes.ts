@@ -1,4 +1,5 @@
 import type { ColumnFacts } from '../../catalog/facts';
+import { hasTemplate } from '../lexer';
 import { nameOfItem, unparenthesized } from '../predicates';
 import type { Expression, Item, Name, Star } from '../tree';
 import { columnOf, soleOwner, UNKNOWN_SHAPE, type Column, type Input, type Resolution, type Scope, type Shape } from './model';
@@ -16,8 +17,10 @@ export function shapeOfItems(items: Item[], scope: Scope, resolution: Resolution
     items.map((item) => {
       const { expression } = item;
       if (expression.kind === 'star') return shapeOfStar(expression, scope, resolution);
+      // A macro can write any number of columns.
+      if (expression.kind === 'hole' && !item.alias) return UNKNOWN_SHAPE;
       const column = { name: nameOfItem(item), expressions: [expression], facts: factsOf(expression, resolution) };
-      return { columns: [column], unknownRuns: 0, isValueTable: false };
+      return { columns: [column], unknownRuns: item.alias && hasTemplate(item.alias.value) ? 1 : 0, isValueTable: false };
     }),
   );
 }

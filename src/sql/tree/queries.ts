@@ -89,6 +89,10 @@ export interface TableName extends Range {
   /** Whether it opens with one identifier and a dot, as the path to an array must. */
   mayBeArrayPath: boolean;
   template?: 'whole' | 'part';
+  /** A templated name as it is spelled, by which it may be a CTE's. */
+  written?: string;
+  /** The model that its `ref` names. */
+  model?: string;
 }
 
 interface Aliased extends Range {

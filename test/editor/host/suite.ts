@@ -53,8 +53,8 @@ describe('In the extension host', () => {
   it('a file is marked, and the cheaper cure comes before the split', async () => {
     const { document } = await vscode.window.showTextDocument(example('nearby-places.sql'));
     assert.deepEqual(
-      (await marksOf(document, 2)).map(({ code }) => code),
-      ['expensive-join', 'select-star'],
+      (await marksOf(document, 3)).map(({ code }) => code),
+      ['expensive-join', 'distance-comparison', 'select-star'],
     );
     const [cure, split] = await actionsAt(document, 8);
     assert.deepEqual(

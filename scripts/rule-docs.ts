@@ -1,0 +1,83 @@
+// The manual of the rules and the schema of bqopt.json, both made from the rule files.
+import { format, resolveConfig } from 'prettier';
+import type { Catalog } from '../src/catalog/facts';
+import { RULE_GROUPS, RULES } from '../src/rules';
+import { FINDING_NAMES, LEVELS } from '../src/rules/config';
+import type { Rule } from '../src/rules/rule';
+import { findingsOf } from '../src/service/findings';
+import { fixOf } from '../src/service/fixes';
+import { edited } from '../src/sql/edit';
+import { readScript } from '../src/sql/script';
+import { readText } from '../src/workspace/files';
+import { loadCatalog } from '../src/workspace/tables';
+
+const APPLIES = { dashboards: 'dashboards', nothing: 'off' };
+
+/** The settings under which a rule's example must be marked: no more than the manual says it needs. */
+export function settingsFor({ name, severity, appliesTo }: Rule) {
+  return { levels: appliesTo === 'nothing' ? { [name]: severity } : {}, isDashboard: appliesTo === 'dashboards' };
+}
+
+export function exampleFixOf(rule: Rule, catalog: Catalog) {
+  const script = readScript(rule.doc.example, catalog);
+  const finding = findingsOf(script, settingsFor(rule)).find((each) => each.rule === rule.name);
+  const fix = finding && fixOf(script, finding);
+  return fix && { ...fix, sql: edited(script.text, fix.edits) };
+}
+
+/** By path. */
+export async function generatedFiles(): Promise<Record<string, string>> {
+  const catalog = await loadCatalog('examples/tables');
+  const rows = RULES.map((rule) => {
+    const fix = exampleFixOf(rule, catalog);
+    return `| [${rule.name}](#${rule.name}) | ${rule.severity} | ${rule.appliesTo ? APPLIES[rule.appliesTo] : 'on'} | ${!fix ? '' : fix.review ? 'for review' : 'safe'} |`;
+  });
+  const groups = Object.entries(RULE_GROUPS).flatMap(([title, rules]) => [
+    `## ${title}`,
+    ...rules.map((rule) => sectionOf(rule, catalog)),
+  ]);
+  const table = ['| Rule | Severity | Default | Fix |', '| --- | --- | --- | --- |', ...rows].join('\n');
+  const manual = (await readText('scripts/rules.template.md'))
+    .replace('%TABLE%', () => table)
+    .replace('%RULES%', () => groups.join('\n\n'));
+  const files = {
+    'docs/rules.md': `<!-- Written by npm run docs. -->\n\n${manual}`,
+    'media/bqopt.schema.json': JSON.stringify(schema()),
+  };
+  const formatted = Object.entries(files).map(async ([filepath, text]) => [
+    filepath,
+    await format(text, { ...(await resolveConfig(filepath)), filepath }),
+  ]);
+  return Object.fromEntries(await Promise.all(formatted));
+}
+
+function sectionOf(rule: Rule, catalog: Catalog): string {
+  const { harm, example, better, silent } = rule.doc;
+  const fix = exampleFixOf(rule, catalog);
+  const blocks = [`-- Marked\n${example}`, `-- ${better ? 'Better' : 'Fixed'}\n${better ?? fix?.sql}`].map(
+    (sql) => `\`\`\`sql\n${sql}\n\`\`\``,
+  );
+  return [`### ${rule.name}`, harm, ...blocks, fix?.review && `To review: ${fix.review}`, silent && `It is silent ${silent}.`]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function schema(): object {
+  const globs = (description: string) => ({ type: 'array', items: { type: 'string' }, description });
+  const level = (name: string) => ({ enum: LEVELS, markdownDescription: RULES.find((rule) => rule.name === name)?.doc.harm });
+  return {
+    type: 'object',
+    additionalProperties: false,
+    properties: {
+      $schema: { type: 'string' },
+      rules: {
+        type: 'object',
+        additionalProperties: false,
+        properties: Object.fromEntries(FINDING_NAMES.map((name) => [name, level(name)])),
+      },
+      dashboards: globs('The files that get the BI Engine rules.'),
+      include: globs('The only files that are BigQuery SQL.'),
+      exclude: globs('Files to leave alone.'),
+    },
+  };
+}

@@ -1,0 +1,4 @@
+import { writeFileSync } from 'node:fs';
+import { generatedFiles } from './rule-docs';
+
+void generatedFiles().then((files) => Object.entries(files).forEach(([file, text]) => writeFileSync(file, text)));

@@ -1,0 +1,73 @@
+import { COMPILE_COMMANDS, isStale, type Model } from '../models/model';
+import { refuse } from '../split/refusal';
+import { joinsArray, joinSites, joinSitesAt, startOf, type JoinSite } from '../split/sites';
+import { readScript, type Script } from '../sql/script';
+import type { Catalog } from '../catalog/facts';
+import type { Range } from '../sql/range';
+import { counterpartOf } from './counterpart';
+
+/** A script, and the place of the join to split in it. With no place, the first that can be. */
+export interface SplitTarget {
+  script: Script;
+  range?: Range;
+  /** Whether its split is a script of its own, and no edit to the file. */
+  isNewFile: boolean;
+}
+
+/** What to split for a place in a file. Throws a `Refusal`. */
+export function splitTargetIn(
+  script: Script,
+  range: Range | undefined,
+  { model, isGenerated = false }: { model?: Model; isGenerated?: boolean },
+  catalog: Catalog,
+): SplitTarget {
+  return model?.tool === 'dbt'
+    ? { ...buildingStatementOf(script, range, model, catalog), isNewFile: true }
+    : { script, range, isNewFile: isGenerated };
+}
+
+/** A dbt model is one query and holds no script. Its compiled SQL becomes the statement that builds its table.  */
+function buildingStatementOf(
+  source: Script,
+  range: Range | undefined,
+  model: Model,
+  catalog: Catalog,
+): Omit<SplitTarget, 'isNewFile'> {
+  const {
+    compiledSql,
+    relation,
+    ddl,
+    config: { materialized = 'view' },
+  } = model;
+  const command = COMPILE_COMMANDS.dbt;
+  if (compiledSql === undefined || !relation)
+    refuse('template', `A dbt model is split from its compiled SQL and its manifest. Run ${command}.`);
+  if (isStale(model, source.text)) refuse('template', `The model has changed since it was compiled. Save it and run ${command}.`);
+  if (materialized !== 'table' && materialized !== 'incremental')
+    refuse(
+      'view',
+      `This model is materialized as \`${materialized}\`, so it has no table to fill. Split a model that is a table.`,
+    );
+  if (!ddl) refuse('destination', 'A table that is partitioned by ingestion time cannot be made from a query.');
+
+  const table = relation.join('.').replaceAll('`', '');
+  // An incremental model's compiled SQL may give only its new rows, and must never replace the table.
+  const head =
+    materialized === 'table'
+      ? `-- Builds the model's table outside dbt, without its hooks, grants, labels, descriptions or policy tags.\nCREATE OR REPLACE TABLE \`${table}\``
+      : `-- The model is incremental, so its rows go to a new table beside its own. Merge them in from there.\nCREATE TABLE \`${table}__split\``;
+  const header = ddl.header.trim() === '' ? '' : `${ddl.header.trim()}\n\n`;
+  const script = readScript(`${header}${head}${ddl.clauses} AS\n${compiledSql.trim()}\n`, catalog);
+  if (!range) return { script };
+
+  const tablesOnly = (sites: JoinSite[]): JoinSite[] => sites.filter(({ join }) => !joinsArray(join));
+  const [site] = tablesOnly(joinSitesAt(source, range));
+  if (!site) refuse('no-join', 'There is no join of two tables here.');
+  const twin = counterpartOf(site, tablesOnly(joinSites(source)), tablesOnly(joinSites(script)));
+  if (!twin)
+    refuse(
+      'template',
+      'The template makes several joins of this one, or none. Open the compiled file, and split the join there.',
+    );
+  return { script, range: { start: startOf(twin.join), end: startOf(twin.join) } };
+}

@@ -1,0 +1,50 @@
+import type { Lexed } from '../lexer';
+import { textOf, type Range } from '../range';
+
+const QUOTED = String.raw`["']([\w.-]+)["']`;
+const REF = new RegExp(
+  String.raw`^(?:\{\{-?|\$\{)\s*(?:ctx\.)?(ref|resolve|source)\(\s*(?:${QUOTED}\s*,\s*)*?(?:${QUOTED}\s*,\s*)?${QUOTED}\s*(?:,\s*v(?:ersion)?\s*=[^)]*)?\)\s*-?\}\}?$`,
+);
+
+/** What `{{ this }}` and `${self()}` refer to. */
+export const OWN_MODEL = '(this)';
+
+/** The model that a hole names, where it is a plain `ref`. A dbt source is `source.table`. */
+export function modelNamedBy(hole: string): string | undefined {
+  if (/^(\{\{-?\s*this\s*-?\}\}|\$\{\s*(ctx\.)?self\(\)\s*\})$/.test(hole)) return OWN_MODEL;
+  const [, call, , qualifier = '', name] = REF.exec(hole) ?? [];
+  return call === 'source'
+    ? `${qualifier}.${name ?? ''}`
+    : (name ?? /^\$\{\s*ref\(\s*\{[^{}]*\bname\s*:\s*["']([\w-]+)["'][^{}]*\}\s*\)\s*\}$/.exec(hole)?.[1]);
+}
+
+/** A SQLX block, such as `config { … }`. */
+export function sqlxBlock(text: string, { tags }: Lexed, name: string): Range | undefined {
+  return tags.find(({ start }) => text.startsWith(name, start));
+}
+
+/** The variables that `pre_operations` declares for the query, in lower case. */
+export function declaredBeforehand(text: string, lexed: Lexed): string[] {
+  const block = sqlxBlock(text, lexed, 'pre_operations');
+  const lists = block ? [...textOf(text, block).matchAll(/\bDECLARE\s+(\w+(?:\s*,\s*\w+)*)/gi)] : [];
+  return lists.flatMap(([, names = '']) => names.toLowerCase().split(/\s*,\s*/));
+}
+
+/** The text of a model's `config(…)` call or `config { }` block. */
+export function configTextOf(text: string, lexed: Lexed): string | undefined {
+  const pieces = [...lexed.tags, ...lexed.tokens.filter(({ kind }) => kind === 'hole')];
+  const configs = pieces.map((piece) => textOf(text, piece)).filter((piece) => /^(\{\{-?\s*config\s*\(|config\s*\{)/.test(piece));
+  return configs.length > 0 ? configs.join('\n') : undefined;
+}
+
+/** Whether a text is a dbt or a Dataform model, by its `config` or its `ref`s. */
+export function isModel(text: string, { tags, tokens }: Lexed): boolean {
+  return [...tags, ...tokens.filter(({ kind }) => kind === 'hole')].some((piece) =>
+    /^config\b|\b(config|ref|source)\s*\(/.test(textOf(text, piece)),
+  );
+}
+
+export function isSqlxTable(text: string, lexed: Lexed): boolean {
+  const config = sqlxBlock(text, lexed, 'config');
+  return config !== undefined && /\btype\s*:\s*["']table["']/.test(textOf(text, config));
+}

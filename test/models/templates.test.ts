@@ -1,0 +1,41 @@
+import { check, SHOP } from '../rules/marks';
+
+const NEAR = "FROM {{ ref('a') }} a «JOIN {{ table('b') }} b ON a.x < b.x»";
+
+// Each must also be read whole, or the hint would be marked.
+check('expensive-join', [
+  `{{ config(partition_by={"field": "day", "range": {"start": 0}}, alias="}}") }}\nSELECT 1 ${NEAR}`,
+  `SELECT {% for c in columns %} a.{{ c }} AS {{ c }}_a {% if not loop.last %},{% endif %} {% endfor %} ${NEAR}`,
+  `SELECT COALESCE({% for c in columns %}{{ c }}{{ ", " if not loop.last }}{% endfor %}) ${NEAR}`,
+  `SELECT GREATEST({% for c in columns %}{{ c }}, {% endfor %}) ${NEAR}`,
+  `{% for t in tables %} SELECT 1 ${NEAR} GROUP BY 1 {% if not loop.last %} UNION ALL {% endif %} {% endfor %}`,
+  `WITH {{ shared_ctes() }}, days AS ({{ date_spine() }}), {{ name }}_pairs AS (SELECT 1 ${NEAR}) SELECT 1 FROM {{ name }}_pairs, days`,
+  `{% set rows %} not SQL at all {% endset %}{% macro m(x) %} ( {% endmacro %}{# it's a note #} SELECT '{{ var('day') }}' ${NEAR}`,
+  `{% if full %} SELECT 1 FROM t {% else %} SELECT 1 ${NEAR} GROUP BY 1 {% endif %}`,
+  `SELECT {% if a %} x {% elif b %} y {% else %} z {% endif %}, CAST(x AS {{ type }}), {{ dataset }}.f(x) ${NEAR} GROUP BY 1 {{ limit_clause }}`,
+  'config {\n  type: "view", // it\'s "}"\n  description: `a ${{ b: 1 }.b} }`\n}\njs { const open = "{"; }\npre_operations { SELECT 1 -- don\'t }\n}\nSELECT 1 FROM ${ref("a")} a «JOIN ${ref("b")} b ON a.x < b.x» GROUP BY ${keys.join(`, `)}',
+  `SELECT REPLACE(x, '{{', '}}'), REPLACE(x, '{{a', 'b}}') ${NEAR}`,
+
+  'SELECT 1 FROM a JOIN b ON a.x < b.x {{ and_keys }}',
+  'SELECT 1 FROM a, b {% if recent %} {{ where_clause }} {% endif %}',
+  'SELECT 1 FROM a JOIN b ON a.{{ key }} = b.{{ key }}',
+  'SELECT 1 FROM a JOIN b ON a.x < b.x WHERE a.y = 1 {{ and_keys }}',
+  'SELECT x FROM t {% if a %} WHERE x {% endif %} {% if b %} WHERE y {% endif %}',
+  'SELECT x FROM t ${when(incremental(), `WHERE day > (SELECT MAX(day) FROM ${self()})`)}',
+  'SELECT {{ star(t) }} x, y FROM `{{ params.project }}.d.t_{{ ds_nodash }}` UNION ALL {{ other_query }}',
+]);
+
+check('select-star', [
+  "WITH final AS (SELECT id FROM {{ ref('a') }}) SELECT * FROM final",
+  "WITH source AS (SELECT * FROM {{ source('s', 't') }}), final AS (SELECT * FROM source) SELECT * FROM final",
+  "SELECT «*» FROM d.t WHERE day = '{{ ds }}'",
+]);
+
+check(
+  'unprunable-filter',
+  [
+    'SELECT {% for c in cs %}{{ c }},{% endfor %} id FROM shop.orders {% if is_incremental() %} WHERE «EXTRACT(DAY FROM ordered_at)» = 1 {% endif %}',
+    'SELECT id FROM shop.orders WHERE EXTRACT(DAY FROM ordered_at) = 1 {% include "recent.sql" %}',
+  ],
+  { catalog: SHOP },
+);

@@ -1,0 +1,122 @@
+import assert from 'node:assert/strict';
+import { RULES } from '../../src/rules';
+import { findingsOf } from '../../src/service/findings';
+import { fixOf, withSafeFixes } from '../../src/service/fixes';
+import { edited } from '../../src/sql/edit';
+import { readScript } from '../../src/sql/script';
+import { outcomeOf, withWarehouse } from '../harness/compare';
+
+const DATA = `
+  CREATE TABLE d.t AS SELECT k::BIGINT AS k, n::BIGINT AS n, x::BIGINT AS x, s FROM (VALUES
+    (1, 1, 5, 'a.b'), (1, 2, 7, 'axb'), (1, 4, 7, 'xa.b'), (2, 1, NULL, NULL), (2, 2, 3, ''), (3, 9, 1, 'a_b'), (NULL, 1, 2, 'a.b' || chr(10)), (4, 1, 0, 'A.B')) v(k, n, x, s);
+  CREATE TABLE d.u AS SELECT k::BIGINT AS k, day::BIGINT AS day FROM (VALUES (1, 1), (1, 2), (3, 1)) v(k, day)`;
+const EVERY_RULE = { levels: Object.fromEntries(RULES.map(({ name }) => [name, 'info'])) };
+const run = (sql) => withWarehouse(DATA, (warehouse) => outcomeOf(warehouse, sql));
+
+/** Applies the rule's fix, which must read, cure the finding and keep every comment. */
+async function fixed(rule, sql, isSafe) {
+  const catalog = await withWarehouse(DATA, (warehouse) => warehouse.catalog);
+  const findingsIn = (text) =>
+    findingsOf(readScript(text, catalog), EVERY_RULE).filter((finding) => [rule, 'unread-statement'].includes(finding.rule));
+  const fix = fixOf(readScript(sql, catalog), findingsIn(sql)[0]);
+  const after = edited(sql, fix.edits);
+  assert.equal(fix.review === undefined, isSafe);
+  assert.deepEqual(findingsIn(after), [], after);
+  for (const comment of sql.match(/\/\*.*?\*\/|--.*/g) ?? []) assert.ok(after.includes(comment), after);
+  return after;
+}
+
+/** `expected` is the query whose rows the fix must give, where those are not the original's. */
+function givesRows(rule, isSafe, cases) {
+  describe(`The fix of ${rule}`, () => {
+    for (const [sql, expected = sql] of cases.map((each) => [each].flat())) {
+      it(sql, async () => {
+        const [after, wanted] = [await run(await fixed(rule, sql, isSafe)), await run(expected)];
+        assert.deepEqual(after, wanted);
+        assert.ok((wanted.result?.rows.length ?? 1) > 0);
+      });
+    }
+  });
+}
+
+givesRows('simple-regex', true, [
+  ...["r'^a\\.b'", "r'a\\.b$'", "'^a\\\\.b$'", "r'.*a\\.b.*'", '"a_b"', "r'xb'"].map(
+    (pattern) => `SELECT s, REGEXP_CONTAINS(s, ${pattern}) AS found FROM d.t`,
+  ),
+  "SELECT REGEXP_CONTAINS(s, '^a') AS a, COUNT(*) AS n FROM d.t GROUP BY REGEXP_CONTAINS(t.s, '^a')",
+  "SELECT s FROM d.t WHERE NOT REGEXP_CONTAINS(s || 'z', /* why */ 'xb')",
+  "SELECT s, REGEXP_CONTAINS(s, -- why\n '^axb$') IS NULL AS unknown FROM d.t",
+]);
+
+givesRows('needless-order-by', true, [
+  'SELECT SUM(x) AS total FROM (SELECT x FROM d.t -- by size\n ORDER BY /* first */ x -- last\n)',
+  'WITH s AS (SELECT k FROM d.u ORDER BY day) SELECT n FROM d.t WHERE k IN (SELECT k FROM s)',
+  'CREATE TABLE d.sorted AS SELECT x FROM d.t ORDER BY x',
+]);
+givesRows('needless-order-by', false, ['WITH s AS (SELECT x FROM d.t ORDER BY x) SELECT * FROM s']);
+
+givesRows('distance-comparison', true, [
+  'SELECT a.n FROM d.t a JOIN d.t b ON ST_DISTANCE(a.x, b.x) <= 2',
+  'SELECT a.n FROM d.t a, d.t b WHERE 2 > ST_DISTANCE(a.x, b.x)',
+  'SELECT n FROM d.t WHERE ST_DISTANCE(x, /* centre */ 4) <= 1',
+]);
+
+givesRows('select-star', false, [
+  'SELECT * FROM d.t JOIN d.u USING (k)',
+  'SELECT s.*, 1 AS one FROM d.t AS s',
+  'SELECT * FROM d.t AS s',
+  'CREATE TEMP TABLE c AS SELECT * FROM d.t; SELECT x FROM c WHERE k = 1',
+]);
+
+givesRows('repeated-cte', false, [
+  'WITH base AS (SELECT k, x FROM d.t), -- all\n totals AS (SELECT k, SUM(x) AS x FROM base GROUP BY k)\nSELECT k FROM totals WHERE x > (SELECT AVG(x) FROM totals)',
+  'CREATE TABLE d.o AS WITH g AS (SELECT DISTINCT k FROM d.t), other AS (SELECT 1 AS k) SELECT a.k FROM g a JOIN g b USING (k) JOIN other USING (k)',
+]);
+
+givesRows('multiplying-join', false, [
+  [
+    'SELECT SUM(t.x) AS x FROM d.t /* seen */ JOIN (SELECT DISTINCT k, day FROM d.u) s USING (k)',
+    'SELECT SUM(x) AS x FROM d.t WHERE k IN (1, 3)',
+  ],
+  [
+    'WITH s AS (SELECT k, day, COUNT(*) AS c FROM d.u GROUP BY 1, 2) SELECT t.n FROM d.t JOIN s ON s.k = t.k WHERE s.c > 0 AND (t.n = 1 OR t.n = 9)',
+    'SELECT n FROM d.t WHERE k IN (1, 3) AND n IN (1, 9)',
+  ],
+]);
+
+givesRows('not-in-subquery', false, [
+  'SELECT n FROM d.t WHERE k IS NOT NULL AND k NOT /* gone */ IN (SELECT k FROM d.u)',
+  ['SELECT k FROM d.u WHERE k + 3 NOT IN (SELECT DISTINCT t.k FROM d.t)', 'SELECT k FROM d.u WHERE k = 3'],
+]);
+
+givesRows('windowable-self-join', false, [
+  'SELECT t.n, g.top, t.x / g.mean AS share FROM d.t JOIN (SELECT k, MAX(x) AS top, SUM(x) / COUNT(*) + 1 AS mean FROM d.t GROUP BY k) g ON g.k = t.k',
+  'SELECT a.* FROM d.t a JOIN (SELECT k, MAX(x) AS top FROM d.t GROUP BY 1) g ON a.k = g.k /* ties stay */ AND a.x = g.top',
+  'SELECT a.s FROM d.t a JOIN (SELECT k, MAX(x) AS x FROM d.t GROUP BY 1) USING (k, x)',
+  'SELECT a.n, b.x AS before FROM d.t a LEFT JOIN d.t b ON a.k = b.k AND b.n = a.n - 1',
+  'SELECT a.n, b.x FROM d.t a JOIN d.t b ON a.k = b.k AND a.n + 2 = b.n',
+]);
+
+givesRows('scratch-table', false, [
+  'CREATE TABLE d.s AS SELECT k FROM d.u; DELETE d.t WHERE k IN (SELECT s.k FROM d.s); DROP TABLE d.s',
+]);
+
+describe('All safe fixes', () => {
+  it('are applied, nested ones too, and no other', () => {
+    const sql =
+      "select 1 from (select x from t order by regexp_contains(x, '^a'))\r\nwhere regexp_contains(if(regexp_contains(x, 'b$'), x, y), 'c') and x not in (select x from u) group by 1";
+    assert.equal(
+      withSafeFixes(sql).text,
+      "select 1 from (select x from t)\r\nwhere if(ends_with(x, 'b'), x, y) like '%c%' and x not in (select x from u) group by 1",
+    );
+  });
+
+  it('never edit across a template', () => {
+    for (const sql of [
+      "SELECT REGEXP_CONTAINS({{ column }}, '^a') FROM t",
+      'SELECT SUM(x) FROM (SELECT x FROM t ORDER BY {{ key }})',
+      'WITH s AS (SELECT x FROM t ORDER BY x) SELECT {% if a %} SUM(x) {% else %} STRING_AGG(x) {% endif %} FROM s',
+    ])
+      assert.equal(withSafeFixes(sql).text, sql);
+  });
+});

@@ -1,0 +1,108 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { exampleFixOf, generatedFiles, settingsFor } from '../../scripts/rule-docs';
+import { RULES } from '../../src/rules';
+import { readConfig } from '../../src/rules/config';
+import { silencingEdit } from '../../src/rules/silence';
+import { findingsOf } from '../../src/service/findings';
+import { materializedViewAt } from '../../src/service/materialized-view';
+import { readinessAt } from '../../src/service/readiness';
+import { edited } from '../../src/sql/edit';
+import { readScript } from '../../src/sql/script';
+import { check, SHOP } from './marks';
+
+describe('The manual of the rules', () => {
+  it('is current (npm run docs)', async () => {
+    for (const [file, text] of Object.entries(await generatedFiles())) assert.ok(readFileSync(file, 'utf8') === text, file);
+  });
+
+  for (const rule of RULES) {
+    it(`shows an example that ${rule.name} marks, and one that it does not`, () => {
+      const rulesIn = (sql) =>
+        findingsOf(readScript(sql, SHOP), settingsFor(rule)).flatMap((each) =>
+          [rule.name, 'unread-statement'].includes(each.rule) ? each.rule : [],
+        );
+      assert.deepEqual(rulesIn(rule.doc.example), [rule.name]);
+      assert.deepEqual(rulesIn(rule.doc.better ?? exampleFixOf(rule, SHOP).sql), []);
+    });
+  }
+});
+
+check('select-star', [
+  'SELECT * FROM a; -- bqopt-ignore select-star\nSELECT «*» FROM b',
+  '-- bqopt-ignore large-sort, select-star: an export\n\n-- more\nSELECT * FROM a;\nSELECT «*» FROM b',
+  '/* bqopt-ignore */ SELECT * FROM a',
+  'SELECT * FROM a;\n# bqopt-ignore-file select-star',
+  '-- bqopt-ignore large-sort\nSELECT «*» FROM a',
+  "SELECT «*», '-- bqopt-ignore' FROM a",
+]);
+
+describe('Setting rules', () => {
+  it('adds a comment that silences the finding, and never inside a string', () => {
+    const script = readScript('SELECT\r\n  * FROM a');
+    const silenced = edited(script.text, [silencingEdit(script, 'select-star', 10)]);
+    assert.equal(silenced, 'SELECT\r\n  -- bqopt-ignore select-star\r\n  * FROM a');
+    assert.equal(silencingEdit(readScript('SELECT """\n""", * FROM a'), 'select-star', 16), undefined);
+  });
+
+  for (const [config, problem] of [
+    [{ rules: { select_star: 'off' } }, /does not exist: `select_star`/],
+    [{ rules: { 'select-star': false } }, /one of off, error/],
+    [{ rule: {} }, /no setting `rule`/],
+    [{ dashboards: 'looker' }, /`dashboards` is missing or has the wrong type/],
+  ]) {
+    it(`names the fault in ${JSON.stringify(config)}`, () =>
+      assert.throws(() => readConfig(JSON.stringify(config), 'bqopt.json'), problem));
+  }
+});
+
+describe('BI Engine readiness', () => {
+  const of = (sql) => readinessAt(readScript(sql, SHOP));
+
+  it('counts only the columns in use, through a star too', () => {
+    const { verdict, checks } = of('WITH c AS (SELECT * FROM shop.customers) SELECT SUM(spent) FROM c WHERE id > 0');
+    assert.equal(verdict, 'Ready for BI Engine');
+    assert.match(checks.at(-1).notes[1].message, /about 610 MiB in 2 columns/);
+  });
+
+  it('does not pass what it cannot see', () => {
+    assert.deepEqual(
+      of('SELECT x FROM a JOIN b USING (k)').checks.map(({ state }) => state),
+      ['passed', 'unknown', 'failed', 'passed', 'passed', 'unknown'],
+    );
+  });
+});
+
+describe('A materialized view', () => {
+  const of = (sql) => materializedViewAt(readScript(sql), undefined, 'd.v');
+
+  it('is written without the order, with the comments', () => {
+    const { sql } = of(
+      'CREATE TABLE d.t AS WITH g AS (SELECT k, SUM(x) AS x FROM d.a JOIN d.b USING (k) GROUP BY k) SELECT * FROM g -- all\nORDER BY x',
+    );
+    assert.match(sql, /\nCREATE MATERIALIZED VIEW `d.v` AS\nWITH g AS .* FROM g -- all\n;\n$/);
+  });
+
+  for (const [sql, obstacle] of [
+    ['SELECT SUM(x) / 2 AS x FROM d.a', 'a computation on an aggregate'],
+    ['SELECT COUNT(DISTINCT x) AS x FROM d.a', 'distinct aggregate'],
+    ['SELECT STDDEV(x) AS x FROM d.a', '`STDDEV`'],
+    ['SELECT k FROM d.a GROUP BY k HAVING SUM(x) > 1', 'HAVING'],
+    ['SELECT MAX(n) AS n FROM (SELECT COUNT(*) AS n FROM d.a GROUP BY k)', 'on an aggregate'],
+    ['SELECT x FROM d.a WHERE day > CURRENT_DATE', 'value changes'],
+    ['SELECT x FROM d.a WHERE day > @day', 'parameter'],
+    ['SELECT a.x FROM d.a JOIN d.a AS b USING (k)', 'to itself'],
+    ['SELECT x FROM d.a FULL JOIN d.b USING (k)', 'FULL JOIN'],
+    ['SELECT RANK() OVER (ORDER BY x) AS r FROM d.a', 'window'],
+    ['SELECT COUNT(*) FROM d.a', 'no name'],
+    ['SELECT d.f(x) AS x FROM d.a', 'user-defined'],
+    ['SELECT x FROM `d.a_*`', 'wildcard'],
+    ['SELECT x FROM d.a LIMIT 1', 'LIMIT'],
+  ]) {
+    it(`cannot be ${sql}`, () =>
+      assert.deepEqual(
+        of(sql).obstacles.map(({ message }) => message.includes(obstacle)),
+        [true],
+      ));
+  }
+});
