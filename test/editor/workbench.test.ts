@@ -51,7 +51,7 @@ describe('A user of the installed package', () => {
 
   it('sees the join and the star marked', async () => {
     await page.locator('.squiggly-warning').first().waitFor({ timeout: 90_000 });
-    await page.locator('.squiggly-info').waitFor();
+    await page.locator('.squiggly-info').first().waitFor();
     await goTo(page, 9, 3);
     await runCommand(page, 'Show or Focus Hover');
     assert.match(await page.locator('.monaco-hover:visible').innerText(), /No equality joins `a` and `b`/);

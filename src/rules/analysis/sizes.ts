@@ -55,8 +55,8 @@ export function surelyHasManyRows(subject: Subject, scope: Scope, table: Input):
   );
 }
 
-/** The names of columns that have about a value for each person or thing, and not a few. */
-const IDENTIFIER = /(^|_)(id|key|uuid|guid|email|phone|ip|url|user|customer|geom|geometry|geography|location)$/;
+/** The names of columns that have about a value for each person or thing. A bare `id` is more often a lookup table's. */
+const IDENTIFIER = /_id$|(^|_)(key|uuid|guid|email|phone|ip|url|user|customer|geom|geometry|geography|location)$/;
 
 /** Whether an input is a table's rows, or its groups by an id. Groups by anything else are a short list more often than not. */
 export function likelyHasManyRows(subject: Subject, input: Input): boolean {

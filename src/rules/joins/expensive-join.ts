@@ -5,6 +5,7 @@ import { termsOf, unparenthesized } from '../../sql/predicates';
 import type { Range } from '../../sql/range';
 import { conditionsOf } from '../../sql/scope/conditions';
 import { leftOf, rightOf, type Input, type ScopedJoin } from '../../sql/scope/model';
+import { findAll } from '../../sql/walk';
 import { linkedInputs } from '../analysis/join-links';
 import { comparisonsBetween } from '../analysis/keys';
 import { largestTableOf, likelyHasManyRows, MANY_ROWS } from '../analysis/sizes';
@@ -21,7 +22,7 @@ export const expensiveJoin: Rule = {
     better:
       'SELECT a.id, b.id AS other FROM shop.customers AS a JOIN shop.customers AS b USING (email)\nUNION DISTINCT\nSELECT a.id, b.id FROM shop.customers AS a JOIN shop.customers AS b USING (phone)',
     silent:
-      'where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on an inner or cross join by a spatial predicate that BigQuery optimizes; where one side is an `UNNEST`, an aggregate with no groups, literals, a list of distinct dates, or at most 1,000 rows by its `LIMIT` or its table facts; and where an unqualified name or a template hole may supply the equality. By default it is also silent where one side is grouped by something other than an id, or is one row by its id',
+      'where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on an inner or cross join by a spatial predicate that BigQuery optimizes; where one side is an `UNNEST`, an aggregate with no groups, literals, a list of distinct dates, or at most 1,000 rows by its `LIMIT` or its table facts; and where an unqualified name or a template hole may supply the equality. By default it is also silent where one side is grouped by something other than an id, is one row by its id, or is a lookup in whose arrays the other is sought',
   },
   check(subject) {
     const { script, resolution } = subject;
@@ -35,7 +36,11 @@ export const expensiveJoin: Rule = {
         if (!first || !second || join.node.natural) return [];
         const isTied = left.some((one) => right.some((other) => links.areJoined(one, other)));
         const message = isTied ? fanOutOf(subject, join, second) : allPairsOf(subject, join, first, second);
-        const isGuess = ![left, right].every((side) => side.some((input) => likelyHasManyRows(subject, input)));
+        const isLookup =
+          (join.node.on ? findAll(join.node.on, 'in') : []).some(
+            ({ form, values: [array] }) => form === 'unnest' && array && subject.ownersIn(array).has(second),
+          ) && second.facts?.rows === undefined;
+        const isGuess = isLookup || ![left, right].every((side) => side.some((input) => likelyHasManyRows(subject, input)));
         return message ? reportAt(joinRange(subject, join), message, { isGuess: !isTied && isGuess }) : [];
       });
     });

@@ -1,5 +1,6 @@
 import { excerpt } from '../../format/figures';
 
+import { OWN_MODEL } from '../../sql/template/model';
 import { fullScansOf, harmOf, readsBesides } from '../analysis/pruning';
 
 import { reportAt, type Rule } from '../rule';
@@ -12,7 +13,7 @@ export const missingPartitionFilter: Rule = {
     example: 'SELECT region, SUM(total) AS total FROM shop.orders GROUP BY region',
     better: "SELECT region, SUM(total) AS total FROM shop.orders\nWHERE ordered_at >= '2026-01-01' GROUP BY region",
     silent:
-      'under 1 GiB unless the table requires a filter, where a later query or a join may supply the filter, in a view, and where only the partitioning column is read. In a [model](#models) that is not incremental, it needs the size too',
+      'under 1 GiB unless the table requires a filter, where a later query or a join may supply the filter, in a view, and where only the partitioning column is read. In a [model](#models) that is not incremental, or reads itself, it needs the size too',
   },
   check: (subject) =>
     fullScansOf(subject).flatMap((scan) => {
@@ -21,8 +22,11 @@ export const missingPartitionFilter: Rule = {
       // Without facts, a pseudo-column in the select list is the only sign of partitioning, and a sign of intent too.
       const isKnown = input.facts ?? subject.script.creatorOf(input.node.name);
       if (!isFilterRequired && (input.node.sample || !isKnown || !readsBesides(subject, input, column))) return [];
-      // A model that is rebuilt whole may need all of its source, and that matters only if the source is large.
-      const isGuess = !isFilterRequired && input.facts?.bytes === undefined && subject.circumstances.model === 'whole';
+      // A model that is rebuilt whole may need all of its source, and an incremental one all of its own keys.
+      const isGuess =
+        !isFilterRequired &&
+        input.facts?.bytes === undefined &&
+        (subject.circumstances.model === 'whole' || input.node.name.model === OWN_MODEL);
       return reportAt(input.node.name, `${harmOf(subject, scan)}. Filter on ${excerpt(column)} with constants.`, { isGuess });
     }),
 };

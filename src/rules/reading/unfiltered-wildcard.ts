@@ -4,6 +4,9 @@ import { readsBesides } from '../analysis/pruning';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Rule } from '../rule';
 
+/** A wildcard can also span partitioned tables, and those of a log sink are partitioned on `timestamp`. */
+const PRUNING_COLUMNS = ['_TABLE_SUFFIX', '_PARTITIONTIME', '_PARTITIONDATE', 'timestamp'];
+
 export const unfilteredWildcard: Rule = {
   name: 'unfiltered-wildcard',
   severity: 'warning',
@@ -12,17 +15,13 @@ export const unfilteredWildcard: Rule = {
     example: "SELECT name FROM `shop.events_*` WHERE name = 'purchase'",
     better: "SELECT name FROM `shop.events_*`\nWHERE name = 'purchase' AND _TABLE_SUFFIX BETWEEN '20260101' AND '20260131'",
     silent:
-      'where the prefix already holds a year, where no column is read, beside a filter on `_PARTITIONTIME` or `_PARTITIONDATE`, and in a view that passes the suffix on',
+      'where the prefix already holds a year, where no column is read, beside a filter on `_PARTITIONTIME`, `_PARTITIONDATE` or the `timestamp` of a log sink, and in a view that passes the suffix on',
   },
   check: (subject) =>
     wildcardsOf(subject).flatMap((input) => {
       const { node } = input;
       if (node.kind !== 'table' || /\d{4}[^a-z]*\*$|[}]_?\*$/i.test(node.name.parts.at(-1) ?? '')) return [];
-      if (
-        !readsBesides(subject, input, '_TABLE_SUFFIX') ||
-        filtersOn(subject, input, ['_TABLE_SUFFIX', '_PARTITIONTIME', '_PARTITIONDATE'])?.length !== 0
-      )
-        return [];
+      if (!readsBesides(subject, input, '_TABLE_SUFFIX') || filtersOn(subject, input, PRUNING_COLUMNS)?.length !== 0) return [];
       return reportAt(
         node.name,
         `BigQuery reads every table that matches ${subject.describe(input)}. Filter on \`_TABLE_SUFFIX\`, or lengthen the prefix.`,
