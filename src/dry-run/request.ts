@@ -1,6 +1,6 @@
 import { hasTemplate } from '../sql/lexer';
 
-import { isLoop, isTemporary, tablesOf, tokensIn, type Script, type Unit } from '../sql/script';
+import { isLoop, isTemporary, refusalOf, tablesOf, tokensIn, type Script, type Unit } from '../sql/script';
 import type { Node } from '../sql/tree';
 import { findAll } from '../sql/walk';
 import { Composed } from './composed';
@@ -69,7 +69,8 @@ function requestFor(definitions: Definitions, unit: Unit, isTrial: boolean): Dry
   const { script } = definitions;
   const { statement } = unit;
   if (isDynamic(statement)) throw new NotEstimable('a dry run does not look inside a procedure or dynamic SQL');
-  if (/^\s*#legacySQL/i.test(script.text)) throw new NotEstimable('it is legacy SQL');
+  const refusal = refusalOf(script.text)?.message;
+  if (refusal) throw new NotEstimable(refusal.replace(/^It/, 'it'));
   if (definitions.datasetChange < statement.start && tablesOf(unit).some(({ name }) => name.parts.length < 3))
     throw new NotEstimable('the script changes the default dataset');
 

@@ -1,6 +1,7 @@
 import type { Severity } from '../format/severity';
 import type { Edit } from '../sql/edit';
 import type { Range } from '../sql/range';
+import type { Unit } from '../sql/script';
 import type { Subject } from './analysis/subject';
 
 export interface Rule {
@@ -17,6 +18,8 @@ export interface Rule {
     better?: string;
     silent?: string;
   };
+  /** Whether its findings for a statement can change with an edit to another, apart from what made its tables. */
+  looksAround?(unit: Unit): boolean;
   /** Called for each statement that could be read. */
   check(subject: Subject): Report[];
 }

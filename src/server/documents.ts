@@ -4,6 +4,7 @@ import { NO_TABLES, type Catalog } from '../catalog/facts';
 import { InputError } from '../format/input-error';
 import type { DocumentPlace } from '../protocol/requests';
 import type { Range } from '../sql/range';
+import { prepareForEdits, rereadScript } from '../sql/reread';
 import { readScript, type Script } from '../sql/script';
 import { catalogIn, NO_SURROUNDINGS, type Surroundings } from '../workspace/projects';
 
@@ -36,11 +37,14 @@ export class Documents extends TextDocuments<TextDocument> {
     this.scripts.delete(document);
   }
 
+  /** The next edit takes this script apart, so work that waits on something needs one of its own. */
   scriptOf(document: TextDocument): Script {
     const cached = this.scripts.get(document);
-    const script =
-      cached?.version === document.version ? cached.script : readScript(document.getText(), this.catalogOf(document));
+    if (cached?.version === document.version) return cached.script;
+    const [text, catalog] = [document.getText(), this.catalogOf(document)];
+    const script = cached ? rereadScript(cached.script, text, catalog) : readScript(text, catalog);
     this.scripts.set(document, { version: document.version, script });
+    setImmediate(prepareForEdits, script);
     return script;
   }
 
@@ -50,11 +54,11 @@ export class Documents extends TextDocuments<TextDocument> {
     return document;
   }
 
-  /** Throws an `InputError` if the text is no longer what the place was taken from. */
+  /** With a script of its own. Throws an `InputError` if the text is no longer what the place was taken from. */
   at({ uri, version, range }: DocumentPlace): { document: TextDocument; script: Script; range: Range } {
     const document = this.require(uri);
     if (document.version !== version) throw new InputError('The text changed in the meantime. Try again.');
-    return { document, script: this.scriptOf(document), range: offsetsOf(document, range) };
+    return { document, script: readScript(document.getText(), this.catalogOf(document)), range: offsetsOf(document, range) };
   }
 }
 

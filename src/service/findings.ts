@@ -9,8 +9,9 @@ import { silencer } from '../rules/silence';
 import { hasTemplate } from '../sql/lexer';
 import { textOf } from '../sql/range';
 import { givesNoRows } from '../sql/scope/size';
-import type { Script, Unit } from '../sql/script';
+import { tablesOf, type Script, type Unit } from '../sql/script';
 import { isModel } from '../sql/template/model';
+import type { CreateTable, TableName } from '../sql/tree';
 
 export interface Finding extends Report {
   rule: string;
@@ -19,6 +20,18 @@ export interface Finding extends Report {
   reading?: Script;
 }
 
+/** What a statement's findings were, and what they rested on. */
+interface Check {
+  key: string;
+  start: number;
+  creators: [TableName, CreateTable | undefined][];
+  /** The rules that must look again after any edit. */
+  restless: Rule[];
+  settled: Finding[];
+}
+
+const lastChecks = new WeakMap<Unit, Check>();
+
 /** In the order of the text. */
 export function findingsOf(script: Script, settings = DEFAULT_RULE_SETTINGS, fanOuts?: FanOuts): Finding[] {
   const rules = RULES.filter(({ name, appliesTo }) => {
@@ -26,8 +39,9 @@ export function findingsOf(script: Script, settings = DEFAULT_RULE_SETTINGS, fan
     return level !== 'off' && (appliesTo === 'dashboards' ? settings.isDashboard : level !== undefined || !appliesTo);
   });
   const circumstances = { model: modelKindOf(script, settings.model), fanOuts };
+  const key = JSON.stringify([rules.map(({ name }) => name), circumstances.model, [...(fanOuts ?? [])]]);
   const findingsIn = (reading: Script): Finding[] =>
-    reading.units.flatMap((unit) => (unit.problem ? [] : checked(new Subject(reading, unit, circumstances), rules)));
+    reading.units.flatMap((unit) => (unit.problem ? [] : checkedOnce(reading, unit, circumstances, rules, key)));
   const own = [...script.units.flatMap((unit) => unread(script, unit)), ...findingsIn(script)];
   // Of the other branches, only what lies in them is new. A comment in them silences it.
   const { otherBranches } = script;
@@ -44,16 +58,49 @@ export function findingsOf(script: Script, settings = DEFAULT_RULE_SETTINGS, fan
 
 /** A template can be told for a model by its own text too. */
 function modelKindOf(script: Script, known: ModelConfig | undefined): Circumstances['model'] {
-  if (!known && !isModel(script.text, script)) return undefined;
-  const materialized = configInSource(script.text, script).materialized ?? known?.materialized;
+  if (!known && !isModel(script)) return undefined;
+  const materialized = (script.isTemplate ? configInSource(script.text, script).materialized : undefined) ?? known?.materialized;
   if (materialized === 'view' || materialized === 'ephemeral') return 'view';
   return materialized === 'incremental' || /\bis_incremental\(/.test(script.text) ? 'incremental' : 'whole';
+}
+
+/** A statement that an edit left alone keeps its findings, moved along with it. */
+function checkedOnce(script: Script, unit: Unit, circumstances: Circumstances, rules: Rule[], key: string): Finding[] {
+  const check = (some: Rule[]): Finding[] => (some.length > 0 ? checked(new Subject(script, unit, circumstances), some) : []);
+  const last = lastChecks.get(unit);
+  const { start } = unit.statement;
+  if (last?.key !== key || last.creators.some(([name, creator]) => script.creatorOf(name) !== creator)) {
+    const restless = rules.filter((rule) => rule.looksAround?.(unit));
+    const findings = check(rules);
+    const creators = tablesOf(unit).flatMap(({ name }): Check['creators'] =>
+      script.creatorOf(name) ? [[name, script.creatorOf(name)]] : [],
+    );
+    // The fixes are dropped, as they hold on to the whole of this version of the script.
+    const settled = findings
+      .filter(({ rule }) => !restless.some(({ name }) => name === rule))
+      .map((finding) => ({ ...finding, fix: undefined }));
+    if (unit.statement.kind !== 'compound') lastChecks.set(unit, { key, start, creators, restless, settled });
+    return findings;
+  }
+  const shift = start - last.start;
+  const moved = last.settled.map((old): Finding => {
+    const finding = { ...old, start: old.start + shift, end: old.end + shift };
+    return {
+      ...finding,
+      fix: () =>
+        check(rules.filter(({ name }) => name === old.rule))
+          .find((fresh) => fresh.start === finding.start)
+          ?.fix?.(),
+    };
+  });
+  return [...moved, ...check(last.restless)];
 }
 
 export function checked(subject: Subject, rules: Rule[]): Finding[] {
   const findings = rules.flatMap((rule) =>
     rule.check(subject).map((report) => ({ ...report, rule: rule.name, severity: rule.severity })),
   );
+  if (findings.length === 0) return [];
   const distinct = new Map(findings.map((finding) => [`${finding.rule} ${finding.start} ${finding.message}`, finding]));
   return [...distinct.values()].filter(
     (finding) => !subject.isUnused(finding) && !givesNoRows(subject.script, subject.resolution, finding),
@@ -68,7 +115,7 @@ export function asConfigured(script: Script, findings: Finding[], { levels }: Ru
       const severity = levels[finding.rule] ?? (finding.isGuess ? 'off' : finding.severity);
       return severity === 'off' || isSilenced(finding.rule, finding.start) ? [] : { ...finding, severity };
     })
-    .sort((first, second) => first.start - second.start);
+    .sort((first, second) => first.start - second.start || first.rule.localeCompare(second.rule));
 }
 
 /** Only a hint: BigQuery's grammar grows, and its own dry run is the judge of syntax. */

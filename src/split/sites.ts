@@ -1,5 +1,5 @@
 import { contains, overlaps, type Range } from '../sql/range';
-import { leftOf, rightOf, type ScopedJoin } from '../sql/scope/model';
+import type { ScopedJoin } from '../sql/scope/model';
 import type { Script, Unit } from '../sql/script';
 
 /** A join and the statement that holds it. */
@@ -40,6 +40,8 @@ export function startOf({ node }: ScopedJoin): number {
 }
 
 /** Whether one side is only an `UNNEST`, which is no input of its own. */
-export function joinsArray(join: ScopedJoin): boolean {
-  return [leftOf(join), rightOf(join)].some((side) => side.every(({ kind }) => kind === 'array'));
+export function joinsArray({ scope: { inputs }, start, middle, end }: ScopedJoin): boolean {
+  const areArrays = (from: number, to: number): boolean =>
+    inputs[from]?.kind === 'array' && inputs.slice(from, to).every(({ kind }) => kind === 'array');
+  return areArrays(middle, end) || areArrays(start, middle);
 }

@@ -1,23 +1,32 @@
 import type { Node } from './tree';
 
+/** Most nodes are of these kinds, which hold no other. */
+const LEAVES: ReadonlySet<Node['kind']> = new Set(['name', 'literal', 'table-name', 'keyword', 'parameter']);
+
 /**
  * Visits `root` and all below it, parents first. A visitor that returns `false` skips the node's children.
  * It keeps its own stack, since a chain such as `a + b + c + …` is as deep as it is long.
  */
 export function walk(root: Node, visit: (node: Node, parent: Node | undefined) => unknown): void {
-  const pending: [Node, Node | undefined][] = [[root, undefined]];
-  for (let next = pending.pop(); next; next = pending.pop()) {
-    const [node, parent] = next;
-    if (visit(node, parent) === false) continue;
-    for (const child of childrenOf(node).reverse()) pending.push([child, node]);
+  const [nodes, parents]: [Node[], (Node | undefined)[]] = [[root], [undefined]];
+  for (let node = nodes.pop(); node; node = nodes.pop()) {
+    if (visit(node, parents.pop()) === false || LEAVES.has(node.kind)) continue;
+    const children = childrenOf(node);
+    for (let child = children.pop(); child; child = children.pop()) {
+      nodes.push(child);
+      parents.push(node);
+    }
   }
 }
 
 export function childrenOf(node: Node): Node[] {
   const children: Node[] = [];
-  for (const value of Object.values(node) as unknown[]) {
-    if (isNode(value)) children.push(value);
-    else if (Array.isArray(value)) for (const element of value) if (isNode(element)) children.push(element);
+  for (const key in node) {
+    const value: unknown = node[key as keyof Node];
+    if (typeof value !== 'object') continue;
+    if (!Array.isArray(value)) {
+      if (isNode(value)) children.push(value);
+    } else for (const element of value) if (isNode(element)) children.push(element);
   }
   return children;
 }

@@ -1,6 +1,6 @@
 import { dropsColumn, nameOfItem, termsOf, unparenthesized } from '../../sql/predicates';
 import { contains } from '../../sql/range';
-import { conditionsOf } from '../../sql/scope/conditions';
+
 import type { Input } from '../../sql/scope/model';
 import type { Expression, Path, Select } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
@@ -31,7 +31,7 @@ export function filtersOn(subject: Subject, table: Input, names: string[]): Filt
       .flatMap(({ kind, name, path }) => (kind === 'column' && keys.includes(name.key) ? path : []));
     const isKey = scope.joins.some(({ using }) => using.some(({ name }) => keys.includes(name.key)));
     if (isKey || subject.hasObscuredFilters(scope)) return undefined;
-    for (const { node: term } of conditionsOf(scope)) {
+    for (const { node: term } of subject.conditionsOn(input)) {
       const inTerm = paths.filter((path) => contains(term, path));
       if (inTerm.length > 0 && isComputed) return undefined;
       if (inTerm.length > 0) filters.push({ node: term, paths: inTerm, input });

@@ -1,32 +1,35 @@
+import { addTo } from '../../format/collections';
 import { DisjointSets } from '../../sql/disjoint-sets';
 import { termsOf, unparenthesized } from '../../sql/predicates';
-import { textOf } from '../../sql/range';
-import { conditionsOf, preserves } from '../../sql/scope/conditions';
-import {
-  columnOf,
-  leftOf,
-  rightOf,
-  soleOwner,
-  type Column,
-  type Input,
-  type Owner,
-  type Resolution,
-  type Scope,
-  type ScopedJoin,
-} from '../../sql/scope/model';
-import type { Script } from '../../sql/script';
+import { firstFrom, textOf } from '../../sql/range';
+import { conditionsOf, preserves, sideOf } from '../../sql/scope/conditions';
+import { columnOf, soleOwner, type Column, type Input, type Owner, type Scope, type ScopedJoin } from '../../sql/scope/model';
+
 import type { Expression } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
+import type { Subject } from './subject';
 
 /** The predicates for which BigQuery documents an optimized spatial join, inner or cross. */
 const SPATIAL_JOINS = /^ST_(DWITHIN|INTERSECTS|CONTAINS|WITHIN|COVERS|COVEREDBY|EQUALS|TOUCHES)$/;
+
+/** Tells whether the two sides of each of a scope's joins are tied. */
+export function tiesIn(subject: Subject, scope: Scope): (join: ScopedJoin) => boolean {
+  const links = linkedInputs(subject, scope);
+  const groups = new Map<Input, number[]>();
+  for (const input of scope.inputs) addTo(groups, links.leaderOf(input), input.index);
+  return ({ start, middle, end }) =>
+    scope.inputs.slice(middle, end).some((input) => {
+      const indexes = groups.get(links.leaderOf(input)) ?? [];
+      return (indexes[firstFrom(indexes, start, (index) => index)] ?? middle) < middle;
+    });
+}
 
 /**
  * Which inputs of a scope are tied by something that BigQuery can join on without comparing every pair. Where a
  * name may be any of several inputs', it ties them all: in doubt, there is no finding.
  */
-export function linkedInputs({ text }: Script, resolution: Resolution, scope: Scope): DisjointSets<Input> {
-  const { uses } = resolution;
+function linkedInputs(subject: Subject, scope: Scope): DisjointSets<Input> {
+  const [{ uses }, { text }] = [subject.resolution, subject.script];
   // A name that may be a subquery's own, or is a variable, ties nothing.
   const ownersIn = (expression: Expression): Owner[] =>
     findAll(expression, 'path')
@@ -72,7 +75,8 @@ export function linkedInputs({ text }: Script, resolution: Resolution, scope: Sc
       return;
     }
     // An outer join ties its two sides once, and does nothing for the joins within a side.
-    const pair = [leftOf(join), rightOf(join)].flatMap((side) => side.find((input) => inputs.includes(input)) ?? []);
+    const inOrder = inputs.toSorted((first, second) => first.index - second.index);
+    const pair = ['left', 'right'].flatMap((side) => inOrder.find((input) => sideOf(join, input) === side) ?? []);
     if (pair.length < 2 || linkedOuterJoins.has(join)) return;
     linkedOuterJoins.add(join);
     links.join(pair);
@@ -80,7 +84,7 @@ export function linkedInputs({ text }: Script, resolution: Resolution, scope: Sc
   for (const input of scope.inputs) if (input.array) links.join([input, ...inputsOf(input.array)]);
   for (const join of scope.joins) for (const { left, right } of join.using) add([...left.inputs, ...right.inputs], join);
   for (const { node, join } of conditionsOf(scope)) add(tiedBy(node, join !== undefined && isOuterJoin(join)), join);
-  for (const columns of equatedByReader(resolution, scope)) {
+  for (const columns of equatedByReader(subject, scope)) {
     // A column that comes through a `*` may be any input's.
     add(
       columns.flatMap((column) => (column ? column.expressions.flatMap(inputsOf) : scope.inputs)),
@@ -91,8 +95,10 @@ export function linkedInputs({ text }: Script, resolution: Resolution, scope: Sc
 }
 
 /** The pairs of a query's own columns that its one reader sets equal. BigQuery can move such a filter into the join. */
-function equatedByReader({ scopes, uses }: Resolution, scope: Scope): (Column | undefined)[][] {
-  const [reader, another] = scopes.flatMap(({ inputs }) => inputs.filter(({ query }) => query?.body === scope.node));
+function equatedByReader(subject: Subject, scope: Scope): (Column | undefined)[][] {
+  const { uses } = subject.resolution;
+  const query = subject.parentOf(scope.node);
+  const [reader, another] = query?.kind === 'query' ? subject.readersOf(query) : [];
   if (!reader || another || reader.query?.limit) return [];
   return conditionsOf(reader.scope).flatMap(({ node }) => {
     const operands = comparedForEquality(unparenthesized(node), true);

@@ -1,5 +1,5 @@
 import { nameOfItem, unparenthesized } from '../../sql/predicates';
-import { conditionsOf, type Condition } from '../../sql/scope/conditions';
+import { sideOf, type Condition } from '../../sql/scope/conditions';
 import { soleOwner, type Input, type Scope, type ScopedJoin } from '../../sql/scope/model';
 import type { Expression, Item, Select } from '../../sql/tree';
 import { isAggregate } from '../../sql/functions';
@@ -23,7 +23,7 @@ export function soleInputOf(subject: Subject, expression: Expression): Input | u
 }
 
 export function comparisonsBetween(subject: Subject, one: Input, other: Input): Comparison[] {
-  return conditionsOf(one.scope).flatMap((condition) => {
+  return subject.conditionsOn(other).flatMap((condition) => {
     const test = unparenthesized(condition.node);
     const pairs: [Expression, string, Expression][] =
       test.kind === 'binary'
@@ -42,6 +42,15 @@ export function comparisonsBetween(subject: Subject, one: Input, other: Input): 
         : [];
     });
   });
+}
+
+/** The inputs on a join's left that a condition or a `USING` ties to one on its right. */
+export function partnersOf(subject: Subject, join: ScopedJoin, right: Input): Input[] {
+  const named = [
+    ...subject.conditionsOn(right).flatMap(({ node }) => [...subject.ownersIn(node)]),
+    ...join.using.flatMap(({ left }) => left.inputs),
+  ];
+  return [...new Set(named)].filter((input) => sideOf(join, input) === 'left');
 }
 
 /** The lower-case name of a bare column. */

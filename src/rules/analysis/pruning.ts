@@ -1,4 +1,5 @@
 import type { Partitioning } from '../../catalog/facts';
+import { memoized } from '../../format/collections';
 import { isGeneratedName } from '../../split/generated';
 import { termsOf, unparenthesized } from '../../sql/predicates';
 import { contains } from '../../sql/range';
@@ -28,25 +29,19 @@ export interface Obstacle {
   node: Node;
 }
 
-const scans = new WeakMap<Subject, FullScan[]>();
-
 /** A small table's scan does no harm, unless BigQuery refuses it. */
-export function fullScansOf(subject: Subject): FullScan[] {
-  const found =
-    scans.get(subject) ??
-    subject.inputs.flatMap((input): FullScan[] => {
-      const partitioning = input.kind === 'table' ? partitioningOf(subject, input) : undefined;
-      if (!partitioning) return [];
-      const { column, isFilterRequired } = partitioning;
-      if (!isFilterRequired && (input.facts?.bytes ?? Infinity) < GIB) return [];
-      const filters = filtersOn(subject, input, INGESTION_TIME.includes(column) ? INGESTION_TIME : [column]);
-      const obstacles = filters?.flatMap((filter) => obstacleIn(subject, filter.node, filter) ?? []);
-      if (!obstacles || obstacles.length !== filters?.length) return [];
-      return [{ input, column, isFilterRequired, obstacle: obstacles.find(({ kind }) => kind === 'subquery') ?? obstacles[0] }];
-    });
-  scans.set(subject, found);
-  return found;
-}
+export const fullScansOf = memoized((subject: Subject): FullScan[] =>
+  subject.inputs.flatMap((input): FullScan[] => {
+    const partitioning = input.kind === 'table' ? partitioningOf(subject, input) : undefined;
+    if (!partitioning) return [];
+    const { column, isFilterRequired } = partitioning;
+    if (!isFilterRequired && (input.facts?.bytes ?? Infinity) < GIB) return [];
+    const filters = filtersOn(subject, input, INGESTION_TIME.includes(column) ? INGESTION_TIME : [column]);
+    const obstacles = filters?.flatMap((filter) => obstacleIn(subject, filter.node, filter) ?? []);
+    if (!obstacles || obstacles.length !== filters?.length) return [];
+    return [{ input, column, isFilterRequired, obstacle: obstacles.find(({ kind }) => kind === 'subquery') ?? obstacles[0] }];
+  }),
+);
 
 /** From table facts, the script's own DDL, or the use of a column that only a partitioned table has. */
 function partitioningOf(subject: Subject, input: Input): Pick<Partitioning, 'column' | 'isFilterRequired'> | undefined {

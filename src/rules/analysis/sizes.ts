@@ -1,3 +1,4 @@
+import { memoized } from '../../format/collections';
 import { conditionsOf } from '../../sql/scope/conditions';
 import type { Input, Scope } from '../../sql/scope/model';
 import type { Expression, QueryBody } from '../../sql/tree';
@@ -34,17 +35,41 @@ export function keepsRows(subject: Subject, { node }: Scope): boolean {
   return node.kind === 'select' && !node.distinct && !node.qualify && !subject.isAggregated(node);
 }
 
-/** The largest table whose rows reach a scope one for one, filters aside. */
-export function largestTableOf(subject: Subject, inputs: Input[]): Input | undefined {
-  const tables = inputsUnder(
-    subject,
-    inputs,
-    (scope, { query }) => !query?.limit && query?.pipes.length === 0 && keepsRows(subject, scope),
-  );
-  return tables
-    .filter((input) => input.kind === 'table' && subject.isLarge(input))
-    .sort((first, second) => (second.facts?.rows ?? 0) - (first.facts?.rows ?? 0))[0];
+/** Of the inputs under each input, the table that ranks highest, through the scopes that `enters`. One pass serves a whole statement. */
+function bestTables(
+  enters: (subject: Subject, scope: Scope, input: Input) => boolean,
+  rank: (table: Input) => number,
+): (subject: Subject, inputs: Input[]) => Input | undefined {
+  const bestOf = (tables: (Input | undefined)[]): Input | undefined =>
+    tables.reduce((best, table) => (table && (!best || rank(table) > rank(best)) ? table : best), undefined);
+  const tablesIn = memoized((subject: Subject) => {
+    const best = new Map<Input, Input | undefined>();
+    // Inner scopes come first.
+    for (const input of subject.inputs) {
+      const scopes = input.query ? selectsOf(subject, input.query.body).filter((scope) => enters(subject, scope, input)) : [];
+      best.set(
+        input,
+        input.kind === 'table' && subject.isLarge(input)
+          ? input
+          : bestOf(scopes.flatMap(({ inputs }) => inputs.map((inner) => best.get(inner)))),
+      );
+    }
+    return best;
+  });
+  return (subject, inputs) => bestOf(inputs.map((input) => tablesIn(subject).get(input)));
 }
+
+/** The largest table whose rows reach some inputs one for one, filters aside. */
+export const largestTableOf = bestTables(
+  (subject, scope, { query }) => !query?.limit && query?.pipes.length === 0 && keepsRows(subject, scope),
+  ({ facts }) => facts?.rows ?? 0,
+);
+
+/** The heaviest table that some inputs read in any way. One of unknown size ranks just below 10 GiB. */
+export const heaviestTableOf = bestTables(
+  () => true,
+  ({ facts }) => facts?.bytes ?? 10 * GIB - 1,
+);
 
 /** Whether table facts show that `table` brings many rows to a scope: it is large, and nothing on the way filters it. */
 export function surelyHasManyRows(subject: Subject, scope: Scope, table: Input): boolean {
@@ -60,24 +85,24 @@ const IDENTIFIER = /_id$|(^|_)(key|uuid|guid|email|phone|ip|url|user|customer|ge
 
 /** Whether an input is a table's rows, or its groups by an id. Groups by anything else are a short list more often than not. */
 export function likelyHasManyRows(subject: Subject, input: Input): boolean {
-  const staysMany = (scope: Scope): boolean => {
-    const select = scope.node;
-    if (select.kind !== 'select') return false;
-    const isOneById = conditionsOf(scope).some(({ node }) => {
-      const [use, another] = node.kind === 'binary' && node.operator === '=' ? subject.columnsIn(node) : [];
-      return scope.inputs.length === 1 && !another && /^(key_)?id$/.test(use?.name.key ?? '');
-    });
-    const keys = select.distinct
-      ? select.items.map(({ expression }) => expression)
-      : subject.isAggregated(select)
-        ? groupKeysOf(subject, select)
-        : undefined;
-    const isIdentifier = (key: Expression): boolean =>
-      key.kind === 'star' || subject.columnsIn(key).some(({ path }) => IDENTIFIER.test(path.parts.at(-1)?.key ?? ''));
-    return !isOneById && (keys?.some(isIdentifier) ?? true);
-  };
-  return (
-    subject.isLarge(input) &&
-    inputsUnder(subject, [input], staysMany).some((each) => each.kind === 'table' && subject.isLarge(each))
-  );
+  return subject.isLarge(input) && tableOfManyRows(subject, [input]) !== undefined;
+}
+
+const tableOfManyRows = bestTables(staysMany, () => 0);
+
+function staysMany(subject: Subject, scope: Scope): boolean {
+  const select = scope.node;
+  if (select.kind !== 'select') return false;
+  const isOneById = conditionsOf(scope).some(({ node }) => {
+    const [use, another] = node.kind === 'binary' && node.operator === '=' ? subject.columnsIn(node) : [];
+    return scope.inputs.length === 1 && !another && /^(key_)?id$/.test(use?.name.key ?? '');
+  });
+  const keys = select.distinct
+    ? select.items.map(({ expression }) => expression)
+    : subject.isAggregated(select)
+      ? groupKeysOf(subject, select)
+      : undefined;
+  const isIdentifier = (key: Expression): boolean =>
+    key.kind === 'star' || subject.columnsIn(key).some(({ path }) => IDENTIFIER.test(path.parts.at(-1)?.key ?? ''));
+  return !isOneById && (keys?.some(isIdentifier) ?? true);
 }

@@ -3,11 +3,12 @@ import { excerpt, formatBytes } from '../../format/figures';
 import { isAggregate } from '../../sql/functions';
 import { atomsOf } from '../../sql/predicates';
 import { contains, startingIn, type Range } from '../../sql/range';
+import { conditionsOf, type Condition } from '../../sql/scope/conditions';
 import type { Input, NameUse, Scope } from '../../sql/scope/model';
 import { largeInputs } from '../../sql/scope/size';
 import type { Script, Unit } from '../../sql/script';
 import { StatementIndex } from '../../sql/statement-index';
-import type { Call, Node, Query, Select } from '../../sql/tree';
+import type { Call, Cte, Node, Query, Select } from '../../sql/tree';
 
 /** A tag that only steers, with no SQL hidden behind it, and the SQLX blocks, which are no part of the query. */
 const HIDES_NOTHING = /^(\{%[-+]?\s*(if|else|for|set|do|end\w+)\b((?!%\})[^])*%\}[\s,]*$|[a-z_]+\s*\{)/;
@@ -29,6 +30,9 @@ export class Subject extends StatementIndex {
   private largeOnes?: Set<Input>;
   private readers?: Map<Query, Input[]>;
   private calls?: Map<Node, Call[]>;
+  private starred?: Set<Input>;
+  private unused?: Cte[];
+  private conditions?: Map<Input, Condition[]>;
 
   constructor(
     script: Script,
@@ -97,7 +101,18 @@ export class Subject extends StatementIndex {
   }
 
   isStarred(input: Input): boolean {
-    return [...this.resolution.stars.values()].some((inputs) => inputs.includes(input));
+    return (this.starred ??= new Set([...this.resolution.stars.values()].flat())).has(input);
+  }
+
+  /** The conditions of an input's own scope that may name its columns. */
+  conditionsOn(input: Input): Condition[] {
+    if (!this.conditions) {
+      this.conditions = new Map();
+      for (const scope of this.resolution.scopes)
+        for (const condition of conditionsOf(scope))
+          for (const owner of this.ownersIn(condition.node)) if (owner.scope === scope) addTo(this.conditions, owner, condition);
+    }
+    return this.conditions.get(input) ?? [];
   }
 
   /** The uses of columns and rows in a range, without variables and the clock. */
@@ -112,9 +127,10 @@ export class Subject extends StatementIndex {
 
   /** Whether a template may add to a part, or to its conditions, what the rules cannot see. */
   isObscured(range: Range, scope?: Scope): boolean {
+    const { tags, isTemplate } = this.script;
+    if (!isTemplate) return false;
     const within = { start: range.start, end: this.tokenAt(range.end).start };
-    if (startingIn(this.script.tags, within, ({ start }) => start).some((tag) => !HIDES_NOTHING.test(this.textOf(tag))))
-      return true;
+    if (startingIn(tags, within, ({ start }) => start).some((tag) => !HIDES_NOTHING.test(this.textOf(tag)))) return true;
     const conditions = scope ? [...scope.filters, ...scope.joins.flatMap(({ node }) => node.on ?? [])] : [];
     return conditions.flatMap(atomsOf).some(({ kind }) => kind === 'hole');
   }
@@ -128,9 +144,8 @@ export class Subject extends StatementIndex {
 
   /** Whether nothing reads a part: it is in a CTE that is never named. */
   isUnused(range: Range): boolean {
-    return this.all('cte').some(
-      (cte) => contains(cte, range) && this.readersOf(cte.query).length === 0 && !this.isObscured(this.node),
-    );
+    this.unused ??= this.isObscured(this.node) ? [] : this.all('cte').filter((cte) => this.readersOf(cte.query).length === 0);
+    return this.unused.some((cte) => contains(cte, range));
   }
 
   /** A table's name, with its size where that is known. */

@@ -1,8 +1,8 @@
 import { formatBytes, formatCount } from '../../format/figures';
 import { joinsArray } from '../../split/sites';
-import { rightOf, type Input, type Scope } from '../../sql/scope/model';
+import type { Input, Scope } from '../../sql/scope/model';
 import { filtersOn } from '../analysis/filters';
-import { linkedInputs } from '../analysis/join-links';
+import { tiesIn } from '../analysis/join-links';
 import { GIB, largestTableOf } from '../analysis/sizes';
 import type { Subject } from '../analysis/subject';
 import { joinRange } from '../joins/expensive-join';
@@ -26,13 +26,11 @@ export const biEngineJoin: Rule = {
 
 function inScope(subject: Subject, scope: Scope): Report[] {
   const joins = scope.joins.filter((join) => !joinsArray(join));
-  const links = linkedInputs(subject.script, subject.resolution, scope);
+  const isTied = tiesIn(subject, scope);
   const kinds = joins.flatMap((join) => {
     const { type } = join.node;
     // A comma with an equality in WHERE is an inner join.
-    const isCross =
-      (type === 'CROSS' || type === 'COMMA') &&
-      !rightOf(join).some((input) => scope.inputs.some((other) => other !== input && links.areJoined(input, other)));
+    const isCross = (type === 'CROSS' || type === 'COMMA') && !isTied(join);
     if (!isCross && type !== 'RIGHT' && type !== 'FULL') return [];
     const cure = type === 'RIGHT' ? 'Swap its sides and write `LEFT JOIN`' : 'Store the joined rows in a table, and read that';
     return reportAt(
@@ -53,7 +51,7 @@ function inScope(subject: Subject, scope: Scope): Report[] {
 }
 
 /** The tables that are joined, without the largest, which is the fact table. */
-export function dimensionsOf(subject: Subject, { inputs, joins }: Scope): Input[] {
+function dimensionsOf(subject: Subject, { inputs, joins }: Scope): Input[] {
   const tables =
     joins.length > 0
       ? inputs.flatMap((input) => (input.kind === 'table' ? input : (largestTableOf(subject, [input]) ?? [])))

@@ -2,7 +2,7 @@ import { bytesOfColumns } from '../../catalog/column-bytes';
 import type { TableFacts } from '../../catalog/facts';
 import { addTo, sum } from '../../format/collections';
 import { formatBytes } from '../../format/figures';
-import type { Input } from '../../sql/scope/model';
+import type { Input, NameUse } from '../../sql/scope/model';
 import { fieldsOf } from '../../sql/statement-index';
 import type { Subject } from '../analysis/subject';
 import { starsReachingResult } from '../reading/select-star';
@@ -44,16 +44,19 @@ export function memoryOf(subject: Subject): TableMemory[] {
     if (input.kind === 'table' && input.node.kind === 'table')
       addTo(byTable, input.facts ?? input.node.name.parts.join('.'), input);
   const whole = new Set(starsReachingResult(subject.unit, true).flatMap(({ inputs }) => inputs));
-  const starred = new Set([...subject.resolution.stars.values()].flat());
-  return [...byTable.values()].flatMap((inputs) => {
-    const [input] = inputs;
-    if (!input) return [];
-    // Through a star, a later query picks columns by their names.
-    const uses = inputs.some((each) => starred.has(each))
-      ? subject.columnsIn(subject.node)
-      : inputs.flatMap((each) => subject.usesOf(each));
+  const pathsIn = (uses: NameUse[]): Map<string, string[][]> => {
     const paths = new Map<string, string[][]>();
     for (const use of uses) addTo(paths, use.name.key, fieldsOf(use));
+    return paths;
+  };
+  let named: Map<string, string[][]> | undefined;
+  return [...byTable.values()].flatMap((inputs): TableMemory[] => {
+    const [input] = inputs;
+    if (!input?.facts) return input ? [{ input, columns: [] }] : [];
+    // Through a star, a later query picks columns by their names.
+    const paths = inputs.some((each) => subject.isStarred(each))
+      ? (named ??= pathsIn(subject.columnsIn(subject.node)))
+      : pathsIn(inputs.flatMap((each) => subject.usesOf(each)));
     for (const { name } of inputs.flatMap(({ scope }) => scope.joins.flatMap(({ using }) => using))) addTo(paths, name.key, []);
     const isWhole = inputs.some(
       (each) =>
@@ -61,7 +64,7 @@ export function memoryOf(subject: Subject): TableMemory[] {
         subject.usesOf(each).some(({ kind, path }) => kind === 'row' && subject.parentOf(path)?.kind !== 'star'),
     );
     const pathsOf = (key: string): string[][] => (isWhole ? [[]] : (paths.get(key) ?? []));
-    const columns = (input.facts?.columns ?? []).map(({ name }) => name).filter((name) => pathsOf(name.toLowerCase()).length > 0);
-    return { input, columns, bytes: input.facts && bytesOfColumns(input.facts, pathsOf) };
+    const columns = input.facts.columns.map(({ name }) => name).filter((name) => pathsOf(name.toLowerCase()).length > 0);
+    return [{ input, columns, bytes: bytesOfColumns(input.facts, pathsOf) }];
   });
 }

@@ -1,6 +1,7 @@
 import { formatBytes } from '../../format/figures';
 import type { Range } from '../../sql/range';
 import { factsOf } from '../../sql/scope/shapes';
+import { neighboursIn } from '../analysis/neighbours';
 import type { Subject } from '../analysis/subject';
 import { wildcardsOf } from '../reading/unfiltered-wildcard';
 import { reportAt, type Report, type Rule } from '../rule';
@@ -19,11 +20,8 @@ export const biEngineUnsupported: Rule = {
     better: 'SELECT page, COUNT(*) AS n FROM shop.clicks GROUP BY page',
   },
   check(subject) {
-    const { node, inputs, resolution, script, unit } = subject;
-    const earlier = script.units.slice(0, script.units.indexOf(unit)).map(({ statement }) => statement);
-    const foreign = earlier.flatMap((each) =>
-      each.kind === 'create-function' && !each.body ? each.target.parts.join('.').toUpperCase() : [],
-    );
+    const { node, inputs, resolution, script } = subject;
+    const neighbours = neighboursIn(script);
     const calls = (isOne: (name: string) => boolean): Range[] =>
       subject.all('call').flatMap(({ name, nameRange }) => (isOne(name) ? nameRange : []));
     const columns = (type: string): Range[] => [
@@ -32,7 +30,7 @@ export const biEngineUnsupported: Rule = {
       ...subject.all('literal').filter((literal) => literal.type === type),
     ];
     const writes = /^(insert|update|delete|merge)$/.test(node.kind) || (node.kind === 'create-table' && !node.temporary);
-    const isInTransaction = earlier.findLast((each) => each.kind === 'transaction')?.action === 'BEGIN' && inputs.length > 0;
+    const isInTransaction = neighbours.isInTransaction(node) && inputs.length > 0;
     const features: [string, Range[]][] = [
       ['a wildcard table', wildcardsOf(subject).map((input) => input.node)],
       [
@@ -44,7 +42,7 @@ export const biEngineUnsupported: Rule = {
       ],
       ['JSON data', [...columns('JSON'), ...calls((name) => /^(PARSE_JSON|TO_JSON|JSON_OBJECT|JSON_ARRAY)$/.test(name))]],
       ['RANGE data', [...columns('RANGE'), ...calls((name) => /^RANGE(_(?!BUCKET)\w+)?$/.test(name))]],
-      ['a JavaScript or remote function', calls((name) => foreign.includes(name))],
+      ['a JavaScript or remote function', calls((name) => neighbours.foreignFunctions.has(name))],
       ['an ML function', calls((name) => /^(ML|AI)\./.test(name))],
       ['a search function', calls((name) => /^(VECTOR_)?SEARCH$/.test(name))],
       ['a recursive CTE', subject.all('with').flatMap(({ recursive, start }) => (recursive ? subject.tokenAt(start, 1) : []))],

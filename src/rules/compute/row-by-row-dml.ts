@@ -3,6 +3,7 @@ import { termsOf, unparenthesized } from '../../sql/predicates';
 import { contains } from '../../sql/range';
 import { isLoop, tablesOf, type Unit } from '../../sql/script';
 import type { Compound } from '../../sql/tree';
+import { unitsIn } from '../analysis/neighbours';
 import { reportAt, type Rule } from '../rule';
 
 export const rowByRowDml: Rule = {
@@ -15,12 +16,13 @@ export const rowByRowDml: Rule = {
     better: 'INSERT shop.offers (customer_id) SELECT id FROM shop.customers WHERE spent > 1000',
     silent: 'where the loop also does other work, as when it logs each step of a backfill',
   },
+  looksAround: ({ ancestors }) => ancestors.some(isLoop),
   check(subject) {
     const { unit, node, script } = subject;
     const loop = unit.ancestors.findLast(isLoop);
     if (!loop || !isSingleRow(unit, loop)) return [];
-    const body = script.units.filter(({ statement }) => statement !== loop && contains(loop, statement));
-    if (body.some((each) => doesOtherWork(each, loop)) || body.find((each) => isSingleRow(each, loop)) !== unit) return [];
+    const body = unitsIn(script, loop);
+    if (body.find((each) => isSingleRow(each, loop)) !== unit || body.some((each) => doesOtherWork(each, loop))) return [];
     const verb = node.kind.toUpperCase();
     const cure = node.kind === 'insert' ? '`INSERT … SELECT`' : node.kind === 'update' ? '`UPDATE … FROM`' : '`DELETE`';
     const end = node.kind === 'insert' || node.kind === 'update' || node.kind === 'delete' ? node.target.end : node.end;

@@ -4,6 +4,7 @@ import { replacing } from '../../sql/edit';
 import { tablesOf, type Unit } from '../../sql/script';
 import type { CreateTable } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
+import { neighboursIn, unitsIn } from '../analysis/neighbours';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Fix, type Rule } from '../rule';
 
@@ -16,6 +17,7 @@ export const scratchTable: Rule = {
       'CREATE TABLE shop.buyers AS SELECT id FROM shop.customers WHERE spent > 0;\nINSERT shop.offers (customer_id) SELECT id FROM shop.buyers;\nDROP TABLE shop.buyers',
     silent: 'where the table is copied or altered, or a procedure or dynamic SQL may need it',
   },
+  looksAround: ({ statement }) => statement.kind === 'create-table',
   check(subject) {
     const { node, script, unit } = subject;
     if (
@@ -26,8 +28,8 @@ export const scratchTable: Rule = {
       isGeneratedName(node.target.parts.at(-1) ?? '')
     )
       return [];
-    const last = droppingUnitOf(subject, node);
-    const between = last ? script.units.slice(script.units.indexOf(unit) + 1, script.units.indexOf(last)) : [];
+    const last = neighboursIn(script).droppingUnitOf(node);
+    const between = last ? unitsIn(script, { start: node.end, end: last.statement.start }) : [];
     const isRead = between.some((each) => tablesOf(each).some(({ name }) => script.creatorOf(name) === node));
     if (!last || !isRead || between.some(mayNeedPermanent) || last.ancestors.some((block) => !unit.ancestors.includes(block)))
       return [];
@@ -35,12 +37,6 @@ export const scratchTable: Rule = {
     return [reportAt(node.target, message, { fix: () => asTemporary(subject, node, [...between, last]) })];
   },
 };
-
-export function droppingUnitOf({ script }: Subject, table: CreateTable): Unit | undefined {
-  return script.units.find(
-    ({ statement }) => statement.kind === 'opaque' && statement.dropped && script.creatorOf(statement.dropped) === table,
-  );
-}
 
 function mayNeedPermanent({ statement, problem }: Unit): boolean {
   if (problem || statement.kind === 'create-view') return true;

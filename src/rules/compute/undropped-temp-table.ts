@@ -1,7 +1,7 @@
 import { isGeneratedName } from '../../split/generated';
 import { tablesOf } from '../../sql/script';
+import { neighboursIn } from '../analysis/neighbours';
 import { reportAt, type Rule } from '../rule';
-import { droppingUnitOf } from './scratch-table';
 
 export const undroppedTempTable: Rule = {
   name: 'undropped-temp-table',
@@ -15,13 +15,14 @@ export const undroppedTempTable: Rule = {
       'CREATE TEMP TABLE seen AS SELECT DISTINCT customer_id FROM shop.clicks;\nINSERT shop.offers (customer_id) SELECT customer_id FROM seen;\nDROP TABLE seen',
     silent: "where the script's result is a query over it",
   },
+  looksAround: ({ statement }) => statement.kind === 'create-table',
   check(subject) {
     const { node, script } = subject;
     if (
       node.kind !== 'create-table' ||
       !node.temporary ||
       isGeneratedName(node.target.parts.at(-1) ?? '') ||
-      droppingUnitOf(subject, node)
+      neighboursIn(script).droppingUnitOf(node)
     )
       return [];
     const last = script.units.at(-1);

@@ -2,12 +2,12 @@ import { excerpt, formatCount } from '../../format/figures';
 import { isChunk } from '../../split/generated';
 import { startOf } from '../../split/sites';
 import { termsOf, unparenthesized } from '../../sql/predicates';
-import type { Range } from '../../sql/range';
-import { conditionsOf } from '../../sql/scope/conditions';
+import { firstFrom, type Range } from '../../sql/range';
+
 import { leftOf, rightOf, type Input, type ScopedJoin } from '../../sql/scope/model';
 import { findAll } from '../../sql/walk';
-import { linkedInputs } from '../analysis/join-links';
-import { comparisonsBetween } from '../analysis/keys';
+import { tiesIn } from '../analysis/join-links';
+import { comparisonsBetween, partnersOf } from '../analysis/keys';
 import { largestTableOf, likelyHasManyRows, MANY_ROWS } from '../analysis/sizes';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Rule } from '../rule';
@@ -25,27 +25,29 @@ export const expensiveJoin: Rule = {
       'where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on an inner or cross join by a spatial predicate that BigQuery optimizes; where one side is an `UNNEST`, an aggregate with no groups, literals, a list of distinct dates, or at most 1,000 rows by its `LIMIT` or its table facts; and where an unqualified name or a template hole may supply the equality. By default it is also silent where one side is grouped by something other than an id, is one row by its id, or is a lookup in whose arrays the other is sought',
   },
   check(subject) {
-    const { script, resolution } = subject;
+    const { resolution } = subject;
     return resolution.scopes.flatMap((scope) => {
       const large = scope.joins.length > 0 ? scope.inputs.filter((input) => subject.isLarge(input)) : [];
       if (large.length < 2 || scope.inputs.some((input) => isChunk(input, resolution))) return [];
-      const links = linkedInputs(script, resolution, scope);
+      const isTied = tiesIn(subject, scope);
       return scope.joins.flatMap((join) => {
-        const [left, right] = [leftOf(join), rightOf(join)];
-        const [first, second] = [left.findLast((input) => subject.isLarge(input)), right.find((input) => subject.isLarge(input))];
-        if (!first || !second || join.node.natural) return [];
-        const isTied = left.some((one) => right.some((other) => links.areJoined(one, other)));
-        const message = isTied ? fanOutOf(subject, join, second) : allPairsOf(subject, join, first, second);
-        const isLookup =
-          (join.node.on ? findAll(join.node.on, 'in') : []).some(
-            ({ form, values: [array] }) => form === 'unnest' && array && subject.ownersIn(array).has(second),
-          ) && second.facts?.rows === undefined;
-        const isGuess = isLookup || ![left, right].every((side) => side.some((input) => likelyHasManyRows(subject, input)));
-        return message ? reportAt(joinRange(subject, join), message, { isGuess: !isTied && isGuess }) : [];
+        const after = firstFrom(large, join.middle, ({ index }) => index);
+        const [first, second] = [large[after - 1], large[after]];
+        if (!first || !second || first.index < join.start || second.index >= join.end || join.node.natural) return [];
+        const message = isTied(join) ? fanOutOf(subject, join, second) : allPairsOf(subject, join, first, second);
+        return message
+          ? reportAt(joinRange(subject, join), message, { isGuess: !isTied(join) && mayBeSmall(subject, join, second) })
+          : [];
       });
     });
   },
 };
+
+function mayBeSmall(subject: Subject, join: ScopedJoin, second: Input): boolean {
+  const tests = join.node.on && second.facts?.rows === undefined ? findAll(join.node.on, 'in') : [];
+  const isLookup = tests.some(({ form, values: [array] }) => form === 'unnest' && array && subject.ownersIn(array).has(second));
+  return isLookup || ![leftOf(join), rightOf(join)].every((side) => side.some((input) => likelyHasManyRows(subject, input)));
+}
 
 function allPairsOf(subject: Subject, join: ScopedJoin, first: Input, second: Input): string | undefined {
   if (subject.hasObscuredFilters(join.scope)) return undefined;
@@ -60,9 +62,9 @@ function allPairsOf(subject: Subject, join: ScopedJoin, first: Input, second: In
           subject.ownersIn(term).has(second) &&
           subject.ownersIn(term).size > 1,
       );
-  const isUnderOr = conditionsOf(join.scope).some(
-    ({ node }) => termsOf(node, 'OR').length > 1 && termsOf(node, 'OR').every(hasEquality),
-  );
+  const isUnderOr = subject
+    .conditionsOn(second)
+    .some(({ node }) => termsOf(node, 'OR').length > 1 && termsOf(node, 'OR').every(hasEquality));
   return isUnderOr
     ? `Only an \`OR\` joins ${pair}, so BigQuery cannot hash them and compares every pair of rows. Join on each equality apart and combine the results with \`UNION\`, or split the join.`
     : `No equality joins ${pair}, so BigQuery compares every pair of rows. If both are large it spills or times out: add an equality, or split the join.`;
@@ -72,7 +74,7 @@ function fanOutOf(subject: Subject, join: ScopedJoin, second: Input): string | u
   const rowsOf = (input: Input): number => largestTableOf(subject, [input])?.facts?.rows ?? 0;
   const evidence = subject.circumstances.fanOuts?.get(startOf(join));
   if (!evidence && rowsOf(second) < MANY_ROWS) return undefined;
-  const first = leftOf(join).find(
+  const first = partnersOf(subject, join, second).find(
     (input) =>
       (evidence ?? rowsOf(input) >= MANY_ROWS) &&
       comparisonsBetween(subject, input, second).some(({ operator }) => operator !== '='),

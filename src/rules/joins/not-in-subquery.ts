@@ -1,7 +1,7 @@
 import { replacing } from '../../sql/edit';
 import { termsOf, unparenthesized } from '../../sql/predicates';
 import type { In, Select, Subquery } from '../../sql/tree';
-import { inputsUnder, selectsOf } from '../analysis/sizes';
+import { heaviestTableOf, selectsOf } from '../analysis/sizes';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Fix, type Rule } from '../rule';
 
@@ -18,10 +18,10 @@ export const notInSubquery: Rule = {
       const [subquery] = test.values;
       if (!test.negated || test.operator !== 'IN' || test.form !== 'subquery' || subquery?.kind !== 'subquery') return [];
       const scopes = selectsOf(subject, subquery.query.body);
-      const readsMany = inputsUnder(
+      const readsMany = heaviestTableOf(
         subject,
         scopes.flatMap(({ inputs }) => inputs),
-      ).some((input) => input.kind === 'table' && subject.isLarge(input));
+      );
       if (
         !readsMany ||
         scopes.every(({ node }) => node.kind === 'select' && (excludesNull(subject, node) || subject.isObscured(node)))

@@ -1,13 +1,14 @@
 import { isAggregate } from '../../sql/functions';
 import { unparenthesized } from '../../sql/predicates';
-import { conditionsOf } from '../../sql/scope/conditions';
-import { leftOf, rightOf, type Input, type ScopedJoin } from '../../sql/scope/model';
+
+import { rightOf, type Input, type ScopedJoin } from '../../sql/scope/model';
 import type { Expression } from '../../sql/tree';
 import {
   columnKeyOf,
   comparisonsBetween,
   groupKeysOf,
   itemNamed,
+  partnersOf,
   plainSelectOf,
   soleInputOf,
   type Comparison,
@@ -35,7 +36,7 @@ export const windowableSelfJoin: Rule = {
       scope.joins.flatMap((join) => {
         const [right, another] = rightOf(join);
         if (!right || another || right.kind === 'array' || !['INNER', 'LEFT', 'COMMA'].includes(join.node.type)) return [];
-        return leftOf(join)
+        return partnersOf(subject, join, right)
           .flatMap((left) => {
             const report = subject.isLarge(left)
               ? (ownTotals(subject, scope, join, left, right) ?? ownRows(subject, scope, join, left, right))
@@ -113,9 +114,7 @@ function ownRows(subject: Subject, scope: SelectScope, join: ScopedJoin, left: I
     columnKeyOf(subject, first) !== undefined && columnKeyOf(subject, first) === columnKeyOf(subject, second);
   const equalities = comparisons.filter((each) => each.operator === '=' && isSameColumn(each));
   const [order, another] = comparisons.filter((each) => !equalities.includes(each));
-  const others = conditionsOf(scope).filter(
-    ({ node }) => !comparisons.some((each) => each.node === node) && subject.ownersIn(node).has(right),
-  );
+  const others = subject.conditionsOn(right).filter(({ node }) => !comparisons.some((each) => each.node === node));
   const isAntiJoin =
     join.node.type === 'LEFT' &&
     others.length === 1 &&

@@ -1,7 +1,8 @@
 import { counted, formatBytes } from '../../format/figures';
-import { tablesOf } from '../../sql/script';
+
 import type { CreateTable } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
+import { firstMentionsIn } from '../analysis/neighbours';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Report, type Rule } from '../rule';
 
@@ -21,6 +22,8 @@ export const smallPartitions: Rule = {
       'CREATE TABLE shop.readings_by_month (sensor STRING, value FLOAT64, read_at TIMESTAMP)\nPARTITION BY TIMESTAMP_TRUNC(read_at, MONTH) CLUSTER BY read_at',
     silent: 'after the first mention of a table in a file',
   },
+  looksAround: ({ resolution }) =>
+    resolution.scopes.some(({ inputs }) => inputs.some(({ facts }) => (facts?.partitioning?.count ?? 0) >= MANY_PARTITIONS)),
   check(subject) {
     const reads = subject.inputs.flatMap(({ facts, node }) => {
       const count = facts?.partitioning?.count ?? 0;
@@ -30,11 +33,7 @@ export const smallPartitions: Rule = {
         count > 0.8 * MOST_PARTITIONS
           ? `, of the ${counted(MOST_PARTITIONS, 'partition')} that a table may have`
           : each < FAR_TOO_SMALL && ` of about ${formatBytes(each)}, where over 1 GB is best`;
-      const isFirst = (): boolean =>
-        subject.script.units
-          .flatMap(tablesOf)
-          .every(({ name }) => name.start >= node.start || name.parts.join() !== node.name.parts.join());
-      return fault && isFirst()
+      return fault && firstMentionsIn(subject.script).get(node.name.parts.join()) === node
         ? reportAt(
             node.name,
             `This table has ${counted(count, 'partition')}${fault}. Partition it more coarsely, and cluster it by the same column.`,

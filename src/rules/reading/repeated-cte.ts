@@ -5,7 +5,7 @@ import { contains } from '../../sql/range';
 import type { Input } from '../../sql/scope/model';
 import { tablesOf } from '../../sql/script';
 import type { Cte } from '../../sql/tree';
-import { GIB, inputsUnder, keepsRows, selectsOf } from '../analysis/sizes';
+import { GIB, heaviestTableOf, inputsUnder, keepsRows, selectsOf } from '../analysis/sizes';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Fix, type Rule } from '../rule';
 
@@ -37,10 +37,10 @@ export const repeatedCte: Rule = {
         )
       )
         return [];
-      const tables = inputsUnder(subject, [reader]).filter((input) => input.kind === 'table' && subject.isLarge(input));
-      const largest = Math.max(0, ...tables.map(({ facts }) => facts?.bytes ?? 0));
-      if (largest < 10 * GIB && tables.every(({ facts }) => facts?.bytes !== undefined)) return [];
-      const size = largest >= 10 * GIB ? ` over a table of ${formatBytes(largest)}` : '';
+      const table = heaviestTableOf(subject, [reader]);
+      const bytes = table?.facts?.bytes;
+      if (!table || (bytes ?? Infinity) < 10 * GIB) return [];
+      const size = bytes === undefined ? '' : ` over a table of ${formatBytes(bytes)}`;
       const message = `${subject.quote(cte.name)} is read ${readers.length} times, and BigQuery may repeat its work${size} each time. Store it in a temporary table.`;
       return reportAt(cte.name, message, { isGuess: size === '', fix: () => asTemporaryTable(subject, cte, reader) });
     });

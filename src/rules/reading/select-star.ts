@@ -2,7 +2,7 @@ import { listed } from '../../format/figures';
 import { isGeneratedName } from '../../split/generated';
 import { contains } from '../../sql/range';
 import { columnOf, type Input } from '../../sql/scope/model';
-import { givesNoRows, isMetadata } from '../../sql/scope/size';
+import { givesNoRows, isMetadata, limitedQueriesOf } from '../../sql/scope/size';
 import type { Script, Unit } from '../../sql/script';
 import type { Item, Name, Query, QueryBody, Star, Statement } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
@@ -36,7 +36,7 @@ export function wholeTableReads(subject: Subject): { star: Star; tables: Input[]
     const tables = inputs.filter((input) => isBilledTable(input, script));
     if (tables.length === 0 || givesNoRows(script, unit.resolution, star)) return [];
     const names = listed([...new Set(tables.map((table) => subject.describe(table)))]);
-    const isLimited = [...unit.resolution.shapes.keys()].some((query) => query.limit && contains(query, star));
+    const isLimited = limitedQueriesOf(unit.resolution).some((query) => contains(query, star));
     const despite = isLimited ? ', and `LIMIT` saves nothing unless the table is clustered' : '';
     return { star, tables, harm: `\`*\` reads and bills every column of ${names}${despite}.` };
   });
@@ -44,6 +44,7 @@ export function wholeTableReads(subject: Subject): { star: Star; tables: Input[]
 
 /** With `despiteExcept`, also the stars that leave some columns out. */
 export function starsReachingResult({ statement, resolution }: Unit, despiteExcept = false): { star: Star; inputs: Input[] }[] {
+  if (resolution.stars.size === 0) return [];
   const found: { star: Star; inputs: Input[] }[] = [];
   const results = resultOf(statement);
   // `DISTINCT *` compares every column, whatever is picked from it afterwards.

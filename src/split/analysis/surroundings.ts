@@ -27,7 +27,7 @@ export function refuseTemplates(statement: StatementIndex): void {
       `The template hole ${statement.quote(hidden)} is not a whole table name, so it may hide anything. Split the compiled SQL.`,
     );
   }
-  if (node.kind === 'query-statement' && isModel(script.text, script) && !isSqlxTable(script.text, script)) {
+  if (node.kind === 'query-statement' && isModel(script) && !isSqlxTable(script.text, script)) {
     refuse(
       'template',
       'This dbt or Dataform model is one query, and cannot hold a script. Make it a SQLX table, or split its compiled SQL.',

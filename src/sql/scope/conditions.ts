@@ -1,3 +1,4 @@
+import { memoized } from '../../format/collections';
 import { termsOf } from '../predicates';
 import type { Expression } from '../tree';
 import type { Input, Scope, ScopedJoin } from './model';
@@ -9,12 +10,10 @@ export interface Condition {
   join?: ScopedJoin;
 }
 
-export function conditionsOf({ joins, filters }: Scope): Condition[] {
-  return [
-    ...joins.flatMap((join) => termsOf(join.node.on, 'AND').map((node) => ({ node, join }))),
-    ...filters.flatMap((filter) => termsOf(filter, 'AND')).map((node) => ({ node })),
-  ];
-}
+export const conditionsOf = memoized(({ joins, filters }: Scope): readonly Condition[] => [
+  ...joins.flatMap((join) => termsOf(join.node.on, 'AND').map((node) => ({ node, join }))),
+  ...filters.flatMap((filter) => termsOf(filter, 'AND')).map((node) => ({ node })),
+]);
 
 export function sideOf({ scope, start, middle, end }: ScopedJoin, input: Input): 'left' | 'right' | undefined {
   if (input.scope !== scope || input.index < start || input.index >= end) return undefined;

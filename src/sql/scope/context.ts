@@ -1,13 +1,14 @@
 import type { Catalog } from '../../catalog/facts';
+import { addTo } from '../../format/collections';
 import type { Cte, Node } from '../tree';
-import type { View } from './lookup';
-import type { Resolution, Scope } from './model';
+import type { Variables, View } from './lookup';
+import type { Input, Resolution, Scope } from './model';
 
 /** What resolving a part of a statement needs from the parts around it. */
 export interface Context {
   resolution: Resolution;
   catalog: Catalog;
-  variables: ReadonlySet<string>;
+  variables: Variables;
   ctes?: CteLevel;
   view?: View;
 }
@@ -27,5 +28,15 @@ export function cteNamed(name: string, innermost: CteLevel | undefined): Cte | u
 }
 
 export function emptyScope(node: Node): Scope {
-  return { node, inputs: [], joins: [], filters: [] };
+  return { node, inputs: [], named: new Map(), joins: [], filters: [] };
+}
+
+export function addInput(scope: Scope, traits: Omit<Input, 'scope' | 'index'>): void {
+  const input = { ...traits, scope, index: scope.inputs.length };
+  const { alias, node } = input;
+  scope.inputs.push(input);
+  if (alias) addTo(scope.named, alias.key, input);
+  // BigQuery also takes a table's whole backticked path as its alias.
+  if (node.kind === 'table' && !node.alias && node.name.parts.length > 1)
+    addTo(scope.named, node.name.parts.join('.').toLowerCase(), input);
 }

@@ -1,7 +1,7 @@
 import { takesCondition } from '../parser/from';
 import { OWN_MODEL } from '../template/model';
 import type { Expression, FromItem, Join, Name, Path, Source, Table } from '../tree';
-import { cteNamed, emptyScope, type Context } from './context';
+import { addInput, cteNamed, emptyScope, type Context } from './context';
 import { resolveExpression } from './expressions';
 import { inputNamed, ownerIn, viewOf, type View } from './lookup';
 import { UNKNOWN_SHAPE, type Input, type Owner, type Scope } from './model';
@@ -14,7 +14,7 @@ type InputTraits = Omit<Input, 'node' | 'scope' | 'index'>;
 export function addFromItem(item: FromItem, scope: Scope, context: Context): void {
   if (item.kind !== 'join-chain') {
     const traits = describe(item, scope, context);
-    scope.inputs.push({ ...traits, alias: item.alias ?? traits.alias, node: item, scope, index: scope.inputs.length });
+    addInput(scope, { ...traits, alias: item.alias ?? traits.alias, node: item });
     return;
   }
   const start = scope.inputs.length;

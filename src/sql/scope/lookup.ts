@@ -2,6 +2,9 @@ import { CLOCK_FUNCTIONS } from '../functions';
 import type { Item, Name, Path } from '../tree';
 import { columnOf, isPseudoColumn, soleOwner, type Input, type NameUse, type Owner, type Resolution, type Scope } from './model';
 
+/** The variables in sight, in lower case. */
+export type Variables = Pick<ReadonlySet<string>, 'has'>;
+
 /** The names that an expression can see: some inputs of one scope, then whatever surrounds it. */
 export interface View {
   scope: Scope;
@@ -19,7 +22,7 @@ export function viewOf(scope: Scope, outer: View | undefined, start = 0, end = s
 }
 
 /** Nothing for a local name, which belongs to no input. */
-export function lookUp(path: Path, innermost: View | undefined, variables: ReadonlySet<string>): NameUse | undefined {
+export function lookUp(path: Path, innermost: View | undefined, variables: Variables): NameUse | undefined {
   const [name, second] = path.parts;
   const candidates: Input[] = [];
   const described: Input[] = [];
@@ -45,17 +48,8 @@ export function lookUp(path: Path, innermost: View | undefined, variables: Reado
   return { kind: inputs.length > 0 ? 'column' : 'variable', path, name, owner: { inputs, certain: inputs.length === 1 } };
 }
 
-export function inputNamed(key: string, view: View): Input | undefined {
-  for (let index = view.end - 1; index >= view.start; index--) {
-    const input = view.scope.inputs[index];
-    // BigQuery also takes a table's whole backticked path as its alias.
-    const path =
-      key.includes('.') && input?.node.kind === 'table' && !input.node.alias
-        ? input.node.name.parts.join('.').toLowerCase()
-        : undefined;
-    if (input?.alias?.key === key || path === key) return input;
-  }
-  return undefined;
+export function inputNamed(key: string, { scope, start, end }: View): Input | undefined {
+  return scope.named.get(key)?.findLast(({ index }) => index >= start && index < end);
 }
 
 /** Whose column an unqualified name is among the inputs in view. It is known when one of them surely has it. */

@@ -18,6 +18,8 @@ export interface Scope {
   node: Node;
   /** In the order written. */
   inputs: Input[];
+  /** The inputs by their alias, and by their whole path where they have none. */
+  named: Map<string, Input[]>;
   /** A join comes after the joins inside its sides. */
   joins: ScopedJoin[];
   /** Its `WHERE` conditions. */

@@ -1,5 +1,5 @@
 import type { Pipe, Query } from '../tree';
-import { emptyScope, type Context } from './context';
+import { addInput, emptyScope, type Context } from './context';
 import { resolveExpression } from './expressions';
 import { addFromItem, addJoin } from './from';
 import { viewOf } from './lookup';
@@ -47,7 +47,7 @@ export function resolvePipes(query: Query, bodyShape: Shape, outer: Context): vo
       context.resolution.scopes.push(scope);
       const [only, another] = scope.inputs;
       scope = emptyScope(pipe);
-      if (pipe.operator === 'AS' && only && !another) scope.inputs.push({ ...only, scope, alias: pipe.names[0] });
+      if (pipe.operator === 'AS' && only && !another) addInput(scope, { ...only, alias: pipe.names[0] });
       else addOutput(pipe, UNKNOWN_SHAPE, scope);
     }
   }
@@ -55,5 +55,5 @@ export function resolvePipes(query: Query, bodyShape: Shape, outer: Context): vo
 }
 
 function addOutput(pipe: Pipe, shape: Shape, scope: Scope): void {
-  scope.inputs.push({ kind: 'computed', node: pipe, scope, index: scope.inputs.length, alias: pipe.names[0], shape });
+  addInput(scope, { kind: 'computed', node: pipe, alias: pipe.names[0], shape });
 }

@@ -4,11 +4,11 @@ import { childrenOf } from '../walk';
 import { emptyScope, type Context } from './context';
 import { resolveExpression } from './expressions';
 import { addFromItem } from './from';
-import { narrowByQualifiedUses, viewOf } from './lookup';
+import { narrowByQualifiedUses, viewOf, type Variables } from './lookup';
 import type { Resolution } from './model';
 
 /** Resolves one statement. Of a compound statement it takes the conditions, and not the statements inside. */
-export function resolve(statement: Statement, catalog: Catalog, variables: ReadonlySet<string>): Resolution {
+export function resolve(statement: Statement, catalog: Catalog, variables: Variables): Resolution {
   const resolution: Resolution = {
     scopes: [],
     scopeOf: new Map(),

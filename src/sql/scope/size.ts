@@ -1,3 +1,4 @@
+import { memoized } from '../../format/collections';
 import { isAggregate } from '../functions';
 import { nameOfItem } from '../predicates';
 import { contains, textOf, type Range } from '../range';
@@ -36,9 +37,11 @@ export function largeInputs(script: Script, resolution: Resolution): Set<Input> 
 }
 
 /** Whether a part of a statement is under `LIMIT 0`, which BigQuery answers without reading anything. */
-export function givesNoRows(script: Script, { shapes }: Resolution, range: Range): boolean {
-  return [...shapes.keys()].some((query) => limitOf(script, query) === 0 && contains(query, range));
+export function givesNoRows(script: Script, resolution: Resolution, range: Range): boolean {
+  return limitedQueriesOf(resolution).some((query) => limitOf(script, query) === 0 && contains(query, range));
 }
+
+export const limitedQueriesOf = memoized(({ shapes }: Resolution): Query[] => [...shapes.keys()].filter(({ limit }) => limit));
 
 /** A query's `LIMIT`, where it is a number. */
 function limitOf({ text }: Script, { limit }: Query): number | undefined {

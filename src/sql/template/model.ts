@@ -1,5 +1,6 @@
 import type { Lexed } from '../lexer';
 import { textOf, type Range } from '../range';
+import type { Script } from '../script';
 
 const QUOTED = String.raw`["']([\w.-]+)["']`;
 const REF = new RegExp(
@@ -38,9 +39,12 @@ export function configTextOf(text: string, lexed: Lexed): string | undefined {
 }
 
 /** Whether a text is a dbt or a Dataform model, by its `config` or its `ref`s. */
-export function isModel(text: string, { tags, tokens }: Lexed): boolean {
-  return [...tags, ...tokens.filter(({ kind }) => kind === 'hole')].some((piece) =>
-    /^config\b|\b(config|ref|source)\s*\(/.test(textOf(text, piece)),
+export function isModel({ text, tags, tokens, isTemplate }: Script): boolean {
+  return (
+    isTemplate &&
+    [...tags, ...tokens.filter(({ kind }) => kind === 'hole')].some((piece) =>
+      /^config\b|\b(config|ref|source)\s*\(/.test(textOf(text, piece)),
+    )
   );
 }
 

@@ -1,0 +1,39 @@
+import { addTo, memoized } from '../../format/collections';
+import { firstFrom, startingIn, type Range } from '../../sql/range';
+import { tablesOf, type Script, type Unit } from '../../sql/script';
+import type { CreateTable, Statement } from '../../sql/tree';
+
+/** What rules ask about the other statements of a script, indexed once for all of them. */
+export const neighboursIn = memoized((script: Script) => {
+  const statements = script.units.map(({ statement }) => statement);
+  const drops = new Map<CreateTable | undefined, Unit[]>();
+  for (const unit of script.units)
+    if (unit.statement.kind === 'opaque' && unit.statement.dropped) addTo(drops, script.creatorOf(unit.statement.dropped), unit);
+  const transactions = statements.filter((statement) => statement.kind === 'transaction');
+  return {
+    droppingUnitOf: (table: CreateTable): Unit | undefined => drops.get(table)?.[0],
+    isInTransaction: ({ start }: Statement): boolean =>
+      transactions[firstFrom(transactions, start, (each) => each.start) - 1]?.action === 'BEGIN',
+    /** The functions that the script defines in another language, in upper case. */
+    foreignFunctions: new Set(
+      statements.flatMap((each) =>
+        each.kind === 'create-function' && !each.body ? each.target.parts.join('.').toUpperCase() : [],
+      ),
+    ),
+  };
+});
+
+/** Where each table is first named. */
+export const firstMentionsIn = memoized(
+  ({ units }: Script) =>
+    new Map(
+      units
+        .flatMap(tablesOf)
+        .sort((first, second) => second.start - first.start)
+        .map((table) => [table.name.parts.join(), table]),
+    ),
+);
+
+export function unitsIn({ units }: Script, range: Range): Unit[] {
+  return startingIn(units, range, ({ statement }) => statement.start);
+}
