@@ -2,7 +2,7 @@ import type { Catalog } from '../catalog/facts';
 import type { RuleSettings } from '../rules/config';
 import type { Fix } from '../rules/rule';
 import { edited, type Edit } from '../sql/edit';
-import { hasTemplate } from '../sql/lexer';
+import { hasTemplate, lex } from '../sql/lexer';
 import { overlaps, startingIn, textOf } from '../sql/range';
 import { readScript, type Script } from '../sql/script';
 import { findingsOf, type Finding } from './findings';
@@ -20,16 +20,24 @@ export function fixOf(script: Script, finding: Finding): Fix | undefined {
     tags.some((tag) => tag.start < edit.end && edit.start < tag.end);
   if (!fix || fix.edits.some(touchesTemplate)) return undefined;
   const lineEnd = /\r\n?|\n/.exec(text)?.[0] ?? '\n';
+  const copied = fix.edits.flatMap((edit) => lex(edit.text).comments.map((comment) => textOf(edit.text, comment)));
+  // Each copy stands for one comment, of several that may read alike.
+  const takeCopy = (comment: string): boolean => copied.includes(comment) && copied.splice(copied.indexOf(comment), 1).length > 0;
   const edits = fix.edits.map((edit) => {
     const lost = startingIn(comments, edit, ({ start }) => start)
       .map((comment) => textOf(text, comment))
-      .filter((comment) => !fix.edits.some((other) => other.text.includes(comment)));
+      .filter((comment) => !takeCopy(comment));
     const kept = lost.map((comment) => (comment.startsWith('/*') ? ` ${comment} ` : ` ${comment}\n`)).join('');
-    // Without it, `ORDER BY(x)UNION` would leave two words joined.
-    const gap = edit.text === '' && kept === '' && /^\w\w$/.test(text.charAt(edit.start - 1) + text.charAt(edit.end)) ? ' ' : '';
-    return { ...edit, text: (kept + edit.text + gap).replace(/(?<!\r)\n/g, lineEnd) };
+    const apart = keptApart(text.charAt(edit.start - 1), kept + edit.text, text.charAt(edit.end));
+    return { ...edit, text: apart.replace(/(?<!\r)\n/g, lineEnd) };
   });
   return { ...fix, edits };
+}
+
+/** In `WHERE(a)` or `ORDER BY(x)UNION`, only what is replaced separates two words. */
+function keptApart(before: string, replacement: string, after: string): string {
+  const gap = (left: string, right: string): string => (/^\w\w$/.test(left.slice(-1) + right.charAt(0)) ? ' ' : '');
+  return gap(before, replacement || after) + replacement + gap(replacement, after);
 }
 
 /** The text with every safe fix applied. */

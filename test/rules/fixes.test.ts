@@ -53,7 +53,11 @@ givesRows('needless-order-by', true, [
   'WITH s AS (SELECT k FROM d.u ORDER BY day) SELECT n FROM d.t WHERE k IN (SELECT k FROM s)',
   'CREATE TABLE d.sorted AS SELECT x FROM d.t ORDER BY x',
 ]);
-givesRows('needless-order-by', false, ['WITH s AS (SELECT x FROM d.t ORDER BY x) SELECT * FROM s']);
+givesRows('needless-order-by', false, [
+  'WITH s AS (SELECT x FROM d.t ORDER BY x) SELECT * FROM s',
+  'CREATE TEMP TABLE o AS SELECT k, s FROM d.t ORDER BY n; SELECT STRING_AGG(s) AS s FROM o WHERE k = 3',
+  'CREATE TEMP TABLE o AS SELECT * FROM (SELECT k, s FROM d.t ORDER BY n); SELECT STRING_AGG(s) AS s FROM o WHERE k = 3',
+]);
 
 givesRows('distance-comparison', true, [
   'SELECT a.n FROM d.t a JOIN d.t b ON ST_DISTANCE(a.x, b.x) <= 2',
@@ -110,6 +114,16 @@ describe('All safe fixes', () => {
       "select 1 from (select x from t)\r\nwhere if(ends_with(x, 'b'), x, y) like '%c%' and x not in (select x from u) group by 1",
     );
   });
+
+  for (const [sql, expected] of [
+    ['SELECT 1 FROM t WHERE(ST_DISTANCE(g, h))<=5', 'SELECT 1 FROM t WHERE ST_DWITHIN(g, h, 5)'],
+    ['SELECT 1 FROM t WHERE ok AND(5)>=ST_DISTANCE(g, h)', 'SELECT 1 FROM t WHERE ok AND ST_DWITHIN(g, h, (5))'],
+    ["SELECT REGEXP_CONTAINS(x, 'a')AS y FROM t", "SELECT x LIKE '%a%'AS y FROM t"],
+    ["SELECT REGEXP_CONTAINS(x, 'a').TO_JSON_STRING() FROM t", "SELECT (x LIKE '%a%').TO_JSON_STRING() FROM t"],
+    ["SELECT REGEXP_CONTAINS(f(x -- a b\n), -- a\n 'a') FROM t", "SELECT  -- a\nf(x -- a b\n) LIKE '%a%' FROM t"],
+    ["SELECT REGEXP_CONTAINS(f(x /*a*/), /*a*/ 'a') FROM t", "SELECT  /*a*/ f(x /*a*/) LIKE '%a%' FROM t"],
+  ])
+    it(`keep the words, grouping and comments of ${sql}`, () => assert.equal(withSafeFixes(sql).text, expected));
 
   it('never edit across a template', () => {
     for (const sql of [

@@ -1,7 +1,7 @@
 import { addTo, memoized } from '../../format/collections';
 import { firstFrom, startingIn, type Range } from '../../sql/range';
 import { tablesOf, type Script, type Unit } from '../../sql/script';
-import type { CreateTable, Statement } from '../../sql/tree';
+import type { CreateTable, Statement, TableName } from '../../sql/tree';
 
 /** What rules ask about the other statements of a script, indexed once for all of them. */
 export const neighboursIn = memoized((script: Script) => {
@@ -10,7 +10,11 @@ export const neighboursIn = memoized((script: Script) => {
   for (const unit of script.units)
     if (unit.statement.kind === 'opaque' && unit.statement.dropped) addTo(drops, script.creatorOf(unit.statement.dropped), unit);
   const transactions = statements.filter((statement) => statement.kind === 'transaction');
+  let namesRead: Set<string | undefined> | undefined;
   return {
+    /** By the last part of its name, as the rest can be spelled in several ways. */
+    mayRead: ({ parts }: TableName): boolean =>
+      (namesRead ??= new Set(script.units.flatMap(tablesOf).map(({ name }) => name.parts.at(-1)))).has(parts.at(-1)),
     droppingUnitOf: (table: CreateTable): Unit | undefined => drops.get(table)?.[0],
     isInTransaction: ({ start }: Statement): boolean =>
       transactions[firstFrom(transactions, start, (each) => each.start) - 1]?.action === 'BEGIN',

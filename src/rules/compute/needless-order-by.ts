@@ -1,25 +1,29 @@
 import { replacing } from '../../sql/edit';
-import { isAggregate } from '../../sql/functions';
 import { contains } from '../../sql/range';
-import type { Call, Query } from '../../sql/tree';
+import type { Query, Select } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
+import { neighboursIn } from '../analysis/neighbours';
 import { keepsRows, selectsOf } from '../analysis/sizes';
 import type { Subject } from '../analysis/subject';
+import { windowChainOf } from '../analysis/windows';
 import { reportAt, type Fix, type Rule } from '../rule';
 
 /** Those whose result, in practice, follows the order of their input. */
 const FOLLOWS_INPUT =
   /^(ARRAY_AGG|ARRAY_CONCAT_AGG|STRING_AGG|ANY_VALUE|MAX_BY|MIN_BY|ROW_NUMBER|FIRST_VALUE|LAST_VALUE|NTH_VALUE)$/;
 
+/** What becomes of a query's order: it counts, is lost, goes into a table, or may show in the result by luck. */
+type Fate = 'kept' | 'lost' | 'stored' | 'shown';
+
 export const needlessOrderBy: Rule = {
   name: 'needless-order-by',
   severity: 'info',
   doc: {
-    harm: "A subquery, a CTE or a table has no order, so sorting its rows without `LIMIT` is wasted, and can run out of memory. The fix needs review where the rows reach the statement's result as they are, since they may have come out sorted by luck.",
+    harm: "A subquery, a CTE or a table has no order, so sorting its rows without `LIMIT` is wasted, and can run out of memory. The fix needs review where the rows reach the statement's result as they are, or a table that the script reads, since they may have come out sorted by luck.",
     example:
       'WITH seen AS (SELECT customer_id, page FROM shop.clicks ORDER BY clicked_at)\nSELECT page, COUNT(*) AS n FROM seen GROUP BY page',
     silent:
-      'in `ARRAY(…)`, under a `LIMIT`, at the end of a view, over few rows, and before an `ARRAY_AGG`, `ROW_NUMBER` or the like with no order of its own',
+      'in `ARRAY(…)`, under a `LIMIT`, at the end of a view, over few rows, and before an `ARRAY_AGG`, `ROW_NUMBER`, `ROWS` frame or the like with no order of its own',
   },
   check: (subject) =>
     subject.all('query').flatMap((query) => {
@@ -32,12 +36,7 @@ export const needlessOrderBy: Rule = {
       const clause = { start: subject.tokenAt(first.start, -2).start, end: query.orderBy.at(-1)?.end ?? first.end };
       const fix = (): Fix => ({
         title: 'Remove the ORDER BY',
-        review:
-          fate === 'shown'
-            ? 'The result may have come out in this order by luck. If you want it, sort in the outermost query.'
-            : subject.script.tags.some((tag) => contains(subject.node, tag))
-              ? 'Another branch of the template may rely on this order.'
-              : undefined,
+        review: doubtOf(subject, fate),
         edits: [replacing({ start: query.body.end, end: clause.end }, '')],
       });
       const advice = fate === 'shown' ? 'Sort in the outermost query, or not at all.' : 'Remove it.';
@@ -49,9 +48,16 @@ export const needlessOrderBy: Rule = {
     }),
 };
 
-/** What becomes of a query's order: it counts, is lost, goes into a table, or may show in the result by luck. */
-function fateOf(subject: Subject, sorted: Query): 'kept' | 'lost' | 'stored' | 'shown' {
-  let fate: ReturnType<typeof fateOf> = 'lost';
+function doubtOf({ node, script }: Subject, fate: Fate): string | undefined {
+  if (fate === 'shown') return 'The result may have come out in this order by luck. If you want it, sort in the outermost query.';
+  const isStoring = fate === 'stored' && (node.kind === 'create-table' || node.kind === 'insert');
+  if (isStoring && neighboursIn(script).mayRead(node.target))
+    return 'A statement that reads the table may have had its rows in this order by luck. If it needs them so, sort there.';
+  return script.tags.some((tag) => contains(node, tag)) ? 'Another branch of the template may rely on this order.' : undefined;
+}
+
+function fateOf(subject: Subject, sorted: Query): Fate {
+  let fate: Fate = 'lost';
   // Each query that the rows reach, and whether they are still as they were sorted.
   const reached = new Map([[sorted, true]]);
   for (const [inner, isIntact] of reached) {
@@ -70,14 +76,11 @@ function fateOf(subject: Subject, sorted: Query): 'kept' | 'lost' | 'stored' | '
     if (parent === subject.node && isIntact) {
       const isStored = parent.kind === 'create-table' || parent.kind === 'insert';
       if (isOwnEnd && !isStored) return 'kept';
-      fate = isStored ? (isOwnEnd ? 'stored' : fate) : 'shown';
+      fate = isStored ? 'stored' : 'shown';
     }
     for (const { scope } of subject.readersOf(query)) {
       if (scope.node.kind === 'merge' || scope.node.kind === 'update') continue;
-      const next =
-        scope.node.kind === 'select' && !subject.foldsOf(scope.node).some(followsInput)
-          ? subject.parentOf(scope.node)
-          : undefined;
+      const next = scope.node.kind === 'select' && !followsInput(subject, scope.node) ? subject.parentOf(scope.node) : undefined;
       const holder = next?.kind === 'set-operation' ? subject.parentOf(next) : next;
       if (holder?.kind !== 'query' || subject.isObscured(holder)) return 'kept';
       if (keepsRows(subject, scope) || (scope.node.kind === 'select' && !subject.isAggregated(scope.node)))
@@ -87,13 +90,14 @@ function fateOf(subject: Subject, sorted: Query): 'kept' | 'lost' | 'stored' | '
   return fate;
 }
 
-function followsInput(call: Call): boolean {
-  const isOrdered =
-    call.modifiers.includes('ORDER BY') ||
-    call.modifiers.includes('HAVING') ||
-    (call.over !== undefined && (call.over.orderBy.length > 0 || call.over.base !== undefined));
-  return (
-    !isOrdered &&
-    (FOLLOWS_INPUT.test(call.name) || (call.over !== undefined && call.over.frameBounds.length > 0 && !isAggregate(call)))
-  );
+function followsInput(subject: Subject, select: Select): boolean {
+  return subject.foldsOf(select).some(({ name, modifiers, over }) => {
+    const windows = over ? windowChainOf(select, over) : [];
+    const isOrdered =
+      modifiers.includes('ORDER BY') ||
+      (name === 'ANY_VALUE' && modifiers.includes('HAVING')) ||
+      windows.some(({ orderBy }) => orderBy.some((key) => subject.columnsIn(key).length > 0));
+    const countsRows = windows.some((window) => subject.tokensIn(window).some(({ key }) => key === 'ROWS'));
+    return !isOrdered && (FOLLOWS_INPUT.test(name) || countsRows);
+  });
 }

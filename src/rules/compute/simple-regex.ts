@@ -60,8 +60,8 @@ function plainerForm(subject: Subject, call: Call): { name: string; sql: string 
   const isOperand =
     parent !== undefined &&
     (/^(binary|is|between|in|field|subscript)$/.test(parent.kind) || (parent.kind === 'unary' && parent.operator !== 'NOT'));
-  const isGlued = /\w/.test(subject.script.text.charAt(call.end));
-  const infix = (test: string): string => (isOperand || isGlued ? `(${test})` : test);
+  const isChained = subject.textOf(subject.tokenAt(call.end)) === '.';
+  const infix = (test: string): string => (isOperand || isChained ? `(${test})` : test);
   if (opening === '^' && closing === '$') return { name: '=', sql: infix(`${operand} = ${literal}`) };
   if (opening === '^') return { name: 'STARTS_WITH', sql: sql`STARTS_WITH(${operand}, ${literal})` };
   if (closing === '$') return { name: 'ENDS_WITH', sql: sql`ENDS_WITH(${operand}, ${literal})` };

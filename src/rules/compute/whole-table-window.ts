@@ -2,6 +2,7 @@ import { formatCount } from '../../format/figures';
 import type { Select, Window } from '../../sql/tree';
 import { largestTableOf, MANY_ROWS, surelyHasManyRows } from '../analysis/sizes';
 import type { Subject } from '../analysis/subject';
+import { windowChainOf } from '../analysis/windows';
 import { reportAt, type Rule } from '../rule';
 
 export const wholeTableWindow: Rule = {
@@ -30,8 +31,8 @@ export const wholeTableWindow: Rule = {
     }),
 };
 
-function isPartitioned(subject: Subject, { windows }: Select, over: Window): boolean {
-  const chain = new Set([over]);
-  for (const { base } of chain) for (const named of windows) if (base && named.name?.key === base.key) chain.add(named);
-  return [...chain].some((window) => window.partitionBy.some(({ kind }) => kind !== 'literal') || subject.isObscured(window));
+function isPartitioned(subject: Subject, select: Select, over: Window): boolean {
+  return windowChainOf(select, over).some(
+    (window) => window.partitionBy.some(({ kind }) => kind !== 'literal') || subject.isObscured(window),
+  );
 }
