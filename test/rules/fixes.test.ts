@@ -5,6 +5,7 @@ import { fixOf, withSafeFixes } from '../../src/service/fixes';
 import { edited } from '../../src/sql/edit';
 import { readScript } from '../../src/sql/script';
 import { outcomeOf, withWarehouse } from '../harness/compare';
+import { SHOP } from './marks';
 
 const DATA = `
   CREATE TABLE d.t AS SELECT k::BIGINT AS k, n::BIGINT AS n, x::BIGINT AS x, s FROM (VALUES
@@ -90,6 +91,7 @@ givesRows('multiplying-join', false, [
 
 givesRows('not-in-subquery', false, [
   'SELECT n FROM d.t WHERE k IS NOT NULL AND k NOT /* gone */ IN (SELECT k FROM d.u)',
+  'SELECT n FROM d.t WHERE k IS NOT NULL AND NOT (k IN (SELECT k FROM d.u))',
   ['SELECT k FROM d.u WHERE k + 3 NOT IN (SELECT DISTINCT t.k FROM d.t)', 'SELECT k FROM d.u WHERE k = 3'],
 ]);
 
@@ -103,6 +105,66 @@ givesRows('windowable-self-join', false, [
 
 givesRows('scratch-table', false, [
   'CREATE TABLE d.s AS SELECT k FROM d.u; DELETE d.t WHERE k IN (SELECT s.k FROM d.s); DROP TABLE d.s',
+]);
+
+/** Each case is a query with a finding, and a part of the fixed text. Without one, the finding must have no fix. */
+function writes(rule, cases) {
+  describe(`The text that ${rule} writes`, () => {
+    for (const [sql, part] of cases.map((each) => [each].flat())) {
+      it(sql, () => {
+        const script = readScript(sql, SHOP);
+        const fix = fixOf(
+          script,
+          findingsOf(script, EVERY_RULE).find((finding) => finding.rule === rule),
+        );
+        const after = fix && edited(sql, fix.edits);
+        assert.ok(part ? after?.includes(part) : !after, after);
+      });
+    }
+  });
+}
+
+writes('scratch-table', [
+  'CREATE TABLE d.b AS SELECT k FROM d.t; WITH b AS (SELECT k FROM d.b WHERE k = 2) SELECT COUNT(*) FROM d.b; DROP TABLE d.b',
+]);
+
+const COPY = 'CREATE TEMP TABLE c AS SELECT * FROM shop.pages';
+writes('select-star', [
+  [`${COPY}; SELECT section FROM c; DROP TABLE c`, 'SELECT section FROM shop.pages'],
+  ...[
+    `${COPY} ORDER BY 2 LIMIT 1; SELECT section FROM c`,
+    `${COPY}; SELECT section FROM c; CREATE TABLE d.z COPY c`,
+    `${COPY}; ALTER TABLE c DROP COLUMN page; SELECT section FROM c`,
+  ].map((sql) => [sql, 'SELECT page, section FROM shop.pages']),
+]);
+
+const READ_TWICE = (items) => `WITH v AS (SELECT DISTINCT ${items} FROM shop.clicks) SELECT 1 FROM v a JOIN v b USING (page)`;
+writes('repeated-cte', [
+  [`LOOP ${READ_TWICE('page')}; END LOOP`, 'CREATE OR REPLACE TEMP TABLE v'],
+  [READ_TWICE('page, CAST(NULL AS STRING) AS z'), 'CREATE TEMP TABLE v'],
+  READ_TWICE('page, NULL AS z'),
+  READ_TWICE('page, [] AS z'),
+]);
+
+const NEIGHBOURS = (value) =>
+  `WITH v AS (SELECT page, ${value} AS n FROM shop.clicks) SELECT b.page FROM v a LEFT JOIN v b ON b.n = a.n - 1`;
+const WITH_TOTAL = (item) =>
+  `SELECT ${item} FROM shop.customers c JOIN (SELECT region, SUM(spent) AS total FROM shop.customers GROUP BY 1) r USING (region)`;
+writes('windowable-self-join', [
+  [NEIGHBOURS('ROW_NUMBER() OVER (ORDER BY clicked_at)'), 'RANGE BETWEEN 1 PRECEDING'],
+  NEIGHBOURS('DATE(clicked_at)'),
+  'SELECT g.n FROM shop.readings r JOIN (SELECT value, COUNT(*) AS n FROM shop.readings GROUP BY 1) g USING (value)',
+  [WITH_TOTAL('STRUCT(r.total, c.spent)'), 'c.region) AS total, c.spent)'],
+  [WITH_TOTAL('STRUCT<a INT64>(r.total)'), 'c.region))'],
+  [WITH_TOTAL('(r.total, c.spent)'), 'c.region), c.spent)'],
+  [WITH_TOTAL('(r.total)'), 'c.region) AS total FROM'],
+]);
+
+const SEEN = 'shop.customers c JOIN (SELECT DISTINCT customer_id, page FROM shop.clicks) s ON';
+writes('multiplying-join', [
+  `SELECT SUM(c.spent) FROM (${SEEN} s.customer_id = c.id)`,
+  `SELECT SUM(c.spent) FROM ${SEEN} s.customer_id > c.id`,
+  `SELECT SUM(c.spent) FROM ${SEEN} s.customer_id = c.id OR s.customer_id = c.spent`,
 ]);
 
 describe('All safe fixes', () => {

@@ -112,6 +112,12 @@ check(
 check('multiplying-join', [
   'SELECT SUM(a.x) FROM a «JOIN» (SELECT k, day FROM b GROUP BY 1, 2) s USING (k)',
   'WITH s AS (SELECT k, day, COUNT(*) AS n FROM b GROUP BY ALL) SELECT a.x FROM a «JOIN s ON s.k = a.k» WHERE s.n > 1',
+  'SELECT SUM(a.x) FROM (SELECT DISTINCT k, day FROM b) s «JOIN a ON a.k = s.k»',
+  'SELECT a.k, SUM(a.x) FROM a «JOIN» (SELECT DISTINCT k, day FROM b) s ON a.k = s.k GROUP BY 1',
+  'SELECT a.k, COUNT(*) AS days FROM a JOIN (SELECT DISTINCT k, day FROM b) s ON a.k = s.k GROUP BY 1',
+  'SELECT k, COUNT(1) AS days FROM a JOIN (SELECT DISTINCT k, day FROM b) s USING (k) GROUP BY k',
+  'SELECT a.region, COUNT(*) FROM (SELECT DISTINCT k, day FROM b) s JOIN a ON a.k = s.k GROUP BY 1',
+  'SELECT a.x FROM a JOIN (SELECT DISTINCT k, day FROM b) s ON s.k = a.id JOIN c USING (k)',
   'SELECT a.x, s.day FROM a JOIN (SELECT DISTINCT k, day FROM b) s USING (k)',
   'SELECT * FROM a JOIN (SELECT DISTINCT k, day FROM b) s USING (k)',
   'SELECT a.x FROM a JOIN (SELECT DISTINCT k, day FROM b WHERE day = @day) s USING (k)',
@@ -156,6 +162,8 @@ check(
 
 check('not-in-subquery', [
   'DELETE a WHERE k «NOT IN» (SELECT k FROM b)',
+  'DELETE a WHERE «NOT k IN» (SELECT k FROM b)',
+  'DELETE a WHERE NOT k NOT IN (SELECT k FROM b)',
   'SELECT 1 FROM a WHERE k NOT IN (SELECT k FROM b WHERE k IS NOT NULL)',
   'SELECT 1 FROM a WHERE k NOT IN (SELECT 1 UNION ALL SELECT 2) AND k NOT IN (1, 2) AND k NOT IN UNNEST(ks) AND k IN (SELECT k FROM b)',
 ]);
@@ -230,6 +238,8 @@ check('row-by-row-dml', [
   'DECLARE i INT64; WHILE i < 9 DO «INSERT d.t» VALUES (i); SET i = i + 1; END WHILE',
   'FOR r IN (SELECT day FROM a) DO DELETE d.t WHERE day = r.day; END FOR',
   'FOR r IN (SELECT day FROM a) DO INSERT d.t SELECT x FROM b WHERE day = r.day; INSERT d.log VALUES (r.day); END FOR',
+  'FOR r IN (SELECT d FROM a) DO DELETE d.t WHERE DATE(ordered_at) = r.d; END FOR',
+  'FOR r IN (SELECT id FROM a) DO DELETE d.t WHERE region = r.id; END FOR',
   'INSERT d.t VALUES (1)',
 ]);
 
@@ -237,6 +247,7 @@ check('scratch-table', [
   'CREATE OR REPLACE TABLE «d.s» AS SELECT 1 AS x; SELECT x FROM `d.s`; DROP TABLE IF EXISTS d.s',
   'DROP TABLE IF EXISTS d.s; CREATE TABLE d.s AS SELECT 1 AS x; SELECT x FROM d.s',
   'CREATE TABLE d.s AS SELECT 1 AS x; SELECT x FROM d.s; CALL d.p(); DROP TABLE d.s',
+  'CREATE TABLE d.s_1 AS SELECT 1 AS x; SELECT x FROM d.s_1; SELECT x FROM `d.s_*`; DROP TABLE d.s_1',
   'CREATE TABLE d.s AS SELECT 1 AS x; IF (SELECT x FROM d.s) = 0 THEN DROP TABLE d.s; END IF',
 ]);
 

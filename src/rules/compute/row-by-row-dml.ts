@@ -6,6 +6,9 @@ import type { Compound } from '../../sql/tree';
 import { unitsIn } from '../analysis/neighbours';
 import { reportAt, type Rule } from '../rule';
 
+/** An equality on anything else, such as a date or a region, picks a batch. */
+const ROW_KEY = /(^|_)(id|key|uuid|guid|email)$/;
+
 export const rowByRowDml: Rule = {
   name: 'row-by-row-dml',
   severity: 'warning',
@@ -14,7 +17,8 @@ export const rowByRowDml: Rule = {
     example:
       'FOR c IN (SELECT id FROM shop.customers WHERE spent > 1000) DO\n  INSERT shop.offers (customer_id) VALUES (c.id);\nEND FOR',
     better: 'INSERT shop.offers (customer_id) SELECT id FROM shop.customers WHERE spent > 1000',
-    silent: 'where the loop also does other work, as when it logs each step of a backfill',
+    silent:
+      'where the loop also does other work, as when it logs each step of a backfill, and on an `UPDATE` or `DELETE` that picks its rows by no id or key',
   },
   looksAround: ({ ancestors }) => ancestors.some(isLoop),
   check(subject) {
@@ -40,7 +44,6 @@ function isSingleRow(unit: Unit, loop: Compound): boolean {
   if (statement.kind === 'insert')
     return !isGeneratedName(statement.target.parts.at(-1) ?? '') && resolution.scopes.every(({ inputs }) => inputs.length === 0);
   if ((statement.kind !== 'update' && statement.kind !== 'delete') || tablesOf(unit).length > 1) return false;
-  // An equality on a date is a batch, and not a row.
   return termsOf(statement.where, 'AND')
     .map(unparenthesized)
     .some((test) => {
@@ -49,7 +52,12 @@ function isSingleRow(unit: Unit, loop: Compound): boolean {
           ? [...resolution.uses.values()].filter(({ path }) => contains(test, path))
           : [];
       const isBatch = uses.some(({ path }) => /date|day|month|partition|shard|batch/.test(path.parts.at(-1)?.key ?? ''));
+      const sides = test.kind === 'binary' ? [test.left, test.right].map(unparenthesized) : [];
+      const isByKey = uses.some(
+        ({ path, kind }) => kind === 'column' && sides.includes(path) && ROW_KEY.test(path.parts.at(-1)?.key ?? ''),
+      );
       return (
+        isByKey &&
         !isBatch &&
         uses.some(
           ({ kind, name }) => kind === 'variable' && (loop.form !== 'FOR' || loop.variables.some(({ key }) => key === name.key)),

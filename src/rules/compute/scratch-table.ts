@@ -1,6 +1,7 @@
 import { isGeneratedName } from '../../split/generated';
 import { quoteName } from '../../split/write/fragment';
 import { replacing } from '../../sql/edit';
+import { isMetadata } from '../../sql/scope/size';
 import { tablesOf, type Unit } from '../../sql/script';
 import type { CreateTable } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
@@ -15,7 +16,7 @@ export const scratchTable: Rule = {
     harm: 'A script makes a permanent table, reads it and drops it. It stays behind when the script fails, two runs overwrite each other, and its storage can be billed through time travel.',
     example:
       'CREATE TABLE shop.buyers AS SELECT id FROM shop.customers WHERE spent > 0;\nINSERT shop.offers (customer_id) SELECT id FROM shop.buyers;\nDROP TABLE shop.buyers',
-    silent: 'where the table is copied or altered, or a procedure or dynamic SQL may need it',
+    silent: 'where the table is copied or altered, or a wildcard, a procedure or dynamic SQL may need it',
   },
   looksAround: ({ statement }) => statement.kind === 'create-table',
   check(subject) {
@@ -31,15 +32,25 @@ export const scratchTable: Rule = {
     const last = neighboursIn(script).droppingUnitOf(node);
     const between = last ? unitsIn(script, { start: node.end, end: last.statement.start }) : [];
     const isRead = between.some((each) => tablesOf(each).some(({ name }) => script.creatorOf(name) === node));
-    if (!last || !isRead || between.some(mayNeedPermanent) || last.ancestors.some((block) => !unit.ancestors.includes(block)))
+    if (
+      !last ||
+      !isRead ||
+      between.some((each) => mayNeedPermanent(each, node)) ||
+      last.ancestors.some((block) => !unit.ancestors.includes(block))
+    )
       return [];
     const message = 'The script drops this table again, and leaves it behind if it fails first. Make it a `TEMP` table.';
     return [reportAt(node.target, message, { fix: () => asTemporary(subject, node, [...between, last]) })];
   },
 };
 
-function mayNeedPermanent({ statement, problem }: Unit): boolean {
-  if (problem || statement.kind === 'create-view') return true;
+function mayNeedPermanent(unit: Unit, { target }: CreateTable): boolean {
+  const { statement, problem } = unit;
+  const mayListIt = tablesOf(unit).some(({ name }) => {
+    const pattern = name.parts.at(-1) ?? '';
+    return isMetadata(name) || (pattern.endsWith('*') && target.parts.at(-1)?.startsWith(pattern.slice(0, -1)));
+  });
+  if (problem || mayListIt || statement.kind === 'create-view') return true;
   if (statement.kind === 'opaque') return !statement.dropped;
   return statement.kind === 'command'
     ? /CALL|EXECUTE/.test(statement.verb)
@@ -61,7 +72,8 @@ function asTemporary(subject: Subject, table: CreateTable, users: Unit[]): Fix |
       !ours.includes(each) &&
       each.parts.at(-1)?.toLowerCase() === name.toLowerCase(),
   );
-  if (isAmbiguous || table.options.length > 0 || table.hasConnection) return undefined;
+  const isCaptured = users.some(({ statement }) => findAll(statement, 'cte').some((cte) => cte.name.key === name.toLowerCase()));
+  if (isAmbiguous || isCaptured || table.options.length > 0 || table.hasConnection) return undefined;
   const keyword = subject.tokenAt(table.target.start, -1);
   return {
     title: 'Make it a TEMP table',

@@ -4,10 +4,10 @@ import { replacing } from '../../sql/edit';
 import { nameOfItem, termsOf, unparenthesized } from '../../sql/predicates';
 import { contains } from '../../sql/range';
 import { conditionsOf } from '../../sql/scope/conditions';
-import { rightOf, soleOwner, type Input, type ScopedJoin } from '../../sql/scope/model';
-import type { Expression, Select } from '../../sql/tree';
+import { soleOwner, type Input, type ScopedJoin } from '../../sql/scope/model';
+import type { Call, Expression, Select } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
-import { groupKeysOf, plainSelectOf } from '../analysis/keys';
+import { columnKeyOf, comparisonsBetween, groupKeysOf, partnersOf, plainSelectOf } from '../analysis/keys';
 import type { SelectScope, Subject } from '../analysis/subject';
 import { reportAt, type Fix, type Rule } from '../rule';
 import { joinRange } from './expensive-join';
@@ -22,25 +22,49 @@ export const multiplyingJoin: Rule = {
     example:
       'SELECT c.region, COUNT(*) AS customers\nFROM shop.customers AS c\nJOIN (SELECT DISTINCT customer_id, page FROM shop.clicks) AS seen ON seen.customer_id = c.id\nGROUP BY c.region',
     silent:
-      'where the other columns are used, constant or fixed by a filter, and where the query itself removes repeats. By default it is also silent on a CTE that is read elsewhere too',
+      'where the other columns are used, constant or fixed by a filter, where the query itself removes repeats, and where it counts the matches of each key. By default it is also silent on a CTE that is read elsewhere too',
   },
   check: (subject) =>
     subject.selects.flatMap((scope) =>
-      scope.joins.flatMap((join) => {
-        const [input, another] = rightOf(join);
-        const inner = input && !another && join.node.type === 'INNER' ? plainSelectOf(subject, input) : undefined;
-        const spare = input && inner && (inner.node.distinct || inner.node.groupBy) ? spareKeys(subject, input, inner, join) : [];
-        if (!input || spare.length === 0 || !onlyFilters(subject, scope, input) || ignoresRepeats(subject, scope.node)) return [];
-        const names = listed(spare.slice(0, 3).map((key) => excerpt(subject.textOf(key))));
-        const message = `This input has a row for each ${names} too, which the join ignores, so matching rows repeat and sums grow. Filter with \`EXISTS\`.`;
-        return reportAt(joinRange(subject, join), message, {
-          // In a CTE that others read too, the spare columns tend to be attributes of the key.
-          isGuess: input.query && subject.readersOf(input.query).length > 1,
-          fix: () => asExists(subject, scope, join, input),
-        });
-      }),
+      scope.joins.flatMap((join) =>
+        loneSidesOf(join)
+          .flatMap((input) => {
+            const inner = plainSelectOf(subject, input);
+            const spare = inner && (inner.node.distinct || inner.node.groupBy) ? spareKeys(subject, input, inner, join) : [];
+            if (spare.length === 0 || !onlyFilters(subject, scope, join, input) || ignoresRepeats(subject, scope.node)) return [];
+            if (countsMatches(subject, scope.node, join, input)) return [];
+            const isFirst = input.index < join.middle;
+            const names = listed(spare.slice(0, 3).map((key) => excerpt(subject.textOf(key))));
+            const message = `${isFirst ? 'The input before this join' : 'This input'} has a row for each ${names} too, which the join ignores, so matching rows repeat and sums grow. Filter with \`EXISTS\`.`;
+            return reportAt(joinRange(subject, join), message, {
+              // In a CTE that others read too, the spare columns tend to be attributes of the key.
+              isGuess: input.query && subject.readersOf(input.query).length > 1,
+              fix: () => (isFirst ? undefined : asExists(subject, scope, join, input)),
+            });
+          })
+          .slice(0, 1),
+      ),
     ),
 };
+
+/** The inputs that are a whole side of an inner join, the right one first. */
+function loneSidesOf({ node, scope, start, middle, end }: ScopedJoin): Input[] {
+  const indexes = node.type === 'INNER' ? [end - middle === 1 ? middle : [], middle - start === 1 ? start : []].flat() : [];
+  return indexes.flatMap((index) => scope.inputs[index] ?? []);
+}
+
+/** Whether the repeats are what the query counts: it does so for each value of the join's key, or starts from their input. */
+function countsMatches(subject: Subject, select: Select, join: ScopedJoin, input: Input): boolean {
+  const folds = subject.foldsOf(select).filter((call) => !isBlindToRepeats(call));
+  if (folds.length === 0 || folds.some(({ name }) => name !== 'COUNT')) return false;
+  const joinKeys = [...join.using, ...(join.node.on ? subject.columnsIn(join.node.on) : [])].map(({ name }) => name.key);
+  const groupKeys = groupKeysOf(subject, select).map((key) => columnKeyOf(subject, key));
+  return input.index < join.middle || joinKeys.some((key) => groupKeys.includes(key));
+}
+
+function isBlindToRepeats({ name, modifiers }: Call): boolean {
+  return BLIND_TO_REPEATS.test(name) || modifiers.includes('DISTINCT');
+}
 
 /** What tells the input's rows apart, and is neither used outside it nor constant. */
 function spareKeys(subject: Subject, input: Input, inner: SelectScope, join: ScopedJoin): Expression[] {
@@ -80,20 +104,21 @@ function hashedIn(expression: Expression): Expression {
   return value ? hashedIn(value) : expression;
 }
 
-function onlyFilters(subject: Subject, scope: SelectScope, input: Input): boolean {
-  const join = scope.joins.find(({ middle }) => middle === input.index);
-  const places = [join?.node.on, scope.node.where].flatMap((place) => place ?? []);
+function onlyFilters(subject: Subject, scope: SelectScope, join: ScopedJoin, input: Input): boolean {
+  const places = [join.node.on, scope.node.where].flatMap((place) => place ?? []);
 
   return (
     !subject.isStarred(input) &&
     !subject.isObscured(scope.node, scope) &&
-    subject.usesOf(input).every(({ path }) => places.some((place) => contains(place, path)))
+    subject.usesOf(input).every(({ path }) => places.some((place) => contains(place, path))) &&
+    // A later `USING` may take from it the key to a third table.
+    scope.joins.every((other) => other === join || other.using.every(({ left }) => !left.inputs.includes(input)))
   );
 }
 
 function ignoresRepeats(subject: Subject, select: Select): boolean {
   const folds = subject.foldsOf(select);
-  const areBlind = folds.every(({ name, modifiers }) => BLIND_TO_REPEATS.test(name) || modifiers.includes('DISTINCT'));
+  const areBlind = folds.every(isBlindToRepeats);
   const outer = subject.outerQueryOf(select);
   const isTested = outer !== undefined && subject.parentOf(outer)?.kind === 'subquery' && folds.length === 0;
   return isTested || select.qualify !== undefined || (areBlind && (select.distinct || subject.isAggregated(select)));
@@ -111,6 +136,16 @@ function asExists(
   const keys = join.using.map(({ name, left }) => [soleOwner(left)?.alias?.value, quoteName(name.value)] as const);
   const isLaterOuter = joins.some((other) => other.node.type === 'RIGHT' || other.node.type === 'FULL' || other.start !== 0);
   if (!select.from || isLaterOuter || (keys.length > 0 && (!alias || keys.some(([owner]) => !owner)))) return undefined;
+
+  // BigQuery runs a correlated subquery only where an equality lets it become a join.
+  const hasEquality =
+    keys.length > 0 ||
+    partnersOf(subject, join, input).some((partner) =>
+      comparisonsBetween(subject, partner, input).some(({ operator }) => operator === '='),
+    );
+  // Parentheses may hold a join, but no lone table.
+  const isParenthesized = subject.textOf(subject.tokenAt(inputs[0]?.node.start ?? 0, -1)) === '(';
+  if (!hasEquality || isParenthesized) return undefined;
 
   const moved = termsOf(select.where, 'AND').filter((term) => subject.ownersIn(term).has(input));
   // A comparison other than equality, across the two, may not run as a correlated subquery.

@@ -1,6 +1,6 @@
 import { replacing } from '../../sql/edit';
 import { termsOf, unparenthesized } from '../../sql/predicates';
-import type { In, Select, Subquery } from '../../sql/tree';
+import type { Expression, In, Select, Subquery } from '../../sql/tree';
 import { heaviestTableOf, selectsOf } from '../analysis/sizes';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Fix, type Rule } from '../rule';
@@ -16,7 +16,15 @@ export const notInSubquery: Rule = {
   check: (subject) =>
     subject.all('in').flatMap((test) => {
       const [subquery] = test.values;
-      if (!test.negated || test.operator !== 'IN' || test.form !== 'subquery' || subquery?.kind !== 'subquery') return [];
+      const parent = subject.parentOf(test);
+      const not = parent?.kind === 'unary' && parent.operator === 'NOT' ? parent : undefined;
+      if (
+        test.negated === (not !== undefined) ||
+        test.operator !== 'IN' ||
+        test.form !== 'subquery' ||
+        subquery?.kind !== 'subquery'
+      )
+        return [];
       const scopes = selectsOf(subject, subquery.query.body);
       const readsMany = heaviestTableOf(
         subject,
@@ -29,8 +37,11 @@ export const notInSubquery: Rule = {
         return [];
       const message =
         'If the subquery gives one NULL, `NOT IN` keeps no row, and BigQuery does extra work to find out. Write `NOT EXISTS`.';
-      const keyword = { start: subject.tokenAt(test.operand.end).start, end: subject.tokenAt(subquery.start, -1).end };
-      return reportAt(keyword, message, { fix: () => asNotExists(subject, test, subquery) });
+      const keyword = {
+        start: not?.start ?? subject.tokenAt(test.operand.end).start,
+        end: subject.tokenAt(subquery.start, -1).end,
+      };
+      return reportAt(keyword, message, { fix: () => asNotExists(subject, not ?? test, test, subquery) });
     }),
 };
 
@@ -42,13 +53,13 @@ function excludesNull(subject: Subject, { items: [item], where }: Select): boole
 }
 
 /** The subquery stays whole and shows one new name, so none of its columns can capture a name of the outer value. */
-function asNotExists(subject: Subject, test: In, subquery: Subquery): Fix | undefined {
+function asNotExists(subject: Subject, whole: Expression, test: In, subquery: Subquery): Fix | undefined {
   const { body, pipes, orderBy } = subquery.query;
   const [item, another] = body.kind === 'select' && !body.valueTable && pipes.length === 0 ? body.items : [];
   // BigQuery cannot turn a correlated subquery into a join in every clause.
   const holder = subject.holderOf(test);
   const where = holder?.kind === 'select' ? holder.where : 'where' in subject.node ? subject.node.where : undefined;
-  const isFilter = termsOf(where, 'AND').some((term) => unparenthesized(term) === test);
+  const isFilter = termsOf(where, 'AND').some((term) => unparenthesized(term) === whole);
   if (!item || another || item.expression.kind === 'star' || !isFilter || orderBy.length > 0) return undefined;
 
   const { sql } = subject;
@@ -59,9 +70,9 @@ function asNotExists(subject: Subject, test: In, subquery: Subquery): Fix | unde
     title: 'Write NOT EXISTS',
     review: 'It keeps the rows that `NOT IN` dropped for a NULL: in the subquery, or in the tested value.',
     edits: [
-      replacing({ start: test.start, end: subquery.start }, sql`NOT EXISTS (SELECT 1 FROM `),
+      replacing({ start: whole.start, end: subquery.start }, sql`NOT EXISTS (SELECT 1 FROM `),
       ...(item.alias ? [] : [replacing({ start: item.end, end: item.end }, sql` AS ${name}`)]),
-      replacing({ start: subquery.end, end: subquery.end }, sql` WHERE ${name} = ${subject.textOf(test.operand)})`),
+      replacing({ start: subquery.end, end: whole.end }, sql` WHERE ${name} = ${subject.textOf(test.operand)})`),
     ],
   };
 }

@@ -1,9 +1,10 @@
 import { quoteName } from '../../split/write/fragment';
 import { edited, replacing, type Edit } from '../../sql/edit';
-import { nameOfItem, termsOf } from '../../sql/predicates';
+import { termsOf } from '../../sql/predicates';
 import { contains, type Range } from '../../sql/range';
 import { columnOf, soleOwner, type Input, type NameUse, type ScopedJoin } from '../../sql/scope/model';
 import { fieldsOf } from '../../sql/statement-index';
+import type { Item, Path } from '../../sql/tree';
 import { itemNamed, type Comparison } from '../analysis/keys';
 import type { SelectScope, Subject } from '../analysis/subject';
 import type { Fix } from '../rule';
@@ -55,8 +56,8 @@ export function totalsAsWindows(subject: Subject, selfJoin: SelfJoin, inner: Sel
 export function neighbourAsWindow(subject: Subject, selfJoin: SelfJoin, order: string, steps: number): Fix | undefined {
   const { sql } = subject;
   const { left, join, keys } = selfJoin;
-  const type = columnOf(left.shape, order)?.facts?.type ?? (/date|day$/.test(order) ? 'DATE' : 'INT64');
-  if (!steps || type !== 'INT64') return undefined;
+  // `day - 1` is valid for a date too, and `RANGE` is not.
+  if (!steps || typeOf(left, order) !== 'INT64') return undefined;
   const column = columnWriter(left);
   const bound = `${Math.abs(steps)} ${steps < 0 ? sql`PRECEDING` : sql`FOLLOWING`}`;
   const partition = keys.length > 0 ? sql`PARTITION BY ${keys.map(column).join(', ')} ` : '';
@@ -65,6 +66,14 @@ export function neighbourAsWindow(subject: Subject, selfJoin: SelfJoin, order: s
   const edits = withoutJoin(subject, selfJoin, ({ name }) => sql`ANY_VALUE(${column(name.value)}) ${over}`, [], hasNeighbour);
   const review = `It gives the same rows only if no two share ${[...keys, order].join(' and ')}, and none has NULL there.`;
   return edits && { title: 'Use a window function', review, edits };
+}
+
+/** Nothing unless table facts, a cast or a counting function show it. */
+function typeOf({ shape }: Input, key: string): string | undefined {
+  const { facts, expressions: [value, another] = [] } = columnOf(shape, key) ?? {};
+  if (facts || another) return facts?.type;
+  if (value?.kind === 'cast') return value.type.name;
+  return value?.kind === 'call' && /^(ROW_NUMBER|(DENSE_)?RANK|COUNT(IF)?|UNIX_DATE)$/.test(value.name) ? 'INT64' : undefined;
 }
 
 function columnWriter({ alias }: Input): (name: string) => string {
@@ -104,6 +113,8 @@ function withoutJoin(
   const otherKeys = join.using.filter(({ name }) => !keys.includes(name.key));
   if (
     !isPlain ||
+    // BigQuery joins on a float, but partitions no window by one.
+    keys.some((key) => typeOf(left, key) === 'FLOAT64') ||
     subject.isStarred(right) ||
     !uses.every(isOwn) ||
     join.node.type === 'COMMA' ||
@@ -113,9 +124,9 @@ function withoutJoin(
 
   const values = uses.flatMap((use) => {
     const value = valueOf(use);
-    const item = select.items.find(({ expression, alias }) => expression === use.path && !alias);
-    const name = item && nameOfItem(item);
-    return value === undefined ? [] : replacing(use.path, name ? sql`${value} AS ${subject.textOf(name)}` : value);
+    const item = itemNamedBy(subject, use.path);
+    if (value === undefined) return [];
+    return item ? replacing(item, sql`${value} AS ${subject.textOf(use.name)}`) : replacing(use.path, value);
   });
   const keyTests = otherKeys.map(({ name }) => [columnWriter(left)(name.value), valueOf({ name } as NameUse)]);
   if (values.length < uses.length || keyTests.flat().includes(undefined)) return undefined;
@@ -139,4 +150,13 @@ function withoutJoin(
   ];
   const dropped = { start: left.node.end, end: join.node.end };
   return [...values.filter((edit) => !contains(dropped, edit)), replacing(dropped, clauses.filter(Boolean).join(''))];
+}
+
+/** The column or the `STRUCT` field that takes its name from a path. The fields of a tuple or a typed struct do not. */
+function itemNamedBy(subject: Subject, path: Path): Item | undefined {
+  const item = subject.parentOf(path);
+  if (item?.kind !== 'item' || item.alias) return undefined;
+  const list = subject.parentOf(item);
+  const isNamingStruct = list?.kind === 'struct' && !list.type && subject.textOf(subject.tokenAt(list.start)) !== '(';
+  return list?.kind === 'select' || isNamingStruct ? item : undefined;
 }

@@ -1,9 +1,10 @@
 import { formatBytes } from '../../format/figures';
 import { ctesReadBy, removeFrom } from '../../split/stage/ctes';
 import { replacing } from '../../sql/edit';
+import { unparenthesized } from '../../sql/predicates';
 import { contains } from '../../sql/range';
-import type { Input } from '../../sql/scope/model';
-import { tablesOf } from '../../sql/script';
+import type { Column, Input } from '../../sql/scope/model';
+import { isLoop, tablesOf } from '../../sql/script';
 import type { Cte } from '../../sql/tree';
 import { GIB, heaviestTableOf, inputsUnder, keepsRows, selectsOf } from '../analysis/sizes';
 import type { Subject } from '../analysis/subject';
@@ -66,7 +67,8 @@ function asTemporaryTable(subject: Subject, cte: Cte, { shape }: Input): Fix | u
     ['query-statement', 'insert', 'create-table'].includes(node.kind) &&
     subject.ancestorsOf(clause).every(({ kind }) => /^(query|parenthesized-query)$/.test(kind) || kind === node.kind);
   const names = new Set(shape.columns.flatMap(({ name }) => name?.key ?? []));
-  const isStorable = !shape.isValueTable && names.size === shape.columns.length && shape.unknownRuns <= 1;
+  const isStorable =
+    !shape.isValueTable && names.size === shape.columns.length && shape.unknownRuns <= 1 && !shape.columns.some(isUntyped);
   const isNameTaken = script.units.some((unit) =>
     tablesOf(unit).some(({ name }) => name.parts.join('.').toLowerCase() === cte.name.key),
   );
@@ -84,6 +86,7 @@ function asTemporaryTable(subject: Subject, cte: Cte, { shape }: Input): Fix | u
     if (subject.readersOf(other.query).every((reader) => gone.some((each) => contains(each, reader.node)))) gone.push(other);
   const body = subject.textOf({ start: subject.tokenAt(cte.name.end, 1).start, end: cte.end });
   const withClause = needed.length > 0 ? sql`\nWITH ${needed.map((other) => subject.textOf(other)).join(',\n')}\n` : ' ';
+  const mayRunAgain = subject.unit.ancestors.some((block) => isLoop(block) || block.form === 'PROCEDURE');
   return {
     title: 'Store the CTE in a temporary table',
     review:
@@ -91,9 +94,21 @@ function asTemporaryTable(subject: Subject, cte: Cte, { shape }: Input): Fix | u
     edits: [
       replacing(
         { start: node.start, end: node.start },
-        sql`CREATE TEMP TABLE ${subject.textOf(cte.name)} AS${withClause}${body};\n\n`,
+        sql`CREATE ${mayRunAgain ? sql`OR REPLACE ` : ''}TEMP TABLE ${subject.textOf(cte.name)} AS${withClause}${body};\n\n`,
       ),
       ...removeFrom(subject, clause, (each) => gone.includes(each)),
     ],
   };
+}
+
+/** A table stores a bare `NULL` or `[]` with the type INT64, whatever its readers take it for. */
+function isUntyped({ expressions }: Column): boolean {
+  return (
+    expressions.length > 0 &&
+    expressions
+      .map(unparenthesized)
+      .every((value) =>
+        value.kind === 'array' ? !value.type && value.elements.length === 0 : value.kind === 'literal' && value.type === 'NULL',
+      )
+  );
 }

@@ -1,8 +1,9 @@
 import { quoteName } from '../../split/write/fragment';
 import { replacing } from '../../sql/edit';
-import { isTemporary, tablesOf } from '../../sql/script';
+import { unparenthesized } from '../../sql/predicates';
+import { isLoop, isTemporary, tablesOf, type Unit } from '../../sql/script';
 import { shapeOfStar } from '../../sql/scope/shapes';
-import type { Star } from '../../sql/tree';
+import type { Query, Star } from '../../sql/tree';
 import { columnOf, type Input } from '../../sql/scope/model';
 import { Subject } from '../analysis/subject';
 import type { Fix } from '../rule';
@@ -43,18 +44,17 @@ export function expandedStar(subject: Subject, star: Star): Fix | undefined {
 /** The columns that the script reads of the temporary table that this star fills. Nothing unless all are certain. */
 function usedLater(subject: Subject, star: Star): string[] | undefined {
   const { node, script } = subject;
-  const select =
+  const query =
     node.kind === 'create-table' && node.temporary && !node.columnsRange && !node.partitionBy && node.clusterBy.length === 0
-      ? node.query?.body
+      ? node.query
       : undefined;
-  if (select?.kind !== 'select' || select.distinct || select.items.length !== 1 || select.items[0]?.expression !== star)
-    return undefined;
+  // In a loop, the statements before it are readers too.
+  const select = query && !needsEveryColumn(query) && !subject.unit.ancestors.some(isLoop) ? query.body : undefined;
+  if (select?.kind !== 'select' || select.items.length !== 1 || select.items[0]?.expression !== star) return undefined;
   const names = new Map<string, string>();
   for (const unit of script.units.slice(script.units.indexOf(subject.unit) + 1)) {
     const { statement } = unit;
-    const isOpaque = unit.problem !== undefined || (statement.kind === 'command' && /CALL|EXECUTE/.test(statement.verb));
-    if (isOpaque || statement.kind === 'merge' || (statement.kind === 'insert' && isTemporary(script, statement.target)))
-      return undefined;
+    if (hidesItsColumns(unit) || (statement.kind === 'insert' && isTemporary(script, statement.target))) return undefined;
     const later = new Subject(script, unit);
     const isOurs = ({ node: source }: Input): boolean =>
       source.kind === 'table' && tablesOf(unit).includes(source) && script.creatorOf(source.name) === node;
@@ -69,4 +69,18 @@ function usedLater(subject: Subject, star: Star): string[] | undefined {
     }
   }
   return names.size > 0 ? [...names.values()] : undefined;
+}
+
+/** An ordinal counts the columns, and `DISTINCT` or a grouping compares them. */
+function needsEveryColumn({ body, orderBy, pipes }: Query): boolean {
+  const hasOrdinal = orderBy.some(({ expression }) => unparenthesized(expression).kind === 'literal');
+  return hasOrdinal || pipes.length > 0 || body.kind !== 'select' || body.distinct || body.groupBy !== undefined;
+}
+
+/** Whether a statement may need columns that no query of its own names, as `COPY` and `ALTER TABLE` do. */
+function hidesItsColumns({ statement, problem }: Unit): boolean {
+  if (problem || statement.kind === 'merge') return true;
+  if (statement.kind === 'opaque') return !statement.dropped;
+  if (statement.kind === 'create-table') return statement.origin !== undefined;
+  return statement.kind === 'command' && /CALL|EXECUTE|LOAD/.test(statement.verb);
 }
