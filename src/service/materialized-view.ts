@@ -27,20 +27,24 @@ export function materializedViewAt(script: Script, range: Range | undefined, nam
   }
 
   const { sql } = subject;
-  const order = { start: query.body.end, end: query.orderBy.at(-1)?.end ?? query.body.end };
-  const comments = script.comments
-    .filter((comment) => contains(order, comment))
-    .map((comment) => ` ${subject.textOf(comment)}\n`);
+  const sorts = subject
+    .all('query')
+    .flatMap(({ body, orderBy }) => orderBy.slice(-1).map(({ end }) => ({ start: body.end, end })))
+    .filter((sort) => contains(query, sort));
+  const removals = sorts
+    .filter((sort) => !sorts.some((outer) => outer !== sort && contains(outer, sort)))
+    .map((sort) => {
+      const comments = script.comments.filter((comment) => contains(sort, comment));
+      return replacing(sort, comments.map((comment) => ` ${subject.textOf(comment)}\n`).join(''));
+    });
   const notes = [
     "BigQuery bills the view's storage and each refresh.",
-    query.orderBy.length > 0 && 'A view has no order, so sort in the query that reads it.',
+    sorts.length > 0 && 'A view has no order, so sort in the query that reads it.',
     (subject.all('join').some(({ type }) => type === 'LEFT') || subject.all('set-operation').length > 0) &&
       'LEFT JOIN and UNION ALL are in preview, and such a view is used only where it is named.',
   ];
   const header = notes.flatMap((note) => (note ? `-- ${note}\n` : [])).join('');
   return {
-    sql:
-      header +
-      sql`CREATE MATERIALIZED VIEW \`${path}\` AS\n${edited(script.text, [replacing(order, comments.join(''))], query)};\n`,
+    sql: header + sql`CREATE MATERIALIZED VIEW \`${path}\` AS\n${edited(script.text, removals, query)};\n`,
   };
 }

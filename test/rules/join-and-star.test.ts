@@ -81,6 +81,7 @@ check('select-star', [
   'SELECT t.address.* FROM t',
   'SELECT * FROM UNNEST([1, 2])',
   'SELECT * FROM t LIMIT 0',
+  'CREATE TABLE d.empty AS SELECT * FROM t WHERE 1 = 0',
   'SELECT * FROM d.INFORMATION_SCHEMA.TABLES',
   'CREATE TEMP TABLE t AS SELECT 1 AS x; SELECT * FROM t',
   'SELECT * FROM t |> SELECT x',

@@ -65,6 +65,11 @@ describe('BI Engine readiness', () => {
     assert.match(checks.at(-1).notes[1].message, /about 610 MiB in 2 columns/);
   });
 
+  it('counts all of a partitioned table that nothing prunes', () => {
+    const totals = (filter) => of(`SELECT region, SUM(total) FROM shop.orders ${filter} GROUP BY 1`).verdict;
+    assert.deepEqual([totals(''), totals('WHERE ordered_at > @since')], ['2 obstacles to BI Engine', 'Ready for BI Engine']);
+  });
+
   it('does not pass what it cannot see', () => {
     assert.deepEqual(
       of('SELECT x FROM a JOIN b USING (k)').checks.map(({ state }) => state),
@@ -74,7 +79,7 @@ describe('BI Engine readiness', () => {
 });
 
 describe('A materialized view', () => {
-  const of = (sql) => materializedViewAt(readScript(sql), undefined, 'd.v');
+  const of = (sql) => materializedViewAt(readScript(sql, SHOP), undefined, 'd.v');
 
   it('is written without the order, with the comments', () => {
     const { sql } = of(
@@ -83,7 +88,17 @@ describe('A materialized view', () => {
     assert.match(sql, /\nCREATE MATERIALIZED VIEW `d.v` AS\nWITH g AS .* FROM g -- all\n;\n$/);
   });
 
+  it('has no order inside parentheses either', () => {
+    assert.match(
+      of('(SELECT x FROM (SELECT x FROM d.a ORDER BY y) ORDER BY x)').sql,
+      /\n\(SELECT x FROM \(SELECT x FROM d.a\)\);/,
+    );
+  });
+
   for (const [sql, obstacle] of [
+    ['SELECT x FROM d.a WHERE x = @@script.num_child_jobs', 'system variable'],
+    ['SELECT a.id FROM shop.customers a JOIN `example-project.shop.customers` b USING (email)', 'to itself'],
+    ['SELECT ANY_VALUE(a) AS one FROM d.a', 'of a struct'],
     ['SELECT SUM(x) / 2 AS x FROM d.a', 'a computation on an aggregate'],
     ['SELECT COUNT(DISTINCT x) AS x FROM d.a', 'distinct aggregate'],
     ['SELECT STDDEV(x) AS x FROM d.a', '`STDDEV`'],

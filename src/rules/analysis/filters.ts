@@ -1,9 +1,12 @@
+import { hasTemplate } from '../../sql/lexer';
 import { dropsColumn, nameOfItem, termsOf, unparenthesized } from '../../sql/predicates';
 import { contains } from '../../sql/range';
 
 import type { Input } from '../../sql/scope/model';
-import type { Expression, Path, Select } from '../../sql/tree';
+import type { Expression, Path, Pipe, Query, Select } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
+import { emptyScopesOf } from './empty-reads';
+import { isBehindWindow, onlyDecidesMatch } from './late-filters';
 import type { Subject } from './subject';
 
 /** A term of a `WHERE` or an `ON` that names a table's column, there or in a query that reads it. */
@@ -13,17 +16,20 @@ export interface Filter {
   paths: Path[];
   /** The input that has the column at that place. */
   input: Input;
+  /** What needs the rows that fail it, so that it comes too late to limit the read. */
+  follows?: 'outer-join' | 'window';
 }
 
 /**
  * Follows a column up through the queries that pass it on, as BigQuery pushes their filters down. Nothing where the
- * trail is lost, so that a filter may exist unseen.
+ * trail is lost, so that a filter may exist unseen, or where no row is read at all.
  */
 export function filtersOn(subject: Subject, table: Input, names: string[]): Filter[] | undefined {
+  if (emptyScopesOf(subject).has(table.scope)) return undefined;
   const filters: Filter[] = [];
-  const trail = [{ input: table, keys: names.map((name) => name.toLowerCase()), isComputed: false }];
+  const trail = [{ input: table, keys: names.map((name) => name.toLowerCase()), isComputed: false, isWindowed: false }];
   const seen = new Set<string>();
-  for (const { input, keys, isComputed } of trail) {
+  for (const { input, keys, isComputed, isWindowed } of trail) {
     const { scope } = input;
     const { node } = scope;
     const paths = subject
@@ -31,15 +37,17 @@ export function filtersOn(subject: Subject, table: Input, names: string[]): Filt
       .flatMap(({ kind, name, path }) => (kind === 'column' && keys.includes(name.key) ? path : []));
     const isKey = scope.joins.some(({ using }) => using.some(({ name }) => keys.includes(name.key)));
     if (isKey || subject.hasObscuredFilters(scope)) return undefined;
-    for (const { node: term } of subject.conditionsOn(input)) {
+    for (const condition of subject.conditionsOn(input)) {
+      const term = condition.node;
       const inTerm = paths.filter((path) => contains(term, path));
-      if (inTerm.length > 0 && isComputed) return undefined;
-      if (inTerm.length > 0) filters.push({ node: term, paths: inTerm, input });
+      if (inTerm.length === 0) continue;
+      if (isComputed) return undefined;
+      const follows = isWindowed ? 'window' : onlyDecidesMatch(subject, input, condition) ? 'outer-join' : undefined;
+      filters.push({ node: term, paths: inTerm, input, follows });
     }
     if (node.kind === 'update' || node.kind === 'delete') continue;
     if (node.kind === 'merge' && !paths.some((path) => node.operands.some((operand) => contains(operand, path)))) continue;
-    // A pipe that ends the statement passes nothing on, where it is the only run of operators.
-    if (node.kind === 'query' && subject.resolution.scopes.length === 1) continue;
+    if (node.kind === 'query' && endsInPipes(subject, node, paths)) continue;
     if (node.kind !== 'select') return undefined;
 
     const outputs = outputsOf(subject, node, input, keys, paths);
@@ -53,14 +61,33 @@ export function filtersOn(subject: Subject, table: Input, names: string[]): Filt
         // A set operation takes its names from its first operand.
         const named =
           query.body === node || output.index === undefined ? undefined : reader.shape.columns[output.index]?.name?.key;
-        const step = { input: reader, keys: [named ?? output.key], isComputed: isComputed || output.isComputed };
-        const key = [reader.node.start, step.keys, step.isComputed].join();
+        const step = {
+          input: reader,
+          keys: [named ?? output.key],
+          isComputed: isComputed || output.isComputed,
+          isWindowed: isWindowed || isBehindWindow(subject, node, keys, reader),
+        };
+        const key = [reader.node.start, step.keys, step.isComputed, step.isWindowed].join();
         if (!seen.has(key)) trail.push(step);
         seen.add(key);
       }
     }
   }
   return filters;
+}
+
+/** Whether no filter can reach a column, named at `paths`, but those of the first run of a query's pipe operators. */
+function endsInPipes(subject: Subject, query: Query, paths: Path[]): boolean {
+  if (subject.isObscured(query) || query.pipes.some(({ items }) => items.some((item) => hasTemplate(subject.textOf(item)))))
+    return false;
+  const passes = ({ operator, items, operands }: Pipe): boolean =>
+    !/^(WHERE|JOIN|EXTEND|ORDER|LIMIT|DISTINCT|DROP|TABLESAMPLE)$/.test(operator) ||
+    paths.some((path) => [...items, ...operands].some((part) => contains(part, path)));
+  const index = query.pipes.findIndex(passes);
+  const [first, ...later] = index < 0 ? [] : query.pipes.slice(index);
+  if (first?.operator === 'AGGREGATE' && !paths.some((path) => contains(first, path))) return true;
+  const isResult = subject.parentOf(query) === subject.node && !subject.isDefinition;
+  return isResult && later.every(({ operator }) => /^(AGGREGATE|SELECT|EXTEND|ORDER|LIMIT)$/.test(operator));
 }
 
 function outputsOf(

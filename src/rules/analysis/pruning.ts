@@ -25,7 +25,7 @@ export interface FullScan {
 }
 
 export interface Obstacle {
-  kind: 'wrapped' | 'or' | 'column' | 'subquery';
+  kind: 'wrapped' | 'or' | 'column' | 'subquery' | 'not-null' | NonNullable<Filter['follows']>;
   node: Node;
 }
 
@@ -37,11 +37,26 @@ export const fullScansOf = memoized((subject: Subject): FullScan[] =>
     const { column, isFilterRequired } = partitioning;
     if (!isFilterRequired && (input.facts?.bytes ?? Infinity) < GIB) return [];
     const filters = filtersOn(subject, input, INGESTION_TIME.includes(column) ? INGESTION_TIME : [column]);
-    const obstacles = filters?.flatMap((filter) => obstacleIn(subject, filter.node, filter) ?? []);
+    const obstacles = filters?.flatMap((filter): Obstacle | [] => {
+      const { node, follows } = filter;
+      const test = unparenthesized(node);
+      // It meets a table's demand for a filter, and on a pseudo-column it leaves out the streaming buffer. Both are meant.
+      const isNullTest =
+        test.kind === 'is' && test.negated && test.test === 'NULL' && !isFilterRequired && !INGESTION_TIME.includes(column);
+      if (isNullTest) return { kind: 'not-null', node };
+      return obstacleIn(subject, node, filter) ?? (follows ? { kind: follows, node } : []);
+    });
     if (!obstacles || obstacles.length !== filters?.length) return [];
     return [{ input, column, isFilterRequired, obstacle: obstacles.find(({ kind }) => kind === 'subquery') ?? obstacles[0] }];
   }),
 );
+
+/** Whether a table has no partitions, or no filter that could skip one of them or of its clustered blocks. */
+export function isReadWhole(subject: Subject, input: Input): boolean {
+  const { partitioning, clustering = [] } = input.facts ?? {};
+  if (!partitioning) return true;
+  return fullScansOf(subject).some((scan) => scan.input === input) && filtersOn(subject, input, clustering)?.length === 0;
+}
 
 /** From table facts, the script's own DDL, or the use of a column that only a partitioned table has. */
 function partitioningOf(subject: Subject, input: Input): Pick<Partitioning, 'column' | 'isFilterRequired'> | undefined {

@@ -4,6 +4,7 @@ import { addTo, sum } from '../../format/collections';
 import { formatBytes } from '../../format/figures';
 import type { Input, NameUse } from '../../sql/scope/model';
 import { fieldsOf } from '../../sql/statement-index';
+import { isReadWhole } from '../analysis/pruning';
 import type { Subject } from '../analysis/subject';
 import { starsReachingResult } from '../reading/select-star';
 import { reportAt, type Rule } from '../rule';
@@ -26,13 +27,14 @@ export const biEngineMemory: Rule = {
     harm: 'The columns that the query uses are larger than the largest reservation, 250 GiB by default. Their size is estimated from table facts, and BI Engine may hold them in less.',
     example: 'SELECT page, COUNT(*) AS n FROM shop.clicks GROUP BY page',
     better: 'SELECT section, COUNT(*) AS n FROM shop.pages GROUP BY section',
-    silent: 'on a partitioned table, of which only the partitions that are read need room',
+    silent: 'on a partitioned table with a filter that may prune, as only the partitions that are read need room',
   },
   check(subject) {
-    const tables = memoryOf(subject).filter(({ input }) => !input.facts?.partitioning);
+    const tables = memoryOf(subject).filter(({ input }) => isReadWhole(subject, input));
     const bytes = sum(tables.map((table) => table.bytes ?? 0));
     const [largest] = tables.sort((first, second) => (second.bytes ?? 0) - (first.bytes ?? 0));
-    const message = `The columns in use hold about ${formatBytes(bytes)}, and a reservation at most 250 GiB. Partition the table and read a part, or read a materialized view.`;
+    const cure = largest?.input.facts?.partitioning ? 'Filter on the partitioning column' : 'Partition the table and read a part';
+    const message = `The columns in use hold about ${formatBytes(bytes)}, and a reservation at most 250 GiB. ${cure}, or read a materialized view.`;
     return largest && bytes > LARGEST_RESERVATION ? [reportAt(largest.input.node, message)] : [];
   },
 };

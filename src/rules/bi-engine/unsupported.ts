@@ -1,7 +1,9 @@
 import { formatBytes } from '../../format/figures';
+import { wordSet } from '../../sql/keywords';
 import type { Range } from '../../sql/range';
 import { factsOf } from '../../sql/scope/shapes';
 import { neighboursIn } from '../analysis/neighbours';
+import { isReadWhole } from '../analysis/pruning';
 import type { Subject } from '../analysis/subject';
 import { wildcardsOf } from '../reading/unfiltered-wildcard';
 import { reportAt, type Report, type Rule } from '../rule';
@@ -9,13 +11,17 @@ import { reportAt, type Report, type Rule } from '../rule';
 const WINDOW_ROWS = 5_000_000;
 const WINDOW_BYTES = 300 * 1024 ** 2;
 const MOST_ROWS = 7_000_000_000;
+const WINDOW_FUNCTIONS = wordSet(`
+  ANY_VALUE AVG BIT_AND BIT_OR BIT_XOR CORR COUNT COUNTIF COVAR_POP COVAR_SAMP CUME_DIST DENSE_RANK FIRST_VALUE LAG
+  LAST_VALUE LEAD LOGICAL_AND LOGICAL_OR MAX MIN NTH_VALUE NTILE PERCENT_RANK PERCENTILE_CONT PERCENTILE_DISC RANK
+  ROW_NUMBER ST_CLUSTERDBSCAN STDDEV STDDEV_POP STDDEV_SAMP STRING_AGG SUM VAR_POP VAR_SAMP VARIANCE`);
 
 export const biEngineUnsupported: Rule = {
   name: 'bi-engine-unsupported',
   severity: 'warning',
   appliesTo: 'dashboards',
   doc: {
-    harm: 'BI Engine does not accelerate wildcard or external tables, JSON or RANGE data, JavaScript or remote functions, recursion, ML, search, transactions, writes to a table, or over 7 billion rows. It runs a window function only over one small unpartitioned table with no join.',
+    harm: 'BI Engine does not accelerate wildcard or external tables, JSON or RANGE data, JavaScript or remote functions, recursion, ML, search, transactions, writes to a table, or over 7 billion rows. It runs a window function only over one small unpartitioned table with no join, and never `ARRAY_AGG`.',
     example: "SELECT name, COUNT(*) AS n FROM `shop.events_*` WHERE _TABLE_SUFFIX > '2026' GROUP BY name",
     better: 'SELECT page, COUNT(*) AS n FROM shop.clicks GROUP BY page',
   },
@@ -50,7 +56,7 @@ export const biEngineUnsupported: Rule = {
       ['a transaction', isInTransaction ? [subject.tokenAt(node.start)] : []],
       [
         'over 7 billion rows',
-        inputs.flatMap(({ facts, node: source }) => ((facts?.rows ?? 0) > MOST_ROWS && !facts?.partitioning ? source : [])),
+        inputs.flatMap((input) => ((input.facts?.rows ?? 0) > MOST_ROWS && isReadWhole(subject, input) ? input.node : [])),
       ],
     ];
     const reports = features.flatMap(([feature, [place]]) =>
@@ -67,13 +73,15 @@ export const biEngineUnsupported: Rule = {
 
 function inWindows(subject: Subject): Report[] {
   const windows = subject.all('call').filter(({ over }) => over);
-  const [first] = windows;
+  const unsupported = windows.find(({ name }) => !WINDOW_FUNCTIONS.has(name));
+  const first = unsupported ?? windows[0];
   const tables = subject.inputs.filter(({ kind }) => kind === 'table');
   const facts = tables[0]?.facts;
   const operators = new Set(
     windows.map((call) => `${subject.holderOf(call)?.start} ${call.over && subject.signatureOf(call.over)}`),
   ).size;
   const limits = [
+    unsupported && `\`${unsupported.name}\``,
     (tables.length > 1 || subject.all('join').length > 0) && 'beside a join or a second table',
     facts?.partitioning && 'over a partitioned table',
     (facts?.rows ?? 0) >= WINDOW_ROWS && 'over 5 million rows or more',

@@ -55,6 +55,7 @@ function inAnyView(subject: Subject, query: Query): Found[] {
       'a query parameter or a variable. Group by its column, and filter when you read the view',
       [...subject.all('parameter'), ...subject.usesIn(query).flatMap(({ kind, path }) => (kind === 'variable' ? path : []))],
     ],
+    ['a system variable', subject.all('system-variable')],
     ['a column with no name', items.filter((item) => !nameOfItem(item))],
     ['two columns of one name', new Set(names).size < names.length ? [query] : []],
     ['a query that reads no table', tables.length === 0 ? [query] : []],
@@ -82,10 +83,6 @@ function inIncrementalView(subject: Subject): Found[] {
     const item = subject.parentOf(call);
     return item?.kind === 'item' && subject.parentOf(item)?.kind === 'select';
   };
-  const isOverStruct = ({ name, args: [value] }: Call): boolean =>
-    /^(ANY_VALUE|ARRAY_AGG|M.._BY)$/.test(name) &&
-    value !== undefined &&
-    (/^(struct|array)$/.test(unparenthesized(value).kind) || factsOf(value, subject.resolution)?.type === 'STRUCT');
   const isSort = (call: Call): boolean => subject.holderOf(call)?.kind === 'query';
   return [
     [
@@ -95,7 +92,7 @@ function inIncrementalView(subject: Subject): Found[] {
     ...aggregates
       .filter(({ name }, index) => !AGGREGATES.has(name) && aggregates.findIndex((other) => other.name === name) === index)
       .map((call): Found => [`the aggregate \`${call.name}\``, [call]]),
-    ['this aggregate of a struct', aggregates.filter(isOverStruct)],
+    ['this aggregate of a struct or an array', aggregates.filter((call) => isOverStructOrArray(subject, call))],
     [
       'a computation on an aggregate',
       aggregates.filter(
@@ -134,6 +131,15 @@ function inIncrementalView(subject: Subject): Found[] {
   ];
 }
 
+function isOverStructOrArray(subject: Subject, { name, args: [value] }: Call): boolean {
+  if (!value || !/^(ANY_VALUE|ARRAY_AGG|M.._BY)$/.test(name)) return false;
+  const [use, facts] = [subject.useOf(value), factsOf(value, subject.resolution)];
+  // The alias of a table is its row, and that of an `UNNEST` an element of any type.
+  const isRow = use?.kind === 'row' && use.owner.inputs.every(({ shape }) => !shape.isValueTable);
+  const isArrayOfArrays = name === 'ARRAY_AGG' && facts?.repeated === true;
+  return isRow || isArrayOfArrays || /^(struct|array)$/.test(unparenthesized(value).kind) || facts?.type === 'STRUCT';
+}
+
 function reusesAggregate(subject: Subject, scope: SelectScope): boolean {
   const grouped = scope.inputs.filter((input) =>
     inputsUnder(subject, [input]).some(
@@ -156,8 +162,8 @@ function reusesAggregate(subject: Subject, scope: SelectScope): boolean {
 
 function repeatedTables(subject: Subject, inputs: Input[]): Range[] {
   const names = inputs.map((input) =>
-    inputsUnder(subject, [input]).flatMap(({ kind, node }) =>
-      kind === 'table' && node.kind === 'table' ? node.name.parts.join('.') : [],
+    inputsUnder(subject, [input]).flatMap(({ kind, node, facts }) =>
+      kind === 'table' && node.kind === 'table' ? (facts?.path ?? node.name.parts).join('.') : [],
     ),
   );
   return inputs.flatMap(({ node }, index) =>

@@ -13,7 +13,7 @@ export const missingPartitionFilter: Rule = {
     example: 'SELECT region, SUM(total) AS total FROM shop.orders GROUP BY region',
     better: "SELECT region, SUM(total) AS total FROM shop.orders\nWHERE ordered_at >= '2026-01-01' GROUP BY region",
     silent:
-      'under 1 GiB unless the table requires a filter, where a later query or a join may supply the filter, in a view, and where only the partitioning column is read. In a [model](#models) that is not incremental, or reads itself, it needs the size too',
+      'under 1 GiB unless the table requires a filter, where a later query or a join may supply the filter, in a view, under `WHERE FALSE` or `LIMIT 0`, and where only the partitioning column is read. In a [model](#models) that is not incremental, or reads itself, it needs the size too',
   },
   check: (subject) =>
     fullScansOf(subject).flatMap((scan) => {

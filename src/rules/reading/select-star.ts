@@ -2,10 +2,11 @@ import { listed } from '../../format/figures';
 import { isGeneratedName } from '../../split/generated';
 import { contains } from '../../sql/range';
 import { columnOf, type Input } from '../../sql/scope/model';
-import { givesNoRows, isMetadata, limitedQueriesOf } from '../../sql/scope/size';
+import { isMetadata, limitedQueriesOf } from '../../sql/scope/size';
 import type { Script, Unit } from '../../sql/script';
 import type { Item, Name, Query, QueryBody, Star, Statement } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
+import { emptyScopesOf } from '../analysis/empty-reads';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Rule } from '../rule';
 import { expandedStar } from './star-columns';
@@ -33,8 +34,8 @@ export const selectStar: Rule = {
 export function wholeTableReads(subject: Subject): { star: Star; tables: Input[]; harm: string }[] {
   const { unit, script } = subject;
   return starsReachingResult(unit).flatMap(({ star, inputs }) => {
-    const tables = inputs.filter((input) => isBilledTable(input, script));
-    if (tables.length === 0 || givesNoRows(script, unit.resolution, star)) return [];
+    const tables = inputs.filter((input) => isBilledTable(input, script) && !emptyScopesOf(subject).has(input.scope));
+    if (tables.length === 0) return [];
     const names = listed([...new Set(tables.map((table) => subject.describe(table)))]);
     const isLimited = limitedQueriesOf(unit.resolution).some((query) => contains(query, star));
     const despite = isLimited ? ', and `LIMIT` saves nothing unless the table is clustered' : '';

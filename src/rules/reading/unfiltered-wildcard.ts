@@ -1,6 +1,6 @@
 import type { Input } from '../../sql/scope/model';
 import { filtersOn } from '../analysis/filters';
-import { readsBesides } from '../analysis/pruning';
+import { obstacleIn, readsBesides } from '../analysis/pruning';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Rule } from '../rule';
 
@@ -21,11 +21,13 @@ export const unfilteredWildcard: Rule = {
     wildcardsOf(subject).flatMap((input) => {
       const { node } = input;
       if (node.kind !== 'table' || /\d{4}[^a-z]*\*$|[}]_?\*$/i.test(node.name.parts.at(-1) ?? '')) return [];
-      if (!readsBesides(subject, input, '_TABLE_SUFFIX') || filtersOn(subject, input, PRUNING_COLUMNS)?.length !== 0) return [];
-      return reportAt(
-        node.name,
-        `BigQuery reads every table that matches ${subject.describe(input)}. Filter on \`_TABLE_SUFFIX\`, or lengthen the prefix.`,
-      );
+      const filters = readsBesides(subject, input, '_TABLE_SUFFIX') ? filtersOn(subject, input, PRUNING_COLUMNS) : undefined;
+      if (!filters?.every((filter) => obstacleIn(subject, filter.node, filter)?.kind === 'or')) return [];
+      const cure =
+        filters.length > 0
+          ? 'An `OR` has a branch that does not test `_TABLE_SUFFIX`, so add a range of it with `AND`'
+          : 'Filter on `_TABLE_SUFFIX`, or lengthen the prefix';
+      return reportAt(node.name, `BigQuery reads every table that matches ${subject.describe(input)}. ${cure}.`);
     }),
 };
 

@@ -9,13 +9,19 @@ const ADVICE = {
   ],
   or: (column: string) => [`A branch of this \`OR\` does not test ${column}`, `Add a range of ${column} with \`AND\``],
   column: (column: string) => [`This compares ${column} with another column`, `Add a constant range of ${column}`],
+  'not-null': (column: string) => [`This keeps every value of ${column}`, `Add a constant range of ${column}`],
+  'outer-join': () => ['A `LEFT JOIN` keeps the rows that fail its `ON`', 'If you do not want them, move this test to `WHERE`'],
+  window: (column: string) => [
+    'This filter comes after a window function that needs the other rows too',
+    `If the window can do without them, filter on ${column} before it`,
+  ],
 };
 
 export const unprunableFilter: Rule = {
   name: 'unprunable-filter',
   severity: 'warning',
   doc: {
-    harm: 'The only filter on the partitioning column cannot skip partitions: it wraps the column in arithmetic or an unsupported function, compares it with another column, or has an `OR` branch without it. It needs table facts, except for `_PARTITIONTIME` and `_PARTITIONDATE`.',
+    harm: 'The only filter on the partitioning column cannot skip partitions: it wraps the column in arithmetic or an unsupported function, compares it with another column, has an `OR` branch without it, or only rules out NULL. Or it comes too late: in the `ON` of a `LEFT JOIN` that keeps the rows anyway, or after a window function that needs them. It needs table facts, except for `_PARTITIONTIME` and `_PARTITIONDATE`.',
     example: "SELECT id FROM shop.orders WHERE FORMAT_TIMESTAMP('%Y-%m', ordered_at) = '2026-03'",
     better: "SELECT id FROM shop.orders WHERE ordered_at >= '2026-03-01' AND ordered_at < '2026-04-01'",
     silent:
