@@ -8,6 +8,7 @@ import { getJob } from './jobs';
 import { BigQueryError } from './problems';
 
 const JOB_TIME_LIMIT_MS = 3_600_000;
+const CANCEL_ATTEMPTS = 3;
 
 export interface BilledQuery extends Question {
   /** BigQuery fails the job, free of charge, if it would bill more. */
@@ -38,7 +39,7 @@ export async function runBilled(api: Api, query: BilledQuery, signal: AbortSigna
     return job;
   } catch (error) {
     const wasRefused = !job && error instanceof BigQueryError && error.kind !== 'passing';
-    await cancel(api, reference).catch((failure: unknown) => {
+    await cancel(api, reference, !job && !wasRefused && !signal.aborted).catch((failure: unknown) => {
       if (!wasRefused) throw failure;
     });
     throw error;
@@ -70,15 +71,24 @@ async function start(api: Api, query: BilledQuery, reference: JobReference, sign
   }
 }
 
-async function cancel(api: Api, { id, project = '', location }: JobReference): Promise<void> {
+/** A request to start that had no answer may still be on its way, so then a job that is not found is looked for again. */
+async function cancel(api: Api, reference: JobReference, mayYetStart: boolean, attempt = 1): Promise<void> {
+  const { id, project = '', location } = reference;
   try {
     await api.call({ path: ['jobs', id, 'cancel'], query: { location }, body: {} }, new AbortController().signal);
   } catch (error) {
-    if (error instanceof BigQueryError && error.status === 404) return;
-    const name = `${project}:${location ? `${location}.` : ''}${id}`;
+    const isMissing = error instanceof BigQueryError && error.status === 404;
+    if (isMissing && !mayYetStart) return;
+    if (isMissing && attempt < CANCEL_ATTEMPTS) {
+      await sleep(api.pauseMs * 2 ** attempt);
+      return cancel(api, reference, mayYetStart, attempt + 1);
+    }
+    const cause = isMissing
+      ? 'BigQuery did not say whether it took the job. It may yet start'
+      : `${(error as Error).message} The job may still be running`;
     throw new BigQueryError(
       'connection',
-      `${(error as Error).message} The job may still be running: stop it with \`bq cancel ${name}\`.`,
+      `${cause}: stop it with \`bq cancel ${project}:${location ? `${location}.` : ''}${id}\`.`,
     );
   }
 }

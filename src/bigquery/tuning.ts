@@ -42,7 +42,7 @@ export async function offerTuning(
   const definitions = new Definitions(script);
   const setUp = setUpFor(definitions, loop);
   const plans = [loop.insert, ...setUp]
-    .filter((unit) => mayBill(script, unit))
+    .filter((unit) => mayBill(definitions, unit))
     .map((unit) => planDryRun(definitions, unit, true));
   const figures = (await dryRuns.estimateAll(script, plans, values, signal)).map(({ unit, estimate }) => {
     if (estimate.kind !== 'figure' || estimate.bytes === undefined)

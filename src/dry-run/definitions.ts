@@ -1,13 +1,15 @@
 import { addTo } from '../format/collections';
 import { contains, textOf } from '../sql/range';
 import { isLoop, tokensIn, type Script, type Unit } from '../sql/script';
-import type { Compound, CreateFunction, Declare, Expression, Node, Statement } from '../sql/tree';
+import type { Compound, CreateFunction, Declare, Expression, Node, Statement, TableName } from '../sql/tree';
 import { findAll } from '../sql/walk';
 
 /** What the statements of a script define for those after them: variables, temporary functions and other objects. */
 export class Definitions {
   private readonly writers = new Map<string, Unit[]>();
-  private readonly functions = new Map<string, CreateFunction>();
+  private readonly functions = new Map<string, CreateFunction[]>();
+  /** Where each stored table is first given rows. */
+  private readonly filled = new Map<string, number>();
   /** Where DDL first names each word. */
   private readonly described = new Map<string, number>();
   private readonly unitsByStatement: Map<Statement, Unit>;
@@ -29,8 +31,15 @@ export class Definitions {
   private add(unit: Unit): void {
     const { statement } = unit;
     for (const key of this.variablesWrittenBy(statement)) addTo(this.writers, key, unit);
+    const target =
+      statement.kind === 'merge'
+        ? statement.target.name
+        : statement.kind === 'insert' || (statement.kind === 'create-table' && statement.query && !statement.temporary)
+          ? statement.target
+          : undefined;
+    if (target && !this.filled.has(shortNameOf(target))) this.filled.set(shortNameOf(target), statement.start);
     if (statement.kind === 'create-function' && statement.temporary) {
-      this.functions.set(statement.target.parts.join('.').toUpperCase(), statement);
+      addTo(this.functions, statement.target.parts.join('.').toUpperCase(), statement);
     } else if (statement.kind === 'opaque' || statement.kind.startsWith('create-')) {
       const words =
         'target' in statement && 'parts' in statement.target ? statement.target.parts.slice(-1) : this.wordsOf(statement);
@@ -62,14 +71,18 @@ export class Definitions {
     return this.firstUnknown < start || names.some((name) => (this.described.get(name.toLowerCase()) ?? Infinity) < start);
   }
 
+  isFilledBefore({ start }: Statement, table: TableName): boolean {
+    return (this.filled.get(shortNameOf(table)) ?? Infinity) < start;
+  }
+
   /** The temporary functions that some nodes call, directly or through each other, in the order of the file. */
   functionsFor(roots: Node[], { start }: Statement): CreateFunction[] {
     const reached = new Set<Node>(roots);
     const found: CreateFunction[] = [];
     for (const node of reached) {
       for (const { name } of findAll(node, 'call')) {
-        const called = this.functions.get(name);
-        if (!called || called.start > start || reached.has(called)) continue;
+        const called = this.functions.get(name)?.findLast((definition) => definition.start < start);
+        if (!called || reached.has(called)) continue;
         reached.add(called);
         found.push(called);
       }
@@ -94,6 +107,10 @@ export class Definitions {
       ({ statement }) => statement.start >= from && (statement.start < at.statement.start || (loop && contains(loop, statement))),
     );
   }
+}
+
+function shortNameOf({ parts }: TableName): string {
+  return parts.slice(-2).join('.');
 }
 
 /** The one value that a statement gives to a variable, if it is a `DECLARE` or a plain `SET`. */

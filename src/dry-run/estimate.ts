@@ -96,6 +96,12 @@ function figureOf(
       accuracy: 'about',
       note: 'A variable has its value only in a run, so a dry run cannot prune partitions by it.',
     };
+  if (request.readsFilledTable)
+    return {
+      ...figure,
+      accuracy: 'about',
+      note: 'An earlier statement fills a table that it reads, and a dry run goes by what is in it now.',
+    };
   if (statementType === 'SCRIPT' && unit.statement.kind !== 'query-statement')
     return { ...figure, accuracy: 'at least', note: 'BigQuery took it for a script, and checks only part of one.' };
   return figure;

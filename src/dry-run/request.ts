@@ -15,6 +15,8 @@ export interface DryRunRequest {
   parameters: string[];
   /** Whether it uses a variable whose value only a run gives. */
   hasUnknownVariable: boolean;
+  /** Whether it reads a table that an earlier statement fills. */
+  readsFilledTable: boolean;
   /** Whether an error may only mean that the statements before it have not run. */
   dependsOnEarlier: boolean;
 }
@@ -26,7 +28,7 @@ export type Planned = { unit: Unit; isRepeated: boolean } & (
 
 export function plannedDryRuns(script: Script): Planned[] {
   const definitions = new Definitions(script);
-  return script.units.filter((unit) => mayBill(script, unit)).map((unit) => planDryRun(definitions, unit));
+  return script.units.filter((unit) => mayBill(definitions, unit)).map((unit) => planDryRun(definitions, unit));
 }
 
 /** For a trial of a loop, temporary tables are replaced by their queries, and variables have their first values. */
@@ -41,28 +43,44 @@ export function planDryRun(definitions: Definitions, unit: Unit, isTrial = false
   }
 }
 
-export function mayBill(script: Script, unit: Unit): boolean {
+export function mayBill(definitions: Definitions, unit: Unit): boolean {
   const { statement } = unit;
   switch (statement.kind) {
     case 'declare':
     case 'command':
-    case 'compound':
+    case 'compound': {
+      const own = statement.kind === 'compound' ? statement.conditions : [statement];
+      const reads = (node: Node): boolean =>
+        findAll(node, 'table-function').length > 0 || findAll(node, 'call').some(({ name }) => isStoredFunction(name));
+      const called = definitions.functionsFor(own, statement);
       return (
         tablesOf(unit).length > 0 ||
-        findAll(statement, 'table-function', ({ kind }) => kind !== 'body').length > 0 ||
-        isDynamic(statement)
+        isDynamic(statement) ||
+        [...own, ...called].some(reads) ||
+        called.some((definition) => findAll(definition, 'table').length > 0)
       );
+    }
     case 'create-table':
     case 'create-view':
       return statement.query !== undefined;
     case 'opaque':
-      return statement.verb === 'GRAPH' || tokensIn(script, statement).some(({ key }) => key === 'SELECT');
+      return (
+        statement.verb === 'GRAPH' ||
+        tokensIn(definitions.script, statement).some(
+          ({ key }, index, all) => key === 'SELECT' || (key === 'FROM' && all[index - 1]?.key === 'AS'),
+        )
+      );
     case 'create-function':
     case 'transaction':
       return false;
     default:
       return true;
   }
+}
+
+/** One that a dataset holds may read tables. */
+function isStoredFunction(name: string): boolean {
+  return name.includes('.') && !/^(SAFE\.)?((NET|KEYS|AEAD|HLL_COUNT|KLL_QUANTILES)\.)?\w+$/.test(name);
 }
 
 function requestFor(definitions: Definitions, unit: Unit, isTrial: boolean): DryRunRequest {
@@ -102,6 +120,7 @@ function requestFor(definitions: Definitions, unit: Unit, isTrial: boolean): Dry
     sql,
     parameters,
     hasUnknownVariable: inliner.declarations.size > 0,
+    readsFilledTable: tablesOf(unit).some(({ name }) => definitions.isFilledBefore(statement, name)),
     dependsOnEarlier:
       definitions.mayChangeBefore(statement, named) ||
       inliner.sent.some((node) => findAll(node, 'system-variable').length > 0) ||

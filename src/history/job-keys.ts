@@ -24,7 +24,7 @@ export function statementsOf(job: Job, top: Job): JobStatement[] {
     return {
       fingerprint: fingerprintOf(script, unit.statement),
       isBlock: unit.statement.kind === 'compound',
-      modelKeys: table ? modelKeys({ id, relation: table }) : [],
+      modelKeys: table ? modelKeys({ id: isHook(unit, table, id) ? undefined : id, relation: table }) : [],
     };
   });
 }
@@ -43,6 +43,13 @@ export function mainUnitOf({ units }: Script): Unit | undefined {
     units.findLast(({ statement }) => statement.kind !== 'opaque') ??
     units.at(-1)
   );
+}
+
+/** A hook carries its model's comment too. dbt itself builds with `CREATE` or `MERGE`, and never from the model's table. */
+function isHook(unit: Unit, table: string[], id = ''): boolean {
+  const model = id.split('.')[2];
+  const readsModel = table.at(-1) !== model && tablesOf(unit).some(({ name }) => name.parts.at(-1) === model);
+  return readsModel || (unit.statement.kind !== 'create-table' && unit.statement.kind !== 'merge');
 }
 
 /** A run of a model is several jobs. The one that counts reads its sources, and not only the rows that it staged. */

@@ -19,6 +19,8 @@ const actions = z._default(
       preOps: texts,
       incrementalQuery: text,
       incrementalPreOps: texts,
+      postOps: texts,
+      incrementalPostOps: texts,
       bigquery: z.optional(
         z.object({
           partitionBy: text,
@@ -53,8 +55,8 @@ export function readCompiledGraph(json: string, source: string): BuiltModel[] {
       incrementalQuery,
     } = action;
     const statements = incrementalQuery
-      ? [...action.incrementalPreOps, incrementalQuery]
-      : [...action.preOps, action.query ?? [], ...action.queries].flat();
+      ? [...action.incrementalPreOps, incrementalQuery, ...action.incrementalPostOps]
+      : [...action.preOps, action.query ?? [], ...action.queries, ...action.postOps].flat();
     return {
       file: action.fileName?.replaceAll('\\', '/'),
       // A `ref` goes by the name before any prefix of the environment.

@@ -3,7 +3,7 @@ import { optionalNumber, parseJsonValues, validated } from '../format/json';
 import { quoteName, quoteString } from '../split/write/fragment';
 import type { BuiltModel } from './model';
 
-/** Manifest versions 4 to 12. A config is free-form, so a value of another shape is passed over. */
+/** Manifest versions 1 to 12. A config is free-form, so a value of another shape is passed over. */
 
 const text = z.nullish(z.string());
 const lenient = <Schema extends z.ZodMiniType>(schema: Schema): z.ZodMiniCatch<z.ZodMiniOptional<Schema>> =>
@@ -79,7 +79,11 @@ function modelFrom(id: string, read: z.output<typeof node>, project: string): Bu
     compiledSql: read.compiled_code ?? read.compiled_sql ?? undefined,
     ddl: partition?.time_ingestion_partitioning
       ? undefined
-      : { header: settings.sql_header ?? '', clauses: clausesOf(settings, unit, clustering ?? []) },
+      : {
+          header: settings.sql_header ?? '',
+          clauses: clausesOf(settings, unit, clustering ?? []),
+          materialized: settings.materialized ?? undefined,
+        },
   };
 }
 

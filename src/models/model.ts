@@ -22,22 +22,34 @@ export interface BuiltModel {
   /** The source that was compiled. */
   source?: string;
   compiledSql?: string;
-  /** For dbt: what comes before `CREATE TABLE`, and between its name and `AS`. Absent where that cannot be written. */
-  ddl?: { header: string; clauses: string };
+  /**
+   * For dbt: what comes before `CREATE TABLE` and between its name and `AS`, and the materialization that the run
+   * resolved. Absent where that cannot be written.
+   */
+  ddl?: { header: string; clauses: string; materialized?: string };
 }
 
 /** The model that a file defines. */
 export interface Model extends BuiltModel {
+  /** Whether its relation and `ddl` come from another run of dbt than its compiled SQL, perhaps for another target. */
+  isOfTwoRuns?: boolean;
   tool: 'dbt' | 'dataform';
-  /** Whether the source file was written after the compiled SQL. */
-  isNewerThanCompiled: boolean;
+  /** Why the compiled SQL may not be what the model gives now, by the files on disk. */
+  staleness?: string;
 }
 
 export const COMPILE_COMMANDS = { dbt: '`dbt compile`', dataform: '`dataform compile --json > compiled.json`' };
 
-export function isStale({ isNewerThanCompiled, source }: Model, text: string): boolean {
+export const NEWER_SOURCE = 'The source is newer than the compiled SQL';
+
+/** Why the compiled SQL may not be that of this text. */
+export function stalenessOf({ staleness, source }: Model, text: string): string | undefined {
+  return source !== undefined && !isSameSql(source, text) ? NEWER_SOURCE : staleness;
+}
+
+export function isSameSql(first: string, second: string): boolean {
   const bare = (sql: string): string => sql.replaceAll('\r\n', '\n').trim();
-  return isNewerThanCompiled || (source !== undefined && bare(source) !== bare(text));
+  return bare(first) === bare(second);
 }
 
 /** A view has no layout of its own, whatever its config says. */

@@ -1,22 +1,24 @@
 import type { Partitioning } from '../catalog/facts';
 import { lex, type Lexed } from '../sql/lexer';
-import { configTextOf } from '../sql/template/model';
+import { configTextOf, sqlxTypeOf } from '../sql/template/model';
 import type { ModelConfig } from './model';
 
 /** Reads the plain values in a model's own `config`. One that is computed stays unknown, as nothing is executed. */
 export function configInSource(text: string, lexed: Lexed = lex(text)): ModelConfig {
   const config = configTextOf(text, lexed) ?? '';
-  const valueOf = (key: string, form: string): string | undefined =>
-    new RegExp(String.raw`(?<![\w.])${key}["']?\s*[:=]\s*(${form})\s*[,)}]`, 'i').exec(config)?.[1];
+  const valueOf = (key: string, form: string): string | undefined => {
+    const mentions = config.matchAll(new RegExp(String.raw`(?<![\w.])${key}["']?\s*[:=]\s*(?:(${form})\s*[,)}])?`, 'gi'));
+    // Two branches may each give a value.
+    const values = new Set([...mentions].map(([, value]) => value));
+    return values.size === 1 ? [...values][0] : undefined;
+  };
   const stringOf = (key: string): string | undefined => valueOf(key, String.raw`"[^"$]*"|'[^'$]*'`)?.slice(1, -1);
   const isFilterRequired = valueOf('require_?partition_?filter', 'true') !== undefined;
   const field = config.includes('partition_by') ? stringOf('field') : undefined;
   const unit = stringOf('data_type')?.toLowerCase() === 'int64' ? 'RANGE' : stringOf('granularity');
   const clustering = valueOf('cluster_?by', String.raw`\[[\w\s"',]*\]|"\w+"|'\w+'`)?.match(/\w+/g) ?? undefined;
   return {
-    materialized: config.startsWith('config')
-      ? /^config\s*\{(?:[^{}]|\{[^{}]*\})*?\btype\s*:\s*["'](\w+)/.exec(config)?.[1]
-      : stringOf('materialized'),
+    materialized: sqlxTypeOf(text, lexed) ?? stringOf('materialized'),
     partitioning: field
       ? { column: field, unit: unit?.toUpperCase() ?? 'DAY', isFilterRequired }
       : partitioningIn(stringOf('partitionBy'), isFilterRequired),

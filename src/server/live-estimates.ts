@@ -48,7 +48,7 @@ export class LiveEstimates {
   /** Nothing until it is known that the file is BigQuery's, since its SQL must not leave before. */
   estimationOf(document: TextDocument): Estimation | undefined {
     const surroundings = this.session.oursAround(document);
-    if (!surroundings) return undefined;
+    if (!surroundings || surroundings.isInDoubt) return undefined;
     const script = this.session.documents.scriptOf(document);
     const estimation = this.estimations.get(script) ?? estimationOf(script, surroundings.model);
     this.estimations.set(script, estimation);

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { CodeActionKind, createConnection, ProposedFeatures, TextDocumentSyncKind } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { NO_TABLES } from '../catalog/facts';
@@ -28,6 +29,9 @@ import { PastRuns } from './past-runs';
 import { Session } from './session';
 import { splitActions } from './split-actions';
 import { choicesAt, splitOf } from './splits';
+
+// Left to itself, V8 lets the heap grow to four times what is in use before it collects.
+setFlagsFromString('--heap-growing-percent=30');
 
 const editor = createConnection(ProposedFeatures.all);
 const session = new Session(editor);

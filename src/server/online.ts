@@ -7,6 +7,7 @@ import { InputError } from '../format/input-error';
 import * as protocol from '../protocol/online';
 import type { Answer, DocumentPlace } from '../protocol/requests';
 import { estimateReport } from '../service/estimates';
+import { CONFIG_FILE } from '../rules/config';
 import type { Finding } from '../service/findings';
 import { settled } from '../service/model-estimate';
 import { splitAt } from '../service/splits';
@@ -65,9 +66,10 @@ export function serveOnline(
     linked(token, async (link, signal) => {
       const document = documents.require(uri);
       const estimation = estimates.estimationOf(document);
+      const { foreignness, isInDoubt } = documents.surroundings.get(document) ?? {};
       if (!estimation)
         throw new InputError(
-          `This file is not BigQuery SQL: ${documents.surroundings.get(document)?.foreignness ?? 'its project is still being read'}.`,
+          `This file is not sent to BigQuery, as ${foreignness ?? (isInDoubt ? `${CONFIG_FILE} cannot be read` : 'its project is still being read')}.`,
         );
       const script = documents.scriptOf(document);
       if (await link.tables.load(estimation.script, signal)) session.useTables();

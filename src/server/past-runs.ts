@@ -26,6 +26,8 @@ export class PastRuns {
   private listedAt = -Infinity;
   /** The jobs whose plans and children have been asked for. */
   private completed = new Set<string>();
+  /** Those of them that did not come. Only the user's own request asks for them again. */
+  private readonly missed = new Set<string>();
   private matches = new WeakMap<Script, LastRun[]>();
   private readonly limit = pLimit(2);
 
@@ -57,6 +59,8 @@ export class PastRuns {
     const { runs, settings } = this.session;
     if (load === 'first' || (load === 'next' && this.next))
       await this.list(link, load === 'next' ? this.next : undefined, signal);
+    for (const key of this.missed) this.completed.delete(key);
+    this.missed.clear();
     const jobs = (): Job[] => [...this.listed].flatMap((key) => runs.job(key) ?? []);
     if (order === 'spilledBytes')
       await this.complete(
@@ -118,7 +122,13 @@ export class PastRuns {
       (job) => isPartial(job) && job.endMs !== undefined && !this.completed.has(keyOf(job)),
     );
     for (const job of wanted) this.completed.add(keyOf(job));
-    this.add(await this.limit.map(wanted, (job) => wholeJob(link.api, referenceTo(job), signal)));
+    const outcomes = await Promise.allSettled(
+      wanted.map((job) => this.limit(() => wholeJob(link.api, referenceTo(job), signal))),
+    );
+    for (const job of wanted.filter((_, index) => outcomes[index]?.status === 'rejected')) this.missed.add(keyOf(job));
+    this.add(outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : [])));
+    const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+    if (failure) throw failure.reason;
   }
 }
 

@@ -92,8 +92,8 @@ export class Session extends EventEmitter<{ changed: []; linked: [] }> {
       : settings.root && path.join(settings.root, 'untitled');
     const loaded = file ? await answer(() => projects.surroundingsOf(file)) : undefined;
     if (projects !== this.projects) return;
-    const surroundings = loaded && loaded.problem === undefined ? loaded.result : NO_SURROUNDINGS;
-    if (loaded?.problem) this.warn(`${loaded.problem} The default rules apply.`);
+    const surroundings = loaded && loaded.problem === undefined ? loaded.result : { ...NO_SURROUNDINGS, isInDoubt: !!loaded };
+    if (loaded?.problem) this.warn(`${loaded.problem} Until it is mended, the default rules apply and no file is dry-run.`);
     if (surroundings.problem) this.editor.console.warn(surroundings.problem);
     this.documents.useSurroundings(document, surroundings);
     this.emit('changed');

@@ -38,6 +38,7 @@ export interface Spill extends Range {
 
 /** Nothing here shows a price, so one report serves at any. */
 const reports = new WeakMap<Job, JobReport>();
+const fingerprints = new WeakMap<Unit, string>();
 
 export function lastRunsOf(script: Script, runs: Runs, catalog: Catalog, model?: Model): LastRun[] {
   if (runs.isEmpty) return [];
@@ -47,7 +48,10 @@ export function lastRunsOf(script: Script, runs: Runs, catalog: Catalog, model?:
     ? [...modelKeys(model), ...[mainUnitOf(compiled) ?? []].flat().map(({ statement }) => fingerprintOf(compiled, statement))]
     : [];
   return script.units.filter(isRunnable).flatMap((unit) => {
-    const run = runs.lastRunOf([fingerprintOf(script, unit.statement), ...(unit === main ? asModel : [])]);
+    const fingerprint = fingerprints.get(unit) ?? fingerprintOf(script, unit.statement);
+    // An edit inside a block leaves it the same unit.
+    if (unit.statement.kind !== 'compound') fingerprints.set(unit, fingerprint);
+    const run = runs.lastRunOf([fingerprint, ...(unit === main ? asModel : [])]);
     if (!run) return [];
     const report = reports.get(run.job) ?? reportOf(run.job, DEFAULT_PRICES);
     reports.set(run.job, report);

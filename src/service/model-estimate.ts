@@ -2,7 +2,7 @@ import { totalOf, type Estimate, type Estimated } from '../dry-run/estimate';
 import { plannedDryRuns, type Planned } from '../dry-run/request';
 import { positionCounter } from '../format/lines';
 import { mainUnitOf } from '../history/job-keys';
-import { COMPILE_COMMANDS, isStale, type Model } from '../models/model';
+import { COMPILE_COMMANDS, stalenessOf, type Model } from '../models/model';
 import { textOf } from '../sql/range';
 import { readScript, tokensIn, type Script, type Unit } from '../sql/script';
 
@@ -18,13 +18,20 @@ export type MaybeEstimated = Planned & { estimate?: Estimate };
 
 export function estimationOf(source: Script, model: Model | undefined): Estimation {
   const unit = model && mainUnitOf(source);
-  if (!model || !unit || model.compiledSql === source.text)
+  const header = model?.ddl?.header.trim() && model.compiledSql !== undefined ? `${model.ddl.header.trim()}\n` : '';
+  if (!model || !unit || (model.compiledSql === source.text && !header))
     return { script: source, plans: plannedDryRuns(source), inFile: (parts) => parts };
   const command = COMPILE_COMMANDS[model.tool];
   const whole = { unit, isRepeated: false, reason: `the model has no compiled SQL. Run ${command}` };
-  const script = readScript(model.compiledSql ?? '');
+  const script = readScript(header + (model.compiledSql ?? ''));
   const plans = plannedDryRuns(script);
-  const caveat = isStale(model, source.text) ? `The source is newer than the compiled SQL: run ${command}.` : undefined;
+  const staleness = stalenessOf(model, source.text);
+  const compiled = {
+    script,
+    model,
+    headerLines: header.split('\n').length - 1,
+    caveat: staleness && `${staleness}: run ${command}.`,
+  };
   const inFile = (parts: MaybeEstimated[]): MaybeEstimated[] => {
     if (plans.length === 0) return [{ ...whole, estimate: { kind: 'skipped', reason: whole.reason } }];
     return parts.length < plans.length
@@ -32,7 +39,7 @@ export function estimationOf(source: Script, model: Model | undefined): Estimati
       : [
           {
             ...whole,
-            estimate: settled(parts).length === parts.length ? onModel(source, unit, script, settled(parts), caveat) : undefined,
+            estimate: settled(parts).length === parts.length ? onModel(source, unit, compiled, settled(parts)) : undefined,
           },
         ];
   };
@@ -43,11 +50,27 @@ export function settled(parts: MaybeEstimated[]): Estimated[] {
   return parts.filter((part): part is Estimated => part.estimate !== undefined);
 }
 
-function onModel(source: Script, unit: Unit, compiled: Script, parts: Estimated[], caveat: string | undefined): Estimate {
+interface Compiled {
+  script: Script;
+  model: Model;
+  /** Those of dbt's `sql_header`, which the script has and the compiled file lacks. */
+  headerLines: number;
+  caveat?: string;
+}
+
+function onModel(
+  source: Script,
+  unit: Unit,
+  { script: compiled, model, headerLines, caveat }: Compiled,
+  parts: Estimated[],
+): Estimate {
   const estimates = parts.map(({ estimate }) => estimate);
   const error = estimates.find((estimate) => estimate.kind === 'error');
   if (error && caveat) return { kind: 'skipped', reason: `BigQuery rejects the compiled SQL. ${caveat}` };
+  if (error?.message.startsWith('Not found: Table') && error.message.includes(`:${model.relation?.slice(-2).join('.')} `))
+    return { kind: 'skipped', reason: "it reads the model's own table, which does not exist yet" };
   if (error) {
+    const line = positionCounter(compiled.text)(error.range.start).line - headerLines;
     // The word that BigQuery points at is placed only where the source has it once.
     const tokens = tokensIn(source, unit.statement);
     const [same, another] = tokens.filter((token) => textOf(source.text, token) === textOf(compiled.text, error.range));
@@ -55,7 +78,7 @@ function onModel(source: Script, unit: Unit, compiled: Script, parts: Estimated[
     return {
       kind: 'error',
       range: { start, end },
-      message: `${error.message} (line ${positionCounter(compiled.text)(error.range.start).line} of the compiled SQL)`,
+      message: `${error.message} (${line > 0 ? `line ${line} of the compiled SQL` : 'in `sql_header`'})`,
     };
   }
   const figures = estimates.filter((estimate) => estimate.kind === 'figure');
@@ -69,6 +92,6 @@ function onModel(source: Script, unit: Unit, compiled: Script, parts: Estimated[
     ...(caveat && { accuracy: 'about' }),
     tables,
     caveat,
-    note: "This is the model's compiled query, without the `MERGE` of an incremental run.",
+    note: "This is the model's compiled query, without dbt's hooks and the `MERGE` of an incremental run.",
   };
 }

@@ -1,4 +1,4 @@
-import { COMPILE_COMMANDS, isStale, type Model } from '../models/model';
+import { COMPILE_COMMANDS, stalenessOf, type Model } from '../models/model';
 import { refuse } from '../split/refusal';
 import { joinsArray, joinSites, joinSitesAt, startOf, type JoinSite } from '../split/sites';
 import { readScript, type Script } from '../sql/script';
@@ -33,16 +33,15 @@ function buildingStatementOf(
   model: Model,
   catalog: Catalog,
 ): Omit<SplitTarget, 'isNewFile'> {
-  const {
-    compiledSql,
-    relation,
-    ddl,
-    config: { materialized = 'view' },
-  } = model;
+  const { compiledSql, relation, ddl, isOfTwoRuns } = model;
+  const materialized = ddl?.materialized ?? model.config.materialized ?? 'view';
   const command = COMPILE_COMMANDS.dbt;
   if (compiledSql === undefined || !relation)
     refuse('template', `A dbt model is split from its compiled SQL and its manifest. Run ${command}.`);
-  if (isStale(model, source.text)) refuse('template', `The model has changed since it was compiled. Save it and run ${command}.`);
+  const staleness = stalenessOf(model, source.text);
+  if (staleness) refuse('template', `${staleness}. Save the model and run ${command}.`);
+  // Such a script could fill a production table from development data.
+  if (isOfTwoRuns) refuse('template', `The manifest is from another run of dbt than this model's compiled SQL. Run ${command}.`);
   if (materialized !== 'table' && materialized !== 'incremental')
     refuse(
       'view',

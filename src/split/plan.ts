@@ -1,6 +1,6 @@
 import type { ScopedJoin } from '../sql/scope/model';
 import type { Script } from '../sql/script';
-import { isSqlxTable } from '../sql/template/model';
+import { sqlxTypeOf } from '../sql/template/model';
 import type { Block } from './analysis/block';
 import { blockOf } from './analysis/place';
 import { StatementIndex } from '../sql/statement-index';
@@ -43,7 +43,7 @@ export function planSplit(script: Script, { unit, join }: JoinSite, options: Spl
   const statement = new StatementIndex(script, unit);
   const block = blockOf(statement, join);
   const writer = new Writer(block);
-  const isSqlx = unit.statement.kind === 'query-statement' && isSqlxTable(script.text, script);
+  const isSqlx = unit.statement.kind === 'query-statement' && sqlxTypeOf(script.text, script) === 'table';
   if (isSqlx && options.destination !== undefined) refuse('destination', 'A SQLX table is its own destination, so name none.');
   const destination = destinationOf(statement, options.destination, writer);
   const strategy = chooseStrategy(block, join, options);

@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { readCompiledGraph } from '../models/dataform-graph';
-import { fromRoot, ModelIndex, modifiedAt, sourcesIn, type Artifacts, type ModelProject } from './model-project';
+import { fromRoot, ModelIndex, newestOf, sourcesIn, stalenessAt, type Artifacts, type ModelProject } from './model-project';
 
 /** The compiled graph is the newest JSON file in the project's folder that has one's keys, whatever its name. */
 export async function loadDataformProject(root: string, artifacts: Artifacts): Promise<ModelProject> {
@@ -14,12 +14,13 @@ export async function loadDataformProject(root: string, artifacts: Artifacts): P
     .filter(({ value, problem }) => value ?? problem)
     .sort((first, second) => second.at - first.at);
   const index = new ModelIndex(root, await sourcesIn(root, ['definitions'], '.sqlx'), graph?.value ?? []);
+  const sharedAt = newestOf(root, ['workflow_settings.yaml', 'dataform.json', ...(await sourcesIn(root, ['includes'], '.js'))]);
   return {
     problem: graph?.problem,
     isGenerated: () => false,
     modelOf: (file) =>
       index.sources.has(fromRoot(root, file))
-        ? { ...index.modelAt(fromRoot(root, file)), tool: 'dataform', isNewerThanCompiled: modifiedAt(file) > (graph?.at ?? 0) }
+        ? { ...index.modelAt(fromRoot(root, file)), tool: 'dataform', staleness: stalenessAt(graph?.at ?? 0, file, sharedAt) }
         : undefined,
     factsOf: (name) => index.factsOf(name),
   };

@@ -3,14 +3,25 @@ import path from 'node:path';
 import { parseDocument } from 'yaml';
 import * as z from 'zod/mini';
 import { readManifest } from '../models/dbt-manifest';
-import type { Model } from '../models/model';
-import { fromRoot, ModelIndex, modifiedAt, sourcesIn, textIfThere, type Artifacts, type ModelProject } from './model-project';
+import { isSameSql, type Model } from '../models/model';
+import {
+  fromRoot,
+  ModelIndex,
+  modifiedAt,
+  newestOf,
+  sourcesIn,
+  stalenessAt,
+  textIfThere,
+  type Artifacts,
+  type ModelProject,
+} from './model-project';
 
 const folder = (name: string): z.ZodMiniCatch<z.ZodMiniString> => z.catch(z.string().check(z.regex(/^[^{]+$/)), name);
 const project = z.object({
   name: z.catch(z.string(), ''),
   profile: z.catch(z.string(), ''),
   'model-paths': z.catch(z.array(z.string()), ['models']),
+  'macro-paths': z.catch(z.array(z.string()), ['macros']),
   'target-path': folder('target'),
   'packages-install-path': folder('dbt_packages'),
 });
@@ -18,6 +29,9 @@ const profile = z.object({
   target: z.optional(z.string()),
   outputs: z.record(z.string(), z.object({ type: z.optional(z.string()) })),
 });
+
+/** What dbt makes of a `ref` to read none of its rows, or those of a span of time. */
+const CUT_INPUT = /\(select \* from [^\n]{1,300}? where (false limit 0|[^\n]{1,100}? >= '[^']+' and [^\n]{1,100}? < ')/;
 
 export async function loadDbtProject(root: string, artifacts: Artifacts): Promise<ModelProject> {
   const settings = project.parse(yamlIn(path.join(root, 'dbt_project.yml')));
@@ -31,6 +45,8 @@ export async function loadDbtProject(root: string, artifacts: Artifacts): Promis
   const compiledFolder = path.join(target, 'compiled', settings.name);
   const adapter = manifest?.adapter ?? adapterOf(root, settings.profile);
 
+  const sharedAt = newestOf(root, ['dbt_project.yml', ...(await sourcesIn(root, settings['macro-paths'], '.sql'))]);
+
   const modelOf = (given: string): Model | undefined => {
     const isCompiled = isUnder(compiledFolder, given);
     const file = fromRoot(isCompiled ? compiledFolder : root, given);
@@ -39,13 +55,16 @@ export async function loadDbtProject(root: string, artifacts: Artifacts): Promis
     // `dbt parse` writes a manifest with no compiled SQL, and leaves the compiled files as they were.
     const compiledFile = path.join(compiledFolder, file);
     const compiledSql = textIfThere(compiledFile) ?? built.compiledSql;
-    const isNewerThanCompiled = modifiedAt(path.join(root, file)) > (modifiedAt(compiledFile) || at);
+    const isCut = CUT_INPUT.test(compiledSql ?? '') && !CUT_INPUT.test(built.source ?? '');
     return {
       id: `model.${settings.name}.${built.name}`,
       ...built,
       tool: 'dbt',
       compiledSql,
-      isNewerThanCompiled,
+      staleness: isCut
+        ? 'The compiled SQL is from a run with `--empty` or `--sample`'
+        : stalenessAt(modifiedAt(compiledFile) || at, path.join(root, file), sharedAt),
+      isOfTwoRuns: !isSameSql(compiledSql ?? '', built.compiledSql ?? ''),
       ...(isCompiled && { source: compiledSql }),
     };
   };

@@ -9,9 +9,14 @@ import { InputError } from '../format/input-error';
 /** Hidden files and folders, and installed packages. */
 const NOT_THE_USERS = /(^|[\\/])(\.|node_modules[\\/])/;
 
-/** A file's text, or standard input's for `-`.  */
+const MAX_BYTES = 256 * 1024 ** 2;
+
+/** A file's text, or standard input's for `-`. */
 export async function readText(file: string): Promise<string> {
-  return decoded(await explained(file, file === '-' ? buffer(process.stdin) : readFile(file)));
+  const input = file === '-' ? await buffer(process.stdin) : undefined;
+  if ((input?.length ?? (await explained(file, stat(file))).size) > MAX_BYTES)
+    throw new InputError(`${file} is larger than 256 MiB, the most that is read.`);
+  return decoded(input ?? (await explained(file, readFile(file))));
 }
 
 /** A byte-order mark picks UTF-8 or UTF-16, and is dropped. */

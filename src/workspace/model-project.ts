@@ -4,7 +4,7 @@ import path from 'node:path';
 import type { TableFacts } from '../catalog/facts';
 import { addTo } from '../format/collections';
 import { InputError } from '../format/input-error';
-import { factsOfModel, type BuiltModel, type Model } from '../models/model';
+import { factsOfModel, NEWER_SOURCE, type BuiltModel, type Model } from '../models/model';
 import { configInSource } from '../models/source-config';
 import { decoded } from './files';
 
@@ -79,6 +79,16 @@ export async function sourcesIn(root: string, folders: string[], extension: stri
     ),
   );
   return new Set((await Promise.all(lists)).flat().filter((file) => file.endsWith(extension)));
+}
+
+/** Why a model compiled at some time is out of date. `sharedAt` is when a file that every model may use last changed. */
+export function stalenessAt(compiledAt: number, file: string, sharedAt: number): string | undefined {
+  if (modifiedAt(file) > compiledAt) return NEWER_SOURCE;
+  return sharedAt > compiledAt ? "A macro, an include or the project's settings are newer than the compiled SQL" : undefined;
+}
+
+export function newestOf(root: string, files: string[]): number {
+  return files.reduce((newest, file) => Math.max(newest, modifiedAt(path.join(root, file))), 0);
 }
 
 export function fromRoot(root: string, file: string): string {

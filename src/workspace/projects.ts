@@ -23,6 +23,8 @@ export interface Surroundings {
   settings: RuleSettings;
   /** Why it is not BigQuery SQL, and is left alone. */
   foreignness?: string;
+  /** The configuration, which may leave it out, cannot be read. */
+  isInDoubt?: boolean;
   /** dbt writes it, so nothing else does. */
   isGenerated?: boolean;
   model?: Model;

@@ -218,6 +218,24 @@ describe("Google's client over HTTP", () => {
       );
     });
 
+    it('is cancelled where it starts only after its request was given up, or else is named', async () => {
+      fake.onRun = () => undefined;
+      const cancels = () => fake.requests.filter(({ sql }) => !sql).length;
+      fake.intercept = async ({ sql }, usual) => {
+        if (sql) await until(() => cancels() > 0);
+        else if (cancels() > 1) await until(() => fake.started.size > 0);
+        return usual();
+      };
+      const run = () => runBilled(fake.api({}, { timeLimitMs: 1000 }), billed, NEVER);
+      await assert.rejects(run(), /did not answer/);
+      assert.deepEqual(
+        [...fake.started.values()].map(({ isCancelled }) => isCancelled),
+        [true],
+      );
+      fake.intercept = ({ sql }, usual) => (sql ? HANG : usual());
+      await assert.rejects(run(), /may yet start: stop it with `bq cancel/);
+    });
+
     it('is named, with the command that stops it, where it can be neither watched nor cancelled', async () => {
       fake.onRun = () => undefined;
       fake.intercept = ({ sql }, usual) => (sql ? usual() : DROP);

@@ -41,6 +41,17 @@ describe('What a dry run sends', () => {
     ["DECLARE n INT64 DEFAULT 1; EXECUTE IMMEDIATE 'x' INTO n; SELECT n", 'DECLARE n INT64;\nSELECT n'],
     ['DECLARE n INT64; SET n = (SELECT MAX(x) FROM d.a)', 'SELECT (SELECT MAX(x) FROM d.a)'],
     ['IF EXISTS (SELECT 1 FROM d.a) THEN DROP TABLE d.b; END IF', 'SELECT EXISTS (SELECT 1 FROM d.a)'],
+    [
+      'CREATE TEMP FUNCTION f() AS (1); SELECT f(); CREATE OR REPLACE TEMP FUNCTION f() AS (2)',
+      'CREATE TEMP FUNCTION f() AS (1);\nSELECT f()',
+    ],
+    [
+      'CREATE TEMP FUNCTION f() AS ((SELECT MAX(x) FROM d.a)); BEGIN DECLARE n DEFAULT f(); END',
+      'CREATE TEMP FUNCTION f() AS ((SELECT MAX(x) FROM d.a));\nSELECT f()',
+    ],
+    ['DECLARE n INT64; SET n = d.latest()', 'SELECT d.latest()'],
+    ["DECLARE host DEFAULT SAFE.NET.HOST('a')", undefined],
+    ['CREATE MODEL d.m AS FROM d.a', 'CREATE MODEL d.m AS FROM d.a'],
     ['SELECT FROM WHERE', 'SELECT FROM WHERE'],
     ['DECLARE n INT64; SET n = 1; DROP TABLE d.a; BEGIN TRANSACTION', undefined],
   ]) {
@@ -113,6 +124,15 @@ describe('Estimates', () => {
       ['PRECISE', 'UPPER_BOUND', 'LOWER_BOUND', 'UNKNOWN'].map((accuracy) => labelOf(estimated(accuracy).estimate, false, 5)),
       ['1 TiB ($5.00)', 'At most 1 TiB ($5.00)', 'At least 1 TiB ($5.00)', 'Size and cost unknown'],
     );
+  });
+
+  it('are rough for a table that the script fills first', () => {
+    const after = (earlier) => estimated('PRECISE', `${earlier}; SELECT x FROM d.t`).estimate.accuracy;
+    assert.deepEqual(['CREATE OR REPLACE TABLE p.d.t AS SELECT 1 x', 'INSERT d.t SELECT 1', 'INSERT d.u SELECT 1'].map(after), [
+      'about',
+      'about',
+      'exactly',
+    ]);
   });
 
   it('add up to a total that is only as sure as its parts', () => {

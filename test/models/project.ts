@@ -38,6 +38,7 @@ export function manifest(config = {}, adapter = 'bigquery') {
       node('orders', { config: { materialized: 'incremental', partition_by: { field: 'day', data_type: 'date' } } }),
       node('regions', {
         raw_code: REGIONS.trim(),
+        compiled_code: COMPILED,
         config: { materialized: 'table', cluster_by: 'region', partition_by: null, ...config },
       }),
     ]),

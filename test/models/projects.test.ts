@@ -88,7 +88,13 @@ describe('Projects', () => {
         const sql =
           '/* {"node_id": "model.acme.regions"} */ merge into p.shop.regions t using (select * from p.shop.regions__dbt_tmp) s on false when not matched then insert row';
         const runs = new Runs();
-        runs.add(jobsIn([dbtRun(wrap), job([], { id: 'later', sql, statistics: { startTime: START + 1 } })], 'jobs'));
+        const hooks = ['insert into p.audit.counts', 'create table p.audit.copy as'].map(
+          (head) => `/* {"node_id": "model.acme.regions"} */ ${head} select count(*) n from p.shop.regions`,
+        );
+        const later = [sql, ...hooks].map((each, index) =>
+          job([], { id: `later_${index}`, sql: each, statistics: { startTime: START + 1 } }),
+        );
+        runs.add(jobsIn([dbtRun(wrap), ...later], 'jobs'));
         const [{ run, spill }] = lastRunsOf(readScript(text, catalog), runs, catalog, model);
         assert.deepEqual(
           [run.key, text.slice(spill.start, spill.end)],
@@ -112,11 +118,58 @@ describe('Projects', () => {
         );
     });
 
+    const EMPTY = COMPILED.replace(/`example-project`.`shop`.`orders`/, '(select * from $& where false limit 0)');
+    const withNode = (more, config = {}) => {
+      const built = manifest(config);
+      Object.assign(built.nodes['model.acme.regions'], more);
+      return built;
+    };
+    for (const [change, files, reason] of [
+      [
+        '`dbt parse` for another target',
+        { 'target/manifest.json': withNode({ database: 'prod', compiled_code: null }) },
+        /another run of dbt/,
+      ],
+      [
+        'a run with --empty',
+        { 'target/manifest.json': withNode({ compiled_code: EMPTY }), 'target/compiled/acme/models/regions.sql': EMPTY },
+        /--empty/,
+      ],
+      ['a change to a macro', { 'macros/in_shop.sql': '' }, /A macro/],
+    ]) {
+      it(`does not split after ${change}`, async () => {
+        writeFiles(folder, { ...DBT_FILES, ...files });
+        const { out, err } = await bqopt('split', 'models/regions.sql');
+        assert.deepEqual([out, reason.test(err)], ['', true], err);
+      });
+    }
+
+    it('goes by the materialization that dbt resolved', async () => {
+      const source = `{% if dev %}${REGIONS.replace('\n', "{% else %}{{ config(materialized='incremental') }}{% endif %}\n")}`;
+      writeFiles(folder, {
+        ...DBT_FILES,
+        'models/regions.sql': source,
+        'target/manifest.json': withNode({ raw_code: source }, { materialized: 'incremental' }),
+      });
+      assert.match((await bqopt('split', 'models/regions.sql')).out, /CREATE TABLE `example-project.shop.regions__split`/);
+    });
+
+    it("sends the functions of the model's sql_header", async () => {
+      const [header, sql] = ['CREATE TEMP FUNCTION cents(x INT64) AS (x * 100);', 'SELECT cents(a) FROM d.t'];
+      writeFiles(folder, {
+        ...DBT_FILES,
+        'target/manifest.json': manifest({ sql_header: header }),
+        'target/compiled/acme/models/regions.sql': sql,
+      });
+      await estimate('models/regions.sql');
+      assert.deepEqual(fake.dryRuns, [`${header}\n${sql}`]);
+    });
+
     it('never replaces an incremental table, splits old SQL, or writes under target', async () => {
       const incremental = REGIONS.replace("'table'", "'incremental'");
       writeFiles(folder, { ...DBT_FILES, 'models/regions.sql': incremental, 'target/manifest.json': manifest() });
-      assert.match((await bqopt('split', 'models/regions.sql')).err, /changed since it was compiled/);
-      const built = manifest();
+      assert.match((await bqopt('split', 'models/regions.sql')).err, /source is newer than the compiled SQL/);
+      const built = manifest({ materialized: 'incremental' });
       built.nodes['model.acme.regions'].raw_code = incremental;
       const generated = "SELECT REGEXP_CONTAINS(x, '^a') FROM t";
       writeFiles(folder, { 'target/manifest.json': built, 'target/x.sql': generated });
@@ -141,6 +194,7 @@ describe('Projects', () => {
         query: 'SELECT 0',
         incrementalPreOps: ['DECLARE n INT64 DEFAULT 3;'],
         incrementalQuery: 'SELECT id FROM shop.orders WHERE id > n',
+        incrementalPostOps: ['DELETE shop.audit WHERE TRUE'],
       };
       writeFiles(folder, {
         'workflow_settings.yaml': '',
@@ -151,7 +205,10 @@ describe('Projects', () => {
       });
       assert.deepEqual(await lint(), ['daily.sqlx:2 missing-partition-filter']);
       assert.equal((await estimate('definitions/daily.sqlx')).code, 0);
-      assert.deepEqual(fake.dryRuns, ['SELECT id FROM shop.orders WHERE id > CAST(3 AS INT64)']);
+      assert.deepEqual(fake.dryRuns.toSorted().reverse(), [
+        'SELECT id FROM shop.orders WHERE id > CAST(3 AS INT64)',
+        'DELETE shop.audit WHERE TRUE',
+      ]);
     });
 
     for (const before of ['', 'pre_operations {\n  DECLARE least_id INT64 DEFAULT 2 -- not 1\n}\n']) {

@@ -16,6 +16,9 @@ check('expensive-join', [
   'config {\n  type: "view", // it\'s "}"\n  description: `a ${{ b: 1 }.b} }`\n}\njs { const open = "{"; }\npre_operations { SELECT 1 -- don\'t }\n}\nSELECT 1 FROM ${ref("a")} a «JOIN ${ref("b")} b ON a.x < b.x» GROUP BY ${keys.join(`, `)}',
   `SELECT REPLACE(x, '{{', '}}'), REPLACE(x, '{{a', 'b}}') ${NEAR}`,
 
+  `js { const marks = /['{]/; }\nSELECT DATE_SUB(a.day, INTERVAL {{ n }} {{ unit }}) ${NEAR}`,
+  `config { type: "operations" }\nDELETE t WHERE TRUE\n---\nINSERT t SELECT 1 ${NEAR}`,
+
   'SELECT 1 FROM a JOIN b ON a.x < b.x {{ and_keys }}',
   'SELECT 1 FROM a, b {% if recent %} {{ where_clause }} {% endif %}',
   'SELECT 1 FROM a JOIN b ON a.{{ key }} = b.{{ key }}',

@@ -40,6 +40,8 @@ const CASES = [
   ['template', `${QUERY} {% if recent %} ORDER BY 1 {% endif %}`, /not a whole table name/],
   ['template', `${QUERY} {% include 'filters.sql' %}`, /not a whole table name/],
   ['template', "SELECT a.id FROM {{ ref('a') }} a, d.b", /dbt or Dataform model/],
+  ['template', 'config {\n  // type: "table",\n  type: "view"\n}\nSELECT a.id FROM ${ref("a")} a, d.b', /dbt or Dataform model/],
+  ['template', `${QUERY} WHERE a.at_time < "\${new Date().toISOString()}"`, /another value/],
   ['system-variable', `INSERT d.t ${QUERY}; SELECT @@row_count`, /@@row_count/],
   ['destination', `CREATE TABLE d.t AS ${QUERY}`, /has its own/, { destination: 'd.u' }],
   ['destination', QUERY, /never replaced/, { destination: 'd.a' }],

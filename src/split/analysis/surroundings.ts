@@ -1,5 +1,5 @@
 import { contains, textOf } from '../../sql/range';
-import { isModel, isSqlxTable } from '../../sql/template/model';
+import { isModel, sqlxTypeOf } from '../../sql/template/model';
 import type { Compound, Statement } from '../../sql/tree';
 import { findAll } from '../../sql/walk';
 import { refuse } from '../refusal';
@@ -8,6 +8,9 @@ import type { StatementIndex } from '../../sql/statement-index';
 /** System variables that describe the statement before, which a script replaces with several. */
 const AFTER_STATEMENT = /^@@(row_count|last_job_id|current_job_id)$/i;
 const ENCLOSING_TAG = /^(\w|\{%[-+]?\s*(if|elif|else|for|set|end\w+)\b)/;
+
+/** A call in a template, other than those that give the same text each time. */
+const UNSTEADY_CALL = /(\{\{|\$\{)[^}]*?\b(?!(var|env_var|ref|source|resolve|self|name|ds_add|ds_format|strftime)\b)\w+\s*\(/;
 
 export function refuseTemplates(statement: StatementIndex): void {
   const { script, node } = statement;
@@ -27,7 +30,15 @@ export function refuseTemplates(statement: StatementIndex): void {
       `The template hole ${statement.quote(hidden)} is not a whole table name, so it may hide anything. Split the compiled SQL.`,
     );
   }
-  if (node.kind === 'query-statement' && isModel(script) && !isSqlxTable(script.text, script)) {
+  const computed = statement
+    .tokensIn(node)
+    .find((token) => token.kind === 'string' && UNSTEADY_CALL.test(textOf(script.text, token)));
+  if (computed)
+    refuse(
+      'template',
+      `The template computes ${statement.quote(computed)}, and could give each copy of it another value. Split the compiled SQL.`,
+    );
+  if (node.kind === 'query-statement' && isModel(script) && sqlxTypeOf(script.text, script) !== 'table') {
     refuse(
       'template',
       'This dbt or Dataform model is one query, and cannot hold a script. Make it a SQLX table, or split its compiled SQL.',

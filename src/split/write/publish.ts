@@ -29,7 +29,7 @@ export function writePublishing(loop: Loop): string[] {
 
   const table = destination?.workTable ?? writer.name('result');
   const columns = created?.columnsRange && writer.copy(created.columnsRange);
-  const head = created ? `${writer.copy({ start: created.start, end: created.clausesEnd })}${writer.sql` AS`}\n` : '';
+  const head = created ? `${writer.copy({ start: created.start, end: created.clausesRange.end })}${writer.sql` AS`}\n` : '';
   const last = writer.sql`${head}SELECT * FROM ${table};`;
   return [...collect(loop, table, columns), created ? `${last}\n${dropTables(loop.plan, [table])}` : last];
 }
@@ -85,7 +85,7 @@ function copyFromWorkTable(loop: Loop, { table, workTable }: Destination, create
   const { plan } = loop;
   const { writer } = plan;
   const { sql } = writer;
-  const clauses = created ? writer.copy({ start: created.target.end, end: created.clausesEnd }) : '';
+  const clauses = created ? writer.copy(created.clausesRange) : '';
   const head = created ? writer.copy({ start: created.start, end: created.target.end }) : sql`CREATE TABLE ${table}`;
   const kept = quoteString(` The result is kept in ${workTable.replaceAll('`', '')}.`);
   // Made without OR REPLACE and outside the handler, so that a second run can neither share it nor drop it.

@@ -39,9 +39,9 @@ function parseTable(cursor: Cursor, head: Pick<CreateTable, 'start' | 'orReplace
   const clusterBy = parseClusterBy(cursor);
   const hasConnection = acceptConnection(cursor);
   const options = parseOptions(cursor);
-  const clausesEnd = cursor.end;
+  const clausesRange = { start: target.end, end: cursor.end };
   const query = cursor.accept('AS') ? parseQuery(cursor) : undefined;
-  const clauses = { columns, columnsRange, partitionBy, clusterBy, hasConnection, options, clausesEnd };
+  const clauses = { columns, columnsRange, partitionBy, clusterBy, hasConnection, options, clausesRange };
   return { kind: 'create-table', ...head, ifNotExists, target, origin, ...clauses, query, end: cursor.end };
 }
 

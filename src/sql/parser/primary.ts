@@ -165,7 +165,8 @@ export function parseKeywordArgument(cursor: Cursor): Keyword {
 function parseInterval(cursor: Cursor): Expression {
   const { start } = cursor.next();
   const operand = parseExpression(cursor);
-  const parsePart = (): string => (DATE_PARTS.has(cursor.peek().key) ? cursor.next().key : cursor.expected('a date part'));
+  const parsePart = (): string =>
+    DATE_PARTS.has(cursor.peek().key) || cursor.peek().kind === 'hole' ? cursor.next().key : cursor.expected('a date part');
   const first = parsePart();
   const part = cursor.accept('TO') ? `${first} TO ${parsePart()}` : first;
   return { kind: 'interval', start, operand, part, end: cursor.end };

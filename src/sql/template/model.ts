@@ -7,6 +7,8 @@ const REF = new RegExp(
   String.raw`^(?:\{\{-?|\$\{)\s*(?:ctx\.)?(ref|resolve|source)\(\s*(?:${QUOTED}\s*,\s*)*?(?:${QUOTED}\s*,\s*)?${QUOTED}\s*(?:,\s*v(?:ersion)?\s*=[^)]*)?\)\s*-?\}\}?$`,
 );
 
+const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`)|\/\/.*|\/\*[^]*?\*\//g;
+
 /** What `{{ this }}` and `${self()}` refer to. */
 export const OWN_MODEL = '(this)';
 
@@ -31,11 +33,11 @@ export function declaredBeforehand(text: string, lexed: Lexed): string[] {
   return lists.flatMap(([, names = '']) => names.toLowerCase().split(/\s*,\s*/));
 }
 
-/** The text of a model's `config(…)` call or `config { }` block. */
+/** The text of a model's `config(…)` call or `config { }` block, without its comments. */
 export function configTextOf(text: string, lexed: Lexed): string | undefined {
   const pieces = [...lexed.tags, ...lexed.tokens.filter(({ kind }) => kind === 'hole')];
   const configs = pieces.map((piece) => textOf(text, piece)).filter((piece) => /^(\{\{-?\s*config\s*\(|config\s*\{)/.test(piece));
-  return configs.length > 0 ? configs.join('\n') : undefined;
+  return configs.length > 0 ? configs.join('\n').replace(STRING_OR_COMMENT, '$1') : undefined;
 }
 
 /** Whether a text is a dbt or a Dataform model, by its `config` or its `ref`s. */
@@ -48,7 +50,14 @@ export function isModel({ text, tags, tokens, isTemplate }: Script): boolean {
   );
 }
 
-export function isSqlxTable(text: string, lexed: Lexed): boolean {
+/** The `type` at the top level of a `config { }` block, where it is a plain string. */
+export function sqlxTypeOf(text: string, lexed: Lexed): string | undefined {
   const config = sqlxBlock(text, lexed, 'config');
-  return config !== undefined && /\btype\s*:\s*["']table["']/.test(textOf(text, config));
+  let depth = 0;
+  const pieces = new RegExp(String.raw`["']?\btype["']?\s*:\s*["'](?<type>\w+)["']|[{}]|${STRING_OR_COMMENT.source}`, 'g');
+  for (const { 0: piece, groups } of config ? textOf(text, config).matchAll(pieces) : []) {
+    depth += Number(piece === '{') - Number(piece === '}');
+    if (depth === 1 && groups?.type) return groups.type;
+  }
+  return undefined;
 }

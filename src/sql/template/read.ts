@@ -1,9 +1,10 @@
 import type { Lexed, Token } from '../lexer';
 import { Cursor } from '../parser/cursor';
 import { parseStatements } from '../parser/statement';
-import { contains, firstFrom, startingIn, type Range } from '../range';
+import { contains, firstFrom, startingIn, textOf, type Range } from '../range';
 import type { Statement, SyntaxProblem } from '../tree';
 import { hiddenParts, withHidden, type Reading } from './branches';
+import { sqlxBlock } from './model';
 
 /** How many tokens may be parsed again in search of a reading. */
 const BUDGET = 1_500_000;
@@ -20,7 +21,7 @@ export interface Parsed extends Lexed {
 export function parseTemplated(text: string, lexed: Lexed, reading: Reading): Parsed & { hasChoice: boolean } {
   const { hidden, optional, hasChoice } = hiddenParts(text, lexed, reading);
   const parse = (version: Lexed): Parsed => ({ ...version, statements: parseStatements(new Cursor(text, version.tokens), []) });
-  let best = parse(withHidden(lexed, hidden));
+  let best = parse(withOperationsParted(text, withHidden(lexed, hidden)));
   let [from, spent] = [0, 0];
   for (let failure = failureIn(best.statements, from); failure && spent < BUDGET; failure = failureIn(best.statements, from)) {
     const versions = repairsOf(best, failure.problem, optional).map(parse);
@@ -32,6 +33,17 @@ export function parseTemplated(text: string, lexed: Lexed, reading: Reading): Pa
     else from = failure.problem.end + 1;
   }
   return { ...best, hasChoice };
+}
+
+/** In SQLX, a line of three dashes ends a statement. */
+function withOperationsParted(text: string, lexed: Lexed): Lexed {
+  const dashes = sqlxBlock(text, lexed, 'config')
+    ? lexed.comments.filter((comment) => textOf(text, comment).trim() === '---')
+    : [];
+  const ends = dashes.map(({ start }): Token => ({ kind: 'symbol', key: ';', start, end: start }));
+  return ends.length > 0
+    ? { ...lexed, tokens: [...lexed.tokens, ...ends].sort((first, second) => first.start - second.start) }
+    : lexed;
 }
 
 function failureIn(statements: Statement[], from: number): { problem: SyntaxProblem } | undefined {

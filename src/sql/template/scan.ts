@@ -6,7 +6,8 @@ export interface TemplatePiece {
 const SQLX_BLOCK = /(?:config|js|pre_operations|post_operations|incremental_where|input\s+"[^\n{]*")\s*\{(?![{%#])/y;
 const STRING = /"(?:\\[^]|[^"\\])*"|'(?:\\[^]|[^'\\])*'/y;
 /** In JavaScript and SQL a string ends with its line, so an apostrophe that opens none is passed over. */
-const JS_SKIPPED = /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\/\/.*|\/\*[^]*?\*\//y;
+const JS_SKIPPED =
+  /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\/\/.*|\/\*[^]*?\*\/|(?<=[=(,:]\s*)\/(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\[\n])+\//y;
 const SQL_SKIPPED = /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|--.*|\/\*[^]*?\*\//y;
 /** Each one that never closes is searched to the end of the text. */
 const MOST_UNCLOSED = 20;

@@ -79,8 +79,8 @@ export interface CreateTable extends Range {
   clusterBy: Expression[];
   hasConnection: boolean;
   options: Item[];
-  /** Where the clauses after the name end, before `AS`. */
-  clausesEnd: number;
+  /** What lies between the name and `AS`. */
+  clausesRange: Range;
   query?: Query;
 }
 
