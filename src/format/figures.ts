@@ -51,8 +51,10 @@ export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+let listFormat: Intl.ListFormat | undefined;
+
 export function listed(words: string[]): string {
-  return new Intl.ListFormat('en-GB').format(words);
+  return (listFormat ??= new Intl.ListFormat('en-GB')).format(words);
 }
 
 /** A piece of the user's text, short and on one line, for a message or a comment. */

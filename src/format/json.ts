@@ -3,7 +3,7 @@ import { InputError } from './input-error';
 
 /** BigQuery writes 64-bit integers as strings, and exports write them either way. NULL is unknown. */
 export const optionalNumber = z.pipe(
-  z.nullish(z.union([z.number(), z.string().check(z.regex(/^-?\d+(\.\d+)?([eE][+-]?\d+)?$/))])),
+  z.nullish(z.union([z.number(), z.string().check(z.regex(/^-?\d{1,38}(\.\d+)?([eE][+-]?\d\d?)?$/))])),
   z.transform((value) => (value === null || value === undefined ? undefined : Number(value))),
 );
 

@@ -15,7 +15,11 @@ export class DisjointSets<Member> {
   leaderOf(member: Member): Member {
     let leader = member;
     for (let next = this.leaders.get(leader); next !== undefined; next = this.leaders.get(leader)) leader = next;
-    if (leader !== member) this.leaders.set(member, leader);
+    for (let step = member; step !== leader;) {
+      const next = this.leaders.get(step) as Member;
+      this.leaders.set(step, leader);
+      step = next;
+    }
     return leader;
   }
 }

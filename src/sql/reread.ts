@@ -1,7 +1,7 @@
 import type { Catalog } from '../catalog/facts';
 import { memoized } from '../format/collections';
 import { wordSet } from './keywords';
-import { lex, type Token } from './lexer';
+import { hasTemplate, lex, type Token } from './lexer';
 import { Cursor } from './parser/cursor';
 import { parseStatements } from './parser/statement';
 import { firstFrom, type Range } from './range';
@@ -27,22 +27,23 @@ export function prepareForEdits({ units }: Script): void {
 
 /** Nothing where the edit may change how other statements read. */
 function withEdit(previous: Script, text: string, catalog: Catalog): Script | undefined {
-  if (previous.isTemplate || refusalOf(text) || refusalOf(previous.text)) return undefined;
+  if (previous.isTemplate || hasTemplate(text) || hasTemplate(previous.text) || refusalOf(text) || refusalOf(previous.text))
+    return undefined;
   const shift = text.length - previous.text.length;
   const site = siteOf(previous, previous.statements, differenceOf(previous.text, text), true);
   if (!site) return undefined;
   const { list, from, to, region } = site;
   const indexOf = (pieces: Range[], offset: number): number => firstFrom(pieces, offset, ({ start }) => start);
   const [first, last] = [indexOf(previous.tokens, region.start), indexOf(previous.tokens, region.end)];
-  // An unclosed quote or comment may be closed far away.
-  const isOpen = ({ kind }: Token, index: number): boolean => kind === 'invalid' && (index < first || index >= last);
-  if (previous.tokens.some(isOpen)) return undefined;
+  // An unclosed quote, comment or brace may be closed far away.
+  const isOpen = ({ kind, key }: Token): boolean => kind === 'invalid' || key === '{';
+  if (previous.tokens.some((token, index) => isOpen(token) && (index < first || index >= last))) return undefined;
 
   const lexed = lex(text, { start: region.start, end: region.end + shift });
   const tokens = lexed.tokens.slice(0, -1);
   const isClosed =
     region.end === previous.text.length || (tokens.at(-1)?.key === ';' && tokens.at(-1)?.end === region.end + shift);
-  if (!isClosed || lexed.tags.length > 0 || tokens.some(({ kind }) => kind === 'invalid' || kind === 'hole')) return undefined;
+  if (!isClosed || lexed.tags.length > 0 || tokens.some(isOpen)) return undefined;
   const statements = parseStatements(new Cursor(text, tokens), []);
   const [before, after] = [definitionsIn(list.slice(from, to), previous.tokens), definitionsIn(statements, tokens)];
   if (before === undefined || before !== after || statements.length === 0) return undefined;

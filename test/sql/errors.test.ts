@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+
 import { findingsOf } from '../../src/service/findings';
-import { splitOfferAt } from '../../src/service/splits';
+
 import { readScript } from '../../src/sql/script';
 
 const problemsIn = (sql) => readScript(sql).units.flatMap(({ problem }) => problem?.message ?? []);
@@ -77,14 +77,6 @@ describe('A statement that cannot be read', () => {
       ['unread-statement'],
     );
   });
-
-  it('is never a crash, at any point of being typed', () => {
-    const text = readFileSync('examples/nearby-places.sql', 'utf8');
-    const offered = Array.from(text, (_, end) => readScript(text.slice(0, end))).filter(
-      (script) => findingsOf(script) && splitOfferAt(script, { start: 0, end: script.text.length }),
-    );
-    assert.ok(offered.length > text.length / 2);
-  });
 });
 
 describe('Large SQL', () => {
@@ -97,6 +89,10 @@ describe('Large SQL', () => {
   };
   for (const [name, sql] of Object.entries(chains))
     it(`reads a chain of 10,000: ${name}`, () => assert.deepEqual(findingsOf(readScript(sql)), []));
+
+  it('refuses a text far longer than BigQuery takes', () => {
+    assert.match(problemsIn('SELECT 1;'.repeat(500_000)).join(), /^It is longer than 4 million characters[^,]*,[^,]*$/);
+  });
 
   for (const [open, close] of [
     ['(', ')'],

@@ -2,14 +2,19 @@ import { InputError } from '../../format/input-error';
 
 type Fields = Record<string, unknown>;
 
+const MAX_DEPTH = 200;
 const NOT_A_JOB = 'Save one with `bq show --format=json -j JOB_ID`.';
 
 /** The jobs in one JSON value, each in the form of the REST API. */
 export function restJobsIn(value: unknown, source: string): Fields[] {
-  if (Array.isArray(value)) return value.flatMap((element) => restJobsIn(element, source));
-  if (!isFields(value)) throw new InputError(`${source} is not a BigQuery job. ${NOT_A_JOB}`);
-  const fields = camelCased(value) as Fields;
-  if (Array.isArray(fields.jobs) || fields.kind === 'bigquery#jobList') return restJobsIn(fields.jobs ?? [], source);
+  return jobsAmong(camelCased(value, source, 0), source);
+}
+
+function jobsAmong(fields: unknown, source: string): Fields[] {
+  if (Array.isArray(fields)) return fields.flatMap((element) => jobsAmong(element, source));
+  if (!isFields(fields)) throw new InputError(`${source} is not a BigQuery job. ${NOT_A_JOB}`);
+
+  if (Array.isArray(fields.jobs) || fields.kind === 'bigquery#jobList') return jobsAmong(fields.jobs ?? [], source);
   if (isFields(fields.statistics) || (isFields(fields.jobReference) && (fields.status ?? fields.state))) return [fields];
   if (fields.kind === 'bigquery#queryResponse') return [fromQueryResponse(fields)];
   if (
@@ -52,12 +57,16 @@ function fromQueryResponse(response: Fields): Fields {
 }
 
 /** An export writes NULL where the API leaves a field out. */
-function camelCased(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(camelCased);
+function camelCased(value: unknown, source: string, depth: number): unknown {
+  if (depth > MAX_DEPTH) throw new InputError(`${source} nests more than ${MAX_DEPTH} levels deep, which no BigQuery job does.`);
+  if (Array.isArray(value)) return value.map((element) => camelCased(element, source, depth + 1));
   if (!isFields(value)) return value;
   const entries = Object.entries(value).filter(([, inner]) => inner !== null);
   return Object.fromEntries(
-    entries.map(([key, inner]) => [key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()), camelCased(inner)]),
+    entries.map(([key, inner]) => [
+      key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()),
+      camelCased(inner, source, depth + 1),
+    ]),
   );
 }
 

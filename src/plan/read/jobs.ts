@@ -1,3 +1,4 @@
+import { addTo } from '../../format/collections';
 import { InputError } from '../../format/input-error';
 import { parseJsonValues, validated } from '../../format/json';
 import { maxOf, sumOf, type Job } from '../job';
@@ -34,7 +35,7 @@ export function intoFamilies(jobs: Job[]): Job[] {
   for (const job of jobs) if ((byId.get(job.id ?? job)?.stages.length ?? -1) < job.stages.length) byId.set(job.id ?? job, job);
 
   const families = new Map<string, Job[]>();
-  for (const job of byId.values()) if (job.parentId) families.set(job.parentId, [...(families.get(job.parentId) ?? []), job]);
+  for (const job of byId.values()) if (job.parentId) addTo(families, job.parentId, job);
   for (const [id, children] of families) {
     const parent = byId.get(id) ?? (children.length > 1 ? standInFor(id, children) : undefined);
     if (!parent || parent.parentId) continue;

@@ -1,0 +1,95 @@
+import { runInNewContext } from 'node:vm';
+import { parse } from 'bq2cst';
+import { Parser } from 'node-sql-parser/build/bigquery.js';
+import { NO_TABLES } from '../../src/catalog/facts';
+import { formatBytes } from '../../src/format/figures';
+import { DEFAULT_PRICES } from '../../src/format/prices';
+import { readJobs } from '../../src/plan/read/jobs';
+import { findingsOf } from '../../src/service/findings';
+import { reportsOf } from '../../src/service/plans';
+import { hasTemplate } from '../../src/sql/lexer';
+import { prepareForEdits, rereadScript } from '../../src/sql/reread';
+import { readScript } from '../../src/sql/script';
+import { readText, sqlFilesIn } from '../../src/workspace/files';
+import { job, largePlan } from '../../test/plan/synthetic';
+import { EVERY_RULE } from '../../test/rules/every-rule';
+import { SHAPES, statements } from './shapes';
+import { liveBytes, median, medianTimes, msOf, RUNS } from './timing';
+
+/** node-sql-parser backtracks for minutes on some files. */
+const PEER_LIMIT_MS = 1000;
+
+function lint(text: string) {
+  const script = readScript(text);
+  return { script, findings: findingsOf(script, EVERY_RULE) };
+}
+
+export async function benchCorpus(folder: string | undefined): Promise<void> {
+  if (!folder) return console.log('Linting a corpus: name a folder of SQL with --corpus');
+  const texts = (await Promise.all((await sqlFilesIn([folder])).map(readText))).filter((text) => !hasTemplate(text));
+  const countRead = (read: (text: string) => unknown): number =>
+    texts.filter((text) => {
+      try {
+        return read(text);
+      } catch {
+        return false;
+      }
+    }).length;
+  const counts = [0, 0, 0];
+  const [ours, peer] = medianTimes([
+    () => (counts[0] = countRead((text) => lint(text).script.units.every(({ problem }) => !problem))),
+    () => (counts[1] = countRead(parse)),
+  ]);
+  const slow = msOf(() => {
+    const parser = new Parser();
+    counts[2] = countRead((text) => runInNewContext('parser.astify(text)', { parser, text }, { timeout: PEER_LIMIT_MS }));
+  });
+  console.log(`${texts.length} files with no template, ${formatBytes(Buffer.byteLength(texts.join('')))} (median of ${RUNS})`);
+  const rows = { 'bqopt, every rule': ours, 'bq2cst, parsing': peer, 'node-sql-parser, parsing, one run': slow };
+  Object.entries(rows).forEach(([name, ms], index) =>
+    console.log(`  ${name}: ${Math.round(ms)} ms, ratio ${(ms / peer).toFixed(2)}, ${counts[index]} files read`),
+  );
+}
+
+/** Types a letter into a name in statements all through the file. */
+export function benchEdits(): void {
+  console.log('Findings after a one-character edit, against the first analysis (medians, warmed up)');
+  for (const count of [1000, 66]) {
+    let text = statements(count);
+    const [first] = medianTimes([() => lint(text)], 9);
+    let { script } = lint(text);
+    const times = Array.from({ length: 101 }, (_, index) => {
+      prepareForEdits(script);
+      const at = text.indexOf('c.kind', Math.floor((text.length * index) / 105)) + 'c.k'.length;
+      text = `${text.slice(0, at)}x${text.slice(at)}`;
+      return msOf(() => findingsOf((script = rereadScript(script, text, NO_TABLES)), EVERY_RULE));
+    });
+    console.log(
+      `  ${count} statements, ${formatBytes(text.length)}: first ${first.toFixed(1)} ms, edit ${median(times).toFixed(1)} ms, ratio ${(median(times) / first).toFixed(3)}`,
+    );
+  }
+}
+
+export function benchGrowth(): void {
+  console.log('Ten times the input: time (median of 7), and the memory that the result holds');
+  const report = (text: string) => reportsOf(readJobs([{ source: 'job', text }]), DEFAULT_PRICES);
+  const cases = [
+    ...Object.entries(SHAPES).map(([name, [write, count]]) => ({ name, write, count, analyse: lint })),
+    { name: 'plan stages', write: (count: number) => JSON.stringify(job(largePlan(count))), count: 500, analyse: report },
+  ];
+  for (const { name, write, count, analyse } of cases) {
+    const texts = [write(count), write(count * 10)];
+    // Ten small inputs are held at once, so that the collector has the same heap to walk for both sizes.
+    const works = [() => Array.from({ length: 10 }, () => analyse(texts[0])), () => [analyse(texts[1])]];
+    const [small, large] = medianTimes(works, 7);
+    const [smallBytes, largeBytes] = works.map((work) => {
+      const held = work();
+      const [copies, withThem] = [held.length, liveBytes()];
+      held.length = 0;
+      return (withThem - liveBytes()) / copies;
+    });
+    console.log(
+      `  ${name}, ${count} to ${count * 10}: ${Math.round(large)} ms, time ×${((10 * large) / small).toFixed(1)}; ${formatBytes(largeBytes)}, memory ×${(largeBytes / smallBytes).toFixed(1)}`,
+    );
+  }
+}

@@ -1,0 +1,34 @@
+// npm run bench -- [--only PART…] [--corpus FOLDER] [JOB.json…]
+import { mkdtempSync, rmSync } from 'node:fs';
+import { cpus, tmpdir } from 'node:os';
+import path from 'node:path';
+import { Option, program } from 'commander';
+import { benchCorpus, benchEdits, benchGrowth } from './analysis';
+import { benchPanel } from './panel';
+import { benchServer } from './server';
+import { benchSplit } from './split';
+
+const PARTS: Record<string, (given: { scratch: string; corpus?: string; jobs: string[] }) => unknown> = {
+  // First, since a process inherits its parent's peak of memory.
+  server: benchServer,
+  corpus: ({ corpus }) => benchCorpus(corpus),
+  edits: benchEdits,
+  growth: benchGrowth,
+  split: ({ scratch }) => benchSplit(scratch),
+  panel: ({ scratch, jobs }) => benchPanel(scratch, jobs),
+};
+
+void program
+  .argument('[jobs...]', 'job files to draw too')
+  .option('--corpus <folder>', 'SQL to lint against the other parsers')
+  .addOption(new Option('--only <parts...>').choices(Object.keys(PARTS)).default(Object.keys(PARTS)))
+  .action(async (jobs: string[], { corpus, only }: { corpus?: string; only: string[] }) => {
+    console.log(`${cpus().length} cores, ${process.arch}, Node ${process.version}`);
+    const scratch = mkdtempSync(path.join(tmpdir(), 'bqopt-'));
+    try {
+      for (const part of only) await PARTS[part]({ scratch, corpus, jobs });
+    } finally {
+      rmSync(scratch, { recursive: true });
+    }
+  })
+  .parseAsync();
