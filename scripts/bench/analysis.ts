@@ -70,6 +70,13 @@ export function benchEdits(): void {
   }
 }
 
+function bytesOfEach(work: () => unknown[]): number {
+  const held = work();
+  const [copies, withThem] = [held.length, liveBytes()];
+  held.length = 0;
+  return (withThem - liveBytes()) / copies;
+}
+
 export function benchGrowth(): void {
   console.log('Ten times the input: time (median of 7), and the memory that the result holds');
   const report = (text: string) => reportsOf(readJobs([{ source: 'job', text }]), DEFAULT_PRICES);
@@ -82,12 +89,7 @@ export function benchGrowth(): void {
     // Ten small inputs are held at once, so that the collector has the same heap to walk for both sizes.
     const works = [() => Array.from({ length: 10 }, () => analyse(texts[0])), () => [analyse(texts[1])]];
     const [small, large] = medianTimes(works, 7);
-    const [smallBytes, largeBytes] = works.map((work) => {
-      const held = work();
-      const [copies, withThem] = [held.length, liveBytes()];
-      held.length = 0;
-      return (withThem - liveBytes()) / copies;
-    });
+    const [smallBytes, largeBytes] = works.map((work) => median(Array.from({ length: 5 }, () => bytesOfEach(work))));
     console.log(
       `  ${name}, ${count} to ${count * 10}: ${Math.round(large)} ms, time ×${((10 * large) / small).toFixed(1)}; ${formatBytes(largeBytes)}, memory ×${(largeBytes / smallBytes).toFixed(1)}`,
     );

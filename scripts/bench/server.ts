@@ -16,7 +16,7 @@ export async function benchServer(): Promise<void> {
       server.connection.onNotification('memory', (peak, heap) => resolve(`peak resident ${inMb(peak)}, live heap ${inMb(heap)}`));
       server.process.kill('SIGUSR2');
     });
-  const [uri, count] = ['untitled:large', 3400];
+  const [uri, count] = ['untitled:large', 3200];
   const text = statements(count);
   console.log(`The language server on a file of ${(text.length / 1e6).toFixed(2)} MB`);
   await server.open(uri, text);

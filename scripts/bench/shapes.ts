@@ -6,9 +6,9 @@ const times = (count: number, write: (index: number) => string): string[] =>
 export function statements(count: number): string {
   const statement = (index: number): string => `-- Report ${index}
 INSERT INTO mart.report_${index} (region, total)
-WITH recent AS (SELECT customer_id, total FROM shop.orders_${index} WHERE day >= '2026-01-01' ORDER BY day)
+WITH recent AS (SELECT customer_number, total FROM shop.orders_${index} WHERE day >= '2026-01-01' ORDER BY day)
 SELECT c.region, SUM(r.total) AS total
-FROM recent AS r JOIN shop.customers AS c ON c.id = r.customer_id
+FROM recent AS r JOIN shop.customers AS c ON c.id = r.customer_number
 WHERE c.kind IN ('a', 'b') GROUP BY c.region;
 `;
   return times(count, statement).join('\n');

@@ -75,10 +75,10 @@ function checkedOnce(script: Script, unit: Unit, circumstances: Circumstances, r
     const creators = tablesOf(unit).flatMap(({ name }): Check['creators'] =>
       script.creatorOf(name) ? [[name, script.creatorOf(name)]] : [],
     );
-    // The fixes are dropped, as they hold on to the whole of this version of the script.
+    // A fix, and a message that quotes the text, would hold on to the whole of this version of the script.
     const settled = findings
       .filter(({ rule }) => !restless.some(({ name }) => name === rule))
-      .map((finding) => ({ ...finding, fix: undefined }));
+      .map((finding) => ({ ...finding, message: structuredClone(finding.message), fix: undefined }));
     if (unit.statement.kind !== 'compound') lastChecks.set(unit, { key, start, creators, restless, settled });
     return findings;
   }

@@ -45,11 +45,10 @@ const SYMBOL = /\|>|\|\||<=|>=|<>|!=|<<|=>|->|[-+*/=<>()[\]{},.;:&|^~%$!]/y;
 const STRING_PREFIX = /^(?:R|B|RB|BR)$/;
 
 /** Never fails: what is not GoogleSQL becomes an `invalid` token. */
-export function lex(whole: string, part: Range = { start: 0, end: whole.length }): Lexed {
-  const text = whole.slice(0, part.end);
+export function lex(text: string): Lexed {
   const lexed: Lexed = { tokens: [], comments: [], tags: [] };
-  const templates = text.includes('{', part.start) ? new TemplateScanner(text) : undefined;
-  let start = matchEnd(SPACE, text, part.start);
+  const templates = text.includes('{') ? new TemplateScanner(text) : undefined;
+  let start = matchEnd(SPACE, text, 0);
   while (start < text.length) {
     start = matchEnd(SPACE, text, scanNext(text, start, lexed, templates));
   }

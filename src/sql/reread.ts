@@ -12,6 +12,9 @@ import { tableKeyOf, unitsOf } from './units';
 /** A statement that opens with one of these ends at its `;`, however broken it is. */
 const SELF_CONTAINED = wordSet('SELECT WITH FROM INSERT UPDATE DELETE MERGE SET');
 
+/** Its tokens must fit in the arguments of one call. */
+const LONGEST_PART = 50_000;
+
 /**
  * The same as `readScript`, but it reads only the statements that an edit touched, and moves those after them. It takes
  * over the nodes of `previous`, which must not be used again.
@@ -39,14 +42,17 @@ function withEdit(previous: Script, text: string, catalog: Catalog): Script | un
   const isOpen = ({ kind, key }: Token): boolean => kind === 'invalid' || key === '{';
   if (previous.tokens.some((token, index) => isOpen(token) && (index < first || index >= last))) return undefined;
 
-  const lexed = lex(text, { start: region.start, end: region.end + shift });
+  // A name cut from the text would keep that whole version of it in memory.
+  const part = structuredClone(text.slice(region.start, region.end + shift));
+  const lexed = lex(part);
   const tokens = lexed.tokens.slice(0, -1);
-  const isClosed =
-    region.end === previous.text.length || (tokens.at(-1)?.key === ';' && tokens.at(-1)?.end === region.end + shift);
-  if (!isClosed || lexed.tags.length > 0 || tokens.some(isOpen)) return undefined;
-  const statements = parseStatements(new Cursor(text, tokens), []);
+  const isClosed = region.end === previous.text.length || (tokens.at(-1)?.key === ';' && tokens.at(-1)?.end === part.length);
+  if (!isClosed || lexed.tags.length > 0 || tokens.some(isOpen) || part.length > LONGEST_PART) return undefined;
+  const statements = parseStatements(new Cursor(part, tokens), []);
   const [before, after] = [definitionsIn(list.slice(from, to), previous.tokens), definitionsIn(statements, tokens)];
   if (before === undefined || before !== after || statements.length === 0) return undefined;
+
+  for (const range of rangesIn([statements, tokens, lexed.comments], true)) moveBy(range, region.start);
 
   const move = (range: Range): void => {
     if (range.start >= region.end) range.start += shift;
@@ -54,19 +60,16 @@ function withEdit(previous: Script, text: string, catalog: Catalog): Script | un
   };
   const kept = previous.units.filter(({ statement: { start } }) => start < region.start || start >= region.end);
   for (const unit of kept) if (unit.statement.end >= region.end) rangesOf(unit).forEach(move);
-  const replaced = <Piece extends Range>(pieces: Piece[], fresh: Piece[]): Piece[] => {
-    const [head, tail] = [pieces.slice(0, indexOf(pieces, region.start)), pieces.slice(indexOf(pieces, region.end))];
-    for (const piece of tail) {
-      piece.start += shift;
-      piece.end += shift;
-    }
-    return head.concat(fresh, tail);
+  const replace = (pieces: Range[], fresh: Range[]): void => {
+    const [start, end] = [indexOf(pieces, region.start), indexOf(pieces, region.end)];
+    for (let index = end; index < pieces.length; index++) moveBy(pieces[index] as Range, shift);
+    pieces.splice(start, end - start, ...fresh);
   };
-  const pieces = { tokens: replaced(previous.tokens, tokens), comments: replaced(previous.comments, lexed.comments) };
-  for (const statement of statements.concat(list.splice(from).slice(to - from))) list.push(statement);
+  replace(previous.tokens, tokens);
+  replace(previous.comments, lexed.comments);
+  list.splice(from, to - from, ...statements);
   return {
     ...previous,
-    ...pieces,
     text,
     ...unitsOf(previous.statements, catalog, [], new Map(kept.map((unit) => [unit.statement, unit]))),
   };
@@ -151,12 +154,19 @@ function definitionsIn(statements: Statement[], tokens: Token[]): string | undef
 /** Every range of a statement itself: its nodes, and those that resolving it made. The statements inside are units of their own. */
 const rangesOf = memoized(({ statement, resolution }: Unit): Range[] => {
   const arrays = resolution.scopes.flatMap(({ inputs }) => inputs.flatMap(({ array }) => array ?? []));
-  const reached = new Set<object>([statement, ...arrays, ...resolution.problems]);
-  const ranges: Range[] = [];
+  return rangesIn([statement, arrays, resolution.problems], false);
+});
+
+function rangesIn(roots: object[], entersBodies: boolean): Range[] {
+  const reached = new Set(roots);
   for (const value of reached) {
-    if ('start' in value) ranges.push(value as Range);
-    if ('kind' in value && value.kind === 'body') continue;
+    if (!entersBodies && 'kind' in value && value.kind === 'body') continue;
     for (const inner of Object.values(value) as unknown[]) if (typeof inner === 'object' && inner !== null) reached.add(inner);
   }
-  return ranges;
-});
+  return [...reached].filter((value): value is Range => 'start' in value);
+}
+
+function moveBy(range: Range, distance: number): void {
+  range.start += distance;
+  range.end += distance;
+}
