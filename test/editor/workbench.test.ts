@@ -208,6 +208,9 @@ describe('A user of the installed package', () => {
       .locator('.monaco-dialog-box', { hasText: 'Line 9: A materialized view cannot have a join of a table to itself' })
       .getByRole('button', { name: 'Go to the First' })
       .click();
+    // The editor takes the focus when the cursor moves, which would close the palette.
+    await page.locator('.monaco-dialog-box').waitFor({ state: 'detached' });
+    await page.locator('.statusbar-item', { hasText: 'Ln 9, Col 1' }).waitFor();
     await runCommand(page, 'Check BI Engine Readiness');
     await panelOf(page).locator('h1', { hasText: 'obstacles to BI Engine' }).waitFor();
     await screenshot(page, 'readiness');
