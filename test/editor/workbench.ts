@@ -98,11 +98,18 @@ export async function startWorkbench({ vsix, settings, machineSettings = {}, ask
   };
 }
 
+/** The palette closes when the step before moves the focus late, as a webview does, and is then opened again. */
 export async function runCommand(page, title) {
-  await page.keyboard.press('F1');
-  await page.locator('.quick-input-box input').fill(`>${title}`);
-  await page.locator('.quick-input-list .monaco-list-row.focused', { hasText: title }).waitFor();
-  await page.keyboard.press('Enter');
+  for (let tries = 1; ; tries++) {
+    try {
+      await page.keyboard.press('F1');
+      await page.locator('.quick-input-box input').fill(`>${title}`, { timeout: 4000 });
+      await page.locator('.quick-input-list .monaco-list-row.focused', { hasText: title }).waitFor({ timeout: 4000 });
+      return await page.keyboard.press('Enter');
+    } catch (error) {
+      if (tries === 8) throw error;
+    }
+  }
 }
 
 /** A closing editor takes the focus, and would take what is typed next. */
