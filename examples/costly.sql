@@ -1,3 +1,7 @@
+-- The layout of a table is known from its DDL, from saved facts, or once you connect.
+CREATE TABLE shop.orders (region STRING, total NUMERIC, ordered_at TIMESTAMP)
+PARTITION BY DATE(ordered_at);
+
 -- The function hides the partitioning column, so every day is read.
 SELECT region, SUM(total) AS total
 FROM shop.orders

@@ -1,17 +1,18 @@
 import * as vscode from 'vscode';
-import { LanguageClient, State, TransportKind, type Disposable } from 'vscode-languageclient/node';
+import { LanguageClient, State, TransportKind, type Disposable, type NotificationType } from 'vscode-languageclient/node';
 
-import { warningRaised, type Answer } from '../protocol/requests';
+import { warningRaised, type Answer, type ProgressStep } from '../protocol/requests';
 import { warn } from './messages';
 
 const LANGUAGES = ['sql', 'sql-bigquery', 'bigquery', 'bqsql', 'jinja-sql', 'sqlx'];
+const CANCELLABLE = { location: vscode.ProgressLocation.Notification, cancellable: true };
 
 /** Analysis runs in a process of its own, so that a huge file never freezes the editor. */
 export function createClient(context: vscode.ExtensionContext): LanguageClient {
   const server = { module: context.asAbsolutePath('dist/server.js'), transport: TransportKind.ipc };
   const documentSelector = LANGUAGES.flatMap((language) => ['file', 'untitled'].map((scheme) => ({ language, scheme })));
   const fileEvents = vscode.workspace.createFileSystemWatcher(
-    '**/{*.json,*.sql,*.sqlx,.sqlfluff,dbt_project.yml,profiles.yml,workflow_settings.yaml}',
+    '**/{*.json,*.sql,*.bqsql,*.sqlx,.sqlfluff,dbt_project.yml,profiles.yml,workflow_settings.yaml}',
   );
   const client = new LanguageClient('bqopt', 'BigQuery Optimizer', server, { documentSelector, synchronize: { fileEvents } });
   context.subscriptions.push(
@@ -37,11 +38,28 @@ export async function resultWithProgress<Result>(
   title: string,
   request: (token: vscode.CancellationToken) => Promise<Answer<Result>>,
 ): Promise<Result | undefined> {
-  const options = { title, location: vscode.ProgressLocation.Notification, cancellable: true };
-  return vscode.window.withProgress(options, async (_, token) => {
+  return vscode.window.withProgress({ title, ...CANCELLABLE }, async (_, token) => {
     const result = resultOf(await request(token));
     return token.isCancellationRequested ? undefined : result;
   });
+}
+
+/** For work that tells of its steps, and whose answer counts even when the user cancels it. */
+export async function withCancellableProgress<Result>(
+  client: LanguageClient,
+  title: string,
+  steps: NotificationType<ProgressStep>,
+  request: (token: vscode.CancellationToken) => Promise<Result>,
+): Promise<Result> {
+  return vscode.window.withProgress({ title, ...CANCELLABLE }, (progress, token) => {
+    const listener = client.onNotification(steps, (step) => progress.report(step));
+    return request(token).finally(() => void listener.dispose());
+  });
+}
+
+/** For local work, which is mostly over at once: the status bar shows it only if it lasts. */
+export async function whileBusy<Result>(title: string, work: Promise<Result>): Promise<Result> {
+  return vscode.window.withProgress({ title, location: vscode.ProgressLocation.Window }, () => work);
 }
 
 /** The result, or nothing once the user has been told why there is none. */

@@ -2,13 +2,13 @@ import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { materializedViewRequest, readinessRequest } from '../protocol/requests';
 import { tablePathProblem } from '../split/options';
-import { resultOf } from './client';
+import { resultOf, whileBusy } from './client';
 import { openSql, placeOfCursor, showLine } from './documents';
 import type { PlanPanels } from './panel';
 
 export async function checkReadiness(client: LanguageClient, panels: PlanPanels): Promise<void> {
   const place = placeOfCursor();
-  const readiness = place && resultOf(await client.sendRequest(readinessRequest, place));
+  const readiness = place && resultOf(await whileBusy('Checking for BI Engine', client.sendRequest(readinessRequest, place)));
   if (readiness) panels.open('BI Engine readiness', { kind: 'readiness', uri: place.uri, readiness }, true);
 }
 

@@ -20,11 +20,15 @@ export async function applyAt(place: DocumentPlace, text: string): Promise<boole
   return isApplied;
 }
 
-/** Shows a document where it already is, or else in the first column, so that it never covers a plan. */
-export function reveal(document: vscode.TextDocument, selection?: vscode.Range): Thenable<vscode.TextEditor> {
+/** Shows a document where it already is, or else in `column`: by default the first, so that it never covers a plan. */
+export function reveal(
+  document: vscode.TextDocument,
+  selection?: vscode.Range,
+  column = vscode.ViewColumn.One,
+): Thenable<vscode.TextEditor> {
   const visible = vscode.window.visibleTextEditors.find((editor) => editor.document === document);
   return vscode.window.showTextDocument(document, {
-    viewColumn: visible?.viewColumn ?? vscode.ViewColumn.One,
+    viewColumn: visible?.viewColumn ?? column,
     selection,
     preview: false,
   });

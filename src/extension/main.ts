@@ -8,6 +8,7 @@ import { Connector } from './connect';
 import { checkReadiness, createMaterializedView } from './dashboard';
 import { applyAt } from './documents';
 import { setParameters, showEstimate } from './estimate';
+import { exampleUri, openExample } from './examples';
 import { JobTree, MORE_JOBS_COMMAND } from './job-tree';
 import { compareJobs, openJob, openPlan, openPlanFromClipboard, showRun } from './open-plan';
 import { PlanPanels } from './panel';
@@ -16,6 +17,7 @@ import { SettingsFeed } from './settings';
 import { splitJoin } from './split';
 import { showEstimatesInStatusBar } from './status';
 import { tuneChunkSize } from './tune';
+import { WorkspaceChecker } from './workspace-check';
 
 let client: LanguageClient | undefined;
 
@@ -26,6 +28,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const panels = new PlanPanels(context.extensionUri, client);
   const [preview, fixPreview] = [new Preview('split'), new Preview('fix')];
   const jobs = new JobTree(client, connector);
+  const workspaceChecker = new WorkspaceChecker(context, client);
   const commands = {
     [SPLIT_COMMAND]: splitJoin.bind(undefined, client, preview, connector),
     [APPLY_EDIT_COMMAND]: applyAt,
@@ -36,6 +39,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     'bqopt.discardFix': () => fixPreview.close(false),
     'bqopt.fixAll': () =>
       vscode.commands.executeCommand('editor.action.sourceAction', { kind: 'source.fixAll.bqopt', apply: 'first' }),
+    'bqopt.checkWorkspace': () => workspaceChecker.check(),
+    'bqopt.clearWorkspaceCheck': () => workspaceChecker.clear(),
     'bqopt.checkReadiness': checkReadiness.bind(undefined, client, panels),
     'bqopt.createMaterializedView': createMaterializedView.bind(undefined, client),
     'bqopt.generateCheckQuery': generateCheckQuery.bind(undefined, client),
@@ -52,6 +57,11 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     'bqopt.refreshJobs': () => jobs.refresh('first'),
     [MORE_JOBS_COMMAND]: () => jobs.refresh('next'),
     'bqopt.sortJobs': () => jobs.sort(),
+    'bqopt.openWalkthrough': () =>
+      vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#start`),
+    'bqopt.openCostlyExample': () => openExample(context.extensionUri, 'costly.sql'),
+    'bqopt.openJoinExample': () => openExample(context.extensionUri, 'nearby-places.sql'),
+    'bqopt.openPlanExample': openPlan.bind(undefined, client, panels, exampleUri(context.extensionUri, 'nearby-places.job.json')),
   };
   context.subscriptions.push(
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(name, run)),

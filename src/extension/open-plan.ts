@@ -5,7 +5,7 @@ import { JOB_ID_EXAMPLES, jobReferenceOf } from '../bigquery/job-id';
 import { labelText } from '../format/plain-text';
 import { jobByIdRequest, runRequest } from '../protocol/online';
 import { compareRequest, planRequest, type JobSource } from '../protocol/requests';
-import { resultOf, resultWithProgress } from './client';
+import { resultOf, resultWithProgress, whileBusy } from './client';
 import type { Connector } from './connect';
 import type { PlanPanels } from './panel';
 
@@ -25,14 +25,14 @@ export async function openPlan(
     urisOf(clicked, selected) ??
     (looksLikeJob ? [active.uri] : await pickFiles("Open a job's JSON, or a script's with its children"));
   const [first] = uris;
-  const view = first && resultOf(await client.sendRequest(planRequest, { sources: uris.map(sourceOf) }));
+  const view =
+    first && resultOf(await whileBusy('Reading the job', client.sendRequest(planRequest, { sources: uris.map(sourceOf) })));
   if (first && view) panels.open(`Plan: ${path.basename(first.path)}`, view);
 }
 
 export async function openPlanFromClipboard(client: LanguageClient, panels: PlanPanels): Promise<void> {
-  const view = resultOf(
-    await client.sendRequest(planRequest, { sources: [{ name: 'The clipboard', text: await vscode.env.clipboard.readText() }] }),
-  );
+  const sources = [{ name: 'The clipboard', text: await vscode.env.clipboard.readText() }];
+  const view = resultOf(await whileBusy('Reading the job', client.sendRequest(planRequest, { sources })));
   if (view) panels.open('Plan: clipboard', view);
 }
 
@@ -44,7 +44,9 @@ export async function compareJobs(
 ): Promise<void> {
   const uris = urisOf(clicked, selected) ?? (await pickFiles('Choose the first job, or both'));
   if (uris.length === 1) uris.push(...(await pickFiles('Choose the job to compare it with')));
-  const view = uris.length > 1 && resultOf(await client.sendRequest(compareRequest, { sources: uris.map(sourceOf) }));
+  const view =
+    uris.length > 1 &&
+    resultOf(await whileBusy('Reading the jobs', client.sendRequest(compareRequest, { sources: uris.map(sourceOf) })));
   if (view) panels.open('Two runs compared', view);
 }
 

@@ -3,6 +3,7 @@ import type { LanguageClient } from 'vscode-languageclient/node';
 import type { StageClues } from '../plan/report';
 import type { PanelMessage, PanelView } from '../protocol/panel';
 import { locateRequest, SPLIT_COMMAND, type StageLocation } from '../protocol/requests';
+import { whileBusy } from './client';
 import { documentAt, loadOpenFiles, openSql, rangeOf, reveal, showLine } from './documents';
 import { inform } from './messages';
 
@@ -63,7 +64,8 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
   /** In an open file that has the job's statement, or else in the job's own text. */
   private async goToSql({ type, sql, clues, isSkewed }: Extract<PanelMessage, { clues: StageClues }>): Promise<void> {
     const thenSplit = type === 'split';
-    const locate = (): Promise<StageLocation> => this.client.sendRequest(locateRequest, { sql, clues });
+    const locate = (): Promise<StageLocation> =>
+      whileBusy('Finding the SQL', this.client.sendRequest(locateRequest, { sql, clues }));
     await loadOpenFiles();
     let location = await locate();
     if (!location.place && !location.isOpen) {

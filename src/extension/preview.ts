@@ -13,6 +13,8 @@ interface Proposal {
   script: string;
   before: string;
   after: string;
+  /** Where the document is, under the diff. */
+  column?: vscode.ViewColumn;
 }
 
 /** Shows a split or a fix as a diff. The file changes only when the user applies it. */
@@ -38,16 +40,19 @@ export class Preview implements vscode.TextDocumentContentProvider {
     const name = path.basename(document.fileName);
     const uri = vscode.Uri.from({ scheme: this.scheme, path: `/${name}`, query: String(++this.count) });
     const after = before.slice(0, document.offsetAt(range.start)) + script + before.slice(document.offsetAt(range.end));
-    const proposal = (this.proposal = { uri, place, script, before, after });
+    const proposal: Proposal = (this.proposal = { uri, place, script, before, after });
 
     await vscode.languages.setTextDocumentLanguage(await vscode.workspace.openTextDocument(uri), document.languageId);
-    await reveal(document);
+    proposal.column = (await reveal(document)).viewColumn;
     await vscode.commands.executeCommand('vscode.diff', document.uri, uri, `${name} ↔ ${this.kind}`, {
       preview: false,
-      selection: new vscode.Range(range.start, range.start),
+      // Any later column would scroll the new text's left edge out of view.
+      selection: new vscode.Range(range.start.line, 0, range.start.line, 0),
     });
     void vscode.window.showInformationMessage(plainText(message), 'Apply', 'Discard').then(async (choice) => {
       if (choice && proposal === this.proposal) await this.close(choice === 'Apply');
+      // An extension cannot take its message back, so it outlives the preview.
+      else if (choice === 'Apply') inform('That preview has ended, so nothing was applied.');
     });
   }
 
@@ -73,7 +78,7 @@ export class Preview implements vscode.TextDocumentContentProvider {
       );
     if (proposal && document) {
       const { start } = rangeOf(proposal.place.range);
-      await reveal(document, new vscode.Range(start, start));
+      await reveal(document, new vscode.Range(start, start), proposal.column);
     }
     await this.closeDiff();
   }

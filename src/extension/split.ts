@@ -4,7 +4,7 @@ import { splitCheckRequest } from '../protocol/online';
 import { splitChoicesRequest, splitRequest, type DocumentPlace, type EditorSplitChoices } from '../protocol/requests';
 
 import { chunksProblem, DEFAULT_CHUNKS, tablePathProblem, type SplitOptions } from '../split/options';
-import { resultOf } from './client';
+import { resultOf, whileBusy } from './client';
 import type { Connector } from './connect';
 import { openSql, placeOfCursor } from './documents';
 import { warn } from './messages';
@@ -28,14 +28,13 @@ export async function splitJoin(
     warn('Open a SQL file and put the cursor on a join.');
     return;
   }
-  const choices = resultOf(await client.sendRequest(splitChoicesRequest, place));
+  const choices = resultOf(await whileBusy('Reading the join', client.sendRequest(splitChoicesRequest, place)));
   const chosen = choices && (options ?? (await ask(choices, place.isSkewed)));
   if (!choices || !chosen) return;
-  const split = resultOf(await client.sendRequest(splitRequest, { ...place, range: choices.range, options: chosen }));
+  const request = { ...place, range: choices.range, options: chosen };
+  const split = resultOf(await whileBusy('Splitting the join', client.sendRequest(splitRequest, request)));
   if (!split) return;
-  const checking = connector.isConnected
-    ? client.sendRequest(splitCheckRequest, { ...place, range: choices.range, options: chosen })
-    : undefined;
+  const checking = connector.isConnected ? client.sendRequest(splitCheckRequest, request) : undefined;
   if ('newFile' in split) await openSql(split.newFile);
   else
     await preview.show(

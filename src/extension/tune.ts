@@ -4,7 +4,7 @@ import { counted, listed } from '../format/figures';
 import { formatPriced } from '../format/prices';
 import { tuneRequest, tuningOfferRequest, tuningProgressed, tuningSizesRequest } from '../protocol/online';
 import type { DocumentPlace } from '../protocol/requests';
-import { resultOf, resultWithProgress } from './client';
+import { resultOf, resultWithProgress, withCancellableProgress } from './client';
 import type { Connector } from './connect';
 import { applyAt, placeOfCursor } from './documents';
 import { warn } from './messages';
@@ -38,13 +38,11 @@ export async function tuneChunkSize(
   const question = `Run ${counted(sizes.length, 'billed trial')} in ${connector.connection?.project ?? ''}?`;
   if (!(await vscode.window.showWarningMessage(question, { modal: true, detail }, 'Run Trials'))) return;
 
-  const options = { title: 'Tuning the chunk size', location: vscode.ProgressLocation.Notification, cancellable: true };
-  const result = await vscode.window.withProgress(options, async (progress, token) => {
-    const listener = client.onNotification(tuningProgressed, (step) => progress.report(step));
-    return resultOf(
-      await client.sendRequest(tuneRequest, { uri: place.uri, offer }, token).finally(() => void listener.dispose()),
-    );
-  });
+  const result = resultOf(
+    await withCancellableProgress(client, 'Tuning the chunk size', tuningProgressed, (token) =>
+      client.sendRequest(tuneRequest, { uri: place.uri, offer }, token),
+    ),
+  );
   if (!result) return;
   const { tuning, edit } = result;
   panels.open('Chunk size', { kind: 'tuning', tuning });

@@ -1,4 +1,4 @@
-import { NotificationType, RequestType, type Range, type TextEdit } from 'vscode-languageserver-protocol';
+import { NotificationType, NotificationType0, RequestType, type Range, type TextEdit } from 'vscode-languageserver-protocol';
 import type { ParameterValues } from '../dry-run/parameters';
 import type { Prices } from '../format/prices';
 import type { StageClues } from '../plan/report';
@@ -51,6 +51,25 @@ export type JobSource = { path: string } | { name: string; text: string };
 export type StageLocation =
   { place: DocumentPlace; join?: DocumentPlace } | { place?: undefined; isOpen: boolean; reason: string };
 
+/** What a check of the workspace found. */
+export interface WorkspaceTally {
+  files: number;
+  /** Without the hints. */
+  findings: number;
+  hints: number;
+  /** Files of another dialect, and those that the configuration leaves out. */
+  skipped: number;
+  /** Why a file or a folder was not checked. */
+  failures: string[];
+  isComplete: boolean;
+}
+
+/** `increment` is in percent. */
+export interface ProgressStep {
+  message: string;
+  increment?: number;
+}
+
 export const settingsChanged = new NotificationType<Settings>('bqopt/settings');
 export const warningRaised = new NotificationType<{ message: string }>('bqopt/warning');
 export const splitChoicesRequest = new RequestType<DocumentPlace, Answer<EditorSplitChoices>, void>('bqopt/splitChoices');
@@ -63,3 +82,7 @@ export const checkQueryRequest = new RequestType<{ first: string; second: string
 export const planRequest = new RequestType<{ sources: JobSource[] }, Answer<PanelView>, void>('bqopt/plan');
 export const compareRequest = new RequestType<{ sources: JobSource[] }, Answer<PanelView>, void>('bqopt/compare');
 export const locateRequest = new RequestType<{ sql: string; clues: StageClues }, StageLocation, void>('bqopt/locateStage');
+export const workspaceCheckRequest = new RequestType<{ folders: string[] }, Answer<WorkspaceTally>, void>('bqopt/checkWorkspace');
+export const workspaceCheckProgressed = new NotificationType<ProgressStep>('bqopt/workspaceCheckProgress');
+export const workspaceCheckCleared = new NotificationType0('bqopt/clearWorkspaceCheck');
+export const pathDeleted = new NotificationType<{ path: string }>('bqopt/pathDeleted');

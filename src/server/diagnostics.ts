@@ -1,4 +1,4 @@
-import { CodeLensRefreshRequest, DiagnosticSeverity } from 'vscode-languageserver/node';
+import { CodeLensRefreshRequest, DiagnosticSeverity, type Diagnostic } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { Severity } from '../format/severity';
 import type { Finding } from '../service/findings';
@@ -15,6 +15,16 @@ const SEVERITIES: Record<Severity, DiagnosticSeverity> = {
   hint: DiagnosticSeverity.Hint,
 };
 
+export function diagnosticsOf(document: TextDocument, findings: Finding[]): Diagnostic[] {
+  return findings.map(({ rule, severity, message, start, end }) => ({
+    range: positionsOf(document, { start, end }),
+    severity: SEVERITIES[severity],
+    code: rule,
+    source: DIAGNOSTIC_SOURCE,
+    message,
+  }));
+}
+
 /** Keeps each open document's marks and lenses current. Gives a function that checks one again. */
 export function publishDiagnostics(
   session: Session,
@@ -24,13 +34,7 @@ export function publishDiagnostics(
   const timers = new Map<string, NodeJS.Timeout>();
   let lensTimer: NodeJS.Timeout | undefined;
   const publish = (document: TextDocument): void => {
-    const diagnostics = findingsIn(document).map(({ rule, severity, message, start, end }) => ({
-      range: positionsOf(document, { start, end }),
-      severity: SEVERITIES[severity],
-      code: rule,
-      source: DIAGNOSTIC_SOURCE,
-      message,
-    }));
+    const diagnostics = diagnosticsOf(document, findingsIn(document));
     void editor.sendDiagnostics({ uri: document.uri, version: document.version, diagnostics });
   };
   const schedule = (document: TextDocument): void => {

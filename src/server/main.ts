@@ -29,6 +29,7 @@ import { PastRuns } from './past-runs';
 import { Session } from './session';
 import { splitActions } from './split-actions';
 import { choicesAt, splitOf } from './splits';
+import { WorkspaceCheck } from './workspace-check';
 
 // Left to itself, V8 lets the heap grow to four times what is in use before it collects.
 setFlagsFromString('--heap-growing-percent=30');
@@ -42,6 +43,7 @@ const check = publishDiagnostics(session, (document) => {
   estimates.publish(document);
   return marksIn(document);
 });
+const workspaceCheck = new WorkspaceCheck(session);
 /** Requests wait for it, so that none is answered from table facts that are being replaced. */
 let settingsApplied = Promise.resolve();
 let rereading: NodeJS.Timeout | undefined;
@@ -67,6 +69,7 @@ function marksIn(document: TextDocument): Finding[] {
 async function loadTables(folder: string | undefined): Promise<void> {
   const loaded = await answer(() => loadCatalog(folder));
   session.useTables(loaded.problem === undefined ? loaded.result : NO_TABLES);
+  workspaceCheck.surroundingsChanged();
   if (loaded.problem) session.warn(`Table facts are not in use. ${loaded.problem}`);
 }
 
@@ -99,7 +102,8 @@ editor.onCodeAction((params) => {
   );
   return [...fixes, ...splits, ...silences];
 });
-editor.onDidChangeWatchedFiles(() => {
+editor.onDidChangeWatchedFiles(({ changes }) => {
+  workspaceCheck.filesChanged(changes);
   // A build writes many files, and that is one change.
   clearTimeout(rereading);
   rereading = setTimeout(() => session.rereadProjects(), 300);
@@ -145,6 +149,11 @@ editor.onRequest(protocol.compareRequest, ({ sources }) =>
 editor.onRequest(protocol.locateRequest, ({ sql, clues }) =>
   locateInDocuments(documents, sql, clues, (document) => pastRuns.of(document)),
 );
+editor.onRequest(protocol.workspaceCheckRequest, ({ folders }, token) =>
+  answerWhenReady(() => workspaceCheck.check(folders, token)),
+);
+editor.onNotification(protocol.workspaceCheckCleared, () => workspaceCheck.clear());
+editor.onNotification(protocol.pathDeleted, ({ path }) => workspaceCheck.pathDeleted(path));
 serveOnline(session, estimates, pastRuns, findingsIn);
 
 documents.listen(editor);

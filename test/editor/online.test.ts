@@ -130,6 +130,14 @@ describe('A user who connects', () => {
     assert.deepEqual(decoy.requests, []);
   });
 
+  it('sends nothing of the closed files when checking the workspace', async () => {
+    const sent = fake.requests.length;
+    await runCommand(page, 'Check All SQL Files in the Workspace');
+    await toast('in 5 files. 1 skipped.').waitFor();
+    assert.deepEqual(fake.requests.slice(sent), []);
+    await runCommand(page, 'Clear All Notifications');
+  });
+
   it('sees the same figures, the tables and the findings in the panel', async () => {
     await lens(/54.GiB/).click();
     await panelOf(page).locator('.remark[data-rule=last-run-spill]').waitFor();
@@ -174,6 +182,7 @@ describe('A user who connects', () => {
     await panelOf(page).locator('.id', { hasText: 'old' }).waitFor();
     await screenshot(page, 'jobs');
     await runCommand(page, 'View: Toggle Panel Visibility');
+    await page.locator('.customview-tree').waitFor({ state: 'hidden' });
     await closeAll(page);
     await runCommand(page, 'Open Job by Id or Link');
     await answer(page, 'Open a job', 'https://console.cloud.google.com/bigquery?j=bq:EU:daily_2&page=queryresults');

@@ -178,15 +178,16 @@ describe('A user of the installed package', () => {
     await screenshot(page, 'rules');
     await runCommand(page, 'Apply All Safe Fixes');
     await line(/STARTS_WITH/).waitFor();
-    await goTo(page, 15, 2);
+    await goTo(page, 19, 2);
     await openActions(page);
     await page.keyboard.press('Enter');
     await toast('sums and counts fall').waitFor();
     await line(/EXISTS/).waitFor();
+    await page.locator('.statusbar-item', { hasText: 'Ln 18, Col 1' }).waitFor();
     await screenshot(page, 'review');
     await page.getByRole('button', { name: 'Apply Fix' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
-    await goTo(page, 4, 10);
+    await goTo(page, 8, 10);
     await openActions(page);
     await page.keyboard.press('Enter');
     await line(/bqopt-ignore\sunprunable-filter/).waitFor();
@@ -197,7 +198,7 @@ describe('A user of the installed package', () => {
 
   it('checks a query for BI Engine, and gets a materialized view or what forbids one', async () => {
     await runCommand(page, 'Clear All Notifications');
-    await goTo(page, 2, 1);
+    await goTo(page, 6, 1);
     await runCommand(page, 'Create a Materialized View');
     await answer(page, 'materialized view', 'shop.march');
     await line(/CREATE\sMATERIALIZED\sVIEW/).waitFor();

@@ -1,0 +1,86 @@
+import * as vscode from 'vscode';
+import type { LanguageClient } from 'vscode-languageclient/node';
+import { counted } from '../format/figures';
+import { plainText } from '../format/plain-text';
+import {
+  pathDeleted,
+  workspaceCheckCleared,
+  workspaceCheckProgressed,
+  workspaceCheckRequest,
+  type WorkspaceTally,
+} from '../protocol/requests';
+import { onEachStart, resultOf, withCancellableProgress } from './client';
+import { warn } from './messages';
+
+const [PROBLEMS, DETAILS] = ['Show Problems', 'Show Details'];
+
+/** Has the server lint every SQL file of the workspace. */
+export class WorkspaceChecker {
+  /** Only while there are marks that a deletion could leave behind. */
+  private deletions?: vscode.FileSystemWatcher;
+  private isRunning = false;
+
+  constructor(
+    context: vscode.ExtensionContext,
+    private readonly client: LanguageClient,
+  ) {
+    context.subscriptions.push(
+      // A new server would never take back the marks of the one that crashed.
+      onEachStart(client, () => client.diagnostics?.clear()),
+      vscode.workspace.onDidChangeWorkspaceFolders(({ removed }) => removed.length > 0 && this.clear()),
+      { dispose: () => void this.deletions?.dispose() },
+    );
+  }
+
+  async check(): Promise<void> {
+    const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath) ?? [];
+    if (folders.length === 0) warn('Open a folder first.');
+    if (folders.length === 0 || this.isRunning) return;
+    this.isRunning = true;
+    const tally = await this.tallyOf(folders).finally(() => (this.isRunning = false));
+    if (tally) void this.report(tally);
+  }
+
+  async clear(): Promise<void> {
+    this.deletions?.dispose();
+    this.deletions = undefined;
+    await vscode.commands.executeCommand('setContext', 'bqopt.isWorkspaceChecked', false);
+    await this.client.sendNotification(workspaceCheckCleared);
+  }
+
+  private async tallyOf(folders: string[]): Promise<WorkspaceTally | undefined> {
+    if (!this.deletions) {
+      this.deletions = vscode.workspace.createFileSystemWatcher('**', true, true);
+      this.deletions.onDidDelete(({ fsPath }) => this.client.sendNotification(pathDeleted, { path: fsPath }));
+    }
+    await vscode.commands.executeCommand('setContext', 'bqopt.isWorkspaceChecked', true);
+    return resultOf(
+      await withCancellableProgress(this.client, 'Checking SQL files', workspaceCheckProgressed, (token) =>
+        this.client.sendRequest(workspaceCheckRequest, { folders }, token),
+      ),
+    );
+  }
+
+  private async report(tally: WorkspaceTally): Promise<void> {
+    const { findings, failures, skipped } = tally;
+    for (const failure of failures) this.client.warn(failure, undefined, false);
+    const buttons = [...(findings > 0 ? [PROBLEMS] : []), ...(failures.length + skipped > 0 ? [DETAILS] : [])];
+    const show = failures.length > 0 ? vscode.window.showWarningMessage : vscode.window.showInformationMessage;
+    const choice = await show(plainText(summaryOf(tally)), ...buttons);
+    if (choice === PROBLEMS) await vscode.commands.executeCommand('workbench.action.problems.focus');
+    if (choice === DETAILS) this.client.outputChannel.show();
+  }
+}
+
+/** Hints are counted apart, as Problems does not list them. */
+function summaryOf({ files, findings, hints, skipped, failures, isComplete }: WorkspaceTally): string {
+  const found = counted(findings, 'finding') + (hints > 0 ? ` and ${counted(hints, 'hint')}` : '');
+  return [
+    !isComplete && 'Stopped early.',
+    `${found} in ${counted(files, 'file')}.`,
+    skipped > 0 && `${skipped} skipped.`,
+    failures.length > 1 ? `${failures.length} could not be checked.` : failures[0],
+  ]
+    .filter(Boolean)
+    .join(' ');
+}

@@ -1,0 +1,144 @@
+import assert from 'node:assert/strict';
+import { readFileSync, rmSync, symlinkSync } from 'node:fs';
+import path from 'node:path';
+import { writeFiles } from '../models/project';
+import { screenshot } from './browser';
+import { answer, closeAll, goTo, openFile, panelOf, runCommand, startWorkbench } from './workbench';
+
+const NEAR = 'SELECT a.id FROM d.a AS a\nJOIN d.b AS b ON a.x < b.y';
+
+describe('A new user', () => {
+  let workbench, page;
+  const file = (name) => path.join(workbench.folder, name);
+  const line = (pattern) => page.locator('.view-line', { hasText: pattern }).first();
+  const toast = (text) => page.locator('.notification-toast', { hasText: text });
+  const problemsOf = (name) => page.locator('.markers-panel .monaco-list-row[aria-level="1"]', { hasText: name });
+  const menuItem = (name) => page.locator('.monaco-menu .action-menu-item', { hasText: name });
+  async function takeStep(title, button) {
+    const step = page.locator('.getting-started-step', { hasText: title });
+    await step.locator('.step-title').click();
+    await step.locator('.monaco-button', { hasText: button }).click();
+  }
+  async function revertAndClose() {
+    await runCommand(page, 'Revert and Close Editor');
+    await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+  }
+
+  before(async () => {
+    workbench = await startWorkbench({
+      vsix: 'bigquery-optimizer.vsix',
+      settings: { 'workbench.reduceMotion': 'on', 'editor.fontSize': 16 },
+    });
+    page = workbench.page;
+    writeFiles(workbench.folder, { 'reports/weekly.sql': NEAR, 'daily.sql': NEAR });
+    await workbench.open([]);
+    await page.locator('.explorer-item').first().waitFor({ timeout: 90_000 });
+  });
+  afterEach(async function () {
+    if (this.currentTest.state === 'failed') await screenshot(page, `failed ${this.currentTest.title}`);
+  });
+  after(() => workbench?.stop());
+
+  it('follows the walkthrough to a fix, in a copy of the example', async () => {
+    await runCommand(page, 'BigQuery Optimizer: Get Started');
+    await page.locator('.getting-started-step').first().waitFor();
+    await panelOf(page).getByText('Findings and fixes').waitFor();
+    await screenshot(page, 'walkthrough');
+    await takeStep('See what makes', 'Open a Costly Query');
+    await page.locator('.squiggly-warning').nth(1).waitFor();
+    await page.locator('.editor-group-container.active .tab.active', { hasText: 'Untitled' }).waitFor();
+    await screenshot(page, 'walkthrough-findings');
+    await runCommand(page, 'Apply All Safe Fixes');
+    await line(/STARTS_WITH/).waitFor();
+    await revertAndClose();
+  });
+
+  it('splits the join from the context menu', async () => {
+    await takeStep('Split a huge join', 'Open a Huge Join');
+    await page.locator('.squiggly-warning').first().waitFor();
+    await line(/^JOIN/).click({ button: 'right', position: { x: 10, y: 8 } });
+    await menuItem('BigQuery Optimizer').hover();
+    await menuItem('Split Join').hover();
+    await screenshot(page, 'context-menu');
+    // A menu ignores a click that comes just after it opens.
+    await menuItem('Split Join').click({ delay: 200 });
+    await answer(page, '1/2');
+    await answer(page, '2/2');
+    await line(/runs\sin\s\d+\schunks/).waitFor();
+    await page.getByRole('button', { name: 'Discard Split' }).click();
+    await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
+    await toast('chunks').getByRole('button', { name: 'Apply' }).click();
+    await toast('That preview has ended').waitFor();
+    await runCommand(page, 'Clear All Notifications');
+  });
+
+  it("opens the example's plan, and goes to its line", async () => {
+    await takeStep('Find out why', "Open a Job's Plan");
+    await page.locator('.tab.active', { hasText: 'Plan:' }).waitFor();
+    // The walkthrough's own page is a webview too.
+    await page.locator('.tab', { hasText: /Welcome|Walkthrough/ }).click({ button: 'middle' });
+    await page.waitForFunction("document.querySelectorAll('iframe.webview').length === 1");
+    await panelOf(page).locator('.finding[data-rule=spill] .heading').click();
+    await panelOf(page).locator('.finding.open').getByText('Show in SQL').click();
+    await page.locator('.statusbar-item', { hasText: /Ln 10, .*selected/ }).waitFor();
+    await screenshot(page, 'walkthrough-plan');
+    await revertAndClose();
+    await closeAll(page);
+  });
+
+  // Its screenshot is the README's.
+  it('sees the last run above the statement, beside its plan', async () => {
+    await openFile(page, 'nearby-places.sql');
+    await page
+      .locator('.codelens-decoration a', { hasText: /Last.run.*spilled/ })
+      .first()
+      .click();
+    await panelOf(page).locator('.finding[data-rule=spill] .heading').click();
+    await runCommand(page, 'Toggle Primary Side Bar Visibility');
+    await page.locator('.explorer-item').first().waitFor({ state: 'hidden' });
+    await line(/^JOIN/).click({ position: { x: 10, y: 8 } });
+    await page.mouse.move(400, 700);
+    await page.locator('.lightBulbWidget, [class*=codicon-gutter-lightbulb]').first().waitFor();
+    await screenshot(page, 'editor');
+    await closeAll(page);
+    await runCommand(page, 'View: Show Explorer');
+  });
+
+  it('checks the workspace, and finds closed files in Problems', async () => {
+    symlinkSync('nowhere', file('broken.sql'));
+    await runCommand(page, 'Check All SQL Files in the Workspace');
+    await toast(/\d+ findings and 1 hint in 4 files\. Cannot read .*broken\.sql/)
+      .getByRole('button', { name: 'Show Problems' })
+      .click();
+    await problemsOf('costly.sql').waitFor();
+    await runCommand(page, 'View: Toggle Maximized Panel');
+    await problemsOf('weekly.sql').waitFor();
+    await screenshot(page, 'workspace');
+    rmSync(file('reports'), { recursive: true });
+    await problemsOf('weekly.sql').waitFor({ state: 'detached' });
+    await runCommand(page, 'View: Toggle Maximized Panel');
+  });
+
+  it("loses a file's marks with an edit, has them back once the edit is dropped, and can clear them all", async () => {
+    await openFile(page, 'daily.sql');
+    await problemsOf('daily.sql').waitFor();
+    await goTo(page, 2, 1);
+    await page.keyboard.type('-- ');
+    await problemsOf('daily.sql').waitFor({ state: 'detached' });
+    await revertAndClose();
+    await problemsOf('daily.sql').waitFor();
+    assert.equal(readFileSync(file('daily.sql'), 'utf8'), NEAR);
+    await runCommand(page, 'Clear the Findings of Closed Files');
+    await page.locator('.markers-panel', { hasText: 'No problems' }).waitFor();
+  });
+
+  it('can cancel a long check', async () => {
+    const script = `${NEAR.replace('<', '=')};\n`.repeat(500);
+    writeFiles(file('many'), Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`${index}.sql`, script])));
+    await runCommand(page, 'Check All SQL Files in the Workspace');
+    await toast(/Checking SQL files: \d+ of/)
+      .getByRole('button', { name: 'Cancel' })
+      .click();
+    await toast('Stopped early').waitFor();
+  });
+});
