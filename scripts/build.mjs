@@ -24,11 +24,34 @@ const results = await Promise.all([
   build({ ...common, entryPoints: ['src/webview/main.tsx'], outfile: 'media/panel.js', target: 'es2023' }),
 ]);
 
+/** Packages that come already bundled inside another, where esbuild does not see them. */
+const INLINED = ['node_modules/@dagrejs/graphlib'];
+
+/** Its licence and notice files. Failing those, the end of its README, or the standard text of the licence that it names. */
+function termsOf(folder, { name, license, author }) {
+  const read = (pattern) =>
+    readdirSync(folder)
+      .filter((file) => pattern.test(file))
+      .map((file) => readFileSync(path.join(folder, file), 'utf8'))
+      .join('\n');
+  const standard = () =>
+    license === 'MIT' &&
+    readFileSync('LICENSE', 'utf8').replace(
+      /^Copyright.*/m,
+      () => `Copyright (c) ${author?.name ?? author ?? `the authors of ${name}`}`,
+    );
+  const text =
+    read(/^(licen[cs]e|copying)/i) ||
+    /^Copyright[^]*Permission is hereby granted[^]*?IN\sTHE\sSOFTWARE\./m.exec(read(/^readme/i))?.[0] ||
+    standard();
+  if (!text) throw new Error(`${name} is bundled, and has no text for its licence, ${license}.`);
+  return `${text}\n${read(/notice/i)}`;
+}
+
 const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-const packages = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
-const notices = [...packages].sort().map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(path.join(folder, 'package.json'), 'utf8'));
-  const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-  return `${name} ${version} (${license})\n\n${file ? readFileSync(path.join(folder, file), 'utf8') : ''}`;
+const folders = [...inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []), ...INLINED];
+const notices = [...new Set(folders)].map((folder) => {
+  const manifest = JSON.parse(readFileSync(path.join(folder, 'package.json'), 'utf8'));
+  return `${manifest.name} ${manifest.version} (${manifest.license})\n\n${termsOf(folder, manifest)}`;
 });
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', notices.join(`\n${'-'.repeat(80)}\n`));
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', [...new Set(notices)].sort().join(`\n${'='.repeat(100)}\n`));
