@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import path from 'node:path';
 import * as vscode from 'vscode';
 
 const SPLIT = 'Split join into a range-partitioned script';
@@ -64,6 +65,16 @@ describe('In the extension host', () => {
     await run(cure.command.command, ...cure.command.arguments);
     assert.equal(document.lineAt(9).text, '  ON ST_DWITHIN(a.location, b.location, 5000)');
     await marksOf(document, 1);
+  });
+
+  it("activating and marking load neither Google's client nor the second parser", async () => {
+    await marksOf(await open(NEAR));
+    const bundles = path.join(vscode.extensions.getExtension('bqopt.bigquery-optimizer').extensionPath, 'dist');
+    const loaded = Object.keys(require.cache).filter((file) => path.relative(bundles, path.dirname(file)) === '');
+    assert.deepEqual(
+      loaded.map((file) => path.basename(file)),
+      ['extension.js'],
+    );
   });
 
   it('a half-typed statement gets a hint, and its neighbour keeps its mark', async () => {

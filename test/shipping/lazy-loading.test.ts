@@ -1,0 +1,27 @@
+import assert from 'node:assert/strict';
+import path from 'node:path';
+import { FakeBigQuery, until } from '../bigquery/fake';
+import { startServer } from './server';
+
+describe('The built server', () => {
+  let server, fake;
+  before(async () => ([server, fake] = [await startServer(), await FakeBigQuery.start()]));
+  after(() => [server, fake].forEach((each) => each.stop()));
+
+  it("lints without the large libraries, and loads the second parser for a split and Google's client to connect", async () => {
+    const { connection, marks, open, loadedBundles } = server;
+    const uri = 'untitled:near';
+    await open(uri, 'SELECT a.id FROM d.a AS a\nJOIN d.b AS b ON a.x < b.y');
+    await until(() => marks[uri] === 'expensive-join');
+    await connection.sendRequest('bqopt/checkWorkspace', { folders: [path.resolve('examples')] });
+    assert.deepEqual(await loadedBundles(), ['server.js']);
+
+    const start = { line: 1, character: 1 };
+    await connection.sendRequest('bqopt/split', { uri, version: 1, range: { start, end: start }, options: {} });
+    assert.deepEqual(await loadedBundles(), ['server.js', 'second-parser.js']);
+
+    // The server gives a loopback endpoint a stub login.
+    await connection.sendRequest('bqopt/connect', { project: 'example-project', endpoint: fake.endpoint });
+    assert.deepEqual(await loadedBundles(), ['server.js', 'second-parser.js', 'google-client.js']);
+  });
+});
