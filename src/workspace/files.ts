@@ -1,4 +1,4 @@
-import { access, constants, readdir, readFile, stat } from 'node:fs/promises';
+import { access, constants, readdir, readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
@@ -7,7 +7,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { InputError } from '../format/input-error';
 
 /** Hidden files and folders, and installed packages. */
-const NOT_THE_USERS = /(^|[\\/])(\.|node_modules[\\/])/;
+const NOT_THE_USERS = /^(\.|node_modules$)/;
 
 const MAX_BYTES = 256 * 1024 ** 2;
 
@@ -50,10 +50,25 @@ export async function sqlFilesIn(paths: string[]): Promise<string[]> {
 
 export async function filesIn(given: string, extensions: string[]): Promise<string[]> {
   if (given === '-' || !(await explained(given, stat(given))).isDirectory()) return [given];
-  const all = await explained(given, readdir(given, { recursive: true }));
-  const names = all.filter((name) => extensions.includes(path.extname(name).toLowerCase()) && !NOT_THE_USERS.test(name));
+  const names = (await namesUnder(given, '', new Set())).filter((name) => extensions.includes(path.extname(name).toLowerCase()));
   if (names.length === 0) throw new InputError(`${given} holds no ${extensions.join(' or ')} file.`);
   return names.sort().map((name) => path.join(given, name));
+}
+
+/** Links are followed, and a folder is entered once. */
+async function namesUnder(root: string, inner: string, entered: Set<string>): Promise<string[]> {
+  const folder = path.join(root, inner);
+  const real = await explained(folder, realpath(folder));
+  if (entered.has(real)) return [];
+  entered.add(real);
+  const lists: string[][] = [];
+  for (const entry of await explained(folder, readdir(folder, { withFileTypes: true }))) {
+    if (NOT_THE_USERS.test(entry.name)) continue;
+    const name = path.join(inner, entry.name);
+    const target = entry.isSymbolicLink() ? await stat(path.join(root, name)).catch(() => entry) : entry;
+    lists.push(target.isDirectory() ? await namesUnder(root, name, entered) : [name]);
+  }
+  return lists.flat();
 }
 
 async function explained<Result>(file: string, reading: Promise<Result>, verb = 'read'): Promise<Result> {

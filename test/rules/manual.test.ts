@@ -65,6 +65,12 @@ describe('BI Engine readiness', () => {
     assert.match(checks.at(-1).notes[1].message, /about 610 MiB in 2 columns/);
   });
 
+  it('judges the query of a statement that stores its result', () => {
+    const { checks } = of('CREATE TABLE shop.pairs AS SELECT a.page FROM shop.clicks a JOIN shop.clicks b USING (page)');
+    assert.deepEqual([checks[2].title, checks[2].state], ['Output', 'failed']);
+    assert.match(checks[3].notes[0].message, /2 stages deep/);
+  });
+
   it('counts all of a partitioned table that nothing prunes', () => {
     const totals = (filter) => of(`SELECT region, SUM(total) FROM shop.orders ${filter} GROUP BY 1`).verdict;
     assert.deepEqual([totals(''), totals('WHERE ordered_at > @since')], ['2 obstacles to BI Engine', 'Ready for BI Engine']);

@@ -6,14 +6,14 @@ import { pathToFileURL } from 'node:url';
 import { eachWithFake, failure, until } from '../bigquery/fake';
 import { writeFiles } from '../models/project';
 import { GIB, job, joinPlan, MINUTE } from '../plan/synthetic';
-import { Server } from './client';
+import { startServer } from './start';
 
 describe('The language server', () => {
   let server, fake, folder;
   eachWithFake((started) => (fake = started));
   beforeEach(async () => {
     folder = mkdtempSync(path.join(tmpdir(), 'bqopt-'));
-    server = await Server.start();
+    server = await startServer();
   });
   afterEach(() => {
     server.stop();
@@ -21,6 +21,7 @@ describe('The language server', () => {
   });
 
   const uriOf = (name) => pathToFileURL(path.join(folder, name)).href;
+  const marksOf = async (uri, text) => (await Promise.all([server.nextMarks(uri), server.open(uri, text)]))[0];
   /** A loopback endpoint gets the client a stub login. */
   const connect = () =>
     server.connection.sendNotification('bqopt/connection', {
@@ -29,9 +30,9 @@ describe('The language server', () => {
 
   it('refuses a file that is too long or too deep, and checks the next', async () => {
     const marks = [
-      await server.open(uriOf('long.sql'), 'SELECT 1;'.repeat(500_000)),
-      await server.open(uriOf('deep.sql'), `SELECT ${'('.repeat(100_000)}`),
-      await server.open(uriOf('next.sql'), 'SELECT * FROM d.t'),
+      await marksOf(uriOf('long.sql'), 'SELECT 1;'.repeat(500_000)),
+      await marksOf(uriOf('deep.sql'), `SELECT ${'('.repeat(100_000)}`),
+      await marksOf(uriOf('next.sql'), 'SELECT * FROM d.t'),
     ];
     assert.match(
       marks
@@ -44,7 +45,7 @@ describe('The language server', () => {
 
   it('marks the right columns after tabs, emoji and non-breaking spaces, and follows an edit', async () => {
     const uri = uriOf('a.sql');
-    const [{ range }] = await server.open(uri, "SELECT 1;\r\n\tSELECT\u00a0'😀', * FROM d.t");
+    const [{ range }] = await marksOf(uri, "SELECT 1;\r\n\tSELECT\u00a0'😀', * FROM d.t");
     assert.deepEqual(range, { start: { line: 1, character: 14 }, end: { line: 1, character: 15 } });
     await server.type(uri, { line: 0, character: 8 }, '\r\n');
     assert.deepEqual((await server.nextMarks(uri))[0].range.start, { line: 2, character: 14 });
@@ -52,7 +53,7 @@ describe('The language server', () => {
 
   it('writes no split for a place in older text', async () => {
     const [uri, start] = [uriOf('a.sql'), { line: 0, character: 22 }];
-    await server.open(uri, 'SELECT a.x FROM d.a a JOIN d.b b ON a.x < b.x');
+    await marksOf(uri, 'SELECT a.x FROM d.a a JOIN d.b b ON a.x < b.x');
     const split = () =>
       server.connection.sendRequest('bqopt/split', { uri, version: 1, range: { start, end: start }, options: {} });
     assert.match((await split()).result.edit.newText, /WHILE/);
@@ -64,8 +65,8 @@ describe('The language server', () => {
     writeFiles(folder, { 'secret/bqopt.json': { exclude: ['*.sql'], rules: { 'selct-star': 'off' } } });
     const uris = [uriOf('secret/a.sql'), uriOf('b.sql')];
     await connect();
-    await server.open(uris[0], 'SELECT * FROM d.secret');
-    await server.open(uris[1], 'SELECT * FROM d.plain');
+    await marksOf(uris[0], 'SELECT * FROM d.secret');
+    await marksOf(uris[1], 'SELECT * FROM d.plain');
     await server.connection.sendNotification('bqopt/visible', { uris });
     await until(() => fake.dryRuns.length > 0);
     assert.match((await server.connection.sendRequest('bqopt/estimate', { uri: uris[0] })).problem, /bqopt.json cannot be read/);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import { FakeBigQuery, until } from '../bigquery/fake';
-import { startServer } from './server';
+import { startServer } from '../server/start';
 
 describe('The built server', () => {
   let server, fake;
@@ -9,7 +9,8 @@ describe('The built server', () => {
   after(() => [server, fake].forEach((each) => each.stop()));
 
   it("lints without the large libraries, and loads the second parser for a split and Google's client to connect", async () => {
-    const { connection, marks, open, loadedBundles } = server;
+    const { connection, marks, open, probe } = server;
+    const loadedBundles = async () => (await probe()).files.map((file) => path.basename(file));
     const uri = 'untitled:near';
     await open(uri, 'SELECT a.id FROM d.a AS a\nJOIN d.b AS b ON a.x < b.y');
     await until(() => marks[uri] === 'expensive-join');

@@ -3,6 +3,7 @@ import type { Scope } from '../../sql/scope/model';
 import { selectsOf } from '../analysis/sizes';
 import type { Subject } from '../analysis/subject';
 import { reportAt, type Rule } from '../rule';
+import { DIMENSION_ROWS } from './join';
 
 /** A filter, an aggregation and a sort make three. */
 const DEEP = 5;
@@ -12,7 +13,7 @@ export const biEngineDepth: Rule = {
   severity: 'info',
   appliesTo: 'dashboards',
   doc: {
-    harm: 'BI Engine mostly accelerates the stages that read tables. Each aggregation, window, sort, or join of computed inputs adds a stage that runs on ordinary slots. Five or more are marked.',
+    harm: 'BI Engine mostly accelerates the stages that read tables. Each aggregation, window, sort, or join of computed or large inputs adds a stage that runs on ordinary slots. Five or more are marked.',
     example:
       'WITH visits AS (SELECT customer_id, page, COUNT(*) AS n FROM shop.clicks GROUP BY 1, 2),\nbest AS (SELECT customer_id, MAX(n) AS n FROM visits GROUP BY 1),\nspread AS (SELECT n, COUNT(*) AS customers FROM best GROUP BY 1)\nSELECT n, customers FROM spread ORDER BY n',
     better: 'SELECT n, customers FROM shop.visit_spread ORDER BY n LIMIT 100',
@@ -35,7 +36,8 @@ export function likelyDepth(subject: Subject): number {
     const { node } = scope;
     const parent = subject.parentOf(node);
     const shuffles = [
-      scope.joins.some((join) => !joinsArray(join)) && below.some((depth) => depth > 1),
+      scope.joins.some((join) => !joinsArray(join)) &&
+        (below.some((depth) => depth > 1) || scope.inputs.filter(({ facts }) => (facts?.rows ?? 0) > DIMENSION_ROWS).length > 1),
       node.kind === 'select' && subject.isAggregated(node),
       node.kind === 'select' && node.distinct,
       node.kind === 'select' && subject.foldsOf(node).some(({ over }) => over),

@@ -9,7 +9,7 @@ import { joinRange } from '../joins/expensive-join';
 import { reportAt, type Report, type Rule } from '../rule';
 
 const MOST_DIMENSIONS = 4;
-const DIMENSION_ROWS = 5_000_000;
+export const DIMENSION_ROWS = 5_000_000;
 
 export const biEngineJoin: Rule = {
   name: 'bi-engine-join',

@@ -16,7 +16,7 @@ export const biEngineOutput: Rule = {
     silent: 'under a `LIMIT`, and on a table of under 100,000 rows',
   },
   check(subject) {
-    const query = subject.node.kind === 'query-statement' ? subject.node.query : undefined;
+    const query = 'query' in subject.node ? subject.node.query : undefined;
     return (query && !query.limit && query.pipes.length === 0 ? selectsOf(subject, query.body) : [])
       .flatMap((scope) => {
         const table = keepsRows(subject, scope) ? largestTableOf(subject, scope.inputs) : undefined;

@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { CancellationTokenSource } from 'vscode-languageserver/node';
 import { until } from '../bigquery/fake';
 import { DBT_FILES, writeFiles } from '../models/project';
-import { startServer } from './server';
+import { startServer } from './start';
 
 const NEAR = 'SELECT a.id FROM d.a AS a\nJOIN d.b AS b ON a.x < b.y';
 

@@ -1,0 +1,11 @@
+// Loaded into the server's process, to tell what it holds.
+import { createRequire } from 'node:module';
+
+process.on('message', () => {
+  globalThis.gc();
+  process.send({
+    files: Object.keys(createRequire(import.meta.url).cache),
+    peakBytes: process.resourceUsage().maxRSS * 1024,
+    liveBytes: process.memoryUsage().heapUsed,
+  });
+});
