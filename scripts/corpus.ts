@@ -20,16 +20,16 @@ async function measure(folder: string, { tables, verbose }: { tables?: string; v
   const catalog = await loadCatalog(tables);
   for (const file of await sqlFilesIn([folder])) {
     const text = await readText(file);
-    if (hasTemplate(text)) continue;
+    const kind = hasTemplate(text) ? 'templates' : 'files';
     const script = readScript(text, catalog);
     const report = (offset: number, message: string): void => {
       if (verbose) console.log(`${file}:${text.slice(0, offset).split('\n').length}: ${message}`);
     };
     const problem = script.units.find((unit) => unit.problem)?.problem;
-    count('files');
+    count(kind);
     if (problem) report(problem.start, problem.message);
-    else count('files read');
-    await splitEveryJoin(script, report);
+    else count(`${kind} read`);
+    if (kind === 'files') await splitEveryJoin(script, report);
   }
 
   const share = (part: string, whole: string): string => {
@@ -37,6 +37,7 @@ async function measure(folder: string, { tables, verbose }: { tables?: string; v
     return `${some} of ${all} (${((100 * some) / Math.max(1, all)).toFixed(1)}%)`;
   };
   console.log(`Untemplated files read whole: ${share('files read', 'files')}`);
+  console.log(`Templated files read whole: ${share('templates read', 'templates')}`);
   console.log(`Joins split: ${share('split', 'joins')}; scripts that do not parse: ${tally.get('broken') ?? 0}`);
   console.log(`Joins whose statement the second reader also read: ${share('read twice', 'joins')}`);
   const reasons = [...tally].filter(([what]) => /^(refused|finish|buckets)/.test(what)).sort();

@@ -4,14 +4,14 @@ import { program } from 'commander';
 import { forEachSource } from '../src/cli/sources';
 import { addTo } from '../src/format/collections';
 import { positionCounter } from '../src/format/lines';
-import { RULES } from '../src/rules';
+
 import { findingsOf } from '../src/service/findings';
 import { fixOf } from '../src/service/fixes';
 import { edited } from '../src/sql/edit';
 import { readScript, type Script } from '../src/sql/script';
+import { EVERY_RULE } from '../test/rules/every-rule';
 
 const SAMPLE_SIZE = 20;
-const EVERY_RULE = { levels: Object.fromEntries(RULES.map(({ name, severity }) => [name, severity])), isDashboard: true };
 
 async function sample(
   folders: string[],

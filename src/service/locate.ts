@@ -118,7 +118,7 @@ export function locateInTemplate(
   return join ? placeOfJoin(join) : direct;
 }
 
-export function placeOfJoin(join: ScopedJoin): { range: Range; joinOffset: number } {
+function placeOfJoin(join: ScopedJoin): { range: Range; joinOffset: number } {
   return { range: { start: startOf(join), end: join.node.end }, joinOffset: startOf(join) };
 }
 

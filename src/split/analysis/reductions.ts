@@ -74,7 +74,7 @@ export function groupKeysOf(statement: StatementIndex, select: Select, { aggrega
 }
 
 /** A window's `PARTITION BY`, its own or that of the named window it extends. */
-export function partitionKeysOf(select: Select, window: Window | undefined): Expression[] {
+function partitionKeysOf(select: Select, window: Window | undefined): Expression[] {
   let current = window;
   for (let steps = select.windows.length; steps > 0 && current?.partitionBy.length === 0; steps--) {
     const base = current.base?.key;
