@@ -9,6 +9,7 @@ export class StageGraph {
   /** A job that dies can report 0 for every stage's rows, bytes and slot time. */
   readonly hasLostCounters: boolean;
   private readonly byId: Map<number, Stage>;
+  private readonly inputs = new Map<Stage, Stage[]>();
   private readonly consumers = new Map<Stage, Stage[]>();
   private readonly totalSlotMs: number;
   private read?: Script;
@@ -31,7 +32,14 @@ export class StageGraph {
       .map((stage) => (this.hasLostCounters ? { ...stage, ...lost } : stage))
       .sort((first, second) => first.id - second.id);
     this.byId = new Map(this.stages.map((stage) => [stage.id, stage]));
-    for (const stage of this.stages) this.consumers.set(stage, []);
+    for (const stage of this.stages) {
+      // An input that is missing or later is dropped, so a damaged file cannot make a cycle.
+      this.inputs.set(
+        stage,
+        [...new Set(stage.inputs)].flatMap((id) => (id < stage.id ? (this.byId.get(id) ?? []) : [])),
+      );
+      this.consumers.set(stage, []);
+    }
     for (const stage of this.stages) for (const input of this.inputsOf(stage)) this.consumers.get(input)?.push(stage);
     this.totalSlotMs = sumOf(this.stages.map(({ slotMs }) => slotMs)) ?? 0;
   }
@@ -45,9 +53,8 @@ export class StageGraph {
     return id === undefined ? undefined : this.byId.get(id);
   }
 
-  /** An input that is missing or later is dropped, so a damaged file cannot make a cycle. */
-  inputsOf(stage: Stage): Stage[] {
-    return [...new Set(stage.inputs)].flatMap((id) => (id < stage.id ? (this.byId.get(id) ?? []) : []));
+  inputsOf(stage: Stage): readonly Stage[] {
+    return this.inputs.get(stage) ?? [];
   }
 
   consumersOf(stage: Stage): Stage[] {
@@ -77,7 +84,7 @@ export class StageGraph {
   /** The path from a leaf on which `weight` sums to the most. Stages that weigh nothing are left out of it. */
   heaviestPath(weight: (stage: Stage) => number): Stage[] {
     const paths = new Map<Stage | undefined, { total: number; previous?: Stage }>();
-    const heaviestOf = (stages: Stage[]): Stage | undefined => {
+    const heaviestOf = (stages: readonly Stage[]): Stage | undefined => {
       const most = maxOf(stages.map((stage) => paths.get(stage)?.total));
       return stages.find((stage) => paths.get(stage)?.total === most);
     };

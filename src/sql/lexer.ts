@@ -48,16 +48,17 @@ const STRING_PREFIX = /^(?:R|B|RB|BR)$/;
 export function lex(text: string): Lexed {
   const lexed: Lexed = { tokens: [], comments: [], tags: [] };
   const templates = text.includes('{') ? new TemplateScanner(text) : undefined;
+  const lastClose = text.lastIndexOf('*/');
   let start = matchEnd(SPACE, text, 0);
   while (start < text.length) {
-    start = matchEnd(SPACE, text, scanNext(text, start, lexed, templates));
+    start = matchEnd(SPACE, text, scanNext(text, start, lexed, lastClose, templates));
   }
   lexed.tokens.push({ kind: 'end', key: '', start, end: start });
   return lexed;
 }
 
-function scanNext(text: string, start: number, lexed: Lexed, templates: TemplateScanner | undefined): number {
-  const commentEnd = scanComment(text, start);
+function scanNext(text: string, start: number, lexed: Lexed, lastClose: number, templates: TemplateScanner | undefined): number {
+  const commentEnd = scanComment(text, start, lastClose);
   if (commentEnd > start) {
     lexed.comments.push({ start, end: commentEnd });
     return commentEnd;
@@ -74,9 +75,10 @@ function scanNext(text: string, start: number, lexed: Lexed, templates: Template
   return token.end;
 }
 
-function scanComment(text: string, start: number): number {
+/** `lastClose` spares each comment that is never closed a search to the end of the text. */
+function scanComment(text: string, start: number, lastClose: number): number {
   if (text[start] === '#' || text.startsWith('--', start)) return matchEnd(LINE_COMMENT, text, start);
-  const close = text.startsWith('/*', start) ? text.indexOf('*/', start + 2) : -1;
+  const close = start < lastClose && text.startsWith('/*', start) ? text.indexOf('*/', start + 2) : -1;
   return close < 0 ? start : close + 2;
 }
 

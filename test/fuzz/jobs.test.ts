@@ -58,6 +58,10 @@ describe('Fuzzed job files', function () {
     );
   });
 
+  it('are refused with more stages than any plan has', () => {
+    assert.match(outcomeOf(JSON.stringify(job(largePlan(5001)))), /more than 5000 stages/);
+  });
+
   it('are refused when they nest without end', () => {
     for (const [open, close] of [
       ['[', ']'],

@@ -6,6 +6,8 @@ import { jobFrom } from './convert';
 import { restJobsIn } from './forms';
 import { savedJob } from './schema';
 
+const MAX_STAGES = 5000;
+
 export interface JobText {
   /** What to call it in a message. */
   source: string;
@@ -25,7 +27,12 @@ export function readJobs(texts: JobText[]): Job[] {
 
 /** The jobs in one JSON value. */
 export function jobsIn(value: unknown, source: string): Job[] {
-  return restJobsIn(value, source).map((job) => jobFrom(validated(savedJob, job, source, 'a BigQuery job as the API gives it')));
+  const jobs = restJobsIn(value, source).map((job) =>
+    jobFrom(validated(savedJob, job, source, 'a BigQuery job as the API gives it')),
+  );
+  if (jobs.some(({ stages }) => stages.length > MAX_STAGES))
+    throw new InputError(`${source} has a plan of more than ${MAX_STAGES} stages, the most that is read.`);
+  return jobs;
 }
 
 /** Moves each script's children under it. */

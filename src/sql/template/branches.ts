@@ -43,7 +43,7 @@ export function hiddenParts(
 function blocksIn(text: string, tags: Range[]): Block[] {
   const [open, closed]: [Block[], Block[]] = [[], []];
   for (const tag of tags) {
-    const content = /^\{%[-+]?\s*([^]*?)\s*[-+]?%\}$/.exec(textOf(text, tag))?.[1] ?? '';
+    const content = /^\{%[-+]?([^]*?)[-+]?%\}$/.exec(textOf(text, tag))?.[1]?.trim() ?? '';
     const word = /^\w*/.exec(content)?.[0] ?? '';
     const inner = open.at(-1);
     if (word === 'if' || word === 'for' || CAPTURES.test(content)) open.push({ word, marks: [tag] });

@@ -7,7 +7,7 @@ const REF = new RegExp(
   String.raw`^(?:\{\{-?|\$\{)\s*(?:ctx\.)?(ref|resolve|source)\(\s*(?:${QUOTED}\s*,\s*)*?(?:${QUOTED}\s*,\s*)?${QUOTED}\s*(?:,\s*v(?:ersion)?\s*=[^)]*)?\)\s*-?\}\}?$`,
 );
 
-const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`)|\/\/.*|\/\*[^]*?\*\//g;
+const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|`[^`]*`?)|\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
 
 /** What `{{ this }}` and `${self()}` refer to. */
 export const OWN_MODEL = '(this)';

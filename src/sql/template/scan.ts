@@ -7,8 +7,8 @@ const SQLX_BLOCK = /(?:config|js|pre_operations|post_operations|incremental_wher
 const STRING = /"(?:\\[^]|[^"\\])*"|'(?:\\[^]|[^'\\])*'/y;
 /** In JavaScript and SQL a string ends with its line, so an apostrophe that opens none is passed over. */
 const JS_SKIPPED =
-  /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\/\/.*|\/\*[^]*?\*\/|(?<=[=(,:]\s*)\/(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\[\n])+\//y;
-const SQL_SKIPPED = /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|--.*|\/\*[^]*?\*\//y;
+  /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\/\/.*|\/\*[^]*?(?:\*\/|$)|(?<=[=(,:]\s{0,20})\/(?:\\.|\[(?:\\.|[^\]\\\n]){0,100}\]|[^/\\[\n]){1,200}\//y;
+const SQL_SKIPPED = /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|--.*|\/\*[^]*?(?:\*\/|$)/y;
 /** Each one that never closes is searched to the end of the text. */
 const MOST_UNCLOSED = 20;
 
@@ -64,7 +64,8 @@ export class TemplateScanner {
     for (let index = start + 2; index < text.length; index++) {
       const character = text.charAt(index);
       if (depth === 0 && text.startsWith(close, index)) return index + 2;
-      if (character === '{') depth++;
+      if (character === '\\') index++;
+      else if (character === '{') depth++;
       else if (character === '}' && depth > 0) depth--;
       else if (character === '"' || character === "'") index = this.skipped(STRING, index);
     }
