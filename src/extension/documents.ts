@@ -20,11 +20,11 @@ export async function applyAt(place: DocumentPlace, text: string): Promise<boole
   return isApplied;
 }
 
-/** Shows a document where it already is, or else in `column`: by default the first, so that it never covers a plan. */
+/** Shows a document where it already is, or else in `column`: by default one where it covers no plan. */
 export function reveal(
   document: vscode.TextDocument,
   selection?: vscode.Range,
-  column = vscode.ViewColumn.One,
+  column = columnWithoutPanel(),
 ): Thenable<vscode.TextEditor> {
   const visible = vscode.window.visibleTextEditors.find((editor) => editor.document === document);
   return vscode.window.showTextDocument(document, {
@@ -32,6 +32,13 @@ export function reveal(
     selection,
     preview: false,
   });
+}
+
+/** A plan that was opened in an empty window has the first column. */
+function columnWithoutPanel(): vscode.ViewColumn {
+  const free = vscode.window.tabGroups.all.filter(({ activeTab }) => !(activeTab?.input instanceof vscode.TabInputWebview));
+  const [first] = free.sort((one, other) => one.viewColumn - other.viewColumn);
+  return first?.viewColumn ?? vscode.ViewColumn.Beside;
 }
 
 /** `line` starts at 1. */
@@ -51,8 +58,12 @@ export function placeOfCursor(): DocumentPlace | undefined {
   };
 }
 
-export async function openSql(content: string): Promise<vscode.TextEditor> {
-  return reveal(await vscode.workspace.openTextDocument({ language: 'sql', content }));
+/** An untouched copy is shown again, as each new one would ask to be saved. */
+export async function openSql(content: string, column?: vscode.ViewColumn): Promise<vscode.TextEditor> {
+  const copy =
+    vscode.workspace.textDocuments.find((document) => document.isUntitled && document.getText() === content) ??
+    (await vscode.workspace.openTextDocument({ language: 'sql', content }));
+  return reveal(copy, undefined, column);
 }
 
 /** After a reload, the file of a tab that has not been shown is not yet a document, and so unknown to the server. */

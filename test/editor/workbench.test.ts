@@ -171,6 +171,18 @@ describe('A user of the installed package', () => {
     await page.locator('.tab.dirty').waitFor({ state: 'detached' });
   });
 
+  it('keeps a plan in view that was opened in an empty window', async () => {
+    await closeAll(page);
+    await page.locator('.explorer-item', { hasText: 'orders.json' }).click({ button: 'right' });
+    // A menu ignores a click that comes just after it opens.
+    await page.locator('.monaco-menu .action-menu-item', { hasText: 'Open Job Plan' }).click({ delay: 200 });
+    await panelOf(page).locator('.finding.open').getByText('Show in SQL').click();
+    await page.locator('.statusbar-item', { hasText: 'selected' }).waitFor();
+    assert.equal(await page.locator('.tab.active', { hasText: 'Plan:' }).count(), 1);
+    await runCommand(page, 'Revert and Close Editor');
+    await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+  });
+
   it('applies the safe fixes, reviews another, silences a rule, and sets one in bqopt.json', async () => {
     await closeAll(page);
     await openFile(page, 'costly.sql');
