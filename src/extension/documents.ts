@@ -2,6 +2,8 @@ import * as vscode from 'vscode';
 import type { DocumentPlace } from '../protocol/requests';
 import { warn } from './messages';
 
+export const PREVIEW_SCHEME_PREFIX = 'bqopt-';
+
 export function rangeOf({ start, end }: DocumentPlace['range']): vscode.Range {
   return new vscode.Range(start.line, start.character, end.line, end.character);
 }
@@ -46,9 +48,13 @@ export async function showLine(uri: string, line: number): Promise<void> {
   await reveal(await vscode.workspace.openTextDocument(vscode.Uri.parse(uri)), new vscode.Range(line - 1, 0, line - 1, 0));
 }
 
+/** Where there is none, it says why. */
 export function placeOfCursor(): DocumentPlace | undefined {
   const editor = vscode.window.activeTextEditor;
-  if (!editor) return undefined;
+  if (!editor || editor.document.uri.scheme.startsWith(PREVIEW_SCHEME_PREFIX)) {
+    warn(editor ? 'This is a preview. Apply or discard it first.' : 'Open a SQL file first.');
+    return undefined;
+  }
   const { document, selection } = editor;
   const plain = ({ line, character }: vscode.Position): DocumentPlace['range']['start'] => ({ line, character });
   return {

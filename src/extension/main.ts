@@ -9,6 +9,7 @@ import { checkReadiness, createMaterializedView } from './dashboard';
 import { applyAt } from './documents';
 import { setParameters, showEstimate } from './estimate';
 import { exampleUri, openExample } from './examples';
+import { applySafeFixes } from './fix-all';
 import { JobTree, MORE_JOBS_COMMAND } from './job-tree';
 import { compareJobs, openJob, openPlan, openPlanFromClipboard, showRun } from './open-plan';
 import { PlanPanels } from './panel';
@@ -37,8 +38,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     [REVIEW_COMMAND]: fixPreview.show.bind(fixPreview),
     'bqopt.applyFix': () => fixPreview.close(true),
     'bqopt.discardFix': () => fixPreview.close(false),
-    'bqopt.fixAll': () =>
-      vscode.commands.executeCommand('editor.action.sourceAction', { kind: 'source.fixAll.bqopt', apply: 'first' }),
+    'bqopt.fixAll': applySafeFixes,
     'bqopt.checkWorkspace': () => workspaceChecker.check(),
     'bqopt.clearWorkspaceCheck': () => workspaceChecker.clear(),
     'bqopt.checkReadiness': checkReadiness.bind(undefined, client, panels),

@@ -4,7 +4,7 @@ import type { SplitCheck } from '../bigquery/split-check';
 import { plainText } from '../format/plain-text';
 import type { Answer, DocumentPlace } from '../protocol/requests';
 
-import { applyAt, documentAt, rangeOf, reveal } from './documents';
+import { applyAt, documentAt, PREVIEW_SCHEME_PREFIX, rangeOf, reveal } from './documents';
 import { inform, warn } from './messages';
 
 interface Proposal {
@@ -24,7 +24,7 @@ export class Preview implements vscode.TextDocumentContentProvider {
   private count = 0;
 
   constructor(private readonly kind: 'split' | 'fix') {
-    this.scheme = `bqopt-${kind}`;
+    this.scheme = PREVIEW_SCHEME_PREFIX + kind;
   }
 
   provideTextDocumentContent(uri: vscode.Uri): string {

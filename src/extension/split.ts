@@ -7,7 +7,6 @@ import { chunksProblem, DEFAULT_CHUNKS, tablePathProblem, type SplitOptions } fr
 import { resultOf, whileBusy } from './client';
 import type { Connector } from './connect';
 import { openSql, placeOfCursor } from './documents';
-import { warn } from './messages';
 import type { Preview } from './preview';
 
 interface JoinPlace extends DocumentPlace {
@@ -24,10 +23,7 @@ export async function splitJoin(
   options?: SplitOptions,
 ): Promise<void> {
   const place: JoinPlace | undefined = given && !(given instanceof vscode.Uri) ? given : placeOfCursor();
-  if (!place) {
-    warn('Open a SQL file and put the cursor on a join.');
-    return;
-  }
+  if (!place) return;
   const choices = resultOf(await whileBusy('Reading the join', client.sendRequest(splitChoicesRequest, place)));
   const chosen = choices && (options ?? (await ask(choices, place.isSkewed)));
   if (!choices || !chosen) return;

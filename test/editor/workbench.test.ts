@@ -190,6 +190,8 @@ describe('A user of the installed package', () => {
     await screenshot(page, 'rules');
     await runCommand(page, 'Apply All Safe Fixes');
     await line(/STARTS_WITH/).waitFor();
+    await runCommand(page, 'Apply All Safe Fixes');
+    await toast('Nothing in this file has a safe fix').waitFor();
     await goTo(page, 19, 2);
     await openActions(page);
     await page.keyboard.press('Enter');
@@ -197,6 +199,8 @@ describe('A user of the installed package', () => {
     await line(/EXISTS/).waitFor();
     await page.locator('.statusbar-item', { hasText: 'Ln 18, Col 1' }).waitFor();
     await screenshot(page, 'review');
+    await runCommand(page, 'Split Join');
+    await toast('This is a preview').waitFor();
     await page.getByRole('button', { name: 'Apply Fix' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
     await goTo(page, 8, 10);
