@@ -17,7 +17,7 @@ export function JobList({ jobs, onOpen }: { jobs: JobReport[]; onOpen: (index: n
   const [sort, setSort] = useState<Choices['sort']>();
   const nameOf = ({ id, findings, state, statementType, type }: JobReport): JSX.Element => (
     <>
-      {id ?? 'A job without an id'}
+      <span title={id}>{id ?? 'A job without an id'}</span>
       <small>{[statementType ?? type, state, findings[0]?.title].filter(Boolean).join(' · ')}</small>
     </>
   );

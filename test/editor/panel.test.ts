@@ -94,6 +94,25 @@ describe('The panel, as the page that bqopt writes', () => {
     await screenshot(page, 'narrow');
   });
 
+  it("keeps a finding's title beside its sign and the timeline's labels apart, in a narrow column", async () => {
+    await page.setViewportSize({ width: 260, height: 900 });
+    await show('plan', job(joinPlan({ spilled: 9 * GIB }), { elapsedMs: 1_433_000 }));
+    await page.evaluate("document.querySelector('.heading strong').append(' and a title that needs a second line')");
+    const [sign, title] = await Promise.all(
+      ['.heading .sign', '.heading strong'].map((part) => page.locator(part).first().boundingBox()),
+    );
+    assert.ok(title.x > sign.x + sign.width);
+    assert.deepEqual(await page.locator('.axis small:visible').allInnerTexts(), ['0', '23 min 53 s']);
+  });
+
+  it('keeps the figures of a list in view beside a long id', async () => {
+    await page.setViewportSize({ width: 640, height: 900 });
+    await show('plan', [job(joinPlan(), { id: 'x'.repeat(200) }), job(joinPlan(), { id: 'short' })]);
+    const last = await page.locator('thead th').last().boundingBox();
+    assert.ok(last.x + last.width <= 640);
+    await screenshot(page, 'job-list');
+  });
+
   it('shows markup in names, steps, SQL and errors as text', async () => {
     const markup = '</script><img src=x onerror="console.log(1)"><b>bold</b><!--';
     const stages = [stage(0, markup, { spilled: 9 * GIB, steps: [`READ: $1:${markup} | FROM ${markup}`] })];
