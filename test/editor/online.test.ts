@@ -281,6 +281,8 @@ describe('A user who connects', () => {
     await lens(/expired/).waitFor({ state: 'detached' });
     fake.requests = [];
     await openFile(page, 'nearby-places.sql');
+    // The tab shows before its editor takes keys.
+    await line(/Split\sby\sBigQuery/).click();
     await page.keyboard.press('Control+End');
     await page.locator('.squiggly-info').first().waitFor();
     assert.deepEqual(fake.requests, []);
