@@ -43,12 +43,18 @@ export async function splitJoin(
 
 /** Enter takes the default at every step, and Escape gives up. */
 async function ask(
-  { takesDestination, isByKey, inputs, advice }: EditorSplitChoices,
+  { takesDestination, isByKey, canBeByKey, inputs, advice }: EditorSplitChoices,
   isSkewed = advice?.isSkewed,
 ): Promise<SplitOptions | undefined> {
-  const ways: (vscode.QuickPickItem & Pick<SplitOptions, 'bucket'>)[] = [
-    ...(isByKey
-      ? [{ label: 'By key', detail: 'Each input is read a fixed number of times. A hot key stays in one chunk.' }]
+  const ways: (vscode.QuickPickItem & Pick<SplitOptions, 'bucket' | 'strategy'>)[] = [
+    ...(canBeByKey
+      ? [
+          {
+            strategy: 'key' as const,
+            label: 'By key',
+            detail: 'Each input is read a fixed number of times. A hot key stays in one chunk.',
+          },
+        ]
       : []),
     ...inputs.map((bucket) => ({
       label: `By rows of ${bucket}`,
@@ -56,7 +62,7 @@ async function ask(
       bucket,
     })),
   ];
-  if (isByKey && isSkewed) ways.push(...ways.splice(0, 1));
+  if (canBeByKey && (isSkewed === true || !isByKey)) ways.push(...ways.splice(0, 1));
   const steps = 1 + Number(takesDestination) + Number(ways.length > 1);
   let step = 0;
   const next = (): { title: string; ignoreFocusOut: true } => ({
@@ -83,6 +89,8 @@ async function ask(
   const way =
     ways.length > 1
       ? await vscode.window.showQuickPick(ways, { ...next(), placeHolder: 'How should the join be cut?' })
-      : { bucket: undefined };
-  return way && { destination: destination.trim() || undefined, chunks: Number(chunks), bucket: way.bucket };
+      : { bucket: undefined, strategy: undefined };
+  return (
+    way && { destination: destination.trim() || undefined, chunks: Number(chunks), bucket: way.bucket, strategy: way.strategy }
+  );
 }

@@ -16,6 +16,8 @@ export interface JobReport extends Pick<
   'id' | 'type' | 'state' | 'isDryRun' | 'isCacheHit' | 'sql' | 'statementType' | 'startMs' | 'tables' | 'reservation'
 > {
   notice?: string;
+  /** Its SQL is legacy, or was removed, so no stage can be found in it. */
+  hasUnreadSql?: boolean;
   hasLostCounters: boolean;
   isAccelerated: boolean;
   totals: Totals;
@@ -83,6 +85,7 @@ export function reportOf(job: Job, prices: Prices): JobReport {
     ...{ id, type, state, isDryRun, isCacheHit, sql, statementType, startMs, tables },
     reservation: reservationOf(job),
     notice: noticeOf(graph),
+    hasUnreadSql: graph.stages.length > 0 && graph.script.units.every(({ statement }) => statement.kind === 'unread'),
     hasLostCounters: graph.hasLostCounters,
     isAccelerated: graph.stages.some(({ isOnBiEngine }) => isOnBiEngine) || /^(FULL|PARTIAL)/.test(job.biEngine?.mode ?? ''),
     totals,

@@ -35,6 +35,9 @@ function buildingStatementOf(
 ): Omit<SplitTarget, 'isNewFile'> {
   const { compiledSql, relation, ddl, isOfTwoRuns } = model;
   const materialized = ddl?.materialized ?? model.config.materialized ?? 'view';
+  const tablesOnly = (sites: JoinSite[]): JoinSite[] => sites.filter(({ join }) => !joinsArray(join));
+  const [site] = range ? tablesOnly(joinSitesAt(source, range)) : [];
+  if (range && !site) refuse('no-join', 'There is no join of two tables here.');
   const command = COMPILE_COMMANDS.dbt;
   if (compiledSql === undefined || !relation)
     refuse('template', `A dbt model is split from its compiled SQL and its manifest. Run ${command}.`);
@@ -57,11 +60,8 @@ function buildingStatementOf(
       : `-- The model is incremental, so its rows go to a new table beside its own. Merge them in from there.\nCREATE TABLE \`${table}__split\``;
   const header = ddl.header.trim() === '' ? '' : `${ddl.header.trim()}\n\n`;
   const script = readScript(`${header}${head}${ddl.clauses} AS\n${compiledSql.trim()}\n`, catalog);
-  if (!range) return { script };
+  if (!site) return { script };
 
-  const tablesOnly = (sites: JoinSite[]): JoinSite[] => sites.filter(({ join }) => !joinsArray(join));
-  const [site] = tablesOnly(joinSitesAt(source, range));
-  if (!site) refuse('no-join', 'There is no join of two tables here.');
   const twin = counterpartOf(site, tablesOnly(joinSites(source)), tablesOnly(joinSites(script)));
   if (!twin)
     refuse(

@@ -33,6 +33,7 @@ export function readinessAt(script: Script, range: Range | undefined): Readiness
     unseen.length > 0
       ? `No size is known for ${listed(unseen)}. Connect, or supply table facts. For a view, check its own query.`
       : undefined;
+  const doubtInShort = doubt && `It lacks the size of ${counted(unseen.length, 'table')}: see Memory.`;
   const joins = subject.resolution.scopes.flatMap((scope) => scope.joins).filter((join) => !joinsArray(join)).length;
 
   const check = (title: string, rule: Rule, passed: string[], unsure?: string): Readiness['checks'][number] => {
@@ -49,13 +50,13 @@ export function readinessAt(script: Script, range: Range | undefined): Readiness
       'Joins and dimensions',
       biEngineJoin,
       [joins === 0 ? 'There is no join.' : `${counted(joins, 'join')}, of a kind and number that BI Engine takes.`],
-      joins > 0 ? doubt : undefined,
+      joins > 0 ? doubtInShort : undefined,
     ),
     check('Output', biEngineOutput, ['The result is aggregated, limited or small.']),
     check('Depth', biEngineDepth, [
       `Likely ${counted(likelyDepth(subject), 'stage')} deep. BI Engine speeds up mostly the first.`,
     ]),
-    check('Partitions', smallPartitions, ['No table is known to have too many small partitions.']),
+    check('Partitions', smallPartitions, doubt ? [] : ['No table has too many small partitions.'], doubtInShort),
     check('Memory', biEngineMemory, describeMemory(subject), doubt),
   ];
   const count = (state: string): number => checks.filter((each) => each.state === state).length;

@@ -28,6 +28,7 @@ export interface SplitChoices {
   takesDestination: boolean;
   /** Whether it is split by key unless the user picks an input. */
   isByKey: boolean;
+  canBeByKey: boolean;
   /** The aliases of the inputs that can be cut by rows, best first. */
   inputs: string[];
 }
@@ -54,6 +55,7 @@ export function splitChoicesAt(script: Script, range: Range | undefined): SplitC
 
     takesDestination: site.unit.statement.kind === 'query-statement' && !isSqlx,
     isByKey: strategy.buckets !== 'rows',
+    canBeByKey: !refusalFor(script, site, { strategy: 'key' }),
     inputs: aliases.filter((bucket) => !refusalFor(script, site, { bucket })),
   };
 }

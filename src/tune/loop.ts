@@ -5,6 +5,8 @@ import { textOf } from '../sql/range';
 import type { Script, Unit } from '../sql/script';
 import type { Compound, Declare, Expression, Query } from '../sql/tree';
 
+const BEFORE_TUNING = '-- This price is from before tuning. More chunks bill more, and fewer less:';
+
 /** The loop of a split, found in its text, since the user may have changed that since. */
 export interface SplitLoop {
   block: Compound;
@@ -47,7 +49,7 @@ export function suggestedSizes({ size, buckets }: SplitLoop): number[] {
   return [...new Set([0.2, 0.5, 1, 2, 4].map((factor) => Math.min(buckets, Math.max(1, Math.round(size * factor)))))];
 }
 
-/** Sets the chunk size, and the count of chunks in the header. */
+/** Sets the chunk size and the count of chunks in the header, and marks the header's price as an older one. */
 export function sizeEdit({ text, comments }: Script, { block, sizeValue, buckets }: SplitLoop, size: number): Edit {
   const stated = /(?<=^-- The join runs in )[\d,]+ chunks?/;
   const header = comments.findLast((comment) => comment.end < block.start && stated.test(textOf(text, comment)));
@@ -55,5 +57,12 @@ export function sizeEdit({ text, comments }: Script, { block, sizeValue, buckets
   const recount = isOwn
     ? [replacing(header, textOf(text, header).replace(stated, counted(Math.ceil(buckets / size), 'chunk')))]
     : [];
-  return merged(text, [...recount, replacing(sizeValue, String(size))]);
+  const lead = isOwn ? comments.filter(({ start }) => start > header.start && start < block.start) : [];
+  const price = lead.find((comment) => /^-- (On demand at|Bytes, price)/.test(textOf(text, comment)));
+  const newLine = price && /\s*$/.exec(text.slice(header?.start, price.start))?.[0];
+  const caution =
+    price && !lead.some((comment) => textOf(text, comment) === BEFORE_TUNING)
+      ? [replacing(price, `${BEFORE_TUNING}${newLine ?? ''}${textOf(text, price)}`)]
+      : [];
+  return merged(text, [...recount, ...caution, replacing(sizeValue, String(size))]);
 }

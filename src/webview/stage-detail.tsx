@@ -95,7 +95,7 @@ export function SqlButton({
   const { sql, stages, findings } = report;
   const isSkewed = findings.some(({ rule, culprit }) => rule === 'skew' && culprit === stageId);
   const clues = stages.find(({ id }) => id === stageId)?.clues;
-  if (!editor || !sql || !clues || clues.tables.length + clues.joins.length === 0) return null;
+  if (!editor || !sql || report.hasUnreadSql || !clues || clues.tables.length + clues.joins.length === 0) return null;
   return (
     <button class={type === 'split' ? '' : 'secondary'} onClick={() => editor?.postMessage({ type, sql, clues, isSkewed })}>
       {type === 'split' ? 'Split this join…' : 'Show in SQL'}

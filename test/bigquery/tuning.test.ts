@@ -52,7 +52,13 @@ describe('Tuning', () => {
     assert.equal(started().at(-1).sql, 'CALL BQ.ABORT_SESSION()');
     assert.equal(
       edited(script.text, [sizeEdit(script, loop, best)]),
-      script.text.replace('runs in 400', 'runs in 16').replace('DEFAULT 10;', 'DEFAULT 250;'),
+      script.text
+        .replace('runs in 400', 'runs in 16')
+        .replace('DEFAULT 10;', 'DEFAULT 250;')
+        .replace(
+          /^-- (On demand at|Bytes, price)/m,
+          '-- This price is from before tuning. More chunks bill more, and fewer less:\n$&',
+        ),
     );
   });
 

@@ -19,6 +19,14 @@ function snakeCased(value) {
 }
 
 describe('The job reader', () => {
+  it('tells where no stage can be found in the SQL', () => {
+    const texts = ['SELECT x FROM [p:d.t]', '-- removed', 'SELECT x FROM d.t'];
+    assert.deepEqual(
+      texts.map((sql) => reportOn(job(joinPlan(), { sql })).hasUnreadSql),
+      [true, true, false],
+    );
+  });
+
   const stages = joinPlan({ spilled: 3 * GIB });
   const rest = job(stages);
   const row = {

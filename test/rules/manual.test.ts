@@ -79,7 +79,7 @@ describe('BI Engine readiness', () => {
   it('does not pass what it cannot see', () => {
     assert.deepEqual(
       of('SELECT x FROM a JOIN b USING (k)').checks.map(({ state }) => state),
-      ['passed', 'unknown', 'failed', 'passed', 'passed', 'unknown'],
+      ['passed', 'unknown', 'failed', 'passed', 'unknown', 'unknown'],
     );
   });
 });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { catalogOf } from '../../src/catalog/facts';
 import { findingsOf } from '../../src/service/findings';
-import { splitOfferAt } from '../../src/service/splits';
+import { splitChoicesAt, splitOfferAt } from '../../src/service/splits';
 import { readScript } from '../../src/sql/script';
 import { assertSameOutcome, split } from '../harness/compare';
 import { HOSTILE } from '../harness/data';
@@ -124,6 +124,13 @@ describe('The price', () => {
       summary,
       /whole fan-out is stored.*All columns of `t` are staged, because `v` is not qualified.*takes no --destination_table/,
     );
+  });
+});
+
+describe('The choices', () => {
+  it('offer a split by key wherever one can be made, though it is not the default', () => {
+    const choicesFor = (condition) => splitChoicesAt(readScript(`SELECT a.x FROM d.a a JOIN d.b b ON ${condition}`), undefined);
+    assert.deepEqual([choicesFor('a.k = b.k').canBeByKey, choicesFor('a.k < b.k').canBeByKey], [true, false]);
   });
 });
 
