@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { parse } from 'bq2cst';
 import { Parser } from 'node-sql-parser/build/bigquery.js';
@@ -56,7 +57,7 @@ export function benchEdits(): void {
   console.log('Findings after a one-character edit, against the first analysis (medians, warmed up)');
   for (const count of [1000, 66]) {
     let text = statements(count);
-    const [first] = medianTimes([() => lint(text)], 9);
+    const first = median(Array.from({ length: 15 }, () => msOf(() => lint(text))));
     let { script } = lint(text);
     const times = Array.from({ length: 101 }, (_, index) => {
       prepareForEdits(script);
@@ -70,11 +71,15 @@ export function benchEdits(): void {
   }
 }
 
+/** V8's compiler, at work on another thread, would hold on to results that are let go. So it is paused. */
 function bytesOfEach(work: () => unknown[]): number {
+  setFlagsFromString('--no-turbofan');
   const held = work();
   const [copies, withThem] = [held.length, liveBytes()];
   held.length = 0;
-  return (withThem - liveBytes()) / copies;
+  const bytes = withThem - liveBytes();
+  setFlagsFromString('--turbofan');
+  return bytes / copies;
 }
 
 export function benchGrowth(): void {
