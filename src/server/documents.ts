@@ -8,6 +8,13 @@ import { prepareForEdits, rereadScript } from '../sql/reread';
 import { readScript, type Script } from '../sql/script';
 import { catalogIn, NO_SURROUNDINGS, type Surroundings } from '../workspace/projects';
 
+/** A range in a document, with the document as it was read. */
+export interface Spot {
+  document: TextDocument;
+  script: Script;
+  range: Range;
+}
+
 /** The open documents, each read at most once a version. */
 export class Documents extends TextDocuments<TextDocument> {
   /** Absent until they have been read. */
@@ -54,11 +61,21 @@ export class Documents extends TextDocuments<TextDocument> {
     return document;
   }
 
-  /** With a script of its own. Throws an `InputError` if the text is no longer what the place was taken from. */
-  at({ uri, version, range }: DocumentPlace): { document: TextDocument; script: Script; range: Range } {
+  /** Throws an `InputError` if the text is no longer what the place was taken from. */
+  unchangedAt({ uri, version }: DocumentPlace): TextDocument {
     const document = this.require(uri);
     if (document.version !== version) throw new InputError('The text changed in the meantime. Try again.');
-    return { document, script: readScript(document.getText(), this.catalogOf(document)), range: offsetsOf(document, range) };
+    return document;
+  }
+
+  /** The same, with a script of its own, for which the whole text is read. */
+  at(place: DocumentPlace): Spot {
+    const document = this.unchangedAt(place);
+    return {
+      document,
+      script: readScript(document.getText(), this.catalogOf(document)),
+      range: offsetsOf(document, place.range),
+    };
   }
 }
 

@@ -51,19 +51,19 @@ let rereading: NodeJS.Timeout | undefined;
 /** What the rules and the last run say of a document. */
 function findingsIn(document: TextDocument): Finding[] {
   const { settings } = session.oursAround(document) ?? {};
+  if (!settings) return [];
   const [script, lastRuns] = [documents.scriptOf(document), pastRuns.of(document)];
-  return settings
-    ? [...findingsOf(script, settings, fanOutsOf(lastRuns)), ...asConfigured(script, spillFindings(lastRuns), settings)]
-    : [];
+  return [...findingsOf(script, settings, fanOutsOf(lastRuns)), ...asConfigured(script, spillFindings(lastRuns), settings)];
 }
 
 /** With what the dry runs say. */
 function marksIn(document: TextDocument): Finding[] {
   const { prices, warnAboveBytes } = session.settings;
   const { settings } = session.oursAround(document) ?? {};
+  if (!settings) return [];
   const script = documents.scriptOf(document);
   const estimated = estimateFindings(script, settled(estimates.of(document)), prices.perTiB, warnAboveBytes);
-  return settings ? [...findingsIn(document), ...asConfigured(script, estimated, settings)] : [];
+  return [...findingsIn(document), ...asConfigured(script, estimated, settings)];
 }
 
 async function loadTables(folder: string | undefined): Promise<void> {

@@ -84,7 +84,7 @@ export function serveOnline(
   );
   editor.onRequest(protocol.splitCheckRequest, ({ options, ...place }, token) =>
     linked(token, async ({ dryRuns }, signal) => {
-      const { script, range } = splitTargetAt(session, place);
+      const { script, range } = splitTargetAt(session, documents.at(place));
       const { parameters, prices } = session.settings;
       return checkSplit(dryRuns, script, await splitAt(script, range, options), parameters, prices.perTiB, signal);
     }),

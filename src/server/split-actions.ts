@@ -1,6 +1,6 @@
 import { CodeActionKind, type CodeAction, type CodeActionParams } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { SPLIT_COMMAND, type DocumentPlace } from '../protocol/requests';
+import { SPLIT_COMMAND } from '../protocol/requests';
 import { WITHIN_TITLE } from '../rules/joins/distance-comparison';
 import { expensiveJoin } from '../rules/joins/expensive-join';
 import { adviceFor, SPILL_RULE, type LastRun } from '../service/last-run';
@@ -9,7 +9,7 @@ import { Refusal } from '../split/refusal';
 import { hasTemplate } from '../sql/lexer';
 import { textOf } from '../sql/range';
 import { DIAGNOSTIC_SOURCE } from './diagnostics';
-import { offsetsOf, placeOf } from './documents';
+import { offsetsOf, placeOf, type Spot } from './documents';
 import { editAction } from './fix-actions';
 import type { Session } from './session';
 import { splitTargetAt } from './splits';
@@ -25,12 +25,13 @@ export function splitActions(
   lastRuns: LastRun[],
 ): CodeAction[] {
   const { documents } = session;
-  const found = splitOfferAt(documents.scriptOf(document), offsetsOf(document, range));
+  const script = documents.scriptOf(document);
+  const found = splitOfferAt(script, offsetsOf(document, range));
   if (!found) return [];
   const { model, isGenerated } = documents.surroundings.get(document) ?? {};
   const offer = { ...found, cures: isGenerated ? [] : found.cures };
-  if (model?.tool === 'dbt')
-    offer.refusal = refusalOfModel(session, placeOf(document, { start: offer.offset, end: offer.offset }));
+  const atJoin = { start: offer.offset, end: offer.offset };
+  if (model?.tool === 'dbt') offer.refusal = refusalOfModel(session, { document, script, range: atJoin });
 
   const diagnostics = context.diagnostics.filter(
     ({ source, code }) => source === DIAGNOSTIC_SOURCE && (code === expensiveJoin.name || code === SPILL_RULE),
@@ -47,7 +48,7 @@ export function splitActions(
       ...common,
       isPreferred: true,
     }));
-  const place = placeOf(document, { start: offer.offset, end: offer.offset });
+  const place = placeOf(document, atJoin);
   const command = { title: SPLIT_TITLE, command: SPLIT_COMMAND, arguments: [place] };
   const chunks = adviceFor(lastRuns, offer.offset)?.chunks;
   const title = chunks ? `Split join into ${chunks} chunks, sized from its last run` : SPLIT_TITLE;
@@ -59,9 +60,9 @@ export function splitActions(
 }
 
 /** A dbt model's join is split in its compiled SQL, so that decides. */
-function refusalOfModel(session: Session, place: DocumentPlace): string | undefined {
+function refusalOfModel(session: Session, spot: Spot): string | undefined {
   try {
-    const { script, range } = splitTargetAt(session, place);
+    const { script, range } = splitTargetAt(session, spot);
     return range && splitOfferAt(script, range)?.refusal;
   } catch (error) {
     if (error instanceof Refusal) return error.message;

@@ -6,21 +6,21 @@ import { splitAt, splitChoicesAt } from '../service/splits';
 import type { SplitOptions } from '../split/options';
 import { joinsArray, joinSitesAt, startOf } from '../split/sites';
 import { edited } from '../sql/edit';
-import { positionsOf } from './documents';
+import { positionsOf, type Spot } from './documents';
 import type { PastRuns } from './past-runs';
 import type { Session } from './session';
 
 /** Throws a `Refusal` or an `InputError`. */
-export function splitTargetAt({ documents }: Session, place: DocumentPlace): SplitTarget {
-  const { document, script, range } = documents.at(place);
+export function splitTargetAt({ documents }: Session, { document, script, range }: Spot): SplitTarget {
   const surroundings = documents.surroundings.get(document);
   if (surroundings?.foreignness) throw new InputError(`This file is not BigQuery SQL: ${surroundings.foreignness}.`);
   return splitTargetIn(script, range, surroundings ?? {}, documents.catalog);
 }
 
 export function choicesAt(session: Session, place: DocumentPlace, pastRuns: PastRuns): EditorSplitChoices {
-  const { document, script, range } = session.documents.at(place);
-  const target = splitTargetAt(session, place);
+  const spot = session.documents.at(place);
+  const { document, script, range } = spot;
+  const target = splitTargetAt(session, spot);
   const choices = splitChoicesAt(target.script, target.range);
   const [site] = target.script === script ? [] : joinSitesAt(script, range).filter(({ join }) => !joinsArray(join));
   const offset = site ? startOf(site.join) : choices.offset;
@@ -32,8 +32,8 @@ export function choicesAt(session: Session, place: DocumentPlace, pastRuns: Past
 }
 
 export async function splitOf(session: Session, place: DocumentPlace, options: SplitOptions): Promise<WrittenSplit> {
-  const { script, range, isNewFile } = splitTargetAt(session, place);
+  const { script, range, isNewFile } = splitTargetAt(session, session.documents.at(place));
   const { edit, summary } = await splitAt(script, range, { ...options, pricePerTiB: session.settings.prices.perTiB });
   if (isNewFile) return { summary, newFile: edited(script.text, [edit]) };
-  return { summary, edit: { range: positionsOf(session.documents.at(place).document, edit), newText: edit.text } };
+  return { summary, edit: { range: positionsOf(session.documents.unchangedAt(place), edit), newText: edit.text } };
 }

@@ -61,6 +61,14 @@ describe('The language server', () => {
     assert.match((await split()).problem, /text changed/);
   });
 
+  it('takes the join that can be split, of several that are selected', async () => {
+    const [uri, query] = [uriOf('a.sql'), 'SELECT a.x FROM d.a a JOIN d.b b ON a.x < b.x'];
+    await marksOf(uri, `CREATE VIEW d.v AS ${query};\n${query}`);
+    const range = { start: { line: 0, character: 0 }, end: { line: 1, character: query.length } };
+    const { result } = await server.connection.sendRequest('bqopt/splitChoices', { uri, version: 1, range });
+    assert.deepEqual(result.range.start, { line: 1, character: query.indexOf('JOIN') });
+  });
+
   it('sends nothing under a configuration that it cannot read', async () => {
     writeFiles(folder, { 'secret/bqopt.json': { exclude: ['*.sql'], rules: { 'selct-star': 'off' } } });
     const uris = [uriOf('secret/a.sql'), uriOf('b.sql')];
