@@ -2,6 +2,7 @@ import { Definitions } from '../dry-run/definitions';
 import { figureLabel, labelOf, totalOf } from '../dry-run/estimate';
 import type { ParameterValues } from '../dry-run/parameters';
 import { planDryRun } from '../dry-run/request';
+import { sum } from '../format/collections';
 import { counted } from '../format/figures';
 import { formatPriced } from '../format/prices';
 import { billOf } from '../split/price';
@@ -48,9 +49,7 @@ export async function checkSplit(
   const sizes = staged.flatMap(({ estimate }) => (estimate.kind === 'figure' ? (estimate.bytes ?? []) : []));
   if (sizes.length < staged.length) return { isAccepted: true, message: `${accepted} It gives no size for them.` };
 
-  const whole =
-    billOf(plan, sizes.slice(subqueries.length)).afterAtLeast +
-    sizes.slice(0, subqueries.length).reduce((sum, size) => sum + size, 0);
+  const whole = billOf(plan, sizes.slice(subqueries.length)).afterAtLeast + sum(sizes.slice(0, subqueries.length));
   const reads = figureLabel(totalOf(staged), pricePerTiB);
   return {
     isAccepted: true,

@@ -2,6 +2,7 @@ import { Definitions } from '../dry-run/definitions';
 import { labelOf, questionOf, type Question } from '../dry-run/estimate';
 import { parametersIn, type ParameterValues } from '../dry-run/parameters';
 import { mayBill, planDryRun } from '../dry-run/request';
+import { sum } from '../format/collections';
 import { formatBytes } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { MINIMUM_BYTES } from '../format/prices';
@@ -50,7 +51,7 @@ export async function offerTuning(
     const once = Math.max(estimate.bytes, MINIMUM_BYTES * Math.max(1, tablesOf(unit).length));
     return { ...estimate, bytes: unit === loop.insert ? once * sizes.length : once };
   });
-  const estimatedBytes = figures.reduce((sum, { bytes }) => sum + bytes, 0);
+  const estimatedBytes = sum(figures.map(({ bytes }) => bytes));
 
   const asQuestion = (sql: string, { statement }: Unit): Question => {
     const question = questionOf(sql, parametersIn(script, [statement]), values);

@@ -1,3 +1,4 @@
+import { sum } from '../format/collections';
 import { capitalized, listed } from '../format/figures';
 import { formatPriced } from '../format/prices';
 import type { Job } from '../plan/job';
@@ -148,6 +149,6 @@ export function totalOf(parts: Estimated[]): Pick<Figure, 'bytes' | 'accuracy'> 
   if (figures.length < parts.length || parts.some(({ isRepeated }) => isRepeated)) doubts.add('at least');
   doubts.delete('exactly');
   const [doubt = 'exactly', another] = doubts;
-  const bytes = figures.reduce((sum, figure) => sum + (figure.bytes ?? 0), 0);
+  const bytes = sum(figures.map((figure) => figure.bytes ?? 0));
   return { bytes: figures.length === 0 && parts.length > 0 ? undefined : bytes, accuracy: another ? 'about' : doubt };
 }

@@ -8,3 +8,8 @@ export function positionCounter(text: string): (offset: number) => { line: numbe
     return { line: line + 1, column: character + 1 };
   };
 }
+
+/** The line end that a text uses, by its first. */
+export function lineEndOf(text: string): string {
+  return /\r\n?|\n/.exec(text)?.[0] ?? '\n';
+}

@@ -1,4 +1,5 @@
 import type { Catalog } from '../catalog/facts';
+import { lineEndOf } from '../format/lines';
 import type { RuleSettings } from '../rules/config';
 import type { Fix } from '../rules/rule';
 import { edited, type Edit } from '../sql/edit';
@@ -19,7 +20,7 @@ export function fixOf(script: Script, finding: Finding): Fix | undefined {
     edit.text.includes('{%') ||
     tags.some((tag) => tag.start < edit.end && edit.start < tag.end);
   if (!fix || fix.edits.some(touchesTemplate)) return undefined;
-  const lineEnd = /\r\n?|\n/.exec(text)?.[0] ?? '\n';
+  const lineEnd = lineEndOf(text);
   const copied = fix.edits.flatMap((edit) => lex(edit.text).comments.map((comment) => textOf(edit.text, comment)));
   // Each copy stands for one comment, of several that may read alike.
   const takeCopy = (comment: string): boolean => copied.includes(comment) && copied.splice(copied.indexOf(comment), 1).length > 0;

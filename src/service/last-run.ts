@@ -1,4 +1,5 @@
 import type { Catalog } from '../catalog/facts';
+import { memoized } from '../format/collections';
 import { formatBytes, formatDuration } from '../format/figures';
 import { DEFAULT_PRICES } from '../format/prices';
 import { fingerprintOf, isRunnable } from '../history/fingerprint';
@@ -37,7 +38,7 @@ export interface Spill extends Range {
 }
 
 /** Nothing here shows a price, so one report serves at any. */
-const reports = new WeakMap<Job, JobReport>();
+const reportOfRun = memoized((job: Job): JobReport => reportOf(job, DEFAULT_PRICES));
 const fingerprints = new WeakMap<Unit, string>();
 
 export function lastRunsOf(script: Script, runs: Runs, catalog: Catalog, model?: Model): LastRun[] {
@@ -53,8 +54,7 @@ export function lastRunsOf(script: Script, runs: Runs, catalog: Catalog, model?:
     if (unit.statement.kind !== 'compound') fingerprints.set(unit, fingerprint);
     const run = runs.lastRunOf([fingerprint, ...(unit === main ? asModel : [])]);
     if (!run) return [];
-    const report = reports.get(run.job) ?? reportOf(run.job, DEFAULT_PRICES);
-    reports.set(run.job, report);
+    const report = reportOfRun(run.job);
     const spill = spillOf(script, unit, report, catalog);
     return {
       unit,

@@ -1,3 +1,4 @@
+import { lineEndOf } from '../../format/lines';
 import { edited, merged, replacing, type Edit } from '../../sql/edit';
 import { contains, textOf } from '../../sql/range';
 import { readScript, tokensIn, type Script } from '../../sql/script';
@@ -20,7 +21,7 @@ export function intoPreOperations(script: Script, { writer, clock }: SplitPlan, 
       'The rest of this query reads the clock, and could not share its reading with `pre_operations`. Declare the time there, and use that variable.',
     );
 
-  const lineEnd = /\r\n?|\n/.exec(script.text)?.[0] ?? '\n';
+  const lineEnd = lineEndOf(script.text);
   const tail = { start: before.end, end: edit.text.length };
   const comments = written.comments
     .filter((comment) => contains(tail, comment) && !contains(last, comment))
