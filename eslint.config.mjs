@@ -2,44 +2,39 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-const CORE = ['format', 'catalog', 'sql', 'split', 'rules', 'plan', 'models', 'dry-run', 'history', 'tune', 'service'];
+const ANALYSIS = ['format', 'catalog', 'syntax', 'semantics', 'rewrites', 'rules'];
+const CORE = [...ANALYSIS, 'project', 'jobs', 'bigquery', 'service'];
 
 /** For each folder of src: the other folders that it may import, and the packages. */
 const LAYERS = {
   format: [[], ['zod', 'vscode-languageserver-textdocument']],
   catalog: [['format'], ['zod']],
-  sql: [
-    ['format', 'catalog'],
-    ['node:vm', 'node-sql-parser'],
+  syntax: [['format'], ['node:vm', 'node-sql-parser']],
+  semantics: [['format', 'catalog', 'syntax'], []],
+  rewrites: [['format', 'catalog', 'syntax', 'semantics'], []],
+  rules: [[...ANALYSIS, 'project'], ['zod']],
+  project: [ANALYSIS, ['node:', '@exodus/bytes', 'picomatch', 'yaml', 'zod', 'write-file-atomic']],
+  jobs: [[...ANALYSIS, 'project'], ['zod']],
+  bigquery: [
+    [...ANALYSIS, 'jobs'],
+    ['node:', '@google-cloud/bigquery', 'lru-cache', 'p-limit'],
   ],
-  split: [['format', 'catalog', 'sql'], []],
-  rules: [['format', 'catalog', 'sql', 'split', 'models'], ['zod']],
-  plan: [['format', 'sql', 'rules'], ['zod']],
-  models: [['format', 'catalog', 'sql', 'split'], ['zod']],
-  'dry-run': [['format', 'sql', 'plan'], []],
-  history: [['format', 'sql', 'plan', 'models'], []],
-  tune: [['format', 'sql', 'split', 'plan', 'dry-run'], []],
   service: [CORE, []],
-  bigquery: [CORE, ['node:', '@google-cloud/bigquery', 'lru-cache', 'p-limit']],
-  workspace: [
-    ['format', 'catalog', 'sql', 'rules', 'models'],
-    ['node:', '@exodus/bytes', 'picomatch', 'yaml', 'zod', 'write-file-atomic'],
-  ],
-  protocol: [[...CORE, 'bigquery'], ['vscode-languageserver-protocol']],
-  server: [
-    [...CORE, 'bigquery', 'workspace', 'protocol'],
+  protocol: [CORE, ['vscode-languageserver-protocol']],
+  lsp: [
+    [...CORE, 'protocol'],
     ['node:', 'vscode-languageserver', 'p-limit'],
   ],
   extension: [
-    [...CORE, 'bigquery', 'protocol'],
+    [...CORE, 'protocol'],
     ['node:', 'vscode$', 'vscode-languageclient'],
   ],
   webview: [
-    ['format', 'sql', 'plan', 'tune', 'service', 'protocol'],
+    ['format', 'jobs', 'bigquery', 'service', 'protocol'],
     ['preact', '@dagrejs/dagre', 'd3-'],
   ],
   cli: [
-    [...CORE, 'bigquery', 'workspace', 'protocol'],
+    [...CORE, 'protocol'],
     ['node:', 'commander', 'diff', 'vscode-languageserver-textdocument'],
   ],
 };

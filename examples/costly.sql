@@ -1,4 +1,4 @@
--- The layout of a table is known from its DDL, from saved facts, or once you connect.
+-- The layout of a table is known from its DDL, from saved metadata, or once you connect.
 CREATE TABLE shop.orders (region STRING, total NUMERIC, ordered_at TIMESTAMP)
 PARTITION BY DATE(ordered_at);
 

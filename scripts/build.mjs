@@ -19,7 +19,7 @@ const forApp = { ...forNode, plugins: [lazyLibraries], supported: { 'dynamic-imp
 
 const results = await Promise.all([
   build({ ...forNode, entryPoints: Object.entries(LAZY).map(([name, out]) => ({ in: name, out })), outdir: 'dist' }),
-  build({ ...forApp, entryPoints: { extension: 'src/extension/main.ts', server: 'src/server/main.ts' }, outdir: 'dist' }),
+  build({ ...forApp, entryPoints: { extension: 'src/extension/main.ts', server: 'src/lsp/main.ts' }, outdir: 'dist' }),
   build({ ...forApp, entryPoints: ['src/cli/main.ts'], outfile: 'dist/bqopt.js', banner: { js: '#!/usr/bin/env node' } }),
   build({ ...common, entryPoints: ['src/webview/main.tsx'], outfile: 'media/panel.js', target: 'es2023' }),
 ]);

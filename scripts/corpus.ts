@@ -1,14 +1,14 @@
 // Measures the parser and the split on any folder of SQL: npm run corpus -- FOLDER [--tables DIR] [--verbose]
 import { program } from 'commander';
 import { counted, formatShare } from '../src/format/figures';
-import { Refusal } from '../src/split/refusal';
-import { joinsArray, joinSites } from '../src/split/sites';
-import { splitJoin } from '../src/split/split';
-import { hasTemplate } from '../src/sql/lexer';
-import { readScript, type Script } from '../src/sql/script';
-import { readAgain } from '../src/sql/second-reader';
-import { readText, sqlFilesIn } from '../src/workspace/files';
-import { loadCatalog } from '../src/workspace/tables';
+import { Refusal } from '../src/rewrites/refusal';
+import { joinsArray, joinSites } from '../src/rewrites/split/sites';
+import { splitJoin } from '../src/rewrites/split/split';
+import { hasTemplate } from '../src/syntax/lexer';
+import { readScript, type Script } from '../src/semantics/script';
+import { readAgain } from '../src/syntax/second-reader';
+import { readText, sqlFilesIn } from '../src/project/files';
+import { loadCatalog } from '../src/project/tables';
 
 /** Statements that no script can replace. Their joins are left out of the share. */
 const NO_SCRIPT = ['view', 'function-body'];

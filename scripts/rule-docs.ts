@@ -1,15 +1,15 @@
 // The manual of the rules and the schema of bqopt.json, both made from the rule files.
 import { format, resolveConfig } from 'prettier';
-import type { Catalog } from '../src/catalog/facts';
+import type { Catalog } from '../src/catalog/metadata';
 import { RULE_GROUPS, RULES } from '../src/rules';
 import { FINDING_NAMES, LEVELS } from '../src/rules/config';
 import type { Rule } from '../src/rules/rule';
 import { findingsOf } from '../src/service/findings';
 import { fixOf } from '../src/service/fixes';
-import { edited } from '../src/sql/edit';
-import { readScript } from '../src/sql/script';
-import { readText } from '../src/workspace/files';
-import { loadCatalog } from '../src/workspace/tables';
+import { edited } from '../src/syntax/edit';
+import { readScript } from '../src/semantics/script';
+import { readText } from '../src/project/files';
+import { loadCatalog } from '../src/project/tables';
 
 const APPLIES = { dashboards: 'dashboards', nothing: 'off' };
 

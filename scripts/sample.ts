@@ -7,8 +7,8 @@ import { positionCounter } from '../src/format/lines';
 
 import { findingsOf } from '../src/service/findings';
 import { fixOf } from '../src/service/fixes';
-import { edited } from '../src/sql/edit';
-import { readScript, type Script } from '../src/sql/script';
+import { edited } from '../src/syntax/edit';
+import { readScript, type Script } from '../src/semantics/script';
 import { EVERY_RULE } from '../test/rules/every-rule';
 
 const SAMPLE_SIZE = 20;

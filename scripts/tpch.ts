@@ -1,11 +1,11 @@
-// Splits every join of the TPC-H queries in a folder, with table facts, and compares results on DuckDB: npm run tpch -- FOLDER
+// Splits every join of the TPC-H queries in a folder, with table metadata, and compares results on DuckDB: npm run tpch -- FOLDER
 import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { Refusal } from '../src/split/refusal';
-import { joinSites } from '../src/split/sites';
-import { splitJoin } from '../src/split/split';
-import { readScript } from '../src/sql/script';
-import { readText, sqlFilesIn } from '../src/workspace/files';
+import { Refusal } from '../src/rewrites/refusal';
+import { joinSites } from '../src/rewrites/split/sites';
+import { splitJoin } from '../src/rewrites/split/split';
+import { readScript } from '../src/semantics/script';
+import { readText, sqlFilesIn } from '../src/project/files';
 import { runScript } from '../test/harness/interpreter';
 import { Warehouse } from '../test/harness/warehouse';
 

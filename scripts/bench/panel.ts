@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { launchBrowser } from '../../test/editor/browser';
-import { job, largePlan } from '../../test/plan/synthetic';
+import { job, largePlan } from '../../test/jobs/synthetic';
 import { median, RUNS } from './timing';
 
 /** From the start of navigation to the frame after the graph is in the page. */

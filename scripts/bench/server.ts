@@ -1,4 +1,4 @@
-import { startServer } from '../../test/server/start';
+import { startServer } from '../../test/lsp/start';
 import { statements } from './shapes';
 
 /** After each edit the editor asks for code actions and lenses, which need the findings. */

@@ -1,8 +1,8 @@
-import type { TableFacts } from '../catalog/facts';
-import { tableFactsFrom } from '../catalog/table-json';
-import type { Question, Reply } from '../dry-run/estimate';
-import type { Job } from '../plan/job';
-import { jobsIn } from '../plan/read/jobs';
+import type { TableMetadata } from '../catalog/metadata';
+import { tableMetadataFrom } from '../catalog/table-json';
+import type { Question, Reply } from './dry-run/estimate';
+import type { Job } from '../jobs/job';
+import { jobsIn } from '../jobs/read/jobs';
 import { defaultDatasetOf } from './connection';
 import { BigQueryError } from './problems';
 import { Transport } from './transport';
@@ -53,10 +53,10 @@ export class Api extends Transport {
   }
 
   /** Nothing for a table that does not exist, or that the user may not see. */
-  async table(project: string, dataset: string, table: string, signal: AbortSignal): Promise<TableFacts | undefined> {
+  async table(project: string, dataset: string, table: string, signal: AbortSignal): Promise<TableMetadata | undefined> {
     try {
       const answer = (await this.call({ project, path: ['datasets', dataset, 'tables', table] }, signal)) as object;
-      return 'schema' in answer ? tableFactsFrom(answer, SOURCE) : undefined;
+      return 'schema' in answer ? tableMetadataFrom(answer, SOURCE) : undefined;
     } catch (error) {
       if (error instanceof BigQueryError && error.kind === 'request') return undefined;
       throw error;

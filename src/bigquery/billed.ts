@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Question } from '../dry-run/estimate';
-import type { Job } from '../plan/job';
+import type { Question } from './dry-run/estimate';
+import type { Job } from '../jobs/job';
 import { soleJobIn, type Api } from './api';
 import type { JobReference } from './job-id';
 import { getJob } from './jobs';

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import { estimateFrom, questionFor, type Estimated, type Question, type Reply } from '../dry-run/estimate';
-import type { ParameterValues } from '../dry-run/parameters';
-import type { Planned } from '../dry-run/request';
-import type { Script } from '../sql/script';
+import { estimateFrom, questionFor, type Estimated, type Question, type Reply } from './dry-run/estimate';
+import type { ParameterValues } from './dry-run/parameters';
+import type { Planned } from './dry-run/request';
+import type { Script } from '../semantics/script';
 import type { Api } from './api';
 
 const AT_ONCE = 3;

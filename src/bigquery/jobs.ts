@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
-import type { Job } from '../plan/job';
-import { lacksPlan } from '../plan/notice';
-import { intoFamilies, jobsIn } from '../plan/read/jobs';
+import type { Job } from '../jobs/job';
+import { lacksPlan } from '../jobs/notice';
+import { intoFamilies, jobsIn } from '../jobs/read/jobs';
 import { soleJobIn, SOURCE, type Api } from './api';
 import type { JobReference } from './job-id';
 import { BigQueryError } from './problems';

@@ -7,7 +7,7 @@ import type { Connection } from './connection';
  */
 export type ProblemKind = 'connection' | 'passing' | 'request';
 
-/** A failed call. Its message gives the cause and the cure, and never holds a credential. */
+/** A failed call. Its message gives the cause and the fix, and never holds a credential. */
 export class BigQueryError extends InputError {
   constructor(
     readonly kind: ProblemKind,

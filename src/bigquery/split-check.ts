@@ -1,16 +1,16 @@
-import { Definitions } from '../dry-run/definitions';
-import { figureLabel, labelOf, totalOf } from '../dry-run/estimate';
-import type { ParameterValues } from '../dry-run/parameters';
-import { planDryRun } from '../dry-run/request';
+import { Definitions } from './dry-run/definitions';
+import { figureLabel, labelOf, totalOf } from './dry-run/estimate';
+import type { ParameterValues } from './dry-run/parameters';
+import { planDryRun } from './dry-run/request';
 import { sum } from '../format/collections';
 import { counted } from '../format/figures';
 import { formatPriced } from '../format/prices';
-import { billOf } from '../split/price';
-import type { Split } from '../split/split';
-import { edited } from '../sql/edit';
-import { contains } from '../sql/range';
-import { readScript, type Script } from '../sql/script';
-import { splitLoopsIn } from '../tune/loop';
+import { billOf } from '../rewrites/split/price';
+import type { Split } from '../rewrites/split/split';
+import { edited } from '../syntax/edit';
+import { contains } from '../syntax/range';
+import { readScript, type Script } from '../semantics/script';
+import { splitLoopsIn } from './tune/loop';
 import type { DryRuns } from './dry-runs';
 
 export interface SplitCheck {

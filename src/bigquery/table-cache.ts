@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import type { Catalog, TableFacts } from '../catalog/facts';
-import { isMetadata } from '../sql/scope/size';
-import { tablesOf, type Script } from '../sql/script';
+import type { Catalog, TableMetadata } from '../catalog/metadata';
+import { isMetadata } from '../semantics/sizes';
+import { tablesOf, type Script } from '../semantics/script';
 import type { Api } from './api';
 import { defaultDatasetOf, projectProblem } from './connection';
 
@@ -11,10 +11,10 @@ const FRESH_MS = 10 * 60_000;
 /** For one script. */
 const MOST_TABLES = 200;
 
-/** Table facts from BigQuery. It answers from what it has, so that the analysis never waits. */
+/** Table metadata from BigQuery. It answers from what it has, so that the analysis never waits. */
 export class TableCache implements Catalog {
   private readonly limit = pLimit(AT_ONCE);
-  private readonly tables = new LRUCache<string, { facts?: TableFacts }>({
+  private readonly tables = new LRUCache<string, { metadata?: TableMetadata }>({
     max: 5000,
     ttl: FRESH_MS,
     allowStale: true,
@@ -24,11 +24,11 @@ export class TableCache implements Catalog {
 
   constructor(private readonly api: Api) {}
 
-  table(path: string[]): TableFacts | undefined {
-    return this.tables.get(this.fullName(path) ?? '')?.facts;
+  table(path: string[]): TableMetadata | undefined {
+    return this.tables.get(this.fullName(path) ?? '')?.metadata;
   }
 
-  /** Fetches what is missing or old of a script's tables. Gives whether any facts changed. */
+  /** Fetches what is missing or old of a script's tables. Gives whether any metadata changed. */
   async load(script: Script, signal: AbortSignal): Promise<boolean> {
     const names = script.units
       .flatMap(tablesOf)
@@ -42,9 +42,9 @@ export class TableCache implements Catalog {
   private fetch(name: string, signal: AbortSignal): Promise<boolean> {
     const [table = '', dataset = '', ...project] = name.split('.').reverse();
     const fetching = this.limit(async () => {
-      const facts = await this.api.table(project.reverse().join('.'), dataset, table, signal);
-      const isNew = JSON.stringify(facts) !== JSON.stringify(this.tables.get(name)?.facts);
-      this.tables.set(name, { facts });
+      const metadata = await this.api.table(project.reverse().join('.'), dataset, table, signal);
+      const isNew = JSON.stringify(metadata) !== JSON.stringify(this.tables.get(name)?.metadata);
+      this.tables.set(name, { metadata });
       return isNew;
     }).finally(() => this.fetching.delete(name));
     this.fetching.set(name, fetching);

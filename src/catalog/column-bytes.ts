@@ -1,4 +1,4 @@
-import type { ColumnFacts, TableFacts } from './facts';
+import type { ColumnMetadata, TableMetadata } from './metadata';
 
 const FIXED_WIDTHS: Record<string, number | undefined> = {
   BOOL: 1,
@@ -15,25 +15,25 @@ const FIXED_WIDTHS: Record<string, number | undefined> = {
 };
 
 /**
- * Table facts give no size for a column. One of fixed width is counted exactly, and the others share what is left.
+ * Table metadata gives no size for a column. One of fixed width is counted exactly, and the others share what is left.
  * `pathsOf` gives the fields in use under a lower-case column name: `[[]]` for all of it, and `[]` for none.
  */
-export function bytesOfColumns(facts: TableFacts, pathsOf: (key: string) => string[][]): number | undefined {
-  if (facts.bytes === undefined) return undefined;
-  const { bytes, rows = 0 } = facts;
-  const all = facts.columns.flatMap((column) => leavesOf(column, [[]]));
-  const used = facts.columns.flatMap((column) => leavesOf(column, pathsOf(column.name.toLowerCase())));
+export function bytesOfColumns(metadata: TableMetadata, pathsOf: (key: string) => string[][]): number | undefined {
+  if (metadata.bytes === undefined) return undefined;
+  const { bytes, rows = 0 } = metadata;
+  const all = metadata.columns.flatMap((column) => leavesOf(column, [[]]));
+  const used = metadata.columns.flatMap((column) => leavesOf(column, pathsOf(column.name.toLowerCase())));
   const fixedBytes = (widths: (number | undefined)[]): number =>
     rows * widths.reduce<number>((total, width) => total + (width ?? 0), 0);
   const variable = (widths: (number | undefined)[]): number => widths.filter((width) => width === undefined).length;
   // NULLs take no room, so the fixed widths can add up to more than the table.
   const scale = variable(all) === 0 || fixedBytes(all) > bytes ? bytes / Math.max(1, fixedBytes(all)) : 1;
-  if (facts.rows === undefined) return (bytes * used.length) / Math.max(1, all.length);
+  if (metadata.rows === undefined) return (bytes * used.length) / Math.max(1, all.length);
   return fixedBytes(used) * scale + ((bytes - fixedBytes(all) * scale) * variable(used)) / Math.max(1, variable(all));
 }
 
 /** The width of each value under a column that `paths` reach, or nothing for one whose width varies. */
-function leavesOf({ type, repeated, fields }: ColumnFacts, paths: string[][]): (number | undefined)[] {
+function leavesOf({ type, repeated, fields }: ColumnMetadata, paths: string[][]): (number | undefined)[] {
   if (paths.length === 0) return [];
   if (fields.length === 0) return [repeated ? undefined : FIXED_WIDTHS[type]];
   const leaves = fields.flatMap((field) =>

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { optionalNumber, parseJsonValues, validated } from '../format/json';
-import type { ColumnFacts, Partitioning, TableFacts } from './facts';
+import type { ColumnMetadata, Partitioning, TableMetadata } from './metadata';
 
 const OLD_TYPE_NAMES: Record<string, string | undefined> = {
   INTEGER: 'INT64',
@@ -36,13 +36,13 @@ const table = z.object({
 });
 
 /** Reads a `tables.get` response, as `bq show --format=json` prints it, or an array of them. */
-export function readTableFacts(text: string, source: string): TableFacts[] {
+export function readTableMetadata(text: string, source: string): TableMetadata[] {
   return parseJsonValues(text, source)
     .flat()
-    .map((value) => tableFactsFrom(value, source));
+    .map((value) => tableMetadataFrom(value, source));
 }
 
-export function tableFactsFrom(value: unknown, source: string): TableFacts {
+export function tableMetadataFrom(value: unknown, source: string): TableMetadata {
   const read = validated(table, value, source, 'a table as `bq show --format=json` prints it');
   const { projectId, datasetId, tableId } = read.tableReference;
   const type = read.type ?? 'TABLE';
@@ -51,7 +51,7 @@ export function tableFactsFrom(value: unknown, source: string): TableFacts {
   return {
     path: [...projectId.split('.'), datasetId, tableId],
     type,
-    columns: read.schema.fields.map(columnFacts),
+    columns: read.schema.fields.map(columnMetadata),
     rows: hasSize ? read.numRows : undefined,
     bytes: hasSize ? read.numBytes : undefined,
     viewQuery: read.view?.query ?? undefined,
@@ -72,13 +72,13 @@ function partitioningOf(read: z.output<typeof table>): Partitioning | undefined 
   };
 }
 
-function columnFacts({ name, type, mode, collation, fields }: z.output<typeof field>): ColumnFacts {
+function columnMetadata({ name, type, mode, collation, fields }: z.output<typeof field>): ColumnMetadata {
   const upperType = type.toUpperCase();
   return {
     name,
     type: OLD_TYPE_NAMES[upperType] ?? upperType,
     repeated: mode === 'REPEATED',
     collation: collation ?? undefined,
-    fields: (fields ?? []).map(columnFacts),
+    fields: (fields ?? []).map(columnMetadata),
   };
 }

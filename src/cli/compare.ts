@@ -1,5 +1,5 @@
 import { printable } from '../format/plain-text';
-import { compare, type Comparison } from '../plan/compare';
+import { compare, type Comparison } from '../jobs/compare';
 import { soleReportOf } from '../service/plans';
 import { standalonePage } from './html';
 import { toJson } from './lint-formats';

@@ -1,10 +1,10 @@
 import { printable } from '../format/plain-text';
 import { materializedViewAt } from '../service/materialized-view';
 import { readinessAt, type Readiness } from '../service/readiness';
-import type { Range } from '../sql/range';
-import { readScript, type Script } from '../sql/script';
+import type { Range } from '../syntax/range';
+import { readScript, type Script } from '../semantics/script';
 
-import { loadCatalog } from '../workspace/tables';
+import { loadCatalog } from '../project/tables';
 import { EXIT } from './exit';
 import { toJson } from './lint-formats';
 import { sourceOf } from './sources';

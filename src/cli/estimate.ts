@@ -1,6 +1,6 @@
 import { DryRuns } from '../bigquery/dry-runs';
-import { figureLabel, labelOf, totalOf, type Estimated } from '../dry-run/estimate';
-import { queryParameter, type ParameterValues } from '../dry-run/parameters';
+import { figureLabel, labelOf, totalOf, type Estimated } from '../bigquery/dry-run/estimate';
+import { queryParameter, type ParameterValues } from '../bigquery/dry-run/parameters';
 
 import { formatBytes } from '../format/figures';
 import { InputError } from '../format/input-error';
@@ -8,7 +8,7 @@ import { positionCounter } from '../format/lines';
 import { printable } from '../format/plain-text';
 import { dollarsForBytes } from '../format/prices';
 import { estimationOf, settled } from '../service/model-estimate';
-import { readScript } from '../sql/script';
+import { readScript } from '../semantics/script';
 
 import { apiFor, NEVER, type ConnectionFlags } from './connection';
 import { EXIT } from './exit';

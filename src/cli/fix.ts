@@ -2,7 +2,7 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { withSafeFixes } from '../service/fixes';
-import { requireValidText, rewriteFile } from '../workspace/files';
+import { requireValidText, rewriteFile } from '../project/files';
 import { EXIT } from './exit';
 import { forEachSource } from './sources';
 

@@ -1,6 +1,6 @@
 import { counted } from '../format/figures';
 import { findingsOf } from '../service/findings';
-import { readScript } from '../sql/script';
+import { readScript } from '../semantics/script';
 import { EXIT } from './exit';
 import { inFile, LINT_FORMATS, type FileFinding } from './lint-formats';
 import { forEachSource } from './sources';

@@ -4,7 +4,7 @@ import { parseBytes } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { printable } from '../format/plain-text';
 import { DEFAULT_PRICES } from '../format/prices';
-import { chunksProblem, DEFAULT_CHUNKS, tablePath, tablePathProblem } from '../split/options';
+import { chunksProblem, DEFAULT_CHUNKS, tablePath, tablePathProblem } from '../rewrites/split/options';
 import { compareCommand } from './compare';
 import { materializeCommand, readinessCommand } from './dashboard';
 import { estimateCommand } from './estimate';
@@ -34,7 +34,7 @@ const parsePrice = numberParser((price) =>
 const parseLine = numberParser((line) => (Number.isInteger(line) && line >= 1 ? undefined : 'Lines are counted from 1.'));
 const format = (...choices: string[]): Option =>
   new Option('--format <format>', 'output format').choices(['text', ...choices]).default('text');
-const tables = new Option('--tables <dir>', 'table facts: files saved from `bq show --format=json`');
+const tables = new Option('--tables <dir>', 'table metadata: files saved from `bq show --format=json`');
 const queryLine = new Option('--line <n>', "a line of the query (default: the file's last query)").argParser(parseLine);
 const pricePerTiB = new Option('--price-per-tib <usd>', 'on-demand price').argParser(parsePrice).default(DEFAULT_PRICES.perTiB);
 const pricePerSlotHour = new Option('--price-per-slot-hour <usd>', 'price on a reservation')
@@ -56,7 +56,7 @@ function withConnection(command: Command): Command {
 }
 
 const program = new Command('bqopt')
-  .description('Finds what makes BigQuery queries slow or dear, and splits huge joins. ')
+  .description('Finds what makes BigQuery queries slow or expensive, and splits huge joins. ')
   .addHelpText('after', '\nExit status: 0 clean, 1 findings or a refusal, 2 failure. A path of - is standard input.')
   .version(version)
   .exitOverride();
@@ -83,7 +83,10 @@ program
   .option('--into <table>', "a new table for a query's result", parseTable)
   .option('--chunks <n>', 'how many chunks to run', numberParser(chunksProblem), DEFAULT_CHUNKS)
   .addOption(
-    new Option('--strategy <strategy>', 'how to cut the join (default: by key where table facts allow)').choices(['rows', 'key']),
+    new Option('--strategy <strategy>', 'how to cut the join (default: by key where table metadata allow)').choices([
+      'rows',
+      'key',
+    ]),
   )
   .option('--bucket <alias>', 'the input to cut by rows (default: the largest that can be)')
   .addOption(tables)

@@ -1,13 +1,13 @@
 import { counted, excerpt, formatBytes, formatDuration, formatShare } from '../format/figures';
-import { rankedBy, sumOf } from '../plan/job';
-import type { JobReport, ReportedFinding, ScriptStatement } from '../plan/report';
+import { rankedBy, sumOf } from '../jobs/job';
+import type { JobReport, ReportedFinding, ScriptStatement } from '../jobs/report';
 
 const STAGES_SHOWN = 5;
 
 export function reportAsText(report: JobReport): string {
   const { id, state, statementType, figures, notice, findings, stages, statements, acceleration } = report;
   const hasPlan = report.totals.stageCount > 0;
-  const dearest = rankedBy(
+  const costliest = rankedBy(
     stages.filter(({ share }) => share),
     ({ slotMs }) => slotMs,
   ).slice(0, STAGES_SHOWN);
@@ -21,7 +21,7 @@ export function reportAsText(report: JobReport): string {
     findings.length === 0 && hasPlan ? ['No findings.'] : [],
     titled(
       'Most slot time',
-      dearest.map(({ name, share = 0, slotMs = 0 }) => `${formatShare(share).padStart(4)}  ${name}, ${formatDuration(slotMs)}`),
+      costliest.map(({ name, share = 0, slotMs = 0 }) => `${formatShare(share).padStart(4)}  ${name}, ${formatDuration(slotMs)}`),
     ),
     titled(
       'Statements',

@@ -1,22 +1,22 @@
 import { BigQueryError } from '../bigquery/problems';
-import type { Catalog } from '../catalog/facts';
+import type { Catalog } from '../catalog/metadata';
 import { addTo } from '../format/collections';
 import { InputError } from '../format/input-error';
 import { printable } from '../format/plain-text';
-import { readText, sqlFilesIn } from '../workspace/files';
-import { catalogIn, Projects, type Surroundings } from '../workspace/projects';
-import { loadCatalog } from '../workspace/tables';
+import { readText, sqlFilesIn } from '../project/files';
+import { catalogIn, Projects, type ProjectContext } from '../project/projects';
+import { loadCatalog } from '../project/tables';
 
-export interface Source extends Surroundings {
+export interface Source extends ProjectContext {
   file: string;
   text: string;
   catalog: Catalog;
 }
 
 /** One file, with what its project says of it. */
-export async function sourceOf(file: string, tables: Catalog, known?: Surroundings): Promise<Source> {
-  const surroundings = known ?? (await new Projects().surroundingsOf(file));
-  return { ...surroundings, file, text: await readText(file), catalog: catalogIn(surroundings, tables) };
+export async function sourceOf(file: string, tables: Catalog, known?: ProjectContext): Promise<Source> {
+  const projectContext = known ?? (await new Projects().contextOf(file));
+  return { ...projectContext, file, text: await readText(file), catalog: catalogIn(projectContext, tables) };
 }
 
 /**
@@ -32,13 +32,13 @@ export async function forEachSource(
   const counts = { read: 0, failed: 0 };
   const [skipped, problems] = [new Map<string, string[]>(), new Set<string>()];
   for (const file of await sqlFilesIn(paths)) {
-    const surroundings = await projects.surroundingsOf(file);
-    const { foreignness, isGenerated, problem } = surroundings;
+    const projectContext = await projects.contextOf(file);
+    const { skipReason, isGenerated, problem } = projectContext;
     if (problem) problems.add(problem);
-    if (foreignness) addTo(skipped, foreignness, file);
-    if (foreignness ?? (isGenerated && !paths.includes(file))) continue;
+    if (skipReason) addTo(skipped, skipReason, file);
+    if (skipReason ?? (isGenerated && !paths.includes(file))) continue;
     try {
-      await use(await sourceOf(file, catalog, surroundings));
+      await use(await sourceOf(file, catalog, projectContext));
       counts.read++;
     } catch (error) {
       if (!(error instanceof InputError) || error instanceof BigQueryError) throw error;

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { labelText } from '../format/plain-text';
-import { JOB_ORDERS, type JobOrder, type JobRow } from '../history/job-row';
+import { JOB_ORDERS, type JobOrder, type JobRow } from '../jobs/history/job-row';
 import { jobRowsRequest, SHOW_RUN_COMMAND } from '../protocol/online';
 import type { Connector } from './connect';
 

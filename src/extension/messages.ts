@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { plainText } from '../format/plain-text';
 
-/** VS Code cuts a message with no button to one line, which would hide its cure. */
+/** VS Code cuts a message with no button to one line, which would hide its fix. */
 const ONE_LINE = 55;
 
 export function warn(message: string): void {

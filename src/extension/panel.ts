@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
-import type { StageClues } from '../plan/report';
+import type { StageClues } from '../jobs/report';
 import type { PanelMessage, PanelView } from '../protocol/panel';
 import { locateRequest, SPLIT_COMMAND, type StageLocation } from '../protocol/requests';
 import { whileBusy } from './client';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
-import type { ParameterValues } from '../dry-run/parameters';
+import type { ParameterValues } from '../bigquery/dry-run/parameters';
 import { parseBytes } from '../format/figures';
 import { DEFAULT_PRICES } from '../format/prices';
 import { settingsChanged, type Settings } from '../protocol/requests';
@@ -9,7 +9,7 @@ import { onEachStart } from './client';
 
 const PARAMETERS_KEY = 'parameters';
 
-/** Keeps the server's copy of the settings, the saved table facts and the query parameters current. */
+/** Keeps the server's copy of the settings, the saved table metadata and the query parameters current. */
 export class SettingsFeed {
   private watcher?: vscode.FileSystemWatcher;
   private timer?: NodeJS.Timeout;

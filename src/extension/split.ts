@@ -3,7 +3,7 @@ import type { LanguageClient } from 'vscode-languageclient/node';
 import { splitCheckRequest } from '../protocol/online';
 import { splitChoicesRequest, splitRequest, type DocumentPlace, type EditorSplitChoices } from '../protocol/requests';
 
-import { chunksProblem, DEFAULT_CHUNKS, tablePathProblem, type SplitOptions } from '../split/options';
+import { chunksProblem, DEFAULT_CHUNKS, tablePathProblem, type SplitOptions } from '../rewrites/split/options';
 import { resultOf, whileBusy } from './client';
 import type { Connector } from './connect';
 import { openSql, placeOfCursor } from './documents';

@@ -2,9 +2,9 @@ import { NotificationType, RequestType, type Range } from 'vscode-languageserver
 import type { Connection } from '../bigquery/connection';
 import type { SplitCheck } from '../bigquery/split-check';
 import type { TuningOffer } from '../bigquery/tuning';
-import type { JobOrder, JobRow } from '../history/job-row';
-import type { SplitOptions } from '../split/options';
-import type { Tuning } from '../tune/choice';
+import type { JobOrder, JobRow } from '../jobs/history/job-row';
+import type { SplitOptions } from '../rewrites/split/options';
+import type { Tuning } from '../bigquery/tune/choice';
 import type { PanelView } from './panel';
 import type { Answer, DocumentPlace } from './requests';
 

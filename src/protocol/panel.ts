@@ -1,8 +1,8 @@
-import type { Comparison } from '../plan/compare';
-import type { JobReport, StageClues } from '../plan/report';
+import type { Comparison } from '../jobs/compare';
+import type { JobReport, StageClues } from '../jobs/report';
 import type { EstimateReport } from '../service/estimates';
 import type { Readiness } from '../service/readiness';
-import type { Tuning } from '../tune/choice';
+import type { Tuning } from '../bigquery/tune/choice';
 
 /** What the panel draws. */
 export type PanelView =

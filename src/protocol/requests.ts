@@ -1,12 +1,12 @@
 import { NotificationType, NotificationType0, RequestType, type Range, type TextEdit } from 'vscode-languageserver-protocol';
-import type { ParameterValues } from '../dry-run/parameters';
+import type { ParameterValues } from '../bigquery/dry-run/parameters';
 import type { Prices } from '../format/prices';
-import type { StageClues } from '../plan/report';
+import type { StageClues } from '../jobs/report';
 import type { MaterializedView } from '../service/materialized-view';
 import type { Readiness } from '../service/readiness';
 import type { SplitChoices } from '../service/splits';
-import type { SplitOptions } from '../split/options';
-import type { Summary } from '../split/summary';
+import type { SplitOptions } from '../rewrites/split/options';
+import type { Summary } from '../rewrites/split/summary';
 import type { PanelView } from './panel';
 
 /** The messages between the extension and the server, beyond the standard ones. */

@@ -1,8 +1,8 @@
 import type { Severity } from '../format/severity';
-import type { Edit } from '../sql/edit';
-import type { Range } from '../sql/range';
-import type { Unit } from '../sql/script';
-import type { Subject } from './analysis/subject';
+import type { Edit } from '../syntax/edit';
+import type { Range } from '../syntax/range';
+import type { Unit } from '../semantics/script';
+import type { Semantics } from '../semantics/semantics';
 
 export interface Rule {
   /** Names the pattern, not the remedy. */
@@ -21,7 +21,7 @@ export interface Rule {
   /** Whether its findings for a statement can change with an edit to another, apart from what made its tables. */
   looksAround?(unit: Unit): boolean;
   /** Called for each statement that could be read. */
-  check(subject: Subject): Report[];
+  check(semantics: Semantics): Report[];
 }
 
 export interface Report extends Range {

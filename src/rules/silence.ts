@@ -1,6 +1,6 @@
-import { replacing, type Edit } from '../sql/edit';
-import { firstFrom, textOf, type Range } from '../sql/range';
-import type { Script } from '../sql/script';
+import { replacing, type Edit } from '../syntax/edit';
+import { firstFrom, textOf, type Range } from '../syntax/range';
+import type { Script } from '../semantics/script';
 
 const DIRECTIVE = /^(?:--|#|\/\*|\{#-?)\s*bqopt-ignore(-file)?(?![\w-])((?:[ \t,]+[a-z]+(?:-[a-z]+)+)*)/;
 

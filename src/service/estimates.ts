@@ -1,9 +1,9 @@
-import { figureLabel, labelOf, totalOf, type Estimate, type Estimated } from '../dry-run/estimate';
+import { figureLabel, labelOf, totalOf, type Estimate, type Estimated } from '../bigquery/dry-run/estimate';
 
 import { capitalized, formatBytes } from '../format/figures';
 import { positionCounter } from '../format/lines';
-import { contains, textOf, type Range } from '../sql/range';
-import { tokensIn, type Script } from '../sql/script';
+import { contains, textOf, type Range } from '../syntax/range';
+import { tokensIn, type Script } from '../semantics/script';
 import type { Finding } from './findings';
 
 /** A file's dry runs as the panel shows them. Lines start at 1. */

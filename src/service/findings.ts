@@ -1,17 +1,17 @@
 import type { Severity } from '../format/severity';
-import type { ModelConfig } from '../models/model';
-import { configInSource } from '../models/source-config';
+import type { ModelConfig } from '../project/models/model';
+import { configInSource } from '../project/models/source-config';
 import { RULES } from '../rules';
-import { Subject, type Circumstances, type FanOuts } from '../rules/analysis/subject';
+import { Semantics, type FileContext, type FanOuts } from '../semantics/semantics';
 import { DEFAULT_RULE_SETTINGS, type RuleSettings } from '../rules/config';
 import type { Report, Rule } from '../rules/rule';
 import { silencer } from '../rules/silence';
-import { hasTemplate } from '../sql/lexer';
-import { textOf } from '../sql/range';
-import { givesNoRows } from '../sql/scope/size';
-import { tablesOf, type Script, type Unit } from '../sql/script';
-import { isModel } from '../sql/template/model';
-import type { CreateTable, TableName } from '../sql/tree';
+import { hasTemplate } from '../syntax/lexer';
+import { textOf } from '../syntax/range';
+import { givesNoRows } from '../semantics/sizes';
+import { tablesOf, type Script, type Unit } from '../semantics/script';
+import { isModel } from '../syntax/template/model';
+import type { CreateTable, TableName } from '../syntax/tree';
 
 export interface Finding extends Report {
   rule: string;
@@ -26,7 +26,7 @@ interface Check {
   start: number;
   creators: [TableName, CreateTable | undefined][];
   /** The rules that must look again after any edit. */
-  restless: Rule[];
+  crossStatementRules: Rule[];
   settled: Finding[];
 }
 
@@ -38,10 +38,10 @@ export function findingsOf(script: Script, settings = DEFAULT_RULE_SETTINGS, fan
     const level = settings.levels[name];
     return level !== 'off' && (appliesTo === 'dashboards' ? settings.isDashboard : level !== undefined || !appliesTo);
   });
-  const circumstances = { model: modelKindOf(script, settings.model), fanOuts };
-  const key = JSON.stringify([rules.map(({ name }) => name), circumstances.model, [...(fanOuts ?? [])]]);
+  const context = { model: modelKindOf(script, settings.model), fanOuts };
+  const key = JSON.stringify([rules.map(({ name }) => name), context.model, [...(fanOuts ?? [])]]);
   const findingsIn = (reading: Script): Finding[] =>
-    reading.units.flatMap((unit) => (unit.problem ? [] : checkedOnce(reading, unit, circumstances, rules, key)));
+    reading.units.flatMap((unit) => (unit.problem ? [] : checkedOnce(reading, unit, context, rules, key)));
   const own = [...script.units.flatMap((unit) => unread(script, unit)), ...findingsIn(script)];
   // Of the other branches, only what lies in them is new. A comment in them silences it.
   const { otherBranches } = script;
@@ -57,7 +57,7 @@ export function findingsOf(script: Script, settings = DEFAULT_RULE_SETTINGS, fan
 }
 
 /** A template can be told for a model by its own text too. */
-function modelKindOf(script: Script, known: ModelConfig | undefined): Circumstances['model'] {
+function modelKindOf(script: Script, known: ModelConfig | undefined): FileContext['model'] {
   if (!known && !isModel(script)) return undefined;
   const materialized = (script.isTemplate ? configInSource(script.text, script).materialized : undefined) ?? known?.materialized;
   if (materialized === 'view' || materialized === 'ephemeral') return 'view';
@@ -65,21 +65,21 @@ function modelKindOf(script: Script, known: ModelConfig | undefined): Circumstan
 }
 
 /** A statement that an edit left alone keeps its findings, moved along with it. */
-function checkedOnce(script: Script, unit: Unit, circumstances: Circumstances, rules: Rule[], key: string): Finding[] {
-  const check = (some: Rule[]): Finding[] => (some.length > 0 ? checked(new Subject(script, unit, circumstances), some) : []);
+function checkedOnce(script: Script, unit: Unit, context: FileContext, rules: Rule[], key: string): Finding[] {
+  const check = (some: Rule[]): Finding[] => (some.length > 0 ? checked(new Semantics(script, unit, context), some) : []);
   const last = lastChecks.get(unit);
   const { start } = unit.statement;
   if (last?.key !== key || last.creators.some(([name, creator]) => script.creatorOf(name) !== creator)) {
-    const restless = rules.filter((rule) => rule.looksAround?.(unit));
+    const crossStatementRules = rules.filter((rule) => rule.looksAround?.(unit));
     const findings = check(rules);
     const creators = tablesOf(unit).flatMap(({ name }): Check['creators'] =>
       script.creatorOf(name) ? [[name, script.creatorOf(name)]] : [],
     );
     // A fix, and a message that quotes the text, would hold on to the whole of this version of the script.
     const settled = findings
-      .filter(({ rule }) => !restless.some(({ name }) => name === rule))
+      .filter(({ rule }) => !crossStatementRules.some(({ name }) => name === rule))
       .map((finding) => ({ ...finding, message: structuredClone(finding.message), fix: undefined }));
-    if (unit.statement.kind !== 'compound') lastChecks.set(unit, { key, start, creators, restless, settled });
+    if (unit.statement.kind !== 'compound') lastChecks.set(unit, { key, start, creators, crossStatementRules, settled });
     return findings;
   }
   const shift = start - last.start;
@@ -93,17 +93,17 @@ function checkedOnce(script: Script, unit: Unit, circumstances: Circumstances, r
           ?.fix?.(),
     };
   });
-  return [...moved, ...check(last.restless)];
+  return [...moved, ...check(last.crossStatementRules)];
 }
 
-export function checked(subject: Subject, rules: Rule[]): Finding[] {
+export function checked(semantics: Semantics, rules: Rule[]): Finding[] {
   const findings = rules.flatMap((rule) =>
-    rule.check(subject).map((report) => ({ ...report, rule: rule.name, severity: rule.severity })),
+    rule.check(semantics).map((report) => ({ ...report, rule: rule.name, severity: rule.severity })),
   );
   if (findings.length === 0) return [];
   const distinct = new Map(findings.map((finding) => [`${finding.rule} ${finding.start} ${finding.message}`, finding]));
   return [...distinct.values()].filter(
-    (finding) => !subject.isUnused(finding) && !givesNoRows(subject.script, subject.resolution, finding),
+    (finding) => !semantics.isUnused(finding) && !givesNoRows(semantics.script, semantics.resolution, finding),
   );
 }
 

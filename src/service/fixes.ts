@@ -1,11 +1,11 @@
-import type { Catalog } from '../catalog/facts';
+import type { Catalog } from '../catalog/metadata';
 import { lineEndOf } from '../format/lines';
 import type { RuleSettings } from '../rules/config';
 import type { Fix } from '../rules/rule';
-import { edited, type Edit } from '../sql/edit';
-import { hasTemplate, lex } from '../sql/lexer';
-import { overlaps, startingIn, textOf } from '../sql/range';
-import { readScript, type Script } from '../sql/script';
+import { edited, type Edit } from '../syntax/edit';
+import { hasTemplate, lex } from '../syntax/lexer';
+import { overlaps, startingIn, textOf } from '../syntax/range';
+import { readScript, type Script } from '../semantics/script';
 import { findingsOf, type Finding } from './findings';
 
 /** One fix can uncover another, or lie inside it. */

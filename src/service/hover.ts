@@ -1,10 +1,10 @@
-import type { ColumnFacts, Partitioning, TableFacts } from '../catalog/facts';
+import type { ColumnMetadata, Partitioning, TableMetadata } from '../catalog/metadata';
 import { counted, formatBytes, formatCount } from '../format/figures';
 import { markdownText } from '../format/plain-text';
-import { contains, type Range } from '../sql/range';
-import { soleOwner } from '../sql/scope/model';
-import { factsOf } from '../sql/scope/shapes';
-import type { Script } from '../sql/script';
+import { contains, type Range } from '../syntax/range';
+import { soleOwner } from '../semantics/scope/model';
+import { metadataOf } from '../semantics/scope/shapes';
+import type { Script } from '../semantics/script';
 
 const COLUMNS_SHOWN = 40;
 
@@ -13,18 +13,19 @@ export function hoverAt({ units }: Script, offset: number): (Range & { markdown:
   const place = { start: offset, end: offset };
   const resolution = units.findLast(({ statement }) => contains(statement, place))?.resolution;
   if (!resolution) return undefined;
-  for (const { node, facts } of resolution.scopes.flatMap(({ inputs }) => inputs)) {
-    if (facts && node.kind === 'table' && contains(node.name, place)) return { ...node.name, markdown: describeTable(facts) };
+  for (const { node, metadata } of resolution.scopes.flatMap(({ inputs }) => inputs)) {
+    if (metadata && node.kind === 'table' && contains(node.name, place))
+      return { ...node.name, markdown: describeTable(metadata) };
   }
   const use = [...resolution.uses.values()].find(({ path }) => contains(path, place));
-  const column = use && factsOf(use.path, resolution);
+  const column = use && metadataOf(use.path, resolution);
   if (!column) return undefined;
-  const table = soleOwner(use.owner)?.facts;
+  const table = soleOwner(use.owner)?.metadata;
   const about = [typeOf(column), table && roleOf(column, table), table && `in ${table.path.slice(-2).join('.')}`].filter(Boolean);
   return { ...use.path, markdown: `**${markdownText(column.name)}** ${markdownText(about.join(' · '))}` };
 }
 
-function describeTable(table: TableFacts): string {
+function describeTable(table: TableMetadata): string {
   const { path, type, rows, bytes, partitioning, clustering, columns } = table;
   const size = [
     type.toLowerCase().replaceAll('_', ' '),
@@ -50,11 +51,11 @@ function describePartitioning({ column, unit, count, isFilterRequired }: Partiti
   return `Partitioned by ${unit.toLowerCase()} on ${column}${count === undefined ? '' : `, in ${counted(count, 'partition')}`}.${isFilterRequired ? ' A filter on it is required.' : ''}`;
 }
 
-function typeOf({ type, repeated }: ColumnFacts): string {
+function typeOf({ type, repeated }: ColumnMetadata): string {
   return repeated ? `ARRAY<${type}>` : type;
 }
 
-function roleOf(column: ColumnFacts, { columns, partitioning, clustering = [] }: TableFacts): string {
+function roleOf(column: ColumnMetadata, { columns, partitioning, clustering = [] }: TableMetadata): string {
   const isNamed = (name: string | undefined): boolean =>
     columns.includes(column) && name?.toLowerCase() === column.name.toLowerCase();
   const rank = clustering.findIndex(isNamed) + 1;

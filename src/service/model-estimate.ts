@@ -1,10 +1,10 @@
-import { totalOf, type Estimate, type Estimated } from '../dry-run/estimate';
-import { plannedDryRuns, type Planned } from '../dry-run/request';
+import { totalOf, type Estimate, type Estimated } from '../bigquery/dry-run/estimate';
+import { plannedDryRuns, type Planned } from '../bigquery/dry-run/request';
 import { positionCounter } from '../format/lines';
-import { mainUnitOf } from '../history/job-keys';
-import { COMPILE_COMMANDS, stalenessOf, type Model } from '../models/model';
-import { textOf } from '../sql/range';
-import { readScript, tokensIn, type Script, type Unit } from '../sql/script';
+import { mainUnitOf } from '../jobs/history/job-keys';
+import { COMPILE_COMMANDS, stalenessOf, type Model } from '../project/models/model';
+import { textOf } from '../syntax/range';
+import { readScript, tokensIn, type Script, type Unit } from '../semantics/script';
 
 /** What is dry-run for a file, and how the estimates of that show in the file. */
 export interface Estimation {

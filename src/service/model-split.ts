@@ -1,10 +1,10 @@
-import { COMPILE_COMMANDS, stalenessOf, type Model } from '../models/model';
-import { refuse } from '../split/refusal';
-import { joinsArray, joinSites, joinSitesAt, startOf, type JoinSite } from '../split/sites';
-import { readScript, type Script } from '../sql/script';
-import type { Catalog } from '../catalog/facts';
-import type { Range } from '../sql/range';
-import { counterpartOf } from './counterpart';
+import { COMPILE_COMMANDS, stalenessOf, type Model } from '../project/models/model';
+import { refuse } from '../rewrites/refusal';
+import { joinsArray, joinSites, joinSitesAt, startOf, type JoinSite } from '../rewrites/split/sites';
+import { readScript, type Script } from '../semantics/script';
+import type { Catalog } from '../catalog/metadata';
+import type { Range } from '../syntax/range';
+import { counterpartOf } from '../semantics/counterpart';
 
 /** A script, and the place of the join to split in it. With no place, the first that can be. */
 export interface SplitTarget {

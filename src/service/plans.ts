@@ -1,12 +1,12 @@
 import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
 import type { Prices } from '../format/prices';
-import { compare, type Comparison } from '../plan/compare';
-import { rankedBy, type Job } from '../plan/job';
-import { readJobs, type JobText } from '../plan/read/jobs';
-import { reportOf, type JobReport } from '../plan/report';
+import { compare, type Comparison } from '../jobs/compare';
+import { rankedBy, type Job } from '../jobs/job';
+import { readJobs, type JobText } from '../jobs/read/jobs';
+import { reportOf, type JobReport } from '../jobs/report';
 
-/** One report for each top-level job, the dearest in slot time  first. */
+/** One report for each top-level job, the most expensive in slot time  first. */
 export function reportsOf(jobs: Job[], prices: Prices): JobReport[] {
   return rankedBy(
     jobs.map((job) => reportOf(job, prices)),

@@ -1,10 +1,10 @@
 import { InputError } from '../format/input-error';
-import { Subject } from '../rules/analysis/subject';
-import { overlaps, type Range } from '../sql/range';
-import type { Script } from '../sql/script';
+import { Semantics } from '../semantics/semantics';
+import { overlaps, type Range } from '../syntax/range';
+import type { Script } from '../semantics/script';
 
 /** The statement at a place, or else the last before it, that holds a query. With no place, the file's last. */
-export function queryAt(script: Script, range: Range | undefined): Subject {
+export function queryAt(script: Script, range: Range | undefined): Semantics {
   const units = script.units.filter(
     ({ statement, resolution }) => statement.kind === 'unread' || (resolution.scopes.length > 0 && statement.kind !== 'compound'),
   );
@@ -14,5 +14,5 @@ export function queryAt(script: Script, range: Range | undefined): Subject {
     units[0];
   if (!unit) throw new InputError('There is no query here.');
   if (unit.problem) throw new InputError(`This statement cannot be read as GoogleSQL. ${unit.problem.message}.`);
-  return new Subject(script, unit);
+  return new Semantics(script, unit);
 }

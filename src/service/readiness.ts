@@ -1,7 +1,7 @@
 import { sum } from '../format/collections';
 import { counted, formatBytes, listed } from '../format/figures';
 import { positionCounter } from '../format/lines';
-import type { Subject } from '../rules/analysis/subject';
+import type { Semantics } from '../semantics/semantics';
 import { biEngineDepth, likelyDepth } from '../rules/bi-engine/depth';
 import { biEngineJoin } from '../rules/bi-engine/join';
 import { biEngineMemory, memoryOf } from '../rules/bi-engine/memory';
@@ -9,9 +9,9 @@ import { biEngineOutput } from '../rules/bi-engine/output';
 import { biEngineUnsupported } from '../rules/bi-engine/unsupported';
 import { smallPartitions } from '../rules/layout/small-partitions';
 import type { Rule } from '../rules/rule';
-import { joinsArray } from '../split/sites';
-import type { Range } from '../sql/range';
-import type { Script } from '../sql/script';
+import { joinsArray } from '../rewrites/split/sites';
+import type { Range } from '../syntax/range';
+import type { Script } from '../semantics/script';
 import { checked } from './findings';
 import { queryAt } from './query-at';
 
@@ -22,22 +22,22 @@ export interface Readiness {
   checks: { title: string; state: 'passed' | 'failed' | 'unknown'; notes: { message: string; line?: number }[] }[];
 }
 
-/** How well BI Engine would serve a query. A check that needs table facts, and lacks them, is unknown and not passed. */
+/** How well BI Engine would serve a query. A check that needs table metadata, and lacks them, is unknown and not passed. */
 export function readinessAt(script: Script, range: Range | undefined): Readiness {
-  const subject = queryAt(script, range);
+  const semantics = queryAt(script, range);
   const positionOf = positionCounter(script.text);
-  const tables = memoryOf(subject);
+  const tables = memoryOf(semantics);
   // A view hides its joins and its size.
-  const unseen = tables.filter(({ input }) => input.facts?.bytes === undefined).map(({ input }) => subject.describe(input));
+  const unseen = tables.filter(({ input }) => input.metadata?.bytes === undefined).map(({ input }) => semantics.describe(input));
   const doubt =
     unseen.length > 0
-      ? `No size is known for ${listed(unseen)}. Connect, or supply table facts. For a view, check its own query.`
+      ? `No size is known for ${listed(unseen)}. Connect, or supply table metadata. For a view, check its own query.`
       : undefined;
   const doubtInShort = doubt && `It lacks the size of ${counted(unseen.length, 'table')}: see Memory.`;
-  const joins = subject.resolution.scopes.flatMap((scope) => scope.joins).filter((join) => !joinsArray(join)).length;
+  const joins = semantics.resolution.scopes.flatMap((scope) => scope.joins).filter((join) => !joinsArray(join)).length;
 
   const check = (title: string, rule: Rule, passed: string[], unsure?: string): Readiness['checks'][number] => {
-    const faults = checked(subject, [rule]).map(({ message, start }) => ({ message, line: positionOf(start).line }));
+    const faults = checked(semantics, [rule]).map(({ message, start }) => ({ message, line: positionOf(start).line }));
     const state = faults.length > 0 ? 'failed' : unsure ? 'unknown' : 'passed';
     const more = rule === biEngineMemory || state !== 'failed' ? [...passed, unsure ?? []].flat() : [];
     return { title, state, notes: [...faults, ...more.map((message) => ({ message }))] };
@@ -54,10 +54,10 @@ export function readinessAt(script: Script, range: Range | undefined): Readiness
     ),
     check('Output', biEngineOutput, ['The result is aggregated, limited or small.']),
     check('Depth', biEngineDepth, [
-      `Likely ${counted(likelyDepth(subject), 'stage')} deep. BI Engine speeds up mostly the first.`,
+      `Likely ${counted(likelyDepth(semantics), 'stage')} deep. BI Engine speeds up mostly the first.`,
     ]),
     check('Partitions', smallPartitions, doubt ? [] : ['No table has too many small partitions.'], doubtInShort),
-    check('Memory', biEngineMemory, describeMemory(subject), doubt),
+    check('Memory', biEngineMemory, describeMemory(semantics), doubt),
   ];
   const count = (state: string): number => checks.filter((each) => each.state === state).length;
   const verdict =
@@ -66,14 +66,14 @@ export function readinessAt(script: Script, range: Range | undefined): Readiness
       : count('unknown') > 0
         ? 'Ready for BI Engine, as far as the SQL shows'
         : 'Ready for BI Engine';
-  return { verdict, line: positionOf(subject.node.start).line, checks };
+  return { verdict, line: positionOf(semantics.node.start).line, checks };
 }
 
-function describeMemory(subject: Subject): string[] {
-  const sized = memoryOf(subject).filter(({ bytes }) => bytes !== undefined);
+function describeMemory(semantics: Semantics): string[] {
+  const sized = memoryOf(semantics).filter(({ bytes }) => bytes !== undefined);
   const each = sized.map(({ input, columns, bytes = 0 }) => {
-    const share = input.facts?.partitioning ? ', for all its partitions' : '';
-    return `${subject.describe(input)}: about ${formatBytes(bytes)} in ${counted(columns.length, 'column')}${share}.`;
+    const share = input.metadata?.partitioning ? ', for all its partitions' : '';
+    return `${semantics.describe(input)}: about ${formatBytes(bytes)} in ${counted(columns.length, 'column')}${share}.`;
   });
   const total = `The columns in use need about ${formatBytes(sum(sized.map(({ bytes = 0 }) => bytes)))}. BI Engine may hold them in less.`;
   return sized.length > 0 ? [total, ...each] : [];

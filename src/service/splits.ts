@@ -1,14 +1,14 @@
 import { counted } from '../format/figures';
-import { spatialCures } from '../split/cheaper';
-import type { SplitOptions } from '../split/options';
-import { planSplit } from '../split/plan';
-import { Refusal, refuse } from '../split/refusal';
-import { joinSites, joinSitesAt, startOf, type JoinSite } from '../split/sites';
-import { refusalFor, splitJoin, type Split } from '../split/split';
-import { inputsToBucket } from '../split/strategy/strategy';
-import type { Edit } from '../sql/edit';
-import { overlaps, type Range } from '../sql/range';
-import type { Script } from '../sql/script';
+import { spatialCures } from '../rewrites/split/cheaper';
+import type { SplitOptions } from '../rewrites/split/options';
+import { planSplit } from '../rewrites/split/plan';
+import { Refusal, refuse } from '../rewrites/refusal';
+import { joinSites, joinSitesAt, startOf, type JoinSite } from '../rewrites/split/sites';
+import { refusalFor, splitJoin, type Split } from '../rewrites/split/split';
+import { inputsToBucket } from '../rewrites/split/strategy/strategy';
+import type { Edit } from '../syntax/edit';
+import { overlaps, type Range } from '../syntax/range';
+import type { Script } from '../semantics/script';
 
 /** What the editor can offer for the join at a place. */
 export interface SplitOffer {

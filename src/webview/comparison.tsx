@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Comparison } from '../plan/compare';
+import type { Comparison } from '../jobs/compare';
 import { Bar, Sentences } from './parts';
 
 export function ComparisonView({

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { formatShare } from '../format/figures';
-import { sumOf } from '../plan/job';
-import type { JobReport, ReportedFinding } from '../plan/report';
+import { sumOf } from '../jobs/job';
+import type { JobReport, ReportedFinding } from '../jobs/report';
 import { editor } from './host';
 import { classes, Prose, Section, Sign } from './parts';
 import { SqlButton } from './stage-detail';

@@ -1,8 +1,8 @@
 import type { ZoomTransform } from 'd3-zoom';
 import type { JSX } from 'preact';
 import { formatBytes, formatCount, formatShare } from '../format/figures';
-import { rankedBy, sumOf } from '../plan/job';
-import type { ReportedStage } from '../plan/report';
+import { rankedBy, sumOf } from '../jobs/job';
+import type { ReportedStage } from '../jobs/report';
 import type { Selection } from './job';
 import { NODE_HEIGHT, NODE_WIDTH, type GraphEdge, type GraphNode } from './layout';
 import { classes } from './parts';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useRef } from 'preact/hooks';
-import { maxOf } from '../plan/job';
-import type { ReportedStage } from '../plan/report';
+import { maxOf } from '../jobs/job';
+import type { ReportedStage } from '../jobs/report';
 import { Callouts, Edge, StageNode } from './graph-parts';
 import type { Selection } from './job';
 import { layOut, type GraphNode, type Layout } from './layout';

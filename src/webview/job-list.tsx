@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { counted, formatBytes, formatDollars, formatDuration } from '../format/figures';
-import type { JobReport } from '../plan/report';
+import type { JobReport } from '../jobs/report';
 import type { Choices } from './host';
 import { SortableTable, type Column } from './table';
 

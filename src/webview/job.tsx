@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { formatShare } from '../format/figures';
-import { rankedBy } from '../plan/job';
-import type { JobReport } from '../plan/report';
+import { rankedBy } from '../jobs/job';
+import type { JobReport } from '../jobs/report';
 import { Findings } from './findings';
 import { StageGraphView } from './graph';
 import type { Choices } from './host';
@@ -26,13 +26,13 @@ export interface Selection {
   select: (stage: number) => void;
 }
 
-/** It opens on the worst finding and its stage, or with no finding on the dearest stage. */
+/** It opens on the worst finding and its stage, or with no finding on the most expensive stage. */
 export function JobView({ report, choices, choose, onOpenChild }: Props): JSX.Element {
   const { findings, stages, acceleration } = report;
   const findingIndex = choices.finding ?? 0;
   const finding = findings[findingIndex]?.child === undefined ? findings[findingIndex] : undefined;
-  const [dearest] = rankedBy(stages, ({ slotMs }) => slotMs);
-  const stageId = choices.stage ?? finding?.culprit ?? dearest?.id;
+  const [costliest] = rankedBy(stages, ({ slotMs }) => slotMs);
+  const stageId = choices.stage ?? finding?.culprit ?? costliest?.id;
   const stage = stages.find(({ id }) => id === stageId);
   const selection: Selection = {
     stage: stageId,
@@ -62,7 +62,7 @@ export function JobView({ report, choices, choose, onOpenChild }: Props): JSX.El
         {findings.length === 0 && report.totals.stageCount > 0 && (
           <p class="all-clear">
             No findings.
-            {dearest?.share !== undefined && ` ${dearest.name} took the most slot time, ${formatShare(dearest.share)}.`}
+            {costliest?.share !== undefined && ` ${costliest.name} took the most slot time, ${formatShare(costliest.share)}.`}
           </p>
         )}
       </div>

@@ -1,7 +1,7 @@
 import { graphlib, layout } from '@dagrejs/dagre';
-import { maxOf, sumOf } from '../plan/job';
-import type { ReportedStage } from '../plan/report';
-import { DisjointSets } from '../sql/disjoint-sets';
+import { maxOf, sumOf } from '../jobs/job';
+import type { ReportedStage } from '../jobs/report';
+import { DisjointSets } from '../format/disjoint-sets';
 
 export const NODE_WIDTH = 168;
 export const NODE_HEIGHT = 44;

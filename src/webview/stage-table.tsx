@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { formatBytes, formatCount, formatDuration } from '../format/figures';
-import { elapsedOf } from '../plan/job';
-import type { ReportedStage } from '../plan/report';
+import { elapsedOf } from '../jobs/job';
+import type { ReportedStage } from '../jobs/report';
 import type { Choices } from './host';
 import type { Selection } from './job';
 import { Section } from './parts';

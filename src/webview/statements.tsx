@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { counted, formatBytes, formatDuration, shown } from '../format/figures';
-import { maxOf, sumOf } from '../plan/job';
-import type { JobReport } from '../plan/report';
+import { maxOf, sumOf } from '../jobs/job';
+import type { JobReport } from '../jobs/report';
 import { Bar, Section } from './parts';
 
 /** A script's statements in order. One in a loop lists each of its runs. */

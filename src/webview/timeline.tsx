@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { formatCount, formatDuration } from '../format/figures';
-import { elapsedOf, maxOf, rankedBy } from '../plan/job';
-import type { JobReport } from '../plan/report';
-import type { Interval } from '../plan/timeline';
+import { elapsedOf, maxOf, rankedBy } from '../jobs/job';
+import type { JobReport } from '../jobs/report';
+import type { Interval } from '../jobs/timeline';
 import type { Selection } from './job';
 import { classes, Section } from './parts';
 
@@ -17,7 +17,7 @@ export function Timeline({ report, selection }: { report: JobReport; selection: 
   const spanMs = maxOf([totals.elapsedMs, slotUse.at(-1)?.toMs, ...timed.map(({ endMs }) => endMs && endMs - originMs)]) ?? 0;
   if (spanMs <= 0 || slotUse.length + timed.length === 0) return null;
 
-  const dearest = rankedBy(timed, (stage) => stage.slotMs ?? elapsedOf(stage)).slice(0, STAGES_SHOWN);
+  const costliest = rankedBy(timed, (stage) => stage.slotMs ?? elapsedOf(stage)).slice(0, STAGES_SHOWN);
   const slots = resample(slotUse, spanMs);
   const peak = Math.max(...slots, Number.MIN_VALUE);
   const outline = slots.map((value, index) => `V${100 - (value / peak) * 96}H${index + 1}`).join('');
@@ -40,7 +40,7 @@ export function Timeline({ report, selection }: { report: JobReport; selection: 
         </div>
       )}
       {timed
-        .filter((stage) => dearest.includes(stage) || stage.id === selection.stage)
+        .filter((stage) => costliest.includes(stage) || stage.id === selection.stage)
         .map(({ id, name, startMs = 0, endMs = originMs + spanMs, spilledBytes }) => (
           <button
             key={id}

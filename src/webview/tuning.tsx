@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { capitalized, formatBytes, formatDuration, shown } from '../format/figures';
-import { maxOf } from '../plan/job';
-import type { Tuning } from '../tune/choice';
+import { maxOf } from '../jobs/job';
+import type { Tuning } from '../bigquery/tune/choice';
 import { Bar } from './parts';
 
 export function TuningView({ tuning: { trials, best, conclusion, bytesBilled } }: { tuning: Tuning }): JSX.Element {

@@ -4,8 +4,8 @@ import { DryRuns } from '../../src/bigquery/dry-runs';
 import { jobReferenceOf } from '../../src/bigquery/job-id';
 import { listJobs, wholeJob } from '../../src/bigquery/jobs';
 import { TableCache } from '../../src/bigquery/table-cache';
-import { readScript } from '../../src/sql/script';
-import { GIB, job, joinPlan, scriptJobs } from '../plan/synthetic';
+import { readScript } from '../../src/semantics/script';
+import { GIB, job, joinPlan, scriptJobs } from '../jobs/synthetic';
 import { DROP, dryRun, eachWithFake, failure, HANG, NEVER, TOKEN, until } from './fake';
 
 const question = (sql = 'SELECT 1') => ({ sql, parameters: [] });
@@ -33,7 +33,7 @@ describe("Google's client over HTTP", () => {
     });
   });
 
-  for (const [name, answer, cure, attempts] of [
+  for (const [name, answer, advice, attempts] of [
     [
       'an expired login',
       failure(401, 'authError', `Invalid ${TOKEN}`),
@@ -61,7 +61,7 @@ describe("Google's client over HTTP", () => {
       fake.intercept = () => answer;
       await assert.rejects(
         fake.api({ location: 'EU' }).check(NEVER),
-        ({ message }) => cure.test(message) && !message.includes(TOKEN),
+        ({ message }) => advice.test(message) && !message.includes(TOKEN),
       );
       assert.equal(fake.requests.length, attempts);
     });
@@ -75,7 +75,7 @@ describe("Google's client over HTTP", () => {
     await fake.api({ location: 'eu', dataset: 'geo' }).check(NEVER);
   });
 
-  for (const [message, cure] of [
+  for (const [message, advice] of [
     ['Could not load the default credentials. Browse to', /No credentials were found/],
     ['invalid_grant', /login has expired/],
     [
@@ -85,7 +85,7 @@ describe("Google's client over HTTP", () => {
   ]) {
     it(`sends nothing when signing in fails with "${message}"`, async () => {
       const authClient = { getRequestHeaders: () => Promise.reject(new Error(message)) };
-      await assert.rejects(fake.api({}, { authClient }).dryRun(question(), NEVER), { message: cure });
+      await assert.rejects(fake.api({}, { authClient }).dryRun(question(), NEVER), { message: advice });
       assert.deepEqual(fake.requests, []);
     });
   }

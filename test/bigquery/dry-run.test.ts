@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { estimateFrom, labelOf, totalOf } from '../../src/dry-run/estimate';
-import { queryParameter } from '../../src/dry-run/parameters';
-import { plannedDryRuns } from '../../src/dry-run/request';
-import { readScript } from '../../src/sql/script';
+import { estimateFrom, labelOf, totalOf } from '../../src/bigquery/dry-run/estimate';
+import { queryParameter } from '../../src/bigquery/dry-run/parameters';
+import { plannedDryRuns } from '../../src/bigquery/dry-run/request';
+import { readScript } from '../../src/semantics/script';
 
 const last = (sql) => plannedDryRuns(readScript(sql)).at(-1);
 

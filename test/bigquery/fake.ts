@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { Api } from '../../src/bigquery/api';
-import { GIB, job, joinPlan, START } from '../plan/synthetic';
+import { GIB, job, joinPlan, START } from '../jobs/synthetic';
 
 export const TOKEN = 'stub-token-8c1f';
 /** For a child process, so that the developer's own login and emulator play no part. */

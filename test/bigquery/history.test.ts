@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
-import { catalogOf, NO_TABLES } from '../../src/catalog/facts';
+import { catalogOf, NO_TABLES } from '../../src/catalog/metadata';
 import { DEFAULT_PRICES } from '../../src/format/prices';
-import { jobRows } from '../../src/history/groups';
-import { Runs } from '../../src/history/runs';
-import { readJobs } from '../../src/plan/read/jobs';
+import { jobRows } from '../../src/jobs/history/groups';
+import { Runs } from '../../src/jobs/history/runs';
+import { readJobs } from '../../src/jobs/read/jobs';
 import { hoverAt } from '../../src/service/hover';
 import { lastRunsOf } from '../../src/service/last-run';
-import { readScript } from '../../src/sql/script';
-import { GIB, job, joinPlan, MINUTE, ORDERS_SQL, scriptJobs, START } from '../plan/synthetic';
+import { readScript } from '../../src/semantics/script';
+import { GIB, job, joinPlan, MINUTE, ORDERS_SQL, scriptJobs, START } from '../jobs/synthetic';
 
 const TIB = 1024 * GIB;
 const read = (jobs) => readJobs([{ source: 'jobs', text: JSON.stringify(jobs) }]);
@@ -130,7 +130,7 @@ describe('A hover', () => {
     { name: 'day', type: 'DATE', fields: [] },
     { name: '[x](command:y)', type: 'STRING', repeated: true, fields: [] },
   ];
-  const facts = {
+  const metadata = {
     path: ['p', 'd', 't'],
     type: 'TABLE',
     columns,
@@ -139,7 +139,7 @@ describe('A hover', () => {
     partitioning: { column: 'day', unit: 'DAY' },
     clustering: ['day'],
   };
-  const script = readScript('SELECT day FROM d.t', catalogOf([facts]));
+  const script = readScript('SELECT day FROM d.t', catalogOf([metadata]));
 
   it("gives a table's size, layout and columns as text", () => {
     const { markdown } = hoverAt(script, 17);

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { GIB, job, joinPlan, scriptJobs } from '../plan/synthetic';
+import { GIB, job, joinPlan, scriptJobs } from '../jobs/synthetic';
 
 const SQL = 'examples/nearby-places.sql';
 const JOB = 'examples/nearby-places.job.json';

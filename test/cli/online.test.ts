@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { dryRun, eachWithFake, failure, NO_GOOGLE_SETTINGS } from '../bigquery/fake';
-import { GIB, job, joinPlan } from '../plan/synthetic';
+import { GIB, job, joinPlan } from '../jobs/synthetic';
 
 describe('bqopt with BigQuery', () => {
   let fake;
@@ -64,14 +64,14 @@ describe('bqopt with BigQuery', () => {
     ]);
   });
 
-  it('fails with one cure, and sends nothing, without a project or credentials', async () => {
-    for (const [{ code, err }, cure] of [
+  it('fails with one fix, and sends nothing, without a project or credentials', async () => {
+    for (const [{ code, err }, advice] of [
       [await bqopt(['estimate', '-'], TWO), /^bqopt: No project.*--project.*\n$/],
       [await estimate(TWO, '--key-file', '/no/such/key.json'), /^bqopt: No credentials: the key file.*\n$/],
       [await bqopt(['plan', 'mistyped']), /Cannot read mistyped/],
     ]) {
       assert.equal(code, 2);
-      assert.match(err, cure);
+      assert.match(err, advice);
     }
     assert.deepEqual(fake.requests, []);
   });

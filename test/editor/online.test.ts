@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { dryRun, failure, FakeBigQuery, publishedTrial, until } from '../bigquery/fake';
 import { COMPILED, DBT_FILES, dbtRun, writeFiles } from '../models/project';
-import { GIB, job, joinPlan } from '../plan/synthetic';
+import { GIB, job, joinPlan } from '../jobs/synthetic';
 import { screenshot } from './browser';
 import { answer, closeAll, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
 
@@ -112,7 +112,7 @@ describe('A user who connects', () => {
     await status('BigQuery').waitFor({ timeout: 90_000 });
   });
 
-  it('is told the cure for a wrong location, then connects and sees costs, facts and the last run', async () => {
+  it('is told the fix for a wrong location, then connects and sees costs, metadata and the last run', async () => {
     await connect('US');
     await toast('Connect with the location EU').waitFor();
     assert.deepEqual(fake.dryRuns, ['SELECT 1']);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { GIB, job, joinPlan, largePlan, ORDERS_SQL, scriptJobs, stage } from '../plan/synthetic';
+import { GIB, job, joinPlan, largePlan, ORDERS_SQL, scriptJobs, stage } from '../jobs/synthetic';
 import { launchBrowser, screenshot } from './browser';
 
 describe('The panel, as the page that bqopt writes', () => {
@@ -137,8 +137,8 @@ describe('The panel, as the page that bqopt writes', () => {
   });
 
   it('lists several jobs, and explains one that has no plan', async () => {
-    await show('plan', [job([], { id: 'cached', query: { cacheHit: true } }), job(joinPlan(), { id: 'dear' })]);
-    assert.match(await page.locator('tbody tr').first().innerText(), /^dear/);
+    await show('plan', [job([], { id: 'cached', query: { cacheHit: true } }), job(joinPlan(), { id: 'expensive' })]);
+    assert.match(await page.locator('tbody tr').first().innerText(), /^expensive/);
     await page.getByText('cached').click();
     assert.match(await page.locator('.notice').innerText(), /came from the cache/);
   });

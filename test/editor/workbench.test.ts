@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { job, joinPlan, GIB, ORDERS_SQL } from '../plan/synthetic';
+import { job, joinPlan, GIB, ORDERS_SQL } from '../jobs/synthetic';
 import { screenshot } from './browser';
 import { answer, closeAll, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
 

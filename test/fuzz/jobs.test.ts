@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { InputError } from '../../src/format/input-error';
 import { DEFAULT_PRICES } from '../../src/format/prices';
-import { readJobs } from '../../src/plan/read/jobs';
+import { readJobs } from '../../src/jobs/read/jobs';
 import { reportsOf } from '../../src/service/plans';
-import { GIB, job, largePlan, scriptJobs } from '../plan/synthetic';
+import { GIB, job, largePlan, scriptJobs } from '../jobs/synthetic';
 import { edits, RUN, withEdit } from './samples';
 
 const EXAMPLE = JSON.stringify(JSON.parse(readFileSync('examples/nearby-places.job.json', 'utf8')));

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { plannedDryRuns } from '../../src/dry-run/request';
+import { plannedDryRuns } from '../../src/bigquery/dry-run/request';
 import { findingsOf } from '../../src/service/findings';
 import { fixOf } from '../../src/service/fixes';
 import { splitOfferAt } from '../../src/service/splits';
-import { rereadScript } from '../../src/sql/reread';
-import { readScript } from '../../src/sql/script';
+import { rereadScript } from '../../src/semantics/reread';
+import { readScript } from '../../src/semantics/script';
 import { EVERY_RULE } from '../rules/every-rule';
 import { SHOP } from '../rules/marks';
 import { edits, PLAIN, RUN, SCRIPT, TEMPLATES, withEdit } from './samples';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { NO_TABLES } from '../../src/catalog/facts';
+import { NO_TABLES } from '../../src/catalog/metadata';
 import { splitAt } from '../../src/service/splits';
-import { readScript } from '../../src/sql/script';
+import { readScript } from '../../src/semantics/script';
 import { runScript } from './interpreter';
 import { Warehouse } from './warehouse';
 
@@ -39,16 +39,16 @@ export async function withWarehouse(setUp, use) {
 }
 
 /**
- * Runs a query and its split, each on fresh data, and demands the same columns, rows and tables. With `facts`, the
+ * Runs a query and its split, each on fresh data, and demands the same columns, rows and tables. With `metadata`, the
  * split knows the tables' columns. It also demands rows, since two empty results prove nothing.
  */
 export async function assertSameOutcome(
   setUp,
   marked,
-  { facts = false, parameters, beforeStatement, mayBeEmpty = false, ...options } = {},
+  { metadata = false, parameters, beforeStatement, mayBeEmpty = false, ...options } = {},
 ) {
   const rewritten = await withWarehouse(setUp, ({ catalog }) =>
-    split(marked, { catalog: facts ? catalog : NO_TABLES, ...options }),
+    split(marked, { catalog: metadata ? catalog : NO_TABLES, ...options }),
   );
   const original = options.destination ? `CREATE TABLE ${options.destination} AS ${rewritten.original}` : rewritten.original;
   const isOrdered = readScript(original).units.at(-1).statement.query?.orderBy.length > 0;

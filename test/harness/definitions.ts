@@ -1,4 +1,4 @@
-import { findAll } from '../../src/sql/walk';
+import { findAll } from '../../src/syntax/walk';
 import { storedQuery } from './storage';
 import { tableName } from './translate';
 

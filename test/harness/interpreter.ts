@@ -1,6 +1,6 @@
-import { resolve } from '../../src/sql/scope/resolve';
-import { readScript } from '../../src/sql/script';
-import { findAll } from '../../src/sql/walk';
+import { resolve } from '../../src/semantics/scope/resolve';
+import { readScript } from '../../src/semantics/script';
+import { findAll } from '../../src/syntax/walk';
 import { runDefinition } from './definitions';
 import { storedQuery } from './storage';
 import { tableName, translate } from './translate';

@@ -11,15 +11,15 @@ const TYPE_NAMES = {
   '"NULL"': 'INT64',
 };
 
-/** A DuckDB column in the form of table facts. */
-export function columnFacts(name, type) {
-  if (type.typeId === DuckDBTypeId.LIST) return { ...columnFacts(name, type.valueType), repeated: true };
+/** A DuckDB column in the form of table metadata. */
+export function columnMetadata(name, type) {
+  if (type.typeId === DuckDBTypeId.LIST) return { ...columnMetadata(name, type.valueType), repeated: true };
   if (type.typeId === DuckDBTypeId.STRUCT) {
     return {
       name,
       type: 'STRUCT',
       repeated: false,
-      fields: type.entryNames.map((field, index) => columnFacts(field, type.entryTypes[index])),
+      fields: type.entryNames.map((field, index) => columnMetadata(field, type.entryTypes[index])),
     };
   }
   return {

@@ -1,6 +1,6 @@
 import { transpile } from '@polyglot-sql/sdk';
-import { CLOCK_FUNCTIONS } from '../../src/sql/functions';
-import { findAll } from '../../src/sql/walk';
+import { CLOCK_FUNCTIONS } from '../../src/semantics/functions';
+import { findAll } from '../../src/syntax/walk';
 
 /**
  * One part of a statement as DuckDB SQL. Polyglot translates; the edits before it give BigQuery's meaning to what

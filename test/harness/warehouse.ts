@@ -1,7 +1,7 @@
 import { DuckDBInstance } from '@duckdb/node-api';
 import { init } from '@polyglot-sql/sdk';
-import { catalogOf } from '../../src/catalog/facts';
-import { columnFacts, storedQuery } from './storage';
+import { catalogOf } from '../../src/catalog/metadata';
+import { columnMetadata, storedQuery } from './storage';
 import { tableName } from './translate';
 
 const MACROS = `
@@ -13,7 +13,7 @@ const MACROS = `
 
 /** DuckDB holding tables as BigQuery would. A geography is a number on a line. */
 export class Warehouse {
-  /** By DuckDB name, as table facts. */
+  /** By DuckDB name, as table metadata. */
   tables = new Map();
 
   constructor(instance, connection) {
@@ -59,7 +59,7 @@ export class Warehouse {
   async columnsOf(query) {
     const prepared = await this.connection.prepare(query);
     const columns = Array.from({ length: prepared.columnCount }, (_, index) =>
-      columnFacts(prepared.columnName(index), prepared.columnType(index)),
+      columnMetadata(prepared.columnName(index), prepared.columnType(index)),
     );
     prepared.destroySync();
     return columns;

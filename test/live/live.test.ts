@@ -6,11 +6,11 @@ import { runBilled } from '../../src/bigquery/billed';
 import { DryRuns } from '../../src/bigquery/dry-runs';
 import { listJobs, referenceTo, wholeJob } from '../../src/bigquery/jobs';
 import { offerTuning, runTuning } from '../../src/bigquery/tuning';
-import { plannedDryRuns } from '../../src/dry-run/request';
+import { plannedDryRuns } from '../../src/bigquery/dry-run/request';
 import { splitAt } from '../../src/service/splits';
-import { edited } from '../../src/sql/edit';
-import { readScript } from '../../src/sql/script';
-import { splitLoopsIn } from '../../src/tune/loop';
+import { edited } from '../../src/syntax/edit';
+import { readScript } from '../../src/semantics/script';
+import { splitLoopsIn } from '../../src/bigquery/tune/loop';
 
 const project = process.env.BQOPT_LIVE_PROJECT;
 if (!project) throw new Error('Set BQOPT_LIVE_PROJECT to the project that should pay for these tests.');

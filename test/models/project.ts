@@ -1,6 +1,6 @@
 import { mkdirSync, utimesSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { GIB, job, joinPlan } from '../plan/synthetic';
+import { GIB, job, joinPlan } from '../jobs/synthetic';
 
 /** A synthetic dbt project, with artifacts in the shape of manifest version 12. */
 

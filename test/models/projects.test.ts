@@ -3,15 +3,15 @@ import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { NO_TABLES } from '../../src/catalog/facts';
+import { NO_TABLES } from '../../src/catalog/metadata';
 import { sourceOf } from '../../src/cli/sources';
-import { Runs } from '../../src/history/runs';
-import { jobsIn } from '../../src/plan/read/jobs';
+import { Runs } from '../../src/jobs/history/runs';
+import { jobsIn } from '../../src/jobs/read/jobs';
 import { lastRunsOf } from '../../src/service/last-run';
-import { readScript } from '../../src/sql/script';
+import { readScript } from '../../src/semantics/script';
 import { eachWithFake, failure, NO_GOOGLE_SETTINGS } from '../bigquery/fake';
 import { outcomeOf, split, withWarehouse } from '../harness/compare';
-import { job, START } from '../plan/synthetic';
+import { job, START } from '../jobs/synthetic';
 import { COMPILED, DBT_FILES, dbtRun, manifest, REGIONS, writeFiles } from './project';
 
 describe('Projects', () => {
@@ -185,7 +185,7 @@ describe('Projects', () => {
   });
 
   describe('Dataform', () => {
-    it('takes facts from a config block, and SQL from the compiled graph', async () => {
+    it('takes metadata from a config block, and SQL from the compiled graph', async () => {
       const target = { database: 'example-project', schema: 'shop', name: 'daily' };
       const daily = {
         type: 'incremental',

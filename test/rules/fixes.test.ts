@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { RULES } from '../../src/rules';
 import { findingsOf } from '../../src/service/findings';
 import { fixOf, withSafeFixes } from '../../src/service/fixes';
-import { edited } from '../../src/sql/edit';
-import { readScript } from '../../src/sql/script';
+import { edited } from '../../src/syntax/edit';
+import { readScript } from '../../src/semantics/script';
 import { outcomeOf, withWarehouse } from '../harness/compare';
 import { SHOP } from './marks';
 
@@ -14,7 +14,7 @@ const DATA = `
 const EVERY_RULE = { levels: Object.fromEntries(RULES.map(({ name }) => [name, 'info'])) };
 const run = (sql) => withWarehouse(DATA, (warehouse) => outcomeOf(warehouse, sql));
 
-/** Applies the rule's fix, which must read, cure the finding and keep every comment. */
+/** Applies the rule's fix, which must read, fix the finding and keep every comment. */
 async function fixed(rule, sql, isSafe) {
   const catalog = await withWarehouse(DATA, (warehouse) => warehouse.catalog);
   const findingsIn = (text) =>

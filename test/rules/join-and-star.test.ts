@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { catalogOf } from '../../src/catalog/facts';
+import { catalogOf } from '../../src/catalog/metadata';
 import { findingsOf } from '../../src/service/findings';
-import { readScript } from '../../src/sql/script';
+import { readScript } from '../../src/semantics/script';
 import { check } from './marks';
 
 check('expensive-join', [
@@ -87,7 +87,7 @@ check('select-star', [
   'SELECT * FROM t |> SELECT x',
 ]);
 
-describe('With table facts', () => {
+describe('With table metadata', () => {
   const catalog = catalogOf([{ path: ['p', 'd', 'countries'], type: 'TABLE', columns: [], rows: 250, bytes: 2048 }]);
   it('a small table makes no join expensive, and a star says how much it reads', () => {
     const findings = findingsOf(readScript('SELECT c.* FROM d.a CROSS JOIN d.countries c', catalog));

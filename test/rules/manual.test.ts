@@ -7,8 +7,8 @@ import { silencingEdit } from '../../src/rules/silence';
 import { findingsOf } from '../../src/service/findings';
 import { materializedViewAt } from '../../src/service/materialized-view';
 import { readinessAt } from '../../src/service/readiness';
-import { edited } from '../../src/sql/edit';
-import { readScript } from '../../src/sql/script';
+import { edited } from '../../src/syntax/edit';
+import { readScript } from '../../src/semantics/script';
 import { check, SHOP } from './marks';
 
 describe('The manual of the rules', () => {

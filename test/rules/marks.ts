@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { catalogOf, NO_TABLES } from '../../src/catalog/facts';
-import { readTableFacts } from '../../src/catalog/table-json';
+import { catalogOf, NO_TABLES } from '../../src/catalog/metadata';
+import { readTableMetadata } from '../../src/catalog/table-json';
 import { findingsOf } from '../../src/service/findings';
-import { readScript } from '../../src/sql/script';
+import { readScript } from '../../src/semantics/script';
 
-export const SHOP = catalogOf(readTableFacts(readFileSync('examples/tables/shop.json', 'utf8'), 'shop.json'));
+export const SHOP = catalogOf(readTableMetadata(readFileSync('examples/tables/shop.json', 'utf8'), 'shop.json'));
 
 export function marked(sql, findings) {
   return findings.reduceRight(

@@ -1,6 +1,6 @@
 import { check, SHOP } from './marks';
 
-const withFacts = { catalog: SHOP };
+const withMetadata = { catalog: SHOP };
 const ORDERS = 'SELECT id FROM shop.orders WHERE';
 
 check(
@@ -36,7 +36,7 @@ check(
     'FROM shop.orders |> WHERE ordered_at > @since |> AGGREGATE SUM(total)',
     'WITH o AS (FROM shop.orders |> WHERE id > 0) SELECT id FROM o WHERE ordered_at > @since',
   ],
-  withFacts,
+  withMetadata,
 );
 
 const JOINED = 'SELECT o.id FROM shop.orders o LEFT JOIN shop.customers c ON c.id = o.customer_id AND';
@@ -79,7 +79,7 @@ check(
     `${ORDERS} (ordered_at = @a AND id = 1) OR ordered_at = @b`,
     `${ORDERS} ordered_at > CURRENT_TIMESTAMP() - INTERVAL 1 DAY`,
   ],
-  withFacts,
+  withMetadata,
 );
 
 check(
@@ -92,7 +92,7 @@ check(
     `${ORDERS} ordered_at > (SELECT CURRENT_TIMESTAMP())`,
     `${ORDERS} id IN (SELECT id FROM d.t)`,
   ],
-  withFacts,
+  withMetadata,
 );
 
 check('unfiltered-wildcard', [
@@ -111,7 +111,7 @@ check('unfiltered-wildcard', [
 check(
   'skipped-cluster-column',
   [`${ORDERS} «product_id IN (1, 2)»`, `${ORDERS} product_id = 1 AND customer_id > 5`, `${ORDERS} product_id != 1`],
-  withFacts,
+  withMetadata,
 );
 
 check(
@@ -122,7 +122,7 @@ check(
     'WITH v AS (SELECT DISTINCT page FROM shop.pages) SELECT 1 FROM v a JOIN v b USING (page)',
     'WITH v AS (SELECT DISTINCT page FROM unknown) SELECT 1 FROM v a JOIN v b USING (page)',
   ],
-  withFacts,
+  withMetadata,
 );
 
 check(
@@ -134,7 +134,7 @@ check(
     'SELECT 1 FROM a CROSS JOIN (SELECT channel, COUNT(*) AS n FROM b GROUP BY channel)',
     'SELECT 1 FROM a CROSS JOIN (SELECT x FROM settings WHERE id = 1)',
   ],
-  withFacts,
+  withMetadata,
 );
 
 check('multiplying-join', [
@@ -185,7 +185,7 @@ check(
     CLICKS_BY('c.region, COUNT(DISTINCT k.page)'),
     'SELECT p.section, COUNT(k.page) FROM shop.clicks k JOIN shop.pages p USING (page) GROUP BY 1',
   ],
-  withFacts,
+  withMetadata,
 );
 
 check('not-in-subquery', [
@@ -236,7 +236,7 @@ check(
     'SELECT x FROM t ORDER BY x',
     ...SORTS,
   ],
-  withFacts,
+  withMetadata,
 );
 check('large-sort', ['SELECT x FROM t «ORDER BY x»', ...SORTS], {
   catalog: SHOP,
@@ -251,7 +251,7 @@ check(
     'SELECT page, SUM(COUNT(*)) OVER () FROM shop.clicks GROUP BY page',
     'SELECT RANK() OVER (ORDER BY page) FROM shop.pages',
   ],
-  withFacts,
+  withMetadata,
 );
 
 check(
@@ -288,7 +288,7 @@ check(
     'CREATE TABLE d.t (n INT64) PARTITION BY «RANGE_BUCKET(n, GENERATE_ARRAY(0, 100000, 5))»',
     'CREATE TABLE d.t (n INT64) PARTITION BY RANGE_BUCKET(n, GENERATE_ARRAY(0, 100000, 10))',
   ],
-  withFacts,
+  withMetadata,
 );
 
 check(
@@ -298,7 +298,7 @@ check(
     "SELECT 1 FROM shop.clicks WHERE page LIKE '%a'",
     "SELECT 1 FROM shop.customers WHERE region = 'EU'",
   ],
-  withFacts,
+  withMetadata,
 );
 
 const dashboard = { catalog: SHOP, settings: { levels: {}, isDashboard: true } };

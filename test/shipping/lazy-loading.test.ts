@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import { FakeBigQuery, until } from '../bigquery/fake';
-import { startServer } from '../server/start';
+import { startServer } from '../lsp/start';
 
 describe('The built server', () => {
   let server, fake;

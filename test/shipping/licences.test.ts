@@ -15,7 +15,7 @@ describe('The third-party licences', () => {
     sections = readFileSync('dist/THIRD-PARTY-LICENSES.txt', 'utf8').split(`\n${'='.repeat(100)}\n`);
     // A bundle of its own, so that a package which the build overlooks is seen.
     const { metafile } = await build({
-      entryPoints: ['src/extension/main.ts', 'src/server/main.ts', 'src/cli/main.ts', 'src/webview/main.tsx'],
+      entryPoints: ['src/extension/main.ts', 'src/lsp/main.ts', 'src/cli/main.ts', 'src/webview/main.tsx'],
       bundle: true,
       platform: 'node',
       external: ['vscode'],

@@ -18,7 +18,7 @@ export function generateCase(generate) {
   const { sql, destination } = generatePlace(dice, block, ctes);
   const options = {
     chunks: pick([2, 3, 1, 5]),
-    facts: chance(50),
+    metadata: chance(50),
     strategy: pick([undefined, undefined, undefined, 'rows']),
     destination,
   };

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { NO_TABLES } from '../../src/catalog/facts';
-import { Refusal } from '../../src/split/refusal';
-import { readScript } from '../../src/sql/script';
+import { NO_TABLES } from '../../src/catalog/metadata';
+import { Refusal } from '../../src/rewrites/refusal';
+import { readScript } from '../../src/semantics/script';
 import { outcomeOf, split, withWarehouse } from '../harness/compare';
 import { generateCase } from './generator';
 
@@ -19,10 +19,10 @@ describe('Random joins over hostile data', () => {
         const {
           setUp,
           sql,
-          options: { facts, ...options },
+          options: { metadata, ...options },
         } = generateCase(generate);
         await warehouse.load(setUp);
-        const rewritten = await split(sql, { ...options, catalog: facts ? warehouse.catalog : NO_TABLES }).catch((error) => {
+        const rewritten = await split(sql, { ...options, catalog: metadata ? warehouse.catalog : NO_TABLES }).catch((error) => {
           if (!(error instanceof Refusal)) throw error;
         });
         if (!rewritten) return void tally.refused++;

@@ -91,7 +91,7 @@ describe('A split is refused by name', () => {
     assert.rejects(split((await split(QUERY)).script), { code: 'already-split' }));
 
   it('and the manual explains every reason', () => {
-    const codes = [...readFileSync('src/split/refusal.ts', 'utf8').matchAll(/\| '(.*)'/g)].map(([, code]) => code);
+    const codes = [...readFileSync('src/rewrites/refusal.ts', 'utf8').matchAll(/\| '(.*)'/g)].map(([, code]) => code);
     const manual = readFileSync('docs/splitting.md', 'utf8');
     assert.ok(codes.length > 20);
     assert.deepEqual(

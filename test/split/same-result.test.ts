@@ -6,13 +6,13 @@ const NEAR = 'FROM d.a a JOIN d.b b ON a.x < b.y';
 const KEYED = 'FROM d.a a JOIN d.b b ON a.k = b.k';
 const LEFT = 'FROM d.a a LEFT JOIN d.b b ON a.k = b.k';
 
-/** Each case runs without and with table facts. `finish` is what it must come to without them. */
+/** Each case runs without and with table metadata. `finish` is what it must come to without them. */
 function sameResult(cases, finish) {
   for (const [name, sql, options] of cases) {
     it(name, async () => {
       const { plan } = await assertSameOutcome(HOSTILE, sql, options);
       if (finish) assert.equal(plan.finish.kind, finish);
-      await assertSameOutcome(HOSTILE, sql, { ...options, facts: true });
+      await assertSameOutcome(HOSTILE, sql, { ...options, metadata: true });
     });
   }
 }
@@ -282,25 +282,25 @@ describe('A split gives the same result on DuckDB', () => {
       const { plan } = await assertSameOutcome(
         HOSTILE,
         `SELECT a.k, COUNT(DISTINCT b.name) AS n ${LEFT} GROUP BY a.k HAVING n < 9`,
-        { facts: true, destination: 'd.result' },
+        { metadata: true, destination: 'd.result' },
       );
       assert.deepEqual([plan.strategy.buckets, plan.finish.kind, plan.finish.collection], ['hash', 'rows', undefined]);
     });
     it('does the same for windows', async () => {
       const { plan } = await assertSameOutcome(HOSTILE, `SELECT a.id, COUNT(*) OVER (PARTITION BY b.k) AS n ${KEYED}`, {
-        facts: true,
+        metadata: true,
       });
       assert.equal(plan.finish.kind, 'rows');
     });
     it('merges at the end when an outer join can make the key NULL', async () => {
-      const { plan } = await assertSameOutcome(HOSTILE, `SELECT b.k, COUNT(*) AS n ${LEFT} GROUP BY b.k`, { facts: true });
+      const { plan } = await assertSameOutcome(HOSTILE, `SELECT b.k, COUNT(*) AS n ${LEFT} GROUP BY b.k`, { metadata: true });
       assert.deepEqual([plan.strategy.buckets, plan.finish.kind], ['hash', 'partial']);
     });
     it('buckets every input that shares the key', async () => {
       const { plan } = await assertSameOutcome(
         HOSTILE,
         'SELECT a.id, c.z FROM d.a a, d.b b, d.c c WHERE a.k = c.k AND b.k = c.k',
-        { facts: true },
+        { metadata: true },
       );
       assert.equal(plan.strategy.bucketed.length, 3);
     });

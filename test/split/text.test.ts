@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { catalogOf } from '../../src/catalog/facts';
+import { catalogOf } from '../../src/catalog/metadata';
 import { findingsOf } from '../../src/service/findings';
 import { splitChoicesAt, splitOfferAt } from '../../src/service/splits';
-import { readScript } from '../../src/sql/script';
+import { readScript } from '../../src/semantics/script';
 import { assertSameOutcome, split } from '../harness/compare';
 import { HOSTILE } from '../harness/data';
 
@@ -54,7 +54,7 @@ describe('The text of a script', () => {
     assert.equal(script.split("'''one\n  two\r\n\nthree'''").length, 3);
   });
 
-  it('keeps a template hole that is a whole table name', async () => {
+  it('keeps a template expression that is a whole table name', async () => {
     assert.match(
       (await split('INSERT d.t SELECT a.id FROM {{ params.source }} a, d.b b')).script,
       /FROM \{\{ params\.source \}\} a;/,
@@ -134,7 +134,7 @@ describe('The choices', () => {
   });
 });
 
-describe('The cheaper cure', () => {
+describe('The cheaper advice', () => {
   const cured = (sql) => splitOfferAt(readScript(sql), { start: 0, end: sql.length }).cures.map(({ text }) => text);
   const cases = {
     'JOIN b ON ST_DISTANCE(a.g, b.g) <= 5000': ['ST_DWITHIN(a.g, b.g, 5000)'],

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { checkQuery } from '../../src/split/check-query';
-import { NO_TABLES } from '../../src/catalog/facts';
+import { checkQuery } from '../../src/service/check-query';
+import { NO_TABLES } from '../../src/catalog/metadata';
 import { assertSameOutcome, outcomeOf, split, withWarehouse } from '../harness/compare';
 import { HOSTILE } from '../harness/data';
 
@@ -79,10 +79,10 @@ describe('Buckets', () => {
   };
   for (const [name, data] of Object.entries(keys)) {
     it(`are not hashed for ${name}`, async () => {
-      const inner = await same('SELECT l.k FROM d.l l JOIN d.r r ON l.k = r.k', { facts: true }, data);
+      const inner = await same('SELECT l.k FROM d.l l JOIN d.r r ON l.k = r.k', { metadata: true }, data);
       const full = await same(
         'SELECT l.k, r.k IS NULL AS unmatched FROM d.l l FULL JOIN d.r r ON l.k = r.k',
-        { facts: true },
+        { metadata: true },
         data,
       );
       assert.deepEqual([inner.plan.strategy.buckets, full.plan.strategy.buckets], ['rows', 'lookup']);
@@ -246,7 +246,7 @@ describe('Names', () => {
   });
   describe("where a column hides the user's variable", () => {
     const sql = `DECLARE name STRING DEFAULT 'c1'; SELECT a.id, name AS seen ${NEAR} WHERE a.address.city <= name`;
-    it('give the column with table facts', () => same(sql, { facts: true }));
+    it('give the column with table metadata', () => same(sql, { metadata: true }));
     it('stop the script before it stages anything without them', async () => {
       const started = [];
       const run = withWarehouse(HOSTILE, async (warehouse) =>
@@ -389,7 +389,7 @@ describe('The check query', () => {
       ['0 to 1', '1 to 0'],
     );
   });
-  it('compares geographies as bytes, at any depth, where facts show them', () => {
+  it('compares geographies as bytes, at any depth, where metadata shows them', () => {
     const point = { name: 'at', type: 'GEOGRAPHY', repeated: false, fields: [] };
     const sql = checkQuery('d.a', 'd.b', {
       table: () => ({ columns: [point, { name: 'stops', type: 'STRUCT', repeated: true, fields: [point] }] }),

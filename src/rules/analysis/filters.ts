@@ -1,13 +1,13 @@
-import { hasTemplate } from '../../sql/lexer';
-import { dropsColumn, nameOfItem, termsOf, unparenthesized } from '../../sql/predicates';
-import { contains } from '../../sql/range';
+import { hasTemplate } from '../../syntax/lexer';
+import { dropsColumn, nameOfItem, termsOf, unparenthesized } from '../../syntax/predicates';
+import { contains } from '../../syntax/range';
 
-import type { Input } from '../../sql/scope/model';
-import type { Expression, Path, Pipe, Query, Select } from '../../sql/tree';
-import { findAll } from '../../sql/walk';
+import type { Input } from '../../semantics/scope/model';
+import type { Expression, Path, Pipe, Query, Select } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
 import { emptyScopesOf } from './empty-reads';
 import { isBehindWindow, onlyDecidesMatch } from './late-filters';
-import type { Subject } from './subject';
+import type { Semantics } from '../../semantics/semantics';
 
 /** A term of a `WHERE` or an `ON` that names a table's column, there or in a query that reads it. */
 export interface Filter {
@@ -24,39 +24,41 @@ export interface Filter {
  * Follows a column up through the queries that pass it on, as BigQuery pushes their filters down. Nothing where the
  * trail is lost, so that a filter may exist unseen, or where no row is read at all.
  */
-export function filtersOn(subject: Subject, table: Input, names: string[]): Filter[] | undefined {
-  if (emptyScopesOf(subject).has(table.scope)) return undefined;
+export function filtersOn(semantics: Semantics, table: Input, names: string[]): Filter[] | undefined {
+  if (emptyScopesOf(semantics).has(table.scope)) return undefined;
   const filters: Filter[] = [];
   const trail = [{ input: table, keys: names.map((name) => name.toLowerCase()), isComputed: false, isWindowed: false }];
   const seen = new Set<string>();
   for (const { input, keys, isComputed, isWindowed } of trail) {
     const { scope } = input;
     const { node } = scope;
-    const paths = subject
+    const paths = semantics
       .usesOf(input)
       .flatMap(({ kind, name, path }) => (kind === 'column' && keys.includes(name.key) ? path : []));
     const isKey = scope.joins.some(({ using }) => using.some(({ name }) => keys.includes(name.key)));
-    if (isKey || subject.hasObscuredFilters(scope)) return undefined;
-    for (const condition of subject.conditionsOn(input)) {
+    if (isKey || semantics.hasObscuredFilters(scope)) return undefined;
+    for (const condition of semantics.conditionsOn(input)) {
       const term = condition.node;
       const inTerm = paths.filter((path) => contains(term, path));
       if (inTerm.length === 0) continue;
       if (isComputed) return undefined;
-      const follows = isWindowed ? 'window' : onlyDecidesMatch(subject, input, condition) ? 'outer-join' : undefined;
+      const follows = isWindowed ? 'window' : onlyDecidesMatch(semantics, input, condition) ? 'outer-join' : undefined;
       filters.push({ node: term, paths: inTerm, input, follows });
     }
     if (node.kind === 'update' || node.kind === 'delete') continue;
     if (node.kind === 'merge' && !paths.some((path) => node.operands.some((operand) => contains(operand, path)))) continue;
-    if (node.kind === 'query' && endsInPipes(subject, node, paths)) continue;
+    if (node.kind === 'query' && endsInPipes(semantics, node, paths)) continue;
     if (node.kind !== 'select') return undefined;
 
-    const outputs = outputsOf(subject, node, input, keys, paths);
-    const later = [node.having, node.qualify].flatMap((clause) => termsOf(clause, 'AND')).flatMap((term) => subject.usesIn(term));
+    const outputs = outputsOf(semantics, node, input, keys, paths);
+    const later = [node.having, node.qualify]
+      .flatMap((clause) => termsOf(clause, 'AND'))
+      .flatMap((term) => semantics.usesIn(term));
     if (later.some(({ name }) => keys.includes(name.key) || outputs.some(({ key }) => key === name.key))) return undefined;
-    const query = subject.outerQueryOf(node);
+    const query = semantics.outerQueryOf(node);
     if (!query || outputs.length === 0) continue;
-    if (query.pipes.length > 0 || (subject.isDefinition && subject.parentOf(query) === subject.node)) return undefined;
-    for (const reader of subject.readersOf(query)) {
+    if (query.pipes.length > 0 || (semantics.isDefinition && semantics.parentOf(query) === semantics.node)) return undefined;
+    for (const reader of semantics.readersOf(query)) {
       for (const output of outputs) {
         // A set operation takes its names from its first operand.
         const named =
@@ -65,7 +67,7 @@ export function filtersOn(subject: Subject, table: Input, names: string[]): Filt
           input: reader,
           keys: [named ?? output.key],
           isComputed: isComputed || output.isComputed,
-          isWindowed: isWindowed || isBehindWindow(subject, node, keys, reader),
+          isWindowed: isWindowed || isBehindWindow(semantics, node, keys, reader),
         };
         const key = [reader.node.start, step.keys, step.isComputed, step.isWindowed].join();
         if (!seen.has(key)) trail.push(step);
@@ -77,8 +79,8 @@ export function filtersOn(subject: Subject, table: Input, names: string[]): Filt
 }
 
 /** Whether no filter can reach a column, named at `paths`, but those of the first run of a query's pipe operators. */
-function endsInPipes(subject: Subject, query: Query, paths: Path[]): boolean {
-  if (subject.isObscured(query) || query.pipes.some(({ items }) => items.some((item) => hasTemplate(subject.textOf(item)))))
+function endsInPipes(semantics: Semantics, query: Query, paths: Path[]): boolean {
+  if (semantics.isObscured(query) || query.pipes.some(({ items }) => items.some((item) => hasTemplate(semantics.textOf(item)))))
     return false;
   const passes = ({ operator, items, operands }: Pipe): boolean =>
     !/^(WHERE|JOIN|EXTEND|ORDER|LIMIT|DISTINCT|DROP|TABLESAMPLE)$/.test(operator) ||
@@ -86,12 +88,12 @@ function endsInPipes(subject: Subject, query: Query, paths: Path[]): boolean {
   const index = query.pipes.findIndex(passes);
   const [first, ...later] = index < 0 ? [] : query.pipes.slice(index);
   if (first?.operator === 'AGGREGATE' && !paths.some((path) => contains(first, path))) return true;
-  const isResult = subject.parentOf(query) === subject.node && !subject.isDefinition;
+  const isResult = semantics.parentOf(query) === semantics.node && !semantics.isDefinition;
   return isResult && later.every(({ operator }) => /^(AGGREGATE|SELECT|EXTEND|ORDER|LIMIT)$/.test(operator));
 }
 
 function outputsOf(
-  subject: Subject,
+  semantics: Semantics,
   select: Select,
   input: Input,
   keys: string[],
@@ -100,11 +102,11 @@ function outputsOf(
   return select.items.flatMap((item, index) => {
     const { expression } = item;
     // A macro may pass the column on, or compute from it.
-    if (expression.kind === 'hole' && !item.alias) return keys.map((key) => ({ key, isComputed: false }));
-    const isNamed = paths.some((path) => contains(item, path)) || findAll(item, 'hole').length > 0;
+    if (expression.kind === 'template' && !item.alias) return keys.map((key) => ({ key, isComputed: false }));
+    const isNamed = paths.some((path) => contains(item, path)) || findAll(item, 'template').length > 0;
     if (expression.kind !== 'star')
       return isNamed ? { key: nameOfItem(item)?.key ?? '', index, isComputed: unparenthesized(expression).kind !== 'path' } : [];
-    const passed = subject.resolution.stars.get(expression)?.includes(input)
+    const passed = semantics.resolution.stars.get(expression)?.includes(input)
       ? keys.filter((key) => !dropsColumn(expression, key))
       : [];
     const replaced = expression.replace.flatMap((each) =>
@@ -115,13 +117,13 @@ function outputsOf(
 }
 
 /** Whether a filter compares the bare column with constants, by equality or as a range. */
-export function comparisonOf(subject: Subject, { node, paths }: Filter): 'equality' | 'range' | undefined {
+export function comparisonOf(semantics: Semantics, { node, paths }: Filter): 'equality' | 'range' | undefined {
   const test = unparenthesized(node);
   const operands = operandsOf(test);
   const isBare = operands.some((operand) => paths.some((path) => path === unparenthesized(operand)));
   if (
     !isBare ||
-    subject.columnsIn(test).length > 1 ||
+    semantics.columnsIn(test).length > 1 ||
     ('negated' in test && test.negated) ||
     (test.kind === 'in' && test.form === 'subquery')
   )

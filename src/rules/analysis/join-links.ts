@@ -1,20 +1,28 @@
 import { addTo } from '../../format/collections';
-import { DisjointSets } from '../../sql/disjoint-sets';
-import { termsOf, unparenthesized } from '../../sql/predicates';
-import { firstFrom, textOf } from '../../sql/range';
-import { conditionsOf, preserves, sideOf } from '../../sql/scope/conditions';
-import { columnOf, soleOwner, type Column, type Input, type Owner, type Scope, type ScopedJoin } from '../../sql/scope/model';
+import { DisjointSets } from '../../format/disjoint-sets';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
+import { firstFrom, textOf } from '../../syntax/range';
+import { conditionsOf, preserves, sideOf } from '../../semantics/scope/conditions';
+import {
+  columnOf,
+  soleOwner,
+  type Column,
+  type Input,
+  type Owner,
+  type Scope,
+  type ScopedJoin,
+} from '../../semantics/scope/model';
 
-import type { Expression } from '../../sql/tree';
-import { findAll } from '../../sql/walk';
-import type { Subject } from './subject';
+import type { Expression } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
+import type { Semantics } from '../../semantics/semantics';
 
 /** The predicates for which BigQuery documents an optimized spatial join, inner or cross. */
 const SPATIAL_JOINS = /^ST_(DWITHIN|INTERSECTS|CONTAINS|WITHIN|COVERS|COVEREDBY|EQUALS|TOUCHES)$/;
 
 /** Tells whether the two sides of each of a scope's joins are tied. */
-export function tiesIn(subject: Subject, scope: Scope): (join: ScopedJoin) => boolean {
-  const links = linkedInputs(subject, scope);
+export function tiesIn(semantics: Semantics, scope: Scope): (join: ScopedJoin) => boolean {
+  const links = linkedInputs(semantics, scope);
   const groups = new Map<Input, number[]>();
   for (const input of scope.inputs) addTo(groups, links.leaderOf(input), input.index);
   return ({ start, middle, end }) =>
@@ -28,20 +36,20 @@ export function tiesIn(subject: Subject, scope: Scope): (join: ScopedJoin) => bo
  * Which inputs of a scope are tied by something that BigQuery can join on without comparing every pair. Where a
  * name may be any of several inputs', it ties them all: in doubt, there is no finding.
  */
-function linkedInputs(subject: Subject, scope: Scope): DisjointSets<Input> {
-  const [{ uses }, { text }] = [subject.resolution, subject.script];
+function linkedInputs(semantics: Semantics, scope: Scope): DisjointSets<Input> {
+  const [{ uses }, { text }] = [semantics.resolution, semantics.script];
   // A name that may be a subquery's own, or is a variable, ties nothing.
   const ownersIn = (expression: Expression): Owner[] =>
     findAll(expression, 'path')
       .flatMap((path) => uses.get(path) ?? [])
       .flatMap(({ kind, owner }) => (kind !== 'variable' && owner.inputs[0]?.scope === scope ? owner : []));
   const inputsOf = (expression: Expression): Input[] =>
-    findAll(expression, 'hole').length > 0
+    findAll(expression, 'template').length > 0
       ? scope.inputs
       : ownersIn(expression).flatMap(({ inputs }) => inputs.filter((input) => input.scope === scope));
   const tiedBy = (condition: Expression, isOuter: boolean): Input[] => {
     const test = unparenthesized(condition);
-    if (test.kind === 'hole' || (test.kind === 'literal' && !/^true$/i.test(textOf(text, test)))) return scope.inputs;
+    if (test.kind === 'template' || (test.kind === 'literal' && !/^true$/i.test(textOf(text, test)))) return scope.inputs;
     if (test.kind === 'logical' && test.operator === 'OR') return tiedByEveryBranch(test, isOuter);
     const operands = comparedForEquality(test, isOuter);
     const [first = [], second = []] = operands.map(inputsOf);
@@ -84,7 +92,7 @@ function linkedInputs(subject: Subject, scope: Scope): DisjointSets<Input> {
   for (const input of scope.inputs) if (input.array) links.join([input, ...inputsOf(input.array)]);
   for (const join of scope.joins) for (const { left, right } of join.using) add([...left.inputs, ...right.inputs], join);
   for (const { node, join } of conditionsOf(scope)) add(tiedBy(node, join !== undefined && isOuterJoin(join)), join);
-  for (const columns of equatedByReader(subject, scope)) {
+  for (const columns of equatedByReader(semantics, scope)) {
     // A column that comes through a `*` may be any input's.
     add(
       columns.flatMap((column) => (column ? column.expressions.flatMap(inputsOf) : scope.inputs)),
@@ -95,10 +103,10 @@ function linkedInputs(subject: Subject, scope: Scope): DisjointSets<Input> {
 }
 
 /** The pairs of a query's own columns that its one reader sets equal. BigQuery can move such a filter into the join. */
-function equatedByReader(subject: Subject, scope: Scope): (Column | undefined)[][] {
-  const { uses } = subject.resolution;
-  const query = subject.parentOf(scope.node);
-  const [reader, another] = query?.kind === 'query' ? subject.readersOf(query) : [];
+function equatedByReader(semantics: Semantics, scope: Scope): (Column | undefined)[][] {
+  const { uses } = semantics.resolution;
+  const query = semantics.parentOf(scope.node);
+  const [reader, another] = query?.kind === 'query' ? semantics.readersOf(query) : [];
   if (!reader || another || reader.query?.limit) return [];
   return conditionsOf(reader.scope).flatMap(({ node }) => {
     const operands = comparedForEquality(unparenthesized(node), true);

@@ -1,10 +1,10 @@
-import { nameOfItem, unparenthesized } from '../../sql/predicates';
-import { sideOf, type Condition } from '../../sql/scope/conditions';
-import { soleOwner, type Input, type Scope, type ScopedJoin } from '../../sql/scope/model';
-import type { Expression, Item, Select } from '../../sql/tree';
-import { isAggregate } from '../../sql/functions';
-import { findAll, outsideSubqueries } from '../../sql/walk';
-import type { Subject } from './subject';
+import { nameOfItem, unparenthesized } from '../../syntax/predicates';
+import { sideOf, type Condition } from '../../semantics/scope/conditions';
+import { soleOwner, type Input, type Scope, type ScopedJoin } from '../../semantics/scope/model';
+import type { Expression, Item, Select } from '../../syntax/tree';
+import { isAggregate } from '../../semantics/functions';
+import { findAll, outsideSubqueries } from '../../syntax/walk';
+import type { Semantics } from '../../semantics/semantics';
 
 /** A comparison of one input's value with another's. */
 export interface Comparison extends Condition {
@@ -17,13 +17,13 @@ export interface Comparison extends Condition {
 const MIRRORED: Record<string, string | undefined> = { '=': '=', '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
 
 /** The one input whose columns an expression surely reads. */
-export function soleInputOf(subject: Subject, expression: Expression): Input | undefined {
-  const [input, ...others] = subject.columnsIn(expression).map(({ owner }) => soleOwner(owner));
+export function soleInputOf(semantics: Semantics, expression: Expression): Input | undefined {
+  const [input, ...others] = semantics.columnsIn(expression).map(({ owner }) => soleOwner(owner));
   return others.every((other) => other === input) ? input : undefined;
 }
 
-export function comparisonsBetween(subject: Subject, one: Input, other: Input): Comparison[] {
-  return subject.conditionsOn(other).flatMap((condition) => {
+export function comparisonsBetween(semantics: Semantics, one: Input, other: Input): Comparison[] {
+  return semantics.conditionsOn(other).flatMap((condition) => {
     const test = unparenthesized(condition.node);
     const pairs: [Expression, string, Expression][] =
       test.kind === 'binary'
@@ -35,7 +35,7 @@ export function comparisonsBetween(subject: Subject, one: Input, other: Input): 
             ]
           : [];
     return pairs.flatMap(([left, operator, right]): Comparison[] => {
-      const [mirrored, leftInput, rightInput] = [MIRRORED[operator], soleInputOf(subject, left), soleInputOf(subject, right)];
+      const [mirrored, leftInput, rightInput] = [MIRRORED[operator], soleInputOf(semantics, left), soleInputOf(semantics, right)];
       if (mirrored && leftInput === one && rightInput === other) return [{ ...condition, operator, first: left, second: right }];
       return mirrored && leftInput === other && rightInput === one
         ? [{ ...condition, operator: mirrored, first: right, second: left }]
@@ -45,28 +45,29 @@ export function comparisonsBetween(subject: Subject, one: Input, other: Input): 
 }
 
 /** The inputs on a join's left that a condition or a `USING` ties to one on its right. */
-export function partnersOf(subject: Subject, join: ScopedJoin, right: Input): Input[] {
+export function partnersOf(semantics: Semantics, join: ScopedJoin, right: Input): Input[] {
   const named = [
-    ...subject.conditionsOn(right).flatMap(({ node }) => [...subject.ownersIn(node)]),
+    ...semantics.conditionsOn(right).flatMap(({ node }) => [...semantics.ownersIn(node)]),
     ...join.using.flatMap(({ left }) => left.inputs),
   ];
   return [...new Set(named)].filter((input) => sideOf(join, input) === 'left');
 }
 
 /** The lower-case name of a bare column. */
-export function columnKeyOf(subject: Subject, expression: Expression): string | undefined {
-  const use = subject.useOf(expression);
+export function columnKeyOf(semantics: Semantics, expression: Expression): string | undefined {
+  const use = semantics.useOf(expression);
   return use?.kind === 'column' && use.path.parts.at(-1) === use.name ? use.name.key : undefined;
 }
 
 /** The select list's own expressions for `GROUP BY`'s ordinals and aliases. */
-export function groupKeysOf(subject: Subject, { groupBy, items }: Select): Expression[] {
+export function groupKeysOf(semantics: Semantics, { groupBy, items }: Select): Expression[] {
   if (groupBy?.all)
     return items
-      .filter((item) => !holdsAggregate(item) && subject.columnsIn(item).length > 0)
+      .filter((item) => !holdsAggregate(item) && semantics.columnsIn(item).length > 0)
       .map(({ expression }) => expression);
   return (groupBy?.keys ?? []).map(({ expression }) => {
-    const item = expression.kind === 'literal' ? items[Number(subject.textOf(expression)) - 1] : subject.useOf(expression)?.item;
+    const item =
+      expression.kind === 'literal' ? items[Number(semantics.textOf(expression)) - 1] : semantics.useOf(expression)?.item;
     return item?.expression ?? expression;
   });
 }
@@ -76,9 +77,9 @@ export function holdsAggregate(item: Item): boolean {
 }
 
 /** The `SELECT` that an input is, where nothing follows it. */
-export function plainSelectOf(subject: Subject, { query }: Input): (Scope & { node: Select }) | undefined {
+export function plainSelectOf(semantics: Semantics, { query }: Input): (Scope & { node: Select }) | undefined {
   const body = query && !query.limit && query.pipes.length === 0 ? query.body : undefined;
-  const scope = body?.kind === 'select' ? subject.resolution.scopeOf.get(body) : undefined;
+  const scope = body?.kind === 'select' ? semantics.resolution.scopeOf.get(body) : undefined;
   return scope as (Scope & { node: Select }) | undefined;
 }
 

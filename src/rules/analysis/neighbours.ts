@@ -1,7 +1,7 @@
 import { addTo, memoized } from '../../format/collections';
-import { firstFrom, startingIn, type Range } from '../../sql/range';
-import { tablesOf, type Script, type Unit } from '../../sql/script';
-import type { CreateTable, Statement, TableName } from '../../sql/tree';
+import { firstFrom, startingIn, type Range } from '../../syntax/range';
+import { tablesOf, type Script, type Unit } from '../../semantics/script';
+import type { CreateTable, Statement, TableName } from '../../syntax/tree';
 
 /** What rules ask about the other statements of a script, indexed once for all of them. */
 export const neighboursIn = memoized((script: Script) => {

@@ -1,14 +1,14 @@
-import type { Partitioning } from '../../catalog/facts';
+import type { Partitioning } from '../../catalog/metadata';
 import { memoized } from '../../format/collections';
-import { isGeneratedName } from '../../split/generated';
-import { termsOf, unparenthesized } from '../../sql/predicates';
-import { contains } from '../../sql/range';
-import { isPseudoColumn, soleOwner, type Input } from '../../sql/scope/model';
-import type { Expression, Node, Path } from '../../sql/tree';
-import { findAll } from '../../sql/walk';
+import { isGeneratedName } from '../../rewrites/split/generated';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
+import { contains } from '../../syntax/range';
+import { isPseudoColumn, soleOwner, type Input } from '../../semantics/scope/model';
+import type { Expression, Node, Path } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
 import { filtersOn, operandsOf, type Filter } from './filters';
 import { GIB, inputsUnder } from './sizes';
-import type { Subject } from './subject';
+import type { Semantics } from '../../semantics/semantics';
 
 /** Those that BigQuery documents, and those that a table can be partitioned by. */
 const PRUNING_FUNCTIONS = /^(DATE|DATETIME|TIMESTAMP)(_(ADD|SUB|DIFF|TRUNC))?$/;
@@ -30,13 +30,13 @@ export interface Obstacle {
 }
 
 /** A small table's scan does no harm, unless BigQuery refuses it. */
-export const fullScansOf = memoized((subject: Subject): FullScan[] =>
-  subject.inputs.flatMap((input): FullScan[] => {
-    const partitioning = input.kind === 'table' ? partitioningOf(subject, input) : undefined;
+export const fullScansOf = memoized((semantics: Semantics): FullScan[] =>
+  semantics.inputs.flatMap((input): FullScan[] => {
+    const partitioning = input.kind === 'table' ? partitioningOf(semantics, input) : undefined;
     if (!partitioning) return [];
     const { column, isFilterRequired } = partitioning;
-    if (!isFilterRequired && (input.facts?.bytes ?? Infinity) < GIB) return [];
-    const filters = filtersOn(subject, input, INGESTION_TIME.includes(column) ? INGESTION_TIME : [column]);
+    if (!isFilterRequired && (input.metadata?.bytes ?? Infinity) < GIB) return [];
+    const filters = filtersOn(semantics, input, INGESTION_TIME.includes(column) ? INGESTION_TIME : [column]);
     const obstacles = filters?.flatMap((filter): Obstacle | [] => {
       const { node, follows } = filter;
       const test = unparenthesized(node);
@@ -44,7 +44,7 @@ export const fullScansOf = memoized((subject: Subject): FullScan[] =>
       const isNullTest =
         test.kind === 'is' && test.negated && test.test === 'NULL' && !isFilterRequired && !INGESTION_TIME.includes(column);
       if (isNullTest) return { kind: 'not-null', node };
-      return obstacleIn(subject, node, filter) ?? (follows ? { kind: follows, node } : []);
+      return obstacleIn(semantics, node, filter) ?? (follows ? { kind: follows, node } : []);
     });
     if (!obstacles || obstacles.length !== filters?.length) return [];
     return [{ input, column, isFilterRequired, obstacle: obstacles.find(({ kind }) => kind === 'subquery') ?? obstacles[0] }];
@@ -52,23 +52,23 @@ export const fullScansOf = memoized((subject: Subject): FullScan[] =>
 );
 
 /** Whether a table has no partitions, or no filter that could skip one of them or of its clustered blocks. */
-export function isReadWhole(subject: Subject, input: Input): boolean {
-  const { partitioning, clustering = [] } = input.facts ?? {};
+export function isReadWhole(semantics: Semantics, input: Input): boolean {
+  const { partitioning, clustering = [] } = input.metadata ?? {};
   if (!partitioning) return true;
-  return fullScansOf(subject).some((scan) => scan.input === input) && filtersOn(subject, input, clustering)?.length === 0;
+  return fullScansOf(semantics).some((scan) => scan.input === input) && filtersOn(semantics, input, clustering)?.length === 0;
 }
 
-/** From table facts, the script's own DDL, or the use of a column that only a partitioned table has. */
-function partitioningOf(subject: Subject, input: Input): Pick<Partitioning, 'column' | 'isFilterRequired'> | undefined {
-  if (input.facts) return input.facts.partitioning;
-  const creator = input.node.kind === 'table' ? subject.script.creatorOf(input.node.name) : undefined;
+/** From table metadata, the script's own DDL, or the use of a column that only a partitioned table has. */
+function partitioningOf(semantics: Semantics, input: Input): Pick<Partitioning, 'column' | 'isFilterRequired'> | undefined {
+  if (input.metadata) return input.metadata.partitioning;
+  const creator = input.node.kind === 'table' ? semantics.script.creatorOf(input.node.name) : undefined;
   // A script's temporary tables hold what it chose to put there.
   const column = creator?.partitionBy && !creator.temporary ? findAll(creator.partitionBy, 'path')[0]?.parts[0].value : undefined;
   if (column)
     return isGeneratedName(column)
       ? undefined
       : { column: INGESTION_TIME.find((name) => name === column.toUpperCase()) ?? column, isFilterRequired: false };
-  const use = subject
+  const use = semantics
     .usesOf(input)
     .find(
       ({ name, owner }) =>
@@ -78,16 +78,16 @@ function partitioningOf(subject: Subject, input: Input): Pick<Partitioning, 'col
 }
 
 /** What surely keeps a condition from pruning. Nothing where it prunes, or may. */
-export function obstacleIn(subject: Subject, condition: Expression, filter: Filter): Obstacle | undefined {
+export function obstacleIn(semantics: Semantics, condition: Expression, filter: Filter): Obstacle | undefined {
   const test = unparenthesized(condition);
   const pathIn = (node: Node): Path | undefined => filter.paths.find((path) => contains(node, path));
   if (test.kind === 'logical') {
     const terms = termsOf(test, test.operator);
-    const obstacles = terms.filter(pathIn).map((term) => obstacleIn(subject, term, filter));
+    const obstacles = terms.filter(pathIn).map((term) => obstacleIn(semantics, term, filter));
     if (test.operator === 'AND') return obstacles.every(Boolean) ? obstacles[0] : undefined;
     // A branch with no column, as in `@day IS NULL OR …`, is settled before the scan.
     const isOpen = terms.some(
-      (term) => !pathIn(term) && subject.columnsIn(term).length > 0 && findAll(term, 'hole').length === 0,
+      (term) => !pathIn(term) && semantics.columnsIn(term).length > 0 && findAll(term, 'template').length === 0,
     );
     return isOpen ? { kind: 'or', node: test } : obstacles.find(Boolean);
   }
@@ -96,47 +96,47 @@ export function obstacleIn(subject: Subject, condition: Expression, filter: Filt
   const side = operands.find(pathIn);
   const path = side && pathIn(side);
   if (!side || !path || findAll(side, 'subquery').length > 0) return undefined;
-  const subquery = findAll(test, 'subquery').find((node) => readsTable(subject, node));
+  const subquery = findAll(test, 'subquery').find((node) => readsTable(semantics, node));
   if (subquery) return { kind: 'subquery', node: subquery };
-  const others = subject.columnsIn(test).filter((use) => !filter.paths.includes(use.path));
+  const others = semantics.columnsIn(test).filter((use) => !filter.paths.includes(use.path));
   // A comparison with another input's column is a join, whose filters BigQuery may carry across.
   if (others.length > 0)
-    return filter.input.facts &&
+    return filter.input.metadata &&
       others.every(
         ({ owner, name }) =>
           soleOwner(owner) === filter.input && filter.input.shape.columns.some((column) => column.name?.key === name.key),
       )
       ? { kind: 'column', node: test }
       : undefined;
-  const wrapper = subject.ancestorsOf(path).find((node) => contains(side, node) && !stillPrunes(subject, node));
+  const wrapper = semantics.ancestorsOf(path).find((node) => contains(side, node) && !stillPrunes(semantics, node));
   return wrapper && { kind: 'wrapped', node: wrapper };
 }
 
-function readsTable(subject: Subject, node: Node): boolean {
-  return inputsUnder(subject, subject.inputsIn(node)).some(({ kind }) => kind === 'table');
+function readsTable(semantics: Semantics, node: Node): boolean {
+  return inputsUnder(semantics, semantics.inputsIn(node)).some(({ kind }) => kind === 'table');
 }
 
-function stillPrunes(subject: Subject, node: Node): boolean {
+function stillPrunes(semantics: Semantics, node: Node): boolean {
   if (node.kind === 'cast') return /^(DATE|DATETIME|TIMESTAMP)$/.test(node.type.name);
   if (node.kind === 'extract') return node.part.word === 'DATE' || node.part.word === 'YEAR';
   if (node.kind === 'binary' || node.kind === 'unary' || node.kind === 'case') return false;
   if (node.kind !== 'call') return true;
   const [format] = node.args;
   if (node.name === 'FORMAT_TIMESTAMP' && format)
-    return format.kind !== 'literal' || PRUNING_FORMATS.test(subject.textOf(format));
+    return format.kind !== 'literal' || PRUNING_FORMATS.test(semantics.textOf(format));
   // BigQuery puts a SQL function's body in place of its call, and that may prune.
   return PRUNING_FUNCTIONS.test(node.name) || node.name.includes('.');
 }
 
-export function harmOf(subject: Subject, { input, isFilterRequired }: FullScan): string {
+export function harmOf(semantics: Semantics, { input, isFilterRequired }: FullScan): string {
   return isFilterRequired
-    ? `BigQuery rejects the query, as ${subject.describe(input)} requires a filter that prunes`
-    : `BigQuery reads every partition of ${subject.describe(input)}`;
+    ? `BigQuery rejects the query, as ${semantics.describe(input)} requires a filter that prunes`
+    : `BigQuery reads every partition of ${semantics.describe(input)}`;
 }
 
 /** Whether a table is read for more than one column. `COUNT(*)` and `MAX(day)` are how people look at all of it, and cost little. */
-export function readsBesides(subject: Subject, input: Input, column: string): boolean {
+export function readsBesides(semantics: Semantics, input: Input, column: string): boolean {
   const isOther = (key: string): boolean => key !== column.toLowerCase() && !isPseudoColumn(key);
-  const keys = [...subject.usesOf(input), ...input.scope.joins.flatMap(({ using }) => using)].map(({ name }) => name.key);
-  return subject.isStarred(input) || keys.some(isOther);
+  const keys = [...semantics.usesOf(input), ...input.scope.joins.flatMap(({ using }) => using)].map(({ name }) => name.key);
+  return semantics.isStarred(input) || keys.some(isOther);
 }

@@ -1,7 +1,7 @@
-import { joinsArray } from '../../split/sites';
-import type { Scope } from '../../sql/scope/model';
+import { joinsArray } from '../../rewrites/split/sites';
+import type { Scope } from '../../semantics/scope/model';
 import { selectsOf } from '../analysis/sizes';
-import type { Subject } from '../analysis/subject';
+import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Rule } from '../rule';
 import { DIMENSION_ROWS } from './join';
 
@@ -18,29 +18,30 @@ export const biEngineDepth: Rule = {
       'WITH visits AS (SELECT customer_id, page, COUNT(*) AS n FROM shop.clicks GROUP BY 1, 2),\nbest AS (SELECT customer_id, MAX(n) AS n FROM visits GROUP BY 1),\nspread AS (SELECT n, COUNT(*) AS customers FROM best GROUP BY 1)\nSELECT n, customers FROM spread ORDER BY n',
     better: 'SELECT n, customers FROM shop.visit_spread ORDER BY n LIMIT 100',
   },
-  check(subject) {
-    const depth = likelyDepth(subject);
+  check(semantics) {
+    const depth = likelyDepth(semantics);
     const message = `This likely runs ${depth} stages deep, and BI Engine speeds up mostly the first. Precompute the inner steps in a materialized view or a table.`;
-    return depth >= DEEP ? [reportAt(subject.tokenAt(subject.node.start), message)] : [];
+    return depth >= DEEP ? [reportAt(semantics.tokenAt(semantics.node.start), message)] : [];
   },
 };
 
 /** One stage to read, and one for each shuffle on the longest way to the result. */
-export function likelyDepth(subject: Subject): number {
+export function likelyDepth(semantics: Semantics): number {
   const depths = new Map<Scope, number>();
   // Inner scopes come first.
-  for (const scope of subject.resolution.scopes) {
+  for (const scope of semantics.resolution.scopes) {
     const below = scope.inputs.map(({ query }) =>
-      Math.max(1, ...(query ? selectsOf(subject, query.body) : []).map((inner) => depths.get(inner) ?? 1)),
+      Math.max(1, ...(query ? selectsOf(semantics, query.body) : []).map((inner) => depths.get(inner) ?? 1)),
     );
     const { node } = scope;
-    const parent = subject.parentOf(node);
+    const parent = semantics.parentOf(node);
     const shuffles = [
       scope.joins.some((join) => !joinsArray(join)) &&
-        (below.some((depth) => depth > 1) || scope.inputs.filter(({ facts }) => (facts?.rows ?? 0) > DIMENSION_ROWS).length > 1),
-      node.kind === 'select' && subject.isAggregated(node),
+        (below.some((depth) => depth > 1) ||
+          scope.inputs.filter(({ metadata }) => (metadata?.rows ?? 0) > DIMENSION_ROWS).length > 1),
+      node.kind === 'select' && semantics.isAggregated(node),
       node.kind === 'select' && node.distinct,
-      node.kind === 'select' && subject.foldsOf(node).some(({ over }) => over),
+      node.kind === 'select' && semantics.foldsOf(node).some(({ over }) => over),
       parent?.kind === 'query' && parent.orderBy.length > 0,
     ];
     const piped = (node.kind === 'query' ? node.pipes : []).filter(({ operator }) =>

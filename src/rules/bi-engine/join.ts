@@ -1,10 +1,10 @@
 import { formatBytes, formatCount } from '../../format/figures';
-import { joinsArray } from '../../split/sites';
-import type { Input, Scope } from '../../sql/scope/model';
+import { joinsArray } from '../../rewrites/split/sites';
+import type { Input, Scope } from '../../semantics/scope/model';
 import { filtersOn } from '../analysis/filters';
 import { tiesIn } from '../analysis/join-links';
 import { GIB, largestTableOf } from '../analysis/sizes';
-import type { Subject } from '../analysis/subject';
+import type { Semantics } from '../../semantics/semantics';
 import { joinRange } from '../joins/expensive-join';
 import { reportAt, type Report, type Rule } from '../rule';
 
@@ -21,54 +21,54 @@ export const biEngineJoin: Rule = {
       'SELECT c.region, COUNT(*) AS n\nFROM shop.clicks AS k JOIN shop.customers AS c ON c.id = k.customer_id\nGROUP BY c.region',
     better: 'SELECT p.section, COUNT(*) AS n\nFROM shop.clicks AS k JOIN shop.pages AS p USING (page)\nGROUP BY p.section',
   },
-  check: (subject) => subject.resolution.scopes.flatMap((scope) => (scope.joins.length > 0 ? inScope(subject, scope) : [])),
+  check: (semantics) => semantics.resolution.scopes.flatMap((scope) => (scope.joins.length > 0 ? inScope(semantics, scope) : [])),
 };
 
-function inScope(subject: Subject, scope: Scope): Report[] {
+function inScope(semantics: Semantics, scope: Scope): Report[] {
   const joins = scope.joins.filter((join) => !joinsArray(join));
-  const isTied = tiesIn(subject, scope);
+  const isTied = tiesIn(semantics, scope);
   const kinds = joins.flatMap((join) => {
     const { type } = join.node;
     // A comma with an equality in WHERE is an inner join.
     const isCross = (type === 'CROSS' || type === 'COMMA') && !isTied(join);
     if (!isCross && type !== 'RIGHT' && type !== 'FULL') return [];
-    const cure = type === 'RIGHT' ? 'Swap its sides and write `LEFT JOIN`' : 'Store the joined rows in a table, and read that';
+    const advice = type === 'RIGHT' ? 'Swap its sides and write `LEFT JOIN`' : 'Store the joined rows in a table, and read that';
     return reportAt(
-      joinRange(subject, join),
-      `BI Engine accelerates inner and left joins, and no \`${isCross ? 'CROSS' : type} JOIN\`. ${cure}.`,
+      joinRange(semantics, join),
+      `BI Engine accelerates inner and left joins, and no \`${isCross ? 'CROSS' : type} JOIN\`. ${advice}.`,
     );
   });
   const extra = joins[MOST_DIMENSIONS];
   const count = extra
     ? [
         reportAt(
-          joinRange(subject, extra),
+          joinRange(semantics, extra),
           `This joins ${joins.length} dimensions, and BI Engine takes ${MOST_DIMENSIONS}. Merge some beforehand, in a table or a materialized view.`,
         ),
       ]
     : [];
-  return [...kinds, ...count, ...dimensionsOf(subject, scope).flatMap((dimension) => ifTooLarge(subject, dimension))];
+  return [...kinds, ...count, ...dimensionsOf(semantics, scope).flatMap((dimension) => ifTooLarge(semantics, dimension))];
 }
 
 /** The tables that are joined, without the largest, which is the fact table. */
-function dimensionsOf(subject: Subject, { inputs, joins }: Scope): Input[] {
+function dimensionsOf(semantics: Semantics, { inputs, joins }: Scope): Input[] {
   const tables =
     joins.length > 0
-      ? inputs.flatMap((input) => (input.kind === 'table' ? input : (largestTableOf(subject, [input]) ?? [])))
+      ? inputs.flatMap((input) => (input.kind === 'table' ? input : (largestTableOf(semantics, [input]) ?? [])))
       : [];
   // One of unknown size may be the fact table, unless another is too large to be anything else.
-  const rowsOf = ({ facts }: Input): number => facts?.rows ?? DIMENSION_ROWS - 1;
+  const rowsOf = ({ metadata }: Input): number => metadata?.rows ?? DIMENSION_ROWS - 1;
   return tables.sort((first, second) => rowsOf(second) - rowsOf(first)).slice(1);
 }
 
-function ifTooLarge(subject: Subject, input: Input): Report[] {
-  const { rows = 0, bytes = 0, partitioning } = input.facts ?? {};
+function ifTooLarge(semantics: Semantics, input: Input): Report[] {
+  const { rows = 0, bytes = 0, partitioning } = input.metadata ?? {};
   const fault =
     rows >= DIMENSION_ROWS
       ? `${formatCount(rows)} rows, and BI Engine takes under 5 million`
       : partitioning
         ? bytes > GIB &&
-          filtersOn(subject, input, [partitioning.column])?.length === 0 &&
+          filtersOn(semantics, input, [partitioning.column])?.length === 0 &&
           `${formatBytes(bytes)} in the partitions that are read, and BI Engine takes 1 GiB`
         : bytes > 5 * GIB && `${formatBytes(bytes)}, and BI Engine takes 5 GiB`;
   return fault

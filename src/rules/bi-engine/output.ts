@@ -15,15 +15,15 @@ export const biEngineOutput: Rule = {
     better: 'SELECT page, MAX(clicked_at) AS latest FROM shop.clicks GROUP BY page',
     silent: 'under a `LIMIT`, and on a table of under 100,000 rows',
   },
-  check(subject) {
-    const query = 'query' in subject.node ? subject.node.query : undefined;
-    return (query && !query.limit && query.pipes.length === 0 ? selectsOf(subject, query.body) : [])
+  check(semantics) {
+    const query = 'query' in semantics.node ? semantics.node.query : undefined;
+    return (query && !query.limit && query.pipes.length === 0 ? selectsOf(semantics, query.body) : [])
       .flatMap((scope) => {
-        const table = keepsRows(subject, scope) ? largestTableOf(subject, scope.inputs) : undefined;
-        const rows = table?.facts?.rows;
+        const table = keepsRows(semantics, scope) ? largestTableOf(semantics, scope.inputs) : undefined;
+        const rows = table?.metadata?.rows;
         if (!table || (rows ?? Infinity) < MANY_TO_SHOW) return [];
         const message = `This returns rows as they are${rows === undefined ? '' : `, up to ${formatCount(rows)}`}, and sending them takes longer than BI Engine saves. Aggregate to what the dashboard shows.`;
-        return reportAt(subject.tokenAt(scope.node.start), message);
+        return reportAt(semantics.tokenAt(scope.node.start), message);
       })
       .slice(0, 1);
   },

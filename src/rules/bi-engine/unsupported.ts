@@ -1,10 +1,10 @@
 import { formatBytes } from '../../format/figures';
-import { wordSet } from '../../sql/keywords';
-import type { Range } from '../../sql/range';
-import { factsOf } from '../../sql/scope/shapes';
+import { wordSet } from '../../syntax/keywords';
+import type { Range } from '../../syntax/range';
+import { metadataOf } from '../../semantics/scope/shapes';
 import { neighboursIn } from '../analysis/neighbours';
 import { isReadWhole } from '../analysis/pruning';
-import type { Subject } from '../analysis/subject';
+import type { Semantics } from '../../semantics/semantics';
 import { wildcardsOf } from '../reading/unfiltered-wildcard';
 import { reportAt, type Report, type Rule } from '../rule';
 
@@ -25,24 +25,24 @@ export const biEngineUnsupported: Rule = {
     example: "SELECT name, COUNT(*) AS n FROM `shop.events_*` WHERE _TABLE_SUFFIX > '2026' GROUP BY name",
     better: 'SELECT page, COUNT(*) AS n FROM shop.clicks GROUP BY page',
   },
-  check(subject) {
-    const { node, inputs, resolution, script } = subject;
+  check(semantics) {
+    const { node, inputs, resolution, script } = semantics;
     const neighbours = neighboursIn(script);
     const calls = (isOne: (name: string) => boolean): Range[] =>
-      subject.all('call').flatMap(({ name, nameRange }) => (isOne(name) ? nameRange : []));
+      semantics.all('call').flatMap(({ name, nameRange }) => (isOne(name) ? nameRange : []));
     const columns = (type: string): Range[] => [
-      ...subject.all('path').filter((path) => factsOf(path, resolution)?.type === type),
-      ...subject.all('type').filter(({ name }) => name === type),
-      ...subject.all('literal').filter((literal) => literal.type === type),
+      ...semantics.all('path').filter((path) => metadataOf(path, resolution)?.type === type),
+      ...semantics.all('type').filter(({ name }) => name === type),
+      ...semantics.all('literal').filter((literal) => literal.type === type),
     ];
     const writes = /^(insert|update|delete|merge)$/.test(node.kind) || (node.kind === 'create-table' && !node.temporary);
     const isInTransaction = neighbours.isInTransaction(node) && inputs.length > 0;
     const features: [string, Range[]][] = [
-      ['a wildcard table', wildcardsOf(subject).map((input) => input.node)],
+      ['a wildcard table', wildcardsOf(semantics).map((input) => input.node)],
       [
         'an external table',
         [
-          ...inputs.flatMap((input) => (input.facts?.type === 'EXTERNAL' ? input.node : [])),
+          ...inputs.flatMap((input) => (input.metadata?.type === 'EXTERNAL' ? input.node : [])),
           ...calls((name) => name === 'EXTERNAL_QUERY'),
         ],
       ],
@@ -51,12 +51,15 @@ export const biEngineUnsupported: Rule = {
       ['a JavaScript or remote function', calls((name) => neighbours.foreignFunctions.has(name))],
       ['an ML function', calls((name) => /^(ML|AI)\./.test(name))],
       ['a search function', calls((name) => /^(VECTOR_)?SEARCH$/.test(name))],
-      ['a recursive CTE', subject.all('with').flatMap(({ recursive, start }) => (recursive ? subject.tokenAt(start, 1) : []))],
-      ['a write to a table', writes ? [subject.tokenAt(node.start)] : []],
-      ['a transaction', isInTransaction ? [subject.tokenAt(node.start)] : []],
+      [
+        'a recursive CTE',
+        semantics.all('with').flatMap(({ recursive, start }) => (recursive ? semantics.tokenAt(start, 1) : [])),
+      ],
+      ['a write to a table', writes ? [semantics.tokenAt(node.start)] : []],
+      ['a transaction', isInTransaction ? [semantics.tokenAt(node.start)] : []],
       [
         'over 7 billion rows',
-        inputs.flatMap((input) => ((input.facts?.rows ?? 0) > MOST_ROWS && isReadWhole(subject, input) ? input.node : [])),
+        inputs.flatMap((input) => ((input.metadata?.rows ?? 0) > MOST_ROWS && isReadWhole(semantics, input) ? input.node : [])),
       ],
     ];
     const reports = features.flatMap(([feature, [place]]) =>
@@ -67,26 +70,26 @@ export const biEngineUnsupported: Rule = {
           )
         : [],
     );
-    return [...reports, ...inWindows(subject)];
+    return [...reports, ...inWindows(semantics)];
   },
 };
 
-function inWindows(subject: Subject): Report[] {
-  const windows = subject.all('call').filter(({ over }) => over);
+function inWindows(semantics: Semantics): Report[] {
+  const windows = semantics.all('call').filter(({ over }) => over);
   const unsupported = windows.find(({ name }) => !WINDOW_FUNCTIONS.has(name));
   const first = unsupported ?? windows[0];
-  const tables = subject.inputs.filter(({ kind }) => kind === 'table');
-  const facts = tables[0]?.facts;
+  const tables = semantics.inputs.filter(({ kind }) => kind === 'table');
+  const metadata = tables[0]?.metadata;
   const operators = new Set(
-    windows.map((call) => `${subject.holderOf(call)?.start} ${call.over && subject.signatureOf(call.over)}`),
+    windows.map((call) => `${semantics.holderOf(call)?.start} ${call.over && semantics.signatureOf(call.over)}`),
   ).size;
   const limits = [
     unsupported && `\`${unsupported.name}\``,
-    (tables.length > 1 || subject.all('join').length > 0) && 'beside a join or a second table',
-    facts?.partitioning && 'over a partitioned table',
-    (facts?.rows ?? 0) >= WINDOW_ROWS && 'over 5 million rows or more',
-    (facts?.bytes ?? 0) * operators > WINDOW_BYTES &&
-      `over ${formatBytes((facts?.bytes ?? 0) * operators)}, where the limit is 300 MiB`,
+    (tables.length > 1 || semantics.all('join').length > 0) && 'beside a join or a second table',
+    metadata?.partitioning && 'over a partitioned table',
+    (metadata?.rows ?? 0) >= WINDOW_ROWS && 'over 5 million rows or more',
+    (metadata?.bytes ?? 0) * operators > WINDOW_BYTES &&
+      `over ${formatBytes((metadata?.bytes ?? 0) * operators)}, where the limit is 300 MiB`,
   ];
   const limit = limits.find(Boolean);
   return first && limit

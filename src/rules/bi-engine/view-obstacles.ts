@@ -1,16 +1,16 @@
-import { CLOCK_FUNCTIONS, isAggregate, isRandom, isStoredFunction } from '../../sql/functions';
-import { wordSet } from '../../sql/keywords';
-import { hasTemplate } from '../../sql/lexer';
-import { nameOfItem, unparenthesized } from '../../sql/predicates';
-import { contains, type Range } from '../../sql/range';
-import { factsOf } from '../../sql/scope/shapes';
-import { isMetadata } from '../../sql/scope/size';
-import type { Input } from '../../sql/scope/model';
-import { isTemporary } from '../../sql/script';
-import type { Call, Query } from '../../sql/tree';
+import { CLOCK_FUNCTIONS, isAggregate, isRandom, isStoredFunction } from '../../semantics/functions';
+import { wordSet } from '../../syntax/keywords';
+import { hasTemplate } from '../../syntax/lexer';
+import { nameOfItem, unparenthesized } from '../../syntax/predicates';
+import { contains, type Range } from '../../syntax/range';
+import { metadataOf } from '../../semantics/scope/shapes';
+import { isMetadata } from '../../semantics/sizes';
+import type { Input } from '../../semantics/scope/model';
+import { isTemporary } from '../../semantics/script';
+import type { Call, Query } from '../../syntax/tree';
 import { holdsAggregate } from '../analysis/keys';
 import { inputsUnder, selectsOf } from '../analysis/sizes';
-import type { SelectScope, Subject } from '../analysis/subject';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 
 const AGGREGATES = wordSet(`
   ANY_VALUE APPROX_COUNT_DISTINCT ARRAY_AGG AVG BIT_AND BIT_OR BIT_XOR COUNT COUNTIF HLL_COUNT.INIT LOGICAL_AND
@@ -25,7 +25,7 @@ export interface ViewObstacle extends Range {
 type Found = [what: string, places: Range[]];
 
 /** What BigQuery's documentation forbids in a materialized view, each kind at its first place. */
-export function obstaclesToView(subject: Subject, query: Query): ViewObstacle[] {
+export function obstaclesToView(semantics: Semantics, query: Query): ViewObstacle[] {
   const from = (found: Found[], isOnlyIncremental: boolean): ViewObstacle[] =>
     found.flatMap(([what, places]) => {
       const place = places.find((each) => contains(query, each));
@@ -33,29 +33,29 @@ export function obstaclesToView(subject: Subject, query: Query): ViewObstacle[] 
         ? { start: place.start, end: place.end, message: `A materialized view cannot have ${what}.`, isOnlyIncremental }
         : [];
     });
-  return [...from(inAnyView(subject, query), false), ...from(inIncrementalView(subject), true)].sort(
+  return [...from(inAnyView(semantics, query), false), ...from(inIncrementalView(semantics), true)].sort(
     (first, second) => first.start - second.start,
   );
 }
 
-function inAnyView(subject: Subject, query: Query): Found[] {
-  const { script, resolution } = subject;
-  const tables = subject.inputs.flatMap(({ kind, node, facts }) =>
-    kind === 'table' && node.kind === 'table' ? { ...node, facts } : [],
+function inAnyView(semantics: Semantics, query: Query): Found[] {
+  const { script, resolution } = semantics;
+  const tables = semantics.inputs.flatMap(({ kind, node, metadata }) =>
+    kind === 'table' && node.kind === 'table' ? { ...node, metadata } : [],
   );
   const own = script.units.flatMap(({ statement }) =>
     statement.kind === 'create-function' ? statement.target.parts.join('.').toUpperCase() : [],
   );
-  const [first] = selectsOf(subject, query.body);
+  const [first] = selectsOf(semantics, query.body);
   const items = first?.node.kind === 'select' ? first.node.items.filter(({ expression }) => expression.kind !== 'star') : [];
   const names = resolution.shapes.get(query)?.columns.flatMap(({ name }) => name?.key ?? []) ?? [];
   return [
-    ['a template. Use the compiled SQL', hasTemplate(subject.textOf(query)) ? [query] : []],
+    ['a template. Use the compiled SQL', hasTemplate(semantics.textOf(query)) ? [query] : []],
     [
       'a query parameter or a variable. Group by its column, and filter when you read the view',
-      [...subject.all('parameter'), ...subject.usesIn(query).flatMap(({ kind, path }) => (kind === 'variable' ? path : []))],
+      [...semantics.all('parameter'), ...semantics.usesIn(query).flatMap(({ kind, path }) => (kind === 'variable' ? path : []))],
     ],
-    ['a system variable', subject.all('system-variable')],
+    ['a system variable', semantics.all('system-variable')],
     ['a column with no name', items.filter((item) => !nameOfItem(item))],
     ['two columns of one name', new Set(names).size < names.length ? [query] : []],
     ['a query that reads no table', tables.length === 0 ? [query] : []],
@@ -67,23 +67,23 @@ function inAnyView(subject: Subject, query: Query): Found[] {
     ],
     [
       'a snapshot, a plain external table or another materialized view',
-      tables.filter(({ facts }) => /SNAPSHOT|EXTERNAL|MATERIALIZED/.test(facts?.type ?? '')),
+      tables.filter(({ metadata }) => /SNAPSHOT|EXTERNAL|MATERIALIZED/.test(metadata?.type ?? '')),
     ],
-    ['a user-defined function', subject.all('call').filter((call) => isStoredFunction(call) || own.includes(call.name))],
+    ['a user-defined function', semantics.all('call').filter((call) => isStoredFunction(call) || own.includes(call.name))],
     ['`TABLESAMPLE` or `FOR SYSTEM_TIME`', tables.filter(({ sample, systemTime }) => sample ?? systemTime)],
-    ['a recursive CTE', subject.all('with').filter(({ recursive }) => recursive)],
+    ['a recursive CTE', semantics.all('with').filter(({ recursive }) => recursive)],
   ];
 }
 
-function inIncrementalView(subject: Subject): Found[] {
-  const calls = subject.all('call');
+function inIncrementalView(semantics: Semantics): Found[] {
+  const calls = semantics.all('call');
   const aggregates = calls.filter(isAggregate);
-  const selects = subject.selects;
+  const selects = semantics.selects;
   const isOutput = (call: Call): boolean => {
-    const item = subject.parentOf(call);
-    return item?.kind === 'item' && subject.parentOf(item)?.kind === 'select';
+    const item = semantics.parentOf(call);
+    return item?.kind === 'item' && semantics.parentOf(item)?.kind === 'select';
   };
-  const isSort = (call: Call): boolean => subject.holderOf(call)?.kind === 'query';
+  const isSort = (call: Call): boolean => semantics.holderOf(call)?.kind === 'query';
   return [
     [
       '`COUNT(DISTINCT …)` or another distinct aggregate. `APPROX_COUNT_DISTINCT` is allowed',
@@ -92,7 +92,7 @@ function inIncrementalView(subject: Subject): Found[] {
     ...aggregates
       .filter(({ name }, index) => !AGGREGATES.has(name) && aggregates.findIndex((other) => other.name === name) === index)
       .map((call): Found => [`the aggregate \`${call.name}\``, [call]]),
-    ['this aggregate of a struct or an array', aggregates.filter((call) => isOverStructOrArray(subject, call))],
+    ['this aggregate of a struct or an array', aggregates.filter((call) => isOverStructOrArray(semantics, call))],
     [
       'a computation on an aggregate',
       aggregates.filter(
@@ -102,50 +102,50 @@ function inIncrementalView(subject: Subject): Found[] {
     ['`HAVING`', selects.flatMap(({ node }) => node.having ?? [])],
     [
       'a query that filters, joins, groups or computes on an aggregate',
-      selects.filter((scope) => reusesAggregate(subject, scope)).map(({ node }) => node),
+      selects.filter((scope) => reusesAggregate(semantics, scope)).map(({ node }) => node),
     ],
-    ['`ROLLUP`, `CUBE` or `GROUPING SETS`', subject.all('group-by').filter(({ hasSets }) => hasSets)],
+    ['`ROLLUP`, `CUBE` or `GROUPING SETS`', semantics.all('group-by').filter(({ hasSets }) => hasSets)],
     ['a window function', calls.filter(({ over }) => over)],
     [
       'a function whose value changes, such as `CURRENT_DATE`',
       [
         ...calls.filter((call) => CLOCK_FUNCTIONS.has(call.name) || isRandom(call) || call.name === 'SESSION_USER'),
-        ...subject.usesIn(subject.node).flatMap(({ kind, path }) => (kind === 'clock' ? path : [])),
+        ...semantics.usesIn(semantics.node).flatMap(({ kind, path }) => (kind === 'clock' ? path : [])),
       ],
     ],
-    ['a `RIGHT` or `FULL JOIN`', subject.all('join').filter(({ type }) => type === 'RIGHT' || type === 'FULL')],
-    ['a join of a table to itself', selects.flatMap(({ inputs }) => repeatedTables(subject, inputs))],
-    ['an `ARRAY` subquery', subject.all('subquery').filter(({ form }) => form === 'array')],
+    ['a `RIGHT` or `FULL JOIN`', semantics.all('join').filter(({ type }) => type === 'RIGHT' || type === 'FULL')],
+    ['a join of a table to itself', selects.flatMap(({ inputs }) => repeatedTables(semantics, inputs))],
+    ['an `ARRAY` subquery', semantics.all('subquery').filter(({ form }) => form === 'array')],
     [
       'a subquery over a table in an expression',
-      subject
+      semantics
         .all('subquery')
-        .filter((node) => node.form !== 'array' && subject.inputsIn(node).some(({ kind }) => kind !== 'array')),
+        .filter((node) => node.form !== 'array' && semantics.inputsIn(node).some(({ kind }) => kind !== 'array')),
     ],
-    ['a set operator other than `UNION ALL`', subject.all('set-operation').filter(({ operator }) => operator !== 'UNION ALL')],
-    ['`LIMIT`', subject.all('limit')],
+    ['a set operator other than `UNION ALL`', semantics.all('set-operation').filter(({ operator }) => operator !== 'UNION ALL')],
+    ['`LIMIT`', semantics.all('limit')],
     [
       'pipe syntax, `PIVOT` or a table function',
-      [...subject.all('pipe'), ...subject.all('table-operator'), ...subject.all('table-function')],
+      [...semantics.all('pipe'), ...semantics.all('table-operator'), ...semantics.all('table-function')],
     ],
   ];
 }
 
-function isOverStructOrArray(subject: Subject, { name, args: [value] }: Call): boolean {
+function isOverStructOrArray(semantics: Semantics, { name, args: [value] }: Call): boolean {
   if (!value || !/^(ANY_VALUE|ARRAY_AGG|M.._BY)$/.test(name)) return false;
-  const [use, facts] = [subject.useOf(value), factsOf(value, subject.resolution)];
+  const [use, metadata] = [semantics.useOf(value), metadataOf(value, semantics.resolution)];
   // The alias of a table is its row, and that of an `UNNEST` an element of any type.
   const isRow = use?.kind === 'row' && use.owner.inputs.every(({ shape }) => !shape.isValueTable);
-  const isArrayOfArrays = name === 'ARRAY_AGG' && facts?.repeated === true;
-  return isRow || isArrayOfArrays || /^(struct|array)$/.test(unparenthesized(value).kind) || facts?.type === 'STRUCT';
+  const isArrayOfArrays = name === 'ARRAY_AGG' && metadata?.repeated === true;
+  return isRow || isArrayOfArrays || /^(struct|array)$/.test(unparenthesized(value).kind) || metadata?.type === 'STRUCT';
 }
 
-function reusesAggregate(subject: Subject, scope: SelectScope): boolean {
+function reusesAggregate(semantics: Semantics, scope: SelectScope): boolean {
   const grouped = scope.inputs.filter((input) =>
-    inputsUnder(subject, [input]).some(
+    inputsUnder(semantics, [input]).some(
       ({ query }) =>
         query &&
-        selectsOf(subject, query.body).some(
+        selectsOf(semantics, query.body).some(
           ({ node }) => node.kind === 'select' && (node.groupBy ?? node.items.some(holdsAggregate)),
         ),
     ),
@@ -155,15 +155,15 @@ function reusesAggregate(subject: Subject, scope: SelectScope): boolean {
     scope.inputs.length === 1 &&
     !node.where &&
     !node.distinct &&
-    !subject.isAggregated(node) &&
+    !semantics.isAggregated(node) &&
     node.items.every(({ expression }) => /^(path|star)$/.test(expression.kind));
   return grouped.length > 0 && !passesOn;
 }
 
-function repeatedTables(subject: Subject, inputs: Input[]): Range[] {
+function repeatedTables(semantics: Semantics, inputs: Input[]): Range[] {
   const names = inputs.map((input) =>
-    inputsUnder(subject, [input]).flatMap(({ kind, node, facts }) =>
-      kind === 'table' && node.kind === 'table' ? (facts?.path ?? node.name.parts).join('.') : [],
+    inputsUnder(semantics, [input]).flatMap(({ kind, node, metadata }) =>
+      kind === 'table' && node.kind === 'table' ? (metadata?.path ?? node.name.parts).join('.') : [],
     ),
   );
   return inputs.flatMap(({ node }, index) =>

@@ -1,11 +1,11 @@
-import { replacing } from '../../sql/edit';
-import { contains } from '../../sql/range';
-import type { Query, Select } from '../../sql/tree';
-import { findAll } from '../../sql/walk';
+import { replacing } from '../../syntax/edit';
+import { contains } from '../../syntax/range';
+import type { Query, Select } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
 import { neighboursIn } from '../analysis/neighbours';
 import { keepsRows, selectsOf } from '../analysis/sizes';
-import type { Subject } from '../analysis/subject';
-import { windowChainOf } from '../analysis/windows';
+import type { Semantics } from '../../semantics/semantics';
+import { windowChainOf } from '../../semantics/windows';
 import { reportAt, type Fix, type Rule } from '../rule';
 
 /** Those whose result, in practice, follows the order of their input. */
@@ -25,18 +25,18 @@ export const needlessOrderBy: Rule = {
     silent:
       'in `ARRAY(…)`, under a `LIMIT`, at the end of a view, over few rows, and before an `ARRAY_AGG`, `ROW_NUMBER`, `ROWS` frame or the like with no order of its own',
   },
-  check: (subject) =>
-    subject.all('query').flatMap((query) => {
+  check: (semantics) =>
+    semantics.all('query').flatMap((query) => {
       const [first] = query.orderBy;
-      if (!first || query.limit || query.pipes.length > 0 || subject.isObscured(query)) return [];
-      if (!selectsOf(subject, query.body).some(({ inputs }) => inputs.some((input) => subject.isLarge(input)))) return [];
-      const fate = fateOf(subject, query);
+      if (!first || query.limit || query.pipes.length > 0 || semantics.isObscured(query)) return [];
+      if (!selectsOf(semantics, query.body).some(({ inputs }) => inputs.some((input) => semantics.isLarge(input)))) return [];
+      const fate = fateOf(semantics, query);
       if (fate === 'kept' || query.orderBy.some((key) => findAll(key, 'parameter').some(({ name }) => !name))) return [];
 
-      const clause = { start: subject.tokenAt(first.start, -2).start, end: query.orderBy.at(-1)?.end ?? first.end };
+      const clause = { start: semantics.tokenAt(first.start, -2).start, end: query.orderBy.at(-1)?.end ?? first.end };
       const fix = (): Fix => ({
         title: 'Remove the ORDER BY',
-        review: doubtOf(subject, fate),
+        review: doubtOf(semantics, fate),
         edits: [replacing({ start: query.body.end, end: clause.end }, '')],
       });
       const advice = fate === 'shown' ? 'Sort in the outermost query, or not at all.' : 'Remove it.';
@@ -48,7 +48,7 @@ export const needlessOrderBy: Rule = {
     }),
 };
 
-function doubtOf({ node, script }: Subject, fate: Fate): string | undefined {
+function doubtOf({ node, script }: Semantics, fate: Fate): string | undefined {
   if (fate === 'shown') return 'The result may have come out in this order by luck. If you want it, sort in the outermost query.';
   const isStoring = fate === 'stored' && (node.kind === 'create-table' || node.kind === 'insert');
   if (isStoring && neighboursIn(script).mayRead(node.target))
@@ -56,48 +56,49 @@ function doubtOf({ node, script }: Subject, fate: Fate): string | undefined {
   return script.tags.some((tag) => contains(node, tag)) ? 'Another branch of the template may rely on this order.' : undefined;
 }
 
-function fateOf(subject: Subject, sorted: Query): Fate {
+function fateOf(semantics: Semantics, sorted: Query): Fate {
   let fate: Fate = 'lost';
   // Each query that the rows reach, and whether they are still as they were sorted.
   const reached = new Map([[sorted, true]]);
   for (const [inner, isIntact] of reached) {
-    const query = subject.outerQueryOf(inner) ?? inner;
+    const query = semantics.outerQueryOf(inner) ?? inner;
     const around = [
       inner,
-      ...subject
+      ...semantics
         .ancestorsOf(inner)
         .filter((node): node is Query => node.kind === 'query' && node.start >= query.start && node.end <= query.end),
     ];
     if (around.some((each) => each !== sorted && each.orderBy.length > 0)) continue;
     if (around.some(({ limit, pipes }) => limit ?? pipes.length > 0)) return 'kept';
-    const parent = subject.parentOf(query);
-    const isOwnEnd = inner === sorted && selectsOf(subject, query.body).length === selectsOf(subject, sorted.body).length;
+    const parent = semantics.parentOf(query);
+    const isOwnEnd = inner === sorted && selectsOf(semantics, query.body).length === selectsOf(semantics, sorted.body).length;
     if (parent?.kind === 'subquery' && parent.form === 'array') return 'kept';
-    if (parent === subject.node && isIntact) {
+    if (parent === semantics.node && isIntact) {
       const isStored = parent.kind === 'create-table' || parent.kind === 'insert';
       if (isOwnEnd && !isStored) return 'kept';
       fate = isStored ? 'stored' : 'shown';
     }
-    for (const { scope } of subject.readersOf(query)) {
+    for (const { scope } of semantics.readersOf(query)) {
       if (scope.node.kind === 'merge' || scope.node.kind === 'update') continue;
-      const next = scope.node.kind === 'select' && !followsInput(subject, scope.node) ? subject.parentOf(scope.node) : undefined;
-      const holder = next?.kind === 'set-operation' ? subject.parentOf(next) : next;
-      if (holder?.kind !== 'query' || subject.isObscured(holder)) return 'kept';
-      if (keepsRows(subject, scope) || (scope.node.kind === 'select' && !subject.isAggregated(scope.node)))
+      const next =
+        scope.node.kind === 'select' && !followsInput(semantics, scope.node) ? semantics.parentOf(scope.node) : undefined;
+      const holder = next?.kind === 'set-operation' ? semantics.parentOf(next) : next;
+      if (holder?.kind !== 'query' || semantics.isObscured(holder)) return 'kept';
+      if (keepsRows(semantics, scope) || (scope.node.kind === 'select' && !semantics.isAggregated(scope.node)))
         reached.set(holder, isIntact);
     }
   }
   return fate;
 }
 
-function followsInput(subject: Subject, select: Select): boolean {
-  return subject.foldsOf(select).some(({ name, modifiers, over }) => {
+function followsInput(semantics: Semantics, select: Select): boolean {
+  return semantics.foldsOf(select).some(({ name, modifiers, over }) => {
     const windows = over ? windowChainOf(select, over) : [];
     const isOrdered =
       modifiers.includes('ORDER BY') ||
       (name === 'ANY_VALUE' && modifiers.includes('HAVING')) ||
-      windows.some(({ orderBy }) => orderBy.some((key) => subject.columnsIn(key).length > 0));
-    const countsRows = windows.some((window) => subject.tokensIn(window).some(({ key }) => key === 'ROWS'));
+      windows.some(({ orderBy }) => orderBy.some((key) => semantics.columnsIn(key).length > 0));
+    const countsRows = windows.some((window) => semantics.tokensIn(window).some(({ key }) => key === 'ROWS'));
     return !isOrdered && (FOLLOWS_INPUT.test(name) || countsRows);
   });
 }

@@ -1,8 +1,8 @@
-import { isGeneratedName } from '../../split/generated';
-import { termsOf, unparenthesized } from '../../sql/predicates';
-import { contains } from '../../sql/range';
-import { isLoop, tablesOf, type Unit } from '../../sql/script';
-import type { Compound } from '../../sql/tree';
+import { isGeneratedName } from '../../rewrites/split/generated';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
+import { contains } from '../../syntax/range';
+import { isLoop, tablesOf, type Unit } from '../../semantics/script';
+import type { Compound } from '../../syntax/tree';
 import { unitsIn } from '../analysis/neighbours';
 import { reportAt, type Rule } from '../rule';
 
@@ -21,19 +21,19 @@ export const rowByRowDml: Rule = {
       'where the loop also does other work, as when it logs each step of a backfill, and on an `UPDATE` or `DELETE` that picks its rows by no id or key',
   },
   looksAround: ({ ancestors }) => ancestors.some(isLoop),
-  check(subject) {
-    const { unit, node, script } = subject;
+  check(semantics) {
+    const { unit, node, script } = semantics;
     const loop = unit.ancestors.findLast(isLoop);
     if (!loop || !isSingleRow(unit, loop)) return [];
     const body = unitsIn(script, loop);
     if (body.find((each) => isSingleRow(each, loop)) !== unit || body.some((each) => doesOtherWork(each, loop))) return [];
     const verb = node.kind.toUpperCase();
-    const cure = node.kind === 'insert' ? '`INSERT … SELECT`' : node.kind === 'update' ? '`UPDATE … FROM`' : '`DELETE`';
+    const advice = node.kind === 'insert' ? '`INSERT … SELECT`' : node.kind === 'update' ? '`UPDATE … FROM`' : '`DELETE`';
     const end = node.kind === 'insert' || node.kind === 'update' || node.kind === 'delete' ? node.target.end : node.end;
     return [
       reportAt(
         { start: node.start, end },
-        `Each pass of the loop runs this \`${verb}\` as a job of its own, for one row. Write one ${cure} over all the rows.`,
+        `Each pass of the loop runs this \`${verb}\` as a job of its own, for one row. Write one ${advice} over all the rows.`,
       ),
     ];
   },

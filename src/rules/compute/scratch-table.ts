@@ -1,12 +1,12 @@
-import { isGeneratedName } from '../../split/generated';
-import { quoteName } from '../../split/write/fragment';
-import { replacing } from '../../sql/edit';
-import { isMetadata } from '../../sql/scope/size';
-import { tablesOf, type Unit } from '../../sql/script';
-import type { CreateTable } from '../../sql/tree';
-import { findAll } from '../../sql/walk';
+import { isGeneratedName } from '../../rewrites/split/generated';
+import { quoteName } from '../../syntax/fragment';
+import { replacing } from '../../syntax/edit';
+import { isMetadata } from '../../semantics/sizes';
+import { tablesOf, type Unit } from '../../semantics/script';
+import type { CreateTable } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
 import { neighboursIn, unitsIn } from '../analysis/neighbours';
-import type { Subject } from '../analysis/subject';
+import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Fix, type Rule } from '../rule';
 
 export const scratchTable: Rule = {
@@ -19,8 +19,8 @@ export const scratchTable: Rule = {
     silent: 'where the table is copied or altered, or a wildcard, a procedure or dynamic SQL may need it',
   },
   looksAround: ({ statement }) => statement.kind === 'create-table',
-  check(subject) {
-    const { node, script, unit } = subject;
+  check(semantics) {
+    const { node, script, unit } = semantics;
     if (
       node.kind !== 'create-table' ||
       node.temporary ||
@@ -40,7 +40,7 @@ export const scratchTable: Rule = {
     )
       return [];
     const message = 'The script drops this table again, and leaves it behind if it fails first. Make it a `TEMP` table.';
-    return [reportAt(node.target, message, { fix: () => asTemporary(subject, node, [...between, last]) })];
+    return [reportAt(node.target, message, { fix: () => asTemporary(semantics, node, [...between, last]) })];
   },
 };
 
@@ -58,8 +58,8 @@ function mayNeedPermanent(unit: Unit, { target }: CreateTable): boolean {
 }
 
 /** The last part of its name stays, and with it the alias that its readers have. */
-function asTemporary(subject: Subject, table: CreateTable, users: Unit[]): Fix | undefined {
-  const { script, sql } = subject;
+function asTemporary(semantics: Semantics, table: CreateTable, users: Unit[]): Fix | undefined {
+  const { script, sql } = semantics;
   const name = table.target.parts.at(-1) ?? '';
   const mentions = script.units.flatMap(({ statement }) => findAll(statement, 'table-name', ({ kind }) => kind !== 'body'));
   const ours = users
@@ -74,12 +74,12 @@ function asTemporary(subject: Subject, table: CreateTable, users: Unit[]): Fix |
   );
   const isCaptured = users.some(({ statement }) => findAll(statement, 'cte').some((cte) => cte.name.key === name.toLowerCase()));
   if (isAmbiguous || isCaptured || table.options.length > 0 || table.hasConnection) return undefined;
-  const keyword = subject.tokenAt(table.target.start, -1);
+  const keyword = semantics.tokenAt(table.target.start, -1);
   return {
     title: 'Make it a TEMP table',
     review: 'Nothing outside the script can read the table while it runs.',
     edits: [
-      replacing(keyword, sql`TEMP ${subject.textOf(keyword)}`),
+      replacing(keyword, sql`TEMP ${semantics.textOf(keyword)}`),
       ...[table.target, ...ours].map((each) => replacing(each, quoteName(name))),
     ],
   };

@@ -1,5 +1,5 @@
-import { isGeneratedName } from '../../split/generated';
-import { tablesOf } from '../../sql/script';
+import { isGeneratedName } from '../../rewrites/split/generated';
+import { tablesOf } from '../../semantics/script';
 import { neighboursIn } from '../analysis/neighbours';
 import { reportAt, type Rule } from '../rule';
 
@@ -16,8 +16,8 @@ export const undroppedTempTable: Rule = {
     silent: "where the script's result is a query over it",
   },
   looksAround: ({ statement }) => statement.kind === 'create-table',
-  check(subject) {
-    const { node, script } = subject;
+  check(semantics) {
+    const { node, script } = semantics;
     if (
       node.kind !== 'create-table' ||
       !node.temporary ||

@@ -1,5 +1,5 @@
-import { withinCure } from '../../split/cheaper';
-import { conditionsOf } from '../../sql/scope/conditions';
+import { withinCure } from '../../rewrites/split/cheaper';
+import { conditionsOf } from '../../semantics/scope/conditions';
 import { reportAt, type Rule } from '../rule';
 
 export const WITHIN_TITLE = 'Use ST_DWITHIN, which BigQuery optimizes';
@@ -13,14 +13,15 @@ export const distanceComparison: Rule = {
       'SELECT a.name, b.name AS other\nFROM geo.places AS a\nJOIN geo.places AS b ON ST_DISTANCE(a.location, b.location) <= 5000',
     silent: 'where the distance varies by row, under `OR` or `NOT`, and in the `ON` of an outer join',
   },
-  check(subject) {
-    if (!subject.all('call').some(({ name }) => name === 'ST_DISTANCE')) return [];
-    return subject.resolution.scopes.flatMap((scope) =>
+  check(semantics) {
+    if (!semantics.all('call').some(({ name }) => name === 'ST_DISTANCE')) return [];
+    return semantics.resolution.scopes.flatMap((scope) =>
       conditionsOf(scope).flatMap(({ node, join }) => {
-        const cure = join && join.node.type !== 'INNER' ? undefined : withinCure(subject.script, subject.resolution, node, scope);
-        const work = cure && subject.ownersIn(cure.call).size > 1 ? 'every pair of rows' : 'every row';
+        const advice =
+          join && join.node.type !== 'INNER' ? undefined : withinCure(semantics.script, semantics.resolution, node, scope);
+        const work = advice && semantics.ownersIn(advice.call).size > 1 ? 'every pair of rows' : 'every row';
         const message = `BigQuery computes this distance for ${work}. Write \`ST_DWITHIN\`, which it optimizes.`;
-        return cure ? reportAt(cure.edit, message, { fix: () => ({ title: WITHIN_TITLE, edits: [cure.edit] }) }) : [];
+        return advice ? reportAt(advice.edit, message, { fix: () => ({ title: WITHIN_TITLE, edits: [advice.edit] }) }) : [];
       }),
     );
   },

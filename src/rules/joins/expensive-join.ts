@@ -1,57 +1,57 @@
 import { excerpt, formatCount } from '../../format/figures';
-import { isChunk } from '../../split/generated';
-import { startOf } from '../../split/sites';
-import { termsOf, unparenthesized } from '../../sql/predicates';
-import { firstFrom, type Range } from '../../sql/range';
+import { isChunk } from '../../rewrites/split/generated';
+import { startOf } from '../../rewrites/split/sites';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
+import { firstFrom, type Range } from '../../syntax/range';
 
-import { leftOf, rightOf, type Input, type ScopedJoin } from '../../sql/scope/model';
-import { findAll } from '../../sql/walk';
+import { leftOf, rightOf, type Input, type ScopedJoin } from '../../semantics/scope/model';
+import { findAll } from '../../syntax/walk';
 import { tiesIn } from '../analysis/join-links';
 import { comparisonsBetween, partnersOf } from '../analysis/keys';
 import { largestTableOf, likelyHasManyRows, MANY_ROWS } from '../analysis/sizes';
-import type { Subject } from '../analysis/subject';
+import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Rule } from '../rule';
 
 export const expensiveJoin: Rule = {
   name: 'expensive-join',
   severity: 'warning',
   doc: {
-    harm: 'Two inputs that may both be large are joined with no equality between them, or with equalities only under `OR`, so BigQuery compares every pair of rows. An equality with a range beside it pairs all the rows of each key first: that is marked where table facts show 10 million rows on both sides, or the last run multiplied its rows. Add an equality, or [split the join](splitting.md).',
+    harm: 'Two inputs that may both be large are joined with no equality between them, or with equalities only under `OR`, so BigQuery compares every pair of rows. An equality with a range beside it pairs all the rows of each key first: that is marked where table metadata shows 10 million rows on both sides, or the last run multiplied its rows. Add an equality, or [split the join](splitting.md).',
     example:
       'SELECT a.id, b.id AS other\nFROM shop.customers AS a\nJOIN shop.customers AS b ON a.email = b.email OR a.phone = b.phone',
     better:
       'SELECT a.id, b.id AS other FROM shop.customers AS a JOIN shop.customers AS b USING (email)\nUNION DISTINCT\nSELECT a.id, b.id FROM shop.customers AS a JOIN shop.customers AS b USING (phone)',
     silent:
-      'where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on an inner or cross join by a spatial predicate that BigQuery optimizes; where one side is an `UNNEST`, an aggregate with no groups, literals, a list of distinct dates, or at most 1,000 rows by its `LIMIT` or its table facts; and where an unqualified name or a template hole may supply the equality. By default it is also silent where one side is grouped by something other than an id, is one row by its id, or is a lookup in whose arrays the other is sought',
+      'where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on an inner or cross join by a spatial predicate that BigQuery optimizes; where one side is an `UNNEST`, an aggregate with no groups, literals, a list of distinct dates, or at most 1,000 rows by its `LIMIT` or its table metadata; and where an unqualified name or a template expression may supply the equality. By default it is also silent where one side is grouped by something other than an id, is one row by its id, or is a lookup in whose arrays the other is sought',
   },
-  check(subject) {
-    const { resolution } = subject;
+  check(semantics) {
+    const { resolution } = semantics;
     return resolution.scopes.flatMap((scope) => {
-      const large = scope.joins.length > 0 ? scope.inputs.filter((input) => subject.isLarge(input)) : [];
+      const large = scope.joins.length > 0 ? scope.inputs.filter((input) => semantics.isLarge(input)) : [];
       if (large.length < 2 || scope.inputs.some((input) => isChunk(input, resolution))) return [];
-      const isTied = tiesIn(subject, scope);
+      const isTied = tiesIn(semantics, scope);
       return scope.joins.flatMap((join) => {
         const after = firstFrom(large, join.middle, ({ index }) => index);
         const [first, second] = [large[after - 1], large[after]];
         if (!first || !second || first.index < join.start || second.index >= join.end || join.node.natural) return [];
-        const message = isTied(join) ? fanOutOf(subject, join, second) : allPairsOf(subject, join, first, second);
+        const message = isTied(join) ? fanOutOf(semantics, join, second) : allPairsOf(semantics, join, first, second);
         return message
-          ? reportAt(joinRange(subject, join), message, { isGuess: !isTied(join) && mayBeSmall(subject, join, second) })
+          ? reportAt(joinRange(semantics, join), message, { isGuess: !isTied(join) && mayBeSmall(semantics, join, second) })
           : [];
       });
     });
   },
 };
 
-function mayBeSmall(subject: Subject, join: ScopedJoin, second: Input): boolean {
-  const tests = join.node.on && second.facts?.rows === undefined ? findAll(join.node.on, 'in') : [];
-  const isLookup = tests.some(({ form, values: [array] }) => form === 'unnest' && array && subject.ownersIn(array).has(second));
-  return isLookup || ![leftOf(join), rightOf(join)].every((side) => side.some((input) => likelyHasManyRows(subject, input)));
+function mayBeSmall(semantics: Semantics, join: ScopedJoin, second: Input): boolean {
+  const tests = join.node.on && second.metadata?.rows === undefined ? findAll(join.node.on, 'in') : [];
+  const isLookup = tests.some(({ form, values: [array] }) => form === 'unnest' && array && semantics.ownersIn(array).has(second));
+  return isLookup || ![leftOf(join), rightOf(join)].every((side) => side.some((input) => likelyHasManyRows(semantics, input)));
 }
 
-function allPairsOf(subject: Subject, join: ScopedJoin, first: Input, second: Input): string | undefined {
-  if (subject.hasObscuredFilters(join.scope)) return undefined;
-  const pair = `${nameOf(subject, first)} and ${nameOf(subject, second)}`;
+function allPairsOf(semantics: Semantics, join: ScopedJoin, first: Input, second: Input): string | undefined {
+  if (semantics.hasObscuredFilters(join.scope)) return undefined;
+  const pair = `${nameOf(semantics, first)} and ${nameOf(semantics, second)}`;
   const hasEquality = (branch: Parameters<typeof termsOf>[0]): boolean =>
     termsOf(branch, 'AND')
       .map(unparenthesized)
@@ -59,10 +59,10 @@ function allPairsOf(subject: Subject, join: ScopedJoin, first: Input, second: In
         (term) =>
           term.kind === 'binary' &&
           term.operator === '=' &&
-          subject.ownersIn(term).has(second) &&
-          subject.ownersIn(term).size > 1,
+          semantics.ownersIn(term).has(second) &&
+          semantics.ownersIn(term).size > 1,
       );
-  const isUnderOr = subject
+  const isUnderOr = semantics
     .conditionsOn(second)
     .some(({ node }) => termsOf(node, 'OR').length > 1 && termsOf(node, 'OR').every(hasEquality));
   return isUnderOr
@@ -70,28 +70,28 @@ function allPairsOf(subject: Subject, join: ScopedJoin, first: Input, second: In
     : `No equality joins ${pair}, so BigQuery compares every pair of rows. If both are large it spills or times out: add an equality, or split the join.`;
 }
 
-function fanOutOf(subject: Subject, join: ScopedJoin, second: Input): string | undefined {
-  const rowsOf = (input: Input): number => largestTableOf(subject, [input])?.facts?.rows ?? 0;
-  const evidence = subject.circumstances.fanOuts?.get(startOf(join));
+function fanOutOf(semantics: Semantics, join: ScopedJoin, second: Input): string | undefined {
+  const rowsOf = (input: Input): number => largestTableOf(semantics, [input])?.metadata?.rows ?? 0;
+  const evidence = semantics.context.fanOuts?.get(startOf(join));
   if (!evidence && rowsOf(second) < MANY_ROWS) return undefined;
-  const first = partnersOf(subject, join, second).find(
+  const first = partnersOf(semantics, join, second).find(
     (input) =>
       (evidence ?? rowsOf(input) >= MANY_ROWS) &&
-      comparisonsBetween(subject, input, second).some(({ operator }) => operator !== '='),
+      comparisonsBetween(semantics, input, second).some(({ operator }) => operator !== '='),
   );
   if (!first) return undefined;
   const scale = evidence ?? `The tables have ${formatCount(rowsOf(first))} and ${formatCount(rowsOf(second))} rows.`;
-  return `BigQuery pairs all rows of ${nameOf(subject, first)} and ${nameOf(subject, second)} that share a key, and only then tests the range. ${scale} Add an equality on a bucket of the range, such as its day, or split the join.`;
+  return `BigQuery pairs all rows of ${nameOf(semantics, first)} and ${nameOf(semantics, second)} that share a key, and only then tests the range. ${scale} Add an equality on a bucket of the range, such as its day, or split the join.`;
 }
 
-function nameOf(subject: Subject, { alias, node }: Input): string {
-  return alias ? excerpt(alias.value) : node.kind === 'table' ? subject.quote(node.name) : 'a subquery';
+function nameOf(semantics: Semantics, { alias, node }: Input): string {
+  return alias ? excerpt(alias.value) : node.kind === 'table' ? semantics.quote(node.name) : 'a subquery';
 }
 
 /** A subquery on the right can run for pages, so then only the join's keywords are marked. */
-export function joinRange(subject: Subject, join: ScopedJoin): Range {
+export function joinRange(semantics: Semantics, join: ScopedJoin): Range {
   const { node } = join;
   if (node.right.kind === 'table') return { start: startOf(join), end: node.end };
   if (node.type === 'COMMA') return { start: node.right.start, end: node.right.start + 1 };
-  return { start: node.start, end: subject.tokenAt(node.right.start, -1).end };
+  return { start: node.start, end: semantics.tokenAt(node.right.start, -1).end };
 }

@@ -1,10 +1,10 @@
 import { formatCount } from '../../format/figures';
-import { isAggregate } from '../../sql/functions';
-import { conditionsOf } from '../../sql/scope/conditions';
-import type { Input } from '../../sql/scope/model';
+import { isAggregate } from '../../semantics/functions';
+import { conditionsOf } from '../../semantics/scope/conditions';
+import type { Input } from '../../semantics/scope/model';
 import { comparisonsBetween, groupKeysOf, soleInputOf, soleJoinOf } from '../analysis/keys';
 import { largestTableOf, MANY_ROWS } from '../analysis/sizes';
-import type { SelectScope, Subject } from '../analysis/subject';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { reportAt, type Rule } from '../rule';
 import { joinRange } from './expensive-join';
 
@@ -20,48 +20,48 @@ export const lateAggregation: Rule = {
       'SELECT c.region, COUNT(k.page) AS clicks\nFROM shop.clicks AS k\nJOIN shop.customers AS c ON c.id = k.customer_id\nGROUP BY c.region',
     better:
       'SELECT c.region, SUM(k.clicks) AS clicks\nFROM (SELECT customer_id, COUNT(page) AS clicks FROM shop.clicks GROUP BY customer_id) AS k\nJOIN shop.customers AS c ON c.id = k.customer_id\nGROUP BY c.region',
-    silent: 'unless table facts show 10 million rows, and ten times those of the other input, which has a million',
+    silent: 'unless table metadata shows 10 million rows, and ten times those of the other input, which has a million',
   },
-  check: (subject) =>
-    subject.selects.flatMap((scope) => {
+  check: (semantics) =>
+    semantics.selects.flatMap((scope) => {
       const pair = scope.node.groupBy && !scope.node.groupBy.hasSets ? soleJoinOf(scope) : undefined;
       if (!pair || !['INNER', 'LEFT', 'COMMA'].includes(pair.join.node.type)) return [];
       const { join, left, right } = pair;
       return [[left, right] as const, [right, left] as const]
-        .flatMap(([facts, other]) => {
-          const [table, otherTable] = [facts, other].map((input) => largestTableOf(subject, [input]));
-          if (!table || !otherTable || !couldComeFirst(subject, scope, facts, other)) return [];
-          const [rows, otherRows] = [table.facts?.rows, otherTable.facts?.rows];
+        .flatMap(([measured, other]) => {
+          const [table, otherTable] = [measured, other].map((input) => largestTableOf(semantics, [input]));
+          if (!table || !otherTable || !couldComeFirst(semantics, scope, measured, other)) return [];
+          const [rows, otherRows] = [table.metadata?.rows, otherTable.metadata?.rows];
           if ((rows ?? Infinity) < Math.max(MANY_ROWS, 10 * (otherRows ?? 0)) || (otherRows ?? Infinity) < TOO_LARGE_TO_BROADCAST)
             return [];
           const size = rows === undefined ? '' : `, up to ${formatCount(rows)},`;
-          const message = `Every row of ${subject.nameOf(facts)}${size} is joined before it is aggregated. Aggregate it by the join key first, and join the totals.`;
-          return reportAt(joinRange(subject, join), message, { isGuess: rows === undefined || otherRows === undefined });
+          const message = `Every row of ${semantics.nameOf(measured)}${size} is joined before it is aggregated. Aggregate it by the join key first, and join the totals.`;
+          return reportAt(joinRange(semantics, join), message, { isGuess: rows === undefined || otherRows === undefined });
         })
         .slice(0, 1);
     }),
 };
 
-/** The aggregates can be merged and read only `facts`, and the groups come from the other input or the key. */
-function couldComeFirst(subject: Subject, scope: SelectScope, facts: Input, other: Input): boolean {
-  const equalities = comparisonsBetween(subject, facts, other).filter(({ operator }) => operator === '=');
+/** The aggregates can be merged and read only `measured`, and the groups come from the other input or the key. */
+function couldComeFirst(semantics: Semantics, scope: SelectScope, measured: Input, other: Input): boolean {
+  const equalities = comparisonsBetween(semantics, measured, other).filter(({ operator }) => operator === '=');
   const using = scope.joins.flatMap((join) => join.using);
-  const across = conditionsOf(scope).filter(({ node }) => subject.ownersIn(node).size > 1);
+  const across = conditionsOf(scope).filter(({ node }) => semantics.ownersIn(node).size > 1);
   if (equalities.length + using.length === 0 || across.length > equalities.length) return false;
 
-  const aggregates = subject.foldsOf(scope.node).filter(isAggregate);
-  const measures = aggregates.filter((call) => subject.columnsIn(call).length > 0);
+  const aggregates = semantics.foldsOf(scope.node).filter(isAggregate);
+  const measures = aggregates.filter((call) => semantics.columnsIn(call).length > 0);
   const canMerge = aggregates.every(
     ({ name, modifiers }) => /^(SUM|COUNT|COUNTIF|MIN|MAX|AVG)$/.test(name) && modifiers.length === 0,
   );
-  const keySignatures = equalities.map(({ first }) => subject.signatureOf(first));
+  const keySignatures = equalities.map(({ first }) => semantics.signatureOf(first));
   const isKey = (key: Parameters<typeof soleInputOf>[1]): boolean =>
-    keySignatures.includes(subject.signatureOf(key)) || using.some(({ name }) => name.key === subject.useOf(key)?.name.key);
-  const keys = groupKeysOf(subject, scope.node);
+    keySignatures.includes(semantics.signatureOf(key)) || using.some(({ name }) => name.key === semantics.useOf(key)?.name.key);
+  const keys = groupKeysOf(semantics, scope.node);
   return (
     canMerge &&
     (measures.length > 0 || (aggregates.length > 0 && keys.some((key) => !isKey(key)))) &&
-    measures.every((call) => soleInputOf(subject, call) === facts) &&
-    keys.every((key) => isKey(key) || soleInputOf(subject, key) === other)
+    measures.every((call) => soleInputOf(semantics, call) === measured) &&
+    keys.every((key) => isKey(key) || soleInputOf(semantics, key) === other)
   );
 }

@@ -1,14 +1,14 @@
 import { excerpt, listed } from '../../format/figures';
-import { quoteName } from '../../split/write/fragment';
-import { replacing } from '../../sql/edit';
-import { nameOfItem, termsOf, unparenthesized } from '../../sql/predicates';
-import { contains } from '../../sql/range';
-import { conditionsOf } from '../../sql/scope/conditions';
-import { soleOwner, type Input, type ScopedJoin } from '../../sql/scope/model';
-import type { Call, Expression, Select } from '../../sql/tree';
-import { findAll } from '../../sql/walk';
+import { quoteName } from '../../syntax/fragment';
+import { replacing } from '../../syntax/edit';
+import { nameOfItem, termsOf, unparenthesized } from '../../syntax/predicates';
+import { contains } from '../../syntax/range';
+import { conditionsOf } from '../../semantics/scope/conditions';
+import { soleOwner, type Input, type ScopedJoin } from '../../semantics/scope/model';
+import type { Call, Expression, Select } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
 import { columnKeyOf, comparisonsBetween, groupKeysOf, partnersOf, plainSelectOf } from '../analysis/keys';
-import type { SelectScope, Subject } from '../analysis/subject';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { reportAt, type Fix, type Rule } from '../rule';
 import { joinRange } from './expensive-join';
 
@@ -24,22 +24,23 @@ export const multiplyingJoin: Rule = {
     silent:
       'where the other columns are used, constant or fixed by a filter, where the query itself removes repeats, and where it counts the matches of each key. By default it is also silent on a CTE that is read elsewhere too',
   },
-  check: (subject) =>
-    subject.selects.flatMap((scope) =>
+  check: (semantics) =>
+    semantics.selects.flatMap((scope) =>
       scope.joins.flatMap((join) =>
         loneSidesOf(join)
           .flatMap((input) => {
-            const inner = plainSelectOf(subject, input);
-            const spare = inner && (inner.node.distinct || inner.node.groupBy) ? spareKeys(subject, input, inner, join) : [];
-            if (spare.length === 0 || !onlyFilters(subject, scope, join, input) || ignoresRepeats(subject, scope.node)) return [];
-            if (countsMatches(subject, scope.node, join, input)) return [];
+            const inner = plainSelectOf(semantics, input);
+            const spare = inner && (inner.node.distinct || inner.node.groupBy) ? spareKeys(semantics, input, inner, join) : [];
+            if (spare.length === 0 || !onlyFilters(semantics, scope, join, input) || ignoresRepeats(semantics, scope.node))
+              return [];
+            if (countsMatches(semantics, scope.node, join, input)) return [];
             const isFirst = input.index < join.middle;
-            const names = listed(spare.slice(0, 3).map((key) => excerpt(subject.textOf(key))));
+            const names = listed(spare.slice(0, 3).map((key) => excerpt(semantics.textOf(key))));
             const message = `${isFirst ? 'The input before this join' : 'This input'} has a row for each ${names} too, which the join ignores, so matching rows repeat and sums grow. Filter with \`EXISTS\`.`;
-            return reportAt(joinRange(subject, join), message, {
+            return reportAt(joinRange(semantics, join), message, {
               // In a CTE that others read too, the spare columns tend to be attributes of the key.
-              isGuess: input.query && subject.readersOf(input.query).length > 1,
-              fix: () => (isFirst ? undefined : asExists(subject, scope, join, input)),
+              isGuess: input.query && semantics.readersOf(input.query).length > 1,
+              fix: () => (isFirst ? undefined : asExists(semantics, scope, join, input)),
             });
           })
           .slice(0, 1),
@@ -54,11 +55,11 @@ function loneSidesOf({ node, scope, start, middle, end }: ScopedJoin): Input[] {
 }
 
 /** Whether the repeats are what the query counts: it does so for each value of the join's key, or starts from their input. */
-function countsMatches(subject: Subject, select: Select, join: ScopedJoin, input: Input): boolean {
-  const folds = subject.foldsOf(select).filter((call) => !isBlindToRepeats(call));
+function countsMatches(semantics: Semantics, select: Select, join: ScopedJoin, input: Input): boolean {
+  const folds = semantics.foldsOf(select).filter((call) => !isBlindToRepeats(call));
   if (folds.length === 0 || folds.some(({ name }) => name !== 'COUNT')) return false;
-  const joinKeys = [...join.using, ...(join.node.on ? subject.columnsIn(join.node.on) : [])].map(({ name }) => name.key);
-  const groupKeys = groupKeysOf(subject, select).map((key) => columnKeyOf(subject, key));
+  const joinKeys = [...join.using, ...(join.node.on ? semantics.columnsIn(join.node.on) : [])].map(({ name }) => name.key);
+  const groupKeys = groupKeysOf(semantics, select).map((key) => columnKeyOf(semantics, key));
   return input.index < join.middle || joinKeys.some((key) => groupKeys.includes(key));
 }
 
@@ -67,33 +68,35 @@ function isBlindToRepeats({ name, modifiers }: Call): boolean {
 }
 
 /** What tells the input's rows apart, and is neither used outside it nor constant. */
-function spareKeys(subject: Subject, input: Input, inner: SelectScope, join: ScopedJoin): Expression[] {
+function spareKeys(semantics: Semantics, input: Input, inner: SelectScope, join: ScopedJoin): Expression[] {
   const select = inner.node;
   if (
     select.qualify ||
     select.groupBy?.hasSets ||
-    subject.isObscured(select, inner) ||
+    semantics.isObscured(select, inner) ||
     select.items.some(({ expression }) => expression.kind === 'star')
   )
     return [];
   const used = new Set(
-    [...subject.usesOf(input), ...input.scope.joins.flatMap(({ using }) => using), ...join.using].map(({ name }) => name.key),
+    [...semantics.usesOf(input), ...input.scope.joins.flatMap(({ using }) => using), ...join.using].map(({ name }) => name.key),
   );
   const pinned = conditionsOf(inner).flatMap(({ node }) => {
     const test = unparenthesized(node);
-    return test.kind === 'binary' && test.operator === '=' && subject.columnsIn(test).length === 1 ? [test.left, test.right] : [];
+    return test.kind === 'binary' && test.operator === '=' && semantics.columnsIn(test).length === 1
+      ? [test.left, test.right]
+      : [];
   });
   const settled = [
     ...select.items.filter((item) => used.has(nameOfItem(item)?.key ?? '')).map(({ expression }) => expression),
     ...pinned,
   ];
-  const signatures = new Set([...settled, ...settled.map(hashedIn)].map((expression) => subject.signatureOf(expression)));
+  const signatures = new Set([...settled, ...settled.map(hashedIn)].map((expression) => semantics.signatureOf(expression)));
   const isSettled = (key: Expression): boolean =>
-    signatures.has(subject.signatureOf(key)) ||
-    subject.columnsIn(key).every(({ path }) => signatures.has(subject.signatureOf(path)));
+    signatures.has(semantics.signatureOf(key)) ||
+    semantics.columnsIn(key).every(({ path }) => signatures.has(semantics.signatureOf(path)));
   // With both, the rows are as distinct as the select list.
-  const keys = select.distinct ? select.items.map(({ expression }) => expression) : groupKeysOf(subject, select);
-  return keys.filter((key) => !isSettled(key) && findAll(key, 'hole').length === 0);
+  const keys = select.distinct ? select.items.map(({ expression }) => expression) : groupKeysOf(semantics, select);
+  return keys.filter((key) => !isSettled(key) && findAll(key, 'template').length === 0);
 }
 
 /** A hash or a cast tells rows apart as well as its value does. */
@@ -104,33 +107,33 @@ function hashedIn(expression: Expression): Expression {
   return value ? hashedIn(value) : expression;
 }
 
-function onlyFilters(subject: Subject, scope: SelectScope, join: ScopedJoin, input: Input): boolean {
+function onlyFilters(semantics: Semantics, scope: SelectScope, join: ScopedJoin, input: Input): boolean {
   const places = [join.node.on, scope.node.where].flatMap((place) => place ?? []);
 
   return (
-    !subject.isStarred(input) &&
-    !subject.isObscured(scope.node, scope) &&
-    subject.usesOf(input).every(({ path }) => places.some((place) => contains(place, path))) &&
+    !semantics.isStarred(input) &&
+    !semantics.isObscured(scope.node, scope) &&
+    semantics.usesOf(input).every(({ path }) => places.some((place) => contains(place, path))) &&
     // A later `USING` may take from it the key to a third table.
     scope.joins.every((other) => other === join || other.using.every(({ left }) => !left.inputs.includes(input)))
   );
 }
 
-function ignoresRepeats(subject: Subject, select: Select): boolean {
-  const folds = subject.foldsOf(select);
+function ignoresRepeats(semantics: Semantics, select: Select): boolean {
+  const folds = semantics.foldsOf(select);
   const areBlind = folds.every(isBlindToRepeats);
-  const outer = subject.outerQueryOf(select);
-  const isTested = outer !== undefined && subject.parentOf(outer)?.kind === 'subquery' && folds.length === 0;
-  return isTested || select.qualify !== undefined || (areBlind && (select.distinct || subject.isAggregated(select)));
+  const outer = semantics.outerQueryOf(select);
+  const isTested = outer !== undefined && semantics.parentOf(outer)?.kind === 'subquery' && folds.length === 0;
+  return isTested || select.qualify !== undefined || (areBlind && (select.distinct || semantics.isAggregated(select)));
 }
 
 function asExists(
-  subject: Subject,
+  semantics: Semantics,
   { node: select, joins, inputs }: SelectScope,
   join: ScopedJoin,
   input: Input,
 ): Fix | undefined {
-  const { sql } = subject;
+  const { sql } = semantics;
   const { node } = join;
   const alias = input.alias && quoteName(input.alias.value);
   const keys = join.using.map(({ name, left }) => [soleOwner(left)?.alias?.value, quoteName(name.value)] as const);
@@ -140,23 +143,25 @@ function asExists(
   // BigQuery runs a correlated subquery only where an equality lets it become a join.
   const hasEquality =
     keys.length > 0 ||
-    partnersOf(subject, join, input).some((partner) =>
-      comparisonsBetween(subject, partner, input).some(({ operator }) => operator === '='),
+    partnersOf(semantics, join, input).some((partner) =>
+      comparisonsBetween(semantics, partner, input).some(({ operator }) => operator === '='),
     );
   // Parentheses may hold a join, but no lone table.
-  const isParenthesized = subject.textOf(subject.tokenAt(inputs[0]?.node.start ?? 0, -1)) === '(';
+  const isParenthesized = semantics.textOf(semantics.tokenAt(inputs[0]?.node.start ?? 0, -1)) === '(';
   if (!hasEquality || isParenthesized) return undefined;
 
-  const moved = termsOf(select.where, 'AND').filter((term) => subject.ownersIn(term).has(input));
+  const moved = termsOf(select.where, 'AND').filter((term) => semantics.ownersIn(term).has(input));
   // A comparison other than equality, across the two, may not run as a correlated subquery.
-  if (moved.some((term) => inputs.some((other) => other !== input && subject.ownersIn(term).has(other)))) return undefined;
+  if (moved.some((term) => inputs.some((other) => other !== input && semantics.ownersIn(term).has(other)))) return undefined;
   const asTerm = (condition: Expression): string =>
-    condition.kind === 'logical' && condition.operator === 'OR' ? `(${subject.textOf(condition)})` : subject.textOf(condition);
+    condition.kind === 'logical' && condition.operator === 'OR'
+      ? `(${semantics.textOf(condition)})`
+      : semantics.textOf(condition);
   const conditions = [
     ...keys.map(([owner = '', key]) => `${alias ?? ''}.${key} = ${quoteName(owner)}.${key}`),
     ...[node.on ?? [], ...moved].flat().map(asTerm),
   ];
-  const exists = sql`EXISTS (SELECT 1 FROM ${subject.textOf(input.node)} WHERE ${conditions.join(sql` AND `)})`;
+  const exists = sql`EXISTS (SELECT 1 FROM ${semantics.textOf(input.node)} WHERE ${conditions.join(sql` AND `)})`;
   const kept = termsOf(select.where, 'AND').filter((term) => !moved.includes(term));
   const filter = select.where
     ? replacing(select.where, [...kept.map(asTerm), exists].join(sql`\n  AND `))
@@ -164,6 +169,6 @@ function asExists(
   return {
     title: 'Filter with EXISTS',
     review: 'Each row then comes out once, so sums and counts fall where the join repeated it.',
-    edits: [replacing({ start: subject.tokenAt(node.start, -1).end, end: node.end }, ''), filter],
+    edits: [replacing({ start: semantics.tokenAt(node.start, -1).end, end: node.end }, ''), filter],
   };
 }

@@ -1,8 +1,8 @@
-import { replacing } from '../../sql/edit';
-import { termsOf, unparenthesized } from '../../sql/predicates';
-import type { Expression, In, Select, Subquery } from '../../sql/tree';
+import { replacing } from '../../syntax/edit';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
+import type { Expression, In, Select, Subquery } from '../../syntax/tree';
 import { heaviestTableOf, selectsOf } from '../analysis/sizes';
-import type { Subject } from '../analysis/subject';
+import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Fix, type Rule } from '../rule';
 
 export const notInSubquery: Rule = {
@@ -13,10 +13,10 @@ export const notInSubquery: Rule = {
     example: 'SELECT id FROM shop.customers AS c WHERE c.id NOT IN (SELECT customer_id FROM shop.clicks)',
     silent: 'where the subquery reads no large table, or rules out NULL with `IS NOT NULL`',
   },
-  check: (subject) =>
-    subject.all('in').flatMap((test) => {
+  check: (semantics) =>
+    semantics.all('in').flatMap((test) => {
       const [subquery] = test.values;
-      const parent = subject.parentOf(test);
+      const parent = semantics.parentOf(test);
       const not = parent?.kind === 'unary' && parent.operator === 'NOT' ? parent : undefined;
       if (
         test.negated === (not !== undefined) ||
@@ -25,46 +25,49 @@ export const notInSubquery: Rule = {
         subquery?.kind !== 'subquery'
       )
         return [];
-      const scopes = selectsOf(subject, subquery.query.body);
+      const scopes = selectsOf(semantics, subquery.query.body);
       const readsMany = heaviestTableOf(
-        subject,
+        semantics,
         scopes.flatMap(({ inputs }) => inputs),
       );
       if (
         !readsMany ||
-        scopes.every(({ node }) => node.kind === 'select' && (excludesNull(subject, node) || subject.isObscured(node)))
+        scopes.every(({ node }) => node.kind === 'select' && (excludesNull(semantics, node) || semantics.isObscured(node)))
       )
         return [];
       const message =
         'If the subquery gives one NULL, `NOT IN` keeps no row, and BigQuery does extra work to find out. Write `NOT EXISTS`.';
       const keyword = {
-        start: not?.start ?? subject.tokenAt(test.operand.end).start,
-        end: subject.tokenAt(subquery.start, -1).end,
+        start: not?.start ?? semantics.tokenAt(test.operand.end).start,
+        end: semantics.tokenAt(subquery.start, -1).end,
       };
-      return reportAt(keyword, message, { fix: () => asNotExists(subject, not ?? test, test, subquery) });
+      return reportAt(keyword, message, { fix: () => asNotExists(semantics, not ?? test, test, subquery) });
     }),
 };
 
-function excludesNull(subject: Subject, { items: [item], where }: Select): boolean {
-  const value = item && subject.signatureOf(item.expression);
+function excludesNull(semantics: Semantics, { items: [item], where }: Select): boolean {
+  const value = item && semantics.signatureOf(item.expression);
   return termsOf(where, 'AND')
     .map(unparenthesized)
-    .some((term) => term.kind === 'is' && term.negated && term.test === 'NULL' && subject.signatureOf(term.operand) === value);
+    .some((term) => term.kind === 'is' && term.negated && term.test === 'NULL' && semantics.signatureOf(term.operand) === value);
 }
 
 /** The subquery stays whole and shows one new name, so none of its columns can capture a name of the outer value. */
-function asNotExists(subject: Subject, whole: Expression, test: In, subquery: Subquery): Fix | undefined {
+function asNotExists(semantics: Semantics, whole: Expression, test: In, subquery: Subquery): Fix | undefined {
   const { body, pipes, orderBy } = subquery.query;
   const [item, another] = body.kind === 'select' && !body.valueTable && pipes.length === 0 ? body.items : [];
   // BigQuery cannot turn a correlated subquery into a join in every clause.
-  const holder = subject.holderOf(test);
-  const where = holder?.kind === 'select' ? holder.where : 'where' in subject.node ? subject.node.where : undefined;
+  const holder = semantics.holderOf(test);
+  const where = holder?.kind === 'select' ? holder.where : 'where' in semantics.node ? semantics.node.where : undefined;
   const isFilter = termsOf(where, 'AND').some((term) => unparenthesized(term) === whole);
   if (!item || another || item.expression.kind === 'star' || !isFilter || orderBy.length > 0) return undefined;
 
-  const { sql } = subject;
-  const name = item.alias ? subject.textOf(item.alias) : subject.unusedName('excluded');
-  if (item.alias && subject.tokensIn(test.operand).some((token) => subject.textOf(token).toLowerCase() === name.toLowerCase()))
+  const { sql } = semantics;
+  const name = item.alias ? semantics.textOf(item.alias) : semantics.unusedName('excluded');
+  if (
+    item.alias &&
+    semantics.tokensIn(test.operand).some((token) => semantics.textOf(token).toLowerCase() === name.toLowerCase())
+  )
     return undefined;
   return {
     title: 'Write NOT EXISTS',
@@ -72,7 +75,7 @@ function asNotExists(subject: Subject, whole: Expression, test: In, subquery: Su
     edits: [
       replacing({ start: whole.start, end: subquery.start }, sql`NOT EXISTS (SELECT 1 FROM `),
       ...(item.alias ? [] : [replacing({ start: item.end, end: item.end }, sql` AS ${name}`)]),
-      replacing({ start: subquery.end, end: whole.end }, sql` WHERE ${name} = ${subject.textOf(test.operand)})`),
+      replacing({ start: subquery.end, end: whole.end }, sql` WHERE ${name} = ${semantics.textOf(test.operand)})`),
     ],
   };
 }

@@ -1,12 +1,12 @@
-import { quoteName } from '../../split/write/fragment';
-import { edited, replacing, type Edit } from '../../sql/edit';
-import { termsOf } from '../../sql/predicates';
-import { contains, type Range } from '../../sql/range';
-import { columnOf, soleOwner, type Input, type NameUse, type ScopedJoin } from '../../sql/scope/model';
-import { fieldsOf } from '../../sql/statement-index';
-import type { Item, Path } from '../../sql/tree';
+import { quoteName } from '../../syntax/fragment';
+import { edited, replacing, type Edit } from '../../syntax/edit';
+import { termsOf } from '../../syntax/predicates';
+import { contains, type Range } from '../../syntax/range';
+import { columnOf, soleOwner, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
+import { fieldsOf } from '../../semantics/statement-index';
+import type { Item, Path } from '../../syntax/tree';
 import { itemNamed, type Comparison } from '../analysis/keys';
-import type { SelectScope, Subject } from '../analysis/subject';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Fix } from '../rule';
 
 /** A join of `left` to rows that come from the same source. */
@@ -21,27 +21,27 @@ export interface SelfJoin {
   equalities: Comparison[];
 }
 
-export function totalsAsWindows(subject: Subject, selfJoin: SelfJoin, inner: SelectScope): Fix | undefined {
-  const { sql } = subject;
+export function totalsAsWindows(semantics: Semantics, selfJoin: SelfJoin, inner: SelectScope): Fix | undefined {
+  const { sql } = semantics;
   const column = columnWriter(selfJoin.left);
   const over = sql` OVER (PARTITION BY ${selfJoin.keys.map(column).join(', ')})`;
   const valueOf = ({ name }: NameUse): string | undefined => {
     const { expression } = itemNamed(inner.node, name.key) ?? {};
     if (!expression) return undefined;
     const edits = [
-      ...subject
+      ...semantics
         .columnsIn(expression)
         .map((use) => replacing({ start: use.path.start, end: use.name.end }, column(use.name.value))),
-      ...subject
+      ...semantics
         .foldsOf(inner.node)
         .flatMap((call) => (contains(expression, call) ? replacing({ start: call.end, end: call.end }, over) : [])),
     ];
-    const text = edited(subject.script.text, edits, expression);
+    const text = edited(semantics.script.text, edits, expression);
     return expression.kind === 'call' || expression.kind === 'path' ? text : `(${text})`;
   };
   const isInner = selfJoin.join.node.type === 'INNER';
   const edits = withoutJoin(
-    subject,
+    semantics,
     selfJoin,
     valueOf,
     isInner ? selfJoin.keys.map((key) => sql`${column(key)} IS NOT NULL`) : [],
@@ -53,8 +53,8 @@ export function totalsAsWindows(subject: Subject, selfJoin: SelfJoin, inner: Sel
 }
 
 /** The other row's `order` is `steps` from this one's. A range finds it across gaps, where `LAG` would take the nearest. */
-export function neighbourAsWindow(subject: Subject, selfJoin: SelfJoin, order: string, steps: number): Fix | undefined {
-  const { sql } = subject;
+export function neighbourAsWindow(semantics: Semantics, selfJoin: SelfJoin, order: string, steps: number): Fix | undefined {
+  const { sql } = semantics;
   const { left, join, keys } = selfJoin;
   // `day - 1` is valid for a date too, and `RANGE` is not.
   if (!steps || typeOf(left, order) !== 'INT64') return undefined;
@@ -63,15 +63,15 @@ export function neighbourAsWindow(subject: Subject, selfJoin: SelfJoin, order: s
   const partition = keys.length > 0 ? sql`PARTITION BY ${keys.map(column).join(', ')} ` : '';
   const over = sql`OVER (${partition}ORDER BY ${column(order)} RANGE BETWEEN ${bound} AND ${bound})`;
   const hasNeighbour = join.node.type === 'INNER' ? [sql`COUNT(*) ${over} > 0`] : [];
-  const edits = withoutJoin(subject, selfJoin, ({ name }) => sql`ANY_VALUE(${column(name.value)}) ${over}`, [], hasNeighbour);
+  const edits = withoutJoin(semantics, selfJoin, ({ name }) => sql`ANY_VALUE(${column(name.value)}) ${over}`, [], hasNeighbour);
   const review = `It gives the same rows only if no two share ${[...keys, order].join(' and ')}, and none has NULL there.`;
   return edits && { title: 'Use a window function', review, edits };
 }
 
-/** Nothing unless table facts, a cast or a counting function show it. */
+/** Nothing unless table metadata, a cast or a counting function show it. */
 function typeOf({ shape }: Input, key: string): string | undefined {
-  const { facts, expressions: [value, another] = [] } = columnOf(shape, key) ?? {};
-  if (facts || another) return facts?.type;
+  const { metadata, expressions: [value, another] = [] } = columnOf(shape, key) ?? {};
+  if (metadata || another) return metadata?.type;
   if (value?.kind === 'cast') return value.type.name;
   return value?.kind === 'call' && /^(ROW_NUMBER|(DENSE_)?RANK|COUNT(IF)?|UNIX_DATE)$/.test(value.name) ? 'INT64' : undefined;
 }
@@ -82,32 +82,32 @@ function columnWriter({ alias }: Input): (name: string) => string {
 
 /** Drops the join and computes each of its columns with `valueOf`. Nothing unless the query is that plain. */
 function withoutJoin(
-  subject: Subject,
+  semantics: Semantics,
   { scope, join, left, right, keys, equalities }: SelfJoin,
   valueOf: (use: NameUse) => string | undefined,
   filters: string[],
   tests: string[] = [],
 ): Edit[] | undefined {
-  const { sql } = subject;
+  const { sql } = semantics;
   const select = scope.node;
   const rest = termsOf(join.node.on, 'AND').filter((term) => !equalities.some(({ node }) => node === term));
-  const uses = subject.usesOf(right).filter(({ path }) => !equalities.some(({ node }) => contains(node, path)));
+  const uses = semantics.usesOf(right).filter(({ path }) => !equalities.some(({ node }) => contains(node, path)));
   const isPlain =
     scope.inputs.length === 2 &&
     left.alias &&
     !select.where &&
     !select.qualify &&
     select.windows.length === 0 &&
-    !subject.isAggregated(select) &&
-    subject.foldsOf(select).length === 0;
+    !semantics.isAggregated(select) &&
+    semantics.foldsOf(select).length === 0;
 
   const isOwn = (use: NameUse): boolean => {
-    const holder = subject.holderOf(use.path);
+    const holder = semantics.holderOf(use.path);
     return (
       use.kind === 'column' &&
       soleOwner(use.owner) === right &&
       fieldsOf(use).length === 0 &&
-      (holder === select || holder === subject.parentOf(select))
+      (holder === select || holder === semantics.parentOf(select))
     );
   };
   const otherKeys = join.using.filter(({ name }) => !keys.includes(name.key));
@@ -115,7 +115,7 @@ function withoutJoin(
     !isPlain ||
     // BigQuery joins on a float, but partitions no window by one.
     keys.some((key) => typeOf(left, key) === 'FLOAT64') ||
-    subject.isStarred(right) ||
+    semantics.isStarred(right) ||
     !uses.every(isOwn) ||
     join.node.type === 'COMMA' ||
     (rest.length + otherKeys.length > 0 && join.node.type !== 'INNER')
@@ -124,15 +124,15 @@ function withoutJoin(
 
   const values = uses.flatMap((use) => {
     const value = valueOf(use);
-    const item = itemNamedBy(subject, use.path);
+    const item = itemNamedBy(semantics, use.path);
     if (value === undefined) return [];
-    return item ? replacing(item, sql`${value} AS ${subject.textOf(use.name)}`) : replacing(use.path, value);
+    return item ? replacing(item, sql`${value} AS ${semantics.textOf(use.name)}`) : replacing(use.path, value);
   });
   const keyTests = otherKeys.map(({ name }) => [columnWriter(left)(name.value), valueOf({ name } as NameUse)]);
   if (values.length < uses.length || keyTests.flat().includes(undefined)) return undefined;
   const rewritten = (range: Range): string =>
     edited(
-      subject.script.text,
+      semantics.script.text,
       values.filter((edit) => contains(range, edit)),
       range,
     );
@@ -153,10 +153,10 @@ function withoutJoin(
 }
 
 /** The column or the `STRUCT` field that takes its name from a path. The fields of a tuple or a typed struct do not. */
-function itemNamedBy(subject: Subject, path: Path): Item | undefined {
-  const item = subject.parentOf(path);
+function itemNamedBy(semantics: Semantics, path: Path): Item | undefined {
+  const item = semantics.parentOf(path);
   if (item?.kind !== 'item' || item.alias) return undefined;
-  const list = subject.parentOf(item);
-  const isNamingStruct = list?.kind === 'struct' && !list.type && subject.textOf(subject.tokenAt(list.start)) !== '(';
+  const list = semantics.parentOf(item);
+  const isNamingStruct = list?.kind === 'struct' && !list.type && semantics.textOf(semantics.tokenAt(list.start)) !== '(';
   return list?.kind === 'select' || isNamingStruct ? item : undefined;
 }

@@ -1,9 +1,9 @@
 import { counted, formatBytes } from '../../format/figures';
 
-import type { CreateTable } from '../../sql/tree';
-import { findAll } from '../../sql/walk';
+import type { CreateTable } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
 import { firstMentionsIn } from '../analysis/neighbours';
-import type { Subject } from '../analysis/subject';
+import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Report, type Rule } from '../rule';
 
 const MOST_PARTITIONS = 10_000;
@@ -23,28 +23,30 @@ export const smallPartitions: Rule = {
     silent: 'after the first mention of a table in a file',
   },
   looksAround: ({ resolution }) =>
-    resolution.scopes.some(({ inputs }) => inputs.some(({ facts }) => (facts?.partitioning?.count ?? 0) >= MANY_PARTITIONS)),
-  check(subject) {
-    const reads = subject.inputs.flatMap(({ facts, node }) => {
-      const count = facts?.partitioning?.count ?? 0;
-      if (!facts || count < MANY_PARTITIONS || node.kind !== 'table') return [];
-      const each = (facts.bytes ?? Infinity) / count;
+    resolution.scopes.some(({ inputs }) =>
+      inputs.some(({ metadata }) => (metadata?.partitioning?.count ?? 0) >= MANY_PARTITIONS),
+    ),
+  check(semantics) {
+    const reads = semantics.inputs.flatMap(({ metadata, node }) => {
+      const count = metadata?.partitioning?.count ?? 0;
+      if (!metadata || count < MANY_PARTITIONS || node.kind !== 'table') return [];
+      const each = (metadata.bytes ?? Infinity) / count;
       const fault =
         count > 0.8 * MOST_PARTITIONS
           ? `, of the ${counted(MOST_PARTITIONS, 'partition')} that a table may have`
           : each < FAR_TOO_SMALL && ` of about ${formatBytes(each)}, where over 1 GB is best`;
-      return fault && firstMentionsIn(subject.script).get(node.name.parts.join()) === node
+      return fault && firstMentionsIn(semantics.script).get(node.name.parts.join()) === node
         ? reportAt(
             node.name,
             `This table has ${counted(count, 'partition')}${fault}. Partition it more coarsely, and cluster it by the same column.`,
           )
         : [];
     });
-    return subject.node.kind === 'create-table' ? [...reads, ...inDefinition(subject, subject.node)] : reads;
+    return semantics.node.kind === 'create-table' ? [...reads, ...inDefinition(semantics, semantics.node)] : reads;
   },
 };
 
-function inDefinition(subject: Subject, { partitionBy, options, temporary }: CreateTable): Report[] {
+function inDefinition(semantics: Semantics, { partitionBy, options, temporary }: CreateTable): Report[] {
   if (!partitionBy) return [];
   const expires = options.some(({ alias }) => /expiration/.test(alias?.key ?? ''));
   if (!temporary && !expires && findAll(partitionBy, 'keyword').some(({ word }) => word === 'HOUR'))
@@ -55,7 +57,7 @@ function inDefinition(subject: Subject, { partitionBy, options, temporary }: Cre
       ),
     ];
   const bounds = findAll(partitionBy, 'call').find(({ name }) => name === 'GENERATE_ARRAY')?.args ?? [];
-  const [from = NaN, to = NaN, step = 1] = bounds.map((bound) => Number(subject.textOf(bound)));
+  const [from = NaN, to = NaN, step = 1] = bounds.map((bound) => Number(semantics.textOf(bound)));
   const count = Math.ceil((to - from) / step);
   return count > MOST_PARTITIONS
     ? [

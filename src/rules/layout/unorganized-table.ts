@@ -1,5 +1,5 @@
 import { excerpt, listed } from '../../format/figures';
-import { quoteName } from '../../split/write/fragment';
+import { quoteName } from '../../syntax/fragment';
 import { comparisonOf, filtersOn } from '../analysis/filters';
 import { GIB } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
@@ -18,40 +18,41 @@ export const unorganizedTable: Rule = {
     example: "SELECT page FROM shop.clicks WHERE DATE(clicked_at) = '2026-03-01' AND customer_id = 3",
     better:
       'CREATE TABLE shop.clicks_by_day PARTITION BY DATE(clicked_at) CLUSTER BY customer_id AS\nSELECT customer_id, page, clicked_at FROM shop.clicks',
-    silent: 'on a table that is clustered already, and unless table facts show 10 GiB or more',
+    silent: 'on a table that is clustered already, and unless table metadata shows 10 GiB or more',
   },
-  check: (subject) =>
-    subject.inputs.flatMap((input) => {
-      const { facts, node } = input;
-      if (facts?.type !== 'TABLE' || (facts.bytes ?? 0) < 10 * GIB || facts.clustering || node.kind !== 'table') return [];
-      const used = new Set(subject.usesIn(subject.node).map(({ name }) => name.key));
-      const filtered = facts.columns.flatMap((column) => {
+  check: (semantics) =>
+    semantics.inputs.flatMap((input) => {
+      const { metadata, node } = input;
+      if (metadata?.type !== 'TABLE' || (metadata.bytes ?? 0) < 10 * GIB || metadata.clustering || node.kind !== 'table')
+        return [];
+      const used = new Set(semantics.usesIn(semantics.node).map(({ name }) => name.key));
+      const filtered = metadata.columns.flatMap((column) => {
         const { name, type, repeated } = column;
-        if (repeated || !CLUSTER_TYPES.includes(type) || !used.has(name.toLowerCase()) || name === facts.partitioning?.column)
+        if (repeated || !CLUSTER_TYPES.includes(type) || !used.has(name.toLowerCase()) || name === metadata.partitioning?.column)
           return [];
-        const kinds = (filtersOn(subject, input, [name]) ?? []).map((filter) => {
+        const kinds = (filtersOn(semantics, input, [name]) ?? []).map((filter) => {
           // `DATE(time) = …` prunes a table that is partitioned by that date.
           const paths = filter.paths
-            .map((path) => subject.parentOf(path))
+            .map((path) => semantics.parentOf(path))
             .filter((call) => call?.kind === 'call' && call.name === 'DATE');
           return (
-            comparisonOf(subject, filter) ??
-            (paths.length > 0 && subject.columnsIn(filter.node).length === 1 ? 'range' : undefined)
+            comparisonOf(semantics, filter) ??
+            (paths.length > 0 && semantics.columnsIn(filter.node).length === 1 ? 'range' : undefined)
           );
         });
         return kinds.some(Boolean) ? { ...column, isEquality: kinds.includes('equality') } : [];
       });
-      const time = facts.partitioning ? undefined : filtered.find(({ type }) => TIME_TYPES.includes(type));
+      const time = metadata.partitioning ? undefined : filtered.find(({ type }) => TIME_TYPES.includes(type));
       const keys = filtered.filter((column) => column !== time && column.isEquality).slice(0, 4);
       const clauses = [
-        time && `PARTITION BY ${partitionOf(time.name, time.type, facts.bytes ?? 0)}`,
+        time && `PARTITION BY ${partitionOf(time.name, time.type, metadata.bytes ?? 0)}`,
         keys.length > 0 && `CLUSTER BY ${keys.map(({ name }) => quoteName(name)).join(', ')}`,
       ].filter(Boolean);
       if (clauses.length === 0) return [];
       const columns = listed([time ?? [], ...keys].flat().map(({ name }) => excerpt(name)));
       return reportAt(
         node.name,
-        `Filtering on ${columns} skips nothing of ${subject.describe(input)}. If that is its usual use, make the table with \`${clauses.join(' ').replaceAll('`', '')}\`.`,
+        `Filtering on ${columns} skips nothing of ${semantics.describe(input)}. If that is its usual use, make the table with \`${clauses.join(' ').replaceAll('`', '')}\`.`,
       );
     }),
 };

@@ -1,13 +1,13 @@
 import { listed } from '../../format/figures';
-import { isGeneratedName } from '../../split/generated';
-import { contains } from '../../sql/range';
-import { columnOf, type Input } from '../../sql/scope/model';
-import { isMetadata, limitedQueriesOf } from '../../sql/scope/size';
-import type { Script, Unit } from '../../sql/script';
-import type { Item, Name, Query, QueryBody, Star, Statement } from '../../sql/tree';
-import { findAll } from '../../sql/walk';
+import { isGeneratedName } from '../../rewrites/split/generated';
+import { contains } from '../../syntax/range';
+import { columnOf, type Input } from '../../semantics/scope/model';
+import { isMetadata, limitedQueriesOf } from '../../semantics/sizes';
+import type { Script, Unit } from '../../semantics/script';
+import type { Item, Name, Query, QueryBody, Star, Statement } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
 import { emptyScopesOf } from '../analysis/empty-reads';
-import type { Subject } from '../analysis/subject';
+import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Rule } from '../rule';
 import { expandedStar } from './star-columns';
 
@@ -15,28 +15,28 @@ export const selectStar: Rule = {
   name: 'select-star',
   severity: 'info',
   doc: {
-    harm: "A `*` over a table reaches the statement's result, so every column is read and billed. `LIMIT` saves nothing unless the table is clustered. The fix names the columns that the script goes on to use, or else those in the table facts.",
+    harm: "A `*` over a table reaches the statement's result, so every column is read and billed. `LIMIT` saves nothing unless the table is clustered. The fix names the columns that the script goes on to use, or else those in the table metadata.",
     example: 'SELECT * FROM shop.clicks LIMIT 10',
     silent:
       'in `EXISTS`, in a view or function, over a CTE, under a query that picks columns, with an `EXCEPT` that drops a column of the table, and on `INFORMATION_SCHEMA` or a table that the script made. By default it is also silent in a [model](#models)',
   },
-  check: (subject) =>
-    wholeTableReads(subject).map(({ star, harm }) =>
+  check: (semantics) =>
+    wholeTableReads(semantics).map(({ star, harm }) =>
       reportAt(star, `${harm} Name the columns that you need.`, {
         // A model that passes every column on does so on purpose.
-        isGuess: subject.circumstances.model !== undefined,
-        fix: () => expandedStar(subject, star),
+        isGuess: semantics.context.model !== undefined,
+        fix: () => expandedStar(semantics, star),
       }),
     ),
 };
 
 /** BigQuery prunes the columns that no outer query picks, so only a `*` that reaches the result costs anything. */
-export function wholeTableReads(subject: Subject): { star: Star; tables: Input[]; harm: string }[] {
-  const { unit, script } = subject;
+export function wholeTableReads(semantics: Semantics): { star: Star; tables: Input[]; harm: string }[] {
+  const { unit, script } = semantics;
   return starsReachingResult(unit).flatMap(({ star, inputs }) => {
-    const tables = inputs.filter((input) => isBilledTable(input, script) && !emptyScopesOf(subject).has(input.scope));
+    const tables = inputs.filter((input) => isBilledTable(input, script) && !emptyScopesOf(semantics).has(input.scope));
     if (tables.length === 0) return [];
-    const names = listed([...new Set(tables.map((table) => subject.describe(table)))]);
+    const names = listed([...new Set(tables.map((table) => semantics.describe(table)))]);
     const isLimited = limitedQueriesOf(unit.resolution).some((query) => contains(query, star));
     const despite = isLimited ? ', and `LIMIT` saves nothing unless the table is clustered' : '';
     return { star, tables, harm: `\`*\` reads and bills every column of ${names}${despite}.` };

@@ -1,32 +1,32 @@
-import { quoteName } from '../../split/write/fragment';
-import { replacing } from '../../sql/edit';
-import { unparenthesized } from '../../sql/predicates';
-import { isLoop, isTemporary, tablesOf, type Unit } from '../../sql/script';
-import { shapeOfStar } from '../../sql/scope/shapes';
-import type { Query, Star } from '../../sql/tree';
-import { columnOf, type Input } from '../../sql/scope/model';
-import { Subject } from '../analysis/subject';
+import { quoteName } from '../../syntax/fragment';
+import { replacing } from '../../syntax/edit';
+import { unparenthesized } from '../../syntax/predicates';
+import { isLoop, isTemporary, tablesOf, type Unit } from '../../semantics/script';
+import { shapeOfStar } from '../../semantics/scope/shapes';
+import type { Query, Star } from '../../syntax/tree';
+import { columnOf, type Input } from '../../semantics/scope/model';
+import { Semantics } from '../../semantics/semantics';
 import type { Fix } from '../rule';
 
 /** Replaces a star with the columns that later statements use, or else with all that are known. */
-export function expandedStar(subject: Subject, star: Star): Fix | undefined {
-  const inputs = subject.resolution.stars.get(star) ?? [];
+export function expandedStar(semantics: Semantics, star: Star): Fix | undefined {
+  const inputs = semantics.resolution.stars.get(star) ?? [];
   const [first] = inputs;
   if (!first || star.replace.length > 0 || inputs.some(({ kind }) => kind === 'array')) return undefined;
-  const used = inputs.length === 1 ? usedLater(subject, star) : undefined;
-  const shape = shapeOfStar(star, first.scope, subject.resolution);
+  const used = inputs.length === 1 ? usedLater(semantics, star) : undefined;
+  const shape = shapeOfStar(star, first.scope, semantics.resolution);
   const names = used ?? (shape.unknownRuns === 0 ? shape.columns.map(({ name }) => name?.value ?? '') : []);
   if (names.length === 0 || names.includes('') || new Set(names.map((name) => name.toLowerCase())).size < names.length)
     return undefined;
 
-  const qualifier = star.qualifier ? `${subject.textOf(star.qualifier)}.` : '';
+  const qualifier = star.qualifier ? `${semantics.textOf(star.qualifier)}.` : '';
   // A bare name that is also an input's alias would mean its whole row.
   const written = (name: string): string => {
     const isAlias = !qualifier && first.scope.inputs.some(({ alias }) => alias?.key === name.toLowerCase());
     const owner = inputs.find((input) => columnOf(input.shape, name.toLowerCase())) ?? first;
     return (isAlias && owner.alias ? `${quoteName(owner.alias.value)}.` : qualifier) + quoteName(name);
   };
-  const { text } = subject.script;
+  const { text } = semantics.script;
   const margin = /^[ \t]*/.exec(text.slice(text.lastIndexOf('\n', star.start) + 1, star.start))?.[0] ?? '';
   const separator =
     names.join().length > 80
@@ -36,26 +36,26 @@ export function expandedStar(subject: Subject, star: Star): Fix | undefined {
     title: used ? 'Name the columns that the script uses' : 'Name the columns',
     review: used
       ? 'The temporary table loses its other columns, which a later query of the same session may want.'
-      : 'These are the columns in the table facts, so one added since is left out. Delete those that you do not need.',
+      : 'These are the columns in the table metadata, so one added since is left out. Delete those that you do not need.',
     edits: [replacing(star, names.map(written).join(separator))],
   };
 }
 
 /** The columns that the script reads of the temporary table that this star fills. Nothing unless all are certain. */
-function usedLater(subject: Subject, star: Star): string[] | undefined {
-  const { node, script } = subject;
+function usedLater(semantics: Semantics, star: Star): string[] | undefined {
+  const { node, script } = semantics;
   const query =
     node.kind === 'create-table' && node.temporary && !node.columnsRange && !node.partitionBy && node.clusterBy.length === 0
       ? node.query
       : undefined;
   // In a loop, the statements before it are readers too.
-  const select = query && !needsEveryColumn(query) && !subject.unit.ancestors.some(isLoop) ? query.body : undefined;
+  const select = query && !needsEveryColumn(query) && !semantics.unit.ancestors.some(isLoop) ? query.body : undefined;
   if (select?.kind !== 'select' || select.items.length !== 1 || select.items[0]?.expression !== star) return undefined;
   const names = new Map<string, string>();
-  for (const unit of script.units.slice(script.units.indexOf(subject.unit) + 1)) {
+  for (const unit of script.units.slice(script.units.indexOf(semantics.unit) + 1)) {
     const { statement } = unit;
     if (hidesItsColumns(unit) || (statement.kind === 'insert' && isTemporary(script, statement.target))) return undefined;
-    const later = new Subject(script, unit);
+    const later = new Semantics(script, unit);
     const isOurs = ({ node: source }: Input): boolean =>
       source.kind === 'table' && tablesOf(unit).includes(source) && script.creatorOf(source.name) === node;
     for (const input of later.inputs.filter(isOurs)) {

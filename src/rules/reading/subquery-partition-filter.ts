@@ -3,7 +3,7 @@ import { fullScansOf, harmOf, obstacleIn } from '../analysis/pruning';
 import { reportAt, type Rule } from '../rule';
 import { wildcardsOf } from './unfiltered-wildcard';
 
-const CURE = "Put the subquery's value in a variable first, or add a constant range.";
+const ADVICE = "Put the subquery's value in a variable first, or add a constant range.";
 
 export const subqueryPartitionFilter: Rule = {
   name: 'subquery-partition-filter',
@@ -15,20 +15,20 @@ export const subqueryPartitionFilter: Rule = {
       'DECLARE since TIMESTAMP DEFAULT (SELECT MAX(seen_at) FROM shop.loads);\nSELECT id FROM shop.orders WHERE ordered_at > since',
     silent: 'beside a constant filter on the same column, and where the subquery reads no table',
   },
-  check(subject) {
-    const partitions = fullScansOf(subject).flatMap((scan) =>
+  check(semantics) {
+    const partitions = fullScansOf(semantics).flatMap((scan) =>
       scan.obstacle?.kind === 'subquery'
-        ? reportAt(scan.obstacle.node, `A subquery is no constant to prune by, so ${harmOf(subject, scan)}. ${CURE}`)
+        ? reportAt(scan.obstacle.node, `A subquery is no constant to prune by, so ${harmOf(semantics, scan)}. ${ADVICE}`)
         : [],
     );
-    const tables = wildcardsOf(subject).flatMap((input) => {
+    const tables = wildcardsOf(semantics).flatMap((input) => {
       const obstacles =
-        filtersOn(subject, input, ['_TABLE_SUFFIX'])?.map((filter) => obstacleIn(subject, filter.node, filter)) ?? [];
+        filtersOn(semantics, input, ['_TABLE_SUFFIX'])?.map((filter) => obstacleIn(semantics, filter.node, filter)) ?? [];
       const [first] = obstacles;
       if (!first || obstacles.some((obstacle) => obstacle?.kind !== 'subquery')) return [];
       return reportAt(
         first.node,
-        `A subquery is no constant to prune by, so BigQuery reads every table that matches ${subject.describe(input)}. ${CURE}`,
+        `A subquery is no constant to prune by, so BigQuery reads every table that matches ${semantics.describe(input)}. ${ADVICE}`,
       );
     });
     return [...partitions, ...tables];

@@ -1,7 +1,7 @@
-import type { Input } from '../../sql/scope/model';
+import type { Input } from '../../semantics/scope/model';
 import { filtersOn } from '../analysis/filters';
 import { obstacleIn, readsBesides } from '../analysis/pruning';
-import type { Subject } from '../analysis/subject';
+import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Rule } from '../rule';
 
 /** A wildcard can also span partitioned tables, and those of a log sink are partitioned on `timestamp`. */
@@ -17,20 +17,20 @@ export const unfilteredWildcard: Rule = {
     silent:
       'where the prefix already holds a year, where no column is read, beside a filter on `_PARTITIONTIME`, `_PARTITIONDATE` or the `timestamp` of a log sink, and in a view that passes the suffix on',
   },
-  check: (subject) =>
-    wildcardsOf(subject).flatMap((input) => {
+  check: (semantics) =>
+    wildcardsOf(semantics).flatMap((input) => {
       const { node } = input;
       if (node.kind !== 'table' || /\d{4}[^a-z]*\*$|[}]_?\*$/i.test(node.name.parts.at(-1) ?? '')) return [];
-      const filters = readsBesides(subject, input, '_TABLE_SUFFIX') ? filtersOn(subject, input, PRUNING_COLUMNS) : undefined;
-      if (!filters?.every((filter) => obstacleIn(subject, filter.node, filter)?.kind === 'or')) return [];
-      const cure =
+      const filters = readsBesides(semantics, input, '_TABLE_SUFFIX') ? filtersOn(semantics, input, PRUNING_COLUMNS) : undefined;
+      if (!filters?.every((filter) => obstacleIn(semantics, filter.node, filter)?.kind === 'or')) return [];
+      const advice =
         filters.length > 0
           ? 'An `OR` has a branch that does not test `_TABLE_SUFFIX`, so add a range of it with `AND`'
           : 'Filter on `_TABLE_SUFFIX`, or lengthen the prefix';
-      return reportAt(node.name, `BigQuery reads every table that matches ${subject.describe(input)}. ${cure}.`);
+      return reportAt(node.name, `BigQuery reads every table that matches ${semantics.describe(input)}. ${advice}.`);
     }),
 };
 
-export function wildcardsOf({ inputs }: Subject): Input[] {
+export function wildcardsOf({ inputs }: Semantics): Input[] {
   return inputs.filter(({ kind, node }) => kind === 'table' && node.kind === 'table' && node.name.parts.at(-1)?.endsWith('*'));
 }

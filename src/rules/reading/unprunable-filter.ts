@@ -21,17 +21,17 @@ export const unprunableFilter: Rule = {
   name: 'unprunable-filter',
   severity: 'warning',
   doc: {
-    harm: 'The only filter on the partitioning column cannot skip partitions: it wraps the column in arithmetic or an unsupported function, compares it with another column, has an `OR` branch without it, or only rules out NULL. Or it comes too late: in the `ON` of a `LEFT JOIN` that keeps the rows anyway, or after a window function that needs them. It needs table facts, except for `_PARTITIONTIME` and `_PARTITIONDATE`.',
+    harm: 'The only filter on the partitioning column cannot skip partitions: it wraps the column in arithmetic or an unsupported function, compares it with another column, has an `OR` branch without it, or only rules out NULL. Or it comes too late: in the `ON` of a `LEFT JOIN` that keeps the rows anyway, or after a window function that needs them. It needs table metadata, except for `_PARTITIONTIME` and `_PARTITIONDATE`.',
     example: "SELECT id FROM shop.orders WHERE FORMAT_TIMESTAMP('%Y-%m', ordered_at) = '2026-03'",
     better: "SELECT id FROM shop.orders WHERE ordered_at >= '2026-03-01' AND ordered_at < '2026-04-01'",
     silent:
       'on what still prunes: `DATE`, `DATETIME`, `TIMESTAMP`, their `_ADD`, `_SUB`, `_DIFF` and `_TRUNC`, a cast to one of them, `EXTRACT` of `DATE` or `YEAR`, and `FORMAT_TIMESTAMP` with `%F`, `%Y-%m-%d` or `%Y%m%d`',
   },
-  check: (subject) =>
-    fullScansOf(subject).flatMap((scan) => {
+  check: (semantics) =>
+    fullScansOf(semantics).flatMap((scan) => {
       const { obstacle, column } = scan;
       if (!obstacle || obstacle.kind === 'subquery') return [];
-      const [cause, cure] = ADVICE[obstacle.kind](excerpt(column));
-      return reportAt(obstacle.node, `${cause}, so ${harmOf(subject, scan)}. ${cure}.`);
+      const [cause, advice] = ADVICE[obstacle.kind](excerpt(column));
+      return reportAt(obstacle.node, `${cause}, so ${harmOf(semantics, scan)}. ${advice}.`);
     }),
 };

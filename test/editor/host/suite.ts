@@ -51,18 +51,18 @@ describe('In the extension host', () => {
     });
   }
 
-  it('a file is marked, and the cheaper cure comes before the split', async () => {
+  it('a file is marked, and the cheaper fix comes before the split', async () => {
     const { document } = await vscode.window.showTextDocument(example('nearby-places.sql'));
     assert.deepEqual(
       (await marksOf(document, 3)).map(({ code }) => code),
       ['expensive-join', 'distance-comparison', 'select-star'],
     );
-    const [cure, split] = await actionsAt(document, 8);
+    const [advice, split] = await actionsAt(document, 8);
     assert.deepEqual(
-      [cure.title, split.title, split.kind.value],
+      [advice.title, split.title, split.kind.value],
       ['Use ST_DWITHIN, which BigQuery optimizes', SPLIT, 'quickfix'],
     );
-    await run(cure.command.command, ...cure.command.arguments);
+    await run(advice.command.command, ...advice.command.arguments);
     assert.equal(document.lineAt(9).text, '  ON ST_DWITHIN(a.location, b.location, 5000)');
     await marksOf(document, 1);
   });
@@ -143,7 +143,7 @@ describe('In the extension host', () => {
     assert.equal(document.getText(), `-- new\n${NEAR}`);
   });
 
-  it('table facts and the price come from the settings', async () => {
+  it('table metadata and the price come from the settings', async () => {
     const settings = vscode.workspace.getConfiguration('bqopt');
     await settings.update('pricePerTiB', 10);
     await settings.update('tables', 'tables');

@@ -1,0 +1,154 @@
+import { sum } from '../../format/collections';
+import { capitalized, listed } from '../../format/figures';
+import { formatPriced } from '../../format/prices';
+import type { Job } from '../../jobs/job';
+import { firstFrom, type Range } from '../../syntax/range';
+import { tablesOf, tokensIn, type Script } from '../../semantics/script';
+import { queryParameter, type ParameterValues, type QueryParameter } from './parameters';
+import type { DryRunRequest, Planned } from './request';
+
+/** How far a figure can be trusted. BigQuery gives all but `about`. */
+export type Accuracy = 'exactly' | 'at most' | 'at least' | 'about';
+
+export interface Figure {
+  kind: 'figure';
+  /** Absent where BigQuery does not know. */
+  bytes?: number;
+  accuracy: Accuracy;
+  tables: string[];
+  location?: string;
+  columnCount?: number;
+  note?: string;
+  /** What must be said wherever the figure is. */
+  caveat?: string;
+}
+
+export interface Skipped {
+  kind: 'skipped';
+  reason: string;
+  missingParameters?: string[];
+}
+
+export type Estimate = Figure | Skipped | { kind: 'error'; message: string; range: Range };
+
+export type Estimated = Planned & { estimate: Estimate };
+
+/** What goes to BigQuery. */
+export interface Question {
+  sql: string;
+  parameters: QueryParameter[];
+}
+
+/** A dry run's job, or BigQuery's objection to the SQL. */
+export type Reply = { job: Job; rejection?: undefined } | { rejection: string };
+
+const ACCURACIES: Record<string, Accuracy | undefined> = { UPPER_BOUND: 'at most', LOWER_BOUND: 'at least' };
+const POSITION = /\s*(?:at \[|\[at )(\d+):(\d+)\](?![^]*\[(?:at )?\d+:\d+\])/;
+
+/** The question for a statement, or why there is none. */
+export function questionFor(planned: Planned, values: ParameterValues): Question | Skipped {
+  const { request } = planned;
+  return request ? questionOf(request.sql.text, request.parameters, values) : { kind: 'skipped', reason: planned.reason };
+}
+
+export function questionOf(sql: string, parameters: string[], values: ParameterValues): Question | Skipped {
+  const missingParameters = parameters.filter((name) => !Object.hasOwn(values, name));
+  if (missingParameters.length > 0)
+    return { kind: 'skipped', reason: `no value for ${listed(missingParameters.map((name) => `@${name}`))}`, missingParameters };
+  return { sql, parameters: parameters.map((name) => queryParameter(name, values[name] ?? '')) };
+}
+
+export function estimateFrom(script: Script, planned: Planned, reply: Reply): Estimate {
+  const { request } = planned;
+  if (!request) return { kind: 'skipped', reason: planned.reason };
+  if (reply.rejection === undefined) return figureOf(reply.job, planned, request);
+  const message = reply.rejection.replace(/^Query error: /, '').replace(POSITION, '');
+  if (request.dependsOnEarlier && !message.startsWith('Syntax error'))
+    return { kind: 'skipped', reason: `it may need the statements before it to run first. BigQuery says: ${message}` };
+  const [, line, column] = POSITION.exec(reply.rejection) ?? [];
+  // The position in a view's error is one in the view's own text.
+  const isOurs = line !== undefined && !/^(Within|failed to parse view)|; failed to parse view/i.test(message);
+  return {
+    kind: 'error',
+    message,
+    range: isOurs
+      ? wordAt(script, planned, request.sql.sourceOf(Number(line), Number(column)))
+      : placeNamedIn(script, planned, message),
+  };
+}
+
+function figureOf(
+  { bytesProcessed, accuracy, tables, location, columnCount, statementType }: Job,
+  { unit }: Planned,
+  request: DryRunRequest,
+): Figure {
+  const bytes = accuracy === 'UNKNOWN' ? undefined : bytesProcessed;
+  const figure: Figure = {
+    kind: 'figure',
+    bytes,
+    accuracy: ACCURACIES[accuracy ?? ''] ?? 'exactly',
+    tables,
+    location,
+    columnCount,
+  };
+  if (request.hasUnknownVariable)
+    return {
+      ...figure,
+      accuracy: 'about',
+      note: 'A variable has its value only in a run, so a dry run cannot prune partitions by it.',
+    };
+  if (request.readsFilledTable)
+    return {
+      ...figure,
+      accuracy: 'about',
+      note: 'An earlier statement fills a table that it reads, and a dry run goes by what is in it now.',
+    };
+  if (statementType === 'SCRIPT' && unit.statement.kind !== 'query-statement')
+    return { ...figure, accuracy: 'at least', note: 'BigQuery took it for a script, and checks only part of one.' };
+  return figure;
+}
+
+/** BigQuery gives only where an error starts. At the end of the statement, its last token is marked. */
+function wordAt({ tokens }: Script, { unit: { statement } }: Planned, offset: number): Range {
+  const index = firstFrom(tokens, offset + 1, ({ start }) => start) - 1;
+  const token = tokens[offset === statement.end && tokens[index]?.start === offset ? index - 1 : index];
+  const { start, end } = token ?? statement;
+  return { start: offset < end ? Math.max(start, offset) : start, end };
+}
+
+/** An error with no position tends to name a table or its dataset. */
+function placeNamedIn(script: Script, { unit }: Planned, message: string): Range {
+  const words = new Set(message.split(/[^\w*-]+/));
+  const { statement } = unit;
+  const names = [...tablesOf(unit).map(({ name }) => name), ...(statement.kind === 'insert' ? [statement.target] : [])];
+  const named = [-1, -2].flatMap((part) => names.filter(({ parts }) => words.has(parts.at(part) ?? '.')));
+  const { start, end } = named[0] ?? tokensIn(script, statement)[0] ?? statement;
+  return { start, end };
+}
+
+/** Such as "at most 12 GiB ($0.07)". */
+export function figureLabel({ bytes, accuracy }: Pick<Figure, 'bytes' | 'accuracy'>, pricePerTiB: number): string {
+  if (bytes === undefined) return 'size and cost unknown';
+  return `${accuracy === 'exactly' ? '' : `${accuracy} `}${formatPriced(bytes, pricePerTiB)}`;
+}
+
+export function labelOf(estimate: Estimate, isRepeated: boolean, pricePerTiB: number): string {
+  if (estimate.kind === 'error') return `BigQuery rejects it: ${estimate.message}`;
+  if (estimate.kind === 'skipped') return `Not estimated: ${estimate.reason}`;
+  return (
+    capitalized(figureLabel(estimate, pricePerTiB)) +
+    (isRepeated ? ' for each pass of the loop' : '') +
+    (estimate.caveat ? `. ${estimate.caveat}` : '')
+  );
+}
+
+/** A sum is only as sure as its parts. */
+export function totalOf(parts: Estimated[]): Pick<Figure, 'bytes' | 'accuracy'> {
+  const figures = parts.flatMap(({ estimate }) => (estimate.kind === 'figure' && estimate.bytes !== undefined ? estimate : []));
+  const doubts = new Set(figures.map(({ accuracy }) => accuracy));
+  if (figures.length < parts.length || parts.some(({ isRepeated }) => isRepeated)) doubts.add('at least');
+  doubts.delete('exactly');
+  const [doubt = 'exactly', another] = doubts;
+  const bytes = sum(figures.map((figure) => figure.bytes ?? 0));
+  return { bytes: figures.length === 0 && parts.length > 0 ? undefined : bytes, accuracy: another ? 'about' : doubt };
+}

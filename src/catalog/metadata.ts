@@ -1,0 +1,57 @@
+export interface ColumnMetadata {
+  name: string;
+  /** By its GoogleSQL name: `INT64`, not the API's `INTEGER`. For an array, the type of its elements. */
+  type: string;
+  repeated: boolean;
+  collation?: string;
+  fields: ColumnMetadata[];
+}
+
+/** What is known of a table. A size that is absent is unknown, never zero. */
+export interface TableMetadata {
+  /** Project, dataset and table. */
+  path: string[];
+  /** `TABLE`, `VIEW`, `EXTERNAL` and so on. */
+  type: string;
+  columns: ColumnMetadata[];
+  /** A model's config gives its layout, and not its columns. */
+  lacksColumns?: boolean;
+  rows?: number;
+  bytes?: number;
+  viewQuery?: string;
+  /** The customer-managed key, if it has one. */
+  encryptionKey?: string;
+  partitioning?: Partitioning;
+  /** In their order, which matters. */
+  clustering?: string[];
+}
+
+export interface Partitioning {
+  /** `_PARTITIONTIME` for a table partitioned by ingestion time. */
+  column: string;
+  /** `HOUR`, `DAY`, `MONTH`, `YEAR`, or `RANGE` for ranges of an integer. */
+  unit: string;
+  isFilterRequired: boolean;
+  count?: number;
+}
+
+/** Supplies table metadata to the analysis, which does no I/O of its own. */
+export interface Catalog {
+  table(path: string[]): TableMetadata | undefined;
+  /** For a table that a template names by `ref`. */
+  model?(name: string): TableMetadata | undefined;
+}
+
+/** A name without its project or dataset matches only where one table ends that way. */
+export function catalogOf(tables: TableMetadata[]): Catalog {
+  const bySuffix = new Map<string, TableMetadata | undefined>();
+  for (const table of new Map(tables.map((metadata) => [metadata.path.join('.'), metadata])).values()) {
+    table.path.forEach((_, start) => {
+      const suffix = table.path.slice(start).join('.');
+      bySuffix.set(suffix, bySuffix.has(suffix) ? undefined : table);
+    });
+  }
+  return { table: (path) => bySuffix.get(path.join('.')) };
+}
+
+export const NO_TABLES = catalogOf([]);

@@ -1,0 +1,79 @@
+import { formatBytes, formatDollars, formatDuration, formatShare, shown } from '../format/figures';
+import type { JobReport } from './report';
+import type { Totals } from './totals';
+
+export interface Comparison {
+  before: JobReport;
+  after: JobReport;
+  rows: ComparedFigure[];
+  /** Why the comparison may be unfair. */
+  caveats: string[];
+}
+
+export interface ComparedFigure {
+  /** Its name in JSON. */
+  key: string;
+  label: string;
+  before?: number;
+  after?: number;
+  beforeText: string;
+  afterText: string;
+  /** Empty where either is unknown. */
+  change: string;
+}
+
+const FIGURES: [key: string, label: string, read: (totals: Totals) => number | undefined, format: (value: number) => string][] = [
+  ['elapsedMs', 'Time', (totals) => totals.elapsedMs, formatDuration],
+  ['slotMs', 'Slot time', (totals) => totals.slotMs, formatDuration],
+  ['bytesBilled', 'Bytes billed', (totals) => totals.bytesBilled, formatBytes],
+  ['spilledBytes', 'Spilled', (totals) => totals.spilledBytes, formatBytes],
+  ['depth', 'Depth', (totals) => totals.depth, String],
+  ['dollars', 'Cost', (totals) => totals.cost?.dollars, formatDollars],
+];
+
+export function compare(before: JobReport, after: JobReport): Comparison {
+  const rows = FIGURES.map(([key, label, read, format]): ComparedFigure => {
+    const [first, second] = [read(before.totals), read(after.totals)];
+    const [beforeText = '', afterText = ''] = [first, second].map((value) => shown(value, format));
+    return { key, label, before: first, after: second, beforeText, afterText, change: changeOf(first, second) };
+  });
+  const caveats = [...caveatsOf(before, 'The first run'), ...caveatsOf(after, 'The second run')];
+  if (usesBiEngine(before) !== usesBiEngine(after)) caveats.push('Only one of the runs used BI Engine.');
+  if (usesBiEngine(before) || usesBiEngine(after))
+    caveats.push(
+      "BI Engine's first run loads its columns into memory and can be slower than none, and a job does not say whether it was the first. Compare later runs.",
+    );
+  if (before.reservation !== after.reservation)
+    caveats.push('The runs did not share a reservation, so they had different slots and may be priced differently.');
+  return { before, after, rows, caveats };
+}
+
+function changeOf(before: number | undefined, after: number | undefined): string {
+  if (before === undefined || after === undefined) return '';
+  if (before === after) return 'same';
+  if (before === 0) return 'up from nothing';
+  if (after >= before * 2) return `${Number((after / before).toPrecision(3))} times as much`;
+  return `${formatShare(Math.abs(after - before) / before)} ${after < before ? 'less' : 'more'}`;
+}
+
+function caveatsOf(report: JobReport, semantics: string): string[] {
+  const { queuedMs = 0, elapsedMs = 0 } = report.totals;
+  const caveats = [
+    [report, ...report.children].some(({ isCacheHit }) => isCacheHit) &&
+      'came from the cache, in whole or in part, so that work did not run',
+    report.isDryRun && 'is a dry run, which runs nothing',
+    report.state !== undefined && report.state !== 'done' && `did not finish (${report.state}), so its figures are partial`,
+    queuedMs >= Math.max(5000, elapsedMs / 10) &&
+      `was queued for ${formatDuration(queuedMs)} before it started, a sign of a busy project. Its time leaves that out`,
+    report.findings.some(({ rule }) => rule === 'slot-contention') &&
+      'queued for slots while it ran, which lengthens its time. Slot time is the fairer figure',
+    report.statementType === 'SCRIPT' &&
+      report.notice !== undefined &&
+      'is a script without all its children or their plans, so its spill and depth are incomplete',
+  ];
+  return caveats.flatMap((caveat) => (caveat ? `${semantics} ${caveat}.` : []));
+}
+
+function usesBiEngine(report: JobReport): boolean {
+  return [report, ...report.children].some(({ isAccelerated }) => isAccelerated);
+}

@@ -1,0 +1,29 @@
+import { formatCount, formatDuration, formatShare } from '../../format/figures';
+import { hasStep } from '../steps';
+import type { Check } from './finding';
+
+const MUCH_SLOT_TIME_MS = 10 * 3_600_000;
+const MOST = 0.8;
+
+/** One stage took most of an expensive job. It is dropped where another finding explains that stage. */
+export const costlyStage: Check = ({ graph }) =>
+  graph.stages.flatMap((stage) => {
+    const { slotMs = 0, rowsRead, workers } = stage;
+    const share = graph.shareOf([stage]) ?? 0;
+    if (slotMs < MUCH_SLOT_TIME_MS || share < MOST) return [];
+    const work =
+      rowsRead === undefined || workers === undefined
+        ? ''
+        : `, for ${formatCount(rowsRead)} rows in ${formatCount(workers)} units of work`;
+    const mayHideFanOut = hasStep(stage, 'JOIN') && hasStep(stage, 'AGGREGATE');
+    return {
+      rule: 'costly-stage',
+      severity: 'info',
+      title: `${stage.name} took ${formatShare(share)} of slot time`,
+      message: `${stage.name} took ${formatDuration(slotMs)}${work}.${mayHideFanOut ? ' Its aggregate would hide any fan-out of its join.' : ''}`,
+      nextStep: mayHideFanOut
+        ? 'Count the rows of each join key on both sides, and aggregate before joining.'
+        : 'Read its steps: any saving has to come from this stage.',
+      stages: [stage],
+    };
+  });

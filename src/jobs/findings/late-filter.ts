@@ -1,0 +1,51 @@
+import { formatCount, formatShare, listed } from '../../format/figures';
+import { pairsAllRows } from '../growth';
+import { rankedBy, type Stage } from '../job';
+import { hasStep, readsOf, tablesOf } from '../steps';
+import { isCostly, type Check } from './finding';
+
+const MANY_ROWS = 10_000_000;
+const EXPENSIVE_SCAN_MS = 20 * 60_000;
+const LITTLE_KEPT = 0.01;
+
+/** Much is read and little kept. Where an aggregate, a join or a limit could explain that, it says nothing. */
+export const lateFilter: Check = ({ graph }) => {
+  const dropsMost = (stage: Stage): boolean => {
+    const { rowsRead = 0, rowsWritten = Infinity } = stage;
+    const filters = hasStep(stage, 'FILTER') || readsOf(stage).some(({ isFiltered }) => isFiltered);
+    const reducesOtherwise =
+      ['AGGREGATE', 'LIMIT', 'SORT', 'ANALYTIC_FUNCTION'].some((kind) => hasStep(stage, kind)) ||
+      (hasStep(stage, 'JOIN') && !hasStep(stage, 'FILTER'));
+    return (
+      // The filter of a join on no key is its condition.
+      !pairsAllRows(graph, stage) &&
+      stage.status !== 'RUNNING' &&
+      filters &&
+      !reducesOtherwise &&
+      rowsRead >= MANY_ROWS &&
+      rowsWritten <= rowsRead * LITTLE_KEPT
+    );
+  };
+  const withFeeders = (stage: Stage): Stage[] => [stage, ...graph.producersOf(stage)];
+  const candidates = graph.stages.filter(
+    (stage) => dropsMost(stage) && withFeeders(stage).some((affected) => isCostly(graph, affected, 0.2)),
+  );
+  return rankedBy(candidates, ({ slotMs }) => slotMs)
+    .slice(0, 1)
+    .map((stage) => {
+      const { rowsRead = 1, rowsWritten = 0 } = stage;
+      const tables = tablesOf(stage);
+      return {
+        rule: 'late-filter',
+        // A quick scan may be of a table that is already as well laid out as it can be.
+        severity: tables.length > 0 && (stage.slotMs ?? Infinity) < EXPENSIVE_SCAN_MS ? 'info' : 'warning',
+        title: 'Much is read and little kept',
+        message: `${stage.name} read ${formatCount(rowsRead)} rows and kept ${formatCount(rowsWritten)} (${formatShare(rowsWritten / rowsRead)}).`,
+        nextStep:
+          tables.length > 0
+            ? `Filter on a column that ${listed(tables)} is partitioned or clustered by, or lay it out by this one, so that those rows are never read.`
+            : 'Apply the filter where the tables are read, before the rows are shuffled.',
+        stages: withFeeders(stage),
+      };
+    });
+};

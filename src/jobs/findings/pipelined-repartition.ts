@@ -1,0 +1,38 @@
+import { counted, formatShare } from '../../format/figures';
+import { joinToSplit } from '../growth';
+import { rankedBy } from '../job';
+import { ranOutOfShuffle } from './failure';
+import type { Check } from './finding';
+import { spillsMuch } from './spill';
+
+/** Healthy jobs have such chains too, so one is a warning only beside a spill or a failure. */
+export const pipelinedRepartition: Check = ({ graph }) => {
+  const chains = rankedBy(graph.repartitionChains(), ({ length }) => length);
+  const [longest] = chains;
+  const [first] = longest ?? [];
+  if (!longest || !first) return [];
+
+  const stages = [...new Set(chains.flat())];
+  const share = graph.shareOf(stages);
+  const neighbours = stages.flatMap((stage) => [...graph.producersOf(stage), ...graph.consumersOf(stage), stage]);
+  const isBesideSpill = spillsMuch({ stages: [...new Set(neighbours)] }) || (spillsMuch(graph) && (share ?? 0) >= 0.05);
+  const isHarmful = ranOutOfShuffle(graph.job) || isBesideSpill;
+  const [producer] = graph.producersOf(first);
+  const split = isHarmful && producer ? joinToSplit(graph, producer) : undefined;
+  const count = chains.length > 1 ? ` The plan has ${counted(chains.length, 'such chain')}.` : '';
+  const cost = share === undefined ? '' : ` They took ${formatShare(share)} of slot time.`;
+  const advice = split
+    ? `Split the join in ${split.name}, so that each chunk is shuffled once.`
+    : 'Reduce the rows that this stage writes: filter and aggregate earlier.';
+  return [
+    {
+      rule: 'pipelined-repartition',
+      severity: isHarmful ? 'warning' : 'info',
+      title: `${longest.length} repartitions in a row`,
+      message: `${producer ? `The output of ${producer.name}` : 'One output'} was repartitioned ${longest.length} times over, each stage re-reading the last.${count}${cost}`,
+      nextStep: isHarmful ? advice : 'Nothing, unless the stages beside it start to spill: healthy jobs have such chains too.',
+      stages,
+      split,
+    },
+  ];
+};

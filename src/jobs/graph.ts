@@ -1,0 +1,125 @@
+import { readScript, type Script } from '../semantics/script';
+import { maxOf, sumOf, type Job, type Stage } from './job';
+import { readsOf } from './steps';
+
+/** A job's stages with their links. Ids have gaps, so nothing goes by position. */
+export class StageGraph {
+  /** In the order of their ids, which puts every stage after its inputs. */
+  readonly stages: Stage[];
+  /** A job that dies can report 0 for every stage's rows, bytes and slot time. */
+  readonly hasLostCounters: boolean;
+  private readonly byId: Map<number, Stage>;
+  private readonly inputs = new Map<Stage, Stage[]>();
+  private readonly consumers = new Map<Stage, Stage[]>();
+  private readonly totalSlotMs: number;
+  private read?: Script;
+
+  constructor(readonly job: Job) {
+    this.hasLostCounters =
+      job.stages.length > 0 &&
+      job.error !== undefined &&
+      job.stages.every(
+        ({ slotMs, rowsRead, rowsWritten, shuffledBytes }) => ![slotMs, rowsRead, rowsWritten, shuffledBytes].some(Boolean),
+      );
+    const lost = {
+      slotMs: undefined,
+      rowsRead: undefined,
+      rowsWritten: undefined,
+      shuffledBytes: undefined,
+      spilledBytes: undefined,
+    };
+    this.stages = job.stages
+      .map((stage) => (this.hasLostCounters ? { ...stage, ...lost } : stage))
+      .sort((first, second) => first.id - second.id);
+    this.byId = new Map(this.stages.map((stage) => [stage.id, stage]));
+    for (const stage of this.stages) {
+      // An input that is missing or later is dropped, so a damaged file cannot make a cycle.
+      this.inputs.set(
+        stage,
+        [...new Set(stage.inputs)].flatMap((id) => (id < stage.id ? (this.byId.get(id) ?? []) : [])),
+      );
+      this.consumers.set(stage, []);
+    }
+    for (const stage of this.stages) for (const input of this.inputsOf(stage)) this.consumers.get(input)?.push(stage);
+    this.totalSlotMs = sumOf(this.stages.map(({ slotMs }) => slotMs)) ?? 0;
+  }
+
+  /** The job's SQL, read when first asked for. */
+  get script(): Script {
+    return (this.read ??= readScript(this.job.sql ?? ''));
+  }
+
+  stage(id: number | undefined): Stage | undefined {
+    return id === undefined ? undefined : this.byId.get(id);
+  }
+
+  inputsOf(stage: Stage): readonly Stage[] {
+    return this.inputs.get(stage) ?? [];
+  }
+
+  consumersOf(stage: Stage): Stage[] {
+    return this.consumers.get(stage) ?? [];
+  }
+
+  /** The stages that feed one, seen through any Repartition and Coalesce between. */
+  producersOf(stage: Stage): Stage[] {
+    const reached = new Set(this.inputsOf(stage));
+    for (const input of reached) if (movesRows(input)) for (const earlier of this.inputsOf(input)) reached.add(earlier);
+    return [...reached].filter((input) => !movesRows(input));
+  }
+
+  /** A stage and all that lead to it. */
+  upstreamOf(stage: Stage): Stage[] {
+    const reached = new Set([stage]);
+    for (const current of reached) for (const input of this.inputsOf(current)) reached.add(input);
+    return [...reached];
+  }
+
+  /** Of all stages' slot time. */
+  shareOf(stages: Stage[]): number | undefined {
+    const slotMs = sumOf(stages.map((stage) => stage.slotMs));
+    return slotMs === undefined || this.totalSlotMs === 0 ? undefined : slotMs / this.totalSlotMs;
+  }
+
+  /** The path from a leaf on which `weight` sums to the most. Stages that weigh nothing are left out of it. */
+  heaviestPath(weight: (stage: Stage) => number): Stage[] {
+    const paths = new Map<Stage | undefined, { total: number; previous?: Stage }>();
+    const heaviestOf = (stages: readonly Stage[]): Stage | undefined => {
+      const most = maxOf(stages.map((stage) => paths.get(stage)?.total));
+      return stages.find((stage) => paths.get(stage)?.total === most);
+    };
+    for (const stage of this.stages) {
+      const previous = heaviestOf(this.inputsOf(stage));
+      paths.set(stage, { total: (paths.get(previous)?.total ?? 0) + weight(stage), previous });
+    }
+    const path: Stage[] = [];
+    for (let stage = heaviestOf(this.stages); stage; stage = paths.get(stage)?.previous) path.push(stage);
+    return path.reverse().filter((stage) => weight(stage) > 0);
+  }
+
+  /** The longest run of stages that each wait for the last. Repartition and Coalesce would inflate it, and do not count. */
+  deepestPath(): Stage[] {
+    return this.heaviestPath((stage) => (movesRows(stage) ? 0 : 1));
+  }
+
+  /** Runs of two or more Repartition stages where each reads the output of the one before, and does not merely follow it. */
+  repartitionChains(): Stage[][] {
+    const chains = new Map<Stage | undefined, Stage[]>();
+    const continued = new Set<Stage | undefined>();
+    for (const stage of this.stages.filter(isRepartition)) {
+      const source = this.stage(readsOf(stage)[0]?.stageId ?? stage.inputs[0]);
+      chains.set(stage, [...(chains.get(source) ?? []), stage]);
+      continued.add(source);
+    }
+    return [...chains].flatMap(([last, chain]) => (chain.length > 1 && !continued.has(last) ? [chain] : []));
+  }
+}
+
+/** The engine adds these stages while it runs. Only their names tell. */
+export function movesRows({ name }: Pick<Stage, 'name'>): boolean {
+  return /: (Repartition|Coalesce)\b/.test(name);
+}
+
+function isRepartition({ name }: Stage): boolean {
+  return name.includes(': Repartition');
+}

@@ -1,0 +1,72 @@
+import type { Model } from '../../project/models/model';
+import type { Job } from '../job';
+import { isMetadata } from '../../semantics/sizes';
+import { readScript, tablesOf, type Script, type Unit } from '../../semantics/script';
+import { fingerprintOf, isRunnable } from './fingerprint';
+
+/** dbt and Dataform stage a model's new rows under its name with one of these. */
+const STAGING_SUFFIX = /(__dbt_tmp\w*|_df_temp\w*)$/;
+
+/** One statement of a job, and what it can be found by. */
+export interface JobStatement {
+  fingerprint: string;
+  isBlock: boolean;
+  /** Of the model that it builds. */
+  modelKeys: string[];
+}
+
+export function statementsOf(job: Job, top: Job): JobStatement[] {
+  const script = readScript(job.sql ?? '');
+  // A script's child may lack the comment.
+  const id = [job, top].map(({ sql = '' }) => /"node_id":\s*"([^"]+)"/.exec(sql)?.[1]).find(Boolean);
+  return script.units.filter(isRunnable).map((unit) => {
+    const table = builtBy(unit, job.destination);
+    return {
+      fingerprint: fingerprintOf(script, unit.statement),
+      isBlock: unit.statement.kind === 'compound',
+      modelKeys: table ? modelKeys({ id: isHook(unit, table, id) ? undefined : id, relation: table }) : [],
+    };
+  });
+}
+
+/** The project is left out: one model runs in several. */
+export function modelKeys({ id, relation }: Pick<Model, 'id' | 'relation'>): string[] {
+  return [id && `node ${id}`, relation && relation.length > 1 && `table ${relation.slice(-2).join('.')}`].filter(
+    (key) => typeof key === 'string' && key !== '',
+  ) as string[];
+}
+
+/** The statement that holds a model's query. */
+export function mainUnitOf({ units }: Script): Unit | undefined {
+  return (
+    units.findLast((unit) => unit.statement.kind === 'query-statement') ??
+    units.findLast(({ statement }) => statement.kind !== 'opaque') ??
+    units.at(-1)
+  );
+}
+
+/** A hook carries its model's comment too. dbt itself builds with `CREATE` or `MERGE`, and never from the model's table. */
+function isHook(unit: Unit, table: string[], id = ''): boolean {
+  const model = id.split('.')[2];
+  const readsModel = table.at(-1) !== model && tablesOf(unit).some(({ name }) => name.parts.at(-1) === model);
+  return readsModel || (unit.statement.kind !== 'create-table' && unit.statement.kind !== 'merge');
+}
+
+/** A run of a model is several jobs. The one that counts reads its sources, and not only the rows that it staged. */
+function builtBy(unit: Unit, destination: string | undefined): string[] | undefined {
+  const { statement } = unit;
+  const target =
+    statement.kind === 'merge'
+      ? statement.target.name
+      : statement.kind === 'insert' || statement.kind === 'create-table'
+        ? statement.target
+        : undefined;
+  const table = (target?.parts ?? destination?.split('.'))?.map((part) => part.replace(STAGING_SUFFIX, ''));
+  const readsSources = tablesOf(unit).some(
+    ({ name }) =>
+      !isMetadata(name) &&
+      !STAGING_SUFFIX.test(name.parts.at(-1) ?? '') &&
+      name.parts.slice(-2).join() !== table?.slice(-2).join(),
+  );
+  return readsSources ? table : undefined;
+}

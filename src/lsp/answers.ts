@@ -1,0 +1,24 @@
+import type { CancellationToken } from 'vscode-languageserver/node';
+import { InputError } from '../format/input-error';
+import type { Answer } from '../protocol/requests';
+import { Refusal } from '../rewrites/refusal';
+import type { Link } from './session';
+
+/** A cancelled request has an empty problem: the user knows why it has no result. */
+export async function answer<Result>(compute: () => Result | Promise<Result>): Promise<Answer<Result>> {
+  try {
+    return { result: await compute() };
+  } catch (error) {
+    if (error instanceof InputError || error instanceof Refusal) return { problem: error.message };
+    if ((error as Error).name === 'AbortError') return { problem: '' };
+    throw error;
+  }
+}
+
+/** Fires when the user cancels the request, or disconnects. */
+export function signalOf(token: CancellationToken, { ending }: Link): AbortSignal {
+  const cancelled = new AbortController();
+  if (token.isCancellationRequested) cancelled.abort();
+  token.onCancellationRequested(() => cancelled.abort());
+  return AbortSignal.any([cancelled.signal, ending.signal]);
+}

@@ -1,0 +1,109 @@
+import * as z from 'zod/mini';
+import { optionalNumber, parseJsonValues, validated } from '../../format/json';
+import { quoteName, quoteString } from '../../syntax/fragment';
+import type { BuiltModel } from './model';
+
+/** Manifest versions 1 to 12. A config is free-form, so a value of another shape is passed over. */
+
+const text = z.nullish(z.string());
+const lenient = <Schema extends z.ZodMiniType>(schema: Schema): z.ZodMiniCatch<z.ZodMiniOptional<Schema>> =>
+  z.catch(z.optional(schema), undefined);
+const config = z.object({
+  materialized: text,
+  partition_by: lenient(
+    z.object({
+      field: z.string(),
+      data_type: text,
+      granularity: text,
+      time_ingestion_partitioning: z.nullish(z.boolean()),
+      range: z.nullish(z.object({ start: optionalNumber, end: optionalNumber, interval: optionalNumber })),
+    }),
+  ),
+  cluster_by: lenient(z.union([z.string(), z.array(z.string())])),
+  require_partition_filter: lenient(z.boolean()),
+  partition_expiration_days: lenient(z.number()),
+  hours_to_expiration: lenient(z.number()),
+  kms_key_name: lenient(z.string()),
+  sql_header: lenient(z.string()),
+});
+const node = z.object({
+  resource_type: z.string(),
+  package_name: text,
+  name: z.string(),
+  source_name: text,
+  database: text,
+  schema: text,
+  alias: text,
+  identifier: text,
+  original_file_path: text,
+  raw_code: text,
+  raw_sql: text,
+  compiled_code: text,
+  compiled_sql: text,
+  config: z.nullish(config),
+});
+const manifest = z.object({
+  metadata: z.object({ adapter_type: text }),
+  nodes: z.record(z.string(), node),
+  sources: z.nullish(z.record(z.string(), node)),
+});
+
+/** Only the models of `project` itself have a file: those of its packages live elsewhere. */
+export function readManifest(json: string, source: string, project: string): { adapter?: string; models: BuiltModel[] } {
+  const { metadata, nodes, sources } = validated(manifest, parseJsonValues(json, source)[0], source, 'a dbt manifest');
+  const built = Object.entries({ ...nodes, ...sources }).filter(([, each]) =>
+    /^(model|snapshot|seed|source)$/.test(each.resource_type),
+  );
+  return { adapter: metadata.adapter_type ?? undefined, models: built.map(([id, each]) => modelFrom(id, each, project)) };
+}
+
+function modelFrom(id: string, read: z.output<typeof node>, project: string): BuiltModel {
+  const { database, schema, name, source_name: sourceName } = read;
+  const settings = read.config ?? {};
+  const { partition_by: partition, cluster_by: cluster } = settings;
+  const clustering = typeof cluster === 'string' ? [cluster] : cluster;
+  const unit = partition?.data_type?.toLowerCase() === 'int64' ? 'RANGE' : (partition?.granularity ?? 'day').toUpperCase();
+  const column = partition?.time_ingestion_partitioning ? '_PARTITIONTIME' : partition?.field;
+  return {
+    id,
+    file: read.package_name === project && !sourceName ? read.original_file_path?.replaceAll('\\', '/') : undefined,
+    name: sourceName ? `${sourceName}.${name}` : name,
+    relation: database && schema ? [...database.split('.'), schema, read.alias ?? read.identifier ?? name] : undefined,
+    config: {
+      materialized: settings.materialized ?? undefined,
+      partitioning:
+        column === undefined ? undefined : { column, unit, isFilterRequired: settings.require_partition_filter ?? false },
+      clustering,
+    },
+    source: read.raw_code ?? read.raw_sql ?? undefined,
+    compiledSql: read.compiled_code ?? read.compiled_sql ?? undefined,
+    ddl: partition?.time_ingestion_partitioning
+      ? undefined
+      : {
+          header: settings.sql_header ?? '',
+          clauses: clausesOf(settings, unit, clustering ?? []),
+          materialized: settings.materialized ?? undefined,
+        },
+  };
+}
+
+function clausesOf(settings: Partial<z.output<typeof config>>, unit: string, clustering: string[]): string {
+  const { partition_by: partition, partition_expiration_days: days, hours_to_expiration: hours, kms_key_name: key } = settings;
+  const [field, type] = [quoteName(partition?.field ?? ''), (partition?.data_type ?? 'date').toUpperCase()];
+  const { start = 0, end = 0, interval = 1 } = partition?.range ?? {};
+  const byTime = type === 'DATE' && unit === 'DAY' ? field : `${type}_TRUNC(${field}, ${unit})`;
+  const options = [
+    partition && settings.require_partition_filter && 'require_partition_filter = TRUE',
+    days !== undefined && `partition_expiration_days = ${days}`,
+    hours !== undefined && `expiration_timestamp = TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL ${hours} HOUR)`,
+    key && `kms_key_name = ${quoteString(key)}`,
+  ].filter(Boolean);
+  return [
+    partition &&
+      `\nPARTITION BY ${unit === 'RANGE' ? `RANGE_BUCKET(${field}, GENERATE_ARRAY(${start}, ${end}, ${interval}))` : byTime}`,
+    clustering.length > 0 && `\nCLUSTER BY ${clustering.map(quoteName).join(', ')}`,
+    options.length > 0 && `\nOPTIONS (${options.join(', ')})`,
+  ]
+    .filter(Boolean)
+    .join('');
+}

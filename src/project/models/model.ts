@@ -1,0 +1,69 @@
+import type { Partitioning, TableMetadata } from '../../catalog/metadata';
+
+/** How a dbt or Dataform model is stored. What is absent is unknown. */
+export interface ModelConfig {
+  /** `table`, `incremental`, `view` and so on. */
+  materialized?: string;
+  partitioning?: Partitioning;
+  clustering?: string[];
+}
+
+/** A model as its tool's artifacts describe it. */
+export interface BuiltModel {
+  /** dbt's `unique_id`, which its query comment gives as `node_id`. */
+  id?: string;
+  /** Of its source, from the project's folder, with `/`. */
+  file?: string;
+  /** What a `ref` calls it. */
+  name: string;
+  /** Project, dataset and table. */
+  relation?: string[];
+  config: ModelConfig;
+  /** The source that was compiled. */
+  source?: string;
+  compiledSql?: string;
+  /**
+   * For dbt: what comes before `CREATE TABLE` and between its name and `AS`, and the materialization that the run
+   * resolved. Absent where that cannot be written.
+   */
+  ddl?: { header: string; clauses: string; materialized?: string };
+}
+
+/** The model that a file defines. */
+export interface Model extends BuiltModel {
+  /** Whether its relation and `ddl` come from another run of dbt than its compiled SQL, perhaps for another target. */
+  isOfTwoRuns?: boolean;
+  tool: 'dbt' | 'dataform';
+  /** Why the compiled SQL may not be what the model gives now, by the files on disk. */
+  staleness?: string;
+}
+
+export const COMPILE_COMMANDS = { dbt: '`dbt compile`', dataform: '`dataform compile --json > compiled.json`' };
+
+export const NEWER_SOURCE = 'The source is newer than the compiled SQL';
+
+/** Why the compiled SQL may not be that of this text. */
+export function stalenessOf({ staleness, source }: Model, text: string): string | undefined {
+  return source !== undefined && !isSameSql(source, text) ? NEWER_SOURCE : staleness;
+}
+
+export function isSameSql(first: string, second: string): boolean {
+  const bare = (sql: string): string => sql.replaceAll('\r\n', '\n').trim();
+  return bare(first) === bare(second);
+}
+
+/** A view has no layout of its own, whatever its config says. */
+export function metadataOfModel({
+  name,
+  relation,
+  config: { materialized, partitioning, clustering },
+}: Pick<BuiltModel, 'name' | 'relation' | 'config'>): TableMetadata {
+  const isStored = materialized !== 'view' && materialized !== 'ephemeral';
+  return {
+    path: relation ?? name.split('.').slice(-1),
+    type: materialized === 'table' || materialized === 'incremental' ? 'TABLE' : isStored ? 'MODEL' : 'VIEW',
+    columns: [],
+    lacksColumns: true,
+    ...(isStored && { partitioning, clustering }),
+  };
+}

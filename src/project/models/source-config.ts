@@ -1,0 +1,35 @@
+import type { Partitioning } from '../../catalog/metadata';
+import { lex, type Lexed } from '../../syntax/lexer';
+import { configTextOf, sqlxTypeOf } from '../../syntax/template/model';
+import type { ModelConfig } from './model';
+
+/** Reads the plain values in a model's own `config`. One that is computed stays unknown, as nothing is executed. */
+export function configInSource(text: string, lexed: Lexed = lex(text)): ModelConfig {
+  const config = configTextOf(text, lexed) ?? '';
+  const valueOf = (key: string, form: string): string | undefined => {
+    const mentions = config.matchAll(new RegExp(String.raw`(?<![\w.])${key}["']?\s*[:=]\s*(?:(${form})\s*[,)}])?`, 'gi'));
+    // Two branches may each give a value.
+    const values = new Set([...mentions].map(([, value]) => value));
+    return values.size === 1 ? [...values][0] : undefined;
+  };
+  const stringOf = (key: string): string | undefined => valueOf(key, String.raw`"[^"$]*"|'[^'$]*'`)?.slice(1, -1);
+  const isFilterRequired = valueOf('require_?partition_?filter', 'true') !== undefined;
+  const field = config.includes('partition_by') ? stringOf('field') : undefined;
+  const unit = stringOf('data_type')?.toLowerCase() === 'int64' ? 'RANGE' : stringOf('granularity');
+  const clustering = valueOf('cluster_?by', String.raw`\[[\w\s"',]*\]|"\w+"|'\w+'`)?.match(/\w+/g) ?? undefined;
+  return {
+    materialized: sqlxTypeOf(text, lexed) ?? stringOf('materialized'),
+    partitioning: field
+      ? { column: field, unit: unit?.toUpperCase() ?? 'DAY', isFilterRequired }
+      : partitioningIn(stringOf('partitionBy'), isFilterRequired),
+    clustering,
+  };
+}
+
+/** From the expression of a `PARTITION BY`. */
+export function partitioningIn(expression: string | undefined, isFilterRequired: boolean): Partitioning | undefined {
+  const column = /\b[A-Za-z_]\w*\b(?!\s*\()/.exec(expression ?? '')?.[0];
+  const unit =
+    /^\s*(RANGE)_BUCKET/i.exec(expression ?? '')?.[1] ?? /,\s*(HOUR|DAY|MONTH|YEAR)\b/i.exec(expression ?? '')?.[1] ?? 'DAY';
+  return column === undefined ? undefined : { column, unit: unit.toUpperCase(), isFilterRequired };
+}

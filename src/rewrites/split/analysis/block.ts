@@ -1,0 +1,109 @@
+import { isRandom } from '../../../semantics/functions';
+import { termsOf } from '../../../syntax/predicates';
+import { contains, type Range } from '../../../syntax/range';
+import type { NameUse, Owner, Scope } from '../../../semantics/scope/model';
+import type { Limit, Node, OrderItem, Select, Subquery } from '../../../syntax/tree';
+import { findAll, walk } from '../../../syntax/walk';
+import { traitsOfCall } from './calls';
+import type { Semantics } from '../../../semantics/semantics';
+
+/** The `SELECT` that holds the join, with the `ORDER BY` and `LIMIT` that are its own. */
+export class Block {
+  readonly orderBy: OrderItem[];
+  readonly limit?: Limit;
+  readonly range: Range;
+  /** Variables that an input with unknown columns could hide. The script checks that none does. */
+  readonly checkedVariables: NameUse[];
+  private readonly narrowed = new Map<NameUse, Owner>();
+
+  constructor(
+    readonly semantics: Semantics,
+    readonly scope: Scope,
+    readonly select: Select,
+  ) {
+    const parent = semantics.parentOf(select);
+    this.orderBy = parent?.kind === 'query' ? parent.orderBy : [];
+    this.limit = parent?.kind === 'query' ? parent.limit : undefined;
+    this.range = { start: select.start, end: (this.limit ?? this.orderBy.at(-1) ?? select).end };
+
+    const variables = semantics.usesIn(this.range).filter((use) => use.kind === 'variable');
+    this.checkedVariables = variables.filter((use) => use.owner.inputs.some((input) => input.scope === scope));
+    for (const use of this.checkedVariables) {
+      this.narrowed.set(use, { inputs: use.owner.inputs.filter((input) => input.scope !== scope), certain: false });
+    }
+    for (const subquery of [select, ...this.orderBy].flatMap((node) => findAll(node, 'subquery')).reverse()) {
+      this.keepNamesInside(subquery);
+    }
+  }
+
+  /** The owner of a name, less the inputs that the script rules out. */
+  ownerOf(use: NameUse): Owner {
+    return this.narrowed.get(use) ?? use.owner;
+  }
+
+  /** The names in `range` that are, or may be, of something outside it. */
+  outwardUses(range: Range): NameUse[] {
+    return this.semantics.usesIn(range).filter((use) => {
+      if (use.item) return !contains(range, use.item);
+      return this.ownerOf(use).inputs.some((input) => !contains(range, input.node));
+    });
+  }
+
+  /** Whether a part can be evaluated away from where it stands. */
+  isSelfContained(node: Node): boolean {
+    return !this.semantics.seesLocals(node) && this.outwardUses(node).length === 0;
+  }
+
+  readsTables(range: Range): boolean {
+    return this.semantics
+      .inputsIn(range)
+      .some(({ kind, cte, node }) => kind === 'table' || node.kind === 'table-function' || (cte && !contains(range, cte)));
+  }
+
+  hasRandom(root: Node): boolean {
+    let found = false;
+    walk(root, (node) => {
+      found ||= isRandom(node) || (node.kind === 'call' && traitsOfCall(node, this.semantics.script).isRandom);
+      return !found;
+    });
+    return found;
+  }
+
+  /** Equal for expressions that have one value. Two calls of `RAND()` are two values. */
+  identityOf(node: Node): string {
+    return this.hasRandom(node) ? `@${node.start}` : this.semantics.signatureOf(node);
+  }
+
+  /** Whether an expression is the same for every row. */
+  isConstant(node: Node): boolean {
+    return this.outwardUses(node).length === 0 && !this.hasRandom(node);
+  }
+
+  /**
+   * Without a schema, the `id` of `IN (SELECT id FROM t)` could be the outer query's. Where no term compares or
+   * combines it with another column, it is taken to be the subquery's own; if it is not, staging fails on its name.
+   */
+  private keepNamesInside(subquery: Subquery): void {
+    const outward = this.outwardUses(subquery);
+    const inside = (use: NameUse): Owner['inputs'] => this.ownerOf(use).inputs.filter((input) => contains(subquery, input.node));
+    if (subquery.form === 'exists' || !this.readsTables(subquery) || outward.some((use) => use.item ?? inside(use).length === 0))
+      return;
+
+    const terms = [
+      ...findAll(subquery, 'select').flatMap(({ items, where, having }) => [
+        ...items,
+        ...termsOf(where, 'AND'),
+        ...termsOf(having, 'AND'),
+      ]),
+      ...findAll(subquery, 'join').flatMap(({ on }) => termsOf(on, 'AND')),
+    ];
+    const mayCorrelate = terms.some((term) => {
+      const uses = this.semantics.usesIn(term).filter(({ kind }) => kind === 'column' || kind === 'row');
+      return (
+        uses.some((use) => outward.includes(use)) && new Set(uses.map(({ path }) => this.semantics.signatureOf(path))).size > 1
+      );
+    });
+    if (mayCorrelate) return;
+    for (const use of outward) this.narrowed.set(use, { inputs: inside(use), certain: inside(use).length === 1 });
+  }
+}

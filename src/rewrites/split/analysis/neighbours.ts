@@ -1,0 +1,95 @@
+import { contains, textOf } from '../../../syntax/range';
+import { isModel, sqlxTypeOf } from '../../../syntax/template/model';
+import type { Compound, Statement } from '../../../syntax/tree';
+import { findAll } from '../../../syntax/walk';
+import { refuse } from '../../refusal';
+import type { Semantics } from '../../../semantics/semantics';
+
+/** System variables that describe the statement before, which a script replaces with several. */
+const AFTER_STATEMENT = /^@@(row_count|last_job_id|current_job_id)$/i;
+const ENCLOSING_TAG = /^(\w|\{%[-+]?\s*(if|elif|else|for|set|end\w+)\b)/;
+
+/** A call in a template, other than those that give the same text each time. */
+const UNSTEADY_CALL = /(\{\{|\$\{)[^}]*?\b(?!(var|env_var|ref|source|resolve|self|name|ds_add|ds_format|strftime)\b)\w+\s*\(/;
+
+export function refuseTemplates(semantics: Semantics): void {
+  const { script, node } = semantics;
+  const wholeNames = semantics.inputs.flatMap((input) =>
+    input.node.kind === 'table' && input.node.name.template === 'whole' ? input.node.name : [],
+  );
+  const templates = semantics.tokensIn(node).filter(({ kind }) => kind === 'template');
+  // A tag beside the statement, such as `{% include %}`, can add to it. One that only encloses it cannot.
+  const beside = { start: semantics.tokenAt(node.start, -1).end, end: semantics.tokenAt(node.end).start };
+  const tags = script.tags.filter(
+    (tag) => contains(node, tag) || (contains(beside, tag) && !ENCLOSING_TAG.test(textOf(script.text, tag))),
+  );
+  const hidden = [...templates, ...tags].find((template) => !wholeNames.some((name) => contains(name, template)));
+  if (hidden) {
+    refuse(
+      'template',
+      `The template expression ${semantics.quote(hidden)} is not a whole table name, so it may hide anything. Split the compiled SQL.`,
+    );
+  }
+  const computed = semantics
+    .tokensIn(node)
+    .find((token) => token.kind === 'string' && UNSTEADY_CALL.test(textOf(script.text, token)));
+  if (computed)
+    refuse(
+      'template',
+      `The template computes ${semantics.quote(computed)}, and could give each copy of it another value. Split the compiled SQL.`,
+    );
+  if (node.kind === 'query-statement' && isModel(script) && sqlxTypeOf(script.text, script) !== 'table') {
+    refuse(
+      'template',
+      'This dbt or Dataform model is one query, and cannot hold a script. Make it a SQLX table, or split its compiled SQL.',
+    );
+  }
+  const unaliased = semantics.inputs.find((input) => !input.alias && input.node.kind === 'table' && input.node.name.template);
+  if (unaliased)
+    refuse('template', `The template expression ${semantics.nameOf(unaliased)} hides the table's name. Give it an alias.`);
+}
+
+export function refuseNeighbours(semantics: Semantics): void {
+  const { script, node } = semantics;
+  const index = script.units.indexOf(semantics.unit);
+  const previous = script.units[index - 1]?.statement;
+  // Without its `;`, the unread text may be the first half of this very statement.
+  if (previous?.kind === 'unread' && semantics.tokenAt(previous.end).start === node.start) {
+    refuse(
+      'unread-statement',
+      `The text just before this statement cannot be read, and no \`;\` ends it: ${previous.problem.message}.`,
+    );
+  }
+  const variable = script.units
+    .slice(index)
+    .flatMap((unit) => findAll(unit.statement, 'system-variable', ({ kind }) => kind !== 'body'))
+    .find((found) => AFTER_STATEMENT.test(textOf(script.text, found)));
+  if (variable)
+    refuse('system-variable', `${semantics.quote(variable)} would describe the script's last step, and not this statement.`);
+}
+
+/** A transaction counts as closed only by a `COMMIT` or `ROLLBACK` that runs on every path to the statement. */
+export function refuseInOpenTransaction({ script, unit, node }: Semantics): void {
+  const procedureOf = (ancestors: Compound[]): Compound | undefined => ancestors.find(({ form }) => form === 'PROCEDURE');
+  const open: Statement[] = [];
+  for (const { statement, ancestors } of script.units.slice(0, script.units.indexOf(unit))) {
+    if (statement.kind !== 'transaction' || procedureOf(ancestors) !== procedureOf(unit.ancestors)) continue;
+    const begin = open.at(-1);
+    const alwaysRuns = ancestors.every(({ form, bodies }) => {
+      const body = bodies.find((candidate) => contains(candidate, statement)) ?? statement;
+      const isSkippedByHandler = bodies.some((other) => other !== body && contains(other, node));
+      return (
+        contains(body, node) ||
+        (!isSkippedByHandler && ((begin && contains(body, begin)) || (form === 'BEGIN' && body === bodies[0])))
+      );
+    });
+    if (statement.action === 'BEGIN') open.push(statement);
+    else if (alwaysRuns) open.pop();
+  }
+  if (open.length > 0) {
+    refuse(
+      'open-transaction',
+      'The statement is in an open transaction, where the script cannot create its tables or open its own. Move it before `BEGIN TRANSACTION`.',
+    );
+  }
+}

@@ -1,0 +1,120 @@
+import { contains } from '../../../syntax/range';
+import type { ScopedJoin } from '../../../semantics/scope/model';
+import { givesNoRows } from '../../../semantics/sizes';
+import type { Node, Statement } from '../../../syntax/tree';
+import { findAll } from '../../../syntax/walk';
+import { isChunk } from '../generated';
+import { refuse } from '../../refusal';
+import { joinsArray } from '../sites';
+import { Block } from './block';
+import { refuseInOpenTransaction, refuseNeighbours, refuseTemplates } from './neighbours';
+import type { Semantics } from '../../../semantics/semantics';
+import { isQualified } from '../../../semantics/statement-index';
+
+/** The block of a join, if a script can stand where its statement does. */
+export function blockOf(semantics: Semantics, join: ScopedJoin): Block {
+  refuseStatement(semantics.node);
+  refuseTemplates(semantics);
+  refuseNeighbours(semantics);
+  refuseInOpenTransaction(semantics);
+  if (findAll(semantics.node, 'parameter').some(({ name }) => name === undefined)) {
+    refuse(
+      'positional-parameter',
+      'A positional parameter (`?`) cannot be repeated in a script. Use a named one, such as `@day`.',
+    );
+  }
+  const encrypted = semantics.inputs.find(({ metadata }) => metadata?.encryptionKey);
+  if (encrypted) {
+    refuse(
+      'encryption-key',
+      `${semantics.nameOf(encrypted)} has a customer-managed encryption key, which a temporary copy would lack.`,
+    );
+  }
+
+  const { scope } = join;
+  const select = scope.node;
+  if (select.kind === 'query' || select.kind === 'pipe')
+    refuse('pipe-syntax', 'A join in pipe syntax cannot be split. Write it as a `SELECT`.');
+  if (select.kind !== 'select')
+    refuse('statement-kind', 'Only a join in the `FROM` of a `SELECT` can be split. Move it into a subquery.');
+  if (select.privacy)
+    refuse('privacy-clause', `\`WITH ${select.privacy}\` must read its tables directly, so they cannot be staged.`);
+  if (scope.inputs.some((input) => isChunk(input, semantics.resolution))) {
+    refuse('already-split', 'This join is already split. Change the chunk size at the top of its script instead.');
+  }
+  if (givesNoRows(semantics.script, semantics.resolution, select))
+    refuse('no-rows', 'This join is under `LIMIT 0`, so it never runs.');
+  if (scope.joins.some(({ node }) => node.natural))
+    refuse('natural-join', 'BigQuery has no `NATURAL JOIN`. Name the columns with `USING`.');
+  if (joinsArray(join)) {
+    refuse(
+      'array-join',
+      'This join unnests an array (`UNNEST`), which is no input of its own. Choose a join between tables or subqueries.',
+    );
+  }
+
+  const byPath = semantics.usesIn(select).find((use) => isQualified(use) && use.path.parts[0].key.includes('.'));
+  if (byPath)
+    refuse(
+      'ambiguous-name',
+      `${semantics.quote(byPath.path)} names its table by a path that the staged copy will not have. Give the table an alias.`,
+    );
+
+  const block = new Block(semantics, scope, select);
+  refuseAncestors(block);
+  return block;
+}
+
+/** Whether the block's rows are the statement's own, with nothing left to do to them. */
+export function isWholeQuery({ semantics, select }: Block): boolean {
+  const ancestors = semantics.ancestorsOf(select);
+  const passesOn = (node: Node): boolean => {
+    if (node.kind !== 'query') return node.kind === 'parenthesized-query';
+    return node.pipes.length === 0 && (node.body === select || (node.orderBy.length === 0 && !node.limit));
+  };
+  return ['query-statement', 'insert', 'create-table'].includes(semantics.node.kind) && ancestors.slice(0, -1).every(passesOn);
+}
+
+function refuseStatement(statement: Statement): void {
+  switch (statement.kind) {
+    case 'create-view':
+      return refuse('view', 'A view cannot hold a script. Split a `CREATE TABLE … AS` with the same query instead.');
+    case 'create-function':
+      return refuse('function-body', 'A function body cannot hold a script. Move the join into a statement of its own.');
+    case 'create-table':
+      if (!statement.ifNotExists) return;
+      return refuse(
+        'if-not-exists',
+        '`IF NOT EXISTS` may skip the query, and a script would run it regardless. Use `CREATE TABLE` or `CREATE OR REPLACE TABLE`.',
+      );
+    case 'declare':
+      return refuse('statement-kind', 'A script cannot stand in a `DECLARE`. Declare the variable, then `SET` it.');
+    case 'compound':
+      return refuse(
+        'statement-kind',
+        `A script cannot stand in the condition of \`${statement.form}\`. Store the query's result first.`,
+      );
+    case 'command':
+      if (statement.verb === 'SET' || statement.verb === 'EXPORT') return;
+      return refuse('statement-kind', `A join inside \`${statement.verb}\` cannot be split. Store the query's result first.`);
+    default:
+  }
+}
+
+function refuseAncestors(block: Block): void {
+  const { semantics, select } = block;
+  const ancestors = semantics.ancestorsOf(select);
+  if (ancestors.some((node) => node.kind === 'with' && node.recursive)) {
+    refuse('recursive-cte', 'A join in a recursive CTE (`WITH RECURSIVE`) cannot be split. Move it into a table of its own.');
+  }
+  const [outward] = block.outwardUses(block.range);
+  if (outward ?? semantics.seesLocals(select)) {
+    const isCertain = !outward || outward.owner.inputs.every((input) => !contains(block.range, input.node));
+    refuse(
+      'correlated-subquery',
+      isCertain
+        ? 'A join in a correlated subquery runs for each outer row, so it cannot be split. Rewrite the subquery as a join.'
+        : `This may be a correlated subquery: ${semantics.quote(outward.path)} could be the outer query's. Qualify it, or supply table metadata.`,
+    );
+  }
+}

@@ -1,0 +1,92 @@
+import { unparenthesized } from '../../../syntax/predicates';
+import { contains, textOf } from '../../../syntax/range';
+import type { NameUse } from '../../../semantics/scope/model';
+import type { Call, Expression, Item, Node, OrderItem, Select, Window } from '../../../syntax/tree';
+import { findAll, outsideSubqueries } from '../../../syntax/walk';
+import { traitsOfCall } from './calls';
+import type { Semantics } from '../../../semantics/semantics';
+
+/** What makes one output row of a `SELECT` depend on several joined rows. */
+export interface Reductions {
+  /** It groups, or may: a stored function can be an aggregate. */
+  isGrouped: boolean;
+  aggregates: Call[];
+  /** Calls that may or may not be aggregates. */
+  doubtful: Call[];
+  windows: Call[];
+}
+
+export function reductionsOf(semantics: Semantics, select: Select, orderBy: OrderItem[] = []): Reductions {
+  const clauses = [...select.items, select.having, select.qualify, ...select.windows, ...orderBy].flatMap((node) => node ?? []);
+  const aggregatesOf = (node: Node): string => (node.kind === 'call' ? traitsOfCall(node, semantics.script).aggregates : 'no');
+  const calls = clauses.flatMap((clause) =>
+    findAll(clause, 'call', (node) => outsideSubqueries(node) && aggregatesOf(node) !== 'yes'),
+  );
+  const aggregates = calls.filter((call) => aggregatesOf(call) === 'yes');
+  // An aggregate neither holds another nor stands in a grouping key.
+  const keys = (select.groupBy?.keys ?? []).map(({ expression }) => itemOfKey(semantics, select, expression) ?? expression);
+  const inKeys = new Set(keys.flatMap((key) => findAll(key, 'call')).map((call) => semantics.signatureOf(call)));
+  const maybes = calls.filter(
+    (call) =>
+      aggregatesOf(call) === 'maybe' &&
+      !aggregates.some((inner) => contains(call, inner)) &&
+      !inKeys.has(semantics.signatureOf(call)),
+  );
+
+  // A query that aggregates without GROUP BY can have no column outside its aggregates.
+  const isOutsideCalls = (node: Node): boolean => outsideSubqueries(node) && aggregatesOf(node) === 'no';
+  const bareNames = select.items
+    .flatMap((item) => findAll(item, 'path', isOutsideCalls))
+    .map((path) => semantics.useOf(path)?.kind);
+  const hasBareColumn =
+    bareNames.includes('column') ||
+    bareNames.includes('row') ||
+    select.items.some(({ expression }) => expression.kind === 'star');
+  const surelyGroups = select.groupBy !== undefined || select.having !== undefined || aggregates.length > 0;
+  const doubtful = surelyGroups || !hasBareColumn ? maybes : [];
+  return { isGrouped: surelyGroups || doubtful.length > 0, aggregates, doubtful, windows: calls.filter(({ over }) => over) };
+}
+
+/** The item that a `GROUP BY` or `ORDER BY` key names by position or alias. */
+export function itemOfKey(semantics: Semantics, select: Select, key: Expression): Item | undefined {
+  const inner = unparenthesized(key);
+  if (inner.kind === 'literal' && inner.type === 'INT64') {
+    const upToItem = select.items.slice(0, Number(textOf(semantics.script.text, inner)));
+    return upToItem.some(({ expression }) => expression.kind === 'star') ? undefined : upToItem.at(-1);
+  }
+  return inner.kind === 'path' && inner.parts.length === 1 ? semantics.useOf(inner)?.item : undefined;
+}
+
+/** The expressions that a `GROUP BY` without grouping sets groups on. */
+export function groupKeysOf(semantics: Semantics, select: Select, { aggregates, windows }: Reductions): Expression[] {
+  const { groupBy, items } = select;
+  if (!groupBy?.all)
+    return (groupBy?.keys ?? []).map(({ expression }) => itemOfKey(semantics, select, expression)?.expression ?? expression);
+  const reducing = [...aggregates, ...windows];
+  const candidates = items.filter((item) => !reducing.some((call) => contains(item, call))).map(({ expression }) => expression);
+  // `GROUP BY ALL` also leaves out what the other keys determine, which may be random or of a type that cannot be grouped.
+  const columnKeys = candidates.filter((key) => semantics.useOf(key)).map((key) => semantics.signatureOf(key));
+  const isFree = ({ kind, owner, path }: NameUse): boolean =>
+    kind !== 'variable' &&
+    owner.inputs.some(({ scope }) => scope.node === select) &&
+    !columnKeys.some((key) => `${semantics.signatureOf(path)}.`.startsWith(`${key}.`));
+  return candidates.filter((key) => semantics.useOf(key) ?? semantics.usesIn(key).some(isFree));
+}
+
+/** A window's `PARTITION BY`, its own or that of the named window it extends. */
+function partitionKeysOf(select: Select, window: Window | undefined): Expression[] {
+  let current = window;
+  for (let steps = select.windows.length; steps > 0 && current?.partitionBy.length === 0; steps--) {
+    const base = current.base?.key;
+    current = select.windows.find(({ name }) => name?.key === base);
+  }
+  return current?.partitionBy ?? [];
+}
+
+/** Whether all rows of one group, and of one window, agree on a column with one of these signatures. */
+export function reducesWithin(semantics: Semantics, select: Select, reductions: Reductions, signatures: string[]): boolean {
+  const holds = (keys: Expression[]): boolean =>
+    keys.some((key) => signatures.includes(semantics.signatureOf(semantics.useOf(key)?.item?.expression ?? key)));
+  const groupsHold = !reductions.isGrouped || (!select.groupBy?.hasSets && holds(groupKeysOf(semantics, select, reductions)));
+  return groupsHold && reductions.windows.every(({ over }) => holds(partitionKeysOf(select, over)));
+}

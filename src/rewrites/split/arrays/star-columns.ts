@@ -1,0 +1,81 @@
+import { dropsColumn } from '../../../syntax/predicates';
+import { columnOf, type Input } from '../../../semantics/scope/model';
+import type { Name, Star } from '../../../syntax/tree';
+import type { Block } from '../analysis/block';
+import { outletOf, shapeOfSelect } from '../analysis/readers';
+import { refuse } from '../../refusal';
+import { Flow } from './flow';
+import type { ArrayLoss } from './guards';
+import { arrayLossesOf } from './losses';
+import { riskAfterJoins } from './values';
+
+/** A column that a later query reads, and that can only have come through a `*` over unknown columns. */
+export interface UnknownStarColumn {
+  name: Name;
+  /** The inputs that may have it. */
+  inputs: Input[];
+  /** Whether the block surely gives it. */
+  isPlaced: boolean;
+}
+
+export function starsOf({ select }: Pick<Block, 'select'>): Star[] {
+  return select.items.flatMap(({ expression }) => (expression.kind === 'star' ? expression : []));
+}
+
+export function starredInputs(block: Block): Input[] {
+  return starsOf(block).flatMap((star) => block.semantics.resolution.stars.get(star) ?? []);
+}
+
+export function unknownStarColumns(block: Block): UnknownStarColumn[] {
+  const { semantics, select } = block;
+  const shape = shapeOfSelect(semantics, select);
+  const inputs = starredInputs(block).filter((input) => input.shape.unknownRuns > 0);
+  const found = new Map<string, UnknownStarColumn>();
+  // Each select reached, and whether all its unknown columns are the block's.
+  const reached = new Map(shape.unknownRuns > 0 ? [[select, true]] : []);
+  for (const [current, isOnlySource] of reached) {
+    for (const reader of outletOf(semantics, current).readers) {
+      for (const { kind, name, owner } of semantics.usesOf(reader)) {
+        if (kind !== 'column' || columnOf(reader.shape, name.key) || columnOf(shape, name.key)) continue;
+        found.set(name.key, {
+          name,
+          inputs,
+          isPlaced: (owner.certain && isOnlySource) || found.get(name.key)?.isPlaced === true,
+        });
+      }
+      const next = reader.scope.node;
+      if (next.kind !== 'select' || reached.has(next) || ![...semantics.resolution.stars.values()].flat().includes(reader))
+        continue;
+      reached.set(next, isOnlySource && shapeOfSelect(semantics, next).unknownRuns === reader.shape.unknownRuns);
+    }
+  }
+  return [...found.values()];
+}
+
+/** The columns under the block's stars that a table would alter, where later queries could tell. */
+export function starArrayLosses(block: Block): ArrayLoss[] {
+  const { semantics, select } = block;
+  const flowOf = (key: string): Flow => new Flow(semantics).fromOutput(select, key);
+  const known = starsOf(block).flatMap((star) =>
+    (semantics.resolution.stars.get(star) ?? []).flatMap((input) =>
+      input.shape.columns.flatMap(({ name, expressions }) => {
+        if (!name || dropsColumn(star, name.key)) return [];
+        const risk = riskAfterJoins(semantics, [input], name.key);
+        return arrayLossesOf(semantics, { column: name.value, expressions, risk, flow: flowOf(name.key) });
+      }),
+    ),
+  );
+  const unknown = unknownStarColumns(block).flatMap(({ name, inputs, isPlaced }) => {
+    const risk = inputs.length > 0 ? riskAfterJoins(semantics, inputs, name.key) : 'real';
+    if (risk !== 'real' || !flowOf(name.key).mustKeepNull(risk)) return [];
+    return isPlaced ? { column: name.value, hasNullElements: false } : refuseNullUnderStar(name.value);
+  });
+  return [...known, ...unknown];
+}
+
+export function refuseNullUnderStar(name: string): never {
+  return refuse(
+    'null-array',
+    `\`${name}\` comes through a \`*\` and may be a NULL array or hold NULLs, which a table cannot store. Select it by name, or supply table metadata.`,
+  );
+}

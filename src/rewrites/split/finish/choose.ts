@@ -1,0 +1,29 @@
+import type { Block } from '../analysis/block';
+import { isWholeQuery } from '../analysis/place';
+import { shapeOfSelect } from '../analysis/readers';
+import { reductionsOf } from '../analysis/reductions';
+import { refuse } from '../../refusal';
+import { namingProblem } from '../stage/columns';
+import type { Strategy } from '../strategy/strategy';
+import type { Writer } from '../write/writer';
+import type { Finish } from './finish';
+import { liftedFinish } from './lifted';
+import { partialFinish } from './partial';
+import { verbatimFinish } from './verbatim';
+
+/** The finish that stores the least and leaves most of the user's text as it is. */
+export function chooseFinish(block: Block, strategy: Strategy, hasDestination: boolean, writer: Writer): Finish {
+  const { semantics, select } = block;
+  const { node } = semantics;
+  const namesGoToTable = isWholeQuery(block) && (hasDestination || (node.kind === 'create-table' && !node.columnsRange));
+  const problem = namesGoToTable && !select.valueTable ? namingProblem(shapeOfSelect(semantics, select)) : undefined;
+  if (problem) refuse('column-names', `A table cannot hold this result: ${problem}. Give each column a name of its own.`);
+
+  const reductions = reductionsOf(semantics, select, block.orderBy);
+  const chunksAreFinal = strategy.holdsGroups || (!reductions.isGrouped && reductions.windows.length === 0);
+  return (
+    (chunksAreFinal ? verbatimFinish(block, namesGoToTable, writer) : undefined) ??
+    partialFinish(block, reductions, writer) ??
+    liftedFinish(block, reductions, namesGoToTable, writer)
+  );
+}

@@ -1,0 +1,152 @@
+import { nameOfItem, unparenthesized } from '../../../syntax/predicates';
+import { contains } from '../../../syntax/range';
+import type { Expression, Node } from '../../../syntax/tree';
+import { findAll } from '../../../syntax/walk';
+import type { Block } from '../analysis/block';
+import type { ArrayLoss } from '../arrays/guards';
+import { Flow } from '../arrays/flow';
+import { starsOf } from '../arrays/star-columns';
+import { arrayLossesOfExpression } from '../arrays/losses';
+import { isReservedName } from '../stage/columns';
+import { replacing, type Edit } from '../../../syntax/edit';
+import { nodesOf, quoteName, type Fragment } from '../../../syntax/fragment';
+import type { Writer } from '../write/writer';
+import { joinedRows, type Collection } from './finish';
+
+/** Gathers the values that each chunk stores, and the edits that make the block read them back. */
+export class Collector {
+  readonly edits: Edit[] = [];
+  readonly arrayLosses: ArrayLoss[] = [];
+  /** The names of the stored values, stars aside. */
+  readonly names: string[] = [];
+  private readonly items: Fragment[] = [];
+  private readonly nameBySignature = new Map<string, string>();
+  private readonly isReadFromInnerScope: boolean;
+
+  constructor(
+    private readonly block: Block,
+    private readonly writer: Writer,
+  ) {
+    this.isReadFromInnerScope = isReadFromInnerScope(block);
+  }
+
+  get loopNodes(): Node[] {
+    const { from, where } = this.block.select;
+    return [from ?? [], where ?? [], ...this.items.map(nodesOf)].flat();
+  }
+
+  /** Stores an expression, once however often it is written, and gives the name of its column. */
+  store(expression: Expression): string {
+    const { semantics } = this.block;
+    const name = this.nameOf(expression) ?? this.storeNew(expression);
+    this.arrayLosses.push(...arrayLossesOfExpression(semantics, name, expression, new Flow(semantics).fromNode(expression)));
+    return name;
+  }
+
+  /** Stores text of the script's own making. */
+  storeAs(name: string, value: Fragment): string {
+    this.names.push(name);
+    this.items.push([...value, this.writer.sql` AS ${quoteName(name)}`]);
+    return name;
+  }
+
+  storeStar(star: Fragment): void {
+    this.items.push(star);
+  }
+
+  nameOf(node: Node): string | undefined {
+    return this.nameBySignature.get(this.block.identityOf(node));
+  }
+
+  /** Puts a stored column in the place of an expression. An item keeps the name it had, or its lack of one. */
+  replace(expression: Expression, column: string): void {
+    const { sql } = this.writer;
+    const item = this.block.semantics.parentOf(expression);
+    const holder = item?.kind === 'item' ? this.block.semantics.parentOf(item) : undefined;
+    const isNamed = holder?.kind === 'select' || (holder?.kind === 'struct' && !holder.type && this.isKeywordStruct(holder));
+    if (item?.kind !== 'item' || !isNamed) {
+      this.edits.push(replacing(expression, quoteName(column)));
+      return;
+    }
+    const name = nameOfItem(item)?.value;
+    const quoted = quoteName(column);
+    this.edits.push(
+      replacing(
+        item,
+        name === undefined ? sql`COALESCE(${quoted})` : name === column ? quoted : sql`${quoted} AS ${quoteName(name)}`,
+      ),
+    );
+  }
+
+  /** The stored values over the joined rows. */
+  writeSelect(head: string, edits: Edit[]): string {
+    const { writer } = this;
+    const items = this.items.map((item) => writer.fragment(item, edits));
+    return `${writer.selectList(head, items)}\n${writer.copy(joinedRows(this.block), edits)}`;
+  }
+
+  /** `laterEdits` are those that quote the user's text, and so wait for the statement's other edits. */
+  collection(laterEdits: (edits: Edit[]) => Edit[] = () => []): Collection {
+    if (this.items.length === 0) this.storeAs(this.writer.name('row'), ['1']);
+    return {
+      arrayLosses: this.arrayLosses,
+      editsOver: (source, edits) => [
+        ...this.edits,
+        ...laterEdits([...edits, ...this.edits]),
+        replacing(joinedRows(this.block), this.writer.sql`FROM ${source}`),
+      ],
+    };
+  }
+
+  private storeNew(expression: Expression): string {
+    const inner = unparenthesized(expression);
+    const hint =
+      inner.kind === 'path'
+        ? inner.parts
+            .slice(-2)
+            .map(({ value }) => value)
+            .join('_')
+        : inner.kind === 'call'
+          ? inner.name
+          : 'value';
+    const name = this.outputNameOf(expression) ?? this.writer.name(hint);
+    this.nameBySignature.set(this.block.identityOf(expression), name);
+    if (inner.kind !== 'path' || inner.parts.at(-1)?.value !== name) return this.storeAs(name, [expression]);
+    this.names.push(name);
+    this.items.push([expression]);
+    return name;
+  }
+
+  /** A whole item is stored under its own name, where that cannot come to mean something else. */
+  private outputNameOf(expression: Expression): string | undefined {
+    const { semantics, select, range } = this.block;
+    const item = select.items.find((candidate) => unparenthesized(candidate.expression) === unparenthesized(expression));
+    const name = item && nameOfItem(item);
+    if (
+      !name ||
+      select.groupBy?.hasSets ||
+      starsOf(this.block).length > 0 ||
+      select.items.some((other) => other !== item && nameOfItem(other)?.key === name.key)
+    )
+      return undefined;
+    const isCaptured = semantics
+      .usesIn(range)
+      .some((use) => use.name.key === name.key && (use.kind === 'variable' || use.kind === 'clock'));
+    return isCaptured || this.isReadFromInnerScope || isReservedName(name.key) ? undefined : name.value;
+  }
+
+  /** The fields of a tuple, `(a, b)`, have no names. */
+  private isKeywordStruct({ start }: Node): boolean {
+    return this.block.semantics.script.text[start] !== '(';
+  }
+}
+
+/** In a subquery, lambda or `WITH` expression, a bare name could be taken for one of its own. */
+function isReadFromInnerScope(block: Block): boolean {
+  const scopes = [block.select, ...block.orderBy].flatMap((clause) => [
+    ...findAll(clause, 'subquery'),
+    ...findAll(clause, 'lambda'),
+    ...findAll(clause, 'with-expression'),
+  ]);
+  return scopes.some((scope) => !contains(joinedRows(block), scope) && block.outwardUses(scope).length > 0);
+}

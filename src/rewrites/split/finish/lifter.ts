@@ -1,0 +1,117 @@
+import { unparenthesized } from '../../../syntax/predicates';
+import { contains } from '../../../syntax/range';
+import type { NameUse } from '../../../semantics/scope/model';
+import type { Call, Expression, Node, Subquery } from '../../../syntax/tree';
+import { walk } from '../../../syntax/walk';
+import type { Block } from '../analysis/block';
+import { groupKeysOf, type Reductions } from '../analysis/reductions';
+import { refuse } from '../../refusal';
+import { replacing } from '../../../syntax/edit';
+import type { Collector } from './collector';
+import { coerces } from './verbatim';
+
+/** Moves the row-level parts of a block's clauses into the loop, and leaves what reduces rows for the end. */
+export class Lifter {
+  private readonly reducing: Call[];
+  /** Those that read each row. The operand of `GROUPING` is a key, and must stay written as the key is. */
+  private readonly aggregates: Call[];
+  private readonly groupKeys: Expression[];
+
+  /** `outputNames` are names that mean a column of the output, and stay as they are. */
+  constructor(
+    private readonly block: Block,
+    private readonly reductions: Reductions,
+    private readonly collector: Collector,
+    private readonly outputNames: NameUse[],
+  ) {
+    this.reducing = [...reductions.aggregates, ...reductions.windows, ...reductions.doubtful];
+    this.aggregates = reductions.aggregates.filter(({ name }) => name !== 'GROUPING');
+    this.groupKeys = groupKeysOf(block.semantics, block.select, reductions);
+  }
+
+  /** Stores the whole value if the loop can compute it, and otherwise the columns in it. */
+  liftWhole(expression: Expression): void {
+    const isLiftable =
+      this.isRowLevel(expression) &&
+      !coerces(expression) &&
+      !['star', 'interval', 'keyword', 'named-argument'].includes(expression.kind);
+    if (isLiftable && !this.block.isConstant(expression)) this.collector.replace(expression, this.collector.store(expression));
+    else this.liftColumns(expression);
+  }
+
+  /** Stores columns and no more: a branch of an `IF` that was computed for every row could fail on some. */
+  liftColumns(root: Node, reusesStored = false): void {
+    const { collector, block } = this;
+    walk(root, (node) => {
+      const stored = reusesStored && this.isRowLevel(node) && node.kind !== 'order-item' ? collector.nameOf(node) : undefined;
+      if (stored) collector.replace(node as Expression, stored);
+      else if (node.kind === 'path') this.liftPath(block.semantics.useOf(node));
+      else if (node.kind === 'subquery') this.liftSubquery(node);
+      else if (node.kind === 'call' && this.aggregates.includes(node))
+        this.liftOperands([...node.args, ...node.modifierOperands]);
+      else if (node.kind === 'call' && node.over && !this.reductions.isGrouped) this.liftOperands([...node.args, node.over]);
+      else if (node.kind === 'window' && !this.reductions.isGrouped) this.liftOperands([...node.partitionBy, ...node.orderBy]);
+      else return true;
+      return false;
+    });
+  }
+
+  /** The operands of an aggregate or a window are computed for every row in any case. */
+  private liftOperands(operands: (Call['modifierOperands'][number] | NonNullable<Call['over']>)[]): void {
+    for (const operand of operands) {
+      if (operand.kind === 'window') this.liftColumns(operand);
+      else this.liftWhole(operand.kind === 'order-item' ? operand.expression : operand);
+    }
+  }
+
+  private liftPath(use: NameUse | undefined): void {
+    if (!use || this.outputNames.includes(use) || this.block.ownerOf(use).inputs.length === 0) return;
+    const { path } = use;
+    // `GROUP BY a.address` allows `a.address.city`, which must then stay a field of that key.
+    const key = this.isAggregated(path)
+      ? undefined
+      : this.groupKeys.map(unparenthesized).find((candidate) => this.isPrefix(candidate, use));
+    const prefixEnd = key?.kind === 'path' ? path.parts[key.parts.length - 1]?.end : undefined;
+    if (key && prefixEnd) this.collector.edits.push(replacing({ start: path.start, end: prefixEnd }, this.collector.store(key)));
+    else this.collector.replace(path, this.collector.store(path));
+  }
+
+  private liftSubquery(subquery: Subquery): void {
+    const { block } = this;
+    const outward = block.outwardUses(subquery).filter((use) => !use.item && !this.outputNames.includes(use));
+    if (outward.length === 0) return;
+    const isPerRow =
+      !this.reductions.isGrouped || this.isAggregated(subquery) || this.groupKeys.some((key) => contains(key, subquery));
+    if (isPerRow && !block.semantics.seesLocals(subquery) && this.isRowLevel(subquery) && subquery.form !== 'in') {
+      this.collector.replace(subquery, this.collector.store(subquery));
+      return;
+    }
+    for (const use of outward) {
+      const isPlaced =
+        block.ownerOf(use).inputs.every(({ scope }) => scope === block.scope) && block.semantics.parentOf(use.path);
+      if (!isPlaced)
+        refuse(
+          'ambiguous-name',
+          `It is unclear whether ${block.semantics.quote(use.path)} is the subquery's or the join's. Qualify it, use \`UNNEST\` for an array, or supply table metadata.`,
+        );
+      this.liftPath(use);
+    }
+  }
+
+  private isRowLevel(node: Node): boolean {
+    const readsOutput = this.block.outwardUses(node).some((use) => use.item !== undefined || this.outputNames.includes(use));
+    return !readsOutput && !this.reducing.some((call) => contains(node, call));
+  }
+
+  private isAggregated(node: Node): boolean {
+    return this.aggregates.some((call) => contains(call, node));
+  }
+
+  private isPrefix(key: Expression, { path }: NameUse): boolean {
+    return (
+      key.kind === 'path' &&
+      key.parts.length < path.parts.length &&
+      key.parts.every((part, index) => part.key === path.parts[index]?.key)
+    );
+  }
+}

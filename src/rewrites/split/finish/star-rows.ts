@@ -1,0 +1,99 @@
+import { columnOf, soleOwner, type Input } from '../../../semantics/scope/model';
+import type { Item, Name, Star } from '../../../syntax/tree';
+import type { Block } from '../analysis/block';
+import { starsOf } from '../arrays/star-columns';
+import { refuse } from '../../refusal';
+import { replacing, type Edit } from '../../../syntax/edit';
+import { quoteName } from '../../../syntax/fragment';
+import type { Writer } from '../write/writer';
+import type { Collector } from './collector';
+import { exceptList, surelyHas } from './stars';
+
+/** A run of a star's columns: the row of one input less some columns, or one column that `USING` merged. */
+interface Run {
+  input?: Input;
+  merged?: Name;
+  except: Name[];
+  replace: Item[];
+}
+
+/** Stores each input under a star as one struct, so that columns of one name can stand side by side. */
+export function storeAsRows(block: Block, collector: Collector, writer: Writer): (edits: Edit[]) => Edit[] {
+  const { sql } = writer;
+  const writers = starsOf(block).map((star) => {
+    const runs = runsOf(block, star).map((run) => ({ ...run, column: storeRun(star, run, collector, writer) }));
+    return (edits: Edit[]): Edit => {
+      const texts = runs.map(({ column, merged, except, replace }) => {
+        const replacements = replace.map((item) => writer.copy(item, edits)).join(', ');
+        if (merged) return replacements || sql`${column} AS ${quoteName(merged.value)}`;
+        return `${column}.*${exceptList(
+          writer,
+          except.map(({ value }) => value),
+        )}${replacements && sql` REPLACE (${replacements})`}`;
+      });
+      return replacing(star, texts.join(', '));
+    };
+  });
+  return (edits) => writers.map((write) => write(edits));
+}
+
+function storeRun({ qualifier }: Star, { input, merged }: Run, collector: Collector, writer: Writer): string {
+  if (merged) return collector.storeAs(writer.name(merged.value), [quoteName(merged.value)]);
+  if (qualifier) return collector.storeAs(writer.name(`${input?.alias?.value ?? ''}_row`), [qualifier]);
+  const alias = input?.alias?.value ?? writer.name('input');
+  if (input && !input.alias) writer.addedAliases.set(input, alias);
+  return collector.storeAs(writer.name(`${input?.alias?.value ?? ''}_row`), [quoteName(alias)]);
+}
+
+function runsOf(block: Block, star: Star): Run[] {
+  const [input] = block.semantics.resolution.stars.get(star) ?? [];
+  if (star.qualifier) return [{ input, except: star.except, replace: star.replace }];
+  const runs = runsOfFrom(block);
+  const holdersOf = (name: Name): Run[] => {
+    const has = (run: Run, test: (held: Input) => boolean): boolean =>
+      run.input ? test(run.input) && !run.except.some(({ key }) => key === name.key) : run.merged?.key === name.key;
+    const sure = runs.filter((run) => has(run, (held) => surelyHas(block, held, name.key)));
+    const possible = runs.filter((run) =>
+      has(run, ({ shape }) => shape.unknownRuns > 0 || columnOf(shape, name.key) !== undefined),
+    );
+    return possible.length === 1 || possible.length === sure.length ? possible : refuseUnplaced(name);
+  };
+  for (const name of star.except) for (const run of holdersOf(name)) run.except.push(name);
+  for (const item of star.replace) if (item.alias) for (const run of holdersOf(item.alias)) run.replace.push(item);
+  return runs.filter(({ input: held, except }) =>
+    held ? held.shape.unknownRuns > 0 || held.shape.columns.length > except.length : except.length === 0,
+  );
+}
+
+function runsOfFrom({ scope, semantics }: Block): Run[] {
+  const array = scope.inputs.find(({ kind }) => kind === 'array');
+  if (array)
+    refuse(
+      'column-names',
+      `\`*\` over ${semantics.quote(array.node)} and its neighbours may repeat a column name. List the columns.`,
+    );
+  const sides = new Map(scope.inputs.map((input): [number, Run[]] => [input.index, [{ input, except: [], replace: [] }]]));
+  for (const { start, middle, using } of scope.joins) {
+    const both = [start, middle].map((index) => sides.get(index) ?? []);
+    for (const { name, left, right } of using) {
+      [left, right].forEach((owner, side) => {
+        const runs = both[side] ?? [];
+        const holder =
+          runs.find(({ merged }) => merged?.key === name.key) ?? runs.find(({ input }) => input && input === soleOwner(owner));
+        if (!holder) refuseUnplaced(name);
+        if (holder.merged) runs.splice(runs.indexOf(holder), 1);
+        else holder.except.push(name);
+      });
+    }
+    sides.set(start, [...using.map(({ name }): Run => ({ merged: name, except: [], replace: [] })), ...both.flat()]);
+    sides.delete(middle);
+  }
+  return [...sides.values()].flat();
+}
+
+function refuseUnplaced({ value }: Name): never {
+  return refuse(
+    'column-names',
+    `\`*\` may repeat a column name, and it is unclear which input has \`${value}\`. List the columns, name a destination, or supply table metadata.`,
+  );
+}

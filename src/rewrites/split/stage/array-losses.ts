@@ -1,0 +1,53 @@
+import { unparenthesized } from '../../../syntax/predicates';
+import { columnOf, type Input } from '../../../semantics/scope/model';
+import type { Block } from '../analysis/block';
+import { Flow } from '../arrays/flow';
+import { refuseNullUnderStar, unknownStarColumns } from '../arrays/star-columns';
+import type { ArrayLoss } from '../arrays/guards';
+import { arrayLossesOf } from '../arrays/losses';
+import { riskOfColumn } from '../arrays/values';
+import { refuse } from '../../refusal';
+import type { Needs } from './columns';
+import type { Filter } from './filters';
+
+/** The staged columns that a table would alter, where the query could tell. */
+export function stagedArrayLosses(block: Block, input: Input, needs: Needs, filters: Filter[]): ArrayLoss[] {
+  const { semantics } = block;
+  // Once staging has applied `x IS NOT NULL`, it is true of every row that is left.
+  const settled = filters
+    .flatMap(({ node }) => (node ? unparenthesized(node) : []))
+    .filter((test) => test.kind === 'is' && test.negated);
+  const flowOf = (key: string): Flow => new Flow(semantics, settled).fromColumn(input, key);
+  const matters = (key: string): boolean => flowOf(key).mustKeepNull(riskOfColumn(semantics, input, key));
+
+  const names = new Map([...needs.columns].map(([key, { name }]) => [key, name]));
+  for (const { name } of needs.all ? input.shape.columns : []) if (name) names.set(name.key, name.value);
+
+  for (const { name, inputs, isPlaced } of needs.all ? unknownStarColumns(block) : []) {
+    if (
+      !inputs.includes(input) ||
+      names.has(name.key) ||
+      riskOfColumn(semantics, input, name.key) !== 'real' ||
+      !matters(name.key)
+    )
+      continue;
+    if (!isPlaced || inputs.length > 1) refuseNullUnderStar(name.value);
+    names.set(name.key, name.value);
+  }
+
+  const unplaced = semantics.usesOf(input).find((use) => {
+    const { inputs, certain } = block.ownerOf(use);
+    const isUnplaced = use.kind === 'column' && !certain && inputs.includes(input) && !names.has(use.name.key);
+    return isUnplaced && riskOfColumn(semantics, input, use.name.key) === 'real' && matters(use.name.key);
+  });
+  if (unplaced) {
+    refuse(
+      'null-array',
+      `${semantics.quote(unplaced.path)} may be a NULL array, which a table stores as \`[]\`. Qualify it with its alias, or supply table metadata.`,
+    );
+  }
+  return [...names].flatMap(([key, column]) => {
+    const expressions = columnOf(input.shape, key)?.expressions ?? [];
+    return arrayLossesOf(semantics, { column, expressions, risk: riskOfColumn(semantics, input, key), flow: flowOf(key) });
+  });
+}

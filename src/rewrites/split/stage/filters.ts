@@ -1,0 +1,109 @@
+import { contains } from '../../../syntax/range';
+import { conditionsOf, nullingJoin, survivesFailing, type Condition } from '../../../semantics/scope/conditions';
+import { isPseudoColumn, soleOwner, type Input, type Scope } from '../../../semantics/scope/model';
+import type { Expression } from '../../../syntax/tree';
+import { findAll } from '../../../syntax/walk';
+import type { Block } from '../analysis/block';
+import { traitsOfCall } from '../analysis/calls';
+import { columnKeys, equalitiesOf, type Key } from '../analysis/equalities';
+import { rejectsNull } from '../analysis/null-rejection';
+import { fieldsOf } from '../../../semantics/statement-index';
+import type { Fragment } from '../../../syntax/fragment';
+import { boundOf, boundOn, carries, signatureOfBound, type Bound } from './bounds';
+import type { InheritedBound } from './inherited';
+import type { Reads } from './reads';
+
+/** A condition that staging applies to one input. Unless it is moved, the loop still holds it as written. */
+export interface Filter {
+  input: Input;
+  text: Fragment;
+  /** Equal for the same filter on two aliases of one table. */
+  signature: string;
+  /** The user's own condition, where it is one. */
+  node?: Expression;
+  /** The loop cannot repeat it: it reads a pseudo-column, or calls a function that may not answer twice alike. */
+  isMoved: boolean;
+}
+
+/** A bound known to hold for a key, written with one of its operands. */
+interface BoundKey {
+  bound: Bound;
+  operand: Expression;
+  key: Pick<Key, 'signature'>;
+}
+
+export function filtersOf(block: Block, reads: Reads, inherited: InheritedBound[]): Filter[] {
+  const scopes = new Set(reads.inputs.map(({ scope }) => scope).filter(({ node }) => node.kind === 'select'));
+  const filters = [...scopes].flatMap((scope) => filtersInScope(block, reads, scope, scope === block.scope ? inherited : []));
+  return filters.filter(({ input }) => reads.inputs.includes(input));
+}
+
+function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: InheritedBound[]): Filter[] {
+  const { semantics } = block;
+  const filters = conditionsOf(scope).flatMap((condition) => ownFilter(block, reads, scope, condition) ?? []);
+  const bounded: BoundKey[] = [];
+  const add = (bound: Bound, operand: Expression, key: Key): void => {
+    const signature = signatureOfBound(semantics, bound)
+      .replaceAll(semantics.signatureOf(operand), () => key.signature)
+      .replaceAll(`#${key.input.node.start}.`, '#.');
+    if (filters.some((filter) => filter.input === key.input && filter.signature === signature)) return;
+    filters.push({ input: key.input, text: boundOn(semantics, bound, operand, key), signature, isMoved: false });
+    bounded.push({ bound, operand, key });
+  };
+  const boundIn = (node: Expression): Bound | undefined =>
+    boundOf(semantics, node, (use) => block.ownerOf(use).inputs.length === 0);
+
+  for (const { node } of filters) {
+    const bound = node && boundIn(node);
+    for (const operand of bound?.operands ?? [])
+      if (bound) bounded.push({ bound, operand, key: { signature: semantics.signatureOf(operand) } });
+  }
+  // After `FULL JOIN … USING (day)`, a bound on `day` holds for both sides.
+  const onMerged = conditionsOf(scope).flatMap(({ node, join }) => {
+    const bound = join ? undefined : boundIn(node);
+    return bound && bound.use.owner.inputs.length > 1 && fieldsOf(bound.use).length === 0
+      ? [{ bound, column: bound.use.name, owner: bound.use.owner }]
+      : [];
+  });
+  for (const { bound, column, owner } of [...onMerged, ...inherited]) {
+    const keys = columnKeys(owner, column);
+    if (keys.length === 1 || carries(semantics, bound, keys)) for (const key of keys) add(bound, bound.use.path, key);
+  }
+
+  // A row whose key is out of bounds can match only rows that staging has already left out.
+  const links = equalitiesOf(block, scope).flatMap(({ sides: [[left, ...moreLeft], [right, ...moreRight]], join }) =>
+    left && right && moreLeft.length + moreRight.length === 0
+      ? [
+          { from: left, to: right, join },
+          { from: right, to: left, join },
+        ]
+      : [],
+  );
+  for (const { bound, operand, key } of bounded) {
+    for (const { from, to, join } of links) {
+      const follows = from.signature === key.signature && from.input !== to.input && !survivesFailing(to.input, join);
+      if (follows && carries(semantics, bound, [from, to])) add(bound, operand, to);
+    }
+  }
+  return filters;
+}
+
+function ownFilter(block: Block, reads: Reads, scope: Scope, { node, join }: Condition): Filter | undefined {
+  const { semantics } = block;
+  const uses = block.outwardUses(node);
+  const [input, ...others] = new Set(uses.map((use) => soleOwner(block.ownerOf(use))));
+  if (input?.scope !== scope || others.length > 0 || survivesFailing(input, join) || block.hasRandom(node)) return undefined;
+  if (
+    reads.inputs.some((staged) => contains(node, staged.node)) ||
+    semantics.inputsIn(node).some(({ cte }) => cte && contains(block.range, cte))
+  )
+    return undefined;
+
+  // Without its failing rows an outer join makes NULL rows instead, which the condition must also reject.
+  const isExact = nullingJoin(input, join) === undefined;
+  const isOpaque = findAll(node, 'call').some((call) => traitsOfCall(call, semantics.script).isOpaque);
+  if (!isExact && (isOpaque || !rejectsNull(semantics, node))) return undefined;
+  const isMoved = isExact && (isOpaque || uses.some(({ name }) => isPseudoColumn(name.key)));
+  const signature = semantics.signatureOf(node, (owner) => (owner === input ? '' : String(owner.node.start)));
+  return { input, node, text: node.kind === 'logical' ? ['(', node, ')'] : [node], signature, isMoved };
+}

@@ -1,0 +1,154 @@
+import { contains, type Range } from '../../../syntax/range';
+import type { Input } from '../../../semantics/scope/model';
+import type { Call, Cte, Expression, Node, Subquery } from '../../../syntax/tree';
+import type { Block } from '../analysis/block';
+import { guardsFor, type Guard } from '../arrays/guards';
+import { Flow } from '../arrays/flow';
+import { arrayLossesOfExpression } from '../arrays/losses';
+import { refuse } from '../../refusal';
+import type { Strategy } from '../strategy/strategy';
+import type { Writer } from '../write/writer';
+import { needsOf, type Needs } from './columns';
+import { ctesReadBy, refuseUnmovable } from './ctes';
+import { filtersOf, type Filter } from './filters';
+import { inheritedBounds } from './inherited';
+import { stagedArrayLosses } from './array-losses';
+import { readsOf } from './reads';
+import { unassignedFilters } from './unassigned';
+
+export interface Staging {
+  stages: Stage[];
+  subqueries: StoredSubquery[];
+  /** Filters that only the loop applies, though they may be one input's. */
+  unassigned: Expression[];
+  /** Conditions that staging applies and the loop no longer holds. */
+  moved: Expression[];
+  opaqueCalls: Call[];
+}
+
+/** A temporary table that holds one input, or both aliases of a self-join. */
+export interface Stage {
+  table: string;
+  /** The input whose text and filters fill it. */
+  source: Input;
+  members: StagedInput[];
+  filters: Filter[];
+  ctes: Cte[];
+  guards: Guard[];
+  /** The name under which each pseudo-column is stored. */
+  pseudoColumns: Map<string, string>;
+}
+
+export interface StagedInput {
+  input: Input;
+  needs: Needs;
+}
+
+export interface StoredSubquery {
+  table: string;
+  node: Subquery;
+  column: string;
+  ctes: Cte[];
+  guards: Guard[];
+}
+
+/** Decides what is read once before the loop. `loopNodes` are the parts of the block that each chunk evaluates. */
+export function planStaging(block: Block, strategy: Strategy, loopNodes: Node[], writer: Writer): Staging {
+  const reads = readsOf(block, loopNodes);
+  const inherited = inheritedBounds(block.semantics, block.select);
+  const filters = filtersOf(block, reads, inherited);
+  const unassigned = unassignedFilters(block, reads, filters, inherited);
+
+  const groups: Input[][] = [];
+  for (const input of reads.inputs) {
+    const group = groups.find(([first]) => first && canShare(block, strategy, filters, first, input));
+    if (group) group.push(input);
+    else groups.push([input]);
+  }
+  const kept = groups.flatMap((group) =>
+    filters.filter((filter) => group.includes(filter.input) && group.every((input) => hasFilter(filters, input, filter))),
+  );
+  const moved = kept.flatMap(({ node, isMoved }) => (node && isMoved ? node : []));
+  const settled = [...moved, ...reads.subqueries];
+  const stages = groups.map((group) => stageOf(block, group, kept, settled, writer));
+  const subqueries = reads.subqueries.map((node) => storedSubquery(block, node, writer));
+  for (const { ctes } of [...stages, ...subqueries]) refuseUnmovable(block, ctes);
+  return {
+    stages,
+    subqueries,
+    unassigned,
+    moved,
+    opaqueCalls: reads.opaqueCalls.filter((call) => !moved.some((node) => contains(node, call))),
+  };
+}
+
+/** The parts of the statement that staging evaluates. */
+export function stagedRanges({ stages, subqueries }: Staging): Range[] {
+  return [...stages.flatMap(({ members }) => members.map(({ input }) => input.node)), ...subqueries.map(({ node }) => node)];
+}
+
+/** A self-join reads its table once where both aliases want the same rows, and a random CTE always. */
+function canShare(block: Block, strategy: Strategy, filters: Filter[], first: Input, second: Input): boolean {
+  const { semantics } = block;
+  const describe = (input: Input): string | undefined => {
+    const { node, cte } = input;
+    if (node.kind !== 'table' || node.sample || node.systemTime) return undefined;
+    const keys = strategy.keys.get(input)?.map(({ signature }) => signature.replaceAll(`#${node.start}.`, '#.'));
+    return JSON.stringify([cte?.start ?? node.name.parts, node.name.template && semantics.signatureOf(node.name), keys]);
+  };
+  if (describe(first) === undefined || describe(first) !== describe(second)) return false;
+  if (ctesReadBy(semantics, [first.node]).some((cte) => block.hasRandom(cte))) return true;
+  const usesPseudoColumn = [first, second].some(
+    (input) =>
+      needsOf(
+        block,
+        input,
+        filters.flatMap(({ node, isMoved }) => (node && isMoved ? node : [])),
+      ).pseudoColumns.length > 0,
+  );
+  return (
+    !usesPseudoColumn &&
+    filters.every(
+      (filter) => ![first, second].includes(filter.input) || [first, second].every((input) => hasFilter(filters, input, filter)),
+    )
+  );
+}
+
+function hasFilter(filters: Filter[], input: Input, { signature }: Filter): boolean {
+  return filters.some((filter) => filter.input === input && filter.signature === signature);
+}
+
+function stageOf(block: Block, inputs: Input[], allFilters: Filter[], settled: Range[], writer: Writer): Stage {
+  const [source] = inputs as [Input, ...Input[]];
+  const filtersOn = (input: Input): Filter[] => allFilters.filter((filter) => filter.input === input);
+  const members = inputs.map((input) => ({ input, needs: needsOf(block, input, settled) }));
+  const arrayLosses = members.flatMap(({ input, needs }) => stagedArrayLosses(block, input, needs, filtersOn(input)));
+  const pseudoKeys = new Set(members.flatMap(({ needs }) => needs.pseudoColumns.map(({ name }) => name.key)));
+  return {
+    table: writer.name(
+      (source.node.kind === 'table' && !source.node.name.template ? source.node.name.parts.at(-1) : source.alias?.value) ??
+        'input',
+    ),
+    source,
+    members,
+    filters: filtersOn(source),
+    ctes: ctesReadBy(block.semantics, [source.node]),
+    guards: guardsFor(writer, arrayLosses),
+    pseudoColumns: new Map([...pseudoKeys].map((key) => [key, writer.name(key)])),
+  };
+}
+
+function storedSubquery(block: Block, node: Subquery, writer: Writer): StoredSubquery {
+  const { semantics } = block;
+  const shape = semantics.resolution.shapes.get(node.query);
+  if (node.form === 'in' && shape?.isValueTable) {
+    refuse('column-names', `A table cannot hold the value table ${semantics.quote(node)}. Rewrite the test with \`EXISTS\`.`);
+  }
+  const column = writer.name('value');
+  const isValue = node.form === 'scalar' || node.form === 'array';
+  const guards = guardsFor(
+    writer,
+    isValue ? arrayLossesOfExpression(semantics, column, node, new Flow(semantics).fromNode(node)) : [],
+  );
+  return { table: writer.name('subquery'), node, column, ctes: ctesReadBy(semantics, [node]), guards };
+}

@@ -1,0 +1,93 @@
+import { atomsOf } from '../../../syntax/predicates';
+import { contains, textOf } from '../../../syntax/range';
+import { conditionsOf, survivesFailing } from '../../../semantics/scope/conditions';
+import { isPseudoColumn, type Input } from '../../../semantics/scope/model';
+import type { Expression, Node } from '../../../syntax/tree';
+import { findAll } from '../../../syntax/walk';
+import type { Block } from '../analysis/block';
+import { refuse } from '../../refusal';
+import type { Filter } from './filters';
+import type { InheritedBound } from './inherited';
+import type { Reads } from './reads';
+
+/**
+ * The filters that BigQuery may apply as it reads a table, and staging cannot, for want of knowing whose column
+ * they test. It refuses where staging could then copy a table's whole history.
+ */
+export function unassignedFilters(block: Block, reads: Reads, filters: Filter[], inherited: InheritedBound[]): Expression[] {
+  const { semantics } = block;
+  const unassigned: Expression[] = [];
+  const conditions = [...new Set(reads.inputs.map(({ scope }) => scope))].flatMap(conditionsOf);
+  for (const { node, join } of conditions) {
+    for (const atom of atomsOf(node).filter(
+      (test) => findAll(test, 'subquery').length === 0 && !filters.some((filter) => filter.node === node),
+    )) {
+      const uses = block.outwardUses(atom);
+      const columns = uses.filter(({ kind }) => kind !== 'variable');
+      const unclear = uses.find((use) => !block.ownerOf(use).certain);
+      if (!unclear || new Set(columns.map(({ path }) => semantics.signatureOf(path))).size !== 1) continue;
+      const candidates = columns
+        .flatMap((use) => block.ownerOf(use).inputs)
+        .filter((input) => reads.inputs.includes(input) && !survivesFailing(input, join));
+      const exposed = candidates.find((input) => input.kind === 'table' || readsWholeTable(block, input));
+      if (exposed && mayPrune(block, atom)) {
+        const advice =
+          unclear.kind === 'variable' ? 'Supply table metadata.' : 'Qualify the column with its alias, or supply table metadata.';
+        refuse(
+          'unassigned-filter',
+          `It is unclear whose column ${semantics.quote(unclear.path)} is, so staging cannot apply ${semantics.quote(atom)} and could copy all of ${semantics.nameOf(exposed)}. ${advice}`,
+        );
+      }
+      if (candidates.length > 0) unassigned.push(atom);
+    }
+  }
+
+  for (const { bound, owner } of inherited.filter(({ owner: { certain } }) => !certain)) {
+    const candidates = owner.inputs.filter((input) => reads.inputs.includes(input));
+    const exposed = candidates.find(
+      (input) => !filters.some((filter) => filter.input === input) && readsWholeTable(block, input),
+    );
+    if (exposed && mayPrune(block, bound.node)) {
+      refuse(
+        'unassigned-filter',
+        `Staging cannot apply the later filter ${semantics.quote(bound.node)}, and could copy all of ${semantics.nameOf(exposed)}. Filter that input beside the join, with a qualified column.`,
+      );
+    }
+    if (candidates.length > 0) unassigned.push(bound.node);
+  }
+  return [...new Set(unassigned)];
+}
+
+/** Partitions are chosen by comparing a date or an integer. A test of truth, of NULL or against words chooses none. */
+function mayPrune({ semantics }: Block, test: Expression): boolean {
+  const operands =
+    test.kind === 'binary'
+      ? [test.left, test.right]
+      : test.kind === 'in'
+        ? test.values
+        : test.kind === 'between'
+          ? [test.low, test.high]
+          : [];
+  const isWords = (operand: Expression): boolean =>
+    operand.kind === 'literal' &&
+    (operand.type === 'BOOL' || (operand.type === 'STRING' && !/^\W+\d/.test(textOf(semantics.script.text, operand))));
+  const isOnPseudoColumn = semantics.usesIn(test).some(({ name }) => isPseudoColumn(name.key));
+  return isOnPseudoColumn || (operands.length > 0 && !operands.some(isWords));
+}
+
+/** Whether some table under an input is read with no `WHERE` between it and the input. */
+function readsWholeTable({ semantics }: Block, input: Input): boolean {
+  if (input.kind === 'table') return true;
+  const reached = new Set<Node>([input.cte ?? input.node]);
+  for (const range of reached) {
+    for (const inner of semantics.inputsIn(range)) {
+      const isFiltered = semantics.resolution.scopes.some(
+        ({ node, filters }) => filters.length > 0 && contains(range, node) && contains(node, inner.node),
+      );
+      if (isFiltered) continue;
+      if (inner.kind === 'table') return true;
+      if (inner.cte) reached.add(inner.cte);
+    }
+  }
+  return false;
+}

@@ -1,0 +1,87 @@
+import { nullingJoin } from '../../../semantics/scope/conditions';
+import { leftOf, rightOf, type Input, type ScopedJoin } from '../../../semantics/scope/model';
+import { largeInputs } from '../../../semantics/sizes';
+import type { Block } from '../analysis/block';
+import type { Key } from '../analysis/equalities';
+import type { SplitOptions } from '../options';
+import { refuse } from '../../refusal';
+import { byKey } from './by-key';
+
+export interface Strategy {
+  /**
+   * `rows` spreads one input at random. `hash` spreads several by their keys. `lookup` does so through a table of
+   * all key values, which puts equal keys together whatever their types and collation.
+   */
+  buckets: 'rows' | 'hash' | 'lookup';
+  bucketed: Input[];
+  /** For each input bucketed by key, its keys in a common order. */
+  keys: Map<Input, Key[]>;
+  /** Whether every group and window of the block lies within one chunk. */
+  holdsGroups: boolean;
+}
+
+export function chooseStrategy(block: Block, join: ScopedJoin, { strategy, bucket }: SplitOptions): Strategy {
+  if (bucket !== undefined) {
+    if (strategy === 'key')
+      refuse('strategy', 'By key, both sides of the join are bucketed. Choose an input only when splitting by rows.');
+    return byRows(chosenInput(block, bucket));
+  }
+  const keyed = strategy === 'rows' ? undefined : byKey(block, join);
+  const [input] = strategy === 'key' ? [] : inputsToBucket(block, join);
+  if (keyed && (keyed.buckets === 'hash' || !input)) return keyed;
+  if (input) return byRows(input);
+  if (strategy === 'key')
+    refuse(
+      'strategy',
+      'Splitting by key needs an equality between the two sides that every outer join around them respects. Split by rows instead.',
+    );
+
+  const outer = [...leftOf(join), ...rightOf(join)].map((candidate) => nullingJoin(candidate)?.node.type);
+  const name = outer.includes('FULL') ? 'FULL' : (outer.findLast(Boolean) ?? 'OUTER');
+  const advice =
+    strategy === 'rows' ? 'Split it by key.' : 'Join on an equality of qualified columns, or move this join into a subquery.';
+  return refuse(
+    'outer-join',
+    `A \`${name} JOIN\` supplies NULLs for both sides of this join, so neither can be cut by rows. ${advice}`,
+  );
+}
+
+/** The inputs of a join that can be cut by rows, best first: the largest where sizes are known. */
+export function inputsToBucket(block: Block, join: ScopedJoin): Input[] {
+  const { semantics } = block;
+  const large = largeInputs(semantics.script, semantics.resolution);
+  const owners = [
+    ...semantics.usesIn(join.node).map(({ owner }) => owner),
+    ...join.using.flatMap(({ left, right }) => [left, right]),
+  ];
+  const compared = new Set(owners.flatMap(({ inputs }) => inputs));
+  const candidates = [...leftOf(join), ...rightOf(join)].filter((input) => input.kind !== 'array' && !nullingJoin(input));
+  const areSized = candidates.every(({ metadata }) => metadata?.bytes !== undefined);
+  const merits = [
+    (input: Input): number => (areSized ? (input.metadata?.bytes ?? 0) : Number(large.has(input))),
+    (input: Input): number => Number(compared.has(input)),
+  ];
+  return candidates.sort((first, second) => merits.reduce((order, merit) => order || merit(second) - merit(first), 0));
+}
+
+function byRows(input: Input): Strategy {
+  return { buckets: 'rows', bucketed: [input], keys: new Map(), holdsGroups: false };
+}
+
+function chosenInput({ scope, semantics }: Block, alias: string): Input {
+  const inputs = scope.inputs.filter(({ kind }) => kind !== 'array');
+  const input = inputs.find((candidate) => candidate.alias?.key === alias.toLowerCase());
+  if (!input)
+    refuse(
+      'strategy',
+      `The join has no input named \`${alias}\`. It has ${inputs.map((candidate) => semantics.nameOf(candidate)).join(', ')}.`,
+    );
+  const outer = nullingJoin(input);
+  if (outer) {
+    refuse(
+      'outer-join',
+      `${semantics.nameOf(input)} is on the NULL-supplying side of a \`${outer.node.type} JOIN\`, so cutting it by rows would invent unmatched rows. Choose another input.`,
+    );
+  }
+  return input;
+}

@@ -1,0 +1,81 @@
+import type { Key } from '../analysis/equalities';
+import type { SplitPlan } from '../plan';
+import type { Stage } from '../stage/stages';
+import type { Edit } from '../../../syntax/edit';
+
+/** The names that staging and the loop share. */
+export interface LoopNames {
+  bucket: string;
+  /** The first bucket of the current chunk. */
+  start: string;
+  /** Buckets in a chunk. */
+  size: string;
+  /** The columns that hold the keys, where buckets are looked up. */
+  keys: string[];
+}
+
+export function loopNames({ writer, strategy }: SplitPlan): LoopNames {
+  const [keys = []] = strategy.keys.values();
+  return {
+    bucket: writer.name('bucket'),
+    start: writer.name('start'),
+    size: writer.name('chunk_size'),
+    keys: keys.map(() => writer.name('key')),
+  };
+}
+
+export function bucketCount({ chunks, chunkSize }: SplitPlan): number {
+  return chunks * chunkSize;
+}
+
+/** The end of the range is exclusive, so the last bucket has a partition too. */
+export function partitionClause(plan: SplitPlan, { bucket }: LoopNames): string {
+  return plan.writer.sql`PARTITION BY RANGE_BUCKET(${bucket}, GENERATE_ARRAY(0, ${bucketCount(plan)}, 1))`;
+}
+
+/** With no keys, a random bucket: even whatever the values, and fixed once it is stored. */
+export function bucketOf(plan: SplitPlan, keys: Key[], edits: Edit[]): string {
+  const { writer } = plan;
+  const { sql } = writer;
+  if (keys.length === 0) return sql`CAST(FLOOR(RAND() * ${bucketCount(plan)}) AS INT64)`;
+  // A NULL key must hash too, or no chunk would select its row.
+  const texts = keys.map(({ text, metadata }) => {
+    const key = writer.fragment(text, edits);
+    return sql`IFNULL(${metadata?.type === 'BYTES' ? sql`TO_HEX(${key})` : sql`CAST(${key} AS STRING)`}, '')`;
+  });
+  // `ABS` goes outside `MOD`, since the least INT64 has no absolute value.
+  return sql`ABS(MOD(FARM_FINGERPRINT(${texts.join(" || '|' || ")}), ${bucketCount(plan)}))`;
+}
+
+/** Gives each distinct key a bucket, and copies each input from its table in `unbucketed` into partitions. */
+export function writeKeyLookup(plan: SplitPlan, unbucketed: Map<Stage, string>, names: LoopNames): string[] {
+  if (unbucketed.size === 0) return [];
+  const { writer } = plan;
+  const { sql } = writer;
+  const lookup = writer.name('keys');
+  const keyList = names.keys.join(', ');
+  const sources = [...unbucketed.values()].map(
+    (table) => sql`SELECT ${unbucketed.size === 1 ? sql`DISTINCT ` : ''}${keyList} FROM ${table}`,
+  );
+  const copies = [...unbucketed].map(([{ table }, rows]) =>
+    [
+      sql`CREATE OR REPLACE TEMP TABLE ${table}\n${partitionClause(plan, names)} AS`,
+      sql`SELECT ${rows}.* EXCEPT (${keyList}), IFNULL(${lookup}.${names.bucket}, 0) AS ${names.bucket}`,
+      sql`FROM ${rows} LEFT JOIN ${lookup} USING (${keyList});`,
+    ].join('\n'),
+  );
+  return [
+    [
+      '-- Buckets come from a table of all keys, so that equal keys meet whatever their types.',
+      sql`CREATE OR REPLACE TEMP TABLE ${lookup} AS`,
+      sql`SELECT *, ${bucketOf(plan, [], [])} AS ${names.bucket}`,
+      sql`FROM ${writer.parenthesized(sources.join(sql`\nUNION DISTINCT\n`))};`,
+    ].join('\n'),
+    ...copies,
+    dropTables(plan, [...unbucketed.values(), lookup]),
+  ];
+}
+
+export function dropTables({ writer }: SplitPlan, tables: string[]): string {
+  return tables.map((table) => writer.sql`DROP TABLE ${table};`).join('\n');
+}

@@ -1,0 +1,43 @@
+import { CLOCK_FUNCTIONS } from '../../../semantics/functions';
+import type { Range } from '../../../syntax/range';
+import type { Call, Path } from '../../../syntax/tree';
+import { findAll } from '../../../syntax/walk';
+import type { Semantics } from '../../../semantics/semantics';
+import { refuse } from '../../refusal';
+import { replacing, type Edit } from '../../../syntax/edit';
+import type { Writer } from './writer';
+
+export interface Clock {
+  /** Absent where the statement never reads the clock. */
+  variable?: string;
+  edits: Edit[];
+}
+
+/** `CURRENT_DATE()` and its kin hold still within a statement but not across a script, so the script reads the clock once. */
+export function stopClock(semantics: Semantics, writer: Writer): Clock {
+  const { node } = semantics;
+  // Table options take no variables.
+  const root =
+    node.kind === 'create-table' ? node.query : node.kind === 'command' && node.verb === 'EXPORT' ? node.operands[0] : node;
+  const calls = root ? findAll(root, 'call').filter(({ name }) => CLOCK_FUNCTIONS.has(name)) : [];
+  const paths = semantics.usesIn(root ?? node).flatMap(({ kind, path }) => (kind === 'clock' ? path : []));
+  if (calls.length + paths.length === 0) return { edits: [] };
+
+  const variable = writer.name('now');
+  const editOf = (reading: Call | Path): Edit => {
+    const parent = semantics.parentOf(reading);
+    const isUnnamedItem = parent?.kind === 'item' && !parent.alias;
+    if (reading.kind === 'path' && isUnnamedItem && semantics.parentOf(parent)?.kind !== 'group-by') {
+      refuse(
+        'column-names',
+        `${semantics.quote(reading)} would lose its name once the clock is read into a variable. Give it an alias.`,
+      );
+    }
+    const type = CLOCK_FUNCTIONS.get(reading.kind === 'call' ? reading.name : reading.parts[0].value.toUpperCase()) ?? '';
+    const timeZone: Range | undefined = reading.kind === 'call' ? reading.args[0] : undefined;
+    if (timeZone) return replacing({ start: reading.start, end: timeZone.start }, `${writer.keyword(type)}(${variable}, `);
+    if (type !== 'TIMESTAMP') return replacing(reading, `${writer.keyword(type)}(${variable})`);
+    return replacing(reading, isUnnamedItem ? writer.sql`CAST(${variable} AS TIMESTAMP)` : variable);
+  };
+  return { variable, edits: [...calls, ...paths].map(editOf) };
+}

@@ -1,0 +1,43 @@
+import type { NeededColumn } from '../stage/columns';
+import type { Stage } from '../stage/stages';
+import { quoteName } from '../../../syntax/fragment';
+import type { Writer } from './writer';
+
+/** The columns that a stage holds, by lower-case name. Nothing where it holds them all. */
+export function stagedColumns({ members }: Stage): Map<string, NeededColumn> | undefined {
+  if (members.some(({ needs }) => needs.all)) return undefined;
+  const columns = new Map<string, NeededColumn>();
+  for (const [key, { name, paths }] of members.flatMap(({ needs }) => [...needs.columns])) {
+    columns.set(key, { name, paths: [...(columns.get(key)?.paths ?? []), ...paths] });
+  }
+  return columns;
+}
+
+export function stagedItems(stage: Stage, writer: Writer): string[] {
+  const { sql } = writer;
+  const { alias } = stage.source;
+  const qualifier = alias ? `${quoteName(alias.value)}.` : '';
+  const needed = stagedColumns(stage)?.values();
+  const columns = needed ? [...needed].map(({ name, paths }) => fieldsInUse(qualifier, name, paths, writer)) : ['*'];
+  const pseudoColumns = [...stage.pseudoColumns].map(([key, name]) => sql`${qualifier}${key.toUpperCase()} AS ${name}`);
+  const items = [...columns, ...pseudoColumns];
+  return items.length > 0 ? items : [sql`1 AS ${writer.name('row')}`];
+}
+
+/** BigQuery bills a struct by the fields that are read, so staging keeps only those. */
+function fieldsInUse(qualifier: string, name: string, paths: string[][], writer: Writer): string {
+  const value = qualifier + quoteName(name);
+  const fields = [...new Set(paths.map(([field]) => field))];
+  // Fields that differ only in case are one field of a struct, and two of a JSON value.
+  if (fields.includes(undefined) || new Set(fields.map((field) => field?.toLowerCase())).size < fields.length) return value;
+  const items = fields.map((field = '') => {
+    const item = fieldsInUse(
+      `${value}.`,
+      field,
+      paths.filter(([first]) => first === field).map((path) => path.slice(1)),
+      writer,
+    );
+    return item.startsWith(value) ? writer.sql`${item} AS ${quoteName(field)}` : item;
+  });
+  return writer.sql`STRUCT(${items.join(', ')}) AS ${quoteName(name)}`;
+}

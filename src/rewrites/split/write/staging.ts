@@ -1,0 +1,133 @@
+import type { Input } from '../../../semantics/scope/model';
+import type { Cte } from '../../../syntax/tree';
+import { findAll } from '../../../syntax/walk';
+import { nameOfItem } from '../../../syntax/predicates';
+import { guarded, restored } from '../arrays/guards';
+import { joinedRows } from '../finish/finish';
+import type { SplitPlan } from '../plan';
+import { isReservedName } from '../stage/columns';
+import { ctesReadBy, writeWith } from '../stage/ctes';
+import type { Stage, StoredSubquery } from '../stage/stages';
+import { bucketOf, partitionClause, writeKeyLookup, type LoopNames } from './buckets';
+import { stagedItems } from './columns';
+import { replacing, type Edit } from '../../../syntax/edit';
+import { quoteName } from '../../../syntax/fragment';
+
+export interface WrittenStaging {
+  statements: string[];
+  /** The temporary tables that remain for the loop. */
+  tables: string[];
+  /** Put the staged tables into the block. */
+  loopEdits: Edit[];
+}
+
+export function writeStaging(plan: SplitPlan, names: LoopNames): WrittenStaging {
+  const { staging, strategy, writer, clock } = plan;
+  const { sql } = writer;
+  const edits = [...clock.edits, ...staging.subqueries.map((subquery) => readBack(plan, subquery))];
+  const isLookedUp = (stage: Stage): boolean => strategy.buckets === 'lookup' && bucketedMember(plan, stage) !== undefined;
+  const unbucketed = new Map(
+    staging.stages.filter(isLookedUp).map((stage) => [stage, writer.name(`${stage.source.alias?.value ?? 'input'}_rows`)]),
+  );
+
+  const stageStatements = staging.stages.map((stage, index) => {
+    const bucketed = bucketedMember(plan, stage);
+    const keys = (bucketed && strategy.keys.get(stage.source)) ?? [];
+    const extra = isLookedUp(stage)
+      ? keys.map((key, position) => sql`${writer.fragment(key.text, edits)} AS ${names.keys[position] ?? ''}`)
+      : [bucketed ? sql`${bucketOf(plan, keys, edits)} AS ${names.bucket}` : []].flat();
+    const partitioning = bucketed && !isLookedUp(stage) ? `\n${partitionClause(plan, names)}` : '';
+    const ctes = index === 0 ? withUnreadCtes(plan, stage.ctes) : stage.ctes;
+    const query =
+      writeWith(plan.block.semantics, writer, ctes, clock.edits) +
+      guarded(writer, writeStageQuery(plan, stage, extra, edits), stage.guards);
+    return sql`CREATE OR REPLACE TEMP TABLE ${unbucketed.get(stage) ?? stage.table}${partitioning} AS\n${query};`;
+  });
+
+  const loopEdits = [
+    ...edits,
+    ...staging.moved.map((node) => replacing(node, sql`TRUE`)),
+    ...staging.stages.flatMap((stage) =>
+      stage.members.flatMap(({ input, needs }) => [
+        replacing(input.node, inputInLoop(plan, stage, input, needs.all !== undefined, names)),
+        ...needs.pseudoColumns.map(({ name }) => replacing(name, stage.pseudoColumns.get(name.key) ?? '')),
+      ]),
+    ),
+  ];
+  return {
+    statements: [
+      ...writeVariableCheck(plan),
+      ...staging.subqueries.map((subquery) => writeSubquery(plan, subquery)),
+      ...stageStatements,
+      ...writeKeyLookup(plan, unbucketed, names),
+    ],
+    tables: [...staging.subqueries, ...staging.stages].map(({ table }) => table),
+    loopEdits,
+  };
+}
+
+function bucketedMember({ strategy }: SplitPlan, { members }: Stage): Input | undefined {
+  return members.find(({ input }) => strategy.bucketed.includes(input))?.input;
+}
+
+function writeStageQuery(plan: SplitPlan, stage: Stage, extra: string[], edits: Edit[]): string {
+  const { writer, clock } = plan;
+  const { sql } = writer;
+  const conditions = stage.filters.map(({ text }) => writer.fragment(text, edits));
+  const where = conditions.length > 0 ? sql`\nWHERE ${conditions.join(sql`\n${writer.indent(sql`AND`)} `)}` : '';
+  return sql`${writer.selectList(sql`SELECT`, [...stagedItems(stage, writer), ...extra])}\nFROM ${writer.copy(stage.source.node, clock.edits)}${where}`;
+}
+
+/** Under the user's alias and without the script's own columns, so that `*`, `USING` and whole rows mean what they did. */
+function inputInLoop(plan: SplitPlan, stage: Stage, input: Input, showsAllColumns: boolean, names: LoopNames): string {
+  const { writer, strategy } = plan;
+  const isCut = strategy.bucketed.includes(input);
+  const hidden = bucketedMember(plan, stage) && (isCut || showsAllColumns) ? [names.bucket] : [];
+  const range = isCut ? writer.sql`${names.bucket} BETWEEN ${names.start} AND ${names.start} + ${names.size} - 1` : '';
+  const written = 'aliasRange' in input.node && input.node.aliasRange ? writer.copy(input.node.aliasRange) : undefined;
+  const implied = input.alias?.value ?? writer.addedAliases.get(input);
+  const alias = written ?? (implied && writer.sql`AS ${quoteName(implied)}`) ?? writer.sql`AS ${writer.name('input')}`;
+  return `${restored(writer, stage.table, stage.guards, hidden, range)} ${alias}`;
+}
+
+function writeSubquery({ writer, clock, block }: SplitPlan, { table, node, column, ctes, guards }: StoredSubquery): string {
+  const { sql } = writer;
+  const [firstItem] = findAll(node.query.body, 'select', ({ kind }) => kind !== 'with' && kind !== 'select')[0]?.items ?? [];
+  const name = firstItem && nameOfItem(firstItem);
+  const isUnnamed = node.form === 'in' && firstItem && firstItem.expression.kind !== 'star' && !name;
+  const naming = isUnnamed ? [replacing({ start: firstItem.end, end: firstItem.end }, sql` AS ${column}`)] : [];
+  const text = writer.copy(node, [...clock.edits, ...naming]);
+  const list = name && isReservedName(name.key) ? sql`${quoteName(name.value)} AS ${column}` : '*';
+  const value = node.form === 'in' ? sql`SELECT ${list} FROM ${text}` : sql`SELECT ${text} AS ${column}`;
+  const query = guarded(writer, value, guards);
+  return sql`CREATE OR REPLACE TEMP TABLE ${table} AS\n${writeWith(block.semantics, writer, ctes, clock.edits)}${query};`;
+}
+
+function readBack({ writer }: SplitPlan, { table, node, column, guards }: StoredSubquery): Edit {
+  return replacing(node, writer.sql`(SELECT ${node.form === 'in' ? '*' : column} FROM ${restored(writer, table, guards)})`);
+}
+
+/** Staging takes a declared name for the variable. Were it also a column, the column would have won. */
+function writeVariableCheck({ block, writer, clock }: SplitPlan): string[] {
+  const { semantics, select } = block;
+  const { sql } = writer;
+  const variables = [...new Map(block.checkedVariables.map(({ name }) => [name.key, quoteName(name.value)])).values()];
+  if (variables.length === 0 || !select.from) return [];
+  const rows = writer.parenthesized(sql`SELECT *\n${writer.copy(joinedRows(block), clock.edits)}`);
+  return [
+    [
+      '-- A column wins over a variable of its name. This reads no rows, and fails as ambiguous if an input has such a column.',
+      writeWith(semantics, writer, ctesReadBy(semantics, [joinedRows(block)]), clock.edits) + sql`SELECT ${variables.join(', ')}`,
+      sql`FROM (SELECT ${variables.map((name) => sql`1 AS ${name}`).join(', ')}), ${rows}`,
+      sql`WHERE FALSE LIMIT 0;`,
+    ].join('\n'),
+  ];
+}
+
+/** A CTE that nothing reads costs nothing, and is still the user's text. */
+function withUnreadCtes({ block: { semantics, select }, finish }: SplitPlan, ctes: Cte[]): Cte[] {
+  const clauses = semantics.ancestorsOf(select).flatMap((node) => (node.kind === 'query' && node.with ? node.with : []));
+  const unread = clauses.flatMap((clause) => clause.ctes).filter((cte) => !semantics.inputs.some((input) => input.cte === cte));
+  if (finish.collection || clauses.length !== 1 || clauses[0]?.recursive) return ctes;
+  return [...new Set([...ctes, ...unread, ...ctesReadBy(semantics, unread)])].sort((first, second) => first.end - second.end);
+}

@@ -1,0 +1,131 @@
+import { lex } from '../../../syntax/lexer';
+import { contains, textOf, type Range } from '../../../syntax/range';
+import type { Input } from '../../../semantics/scope/model';
+import type { Block } from '../analysis/block';
+import { unusedPrefix } from '../generated';
+import type { Edit } from '../../../syntax/edit';
+import type { Fragment } from '../../../syntax/fragment';
+
+/** Writes SQL in the manner of the user's own: keyword case, indentation and line ends. */
+export class Writer {
+  /** Aliases for inputs that the script must name and the user did not. */
+  readonly addedAliases = new Map<Input, string>();
+  private readonly text: string;
+  private readonly prefix: string;
+  private readonly names = new Set<string>();
+  private readonly isLowerCase: boolean;
+  private readonly margin: string;
+  private readonly indentUnit: string;
+
+  constructor({ semantics, select }: Block) {
+    this.text = semantics.script.text;
+    this.prefix = unusedPrefix(this.text);
+    this.isLowerCase = this.text.startsWith('select', select.start);
+    this.margin = this.marginAt(semantics.node.start);
+    const margins = linesOf(textOf(this.text, semantics.node)).flatMap(
+      (line) => /^[ \t]+(?=\S)/.exec(line)?.[0].slice(this.margin.length) ?? [],
+    );
+    const [narrowest = '  '] = margins
+      .filter((margin) => margin !== '' && margin !== ' ')
+      .sort((first, second) => first.length - second.length);
+    this.indentUnit = narrowest.startsWith('\t') ? '\t' : ' '.repeat(Math.min(narrowest.length, 4));
+  }
+
+  /** A template tag. The literal parts are keywords, and take the user's case. */
+  readonly sql = (keywords: TemplateStringsArray, ...values: (string | number)[]): string =>
+    keywords.map((part, index) => this.keyword(part) + String(values[index] ?? '')).join('');
+
+  keyword(words: string): string {
+    return this.isLowerCase ? words.toLowerCase() : words;
+  }
+
+  /** A name that nothing in the file or the script has. */
+  name(hint: string): string {
+    const base =
+      this.prefix +
+      hint
+        .toLowerCase()
+        .replace(/[^a-z\d]+/g, '_')
+        .replace(/^_|_$/g, '')
+        .slice(0, 60);
+    let name = base;
+    for (let number = 2; this.names.has(name); number++) name = `${base}_${number}`;
+    this.names.add(name);
+    return name;
+  }
+
+  /** The user's text with the edits inside it, moved to the left margin. Of nested edits the outer one counts. */
+  copy(range: Range, edits: Edit[] = []): string {
+    const inside = edits.filter((edit) => contains(range, edit) && (edit.start < edit.end || edit.start > range.start));
+    const pieces: string[] = [];
+    let position = range.start;
+    for (const edit of inside.sort((first, second) => first.start - second.start || second.end - first.end)) {
+      if (edit.start < position) continue;
+      pieces.push(this.text.slice(position, edit.start), linesOf(edit.text).join(`\n${this.marginAt(edit.start)}`));
+      position = edit.end;
+    }
+    return this.outdent(joinApart([...pieces, this.text.slice(position, range.end)]), this.marginAt(range.start));
+  }
+
+  outdent(text: string, margin: string): string {
+    return linesOf(text)
+      .map((line, index) => (index > 0 && line.startsWith(margin) ? line.slice(margin.length) : line))
+      .join('\n');
+  }
+
+  fragment(pieces: Fragment, edits: Edit[] = []): string {
+    return joinApart(pieces.map((piece) => (typeof piece === 'string' ? piece : this.copy(piece, edits))));
+  }
+
+  indent(text: string): string {
+    return linesOf(text)
+      .map((line) => (line === '' ? line : this.indentUnit + line))
+      .join('\n');
+  }
+
+  /** `SELECT` and its list, on one line if that is short. */
+  selectList(head: string, items: string[]): string {
+    const line = `${head} ${items.join(', ')}`;
+    return line.length <= 80 && !line.includes('\n') ? line : `${head}\n${this.indent(items.join(',\n'))}`;
+  }
+
+  parenthesized(query: string): string {
+    return `(\n${this.indent(query)}\n)`;
+  }
+
+  /** The script as it goes into the file: at the statement's margin, with the file's line ends. */
+  finish(script: string): string {
+    const lines = linesOf(script).map((line, index) => (index === 0 || line === '' ? line : this.margin + line));
+    return lines.join(/\r\n|\r|\n/.exec(this.text)?.[0] ?? '\n');
+  }
+
+  private marginAt(offset: number): string {
+    const lineStart =
+      offset === 0 ? 0 : Math.max(this.text.lastIndexOf('\n', offset - 1), this.text.lastIndexOf('\r', offset - 1)) + 1;
+    return /^[ \t]*/.exec(this.text.slice(lineStart, offset))?.[0] ?? '';
+  }
+}
+
+/** In `DISTINCT(x)` only the parentheses part two words, and an edit may take them away. */
+function joinApart(pieces: string[]): string {
+  const isWordEdge = (character = ''): boolean => /[\w`'"@]/.test(character);
+  return pieces.reduce(
+    (text, piece) => (isWordEdge(text.at(-1)) && isWordEdge(piece[0]) ? `${text} ${piece}` : text + piece),
+    '',
+  );
+}
+
+/** Cuts at line ends, except inside a string or a comment, whose content must not be re-indented. */
+function linesOf(sql: string): string[] {
+  if (!/[\r\n]/.test(sql)) return [sql];
+  const { tokens, comments } = lex(sql);
+  const unbreakable = [...tokens, ...comments].filter((piece) => /[\r\n]/.test(textOf(sql, piece)));
+  const lines: string[] = [];
+  let start = 0;
+  for (const { 0: lineEnd, index } of sql.matchAll(/\r\n|\r|\n/g)) {
+    if (unbreakable.some((piece) => piece.start < index && index < piece.end)) continue;
+    lines.push(sql.slice(start, index));
+    start = index + lineEnd.length;
+  }
+  return [...lines, sql.slice(start)];
+}

@@ -1,0 +1,172 @@
+import type { Catalog } from '../catalog/metadata';
+import { memoized } from '../format/collections';
+import { wordSet } from '../syntax/keywords';
+import { hasTemplate, lex, type Token } from '../syntax/lexer';
+import { Cursor } from '../syntax/parser/cursor';
+import { parseStatements } from '../syntax/parser/statement';
+import { firstFrom, type Range } from '../syntax/range';
+import { readScript, refusalOf, type Script, type Unit } from './script';
+import type { Statement } from '../syntax/tree';
+import { tableKeyOf, unitsOf } from './units';
+
+/** A statement that opens with one of these ends at its `;`, however broken it is. */
+const SELF_CONTAINED = wordSet('SELECT WITH FROM INSERT UPDATE DELETE MERGE SET');
+
+/** Its tokens must fit in the arguments of one call. */
+const LONGEST_PART = 50_000;
+
+/**
+ * The same as `readScript`, but it reads only the statements that an edit touched, and moves those after them. It takes
+ * over the nodes of `previous`, which must not be used again.
+ */
+export function rereadScript(previous: Script, text: string, catalog: Catalog): Script {
+  return withEdit(previous, text, catalog) ?? readScript(text, catalog);
+}
+
+/** Gathers ahead of time what the first edit would have to. */
+export function prepareForEdits({ units }: Script): void {
+  units.forEach(rangesOf);
+}
+
+/** Nothing where the edit may change how other statements read. */
+function withEdit(previous: Script, text: string, catalog: Catalog): Script | undefined {
+  if (previous.isTemplate || hasTemplate(text) || hasTemplate(previous.text) || refusalOf(text) || refusalOf(previous.text))
+    return undefined;
+  const shift = text.length - previous.text.length;
+  const site = siteOf(previous, previous.statements, differenceOf(previous.text, text), true);
+  if (!site) return undefined;
+  const { list, from, to, region } = site;
+  const indexOf = (pieces: Range[], offset: number): number => firstFrom(pieces, offset, ({ start }) => start);
+  const [first, last] = [indexOf(previous.tokens, region.start), indexOf(previous.tokens, region.end)];
+  // An unclosed quote, comment or brace may be closed far away.
+  const isOpen = ({ kind, key }: Token): boolean => kind === 'invalid' || key === '{';
+  if (previous.tokens.some((token, index) => isOpen(token) && (index < first || index >= last))) return undefined;
+
+  // A name cut from the text would keep that whole version of it in memory.
+  const part = structuredClone(text.slice(region.start, region.end + shift));
+  const lexed = lex(part);
+  const tokens = lexed.tokens.slice(0, -1);
+  const isClosed = region.end === previous.text.length || (tokens.at(-1)?.key === ';' && tokens.at(-1)?.end === part.length);
+  if (!isClosed || lexed.tags.length > 0 || tokens.some(isOpen) || part.length > LONGEST_PART) return undefined;
+  const statements = parseStatements(new Cursor(part, tokens), []);
+  const [before, after] = [definitionsIn(list.slice(from, to), previous.tokens), definitionsIn(statements, tokens)];
+  if (before === undefined || before !== after || statements.length === 0) return undefined;
+
+  for (const range of rangesIn([statements, tokens, lexed.comments], true)) moveBy(range, region.start);
+
+  const move = (range: Range): void => {
+    if (range.start >= region.end) range.start += shift;
+    if (range.end >= region.end) range.end += shift;
+  };
+  const kept = previous.units.filter(({ statement: { start } }) => start < region.start || start >= region.end);
+  for (const unit of kept) if (unit.statement.end >= region.end) rangesOf(unit).forEach(move);
+  const replace = (pieces: Range[], fresh: Range[]): void => {
+    const [start, end] = [indexOf(pieces, region.start), indexOf(pieces, region.end)];
+    for (let index = end; index < pieces.length; index++) moveBy(pieces[index] as Range, shift);
+    pieces.splice(start, end - start, ...fresh);
+  };
+  replace(previous.tokens, tokens);
+  replace(previous.comments, lexed.comments);
+  list.splice(from, to - from, ...statements);
+  return {
+    ...previous,
+    text,
+    ...unitsOf(previous.statements, catalog, [], new Map(kept.map((unit) => [unit.statement, unit]))),
+  };
+}
+
+/** The part of the old text that the new one does not share. */
+function differenceOf(before: string, after: string): Range {
+  // Comparing slices is far quicker than comparing characters.
+  const longest = (most: number, isShared: (length: number) => boolean): number => {
+    let [low, high] = [0, most];
+    while (low < high) {
+      const middle = (low + high + 1) >> 1;
+      if (isShared(middle)) low = middle;
+      else high = middle - 1;
+    }
+    return low;
+  };
+  const most = Math.min(before.length, after.length);
+  const start = longest(most, (length) => before.slice(0, length) === after.slice(0, length));
+  return { start, end: before.length - longest(most - start, (length) => before.slice(-length) === after.slice(-length)) };
+}
+
+interface Site {
+  list: Statement[];
+  from: number;
+  to: number;
+  /** From the end of a `;` to the end of another, or to an end of the text. */
+  region: Range;
+}
+
+/** The statements around a change, in the innermost block that holds it. */
+function siteOf(script: Script, list: Statement[], change: Range, isTopLevel: boolean): Site | undefined {
+  const { tokens, text } = script;
+  const endOf = (statement: Statement): number => {
+    const next = tokens[firstFrom(tokens, statement.end, ({ start }) => start)];
+    return next?.key === ';' ? next.end : NaN;
+  };
+  const indexAt = (offset: number): number => firstFrom(list, offset + 1, (statement) => endOf(statement) || statement.end + 1);
+  const from = Math.min(indexAt(change.start), list.length - 1);
+  const to = Math.min(indexAt(change.end) + 1, list.length);
+  const [before, first, last] = [list[from - 1], list[from], list[to - 1]];
+  if (!first || !last) return undefined;
+  if (first === last && first.kind === 'compound' && !first.problem) {
+    const body = first.bodies.find(({ start, end }) => start < change.start && change.end < end);
+    const inner = body && siteOf(script, body.statements, change, false);
+    if (inner) return inner;
+  }
+  const start = before ? endOf(before) : isTopLevel ? 0 : first.start;
+  const end = isTopLevel && to === list.length ? text.length : endOf(last);
+  const holdsChange =
+    (start < change.start || (start === change.start && (before ?? isTopLevel))) &&
+    (change.end < end || (isTopLevel && end === text.length));
+  return holdsChange ? { list, from, to, region: { start, end } } : undefined;
+}
+
+/** What some statements define for the others, as text to compare. Nothing where their own extent is in doubt. */
+function definitionsIn(statements: Statement[], tokens: Token[]): string | undefined {
+  const parts = statements.map((statement): string | undefined => {
+    switch (statement.kind) {
+      case 'unread':
+        return SELF_CONTAINED.has(tokens[firstFrom(tokens, statement.start, ({ start }) => start)]?.key ?? '') ? '' : undefined;
+      case 'compound':
+        return statement.problem
+          ? undefined
+          : definitionsIn(
+              statement.bodies.flatMap((body) => body.statements),
+              tokens,
+            );
+      case 'declare':
+        return `variables ${statement.variables.map(({ key }) => key).join()};`;
+      case 'create-table':
+        return `table ${tableKeyOf(statement.target)};`;
+      case 'create-function':
+        return statement.body ? '' : `function ${tableKeyOf(statement.target)};`;
+      default:
+        return statement.kind === 'transaction' ? `${statement.action};` : '';
+    }
+  });
+  return parts.includes(undefined) ? undefined : parts.join('');
+}
+
+/** Every range of a statement itself: its nodes, and those that resolving it made. The statements inside are units of their own. */
+const rangesOf = memoized(({ statement, resolution }: Unit): Range[] => {
+  const arrays = resolution.scopes.flatMap(({ inputs }) => inputs.flatMap(({ array }) => array ?? []));
+  return rangesIn([statement, arrays, resolution.problems], false);
+});
+
+function rangesIn(roots: object[], entersBodies: boolean): Range[] {
+  const reached = new Set(roots);
+  for (const value of reached) {
+    if (!entersBodies && 'kind' in value && value.kind === 'body') continue;
+    for (const inner of Object.values(value) as unknown[]) if (typeof inner === 'object' && inner !== null) reached.add(inner);
+  }
+  return [...reached].filter((value): value is Range => 'start' in value);
+}
+
+function moveBy(range: Range, distance: number): void {
+  range.start += distance;
+  range.end += distance;
+}

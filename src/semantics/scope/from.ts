@@ -1,0 +1,101 @@
+import { takesCondition } from '../../syntax/parser/from';
+import { OWN_MODEL } from '../../syntax/template/model';
+import type { Expression, FromItem, Join, Name, Path, Source, Table } from '../../syntax/tree';
+import { addInput, cteNamed, emptyScope, type Context } from './context';
+import { resolveExpression } from './expressions';
+import { inputNamed, ownerIn, viewOf, type View } from './lookup';
+import { UNKNOWN_SHAPE, type Input, type Owner, type Scope } from './model';
+import { resolveQuery } from './queries';
+import { shapeOfArray, shapeOfMetadata } from './shapes';
+
+type InputTraits = Omit<Input, 'node' | 'scope' | 'index'>;
+
+/** Adds the inputs and joins of a `FROM` item to `scope`. `context` is that of the query around it. */
+export function addFromItem(item: FromItem, scope: Scope, context: Context): void {
+  if (item.kind !== 'join-chain') {
+    const traits = describe(item, scope, context);
+    addInput(scope, { ...traits, alias: item.alias ?? traits.alias, node: item });
+    return;
+  }
+  const start = scope.inputs.length;
+  addFromItem(item.first, scope, context);
+  for (const join of item.joins) addJoin(join, start, scope, context);
+}
+
+export function addJoin(node: Join, start: number, scope: Scope, context: Context): void {
+  const middle = scope.inputs.length;
+  addFromItem(node.right, scope, context);
+  const end = scope.inputs.length;
+  const ownerOf = (name: Name, from: number, to: number): Owner => {
+    const { owner } = ownerIn(viewOf(scope, undefined, from, to), name);
+    return owner.inputs.length > 0 ? owner : { inputs: scope.inputs.slice(from, to), certain: to - from === 1 };
+  };
+  const using = (node.using ?? []).map((name) => ({
+    name,
+    left: ownerOf(name, start, middle),
+    right: ownerOf(name, middle, end),
+  }));
+  resolveExpression(node.on, { ...context, view: viewOf(scope, context.view, start, end) });
+  scope.joins.push({ node, scope, start, middle, end, using });
+  if (takesCondition(node) && !node.on && !node.using && scope.inputs[middle]?.kind !== 'array') {
+    context.resolution.problems.push({ start: node.start, end: node.end, message: 'This join needs `ON` or `USING`' });
+  }
+}
+
+function describe(source: Source, scope: Scope, context: Context): InputTraits {
+  switch (source.kind) {
+    case 'table':
+      return describeTable(source, scope, context);
+    case 'derived-table':
+      return { kind: 'subquery', query: source.query, shape: resolveQuery(source.query, context) };
+    case 'unnest':
+      return describeArray(source.array, source.offset, scope, context);
+    case 'table-function':
+      resolveExpression(source.call, context);
+      return { kind: 'computed', shape: UNKNOWN_SHAPE };
+    case 'table-operator': {
+      const inner = emptyScope(source);
+      addFromItem(source.input, inner, context);
+      for (const operand of source.operands) resolveExpression(operand, { ...context, view: viewOf(inner, context.view) });
+      context.resolution.scopes.push(inner);
+      return { kind: 'computed', shape: UNKNOWN_SHAPE };
+    }
+  }
+}
+
+function describeTable(table: Table, scope: Scope, context: Context): InputTraits {
+  const { parts, template, model, mayBeArrayPath } = table.name;
+  const [first = ''] = parts;
+  const last = (model === OWN_MODEL ? undefined : model?.split('.').at(-1)) ?? parts.at(-1) ?? '';
+  const alias = /[*{]/.test(last) ? undefined : { value: last, key: last.toLowerCase() };
+  resolveExpression(table.systemTime, context);
+  if (mayBeArrayPath && seesInput(first.toLowerCase(), viewOf(scope, context.view))) {
+    return { ...describeArray(pathOf(table), table.offset, scope, context), alias };
+  }
+  const cte = parts.length === 1 ? cteNamed(table.name.written ?? first, context.ctes) : undefined;
+  if (cte) return { kind: 'cte', alias, cte, query: cte.query, shape: context.resolution.shapes.get(cte.query) ?? UNKNOWN_SHAPE };
+  const metadata = template ? (model === undefined ? undefined : context.catalog.model?.(model)) : context.catalog.table(parts);
+  return {
+    kind: 'table',
+    alias,
+    metadata,
+    shape: metadata && !metadata.lacksColumns ? shapeOfMetadata(metadata.columns) : UNKNOWN_SHAPE,
+  };
+}
+
+/** An array sees the inputs to its left. */
+function describeArray(array: Expression, offset: Name | undefined, scope: Scope, context: Context): InputTraits {
+  resolveExpression(array, { ...context, view: viewOf(scope, context.view) });
+  return { kind: 'array', array, shape: shapeOfArray(array, offset, context.resolution) };
+}
+
+function seesInput(key: string, innermost: View): boolean {
+  for (let view: View | undefined = innermost; view; view = view.outer) if (inputNamed(key, view)) return true;
+  return false;
+}
+
+/** `FROM t, t.tags` is `FROM t, UNNEST(t.tags)`. Each part gets the range of the whole name. */
+function pathOf({ name: { parts, start, end } }: Table): Path {
+  const nameOf = (value: string): Name => ({ kind: 'name', start, end, value, key: value.toLowerCase() });
+  return { kind: 'path', start, end, parts: [nameOf(parts[0] ?? ''), ...parts.slice(1).map(nameOf)] };
+}

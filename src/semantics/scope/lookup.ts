@@ -1,0 +1,113 @@
+import { CLOCK_FUNCTIONS } from '../functions';
+import type { Item, Name, Path } from '../../syntax/tree';
+import { columnOf, isPseudoColumn, soleOwner, type Input, type NameUse, type Owner, type Resolution, type Scope } from './model';
+
+/** The variables in sight, in lower case. */
+export type Variables = Pick<ReadonlySet<string>, 'has'>;
+
+/** The names that an expression can see: some inputs of one scope, then whatever surrounds it. */
+export interface View {
+  scope: Scope;
+  start: number;
+  end: number;
+  outer?: View;
+  /** The select list's names, in the clauses that see them. */
+  aliases?: Map<string, Item>;
+  /** Parameters of a lambda or variables of a `WITH` expression. */
+  locals?: Pick<ReadonlySet<string>, 'has'>;
+}
+
+export function viewOf(scope: Scope, outer: View | undefined, start = 0, end = scope.inputs.length): View {
+  return { scope, start, end, outer };
+}
+
+/** Nothing for a local name, which belongs to no input. */
+export function lookUp(path: Path, innermost: View | undefined, variables: Variables): NameUse | undefined {
+  const [name, second] = path.parts;
+  const candidates: Input[] = [];
+  const described: Input[] = [];
+  for (let view = innermost; view; view = view.outer) {
+    if (view.locals?.has(name.key)) return undefined;
+    const input = inputNamed(name.key, view);
+    const item = view.aliases?.get(name.key);
+    if (item && !(input && second))
+      return { kind: 'alias', path, name, item, owner: { inputs: candidates, certain: candidates.length === 0 } };
+    if (input) return { kind: second ? 'column' : 'row', path, name: second ?? name, owner: { inputs: [input], certain: true } };
+
+    const { owner, isKnown } = ownerIn(view, name);
+    if (isKnown && candidates.length === 0) return { kind: 'column', path, name, owner };
+    candidates.push(...owner.inputs);
+    if (isKnown) return { kind: 'column', path, name, owner: { inputs: candidates, certain: false } };
+    described.push(...inputsIn(view).filter((visible) => visible.metadata));
+  }
+  if (!second && CLOCK_FUNCTIONS.has(name.value.toUpperCase()))
+    return { kind: 'clock', path, name, owner: { inputs: [], certain: true } };
+  if (variables.has(name.key)) return { kind: 'variable', path, name, owner: { inputs: candidates, certain: false } };
+  // Saved table metadata can be older than the table, so a name that they lack may still be its column.
+  const inputs = candidates.length > 0 ? candidates : described;
+  return { kind: inputs.length > 0 ? 'column' : 'variable', path, name, owner: { inputs, certain: inputs.length === 1 } };
+}
+
+export function inputNamed(key: string, { scope, start, end }: View): Input | undefined {
+  return scope.named.get(key)?.findLast(({ index }) => index >= start && index < end);
+}
+
+/** Whose column an unqualified name is among the inputs in view. It is known when one of them surely has it. */
+export function ownerIn(view: View, { key }: Pick<Name, 'key'>): { owner: Owner; isKnown: boolean } {
+  const merged = mergedOwner(view, key);
+  if (merged) return { owner: merged, isKnown: true };
+  const inputs = inputsIn(view);
+  const known = inputs.find((input) => columnOf(input.shape, key));
+  if (known) return { owner: { inputs: [known], certain: true }, isKnown: true };
+  const possible = inputs.filter((input) =>
+    isPseudoColumn(key) ? mayHavePseudoColumn(input, key) : input.shape.unknownRuns > 0,
+  );
+  return { owner: { inputs: possible, certain: possible.length === 1 }, isKnown: false };
+}
+
+/** `USING` makes one column of two: the preserved side's, or after a `FULL JOIN` whichever is not NULL. */
+function mergedOwner({ scope, start, end }: View, key: string): Owner | undefined {
+  for (const join of scope.joins.toReversed()) {
+    const column = join.start >= start && join.end <= end ? join.using.find(({ name }) => name.key === key) : undefined;
+    if (!column) continue;
+    const { left, right } = column;
+    if (join.node.type !== 'FULL') return join.node.type === 'RIGHT' ? right : left;
+    return { inputs: [...left.inputs, ...right.inputs], certain: left.certain && right.certain };
+  }
+  return undefined;
+}
+
+function mayHavePseudoColumn({ kind, node }: Input, key: string): boolean {
+  if (kind !== 'table' || node.kind !== 'table') return false;
+  return key !== '_table_suffix' || node.name.template !== undefined || node.name.parts.at(-1)?.endsWith('*') === true;
+}
+
+function inputsIn({ scope, start, end }: View): Input[] {
+  return scope.inputs.slice(start, end);
+}
+
+/** Where `a.x` appears, a bare `x` is also `a`'s: were it another input's too, BigQuery would call it ambiguous. */
+export function narrowByQualifiedUses({ uses, scopes }: Resolution): void {
+  const columnsOf = new Map<Input, Set<string>>();
+  for (const { kind, owner, name } of uses.values()) {
+    const input = kind === 'column' ? soleOwner(owner) : undefined;
+    if (input) columnsOf.set(input, (columnsOf.get(input) ?? new Set<string>()).add(name.key));
+  }
+  const narrow = (owner: Owner, { key }: Name): boolean => {
+    const innermost = owner.inputs[0]?.scope;
+    const [input, another] = owner.inputs.filter(
+      (candidate) => candidate.scope === innermost && columnsOf.get(candidate)?.has(key),
+    );
+    if (input && !another) Object.assign(owner, { inputs: [input], certain: true });
+    return owner.certain;
+  };
+  const merged = new Set<string>();
+  for (const { name, left, right } of scopes.flatMap((scope) => scope.joins).flatMap((join) => join.using)) {
+    if (!merged.has(name.key)) [left, right].filter((side) => !side.certain).forEach((side) => narrow(side, name));
+    merged.add(name.key);
+  }
+  for (const use of uses.values()) {
+    if (!use.owner.certain && !merged.has(use.name.key) && narrow(use.owner, use.name))
+      Object.assign(use, { kind: 'column', item: undefined });
+  }
+}

@@ -1,0 +1,131 @@
+import type { ColumnMetadata, TableMetadata } from '../../catalog/metadata';
+import type {
+  Cte,
+  Expression,
+  Item,
+  Join,
+  Name,
+  Node,
+  Path,
+  Pipe,
+  Query,
+  Select,
+  Source,
+  Star,
+  SyntaxProblem,
+} from '../../syntax/tree';
+
+/** What the names in one statement refer to. */
+export interface Resolution {
+  /** Inner queries come before the queries that read them. */
+  scopes: Scope[];
+  scopeOf: Map<Select, Scope>;
+  uses: Map<Path, NameUse>;
+  stars: Map<Star, Input[]>;
+  shapes: Map<Query, Shape>;
+  problems: SyntaxProblem[];
+}
+
+/** One `FROM` clause and the clauses that see its names. */
+export interface Scope {
+  /** A `SELECT`, a DML statement, a stretch of pipe operators or a `PIVOT`. */
+  node: Node;
+  /** In the order written. */
+  inputs: Input[];
+  /** The inputs by their alias, and by their whole path where they have none. */
+  named: Map<string, Input[]>;
+  /** A join comes after the joins inside its sides. */
+  joins: ScopedJoin[];
+  /** Its `WHERE` conditions. */
+  filters: Expression[];
+}
+
+export interface Input {
+  /** `computed` is the output of a table function, a `PIVOT` or earlier pipe operators. */
+  kind: 'table' | 'cte' | 'subquery' | 'array' | 'computed';
+  node: Source | Pipe;
+  scope: Scope;
+  index: number;
+  /** Written, or implied by the table's name. */
+  alias?: Pick<Name, 'value' | 'key'>;
+  shape: Shape;
+  /** The query of a CTE or subquery. */
+  query?: Query;
+  cte?: Cte;
+  metadata?: TableMetadata;
+  /** What an array input unnests. */
+  array?: Expression;
+}
+
+/** The left side is `scope.inputs` from `start` up to `middle`, and the right side from there up to `end`. */
+export interface ScopedJoin {
+  node: Join;
+  scope: Scope;
+  start: number;
+  middle: number;
+  end: number;
+  using: UsingColumn[];
+}
+
+export interface UsingColumn {
+  name: Name;
+  left: Owner;
+  right: Owner;
+}
+
+/** Whose column a name is. Without a schema, an unqualified name may be any of several inputs'. */
+export interface Owner {
+  inputs: Input[];
+  /** Whether each of `inputs` has the column. More than one do only after a `FULL JOIN … USING`. */
+  certain: boolean;
+}
+
+export interface NameUse {
+  /** `row` is an input's alias on its own, `alias` a name from the select list. */
+  kind: 'column' | 'row' | 'alias' | 'variable' | 'clock';
+  path: Path;
+  /** The part of the path that names the column; parts after it are fields. */
+  name: Name;
+  /** For a variable or an alias, the inputs that may have a column of its name, which would win. */
+  owner: Owner;
+  item?: Item;
+}
+
+/** The columns that an input or a query gives. */
+export interface Shape {
+  columns: Column[];
+  /** How many runs of unknown columns it has besides, one for each `*` over a table with no schema. */
+  unknownRuns: number;
+  isValueTable: boolean;
+}
+
+export interface Column {
+  name?: Pick<Name, 'value' | 'key'>;
+  /** What computes it: one expression for each operand of a set operation. None for a table's own column. */
+  expressions: Expression[];
+  metadata?: ColumnMetadata;
+}
+
+export const UNKNOWN_SHAPE: Shape = { columns: [], unknownRuns: 1, isValueTable: false };
+
+export function leftOf({ scope, start, middle }: ScopedJoin): Input[] {
+  return scope.inputs.slice(start, middle);
+}
+
+export function rightOf({ scope, middle, end }: ScopedJoin): Input[] {
+  return scope.inputs.slice(middle, end);
+}
+
+export function columnOf(shape: Shape, key: string): Column | undefined {
+  return shape.columns.find((column) => column.name?.key === key);
+}
+
+/** The one input that surely has the column. */
+export function soleOwner({ inputs, certain }: Owner): Input | undefined {
+  return certain && inputs.length === 1 ? inputs[0] : undefined;
+}
+
+/** Columns that a table has but that `*` leaves out. */
+export function isPseudoColumn(key: string): boolean {
+  return ['_partitiontime', '_partitiondate', '_table_suffix', '_file_name'].includes(key);
+}

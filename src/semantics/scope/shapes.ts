@@ -1,0 +1,131 @@
+import type { ColumnMetadata } from '../../catalog/metadata';
+import { hasTemplate } from '../../syntax/lexer';
+import { nameOfItem, unparenthesized } from '../../syntax/predicates';
+import type { Expression, Item, Name, Star } from '../../syntax/tree';
+import { columnOf, soleOwner, UNKNOWN_SHAPE, type Column, type Input, type Resolution, type Scope, type Shape } from './model';
+
+/** BigQuery's own limit. Stars over stars can double the count at every step. */
+const MAX_COLUMNS = 10_000;
+
+export function shapeOfMetadata(columns: ColumnMetadata[]): Shape {
+  const named = columns.map((metadata) => ({
+    name: { value: metadata.name, key: metadata.name.toLowerCase() },
+    expressions: [],
+    metadata,
+  }));
+  return { columns: named, unknownRuns: 0, isValueTable: false };
+}
+
+export function shapeOfItems(items: Item[], scope: Scope, resolution: Resolution): Shape {
+  return concatenate(
+    items.map((item) => {
+      const { expression } = item;
+      if (expression.kind === 'star') return shapeOfStar(expression, scope, resolution);
+      // A macro can write any number of columns.
+      if (expression.kind === 'template' && !item.alias) return UNKNOWN_SHAPE;
+      const column = { name: nameOfItem(item), expressions: [expression], metadata: metadataOf(expression, resolution) };
+      return { columns: [column], unknownRuns: item.alias && hasTemplate(item.alias.value) ? 1 : 0, isValueTable: false };
+    }),
+  );
+}
+
+export function shapeOfStar(star: Star, scope: Scope, resolution: Resolution): Shape {
+  const inputs = resolution.stars.get(star) ?? [];
+  if (star.qualifier && inputs.length === 0) return UNKNOWN_SHAPE;
+  const shape = star.qualifier ? concatenate(inputs.map(shapeUnderStar)) : shapeOfFrom(scope);
+  const replaced = (column: Column): Column => {
+    const replacement = star.replace.find(({ alias }) => alias?.key === column.name?.key);
+    return replacement ? { name: column.name, expressions: [replacement.expression] } : column;
+  };
+  const columns = without(shape, star.except).columns.map(replaced);
+  const unplaced = star.replace.filter(({ alias }) => !columnOf(shape, alias?.key ?? ''));
+  return {
+    ...shape,
+    columns: [...columns, ...unplaced.map(({ alias, expression }) => ({ name: alias, expressions: [expression] }))],
+  };
+}
+
+/** What a bare `*` gives: at each join, the `USING` columns and then the rest of each side. */
+function shapeOfFrom({ inputs, joins }: Scope): Shape {
+  const sides = new Map(inputs.map((input) => [input.index, shapeUnderStar(input)]));
+  for (const { start, middle, using } of joins) {
+    const [left = UNKNOWN_SHAPE, right = UNKNOWN_SHAPE] = [sides.get(start), sides.get(middle)];
+    const names = using.map(({ name }) => name);
+    const merged = names.map((name) => mergeColumns(name, [columnOf(left, name.key), columnOf(right, name.key)]));
+    sides.set(
+      start,
+      concatenate([{ columns: merged, unknownRuns: 0, isValueTable: false }, without(left, names), without(right, names)]),
+    );
+    sides.delete(middle);
+  }
+  return concatenate([...sides.values()]);
+}
+
+/** An array of plain values gives one column, under the array's alias. */
+function shapeUnderStar({ kind, shape, alias, array }: Input): Shape {
+  const isPlainArray = kind === 'array' && shape.unknownRuns === 0 && shape.columns.every(({ metadata }) => !metadata);
+  return isPlainArray ? { ...shape, columns: [{ name: alias, expressions: array ? [array] : [] }, ...shape.columns] } : shape;
+}
+
+export function shapeOfArray(array: Expression, offset: Name | undefined, resolution: Resolution): Shape {
+  const inner = unparenthesized(array);
+  const metadata = metadataOf(inner, resolution);
+  const holdsPlainValues =
+    (inner.kind === 'call' && /^(GENERATE_\w*ARRAY|SPLIT|REGEXP_EXTRACT_ALL)$/.test(inner.name)) ||
+    (inner.kind === 'array' && inner.elements.some((element) => element.kind === 'literal' && element.type !== 'NULL'));
+  const elements = metadata ? shapeOfMetadata(metadata.fields) : { ...UNKNOWN_SHAPE, unknownRuns: holdsPlainValues ? 0 : 1 };
+  return {
+    ...elements,
+    columns: [...elements.columns, ...(offset ? [{ name: offset, expressions: [] }] : [])],
+    isValueTable: true,
+  };
+}
+
+/** The first operand names the columns, and every operand feeds them. */
+export function shapeOfSetOperation(operands: Shape[], byName: boolean): Shape {
+  const [first = UNKNOWN_SHAPE] = operands;
+  if (byName) return UNKNOWN_SHAPE;
+  const columns = first.columns.map((column, index) =>
+    mergeColumns(
+      column.name,
+      operands.map((shape) => shape.columns[index]),
+    ),
+  );
+  return { ...first, columns };
+}
+
+/** The table's own column that an expression passes on unchanged, if metadata describes it. */
+export function metadataOf(expression: Expression, { uses }: Resolution): ColumnMetadata | undefined {
+  const inner = unparenthesized(expression);
+  const use = inner.kind === 'path' ? uses.get(inner) : undefined;
+  const input = use?.kind === 'column' ? soleOwner(use.owner) : undefined;
+  if (!use || !input) return undefined;
+  let metadata = columnOf(input.shape, use.name.key)?.metadata;
+  for (const field of use.path.parts.slice(use.path.parts.indexOf(use.name) + 1)) {
+    metadata = metadata?.fields.find(({ name }) => name.toLowerCase() === field.key);
+  }
+  return metadata;
+}
+
+function mergeColumns(name: Column['name'], columns: (Column | undefined)[]): Column {
+  const metadata = columns[0]?.metadata;
+  const agree = columns.every(
+    (column) => column?.metadata?.type === metadata?.type && column?.metadata?.collation === metadata?.collation,
+  );
+  return {
+    name,
+    expressions: [...new Set(columns.flatMap((column) => column?.expressions ?? []))],
+    metadata: agree ? metadata : undefined,
+  };
+}
+
+function without(shape: Shape, names: Name[]): Shape {
+  if (names.length === 0) return shape;
+  return { ...shape, columns: shape.columns.filter(({ name }) => !names.some(({ key }) => key === name?.key)) };
+}
+
+function concatenate(shapes: Shape[]): Shape {
+  const columns = shapes.flatMap((shape) => shape.columns);
+  const unknownRuns = shapes.reduce((sum, shape) => sum + shape.unknownRuns, 0);
+  return columns.length > MAX_COLUMNS ? UNKNOWN_SHAPE : { columns, unknownRuns, isValueTable: false };
+}

@@ -1,0 +1,171 @@
+import { addTo } from '../format/collections';
+import { excerpt, formatBytes } from '../format/figures';
+import { isAggregate } from './functions';
+import { atomsOf } from '../syntax/predicates';
+import { contains, startingIn, type Range } from '../syntax/range';
+import { conditionsOf, type Condition } from './scope/conditions';
+import type { Input, NameUse, Scope } from './scope/model';
+import { largeInputs } from './sizes';
+import type { Script, Unit } from './script';
+import { StatementIndex } from './statement-index';
+
+import type { Call, Cte, Node, Query, Select } from '../syntax/tree';
+
+/** A tag that only steers, with no SQL hidden behind it, and the SQLX blocks, which are no part of the query. */
+const HIDES_NOTHING = /^(\{%[-+]?\s*(if|else|for|set|do|end\w+)\b((?!%\})[^])*%\}[\s,]*$|[a-z_]+\s*\{)/;
+
+export type SelectScope = Scope & { node: Select };
+
+/** What a past run showed: by where a join begins, how it multiplied its rows. */
+export type FanOuts = ReadonlyMap<number, string>;
+
+/** What is known of a file besides its text. */
+export interface FileContext {
+  /** Whether a pipeline stores its result as a table or a view, and how. */
+  model?: 'whole' | 'incremental' | 'view';
+  fanOuts?: FanOuts;
+}
+
+/** One statement, with the answers that rules and rewrites share. */
+export class Semantics extends StatementIndex {
+  private largeOnes?: Set<Input>;
+  private readers?: Map<Query, Input[]>;
+  private calls?: Map<Node, Call[]>;
+  private starred?: Set<Input>;
+  private unused?: Cte[];
+  private conditions?: Map<Input, Condition[]>;
+
+  constructor(
+    script: Script,
+    unit: Unit,
+    readonly context: FileContext = {},
+  ) {
+    super(script, unit);
+  }
+
+  /** A view or a function reads only what its callers pick and filter. */
+  get isDefinition(): boolean {
+    return this.node.kind === 'create-view' || this.node.kind === 'create-function' || this.context.model === 'view';
+  }
+
+  get selects(): SelectScope[] {
+    return this.resolution.scopes.filter((scope): scope is SelectScope => scope.node.kind === 'select');
+  }
+
+  /** Whether an input may hold many rows. */
+  isLarge(input: Input): boolean {
+    return (this.largeOnes ??= largeInputs(this.script, this.resolution)).has(input);
+  }
+
+  /** The inputs that are this query, as a subquery or by its CTE's name. */
+  readersOf(query: Query): Input[] {
+    if (!this.readers) {
+      this.readers = new Map();
+      for (const input of this.inputs) if (input.query) addTo(this.readers, input.query, input);
+    }
+    return this.readers.get(query) ?? [];
+  }
+
+  /** The outermost query whose rows are a node's, through parentheses and set operators. */
+  outerQueryOf(node: Select | Query): Query | undefined {
+    let outer = node.kind === 'query' ? node : undefined;
+    for (
+      let parent = this.parentOf(node);
+      parent && /^(query|parenthesized-query|set-operation)$/.test(parent.kind);
+      parent = this.parentOf(parent)
+    )
+      if (parent.kind === 'query') outer = parent;
+    return outer;
+  }
+
+  /** The aggregate and window calls of a `SELECT` itself, without its subqueries'. */
+  foldsOf(select: Select): Call[] {
+    if (!this.calls) {
+      this.calls = new Map();
+      for (const call of this.all('call').filter((each) => each.over ?? isAggregate(each))) {
+        const holder = this.holderOf(call);
+        if (holder) addTo(this.calls, holder.kind === 'query' ? holder.body : holder, call);
+      }
+    }
+    return this.calls.get(select) ?? [];
+  }
+
+  isAggregated(select: Select): boolean {
+    return select.groupBy !== undefined || this.foldsOf(select).some(isAggregate);
+  }
+
+  /** The nearest `SELECT` around a node, or the query whose `ORDER BY` or pipe holds it. */
+  holderOf(node: Node): Select | Query | undefined {
+    let parent = this.parentOf(node);
+    while (parent && parent.kind !== 'select' && parent.kind !== 'query') parent = this.parentOf(parent);
+    return parent;
+  }
+
+  isStarred(input: Input): boolean {
+    return (this.starred ??= new Set([...this.resolution.stars.values()].flat())).has(input);
+  }
+
+  /** The conditions of an input's own scope that may name its columns. */
+  conditionsOn(input: Input): Condition[] {
+    if (!this.conditions) {
+      this.conditions = new Map();
+      for (const scope of this.resolution.scopes)
+        for (const condition of conditionsOf(scope))
+          for (const owner of this.ownersIn(condition.node)) if (owner.scope === scope) addTo(this.conditions, owner, condition);
+    }
+    return this.conditions.get(input) ?? [];
+  }
+
+  /** The uses of columns and rows in a range, without variables and the clock. */
+  columnsIn(range: Range): NameUse[] {
+    return this.usesIn(range).filter(({ kind }) => kind !== 'variable' && kind !== 'clock');
+  }
+
+  /** The inputs that a range surely or possibly reads. */
+  ownersIn(range: Range): Set<Input> {
+    return new Set(this.columnsIn(range).flatMap(({ owner }) => owner.inputs));
+  }
+
+  /** Whether a template may add to a part, or to its conditions, what the rules cannot see. */
+  isObscured(range: Range, scope?: Scope): boolean {
+    const { tags, isTemplate } = this.script;
+    if (!isTemplate) return false;
+    const within = { start: range.start, end: this.tokenAt(range.end).start };
+    if (startingIn(tags, within, ({ start }) => start).some((tag) => !HIDES_NOTHING.test(this.textOf(tag)))) return true;
+    const conditions = scope ? [...scope.filters, ...scope.joins.flatMap(({ node }) => node.on ?? [])] : [];
+    return conditions.flatMap(atomsOf).some(({ kind }) => kind === 'template');
+  }
+
+  /** The same for the joins and filters of a scope, whatever its select list holds. */
+  hasObscuredFilters(scope: Scope): boolean {
+    const { node } = scope;
+    const last = node.kind === 'select' ? (node.where ?? node.from) : undefined;
+    return this.isObscured({ start: scope.inputs[0]?.node.start ?? node.start, end: (last ?? node).end }, scope);
+  }
+
+  /** Whether nothing reads a part: it is in a CTE that is never named. */
+  isUnused(range: Range): boolean {
+    this.unused ??= this.isObscured(this.node) ? [] : this.all('cte').filter((cte) => this.readersOf(cte.query).length === 0);
+    return this.unused.some((cte) => contains(cte, range));
+  }
+
+  /** A table's name, with its size where that is known. */
+  describe({ node, metadata }: Input): string {
+    const name = excerpt(this.textOf(node.kind === 'table' ? node.name : node));
+    return metadata?.bytes === undefined ? name : `${name} (${formatBytes(metadata.bytes)} in all)`;
+  }
+
+  /** A template tag for generated SQL, whose keywords take the user's case. */
+  readonly sql = (keywords: TemplateStringsArray, ...values: string[]): string => {
+    const isLowerCase = /^[a-z]/.test(this.script.text.charAt(this.node.start));
+    return keywords.map((part, index) => (isLowerCase ? part.toLowerCase() : part) + (values[index] ?? '')).join('');
+  };
+
+  /** A name that the file does not hold. */
+  unusedName(hint: string): string {
+    const text = this.script.text.toLowerCase();
+    let name = hint;
+    for (let number = 2; text.includes(name); number++) name = `${hint}_${number}`;
+    return name;
+  }
+}

@@ -1,0 +1,142 @@
+import { excerpt } from '../format/figures';
+import { addTo } from '../format/collections';
+import type { Token } from '../syntax/lexer';
+import { unparenthesized } from '../syntax/predicates';
+import { contains, firstFrom, startingIn, textOf, type Range } from '../syntax/range';
+import { soleOwner, type Input, type NameUse, type Resolution } from './scope/model';
+import { tokensIn, type Script, type Unit } from './script';
+import type { Expression, Node, Statement } from '../syntax/tree';
+import { walk } from '../syntax/walk';
+
+/** One statement, indexed for the questions that rules and rewrites ask of it. Each index is built when first needed. */
+export class StatementIndex {
+  readonly node: Statement;
+  readonly resolution: Resolution;
+  readonly inputs: Input[];
+  private tree?: { parents: Map<Node, Node | undefined>; byKind: Map<Node['kind'], Node[]> };
+  private names?: { uses: NameUse[]; byInput: Map<Input, NameUse[]> };
+
+  constructor(
+    readonly script: Script,
+    readonly unit: Unit,
+  ) {
+    this.node = unit.statement;
+    this.resolution = unit.resolution;
+    this.inputs = this.resolution.scopes.flatMap((scope) => scope.inputs);
+  }
+
+  private indexTree(): NonNullable<StatementIndex['tree']> {
+    const [parents, byKind] = [new Map<Node, Node | undefined>(), new Map<Node['kind'], Node[]>()];
+    walk(this.node, (node, parent) => {
+      parents.set(node, parent);
+      addTo(byKind, node.kind, node);
+      return node.kind !== 'body';
+    });
+    return (this.tree = { parents, byKind });
+  }
+
+  private indexNames(): NonNullable<StatementIndex['names']> {
+    const uses = [...this.resolution.uses.values()].sort((first, second) => first.path.start - second.path.start);
+    const byInput = new Map<Input, NameUse[]>();
+    for (const use of uses) for (const input of use.owner.inputs) addTo(byInput, input, use);
+    return (this.names = { uses, byInput });
+  }
+
+  /** Every node of a kind, without the statements inside a block. */
+  all<Kind extends Node['kind']>(kind: Kind): Extract<Node, { kind: Kind }>[] {
+    return ((this.tree ?? this.indexTree()).byKind.get(kind) ?? []) as Extract<Node, { kind: Kind }>[];
+  }
+
+  textOf(range: Range): string {
+    return textOf(this.script.text, range);
+  }
+
+  /** Passes over parentheses around an expression. */
+  parentOf(node: Node): Node | undefined {
+    const { parents } = this.tree ?? this.indexTree();
+    let parent = parents.get(node);
+    while (parent?.kind === 'parenthesized') parent = parents.get(parent);
+    return parent;
+  }
+
+  /** Nearest first. */
+  ancestorsOf(node: Node): Node[] {
+    const ancestors: Node[] = [];
+    for (let parent = this.parentOf(node); parent; parent = this.parentOf(parent)) ancestors.push(parent);
+    return ancestors;
+  }
+
+  /** Whether a node is inside a lambda or a `WITH` expression, whose names it may use. */
+  seesLocals(node: Node): boolean {
+    return this.ancestorsOf(node).some(({ kind }) => kind === 'lambda' || kind === 'with-expression');
+  }
+
+  useOf(expression: Expression): NameUse | undefined {
+    const inner = unparenthesized(expression);
+    return inner.kind === 'path' ? this.resolution.uses.get(inner) : undefined;
+  }
+
+  usesIn(range: Range): NameUse[] {
+    return startingIn((this.names ?? this.indexNames()).uses, range, ({ path }) => path.start);
+  }
+
+  /** The uses that are, or may be, of this input's columns or row. */
+  usesOf(input: Input): NameUse[] {
+    return (this.names ?? this.indexNames()).byInput.get(input) ?? [];
+  }
+
+  inputsIn(range: Range): Input[] {
+    return this.inputs.filter((input) => contains(range, input.node));
+  }
+
+  tokensIn(range: Range): Token[] {
+    return tokensIn(this.script, range);
+  }
+
+  /** The first token at or after an offset, or one some steps from it. */
+  tokenAt(offset: number, steps = 0): Range {
+    return this.script.tokens[firstFrom(this.script.tokens, offset, ({ start }) => start) + steps] ?? { start: 0, end: 0 };
+  }
+
+  /** Equal for expressions that differ only in layout, case or how columns are qualified. */
+  signatureOf(node: Node, nameInput: (input: Input) => string = (input) => String(input.node.start)): string {
+    const range = node.kind === 'parenthesized' ? unparenthesized(node) : node;
+    const uses = new Map(this.usesIn(range).map((use) => [use.path.start, use]));
+    const words: string[] = [];
+    let covered = range.start;
+    for (const token of this.tokensIn(range)) {
+      if (token.start < covered) continue;
+      const use = uses.get(token.start);
+      const input = use?.kind === 'column' ? soleOwner(use.owner) : undefined;
+      if (use && input) {
+        words.push(columnSignature(nameInput(input), use.name.key, fieldsOf(use)));
+        covered = use.path.end;
+      } else {
+        words.push(token.key || textOf(this.script.text, token));
+      }
+    }
+    return words.join(' ');
+  }
+
+  quote(range: Range): string {
+    return excerpt(textOf(this.script.text, range));
+  }
+
+  nameOf(input: Input): string {
+    return input.alias ? excerpt(input.alias.value) : this.quote(input.node);
+  }
+}
+
+/** The field names after the column, as written: those of a JSON value keep their case. */
+export function fieldsOf({ path, name }: NameUse): string[] {
+  return path.parts.slice(path.parts.indexOf(name) + 1).map(({ value }) => value);
+}
+
+export function columnSignature(input: string, key: string, fields: string[] = []): string {
+  return [`#${input}`, key, ...fields].join('.');
+}
+
+/** Whether a column is written with its input's alias. */
+export function isQualified({ path, name }: NameUse): boolean {
+  return path.parts[0] !== name;
+}

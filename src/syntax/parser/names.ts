@@ -1,0 +1,86 @@
+import { hasTemplate, type Token } from '../lexer';
+import type { Range } from '../range';
+import { modelNamedBy } from '../template/model';
+import type { Name, TableName } from '../tree';
+import type { Cursor } from './cursor';
+
+export function isName(token: Token): boolean {
+  return token.kind === 'word' || token.kind === 'quoted';
+}
+
+export function atTemplatedName(cursor: Cursor): boolean {
+  const [first, second] = [cursor.peek(), cursor.peek(1)];
+  return first.kind === 'template' || (first.kind === 'word' && second.kind === 'template' && second.start === first.end);
+}
+
+/** A template expression and the pieces of a name that touch it, as in `total_{{ currency }}`. Two that are spelled alike are one name. */
+export function parseTemplatedName(cursor: Cursor): Name {
+  const { start } = cursor.next();
+  while (cursor.start === cursor.end && ['template', 'word', 'int', 'digit-word'].includes(cursor.peek().kind)) cursor.next();
+  const value = cursor.text.slice(start, cursor.end);
+  return { kind: 'name', start, end: cursor.end, value, key: value.toLowerCase() };
+}
+
+export function parseName(cursor: Cursor): Name {
+  if (atTemplatedName(cursor)) return parseTemplatedName(cursor);
+  if (!isName(cursor.peek())) cursor.expected('a name');
+  return nameOf(cursor, cursor.next());
+}
+
+export function nameOf(cursor: Cursor, token: Token): Name {
+  const written = cursor.textOf(token);
+  const value = token.kind === 'quoted' ? written.slice(1, -1) : written;
+  if (value === '') cursor.fail('A name in backticks is empty', token);
+  return { kind: 'name', start: token.start, end: token.end, value, key: value.toLowerCase() };
+}
+
+export function parseAlias(cursor: Cursor): Name | undefined {
+  return cursor.accept('AS') || isName(cursor.peek()) ? parseName(cursor) : undefined;
+}
+
+export function parseTableAlias(cursor: Cursor): { alias?: Name; aliasRange?: Range } {
+  const start = cursor.start;
+  const alias = atTableOperator(cursor) ? undefined : parseAlias(cursor);
+  return alias ? { alias, aliasRange: { start, end: alias.end } } : {};
+}
+
+/** These words are not reserved, so only what follows tells them from an alias. */
+export function atTableOperator(cursor: Cursor): boolean {
+  if (cursor.at('UNPIVOT') && cursor.peek(2).key === 'NULLS') return true;
+  return cursor.atAny('PIVOT', 'UNPIVOT', 'MATCH_RECOGNIZE') && cursor.peek(1).key === '(';
+}
+
+/** A dotted name such as `my-project.sales.2024_*`, whose parts the lexer sees as words, numbers and minus signs. */
+export function parseTableName(cursor: Cursor): TableName {
+  const first = cursor.peek();
+  const isDashedKeyword = first.kind === 'reserved' && cursor.peek(1).key === '-' && cursor.peek(1).start === first.end;
+  if (!isName(first) && first.kind !== 'template' && !isDashedKeyword) cursor.expected('a table name');
+  const mayBeArrayPath = isName(first) && cursor.peek(1).key === '.' && !cursor.textOf(first).includes('.');
+
+  const tokens = [cursor.next()];
+  while (continuesTableName(cursor)) tokens.push(cursor.next());
+  const parts = tokens
+    .map((token) => (token.kind === 'template' ? '{}' : cursor.textOf(token).replaceAll('`', '')))
+    .join('')
+    .split('.');
+  if (parts.includes('') || cursor.peek(-1).key === '-') cursor.expected('the rest of the table name');
+
+  const name: TableName = { kind: 'table-name', start: first.start, end: cursor.end, parts, mayBeArrayPath };
+  if (tokens.some((token) => token.kind === 'template')) name.template = tokens.length === 1 ? 'whole' : 'part';
+  else if (parts.some(hasTemplate)) name.template = 'part';
+  if (name.template) name.written = cursor.textOf(name);
+  if (name.template === 'whole') name.model = modelNamedBy(cursor.textOf(first));
+  return name;
+}
+
+function continuesTableName(cursor: Cursor): boolean {
+  const previous = cursor.peek(-1);
+  const token = cursor.peek();
+  const isAdjacent = token.start === previous.end;
+  if (token.key === '.') return true;
+  if (token.key === '*') return isAdjacent;
+  if (token.key === '-') return isAdjacent && previous.kind !== 'quoted';
+  const isPart = ['word', 'reserved', 'quoted', 'int', 'float', 'digit-word', 'template'].includes(token.kind);
+  if (cursor.textOf(previous).endsWith('.')) return isPart;
+  return isPart && isAdjacent && (previous.key === '-' || previous.kind === 'template' || token.kind === 'template');
+}

@@ -1,0 +1,62 @@
+import type { Lexed } from '../lexer';
+import { textOf, type Range } from '../range';
+
+const QUOTED = String.raw`["']([\w.-]+)["']`;
+const REF = new RegExp(
+  String.raw`^(?:\{\{-?|\$\{)\s*(?:ctx\.)?(ref|resolve|source)\(\s*(?:${QUOTED}\s*,\s*)*?(?:${QUOTED}\s*,\s*)?${QUOTED}\s*(?:,\s*v(?:ersion)?\s*=[^)]*)?\)\s*-?\}\}?$`,
+);
+
+const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|`[^`]*`?)|\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
+
+/** What `{{ this }}` and `${self()}` refer to. */
+export const OWN_MODEL = '(this)';
+
+/** The model that a template expression names, where it is a plain `ref`. A dbt source is `source.table`. */
+export function modelNamedBy(template: string): string | undefined {
+  if (/^(\{\{-?\s*this\s*-?\}\}|\$\{\s*(ctx\.)?self\(\)\s*\})$/.test(template)) return OWN_MODEL;
+  const [, call, , qualifier = '', name] = REF.exec(template) ?? [];
+  return call === 'source'
+    ? `${qualifier}.${name ?? ''}`
+    : (name ?? /^\$\{\s*ref\(\s*\{[^{}]*\bname\s*:\s*["']([\w-]+)["'][^{}]*\}\s*\)\s*\}$/.exec(template)?.[1]);
+}
+
+/** A SQLX block, such as `config { … }`. */
+export function sqlxBlock(text: string, { tags }: Lexed, name: string): Range | undefined {
+  return tags.find(({ start }) => text.startsWith(name, start));
+}
+
+/** The variables that `pre_operations` declares for the query, in lower case. */
+export function declaredBeforehand(text: string, lexed: Lexed): string[] {
+  const block = sqlxBlock(text, lexed, 'pre_operations');
+  const lists = block ? [...textOf(text, block).matchAll(/\bDECLARE\s+(\w+(?:\s*,\s*\w+)*)/gi)] : [];
+  return lists.flatMap(([, names = '']) => names.toLowerCase().split(/\s*,\s*/));
+}
+
+/** The text of a model's `config(…)` call or `config { }` block, without its comments. */
+export function configTextOf(text: string, lexed: Lexed): string | undefined {
+  const pieces = [...lexed.tags, ...lexed.tokens.filter(({ kind }) => kind === 'template')];
+  const configs = pieces.map((piece) => textOf(text, piece)).filter((piece) => /^(\{\{-?\s*config\s*\(|config\s*\{)/.test(piece));
+  return configs.length > 0 ? configs.join('\n').replace(STRING_OR_COMMENT, '$1') : undefined;
+}
+
+/** Whether a text is a dbt or a Dataform model, by its `config` or its `ref`s. */
+export function isModel({ text, tags, tokens, isTemplate }: Lexed & { text: string; isTemplate: boolean }): boolean {
+  return (
+    isTemplate &&
+    [...tags, ...tokens.filter(({ kind }) => kind === 'template')].some((piece) =>
+      /^config\b|\b(config|ref|source)\s*\(/.test(textOf(text, piece)),
+    )
+  );
+}
+
+/** The `type` at the top level of a `config { }` block, where it is a plain string. */
+export function sqlxTypeOf(text: string, lexed: Lexed): string | undefined {
+  const config = sqlxBlock(text, lexed, 'config');
+  let depth = 0;
+  const pieces = new RegExp(String.raw`["']?\btype["']?\s*:\s*["'](?<type>\w+)["']|[{}]|${STRING_OR_COMMENT.source}`, 'g');
+  for (const { 0: piece, groups } of config ? textOf(text, config).matchAll(pieces) : []) {
+    depth += Number(piece === '{') - Number(piece === '}');
+    if (depth === 1 && groups?.type) return groups.type;
+  }
+  return undefined;
+}

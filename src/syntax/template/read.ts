@@ -1,0 +1,99 @@
+import type { Lexed, Token } from '../lexer';
+import { Cursor } from '../parser/cursor';
+import { parseStatements } from '../parser/statement';
+import { contains, firstFrom, startingIn, textOf, type Range } from '../range';
+import type { Statement, SyntaxProblem } from '../tree';
+import { hiddenParts, withHidden, type Reading } from './branches';
+import { sqlxBlock } from './model';
+
+/** How many tokens may be parsed again in search of a reading. */
+const BUDGET = 1_500_000;
+const CONNECTIVES = [',', 'AND', 'OR'];
+
+export interface Parsed extends Lexed {
+  statements: Statement[];
+}
+
+/**
+ * A template expression can be a clause, a CTE or nothing, which no grammar can tell. So where the parser fails, the pieces of template
+ * near that place are set aside in turn, and the change that lets it read furthest is kept.
+ */
+export function parseTemplated(text: string, lexed: Lexed, reading: Reading): Parsed & { hasChoice: boolean } {
+  const { hidden, optional, hasChoice } = hiddenParts(text, lexed, reading);
+  const parse = (version: Lexed): Parsed => ({ ...version, statements: parseStatements(new Cursor(text, version.tokens), []) });
+  let best = parse(withOperationsParted(text, withHidden(lexed, hidden)));
+  let [from, spent] = [0, 0];
+  for (let failure = failureIn(best.statements, from); failure && spent < BUDGET; failure = failureIn(best.statements, from)) {
+    const versions = repairsOf(best, failure.problem, optional).map(parse);
+    spent += versions.length * best.tokens.length;
+    const reach = ({ statements }: Parsed): number => failureIn(statements, from)?.problem.start ?? Infinity;
+    const furthest = Math.max(...versions.map(reach));
+    const repaired = versions.find((version) => reach(version) === furthest);
+    if (repaired && furthest > failure.problem.start) best = repaired;
+    else from = failure.problem.end + 1;
+  }
+  return { ...best, hasChoice };
+}
+
+/** In SQLX, a line of three dashes ends a statement. */
+function withOperationsParted(text: string, lexed: Lexed): Lexed {
+  const dashes = sqlxBlock(text, lexed, 'config')
+    ? lexed.comments.filter((comment) => textOf(text, comment).trim() === '---')
+    : [];
+  const ends = dashes.map(({ start }): Token => ({ kind: 'symbol', key: ';', start, end: start }));
+  return ends.length > 0
+    ? { ...lexed, tokens: [...lexed.tokens, ...ends].sort((first, second) => first.start - second.start) }
+    : lexed;
+}
+
+function failureIn(statements: Statement[], from: number): { problem: SyntaxProblem } | undefined {
+  for (const statement of statements) {
+    if (statement.kind === 'unread' && statement.problem.end >= from) return statement;
+    const inner =
+      statement.kind === 'compound'
+        ? failureIn(
+            statement.bodies.flatMap((body) => body.statements),
+            from,
+          )
+        : undefined;
+    if (inner) return inner;
+  }
+  return undefined;
+}
+
+/** Those that hide least come first. */
+function repairsOf(lexed: Lexed, problem: SyntaxProblem, optional: Range[]): Lexed[] {
+  const { tokens, tags } = lexed;
+  const at = firstFrom(tokens, problem.start, ({ start }) => start);
+  const followsTag = (index: number): boolean =>
+    startingIn(tags, { start: tokens[index - 1]?.end ?? 0, end: tokens[index]?.start ?? 0 }, ({ start }) => start).length > 0;
+  const nearby = [0, -1, -2, -3].map((step) => at + step);
+  const spans = nearby.flatMap((index): Token[][] => {
+    const [before, token, after] = [tokens[index - 1], tokens[index], tokens[index + 1]];
+    const isConnective = (other: Token | undefined): other is Token => other !== undefined && CONNECTIVES.includes(other.key);
+    if (token?.kind === 'template')
+      return [[token], ...(isConnective(after) ? [[token, after]] : []), ...(isConnective(before) ? [[before, token]] : [])];
+    if (before?.key === 'UNION' && token && (followsTag(index - 1) || followsTag(index + 1))) return [[before, token]];
+    return token && [...CONNECTIVES, 'WITH', 'WHERE'].includes(token.key) && (followsTag(index) || followsTag(index + 1))
+      ? [[token]]
+      : [];
+  });
+  const inserted = [at, at - 1].flatMap((index) => {
+    const [before, token] = [tokens[index - 1], tokens[index]];
+    const isBesideTemplate = followsTag(index) || before?.kind === 'template' || token?.kind === 'template';
+    const added = (kind: Token['kind'], key: string): Lexed => ({
+      ...lexed,
+      tokens: tokens.toSpliced(index, 0, { kind, key, start: before?.end ?? 0, end: before?.end ?? 0 }),
+    });
+    return token && isBesideTemplate ? [added('symbol', ','), added('reserved', 'WITH'), added('template', '')] : [];
+  });
+  // Two branches that each stand alone, such as two `WHERE` clauses, cannot be read together.
+  const branches = optional.filter(
+    (branch) => contains(branch, problem) || (tokens[at - 1] && contains(branch, tokens[at - 1] as Token)),
+  );
+  return [
+    ...spans.map((span) => withHidden(lexed, span)),
+    ...inserted,
+    ...branches.slice(0, 3).map((branch) => withHidden(lexed, [branch])),
+  ];
+}
