@@ -26,7 +26,7 @@ export function growthOf(graph: StageGraph, stage: Stage): Growth | undefined {
       ? undefined
       : { factor, cause: 'array' };
   }
-  if (pairsAllRows(graph, stage)) return { factor, cause: 'join' };
+  if (joinsOnNoKey(graph, stage)) return { factor, cause: 'join' };
   const lookupRows = broadcastsOf(graph, stage)[0]?.rowsWritten;
   const keyed = joins.filter(({ keys }) => keys.length > 0);
   const isSmall = lookupRows !== undefined && lookupRows <= LOOKUP_ROWS;
@@ -35,7 +35,7 @@ export function growthOf(graph: StageGraph, stage: Stage): Growth | undefined {
 }
 
 /** Whether a stage joins two inputs on no key. With too few inputs for its joins, the keyless one is an array's with its own row. */
-export function pairsAllRows(graph: StageGraph, stage: Stage): boolean {
+export function joinsOnNoKey(graph: StageGraph, stage: Stage): boolean {
   const joins = joinsOf(stage);
   const inputs = Math.max(readsOf(stage).length, graph.producersOf(stage).length);
   return inputs > joins.length && joins.some(({ keys }) => keys.length === 0);

@@ -56,6 +56,28 @@ export function joinsOf(stage: Stage): JoinStep[] {
   });
 }
 
+const ARGUMENT = String.raw`(?:[^(),]|\([^()]*\))+`;
+const SPATIAL_TEST = new RegExp(
+  [
+    String.raw`\bst_(intersects|contains|within|covers|coveredby|equals|touches)\(`,
+    String.raw`\bst_dwithin\(${ARGUMENT},${ARGUMENT},[^$()]+\)`,
+    String.raw`\bless(_or_equal)?\(st_distance\(${ARGUMENT},${ARGUMENT}\),[^$()]+\)`,
+    String.raw`\bgreater(_or_equal)?\([^$(),]+, st_distance\(${ARGUMENT},${ARGUMENT}\)\)`,
+  ].join('|'),
+  'i',
+);
+
+/** Whether a stage's one join on no key is a spatial join that BigQuery optimizes. Its step still says `CROSS`. */
+export function joinsSpatially(stage: Stage): boolean {
+  const [join, another] = joinsOf(stage).filter(({ keys }) => keys.length === 0);
+  const conditions = [...linesOf(stage, 'JOIN'), ...linesOf(stage, 'FILTER')];
+  return (
+    !another &&
+    (join?.type === 'CROSS' || join?.type === 'INNER') &&
+    conditions.some((line) => SPATIAL_TEST.test(line) && !/\b(not|or)\b/i.test(line))
+  );
+}
+
 /** The variables that a stage partitions a window by, or else groups on. */
 export function groupKeysOf(stage: Stage): string[] {
   const partition = /PARTITION BY ((?:[\w$.]+, )*[\w$.]+)/.exec(linesOf(stage, 'ANALYTIC_FUNCTION').join(' '))?.[1];

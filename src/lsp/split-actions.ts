@@ -1,16 +1,12 @@
 import { CodeActionKind, type CodeAction, type CodeActionParams } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { SPLIT_COMMAND } from '../protocol/requests';
-import { WITHIN_TITLE } from '../rules/joins/distance-comparison';
 import { expensiveJoin } from '../rules/joins/expensive-join';
 import { adviceFor, SPILL_RULE, type LastRun } from '../service/last-run';
 import { splitOfferAt } from '../service/splits';
 import { Refusal } from '../rewrites/refusal';
-import { hasTemplate } from '../syntax/lexer';
-import { textOf } from '../syntax/range';
 import { DIAGNOSTIC_SOURCE } from './diagnostics';
 import { offsetsOf, placeOf, type DocumentRange } from './documents';
-import { editAction } from './fix-actions';
 import type { Session } from './session';
 import { splitTargetAt } from './splits';
 
@@ -26,10 +22,9 @@ export function splitActions(
 ): CodeAction[] {
   const { documents } = session;
   const script = documents.scriptOf(document);
-  const found = splitOfferAt(script, offsetsOf(document, range));
-  if (!found) return [];
-  const { model, isGenerated } = documents.projectContexts.get(document) ?? {};
-  const offer = { ...found, cures: isGenerated ? [] : found.cures };
+  const offer = splitOfferAt(script, offsetsOf(document, range));
+  if (!offer) return [];
+  const { model } = documents.projectContexts.get(document) ?? {};
   const atJoin = { start: offer.offset, end: offer.offset };
   if (model?.tool === 'dbt') offer.refusal = refusalOfModel(session, { document, script, range: atJoin });
 
@@ -41,22 +36,15 @@ export function splitActions(
     diagnostics.length > 0 && wantsFixes
       ? { kind: CodeActionKind.QuickFix, diagnostics }
       : { kind: CodeActionKind.RefactorRewrite };
-  const cures = offer.cures
-    .filter((edit) => !hasTemplate(textOf(document.getText(), edit)))
-    .map((edit): CodeAction => ({
-      ...editAction(document, WITHIN_TITLE, edit),
-      ...common,
-      isPreferred: true,
-    }));
   const place = placeOf(document, atJoin);
   const command = { title: SPLIT_TITLE, command: SPLIT_COMMAND, arguments: [place] };
   const chunks = adviceFor(lastRuns, offer.offset)?.chunks;
   const title = chunks ? `Split join into ${chunks} chunks, sized from its last run` : SPLIT_TITLE;
-  if (!offer.refusal) return [...cures, { ...common, title, command }];
+  if (!offer.refusal) return [{ ...common, title, command }];
 
   // VS Code greys out a disabled action without its reason, and leaves it out of the quick fixes altogether.
   const disabled = { ...common, title: `${SPLIT_TITLE}: ${offer.refusal}`, disabled: { reason: offer.refusal } };
-  return [...cures, disabled, ...('diagnostics' in common ? [{ ...common, title: EXPLAIN_TITLE, command }] : [])];
+  return [disabled, ...('diagnostics' in common ? [{ ...common, title: EXPLAIN_TITLE, command }] : [])];
 }
 
 /** A dbt model's join is split in its compiled SQL, so that decides. */

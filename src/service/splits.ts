@@ -1,12 +1,10 @@
 import { counted } from '../format/figures';
-import { spatialCures } from '../rewrites/split/cheaper';
 import type { SplitOptions } from '../rewrites/split/options';
 import { planSplit } from '../rewrites/split/plan';
 import { Refusal, refuse } from '../rewrites/refusal';
 import { joinSites, joinSitesAt, startOf, type JoinSite } from '../rewrites/split/sites';
 import { refusalFor, splitJoin, type Split } from '../rewrites/split/split';
 import { inputsToBucket } from '../rewrites/split/strategy/strategy';
-import type { Edit } from '../syntax/edit';
 import { overlaps, type Range } from '../syntax/range';
 import type { Script } from '../semantics/script';
 
@@ -16,8 +14,6 @@ export interface SplitOffer {
   offset: number;
   /** Why it cannot be split. */
   refusal?: string;
-  /** Edits that may make the split needless. */
-  cures: Edit[];
 }
 
 /** What the user may choose before a split. */
@@ -39,10 +35,9 @@ export function splitOfferAt(script: Script, range: Range): SplitOffer | undefin
   const shown = site ?? sites[0];
   if (!shown) {
     const unread = unreadAt(script, range);
-    return unread && { offset: range.start, refusal: unread.message, cures: [] };
+    return unread && { offset: range.start, refusal: unread.message };
   }
-  const cures = shown.unit.problem ? [] : spatialCures(script, shown.unit.resolution, shown.join);
-  return { offset: startOf(shown.join), refusal: site ? undefined : refusals[0]?.message, cures };
+  return { offset: startOf(shown.join), refusal: site ? undefined : refusals[0]?.message };
 }
 
 /** Throws a `Refusal`. */

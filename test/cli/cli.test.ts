@@ -33,10 +33,10 @@ describe('bqopt', () => {
             endLine: 10,
             endColumn: 49,
           },
-          'distance-comparison',
+          'select-star',
         ],
       );
-      assert.match(message, /No equality/);
+      assert.match(message, /square of the density/);
     });
     it('exits with 0 on clean SQL from standard input', () => {
       const { status, stdout } = bqopt('lint -', 'SELECT x FROM t');
@@ -45,14 +45,13 @@ describe('bqopt', () => {
     it('writes for GitHub and as SARIF', () => {
       assert.match(
         bqopt(`lint --format github ${SQL}`).stdout,
-        /^::warning file=examples\/nearby-places\.sql,line=9,col=1,.*title=expensive-join::No equality/,
+        /^::warning file=examples\/nearby-places\.sql,line=9,col=1,.*title=expensive-join::Each row of/,
       );
       const [{ results }] = JSON.parse(bqopt(`lint --format sarif ${SQL}`).stdout).runs;
       assert.deepEqual(
         results.map(({ level, locations }) => [level, locations[0].physicalLocation.region.startLine]),
         [
           ['warning', 9],
-          ['warning', 10],
           ['note', 15],
         ],
       );

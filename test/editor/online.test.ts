@@ -197,7 +197,6 @@ describe('A user who connects', () => {
     const [, chunks] = /Split join into (\d+) chunks, sized from its last run/.exec(
       (await (await openActions(page)).allInnerTexts()).join(),
     );
-    await page.keyboard.press('ArrowDown');
     await page.keyboard.press('Enter');
     await page.locator('.quick-input-title', { hasText: '1/2' }).waitFor();
     assert.equal(await page.locator('.quick-input-box input').inputValue(), chunks);

@@ -54,7 +54,7 @@ describe('A user of the installed package', () => {
     await page.locator('.squiggly-info').first().waitFor();
     await goTo(page, 9, 3);
     await runCommand(page, 'Show or Focus Hover');
-    assert.match(await page.locator('.monaco-hover:visible').innerText(), /No equality joins `a` and `b`/);
+    assert.match(await page.locator('.monaco-hover:visible').innerText(), /Each row of `a` is paired with all of its neighbours/);
     await screenshot(page, 'mark');
     await page.keyboard.press('Escape');
   });
@@ -63,15 +63,9 @@ describe('A user of the installed package', () => {
     const actions = await openActions(page);
     assert.deepEqual(
       (await actions.allInnerTexts()).map((text) => text.trim()),
-      [
-        'Use ST_DWITHIN, which BigQuery optimizes',
-        'Split join into a range-partitioned script',
-        'Ignore expensive-join on this line',
-        'Ignore expensive-join in this file',
-      ],
+      ['Split join into a range-partitioned script', 'Ignore expensive-join on this line', 'Ignore expensive-join in this file'],
     );
     await screenshot(page, 'quick-fix');
-    await page.keyboard.press('ArrowDown');
     await page.keyboard.press('Enter');
     await answer(page, '1/2', '0');
     await page.locator('.quick-input-message', { hasText: 'whole number from 1 to 4000' }).waitFor();

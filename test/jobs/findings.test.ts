@@ -115,7 +115,7 @@ describe('Plan findings', () => {
     'READ: $1:g | FROM d.a',
     'READ: $2:g | FROM d.b',
     'JOIN: CROSS EACH  WITH ALL ',
-    'FILTER: less(st_distance($1, $2), 5)',
+    'FILTER: less(edit_distance($1, $2), 5)',
   ];
   const cases = {
     'a join on no key, whose filter keeps little': [
@@ -219,9 +219,26 @@ describe('Plan findings', () => {
     );
   });
 
+  for (const [join, filter, comparesAll] of [
+    ['CROSS EACH WITH EACH ON st_dwithin($1, $2, 100)', [], false],
+    ['CROSS EACH WITH ALL ON st_contains($1, st_geogpoint($2, $3))', [], false],
+    ['CROSS EACH WITH EACH', 'FILTER: less_or_equal(st_distance($1, st_geogpoint($2, $3)), 5000)', false],
+    ['CROSS EACH WITH EACH ON st_dwithin($1, $2, $3)', [], true],
+    ['CROSS EACH WITH EACH', 'FILTER: greater(st_distance($1, $2), 5000)', true],
+    ['CROSS EACH WITH EACH', 'FILTER: not(st_intersects($1, $2))', true],
+    ['LEFT OUTER JOIN EACH WITH ALL ON st_contains($1, $2)', [], true],
+  ]) {
+    it(`${comparesAll ? 'see' : 'do not see'} all pairs in ${join} ${filter}`, () => {
+      const steps = [...pairs.slice(0, 2), `JOIN: ${join}`, filter].flat();
+      const rules = findingsOn(alone('Join+', { rows: [9e8, 4e5], steps })).map(({ rule }) => rule);
+      assert.deepEqual(rules, comparesAll ? ['expensive-join'] : []);
+    });
+  }
+
   it('lead the example to its split', () => {
-    const [{ rule, split }] = reportOn(JSON.parse(readFileSync('examples/nearby-places.job.json', 'utf8'))).findings;
+    const [{ rule, split, nextStep }] = reportOn(JSON.parse(readFileSync('examples/nearby-places.job.json', 'utf8'))).findings;
     assert.deepEqual([rule, split], ['join-fan-out', 2]);
+    assert.match(nextStep, /square of the density/);
   });
 });
 

@@ -61,8 +61,8 @@ givesRows('needless-order-by', false, [
 ]);
 
 givesRows('distance-comparison', true, [
-  'SELECT a.n FROM d.t a JOIN d.t b ON ST_DISTANCE(a.x, b.x) <= 2',
-  'SELECT a.n FROM d.t a, d.t b WHERE 2 > ST_DISTANCE(a.x, b.x)',
+  'SELECT a.n FROM d.t a JOIN d.t b ON a.k = b.k AND ST_DISTANCE(a.x, 5) <= 2',
+  'SELECT n FROM d.t WHERE 2 > ST_DISTANCE(5, x)',
   'SELECT n FROM d.t WHERE ST_DISTANCE(x, /* centre */ 4) <= 1',
 ]);
 
@@ -178,8 +178,8 @@ describe('All safe fixes', () => {
   });
 
   for (const [sql, expected] of [
-    ['SELECT 1 FROM t WHERE(ST_DISTANCE(g, h))<=5', 'SELECT 1 FROM t WHERE ST_DWITHIN(g, h, 5)'],
-    ['SELECT 1 FROM t WHERE ok AND(5)>=ST_DISTANCE(g, h)', 'SELECT 1 FROM t WHERE ok AND ST_DWITHIN(g, h, (5))'],
+    ['SELECT 1 FROM t WHERE(ST_DISTANCE(g, @h))<=5', 'SELECT 1 FROM t WHERE ST_DWITHIN(g, @h, 5)'],
+    ['SELECT 1 FROM t WHERE ok AND(5)>=ST_DISTANCE(g, @h)', 'SELECT 1 FROM t WHERE ok AND ST_DWITHIN(g, @h, (5))'],
     ["SELECT REGEXP_CONTAINS(x, 'a')AS y FROM t", "SELECT x LIKE '%a%'AS y FROM t"],
     ["SELECT REGEXP_CONTAINS(x, 'a').TO_JSON_STRING() FROM t", "SELECT (x LIKE '%a%').TO_JSON_STRING() FROM t"],
     ["SELECT REGEXP_CONTAINS(f(x -- a b\n), -- a\n 'a') FROM t", "SELECT  -- a\nf(x -- a b\n) LIKE '%a%' FROM t"],

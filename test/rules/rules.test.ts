@@ -158,10 +158,16 @@ check('multiplying-join', [
 
 check('distance-comparison', [
   'SELECT 1 FROM a WHERE «@radius > ST_DISTANCE(g, ST_GEOGPOINT(1, 2))»',
-  'SELECT ST_DISTANCE(g, h) <= 5 FROM a',
-  'SELECT 1 FROM a WHERE NOT ST_DISTANCE(g, h) <= 5',
-  'SELECT 1 FROM a WHERE ST_DISTANCE(g, h) >= 5 AND ST_DISTANCE(g, h) <= radius',
-  'SELECT 1 FROM a WHERE ST_DISTANCE(g, h, TRUE) <= 5',
+  'SELECT 1 FROM a JOIN b USING (k) WHERE «ST_DISTANCE(@centre, b.g) <= 5»',
+  'SELECT ST_DISTANCE(g, @h) <= 5 FROM a',
+  'SELECT 1 FROM a WHERE NOT ST_DISTANCE(g, @h) <= 5',
+  'SELECT 1 FROM a WHERE ST_DISTANCE(g, @h) >= 5 AND ST_DISTANCE(g, @h) <= radius',
+  'SELECT 1 FROM a WHERE ST_DISTANCE(g, @h, TRUE) <= 5',
+  'SELECT 1 FROM a WHERE ST_DISTANCE(pickup, dropoff) <= 5',
+  'SELECT 1 FROM a WHERE ST_DISTANCE(ST_CENTROID(g), @h) <= 5',
+  'SELECT 1 FROM (SELECT ST_GEOGPOINT(x, y) AS g FROM a) WHERE ST_DISTANCE(g, @h) <= 5',
+  'SELECT 1 FROM a JOIN b ON ST_DISTANCE(a.g, b.g) <= 5',
+  'SELECT 1 FROM a, b WHERE a.k = b.k AND ST_DISTANCE(a.g, b.g) <= 5',
 ]);
 
 check('windowable-self-join', [

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { catalogOf } from '../../src/catalog/metadata';
 import { findingsOf } from '../../src/service/findings';
-import { splitChoicesAt, splitOfferAt } from '../../src/service/splits';
+import { splitChoicesAt } from '../../src/service/splits';
 import { readScript } from '../../src/semantics/script';
 import { assertSameOutcome, split } from '../harness/compare';
 import { HOSTILE } from '../harness/data';
@@ -132,20 +132,4 @@ describe('The choices', () => {
     const choicesFor = (condition) => splitChoicesAt(readScript(`SELECT a.x FROM d.a a JOIN d.b b ON ${condition}`), undefined);
     assert.deepEqual([choicesFor('a.k = b.k').canBeByKey, choicesFor('a.k < b.k').canBeByKey], [true, false]);
   });
-});
-
-describe('The cheaper advice', () => {
-  const cured = (sql) => splitOfferAt(readScript(sql), { start: 0, end: sql.length }).cures.map(({ text }) => text);
-  const cases = {
-    'JOIN b ON ST_DISTANCE(a.g, b.g) <= 5000': ['ST_DWITHIN(a.g, b.g, 5000)'],
-    ', b WHERE @metres >= st_distance(b.g, a.g)': ['st_dwithin(b.g, a.g, @metres)'],
-    'JOIN b ON ST_DISTANCE(a.g, b.g) < 9': ['ST_DWITHIN(a.g, b.g, 9) AND ST_DISTANCE(a.g, b.g) < 9'],
-    'JOIN b ON ST_DISTANCE(a.g, b.g) >= 9': [],
-    'JOIN b ON NOT ST_DISTANCE(a.g, b.g) <= 9': [],
-    'JOIN b ON ST_DISTANCE(a.g, b.g) <= a.radius': [],
-    'JOIN b ON ST_DISTANCE(a.g, b.g, TRUE) <= 9': [],
-    'LEFT JOIN b ON ST_DISTANCE(a.g, b.g) <= 9': [],
-  };
-  for (const [join, expected] of Object.entries(cases))
-    it(join, () => assert.deepEqual(cured(`SELECT a.id FROM a ${join}`), expected));
 });

@@ -1,12 +1,13 @@
 import { formatCount } from '../../format/figures';
 import { growthOf, unnests } from '../growth';
 import { rankedBy } from '../job';
+import { joinsSpatially } from '../steps';
 import { isCostly, type Check, type PlanFinding } from './finding';
 import { spillsMuch } from './spill';
 
 const MOST_REPORTED = 3;
 
-/** A stage that multiplies its rows, by a join or by unnesting an array. The cures differ. */
+/** A stage that multiplies its rows, by a join or by unnesting an array. The fixes differ. */
 export const fanOut: Check = ({ graph }) =>
   rankedBy(graph.stages, ({ slotMs }) => slotMs)
     .flatMap((stage): PlanFinding[] => {
@@ -37,7 +38,10 @@ export const fanOut: Check = ({ graph }) =>
         ];
       }
       const split = spills || spillsMuch(graph) || graph.job.state === 'failed' ? stage : undefined;
-      const nextStep = `If each row should match once, a key is missing or repeated: complete the condition, or aggregate before joining.${split ? ' If the fan-out is meant, split the join.' : ''}`;
+      const advice = joinsSpatially(stage)
+        ? 'BigQuery optimizes this spatial join, but its output grows with the square of the density: match fewer neighbours, or filter both sides.'
+        : 'If each row should match once, a key is missing or repeated: complete the condition, or aggregate before joining.';
+      const nextStep = `${advice}${split ? ' If the fan-out is meant, split the join.' : ''}`;
       return [
         {
           ...common,

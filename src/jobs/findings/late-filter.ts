@@ -1,5 +1,5 @@
 import { formatCount, formatShare, listed } from '../../format/figures';
-import { pairsAllRows } from '../growth';
+import { joinsOnNoKey } from '../growth';
 import { rankedBy, type Stage } from '../job';
 import { hasStep, readsOf, tablesOf } from '../steps';
 import { isCostly, type Check } from './finding';
@@ -18,7 +18,7 @@ export const lateFilter: Check = ({ graph }) => {
       (hasStep(stage, 'JOIN') && !hasStep(stage, 'FILTER'));
     return (
       // The filter of a join on no key is its condition.
-      !pairsAllRows(graph, stage) &&
+      !joinsOnNoKey(graph, stage) &&
       stage.status !== 'RUNNING' &&
       filters &&
       !reducesOtherwise &&

@@ -1,31 +1,12 @@
 import { isRandom } from '../../semantics/functions';
 import { unparenthesized } from '../../syntax/predicates';
 import { textOf } from '../../syntax/range';
-import { conditionsOf, sideOf } from '../../semantics/scope/conditions';
-import type { Resolution, Scope, ScopedJoin } from '../../semantics/scope/model';
+import { conditionsOf } from '../../semantics/scope/conditions';
+import type { Resolution, Scope } from '../../semantics/scope/model';
 import type { Script } from '../../semantics/script';
 import type { Call, Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { replacing, type Edit } from '../../syntax/edit';
-
-/**
- * Edits that turn `ST_DISTANCE(a, b) <= d` into `ST_DWITHIN(a, b, d)`. BigQuery optimizes an inner or cross join on
- * that, where the distance is constant.
- */
-export function spatialCures(script: Script, resolution: Resolution, join: ScopedJoin): Edit[] {
-  if (!['INNER', 'CROSS', 'COMMA'].includes(join.node.type)) return [];
-  const sidesOf = (expression: Expression): string[] =>
-    findAll(expression, 'path').flatMap((path) => {
-      const use = resolution.uses.get(path);
-      return use?.kind === 'variable' ? [] : (use?.owner.inputs.map((input) => sideOf(join, input) ?? 'neither') ?? []);
-    });
-
-  return conditionsOf(join.scope).flatMap(({ node, join: holder }) => {
-    const advice = holder && holder !== join ? undefined : withinCure(script, resolution, node, join.scope);
-    const sides = advice?.call.args.map((arg) => [...new Set(sidesOf(arg))].join());
-    return advice && sides?.sort().join(' ') === 'left right' ? advice.edit : [];
-  });
-}
 
 /** For a term of a `WHERE` or an `ON`. For an empty geography the test is NULL and its fix false: neither keeps the row. */
 export function withinCure(

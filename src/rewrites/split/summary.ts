@@ -1,7 +1,6 @@
 import { counted, excerpt, formatBytes, listed } from '../../format/figures';
 import { formatPriced } from '../../format/prices';
 import type { Input } from '../../semantics/scope/model';
-import { spatialCures } from './cheaper';
 import type { FinishKind } from './finish/finish';
 import type { SplitPlan } from './plan';
 import { billOf } from './price';
@@ -63,11 +62,9 @@ function describePrice(plan: SplitPlan, pricePerTiB: number): string[] {
   ];
 }
 
-function describeCaveats({ block, join, staging, strategy, finish, destination, isSqlx }: SplitPlan): string[] {
+function describeCaveats({ block, staging, strategy, finish, destination, isSqlx }: SplitPlan): string[] {
   const { semantics } = block;
-  const notes = spatialCures(semantics.script, semantics.resolution, join).map(
-    ({ text }) => `Try this first: BigQuery optimizes a join on ${excerpt(text)}, and may then need no split.`,
-  );
+  const notes: string[] = [];
   for (const { source, members } of staging.stages) {
     const all = members.find(({ needs }) => needs.all)?.needs.all;
     if (!all || (source.kind !== 'table' && source.shape.unknownRuns === 0)) continue;

@@ -16,13 +16,11 @@ import {
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import type { Semantics } from '../../semantics/semantics';
+import { spatialTestOf } from './spatial';
 
-/** The predicates for which BigQuery documents an optimized spatial join, inner or cross. */
-const SPATIAL_JOINS = /^ST_(DWITHIN|INTERSECTS|CONTAINS|WITHIN|COVERS|COVEREDBY|EQUALS|TOUCHES)$/;
-
-/** Tells whether the two sides of each of a scope's joins are tied. */
-export function tiesIn(semantics: Semantics, scope: Scope): (join: ScopedJoin) => boolean {
-  const links = linkedInputs(semantics, scope);
+/** Tells whether the two sides of each of a scope's joins are tied: by an equality, or by a spatial test too. */
+export function tiesIn(semantics: Semantics, scope: Scope, countsSpatial = true): (join: ScopedJoin) => boolean {
+  const links = linkedInputs(semantics, scope, countsSpatial);
   const groups = new Map<Input, number[]>();
   for (const input of scope.inputs) addTo(groups, links.leaderOf(input), input.index);
   return ({ start, middle, end }) =>
@@ -36,7 +34,7 @@ export function tiesIn(semantics: Semantics, scope: Scope): (join: ScopedJoin) =
  * Which inputs of a scope are tied by something that BigQuery can join on without comparing every pair. Where a
  * name may be any of several inputs', it ties them all: in doubt, there is no finding.
  */
-function linkedInputs(semantics: Semantics, scope: Scope): DisjointSets<Input> {
+function linkedInputs(semantics: Semantics, scope: Scope, countsSpatial: boolean): DisjointSets<Input> {
   const [{ uses }, { text }] = [semantics.resolution, semantics.script];
   // A name that may be a subquery's own, or is a variable, ties nothing.
   const ownersIn = (expression: Expression): Owner[] =>
@@ -51,7 +49,8 @@ function linkedInputs(semantics: Semantics, scope: Scope): DisjointSets<Input> {
     const test = unparenthesized(condition);
     if (test.kind === 'template' || (test.kind === 'literal' && !/^true$/i.test(textOf(text, test)))) return scope.inputs;
     if (test.kind === 'logical' && test.operator === 'OR') return tiedByEveryBranch(test, isOuter);
-    const operands = comparedForEquality(test, isOuter);
+    const spatial = countsSpatial && !isOuter ? spatialTestOf(test) : undefined;
+    const operands = spatial ? spatial.shapes.concat(spatial.distance ?? []) : comparedForEquality(test);
     const [first = [], second = []] = operands.map(inputsOf);
     // `a.k = COALESCE(b.k, a.k)` cannot be hashed, and a spatial join needs a constant distance.
     const [inFirst = [], inSecond = [], inDistance = []] = operands.map((operand) =>
@@ -109,18 +108,18 @@ function equatedByReader(semantics: Semantics, scope: Scope): (Column | undefine
   const [reader, another] = query?.kind === 'query' ? semantics.readersOf(query) : [];
   if (!reader || another || reader.query?.limit) return [];
   return conditionsOf(reader.scope).flatMap(({ node }) => {
-    const operands = comparedForEquality(unparenthesized(node), true);
+    const operands = comparedForEquality(unparenthesized(node));
     const names = operands.flatMap((operand) => (operand.kind === 'path' ? (uses.get(operand) ?? []) : []));
     const isPair = names.length === 2 && names.every(({ kind, owner }) => kind === 'column' && owner.inputs.includes(reader));
     return isPair ? [names.map(({ name }) => columnOf(reader.shape, name.key))] : [];
   });
 }
 
-function comparedForEquality(test: Expression, isOuter: boolean): Expression[] {
+function comparedForEquality(test: Expression): Expression[] {
   if (test.kind === 'binary' && ['=', 'IS NOT DISTINCT FROM'].includes(test.operator)) return [test.left, test.right];
   if (test.kind === 'in' && test.operator === 'IN' && !test.negated && test.form === 'list' && test.values.length === 1)
     return [test.operand, ...test.values];
-  return test.kind === 'call' && !isOuter && SPATIAL_JOINS.test(test.name) ? test.args : [];
+  return [];
 }
 
 function isOuterJoin(join: ScopedJoin): boolean {

@@ -11,18 +11,19 @@ import { comparisonsBetween, partnersOf } from '../analysis/keys';
 import { largestTableOf, likelyHasManyRows, MANY_ROWS } from '../analysis/sizes';
 import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Rule } from '../rule';
+import { pairsNeighbours, spatialJoinOf, type SpatialJoin } from './spatial-join';
 
 export const expensiveJoin: Rule = {
   name: 'expensive-join',
   severity: 'warning',
   doc: {
-    harm: 'Two inputs that may both be large are joined with no equality between them, or with equalities only under `OR`, so BigQuery compares every pair of rows. An equality with a range beside it pairs all the rows of each key first: that is marked where table metadata shows 10 million rows on both sides, or the last run multiplied its rows. Add an equality, or [split the join](splitting.md).',
+    harm: 'Two inputs that may both be large are joined with no equality between them, or with equalities only under `OR`, so BigQuery compares every pair of rows. An equality with a range beside it pairs all the rows of each key first: that is marked where table metadata shows 10 million rows on both sides, or the last run multiplied its rows. A spatial join compares every pair where it is outer or its distance varies by row. Otherwise BigQuery optimizes it, and it is marked only where it joins a table to itself within a distance, as its output grows with the square of the density. Add an equality, or [split the join](splitting.md).',
     example:
       'SELECT a.id, b.id AS other\nFROM shop.customers AS a\nJOIN shop.customers AS b ON a.email = b.email OR a.phone = b.phone',
     better:
       'SELECT a.id, b.id AS other FROM shop.customers AS a JOIN shop.customers AS b USING (email)\nUNION DISTINCT\nSELECT a.id, b.id FROM shop.customers AS a JOIN shop.customers AS b USING (phone)',
     silent:
-      'where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on an inner or cross join by a spatial predicate that BigQuery optimizes; where one side is an `UNNEST`, an aggregate with no groups, literals, a list of distinct dates, or at most 1,000 rows by its `LIMIT` or its table metadata; and where an unqualified name or a template expression may supply the equality. By default it is also silent where one side is grouped by something other than an id, is one row by its id, or is a lookup in whose arrays the other is sought',
+      'where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on any other spatial join that BigQuery optimizes, which includes an upper limit on `ST_DISTANCE`; where one side is an `UNNEST`, an aggregate with no groups, literals, a list of distinct dates, or at most 1,000 rows by its `LIMIT` or its table metadata; and where an unqualified name or a template expression may supply the equality. By default it is also silent where one side is grouped by something other than an id, is one row by its id, or is a lookup in whose arrays the other is sought',
   },
   check(semantics) {
     const { resolution } = semantics;
@@ -30,13 +31,20 @@ export const expensiveJoin: Rule = {
       const large = scope.joins.length > 0 ? scope.inputs.filter((input) => semantics.isLarge(input)) : [];
       if (large.length < 2 || scope.inputs.some((input) => isChunk(input, resolution))) return [];
       const isTied = tiesIn(semantics, scope);
+      let isTiedByKey: typeof isTied | undefined;
       return scope.joins.flatMap((join) => {
         const after = firstFrom(large, join.middle, ({ index }) => index);
         const [first, second] = [large[after - 1], large[after]];
         if (!first || !second || first.index < join.start || second.index >= join.end || join.node.natural) return [];
-        const message = isTied(join) ? fanOutOf(semantics, join, second) : allPairsOf(semantics, join, first, second);
+        const spatial = spatialJoinOf(semantics, join, second);
+        const isKeyed = spatial ? (isTiedByKey ??= tiesIn(semantics, scope, false))(join) : isTied(join);
+        const message = isKeyed
+          ? fanOutOf(semantics, join, second, spatial)
+          : spatial && isTied(join)
+            ? neighboursOf(semantics, join, spatial)
+            : allPairsOf(semantics, join, first, second, spatial);
         return message
-          ? reportAt(joinRange(semantics, join), message, { isGuess: !isTied(join) && mayBeSmall(semantics, join, second) })
+          ? reportAt(joinRange(semantics, join), message, { isGuess: !isKeyed && mayBeSmall(semantics, join, second) })
           : [];
       });
     });
@@ -49,9 +57,17 @@ function mayBeSmall(semantics: Semantics, join: ScopedJoin, second: Input): bool
   return isLookup || ![leftOf(join), rightOf(join)].every((side) => side.some((input) => likelyHasManyRows(semantics, input)));
 }
 
-function allPairsOf(semantics: Semantics, join: ScopedJoin, first: Input, second: Input): string | undefined {
+function allPairsOf(
+  semantics: Semantics,
+  join: ScopedJoin,
+  first: Input,
+  second: Input,
+  spatial?: SpatialJoin,
+): string | undefined {
   if (semantics.hasObscuredFilters(join.scope)) return undefined;
   const pair = `${nameOf(semantics, first)} and ${nameOf(semantics, second)}`;
+  if (spatial)
+    return `BigQuery optimizes a spatial join only where it is an inner or cross join and any distance is constant, so it compares every pair of rows of ${pair}. Write it that way, or split the join.`;
   const hasEquality = (branch: Parameters<typeof termsOf>[0]): boolean =>
     termsOf(branch, 'AND')
       .map(unparenthesized)
@@ -70,9 +86,17 @@ function allPairsOf(semantics: Semantics, join: ScopedJoin, first: Input, second
     : `No equality joins ${pair}, so BigQuery compares every pair of rows. If both are large it spills or times out: add an equality, or split the join.`;
 }
 
-function fanOutOf(semantics: Semantics, join: ScopedJoin, second: Input): string | undefined {
+function neighboursOf(semantics: Semantics, join: ScopedJoin, spatial: SpatialJoin): string | undefined {
+  if (semantics.hasObscuredFilters(join.scope) || !pairsNeighbours(semantics, spatial)) return undefined;
+  return `Each row of ${nameOf(semantics, spatial.left)} is paired with all of its neighbours in ${nameOf(semantics, spatial.right)}. BigQuery finds them quickly, but the output grows with the square of the density, and can spill. Shorten the distance, filter both sides, or split the join.`;
+}
+
+function fanOutOf(semantics: Semantics, join: ScopedJoin, second: Input, spatial?: SpatialJoin): string | undefined {
   const rowsOf = (input: Input): number => largestTableOf(semantics, [input])?.metadata?.rows ?? 0;
   const evidence = semantics.context.fanOuts?.get(startOf(join));
+  // Sizes alone prove nothing here: the key is often a grid cell, which keeps the pairs few.
+  if (evidence && spatial)
+    return `BigQuery joins ${nameOf(semantics, spatial.left)} and ${nameOf(semantics, second)} on the equality, with no spatial join, and only then tests each pair. ${evidence} Use a finer key, such as a grid cell, or split the join.`;
   if (!evidence && rowsOf(second) < MANY_ROWS) return undefined;
   const first = partnersOf(semantics, join, second).find(
     (input) =>

@@ -51,20 +51,22 @@ describe('In the extension host', () => {
     });
   }
 
-  it('a file is marked, and the cheaper fix comes before the split', async () => {
+  it('a file is marked, and its join offers the split first', async () => {
     const { document } = await vscode.window.showTextDocument(example('nearby-places.sql'));
     assert.deepEqual(
-      (await marksOf(document, 3)).map(({ code }) => code),
-      ['expensive-join', 'distance-comparison', 'select-star'],
+      (await marksOf(document, 2)).map(({ code }) => code),
+      ['expensive-join', 'select-star'],
     );
-    const [advice, split] = await actionsAt(document, 8);
-    assert.deepEqual(
-      [advice.title, split.title, split.kind.value],
-      ['Use ST_DWITHIN, which BigQuery optimizes', SPLIT, 'quickfix'],
-    );
-    await run(advice.command.command, ...advice.command.arguments);
-    assert.equal(document.lineAt(9).text, '  ON ST_DWITHIN(a.location, b.location, 5000)');
+    const [split] = await actionsAt(document, 8);
+    assert.deepEqual([split.title, split.kind.value], [SPLIT, 'quickfix']);
+  });
+
+  it('a quick fix edits the document', async () => {
+    const document = await open('SELECT name FROM geo.places WHERE\nST_DISTANCE(location, @centre) <= 5000');
     await marksOf(document, 1);
+    const [fix] = await actionsAt(document, 1);
+    await run(fix.command.command, ...fix.command.arguments);
+    assert.equal(document.lineAt(1).text, 'ST_DWITHIN(location, @centre, 5000)');
   });
 
   it("activating and marking load neither Google's client nor the second parser", async () => {
