@@ -1,0 +1,11 @@
+import { LANGUAGE, rejection } from './language';
+import { memoized } from './memo';
+import { call } from './server';
+import { plain } from './tree';
+
+/** A script's statements, as the engine's own parser reads them. */
+export const parse = memoized(20, async (sql) => {
+  const answer = await call('Parse', { sqlStatement: sql, options: LANGUAGE, allowScript: true });
+  if (answer.problem) throw rejection(answer, sql);
+  return plain(answer.response.parsedScript, Buffer.from(sql)).statementListNode.statementList;
+});

@@ -1,0 +1,33 @@
+import assert from 'node:assert/strict';
+import { CannotAnalyze, CannotEvaluate, SqlError } from './errors';
+import { analyzeScript, endsInOrderBy, runScript } from './judge';
+
+/**
+ * Compares a script with its rewrite. The `kind` of the verdict is one of these, and any but the first has a `reason`:
+ * - `same`: the same columns, rows and tables, which are in `outcome`.
+ * - `same-columns`: both are accepted with the same column names and types, but were not evaluated.
+ * - `not-analyzed`: one uses what the engine lacks.
+ * - `rejected`, `fails`, `differs`: the rewrite is invalid, raises an error, or gives something else.
+ * - `original-rejected`, `original-fails`: there is nothing to compare with.
+ */
+export async function verdictOn(dataset, original, rewritten, { parameters, beforeStatement, evaluates = true } = {}) {
+  let kindOfError;
+  const step = (kind, promise) => ((kindOfError = kind), promise);
+  const columnsOf = async (sql) => ({ ...(await analyzeScript(dataset, sql, { parameters })), statements: undefined });
+  try {
+    const columns = await step('original-rejected', columnsOf(original));
+    assert.deepEqual(await step('rejected', columnsOf(rewritten)), columns);
+    if (!evaluates) return { kind: 'same-columns', reason: 'There is no data' };
+
+    const options = { parameters, isOrdered: await endsInOrderBy(original) };
+    const outcome = await step('original-fails', runScript(dataset, original, options));
+    assert.deepEqual(await step('fails', runScript(dataset, rewritten, { ...options, beforeStatement })), outcome);
+    return { kind: 'same', outcome };
+  } catch (error) {
+    if (error instanceof assert.AssertionError) return { kind: 'differs', reason: error.message };
+    if (error instanceof CannotAnalyze) return { kind: 'not-analyzed', reason: error.message };
+    if (error instanceof CannotEvaluate) return { kind: 'same-columns', reason: error.message };
+    if (error instanceof SqlError) return { kind: kindOfError, reason: error.message };
+    throw error;
+  }
+}
