@@ -46,5 +46,5 @@ export const RULE_GROUPS = {
 
 export const RULES: Rule[] = Object.values(RULE_GROUPS).flat();
 
-/** Findings that come from the parser or from BigQuery. A project sets and silences them like rules. */
-export const OTHER_FINDINGS = ['unread-statement', 'dry-run-error', 'large-scan', 'last-run-spill'];
+/** Findings that come from the parser, a comment or BigQuery. A project sets and silences them like rules. */
+export const OTHER_FINDINGS = ['unread-statement', 'unknown-rule', 'dry-run-error', 'large-scan', 'last-run-spill'];

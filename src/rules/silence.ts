@@ -1,26 +1,43 @@
+import { excerpt } from '../format/figures';
+import type { Severity } from '../format/severity';
 import { replacing, type Edit } from '../syntax/edit';
-import { firstFrom, textOf, type Range } from '../syntax/range';
+import { firstFrom, type Range } from '../syntax/range';
 import type { Script } from '../semantics/script';
-
-const DIRECTIVE = /^(?:--|#|\/\*|\{#-?)\s*bqopt-ignore(-file)?(?![\w-])((?:[ \t,]+[a-z]+(?:-[a-z]+)+)*)/;
+import { FINDING_NAMES } from './config';
+import { directiveIn, nearestName, type Directive } from './directive';
+import type { Report } from './rule';
 
 /** Tells whether a comment silences a rule at an offset. With no rule named, a comment silences them all. */
-export function silencer({ text, comments, tokens }: Script): (rule: string, offset: number) => boolean {
-  const directives = (text.includes('bqopt-ignore') ? comments : []).flatMap((comment) => {
-    const [found, isForFile, names = ''] = DIRECTIVE.exec(textOf(text, comment)) ?? [];
-    if (!found) return [];
-    // Beside code it is for that line, and on a line of its own for the next line of code.
-    const next = firstFrom(tokens, comment.start, ({ start }) => start);
-    const own = lineAt(text, comment.start);
-    const range = isForFile
-      ? { start: 0, end: text.length }
-      : (tokens[next - 1]?.end ?? -1) > own.start
-        ? own
-        : lineAt(text, tokens[next]?.start ?? text.length);
-    return { ...range, rules: names.split(/[\s,]+/).filter(Boolean) };
+export function silencer(script: Script): (rule: string, offset: number) => boolean {
+  const { text, tokens } = script;
+  const silenced = directivesIn(script).map(({ start, isForFile, names }) => {
+    // Beside code it is for that line, and on a line of its own it reaches to the next line of code.
+    const next = firstFrom(tokens, start, (token) => token.start);
+    const own = lineAt(text, start);
+    const last = (tokens[next - 1]?.end ?? -1) > own.start ? own : lineAt(text, tokens[next]?.start ?? text.length);
+    return isForFile ? { start: 0, end: text.length, names } : { start: own.start, end: last.end, names };
   });
   return (rule, offset) =>
-    directives.some(({ start, end, rules }) => start <= offset && offset <= end && (rules.length === 0 || rules.includes(rule)));
+    silenced.some(
+      ({ start, end, names }) =>
+        start <= offset && offset <= end && (names.length === 0 || names.some(({ name }) => name === rule)),
+    );
+}
+
+/** A finding for each name in a silencing comment that is no rule's. */
+export function unknownRules(script: Script): (Report & { rule: string; severity: Severity })[] {
+  return directivesIn(script)
+    .flatMap(({ names }) => names.filter(({ name }) => !FINDING_NAMES.includes(name)))
+    .map(({ name, start, end }) => {
+      const nearest = nearestName(name);
+      const advice = nearest ? `Did you mean \`${nearest}\`?` : 'Name a rule, or give a reason in a few words after a colon.';
+      const message = `There is no rule ${excerpt(name)}, so this silences nothing. ${advice}`;
+      return { start, end, message, rule: 'unknown-rule', severity: 'warning' };
+    });
+}
+
+function directivesIn({ text, comments }: Script): Directive[] {
+  return text.includes('bqopt-ignore') ? comments.flatMap((comment) => directiveIn(text, comment) ?? []) : [];
 }
 
 /** Adds the comment that silences a rule at an offset, or without one in the whole file. */

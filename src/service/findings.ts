@@ -5,7 +5,7 @@ import { RULES } from '../rules';
 import { Semantics, type FileContext, type FanOuts } from '../semantics/semantics';
 import { DEFAULT_RULE_SETTINGS, type RuleSettings } from '../rules/config';
 import type { Report, Rule } from '../rules/rule';
-import { silencer } from '../rules/silence';
+import { silencer, unknownRules } from '../rules/silence';
 import { hasTemplate } from '../syntax/lexer';
 import { textOf } from '../syntax/range';
 import { givesNoRows } from '../semantics/sizes';
@@ -41,7 +41,9 @@ export function findingsOf(script: Script, settings = DEFAULT_RULE_SETTINGS, fan
   const context = { model: modelKindOf(script, settings.model), fanOuts };
   const key = JSON.stringify([rules.map(({ name }) => name), context.model, [...(fanOuts ?? [])]]);
   const findingsIn = (reading: Script): Finding[] =>
-    reading.units.flatMap((unit) => (unit.problem ? [] : checkedOnce(reading, unit, context, rules, key)));
+    reading.units
+      .flatMap((unit) => (unit.problem ? [] : checkedOnce(reading, unit, context, rules, key)))
+      .concat(unknownRules(reading));
   const own = [...script.units.flatMap((unit) => unread(script, unit)), ...findingsIn(script)];
   // Of the other branches, only what lies in them is new. A comment in them silences it.
   const { otherBranches } = script;
