@@ -1,18 +1,16 @@
-import { sum } from '../format/collections';
-import { counted, formatBytes, listed } from '../format/figures';
+import { counted, formatBytes, formatShare, listed } from '../format/figures';
 import { positionCounter } from '../format/lines';
 import type { Semantics } from '../semantics/semantics';
 import { biEngineDepth, likelyDepth } from '../rules/bi-engine/depth';
-import { biEngineJoin } from '../rules/bi-engine/join';
-import { biEngineMemory, memoryOf } from '../rules/bi-engine/memory';
-import { biEngineOutput } from '../rules/bi-engine/output';
-import { biEngineUnsupported } from '../rules/bi-engine/unsupported';
-import { smallPartitions } from '../rules/layout/small-partitions';
-import type { Rule } from '../rules/rule';
+import { biEngineJoin, joinDoubts } from '../rules/bi-engine/join';
+import { biEngineMemory, bytesRead, memoryDoubts, memoryOf, type TableMemory } from '../rules/bi-engine/memory';
+import { biEngineOutput, outputDoubts } from '../rules/bi-engine/output';
+import { biEngineUnsupported, unsupportedDoubts } from '../rules/bi-engine/unsupported';
+import { partitionFaultOf } from '../rules/layout/small-partitions';
+import { reportAt, type Report, type Rule } from '../rules/rule';
 import { joinsArray } from '../rewrites/split/sites';
 import type { Range } from '../syntax/range';
 import type { Script } from '../semantics/script';
-import { checked } from './findings';
 import { queryAt } from './query-at';
 
 export interface Readiness {
@@ -22,59 +20,101 @@ export interface Readiness {
   checks: { title: string; state: 'passed' | 'failed' | 'unknown'; notes: { message: string; line?: number }[] }[];
 }
 
-/** How well BI Engine would serve a query. A check that needs table metadata, and lacks them, is unknown and not passed. */
+/** How well BI Engine would serve a query. A rule is silent in doubt too, so a check passes only where it has no doubts. */
 export function readinessAt(script: Script, range: Range | undefined): Readiness {
   const semantics = queryAt(script, range);
   const positionOf = positionCounter(script.text);
   const tables = memoryOf(semantics);
-  // A view hides its joins and its size.
-  const unseen = tables.filter(({ input }) => input.metadata?.bytes === undefined).map(({ input }) => semantics.describe(input));
-  const doubt =
-    unseen.length > 0
-      ? `No size is known for ${listed(unseen)}. Connect, or supply table metadata. For a view, check its own query.`
-      : undefined;
-  const doubtInShort = doubt && `It lacks the size of ${counted(unseen.length, 'table')}: see Memory.`;
+  const unseen = unseenParts(semantics, tables);
+  const hidden = unseen.length > 0 ? ['It needs table metadata or SQL that is not at hand: see Memory.'] : [];
   const joins = semantics.resolution.scopes.flatMap((scope) => scope.joins).filter((join) => !joinsArray(join)).length;
 
-  const check = (title: string, rule: Rule, passed: string[], unsure?: string): Readiness['checks'][number] => {
-    const faults = checked(semantics, [rule]).map(({ message, start }) => ({ message, line: positionOf(start).line }));
-    const state = faults.length > 0 ? 'failed' : unsure ? 'unknown' : 'passed';
-    const more = rule === biEngineMemory || state !== 'failed' ? [...passed, unsure ?? []].flat() : [];
-    return { title, state, notes: [...faults, ...more.map((message) => ({ message }))] };
+  const faultsOf = (rule: Rule): Report[] => rule.check(semantics).filter((report) => !semantics.isUnused(report));
+  const check = (title: string, faults: Report[], doubts: string[], passed: string[]): Readiness['checks'][number] => {
+    const state = faults.length > 0 ? 'failed' : doubts.length > 0 ? 'unknown' : 'passed';
+    const notes = { failed: [], unknown: doubts, passed }[state].map((message) => ({ message }));
+    return {
+      title,
+      state,
+      notes: [...faults.map(({ message, start }) => ({ message, line: positionOf(start).line })), ...notes],
+    };
   };
+  const memory = check('Memory', faultsOf(biEngineMemory), [...memoryDoubts(semantics), ...unseen], []);
+  const figures = [...describeMemory(semantics, tables), ...(memory.state === 'failed' ? unseen : [])];
+  memory.notes.push(...figures.map((message) => ({ message })));
   const checks = [
-    check('Supported features', biEngineUnsupported, [
-      'The SQL uses nothing that rules BI Engine out. Row-level security and change data capture would, and do not show in it.',
-    ]),
+    check(
+      'Supported features',
+      faultsOf(biEngineUnsupported),
+      [...unsupportedDoubts(semantics), ...hidden],
+      ['The SQL uses nothing that rules BI Engine out. Row-level security and change data capture would, and do not show in it.'],
+    ),
     check(
       'Joins and dimensions',
-      biEngineJoin,
-      [joins === 0 ? 'There is no join.' : `${counted(joins, 'join')}, of a kind and number that BI Engine takes.`],
-      joins > 0 ? doubtInShort : undefined,
+      faultsOf(biEngineJoin),
+      [...joinDoubts(semantics), ...hidden],
+      [joins === 0 ? 'There is no join.' : `${counted(joins, 'join')}, of a kind, number and size that BI Engine takes.`],
     ),
-    check('Output', biEngineOutput, ['The result is aggregated, limited or small.']),
-    check('Depth', biEngineDepth, [
+    check('Output', faultsOf(biEngineOutput), outputDoubts(semantics), ['The result has at most 100,000 rows.']),
+    check('Depth', faultsOf(biEngineDepth), hidden, [
       `Likely ${counted(likelyDepth(semantics), 'stage')} deep. BI Engine speeds up mostly the first.`,
     ]),
-    check('Partitions', smallPartitions, doubt ? [] : ['No table has too many small partitions.'], doubtInShort),
-    check('Memory', biEngineMemory, describeMemory(semantics), doubt),
+    // The rule marks only a table's first mention in a file, which may be in another statement.
+    check(
+      'Partitions',
+      tables.flatMap(partitionFaults),
+      [...uncountedPartitions(semantics, tables), ...hidden],
+      ['No table has too many small partitions.'],
+    ),
+    memory,
   ];
-  const count = (state: string): number => checks.filter((each) => each.state === state).length;
-  const verdict =
-    count('failed') > 0
-      ? `${counted(count('failed'), 'obstacle')} to BI Engine`
-      : count('unknown') > 0
-        ? 'Ready for BI Engine, as far as the SQL shows'
-        : 'Ready for BI Engine';
-  return { verdict, line: positionOf(semantics.node.start).line, checks };
+  return { verdict: verdictOf(checks), line: positionOf(semantics.node.start).line, checks };
 }
 
-function describeMemory(semantics: Semantics): string[] {
-  const sized = memoryOf(semantics).filter(({ bytes }) => bytes !== undefined);
-  const each = sized.map(({ input, columns, bytes = 0 }) => {
-    const share = input.metadata?.partitioning ? ', for all its partitions' : '';
-    return `${semantics.describe(input)}: about ${formatBytes(bytes)} in ${counted(columns.length, 'column')}${share}.`;
+function verdictOf(checks: Readiness['checks']): string {
+  const count = (state: string): number => checks.filter((each) => each.state === state).length;
+  if (count('failed') > 0) return `${counted(count('failed'), 'obstacle')} to BI Engine`;
+  return count('unknown') > 0
+    ? `No obstacle to BI Engine found, but ${counted(count('unknown'), 'check')} unknown`
+    : 'Ready for BI Engine';
+}
+
+/** A table with no size may be a view, which hides its features, joins and depth too. So does a template or a table function. */
+function unseenParts(semantics: Semantics, tables: TableMemory[]): string[] {
+  const unsized = tables.flatMap(({ input, bytes }) =>
+    bytes === undefined || input.metadata?.rows === undefined || input.metadata.lacksColumns ? semantics.describe(input) : [],
+  );
+  const functions = semantics.all('table-function').map(({ call }) => semantics.quote(call.nameRange));
+  const hasTemplate = semantics.isObscured(semantics.node) || semantics.all('template').length > 0;
+  return [
+    unsized.length > 0
+      ? `No size is known for ${listed(unsized)}. Connect, or supply table metadata. For a view, check its own query.`
+      : [],
+    functions.length > 0 ? `What ${listed(functions)} reads is not known. Check its own query.` : [],
+    hasTemplate ? 'A template hides part of the SQL. Check the compiled SQL.' : [],
+  ].flat();
+}
+
+function partitionFaults({ input }: TableMemory): Report[] {
+  const fault = partitionFaultOf(input.metadata);
+  return fault ? [reportAt(input.node, fault)] : [];
+}
+
+function uncountedPartitions(semantics: Semantics, tables: TableMemory[]): string[] {
+  return tables
+    .filter(({ input: { metadata } }) => metadata?.partitioning && metadata.partitioning.count === undefined)
+    .map(({ input }) => `The metadata of ${semantics.describe(input)} does not count its partitions.`);
+}
+
+function describeMemory(semantics: Semantics, tables: TableMemory[]): string[] {
+  const sized = tables.filter(({ bytes }) => bytes !== undefined);
+  const each = sized.map((table) => {
+    const { input, columns, share } = table;
+    const part = input.metadata?.partitioning
+      ? `, for ${share.most < 1 ? `${formatShare(share.most)} of` : 'all'} its partitions`
+      : '';
+    return `${semantics.describe(input)}: about ${formatBytes(bytesRead([table], 'most'))} in ${counted(columns.length, 'column')}${part}.`;
   });
-  const total = `The columns in use need about ${formatBytes(sum(sized.map(({ bytes = 0 }) => bytes)))}. BI Engine may hold them in less.`;
+  const total = `The columns in use need about ${formatBytes(bytesRead(sized, 'most'))}. BI Engine may hold them in less.`;
   return sized.length > 0 ? [total, ...each] : [];
 }

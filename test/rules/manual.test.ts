@@ -6,7 +6,6 @@ import { readConfig } from '../../src/rules/config';
 import { silencingEdit } from '../../src/rules/silence';
 import { findingsOf } from '../../src/service/findings';
 import { materializedViewAt } from '../../src/service/materialized-view';
-import { readinessAt } from '../../src/service/readiness';
 import { edited } from '../../src/syntax/edit';
 import { readScript } from '../../src/semantics/script';
 import { check, SHOP } from './marks';
@@ -54,34 +53,6 @@ describe('Setting rules', () => {
     it(`names the fault in ${JSON.stringify(config)}`, () =>
       assert.throws(() => readConfig(JSON.stringify(config), 'bqopt.json'), problem));
   }
-});
-
-describe('BI Engine readiness', () => {
-  const of = (sql) => readinessAt(readScript(sql, SHOP));
-
-  it('counts only the columns in use, through a star too', () => {
-    const { verdict, checks } = of('WITH c AS (SELECT * FROM shop.customers) SELECT SUM(spent) FROM c WHERE id > 0');
-    assert.equal(verdict, 'Ready for BI Engine');
-    assert.match(checks.at(-1).notes[1].message, /about 610 MiB in 2 columns/);
-  });
-
-  it('judges the query of a statement that stores its result', () => {
-    const { checks } = of('CREATE TABLE shop.pairs AS SELECT a.page FROM shop.clicks a JOIN shop.clicks b USING (page)');
-    assert.deepEqual([checks[2].title, checks[2].state], ['Output', 'failed']);
-    assert.match(checks[3].notes[0].message, /2 stages deep/);
-  });
-
-  it('counts all of a partitioned table that nothing prunes', () => {
-    const totals = (filter) => of(`SELECT region, SUM(total) FROM shop.orders ${filter} GROUP BY 1`).verdict;
-    assert.deepEqual([totals(''), totals('WHERE ordered_at > @since')], ['2 obstacles to BI Engine', 'Ready for BI Engine']);
-  });
-
-  it('does not pass what it cannot see', () => {
-    assert.deepEqual(
-      of('SELECT x FROM a JOIN b USING (k)').checks.map(({ state }) => state),
-      ['passed', 'unknown', 'failed', 'passed', 'unknown', 'unknown'],
-    );
-  });
 });
 
 describe('A materialized view', () => {

@@ -1,12 +1,13 @@
 import { formatBytes, formatCount } from '../../format/figures';
 import { joinsArray } from '../../rewrites/split/sites';
 import type { Input, Scope } from '../../semantics/scope/model';
-import { filtersOn } from '../analysis/filters';
 import { tiesIn } from '../analysis/join-links';
-import { GIB, largestTableOf } from '../analysis/sizes';
+import { plainSelectOf } from '../analysis/keys';
+import { GIB, inputsUnder, keepsRows, largestTableOf } from '../analysis/sizes';
 import type { Semantics } from '../../semantics/semantics';
 import { joinRange } from '../joins/expensive-join';
 import { reportAt, type Report, type Rule } from '../rule';
+import { shareRead } from './partitions-read';
 
 const MOST_DIMENSIONS = 4;
 export const DIMENSION_ROWS = 5_000_000;
@@ -24,9 +25,37 @@ export const biEngineJoin: Rule = {
   check: (semantics) => semantics.resolution.scopes.flatMap((scope) => (scope.joins.length > 0 ? inScope(semantics, scope) : [])),
 };
 
+export function joinDoubts(semantics: Semantics): string[] {
+  const inJoins = semantics.resolution.scopes.flatMap((scope) => {
+    const joins = scope.joins.filter((join) => !joinsArray(join) && !semantics.isUnused(join.node));
+    if (joins.length === 0) return [];
+    const isTied = tiesIn(semantics, scope, false);
+    const computed = inputsUnder(semantics, scope.inputs).find((input) => !isTableRows(semantics, input));
+    const large = dimensionsOf(semantics, scope).filter(
+      (input) => input.metadata?.partitioning && (input.metadata.bytes ?? 0) * shareRead(semantics, input).most > GIB,
+    );
+    return [
+      joins.every(isTied) ? [] : 'A join has no equality, and may run as a cross join.',
+      computed ? `BI Engine joins only tables as they are read, and ${semantics.nameOf(computed)} is computed first.` : [],
+      large.map((input) => `The partitions that are read of the dimension ${semantics.describe(input)} may hold over 1 GiB.`),
+    ].flat();
+  });
+  const hasSubquery = semantics
+    .all('subquery')
+    .some((subquery) => !semantics.isUnused(subquery) && semantics.inputsIn(subquery).some(({ kind }) => kind !== 'array'));
+  return [...new Set(inJoins), ...(hasSubquery ? ['A subquery runs as a join, of a kind that BI Engine may not take.'] : [])];
+}
+
+/** A table or an array, or a query that only filters one input and picks from it. */
+function isTableRows(semantics: Semantics, input: Input): boolean {
+  const scope = plainSelectOf(semantics, input);
+  if (!scope) return input.kind === 'table' || input.kind === 'array';
+  return keepsRows(semantics, scope) && semantics.foldsOf(scope.node).length === 0 && scope.joins.every(joinsArray);
+}
+
 function inScope(semantics: Semantics, scope: Scope): Report[] {
   const joins = scope.joins.filter((join) => !joinsArray(join));
-  const isTied = tiesIn(semantics, scope);
+  const isTied = tiesIn(semantics, scope, false);
   const kinds = joins.flatMap((join) => {
     const { type } = join.node;
     // A comma with an equality in WHERE is an inner join.
@@ -63,13 +92,12 @@ function dimensionsOf(semantics: Semantics, { inputs, joins }: Scope): Input[] {
 
 function ifTooLarge(semantics: Semantics, input: Input): Report[] {
   const { rows = 0, bytes = 0, partitioning } = input.metadata ?? {};
+  const read = bytes * shareRead(semantics, input).likely;
   const fault =
     rows >= DIMENSION_ROWS
       ? `${formatCount(rows)} rows, and BI Engine takes under 5 million`
       : partitioning
-        ? bytes > GIB &&
-          filtersOn(semantics, input, [partitioning.column])?.length === 0 &&
-          `${formatBytes(bytes)} in the partitions that are read, and BI Engine takes 1 GiB`
+        ? read > GIB && `${formatBytes(read)} in the partitions that are read, and BI Engine takes 1 GiB`
         : bytes > 5 * GIB && `${formatBytes(bytes)}, and BI Engine takes 5 GiB`;
   return fault
     ? [

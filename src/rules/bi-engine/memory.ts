@@ -4,10 +4,10 @@ import { addTo, sum } from '../../format/collections';
 import { formatBytes } from '../../format/figures';
 import type { Input, NameUse } from '../../semantics/scope/model';
 import { fieldsOf } from '../../semantics/statement-index';
-import { isReadWhole } from '../analysis/pruning';
 import type { Semantics } from '../../semantics/semantics';
 import { starsReachingResult } from '../reading/select-star';
 import { reportAt, type Rule } from '../rule';
+import { shareRead, type Extent } from './partitions-read';
 
 /** The default quota, for a project in one location. */
 const LARGEST_RESERVATION = 250 * 1024 ** 3;
@@ -17,6 +17,8 @@ export interface TableMemory {
   columns: string[];
   /** Of those columns, in all partitions. */
   bytes?: number;
+  /** The share of them that is read. */
+  share: Extent;
 }
 
 export const biEngineMemory: Rule = {
@@ -24,28 +26,39 @@ export const biEngineMemory: Rule = {
   severity: 'warning',
   appliesTo: 'dashboards',
   doc: {
-    harm: 'The columns that the query uses are larger than the largest reservation, 250 GiB by default. Their size is estimated from table metadata, and BI Engine may hold them in less.',
+    harm: 'The columns that the query uses are larger than the largest reservation, 250 GiB by default. Their size is estimated from table metadata and from the dates that the query filters on, and BI Engine may hold them in less.',
     example: 'SELECT page, COUNT(*) AS n FROM shop.clicks GROUP BY page',
     better: 'SELECT section, COUNT(*) AS n FROM shop.pages GROUP BY section',
-    silent: 'on a partitioned table with a filter that may prune, as only the partitions that are read need room',
+    silent: 'on a partitioned table whose filter leaves few enough partitions, or an unknown number, as only those need room',
   },
   check(semantics) {
-    const tables = memoryOf(semantics).filter(({ input }) => isReadWhole(semantics, input));
-    const bytes = sum(tables.map((table) => table.bytes ?? 0));
-    const [largest] = tables.sort((first, second) => (second.bytes ?? 0) - (first.bytes ?? 0));
-    const advice = largest?.input.metadata?.partitioning
-      ? 'Filter on the partitioning column'
-      : 'Partition the table and read a part';
+    const tables = memoryOf(semantics);
+    const bytes = bytesRead(tables, 'likely');
+    const [largest] = tables.sort((first, second) => bytesRead([second], 'likely') - bytesRead([first], 'likely'));
+    const advice = largest?.input.metadata?.partitioning ? 'Read fewer partitions' : 'Partition the table and read a part';
     const message = `The columns in use hold about ${formatBytes(bytes)}, and a reservation at most 250 GiB. ${advice}, or read a materialized view.`;
     return largest && bytes > LARGEST_RESERVATION ? [reportAt(largest.input.node, message)] : [];
   },
 };
 
+export function memoryDoubts(semantics: Semantics): string[] {
+  const most = bytesRead(memoryOf(semantics), 'most');
+  return most > LARGEST_RESERVATION
+    ? [
+        `The columns in use may hold up to ${formatBytes(most)}, and a reservation at most 250 GiB. What the filters skip is not known.`,
+      ]
+    : [];
+}
+
+export function bytesRead(tables: TableMemory[], bound: keyof Extent): number {
+  return sum(tables.map(({ bytes = 0, share }) => bytes * share[bound]));
+}
+
 /** One entry for each table, however often it is named. */
 export function memoryOf(semantics: Semantics): TableMemory[] {
   const byTable = new Map<TableMetadata | string, Input[]>();
   for (const input of semantics.inputs)
-    if (input.kind === 'table' && input.node.kind === 'table')
+    if (input.kind === 'table' && input.node.kind === 'table' && !semantics.isUnused(input.node))
       addTo(byTable, input.metadata ?? input.node.name.parts.join('.'), input);
   const whole = new Set(starsReachingResult(semantics.unit, true).flatMap(({ inputs }) => inputs));
   const pathsIn = (uses: NameUse[]): Map<string, string[][]> => {
@@ -56,7 +69,13 @@ export function memoryOf(semantics: Semantics): TableMemory[] {
   let named: Map<string, string[][]> | undefined;
   return [...byTable.values()].flatMap((inputs): TableMemory[] => {
     const [input] = inputs;
-    if (!input?.metadata) return input ? [{ input, columns: [] }] : [];
+    // Two reads of a table may be of the same partitions, or of different ones.
+    const shares = inputs.map((each) => shareRead(semantics, each));
+    const share = {
+      likely: shares.reduce((largest, { likely }) => Math.max(largest, likely), 0),
+      most: Math.min(1, sum(shares.map(({ most }) => most))),
+    };
+    if (!input?.metadata) return input ? [{ input, columns: [], share }] : [];
     // Through a star, a later query picks columns by their names.
     const paths = inputs.some((each) => semantics.isStarred(each))
       ? (named ??= pathsIn(semantics.columnsIn(semantics.node)))
@@ -69,6 +88,6 @@ export function memoryOf(semantics: Semantics): TableMemory[] {
     );
     const pathsOf = (key: string): string[][] => (isWhole ? [[]] : (paths.get(key) ?? []));
     const columns = input.metadata.columns.map(({ name }) => name).filter((name) => pathsOf(name.toLowerCase()).length > 0);
-    return [{ input, columns, bytes: bytesOfColumns(input.metadata, pathsOf) }];
+    return [{ input, columns, share, bytes: bytesOfColumns(input.metadata, pathsOf) }];
   });
 }

@@ -1,6 +1,8 @@
 import { formatCount } from '../../format/figures';
+import type { Semantics } from '../../semantics/semantics';
 import { keepsRows, largestTableOf, selectsOf } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
+import { limitOf, mostRowsOf } from './result-rows';
 
 /** More than anyone reads on a dashboard. */
 const MANY_TO_SHOW = 100_000;
@@ -13,11 +15,12 @@ export const biEngineOutput: Rule = {
     harm: 'BI Engine is made for small, aggregated results. It gains little on a list of rows, and does not accelerate a result over 1 GiB.',
     example: 'SELECT page, clicked_at FROM shop.clicks',
     better: 'SELECT page, MAX(clicked_at) AS latest FROM shop.clicks GROUP BY page',
-    silent: 'under a `LIMIT`, and on a table of under 100,000 rows',
+    silent: 'under a `LIMIT` of up to 100,000, and on a table of under 100,000 rows',
   },
   check(semantics) {
     const query = 'query' in semantics.node ? semantics.node.query : undefined;
-    return (query && !query.limit && query.pipes.length === 0 ? selectsOf(semantics, query.body) : [])
+    const isLimited = query?.limit && (limitOf(semantics, query) ?? 0) <= MANY_TO_SHOW;
+    return (query && !isLimited && query.pipes.length === 0 ? selectsOf(semantics, query.body) : [])
       .flatMap((scope) => {
         const table = keepsRows(semantics, scope) ? largestTableOf(semantics, scope.inputs) : undefined;
         const rows = table?.metadata?.rows;
@@ -28,3 +31,10 @@ export const biEngineOutput: Rule = {
       .slice(0, 1);
   },
 };
+
+export function outputDoubts(semantics: Semantics): string[] {
+  const query = 'query' in semantics.node ? semantics.node.query : undefined;
+  return query && mostRowsOf(semantics, query) <= MANY_TO_SHOW
+    ? []
+    : ['Nothing shows how many rows or groups the result has. A `LIMIT` of up to 100,000 would.'];
+}

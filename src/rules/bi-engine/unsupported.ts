@@ -1,12 +1,18 @@
-import { formatBytes } from '../../format/figures';
+import type { ColumnMetadata } from '../../catalog/metadata';
+import { sum } from '../../format/collections';
+import { formatBytes, formatCount } from '../../format/figures';
+import { isStoredFunction } from '../../semantics/functions';
+import type { Input } from '../../semantics/scope/model';
+import { dropsColumn } from '../../syntax/predicates';
 import { wordSet } from '../../syntax/keywords';
 import type { Range } from '../../syntax/range';
 import { metadataOf } from '../../semantics/scope/shapes';
 import { neighboursIn } from '../analysis/neighbours';
-import { isReadWhole } from '../analysis/pruning';
 import type { Semantics } from '../../semantics/semantics';
+import { starsReachingResult } from '../reading/select-star';
 import { wildcardsOf } from '../reading/unfiltered-wildcard';
 import { reportAt, type Report, type Rule } from '../rule';
+import { shareRead, type Extent } from './partitions-read';
 
 const WINDOW_ROWS = 5_000_000;
 const WINDOW_BYTES = 300 * 1024 ** 2;
@@ -32,6 +38,13 @@ export const biEngineUnsupported: Rule = {
       semantics.all('call').flatMap(({ name, nameRange }) => (isOne(name) ? nameRange : []));
     const columns = (type: string): Range[] => [
       ...semantics.all('path').filter((path) => metadataOf(path, resolution)?.type === type),
+      ...starsReachingResult(semantics.unit, true).flatMap(({ star, inputs: starred }) =>
+        starred
+          .flatMap(({ metadata }) => metadata?.columns ?? [])
+          .some((column) => holds(column, type) && !dropsColumn(star, column.name.toLowerCase()))
+          ? star
+          : [],
+      ),
       ...semantics.all('type').filter(({ name }) => name === type),
       ...semantics.all('literal').filter((literal) => literal.type === type),
     ];
@@ -59,7 +72,11 @@ export const biEngineUnsupported: Rule = {
       ['a transaction', isInTransaction ? [semantics.tokenAt(node.start)] : []],
       [
         'over 7 billion rows',
-        inputs.flatMap((input) => ((input.metadata?.rows ?? 0) > MOST_ROWS && isReadWhole(semantics, input) ? input.node : [])),
+        rowsRead(semantics, inputs, 'likely') > MOST_ROWS
+          ? inputs
+              .toSorted((first, second) => rowsRead(semantics, [second], 'likely') - rowsRead(semantics, [first], 'likely'))
+              .map((input) => input.node)
+          : [],
       ],
     ];
     const reports = features.flatMap(([feature, [place]]) =>
@@ -73,6 +90,30 @@ export const biEngineUnsupported: Rule = {
     return [...reports, ...inWindows(semantics)];
   },
 };
+
+export function unsupportedDoubts(semantics: Semantics): string[] {
+  const rows = rowsRead(semantics, semantics.inputs, 'most');
+  const stored = semantics.all('call').filter(isStoredFunction);
+  return [
+    ...(rows > MOST_ROWS
+      ? [`It may read up to ${formatCount(rows)} rows, and BI Engine takes 7 billion. What the filters skip is not known.`]
+      : []),
+    ...new Set(stored.map(({ nameRange }) => `${semantics.quote(nameRange)} may be a JavaScript or remote function.`)),
+  ];
+}
+
+/** The limit is for the whole query. */
+function rowsRead(semantics: Semantics, inputs: Input[], bound: keyof Extent): number {
+  return sum(
+    inputs.map((input) =>
+      input.metadata?.rows && !semantics.isUnused(input.node) ? input.metadata.rows * shareRead(semantics, input)[bound] : 0,
+    ),
+  );
+}
+
+function holds(column: ColumnMetadata, type: string): boolean {
+  return column.type === type || column.fields.some((field) => holds(field, type));
+}
 
 function inWindows(semantics: Semantics): Report[] {
   const windows = semantics.all('call').filter(({ over }) => over);

@@ -1,5 +1,5 @@
+import type { TableMetadata } from '../../catalog/metadata';
 import { counted, formatBytes } from '../../format/figures';
-
 import type { CreateTable } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { firstMentionsIn } from '../analysis/neighbours';
@@ -28,23 +28,27 @@ export const smallPartitions: Rule = {
     ),
   check(semantics) {
     const reads = semantics.inputs.flatMap(({ metadata, node }) => {
-      const count = metadata?.partitioning?.count ?? 0;
-      if (!metadata || count < MANY_PARTITIONS || node.kind !== 'table') return [];
-      const each = (metadata.bytes ?? Infinity) / count;
-      const fault =
-        count > 0.8 * MOST_PARTITIONS
-          ? `, of the ${counted(MOST_PARTITIONS, 'partition')} that a table may have`
-          : each < FAR_TOO_SMALL && ` of about ${formatBytes(each)}, where over 1 GB is best`;
-      return fault && firstMentionsIn(semantics.script).get(node.name.parts.join()) === node
-        ? reportAt(
-            node.name,
-            `This table has ${counted(count, 'partition')}${fault}. Partition it more coarsely, and cluster it by the same column.`,
-          )
+      const fault = partitionFaultOf(metadata);
+      return fault && node.kind === 'table' && firstMentionsIn(semantics.script).get(node.name.parts.join()) === node
+        ? reportAt(node.name, fault)
         : [];
     });
     return semantics.node.kind === 'create-table' ? [...reads, ...inDefinition(semantics, semantics.node)] : reads;
   },
 };
+
+export function partitionFaultOf(metadata: TableMetadata | undefined): string | undefined {
+  const count = metadata?.partitioning?.count ?? 0;
+  const each = (metadata?.bytes ?? Infinity) / count;
+  if (count < MANY_PARTITIONS) return undefined;
+  const fault =
+    count > 0.8 * MOST_PARTITIONS
+      ? `, of the ${counted(MOST_PARTITIONS, 'partition')} that a table may have`
+      : each < FAR_TOO_SMALL && ` of about ${formatBytes(each)}, where over 1 GB is best`;
+  return fault
+    ? `This table has ${counted(count, 'partition')}${fault}. Partition it more coarsely, and cluster it by the same column.`
+    : undefined;
+}
 
 function inDefinition(semantics: Semantics, { partitionBy, options, temporary }: CreateTable): Report[] {
   if (!partitionBy) return [];

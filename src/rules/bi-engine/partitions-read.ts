@@ -1,0 +1,94 @@
+import { CLOCK_FUNCTIONS } from '../../semantics/functions';
+import type { Input } from '../../semantics/scope/model';
+import type { Semantics } from '../../semantics/semantics';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
+import type { Expression } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
+import { filtersOn, operandsOf, type Filter } from '../analysis/filters';
+import { isReadWhole } from '../analysis/pruning';
+
+const HOURS: Record<string, number | undefined> = { MINUTE: 1 / 60, HOUR: 1, DAY: 24, WEEK: 168, MONTH: 730.5, YEAR: 8766 };
+const HOUR_MS = 3_600_000;
+
+/** An amount that is `likely` by the evidence, and that may be as high as `most` where evidence is lacking. */
+export interface Extent {
+  likely: number;
+  most: number;
+}
+
+/** The share of a table that a query reads, taking its partitions to be of one size and none to lie in the future. */
+export function shareRead(semantics: Semantics, input: Input): Extent {
+  const { partitioning, clustering = [] } = input.metadata ?? {};
+  if (!partitioning || isReadWhole(semantics, input)) return { likely: 1, most: 1 };
+  const { column, unit, count } = partitioning;
+  // Where a query has two readers, the filter of one says nothing of the other's.
+  const isShared = semantics.inputs.some(({ query }) => query && semantics.readersOf(query).length > 1);
+  const filters = filtersOn(semantics, input, column === '_PARTITIONTIME' ? [column, '_PARTITIONDATE'] : [column]) ?? [];
+  const limiting = filters.filter((filter) => !filter.follows && (filter.input === input || !isShared));
+  const { partitions, hasUnreadFilter } = partitionsLeftBy(semantics, limiting, HOURS[unit]);
+  if (partitions === Infinity || !count) return { likely: 0, most: 1 };
+  const most = Math.min(1, partitions / count);
+  const mayReadLess =
+    hasUnreadFilter || limiting.length < filters.length || filtersOn(semantics, input, clustering)?.length !== 0;
+  return { likely: mayReadLess ? 0 : most, most };
+}
+
+function partitionsLeftBy(
+  semantics: Semantics,
+  filters: Filter[],
+  hoursEach: number | undefined,
+): { partitions: number; hasUnreadFilter: boolean } {
+  const now = Date.now() / HOUR_MS;
+  let [from, to, listed, hasUnreadFilter] = [-Infinity, now, Infinity, false];
+  for (const { node, paths } of filters) {
+    for (const test of termsOf(node, 'AND').map(unparenthesized)) {
+      const operands = operandsOf(test).map(unparenthesized);
+      const isColumn = (operand: Expression | undefined): boolean => paths.some((path) => path === operand);
+      const isItsDate = (operand: Expression): boolean =>
+        operand.kind === 'call' && operand.name === 'DATE' && isColumn(operand.args[0]);
+      const side = operands.find((operand) => isColumn(operand) || isItsDate(operand));
+      const values = operands.filter((operand) => operand !== side);
+      const isPlain =
+        side &&
+        semantics.columnsIn(test).length === 1 &&
+        findAll(test, 'subquery').length + findAll(test, 'template').length === 0 &&
+        !('negated' in test && test.negated) &&
+        (test.kind === 'binary' || side === operands[0]);
+      const operator = !isPlain ? '' : 'operator' in test ? test.operator : 'BETWEEN';
+      const times = values.map((value) => hourOf(semantics, value, now));
+      // One value of `DATE(column)` or of `_PARTITIONDATE` spans a day.
+      const span = side && (isItsDate(side) || /_partitiondate/i.test(semantics.textOf(side))) ? 24 : 0;
+      if (operator === '=' || (operator === 'IN' && test.kind === 'in' && test.form === 'list')) {
+        listed = Math.min(listed, values.length * Math.max(1, Math.ceil(span / (hoursEach ?? Infinity))));
+      } else if (/^([<>]=?|BETWEEN)$/.test(operator) && !times.some(Number.isNaN)) {
+        const isLowerBound = operator.startsWith('>') === (side === operands[0]);
+        const [low = -Infinity, high = Infinity] = operator === 'BETWEEN' || isLowerBound ? times : [-Infinity, ...times];
+        [from, to] = [Math.max(from, low), Math.min(to, high + span)];
+      } else {
+        hasUnreadFilter = true;
+      }
+    }
+  }
+  // A range can begin and end within a partition.
+  const inRange = hoursEach ? Math.ceil(Math.max(0, to - from) / hoursEach) + 1 : Infinity;
+  return { partitions: Math.min(listed, inRange), hasUnreadFilter };
+}
+
+/** A constant time in hours since 1970, or NaN. */
+function hourOf(semantics: Semantics, expression: Expression | undefined, now: number): number {
+  const node = expression && unparenthesized(expression);
+  const hoursIn = (step: Expression | undefined): number => {
+    const [count, unit] = step?.kind === 'interval' ? [step.operand, step.part] : [step, 'DAY'];
+    return count ? Number(semantics.textOf(count)) * (HOURS[unit] ?? NaN) : NaN;
+  };
+  if (node?.kind === 'literal') return Date.parse(/\d{4}-\d\d-\d\d/.exec(semantics.textOf(node))?.[0] ?? '') / HOUR_MS;
+  if (node?.kind === 'path') return semantics.useOf(node)?.kind === 'clock' ? now : NaN;
+  if (node?.kind === 'cast') return hourOf(semantics, node.operand, now);
+  if (node?.kind === 'binary' && ['+', '-'].includes(node.operator))
+    return hourOf(semantics, node.left, now) + (node.operator === '+' ? 1 : -1) * hoursIn(node.right);
+  if (node?.kind !== 'call') return NaN;
+  if (CLOCK_FUNCTIONS.has(node.name)) return now;
+  const [name, shift] = /^(?:DATE|DATETIME|TIMESTAMP)(_ADD|_SUB)?$/.exec(node.name) ?? [];
+  const time = name ? hourOf(semantics, node.args[0], now) : NaN;
+  return shift ? time + (shift === '_ADD' ? 1 : -1) * hoursIn(node.args[1]) : time;
+}
