@@ -12,7 +12,7 @@ const LAYERS = {
   syntax: [['format'], ['node:vm', 'node-sql-parser']],
   semantics: [['format', 'catalog', 'syntax'], []],
   rewrites: [['format', 'catalog', 'syntax', 'semantics'], []],
-  rules: [[...ANALYSIS, 'project'], ['zod']],
+  rules: [ANALYSIS, []],
   project: [ANALYSIS, ['node:', '@exodus/bytes', 'picomatch', 'yaml', 'zod', 'write-file-atomic']],
   jobs: [[...ANALYSIS, 'project'], ['zod']],
   bigquery: [

@@ -1,8 +1,8 @@
 // The manual of the rules and the schema of bqopt.json, both made from the rule files.
 import { format, resolveConfig } from 'prettier';
 import type { Catalog } from '../src/catalog/metadata';
-import { RULE_GROUPS, RULES } from '../src/rules';
-import { FINDING_NAMES, LEVELS } from '../src/rules/config';
+import { FINDING_NAMES, RULE_GROUPS, RULES } from '../src/rules';
+import { LEVELS } from '../src/project/config';
 import type { Rule } from '../src/rules/rule';
 import { findingsOf } from '../src/service/findings';
 import { fixOf } from '../src/service/fixes';

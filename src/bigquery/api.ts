@@ -3,7 +3,7 @@ import { tableMetadataFrom } from '../catalog/table-json';
 import type { Question, Reply } from './dry-run/estimate';
 import type { Job } from '../jobs/job';
 import { jobsIn } from '../jobs/read/jobs';
-import { defaultDatasetOf } from './connection';
+import { defaultDatasetOf } from '../format/connection';
 import { BigQueryError } from './problems';
 import { Transport } from './transport';
 

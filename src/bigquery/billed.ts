@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Question } from './dry-run/estimate';
 import type { Job } from '../jobs/job';
 import { soleJobIn, type Api } from './api';
-import type { JobReference } from './job-id';
+import type { JobReference } from '../format/job-id';
 import { getJob } from './jobs';
 import { BigQueryError } from './problems';
 

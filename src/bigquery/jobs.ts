@@ -3,7 +3,7 @@ import type { Job } from '../jobs/job';
 import { lacksPlan } from '../jobs/notice';
 import { intoFamilies, jobsIn } from '../jobs/read/jobs';
 import { soleJobIn, SOURCE, type Api } from './api';
-import type { JobReference } from './job-id';
+import type { JobReference } from '../format/job-id';
 import { BigQueryError } from './problems';
 
 const PAGE_SIZE = 100;

@@ -1,5 +1,5 @@
 import { InputError } from '../format/input-error';
-import type { Connection } from './connection';
+import type { Connection } from '../format/connection';
 
 /**
  * `connection` fails every call until the user acts, `passing` may succeed if tried again, and `request` is

@@ -4,7 +4,7 @@ import type { Catalog, TableMetadata } from '../catalog/metadata';
 import { isMetadata } from '../semantics/sizes';
 import { tablesOf, type Script } from '../semantics/script';
 import type { Api } from './api';
-import { defaultDatasetOf, projectProblem } from './connection';
+import { defaultDatasetOf, projectProblem } from '../format/connection';
 
 const AT_ONCE = 4;
 const FRESH_MS = 10 * 60_000;

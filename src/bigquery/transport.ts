@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BigQuery, BigQueryOptions } from '@google-cloud/bigquery';
 import { formatDuration } from '../format/figures';
-import type { Connection } from './connection';
+import type { Connection } from '../format/connection';
 import { BigQueryError, callProblem, credentialsProblem } from './problems';
 
 const ATTEMPTS = 4;

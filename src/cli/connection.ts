@@ -1,5 +1,5 @@
 import { Api } from '../bigquery/api';
-import { datasetProblem, locationProblem, projectProblem, type Connection } from '../bigquery/connection';
+import { datasetProblem, locationProblem, projectProblem, type Connection } from '../format/connection';
 import { InputError } from '../format/input-error';
 
 export type ConnectionFlags = Partial<Connection>;

@@ -1,5 +1,5 @@
 import { counted, excerpt, formatBytes, formatDuration, formatShare } from '../format/figures';
-import { rankedBy, sumOf } from '../jobs/job';
+import { rankedBy, sumOf } from '../format/collections';
 import type { JobReport, ReportedFinding, ScriptStatement } from '../jobs/report';
 
 const STAGES_SHOWN = 5;

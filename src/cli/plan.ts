@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { jobReferenceOf, type JobReference } from '../bigquery/job-id';
+import { jobReferenceOf, type JobReference } from '../format/job-id';
 import { wholeJob } from '../bigquery/jobs';
 import { printable } from '../format/plain-text';
 import type { Prices } from '../format/prices';

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { checkQueryRequest } from '../protocol/requests';
-import { tablePath, tablePathProblem } from '../rewrites/split/options';
+import { tablePath, tablePathProblem } from '../format/table-path';
 import { openSql } from './documents';
 
 export async function generateCheckQuery(client: LanguageClient): Promise<void> {

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
-import { datasetProblem, locationProblem, projectProblem, type Connection } from '../bigquery/connection';
+import { datasetProblem, locationProblem, projectProblem, type Connection } from '../format/connection';
 import { plainText } from '../format/plain-text';
 import { connectionChanged, connectionFailed, connectRequest } from '../protocol/online';
 import { onEachStart, resultWithProgress } from './client';

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { materializedViewRequest, readinessRequest } from '../protocol/requests';
-import { tablePathProblem } from '../rewrites/split/options';
+import { tablePathProblem } from '../format/table-path';
 import { resultOf, whileBusy } from './client';
 import { openSql, placeOfCursor, showLine } from './documents';
 import type { PlanPanels } from './panel';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
-import { JOB_ID_EXAMPLES, jobReferenceOf } from '../bigquery/job-id';
+import { JOB_ID_EXAMPLES, jobReferenceOf } from '../format/job-id';
 import { labelText } from '../format/plain-text';
 import { jobByIdRequest, runRequest } from '../protocol/online';
 import { compareRequest, planRequest, type JobSource } from '../protocol/requests';

@@ -3,7 +3,9 @@ import type { LanguageClient } from 'vscode-languageclient/node';
 import { splitCheckRequest } from '../protocol/online';
 import { splitChoicesRequest, splitRequest, type DocumentPlace, type EditorSplitChoices } from '../protocol/requests';
 
-import { chunksProblem, DEFAULT_CHUNKS, tablePathProblem, type SplitOptions } from '../rewrites/split/options';
+import { tablePathProblem } from '../format/table-path';
+import { chunksProblem, DEFAULT_CHUNKS } from '../format/chunks';
+import type { SplitOptions } from '../rewrites/split/options';
 import { resultOf, whileBusy } from './client';
 import type { Connector } from './connect';
 import { openSql, placeOfCursor } from './documents';

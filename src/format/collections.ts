@@ -17,3 +17,17 @@ export function memoized<Key extends object, Value>(compute: (key: Key) => Value
 export function sum(values: number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
+
+/** Unknown only where every part is. */
+export function sumOf(values: (number | undefined)[]): number | undefined {
+  return values.reduce((total, value) => (value === undefined ? total : (total ?? 0) + value), undefined);
+}
+
+export function maxOf(values: (number | undefined)[]): number | undefined {
+  return values.reduce((max, value) => (value === undefined ? max : Math.max(max ?? value, value)), undefined);
+}
+
+/** Largest first. Equal and unknown values keep their order. */
+export function rankedBy<Element>(elements: Element[], value: (element: Element) => number | undefined): Element[] {
+  return elements.toSorted((first, second) => (value(second) ?? 0) - (value(first) ?? 0));
+}

@@ -1,7 +1,8 @@
 import { formatBytes, formatCount, formatDuration, listed } from '../format/figures';
 import type { StageGraph } from './graph';
 import { broadcastsOf } from './growth';
-import { elapsedOf, rankedBy, type Job } from './job';
+import { rankedBy } from '../format/collections';
+import { elapsedOf, type Job } from './job';
 
 /** BI Engine, broadcast joins and materialized views, in plain sentences. */
 export interface Acceleration {

@@ -1,5 +1,6 @@
 import { readScript, type Script } from '../semantics/script';
-import { maxOf, sumOf, type Job, type Stage } from './job';
+import { maxOf, sumOf } from '../format/collections';
+import type { Job, Stage } from './job';
 import { readsOf } from './steps';
 
 /** A job's stages with their links. Ids have gaps, so nothing goes by position. */

@@ -1,5 +1,6 @@
 import type { StageGraph } from './graph';
-import { rankedBy, type Stage } from './job';
+import { rankedBy } from '../format/collections';
+import type { Stage } from './job';
 import { hasStep, joinsOf, readsOf } from './steps';
 
 const GROWTH_FACTOR = 5;

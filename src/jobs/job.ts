@@ -84,17 +84,3 @@ export interface Insight {
 export function elapsedOf({ startMs, endMs }: Pick<Job, 'startMs' | 'endMs'>): number | undefined {
   return startMs === undefined || endMs === undefined ? undefined : endMs - startMs;
 }
-
-/** Unknown only where every part is. */
-export function sumOf(values: (number | undefined)[]): number | undefined {
-  return values.reduce((sum, value) => (value === undefined ? sum : (sum ?? 0) + value), undefined);
-}
-
-export function maxOf(values: (number | undefined)[]): number | undefined {
-  return values.reduce((max, value) => (value === undefined ? max : Math.max(max ?? value, value)), undefined);
-}
-
-/** Largest first. Equal and unknown values keep their order. */
-export function rankedBy<Element>(elements: Element[], value: (element: Element) => number | undefined): Element[] {
-  return elements.toSorted((first, second) => (value(second) ?? 0) - (value(first) ?? 0));
-}

@@ -2,7 +2,8 @@ import { formatBytes, formatDollars, formatDuration, shown } from '../format/fig
 import { dollarsForBytes, type Prices } from '../format/prices';
 import { spilledBytesOf } from './findings/spill';
 import { StageGraph } from './graph';
-import { elapsedOf, maxOf, sumOf, type Job } from './job';
+import { maxOf, sumOf } from '../format/collections';
+import { elapsedOf, type Job } from './job';
 
 /** A job in figures. For a script, those of the plans come from its children. */
 export interface Totals {

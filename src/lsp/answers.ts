@@ -1,7 +1,6 @@
 import type { CancellationToken } from 'vscode-languageserver/node';
 import { InputError } from '../format/input-error';
 import type { Answer } from '../protocol/requests';
-import { Refusal } from '../rewrites/refusal';
 import type { Link } from './session';
 
 /** A cancelled request has an empty problem: the user knows why it has no result. */
@@ -9,7 +8,7 @@ export async function answer<Result>(compute: () => Result | Promise<Result>): P
   try {
     return { result: await compute() };
   } catch (error) {
-    if (error instanceof InputError || error instanceof Refusal) return { problem: error.message };
+    if (error instanceof InputError) return { problem: error.message };
     if ((error as Error).name === 'AbortError') return { problem: '' };
     throw error;
   }

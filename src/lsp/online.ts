@@ -7,7 +7,7 @@ import { InputError } from '../format/input-error';
 import * as protocol from '../protocol/online';
 import type { Answer, DocumentPlace } from '../protocol/requests';
 import { estimateReport } from '../service/estimates';
-import { CONFIG_FILE } from '../rules/config';
+import { CONFIG_FILE } from '../project/config';
 import type { Finding } from '../service/findings';
 import { settled } from '../service/model-estimate';
 import { splitAt } from '../service/splits';

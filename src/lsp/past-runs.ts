@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { jobReferenceOf } from '../bigquery/job-id';
+import { jobReferenceOf } from '../format/job-id';
 import { listJobs, referenceTo, wholeJob } from '../bigquery/jobs';
 import { InputError } from '../format/input-error';
 import { jobRows } from '../jobs/history/groups';

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import type { Connection as Editor } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { Api } from '../bigquery/api';
-import type { Connection } from '../bigquery/connection';
+import type { Connection } from '../format/connection';
 import { DryRuns } from '../bigquery/dry-runs';
 import { BigQueryError } from '../bigquery/problems';
 import { TableCache } from '../bigquery/table-cache';

@@ -4,7 +4,7 @@ import picomatch from 'picomatch';
 import type { Catalog, TableMetadata } from '../catalog/metadata';
 
 import { metadataOfModel, type Model } from './models/model';
-import { CONFIG_FILE, DEFAULT_RULE_SETTINGS, readConfig, type ProjectConfig, type RuleSettings } from '../rules/config';
+import { CONFIG_FILE, DEFAULT_RULE_SETTINGS, readConfig, type ProjectConfig, type RuleSettings } from './config';
 import { OWN_MODEL } from '../syntax/template/model';
 import { loadDataformProject } from './dataform';
 import { loadDbtProject } from './dbt';

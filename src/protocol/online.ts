@@ -1,5 +1,5 @@
 import { NotificationType, RequestType, type Range } from 'vscode-languageserver-protocol';
-import type { Connection } from '../bigquery/connection';
+import type { Connection } from '../format/connection';
 import type { SplitCheck } from '../bigquery/split-check';
 import type { TuningOffer } from '../bigquery/tuning';
 import type { JobOrder, JobRow } from '../jobs/history/job-row';

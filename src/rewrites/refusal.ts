@@ -1,3 +1,5 @@
+import { InputError } from '../format/input-error';
+
 /** The kinds of construct that stop a split. `docs/splitting.md` explains each. */
 export type RefusalCode =
   | 'unread-statement'
@@ -31,7 +33,7 @@ export type RefusalCode =
   | 'second-reader';
 
 /** Why a join cannot be split with the same result. The message names the construct and what to try. */
-export class Refusal extends Error {
+export class Refusal extends InputError {
   constructor(
     readonly code: RefusalCode,
     message: string,

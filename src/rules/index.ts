@@ -48,3 +48,5 @@ export const RULES: Rule[] = Object.values(RULE_GROUPS).flat();
 
 /** Findings that come from the parser, a comment or BigQuery. A project sets and silences them like rules. */
 export const OTHER_FINDINGS = ['unread-statement', 'unknown-rule', 'dry-run-error', 'large-scan', 'last-run-spill'];
+
+export const FINDING_NAMES = [...RULES.map(({ name }) => name), ...OTHER_FINDINGS];

@@ -3,7 +3,7 @@ import type { ModelConfig } from '../project/models/model';
 import { configInSource } from '../project/models/source-config';
 import { RULES } from '../rules';
 import { Semantics, type FileContext, type FanOuts } from '../semantics/semantics';
-import { DEFAULT_RULE_SETTINGS, type RuleSettings } from '../rules/config';
+import { DEFAULT_RULE_SETTINGS, type RuleSettings } from '../project/config';
 import type { Report, Rule } from '../rules/rule';
 import { silencer, unknownRules } from '../rules/silence';
 import { hasTemplate } from '../syntax/lexer';

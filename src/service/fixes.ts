@@ -1,6 +1,6 @@
 import type { Catalog } from '../catalog/metadata';
 import { lineEndOf } from '../format/lines';
-import type { RuleSettings } from '../rules/config';
+import type { RuleSettings } from '../project/config';
 import type { Fix } from '../rules/rule';
 import { edited, type Edit } from '../syntax/edit';
 import { hasTemplate, lex } from '../syntax/lexer';

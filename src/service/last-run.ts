@@ -9,7 +9,7 @@ import type { Model } from '../project/models/model';
 import type { Job } from '../jobs/job';
 import { reportOf, type JobReport, type ReportedFinding } from '../jobs/report';
 import type { FanOuts } from '../semantics/semantics';
-import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../rewrites/split/options';
+import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../format/chunks';
 import { joinsArray, startOf } from '../rewrites/split/sites';
 import type { Range } from '../syntax/range';
 import { readScript, tokensIn, type Script, type Unit } from '../semantics/script';

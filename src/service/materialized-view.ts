@@ -1,7 +1,7 @@
 import { InputError } from '../format/input-error';
 import { positionCounter } from '../format/lines';
 import { obstaclesToView } from '../rules/bi-engine/view-obstacles';
-import { tablePath, tablePathProblem } from '../rewrites/split/options';
+import { tablePath, tablePathProblem } from '../format/table-path';
 import { edited, replacing } from '../syntax/edit';
 import { contains, type Range } from '../syntax/range';
 import type { Script } from '../semantics/script';

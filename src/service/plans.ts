@@ -2,7 +2,8 @@ import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
 import type { Prices } from '../format/prices';
 import { compare, type Comparison } from '../jobs/compare';
-import { rankedBy, type Job } from '../jobs/job';
+import { rankedBy } from '../format/collections';
+import type { Job } from '../jobs/job';
 import { readJobs, type JobText } from '../jobs/read/jobs';
 import { reportOf, type JobReport } from '../jobs/report';
 

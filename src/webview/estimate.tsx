@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { counted } from '../format/figures';
-import { maxOf } from '../jobs/job';
+import { maxOf } from '../format/collections';
 import type { EstimateReport } from '../service/estimates';
 import { Bar, classes, LineLink, Prose, Sign } from './parts';
 

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { formatShare } from '../format/figures';
-import { sumOf } from '../jobs/job';
+import { sumOf } from '../format/collections';
 import type { JobReport, ReportedFinding } from '../jobs/report';
 import { editor } from './host';
 import { classes, Prose, Section, Sign } from './parts';

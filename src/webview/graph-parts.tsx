@@ -1,7 +1,7 @@
 import type { ZoomTransform } from 'd3-zoom';
 import type { JSX } from 'preact';
 import { formatBytes, formatCount, formatShare } from '../format/figures';
-import { rankedBy, sumOf } from '../jobs/job';
+import { rankedBy, sumOf } from '../format/collections';
 import type { ReportedStage } from '../jobs/report';
 import type { Selection } from './job';
 import { NODE_HEIGHT, NODE_WIDTH, type GraphEdge, type GraphNode } from './layout';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useRef } from 'preact/hooks';
-import { maxOf } from '../jobs/job';
+import { maxOf } from '../format/collections';
 import type { ReportedStage } from '../jobs/report';
 import { Callouts, Edge, StageNode } from './graph-parts';
 import type { Selection } from './job';

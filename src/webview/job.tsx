@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { formatShare } from '../format/figures';
-import { rankedBy } from '../jobs/job';
+import { rankedBy } from '../format/collections';
 import type { JobReport } from '../jobs/report';
 import { Findings } from './findings';
 import { StageGraphView } from './graph';

@@ -1,5 +1,5 @@
 import { graphlib, layout } from '@dagrejs/dagre';
-import { maxOf, sumOf } from '../jobs/job';
+import { maxOf, sumOf } from '../format/collections';
 import type { ReportedStage } from '../jobs/report';
 import { DisjointSets } from '../format/disjoint-sets';
 

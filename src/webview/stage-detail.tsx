@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { formatBytes, formatCount, formatDuration, formatShare, shown } from '../format/figures';
-import { elapsedOf, maxOf } from '../jobs/job';
+import { maxOf } from '../format/collections';
+import { elapsedOf } from '../jobs/job';
 import type { JobReport, ReportedStage } from '../jobs/report';
 import { editor } from './host';
 import { Bar, Section } from './parts';

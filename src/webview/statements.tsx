@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { counted, formatBytes, formatDuration, shown } from '../format/figures';
-import { maxOf, sumOf } from '../jobs/job';
+import { maxOf, sumOf } from '../format/collections';
 import type { JobReport } from '../jobs/report';
 import { Bar, Section } from './parts';
 

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { shown } from '../format/figures';
-import { rankedBy } from '../jobs/job';
+import { rankedBy } from '../format/collections';
 import type { Choices } from './host';
 import { classes } from './parts';
 

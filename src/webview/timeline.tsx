@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { formatCount, formatDuration } from '../format/figures';
-import { elapsedOf, maxOf, rankedBy } from '../jobs/job';
+import { maxOf, rankedBy } from '../format/collections';
+import { elapsedOf } from '../jobs/job';
 import type { JobReport } from '../jobs/report';
 import type { Interval } from '../jobs/timeline';
 import type { Selection } from './job';

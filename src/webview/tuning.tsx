@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { capitalized, formatBytes, formatDuration, shown } from '../format/figures';
-import { maxOf } from '../jobs/job';
+import { maxOf } from '../format/collections';
 import type { Tuning } from '../bigquery/tune/choice';
 import { Bar } from './parts';
 

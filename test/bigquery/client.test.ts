@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { runBilled } from '../../src/bigquery/billed';
 import { DryRuns } from '../../src/bigquery/dry-runs';
-import { jobReferenceOf } from '../../src/bigquery/job-id';
+import { jobReferenceOf } from '../../src/format/job-id';
 import { listJobs, wholeJob } from '../../src/bigquery/jobs';
 import { TableCache } from '../../src/bigquery/table-cache';
 import { readScript } from '../../src/semantics/script';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { exampleFixOf, generatedFiles, settingsFor } from '../../scripts/rule-docs';
 import { RULES } from '../../src/rules';
-import { readConfig } from '../../src/rules/config';
+import { readConfig } from '../../src/project/config';
 import { silencingEdit } from '../../src/rules/silence';
 import { findingsOf } from '../../src/service/findings';
 import { materializedViewAt } from '../../src/service/materialized-view';

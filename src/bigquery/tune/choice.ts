@@ -1,7 +1,8 @@
 import { counted, formatBytes, formatDuration } from '../../format/figures';
 import { spilledBytesOf } from '../../jobs/findings/spill';
 import { StageGraph } from '../../jobs/graph';
-import { elapsedOf, maxOf, sumOf, type Job } from '../../jobs/job';
+import { maxOf, sumOf } from '../../format/collections';
+import { elapsedOf, type Job } from '../../jobs/job';
 import { slotUseOf } from '../../jobs/timeline';
 
 /** Even a tiny stage can spill a few bytes. */

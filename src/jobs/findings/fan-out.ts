@@ -1,6 +1,6 @@
 import { formatCount } from '../../format/figures';
 import { growthOf, unnests } from '../growth';
-import { rankedBy } from '../job';
+import { rankedBy } from '../../format/collections';
 import { joinsSpatially } from '../steps';
 import { isCostly, type Check, type PlanFinding } from './finding';
 import { spillsMuch } from './spill';

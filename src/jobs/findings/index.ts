@@ -1,5 +1,5 @@
 import { SEVERITIES } from '../../format/severity';
-import { sumOf } from '../job';
+import { sumOf } from '../../format/collections';
 import { costlyStage } from './costly-stage';
 import { deepPlan } from './deep-plan';
 import { expensiveJoin } from './expensive-join';

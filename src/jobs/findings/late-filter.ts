@@ -1,6 +1,7 @@
 import { formatCount, formatShare, listed } from '../../format/figures';
+import { rankedBy } from '../../format/collections';
 import { joinsOnNoKey } from '../growth';
-import { rankedBy, type Stage } from '../job';
+import type { Stage } from '../job';
 import { hasStep, readsOf, tablesOf } from '../steps';
 import { isCostly, type Check } from './finding';
 

@@ -1,6 +1,6 @@
 import { counted, formatShare } from '../../format/figures';
 import { joinToSplit } from '../growth';
-import { rankedBy } from '../job';
+import { rankedBy } from '../../format/collections';
 import { ranOutOfShuffle } from './failure';
 import type { Check } from './finding';
 import { spillsMuch } from './spill';

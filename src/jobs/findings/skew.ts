@@ -2,7 +2,8 @@ import { counted, formatCount, formatDuration, formatShare } from '../../format/
 import { movesRows, type StageGraph } from '../graph';
 import { joinToSplit } from '../growth';
 import { hotKeysQuery } from '../hot-keys';
-import { elapsedOf, rankedBy, sumOf, type Stage } from '../job';
+import { rankedBy, sumOf } from '../../format/collections';
+import { elapsedOf, type Stage } from '../job';
 import { hasStep } from '../steps';
 import { isCostly, type Check } from './finding';
 import { spillsMuch } from './spill';

@@ -1,6 +1,7 @@
 import { formatCount, formatDuration } from '../../format/figures';
 import type { StageGraph } from '../graph';
-import { sumOf, type Stage } from '../job';
+import { sumOf } from '../../format/collections';
+import type { Stage } from '../job';
 import { slotUseOf, type Interval } from '../timeline';
 import type { Check } from './finding';
 

@@ -1,7 +1,7 @@
 import { counted, formatBytes, formatShare } from '../../format/figures';
 import type { StageGraph } from '../graph';
 import { growthOf, joinToSplit } from '../growth';
-import { rankedBy, sumOf } from '../job';
+import { rankedBy, sumOf } from '../../format/collections';
 import type { Check } from './finding';
 
 /** Even a tiny stage can spill a little, so the thresholds are absolute. */

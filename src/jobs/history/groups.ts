@@ -1,8 +1,8 @@
-import { addTo } from '../../format/collections';
+import { addTo, maxOf, rankedBy, sumOf } from '../../format/collections';
 import { counted, formatBytes, formatDollars, formatDuration } from '../../format/figures';
 import type { Prices } from '../../format/prices';
 import { StageGraph } from '../graph';
-import { maxOf, rankedBy, sumOf, type Job } from '../job';
+import type { Job } from '../job';
 import { totalsOf } from '../totals';
 import { lex } from '../../syntax/lexer';
 import type { JobOrder, JobRow } from './job-row';

@@ -1,5 +1,6 @@
 import { spilledBytesOf } from '../findings/spill';
-import { sumOf, type Job } from '../job';
+import { sumOf } from '../../format/collections';
+import type { Job } from '../job';
 
 import { statementsOf, type JobStatement } from './job-keys';
 

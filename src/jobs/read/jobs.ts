@@ -1,7 +1,7 @@
-import { addTo } from '../../format/collections';
+import { addTo, maxOf, sumOf } from '../../format/collections';
 import { InputError } from '../../format/input-error';
 import { parseJsonValues, validated } from '../../format/json';
-import { maxOf, sumOf, type Job } from '../job';
+import type { Job } from '../job';
 import { jobFrom } from './convert';
 import { restJobsIn } from './forms';
 import { savedJob } from './schema';

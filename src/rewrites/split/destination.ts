@@ -1,6 +1,6 @@
 import { hasTemplate } from '../../syntax/lexer';
 import type { Semantics } from '../../semantics/semantics';
-import { tablePath, tablePathProblem } from './options';
+import { tablePath, tablePathProblem } from '../../format/table-path';
 import { refuse } from '../refusal';
 import type { Writer } from './write/writer';
 

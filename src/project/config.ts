@@ -2,12 +2,11 @@ import * as z from 'zod/mini';
 import { InputError } from '../format/input-error';
 import { parseJsonValues, validated } from '../format/json';
 import { SEVERITIES, type Severity } from '../format/severity';
-import type { ModelConfig } from '../project/models/model';
-import { OTHER_FINDINGS, RULES } from '.';
+import type { ModelConfig } from './models/model';
+import { FINDING_NAMES } from '../rules';
 
 export const CONFIG_FILE = 'bqopt.json';
 export const LEVELS = ['off', ...SEVERITIES] as const;
-export const FINDING_NAMES = [...RULES.map(({ name }) => name), ...OTHER_FINDINGS];
 
 /** How one file is checked. */
 export interface RuleSettings {
