@@ -1,6 +1,6 @@
 import { typosBetween } from '../format/spelling';
 import { textOf, type Range } from '../syntax/range';
-import { FINDING_NAMES } from './config';
+import { FINDING_NAMES } from '.';
 
 const OPENING = /^(?:--|#|\/\*|\{#[-+]?)\s*bqopt-ignore(-file)?(?![\w-])/;
 const CLOSING = /(\*\/|[-+]?#\})$/;

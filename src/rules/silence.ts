@@ -3,7 +3,7 @@ import type { Severity } from '../format/severity';
 import { replacing, type Edit } from '../syntax/edit';
 import { firstFrom, type Range } from '../syntax/range';
 import type { Script } from '../semantics/script';
-import { FINDING_NAMES } from './config';
+import { FINDING_NAMES } from '.';
 import { directiveIn, nearestName, type Directive } from './directive';
 import type { Report } from './rule';
 
