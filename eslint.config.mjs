@@ -2,47 +2,66 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-const ANALYSIS = ['format', 'catalog', 'syntax', 'semantics', 'rewrites', 'rules'];
-const CORE = [...ANALYSIS, 'project', 'jobs', 'bigquery', 'service'];
+const ANALYSIS = ['format', 'catalog', 'syntax', 'semantics'];
+/** Where the plain data that the facade takes and gives is declared. */
+const RESULT_TYPES = [
+  'syntax/(range|edit)',
+  'rewrites/split/(options|summary)',
+  'jobs/(report|compare|timeline|history/job-row)',
+  'bigquery/(split-check|tuning|tune/choice)',
+  'service/(sql-file|file-splits|settings|findings|splits|estimates|plans|readiness|materialized-view)',
+];
 
-/** For each folder of src: the other folders that it may import, and the packages. */
+/** For each folder of src: the folders or files that it may use, those whose types alone it may name, and its packages. */
 const LAYERS = {
-  format: [[], ['zod', 'vscode-languageserver-textdocument']],
-  catalog: [['format'], ['zod']],
-  syntax: [['format'], ['node:vm', 'node-sql-parser']],
-  semantics: [['format', 'catalog', 'syntax'], []],
-  rewrites: [['format', 'catalog', 'syntax', 'semantics'], []],
-  rules: [ANALYSIS, []],
-  project: [ANALYSIS, ['node:', '@exodus/bytes', 'picomatch', 'yaml', 'zod', 'write-file-atomic']],
-  jobs: [[...ANALYSIS, 'project'], ['zod']],
-  bigquery: [
-    [...ANALYSIS, 'jobs'],
-    ['node:', '@google-cloud/bigquery', 'lru-cache', 'p-limit'],
-  ],
-  service: [CORE, []],
-  protocol: [CORE, ['vscode-languageserver-protocol']],
-  lsp: [
-    [...CORE, 'protocol'],
-    ['node:', 'vscode-languageserver', 'p-limit'],
-  ],
-  extension: [
-    [...CORE, 'protocol'],
-    ['node:', 'vscode$', 'vscode-languageclient'],
-  ],
-  webview: [
-    ['format', 'jobs', 'bigquery', 'service', 'protocol'],
-    ['preact', '@dagrejs/dagre', 'd3-'],
-  ],
-  cli: [
-    [...CORE, 'protocol'],
-    ['node:', 'commander', 'diff', 'vscode-languageserver-textdocument'],
-  ],
+  format: { packages: ['zod/', 'vscode-languageserver-textdocument$'] },
+  catalog: { uses: ['format'], packages: ['zod/'] },
+  syntax: { packages: ['node:vm$', 'node-sql-parser/'] },
+  semantics: { uses: ['format', 'catalog', 'syntax'], types: ['rewrites/split/sites'] },
+  rewrites: { uses: ANALYSIS },
+  rules: { uses: [...ANALYSIS, 'rewrites'] },
+  project: {
+    uses: ['format', 'catalog', 'syntax', 'rules$'],
+    packages: ['node:', '@exodus/bytes/', 'picomatch$', 'yaml$', 'zod/', 'write-file-atomic$'],
+  },
+  jobs: { uses: [...ANALYSIS, 'rewrites', 'rules'], types: ['project/models/model'], packages: ['zod/'] },
+  bigquery: {
+    uses: [...ANALYSIS, 'rewrites', 'jobs'],
+    packages: ['node:(crypto|timers)', '@google-cloud/bigquery$', 'lru-cache$', 'p-limit$'],
+  },
+  service: {
+    uses: [...ANALYSIS, 'rewrites', 'rules', 'project', 'jobs', 'bigquery'],
+    packages: ['node:(events|path)$', 'p-limit$'],
+  },
+  protocol: { types: ['format', ...RESULT_TYPES], packages: ['vscode-languageserver-protocol$'] },
+  lsp: {
+    uses: ['format', 'protocol', 'service/optimizer'],
+    types: RESULT_TYPES,
+    packages: ['node:(path|timers|url|v8)', 'vscode-languageserver', 'p-limit$'],
+  },
+  cli: {
+    uses: ['format', 'service/optimizer'],
+    types: ['protocol/panel', ...RESULT_TYPES],
+    packages: ['node:', 'commander$', 'diff$', 'vscode-languageserver-textdocument$'],
+  },
+  extension: {
+    uses: ['format', 'protocol', 'jobs/history/job-row'],
+    types: RESULT_TYPES,
+    packages: ['node:path$', 'vscode$', 'vscode-languageclient/'],
+  },
+  webview: {
+    uses: ['format', 'jobs/job'],
+    types: ['protocol/panel', ...RESULT_TYPES],
+    packages: ['preact', '@dagrejs/dagre$', 'd3-'],
+  },
 };
 
-const layerRules = Object.entries(LAYERS).map(([folder, [folders, packages]]) => {
-  const forbidden = Object.keys(LAYERS).filter((other) => other !== folder && !folders.includes(other));
+const layerRules = Object.entries(LAYERS).map(([folder, { uses = [], types = [], packages = [] }]) => {
+  const anyOf = (paths) => `(${paths.join('|')})(/|$)`;
+  const allBut = (paths) => `^(\\.\\./)+(?!${anyOf([folder, ...paths])})${anyOf(Object.keys(LAYERS))}`;
   const patterns = [
-    { regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: `src/${folder} may not use that layer.` },
+    { regex: allBut([...uses, ...types]), message: `src/${folder} may not use that layer.` },
+    { regex: allBut(uses), allowTypeImports: true, message: `src/${folder} may at most name its types.` },
     { regex: `^(?!${['\\.', ...packages].join('|')})`, message: `src/${folder} may not use that package.` },
   ];
   return { files: [`src/${folder}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };

@@ -1,10 +1,11 @@
 // Checks every fix in some folders of SQL, and prints a seeded sample of each rule's findings to be judged.
 import { createHash } from 'node:crypto';
 import { program } from 'commander';
-import { forEachSource } from '../src/cli/sources';
 import { addTo } from '../src/format/collections';
 import { positionCounter } from '../src/format/lines';
-
+import { readText, sqlFilesIn } from '../src/project/files';
+import { catalogIn, Projects } from '../src/project/projects';
+import { loadCatalog } from '../src/project/tables';
 import { findingsOf } from '../src/service/findings';
 import { fixOf } from '../src/service/fixes';
 import { edited } from '../src/syntax/edit';
@@ -19,8 +20,13 @@ async function sample(
 ): Promise<void> {
   const byRule = new Map<string, { order: string; shown: string }[]>();
   const unreadIn = ({ units }: Script): number => units.filter(({ problem }) => problem).length;
-  let [fixes, broken] = [0, 0];
-  const { read } = await forEachSource(folders, options.tables, ({ file, text, catalog, settings }) => {
+  const [tables, projects] = [await loadCatalog(options.tables), new Projects()];
+  let [read, fixes, broken] = [0, 0, 0];
+  for (const file of await sqlFilesIn(folders)) {
+    const context = await projects.contextOf(file);
+    if (context.skipReason ?? context.isGenerated) continue;
+    read++;
+    const [text, catalog, { settings }] = [await readText(file), catalogIn(context, tables), context];
     const script = readScript(text, catalog);
     const everything = findingsOf(script, EVERY_RULE);
     for (const fix of everything.flatMap((finding) => fixOf(script, finding) ?? [])) {
@@ -36,7 +42,7 @@ async function sample(
       const order = createHash('sha256').update(`${options.seed} ${start} ${text}`).digest('hex');
       addTo(byRule, rule, { order, shown: `${file}:${line}: ${message}\n${around.join('\n')}` });
     }
-  });
+  }
   byRule.delete('unread-statement');
   for (const [rule, found] of byRule) {
     console.log(`\n# ${rule}: ${found.length}`);

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { estimateFrom, questionFor, type Estimated, type Question, type Reply } from './dry-run/estimate';
-import type { ParameterValues } from './dry-run/parameters';
+import type { ParameterValues } from '../format/parameter-values';
 import type { Planned } from './dry-run/request';
 import type { Script } from '../semantics/script';
 import type { Api } from './api';

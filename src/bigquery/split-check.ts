@@ -1,6 +1,6 @@
 import { Definitions } from './dry-run/definitions';
 import { figureLabel, labelOf, totalOf } from './dry-run/estimate';
-import type { ParameterValues } from './dry-run/parameters';
+import type { ParameterValues } from '../format/parameter-values';
 import { planDryRun } from './dry-run/request';
 import { sum } from '../format/collections';
 import { counted } from '../format/figures';

@@ -1,6 +1,7 @@
 import { Definitions } from './dry-run/definitions';
 import { labelOf, questionOf, type Question } from './dry-run/estimate';
-import { parametersIn, type ParameterValues } from './dry-run/parameters';
+import { type ParameterValues } from '../format/parameter-values';
+import { parametersIn } from './dry-run/parameters';
 import { mayBill, planDryRun } from './dry-run/request';
 import { sum } from '../format/collections';
 import { formatBytes } from '../format/figures';

@@ -1,15 +1,14 @@
 import { printable } from '../format/plain-text';
-import { compare, type Comparison } from '../jobs/compare';
-import { soleReportOf } from '../service/plans';
+import type { Comparison } from '../jobs/compare';
 import { standalonePage } from './html';
-import { toJson } from './lint-formats';
-import { jobTextOf, pricesOf, type PlanFlags } from './plan';
+import { optimizerFor } from './inputs';
+import { print, toJson } from './output';
+import { savedJobsAt, type PlanFlags } from './plan';
 
-export async function compareCommand(beforeFile: string, afterFile: string, flags: PlanFlags): Promise<void> {
-  const prices = pricesOf(flags);
-  const comparison = compare(soleReportOf(await jobTextOf(beforeFile), prices), soleReportOf(await jobTextOf(afterFile), prices));
-  if (flags.format === 'html') process.stdout.write(await standalonePage({ kind: 'comparison', comparison }));
-  else process.stdout.write(flags.format === 'json' ? toJson(asJson(comparison)) : printable(asText(comparison)));
+export async function compareCommand(before: string, after: string, flags: PlanFlags): Promise<void> {
+  const comparison = await (await optimizerFor(flags)).compare([before, after].map(savedJobsAt), 'as-given');
+  if (flags.format === 'html') print(await standalonePage({ kind: 'comparison', comparison }));
+  else print(flags.format === 'json' ? toJson(asJson(comparison)) : printable(asText(comparison)));
 }
 
 function asJson({ before, after, rows, caveats }: Comparison): object {

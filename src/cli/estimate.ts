@@ -1,21 +1,15 @@
-import { DryRuns } from '../bigquery/dry-runs';
-import { figureLabel, labelOf, totalOf, type Estimated } from '../bigquery/dry-run/estimate';
-import { queryParameter, type ParameterValues } from '../bigquery/dry-run/parameters';
-
+import type { Connection } from '../format/connection';
 import { formatBytes } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { positionCounter } from '../format/lines';
+import { queryParameter, type ParameterValues } from '../format/parameter-values';
 import { printable } from '../format/plain-text';
 import { dollarsForBytes } from '../format/prices';
-import { estimationOf, settled } from '../service/model-estimate';
-import { readScript } from '../semantics/script';
+import type { FileEstimate, StatementEstimate } from '../service/estimates';
+import { connectionOf, forEachFile, optimizerFor } from './inputs';
+import { EXIT, print, toJson } from './output';
 
-import { apiFor, NEVER, type ConnectionFlags } from './connection';
-import { EXIT } from './exit';
-import { toJson } from './lint-formats';
-import { forEachSource } from './sources';
-
-interface Flags extends ConnectionFlags {
+interface Flags extends Partial<Connection> {
   parameter?: string[];
   maxBytes?: number;
   allowUnknown?: boolean;
@@ -23,32 +17,32 @@ interface Flags extends ConnectionFlags {
   pricePerTib: number;
 }
 
-interface FileEstimate {
+interface Result extends FileEstimate {
   file: string;
-  statements: (Estimated & { line: number; column: number })[];
+  statements: (StatementEstimate & { line: number; column: number })[];
   /** Why it fails `--max-bytes`. */
   breach?: string;
 }
 
 export async function estimateCommand(paths: string[], flags: Flags): Promise<void> {
-  const dryRuns = new DryRuns(apiFor(flags));
-  const values = valuesOf(flags.parameter ?? []);
-  const files: FileEstimate[] = [];
-  const { failed } = await forEachSource(paths, undefined, async ({ file, text, model }) => {
-    const { script, plans, inFile } = estimationOf(readScript(text), model);
-    const positionOf = positionCounter(text);
-    const estimates = settled(inFile(await dryRuns.estimateAll(script, plans, values, NEVER)));
-    const statements = estimates.map((each) => ({
+  const connection = connectionOf(flags);
+  const optimizer = await optimizerFor(flags, valuesOf(flags.parameter ?? []));
+  optimizer.connect(connection);
+  const files: Result[] = [];
+  const { failed } = await forEachFile(optimizer, paths, async (file, path) => {
+    const positionOf = positionCounter(file.text);
+    const { total, statements } = await file.estimate();
+    const placed = statements.map((each) => ({
       ...each,
-      ...positionOf((each.estimate.kind === 'error' ? each.estimate.range : each.unit.statement).start),
+      ...positionOf((each.estimate?.kind === 'error' ? each.estimate.range : each).start),
     }));
-    const result = { file, statements, breach: breachOf(estimates, flags) };
+    const result = { file: path, total, statements: placed, breach: breachOf(total, flags) };
     files.push(result);
-    if (flags.format === 'text') process.stdout.write(printable(asText(result, flags.pricePerTib)));
+    if (flags.format === 'text') print(printable(asText(result)));
   });
-  if (flags.format === 'json') process.stdout.write(toJson(files.map((file) => asJson(file, flags.pricePerTib))));
+  if (flags.format === 'json') print(toJson(files.map((file) => asJson(file, flags.pricePerTib))));
   const fails = files.some(
-    ({ breach, statements }) => breach !== undefined || statements.some(({ estimate }) => estimate.kind === 'error'),
+    ({ breach, statements }) => breach !== undefined || statements.some(({ estimate }) => estimate?.kind === 'error'),
   );
   process.exitCode = failed > 0 ? EXIT.failure : fails ? EXIT.findings : EXIT.clean;
 }
@@ -65,9 +59,8 @@ function valuesOf(assignments: string[]): ParameterValues {
 }
 
 /** A gate that passed what it could not measure would be no gate. */
-function breachOf(estimates: Estimated[], { maxBytes, allowUnknown }: Flags): string | undefined {
+function breachOf({ bytes, accuracy }: FileEstimate['total'], { maxBytes, allowUnknown }: Flags): string | undefined {
   if (maxBytes === undefined) return undefined;
-  const { bytes, accuracy } = totalOf(estimates);
   if ((bytes ?? 0) > maxBytes) return `over the limit of ${formatBytes(maxBytes)}`;
   const isSure = bytes !== undefined && (accuracy === 'exactly' || accuracy === 'at most');
   return isSure || allowUnknown
@@ -75,16 +68,16 @@ function breachOf(estimates: Estimated[], { maxBytes, allowUnknown }: Flags): st
     : `not shown to be within ${formatBytes(maxBytes)}, which only --allow-unknown passes`;
 }
 
-function asText({ file, statements, breach }: FileEstimate, pricePerTiB: number): string {
-  const lines = statements.map(({ line, column, estimate, isRepeated }) => {
-    const hint = estimate.kind === 'skipped' && estimate.missingParameters ? '. Give it with --parameter name=value' : '';
-    return `${file}:${line}:${column}: ${labelOf(estimate, isRepeated, pricePerTiB)}${hint}\n`;
+function asText({ file, total, statements, breach }: Result): string {
+  const lines = statements.map(({ line, column, estimate, label }) => {
+    const hint = estimate?.kind === 'skipped' && estimate.missingParameters ? '. Give it with --parameter name=value' : '';
+    return `${file}:${line}:${column}: ${label}${hint}\n`;
   });
-  const total = `${file}: ${figureLabel(totalOf(statements), pricePerTiB)} in all${breach ? `: ${breach}` : ''}\n`;
-  return lines.join('') + (statements.length === 1 && !breach ? '' : total);
+  const inAll = `${file}: ${total.label} in all${breach ? `: ${breach}` : ''}\n`;
+  return lines.join('') + (statements.length === 1 && !breach ? '' : inAll);
 }
 
-function asJson({ file, statements, breach }: FileEstimate, pricePerTiB: number): object {
+function asJson({ file, total, statements, breach }: Result, pricePerTiB: number): object {
   const priced = ({ bytes, accuracy }: { bytes?: number; accuracy?: string }): object => ({
     bytes,
     accuracy: bytes === undefined ? 'unknown' : accuracy,
@@ -92,16 +85,16 @@ function asJson({ file, statements, breach }: FileEstimate, pricePerTiB: number)
   });
   return {
     file,
-    ...priced(totalOf(statements)),
+    ...priced(total),
     breach,
     statements: statements.map(({ line, column, estimate, isRepeated }) => ({
       line,
       column,
-      ...priced(estimate.kind === 'figure' ? estimate : {}),
+      ...priced(estimate?.kind === 'figure' ? estimate : {}),
       isRepeated,
-      tables: estimate.kind === 'figure' ? estimate.tables : [],
-      error: estimate.kind === 'error' ? estimate.message : undefined,
-      notEstimated: estimate.kind === 'skipped' ? estimate.reason : undefined,
+      tables: estimate?.kind === 'figure' ? estimate.tables : [],
+      error: estimate?.kind === 'error' ? estimate.message : undefined,
+      notEstimated: estimate?.kind === 'skipped' ? estimate.reason : undefined,
     })),
   };
 }

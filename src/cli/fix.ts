@@ -1,23 +1,22 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
-import { withSafeFixes } from '../service/fixes';
-import { requireValidText, rewriteFile } from '../project/files';
-import { EXIT } from './exit';
-import { forEachSource } from './sources';
+import { forEachFile, optimizerFor, type CommonFlags } from './inputs';
+import { EXIT, print } from './output';
 
-export async function fixCommand(paths: string[], { write, tables }: { write?: boolean; tables?: string }): Promise<void> {
+export async function fixCommand(paths: string[], { write, ...flags }: CommonFlags & { write?: boolean }): Promise<void> {
   if (write && paths.includes('-')) throw new InputError('--write needs files, and not standard input.');
   let [fixes, files] = [0, 0];
-  const { failed } = await forEachSource(paths, tables, async ({ file, text, catalog, settings, isGenerated }) => {
-    if (isGenerated) throw new InputError(`dbt writes ${file}. Fix its model instead.`);
-    const fixed = withSafeFixes(text, catalog, settings);
-    if (fixed.count === 0) return;
-    requireValidText(file, text);
-    if (write) await rewriteFile(file, text, fixed.text);
+  const { failed } = await forEachFile(await optimizerFor(flags), paths, async (file, path) => {
+    const fixed = file.safeFixes();
+    if (!fixed) return;
+    if (write) await file.save(fixed.text);
     else
-      process.stdout.write(
-        createTwoFilesPatch(file, file, text, fixed.text, undefined, undefined, { context: 3, headerOptions: FILE_HEADERS_ONLY }),
+      print(
+        createTwoFilesPatch(path, path, file.text, fixed.text, undefined, undefined, {
+          context: 3,
+          headerOptions: FILE_HEADERS_ONLY,
+        }),
       );
     fixes += fixed.count;
     files++;

@@ -2,6 +2,7 @@ import { positionCounter } from '../format/lines';
 import { printable } from '../format/plain-text';
 import type { Severity } from '../format/severity';
 import type { Finding } from '../service/findings';
+import { toJson } from './output';
 
 /** Lines and columns start at 1, and the end is exclusive. */
 export interface FileFinding {
@@ -41,11 +42,6 @@ export const LINT_FORMATS = {
     });
   },
 } satisfies Record<string, (findings: FileFinding[]) => string>;
-
-/** What is unknown is `null`, and never left out or 0. */
-export function toJson(value: unknown): string {
-  return `${JSON.stringify(value, (_, inner: unknown) => inner ?? null, 2)}\n`;
-}
 
 function workflowCommand({ file, line, column, endLine, endColumn, severity, message, rule }: FileFinding): string {
   const escaped = (text: string, special: RegExp): string => text.replace(special, encodeURIComponent);

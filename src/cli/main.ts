@@ -2,16 +2,15 @@ import { Command, CommanderError, InvalidArgumentError, Option } from 'commander
 import { version } from '../../package.json';
 import { parseBytes } from '../format/figures';
 import { InputError } from '../format/input-error';
-import { printable } from '../format/plain-text';
 import { DEFAULT_PRICES } from '../format/prices';
 import { tablePath, tablePathProblem } from '../format/table-path';
 import { chunksProblem, DEFAULT_CHUNKS } from '../format/chunks';
 import { compareCommand } from './compare';
 import { materializeCommand, readinessCommand } from './dashboard';
 import { estimateCommand } from './estimate';
-import { EXIT } from './exit';
 import { fixCommand } from './fix';
 import { lintCommand } from './lint';
+import { complain, endOnWriteError, EXIT, print } from './output';
 import { planCommand } from './plan';
 import { checkCommand, splitCommand } from './split';
 
@@ -60,6 +59,7 @@ const program = new Command('bqopt')
   .description('Finds what makes BigQuery queries slow or expensive, and splits huge joins. ')
   .addHelpText('after', '\nExit status: 0 clean, 1 findings or a refusal, 2 failure. A path of - is standard input.')
   .version(version)
+  .configureOutput({ writeOut: print })
   .exitOverride();
 
 program
@@ -146,14 +146,12 @@ program
   .addOption(pricePerSlotHour)
   .action(compareCommand);
 
-// A reader such as `head` may close the pipe early, which is no failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? undefined : EXIT.failure));
+process.stdout.on('error', endOnWriteError);
 program
   .parseAsync()
   .catch((error: unknown) => {
     const isExplained = error instanceof CommanderError;
-    if (!isExplained)
-      console.error(printable(`bqopt: ${error instanceof InputError ? error.message : `internal error: ${String(error)}`}`));
+    if (!isExplained) complain(error instanceof InputError ? error.message : `internal error: ${String(error)}`);
     process.exitCode = isExplained && error.exitCode === 0 ? EXIT.clean : EXIT.failure;
   })
   // A call that ran out of time leaves its socket open, which would keep the process alive.

@@ -1,55 +1,40 @@
 import { existsSync } from 'node:fs';
+import type { Connection } from '../format/connection';
 import { jobReferenceOf, type JobReference } from '../format/job-id';
-import { wholeJob } from '../bigquery/jobs';
 import { printable } from '../format/plain-text';
-import type { Prices } from '../format/prices';
-import type { Job } from '../jobs/job';
-import { readJobs, type JobText } from '../jobs/read/jobs';
 import type { JobReport } from '../jobs/report';
-import { reportsOf } from '../service/plans';
-import { readText } from '../project/files';
-import { apiFor, NEVER, type ConnectionFlags } from './connection';
-import { EXIT } from './exit';
+import type { SavedJobs } from '../service/plans';
 import { standalonePage } from './html';
-import { toJson } from './lint-formats';
+import { connectionOf, optimizerFor, type CommonFlags } from './inputs';
+import { EXIT, print, toJson } from './output';
 import { reportAsText } from './plan-text';
 
-export interface PlanFlags {
+export interface PlanFlags extends CommonFlags {
   format: 'text' | 'json' | 'html';
-  pricePerTib: number;
-  pricePerSlotHour: number;
 }
 
-export async function planCommand(files: string[], flags: PlanFlags & ConnectionFlags): Promise<void> {
-  const jobs = reportsOf(await jobsNamed(files, flags), pricesOf(flags));
+export async function planCommand(names: string[], flags: PlanFlags & Partial<Connection>): Promise<void> {
+  const optimizer = await optimizerFor(flags);
+  const references = names.flatMap((name) => referenceOf(name, flags.project) ?? []);
+  if (references[0]) optimizer.connect(connectionOf({ ...flags, project: references[0].project }));
+  const jobs = await optimizer.explain(names.filter((name) => !referenceOf(name, flags.project)).map(savedJobsAt), references);
   const [only, another] = jobs;
-  if (flags.format === 'html') process.stdout.write(await standalonePage({ kind: 'jobs', jobs }));
-  else if (flags.format === 'json') process.stdout.write(toJson(only && !another ? reportAsJson(only) : jobs.map(reportAsJson)));
-  else process.stdout.write(printable(jobs.map(reportAsText).join('\n')));
+  if (flags.format === 'html') print(await standalonePage({ kind: 'jobs', jobs }));
+  else if (flags.format === 'json') print(toJson(only && !another ? reportAsJson(only) : jobs.map(reportAsJson)));
+  else print(printable(jobs.map(reportAsText).join('\n')));
   if (flags.format !== 'text' && only?.notice && !another) console.error(only.notice);
   process.exitCode = jobs.some(({ findings }) => findings.length > 0) ? EXIT.findings : EXIT.clean;
 }
 
 /** A name is a job's only where no file has it and a project is at hand, so that a mistyped path never goes online. */
-async function jobsNamed(names: string[], flags: ConnectionFlags): Promise<Job[]> {
-  const referenceOf = (name: string): JobReference | undefined => {
-    const reference = existsSync(name) || name === '-' || /\.(nd)?jsonl?$/i.test(name) ? undefined : jobReferenceOf(name);
-    return (reference?.project ?? flags.project) ? reference : undefined;
-  };
-  const saved = readJobs(await Promise.all(names.filter((name) => !referenceOf(name)).map(jobTextOf)));
-  const references = names.flatMap((name) => referenceOf(name) ?? []);
-  const fetched = references.map((reference) =>
-    wholeJob(apiFor({ ...flags, project: reference.project ?? flags.project }), reference, NEVER),
-  );
-  return [...saved, ...(await Promise.all(fetched))];
+function referenceOf(name: string, defaultProject: string | undefined): JobReference | undefined {
+  const reference = existsSync(name) || name === '-' || /\.(nd)?jsonl?$/i.test(name) ? undefined : jobReferenceOf(name);
+  const project = reference?.project ?? defaultProject;
+  return reference && project ? { ...reference, project } : undefined;
 }
 
-export async function jobTextOf(file: string): Promise<JobText> {
-  return { source: file === '-' ? 'Standard input' : file, text: await readText(file) };
-}
-
-export function pricesOf({ pricePerTib, pricePerSlotHour }: PlanFlags): Prices {
-  return { perTiB: pricePerTib, perSlotHour: pricePerSlotHour };
+export function savedJobsAt(path: string): SavedJobs {
+  return { name: path === '-' ? 'Standard input' : path, path };
 }
 
 function reportAsJson(report: JobReport): object {

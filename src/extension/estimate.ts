@@ -1,7 +1,7 @@
 import path from 'node:path';
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
-import { PARAMETER_EXAMPLES, queryParameter } from '../bigquery/dry-run/parameters';
+import { PARAMETER_EXAMPLES, queryParameter } from '../format/parameter-values';
 import { plainText } from '../format/plain-text';
 import { estimateRequest, parametersRequest } from '../protocol/online';
 import { isSql, resultWithProgress } from './client';

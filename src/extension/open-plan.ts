@@ -4,7 +4,8 @@ import type { LanguageClient } from 'vscode-languageclient/node';
 import { JOB_ID_EXAMPLES, jobReferenceOf } from '../format/job-id';
 import { labelText } from '../format/plain-text';
 import { jobByIdRequest, runRequest } from '../protocol/online';
-import { compareRequest, planRequest, type JobSource } from '../protocol/requests';
+import { compareRequest, planRequest } from '../protocol/requests';
+import type { SavedJobs } from '../service/plans';
 import { resultOf, resultWithProgress, whileBusy } from './client';
 import type { Connector } from './connect';
 import type { PlanPanels } from './panel';
@@ -65,11 +66,12 @@ async function pickFiles(title: string): Promise<vscode.Uri[]> {
 }
 
 /** What is in the editor counts, where it differs from the disk. */
-function sourceOf(uri: vscode.Uri): JobSource {
+function sourceOf(uri: vscode.Uri): SavedJobs {
   const document = vscode.workspace.textDocuments.find((open) => open.uri.toString() === uri.toString());
+  const name = path.basename(uri.path);
   return document && (document.isDirty || uri.scheme !== 'file')
-    ? { name: path.basename(uri.path), text: document.getText() }
-    : { path: uri.fsPath };
+    ? { name, text: document.getText() }
+    : { name, path: uri.fsPath };
 }
 
 export async function openJob(client: LanguageClient, panels: PlanPanels, connector: Connector): Promise<void> {
@@ -80,10 +82,10 @@ export async function openJob(client: LanguageClient, panels: PlanPanels, connec
     ignoreFocusOut: true,
     validateInput: (text) => (text === '' || jobReferenceOf(text) ? undefined : 'That is neither a job id nor a link to a job.'),
   });
+  const reference = jobReferenceOf(spelling ?? '');
   const view =
-    spelling &&
-    (await resultWithProgress('Fetching the job', (token) => client.sendRequest(jobByIdRequest, { spelling }, token)));
-  if (view) panels.open(`Plan: ${jobReferenceOf(spelling)?.id ?? ''}`, view);
+    reference && (await resultWithProgress('Fetching the job', (token) => client.sendRequest(jobByIdRequest, reference, token)));
+  if (view) panels.open(`Plan: ${reference.id}`, view);
 }
 
 export async function showRun(client: LanguageClient, panels: PlanPanels, run: { key: string; child?: string }): Promise<void> {

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
-import type { ParameterValues } from '../bigquery/dry-run/parameters';
+import type { ParameterValues } from '../format/parameter-values';
 import { parseBytes } from '../format/figures';
 import { DEFAULT_PRICES } from '../format/prices';
-import { settingsChanged, type Settings } from '../protocol/requests';
+import { settingsChanged, type EditorSettings } from '../protocol/requests';
 import { onEachStart } from './client';
 
 const PARAMETERS_KEY = 'parameters';
@@ -27,7 +27,7 @@ export class SettingsFeed {
     );
   }
 
-  get current(): Settings {
+  get current(): EditorSettings {
     const settings = vscode.workspace.getConfiguration('bqopt');
     const price = (name: string, fallback: number): number => {
       const value = settings.get(name);

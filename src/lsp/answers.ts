@@ -1,7 +1,6 @@
 import type { CancellationToken } from 'vscode-languageserver/node';
 import { InputError } from '../format/input-error';
 import type { Answer } from '../protocol/requests';
-import type { Link } from './session';
 
 /** A cancelled request has an empty problem: the user knows why it has no result. */
 export async function answer<Result>(compute: () => Result | Promise<Result>): Promise<Answer<Result>> {
@@ -14,10 +13,9 @@ export async function answer<Result>(compute: () => Result | Promise<Result>): P
   }
 }
 
-/** Fires when the user cancels the request, or disconnects. */
-export function signalOf(token: CancellationToken, { ending }: Link): AbortSignal {
+export function signalOf(token: CancellationToken): AbortSignal {
   const cancelled = new AbortController();
   if (token.isCancellationRequested) cancelled.abort();
   token.onCancellationRequested(() => cancelled.abort());
-  return AbortSignal.any([cancelled.signal, ending.signal]);
+  return cancelled.signal;
 }

@@ -1,9 +1,16 @@
-import { CodeLensRefreshRequest, DiagnosticSeverity, type Diagnostic } from 'vscode-languageserver/node';
+import {
+  CodeLensRefreshRequest,
+  DiagnosticSeverity,
+  type Connection as Editor,
+  type Diagnostic,
+} from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
+import { capitalized } from '../format/figures';
 import type { Severity } from '../format/severity';
+import { estimatesChanged, visibleChanged, type DocumentEstimates } from '../protocol/online';
 import type { Finding } from '../service/findings';
-import { positionsOf } from './documents';
-import type { Session } from './session';
+import type { Optimizer } from '../service/optimizer';
+import { positionsOf, type Documents, type OpenFile } from './documents';
 
 export const DIAGNOSTIC_SOURCE = 'bqopt';
 /** Long enough to skip the states between two keystrokes. */
@@ -25,45 +32,61 @@ export function diagnosticsOf(document: TextDocument, findings: Finding[]): Diag
   }));
 }
 
-/** Keeps each open document's marks and lenses current. Gives a function that checks one again. */
-export function publishDiagnostics(
-  session: Session,
-  findingsIn: (document: TextDocument) => Finding[],
-): (document: TextDocument) => void {
-  const { editor, documents } = session;
+/** Keeps each open document's findings and lenses current, and the estimates of those that the user can see. */
+export function publishDiagnostics(editor: Editor, optimizer: Optimizer, documents: Documents): void {
   const timers = new Map<string, NodeJS.Timeout>();
   let lensTimer: NodeJS.Timeout | undefined;
-  const publish = (document: TextDocument): void => {
-    const diagnostics = diagnosticsOf(document, findingsIn(document));
-    void editor.sendDiagnostics({ uri: document.uri, version: document.version, diagnostics });
+  let visible: string[] = [];
+  const publish = (uri: string): void => {
+    try {
+      const { document, file } = documents.require(uri);
+      if (visible.includes(uri)) void editor.sendNotification(estimatesChanged, estimatesOf({ document, file }));
+      void editor.sendDiagnostics({ uri, version: document.version, diagnostics: diagnosticsOf(document, file.lint()) });
+    } catch (error) {
+      // A fault on one file must not end the server for the others.
+      editor.console.error(`Could not check ${uri}: ${String(error)}`);
+    }
   };
-  const schedule = (document: TextDocument): void => {
-    clearTimeout(timers.get(document.uri));
-    const run = (): void => {
-      try {
-        publish(document);
-      } catch (error) {
-        // A fault on one file must not end the server for the others.
-        editor.console.error(`Could not check ${document.uri}: ${String(error)}`);
-      }
-    };
-    timers.set(document.uri, setTimeout(run, timers.has(document.uri) ? DELAY_MS : 0));
+  const schedule = (uri: string): void => {
+    clearTimeout(timers.get(uri));
+    timers.set(uri, setTimeout(publish, timers.has(uri) ? DELAY_MS : 0, uri));
+  };
+  const checkAgain = (uri: string): void => {
+    schedule(uri);
+    // The editor asks for lenses after an edit, but must be told of any other change.
+    clearTimeout(lensTimer);
+    lensTimer = setTimeout(() => void editor.sendRequest(CodeLensRefreshRequest.type).catch(() => undefined), DELAY_MS);
+  };
+  const watchVisible = (): void => {
+    for (const [uri, { file }] of documents.open) file.watchEstimates(visible.includes(uri) ? () => checkAgain(uri) : undefined);
   };
 
-  documents.onDidChangeContent(({ document }) => {
-    schedule(document);
+  editor.onNotification(visibleChanged, ({ uris }) => {
+    uris.filter((uri) => !visible.includes(uri) && documents.open.has(uri)).forEach(schedule);
+    visible = uris;
+    watchVisible();
   });
+  documents.onDidOpen(watchVisible);
+  documents.onDidChangeContent(({ document }) => schedule(document.uri));
   documents.onDidClose(({ document: { uri } }) => {
     clearTimeout(timers.get(uri));
     timers.delete(uri);
     void editor.sendDiagnostics({ uri, diagnostics: [] });
   });
-  const checkAgain = (document: TextDocument): void => {
-    schedule(document);
-    // The editor asks for lenses after an edit, but must be told of any other change.
-    clearTimeout(lensTimer);
-    lensTimer = setTimeout(() => void editor.sendRequest(CodeLensRefreshRequest.type).catch(() => undefined), DELAY_MS);
+  optimizer.on('changed', () => documents.keys().forEach(checkAgain));
+}
+
+function estimatesOf({ document, file }: OpenFile): DocumentEstimates {
+  const { statements, total, problem } = file.knownEstimate();
+  return {
+    uri: document.uri,
+    total: statements.every(({ estimate }) => estimate) ? capitalized(total.label) : '',
+    statements: statements.map(({ start, end, shortLabel, label, isAbove }) => ({
+      range: positionsOf(document, { start, end }),
+      label: shortLabel,
+      detail: label,
+      isAbove,
+    })),
+    problem,
   };
-  session.on('changed', () => documents.all().forEach(checkAgain));
-  return checkAgain;
 }

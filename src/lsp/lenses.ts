@@ -1,41 +1,24 @@
 import type { CodeLens } from 'vscode-languageserver/node';
-import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { labelOf } from '../bigquery/dry-run/estimate';
 import { labelText } from '../format/plain-text';
 import { ESTIMATE_COMMAND, PARAMETERS_COMMAND, SHOW_RUN_COMMAND, TUNE_COMMAND } from '../protocol/online';
-import { isAbove } from '../service/estimates';
-import type { LastRun } from '../service/last-run';
-import type { MaybeEstimated } from '../service/model-estimate';
-import type { Range } from '../syntax/range';
-import { splitLoopsIn } from '../bigquery/tune/loop';
-import { placeOf, positionsOf } from './documents';
-import type { Session } from './session';
+import type { StatementEstimate } from '../service/estimates';
+import { placeOf, positionsOf, type OpenFile } from './documents';
 
-export function lensesOf(
-  { documents, settings, link }: Session,
-  document: TextDocument,
-  estimates: MaybeEstimated[],
-  lastRuns: LastRun[],
-): CodeLens[] {
+export function lensesOf({ document, file }: OpenFile): CodeLens[] {
   const { uri } = document;
-  const lens = ({ start }: Range, title: string, command: string, argument: object): CodeLens => ({
-    range: positionsOf(document, { start, end: start }),
+  const lens = (offset: number, title: string, command: string, argument: object): CodeLens => ({
+    range: positionsOf(document, offset),
     command: { title, command, arguments: [argument] },
   });
-  const estimateLens = ({ unit: { statement }, estimate, isRepeated }: MaybeEstimated): CodeLens => {
-    if (!estimate) return lens(statement, 'Estimating…', ESTIMATE_COMMAND, { uri });
-    const missing = estimate.kind === 'skipped' ? estimate.missingParameters : undefined;
-    if (missing)
-      return lens(statement, labelText(`Set @${missing.join(', @')} to estimate`), PARAMETERS_COMMAND, { uri, missing });
-    const sign = isAbove(estimate, settings.warnAboveBytes) ? '$(warning) ' : '';
-    return lens(statement, sign + labelText(labelOf(estimate, isRepeated, settings.prices.perTiB)), ESTIMATE_COMMAND, { uri });
+  const estimateLens = ({ start, estimate, label, isAbove }: StatementEstimate): CodeLens => {
+    const missing = estimate?.kind === 'skipped' ? estimate.missingParameters : undefined;
+    return missing
+      ? lens(start, labelText(`Set @${missing.join(', @')} to estimate`), PARAMETERS_COMMAND, { uri, missing })
+      : lens(start, (isAbove ? '$(warning) ' : '') + labelText(label), ESTIMATE_COMMAND, { uri });
   };
-  const loops = link ? splitLoopsIn(documents.scriptOf(document)) : [];
   return [
-    ...estimates.map(estimateLens),
-    ...lastRuns.map(({ unit, label, run }) =>
-      lens(unit.statement, `${label} · Plan`, SHOW_RUN_COMMAND, { key: run.key, child: run.job.id }),
-    ),
-    ...loops.map(({ declaration }) => lens(declaration, 'Tune chunk size…', TUNE_COMMAND, placeOf(document, declaration))),
+    ...file.knownEstimate().statements.map(estimateLens),
+    ...file.lastRuns().map(({ start, label, ...run }) => lens(start, `${label} · Plan`, SHOW_RUN_COMMAND, run)),
+    ...file.splits.tunable().map((size) => lens(size.start, 'Tune chunk size…', TUNE_COMMAND, placeOf(document, size))),
   ];
 }

@@ -13,10 +13,27 @@ const MAX_BYTES = 256 * 1024 ** 2;
 
 /** A file's text, or standard input's for `-`. */
 export async function readText(file: string): Promise<string> {
+  return decoded(await readBytes(file));
+}
+
+/** With the first line that has bytes of another encoding, each of which is read as U+FFFD. A file may also hold a real one. */
+export async function readSqlText(file: string): Promise<{ text: string; invalidLine?: number }> {
+  const bytes = await readBytes(file);
+  const text = decoded(bytes);
+  const again = text.includes('\uFFFD') ? encodedLike(bytes, text) : bytes;
+  if (again.equals(bytes)) return { text };
+  const valid = bytes.subarray(
+    0,
+    again.findIndex((byte, index) => byte !== bytes[index]),
+  );
+  return { text, invalidLine: decoded(valid).split(/\r\n?|\n/).length };
+}
+
+async function readBytes(file: string): Promise<Buffer> {
   const input = file === '-' ? await buffer(process.stdin) : undefined;
   if ((input?.length ?? (await explained(file, stat(file))).size) > MAX_BYTES)
     throw new InputError(`${file} is larger than 256 MiB, the most that is read.`);
-  return decoded(input ?? (await explained(file, readFile(file))));
+  return input ?? explained(file, readFile(file));
 }
 
 /** A byte-order mark picks UTF-8 or UTF-16, and is dropped. */
@@ -24,22 +41,20 @@ export function decoded(bytes: Uint8Array): string {
   return legacyHookDecode(bytes, 'utf-8');
 }
 
-/** Writing the replacement character in place of a letter could change a string, and so the result. */
-export function requireValidText(file: string, text: string): void {
-  const at = text.indexOf('\uFFFD');
-  if (at >= 0)
-    throw new InputError(`${file}:${text.slice(0, at).split('\n').length} is not valid UTF-8. Save the file as UTF-8.`);
+/** In the encoding of other bytes, with their byte-order mark. */
+function encodedLike(bytes: Uint8Array, text: string): Buffer {
+  const encoding = getBOMEncoding(bytes);
+  const encoded = Buffer.from(encoding ? `\uFEFF${text}` : text, encoding?.startsWith('utf-16') ? 'utf16le' : 'utf8');
+  return encoding === 'utf-16be' ? encoded.swap16() : encoded;
 }
 
 /** In the file's own encoding, and whole or not at all. `before` is the text that was read. */
 export async function rewriteFile(file: string, before: string, after: string): Promise<void> {
   const bytes = await explained(file, readFile(file));
   if (decoded(bytes) !== before) throw new InputError(`${file} changed while it was being fixed, and was left as it is.`);
-  const encoding = getBOMEncoding(bytes);
-  const encoded = Buffer.from(encoding ? `\uFEFF${after}` : after, encoding?.startsWith('utf-16') ? 'utf16le' : 'utf8');
   // A rename would replace a read-only file too.
   await explained(file, access(file, constants.W_OK), 'write');
-  await explained(file, writeFileAtomic(file, encoding === 'utf-16be' ? encoded.swap16() : encoded), 'write');
+  await explained(file, writeFileAtomic(file, encodedLike(bytes, after)), 'write');
 }
 
 /** The files named, and the SQL files under the folders named. */

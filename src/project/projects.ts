@@ -103,7 +103,7 @@ export class Projects {
 }
 
 /** A table that a `ref` names has its fetched or saved metadata where there are any, and else those of its config. */
-export function catalogIn({ metadataOf }: ProjectContext, catalog: Catalog): Catalog {
+export function catalogIn({ metadataOf }: Partial<ProjectContext>, catalog: Catalog): Catalog {
   return {
     table: (name) => catalog.table(name),
     model(name) {

@@ -1,5 +1,6 @@
 import { NotificationType, RequestType, type Range } from 'vscode-languageserver-protocol';
 import type { Connection } from '../format/connection';
+import type { JobReference } from '../format/job-id';
 import type { SplitCheck } from '../bigquery/split-check';
 import type { TuningOffer } from '../bigquery/tuning';
 import type { JobOrder, JobRow } from '../jobs/history/job-row';
@@ -44,7 +45,7 @@ export const jobRowsRequest = new RequestType<
   Answer<{ rows: JobRow[]; hasMore: boolean }>,
   void
 >('bqopt/jobRows');
-export const jobByIdRequest = new RequestType<{ spelling: string }, Answer<PanelView>, void>('bqopt/jobById');
+export const jobByIdRequest = new RequestType<JobReference, Answer<PanelView>, void>('bqopt/jobById');
 /** `child` is the id of one of a script's jobs. */
 export const runRequest = new RequestType<{ key: string; child?: string }, Answer<PanelView>, void>('bqopt/run');
 export const tuningSizesRequest = new RequestType<DocumentPlace, Answer<{ sizes: number[]; buckets: number }>, void>(

@@ -1,12 +1,13 @@
 import { NotificationType, NotificationType0, RequestType, type Range, type TextEdit } from 'vscode-languageserver-protocol';
-import type { ParameterValues } from '../bigquery/dry-run/parameters';
-import type { Prices } from '../format/prices';
 import type { StageClues } from '../jobs/report';
-import type { MaterializedView } from '../service/materialized-view';
-import type { Readiness } from '../service/readiness';
-import type { SplitChoices } from '../service/splits';
 import type { SplitOptions } from '../rewrites/split/options';
 import type { Summary } from '../rewrites/split/summary';
+import type { Advised } from '../service/file-splits';
+import type { MaterializedView } from '../service/materialized-view';
+import type { SavedJobs } from '../service/plans';
+import type { Readiness } from '../service/readiness';
+import type { Settings } from '../service/settings';
+import type { SplitChoices } from '../service/splits';
 import type { PanelView } from './panel';
 
 /** The messages between the extension and the server, beyond the standard ones. */
@@ -25,28 +26,17 @@ export interface DocumentPlace {
 /** A result, or why the user's input has none. */
 export type Answer<Result> = { result: Result; problem?: undefined } | { problem: string };
 
-export interface Settings {
-  prices: Prices;
+export interface EditorSettings extends Settings {
   /** An absolute path. */
   tablesFolder?: string;
-  /** The folder whose configuration applies to a document that has no file. */
-  root?: string;
-  estimatesAsYouType: boolean;
-  warnAboveBytes?: number;
-  parameters: ParameterValues;
 }
 
-export interface EditorSplitChoices extends SplitChoices {
+export interface EditorSplitChoices extends SplitChoices, Advised {
   /** Where the join begins in the document. */
   range: Range;
-  /** From the last run, if this join spilled in it. */
-  advice?: { chunks: number; isSkewed: boolean };
 }
 
 export type WrittenSplit = { summary: Summary } & ({ edit: TextEdit } | { newFile: string });
-
-/** A file's path, or text that is in no file. */
-export type JobSource = { path: string } | { name: string; text: string };
 
 export type StageLocation =
   { place: DocumentPlace; join?: DocumentPlace } | { place?: undefined; isOpen: boolean; reason: string };
@@ -70,7 +60,7 @@ export interface ProgressStep {
   increment?: number;
 }
 
-export const settingsChanged = new NotificationType<Settings>('bqopt/settings');
+export const settingsChanged = new NotificationType<EditorSettings>('bqopt/settings');
 export const warningRaised = new NotificationType<{ message: string }>('bqopt/warning');
 export const splitChoicesRequest = new RequestType<DocumentPlace, Answer<EditorSplitChoices>, void>('bqopt/splitChoices');
 export const splitRequest = new RequestType<DocumentPlace & { options: SplitOptions }, Answer<WrittenSplit>, void>('bqopt/split');
@@ -79,8 +69,8 @@ export const materializedViewRequest = new RequestType<DocumentPlace & { name: s
   'bqopt/materializedView',
 );
 export const checkQueryRequest = new RequestType<{ first: string; second: string }, string, void>('bqopt/checkQuery');
-export const planRequest = new RequestType<{ sources: JobSource[] }, Answer<PanelView>, void>('bqopt/plan');
-export const compareRequest = new RequestType<{ sources: JobSource[] }, Answer<PanelView>, void>('bqopt/compare');
+export const planRequest = new RequestType<{ sources: SavedJobs[] }, Answer<PanelView>, void>('bqopt/plan');
+export const compareRequest = new RequestType<{ sources: SavedJobs[] }, Answer<PanelView>, void>('bqopt/compare');
 export const locateRequest = new RequestType<{ sql: string; clues: StageClues }, StageLocation, void>('bqopt/locateStage');
 export const workspaceCheckRequest = new RequestType<{ folders: string[] }, Answer<WorkspaceTally>, void>('bqopt/checkWorkspace');
 export const workspaceCheckProgressed = new NotificationType<ProgressStep>('bqopt/workspaceCheckProgress');

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { estimateFrom, labelOf, totalOf } from '../../src/bigquery/dry-run/estimate';
-import { queryParameter } from '../../src/bigquery/dry-run/parameters';
+import { queryParameter } from '../../src/format/parameter-values';
 import { plannedDryRuns } from '../../src/bigquery/dry-run/request';
 import { readScript } from '../../src/semantics/script';
 

@@ -4,9 +4,9 @@ import { mkdtempSync, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { NO_TABLES } from '../../src/catalog/metadata';
-import { sourceOf } from '../../src/cli/sources';
 import { Runs } from '../../src/jobs/history/runs';
 import { jobsIn } from '../../src/jobs/read/jobs';
+import { catalogIn, Projects } from '../../src/project/projects';
 import { lastRunsOf } from '../../src/service/last-run';
 import { readScript } from '../../src/semantics/script';
 import { eachWithFake, failure, NO_GOOGLE_SETTINGS } from '../bigquery/fake';
@@ -84,7 +84,9 @@ describe('Projects', () => {
     ]) {
       it(`marks the join that spilled, in a job found by ${how}`, async () => {
         writeFiles(folder, DBT_FILES);
-        const { text, catalog, model } = await sourceOf(path.join(folder, 'models/regions.sql'), NO_TABLES);
+        const file = path.join(folder, 'models/regions.sql');
+        const context = await new Projects().contextOf(file);
+        const [text, catalog, { model }] = [readFileSync(file, 'utf8'), catalogIn(context, NO_TABLES), context];
         const sql =
           '/* {"node_id": "model.acme.regions"} */ merge into p.shop.regions t using (select * from p.shop.regions__dbt_tmp) s on false when not matched then insert row';
         const runs = new Runs();

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readConfig } from '../../src/rules/config';
+import { readConfig } from '../../src/project/config';
 import { silencingEdit } from '../../src/rules/silence';
 import { readScript } from '../../src/semantics/script';
 import { findingsOf } from '../../src/service/findings';

@@ -4,7 +4,7 @@ import { formatPriced } from '../../format/prices';
 import type { Job } from '../../jobs/job';
 import { firstFrom, type Range } from '../../syntax/range';
 import { tablesOf, tokensIn, type Script } from '../../semantics/script';
-import { queryParameter, type ParameterValues, type QueryParameter } from './parameters';
+import { queryParameter, type ParameterValues, type QueryParameter } from '../../format/parameter-values';
 import type { DryRunRequest, Planned } from './request';
 
 /** How far a figure can be trusted. BigQuery gives all but `about`. */

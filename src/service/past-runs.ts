@@ -1,17 +1,14 @@
 import pLimit from 'p-limit';
-import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { jobReferenceOf } from '../format/job-id';
 import { listJobs, referenceTo, wholeJob } from '../bigquery/jobs';
 import { InputError } from '../format/input-error';
 import { jobRows } from '../jobs/history/groups';
 import type { JobOrder, JobRow } from '../jobs/history/job-row';
-import { keyOf } from '../jobs/history/runs';
+import { keyOf, Runs } from '../jobs/history/runs';
 import type { Job } from '../jobs/job';
 import { lacksPlan } from '../jobs/notice';
-import { reportOf } from '../jobs/report';
-import type { PanelView } from '../protocol/panel';
-import { lastRunsOf, type LastRun } from '../service/last-run';
+import type { Model } from '../project/models/model';
 import type { Script } from '../semantics/script';
+import { lastRunsOf, type LastRun } from './last-run';
 import type { Link, Session } from './session';
 
 /** How often the newest jobs are listed again, so that a query just run elsewhere shows. */
@@ -21,6 +18,7 @@ const WORTH_FETCHING_MS = 60_000;
 
 /** The user's recent jobs, and their match to the statements in the editor. */
 export class PastRuns {
+  private readonly runs = new Runs();
   private listed = new Set<string>();
   private next?: string;
   private listedAt = -Infinity;
@@ -31,20 +29,17 @@ export class PastRuns {
   private matches = new WeakMap<Script, LastRun[]>();
   private readonly limit = pLimit(2);
 
-  constructor(private readonly session: Session) {
-    session.on('changed', () => (this.matches = new WeakMap()));
-    session.on('linked', () => {
-      [this.listed, this.completed, this.next, this.listedAt] = [new Set(), new Set(), undefined, -Infinity];
-    });
+  constructor(private readonly session: Session) {}
+
+  /** Another connection has other jobs. */
+  forgetList(): void {
+    [this.listed, this.completed, this.next, this.listedAt] = [new Set(), new Set(), undefined, -Infinity];
   }
 
   /** Answers from what is known, and fetches in the background what would better it. */
-  of(document: TextDocument): LastRun[] {
-    const { documents, runs, link } = this.session;
-    const projectContext = this.session.oursAround(document);
-    if (!projectContext) return [];
-    const script = documents.scriptOf(document);
-    const matches = this.matches.get(script) ?? lastRunsOf(script, runs, documents.catalog, projectContext.model);
+  of(script: Script, model: Model | undefined): LastRun[] {
+    const { catalog, link } = this.session;
+    const matches = this.matches.get(script) ?? lastRunsOf(script, this.runs, catalog, model);
     this.matches.set(script, matches);
     if (link) this.refresh(link, matches).catch((error: unknown) => this.session.reportQuietly(link, error));
     return matches;
@@ -52,11 +47,11 @@ export class PastRuns {
 
   async rows(
     link: Link,
+    signal: AbortSignal,
     order: JobOrder,
     load: 'first' | 'next' | undefined,
-    signal: AbortSignal,
   ): Promise<{ rows: JobRow[]; hasMore: boolean }> {
-    const { runs, settings } = this.session;
+    const { runs } = this;
     if (load === 'first' || (load === 'next' && this.next))
       await this.list(link, load === 'next' ? this.next : undefined, signal);
     for (const key of this.missed) this.completed.delete(key);
@@ -68,33 +63,25 @@ export class PastRuns {
         jobs().filter(({ slotMs = 0 }) => slotMs >= WORTH_FETCHING_MS),
         signal,
       );
-    return { rows: jobRows(jobs(), runs, order, settings.prices), hasMore: this.next !== undefined };
+    return { rows: jobRows(jobs(), runs, order, this.session.settings.prices), hasMore: this.next !== undefined };
   }
 
-  async viewById(link: Link, spelling: string, signal: AbortSignal): Promise<PanelView> {
-    const reference = jobReferenceOf(spelling);
-    if (!reference) throw new InputError('That is neither a job id nor a link to a job.');
-    const job = await wholeJob(link.api, reference, signal);
-    this.add([job]);
-    return this.viewOf(job);
-  }
-
-  async viewOfRun(key: string, childId: string | undefined, signal: AbortSignal | undefined): Promise<PanelView> {
-    const { runs, link } = this.session;
-    const listed = runs.job(key);
-    if (link && signal && listed && this.listed.has(key) && isPartial(listed))
-      this.add([await wholeJob(link.api, referenceTo(listed), signal)]);
-    const top = runs.job(key);
+  /** With its plan, which is fetched if the list left it out. */
+  async job(key: string, childId: string | undefined, signal: AbortSignal): Promise<Job> {
+    const listed = this.runs.job(key);
+    if (listed && this.listed.has(key) && isPartial(listed)) {
+      const [{ api }, stop] = this.session.online(signal);
+      this.add([await wholeJob(api, referenceTo(listed), stop)]);
+    }
+    const top = this.runs.job(key);
     if (!top) throw new InputError('That job is no longer at hand. Open it again.');
-    return this.viewOf(top.children.find(({ id }) => id !== undefined && id === childId) ?? top);
+    return top.children.find(({ id }) => id !== undefined && id === childId) ?? top;
   }
 
   add(jobs: Job[]): void {
-    if (this.session.runs.add(jobs)) this.session.emit('changed');
-  }
-
-  private viewOf(job: Job): PanelView {
-    return { kind: 'jobs', jobs: [reportOf(job, this.session.settings.prices)] };
+    if (!this.runs.add(jobs)) return;
+    this.matches = new WeakMap();
+    this.session.events.emit('changed');
   }
 
   private async refresh(link: Link, matches: LastRun[]): Promise<void> {

@@ -1,0 +1,31 @@
+import { writeFileSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { printable } from '../format/plain-text';
+
+export const EXIT = { clean: 0, findings: 1, failure: 2 } as const;
+
+/** Writes all of a result, or ends the program. Node's stream for a file takes a short write for a whole one. */
+export function print(text: string): void {
+  try {
+    if (process.stdout instanceof Socket) process.stdout.write(text);
+    else writeFileSync(1, text);
+  } catch (error) {
+    endOnWriteError(error as NodeJS.ErrnoException);
+  }
+}
+
+/** A reader such as `head` may close the pipe early, which is no failure. */
+export function endOnWriteError({ code, message }: NodeJS.ErrnoException): never {
+  if (code === 'EPIPE') process.exit();
+  complain(`Cannot write the output, so it is incomplete (${message}).`);
+  process.exit(EXIT.failure);
+}
+
+export function complain(message: string): void {
+  console.error(printable(`bqopt: ${message}`));
+}
+
+/** What is unknown is `null`, and never left out or 0. */
+export function toJson(value: unknown): string {
+  return `${JSON.stringify(value, (_, inner: unknown) => inner ?? null, 2)}\n`;
+}

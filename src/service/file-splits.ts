@@ -1,0 +1,142 @@
+import { checkSplit, type SplitCheck } from '../bigquery/split-check';
+import { sizeEdit, splitLoopsIn, suggestedSizes, type SplitLoop } from '../bigquery/tune/loop';
+import { chunkSql } from '../bigquery/tune/steps';
+import { offerTuning, type TuningOffer } from '../bigquery/tuning';
+import { InputError } from '../format/input-error';
+import { Refusal } from '../rewrites/refusal';
+import type { SplitOptions } from '../rewrites/split/options';
+import { joinsArray, joinSitesAt, startOf } from '../rewrites/split/sites';
+import type { Summary } from '../rewrites/split/summary';
+import { expensiveJoin } from '../rules/joins/expensive-join';
+import type { Script } from '../semantics/script';
+import { edited, type Edit } from '../syntax/edit';
+import { overlaps, type Range } from '../syntax/range';
+import { adviceFor, SPILL_RULE } from './last-run';
+import { splitTargetIn, type SplitTarget } from './model-split';
+import type { Session } from './session';
+import type { Source } from './source';
+import { splitAt, splitChoicesAt, splitOfferAt, type SplitChoices, type SplitOffer } from './splits';
+
+/** From the last run, if the join spilled in it. */
+export interface Advised {
+  advice?: { chunks: number; isSkewed: boolean };
+}
+
+export type SplitResult =
+  /** `text` is the whole file afterwards. Without an edit it is a new file, as the script cannot stand in this one. */
+  { summary: Summary; text: string; edit?: Edit } | { refusal: { code: string; message: string; offset?: number } };
+
+/** Splits a file's joins, and tunes the scripts that come of it. Without a range, it takes the first join that can be split. */
+export class FileSplits {
+  constructor(
+    private readonly session: Session,
+    private readonly source: Source,
+  ) {}
+
+  /** Cheap enough for every move of the cursor. `fixes` names the rules whose findings a split answers. */
+  offerAt(range: Range): (SplitOffer & Advised & { fixes: string[] }) | undefined {
+    const context = this.source.bigQueryContext;
+    const offer = context && splitOfferAt(this.source.script, range);
+    if (!offer) return undefined;
+    const { offset } = offer;
+    return {
+      offset,
+      refusal: context.model?.tool === 'dbt' ? this.refusalOfModel({ start: offset, end: offset }) : offer.refusal,
+      advice: adviceFor(this.source.lastRuns, offset),
+      fixes: [expensiveJoin.name, SPILL_RULE],
+    };
+  }
+
+  choicesAt(range: Range): SplitChoices & Advised {
+    const { script } = this.source;
+    const target = this.targetIn(script, range);
+    const choices = splitChoicesAt(target.script, target.range);
+    const [site] = target.script === script ? [] : joinSitesAt(script, range).filter(({ join }) => !joinsArray(join));
+    const offset = site ? startOf(site.join) : choices.offset;
+    return { ...choices, offset, advice: adviceFor(this.source.lastRuns, offset) };
+  }
+
+  async write(options: SplitOptions, range?: Range): Promise<SplitResult> {
+    const { otherDialect } = this.source;
+    if (otherDialect) return { refusal: { code: 'dialect', message: otherDialect } };
+    this.source.requireValidText();
+    const own = this.source.ownScript();
+    let target: SplitTarget | undefined;
+    try {
+      target = this.targetIn(own, range);
+      const pricePerTiB = this.session.settings.prices.perTiB;
+      const { edit, summary } = await splitAt(target.script, target.range, { ...options, pricePerTiB });
+      return { summary, text: edited(target.script.text, [edit]), edit: target.isNewFile ? undefined : edit };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      // An offset in a model's compiled SQL is no place in its file.
+      return { refusal: { code: error.code, message: error.message, offset: target?.script === own ? error.offset : undefined } };
+    }
+  }
+
+  /** Dry-runs the parts of what `write` gives. */
+  async check(options: SplitOptions, range: Range, signal: AbortSignal): Promise<SplitCheck> {
+    const [{ dryRuns }, stop] = this.session.online(signal);
+    const { parameters, prices } = this.session.settings;
+    const target = this.targetIn(this.source.ownScript(), range);
+    return checkSplit(
+      dryRuns,
+      target.script,
+      await splitAt(target.script, target.range, options),
+      parameters,
+      prices.perTiB,
+      stop,
+    );
+  }
+
+  /** The chunk sizes that can be tuned, which needs a connection. */
+  tunable(): Range[] {
+    const loops = this.session.link ? splitLoopsIn(this.source.script) : [];
+    return loops.map(({ declaration: { start, end } }) => ({ start, end }));
+  }
+
+  sizesToTry(range: Range): { sizes: number[]; buckets: number } {
+    const loop = loopAt(this.source.script, range);
+    return { sizes: suggestedSizes(loop), buckets: loop.buckets };
+  }
+
+  /** What trials at these sizes would run and bill, for `Optimizer.tune`. It costs nothing. */
+  offerTuning(range: Range, sizes: number[], signal: AbortSignal): Promise<TuningOffer> {
+    const [{ dryRuns }, stop] = this.session.online(signal);
+    const script = this.source.ownScript();
+    return offerTuning(dryRuns, script, loopAt(script, range), sizes, this.session.settings.parameters, stop);
+  }
+
+  /** Trials take minutes, in which the file may change around the script, or in it. Nothing if it is no longer the one tried. */
+  tunedEdit({ trials: [tried], buckets }: TuningOffer, size: number): Edit | undefined {
+    const { script } = this.source;
+    const loop = splitLoopsIn(script).find(
+      (each) => each.buckets === buckets && tried?.sql.includes(chunkSql(script, each, tried.size)),
+    );
+    return loop && sizeEdit(script, loop, size);
+  }
+
+  private targetIn(script: Script, range: Range | undefined): SplitTarget {
+    const { otherDialect, context = {}, catalog } = this.source;
+    if (otherDialect) throw new InputError(otherDialect);
+    return splitTargetIn(script, range, context, catalog);
+  }
+
+  /** A dbt model's join is split in its compiled SQL, so that decides. */
+  private refusalOfModel(atJoin: Range): string | undefined {
+    try {
+      const { script, range } = this.targetIn(this.source.script, atJoin);
+      return range && splitOfferAt(script, range)?.refusal;
+    } catch (error) {
+      if (error instanceof Refusal) return error.message;
+      throw error;
+    }
+  }
+}
+
+function loopAt(script: Script, range: Range): SplitLoop {
+  const loops = splitLoopsIn(script);
+  const loop = loops.find(({ block }) => overlaps(block, range)) ?? (loops.length === 1 ? loops[0] : undefined);
+  if (!loop) throw new InputError('Put the cursor in a script that Split Join wrote.');
+  return loop;
+}

@@ -1,0 +1,204 @@
+import { EventEmitter } from 'node:events';
+import path from 'node:path';
+import { wholeJob } from '../bigquery/jobs';
+import { BigQueryError } from '../bigquery/problems';
+import type { Tuning } from '../bigquery/tune/choice';
+import { runTuning, type TuningOffer } from '../bigquery/tuning';
+import { NO_TABLES } from '../catalog/metadata';
+import type { Connection } from '../format/connection';
+import { InputError } from '../format/input-error';
+import type { JobReference } from '../format/job-id';
+import type { Comparison } from '../jobs/compare';
+import type { JobOrder, JobRow } from '../jobs/history/job-row';
+import type { Job } from '../jobs/job';
+import { locateInTemplate, locateStage, unitsOfJob, type StagePlace } from '../jobs/locate';
+import { readJobs } from '../jobs/read/jobs';
+import { reportOf, type JobReport, type StageClues } from '../jobs/report';
+import { readSqlText, sqlFilesIn } from '../project/files';
+import { NO_PROJECT, Projects, type ProjectContext } from '../project/projects';
+import { loadCatalog } from '../project/tables';
+import { checkQuery } from './check-query';
+import { comparisonOf, reportsOf, textsOf, type SavedJobs } from './plans';
+import { Link, Session, type OptimizerEvents } from './session';
+import type { Settings } from './settings';
+import { Source } from './source';
+import { SqlFile } from './sql-file';
+
+/** What became of one file among many. A skipped file has no reason where a tool writes it. */
+export type Visit<Result> = { result: Result } | { failure: string } | { skipReason: string | undefined };
+
+/**
+ * All that the editor and the command line can ask for. What concerns one file is asked of the `SqlFile` that this hands
+ * out. Both speak in offsets and plain data, and throw an `InputError` for whatever the user can mend.
+ */
+export class Optimizer extends EventEmitter<OptimizerEvents> {
+  private readonly session = new Session(this);
+  private readonly openFiles = new Map<SqlFile, Source>();
+  private tuning: Promise<unknown> = Promise.resolve();
+
+  constructor(settings?: Settings) {
+    super();
+    // Each file whose estimates are watched listens for changes.
+    this.setMaxListeners(0);
+    if (settings) this.configure(settings);
+  }
+
+  configure(settings: Settings): void {
+    this.session.settings = settings;
+    this.rereadProjects();
+  }
+
+  /** Uses the table metadata that is saved in a folder. With `warn`, it goes on without any if that cannot be read. */
+  async loadTables(folder: string | undefined, onProblem: 'throw' | 'warn'): Promise<void> {
+    const catalog = await loadCatalog(folder).catch((error: unknown) => {
+      if (onProblem === 'throw' || !(error instanceof InputError)) throw error;
+      this.session.sayOnce('warning', `Table metadata is not in use. ${error.message}`);
+      return NO_TABLES;
+    });
+    this.session.useTables(catalog);
+  }
+
+  /** For when a project's files have changed. */
+  rereadProjects(): void {
+    this.session.projects = new Projects(this.session.projects.artifacts);
+    for (const source of this.openFiles.values()) void this.loadContext(source);
+  }
+
+  /** Proves a connection, without using it from then on. */
+  async checkConnection(connection: Connection, signal: AbortSignal): Promise<void> {
+    await new Link(connection).api.check(signal);
+  }
+
+  connect(connection: Connection): void {
+    this.session.useLink(new Link(connection));
+  }
+
+  /** Stops all calls at once, and resolves when no billed job is left running. */
+  async disconnect(): Promise<void> {
+    this.session.useLink(undefined);
+    await this.tuning;
+  }
+
+  /** A text in an editor. It has no findings until its project has been read, which `changed` announces. */
+  open(text: string, file?: string): SqlFile {
+    const source = new Source(this.session, text, file);
+    const opened = new SqlFile(this.session, source);
+    source.isOpen = true;
+    this.openFiles.set(opened, source);
+    void this.loadContext(source);
+    return opened;
+  }
+
+  close(file: SqlFile): void {
+    const source = this.openFiles.get(file);
+    if (source) source.isOpen = false;
+    file.watchEstimates(undefined);
+    this.openFiles.delete(file);
+  }
+
+  /** The files named, and the SQL files under the folders named. */
+  filesIn(paths: string[]): Promise<string[]> {
+    return sqlFilesIn(paths);
+  }
+
+  /** A file on disk, or standard input for `-`. */
+  async read(file: string): Promise<SqlFile> {
+    return this.fileIn(await this.contextOf(file), file);
+  }
+
+  /**
+   * Reads and uses one file among many, so its failure is a result. Only what would fail them all is thrown: a bad
+   * configuration, or BigQuery's failure. Another dialect is skipped, as is what dbt writes unless the user named it.
+   */
+  async visit<Result>(file: string, use: (file: SqlFile) => Result | Promise<Result>, isNamed = false): Promise<Visit<Result>> {
+    const context = await this.contextOf(file);
+    if (context.skipReason ?? (context.isGenerated && !isNamed)) return { skipReason: context.skipReason };
+    try {
+      return { result: await use(await this.fileIn(context, file)) };
+    } catch (error) {
+      if (error instanceof BigQueryError) throw error;
+      return { failure: error instanceof InputError ? error.message : `Could not check ${file}: ${String(error)}.` };
+    }
+  }
+
+  /** SQL that gives no rows when two tables hold the same. */
+  checkQuery(first: string, second: string): string {
+    return checkQuery(first, second, this.session.catalog);
+  }
+
+  /** One report for each top-level job, the most slot time first. The jobs count as past runs from then on. */
+  async explain(saved: SavedJobs[], references: JobReference[] = [], signal?: AbortSignal): Promise<JobReport[]> {
+    const fetch = (reference: JobReference): Promise<Job> => {
+      const [{ api }, stop] = this.session.online(signal);
+      return wholeJob(api, reference, stop);
+    };
+    const jobs = [...readJobs(await textsOf(saved)), ...(await Promise.all(references.map(fetch)))];
+    this.session.pastRuns.add(jobs);
+    return reportsOf(jobs, this.session.settings.prices);
+  }
+
+  /** For a run that a lens or a row names by its key. `child` is the id of one of a script's jobs. */
+  async explainRun(key: string, child: string | undefined, signal: AbortSignal): Promise<JobReport> {
+    return reportOf(await this.session.pastRuns.job(key, child, signal), this.session.settings.prices);
+  }
+
+  async compare(saved: SavedJobs[], order: 'as-given' | 'by-age'): Promise<Comparison> {
+    return comparisonOf(await textsOf(saved), order, this.session.settings.prices);
+  }
+
+  /** The user's jobs that have been listed, after loading a page if asked to. */
+  recentJobs(
+    order: JobOrder,
+    load: 'first' | 'next' | undefined,
+    signal: AbortSignal,
+  ): Promise<{ rows: JobRow[]; hasMore: boolean }> {
+    return this.session.pastRuns.rows(...this.session.online(signal), order, load);
+  }
+
+  /** Where a job's stage comes from, in the first open file that holds its SQL. Saved files come before untitled ones. */
+  locate(sql: string, clues: StageClues): (StagePlace & { file: SqlFile }) | undefined {
+    const { catalog } = this.session;
+    const files = [...this.openFiles].sort(([, first], [, second]) => Number(!first.path) - Number(!second.path));
+    for (const [file, { script, lastRuns }] of files) {
+      const units = unitsOfJob(script, sql);
+      const model = lastRuns.find(({ run }) => run.job.sql === sql)?.unit;
+      if (units.length > 0) return { file, ...locateStage(units, clues, catalog) };
+      if (model) return { file, ...locateInTemplate(script, model, sql, clues, catalog) };
+    }
+    return undefined;
+  }
+
+  /** Runs the trials that the user agreed to. Nothing else spends money. */
+  tune(offer: TuningOffer, onStep: (step: string) => void, signal: AbortSignal): Promise<Tuning> {
+    const [{ api }, stop] = this.session.online(signal);
+    const running = runTuning(api, offer, onStep, stop);
+    this.tuning = Promise.allSettled([this.tuning, running]);
+    return running;
+  }
+
+  /** An open file's unsaved text counts, and not the disk's. */
+  private async fileIn(context: ProjectContext, file: string): Promise<SqlFile> {
+    const open = [...this.openFiles.values()].find((source) => source.path === file);
+    const { text, invalidLine } = open ? { text: open.text, invalidLine: undefined } : await readSqlText(file);
+    return new SqlFile(this.session, new Source(this.session, text, file, context, invalidLine));
+  }
+
+  private async contextOf(file: string): Promise<ProjectContext> {
+    const context = await this.session.projects.contextOf(file);
+    if (context.problem) this.session.sayOnce('notice', context.problem);
+    return context;
+  }
+
+  private async loadContext(source: Source): Promise<void> {
+    const { projects, settings } = this.session;
+    const file = source.path ?? (settings.root && path.join(settings.root, 'untitled'));
+    const context = await (file ? this.contextOf(file) : Promise.resolve(NO_PROJECT)).catch((error: unknown) => {
+      if (!(error instanceof InputError)) throw error;
+      this.session.sayOnce('warning', `${error.message} Until it is mended, the default rules apply and no file is dry-run.`);
+      return { ...NO_PROJECT, isInDoubt: true };
+    });
+    if (projects !== this.session.projects) return;
+    source.context = context;
+    this.emit('changed');
+  }
+}

@@ -1,0 +1,95 @@
+import { setMaxListeners, type EventEmitter } from 'node:events';
+import { Api } from '../bigquery/api';
+import { DryRuns } from '../bigquery/dry-runs';
+import { BigQueryError } from '../bigquery/problems';
+import { TableCache } from '../bigquery/table-cache';
+import { NO_TABLES, type Catalog } from '../catalog/metadata';
+import type { Connection } from '../format/connection';
+import { InputError } from '../format/input-error';
+import { DEFAULT_PRICES } from '../format/prices';
+import { Projects } from '../project/projects';
+import { PastRuns } from './past-runs';
+import type { Settings } from './settings';
+
+export interface OptimizerEvents {
+  /** What was said of any open file may be out of date. */
+  changed: [];
+  /** For the user to act on. */
+  warning: [message: string];
+  /** For a log. */
+  notice: [message: string];
+  /** Work in the background met a problem that only the user can fix. */
+  connectionFailed: [message: string];
+}
+
+/** All that exists only while the user is connected. */
+export class Link {
+  readonly api: Api;
+  readonly dryRuns: DryRuns;
+  readonly tables: TableCache;
+  readonly ending = new AbortController();
+  /** The last problem that the user was told of. */
+  told?: string;
+
+  constructor(connection: Connection) {
+    // Each dry run that waits listens for the end.
+    setMaxListeners(0, this.ending.signal);
+    this.api = new Api(connection);
+    this.dryRuns = new DryRuns(this.api);
+    this.tables = new TableCache(this.api);
+  }
+}
+
+/** The state that an `Optimizer` shares with its files, and with nobody else. */
+export class Session {
+  settings: Settings = { prices: DEFAULT_PRICES, parameters: {} };
+  projects = new Projects();
+  /** A new object whenever its answers change. */
+  catalog: Catalog = NO_TABLES;
+  /** The only way to BigQuery. */
+  link?: Link;
+  readonly pastRuns: PastRuns;
+  private saved: Catalog = NO_TABLES;
+  private readonly said = new Set<string>();
+
+  constructor(readonly events: EventEmitter<OptimizerEvents>) {
+    this.pastRuns = new PastRuns(this);
+  }
+
+  useLink(link: Link | undefined): void {
+    this.link?.ending.abort();
+    this.link = link;
+    this.pastRuns.forgetList();
+    this.useTables();
+  }
+
+  /** The link, and a signal that also fires when it ends. */
+  online(signal?: AbortSignal): [Link, AbortSignal] {
+    const { link } = this;
+    if (!link) throw new InputError('This needs BigQuery. Run "BigQuery Optimizer: Connect to BigQuery" first.');
+    return [link, signal ? AbortSignal.any([signal, link.ending.signal]) : link.ending.signal];
+  }
+
+  /** Fetched metadata is newer than what was saved. */
+  useTables(saved = this.saved): void {
+    this.saved = saved;
+    this.catalog = { table: (path) => this.link?.tables.table(path) ?? saved.table(path) };
+    this.events.emit('changed');
+  }
+
+  sayOnce(event: 'warning' | 'notice', message: string): void {
+    if (!this.said.has(message)) this.events.emit(event, message);
+    this.said.add(message);
+  }
+
+  /** For work that the user did not ask for: only a problem that they must fix interrupts them, and only once. */
+  reportQuietly(link: Link, error: unknown): void {
+    if (link !== this.link || (error as Error).name === 'AbortError') return;
+    const { message } = error as Error;
+    if (error instanceof BigQueryError && error.kind === 'connection' && message !== link.told) {
+      link.told = message;
+      this.events.emit('connectionFailed', message);
+    }
+    this.events.emit('notice', message);
+  }
+}

@@ -1,0 +1,65 @@
+import type { Catalog } from '../catalog/metadata';
+import { InputError } from '../format/input-error';
+import { catalogIn, type ProjectContext } from '../project/projects';
+import { prepareForEdits, rereadScript } from '../semantics/reread';
+import { readScript, type Script } from '../semantics/script';
+import type { LastRun } from './last-run';
+import type { Session } from './session';
+
+/** A file's text and what its project says of it, parsed at most once a version. */
+export class Source {
+  /** Whether it is open in an editor. Only then does it follow edits, past runs and dry runs. */
+  isOpen = false;
+  private parsed?: { script: Script; tables: Catalog; context?: ProjectContext };
+
+  constructor(
+    private readonly session: Session,
+    public text: string,
+    readonly path: string | undefined,
+    /** Absent until it has been read. */
+    public context?: ProjectContext,
+    /** The first line whose bytes could not be decoded. */
+    private readonly invalidLine?: number,
+  ) {}
+
+  /** Nothing for a file that is not BigQuery's, or until that is known. */
+  get bigQueryContext(): ProjectContext | undefined {
+    return this.context?.skipReason ? undefined : this.context;
+  }
+
+  /** Why nothing is written from it: the same text can mean something else to BigQuery. */
+  get otherDialect(): string | undefined {
+    return this.context?.skipReason && `This file is not BigQuery SQL: ${this.context.skipReason}.`;
+  }
+
+  /** Writing the replacement character in place of a letter could change a string, and so the result. */
+  requireValidText(): void {
+    if (this.invalidLine)
+      throw new InputError(`${this.path ?? ''}:${this.invalidLine} is not valid UTF-8. Save the file as UTF-8.`);
+  }
+
+  get catalog(): Catalog {
+    return catalogIn(this.context ?? {}, this.session.catalog);
+  }
+
+  /** The next edit takes this script apart, so work that waits on something needs `ownScript`. */
+  get script(): Script {
+    const { parsed, text, context } = this;
+    const tables = this.session.catalog;
+    const last = parsed?.tables === tables && parsed.context === context ? parsed.script : undefined;
+    if (last?.text === text) return last;
+    const script = last ? rereadScript(last, text, this.catalog) : this.ownScript();
+    this.parsed = { script, tables, context };
+    if (this.isOpen) setImmediate(prepareForEdits, script);
+    return script;
+  }
+
+  ownScript(): Script {
+    return readScript(this.text, this.catalog);
+  }
+
+  get lastRuns(): LastRun[] {
+    const context = this.isOpen ? this.bigQueryContext : undefined;
+    return context ? this.session.pastRuns.of(this.script, context.model) : [];
+  }
+}

@@ -1,0 +1,175 @@
+import { parametersIn } from '../bigquery/dry-run/parameters';
+import { InputError } from '../format/input-error';
+import { CONFIG_FILE } from '../project/config';
+import { rewriteFile } from '../project/files';
+import { silencingEdit } from '../rules/silence';
+import { merged, narrowed, type Edit } from '../syntax/edit';
+import { overlaps, type Range } from '../syntax/range';
+import { estimateFindings, estimateReport, fileEstimateOf, type EstimateReport, type FileEstimate } from './estimates';
+import { FileSplits } from './file-splits';
+import { asConfigured, findingsOf, type Finding } from './findings';
+import { fixOf, withSafeFixes } from './fixes';
+import { hoverAt } from './hover';
+import { fanOutsOf, spillFindings } from './last-run';
+import { LiveEstimates } from './live-estimates';
+import { materializedViewAt, type MaterializedView } from './materialized-view';
+import { estimationOf, settled, type Estimation } from './model-estimate';
+import { readinessAt, type Readiness } from './readiness';
+import type { Session } from './session';
+import type { Source } from './source';
+
+/** An edit that answers a finding. */
+export interface Remedy {
+  title: string;
+  edit: Edit;
+  finding: Finding;
+  /** What the user must check. Empty where the result is surely kept. */
+  assumes: string[];
+}
+
+/** One file of an `Optimizer`. Without a range, a method takes the file's last query. */
+export class SqlFile {
+  readonly splits: FileSplits;
+  private readonly estimates: LiveEstimates;
+
+  constructor(
+    private readonly session: Session,
+    private readonly source: Source,
+  ) {
+    this.splits = new FileSplits(session, source);
+    this.estimates = new LiveEstimates(session, source);
+  }
+
+  get text(): string {
+    return this.source.text;
+  }
+
+  update(text: string): void {
+    if (text === this.source.text) return;
+    this.source.text = text;
+    this.estimates.updateAfter();
+  }
+
+  /** What the rules find. An open file also has what its last run and its dry runs say. */
+  lint(): Finding[] {
+    const { settings } = this.source.bigQueryContext ?? {};
+    if (!settings) return [];
+    const { script } = this.source;
+    const estimated = estimateFindings(script, settled(this.estimates.known), this.session.settings);
+    return [...this.findingsWithoutDryRuns(), ...asConfigured(script, estimated, settings)];
+  }
+
+  /** For the findings at a place: their fixes, and the comments that silence them. */
+  remediesAt(range: Range): { fixes: Remedy[]; silences: Remedy[] } {
+    const { script, context } = this.source;
+    const here = context?.isGenerated ? [] : this.lint().filter((finding) => overlaps(finding, range));
+    const fixes = here.flatMap((finding) => {
+      const fix = fixOf(script, finding);
+      return fix ? { title: fix.title, edit: merged(script.text, fix.edits), finding, assumes: [fix.review ?? []].flat() } : [];
+    });
+    const silences = [...new Map(here.map((finding) => [finding.rule, finding])).values()].flatMap((finding) =>
+      [finding.start, undefined].flatMap((offset) => {
+        const edit = silencingEdit(script, finding.rule, offset);
+        const title = `Ignore ${finding.rule} ${offset === undefined ? 'in this file' : 'on this line'}`;
+        return edit ? { title, edit, finding, assumes: [] } : [];
+      }),
+    );
+    return { fixes, silences };
+  }
+
+  /** All the fixes that keep the result, as one edit and as the text that it gives. Nothing where there is none. */
+  safeFixes(): { count: number; edit: Edit; text: string } | undefined {
+    const { text: before, path = 'this file', catalog, bigQueryContext: context } = this.source;
+    if (context?.isGenerated) throw new InputError(`dbt writes ${path}. Fix its model instead.`);
+    const fixed = context && withSafeFixes(before, catalog, context.settings);
+    if (!fixed?.count) return undefined;
+    this.source.requireValidText();
+    return { ...fixed, edit: narrowed(before, fixed.text) };
+  }
+
+  /** Replaces the file on disk, in its own encoding, unless it changed since it was read. */
+  async save(text: string): Promise<void> {
+    const { path } = this.source;
+    if (path === undefined || path === '-') throw new InputError('This text has no file to be written to.');
+    await rewriteFile(path, this.source.text, text);
+    this.update(text);
+  }
+
+  hoverAt(offset: number): (Range & { markdown: string }) | undefined {
+    return hoverAt(this.source.script, offset);
+  }
+
+  readiness(range?: Range): Readiness {
+    return readinessAt(this.source.script, range);
+  }
+
+  materialize(name: string, range?: Range): MaterializedView {
+    const { otherDialect, script } = this.source;
+    if (otherDialect) return { obstacles: [{ line: 1, message: otherDialect }], advice: 'Write the query in GoogleSQL first.' };
+    this.source.requireValidText();
+    return materializedViewAt(script, range, name);
+  }
+
+  /** Each statement that has run. `key` and `child` name the run for `explainRun`. */
+  lastRuns(): { start: number; label: string; key: string; child?: string }[] {
+    return this.source.lastRuns.map(({ unit, label, run }) => ({
+      start: unit.statement.start,
+      label,
+      key: run.key,
+      child: run.job.id,
+    }));
+  }
+
+  /** The names of the query parameters that a dry run needs. */
+  parameters(): string[] {
+    const script = this.estimates.estimation?.script;
+    return script ? parametersIn(script, script.statements).filter((name) => name !== '?') : [];
+  }
+
+  /** While there is a listener, the file is dry-run after each edit, and the listener hears of every answer. */
+  watchEstimates(onAnswer: (() => void) | undefined): void {
+    this.estimates.watch(onAnswer);
+  }
+
+  /** What has been answered so far, and why the last attempt had no answer. It sends nothing. */
+  knownEstimate(): FileEstimate & { problem?: string } {
+    return {
+      ...fileEstimateOf(this.estimates.known, this.session.settings),
+      problem: this.session.link && this.estimates.problem,
+    };
+  }
+
+  /** Dry-runs every statement. */
+  async estimate(signal?: AbortSignal): Promise<FileEstimate> {
+    const [{ dryRuns }, stop] = this.session.online(signal);
+    const [{ text }, { script, plans, inFile }] = [this.source, this.ownEstimation()];
+    const parts = await dryRuns.estimateAll(script, plans, this.session.settings.parameters, stop);
+    if (this.source.text !== text) throw new InputError('The text changed in the meantime. Try again.');
+    this.session.events.emit('changed');
+    return fileEstimateOf(inFile(parts), this.session.settings);
+  }
+
+  /** The same beside the findings, for which the tables' metadata is fetched first. */
+  async estimateReport(signal: AbortSignal): Promise<EstimateReport> {
+    const [{ tables }, stop] = this.session.online(signal);
+    if (await tables.load(this.ownEstimation().script, stop)) this.session.useTables();
+    const estimate = await this.estimate(stop);
+    return estimateReport(this.source.text, estimate, this.findingsWithoutDryRuns());
+  }
+
+  private ownEstimation(): Estimation {
+    const { context } = this.source;
+    const reason = context
+      ? (context.skipReason ?? (context.isInDoubt && `${CONFIG_FILE} cannot be read`))
+      : 'its project is still being read';
+    if (reason) throw new InputError(`This file is not sent to BigQuery, as ${reason}.`);
+    return estimationOf(this.source.ownScript(), context?.model);
+  }
+
+  private findingsWithoutDryRuns(): Finding[] {
+    const { settings } = this.source.bigQueryContext ?? {};
+    if (!settings) return [];
+    const { script, lastRuns } = this.source;
+    return [...findingsOf(script, settings, fanOutsOf(lastRuns)), ...asConfigured(script, spillFindings(lastRuns), settings)];
+  }
+}
