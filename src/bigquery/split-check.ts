@@ -31,10 +31,15 @@ export async function checkSplit(
   const script = readScript(edited(original.text, [edit]));
   const written = { start: edit.start, end: edit.start + edit.text.length };
   const { subqueries, stages } = plan.staging;
-  const staging = script.units
-    .filter(({ statement }) => contains(written, statement) && statement.kind === 'create-table' && statement.temporary)
-    .slice(0, subqueries.length + stages.length);
   const chunks = splitLoopsIn(script).flatMap(({ insert }) => (contains(written, insert.statement) ? insert : []));
+  // The table that the chunks fill may be made before staging.
+  const filled = chunks.map(({ statement }) => statement.kind === 'insert' && script.creatorOf(statement.target));
+  const staging = script.units
+    .filter(
+      ({ statement }) =>
+        contains(written, statement) && statement.kind === 'create-table' && statement.temporary && !filled.includes(statement),
+    )
+    .slice(0, subqueries.length + stages.length);
   const definitions = new Definitions(script);
   const plans = [...staging, ...chunks].map((unit) => planDryRun(definitions, unit, true));
   const all = await dryRuns.estimateAll(script, plans, values, signal);

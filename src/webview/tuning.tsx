@@ -4,7 +4,7 @@ import { maxOf } from '../format/collections';
 import type { Tuning } from '../bigquery/tune/choice';
 import { Bar } from './parts';
 
-export function TuningView({ tuning: { trials, best, conclusion, bytesBilled } }: { tuning: Tuning }): JSX.Element {
+export function TuningView({ tuning: { trials, best, conclusion, bytesBilled, isBillHidden } }: { tuning: Tuning }): JSX.Element {
   const most = maxOf(trials.map(({ throughput }) => throughput)) ?? 1;
   return (
     <div class="sheet tuning">
@@ -36,7 +36,8 @@ export function TuningView({ tuning: { trials, best, conclusion, bytesBilled } }
         </tbody>
       </table>
       <p class="unknown">
-        The trials billed {formatBytes(bytesBilled)}. Each ran once, so sizes that are close may swap places on another day.
+        The trials billed {isBillHidden && 'at most '}
+        {formatBytes(bytesBilled)}. Each ran once, so sizes that are close may swap places on another day.
       </p>
     </div>
   );

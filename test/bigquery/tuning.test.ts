@@ -1,18 +1,20 @@
 import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
 import { DryRuns } from '../../src/bigquery/dry-runs';
 import { checkSplit } from '../../src/bigquery/split-check';
 import { offerTuning, runTuning } from '../../src/bigquery/tuning';
 import { jobsIn } from '../../src/jobs/read/jobs';
 import { splitAt } from '../../src/service/splits';
 import { edited } from '../../src/syntax/edit';
-import { readScript } from '../../src/semantics/script';
-import { trialFrom, tuningFrom } from '../../src/bigquery/tune/choice';
+import { readScript, tablesOf } from '../../src/semantics/script';
+import { choiceFrom, trialFrom } from '../../src/bigquery/tune/choice';
 import { sizeEdit, splitLoopsIn } from '../../src/bigquery/tune/loop';
 import { outcomeOf, split, withWarehouse } from '../harness/compare';
 import { GIB, job, joinPlan, MINUTE, repartition, START } from '../jobs/synthetic';
 import { dryRun, eachWithFake, failure, NEVER, publishedTrial, until } from './fake';
 
 const NEAR = 'CREATE OR REPLACE TABLE d.pairs AS SELECT a.id, b.id AS other FROM d.a AS a JOIN d.b AS b ON a.x < b.x';
+const FROM_BEFORE = "The header's count and price are from before tuning.";
 
 describe('Tuning', () => {
   let fake;
@@ -52,14 +54,89 @@ describe('Tuning', () => {
     assert.equal(started().at(-1).sql, 'CALL BQ.ABORT_SESSION()');
     assert.equal(
       edited(script.text, [sizeEdit(script, loop, best)]),
-      script.text
-        .replace('runs in 400', 'runs in 16')
-        .replace('DEFAULT 10;', 'DEFAULT 250;')
-        .replace(
-          /^-- (On demand at|Bytes, price)/m,
-          '-- This price is from before tuning. More chunks bill more, and fewer less:\n$&',
-        ),
+      script.text.replace(/DEFAULT 10;.*/, `DEFAULT 250; -- Tuned to 16 chunks. ${FROM_BEFORE}`),
     );
+  });
+
+  const tuned = async (sizes) => runTuning(fake.api(), (await offerFor(NEAR, sizes)).offer, () => {}, NEVER);
+  const sentAt = (size) => started().filter(({ sql }) => sql.includes(`AND 0 + ${size} - 1`));
+  const endingAt = (size, end) => (sql) => (sql.includes(`AND 0 + ${size} - 1`) ? end(sql) : publishedTrial(sql));
+  const failing = (reason, stages = [], message = 'No.') =>
+    job(stages, { error: { reason, message }, query: { totalBytesBilled: undefined, totalBytesProcessed: undefined } });
+
+  for (const [reason, stages, attempts] of [
+    ['rateLimitExceeded', [], 3],
+    ['jobRateLimitExceeded', [], 3],
+    ['backendError', joinPlan(), 1],
+    ['quotaExceeded', [], 1],
+    ['bytesBilledLimitExceeded', [], 1],
+    ['stopped', joinPlan(), 1],
+    ['timeout', [], 1],
+  ]) {
+    it(`chooses no size after ${reason}, and runs no later trial`, async () => {
+      fake.onRun = endingAt(50, () => failing(reason, stages));
+      const { best, conclusion } = await tuned([1, 50, 250]);
+      assert.deepEqual([best, sentAt(50).length, sentAt(250).length], [undefined, attempts, 0]);
+      assert.match(conclusion, /unchanged.* 50, failed: No\. That says nothing about the size/);
+    });
+  }
+
+  it('sends a trial again that a rate limit kept from running, under the same cap', async () => {
+    fake.onRun = endingAt(250, (sql) => (sentAt(250).length === 0 ? failing('rateLimitExceeded') : publishedTrial(sql)));
+    assert.equal((await tuned([50, 250])).best, 250);
+    assert.deepEqual(
+      sentAt(250).map(({ settings }) => settings.maximumBytesBilled / GIB),
+      [4, 4],
+    );
+  });
+
+  it('chooses a smaller size where a larger one runs out of memory, and says that it can bill more', async () => {
+    fake.onRun = endingAt(10, () => failing('resourcesExceeded'));
+    const { best, conclusion } = await tuned([5, 10]);
+    assert.equal(best, 5);
+    assert.match(conclusion, /800 chunks.*had 400 chunks.*bill more/);
+  });
+
+  it('leaves nothing of the cap after a job that hides what it billed', async () => {
+    fake.onRun = endingAt(50, () => job(joinPlan(), { query: { totalBytesBilled: undefined, totalBytesProcessed: undefined } }));
+    const { isBillHidden } = await tuned([50, 250]);
+    assert.deepEqual([isBillHidden, sentAt(250)[0].settings.maximumBytesBilled], [true, '1']);
+  });
+
+  const SCRIPTS = 'test/bigquery/scripts';
+  for (const file of readdirSync(SCRIPTS)) {
+    it(`tunes ${file}, twice, by one line`, async () => {
+      const script = readScript(readFileSync(`${SCRIPTS}/${file}`, 'utf8'));
+      const [loop] = splitLoopsIn(script);
+      const { setUp, trials } = await offerTuning(new DryRuns(fake.api()), script, loop, [20], {}, NEVER);
+      const sent = readScript([...setUp, ...trials].map(({ sql }) => sql).join(';\n'));
+      assert.doesNotMatch(sent.text, /pairs|bqopt_start|bqopt_chunk_size/);
+      for (const { sql } of setUp) assert.match(sql, /^(DECLARE|SET|CREATE (OR REPLACE )?TEMP TABLE) bqopt_/);
+      for (const { name } of sent.units.flatMap(tablesOf))
+        assert.ok(name.parts[0] === 'd' || sent.creatorOf(name), name.parts[0]);
+      assert.deepEqual(sent.text.match(/(DECLARE|SET) bqopt_now/g), script.text.match(/(DECLARE|SET) bqopt_now/g));
+
+      const once = readScript(edited(script.text, [sizeEdit(script, loop, 160)]));
+      assert.equal(
+        edited(once.text, [sizeEdit(once, splitLoopsIn(once)[0], 50)]),
+        script.text.replace(/(?<=chunk_size INT64 DEFAULT ).*/, `50; -- Tuned to 4 chunks. ${FROM_BEFORE}`),
+      );
+    });
+  }
+
+  it('keeps the line ends, and the code that follows on the line of the size', () => {
+    const loop = 'WHILE bqopt_start < 8 DO INSERT t SELECT 1; END WHILE; END';
+    const after = (rest) => {
+      const script = readScript(`BEGIN DECLARE bqopt_chunk_size INT64 DEFAULT 1;${rest}${loop}`);
+      return edited(script.text, [sizeEdit(script, splitLoopsIn(script)[0], 8)]).slice(45, -loop.length);
+    };
+    const note = `Tuned to 1 chunk. ${FROM_BEFORE}`;
+    assert.deepEqual([' ', ' /* old */ ', ' -- old\r\n', '\n-- kept\n'].map(after), [
+      `8; /* ${note} */ `,
+      `8; /* ${note} */ `,
+      `8; -- ${note}\r\n`,
+      `8; -- ${note}\n-- kept\n`,
+    ]);
   });
 
   it('cancels the running trial, starts no other, and ends the session', async () => {
@@ -115,7 +192,8 @@ describe('Tuning', () => {
 
   describe('The choice', () => {
     const bestOf = (small, large) =>
-      tuningFrom([trialFrom(10, jobsIn(small, 'job')[0]), trialFrom(20, jobsIn(large, 'job')[0])], 160, 0).best;
+      choiceFrom([trialFrom(10, jobsIn(small, 'job')[0]), trialFrom(20, jobsIn(large, 'job')[0])], { size: 10, buckets: 160 })
+        .best;
     const small = job(joinPlan(), { elapsedMs: MINUTE });
 
     it('leaves out time in the queue, before the start and after it', () => {
@@ -128,7 +206,7 @@ describe('Tuning', () => {
       assert.equal(bestOf(small, job(joinPlan(), { elapsedMs: 5 * MINUTE })), 10);
     });
 
-    it('rules out a faster size with a spill, a deep chain, a failure or no plan', () => {
+    it('rules out a faster size with a spill, a deep chain or a failure, and decides nothing by one with no plan', () => {
       const chain = [repartition(3, 2), repartition(4, 3), repartition(5, 4)];
       const flawed = [
         job(joinPlan({ spilled: GIB })),
@@ -138,7 +216,7 @@ describe('Tuning', () => {
       ];
       assert.deepEqual(
         flawed.map((large) => bestOf(small, large)),
-        [10, 10, 10, 10],
+        [10, 10, 10, undefined],
       );
       assert.equal(bestOf(flawed[0], flawed[0]), undefined);
     });

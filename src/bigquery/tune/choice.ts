@@ -1,4 +1,5 @@
 import { counted, formatBytes, formatDuration } from '../../format/figures';
+import { causeOf } from '../../jobs/findings/failure';
 import { spilledBytesOf } from '../../jobs/findings/spill';
 import { StageGraph } from '../../jobs/graph';
 import { maxOf, sumOf } from '../../format/collections';
@@ -20,16 +21,20 @@ export interface Trial {
   /** Buckets a second. */
   throughput?: number;
   spilledBytes?: number;
-  /** Why this size is ruled out. */
+  /** Why this size is not chosen. */
   flaw?: string;
+  /** Whether that flaw, such as a rate limit, says nothing about the size. */
+  isInconclusive?: boolean;
 }
 
 export interface Tuning {
   trials: Trial[];
-  /** Absent where every size has a flaw. */
+  /** Absent where every size has a flaw, or a trial is inconclusive. */
   best?: number;
   buckets: number;
   bytesBilled: number;
+  /** Whether BigQuery hid what a job billed, so that all of the cap is counted. */
+  isBillHidden?: boolean;
   conclusion: string;
 }
 
@@ -49,6 +54,10 @@ export function trialFrom(size: number, job: Job): Trial {
     (spilledBytes ?? 0) >= SPILL_BYTES && `spilled ${formatBytes(spilledBytes ?? 0)}`,
     chain >= DEEP_CHAIN && `had ${chain} repartitions in a row`,
   ];
+  // A job can also time out for want of slots.
+  const cause = causeOf(job);
+  const hasWaited = cause?.rule === 'timeout-failure' && (!job.slotMs || starvedMs > (elapsedOf(job) ?? 0) / 2);
+  const hasFailedBySize = cause?.nature === 'size' && !hasWaited;
   return {
     size,
     runMs,
@@ -56,20 +65,38 @@ export function trialFrom(size: number, job: Job): Trial {
     throughput: runMs && size / (runMs / 1000),
     spilledBytes,
     flaw: flaws.find((flaw) => typeof flaw === 'string'),
+    isInconclusive:
+      (spilledBytes ?? 0) < SPILL_BYTES && (job.error ? !hasFailedBySize : spilledBytes === undefined || runMs === undefined),
   };
 }
 
-/** Whether a larger chunk can only do worse. */
-export function endsTrials({ spilledBytes = 0, runMs }: Trial): boolean {
-  return runMs === undefined || spilledBytes >= SPILL_BYTES;
+/** Whether a larger chunk can only do worse, or no size can be chosen whatever it does. */
+export function endsTrials({ spilledBytes = 0, runMs, isInconclusive = false }: Trial): boolean {
+  return isInconclusive || runMs === undefined || spilledBytes >= SPILL_BYTES;
 }
 
-export function tuningFrom(trials: Trial[], buckets: number, bytesBilled: number): Tuning {
+/** `size` is the script's present one. */
+export function choiceFrom(
+  trials: Trial[],
+  { size, buckets }: { size: number; buckets: number },
+): Pick<Tuning, 'best' | 'conclusion'> {
+  const outcomeOf = (trial: Trial | undefined): string => `${trial?.size ?? 0}, ${trial?.flaw?.replace(/\.$/, '') ?? ''}.`;
+  // The sizes below it would win by default, and smaller chunks bill more.
+  const inconclusive = trials.find(({ isInconclusive }) => isInconclusive);
+  if (inconclusive)
+    return {
+      conclusion: `The trials are incomplete, so the script is unchanged. One size, ${outcomeOf(inconclusive)} That says nothing about the size.`,
+    };
   const [best] = trials.filter(({ flaw }) => !flaw).sort((first, second) => (second.throughput ?? 0) - (first.throughput ?? 0));
   const [smallest] = trials;
-  const chunks = Math.ceil(buckets / (best?.size ?? 1));
-  const conclusion = best
-    ? `${counted(best.size, 'bucket')} a chunk is the fastest size with no spill and no deep repartition: ${counted(chunks, 'chunk')}, in about ${formatDuration(chunks * (best.runMs ?? 0))}.`
-    : `No size ran cleanly, so the script is unchanged. The smallest, ${smallest?.size ?? 0}, ${smallest?.flaw?.replace(/\.$/, '') ?? ''}.${smallest?.spilledBytes ? ' Try smaller sizes, or split again into more chunks.' : ''}`;
-  return { trials, best: best?.size, buckets, bytesBilled, conclusion };
+  if (!best)
+    return {
+      conclusion: `No size ran cleanly, so the script is unchanged. The smallest, ${outcomeOf(smallest)}${smallest?.spilledBytes ? ' Try smaller sizes, or split again into more chunks.' : ''}`,
+    };
+  const [chunks, before] = [Math.ceil(buckets / best.size), Math.ceil(buckets / size)];
+  const caution = chunks > before ? ` The script had ${counted(before, 'chunk')}, and on demand more of them can bill more.` : '';
+  return {
+    best: best.size,
+    conclusion: `${counted(best.size, 'bucket')} a chunk is the fastest size tried with no spill and no deep repartition: ${counted(chunks, 'chunk')}, in about ${formatDuration(chunks * (best.runMs ?? 0))}.${caution}`,
+  };
 }

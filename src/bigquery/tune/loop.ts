@@ -1,11 +1,9 @@
 import { counted } from '../../format/figures';
 import { isGeneratedName } from '../../rewrites/split/generated';
 import { merged, replacing, type Edit } from '../../syntax/edit';
-import { textOf } from '../../syntax/range';
+import { firstFrom, textOf } from '../../syntax/range';
 import type { Script, Unit } from '../../semantics/script';
 import type { Compound, Declare, Expression, Query } from '../../syntax/tree';
-
-const BEFORE_TUNING = '-- This price is from before tuning. More chunks bill more, and fewer less:';
 
 /** The loop of a split, found in its text, since the user may have changed that since. */
 export interface SplitLoop {
@@ -49,20 +47,12 @@ export function suggestedSizes({ size, buckets }: SplitLoop): number[] {
   return [...new Set([0.2, 0.5, 1, 2, 4].map((factor) => Math.min(buckets, Math.max(1, Math.round(size * factor)))))];
 }
 
-/** Sets the chunk size and the count of chunks in the header, and marks the header's price as an older one. */
-export function sizeEdit({ text, comments }: Script, { block, sizeValue, buckets }: SplitLoop, size: number): Edit {
-  const stated = /(?<=^-- The join runs in )[\d,]+ chunks?/;
-  const header = comments.findLast((comment) => comment.end < block.start && stated.test(textOf(text, comment)));
-  const isOwn = header !== undefined && /^(\s*--.*)*\s*$/.test(text.slice(header.end, block.start));
-  const recount = isOwn
-    ? [replacing(header, textOf(text, header).replace(stated, counted(Math.ceil(buckets / size), 'chunk')))]
-    : [];
-  const lead = isOwn ? comments.filter(({ start }) => start > header.start && start < block.start) : [];
-  const price = lead.find((comment) => /^-- (On demand at|Bytes, price)/.test(textOf(text, comment)));
-  const newLine = price && /\s*$/.exec(text.slice(header?.start, price.start))?.[0];
-  const caution =
-    price && !lead.some((comment) => textOf(text, comment) === BEFORE_TUNING)
-      ? [replacing(price, `${BEFORE_TUNING}${newLine ?? ''}${textOf(text, price)}`)]
-      : [];
-  return merged(text, [...recount, ...caution, replacing(sizeValue, String(size))]);
+/** Sets the chunk size, and the comment after it on its line. The header is prose, and is left as it is. */
+export function sizeEdit({ text, tokens, comments }: Script, { declaration, sizeValue, buckets }: SplitLoop, size: number): Edit {
+  const { end } = tokens[firstFrom(tokens, declaration.end, ({ start }) => start)] ?? declaration;
+  const comment = comments[firstFrom(comments, end, ({ start }) => start)];
+  const old = { start: end, end: comment && /^[ \t]*$/.test(text.slice(end, comment.start)) ? comment.end : end };
+  const note = `Tuned to ${counted(Math.ceil(buckets / size), 'chunk')}. The header's count and price are from before tuning.`;
+  const endsLine = /^[ \t]*([\r\n]|$)/.test(text.slice(old.end));
+  return merged(text, [replacing(sizeValue, String(size)), replacing(old, endsLine ? ` -- ${note}` : ` /* ${note} */`)]);
 }

@@ -13,6 +13,8 @@ interface Cause {
   nextStep: string;
   /** Whether smaller chunks of a join would avoid it. */
   yieldsToSplit?: true;
+  /** Whether it comes of how much work the job had, or will pass by itself. */
+  nature?: 'size' | 'passing';
 }
 
 const SHUFFLE = /^(resourcesExceeded|quotaExceeded) .*\bshuffle\b/is;
@@ -23,6 +25,7 @@ const CAUSES: Cause[] = [
     title: 'The job ran out of shuffle',
     nextStep: 'Shuffle less at once: filter and aggregate earlier, or run the query in parts.',
     yieldsToSplit: true,
+    nature: 'size',
   },
   {
     pattern: /^(timeout|stopped) /,
@@ -30,6 +33,7 @@ const CAUSES: Cause[] = [
     title: 'The job ran out of time',
     nextStep: 'Cut the work of the stages that were still running, or run the query in parts.',
     yieldsToSplit: true,
+    nature: 'size',
   },
   {
     pattern: /^resourcesExceeded.*too (complex|many subqueries)/is,
@@ -42,6 +46,7 @@ const CAUSES: Cause[] = [
     rule: 'resources-failure',
     title: 'A sort ran out of memory',
     nextStep: 'Remove the ORDER BY or add a LIMIT, and give each window a PARTITION BY.',
+    nature: 'size',
   },
   {
     pattern: /^resourcesExceeded/,
@@ -49,24 +54,28 @@ const CAUSES: Cause[] = [
     title: 'The job ran out of resources',
     nextStep: 'Give each worker less to hold: look for a hot key, a large array or a sort.',
     yieldsToSplit: true,
+    nature: 'size',
   },
   {
     pattern: /^billingTierLimitExceeded/,
     rule: 'resources-failure',
     title: 'Too much CPU for the bytes read',
     nextStep: 'Compare fewer pairs of rows, or run the job on a reservation.',
+    nature: 'size',
   },
   {
-    pattern: /^(backendError|internalError|job\w+Error|rateLimitExceeded)/,
+    pattern: /^(backendError|internalError|job\w+Error|rateLimitExceeded|jobRateLimitExceeded)/,
     rule: 'job-failure',
     title: 'The job failed inside BigQuery',
     nextStep: 'Run it again: such errors tend to pass.',
+    nature: 'passing',
   },
   {
     pattern: /^responseTooLarge/,
     rule: 'job-failure',
     title: 'The result is too large',
     nextStep: 'Write it to a destination table.',
+    nature: 'size',
   },
   {
     pattern: /^bytesBilledLimitExceeded/,
@@ -91,10 +100,15 @@ export function ranOutOfShuffle(job: Job): boolean {
   return SHUFFLE.test(describeError(job));
 }
 
+/** For a job that a person cancelled, nothing. */
+export function causeOf(job: Job): Omit<Cause, 'pattern'> | undefined {
+  return job.state === 'failed' ? (CAUSES.find(({ pattern }) => pattern.test(describeError(job))) ?? OTHER) : undefined;
+}
+
 export const failure: Check = ({ graph }) => {
-  const { error, state } = graph.job;
-  if (!error || state !== 'failed') return [];
-  const cause = CAUSES.find(({ pattern }) => pattern.test(describeError(graph.job))) ?? OTHER;
+  const { error } = graph.job;
+  const cause = causeOf(graph.job);
+  if (!error || !cause) return [];
   const unfinished = graph.stages.filter(
     (stage) => ['RUNNING', 'FAILED', 'CANCELLED'].includes(stage.status ?? '') && !movesRows(stage),
   );
