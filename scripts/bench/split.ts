@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { formatBytes } from '../../src/format/figures';
-import { split } from '../../test/harness/compare';
-import { runScript } from '../../test/harness/interpreter';
+import { runOnDuckDb } from '../../test/harness/duckdb-session';
+import { splitText } from '../../test/harness/product';
 import { Warehouse } from '../../test/harness/warehouse';
 import { median, RUNS } from './timing';
 
@@ -16,7 +16,7 @@ const QUERIES = {
 };
 
 /** Spill is the most that DuckDB held in temporary files at once, sampled every 10 ms. */
-async function runOnDuckDb(sql: string, folder: string): Promise<{ ms: number; spilled: number }> {
+async function measure(sql: string, folder: string): Promise<{ ms: number; spilled: number }> {
   const scratch = mkdtempSync(path.join(folder, 'run-'));
   const warehouse = await Warehouse.open(
     PLACES,
@@ -35,7 +35,7 @@ async function runOnDuckDb(sql: string, folder: string): Promise<{ ms: number; s
     }
   })();
   const start = performance.now();
-  await runScript(warehouse, sql).finally(() => (isRunning = false));
+  await runOnDuckDb(warehouse, sql).finally(() => (isRunning = false));
   const ms = performance.now() - start;
   await watching;
   warehouse.instance.closeSync();
@@ -48,9 +48,9 @@ export async function benchSplit(folder: string): Promise<void> {
   for (const [name, query] of Object.entries(QUERIES)) {
     const whole = `CREATE TABLE d.result AS ${query}`;
     const results = [];
-    for (const sql of [whole, (await split(whole, { chunks: 32 })).script]) {
+    for (const sql of [whole, (await splitText(whole, { chunks: 32 })).script]) {
       const runs = [];
-      while (runs.length < RUNS) runs.push(await runOnDuckDb(sql, folder));
+      while (runs.length < RUNS) runs.push(await measure(sql, folder));
       results.push({ ms: median(runs.map(({ ms }) => ms)), spilled: formatBytes(median(runs.map(({ spilled }) => spilled))) });
     }
     const [before, after] = results;

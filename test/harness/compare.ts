@@ -1,25 +1,29 @@
 import assert from 'node:assert/strict';
 import { NO_TABLES } from '../../src/catalog/metadata';
-import { splitAt } from '../../src/service/splits';
-import { readScript } from '../../src/semantics/script';
-import { runScript } from './interpreter';
+import { endsInOrderBy } from '../judge/judge';
+import { memoized } from '../judge/memo';
+import { HOSTILE } from './data';
+import { runOnDuckDb } from './duckdb-session';
+import { assertAsValid, assertJudgedSame } from './judged';
+import { splitText } from './product';
+import { tablesNamedIn, transferred } from './transfer';
 import { Warehouse } from './warehouse';
 
-/** Splits the join that `§` stands before, or the first. Gives the whole file, rewritten. */
-export async function split(marked, { catalog = NO_TABLES, ...options } = {}) {
-  const offset = marked.indexOf('§');
-  const text = marked.replace('§', '');
-  const { edit, plan, summary } = await splitAt(
-    readScript(text, catalog),
-    offset < 0 ? undefined : { start: offset, end: offset },
-    { chunks: 3, ...options },
-  );
-  return { original: text, script: text.slice(0, edit.start) + edit.text + text.slice(edit.end), plan, summary };
+/** As `splitText`. Google's analyzer must find the script as valid as the original. */
+export async function split(marked, options = {}) {
+  const rewritten = await splitText(marked, options);
+  await assertValidRewrite(rewritten.equivalent, rewritten.script, options.catalog);
+  return rewritten;
 }
 
-/** What a script returns and what it leaves in the dataset. */
+/** Analyzes a rewrite of any text, on the tables of `catalog` and the usual ones. */
+export async function assertValidRewrite(original, rewritten, catalog = NO_TABLES) {
+  await assertAsValid(tablesNamedIn(original, catalog, await hostile()), original, rewritten);
+}
+
+/** What a script returns on DuckDB, and what it leaves in the dataset. */
 export async function outcomeOf(warehouse, text, { isOrdered = false, ...runOptions } = {}) {
-  const result = await runScript(warehouse, text, runOptions);
+  const result = await runOnDuckDb(warehouse, text, runOptions);
   return {
     result: result && { ...result, rows: isOrdered ? result.rows : result.rows.toSorted() },
     tables: await warehouse.snapshot(),
@@ -38,29 +42,50 @@ export async function withWarehouse(setUp, use) {
   return use(warehouse);
 }
 
+/** The judge's dataset and the product's metadata for a set-up in DuckDB SQL. It disturbs no warehouse in use. */
+const loaded = memoized(20, async (setUp) => {
+  const warehouse = await Warehouse.open(setUp);
+  const [dataset, { catalog }] = [await transferred(warehouse), warehouse];
+  warehouse.instance.closeSync();
+  return { dataset, catalog };
+});
+const hostile = async () => (await loaded(HOSTILE)).dataset;
+
 /**
- * Runs a query and its split, each on fresh data, and demands the same columns, rows and tables. With `metadata`, the
- * split knows the tables' columns. It also demands rows, since two empty results prove nothing.
+ * Demands the same columns, rows and tables of two scripts, each on fresh data. It also demands rows, since two empty
+ * results prove nothing. Google's engine judges; DuckDB runs what that cannot, and any test with `beforeStatement`.
  */
+export async function assertSameRows(setUp, original, rewritten, { parameters, beforeStatement, mayBeEmpty = false } = {}) {
+  const { dataset } = await loaded(setUp);
+  const { outcome } = await assertJudgedSame(dataset, original, rewritten, { parameters, isOnLine: true });
+  const [before, { result, tables }] =
+    outcome && !beforeStatement
+      ? [dataset.snapshot(), outcome]
+      : await sameOnDuckDb(setUp, original, rewritten, { parameters, beforeStatement });
+  if (!mayBeEmpty && result) assert.notEqual(result.rows.length, 0);
+  else if (!mayBeEmpty) assert.notDeepEqual(tables, before);
+}
+
+async function sameOnDuckDb(setUp, original, rewritten, { parameters, beforeStatement }) {
+  const options = { parameters, isOrdered: await endsInOrderBy(original) };
+  const before = await withWarehouse(setUp, (warehouse) => warehouse.snapshot());
+  const expected = await withWarehouse(setUp, (warehouse) => outcomeOf(warehouse, original, options));
+  const actual = await withWarehouse(setUp, (warehouse) =>
+    outcomeOf(warehouse, rewritten, { ...options, beforeStatement }),
+  ).catch((error) => {
+    throw new Error(`${error.message}\n${rewritten}`, { cause: error });
+  });
+  assert.deepEqual(beforeStatement ? actual.result : actual, beforeStatement ? expected.result : expected);
+  return [before, expected];
+}
+
+/** `assertSameRows` for a query and its split. With `metadata`, the split knows the tables' columns. */
 export async function assertSameOutcome(
   setUp,
   marked,
-  { metadata = false, parameters, beforeStatement, mayBeEmpty = false, ...options } = {},
+  { metadata = false, parameters, beforeStatement, mayBeEmpty, ...options } = {},
 ) {
-  const rewritten = await withWarehouse(setUp, ({ catalog }) =>
-    split(marked, { catalog: metadata ? catalog : NO_TABLES, ...options }),
-  );
-  const original = options.destination ? `CREATE TABLE ${options.destination} AS ${rewritten.original}` : rewritten.original;
-  const isOrdered = readScript(original).units.at(-1).statement.query?.orderBy.length > 0;
-  const before = await withWarehouse(setUp, (warehouse) => warehouse.snapshot());
-  const expected = await withWarehouse(setUp, (warehouse) => outcomeOf(warehouse, original, { isOrdered, parameters }));
-  const actual = await withWarehouse(setUp, (warehouse) =>
-    outcomeOf(warehouse, rewritten.script, { isOrdered, parameters, beforeStatement }),
-  ).catch((error) => {
-    throw new Error(`${error.message}\n${rewritten.script}`, { cause: error });
-  });
-  assert.deepEqual(beforeStatement ? actual.result : actual, beforeStatement ? expected.result : expected);
-  if (!mayBeEmpty && expected.result) assert.notEqual(expected.result.rows.length, 0);
-  else if (!mayBeEmpty) assert.notDeepEqual(expected.tables, before);
+  const rewritten = await splitText(marked, { catalog: metadata ? (await loaded(setUp)).catalog : NO_TABLES, ...options });
+  await assertSameRows(setUp, rewritten.equivalent, rewritten.script, { parameters, beforeStatement, mayBeEmpty });
   return rewritten;
 }

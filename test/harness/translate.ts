@@ -1,31 +1,32 @@
 import { transpile } from '@polyglot-sql/sdk';
 import { CLOCK_FUNCTIONS } from '../../src/semantics/functions';
 import { findAll } from '../../src/syntax/walk';
+import { tableName } from '../judge/dataset';
 
 /**
- * One part of a statement as DuckDB SQL. Polyglot translates; the edits before it give BigQuery's meaning to what
+ * A statement as DuckDB SQL. Polyglot translates; the edits before it give BigQuery's meaning to what
  * the two read differently, and fill in variables, parameters and the clock.
  */
-export function translate({ text }, { statement, resolution }, range, { variables, parameters, now }, wrap = (sql) => sql) {
+export function translate(text, statement, resolution, { variables, parameters, error, now }) {
   const edits = [];
   const replace = ({ start, end }, replacement) => edits.push({ start, end, replacement });
   const insert = (offset, replacement) => replace({ start: offset, end: offset }, replacement);
   const source = ({ start, end }) => text.slice(start, end);
-  const find = (kind) => findAll(statement, kind, (node) => node.kind !== 'body');
+  const find = (kind) => findAll(statement, kind);
 
   for (const use of resolution.uses.values()) {
     // The resolver has every table's columns here, so a column has already won over a variable of its name.
-    if (use.kind === 'variable' && variables.has(use.name.key)) replace(use.name, variables.get(use.name.key));
-    if (use.kind === 'clock') replace(use.path, `${CLOCK_FUNCTIONS.get(use.name.value.toUpperCase())}(TIMESTAMP '${now}')`);
+    if (use.kind === 'variable' && variables.has(use.name.key)) replace(use.name, variables.get(use.name.key).literal);
+    if (use.kind === 'clock') replace(use.path, `${CLOCK_FUNCTIONS.get(use.name.value.toUpperCase())}(TIMESTAMP '${now()}')`);
   }
   for (const call of find('call').filter(({ name }) => CLOCK_FUNCTIONS.has(name))) {
-    replace(call, `CAST(TIMESTAMP '${now}' AS ${CLOCK_FUNCTIONS.get(call.name)})`);
+    replace(call, `CAST(TIMESTAMP '${now()}' AS ${CLOCK_FUNCTIONS.get(call.name)})`);
   }
   // Polyglot makes this a match of the whole string.
   for (const call of find('call').filter(({ name }) => name === 'REGEXP_CONTAINS')) replace(call.nameRange, 'regexp_finds');
-  for (const parameter of find('parameter')) replace(parameter, parameters[parameter.name.toLowerCase()]);
+  for (const parameter of find('parameter')) replace(parameter, parameters.get(parameter.name.toLowerCase()).literal);
   for (const variable of find('field').filter(({ operand }) => operand.kind === 'system-variable'))
-    replace(variable, variables.get(source(variable)));
+    replace(variable, JSON.stringify(error.message));
   for (const name of find('table-name')) replace(name, tableName(name.parts));
 
   // DuckDB wants WINDOW before QUALIFY, and Polyglot writes it after, so named windows are spelled out.
@@ -61,21 +62,13 @@ export function translate({ text }, { statement, resolution }, range, { variable
   }
 
   let sql = '';
-  let position = range.start;
+  let position = 0;
   for (const edit of edits.sort((first, second) => first.start - second.start)) {
-    if (edit.start < position || edit.end > range.end) continue;
+    if (edit.start < position) continue;
     sql += text.slice(position, edit.start) + edit.replacement;
     position = edit.end;
   }
-  const result = transpile(wrap(sql + text.slice(position, range.end)), 'bigquery', 'duckdb');
+  const result = transpile(sql + text.slice(position), 'bigquery', 'duckdb');
   if (!result.success) throw new Error(`Polyglot cannot translate: ${result.error}\n${sql}`);
   return result.sql[0];
-}
-
-/** Without its project, and with a wildcard's `*` dropped: a test creates that table whole. */
-export function tableName(parts) {
-  return parts
-    .slice(-2)
-    .map((part) => part.replace(/\W/g, '_'))
-    .join('.');
 }

@@ -1,11 +1,12 @@
 import { DuckDBInstance } from '@duckdb/node-api';
 import { init } from '@polyglot-sql/sdk';
 import { catalogOf } from '../../src/catalog/metadata';
+import { isTemporary, tableName } from '../judge/dataset';
 import { columnMetadata, storedQuery } from './storage';
-import { tableName } from './translate';
 
 const MACROS = `
   CREATE SCHEMA d;
+  CREATE TYPE BIGNUMERIC AS DECIMAL(38, 9);
   CREATE MACRO farm_fingerprint(x) AS CASE WHEN x IS NOT NULL THEN (hash(x)::HUGEINT - 9223372036854775808)::BIGINT END;
   CREATE MACRO regexp_finds(s, p) AS regexp_matches(s, p);
   CREATE MACRO st_distance(a, b) AS abs(a - b);
@@ -16,9 +17,8 @@ export class Warehouse {
   /** By DuckDB name, as table metadata. */
   tables = new Map();
 
-  constructor(instance, connection) {
-    this.instance = instance;
-    this.connection = connection;
+  constructor(instance, connection, otherUser) {
+    Object.assign(this, { instance, connection, otherUser });
   }
 
   /** `setUp` is DuckDB SQL that creates tables and views in the dataset `d`. */
@@ -30,7 +30,7 @@ export class Warehouse {
       threads: '1',
       ...settings,
     });
-    const warehouse = new Warehouse(instance, await instance.connect());
+    const warehouse = new Warehouse(instance, await instance.connect(), await instance.connect());
     await warehouse.connection.run(MACROS);
     await warehouse.load(setUp);
     return warehouse;
@@ -39,16 +39,21 @@ export class Warehouse {
   async load(setUp) {
     if (setUp) await this.connection.run(setUp);
     const listed = await this.connection.runAndReadAll(
-      'SELECT table_schema, table_name, table_type FROM information_schema.tables',
+      `SELECT schema_name, table_name, 'TABLE', sql FROM duckdb_tables()
+       UNION ALL SELECT schema_name, view_name, 'VIEW', '' FROM duckdb_views() WHERE NOT internal`,
     );
     this.tables.clear();
-    for (const [schema, name, type] of listed.getRows())
-      await this.describe(schema === 'main' ? name : `${schema}.${name}`, type === 'VIEW' ? 'VIEW' : 'TABLE');
+    for (const [schema, name, type, definition] of listed.getRows()) {
+      const { columns } = await this.describe(schema === 'main' ? name : `${schema}.${name}`, { type });
+      for (const column of columns)
+        if (new RegExp(`\\b${column.name}"? VARCHAR COLLATE`).test(definition)) column.collation = 'und:ci';
+    }
   }
 
-  async describe(name, type = 'TABLE') {
-    const columns = await this.columnsOf(`SELECT * FROM ${name}`);
-    this.tables.set(name, { path: name.split('.'), type, columns: columns.filter((column) => !/^_[A-Z]/.test(column.name)) });
+  async describe(name, properties) {
+    const columns = (await this.columnsOf(`SELECT * FROM ${name}`)).filter((column) => !/^_[A-Z]/.test(column.name));
+    this.tables.set(name, { path: name.split('.'), type: 'TABLE', columns, layout: {}, options: {}, ...properties });
+    return this.tables.get(name);
   }
 
   get catalog() {
@@ -76,10 +81,10 @@ export class Warehouse {
   /** Every permanent table with its rows, sorted. */
   async snapshot() {
     const snapshot = {};
-    for (const [name, { type }] of this.tables) {
-      if (type !== 'TABLE' || !name.includes('.')) continue;
+    for (const [name, { type, layout, options }] of this.tables) {
+      if (type !== 'TABLE' || isTemporary(name)) continue;
       const { columns, rows } = await this.read(`SELECT * FROM ${name}`);
-      snapshot[name] = { columns, rows: rows.sort() };
+      snapshot[name] = { columns, rows: rows.sort(), layout, options };
     }
     return snapshot;
   }

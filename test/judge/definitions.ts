@@ -25,7 +25,7 @@ export async function createTable(run, statement) {
   if (old && !isOrReplace) throw new SqlError(`Already Exists: Table ${name}`);
 
   const layout = { ...origin?.layout, ...layoutOf(statement) };
-  if (old && !isDeepStrictEqual(old.layout ?? {}, layout))
+  if (old && !isDeepStrictEqual(old.layout, layout))
     throw new SqlError(`Cannot replace a table with a different partitioning spec: ${name}`);
   const keptTags = copied && old?.options?.tags ? { tags: old.options.tags } : {};
   const given = Object.entries({ ...origin?.options, ...keptTags, ...optionsOf(statement) });

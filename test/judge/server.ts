@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import { createServer } from 'node:net';
 import path from 'node:path';
 
-const HOME = path.join(__dirname, 'engine');
+const HOME = path.resolve('test/judge/engine');
 const ENGINE = path.join(HOME, 'node_modules/@fivetrandevelopers/zetasql/lib/zetasql');
 const PROGRAM = `remote_server${process.arch === 'arm64' ? '_arm' : ''}${process.platform === 'darwin' ? '' : '.so'}`;
 const LOOPBACK = '127.0.0.1';

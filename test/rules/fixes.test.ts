@@ -4,7 +4,7 @@ import { findingsOf } from '../../src/service/findings';
 import { fixOf, withSafeFixes } from '../../src/service/fixes';
 import { edited } from '../../src/syntax/edit';
 import { readScript } from '../../src/semantics/script';
-import { outcomeOf, withWarehouse } from '../harness/compare';
+import { assertSameRows, assertValidRewrite, withWarehouse } from '../harness/compare';
 import { SHOP } from './marks';
 
 const DATA = `
@@ -12,7 +12,6 @@ const DATA = `
     (1, 1, 5, 'a.b'), (1, 2, 7, 'axb'), (1, 4, 7, 'xa.b'), (2, 1, NULL, NULL), (2, 2, 3, ''), (3, 9, 1, 'a_b'), (NULL, 1, 2, 'a.b' || chr(10)), (4, 1, 0, 'A.B')) v(k, n, x, s);
   CREATE TABLE d.u AS SELECT k::BIGINT AS k, day::BIGINT AS day FROM (VALUES (1, 1), (1, 2), (3, 1)) v(k, day)`;
 const EVERY_RULE = { levels: Object.fromEntries(RULES.map(({ name }) => [name, 'info'])) };
-const run = (sql) => withWarehouse(DATA, (warehouse) => outcomeOf(warehouse, sql));
 
 /** Applies the rule's fix, which must read, fix the finding and keep every comment. */
 async function fixed(rule, sql, isSafe) {
@@ -31,11 +30,7 @@ async function fixed(rule, sql, isSafe) {
 function givesRows(rule, isSafe, cases) {
   describe(`The fix of ${rule}`, () => {
     for (const [sql, expected = sql] of cases.map((each) => [each].flat())) {
-      it(sql, async () => {
-        const [after, wanted] = [await run(await fixed(rule, sql, isSafe)), await run(expected)];
-        assert.deepEqual(after, wanted);
-        assert.ok((wanted.result?.rows.length ?? 1) > 0);
-      });
+      it(sql, async () => assertSameRows(DATA, expected, await fixed(rule, sql, isSafe)));
     }
   });
 }
@@ -111,7 +106,7 @@ givesRows('scratch-table', false, [
 function writes(rule, cases) {
   describe(`The text that ${rule} writes`, () => {
     for (const [sql, part] of cases.map((each) => [each].flat())) {
-      it(sql, () => {
+      it(sql, async () => {
         const script = readScript(sql, SHOP);
         const fix = fixOf(
           script,
@@ -119,6 +114,7 @@ function writes(rule, cases) {
         );
         const after = fix && edited(sql, fix.edits);
         assert.ok(part ? after?.includes(part) : !after, after);
+        if (after) await assertValidRewrite(sql, after, SHOP);
       });
     }
   });
@@ -185,7 +181,10 @@ describe('All safe fixes', () => {
     ["SELECT REGEXP_CONTAINS(f(x -- a b\n), -- a\n 'a') FROM t", "SELECT  -- a\nf(x -- a b\n) LIKE '%a%' FROM t"],
     ["SELECT REGEXP_CONTAINS(f(x /*a*/), /*a*/ 'a') FROM t", "SELECT  /*a*/ f(x /*a*/) LIKE '%a%' FROM t"],
   ])
-    it(`keep the words, grouping and comments of ${sql}`, () => assert.equal(withSafeFixes(sql).text, expected));
+    it(`keep the words, grouping and comments of ${sql}`, async () => {
+      assert.equal(withSafeFixes(sql).text, expected);
+      await assertValidRewrite(sql, expected);
+    });
 
   it('never edit across a template', () => {
     for (const sql of [

@@ -8,7 +8,12 @@ import { findingsOf } from '../../src/service/findings';
 import { materializedViewAt } from '../../src/service/materialized-view';
 import { edited } from '../../src/syntax/edit';
 import { readScript } from '../../src/semantics/script';
+import { assertJudgedSame } from '../harness/judged';
+import { tablesNamedIn } from '../harness/transfer';
+import { datasetOf } from '../judge/judge';
 import { check, SHOP } from './marks';
+
+const OTHER_TABLES = 'CREATE TABLE geo.places (name STRING, location GEOGRAPHY); CREATE TABLE shop.offers (customer_id INT64)';
 
 describe('The manual of the rules', () => {
   it('is current (npm run docs)', async () => {
@@ -24,6 +29,14 @@ describe('The manual of the rules', () => {
       assert.deepEqual(rulesIn(rule.doc.example), [rule.name]);
       assert.deepEqual(rulesIn(rule.doc.better ?? exampleFixOf(rule, SHOP).sql), []);
     });
+
+    const fix = exampleFixOf(rule, SHOP);
+    if (fix) {
+      it(`shows a fix for ${rule.name} that Google's analyzer accepts`, async () => {
+        const dataset = tablesNamedIn(rule.doc.example, SHOP, await datasetOf(OTHER_TABLES));
+        await assertJudgedSame(dataset, rule.doc.example, fix.sql, { evaluates: false });
+      });
+    }
   }
 });
 

@@ -3,7 +3,8 @@ import fc from 'fast-check';
 import { NO_TABLES } from '../../src/catalog/metadata';
 import { Refusal } from '../../src/rewrites/refusal';
 import { readScript } from '../../src/semantics/script';
-import { outcomeOf, split, withWarehouse } from '../harness/compare';
+import { outcomeOf, withWarehouse } from '../harness/compare';
+import { splitText as split } from '../harness/product';
 import { generateCase } from './generator';
 
 const CASES = Number(process.env.BQOPT_CASES ?? 300);

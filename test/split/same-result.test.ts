@@ -17,7 +17,7 @@ function sameResult(cases, finish) {
   }
 }
 
-describe('A split gives the same result on DuckDB', () => {
+describe('A split gives the same result', () => {
   describe('for each kind of join', () => {
     sameResult([
       ['inner', `SELECT a.id, b.name ${NEAR}`],
@@ -56,7 +56,7 @@ describe('A split gives the same result on DuckDB', () => {
 
   describe('for each kind of input', () => {
     sameResult([
-      ['no aliases', 'SELECT a.id, name FROM d.a JOIN `p-1.d.b` ON a.x < b.y'],
+      ['no aliases', 'SELECT a.id, name FROM d.a JOIN `p-1.d.b` ON a.x < y'],
       [
         'CTEs',
         'WITH u AS (SELECT id, x FROM d.a), idle AS (SELECT 1 AS one), v AS (SELECT * FROM u WHERE id > 3) SELECT v.id, b.name FROM v JOIN d.b b ON v.x < b.y',
@@ -113,8 +113,8 @@ describe('A split gives the same result on DuckDB', () => {
     sameResult(
       [
         ['plain', `SELECT DISTINCT a.k, b.name ${NEAR}`],
-        ['ordered by an expression', `SELECT DISTINCT a.k + b.y AS total ${NEAR} ORDER BY a.k + b.y DESC`],
-        ['unnamed and ordered', `SELECT DISTINCT a.k + b.y ${NEAR} ORDER BY a.k + b.y`],
+        ['ordered by an expression', `SELECT DISTINCT a.k + b.y AS total ${NEAR} ORDER BY -total`],
+        ['unnamed and ordered', `SELECT DISTINCT a.k + b.y ${NEAR} ORDER BY 1`],
         ['over a star', `SELECT DISTINCT b.* ${NEAR} ORDER BY b.id`],
         ['of a NULL-extended array', `SELECT DISTINCT b.items ${LEFT}`],
       ],
@@ -181,10 +181,7 @@ describe('A split gives the same result on DuckDB', () => {
           'with HAVING, ORDER BY and LIMIT',
           `SELECT b.name, SUM(a.x) AS total ${NEAR} GROUP BY 1 HAVING COUNT(*) > 30 ORDER BY total DESC, name LIMIT 3`,
         ],
-        [
-          'grouped on expressions',
-          `SELECT a.k + 1, MOD(b.y, 3) * 2 AS twice, SUM(a.x) / COUNT(*) ${NEAR} GROUP BY 1, MOD(b.y, 3)`,
-        ],
+        ['grouped on expressions', `SELECT a.k + 1, MOD(b.y, 3) AS rest, SUM(a.x) / COUNT(*) ${NEAR} GROUP BY 1, MOD(b.y, 3)`],
         ['with GROUP BY ALL', `SELECT a.day, b.name AS who, 'x' AS tag, MAX(a.x) AS top ${NEAR} GROUP BY ALL`],
         [
           'under a window',
@@ -328,9 +325,9 @@ describe('A split gives the same result on DuckDB', () => {
       ['CREATE TABLE', `CREATE TABLE d.result AS SELECT a.id, b.name ${NEAR}`],
       [
         'CREATE OR REPLACE TABLE with clauses',
-        `CREATE OR REPLACE TABLE d.target PARTITION BY day CLUSTER BY id OPTIONS (description = 'pairs') AS (SELECT a.id, b.day ${NEAR})`,
+        `CREATE OR REPLACE TABLE d.result PARTITION BY day CLUSTER BY id OPTIONS (description = 'pairs') AS (SELECT a.id, b.day ${NEAR})`,
       ],
-      ['CREATE TABLE with columns', `CREATE TABLE d.result (n FLOAT64, since DATE) AS SELECT a.id + 1, '2024-01-01' ${NEAR}`],
+      ['CREATE TABLE with columns', `CREATE TABLE d.result (n FLOAT64, since DATETIME) AS SELECT a.id + 1, a.day ${NEAR}`],
       ['CREATE TABLE of groups', `CREATE TABLE d.result CLUSTER BY name AS SELECT b.name, COUNT(*) AS n ${NEAR} GROUP BY 1`],
       ['CREATE TEMP TABLE', `CREATE TEMP TABLE pairs AS SELECT a.id, b.name ${NEAR}; SELECT * FROM pairs`],
       [

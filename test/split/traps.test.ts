@@ -3,6 +3,7 @@ import { checkQuery } from '../../src/service/check-query';
 import { NO_TABLES } from '../../src/catalog/metadata';
 import { assertSameOutcome, outcomeOf, split, withWarehouse } from '../harness/compare';
 import { HOSTILE } from '../harness/data';
+import { splitText } from '../harness/product';
 
 const NEAR = 'FROM d.a a JOIN d.b b ON a.x < b.y';
 const LEFT = 'FROM d.a a LEFT JOIN d.b b ON a.k = b.k';
@@ -250,7 +251,7 @@ describe('Names', () => {
     it('stop the script before it stages anything without them', async () => {
       const started = [];
       const run = withWarehouse(HOSTILE, async (warehouse) =>
-        outcomeOf(warehouse, (await split(sql)).script, { beforeStatement: (text) => started.push(text.split(' ')[0]) }),
+        outcomeOf(warehouse, (await splitText(sql)).script, { beforeStatement: (text) => started.push(text.split(' ')[0]) }),
       );
       await assert.rejects(run, /Ambiguous reference to column name "name"/);
       assert.deepEqual([...new Set(started)], ['DECLARE', 'SELECT']);
@@ -305,8 +306,7 @@ describe('A literal stays in the final statement', () => {
     await same(`SELECT a.*, NULL AS items ${NEAR} UNION ALL SELECT *, tags FROM d.a`);
   });
   it('and a string can still become a date', async () => {
-    const { script } = await same(`INSERT d.b (id, day) SELECT DISTINCT a.id, '2024-05-01' ${NEAR}`);
-    assert.match(script, /INSERT d\.b \(id, day\) SELECT DISTINCT id, '2024-05-01' FROM bqopt_result/);
+    await same(`SELECT a.id, '2024-05-01' AS day ${NEAR} UNION ALL SELECT id, day FROM d.b`);
   });
 });
 

@@ -1,0 +1,38 @@
+// The product as the comparisons drive it: text in, text out.
+import { NO_TABLES } from '../../src/catalog/metadata';
+import { RULES } from '../../src/rules';
+import { readScript } from '../../src/semantics/script';
+import { findingsOf } from '../../src/service/findings';
+import { fixOf } from '../../src/service/fixes';
+import { splitAt } from '../../src/service/splits';
+import { edited } from '../../src/syntax/edit';
+
+const EVERY_RULE = { levels: Object.fromEntries(RULES.map(({ name }) => [name, 'info'])) };
+
+/**
+ * Splits the join that `§` stands before, or the first. Gives the whole file, rewritten, as `script`. The `equivalent`
+ * is what that must equal: the original, with its destination if it was given one.
+ */
+export async function splitText(marked, { catalog = NO_TABLES, ...options } = {}) {
+  const offset = marked.indexOf('§');
+  const text = marked.replace('§', '');
+  const { edit, plan, summary } = await splitAt(
+    readScript(text, catalog),
+    offset < 0 ? undefined : { start: offset, end: offset },
+    { chunks: 3, ...options },
+  );
+  const [before, after] = [text.slice(0, edit.start), text.slice(edit.end)];
+  const equivalent = options.destination
+    ? `${before}CREATE TABLE \`${options.destination.replaceAll('`', '')}\` AS ${text.slice(edit.start)}`
+    : text;
+  return { original: text, equivalent, script: before + edit.text + after, plan, summary };
+}
+
+/** Each fix that is offered with every rule on, applied alone. */
+export function fixesOf(text, catalog = NO_TABLES) {
+  const script = readScript(text, catalog);
+  return findingsOf(script, EVERY_RULE).flatMap((finding) => {
+    const fix = fixOf(script, finding);
+    return fix ? [{ rule: finding.rule, isSafe: fix.review === undefined, sql: edited(text, fix.edits) }] : [];
+  });
+}
