@@ -78,10 +78,11 @@ function asText({ file, total, statements, breach }: Result): string {
 }
 
 function asJson({ file, total, statements, breach }: Result, pricePerTiB: number): object {
-  const priced = ({ bytes, accuracy }: { bytes?: number; accuracy?: string }): object => ({
+  const priced = ({ bytes, modelBytes, accuracy }: { bytes?: number; modelBytes?: number; accuracy?: string }): object => ({
     bytes,
+    ...(modelBytes && { modelBytes }),
     accuracy: bytes === undefined ? 'unknown' : accuracy,
-    dollars: bytes === undefined ? undefined : dollarsForBytes(bytes, pricePerTiB),
+    dollars: bytes === undefined ? undefined : dollarsForBytes(bytes, pricePerTiB, modelBytes),
   });
   return {
     file,

@@ -1,4 +1,5 @@
 import { formatBytes, formatDollars, formatDuration, formatShare, shown } from '../format/figures';
+import { qualifierOf } from '../format/prices';
 import type { JobReport } from './report';
 import type { Totals } from './totals';
 
@@ -18,7 +19,7 @@ export interface ComparedFigure {
   after?: number;
   beforeText: string;
   afterText: string;
-  /** Empty where either is unknown. */
+  /** Empty where either is unknown, or only a bound. */
   change: string;
 }
 
@@ -34,8 +35,12 @@ const FIGURES: [key: string, label: string, read: (totals: Totals) => number | u
 export function compare(before: JobReport, after: JobReport): Comparison {
   const rows = FIGURES.map(([key, label, read, format]): ComparedFigure => {
     const [first, second] = [read(before.totals), read(after.totals)];
-    const [beforeText = '', afterText = ''] = [first, second].map((value) => shown(value, format));
-    return { key, label, before: first, after: second, beforeText, afterText, change: changeOf(first, second) };
+    const doubts = [before, after].map(({ totals }) => (key === 'dollars' ? totals.cost?.accuracy : undefined));
+    const [beforeText = '', afterText = ''] = [first, second].map((value, side) =>
+      shown(value, format, qualifierOf(doubts[side])),
+    );
+    const change = doubts.some(Boolean) ? '' : changeOf(first, second);
+    return { key, label, before: first, after: second, beforeText, afterText, change };
   });
   const caveats = [...caveatsOf(before, 'The first run'), ...caveatsOf(after, 'The second run')];
   if (usesBiEngine(before) !== usesBiEngine(after)) caveats.push('Only one of the runs used BI Engine.');
@@ -43,7 +48,9 @@ export function compare(before: JobReport, after: JobReport): Comparison {
     caveats.push(
       "BI Engine's first run loads its columns into memory and can be slower than none, and a job does not say whether it was the first. Compare later runs.",
     );
-  if (before.reservation !== after.reservation)
+  if (before.mayHideReservation || after.mayHideReservation)
+    caveats.push('A script without its children may not name its reservation, so it is not known whether the runs shared one.');
+  else if (before.reservation !== after.reservation)
     caveats.push('The runs did not share a reservation, so they had different slots and may be priced differently.');
   return { before, after, rows, caveats };
 }
@@ -61,6 +68,7 @@ function caveatsOf(report: JobReport, semantics: string): string[] {
   const caveats = [
     [report, ...report.children].some(({ isCacheHit }) => isCacheHit) &&
       'came from the cache, in whole or in part, so that work did not run',
+    report.totals.cost?.modelBytes !== undefined && 'trains a model, which is priced at the highest rate for one',
     report.isDryRun && 'is a dry run, which runs nothing',
     report.state !== undefined && report.state !== 'done' && `did not finish (${report.state}), so its figures are partial`,
     queuedMs >= Math.max(5000, elapsedMs / 10) &&

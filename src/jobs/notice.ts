@@ -21,7 +21,11 @@ export function noticeOf({ job, stages, hasLostCounters }: StageGraph): string |
       : undefined;
   }
   if (job.statementType === 'SCRIPT') {
-    return 'A script has no plan of its own: each statement is a child job. Open it with its children, from `bq ls -j --format=json --parent_job_id=JOB_ID` or INFORMATION_SCHEMA.JOBS.';
+    const unknown =
+      job.error && job.bytesBilled === undefined && !job.reservation
+        ? ' The statements that ran before it stopped are billed, and this record gives neither their cost nor their reservation.'
+        : '';
+    return `A script has no plan of its own: each statement is a child job.${unknown} Open it with its children, from \`bq ls -j --format=json --parent_job_id=JOB_ID\` or INFORMATION_SCHEMA.JOBS.`;
   }
   if (stages.length === 0) {
     if (job.state === 'pending') return 'The job has not started, so it has no plan yet.';

@@ -1,5 +1,7 @@
 import type { Prices } from '../format/prices';
+import { SEVERITIES } from '../format/severity';
 import { accelerationOf, type Acceleration } from './acceleration';
+import { mayHideReservation, reservationOf } from './cost';
 import { planFindings, ranked } from './findings';
 import type { Plan, PlanFinding } from './findings/finding';
 import { movesRows, StageGraph } from './graph';
@@ -8,7 +10,7 @@ import type { Job, Stage } from './job';
 import { noticeOf } from './notice';
 import { joinsOf, tablesOf } from './steps';
 import { slotUseOf, type Interval } from './timeline';
-import { figuresOf, reservationOf, totalsOf, type Figure, type Totals } from './totals';
+import { figuresOf, totalsOf, type Figure, type Totals } from './totals';
 import { Variables, type TableColumn } from './variables';
 
 /** All that is shown of a job, as plain data. */
@@ -17,6 +19,8 @@ export interface JobReport extends Pick<
   'id' | 'type' | 'state' | 'isDryRun' | 'isCacheHit' | 'sql' | 'statementType' | 'startMs' | 'tables' | 'reservation'
 > {
   notice?: string;
+  /** It is a script without its children, which alone may name a reservation. */
+  mayHideReservation?: boolean;
   /** Its SQL is legacy, or was removed, so no stage can be found in it. */
   hasUnreadSql?: boolean;
   hasLostCounters: boolean;
@@ -85,6 +89,7 @@ export function reportOf(job: Job, prices: Prices): JobReport {
   return {
     ...{ id, type, state, isDryRun, isCacheHit, sql, statementType, startMs, tables },
     reservation: reservationOf(job),
+    mayHideReservation: mayHideReservation(job),
     notice: noticeOf(graph),
     hasUnreadSql: graph.stages.length > 0 && graph.script.units.every(({ statement }) => statement.kind === 'unread'),
     hasLostCounters: graph.hasLostCounters,
@@ -140,11 +145,12 @@ function statementsOf({ children }: Job): ScriptStatement[] {
   return [...statements.values()];
 }
 
+/** The worst run has the highest severity, and then the largest figure. */
 function worstOfEachRule({ line, runs }: ScriptStatement, children: JobReport[]): ReportedFinding[] {
   const all = rankedBy(
     runs.flatMap((child) => children[child]?.findings.map((finding) => ({ ...finding, child })) ?? []),
-    ({ slotMs }) => slotMs,
-  );
+    ({ magnitude, slotMs }) => magnitude ?? slotMs,
+  ).sort((first, second) => SEVERITIES.indexOf(first.severity) - SEVERITIES.indexOf(second.severity));
   return all
     .filter((finding) => all.find(({ rule }) => rule === finding.rule) === finding)
     .map((worst) => {

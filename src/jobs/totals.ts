@@ -1,5 +1,6 @@
 import { formatBytes, formatDollars, formatDuration, shown } from '../format/figures';
-import { dollarsForBytes, type Prices } from '../format/prices';
+import { MODEL_PRICE_FACTOR, qualifierOf, type Prices } from '../format/prices';
+import { accuracyOf, bytesOf, costOf, mayHideReservation, type Cost } from './cost';
 import { spilledBytesOf } from './findings/spill';
 import { StageGraph } from './graph';
 import { maxOf, sumOf } from '../format/collections';
@@ -17,7 +18,7 @@ export interface Totals {
   spilledBytes?: number;
   stageCount: number;
   depth?: number;
-  cost?: { dollars: number; basis: 'bytes' | 'slot-hours' };
+  cost?: Cost;
 }
 
 export interface Figure {
@@ -25,9 +26,6 @@ export interface Figure {
   value: string;
   note?: string;
 }
-
-const HOUR_MS = 3_600_000;
-const QUALIFIERS: Record<string, string | undefined> = { UPPER_BOUND: 'at most ', LOWER_BOUND: 'at least ' };
 
 export function totalsOf(graph: StageGraph, prices: Prices): Totals {
   const { job } = graph;
@@ -40,8 +38,8 @@ export function totalsOf(graph: StageGraph, prices: Prices): Totals {
     queuedMs: elapsedOf({ startMs: job.createdMs, endMs: job.startMs }),
     // A script's own totals already include its children's.
     slotMs: job.slotMs,
-    bytesProcessed: job.accuracy === 'UNKNOWN' ? undefined : job.bytesProcessed,
-    bytesBilled: job.bytesBilled,
+    bytesProcessed: bytesOf(job, 'bytesProcessed'),
+    bytesBilled: bytesOf(job, 'bytesBilled'),
     shuffledBytes: sumOf(stages.map(({ shuffledBytes }) => shuffledBytes)),
     spilledBytes: spilledBytesOf({ stages }),
     stageCount: stages.length,
@@ -50,26 +48,13 @@ export function totalsOf(graph: StageGraph, prices: Prices): Totals {
   };
 }
 
-function costOf(job: Job, prices: Prices): Totals['cost'] {
-  if (reservationOf(job))
-    return job.slotMs === undefined ? undefined : { dollars: (job.slotMs / HOUR_MS) * prices.perSlotHour, basis: 'slot-hours' };
-  const bytes = job.isDryRun && job.accuracy !== 'UNKNOWN' ? job.bytesProcessed : job.bytesBilled;
-  return bytes === undefined ? undefined : { dollars: dollarsForBytes(bytes, prices.perTiB), basis: 'bytes' };
-}
-
-/** A script's own record may not name the reservation that its statements ran on. */
-export function reservationOf(job: Job): string | undefined {
-  return [job, ...job.children].find(({ reservation }) => reservation)?.reservation;
-}
-
 export function figuresOf(job: Job, totals: Totals, prices: Prices): Figure[] {
-  const qualifier = QUALIFIERS[job.accuracy ?? ''] ?? '';
-  const basis = totals.cost?.basis === 'slot-hours' ? `at $${prices.perSlotHour} a slot-hour` : `at $${prices.perTiB} a TiB`;
+  const qualifier = qualifierOf(accuracyOf(job));
   const bytes = { label: job.isDryRun ? 'Would read' : 'Read', value: shown(totals.bytesProcessed, formatBytes, qualifier) };
   const cost = {
     label: job.isDryRun ? 'Would cost' : 'Cost',
-    value: shown(totals.cost?.dollars, formatDollars, qualifier),
-    note: totals.cost && basis,
+    value: shown(totals.cost?.dollars, formatDollars, qualifierOf(totals.cost?.accuracy)),
+    note: totals.cost && basisOf(job, totals.cost, prices),
   };
   if (job.isDryRun) return [bytes, cost];
 
@@ -92,4 +77,10 @@ export function figuresOf(job: Job, totals: Totals, prices: Prices): Figure[] {
     cost,
     ...(totals.stageCount > 0 ? plan : []),
   ];
+}
+
+function basisOf(job: Job, { basis, modelBytes }: Cost, { perTiB, perSlotHour }: Prices): string {
+  if (basis === 'slot-hours') return `at $${perSlotHour} a slot-hour`;
+  const model = modelBytes ? `, or up to ${MODEL_PRICE_FACTOR} times that to train a model` : '';
+  return `at $${perTiB} a TiB${model}${mayHideReservation(job) ? ', if it ran on demand' : ''}`;
 }

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { counted, formatBytes, formatDollars, formatDuration } from '../format/figures';
+import { qualifierOf } from '../format/prices';
 import type { JobReport } from '../jobs/report';
 import type { Choices } from './host';
 import { SortableTable, type Column } from './table';
@@ -9,7 +10,12 @@ const COLUMNS: Column<JobReport>[] = [
   { title: 'Slot time', value: ({ totals }) => totals.slotMs, format: formatDuration },
   { title: 'Time', value: ({ totals }) => totals.elapsedMs, format: formatDuration },
   { title: 'Billed', value: ({ totals }) => totals.bytesBilled, format: formatBytes },
-  { title: 'Cost', value: ({ totals }) => totals.cost?.dollars, format: formatDollars },
+  {
+    title: 'Cost',
+    value: ({ totals }) => totals.cost?.dollars,
+    format: formatDollars,
+    prefix: ({ totals }) => qualifierOf(totals.cost?.accuracy),
+  },
   { title: 'Spilled', value: ({ totals }) => totals.spilledBytes, format: formatBytes },
 ];
 

@@ -8,6 +8,8 @@ export interface Column<Row> {
   title: string;
   value: (row: Row) => number | undefined;
   format: (value: number) => string;
+  /** Such as "at most ". */
+  prefix?: (row: Row) => string;
 }
 
 interface Props<Row> {
@@ -81,9 +83,9 @@ export function SortableTable<Row>({
               <th scope="row">
                 <button tabIndex={row === tabStop ? 0 : -1}>{nameOf(row)}</button>
               </th>
-              {columns.map(({ title: name, value, format }) => (
+              {columns.map(({ title: name, value, format, prefix }) => (
                 <td key={name} class={classes('number', !value(row) && 'unknown')}>
-                  {shown(value(row), format)}
+                  {shown(value(row), format, prefix?.(row))}
                 </td>
               ))}
             </tr>

@@ -115,7 +115,9 @@ describe('Estimates', () => {
     const planned = last(sql);
     return {
       ...planned,
-      estimate: estimateFrom(readScript(sql), planned, { job: { bytesProcessed: 1024 ** 4, accuracy, tables: [] } }),
+      estimate: estimateFrom(readScript(sql), planned, {
+        job: { children: [], bytesProcessed: 1024 ** 4, accuracy, tables: [] },
+      }),
     };
   };
 

@@ -1,19 +1,19 @@
-import { sum } from '../../format/collections';
+import { sum, sumOf } from '../../format/collections';
 import { capitalized, listed } from '../../format/figures';
-import { formatPriced } from '../../format/prices';
+import { accuracyOfSum, formatPriced, qualifierOf, type Accuracy } from '../../format/prices';
+import { accuracyOf, bytesOf, trainsModel } from '../../jobs/cost';
 import type { Job } from '../../jobs/job';
 import { firstFrom, type Range } from '../../syntax/range';
 import { tablesOf, tokensIn, type Script } from '../../semantics/script';
 import { queryParameter, type ParameterValues, type QueryParameter } from '../../format/parameter-values';
 import type { DryRunRequest, Planned } from './request';
 
-/** How far a figure can be trusted. BigQuery gives all but `about`. */
-export type Accuracy = 'exactly' | 'at most' | 'at least' | 'about';
-
 export interface Figure {
   kind: 'figure';
   /** Absent where BigQuery does not know. */
   bytes?: number;
+  /** Those of `bytes` that train a model, at a higher price. */
+  modelBytes?: number;
   accuracy: Accuracy;
   tables: string[];
   location?: string;
@@ -22,6 +22,8 @@ export interface Figure {
   /** What must be said wherever the figure is. */
   caveat?: string;
 }
+
+export type Amount = Pick<Figure, 'bytes' | 'modelBytes' | 'accuracy'>;
 
 export interface Skipped {
   kind: 'skipped';
@@ -42,7 +44,6 @@ export interface Question {
 /** A dry run's job, or BigQuery's objection to the SQL. */
 export type Reply = { job: Job; rejection?: undefined } | { rejection: string };
 
-const ACCURACIES: Record<string, Accuracy | undefined> = { UPPER_BOUND: 'at most', LOWER_BOUND: 'at least' };
 const POSITION = /\s*(?:at \[|\[at )(\d+):(\d+)\](?![^]*\[(?:at )?\d+:\d+\])/;
 
 /** The question for a statement, or why there is none. */
@@ -77,16 +78,16 @@ export function estimateFrom(script: Script, planned: Planned, reply: Reply): Es
   };
 }
 
-function figureOf(
-  { bytesProcessed, accuracy, tables, location, columnCount, statementType }: Job,
-  { unit }: Planned,
-  request: DryRunRequest,
-): Figure {
-  const bytes = accuracy === 'UNKNOWN' ? undefined : bytesProcessed;
+function figureOf(job: Job, { unit }: Planned, request: DryRunRequest): Figure {
+  const { tables, location, columnCount, statementType } = job;
+  const isModel = trainsModel({ statementType, sql: request.sql.text });
+  // A dry run cannot measure a model that is trained outside BigQuery.
+  const bytes = isModel && job.bytesProcessed === 0 ? undefined : bytesOf(job, 'bytesProcessed');
   const figure: Figure = {
     kind: 'figure',
     bytes,
-    accuracy: ACCURACIES[accuracy ?? ''] ?? 'exactly',
+    ...(isModel && { modelBytes: bytes }),
+    accuracy: accuracyOf(job),
     tables,
     location,
     columnCount,
@@ -127,9 +128,9 @@ function placeNamedIn(script: Script, { unit }: Planned, message: string): Range
 }
 
 /** Such as "at most 12 GiB ($0.07)". */
-export function figureLabel({ bytes, accuracy }: Pick<Figure, 'bytes' | 'accuracy'>, pricePerTiB: number): string {
+export function figureLabel({ bytes, modelBytes, accuracy }: Amount, pricePerTiB: number): string {
   if (bytes === undefined) return 'size and cost unknown';
-  return `${accuracy === 'exactly' ? '' : `${accuracy} `}${formatPriced(bytes, pricePerTiB)}`;
+  return qualifierOf(accuracy) + formatPriced(bytes, pricePerTiB, modelBytes);
 }
 
 export function labelOf(estimate: Estimate, isRepeated: boolean, pricePerTiB: number): string {
@@ -142,13 +143,13 @@ export function labelOf(estimate: Estimate, isRepeated: boolean, pricePerTiB: nu
   );
 }
 
-/** A sum is only as sure as its parts. */
-export function totalOf(parts: Estimated[]): Pick<Figure, 'bytes' | 'accuracy'> {
+export function totalOf(parts: Estimated[]): Amount {
   const figures = parts.flatMap(({ estimate }) => (estimate.kind === 'figure' && estimate.bytes !== undefined ? estimate : []));
-  const doubts = new Set(figures.map(({ accuracy }) => accuracy));
-  if (figures.length < parts.length || parts.some(({ isRepeated }) => isRepeated)) doubts.add('at least');
-  doubts.delete('exactly');
-  const [doubt = 'exactly', another] = doubts;
-  const bytes = sum(figures.map((figure) => figure.bytes ?? 0));
-  return { bytes: figures.length === 0 && parts.length > 0 ? undefined : bytes, accuracy: another ? 'about' : doubt };
+  const isPartial = figures.length < parts.length || parts.some(({ isRepeated }) => isRepeated);
+  const modelBytes = sumOf(figures.map((figure) => figure.modelBytes));
+  return {
+    bytes: figures.length === 0 && parts.length > 0 ? undefined : sum(figures.map(({ bytes = 0 }) => bytes)),
+    ...(modelBytes && { modelBytes }),
+    accuracy: accuracyOfSum([...figures.map(({ accuracy }) => accuracy), isPartial ? 'at least' : 'exactly']),
+  };
 }

@@ -12,6 +12,7 @@ export const deepPlan: Check = ({ graph }) => {
       title: `${path.length} stages deep`,
       message: `${path.length} stages run one after another, not counting Repartition and Coalesce. Each adds a shuffle, and BI Engine mainly speeds up the first.`,
       nextStep: 'If the query runs often, store the result of its early steps in a table or a materialized view.',
+      magnitude: path.length,
       stages: path,
     },
   ];

@@ -16,7 +16,7 @@ export const fanOut: Check = ({ graph }) =>
       if (!growth || !(spills || [stage, ...graph.consumersOf(stage)].some((affected) => isCostly(graph, affected)))) return [];
       const times = formatCount(Math.round(growth.factor));
       const evidence = `${stage.name} turned ${formatCount(stage.rowsRead ?? 0)} rows into ${formatCount(stage.rowsWritten ?? 0)}`;
-      const common = { severity: 'warning' as const, stages: [stage] };
+      const common = { severity: 'warning' as const, magnitude: stage.rowsWritten, stages: [stage] };
       if (growth.cause === 'array') {
         const lookups =
           growth.lookupRows === undefined

@@ -16,6 +16,8 @@ export interface PlanFinding {
   /** The evidence, in figures. */
   message: string;
   nextStep: string;
+  /** The figure by which one run of a loop is worse than another, where that is not slot time. */
+  magnitude?: number;
   /** The stages whose slot time it concerns. */
   stages: Stage[];
   /** The stage to look at, where that is not the first. */

@@ -21,6 +21,7 @@ export const largeOutput: Check = ({ graph }) => {
       nextStep: isStored
         ? 'Write only the partitions that changed, and only the columns that are used.'
         : 'Filter or aggregate to what a reader needs, or write the rows to a table.',
+      magnitude: rowsWritten,
       stages: [stage],
     },
   ];

@@ -21,6 +21,7 @@ export const singleWorker: Check = ({ graph }) =>
       nextStep: isWindow
         ? 'Give the window a PARTITION BY, or aggregate before it.'
         : 'Remove the ORDER BY, or add a LIMIT if only the first rows matter.',
+      magnitude: maxMs,
       stages: [stage],
     };
   });

@@ -54,6 +54,7 @@ export const skew: Check = (plan) => {
         ? keyedAdvice
         : 'A few input blocks are much more expensive than the rest. Look for very large rows or arrays, or a costly function of them.',
       stages: rankedBy(withWaiting(stage), ({ slotMs }) => slotMs),
+      magnitude: maxMs,
       culprit: stage,
       // Chunks run one after another, so a split shortens no hot key. It helps only against a spill.
       split: isJoin && spillsMuch({ stages: [stage] }) ? joinToSplit(graph, stage) : undefined,

@@ -38,6 +38,7 @@ export const slotContention: Check = ({ graph }) => {
         ? `For ${formatDuration(starvedMs)} work was queued: the job had about ${formatCount(had)} slots and could have used about ${formatCount(usable)}.`
         : 'BigQuery reports slot contention. The timeline does not show how many more slots the job could have used.',
       nextStep: `Cut avoidable work first.${hasFigures ? ` ${holder} ${reservation.toLocaleString('en-US')} slots would give it those,` : ' Then add slots,'} or run it when the project is quieter.`,
+      magnitude: starvedMs,
       stages: flagged.flatMap(({ stageId }) => graph.stage(stageId) ?? []),
     },
   ];

@@ -43,6 +43,7 @@ export const spill: Check = ({ graph }) => {
       title: `${formatBytes(total)} spilled to disk`,
       message: `${worst.name} spilled ${formatBytes(bytes)} of shuffle to disk${others}.`,
       nextStep: split ? `Split the join in ${split.name} into chunks that fit in memory, or filter its inputs first.` : advice,
+      magnitude: total,
       stages: spilling.filter(({ spilledBytes = 0 }) => spilledBytes >= bytes / 10),
       split,
     },

@@ -1,6 +1,6 @@
 import { addTo, maxOf, rankedBy, sumOf } from '../../format/collections';
 import { counted, formatBytes, formatDollars, formatDuration } from '../../format/figures';
-import type { Prices } from '../../format/prices';
+import { accuracyOfSum, qualifierOf, type Prices } from '../../format/prices';
 import { StageGraph } from '../graph';
 import type { Job } from '../job';
 import { totalsOf } from '../totals';
@@ -26,6 +26,7 @@ export function jobRows(jobs: Job[], runs: Runs, order: JobOrder, prices: Prices
         bytes: total('bytes'),
         spilledBytes: total('spilledBytes'),
         dollars: total('dollars'),
+        accuracy: accuracyOfSum(rows.map(({ dollars, accuracy = 'exactly' }) => (dollars === undefined ? 'at least' : accuracy))),
       };
       const figures = `${counted(rows.length, 'run')} · ${describe(totals)}`;
       return [{ ...last, ...totals, recent: maxOf(rows.map(({ recent }) => recent)), figures, runs: sorted(rows) }];
@@ -35,15 +36,15 @@ export function jobRows(jobs: Job[], runs: Runs, order: JobOrder, prices: Prices
 
 function rowOf(job: Job, prices: Prices): JobRow {
   const { slotMs, bytesBilled, bytesProcessed, spilledBytes, cost } = totalsOf(new StageGraph(job), prices);
-  const totals = { slotMs, bytes: bytesBilled ?? bytesProcessed, spilledBytes, dollars: cost?.dollars };
+  const totals = { slotMs, bytes: bytesBilled ?? bytesProcessed, spilledBytes, dollars: cost?.dollars, accuracy: cost?.accuracy };
   const status = job.isCacheHit ? 'from the cache' : job.state === 'done' ? undefined : job.state;
   const figures = [status, job.isCacheHit ? undefined : describe(totals)].filter(Boolean).join(' · ');
   return { key: keyOf(job), title: titleOf(job), state: job.state, recent: job.createdMs, ...totals, figures, runs: [] };
 }
 
-function describe({ dollars, slotMs, bytes, spilledBytes }: Partial<JobRow>): string {
+function describe({ dollars, accuracy, slotMs, bytes, spilledBytes }: Partial<JobRow>): string {
   return [
-    dollars !== undefined && formatDollars(dollars),
+    dollars !== undefined && qualifierOf(accuracy) + formatDollars(dollars),
     spilledBytes && `${formatBytes(spilledBytes)} spilled`,
     slotMs !== undefined && `${formatDuration(slotMs)} of slots`,
     bytes !== undefined && formatBytes(bytes),

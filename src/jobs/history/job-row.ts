@@ -1,3 +1,4 @@
+import type { Accuracy } from '../../format/prices';
 import type { Job } from '../job';
 
 export const JOB_ORDERS = { recent: 'Most recent', slotMs: 'Slot time', bytes: 'Bytes', spilledBytes: 'Spill' };
@@ -10,6 +11,8 @@ export interface JobRow extends Partial<Record<JobOrder | 'dollars', number>> {
   /** The start of its SQL, or what else it is. */
   title: string;
   figures: string;
+  /** Of `dollars`, where that is not exact. */
+  accuracy?: Accuracy;
   state?: Job['state'];
   /** Empty for a single job. */
   runs: JobRow[];

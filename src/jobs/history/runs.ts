@@ -93,11 +93,12 @@ export function keyOf({ id, startMs, sql }: Job): string {
   return id ?? `${startMs} ${sql}`;
 }
 
-/** The later run, or of one loop's passes the one that spilled most. */
+/** The later run, or of one loop's passes the one that failed, or else spilled most. */
 function supersedes(run: Run, other: Run | undefined): boolean {
   if (!other) return true;
-  const moreSpill = run.top === other.top ? (spilledBytesOf(run.job) ?? 0) - (spilledBytesOf(other.job) ?? 0) : 0;
-  return (moreSpill || (run.job.startMs ?? 0) - (other.job.startMs ?? 0)) >= 0;
+  const harmOf = ({ job }: Run): number => (job.state === 'failed' ? Number.MAX_VALUE : (spilledBytesOf(job) ?? 0));
+  const moreHarm = run.top === other.top ? harmOf(run) - harmOf(other) : 0;
+  return (moreHarm || (run.job.startMs ?? 0) - (other.job.startMs ?? 0)) >= 0;
 }
 
 function didRun({ type, isDryRun, isCacheHit, state, error, stages }: Job): boolean {

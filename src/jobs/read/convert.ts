@@ -14,13 +14,18 @@ export function jobFrom(saved: SavedJob): Job {
   const reservation = [statistics?.reservationId, statistics?.reservationUsage[0]?.name].find(
     (name) => name && !/^(unreserved|default-pipeline)$/.test(name),
   );
+  const state = stateOf(saved, error);
+  // A 0 is not yet a count, or may hide one: a job that was stopped can be billed, and so are a failed script's earlier statements.
+  const isUnsettled =
+    state === 'pending' || state === 'running' || error?.reason === 'stopped' || (error && query?.statementType === 'SCRIPT');
+  const settled = (bytes: number | undefined): number | undefined => (bytes === 0 && isUnsettled ? undefined : bytes);
   return {
     id: saved.jobReference?.jobId,
     project: saved.jobReference?.projectId,
     location: saved.jobReference?.location,
     sessionId: statistics?.sessionInfo?.sessionId,
     type: typeOf(saved),
-    state: stateOf(saved, error),
+    state,
     isDryRun,
     // A dry run may claim a cache hit beside the bytes that it would read.
     isCacheHit: query?.cacheHit === true && !isDryRun,
@@ -33,9 +38,9 @@ export function jobFrom(saved: SavedJob): Job {
     startMs: statistics?.startTime,
     endMs: statistics?.endTime,
     slotMs: statistics?.totalSlotMs ?? query?.totalSlotMs,
-    bytesProcessed: query?.totalBytesProcessed ?? statistics?.totalBytesProcessed,
+    bytesProcessed: settled(query?.totalBytesProcessed ?? statistics?.totalBytesProcessed),
     accuracy: query?.totalBytesProcessedAccuracy,
-    bytesBilled: isDryRun ? undefined : query?.totalBytesBilled,
+    bytesBilled: isDryRun ? undefined : settled(query?.totalBytesBilled),
     columnCount: query?.schema?.fields.length,
     reservation,
     tables: query?.referencedTables ?? [],

@@ -61,7 +61,5 @@ function standInFor(id: string, children: Job[]): Job {
     startMs: starts.length > 0 ? Math.min(...starts) : undefined,
     endMs: maxOf(children.map(({ endMs }) => endMs)),
     slotMs: sumOf(children.map(({ slotMs }) => slotMs)),
-    bytesProcessed: sumOf(children.map(({ bytesProcessed }) => bytesProcessed)),
-    bytesBilled: sumOf(children.map(({ bytesBilled }) => bytesBilled)),
   };
 }

@@ -1,0 +1,65 @@
+import { sumOf } from '../format/collections';
+import { accuracyOfSum, dollarsForBytes, type Accuracy, type Prices } from '../format/prices';
+import type { Job } from './job';
+
+const HOUR_MS = 3_600_000;
+const ACCURACIES: Record<string, Accuracy | undefined> = { UPPER_BOUND: 'at most', LOWER_BOUND: 'at least' };
+
+export interface Cost {
+  dollars: number;
+  basis: 'bytes' | 'slot-hours';
+  /** Absent where it is exact. */
+  accuracy?: Accuracy;
+  /** The bytes that are priced as training a model. */
+  modelBytes?: number;
+}
+
+export function costOf(job: Job, prices: Prices): Cost | undefined {
+  if (reservationOf(job))
+    return job.slotMs === undefined ? undefined : { dollars: (job.slotMs / HOUR_MS) * prices.perSlotHour, basis: 'slot-hours' };
+  const bytes = bytesOf(job, job.isDryRun ? 'bytesProcessed' : 'bytesBilled');
+  if (bytes === undefined) return undefined;
+  // Without all of a script's children, any of its bytes may be its model's.
+  const modelBytes =
+    !hasAllChildren(job) && trainsModel(job)
+      ? bytes
+      : sumOf(job.children.filter(trainsModel).map(({ bytesBilled }) => bytesBilled));
+  const accuracy = accuracyOfSum([accuracyOf(job), modelBytes ? 'at most' : 'exactly']);
+  return {
+    dollars: dollarsForBytes(bytes, prices.perTiB, modelBytes),
+    basis: 'bytes',
+    ...(accuracy !== 'exactly' && { accuracy }),
+    ...(modelBytes && { modelBytes }),
+  };
+}
+
+/** A script that gives no figure of its own has its children's. */
+export function bytesOf(job: Job, figure: 'bytesBilled' | 'bytesProcessed'): number | undefined {
+  if (figure === 'bytesProcessed' && job.accuracy === 'UNKNOWN') return undefined;
+  const ofChildren = sumOf(job.children.map((child) => child[figure]));
+  return job[figure] ?? (ofChildren === 0 && accuracyOf(job) !== 'exactly' ? undefined : ofChildren);
+}
+
+/** Of a job's bytes. A statement that failed is not billed. */
+export function accuracyOf(job: Job): Accuracy {
+  if (job.bytesBilled !== undefined || job.children.length === 0) return ACCURACIES[job.accuracy ?? ''] ?? 'exactly';
+  const isKnown = ({ bytesBilled, state }: Job): boolean => bytesBilled !== undefined || state === 'failed';
+  return hasAllChildren(job) && job.children.every(isKnown) ? 'exactly' : 'at least';
+}
+
+export function trainsModel({ statementType = 'SCRIPT', sql = '' }: Pick<Job, 'statementType' | 'sql'>): boolean {
+  return statementType === 'SCRIPT' ? /\bCREATE\s+(OR\s+REPLACE\s+)?MODEL\b/i.test(sql) : statementType === 'CREATE_MODEL';
+}
+
+/** A script's own record may not name the reservation that its statements ran on. */
+export function reservationOf(job: Job): string | undefined {
+  return [job, ...job.children].find(({ reservation }) => reservation)?.reservation;
+}
+
+export function mayHideReservation(job: Job): boolean {
+  return job.statementType === 'SCRIPT' && !job.isDryRun && job.children.length === 0 && !job.reservation;
+}
+
+function hasAllChildren({ children, childCount = 0 }: Job): boolean {
+  return children.length > 0 && children.length >= childCount;
+}
