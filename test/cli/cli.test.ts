@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { GIB, job, joinPlan, scriptJobs } from '../jobs/synthetic';
@@ -149,6 +149,75 @@ describe('bqopt', () => {
     it('will not print a file whose bytes it cannot decode', () => {
       const { status, stdout, stderr } = bqopt('split -', Buffer.from("SELECT 'é' AS e FROM d.a, d.b", 'latin1'));
       assert.deepEqual([status, stdout, stderr], [2, '', 'bqopt: -:1 is not valid UTF-8. Save the file as UTF-8.\n']);
+    });
+  });
+
+  describe('a command that writes SQL from a file', () => {
+    const QUERY = "SELECT a.x\nFROM d.a, d.b\nWHERE a.s != '\uFFFD'\nAND REGEXP_CONTAINS(b.s, '^Zürich')";
+    for (const command of ['split', 'materialize --into d.v', 'fix']) {
+      it(`${command} keeps a real U+FFFD, and names the first line with bytes of another encoding`, () => {
+        for (const valid of [QUERY, Buffer.from(`\ufeff${QUERY}`, 'utf16le')])
+          assert.match(bqopt(`${command} -`, valid).stdout, /'\uFFFD'[^]*Zürich/);
+        const [before, after] = QUERY.split('ü');
+        const { status, stdout, stderr } = bqopt(
+          `${command} -`,
+          Buffer.concat([Buffer.from(before), Buffer.from(`ü${after}`, 'latin1')]),
+        );
+        assert.deepEqual(
+          [status, stdout, stderr.split('\n')[0]],
+          [2, '', 'bqopt: -:4 is not valid UTF-8. Save the file as UTF-8.'],
+        );
+      });
+    }
+    it('refuses another dialect', () => {
+      mkdirSync(path.join(folder, 'postgres'));
+      saved('postgres/.sqlfluff', 'dialect = postgres');
+      for (const command of ['split', 'materialize --into d.v']) {
+        const { status, stdout, stderr } = bqopt(`${command} ${saved('postgres/a.sql', 'SELECT "x" AS x FROM d.a, d.b')}`);
+        assert.deepEqual([status, stdout], [1, '']);
+        assert.match(stderr, /This file is not BigQuery SQL: its dialect is postgres/);
+      }
+    });
+  });
+
+  describe('output', () => {
+    before(function () {
+      if (!existsSync('/dev/full')) this.skip();
+    });
+    /** `"$@"` in the script is the command. */
+    const inShell = (script, args, input) =>
+      spawnSync('bash', ['-c', script, 'bash', process.execPath, bin.bqopt, ...args.split(' ')], { input, encoding: 'utf8' });
+    const QUERY = "SELECT x FROM d.t WHERE REGEXP_CONTAINS(x, '^a')";
+
+    for (const args of [
+      `split ${SQL}`,
+      'lint -',
+      'fix -',
+      'readiness -',
+      'materialize - --into d.v',
+      'check-query d.a d.b',
+      `plan ${JOB}`,
+      `compare ${JOB} ${JOB}`,
+      '--version',
+      'lint --help',
+    ])
+      it(`fails with 2 on a full disk: ${args}`, () => {
+        const { status, stderr } = inShell('"$@" > /dev/full', args, QUERY);
+        assert.equal(status, 2);
+        assert.match(stderr, /^bqopt: Cannot write the output.*no space left on device.*\n$/);
+      });
+    it('fails with 2 where only a part could be written', () => {
+      const file = saved('short.sql', '');
+      const { status, stderr } = inShell(`ulimit -f 1; "$@" > '${file}'`, `split ${SQL}`);
+      assert.deepEqual([status, statSync(file).size], [2, 1024]);
+      assert.match(stderr, /incomplete.*file too large/);
+    });
+    it('is whole in a file, and ends quietly in a pipe that closes early', () => {
+      const [file, long] = [saved('whole.sql', ''), `${'-- é\n'.repeat(100_000)}SELECT a.x FROM d.a, d.b`];
+      assert.equal(inShell(`"$@" > '${file}'`, 'split -', long).status, 0);
+      assert.equal(readFileSync(file, 'utf8'), bqopt('split -', long).stdout);
+      const { status, stdout, stderr } = inShell('set -o pipefail; "$@" | head -n 1', 'split -', long);
+      assert.deepEqual([status, stdout, stderr], [0, '-- é\n', '']);
     });
   });
 
