@@ -33,7 +33,7 @@ const LAYERS = {
     uses: [...ANALYSIS, 'rewrites', 'rules', 'project', 'jobs', 'bigquery'],
     packages: ['node:(events|path)$', 'p-limit$'],
   },
-  protocol: { types: ['format', ...RESULT_TYPES], packages: ['vscode-languageserver-protocol$'] },
+  protocol: { types: ['format', ...RESULT_TYPES], packages: ['node:fs$', 'vscode-languageserver-protocol$'] },
   lsp: {
     uses: ['format', 'protocol', 'service/optimizer'],
     types: RESULT_TYPES,
@@ -47,7 +47,7 @@ const LAYERS = {
   extension: {
     uses: ['format', 'protocol', 'jobs/history/job-row'],
     types: RESULT_TYPES,
-    packages: ['node:path$', 'vscode$', 'vscode-languageclient/'],
+    packages: ['node:(crypto|fs|path)$', 'vscode$', 'vscode-languageclient/'],
   },
   webview: {
     uses: ['format', 'jobs/job'],

@@ -10,6 +10,8 @@ const NO_LOGIN = { getRequestHeaders: () => Promise.resolve(new Headers()) } as 
 
 export interface TransportOptions {
   authClient?: BigQueryOptions['authClient'];
+  /** Called just before each request leaves. It may still abort the call's signal. */
+  beforeSending?: () => void;
   /** For one call, with its retries. */
   timeLimitMs?: number;
   /** Before the first retry, and between two looks at a running job. */
@@ -49,6 +51,7 @@ export class Transport {
       try {
         if (attempt > 1) await sleep(this.pauseMs * 2 ** (attempt - 2), undefined, { signal: stop });
         const client = await unlessAborted(this.signedIn(), stop);
+        this.options.beforeSending?.();
         stop.throwIfAborted();
         return await unlessAborted(this.send(client, call), awaitsReply ? deadline : stop);
       } catch (error) {

@@ -16,7 +16,7 @@ export async function readinessCommand(path: string, flags: Flags & { format: 't
 
 export async function materializeCommand(path: string, flags: Flags & { into: string }): Promise<void> {
   const { file, range } = await placeIn(path, flags);
-  const view = file.materialize(flags.into, range);
+  const view = await file.materialize(flags.into, range);
   if ('sql' in view) print(view.sql);
   else {
     console.error(

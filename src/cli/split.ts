@@ -23,5 +23,6 @@ export async function splitCommand(path: string, flags: Flags): Promise<void> {
 }
 
 export async function checkCommand(first: string, second: string, flags: CommonFlags): Promise<void> {
-  print((await optimizerFor(flags)).checkQuery(first, second));
+  const optimizer = await optimizerFor(flags);
+  print(await optimizer.checkQuery(first, second));
 }

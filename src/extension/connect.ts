@@ -1,13 +1,18 @@
+import { createHash } from 'node:crypto';
+import { appendFileSync, mkdirSync, unwatchFile, watchFile } from 'node:fs';
+import path from 'node:path';
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { datasetProblem, locationProblem, projectProblem, type Connection } from '../format/connection';
 import { plainText } from '../format/plain-text';
+import { consentNow, stillHolds, type Consent } from '../protocol/consent';
 import { connectionChanged, connectionFailed, connectRequest } from '../protocol/online';
 import { onEachStart, resultWithProgress } from './client';
 import { warn } from './messages';
 import { userSetting } from './settings';
 
 const CONNECTION_KEY = 'connection';
+const CONSENT_KEY = 'consent';
 const TITLE = 'Connect to BigQuery';
 
 /**
@@ -19,6 +24,7 @@ export class Connector {
   readonly onDidChange = this.changes.event;
   /** The last answers, so that a failed attempt need not be typed again. */
   private draft?: Connection;
+  private watched: string[] = [];
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -26,6 +32,8 @@ export class Connector {
   ) {
     context.subscriptions.push(
       onEachStart(client, () => void this.resume()),
+      { dispose: () => this.watch([]) },
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.resume()),
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.resume()),
       vscode.workspace.onDidChangeConfiguration((change) => {
         if (change.affectsConfiguration('bqopt.endpoint')) void this.resume();
@@ -48,8 +56,8 @@ export class Connector {
 
   /** For a command that needs BigQuery. */
   async ensure(): Promise<boolean> {
-    if (!this.isConnected) await this.connect();
-    return this.isConnected;
+    if (!this.isConnected || !stillHolds(this.consent)) await this.connect();
+    return this.isConnected && stillHolds(this.consent);
   }
 
   async connect(): Promise<void> {
@@ -64,19 +72,60 @@ export class Connector {
       this.client.sendRequest(connectRequest, withEndpoint(chosen), token),
     );
     if (!isConnected) return;
+    await this.context.workspaceState.update(CONSENT_KEY, consentNow(this.disconnectionFiles));
     await this.context.workspaceState.update(CONNECTION_KEY, chosen);
     await this.resume();
     vscode.window.setStatusBarMessage(`Connected to ${chosen.project}`, 5000);
   }
 
+  /** In every window on one of these folders. */
   async disconnect(): Promise<void> {
-    this.draft = this.connection;
-    await this.context.workspaceState.update(CONNECTION_KEY, undefined);
+    try {
+      for (const file of this.disconnectionFiles) {
+        mkdirSync(path.dirname(file), { recursive: true });
+        appendFileSync(file, `${new Date().toISOString()}\n`);
+      }
+    } catch (error) {
+      warn(`Disconnect any other window on this folder too, as it could not be told. ${(error as Error).message}`);
+    }
+    await this.forget();
     await this.resume();
   }
 
+  /** In the extension's global storage, since a second window gets another folder for its workspace's. */
+  private get disconnectionFiles(): string[] {
+    const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.toString()) ?? [];
+    return (folders.length > 0 ? folders : ['']).map((folder) =>
+      path.join(this.context.globalStorageUri.fsPath, 'disconnections', createHash('sha256').update(folder).digest('hex')),
+    );
+  }
+
+  /** A folder with no size on record must never have been disconnected. */
+  private get consent(): Consent {
+    const saved = this.context.workspaceState.get<Consent>(CONSENT_KEY, {});
+    return Object.fromEntries(this.disconnectionFiles.map((file) => [file, saved[file] ?? 0]));
+  }
+
+  private async forget(): Promise<void> {
+    this.draft = this.connection ?? this.draft;
+    await this.context.workspaceState.update(CONNECTION_KEY, undefined);
+  }
+
+  /** Only the display waits for this poll. The server looks for itself before each call. */
+  private watch(files: string[]): void {
+    for (const file of this.watched) unwatchFile(file, this.checkConsent);
+    for (const file of files) watchFile(file, { interval: 1000, persistent: false }, this.checkConsent);
+    this.watched = files;
+  }
+
+  private readonly checkConsent = (): void => {
+    if (!stillHolds(this.consent)) void this.resume();
+  };
+
   private async resume(): Promise<void> {
-    await this.client.sendNotification(connectionChanged, { connection: this.connection });
+    if (this.isConnected && !stillHolds(this.consent)) await this.forget();
+    this.watch(this.isConnected ? this.disconnectionFiles : []);
+    await this.client.sendNotification(connectionChanged, { connection: this.connection, consent: this.consent });
     await vscode.commands.executeCommand('setContext', 'bqopt.isConnected', this.isConnected);
     // The editor's own key for trust can stay unset after a remote window reloads.
     await vscode.commands.executeCommand('setContext', 'bqopt.isUntrusted', !vscode.workspace.isTrusted);

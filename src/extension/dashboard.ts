@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { materializedViewRequest, readinessRequest } from '../protocol/requests';
 import { tablePathProblem } from '../format/table-path';
+import type { MaterializedView } from '../service/materialized-view';
 import { resultOf, whileBusy } from './client';
 import { openSql, placeOfCursor, showLine } from './documents';
 import type { PlanPanels } from './panel';
@@ -15,9 +16,11 @@ export async function checkReadiness(client: LanguageClient, panels: PlanPanels)
 /** It writes the DDL into a new editor, and runs nothing. */
 export async function createMaterializedView(client: LanguageClient): Promise<void> {
   const place = placeOfCursor();
+  const viewNamed = async (name: string): Promise<MaterializedView | undefined> =>
+    place && resultOf(await whileBusy('Checking the query', client.sendRequest(materializedViewRequest, { ...place, name })));
   // What forbids the view is said before its name is asked for.
-  const trial = place && resultOf(await client.sendRequest(materializedViewRequest, { ...place, name: 'dataset.view' }));
-  if (!trial) return;
+  const trial = await viewNamed('bqopt_trial.view');
+  if (!place || !trial) return;
   if ('obstacles' in trial) {
     const detail = [...trial.obstacles.map(({ line, message }) => `Line ${line}: ${message}`), trial.advice]
       .join('\n\n')
@@ -37,6 +40,6 @@ export async function createMaterializedView(client: LanguageClient): Promise<vo
     ignoreFocusOut: true,
     validateInput: tablePathProblem,
   });
-  const view = name && resultOf(await client.sendRequest(materializedViewRequest, { ...place, name }));
+  const view = name && (await viewNamed(name));
   if (view && 'sql' in view) await openSql(view.sql);
 }

@@ -1,4 +1,5 @@
 import type { Connection as Editor } from 'vscode-languageserver/node';
+import { stillHolds } from '../protocol/consent';
 import * as protocol from '../protocol/online';
 import type { Optimizer } from '../service/optimizer';
 import { answer, signalOf } from './answers';
@@ -7,8 +8,8 @@ import { placeOf, type Documents } from './documents';
 /** Answers the requests that need BigQuery. */
 export function serveOnline(editor: Editor, optimizer: Optimizer, documents: Documents): void {
   optimizer.on('connectionFailed', (message) => void editor.sendNotification(protocol.connectionFailed, { message }));
-  editor.onNotification(protocol.connectionChanged, ({ connection }) => {
-    if (connection) optimizer.connect(connection);
+  editor.onNotification(protocol.connectionChanged, ({ connection, consent = {} }) => {
+    if (connection) optimizer.connect(connection, () => stillHolds(consent));
     else void optimizer.disconnect();
   });
   editor.onRequest(protocol.connectRequest, (connection, token) =>

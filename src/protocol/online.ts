@@ -6,6 +6,7 @@ import type { TuningOffer } from '../bigquery/tuning';
 import type { JobOrder, JobRow } from '../jobs/history/job-row';
 import type { SplitOptions } from '../rewrites/split/options';
 import type { Tuning } from '../bigquery/tune/choice';
+import type { Consent } from './consent';
 import type { PanelView } from './panel';
 import type { Answer, DocumentPlace } from './requests';
 
@@ -28,7 +29,7 @@ export interface DocumentEstimates {
 /** Checks a connection. It is used only once `connectionChanged` gives it. */
 export const connectRequest = new RequestType<Connection, Answer<true>, void>('bqopt/connect');
 /** The connection that the user made in this workspace, or none. */
-export const connectionChanged = new NotificationType<{ connection?: Connection }>('bqopt/connection');
+export const connectionChanged = new NotificationType<{ connection?: Connection; consent?: Consent }>('bqopt/connection');
 /** Only the documents that the user can see are sent to BigQuery. */
 export const visibleChanged = new NotificationType<{ uris: string[] }>('bqopt/visible');
 export const estimatesChanged = new NotificationType<DocumentEstimates>('bqopt/estimates');

@@ -24,12 +24,10 @@ export class LiveEstimates {
     private readonly source: Source,
   ) {}
 
-  /** Nothing until it is known that the file is BigQuery's, since its SQL must not leave before. */
   get estimation(): Estimation | undefined {
-    const context = this.source.bigQueryContext;
-    if (!context || context.isInDoubt) return undefined;
-    const { script } = this.source;
-    const estimation = this.estimations.get(script) ?? estimationOf(script, context.model);
+    if (this.source.whyNotSent) return undefined;
+    const { script, context } = this.source;
+    const estimation = this.estimations.get(script) ?? estimationOf(script, context?.model);
     this.estimations.set(script, estimation);
     return estimation;
   }

@@ -1,24 +1,30 @@
+import type { Catalog } from '../catalog/metadata';
+import { excerpt, listed } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { positionCounter } from '../format/lines';
-import { obstaclesToView } from '../rules/bi-engine/view-obstacles';
+import { obstaclesToView, type ViewObstacle } from '../rules/bi-engine/view-obstacles';
 import { tablePath, tablePathProblem } from '../format/table-path';
 import { edited, replacing } from '../syntax/edit';
 import { contains, type Range } from '../syntax/range';
 import type { Script } from '../semantics/script';
+import type { Semantics } from '../semantics/semantics';
+import type { Query } from '../syntax/tree';
 import { queryAt } from './query-at';
+import { expansionOf, mayBeSameTable, type Expansion } from './source-views';
 
 export type MaterializedView = { sql: string } | { obstacles: { line: number; message: string }[]; advice: string };
 
 /** The DDL of an incremental materialized view with a statement's query, or all that forbids one. */
-export function materializedViewAt(script: Script, range: Range | undefined, name: string): MaterializedView {
-  const semantics = queryAt(script, range);
-  const query = 'query' in semantics.node ? semantics.node.query : undefined;
+export function materializedViewAt(script: Script, range: Range | undefined, name: string, catalog: Catalog): MaterializedView {
+  const [semantics, query] = sourceQueryAt(script, range);
   const path = tablePath(name);
-  if (!query || !path)
-    throw new InputError(query ? (tablePathProblem(name) ?? '') : 'Only a query can become a materialized view.');
+  if (!path) throw new InputError(tablePathProblem(name) ?? '');
+  const expansion = expansionOf(semantics, query, catalog);
+  if (expansion.sources.some((source) => mayBeSameTable(source, path.split('.'))))
+    throw new InputError(`The query reads ${path}, so the view needs another name.`);
 
   const positionOf = positionCounter(script.text);
-  const found = obstaclesToView(semantics, query);
+  const found = withObstaclesInViews(obstaclesToView(semantics, query), expansion);
   if (found.length > 0) {
     const advice = found.every(({ isOnlyIncremental }) => isOnlyIncremental)
       ? 'Leave these to the query that reads the view. Or set `allow_non_incremental_definition` and `max_staleness`: that view is refreshed whole, and is used only where it is named.'
@@ -27,24 +33,63 @@ export function materializedViewAt(script: Script, range: Range | undefined, nam
   }
 
   const { sql } = semantics;
-  const sorts = semantics
-    .all('query')
-    .flatMap(({ body, orderBy }) => orderBy.slice(-1).map(({ end }) => ({ start: body.end, end })))
-    .filter((sort) => contains(query, sort));
+  const sorts = sortsIn(semantics, query);
   const removals = sorts
     .filter((sort) => !sorts.some((outer) => outer !== sort && contains(outer, sort)))
     .map((sort) => {
       const comments = script.comments.filter((comment) => contains(sort, comment));
       return replacing(sort, comments.map((comment) => ` ${semantics.textOf(comment)}\n`).join(''));
     });
+  const whole = expansion.semantics;
+  const tables = whole.inputs.filter(({ kind, node }) => kind === 'table' && contains(expansion.query, node));
+  const views = tables.filter(({ metadata }) => metadata?.type === 'VIEW');
+  const unseen = [...tables.filter(({ metadata }) => !metadata), ...views].map((input) => whole.describe(input));
   const notes = [
     "BigQuery bills the view's storage and each refresh.",
     sorts.length > 0 && 'A view has no order, so sort in the query that reads it.',
-    (semantics.all('join').some(({ type }) => type === 'LEFT') || semantics.all('set-operation').length > 0) &&
+    (whole.all('join').some(({ type }) => type === 'LEFT') || whole.all('set-operation').length > 0) &&
       'LEFT JOIN and UNION ALL are in preview, and such a view is used only where it is named.',
+    (whole !== semantics || views.length > 0) &&
+      'Reading a logical view is in preview. Such a view is used only where it is named, and a change to its source voids it.',
+    unseen.length > 0 && `Not checked, for want of metadata or of a view's query: ${listed([...new Set(unseen)])}.`,
   ];
   const header = notes.flatMap((note) => (note ? `-- ${note}\n` : [])).join('');
   return {
     sql: header + sql`CREATE MATERIALIZED VIEW \`${path}\` AS\n${edited(script.text, removals, query)};\n`,
   };
+}
+
+/** A statement's query as BigQuery sees it, whose tables are all that the view rests on. */
+export function expandedScriptAt(script: Script, range: Range | undefined, catalog: Catalog): Script {
+  return expansionOf(...sourceQueryAt(script, range), catalog).semantics.script;
+}
+
+function sourceQueryAt(script: Script, range: Range | undefined): [Semantics, Query] {
+  const semantics = queryAt(script, range);
+  const query = 'query' in semantics.node ? semantics.node.query : undefined;
+  if (!query) throw new InputError('Only a query can become a materialized view.');
+  return [semantics, query];
+}
+
+/** Adds what is forbidden inside a view, and what only the query and its views make together, such as a second grouping. */
+function withObstaclesInViews(own: ViewObstacle[], { semantics, query, originOf }: Expansion): ViewObstacle[] {
+  // The query's own sorts are taken out, but a view's cannot be.
+  const sort = sortsIn(semantics, query).find(({ start }) => originOf(start).view);
+  const sorted = sort ? [{ ...sort, message: 'A materialized view cannot have `ORDER BY`.', isOnlyIncremental: true }] : [];
+  const more = [...obstaclesToView(semantics, query), ...sorted].flatMap(({ start, message, isOnlyIncremental }) => {
+    const { offset, view } = originOf(start);
+    if (own.some((known) => known.message === message) || !(view ?? isOnlyIncremental)) return [];
+    const cause = view
+      ? `It comes from the view ${excerpt(view.parts.join('.'))}.`
+      : 'The views that it reads count as part of it.';
+    return { start: offset, end: offset, message: `${message} ${cause}`, isOnlyIncremental };
+  });
+  return [...own, ...more].sort((first, second) => first.start - second.start);
+}
+
+function sortsIn(semantics: Semantics, query: Query): Range[] {
+  return semantics
+    .all('query')
+    .flatMap(({ body, orderBy }) => orderBy.slice(-1).map(({ end }) => ({ start: body.end, end })))
+    .filter((sort) => contains(query, sort));
 }

@@ -17,6 +17,7 @@ import { reportOf, type JobReport, type StageClues } from '../jobs/report';
 import { readSqlText, sqlFilesIn } from '../project/files';
 import { NO_PROJECT, Projects, type ProjectContext } from '../project/projects';
 import { loadCatalog } from '../project/tables';
+import { readScript } from '../semantics/script';
 import { checkQuery } from './check-query';
 import { comparisonOf, reportsOf, textsOf, type SavedJobs } from './plans';
 import { Link, Session, type OptimizerEvents } from './session';
@@ -69,8 +70,12 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     await new Link(connection).api.check(signal);
   }
 
-  connect(connection: Connection): void {
-    this.session.useLink(new Link(connection));
+  /** `isAllowed` is asked just before anything is sent, for a consent that can be withdrawn from elsewhere. */
+  connect(connection: Connection, isAllowed = (): boolean => true): void {
+    const link = new Link(connection, () => {
+      if (link === this.session.link && !isAllowed()) void this.disconnect();
+    });
+    this.session.useLink(link);
   }
 
   /** Stops all calls at once, and resolves when no billed job is left running. */
@@ -122,7 +127,8 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   }
 
   /** SQL that gives no rows when two tables hold the same. */
-  checkQuery(first: string, second: string): string {
+  async checkQuery(first: string, second: string): Promise<string> {
+    await this.session.fetchTables(() => readScript(checkQuery(first, second, NO_TABLES)));
     return checkQuery(first, second, this.session.catalog);
   }
 

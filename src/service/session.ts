@@ -8,6 +8,7 @@ import type { Connection } from '../format/connection';
 import { InputError } from '../format/input-error';
 import { DEFAULT_PRICES } from '../format/prices';
 import { Projects } from '../project/projects';
+import type { Script } from '../semantics/script';
 import { PastRuns } from './past-runs';
 import type { Settings } from './settings';
 
@@ -31,10 +32,10 @@ export class Link {
   /** The last problem that the user was told of. */
   told?: string;
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, beforeSending?: () => void) {
     // Each dry run that waits listens for the end.
     setMaxListeners(0, this.ending.signal);
-    this.api = new Api(connection);
+    this.api = new Api(connection, { beforeSending });
     this.dryRuns = new DryRuns(this.api);
     this.tables = new TableCache(this.api);
   }
@@ -75,6 +76,17 @@ export class Session {
     this.saved = saved;
     this.catalog = { table: (path) => this.link?.tables.table(path) ?? saved.table(path) };
     this.events.emit('changed');
+  }
+
+  /** While connected, fetches a script's tables until it names no new one. The work can go on without them. */
+  async fetchTables(scriptOf: () => Script): Promise<void> {
+    const { link } = this;
+    try {
+      while (await link?.tables.load(scriptOf(), link.ending.signal)) this.useTables();
+    } catch (error) {
+      if (!link || !(error instanceof BigQueryError || link.ending.signal.aborted)) throw error;
+      this.reportQuietly(link, error);
+    }
   }
 
   sayOnce(event: 'warning' | 'notice', message: string): void {

@@ -1,5 +1,6 @@
 import type { Catalog } from '../catalog/metadata';
 import { InputError } from '../format/input-error';
+import { CONFIG_FILE } from '../project/config';
 import { catalogIn, type ProjectContext } from '../project/projects';
 import { prepareForEdits, rereadScript } from '../semantics/reread';
 import { readScript, type Script } from '../semantics/script';
@@ -30,6 +31,12 @@ export class Source {
   /** Why nothing is written from it: the same text can mean something else to BigQuery. */
   get otherDialect(): string | undefined {
     return this.context?.skipReason && `This file is not BigQuery SQL: ${this.context.skipReason}.`;
+  }
+
+  /** Nothing of a file may leave until it is known to be BigQuery's. */
+  get whyNotSent(): string | undefined {
+    if (!this.context) return 'its project is still being read';
+    return this.context.isInDoubt ? `${CONFIG_FILE} cannot be read` : this.context.skipReason;
   }
 
   /** Writing the replacement character in place of a letter could change a string, and so the result. */

@@ -1,8 +1,8 @@
 import { parametersIn } from '../bigquery/dry-run/parameters';
 import { InputError } from '../format/input-error';
-import { CONFIG_FILE } from '../project/config';
 import { rewriteFile } from '../project/files';
 import { silencingEdit } from '../rules/silence';
+import { readScript, type Script } from '../semantics/script';
 import { merged, narrowed, type Edit } from '../syntax/edit';
 import { overlaps, type Range } from '../syntax/range';
 import { estimateFindings, estimateReport, fileEstimateOf, type EstimateReport, type FileEstimate } from './estimates';
@@ -12,7 +12,7 @@ import { fixOf, withSafeFixes } from './fixes';
 import { hoverAt } from './hover';
 import { fanOutsOf, spillFindings } from './last-run';
 import { LiveEstimates } from './live-estimates';
-import { materializedViewAt, type MaterializedView } from './materialized-view';
+import { expandedScriptAt, materializedViewAt, type MaterializedView } from './materialized-view';
 import { estimationOf, settled, type Estimation } from './model-estimate';
 import { readinessAt, type Readiness } from './readiness';
 import type { Session } from './session';
@@ -103,11 +103,14 @@ export class SqlFile {
     return readinessAt(this.source.script, range);
   }
 
-  materialize(name: string, range?: Range): MaterializedView {
-    const { otherDialect, script } = this.source;
+  async materialize(name: string, range?: Range): Promise<MaterializedView> {
+    const { source } = this;
+    const { otherDialect, text } = source;
     if (otherDialect) return { obstacles: [{ line: 1, message: otherDialect }], advice: 'Write the query in GoogleSQL first.' };
-    this.source.requireValidText();
-    return materializedViewAt(script, range, name);
+    source.requireValidText();
+    const script = (): Script => readScript(text, source.catalog);
+    if (!source.whyNotSent) await this.session.fetchTables(() => expandedScriptAt(script(), range, source.catalog));
+    return materializedViewAt(script(), range, name, source.catalog);
   }
 
   /** Each statement that has run. `key` and `child` name the run for `explainRun`. */
@@ -158,11 +161,8 @@ export class SqlFile {
   }
 
   private ownEstimation(): Estimation {
-    const { context } = this.source;
-    const reason = context
-      ? (context.skipReason ?? (context.isInDoubt && `${CONFIG_FILE} cannot be read`))
-      : 'its project is still being read';
-    if (reason) throw new InputError(`This file is not sent to BigQuery, as ${reason}.`);
+    const { context, whyNotSent } = this.source;
+    if (whyNotSent) throw new InputError(`This file is not sent to BigQuery, as ${whyNotSent}.`);
     return estimationOf(this.source.ownScript(), context?.model);
   }
 

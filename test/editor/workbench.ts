@@ -80,7 +80,9 @@ export async function startWorkbench({ vsix, settings, machineSettings = {}, ask
     server.once('exit', () => reject(new Error('code-server ended before it listened.')));
   });
   const browser = await launchBrowser();
-  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  // The windows of one context share the workbench's storage.
+  const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
+  const page = await context.newPage();
   return {
     page,
     folder,

@@ -23,9 +23,10 @@ describe('The language server', () => {
   const uriOf = (name) => pathToFileURL(path.join(folder, name)).href;
   const marksOf = async (uri, text) => (await Promise.all([server.nextMarks(uri), server.open(uri, text)]))[0];
   /** A loopback endpoint gets the client a stub login. */
-  const connect = () =>
+  const connect = (consent) =>
     server.connection.sendNotification('bqopt/connection', {
       connection: { project: 'example-project', endpoint: fake.endpoint },
+      consent,
     });
 
   it('refuses a file that is too long or too deep, and checks the next', async () => {
@@ -80,6 +81,45 @@ describe('The language server', () => {
     assert.match((await server.connection.sendRequest('bqopt/estimate', { uri: uris[0] })).problem, /bqopt.json cannot be read/);
     assert.doesNotMatch(JSON.stringify(fake.requests), /secret/);
     assert.match(server.warnings[0], /selct-star.*no file is dry-run/s);
+  });
+
+  it('sends nothing once another window has disconnected, before its own window knows', async () => {
+    const uri = uriOf('a.sql');
+    await connect({ [path.join(folder, 'disconnections')]: 0 });
+    await marksOf(uri, 'SELECT * FROM d.t');
+    const estimate = () => server.connection.sendRequest('bqopt/estimate', { uri });
+    assert.equal((await estimate()).result.report.statements.length, 1);
+    await until(() => fake.requests.some(({ method, path: route }) => method === 'GET' && route === 'jobs'));
+    writeFiles(folder, { disconnections: 'one' });
+    fake.requests = [];
+    await server.type(uri, { line: 0, character: 17 }, '_secret');
+    assert.equal((await estimate()).result, undefined);
+    assert.match((await estimate()).problem, /Connect to BigQuery/);
+    assert.deepEqual(fake.requests, []);
+  });
+
+  it('fetches the metadata of nested views for a materialized view, and of both tables for a check query', async () => {
+    const table = (tableId, more) => ({
+      tableReference: { projectId: 'example-project', datasetId: 'd', tableId },
+      schema: { fields: [{ name: 'day', type: 'DATE' }] },
+      ...more,
+    });
+    fake.tables = {
+      'd.outer': table('outer', { type: 'VIEW', view: { query: 'SELECT day FROM d.inner' } }),
+      'd.inner': table('inner', { type: 'VIEW', view: { query: 'SELECT day FROM d.base LIMIT 1' } }),
+      'd.copy': table('copy', { timePartitioning: { field: 'day' }, requirePartitionFilter: true }),
+    };
+    const [uri, start] = [uriOf('a.sql'), { line: 0, character: 0 }];
+    await connect();
+    await marksOf(uri, 'SELECT * FROM d.outer');
+    const place = { uri, version: 1, range: { start, end: start } };
+    const { result } = await server.connection.sendRequest('bqopt/materializedView', { ...place, name: 'd.v' });
+    assert.match(result.obstacles[0].message, /`LIMIT`.*`d.outer`/);
+    assert.match(
+      await server.connection.sendRequest('bqopt/checkQuery', { first: 'd.copy', second: 'd.new' }),
+      /WHERE day IS NULL/,
+    );
+    assert.deepEqual(fake.dryRuns, []);
   });
 
   it('fetches a plan again that failed to come when the jobs were sorted', async () => {

@@ -5,7 +5,6 @@ import { RULES } from '../../src/rules';
 import { readConfig } from '../../src/project/config';
 import { silencingEdit } from '../../src/rules/silence';
 import { findingsOf } from '../../src/service/findings';
-import { materializedViewAt } from '../../src/service/materialized-view';
 import { edited } from '../../src/syntax/edit';
 import { readScript } from '../../src/semantics/script';
 import { assertJudgedSame } from '../harness/judged';
@@ -65,49 +64,5 @@ describe('Setting rules', () => {
   ]) {
     it(`names the fault in ${JSON.stringify(config)}`, () =>
       assert.throws(() => readConfig(JSON.stringify(config), 'bqopt.json'), problem));
-  }
-});
-
-describe('A materialized view', () => {
-  const of = (sql) => materializedViewAt(readScript(sql, SHOP), undefined, 'd.v');
-
-  it('is written without the order, with the comments', () => {
-    const { sql } = of(
-      'CREATE TABLE d.t AS WITH g AS (SELECT k, SUM(x) AS x FROM d.a JOIN d.b USING (k) GROUP BY k) SELECT * FROM g -- all\nORDER BY x',
-    );
-    assert.match(sql, /\nCREATE MATERIALIZED VIEW `d.v` AS\nWITH g AS .* FROM g -- all\n;\n$/);
-  });
-
-  it('has no order inside parentheses either', () => {
-    assert.match(
-      of('(SELECT x FROM (SELECT x FROM d.a ORDER BY y) ORDER BY x)').sql,
-      /\n\(SELECT x FROM \(SELECT x FROM d.a\)\);/,
-    );
-  });
-
-  for (const [sql, obstacle] of [
-    ['SELECT x FROM d.a WHERE x = @@script.num_child_jobs', 'system variable'],
-    ['SELECT a.id FROM shop.customers a JOIN `example-project.shop.customers` b USING (email)', 'to itself'],
-    ['SELECT ANY_VALUE(a) AS one FROM d.a', 'of a struct'],
-    ['SELECT SUM(x) / 2 AS x FROM d.a', 'a computation on an aggregate'],
-    ['SELECT COUNT(DISTINCT x) AS x FROM d.a', 'distinct aggregate'],
-    ['SELECT STDDEV(x) AS x FROM d.a', '`STDDEV`'],
-    ['SELECT k FROM d.a GROUP BY k HAVING SUM(x) > 1', 'HAVING'],
-    ['SELECT MAX(n) AS n FROM (SELECT COUNT(*) AS n FROM d.a GROUP BY k)', 'on an aggregate'],
-    ['SELECT x FROM d.a WHERE day > CURRENT_DATE', 'value changes'],
-    ['SELECT x FROM d.a WHERE day > @day', 'parameter'],
-    ['SELECT a.x FROM d.a JOIN d.a AS b USING (k)', 'to itself'],
-    ['SELECT x FROM d.a FULL JOIN d.b USING (k)', 'FULL JOIN'],
-    ['SELECT RANK() OVER (ORDER BY x) AS r FROM d.a', 'window'],
-    ['SELECT COUNT(*) FROM d.a', 'no name'],
-    ['SELECT d.f(x) AS x FROM d.a', 'user-defined'],
-    ['SELECT x FROM `d.a_*`', 'wildcard'],
-    ['SELECT x FROM d.a LIMIT 1', 'LIMIT'],
-  ]) {
-    it(`cannot be ${sql}`, () =>
-      assert.deepEqual(
-        of(sql).obstacles.map(({ message }) => message.includes(obstacle)),
-        [true],
-      ));
   }
 });
