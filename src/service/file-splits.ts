@@ -41,7 +41,7 @@ export class FileSplits {
     const { offset } = offer;
     return {
       offset,
-      refusal: context.model?.tool === 'dbt' ? this.refusalOfModel({ start: offset, end: offset }) : offer.refusal,
+      refusal: context.model ? this.refusalOfModel({ start: offset, end: offset }) : offer.refusal,
       advice: adviceFor(this.source.lastRuns, offset),
       fixes: [expensiveJoin.name, SPILL_RULE],
     };
@@ -122,7 +122,7 @@ export class FileSplits {
     return splitTargetIn(script, range, context, catalog);
   }
 
-  /** A dbt model's join is split in its compiled SQL, so that decides. */
+  /** A model's config can forbid a split, and a dbt model's join is split in its compiled SQL. */
   private refusalOfModel(atJoin: Range): string | undefined {
     try {
       const { script, range } = this.targetIn(this.source.script, atJoin);

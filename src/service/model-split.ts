@@ -1,4 +1,5 @@
 import { COMPILE_COMMANDS, stalenessOf, type Model } from '../project/models/model';
+import { isIcebergSqlx } from '../project/models/source-config';
 import { refuse } from '../rewrites/refusal';
 import { joinsArray, joinSites, joinSitesAt, startOf, type JoinSite } from '../rewrites/split/sites';
 import { readScript, type Script } from '../semantics/script';
@@ -21,12 +22,14 @@ export function splitTargetIn(
   { model, isGenerated = false }: { model?: Model; isGenerated?: boolean },
   catalog: Catalog,
 ): SplitTarget {
+  if (isIcebergSqlx(script.text, script))
+    refuse('destination', 'This model is an Iceberg table, by its `config`, and a split can write only a native one.');
   return model?.tool === 'dbt'
     ? { ...buildingStatementOf(script, range, model, catalog), isNewFile: true }
     : { script, range, isNewFile: isGenerated };
 }
 
-/** A dbt model is one query and holds no script. Its compiled SQL becomes the statement that builds its table.  */
+/** A dbt model is one query and holds no script. Its compiled SQL becomes a statement that builds a table beside its own. */
 function buildingStatementOf(
   source: Script,
   range: Range | undefined,
@@ -39,7 +42,7 @@ function buildingStatementOf(
   const [site] = range ? tablesOnly(joinSitesAt(source, range)) : [];
   if (range && !site) refuse('no-join', 'There is no join of two tables here.');
   const command = COMPILE_COMMANDS.dbt;
-  if (compiledSql === undefined || !relation)
+  if (compiledSql === undefined || !relation || !ddl)
     refuse('template', `A dbt model is split from its compiled SQL and its manifest. Run ${command}.`);
   const staleness = stalenessOf(model, source.text);
   if (staleness) refuse('template', `${staleness}. Save the model and run ${command}.`);
@@ -50,14 +53,18 @@ function buildingStatementOf(
       'view',
       `This model is materialized as \`${materialized}\`, so it has no table to fill. Split a model that is a table.`,
     );
-  if (!ddl) refuse('destination', 'A table that is partitioned by ingestion time cannot be made from a query.');
+  if (ddl.obstacle) refuse('destination', ddl.obstacle);
 
   const table = relation.join('.').replaceAll('`', '');
-  // An incremental model's compiled SQL may give only its new rows, and must never replace the table.
-  const head =
-    materialized === 'table'
-      ? `-- Builds the model's table outside dbt, without its hooks, grants, labels, descriptions or policy tags.\nCREATE OR REPLACE TABLE \`${table}\``
-      : `-- The model is incremental, so its rows go to a new table beside its own. Merge them in from there.\nCREATE TABLE \`${table}__split\``;
+  // The model's table is never replaced: it would lose what dbt sets on it, and an incremental one its older rows.
+  const head = [
+    "-- Writes a new table beside the model's own, without its hooks, contract, grants or policy tags.",
+    '-- Whoever may read the dataset can read every column of it.',
+    ...(materialized === 'incremental'
+      ? ['-- The model is incremental, so these may be only its new rows. Merge them in from there.']
+      : []),
+    `CREATE TABLE \`${table}__split\``,
+  ].join('\n');
   const header = ddl.header.trim() === '' ? '' : `${ddl.header.trim()}\n\n`;
   const script = readScript(`${header}${head}${ddl.clauses} AS\n${compiledSql.trim()}\n`, catalog);
   if (!site) return { script };

@@ -254,7 +254,7 @@ describe('A user who connects', () => {
     await page.keyboard.press('Enter');
     await answer(page, '1/2');
     await answer(page, '2/2');
-    await line(/Builds\sthe\smodel's\stable/).waitFor();
+    await line(/Writes\sa\snew\stable\sbeside/).waitFor();
     await runCommand(page, 'Revert and Close Editor');
     await line(/in_shop/).click();
     await page.keyboard.type(' ');

@@ -105,10 +105,10 @@ describe('Projects', () => {
       });
     }
 
-    it("splits the compiled SQL into the model's own table, with its layout", async () => {
+    it("splits the compiled SQL into a table beside the model's own, with its layout", async () => {
       writeFiles(folder, {
         ...DBT_FILES,
-        'target/manifest.json': manifest({ partition_by: { field: 'at', data_type: 'timestamp', granularity: 'month' } }),
+        'target/manifest.json': manifest({ partition_by: { field: '`at`', data_type: 'timestamp', granularity: 'month' } }),
       });
       for (const [file, line] of [
         ['models/regions.sql', '4'],
@@ -116,7 +116,7 @@ describe('Projects', () => {
       ])
         assert.match(
           (await bqopt('split', file, '--line', line)).out,
-          /WHILE[^]*CREATE OR REPLACE TABLE `example-project.shop.regions`\s+PARTITION BY TIMESTAMP_TRUNC\(`at`, MONTH\)\s+CLUSTER BY region AS/,
+          /WHILE[^]*CREATE TABLE `example-project.shop.regions__split`\s+PARTITION BY TIMESTAMP_TRUNC\(`at`, MONTH\)\s+CLUSTER BY region AS/,
         );
     });
 

@@ -1,7 +1,9 @@
 import * as z from 'zod/mini';
+import { excerpt } from '../../format/figures';
 import { optionalNumber, parseJsonValues, validated } from '../../format/json';
-import { quoteName, quoteString } from '../../syntax/fragment';
+import { quoteString } from '../../syntax/fragment';
 import type { BuiltModel } from './model';
+import { columnIn, columnsIn } from './source-config';
 
 /** Manifest versions 1 to 12. A config is free-form, so a value of another shape is passed over. */
 
@@ -25,7 +27,11 @@ const config = z.object({
   hours_to_expiration: lenient(z.number()),
   kms_key_name: lenient(z.string()),
   sql_header: lenient(z.string()),
+  catalog_name: lenient(z.string()),
+  catalog: lenient(z.string()),
+  table_format: lenient(z.string()),
 });
+type Config = Partial<z.output<typeof config>>;
 const node = z.object({
   resource_type: z.string(),
   package_name: text,
@@ -61,9 +67,8 @@ function modelFrom(id: string, read: z.output<typeof node>, project: string): Bu
   const { database, schema, name, source_name: sourceName } = read;
   const settings = read.config ?? {};
   const { partition_by: partition, cluster_by: cluster } = settings;
-  const clustering = typeof cluster === 'string' ? [cluster] : cluster;
   const unit = partition?.data_type?.toLowerCase() === 'int64' ? 'RANGE' : (partition?.granularity ?? 'day').toUpperCase();
-  const column = partition?.time_ingestion_partitioning ? '_PARTITIONTIME' : partition?.field;
+  const column = partition?.time_ingestion_partitioning ? '_PARTITIONTIME' : columnIn(partition?.field);
   return {
     id,
     file: read.package_name === project && !sourceName ? read.original_file_path?.replaceAll('\\', '/') : undefined,
@@ -73,25 +78,36 @@ function modelFrom(id: string, read: z.output<typeof node>, project: string): Bu
       materialized: settings.materialized ?? undefined,
       partitioning:
         column === undefined ? undefined : { column, unit, isFilterRequired: settings.require_partition_filter ?? false },
-      clustering,
+      clustering: cluster === undefined ? undefined : columnsIn([cluster].flat().join()),
     },
     source: read.raw_code ?? read.raw_sql ?? undefined,
     compiledSql: read.compiled_code ?? read.compiled_sql ?? undefined,
-    ddl: partition?.time_ingestion_partitioning
-      ? undefined
-      : {
-          header: settings.sql_header ?? '',
-          clauses: clausesOf(settings, unit, clustering ?? []),
-          materialized: settings.materialized ?? undefined,
-        },
+    ddl: {
+      header: settings.sql_header ?? '',
+      clauses: clausesOf(settings),
+      materialized: settings.materialized ?? undefined,
+      obstacle: obstacleOf(settings),
+    },
   };
 }
 
-function clausesOf(settings: Partial<z.output<typeof config>>, unit: string, clustering: string[]): string {
+/** Every catalog but dbt's default one holds Iceberg tables. `catalog` is the older name of `catalog_name`. */
+function obstacleOf(settings: Config): string | undefined {
+  const catalog = [settings.catalog_name, settings.catalog].find(Boolean) ?? 'info_schema';
+  if (catalog !== 'info_schema' || settings.table_format?.toLowerCase() === 'iceberg') {
+    const setting = catalog === 'info_schema' ? '`table_format`' : `catalog ${excerpt(catalog)}`;
+    return `This model is an Iceberg table, by its ${setting}, and a split can write only a native one.`;
+  }
+  return settings.partition_by?.time_ingestion_partitioning
+    ? 'A table that is partitioned by ingestion time cannot be made from a query.'
+    : undefined;
+}
+
+/** dbt pastes `field` and `cluster_by` unquoted, so they may be expressions or lists. */
+function clausesOf(settings: Config): string {
   const { partition_by: partition, partition_expiration_days: days, hours_to_expiration: hours, kms_key_name: key } = settings;
-  const [field, type] = [quoteName(partition?.field ?? ''), (partition?.data_type ?? 'date').toUpperCase()];
-  const { start = 0, end = 0, interval = 1 } = partition?.range ?? {};
-  const byTime = type === 'DATE' && unit === 'DAY' ? field : `${type}_TRUNC(${field}, ${unit})`;
+  const partitionBy = partition && partitionExpressionOf(partition);
+  const clusterBy = [settings.cluster_by ?? []].flat().join(', ');
   const options = [
     partition && settings.require_partition_filter && 'require_partition_filter = TRUE',
     days !== undefined && `partition_expiration_days = ${days}`,
@@ -99,11 +115,20 @@ function clausesOf(settings: Partial<z.output<typeof config>>, unit: string, clu
     key && `kms_key_name = ${quoteString(key)}`,
   ].filter(Boolean);
   return [
-    partition &&
-      `\nPARTITION BY ${unit === 'RANGE' ? `RANGE_BUCKET(${field}, GENERATE_ARRAY(${start}, ${end}, ${interval}))` : byTime}`,
-    clustering.length > 0 && `\nCLUSTER BY ${clustering.map(quoteName).join(', ')}`,
+    partitionBy && `\nPARTITION BY ${partitionBy}`,
+    clusterBy && `\nCLUSTER BY ${clusterBy}`,
     options.length > 0 && `\nOPTIONS (${options.join(', ')})`,
   ]
     .filter(Boolean)
     .join('');
+}
+
+/** As dbt-bigquery's `partition_by` macro writes it: with the field in lower case, and not at all for another type. */
+function partitionExpressionOf(partition: NonNullable<Config['partition_by']>): string | undefined {
+  const field = partition.field.toLowerCase();
+  const [type, unit] = [(partition.data_type ?? 'date').toUpperCase(), (partition.granularity ?? 'day').toUpperCase()];
+  const { start = 0, end = 0, interval = 1 } = partition.range ?? {};
+  if (type === 'INT64') return `RANGE_BUCKET(${field}, GENERATE_ARRAY(${start}, ${end}, ${interval}))`;
+  if (type === 'DATE' && unit === 'DAY') return field;
+  return ['DATE', 'DATETIME', 'TIMESTAMP'].includes(type) ? `${type}_TRUNC(${field}, ${unit})` : undefined;
 }

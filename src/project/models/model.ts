@@ -24,9 +24,9 @@ export interface BuiltModel {
   compiledSql?: string;
   /**
    * For dbt: what comes before `CREATE TABLE` and between its name and `AS`, and the materialization that the run
-   * resolved. Absent where that cannot be written.
+   * resolved. `obstacle` says why no split can write such a table.
    */
-  ddl?: { header: string; clauses: string; materialized?: string };
+  ddl?: { header: string; clauses: string; materialized?: string; obstacle?: string };
 }
 
 /** The model that a file defines. */

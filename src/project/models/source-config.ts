@@ -14,22 +14,39 @@ export function configInSource(text: string, lexed: Lexed = lex(text)): ModelCon
   };
   const stringOf = (key: string): string | undefined => valueOf(key, String.raw`"[^"$]*"|'[^'$]*'`)?.slice(1, -1);
   const isFilterRequired = valueOf('require_?partition_?filter', 'true') !== undefined;
-  const field = config.includes('partition_by') ? stringOf('field') : undefined;
+  const field = config.includes('partition_by') ? columnIn(stringOf('field')) : undefined;
   const unit = stringOf('data_type')?.toLowerCase() === 'int64' ? 'RANGE' : stringOf('granularity');
-  const clustering = valueOf('cluster_?by', String.raw`\[[\w\s"',]*\]|"\w+"|'\w+'`)?.match(/\w+/g) ?? undefined;
+  const clustering = valueOf('cluster_?by', String.raw`\[[\w\s"',\x60]*\]|"[\w\s,\x60]+"|'[\w\s,\x60]+'`);
   return {
     materialized: sqlxTypeOf(text, lexed) ?? stringOf('materialized'),
     partitioning: field
       ? { column: field, unit: unit?.toUpperCase() ?? 'DAY', isFilterRequired }
       : partitioningIn(stringOf('partitionBy'), isFilterRequired),
-    clustering,
+    clustering: clustering === undefined ? undefined : columnsIn(clustering),
   };
 }
 
 /** From the expression of a `PARTITION BY`. */
 export function partitioningIn(expression: string | undefined, isFilterRequired: boolean): Partitioning | undefined {
-  const column = /\b[A-Za-z_]\w*\b(?!\s*\()/.exec(expression ?? '')?.[0];
+  const column = columnIn(expression);
   const unit =
     /^\s*(RANGE)_BUCKET/i.exec(expression ?? '')?.[1] ?? /,\s*(HOUR|DAY|MONTH|YEAR)\b/i.exec(expression ?? '')?.[1] ?? 'DAY';
   return column === undefined ? undefined : { column, unit: unit.toUpperCase(), isFilterRequired };
+}
+
+/** The column in an expression such as `date(ts)`. */
+export function columnIn(expression = ''): string | undefined {
+  const [name, quoted] = /`([^`]+)`|\b[A-Za-z_]\w*\b(?!\s*\()/.exec(expression) ?? [];
+  return quoted ?? name;
+}
+
+/** The columns in a list such as `k, v`. */
+export function columnsIn(list: string): string[] {
+  return list.split(',').flatMap((item) => columnIn(item) ?? []);
+}
+
+/** Whether a SQLX table's `config` makes it an Iceberg table, by Dataform's own key or by BigQuery's option. */
+export function isIcebergSqlx(text: string, lexed: Lexed): boolean {
+  const config = sqlxTypeOf(text, lexed) === 'table' ? configTextOf(text, lexed) : undefined;
+  return /[{,]\s*["']?(iceberg["']?\s*:|table_?format["']?\s*:[\s"'`\\]*iceberg)/i.test(config ?? '');
 }
