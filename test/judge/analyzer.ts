@@ -1,4 +1,4 @@
-import { catalogOf } from './catalog';
+import { BUILT_IN, catalogOf } from './catalog';
 import { Rejected } from './errors';
 import { OPTIONS, rejection } from './language';
 import { memoized } from './memo';
@@ -18,6 +18,7 @@ const CONTEXT = {
     { name: '_PARTITIONDATE', type: simpleType('DATE') },
   ],
 };
+const COMMON = { options: { ...OPTIONS, ...CONTEXT }, simpleCatalog: BUILT_IN };
 
 /**
  * Resolves one statement, or throws. Gives the `columns` that it returns or defines, and the `signature` of the
@@ -36,9 +37,9 @@ export function analyze(sql, { tables, functions, variables, parameters }, types
 
 /** A loop's statements are resolved once. */
 const resolved = memoized(200, async ({ sql, types, queryParameters, ...names }) => {
-  const answer = await call('Analyze', {
+  const answer = await call('Analyze', COMMON, {
     sqlStatement: sql,
-    options: { ...OPTIONS, ...CONTEXT, queryParameters, targetColumnTypes: types },
+    options: { queryParameters, targetColumnTypes: types },
     simpleCatalog: catalogOf(names),
   });
   if (answer.problem) throw rejection(answer, sql);

@@ -2,19 +2,18 @@ import { LANGUAGE } from './language';
 import { simpleType } from './types';
 
 const INTEGERS = ['INT', 'INTEGER', 'SMALLINT', 'BIGINT', 'TINYINT', 'BYTEINT'];
-const BUILT_IN = {
+export const BUILT_IN = {
+  name: 'root',
   builtinFunctionOptions: { languageOptions: LANGUAGE },
   namedType: INTEGERS.map((name) => ({ name, type: simpleType('INT64') })),
 };
 
 /**
- * The engine's catalog. Each table and function stands under its path as written, so the engine itself decides what a
+ * What the engine's catalog holds beside `BUILT_IN`. Each table and function stands under its path as written, so the engine itself decides what a
  * path means and which alias it gives. A variable is a constant, which a column of its name hides.
  */
 export function catalogOf({ tables, functions, variables }) {
   const root = {
-    name: 'root',
-    ...BUILT_IN,
     constant: variables.map(([name, { type, value = {} }]) => ({ namePath: [name], type, value })),
   };
   const add = (names, field, entry) => (folderOf(root, names.slice(0, -1))[field] ??= []).push(entry);

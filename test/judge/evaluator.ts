@@ -1,4 +1,4 @@
-import { catalogOf } from './catalog';
+import { BUILT_IN, catalogOf } from './catalog';
 import { CannotEvaluate, SqlError } from './errors';
 import { evaluableText, flatName } from './evaluable';
 import { OPTIONS } from './language';
@@ -11,6 +11,7 @@ const REWRITES =
   'INLINE_SQL_FUNCTIONS INLINE_SQL_UDAS BUILTIN_FUNCTION_INLINER WITH_EXPR PIVOT UNPIVOT LIKE_ANY_ALL TYPEOF_FUNCTION'
     .split(' ')
     .map((name) => `REWRITE_${name}`);
+const COMMON = { options: { ...OPTIONS, enabledRewrites: REWRITES }, simpleCatalog: BUILT_IN };
 /** The evaluator tells which rows it has changed only by their key. */
 const ROW_NUMBER = { name: 'judge_row_number', type: simpleType('INT64'), isPseudoColumn: true };
 
@@ -68,11 +69,9 @@ function requestFor(node, context, wrap) {
 }
 
 async function send(method, { sql, tables, parameters, types, ...names }) {
-  const { response, problem, message } = await call(method, {
+  const { response, problem, message } = await call(method, COMMON, {
     sql,
     options: {
-      ...OPTIONS,
-      enabledRewrites: REWRITES,
       targetColumnTypes: types,
       queryParameters: parameters.map(([name, { type }]) => ({ name, type })),
     },

@@ -16,14 +16,21 @@ const ANSWERS = { 3: 'invalid', 11: 'runtime', 12: 'unimplemented' };
 
 let started;
 
-/** Calls Google's GoogleSQL service, which the first call starts. Gives a `response`, or a `problem` and its `message`. */
-export async function call(method, request) {
+const encodedParts = new WeakMap();
+
+/**
+ * Calls Google's GoogleSQL service, which the first call starts. Gives a `response`, or a `problem` and its `message`.
+ * The `common` part of a method's requests is encoded once, since messages that are joined as bytes are merged.
+ */
+export async function call(method, common, request) {
   const { client, service } = await (started ??= start());
   const { resolvedRequestType: input, resolvedResponseType: output } = service.methods[method];
+  const encode = (value) => input.encode(input.fromObject(value)).finish();
+  if (!encodedParts.has(common)) encodedParts.set(common, encode(common));
   return new Promise((resolve, reject) => {
     client.makeUnaryRequest(
       `/${service.fullName.slice(1)}/${method}`,
-      (value) => input.encode(input.fromObject(value)).finish(),
+      (value) => Buffer.concat([encodedParts.get(common), encode(value)]),
       (bytes) => output.decode(bytes),
       request,
       { deadline: Date.now() + DEADLINE_MS },

@@ -1,223 +1,206 @@
-import fc from 'fast-check';
+import { familyOf, OWN } from '../harness/random-data';
+import { surroundingsOf, Terms } from '../harness/random-terms';
 
-/** Columns by table. `k` and `day` are in all three, and the others are each table's own. */
-const TABLES = { a: ['k', 'x', 'w'], b: ['k', 'y', 'v'], c: ['k', 'z', 'u'] };
-const ARRAYS = { a: 'arr_a', b: 'arr_b', c: 'arr_c' };
-
-/** One random case: hostile data, a statement with a join marked `§`, and the options to split it with. */
-export function generateCase(generate) {
-  const int = (min, max) => generate(fc.integer, { min, max });
-  const pick = (options) => options[int(0, options.length - 1)];
-  const chance = (percent) => int(1, 100) > 100 - percent;
-  const some = (min, max, make) => Array.from({ length: int(min, max) }, (_, index) => make(index));
-  const dice = { int, pick, chance, some };
-
+/** One random case over `data`: a script with a join marked `§`, its parameters, and the options to split it with. */
+export function generateCase(dice, data) {
+  const { pick, chance } = dice;
+  const terms = new Terms(dice, data);
   const ctes = [];
-  const { from, inputs, merged } = generateFrom(dice, ctes);
-  const block = generateBlock(dice, from, inputs, merged);
-  const { sql, destination } = generatePlace(dice, block, ctes);
-  const options = {
-    chunks: pick([2, 3, 1, 5]),
-    metadata: chance(50),
-    strategy: pick([undefined, undefined, undefined, 'rows']),
-    destination,
+  const from = generateFrom(terms, ctes);
+  const { sql, destination } = generatePlace(terms, generateBlock(terms, from), ctes);
+  const { preamble, parameters } = surroundingsOf(sql);
+  const strategy = chance(75) ? {} : pick([{ strategy: 'rows' }, { strategy: 'key' }, { bucket: pick(from.inputs).qualifier }]);
+  return {
+    sql: preamble + sql,
+    parameters,
+    hasMetadata: chance(50),
+    options: { chunks: pick([2, 3, 1, 2, 4]), destination, ...strategy },
   };
-  return { setUp: generateData(dice), sql, options };
 }
 
-function generateData({ int, pick, chance, some }) {
-  const number = () => pick([1, 1, 1, 2, 3, 'NULL', 0, -4, 7]);
-  const tables = Object.entries(TABLES).map(([table, columns]) => {
-    const row = () =>
-      `(${columns.map(number).join(', ')}, ${pick(["'2024-01-03'", "'2024-01-02'", 'NULL', "'2024-01-04'"])}, ${pick(['[1]', '[]', '[2, 1]'])})`;
-    const rows = some(chance(8) ? 0 : 3, 9, row).flatMap((values) => (chance(20) ? [values, values] : [values]));
-    // One time in five the keys of `c` are floats, which equal the integers and are spelled otherwise.
-    const types = columns.map(
-      (column) => `${column} ${table === 'c' && column === 'k' && int(1, 5) === 5 ? 'DOUBLE' : 'BIGINT'}`,
-    );
-    const insert = rows.length > 0 ? `INSERT INTO d.${table} VALUES ${rows.join(', ')};` : '';
-    return `CREATE OR REPLACE TABLE d.${table} (${types.join(', ')}, day DATE, ${ARRAYS[table]} BIGINT[]); ${insert}`;
-  });
-  return `${tables.join('\n')} DROP TABLE IF EXISTS d.result; CREATE OR REPLACE TABLE d.target AS SELECT 9.5::DOUBLE AS o0;`;
+/** A query of the same kind, with no statement around it. */
+export function generateQuery(dice, data) {
+  const terms = new Terms(dice, data);
+  const ctes = [];
+  const { text } = generateBlock(terms, generateFrom(terms, ctes));
+  return withCtes(ctes, text).replace('§', '');
 }
 
-function generateFrom(dice, ctes) {
-  const { int, pick, chance } = dice;
-  const inputs = Array.from({ length: pick([2, 2, 3, 3, 4]) }, (_, index) => ({
-    table: pick(['a', 'b', 'c']),
-    alias: `t${index}`,
-  }));
-  const sourceOf = ({ table, alias }) => {
-    const [, own] = TABLES[table];
+function withCtes(ctes, query) {
+  return ctes.length > 0 ? `WITH ${ctes.join(', ')} ${query}` : query;
+}
+
+function generateInputs({ pick, chance }, ctes) {
+  const tables = Array.from({ length: pick([2, 2, 2, 3, 3, 4]) }, () => pick(['a', 'b', 'c']));
+  return tables.map((table, index) => {
+    const { small, array } = OWN[table];
+    const isUnique = tables.indexOf(table) === tables.lastIndexOf(table);
+    const name = chance(20) ? `v${table}` : table;
+    // A wholly quoted path gives no alias that a query would use.
+    if (isUnique && chance(25)) return { table, isUnique, text: pick([`\`p.d.${name}\``, `\`d.${name}\``]) };
+    if (isUnique && chance(20)) return { table, isUnique, qualifier: name, text: pick([`d.${name}`, `\`p\`.d.${name}`]) };
+    const input = { table, isUnique, qualifier: `t${index}` };
+    if (chance(55)) return { ...input, text: `${pick([`d.${name}`, `\`p.d.${name}\``])} AS t${index}` };
     const query = pick([
-      undefined,
-      undefined,
-      undefined,
-      `SELECT * FROM d.${table} WHERE ${own} IS NOT NULL`,
-      `SELECT ${TABLES[table].join(', ')}, day, IF(${own} > 1, ${ARRAYS[table]}, NULL) AS ${ARRAYS[table]} FROM d.${table}`,
-      `SELECT DISTINCT * FROM d.${table}`,
-      `SELECT ${TABLES[table].join(', ')}, day, IF(${own} IS NULL, NULL, [${own}, 1]) AS ${ARRAYS[table]} FROM d.${table}`,
+      `SELECT * FROM d.${name} WHERE ${small} IS NOT NULL`,
+      `SELECT * REPLACE (IF(${small} > 1, ${array}, NULL) AS ${array}) FROM d.${name}`,
+      `SELECT * REPLACE (IF(${small} IS NULL, NULL, [${small}, 1]) AS ${array}) FROM d.${name}`,
+      `SELECT * REPLACE (d.listed(${small}) AS ${array}) FROM d.${name}`,
+      `SELECT * FROM d.${name} UNION ALL SELECT * FROM d.${table} WHERE ${small} = 1`,
     ]);
-    if (query && chance(50)) ctes.push(`cte_${alias} AS (${query})`);
-    return `${!query ? `d.${table}` : ctes.at(-1)?.startsWith(`cte_${alias} `) ? `cte_${alias}` : `(${query})`} AS ${alias}`;
-  };
+    if (chance(50)) return { ...input, text: `(${query}) AS t${index}` };
+    ctes.push(`cte_${index} AS (${query})`);
+    return { ...input, text: `cte_${index} AS t${index}` };
+  });
+}
 
+function generateFrom(terms, ctes) {
+  const { int, pick, chance, some } = terms.dice;
+  const inputs = generateInputs(terms.dice, ctes);
   const marked = int(1, inputs.length - 1);
   // USING needs its column once on each side, so a chain uses it throughout or not at all.
-  const merged = chance(20);
-  let from = sourceOf(inputs[0]);
+  const using = chance(22) ? pick([['k'], ['k'], ['k', 'day'], ['day']]) : undefined;
+  let text = inputs[0].text;
   let hasComma = false;
   for (let index = 1; index < inputs.length; index++) {
+    // A chain of outer joins on different keys is refused, so few are made.
+    const allowsRight = !hasComma && (using || inputs.length === 2 || chance(25));
     const type = pick([
       'JOIN',
       'LEFT JOIN',
       'JOIN',
       'LEFT JOIN',
-      ...(merged ? [] : ['CROSS JOIN', ',']),
-      ...(hasComma ? [] : ['RIGHT JOIN', 'FULL JOIN']),
+      ...(using ? [] : ['CROSS JOIN', ',']),
+      ...(allowsRight ? ['RIGHT JOIN', 'FULL JOIN'] : []),
     ]);
     hasComma ||= type === ',';
     const [left, right] = [inputs[int(0, index - 1)], inputs[index]];
-    const terms = [
-      generateLink(dice, left, right, type === 'FULL JOIN'),
-      ...dice.some(0, 2, () => generateFilter(dice, pick([left, right]), false)),
-    ];
-    const condition = merged
-      ? pick([' USING (k)', ' USING (k, day)'].slice(0, inputs.length > 2 ? 1 : 2))
-      : type === ',' || type === 'CROSS JOIN'
-        ? ''
-        : ` ON ${terms.join(' AND ')}`;
+    const on = [terms.link(left, right, type === 'FULL JOIN'), ...some(0, 1, () => terms.filter(pick([left, right]), false))];
+    const condition = using ? ` USING (${using.join(', ')})` : type === 'CROSS JOIN' ? '' : ` ON ${on.join(' AND ')}`;
     const mark = index === marked ? '§' : '';
-    from += type === ',' ? `, ${mark}${sourceOf(right)}` : ` ${mark}${type} ${sourceOf(right)}${condition}`;
+    text += type === ',' ? `, ${mark}${right.text}` : ` ${mark}${type} ${right.text}${condition}`;
   }
-  return { from, inputs, merged };
+  return { text, inputs, mergedKey: using?.includes('k') ? { sql: 'k', type: 'INT64' } : undefined };
 }
 
-function column({ pick }, { table, alias }) {
-  return `${alias}.${pick(TABLES[table])}`;
-}
-
-function generateLink(dice, left, right, needsEquality) {
-  const [first, second] = [column(dice, left), column(dice, right)];
-  const equalities = [
-    `${left.alias}.k = ${right.alias}.k`,
-    `${right.alias}.day = ${left.alias}.day`,
-    `${first} = ${second}`,
-    `IFNULL(${first}, 0) = ${second} + 1`,
-  ];
-  return dice.pick([
-    ...equalities,
-    ...(needsEquality
-      ? []
-      : [`${first} < ${second}`, `(${first} = ${second} OR ${left.alias}.k > 2)`, `${first} IS NOT DISTINCT FROM ${second}`]),
+/** A term's type is exact for a time, and otherwise stands for its family. */
+function generateValue(terms, { inputs, mergedKey }, family) {
+  const { pick, chance } = terms.dice;
+  if (family !== 'number') return terms.column(pick(inputs), family);
+  if (chance(60)) return mergedKey && chance(30) ? mergedKey : terms.column(pick(inputs), family);
+  const modest = () => terms.modest(pick(inputs));
+  const sql = pick([
+    `${modest()} + ${modest()}`,
+    `IFNULL(${modest()}, 5)`,
+    `EXTRACT(DAY FROM ${terms.column(pick(inputs), 'time').sql})`,
+    `${terms.own(pick(inputs), 'struct')}.n`,
+    `${pick(['twice', 'd.bump'])}(${modest()})`,
+    `${modest()} + ${terms.constant('least')}`,
   ]);
+  return { sql, type: 'INT64' };
 }
 
-function generateFilter(dice, input, allowsSubquery) {
-  const value = column(dice, input);
-  const subqueries = [
-    `${value} IN (SELECT s.z FROM d.c AS s)`,
-    `${value} <= (SELECT MAX(y) FROM d.b)`,
-    `NOT EXISTS (SELECT 1 FROM d.b AS s WHERE s.k = ${value} AND s.y > 1)`,
-    `${value} NOT IN (SELECT s.x FROM d.a AS s WHERE s.x > 5)`,
-  ];
-  return dice.pick([
-    `${value} >= 1`,
-    `${input.alias}.k = 1`,
-    `${input.alias}.k IN (1, 2, 7)`,
-    `${value} BETWEEN 0 AND 3`,
-    `${value} IS NULL`,
-    `${value} IS NOT NULL`,
-    `IFNULL(${value}, 1) = 1`,
-    `(${value} < 2 OR ${value} IS NULL)`,
-    `${input.alias}.day <= '2024-01-03'`,
-    `${input.alias}.day >= CURRENT_DATE()`,
-    `DATE_ADD(${input.alias}.day, INTERVAL 1 DAY) = '2024-01-04'`,
-    `(${input.alias}.k = 1 OR ${input.alias}.k > 2)`,
-    `${input.alias}.${ARRAYS[input.table]} IS NOT NULL`,
-    `ARRAY_LENGTH(${input.alias}.${ARRAYS[input.table]}) < 2`,
-    ...(allowsSubquery ? subqueries : []),
+function generateAggregate(terms, from, family) {
+  const { pick } = terms.dice;
+  const [value, any] = [generateValue(terms, from, family), generateValue(terms, from, terms.family())];
+  if (family !== 'number') return { sql: `${pick(['MIN', 'MAX'])}(${value.sql})`, type: value.type };
+  const sql = pick([
+    ...['SUM', 'SUM', 'SUM', 'AVG', 'AVG', 'MIN', 'MAX'].map((name) => `${name}(${value.sql})`),
+    'COUNT(*)',
+    `COUNT(${any.sql})`,
+    `COUNTIF(${terms.test(any)})`,
+    `COUNT(DISTINCT ${any.sql})`,
+    pick(['AVG(NULL)', 'SUM(NULL)', 'SUM(1)', terms.data.isPlain ? 'AVG(2)' : `total(${terms.own(pick(from.inputs), 'small')})`]),
   ]);
+  return { sql, type: 'INT64' };
 }
 
-/** Its columns are `o0`, `o1` and so on. `o0` is a number, and the last may be an array. */
-function generateBlock(dice, from, inputs, merged) {
-  const { int, pick, chance, some } = dice;
-  const anyColumn = () => (merged && chance(30) ? 'k' : column(dice, pick(inputs)));
-  const value = () =>
-    pick([
-      anyColumn,
-      anyColumn,
-      anyColumn,
-      () => `${anyColumn()} + ${anyColumn()}`,
-      () => `IFNULL(${anyColumn()}, 5)`,
-      () => `EXTRACT(DAY FROM ${pick(inputs).alias}.day)`,
-    ])();
-  const filters = some(0, 2, () =>
-    chance(25) ? generateLink(dice, inputs[0], inputs.at(-1)) : generateFilter(dice, pick(inputs), true),
-  );
-  const rows = `FROM ${from}${filters.length > 0 ? ` WHERE ${filters.join(' AND ')}` : ''}`;
-  const values = some(1, 3, value);
-  const select = (items, modifier = '') =>
-    `SELECT ${modifier}${items.map((item, index) => `${item} AS o${index}`).join(', ')} ${rows}`;
-  const arrayInput = pick(inputs);
-  const array = chance(25) ? [`${arrayInput.alias}.${ARRAYS[arrayInput.table]}`] : [];
-  const aggregate = () =>
-    pick([
-      `SUM(${value()})`,
-      'COUNT(*)',
-      `COUNT(${value()})`,
-      `MIN(${value()})`,
-      `MAX(${value()})`,
-      `AVG(${value()})`,
-      `COUNTIF(${value()} > 1)`,
-      `COUNT(DISTINCT ${value()})`,
-    ]);
-  const partition = `PARTITION BY ${anyColumn()}`;
+/** Its `columns` are `o0`, `o1` and so on, of which `o0` is a number. An array may follow them. */
+function generateBlock(terms, from) {
+  const { int, pick, chance, some } = terms.dice;
+  const { inputs, mergedKey } = from;
+  const filters = some(0, 2, () => {
+    if (mergedKey && chance(30)) return terms.test(mergedKey);
+    return chance(20) ? terms.link(inputs[0], inputs.at(-1)) : terms.filter(pick(inputs), true);
+  });
+  const familyAt = (index) => (index === 0 ? 'number' : terms.family());
+  const values = some(1, 3, (index) => generateValue(terms, from, familyAt(index)));
+  const valueList = values.map(({ sql }) => sql).join(', ');
+  const aggregates = some(1, 2, (index) => generateAggregate(terms, from, familyAt(index)));
+  const partition = `PARTITION BY ${terms.column(pick(inputs), terms.family(), ({ type }) => type !== 'FLOAT64').sql}`;
+  const windowed = { sql: `${pick(['SUM', 'COUNT'])}(${terms.modest(pick(inputs))}) OVER (${partition})`, type: 'INT64' };
 
   const form = pick(['rows', 'rows', 'distinct', 'grouped', 'grouped', 'total', 'ranked', 'window']);
-  const items =
-    {
-      grouped: [...values, ...some(1, 2, aggregate)],
-      total: some(1, 3, aggregate),
-      window: [...values, `${pick(['SUM', 'COUNT'])}(${value()}) OVER (${partition})`],
-    }[form] ?? values;
-  const hasArray = array.length > 0 && ['rows', 'distinct', 'window'].includes(form);
-  let text = select(hasArray ? [...items, ...array] : items, form === 'distinct' ? 'DISTINCT ' : '');
+  const items = { grouped: [...values, ...aggregates], total: aggregates, window: [...values, windowed] }[form] ?? values;
+  const array = terms.own(pick(inputs), 'array');
+  const hasArray = chance(25) && ['rows', 'distinct', 'window'].includes(form);
+  const isSorted = !hasArray && chance(30);
+  const selected = [...items.map(({ sql }) => sql), ...(hasArray ? [array] : [])].map((sql, index) => `${sql} AS o${index}`);
+  let text = `SELECT ${form === 'distinct' ? 'DISTINCT ' : ''}${selected.join(', ')} FROM ${from.text}`;
+  if (filters.length > 0) text += ` WHERE ${filters.join(' AND ')}`;
   if (form === 'grouped') {
-    text += ` GROUP BY ${pick([values.map((_, index) => index + 1).join(', '), values.join(', '), 'ALL', `ROLLUP (${values.join(', ')})`])}`;
-    if (chance(30)) text += ` HAVING ${pick(['COUNT(*)', 'COUNT(*)', 'o0'])} > ${int(0, 2)}`;
+    const ordinals = values.map((_, index) => index + 1).join(', ');
+    const aliases = values.map((_, index) => `o${index}`).join(', ');
+    const hasHaving = chance(30);
+    // The engine matches no aliased expression to its key beside HAVING or ORDER BY, and never a user's function.
+    const written = (hasHaving || isSorted ? /[(+]/ : /\b(twice|bump)\(/).test(valueList) ? aliases : valueList;
+    // Only DuckDB runs these two.
+    const newer = terms.data.isPlain ? ['ALL', 'ALL', `ROLLUP (${written})`, `ROLLUP (${written})`] : [];
+    text += ` GROUP BY ${pick([ordinals, aliases, written, `${ordinals}, ${array}`, ...newer])}`;
+    if (hasHaving)
+      text += ` HAVING ${chance(50) ? `COUNT(*) > ${int(0, 2)}` : terms.test(columnOf(values, int(0, values.length - 1)))}`;
   }
   if (form === 'ranked')
-    text += ` QUALIFY ${pick(['RANK', 'ROW_NUMBER'])}() OVER (${partition} ORDER BY ${values.join(', ')}) ${pick(['= 1', '<= 2', '< 3', '> 1'])}`;
+    text += ` QUALIFY ${pick(['RANK', 'ROW_NUMBER'])}() OVER (${partition} ORDER BY ${valueList}) ${pick(['= 1', '<= 2', '< 3', '> 1'])}`;
 
   // Sorting by every column leaves no ties whose order could differ.
-  const isSorted = !hasArray && chance(30);
   const keys = items.map(
-    (item, index) => `${pick([`o${index}`, index + 1, form === 'rows' ? item : index + 1])}${pick(['', ' DESC'])}`,
+    ({ sql }, index) => `${pick([`o${index}`, index + 1, form === 'rows' ? sql : index + 1])}${pick(['', ' DESC'])}`,
   );
   if (isSorted) text += ` ORDER BY ${keys.join(', ')}${pick(['', ' LIMIT 4', ' LIMIT 3 OFFSET 2'])}`;
-  return { text, width: items.length, arrayName: hasArray ? `o${items.length}` : undefined };
+  return { text, columns: items.map((_, index) => columnOf(items, index)), arrayName: hasArray ? `o${items.length}` : undefined };
 }
 
-function generatePlace({ pick }, { text, width, arrayName }, ctes) {
-  const withCtes = (query, more = []) =>
-    ctes.length + more.length > 0 ? `WITH ${[...ctes, ...more].join(', ')} ${query}` : query;
-  const outer = pick(['', ' WHERE o0 >= 1', ' WHERE o0 IS NULL', ' WHERE o0 = 1 OR o0 > 2', ` WHERE o${width - 1} = 1`]);
-  const read = `o0${arrayName ? `, ${pick([`${arrayName} IS NULL`, `ARRAY_LENGTH(${arrayName})`, arrayName])} AS seen` : ''}`;
+function columnOf(items, index) {
+  return { sql: `o${index}`, type: items[index].type };
+}
+
+/** The block beside an operand of other types, under a filter on the type that they have in common. */
+function generateSetOperation(terms, { text, columns, arrayName }) {
+  const { pick, chance } = terms.dice;
+  const other = { table: pick(['a', 'b', 'c']), qualifier: 'other' };
+  const operands = columns.map(({ type }) => {
+    const column = terms.column(other, familyOf(type));
+    return (column.type === 'TIMESTAMP') === (type === 'TIMESTAMP') ? column : { sql: `${type}(${column.sql})`, type };
+  });
+  const items = [...operands.map(({ sql }) => sql), ...(arrayName ? [terms.own(other, 'array')] : [])];
+  const queries = [
+    `(${text})`,
+    `SELECT ${items.map((sql, index) => `${sql} AS o${index}`).join(', ')} FROM d.${other.table} AS other`,
+  ];
+  const operator = pick(['UNION ALL', 'UNION ALL', 'UNION DISTINCT', 'EXCEPT DISTINCT', 'INTERSECT DISTINCT']);
+  const query = (chance(50) ? queries : queries.reverse()).join(` ${operator} `);
+  const common = columns.map((column, index) => (operands[index].type === 'DATETIME' ? { ...column, type: 'DATETIME' } : column));
+  return chance(25) ? query : `SELECT * FROM (${query}) WHERE ${terms.test(pick(common))}`;
+}
+
+function generatePlace(terms, block, ctes) {
+  const { pick, chance } = terms.dice;
+  const { text, columns, arrayName } = block;
+  const outer = chance(20) ? '' : ` WHERE ${terms.test(pick(columns))}`;
+  const read = `o0${arrayName ? `, ${pick([`${arrayName} IS NULL`, `ARRAY_LENGTH(${arrayName})`, arrayName])} AS found` : ''}`;
+  const joined = [...ctes, `joined AS (${text})`];
+  const [whole, combined] = [withCtes(ctes, text), withCtes(ctes, generateSetOperation(terms, block))];
   return pick([
-    { sql: withCtes(text) },
-    { sql: withCtes(text) },
-    { sql: withCtes(text), destination: 'd.result' },
-    { sql: `CREATE OR REPLACE TABLE d.${pick(['result', 'a'])} AS ${withCtes(text)}` },
-    { sql: `INSERT INTO d.target ${withCtes(width === 1 && !arrayName ? text : `SELECT o0 FROM (${text})`)}` },
-    { sql: withCtes(`SELECT ${read} FROM joined${outer}`, [`joined AS (${text})`]) },
-    { sql: withCtes(`SELECT ${read} FROM (SELECT * FROM (${text}))${outer}`) },
-    { sql: withCtes(`SELECT o0 FROM joined${outer} UNION ALL SELECT o0 FROM joined WHERE o0 < 2`, [`joined AS (${text})`]) },
-    {
-      sql: withCtes(
-        `SELECT ${Array(width).fill('1').join(', ')}${arrayName ? ', [1]' : ''} ${pick(['UNION ALL', 'UNION DISTINCT', 'EXCEPT DISTINCT'])} (${text})`,
-      ),
-    },
+    { sql: whole },
+    { sql: whole },
+    { sql: whole, destination: 'd.result' },
+    { sql: `CREATE OR REPLACE TABLE d.${pick(['result', 'target', 'a'])} AS ${whole}` },
+    { sql: `INSERT INTO d.target ${withCtes(ctes, columns.length === 1 && !arrayName ? text : `SELECT o0 FROM (${text})`)}` },
+    { sql: withCtes(joined, `SELECT ${read} FROM joined${outer}`) },
+    { sql: withCtes(ctes, `SELECT ${read} FROM (SELECT * FROM (${text}))${outer}`) },
+    { sql: withCtes(joined, `SELECT o0 FROM joined${outer} UNION ALL SELECT o0 FROM joined WHERE o0 < 2`) },
+    { sql: combined },
+    { sql: combined },
   ]);
 }

@@ -1,0 +1,40 @@
+import assert from 'node:assert/strict';
+import { NO_TABLES } from '../../src/catalog/metadata';
+import { RULES } from '../../src/rules';
+import { assertShare, itHolds } from '../harness/cases';
+import { verdictOnLine } from '../harness/judged';
+import { fixesOf } from '../harness/product';
+import { surroundingsOf, Terms } from '../harness/random-terms';
+import { STATEMENTS } from './fix-generator';
+import { SHOP } from './marks';
+
+const NAMES = Object.keys(STATEMENTS);
+
+describe('Random statements', () => {
+  it('are made for every rule that has a fix', () => {
+    const fixable = RULES.filter(({ name, doc }) => fixesOf(doc.example, SHOP).some(({ rule }) => rule === name));
+    assert.deepEqual(fixable.map(({ name }) => name).sort(), NAMES.toSorted());
+  });
+
+  itHolds('give the same result when fixed', 600, checkFixes, (tally, count) => {
+    for (const rule of NAMES) assertShare(tally, `${rule}: evaluated`, count / NAMES.length / 10);
+  });
+});
+
+async function checkFixes({ dice, data, dataset, catalog }, tally) {
+  const aimedAt = dice.pick(NAMES);
+  const statement = STATEMENTS[aimedAt](new Terms(dice, data));
+  const { preamble, parameters } = surroundingsOf(statement);
+  const [sql, hasMetadata] = [preamble + statement, dice.chance(60)];
+  // The statement may not meet the assumptions of another rule's fix.
+  const fixes = fixesOf(sql, hasMetadata ? catalog : NO_TABLES).filter(({ rule, isSafe }) => isSafe || rule === aimedAt);
+  if (fixes.length === 0) tally.add(`${aimedAt}: no fix`);
+  for (const fix of fixes) {
+    const { kind, reason } = await verdictOnLine(dataset, sql, fix.sql, { parameters });
+    assert.ok(
+      ['same', 'same-columns'].includes(kind),
+      `${fix.rule}: ${kind}: ${reason}\n\n-- Query ${JSON.stringify({ hasMetadata, parameters })}\n${sql}\n\n-- Fixed\n${fix.sql}`,
+    );
+    tally.add(`${fix.rule}: ${kind === 'same' ? 'evaluated' : 'analyzed only'}`);
+  }
+}
