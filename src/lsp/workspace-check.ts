@@ -2,12 +2,7 @@ import path from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import pLimit from 'p-limit';
-import {
-  DiagnosticSeverity,
-  type CancellationToken,
-  type Connection as Editor,
-  type Diagnostic,
-} from 'vscode-languageserver/node';
+import { DiagnosticSeverity, type Connection as Editor, type Diagnostic } from 'vscode-languageserver/node';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { InputError } from '../format/input-error';
 import { workspaceCheckProgressed, type WorkspaceTally } from '../protocol/requests';
@@ -43,7 +38,7 @@ export class WorkspaceCheck {
   }
 
   /** Throws an `InputError` for a bad configuration, or if there is nothing to check. */
-  async check(folders: string[], token: CancellationToken): Promise<WorkspaceTally> {
+  async check(folders: string[], signal: AbortSignal): Promise<WorkspaceTally> {
     const { editor, optimizer } = this;
     this.clear();
     optimizer.rereadProjects();
@@ -53,7 +48,7 @@ export class WorkspaceCheck {
     const percentAt = (index: number): number => Math.floor((100 * index) / files.length);
 
     for (const [index, file] of files.entries()) {
-      if (token.isCancellationRequested || run !== this.run) return tally;
+      if (signal.aborted || run !== this.run) return tally;
       const outcome = await this.inTurn(() => this.checkFile(run, file));
       if ('failure' in outcome) failures.push(outcome.failure);
       else if ('result' in outcome) {

@@ -144,7 +144,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   }
 
   /** For a run that a lens or a row names by its key. `child` is the id of one of a script's jobs. */
-  async explainRun(key: string, child: string | undefined, signal: AbortSignal): Promise<JobReport> {
+  async explainRun({ key, child }: { key: string; child?: string }, signal: AbortSignal): Promise<JobReport> {
     return reportOf(await this.session.pastRuns.job(key, child, signal), this.session.settings.prices);
   }
 

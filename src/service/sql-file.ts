@@ -90,7 +90,7 @@ export class SqlFile {
   /** Replaces the file on disk, in its own encoding, unless it changed since it was read. */
   async save(text: string): Promise<void> {
     const { path } = this.source;
-    if (path === undefined || path === '-') throw new InputError('This text has no file to be written to.');
+    if (path === undefined) throw new InputError('This text has no file to be written to.');
     await rewriteFile(path, this.source.text, text);
     this.update(text);
   }

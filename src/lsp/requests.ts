@@ -1,0 +1,86 @@
+import type { Connection as Editor, RequestType } from 'vscode-languageserver/node';
+import { InputError } from '../format/input-error';
+import * as online from '../protocol/online';
+import * as protocol from '../protocol/requests';
+import type { Optimizer } from '../service/optimizer';
+import { answer, signalOf } from './answers';
+import { placeOf, positionsOf, type Documents } from './documents';
+import type { WorkspaceCheck } from './workspace-check';
+
+/** Answers the extension's own requests, each once `ready` has resolved. */
+export function serveRequests(
+  editor: Editor,
+  optimizer: Optimizer,
+  documents: Documents,
+  workspaceCheck: WorkspaceCheck,
+  ready: () => Promise<void>,
+): void {
+  function serve<Params, Result>(
+    type: RequestType<Params, protocol.Answer<Result>, void>,
+    compute: (params: Params, signal: AbortSignal) => Result | Promise<Result>,
+  ): void {
+    editor.onRequest(type, (params, token) => answer(() => ready().then(() => compute(params, signalOf(token)))));
+  }
+  function serveAt<Params extends protocol.DocumentPlace, Result>(
+    type: RequestType<Params, protocol.Answer<Result>, void>,
+    compute: (place: ReturnType<Documents['at']>, params: Params, signal: AbortSignal) => Result | Promise<Result>,
+  ): void {
+    serve(type, (params, signal) => compute(documents.at(params), params, signal));
+  }
+
+  serve(protocol.workspaceCheckRequest, ({ folders }, signal) => workspaceCheck.check(folders, signal));
+  serveAt(protocol.readinessRequest, ({ file, range }) => file.readiness(range));
+  serveAt(protocol.materializedViewRequest, ({ file, range }, { name }) => file.materialize(name, range));
+  editor.onRequest(protocol.checkQueryRequest, ({ first, second }) => ready().then(() => optimizer.checkQuery(first, second)));
+
+  serveAt(protocol.splitChoicesRequest, ({ document, file, range }) => {
+    const choices = file.splits.choicesAt(range);
+    return { ...choices, range: positionsOf(document, choices.offset) };
+  });
+  serveAt(protocol.splitRequest, async ({ file, range }, params) => {
+    const split = await file.splits.write(params.options, range);
+    if ('refusal' in split) throw new InputError(split.refusal.message);
+    const { summary, edit, text } = split;
+    if (!edit) return { summary, newFile: text };
+    return { summary, edit: { range: positionsOf(documents.at(params).document, edit), newText: edit.text } };
+  });
+  serveAt(online.splitCheckRequest, ({ file, range }, { options }, signal) => file.splits.check(options, range, signal));
+
+  serve(online.connectRequest, (connection, signal) => optimizer.checkConnection(connection, signal).then(() => true));
+  editor.onRequest(online.parametersRequest, ({ uri }) => documents.open.get(uri)?.file.parameters() ?? []);
+  serve(online.estimateRequest, async ({ uri }, signal) => {
+    return { kind: 'estimate' as const, uri, report: await documents.require(uri).file.estimateReport(signal) };
+  });
+
+  serve(protocol.planRequest, async ({ sources }) => ({ kind: 'jobs' as const, jobs: await optimizer.explain(sources) }));
+  serve(online.jobByIdRequest, async (job, signal) => ({
+    kind: 'jobs' as const,
+    jobs: await optimizer.explain([], [job], signal),
+  }));
+  serve(online.runRequest, async (run, signal) => ({ kind: 'jobs' as const, jobs: [await optimizer.explainRun(run, signal)] }));
+  serve(online.jobRowsRequest, ({ order, load }, signal) => optimizer.recentJobs(order, load, signal));
+  serve(protocol.compareRequest, async ({ sources }) => {
+    return { kind: 'comparison' as const, comparison: await optimizer.compare(sources, 'by-age') };
+  });
+  editor.onRequest(protocol.locateRequest, ({ sql, clues }): protocol.StageLocation => {
+    const found = optimizer.locate(sql, clues);
+    const document = [...documents.open.values()].find(({ file }) => file === found?.file)?.document;
+    if (!found || !document) {
+      const isOpen = documents.all().some((each) => each.getText() === sql);
+      return { isOpen, reason: "The job's SQL does not read as a GoogleSQL query, so no place in it can be named." };
+    }
+    if (!found.range) return { isOpen: true, reason: found.reason };
+    const join = found.joinOffset === undefined ? undefined : placeOf(document, found.joinOffset);
+    return { place: placeOf(document, found.range), join };
+  });
+
+  serveAt(online.tuningSizesRequest, ({ file, range }) => file.splits.sizesToTry(range));
+  serveAt(online.tuningOfferRequest, ({ file, range }, { sizes }, signal) => file.splits.offerTuning(range, sizes, signal));
+  serve(online.tuneRequest, async ({ uri, offer }, signal) => {
+    const onStep = (message: string): void => void editor.sendNotification(online.tuningProgressed, { message });
+    const tuning = await optimizer.tune(offer, onStep, signal);
+    const open = documents.open.get(uri);
+    const edit = tuning.best === undefined ? undefined : open?.file.splits.tunedEdit(offer, tuning.best);
+    return { tuning, edit: open && edit && { place: placeOf(open.document, edit), text: edit.text } };
+  });
+}
