@@ -2,8 +2,8 @@
 import { program } from 'commander';
 import { counted, formatShare } from '../src/format/figures';
 import { Refusal } from '../src/rewrites/refusal';
-import { joinsArray, joinSites } from '../src/rewrites/split/sites';
-import { splitJoin } from '../src/rewrites/split/split';
+import { joinsArray, joinSites } from '../src/semantics/joins/sites';
+import { splitJoin } from '../src/service/splits';
 import { hasTemplate } from '../src/syntax/lexer';
 import { readScript, type Script } from '../src/semantics/script';
 import { readAgain } from '../src/syntax/second-reader';

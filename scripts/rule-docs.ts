@@ -30,7 +30,7 @@ export async function generatedFiles(): Promise<Record<string, string>> {
   const catalog = await loadCatalog('examples/tables');
   const rows = RULES.map((rule) => {
     const fix = exampleFixOf(rule, catalog);
-    return `| [${rule.name}](#${rule.name}) | ${rule.severity} | ${rule.appliesTo ? APPLIES[rule.appliesTo] : 'on'} | ${!fix ? '' : fix.review ? 'for review' : 'safe'} |`;
+    return `| [${rule.name}](#${rule.name}) | ${rule.severity} | ${rule.appliesTo ? APPLIES[rule.appliesTo] : 'on'} | ${!fix ? '' : fix.assumes.length > 0 ? 'for review' : 'safe'} |`;
   });
   const groups = Object.entries(RULE_GROUPS).flatMap(([title, rules]) => [
     `## ${title}`,
@@ -57,7 +57,13 @@ function sectionOf(rule: Rule, catalog: Catalog): string {
   const blocks = [`-- Marked\n${example}`, `-- ${better ? 'Better' : 'Fixed'}\n${better ?? fix?.sql}`].map(
     (sql) => `\`\`\`sql\n${sql}\n\`\`\``,
   );
-  return [`### ${rule.name}`, harm, ...blocks, fix?.review && `To review: ${fix.review}`, silent && `It is silent ${silent}.`]
+  return [
+    `### ${rule.name}`,
+    harm,
+    ...blocks,
+    fix?.assumes[0] && `To review: ${fix.assumes.join(' ')}`,
+    silent && `It is silent ${silent}.`,
+  ]
     .filter(Boolean)
     .join('\n\n');
 }

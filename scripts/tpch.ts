@@ -3,8 +3,8 @@
 import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../src/rewrites/refusal';
-import { joinSites } from '../src/rewrites/split/sites';
-import { splitJoin } from '../src/rewrites/split/split';
+import { joinSites } from '../src/semantics/joins/sites';
+import { splitJoin } from '../src/service/splits';
 import { readScript } from '../src/semantics/script';
 import { readText, sqlFilesIn } from '../src/project/files';
 import { runOnDuckDb } from '../test/harness/duckdb-session';

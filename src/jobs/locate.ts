@@ -2,7 +2,7 @@ import type { Catalog } from '../catalog/metadata';
 import { listed } from '../format/figures';
 import { fingerprintOf, isRunnable } from './history/fingerprint';
 import type { StageClues } from './report';
-import { joinsArray, joinSites, startOf } from '../rewrites/split/sites';
+import { joinsArray, joinSites, startOf } from '../semantics/joins/sites';
 import { hasTemplate } from '../syntax/lexer';
 import { termsOf, unparenthesized } from '../syntax/predicates';
 import { contains, type Range } from '../syntax/range';
@@ -11,7 +11,7 @@ import { leftOf, rightOf, type Input, type ScopedJoin } from '../semantics/scope
 import { readScript, type Script, type Unit } from '../semantics/script';
 import type { JoinType } from '../syntax/tree';
 import { findAll } from '../syntax/walk';
-import { counterpartOf } from '../semantics/counterpart';
+import { counterpartOf } from '../semantics/joins/counterpart';
 
 /** Where a stage comes from, or why that cannot be said. */
 export type StagePlace = { range: Range; joinOffset?: number } | { range?: undefined; reason: string };

@@ -1,6 +1,6 @@
 import { InputError } from '../format/input-error';
 
-/** The kinds of construct that stop a split. `docs/splitting.md` explains each. */
+/** The kinds of construct that stop a rewrite. `docs/splitting.md` explains those that stop a split. */
 export type RefusalCode =
   | 'unread-statement'
   | 'no-join'
@@ -30,9 +30,11 @@ export type RefusalCode =
   | 'null-array'
   | 'unrepeatable'
   | 'ambiguous-name'
-  | 'second-reader';
+  | 'snapshot'
+  | 'second-reader'
+  | 'query-shape';
 
-/** Why a join cannot be split with the same result. The message names the construct and what to try. */
+/** Why a rewrite does not apply. The message names the construct and what to try. */
 export class Refusal extends InputError {
   constructor(
     readonly code: RefusalCode,
@@ -46,4 +48,13 @@ export class Refusal extends InputError {
 
 export function refuse(code: RefusalCode, message: string): never {
   throw new Refusal(code, message);
+}
+
+export function attempt<Result>(step: () => Result): Result | Refusal {
+  try {
+    return step();
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
 }

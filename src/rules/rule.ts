@@ -1,8 +1,8 @@
 import type { Severity } from '../format/severity';
-import type { Edit } from '../syntax/edit';
-import type { Range } from '../syntax/range';
+import type { RewriteName } from '../rewrites';
 import type { Unit } from '../semantics/script';
 import type { Semantics } from '../semantics/semantics';
+import type { Range } from '../syntax/range';
 
 export interface Rule {
   /** Names the pattern, not the remedy. */
@@ -18,6 +18,8 @@ export interface Rule {
     better?: string;
     silent?: string;
   };
+  /** What may fix a finding, best first. */
+  rewrites?: RewriteName[];
   /** Whether its findings for a statement can change with an edit to another, apart from what made its tables. */
   looksAround?(unit: Unit): boolean;
   /** Called for each statement that could be read. */
@@ -29,17 +31,8 @@ export interface Report extends Range {
   message: string;
   /** It is too often wrong to show by default, mostly for want of a size. It is shown only where a project names the rule. */
   isGuess?: boolean;
-  /** Computed only when it is asked for. */
-  fix?: () => Fix | undefined;
 }
 
-export interface Fix {
-  title: string;
-  edits: Edit[];
-  /** What the user must check. A fix without it is safe: it keeps the result. */
-  review?: string;
-}
-
-export function reportAt({ start, end }: Range, message: string, more?: Pick<Report, 'isGuess' | 'fix'>): Report {
+export function reportAt({ start, end }: Range, message: string, more?: Pick<Report, 'isGuess'>): Report {
   return { start, end, message, ...more };
 }

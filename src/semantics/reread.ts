@@ -143,7 +143,7 @@ function definitionsIn(statements: Statement[], tokens: Token[]): string | undef
       case 'create-table':
         return `table ${tableKeyOf(statement.target)};`;
       case 'create-function':
-        return statement.body ? '' : `function ${tableKeyOf(statement.target)};`;
+        return `function ${tableKeyOf(statement.target)} ${statement.form} ${statement.body ? 'SQL' : ''};`;
       default:
         return statement.kind === 'transaction' ? `${statement.action};` : '';
     }

@@ -2,13 +2,12 @@ import { NO_TABLES, type Catalog } from '../catalog/metadata';
 import { lex, type Lexed, type Token } from '../syntax/lexer';
 import { Cursor } from '../syntax/parser/cursor';
 import { parseStatements } from '../syntax/parser/statement';
-import { startingIn, type Range } from '../syntax/range';
-import type { Resolution } from './scope/model';
-
+import { contains, startingIn, type Range } from '../syntax/range';
 import type { Reading } from '../syntax/template/branches';
 import { declaredBeforehand } from '../syntax/template/model';
 import { parseTemplated, type Parsed } from '../syntax/template/read';
 import type { Compound, CreateTable, Statement, SyntaxProblem, Table, TableName } from '../syntax/tree';
+import type { Resolution } from './scope/model';
 import { unitsOf } from './units';
 
 const MAX_LENGTH = 4 * 1024 ** 2;
@@ -81,4 +80,21 @@ export function tablesOf({ resolution }: Unit): Table[] {
 
 export function isTemporary({ creatorOf }: Script, table: TableName): boolean {
   return creatorOf(table)?.temporary ?? /^_SESSION$/i.test(table.parts[0] ?? '');
+}
+
+export function unitsIn({ units }: Script, range: Range): Unit[] {
+  return startingIn(units, range, ({ statement }) => statement.start);
+}
+
+/** Whether `earlier` has surely run by the time that `later` does. */
+export function alwaysPrecedes(earlier: Unit, later: Unit): boolean {
+  const leadsThere = ({ form, bodies }: Compound): boolean => {
+    const body = bodies.find((candidate) => contains(candidate, earlier.statement));
+    return body !== undefined && (contains(body, later.statement) || (form === 'BEGIN' && body === bodies[0]));
+  };
+  return earlier.statement.start < later.statement.start && earlier.ancestors.every(leadsThere);
+}
+
+export function isDynamic(statement: Statement): boolean {
+  return statement.kind === 'command' && (statement.verb === 'CALL' || statement.verb === 'EXECUTE');
 }

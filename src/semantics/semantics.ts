@@ -1,15 +1,16 @@
-import { addTo } from '../format/collections';
+import { addTo, memoized } from '../format/collections';
 import { excerpt, formatBytes } from '../format/figures';
-import { isAggregate } from './functions';
 import { atomsOf } from '../syntax/predicates';
 import { contains, startingIn, type Range } from '../syntax/range';
+import type { Call, Cte, Node, Query, Select, Star } from '../syntax/tree';
+import { findAll, walk } from '../syntax/walk';
+import { traitsOfCall, type CallTraits } from './calls';
+import { isRandom } from './functions';
 import { conditionsOf, type Condition } from './scope/conditions';
 import type { Input, NameUse, Scope } from './scope/model';
-import { largeInputs } from './sizes';
 import type { Script, Unit } from './script';
-import { StatementIndex } from './statement-index';
-
-import type { Call, Cte, Node, Query, Select } from '../syntax/tree';
+import { isQualified, StatementIndex } from './statement-index';
+import { typesIn, type Types } from './types/inference';
 
 /** A tag that only steers, with no SQL hidden behind it, and the SQLX blocks, which are no part of the query. */
 const HIDES_NOTHING = /^(\{%[-+]?\s*(if|else|for|set|do|end\w+)\b((?!%\})[^])*%\}[\s,]*$|[a-z_]+\s*\{)/;
@@ -28,7 +29,6 @@ export interface FileContext {
 
 /** One statement, with the answers that rules and rewrites share. */
 export class Semantics extends StatementIndex {
-  private largeOnes?: Set<Input>;
   private readers?: Map<Query, Input[]>;
   private calls?: Map<Node, Call[]>;
   private starred?: Set<Input>;
@@ -52,9 +52,23 @@ export class Semantics extends StatementIndex {
     return this.resolution.scopes.filter((scope): scope is SelectScope => scope.node.kind === 'select');
   }
 
-  /** Whether an input may hold many rows. */
-  isLarge(input: Input): boolean {
-    return (this.largeOnes ??= largeInputs(this.script, this.resolution)).has(input);
+  get types(): Types {
+    return typesIn(this.script)(this.unit);
+  }
+
+  traitsOf(call: Call): CallTraits {
+    return traitsOfCall(call, this.script);
+  }
+
+  hasRandom(root: Node): boolean {
+    let found = false;
+    walk(root, (node) => !(found ||= node.kind === 'call' ? this.traitsOf(node).isRandom : isRandom(node)));
+    return found;
+  }
+
+  /** Whether a part surely gives the same when one statement evaluates it twice. */
+  isRepeatable(root: Node): boolean {
+    return !this.hasRandom(root) && !findAll(root, 'call').some((call) => this.traitsOf(call).isOpaque);
   }
 
   /** The inputs that are this query, as a subquery or by its CTE's name. */
@@ -82,7 +96,7 @@ export class Semantics extends StatementIndex {
   foldsOf(select: Select): Call[] {
     if (!this.calls) {
       this.calls = new Map();
-      for (const call of this.all('call').filter((each) => each.over ?? isAggregate(each))) {
+      for (const call of this.all('call').filter((each) => each.over ?? this.traitsOf(each).aggregates === 'yes')) {
         const holder = this.holderOf(call);
         if (holder) addTo(this.calls, holder.kind === 'query' ? holder.body : holder, call);
       }
@@ -91,7 +105,7 @@ export class Semantics extends StatementIndex {
   }
 
   isAggregated(select: Select): boolean {
-    return select.groupBy !== undefined || this.foldsOf(select).some(isAggregate);
+    return select.groupBy !== undefined || this.foldsOf(select).some(({ over }) => !over);
   }
 
   /** The nearest `SELECT` around a node, or the query whose `ORDER BY` or pipe holds it. */
@@ -101,8 +115,18 @@ export class Semantics extends StatementIndex {
     return parent;
   }
 
+  /** Whether a `*` reads an input. That of `EXISTS (SELECT * …)` reads no column. */
   isStarred(input: Input): boolean {
-    return (this.starred ??= new Set([...this.resolution.stars.values()].flat())).has(input);
+    const isIdle = (star: Star): boolean => {
+      const [, select, query, subquery] = this.ancestorsOf(star);
+      const isPlain =
+        select?.kind === 'select' && !select.distinct && !select.groupBy && query?.kind === 'query' && query.pipes.length === 0;
+      return (
+        isPlain && subquery?.kind === 'subquery' && subquery.form === 'exists' && star.except.length + star.replace.length === 0
+      );
+    };
+    this.starred ??= new Set([...this.resolution.stars].flatMap(([star, inputs]) => (isIdle(star) ? [] : inputs)));
+    return this.starred.has(input);
   }
 
   /** The conditions of an input's own scope that may name its columns. */
@@ -155,17 +179,18 @@ export class Semantics extends StatementIndex {
     return metadata?.bytes === undefined ? name : `${name} (${formatBytes(metadata.bytes)} in all)`;
   }
 
-  /** A template tag for generated SQL, whose keywords take the user's case. */
-  readonly sql = (keywords: TemplateStringsArray, ...values: string[]): string => {
-    const isLowerCase = /^[a-z]/.test(this.script.text.charAt(this.node.start));
-    return keywords.map((part, index) => (isLowerCase ? part.toLowerCase() : part) + (values[index] ?? '')).join('');
-  };
-
-  /** A name that the file does not hold. */
-  unusedName(hint: string): string {
-    const text = this.script.text.toLowerCase();
-    let name = hint;
-    for (let number = 2; text.includes(name); number++) name = `${hint}_${number}`;
-    return name;
+  /** An input's name where the script may write it. A table's implied alias is left out where it is a whole path, or a guess. */
+  qualifierOf(input: Input): string | undefined {
+    const { alias, node } = input;
+    const isOdd = node.kind === 'table' && !node.alias && (node.name.template !== undefined || alias?.key.includes('.'));
+    const isUsed = (): boolean => this.usesOf(input).some((use) => use.kind === 'row' || isQualified(use));
+    return isOdd && !isUsed() ? undefined : alias?.value;
   }
+}
+
+const analyses = memoized((script: Script) => memoized((unit: Unit) => new Semantics(script, unit)));
+
+/** One for each statement of a script, for those who ask again and again. */
+export function semanticsOf(script: Script, unit: Unit): Semantics {
+  return analyses(script)(unit);
 }

@@ -1,17 +1,18 @@
 import { memoized } from '../format/collections';
-import { isAggregate } from './functions';
-import { nameOfItem } from '../syntax/predicates';
 import { contains, textOf, type Range } from '../syntax/range';
-import type { Script } from './script';
 import type { Call, Expression, Item, Query, QueryBody, Select, TableName } from '../syntax/tree';
-import { findAll, outsideSubqueries } from '../syntax/walk';
+import { holdsAggregate } from './grouping';
 import type { Input, Resolution } from './scope/model';
+import type { Script } from './script';
+import type { Semantics } from './semantics';
 
 /** Up to this many rows, joining every row of another input with them does no harm. */
 const FEW_ROWS = 1000;
 
-/** Tells the inputs that may hold many rows from those that the SQL or table metadata shows to be small. */
-export function largeInputs(script: Script, resolution: Resolution): Set<Input> {
+/** Tells the inputs that may hold many rows from those that the SQL or table metadata shows to be small. A rule may add a guess of its own at what is a date. */
+export function largeInputs(semantics: Semantics, mayBeDate?: (item: Item) => boolean): Set<Input> {
+  const { script, resolution } = semantics;
+  const isDate = (item: Item): boolean => mayBeDate?.(item) === true || semantics.types.of(item.expression)?.name === 'DATE';
   const large = new Set<Input>();
   const largeQueries = new Map<Query, boolean>();
 
@@ -26,12 +27,12 @@ export function largeInputs(script: Script, resolution: Resolution): Set<Input> 
     if (body.kind === 'set-operation') return body.operands.some(isLargeBody);
     if (body.kind === 'parenthesized-query') return isLargeQuery(body.query);
     if (body.kind === 'from-query') return true;
-    return !hasFewRows(body) && (resolution.scopeOf.get(body)?.inputs.some((input) => large.has(input)) ?? false);
+    return !hasFewRows(body, isDate) && (resolution.scopeOf.get(body)?.inputs.some((input) => large.has(input)) ?? false);
   };
 
   // Inner scopes come first, so a chain of CTEs needs no recursion.
   for (const input of resolution.scopes.flatMap((scope) => scope.inputs)) {
-    if (input.query ? isLargeQuery(input.query) : isLargeTable(script, input)) large.add(input);
+    if (input.query ? isLargeQuery(input.query) : isLargeTable(script, input, mayBeDate)) large.add(input);
   }
   return large;
 }
@@ -48,10 +49,10 @@ function limitOf({ text }: Script, { limit }: Query): number | undefined {
   return limit?.count.kind === 'literal' ? Number(textOf(text, limit.count)) : undefined;
 }
 
-function isLargeTable(script: Script, { kind, node, metadata }: Input): boolean {
+function isLargeTable(script: Script, { kind, node, metadata }: Input, isDate?: (item: Item) => boolean): boolean {
   if (kind !== 'table' || node.kind !== 'table' || isMetadata(node.name)) return false;
   const body = script.creatorOf(node.name)?.query?.body;
-  return body?.kind === 'select' ? body.from !== undefined && !hasFewRows(body) : (metadata?.rows ?? Infinity) > FEW_ROWS;
+  return body?.kind === 'select' ? body.from !== undefined && !hasFewRows(body, isDate) : (metadata?.rows ?? Infinity) > FEW_ROWS;
 }
 
 export function isMetadata({ parts }: TableName): boolean {
@@ -59,14 +60,13 @@ export function isMetadata({ parts }: TableName): boolean {
 }
 
 /** An aggregate with no groups, the first rows of a window over everything, or a list of distinct dates. */
-function hasFewRows({ groupBy, items, distinct, qualify }: Select): boolean {
+function hasFewRows({ groupBy, items, distinct, qualify }: Select, isDate: (item: Item) => boolean = () => false): boolean {
   const hasKeys = groupBy !== undefined && (groupBy.all || groupBy.keys.length > 0);
-  if (!hasKeys && items.some((item) => findAll(item, 'call', outsideSubqueries).some(isAggregate))) return true;
+  if (!hasKeys && items.some(holdsAggregate)) return true;
   const isOverAll = (node: Expression): node is Call =>
     node.kind === 'call' && node.over?.partitionBy.length === 0 && !node.over.base;
   const rank = qualify?.kind === 'binary' && ['=', '<', '<='].includes(qualify.operator) ? qualify.left : undefined;
   if (rank && isOverAll(rank) && rank.name === 'ROW_NUMBER') return true;
   const isWholeTableValue = ({ expression }: Item): boolean => isOverAll(expression) && expression.over?.orderBy.length === 0;
-  const isDate = (item: Item): boolean => /(^|_)(date|day|week|month|quarter|year)$/.test(nameOfItem(item)?.key ?? '');
   return (distinct && items.every(isWholeTableValue)) || ((distinct || hasKeys) && items.length === 1 && items.every(isDate));
 }

@@ -1,18 +1,19 @@
-import { excerpt } from '../format/figures';
 import { addTo } from '../format/collections';
+import { excerpt } from '../format/figures';
 import type { Token } from '../syntax/lexer';
 import { unparenthesized } from '../syntax/predicates';
 import { contains, firstFrom, startingIn, textOf, type Range } from '../syntax/range';
-import { soleOwner, type Input, type NameUse, type Resolution } from './scope/model';
-import { tokensIn, type Script, type Unit } from './script';
 import type { Expression, Node, Statement } from '../syntax/tree';
 import { walk } from '../syntax/walk';
+import { soleOwner, type Input, type NameUse, type Resolution } from './scope/model';
+import { tokensIn, type Script, type Unit } from './script';
 
 /** One statement, indexed for the questions that rules and rewrites ask of it. Each index is built when first needed. */
 export class StatementIndex {
   readonly node: Statement;
   readonly resolution: Resolution;
   readonly inputs: Input[];
+  private inputsInOrder?: Input[];
   private tree?: { parents: Map<Node, Node | undefined>; byKind: Map<Node['kind'], Node[]> };
   private names?: { uses: NameUse[]; byInput: Map<Input, NameUse[]> };
 
@@ -86,7 +87,8 @@ export class StatementIndex {
   }
 
   inputsIn(range: Range): Input[] {
-    return this.inputs.filter((input) => contains(range, input.node));
+    this.inputsInOrder ??= this.inputs.toSorted((first, second) => first.node.start - second.node.start);
+    return startingIn(this.inputsInOrder, range, ({ node }) => node.start).filter(({ node }) => contains(range, node));
   }
 
   tokensIn(range: Range): Token[] {
@@ -123,7 +125,8 @@ export class StatementIndex {
   }
 
   nameOf(input: Input): string {
-    return input.alias ? excerpt(input.alias.value) : this.quote(input.node);
+    const label = labelOf(input);
+    return label === undefined ? this.quote(input.node) : excerpt(label);
   }
 }
 
@@ -139,4 +142,9 @@ export function columnSignature(input: string, key: string, fields: string[] = [
 /** Whether a column is written with its input's alias. */
 export function isQualified({ path, name }: NameUse): boolean {
   return path.parts[0] !== name;
+}
+
+/** What people call an input: its alias, or the last part of its table's path. */
+export function labelOf({ alias, node }: Input): string | undefined {
+  return node.kind === 'table' && !node.alias ? alias?.value.split('.').at(-1) : alias?.value;
 }

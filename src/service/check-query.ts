@@ -1,5 +1,5 @@
 import type { Catalog, ColumnMetadata, TableMetadata } from '../catalog/metadata';
-import { quoteName } from '../syntax/fragment';
+import { quoteName } from '../syntax/quoting';
 
 /** A query that gives no rows when two tables hold the same rows the same number of times. */
 export function checkQuery(first: string, second: string, catalog: Catalog): string {

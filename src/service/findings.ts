@@ -18,6 +18,8 @@ export interface Finding extends Report {
   severity: Severity;
   /** The reading of a template that it comes from, where that is not the first. */
   reading?: Script;
+  /** What its rule knew of the file, which its fix must know too. */
+  context?: FileContext;
 }
 
 /** What a statement's findings were, and what they rested on. */
@@ -77,30 +79,21 @@ function checkedOnce(script: Script, unit: Unit, context: FileContext, rules: Ru
     const creators = tablesOf(unit).flatMap(({ name }): Check['creators'] =>
       script.creatorOf(name) ? [[name, script.creatorOf(name)]] : [],
     );
-    // A fix, and a message that quotes the text, would hold on to the whole of this version of the script.
+    // A message that quotes the text would hold on to the whole of this version of the script.
     const settled = findings
       .filter(({ rule }) => !crossStatementRules.some(({ name }) => name === rule))
-      .map((finding) => ({ ...finding, message: structuredClone(finding.message), fix: undefined }));
+      .map((finding) => ({ ...finding, message: structuredClone(finding.message) }));
     if (unit.statement.kind !== 'compound') lastChecks.set(unit, { key, start, creators, crossStatementRules, settled });
     return findings;
   }
   const shift = start - last.start;
-  const moved = last.settled.map((old): Finding => {
-    const finding = { ...old, start: old.start + shift, end: old.end + shift };
-    return {
-      ...finding,
-      fix: () =>
-        check(rules.filter(({ name }) => name === old.rule))
-          .find((fresh) => fresh.start === finding.start)
-          ?.fix?.(),
-    };
-  });
+  const moved = last.settled.map((old) => ({ ...old, start: old.start + shift, end: old.end + shift }));
   return [...moved, ...check(last.crossStatementRules)];
 }
 
 export function checked(semantics: Semantics, rules: Rule[]): Finding[] {
   const findings = rules.flatMap((rule) =>
-    rule.check(semantics).map((report) => ({ ...report, rule: rule.name, severity: rule.severity })),
+    rule.check(semantics).map((report) => ({ ...report, rule: rule.name, severity: rule.severity, context: semantics.context })),
   );
   if (findings.length === 0) return [];
   const distinct = new Map(findings.map((finding) => [`${finding.rule} ${finding.start} ${finding.message}`, finding]));

@@ -1,20 +1,20 @@
 import type { Catalog } from '../catalog/metadata';
+import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../format/chunks';
 import { memoized } from '../format/collections';
 import { formatBytes, formatDuration } from '../format/figures';
 import { DEFAULT_PRICES } from '../format/prices';
 import { fingerprintOf, isRunnable } from '../jobs/history/fingerprint';
 import { mainUnitOf, modelKeys } from '../jobs/history/job-keys';
 import type { Run, Runs } from '../jobs/history/runs';
-import type { Model } from '../project/models/model';
 import type { Job } from '../jobs/job';
-import { reportOf, type JobReport, type ReportedFinding } from '../jobs/report';
-import type { FanOuts } from '../semantics/semantics';
-import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../format/chunks';
-import { joinsArray, startOf } from '../rewrites/split/sites';
-import type { Range } from '../syntax/range';
-import { readScript, tokensIn, type Script, type Unit } from '../semantics/script';
-import type { Finding } from './findings';
 import { locateInTemplate } from '../jobs/locate';
+import { reportOf, type JobReport, type ReportedFinding } from '../jobs/report';
+import type { Model } from '../project/models/model';
+import { joinsArray, startOf } from '../semantics/joins/sites';
+import { readScript, tokensIn, type Script, type Unit } from '../semantics/script';
+import type { FanOuts } from '../semantics/semantics';
+import type { Range } from '../syntax/range';
+import type { Finding } from './findings';
 
 export const SPILL_RULE = 'last-run-spill';
 /** About what the shuffle held in memory in the published trials of this technique. */

@@ -2,12 +2,13 @@ import type { Catalog } from '../catalog/metadata';
 import { excerpt, listed } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { positionCounter } from '../format/lines';
-import { obstaclesToView, type ViewObstacle } from '../rules/bi-engine/view-obstacles';
 import { tablePath, tablePathProblem } from '../format/table-path';
-import { edited, replacing } from '../syntax/edit';
-import { contains, type Range } from '../syntax/range';
+import { writerFor } from '../rewrites/rewrite';
+import { obstaclesToView, type ViewObstacle } from '../rules/bi-engine/view-obstacles';
 import type { Script } from '../semantics/script';
 import type { Semantics } from '../semantics/semantics';
+import { edited, replacing } from '../syntax/edit';
+import { contains, type Range } from '../syntax/range';
 import type { Query } from '../syntax/tree';
 import { queryAt } from './query-at';
 import { expansionOf, mayBeSameTable, type Expansion } from './source-views';
@@ -32,7 +33,7 @@ export function materializedViewAt(script: Script, range: Range | undefined, nam
     return { obstacles: found.map(({ start, message }) => ({ line: positionOf(start).line, message })), advice };
   }
 
-  const { sql } = semantics;
+  const { sql } = writerFor(semantics);
   const sorts = sortsIn(semantics, query);
   const removals = sorts
     .filter((sort) => !sorts.some((outer) => outer !== sort && contains(outer, sort)))

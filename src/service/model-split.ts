@@ -1,11 +1,11 @@
 import { COMPILE_COMMANDS, stalenessOf, type Model } from '../project/models/model';
 import { isIcebergSqlx } from '../project/models/source-config';
 import { refuse } from '../rewrites/refusal';
-import { joinsArray, joinSites, joinSitesAt, startOf, type JoinSite } from '../rewrites/split/sites';
+import { joinsArray, joinSites, joinSitesAt, startOf, type JoinSite } from '../semantics/joins/sites';
 import { readScript, type Script } from '../semantics/script';
 import type { Catalog } from '../catalog/metadata';
 import type { Range } from '../syntax/range';
-import { counterpartOf } from '../semantics/counterpart';
+import { counterpartOf } from '../semantics/joins/counterpart';
 
 /** A script, and the place of the join to split in it. With no place, the first that can be. */
 export interface SplitTarget {

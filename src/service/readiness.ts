@@ -1,6 +1,5 @@
 import { counted, formatBytes, formatShare, listed } from '../format/figures';
 import { positionCounter } from '../format/lines';
-import type { Semantics } from '../semantics/semantics';
 import { biEngineDepth, likelyDepth } from '../rules/bi-engine/depth';
 import { biEngineJoin, joinDoubts } from '../rules/bi-engine/join';
 import { biEngineMemory, bytesRead, memoryDoubts, memoryOf, type TableMemory } from '../rules/bi-engine/memory';
@@ -8,9 +7,10 @@ import { biEngineOutput, outputDoubts } from '../rules/bi-engine/output';
 import { biEngineUnsupported, unsupportedDoubts } from '../rules/bi-engine/unsupported';
 import { partitionFaultOf } from '../rules/layout/small-partitions';
 import { reportAt, type Report, type Rule } from '../rules/rule';
-import { joinsArray } from '../rewrites/split/sites';
-import type { Range } from '../syntax/range';
+import { joinsArray } from '../semantics/joins/sites';
 import type { Script } from '../semantics/script';
+import type { Semantics } from '../semantics/semantics';
+import type { Range } from '../syntax/range';
 import { queryAt } from './query-at';
 
 export interface Readiness {

@@ -2,7 +2,7 @@ import type { Catalog, TableMetadata } from '../catalog/metadata';
 import { readScript, type Script } from '../semantics/script';
 import type { Semantics } from '../semantics/semantics';
 import { edited, replacing, type Edit } from '../syntax/edit';
-import { quoteName } from '../syntax/fragment';
+import { quoteName } from '../syntax/quoting';
 import { contains, textOf, type Range } from '../syntax/range';
 import type { Query, Table, TableName } from '../syntax/tree';
 import { queryAt } from './query-at';

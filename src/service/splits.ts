@@ -1,12 +1,14 @@
 import { counted } from '../format/figures';
+import { attempt, Refusal, refuse } from '../rewrites/refusal';
 import type { SplitOptions } from '../rewrites/split/options';
-import { planSplit } from '../rewrites/split/plan';
-import { Refusal, refuse } from '../rewrites/refusal';
-import { joinSites, joinSitesAt, startOf, type JoinSite } from '../rewrites/split/sites';
-import { refusalFor, splitJoin, type Split } from '../rewrites/split/split';
+import { split, type Split } from '../rewrites/split/split';
 import { inputsToBucket } from '../rewrites/split/strategy/strategy';
-import { overlaps, type Range } from '../syntax/range';
+import { joinSites, joinSitesAt, startOf, type JoinSite } from '../semantics/joins/sites';
 import type { Script } from '../semantics/script';
+import { semanticsOf } from '../semantics/semantics';
+import { labelOf } from '../semantics/statement-index';
+import { overlaps, type Range } from '../syntax/range';
+import { outerJoinDisagreement } from '../syntax/second-reader';
 
 /** What the editor can offer for the join at a place. */
 export interface SplitOffer {
@@ -43,8 +45,8 @@ export function splitOfferAt(script: Script, range: Range): SplitOffer | undefin
 /** Throws a `Refusal`. */
 export function splitChoicesAt(script: Script, range: Range | undefined): SplitChoices {
   const site = siteToSplit(script, range, {});
-  const { block, strategy, isSqlx } = planSplit(script, site, {});
-  const aliases = inputsToBucket(block, site.join).flatMap(({ alias }) => alias?.value ?? []);
+  const { block, strategy, isSqlx } = split.plan(semanticsOf(script, site.unit), site);
+  const aliases = inputsToBucket(block, site.join).flatMap((input) => labelOf(input) ?? []);
   return {
     offset: startOf(site.join),
 
@@ -58,6 +60,23 @@ export function splitChoicesAt(script: Script, range: Range | undefined): SplitC
 /** Splits the join at `range`, or without one the first join that can be split. Throws a `Refusal`. */
 export function splitAt(script: Script, range: Range | undefined, options: SplitOptions): Promise<Split> {
   return splitJoin(script, siteToSplit(script, range, options), options);
+}
+
+/** Throws a `Refusal` if no script keeps the result. */
+export async function splitJoin(script: Script, site: JoinSite, options: SplitOptions = {}): Promise<Split> {
+  const semantics = semanticsOf(script, site.unit);
+  const plan = split.plan(semantics, site, options);
+  const disagreement = await outerJoinDisagreement(script.text, site.unit.statement);
+  if (disagreement)
+    refuse('second-reader', `The split is withheld, as two parsers read this statement differently: ${disagreement}.`);
+  const { edits, summary } = split.write(semantics, plan);
+  return { edit: edits[0], summary, plan };
+}
+
+/** It writes nothing and leaves out the second reader. */
+function refusalFor(script: Script, site: JoinSite, options: SplitOptions): Refusal | undefined {
+  const plan = attempt(() => split.plan(semanticsOf(script, site.unit), site, options));
+  return plan instanceof Refusal ? plan : undefined;
 }
 
 function siteToSplit(script: Script, range: Range | undefined, options: SplitOptions): JoinSite {

@@ -65,7 +65,7 @@ export class SqlFile {
     const here = context?.isGenerated ? [] : this.lint().filter((finding) => overlaps(finding, range));
     const fixes = here.flatMap((finding) => {
       const fix = fixOf(script, finding);
-      return fix ? { title: fix.title, edit: merged(script.text, fix.edits), finding, assumes: [fix.review ?? []].flat() } : [];
+      return fix ? { title: fix.title, edit: merged(script.text, fix.edits), finding, assumes: fix.assumes } : [];
     });
     const silences = [...new Map(here.map((finding) => [finding.rule, finding])).values()].flatMap((finding) =>
       [finding.start, undefined].flatMap((offset) => {

@@ -1,4 +1,3 @@
-import { RESERVED_WORDS } from './keywords';
 import type { Range } from './range';
 import type { Node } from './tree';
 
@@ -7,12 +6,4 @@ export type Fragment = (string | Range)[];
 
 export function nodesOf(fragment: Fragment): Node[] {
   return fragment.filter((piece): piece is Node => typeof piece !== 'string' && 'kind' in piece);
-}
-
-export function quoteName(name: string): string {
-  return /^[A-Za-z_]\w*$/.test(name) && !RESERVED_WORDS.has(name.toUpperCase()) ? name : `\`${name}\``;
-}
-
-export function quoteString(text: string): string {
-  return `'${text.replace(/['\\]/g, '\\$&')}'`;
 }

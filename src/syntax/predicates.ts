@@ -1,4 +1,4 @@
-import type { Expression, Item, Name, Star } from './tree';
+import type { Expression, Item, Name, Star, StructConstructor } from './tree';
 
 export function unparenthesized(expression: Expression): Expression {
   let inner = expression;
@@ -32,4 +32,9 @@ export function nameOfItem({ alias, expression }: Item): Name | undefined {
 /** Whether a star leaves out a column, or puts another value in its place. */
 export function dropsColumn({ except, replace }: Star, key: string): boolean {
   return [...except, ...replace.map(({ alias }) => alias)].some((name) => name?.key === key);
+}
+
+/** The fields of a tuple, `(a, b)`, have no names. */
+export function isTuple(text: string, { start }: StructConstructor): boolean {
+  return text[start] === '(';
 }

@@ -33,6 +33,6 @@ export function fixesOf(text, catalog = NO_TABLES) {
   const script = readScript(text, catalog);
   return findingsOf(script, EVERY_RULE).flatMap((finding) => {
     const fix = fixOf(script, finding);
-    return fix ? [{ rule: finding.rule, isSafe: fix.review === undefined, sql: edited(text, fix.edits) }] : [];
+    return fix ? [{ rule: finding.rule, isSafe: fix.assumes.length === 0, sql: edited(text, fix.edits) }] : [];
   });
 }

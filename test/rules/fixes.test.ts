@@ -20,7 +20,7 @@ async function fixed(rule, sql, isSafe) {
     findingsOf(readScript(text, catalog), EVERY_RULE).filter((finding) => [rule, 'unread-statement'].includes(finding.rule));
   const fix = fixOf(readScript(sql, catalog), findingsIn(sql)[0]);
   const after = edited(sql, fix.edits);
-  assert.equal(fix.review === undefined, isSafe);
+  assert.equal(fix.assumes.length === 0, isSafe);
   assert.deepEqual(findingsIn(after), [], after);
   for (const comment of sql.match(/\/\*.*?\*\/|--.*/g) ?? []) assert.ok(after.includes(comment), after);
   return after;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { joinSites } from '../../src/rewrites/split/sites';
+import { joinSites } from '../../src/semantics/joins/sites';
 import { splitJoin } from '../../src/rewrites/split/split';
 import { readScript } from '../../src/semantics/script';
 import { readAgain } from '../../src/syntax/second-reader';

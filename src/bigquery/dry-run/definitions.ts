@@ -1,7 +1,8 @@
 import { addTo } from '../../format/collections';
+import { isDynamic, isLoop, tokensIn, type Script, type Unit } from '../../semantics/script';
+import { filledBy } from '../../semantics/targets';
 import { contains, textOf } from '../../syntax/range';
-import { isLoop, tokensIn, type Script, type Unit } from '../../semantics/script';
-import type { Compound, CreateFunction, Declare, Expression, Node, Statement, TableName } from '../../syntax/tree';
+import type { CreateFunction, Declare, Expression, Node, Statement, TableName } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 
 /** What the statements of a script define for those after them: variables, temporary functions and other objects. */
@@ -31,12 +32,7 @@ export class Definitions {
   private add(unit: Unit): void {
     const { statement } = unit;
     for (const key of this.variablesWrittenBy(statement)) addTo(this.writers, key, unit);
-    const target =
-      statement.kind === 'merge'
-        ? statement.target.name
-        : statement.kind === 'insert' || (statement.kind === 'create-table' && statement.query && !statement.temporary)
-          ? statement.target
-          : undefined;
+    const target = statement.kind === 'create-table' && statement.temporary ? undefined : filledBy(statement);
     if (target && !this.filled.has(shortNameOf(target))) this.filled.set(shortNameOf(target), statement.start);
     if (statement.kind === 'create-function' && statement.temporary) {
       addTo(this.functions, statement.target.parts.join('.').toUpperCase(), statement);
@@ -118,17 +114,4 @@ export function valueGivenBy(statement: Statement): Expression | undefined {
   if (statement.kind === 'declare') return statement.value;
   const [target, value] = statement.kind === 'command' && statement.verb === 'SET' ? statement.operands : [];
   return target?.kind === 'path' && target.parts.length === 1 && value?.kind !== 'query' ? value : undefined;
-}
-
-/** Whether `earlier` has surely run by the time that `later` does. */
-export function alwaysPrecedes(earlier: Unit, later: Unit): boolean {
-  const leadsThere = ({ form, bodies }: Compound): boolean => {
-    const body = bodies.find((candidate) => contains(candidate, earlier.statement));
-    return body !== undefined && (contains(body, later.statement) || (form === 'BEGIN' && body === bodies[0]));
-  };
-  return earlier.statement.start < later.statement.start && earlier.ancestors.every(leadsThere);
-}
-
-export function isDynamic(statement: Statement): boolean {
-  return statement.kind === 'command' && (statement.verb === 'CALL' || statement.verb === 'EXECUTE');
 }

@@ -1,11 +1,11 @@
 import { excerpt } from '../../format/figures';
+import type { NameUse } from '../../semantics/scope/model';
+import { alwaysPrecedes, isTemporary, tablesOf, type Unit } from '../../semantics/script';
 import { edited, replacing, type Edit } from '../../syntax/edit';
 import { contains, textOf } from '../../syntax/range';
-import type { NameUse } from '../../semantics/scope/model';
-import { isTemporary, tablesOf, type Unit } from '../../semantics/script';
 import type { Declare, Node, Table, TableName } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import { alwaysPrecedes, valueGivenBy, type Definitions } from './definitions';
+import { valueGivenBy, type Definitions } from './definitions';
 
 /** Variables built from one another can double in length at each step. */
 const LONGEST_VALUE = 20_000;

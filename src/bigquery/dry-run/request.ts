@@ -1,10 +1,10 @@
+import { isStoredFunction } from '../../semantics/functions';
+import { isDynamic, isLoop, isTemporary, refusalOf, tablesOf, tokensIn, type Script, type Unit } from '../../semantics/script';
 import { hasTemplate } from '../../syntax/lexer';
-
-import { isLoop, isTemporary, refusalOf, tablesOf, tokensIn, type Script, type Unit } from '../../semantics/script';
 import type { Node } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { Composed } from './composed';
-import { Definitions, isDynamic } from './definitions';
+import { Definitions } from './definitions';
 import { Inliner, NotEstimable, temporaryTable } from './inliner';
 import { parametersIn } from './parameters';
 
@@ -51,7 +51,7 @@ export function mayBill(definitions: Definitions, unit: Unit): boolean {
     case 'compound': {
       const own = statement.kind === 'compound' ? statement.conditions : [statement];
       const reads = (node: Node): boolean =>
-        findAll(node, 'table-function').length > 0 || findAll(node, 'call').some(({ name }) => isStoredFunction(name));
+        findAll(node, 'table-function').length > 0 || findAll(node, 'call').some(isStoredFunction);
       const called = definitions.functionsFor(own, statement);
       return (
         tablesOf(unit).length > 0 ||
@@ -76,11 +76,6 @@ export function mayBill(definitions: Definitions, unit: Unit): boolean {
     default:
       return true;
   }
-}
-
-/** One that a dataset holds may read tables. */
-function isStoredFunction(name: string): boolean {
-  return name.includes('.') && !/^(SAFE\.)?((NET|KEYS|AEAD|HLL_COUNT|KLL_QUANTILES)\.)?\w+$/.test(name);
 }
 
 function requestFor(definitions: Definitions, unit: Unit, isTrial: boolean): DryRunRequest {

@@ -1,5 +1,5 @@
 import { counted } from '../../format/figures';
-import { isGeneratedName } from '../../rewrites/split/generated';
+import { isGeneratedName } from '../../syntax/generated';
 import { merged, replacing, type Edit } from '../../syntax/edit';
 import { firstFrom, textOf } from '../../syntax/range';
 import type { Script, Unit } from '../../semantics/script';

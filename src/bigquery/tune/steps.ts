@@ -1,12 +1,13 @@
-import { alwaysPrecedes, isDynamic, type Definitions } from '../dry-run/definitions';
-import { variablesIn } from '../dry-run/inliner';
 import { excerpt } from '../../format/figures';
 import { InputError } from '../../format/input-error';
-import { isGeneratedName, unusedPrefix } from '../../rewrites/split/generated';
+import { alwaysPrecedes, isDynamic, isTemporary, tablesOf, type Script, type Unit } from '../../semantics/script';
+import { targetOf } from '../../semantics/targets';
 import { edited, replacing } from '../../syntax/edit';
+import { isGeneratedName, unusedPrefix } from '../../syntax/generated';
 import { contains, textOf } from '../../syntax/range';
-import { isTemporary, tablesOf, type Script, type Unit } from '../../semantics/script';
 import type { Node, Statement, TableName } from '../../syntax/tree';
+import type { Definitions } from '../dry-run/definitions';
+import { variablesIn } from '../dry-run/inliner';
 import type { SplitLoop } from './loop';
 
 /**
@@ -45,12 +46,7 @@ export function setUpFor(definitions: Definitions, { insert, chunk, names }: Spl
 function writersOfTable({ units, creatorOf }: Script, table: TableName): Unit[] {
   const creator = creatorOf(table);
   const changes = (statement: Statement): boolean => {
-    const target =
-      statement.kind === 'insert'
-        ? statement.target
-        : 'target' in statement && statement.target.kind === 'table'
-          ? statement.target.name
-          : undefined;
+    const target = statement.kind === 'create-table' ? undefined : targetOf(statement);
     return target !== undefined && statement.end < table.start && creatorOf(target) === creator;
   };
   return creator ? units.filter(({ statement }) => statement === creator || changes(statement)) : [];

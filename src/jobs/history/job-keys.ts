@@ -1,7 +1,8 @@
 import type { Model } from '../../project/models/model';
-import type { Job } from '../job';
-import { isMetadata } from '../../semantics/sizes';
 import { readScript, tablesOf, type Script, type Unit } from '../../semantics/script';
+import { isMetadata } from '../../semantics/sizes';
+import { filledBy } from '../../semantics/targets';
+import type { Job } from '../job';
 import { fingerprintOf, isRunnable } from './fingerprint';
 
 /** dbt and Dataform stage a model's new rows under its name with one of these. */
@@ -54,13 +55,7 @@ function isHook(unit: Unit, table: string[], id = ''): boolean {
 
 /** A run of a model is several jobs. The one that counts reads its sources, and not only the rows that it staged. */
 function builtBy(unit: Unit, destination: string | undefined): string[] | undefined {
-  const { statement } = unit;
-  const target =
-    statement.kind === 'merge'
-      ? statement.target.name
-      : statement.kind === 'insert' || statement.kind === 'create-table'
-        ? statement.target
-        : undefined;
+  const target = filledBy(unit.statement);
   const table = (target?.parts ?? destination?.split('.'))?.map((part) => part.replace(STAGING_SUFFIX, ''));
   const readsSources = tablesOf(unit).some(
     ({ name }) =>

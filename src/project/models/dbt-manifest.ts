@@ -1,9 +1,10 @@
 import * as z from 'zod/mini';
 import { excerpt } from '../../format/figures';
 import { optionalNumber, parseJsonValues, validated } from '../../format/json';
-import { quoteString } from '../../syntax/fragment';
+import { quoteString } from '../../syntax/quoting';
 import type { BuiltModel } from './model';
 import { columnIn, columnsIn } from './source-config';
+
 
 /** Manifest versions 1 to 12. A config is free-form, so a value of another shape is passed over. */
 

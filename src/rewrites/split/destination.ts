@@ -2,7 +2,7 @@ import { hasTemplate } from '../../syntax/lexer';
 import type { Semantics } from '../../semantics/semantics';
 import { tablePath, tablePathProblem } from '../../format/table-path';
 import { refuse } from '../refusal';
-import type { Writer } from './write/writer';
+import type { Writer } from '../../syntax/writer';
 
 /** The table that the statement creates, or that the user named for its result. */
 export interface Destination {
@@ -10,6 +10,8 @@ export interface Destination {
   table: string;
   /** The table beside it that fills first, as SQL. */
   workTable: string;
+  /** An empty stand-in for it, on which replacing is tried, as SQL. */
+  twin: string;
   isTemporary: boolean;
   mayReplace: boolean;
 }
@@ -28,7 +30,7 @@ export function destinationOf(semantics: Semantics, named: string | undefined, w
         'destination',
         `The destination \`${path}\` is a table that the query reads, and a destination is never replaced. Name a new table.`,
       );
-    return { table: `\`${path}\``, workTable: workTableFor(path.split('.'), writer), isTemporary: false, mayReplace: false };
+    return { table: `\`${path}\``, ...tablesBeside(path.split('.'), writer), isTemporary: false, mayReplace: false };
   }
   if (node.kind !== 'create-table') return undefined;
 
@@ -50,11 +52,11 @@ export function destinationOf(semantics: Semantics, named: string | undefined, w
       `A table made with \`${node.origin?.form ?? 'WITH CONNECTION'}\` cannot be published by a copy. Create it first, then split an \`INSERT\`.`,
     );
   }
-  const workTable = node.temporary ? writer.name('work') : workTableFor(node.target.parts, writer);
-  return { table, workTable, isTemporary: node.temporary, mayReplace: node.orReplace };
+  return { table, ...tablesBeside(node.target.parts, writer), isTemporary: node.temporary, mayReplace: node.orReplace };
 }
 
 /** The prefix keeps `destination_*` from matching it. */
-function workTableFor(path: string[], writer: Writer): string {
-  return `\`${[...path.slice(0, -1), writer.name('work') + `_${path.at(-1) ?? ''}`].join('.')}\``;
+function tablesBeside(path: string[], writer: Writer): Pick<Destination, 'workTable' | 'twin'> {
+  const beside = (role: string): string => `\`${[...path.slice(0, -1), `${writer.name(role)}_${path.at(-1) ?? ''}`].join('.')}\``;
+  return { workTable: beside('work'), twin: beside('twin') };
 }

@@ -1,21 +1,24 @@
+import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../../format/chunks';
+import { DEFAULT_PRICES } from '../../format/prices';
+import type { JoinSite } from '../../semantics/joins/sites';
 import type { ScopedJoin } from '../../semantics/scope/model';
-import type { Script } from '../../semantics/script';
+import type { Semantics } from '../../semantics/semantics';
 import { sqlxTypeOf } from '../../syntax/template/model';
+import type { Writer } from '../../syntax/writer';
+import { refuse } from '../refusal';
+import { writerFor } from '../rewrite';
+import { removeSpentCtes } from '../with-clause';
 import type { Block } from './analysis/block';
 import { blockOf } from './analysis/place';
-import { Semantics } from '../../semantics/semantics';
 import { destinationOf, type Destination } from './destination';
 import { chooseFinish } from './finish/choose';
 import type { Finish } from './finish/finish';
-import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../../format/chunks';
 import type { SplitOptions } from './options';
-import { refuse } from '../refusal';
-import type { JoinSite } from './sites';
-import { removeSpentCtes } from './stage/ctes';
+import { storedOutputOf, type StoredOutput } from './output';
+import { snapshotOf, type Snapshot } from './snapshot';
 import { planStaging, stagedRanges, type Staging } from './stage/stages';
 import { chooseStrategy, type Strategy } from './strategy/strategy';
 import { stopClock, type Clock } from './write/clock';
-import { Writer } from './write/writer';
 
 /** Enough to try chunks a tenth of the size without staging again. */
 const BUCKETS_PER_CHUNK = 10;
@@ -29,21 +32,27 @@ export interface SplitPlan {
   finish: Finish;
   staging: Staging;
   clock: Clock;
+  snapshot: Snapshot;
+  /** Present where a query's result must be stored before it is returned. */
+  output?: StoredOutput;
   destination?: Destination;
   /** Whether the statement is the body of a SQLX table. */
   isSqlx: boolean;
   chunks: number;
   /** In buckets. */
   chunkSize: number;
+  /** In US dollars. */
+  pricePerTiB: number;
 }
 
 /** Throws a `Refusal` where no script keeps the result. */
-export function planSplit(script: Script, { unit, join }: JoinSite, options: SplitOptions): SplitPlan {
+export function planSplit(semantics: Semantics, { join }: JoinSite, options: SplitOptions = {}): SplitPlan {
+  const { script, unit } = semantics;
   if (unit.problem && unit.statement.kind !== 'compound')
     refuse('unread-statement', `This statement cannot be read as GoogleSQL. ${unit.problem.message}.`);
-  const semantics = new Semantics(script, unit);
+
   const block = blockOf(semantics, join);
-  const writer = new Writer(block);
+  const writer = writerFor(semantics);
   const isSqlx = unit.statement.kind === 'query-statement' && sqlxTypeOf(script.text, script) === 'table';
   if (isSqlx && options.destination !== undefined) refuse('destination', 'A SQLX table is its own destination, so name none.');
   const destination = destinationOf(semantics, options.destination, writer);
@@ -51,6 +60,9 @@ export function planSplit(script: Script, { unit, join }: JoinSite, options: Spl
   const finish = chooseFinish(block, strategy, options.destination !== undefined, writer);
   const staging = planStaging(block, strategy, finish.loopNodes, writer);
   refuseRandomCteReadTwice(block, staging, finish);
+  const clock = stopClock(semantics, writer);
+  const snapshot = snapshotOf(block, staging, finish, clock);
+  const output = snapshot.reach === 'statement' && !destination ? storedOutputOf(semantics, writer) : undefined;
   const chunks = options.chunks ?? DEFAULT_CHUNKS;
   const chunkSize = Math.min(BUCKETS_PER_CHUNK, Math.floor(MAX_CHUNKS / chunks));
   return {
@@ -60,11 +72,14 @@ export function planSplit(script: Script, { unit, join }: JoinSite, options: Spl
     strategy,
     finish,
     staging,
-    clock: stopClock(semantics, writer),
+    clock,
+    snapshot,
+    output,
     destination,
     isSqlx,
     chunks,
     chunkSize,
+    pricePerTiB: options.pricePerTiB ?? DEFAULT_PRICES.perTiB,
   };
 }
 
@@ -72,7 +87,7 @@ function refuseRandomCteReadTwice(block: Block, staging: Staging, finish: Finish
   const { semantics } = block;
   const stillRead = finish.collection ? removeSpentCtes(semantics, stagedRanges(staging)).remaining : [];
   const evaluations = [...[...staging.stages, ...staging.subqueries].flatMap(({ ctes }) => ctes), ...stillRead];
-  const repeated = evaluations.find((cte, index) => evaluations.indexOf(cte) !== index && block.hasRandom(cte));
+  const repeated = evaluations.find((cte, index) => evaluations.indexOf(cte) !== index && block.semantics.hasRandom(cte));
   if (repeated) {
     refuse(
       'unrepeatable',

@@ -18,9 +18,15 @@ export interface Bill {
 }
 
 /** `measured` gives the bytes of each stage from a dry run, in place of the table metadata. */
-export function billOf({ staging, strategy, finish, destination, block, chunks }: SplitPlan, measured?: number[]): Bill {
+export function billOf(plan: SplitPlan, measured?: number[]): Bill {
+  const { staging, strategy, finish, destination, block, chunks, snapshot, output } = plan;
+  // In a transaction a materialized view is computed from its tables, so its own size says nothing.
+  const isRecomputed = ({ source }: Stage): boolean =>
+    snapshot.reach !== undefined && source.metadata?.type === 'MATERIALIZED_VIEW';
   const billed = (bytes = 0): number => Math.max(MINIMUM_BYTES, bytes);
-  const sizes = new Map(staging.stages.map((stage, index) => [stage, measured?.[index] ?? bytesOf(stage)]));
+  const sizes = new Map(
+    staging.stages.map((stage, index) => [stage, isRecomputed(stage) ? undefined : (measured?.[index] ?? bytesOf(stage))]),
+  );
   const unsized = staging.stages.filter((stage) => sizes.get(stage) === undefined);
   const isCut = ({ members }: Stage): boolean => members.every(({ input }) => strategy.bucketed.includes(input));
 
@@ -37,7 +43,8 @@ export function billOf({ staging, strategy, finish, destination, block, chunks }
   const isSized = unsized.length === 0;
   return {
     before: isSized ? staged : undefined,
-    afterAtLeast: staged + lookedUp + chunks * perChunk + (isPublishedFree ? 0 : MINIMUM_BYTES),
+    afterAtLeast:
+      staged + lookedUp + chunks * perChunk + (Number(!isPublishedFree) + Number(output !== undefined)) * MINIMUM_BYTES,
     stagedBytes: isSized ? sum([...sizes.values()].map((bytes) => bytes ?? 0)) : undefined,
     unsized,
   };

@@ -1,9 +1,14 @@
 import { counted, excerpt, formatBytes, listed } from '../../format/figures';
 import { formatPriced } from '../../format/prices';
+import { isMergeable } from '../../semantics/functions';
 import type { Input } from '../../semantics/scope/model';
-import type { FinishKind } from './finish/finish';
+import { isStoredTable } from '../../semantics/storage';
+import type { Block } from './analysis/block';
+import type { Finish, FinishKind } from './finish/finish';
+import { isSum } from './finish/partial';
 import type { SplitPlan } from './plan';
 import { billOf } from './price';
+import { usesWorkTable } from './write/work-table';
 
 const WHAT_IS_STORED: Record<FinishKind, string | undefined> = {
   rows: undefined,
@@ -22,8 +27,8 @@ export interface Summary {
   notes: string[];
 }
 
-export function summarize(plan: SplitPlan, pricePerTiB: number): Summary {
-  return { work: describeWork(plan), price: describePrice(plan, pricePerTiB), notes: describeCaveats(plan) };
+export function summarize(plan: SplitPlan): Summary {
+  return { work: describeWork(plan), price: describePrice(plan), notes: [...describeReads(plan), ...describeCaveats(plan)] };
 }
 
 function describeWork({ block, strategy, staging, finish, chunks, writer }: SplitPlan): string[] {
@@ -40,11 +45,51 @@ function describeWork({ block, strategy, staging, finish, chunks, writer }: Spli
     ...whole.map((input) => `all of ${namesOf([input])}`),
     ...(staging.subqueries.length > 0 ? ['the stored subquery results'] : []),
   ];
-  const reads = `Each chunk reads its share of ${namesOf(strategy.bucketed)}${again.length > 0 ? `, and reads again ${listed(again)}` : ', and nothing is read again'}.`;
-  return [`The join runs in ${counted(chunks, 'chunk')}, ${how}. ${reads}`, WHAT_IS_STORED[finish.kind] ?? []].flat();
+  const share = `its share of ${namesOf(strategy.bucketed)}`;
+  const reads = `Each chunk reads ${again.length > 0 ? `${share}, and reads again ${listed(again)}` : `only ${share}`}.`;
+  return [
+    `The join runs in ${counted(chunks, 'chunk')}, ${how}. ${reads}`,
+    WHAT_IS_STORED[finish.kind] ?? [],
+    untypedSumIn(block, finish) ?? [],
+  ].flat();
 }
 
-function describePrice(plan: SplitPlan, pricePerTiB: number): string[] {
+function untypedSumIn({ semantics, select }: Block, { kind }: Finish): string | undefined {
+  const folds = kind === 'general' ? semantics.foldsOf(select).filter(({ over }) => !over) : [];
+  const sum = folds.every(isMergeable)
+    ? folds.find((call) => isSum(call) && call.args.some((value) => !semantics.types.of(value)))
+    : undefined;
+  return (
+    sum &&
+    `Each chunk could store partial sums instead, if the type in ${semantics.quote(sum)} were known. Supply table metadata, or cast the value.`
+  );
+}
+
+/** What the script reads that the query did not, or in another way. */
+function describeReads({ block: { semantics }, snapshot: { reach, scans }, output }: SplitPlan): string[] {
+  const nameOf = ({ node }: Input): string => semantics.quote(node.kind === 'table' ? node.name : node);
+  const namesOf = (tables: Input[]): string[] => [...new Set(tables.map(nameOf))];
+  const scanned = scans.flatMap(namesOf);
+  const again = [...new Set(scanned.filter((name, index) => scanned.indexOf(name) < index))];
+  const ofType = (type: string): string[] =>
+    reach ? namesOf(scans.flat().filter(({ metadata }) => metadata?.type === type)) : [];
+  const [views, external] = [ofType('MATERIALIZED_VIEW'), ofType('EXTERNAL')];
+  const isUnknown = reach !== undefined && scans.flat().some((table) => !table.metadata && !isStoredTable(semantics, table));
+  return [
+    again.length > 0 && `More than one statement scans ${listed(again)}, and each scan bills.`,
+    output &&
+      'The result is stored and read once more, so that the rest of the query sees its tables at the same moment as the join.',
+    views.length > 0 &&
+      `A transaction reads a materialized view as a plain one, so ${listed(views)} will bill the tables beneath. To avoid that, copy its rows to a temporary table first.`,
+    external.length > 0 &&
+      `A transaction does not hold an external table still, so the files of ${listed(external)} must not change during the run.`,
+    isUnknown &&
+      'A transaction reads all tables at one moment, except external ones. In it, a materialized view bills as a plain view.',
+  ].filter((note) => typeof note === 'string');
+}
+
+function describePrice(plan: SplitPlan): string[] {
+  const { pricePerTiB } = plan;
   const { before, afterAtLeast, stagedBytes, unsized } = billOf(plan);
   const priced = (bytes: number): string => formatPriced(bytes, pricePerTiB);
   if (before === undefined || stagedBytes === undefined) {
@@ -62,7 +107,8 @@ function describePrice(plan: SplitPlan, pricePerTiB: number): string[] {
   ];
 }
 
-function describeCaveats({ block, staging, strategy, finish, destination, isSqlx }: SplitPlan): string[] {
+function describeCaveats(plan: SplitPlan): string[] {
+  const { block, staging, strategy, destination, isSqlx } = plan;
   const { semantics } = block;
   const notes: string[] = [];
   for (const { source, members } of staging.stages) {
@@ -74,16 +120,11 @@ function describeCaveats({ block, staging, strategy, finish, destination, isSqlx
   }
   if (staging.unassigned.length > 0) {
     notes.push(
-      `Staging does not apply ${listed(staging.unassigned.map((node) => semantics.quote(node)))}, for want of knowing whose column it tests, and may read more than the query did.`,
+      `Staging does not apply ${listed(staging.unassigned.map((node) => semantics.quote(node)))} to every table that it may limit, for want of table metadata, and may read more than the query did.`,
     );
   }
-  const opaque = [...new Set(staging.opaqueCalls.map(({ nameRange }) => semantics.quote(nameRange)))];
-  if (opaque.length > 0)
-    notes.push(
-      `Each chunk calls ${listed(opaque)}, whose answers must not depend on the clock or on a table that changes meanwhile.`,
-    );
   if (strategy.buckets !== 'rows') notes.push('All rows of one key fall in one chunk, so a hot key is not spread.');
-  if (destination && !destination.isTemporary && !finish.collection)
+  if (destination && usesWorkTable(plan))
     notes.push('A cancelled run leaves its work table. To remove it:', `DROP TABLE ${destination.workTable};`);
   if (semantics.node.kind === 'query-statement' && !destination && !isSqlx) {
     notes.push(

@@ -1,14 +1,15 @@
 import type { Partitioning } from '../../catalog/metadata';
 import { memoized } from '../../format/collections';
-import { isGeneratedName } from '../../rewrites/split/generated';
+import { filtersOn, operandsOf, type Filter } from '../../semantics/filters/possible';
+import { inputsUnder } from '../../semantics/readers';
+import { isPseudoColumn, soleOwner, type Input } from '../../semantics/scope/model';
+import type { Semantics } from '../../semantics/semantics';
+import { isGeneratedName } from '../../syntax/generated';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
-import { isPseudoColumn, soleOwner, type Input } from '../../semantics/scope/model';
 import type { Expression, Node, Path } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import { filtersOn, operandsOf, type Filter } from './filters';
-import { GIB, inputsUnder } from './sizes';
-import type { Semantics } from '../../semantics/semantics';
+import { GIB } from './sizes';
 
 /** Those that BigQuery documents, and those that a table can be partitioned by. */
 const PRUNING_FUNCTIONS = /^(DATE|DATETIME|TIMESTAMP)(_(ADD|SUB|DIFF|TRUNC))?$/;

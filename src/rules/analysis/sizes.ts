@@ -1,38 +1,24 @@
 import { memoized } from '../../format/collections';
+import { groupKeysOf, keepsRows } from '../../semantics/grouping';
+import { inputsUnder, selectsOf } from '../../semantics/readers';
 import { conditionsOf } from '../../semantics/scope/conditions';
 import type { Input, Scope } from '../../semantics/scope/model';
-import type { Expression, QueryBody } from '../../syntax/tree';
-import { groupKeysOf } from './keys';
 import type { Semantics } from '../../semantics/semantics';
+import { largeInputs } from '../../semantics/sizes';
+import { nameOfItem } from '../../syntax/predicates';
+import type { Expression } from '../../syntax/tree';
 
 /** Where work on one worker, or a needless shuffle, starts to take minutes. */
 export const MANY_ROWS = 10_000_000;
 export const GIB = 1024 ** 3;
 
-export function selectsOf(semantics: Semantics, body: QueryBody): Scope[] {
-  if (body.kind === 'set-operation') return body.operands.flatMap((operand) => selectsOf(semantics, operand));
-  if (body.kind === 'parenthesized-query') return selectsOf(semantics, body.query.body);
-  const scope = body.kind === 'select' ? semantics.resolution.scopeOf.get(body) : undefined;
-  return scope ? [scope] : [];
-}
+const largeInputsOf = memoized((semantics: Semantics) =>
+  largeInputs(semantics, (item) => /(^|_)(date|day|week|month|quarter|year)$/.test(nameOfItem(item)?.key ?? '')),
+);
 
-/** Some inputs and all that they read. `enters` says which queries to look into. */
-export function inputsUnder(
-  semantics: Semantics,
-  inputs: Input[],
-  enters: (scope: Scope, input: Input) => boolean = () => true,
-): Input[] {
-  const reached = new Set(inputs);
-  for (const input of reached) {
-    for (const scope of input.query ? selectsOf(semantics, input.query.body) : [])
-      if (enters(scope, input)) for (const inner of scope.inputs) reached.add(inner);
-  }
-  return [...reached];
-}
-
-/** Whether a scope gives about a row for each that it reads. */
-export function keepsRows(semantics: Semantics, { node }: Scope): boolean {
-  return node.kind === 'select' && !node.distinct && !node.qualify && !semantics.isAggregated(node);
+/** Whether an input may hold many rows. */
+export function isLarge(semantics: Semantics, input: Input): boolean {
+  return largeInputsOf(semantics).has(input);
 }
 
 /** Of the inputs under each input, the table that ranks highest, through the scopes that `enters`. One pass serves a whole statement. */
@@ -49,7 +35,7 @@ function bestTables(
       const scopes = input.query ? selectsOf(semantics, input.query.body).filter((scope) => enters(semantics, scope, input)) : [];
       best.set(
         input,
-        input.kind === 'table' && semantics.isLarge(input)
+        input.kind === 'table' && isLarge(semantics, input)
           ? input
           : bestOf(scopes.flatMap(({ inputs }) => inputs.map((inner) => best.get(inner)))),
       );
@@ -85,7 +71,7 @@ const IDENTIFIER = /_id$|(^|_)(key|uuid|guid|email|phone|ip|url|user|customer|ge
 
 /** Whether an input is a table's rows, or its groups by an id. Groups by anything else are a short list more often than not. */
 export function likelyHasManyRows(semantics: Semantics, input: Input): boolean {
-  return semantics.isLarge(input) && tableOfManyRows(semantics, [input]) !== undefined;
+  return isLarge(semantics, input) && tableOfManyRows(semantics, [input]) !== undefined;
 }
 
 const tableOfManyRows = bestTables(staysMany, () => 0);

@@ -1,6 +1,6 @@
-import { joinsArray } from '../../rewrites/split/sites';
+import { joinsArray } from '../../semantics/joins/sites';
+import { selectsOf } from '../../semantics/readers';
 import type { Scope } from '../../semantics/scope/model';
-import { selectsOf } from '../analysis/sizes';
 import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Rule } from '../rule';
 import { DIMENSION_ROWS } from './join';

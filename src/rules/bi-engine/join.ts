@@ -1,11 +1,11 @@
 import { formatBytes, formatCount } from '../../format/figures';
-import { joinsArray } from '../../rewrites/split/sites';
+import { keepsRows } from '../../semantics/grouping';
+import { tiesIn } from '../../semantics/joins/links';
+import { joinRange, joinsArray } from '../../semantics/joins/sites';
+import { inputsUnder, plainSelectOf } from '../../semantics/readers';
 import type { Input, Scope } from '../../semantics/scope/model';
-import { tiesIn } from '../analysis/join-links';
-import { plainSelectOf } from '../analysis/keys';
-import { GIB, inputsUnder, keepsRows, largestTableOf } from '../analysis/sizes';
 import type { Semantics } from '../../semantics/semantics';
-import { joinRange } from '../joins/expensive-join';
+import { GIB, largestTableOf } from '../analysis/sizes';
 import { reportAt, type Report, type Rule } from '../rule';
 import { shareRead } from './partitions-read';
 

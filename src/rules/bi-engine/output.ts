@@ -1,6 +1,8 @@
 import { formatCount } from '../../format/figures';
+import { keepsRows } from '../../semantics/grouping';
+import { selectsOf } from '../../semantics/readers';
 import type { Semantics } from '../../semantics/semantics';
-import { keepsRows, largestTableOf, selectsOf } from '../analysis/sizes';
+import { largestTableOf } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
 import { limitOf, mostRowsOf } from './result-rows';
 

@@ -1,10 +1,10 @@
+import { filtersOn, operandsOf, type Filter } from '../../semantics/filters/possible';
 import { CLOCK_FUNCTIONS } from '../../semantics/functions';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import { filtersOn, operandsOf, type Filter } from '../analysis/filters';
 import { isReadWhole } from '../analysis/pruning';
 
 const HOURS: Record<string, number | undefined> = { MINUTE: 1 / 60, HOUR: 1, DAY: 24, WEEK: 168, MONTH: 730.5, YEAR: 8766 };

@@ -1,9 +1,10 @@
+import { sum } from '../../format/collections';
+import { groupKeysOf } from '../../semantics/grouping';
+import { soleInputOf } from '../../semantics/joins/comparisons';
 import type { Input, Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { unparenthesized } from '../../syntax/predicates';
 import type { Expression, Query, QueryBody } from '../../syntax/tree';
-import { sum } from '../../format/collections';
-import { groupKeysOf, soleInputOf } from '../analysis/keys';
 
 /** The days of 27 years. */
 const MOST_DATES = 10_000;

@@ -1,14 +1,15 @@
 import type { ColumnMetadata } from '../../catalog/metadata';
 import { sum } from '../../format/collections';
 import { formatBytes, formatCount } from '../../format/figures';
+import { functionsDefinedIn } from '../../semantics/calls';
 import { isStoredFunction } from '../../semantics/functions';
+import { neighboursIn } from '../../semantics/neighbours';
 import type { Input } from '../../semantics/scope/model';
-import { dropsColumn } from '../../syntax/predicates';
-import { wordSet } from '../../syntax/keywords';
-import type { Range } from '../../syntax/range';
 import { metadataOf } from '../../semantics/scope/shapes';
-import { neighboursIn } from '../analysis/neighbours';
 import type { Semantics } from '../../semantics/semantics';
+import { wordSet } from '../../syntax/keywords';
+import { dropsColumn } from '../../syntax/predicates';
+import type { Range } from '../../syntax/range';
 import { starsReachingResult } from '../reading/select-star';
 import { wildcardsOf } from '../reading/unfiltered-wildcard';
 import { reportAt, type Report, type Rule } from '../rule';
@@ -61,7 +62,15 @@ export const biEngineUnsupported: Rule = {
       ],
       ['JSON data', [...columns('JSON'), ...calls((name) => /^(PARSE_JSON|TO_JSON|JSON_OBJECT|JSON_ARRAY)$/.test(name))]],
       ['RANGE data', [...columns('RANGE'), ...calls((name) => /^RANGE(_(?!BUCKET)\w+)?$/.test(name))]],
-      ['a JavaScript or remote function', calls((name) => neighbours.foreignFunctions.has(name))],
+      [
+        'a JavaScript or remote function',
+        calls(
+          (name) =>
+            functionsDefinedIn(semantics.script)
+              .get(name)
+              ?.some(({ statement }) => !statement.body) === true,
+        ),
+      ],
       ['an ML function', calls((name) => /^(ML|AI)\./.test(name))],
       ['a search function', calls((name) => /^(VECTOR_)?SEARCH$/.test(name))],
       [

@@ -1,16 +1,16 @@
 import { CLOCK_FUNCTIONS, isAggregate, isRandom, isStoredFunction } from '../../semantics/functions';
+import { holdsAggregate } from '../../semantics/grouping';
+import { inputsUnder, selectsOf } from '../../semantics/readers';
+import type { Input } from '../../semantics/scope/model';
+import { metadataOf } from '../../semantics/scope/shapes';
+import { isTemporary } from '../../semantics/script';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { isMetadata } from '../../semantics/sizes';
 import { wordSet } from '../../syntax/keywords';
 import { hasTemplate } from '../../syntax/lexer';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
-import { metadataOf } from '../../semantics/scope/shapes';
-import { isMetadata } from '../../semantics/sizes';
-import type { Input } from '../../semantics/scope/model';
-import { isTemporary } from '../../semantics/script';
 import type { Call, Query } from '../../syntax/tree';
-import { holdsAggregate } from '../analysis/keys';
-import { inputsUnder, selectsOf } from '../analysis/sizes';
-import type { SelectScope, Semantics } from '../../semantics/semantics';
 
 const AGGREGATES = wordSet(`
   ANY_VALUE APPROX_COUNT_DISTINCT ARRAY_AGG AVG BIT_AND BIT_OR BIT_XOR COUNT COUNTIF HLL_COUNT.INIT LOGICAL_AND

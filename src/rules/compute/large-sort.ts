@@ -1,5 +1,7 @@
 import { formatCount } from '../../format/figures';
-import { keepsRows, largestTableOf, MANY_ROWS, selectsOf, surelyHasManyRows } from '../analysis/sizes';
+import { keepsRows } from '../../semantics/grouping';
+import { selectsOf } from '../../semantics/readers';
+import { largestTableOf, MANY_ROWS, surelyHasManyRows } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
 
 export const largeSort: Rule = {

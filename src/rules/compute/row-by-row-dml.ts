@@ -1,9 +1,8 @@
-import { isGeneratedName } from '../../rewrites/split/generated';
+import { isLoop, tablesOf, unitsIn, type Unit } from '../../semantics/script';
+import { isGeneratedName } from '../../syntax/generated';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
-import { isLoop, tablesOf, type Unit } from '../../semantics/script';
 import type { Compound } from '../../syntax/tree';
-import { unitsIn } from '../analysis/neighbours';
 import { reportAt, type Rule } from '../rule';
 
 /** An equality on anything else, such as a date or a region, picks a batch. */

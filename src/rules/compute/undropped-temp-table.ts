@@ -1,6 +1,6 @@
-import { isGeneratedName } from '../../rewrites/split/generated';
+import { isGeneratedName } from '../../syntax/generated';
 import { tablesOf } from '../../semantics/script';
-import { neighboursIn } from '../analysis/neighbours';
+import { neighboursIn } from '../../semantics/neighbours';
 import { reportAt, type Rule } from '../rule';
 
 export const undroppedTempTable: Rule = {

@@ -1,8 +1,8 @@
 import { formatCount } from '../../format/figures';
+import { windowChainOf } from '../../semantics/grouping';
+import type { Semantics } from '../../semantics/semantics';
 import type { Select, Window } from '../../syntax/tree';
 import { largestTableOf, MANY_ROWS, surelyHasManyRows } from '../analysis/sizes';
-import type { Semantics } from '../../semantics/semantics';
-import { windowChainOf } from '../../semantics/windows';
 import { reportAt, type Rule } from '../rule';
 
 export const wholeTableWindow: Rule = {

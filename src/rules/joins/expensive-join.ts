@@ -1,21 +1,21 @@
 import { excerpt, formatCount } from '../../format/figures';
-import { isChunk } from '../../rewrites/split/generated';
-import { startOf } from '../../rewrites/split/sites';
-import { termsOf, unparenthesized } from '../../syntax/predicates';
-import { firstFrom, type Range } from '../../syntax/range';
-
+import { isChunk } from '../../rewrites/split/chunk';
+import { comparisonsBetween, partnersOf } from '../../semantics/joins/comparisons';
+import { tiesIn } from '../../semantics/joins/links';
+import { joinRange, startOf } from '../../semantics/joins/sites';
 import { leftOf, rightOf, type Input, type ScopedJoin } from '../../semantics/scope/model';
-import { findAll } from '../../syntax/walk';
-import { tiesIn } from '../analysis/join-links';
-import { comparisonsBetween, partnersOf } from '../analysis/keys';
-import { largestTableOf, likelyHasManyRows, MANY_ROWS } from '../analysis/sizes';
 import type { Semantics } from '../../semantics/semantics';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
+import { firstFrom } from '../../syntax/range';
+import { findAll } from '../../syntax/walk';
+import { isLarge, largestTableOf, likelyHasManyRows, MANY_ROWS } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
 import { pairsNeighbours, spatialJoinOf, type SpatialJoin } from './spatial-join';
 
 export const expensiveJoin: Rule = {
   name: 'expensive-join',
   severity: 'warning',
+  rewrites: ['split'],
   doc: {
     harm: 'Two inputs that may both be large are joined with no equality between them, or with equalities only under `OR`, so BigQuery compares every pair of rows. An equality with a range beside it pairs all the rows of each key first: that is marked where table metadata shows 10 million rows on both sides, or the last run multiplied its rows. A spatial join compares every pair where it is outer or its distance varies by row. Otherwise BigQuery optimizes it, and it is marked only where it joins a table to itself within a distance, as its output grows with the square of the density. Add an equality, or [split the join](splitting.md).',
     example:
@@ -28,7 +28,7 @@ export const expensiveJoin: Rule = {
   check(semantics) {
     const { resolution } = semantics;
     return resolution.scopes.flatMap((scope) => {
-      const large = scope.joins.length > 0 ? scope.inputs.filter((input) => semantics.isLarge(input)) : [];
+      const large = scope.joins.length > 0 ? scope.inputs.filter((input) => isLarge(semantics, input)) : [];
       if (large.length < 2 || scope.inputs.some((input) => isChunk(input, resolution))) return [];
       const isTied = tiesIn(semantics, scope);
       let isTiedByKey: typeof isTied | undefined;
@@ -110,12 +110,4 @@ function fanOutOf(semantics: Semantics, join: ScopedJoin, second: Input, spatial
 
 function nameOf(semantics: Semantics, { alias, node }: Input): string {
   return alias ? excerpt(alias.value) : node.kind === 'table' ? semantics.quote(node.name) : 'a subquery';
-}
-
-/** A subquery on the right can run for pages, so then only the join's keywords are marked. */
-export function joinRange(semantics: Semantics, join: ScopedJoin): Range {
-  const { node } = join;
-  if (node.right.kind === 'table') return { start: startOf(join), end: node.end };
-  if (node.type === 'COMMA') return { start: node.right.start, end: node.right.start + 1 };
-  return { start: node.start, end: semantics.tokenAt(node.right.start, -1).end };
 }

@@ -1,12 +1,13 @@
 import { formatCount } from '../../format/figures';
-import { isAggregate } from '../../semantics/functions';
+import { isAggregate, isMergeable } from '../../semantics/functions';
+import { groupKeysOf } from '../../semantics/grouping';
+import { comparisonsBetween, soleInputOf, soleJoinOf } from '../../semantics/joins/comparisons';
+import { joinRange } from '../../semantics/joins/sites';
 import { conditionsOf } from '../../semantics/scope/conditions';
 import type { Input } from '../../semantics/scope/model';
-import { comparisonsBetween, groupKeysOf, soleInputOf, soleJoinOf } from '../analysis/keys';
-import { largestTableOf, MANY_ROWS } from '../analysis/sizes';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { largestTableOf, MANY_ROWS } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
-import { joinRange } from './expensive-join';
 
 /** A smaller input is sent to every worker, and the join then shuffles nothing. */
 const TOO_LARGE_TO_BROADCAST = 1_000_000;
@@ -51,15 +52,12 @@ function couldComeFirst(semantics: Semantics, scope: SelectScope, measured: Inpu
 
   const aggregates = semantics.foldsOf(scope.node).filter(isAggregate);
   const measures = aggregates.filter((call) => semantics.columnsIn(call).length > 0);
-  const canMerge = aggregates.every(
-    ({ name, modifiers }) => /^(SUM|COUNT|COUNTIF|MIN|MAX|AVG)$/.test(name) && modifiers.length === 0,
-  );
   const keySignatures = equalities.map(({ first }) => semantics.signatureOf(first));
   const isKey = (key: Parameters<typeof soleInputOf>[1]): boolean =>
     keySignatures.includes(semantics.signatureOf(key)) || using.some(({ name }) => name.key === semantics.useOf(key)?.name.key);
   const keys = groupKeysOf(semantics, scope.node);
   return (
-    canMerge &&
+    aggregates.every(isMergeable) &&
     (measures.length > 0 || (aggregates.length > 0 && keys.some((key) => !isKey(key)))) &&
     measures.every((call) => soleInputOf(semantics, call) === measured) &&
     keys.every((key) => isKey(key) || soleInputOf(semantics, key) === other)

@@ -1,22 +1,23 @@
 import { excerpt, listed } from '../../format/figures';
-import { quoteName } from '../../syntax/fragment';
-import { replacing } from '../../syntax/edit';
-import { nameOfItem, termsOf, unparenthesized } from '../../syntax/predicates';
-import { contains } from '../../syntax/range';
+import { onlyFilters } from '../../rewrites/exists-filter';
+import { groupKeysOf } from '../../semantics/grouping';
+import { columnKeyOf } from '../../semantics/joins/comparisons';
+import { joinRange } from '../../semantics/joins/sites';
+import { plainSelectOf } from '../../semantics/readers';
 import { conditionsOf } from '../../semantics/scope/conditions';
-import { soleOwner, type Input, type ScopedJoin } from '../../semantics/scope/model';
+import type { Input, ScopedJoin } from '../../semantics/scope/model';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import type { Call, Expression, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import { columnKeyOf, comparisonsBetween, groupKeysOf, partnersOf, plainSelectOf } from '../analysis/keys';
-import type { SelectScope, Semantics } from '../../semantics/semantics';
-import { reportAt, type Fix, type Rule } from '../rule';
-import { joinRange } from './expensive-join';
+import { reportAt, type Rule } from '../rule';
 
 const BLIND_TO_REPEATS = /^(MIN|MAX|MIN_BY|MAX_BY|ANY_VALUE|LOGICAL_\w+|BIT_(AND|OR)|APPROX_COUNT_DISTINCT|HLL_COUNT\..*)$/;
 
 export const multiplyingJoin: Rule = {
   name: 'multiplying-join',
   severity: 'warning',
+  rewrites: ['exists-filter'],
   doc: {
     harm: 'An input is joined only to filter, and is made distinct or grouped on more columns than the join uses. Each row then comes out once for each match, which inflates sums and counts.',
     example:
@@ -31,7 +32,7 @@ export const multiplyingJoin: Rule = {
           .flatMap((input) => {
             const inner = plainSelectOf(semantics, input);
             const spare = inner && (inner.node.distinct || inner.node.groupBy) ? spareKeys(semantics, input, inner, join) : [];
-            if (spare.length === 0 || !onlyFilters(semantics, scope, join, input) || ignoresRepeats(semantics, scope.node))
+            if (spare.length === 0 || !onlyFilters(semantics, scope.node, join, input) || ignoresRepeats(semantics, scope.node))
               return [];
             if (countsMatches(semantics, scope.node, join, input)) return [];
             const isFirst = input.index < join.middle;
@@ -40,7 +41,6 @@ export const multiplyingJoin: Rule = {
             return reportAt(joinRange(semantics, join), message, {
               // In a CTE that others read too, the spare columns tend to be attributes of the key.
               isGuess: input.query && semantics.readersOf(input.query).length > 1,
-              fix: () => (isFirst ? undefined : asExists(semantics, scope, join, input)),
             });
           })
           .slice(0, 1),
@@ -107,68 +107,10 @@ function hashedIn(expression: Expression): Expression {
   return value ? hashedIn(value) : expression;
 }
 
-function onlyFilters(semantics: Semantics, scope: SelectScope, join: ScopedJoin, input: Input): boolean {
-  const places = [join.node.on, scope.node.where].flatMap((place) => place ?? []);
-
-  return (
-    !semantics.isStarred(input) &&
-    !semantics.isObscured(scope.node, scope) &&
-    semantics.usesOf(input).every(({ path }) => places.some((place) => contains(place, path))) &&
-    // A later `USING` may take from it the key to a third table.
-    scope.joins.every((other) => other === join || other.using.every(({ left }) => !left.inputs.includes(input)))
-  );
-}
-
 function ignoresRepeats(semantics: Semantics, select: Select): boolean {
   const folds = semantics.foldsOf(select);
   const areBlind = folds.every(isBlindToRepeats);
   const outer = semantics.outerQueryOf(select);
   const isTested = outer !== undefined && semantics.parentOf(outer)?.kind === 'subquery' && folds.length === 0;
   return isTested || select.qualify !== undefined || (areBlind && (select.distinct || semantics.isAggregated(select)));
-}
-
-function asExists(
-  semantics: Semantics,
-  { node: select, joins, inputs }: SelectScope,
-  join: ScopedJoin,
-  input: Input,
-): Fix | undefined {
-  const { sql } = semantics;
-  const { node } = join;
-  const alias = input.alias && quoteName(input.alias.value);
-  const keys = join.using.map(({ name, left }) => [soleOwner(left)?.alias?.value, quoteName(name.value)] as const);
-  const isLaterOuter = joins.some((other) => other.node.type === 'RIGHT' || other.node.type === 'FULL' || other.start !== 0);
-  if (!select.from || isLaterOuter || (keys.length > 0 && (!alias || keys.some(([owner]) => !owner)))) return undefined;
-
-  // BigQuery runs a correlated subquery only where an equality lets it become a join.
-  const hasEquality =
-    keys.length > 0 ||
-    partnersOf(semantics, join, input).some((partner) =>
-      comparisonsBetween(semantics, partner, input).some(({ operator }) => operator === '='),
-    );
-  // Parentheses may hold a join, but no lone table.
-  const isParenthesized = semantics.textOf(semantics.tokenAt(inputs[0]?.node.start ?? 0, -1)) === '(';
-  if (!hasEquality || isParenthesized) return undefined;
-
-  const moved = termsOf(select.where, 'AND').filter((term) => semantics.ownersIn(term).has(input));
-  // A comparison other than equality, across the two, may not run as a correlated subquery.
-  if (moved.some((term) => inputs.some((other) => other !== input && semantics.ownersIn(term).has(other)))) return undefined;
-  const asTerm = (condition: Expression): string =>
-    condition.kind === 'logical' && condition.operator === 'OR'
-      ? `(${semantics.textOf(condition)})`
-      : semantics.textOf(condition);
-  const conditions = [
-    ...keys.map(([owner = '', key]) => `${alias ?? ''}.${key} = ${quoteName(owner)}.${key}`),
-    ...[node.on ?? [], ...moved].flat().map(asTerm),
-  ];
-  const exists = sql`EXISTS (SELECT 1 FROM ${semantics.textOf(input.node)} WHERE ${conditions.join(sql` AND `)})`;
-  const kept = termsOf(select.where, 'AND').filter((term) => !moved.includes(term));
-  const filter = select.where
-    ? replacing(select.where, [...kept.map(asTerm), exists].join(sql`\n  AND `))
-    : replacing({ start: select.from.end, end: select.from.end }, sql`\nWHERE ${exists}`);
-  return {
-    title: 'Filter with EXISTS',
-    review: 'Each row then comes out once, so sums and counts fall where the join repeated it.',
-    edits: [replacing({ start: semantics.tokenAt(node.start, -1).end, end: node.end }, ''), filter],
-  };
 }

@@ -2,9 +2,9 @@ import { conditionsOf, sideOf } from '../../semantics/scope/conditions';
 import type { Input, ScopedJoin } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { unparenthesized } from '../../syntax/predicates';
-import { soleInputOf } from '../analysis/keys';
+import { soleInputOf } from '../../semantics/joins/comparisons';
 import { largestTableOf } from '../analysis/sizes';
-import { spatialTestOf, type SpatialTest } from '../analysis/spatial';
+import { spatialTestOf, type SpatialTest } from '../../semantics/joins/spatial';
 
 export interface SpatialJoin extends SpatialTest {
   left: Input;

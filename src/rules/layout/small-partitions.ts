@@ -2,7 +2,7 @@ import type { TableMetadata } from '../../catalog/metadata';
 import { counted, formatBytes } from '../../format/figures';
 import type { CreateTable } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import { firstMentionsIn } from '../analysis/neighbours';
+import { firstMentionsIn } from '../../semantics/neighbours';
 import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Report, type Rule } from '../rule';
 

@@ -1,6 +1,6 @@
 import { excerpt, listed } from '../../format/figures';
-import { quoteName } from '../../syntax/fragment';
-import { comparisonOf, filtersOn } from '../analysis/filters';
+import { comparisonOf, filtersOn } from '../../semantics/filters/possible';
+import { quoteName } from '../../syntax/quoting';
 import { GIB } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
 

@@ -1,19 +1,19 @@
 import { listed } from '../../format/figures';
-import { isGeneratedName } from '../../rewrites/split/generated';
-import { contains } from '../../syntax/range';
+import { emptyScopesOf } from '../../semantics/filters/empty-reads';
 import { columnOf, type Input } from '../../semantics/scope/model';
-import { isMetadata, limitedQueriesOf } from '../../semantics/sizes';
 import type { Script, Unit } from '../../semantics/script';
+import type { Semantics } from '../../semantics/semantics';
+import { isMetadata, limitedQueriesOf } from '../../semantics/sizes';
+import { isGeneratedName } from '../../syntax/generated';
+import { contains } from '../../syntax/range';
 import type { Item, Name, Query, QueryBody, Star, Statement } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import { emptyScopesOf } from '../analysis/empty-reads';
-import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Rule } from '../rule';
-import { expandedStar } from './star-columns';
 
 export const selectStar: Rule = {
   name: 'select-star',
   severity: 'info',
+  rewrites: ['name-columns'],
   doc: {
     harm: "A `*` over a table reaches the statement's result, so every column is read and billed. `LIMIT` saves nothing unless the table is clustered. The fix names the columns that the script goes on to use, or else those in the table metadata.",
     example: 'SELECT * FROM shop.clicks LIMIT 10',
@@ -25,7 +25,6 @@ export const selectStar: Rule = {
       reportAt(star, `${harm} Name the columns that you need.`, {
         // A model that passes every column on does so on purpose.
         isGuess: semantics.context.model !== undefined,
-        fix: () => expandedStar(semantics, star),
       }),
     ),
 };

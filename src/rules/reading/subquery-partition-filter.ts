@@ -1,4 +1,4 @@
-import { filtersOn } from '../analysis/filters';
+import { filtersOn } from '../../semantics/filters/possible';
 import { fullScansOf, harmOf, obstacleIn } from '../analysis/pruning';
 import { reportAt, type Rule } from '../rule';
 import { wildcardsOf } from './unfiltered-wildcard';

@@ -1,5 +1,5 @@
 import type { Input } from '../../semantics/scope/model';
-import { filtersOn } from '../analysis/filters';
+import { filtersOn } from '../../semantics/filters/possible';
 import { obstacleIn, readsBesides } from '../analysis/pruning';
 import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Rule } from '../rule';

@@ -33,10 +33,7 @@ export function emptyScope(node: Node): Scope {
 
 export function addInput(scope: Scope, traits: Omit<Input, 'scope' | 'index'>): void {
   const input = { ...traits, scope, index: scope.inputs.length };
-  const { alias, node } = input;
+  const { alias } = input;
   scope.inputs.push(input);
   if (alias) addTo(scope.named, alias.key, input);
-  // BigQuery also takes a table's whole backticked path as its alias.
-  if (node.kind === 'table' && !node.alias && node.name.parts.length > 1)
-    addTo(scope.named, node.name.parts.join('.').toLowerCase(), input);
 }

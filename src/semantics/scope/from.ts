@@ -64,9 +64,9 @@ function describe(source: Source, scope: Scope, context: Context): InputTraits {
 }
 
 function describeTable(table: Table, scope: Scope, context: Context): InputTraits {
-  const { parts, template, model, mayBeArrayPath } = table.name;
+  const { parts, lastIdentifier, template, model, mayBeArrayPath } = table.name;
   const [first = ''] = parts;
-  const last = (model === OWN_MODEL ? undefined : model?.split('.').at(-1)) ?? parts.at(-1) ?? '';
+  const last = (model === OWN_MODEL ? undefined : model?.split('.').at(-1)) ?? lastIdentifier;
   const alias = /[*{]/.test(last) ? undefined : { value: last, key: last.toLowerCase() };
   resolveExpression(table.systemTime, context);
   if (mayBeArrayPath && seesInput(first.toLowerCase(), viewOf(scope, context.view))) {

@@ -32,7 +32,7 @@ export interface Scope {
   node: Node;
   /** In the order written. */
   inputs: Input[];
-  /** The inputs by their alias, and by their whole path where they have none. */
+  /** The inputs by their alias. */
   named: Map<string, Input[]>;
   /** A join comes after the joins inside its sides. */
   joins: ScopedJoin[];
@@ -104,6 +104,10 @@ export interface Column {
   /** What computes it: one expression for each operand of a set operation. None for a table's own column. */
   expressions: Expression[];
   metadata?: ColumnMetadata;
+  /** The columns that a set operation or `USING` makes one. An unknown one is absent. */
+  merges?: (Column | undefined)[];
+  /** Whether it is an array's element, with the array as its expression, or that element's offset. */
+  unnests?: 'element' | 'offset';
 }
 
 export const UNKNOWN_SHAPE: Shape = { columns: [], unknownRuns: 1, isValueTable: false };

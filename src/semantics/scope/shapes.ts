@@ -2,6 +2,7 @@ import type { ColumnMetadata } from '../../catalog/metadata';
 import { hasTemplate } from '../../syntax/lexer';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import type { Expression, Item, Name, Star } from '../../syntax/tree';
+import { areSameType, typeOfMetadata } from '../types/type';
 import { columnOf, soleOwner, UNKNOWN_SHAPE, type Column, type Input, type Resolution, type Scope, type Shape } from './model';
 
 /** BigQuery's own limit. Stars over stars can double the count at every step. */
@@ -48,10 +49,16 @@ export function shapeOfStar(star: Star, scope: Scope, resolution: Resolution): S
 /** What a bare `*` gives: at each join, the `USING` columns and then the rest of each side. */
 function shapeOfFrom({ inputs, joins }: Scope): Shape {
   const sides = new Map(inputs.map((input) => [input.index, shapeUnderStar(input)]));
-  for (const { start, middle, using } of joins) {
+  for (const { start, middle, using, node } of joins) {
     const [left = UNKNOWN_SHAPE, right = UNKNOWN_SHAPE] = [sides.get(start), sides.get(middle)];
     const names = using.map(({ name }) => name);
-    const merged = names.map((name) => mergeColumns(name, [columnOf(left, name.key), columnOf(right, name.key)]));
+    const givers = node.type === 'FULL' ? [left, right] : [node.type === 'RIGHT' ? right : left];
+    const merged = names.map((name) =>
+      mergeColumns(
+        name,
+        givers.map((side) => columnOf(side, name.key)),
+      ),
+    );
     sides.set(
       start,
       concatenate([{ columns: merged, unknownRuns: 0, isValueTable: false }, without(left, names), without(right, names)]),
@@ -64,7 +71,8 @@ function shapeOfFrom({ inputs, joins }: Scope): Shape {
 /** An array of plain values gives one column, under the array's alias. */
 function shapeUnderStar({ kind, shape, alias, array }: Input): Shape {
   const isPlainArray = kind === 'array' && shape.unknownRuns === 0 && shape.columns.every(({ metadata }) => !metadata);
-  return isPlainArray ? { ...shape, columns: [{ name: alias, expressions: array ? [array] : [] }, ...shape.columns] } : shape;
+  const element: Column = { name: alias, expressions: array ? [array] : [], unnests: 'element' };
+  return isPlainArray ? { ...shape, columns: [element, ...shape.columns] } : shape;
 }
 
 export function shapeOfArray(array: Expression, offset: Name | undefined, resolution: Resolution): Shape {
@@ -76,7 +84,7 @@ export function shapeOfArray(array: Expression, offset: Name | undefined, resolu
   const elements = metadata ? shapeOfMetadata(metadata.fields) : { ...UNKNOWN_SHAPE, unknownRuns: holdsPlainValues ? 0 : 1 };
   return {
     ...elements,
-    columns: [...elements.columns, ...(offset ? [{ name: offset, expressions: [] }] : [])],
+    columns: [...elements.columns, ...(offset ? [{ name: offset, expressions: [], unnests: 'offset' as const }] : [])],
     isValueTable: true,
   };
 }
@@ -85,12 +93,15 @@ export function shapeOfArray(array: Expression, offset: Name | undefined, resolu
 export function shapeOfSetOperation(operands: Shape[], byName: boolean): Shape {
   const [first = UNKNOWN_SHAPE] = operands;
   if (byName) return UNKNOWN_SHAPE;
-  const columns = first.columns.map((column, index) =>
-    mergeColumns(
+  // Past a `*` of unknown columns, positions may not line up.
+  const areAligned = operands.every(({ unknownRuns }) => unknownRuns === 0);
+  const columns = first.columns.map((column, index): Column => {
+    const merged = mergeColumns(
       column.name,
       operands.map((shape) => shape.columns[index]),
-    ),
-  );
+    );
+    return areAligned ? merged : { ...merged, metadata: undefined, merges: [column, undefined] };
+  });
   return { ...first, columns };
 }
 
@@ -109,13 +120,14 @@ export function metadataOf(expression: Expression, { uses }: Resolution): Column
 
 function mergeColumns(name: Column['name'], columns: (Column | undefined)[]): Column {
   const metadata = columns[0]?.metadata;
-  const agree = columns.every(
-    (column) => column?.metadata?.type === metadata?.type && column?.metadata?.collation === metadata?.collation,
-  );
+  const isAlike = (other: ColumnMetadata | undefined): boolean =>
+    other === metadata || (metadata !== undefined && other !== undefined && areSameType([metadata, other].map(typeOfMetadata)));
+  const agree = columns.every((column) => isAlike(column?.metadata));
   return {
     name,
     expressions: [...new Set(columns.flatMap((column) => column?.expressions ?? []))],
     metadata: agree ? metadata : undefined,
+    merges: columns,
   };
 }
 

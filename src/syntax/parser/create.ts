@@ -34,14 +34,15 @@ function parseTable(cursor: Cursor, head: Pick<CreateTable, 'start' | 'orReplace
   const columnsStart = cursor.start;
   const columns = cursor.at('(') ? cursor.inParentheses(parseColumns) : [];
   const columnsRange = columns.length > 0 ? { start: columnsStart, end: cursor.end } : undefined;
-  if (cursor.accept('DEFAULT', 'COLLATE')) parseExpression(cursor);
+  const hasDefaultCollation = cursor.accept('DEFAULT', 'COLLATE');
+  if (hasDefaultCollation) parseExpression(cursor);
   const [partitionBy] = parsePartitionBy(cursor);
   const clusterBy = parseClusterBy(cursor);
   const hasConnection = acceptConnection(cursor);
   const options = parseOptions(cursor);
   const clausesRange = { start: target.end, end: cursor.end };
   const query = cursor.accept('AS') ? parseQuery(cursor) : undefined;
-  const clauses = { columns, columnsRange, partitionBy, clusterBy, hasConnection, options, clausesRange };
+  const clauses = { columns, columnsRange, partitionBy, clusterBy, hasConnection, hasDefaultCollation, options, clausesRange };
   return { kind: 'create-table', ...head, ifNotExists, target, origin, ...clauses, query, end: cursor.end };
 }
 

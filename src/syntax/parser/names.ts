@@ -1,4 +1,5 @@
 import { hasTemplate, type Token } from '../lexer';
+import { unescaped } from '../quoting';
 import type { Range } from '../range';
 import { modelNamedBy } from '../template/model';
 import type { Name, TableName } from '../tree';
@@ -29,7 +30,7 @@ export function parseName(cursor: Cursor): Name {
 
 export function nameOf(cursor: Cursor, token: Token): Name {
   const written = cursor.textOf(token);
-  const value = token.kind === 'quoted' ? written.slice(1, -1) : written;
+  const value = token.kind === 'quoted' ? unescaped(written.slice(1, -1)) : written;
   if (value === '') cursor.fail('A name in backticks is empty', token);
   return { kind: 'name', start: token.start, end: token.end, value, key: value.toLowerCase() };
 }
@@ -65,7 +66,9 @@ export function parseTableName(cursor: Cursor): TableName {
     .split('.');
   if (parts.includes('') || cursor.peek(-1).key === '-') cursor.expected('the rest of the table name');
 
-  const name: TableName = { kind: 'table-name', start: first.start, end: cursor.end, parts, mayBeArrayPath };
+  const last = cursor.peek(-1);
+  const lastIdentifier = last.kind === 'quoted' ? cursor.textOf(last).slice(1, -1) : (parts.at(-1) ?? '');
+  const name: TableName = { kind: 'table-name', start: first.start, end: cursor.end, parts, lastIdentifier, mayBeArrayPath };
   if (tokens.some((token) => token.kind === 'template')) name.template = tokens.length === 1 ? 'whole' : 'part';
   else if (parts.some(hasTemplate)) name.template = 'part';
   if (name.template) name.written = cursor.textOf(name);

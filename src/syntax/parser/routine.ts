@@ -1,4 +1,4 @@
-import type { CreateFunction, Name, Statement } from '../tree';
+import type { CreateFunction, Name, Statement, Type } from '../tree';
 import { parseBlock } from './compound';
 import { acceptConnection } from './create';
 import type { Cursor } from './cursor';
@@ -9,14 +9,14 @@ import { parseFieldTypes, parseOptions, parseType } from './types';
 
 export function parseFunction(cursor: Cursor, head: Pick<CreateFunction, 'start' | 'form' | 'temporary'>): CreateFunction {
   const { target, parameters } = parseSignature(cursor);
-  if (cursor.accept('RETURNS')) parseParameterType(cursor);
+  const returns = cursor.accept('RETURNS') ? parseParameterType(cursor) : undefined;
   const isSql = !parseCharacteristics(cursor);
   if (isSql || cursor.at('AS')) cursor.expect('AS');
   let body: CreateFunction['body'];
   if (isSql) body = head.form === 'table' ? parseQuery(cursor) : cursor.inParentheses(parseExpression);
   else if (cursor.peek(-1).key === 'AS') parseExpression(cursor);
   parseOptions(cursor);
-  return { kind: 'create-function', ...head, target, parameters, body, end: cursor.end };
+  return { kind: 'create-function', ...head, target, parameters, returns, body, end: cursor.end };
 }
 
 export function parseProcedure(cursor: Cursor, start: number): Statement {
@@ -45,10 +45,12 @@ function parseParameter(cursor: Cursor): Name {
   return name;
 }
 
-function parseParameterType(cursor: Cursor): void {
+/** Nothing for a table or `ANY TYPE`. */
+function parseParameterType(cursor: Cursor): Type | undefined {
   if (cursor.accept('ANY')) cursor.expectAny('TYPE', 'TABLE');
   else if (cursor.accept('TABLE')) parseFieldTypes(cursor, false);
-  else parseType(cursor);
+  else return parseType(cursor);
+  return undefined;
 }
 
 /** Reads the clauses between the signature and the body, and says whether the body is in another language. */

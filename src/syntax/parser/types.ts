@@ -11,10 +11,10 @@ export function parseType(cursor: Cursor, inTable = false): Type {
     const name = container ?? cursor.acceptAny('INTERVAL') ?? parseName(cursor).value.toUpperCase();
     const elements = container ? parseElementTypes(cursor, container, inTable) : [];
     if (!container && cursor.at('(')) cursor.parenthesizedList(parseExpression);
-    if (cursor.accept('COLLATE')) parseExpression(cursor);
+    const collation = cursor.accept('COLLATE') ? parseExpression(cursor) : undefined;
     const end = cursor.end;
     while (inTable && acceptColumnAttribute(cursor));
-    return { kind: 'type', start, end, name, elements };
+    return { kind: 'type', start, end, name, elements, collation };
   });
 }
 
@@ -31,8 +31,8 @@ export function parseFieldTypes(cursor: Cursor, inTable: boolean): Type[] {
   return cursor.listUntil('>', () => {
     const second = cursor.peek(1);
     const typeFollows = isName(second) || ['ARRAY', 'RANGE', 'STRUCT', 'INTERVAL'].includes(second.key);
-    if (isName(cursor.peek()) && typeFollows) cursor.next();
-    return parseType(cursor, inTable);
+    const field = isName(cursor.peek()) && typeFollows ? parseName(cursor).value : undefined;
+    return { ...parseType(cursor, inTable), field };
   });
 }
 

@@ -45,6 +45,9 @@ export interface Type extends Range {
   name: string;
   /** The element type of an array or range, or the field types of a struct. */
   elements: Type[];
+  /** The name of a struct's field, on that field's type. */
+  field?: string;
+  collation?: Expression;
 }
 
 export interface Literal extends Range {

@@ -86,6 +86,8 @@ export interface TableName extends Range {
   kind: 'table-name';
   /** Cut at every dot, inside backticks too. */
   parts: string[];
+  /** Its last identifier, which is its alias unless it is given one. That of `p.d.t` in one pair of backticks is all of it. */
+  lastIdentifier: string;
   /** Whether it opens with one identifier and a dot, as the path to an array must. */
   mayBeArrayPath: boolean;
   template?: 'whole' | 'part';

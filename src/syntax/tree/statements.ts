@@ -78,6 +78,7 @@ export interface CreateTable extends Range {
   partitionBy?: Expression;
   clusterBy: Expression[];
   hasConnection: boolean;
+  hasDefaultCollation: boolean;
   options: Item[];
   /** What lies between the name and `AS`. */
   clausesRange: Range;
@@ -97,6 +98,7 @@ export interface CreateFunction extends Range {
   temporary: boolean;
   target: TableName;
   parameters: Name[];
+  returns?: Type;
   /** Absent when the body is not SQL. */
   body?: Expression | Query;
 }

@@ -1,11 +1,9 @@
-import { isRandom } from '../../../semantics/functions';
+import type { Input, NameUse, Owner, Scope } from '../../../semantics/scope/model';
+import type { Semantics } from '../../../semantics/semantics';
 import { termsOf } from '../../../syntax/predicates';
 import { contains, type Range } from '../../../syntax/range';
-import type { NameUse, Owner, Scope } from '../../../semantics/scope/model';
 import type { Limit, Node, OrderItem, Select, Subquery } from '../../../syntax/tree';
-import { findAll, walk } from '../../../syntax/walk';
-import { traitsOfCall } from './calls';
-import type { Semantics } from '../../../semantics/semantics';
+import { findAll } from '../../../syntax/walk';
 
 /** The `SELECT` that holds the join, with the `ORDER BY` and `LIMIT` that are its own. */
 export class Block {
@@ -14,6 +12,8 @@ export class Block {
   readonly range: Range;
   /** Variables that an input with unknown columns could hide. The script checks that none does. */
   readonly checkedVariables: NameUse[];
+  /** Aliases for inputs that the script must name and the user did not. */
+  readonly addedAliases = new Map<Input, string>();
   private readonly narrowed = new Map<NameUse, Owner>();
 
   constructor(
@@ -60,23 +60,14 @@ export class Block {
       .some(({ kind, cte, node }) => kind === 'table' || node.kind === 'table-function' || (cte && !contains(range, cte)));
   }
 
-  hasRandom(root: Node): boolean {
-    let found = false;
-    walk(root, (node) => {
-      found ||= isRandom(node) || (node.kind === 'call' && traitsOfCall(node, this.semantics.script).isRandom);
-      return !found;
-    });
-    return found;
-  }
-
   /** Equal for expressions that have one value. Two calls of `RAND()` are two values. */
   identityOf(node: Node): string {
-    return this.hasRandom(node) ? `@${node.start}` : this.semantics.signatureOf(node);
+    return this.semantics.hasRandom(node) ? `@${node.start}` : this.semantics.signatureOf(node);
   }
 
   /** Whether an expression is the same for every row. */
   isConstant(node: Node): boolean {
-    return this.outwardUses(node).length === 0 && !this.hasRandom(node);
+    return this.outwardUses(node).length === 0 && !this.semantics.hasRandom(node);
   }
 
   /**

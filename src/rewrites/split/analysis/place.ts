@@ -1,15 +1,14 @@
-import { contains } from '../../../syntax/range';
+import { joinsArray } from '../../../semantics/joins/sites';
 import type { ScopedJoin } from '../../../semantics/scope/model';
+import type { Semantics } from '../../../semantics/semantics';
 import { givesNoRows } from '../../../semantics/sizes';
+import { contains } from '../../../syntax/range';
 import type { Node, Statement } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
-import { isChunk } from '../generated';
 import { refuse } from '../../refusal';
-import { joinsArray } from '../sites';
+import { isChunk } from '../chunk';
 import { Block } from './block';
 import { refuseInOpenTransaction, refuseNeighbours, refuseTemplates } from './neighbours';
-import type { Semantics } from '../../../semantics/semantics';
-import { isQualified } from '../../../semantics/statement-index';
 
 /** The block of a join, if a script can stand where its statement does. */
 export function blockOf(semantics: Semantics, join: ScopedJoin): Block {
@@ -52,13 +51,6 @@ export function blockOf(semantics: Semantics, join: ScopedJoin): Block {
       'This join unnests an array (`UNNEST`), which is no input of its own. Choose a join between tables or subqueries.',
     );
   }
-
-  const byPath = semantics.usesIn(select).find((use) => isQualified(use) && use.path.parts[0].key.includes('.'));
-  if (byPath)
-    refuse(
-      'ambiguous-name',
-      `${semantics.quote(byPath.path)} names its table by a path that the staged copy will not have. Give the table an alias.`,
-    );
 
   const block = new Block(semantics, scope, select);
   refuseAncestors(block);

@@ -1,7 +1,7 @@
+import { alternativesOf, mayTakeArray } from '../../../semantics/functions';
+import type { Semantics } from '../../../semantics/semantics';
 import { contains } from '../../../syntax/range';
 import type { Call, Expression, Node } from '../../../syntax/tree';
-import { traitsOfCall } from '../analysis/calls';
-import type { Semantics } from '../../../semantics/semantics';
 
 /** What the place of a value shows, were the value an array. */
 export type Context =
@@ -15,26 +15,6 @@ export type Context =
   | 'sensitive'
   /** It is an item of a select list, so its readers decide. */
   | 'output';
-
-/** Functions whose result has the type of these arguments. */
-const PASSES_ON: Record<string, number[] | undefined> = {
-  COALESCE: [0, 1, 2, 3, 4, 5, 6, 7],
-  IFNULL: [0, 1],
-  IFERROR: [0, 1],
-  NULLIF: [0, 1],
-  NULLIFERROR: [0],
-  IF: [1, 2],
-  ANY_VALUE: [0],
-  MAX_BY: [0],
-  MIN_BY: [0],
-  FIRST_VALUE: [0],
-  LAST_VALUE: [0],
-  NTH_VALUE: [0],
-  LAG: [0, 2],
-  LEAD: [0, 2],
-};
-const TAKES_ARRAYS =
-  /^(ARRAY_\w+|COALESCE|COUNT|FORMAT|TO_JSON(_STRING)?|JSON_(ARRAY|OBJECT|SET)\w*|RANGE_BUCKET|CODE_POINTS_TO_\w+|(COSINE|EUCLIDEAN)_DISTANCE|ST_(MAKELINE|MAKEPOLYGON\w*|UNION)|APPROX_\w+|CONTAINS_SUBSTR|SEARCH|BAG_OF_WORDS|TF_IDF|(ML|AI)\..*)$/;
 
 export function contextOf(semantics: Semantics, node: Node): Context {
   const parent = semantics.parentOf(node);
@@ -58,7 +38,7 @@ export function contextOf(semantics: Semantics, node: Node): Context {
     case 'subscript':
       return contains(parent.operand, node) ? 'sensitive' : 'scalar';
     case 'call':
-      return takesArray(semantics, parent, node) ? 'sensitive' : 'scalar';
+      return takesArray(parent, node) ? 'sensitive' : 'scalar';
     case 'window':
       return 'grouping';
     case 'item': {
@@ -75,14 +55,11 @@ export function contextOf(semantics: Semantics, node: Node): Context {
   }
 }
 
-/** The operands that have the type of the whole expression, and become its value. */
-export function alternativesOf(expression: Node): Expression[] | undefined {
-  if (expression.kind === 'case') return expression.results;
-  if (expression.kind === 'binary' && expression.operator === '||') return [expression.left, expression.right];
-  return expression.kind === 'call' ? PASSES_ON[expression.name]?.flatMap((index) => expression.args[index] ?? []) : undefined;
+/** The operands that an expression passes on or joins, which are arrays if it is. */
+export function partsOf(node: Node): Expression[] | undefined {
+  return node.kind === 'binary' && node.operator === '||' ? [node.left, node.right] : alternativesOf(node);
 }
 
-function takesArray(semantics: Semantics, call: Call, argument: Node): boolean {
-  if (TAKES_ARRAYS.test(call.name) || traitsOfCall(call, semantics.script).isUserDefined) return true;
-  return alternativesOf(call)?.some((alternative) => contains(alternative, argument)) ?? false;
+function takesArray(call: Call, argument: Node): boolean {
+  return mayTakeArray(call) || (alternativesOf(call)?.some((alternative) => contains(alternative, argument)) ?? false);
 }

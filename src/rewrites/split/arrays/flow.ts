@@ -1,10 +1,10 @@
-import { dropsColumn, nameOfItem } from '../../../syntax/predicates';
+import { outletOf } from '../../../semantics/readers';
 import type { Input } from '../../../semantics/scope/model';
-import type { Node, Select } from '../../../syntax/tree';
-import { outletOf } from '../analysis/readers';
 import type { Semantics } from '../../../semantics/semantics';
 import { fieldsOf } from '../../../semantics/statement-index';
-import { alternativesOf, contextOf, type Context } from './context';
+import { dropsColumn, nameOfItem } from '../../../syntax/predicates';
+import type { Node, Select } from '../../../syntax/tree';
+import { contextOf, partsOf, type Context } from './context';
 import { isNoArray, type NullArrayRisk } from './values';
 
 /** Follows a value to every place that reads it, through select lists, stars, CTEs and subqueries. */
@@ -26,7 +26,7 @@ export class Flow {
     const context = contextOf(semantics, node);
     if (parent && this.passedOver.includes(parent)) return this;
     this.isSerialized ||= serializes(parent);
-    const siblings = parent && context === 'sensitive' ? alternativesOf(parent) : undefined;
+    const siblings = parent && context === 'sensitive' ? partsOf(parent) : undefined;
     this.contexts.add(siblings?.some((sibling) => isNoArray(semantics, sibling)) ? 'scalar' : context);
     const select = semantics.ancestorsOf(node).find(({ kind }) => kind === 'select');
     if (context === 'output' && parent?.kind === 'item' && select?.kind === 'select')
@@ -65,7 +65,7 @@ export class Flow {
   /** Whether storing the value, which turns a NULL array into `[]`, could change what the statement gives. */
   mustKeepNull(risk: NullArrayRisk): boolean {
     if (risk === 'none' || this.reaches('scalar')) return false;
-    return this.reaches('sensitive') || (risk === 'real' && this.reaches('grouping'));
+    return this.reaches('sensitive') || this.reaches('grouping');
   }
 
   /** Whether the value is turned into text with all that is inside it. */

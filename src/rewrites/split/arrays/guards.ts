@@ -1,5 +1,5 @@
-import { quoteName } from '../../../syntax/fragment';
-import type { Writer } from '../write/writer';
+import { quoteName } from '../../../syntax/quoting';
+import { comment, exceptList, type Writer } from '../../../syntax/writer';
 
 /** A column that a table would alter: it stores a NULL array as `[]`, and rejects a NULL element. */
 export interface ArrayLoss {
@@ -29,9 +29,13 @@ export function guarded(writer: Writer, query: string, guards: Guard[]): string 
   const boxed = guards
     .filter(({ hasNullElements }) => hasNullElements)
     .map(({ column }) => sql`${box(writer, quoteName(column))} AS ${quoteName(column)}`);
-  const star = boxed.length > 0 ? sql`* REPLACE (${boxed.join(', ')})` : '*';
+  const star = boxed.length > 0 ? writer.list(sql`* REPLACE `, boxed) : '*';
   const flags = guards.map(({ column, flag }) => sql`${quoteName(column)} IS NULL AS ${flag}`);
-  return sql`${writer.selectList(sql`SELECT`, [star, ...flags])}\nFROM ${writer.parenthesized(query)}`;
+  const why =
+    boxed.length > 0
+      ? 'stores a NULL array as [] and rejects NULL elements. Flags and structs keep'
+      : 'would store a NULL array as []. Flags keep';
+  return `${comment(`A table ${why} the NULLs of what may be an array.`)}\n${sql`${writer.selectList(sql`SELECT`, [star, ...flags])}\nFROM ${writer.parenthesized(query)}`}`;
 }
 
 /** A table as it was before it was stored: without `hidden` columns and flags, and with its NULLs back. */
@@ -41,22 +45,26 @@ export function restored(writer: Writer, table: string, guards: Guard[], hidden:
   if (except.length === 0) return table;
   const values = guards.map(({ column, flag, hasNullElements }) => {
     const value = hasNullElements ? unbox(writer, quoteName(column)) : quoteName(column);
-    return sql`IF(${flag}, NULL, ${value}) AS ${quoteName(column)}`;
+    return sql`${writer.list(sql`IF`, [flag, sql`NULL`, value])} AS ${quoteName(column)}`;
   });
-  const replace = values.length > 0 ? sql` REPLACE (${values.join(', ')})` : '';
-  return sql`(SELECT * EXCEPT (${except.join(', ')})${replace} FROM ${table}${where && sql` WHERE ${where}`})`;
+  const star = sql`SELECT *${exceptList(writer, except)}`;
+  const replace = values.length > 0 ? `\n${writer.indent(writer.list(sql`REPLACE `, values))}` : '';
+  return writer.parenthesized(sql`${star}${replace}\nFROM ${table}${where && sql`\nWHERE ${where}`}`);
 }
 
 /** A struct of a NULL is not itself NULL, so a table takes it. */
 function box(writer: Writer, array: string): string {
   const { sql } = writer;
   const position = writer.name('position');
-  const positions = sql`UNNEST(GENERATE_ARRAY(1, ARRAY_LENGTH(${array}))) AS ${position}`;
-  return sql`ARRAY(SELECT STRUCT(${array}[ORDINAL(${position})] AS ${'element'}, ${position} AS ${'position'}) FROM ${positions})`;
+  const struct = writer.list(sql`STRUCT`, [
+    sql`${array}[ORDINAL(${position})] AS ${'element'}`,
+    sql`${position} AS ${'position'}`,
+  ]);
+  return sql`ARRAY${writer.parenthesized(sql`SELECT ${struct}\nFROM UNNEST(GENERATE_ARRAY(1, ARRAY_LENGTH(${array}))) AS ${position}`)}`;
 }
 
 function unbox(writer: Writer, array: string): string {
   const { sql } = writer;
   const boxed = writer.name('box');
-  return sql`ARRAY(SELECT ${`${boxed}.element`} FROM UNNEST(${array}) AS ${boxed} ORDER BY ${`${boxed}.position`})`;
+  return sql`ARRAY${writer.parenthesized(sql`SELECT ${`${boxed}.element`} FROM UNNEST(${array}) AS ${boxed}\nORDER BY ${`${boxed}.position`}`)}`;
 }

@@ -1,12 +1,12 @@
-import { nameOfItem } from '../../../syntax/predicates';
-import { contains } from '../../../syntax/range';
 import { nullingJoin } from '../../../semantics/scope/conditions';
-import type { Expression, Item, Node } from '../../../syntax/tree';
-import { findAll } from '../../../syntax/walk';
 import type { Semantics } from '../../../semantics/semantics';
 import { fieldsOf } from '../../../semantics/statement-index';
+import { nameOfItem } from '../../../syntax/predicates';
+import { contains } from '../../../syntax/range';
+import type { Expression, Item, Node } from '../../../syntax/tree';
+import { findAll } from '../../../syntax/walk';
 import { refuse } from '../../refusal';
-import { alternativesOf, contextOf } from './context';
+import { contextOf, partsOf } from './context';
 import { Flow } from './flow';
 import type { ArrayLoss } from './guards';
 import { mayHoldNullElement } from './null-elements';
@@ -58,9 +58,7 @@ function sourcesOf(semantics: Semantics, expressions: Expression[]): Expression[
       origin.kind === 'subquery' && origin.form === 'scalar' ? semantics.resolution.shapes.get(origin.query) : undefined;
     const selected = shape?.isValueTable === false ? shape.columns[0]?.expressions : undefined;
     const parts =
-      origin.kind === 'call' && /^ARRAY_(CONCAT|REVERSE|SLICE)/.test(origin.name)
-        ? origin.args
-        : (alternativesOf(origin) ?? selected);
+      origin.kind === 'call' && /^ARRAY_(CONCAT|REVERSE|SLICE)/.test(origin.name) ? origin.args : (partsOf(origin) ?? selected);
     for (const part of originsOf(semantics, parts ?? [])) origins.add(part);
   }
   return [...origins];

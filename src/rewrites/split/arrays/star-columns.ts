@@ -1,9 +1,9 @@
-import { dropsColumn } from '../../../syntax/predicates';
+import { outletOf, shapeOfSelect, starsOf } from '../../../semantics/readers';
 import { columnOf, type Input } from '../../../semantics/scope/model';
-import type { Name, Star } from '../../../syntax/tree';
-import type { Block } from '../analysis/block';
-import { outletOf, shapeOfSelect } from '../analysis/readers';
+import { dropsColumn } from '../../../syntax/predicates';
+import type { Name } from '../../../syntax/tree';
 import { refuse } from '../../refusal';
+import type { Block } from '../analysis/block';
 import { Flow } from './flow';
 import type { ArrayLoss } from './guards';
 import { arrayLossesOf } from './losses';
@@ -18,12 +18,8 @@ export interface UnknownStarColumn {
   isPlaced: boolean;
 }
 
-export function starsOf({ select }: Pick<Block, 'select'>): Star[] {
-  return select.items.flatMap(({ expression }) => (expression.kind === 'star' ? expression : []));
-}
-
 export function starredInputs(block: Block): Input[] {
-  return starsOf(block).flatMap((star) => block.semantics.resolution.stars.get(star) ?? []);
+  return starsOf(block.select).flatMap((star) => block.semantics.resolution.stars.get(star) ?? []);
 }
 
 export function unknownStarColumns(block: Block): UnknownStarColumn[] {
@@ -56,7 +52,7 @@ export function unknownStarColumns(block: Block): UnknownStarColumn[] {
 export function starArrayLosses(block: Block): ArrayLoss[] {
   const { semantics, select } = block;
   const flowOf = (key: string): Flow => new Flow(semantics).fromOutput(select, key);
-  const known = starsOf(block).flatMap((star) =>
+  const known = starsOf(block.select).flatMap((star) =>
     (semantics.resolution.stars.get(star) ?? []).flatMap((input) =>
       input.shape.columns.flatMap(({ name, expressions }) => {
         if (!name || dropsColumn(star, name.key)) return [];

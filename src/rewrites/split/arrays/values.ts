@@ -1,19 +1,18 @@
-import { unparenthesized } from '../../../syntax/predicates';
-import { contains } from '../../../syntax/range';
+import { mayGiveArray } from '../../../semantics/functions';
+import { inputsUnder, selectsOf, starsOf } from '../../../semantics/readers';
 import { nullingJoin } from '../../../semantics/scope/conditions';
 import { columnOf, soleOwner, type Input, type NameUse } from '../../../semantics/scope/model';
-import { metadataOf } from '../../../semantics/scope/shapes';
-import type { Expression, Node } from '../../../syntax/tree';
-import { traitsOfCall } from '../analysis/calls';
 import type { Semantics } from '../../../semantics/semantics';
 import { fieldsOf } from '../../../semantics/statement-index';
-import { alternativesOf, contextOf } from './context';
+import { isStoredTable } from '../../../semantics/storage';
+import { isUntyped } from '../../../semantics/types/supertype';
+import { unparenthesized } from '../../../syntax/predicates';
+import type { Expression, Query } from '../../../syntax/tree';
+import { contextOf, partsOf } from './context';
 
 /** Whether a value can be a NULL array. A table never holds one, but what looks like a table may be a view. */
 export type NullArrayRisk = 'none' | 'if-view' | 'real';
 
-const GIVES_ARRAY =
-  /^(ARRAY_(?!LENGTH|TO_STRING|FIRST|LAST|INCLUDES)\w+|GENERATE_\w*ARRAY|\w+_ARRAY|SPLIT|REGEXP_EXTRACT_ALL|TO_CODE_POINTS|APPROX_(QUANTILES|TOP_\w+)|JSON_KEYS|ST_DUMP\w*|ST_INTERIORRINGS|S2_COVERINGCELLIDS|TEXT_ANALYZE|BAG_OF_WORDS|TF_IDF|KLL_QUANTILES\.(EXTRACT|MERGE)_(INT|FLOAT)64|(ML|AI)\..*)$/;
 /** Past this many steps through columns and operands, the answer is the cautious one. */
 const MAX_STEPS = 2000;
 
@@ -39,13 +38,21 @@ export function riskAfterJoins(semantics: Semantics, inputs: Input[], key: strin
 export function riskOfColumn(semantics: Semantics, input: Input, key: string): NullArrayRisk {
   const column = columnOf(input.shape, key);
   if (isNoArrayColumn(semantics, input, key)) return 'none';
-  if (input.kind === 'table') return input.metadata?.type === 'TABLE' ? 'none' : input.metadata && column ? 'real' : 'if-view';
+  if (input.kind === 'table') return isStoredTable(semantics, input) ? 'none' : input.metadata && column ? 'real' : 'if-view';
 
   const passesTableColumn = originsOf(semantics, column?.expressions ?? []).every((origin) => {
     const use = semantics.useOf(origin);
     return use?.kind === 'column' && fieldsOf(use).length === 0;
   });
-  return input.query && passesTableColumn && !hasOuterJoin(semantics, input) ? 'if-view' : 'real';
+  const under = inputsUnder(semantics, [input]).slice(1);
+  const isPlain = ({ query }: Input): boolean => !query?.pipes.length;
+  const hasGroupingSets = under.some(({ scope: { node } }) => node.kind === 'select' && node.groupBy?.hasSets);
+  if (!input.query || !passesTableColumn || hasGroupingSets || under.some((inner) => nullingJoin(inner))) return 'real';
+  const passesStoredColumns = (inner: Input): boolean =>
+    inner.kind === 'table'
+      ? isStoredTable(semantics, inner)
+      : inner.query !== undefined && isPlain(inner) && !hasStructStar(semantics, inner.query);
+  return [input, ...under].every(passesStoredColumns) ? 'none' : 'if-view';
 }
 
 /** The expressions that compute a value, followed through the columns of CTEs and subqueries. */
@@ -62,6 +69,8 @@ export function originsOf(semantics: Semantics, expressions: Expression[]): Expr
 
 /** Whether the SQL or table metadata prove that an expression is not an array. One proof among its alternatives will do. */
 export function isNoArray(semantics: Semantics, root: Expression): boolean {
+  const type = isUntyped(root) ? undefined : semantics.types.of(root);
+  if (type) return type.name !== 'ARRAY';
   const reached = new Set<Expression>([root]);
   for (const expression of reached) {
     const inner = unparenthesized(expression);
@@ -69,26 +78,28 @@ export function isNoArray(semantics: Semantics, root: Expression): boolean {
     if (provesNoArray(semantics, inner)) return true;
     const scalarItem =
       inner.kind === 'subquery' && inner.form === 'scalar' ? semantics.resolution.shapes.get(inner.query)?.columns[0] : undefined;
-    for (const next of alternativesOf(inner) ?? scalarItem?.expressions ?? earlierExpressions(semantics.useOf(inner)))
-      reached.add(next);
+    for (const next of partsOf(inner) ?? scalarItem?.expressions ?? earlierExpressions(semantics.useOf(inner))) reached.add(next);
   }
   return false;
 }
 
 function isNoArrayColumn(semantics: Semantics, input: Input, key: string): boolean {
   const column = columnOf(input.shape, key);
-  if (column?.metadata?.repeated === false || usedAsScalar(semantics, input, key)) return true;
+  const type = semantics.types.ofColumn(input, key);
+  if (type) return type.name !== 'ARRAY';
+  if (usedAsScalar(semantics, input, key)) return true;
   return column?.expressions.some((expression) => isNoArray(semantics, expression)) ?? false;
 }
 
 function provesNoArray(semantics: Semantics, expression: Expression): boolean {
-  if (alternativesOf(expression)) return false;
+  if (partsOf(expression)) return false;
   switch (expression.kind) {
     case 'path': {
       const use = semantics.useOf(expression);
       const input = use?.kind === 'column' ? soleOwner(use.owner) : undefined;
-      if (use?.kind === 'row' || use?.kind === 'clock' || metadataOf(expression, semantics.resolution)?.repeated === false)
-        return true;
+      const type = semantics.types.of(expression);
+      if (type) return type.name !== 'ARRAY';
+      if (use?.kind === 'row') return !input?.shape.isValueTable || input.kind === 'array';
       return use !== undefined && input !== undefined && usedAsScalar(semantics, input, use.name.key, fieldsOf(use));
     }
     case 'literal':
@@ -96,7 +107,7 @@ function provesNoArray(semantics: Semantics, expression: Expression): boolean {
     case 'cast':
       return expression.type.name !== 'ARRAY';
     case 'call':
-      return !GIVES_ARRAY.test(expression.name) && !traitsOfCall(expression, semantics.script).isUserDefined;
+      return !mayGiveArray(expression);
     case 'subquery':
       return (
         expression.form === 'exists' ||
@@ -125,15 +136,9 @@ function earlierExpressions(use: NameUse | undefined): Expression[] {
   return use.owner.inputs.flatMap((input) => columnOf(input.shape, use.name.key)?.expressions ?? []);
 }
 
-/** Whether an outer join inside a CTE or subquery, or inside those it reads, can make its columns NULL. */
-function hasOuterJoin(semantics: Semantics, { query }: Input): boolean {
-  const reached = new Set<Node>(query ? [query] : []);
-  for (const node of reached) {
-    for (const input of semantics.inputs) {
-      if (!contains(node, input.node)) continue;
-      if (nullingJoin(input)) return true;
-      if (input.cte) reached.add(input.cte);
-    }
-  }
-  return false;
+/** The fields of a NULL struct are NULL, even in a table. */
+function hasStructStar(semantics: Semantics, { body }: Query): boolean {
+  return selectsOf(semantics, body).some(
+    ({ node }) => node.kind === 'select' && starsOf(node).some((star) => !semantics.resolution.stars.has(star)),
+  );
 }

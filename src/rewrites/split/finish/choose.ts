@@ -1,11 +1,11 @@
+import { reductionsOf } from '../../../semantics/grouping';
+import { shapeOfSelect } from '../../../semantics/readers';
+import { namingProblem } from '../../../semantics/storage';
+import type { Writer } from '../../../syntax/writer';
+import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
 import { isWholeQuery } from '../analysis/place';
-import { shapeOfSelect } from '../analysis/readers';
-import { reductionsOf } from '../analysis/reductions';
-import { refuse } from '../../refusal';
-import { namingProblem } from '../stage/columns';
 import type { Strategy } from '../strategy/strategy';
-import type { Writer } from '../write/writer';
 import type { Finish } from './finish';
 import { liftedFinish } from './lifted';
 import { partialFinish } from './partial';
@@ -19,7 +19,7 @@ export function chooseFinish(block: Block, strategy: Strategy, hasDestination: b
   const problem = namesGoToTable && !select.valueTable ? namingProblem(shapeOfSelect(semantics, select)) : undefined;
   if (problem) refuse('column-names', `A table cannot hold this result: ${problem}. Give each column a name of its own.`);
 
-  const reductions = reductionsOf(semantics, select, block.orderBy);
+  const reductions = reductionsOf(semantics, select);
   const chunksAreFinal = strategy.holdsGroups || (!reductions.isGrouped && reductions.windows.length === 0);
   return (
     (chunksAreFinal ? verbatimFinish(block, namesGoToTable, writer) : undefined) ??

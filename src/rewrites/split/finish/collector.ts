@@ -1,16 +1,17 @@
+import { itemNamedBy, starsOf } from '../../../semantics/readers';
+import { isReservedName } from '../../../semantics/storage';
+import { replacing, type Edit } from '../../../syntax/edit';
+import { nodesOf, type Fragment } from '../../../syntax/fragment';
 import { nameOfItem, unparenthesized } from '../../../syntax/predicates';
+import { quoteName } from '../../../syntax/quoting';
 import { contains } from '../../../syntax/range';
 import type { Expression, Node } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
+import type { Writer } from '../../../syntax/writer';
 import type { Block } from '../analysis/block';
-import type { ArrayLoss } from '../arrays/guards';
 import { Flow } from '../arrays/flow';
-import { starsOf } from '../arrays/star-columns';
+import type { ArrayLoss } from '../arrays/guards';
 import { arrayLossesOfExpression } from '../arrays/losses';
-import { isReservedName } from '../stage/columns';
-import { replacing, type Edit } from '../../../syntax/edit';
-import { nodesOf, quoteName, type Fragment } from '../../../syntax/fragment';
-import type { Writer } from '../write/writer';
 import { joinedRows, type Collection } from './finish';
 
 /** Gathers the values that each chunk stores, and the edits that make the block read them back. */
@@ -61,10 +62,8 @@ export class Collector {
   /** Puts a stored column in the place of an expression. An item keeps the name it had, or its lack of one. */
   replace(expression: Expression, column: string): void {
     const { sql } = this.writer;
-    const item = this.block.semantics.parentOf(expression);
-    const holder = item?.kind === 'item' ? this.block.semantics.parentOf(item) : undefined;
-    const isNamed = holder?.kind === 'select' || (holder?.kind === 'struct' && !holder.type && this.isKeywordStruct(holder));
-    if (item?.kind !== 'item' || !isNamed) {
+    const item = itemNamedBy(this.block.semantics, expression);
+    if (!item) {
       this.edits.push(replacing(expression, quoteName(column)));
       return;
     }
@@ -125,7 +124,7 @@ export class Collector {
     if (
       !name ||
       select.groupBy?.hasSets ||
-      starsOf(this.block).length > 0 ||
+      starsOf(this.block.select).length > 0 ||
       select.items.some((other) => other !== item && nameOfItem(other)?.key === name.key)
     )
       return undefined;
@@ -133,11 +132,6 @@ export class Collector {
       .usesIn(range)
       .some((use) => use.name.key === name.key && (use.kind === 'variable' || use.kind === 'clock'));
     return isCaptured || this.isReadFromInnerScope || isReservedName(name.key) ? undefined : name.value;
-  }
-
-  /** The fields of a tuple, `(a, b)`, have no names. */
-  private isKeywordStruct({ start }: Node): boolean {
-    return this.block.semantics.script.text[start] !== '(';
   }
 }
 

@@ -1,14 +1,14 @@
 import { CLOCK_FUNCTIONS } from '../../../semantics/functions';
+import { itemOfKey, type Reductions } from '../../../semantics/grouping';
+import { starsOf } from '../../../semantics/readers';
+import { isQualified } from '../../../semantics/statement-index';
+import { quoteName } from '../../../syntax/quoting';
 import { contains } from '../../../syntax/range';
 import type { Node, OrderItem } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
-import type { Block } from '../analysis/block';
-import { itemOfKey, type Reductions } from '../analysis/reductions';
-import { isQualified } from '../../../semantics/statement-index';
-import { starsOf } from '../arrays/star-columns';
+import type { Writer } from '../../../syntax/writer';
 import { refuse } from '../../refusal';
-import { quoteName } from '../../../syntax/fragment';
-import type { Writer } from '../write/writer';
+import type { Block } from '../analysis/block';
 import { Collector } from './collector';
 import type { Finish, FinishKind } from './finish';
 import { Lifter } from './lifter';
@@ -19,7 +19,7 @@ import { limitPerChunk, rankLimitOf } from './top';
 export function liftedFinish(block: Block, reductions: Reductions, namesGoToTable: boolean, writer: Writer): Finish {
   const { select, orderBy } = block;
   const { isGrouped, windows } = reductions;
-  if (isGrouped && starsOf(block).length > 0)
+  if (isGrouped && starsOf(block.select).length > 0)
     refuse('column-names', '`*` in a grouped query hides which columns are grouped. List them.');
   if (select.groupBy?.hasSets) refuseKeySpelledTwice(block);
   const collector = new Collector(block, writer);

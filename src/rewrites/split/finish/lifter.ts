@@ -1,14 +1,14 @@
+import { groupKeysOf, type Reductions } from '../../../semantics/grouping';
+import type { NameUse } from '../../../semantics/scope/model';
+import { coerces } from '../../../semantics/types/supertype';
+import { replacing } from '../../../syntax/edit';
 import { unparenthesized } from '../../../syntax/predicates';
 import { contains } from '../../../syntax/range';
-import type { NameUse } from '../../../semantics/scope/model';
 import type { Call, Expression, Node, Subquery } from '../../../syntax/tree';
 import { walk } from '../../../syntax/walk';
-import type { Block } from '../analysis/block';
-import { groupKeysOf, type Reductions } from '../analysis/reductions';
 import { refuse } from '../../refusal';
-import { replacing } from '../../../syntax/edit';
+import type { Block } from '../analysis/block';
 import type { Collector } from './collector';
-import { coerces } from './verbatim';
 
 /** Moves the row-level parts of a block's clauses into the loop, and leaves what reduces rows for the end. */
 export class Lifter {
@@ -26,7 +26,7 @@ export class Lifter {
   ) {
     this.reducing = [...reductions.aggregates, ...reductions.windows, ...reductions.doubtful];
     this.aggregates = reductions.aggregates.filter(({ name }) => name !== 'GROUPING');
-    this.groupKeys = groupKeysOf(block.semantics, block.select, reductions);
+    this.groupKeys = groupKeysOf(block.semantics, block.select);
   }
 
   /** Stores the whole value if the loop can compute it, and otherwise the columns in it. */

@@ -1,42 +1,35 @@
+import { alternativesOf, isMergeable, MERGED_BY } from '../../../semantics/functions';
+import { groupKeysOf, itemOfKey, type Reductions } from '../../../semantics/grouping';
+import { starsOf } from '../../../semantics/readers';
+import type { Semantics } from '../../../semantics/semantics';
+import { isUntyped } from '../../../semantics/types/supertype';
+import { replacing } from '../../../syntax/edit';
+import { quoteName } from '../../../syntax/quoting';
 import { contains } from '../../../syntax/range';
 import type { Call, Expression, Node } from '../../../syntax/tree';
 import { walk } from '../../../syntax/walk';
+import type { Writer } from '../../../syntax/writer';
 import type { Block } from '../analysis/block';
-import { groupKeysOf, itemOfKey, type Reductions } from '../analysis/reductions';
-import { starsOf } from '../arrays/star-columns';
 import { riskOfExpression } from '../arrays/values';
-import { replacing } from '../../../syntax/edit';
-import { quoteName } from '../../../syntax/fragment';
-import type { Writer } from '../write/writer';
 import { Collector } from './collector';
 import type { Finish } from './finish';
-
-/** The aggregate that merges the partial results of each. `AVG` needs two, and is handled apart. */
-const MERGED_BY: Record<string, string | undefined> = {
-  SUM: 'SUM',
-  COUNT: 'SUM',
-  COUNTIF: 'SUM',
-  MIN: 'MIN',
-  MAX: 'MAX',
-  LOGICAL_AND: 'LOGICAL_AND',
-  LOGICAL_OR: 'LOGICAL_OR',
-};
 
 /** Each chunk aggregates its own rows, and the user's query merges those. Nothing, if some aggregate cannot merge. */
 export function partialFinish(block: Block, reductions: Reductions, writer: Writer): Finish | undefined {
   const { semantics, select } = block;
   const { groupBy } = select;
   const { sql } = writer;
-  if (!reductions.isGrouped || reductions.doubtful.length > 0 || groupBy?.hasSets || starsOf(block).length > 0) return undefined;
+  if (!reductions.isGrouped || reductions.doubtful.length > 0 || groupBy?.hasSets || starsOf(block.select).length > 0)
+    return undefined;
   if (!reductions.aggregates.every((call) => canMerge(block, call))) return undefined;
-  const keys = groupKeysOf(semantics, select, reductions).filter((key) => !block.isConstant(key));
+  const keys = groupKeysOf(semantics, select).filter((key) => !block.isConstant(key));
   const occurrences = occurrencesOf(block, keys, reductions.aggregates);
   if (!occurrences || keys.some((key) => key.kind === 'literal')) return undefined;
 
   const collector = new Collector(block, writer);
   for (const key of keys) {
     const name = collector.store(key);
-    if (riskOfExpression(semantics, key) === 'real') collector.arrayLosses.push({ column: name, hasNullElements: false });
+    if (riskOfExpression(semantics, key) !== 'none') collector.arrayLosses.push({ column: name, hasNullElements: false });
   }
   const keyNames = [...collector.names];
   for (const node of occurrences) collector.replace(node, collector.store(node));
@@ -49,7 +42,7 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
   const merges = new Map<string, string>();
   for (const call of reductions.aggregates) {
     const identity = block.identityOf(call);
-    const merge = merges.get(identity) ?? storePartial(call, collector, writer);
+    const merge = merges.get(identity) ?? storePartial(semantics, call, collector, writer);
     merges.set(identity, merge);
     collector.edits.push(replacing(call, merge));
   }
@@ -66,17 +59,25 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
   };
 }
 
-function canMerge(block: Block, call: Call): boolean {
-  const isMergeable = call.name in MERGED_BY || (call.name === 'AVG' && !block.hasRandom(call));
-  return (
-    isMergeable && call.modifiers.length === 0 && call.args.length === 1 && !block.semantics.usesIn(call).some(({ item }) => item)
-  );
+function canMerge({ semantics }: Block, call: Call): boolean {
+  if (!isMergeable(call) || semantics.usesIn(call).some(({ item }) => item)) return false;
+  return !isSum(call) || (sumTypeOf(semantics, call) !== undefined && (call.name === 'SUM' || semantics.isRepeatable(call)));
+}
+
+export function isSum({ name }: Call): boolean {
+  return name === 'SUM' || name === 'AVG';
+}
+
+/** A part of a sum can overflow where the whole does not, so it needs a wider type. A BIGNUMERIC has none. */
+function sumTypeOf(semantics: Semantics, { args: [value] }: Call): string | undefined {
+  const name = value && !isUntyped(value) ? semantics.types.of(value)?.name : undefined;
+  return name === 'INT64' || name === 'NUMERIC' || name === 'FLOAT64' ? name : undefined;
 }
 
 /** Where the keys stand outside aggregates. Nothing, if a column stands there in some other form. */
 function occurrencesOf(block: Block, keys: Expression[], aggregates: Call[]): Expression[] | undefined {
   const { semantics, select, orderBy } = block;
-  const signatures = new Set(keys.filter((key) => !block.hasRandom(key)).map((key) => semantics.signatureOf(key)));
+  const signatures = new Set(keys.filter((key) => !block.semantics.hasRandom(key)).map((key) => semantics.signatureOf(key)));
   const kinds = new Set<Node['kind']>(['parenthesized', ...keys.map(({ kind }) => kind)]);
   const found: Expression[] = [];
   const clauses = [...select.items, select.having, select.qualify, ...select.windows, ...orderBy].flatMap((node) => node ?? []);
@@ -95,12 +96,20 @@ function occurrencesOf(block: Block, keys: Expression[], aggregates: Call[]): Ex
 }
 
 /** Gives the expression that merges what it stores. */
-function storePartial(call: Call, collector: Collector, writer: Writer): string {
+function storePartial(semantics: Semantics, call: Call, collector: Collector, writer: Writer): string {
   const { sql } = writer;
-  const merge = MERGED_BY[call.name];
-  if (merge) return `${writer.keyword(merge)}(${collector.storeAs(writer.name(call.name), [call])})`;
-  // Dividing by one gives the sum the type that AVG has, and keeps a sum of large integers from overflowing.
-  const sum = collector.storeAs(writer.name('sum'), [sql`SUM((`, ...call.args, ') / 1)']);
-  const count = collector.storeAs(writer.name('count'), [sql`COUNT(`, ...call.args, ')']);
-  return sql`(SUM(${sum}) / NULLIF(SUM(${count}), 0))`;
+  const type = isSum(call) ? sumTypeOf(semantics, call) : undefined;
+  // No part of a sum of `IF(…, 1, 0)` is larger than the whole.
+  const isCount =
+    call.name === 'SUM' && call.args.every((value) => (alternativesOf(value) ?? [value]).every(({ kind }) => kind === 'literal'));
+  const isWidened = type !== undefined && type !== 'FLOAT64' && !isCount;
+  if (call.name !== 'AVG' && !isWidened)
+    return `${writer.keyword(MERGED_BY[call.name] ?? '')}(${collector.storeAs(writer.name(call.name), [call])})`;
+
+  const partial = isWidened ? [sql`SUM(CAST(`, ...call.args, sql` AS BIGNUMERIC))`] : [sql`SUM(`, ...call.args, ')'];
+  const total = sql`SUM(${collector.storeAs(writer.name('sum'), partial)})`;
+  if (call.name === 'SUM') return sql`CAST(${total} AS ${writer.keyword(type ?? '')})`;
+  const count = sql`NULLIF(SUM(${collector.storeAs(writer.name('count'), [sql`COUNT(`, ...call.args, ')'])}), 0)`;
+  if (type === 'NUMERIC') return sql`CAST(${total} / ${count} AS NUMERIC)`;
+  return isWidened ? sql`(CAST(${total} AS FLOAT64) / ${count})` : `(${total} / ${count})`;
 }

@@ -1,13 +1,14 @@
+import { starsOf } from '../../../semantics/readers';
 import { columnOf, soleOwner, type Input } from '../../../semantics/scope/model';
-import type { Item, Name, Star } from '../../../syntax/tree';
-import type { Block } from '../analysis/block';
-import { starsOf } from '../arrays/star-columns';
-import { refuse } from '../../refusal';
+import { labelOf } from '../../../semantics/statement-index';
 import { replacing, type Edit } from '../../../syntax/edit';
-import { quoteName } from '../../../syntax/fragment';
-import type { Writer } from '../write/writer';
+import { quoteName } from '../../../syntax/quoting';
+import type { Item, Name, Star } from '../../../syntax/tree';
+import { exceptList, type Writer } from '../../../syntax/writer';
+import { refuse } from '../../refusal';
+import type { Block } from '../analysis/block';
 import type { Collector } from './collector';
-import { exceptList, surelyHas } from './stars';
+import { surelyHas } from './stars';
 
 /** A run of a star's columns: the row of one input less some columns, or one column that `USING` merged. */
 interface Run {
@@ -20,8 +21,8 @@ interface Run {
 /** Stores each input under a star as one struct, so that columns of one name can stand side by side. */
 export function storeAsRows(block: Block, collector: Collector, writer: Writer): (edits: Edit[]) => Edit[] {
   const { sql } = writer;
-  const writers = starsOf(block).map((star) => {
-    const runs = runsOf(block, star).map((run) => ({ ...run, column: storeRun(star, run, collector, writer) }));
+  const writers = starsOf(block.select).map((star) => {
+    const runs = runsOf(block, star).map((run) => ({ ...run, column: storeRun(block, star, run, collector, writer) }));
     return (edits: Edit[]): Edit => {
       const texts = runs.map(({ column, merged, except, replace }) => {
         const replacements = replace.map((item) => writer.copy(item, edits)).join(', ');
@@ -37,12 +38,13 @@ export function storeAsRows(block: Block, collector: Collector, writer: Writer):
   return (edits) => writers.map((write) => write(edits));
 }
 
-function storeRun({ qualifier }: Star, { input, merged }: Run, collector: Collector, writer: Writer): string {
+function storeRun(block: Block, { qualifier }: Star, { input, merged }: Run, collector: Collector, writer: Writer): string {
   if (merged) return collector.storeAs(writer.name(merged.value), [quoteName(merged.value)]);
-  if (qualifier) return collector.storeAs(writer.name(`${input?.alias?.value ?? ''}_row`), [qualifier]);
-  const alias = input?.alias?.value ?? writer.name('input');
-  if (input && !input.alias) writer.addedAliases.set(input, alias);
-  return collector.storeAs(writer.name(`${input?.alias?.value ?? ''}_row`), [quoteName(alias)]);
+  const column = writer.name(`${(input && labelOf(input)) ?? ''}_row`);
+  if (qualifier || !input) return collector.storeAs(column, qualifier ? [qualifier] : []);
+  const alias = block.semantics.qualifierOf(input) ?? block.addedAliases.get(input) ?? writer.name('input');
+  block.addedAliases.set(input, alias);
+  return collector.storeAs(column, [quoteName(alias)]);
 }
 
 function runsOf(block: Block, star: Star): Run[] {

@@ -1,17 +1,18 @@
-import { dropsColumn } from '../../../syntax/predicates';
-import { contains } from '../../../syntax/range';
+import { starsOf } from '../../../semantics/readers';
 import { columnOf, soleOwner, type Input, type NameUse } from '../../../semantics/scope/model';
 import { shapeOfItems } from '../../../semantics/scope/shapes';
-import type { Block } from '../analysis/block';
 import { isQualified } from '../../../semantics/statement-index';
-import { refuseNullUnderStar, starArrayLosses, starredInputs, starsOf } from '../arrays/star-columns';
-import { refuse } from '../../refusal';
+import { hasDistinctNames } from '../../../semantics/storage';
 import { replacing, type Edit } from '../../../syntax/edit';
-import { quoteName } from '../../../syntax/fragment';
-import type { Writer } from '../write/writer';
+import { dropsColumn } from '../../../syntax/predicates';
+import { quoteName } from '../../../syntax/quoting';
+import { contains } from '../../../syntax/range';
+import { exceptList, type Writer } from '../../../syntax/writer';
+import { refuse } from '../../refusal';
+import type { Block } from '../analysis/block';
+import { refuseNullUnderStar, starArrayLosses, starredInputs } from '../arrays/star-columns';
 import type { Collector } from './collector';
 import { storeAsRows } from './star-rows';
-import { hasDistinctNames } from './verbatim';
 
 export interface StoredStars {
   /** Names in `ORDER BY` and `QUALIFY` that mean a column under a star, and that the collected table has as they are. */
@@ -24,7 +25,7 @@ export interface StoredStars {
 /** Stores the columns under the block's stars as they are if their names cannot clash, and else one struct an input. */
 export function storeStars(block: Block, collector: Collector, namesGoToTable: boolean, writer: Writer): StoredStars {
   const { semantics, select, scope } = block;
-  const stars = starsOf(block);
+  const stars = starsOf(block.select);
   const [first] = stars;
   if (!first) return { outputNames: [], areExact: true, finalEdits: () => [] };
 
@@ -64,10 +65,6 @@ export function storeStars(block: Block, collector: Collector, namesGoToTable: b
   return { outputNames, areExact: replacements.length === 0, finalEdits };
 }
 
-export function exceptList({ sql }: Writer, names: string[]): string {
-  return names.length > 0 ? sql` EXCEPT (${names.map(quoteName).join(', ')})` : '';
-}
-
 /** Whether an input is known to have a column, by its shape or because the statement says `input.column`. */
 export function surelyHas({ semantics }: Block, input: Input, key: string): boolean {
   const isWritten = semantics.usesOf(input).some((use) => use.kind === 'column' && use.name.key === key && isQualified(use));
@@ -92,7 +89,7 @@ function outputNamesOf(block: Block, collector: Collector, isFlat: boolean): Nam
     const holders = scope.inputs.filter((input) => input.shape.unknownRuns > 0 || columnOf(input.shape, key));
     const owner = soleOwner(use.owner);
     const isInOutput =
-      !starsOf(block).some((star) => dropsColumn(star, key)) &&
+      !starsOf(block.select).some((star) => dropsColumn(star, key)) &&
       (isQualified(use) ? starred.some((input) => input === owner) : holders.some((input) => starred.includes(input)));
     const needsOutput = select.distinct && orderBy.some((clause) => contains(clause, use.path));
     if (!isInOutput || (isQualified(use) && !needsOutput)) return false;

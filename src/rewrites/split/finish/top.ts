@@ -2,8 +2,8 @@ import { nameOfItem, termsOf, unparenthesized } from '../../../syntax/predicates
 import { textOf } from '../../../syntax/range';
 import type { Call, Expression } from '../../../syntax/tree';
 import type { Block } from '../analysis/block';
-import type { Reductions } from '../analysis/reductions';
-import { boundsOnOutput } from '../stage/inherited';
+import type { Reductions } from '../../../semantics/grouping';
+import { boundsOnOutput } from '../../../semantics/filters/certain';
 
 /** A filter that keeps only the first rows of each window partition. */
 export interface RankLimit {
@@ -27,7 +27,7 @@ export function rankLimitOf(block: Block, { windows, isGrouped }: Reductions): R
   if (!call || isGrouped || !['ROW_NUMBER', 'RANK'].includes(call.name)) return undefined;
   const isRank = (node: Expression): boolean =>
     semantics.signatureOf(semantics.useOf(node)?.item?.expression ?? node) === semantics.signatureOf(call);
-  if (!windows.every(isRank) || [call, ...select.windows].some((node) => block.hasRandom(node))) return undefined;
+  if (!windows.every(isRank) || [call, ...select.windows].some((node) => block.semantics.hasRandom(node))) return undefined;
 
   const rankNames = select.items.filter(({ expression }) => isRank(expression)).map((item) => nameOfItem(item)?.key);
   const outer = boundsOnOutput(semantics, select).filter(

@@ -1,17 +1,16 @@
-import { nameOfItem, unparenthesized } from '../../../syntax/predicates';
-import type { Shape } from '../../../semantics/scope/model';
-import type { Expression, Item } from '../../../syntax/tree';
+import { shapeOfSelect, starsOf } from '../../../semantics/readers';
+import { hasDistinctNames, isReservedName } from '../../../semantics/storage';
+import { coerces } from '../../../semantics/types/supertype';
+import { replacing } from '../../../syntax/edit';
+import { nameOfItem } from '../../../syntax/predicates';
+import { quoteName } from '../../../syntax/quoting';
+import type { Item } from '../../../syntax/tree';
+import type { Writer } from '../../../syntax/writer';
 import type { Block } from '../analysis/block';
 import { isWholeQuery } from '../analysis/place';
-import { shapeOfSelect } from '../analysis/readers';
-
 import { Flow } from '../arrays/flow';
-import { starArrayLosses, starsOf } from '../arrays/star-columns';
 import { arrayLossesOfExpression } from '../arrays/losses';
-import { isReservedName, namingProblem } from '../stage/columns';
-import { replacing } from '../../../syntax/edit';
-import { quoteName } from '../../../syntax/fragment';
-import type { Writer } from '../write/writer';
+import { starArrayLosses } from '../arrays/star-columns';
 import type { Finish } from './finish';
 import { limitPerChunk } from './top';
 
@@ -26,7 +25,7 @@ export function verbatimFinish(block: Block, namesGoToTable: boolean, writer: Wr
     return { kind: 'rows', loopNodes: [select], writeChunk: (edits) => writer.copy(select, edits) };
   }
 
-  const hasStar = starsOf(block).length > 0;
+  const hasStar = starsOf(block.select).length > 0;
   const items = select.items.flatMap((item) => (item.expression.kind === 'star' ? item.expression.replace : item));
   const literals = items.filter(({ expression }) => coerces(expression));
   const isPlainLiteral = ({ expression }: Item): boolean => expression.kind === 'literal' || expression.kind === 'parameter';
@@ -59,18 +58,4 @@ export function verbatimFinish(block: Block, namesGoToTable: boolean, writer: Wr
       },
     },
   };
-}
-
-/** Whether every column surely has a name of its own. The columns of one table do. */
-export function hasDistinctNames(shape: Shape): boolean {
-  return shape.unknownRuns === 0 ? !namingProblem(shape) : shape.unknownRuns === 1 && shape.columns.length === 0;
-}
-
-/** Whether an expression takes its type from where it goes, as `NULL` does. Once stored, it no longer would. */
-export function coerces(expression: Expression): boolean {
-  const inner = unparenthesized(expression);
-  if (inner.kind === 'unary') return coerces(inner.operand);
-  if (inner.kind === 'struct') return !inner.type && inner.fields.some((field) => coerces(field.expression));
-  if (inner.kind === 'array') return !inner.type && inner.elements.every(coerces);
-  return inner.kind === 'literal' || inner.kind === 'parameter';
 }

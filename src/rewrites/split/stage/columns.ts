@@ -1,11 +1,12 @@
-import { contains, type Range } from '../../../syntax/range';
-import { type Input, type NameUse, type Owner, type Shape } from '../../../semantics/scope/model';
-import type { Name } from '../../../syntax/tree';
-import type { Block } from '../analysis/block';
+import type { Input, NameUse, Owner } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
+import { isReservedName, storageProblem } from '../../../semantics/storage';
+import { contains, type Range } from '../../../syntax/range';
+import type { Name } from '../../../syntax/tree';
+import { refuse } from '../../refusal';
+import type { Block } from '../analysis/block';
 import { Flow } from '../arrays/flow';
 import { riskOfExpression } from '../arrays/values';
-import { refuse } from '../../refusal';
 
 /** What the loop needs of one input. */
 export interface Needs {
@@ -50,7 +51,7 @@ export function needsOf(block: Block, input: Input, settled: Range[]): Needs {
       );
     for (const side of [left, right]) need(side, name, []);
   }
-  if (isStarred(block, input)) needs.all = { reason: 'star' };
+  if (semantics.isStarred(input)) needs.all = { reason: 'star' };
 
   const [pseudo] = needs.pseudoColumns;
   if (pseudo && needs.all?.reason === 'star') {
@@ -63,34 +64,6 @@ export function needsOf(block: Block, input: Input, settled: Range[]): Needs {
   return needs;
 }
 
-/** A query may give a column such a name, but a table may not have one. */
-export function isReservedName(key: string): boolean {
-  return /^(_table_|_file_|_partition|_row_timestamp|__root__|_colidentifier|_change_(sequence_number|type|timestamp))/.test(key);
-}
-
-/** Why a table cannot hold these columns, if it surely cannot. */
-export function namingProblem({ columns }: Shape): string | undefined {
-  const keys = columns.map(({ name }) => name?.key);
-  if (keys.includes(undefined)) return `column ${keys.indexOf(undefined) + 1} has no name`;
-  const reserved = columns.find(({ name }) => name && isReservedName(name.key));
-  if (reserved) return `the name \`${reserved.name?.value ?? ''}\` is reserved`;
-  const repeated = columns.find((_, index) => keys.indexOf(keys[index]) !== index);
-  return repeated && `two columns are named \`${repeated.name?.value ?? ''}\``;
-}
-
-/** The `*` of `EXISTS (SELECT * …)` reads no column. */
-function isStarred({ semantics }: Block, input: Input): boolean {
-  return [...semantics.resolution.stars].some(([star, inputs]) => {
-    const [, select, , subquery] = semantics.ancestorsOf(star);
-    const isIdle =
-      subquery?.kind === 'subquery' &&
-      subquery.form === 'exists' &&
-      select?.kind === 'select' &&
-      star.except.length + star.replace.length === 0;
-    return inputs.includes(input) && !isIdle;
-  });
-}
-
 /** A struct is cut down to the fields in use, unless that could turn a NULL array among them into `[]`. */
 function stagedPath({ semantics }: Block, use: NameUse): string[] {
   const fields = fieldsOf(use);
@@ -101,10 +74,10 @@ function stagedPath({ semantics }: Block, use: NameUse): string[] {
 
 function refuseUnstorableShape({ semantics }: Block, input: Input): void {
   const { shape, node } = input;
-  const mayRepeat = shape.unknownRuns > 1 ? 'its `*` may give two columns one name' : undefined;
+
   const isHistory = node.kind === 'table-function' && ['APPENDS', 'CHANGES'].includes(node.call.name);
   const reserved = isHistory ? 'the name `_CHANGE_TYPE` is reserved' : undefined;
-  const problem = shape.isValueTable ? 'it is a value table' : (namingProblem(shape) ?? reserved ?? mayRepeat);
+  const problem = storageProblem(shape) ?? reserved;
   if (problem)
     refuse(
       'column-names',

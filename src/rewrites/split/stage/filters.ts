@@ -1,16 +1,15 @@
-import { contains } from '../../../syntax/range';
+import { boundOf, boundOn, carries, signatureOfBound, type Bound } from '../../../semantics/filters/bounds';
+import type { InheritedBound } from '../../../semantics/filters/certain';
+import { rejectsNull } from '../../../semantics/filters/null-rejection';
 import { conditionsOf, nullingJoin, survivesFailing, type Condition } from '../../../semantics/scope/conditions';
 import { isPseudoColumn, soleOwner, type Input, type Scope } from '../../../semantics/scope/model';
+import { fieldsOf } from '../../../semantics/statement-index';
+import type { Fragment } from '../../../syntax/fragment';
+import { contains } from '../../../syntax/range';
 import type { Expression } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import type { Block } from '../analysis/block';
-import { traitsOfCall } from '../analysis/calls';
 import { columnKeys, equalitiesOf, type Key } from '../analysis/equalities';
-import { rejectsNull } from '../analysis/null-rejection';
-import { fieldsOf } from '../../../semantics/statement-index';
-import type { Fragment } from '../../../syntax/fragment';
-import { boundOf, boundOn, carries, signatureOfBound, type Bound } from './bounds';
-import type { InheritedBound } from './inherited';
 import type { Reads } from './reads';
 
 /** A condition that staging applies to one input. Unless it is moved, the loop still holds it as written. */
@@ -32,13 +31,27 @@ interface BoundKey {
   key: Pick<Key, 'signature'>;
 }
 
-export function filtersOf(block: Block, reads: Reads, inherited: InheritedBound[]): Filter[] {
-  const scopes = new Set(reads.inputs.map(({ scope }) => scope).filter(({ node }) => node.kind === 'select'));
-  const filters = [...scopes].flatMap((scope) => filtersInScope(block, reads, scope, scope === block.scope ? inherited : []));
-  return filters.filter(({ input }) => reads.inputs.includes(input));
+/** A bound that would hold for an input's key too, if the types were known to be alike. */
+export interface Uncarried {
+  bound: Bound;
+  input: Input;
 }
 
-function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: InheritedBound[]): Filter[] {
+export function filtersOf(
+  block: Block,
+  reads: Reads,
+  inherited: InheritedBound[],
+): { filters: Filter[]; uncarried: Uncarried[] } {
+  const scopes = new Set(reads.inputs.map(({ scope }) => scope).filter(({ node }) => node.kind === 'select'));
+  const uncarried: Uncarried[] = [];
+  const filters = [...scopes].flatMap((scope) =>
+    filtersInScope(block, reads, scope, scope === block.scope ? inherited : [], uncarried),
+  );
+  const isStaged = ({ input }: { input: Input }): boolean => reads.inputs.includes(input);
+  return { filters: filters.filter(isStaged), uncarried: uncarried.filter(isStaged) };
+}
+
+function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: InheritedBound[], uncarried: Uncarried[]): Filter[] {
   const { semantics } = block;
   const filters = conditionsOf(scope).flatMap((condition) => ownFilter(block, reads, scope, condition) ?? []);
   const bounded: BoundKey[] = [];
@@ -47,8 +60,20 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
       .replaceAll(semantics.signatureOf(operand), () => key.signature)
       .replaceAll(`#${key.input.node.start}.`, '#.');
     if (filters.some((filter) => filter.input === key.input && filter.signature === signature)) return;
-    filters.push({ input: key.input, text: boundOn(semantics, bound, operand, key), signature, isMoved: false });
+    filters.push({ input: key.input, text: boundOn(semantics, bound, operand, key.text), signature, isMoved: false });
     bounded.push({ bound, operand, key });
+  };
+  const carry = (bound: Bound, operand: Expression, to: Key, equal: Key[]): void => {
+    const holds =
+      equal.length === 1
+        ? 'yes'
+        : carries(
+            semantics,
+            bound,
+            equal.map(({ type }) => type),
+          );
+    if (holds === 'yes') add(bound, operand, to);
+    if (holds === 'unknown') uncarried.push({ bound, input: to.input });
   };
   const boundIn = (node: Expression): Bound | undefined =>
     boundOf(semantics, node, (use) => block.ownerOf(use).inputs.length === 0);
@@ -66,8 +91,8 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
       : [];
   });
   for (const { bound, column, owner } of [...onMerged, ...inherited]) {
-    const keys = columnKeys(owner, column);
-    if (keys.length === 1 || carries(semantics, bound, keys)) for (const key of keys) add(bound, bound.use.path, key);
+    const keys = columnKeys(semantics, owner, column);
+    for (const key of keys) carry(bound, bound.use.path, key, keys);
   }
 
   // A row whose key is out of bounds can match only rows that staging has already left out.
@@ -82,7 +107,7 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
   for (const { bound, operand, key } of bounded) {
     for (const { from, to, join } of links) {
       const follows = from.signature === key.signature && from.input !== to.input && !survivesFailing(to.input, join);
-      if (follows && carries(semantics, bound, [from, to])) add(bound, operand, to);
+      if (follows) carry(bound, operand, to, [from, to]);
     }
   }
   return filters;
@@ -92,7 +117,8 @@ function ownFilter(block: Block, reads: Reads, scope: Scope, { node, join }: Con
   const { semantics } = block;
   const uses = block.outwardUses(node);
   const [input, ...others] = new Set(uses.map((use) => soleOwner(block.ownerOf(use))));
-  if (input?.scope !== scope || others.length > 0 || survivesFailing(input, join) || block.hasRandom(node)) return undefined;
+  if (input?.scope !== scope || others.length > 0 || survivesFailing(input, join) || block.semantics.hasRandom(node))
+    return undefined;
   if (
     reads.inputs.some((staged) => contains(node, staged.node)) ||
     semantics.inputsIn(node).some(({ cte }) => cte && contains(block.range, cte))
@@ -101,7 +127,7 @@ function ownFilter(block: Block, reads: Reads, scope: Scope, { node, join }: Con
 
   // Without its failing rows an outer join makes NULL rows instead, which the condition must also reject.
   const isExact = nullingJoin(input, join) === undefined;
-  const isOpaque = findAll(node, 'call').some((call) => traitsOfCall(call, semantics.script).isOpaque);
+  const isOpaque = findAll(node, 'call').some((call) => semantics.traitsOf(call).isOpaque);
   if (!isExact && (isOpaque || !rejectsNull(semantics, node))) return undefined;
   const isMoved = isExact && (isOpaque || uses.some(({ name }) => isPseudoColumn(name.key)));
   const signature = semantics.signatureOf(node, (owner) => (owner === input ? '' : String(owner.node.start)));

@@ -1,10 +1,11 @@
-import { contains } from '../../../syntax/range';
+import { ctesReadBy } from '../../../semantics/readers';
 import type { Input } from '../../../semantics/scope/model';
+import type { Semantics } from '../../../semantics/semantics';
+import { contains } from '../../../syntax/range';
 import type { Call, Node, Subquery } from '../../../syntax/tree';
-import { walk } from '../../../syntax/walk';
-import type { Block } from '../analysis/block';
-import { traitsOfCall } from '../analysis/calls';
+import { findAll, walk } from '../../../syntax/walk';
 import { refuse } from '../../refusal';
+import type { Block } from '../analysis/block';
 
 /** Everything that the loop would read again for each chunk, and that is therefore read once beforehand. */
 export interface Reads {
@@ -12,8 +13,10 @@ export interface Reads {
   inputs: Input[];
   /** Subqueries that do not depend on the row. Their results are stored. */
   subqueries: Subquery[];
-  /** Calls in the loop whose bodies are out of sight. */
-  opaqueCalls: Call[];
+  /** Subqueries in an `ON` that read no table. BigQuery rejects one there that does, so they stay, with their CTEs. */
+  inlined: Subquery[];
+  /** Calls in the loop that read a table or the clock, or may. */
+  changingCalls: Call[];
 }
 
 export function readsOf(block: Block, loopNodes: Node[]): Reads {
@@ -21,7 +24,10 @@ export function readsOf(block: Block, loopNodes: Node[]): Reads {
   const inputOf = new Map<Node, Input>(semantics.inputs.map((input) => [input.node, input]));
   const inputs = new Set<Input>();
   const subqueries = new Set<Subquery>();
-  const opaqueCalls: Call[] = [];
+  const inlined: Subquery[] = [];
+  const changingCalls: Call[] = [];
+  const noteCalls = (calls: Call[]): unknown =>
+    changingCalls.push(...calls.filter((call) => semantics.traitsOf(call).readsChangingState));
 
   const visit = (node: Node): boolean => {
     const input = inputOf.get(node);
@@ -29,7 +35,15 @@ export function readsOf(block: Block, loopNodes: Node[]): Reads {
       inputs.add(input);
       return false;
     }
-    if (node.kind === 'subquery' && block.isSelfContained(node) && (block.readsTables(node) || block.hasRandom(node))) {
+    const parts = node.kind === 'subquery' ? partsToInline(semantics, node) : undefined;
+    if (node.kind === 'subquery' && parts) {
+      if (parts.some((part) => semantics.hasRandom(part) && block.isSelfContained(part)))
+        refuse('unrepeatable', `${semantics.quote(node)} would give another value in each chunk. Put it in a variable.`);
+      inlined.push(node);
+      noteCalls(parts.flatMap((part) => findAll(part, 'call')));
+      return false;
+    }
+    if (node.kind === 'subquery' && block.isSelfContained(node) && (block.readsTables(node) || !semantics.isRepeatable(node))) {
       subqueries.add(node);
       return false;
     }
@@ -39,28 +53,28 @@ export function readsOf(block: Block, loopNodes: Node[]): Reads {
         `The tables of the correlated subquery ${semantics.quote(node)} cannot be staged, as it is in pipe syntax. Write it as a \`SELECT\`.`,
       );
     }
-    if (node.kind === 'unnest' && block.isSelfContained(node) && block.hasRandom(node)) {
+    if (node.kind === 'unnest' && block.isSelfContained(node) && block.semantics.hasRandom(node)) {
       refuse('unrepeatable', `${semantics.quote(node)} would give other values in each chunk. Move it into a subquery.`);
     }
-    if (node.kind === 'call') checkCall(node);
+    if (node.kind === 'call') noteCalls([node]);
     return true;
-  };
-  const checkCall = (call: Call): void => {
-    const { readsChangingState, isOpaque } = traitsOfCall(call, semantics.script);
-    if (readsChangingState) {
-      refuse(
-        'unrepeatable',
-        `The function ${semantics.quote(call.nameRange)} reads a table or the clock, which can change between chunks. Pass it the value as an argument.`,
-      );
-    }
-    if (isOpaque) opaqueCalls.push(call);
   };
   for (const node of loopNodes) walk(node, visit);
   return {
     inputs: [...inputs].sort((first, second) => first.node.start - second.node.start),
     subqueries: [...subqueries],
-    opaqueCalls,
+    inlined,
+    changingCalls,
   };
+}
+
+/** A subquery in an `ON` and the CTEs that it reads, where none of them reads a table. */
+function partsToInline(semantics: Semantics, subquery: Subquery): Node[] | undefined {
+  if (!semantics.ancestorsOf(subquery).some((node) => node.kind === 'join' && node.on && contains(node.on, subquery)))
+    return undefined;
+  const parts = [subquery, ...ctesReadBy(semantics, [subquery])];
+  const inputs = parts.flatMap((part) => semantics.inputsIn(part));
+  return inputs.some(({ kind, node }) => kind === 'table' || node.kind === 'table-function') ? undefined : parts;
 }
 
 function isStaged(block: Block, input: Input): boolean {

@@ -1,29 +1,31 @@
-import { contains, type Range } from '../../../syntax/range';
+import { inheritedBounds } from '../../../semantics/filters/certain';
+import { ctesReadBy } from '../../../semantics/readers';
 import type { Input } from '../../../semantics/scope/model';
+import { contains, type Range } from '../../../syntax/range';
 import type { Call, Cte, Expression, Node, Subquery } from '../../../syntax/tree';
-import type { Block } from '../analysis/block';
-import { guardsFor, type Guard } from '../arrays/guards';
-import { Flow } from '../arrays/flow';
-import { arrayLossesOfExpression } from '../arrays/losses';
+import type { Writer } from '../../../syntax/writer';
 import { refuse } from '../../refusal';
+import type { Block } from '../analysis/block';
+import { Flow } from '../arrays/flow';
+import { guardsFor, type Guard } from '../arrays/guards';
+import { arrayLossesOfExpression } from '../arrays/losses';
 import type { Strategy } from '../strategy/strategy';
-import type { Writer } from '../write/writer';
-import { needsOf, type Needs } from './columns';
-import { ctesReadBy, refuseUnmovable } from './ctes';
-import { filtersOf, type Filter } from './filters';
-import { inheritedBounds } from './inherited';
 import { stagedArrayLosses } from './array-losses';
+import { needsOf, type Needs } from './columns';
+import { refuseUnmovable } from './ctes';
+import { filtersOf, type Filter } from './filters';
 import { readsOf } from './reads';
 import { unassignedFilters } from './unassigned';
 
 export interface Staging {
   stages: Stage[];
   subqueries: StoredSubquery[];
-  /** Filters that only the loop applies, though they may be one input's. */
+  /** Filters that BigQuery may apply as it reads a table, and staging cannot. */
   unassigned: Expression[];
   /** Conditions that staging applies and the loop no longer holds. */
   moved: Expression[];
-  opaqueCalls: Call[];
+  inlined: { node: Subquery; ctes: Cte[] }[];
+  changingCalls: Call[];
 }
 
 /** A temporary table that holds one input, or both aliases of a self-join. */
@@ -56,8 +58,8 @@ export interface StoredSubquery {
 export function planStaging(block: Block, strategy: Strategy, loopNodes: Node[], writer: Writer): Staging {
   const reads = readsOf(block, loopNodes);
   const inherited = inheritedBounds(block.semantics, block.select);
-  const filters = filtersOf(block, reads, inherited);
-  const unassigned = unassignedFilters(block, reads, filters, inherited);
+  const { filters, uncarried } = filtersOf(block, reads, inherited);
+  const unassigned = unassignedFilters(block, reads, filters, inherited, uncarried);
 
   const groups: Input[][] = [];
   for (const input of reads.inputs) {
@@ -72,19 +74,27 @@ export function planStaging(block: Block, strategy: Strategy, loopNodes: Node[],
   const settled = [...moved, ...reads.subqueries];
   const stages = groups.map((group) => stageOf(block, group, kept, settled, writer));
   const subqueries = reads.subqueries.map((node) => storedSubquery(block, node, writer));
-  for (const { ctes } of [...stages, ...subqueries]) refuseUnmovable(block, ctes);
+  const inlined = reads.inlined.map((node) => ({
+    node,
+    ctes: ctesReadBy(block.semantics, [node]).filter((cte) => !contains(block.range, cte)),
+  }));
+  for (const { ctes } of [...stages, ...subqueries, ...inlined]) refuseUnmovable(block, ctes);
   return {
     stages,
     subqueries,
     unassigned,
     moved,
-    opaqueCalls: reads.opaqueCalls.filter((call) => !moved.some((node) => contains(node, call))),
+    inlined,
+    changingCalls: reads.changingCalls.filter((call) => !moved.some((node) => contains(node, call))),
   };
 }
 
-/** The parts of the statement that staging evaluates. */
-export function stagedRanges({ stages, subqueries }: Staging): Range[] {
-  return [...stages.flatMap(({ members }) => members.map(({ input }) => input.node)), ...subqueries.map(({ node }) => node)];
+/** The parts of the statement that take their CTEs with them. */
+export function stagedRanges({ stages, subqueries, inlined }: Staging): Range[] {
+  return [
+    ...stages.flatMap(({ members }) => members.map(({ input }) => input.node)),
+    ...[...subqueries, ...inlined].map(({ node }) => node),
+  ];
 }
 
 /** A self-join reads its table once where both aliases want the same rows, and a random CTE always. */
@@ -97,7 +107,7 @@ function canShare(block: Block, strategy: Strategy, filters: Filter[], first: In
     return JSON.stringify([cte?.start ?? node.name.parts, node.name.template && semantics.signatureOf(node.name), keys]);
   };
   if (describe(first) === undefined || describe(first) !== describe(second)) return false;
-  if (ctesReadBy(semantics, [first.node]).some((cte) => block.hasRandom(cte))) return true;
+  if (ctesReadBy(semantics, [first.node]).some((cte) => block.semantics.hasRandom(cte))) return true;
   const usesPseudoColumn = [first, second].some(
     (input) =>
       needsOf(

@@ -1,20 +1,27 @@
-import { atomsOf } from '../../../syntax/predicates';
-import { contains, textOf } from '../../../syntax/range';
+import type { InheritedBound } from '../../../semantics/filters/certain';
 import { conditionsOf, survivesFailing } from '../../../semantics/scope/conditions';
 import { isPseudoColumn, type Input } from '../../../semantics/scope/model';
+import { NUMBERS } from '../../../semantics/types/type';
+import { atomsOf } from '../../../syntax/predicates';
+import { contains, textOf } from '../../../syntax/range';
 import type { Expression, Node } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
-import type { Block } from '../analysis/block';
 import { refuse } from '../../refusal';
-import type { Filter } from './filters';
-import type { InheritedBound } from './inherited';
+import type { Block } from '../analysis/block';
+import type { Filter, Uncarried } from './filters';
 import type { Reads } from './reads';
 
 /**
  * The filters that BigQuery may apply as it reads a table, and staging cannot, for want of knowing whose column
- * they test. It refuses where staging could then copy a table's whole history.
+ * they test, or its type. It refuses where staging could then copy a table's whole history.
  */
-export function unassignedFilters(block: Block, reads: Reads, filters: Filter[], inherited: InheritedBound[]): Expression[] {
+export function unassignedFilters(
+  block: Block,
+  reads: Reads,
+  filters: Filter[],
+  inherited: InheritedBound[],
+  uncarried: Uncarried[],
+): Expression[] {
   const { semantics } = block;
   const unassigned: Expression[] = [];
   const conditions = [...new Set(reads.inputs.map(({ scope }) => scope))].flatMap(conditionsOf);
@@ -54,6 +61,17 @@ export function unassignedFilters(block: Block, reads: Reads, filters: Filter[],
       );
     }
     if (candidates.length > 0) unassigned.push(bound.node);
+  }
+  for (const { bound, input } of uncarried) {
+    if (filters.some((filter) => filter.input === input) || !readsWholeTable(block, input) || !mayPrune(block, bound.node))
+      continue;
+    // A number seldom picks partitions. A parameter or a time is mostly there to do so.
+    if (!bound.constants.every((constant) => NUMBERS.includes(semantics.types.of(constant)?.name ?? '')))
+      refuse(
+        'unassigned-filter',
+        `Without the types of the keys, staging cannot carry ${semantics.quote(bound.node)} over to ${semantics.nameOf(input)}, and could copy all of it. Filter that input too, or supply table metadata.`,
+      );
+    unassigned.push(bound.node);
   }
   return [...new Set(unassigned)];
 }

@@ -1,9 +1,10 @@
 import { DisjointSets } from '../../../format/disjoint-sets';
+import { reducesWithin, reductionsOf } from '../../../semantics/grouping';
 import { nullingJoin, preserves, sideOf } from '../../../semantics/scope/conditions';
 import type { Input, ScopedJoin } from '../../../semantics/scope/model';
+import { areSameType, isUncollated } from '../../../semantics/types/type';
 import type { Block } from '../analysis/block';
-import { equalitiesOf, haveOneType, type Equality, type Key } from '../analysis/equalities';
-import { reducesWithin, reductionsOf } from '../analysis/reductions';
+import { equalitiesOf, type Equality, type Key } from '../analysis/equalities';
 import type { Strategy } from './strategy';
 
 /** Types whose equal values have one spelling. `0.0` equals `-0.0`, so FLOAT64 is not among them. */
@@ -16,10 +17,12 @@ type Family = Map<Input, Key>;
 export function byKey(block: Block, join: ScopedJoin): Strategy | undefined {
   const { semantics, select, scope } = block;
   const equalities = equalitiesOf(block, scope);
-  const reductions = reductionsOf(semantics, select, block.orderBy);
+  const reductions = reductionsOf(semantics, select);
   const isValid = (family: Family): boolean => partitions(family, equalities, join);
-  const isHashable = (family: Family): boolean =>
-    haveOneType([...family.values()]) && [...family.values()].every(({ metadata }) => HASHABLE.includes(metadata?.type ?? ''));
+  const isHashable = (family: Family): boolean => {
+    const types = [...family.values()].map(({ type }) => type);
+    return areSameType(types) && isUncollated(types[0]) && HASHABLE.includes(types[0]?.name ?? '');
+  };
   const holdsGroups = (family: Family): boolean => {
     const signatures = [...family.values()].filter(({ input }) => !nullingJoin(input)).map(({ signature }) => signature);
     return reductions.doubtful.length === 0 && reducesWithin(semantics, select, reductions, signatures);

@@ -1,10 +1,11 @@
 import { nullingJoin } from '../../../semantics/scope/conditions';
 import { leftOf, rightOf, type Input, type ScopedJoin } from '../../../semantics/scope/model';
 import { largeInputs } from '../../../semantics/sizes';
+import { labelOf } from '../../../semantics/statement-index';
+import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
 import type { Key } from '../analysis/equalities';
 import type { SplitOptions } from '../options';
-import { refuse } from '../../refusal';
 import { byKey } from './by-key';
 
 export interface Strategy {
@@ -49,7 +50,7 @@ export function chooseStrategy(block: Block, join: ScopedJoin, { strategy, bucke
 /** The inputs of a join that can be cut by rows, best first: the largest where sizes are known. */
 export function inputsToBucket(block: Block, join: ScopedJoin): Input[] {
   const { semantics } = block;
-  const large = largeInputs(semantics.script, semantics.resolution);
+  const large = largeInputs(semantics);
   const owners = [
     ...semantics.usesIn(join.node).map(({ owner }) => owner),
     ...join.using.flatMap(({ left, right }) => [left, right]),
@@ -70,7 +71,9 @@ function byRows(input: Input): Strategy {
 
 function chosenInput({ scope, semantics }: Block, alias: string): Input {
   const inputs = scope.inputs.filter(({ kind }) => kind !== 'array');
-  const input = inputs.find((candidate) => candidate.alias?.key === alias.toLowerCase());
+  const input = [(input: Input) => input.alias?.key, (input: Input) => labelOf(input)?.toLowerCase()].flatMap((nameOf) =>
+    inputs.filter((candidate) => nameOf(candidate) === alias.toLowerCase()),
+  )[0];
   if (!input)
     refuse(
       'strategy',

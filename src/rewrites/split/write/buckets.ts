@@ -1,7 +1,8 @@
+import type { Edit } from '../../../syntax/edit';
+import { comment, exceptList } from '../../../syntax/writer';
 import type { Key } from '../analysis/equalities';
 import type { SplitPlan } from '../plan';
 import type { Stage } from '../stage/stages';
-import type { Edit } from '../../../syntax/edit';
 
 /** The names that staging and the loop share. */
 export interface LoopNames {
@@ -39,12 +40,13 @@ export function bucketOf(plan: SplitPlan, keys: Key[], edits: Edit[]): string {
   const { sql } = writer;
   if (keys.length === 0) return sql`CAST(FLOOR(RAND() * ${bucketCount(plan)}) AS INT64)`;
   // A NULL key must hash too, or no chunk would select its row.
-  const texts = keys.map(({ text, metadata }) => {
+  const texts = keys.map(({ text, type }) => {
     const key = writer.fragment(text, edits);
-    return sql`IFNULL(${metadata?.type === 'BYTES' ? sql`TO_HEX(${key})` : sql`CAST(${key} AS STRING)`}, '')`;
+    return sql`IFNULL(${type?.name === 'BYTES' ? sql`TO_HEX(${key})` : sql`CAST(${key} AS STRING)`}, '')`;
   });
   // `ABS` goes outside `MOD`, since the least INT64 has no absolute value.
-  return sql`ABS(MOD(FARM_FINGERPRINT(${texts.join(" || '|' || ")}), ${bucketCount(plan)}))`;
+  const joined = texts.length === 1 ? `(${texts.join('')})` : writer.parenthesized(texts.join(" || '|' ||\n"));
+  return sql`ABS(MOD(FARM_FINGERPRINT${joined}, ${bucketCount(plan)}))`;
 }
 
 /** Gives each distinct key a bucket, and copies each input from its table in `unbucketed` into partitions. */
@@ -53,20 +55,23 @@ export function writeKeyLookup(plan: SplitPlan, unbucketed: Map<Stage, string>, 
   const { writer } = plan;
   const { sql } = writer;
   const lookup = writer.name('keys');
-  const keyList = names.keys.join(', ');
+
   const sources = [...unbucketed.values()].map(
-    (table) => sql`SELECT ${unbucketed.size === 1 ? sql`DISTINCT ` : ''}${keyList} FROM ${table}`,
+    (table) => sql`${writer.selectList(unbucketed.size === 1 ? sql`SELECT DISTINCT` : sql`SELECT`, names.keys)}\nFROM ${table}`,
   );
   const copies = [...unbucketed].map(([{ table }, rows]) =>
     [
       sql`CREATE OR REPLACE TEMP TABLE ${table}\n${partitionClause(plan, names)} AS`,
-      sql`SELECT ${rows}.* EXCEPT (${keyList}), IFNULL(${lookup}.${names.bucket}, 0) AS ${names.bucket}`,
-      sql`FROM ${rows} LEFT JOIN ${lookup} USING (${keyList});`,
+      writer.selectList(sql`SELECT`, [
+        `${rows}.*${exceptList(writer, names.keys)}`,
+        sql`IFNULL(${lookup}.${names.bucket}, 0) AS ${names.bucket}`,
+      ]),
+      sql`FROM ${rows}\nLEFT JOIN ${lookup} ${writer.list(sql`USING `, names.keys)};`,
     ].join('\n'),
   );
   return [
     [
-      '-- Buckets come from a table of all keys, so that equal keys meet whatever their types.',
+      comment('Buckets come from a table of all keys, so that equal keys meet whatever their types.'),
       sql`CREATE OR REPLACE TEMP TABLE ${lookup} AS`,
       sql`SELECT *, ${bucketOf(plan, [], [])} AS ${names.bucket}`,
       sql`FROM ${writer.parenthesized(sources.join(sql`\nUNION DISTINCT\n`))};`,

@@ -5,7 +5,7 @@ import { findAll } from '../../../syntax/walk';
 import type { Semantics } from '../../../semantics/semantics';
 import { refuse } from '../../refusal';
 import { replacing, type Edit } from '../../../syntax/edit';
-import type { Writer } from './writer';
+import type { Writer } from '../../../syntax/writer';
 
 export interface Clock {
   /** Absent where the statement never reads the clock. */

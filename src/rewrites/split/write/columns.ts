@@ -1,7 +1,8 @@
+import type { Semantics } from '../../../semantics/semantics';
+import { quoteName } from '../../../syntax/quoting';
+import type { Writer } from '../../../syntax/writer';
 import type { NeededColumn } from '../stage/columns';
 import type { Stage } from '../stage/stages';
-import { quoteName } from '../../../syntax/fragment';
-import type { Writer } from './writer';
 
 /** The columns that a stage holds, by lower-case name. Nothing where it holds them all. */
 export function stagedColumns({ members }: Stage): Map<string, NeededColumn> | undefined {
@@ -13,10 +14,10 @@ export function stagedColumns({ members }: Stage): Map<string, NeededColumn> | u
   return columns;
 }
 
-export function stagedItems(stage: Stage, writer: Writer): string[] {
+export function stagedItems(semantics: Semantics, stage: Stage, writer: Writer): string[] {
   const { sql } = writer;
-  const { alias } = stage.source;
-  const qualifier = alias ? `${quoteName(alias.value)}.` : '';
+  const alias = semantics.qualifierOf(stage.source);
+  const qualifier = alias ? `${quoteName(alias)}.` : '';
   const needed = stagedColumns(stage)?.values();
   const columns = needed ? [...needed].map(({ name, paths }) => fieldsInUse(qualifier, name, paths, writer)) : ['*'];
   const pseudoColumns = [...stage.pseudoColumns].map(([key, name]) => sql`${qualifier}${key.toUpperCase()} AS ${name}`);
@@ -39,5 +40,5 @@ function fieldsInUse(qualifier: string, name: string, paths: string[][], writer:
     );
     return item.startsWith(value) ? writer.sql`${item} AS ${quoteName(field)}` : item;
   });
-  return writer.sql`STRUCT(${items.join(', ')}) AS ${quoteName(name)}`;
+  return writer.sql`${writer.list(writer.sql`STRUCT`, items)} AS ${quoteName(name)}`;
 }

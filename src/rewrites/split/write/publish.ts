@@ -1,12 +1,13 @@
-import type { CreateTable, Insert } from '../../../syntax/tree';
+import { replacing } from '../../../syntax/edit';
+import { comment } from '../../../syntax/writer';
+import { removeSpentCtes } from '../../with-clause';
 import { guarded, guardsFor, restored } from '../arrays/guards';
-import type { Destination } from '../destination';
 import type { Collection } from '../finish/finish';
 import type { SplitPlan } from '../plan';
-import { removeSpentCtes } from '../stage/ctes';
 import { stagedRanges } from '../stage/stages';
 import { bucketCount, dropTables, type LoopNames } from './buckets';
-import { quoteString } from '../../../syntax/fragment';
+import { withNoRows, type Step } from './steps';
+import { aroundQuery, usesWorkTable } from './work-table';
 
 /** What the ways of publishing share. */
 export interface Loop {
@@ -15,39 +16,37 @@ export interface Loop {
   /** The query of one chunk. */
   chunk: string;
   /** Drops the staged tables. */
-  cleanUp: string;
+  cleanUp: Step;
 }
 
 /** The loop and all that follows it. The destination changes in one step, or not at all. */
-export function writePublishing(loop: Loop): string[] {
-  const { finish, destination, block, writer } = loop.plan;
-  const { node } = block.semantics;
+export function writePublishing(loop: Loop): Step[] {
+  const { plan, cleanUp } = loop;
+  const { finish, destination, block, writer } = plan;
+  const { semantics } = block;
+  const { node } = semantics;
   if (finish.collection) return runStatementOverChunks(loop, finish.collection);
-  if (node.kind === 'insert') return insertInTransaction(loop, node);
-  const created = node.kind === 'create-table' ? node : undefined;
-  if (destination && !destination.isTemporary) return copyFromWorkTable(loop, destination, created);
+  if (node.kind === 'insert') {
+    const head = writer.copy({ start: node.start, end: semantics.tokenAt(node.query?.start ?? node.end, -1).end });
+    return [{ ...writeWhile(loop, head), isInTransaction: true }, cleanUp];
+  }
+  if (destination && usesWorkTable(plan)) return [writeWhile(loop, writer.sql`INSERT INTO ${destination.workTable}`), cleanUp];
 
-  const table = destination?.workTable ?? writer.name('result');
-  const columns = created?.columnsRange && writer.copy(created.columnsRange);
-  const head = created ? `${writer.copy({ start: created.start, end: created.clausesRange.end })}${writer.sql` AS`}\n` : '';
-  const last = writer.sql`${head}SELECT * FROM ${table};`;
-  return [...collect(loop, table, columns), created ? `${last}\n${dropTables(loop.plan, [table])}` : last];
-}
-
-/** Fails early, with BigQuery's own message, if a table that may not be replaced exists. */
-export function writeDestinationCheck({ destination, writer }: SplitPlan): string[] {
-  if (!destination || destination.mayReplace || destination.isTemporary) return [];
-  const { table } = destination;
+  const table = writer.name('result');
+  if (node.kind !== 'create-table') return [...collect(loop, table), { text: writer.sql`SELECT * FROM ${table};` }];
+  const head = writer.copy({ start: node.start, end: node.clausesRange.end });
   return [
-    `-- Stop now, and not after the loop, if the destination exists.\n${writer.sql`CREATE TABLE ${table} (${writer.name('probe')} INT64);\nDROP TABLE ${table};`}`,
+    ...collect(loop, table, node.columnsRange && writer.copy(node.columnsRange)),
+    { text: writer.sql`${head} AS\nSELECT * FROM ${table};\n${dropTables(plan, [table])}` },
   ];
 }
 
-function runStatementOverChunks(loop: Loop, { arrayLosses, editsOver }: Collection): string[] {
+function runStatementOverChunks(loop: Loop, { arrayLosses, editsOver }: Collection): Step[] {
   const { plan } = loop;
-  const { writer, clock, destination, block, staging } = plan;
+  const { writer, clock, destination, block, staging, snapshot, output } = plan;
   const { sql } = writer;
   const { semantics } = block;
+  const { node } = semantics;
   const table = writer.name('result');
   const guards = guardsFor(writer, arrayLosses);
   const edits = [
@@ -55,58 +54,50 @@ function runStatementOverChunks(loop: Loop, { arrayLosses, editsOver }: Collecti
     ...removeSpentCtes(semantics, stagedRanges(staging)).edits,
     ...editsOver(restored(writer, table, guards), clock.edits),
   ];
-  const isQuery = semantics.node.kind === 'query-statement';
-  const last = `${isQuery && destination ? sql`CREATE TABLE ${destination.table} AS\n` : ''}${writer.copy(semantics.node, edits)};`;
+  const collecting = collect({ ...loop, chunk: guarded(writer, loop.chunk, guards) }, table);
+  const isInTransaction = snapshot.reach === 'statement';
+  const cleanUp = { text: dropTables(plan, [table]) };
+  if (output) {
+    const { stored, returned } = output.write(edits);
+    const why = comment('A script returns only its last result, so this one waits in a table until the transaction ends.');
+    return [
+      ...collecting,
+      { text: sql`${why}\nCREATE OR REPLACE TEMP TABLE ${output.table} AS\n${stored};`, isInTransaction },
+      cleanUp,
+      { text: `${writer.copy(node, [replacing(output.query, returned)])};` },
+    ];
+  }
   // A script returns its last statement's result, so nothing may follow a query.
-  const returnsRows = isQuery && !destination;
-  return [
-    ...collect({ ...loop, chunk: guarded(writer, loop.chunk, guards) }, table),
-    returnsRows ? last : `${last}\n${dropTables(plan, [table])}`,
-  ];
+  if (node.kind === 'query-statement' && !destination) return [...collecting, { text: `${writer.copy(node, edits)};` }];
+  if (destination && usesWorkTable(plan)) {
+    const isValueTable = semantics
+      .all('query')
+      .slice(0, 1)
+      .some((query) => semantics.resolution.shapes.get(query)?.isValueTable);
+    const rows = aroundQuery(plan, edits, (query) => (isValueTable ? sql`SELECT * FROM ${writer.parenthesized(query)}` : query));
+    return [...collecting, { text: sql`INSERT INTO ${destination.workTable}\n${rows};`, isInTransaction }, cleanUp];
+  }
+  const head = node.kind === 'query-statement' && destination ? sql`CREATE TABLE ${destination.table} AS\n` : '';
+  return [...collecting, { text: `${head}${writer.copy(node, edits)};`, isInTransaction }, cleanUp];
 }
 
-function collect(loop: Loop, table: string, columns?: string): string[] {
-  const { sql } = loop.plan.writer;
-  const create = sql`CREATE OR REPLACE TEMP TABLE ${table}${columns ? ` ${columns}` : withSchemaOfChunk(loop)};`;
-  return [create, writeWhile(loop, sql`INSERT INTO ${table}`), loop.cleanUp];
-}
-
-function insertInTransaction(loop: Loop, insert: Insert): string[] {
-  const { writer, block } = loop.plan;
+function collect(loop: Loop, table: string, columns?: string): Step[] {
+  const { writer } = loop.plan;
   const { sql } = writer;
-  const head = writer.copy({ start: insert.start, end: block.semantics.tokenAt(insert.query?.start ?? insert.end, -1).end });
+  const why = comment(`The chunks gather in this empty table.${columns ? '' : ' The query only gives it its columns.'}`);
+  const schema = columns ? ` ${columns}` : sql` AS\n${withNoRows(writer, loop.chunk)}`;
   return [
-    sql`BEGIN TRANSACTION;\n${handled(loop, writeWhile(loop, head), sql`ROLLBACK TRANSACTION;\nRAISE;`)}\nCOMMIT TRANSACTION;`,
+    { text: sql`${why}\nCREATE OR REPLACE TEMP TABLE ${table}${schema};` },
+    writeWhile(loop, sql`INSERT INTO ${table}`),
     loop.cleanUp,
   ];
 }
 
-function copyFromWorkTable(loop: Loop, { table, workTable }: Destination, created: CreateTable | undefined): string[] {
-  const { plan } = loop;
-  const { writer } = plan;
-  const { sql } = writer;
-  const clauses = created ? writer.copy(created.clausesRange) : '';
-  const head = created ? writer.copy({ start: created.start, end: created.target.end }) : sql`CREATE TABLE ${table}`;
-  const kept = quoteString(` The result is kept in ${workTable.replaceAll('`', '')}.`);
-  // Made without OR REPLACE and outside the handler, so that a second run can neither share it nor drop it.
-  return [
-    sql`CREATE TABLE ${workTable}${clauses}${created?.columnsRange ? '' : withSchemaOfChunk(loop)};`,
-    handled(loop, writeWhile(loop, sql`INSERT INTO ${workTable}`), sql`DROP TABLE ${workTable};\nRAISE;`),
-    handled(loop, sql`${head} COPY ${workTable};`, sql`RAISE USING MESSAGE = CONCAT(@@error.message, ${kept});`),
-    `${dropTables(plan, [workTable])}\n${loop.cleanUp}`,
-  ];
-}
-
-function withSchemaOfChunk({ plan: { writer }, chunk }: Loop): string {
-  return writer.sql` AS\nSELECT * FROM ${writer.parenthesized(chunk)} WHERE FALSE LIMIT 0`;
-}
-
-function writeWhile({ plan, names: { start, size }, chunk }: Loop, insertHead: string): string {
-  const { writer } = plan;
+function writeWhile({ plan, names: { start, size }, chunk }: Loop, insertHead: string): Step {
+  const { writer, snapshot } = plan;
   const body = writer.sql`${insertHead}\n${chunk};\n\nSET ${start} = ${start} + ${size};`;
-  return writer.sql`WHILE ${start} < ${bucketCount(plan)} DO\n${writer.indent(body)}\nEND WHILE;`;
-}
-
-function handled({ plan: { writer } }: Loop, body: string, handler: string): string {
-  return writer.sql`BEGIN\n${writer.indent(body)}\nEXCEPTION WHEN ERROR THEN\n${writer.indent(handler)}\nEND;`;
+  return {
+    text: writer.sql`WHILE ${start} < ${bucketCount(plan)} DO\n${writer.indent(body)}\nEND WHILE;`,
+    isInTransaction: snapshot.reach === 'loop',
+  };
 }

@@ -1,48 +1,51 @@
+import { replacing, type Edit } from '../../../syntax/edit';
 import { contains, textOf } from '../../../syntax/range';
+import { comment } from '../../../syntax/writer';
 import type { SplitPlan } from '../plan';
 import { bucketCount, dropTables, loopNames } from './buckets';
-import { replacing, type Edit } from '../../../syntax/edit';
-import { writeDestinationCheck, writePublishing } from './publish';
+import { writePublishing } from './publish';
 import { writeStaging } from './staging';
-
-const HEADER_WIDTH = 80;
+import { withTransaction } from './steps';
+import { throughWorkTable, usesWorkTable, writeDestinationCheck } from './work-table';
 
 /** The edit that puts the script in the statement's place. `summary` becomes its header. */
 export function writeScript(plan: SplitPlan, summary: string[]): Edit {
-  const { writer, clock, finish, chunkSize } = plan;
+  const { writer, clock, finish, chunkSize, snapshot, destination } = plan;
   const { semantics } = plan.block;
   const { sql } = writer;
   const names = loopNames(plan);
   const staging = writeStaging(plan, names);
   const declarations = [
-    `${sql`DECLARE ${names.size} INT64 DEFAULT ${chunkSize};`} -- Buckets in a chunk, out of ${bucketCount(plan)}. Lower it if a chunk spills.`,
+    `${sql`DECLARE ${names.size} INT64 DEFAULT ${chunkSize};`} -- Of ${bucketCount(plan)} buckets. Lower it if a chunk spills.`,
     sql`DECLARE ${names.start} INT64 DEFAULT 0;`,
-    ...(clock.variable ? [sql`DECLARE ${clock.variable} TIMESTAMP DEFAULT CURRENT_TIMESTAMP();`] : []),
+    ...(clock.variable
+      ? [sql`DECLARE ${clock.variable} TIMESTAMP${snapshot.reach ? '' : sql` DEFAULT CURRENT_TIMESTAMP()`};`]
+      : []),
   ];
+  const cleanUp = { text: dropTables(plan, staging.tables) };
+  const work = withTransaction(plan, [
+    ...staging.statements.map((text) => ({ text, isInTransaction: snapshot.reach !== undefined })),
+    ...staging.lookup.map((text) => ({ text })),
+    ...writePublishing({ plan, names, chunk: finish.writeChunk(staging.loopEdits), cleanUp }),
+  ]);
   const body = [
     declarations.join('\n'),
+    ...staging.checks,
     ...writeDestinationCheck(plan),
-    ...staging.statements,
-    ...writePublishing({ plan, names, chunk: finish.writeChunk(staging.loopEdits), cleanUp: dropTables(plan, staging.tables) }),
+    ...(destination && usesWorkTable(plan) ? throughWorkTable(plan, destination, work) : [work]),
   ].join('\n\n');
 
   // Some comments stood between parts that the script takes apart.
   const { text, comments } = semantics.script;
   const strays = comments
-    .filter((comment) => contains(semantics.node, comment))
-    .map((comment) => textOf(text, comment))
-    .filter((comment) => !body.includes(comment));
+    .filter((each) => contains(semantics.node, each))
+    .map((each) => textOf(text, each))
+    .filter((each) => !body.includes(each));
   const hasSemicolon = text[semantics.tokenAt(semantics.node.end).start] === ';';
   // The block lets DECLARE stand anywhere in a file.
   const block = sql`BEGIN\n${writer.indent(body)}\nEND${hasSemicolon ? '' : ';'}`;
-  return replacing(semantics.node, writer.finish([...summary.flatMap(commentLines), ...strays, block].join('\n')));
-}
-
-function commentLines(sentence: string): string[] {
-  const lines = ['--'];
-  for (const word of sentence.split(/\s+/)) {
-    const line = lines.pop() ?? '';
-    lines.push(...(line.length + word.length < HEADER_WIDTH || line === '--' ? [`${line} ${word}`] : [line, `--   ${word}`]));
-  }
-  return lines;
+  return replacing(
+    semantics.node,
+    writer.finish([...summary.map((sentence) => comment(sentence, '  ')), ...strays, block].join('\n')),
+  );
 }

@@ -1,20 +1,28 @@
+import { ctesReadBy } from '../../../semantics/readers';
 import type { Input } from '../../../semantics/scope/model';
-import type { Cte } from '../../../syntax/tree';
-import { findAll } from '../../../syntax/walk';
+import { labelOf } from '../../../semantics/statement-index';
+import { isReservedName } from '../../../semantics/storage';
+import { replacing, type Edit } from '../../../syntax/edit';
 import { nameOfItem } from '../../../syntax/predicates';
+import { quoteName } from '../../../syntax/quoting';
+import type { Cte, Subquery } from '../../../syntax/tree';
+import { findAll } from '../../../syntax/walk';
+import { comment } from '../../../syntax/writer';
+import { writeWith } from '../../with-clause';
 import { guarded, restored } from '../arrays/guards';
 import { joinedRows } from '../finish/finish';
 import type { SplitPlan } from '../plan';
-import { isReservedName } from '../stage/columns';
-import { ctesReadBy, writeWith } from '../stage/ctes';
 import type { Stage, StoredSubquery } from '../stage/stages';
 import { bucketOf, partitionClause, writeKeyLookup, type LoopNames } from './buckets';
 import { stagedItems } from './columns';
-import { replacing, type Edit } from '../../../syntax/edit';
-import { quoteName } from '../../../syntax/fragment';
 
 export interface WrittenStaging {
+  /** Checks that read no rows. */
+  checks: string[];
+  /** Those that read the user's tables. */
   statements: string[];
+  /** Those that then put the staged rows into buckets. */
+  lookup: string[];
   /** The temporary tables that remain for the loop. */
   tables: string[];
   /** Put the staged tables into the block. */
@@ -24,10 +32,14 @@ export interface WrittenStaging {
 export function writeStaging(plan: SplitPlan, names: LoopNames): WrittenStaging {
   const { staging, strategy, writer, clock } = plan;
   const { sql } = writer;
-  const edits = [...clock.edits, ...staging.subqueries.map((subquery) => readBack(plan, subquery))];
+  const edits = [
+    ...clock.edits,
+    ...staging.subqueries.map((subquery) => readBack(plan, subquery)),
+    ...staging.inlined.flatMap(({ node, ctes }) => withOwnCtes(plan, node, ctes)),
+  ];
   const isLookedUp = (stage: Stage): boolean => strategy.buckets === 'lookup' && bucketedMember(plan, stage) !== undefined;
   const unbucketed = new Map(
-    staging.stages.filter(isLookedUp).map((stage) => [stage, writer.name(`${stage.source.alias?.value ?? 'input'}_rows`)]),
+    staging.stages.filter(isLookedUp).map((stage) => [stage, writer.name(`${labelOf(stage.source) ?? 'input'}_rows`)]),
   );
 
   const stageStatements = staging.stages.map((stage, index) => {
@@ -55,12 +67,9 @@ export function writeStaging(plan: SplitPlan, names: LoopNames): WrittenStaging 
     ),
   ];
   return {
-    statements: [
-      ...writeVariableCheck(plan),
-      ...staging.subqueries.map((subquery) => writeSubquery(plan, subquery)),
-      ...stageStatements,
-      ...writeKeyLookup(plan, unbucketed, names),
-    ],
+    checks: writeVariableCheck(plan),
+    statements: [...staging.subqueries.map((subquery) => writeSubquery(plan, subquery)), ...stageStatements],
+    lookup: writeKeyLookup(plan, unbucketed, names),
     tables: [...staging.subqueries, ...staging.stages].map(({ table }) => table),
     loopEdits,
   };
@@ -75,7 +84,7 @@ function writeStageQuery(plan: SplitPlan, stage: Stage, extra: string[], edits: 
   const { sql } = writer;
   const conditions = stage.filters.map(({ text }) => writer.fragment(text, edits));
   const where = conditions.length > 0 ? sql`\nWHERE ${conditions.join(sql`\n${writer.indent(sql`AND`)} `)}` : '';
-  return sql`${writer.selectList(sql`SELECT`, [...stagedItems(stage, writer), ...extra])}\nFROM ${writer.copy(stage.source.node, clock.edits)}${where}`;
+  return sql`${writer.selectList(sql`SELECT`, [...stagedItems(plan.block.semantics, stage, writer), ...extra])}\nFROM ${writer.copy(stage.source.node, clock.edits)}${where}`;
 }
 
 /** Under the user's alias and without the script's own columns, so that `*`, `USING` and whole rows mean what they did. */
@@ -85,9 +94,17 @@ function inputInLoop(plan: SplitPlan, stage: Stage, input: Input, showsAllColumn
   const hidden = bucketedMember(plan, stage) && (isCut || showsAllColumns) ? [names.bucket] : [];
   const range = isCut ? writer.sql`${names.bucket} BETWEEN ${names.start} AND ${names.start} + ${names.size} - 1` : '';
   const written = 'aliasRange' in input.node && input.node.aliasRange ? writer.copy(input.node.aliasRange) : undefined;
-  const implied = input.alias?.value ?? writer.addedAliases.get(input);
-  const alias = written ?? (implied && writer.sql`AS ${quoteName(implied)}`) ?? writer.sql`AS ${writer.name('input')}`;
-  return `${restored(writer, stage.table, stage.guards, hidden, range)} ${alias}`;
+  const implied = plan.block.semantics.qualifierOf(input) ?? plan.block.addedAliases.get(input);
+  const alias = written ?? (implied && writer.sql`AS ${quoteName(implied)}`);
+  return [restored(writer, stage.table, stage.guards, hidden, range), alias ?? []].flat().join(' ');
+}
+
+function withOwnCtes({ block, writer, clock }: SplitPlan, { query }: Subquery, ctes: Cte[]): Edit[] {
+  const [open, close] = query.with ? ['(', ')'] : ['', ''];
+  const at = (offset: number, text: string): Edit => replacing({ start: offset, end: offset }, text);
+  return ctes.length > 0
+    ? [at(query.start, writeWith(block.semantics, writer, ctes, clock.edits) + open), at(query.end, close)]
+    : [];
 }
 
 function writeSubquery({ writer, clock, block }: SplitPlan, { table, node, column, ctes, guards }: StoredSubquery): string {
@@ -116,9 +133,15 @@ function writeVariableCheck({ block, writer, clock }: SplitPlan): string[] {
   const rows = writer.parenthesized(sql`SELECT *\n${writer.copy(joinedRows(block), clock.edits)}`);
   return [
     [
-      '-- A column wins over a variable of its name. This reads no rows, and fails as ambiguous if an input has such a column.',
-      writeWith(semantics, writer, ctesReadBy(semantics, [joinedRows(block)]), clock.edits) + sql`SELECT ${variables.join(', ')}`,
-      sql`FROM (SELECT ${variables.map((name) => sql`1 AS ${name}`).join(', ')}), ${rows}`,
+      comment(
+        'A column wins over a variable of its name. This reads no rows, and fails as ambiguous if an input has such a column.',
+      ),
+      writeWith(semantics, writer, ctesReadBy(semantics, [joinedRows(block)]), clock.edits) +
+        writer.selectList(sql`SELECT`, variables),
+      sql`FROM (${writer.selectList(
+        sql`SELECT`,
+        variables.map((name) => sql`1 AS ${name}`),
+      )}), ${rows}`,
       sql`WHERE FALSE LIMIT 0;`,
     ].join('\n'),
   ];

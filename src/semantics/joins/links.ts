@@ -2,20 +2,12 @@ import { addTo } from '../../format/collections';
 import { DisjointSets } from '../../format/disjoint-sets';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { firstFrom, textOf } from '../../syntax/range';
-import { conditionsOf, preserves, sideOf } from '../../semantics/scope/conditions';
-import {
-  columnOf,
-  soleOwner,
-  type Column,
-  type Input,
-  type Owner,
-  type Scope,
-  type ScopedJoin,
-} from '../../semantics/scope/model';
+import { conditionsOf, preserves, sideOf } from '../scope/conditions';
+import { columnOf, soleOwner, type Column, type Input, type Owner, type Scope, type ScopedJoin } from '../scope/model';
 
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import type { Semantics } from '../../semantics/semantics';
+import type { Semantics } from '../semantics';
 import { spatialTestOf } from './spatial';
 
 /** Tells whether the two sides of each of a scope's joins are tied: by an equality, or by a spatial test too. */

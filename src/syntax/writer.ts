@@ -1,28 +1,29 @@
-import { lex } from '../../../syntax/lexer';
-import { contains, textOf, type Range } from '../../../syntax/range';
-import type { Input } from '../../../semantics/scope/model';
-import type { Block } from '../analysis/block';
-import { unusedPrefix } from '../generated';
-import type { Edit } from '../../../syntax/edit';
-import type { Fragment } from '../../../syntax/fragment';
+import { lineEndOf } from '../format/lines';
+import type { Edit } from './edit';
+import type { Fragment } from './fragment';
+import { unusedPrefix, withoutPrefix } from './generated';
+import { lex } from './lexer';
+import { quoteName } from './quoting';
+import { contains, textOf, type Range } from './range';
+
+/** Of a line before it is indented. */
+const WIDTH = 80;
 
 /** Writes SQL in the manner of the user's own: keyword case, indentation and line ends. */
 export class Writer {
-  /** Aliases for inputs that the script must name and the user did not. */
-  readonly addedAliases = new Map<Input, string>();
-  private readonly text: string;
   private readonly prefix: string;
   private readonly names = new Set<string>();
-  private readonly isLowerCase: boolean;
   private readonly margin: string;
   private readonly indentUnit: string;
 
-  constructor({ semantics, select }: Block) {
-    this.text = semantics.script.text;
-    this.prefix = unusedPrefix(this.text);
-    this.isLowerCase = this.text.startsWith('select', select.start);
-    this.margin = this.marginAt(semantics.node.start);
-    const margins = linesOf(textOf(this.text, semantics.node)).flatMap(
+  constructor(
+    private readonly text: string,
+    statement: Range,
+    private readonly isLowerCase: boolean,
+  ) {
+    this.prefix = unusedPrefix(text);
+    this.margin = this.marginAt(statement.start);
+    const margins = linesOf(textOf(text, statement)).flatMap(
       (line) => /^[ \t]+(?=\S)/.exec(line)?.[0].slice(this.margin.length) ?? [],
     );
     const [narrowest = '  '] = margins
@@ -43,11 +44,11 @@ export class Writer {
   name(hint: string): string {
     const base =
       this.prefix +
-      hint
+      withoutPrefix(hint)
         .toLowerCase()
         .replace(/[^a-z\d]+/g, '_')
         .replace(/^_|_$/g, '')
-        .slice(0, 60);
+        .slice(0, 40);
     let name = base;
     for (let number = 2; this.names.has(name); number++) name = `${base}_${number}`;
     this.names.add(name);
@@ -83,10 +84,16 @@ export class Writer {
       .join('\n');
   }
 
+  /** `head (a, b)`, on one line if that is short. */
+  list(head: string, items: string[]): string {
+    const line = `${head}(${items.join(', ')})`;
+    return isShort(line) ? line : head + this.parenthesized(items.join(',\n'));
+  }
+
   /** `SELECT` and its list, on one line if that is short. */
   selectList(head: string, items: string[]): string {
     const line = `${head} ${items.join(', ')}`;
-    return line.length <= 80 && !line.includes('\n') ? line : `${head}\n${this.indent(items.join(',\n'))}`;
+    return isShort(line) ? line : `${head}\n${this.indent(items.join(',\n'))}`;
   }
 
   parenthesized(query: string): string {
@@ -96,14 +103,30 @@ export class Writer {
   /** The script as it goes into the file: at the statement's margin, with the file's line ends. */
   finish(script: string): string {
     const lines = linesOf(script).map((line, index) => (index === 0 || line === '' ? line : this.margin + line));
-    return lines.join(/\r\n|\r|\n/.exec(this.text)?.[0] ?? '\n');
+    return lines.join(lineEndOf(this.text));
   }
 
-  private marginAt(offset: number): string {
+  marginAt(offset: number): string {
     const lineStart =
       offset === 0 ? 0 : Math.max(this.text.lastIndexOf('\n', offset - 1), this.text.lastIndexOf('\r', offset - 1)) + 1;
     return /^[ \t]*/.exec(this.text.slice(lineStart, offset))?.[0] ?? '';
   }
+}
+
+/** A sentence as lines of comment. */
+export function comment(sentence: string, hangingIndent = ''): string {
+  const lines = ['--'];
+  for (const word of sentence.split(/\s+/)) {
+    const line = lines.pop() ?? '';
+    lines.push(
+      ...(line.length + word.length < WIDTH || line === '--' ? [`${line} ${word}`] : [line, `-- ${hangingIndent}${word}`]),
+    );
+  }
+  return lines.join('\n');
+}
+
+export function isShort(line: string): boolean {
+  return line.length <= WIDTH && !line.includes('\n');
 }
 
 /** In `DISTINCT(x)` only the parentheses part two words, and an edit may take them away. */
@@ -128,4 +151,8 @@ function linesOf(sql: string): string[] {
     start = index + lineEnd.length;
   }
   return [...lines, sql.slice(start)];
+}
+
+export function exceptList(writer: Writer, names: string[]): string {
+  return names.length > 0 ? writer.list(writer.sql` EXCEPT `, names.map(quoteName)) : '';
 }

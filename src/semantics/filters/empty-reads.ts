@@ -1,9 +1,9 @@
 import { memoized } from '../../format/collections';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
-import type { Scope } from '../../semantics/scope/model';
-import { givesNoRows } from '../../semantics/sizes';
+import type { Scope } from '../scope/model';
+import { givesNoRows } from '../sizes';
 import type { Expression } from '../../syntax/tree';
-import type { Semantics } from '../../semantics/semantics';
+import type { Semantics } from '../semantics';
 
 /** The scopes that BigQuery need not run: under `WHERE FALSE` or `LIMIT 0`, their own or that of all their readers. */
 export const emptyScopesOf = memoized((semantics: Semantics): Set<Scope> => {

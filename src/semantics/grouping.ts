@@ -1,10 +1,11 @@
-import { unparenthesized } from '../../../syntax/predicates';
-import { contains, textOf } from '../../../syntax/range';
-import type { NameUse } from '../../../semantics/scope/model';
-import type { Call, Expression, Item, Node, OrderItem, Select, Window } from '../../../syntax/tree';
-import { findAll, outsideSubqueries } from '../../../syntax/walk';
+import { unparenthesized } from '../syntax/predicates';
+import { contains, textOf } from '../syntax/range';
+import type { Call, Expression, Item, Node, Select, Window } from '../syntax/tree';
+import { findAll, outsideSubqueries } from '../syntax/walk';
 import { traitsOfCall } from './calls';
-import type { Semantics } from '../../../semantics/semantics';
+import { isAggregate } from './functions';
+import type { NameUse, Scope } from './scope/model';
+import type { Semantics } from './semantics';
 
 /** What makes one output row of a `SELECT` depend on several joined rows. */
 export interface Reductions {
@@ -16,7 +17,9 @@ export interface Reductions {
   windows: Call[];
 }
 
-export function reductionsOf(semantics: Semantics, select: Select, orderBy: OrderItem[] = []): Reductions {
+export function reductionsOf(semantics: Semantics, select: Select): Reductions {
+  const holder = semantics.parentOf(select);
+  const orderBy = holder?.kind === 'query' ? holder.orderBy : [];
   const clauses = [...select.items, select.having, select.qualify, ...select.windows, ...orderBy].flatMap((node) => node ?? []);
   const aggregatesOf = (node: Node): string => (node.kind === 'call' ? traitsOfCall(node, semantics.script).aggregates : 'no');
   const calls = clauses.flatMap((clause) =>
@@ -58,11 +61,11 @@ export function itemOfKey(semantics: Semantics, select: Select, key: Expression)
 }
 
 /** The expressions that a `GROUP BY` without grouping sets groups on. */
-export function groupKeysOf(semantics: Semantics, select: Select, { aggregates, windows }: Reductions): Expression[] {
+export function groupKeysOf(semantics: Semantics, select: Select): Expression[] {
   const { groupBy, items } = select;
   if (!groupBy?.all)
     return (groupBy?.keys ?? []).map(({ expression }) => itemOfKey(semantics, select, expression)?.expression ?? expression);
-  const reducing = [...aggregates, ...windows];
+  const reducing = semantics.foldsOf(select);
   const candidates = items.filter((item) => !reducing.some((call) => contains(item, call))).map(({ expression }) => expression);
   // `GROUP BY ALL` also leaves out what the other keys determine, which may be random or of a type that cannot be grouped.
   const columnKeys = candidates.filter((key) => semantics.useOf(key)).map((key) => semantics.signatureOf(key));
@@ -73,20 +76,29 @@ export function groupKeysOf(semantics: Semantics, select: Select, { aggregates, 
   return candidates.filter((key) => semantics.useOf(key) ?? semantics.usesIn(key).some(isFree));
 }
 
-/** A window's `PARTITION BY`, its own or that of the named window it extends. */
-function partitionKeysOf(select: Select, window: Window | undefined): Expression[] {
-  let current = window;
-  for (let steps = select.windows.length; steps > 0 && current?.partitionBy.length === 0; steps--) {
-    const base = current.base?.key;
-    current = select.windows.find(({ name }) => name?.key === base);
-  }
-  return current?.partitionBy ?? [];
-}
-
 /** Whether all rows of one group, and of one window, agree on a column with one of these signatures. */
 export function reducesWithin(semantics: Semantics, select: Select, reductions: Reductions, signatures: string[]): boolean {
   const holds = (keys: Expression[]): boolean =>
     keys.some((key) => signatures.includes(semantics.signatureOf(semantics.useOf(key)?.item?.expression ?? key)));
-  const groupsHold = !reductions.isGrouped || (!select.groupBy?.hasSets && holds(groupKeysOf(semantics, select, reductions)));
-  return groupsHold && reductions.windows.every(({ over }) => holds(partitionKeysOf(select, over)));
+  const groupsHold = !reductions.isGrouped || (!select.groupBy?.hasSets && holds(groupKeysOf(semantics, select)));
+  return (
+    groupsHold &&
+    reductions.windows.every(({ over }) => over && holds(windowChainOf(select, over).flatMap(({ partitionBy }) => partitionBy)))
+  );
+}
+
+/** Whether a scope gives about a row for each that it reads. */
+export function keepsRows(semantics: Semantics, { node }: Scope): boolean {
+  return node.kind === 'select' && !node.distinct && !node.qualify && !semantics.isAggregated(node);
+}
+
+/** A window and the named ones that it builds on, whose clauses it has too. */
+export function windowChainOf({ windows }: Select, over: Window): Window[] {
+  const chain = new Set([over]);
+  for (const { base } of chain) for (const named of windows) if (base && named.name?.key === base.key) chain.add(named);
+  return [...chain];
+}
+
+export function holdsAggregate(item: Item): boolean {
+  return findAll(item, 'call', outsideSubqueries).some(isAggregate);
 }

@@ -1,10 +1,10 @@
 import { hasTemplate } from '../../syntax/lexer';
 import { contains } from '../../syntax/range';
-import { survivesFailing, type Condition } from '../../semantics/scope/conditions';
-import type { Input } from '../../semantics/scope/model';
 import type { Select } from '../../syntax/tree';
-import type { Semantics } from '../../semantics/semantics';
-import { windowChainOf } from '../../semantics/windows';
+import { windowChainOf } from '../grouping';
+import { survivesFailing, type Condition } from '../scope/conditions';
+import type { Input } from '../scope/model';
+import type { Semantics } from '../semantics';
 
 /**
  * Whether a condition is in the `ON` of a left join that surely keeps the input's rows. Any later test of the other

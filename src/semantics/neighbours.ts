@@ -1,7 +1,7 @@
-import { addTo, memoized } from '../../format/collections';
-import { firstFrom, startingIn, type Range } from '../../syntax/range';
-import { tablesOf, type Script, type Unit } from '../../semantics/script';
-import type { CreateTable, Statement, TableName } from '../../syntax/tree';
+import { addTo, memoized } from '../format/collections';
+import { firstFrom } from '../syntax/range';
+import type { CreateTable, Statement, TableName } from '../syntax/tree';
+import { tablesOf, type Script, type Unit } from './script';
 
 /** What rules ask about the other statements of a script, indexed once for all of them. */
 export const neighboursIn = memoized((script: Script) => {
@@ -18,12 +18,6 @@ export const neighboursIn = memoized((script: Script) => {
     droppingUnitOf: (table: CreateTable): Unit | undefined => drops.get(table)?.[0],
     isInTransaction: ({ start }: Statement): boolean =>
       transactions[firstFrom(transactions, start, (each) => each.start) - 1]?.action === 'BEGIN',
-    /** The functions that the script defines in another language, in upper case. */
-    foreignFunctions: new Set(
-      statements.flatMap((each) =>
-        each.kind === 'create-function' && !each.body ? each.target.parts.join('.').toUpperCase() : [],
-      ),
-    ),
   };
 });
 
@@ -37,7 +31,3 @@ export const firstMentionsIn = memoized(
         .map((table) => [table.name.parts.join(), table]),
     ),
 );
-
-export function unitsIn({ units }: Script, range: Range): Unit[] {
-  return startingIn(units, range, ({ statement }) => statement.start);
-}

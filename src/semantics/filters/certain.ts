@@ -1,15 +1,14 @@
-import { nameOfItem, termsOf } from '../../../syntax/predicates';
-import { conditionsOf, survivesFailing } from '../../../semantics/scope/conditions';
-import { ownerIn, viewOf } from '../../../semantics/scope/lookup';
-import { columnOf, type Input, type Owner } from '../../../semantics/scope/model';
-import type { Expression, Name, Select } from '../../../syntax/tree';
-import { columnKeys } from '../analysis/equalities';
-import { outletOf, shapeOfSelect } from '../analysis/readers';
-import { reducesWithin, reductionsOf } from '../analysis/reductions';
-import type { Semantics } from '../../../semantics/semantics';
-import { fieldsOf } from '../../../semantics/statement-index';
-import { starsOf } from '../arrays/star-columns';
-import { boundOf, passedName, signatureOfBound, type Bound } from './bounds';
+import { nameOfItem, termsOf } from '../../syntax/predicates';
+import type { Expression, Name, Select } from '../../syntax/tree';
+import { reducesWithin, reductionsOf } from '../grouping';
+import { outletOf, shapeOfSelect, starsOf } from '../readers';
+import { conditionsOf, survivesFailing } from '../scope/conditions';
+import { ownerIn, viewOf } from '../scope/lookup';
+import { columnOf, type Column, type Input, type Owner } from '../scope/model';
+import type { Semantics } from '../semantics';
+import { columnSignature, fieldsOf } from '../statement-index';
+import type { SqlType } from '../types/type';
+import { boundOf, carries, passedName, signatureOfBound, type Bound } from './bounds';
 
 /** A bound that a later query puts on a column. */
 export interface InheritedBound {
@@ -23,7 +22,7 @@ const MAX_DEPTH = 30;
 
 /**
  * The bounds that a `SELECT`'s readers and its `HAVING` put on its inputs' columns. BigQuery carries `WHERE day = …` down
- * through CTEs to prune partitions, and staging must too, or it copies a table's whole history.
+ * through CTEs to prune partitions, and a rewrite that reads the inputs apart must too. `possible.ts` has the filters that may apply.
  */
 export function inheritedBounds(
   semantics: Semantics,
@@ -40,7 +39,7 @@ export function inheritedBounds(
     const source = item ? boundThrough(semantics, bound, item.expression) : boundUnderStar(semantics, select, bound, column);
     if (!source) return [];
     const signatures = [
-      ...columnKeys({ ...source.owner, certain: true }, source.column).map(({ signature }) => signature),
+      ...source.owner.inputs.map(({ node }) => columnSignature(String(node.start), source.column.key)),
       ...(item ? [semantics.signatureOf(item.expression)] : []),
     ];
     const isSafe = reducesWithin(semantics, select, reductions, signatures) && reductions.doubtful.length === 0;
@@ -62,22 +61,29 @@ export function boundsOnOutput(
   known = new Map<Select, InheritedBound[]>(),
   depth = 0,
 ): InheritedBound[] {
-  const { readers, isLimited, isUntraced, rename } = outletOf(semantics, select);
+  const { readers, isLimited, isUntraced, isOperand, rename } = outletOf(semantics, select);
   if (isLimited || isUntraced || select.valueTable || depth > MAX_DEPTH) return [];
   const byReader = readers.map((reader) => boundsOnInput(semantics, reader, known, depth));
   if (byReader.some((bounds) => bounds.length === 0)) return [];
   const signatureOf = ({ bound, column, owner }: InheritedBound): string =>
     `${String(owner.certain)} ${column.key} ${signatureOfBound(semantics, bound, () => '')}`;
-  const ownNames = shapeOfSelect(semantics, select).columns.flatMap(({ name }) => name ?? []);
+  const shape = shapeOfSelect(semantics, select);
+  const ownNames = shape.columns.flatMap(({ name }) => name ?? []);
 
   return (byReader[0] ?? []).flatMap((inherited) => {
     const { key } = inherited.column;
     const column = ownNames.find((name) => rename(name.key) === key) ?? (rename(key) === key ? inherited.column : undefined);
     const isShared = byReader.every((bounds) => bounds.some((other) => signatureOf(other) === signatureOf(inherited)));
     const isBoundByAll = byReader.every((bounds) => bounds.some((other) => other.column.key === key));
-    return column && isBoundByAll
-      ? [{ ...inherited, column, owner: { inputs: [], certain: inherited.owner.certain && isShared } }]
-      : [];
+    if (!column || !isBoundByAll) return [];
+    // A set operation can widen a column's type, or give it a collation.
+    const typesOf = (own: Column | undefined): (SqlType | undefined)[] => [
+      own && semantics.types.ofShapeColumn(own),
+      readers[0] && semantics.types.ofColumn(readers[0], key),
+    ];
+    const holds = isOperand ? carries(semantics, inherited.bound, typesOf(columnOf(shape, column.key))) : 'yes';
+    const certain = inherited.owner.certain && isShared && holds === 'yes';
+    return holds === 'no' ? [] : { ...inherited, column, owner: { inputs: [], certain } };
   });
 }
 
@@ -123,7 +129,7 @@ function boundUnderStar(
   bound: Bound,
   name: InheritedBound['column'],
 ): InheritedBound | undefined {
-  const stars = starsOf({ select });
+  const stars = starsOf(select);
   const scope = semantics.resolution.scopeOf.get(select);
   if (!scope || stars.some(({ replace }) => replace.some(({ alias }) => alias?.key === name.key))) return undefined;
   const passing = stars.filter(({ except }) => !except.some(({ key }) => key === name.key));

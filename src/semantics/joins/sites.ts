@@ -1,18 +1,23 @@
 import { contains, overlaps, type Range } from '../../syntax/range';
-import type { ScopedJoin } from '../../semantics/scope/model';
-import type { Script, Unit } from '../../semantics/script';
+import type { ScopedJoin } from '../scope/model';
+import type { Script, Unit } from '../script';
+import type { Semantics } from '../semantics';
 
 /** A join and the statement that holds it. */
-export interface JoinSite {
+export interface JoinSite extends Range {
   unit: Unit;
   join: ScopedJoin;
 }
 
 /** In the order written. */
 export function joinSites({ units }: Script): JoinSite[] {
-  return units
-    .flatMap((unit) => unit.resolution.scopes.flatMap((scope) => scope.joins).map((join) => ({ unit, join })))
-    .sort((first, second) => first.join.node.start - second.join.node.start);
+  return units.flatMap((unit) => joinSitesIn({ unit })).sort((first, second) => first.start - second.start);
+}
+
+export function joinSitesIn({ unit }: { unit: Unit }): JoinSite[] {
+  return unit.resolution.scopes.flatMap(({ joins }) =>
+    joins.map((join) => ({ start: startOf(join), end: join.node.end, unit, join })),
+  );
 }
 
 /**
@@ -44,4 +49,12 @@ export function joinsArray({ scope: { inputs }, start, middle, end }: ScopedJoin
   const areArrays = (from: number, to: number): boolean =>
     inputs[from]?.kind === 'array' && inputs.slice(from, to).every(({ kind }) => kind === 'array');
   return areArrays(middle, end) || areArrays(start, middle);
+}
+
+/** A subquery on the right can run for pages, so then only the join's keywords are marked. */
+export function joinRange(semantics: Semantics, join: ScopedJoin): Range {
+  const { node } = join;
+  if (node.right.kind === 'table') return { start: startOf(join), end: node.end };
+  if (node.type === 'COMMA') return { start: node.right.start, end: node.right.start + 1 };
+  return { start: node.start, end: semantics.tokenAt(node.right.start, -1).end };
 }

@@ -2,12 +2,12 @@ import { hasTemplate } from '../../syntax/lexer';
 import { dropsColumn, nameOfItem, termsOf, unparenthesized } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
 
-import type { Input } from '../../semantics/scope/model';
+import type { Input } from '../scope/model';
 import type { Expression, Path, Pipe, Query, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { emptyScopesOf } from './empty-reads';
-import { isBehindWindow, onlyDecidesMatch } from './late-filters';
-import type { Semantics } from '../../semantics/semantics';
+import { isBehindWindow, onlyDecidesMatch } from './late';
+import type { Semantics } from '../semantics';
 
 /** A term of a `WHERE` or an `ON` that names a table's column, there or in a query that reads it. */
 export interface Filter {
@@ -21,7 +21,7 @@ export interface Filter {
 }
 
 /**
- * Follows a column up through the queries that pass it on, as BigQuery pushes their filters down. Nothing where the
+ * The filters that may limit a read. Follows a column up through the queries that pass it on, as BigQuery pushes their filters down. Nothing where the
  * trail is lost, so that a filter may exist unseen, or where no row is read at all.
  */
 export function filtersOn(semantics: Semantics, table: Input, names: string[]): Filter[] | undefined {

@@ -1,13 +1,13 @@
-import { termsOf, unparenthesized } from '../../../syntax/predicates';
-import { textOf } from '../../../syntax/range';
-import type { Input, NameUse } from '../../../semantics/scope/model';
-import type { Expression } from '../../../syntax/tree';
-import { findAll } from '../../../syntax/walk';
-import { traitsOfCall } from '../analysis/calls';
-import { comparedOperands, COMPARISONS } from '../analysis/null-rejection';
-import { haveOneType, type Key } from '../analysis/equalities';
-import type { Semantics } from '../../../semantics/semantics';
-import type { Fragment } from '../../../syntax/fragment';
+import type { Fragment } from '../../syntax/fragment';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
+import type { Call, Expression, Node } from '../../syntax/tree';
+import { findAll, walk } from '../../syntax/walk';
+import { resultOf } from '../functions';
+import type { Input, NameUse } from '../scope/model';
+import type { Semantics } from '../semantics';
+import { literalIn } from '../types/supertype';
+import { areSameType, formatType, MOMENTS, type SqlType } from '../types/type';
+import { comparedOperands, COMPARISONS } from './null-rejection';
 
 /** A condition that compares one column with constants, such as `DATE(ts) >= '2024-01-01'`. It rejects NULL. */
 export interface Bound {
@@ -20,7 +20,7 @@ export interface Bound {
   through: Expression[];
 }
 
-const DATE_FUNCTION = /^(CURRENT_|PARSE_)?(DATE|DATETIME|TIMESTAMP)(_\w+)?$/;
+const DAY_PARTS = /^(DAY\w*|(ISO)?(WEEK|YEAR)|MONTH|QUARTER)$/;
 const PRUNING_FUNCTION = /^(DATE|DATETIME|TIMESTAMP)(_(TRUNC|ADD|SUB|DIFF))?$|^FORMAT_(DATE|DATETIME|TIMESTAMP)$/;
 
 /** `isConstant` says which names do not vary with the row. */
@@ -30,7 +30,7 @@ export function boundOf(semantics: Semantics, node: Expression, isConstant: (use
   const tests = termsOf(inner, 'OR').map(unparenthesized);
   const [use] = uses;
   const isOneColumn = new Set(uses.map(({ path }) => semantics.signatureOf(path))).size === 1 && uses.length === tests.length;
-  if (!use || !isOneColumn || !['column', 'alias'].includes(use.kind) || !isRepeatable(semantics, inner)) return undefined;
+  if (!use || !isOneColumn || !['column', 'alias'].includes(use.kind) || !isPlain(semantics, inner)) return undefined;
 
   const compared = tests.flatMap((test, index) => {
     const isComparison = test.kind !== 'binary' || COMPARISONS.includes(test.operator);
@@ -54,7 +54,7 @@ export function boundOf(semantics: Semantics, node: Expression, isConstant: (use
 /** The one name in an item, where the item is that name or a date function of it. */
 export function passedName(semantics: Semantics, item: Expression): NameUse | undefined {
   const [use, another] = semantics.usesIn(item);
-  return !another && isDateOf(item, use) && isRepeatable(semantics, item) ? use : undefined;
+  return !another && isDateOf(item, use) && isPlain(semantics, item) ? use : undefined;
 }
 
 export function signatureOfBound(semantics: Semantics, { node, through }: Bound, nameInput?: (input: Input) => string): string {
@@ -62,7 +62,7 @@ export function signatureOfBound(semantics: Semantics, { node, through }: Bound,
 }
 
 /** The condition with `key` in the place of one of its operands. */
-export function boundOn(semantics: Semantics, { node, through }: Bound, operand: Expression, key: Key): Fragment {
+export function boundOn(semantics: Semantics, { node, through }: Bound, operand: Expression, key: Fragment): Fragment {
   const value = through.reduceRight(
     (text, item) =>
       substituted(
@@ -70,7 +70,7 @@ export function boundOn(semantics: Semantics, { node, through }: Bound, operand:
         semantics.usesIn(item).map(({ path }) => path),
         text,
       ),
-    key.text,
+    key,
   );
   const places: Expression[] = findAll(node, operand.kind).filter(
     (other) => semantics.usesIn(other).length > 0 && semantics.signatureOf(other) === semantics.signatureOf(operand),
@@ -93,29 +93,47 @@ function isDateOf(expression: Expression, use: NameUse | undefined): boolean {
     : inner === use?.path;
 }
 
-function isRepeatable(semantics: Semantics, node: Expression): boolean {
-  const traits = findAll(node, 'call').map((call) => ({ ...traitsOfCall(call, semantics.script), over: call.over }));
-  return (
-    findAll(node, 'subquery').length === 0 &&
-    traits.every(({ isRandom, isUserDefined, aggregates, over }) => !isRandom && !isUserDefined && aggregates === 'no' && !over)
-  );
+function isPlain(semantics: Semantics, node: Expression): boolean {
+  const isScalar = (call: Call): boolean => {
+    const { isRandom, isUserDefined, aggregates } = semantics.traitsOf(call);
+    return !isRandom && !isUserDefined && aggregates === 'no' && !call.over;
+  };
+  return findAll(node, 'subquery').length === 0 && findAll(node, 'call').every(isScalar);
 }
 
 /**
- * Whether a bound on one key holds for a key that equals it. It may not where one ignores case, so without table
- * metadata only numbers and dates are carried, and the parameters and variables of columns named like a date.
+ * Whether a bound that holds for a value holds for an equal one, where the two have these types. A float rounds, a
+ * collation ignores case and a date has no hour, so it is `unknown` unless the types are alike or the bound counts days.
  */
-export function carries(semantics: Semantics, { use, constants }: Bound, keys: Key[]): boolean {
-  if (keys.every(({ metadata }) => metadata)) return haveOneType(keys);
-  const isNumberOrDate = (constant: Expression): boolean => {
-    const inner = unparenthesized(constant);
-    if (inner.kind === 'literal') return inner.type !== 'STRING' || /^.[\d-]+.$/.test(textOf(semantics.script.text, inner));
-    if (inner.kind === 'call') return DATE_FUNCTION.test(inner.name) || inner.name === 'FORMAT_DATE';
-    if (inner.kind === 'binary' || inner.kind === 'unary') return ['+', '-', '*', '/'].includes(inner.operator);
-    return (
-      semantics.useOf(inner)?.kind === 'clock' ||
-      /(^|_)(date|day|dt|ds|ts|time|timestamp|month|at|suffix)(_|$)|_partition/.test(use.name.key)
-    );
+export function carries(semantics: Semantics, bound: Bound, types: (SqlType | undefined)[]): 'yes' | 'no' | 'unknown' {
+  const names = types.flatMap((type) => type?.name ?? []);
+  // These equal no value of another type.
+  if (areSameType(types) || names.some((name) => ['TIMESTAMP', 'TIME', 'BOOL', 'BYTES'].includes(name))) return 'yes';
+  if (names.every((name) => MOMENTS.includes(name)) && holdsForAnyMoment(semantics, bound, names.length > 0)) return 'yes';
+  return types.some((type) => formatType(type).includes('?')) ? 'unknown' : 'no';
+}
+
+/** Whether a bound tests a date or a time, and gives the same for a `DATE` as for the `DATETIME` that equals it. */
+function holdsForAnyMoment(semantics: Semantics, { node, constants, through }: Bound, isKnownMoment: boolean): boolean {
+  const own: Node[] = [];
+  for (const root of [node, ...through]) {
+    walk(root, (part) => {
+      if (constants.includes(part as Expression)) return false;
+      if (['call', 'cast', 'extract', 'interval', 'keyword'].includes(part.kind)) own.push(part);
+      return true;
+    });
+  }
+  const countsDays = (part: Node): boolean => {
+    if (part.kind === 'call') return /^DATE(_(ADD|SUB|DIFF|TRUNC))?$/.test(part.name);
+    return part.kind === 'keyword' ? DAY_PARTS.test(part.word) : part.kind !== 'interval' || DAY_PARTS.test(part.part);
   };
-  return constants.every(isNumberOrDate);
+  const texts = constants.filter((constant) => literalIn(constant)?.type === 'STRING');
+  const constantTypes = constants.map((constant) => semantics.types.of(constant)?.name ?? '');
+  if (own.length === 0 && constantTypes.includes('TIMESTAMP')) return true;
+  const isMoment =
+    isKnownMoment ||
+    own.length + texts.length > 0 ||
+    constantTypes.some((name) => MOMENTS.includes(name)) ||
+    constants.map(unparenthesized).some((constant) => constant.kind === 'call' && resultOf(constant) === 'moment');
+  return isMoment && own.every(countsDays) && texts.every((text) => /^.\d{4}-\d\d?-\d\d?.$/.test(semantics.textOf(text)));
 }

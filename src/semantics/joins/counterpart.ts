@@ -1,6 +1,6 @@
-import type { JoinSite } from '../rewrites/split/sites';
-import { rightOf } from './scope/model';
-import { findAll } from '../syntax/walk';
+import type { JoinSite } from './sites';
+import { rightOf } from '../scope/model';
+import { findAll } from '../../syntax/walk';
 
 /** The same join in another form of a query: a template and what it compiles to. Nothing where that is not certain. */
 export function counterpartOf(site: JoinSite, own: JoinSite[], others: JoinSite[]): JoinSite | undefined {

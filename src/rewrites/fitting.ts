@@ -1,0 +1,35 @@
+import { lineEndOf } from '../format/lines';
+import type { Script } from '../semantics/script';
+import type { Edit } from '../syntax/edit';
+import { hasTemplate, lex } from '../syntax/lexer';
+import { startingIn, textOf } from '../syntax/range';
+import { refuse } from './refusal';
+import type { Proposal } from './rewrite';
+
+/** A fix with the user's comments and line ends. */
+export function fittedIn({ text, comments, tags }: Script, fix: Proposal): Proposal {
+  const touchesTemplate = (edit: Edit): boolean =>
+    hasTemplate(textOf(text, edit)) ||
+    edit.text.includes('{%') ||
+    tags.some((tag) => tag.start < edit.end && edit.start < tag.end);
+  if (fix.edits.some(touchesTemplate)) refuse('template', 'The fix would edit across a template.');
+  const lineEnd = lineEndOf(text);
+  const copied = fix.edits.flatMap((edit) => lex(edit.text).comments.map((comment) => textOf(edit.text, comment)));
+  // Each copy stands for one comment, of several that may read alike.
+  const takeCopy = (comment: string): boolean => copied.includes(comment) && copied.splice(copied.indexOf(comment), 1).length > 0;
+  const edits = fix.edits.map((edit) => {
+    const lost = startingIn(comments, edit, ({ start }) => start)
+      .map((comment) => textOf(text, comment))
+      .filter((comment) => !takeCopy(comment));
+    const kept = lost.map((comment) => (comment.startsWith('/*') ? ` ${comment} ` : ` ${comment}\n`)).join('');
+    const apart = keptApart(text.charAt(edit.start - 1), kept + edit.text, text.charAt(edit.end));
+    return { ...edit, text: apart.replace(/(?<!\r)\n/g, lineEnd) };
+  });
+  return { ...fix, edits };
+}
+
+/** In `WHERE(a)` or `ORDER BY(x)UNION`, only what is replaced separates two words. */
+function keptApart(before: string, replacement: string, after: string): string {
+  const gap = (left: string, right: string): string => (/^\w\w$/.test(left.slice(-1) + right.charAt(0)) ? ' ' : '');
+  return gap(before, replacement || after) + replacement + gap(replacement, after);
+}

@@ -1,0 +1,25 @@
+import { existsFilter } from './exists-filter';
+import { nameColumns } from './name-columns';
+import { notExists } from './not-exists';
+import { plainTextMatch } from './plain-text-match';
+import { removeOrderBy } from './remove-order-by';
+import { selfJoinToWindow } from './self-join/to-window';
+import { split } from './split/split';
+import { storeCte } from './store-cte';
+import { tempTable } from './temp-table';
+import { useDwithin } from './use-dwithin';
+
+export const REWRITES = {
+  split,
+  'exists-filter': existsFilter,
+  'name-columns': nameColumns,
+  'not-exists': notExists,
+  'plain-text-match': plainTextMatch,
+  'remove-order-by': removeOrderBy,
+  'self-join-to-window': selfJoinToWindow,
+  'store-cte': storeCte,
+  'temp-table': tempTable,
+  'use-dwithin': useDwithin,
+};
+
+export type RewriteName = keyof typeof REWRITES;

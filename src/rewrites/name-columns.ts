@@ -1,0 +1,102 @@
+import { excerpt } from '../format/figures';
+import { columnOf, type Input } from '../semantics/scope/model';
+import { shapeOfStar } from '../semantics/scope/shapes';
+import { isLoop, isTemporary, tablesOf, type Unit } from '../semantics/script';
+import { Semantics } from '../semantics/semantics';
+import { namingProblem } from '../semantics/storage';
+import { replacing } from '../syntax/edit';
+import { unparenthesized } from '../syntax/predicates';
+import { quoteName } from '../syntax/quoting';
+import type { Query, Star } from '../syntax/tree';
+import { isShort } from '../syntax/writer';
+import { refuse } from './refusal';
+import { writerFor, type Rewrite } from './rewrite';
+
+/** Replaces a star with the columns that later statements use, or else with all that are known. */
+export const nameColumns: Rewrite<Star, { star: Star; inputs: Input[]; names: string[]; areUsedLater: boolean }> = {
+  sites: ({ resolution }) => [...resolution.stars.keys()],
+  plan(semantics, star) {
+    const inputs = semantics.resolution.stars.get(star) ?? [];
+    const [first] = inputs;
+    if (!first || star.replace.length > 0 || inputs.some(({ kind, shape }) => kind === 'array' || shape.isValueTable))
+      refuse('query-shape', 'Only a plain `*` over tables and subqueries can be written out.');
+    const used = inputs.length === 1 ? usedLater(semantics, star) : undefined;
+    const shape = shapeOfStar(star, first.scope, semantics.resolution);
+    if (!used && (shape.unknownRuns > 0 || shape.columns.length === 0))
+      refuse('column-names', 'The columns are unknown. Connect, or supply table metadata.');
+    const problem = used ? undefined : namingProblem(shape);
+    if (problem) refuse('column-names', `The columns cannot be listed: ${problem}.`);
+    const names = used ?? shape.columns.flatMap(({ name }) => name?.value ?? []);
+    // A bare name that is also an input's alias would mean its whole row.
+    const isMerged = (key: string): boolean => first.scope.joins.some(({ using }) => using.some(({ name }) => name.key === key));
+    const hidden = star.qualifier
+      ? undefined
+      : names.map((name) => name.toLowerCase()).find((key) => first.scope.named.has(key) && isMerged(key));
+    if (hidden) refuse('ambiguous-name', `${excerpt(hidden)} is both a column of \`USING\` and an alias.`);
+    return { star, inputs, names, areUsedLater: used !== undefined };
+  },
+  write(semantics, { star, inputs, names, areUsedLater }) {
+    const writer = writerFor(semantics);
+    const qualifierOf = (key: string): string => {
+      const owner = inputs.find(({ shape }) => columnOf(shape, key)) ?? inputs[0];
+      if (star.qualifier) return `${semantics.textOf(star.qualifier)}.`;
+      return owner?.alias && owner.scope.named.has(key) ? `${quoteName(owner.alias.value)}.` : '';
+    };
+    const margin = writer.marginAt(star.start);
+    const opensLine = /^[\r\n]?$/.test(semantics.script.text.charAt(star.start - margin.length - 1));
+    const separator = isShort(names.join()) ? ', ' : `,\n${margin}${opensLine ? '' : '  '}`;
+    return {
+      title: areUsedLater ? 'Name the columns that the script uses' : 'Name the columns',
+      assumes: [
+        areUsedLater
+          ? 'The temporary table loses its other columns, which a later query of the same session may want.'
+          : 'These are the columns in the table metadata, so one added since is left out. Delete those that you do not need.',
+      ],
+      edits: [replacing(star, names.map((name) => qualifierOf(name.toLowerCase()) + quoteName(name)).join(separator))],
+    };
+  },
+};
+
+/** The columns that the script reads of the temporary table that this star fills. Nothing unless all are certain. */
+function usedLater(semantics: Semantics, star: Star): string[] | undefined {
+  const { node, script } = semantics;
+  const query =
+    node.kind === 'create-table' && node.temporary && !node.columnsRange && !node.partitionBy && node.clusterBy.length === 0
+      ? node.query
+      : undefined;
+  // In a loop, the statements before it are readers too.
+  const select = query && !needsEveryColumn(query) && !semantics.unit.ancestors.some(isLoop) ? query.body : undefined;
+  if (select?.kind !== 'select' || select.items.length !== 1 || select.items[0]?.expression !== star) return undefined;
+  const names = new Map<string, string>();
+  for (const unit of script.units.slice(script.units.indexOf(semantics.unit) + 1)) {
+    const { statement } = unit;
+    if (hidesItsColumns(unit) || (statement.kind === 'insert' && isTemporary(script, statement.target))) return undefined;
+    const later = new Semantics(script, unit);
+    const isOurs = ({ node: source }: Input): boolean =>
+      source.kind === 'table' && tablesOf(unit).includes(source) && script.creatorOf(source.name) === node;
+    for (const input of later.inputs.filter(isOurs)) {
+      const uses = later.usesOf(input).filter(({ kind }) => kind !== 'variable' && kind !== 'alias');
+      const isWhole = later.isStarred(input) || !/^(select|update|delete)$/.test(input.scope.node.kind);
+      if (isWhole || uses.some(({ kind, owner }) => kind !== 'column' || !owner.certain)) return undefined;
+      const keys = input.scope.joins
+        .flatMap(({ using }) => using)
+        .filter(({ left, right }) => [...left.inputs, ...right.inputs].includes(input));
+      for (const { name } of [...keys, ...uses]) names.set(name.key, name.value);
+    }
+  }
+  return names.size > 0 ? [...names.values()] : undefined;
+}
+
+/** An ordinal counts the columns, and `DISTINCT` or a grouping compares them. */
+function needsEveryColumn({ body, orderBy, pipes }: Query): boolean {
+  const hasOrdinal = orderBy.some(({ expression }) => unparenthesized(expression).kind === 'literal');
+  return hasOrdinal || pipes.length > 0 || body.kind !== 'select' || body.distinct || body.groupBy !== undefined;
+}
+
+/** Whether a statement may need columns that no query of its own names, as `COPY` and `ALTER TABLE` do. */
+function hidesItsColumns({ statement, problem }: Unit): boolean {
+  if (problem || statement.kind === 'merge') return true;
+  if (statement.kind === 'opaque') return !statement.dropped;
+  if (statement.kind === 'create-table') return statement.origin !== undefined;
+  return statement.kind === 'command' && /CALL|EXECUTE|LOAD/.test(statement.verb);
+}

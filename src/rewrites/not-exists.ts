@@ -1,0 +1,62 @@
+import { replacing } from '../syntax/edit';
+import { unusedName } from '../syntax/generated';
+import { termsOf, unparenthesized } from '../syntax/predicates';
+import type { Range } from '../syntax/range';
+import type { Expression, In, Item, Subquery } from '../syntax/tree';
+import { refuse } from './refusal';
+import { writerFor, type Rewrite } from './rewrite';
+
+/** A `NOT IN` over a subquery. Its range is that of the keywords. */
+interface NotIn extends Range {
+  whole: Expression;
+  test: In;
+  subquery: Subquery;
+}
+
+/** The subquery stays whole and shows one new name, so none of its columns can capture a name of the outer value. */
+export const notExists: Rewrite<NotIn, NotIn & { item: Item; name: string }> = {
+  sites: (semantics) =>
+    semantics.all('in').flatMap((test) => {
+      const [subquery] = test.values;
+      const parent = semantics.parentOf(test);
+      const not = parent?.kind === 'unary' && parent.operator === 'NOT' ? parent : undefined;
+      if (
+        test.negated === (not !== undefined) ||
+        test.operator !== 'IN' ||
+        test.form !== 'subquery' ||
+        subquery?.kind !== 'subquery'
+      )
+        return [];
+      const { start } = not ?? semantics.tokenAt(test.operand.end);
+      return { start, end: semantics.tokenAt(subquery.start, -1).end, whole: not ?? test, test, subquery };
+    }),
+  plan(semantics, site) {
+    const { whole, test, subquery } = site;
+    const { body, pipes, orderBy } = subquery.query;
+    const [item, another] = body.kind === 'select' && !body.valueTable && pipes.length === 0 ? body.items : [];
+    if (!item || another || item.expression.kind === 'star' || orderBy.length > 0)
+      refuse('query-shape', 'The subquery is not a plain `SELECT` of one value.');
+    const holder = semantics.holderOf(test);
+    const where = holder?.kind === 'select' ? holder.where : 'where' in semantics.node ? semantics.node.where : undefined;
+    if (!termsOf(where, 'AND').some((term) => unparenthesized(term) === whole))
+      refuse('correlated-subquery', 'BigQuery can turn `NOT EXISTS` into a join only where it is a term of `WHERE`.');
+    if (!semantics.isRepeatable(test.operand))
+      refuse('unrepeatable', `${semantics.quote(test.operand)} would be evaluated for each row of the subquery.`);
+    const { alias } = item;
+    if (alias && semantics.usesIn(test.operand).some(({ path }) => path.parts[0].key === alias.key))
+      refuse('ambiguous-name', `The subquery's ${semantics.quote(alias)} would hide that of the tested value.`);
+    return { ...site, item, name: alias ? semantics.textOf(alias) : unusedName(semantics.script.text, 'excluded') };
+  },
+  write(semantics, { whole, test: { operand }, subquery, item, name }) {
+    const { sql } = writerFor(semantics);
+    return {
+      title: 'Write NOT EXISTS',
+      assumes: ['It keeps the rows that `NOT IN` dropped for a NULL: in the subquery, or in the tested value.'],
+      edits: [
+        replacing({ start: whole.start, end: subquery.start }, sql`NOT EXISTS (SELECT 1 FROM `),
+        ...(item.alias ? [] : [replacing({ start: item.end, end: item.end }, sql` AS ${name}`)]),
+        replacing({ start: subquery.end, end: whole.end }, sql` WHERE ${name} = ${semantics.textOf(operand)})`),
+      ],
+    };
+  },
+};

@@ -1,0 +1,56 @@
+import type { Input } from '../../semantics/scope/model';
+import { isTemporary } from '../../semantics/script';
+import { isStoredTable } from '../../semantics/storage';
+import { contains, type Range } from '../../syntax/range';
+import { removeSpentCtes } from '../with-clause';
+import type { Block } from './analysis/block';
+import type { Finish } from './finish/finish';
+import { stagedRanges, type Staging } from './stage/stages';
+import type { Clock } from './write/clock';
+
+/** How the script sees its tables at one moment, as the query did. */
+export interface Snapshot {
+  /** The last part that runs in a transaction, which opens before staging. Absent where only one statement reads tables. */
+  reach?: 'staging' | 'loop' | 'statement';
+  /** The tables that others can write to, for each statement that reads some. */
+  scans: Input[][];
+}
+
+/** What one statement of the script reads that can change while the script runs. */
+interface Reading {
+  tables: Input[];
+  isChanging: boolean;
+}
+
+export function snapshotOf({ semantics }: Block, staging: Staging, finish: Finish, clock: Clock): Snapshot {
+  const readingOf = (isIn: (node: Range) => boolean): Reading => {
+    const inputs = semantics.inputs.filter(({ node }) => isIn(node));
+    const tables = inputs.filter(
+      ({ kind, node }) => kind === 'table' && node.kind === 'table' && !isTemporary(semantics.script, node.name),
+    );
+    const readsElse = inputs.some(({ node }) => node.kind === 'table-function') || changingCalls.some(isIn);
+    return { tables, isChanging: tables.length > 0 || readsElse };
+  };
+  const within =
+    (ranges: Range[]) =>
+    (node: Range): boolean =>
+      ranges.some((range) => contains(range, node));
+  const changingCalls = semantics.all('call').filter((call) => semantics.traitsOf(call).readsChangingState);
+
+  const staged = [
+    ...staging.stages.map(({ source, filters, ctes }) => [source.node, ...filters.flatMap(({ node }) => node ?? []), ...ctes]),
+    ...staging.subqueries.map(({ node, ctes }) => [node, ...ctes]),
+  ].map((ranges) => readingOf(within(ranges)));
+  const isInLoop = within(finish.loopNodes);
+  const isSpent = within(removeSpentCtes(semantics, stagedRanges(staging)).gone);
+  const rest = finish.collection && readingOf((node) => !isInLoop(node) && !isSpent(node) && !semantics.isUnused(node));
+  const readings = [...staged, rest ?? []].flat().filter(({ isChanging }) => isChanging);
+  const scans = readings.map(({ tables }) => tables);
+
+  // A view or a function can read the clock too, and must see the time that the script does.
+  const sharesClock =
+    clock.variable !== undefined && (changingCalls.length > 0 || scans.flat().some((table) => !isStoredTable(semantics, table)));
+  const callsInLoop = staging.changingCalls.length > 0;
+  if (readings.length + Number(sharesClock) < 2 && !callsInLoop) return { scans };
+  return { scans, reach: rest?.isChanging ? 'statement' : callsInLoop ? 'loop' : 'staging' };
+}

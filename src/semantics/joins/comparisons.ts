@@ -1,0 +1,73 @@
+import { unparenthesized } from '../../syntax/predicates';
+import type { Expression } from '../../syntax/tree';
+import { conditionsOf, sideOf, type Condition } from '../scope/conditions';
+import { soleOwner, type Input, type Scope, type ScopedJoin } from '../scope/model';
+import type { Semantics } from '../semantics';
+
+export interface Comparison extends Condition {
+  operator: string;
+  /** The operator reads from `first` to `second`. */
+  first: Expression;
+  second: Expression;
+}
+
+const MIRRORED: Record<string, string | undefined> = { '=': '=', '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
+
+/** The one input whose columns an expression surely reads. */
+export function soleInputOf(semantics: Semantics, expression: Expression): Input | undefined {
+  const [input, ...others] = semantics.columnsIn(expression).map(({ owner }) => soleOwner(owner));
+  return others.every((other) => other === input) ? input : undefined;
+}
+
+/** What a condition compares, by `=` or by order. `BETWEEN` is two comparisons. */
+export function comparisonsIn(condition: Condition): Comparison[] {
+  const test = unparenthesized(condition.node);
+  if (test.kind === 'binary' && MIRRORED[test.operator])
+    return [{ ...condition, operator: test.operator, first: test.left, second: test.right }];
+  if (test.kind !== 'between' || test.negated) return [];
+  return [
+    { ...condition, operator: '>=', first: test.operand, second: test.low },
+    { ...condition, operator: '<=', first: test.operand, second: test.high },
+  ];
+}
+
+export function equalitiesIn(scope: Scope): Comparison[] {
+  return conditionsOf(scope)
+    .flatMap(comparisonsIn)
+    .filter(({ operator }) => operator === '=');
+}
+
+/** Turned so that `first` reads `one`, and `second` the `other`. */
+export function comparisonsBetween(semantics: Semantics, one: Input, other: Input): Comparison[] {
+  return semantics
+    .conditionsOn(other)
+    .flatMap(comparisonsIn)
+    .flatMap((comparison) => {
+      const { operator, first, second } = comparison;
+      const [firstInput, secondInput] = [soleInputOf(semantics, first), soleInputOf(semantics, second)];
+      if (firstInput === one && secondInput === other) return comparison;
+      const isMirrored = firstInput === other && secondInput === one;
+      return isMirrored ? { ...comparison, operator: MIRRORED[operator] ?? operator, first: second, second: first } : [];
+    });
+}
+
+/** The inputs on a join's left that a condition or a `USING` ties to one on its right. */
+export function partnersOf(semantics: Semantics, join: ScopedJoin, right: Input): Input[] {
+  const named = [
+    ...semantics.conditionsOn(right).flatMap(({ node }) => [...semantics.ownersIn(node)]),
+    ...join.using.flatMap(({ left }) => left.inputs),
+  ];
+  return [...new Set(named)].filter((input) => sideOf(join, input) === 'left');
+}
+
+/** The lower-case name of a bare column. */
+export function columnKeyOf(semantics: Semantics, expression: Expression): string | undefined {
+  const use = semantics.useOf(expression);
+  return use?.kind === 'column' && use.path.parts.at(-1) === use.name ? use.name.key : undefined;
+}
+
+/** The two inputs of a `FROM` that is one join and nothing else. */
+export function soleJoinOf({ inputs, joins }: Scope): { join: ScopedJoin; left: Input; right: Input } | undefined {
+  const [[join], [left, right, third]] = [joins, inputs];
+  return join && left && right && !third && right.kind !== 'array' && left.kind !== 'array' ? { join, left, right } : undefined;
+}

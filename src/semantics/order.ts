@@ -1,0 +1,68 @@
+import type { Query, Select, Subquery } from '../syntax/tree';
+import { keepsRows, reductionsOf, windowChainOf } from './grouping';
+import { selectsOf } from './readers';
+import type { Semantics } from './semantics';
+
+/** Those whose result, in practice, follows the order of their input. */
+const FOLLOWS_INPUT =
+  /^(ARRAY_AGG|NTILE|LAG|LEAD|ARRAY_CONCAT_AGG|STRING_AGG|ANY_VALUE|MAX_BY|MIN_BY|ROW_NUMBER|FIRST_VALUE|LAST_VALUE|NTH_VALUE)$/;
+
+/** What becomes of a query's order: it counts, is lost, goes into a table, or may show in the result by luck. */
+export type Fate = 'kept' | 'lost' | 'stored' | 'shown';
+
+export function fateOf(semantics: Semantics, sorted: Query): Fate {
+  let fate: Fate = 'lost';
+  // Each query that the rows reach, and whether they are still as they were sorted.
+  const reached = new Map([[sorted, true]]);
+  for (const [inner, isIntact] of reached) {
+    const query = semantics.outerQueryOf(inner) ?? inner;
+    const around = [
+      inner,
+      ...semantics
+        .ancestorsOf(inner)
+        .filter((node): node is Query => node.kind === 'query' && node.start >= query.start && node.end <= query.end),
+    ];
+    if (around.some((each) => each !== sorted && each.orderBy.length > 0)) continue;
+    if (around.some(({ limit, pipes }) => limit ?? pipes.length > 0)) return 'kept';
+    const parent = semantics.parentOf(query);
+    const isOwnEnd = inner === sorted && selectsOf(semantics, query.body).length === selectsOf(semantics, sorted.body).length;
+    const isPassedOn = parent?.kind === 'subquery' && (parent.form === 'array' || isTableArgument(semantics, parent));
+    if (isPassedOn) return 'kept';
+    if (parent === semantics.node && isIntact) {
+      const isStored = parent.kind === 'create-table' || parent.kind === 'insert';
+      if (isOwnEnd && !isStored) return 'kept';
+      fate = isStored ? 'stored' : 'shown';
+    }
+    for (const { scope } of semantics.readersOf(query)) {
+      if (scope.node.kind === 'merge' || scope.node.kind === 'update') continue;
+      const next =
+        scope.node.kind === 'select' && !followsInput(semantics, scope.node) ? semantics.parentOf(scope.node) : undefined;
+      const holder = next?.kind === 'set-operation' ? semantics.parentOf(next) : next;
+      if (holder?.kind !== 'query' || semantics.isObscured(holder)) return 'kept';
+      if (keepsRows(semantics, scope) || (scope.node.kind === 'select' && !semantics.isAggregated(scope.node)))
+        reached.set(holder, isIntact);
+    }
+  }
+  return fate;
+}
+
+function isTableArgument(semantics: Semantics, subquery: Subquery): boolean {
+  return (
+    semantics.ancestorsOf(subquery).find(({ kind }) => kind !== 'call' && kind !== 'named-argument')?.kind === 'table-function'
+  );
+}
+
+/** A user's own aggregate can hold any of those. */
+function followsInput(semantics: Semantics, select: Select): boolean {
+  const { doubtful } = reductionsOf(semantics, select);
+  return [...semantics.foldsOf(select), ...doubtful].some((call) => {
+    const { name, modifiers, over } = call;
+    const windows = over ? windowChainOf(select, over) : [];
+    const isOrdered =
+      modifiers.includes('ORDER BY') ||
+      (name === 'ANY_VALUE' && modifiers.includes('HAVING')) ||
+      windows.some(({ orderBy }) => orderBy.some((key) => semantics.columnsIn(key).length > 0));
+    const countsRows = windows.some((window) => semantics.tokensIn(window).some(({ key }) => key === 'ROWS'));
+    return !isOrdered && (FOLLOWS_INPUT.test(name) || countsRows || semantics.traitsOf(call).isUserDefined);
+  });
+}

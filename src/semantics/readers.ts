@@ -1,0 +1,124 @@
+import { isTuple, nameOfItem } from '../syntax/predicates';
+import { contains, type Range } from '../syntax/range';
+import type { Cte, Expression, Item, Node, QueryBody, Select, Star } from '../syntax/tree';
+import type { Input, Scope, Shape } from './scope/model';
+import { shapeOfItems } from './scope/shapes';
+import type { Semantics } from './semantics';
+
+/** Where the rows of a `SELECT` go. */
+export interface Outlet {
+  /** The inputs that read them. None when they are the statement's result. */
+  readers: Input[];
+  /** Whether something else reads them in a way that is not followed: an expression, pipe operators, `BY NAME`. */
+  isUntraced: boolean;
+  /** Whether whole rows are compared on the way, by `DISTINCT` or a set operation. */
+  comparesRows: boolean;
+  /** Whether a `LIMIT` on the way makes each row's fate depend on the others. */
+  isLimited: boolean;
+  /** Whether a set operation on the way merges its columns with others. */
+  isOperand: boolean;
+  /** The readers' name for a column. After a set operation it is the first operand's. */
+  rename: (key: string) => string | undefined;
+}
+
+export function outletOf(semantics: Semantics, select: Select): Outlet {
+  const outlet: Outlet = {
+    readers: [],
+    isUntraced: false,
+    comparesRows: select.distinct,
+    isLimited: false,
+    isOperand: false,
+    rename: (key) => key,
+  };
+  let child: Node = select;
+  let isLaterOperand = false;
+  for (const parent of semantics.ancestorsOf(select)) {
+    if (parent.kind === 'set-operation') {
+      outlet.isOperand = true;
+      outlet.comparesRows ||= parent.operator !== 'UNION ALL';
+      outlet.isUntraced ||= parent.byName;
+      isLaterOperand ||= parent.operands[0] !== child;
+    } else if (parent.kind === 'query') {
+      outlet.isUntraced ||= parent.pipes.length > 0;
+      outlet.isLimited ||= parent.limit !== undefined;
+    } else if (parent.kind !== 'parenthesized-query') {
+      outlet.isUntraced ||= !['cte', 'derived-table', 'query-statement', 'insert', 'create-table'].includes(parent.kind);
+      break;
+    }
+    child = parent;
+  }
+  outlet.readers = child.kind === 'query' ? semantics.readersOf(child) : [];
+  outlet.isUntraced ||= outlet.readers.some(({ scope }) => scope.node.kind !== 'select');
+  const [reader] = outlet.readers;
+  if (isLaterOperand && reader) outlet.rename = renameByPosition(shapeOfSelect(semantics, select), reader.shape);
+  return outlet;
+}
+
+export function shapeOfSelect({ resolution }: Semantics, select: Select): Shape {
+  const scope = resolution.scopeOf.get(select);
+  if (!scope) throw new Error('A SELECT has no scope.');
+  return shapeOfItems(select.items, scope, resolution);
+}
+
+function renameByPosition(own: Shape, read: Shape): Outlet['rename'] {
+  if (own.unknownRuns > 0 || read.unknownRuns > 0) return () => undefined;
+  return (key) => read.columns[own.columns.findIndex(({ name }) => name?.key === key)]?.name?.key;
+}
+
+export function selectsOf(semantics: Semantics, body: QueryBody): Scope[] {
+  if (body.kind === 'set-operation') return body.operands.flatMap((operand) => selectsOf(semantics, operand));
+  if (body.kind === 'parenthesized-query') return selectsOf(semantics, body.query.body);
+  const scope = body.kind === 'select' ? semantics.resolution.scopeOf.get(body) : undefined;
+  return scope ? [scope] : [];
+}
+
+/** Some inputs and all that they read. `enters` says which queries to look into. */
+export function inputsUnder(
+  semantics: Semantics,
+  inputs: Input[],
+  enters: (scope: Scope, input: Input) => boolean = () => true,
+): Input[] {
+  const reached = new Set(inputs);
+  for (const input of reached) {
+    for (const scope of input.query ? selectsOf(semantics, input.query.body) : [])
+      if (enters(scope, input)) for (const inner of scope.inputs) reached.add(inner);
+  }
+  return [...reached];
+}
+
+/** The `SELECT` that an input is, where nothing follows it. */
+export function plainSelectOf(semantics: Semantics, { query }: Input): (Scope & { node: Select }) | undefined {
+  const body = query && !query.limit && query.pipes.length === 0 ? query.body : undefined;
+  const scope = body?.kind === 'select' ? semantics.resolution.scopeOf.get(body) : undefined;
+  return scope as (Scope & { node: Select }) | undefined;
+}
+
+export function itemNamed({ items }: Select, key: string | undefined): Item | undefined {
+  return key === undefined ? undefined : items.find((item) => nameOfItem(item)?.key === key);
+}
+
+export function starsOf(select: Select): Star[] {
+  return select.items.flatMap(({ expression }) => (expression.kind === 'star' ? expression : []));
+}
+
+/** The CTEs defined outside `ranges` that they read, directly or through one another, in the order written. */
+export function ctesReadBy(semantics: Semantics, ranges: Range[]): Cte[] {
+  const reached = new Set(ranges);
+  const ctes = new Set<Cte>();
+  for (const range of reached) {
+    for (const { cte } of semantics.inputsIn(range)) {
+      if (!cte || contains(range, cte)) continue;
+      ctes.add(cte);
+      reached.add(cte);
+    }
+  }
+  return [...ctes].sort((first, second) => first.end - second.end);
+}
+
+/** The column or the `STRUCT` field that an expression is, where that has a name. The fields of a tuple or a typed struct have none. */
+export function itemNamedBy(semantics: Semantics, expression: Expression): Item | undefined {
+  const item = semantics.parentOf(expression);
+  const list = item && semantics.parentOf(item);
+  const names = list?.kind === 'select' || (list?.kind === 'struct' && !list.type && !isTuple(semantics.script.text, list));
+  return item?.kind === 'item' && names ? item : undefined;
+}

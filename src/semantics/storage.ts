@@ -1,0 +1,37 @@
+import type { Input, Shape } from './scope/model';
+import { isTemporary } from './script';
+import type { Semantics } from './semantics';
+
+/** A query may give a column such a name, but a table may not have one. */
+export function isReservedName(key: string): boolean {
+  return /^(_table_|_file_|_partition|_row_timestamp|__root__|_colidentifier|_change_(sequence_number|type|timestamp))/.test(key);
+}
+
+/** Why a table cannot hold these columns, if it surely cannot. */
+export function namingProblem({ columns }: Shape): string | undefined {
+  const keys = columns.map(({ name }) => name?.key);
+  if (keys.includes(undefined)) return `column ${keys.indexOf(undefined) + 1} has no name`;
+  const reserved = columns.find(({ name }) => name && isReservedName(name.key));
+  if (reserved) return `the name \`${reserved.name?.value ?? ''}\` is reserved`;
+  const firstPlaces = new Map(keys.map((key, index) => [key, index] as const).reverse());
+  const repeated = columns.find((_, index) => firstPlaces.get(keys[index]) !== index);
+  return repeated && `two columns are named \`${repeated.name?.value ?? ''}\``;
+}
+
+/** Whether every column surely has a name of its own. The columns of one table do. */
+export function hasDistinctNames(shape: Shape): boolean {
+  return shape.unknownRuns === 0 ? !namingProblem(shape) : shape.unknownRuns === 1 && shape.columns.length === 0;
+}
+
+/** Why a table cannot hold a query's rows as they are, or may not. */
+export function storageProblem(shape: Shape): string | undefined {
+  if (shape.isValueTable) return 'it is a value table';
+  return namingProblem(shape) ?? (shape.unknownRuns > 1 ? 'its `*` may give two columns one name' : undefined);
+}
+
+/** Whether an input is surely a table, and so no view. */
+export function isStoredTable({ script }: Semantics, { node, metadata }: Input): boolean {
+  if (node.kind !== 'table') return false;
+  const isWildcard = node.name.parts.at(-1)?.endsWith('*') === true;
+  return isWildcard || isTemporary(script, node.name) || script.creatorOf(node.name) !== undefined || metadata?.type === 'TABLE';
+}
