@@ -13,6 +13,7 @@ const WIDTH = 80;
 export class Writer {
   private readonly prefix: string;
   private readonly names = new Set<string>();
+  private readonly aliases = new Map<string, string>();
   private readonly margin: string;
   private readonly indentUnit: string;
 
@@ -53,6 +54,13 @@ export class Writer {
     for (let number = 2; this.names.has(name); number++) name = `${base}_${number}`;
     this.names.add(name);
     return name;
+  }
+
+  /** The same name for the same hint, for use inside one small query. */
+  alias(hint: string): string {
+    const alias = this.aliases.get(hint) ?? this.name(hint);
+    this.aliases.set(hint, alias);
+    return alias;
   }
 
   /** The user's text with the edits inside it, moved to the left margin. Of nested edits the outer one counts. */

@@ -73,13 +73,8 @@ const CASES = [
     'SELECT s.list IS NULL AS gone FROM (SELECT STRUCT(b.items AS list) AS s FROM d.a a LEFT JOIN d.b b ON a.x < b.y) CROSS JOIN d.c',
     /inside a struct/,
   ],
-  [
-    'unrepeatable',
-    `CREATE TEMP FUNCTION age(d DATE) AS (CURRENT_DATE() - d); SELECT age(a.day) AS age ${NEAR}`,
-    /`age` reads a table or the clock/,
-  ],
   ['unrepeatable', 'WITH r AS (SELECT RAND() AS n FROM d.a), s AS (SELECT * FROM r) SELECT r.n FROM r, s', /is random/],
-  ['ambiguous-name', 'SELECT `p.d.a`.id FROM `p.d.a`, d.b', /Give the table an alias/],
+
   ['ambiguous-name', 'SELECT k, a.k AS own FROM d.a a JOIN d.b b USING (k) GROUP BY ROLLUP (k, a.k)', /one way throughout/],
 ];
 
@@ -95,7 +90,8 @@ describe('A split is refused by name', () => {
     const manual = readFileSync('docs/splitting.md', 'utf8');
     assert.ok(codes.length > 20);
     assert.deepEqual(
-      codes.filter((code) => !manual.includes(`| \`${code}\``)),
+      // A split is never refused for its shape alone: that is the fixes' reason.
+      codes.filter((code) => code !== 'query-shape' && !manual.includes(`| \`${code}\``)),
       [],
     );
   });

@@ -6,13 +6,17 @@ const NEAR = 'FROM d.a a JOIN d.b b ON a.x < b.y';
 const KEYED = 'FROM d.a a JOIN d.b b ON a.k = b.k';
 const LEFT = 'FROM d.a a LEFT JOIN d.b b ON a.k = b.k';
 
-/** Each case runs without and with table metadata. `finish` is what it must come to without them. */
+/** Each case runs without and with table metadata. `finish` is what it must come to, where a sum needs its type for that. */
 function sameResult(cases, finish) {
   for (const [name, sql, options] of cases) {
     it(name, async () => {
       const { plan } = await assertSameOutcome(HOSTILE, sql, options);
-      if (finish) assert.equal(plan.finish.kind, finish);
-      await assertSameOutcome(HOSTILE, sql, { ...options, metadata: true });
+      const typed = await assertSameOutcome(HOSTILE, sql, {
+        ...options,
+        metadata: true,
+        strategy: finish === 'partial' ? 'rows' : options?.strategy,
+      });
+      if (finish) assert.equal((finish === 'partial' ? typed.plan : plan).finish.kind, finish);
     });
   }
 }
@@ -263,7 +267,7 @@ describe('A split gives the same result', () => {
     for (const item of ['GENERATE_UUID()', 'a.k + RAND()', 'ST_GEOGPOINT(a.k, a.k)']) {
       it(`that leave out ${item}`, async () => {
         const { script } = await split(`SELECT ${item} AS v, a.k, COUNT(*) AS n ${NEAR} GROUP BY ALL`);
-        assert.deepEqual(script.match(/GROUP BY .*/g), ['GROUP BY 1', 'GROUP BY 1;', 'GROUP BY k;']);
+        assert.deepEqual(script.match(/GROUP BY [\w, ]*/g), ['GROUP BY 1', 'GROUP BY 1', 'GROUP BY k']);
       });
     }
   });

@@ -104,7 +104,7 @@ describe('The price', () => {
   it('by key is twice that of the query', async () => {
     assert.match(
       await summaryOf('SELECT a.id FROM d.a a JOIN d.b b USING (k)'),
-      /by the key `a.k`.*nothing is read again.*about 1\.5 TiB .* at least 3 TiB/,
+      /by the key `a.k`.*reads only its share.*about 1\.5 TiB .* at least 3 TiB/,
     );
   });
   it('counts 10 MiB for each table that a statement reads', async () => {

@@ -346,7 +346,7 @@ describe('A run that fails', () => {
   }
 
   it('only at the copy keeps the work table, and names it', async () => {
-    const { before, after, error } = await failing(...statements['CREATE OR REPLACE TABLE'], {}, / COPY /);
+    const { before, after, error } = await failing(...statements['CREATE OR REPLACE TABLE'], {}, /d\.target COPY /);
     assert.match(error.message, /injected.* The result is kept in d\.bqopt_work_target\./);
     assert.deepEqual(
       [after['d.target'], after['d.bqopt_work_target'].rows.length],

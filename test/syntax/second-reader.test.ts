@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { joinSites } from '../../src/semantics/joins/sites';
-import { splitJoin } from '../../src/rewrites/split/split';
+import { splitJoin } from '../../src/service/splits';
 import { readScript } from '../../src/semantics/script';
 import { readAgain } from '../../src/syntax/second-reader';
 import { findAll } from '../../src/syntax/walk';

@@ -12,10 +12,10 @@ import { usesWorkTable } from './write/work-table';
 
 const WHAT_IS_STORED: Record<FinishKind, string | undefined> = {
   rows: undefined,
-  distinct: 'Each chunk stores its distinct rows, and the last statement removes the repeats between chunks.',
-  'top-n': 'Each chunk stores only its first rows, and the last statement picks the first of those.',
-  'top-k': 'Each chunk stores only the top rows of each group, and the last statement ranks those.',
-  partial: 'Each chunk stores partial aggregates, and the last statement merges them.',
+  distinct: 'Each chunk stores its distinct rows, and the rest of the query removes the repeats between chunks.',
+  'top-n': 'Each chunk stores only its first rows, and the rest of the query picks the first of those.',
+  'top-k': 'Each chunk stores only the top rows of each group, and the rest of the query ranks those.',
+  partial: 'Each chunk stores partial aggregates, and the rest of the query merges them.',
   general: 'The whole fan-out is stored: the rest of the query needs every joined row, and reads them all once more.',
 };
 

@@ -68,6 +68,10 @@ export class Flow {
     return this.reaches('sensitive') || this.reaches('grouping');
   }
 
+  isGrouped(): boolean {
+    return this.reaches('grouping');
+  }
+
   /** Whether the value is turned into text with all that is inside it. */
   isReadWhole(): boolean {
     return this.reaches('sensitive') && this.isSerialized;

@@ -34,8 +34,8 @@ export function guarded(writer: Writer, query: string, guards: Guard[]): string 
   const why =
     boxed.length > 0
       ? 'stores a NULL array as [] and rejects NULL elements. Flags and structs keep'
-      : 'would store a NULL array as []. Flags keep';
-  return `${comment(`A table ${why} the NULLs of what may be an array.`)}\n${sql`${writer.selectList(sql`SELECT`, [star, ...flags])}\nFROM ${writer.parenthesized(query)}`}`;
+      : 'stores a NULL array as []. A flag keeps';
+  return `${comment(`A table ${why} the NULLs.`)}\n${sql`${writer.selectList(sql`SELECT`, [star, ...flags])}\nFROM ${writer.parenthesized(query)}`}`;
 }
 
 /** A table as it was before it was stored: without `hidden` columns and flags, and with its NULLs back. */
@@ -55,7 +55,7 @@ export function restored(writer: Writer, table: string, guards: Guard[], hidden:
 /** A struct of a NULL is not itself NULL, so a table takes it. */
 function box(writer: Writer, array: string): string {
   const { sql } = writer;
-  const position = writer.name('position');
+  const position = writer.alias('position');
   const struct = writer.list(sql`STRUCT`, [
     sql`${array}[ORDINAL(${position})] AS ${'element'}`,
     sql`${position} AS ${'position'}`,
@@ -65,6 +65,6 @@ function box(writer: Writer, array: string): string {
 
 function unbox(writer: Writer, array: string): string {
   const { sql } = writer;
-  const boxed = writer.name('box');
+  const boxed = writer.alias('box');
   return sql`ARRAY${writer.parenthesized(sql`SELECT ${`${boxed}.element`} FROM UNNEST(${array}) AS ${boxed}\nORDER BY ${`${boxed}.position`}`)}`;
 }

@@ -95,7 +95,7 @@ function rowReadForNull(semantics: Semantics, value: Expression, flow: Flow): Ex
 }
 
 /** The reads of a field, outside `source`, that tell NULL from `[]`. Goes by name: whose field it is, is not followed. */
-function readsForNull(semantics: Semantics, source: Node, isWanted: (key: string) => boolean): Expression[] {
+export function readsForNull(semantics: Semantics, source: Node, isWanted: (key: string) => boolean): Expression[] {
   const paths = semantics.usesIn(semantics.node).filter((use) => {
     const isField = fieldsOf(use).length > 0 || use.owner.inputs.some(({ kind }) => kind === 'array');
     return isField && isWanted(use.path.parts.at(-1)?.key ?? '');

@@ -23,7 +23,9 @@ export function riskOfExpression(semantics: Semantics, expression: Expression): 
   const use = semantics.useOf(expression);
   if (use?.kind !== 'column') return 'real';
   // A field of a NULL struct is NULL, even in a table.
-  return fieldsOf(use).length > 0 ? 'real' : riskAfterJoins(semantics, use.owner.inputs, use.name.key);
+  const risk = fieldsOf(use).length > 0 ? 'real' : riskAfterJoins(semantics, use.owner.inputs, use.name.key);
+  // Staging has stopped at a view's NULL array that it could not place.
+  return risk === 'if-view' && !use.owner.certain ? 'none' : risk;
 }
 
 /** Of a column that is one of these inputs', once the joins of their query are done. */
@@ -134,6 +136,12 @@ function earlierExpressions(use: NameUse | undefined): Expression[] {
   if (use?.item) return [use.item.expression];
   if (use?.kind !== 'column' || fieldsOf(use).length > 0) return [];
   return use.owner.inputs.flatMap((input) => columnOf(input.shape, use.name.key)?.expressions ?? []);
+}
+
+export function mayReadView(semantics: Semantics, input: Input): boolean {
+  return inputsUnder(semantics, [input]).some((inner) =>
+    inner.kind === 'table' ? !isStoredTable(semantics, inner) : inner.kind === 'computed',
+  );
 }
 
 /** The fields of a NULL struct are NULL, even in a table. */

@@ -10,7 +10,6 @@ import type { Call, Expression, Node } from '../../../syntax/tree';
 import { walk } from '../../../syntax/walk';
 import type { Writer } from '../../../syntax/writer';
 import type { Block } from '../analysis/block';
-import { riskOfExpression } from '../arrays/values';
 import { Collector } from './collector';
 import type { Finish } from './finish';
 
@@ -27,10 +26,7 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
   if (!occurrences || keys.some((key) => key.kind === 'literal')) return undefined;
 
   const collector = new Collector(block, writer);
-  for (const key of keys) {
-    const name = collector.store(key);
-    if (riskOfExpression(semantics, key) !== 'none') collector.arrayLosses.push({ column: name, hasNullElements: false });
-  }
+  for (const key of keys) collector.store(key);
   const keyNames = [...collector.names];
   for (const node of occurrences) collector.replace(node, collector.store(node));
   for (const { expression } of groupBy?.keys ?? []) {

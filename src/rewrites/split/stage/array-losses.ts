@@ -1,22 +1,19 @@
-import { unparenthesized } from '../../../syntax/predicates';
 import { columnOf, type Input } from '../../../semantics/scope/model';
+import { unparenthesized } from '../../../syntax/predicates';
+import type { Node } from '../../../syntax/tree';
+import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
 import { Flow } from '../arrays/flow';
-import { refuseNullUnderStar, unknownStarColumns } from '../arrays/star-columns';
 import type { ArrayLoss } from '../arrays/guards';
 import { arrayLossesOf } from '../arrays/losses';
+import { refuseNullUnderStar, unknownStarColumns } from '../arrays/star-columns';
 import { riskOfColumn } from '../arrays/values';
-import { refuse } from '../../refusal';
 import type { Needs } from './columns';
 import type { Filter } from './filters';
 
 /** The staged columns that a table would alter, where the query could tell. */
-export function stagedArrayLosses(block: Block, input: Input, needs: Needs, filters: Filter[]): ArrayLoss[] {
+export function stagedArrayLosses(block: Block, input: Input, needs: Needs, settled: Node[]): ArrayLoss[] {
   const { semantics } = block;
-  // Once staging has applied `x IS NOT NULL`, it is true of every row that is left.
-  const settled = filters
-    .flatMap(({ node }) => (node ? unparenthesized(node) : []))
-    .filter((test) => test.kind === 'is' && test.negated);
   const flowOf = (key: string): Flow => new Flow(semantics, settled).fromColumn(input, key);
   const matters = (key: string): boolean => flowOf(key).mustKeepNull(riskOfColumn(semantics, input, key));
 
@@ -50,4 +47,9 @@ export function stagedArrayLosses(block: Block, input: Input, needs: Needs, filt
     const expressions = columnOf(input.shape, key)?.expressions ?? [];
     return arrayLossesOf(semantics, { column, expressions, risk: riskOfColumn(semantics, input, key), flow: flowOf(key) });
   });
+}
+
+/** Once staging has applied `x IS NOT NULL`, it is true of every row that is left. */
+export function settledTests(filters: Filter[]): Node[] {
+  return filters.flatMap(({ node }) => (node ? unparenthesized(node) : [])).filter((test) => test.kind === 'is' && test.negated);
 }

@@ -9,8 +9,9 @@ import type { Block } from '../analysis/block';
 import { Flow } from '../arrays/flow';
 import { guardsFor, type Guard } from '../arrays/guards';
 import { arrayLossesOfExpression } from '../arrays/losses';
+import { namesToWatch } from '../arrays/watch';
 import type { Strategy } from '../strategy/strategy';
-import { stagedArrayLosses } from './array-losses';
+import { settledTests, stagedArrayLosses } from './array-losses';
 import { needsOf, type Needs } from './columns';
 import { refuseUnmovable } from './ctes';
 import { filtersOf, type Filter } from './filters';
@@ -37,6 +38,8 @@ export interface Stage {
   filters: Filter[];
   ctes: Cte[];
   guards: Guard[];
+  /** The names at whose being a NULL array it stops. */
+  toWatch: string[];
   /** The name under which each pseudo-column is stored. */
   pseudoColumns: Map<string, string>;
 }
@@ -132,7 +135,10 @@ function stageOf(block: Block, inputs: Input[], allFilters: Filter[], settled: R
   const [source] = inputs as [Input, ...Input[]];
   const filtersOn = (input: Input): Filter[] => allFilters.filter((filter) => filter.input === input);
   const members = inputs.map((input) => ({ input, needs: needsOf(block, input, settled) }));
-  const arrayLosses = members.flatMap(({ input, needs }) => stagedArrayLosses(block, input, needs, filtersOn(input)));
+  const arrayLosses = members.flatMap(({ input, needs }) =>
+    stagedArrayLosses(block, input, needs, settledTests(filtersOn(input))),
+  );
+  const toWatch = members.flatMap(({ input, needs }) => namesToWatch(block, input, needs, settledTests(filtersOn(input))));
   const pseudoKeys = new Set(members.flatMap(({ needs }) => needs.pseudoColumns.map(({ name }) => name.key)));
   return {
     table: writer.name(
@@ -144,6 +150,7 @@ function stageOf(block: Block, inputs: Input[], allFilters: Filter[], settled: R
     filters: filtersOn(source),
     ctes: ctesReadBy(block.semantics, [source.node]),
     guards: guardsFor(writer, arrayLosses),
+    toWatch: [...new Set(toWatch)],
     pseudoColumns: new Map([...pseudoKeys].map((key) => [key, writer.name(key)])),
   };
 }

@@ -10,6 +10,7 @@ import { findAll } from '../../../syntax/walk';
 import { comment } from '../../../syntax/writer';
 import { writeWith } from '../../with-clause';
 import { guarded, restored } from '../arrays/guards';
+import { watched } from '../arrays/watch';
 import { joinedRows } from '../finish/finish';
 import type { SplitPlan } from '../plan';
 import type { Stage, StoredSubquery } from '../stage/stages';
@@ -52,7 +53,7 @@ export function writeStaging(plan: SplitPlan, names: LoopNames): WrittenStaging 
     const ctes = index === 0 ? withUnreadCtes(plan, stage.ctes) : stage.ctes;
     const query =
       writeWith(plan.block.semantics, writer, ctes, clock.edits) +
-      guarded(writer, writeStageQuery(plan, stage, extra, edits), stage.guards);
+      guarded(writer, watched(writer, writeStageQuery(plan, stage, extra, edits), stage.toWatch), stage.guards);
     return sql`CREATE OR REPLACE TEMP TABLE ${unbucketed.get(stage) ?? stage.table}${partitioning} AS\n${query};`;
   });
 

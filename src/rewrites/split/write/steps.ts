@@ -16,7 +16,7 @@ export function withTransaction({ writer, snapshot, clock }: SplitPlan, steps: S
   if (first < 0) return texts.join('\n\n');
 
   const why = snapshot.reach
-    ? 'In one transaction, every statement sees the tables as they were at its start.'
+    ? 'In one transaction, all statements see the tables at the same moment.'
     : 'In one transaction, the table gets all of the rows or none.';
   const readClock = snapshot.reach && clock.variable ? [sql`SET ${clock.variable} = CURRENT_TIMESTAMP();`] : [];
   const body = handled(writer, [...readClock, ...texts.slice(first, last + 1)].join('\n\n'), sql`ROLLBACK TRANSACTION;\nRAISE;`);

@@ -1,6 +1,6 @@
 import type { Edit } from '../../../syntax/edit';
 import { quoteString } from '../../../syntax/quoting';
-import { comment, type Writer } from '../../../syntax/writer';
+import { comment, isShort, type Writer } from '../../../syntax/writer';
 import type { Destination } from '../destination';
 import type { SplitPlan } from '../plan';
 import { handled, withNoRows } from './steps';
@@ -42,12 +42,14 @@ export function throughWorkTable(plan: SplitPlan, destination: Destination, fill
     '@@error.message',
     quoteString(` The result is kept in ${workTable.replaceAll('`', '')}.`),
   ]);
+  const copying = (create: string, source: string): string =>
+    sql`${create}${isShort(`${create} COPY ${source}`) ? ' ' : '\n'}COPY ${source}`;
   const dropWorkTable = sql`DROP TABLE ${workTable};`;
   // Made without OR REPLACE and outside the handler, so that a second run can neither share it nor drop it.
   return [
     sql`${comment('The result gathers in this empty table, and the destination is untouched until it is whole. This reads no rows, and fails if another run left the table behind.')}\nCREATE TABLE ${workTable}${clauses}${columns};`,
     handled(writer, [...writeLayoutCheck(writer, destination), filling].join('\n\n'), sql`${dropWorkTable}\nRAISE;`),
-    `${comment('Publish the result by a copy, which bills no query bytes.')}\n${handled(writer, sql`${head}\nCOPY ${workTable}${options};`, sql`RAISE USING MESSAGE = ${message};`)}\n${dropWorkTable}`,
+    `${comment('Publish the result by a copy, which bills no query bytes.')}\n${handled(writer, sql`${copying(head, workTable)}${options};`, sql`RAISE USING MESSAGE = ${message};`)}\n${dropWorkTable}`,
   ];
 }
 

@@ -1,0 +1,86 @@
+import type { Input } from '../../../semantics/scope/model';
+import { fieldsOf } from '../../../semantics/statement-index';
+import { formatType } from '../../../semantics/types/type';
+import { quoteString } from '../../../syntax/quoting';
+import { contains } from '../../../syntax/range';
+import type { Expression, Node } from '../../../syntax/tree';
+import { comment, type Writer } from '../../../syntax/writer';
+import type { Block } from '../analysis/block';
+import type { Needs } from '../stage/columns';
+import { Flow } from './flow';
+import { readsForNull } from './losses';
+import { unknownStarColumns } from './star-columns';
+import { mayReadView, riskOfColumn } from './values';
+
+const NULL_ARRAY_ERROR = 'A view gave a NULL array. Select it by its qualified name, and split again.';
+/** Stands for every name. */
+const ANY_NAME = '[[:word:]]+';
+
+/**
+ * A view can give a NULL array where no flag can keep it: in a column that may be any input's, or inside a struct. These are
+ * the names of those that the query could tell from `[]`. Staging stops if it meets one.
+ */
+export function namesToWatch(block: Block, input: Input, needs: Needs, passedOver: Node[]): string[] {
+  const { semantics } = block;
+  if (!mayReadView(semantics, input)) return [];
+  const flowOf = (key: string): Flow => new Flow(semantics, passedOver).fromColumn(input, key);
+  const unplaced = [
+    ...semantics
+      .usesOf(input)
+      .filter((use) => use.kind === 'column' && !block.ownerOf(use).certain && fieldsOf(use).length === 0),
+    ...(needs.all ? unknownStarColumns(block).filter(({ inputs }) => inputs.includes(input)) : []),
+  ].filter(({ name: { key } }) => flowOf(key).mustKeepNull(riskOfColumn(semantics, input, key)));
+
+  const staged = [...needs.columns.keys(), ...(needs.all ? input.shape.columns.flatMap(({ name }) => name?.key ?? []) : [])];
+  const hasUnknown = needs.all !== undefined && input.shape.unknownRuns > 0;
+  const nesting = staged.flatMap((key) => {
+    const type = semantics.types.ofColumn(input, key);
+    const holdsArray = /STRUCT<.*ARRAY/.test(formatType(type));
+    return holdsArray || /^(ARRAY<)?(STRUCT<.*)?\?/.test(formatType(type)) ? { key, holdsArray } : [];
+  });
+  const isUsedWhole = ({ key, holdsArray }: { key: string; holdsArray: boolean }): boolean =>
+    flowOf(key).isReadWhole() || (holdsArray && flowOf(key).isGrouped());
+  if ([...nesting, ...(hasUnknown ? [{ key: '', holdsArray: true }] : [])].some(isUsedWhole)) return [ANY_NAME];
+
+  const mayBeOwn = (read: Expression): boolean => {
+    const owners = semantics.useOf(read)?.owner.inputs ?? [];
+    const isAnothers =
+      owners.length > 0 && owners.every((other) => other !== input && other.scope === input.scope && other.kind !== 'array');
+    return read.end > block.range.start && !isAnothers && !passedOver.some((node) => contains(node, read));
+  };
+  const fields = hasUnknown || nesting.length > 0 ? readsForNull(semantics, input.node, () => true).filter(mayBeOwn) : [];
+  const names = [
+    ...unplaced.map(({ name }) => name),
+    ...fields.flatMap((read) => (read.kind === 'path' ? read.parts.at(-1) : read.kind === 'field' ? read.name : undefined) ?? []),
+  ];
+  return names.every(({ key }) => /^\w+$/.test(key)) ? [...new Set(names.map(({ key }) => key))] : [ANY_NAME];
+}
+
+/** The query, failing on a row where one of these is a NULL array. It goes by the row's type, and so needs no column to exist. */
+export function watched(writer: Writer, query: string, names: string[]): string {
+  if (names.length === 0) return query;
+  const { sql } = writer;
+  const [row, name] = [writer.alias('row'), writer.alias('array')];
+  const lines = wrapped(names, 60).map(
+    (some, index, all) => `${index === 0 ? '(?i)[< ](' : '|'}${some.join('|')}${index === all.length - 1 ? ') ARRAY<' : ''}`,
+  );
+  const arrays = writer.list(sql`REGEXP_EXTRACT_ALL`, [sql`TYPEOF(${row})`, lines.map(quoteString).join('\n|| ')]);
+  const test = writer.list(sql`IF`, [
+    sql`STRPOS(TO_JSON_STRING(${row}), '"' || ${name} || '":null') > 0`,
+    sql`ERROR(${quoteString(NULL_ARRAY_ERROR)})`,
+    sql`FALSE`,
+  ]);
+  const why = comment('A view can give a NULL array, which a table would store as []. Stop if that would change the result.');
+  const found = writer.parenthesized(sql`SELECT 1\nFROM UNNEST(${arrays}) AS ${name}\nWHERE ${test}`);
+  return sql`SELECT * FROM ${writer.parenthesized(query)} AS ${row}\n${why}\nWHERE NOT EXISTS ${found}`;
+}
+
+function wrapped(names: string[], width: number): string[][] {
+  const lines: string[][] = [];
+  for (const name of names) {
+    const line = lines.at(-1);
+    if (line && [...line, name].join().length <= width) line.push(name);
+    else lines.push([name]);
+  }
+  return lines;
+}
