@@ -1,4 +1,4 @@
-import { excerpt } from '../../format/figures';
+import { excerpt, listed } from '../../format/figures';
 import { reductionsOf } from '../../semantics/grouping';
 import { itemNamed, itemNamedBy } from '../../semantics/readers';
 import { soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
@@ -64,6 +64,8 @@ export const selfJoinToWindow: Rewrite<SelfJoin, Plan> = {
       purpose.kind === 'totals'
         ? totalsAsWindows(semantics, site, purpose.inner, [...uses.map(({ name }) => name), ...otherKeys])
         : neighbourAsWindow(semantics, site, purpose.order, purpose.steps);
+    const untyped = keys.filter((key) => !semantics.types.ofColumn(left, key)).map(excerpt);
+    if (untyped.length > 0) replacement.assumes.push(`It does not compile if the type of ${listed(untyped)} is FLOAT64.`);
     return { ...site, windows: replacement, uses, rest, otherKeys };
   },
   write(semantics, { join, left, windows: { valueOf, filters, tests, assumes }, uses, rest, otherKeys }) {

@@ -8,6 +8,7 @@ import { comment, type Writer } from '../../../syntax/writer';
 import type { Block } from '../analysis/block';
 import type { Needs } from '../stage/columns';
 import { Flow } from './flow';
+import type { Guard } from './guards';
 import { readsForNull } from './losses';
 import { unknownStarColumns } from './star-columns';
 import { mayReadView, riskOfColumn } from './values';
@@ -29,7 +30,7 @@ export function namesToWatch(block: Block, input: Input, needs: Needs, passedOve
       .usesOf(input)
       .filter((use) => use.kind === 'column' && !block.ownerOf(use).certain && fieldsOf(use).length === 0),
     ...(needs.all ? unknownStarColumns(block).filter(({ inputs }) => inputs.includes(input)) : []),
-  ].filter(({ name: { key } }) => flowOf(key).mustKeepNull(riskOfColumn(semantics, input, key)));
+  ].filter(({ name: { key } }) => riskOfColumn(semantics, input, key) === 'if-view' && flowOf(key).mustKeepNull('if-view'));
 
   const staged = [...needs.columns.keys(), ...(needs.all ? input.shape.columns.flatMap(({ name }) => name?.key ?? []) : [])];
   const hasUnknown = needs.all !== undefined && input.shape.unknownRuns > 0;
@@ -57,7 +58,7 @@ export function namesToWatch(block: Block, input: Input, needs: Needs, passedOve
 }
 
 /** The query, failing on a row where one of these is a NULL array. It goes by the row's type, and so needs no column to exist. */
-export function watched(writer: Writer, query: string, names: string[]): string {
+export function watched(writer: Writer, query: string, names: string[], guards: Guard[]): string {
   if (names.length === 0) return query;
   const { sql } = writer;
   const [row, name] = [writer.alias('row'), writer.alias('array')];
@@ -65,8 +66,10 @@ export function watched(writer: Writer, query: string, names: string[]): string 
     (some, index, all) => `${index === 0 ? '(?i)[< ](' : '|'}${some.join('|')}${index === all.length - 1 ? ') ARRAY<' : ''}`,
   );
   const arrays = writer.list(sql`REGEXP_EXTRACT_ALL`, [sql`TYPEOF(${row})`, lines.map(quoteString).join('\n|| ')]);
+  const flagged = names.includes(ANY_NAME) ? guards.map(({ column }) => quoteString(column.toLowerCase())) : [];
+  const others = flagged.length > 0 ? sql`${writer.list(sql`LOWER(${name}) NOT IN `, flagged)}\nAND ` : '';
   const test = writer.list(sql`IF`, [
-    sql`STRPOS(TO_JSON_STRING(${row}), '"' || ${name} || '":null') > 0`,
+    sql`${others}STRPOS(TO_JSON_STRING(${row}), '"' || ${name} || '":null') > 0`,
     sql`ERROR(${quoteString(NULL_ARRAY_ERROR)})`,
     sql`FALSE`,
   ]);

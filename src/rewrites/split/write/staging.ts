@@ -53,7 +53,7 @@ export function writeStaging(plan: SplitPlan, names: LoopNames): WrittenStaging 
     const ctes = index === 0 ? withUnreadCtes(plan, stage.ctes) : stage.ctes;
     const query =
       writeWith(plan.block.semantics, writer, ctes, clock.edits) +
-      guarded(writer, watched(writer, writeStageQuery(plan, stage, extra, edits), stage.toWatch), stage.guards);
+      guarded(writer, watched(writer, writeStageQuery(plan, stage, extra, edits), stage.toWatch, stage.guards), stage.guards);
     return sql`CREATE OR REPLACE TEMP TABLE ${unbucketed.get(stage) ?? stage.table}${partitioning} AS\n${query};`;
   });
 
