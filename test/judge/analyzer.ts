@@ -29,7 +29,11 @@ export function analyze(sql, { tables, functions, variables, parameters }, types
     sql,
     types,
     tables: tables.map(({ names, table }) => ({ names, columns: table.columns })),
-    functions: functions.map(({ names, definition: { body, ...rest } }) => ({ names, ...rest, sql: body?.text })),
+    functions: functions.map(({ names, definition: { body, ...rest } }) => ({
+      names,
+      ...rest,
+      sql: rest.types.includes(undefined) ? body.text : undefined,
+    })),
     variables: variables.map(([name, { type }]) => [name, { type }]),
     queryParameters: parameters.map(([name, { type }]) => ({ name, type })),
   });

@@ -30,7 +30,7 @@ function folderOf(catalog, [name, ...rest]) {
   return folderOf(folders.find(isIt), rest);
 }
 
-/** A function in SQL is given as a template, which the engine resolves at each call and can inline. */
+/** With its `sql`, a function is a template, which the engine resolves at each call and can inline. */
 function functionEntry(name, { signature, parameters, isAggregate, sql }) {
   const entry = { namePath: [name], group: 'User', mode: isAggregate ? 'AGGREGATE' : 'SCALAR', signature: [signature] };
   if (sql === undefined) return entry;

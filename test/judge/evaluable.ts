@@ -10,9 +10,11 @@ export function flatName(names) {
 }
 
 /** The text of a node that the analyzer has accepted, as the evaluator can run it. */
-export function evaluableText(node, { tables, scope, comparesCollated }) {
+export function evaluableText(node, { tables, functions, scope, comparesCollated }) {
   const edits = [];
   const replace = ({ start, end }, text) => edits.push({ start, end, text });
+  const surround = ({ start, end }, before, after) =>
+    edits.push({ start, end: start, text: before }, { start: end, end, text: after });
 
   for (const { path, isAlias } of tablePaths(node)) {
     const names = namesOf(path);
@@ -24,6 +26,10 @@ export function evaluableText(node, { tables, scope, comparesCollated }) {
     const zone = call.arguments.map(({ text }) => `, ${text}`).join('');
     if (name in CLOCKS) replace(call, `${CLOCKS[name]}(TIMESTAMP '${scope.now()}'${zone})`);
     if (name === 'GENERATE_UUID') replace(call, 'CAST(RAND() AS STRING)');
+    // A template takes its arguments as they come.
+    const { types = [] } = functions.find(({ names }) => names.join('.').toUpperCase() === name)?.definition ?? {};
+    for (const [index, argument] of call.arguments.entries())
+      if (types[index]) surround(argument, 'CAST(', ` AS ${types[index]})`);
     // The evaluator answers with an internal error.
     if (name === 'GROUPING') throw new CannotEvaluate('The evaluator has no GROUPING');
   }
@@ -31,8 +37,7 @@ export function evaluableText(node, { tables, scope, comparesCollated }) {
     replace(variable, JSON.stringify(scope.error?.message ?? null));
   // The evaluator cannot hash a collated key, so it is kept from seeing one.
   for (const { expression } of comparesCollated ? [...findAll(node, 'OnClause'), ...findAll(node, 'WhereClause')] : []) {
-    replace({ start: expression.start, end: expression.start }, ' IF(');
-    replace({ start: expression.end, end: expression.end }, ', TRUE, FALSE)');
+    surround(expression, ' IF(', ', TRUE, FALSE)');
   }
   return editedText(node, edits);
 }

@@ -28,6 +28,7 @@ const FAULTS = {
     'SELECT tip FROM `p.s.tip`',
     `${STAGED} * FROM \`p.s.tip\`; SELECT tip FROM staged AS tip`,
   ],
+  'a type changed in an earlier statement': [/differs/, 'SELECT fare FROM s.trips; SELECT 1', 'SELECT 0.0 AS fare; SELECT 1'],
   'an average of NULL taken apart': [
     /rejected: .*literal NULL/,
     'SELECT AVG(NULL) AS mean FROM s.trips',

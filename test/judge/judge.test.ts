@@ -25,6 +25,7 @@ describe("Google's engine", () => {
     'SELECT COUNT(*) FROM d.people a JOIN d.people b ON a.name = b.name': '5',
     'SELECT COUNTIF(ids IS NULL) FROM p.d.odd': '1',
     'SELECT d.below_top(1)': '2',
+    "CREATE TEMP FUNCTION low(s STRING) AS (LOWER(s)); SELECT IFNULL(low(NULL), low(('A')))": 'a',
     'CREATE TEMP FUNCTION same(x ANY TYPE) AS (x); SELECT same(NUMERIC "-10.5")': '-10.5',
     'CREATE TEMP AGGREGATE FUNCTION total(x INT64) AS (SUM(x)); SELECT total(id) FROM d.people': '6',
     "UPDATE d.people SET id = id * 10 WHERE people.id > 1; DELETE d.people WHERE name = 'ann'; SELECT SUM(id) FROM d.people":
@@ -39,6 +40,7 @@ describe("Google's engine", () => {
   const rejected = {
     'SELECT people.id FROM `d.people`': /Unrecognized name: people/,
     'SELECT 1 FROM d.people d, d.odd': /Name odd not found inside d/,
+    'CREATE TEMP FUNCTION low(s STRING) AS (LOWER(s)); SELECT low(name) FROM d.people': /Collation .*not allowed/,
     'SELECT [1] = [1]': /Equality is not defined/,
     'SELECT 1 FROM d.people a FULL JOIN d.people b ON a.id < b.id AND a.id = 1': /FULL OUTER JOIN cannot/,
     'SELECT 1 FROM d.people a JOIN d.people b ON a.id IN (SELECT id FROM d.people)': /subquery with table in join/,

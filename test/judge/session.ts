@@ -92,7 +92,9 @@ export class Session {
     const { name: path, parameters } = statement.functionDeclaration;
     const name = tableName(namesOf(path)).toLowerCase();
     (isTemporary(name) ? this.temporaryFunctions : this.dataset.functions).set(name, {
-      signature,
+      // BigQuery passes no collated string to a user's function.
+      signature: { ...signature, options: { rejectsCollation: true } },
+      types: parameters.parameterEntries.map(({ type }) => type?.text),
       parameters: parameters.parameterEntries.map((entry) => entry.name.idString),
       isAggregate: statement.isAggregate,
       body: statement.sqlFunctionBody?.expression,

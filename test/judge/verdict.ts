@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { isDeepStrictEqual } from 'node:util';
 import { CannotAnalyze, CannotEvaluate, SqlError } from './errors';
 import { analyzeScript, endsInOrderBy, runScript } from './judge';
 
@@ -13,10 +14,9 @@ import { analyzeScript, endsInOrderBy, runScript } from './judge';
 export async function verdictOn(dataset, original, rewritten, { parameters, beforeStatement, evaluates = true } = {}) {
   let kindOfError;
   const step = (kind, promise) => ((kindOfError = kind), promise);
-  const columnsOf = async (sql) => ({ ...(await analyzeScript(dataset, sql, { parameters })), statements: undefined });
   try {
-    const columns = await step('original-rejected', columnsOf(original));
-    assert.deepEqual(await step('rejected', columnsOf(rewritten)), columns);
+    const before = await step('original-rejected', analyzeScript(dataset, original, { parameters }));
+    assertSameColumns(await step('rejected', analyzeScript(dataset, rewritten, { parameters })), before);
     if (!evaluates) return { kind: 'same-columns', reason: 'There is no data' };
 
     const options = { parameters, isOrdered: await endsInOrderBy(original) };
@@ -29,5 +29,15 @@ export async function verdictOn(dataset, original, rewritten, { parameters, befo
     if (error instanceof CannotEvaluate) return { kind: 'same-columns', reason: error.message };
     if (error instanceof SqlError) return { kind: kindOfError, reason: error.message };
     throw error;
+  }
+}
+
+/** A rewrite may add queries of its own, but each of the original's must still be there, in its turn. */
+function assertSameColumns(after, before) {
+  assert.deepEqual([after.result, after.tables], [before.result, before.tables]);
+  let position = 0;
+  for (const { text, columns } of before.statements.filter((statement) => statement.columns)) {
+    position = after.statements.findIndex((other, index) => index >= position && isDeepStrictEqual(other.columns, columns)) + 1;
+    assert.ok(position > 0, `No statement gives the columns of ${text}`);
   }
 }
