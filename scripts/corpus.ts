@@ -1,4 +1,4 @@
-// Measures the parser and the split on any folder of SQL: npm run corpus -- FOLDER [--tables DIR] [--verbose]
+// Measures the parser and the split on any folder of SQL: npm run corpus -- FOLDER [--tables DIR | --judged] [--verbose]
 import { program } from 'commander';
 import { counted, formatShare } from '../src/format/figures';
 import { Refusal } from '../src/rewrites/refusal';
@@ -9,6 +9,7 @@ import { readScript, type Script } from '../src/semantics/script';
 import { readAgain } from '../src/syntax/second-reader';
 import { readText, sqlFilesIn } from '../src/project/files';
 import { loadCatalog } from '../src/project/tables';
+import { judgeCorpus } from './corpus-judged';
 
 /** Statements that no script can replace. Their joins are left out of the share. */
 const NO_SCRIPT = ['view', 'function-body'];
@@ -47,24 +48,43 @@ async function measure(folder: string, { tables, verbose }: { tables?: string; v
 }
 
 async function splitEveryJoin(script: Script, report: (offset: number, message: string) => void): Promise<void> {
-  for (const site of joinSites(script)) {
-    const { join, unit } = site;
-    if (joinsArray(join)) continue;
-    try {
-      const { edit, plan } = await splitJoin(script, site);
+  for await (const { offset, unit, edit, plan, refusal } of splitsIn(script)) {
+    if (refusal) {
+      count(`refused ${refusal.code}`);
+      report(offset, `${refusal.code}: ${refusal.message}`);
+    } else {
       const problem = readScript(edit.text).units.find((written) => written.problem)?.problem;
-      if (problem) report(join.node.start, `The script does not parse: ${problem.message}`);
+      if (problem) report(offset, `The script does not parse: ${problem.message}`);
       for (const what of [problem ? 'broken' : 'split', `finish ${plan.finish.kind}`, `buckets ${plan.strategy.buckets}`])
         count(what);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      if (NO_SCRIPT.includes(error.code)) continue;
-      count(`refused ${error.code}`);
-      report(join.node.start, `${error.code}: ${error.message}`);
     }
     count('joins');
     if (await readAgain(script.text.slice(unit.statement.start, unit.statement.end))) count('read twice');
   }
 }
 
-void program.argument('<folder>').option('--tables <dir>').option('--verbose').action(measure).parseAsync();
+/** The split or the refusal of each join that counts. */
+async function* splitsIn(script: Script) {
+  for (const site of joinSites(script).filter(({ join }) => !joinsArray(join))) {
+    const place = { offset: site.join.node.start, unit: site.unit };
+    try {
+      const { edit, plan } = await splitJoin(script, site);
+      yield { ...place, edit, plan, sql: script.text.slice(0, edit.start) + edit.text + script.text.slice(edit.end) };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      if (!NO_SCRIPT.includes(error.code)) yield { ...place, refusal: error };
+    }
+  }
+}
+
+void program
+  .argument('<folder>')
+  .option('--tables <dir>')
+  .option('--judged', "check splits and fixes with Google's analyzer; the folder is sql/ of mozilla/bigquery-etl")
+  .option('--verbose')
+  .action((folder, options) =>
+    options.judged
+      ? judgeCorpus(folder, (text, catalog) => splitsIn(readScript(text, catalog)), options.verbose)
+      : measure(folder, options),
+  )
+  .parseAsync();

@@ -28,9 +28,10 @@ const LINE = `
   CREATE FUNCTION line.st_dwithin(a ANY TYPE, b ANY TYPE, d ANY TYPE) AS (ABS(a - b) <= d);`;
 const SPATIAL = /\bST_(DISTANCE|DWITHIN)\(/gi;
 
-/** The product's metadata for all of a dataset of the judge. */
+/** The product's metadata for all of a dataset of the judge, which is the same in every project. */
 export function metadataOf(dataset) {
-  return catalogOf(dataset.resources().map((resource) => tableMetadataFrom(resource, 'the judge')));
+  const catalog = catalogOf(dataset.resources().map((resource) => tableMetadataFrom(resource, 'the judge')));
+  return { ...catalog, table: (path) => catalog.table(path.slice(-2)) };
 }
 
 /** As `verdictOn`, with places on a line. */
