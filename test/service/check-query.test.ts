@@ -58,3 +58,14 @@ describe('The check query on tables that require a partition filter', () => {
     assert.equal((await runScript(dataset, filtered)).result.rows.length, 1);
   });
 });
+
+describe('The check query', () => {
+  it('quotes any name validly', async () => {
+    const odd = ['a`b', 'line\nbreak', 'back\\slash', "it's", 'select', 'größe'].map((name) => ({ name, type: 'GEOGRAPHY' }));
+    const fields = [...odd, { name: 'in`side', type: 'RECORD', mode: 'REPEATED', fields: odd }, { name: 'day`', type: 'DATE' }];
+    const dataset = new Dataset().addTable('d.a', fields).addTable('d.b', fields);
+    const sql = checkQuery('d.a', 'd.b', catalogFor(dataset.resources(), { timePartitioning: { field: 'day`' } }));
+    assert.equal(sql.match(/ST_ASBINARY/g).length, 4 * odd.length);
+    assert.equal((await analyzeScript(dataset, sql)).result.length, 3);
+  });
+});
