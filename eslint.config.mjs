@@ -16,8 +16,8 @@ const RESULT_TYPES = [
 const LAYERS = {
   format: { packages: ['zod/', 'vscode-languageserver-textdocument$'] },
   catalog: { uses: ['format'], packages: ['zod/'] },
-  syntax: { packages: ['node:vm$', 'node-sql-parser/'] },
-  semantics: { uses: ['format', 'catalog', 'syntax'], types: ['rewrites/split/sites'] },
+  syntax: { uses: ['format'], packages: ['node:vm$', 'node-sql-parser/'] },
+  semantics: { uses: ['format', 'catalog', 'syntax'] },
   rewrites: { uses: ANALYSIS },
   rules: { uses: [...ANALYSIS, 'rewrites'] },
   project: {

@@ -49,7 +49,8 @@ export class Writer {
         .toLowerCase()
         .replace(/[^a-z\d]+/g, '_')
         .replace(/^_|_$/g, '')
-        .slice(0, 40);
+        .slice(-32)
+        .replace(/^_/, '');
     let name = base;
     for (let number = 2; this.names.has(name); number++) name = `${base}_${number}`;
     this.names.add(name);
@@ -92,10 +93,10 @@ export class Writer {
       .join('\n');
   }
 
-  /** `head (a, b)`, on one line if that is short. */
-  list(head: string, items: string[]): string {
-    const line = `${head}(${items.join(', ')})`;
-    return isShort(line) ? line : head + this.parenthesized(items.join(',\n'));
+  /** `head(a, b)tail`, on one line if that is short. */
+  list(head: string, items: string[], tail = ''): string {
+    const line = `${head}(${items.join(', ')})${tail}`;
+    return isShort(line) ? line : head + this.parenthesized(items.join(',\n')) + tail;
   }
 
   /** `SELECT` and its list, on one line if that is short. */
@@ -163,4 +164,8 @@ function linesOf(sql: string): string[] {
 
 export function exceptList(writer: Writer, names: string[]): string {
   return names.length > 0 ? writer.list(writer.sql` EXCEPT `, names.map(quoteName)) : '';
+}
+
+export function replaceList(writer: Writer, items: string[]): string {
+  return items.length > 0 ? writer.list(writer.sql` REPLACE `, items) : '';
 }

@@ -21,6 +21,7 @@ describe('Random joins over hostile data', () => {
     assertShare(tally, 'split', count * 0.7);
     assertShare(tally, "run on Google's evaluator", count * 0.6);
     assertShare(tally, 'with rows', count * 0.35);
+    assert.ok(tally.of('stopped by its guard') < count * 0.02);
     const kinds = [...FINISHES.map((kind) => `finished as ${kind}`), ...STRATEGIES.map((kind) => `cut by ${kind}`)];
     for (const kind of [...kinds, 'run on DuckDB', 'run while another user wrote']) assertShare(tally, kind, 1);
   });
@@ -36,6 +37,8 @@ async function checkSplit({ dice, data, dataset, catalog }, tally) {
     tally.add('split', `finished as ${plan.finish.kind}`, `cut by ${plan.strategy.buckets}`);
     const { kind, reason, outcome: judged } = await verdictOn(dataset, equivalent, script, { parameters });
     if (kind === 'original-fails') return tally.add('failing before the split too');
+    // Without metadata, a script stops at a view's NULL array that it cannot keep.
+    if (!hasMetadata && kind === 'fails' && reason.includes('A view gave a NULL array')) return tally.add('stopped by its guard');
     assert.ok(['same', 'same-columns', 'not-analyzed'].includes(kind), `${kind}: ${reason}`);
 
     const outcome = judged ?? (data.isPlain ? await sameOnDuckDb(data.setUp, rewritten, parameters) : undefined);

@@ -1,8 +1,9 @@
-import { hasTemplate } from '../../syntax/lexer';
-import type { Semantics } from '../../semantics/semantics';
 import { tablePath, tablePathProblem } from '../../format/table-path';
-import { refuse } from '../refusal';
+import type { Semantics } from '../../semantics/semantics';
+import { withoutPrefix } from '../../syntax/generated';
+import { hasTemplate } from '../../syntax/lexer';
 import type { Writer } from '../../syntax/writer';
+import { refuse } from '../refusal';
 
 /** The table that the statement creates, or that the user named for its result. */
 export interface Destination {
@@ -57,6 +58,7 @@ export function destinationOf(semantics: Semantics, named: string | undefined, w
 
 /** The prefix keeps `destination_*` from matching it. */
 function tablesBeside(path: string[], writer: Writer): Pick<Destination, 'workTable' | 'twin'> {
-  const beside = (role: string): string => `\`${[...path.slice(0, -1), `${writer.name(role)}_${path.at(-1) ?? ''}`].join('.')}\``;
+  const beside = (role: string): string =>
+    `\`${[...path.slice(0, -1), `${writer.name(role)}_${withoutPrefix(path.at(-1) ?? '')}`].join('.')}\``;
   return { workTable: beside('work'), twin: beside('twin') };
 }

@@ -128,7 +128,7 @@ function holdsForAnyMoment(semantics: Semantics, { node, constants, through }: B
     return part.kind === 'keyword' ? DAY_PARTS.test(part.word) : part.kind !== 'interval' || DAY_PARTS.test(part.part);
   };
   const texts = constants.filter((constant) => literalIn(constant)?.type === 'STRING');
-  const constantTypes = constants.map((constant) => semantics.types.of(constant)?.name ?? '');
+  const constantTypes = constants.map((constant) => typeOfConstant(semantics, constant)?.name ?? '');
   if (own.length === 0 && constantTypes.includes('TIMESTAMP')) return true;
   const isMoment =
     isKnownMoment ||
@@ -136,4 +136,12 @@ function holdsForAnyMoment(semantics: Semantics, { node, constants, through }: B
     constantTypes.some((name) => MOMENTS.includes(name)) ||
     constants.map(unparenthesized).some((constant) => constant.kind === 'call' && resultOf(constant) === 'moment');
   return isMoment && own.every(countsDays) && texts.every((text) => /^.\d{4}-\d\d?-\d\d?.$/.test(semantics.textOf(text)));
+}
+
+/** A bound holds only where no column hides its variables, so those are taken at their word. */
+export function typeOfConstant(semantics: Semantics, constant: Expression): SqlType | undefined {
+  const use = semantics.useOf(constant);
+  return use?.kind === 'variable' && use.path.parts.length === 1
+    ? semantics.types.ofVariable(use.name.key)
+    : semantics.types.of(constant);
 }

@@ -79,7 +79,8 @@ export function typeOfOperator(
   if (operator === '<<' || operator === '>>') return operands[0]?.type;
   const type = supertypeOf(operands);
   if (operator === '||') return first === second && ['STRING', 'BYTES', 'ARRAY'].includes(first ?? '') ? type : undefined;
-  if (NUMBERS.includes(type?.name ?? '') || /[&|^]/.test(operator)) return operator === '/' ? fraction(type) : type;
+  const hasText = operands.some((operand) => operand.type?.name === 'STRING');
+  if ((NUMBERS.includes(type?.name ?? '') && !hasText) || /[&|^]/.test(operator)) return operator === '/' ? fraction(type) : type;
   if (operands.some(({ expression }) => isUntyped(expression))) return undefined;
   if (first === 'DATE' && second === 'INT64') return named('DATE');
   if (operator === '-' && first === second && [...MOMENTS, 'TIME'].includes(first ?? '')) return named('INTERVAL');

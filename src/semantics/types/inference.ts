@@ -1,5 +1,5 @@
 import { memoized } from '../../format/collections';
-import { isTuple, nameOfItem } from '../../syntax/predicates';
+import { isTuple, nameOfItem, unparenthesized } from '../../syntax/predicates';
 import type { Call, CreateTable, Expression, Path, Query, Type } from '../../syntax/tree';
 import { definitionOf } from '../calls';
 import { CLOCK_FUNCTIONS } from '../functions';
@@ -115,7 +115,10 @@ export class Types {
         return {
           name: 'STRUCT',
           fields: node.fields.map((field) => ({
-            name: isTuple(this.script.text, node) ? undefined : nameOfItem(field)?.value,
+            name:
+              isTuple(this.script.text, node) || (!field.alias && this.isClock(field.expression))
+                ? undefined
+                : nameOfItem(field)?.value,
             type: this.of(field.expression),
           })),
         };
@@ -129,6 +132,11 @@ export class Types {
       default:
         return undefined;
     }
+  }
+
+  private isClock(expression: Expression): boolean {
+    const inner = unparenthesized(expression);
+    return inner.kind === 'path' && this.unit.resolution.uses.get(inner)?.kind === 'clock';
   }
 
   private ofCall(call: Call): SqlType | undefined {

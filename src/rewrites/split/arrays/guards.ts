@@ -1,5 +1,5 @@
 import { quoteName } from '../../../syntax/quoting';
-import { comment, exceptList, type Writer } from '../../../syntax/writer';
+import { comment, exceptList, replaceList, type Writer } from '../../../syntax/writer';
 
 /** A column that a table would alter: it stores a NULL array as `[]`, and rejects a NULL element. */
 export interface ArrayLoss {
@@ -29,7 +29,7 @@ export function guarded(writer: Writer, query: string, guards: Guard[]): string 
   const boxed = guards
     .filter(({ hasNullElements }) => hasNullElements)
     .map(({ column }) => sql`${box(writer, quoteName(column))} AS ${quoteName(column)}`);
-  const star = boxed.length > 0 ? writer.list(sql`* REPLACE `, boxed) : '*';
+  const star = `*${replaceList(writer, boxed)}`;
   const flags = guards.map(({ column, flag }) => sql`${quoteName(column)} IS NULL AS ${flag}`);
   const why =
     boxed.length > 0
@@ -45,7 +45,7 @@ export function restored(writer: Writer, table: string, guards: Guard[], hidden:
   if (except.length === 0) return table;
   const values = guards.map(({ column, flag, hasNullElements }) => {
     const value = hasNullElements ? unbox(writer, quoteName(column)) : quoteName(column);
-    return sql`${writer.list(sql`IF`, [flag, sql`NULL`, value])} AS ${quoteName(column)}`;
+    return writer.list(sql`IF`, [flag, sql`NULL`, value], sql` AS ${quoteName(column)}`);
   });
   const star = sql`SELECT *${exceptList(writer, except)}`;
   const replace = values.length > 0 ? `\n${writer.indent(writer.list(sql`REPLACE `, values))}` : '';

@@ -103,10 +103,10 @@ export class Collector {
       inner.kind === 'path'
         ? inner.parts
             .slice(-2)
-            .map(({ value }) => value)
+            .map(({ value }) => value.split('.').at(-1))
             .join('_')
         : inner.kind === 'call'
-          ? inner.name
+          ? (inner.name.split('.').at(-1) ?? '')
           : 'value';
     const name = this.outputNameOf(expression) ?? this.writer.name(hint);
     this.nameBySignature.set(this.block.identityOf(expression), name);

@@ -34,7 +34,7 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
     if (keys.includes(key)) collector.replace(expression, collector.store(key));
   }
   if (groupBy?.all && keyNames.length > 0)
-    collector.edits.push(replacing(groupBy, sql`GROUP BY ${keyNames.map(quoteName).join(', ')}`));
+    collector.edits.push(replacing(groupBy, writer.selectList(sql`GROUP BY`, keyNames.map(quoteName))));
   const merges = new Map<string, string>();
   for (const call of reductions.aggregates) {
     const identity = block.identityOf(call);
@@ -46,7 +46,13 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
 
   // Grouped on constants alone, a chunk with no rows must give no group.
   const onConstants = groupBy && groupBy.keys.length > 0 ? sql`\nHAVING COUNT(*) > 0` : '';
-  const grouping = keyNames.length > 0 ? sql`\nGROUP BY ${keyNames.map((_, index) => index + 1).join(', ')}` : onConstants;
+  const grouping =
+    keyNames.length > 0
+      ? `\n${writer.selectList(
+          sql`GROUP BY`,
+          keyNames.map((_, index) => String(index + 1)),
+        )}`
+      : onConstants;
   return {
     kind: 'partial',
     collection: collector.collection(),

@@ -4,7 +4,7 @@ import { labelOf } from '../../../semantics/statement-index';
 import { replacing, type Edit } from '../../../syntax/edit';
 import { quoteName } from '../../../syntax/quoting';
 import type { Item, Name, Star } from '../../../syntax/tree';
-import { exceptList, type Writer } from '../../../syntax/writer';
+import { exceptList, isShort, replaceList, type Writer } from '../../../syntax/writer';
 import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
 import type { Collector } from './collector';
@@ -25,14 +25,14 @@ export function storeAsRows(block: Block, collector: Collector, writer: Writer):
     const runs = runsOf(block, star).map((run) => ({ ...run, column: storeRun(block, star, run, collector, writer) }));
     return (edits: Edit[]): Edit => {
       const texts = runs.map(({ column, merged, except, replace }) => {
-        const replacements = replace.map((item) => writer.copy(item, edits)).join(', ');
-        if (merged) return replacements || sql`${column} AS ${quoteName(merged.value)}`;
+        const replacements = replace.map((item) => writer.copy(item, edits));
+        if (merged) return replacements[0] ?? sql`${column} AS ${quoteName(merged.value)}`;
         return `${column}.*${exceptList(
           writer,
           except.map(({ value }) => value),
-        )}${replacements && sql` REPLACE (${replacements})`}`;
+        )}${replaceList(writer, replacements)}`;
       });
-      return replacing(star, texts.join(', '));
+      return replacing(star, texts.join(isShort(texts.join(', ')) ? ', ' : ',\n'));
     };
   });
   return (edits) => writers.map((write) => write(edits));

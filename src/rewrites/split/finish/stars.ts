@@ -7,7 +7,7 @@ import { replacing, type Edit } from '../../../syntax/edit';
 import { dropsColumn } from '../../../syntax/predicates';
 import { quoteName } from '../../../syntax/quoting';
 import { contains } from '../../../syntax/range';
-import { exceptList, type Writer } from '../../../syntax/writer';
+import { exceptList, replaceList, type Writer } from '../../../syntax/writer';
 import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
 import { refuseNullUnderStar, starArrayLosses, starredInputs } from '../arrays/star-columns';
@@ -46,7 +46,6 @@ export function storeStars(block: Block, collector: Collector, namesGoToTable: b
     };
   }
 
-  const { sql } = writer;
   for (const star of stars)
     collector.storeStar([
       ...(star.qualifier ? [star.qualifier, '.'] : []),
@@ -58,8 +57,10 @@ export function storeStars(block: Block, collector: Collector, namesGoToTable: b
     ]);
   collector.arrayLosses.push(...arrayLosses);
   const finalEdits = (edits: Edit[]): Edit[] => {
-    const replace =
-      replacements.length > 0 ? sql` REPLACE (${replacements.map((item) => writer.copy(item, edits)).join(', ')})` : '';
+    const replace = replaceList(
+      writer,
+      replacements.map((item) => writer.copy(item, edits)),
+    );
     return [replacing(range, `*${exceptList(writer, collector.names)}${replace}`)];
   };
   return { outputNames, areExact: replacements.length === 0, finalEdits };

@@ -4,6 +4,7 @@ import { rejectsNull } from '../../../semantics/filters/null-rejection';
 import { conditionsOf, nullingJoin, survivesFailing, type Condition } from '../../../semantics/scope/conditions';
 import { isPseudoColumn, soleOwner, type Input, type Scope } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
+import type { SqlType } from '../../../semantics/types/type';
 import type { Fragment } from '../../../syntax/fragment';
 import { contains } from '../../../syntax/range';
 import type { Expression } from '../../../syntax/tree';
@@ -35,6 +36,7 @@ interface BoundKey {
 export interface Uncarried {
   bound: Bound;
   input: Input;
+  types: (SqlType | undefined)[];
 }
 
 export function filtersOf(
@@ -64,16 +66,10 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
     bounded.push({ bound, operand, key });
   };
   const carry = (bound: Bound, operand: Expression, to: Key, equal: Key[]): void => {
-    const holds =
-      equal.length === 1
-        ? 'yes'
-        : carries(
-            semantics,
-            bound,
-            equal.map(({ type }) => type),
-          );
+    const types = equal.map(({ type }) => type);
+    const holds = equal.length === 1 ? 'yes' : carries(semantics, bound, types);
     if (holds === 'yes') add(bound, operand, to);
-    if (holds === 'unknown') uncarried.push({ bound, input: to.input });
+    if (holds === 'unknown') uncarried.push({ bound, input: to.input, types });
   };
   const boundIn = (node: Expression): Bound | undefined =>
     boundOf(semantics, node, (use) => block.ownerOf(use).inputs.length === 0);

@@ -1,7 +1,9 @@
+import { typeOfConstant } from '../../../semantics/filters/bounds';
 import type { InheritedBound } from '../../../semantics/filters/certain';
 import { conditionsOf, survivesFailing } from '../../../semantics/scope/conditions';
 import { isPseudoColumn, type Input } from '../../../semantics/scope/model';
-import { NUMBERS } from '../../../semantics/types/type';
+import { literalIn } from '../../../semantics/types/supertype';
+import { MOMENTS } from '../../../semantics/types/type';
 import { atomsOf } from '../../../syntax/predicates';
 import { contains, textOf } from '../../../syntax/range';
 import type { Expression, Node } from '../../../syntax/tree';
@@ -62,11 +64,13 @@ export function unassignedFilters(
     }
     if (candidates.length > 0) unassigned.push(bound.node);
   }
-  for (const { bound, input } of uncarried) {
+  for (const { bound, input, types } of uncarried) {
     if (filters.some((filter) => filter.input === input) || !readsWholeTable(block, input) || !mayPrune(block, bound.node))
       continue;
-    // A number seldom picks partitions. A parameter or a time is mostly there to do so.
-    if (!bound.constants.every((constant) => NUMBERS.includes(semantics.types.of(constant)?.name ?? '')))
+    // A number or a string seldom picks partitions, and a time mostly does.
+    const typed = bound.constants.filter((constant) => literalIn(constant)?.type !== 'STRING');
+    const known = [...types, ...typed.map((constant) => typeOfConstant(semantics, constant))];
+    if (known.every((type) => !type || MOMENTS.includes(type.name)))
       refuse(
         'unassigned-filter',
         `Without the types of the keys, staging cannot carry ${semantics.quote(bound.node)} over to ${semantics.nameOf(input)}, and could copy all of it. Filter that input too, or supply table metadata.`,

@@ -45,8 +45,7 @@ export function bucketOf(plan: SplitPlan, keys: Key[], edits: Edit[]): string {
     return sql`IFNULL(${type?.name === 'BYTES' ? sql`TO_HEX(${key})` : sql`CAST(${key} AS STRING)`}, '')`;
   });
   // `ABS` goes outside `MOD`, since the least INT64 has no absolute value.
-  const joined = texts.length === 1 ? `(${texts.join('')})` : writer.parenthesized(texts.join(" || '|' ||\n"));
-  return sql`ABS(MOD(FARM_FINGERPRINT${joined}, ${bucketCount(plan)}))`;
+  return writer.list(sql`ABS(MOD(FARM_FINGERPRINT`, [texts.join(" || '|' ||\n")], `, ${bucketCount(plan)}))`);
 }
 
 /** Gives each distinct key a bucket, and copies each input from its table in `unbucketed` into partitions. */
