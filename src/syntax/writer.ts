@@ -49,8 +49,7 @@ export class Writer {
         .toLowerCase()
         .replace(/[^a-z\d]+/g, '_')
         .replace(/^_|_$/g, '')
-        .slice(-32)
-        .replace(/^_/, '');
+        .replace(/^.{33,}/, (long) => long.slice(-32).replace(/^[^_]*_/, ''));
     let name = base;
     for (let number = 2; this.names.has(name); number++) name = `${base}_${number}`;
     this.names.add(name);

@@ -5,7 +5,9 @@ import { splitChoicesAt } from '../../src/service/splits';
 import { readScript } from '../../src/semantics/script';
 import { assertSameOutcome, split } from '../harness/compare';
 import { HOSTILE } from '../harness/data';
+import { splitText } from '../harness/product';
 
+const LEFT = 'FROM d.a a LEFT JOIN d.b b ON a.k = b.k';
 const NEAR = 'FROM d.a a JOIN d.b b ON a.x < b.y';
 
 describe('The text of a script', () => {
@@ -70,7 +72,31 @@ describe('The text of a script', () => {
     assert.deepEqual(kinds, ['general', 'rows']);
   });
 
-  it('cures its finding, and brings none', async () => {
+  it('has short lines and plain names', async () => {
+    const long = (index) => `a_rather_long_column_name_${index}`;
+    const keys = [1, 2, 3, 4, 5].map(long);
+    const list = keys.map((key) => `  ${key}`).join(',\n');
+    for (const [sql, options] of [
+      [`SELECT\n${list.replaceAll('  ', '  a.')},\n  COUNT(*) AS n\n${NEAR}\nGROUP BY ALL`],
+      [`SELECT *\nFROM d.a a\nFULL JOIN d.b b USING (\n${list})`],
+      [`SELECT\n${list},\n  COUNT(DISTINCT a.x) AS n\n${LEFT}\nGROUP BY 1, 2, 3, 4, 5`, { destination: 'd.bqopt_old' }],
+      [`SELECT ARRAY_AGG(b.items[0]) AS all_items,\n  ANY_VALUE(b.items) AS one\n${LEFT}`],
+    ]) {
+      const { script } = await splitText(sql, options);
+      assert.deepEqual(
+        script.split('\n').filter((line) => line.length > 110),
+        [],
+      );
+      assert.doesNotMatch(script, /bqopt\d*_(\w+_)?bqopt/);
+    }
+  });
+
+  it('explains each statement that touches the destination before the end', async () => {
+    const { script } = await split(`SELECT a.id ${NEAR}`, { destination: 'd.result' });
+    assert.match(script, /-- .*drops that empty table again\.\n\s*CREATE TABLE `d.result` \(/);
+  });
+
+  it('fixes its finding, and brings none', async () => {
     for (const sql of [`SELECT a.* ${NEAR}`, `DECLARE v INT64; CREATE TABLE d.t AS SELECT v, COUNT(*) AS n ${NEAR}`]) {
       assert.deepEqual(findingsOf(readScript((await split(sql)).script)), []);
     }
