@@ -8,6 +8,7 @@ const MACROS = `
   CREATE SCHEMA d;
   CREATE TYPE BIGNUMERIC AS DECIMAL(38, 9);
   CREATE MACRO farm_fingerprint(x) AS CASE WHEN x IS NOT NULL THEN (hash(x)::HUGEINT - 9223372036854775808)::BIGINT END;
+  CREATE MACRO to_json_string(x) AS coalesce(to_json(x)::VARCHAR, 'null');
   CREATE MACRO regexp_finds(s, p) AS regexp_matches(s, p);
   CREATE MACRO st_distance(a, b) AS abs(a - b);
   CREATE MACRO st_dwithin(a, b, d) AS abs(a - b) <= d;`;

@@ -38,12 +38,7 @@ export class Dataset {
   /** Every table, but no view, with its rows sorted. */
   snapshot() {
     const tables = [...this.tables].filter(([, { query }]) => !query);
-    return Object.fromEntries(
-      tables.map(([name, { columns, rows, layout, options }]) => [
-        name,
-        { columns: described(columns), rows: rows.map((row) => rowText(row, columns)).sort(), layout, options },
-      ]),
-    );
+    return Object.fromEntries(tables.map(([name, table]) => [name, contentOf(table)]));
   }
 
   /** Every table and view, as `bq show --format=json` prints it. */
@@ -58,4 +53,13 @@ export class Dataset {
       };
     });
   }
+}
+
+const contents = new WeakMap();
+
+function contentOf(table) {
+  const { columns, rows, layout, options } = table;
+  if (!contents.has(table))
+    contents.set(table, { columns: described(columns), rows: rows.map((row) => rowText(row, columns)).sort(), layout, options });
+  return contents.get(table);
 }

@@ -14,6 +14,14 @@ const DEADLINE_MS = 120_000;
 /** The gRPC codes with which the engine speaks of the SQL. Any other is a failure of the engine itself. */
 const ANSWERS = { 3: 'invalid', 11: 'runtime', 12: 'unimplemented' };
 
+/** Fields that nothing here reads, and that are most of what a response would take to decode. */
+const UNREAD = [
+  ['ResolvedFunctionCallBaseProto', 'signature'],
+  ['ResolvedExprProto', 'type'],
+  ['EvaluateQueryResponse', 'prepared'],
+  ['EvaluateModifyResponse', 'prepared'],
+];
+
 let started;
 
 const encodedParts = new WeakMap();
@@ -75,7 +83,9 @@ function loadService(load) {
   const root = new protobuf.Root();
   root.resolvePath = (_, file) =>
     path.join(file.startsWith('google/') ? path.dirname(load.resolve('protobufjs')) : `${ENGINE}/protos`, file);
-  return root.loadSync('local_service.proto').resolveAll().lookupService('ZetaSqlLocalService');
+  root.loadSync('local_service.proto');
+  for (const [message, field] of UNREAD) root.lookupType(message).remove(root.lookupType(message).fields[field]);
+  return root.resolveAll().lookupService('ZetaSqlLocalService');
 }
 
 async function freePort() {

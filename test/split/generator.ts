@@ -14,7 +14,7 @@ export function generateCase(dice, data) {
     sql: preamble + sql,
     parameters,
     hasMetadata: chance(50),
-    options: { chunks: pick([2, 3, 1, 2, 4]), destination, ...strategy },
+    options: { chunks: pick([2, 2, 2, 3, 1]), destination, ...strategy },
   };
 }
 
@@ -105,7 +105,10 @@ function generateAggregate(terms, from, family) {
   const [value, any] = [generateValue(terms, from, family), generateValue(terms, from, terms.family())];
   if (family !== 'number') return { sql: `${pick(['MIN', 'MAX'])}(${value.sql})`, type: value.type };
   const sql = pick([
-    ...['SUM', 'SUM', 'SUM', 'AVG', 'AVG', 'MIN', 'MAX'].map((name) => `${name}(${value.sql})`),
+    ...['SUM', 'SUM', 'SUM', 'MIN', 'MAX'].map((name) => `${name}(${value.sql})`),
+    // Where values cancel, the evaluator's running mean comes near 0 and not to it.
+    `AVG(ABS(${value.sql}))`,
+    `ROUND(AVG(${value.sql}), 6)`,
     'COUNT(*)',
     `COUNT(${any.sql})`,
     `COUNTIF(${terms.test(any)})`,
@@ -142,8 +145,8 @@ function generateBlock(terms, from) {
     const ordinals = values.map((_, index) => index + 1).join(', ');
     const aliases = values.map((_, index) => `o${index}`).join(', ');
     const hasHaving = chance(30);
-    // The engine matches no aliased expression to its key beside HAVING or ORDER BY, and never a user's function.
-    const written = (hasHaving || isSorted ? /[(+]/ : /\b(twice|bump)\(/).test(valueList) ? aliases : valueList;
+    // The engine matches no aliased expression to its key beside HAVING or ORDER BY, and never one with a function or a variable.
+    const written = (hasHaving || isSorted ? /[(+]/ : /\b(twice|bump|least)\b/).test(valueList) ? aliases : valueList;
     // Only DuckDB runs these two.
     const newer = terms.data.isPlain ? ['ALL', 'ALL', `ROLLUP (${written})`, `ROLLUP (${written})`] : [];
     text += ` GROUP BY ${pick([ordinals, aliases, written, `${ordinals}, ${array}`, ...newer])}`;

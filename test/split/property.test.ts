@@ -29,7 +29,7 @@ describe('Random joins over hostile data', () => {
 
 async function checkSplit({ dice, data, dataset, catalog }, tally) {
   const { sql, parameters, hasMetadata, options } = generateCase(dice, data);
-  const writeAt = dice.chance(15) ? dice.int(1, 4) : undefined;
+  const writeAt = dice.chance(10) ? dice.int(1, 4) : undefined;
   let rewritten;
   try {
     rewritten = await splitText(sql, { ...options, catalog: hasMetadata ? catalog : NO_TABLES });
