@@ -21,8 +21,16 @@ export async function assertValidRewrite(original, rewritten, catalog = NO_TABLE
   await assertAsValid(tablesNamedIn(original, catalog, await hostile()), original, rewritten);
 }
 
+/** As `outcomeOnDuckDb`. What DuckDB has run, Google's analyzer must accept. */
+export async function outcomeOf(warehouse, text, options = {}) {
+  const dataset = await transferred(warehouse);
+  const outcome = await outcomeOnDuckDb(warehouse, text, options);
+  await assertJudgedSame(dataset, text, text, { parameters: options.parameters, isOnLine: true, evaluates: false });
+  return outcome;
+}
+
 /** What a script returns on DuckDB, and what it leaves in the dataset. */
-export async function outcomeOf(warehouse, text, { isOrdered = false, ...runOptions } = {}) {
+async function outcomeOnDuckDb(warehouse, text, { isOrdered = false, ...runOptions } = {}) {
   const result = await runOnDuckDb(warehouse, text, runOptions);
   return {
     result: result && { ...result, rows: isOrdered ? result.rows : result.rows.toSorted() },
@@ -66,12 +74,20 @@ export async function assertSameRows(setUp, original, rewritten, { parameters, b
   else if (!mayBeEmpty) assert.notDeepEqual(tables, before);
 }
 
+/** `outcomeOnDuckDb` after a set-up in GoogleSQL. */
+export function runAfter(setUp, text, options) {
+  return withWarehouse('', async (warehouse) => {
+    await runOnDuckDb(warehouse, setUp);
+    return outcomeOnDuckDb(warehouse, text, options);
+  });
+}
+
 async function sameOnDuckDb(setUp, original, rewritten, { parameters, beforeStatement }) {
   const options = { parameters, isOrdered: await endsInOrderBy(original) };
   const before = await withWarehouse(setUp, (warehouse) => warehouse.snapshot());
-  const expected = await withWarehouse(setUp, (warehouse) => outcomeOf(warehouse, original, options));
+  const expected = await withWarehouse(setUp, (warehouse) => outcomeOnDuckDb(warehouse, original, options));
   const actual = await withWarehouse(setUp, (warehouse) =>
-    outcomeOf(warehouse, rewritten, { ...options, beforeStatement }),
+    outcomeOnDuckDb(warehouse, rewritten, { ...options, beforeStatement }),
   ).catch((error) => {
     throw new Error(`${error.message}\n${rewritten}`, { cause: error });
   });

@@ -104,14 +104,15 @@ export const STATEMENTS = {
     return `SELECT ${sql} AS o FROM ${input.text} WHERE ${value} IS NOT NULL AND ${test}`;
   },
 
-  'windowable-self-join': (terms) => {
+  'windowable-self-join': (terms, hasMetadata) => {
     const { pick } = terms.dice;
     const [type, table] = pick([
       ['', 'd.a'],
       ['', 'd.va'],
       ['LEFT ', 'd.once'],
     ]);
-    const key = pick(['k', 'day', 'month']);
+    // Without metadata, the fix assumes that no key is a float.
+    const key = pick(['day', 'month', ...(hasMetadata || terms.data.tables.a[0].type !== 'FLOAT64' ? ['k'] : [])]);
     const total = pick(['MAX(x)', 'SUM(k)', 'COUNT(*)', 'MIN(born)', 'SUM(x) / COUNT(*)', 'COUNT(DISTINCT city)', 'AVG(x)']);
     const groups = `(SELECT ${key}, ${total} AS top FROM ${table} GROUP BY ${pick([key, '1'])}) AS g`;
     const step = pick(['r.x = l.x - 1', 'l.x + 1 = r.x', 'r.x = l.x + 2']);

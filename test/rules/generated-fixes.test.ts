@@ -22,10 +22,10 @@ describe('Random statements', () => {
 });
 
 async function checkFixes({ dice, data, dataset, catalog }, tally) {
-  const aimedAt = dice.pick(NAMES);
-  const statement = STATEMENTS[aimedAt](new Terms(dice, data));
+  const [aimedAt, hasMetadata] = [dice.pick(NAMES), dice.chance(60)];
+  const statement = STATEMENTS[aimedAt](new Terms(dice, data), hasMetadata);
   const { preamble, parameters } = surroundingsOf(statement);
-  const [sql, hasMetadata] = [preamble + statement, dice.chance(60)];
+  const sql = preamble + statement;
   // The statement may not meet the assumptions of another rule's fix.
   const fixes = fixesOf(sql, hasMetadata ? catalog : NO_TABLES).filter(({ rule, isSafe }) => isSafe || rule === aimedAt);
   if (fixes.length === 0) tally.add(`${aimedAt}: no fix`);

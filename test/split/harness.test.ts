@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { outcomeOf, withWarehouse } from '../harness/compare';
+import { outcomeOf, runAfter, withWarehouse } from '../harness/compare';
 import { HOSTILE } from '../harness/data';
 import { datasetOf, runScript } from '../judge/judge';
 
@@ -41,11 +41,7 @@ const SET_UP = `
 /** One interpreter drives both, so each is held to the same rules. */
 const ENGINES = {
   "Google's evaluator": async (sql, options) => runScript(await datasetOf(SET_UP), sql, options),
-  DuckDB: (sql, options) =>
-    withWarehouse('', async (warehouse) => {
-      await outcomeOf(warehouse, SET_UP);
-      return outcomeOf(warehouse, sql, options);
-    }),
+  DuckDB: (sql, options) => runAfter(SET_UP, sql, options),
 };
 
 const REJECTED = {

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { NO_TABLES } from '../../src/catalog/metadata';
 import { Refusal } from '../../src/rewrites/refusal';
 import { assertShare, itHolds } from '../harness/cases';
-import { outcomeOf, withWarehouse } from '../harness/compare';
+import { runAfter } from '../harness/compare';
 import { splitText } from '../harness/product';
 import { SqlError } from '../judge/errors';
 import { datasetOf, endsInOrderBy, runScript } from '../judge/judge';
@@ -59,13 +59,8 @@ function hasRows({ result, tables }) {
 
 async function sameOnDuckDb(setUp, { equivalent, script }, parameters) {
   const options = { parameters, isOrdered: await endsInOrderBy(equivalent) };
-  const run = (sql) =>
-    withWarehouse('', async (warehouse) => {
-      await outcomeOf(warehouse, setUp);
-      return outcomeOf(warehouse, sql, options);
-    });
-  const expected = await run(equivalent);
-  assert.deepEqual(await run(script), expected);
+  const expected = await runAfter(setUp, equivalent, options);
+  assert.deepEqual(await runAfter(setUp, script, options), expected);
   return expected;
 }
 
