@@ -49,6 +49,7 @@ describe('A filter crosses a key or a union only where the types allow:', () => 
     for (const date of ["'2025-03-01'", "DATE '2025-03-01'", 'CURRENT_DATE() - 1', 'DATE_SUB(@day, INTERVAL 1 DAY)'])
       assert.equal(await filteredStages(`a.created_at >= ${date}`), 2, date);
     assert.equal(await filteredStages('DATE(a.created_at) = @day'), 2);
+    assert.equal(await filteredStages('a.created_at = @day AND DATE(a.seen) = @DAY'), 2);
     assert.equal(await filteredStages('a.created_at = since', 'DECLARE since DATE; '), 2);
   });
   it("and a column's name decides nothing", async () => {

@@ -134,7 +134,7 @@ function holdsForAnyMoment(semantics: Semantics, { node, constants, through }: B
     isKnownMoment ||
     own.length + texts.length > 0 ||
     constantTypes.some((name) => MOMENTS.includes(name)) ||
-    constants.map(unparenthesized).some((constant) => constant.kind === 'call' && resultOf(constant) === 'moment');
+    constants.some((constant) => isUsedAsMoment(semantics, unparenthesized(constant)));
   return isMoment && own.every(countsDays) && texts.every((text) => /^.\d{4}-\d\d?-\d\d?.$/.test(semantics.textOf(text)));
 }
 
@@ -144,4 +144,15 @@ export function typeOfConstant(semantics: Semantics, constant: Expression): SqlT
   return use?.kind === 'variable' && use.path.parts.length === 1
     ? semantics.types.ofVariable(use.name.key)
     : semantics.types.of(constant);
+}
+
+/** For a value of unknown type: it is date arithmetic, or a parameter that the statement elsewhere takes for a date. */
+function isUsedAsMoment(semantics: Semantics, value: Node | undefined): boolean {
+  if (value?.kind !== 'parameter') return value?.kind === 'call' && resultOf(value) === 'moment';
+  const isDate = (operand: Expression): boolean => semantics.types.of(operand)?.name === 'DATE';
+  return semantics.all('parameter').some((other) => {
+    const parent = other.name?.toLowerCase() === value.name?.toLowerCase() ? semantics.parentOf(other) : undefined;
+    if (parent?.kind === 'call') return parent.args[0] === other && isUsedAsMoment(semantics, parent);
+    return (parent?.kind === 'binary' || parent?.kind === 'between') && comparedOperands(parent).some(isDate);
+  });
 }
