@@ -1,4 +1,4 @@
-import { addTo } from '../format/collections';
+import { addTo, memoized } from '../format/collections';
 import { excerpt } from '../format/figures';
 import type { Token } from '../syntax/lexer';
 import { unparenthesized } from '../syntax/predicates';
@@ -86,6 +86,11 @@ export class StatementIndex {
     return (this.names ?? this.indexNames()).byInput.get(input) ?? [];
   }
 
+  /** Those of one column, or without a name those of the whole row. */
+  usesOfColumn(input: Input, key = ''): NameUse[] {
+    return usesByColumn(this.usesOf(input)).get(key) ?? [];
+  }
+
   inputsIn(range: Range): Input[] {
     this.inputsInOrder ??= this.inputs.toSorted((first, second) => first.node.start - second.node.start);
     return startingIn(this.inputsInOrder, range, ({ node }) => node.start).filter(({ node }) => contains(range, node));
@@ -129,6 +134,13 @@ export class StatementIndex {
     return label === undefined ? this.quote(input.node) : excerpt(label);
   }
 }
+
+const usesByColumn = memoized((uses: NameUse[]) => {
+  const byKey = new Map<string, NameUse[]>();
+  for (const use of uses)
+    if (use.kind === 'column' || use.kind === 'row') addTo(byKey, use.kind === 'row' ? '' : use.name.key, use);
+  return byKey;
+});
 
 /** The field names after the column, as written: those of a JSON value keep their case. */
 export function fieldsOf({ path, name }: NameUse): string[] {

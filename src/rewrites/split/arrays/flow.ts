@@ -37,12 +37,12 @@ export class Flow {
   fromColumn(input: Input, key: string): this {
     return this.step(`input ${input.node.start} ${key}`, () => {
       const { semantics } = this;
-      for (const use of semantics.usesOf(input)) {
-        const parent = use.kind === 'row' ? semantics.parentOf(use.path) : undefined;
+      for (const parent of semantics.usesOfColumn(input).map(({ path }) => semantics.parentOf(path))) {
         this.isSerialized ||= serializes(parent);
         if (parent && parent.kind !== 'star') this.contexts.add('sensitive');
-        else if (use.kind === 'column' && use.name.key === key && fieldsOf(use).length === 0) this.fromNode(use.path);
       }
+      for (const use of semantics.usesOfColumn(input, key))
+        if (use.kind === 'column' && fieldsOf(use).length === 0) this.fromNode(use.path);
       const isPassedOn = [...semantics.resolution.stars].some(
         ([star, inputs]) => inputs.includes(input) && !dropsColumn(star, key),
       );
@@ -57,7 +57,8 @@ export class Flow {
       const readAs = key && rename(key);
       if (comparesRows || select.groupBy) this.contexts.add('grouping');
       if (isUntraced || (readers.length > 0 && !readAs)) this.contexts.add('sensitive');
-      for (const use of semantics.usesIn(select)) if (use.item && use.name.key === key) this.fromNode(use.path);
+      const laterClauses = { start: (select.where ?? select.from ?? select).end, end: select.end };
+      for (const use of semantics.usesIn(laterClauses)) if (use.item && use.name.key === key) this.fromNode(use.path);
       if (readAs) for (const reader of readers) this.fromColumn(reader, readAs);
     });
   }

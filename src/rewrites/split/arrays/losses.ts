@@ -1,3 +1,4 @@
+import { memoized } from '../../../format/collections';
 import { nullingJoin } from '../../../semantics/scope/conditions';
 import type { Semantics } from '../../../semantics/semantics';
 import { fieldsOf } from '../../../semantics/statement-index';
@@ -95,13 +96,23 @@ function rowReadForNull(semantics: Semantics, value: Expression, flow: Flow): Ex
 }
 
 /** The reads of a field, outside `source`, that tell NULL from `[]`. Goes by name: whose field it is, is not followed. */
-export function readsForNull(semantics: Semantics, source: Node, isWanted: (key: string) => boolean): Expression[] {
-  const paths = semantics.usesIn(semantics.node).filter((use) => {
-    const isField = fieldsOf(use).length > 0 || use.owner.inputs.some(({ kind }) => kind === 'array');
-    return isField && isWanted(use.path.parts.at(-1)?.key ?? '');
-  });
-  const reads = [...paths.map(({ path }) => path), ...findAll(semantics.node, 'field').filter(({ name }) => isWanted(name.key))];
-  return reads
-    .filter((read) => !contains(source, read) && contextOf(semantics, read) !== 'scalar' && !isNoArray(semantics, read))
-    .filter((read) => new Flow(semantics).fromNode(read).mustKeepNull('real'));
+function readsForNull(semantics: Semantics, source: Node, isWanted: (key: string) => boolean): Expression[] {
+  return fieldsReadForNull(semantics).flatMap(({ read, key }) => (isWanted(key) && !contains(source, read) ? read : []));
 }
+
+/** Every read of a field that may be an array, and tells NULL from `[]`. */
+export const fieldsReadForNull = memoized((semantics: Semantics): { read: Expression; key: string }[] => {
+  const paths = semantics
+    .usesIn(semantics.node)
+    .filter((use) => fieldsOf(use).length > 0 || use.owner.inputs.some(({ kind }) => kind === 'array'));
+  const reads = [
+    ...paths.map(({ path }) => ({ read: path, key: path.parts.at(-1)?.key ?? '' })),
+    ...semantics.all('field').map((field) => ({ read: field, key: field.name.key })),
+  ];
+  return reads.filter(
+    ({ read }) =>
+      contextOf(semantics, read) !== 'scalar' &&
+      !isNoArray(semantics, read) &&
+      new Flow(semantics).fromNode(read).mustKeepNull('real'),
+  );
+});

@@ -125,9 +125,9 @@ function usedAsScalar(semantics: Semantics, input: Input, key: string, fields: s
     using.some(({ name, left, right }) => name.key === key && [...left.inputs, ...right.inputs].includes(input)),
   );
   if (isJoinKey && fields.length === 0) return true;
-  return semantics.usesOf(input).some((use) => {
+  return semantics.usesOfColumn(input, key).some((use) => {
     const path = fieldsOf(use);
-    if (use.kind !== 'column' || use.name.key !== key || fields.some((field, index) => path[index] !== field)) return false;
+    if (fields.some((field, index) => path[index] !== field)) return false;
     return path.length > fields.length || contextOf(semantics, use.path) === 'scalar';
   });
 }

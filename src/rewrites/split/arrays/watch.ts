@@ -9,7 +9,7 @@ import type { Block } from '../analysis/block';
 import type { Needs } from '../stage/columns';
 import { Flow } from './flow';
 import type { Guard } from './guards';
-import { readsForNull } from './losses';
+import { fieldsReadForNull } from './losses';
 import { unknownStarColumns } from './star-columns';
 import { mayReadView, riskOfColumn } from './values';
 
@@ -43,18 +43,20 @@ export function namesToWatch(block: Block, input: Input, needs: Needs, passedOve
     flowOf(key).isReadWhole() || (holdsArray && flowOf(key).isGrouped());
   if ([...nesting, ...(hasUnknown ? [{ key: '', holdsArray: true }] : [])].some(isUsedWhole)) return [ANY_NAME];
 
-  const mayBeOwn = (read: Expression): boolean => {
+  const mayBeOwn = ({ read }: { read: Expression }): boolean => {
     const owners = semantics.useOf(read)?.owner.inputs ?? [];
     const isAnothers =
       owners.length > 0 && owners.every((other) => other !== input && other.scope === input.scope && other.kind !== 'array');
-    return read.end > block.range.start && !isAnothers && !passedOver.some((node) => contains(node, read));
+    return (
+      read.end > block.range.start &&
+      !contains(input.node, read) &&
+      !isAnothers &&
+      !passedOver.some((node) => contains(node, read))
+    );
   };
-  const fields = hasUnknown || nesting.length > 0 ? readsForNull(semantics, input.node, () => true).filter(mayBeOwn) : [];
-  const names = [
-    ...unplaced.map(({ name }) => name),
-    ...fields.flatMap((read) => (read.kind === 'path' ? read.parts.at(-1) : read.kind === 'field' ? read.name : undefined) ?? []),
-  ];
-  return names.every(({ key }) => /^\w+$/.test(key)) ? [...new Set(names.map(({ key }) => key))] : [ANY_NAME];
+  const fields = hasUnknown || nesting.length > 0 ? fieldsReadForNull(semantics).filter(mayBeOwn) : [];
+  const names = [...unplaced.map(({ name }) => name), ...fields].map(({ key }) => key);
+  return names.every((key) => /^\w+$/.test(key)) ? [...new Set(names)] : [ANY_NAME];
 }
 
 /** The query, failing on a row where one of these is a NULL array. It goes by the row's type, and so needs no column to exist. */

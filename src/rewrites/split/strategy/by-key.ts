@@ -1,3 +1,4 @@
+import { memoized } from '../../../format/collections';
 import { DisjointSets } from '../../../format/disjoint-sets';
 import { reducesWithin, reductionsOf } from '../../../semantics/grouping';
 import { nullingJoin, preserves, sideOf } from '../../../semantics/scope/conditions';
@@ -29,7 +30,7 @@ export function byKey(block: Block, join: ScopedJoin): Strategy | undefined {
   };
 
   const families = familiesOf(equalities).filter(isValid);
-  const merit = (family: Family): number => Number(isHashable(family)) * 2 + Number(holdsGroups(family));
+  const merit = memoized((family: Family): number => Number(isHashable(family)) * 2 + Number(holdsGroups(family)));
   const [best] = families.toSorted((first, second) => merit(second) - merit(first) || second.size - first.size);
   if (!best) return undefined;
 
