@@ -16,7 +16,7 @@ const [PROBLEMS, DETAILS] = ['Show Problems', 'Show Details'];
 
 /** Has the server lint every SQL file of the workspace. */
 export class WorkspaceChecker {
-  /** Only while there are marks that a deletion could leave behind. */
+  /** Only while there are findings that a deletion could leave behind. */
   private deletions?: vscode.FileSystemWatcher;
   private isRunning = false;
 
@@ -25,7 +25,7 @@ export class WorkspaceChecker {
     private readonly client: LanguageClient,
   ) {
     context.subscriptions.push(
-      // A new server would never take back the marks of the one that crashed.
+      // A new server would never take back the findings of the one that crashed.
       onEachStart(client, () => client.diagnostics?.clear()),
       vscode.workspace.onDidChangeWorkspaceFolders(({ removed }) => removed.length > 0 && this.clear()),
       { dispose: () => void this.deletions?.dispose() },

@@ -1,17 +1,17 @@
 import type { Catalog } from '../catalog/metadata';
 import { listed } from '../format/figures';
-import { fingerprintOf, isRunnable } from './history/fingerprint';
-import type { StageClues } from './report';
+import { equalitiesIn } from '../semantics/joins/comparisons';
+import { counterpartOf } from '../semantics/joins/counterpart';
 import { joinsArray, joinSites, startOf } from '../semantics/joins/sites';
-import { hasTemplate } from '../syntax/lexer';
-import { termsOf, unparenthesized } from '../syntax/predicates';
-import { contains, type Range } from '../syntax/range';
-import { conditionsOf, sideOf } from '../semantics/scope/conditions';
+import { sideOf } from '../semantics/scope/conditions';
 import { leftOf, rightOf, type Input, type ScopedJoin } from '../semantics/scope/model';
 import { readScript, type Script, type Unit } from '../semantics/script';
+import { hasTemplate } from '../syntax/lexer';
+import { contains, type Range } from '../syntax/range';
 import type { JoinType } from '../syntax/tree';
 import { findAll } from '../syntax/walk';
-import { counterpartOf } from '../semantics/joins/counterpart';
+import { fingerprintOf, isRunnable } from './history/fingerprint';
+import type { StageClues } from './report';
 
 /** Where a stage comes from, or why that cannot be said. */
 export type StagePlace = { range: Range; joinOffset?: number } | { range?: undefined; reason: string };
@@ -124,14 +124,9 @@ function placeOfJoin(join: ScopedJoin): { range: Range; joinOffset: number } {
 
 /** The names of the columns that equalities compare across a join. */
 function keyNamesOf({ resolution }: Unit, join: ScopedJoin): Set<string> {
-  const equalities = conditionsOf(join.scope).flatMap(({ node, join: holder }) =>
-    holder && holder !== join ? [] : termsOf(node, 'AND').map(unparenthesized),
-  );
-  const names = equalities.flatMap((test) => {
-    const uses =
-      test.kind === 'binary' && test.operator === '='
-        ? findAll(test, 'path').flatMap((path) => resolution.uses.get(path) ?? [])
-        : [];
+  const equalities = equalitiesIn(join.scope).filter(({ join: holder }) => !holder || holder === join);
+  const names = equalities.flatMap(({ node }) => {
+    const uses = findAll(node, 'path').flatMap((path) => resolution.uses.get(path) ?? []);
     const sides = new Set(uses.flatMap(({ owner }) => owner.inputs.map((input) => sideOf(join, input))));
     return uses.length > 1 && sides.has('left') && sides.has('right') ? uses.map(({ path }) => path.parts.at(-1)?.key ?? '') : [];
   });

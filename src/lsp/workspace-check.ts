@@ -20,8 +20,8 @@ interface Run {
 }
 
 /**
- * Lints whole folders as `bqopt lint` does, and then keeps the marks true. Its files never join the open documents, so
- * none is dry-run. The marks of an open file are those of its document.
+ * Lints whole folders as `bqopt lint` does, and then keeps the findings true. Its files never join the open documents, so
+ * none is dry-run. The findings of an open file are those of its document.
  */
 export class WorkspaceCheck {
   private run?: Run;
@@ -71,7 +71,7 @@ export class WorkspaceCheck {
     this.run = undefined;
   }
 
-  /** A changed file that is not one of the SQL files may be a project's, and so bear on any mark. */
+  /** A changed file that is not one of the SQL files may be a project's, and so bear on any finding. */
   filesChanged(files: string[]): void {
     this.checkAgain(files);
     if (files.some((file) => !this.run?.checked.has(file))) this.projectChanged();
@@ -82,7 +82,7 @@ export class WorkspaceCheck {
     this.checkAgain([...(this.run?.marked ?? [])].filter((file) => file === deleted || file.startsWith(deleted + path.sep)));
   }
 
-  /** Only the files with marks are read again: the rest can hold nothing stale. */
+  /** Only the files with findings are read again: the rest can hold nothing stale. */
   projectChanged(): void {
     this.checkAgain([...(this.run?.marked ?? [])]);
   }
@@ -94,7 +94,7 @@ export class WorkspaceCheck {
       run.outdated.add(file);
       void this.inTurn(async () => {
         run.outdated.delete(file);
-        // With a bad configuration, what the marks should be is unknown.
+        // With a bad configuration, what the findings should be is unknown.
         if (run === this.run) await this.checkFile(run, file).catch(() => this.publish(run, file));
       });
     }

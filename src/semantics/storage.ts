@@ -33,5 +33,10 @@ export function storageProblem(shape: Shape): string | undefined {
 export function isStoredTable({ script }: Semantics, { node, metadata }: Input): boolean {
   if (node.kind !== 'table') return false;
   const isWildcard = node.name.parts.at(-1)?.endsWith('*') === true;
-  return isWildcard || isTemporary(script, node.name) || script.creatorOf(node.name) !== undefined || metadata?.type === 'TABLE';
+  return (
+    isWildcard ||
+    isTemporary(script, node.name) ||
+    script.creatorOf(node.name) !== undefined ||
+    /^(TABLE|SNAPSHOT)$/.test(metadata?.type ?? '')
+  );
 }

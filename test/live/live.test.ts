@@ -7,6 +7,8 @@ import { DryRuns } from '../../src/bigquery/dry-runs';
 import { listJobs, referenceTo, wholeJob } from '../../src/bigquery/jobs';
 import { offerTuning, runTuning } from '../../src/bigquery/tuning';
 import { plannedDryRuns } from '../../src/bigquery/dry-run/request';
+import { catalogOf } from '../../src/catalog/metadata';
+import { checkQuery } from '../../src/service/check-query';
 import { splitAt } from '../../src/service/splits';
 import { edited } from '../../src/syntax/edit';
 import { readScript } from '../../src/semantics/script';
@@ -61,6 +63,7 @@ describe('On BigQuery', () => {
     NEAR,
     `SELECT a.k, COUNT(*) AS n, SUM(b.id) AS total FROM ${d}.t AS a LEFT JOIN ${d}.t AS b ON a.k < b.k GROUP BY 1`,
     `SELECT a.id, b.id AS other FROM ${d}.t AS a FULL JOIN ${d}.t AS b ON a.k = b.id`,
+    `WITH j AS (${NEAR}) SELECT j.id, SUM(c.k) AS total FROM j JOIN ${d}.t AS c ON c.id = j.other GROUP BY 1`,
     `SELECT DISTINCT a.k, b.day FROM ${d}.t AS a JOIN ${d}.t AS b ON a.id > b.id WHERE a.day > '2026-01-02'`,
   ].forEach((query, index) => {
     it(`a split gives the same rows: ${query}`, async () => {
@@ -72,6 +75,75 @@ describe('On BigQuery', () => {
       assert.ok(children.some(({ stages }) => stages.length > 0));
       const rowsOf = (source) => `(SELECT STRING_AGG(TO_JSON_STRING(r) ORDER BY TO_JSON_STRING(r)) FROM ${source} AS r)`;
       await run(`ASSERT ${rowsOf(`(${query})`)} = ${rowsOf(`${d}.split${index}`)}`);
+    });
+  });
+
+  const childrenOf = async (sql) => (await wholeJob(api, referenceTo(await run(sql)), signal)).children;
+  const bytesOf = (children, pattern) => children.find(({ sql }) => pattern.test(sql)).bytesProcessed;
+
+  describe('what a split assumes, and the documentation does not confirm:', () => {
+    it('a collation survives CREATE TEMP TABLE AS', () =>
+      run(`CREATE TEMP TABLE c AS SELECT COLLATE('A', 'und:ci') AS s; ASSERT EXISTS (SELECT 1 FROM c WHERE s = 'a')`));
+
+    it('a variable prunes integer ranges', async () => {
+      const children = await childrenOf(`DECLARE low INT64 DEFAULT 3;
+        CREATE TEMP TABLE r PARTITION BY RANGE_BUCKET(k, GENERATE_ARRAY(0, 11, 1)) AS SELECT id, k FROM ${d}.t;
+        SELECT SUM(id + k) AS whole FROM r;
+        SELECT SUM(id + k) AS pruned FROM r WHERE k BETWEEN low AND low + 1`);
+      assert.ok(bytesOf(children, /pruned/) < bytesOf(children, /whole/) / 2);
+    });
+
+    it('WHERE FALSE LIMIT 0 is free in CREATE TABLE AS', async () => {
+      const job = await run(`CREATE TABLE ${d}.empty AS SELECT * FROM (${NEAR}) WHERE FALSE LIMIT 0`);
+      assert.equal(job.bytesBilled, 0);
+    });
+
+    it('COPY may follow DML at once, and replaces a table in one step', async () => {
+      await run(`CREATE TABLE ${d}.published AS SELECT 0 AS id; CREATE TABLE ${d}.filled (id INT64)`);
+      let isDone = false;
+      const copied = run(`INSERT ${d}.filled SELECT id FROM ${d}.t; CREATE OR REPLACE TABLE ${d}.published COPY ${d}.filled`);
+      const stop = () => (isDone = true);
+      void copied.then(stop, stop);
+      while (!isDone) await run(`ASSERT (SELECT COUNT(*) FROM ${d}.published) IN (1, 120)`);
+      await copied;
+      await run(`ASSERT (SELECT COUNT(*) FROM ${d}.published) = 120`);
+    });
+
+    it('a destination that is partitioned otherwise fails the script before it bills', async () => {
+      await run(`CREATE TABLE ${d}.by_day (day DATE) PARTITION BY day`);
+      const sql = await split(`CREATE OR REPLACE TABLE ${d}.by_day AS ${NEAR}`);
+      const job = await runBilled(api, { sql, parameters: [], maxBytes: 1024 ** 3 }, signal);
+      assert.match(job.error.message, /partition/i);
+      const { children } = await wholeJob(api, referenceTo(job), signal);
+      assert.deepEqual(
+        children.filter(({ bytesBilled }) => bytesBilled > 0),
+        [],
+      );
+    });
+
+    it("a replaced destination has its statement's options", async () => {
+      await run(`CREATE TABLE ${d}.described (id INT64) OPTIONS (description = 'Old')`);
+      await run(await split(`CREATE OR REPLACE TABLE ${d}.described OPTIONS (description = 'New') AS ${NEAR}`));
+      await run(
+        `ASSERT EXISTS (SELECT 1 FROM ${d}.INFORMATION_SCHEMA.TABLE_OPTIONS WHERE option_value = '"New"' AND table_name = 'described')`,
+      );
+    });
+
+    it('a transaction stages a wildcard table and INFORMATION_SCHEMA', async () => {
+      await run(`CREATE TABLE ${d}.shard_1 AS SELECT 1 AS id`);
+      await run(await split(`SELECT s.id, m.table_name FROM \`${d}.shard_*\` AS s, ${d}.INFORMATION_SCHEMA.TABLES AS m`));
+    });
+
+    it("a script stops at a view's NULL array that it cannot keep", async () => {
+      await run(`CREATE VIEW ${d}.lists AS SELECT id, IF(id > 1, [id], NULL) AS list FROM ${d}.t`);
+      const sql = await split(`SELECT COUNT(list) AS n FROM ${d}.lists AS a JOIN ${d}.t AS b ON a.id < b.k`);
+      assert.match((await runBilled(api, { sql, parameters: [], maxBytes: 1024 ** 3 }, signal)).error.message, /NULL array/);
+    });
+
+    it('the check query passes a required partition filter', async () => {
+      await run(`CREATE TABLE ${d}.guarded PARTITION BY day OPTIONS (require_partition_filter = TRUE) AS SELECT * FROM ${d}.t`);
+      const catalog = catalogOf([await api.table(project, d, 'guarded', signal)]);
+      await run(checkQuery(`${d}.guarded`, `${d}.t`, catalog));
     });
   });
 

@@ -73,6 +73,7 @@ const CASES = [
     'SELECT s.list IS NULL AS gone FROM (SELECT STRUCT(b.items AS list) AS s FROM d.a a LEFT JOIN d.b b ON a.x < b.y) CROSS JOIN d.c',
     /inside a struct/,
   ],
+  ['template', 'INSERT d.t SELECT orders.id FROM {{ params.source }}, d.b b', /hides the table's name/],
   ['unrepeatable', 'WITH r AS (SELECT RAND() AS n FROM d.a), s AS (SELECT * FROM r) SELECT r.n FROM r, s', /is random/],
 
   ['ambiguous-name', 'SELECT k, a.k AS own FROM d.a a JOIN d.b b USING (k) GROUP BY ROLLUP (k, a.k)', /one way throughout/],

@@ -2,7 +2,6 @@ import { CLOCK_FUNCTIONS, isAggregate, isRandom, isStoredFunction } from '../../
 import { holdsAggregate } from '../../semantics/grouping';
 import { inputsUnder, selectsOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
-import { metadataOf } from '../../semantics/scope/shapes';
 import { isTemporary } from '../../semantics/script';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isMetadata } from '../../semantics/sizes';
@@ -133,11 +132,17 @@ function inIncrementalView(semantics: Semantics): Found[] {
 
 function isOverStructOrArray(semantics: Semantics, { name, args: [value] }: Call): boolean {
   if (!value || !/^(ANY_VALUE|ARRAY_AGG|M.._BY)$/.test(name)) return false;
-  const [use, metadata] = [semantics.useOf(value), metadataOf(value, semantics.resolution)];
+  const [use, type] = [semantics.useOf(value), semantics.types.of(value)?.name];
   // The alias of a table is its row, and that of an `UNNEST` an element of any type.
   const isRow = use?.kind === 'row' && use.owner.inputs.every(({ shape }) => !shape.isValueTable);
-  const isArrayOfArrays = name === 'ARRAY_AGG' && metadata?.repeated === true;
-  return isRow || isArrayOfArrays || /^(struct|array)$/.test(unparenthesized(value).kind) || metadata?.type === 'STRUCT';
+  const isArrayOfArrays = name === 'ARRAY_AGG' && type === 'ARRAY';
+  return (
+    isRow ||
+    isArrayOfArrays ||
+    unparenthesized(value).kind === 'array' ||
+    type === 'STRUCT' ||
+    semantics.types.of(value)?.element?.name === 'STRUCT'
+  );
 }
 
 function reusesAggregate(semantics: Semantics, scope: SelectScope): boolean {

@@ -20,7 +20,7 @@ export function soleInputOf(semantics: Semantics, expression: Expression): Input
 }
 
 /** What a condition compares, by `=` or by order. `BETWEEN` is two comparisons. */
-export function comparisonsIn(condition: Condition): Comparison[] {
+function comparisonsIn(condition: Condition): Comparison[] {
   const test = unparenthesized(condition.node);
   if (test.kind === 'binary' && MIRRORED[test.operator])
     return [{ ...condition, operator: test.operator, first: test.left, second: test.right }];

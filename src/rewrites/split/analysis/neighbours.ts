@@ -44,6 +44,9 @@ export function refuseTemplates(semantics: Semantics): void {
       'This dbt or Dataform model is one query, and cannot hold a script. Make it a SQLX table, or split its compiled SQL.',
     );
   }
+  const unaliased = semantics.inputs.find((input) => !input.alias && input.node.kind === 'table' && input.node.name.template);
+  if (unaliased)
+    refuse('template', `The template expression ${semantics.nameOf(unaliased)} hides the table's name. Give it an alias.`);
 }
 
 export function refuseNeighbours(semantics: Semantics): void {
