@@ -52,6 +52,12 @@ describe('A filter crosses a key or a union only where the types allow:', () => 
     assert.equal(await filteredStages('a.created_at = @day AND DATE(a.seen) = @DAY'), 2);
     assert.equal(await filteredStages('a.created_at = since', 'DECLARE since DATE; '), 2);
   });
+  it('and the header says what a date in quotes assumes', async () => {
+    const notesFor = async (date) =>
+      (await splitText(`SELECT a.x FROM d.a a JOIN d.b b USING (day) WHERE day > ${date}`)).summary.notes.join(' ');
+    assert.match(await notesFor("'2025-03-01'"), /carries `day > '2025-03-01'` to another column, and assumes/);
+    assert.doesNotMatch(await notesFor("DATE '2025-03-01'"), /assumes/);
+  });
   it("and a column's name decides nothing", async () => {
     assert.equal(await filteredStages('a.created_at = since', 'DECLARE since STRING; '), 1);
     await assert.rejects(filteredStages('a.created_at = @day'), { code: 'unassigned-filter' });
@@ -105,6 +111,7 @@ describe("A view's NULL array", () => {
 
   for (const sql of [
     `SELECT COUNT(*) AS n ${FROM} GROUP BY parts`,
+    `SELECT COUNT(*) AS n ${FROM} GROUP BY o.more`,
     `SELECT o.more.spare IS NULL AS none ${FROM}`,
     `SELECT TO_JSON_STRING(o) AS json ${FROM}`,
     `SELECT COUNT(parts) AS n FROM (SELECT * ${FROM})`,

@@ -18,6 +18,8 @@ export interface Bound {
   constants: Expression[];
   /** The items, such as `DATE(ts) AS day`, that compute the tested column from an input's. The last reads the input. */
   through: Expression[];
+  /** It has crossed to a column of unknown type, which is taken for a date because its constants are spelled as dates. */
+  assumesDate?: boolean;
 }
 
 const DAY_PARTS = /^(DAY\w*|(ISO)?(WEEK|YEAR)|MONTH|QUARTER)$/;
@@ -105,16 +107,17 @@ function isPlain(semantics: Semantics, node: Expression): boolean {
  * Whether a bound that holds for a value holds for an equal one, where the two have these types. A float rounds, a
  * collation ignores case and a date has no hour, so it is `unknown` unless the types are alike or the bound counts days.
  */
-export function carries(semantics: Semantics, bound: Bound, types: (SqlType | undefined)[]): 'yes' | 'no' | 'unknown' {
+export function carried(semantics: Semantics, bound: Bound, types: (SqlType | undefined)[]): Bound | 'no' | 'unknown' {
   const names = types.flatMap((type) => type?.name ?? []);
   // These equal no value of another type.
-  if (areSameType(types) || names.some((name) => ['TIMESTAMP', 'TIME', 'BOOL', 'BYTES'].includes(name))) return 'yes';
-  if (names.every((name) => MOMENTS.includes(name)) && holdsForAnyMoment(semantics, bound, names.length > 0)) return 'yes';
-  return types.some((type) => formatType(type).includes('?')) ? 'unknown' : 'no';
+  if (areSameType(types) || names.some((name) => ['TIMESTAMP', 'TIME', 'BOOL', 'BYTES'].includes(name))) return bound;
+  const forMoments = names.every((name) => MOMENTS.includes(name)) && carriedAsMoment(semantics, bound, names.length > 0);
+  return forMoments || (types.some((type) => formatType(type).includes('?')) ? 'unknown' : 'no');
 }
 
-/** Whether a bound tests a date or a time, and gives the same for a `DATE` as for the `DATETIME` that equals it. */
-function holdsForAnyMoment(semantics: Semantics, { node, constants, through }: Bound, isKnownMoment: boolean): boolean {
+/** For a bound that tests a date or a time, and gives the same for a `DATE` as for the `DATETIME` that equals it. */
+function carriedAsMoment(semantics: Semantics, bound: Bound, isKnownMoment: boolean): Bound | false {
+  const { node, constants, through } = bound;
   const own: Node[] = [];
   for (const root of [node, ...through]) {
     walk(root, (part) => {
@@ -129,13 +132,12 @@ function holdsForAnyMoment(semantics: Semantics, { node, constants, through }: B
   };
   const texts = constants.filter((constant) => literalIn(constant)?.type === 'STRING');
   const constantTypes = constants.map((constant) => typeOfConstant(semantics, constant)?.name ?? '');
-  if (own.length === 0 && constantTypes.includes('TIMESTAMP')) return true;
-  const isMoment =
-    isKnownMoment ||
-    own.length + texts.length > 0 ||
-    constantTypes.some((name) => MOMENTS.includes(name)) ||
-    constants.some((constant) => isUsedAsMoment(semantics, unparenthesized(constant)));
-  return isMoment && own.every(countsDays) && texts.every((text) => /^.\d{4}-\d\d?-\d\d?.$/.test(semantics.textOf(text)));
+  if (own.length === 0 && constantTypes.includes('TIMESTAMP')) return bound;
+  if (!own.every(countsDays) || !texts.every((text) => /^.\d{4}-\d\d?-\d\d?.$/.test(semantics.textOf(text)))) return false;
+  const values = constants.map(unparenthesized);
+  if (isKnownMoment || own.length > 0 || constantTypes.some((name) => MOMENTS.includes(name)) || values.some(isDateArithmetic))
+    return bound;
+  return (texts.length > 0 || values.some((value) => isDateParameter(semantics, value))) && { ...bound, assumesDate: true };
 }
 
 /** A bound holds only where no column hides its variables, so those are taken at their word. */
@@ -146,13 +148,17 @@ export function typeOfConstant(semantics: Semantics, constant: Expression): SqlT
     : semantics.types.of(constant);
 }
 
-/** For a value of unknown type: it is date arithmetic, or a parameter that the statement elsewhere takes for a date. */
-function isUsedAsMoment(semantics: Semantics, value: Node | undefined): boolean {
-  if (value?.kind !== 'parameter') return value?.kind === 'call' && resultOf(value) === 'moment';
+function isDateArithmetic(node: Node): boolean {
+  return node.kind === 'call' && resultOf(node) === 'moment';
+}
+
+/** A parameter that the statement elsewhere takes for a date is one, or text that is spelled as one. */
+function isDateParameter(semantics: Semantics, value: Expression): boolean {
+  const name = value.kind === 'parameter' ? value.name?.toLowerCase() : undefined;
   const isDate = (operand: Expression): boolean => semantics.types.of(operand)?.name === 'DATE';
   return semantics.all('parameter').some((other) => {
-    const parent = other.name?.toLowerCase() === value.name?.toLowerCase() ? semantics.parentOf(other) : undefined;
-    if (parent?.kind === 'call') return parent.args[0] === other && isUsedAsMoment(semantics, parent);
+    const parent = name && other.name?.toLowerCase() === name ? semantics.parentOf(other) : undefined;
+    if (parent?.kind === 'call') return parent.args[0] === other && isDateArithmetic(parent);
     return (parent?.kind === 'binary' || parent?.kind === 'between') && comparedOperands(parent).some(isDate);
   });
 }

@@ -8,7 +8,7 @@ import { columnOf, type Column, type Input, type Owner } from '../scope/model';
 import type { Semantics } from '../semantics';
 import { columnSignature, fieldsOf } from '../statement-index';
 import type { SqlType } from '../types/type';
-import { boundOf, carries, passedName, signatureOfBound, type Bound } from './bounds';
+import { boundOf, carried, passedName, signatureOfBound, type Bound } from './bounds';
 
 /** A bound that a later query puts on a column. */
 export interface InheritedBound {
@@ -81,9 +81,10 @@ export function boundsOnOutput(
       own && semantics.types.ofShapeColumn(own),
       readers[0] && semantics.types.ofColumn(readers[0], key),
     ];
-    const holds = isOperand ? carries(semantics, inherited.bound, typesOf(columnOf(shape, column.key))) : 'yes';
-    const certain = inherited.owner.certain && isShared && holds === 'yes';
-    return holds === 'no' ? [] : { ...inherited, column, owner: { inputs: [], certain } };
+    const bound = isOperand ? carried(semantics, inherited.bound, typesOf(columnOf(shape, column.key))) : inherited.bound;
+    if (bound === 'no') return [];
+    const certain = inherited.owner.certain && isShared && bound !== 'unknown';
+    return { bound: bound === 'unknown' ? inherited.bound : bound, column, owner: { inputs: [], certain } };
   });
 }
 

@@ -1,11 +1,15 @@
-import { quoteName } from '../../../syntax/quoting';
-import { comment, exceptList, replaceList, type Writer } from '../../../syntax/writer';
+import { quoteName, quoteString } from '../../../syntax/quoting';
+import { comment, exceptList, isShort, replaceList, type Writer } from '../../../syntax/writer';
+
+export const NULL_ARRAY_ERROR = 'A view gave a NULL array. Select it by name, or supply table metadata.';
 
 /** A column that a table would alter: it stores a NULL array as `[]`, and rejects a NULL element. */
 export interface ArrayLoss {
   column: string;
   /** It is surely an array, and may hold NULLs. Otherwise it may be of any type. */
   hasNullElements: boolean;
+  /** It is grouped on, and may be a view's struct with a NULL array inside. */
+  mayNestNull?: boolean;
 }
 
 export interface Guard extends ArrayLoss {
@@ -35,7 +39,15 @@ export function guarded(writer: Writer, query: string, guards: Guard[]): string 
     boxed.length > 0
       ? 'stores a NULL array as [] and rejects NULL elements. Flags and structs keep'
       : 'stores a NULL array as []. A flag keeps';
-  return `${comment(`A table ${why} the NULLs.`)}\n${sql`${writer.selectList(sql`SELECT`, [star, ...flags])}\nFROM ${writer.parenthesized(query)}`}`;
+  const rows = sql`${comment(`A table ${why} the NULLs.`)}\n${writer.selectList(sql`SELECT`, [star, ...flags])}\nFROM ${writer.parenthesized(query)}`;
+  const nested = guards
+    .flatMap(({ column, mayNestNull }) => (mayNestNull ? quoteName(column) : []))
+    .map((column) => [sql`TYPEOF(${column}) LIKE ${"'%STRUCT%ARRAY%'"}`, sql`TO_JSON_STRING(${column}) LIKE '%:null%'`])
+    .map((tests) => tests.join(isShort(tests.join(' AND ')) ? sql` AND ` : sql`\nAND `));
+  const stop = writer.list(sql`WHERE IF`, [nested.join(sql`\nOR `), sql`ERROR(${quoteString(NULL_ARRAY_ERROR)})`, sql`TRUE`]);
+  return nested.length > 0
+    ? `${rows}\n${comment('No flag reaches an array inside a struct, so stop where one may be NULL.')}\n${stop}`
+    : rows;
 }
 
 /** A table as it was before it was stored: without `hidden` columns and flags, and with its NULLs back. */

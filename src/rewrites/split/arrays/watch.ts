@@ -8,12 +8,11 @@ import { comment, type Writer } from '../../../syntax/writer';
 import type { Block } from '../analysis/block';
 import type { Needs } from '../stage/columns';
 import { Flow } from './flow';
-import type { Guard } from './guards';
+import { NULL_ARRAY_ERROR, type Guard } from './guards';
 import { fieldsReadForNull } from './losses';
 import { unknownStarColumns } from './star-columns';
 import { mayReadView, riskOfColumn } from './values';
 
-const NULL_ARRAY_ERROR = 'A view gave a NULL array. Select it by its qualified name, and split again.';
 /** Stands for every name. */
 const ANY_NAME = '[[:word:]]+';
 
@@ -36,7 +35,8 @@ export function namesToWatch(block: Block, input: Input, needs: Needs, passedOve
   const hasUnknown = needs.all !== undefined && input.shape.unknownRuns > 0;
   const nesting = staged.flatMap((key) => {
     const type = semantics.types.ofColumn(input, key);
-    const holdsArray = /STRUCT<.*ARRAY/.test(formatType(type));
+    const isUnknownStruct = !type && semantics.usesOfColumn(input, key).some((use) => fieldsOf(use).length > 0);
+    const holdsArray = isUnknownStruct || /STRUCT<.*ARRAY/.test(formatType(type));
     return holdsArray || /^(ARRAY<)?(STRUCT<.*)?\?/.test(formatType(type)) ? { key, holdsArray } : [];
   });
   const isUsedWhole = ({ key, holdsArray }: { key: string; holdsArray: boolean }): boolean =>

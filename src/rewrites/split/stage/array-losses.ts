@@ -45,7 +45,9 @@ export function stagedArrayLosses(block: Block, input: Input, needs: Needs, sett
   }
   return [...names].flatMap(([key, column]) => {
     const expressions = columnOf(input.shape, key)?.expressions ?? [];
-    return arrayLossesOf(semantics, { column, expressions, risk: riskOfColumn(semantics, input, key), flow: flowOf(key) });
+    const [risk, flow] = [riskOfColumn(semantics, input, key), flowOf(key)];
+    const mayNestNull = risk === 'if-view' && !semantics.types.ofColumn(input, key) && flow.isGrouped();
+    return arrayLossesOf(semantics, { column, expressions, risk, flow }).map((loss) => ({ ...loss, mayNestNull }));
   });
 }
 

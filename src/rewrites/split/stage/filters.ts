@@ -1,4 +1,4 @@
-import { boundOf, boundOn, carries, signatureOfBound, type Bound } from '../../../semantics/filters/bounds';
+import { boundOf, boundOn, carried, signatureOfBound, type Bound } from '../../../semantics/filters/bounds';
 import type { InheritedBound } from '../../../semantics/filters/certain';
 import { rejectsNull } from '../../../semantics/filters/null-rejection';
 import { conditionsOf, nullingJoin, survivesFailing, type Condition } from '../../../semantics/scope/conditions';
@@ -21,6 +21,8 @@ export interface Filter {
   signature: string;
   /** The user's own condition, where it is one. */
   node?: Expression;
+  /** What it follows from, where it is not. */
+  bound?: Bound;
   /** The loop cannot repeat it: it reads a pseudo-column, or calls a function that may not answer twice alike. */
   isMoved: boolean;
 }
@@ -62,14 +64,14 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
       .replaceAll(semantics.signatureOf(operand), () => key.signature)
       .replaceAll(`#${key.input.node.start}.`, '#.');
     if (filters.some((filter) => filter.input === key.input && filter.signature === signature)) return;
-    filters.push({ input: key.input, text: boundOn(semantics, bound, operand, key.text), signature, isMoved: false });
+    filters.push({ input: key.input, text: boundOn(semantics, bound, operand, key.text), signature, isMoved: false, bound });
     bounded.push({ bound, operand, key });
   };
   const carry = (bound: Bound, operand: Expression, to: Key, equal: Key[]): void => {
     const types = equal.map(({ type }) => type);
-    const holds = equal.length === 1 ? 'yes' : carries(semantics, bound, types);
-    if (holds === 'yes') add(bound, operand, to);
-    if (holds === 'unknown') uncarried.push({ bound, input: to.input, types });
+    const holding = equal.length === 1 ? bound : carried(semantics, bound, types);
+    if (holding === 'unknown') uncarried.push({ bound, input: to.input, types });
+    else if (holding !== 'no') add(holding, operand, to);
   };
   const boundIn = (node: Expression): Bound | undefined =>
     boundOf(semantics, node, (use) => block.ownerOf(use).inputs.length === 0);
