@@ -1,4 +1,7 @@
-import type { Input, Shape } from './scope/model';
+import { dropsColumn } from '../syntax/predicates';
+import type { Query } from '../syntax/tree';
+import { selectsOf, starsOf } from './readers';
+import { columnOf, soleOwner, type Input, type Shape } from './scope/model';
 import { isTemporary } from './script';
 import type { Semantics } from './semantics';
 
@@ -27,6 +30,28 @@ export function hasDistinctNames(shape: Shape): boolean {
 export function storageProblem(shape: Shape): string | undefined {
   if (shape.isValueTable) return 'it is a value table';
   return namingProblem(shape) ?? (shape.unknownRuns > 1 ? 'its `*` may give two columns one name' : undefined);
+}
+
+/** The same for a name that a query lists, where the SQL shows that a `*` of unknown columns gives it too. */
+export function starNamingProblem(semantics: Semantics, query: Query | undefined): string | undefined {
+  const [scope] = query ? selectsOf(semantics, query.body) : [];
+  const shape = query && semantics.resolution.shapes.get(query);
+  if (!shape || scope?.node.kind !== 'select') return undefined;
+  const merged = scope.joins.flatMap(({ using }) => using.map(({ name }) => name.key));
+  const problems = starsOf(scope.node).flatMap((star) =>
+    (semantics.resolution.stars.get(star) ?? []).flatMap((input) => {
+      if (input.shape.unknownRuns === 0) return [];
+      const repeated = semantics.usesOf(input).find(({ kind, owner, name: { key } }) => {
+        const isGiven = kind === 'column' && soleOwner(owner) && !dropsColumn(star, key) && !merged.includes(key);
+        return isGiven && !columnOf(input.shape, key) && columnOf(shape, key);
+      });
+      if (repeated) return `two columns are named \`${repeated.name.value}\``;
+      return (
+        (star.except.length === 0 && input.kind === 'subquery' ? starNamingProblem(semantics, input.query) : undefined) ?? []
+      );
+    }),
+  );
+  return problems[0];
 }
 
 /** Whether an input is surely a table, and so no view. */

@@ -38,7 +38,8 @@ async function checkSplit({ dice, data, dataset, catalog }, tally) {
     const { kind, reason, outcome: judged } = await verdictOn(dataset, equivalent, script, { parameters });
     if (kind === 'original-fails') return tally.add('failing before the split too');
     // Without metadata, a script stops at a view's NULL array that it cannot keep.
-    if (!hasMetadata && kind === 'fails' && reason.includes('A view gave a NULL array')) return tally.add('stopped by its guard');
+    if (!hasMetadata && kind === 'fails' && reason.includes('Cannot store a NULL array'))
+      return tally.add('stopped by its guard');
     assert.ok(['same', 'same-columns', 'not-analyzed'].includes(kind), `${kind}: ${reason}`);
 
     const outcome = judged ?? (data.isPlain ? await sameOnDuckDb(data.setUp, rewritten, parameters) : undefined);

@@ -68,11 +68,7 @@ const CASES = [
     'WITH u AS (SELECT STRUCT(ARRAY_AGG(x) AS xs) AS s FROM d.a GROUP BY k) SELECT ARRAY_LENGTH(u.s.xs) AS n FROM u, d.b',
     /NULL element.*IGNORE NULLS/,
   ],
-  [
-    'null-array',
-    'SELECT s.list IS NULL AS gone FROM (SELECT STRUCT(b.items AS list) AS s FROM d.a a LEFT JOIN d.b b ON a.x < b.y) CROSS JOIN d.c',
-    /inside a struct/,
-  ],
+
   ['template', 'INSERT d.t SELECT orders.id FROM {{ params.source }}, d.b b', /hides the table's name/],
   ['unrepeatable', 'WITH r AS (SELECT RAND() AS n FROM d.a), s AS (SELECT * FROM r) SELECT r.n FROM r, s', /is random/],
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
 import { catalogOf } from '../../src/catalog/metadata';
+import { assertJudgedSame } from '../harness/judged';
 import { splitText } from '../harness/product';
 import { datasetOf, endsInOrderBy, runScript } from '../judge/judge';
 import { evaluated, itKeepsResults } from './judged';
@@ -61,8 +62,55 @@ describe('A result that waits for the end of the transaction keeps its names and
     `${PAIRS} SELECT j.* ${FROM} ORDER BY c.paid, j.id DESC`,
     `(${PAIRS} SELECT id FROM j UNION ALL SELECT paid FROM d.credit ORDER BY -id)`,
     [`${PAIRS} SELECT c.*, c.* ${FROM}`, 'snapshot'],
+    [`${PAIRS} SELECT * ${FROM}`, 'snapshot'],
+    `${PAIRS} SELECT j.amount ${FROM} ORDER BY amount * c.paid + c.id`,
+    `${PAIRS} SELECT j.id + 4 AS amount ${FROM} ORDER BY c.paid * 10 - amount * 2`,
+    `${PAIRS} SELECT -j.amount AS amount, amount AS plain ${FROM} ORDER BY IFNULL(amount, 0)`,
+    `${PAIRS} SELECT j.id, SUM(c.paid) AS due ${FROM} GROUP BY j.id ORDER BY due - COUNT(*)`,
+    `${PAIRS} SELECT c.id, IF(c.id = 2, NULL, IF(c.id = 3, [], [1])) AS list ${FROM} ORDER BY ARRAY_LENGTH(list), 1 DESC`,
+    `DECLARE paid INT64 DEFAULT 0; ${PAIRS} SELECT j.id ${FROM} ORDER BY -paid, j.id`,
     'SELECT a.id, COUNT(*) AS n FROM d.debit a JOIN d.debit b ON a.id <= b.id GROUP BY 1 HAVING n < (SELECT COUNT(*) FROM d.credit) ORDER BY MAX(b.id) - a.id',
   ]);
+});
+
+describe('A query is refused where the snapshot would change it:', () => {
+  for (const [sql, message] of [
+    [`${LATER} ORDER BY gap |> LIMIT 1`, /pipe syntax/],
+    [`${PAIRS} FROM j |> JOIN d.credit USING (id) |> AGGREGATE SUM(paid) AS due DESC GROUP BY id`, /pipe syntax/],
+    [`${PAIRS} SELECT STRUCT(-paid AS amount).* FROM j JOIN d.credit USING (id) ORDER BY amount`, /sorted by `amount`/],
+    [
+      `${PAIRS} SELECT IF(id = 1, NULL, [id]) AS list FROM j UNION ALL SELECT [] FROM d.credit ORDER BY list IS NULL`,
+      /sorted by/,
+    ],
+    ['SELECT a.id FROM APPENDS(TABLE d.debit) a JOIN d.credit b ON a.id = b.id', /`APPENDS` cannot run/],
+  ])
+    it(sql, () => assert.rejects(splitText(sql), { code: 'snapshot', message }));
+});
+
+describe("A second join, now inside the first script's transaction, splits too:", () => {
+  for (const sql of [`${LATER} ORDER BY c.paid`, `INSERT d.log ${LATER}`, `CREATE OR REPLACE TABLE d.log AS ${LATER}`]) {
+    it(sql, async () => {
+      const { script, dataset, equivalent } = await evaluated(BANK, sql);
+      const last = script.lastIndexOf('JOIN d.credit');
+      const second = await splitText(`${script.slice(0, last)}§${script.slice(last)}`);
+      assert.equal(second.script.match(/^ *WHILE /gm).length, 2);
+      assert.equal((await assertJudgedSame(dataset, equivalent, second.script)).kind, 'same');
+    });
+  }
+
+  it('unless its result is a permanent table', () =>
+    assert.rejects(
+      splitText(`BEGIN TRANSACTION; BEGIN ${GAPS}; EXCEPTION WHEN ERROR THEN ROLLBACK; END; COMMIT`, { destination: 'd.out' }),
+      { code: 'open-transaction' },
+    ));
+});
+
+it('The check of variables does not read the clock before it is set', async () => {
+  const { script } = await splitText(
+    'DECLARE n INT64; SELECT a.id FROM d.debit a FOR SYSTEM_TIME AS OF CURRENT_TIMESTAMP(), d.credit b WHERE a.id > n',
+  );
+  assert.doesNotMatch(script.slice(0, script.indexOf('SET bqopt_now')), /AS OF bqopt_now/);
+  assert.match(script, /AS OF bqopt_now/);
 });
 
 describe('The header of a script', () => {
@@ -77,6 +125,10 @@ describe('The header of a script', () => {
   });
   it('does not price a materialized view by its own size, which a transaction does not read', async () =>
     assert.match(await headerOf(GAPS, 'MATERIALIZED_VIEW'), /no size is known for `b`.*`d.credit` will bill the tables beneath/));
+  it('says what a transaction costs a MERGE and a search', async () => {
+    assert.match(await headerOf(`MERGE d.log t USING (${GAPS}) s ON t.id = s.id WHEN MATCHED THEN DELETE`), /recently streamed/);
+    assert.match(await headerOf(`${GAPS} WHERE SEARCH(a, 'x')`), /no search index/);
+  });
   it('says that an external table is outside the snapshot', async () =>
     assert.match(await headerOf(GAPS, 'EXTERNAL'), /the files of `d.credit` must not change/));
 });
@@ -85,7 +137,12 @@ describe('A script that must fail reads no rows first:', () => {
   const BY_ID = 'PARTITION BY RANGE_BUCKET(id, GENERATE_ARRAY(0, 9, 1))';
   const TOTALS = 'SELECT a.id, COUNT(*) AS gap FROM d.debit a, d.credit b GROUP BY 1';
   for (const [why, more, head, error] of [
-    ['the destination is partitioned', `CREATE TABLE d.out (id INT64) ${BY_ID}`, 'CREATE OR REPLACE TABLE d.out', /partition/i],
+    [
+      'the destination is partitioned',
+      `CREATE TABLE d.out (id INT64) ${BY_ID}`,
+      'CREATE OR REPLACE TABLE d.out',
+      /Cannot replace d.out: .*partition/i,
+    ],
     ['the destination is not', 'CREATE TABLE d.out (id INT64)', `CREATE OR REPLACE TABLE d.out ${BY_ID}`, /partition/i],
     ['the destination exists', 'CREATE TABLE d.out (id INT64)', 'CREATE TABLE d.out', /Already Exists/],
     ['a work table is left over', 'CREATE TABLE d.bqopt_work_out (id INT64)', 'CREATE OR REPLACE TABLE d.out', /Already Exists/],

@@ -118,7 +118,7 @@ describe("A view's NULL array", () => {
     `SELECT COUNT(*) AS n FROM (SELECT DISTINCT o.* EXCEPT (id) ${FROM})`,
   ]) {
     it(`stops the script where no flag can keep it, and a table's array does not: ${sql}`, async () => {
-      await assert.rejects(runScript(await datasetOf(VIEWS), (await splitText(sql)).script), /A view gave a NULL array/);
+      await assert.rejects(runScript(await datasetOf(VIEWS), (await splitText(sql)).script), /Cannot store a NULL array/);
       await evaluated(VIEWS.replace('CREATE VIEW', 'CREATE TABLE'), sql);
     });
   }

@@ -1,16 +1,12 @@
-import { reductionsOf } from '../../semantics/grouping';
-import { starsOf } from '../../semantics/readers';
-import { columnOf, UNKNOWN_SHAPE, type NameUse, type Shape } from '../../semantics/scope/model';
+import { UNKNOWN_SHAPE } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
-import { storageProblem } from '../../semantics/storage';
+import { starNamingProblem, storageProblem } from '../../semantics/storage';
 import { replacing, type Edit } from '../../syntax/edit';
-import { nameOfItem } from '../../syntax/predicates';
 import { quoteName } from '../../syntax/quoting';
-import { contains } from '../../syntax/range';
-import type { Expression, Query } from '../../syntax/tree';
-import { findAll } from '../../syntax/walk';
+import type { Query } from '../../syntax/tree';
 import { exceptList, type Writer } from '../../syntax/writer';
 import { refuse } from '../refusal';
+import { sortKeyOf } from './sort-key';
 
 /**
  * A script returns its last statement's result, and a transaction must end before that. So a query that reads tables in
@@ -31,22 +27,26 @@ export function storedOutputOf(semantics: Semantics, writer: Writer): StoredOutp
   if (whole?.kind !== 'query') return undefined;
   const query = sortingQueryOf(whole);
   const shape = semantics.resolution.shapes.get(whole) ?? UNKNOWN_SHAPE;
-  const problem = storageProblem(shape);
+  const problem = storageProblem(shape) ?? starNamingProblem(semantics, query);
   const canRename = shape.unknownRuns === 0 && !shape.isValueTable && !semantics.all('with').some(({ recursive }) => recursive);
   if (problem && !canRename) refuseOutput(problem);
-  if (query.pipes.some(({ operator }) => operator === 'ORDER')) refuseOutput('its order comes from a pipe operator');
+  if (query.pipes.length > 0 || query.body.kind === 'from-query') refuseOutput('its names and order come from pipe syntax');
 
   const { sql } = writer;
   const table = writer.name('output');
   const renamed = problem ? shape.columns.map(() => writer.name('column')) : [];
-  const keys = query.orderBy.map((key) => ({ key, ...sortKeyOf(semantics, query, shape, key.expression, writer) }));
-  const hidden = keys.flatMap(({ key, column, isHidden }) => (isHidden && column ? { expression: key.expression, column } : []));
+  const keys = query.orderBy.map((key) => ({
+    key,
+    ...(sortKeyOf(semantics, query, shape, key.expression, writer) ??
+      refuseOutput(`it is sorted by ${semantics.quote(key.expression)}, which is not among its named columns`)),
+  }));
+  const hidden = keys.flatMap(({ column, writeValue }) => (writeValue && column ? { writeValue, column } : []));
   return {
     query: whole,
     table,
     write(edits) {
       const { end } = (query.body.kind === 'select' ? query.body.items.at(-1) : undefined) ?? query;
-      const added = hidden.map(({ expression, column }) => sql`, ${writer.copy(expression, edits)} AS ${column}`).join('');
+      const added = hidden.map(({ writeValue, column }) => sql`, ${writeValue(edits)} AS ${column}`).join('');
       const sort = { start: query.body.end, end: (query.orderBy.at(-1) ?? query.body).end };
       const rows = writer.copy(whole, [
         ...edits,
@@ -82,40 +82,9 @@ function sortingQueryOf(query: Query): Query {
   return body.kind === 'parenthesized-query' && orderBy.length + pipes.length === 0 ? sortingQueryOf(body.query) : query;
 }
 
-/** The stored column to sort by. None where the key names only the result's columns, and stays as it is written. */
-function sortKeyOf(
-  semantics: Semantics,
-  { body }: Query,
-  shape: Shape,
-  key: Expression,
-  writer: Writer,
-): { column?: string; isHidden?: true } {
-  const uses = semantics.columnsIn(key);
-  const isOverResult = ({ kind, path }: NameUse): boolean =>
-    kind === 'alias' || (path.parts.length === 1 && columnOf(shape, path.parts[0].key) !== undefined);
-  const folds = body.kind === 'select' ? reductionsOf(semantics, body) : undefined;
-  const isFolded = [...(folds?.aggregates ?? []), ...(folds?.windows ?? []), ...(folds?.doubtful ?? [])].some((call) =>
-    contains(key, call),
-  );
-  if (uses.every(isOverResult) && !isFolded && findAll(key, 'subquery').length === 0 && semantics.isRepeatable(key)) return {};
-
-  if (body.kind === 'select' && semantics.isRepeatable(key)) {
-    const item = body.items.find(({ expression }) => semantics.signatureOf(expression) === semantics.signatureOf(key));
-    const index =
-      shape.unknownRuns === 0 && item ? shape.columns.findIndex(({ expressions }) => expressions[0] === item.expression) : -1;
-    const name = item && nameOfItem(item);
-    if (name || index >= 0) return { column: index >= 0 ? String(index + 1) : quoteName(name?.value ?? '') };
-    // Under `a.*`, a bare name that several inputs have means that of the result.
-    const isUnclear = ({ kind, owner }: NameUse): boolean =>
-      kind === 'alias' || (!owner.certain && starsOf(body).some(({ qualifier, except }) => qualifier ?? except.length > 0));
-    if (!body.distinct && !uses.some(isUnclear)) return { column: writer.name('sort_key'), isHidden: true };
-  }
-  return refuseOutput(`it is sorted by ${semantics.quote(key)}, which is not among its named columns`);
-}
-
 function refuseOutput(problem: string): never {
   return refuse(
     'snapshot',
-    `The rest of the query reads tables too. To see them at the same moment the script must store its result, and cannot: ${problem}. List the columns, or name a destination.`,
+    `The rest of the query reads tables too. To see them at the same moment the script must store its result, and cannot: ${problem}. Select each column and sort key under a name of its own, or name a destination.`,
   );
 }

@@ -62,6 +62,8 @@ export function planSplit(semantics: Semantics, { join }: JoinSite, options: Spl
   refuseRandomCteReadTwice(block, staging, finish);
   const clock = stopClock(semantics, writer);
   const snapshot = snapshotOf(block, staging, finish, clock);
+  if (snapshot.isEnclosed && destination && !destination.isTemporary)
+    refuse('open-transaction', 'The statement is in an open transaction, which cannot create a permanent table.');
   const output = snapshot.reach === 'statement' && !destination ? storedOutputOf(semantics, writer) : undefined;
   const chunks = options.chunks ?? DEFAULT_CHUNKS;
   const chunkSize = Math.min(BUCKETS_PER_CHUNK, Math.floor(MAX_CHUNKS / chunks));

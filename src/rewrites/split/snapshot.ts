@@ -2,8 +2,10 @@ import type { Input } from '../../semantics/scope/model';
 import { isTemporary } from '../../semantics/script';
 import { isStoredTable } from '../../semantics/storage';
 import { contains, type Range } from '../../syntax/range';
+import { refuse } from '../refusal';
 import { removeSpentCtes } from '../with-clause';
 import type { Block } from './analysis/block';
+import { isInSafeTransaction } from './analysis/neighbours';
 import type { Finish } from './finish/finish';
 import { stagedRanges, type Staging } from './stage/stages';
 import type { Clock } from './write/clock';
@@ -14,6 +16,8 @@ export interface Snapshot {
   reach?: 'staging' | 'loop' | 'statement';
   /** The tables that others can write to, for each statement that reads some. */
   scans: Input[][];
+  /** Whether the statement is in a transaction already, so that the script opens none. */
+  isEnclosed: boolean;
 }
 
 /** What one statement of the script reads that can change while the script runs. */
@@ -51,6 +55,14 @@ export function snapshotOf({ semantics }: Block, staging: Staging, finish: Finis
   const sharesClock =
     clock.variable !== undefined && (changingCalls.length > 0 || scans.flat().some((table) => !isStoredTable(semantics, table)));
   const callsInLoop = staging.changingCalls.length > 0;
-  if (readings.length + Number(sharesClock) < 2 && !callsInLoop) return { scans };
-  return { scans, reach: rest?.isChanging ? 'statement' : callsInLoop ? 'loop' : 'staging' };
+  const isEnclosed = isInSafeTransaction(semantics);
+  if (isEnclosed || (readings.length + Number(sharesClock) < 2 && !callsInLoop)) return { scans, isEnclosed };
+  const history = semantics.all('table-function').find(({ call }) => ['APPENDS', 'CHANGES'].includes(call.name));
+  if (history) {
+    refuse(
+      'snapshot',
+      `The script reads its tables in a transaction, where \`${history.call.name}\` cannot run. Store its rows in a temporary table first.`,
+    );
+  }
+  return { scans, isEnclosed, reach: rest?.isChanging ? 'statement' : callsInLoop ? 'loop' : 'staging' };
 }

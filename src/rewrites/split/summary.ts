@@ -87,7 +87,12 @@ function describeReads({ block: { semantics }, snapshot: { reach, scans }, outpu
     reach ? namesOf(scans.flat().filter(({ metadata }) => metadata?.type === type)) : [];
   const [views, external] = [ofType('MATERIALIZED_VIEW'), ofType('EXTERNAL')];
   const isUnknown = reach !== undefined && scans.flat().some((table) => !table.metadata && !isStoredTable(semantics, table));
+  const changesRows = reach === 'statement' && ['merge', 'update', 'delete'].includes(semantics.node.kind);
+  const searches = reach !== undefined && semantics.all('call').some(({ name }) => name === 'SEARCH');
   return [
+    changesRows &&
+      'The target changes in a transaction, which fails on recently streamed rows or beside another change to it. `CHANGES` cannot read the target across that moment.',
+    searches && 'A transaction uses no search index, so `SEARCH` scans its columns in full.',
     again.length > 0 && `More than one statement scans ${listed(again)}, and each scan bills.`,
     output &&
       'The result is stored and read once more, so that the rest of the query sees its tables at the same moment as the join.',
@@ -135,9 +140,20 @@ function describeCaveats(plan: SplitPlan): string[] {
       `Staging does not apply ${listed(staging.unassigned.map((node) => semantics.quote(node)))} to every table that it may limit, for want of table metadata, and may read more than the query did.`,
     );
   }
+  const guardsUnknown = staging.stages.some(
+    ({ source, guards, toWatch }) =>
+      toWatch.length > 0 || guards.some(({ column }) => !semantics.types.ofColumn(source, column.toLowerCase())),
+  );
+  if (guardsUnknown)
+    notes.push('Columns of unknown type are guarded as if they were arrays. With table metadata the script is shorter.');
   if (strategy.buckets !== 'rows') notes.push('All rows of one key fall in one chunk, so a hot key is not spread.');
-  if (destination && usesWorkTable(plan))
-    notes.push('A cancelled run leaves its work table. To remove it:', `DROP TABLE ${destination.workTable};`);
+  if (destination && usesWorkTable(plan)) {
+    const left = [destination.workTable, ...(destination.mayReplace ? [destination.twin] : [])];
+    notes.push(
+      'A cancelled run can leave tables behind. To remove them:',
+      ...left.map((table) => `DROP TABLE IF EXISTS ${table};`),
+    );
+  }
   if (semantics.node.kind === 'query-statement' && !destination && !isSqlx) {
     notes.push(
       "A script takes no --destination_table and cannot be a scheduled query's destination write. Split with a destination to keep the result.",

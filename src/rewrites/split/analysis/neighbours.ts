@@ -68,8 +68,34 @@ export function refuseNeighbours(semantics: Semantics): void {
     refuse('system-variable', `${semantics.quote(variable)} would describe the script's last step, and not this statement.`);
 }
 
+/**
+ * Whether the statement is in a block that directly follows `BEGIN TRANSACTION` and rolls back on any error, as in our own
+ * scripts. Such a transaction does all that a script would open one for.
+ */
+export function isInSafeTransaction({ script, unit, node }: Semantics): boolean {
+  const block = unit.ancestors
+    .filter(({ form, bodies }) => form === 'BEGIN' && bodies.length > 1)
+    .toSorted((first, second) => second.start - first.start)[0];
+  const [body, handler] = block?.bodies ?? [];
+  if (!block || !body || !contains(body, node)) return false;
+  const siblings = unit.ancestors
+    .flatMap(({ bodies }) => bodies)
+    .find(({ statements }) => statements.includes(block))?.statements;
+  const statements = siblings ?? script.units.flatMap(({ statement, ancestors }) => (ancestors.length === 0 ? statement : []));
+  const does = (statement: Statement | undefined, action: string): boolean =>
+    statement?.kind === 'transaction' && statement.action === action;
+  return (
+    does(statements[statements.indexOf(block) - 1], 'BEGIN') &&
+    does(handler?.statements[0], 'ROLLBACK') &&
+    findAll(body, 'transaction').length === 0
+  );
+}
+
 /** A transaction counts as closed only by a `COMMIT` or `ROLLBACK` that runs on every path to the statement. */
-export function refuseInOpenTransaction({ script, unit, node }: Semantics): void {
+export function refuseInOpenTransaction(semantics: Semantics): void {
+  const { script, unit, node } = semantics;
+  if (isInSafeTransaction(semantics)) return;
+
   const procedureOf = (ancestors: Compound[]): Compound | undefined => ancestors.find(({ form }) => form === 'PROCEDURE');
   const open: Statement[] = [];
   for (const { statement, ancestors } of script.units.slice(0, script.units.indexOf(unit))) {

@@ -1,11 +1,16 @@
 import { outletOf } from '../../../semantics/readers';
-import type { Input } from '../../../semantics/scope/model';
+import { columnOf, type Input } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { fieldsOf } from '../../../semantics/statement-index';
 import { dropsColumn, nameOfItem } from '../../../syntax/predicates';
-import type { Node, Select } from '../../../syntax/tree';
+import { contains } from '../../../syntax/range';
+import type { Expression, Node, Select } from '../../../syntax/tree';
 import { contextOf, partsOf, type Context } from './context';
 import { isNoArray, type NullArrayRisk } from './values';
+
+/** As a column's name, it stands for all of an input's columns that are not known. */
+export const UNKNOWN_COLUMNS = '';
+const CARRIES = /^(struct|array|call|case|cast|subscript|field|binary|named-argument|lambda|with-expression)$/;
 
 /** Follows a value to every place that reads it, through select lists, stars, CTEs and subqueries. */
 export class Flow {
@@ -13,6 +18,8 @@ export class Flow {
   /** Steps are keyed by what they visit, and run in a loop: a chain of CTEs can be very long. */
   private readonly steps = new Map<string, (() => void) | undefined>();
   private isSerialized = false;
+  /** The expressions that hold the value inside their own, or give a part of it. */
+  private carriers = new Set<Node>();
 
   /** `passedOver` are places known to be safe. */
   constructor(
@@ -25,7 +32,7 @@ export class Flow {
     const parent = semantics.parentOf(node);
     const context = contextOf(semantics, node);
     if (parent && this.passedOver.includes(parent)) return this;
-    this.isSerialized ||= serializes(parent);
+    this.carry(node);
     const siblings = parent && context === 'sensitive' ? partsOf(parent) : undefined;
     this.contexts.add(siblings?.some((sibling) => isNoArray(semantics, sibling)) ? 'scalar' : context);
     const select = semantics.ancestorsOf(node).find(({ kind }) => kind === 'select');
@@ -37,12 +44,17 @@ export class Flow {
   fromColumn(input: Input, key: string): this {
     return this.step(`input ${input.node.start} ${key}`, () => {
       const { semantics } = this;
-      for (const parent of semantics.usesOfColumn(input).map(({ path }) => semantics.parentOf(path))) {
-        this.isSerialized ||= serializes(parent);
-        if (parent && parent.kind !== 'star') this.contexts.add('sensitive');
+      for (const { path } of semantics.usesOfColumn(input)) {
+        if (semantics.parentOf(path)?.kind === 'star') continue;
+        this.contexts.add('sensitive');
+        this.carriers.add(path);
       }
-      for (const use of semantics.usesOfColumn(input, key))
-        if (use.kind === 'column' && fieldsOf(use).length === 0) this.fromNode(use.path);
+      const unknown =
+        key === UNKNOWN_COLUMNS ? semantics.usesOf(input).filter(({ name }) => !columnOf(input.shape, name.key)) : [];
+      for (const use of [...semantics.usesOfColumn(input, key), ...unknown].filter(({ kind }) => kind === 'column')) {
+        if (key !== UNKNOWN_COLUMNS && fieldsOf(use).length === 0) this.fromNode(use.path);
+        else this.carriers.add(use.path);
+      }
       const isPassedOn = [...semantics.resolution.stars].some(
         ([star, inputs]) => inputs.includes(input) && !dropsColumn(star, key),
       );
@@ -54,12 +66,19 @@ export class Flow {
     return this.step(`select ${select.start} ${key ?? ''}`, () => {
       const { semantics } = this;
       const { readers, isUntraced, comparesRows, rename } = outletOf(semantics, select);
-      const readAs = key && rename(key);
+      const readAs = key === undefined ? undefined : rename(key);
       if (comparesRows || select.groupBy) this.contexts.add('grouping');
-      if (isUntraced || (readers.length > 0 && !readAs)) this.contexts.add('sensitive');
+      if (isUntraced || (readers.length > 0 && readAs === undefined)) this.contexts.add('sensitive');
+      const holder = semantics.ancestorsOf(select).find(({ kind }) => !/^(query|parenthesized-query|set-operation)$/.test(kind));
+      if (holder?.kind === 'subquery') this.carriers.add(holder);
+      for (const { path } of readAs === undefined ? readers.flatMap((reader) => semantics.usesOf(reader)) : [])
+        this.carriers.add(path);
+      // Pipe operators are not followed.
+      if (semantics.all('pipe').some(({ start }) => start >= select.end))
+        this.isSerialized ||= semantics.all('call').some((call) => call.start >= select.end && serializes(semantics, call));
       const laterClauses = { start: (select.where ?? select.from ?? select).end, end: select.end };
       for (const use of semantics.usesIn(laterClauses)) if (use.item && use.name.key === key) this.fromNode(use.path);
-      if (readAs) for (const reader of readers) this.fromColumn(reader, readAs);
+      if (readAs !== undefined) for (const reader of readers) this.fromColumn(reader, readAs);
     });
   }
 
@@ -73,17 +92,38 @@ export class Flow {
     return this.reaches('grouping');
   }
 
-  /** Whether the value is turned into text with all that is inside it. */
+  /** Whether the value, or one that holds it, is read with all that is inside it. */
   isReadWhole(): boolean {
-    return this.reaches('sensitive') && this.isSerialized;
+    const carried = new Flow(this.semantics, this.passedOver);
+    carried.carriers = this.carriers;
+    this.run();
+    for (const carrier of this.carriers) if (mayHoldArray(this.semantics, carrier)) carried.fromNode(carrier).run();
+    return this.isSerialized || carried.isSerialized;
+  }
+
+  private carry(node: Node): void {
+    const { semantics } = this;
+    const parent = semantics.parentOf(node);
+    const holder = parent?.kind === 'item' ? semantics.parentOf(parent) : parent;
+    const select = semantics.ancestorsOf(node).find(({ kind }) => kind === 'select');
+    if (!holder) return;
+    this.isSerialized ||= serializes(semantics, holder);
+    if (CARRIES.test(holder.kind)) this.carriers.add(holder);
+    else if (parent?.kind === 'star' && select?.kind === 'select') this.fromOutput(select, UNKNOWN_COLUMNS);
+    for (const input of semantics.inputsIn(holder.kind === 'unnest' ? holder : node))
+      if (input.array && contains(input.array, node) && holder.kind !== 'select') this.fromColumn(input, UNKNOWN_COLUMNS);
   }
 
   private reaches(context: Context): boolean {
-    for (const [id, run] of this.steps) {
-      this.steps.set(id, undefined);
-      run?.();
-    }
+    this.run();
     return this.contexts.has(context);
+  }
+
+  private run(): void {
+    for (const [id, step] of this.steps) {
+      this.steps.set(id, undefined);
+      step?.();
+    }
   }
 
   private step(id: string, run: () => void): this {
@@ -92,6 +132,15 @@ export class Flow {
   }
 }
 
-function serializes(node: Node | undefined): boolean {
-  return node?.kind === 'call' && /^(TO_JSON|FORMAT$)/.test(node.name);
+/** Whether all that is inside an operand shows: in text, to a function whose body is not followed, or in a variable. */
+function serializes(semantics: Semantics, node: Node): boolean {
+  if (node.kind !== 'call') return node.kind === 'command' && node.verb === 'SET';
+  const [format] = node.args;
+  if (node.name === 'FORMAT') return format?.kind !== 'literal' || /%[^a-z%]*[tp]/i.test(semantics.textOf(format));
+  return /^(TO_JSON|JSON_(OBJECT|SET|ARRAY(_APPEND|_INSERT)?)$)/.test(node.name) || semantics.traitsOf(node).isUserDefined;
+}
+
+function mayHoldArray(semantics: Semantics, node: Node): boolean {
+  const type = node.kind === 'named-argument' || node.kind === 'lambda' ? undefined : semantics.types.of(node as Expression);
+  return !type || ['ARRAY', 'STRUCT'].includes(type.name);
 }

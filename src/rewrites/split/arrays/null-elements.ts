@@ -2,6 +2,7 @@ import { isFilteredNotNull } from '../../../semantics/filters/null-rejection';
 import type { Semantics } from '../../../semantics/semantics';
 import { unparenthesized } from '../../../syntax/predicates';
 import type { Expression } from '../../../syntax/tree';
+import { originsOf } from './values';
 
 const GIVES_NULL_ELEMENTS = /^(JSON_VALUE_ARRAY|JSON_EXTRACT_STRING_ARRAY|LAX_\w+_ARRAY|ARRAY_TRANSFORM)$/;
 
@@ -11,7 +12,10 @@ export function mayHoldNullElement(semantics: Semantics, array: Expression): boo
     const inner = unparenthesized(element);
     if (inner.kind === 'literal') return inner.type === 'NULL';
     if (inner.kind === 'call' && ['COALESCE', 'IFNULL'].includes(inner.name)) return inner.args.every(mayBeNull);
-    return inner.kind !== 'struct' && semantics.useOf(inner)?.kind !== 'row' && !isFilteredNotNull(semantics, inner);
+    const use = semantics.useOf(inner);
+    const unnested = use?.kind === 'row' ? use.owner.inputs.flatMap((input) => input.array ?? []) : undefined;
+    const isNullable = unnested ? originsOf(semantics, unnested).some((origin) => mayHoldNullElement(semantics, origin)) : true;
+    return inner.kind !== 'struct' && isNullable && !isFilteredNotNull(semantics, inner);
   };
   if (array.kind === 'array') return array.elements.some(mayBeNull);
   if (array.kind === 'call') {
@@ -25,4 +29,10 @@ export function mayHoldNullElement(semantics: Semantics, array: Expression): boo
   if (body.kind === 'select' && body.valueTable === 'VALUE') return body.items.some(({ expression }) => mayBeNull(expression));
   const shape = semantics.resolution.shapes.get(array.query);
   return shape?.isValueTable !== true && (shape?.columns[0]?.expressions.some(mayBeNull) ?? true);
+}
+
+/** Whether a value is an array that a user's function or a variable gives, and so may hold anything. */
+export function isArrayFromOutside(semantics: Semantics, value: Expression): boolean {
+  const isOutside = value.kind === 'call' ? semantics.traitsOf(value).isUserDefined : semantics.useOf(value)?.kind === 'variable';
+  return isOutside && semantics.types.of(value)?.name === 'ARRAY';
 }

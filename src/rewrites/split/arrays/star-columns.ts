@@ -1,13 +1,16 @@
 import { outletOf, shapeOfSelect, starsOf } from '../../../semantics/readers';
-import { columnOf, type Input } from '../../../semantics/scope/model';
+import { nullingJoin } from '../../../semantics/scope/conditions';
+import { columnOf, type Input, type NameUse } from '../../../semantics/scope/model';
 import { dropsColumn } from '../../../syntax/predicates';
+import { contains } from '../../../syntax/range';
 import type { Name } from '../../../syntax/tree';
 import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
-import { Flow } from './flow';
+import { Flow, UNKNOWN_COLUMNS } from './flow';
 import type { ArrayLoss } from './guards';
 import { arrayLossesOf } from './losses';
-import { riskAfterJoins } from './values';
+import { fieldsReadForNull } from './nested';
+import { isNoArray, riskAfterJoins } from './values';
 
 /** A column that a later query reads, and that can only have come through a `*` over unknown columns. */
 export interface UnknownStarColumn {
@@ -66,7 +69,29 @@ export function starArrayLosses(block: Block): ArrayLoss[] {
     if (risk !== 'real' || !flowOf(name.key).mustKeepNull(risk)) return [];
     return isPlaced ? { column: name.value, hasNullElements: false } : refuseNullUnderStar(name.value);
   });
+  refuseHiddenArrays(block);
   return [...known, ...unknown];
+}
+
+/** An outer join makes its side's arrays NULL. Unknown ones can be read without a name: in a whole row, or by position. */
+function refuseHiddenArrays(block: Block): void {
+  const { semantics, select } = block;
+  const input = starredInputs(block).find((each) => each.shape.unknownRuns > 0 && nullingJoin(each));
+  if (!input) return;
+  const { readers, rename, isUntraced } = outletOf(semantics, select);
+  const byPosition = rename(UNKNOWN_COLUMNS) === undefined ? readers.flatMap((reader) => semantics.usesOf(reader)) : [];
+  const tellsNull = ({ path }: NameUse): boolean =>
+    !isNoArray(semantics, path) && new Flow(semantics).fromNode(path).mustKeepNull('real');
+  const isInStruct =
+    isUntraced ||
+    readers.some((reader) => semantics.usesOfColumn(reader).some(({ path }) => semantics.parentOf(path)?.kind !== 'star'));
+  const isFieldRead = isInStruct && fieldsReadForNull(semantics).some(({ read }) => !contains(block.range, read));
+  if (new Flow(semantics).fromOutput(select, UNKNOWN_COLUMNS).isReadWhole() || byPosition.some(tellsNull) || isFieldRead) {
+    refuse(
+      'null-array',
+      `The \`*\` may give NULL arrays of ${semantics.nameOf(input)}, which a table stores as \`[]\`. List its columns, or supply table metadata.`,
+    );
+  }
 }
 
 export function refuseNullUnderStar(name: string): never {

@@ -138,9 +138,17 @@ function earlierExpressions(use: NameUse | undefined): Expression[] {
   return use.owner.inputs.flatMap((input) => columnOf(input.shape, use.name.key)?.expressions ?? []);
 }
 
-export function mayReadView(semantics: Semantics, input: Input): boolean {
-  return inputsUnder(semantics, [input]).some((inner) =>
-    inner.kind === 'table' ? !isStoredTable(semantics, inner) : inner.kind === 'computed',
+/** Whether an input may give arrays that the SQL does not show: those of a view, or the fields of a struct. */
+export function mayHideArray(semantics: Semantics, input: Input): boolean {
+  const mayBeView = (inner: Input): boolean =>
+    inner.kind === 'table' ? !isStoredTable(semantics, inner) : inner.kind === 'computed';
+  return inputsUnder(semantics, [input]).some(mayBeView) || givesFields(semantics, input);
+}
+
+/** Whether some of an input's columns may be the fields of a struct, under names that are not followed. */
+export function givesFields(semantics: Semantics, input: Input): boolean {
+  return inputsUnder(semantics, [input], (_, outer) => outer.shape.unknownRuns > 0).some(
+    ({ kind, query, shape }) => shape.unknownRuns > 0 && (kind === 'array' || (query && hasStructStar(semantics, query))),
   );
 }
 
@@ -149,4 +157,22 @@ function hasStructStar(semantics: Semantics, { body }: Query): boolean {
   return selectsOf(semantics, body).some(
     ({ node }) => node.kind === 'select' && starsOf(node).some((star) => !semantics.resolution.stars.has(star)),
   );
+}
+
+/** The origins of a value, and of whatever it passes on: the branches of an `IF`, the parts of a concatenation. */
+export function sourcesOf(semantics: Semantics, expressions: Expression[]): Expression[] {
+  const origins = new Set(originsOf(semantics, expressions));
+  for (const origin of origins) {
+    const shape =
+      origin.kind === 'subquery' && origin.form === 'scalar' ? semantics.resolution.shapes.get(origin.query) : undefined;
+    const selected = shape?.isValueTable === false ? shape.columns[0]?.expressions : undefined;
+    const parts =
+      origin.kind === 'call' && /^ARRAY_(CONCAT|REVERSE|SLICE)/.test(origin.name)
+        ? origin.args
+        : origin.kind === 'cast' && origin.type.name === 'ARRAY'
+          ? [origin.operand]
+          : (partsOf(origin) ?? selected);
+    for (const part of originsOf(semantics, parts ?? [])) origins.add(part);
+  }
+  return [...origins];
 }

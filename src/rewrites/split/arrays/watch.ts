@@ -7,14 +7,14 @@ import type { Expression, Node } from '../../../syntax/tree';
 import { comment, type Writer } from '../../../syntax/writer';
 import type { Block } from '../analysis/block';
 import type { Needs } from '../stage/columns';
-import { Flow } from './flow';
+import { Flow, UNKNOWN_COLUMNS } from './flow';
 import { NULL_ARRAY_ERROR, type Guard } from './guards';
-import { fieldsReadForNull } from './losses';
+import { fieldsReadForNull } from './nested';
 import { unknownStarColumns } from './star-columns';
-import { mayReadView, riskOfColumn } from './values';
+import { mayHideArray, riskOfColumn } from './values';
 
 /** Stands for every name. */
-const ANY_NAME = '[[:word:]]+';
+export const ANY_NAME = '[[:word:]]+';
 
 /**
  * A view can give a NULL array where no flag can keep it: in a column that may be any input's, or inside a struct. These are
@@ -22,7 +22,7 @@ const ANY_NAME = '[[:word:]]+';
  */
 export function namesToWatch(block: Block, input: Input, needs: Needs, passedOver: Node[]): string[] {
   const { semantics } = block;
-  if (!mayReadView(semantics, input)) return [];
+  if (!mayHideArray(semantics, input)) return [];
   const flowOf = (key: string): Flow => new Flow(semantics, passedOver).fromColumn(input, key);
   const unplaced = [
     ...semantics
@@ -41,7 +41,7 @@ export function namesToWatch(block: Block, input: Input, needs: Needs, passedOve
   });
   const isUsedWhole = ({ key, holdsArray }: { key: string; holdsArray: boolean }): boolean =>
     flowOf(key).isReadWhole() || (holdsArray && flowOf(key).isGrouped());
-  if ([...nesting, ...(hasUnknown ? [{ key: '', holdsArray: true }] : [])].some(isUsedWhole)) return [ANY_NAME];
+  if ([...nesting, ...(hasUnknown ? [{ key: UNKNOWN_COLUMNS, holdsArray: true }] : [])].some(isUsedWhole)) return [ANY_NAME];
 
   const mayBeOwn = ({ read }: { read: Expression }): boolean => {
     const owners = semantics.useOf(read)?.owner.inputs ?? [];
@@ -64,7 +64,7 @@ export function watched(writer: Writer, query: string, names: string[], guards: 
   if (names.length === 0) return query;
   const { sql } = writer;
   const [row, name] = [writer.alias('row'), writer.alias('array')];
-  const lines = wrapped(names, 60).map(
+  const lines = wrapped(names.includes(ANY_NAME) ? [ANY_NAME] : names, 60).map(
     (some, index, all) => `${index === 0 ? '(?i)[< ](' : '|'}${some.join('|')}${index === all.length - 1 ? ') ARRAY<' : ''}`,
   );
   const arrays = writer.list(sql`REGEXP_EXTRACT_ALL`, [sql`TYPEOF(${row})`, lines.map(quoteString).join('\n|| ')]);
@@ -75,7 +75,9 @@ export function watched(writer: Writer, query: string, names: string[], guards: 
     sql`ERROR(${quoteString(NULL_ARRAY_ERROR)})`,
     sql`FALSE`,
   ]);
-  const why = comment('A view can give a NULL array, which a table would store as []. Stop if that would change the result.');
+  const why = comment(
+    'A table would store a NULL array as []. Where the types are unknown, stop if that would change the result.',
+  );
   const found = writer.parenthesized(sql`SELECT 1\nFROM UNNEST(${arrays}) AS ${name}\nWHERE ${test}`);
   return sql`SELECT * FROM ${writer.parenthesized(query)} AS ${row}\n${why}\nWHERE NOT EXISTS ${found}`;
 }

@@ -8,6 +8,8 @@ import type { Call, Expression, Node, Subquery } from '../../../syntax/tree';
 import { walk } from '../../../syntax/walk';
 import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
+import { Flow } from '../arrays/flow';
+import { nestedArraysOf } from '../arrays/nested';
 import type { Collector } from './collector';
 
 /** Moves the row-level parts of a block's clauses into the loop, and leaves what reduces rows for the end. */
@@ -35,7 +37,12 @@ export class Lifter {
       this.isRowLevel(expression) &&
       !coerces(expression) &&
       !['star', 'interval', 'keyword', 'named-argument'].includes(expression.kind);
-    if (isLiftable && !this.block.isConstant(expression)) this.collector.replace(expression, this.collector.store(expression));
+    const { semantics } = this.block;
+    // Taken apart, a struct's arrays are columns, and get flags.
+    const nestsArray = (): boolean =>
+      nestedArraysOf(semantics, { expressions: [expression], flow: new Flow(semantics).fromNode(expression) }).length > 0;
+    if (isLiftable && !this.block.isConstant(expression) && !nestsArray())
+      this.collector.replace(expression, this.collector.store(expression));
     else this.liftColumns(expression);
   }
 

@@ -10,6 +10,7 @@ import type { Block } from '../analysis/block';
 import { isWholeQuery } from '../analysis/place';
 import { Flow } from '../arrays/flow';
 import { arrayLossesOfExpression } from '../arrays/losses';
+import { nestedArraysOf } from '../arrays/nested';
 import { starArrayLosses } from '../arrays/star-columns';
 import type { Finish } from './finish';
 import { limitPerChunk } from './top';
@@ -35,12 +36,15 @@ export function verbatimFinish(block: Block, namesGoToTable: boolean, writer: Wr
   if (!hasStorableNames || !ordersByOutput || (literals.length > 0 && (hasStar || !literals.every(isPlainLiteral))))
     return undefined;
 
-  const arrayLosses = items.flatMap((item) => {
+  const stored = items.flatMap((item) => {
     const name = literals.includes(item) ? undefined : nameOfItem(item);
-    return name
-      ? arrayLossesOfExpression(semantics, name.value, item.expression, new Flow(semantics).fromOutput(select, name.key))
-      : [];
+    return name ? { name, expression: item.expression, flow: new Flow(semantics).fromOutput(select, name.key) } : [];
   });
+  if (stored.some(({ expression, flow }) => nestedArraysOf(semantics, { expressions: [expression], flow }).length > 0))
+    return undefined;
+  const arrayLosses = stored.flatMap(({ name, expression, flow }) =>
+    arrayLossesOfExpression(semantics, name.value, expression, flow),
+  );
   const chunkLimit = limitPerChunk(block);
   const sortedRange = { start: select.start, end: (orderBy.at(-1) ?? select).end };
   return {

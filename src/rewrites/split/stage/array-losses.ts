@@ -6,13 +6,20 @@ import type { Block } from '../analysis/block';
 import { Flow } from '../arrays/flow';
 import type { ArrayLoss } from '../arrays/guards';
 import { arrayLossesOf } from '../arrays/losses';
+import { nestedArraysOf } from '../arrays/nested';
 import { refuseNullUnderStar, unknownStarColumns } from '../arrays/star-columns';
 import { riskOfColumn } from '../arrays/values';
+import { ANY_NAME, namesToWatch } from '../arrays/watch';
 import type { Needs } from './columns';
 import type { Filter } from './filters';
 
-/** The staged columns that a table would alter, where the query could tell. */
-export function stagedArrayLosses(block: Block, input: Input, needs: Needs, settled: Node[]): ArrayLoss[] {
+/** The staged columns that a table would alter where the query could tell, and the names to watch where no flag reaches. */
+export function stagedArrayLosses(
+  block: Block,
+  input: Input,
+  needs: Needs,
+  settled: Node[],
+): { losses: ArrayLoss[]; toWatch: string[] } {
   const { semantics } = block;
   const flowOf = (key: string): Flow => new Flow(semantics, settled).fromColumn(input, key);
   const matters = (key: string): boolean => flowOf(key).mustKeepNull(riskOfColumn(semantics, input, key));
@@ -43,12 +50,18 @@ export function stagedArrayLosses(block: Block, input: Input, needs: Needs, sett
       `${semantics.quote(unplaced.path)} may be a NULL array, which a table stores as \`[]\`. Qualify it with its alias, or supply table metadata.`,
     );
   }
-  return [...names].flatMap(([key, column]) => {
+  const toWatch = namesToWatch(block, input, needs, settled);
+  const losses = [...names].flatMap(([key, column]) => {
     const expressions = columnOf(input.shape, key)?.expressions ?? [];
     const [risk, flow] = [riskOfColumn(semantics, input, key), flowOf(key)];
     const mayNestNull = risk === 'if-view' && !semantics.types.ofColumn(input, key) && flow.isGrouped();
-    return arrayLossesOf(semantics, { column, expressions, risk, flow }).map((loss) => ({ ...loss, mayNestNull }));
+    const nested = nestedArraysOf(semantics, { expressions, flow });
+    for (const { doubtfulField: field } of nested)
+      if (field) toWatch.push(flow.isReadWhole() || /\W/.test(field) ? ANY_NAME : field);
+    const unwatched = nested.filter(({ doubtfulField }) => !doubtfulField);
+    return arrayLossesOf(semantics, { column, expressions, risk, flow }, unwatched).map((loss) => ({ ...loss, mayNestNull }));
   });
+  return { losses, toWatch };
 }
 
 /** Once staging has applied `x IS NOT NULL`, it is true of every row that is left. */

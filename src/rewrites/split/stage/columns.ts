@@ -1,6 +1,6 @@
 import type { Input, NameUse, Owner } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
-import { isReservedName, storageProblem } from '../../../semantics/storage';
+import { isReservedName, starNamingProblem, storageProblem } from '../../../semantics/storage';
 import { contains, type Range } from '../../../syntax/range';
 import type { Name } from '../../../syntax/tree';
 import { refuse } from '../../refusal';
@@ -77,7 +77,7 @@ function refuseUnstorableShape({ semantics }: Block, input: Input): void {
 
   const isHistory = node.kind === 'table-function' && ['APPENDS', 'CHANGES'].includes(node.call.name);
   const reserved = isHistory ? 'the name `_CHANGE_TYPE` is reserved' : undefined;
-  const problem = storageProblem(shape) ?? reserved;
+  const problem = storageProblem(shape) ?? starNamingProblem(semantics, input.query) ?? reserved;
   if (problem)
     refuse(
       'column-names',

@@ -9,7 +9,7 @@ import type { Block } from '../analysis/block';
 import { Flow } from '../arrays/flow';
 import { guardsFor, type Guard } from '../arrays/guards';
 import { arrayLossesOfExpression } from '../arrays/losses';
-import { namesToWatch } from '../arrays/watch';
+
 import type { Strategy } from '../strategy/strategy';
 import { settledTests, stagedArrayLosses } from './array-losses';
 import { needsOf, type Needs } from './columns';
@@ -135,10 +135,9 @@ function stageOf(block: Block, inputs: Input[], allFilters: Filter[], settled: R
   const [source] = inputs as [Input, ...Input[]];
   const filtersOn = (input: Input): Filter[] => allFilters.filter((filter) => filter.input === input);
   const members = inputs.map((input) => ({ input, needs: needsOf(block, input, settled) }));
-  const arrayLosses = members.flatMap(({ input, needs }) =>
-    stagedArrayLosses(block, input, needs, settledTests(filtersOn(input))),
-  );
-  const toWatch = members.flatMap(({ input, needs }) => namesToWatch(block, input, needs, settledTests(filtersOn(input))));
+  const arrays = members.map(({ input, needs }) => stagedArrayLosses(block, input, needs, settledTests(filtersOn(input))));
+  const arrayLosses = arrays.flatMap(({ losses }) => losses);
+  const toWatch = [...new Set(arrays.flatMap((each) => each.toWatch))];
   const pseudoKeys = new Set(members.flatMap(({ needs }) => needs.pseudoColumns.map(({ name }) => name.key)));
   return {
     table: writer.name(

@@ -126,19 +126,18 @@ function readBack({ writer }: SplitPlan, { table, node, column, guards }: Stored
 }
 
 /** Staging takes a declared name for the variable. Were it also a column, the column would have won. */
-function writeVariableCheck({ block, writer, clock }: SplitPlan): string[] {
+function writeVariableCheck({ block, writer }: SplitPlan): string[] {
   const { semantics, select } = block;
   const { sql } = writer;
   const variables = [...new Map(block.checkedVariables.map(({ name }) => [name.key, quoteName(name.value)])).values()];
   if (variables.length === 0 || !select.from) return [];
-  const rows = writer.parenthesized(sql`SELECT *\n${writer.copy(joinedRows(block), clock.edits)}`);
+  const rows = writer.parenthesized(sql`SELECT *\n${writer.copy(joinedRows(block))}`);
   return [
     [
       comment(
         'A column wins over a variable of its name. This reads no rows, and fails as ambiguous if an input has such a column.',
       ),
-      writeWith(semantics, writer, ctesReadBy(semantics, [joinedRows(block)]), clock.edits) +
-        writer.selectList(sql`SELECT`, variables),
+      writeWith(semantics, writer, ctesReadBy(semantics, [joinedRows(block)]), []) + writer.selectList(sql`SELECT`, variables),
       sql`FROM (${writer.selectList(
         sql`SELECT`,
         variables.map((name) => sql`1 AS ${name}`),

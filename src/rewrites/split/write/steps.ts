@@ -13,7 +13,7 @@ export function withTransaction({ writer, snapshot, clock }: SplitPlan, steps: S
   const isInside = ({ isInTransaction }: Step): boolean => isInTransaction === true;
   const [first, last] = [steps.findIndex(isInside), steps.findLastIndex(isInside)];
   const texts = steps.map(({ text }) => text);
-  if (first < 0) return texts.join('\n\n');
+  if (first < 0 || snapshot.isEnclosed) return texts.join('\n\n');
 
   const why = snapshot.reach
     ? 'In one transaction, all statements see the tables at the same moment.'

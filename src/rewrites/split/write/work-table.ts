@@ -67,6 +67,7 @@ export function aroundQuery({ writer, block }: SplitPlan, edits: Edit[], wrap: (
 function writeLayoutCheck(writer: Writer, { table, workTable, twin, mayReplace }: Destination): string[] {
   const { sql } = writer;
   const drop = sql`DROP TABLE ${twin};`;
+  const message = writer.list(sql`CONCAT`, [quoteString(`Cannot replace ${table.replaceAll('`', '')}: `), '@@error.message']);
   const lines = [
     comment(
       'BigQuery replaces a table only with one that is partitioned alike. To fail before anything bills, try that on an empty twin of the destination.',
@@ -76,7 +77,7 @@ function writeLayoutCheck(writer: Writer, { table, workTable, twin, mayReplace }
       sql`CREATE TABLE ${twin}\nLIKE ${table};`,
       sql`${comment('There is no destination yet.')}\nCREATE TABLE ${twin}\nLIKE ${workTable};`,
     ),
-    handled(writer, sql`CREATE OR REPLACE TABLE ${twin}\nCOPY ${workTable};`, sql`${drop}\nRAISE;`),
+    handled(writer, sql`CREATE OR REPLACE TABLE ${twin}\nCOPY ${workTable};`, sql`${drop}\nRAISE USING MESSAGE = ${message};`),
     drop,
   ];
   return mayReplace ? [lines.join('\n')] : [];

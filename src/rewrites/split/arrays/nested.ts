@@ -1,0 +1,108 @@
+import { memoized } from '../../../format/collections';
+import { itemNamedBy } from '../../../semantics/readers';
+import { nullingJoin } from '../../../semantics/scope/conditions';
+import { columnOf } from '../../../semantics/scope/model';
+import type { Semantics } from '../../../semantics/semantics';
+import { fieldsOf } from '../../../semantics/statement-index';
+import { nameOfItem } from '../../../syntax/predicates';
+import { contains } from '../../../syntax/range';
+import type { Expression, Item, Node } from '../../../syntax/tree';
+import { findAll } from '../../../syntax/walk';
+import { contextOf } from './context';
+import { Flow } from './flow';
+import { mayHoldNullElement } from './null-elements';
+import { givesFields, isNoArray, riskAfterJoins, riskOfExpression, sourcesOf } from './values';
+
+/** What may be an array inside a struct, and would not be the same once stored. */
+export interface NestedArray {
+  problem: string;
+  /** The name of a field that is not known to be an array at all. */
+  doubtfulField?: string;
+}
+
+export function nestedArraysOf(
+  semantics: Semantics,
+  { expressions, flow }: { expressions: Expression[]; flow: Flow },
+): NestedArray[] {
+  return sourcesOf(semantics, expressions).flatMap((origin): NestedArray[] => {
+    const fields = structFields(origin);
+    const rowColumns = semantics.useOf(origin)?.kind === 'row' ? semantics.useOf(origin)?.owner.inputs[0]?.shape.columns : [];
+    const inner = [...fields.map(({ expression }) => expression), ...(rowColumns ?? []).flatMap((column) => column.expressions)];
+    const withNullElements = sourcesOf(semantics, inner)
+      .filter((array) => mayHoldNullElement(semantics, array))
+      .map((array) => ({
+        problem: `The array ${semantics.quote(array)} inside a struct may hold a NULL element, which a table rejects. Leave NULLs out, as with \`IGNORE NULLS\`.`,
+      }));
+    const told = [
+      ...fields.filter((item) => isReadForNull(semantics, item, flow)),
+      rowReadForNull(semantics, origin, flow) ?? [],
+    ].flat();
+    const nullArrays = told.map((field) => {
+      const isDoubtful =
+        field.kind === 'item' && !semantics.types.of(field.expression) && itemNamedBy(semantics, field.expression);
+      return {
+        problem: `${semantics.quote(field)} may be, or hold, a NULL array inside a struct, which a table stores as \`[]\`. Select it as a column of its own, or supply table metadata.`,
+        doubtfulField: isDoubtful ? nameOfItem(field)?.key : undefined,
+      };
+    });
+    return [...withNullElements, ...nullArrays];
+  });
+}
+
+function structFields(value: Node): Item[] {
+  const selected = findAll(value, 'select').flatMap(({ valueTable, items }) => (valueTable === 'STRUCT' ? items : []));
+  return [...findAll(value, 'struct').flatMap(({ fields }) => fields), ...selected];
+}
+
+function isReadForNull(semantics: Semantics, field: Item, flow: Flow): boolean {
+  if (field.expression.kind === 'star' || riskOfExpression(semantics, field.expression) !== 'real') return false;
+  return flow.isReadWhole() || readsForNull(semantics, field, (key) => key === nameOfItem(field)?.key).length > 0;
+}
+
+/** An input's whole row is a struct too, and an outer join makes its arrays NULL. Gives the place that would notice. */
+function rowReadForNull(semantics: Semantics, value: Expression, flow: Flow): Expression | undefined {
+  const rows = semantics.usesIn(value).filter(({ kind, path }) => {
+    const parent = semantics.parentOf(path);
+    return (
+      kind === 'row' &&
+      (path === value ||
+        parent?.kind === 'item' ||
+        (parent?.kind === 'call' && /^(ARRAY_AGG|ANY_VALUE|M.._BY)$/.test(parent.name)))
+    );
+  });
+  return rows.flatMap(({ path, owner: { inputs } }) => {
+    const mayBeNullArray = (key: string): boolean => riskAfterJoins(semantics, inputs, key) === 'real';
+    const holdsOne = inputs.some((input) =>
+      input.shape.unknownRuns > 0 ? nullingJoin(input) : input.shape.columns.some(({ name }) => name && mayBeNullArray(name.key)),
+    );
+    return !holdsOne ? [] : flow.isReadWhole() ? [path] : readsForNull(semantics, value, mayBeNullArray);
+  })[0];
+}
+
+/** The reads of a field, outside `source`, that tell NULL from `[]`. Goes by name: whose field it is, is not followed. */
+function readsForNull(semantics: Semantics, source: Node, isWanted: (key: string) => boolean): Expression[] {
+  return fieldsReadForNull(semantics).flatMap(({ read, key }) => (isWanted(key) && !contains(source, read) ? read : []));
+}
+
+/** Every read of a field that may be an array, and tells NULL from `[]`. */
+export const fieldsReadForNull = memoized((semantics: Semantics): { read: Expression; key: string }[] => {
+  const paths = semantics
+    .usesIn(semantics.node)
+    .filter(
+      (use) =>
+        fieldsOf(use).length > 0 ||
+        use.owner.inputs.some(
+          (input) => input.kind === 'array' || (!columnOf(input.shape, use.name.key) && givesFields(semantics, input)),
+        ),
+    );
+  const reads = [
+    ...paths.map(({ path }) => ({ read: path, key: path.parts.at(-1)?.key ?? '' })),
+    ...semantics.all('field').map((field) => ({ read: field, key: field.name.key })),
+  ];
+  return reads.filter(
+    ({ read }) =>
+      contextOf(semantics, read) !== 'scalar' &&
+      !isNoArray(semantics, read) &&
+      new Flow(semantics).fromNode(read).mustKeepNull('real'),
+  );
+});
