@@ -14,7 +14,7 @@ export interface TableMetadata {
   /** `TABLE`, `VIEW`, `EXTERNAL` and so on. */
   type: string;
   columns: ColumnMetadata[];
-  /** A model's config gives its layout, and not its columns. */
+  /** A model's config gives its layout, and not its columns. Those of a table that the script may have changed are not to be trusted. */
   lacksColumns?: boolean;
   rows?: number;
   bytes?: number;

@@ -5,7 +5,7 @@ import { hasTemplate, lex, type Token } from '../syntax/lexer';
 import { Cursor } from '../syntax/parser/cursor';
 import { parseStatements } from '../syntax/parser/statement';
 import { firstFrom, type Range } from '../syntax/range';
-import { readScript, refusalOf, type Script, type Unit } from './script';
+import { isDynamic, readScript, refusalOf, type Script, type Unit } from './script';
 import type { Statement } from '../syntax/tree';
 import { tableKeyOf, unitsOf } from './units';
 
@@ -71,7 +71,7 @@ function withEdit(previous: Script, text: string, catalog: Catalog): Script | un
   return {
     ...previous,
     text,
-    ...unitsOf(previous.statements, catalog, [], new Map(kept.map((unit) => [unit.statement, unit]))),
+    ...unitsOf(text, previous.statements, catalog, [], new Map(kept.map((unit) => [unit.statement, unit]))),
   };
 }
 
@@ -141,9 +141,16 @@ function definitionsIn(statements: Statement[], tokens: Token[]): string | undef
       case 'declare':
         return `variables ${statement.variables.map(({ key }) => key).join()};`;
       case 'create-table':
-        return `table ${tableKeyOf(statement.target)};`;
+        return `table ${tableKeyOf(statement.target)} ${String(statement.temporary)};`;
+      case 'create-view':
+        return `view ${tableKeyOf(statement.target)};`;
+      case 'opaque':
+        // Any of its words may name a table that it changes.
+        return /^(DROP|TRUNCATE)$/.test(statement.verb) ? '' : undefined;
+      case 'command':
+        return isDynamic(statement) ? 'dynamic;' : '';
       case 'create-function':
-        return `function ${tableKeyOf(statement.target)} ${statement.form} ${statement.body ? 'SQL' : ''};`;
+        return `function ${tableKeyOf(statement.target)} ${statement.form} ${String(statement.temporary)} ${statement.body ? 'SQL' : ''};`;
       default:
         return statement.kind === 'transaction' ? `${statement.action};` : '';
     }

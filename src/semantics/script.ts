@@ -10,6 +10,8 @@ import type { Compound, CreateTable, Statement, SyntaxProblem, Table, TableName 
 import type { Resolution } from './scope/model';
 import { unitsOf } from './units';
 
+export { isLoop } from './units';
+
 const MAX_LENGTH = 4 * 1024 ** 2;
 
 export interface Script extends Lexed {
@@ -40,7 +42,7 @@ export interface Unit {
 export function readScript(text: string, catalog: Catalog = NO_TABLES, reading: Reading = 'first'): Script {
   const { statements, hasChoice, ...lexed } = parse(text, reading);
   const otherBranches = hasChoice && reading === 'first' ? readScript(text, catalog, 'last') : undefined;
-  return { ...lexed, text, statements, ...unitsOf(statements, catalog, declaredBeforehand(text, lexed)), otherBranches };
+  return { ...lexed, text, statements, ...unitsOf(text, statements, catalog, declaredBeforehand(text, lexed)), otherBranches };
 }
 
 function parse(text: string, reading: Reading): Parsed & { hasChoice: boolean; isTemplate: boolean } {
@@ -60,10 +62,6 @@ export function refusalOf(text: string): SyntaxProblem | undefined {
     return { start: 0, end: 1, message: 'It is longer than 4 million characters, four times what BigQuery takes' };
   const end = /^\s*#legacySQL/i.exec(text)?.[0].length;
   return end === undefined ? undefined : { start: 0, end, message: 'It is legacy SQL' };
-}
-
-export function isLoop({ form }: Compound): boolean {
-  return ['WHILE', 'LOOP', 'REPEAT', 'FOR'].includes(form);
 }
 
 /** The tokens that begin within a range. */

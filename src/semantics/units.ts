@@ -1,6 +1,7 @@
 import type { Catalog } from '../catalog/metadata';
 import { addTo } from '../format/collections';
 import { firstFrom } from '../syntax/range';
+import { changeBy, doubted, type Change } from './changes';
 import type { Variables } from './scope/lookup';
 import { resolve } from './scope/resolve';
 import type { Script, Unit } from './script';
@@ -8,6 +9,7 @@ import type { Compound, CreateTable, Statement, TableName } from '../syntax/tree
 
 /** Resolves each statement with the variables and tables that those before it define. `known` ones are taken as they are. */
 export function unitsOf(
+  text: string,
   statements: Statement[],
   catalog: Catalog,
   declared: string[],
@@ -15,15 +17,19 @@ export function unitsOf(
 ): Pick<Script, 'units' | 'creatorOf'> {
   const units: Unit[] = [];
   const creators = new Map<string, CreateTable[]>();
-  // Saved metadata describes a table as it was before the script made it anew.
-  const current: Catalog = {
+  const firstChangeOf = firstChangesIn(text, statements);
+  // Metadata describes a table as it was before the script ran.
+  const catalogAt = (offset: number): Catalog => ({
     model: (name) => catalog.model?.(name),
-    table: (parts) => (creators.has(tableKeyOf({ parts })) ? undefined : catalog.table(parts)),
-  };
+    table(parts) {
+      const metadata = creators.has(tableKeyOf({ parts })) ? undefined : catalog.table(parts);
+      return metadata && firstChangeOf(parts, metadata.type === 'VIEW') < offset ? doubted(metadata) : metadata;
+    },
+  });
   const unitOf = (statement: Statement, ancestors: Compound[], variables: Variables): Unit => {
     const resolution = resolve(
       statement,
-      current,
+      catalogAt(endOfPast(statement, ancestors)),
       statement.kind === 'create-function' ? new Set(statement.parameters.map(({ key }) => key)) : variables,
     );
     return {
@@ -53,6 +59,35 @@ export function unitsOf(
     return all?.[firstFrom(all, table.start, ({ end }) => end) - 1];
   };
   return { units, creatorOf };
+}
+
+export function isLoop({ form }: Compound): boolean {
+  return ['WHILE', 'LOOP', 'REPEAT', 'FOR'].includes(form);
+}
+
+/** Where the text ends that may have run before a statement: a loop comes round, and a routine runs when it is called. */
+function endOfPast(statement: Statement, ancestors: Compound[]): number {
+  const blocks = statement.kind === 'compound' ? [...ancestors, statement] : ancestors;
+  if (statement.kind === 'create-function' || blocks.some(({ form }) => form === 'PROCEDURE')) return Infinity;
+  return blocks.find(isLoop)?.end ?? statement.start;
+}
+
+/** Tells where the first statement begins that may change a table. */
+function firstChangesIn(text: string, statements: Statement[]): (parts: string[], isView: boolean) => number {
+  const changesIn = (list: Statement[]): { start: number; change: Change }[] =>
+    list.flatMap((statement) => {
+      if (statement.kind === 'compound') return statement.bodies.flatMap((body) => changesIn(body.statements));
+      const change = changeBy(text, statement);
+      return change ? { start: statement.start, change } : [];
+    });
+  const changes = changesIn(statements);
+  const starts = new Map<string, number>();
+  return (parts, isView) => {
+    const key = parts.join('.');
+    const start = starts.get(key) ?? changes.find(({ change }) => change(parts, isView))?.start ?? Infinity;
+    starts.set(key, start);
+    return start;
+  };
 }
 
 /** A temporary table may be named with or without `_SESSION.`. */

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { rereadScript } from '../../src/semantics/reread';
 import { readScript } from '../../src/semantics/script';
 import { Semantics } from '../../src/semantics/semantics';
 import { formatType } from '../../src/semantics/types/type';
@@ -35,11 +36,38 @@ describe('The types of', () => {
     [`${TEMP} LOOP SELECT n FROM t; CREATE OR REPLACE TEMP TABLE t (n DATE); END LOOP`, '?'],
     [`IF @fresh THEN ${TEMP} END IF; SELECT n FROM t`, '?'],
     ['CREATE TABLE IF NOT EXISTS d.t (n INT64); SELECT n FROM d.t', '?'],
+    ['CREATE TABLE d.t (n INT64); DROP TABLE d.t; CREATE VIEW d.t AS SELECT 0.5 AS n; SELECT n FROM d.t', '?'],
+    ...[
+      'CREATE OR REPLACE VIEW shop.orders AS SELECT 0.5 AS id; %',
+      'CREATE OR REPLACE TABLE `p.shop.orders` AS SELECT 0.5 AS id; %',
+      'ALTER TABLE shop.orders ALTER COLUMN id SET DATA TYPE NUMERIC; %',
+      'ALTER TABLE shop.fresh RENAME TO orders; %',
+      "LOAD DATA OVERWRITE shop.orders FROM FILES (format = 'AVRO', uris = ['gs://b/o']); %",
+      'LOOP %; CREATE OR REPLACE TABLE shop.orders AS SELECT 0.5 AS id; END LOOP',
+      'CREATE PROCEDURE d.p() BEGIN %; END; CREATE OR REPLACE TABLE shop.orders AS SELECT 0.5 AS id',
+      'CALL d.rebuild(); %',
+      'EXECUTE IMMEDIATE @ddl; %',
+    ].map((script) => [script.replace('%', 'SELECT id FROM shop.orders'), '?']),
+    ...[
+      '%; CALL d.rebuild()',
+      'CREATE TEMP TABLE orders (id DATE); CREATE TABLE copy.orders (id DATE); %',
+      'TRUNCATE TABLE shop.orders; ALTER TABLE shop.pages ADD COLUMN n INT64; %',
+    ].map((script) => [script.replace('%', 'SELECT id FROM shop.orders'), 'INT64']),
     ['DECLARE a DATE; DECLARE b DEFAULT a + 1; SELECT a, b', 'DATE, DATE'],
     ['DECLARE a DATE; SELECT a FROM d.unknown', '?'],
     ['CREATE TEMP FUNCTION f(x ANY TYPE) RETURNS DATE AS (x); SELECT f(1), d.stored(1), from_the_session(1)', 'DATE, ?, ?'],
   ])
     it(`${sql} are ${expected}`, () => assert.equal(typesOf(sql), expected));
+
+  it('a table that may have changed are forgotten after an edit too, and its size and layout are kept', () => {
+    const scriptWith = (first) => `${first}; SELECT id FROM shop.orders`;
+    const { bytes, partitioning } = SHOP.table(['shop', 'orders']);
+    for (const first of ['CALL d.p()', 'CREATE VIEW shop.orders AS SELECT 1 AS id', 'ALTER TABLE shop.orders DROP COLUMN id']) {
+      const { units } = rereadScript(readScript(scriptWith('SELECT 1'), SHOP), scriptWith(first), SHOP);
+      const [{ metadata, shape }] = units[1].resolution.scopes[0].inputs;
+      assert.deepEqual([shape.columns, metadata.bytes, metadata.partitioning], [[], bytes, partitioning], first);
+    }
+  });
 
   it('a very long chain are unknown, and no overflow of the stack', () => {
     assert.equal(typesOf(`SELECT 1${' + 1'.repeat(20_000)}`), '?');

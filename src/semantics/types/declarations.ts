@@ -1,6 +1,8 @@
 import { addTo, memoized } from '../../format/collections';
 import type { CreateTable, Declare, TableName } from '../../syntax/tree';
-import { alwaysPrecedes, isLoop, unitsIn, type Script, type Unit } from '../script';
+import { changeBy } from '../changes';
+import { alwaysPrecedes, unitsIn, type Script, type Unit } from '../script';
+import { isLoop } from '../units';
 
 /** The `DECLARE` of a variable that a statement sees. Nothing for a parameter or the variable of a `FOR`. */
 export function declarationOf({ units }: Script, at: Unit, key: string): (Unit & { statement: Declare }) | undefined {
@@ -36,10 +38,6 @@ export function creationOf(script: Script, at: Unit, table: TableName): (Unit & 
   // In a loop, what follows the read comes before it too.
   const { end } = at.ancestors.find(isLoop) ?? { end: at.statement.start };
   const mayChangeIt = ({ statement }: Unit): boolean =>
-    statement.kind === 'opaque'
-      ? !statement.dropped
-      : statement.kind === 'create-table'
-        ? statement.target.parts.at(-1) === table.parts.at(-1)
-        : statement.kind === 'unread' || (statement.kind === 'command' && /^(CALL|EXECUTE|LOAD)/.test(statement.verb));
+    (statement.kind === 'opaque' && statement.verb === 'TEMPLATE') || changeBy(script.text, statement)?.(table.parts) === true;
   return unitsIn(script, { start: creator.end, end }).some(mayChangeIt) ? undefined : (unit as Unit & { statement: CreateTable });
 }
