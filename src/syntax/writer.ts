@@ -70,7 +70,11 @@ export class Writer {
     let position = range.start;
     for (const edit of inside.sort((first, second) => first.start - second.start || second.end - first.end)) {
       if (edit.start < position) continue;
-      pieces.push(this.text.slice(position, edit.start), linesOf(edit.text).join(`\n${this.marginAt(edit.start)}`));
+      const kept = this.text.slice(position, edit.start);
+      pieces.push(
+        edit.text.startsWith('\n') ? kept.replace(/(?<! ) +$/, '') : kept,
+        linesOf(edit.text).join(`\n${this.marginAt(edit.start)}`),
+      );
       position = edit.end;
     }
     return this.outdent(joinApart([...pieces, this.text.slice(position, range.end)]), this.marginAt(range.start));

@@ -12,6 +12,7 @@ import type { Writer } from '../../../syntax/writer';
 import type { Block } from '../analysis/block';
 import { Collector } from './collector';
 import type { Finish } from './finish';
+import { withLineBreaks } from './line-breaks';
 
 /** Each chunk aggregates its own rows, and the user's query merges those. Nothing, if some aggregate cannot merge. */
 export function partialFinish(block: Block, reductions: Reductions, writer: Writer): Finish | undefined {
@@ -35,13 +36,14 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
   }
   if (groupBy?.all && keyNames.length > 0)
     collector.edits.push(replacing(groupBy, writer.selectList(sql`GROUP BY`, keyNames.map(quoteName))));
-  const merges = new Map<string, string>();
-  for (const call of reductions.aggregates) {
-    const identity = block.identityOf(call);
-    const merge = merges.get(identity) ?? storePartial(semantics, call, collector, writer);
-    merges.set(identity, merge);
-    collector.edits.push(replacing(call, merge));
-  }
+  const partials = new Map<string, string>();
+  const store: Store = (hint, value) => {
+    const identity = value.map((piece) => (typeof piece === 'string' ? piece : block.identityOf(piece))).join(' ');
+    const name = partials.get(identity) ?? collector.storeAs(writer.name(hint), value);
+    partials.set(identity, name);
+    return name;
+  };
+  for (const call of reductions.aggregates) collector.edits.push(replacing(call, mergeOf(semantics, call, store, writer)));
   if (collector.names.length === 0) collector.storeAs(writer.name('count'), [sql`COUNT(*)`]);
 
   // Grouped on constants alone, a chunk with no rows must give no group.
@@ -53,9 +55,13 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
           keyNames.map((_, index) => String(index + 1)),
         )}`
       : onConstants;
+  const collection = collector.collection();
   return {
     kind: 'partial',
-    collection: collector.collection(),
+    collection: {
+      ...collection,
+      editsOver: (source, edits) => withLineBreaks(block, reductions.aggregates, collection.editsOver(source, edits), writer),
+    },
     loopNodes: collector.loopNodes,
     writeChunk: (edits) => collector.writeSelect(sql`SELECT`, edits) + grouping,
   };
@@ -97,21 +103,37 @@ function occurrencesOf(block: Block, keys: Expression[], aggregates: Call[]): Ex
   return isLeftOver ? undefined : found;
 }
 
-/** Gives the expression that merges what it stores. */
-function storePartial(semantics: Semantics, call: Call, collector: Collector, writer: Writer): string {
+/** Stores a partial aggregate, once however many merges need it, and gives the name of its column. */
+type Store = (hint: string, value: (string | Node)[]) => string;
+
+/** The expression that merges what the chunks store for an aggregate. */
+function mergeOf(semantics: Semantics, call: Call, store: Store, writer: Writer): string {
   const { sql } = writer;
+  const [value = call] = call.args;
+  const stored = (name: string): string => store(name, [`${writer.keyword(name)}(`, value, ')']);
   const type = isSum(call) ? sumTypeOf(semantics, call) : undefined;
   // No part of a sum of `IF(…, 1, 0)` is larger than the whole.
-  const isCount =
-    call.name === 'SUM' && call.args.every((value) => (alternativesOf(value) ?? [value]).every(({ kind }) => kind === 'literal'));
+  const isCount = call.name === 'SUM' && (alternativesOf(value) ?? [value]).every(({ kind }) => kind === 'literal');
   const isWidened = type !== undefined && type !== 'FLOAT64' && !isCount;
-  if (call.name !== 'AVG' && !isWidened)
-    return `${writer.keyword(MERGED_BY[call.name] ?? '')}(${collector.storeAs(writer.name(call.name), [call])})`;
+  if (call.name !== 'AVG' && !isWidened) return `${writer.keyword(MERGED_BY[call.name] ?? '')}(${stored(call.name)})`;
 
-  const partial = isWidened ? [sql`SUM(CAST(`, ...call.args, sql` AS BIGNUMERIC))`] : [sql`SUM(`, ...call.args, ')'];
-  const total = sql`SUM(${collector.storeAs(writer.name('sum'), partial)})`;
+  const partial = isWidened
+    ? store('sum', [sql`SUM(CAST(`, ...checked(value, type, writer), sql` AS BIGNUMERIC))`])
+    : stored('SUM');
+  const total = sql`SUM(${partial})`;
   if (call.name === 'SUM') return sql`CAST(${total} AS ${writer.keyword(type ?? '')})`;
-  const count = sql`NULLIF(SUM(${collector.storeAs(writer.name('count'), [sql`COUNT(`, ...call.args, ')'])}), 0)`;
+  const count = sql`NULLIF(SUM(${stored('COUNT')}), 0)`;
   if (type === 'NUMERIC') return sql`CAST(${total} / ${count} AS NUMERIC)`;
   return isWidened ? sql`(CAST(${total} AS FLOAT64) / ${count})` : `(${total} / ${count})`;
+}
+
+/**
+ * A value in a form that compiles only while it has this type: were the metadata out of date, the merge's cast would round.
+ * A struct's field takes no wider type than its own, and dividing turns an INT64, which NUMERIC would take, into a FLOAT64.
+ */
+function checked(value: Expression, type: string, writer: Writer): (string | Node)[] {
+  if (value.kind === 'cast') return [value];
+  const isOperand = ['path', 'call', 'parenthesized'].includes(value.kind);
+  const field = type === 'INT64' ? [value] : isOperand ? [value, ' / 1'] : ['(', value, ') / 1'];
+  return [writer.sql`STRUCT<${'checked'} ${writer.keyword(type)}>(`, ...field, ').checked'];
 }
