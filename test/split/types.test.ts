@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { metadataOf } from '../harness/judged';
 import { splitText } from '../harness/product';
 import { datasetOf, runScript } from '../judge/judge';
 import { evaluated, itKeepsResults } from './judged';
@@ -83,6 +84,44 @@ describe('No partial sum overflows where the whole does not:', () => {
     assert.match(summary.work.at(-1), /partial sums instead, if the type in `SUM\(e.n\)` were known/);
     for (const aggregate of ['SUM(CAST(e.n AS INT64))', 'SUM(IF(e.n > 1, 1, 0))'])
       assert.equal((await evaluated(LEDGER, sumOf(aggregate))).plan.finish.kind, 'partial');
+  });
+});
+
+describe('A merged sum', () => {
+  const stockOf = (amount) => `
+    CREATE TABLE d.stock AS SELECT n, ${amount} AS amount FROM UNNEST([1, 2, 4]) AS n;
+    CREATE TABLE d.shelf AS SELECT 1 AS least;
+    CREATE VIEW d.stocked AS SELECT * FROM d.stock;`;
+  const FROM = 'FROM d.stock s JOIN d.shelf f ON s.n >= f.least';
+  const AMOUNTS = ['n', "n / NUMERIC '8'", "n / BIGNUMERIC '3'", 'n / 8'];
+
+  it('takes no type from the metadata of a view whose table the script replaces', async () => {
+    const sql = `CREATE OR REPLACE TABLE d.stock AS SELECT 1 AS n, 2.5 AS amount;
+      SELECT SUM(amount) AS total FROM d.stocked s §JOIN d.shelf f ON s.n >= f.least`;
+    const { plan } = await splitText(sql, { catalog: metadataOf(await datasetOf(stockOf('n'))) });
+    assert.equal(plan.finish.kind, 'general');
+  });
+
+  for (const believed of AMOUNTS.slice(0, 2)) {
+    it(`does not compile where the type is no longer that of ${believed}`, async () => {
+      const sql = `SELECT AVG(s.amount + 1) AS mean ${FROM}`;
+      const { script } = await evaluated(stockOf(believed), sql, { hasMetadata: true });
+      for (const actual of AMOUNTS.filter((amount) => amount !== believed))
+        await assert.rejects(runScript(await datasetOf(stockOf(actual)), script), /does not coerce/, actual);
+    });
+  }
+
+  it('is stored once for SUM and AVG, on lines that stay short', async () => {
+    const sql = `SELECT f.least, SUM(s.amount) AS total, AVG(amount) AS mean, COUNT(s.amount) AS n, AVG(s.n) - AVG(s.amount) / SUM(s.n) AS odd ${FROM} GROUP BY 1 HAVING AVG(s.n) > 0 AND AVG(s.amount) > 0 ORDER BY AVG(s.n)`;
+    const { script } = await evaluated(stockOf(AMOUNTS[1]), sql, { hasMetadata: true });
+    assert.doesNotMatch(script, /bqopt_(sum|count)_3|.{111}| $/m);
+  });
+});
+
+describe('A LIMIT and OFFSET that add up to more than an INT64', () => {
+  it('are left for the end', async () => {
+    const { script } = await splitText('SELECT depth FROM d.size, d.box ORDER BY depth LIMIT 9223372036854775806 OFFSET 2');
+    assert.deepEqual(script.match(/LIMIT [1-9].*/g), ['LIMIT 9223372036854775806 OFFSET 2;']);
   });
 });
 

@@ -17,7 +17,9 @@ export function limitPerChunk({ semantics, limit }: Block): string | undefined {
   if (!limit) return undefined;
   const [count = '', offset = ''] = [limit.count, limit.offset ?? limit.count].map((node) => textOf(semantics.script.text, node));
   if (!limit.offset) return count;
-  return /^\d+$/.test(count + offset) ? String(BigInt(count) + BigInt(offset)) : undefined;
+  const total = /^\d+$/.test(count + offset) ? BigInt(count) + BigInt(offset) : undefined;
+  // A `LIMIT` is an INT64.
+  return total !== undefined && total < 2n ** 63n ? String(total) : undefined;
 }
 
 /** A row among the first k of its partition is among the first k in its chunk, so each chunk can drop the rest. */
