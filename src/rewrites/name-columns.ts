@@ -1,9 +1,10 @@
 import { excerpt } from '../format/figures';
-import { columnOf, type Input } from '../semantics/scope/model';
+import { columnOf, type Input, type NameUse, type Shape } from '../semantics/scope/model';
 import { shapeOfStar } from '../semantics/scope/shapes';
-import { isLoop, isTemporary, tablesOf, type Unit } from '../semantics/script';
+import { isTemporary, tablesOf, type Unit } from '../semantics/script';
 import { Semantics } from '../semantics/semantics';
 import { namingProblem } from '../semantics/storage';
+import { isLoop } from '../semantics/units';
 import { replacing } from '../syntax/edit';
 import { unparenthesized } from '../syntax/predicates';
 import { quoteName } from '../syntax/quoting';
@@ -20,8 +21,8 @@ export const nameColumns: Rewrite<Star, { star: Star; inputs: Input[]; names: st
     const [first] = inputs;
     if (!first || star.replace.length > 0 || inputs.some(({ kind, shape }) => kind === 'array' || shape.isValueTable))
       refuse('query-shape', 'Only a plain `*` over tables and subqueries can be written out.');
-    const used = inputs.length === 1 ? usedLater(semantics, star) : undefined;
     const shape = shapeOfStar(star, first.scope, semantics.resolution);
+    const used = inputs.length === 1 ? usedLater(semantics, star, shape) : undefined;
     if (!used && (shape.unknownRuns > 0 || shape.columns.length === 0))
       refuse('column-names', 'The columns are unknown. Connect, or supply table metadata.');
     const problem = used ? undefined : namingProblem(shape);
@@ -58,7 +59,7 @@ export const nameColumns: Rewrite<Star, { star: Star; inputs: Input[]; names: st
 };
 
 /** The columns that the script reads of the temporary table that this star fills. Nothing unless all are certain. */
-function usedLater(semantics: Semantics, star: Star): string[] | undefined {
+function usedLater(semantics: Semantics, star: Star, shape: Shape): string[] | undefined {
   const { node, script } = semantics;
   const query =
     node.kind === 'create-table' && node.temporary && !node.columnsRange && !node.partitionBy && node.clusterBy.length === 0
@@ -67,6 +68,10 @@ function usedLater(semantics: Semantics, star: Star): string[] | undefined {
   // In a loop, the statements before it are readers too.
   const select = query && !needsEveryColumn(query) && !semantics.unit.ancestors.some(isLoop) ? query.body : undefined;
   if (select?.kind !== 'select' || select.items.length !== 1 || select.items[0]?.expression !== star) return undefined;
+  // A column wins over a variable or an outer alias of its name, so only the list of columns tells which is meant.
+  const mayBeOther = ({ kind }: NameUse): boolean => kind === 'variable' || kind === 'alias';
+  const isSettled = (use: NameUse): boolean =>
+    mayBeOther(use) ? shape.unknownRuns === 0 : use.kind === 'column' && use.owner.certain;
   const names = new Map<string, string>();
   for (const unit of script.units.slice(script.units.indexOf(semantics.unit) + 1)) {
     const { statement } = unit;
@@ -75,13 +80,14 @@ function usedLater(semantics: Semantics, star: Star): string[] | undefined {
     const isOurs = ({ node: source }: Input): boolean =>
       source.kind === 'table' && tablesOf(unit).includes(source) && script.creatorOf(source.name) === node;
     for (const input of later.inputs.filter(isOurs)) {
-      const uses = later.usesOf(input).filter(({ kind }) => kind !== 'variable' && kind !== 'alias');
+      const uses = later.usesOf(input);
       const isWhole = later.isStarred(input) || !/^(select|update|delete)$/.test(input.scope.node.kind);
-      if (isWhole || uses.some(({ kind, owner }) => kind !== 'column' || !owner.certain)) return undefined;
+      if (isWhole || !uses.every(isSettled)) return undefined;
       const keys = input.scope.joins
         .flatMap(({ using }) => using)
         .filter(({ left, right }) => [...left.inputs, ...right.inputs].includes(input));
-      for (const { name } of [...keys, ...uses]) names.set(name.key, name.value);
+      for (const { name } of [...keys, ...uses.filter((use) => !mayBeOther(use) || columnOf(shape, use.name.key))])
+        names.set(name.key, name.value);
     }
   }
   return names.size > 0 ? [...names.values()] : undefined;

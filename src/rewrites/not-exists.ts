@@ -1,3 +1,6 @@
+import { soleOwner } from '../semantics/scope/model';
+import type { Semantics } from '../semantics/semantics';
+import { fieldsOf } from '../semantics/statement-index';
 import { replacing } from '../syntax/edit';
 import { unusedName } from '../syntax/generated';
 import { termsOf, unparenthesized } from '../syntax/predicates';
@@ -45,6 +48,9 @@ export const notExists: Rewrite<NotIn, NotIn & { item: Item; name: string }> = {
     const { alias } = item;
     if (alias && semantics.usesIn(test.operand).some(({ path }) => path.parts[0].key === alias.key))
       refuse('ambiguous-name', `The subquery's ${semantics.quote(alias)} would hide that of the tested value.`);
+    const lost = alias ? undefined : semantics.usesIn(subquery).find((use) => use.item === item);
+    if (lost && !isSameWithoutAlias(semantics, item, lost.name.key))
+      refuse('ambiguous-name', `${semantics.quote(lost.name)} names the subquery's value, which would get another name.`);
     return { ...site, item, name: alias ? semantics.textOf(alias) : unusedName(semantics.script.text, 'excluded') };
   },
   write(semantics, { whole, test: { operand }, subquery, item, name }) {
@@ -60,3 +66,11 @@ export const notExists: Rewrite<NotIn, NotIn & { item: Item; name: string }> = {
     };
   },
 };
+
+/** Whether an item's implied alias, read as a plain name, is still that item: it is written so, or is a column of the only input. */
+function isSameWithoutAlias(semantics: Semantics, item: Item, key: string): boolean {
+  const use = semantics.useOf(item.expression);
+  if (use?.path.parts.length === 1) return true;
+  const scope = use && fieldsOf(use).length === 0 ? soleOwner(use.owner)?.scope : undefined;
+  return scope?.inputs.length === 1 && scope.node === semantics.holderOf(item) && !scope.named.has(key);
+}

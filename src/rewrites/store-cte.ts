@@ -1,8 +1,9 @@
 import { ctesReadBy } from '../semantics/readers';
 import { UNKNOWN_SHAPE } from '../semantics/scope/model';
-import { isLoop, tablesOf } from '../semantics/script';
+import { tablesOf } from '../semantics/script';
 import { storageProblem } from '../semantics/storage';
 import { isUntyped } from '../semantics/types/supertype';
+import { isLoop } from '../semantics/units';
 import { replacing } from '../syntax/edit';
 import { contains, type Range } from '../syntax/range';
 import type { Cte, With } from '../syntax/tree';

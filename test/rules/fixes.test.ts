@@ -66,6 +66,7 @@ givesRows('select-star', false, [
   'SELECT s.*, 1 AS one FROM d.t AS s',
   'SELECT * FROM d.t AS s',
   'CREATE TEMP TABLE c AS SELECT * FROM d.t; SELECT x FROM c WHERE k = 1',
+  'DECLARE x INT64 DEFAULT 0; CREATE TEMP TABLE c AS SELECT * FROM d.t; SELECT n, x FROM c',
 ]);
 
 givesRows('repeated-cte', false, [
@@ -87,6 +88,7 @@ givesRows('multiplying-join', false, [
 givesRows('not-in-subquery', false, [
   'SELECT n FROM d.t WHERE k IS NOT NULL AND k NOT /* gone */ IN (SELECT k FROM d.u)',
   'SELECT n FROM d.t WHERE k IS NOT NULL AND NOT (k IN (SELECT k FROM d.u))',
+  'SELECT n FROM d.t WHERE k IS NOT NULL AND k NOT IN (SELECT u.k FROM d.u GROUP BY k HAVING k > 1)',
   ['SELECT k FROM d.u WHERE k + 3 NOT IN (SELECT DISTINCT t.k FROM d.t)', 'SELECT k FROM d.u WHERE k = 3'],
 ]);
 
@@ -127,11 +129,27 @@ writes('scratch-table', [
 const COPY = 'CREATE TEMP TABLE c AS SELECT * FROM shop.pages';
 writes('select-star', [
   [`${COPY}; SELECT section FROM c; DROP TABLE c`, 'SELECT section FROM shop.pages'],
+  [`DECLARE wanted STRING; ${COPY}; SELECT section, wanted FROM c`, 'SELECT section FROM shop.pages'],
+  [`DECLARE page STRING; ${COPY}; SELECT section, page FROM c`, 'SELECT section, page FROM shop.pages'],
+  [
+    `${COPY}; SELECT 'a' AS page FROM shop.clicks ORDER BY (SELECT MAX(page || c.section) FROM c)`,
+    'SELECT page, section FROM shop.pages',
+  ],
+  'DECLARE page STRING; CREATE TEMP TABLE c AS SELECT * FROM d.unknown; SELECT section, page FROM c',
   ...[
     `${COPY} ORDER BY 2 LIMIT 1; SELECT section FROM c`,
     `${COPY}; SELECT section FROM c; CREATE TABLE d.z COPY c`,
     `${COPY}; ALTER TABLE c DROP COLUMN page; SELECT section FROM c`,
   ].map((sql) => [sql, 'SELECT page, section FROM shop.pages']),
+]);
+
+const NOT_SEEN = (rest) =>
+  `SELECT id FROM shop.customers WHERE region NOT IN (SELECT c.page FROM shop.clicks c JOIN shop.pages p ON c.page = p.page ${rest})`;
+writes('not-in-subquery', [
+  [NOT_SEEN('GROUP BY c.page'), 'c.page AS excluded'],
+  NOT_SEEN('GROUP BY page'),
+  NOT_SEEN("GROUP BY 1 HAVING page > 'a'"),
+  NOT_SEEN('QUALIFY ROW_NUMBER() OVER (PARTITION BY page) = 1'),
 ]);
 
 const READ_TWICE = (items) => `WITH v AS (SELECT DISTINCT ${items} FROM shop.clicks) SELECT 1 FROM v a JOIN v b USING (page)`;
@@ -154,6 +172,8 @@ writes('windowable-self-join', [
   [WITH_TOTAL('STRUCT<a INT64>(r.total)'), 'c.region))'],
   [WITH_TOTAL('(r.total, c.spent)'), 'c.region), c.spent)'],
   [WITH_TOTAL('(r.total)'), 'c.region) AS total FROM'],
+  [`${WITH_TOTAL('DISTINCT r.total')} ORDER BY total`, 'c.region) AS total FROM'],
+  `${WITH_TOTAL('DISTINCT r.total')} ORDER BY r.total`,
 ]);
 
 const SEEN = 'shop.customers c JOIN (SELECT DISTINCT customer_id, page FROM shop.clicks) s ON';

@@ -54,6 +54,8 @@ export const selfJoinToWindow: Rewrite<SelfJoin, Plan> = {
         'query-shape',
         'Only a query of this join alone, with qualified columns and no other filter or aggregate, is rewritten.',
       );
+    if (select.distinct && uses.some(({ path }) => !contains(select, path)))
+      refuse('query-shape', 'After `DISTINCT`, `ORDER BY` cannot compute a window. Sort by the name of the output column.');
     if (join.node.type === 'COMMA' || (rest.length + otherKeys.length > 0 && join.node.type !== 'INNER'))
       refuse('outer-join', 'A window cannot stand for the other conditions of this join.');
     if (keys.some((key) => semantics.types.ofColumn(left, key)?.name === 'FLOAT64'))
