@@ -10,8 +10,6 @@ import type { Compound, CreateTable, Statement, SyntaxProblem, Table, TableName 
 import type { Resolution } from './scope/model';
 import { unitsOf } from './units';
 
-export { isLoop } from './units';
-
 const MAX_LENGTH = 4 * 1024 ** 2;
 
 export interface Script extends Lexed {

@@ -1,6 +1,7 @@
 import { addTo } from '../../format/collections';
-import { isDynamic, isLoop, tokensIn, type Script, type Unit } from '../../semantics/script';
+import { isDynamic, tokensIn, type Script, type Unit } from '../../semantics/script';
 import { filledBy } from '../../semantics/targets';
+import { isLoop } from '../../semantics/units';
 import { contains, textOf } from '../../syntax/range';
 import type { CreateFunction, Declare, Expression, Node, Statement, TableName } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';

@@ -1,5 +1,6 @@
 import { isStoredFunction } from '../../semantics/functions';
-import { isDynamic, isLoop, isTemporary, refusalOf, tablesOf, tokensIn, type Script, type Unit } from '../../semantics/script';
+import { isDynamic, isTemporary, refusalOf, tablesOf, tokensIn, type Script, type Unit } from '../../semantics/script';
+import { isLoop } from '../../semantics/units';
 import { hasTemplate } from '../../syntax/lexer';
 import type { Node } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';

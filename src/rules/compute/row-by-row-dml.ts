@@ -1,4 +1,5 @@
-import { isLoop, tablesOf, unitsIn, type Unit } from '../../semantics/script';
+import { tablesOf, unitsIn, type Unit } from '../../semantics/script';
+import { isLoop } from '../../semantics/units';
 import { isGeneratedName } from '../../syntax/generated';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
