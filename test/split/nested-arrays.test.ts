@@ -23,7 +23,11 @@ describe('A NULL array inside a struct survives', () => {
       "TO_JSON_STRING(JSON_OBJECT('book', book))",
       "FORMAT('%T', CASE WHEN width > 0 THEN book END)",
       'd.lacks_tags(book)',
+      'book[OFFSET(1)] IS NULL',
+      'CAST(book AS STRUCT<name STRING, list ARRAY<STRING>>).list IS NULL',
+      "IF(width < 0, STRUCT('' AS name, [''] AS list), book).list IS NULL",
     ].map((value) => `SELECT ${value} FROM ${WRAPPED}`),
+    `SELECT w.list IS NULL FROM (SELECT STRUCT('' AS name, [''] AS list) AS w UNION ALL SELECT book FROM ${WRAPPED})`,
     `SELECT tags IS NULL FROM (SELECT book.* FROM ${WRAPPED})`,
     `SELECT TO_JSON_STRING(q) FROM (SELECT book.* FROM ${WRAPPED}) q`,
     `SELECT TO_JSON_STRING(each_book) FROM ${WRAPPED}, UNNEST([book]) AS each_book`,
@@ -65,7 +69,16 @@ describe('NULL elements survive', () => {
   itKeepsResults(LIBRARY, [
     `CREATE TEMP FUNCTION listed(s STRING) AS ([s]); ${counted('listed(title)')}`,
     'DECLARE gaps ARRAY<INT64> DEFAULT [1, NULL]; SELECT ARRAY_LENGTH(list) FROM (SELECT gaps AS list), d.shelves',
+    'SELECT ARRAY_LENGTH(list) FROM (SELECT w.list FROM (SELECT STRUCT([1, NULL] AS list) AS w)), d.shelves',
     counted('CAST([title] AS ARRAY<STRING>)'),
     counted('ARRAY(SELECT n FROM UNNEST([1, NULL]) AS n)'),
   ]);
+});
+
+it('Staging stops at the NULL array of a view that a union renames', async () => {
+  const dataset = await datasetOf(`${LIBRARY} CREATE VIEW d.tagged AS SELECT IF(shelf = 1, NULL, tags) AS tags FROM d.books`);
+  const { script } = await splitText(
+    "SELECT list IS NULL FROM (SELECT [''] AS list UNION ALL SELECT t.* FROM d.tagged t, d.shelves)",
+  );
+  await assert.rejects(runScript(dataset, script), /Cannot store a NULL array/);
 });

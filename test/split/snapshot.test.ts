@@ -105,6 +105,12 @@ describe("A second join, now inside the first script's transaction, splits too:"
     ));
 });
 
+it('A sort in parentheses stays under an outer LIMIT', async () =>
+  assert.match(
+    (await splitText(`${PAIRS} (SELECT j.id FROM j, d.credit c ORDER BY c.paid) LIMIT 2`)).script,
+    /ORDER BY c.paid\) LIMIT 2/,
+  ));
+
 it('The check of variables does not read the clock before it is set', async () => {
   const { script } = await splitText(
     'DECLARE n INT64; SELECT a.id FROM d.debit a FOR SYSTEM_TIME AS OF CURRENT_TIMESTAMP(), d.credit b WHERE a.id > n',
@@ -162,6 +168,12 @@ describe('A script that must fail reads no rows first:', () => {
       }
     });
   }
+
+  it('a star gives a name twice', async () => {
+    const { script } = await splitText(`${PAIRS} SELECT * FROM j, d.credit`);
+    const beforeStatement = (text) => assert.ok(!/\bFROM\b/.test(text) || text.endsWith('LIMIT 0'), text);
+    await assert.rejects(runScript(await datasetOf(BANK), script, { beforeStatement }), /duplicate name id/);
+  });
 
   it('and a replaced destination gets the options and tags of its statement', async () => {
     const old = `${BANK} CREATE TABLE d.out (id INT64) OPTIONS (tags = [('p/level', 'public')])`;

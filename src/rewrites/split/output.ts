@@ -1,3 +1,4 @@
+import { selectsOf, starsOf } from '../../semantics/readers';
 import { UNKNOWN_SHAPE } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { starNamingProblem, storageProblem } from '../../semantics/storage';
@@ -15,6 +16,9 @@ import { sortKeyOf } from './sort-key';
 export interface StoredOutput {
   query: Query;
   table: string;
+  /** Whether a `*` sets unknown columns beside known ones, so that only BigQuery can tell if a table takes them. */
+  mayRepeatName: boolean;
+
   /** The query that fills the table, and the one that reads it. `edits` are those to the rest of the statement. */
   write(edits: Edit[]): { stored: string; returned: string };
 }
@@ -32,6 +36,15 @@ export function storedOutputOf(semantics: Semantics, writer: Writer): StoredOutp
   if (problem && !canRename) refuseOutput(problem);
   if (query.pipes.length > 0 || query.body.kind === 'from-query') refuseOutput('its names and order come from pipe syntax');
 
+  const isLimited = [query, ...semantics.ancestorsOf(query)].some((each) => each.kind === 'query' && each.limit);
+  const starred = selectsOf(semantics, query.body)
+    .slice(0, 1)
+    .flatMap((scope) => (scope.node.kind === 'select' ? starsOf(scope.node) : []));
+  const mayRepeatName =
+    shape.unknownRuns > 0 &&
+    shape.columns.length > 0 &&
+    starred.flatMap((star) => semantics.resolution.stars.get(star) ?? []).length > 1;
+
   const { sql } = writer;
   const table = writer.name('output');
   const renamed = problem ? shape.columns.map(() => writer.name('column')) : [];
@@ -44,6 +57,7 @@ export function storedOutputOf(semantics: Semantics, writer: Writer): StoredOutp
   return {
     query: whole,
     table,
+    mayRepeatName,
     write(edits) {
       const { end } = (query.body.kind === 'select' ? query.body.items.at(-1) : undefined) ?? query;
       const added = hidden.map(({ writeValue, column }) => sql`, ${writeValue(edits)} AS ${column}`).join('');
@@ -51,7 +65,7 @@ export function storedOutputOf(semantics: Semantics, writer: Writer): StoredOutp
       const rows = writer.copy(whole, [
         ...edits,
         replacing({ start: end, end }, added),
-        ...(query.limit ? [] : [replacing(sort, '')]),
+        ...(isLimited ? [] : [replacing(sort, '')]),
       ]);
       const hiddenNames = hidden.map(({ column }) => column);
       const header = writer.selectList(

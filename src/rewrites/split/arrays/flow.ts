@@ -18,8 +18,10 @@ export class Flow {
   /** Steps are keyed by what they visit, and run in a loop: a chain of CTEs can be very long. */
   private readonly steps = new Map<string, (() => void) | undefined>();
   private isSerialized = false;
+  private isMerged = false;
   /** The expressions that hold the value inside their own, or give a part of it. */
   private carriers = new Set<Node>();
+  private carried?: Flow;
 
   /** `passedOver` are places known to be safe. */
   constructor(
@@ -65,7 +67,8 @@ export class Flow {
   fromOutput(select: Select, key: string | undefined): this {
     return this.step(`select ${select.start} ${key ?? ''}`, () => {
       const { semantics } = this;
-      const { readers, isUntraced, comparesRows, rename } = outletOf(semantics, select);
+      const { readers, isUntraced, isOperand, comparesRows, rename } = outletOf(semantics, select);
+      this.isMerged ||= isOperand;
       const readAs = key === undefined ? undefined : rename(key);
       if (comparesRows || select.groupBy) this.contexts.add('grouping');
       if (isUntraced || (readers.length > 0 && readAs === undefined)) this.contexts.add('sensitive');
@@ -94,11 +97,21 @@ export class Flow {
 
   /** Whether the value, or one that holds it, is read with all that is inside it. */
   isReadWhole(): boolean {
-    const carried = new Flow(this.semantics, this.passedOver);
+    return this.withCarriers().some(({ isSerialized }) => isSerialized);
+  }
+
+  /** Whether the fields of the value, were it a struct, may take the names of another's: in a cast, a union or a branch. */
+  mayBeRenamed(): boolean {
+    return this.withCarriers().some(({ isMerged }) => isMerged);
+  }
+
+  private withCarriers(): Flow[] {
+    if (this.carried) return [this, this.carried];
+    const carried = (this.carried = new Flow(this.semantics, this.passedOver));
     carried.carriers = this.carriers;
     this.run();
     for (const carrier of this.carriers) if (mayHoldArray(this.semantics, carrier)) carried.fromNode(carrier).run();
-    return this.isSerialized || carried.isSerialized;
+    return [this, carried];
   }
 
   private carry(node: Node): void {
@@ -107,7 +120,10 @@ export class Flow {
     const holder = parent?.kind === 'item' ? semantics.parentOf(parent) : parent;
     const select = semantics.ancestorsOf(node).find(({ kind }) => kind === 'select');
     if (!holder) return;
-    this.isSerialized ||= serializes(semantics, holder);
+    this.isSerialized ||=
+      serializes(semantics, holder) || (holder.kind === 'subscript' && semantics.types.of(holder.operand)?.name === 'STRUCT');
+    const [first] = holder.kind === 'array' ? holder.elements : (partsOf(holder) ?? []);
+    this.isMerged ||= holder.kind === 'cast' || (first !== undefined && !contains(first, node));
     if (CARRIES.test(holder.kind)) this.carriers.add(holder);
     else if (parent?.kind === 'star' && select?.kind === 'select') this.fromOutput(select, UNKNOWN_COLUMNS);
     for (const input of semantics.inputsIn(holder.kind === 'unnest' ? holder : node))

@@ -56,7 +56,12 @@ function structFields(value: Node): Item[] {
 
 function isReadForNull(semantics: Semantics, field: Item, flow: Flow): boolean {
   if (field.expression.kind === 'star' || riskOfExpression(semantics, field.expression) !== 'real') return false;
-  return flow.isReadWhole() || readsForNull(semantics, field, (key) => key === nameOfItem(field)?.key).length > 0;
+  const list = semantics.parentOf(field);
+  const siblings = list?.kind === 'struct' ? list.fields : list?.kind === 'select' ? list.items : [];
+  const hasOwnName = itemNamedBy(semantics, field.expression) !== undefined && !flow.mayBeRenamed();
+  const mayBeItsName = (key: string): boolean =>
+    key === nameOfItem(field)?.key || (!hasOwnName && !siblings.some((sibling) => nameOfItem(sibling)?.key === key));
+  return flow.isReadWhole() || readsForNull(semantics, field, mayBeItsName).length > 0;
 }
 
 /** An input's whole row is a struct too, and an outer join makes its arrays NULL. Gives the place that would notice. */

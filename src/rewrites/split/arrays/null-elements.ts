@@ -1,8 +1,8 @@
 import { isFilteredNotNull } from '../../../semantics/filters/null-rejection';
 import type { Semantics } from '../../../semantics/semantics';
-import { unparenthesized } from '../../../syntax/predicates';
+import { nameOfItem, unparenthesized } from '../../../syntax/predicates';
 import type { Expression } from '../../../syntax/tree';
-import { originsOf } from './values';
+import { originsOf, sourcesOf } from './values';
 
 const GIVES_NULL_ELEMENTS = /^(JSON_VALUE_ARRAY|JSON_EXTRACT_STRING_ARRAY|LAX_\w+_ARRAY|ARRAY_TRANSFORM)$/;
 
@@ -31,8 +31,17 @@ export function mayHoldNullElement(semantics: Semantics, array: Expression): boo
   return shape?.isValueTable !== true && (shape?.columns[0]?.expressions.some(mayBeNull) ?? true);
 }
 
-/** Whether a value is an array that a user's function or a variable gives, and so may hold anything. */
+/** Whether a value is an array whose making is not followed: a user's function's, a variable's, or a field built with NULLs. */
 export function isArrayFromOutside(semantics: Semantics, value: Expression): boolean {
-  const isOutside = value.kind === 'call' ? semantics.traitsOf(value).isUserDefined : semantics.useOf(value)?.kind === 'variable';
-  return isOutside && semantics.types.of(value)?.name === 'ARRAY';
+  if (semantics.types.of(value)?.name !== 'ARRAY') return false;
+  if (value.kind === 'call') return semantics.traitsOf(value).isUserDefined;
+  const name = value.kind === 'field' ? value.name : value.kind === 'path' ? value.parts.at(-1) : undefined;
+  const built = semantics
+    .all('struct')
+    .flatMap(({ fields }) => fields.filter((field) => name && nameOfItem(field)?.key === name.key));
+  const origins = sourcesOf(
+    semantics,
+    built.map(({ expression }) => expression),
+  );
+  return semantics.useOf(value)?.kind === 'variable' || origins.some((origin) => mayHoldNullElement(semantics, origin));
 }

@@ -78,20 +78,25 @@ function refuseHiddenArrays(block: Block): void {
   const { semantics, select } = block;
   const input = starredInputs(block).find((each) => each.shape.unknownRuns > 0 && nullingJoin(each));
   if (!input) return;
-  const { readers, rename, isUntraced } = outletOf(semantics, select);
-  const byPosition = rename(UNKNOWN_COLUMNS) === undefined ? readers.flatMap((reader) => semantics.usesOf(reader)) : [];
-  const tellsNull = ({ path }: NameUse): boolean =>
-    !isNoArray(semantics, path) && new Flow(semantics).fromNode(path).mustKeepNull('real');
+  const { readers, isUntraced } = outletOf(semantics, select);
   const isInStruct =
     isUntraced ||
     readers.some((reader) => semantics.usesOfColumn(reader).some(({ path }) => semantics.parentOf(path)?.kind !== 'star'));
   const isFieldRead = isInStruct && fieldsReadForNull(semantics).some(({ read }) => !contains(block.range, read));
-  if (new Flow(semantics).fromOutput(select, UNKNOWN_COLUMNS).isReadWhole() || byPosition.some(tellsNull) || isFieldRead) {
+  if (new Flow(semantics).fromOutput(select, UNKNOWN_COLUMNS).isReadWhole() || isToldByPosition(block) || isFieldRead) {
     refuse(
       'null-array',
       `The \`*\` may give NULL arrays of ${semantics.nameOf(input)}, which a table stores as \`[]\`. List its columns, or supply table metadata.`,
     );
   }
+}
+
+/** Whether the block's unknown columns take the names of a union's first operand, and one of those is read for NULL. */
+export function isToldByPosition({ semantics, select }: Block): boolean {
+  const { readers, rename } = outletOf(semantics, select);
+  const tellsNull = ({ path }: NameUse): boolean =>
+    !isNoArray(semantics, path) && new Flow(semantics).fromNode(path).mustKeepNull('real');
+  return rename(UNKNOWN_COLUMNS) === undefined && readers.some((reader) => semantics.usesOf(reader).some(tellsNull));
 }
 
 export function refuseNullUnderStar(name: string): never {

@@ -10,7 +10,7 @@ import type { Needs } from '../stage/columns';
 import { Flow, UNKNOWN_COLUMNS } from './flow';
 import { NULL_ARRAY_ERROR, type Guard } from './guards';
 import { fieldsReadForNull } from './nested';
-import { unknownStarColumns } from './star-columns';
+import { isToldByPosition, starredInputs, unknownStarColumns } from './star-columns';
 import { mayHideArray, riskOfColumn } from './values';
 
 /** Stands for every name. */
@@ -42,6 +42,8 @@ export function namesToWatch(block: Block, input: Input, needs: Needs, passedOve
   const isUsedWhole = ({ key, holdsArray }: { key: string; holdsArray: boolean }): boolean =>
     flowOf(key).isReadWhole() || (holdsArray && flowOf(key).isGrouped());
   if ([...nesting, ...(hasUnknown ? [{ key: UNKNOWN_COLUMNS, holdsArray: true }] : [])].some(isUsedWhole)) return [ANY_NAME];
+
+  if (hasUnknown && starredInputs(block).includes(input) && isToldByPosition(block)) return [ANY_NAME];
 
   const mayBeOwn = ({ read }: { read: Expression }): boolean => {
     const owners = semantics.useOf(read)?.owner.inputs ?? [];

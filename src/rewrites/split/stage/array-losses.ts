@@ -57,7 +57,7 @@ export function stagedArrayLosses(
     const mayNestNull = risk === 'if-view' && !semantics.types.ofColumn(input, key) && flow.isGrouped();
     const nested = nestedArraysOf(semantics, { expressions, flow });
     for (const { doubtfulField: field } of nested)
-      if (field) toWatch.push(flow.isReadWhole() || /\W/.test(field) ? ANY_NAME : field);
+      if (field) toWatch.push(flow.isReadWhole() || flow.mayBeRenamed() || /\W/.test(field) ? ANY_NAME : field);
     const unwatched = nested.filter(({ doubtfulField }) => !doubtfulField);
     return arrayLossesOf(semantics, { column, expressions, risk, flow }, unwatched).map((loss) => ({ ...loss, mayNestNull }));
   });

@@ -6,7 +6,7 @@ import { bucketCount, dropTables, loopNames } from './buckets';
 import { writePublishing } from './publish';
 import { writeStaging } from './staging';
 import { withTransaction } from './steps';
-import { throughWorkTable, usesWorkTable, writeDestinationCheck } from './work-table';
+import { throughWorkTable, usesWorkTable, writeDestinationCheck, writeOutputCheck } from './work-table';
 
 /** The edit that puts the script in the statement's place. `summary` becomes its header. */
 export function writeScript(plan: SplitPlan, summary: string[]): Edit {
@@ -32,6 +32,7 @@ export function writeScript(plan: SplitPlan, summary: string[]): Edit {
     declarations.join('\n'),
     ...staging.checks,
     ...writeDestinationCheck(plan),
+    ...writeOutputCheck(plan),
     ...(destination && usesWorkTable(plan) ? throughWorkTable(plan, destination, work) : [work]),
   ].join('\n\n');
 

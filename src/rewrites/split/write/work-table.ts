@@ -22,6 +22,14 @@ export function writeDestinationCheck({ destination, writer }: SplitPlan): strin
   return [writer.sql`${why}\nCREATE TABLE ${table} (${writer.name('probe')} INT64);\nDROP TABLE ${table};`];
 }
 
+export function writeOutputCheck(plan: SplitPlan): string[] {
+  const { output, writer } = plan;
+  if (!output?.mayRepeatName) return [];
+  const why = comment('Fail now, before anything bills, if two columns of the result share a name. This reads no rows.');
+  const empty = aroundQuery(plan, [], (query) => withNoRows(writer, query));
+  return [writer.sql`${why}\nCREATE OR REPLACE TEMP TABLE ${output.table} AS\n${empty};`];
+}
+
 /** Around `filling`: what can fail for free comes first, and the destination changes in one step at the end. */
 export function throughWorkTable(plan: SplitPlan, destination: Destination, filling: string): string[] {
   const { writer, block } = plan;
