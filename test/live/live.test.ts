@@ -140,6 +140,13 @@ describe('On BigQuery', () => {
       assert.match((await runBilled(api, { sql, parameters: [], maxBytes: 1024 ** 3 }, signal)).error.message, /NULL array/);
     });
 
+    it('a partial sum compiles only with the type that it was written for', async () => {
+      const sql = await split('CREATE TEMP TABLE n (k INT64, v NUMERIC); SELECT SUM(a.k), SUM(a.v) FROM n AS a, n AS b');
+      assert.match(sql, /STRUCT<checked NUMERIC>/);
+      await run(sql);
+      await assert.rejects(run(sql.replace('v NUMERIC', 'v FLOAT64')));
+    });
+
     it('the check query passes a required partition filter', async () => {
       await run(`CREATE TABLE ${d}.guarded PARTITION BY day OPTIONS (require_partition_filter = TRUE) AS SELECT * FROM ${d}.t`);
       const catalog = catalogOf([await api.table(project, d, 'guarded', signal)]);

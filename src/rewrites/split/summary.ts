@@ -54,7 +54,7 @@ function describeWork({ block, strategy, staging, finish, chunks, writer }: Spli
   return [
     `The join runs in ${counted(chunks, 'chunk')}, ${how}. ${reads}`,
     WHAT_IS_STORED[finish.kind] ?? [],
-    untypedSumIn(block, finish) ?? [],
+    finish.note ?? untypedSumIn(block, finish) ?? [],
   ].flat();
 }
 

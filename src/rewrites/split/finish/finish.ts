@@ -18,6 +18,8 @@ export interface Finish {
   writeChunk(edits: Edit[]): string;
   /** Absent where the chunks go straight to the destination. */
   collection?: Collection;
+  /** Explains a form in the chunk's query that the user would not expect. */
+  note?: string;
 }
 
 /** Chunks gather in a temporary table, and the user's statement runs once over it. */

@@ -56,8 +56,12 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
         )}`
       : onConstants;
   const collection = collector.collection();
+  const checksTypes = [...partials.keys()].some((value) => value.includes('.checked'));
   return {
     kind: 'partial',
+    note: checksTypes
+      ? '`STRUCT<checked …>` stops compiling if a summed value has changed its type. Then refresh the table metadata and split again.'
+      : undefined,
     collection: {
       ...collection,
       editsOver: (source, edits) => withLineBreaks(block, reductions.aggregates, collection.editsOver(source, edits), writer),
