@@ -99,6 +99,13 @@ function refuseAncestors(block: Block): void {
   if (ancestors.some((node) => node.kind === 'with' && node.recursive)) {
     refuse('recursive-cte', 'A join in a recursive CTE (`WITH RECURSIVE`) cannot be split. Move it into a table of its own.');
   }
+  const choice = choiceAround(semantics, select);
+  if (choice) {
+    refuse(
+      'statement-kind',
+      `${semantics.quote(choice)} may skip this join or its errors, and a script would run it regardless. Store the subquery's result first.`,
+    );
+  }
   const [outward] = block.outwardUses(block.range);
   if (outward ?? semantics.seesLocals(select)) {
     const isCertain = !outward || outward.owner.inputs.every((input) => !contains(block.range, input.node));
@@ -109,4 +116,26 @@ function refuseAncestors(block: Block): void {
         : `This may be a correlated subquery: ${semantics.quote(outward.path)} could be the outer query's. Qualify it, or supply table metadata.`,
     );
   }
+}
+
+/** The conditional expression that decides whether a node runs. In a CTE it is a reader's, where every reader has one. */
+function choiceAround(semantics: Semantics, node: Node, known = new Map<Node, Node | undefined>()): Node | undefined {
+  for (const parent of semantics.ancestorsOf(node)) {
+    if (skippableParts(parent).some((part) => contains(part, node))) return parent;
+    if (parent.kind !== 'cte') continue;
+    if (!known.has(parent)) {
+      known.set(parent, undefined);
+      const choices = semantics.readersOf(parent.query).map((reader) => choiceAround(semantics, reader.node, known));
+      if (choices.every(Boolean)) known.set(parent, choices[0]);
+    }
+    if (known.get(parent)) return known.get(parent);
+  }
+  return undefined;
+}
+
+function skippableParts(node: Node): Node[] {
+  if (node.kind === 'case') return [...node.conditions.slice(1), ...node.results];
+  if (node.kind !== 'call') return [];
+  if (['IFERROR', 'ISERROR', 'NULLIFERROR'].includes(node.name)) return node.args;
+  return ['IF', 'IFNULL', 'COALESCE'].includes(node.name) ? node.args.slice(1) : [];
 }
