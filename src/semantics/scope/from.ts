@@ -64,13 +64,13 @@ function describe(source: Source, scope: Scope, context: Context): InputTraits {
 }
 
 function describeTable(table: Table, scope: Scope, context: Context): InputTraits {
-  const { parts, lastIdentifier, template, model, mayBeArrayPath } = table.name;
+  const { parts, lastIdentifier, template, model, arrayRoot } = table.name;
   const [first = ''] = parts;
   const last = (model === OWN_MODEL ? undefined : model?.split('.').at(-1)) ?? lastIdentifier;
   const alias = /[*{]/.test(last) ? undefined : { value: last, key: last.toLowerCase() };
   resolveExpression(table.systemTime, context);
-  if (mayBeArrayPath && seesInput(first.toLowerCase(), viewOf(scope, context.view))) {
-    return { ...describeArray(pathOf(table), table.offset, scope, context), alias };
+  if (arrayRoot && seesInput(arrayRoot.toLowerCase(), viewOf(scope, context.view))) {
+    return { ...describeArray(pathOf(table, arrayRoot), table.offset, scope, context), alias };
   }
   const cte = parts.length === 1 ? cteNamed(table.name.written ?? first, context.ctes) : undefined;
   if (cte) return { kind: 'cte', alias, cte, query: cte.query, shape: context.resolution.shapes.get(cte.query) ?? UNKNOWN_SHAPE };
@@ -95,7 +95,7 @@ function seesInput(key: string, innermost: View): boolean {
 }
 
 /** `FROM t, t.tags` is `FROM t, UNNEST(t.tags)`. Each part gets the range of the whole name. */
-function pathOf({ name: { parts, start, end } }: Table): Path {
+function pathOf({ name: { parts, start, end } }: Table, root: string): Path {
   const nameOf = (value: string): Name => ({ kind: 'name', start, end, value, key: value.toLowerCase() });
-  return { kind: 'path', start, end, parts: [nameOf(parts[0] ?? ''), ...parts.slice(1).map(nameOf)] };
+  return { kind: 'path', start, end, parts: [nameOf(root), ...parts.slice(root.split('.').length).map(nameOf)] };
 }

@@ -56,7 +56,7 @@ export function parseTableName(cursor: Cursor): TableName {
   const first = cursor.peek();
   const isDashedKeyword = first.kind === 'reserved' && cursor.peek(1).key === '-' && cursor.peek(1).start === first.end;
   if (!isName(first) && first.kind !== 'template' && !isDashedKeyword) cursor.expected('a table name');
-  const mayBeArrayPath = isName(first) && cursor.peek(1).key === '.' && !cursor.textOf(first).includes('.');
+  const arrayRoot = isName(first) && cursor.peek(1).key === '.' ? cursor.textOf(first).replaceAll('`', '') : undefined;
 
   const tokens = [cursor.next()];
   while (continuesTableName(cursor)) tokens.push(cursor.next());
@@ -68,7 +68,7 @@ export function parseTableName(cursor: Cursor): TableName {
 
   const last = cursor.peek(-1);
   const lastIdentifier = last.kind === 'quoted' ? cursor.textOf(last).slice(1, -1) : (parts.at(-1) ?? '');
-  const name: TableName = { kind: 'table-name', start: first.start, end: cursor.end, parts, lastIdentifier, mayBeArrayPath };
+  const name: TableName = { kind: 'table-name', start: first.start, end: cursor.end, parts, lastIdentifier, arrayRoot };
   if (tokens.some((token) => token.kind === 'template')) name.template = tokens.length === 1 ? 'whole' : 'part';
   else if (parts.some(hasTemplate)) name.template = 'part';
   if (name.template) name.written = cursor.textOf(name);

@@ -88,8 +88,8 @@ export interface TableName extends Range {
   parts: string[];
   /** Its last identifier, which is its alias unless it is given one. That of `p.d.t` in one pair of backticks is all of it. */
   lastIdentifier: string;
-  /** Whether it opens with one identifier and a dot, as the path to an array must. */
-  mayBeArrayPath: boolean;
+  /** Its first identifier, where a dot follows. If that is an input's alias, this is the path to an array. */
+  arrayRoot?: string;
   template?: 'whole' | 'part';
   /** A templated name as it is spelled, by which it may be a CTE's. */
   written?: string;
