@@ -4,7 +4,7 @@ import type { Edit } from '../../syntax/edit';
 import type { Proposal, Rewrite } from '../rewrite';
 import type { SplitOptions } from './options';
 import { planSplit, type SplitPlan } from './plan';
-import { assumptionsOf, summarize, type Summary } from './summary';
+import { summarize, type Summary } from './summary';
 import { writeScript } from './write/script';
 import { intoPreOperations } from './write/sqlx';
 
@@ -30,6 +30,6 @@ export const split = {
     const summary = summarize(plan);
     const script = writeScript(plan, ['Split by BigQuery Optimizer.', ...summary.work, ...summary.price, ...summary.notes]);
     const edit = plan.isSqlx ? intoPreOperations(semantics.script, plan, script) : script;
-    return { title: 'Split join into a range-partitioned script', edits: [edit], assumes: assumptionsOf(plan), summary };
+    return { title: 'Split join into a range-partitioned script', edits: [edit], assumes: [], summary };
   },
 } satisfies Rewrite<JoinSite, SplitPlan, SplitOptions>;

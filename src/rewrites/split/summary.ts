@@ -31,7 +31,7 @@ export function summarize(plan: SplitPlan): Summary {
   return {
     work: describeWork(plan),
     price: describePrice(plan),
-    notes: [...assumptionsOf(plan), ...describeReads(plan), ...describeCaveats(plan)],
+    notes: [...describeReads(plan), ...describeCaveats(plan)],
   };
 }
 
@@ -66,14 +66,6 @@ function untypedSumIn({ semantics, select }: Block, { kind }: Finish): string | 
   return (
     sum &&
     `Each chunk could store partial sums instead, if the type in ${semantics.quote(sum)} were known. Supply table metadata, or cast the value.`
-  );
-}
-
-export function assumptionsOf({ block: { semantics }, staging }: SplitPlan): string[] {
-  const tests = staging.stages.flatMap(({ filters }) => filters.flatMap(({ bound }) => (bound?.assumesDate ? bound.node : [])));
-  return [...new Set(tests)].map(
-    (test) =>
-      `Staging carries ${semantics.quote(test)} to another column, and assumes that they are not text with two collations. Table metadata would settle it.`,
   );
 }
 

@@ -1,12 +1,9 @@
 import type { Fragment } from '../../syntax/fragment';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
-import type { Call, Expression, Node } from '../../syntax/tree';
-import { findAll, walk } from '../../syntax/walk';
-import { resultOf } from '../functions';
+import type { Call, Expression } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
 import type { Input, NameUse } from '../scope/model';
 import type { Semantics } from '../semantics';
-import { literalIn } from '../types/supertype';
-import { areSameType, formatType, MOMENTS, type SqlType } from '../types/type';
 import { comparedOperands, COMPARISONS } from './null-rejection';
 
 /** A condition that compares one column with constants, such as `DATE(ts) >= '2024-01-01'`. It rejects NULL. */
@@ -18,11 +15,10 @@ export interface Bound {
   constants: Expression[];
   /** The items, such as `DATE(ts) AS day`, that compute the tested column from an input's. The last reads the input. */
   through: Expression[];
-  /** It has crossed to a column of unknown type, which is taken for a date because its constants are spelled as dates. */
-  assumesDate?: boolean;
+  /** It has crossed a set operation as a test of dates, and may not hold for a column that is text. */
+  isForDatesOnly?: boolean;
 }
 
-const DAY_PARTS = /^(DAY\w*|(ISO)?(WEEK|YEAR)|MONTH|QUARTER)$/;
 const PRUNING_FUNCTION = /^(DATE|DATETIME|TIMESTAMP)(_(TRUNC|ADD|SUB|DIFF))?$|^FORMAT_(DATE|DATETIME|TIMESTAMP)$/;
 
 /** `isConstant` says which names do not vary with the row. */
@@ -81,6 +77,23 @@ export function boundOn(semantics: Semantics, { node, through }: Bound, operand:
   return node.kind === 'logical' ? ['(', ...text, ')'] : text;
 }
 
+/** The functions that a bound puts around one of its operands: for each term of an `OR`, from the innermost outward. */
+export function functionsAround(semantics: Semantics, { node, through }: Bound, operand: Expression): Expression[][] {
+  const around = (root: Expression, isValue: (part: Expression) => boolean): Expression[][] => {
+    const inner = unparenthesized(root);
+    if (isValue(inner)) return [[]];
+    if (inner.kind !== 'call' && inner.kind !== 'cast' && inner.kind !== 'extract') return [];
+    const parts = inner.kind === 'call' ? inner.args : [inner.operand];
+    return parts.flatMap((part) => around(part, isValue)).map((functions) => [...functions, inner]);
+  };
+  const passed = through.toReversed().flatMap((item) => around(item, (part) => part.kind === 'path').flat());
+  const signature = semantics.signatureOf(operand);
+  return termsOf(node, 'OR')
+    .flatMap((test) => comparedOperands(unparenthesized(test)))
+    .flatMap((side) => around(side, (part) => semantics.signatureOf(part) === signature))
+    .map((functions) => [...passed, ...functions]);
+}
+
 function substituted(node: Expression, places: Expression[], text: Fragment): Fragment {
   const starts = [node.start, ...places.map(({ end }) => end)];
   return starts.flatMap((start, index) => [{ start, end: places[index]?.start ?? node.end }, ...(places[index] ? text : [])]);
@@ -101,64 +114,4 @@ function isPlain(semantics: Semantics, node: Expression): boolean {
     return !isRandom && !isUserDefined && aggregates === 'no' && !call.over;
   };
   return findAll(node, 'subquery').length === 0 && findAll(node, 'call').every(isScalar);
-}
-
-/**
- * Whether a bound that holds for a value holds for an equal one, where the two have these types. A float rounds, a
- * collation ignores case and a date has no hour, so it is `unknown` unless the types are alike or the bound counts days.
- */
-export function carried(semantics: Semantics, bound: Bound, types: (SqlType | undefined)[]): Bound | 'no' | 'unknown' {
-  const names = types.flatMap((type) => type?.name ?? []);
-  // These equal no value of another type.
-  if (areSameType(types) || names.some((name) => ['TIMESTAMP', 'TIME', 'BOOL', 'BYTES'].includes(name))) return bound;
-  const forMoments = names.every((name) => MOMENTS.includes(name)) && carriedAsMoment(semantics, bound, names.length > 0);
-  return forMoments || (types.some((type) => formatType(type).includes('?')) ? 'unknown' : 'no');
-}
-
-/** For a bound that tests a date or a time, and gives the same for a `DATE` as for the `DATETIME` that equals it. */
-function carriedAsMoment(semantics: Semantics, bound: Bound, isKnownMoment: boolean): Bound | false {
-  const { node, constants, through } = bound;
-  const own: Node[] = [];
-  for (const root of [node, ...through]) {
-    walk(root, (part) => {
-      if (constants.includes(part as Expression)) return false;
-      if (['call', 'cast', 'extract', 'interval', 'keyword'].includes(part.kind)) own.push(part);
-      return true;
-    });
-  }
-  const countsDays = (part: Node): boolean => {
-    if (part.kind === 'call') return /^DATE(_(ADD|SUB|DIFF|TRUNC))?$/.test(part.name);
-    return part.kind === 'keyword' ? DAY_PARTS.test(part.word) : part.kind !== 'interval' || DAY_PARTS.test(part.part);
-  };
-  const texts = constants.filter((constant) => literalIn(constant)?.type === 'STRING');
-  const constantTypes = constants.map((constant) => typeOfConstant(semantics, constant)?.name ?? '');
-  if (own.length === 0 && constantTypes.includes('TIMESTAMP')) return bound;
-  if (!own.every(countsDays) || !texts.every((text) => /^.\d{4}-\d\d?-\d\d?.$/.test(semantics.textOf(text)))) return false;
-  const values = constants.map(unparenthesized);
-  if (isKnownMoment || own.length > 0 || constantTypes.some((name) => MOMENTS.includes(name)) || values.some(isDateArithmetic))
-    return bound;
-  return (texts.length > 0 || values.some((value) => isDateParameter(semantics, value))) && { ...bound, assumesDate: true };
-}
-
-/** A bound holds only where no column hides its variables, so those are taken at their word. */
-export function typeOfConstant(semantics: Semantics, constant: Expression): SqlType | undefined {
-  const use = semantics.useOf(constant);
-  return use?.kind === 'variable' && use.path.parts.length === 1
-    ? semantics.types.ofVariable(use.name.key)
-    : semantics.types.of(constant);
-}
-
-function isDateArithmetic(node: Node): boolean {
-  return node.kind === 'call' && resultOf(node) === 'moment';
-}
-
-/** A parameter that the statement elsewhere takes for a date is one, or text that is spelled as one. */
-function isDateParameter(semantics: Semantics, value: Expression): boolean {
-  const name = value.kind === 'parameter' ? value.name?.toLowerCase() : undefined;
-  const isDate = (operand: Expression): boolean => semantics.types.of(operand)?.name === 'DATE';
-  return semantics.all('parameter').some((other) => {
-    const parent = name && other.name?.toLowerCase() === name ? semantics.parentOf(other) : undefined;
-    if (parent?.kind === 'call') return parent.args[0] === other && isDateArithmetic(parent);
-    return (parent?.kind === 'binary' || parent?.kind === 'between') && comparedOperands(parent).some(isDate);
-  });
 }

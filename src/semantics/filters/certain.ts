@@ -8,7 +8,8 @@ import { columnOf, type Column, type Input, type Owner } from '../scope/model';
 import type { Semantics } from '../semantics';
 import { columnSignature, fieldsOf } from '../statement-index';
 import type { SqlType } from '../types/type';
-import { boundOf, carried, passedName, signatureOfBound, type Bound } from './bounds';
+import { boundOf, passedName, signatureOfBound, type Bound } from './bounds';
+import { carried } from './carrying';
 
 /** A bound that a later query puts on a column. */
 export interface InheritedBound {
@@ -78,13 +79,17 @@ export function boundsOnOutput(
     if (!column || !isBoundByAll) return [];
     // A set operation can widen a column's type, or give it a collation.
     const typesOf = (own: Column | undefined): (SqlType | undefined)[] => [
-      own && semantics.types.ofShapeColumn(own),
       readers[0] && semantics.types.ofColumn(readers[0], key),
+      own && semantics.types.ofShapeColumn(own),
     ];
-    const bound = isOperand ? carried(semantics, inherited.bound, typesOf(columnOf(shape, column.key))) : inherited.bound;
-    if (bound === 'no') return [];
-    const certain = inherited.owner.certain && isShared && bound !== 'unknown';
-    return { bound: bound === 'unknown' ? inherited.bound : bound, column, owner: { inputs: [], certain } };
+    const { bound } = inherited;
+    const holds = isOperand ? carried(semantics, bound, bound.use.path, typesOf(columnOf(shape, column.key))) : 'yes';
+    if (holds === 'no') return [];
+    const certain = inherited.owner.certain && isShared && holds !== 'unknown';
+    const isForDatesOnly =
+      holds === 'uncollated' ||
+      byReader.flat().some((other) => other.bound.isForDatesOnly && signatureOf(other) === signatureOf(inherited));
+    return { bound: { ...bound, isForDatesOnly }, column, owner: { inputs: [], certain } };
   });
 }
 

@@ -1,17 +1,22 @@
-import { boundOf, boundOn, carried, signatureOfBound, type Bound } from '../../../semantics/filters/bounds';
+import { boundOf, boundOn, signatureOfBound, type Bound } from '../../../semantics/filters/bounds';
+import { carried, needsDate, raisesOn } from '../../../semantics/filters/carrying';
 import type { InheritedBound } from '../../../semantics/filters/certain';
 import { rejectsNull } from '../../../semantics/filters/null-rejection';
+import { ctesReadBy } from '../../../semantics/readers';
 import { conditionsOf, nullingJoin, survivesFailing, type Condition } from '../../../semantics/scope/conditions';
 import { isPseudoColumn, soleOwner, type Input, type Scope } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
-import type { SqlType } from '../../../semantics/types/type';
+import { supertypeOf } from '../../../semantics/types/supertype';
+import { MOMENTS, type SqlType } from '../../../semantics/types/type';
 import type { Fragment } from '../../../syntax/fragment';
 import { contains } from '../../../syntax/range';
 import type { Expression } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
+import { writerFor } from '../../rewrite';
 import type { Block } from '../analysis/block';
 import { columnKeys, equalitiesOf, type Key } from '../analysis/equalities';
 import type { Reads } from './reads';
+import { mayCopyHistory } from './unassigned';
 
 /** A condition that staging applies to one input. Unless it is moved, the loop still holds it as written. */
 export interface Filter {
@@ -21,10 +26,16 @@ export interface Filter {
   signature: string;
   /** The user's own condition, where it is one. */
   node?: Expression;
-  /** What it follows from, where it is not. */
-  bound?: Bound;
+  /** What must be ruled out before it is applied, where it is not. */
+  doubts: Doubt[];
   /** The loop cannot repeat it: it reads a pseudo-column, or calls a function that may not answer twice alike. */
   isMoved: boolean;
+}
+
+/** What would make a carried filter wrong: that its key is text, that a key has a collation, or that the keys differ in type. */
+export interface Doubt {
+  kind: 'text' | 'collation' | 'types';
+  keys: Key[];
 }
 
 /** A bound known to hold for a key, written with one of its operands. */
@@ -34,11 +45,12 @@ interface BoundKey {
   key: Pick<Key, 'signature'>;
 }
 
-/** A bound that would hold for an input's key too, if the types were known to be alike. */
+/** A bound that would hold for an input's key too, if the types were known to be alike or it raised no error. */
 export interface Uncarried {
   bound: Bound;
   input: Input;
   types: (SqlType | undefined)[];
+  mayRaise?: boolean;
 }
 
 export function filtersOf(
@@ -52,26 +64,47 @@ export function filtersOf(
     filtersInScope(block, reads, scope, scope === block.scope ? inherited : [], uncarried),
   );
   const isStaged = ({ input }: { input: Input }): boolean => reads.inputs.includes(input);
-  return { filters: filters.filter(isStaged), uncarried: uncarried.filter(isStaged) };
+  const staged = filters.filter(isStaged);
+  // The aliases of a self-join may share one alias's filters.
+  const doubtsOf = ({ signature }: Filter): Doubt[] =>
+    staged.flatMap((other) => (other.signature === signature ? other.doubts : []));
+  return { filters: staged.map((filter) => ({ ...filter, doubts: doubtsOf(filter) })), uncarried: uncarried.filter(isStaged) };
 }
 
 function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: InheritedBound[], uncarried: Uncarried[]): Filter[] {
   const { semantics } = block;
   const filters = conditionsOf(scope).flatMap((condition) => ownFilter(block, reads, scope, condition) ?? []);
   const bounded: BoundKey[] = [];
-  const add = (bound: Bound, operand: Expression, key: Key): void => {
+  const add = (bound: Bound, operand: Expression, key: Key, doubts: Doubt[]): void => {
     const signature = signatureOfBound(semantics, bound)
       .replaceAll(semantics.signatureOf(operand), () => key.signature)
       .replaceAll(`#${key.input.node.start}.`, '#.');
     if (filters.some((filter) => filter.input === key.input && filter.signature === signature)) return;
-    filters.push({ input: key.input, text: boundOn(semantics, bound, operand, key.text), signature, isMoved: false, bound });
+    filters.push({ input: key.input, text: boundOn(semantics, bound, operand, key.text), signature, isMoved: false, doubts });
     bounded.push({ bound, operand, key });
   };
-  const carry = (bound: Bound, operand: Expression, to: Key, equal: Key[]): void => {
-    const types = equal.map(({ type }) => type);
-    const holding = equal.length === 1 ? bound : carried(semantics, bound, types);
-    if (holding === 'unknown') uncarried.push({ bound, input: to.input, types });
-    else if (holding !== 'no') add(holding, operand, to);
+  const carry = (bound: Bound, operand: Expression, to: Key, equal: Key[], types: Uncarried['types'], doubts: Doubt[]): void => {
+    const holds = equal.length === 1 ? 'yes' : carried(semantics, bound, operand, types);
+    const canCheck = holds !== 'yes' && canReadTogether(block, reads, equal);
+    const collation: Doubt = canCheck ? { kind: 'collation', keys: equal } : { kind: 'text', keys: [to] };
+    const left = { bound, input: to.input, types };
+    // A parameter says nothing of the keys' types. Checking them is better than refusing the split.
+    const isWorthCheck = canCheck && bound.constants.every(({ kind }) => kind === 'parameter');
+    if (holds === 'yes') add(bound, operand, to, doubts);
+    else if (holds === 'uncollated') add(bound, operand, to, [...doubts, collation]);
+    else if (holds === 'unknown' && isWorthCheck && mayCopyHistory(block, filters, left))
+      add(bound, operand, to, [...doubts, { kind: 'types', keys: equal }, ...(types.some(Boolean) ? [] : [collation])]);
+    else if (holds === 'unknown') uncarried.push(left);
+  };
+  const carryAcross = (bound: Bound, operand: Expression, from: Key, to: Key): void => {
+    const types = [from.type, to.type];
+    const risk = raisesOn(semantics, bound, operand);
+    // Only a date or a time picks partitions from under a function.
+    if (risk !== 'none' && types.some((type) => type && !MOMENTS.includes(type.name))) return;
+    if (risk === 'any') uncarried.push({ bound, input: to.input, types, mayRaise: true });
+    else if (needsDate(semantics, bound, operand, types)) add(bound, operand, asDate(block, to), []);
+    else
+      carry(bound, operand, to, [from, to], types, risk === 'text' && !types.some(Boolean) ? [{ kind: 'text', keys: [to] }] : []);
   };
   const boundIn = (node: Expression): Bound | undefined =>
     boundOf(semantics, node, (use) => block.ownerOf(use).inputs.length === 0);
@@ -90,7 +123,11 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
   });
   for (const { bound, column, owner } of [...onMerged, ...inherited]) {
     const keys = columnKeys(semantics, owner, column);
-    for (const key of keys) carry(bound, bound.use.path, key, keys);
+    const types = [supertypeOf(keys), ...keys.map(({ type }) => type)];
+    for (const key of keys) {
+      const mayBeText = bound.isForDatesOnly && bound.through.length === 0 && !MOMENTS.includes(key.type?.name ?? '');
+      carry(bound, bound.use.path, key, keys, types, mayBeText ? [{ kind: 'text', keys: [key] }] : []);
+    }
   }
 
   // A row whose key is out of bounds can match only rows that staging has already left out.
@@ -105,10 +142,23 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
   for (const { bound, operand, key } of bounded) {
     for (const { from, to, join } of links) {
       const follows = from.signature === key.signature && from.input !== to.input && !survivesFailing(to.input, join);
-      if (follows) carry(bound, operand, to, [from, to]);
+      if (follows) carryAcross(bound, operand, from, to);
     }
   }
   return filters;
+}
+
+/** Whether one statement can read these keys, under one `WITH`. */
+function canReadTogether({ semantics }: Block, reads: Reads, keys: Key[]): boolean {
+  const names = ctesReadBy(
+    semantics,
+    keys.map(({ input }) => input.node),
+  ).map(({ name }) => name.key);
+  return keys.every(({ input }) => reads.inputs.includes(input)) && new Set(names).size === names.length;
+}
+
+function asDate({ semantics }: Block, { input, text, signature }: Key): Key {
+  return { input, text: [writerFor(semantics).keyword('DATE('), ...text, ')'], signature: `DATE(${signature})` };
 }
 
 function ownFilter(block: Block, reads: Reads, scope: Scope, { node, join }: Condition): Filter | undefined {
@@ -129,5 +179,5 @@ function ownFilter(block: Block, reads: Reads, scope: Scope, { node, join }: Con
   if (!isExact && (isOpaque || !rejectsNull(semantics, node))) return undefined;
   const isMoved = isExact && (isOpaque || uses.some(({ name }) => isPseudoColumn(name.key)));
   const signature = semantics.signatureOf(node, (owner) => (owner === input ? '' : String(owner.node.start)));
-  return { input, node, text: node.kind === 'logical' ? ['(', node, ')'] : [node], signature, isMoved };
+  return { input, node, text: node.kind === 'logical' ? ['(', node, ')'] : [node], signature, isMoved, doubts: [] };
 }

@@ -1,4 +1,4 @@
-import { typeOfConstant } from '../../../semantics/filters/bounds';
+import { typeOfConstant } from '../../../semantics/filters/carrying';
 import type { InheritedBound } from '../../../semantics/filters/certain';
 import { conditionsOf, survivesFailing } from '../../../semantics/scope/conditions';
 import { isPseudoColumn, type Input } from '../../../semantics/scope/model';
@@ -64,20 +64,30 @@ export function unassignedFilters(
     }
     if (candidates.length > 0) unassigned.push(bound.node);
   }
-  for (const { bound, input, types } of uncarried) {
-    if (filters.some((filter) => filter.input === input) || !readsWholeTable(block, input) || !mayPrune(block, bound.node))
-      continue;
-    // A number or a string seldom picks partitions, and a time mostly does.
-    const typed = bound.constants.filter((constant) => literalIn(constant)?.type !== 'STRING');
-    const known = [...types, ...typed.map((constant) => typeOfConstant(semantics, constant))];
-    if (known.every((type) => !type || MOMENTS.includes(type.name)))
+  for (const left of uncarried.filter((each) => isMissed(block, filters, each))) {
+    const [test, name] = [semantics.quote(left.bound.node), semantics.nameOf(left.input)];
+    if (left.mayRaise || mayCopyHistory(block, filters, left)) {
       refuse(
         'unassigned-filter',
-        `Without the types of the keys, staging cannot carry ${semantics.quote(bound.node)} over to ${semantics.nameOf(input)}, and could copy all of it. Filter that input too, or supply table metadata.`,
+        left.mayRaise
+          ? `${test} could fail on rows of ${name} that never join, so staging cannot carry it over, and could copy them all. Filter that input too, or compare the bare column.`
+          : `Without the types of the keys, staging cannot carry ${test} over to ${name}, and could copy all of it. Filter that input too, or supply table metadata.`,
       );
-    unassigned.push(bound.node);
+    }
+    unassigned.push(left.bound.node);
   }
   return [...new Set(unassigned)];
+}
+
+/** Whether leaving a bound out could copy a table's history. A number or a string seldom picks partitions, and a time mostly does. */
+export function mayCopyHistory(block: Block, filters: Filter[], left: Uncarried): boolean {
+  const typed = left.bound.constants.filter((constant) => literalIn(constant)?.type !== 'STRING');
+  const known = [...left.types, ...typed.map((constant) => typeOfConstant(block.semantics, constant))];
+  return isMissed(block, filters, left) && known.every((type) => !type || MOMENTS.includes(type.name));
+}
+
+function isMissed(block: Block, filters: Filter[], { bound, input }: Uncarried): boolean {
+  return !filters.some((filter) => filter.input === input) && readsWholeTable(block, input) && mayPrune(block, bound.node);
 }
 
 /** Partitions are chosen by comparing a date or an integer. A test of truth, of NULL or against words chooses none. */

@@ -3,6 +3,7 @@ import { contains, textOf } from '../../../syntax/range';
 import { comment } from '../../../syntax/writer';
 import type { SplitPlan } from '../plan';
 import { bucketCount, dropTables, loopNames } from './buckets';
+import { writeKeyChecks } from './key-checks';
 import { writePublishing } from './publish';
 import { writeStaging } from './staging';
 import { withTransaction } from './steps';
@@ -31,6 +32,7 @@ export function writeScript(plan: SplitPlan, summary: string[]): Edit {
   const body = [
     declarations.join('\n'),
     ...staging.checks,
+    ...writeKeyChecks(plan),
     ...writeDestinationCheck(plan),
     ...writeOutputCheck(plan),
     ...(destination && usesWorkTable(plan) ? throughWorkTable(plan, destination, work) : [work]),

@@ -1,0 +1,59 @@
+import { excerpt, listed } from '../../../format/figures';
+import { ctesReadBy } from '../../../semantics/readers';
+import { quoteString } from '../../../syntax/quoting';
+import { comment } from '../../../syntax/writer';
+import { writeWith } from '../../with-clause';
+import type { Key } from '../analysis/equalities';
+import type { SplitPlan } from '../plan';
+import type { Doubt } from '../stage/filters';
+
+const FAULTS: Record<Doubt['kind'], string> = { text: 'are text', collation: 'have a collation', types: 'differ in type' };
+
+/** Statements that read no rows, and stop the script where keys of unknown type do not suit the filter that staging carries. */
+export function writeKeyChecks(plan: SplitPlan): string[] {
+  const doubts = plan.staging.stages.flatMap(({ filters }) => filters.flatMap((filter) => filter.doubts));
+  const byKeys = new Map<string, { keys: Key[]; kinds: Set<Doubt['kind']> }>();
+  for (const { kind, keys } of doubts) {
+    const signature = keys
+      .map((key) => key.signature)
+      .sort()
+      .join();
+    byKeys.set(signature, { keys, kinds: (byKeys.get(signature)?.kinds ?? new Set<Doubt['kind']>()).add(kind) });
+  }
+  const why = comment(
+    'Staging carries a filter to a column of unknown type. This reads no rows, and stops if that would be wrong.',
+  );
+  return [...byKeys.values()].map(
+    ({ keys, kinds }, index) => (index === 0 ? `${why}\n` : '') + writeCheck(plan, keys, [...kinds]),
+  );
+}
+
+function writeCheck({ block: { semantics }, writer }: SplitPlan, keys: Key[], kinds: Doubt['kind'][]): string {
+  const { sql } = writer;
+  const names = keys.map((_, index) => writer.alias(`value_${index + 1}`));
+  const values = keys.map(({ text, input }, index) => {
+    const rows = sql`SELECT ${writer.fragment(text)} FROM ${writer.copy(input.node)}`;
+    const query = rows.includes('\n')
+      ? writer.parenthesized(sql`${rows}\nWHERE FALSE LIMIT 0`)
+      : sql`(${rows} WHERE FALSE LIMIT 0)`;
+    return sql`${query} AS ${names[index] ?? ''}`;
+  });
+  const [first = '', ...others] = names.map((name) => sql`TYPEOF(${name})`);
+  const tests = {
+    text: `${first} = 'STRING'`,
+    // Both functions pass a collation on, and BigQuery's only one ignores case.
+    collation: sql`IFNULL(CONCAT(${names.join(', ')}), ${"'a'"}) = ${"'A'"}`,
+    types: others.map((other) => `${first} != ${other}`).join(sql` OR `),
+  };
+  const columns = listed(keys.map(({ text }) => excerpt(writer.fragment(text))));
+  const faults = kinds.map((kind) => FAULTS[kind]).join(' or ');
+  const message = `The values of ${columns} ${faults}. Split again with table metadata.`;
+  const ctes = ctesReadBy(
+    semantics,
+    keys.map(({ input }) => input.node),
+  );
+  const isWrong = kinds.map((kind) => tests[kind]).join(sql`\nOR `);
+  const stop = writer.list(sql`IF`, [isWrong, sql`ERROR(${quoteString(message)})`, sql`NULL`]);
+  const from = writer.parenthesized(writer.selectList(sql`SELECT`, values));
+  return sql`${writeWith(semantics, writer, ctes, [])}SELECT ${stop}\nFROM ${from};`;
+}
