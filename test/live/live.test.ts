@@ -147,6 +147,15 @@ describe('On BigQuery', () => {
       await assert.rejects(run(sql.replace('v NUMERIC', 'v FLOAT64')));
     });
 
+    it('the check of keys passes dates, and stops at a collation', async () => {
+      await run(`CREATE TABLE ${d}.dated PARTITION BY day OPTIONS (require_partition_filter = TRUE) AS SELECT day FROM ${d}.t`);
+      await run(`CREATE TABLE ${d}.worded (day STRING COLLATE 'und:ci')`);
+      const joined = (table) =>
+        split(`SELECT a.day FROM ${table} AS a JOIN ${table} AS b ON a.day = b.day AND a.day >= '2026-01-02'`);
+      await run(await joined(`${d}.dated`));
+      await assert.rejects(run(await joined(`${d}.worded`)), /have a collation/);
+    });
+
     it('the check query passes a required partition filter', async () => {
       await run(`CREATE TABLE ${d}.guarded PARTITION BY day OPTIONS (require_partition_filter = TRUE) AS SELECT * FROM ${d}.t`);
       const catalog = catalogOf([await api.table(project, d, 'guarded', signal)]);

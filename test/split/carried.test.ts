@@ -180,3 +180,8 @@ describe('A join that a conditional expression may skip is refused:', () => {
     ]);
   });
 });
+
+it('The check of keys repeats the filter, which a table may require', async () => {
+  const { script } = await splitText("SELECT a.day FROM d.t a JOIN d.t b ON a.day = b.day WHERE a.day >= '2026-01-02'");
+  for (const alias of ['a', 'b']) assert.ok(script.includes(`WHERE FALSE AND ${alias}.day >= '2026-01-02' LIMIT 0`), script);
+});

@@ -47,6 +47,7 @@ export interface Stage {
 export interface StagedInput {
   input: Input;
   needs: Needs;
+  filters: Filter[];
 }
 
 export interface StoredSubquery {
@@ -134,8 +135,8 @@ function hasFilter(filters: Filter[], input: Input, { signature }: Filter): bool
 function stageOf(block: Block, inputs: Input[], allFilters: Filter[], settled: Range[], writer: Writer): Stage {
   const [source] = inputs as [Input, ...Input[]];
   const filtersOn = (input: Input): Filter[] => allFilters.filter((filter) => filter.input === input);
-  const members = inputs.map((input) => ({ input, needs: needsOf(block, input, settled) }));
-  const arrays = members.map(({ input, needs }) => stagedArrayLosses(block, input, needs, settledTests(filtersOn(input))));
+  const members = inputs.map((input) => ({ input, needs: needsOf(block, input, settled), filters: filtersOn(input) }));
+  const arrays = members.map(({ input, needs, filters }) => stagedArrayLosses(block, input, needs, settledTests(filters)));
   const arrayLosses = arrays.flatMap(({ losses }) => losses);
   const toWatch = [...new Set(arrays.flatMap((each) => each.toWatch))];
   const pseudoKeys = new Set(members.flatMap(({ needs }) => needs.pseudoColumns.map(({ name }) => name.key)));

@@ -1,7 +1,8 @@
 import { excerpt, listed } from '../../../format/figures';
 import { ctesReadBy } from '../../../semantics/readers';
+import { nodesOf } from '../../../syntax/fragment';
 import { quoteString } from '../../../syntax/quoting';
-import { comment } from '../../../syntax/writer';
+import { comment, isShort } from '../../../syntax/writer';
 import { writeWith } from '../../with-clause';
 import type { Key } from '../analysis/equalities';
 import type { SplitPlan } from '../plan';
@@ -28,14 +29,20 @@ export function writeKeyChecks(plan: SplitPlan): string[] {
   );
 }
 
-function writeCheck({ block: { semantics }, writer }: SplitPlan, keys: Key[], kinds: Doubt['kind'][]): string {
+function writeCheck({ block, staging, writer }: SplitPlan, keys: Key[], kinds: Doubt['kind'][]): string {
+  const { semantics } = block;
   const { sql } = writer;
   const names = keys.map((_, index) => writer.alias(`value_${index + 1}`));
   const values = keys.map(({ text, input }, index) => {
     const rows = sql`SELECT ${writer.fragment(text)} FROM ${writer.copy(input.node)}`;
-    const query = rows.includes('\n')
-      ? writer.parenthesized(sql`${rows}\nWHERE FALSE LIMIT 0`)
-      : sql`(${rows} WHERE FALSE LIMIT 0)`;
+    // Its filters are there for a table that requires one on its partitions.
+    const member = staging.stages.flatMap(({ members }) => members).find((each) => each.input === input);
+    const filters = (member?.filters ?? []).filter((filter) => !nodesOf(filter.text).some((node) => block.readsTables(node)));
+    const where = [sql`FALSE`, ...filters.map((filter) => writer.fragment(filter.text))];
+    const oneLine = sql`${rows} WHERE ${where.join(sql` AND `)} LIMIT 0`;
+    const query = isShort(oneLine)
+      ? `(${oneLine})`
+      : writer.parenthesized(sql`${rows}\nWHERE ${where.join(sql`\n${writer.indent(sql`AND`)} `)}\nLIMIT 0`);
     return sql`${query} AS ${names[index] ?? ''}`;
   });
   const [first = '', ...others] = names.map((name) => sql`TYPEOF(${name})`);
