@@ -34,15 +34,15 @@ function writeCheck({ block, staging, writer }: SplitPlan, keys: Key[], kinds: D
   const { sql } = writer;
   const names = keys.map((_, index) => writer.alias(`value_${index + 1}`));
   const values = keys.map(({ text, input }, index) => {
-    const rows = sql`SELECT ${writer.fragment(text)} FROM ${writer.copy(input.node)}`;
+    const [select, from] = [sql`SELECT ${writer.fragment(text)}`, sql`FROM ${writer.copy(input.node)}`];
     // Its filters are there for a table that requires one on its partitions.
     const member = staging.stages.flatMap(({ members }) => members).find((each) => each.input === input);
     const filters = (member?.filters ?? []).filter((filter) => !nodesOf(filter.text).some((node) => block.readsTables(node)));
     const where = [sql`FALSE`, ...filters.map((filter) => writer.fragment(filter.text))];
-    const oneLine = sql`${rows} WHERE ${where.join(sql` AND `)} LIMIT 0`;
+    const oneLine = sql`${select} ${from} WHERE ${where.join(sql` AND `)} LIMIT 0`;
     const query = isShort(oneLine)
       ? `(${oneLine})`
-      : writer.parenthesized(sql`${rows}\nWHERE ${where.join(sql`\n${writer.indent(sql`AND`)} `)}\nLIMIT 0`);
+      : writer.parenthesized(sql`${select}\n${from}\nWHERE ${where.join(sql`\n${writer.indent(sql`AND`)} `)}\nLIMIT 0`);
     return sql`${query} AS ${names[index] ?? ''}`;
   });
   const [first = '', ...others] = names.map((name) => sql`TYPEOF(${name})`);
@@ -54,13 +54,13 @@ function writeCheck({ block, staging, writer }: SplitPlan, keys: Key[], kinds: D
   };
   const columns = listed(keys.map(({ text }) => excerpt(writer.fragment(text))));
   const faults = kinds.map((kind) => FAULTS[kind]).join(' or ');
-  const message = `The values of ${columns} ${faults}. Split again with table metadata.`;
+  const message = [`The values of ${columns}`, ` ${faults}. Split again with table metadata.`].map(quoteString).join('\n|| ');
   const ctes = ctesReadBy(
     semantics,
     keys.map(({ input }) => input.node),
   );
   const isWrong = kinds.map((kind) => tests[kind]).join(sql`\nOR `);
-  const stop = writer.list(sql`IF`, [isWrong, sql`ERROR(${quoteString(message)})`, sql`NULL`]);
+  const stop = writer.list(sql`IF`, [isWrong, writer.list(sql`ERROR`, [message]), sql`NULL`]);
   const from = writer.parenthesized(writer.selectList(sql`SELECT`, values));
   return sql`${writeWith(semantics, writer, ctes, [])}SELECT ${stop}\nFROM ${from};`;
 }
