@@ -62,7 +62,7 @@ export const storeCte: Rewrite<CteSite, { cte: Cte; clause: With; needed: Cte[] 
     return {
       title: 'Store the CTE in a temporary table',
       assumes: [
-        'The statement becomes a script, which takes no destination table and reads its tables at two moments.',
+        'The statement becomes a script, which takes no destination table and reads its tables and the clock at two moments.',
         "Reading the temporary table is billed, and its readers' filters no longer prune what it reads.",
         'A table stores a NULL array as empty, and rejects NULL elements.',
       ],

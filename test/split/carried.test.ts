@@ -47,8 +47,10 @@ describe('A carried filter raises no error on rows that never join:', () => {
   ]) {
     it(`${condition}, which overflows at the calendar's ends`, async () => {
       const sql = joined(`s.${key} = r.${key}`, condition);
+      await assert.rejects(evaluated(FARM, sql), { code: 'unassigned-filter', message: /never join/ });
+      // Metadata shows that the table has no partitions to miss.
+      assert.deepEqual(await carriedBy(sql, { hasMetadata: true }), []);
       for (const hasMetadata of [true, false]) {
-        await assert.rejects(evaluated(FARM, sql, { hasMetadata }), { code: 'unassigned-filter', message: /never join/ });
         assert.deepEqual(await carriedBy(`${sql} AND r.month >= 0`, { hasMetadata }), ['r.month >= 0']);
       }
     });
@@ -184,4 +186,23 @@ describe('A join that a conditional expression may skip is refused:', () => {
 it('The check of keys repeats the filter, which a table may require', async () => {
   const { script } = await splitText("SELECT a.day FROM d.t a JOIN d.t b ON a.day = b.day WHERE a.day >= '2026-01-02'");
   for (const alias of ['a', 'b']) assert.ok(script.includes(`WHERE FALSE AND ${alias}.day >= '2026-01-02' LIMIT 0`), script);
+});
+
+describe('A column does not take the place of a variable in a carried filter:', () => {
+  const SHOP = `CREATE TABLE d.visits AS SELECT 1 AS id, DATE '2025-03-01' AS day;
+    CREATE TABLE d.members AS SELECT 1 AS id, DATE '2025-06-01' AS since, DATE '2025-03-01' AS seen;`;
+  const SINCE = "DECLARE since DATE DEFAULT '2025-01-01';";
+  const SEEN = 'WITH j AS (SELECT m.seen FROM d.visits v §JOIN d.members m ON v.id = m.id)';
+  for (const sql of [
+    `${SINCE} ${SEEN} SELECT * FROM j WHERE seen >= since`,
+    `${SINCE} SELECT v.id FROM d.visits v JOIN d.visits w ON v.day = w.day AND v.day >= since §JOIN d.members m ON m.seen = v.day`,
+  ]) {
+    it(sql, async () => {
+      assert.equal((await evaluated(SHOP, sql, { hasMetadata: true })).outcome.result.rows.length, 1);
+      await assert.rejects(runScript(await datasetOf(SHOP), (await splitText(sql)).script), /since is ambiguous/);
+    });
+  }
+
+  it('nor does an alias', () =>
+    assert.rejects(splitText(`DECLARE m DATE; ${SEEN} SELECT * FROM j WHERE seen >= m`), /would hide the variable/));
 });

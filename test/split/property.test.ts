@@ -37,8 +37,8 @@ async function checkSplit({ dice, data, dataset, catalog }, tally) {
     tally.add('split', `finished as ${plan.finish.kind}`, `cut by ${plan.strategy.buckets}`);
     const { kind, reason, outcome: judged } = await verdictOn(dataset, equivalent, script, { parameters });
     if (kind === 'original-fails') return tally.add('failing before the split too');
-    // Without metadata, a script stops at a view's NULL array that it cannot keep.
-    if (!hasMetadata && kind === 'fails' && reason.includes('Cannot store a NULL array'))
+    // Without metadata, a script stops at a NULL array that it cannot keep, or at keys that do not suit a filter.
+    if (!hasMetadata && kind === 'fails' && /Cannot store a NULL array|Split again with table metadata/.test(reason))
       return tally.add('stopped by its guard');
     assert.ok(['same', 'same-columns', 'not-analyzed'].includes(kind), `${kind}: ${reason}`);
 

@@ -82,6 +82,10 @@ describe('A query is refused where the snapshot would change it:', () => {
       `${PAIRS} SELECT IF(id = 1, NULL, [id]) AS list FROM j UNION ALL SELECT [] FROM d.credit ORDER BY list IS NULL`,
       /sorted by/,
     ],
+    [
+      'SELECT a.id AS paid, b.paid AS id FROM d.debit a, d.credit b QUALIFY RANK() OVER (ORDER BY a.amount) < (SELECT COUNT(*) FROM d.log) ORDER BY paid + a.amount',
+      /sorted by/,
+    ],
     ['SELECT a.id FROM APPENDS(TABLE d.debit) a JOIN d.credit b ON a.id = b.id', /`APPENDS` cannot run/],
   ])
     it(sql, () => assert.rejects(splitText(sql), { code: 'snapshot', message }));

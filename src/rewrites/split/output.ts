@@ -1,12 +1,13 @@
 import { selectsOf, starsOf } from '../../semantics/readers';
 import { UNKNOWN_SHAPE } from '../../semantics/scope/model';
-import type { Semantics } from '../../semantics/semantics';
+
 import { starNamingProblem, storageProblem } from '../../semantics/storage';
 import { replacing, type Edit } from '../../syntax/edit';
 import { quoteName } from '../../syntax/quoting';
 import type { Query } from '../../syntax/tree';
 import { exceptList, type Writer } from '../../syntax/writer';
 import { refuse } from '../refusal';
+import type { Block } from './analysis/block';
 import { sortKeyOf } from './sort-key';
 
 /**
@@ -24,7 +25,8 @@ export interface StoredOutput {
 }
 
 /** Nothing for a statement that can run in a transaction as it is. */
-export function storedOutputOf(semantics: Semantics, writer: Writer): StoredOutput | undefined {
+export function storedOutputOf(block: Block, writer: Writer): StoredOutput | undefined {
+  const { semantics } = block;
   const { node } = semantics;
   const exported = node.kind === 'command' && node.verb === 'EXPORT' ? node.operands[0] : undefined;
   const whole = node.kind === 'query-statement' ? node.query : exported;
@@ -50,7 +52,7 @@ export function storedOutputOf(semantics: Semantics, writer: Writer): StoredOutp
   const renamed = problem ? shape.columns.map(() => writer.name('column')) : [];
   const keys = query.orderBy.map((key) => ({
     key,
-    ...(sortKeyOf(semantics, query, shape, key.expression, writer) ??
+    ...(sortKeyOf(block, query, shape, key.expression, writer) ??
       refuseOutput(`it is sorted by ${semantics.quote(key.expression)}, which is not among its named columns`)),
   }));
   const hidden = keys.flatMap(({ column, writeValue }) => (writeValue && column ? { writeValue, column } : []));

@@ -64,7 +64,7 @@ export function planSplit(semantics: Semantics, { join }: JoinSite, options: Spl
   const snapshot = snapshotOf(block, staging, finish, clock);
   if (snapshot.isEnclosed && destination && !destination.isTemporary)
     refuse('open-transaction', 'The statement is in an open transaction, which cannot create a permanent table.');
-  const output = snapshot.reach === 'statement' && !destination ? storedOutputOf(semantics, writer) : undefined;
+  const output = snapshot.reach === 'statement' && !destination ? storedOutputOf(block, writer) : undefined;
   const chunks = options.chunks ?? DEFAULT_CHUNKS;
   const chunkSize = Math.min(BUCKETS_PER_CHUNK, Math.floor(MAX_CHUNKS / chunks));
   return {

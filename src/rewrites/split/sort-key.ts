@@ -9,6 +9,7 @@ import { contains } from '../../syntax/range';
 import type { Expression, Path, Query, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
+import type { Block } from './analysis/block';
 import { contextOf } from './arrays/context';
 
 /** How a stored result is put back in order by one key. Empty where the key can stay as it is written. */
@@ -21,7 +22,7 @@ export interface SortKey {
 
 /** Nothing where no stored column can stand for the key. */
 export function sortKeyOf(
-  semantics: Semantics,
+  { semantics, select: splitSelect }: Block,
   { body }: Query,
   shape: Shape,
   key: Expression,
@@ -40,6 +41,9 @@ export function sortKeyOf(
     if (name || index >= 0) return { column: index >= 0 ? String(index + 1) : quoteName(name?.value ?? '') };
   }
   if (body.distinct || !uses.every((use) => meansSameInList(semantics, body, key, use))) return undefined;
+
+  // The items of the split block are rewritten whole, so their expressions cannot be copied.
+  if (body === splitSelect && uses.some((use) => use.item)) return undefined;
 
   const writeValue = (edits: Edit[]): string => {
     const expanded = uses.flatMap(({ item: aliased, name }) => {

@@ -4,7 +4,7 @@ import type { InheritedBound } from '../../../semantics/filters/certain';
 import { rejectsNull } from '../../../semantics/filters/null-rejection';
 import { ctesReadBy } from '../../../semantics/readers';
 import { conditionsOf, nullingJoin, survivesFailing, type Condition } from '../../../semantics/scope/conditions';
-import { isPseudoColumn, soleOwner, type Input, type Scope } from '../../../semantics/scope/model';
+import { columnOf, isPseudoColumn, soleOwner, type Input, type NameUse, type Scope } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
 import { supertypeOf } from '../../../semantics/types/supertype';
 import { MOMENTS, type SqlType } from '../../../semantics/types/type';
@@ -28,6 +28,8 @@ export interface Filter {
   node?: Expression;
   /** What must be ruled out before it is applied, where it is not. */
   doubts: Doubt[];
+  /** The variables of a carried filter that an unknown column of its new input could hide. */
+  variables?: NameUse[];
   /** The loop cannot repeat it: it reads a pseudo-column, or calls a function that may not answer twice alike. */
   isMoved: boolean;
 }
@@ -45,12 +47,13 @@ interface BoundKey {
   key: Pick<Key, 'signature'>;
 }
 
-/** A bound that would hold for an input's key too, if the types were known to be alike or it raised no error. */
+/** A bound that would hold for an input's key too, if the types were known to be alike. */
 export interface Uncarried {
   bound: Bound;
   input: Input;
   types: (SqlType | undefined)[];
-  mayRaise?: boolean;
+  /** What else stops it: it could raise an error, or the input has a name that hides one of its variables. */
+  obstacle?: 'error' | 'variable';
 }
 
 export function filtersOf(
@@ -80,7 +83,13 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
       .replaceAll(semantics.signatureOf(operand), () => key.signature)
       .replaceAll(`#${key.input.node.start}.`, '#.');
     if (filters.some((filter) => filter.input === key.input && filter.signature === signature)) return;
-    filters.push({ input: key.input, text: boundOn(semantics, bound, operand, key.text), signature, isMoved: false, doubts });
+    const used = semantics.usesIn(bound.node).filter(({ kind }) => kind === 'variable');
+    if (used.some(({ name }) => mayHide(block, key.input, name.key))) {
+      uncarried.push({ bound, input: key.input, types: [key.type], obstacle: 'variable' });
+      return;
+    }
+    const [text, variables] = [boundOn(semantics, bound, operand, key.text), key.input.shape.unknownRuns > 0 ? used : []];
+    filters.push({ input: key.input, text, signature, isMoved: false, doubts, variables });
     bounded.push({ bound, operand, key });
   };
   const carry = (bound: Bound, operand: Expression, to: Key, equal: Key[], types: Uncarried['types'], doubts: Doubt[]): void => {
@@ -101,7 +110,7 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
     const risk = raisesOn(semantics, bound, operand);
     // Only a date or a time picks partitions from under a function.
     if (risk !== 'none' && types.some((type) => type && !MOMENTS.includes(type.name))) return;
-    if (risk === 'any') uncarried.push({ bound, input: to.input, types, mayRaise: true });
+    if (risk === 'any') uncarried.push({ bound, input: to.input, types, obstacle: 'error' });
     else if (needsDate(semantics, bound, operand, types)) add(bound, operand, asDate(block, to), []);
     else
       carry(bound, operand, to, [from, to], types, risk === 'text' && !types.some(Boolean) ? [{ kind: 'text', keys: [to] }] : []);
@@ -146,6 +155,13 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
     }
   }
   return filters;
+}
+
+/** A column or an alias wins over a variable. Unknown columns are left to the script's check, which covers the block's inputs together. */
+function mayHide({ scope }: Block, input: Input, key: string): boolean {
+  const isOpen = input.shape.unknownRuns > 0;
+  if (input.alias?.key === key || (isOpen && input.scope !== scope)) return true;
+  return (isOpen ? scope.inputs : [input]).some(({ shape }) => columnOf(shape, key));
 }
 
 /** Whether one statement can read these keys, under one `WITH`. */

@@ -66,14 +66,12 @@ export function unassignedFilters(
   }
   for (const left of uncarried.filter((each) => isMissed(block, filters, each))) {
     const [test, name] = [semantics.quote(left.bound.node), semantics.nameOf(left.input)];
-    if (left.mayRaise || mayCopyHistory(block, filters, left)) {
-      refuse(
-        'unassigned-filter',
-        left.mayRaise
-          ? `${test} could fail on rows of ${name} that never join, so staging cannot carry it over, and could copy them all. Filter that input too, or compare the bare column.`
-          : `Without the types of the keys, staging cannot carry ${test} over to ${name}, and could copy all of it. Filter that input too, or supply table metadata.`,
-      );
-    }
+    const messages = {
+      error: `${test} could fail on rows of ${name} that never join, so staging cannot carry it over, and could copy them all. Filter that input too, or compare the bare column.`,
+      variable: `A column or an alias would hide the variable in ${test}, so staging cannot apply it and could copy all of ${name}. Rename the variable.`,
+      types: `Without the types of the keys, staging cannot carry ${test} over to ${name}, and could copy all of it. Filter that input too, or supply table metadata.`,
+    };
+    if (left.obstacle || mayCopyHistory(block, filters, left)) refuse('unassigned-filter', messages[left.obstacle ?? 'types']);
     unassigned.push(left.bound.node);
   }
   return [...new Set(unassigned)];
@@ -87,6 +85,9 @@ export function mayCopyHistory(block: Block, filters: Filter[], left: Uncarried)
 }
 
 function isMissed(block: Block, filters: Filter[], { bound, input }: Uncarried): boolean {
+  const { metadata } = input;
+  // The query reads all of such a table too.
+  if (metadata?.type === 'TABLE' && !metadata.partitioning && !metadata.clustering?.length) return false;
   return !filters.some((filter) => filter.input === input) && readsWholeTable(block, input) && mayPrune(block, bound.node);
 }
 

@@ -126,10 +126,13 @@ function readBack({ writer }: SplitPlan, { table, node, column, guards }: Stored
 }
 
 /** Staging takes a declared name for the variable. Were it also a column, the column would have won. */
-function writeVariableCheck({ block, writer }: SplitPlan): string[] {
+function writeVariableCheck({ block, staging, writer }: SplitPlan): string[] {
   const { semantics, select } = block;
   const { sql } = writer;
-  const variables = [...new Map(block.checkedVariables.map(({ name }) => [name.key, quoteName(name.value)])).values()];
+  const carried = staging.stages.flatMap(({ filters }) => filters.flatMap((filter) => filter.variables ?? []));
+  const variables = [
+    ...new Map([...block.checkedVariables, ...carried].map(({ name }) => [name.key, quoteName(name.value)])).values(),
+  ];
   if (variables.length === 0 || !select.from) return [];
   const rows = writer.parenthesized(sql`SELECT *\n${writer.copy(joinedRows(block))}`);
   return [
