@@ -37,7 +37,7 @@ const EXTREMES = {
 
 /** `d.once` is `d.a` with each `x` once, and no NULL there or in a shared column. */
 const OTHERS = `
-CREATE TABLE d.target AS SELECT 9.5 AS o0;
+CREATE TABLE d.target AS SELECT CAST(9.5 AS FLOAT64) AS o0;
 CREATE TABLE d.once AS SELECT * FROM d.a WHERE k + x IS NOT NULL AND day IS NOT NULL AND month IS NOT NULL QUALIFY ROW_NUMBER() OVER (PARTITION BY x) = 1;
 CREATE FUNCTION d.bump(n ANY TYPE) AS (n + 1);
 CREATE FUNCTION d.listed(n INT64) AS (IF(n > 1, [n], NULL));`;

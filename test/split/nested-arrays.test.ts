@@ -82,3 +82,9 @@ it('Staging stops at the NULL array of a view that a union renames', async () =>
   );
   await assert.rejects(runScript(dataset, script), /Cannot store a NULL array/);
 });
+
+it('A column that is compared holds no array, and is not watched', async () => {
+  const sql = (on) => `SELECT d.label(s.shelf) AS label, COUNT(*) AS n FROM d.shelves s JOIN d.books b ${on} GROUP BY 1`;
+  for (const on of ['ON s.shelf < b.shelf', 'USING (shelf)']) assert.doesNotMatch((await splitText(sql(on))).script, /TYPEOF/);
+  assert.match((await splitText(sql('ON TRUE'))).script, /TYPEOF/);
+});

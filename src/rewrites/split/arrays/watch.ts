@@ -1,4 +1,4 @@
-import type { Input } from '../../../semantics/scope/model';
+import { soleOwner, type Input, type NameUse } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
 import { formatType } from '../../../semantics/types/type';
 import { quoteString } from '../../../syntax/quoting';
@@ -33,12 +33,14 @@ export function namesToWatch(block: Block, input: Input, needs: Needs, passedOve
 
   const staged = [...needs.columns.keys(), ...(needs.all ? input.shape.columns.flatMap(({ name }) => name?.key ?? []) : [])];
   const hasUnknown = needs.all !== undefined && input.shape.unknownRuns > 0;
-  const nesting = staged.flatMap((key) => {
-    const type = semantics.types.ofColumn(input, key);
-    const isUnknownStruct = !type && semantics.usesOfColumn(input, key).some((use) => fieldsOf(use).length > 0);
-    const holdsArray = isUnknownStruct || /STRUCT<.*ARRAY/.test(formatType(type));
-    return holdsArray || /^(ARRAY<)?(STRUCT<.*)?\?/.test(formatType(type)) ? { key, holdsArray } : [];
-  });
+  const nesting = staged
+    .filter((key) => !isCompared(block, input, key))
+    .flatMap((key) => {
+      const type = semantics.types.ofColumn(input, key);
+      const isUnknownStruct = !type && semantics.usesOfColumn(input, key).some((use) => fieldsOf(use).length > 0);
+      const holdsArray = isUnknownStruct || /STRUCT<.*ARRAY/.test(formatType(type));
+      return holdsArray || /^(ARRAY<)?(STRUCT<.*)?\?/.test(formatType(type)) ? { key, holdsArray } : [];
+    });
   const isUsedWhole = ({ key, holdsArray }: { key: string; holdsArray: boolean }): boolean =>
     flowOf(key).isReadWhole() || (holdsArray && flowOf(key).isGrouped());
   if ([...nesting, ...(hasUnknown ? [{ key: UNKNOWN_COLUMNS, holdsArray: true }] : [])].some(isUsedWhole)) return [ANY_NAME];
@@ -59,6 +61,23 @@ export function namesToWatch(block: Block, input: Input, needs: Needs, passedOve
   const fields = hasUnknown || nesting.length > 0 ? fieldsReadForNull(semantics).filter(mayBeOwn) : [];
   const names = [...unplaced.map(({ name }) => name), ...fields].map(({ key }) => key);
   return names.every((key) => /^\w+$/.test(key)) ? [...new Set(names)] : [ANY_NAME];
+}
+
+/** No operator takes a struct that holds an array, and neither does `USING`. */
+function isCompared({ semantics }: Block, input: Input, key: string): boolean {
+  const isOperand = (use: NameUse): boolean => {
+    const parent = semantics.parentOf(use.path);
+    return (
+      use.owner.certain &&
+      fieldsOf(use).length === 0 &&
+      (parent?.kind === 'between' ||
+        (parent?.kind === 'binary' && parent.operator !== '||' && !parent.operator.includes('DISTINCT')))
+    );
+  };
+  const isKey = input.scope.joins.some(({ using }) =>
+    using.some(({ name, left, right }) => name.key === key && [left, right].some((side) => soleOwner(side) === input)),
+  );
+  return isKey || semantics.usesOfColumn(input, key).some(isOperand);
 }
 
 /** The query, failing on a row where one of these is a NULL array. It goes by the row's type, and so needs no column to exist. */
