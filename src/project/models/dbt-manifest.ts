@@ -5,7 +5,6 @@ import { quoteString } from '../../syntax/quoting';
 import type { BuiltModel } from './model';
 import { columnIn, columnsIn } from './source-config';
 
-
 /** Manifest versions 1 to 12. A config is free-form, so a value of another shape is passed over. */
 
 const text = z.nullish(z.string());
