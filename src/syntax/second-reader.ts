@@ -44,9 +44,12 @@ export async function readAgain(sql: string): Promise<SecondReading | undefined>
     const { join, as: alias, table, type } = node as Record<string, unknown>;
     // It takes the RIGHT of `t RIGHT JOIN` for an alias, and then has not read the statement.
     if (type === undefined && typeof alias === 'string' && RESERVED_WORDS.has(alias.toUpperCase())) return undefined;
-    if (typeof join === 'string') reading.joins.push(join === 'JOIN' ? 'INNER' : (join.toUpperCase().split(' ')[0] ?? ''));
+    // It lists a set operand in parentheses as a join too.
+    if (typeof join === 'string' && /JOIN$/i.test(join))
+      reading.joins.push(join === 'JOIN' ? 'INNER' : (join.toUpperCase().split(' ')[0] ?? ''));
     if (type === undefined && typeof table === 'string' && table !== '') reading.tables.push(table.split('.').at(-1) ?? '');
-    for (const child of Object.values(node)) reached.add(child);
+    // `surround` holds a name's quotes.
+    for (const [key, child] of Object.entries(node)) if (key !== 'surround') reached.add(child);
   }
   return reading;
 }

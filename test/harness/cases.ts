@@ -45,7 +45,7 @@ export function assertShare(tally, name, least) {
   assert.ok(tally.of(name) >= least, `Only ${tally.of(name)} were ${name}:\n${tally}`);
 }
 
-function diceOf(generate) {
+export function diceOf(generate) {
   const int = (min, max) => generate(fc.integer, { min, max });
   return {
     int,

@@ -5,17 +5,20 @@ import { splitJoin } from '../../src/service/splits';
 import { readScript } from '../../src/semantics/script';
 import { readAgain } from '../../src/syntax/second-reader';
 import { findAll } from '../../src/syntax/walk';
+import { diceOf } from '../harness/cases';
+import { generateData } from '../harness/random-data';
 import { generateCase } from '../split/generator';
 
 describe('The second reader', () => {
   it('sees the same joins and tables in every generated query that it reads', async () => {
     let read = 0;
     const agrees = fc.asyncProperty(fc.gen(), async (generate) => {
-      const sql = generateCase(generate).sql.replace('§', '');
-      const reading = await readAgain(sql);
+      const dice = diceOf(generate);
+      const sql = generateCase(dice, generateData(dice)).sql.replace('§', '');
+      const statement = readScript(sql).statements.at(-1);
+      const reading = await readAgain(sql.slice(statement.start, statement.end));
       if (!reading) return;
       read++;
-      const [statement] = readScript(sql).statements;
       const joins = findAll(statement, 'join');
       assert.deepEqual(
         reading.joins.sort(),
