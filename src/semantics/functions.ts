@@ -145,6 +145,11 @@ export function mayTakeArray(call: Call): boolean {
   return TAKES_ARRAYS.test(call.name) || !RESULTS.has(call.name);
 }
 
+/** The table functions that give a table's change history. */
+export function readsHistory({ name }: Call): boolean {
+  return name === 'APPENDS' || name === 'CHANGES';
+}
+
 /** The operands that have the type of the whole expression, and become its value. */
 export function alternativesOf(node: Node): Expression[] | undefined {
   if (node.kind === 'case') return node.results;

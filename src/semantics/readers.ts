@@ -101,6 +101,10 @@ export function starsOf(select: Select): Star[] {
   return select.items.flatMap(({ expression }) => (expression.kind === 'star' ? expression : []));
 }
 
+export function starredInputs({ resolution }: Semantics, select: Select): Input[] {
+  return starsOf(select).flatMap((star) => resolution.stars.get(star) ?? []);
+}
+
 /** The CTEs defined outside `ranges` that they read, directly or through one another, in the order written. */
 export function ctesReadBy(semantics: Semantics, ranges: Range[]): Cte[] {
   const reached = new Set(ranges);

@@ -1,4 +1,4 @@
-import { selectsOf, starsOf } from '../../semantics/readers';
+import { selectsOf, starredInputs } from '../../semantics/readers';
 import { UNKNOWN_SHAPE } from '../../semantics/scope/model';
 
 import { starNamingProblem, storageProblem } from '../../semantics/storage';
@@ -39,13 +39,9 @@ export function storedOutputOf(block: Block, writer: Writer): StoredOutput | und
   if (query.pipes.length > 0 || query.body.kind === 'from-query') refuseOutput('its names and order come from pipe syntax');
 
   const isLimited = [query, ...semantics.ancestorsOf(query)].some((each) => each.kind === 'query' && each.limit);
-  const starred = selectsOf(semantics, query.body)
-    .slice(0, 1)
-    .flatMap((scope) => (scope.node.kind === 'select' ? starsOf(scope.node) : []));
-  const mayRepeatName =
-    shape.unknownRuns > 0 &&
-    shape.columns.length > 0 &&
-    starred.flatMap((star) => semantics.resolution.stars.get(star) ?? []).length > 1;
+  const first = selectsOf(semantics, query.body)[0]?.node;
+  const starred = first?.kind === 'select' ? starredInputs(semantics, first) : [];
+  const mayRepeatName = shape.unknownRuns > 0 && shape.columns.length > 0 && starred.length > 1;
 
   const { sql } = writer;
   const table = writer.name('output');

@@ -1,3 +1,4 @@
+import { readsHistory } from '../../semantics/functions';
 import type { Input } from '../../semantics/scope/model';
 import { isTemporary } from '../../semantics/script';
 import { isStoredTable } from '../../semantics/storage';
@@ -57,7 +58,7 @@ export function snapshotOf({ semantics }: Block, staging: Staging, finish: Finis
   const callsInLoop = staging.changingCalls.length > 0;
   const isEnclosed = isInSafeTransaction(semantics);
   if (isEnclosed || (readings.length + Number(sharesClock) < 2 && !callsInLoop)) return { scans, isEnclosed };
-  const history = semantics.all('table-function').find(({ call }) => ['APPENDS', 'CHANGES'].includes(call.name));
+  const history = semantics.all('table-function').find(({ call }) => readsHistory(call));
   if (history) {
     refuse(
       'snapshot',

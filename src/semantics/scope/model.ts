@@ -129,7 +129,14 @@ export function soleOwner({ inputs, certain }: Owner): Input | undefined {
   return certain && inputs.length === 1 ? inputs[0] : undefined;
 }
 
-/** Columns that a table has but that `*` leaves out. */
+/** Columns that a table has but that `*` leaves out, with their types. */
+export const PSEUDO_COLUMNS: ReadonlyMap<string, string> = new Map([
+  ['_partitiontime', 'TIMESTAMP'],
+  ['_partitiondate', 'DATE'],
+  ['_table_suffix', 'STRING'],
+  ['_file_name', 'STRING'],
+]);
+
 export function isPseudoColumn(key: string): boolean {
-  return ['_partitiontime', '_partitiondate', '_table_suffix', '_file_name'].includes(key);
+  return PSEUDO_COLUMNS.has(key);
 }

@@ -3,7 +3,7 @@ import { isTuple, nameOfItem, unparenthesized } from '../../syntax/predicates';
 import type { Call, CreateTable, Expression, Path, Query, Type } from '../../syntax/tree';
 import { definitionOf } from '../calls';
 import { CLOCK_FUNCTIONS } from '../functions';
-import { columnOf, type Column, type Input, type NameUse, type Shape } from '../scope/model';
+import { columnOf, PSEUDO_COLUMNS, type Column, type Input, type NameUse, type Shape } from '../scope/model';
 import type { Script, Unit } from '../script';
 import { typeOfBuiltIn, typeOfOperator } from './calls';
 import { creationOf, declarationOf } from './declarations';
@@ -22,12 +22,6 @@ import {
 
 /** Past this depth of operands and CTEs a type is unknown, and the stack is safe. */
 const MAX_DEPTH = 400;
-const PSEUDO_COLUMNS = new Map([
-  ['_partitiontime', 'TIMESTAMP'],
-  ['_partitiondate', 'DATE'],
-  ['_table_suffix', 'STRING'],
-  ['_file_name', 'STRING'],
-]);
 
 let depth = 0;
 

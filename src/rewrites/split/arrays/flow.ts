@@ -34,12 +34,11 @@ export class Flow {
     const parent = semantics.parentOf(node);
     const context = contextOf(semantics, node);
     if (parent && this.passedOver.includes(parent)) return this;
-    this.carry(node);
+    const select = semantics.ancestorsOf(node).find((each): each is Select => each.kind === 'select');
+    this.carry(node, parent, select);
     const siblings = parent && context === 'sensitive' ? partsOf(parent) : undefined;
     this.contexts.add(siblings?.some((sibling) => isNoArray(semantics, sibling)) ? 'scalar' : context);
-    const select = semantics.ancestorsOf(node).find(({ kind }) => kind === 'select');
-    if (context === 'output' && parent?.kind === 'item' && select?.kind === 'select')
-      this.fromOutput(select, nameOfItem(parent)?.key);
+    if (context === 'output' && parent?.kind === 'item' && select) this.fromOutput(select, nameOfItem(parent)?.key);
     return this;
   }
 
@@ -114,18 +113,16 @@ export class Flow {
     return [this, carried];
   }
 
-  private carry(node: Node): void {
+  private carry(node: Node, parent: Node | undefined, select: Select | undefined): void {
     const { semantics } = this;
-    const parent = semantics.parentOf(node);
     const holder = parent?.kind === 'item' ? semantics.parentOf(parent) : parent;
-    const select = semantics.ancestorsOf(node).find(({ kind }) => kind === 'select');
     if (!holder) return;
     this.isSerialized ||=
       serializes(semantics, holder) || (holder.kind === 'subscript' && semantics.types.of(holder.operand)?.name === 'STRUCT');
     const [first] = holder.kind === 'array' ? holder.elements : (partsOf(holder) ?? []);
     this.isMerged ||= holder.kind === 'cast' || (first !== undefined && !contains(first, node));
     if (CARRIES.test(holder.kind)) this.carriers.add(holder);
-    else if (parent?.kind === 'star' && select?.kind === 'select') this.fromOutput(select, UNKNOWN_COLUMNS);
+    else if (parent?.kind === 'star' && select) this.fromOutput(select, UNKNOWN_COLUMNS);
     for (const input of semantics.inputsIn(holder.kind === 'unnest' ? holder : node))
       if (input.array && contains(input.array, node) && holder.kind !== 'select') this.fromColumn(input, UNKNOWN_COLUMNS);
   }
@@ -146,6 +143,11 @@ export class Flow {
     if (!this.steps.has(id)) this.steps.set(id, run);
     return this;
   }
+}
+
+/** Whether a value may be an array, and its readers could tell NULL from `[]`. */
+export function isToldFromEmpty(semantics: Semantics, value: Expression): boolean {
+  return !isNoArray(semantics, value) && new Flow(semantics).fromNode(value).mustKeepNull('real');
 }
 
 /** Whether all that is inside an operand shows: in text, to a function whose body is not followed, or in a variable. */

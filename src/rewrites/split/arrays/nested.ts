@@ -9,9 +9,9 @@ import { contains } from '../../../syntax/range';
 import type { Expression, Item, Node } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { contextOf } from './context';
-import { Flow } from './flow';
+import { isToldFromEmpty, type Flow } from './flow';
 import { mayHoldNullElement } from './null-elements';
-import { givesFields, isNoArray, riskAfterJoins, riskOfExpression, sourcesOf } from './values';
+import { givesFields, riskAfterJoins, riskOfExpression, sourcesOf } from './values';
 
 /** What may be an array inside a struct, and would not be the same once stored. */
 export interface NestedArray {
@@ -104,10 +104,5 @@ export const fieldsReadForNull = memoized((semantics: Semantics): { read: Expres
     ...paths.map(({ path }) => ({ read: path, key: path.parts.at(-1)?.key ?? '' })),
     ...semantics.all('field').map((field) => ({ read: field, key: field.name.key })),
   ];
-  return reads.filter(
-    ({ read }) =>
-      contextOf(semantics, read) !== 'scalar' &&
-      !isNoArray(semantics, read) &&
-      new Flow(semantics).fromNode(read).mustKeepNull('real'),
-  );
+  return reads.filter(({ read }) => contextOf(semantics, read) !== 'scalar' && isToldFromEmpty(semantics, read));
 });

@@ -1,16 +1,16 @@
-import { outletOf, shapeOfSelect, starsOf } from '../../../semantics/readers';
+import { outletOf, shapeOfSelect, starredInputs, starsOf } from '../../../semantics/readers';
 import { nullingJoin } from '../../../semantics/scope/conditions';
-import { columnOf, type Input, type NameUse } from '../../../semantics/scope/model';
+import { columnOf, type Input } from '../../../semantics/scope/model';
 import { dropsColumn } from '../../../syntax/predicates';
 import { contains } from '../../../syntax/range';
 import type { Name } from '../../../syntax/tree';
 import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
-import { Flow, UNKNOWN_COLUMNS } from './flow';
+import { Flow, isToldFromEmpty, UNKNOWN_COLUMNS } from './flow';
 import type { ArrayLoss } from './guards';
 import { arrayLossesOf } from './losses';
 import { fieldsReadForNull } from './nested';
-import { isNoArray, riskAfterJoins } from './values';
+import { riskAfterJoins } from './values';
 
 /** A column that a later query reads, and that can only have come through a `*` over unknown columns. */
 export interface UnknownStarColumn {
@@ -21,14 +21,10 @@ export interface UnknownStarColumn {
   isPlaced: boolean;
 }
 
-export function starredInputs(block: Block): Input[] {
-  return starsOf(block.select).flatMap((star) => block.semantics.resolution.stars.get(star) ?? []);
-}
-
 export function unknownStarColumns(block: Block): UnknownStarColumn[] {
   const { semantics, select } = block;
   const shape = shapeOfSelect(semantics, select);
-  const inputs = starredInputs(block).filter((input) => input.shape.unknownRuns > 0);
+  const inputs = starredInputs(semantics, select).filter((input) => input.shape.unknownRuns > 0);
   const found = new Map<string, UnknownStarColumn>();
   // Each select reached, and whether all its unknown columns are the block's.
   const reached = new Map(shape.unknownRuns > 0 ? [[select, true]] : []);
@@ -76,7 +72,7 @@ export function starArrayLosses(block: Block): ArrayLoss[] {
 /** An outer join makes its side's arrays NULL. Unknown ones can be read without a name: in a whole row, or by position. */
 function refuseHiddenArrays(block: Block): void {
   const { semantics, select } = block;
-  const input = starredInputs(block).find((each) => each.shape.unknownRuns > 0 && nullingJoin(each));
+  const input = starredInputs(semantics, select).find((each) => each.shape.unknownRuns > 0 && nullingJoin(each));
   if (!input) return;
   const { readers, isUntraced } = outletOf(semantics, select);
   const isInStruct =
@@ -94,9 +90,10 @@ function refuseHiddenArrays(block: Block): void {
 /** Whether the block's unknown columns take the names of a union's first operand, and one of those is read for NULL. */
 export function isToldByPosition({ semantics, select }: Block): boolean {
   const { readers, rename } = outletOf(semantics, select);
-  const tellsNull = ({ path }: NameUse): boolean =>
-    !isNoArray(semantics, path) && new Flow(semantics).fromNode(path).mustKeepNull('real');
-  return rename(UNKNOWN_COLUMNS) === undefined && readers.some((reader) => semantics.usesOf(reader).some(tellsNull));
+  return (
+    rename(UNKNOWN_COLUMNS) === undefined &&
+    readers.some((reader) => semantics.usesOf(reader).some(({ path }) => isToldFromEmpty(semantics, path)))
+  );
 }
 
 export function refuseNullUnderStar(name: string): never {

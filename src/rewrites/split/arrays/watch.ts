@@ -1,3 +1,4 @@
+import { starredInputs } from '../../../semantics/readers';
 import { soleOwner, type Input, type NameUse } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
 import { formatType } from '../../../semantics/types/type';
@@ -10,7 +11,7 @@ import type { Needs } from '../stage/columns';
 import { Flow, UNKNOWN_COLUMNS } from './flow';
 import { NULL_ARRAY_ERROR, type Guard } from './guards';
 import { fieldsReadForNull } from './nested';
-import { isToldByPosition, starredInputs, unknownStarColumns } from './star-columns';
+import { isToldByPosition, unknownStarColumns } from './star-columns';
 import { mayHideArray, riskOfColumn } from './values';
 
 /** Stands for every name. */
@@ -41,11 +42,13 @@ export function namesToWatch(block: Block, input: Input, needs: Needs, passedOve
       const holdsArray = isUnknownStruct || /STRUCT<.*ARRAY/.test(formatType(type));
       return holdsArray || /^(ARRAY<)?(STRUCT<.*)?\?/.test(formatType(type)) ? { key, holdsArray } : [];
     });
-  const isUsedWhole = ({ key, holdsArray }: { key: string; holdsArray: boolean }): boolean =>
-    flowOf(key).isReadWhole() || (holdsArray && flowOf(key).isGrouped());
+  const isUsedWhole = ({ key, holdsArray }: { key: string; holdsArray: boolean }): boolean => {
+    const flow = flowOf(key);
+    return flow.isReadWhole() || (holdsArray && flow.isGrouped());
+  };
   if ([...nesting, ...(hasUnknown ? [{ key: UNKNOWN_COLUMNS, holdsArray: true }] : [])].some(isUsedWhole)) return [ANY_NAME];
 
-  if (hasUnknown && starredInputs(block).includes(input) && isToldByPosition(block)) return [ANY_NAME];
+  if (hasUnknown && starredInputs(semantics, block.select).includes(input) && isToldByPosition(block)) return [ANY_NAME];
 
   const mayBeOwn = ({ read }: { read: Expression }): boolean => {
     const owners = semantics.useOf(read)?.owner.inputs ?? [];

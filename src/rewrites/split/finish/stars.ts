@@ -1,4 +1,4 @@
-import { starsOf } from '../../../semantics/readers';
+import { starredInputs, starsOf } from '../../../semantics/readers';
 import { columnOf, soleOwner, type Input, type NameUse } from '../../../semantics/scope/model';
 import { shapeOfItems } from '../../../semantics/scope/shapes';
 import { isQualified } from '../../../semantics/statement-index';
@@ -10,7 +10,7 @@ import { contains } from '../../../syntax/range';
 import { exceptList, replaceList, type Writer } from '../../../syntax/writer';
 import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
-import { refuseNullUnderStar, starArrayLosses, starredInputs } from '../arrays/star-columns';
+import { refuseNullUnderStar, starArrayLosses } from '../arrays/star-columns';
 import type { Collector } from './collector';
 import { storeAsRows } from './star-rows';
 
@@ -75,7 +75,7 @@ export function surelyHas({ semantics }: Block, input: Input, key: string): bool
 /** In `ORDER BY`, a column of the output wins over another input's column of the same name. */
 function outputNamesOf(block: Block, collector: Collector, isFlat: boolean): NameUse[] {
   const { semantics, select, scope, orderBy } = block;
-  const starred = starredInputs(block);
+  const starred = starredInputs(block.semantics, block.select);
   const structStars = select.items.filter(
     ({ expression }) => expression.kind === 'star' && !semantics.resolution.stars.has(expression),
   );

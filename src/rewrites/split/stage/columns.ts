@@ -1,3 +1,4 @@
+import { readsHistory } from '../../../semantics/functions';
 import type { Input, NameUse, Owner } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
 import { isReservedName, starNamingProblem, storageProblem } from '../../../semantics/storage';
@@ -75,7 +76,7 @@ function stagedPath({ semantics }: Block, use: NameUse): string[] {
 function refuseUnstorableShape({ semantics }: Block, input: Input): void {
   const { shape, node } = input;
 
-  const isHistory = node.kind === 'table-function' && ['APPENDS', 'CHANGES'].includes(node.call.name);
+  const isHistory = node.kind === 'table-function' && readsHistory(node.call);
   const reserved = isHistory ? 'the name `_CHANGE_TYPE` is reserved' : undefined;
   const problem = storageProblem(shape) ?? starNamingProblem(semantics, input.query) ?? reserved;
   if (problem)
