@@ -8,6 +8,16 @@ export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, ' ');
 }
 
+/** The same for text that must stay on one line, so that a name or a message from the input cannot pose as a line of ours. */
+export function printableLine(text: string): string {
+  return printable(text.replace(/\r\n|[\n\t\u2028\u2029]/g, ' '));
+}
+
+/** Each item becomes exactly one line. */
+export function printableLines(lines: string[]): string {
+  return lines.map((line) => `${printableLine(line)}\n`).join('');
+}
+
 /** For a hover, which renders Markdown. */
 export function markdownText(text: string): string {
   return text.replace(/\s+/g, ' ').replace(/[!-/:-@[-`{-~]/g, '\\$&');

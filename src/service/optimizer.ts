@@ -4,6 +4,7 @@ import type { Api } from '../bigquery/api';
 import type { ComparisonOffer } from '../bigquery/compare/offer';
 import { comparisonResultOf, type RewriteComparison } from '../bigquery/compare/result';
 import { runComparison } from '../bigquery/compare/run';
+import { DryRunBatch } from '../bigquery/dry-run-batch';
 import { wholeJob } from '../bigquery/jobs';
 import { exportQuery, summaryQuery, type JobsScope } from '../bigquery/jobs-queries';
 import { listPeriod, type Listing, type ListingOptions } from '../bigquery/period-jobs';
@@ -201,6 +202,12 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
       if (error instanceof BigQueryError) throw error;
       return { failure: error instanceof InputError ? error.message : `Could not check ${file}: ${String(error)}.` };
     }
+  }
+
+  /** For estimating many files at once. */
+  dryRunBatch(): DryRunBatch {
+    const [{ api }, stop] = this.session.online();
+    return new DryRunBatch(api, stop);
   }
 
   /** SQL that gives no rows when two tables hold the same. */

@@ -1,3 +1,4 @@
+import type { DryRunBatch } from '../bigquery/dry-run-batch';
 import { dirname, join } from 'node:path';
 import { parametersIn } from '../bigquery/dry-run/parameters';
 import { InputError } from '../format/input-error';
@@ -188,6 +189,12 @@ export class SqlFile {
     if (this.source.text !== text) throw new InputError('The text changed in the meantime. Try again.');
     this.session.events.emit('changed');
     return fileEstimateOf(inFile(parts), this.session.settings);
+  }
+
+  /** The same for one file among many. It throws at once if the file cannot be sent, and a failed call is not an error. */
+  estimateIn(batch: DryRunBatch): Promise<FileEstimate> {
+    const [{ settings }, { script, plans, inFile }] = [this.session, this.ownEstimation()];
+    return batch.estimateAll(script, plans, settings.parameters).then((parts) => fileEstimateOf(inFile(parts), settings));
   }
 
   /** The same beside the findings, for which the tables' metadata is fetched first. */

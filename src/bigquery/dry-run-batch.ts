@@ -1,0 +1,60 @@
+import pLimit from 'p-limit';
+import type { ParameterValues } from '../format/parameter-values';
+import type { Script } from '../semantics/script';
+import type { Api } from './api';
+import { estimateFrom, questionFor, type Estimated, type Question, type Reply, type Skipped } from './dry-run/estimate';
+import type { Planned } from './dry-run/request';
+import { BigQueryError } from './problems';
+
+const AT_ONCE = 8;
+
+/**
+ * The dry runs of many files. A call that fails costs only its own statement. The batch stops sending when every call
+ * would fail: after a problem with the connection, or after a whole round of calls has failed with no answer between them.
+ */
+export class DryRunBatch {
+  /** The message of each failure, once. */
+  readonly failures = new Set<string>();
+  hasStopped = false;
+  private failuresInARow = 0;
+  private readonly limit = pLimit(AT_ONCE);
+  private readonly outage = new AbortController();
+
+  constructor(
+    private readonly api: Api,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Resolves when no dry run is waiting for its turn, so that the caller reads files no faster than they are sent. */
+  async hasRoom(): Promise<void> {
+    await this.limit(() => undefined);
+  }
+
+  estimateAll(script: Script, plans: Planned[], values: ParameterValues): Promise<Estimated[]> {
+    const estimate = async (planned: Planned): Promise<Estimated> => {
+      const question = questionFor(planned, values);
+      const reply = 'kind' in question ? question : await this.limit(() => this.ask(question));
+      return { ...planned, estimate: 'kind' in reply ? reply : estimateFrom(script, planned, reply) };
+    };
+    return Promise.all(plans.map(estimate));
+  }
+
+  private async ask(question: Question): Promise<Reply | Skipped> {
+    const stopped: Skipped = { kind: 'skipped', reason: 'the dry runs stopped after an earlier failure' };
+    if (this.hasStopped) return stopped;
+    try {
+      const reply = await this.api.dryRun(question, AbortSignal.any([this.signal, this.outage.signal]));
+      this.failuresInARow = 0;
+      return reply;
+    } catch (error) {
+      this.signal.throwIfAborted();
+      if (this.outage.signal.aborted) return stopped;
+      const { message } = error as Error;
+      this.failures.add(message);
+      const isOutage = ++this.failuresInARow >= AT_ONCE;
+      if (isOutage) this.outage.abort();
+      this.hasStopped ||= isOutage || (error instanceof BigQueryError && error.kind === 'connection');
+      return { kind: 'skipped', reason: `the dry run failed. ${message}` };
+    }
+  }
+}
