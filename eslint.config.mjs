@@ -23,8 +23,8 @@ const LAYERS = {
   rewrites: { uses: ANALYSIS },
   rules: { uses: [...ANALYSIS, 'rewrites'] },
   project: {
-    uses: [...ANALYSIS, 'rules$'],
-    packages: ['node:', '@exodus/bytes/', 'csv-parse(/|$)', 'picomatch$', 'yaml$', 'zod/', 'write-file-atomic$'],
+    uses: [...ANALYSIS, 'rules$', 'rules/directive'],
+    packages: ['node:', '@exodus/bytes/', 'csv-parse(/|$)', 'jsonc-parser/', 'picomatch$', 'yaml$', 'zod/', 'write-file-atomic$'],
   },
   jobs: { uses: [...ANALYSIS, 'rewrites', 'rules'], types: ['project/models/model'], packages: ['zod/'] },
   workload: { uses: [...ANALYSIS, 'rewrites', 'rules', 'jobs'], types: ['project/models/model'], packages: ['zod/'] },

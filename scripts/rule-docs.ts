@@ -69,6 +69,9 @@ function schema(): object {
   const globs = (description: string) => ({ type: 'array', items: { type: 'string' }, description });
   const level = (name: string) => ({ enum: LEVELS, markdownDescription: RULES.find((rule) => rule.name === name)?.doc.harm });
   return {
+    // Without these, VS Code warns about each trailing comma.
+    allowComments: true,
+    allowTrailingCommas: true,
     type: 'object',
     additionalProperties: false,
     properties: {

@@ -1,9 +1,11 @@
 import * as z from 'zod/mini';
+import { excerpt } from '../format/figures';
 import { InputError } from '../format/input-error';
-import { parseJsonValues, validated } from '../format/json';
 import { SEVERITIES, type Severity } from '../format/severity';
 import type { ModelConfig } from '../catalog/metadata';
 import { FINDING_NAMES } from '../rules';
+import { nearestName } from '../rules/directive';
+import { CommentedJson, valueOf } from './commented-json';
 
 export const CONFIG_FILE = 'bqopt.json';
 export const LEVELS = ['off', ...SEVERITIES] as const;
@@ -38,15 +40,43 @@ export interface ProjectConfig {
 
 /** A misspelt name is an error: it would otherwise leave a rule as it was without a word. */
 export function readConfig(text: string, source: string): ProjectConfig {
-  const [value] = parseJsonValues(text, source);
-  const { rules, dashboards, views, include, exclude } = validated(config, value, source, 'a bqopt configuration');
+  // A file is empty for a moment while it is saved. Reading that as "no settings" would forget what it excludes.
+  if (text.trim() === '') throw new InputError(`${source} is empty. Write {} in it to use the default settings.`);
+  const json = new CommentedJson(text, source);
+  const valueError = (path: PropertyKey[], problem: string): InputError => json.errorAt(json.nodeAt(path)?.offset, problem);
+  const nameError = (path: string[], problem: string): InputError => json.errorAt(json.nodeAt(path)?.parent?.offset, problem);
+
+  const value: unknown = json.root ? valueOf(json.root) : {};
+  const { data, error } = config.safeParse(value);
+  if (!data) {
+    const path = error.issues[0]?.path ?? [];
+    throw valueError(path, expectedTypeOf(path[0]));
+  }
   const unknown = Object.keys(value as object).find((key) => !Object.hasOwn(config.shape, key));
-  if (unknown)
-    throw new InputError(`${source} has no setting \`${unknown}\`. It takes ${Object.keys(config.shape).slice(1).join(', ')}.`);
+  if (unknown !== undefined) {
+    const advice = FINDING_NAMES.includes(unknown)
+      ? 'Put rules inside "rules": { … }.'
+      : `The settings are ${Object.keys(config.shape).slice(1).join(', ')}.`;
+    throw nameError([unknown], `There is no setting ${excerpt(unknown)}. ${advice}`);
+  }
+  const { rules, dashboards, views, include, exclude } = data;
   for (const [name, level] of Object.entries(rules)) {
-    if (!FINDING_NAMES.includes(name)) throw new InputError(`${source} names a rule that does not exist: \`${name}\`.`);
+    if (!FINDING_NAMES.includes(name)) {
+      const nearest = nearestName(name);
+      throw nameError(
+        ['rules', name],
+        `This rule does not exist: ${excerpt(name)}.${nearest ? ` Did you mean \`${nearest}\`?` : ''}`,
+      );
+    }
     if (!LEVELS.some((known) => known === level))
-      throw new InputError(`${source} must set \`${name}\` to one of ${LEVELS.join(', ')}.`);
+      throw valueError(['rules', name], `Set \`${name}\` to one of ${LEVELS.join(', ')}, in double quotes.`);
   }
   return { levels: rules as RuleSettings['levels'], dashboards, views, include, exclude };
+}
+
+function expectedTypeOf(setting: PropertyKey | undefined): string {
+  if (setting === undefined) return 'The settings must be one object, such as { "rules": { "select-star": "off" } }.';
+  if (setting === 'rules') return '`rules` must be an object, such as { "select-star": "off" }.';
+  if (setting === '$schema') return '`$schema` must be a string.';
+  return `\`${String(setting)}\` must be a list of paths, such as ["reports/**"].`;
 }

@@ -25,6 +25,21 @@ describe('Turning a rule off', () => {
       '\t{\n"views": [\n"v"\n],\n    "rules"\n: {\n        "select-star": "hint"\n}\n}',
       '\t{\n"views": [\n"v"\n],\n    "rules"\n: {\n        "large-sort": "off",\n        "select-star": "hint"\n}\n}',
     ],
+    ['// Nothing yet', `// Nothing yet\n${NEW}`],
+    ['/* Nothing yet */\r\n', `/* Nothing yet */\r\n${NEW.replaceAll('\n', '\r\n')}`],
+    ['{ "rules": { "large-sort": /* why */ "error", }, } // end', '{ "rules": { "large-sort": /* why */ "off", }, } // end'],
+    [
+      '{\n  "rules": { // ours\n    // Exports need it.\n    "select-star": "off", // agreed\n  },\n}',
+      '{\n  "rules": { // ours\n    "large-sort": "off",\n    // Exports need it.\n    "select-star": "off", // agreed\n  },\n}',
+    ],
+    [
+      '{\n  "rules": {\n    // "large-sort": "error"\n  }\n}',
+      '{\n  "rules": {\n    "large-sort": "off"\n    // "large-sort": "error"\n  }\n}',
+    ],
+    ['{\r\n}', '{\r\n  "rules": { "large-sort": "off" }\r\n}'],
+    ['{ /* a\nb */ "views": [] }', '{ "rules": { "large-sort": "off" }, /* a\nb */ "views": [] }'],
+    ['{ /* a\nb */\n "views": [] }', '{ /* a\nb */\n "rules": { "large-sort": "off" },\n "views": [] }'],
+    ['{"rules":{"large-sort":"info"},"rules":{}}', '{"rules":{"large-sort":"info"},"rules":{ "large-sort": "off" }}'],
   ]) {
     it(`changes nothing else in ${JSON.stringify(before)}`, async () => {
       if (before !== undefined) writeFileSync(file, before);

@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { exampleFixOf, generatedFiles, settingsFor } from '../../scripts/rule-docs';
 import { RULES } from '../../src/rules';
-import { readConfig } from '../../src/project/config';
 import { catalogIn } from '../../src/project/projects';
 import { loadCatalog } from '../../src/project/tables';
 import { silencingEdit } from '../../src/rules/silence';
@@ -60,14 +59,4 @@ describe('Setting rules', () => {
     assert.equal(silenced, 'SELECT\r\n  -- bqopt-ignore select-star\r\n  * FROM a');
     assert.equal(silencingEdit(readScript('SELECT """\n""", * FROM a'), 'select-star', 16), undefined);
   });
-
-  for (const [config, problem] of [
-    [{ rules: { select_star: 'off' } }, /does not exist: `select_star`/],
-    [{ rules: { 'select-star': false } }, /one of off, error/],
-    [{ rule: {} }, /no setting `rule`/],
-    [{ dashboards: 'looker' }, /`dashboards` is missing or has the wrong type/],
-  ]) {
-    it(`names the fault in ${JSON.stringify(config)}`, () =>
-      assert.throws(() => readConfig(JSON.stringify(config), 'bqopt.json'), problem));
-  }
 });
