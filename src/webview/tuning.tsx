@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { capitalized, formatBytes, formatDuration, shown } from '../format/figures';
+import { capitalized, formatBytes, formatCount, formatDuration, formatShare, shown } from '../format/figures';
 import { maxOf } from '../format/collections';
 import { formatPriced } from '../format/prices';
 import type { Trial } from '../bigquery/tune/choice';
@@ -23,7 +23,7 @@ export function TuningView({ view }: { view: TuningResultView }): JSX.Element {
           <button onClick={() => editor?.postMessage({ type: 'applyTuning', script, size })}>Set chunk size to {size}</button>
         </div>
       )}
-      {trials.length > 0 && <Trials trials={trials} best={best} />}
+      {trials.length > 0 && <Trials buckets={tuning.buckets} trials={trials} best={best} />}
       <p class="unknown bill">
         {billOf(view)}
         {trials.length > 1 && ' Each size was timed once, so sizes that are close may swap places on another day.'}
@@ -40,7 +40,7 @@ function billOf({ tuning: { bytesBilled, knownBytes, isBillHidden, isReserved },
   return `Staging and the trials billed ${priced(knownBytes)}${isReserved ? ' by their bytes, but ran on a reservation' : ''}.${isBillHidden ? unsettled : ''}`;
 }
 
-function Trials({ trials, best }: { trials: Trial[]; best?: number }): JSX.Element {
+function Trials({ trials, best, buckets }: { trials: Trial[]; best?: number; buckets: number }): JSX.Element {
   const most = maxOf(trials.map(({ throughput }) => throughput)) ?? 1;
   const hasBills = trials.some(({ bytesBilled }) => bytesBilled !== undefined);
   return (
@@ -48,8 +48,9 @@ function Trials({ trials, best }: { trials: Trial[]; best?: number }): JSX.Eleme
       <thead>
         <tr>
           <th>Size</th>
-          <th class="chart">Buckets a second</th>
-          <th>Time</th>
+          <th>Chunks</th>
+          <th class="chart">Relative speed</th>
+          <th>Time for one chunk</th>
           {hasBills && <th>Billed</th>}
         </tr>
       </thead>
@@ -57,9 +58,10 @@ function Trials({ trials, best }: { trials: Trial[]; best?: number }): JSX.Eleme
         {trials.map(({ size, runMs, queuedMs, throughput, flaw, bytesBilled }) => (
           <tr key={size}>
             <th scope="row">{size}</th>
+            <td>{formatCount(Math.ceil(buckets / size))}</td>
             <td>
               <Bar share={(throughput ?? 0) / most} kind={flaw ? 'spilled' : size === best ? 'best' : ''} />
-              {shown(throughput, (rate) => String(Number(rate.toPrecision(3))))}
+              {shown(throughput, (rate) => formatShare(rate / most))}
               <span class={flaw ? 'worse' : 'better'}> {flaw ? capitalized(flaw) : size === best ? 'Chosen' : ''}</span>
             </td>
             <td>

@@ -209,7 +209,7 @@ describe('The workload report', () => {
     await showInEditor(undefined, { view: { kind: 'tuning', tuning }, choices: {} });
     assert.equal(
       await textOf('.tuning'),
-      'Chunk size 50 50 is the fastest. Size Buckets a second Time 50 1.39 Chosen 36 s The trials billed 1 GiB.',
+      'Chunk size 50 50 is the fastest. Size Chunks Relative speed Time for one chunk 50 80 100% Chosen 36 s The trials billed 1 GiB.',
     );
   });
 

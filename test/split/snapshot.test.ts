@@ -135,7 +135,10 @@ describe('The header of a script', () => {
     assert.doesNotMatch(await headerOf(GAPS), /More than one|transaction/);
   });
   it('does not price a materialized view by its own size, which a transaction does not read', async () =>
-    assert.match(await headerOf(GAPS, 'MATERIALIZED_VIEW'), /no size is known for `b`.*`d.credit` will bill the tables beneath/));
+    assert.match(
+      await headerOf(GAPS, 'MATERIALIZED_VIEW'),
+      /no size is known for `b`.*`d.credit` will be billed for its base tables/,
+    ));
   it('says what a transaction costs a MERGE and a search', async () => {
     assert.match(await headerOf(`MERGE d.log t USING (${GAPS}) s ON t.id = s.id WHEN MATCHED THEN DELETE`), /recently streamed/);
     assert.match(await headerOf(`${GAPS} WHERE SEARCH(a, 'x')`), /no search index/);

@@ -146,18 +146,43 @@ describe('The price', () => {
       /about 20 MiB .* at least 230 MiB/,
     );
   });
-  it('is unknown, and not zero, without the size of an input', async () => {
+  it('is unknown, with no figure, where no input has a size', async () => {
+    const summary = await summaryOf(`SELECT a.id ${NEAR}`, { catalog: catalogOf([]) });
+    assert.match(summary, /The price is unknown, because no size is known for `a` and `b`/);
+    assert.doesNotMatch(summary, /\$|iB|at least/);
+  });
+  it('is a minimum, and is not called unknown, where only some inputs have a size', async () => {
     const summary = await summaryOf(`SELECT a.id ${NEAR}`, { catalog: catalogOf([table('a', GIB)]) });
-    assert.match(summary, /unknown, as no size is known for `b`/);
-    assert.doesNotMatch(summary, /\$/);
+    assert.match(summary, /bills at least 1\.37 GiB.* The full price is higher, because no size is known for `b`/);
+    assert.doesNotMatch(summary, /unknown/);
   });
   it('comes with what else the run stores or reads', async () => {
     const summary = await summaryOf('SELECT COUNT(DISTINCT v) AS n FROM d.t, d.u');
     assert.match(
       summary,
-      /whole fan-out is stored.*All columns of `t` are staged, because `v` is not qualified.*takes no --destination_table/,
+      /All joined rows are stored.*All columns of `t` are staged, because `v` is not qualified.*takes no --destination_table/,
     );
   });
+});
+
+describe("A script's comments", () => {
+  const catalog = catalogOf([]);
+  it('explain the chunk size as the number of chunks that the user chose', async () => {
+    const lineFor = async (chunks) =>
+      /DECLARE bqopt_chunk_size.*/.exec((await split(`SELECT a.id ${NEAR}`, { chunks, catalog })).edit.text)[0];
+    assert.match(await lineFor(16), /DEFAULT 10; -- Gives 16 chunks\. If one spills, lower it: 5 gives 32 chunks\.$/);
+    assert.match(await lineFor(1), /DEFAULT 10; -- Gives 1 chunk\. .* 5 gives 2 chunks\.$/);
+    assert.match(await lineFor(4000), /DEFAULT 1; -- Gives 4,000 chunks\.$/);
+  });
+  for (const [strategy, condition] of [
+    ['rows', 'a.x < b.y'],
+    ['key', 'a.k = b.k'],
+    ['range', 'ST_DWITHIN(a.spot, b.spot, 10)'],
+  ])
+    it(`speak of chunks and never of buckets, by ${strategy}`, async () => {
+      const { edit } = await split(`SELECT a.id FROM d.a a JOIN d.b b ON ${condition}`, { strategy, catalog });
+      assert.doesNotMatch(edit.text.match(/--.*/g).join(' '), /bucket/i);
+    });
 });
 
 describe('The choices', () => {

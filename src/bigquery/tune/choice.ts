@@ -113,7 +113,7 @@ export function choiceFrom(
   const [chunks, before] = [Math.ceil(buckets / best.size), Math.ceil(buckets / size)];
   const loopMs = chunks * (best.runMs ?? 0);
   const caution = chunks > before ? ` The script had ${counted(before, 'chunk')}, and on demand more of them can bill more.` : '';
-  const conclusion = `${counted(best.size, 'bucket')} a chunk is the fastest size ${incomplete ? 'so far' : 'tried'} with no spill and no deep repartition: ${counted(chunks, 'chunk')}, in about ${formatDuration(loopMs)}.${caution}`;
+  const conclusion = `Size ${best.size} is the fastest size ${incomplete ? 'so far' : 'tried'} with no spill and no deep repartition: ${counted(chunks, 'chunk')}, in about ${formatDuration(loopMs)}.${caution}`;
   const warning = timeLimitWarning(stagingMs + loopMs, chunks > 1 && best === trials.findLast((trial) => !trial.isInconclusive));
   // The smaller sizes would win by default, and smaller chunks bill more.
   return incomplete

@@ -21,7 +21,7 @@ const WHAT_IS_STORED: Record<FinishKind, string | undefined> = {
   'top-n': 'Each chunk stores only its first rows, and the rest of the query picks the first of those.',
   'top-k': 'Each chunk stores only the top rows of each group, and the rest of the query ranks those.',
   partial: 'Each chunk stores partial aggregates, and the rest of the query merges them.',
-  general: 'The whole fan-out is stored: the rest of the query needs every joined row, and reads them all once more.',
+  general: 'All joined rows are stored: the rest of the query needs every joined row, and reads them all once more.',
 };
 
 /** What the user should know before running the script: it heads both the script and its preview. */
@@ -111,9 +111,9 @@ function describeReads({ block: { semantics }, snapshot: { reach, scans }, outpu
     output &&
       'The result is stored and read once more, so that the rest of the query sees its tables at the same moment as the join.',
     views.length > 0 &&
-      `A transaction reads a materialized view as a plain one, so ${listed(views)} will bill the tables beneath. To avoid that, copy its rows to a temporary table first.`,
+      `A transaction reads a materialized view as a plain one, so ${listed(views)} will be billed for its base tables. To avoid that, copy its rows to a temporary table first.`,
     external.length > 0 &&
-      `A transaction does not hold an external table still, so the files of ${listed(external)} must not change during the run.`,
+      `A transaction does not take a snapshot of an external table, so the files of ${listed(external)} must not change during the run.`,
     isUnknown &&
       'A transaction reads all tables at one moment, except external ones. In it, a materialized view bills as a plain view.',
   ].filter((note) => typeof note === 'string');
@@ -129,8 +129,14 @@ function describePrice(plan: SplitPlan): string[] {
       plan,
       unsized.map(({ source }) => source),
     );
+    // With no size at all, the floor is only BigQuery's minimum for each table, which says nothing about the real price.
+    if (unsized.length === plan.staging.stages.length)
+      return [
+        `The price is unknown, because no size is known for ${names}. Connect to BigQuery or add table metadata to see it.`,
+        'A split costs more than the original query: it copies the inputs, and then each chunk is billed for what it reads.',
+      ];
     return [
-      `Bytes, price and temporary storage are unknown, as no size is known for ${names}. On demand, with ${counted(plan.chunks, 'chunk')}, the script bills at least ${formatBytes(afterAtLeast)}: staging, then every chunk's reads in full.`,
+      `On demand, with ${counted(plan.chunks, 'chunk')}, the script bills at least ${priced(afterAtLeast)}. The full price is higher, because no size is known for ${names}.`,
       ...describeUncounted(plan, bill),
     ];
   }
@@ -167,7 +173,7 @@ function describeCaveats(plan: SplitPlan): string[] {
   }
   if (staging.unassigned.length > 0) {
     notes.push(
-      `Staging does not apply ${listed(staging.unassigned.map((node) => semantics.quote(node)))} to every table that it may limit, for want of table metadata, and may read more than the query did.`,
+      `Staging does not apply ${listed(staging.unassigned.map((node) => semantics.quote(node)))} to every table that it may limit, because table metadata is missing, and may read more than the query did.`,
     );
   }
   const guardsUnknown = staging.stages.some(
@@ -177,8 +183,11 @@ function describeCaveats(plan: SplitPlan): string[] {
   if (guardsUnknown)
     notes.push('Columns of unknown type are guarded as if they were arrays. With table metadata the script is shorter.');
   if (strategy.range)
-    notes.push('All rows of one value fall in one chunk, so a hot value is not spread. A split by rows spreads it.');
-  else if (strategy.buckets !== 'rows') notes.push('All rows of one key fall in one chunk, so a hot key is not spread.');
+    notes.push(
+      'All rows of one value fall in one chunk, so a very frequent value makes its chunk large. A split by rows avoids that.',
+    );
+  else if (strategy.buckets !== 'rows')
+    notes.push('All rows of one key fall in one chunk, so a very frequent key makes its chunk large.');
   if (destination && usesWorkTable(plan)) {
     const left = [destination.workTable, ...(destination.mayReplace ? [destination.twin] : [])];
     notes.push(

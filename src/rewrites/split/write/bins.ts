@@ -51,7 +51,7 @@ export function writeBins(plan: SplitPlan, { cut, other, columns }: BinCut, name
   const written = [cut, other].map((side) => {
     const { table, text } = partitionedCopy(plan, names, side.input, queryOf(side));
     const isCopied = side.helpers.length > 0;
-    const why = `${comment(`Each row of ${block.semantics.nameOf(side.input)} goes to the bucket of each of its bins. A chunk takes only its first copy.`)}\n`;
+    const why = `${comment(`Each row of ${block.semantics.nameOf(side.input)} is stored once for each of its bins. A chunk that gets several copies of a row uses only the first.`)}\n`;
     const where = inChunk(writer, names) + (isCopied ? sql`\n${writer.indent(sql`AND`)} ${previous} < ${start}` : '');
     const part: Part = { table, hidden: isCopied ? [bucket, previous] : [bucket], where };
     return { input: side.input, part, statement: (isCopied ? why : '') + text };

@@ -75,7 +75,7 @@ export function writeKeyLookup(plan: SplitPlan, unbucketed: Map<Stage, string>, 
   );
   return [
     [
-      comment('Buckets come from a table of all keys, so that equal keys meet whatever their types.'),
+      comment('This table of all keys assigns each key to a chunk, so equal keys are in the same chunk whatever their types.'),
       sql`CREATE OR REPLACE TEMP TABLE ${lookup} AS`,
       sql`SELECT *, ${bucketOf(plan, [], [])} AS ${names.bucket}`,
       sql`FROM ${writer.parenthesized(sources.join(sql`\nUNION DISTINCT\n`))};`,

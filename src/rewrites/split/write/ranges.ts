@@ -88,11 +88,15 @@ export function writeRanges(plan: SplitPlan, range: RangeCut, names: LoopNames):
       sql`DECLARE ${extents} ARRAY<STRUCT<${fields.join(', ')}>>;`,
     ],
     statements: [
-      comment(`Bounds that give each bucket about as many rows of ${cutName}. Any others would give the same result.`) +
+      comment(`These bounds give each chunk about the same number of rows of ${cutName}. The result does not depend on them.`) +
         sql`\nSET ${bounds} = ${boundsOf(plan, (position) => select([sql`${spans[cut].high} AS ${position}`], cut))};`,
-      `${comment('A row that has no position matches nothing, and goes to any bucket.')}\n${own.text}`,
-      ...(near ? [`${comment(`Each row of ${otherName} goes to the lowest bucket that it reaches.`)}\n${near.text}`] : []),
-      comment(`For each bucket, how far its rows of ${cutName} and of ${otherName} reach.`) +
+      `${comment('A row whose compared value is NULL matches nothing, so it goes to a random chunk.')}\n${own.text}`,
+      ...(near
+        ? [`${comment(`Each row of ${otherName} is stored with the first chunk in which it can have a match.`)}\n${near.text}`]
+        : []),
+      comment(
+        `Record the range of values of ${cutName} and ${otherName} in each partition, so that a chunk reads only the partitions that it needs.`,
+      ) +
         sql`\nSET ${extents} = ARRAY${writer.parenthesized(sql`SELECT AS STRUCT *\nFROM ${writer.parenthesized(allExtents)}`)};`,
     ],
     parts: new Map([
@@ -100,7 +104,7 @@ export function writeRanges(plan: SplitPlan, range: RangeCut, names: LoopNames):
       [inputs[other], { table: (near ?? own).table, hidden: [bucket], where }],
     ]),
     beforeChunk: [
-      comment(`The buckets of ${otherName} that reach this chunk. Finding them reads no table.`),
+      comment(`Find the partitions of ${otherName} that can match this chunk. This reads no table.`),
       sql`SET ${first} = ${firstBucket};`,
       ...(isShared ? [sql`SET ${ahead} = ${beyond};`] : []),
     ].join('\n'),

@@ -1,3 +1,4 @@
+import { counted } from '../../../format/figures';
 import { replacing, type Edit } from '../../../syntax/edit';
 import { contains, textOf } from '../../../syntax/range';
 import { comment } from '../../../syntax/writer';
@@ -17,7 +18,7 @@ export function writeScript(plan: SplitPlan, summary: string[]): Edit {
   const names = loopNames(plan);
   const staging = writeStaging(plan, names);
   const declarations = [
-    `${sql`DECLARE ${names.size} INT64 DEFAULT ${chunkSize};`} -- Of ${bucketCount(plan)} buckets. Lower it if a chunk spills.`,
+    `${sql`DECLARE ${names.size} INT64 DEFAULT ${chunkSize};`} -- ${describeChunkSize(plan)}`,
     sql`DECLARE ${names.start} INT64 DEFAULT 0;`,
     ...(staging.declarations ?? []),
     ...(clock.variable
@@ -52,4 +53,13 @@ export function writeScript(plan: SplitPlan, summary: string[]): Edit {
     semantics.node,
     writer.finish([...summary.map((sentence) => comment(sentence, '  ')), ...strays, block].join('\n')),
   );
+}
+
+/** The user chose a number of chunks, so the variable is explained in those terms. */
+function describeChunkSize(plan: SplitPlan): string {
+  const { chunks, chunkSize } = plan;
+  const half = Math.floor(chunkSize / 2);
+  const advice =
+    half > 0 ? ` If one spills, lower it: ${half} gives ${counted(Math.ceil(bucketCount(plan) / half), 'chunk')}.` : '';
+  return `Gives ${counted(chunks, 'chunk')}.${advice}`;
 }
