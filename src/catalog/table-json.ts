@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { InputError } from '../format/input-error';
 import { optionalNumber, validated } from '../format/json';
 import type { ColumnMetadata, Partitioning, TableMetadata } from './metadata';
 import { metadataOfParts, type TablePart } from './table-parts';
@@ -9,6 +10,8 @@ const OLD_TYPE_NAMES: Record<string, string | undefined> = {
   BOOLEAN: 'BOOL',
   RECORD: 'STRUCT',
 };
+
+const MOST_LEVELS = 100;
 
 const field = z.object({
   name: z.string(),
@@ -49,6 +52,7 @@ const table = z.object({
 export type TableResource = z.output<typeof table>;
 
 export function tableResourceFrom(value: unknown, source: string): TableResource {
+  requireShallow((value as { schema?: { fields?: unknown } } | null | undefined)?.schema?.fields, source);
   return validated(table, value, source, 'a table as `bq show --format=json` prints it');
 }
 
@@ -58,7 +62,16 @@ export function tableMetadataFrom(value: unknown, source: string): TableMetadata
 }
 
 export function schemaColumnsFrom(fields: unknown, source: string): ColumnMetadata[] {
+  requireShallow(fields, source);
   return validated(z.array(field), fields, source, 'a schema as `bq show --schema` prints it').map(columnMetadata);
+}
+
+/** Thousands of levels would overflow the stack, here or wherever the columns are used. */
+function requireShallow(fields: unknown, source: string, depth = 0): void {
+  if (!Array.isArray(fields)) return;
+  if (depth > MOST_LEVELS)
+    throw new InputError(`${source} nests records more than ${MOST_LEVELS} levels deep, and BigQuery allows only 15.`);
+  for (const each of fields as ({ fields?: unknown } | null)[]) requireShallow(each?.fields, source, depth + 1);
 }
 
 export function partOfResource(read: TableResource): TablePart {

@@ -62,7 +62,7 @@ async function estimateFiles(
   };
   let inOrder = Promise.resolve();
   try {
-    const { failed } = await forEachFile(optimizer, paths, async (file, path) => {
+    const tally = await forEachFile(optimizer, paths, async (file, path) => {
       const estimating = file.estimateIn(batch).then(
         (estimate) => resultOf(path, file.text, estimate, flags),
         (error: unknown) => fail(`Could not estimate ${path}: ${String(error)}.`),
@@ -70,7 +70,7 @@ async function estimateFiles(
       inOrder = Promise.all([estimating, inOrder]).then(([result]) => result && take(result));
       await batch.hasRoom();
     });
-    failures += failed;
+    failures += tally.failures.length;
   } catch (error) {
     await inOrder;
     if (!(error instanceof InputError) || files.length === 0) throw error;

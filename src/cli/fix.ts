@@ -7,7 +7,7 @@ import { EXIT, print } from './output';
 export async function fixCommand(paths: string[], { write, ...flags }: CommonFlags & { write?: boolean }): Promise<void> {
   if (write && paths.includes('-')) throw new InputError('--write needs files, and not standard input.');
   let [fixes, files] = [0, 0];
-  const { failed } = await forEachFile(await optimizerFor(flags), paths, async (file, path) => {
+  const { read, failures } = await forEachFile(await optimizerFor(flags), paths, async (file, path) => {
     const fixed = file.safeFixes();
     if (!fixed) return;
     if (write) await file.save(fixed.text);
@@ -22,6 +22,6 @@ export async function fixCommand(paths: string[], { write, ...flags }: CommonFla
     files++;
   });
   const made = `${fixes} safe ${fixes === 1 ? 'fix' : 'fixes'} in ${counted(files, 'file')}`;
-  console.error(write || fixes === 0 ? `${made}.` : `${made}. Apply them with --write.`);
-  process.exitCode = failed > 0 ? EXIT.failure : fixes > 0 && !write ? EXIT.findings : EXIT.clean;
+  if (read > 0 || failures.length === 0) console.error(write || fixes === 0 ? `${made}.` : `${made}. Apply them with --write.`);
+  process.exitCode = failures.length > 0 ? EXIT.failure : fixes > 0 && !write ? EXIT.findings : EXIT.clean;
 }

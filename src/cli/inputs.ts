@@ -3,6 +3,7 @@ import { addTo } from '../format/collections';
 import { datasetProblem, locationProblem, projectProblem, type Connection } from '../format/connection';
 import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
+import { printableLine } from '../format/plain-text';
 import { DEFAULT_PRICES } from '../format/prices';
 import { Optimizer } from '../service/optimizer';
 import type { SqlFile } from '../service/sql-file';
@@ -37,25 +38,40 @@ export function connectionOf({
   return { project, location, dataset, keyFile, endpoint };
 }
 
-/** A file that fails or is skipped is reported, and the others go on. */
+/** What became of the files that a command was given. Each failure and each skip is a sentence that names a path. */
+export interface FileTally {
+  read: number;
+  failures: string[];
+  skips: string[];
+}
+
+/** A path that fails or is skipped is reported, and the others go on. */
 export async function forEachFile(
   optimizer: Optimizer,
   paths: string[],
   use: (file: SqlFile, path: string) => unknown,
-): Promise<{ read: number; failed: number }> {
-  const counts = { read: 0, failed: 0 };
+): Promise<FileTally> {
+  const listing = await optimizer.filesIn(paths);
+  const named = new Set(paths);
+  const failures = new Set<string>();
+  const fail = (failure: string): void => {
+    if (!failures.has(failure)) complain(printableLine(failure));
+    failures.add(failure);
+  };
+  listing.failures.forEach(fail);
+  let read = 0;
   const skipped = new Map<string, string[]>();
-  for (const path of await optimizer.filesIn(paths)) {
-    const outcome = await optimizer.visit(path, (file) => use(file, path), { isNamed: paths.includes(path) });
-    if ('result' in outcome) counts.read++;
-    else if ('failure' in outcome) {
-      complain(outcome.failure);
-      counts.failed++;
-    } else if (outcome.skipReason) addTo(skipped, outcome.skipReason, path);
+  for (const path of listing.files) {
+    const outcome = await optimizer.visit(path, (file) => use(file, path), { isNamed: named.has(path) });
+    if ('result' in outcome) read++;
+    else if ('failure' in outcome) fail(outcome.failure);
+    else if (outcome.skipReason) addTo(skipped, outcome.skipReason, path);
   }
-  for (const [reason, [path = '', ...more]] of skipped)
-    complain(`Skipped ${path}, as ${reason}${more.length > 0 ? `, and ${more.length} more` : ''}.`);
-  return counts;
+  const skips = [...skipped].map(
+    ([reason, [path = '', ...more]]) => `Skipped ${path}, as ${reason}${more.length > 0 ? `, and ${more.length} more` : ''}.`,
+  );
+  for (const skip of skips) complain(printableLine(skip));
+  return { read, failures: [...failures], skips };
 }
 
 /** One file, and the range of the line that `--line` names in it. */

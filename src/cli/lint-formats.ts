@@ -1,5 +1,5 @@
 import { positionCounter } from '../format/lines';
-import { printable } from '../format/plain-text';
+import { printableLine } from '../format/plain-text';
 import type { Severity } from '../format/severity';
 import type { Finding } from '../service/findings';
 import { toJson } from './output';
@@ -27,8 +27,9 @@ export function inFile(file: string, text: string, findings: Finding[]): FileFin
 export const LINT_FORMATS = {
   text: (findings) =>
     findings
-      .map(({ file, line, column, severity, message, rule }) =>
-        printable(`${file}:${line}:${column}: ${severity}: ${message} [${rule}]\n`),
+      .map(
+        ({ file, line, column, severity, message, rule }) =>
+          `${printableLine(`${file}:${line}:${column}: ${severity}: ${message} [${rule}]`)}\n`,
       )
       .join(''),
   json: toJson,
@@ -44,7 +45,7 @@ export const LINT_FORMATS = {
 } satisfies Record<string, (findings: FileFinding[]) => string>;
 
 function workflowCommand({ file, line, column, endLine, endColumn, severity, message, rule }: FileFinding): string {
-  const escaped = (text: string, special: RegExp): string => text.replace(special, encodeURIComponent);
+  const escaped = (text: string, special: RegExp): string => printableLine(text.replace(special, encodeURIComponent));
   const level = severity === 'error' || severity === 'warning' ? severity : 'notice';
   return `::${level} file=${escaped(file, /[%\r\n:,]/g)},line=${line},col=${column},endLine=${endLine},endColumn=${endColumn},title=${rule}::${escaped(message, /[%\r\n]/g)}\n`;
 }

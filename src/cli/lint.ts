@@ -1,5 +1,5 @@
 import { counted } from '../format/figures';
-import { printable } from '../format/plain-text';
+import { printableLine } from '../format/plain-text';
 import { SEVERITIES, type Severity } from '../format/severity';
 import {
   datasetsToPull,
@@ -23,15 +23,17 @@ export async function lintCommand(
   const tellsUnchecked = format === 'text' || isListed;
   const findings: FileFinding[] = [];
   const unchecked: Unchecked[] = [];
-  const { read, failed } = await forEachFile(await optimizerFor(options), paths, (file, path) => {
+  const { read, failures } = await forEachFile(await optimizerFor(options), paths, (file, path) => {
     const wanted = file.lint().filter(({ severity }) => SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(options.minSeverity));
     for (const finding of inFile(path, file.text, wanted)) findings.push(finding);
     if (tellsUnchecked) unchecked.push(file.unchecked());
   });
+  process.exitCode = failures.length > 0 ? EXIT.failure : findings.length > 0 ? EXIT.findings : EXIT.clean;
+  // An empty list would look like a clean result.
+  if (read === 0 && failures.length > 0) return;
   print(LINT_FORMATS[format](findings));
   const count = `${counted(findings.length, 'finding')} in ${counted(read, 'file')}.`;
-  if (tellsUnchecked) console.error(printable(summaryOf(count, joinedUnchecked(unchecked), isListed).join('\n')));
-  process.exitCode = failed > 0 ? EXIT.failure : findings.length > 0 ? EXIT.findings : EXIT.clean;
+  if (tellsUnchecked) console.error(summaryOf(count, joinedUnchecked(unchecked), isListed).map(printableLine).join('\n'));
 }
 
 function summaryOf(count: string, unchecked: Unchecked, isListed: boolean): string[] {

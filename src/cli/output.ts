@@ -27,5 +27,7 @@ export function complain(message: string): void {
 
 /** What is unknown is `null`, and never left out or 0. */
 export function toJson(value: unknown): string {
-  return `${JSON.stringify(value, (_, inner: unknown) => inner ?? null, 2)}\n`;
+  const json = JSON.stringify(value, (_, inner: unknown) => inner ?? null, 2);
+  // JSON lets these through, and a terminal would obey them.
+  return `${json.replace(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`)}\n`;
 }

@@ -8,7 +8,6 @@ import { joinedUnchecked, type Unchecked } from '../format/unchecked';
 import { workspaceCheckProgressed, type WorkspaceTally } from '../protocol/requests';
 import type { OnProblem, Optimizer, Visit } from '../service/optimizer';
 import type { SqlFile } from '../service/sql-file';
-import { answer } from './answers';
 import { diagnosticsOf } from './diagnostics';
 import { pathOf, type Documents } from './documents';
 
@@ -46,13 +45,13 @@ export class WorkspaceCheck {
     optimizer.on('projectChanged', () => this.checkAllSoon());
   }
 
-  /** Throws an `InputError` for a bad configuration, or if there is nothing to check. Earlier findings then stay. */
+  /** Throws an `InputError` if no file could be checked. Under a bad configuration, earlier findings stay. */
   async check(folders: string[], signal: AbortSignal): Promise<WorkspaceTally> {
     const followed = (this.followed ??= { folders, listed: new Set(), checked: new Set(), marked: new Set() });
     followed.folders = folders;
     this.optimizer.rereadProjects();
     this.stopPass();
-    const { files, failures } = await filesUnder(this.optimizer, folders);
+    const { files, failures } = await this.optimizer.filesIn(folders);
     this.keepOnly(followed, files);
     if (files.length === 0) throw new InputError(failures.join(' '));
     const tally = { files: 0, findings: 0, hints: 0, skipped: 0, failures, isComplete: true };
@@ -63,8 +62,9 @@ export class WorkspaceCheck {
       tally.isComplete = !signal.aborted && followed === this.followed;
       if (!tally.isComplete) break;
       const outcome = await this.checkFile(followed, file, 'throw', (sql) => unchecked.push(sql.unchecked()));
-      if ('failure' in outcome) failures.push(outcome.failure);
-      else if ('result' in outcome) {
+      if ('failure' in outcome) {
+        if (!failures.includes(outcome.failure)) failures.push(outcome.failure);
+      } else if ('result' in outcome) {
         tally.files++;
         for (const { severity } of outcome.result) tally[severity === DiagnosticSeverity.Hint ? 'hints' : 'findings']++;
       } else if (outcome.skipReason) {
@@ -75,6 +75,7 @@ export class WorkspaceCheck {
       if (increment > 0)
         void this.editor.sendNotification(workspaceCheckProgressed, { message: `${index + 1} of ${files.length}`, increment });
     }
+    if (tally.files === 0 && tally.isComplete && failures.length > 0) throw new InputError(failures.join(' '));
     return { ...tally, unchecked: joinedUnchecked(unchecked) };
   }
 
@@ -93,7 +94,7 @@ export class WorkspaceCheck {
   pathsChanged(): void {
     const { followed } = this;
     const compare = async ({ folders, listed }: Followed): Promise<void> => {
-      const { files } = await filesUnder(this.optimizer, folders);
+      const { files } = await this.optimizer.filesIn(folders);
       if (files.length !== listed.size || files.some((file) => !listed.has(file))) this.optimizer.rereadProjects();
     };
     clearTimeout(this.listTimer);
@@ -114,7 +115,7 @@ export class WorkspaceCheck {
   }
 
   private async checkAll(followed: Followed, isLatest: () => boolean): Promise<void> {
-    const { files, failures } = await filesUnder(this.optimizer, followed.folders);
+    const { files, failures } = await this.optimizer.filesIn(followed.folders);
     if (!isLatest()) return;
     const added = files.filter((file) => !followed.listed.has(file));
     for (const file of added) followed.checked.add(file);
@@ -154,7 +155,7 @@ export class WorkspaceCheck {
       // An edit that waits is served first.
       await nextTurn();
       const outcome = await this.optimizer.visit(file, lint, { onBadConfig });
-      if (followed.listed.has(file)) {
+      if (followed.listed.has(file) && !('failure' in outcome && outcome.isOfProject)) {
         followed.checked.add(file);
         this.publish(followed, file, 'result' in outcome ? outcome.result : []);
       }
@@ -171,11 +172,4 @@ export class WorkspaceCheck {
     if ((wasMarked || diagnostics.length > 0) && !this.documents.all().some((document) => pathOf(document) === file))
       void this.editor.sendDiagnostics({ uri: pathToFileURL(file).href, diagnostics });
   }
-}
-
-/** A folder that fails does not stop the others. */
-async function filesUnder(optimizer: Optimizer, folders: string[]): Promise<{ files: string[]; failures: string[] }> {
-  const lists = await Promise.all(folders.map((folder) => answer(() => optimizer.filesIn([folder]))));
-  const files = new Set(lists.flatMap((list) => (list.problem === undefined ? list.result : [])));
-  return { files: [...files], failures: lists.flatMap(({ problem }) => problem ?? []) };
 }

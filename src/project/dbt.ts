@@ -42,7 +42,7 @@ const profile = z.object({
 });
 
 export async function loadDbtProject(root: string, artifacts: Artifacts, texts: Texts): Promise<ModelProject> {
-  const settings = project.parse(yamlIn(path.join(root, 'dbt_project.yml')));
+  const settings = project.parse(yamlIn(textIfThere(path.join(root, 'dbt_project.yml'))));
   const [target, packages] = [path.resolve(root, settings['target-path']), path.resolve(root, settings['packages-install-path'])];
   const {
     value: manifest,
@@ -64,7 +64,7 @@ export async function loadDbtProject(root: string, artifacts: Artifacts, texts: 
   const readCatalog = (): Map<string, Definition> | undefined =>
     artifacts.of(path.join(target, 'catalog.json'), readDbtCatalog).value;
   const compiledFolder = path.join(target, 'compiled', settings.name);
-  const adapter = manifest?.adapter ?? adapterOf(root, settings.profile);
+  const adapter = manifest?.adapter ?? adapterOf(root, settings.profile, texts);
 
   const macroFiles = [...(await sourcesIn(root, settings['macro-paths'], '.sql'))];
   const sharedAt = newestOf(root, ['dbt_project.yml', ...macroFiles]);
@@ -122,10 +122,10 @@ export async function loadDbtProject(root: string, artifacts: Artifacts, texts: 
 }
 
 /** Profiles hold secrets. Only the adapter's name is taken from them, and no fault in them is quoted. */
-function adapterOf(root: string, name: string): string | undefined {
+function adapterOf(root: string, name: string, texts: Texts): string | undefined {
   const folders = [process.env.DBT_PROFILES_DIR ?? [], root, path.join(homedir(), '.dbt')].flat();
   const found = folders
-    .map((each) => profile.safeParse(yamlIn(path.resolve(root, each, 'profiles.yml'))[name]).data)
+    .map((each) => profile.safeParse(yamlIn(texts.peek(path.resolve(root, each, 'profiles.yml')))[name]).data)
     .find(Boolean);
   const outputs = Object.entries(found?.outputs ?? {});
   const types = (outputs.some(([key]) => key === found?.target) ? outputs.filter(([key]) => key === found?.target) : outputs).map(
@@ -134,6 +134,6 @@ function adapterOf(root: string, name: string): string | undefined {
   return types.every((type) => /^\w+$/.test(type ?? '') && type !== 'bigquery') ? types[0] : undefined;
 }
 
-function yamlIn(file: string): Record<string, unknown> {
-  return { ...(parsedYaml(textIfThere(file)) as object) };
+function yamlIn(text: string | undefined): Record<string, unknown> {
+  return { ...(parsedYaml(text) as object) };
 }

@@ -1,15 +1,16 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { access, constants, mkdir, stat, writeFile } from 'node:fs/promises';
+import { readdirSync, readFileSync, realpathSync, statSync, type Stats } from 'node:fs';
+import { access, constants, mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
 import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import writeFileAtomic from 'write-file-atomic';
-import { InputError } from '../format/input-error';
+import { InputError, notAFile } from '../format/input-error';
 
 /** Hidden files and folders, and installed packages. */
 const NOT_THE_USERS = /^(\.|node_modules$)/;
 
+const SQL_EXTENSIONS = ['.sql', '.bqsql', '.sqlx'];
 /** A template is often named like `orders.sql.j2`. */
 const TEMPLATE_ENDING = /(?<=\.sql)\.(j2|jinja2?|tmpl|tpl|template)$/;
 
@@ -24,6 +25,9 @@ export async function readText(file: string): Promise<string> {
 export async function readSqlText(file: string): Promise<{ text: string; invalidLine?: number }> {
   const bytes = await readBytes(file);
   const text = decoded(bytes);
+  // One NUL may be part of a string. Several mean a binary file, or UTF-16 without its byte-order mark.
+  if (text.includes('\0') && (text.includes('\uFFFD') || text.indexOf('\0') < text.lastIndexOf('\0')))
+    throw new InputError(`${file} is not a text file. If it holds SQL, save it as UTF-8.`);
   const again = text.includes('\uFFFD') ? encodedLike(bytes, text) : bytes;
   if (again.equals(bytes)) return { text };
   const valid = bytes.subarray(
@@ -43,7 +47,7 @@ async function readBytes(file: string): Promise<Buffer> {
 
 /** Unknown for a pipe. */
 export function sizeOf(file: string): number | undefined {
-  const stats = file === '-' ? undefined : statSync(file, { throwIfNoEntry: false });
+  const stats = file === '-' ? undefined : statsIfReadable(file);
   return stats?.isFile() ? stats.size : undefined;
 }
 
@@ -83,35 +87,79 @@ export function isUnder(parent: string, file: string): boolean {
   return file.startsWith(parent + path.sep);
 }
 
+/** Hears of a path that cannot be listed. The other paths are still listed. */
+export type OnBadPath = (problem: string) => void;
+
+function stopListing(problem: string): never {
+  throw new InputError(problem);
+}
+
 /** The files named, and the SQL files under the folders named. */
-export async function sqlFilesIn(paths: string[], leeway?: 'may-be-empty'): Promise<string[]> {
-  const found = await Promise.all(paths.map((given) => filesIn(given, ['.sql', '.bqsql', '.sqlx'], leeway)));
+export async function sqlFilesIn(
+  paths: string[],
+  onBadPath: OnBadPath = stopListing,
+  leeway?: 'may-be-empty',
+): Promise<string[]> {
+  const found: string[][] = [];
+  for (const given of paths) {
+    try {
+      found.push(await filesIn(given, SQL_EXTENSIONS, onBadPath, leeway));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      onBadPath(error.message);
+    }
+  }
   return [...new Set(found.flat())];
 }
 
-export async function filesIn(given: string, extensions: string[], leeway?: 'may-be-empty'): Promise<string[]> {
+/** Throws an `InputError` if `given` itself cannot be read or holds no such file. `onBadPath` hears of what is inside it. */
+export async function filesIn(
+  given: string,
+  extensions: string[],
+  onBadPath: OnBadPath = stopListing,
+  leeway?: 'may-be-empty',
+): Promise<string[]> {
   if (given === '-' || !(await explained(given, () => statSync(given))).isDirectory()) return [given];
-  const names = (await namesUnder(given, '', new Set())).filter((name) =>
-    extensions.includes(path.extname(name.toLowerCase().replace(TEMPLATE_ENDING, ''))),
-  );
-  if (names.length === 0 && !leeway) throw new InputError(`${given} holds no ${extensions.join(' or ')} file.`);
-  return names.sort().map((name) => path.join(given, name));
+  const files: string[] = [];
+  const entered = new Set<string>();
+  // Links are followed, and a folder is entered once.
+  const enter = (folder: string): void => {
+    const real = realpathSync.native(folder);
+    if (entered.has(real)) return;
+    entered.add(real);
+    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+      if (NOT_THE_USERS.test(entry.name)) continue;
+      const file = path.join(folder, entry.name);
+      // A broken link stays in the list, so that reading it reports the cause.
+      const target = entry.isSymbolicLink() ? (statsIfReadable(file) ?? entry) : entry;
+      if (target.isDirectory()) {
+        try {
+          enter(file);
+        } catch (error) {
+          onBadPath((error instanceof InputError ? error : fileError(file, error)).message);
+        }
+      } else if (!extensions.includes(path.extname(entry.name.toLowerCase().replace(TEMPLATE_ENDING, '')))) continue;
+      else if (target.isFile() || target.isSymbolicLink()) files.push(file);
+      // Reading a pipe would wait for a writer that may never come.
+      else onBadPath(notAFile(file));
+    }
+  };
+  try {
+    enter(given);
+  } catch (error) {
+    throw error instanceof InputError ? error : fileError(given, error);
+  }
+  if (files.length === 0 && !leeway) throw new InputError(`${given} holds no ${extensions.join(' or ')} file.`);
+  return files.sort();
 }
 
-/** Links are followed, and a folder is entered once. */
-async function namesUnder(root: string, inner: string, entered: Set<string>): Promise<string[]> {
-  const folder = path.join(root, inner);
-  const real = await explained(folder, () => realpathSync.native(folder));
-  if (entered.has(real)) return [];
-  entered.add(real);
-  const lists: string[][] = [];
-  for (const entry of await explained(folder, () => readdirSync(folder, { withFileTypes: true }))) {
-    if (NOT_THE_USERS.test(entry.name)) continue;
-    const name = path.join(inner, entry.name);
-    const target = entry.isSymbolicLink() ? await stat(path.join(root, name)).catch(() => entry) : entry;
-    lists.push(target.isDirectory() ? await namesUnder(root, name, entered) : [name]);
+/** Nothing for a missing file, a broken link, or a file in a folder that may not be entered. */
+export function statsIfReadable(file: string): Stats | undefined {
+  try {
+    return statSync(file, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
   }
-  return lists.flat();
 }
 
 export async function explained<Result>(file: string, reading: () => Result | Promise<Result>, verb = 'read'): Promise<Result> {

@@ -1,5 +1,4 @@
-import { readFileSync, statSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { addTo } from '../format/collections';
 import { InputError } from '../format/input-error';
@@ -11,7 +10,7 @@ import { configInSource, configOver } from '../semantics/models/source-config';
 import type { Referent } from './repository/catalog';
 import type { Definition } from './repository/definition';
 import type { Texts } from './repository/texts';
-import { decoded } from './files';
+import { decoded, fileError, filesIn, statsIfReadable } from './files';
 
 /** What a dbt or a Dataform project says of its files. Its tool is never started. */
 export interface ModelProject {
@@ -131,14 +130,11 @@ function definitionOfModel({ name, relation, config }: BuiltModel, file: string)
   };
 }
 
-/** The files with some extensions under some folders of a project, from its root. A folder may be missing. */
+/** The files with some extensions under some folders of a project, from its root. A folder may be missing or unreadable. */
 export async function sourcesIn(root: string, folders: string[], ...extensions: string[]): Promise<Set<string>> {
-  const lists = folders.map(async (folder) =>
-    (await readdir(path.resolve(root, folder), { recursive: true }).catch(() => [])).map((name) =>
-      fromRoot(root, path.resolve(root, folder, name)),
-    ),
-  );
-  return new Set((await Promise.all(lists)).flat().filter((file) => extensions.includes(path.extname(file))));
+  const lists = folders.map((folder) => filesIn(path.resolve(root, folder), extensions, () => undefined).catch(() => []));
+  const files = (await Promise.all(lists)).flat().filter((file) => extensions.includes(path.extname(file)));
+  return new Set(files.map((file) => fromRoot(root, file)));
 }
 
 /** Why a model compiled at some time is out of date. `sharedAt` is when a file that every model may use last changed. */
@@ -155,13 +151,18 @@ export function fromRoot(root: string, file: string): string {
   return path.relative(root, file).split(path.sep).join('/');
 }
 
+/** Throws an `InputError` for a file that is there and cannot be read. */
 export function textIfThere(file: string): string | undefined {
-  return statSync(file, { throwIfNoEntry: false })?.isFile() ? decoded(readFileSync(file)) : undefined;
+  try {
+    return statsIfReadable(file)?.isFile() ? decoded(readFileSync(file)) : undefined;
+  } catch (error) {
+    throw fileError(file, error);
+  }
 }
 
 /** 0 for a file that is not there. */
 export function modifiedAt(file: string): number {
-  return statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return statsIfReadable(file)?.mtimeMs ?? 0;
 }
 
 /** An artifact can be tens of megabytes, and is read again only once it has changed. */

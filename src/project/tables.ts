@@ -13,7 +13,7 @@ import { readSavedTables } from './saved/file';
 export async function loadCatalog(given: string | undefined, tell: (problem: string) => void = console.error): Promise<Catalog> {
   if (given === undefined) return NO_TABLES;
   const lists: TablePart[][] = [];
-  for (const file of await filesIn(given, TABLE_FILE_EXTENSIONS)) {
+  for (const file of await filesIn(given, TABLE_FILE_EXTENSIONS, (problem) => tell(`${problem} It is skipped.`))) {
     try {
       const { parts, problems } = readSavedTables(await readText(file), file);
       lists.push(parts);

@@ -48,8 +48,8 @@ import { findPlaces } from './stage-places';
 
 const MOST_WARNINGS = 2;
 
-/** What became of one file among many. A skipped file has no reason where a tool writes it. */
-export type Visit<Result> = { result: Result } | { failure: string } | { skipReason: string | undefined };
+/** What became of one file among many. `isOfProject` means that its configuration failed. A skipped file has no reason where a tool writes it. */
+export type Visit<Result> = { result: Result } | { failure: string; isOfProject: boolean } | { skipReason: string | undefined };
 
 export type OnProblem = 'throw' | 'warn';
 
@@ -174,10 +174,12 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     this.openFiles.delete(file);
   }
 
-  /** The files named, and the SQL files under the folders named. */
-  filesIn(paths: string[]): Promise<string[]> {
+  /** The files named, and the SQL files under the folders named. A path that cannot be listed is a failure. */
+  async filesIn(paths: string[]): Promise<{ files: string[]; failures: string[] }> {
     this.named = paths.map((given) => path.resolve(given));
-    return sqlFilesIn(paths);
+    const failures = new Set<string>();
+    const files = await sqlFilesIn(paths, (problem) => failures.add(problem));
+    return { files, failures: [...failures] };
   }
 
   /** A file on disk, or standard input for `-`. */
@@ -186,21 +188,23 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   }
 
   /**
-   * Reads and uses one file among many, so its failure is a result. Only what would fail them all is thrown: a bad
-   * configuration, or BigQuery's failure. Another dialect is skipped, as is what dbt writes unless the user named it.
+   * Reads and uses one file among many, so its failure is a result. The files under one bad configuration all have the
+   * same failure. Only BigQuery's failure is thrown, as it would fail them all. Another dialect is skipped, as is what dbt writes unless the user named it.
    */
   async visit<Result>(
     file: string,
     use: (file: SqlFile) => Result | Promise<Result>,
     { isNamed = false, onBadConfig = 'throw' }: { isNamed?: boolean; onBadConfig?: OnProblem } = {},
   ): Promise<Visit<Result>> {
-    const context = await this.contextOf(file, onBadConfig);
-    if (context.skipReason ?? (context.isGenerated && !isNamed)) return { skipReason: context.skipReason };
+    let context: ProjectContext | undefined;
     try {
+      context = await this.contextOf(file, onBadConfig);
+      if (context.skipReason ?? (context.isGenerated && !isNamed)) return { skipReason: context.skipReason };
       return { result: await use(await this.fileIn(context, file)) };
     } catch (error) {
       if (error instanceof BigQueryError) throw error;
-      return { failure: error instanceof InputError ? error.message : `Could not check ${file}: ${String(error)}.` };
+      const failure = error instanceof InputError ? error.message : `Could not check ${file}: ${String(error)}.`;
+      return { failure, isOfProject: context === undefined };
     }
   }
 

@@ -36,7 +36,7 @@ export interface FileSearch {
  */
 export async function placesOf(queries: QueryGroup[], search: FileSearch): Promise<Map<string, Place[]>> {
   const { session, folders, contextOf, pause } = search;
-  const files = await sqlFilesIn(folders, 'may-be-empty');
+  const files = await sqlFilesIn(folders, (problem) => session.sayOnce('warning', problem), 'may-be-empty');
   if (files.length === 0) return new Map();
   const texts = new Texts(session.projects.unsaved);
   const textOf = (file: string): string => texts.peek(path.resolve(file)) ?? '';

@@ -7,6 +7,11 @@ export function quoteName(name: string): string {
   return /^[A-Za-z_]\w*$/.test(name) && !RESERVED_WORDS.has(name.toUpperCase()) ? name : quoted(name, '`');
 }
 
+/** Always in backticks, as a table's dotted name is written. */
+export function quotePath(parts: string[]): string {
+  return quoted(parts.join('.'), '`');
+}
+
 export function quoteString(text: string): string {
   return quoted(text, "'");
 }
@@ -18,6 +23,7 @@ function quoted(text: string, quote: string): string {
 
 /** The text that stands between two quotes, with its escapes read. */
 export function unescaped(written: string): string {
+  if (!written.includes('\\')) return written;
   return written.replace(ESCAPE, (_, octal?: string, byte?: string, short?: string, long?: string, other: string = '') => {
     const digits = octal ?? byte ?? short ?? long;
     return digits ? String.fromCodePoint(parseInt(digits, octal ? 8 : 16)) : (CONTROLS[other] ?? other);

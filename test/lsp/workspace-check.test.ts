@@ -50,6 +50,19 @@ describe("The built server's check of a workspace", () => {
     assert.match(result.failures.join(), /^Cannot read .*broken\.sql: no such file or directory\.$/);
   });
 
+  it("goes on past a pipe, a binary file, a looping link and one folder's bad configuration", async function () {
+    if (process.platform === 'win32') this.skip();
+    writeFiles(folder, { 'binary.sql': '\0\0', 'bad/bqopt.json': '{"rules": 1', 'bad/a.sql': NEAR, 'bad/b.sql': NEAR });
+    symlinkSync('loop.sql', path.join(folder, 'loop.sql'));
+    spawnSync('mkfifo', [path.join(folder, 'pipe.sql')]);
+    const { result } = await check([path.join(folder, 'missing'), folder]);
+    assert.deepEqual(
+      result.failures.map((failure) => /missing|\w+\.(sql|json)/.exec(failure.replace(folder, ''))[0]),
+      ['missing', 'pipe.sql', 'bqopt.json', 'binary.sql', 'loop.sql'],
+    );
+    await marksBecome('near (1).sql', 'other.sqlx');
+  });
+
   it('goes on past a folder with no SQL, and stops at a bad configuration', async () => {
     writeFiles(folder, { 'empty/notes.txt': '' });
     const empty = path.join(folder, 'empty');

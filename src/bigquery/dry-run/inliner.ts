@@ -1,4 +1,5 @@
 import { excerpt } from '../../format/figures';
+import { quotePath } from '../../syntax/quoting';
 import type { NameUse } from '../../semantics/scope/model';
 import { alwaysPrecedes, isTemporary, tablesOf, type Unit } from '../../semantics/script';
 import { edited, replacing, type Edit } from '../../syntax/edit';
@@ -61,7 +62,7 @@ export class Inliner {
     const last = name.parts.at(-1) ?? '';
     if (!this.isTrial || !unit || !creator.query || creator.columnsRange || creator.query.with?.recursive)
       throw temporaryTable(name);
-    return `(${this.textFor(creator.query, unit)})${alias ? '' : ` AS \`${last}\``}`;
+    return `(${this.textFor(creator.query, unit)})${alias ? '' : ` AS ${quotePath([last])}`}`;
   }
 
   private constantOf(key: string, at: Unit): string | undefined {

@@ -17,12 +17,12 @@ export function pulledFileOf(folder: string, { projectId, datasetId }: Dataset):
 
 /** What an earlier pull saved. A file that holds anything else is the user's, and must not be replaced. */
 export function pulledBefore(file: string, { datasetId }: Dataset): TableResource[] {
+  const text = textIfThere(file);
   try {
-    const text = textIfThere(file);
     const tables = (text === undefined ? [] : parseJsonValues(text, file).flat()).map((value) => tableResourceFrom(value, file));
     if (tables.every(({ tableReference }) => tableReference.datasetId === datasetId)) return tables;
   } catch (error) {
-    if (!(error instanceof InputError)) throw new InputError(`Cannot read ${file}: ${(error as Error).message}.`);
+    if (!(error instanceof InputError)) throw error;
   }
   throw new InputError(`${file} holds something other than this dataset's tables, and was left as it is. Move or delete it.`);
 }

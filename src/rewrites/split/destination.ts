@@ -2,6 +2,7 @@ import { tablePath, tablePathProblem } from '../../format/table-path';
 import type { Semantics } from '../../semantics/semantics';
 import { withoutPrefix } from '../../syntax/generated';
 import { hasTemplate } from '../../syntax/lexer';
+import { quotePath } from '../../syntax/quoting';
 import type { Writer } from '../../syntax/writer';
 import { refuse } from '../refusal';
 
@@ -59,6 +60,6 @@ export function destinationOf(semantics: Semantics, named: string | undefined, w
 /** The prefix keeps `destination_*` from matching it. */
 function tablesBeside(path: string[], writer: Writer): Pick<Destination, 'workTable' | 'twin'> {
   const beside = (role: string): string =>
-    `\`${[...path.slice(0, -1), `${writer.name(role)}_${withoutPrefix(path.at(-1) ?? '')}`].join('.')}\``;
+    quotePath([...path.slice(0, -1), `${writer.name(role)}_${withoutPrefix(path.at(-1) ?? '')}`]);
   return { workTable: beside('work'), twin: beside('twin') };
 }

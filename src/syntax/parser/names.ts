@@ -29,10 +29,14 @@ export function parseName(cursor: Cursor): Name {
 }
 
 export function nameOf(cursor: Cursor, token: Token): Name {
-  const written = cursor.textOf(token);
-  const value = token.kind === 'quoted' ? unescaped(written.slice(1, -1)) : written;
+  const value = unquoted(cursor, token);
   if (value === '') cursor.fail('A name in backticks is empty', token);
   return { kind: 'name', start: token.start, end: token.end, value, key: value.toLowerCase() };
+}
+
+function unquoted(cursor: Cursor, token: Token): string {
+  const written = cursor.textOf(token);
+  return token.kind === 'quoted' ? unescaped(written.slice(1, -1)) : written;
 }
 
 export function parseAlias(cursor: Cursor): Name | undefined {
@@ -56,18 +60,18 @@ export function parseTableName(cursor: Cursor): TableName {
   const first = cursor.peek();
   const isDashedKeyword = first.kind === 'reserved' && cursor.peek(1).key === '-' && cursor.peek(1).start === first.end;
   if (!isName(first) && first.kind !== 'template' && !isDashedKeyword) cursor.expected('a table name');
-  const arrayRoot = isName(first) && cursor.peek(1).key === '.' ? cursor.textOf(first).replaceAll('`', '') : undefined;
+  const arrayRoot = isName(first) && cursor.peek(1).key === '.' ? unquoted(cursor, first) : undefined;
 
   const tokens = [cursor.next()];
   while (continuesTableName(cursor)) tokens.push(cursor.next());
   const parts = tokens
-    .map((token) => (token.kind === 'template' ? '{}' : cursor.textOf(token).replaceAll('`', '')))
+    .map((token) => (token.kind === 'template' ? '{}' : unquoted(cursor, token)))
     .join('')
     .split('.');
   if (parts.includes('') || cursor.peek(-1).key === '-') cursor.expected('the rest of the table name');
 
   const last = cursor.peek(-1);
-  const lastIdentifier = last.kind === 'quoted' ? cursor.textOf(last).slice(1, -1) : (parts.at(-1) ?? '');
+  const lastIdentifier = last.kind === 'quoted' ? unquoted(cursor, last) : (parts.at(-1) ?? '');
   const name: TableName = { kind: 'table-name', start: first.start, end: cursor.end, parts, lastIdentifier, arrayRoot };
   if (tokens.some((token) => token.kind === 'template')) name.template = tokens.length === 1 ? 'whole' : 'part';
   else if (parts.some(hasTemplate)) name.template = 'part';

@@ -1,5 +1,5 @@
 import type { Edit } from '../../../syntax/edit';
-import { quoteString } from '../../../syntax/quoting';
+import { quoteString, unescaped } from '../../../syntax/quoting';
 import { comment, isShort, type Writer } from '../../../syntax/writer';
 import type { Destination } from '../destination';
 import type { SplitPlan } from '../plan';
@@ -48,7 +48,7 @@ export function throughWorkTable(plan: SplitPlan, destination: Destination, fill
       : '';
   const message = writer.list(sql`CONCAT`, [
     '@@error.message',
-    quoteString(` The result is kept in ${workTable.replaceAll('`', '')}.`),
+    quoteString(` The result is kept in ${withoutBackticks(workTable)}.`),
   ]);
   const copying = (create: string, source: string): string =>
     sql`${create}${isShort(`${create} COPY ${source}`) ? ' ' : '\n'}COPY ${source}`;
@@ -75,7 +75,7 @@ export function aroundQuery({ writer, block }: SplitPlan, edits: Edit[], wrap: (
 function writeLayoutCheck(writer: Writer, { table, workTable, twin, mayReplace }: Destination): string[] {
   const { sql } = writer;
   const drop = sql`DROP TABLE ${twin};`;
-  const message = writer.list(sql`CONCAT`, [quoteString(`Cannot replace ${table.replaceAll('`', '')}: `), '@@error.message']);
+  const message = writer.list(sql`CONCAT`, [quoteString(`Cannot replace ${withoutBackticks(table)}: `), '@@error.message']);
   const lines = [
     comment(
       'BigQuery replaces a table only with one that is partitioned alike. To fail before anything bills, try that on an empty twin of the destination.',
@@ -89,4 +89,9 @@ function writeLayoutCheck(writer: Writer, { table, workTable, twin, mayReplace }
     drop,
   ];
   return mayReplace ? [lines.join('\n')] : [];
+}
+
+/** A table's name as a message shows it. An escaped backtick is part of the name. */
+function withoutBackticks(table: string): string {
+  return unescaped(table.replace(/\\.|`/g, (found) => (found === '`' ? '' : found)));
 }
