@@ -42,10 +42,15 @@ const LAYERS = {
     types: RESULT_TYPES,
     packages: ['node:(path|timers|url|v8)', 'vscode-languageserver', 'p-limit$'],
   },
-  cli: {
+  commands: {
     uses: ['format', 'service/optimizer'],
+    types: RESULT_TYPES,
+    packages: ['node:fs$', 'diff$', 'vscode-languageserver-textdocument$'],
+  },
+  cli: {
+    uses: ['format', 'commands', 'service/optimizer'],
     types: ['protocol/panel', ...RESULT_TYPES],
-    packages: ['node:', 'commander$', 'diff$', 'vscode-languageserver-textdocument$'],
+    packages: ['node:', 'commander$'],
   },
   extension: {
     uses: ['format', 'protocol'],

@@ -1,6 +1,7 @@
+import type { CommonFlags } from '../commands/setup';
 import { printable } from '../format/plain-text';
 import type { Readiness } from '../service/readiness';
-import { placeIn, type CommonFlags } from './inputs';
+import { placeIn } from './inputs';
 import { EXIT, print, toJson } from './output';
 
 type Flags = CommonFlags & { line?: number };

@@ -1,23 +1,19 @@
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { diffOf } from '../commands/diff';
+import { forEachFile } from '../commands/files';
+import type { CommonFlags } from '../commands/setup';
 import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
-import { forEachFile, optimizerFor, type CommonFlags } from './inputs';
-import { EXIT, print } from './output';
+import { optimizerFor } from './inputs';
+import { complain, EXIT, print } from './output';
 
 export async function fixCommand(paths: string[], { write, ...flags }: CommonFlags & { write?: boolean }): Promise<void> {
   if (write && paths.includes('-')) throw new InputError('--write needs files, and not standard input.');
   let [fixes, files] = [0, 0];
-  const { read, failures } = await forEachFile(await optimizerFor(flags), paths, async (file, path) => {
+  const { read, failures } = await forEachFile(await optimizerFor(flags), paths, complain, async (file, path) => {
     const fixed = file.safeFixes();
     if (!fixed) return;
     if (write) await file.save(fixed.text);
-    else
-      print(
-        createTwoFilesPatch(path, path, file.text, fixed.text, undefined, undefined, {
-          context: 3,
-          headerOptions: FILE_HEADERS_ONLY,
-        }),
-      );
+    else print(diffOf(path, file.text, fixed.text));
     fixes += fixed.count;
     files++;
   });

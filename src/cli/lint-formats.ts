@@ -1,28 +1,6 @@
-import { positionCounter } from '../format/lines';
+import type { FileFinding } from '../commands/lint';
 import { printableLine } from '../format/plain-text';
-import type { Severity } from '../format/severity';
-import type { Finding } from '../service/findings';
 import { toJson } from './output';
-
-/** Lines and columns start at 1, and the end is exclusive. */
-export interface FileFinding {
-  file: string;
-  rule: string;
-  severity: Severity;
-  message: string;
-  line: number;
-  column: number;
-  endLine: number;
-  endColumn: number;
-}
-
-export function inFile(file: string, text: string, findings: Finding[]): FileFinding[] {
-  const positionOf = positionCounter(text);
-  return findings.map(({ rule, severity, message, start, end }) => {
-    const { line: endLine, column: endColumn } = positionOf(end);
-    return { file, rule, severity, message, ...positionOf(start), endLine, endColumn };
-  });
-}
 
 export const LINT_FORMATS = {
   text: (findings) =>

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { connectionOf, type CommonFlags } from '../commands/setup';
 import type { Connection } from '../format/connection';
 import { counted } from '../format/figures';
 import { jobReferenceOf, type JobReference } from '../format/job-id';
@@ -8,7 +9,7 @@ import type { SqlPlace } from '../jobs/places/place';
 import type { JobReport } from '../jobs/report';
 import type { SavedJobs } from '../service/plans';
 import { standalonePage } from './html';
-import { connectionOf, optimizerFor, type CommonFlags } from './inputs';
+import { optimizerFor } from './inputs';
 import { EXIT, print, toJson } from './output';
 import { reportAsText, rewriteCommandOf } from './plan-text';
 

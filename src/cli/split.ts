@@ -1,9 +1,11 @@
+import type { CommonFlags } from '../commands/setup';
 import { positionCounter } from '../format/lines';
 import { printable } from '../format/plain-text';
 import type { SplitOptions } from '../rewrites/split/options';
-import { optimizerFor, placeIn, type CommonFlags } from './inputs';
+import { optimizerFor, placeIn } from './inputs';
 import { EXIT, print, toJson } from './output';
-import { howToAnswer, statedTypes } from './types';
+import { AS_FLAGS } from './spelling';
+import { statedTypes } from './types';
 
 interface Flags extends CommonFlags, Pick<SplitOptions, 'chunks' | 'strategy' | 'bucket'> {
   line?: number;
@@ -22,7 +24,9 @@ export async function splitCommand(path: string, flags: Flags): Promise<void> {
     const { offset, message, code, question } = split.refusal;
     const at = offset === undefined ? line : positionCounter(file.text)(offset).line;
     console.error(
-      printable(`${path}${at ? `:${at}` : ''}: not split: ${message} ${question ? `${howToAnswer(question)} ` : ''}[${code}]`),
+      printable(
+        `${path}${at ? `:${at}` : ''}: not split: ${message} ${question ? `${AS_FLAGS.howToAnswer(question)} ` : ''}[${code}]`,
+      ),
     );
     process.exitCode = EXIT.findings;
   } else print(flags.format === 'json' ? toJson({ script: split.text, ...split.summary.figures }) : split.text);

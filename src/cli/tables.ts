@@ -1,9 +1,9 @@
+import { connectionOf } from '../commands/setup';
 import { datasetNamed, locationProblem, projectProblem, type Connection } from '../format/connection';
 import { InputError } from '../format/input-error';
 import { printable } from '../format/plain-text';
 import { PULLED_TABLES_FOLDER } from '../format/table-files';
 import { Optimizer } from '../service/optimizer';
-import { connectionOf } from './inputs';
 import { complain, EXIT, print } from './output';
 
 export async function pullCommand(datasets: string[], flags: Partial<Connection> & { tables: string }): Promise<void> {

@@ -1,3 +1,4 @@
+import { connectionOf, type CommonFlags } from '../commands/setup';
 import { locationProblem, projectProblem, type Connection } from '../format/connection';
 import { DAY_MS } from '../format/dates';
 import { counted, formatBytes, formatShare } from '../format/figures';
@@ -6,7 +7,6 @@ import { DEFAULT_PRICES, formatPriced } from '../format/prices';
 import type { Listing, ListingProgress } from '../bigquery/period-jobs';
 import { Optimizer } from '../service/optimizer';
 import type { Period } from '../workload/report';
-import { connectionOf, type CommonFlags } from './inputs';
 import { EXIT, print } from './output';
 import type { Progress } from './progress';
 

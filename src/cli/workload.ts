@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { InvalidArgumentError } from 'commander';
+import { connectionOf } from '../commands/setup';
 import { DAY_MS } from '../format/dates';
 import { formatBytes, formatShare } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { printable } from '../format/plain-text';
 import type { Spend, WorkloadReport } from '../workload/report';
 import { standalonePage } from './html';
-import { connectionOf, optimizerFor } from './inputs';
+import { optimizerFor } from './inputs';
 import { print, toJson } from './output';
 import { savedJobsAt } from './plan';
 import { withProgress } from './progress';

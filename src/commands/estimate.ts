@@ -1,0 +1,111 @@
+import { counted, formatBytes } from '../format/figures';
+import { positionCounter } from '../format/lines';
+import { printableLine } from '../format/plain-text';
+import { dollarsForBytes } from '../format/prices';
+import type { FileEstimate, StatementEstimate } from '../service/estimates';
+import type { Optimizer } from '../service/optimizer';
+import type { Say } from './caller';
+import { forEachFile, type FileTally } from './files';
+
+/** The most that one file may read. */
+export interface Limit {
+  maxBytes?: number;
+  allowUnknown?: boolean;
+}
+
+export interface Estimates extends Omit<FileTally, 'read'> {
+  files: EstimatedFile[];
+}
+
+export interface EstimatedFile extends FileEstimate {
+  file: string;
+  statements: (StatementEstimate & { line: number; column: number })[];
+  /** Why it fails `--max-bytes`. */
+  breach?: string;
+}
+
+/**
+ * Several files are dry-run at once, and `onFile` gets them in order. Whatever fails is said at once, and
+ * the results from before it are kept. Files that were never answered are in `files`, but are not given to `onFile`.
+ */
+export async function estimateFiles(
+  optimizer: Optimizer,
+  paths: string[],
+  limit: Limit,
+  say: Say,
+  onFile: (result: EstimatedFile) => void = () => undefined,
+): Promise<Estimates> {
+  const batch = optimizer.dryRunBatch();
+  const files: EstimatedFile[] = [];
+  const unanswered: string[] = [];
+  const failures: string[] = [];
+  const fail = (message: string): void => {
+    say(printableLine(message));
+    failures.push(message);
+  };
+  const take = (result: EstimatedFile): void => {
+    files.push(result);
+    if (batch.hasStopped && result.total.bytes === undefined && !result.statements.some(isRejected)) unanswered.push(result.file);
+    else onFile(result);
+  };
+  let inOrder = Promise.resolve();
+  const tally = await forEachFile(optimizer, paths, say, async (file, path) => {
+    const estimating = file.estimateIn(batch).then(
+      (estimate) => estimatedFile(path, file.text, estimate, limit),
+      (error: unknown) => fail(`Could not estimate ${path}: ${String(error)}.`),
+    );
+    inOrder = Promise.all([estimating, inOrder]).then(([result]) => result && take(result));
+    await batch.hasRoom();
+  });
+  await inOrder;
+  batch.failures.forEach(fail);
+  if (unanswered.length > 0 && unanswered.length < files.length)
+    fail(`Stopped early, with no estimate for ${counted(unanswered.length, 'file')}, starting at ${unanswered[0] ?? ''}.`);
+  return { files, failures: [...failures, ...tally.failures], skips: tally.skips };
+}
+
+export function estimatedFile(file: string, text: string, { total, statements }: FileEstimate, limit: Limit): EstimatedFile {
+  const positionOf = positionCounter(text);
+  const placed = statements.map((each) => ({
+    ...each,
+    ...positionOf((each.estimate?.kind === 'error' ? each.estimate.range : each).start),
+  }));
+  return { file, total, statements: placed, breach: breachOf(total, limit) };
+}
+
+export function isRejected({ estimate }: StatementEstimate): boolean {
+  return estimate?.kind === 'error';
+}
+
+/** A gate that passed what it could not measure would be no gate. */
+function breachOf({ bytes, accuracy }: FileEstimate['total'], { maxBytes, allowUnknown }: Limit): string | undefined {
+  if (maxBytes === undefined) return undefined;
+  if ((bytes ?? 0) > maxBytes) return `over the limit of ${formatBytes(maxBytes)}`;
+  const isSure = bytes !== undefined && (accuracy === 'exactly' || accuracy === 'at most');
+  return isSure || allowUnknown
+    ? undefined
+    : `not shown to be within ${formatBytes(maxBytes)}, which only --allow-unknown passes`;
+}
+
+export function estimateAsJson({ file, total, statements, breach }: EstimatedFile, pricePerTiB: number): object {
+  const priced = ({ bytes, modelBytes, accuracy }: { bytes?: number; modelBytes?: number; accuracy?: string }): object => ({
+    bytes,
+    ...(modelBytes && { modelBytes }),
+    accuracy: bytes === undefined ? 'unknown' : accuracy,
+    dollars: bytes === undefined ? undefined : dollarsForBytes(bytes, pricePerTiB, modelBytes),
+  });
+  return {
+    file,
+    ...priced(total),
+    breach,
+    statements: statements.map(({ line, column, estimate, isRepeated }) => ({
+      line,
+      column,
+      ...priced(estimate?.kind === 'figure' ? estimate : {}),
+      isRepeated,
+      tables: estimate?.kind === 'figure' ? estimate.tables : [],
+      error: estimate?.kind === 'error' ? estimate.message : undefined,
+      notEstimated: estimate?.kind === 'skipped' ? estimate.reason : undefined,
+    })),
+  };
+}

@@ -1,0 +1,139 @@
+import { formatCount } from '../format/figures';
+import { positionCounter } from '../format/lines';
+import type { RewriteOffer, Rewrites } from '../service/rewrites';
+import type { SqlFile } from '../service/sql-file';
+import type { Range } from '../syntax/range';
+import type { Spelling } from './caller';
+
+/** They fit nearly any join under a `GROUP BY` or `DISTINCT`, and pay only where it multiplies rows. */
+const FIT_HARMLESS_JOINS = ['aggregate-first', 'semi-join'];
+
+export interface RewriteChoice {
+  range?: Range;
+  /** The rewrite's name. By default, the best that assumes nothing. */
+  use?: string;
+  types?: Record<string, string>;
+}
+
+/** A sentence, and the place in the file that it is about. */
+export type Note = [offset: number | undefined, message: string];
+
+/** `text` is the whole file afterwards, and `others` are the rewrites that were passed over. */
+export type Rewritten = { chosen: RewriteOffer; text: string; others: Note[] } | { reasons: Note[]; split?: Note };
+
+/** All that apply. Where there is none, `reasons` says why. */
+export function listRewrites(
+  file: SqlFile,
+  { range, use, types }: RewriteChoice,
+  spelling: Spelling,
+): { offers: RewriteOffer[]; reasons: Note[] } {
+  const found = file.rewrites({ range, name: use, types, withSplit: true });
+  return { offers: found.offers, reasons: found.offers.length === 0 ? reasonsForNone(found, use, spelling) : [] };
+}
+
+/** Rewrites one place. The file itself never changes. */
+export function rewriteOnce(file: SqlFile, { range, use, types }: RewriteChoice, spelling: Spelling): Rewritten {
+  const choiceAmong = (some: RewriteOffer[]): RewriteOffer | undefined =>
+    use === undefined ? byDefault(some) : some.find(({ edit }) => edit);
+  const willDo = (some: RewriteOffer[]): boolean => {
+    const choice = choiceAmong(some);
+    return choice !== undefined && (use !== undefined || isFirstRate(choice));
+  };
+  const found = file.rewrites({ range, name: use, types, willDo });
+  const { offers } = found;
+  const chosen = choiceAmong(offers);
+  if (!chosen?.edit) {
+    const reasons = reasonsForNone(found, use, spelling);
+    const split = use === undefined ? file.splits.offerAt(range ?? { start: 0, end: file.text.length }) : undefined;
+    if (!split || split.refusal) return { reasons };
+    return { reasons, split: [split.offset, `If this join spills, ${spelling.option('use', 'split')} runs it in chunks.`] };
+  }
+  const positionOf = positionCounter(file.text);
+  const others = (use === undefined ? passedOver(offers, chosen) : offers.slice(0, offers.indexOf(chosen))).map((offer): Note => {
+    const { line } = positionOf(offer.offset);
+    const how =
+      line === positionOf(chosen.offset).line ? 'by rewriting the output in turn' : `with ${spelling.option('line', line)}`;
+    return [offer.offset, howToTake(offer, use, spelling) || `${offer.name} applies. Take it ${how}.`];
+  });
+  const { start, end, text } = chosen.edit;
+  return { chosen, text: file.text.slice(0, start) + text + file.text.slice(end), others };
+}
+
+/** Why it is faster, and when it would not be. */
+export function benefitOf({ benefit }: RewriteOffer): string[] {
+  const { why, unless, pairs, futility } = benefit ?? {};
+  return [
+    why,
+    pairs &&
+      `Pairs of rows compared: ${formatCount(pairs.before)} before, and about ${formatCount(pairs.after)} after, ${pairs.basis}.`,
+    futility ? `Not recommended: ${futility}` : unless,
+  ].flatMap((note) => note ?? []);
+}
+
+export function offerAsJson(
+  { name, offset, title, assumes, newFile, question, untyped, benefit }: RewriteOffer,
+  lineOf: (offset: number) => number,
+): object {
+  const futility = benefit?.futility;
+  return {
+    name,
+    line: lineOf(offset),
+    title,
+    assumes,
+    ...(question && { needsType: { ...question, columns: untyped } }),
+    ...(newFile && { newFile: newFile.name }),
+    ...(futility && { futility }),
+  };
+}
+
+function byDefault(offers: RewriteOffer[]): RewriteOffer | undefined {
+  const safe = offers.filter(({ edit, assumes, benefit }) => edit && assumes.length === 0 && !benefit?.futility);
+  // Where a join has a real rewrite that only lacks a type, it is better to ask.
+  const isSecondBest = ({ name, offset }: RewriteOffer): boolean =>
+    FIT_HARMLESS_JOINS.includes(name) &&
+    offers.some((other) => other.offset === offset && other.isAtJoin && !other.edit && !FIT_HARMLESS_JOINS.includes(other.name));
+  const major = safe.filter((offer) => offer.isMajor && !isSecondBest(offer));
+  return major.find(isFirstRate) ?? major[0] ?? safe.find(({ isMajor }) => !isMajor);
+}
+
+/** Whether nothing later in the file would be taken in its place. */
+function isFirstRate({ isMajor, isAtJoin, name, findings }: RewriteOffer): boolean {
+  const alwaysPays = isAtJoin === true && !FIT_HARMLESS_JOINS.includes(name);
+  return alwaysPays || (isMajor && findings.some(({ severity }) => severity !== 'hint'));
+}
+
+/** At each place, the best major rewrite, if it may gain more than the one chosen: it ranks above it, or fixes another finding. */
+function passedOver(offers: RewriteOffer[], chosen: RewriteOffer): RewriteOffer[] {
+  const worthwhile = offers.filter(({ isMajor, benefit }) => isMajor && !benefit?.futility);
+  return worthwhile
+    .filter((offer, index) => offer !== chosen && offer.offset !== worthwhile[index - 1]?.offset)
+    .filter(({ offset, findings }) => offset === chosen.offset || findings.length > 0);
+}
+
+/** What an option would lift comes first. */
+function reasonsForNone({ offers, refusals }: Rewrites, use: string | undefined, spelling: Spelling): Note[] {
+  const reasons = [
+    ...offers.map((offer): Note => [offer.offset, howToTake(offer, use, spelling)]),
+    ...refusals.map(({ name, offset, message, code }): Note => [offset, `${name ? `${name}: ` : ''}${message} [${code}]`]),
+  ];
+  const nothing =
+    use === undefined
+      ? 'Nothing here is of a kind that has a rewrite, and no finding has a fix.'
+      : `There is nothing for ${use} to rewrite.`;
+  return reasons.length > 0 ? reasons : [[undefined, nothing]];
+}
+
+function howToTake(
+  { name, assumes, benefit, question, untyped = [] }: RewriteOffer,
+  use: string | undefined,
+  spelling: Spelling,
+): string {
+  const doubt = benefit?.futility
+    ? `gains nothing here. ${benefit.futility}`
+    : assumes.length > 0
+      ? `is for review. ${assumes.join(' ')}`
+      : '';
+  const takeIt = doubt && use === undefined ? `${name} ${doubt} Take it with ${spelling.option('use', name)}.` : '';
+  if (!question) return takeIt;
+  return `${name} needs a type. ${spelling.howToAnswer({ ...question, columns: untyped })} ${takeIt && `${takeIt} `}[unknown-type]`;
+}

@@ -1,0 +1,35 @@
+import { datasetProblem, locationProblem, projectProblem, type Connection } from '../format/connection';
+import { InputError } from '../format/input-error';
+import type { ParameterValues } from '../format/parameter-values';
+import { DEFAULT_PRICES } from '../format/prices';
+import { Optimizer } from '../service/optimizer';
+import type { Say } from './caller';
+
+export interface CommonFlags {
+  tables?: string;
+  pricePerTib?: number;
+  pricePerSlotHour?: number;
+}
+
+/** It starts offline, and has read no project yet. */
+export async function newOptimizer(flags: CommonFlags, say: Say, parameters: ParameterValues = {}): Promise<Optimizer> {
+  const { pricePerTib = DEFAULT_PRICES.perTiB, pricePerSlotHour = DEFAULT_PRICES.perSlotHour } = flags;
+  const optimizer = new Optimizer({ prices: { perTiB: pricePerTib, perSlotHour: pricePerSlotHour }, parameters });
+  optimizer.on('notice', say).on('warning', say);
+  await optimizer.loadTables(flags.tables, 'throw');
+  return optimizer;
+}
+
+export function connectionOf({
+  project = process.env.GOOGLE_CLOUD_PROJECT,
+  location,
+  dataset,
+  keyFile,
+  endpoint,
+}: Partial<Connection>): Connection {
+  if (!project)
+    throw new InputError('No project. Name the one that pays for queries with --project, or set GOOGLE_CLOUD_PROJECT.');
+  const problem = projectProblem(project) ?? locationProblem(location ?? '') ?? datasetProblem(dataset ?? '');
+  if (problem) throw new InputError(problem);
+  return { project, location, dataset, keyFile, endpoint };
+}
