@@ -12,8 +12,8 @@ import { tableKeyOf, unitsOf } from './units';
 /** A statement that opens with one of these ends at its `;`, however broken it is. */
 const SELF_CONTAINED = wordSet('SELECT WITH FROM INSERT UPDATE DELETE MERGE SET');
 
-/** Its tokens must fit in the arguments of one call. */
-const LONGEST_PART = 50_000;
+/** Where an edit touches more of a text than this, reading all of it is quicker than fitting the new part in. */
+const LARGEST_SHARE = 0.8;
 
 /**
  * The same as `readScript`, but it reads only the statements that an edit touched, and moves those after them. It takes
@@ -24,8 +24,12 @@ export function rereadScript(previous: Script, text: string, catalog: Catalog): 
 }
 
 /** Gathers ahead of time what the first edit would have to. */
-export function prepareForEdits({ units }: Script): void {
-  units.forEach(rangesOf);
+export function prepareForEdits({ units, text, isTemplate }: Script): void {
+  if (!isTemplate) for (const unit of units) if (!isMostOf(text, unit.statement)) rangesOf(unit);
+}
+
+function isMostOf(text: string, { start, end }: Range): boolean {
+  return end - start > text.length * LARGEST_SHARE;
 }
 
 /** Nothing where the edit may change how other statements read. */
@@ -34,7 +38,7 @@ function withEdit(previous: Script, text: string, catalog: Catalog): Script | un
     return undefined;
   const shift = text.length - previous.text.length;
   const site = siteOf(previous, previous.statements, differenceOf(previous.text, text), true);
-  if (!site) return undefined;
+  if (!site || isMostOf(previous.text, site.region)) return undefined;
   const { list, from, to, region } = site;
   const indexOf = (pieces: Range[], offset: number): number => firstFrom(pieces, offset, ({ start }) => start);
   const [first, last] = [indexOf(previous.tokens, region.start), indexOf(previous.tokens, region.end)];
@@ -47,12 +51,12 @@ function withEdit(previous: Script, text: string, catalog: Catalog): Script | un
   const lexed = lex(part);
   const tokens = lexed.tokens.slice(0, -1);
   const isClosed = region.end === previous.text.length || (tokens.at(-1)?.key === ';' && tokens.at(-1)?.end === part.length);
-  if (!isClosed || lexed.tags.length > 0 || tokens.some(isOpen) || part.length > LONGEST_PART) return undefined;
+  if (!isClosed || lexed.tags.length > 0 || tokens.some(isOpen)) return undefined;
   const statements = parseStatements(new Cursor(part, tokens), []);
   const [before, after] = [definitionsIn(list.slice(from, to), previous.tokens), definitionsIn(statements, tokens)];
   if (before === undefined || before !== after || statements.length === 0) return undefined;
 
-  for (const range of rangesIn([statements, tokens, lexed.comments], true)) moveBy(range, region.start);
+  for (const range of new Set([...rangesIn([statements], true), ...tokens, ...lexed.comments])) moveBy(range, region.start);
 
   const move = (range: Range): void => {
     if (range.start >= region.end) range.start += shift;
@@ -60,17 +64,18 @@ function withEdit(previous: Script, text: string, catalog: Catalog): Script | un
   };
   const kept = previous.units.filter(({ statement: { start } }) => start < region.start || start >= region.end);
   for (const unit of kept) if (unit.statement.end >= region.end) rangesOf(unit).forEach(move);
-  const replace = (pieces: Range[], fresh: Range[]): void => {
+  const replaced = <Piece extends Range>(pieces: Piece[], fresh: Piece[]): Piece[] => {
     const [start, end] = [indexOf(pieces, region.start), indexOf(pieces, region.end)];
     for (let index = end; index < pieces.length; index++) moveBy(pieces[index] as Range, shift);
-    pieces.splice(start, end - start, ...fresh);
+    return pieces.slice(0, start).concat(fresh, pieces.slice(end));
   };
-  replace(previous.tokens, tokens);
-  replace(previous.comments, lexed.comments);
-  list.splice(from, to - from, ...statements);
+  // A long paste has more statements than one call takes as arguments.
+  for (const statement of statements.concat(list.splice(from).slice(to - from))) list.push(statement);
   return {
     ...previous,
     text,
+    tokens: replaced(previous.tokens, tokens),
+    comments: replaced(previous.comments, lexed.comments),
     ...unitsOf(text, previous.statements, catalog, [], new Map(kept.map((unit) => [unit.statement, unit]))),
   };
 }
@@ -168,7 +173,8 @@ function rangesIn(roots: object[], entersBodies: boolean): Range[] {
   const reached = new Set(roots);
   for (const value of reached) {
     if (!entersBodies && 'kind' in value && value.kind === 'body') continue;
-    for (const inner of Object.values(value) as unknown[]) if (typeof inner === 'object' && inner !== null) reached.add(inner);
+    const inside: unknown[] = Array.isArray(value) ? value : Object.values(value);
+    for (const inner of inside) if (typeof inner === 'object' && inner !== null) reached.add(inner);
   }
   return [...reached].filter((value): value is Range => 'start' in value);
 }

@@ -1,4 +1,4 @@
-import { addTo, memoized } from '../format/collections';
+import { addTo, memoized, once } from '../format/collections';
 import { excerpt, formatBytes } from '../format/figures';
 import { atomsOf } from '../syntax/predicates';
 import { contains, startingIn, type Range } from '../syntax/range';
@@ -228,9 +228,9 @@ function lastPartsOf(path: string[]): string {
   return excerpt(name).includes('…') ? (path.at(-1) ?? '') : name;
 }
 
-const analyses = memoized((script: Script) => memoized((unit: Unit) => new Semantics(script, unit)));
+const analyses = memoized(() => memoized<Unit, Map<FileContext['model'], Semantics>>(() => new Map()));
 
-/** One for each statement of a script, for those who ask again and again. */
-export function semanticsOf(script: Script, unit: Unit): Semantics {
-  return analyses(script)(unit);
+/** One for each statement of a script, so that all who ask about it share one analysis. */
+export function semanticsOf(script: Script, unit: Unit, model?: FileContext['model']): Semantics {
+  return once(analyses(script)(unit), model, () => new Semantics(script, unit, { model }));
 }

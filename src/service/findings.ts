@@ -3,7 +3,7 @@ import type { Severity } from '../format/severity';
 import type { ModelConfig } from '../catalog/metadata';
 import { configInSource } from '../semantics/models/source-config';
 import { RULES } from '../rules';
-import { Semantics, type FileContext, type FanOuts } from '../semantics/semantics';
+import { Semantics, semanticsOf, type FileContext, type FanOuts } from '../semantics/semantics';
 import { DEFAULT_RULE_SETTINGS, type RuleSettings } from '../project/config';
 import type { Report, Rule } from '../rules/rule';
 import { silencer, unknownRules } from '../rules/silence';
@@ -34,6 +34,9 @@ interface Check {
   crossStatementRules: Rule[];
   settled: Finding[];
 }
+
+/** In characters. A shorter statement is analysed again in about a millisecond. */
+const LONG_STATEMENT = 1000;
 
 const lastChecks = new WeakMap<Unit, Check>();
 
@@ -92,7 +95,7 @@ export function modelKindOf(script: Script, known: ModelConfig | undefined): Fil
 /** A statement that an edit left alone keeps its findings, moved along with it. */
 function checkedOnce(script: Script, unit: Unit, context: FileContext, rules: Rule[], key: string): Finding[] {
   const check = (some: Rule[]): Finding[] => {
-    const proven = some.length > 0 && new Semantics(script, unit, context);
+    const proven = some.length > 0 && analysisFor(script, unit, context);
     return proven ? checked(placedOf(proven)?.semantics ?? proven, some) : [];
   };
   const last = lastChecks.get(unit);
@@ -113,6 +116,12 @@ function checkedOnce(script: Script, unit: Unit, context: FileContext, rules: Ru
   const shift = start - last.start;
   const moved = last.settled.map((old) => ({ ...old, start: old.start + shift, end: old.end + shift }));
   return [...moved, ...check(last.crossStatementRules)];
+}
+
+/** Fixes share the rules' analysis of a long statement. Keeping those of thousands of short ones would only fill the memory. */
+function analysisFor(script: Script, unit: Unit, context: FileContext): Semantics {
+  const isShared = unit.statement.end - unit.statement.start > LONG_STATEMENT && !context.fanOuts?.size;
+  return isShared ? semanticsOf(script, unit, context.model) : new Semantics(script, unit, context);
 }
 
 export function checked(semantics: Semantics, rules: Rule[]): Finding[] {

@@ -1,12 +1,11 @@
 import type { Catalog } from '../catalog/metadata';
-import { memoized } from '../format/collections';
 import type { RuleSettings } from '../project/config';
 import type { RewriteName } from '../rewrites';
 import { bestAt, JOIN_REWRITE_NAMES, MAJOR_REWRITE_NAMES } from '../rewrites/attempts';
 import type { Proposal } from '../rewrites/rewrite';
 import { RULES } from '../rules';
-import { readScript, type Script, type Unit } from '../semantics/script';
-import { Semantics, semanticsOf, type FileContext } from '../semantics/semantics';
+import { readScript, type Script } from '../semantics/script';
+import { semanticsOf, type Semantics } from '../semantics/semantics';
 import { edited, type Edit } from '../syntax/edit';
 import { contains, overlaps } from '../syntax/range';
 import { findingsOf, type Finding } from './findings';
@@ -14,19 +13,6 @@ import { SPILL_RULE } from './last-run';
 
 /** One fix can uncover another, or lie inside it. */
 const MOST_PASSES = 10;
-
-const modelAnalyses = memoized((script: Script) =>
-  memoized((unit: Unit) => ({
-    whole: new Semantics(script, unit, { model: 'whole' }),
-    incremental: new Semantics(script, unit, { model: 'incremental' }),
-    view: new Semantics(script, unit, { model: 'view' }),
-  })),
-);
-
-/** All that is asked about one statement shares its analysis. */
-export function analysisOf(script: Script, unit: Unit, model: FileContext['model']): Semantics {
-  return model ? modelAnalyses(script)(unit)[model] : semanticsOf(script, unit);
-}
 
 /** The rewrites that a finding's rule names, best first. Any join rewrite may relieve a spill. */
 export function rewritesFor({ rule, fixedBy }: Finding): RewriteName[] {
@@ -41,7 +27,7 @@ export function analysisAt(script: Script, finding: Finding, model = finding.con
   const unit =
     reading.units.findLast(({ statement }) => statement.kind !== 'opaque' && contains(statement, finding)) ??
     (reading.isTemplate ? reading.units.findLast(({ statement }) => statement.kind === 'query-statement') : undefined);
-  return unit && !unit.problem ? analysisOf(reading, unit, model) : undefined;
+  return unit && !unit.problem ? semanticsOf(reading, unit, model) : undefined;
 }
 
 /** A finding's best rewrite, unless that must ask for a type. */

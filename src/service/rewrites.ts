@@ -4,11 +4,10 @@ import { Refusal } from '../rewrites/refusal';
 import type { JoinOptions, Proposal } from '../rewrites/rewrite';
 import { joinSitesAt, joinSitesIn } from '../semantics/joins/sites';
 import type { Script } from '../semantics/script';
-import type { FileContext } from '../semantics/semantics';
+import { semanticsOf, type FileContext } from '../semantics/semantics';
 import { merged, type Edit } from '../syntax/edit';
 import { overlaps, type Range } from '../syntax/range';
 import type { Finding } from './findings';
-import { analysisOf } from './fixes';
 
 /** A rewrite that applies at a place. The split has neither an `edit` nor a `question`, as `FileSplits` writes it. */
 export interface RewriteOffer extends Omit<Proposal, 'edits'> {
@@ -63,7 +62,7 @@ export function sitesAt(
     .filter(({ problem, statement }) => !problem && (!range || overlaps(statement, range)))
     .flatMap((unit) => {
       const joins = new Set(joinSitesIn({ unit }).map(({ start }) => start));
-      return sitesIn(analysisOf(script, unit, model), names).filter(
+      return sitesIn(semanticsOf(script, unit, model), names).filter(
         (site) => !range || (joins.has(site.start) ? pointedAt.has(site.start) : overlaps(site, range)),
       );
     })

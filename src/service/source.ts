@@ -59,7 +59,7 @@ export class Source {
     if (last?.text === text) return last;
     const script = last ? rereadScript(last, text, tables) : this.ownScript();
     this.parsed = { script, tables, context };
-    if (this.isOpen) setImmediate(prepareForEdits, script);
+    if (this.isOpen && !last) setImmediate(prepareForEdits, script);
     return script;
   }
 

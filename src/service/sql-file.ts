@@ -41,6 +41,8 @@ export class SqlFile {
   readonly tuning: FileTuning;
   readonly comparisons: FileComparisons;
   private readonly estimates: LiveEstimates;
+  /** The last findings and all that they rest on. Several requests ask for them after each edit. */
+  private checked?: { basis: object[]; findings: Finding[] };
 
   constructor(
     private readonly session: Session,
@@ -215,9 +217,16 @@ export class SqlFile {
     const { settings } = this.source.bigQueryContext ?? {};
     if (!settings) return [];
     const { script, lastRuns } = this.source;
-    return [
-      ...findingsOf(script, settings, fanOutsOf(lastRuns), this.session.settings.prices.perTiB),
+    const { prices } = this.session.settings;
+    const basis = [script, settings, prices, ...lastRuns];
+    const { checked } = this;
+    if (checked?.basis.length === basis.length && checked.basis.every((part, index) => part === basis[index]))
+      return checked.findings;
+    const findings = [
+      ...findingsOf(script, settings, fanOutsOf(lastRuns), prices.perTiB),
       ...asConfigured(script, spillFindings(lastRuns), settings),
     ];
+    this.checked = { basis, findings };
+    return findings;
   }
 }
