@@ -169,7 +169,7 @@ describe("A script's comments", () => {
   const catalog = catalogOf([]);
   it('explain the chunk size as the number of chunks that the user chose', async () => {
     const lineFor = async (chunks) =>
-      /DECLARE bqopt_chunk_size.*/.exec((await split(`SELECT a.id ${NEAR}`, { chunks, catalog })).edit.text)[0];
+      /DECLARE bqopt_chunk_size.*/.exec((await split(`SELECT a.id ${NEAR}`, { chunks, catalog })).script)[0];
     assert.match(await lineFor(16), /DEFAULT 10; -- Gives 16 chunks\. If one spills, lower it: 5 gives 32 chunks\.$/);
     assert.match(await lineFor(1), /DEFAULT 10; -- Gives 1 chunk\. .* 5 gives 2 chunks\.$/);
     assert.match(await lineFor(4000), /DEFAULT 1; -- Gives 4,000 chunks\.$/);
@@ -180,8 +180,8 @@ describe("A script's comments", () => {
     ['range', 'ST_DWITHIN(a.spot, b.spot, 10)'],
   ])
     it(`speak of chunks and never of buckets, by ${strategy}`, async () => {
-      const { edit } = await split(`SELECT a.id FROM d.a a JOIN d.b b ON ${condition}`, { strategy, catalog });
-      assert.doesNotMatch(edit.text.match(/--.*/g).join(' '), /bucket/i);
+      const { script } = await split(`SELECT a.id FROM d.a a JOIN d.b b ON ${condition}`, { strategy, catalog });
+      assert.doesNotMatch(script.match(/--.*/g).join(' '), /bucket/i);
     });
 });
 
