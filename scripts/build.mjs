@@ -1,6 +1,8 @@
 // Bundles the extension, the server, the command line and the panel, and gathers the licences of what they hold.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
 import { build } from 'esbuild';
 
 const isDebug = process.argv.includes('--debug');
@@ -16,13 +18,22 @@ const lazyLibraries = {
   },
 };
 const forApp = { ...forNode, plugins: [lazyLibraries], supported: { 'dynamic-import': false } };
+/** In the form that src/cli/start.ts runs. */
+const asFunction = { banner: { js: '(function (require, __dirname) {' }, footer: { js: '})' } };
 
 const results = await Promise.all([
   build({ ...forNode, entryPoints: Object.entries(LAZY).map(([name, out]) => ({ in: name, out })), outdir: 'dist' }),
   build({ ...forApp, entryPoints: { extension: 'src/extension/main.ts', server: 'src/lsp/main.ts' }, outdir: 'dist' }),
-  build({ ...forApp, entryPoints: ['src/cli/main.ts'], outfile: 'dist/bqopt.js', banner: { js: '#!/usr/bin/env node' } }),
+  build({ ...forNode, entryPoints: ['src/cli/start.ts'], outfile: 'dist/bqopt.js', banner: { js: '#!/usr/bin/env node' } }),
+  build({ ...forApp, ...asFunction, entryPoints: ['src/cli/main.ts'], outfile: 'dist/cli.js' }),
   build({ ...common, entryPoints: ['src/webview/main.tsx'], outfile: 'media/panel.js', target: 'es2023' }),
 ]);
+
+// V8 saves the bytecode of only those functions that it has compiled, and loads it only under the same flags.
+setFlagsFromString('--no-lazy');
+const commandLine = new Script(readFileSync('dist/cli.js', 'utf8'));
+setFlagsFromString('--lazy');
+writeFileSync('dist/cli.js.cache', commandLine.createCachedData());
 
 /** Packages that come already bundled inside another, where esbuild does not see them. */
 const INLINED = ['node_modules/@dagrejs/graphlib'];
