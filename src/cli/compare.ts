@@ -1,5 +1,5 @@
 import { formatInstant } from '../format/dates';
-import { printable } from '../format/plain-text';
+import { printableLines } from '../format/plain-text';
 import type { Comparison } from '../jobs/compare';
 import type { JobReport } from '../jobs/report';
 import { standalonePage } from './html';
@@ -10,7 +10,7 @@ import { savedJobsAt, type PlanFlags } from './plan';
 export async function compareCommand(before: string, after: string, flags: PlanFlags): Promise<void> {
   const comparison = await (await optimizerFor(flags)).compare([before, after].map(savedJobsAt), 'as-given');
   if (flags.format === 'html') print(await standalonePage({ kind: 'comparison', comparison }));
-  else print(flags.format === 'json' ? toJson(asJson(comparison)) : printable(asText(comparison)));
+  else print(flags.format === 'json' ? toJson(asJson(comparison)) : asText(comparison));
 }
 
 function asJson({ before, after, rows, caveats }: Comparison): object {
@@ -34,12 +34,11 @@ function asText({ before, after, rows, caveats }: Comparison): string {
       .join(' ')
       .trimEnd(),
   );
-  return [
+  return printableLines([
     `Before: ${nameOf(before)}`,
     `After:  ${nameOf(after)}`,
     '',
     ...lines,
     ...(caveats.length > 0 ? ['', 'The comparison may be unfair:', ...caveats.map((caveat) => `  ${caveat}`)] : []),
-    '',
-  ].join('\n');
+  ]);
 }

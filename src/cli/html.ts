@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
+import { printableJson } from '../format/plain-text';
 import type { PanelView } from '../protocol/panel';
 
 /** The editor's panel as one file that loads nothing else. */
@@ -19,7 +20,7 @@ export async function standalonePage(view: PanelView): Promise<string> {
 <style>${style}</style>
 </head>
 <body class="standalone">
-<script type="application/json" id="view">${JSON.stringify(view).replaceAll('<', '\\u003c')}</script>
+<script type="application/json" id="view">${printableJson(JSON.stringify(view)).replaceAll('<', '\\u003c')}</script>
 <script>${script}</script>
 </body>
 </html>

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { printable } from '../format/plain-text';
+import { printable, printableJson } from '../format/plain-text';
 
 export const EXIT = { clean: 0, findings: 1, failure: 2 } as const;
 
@@ -27,7 +27,5 @@ export function complain(message: string): void {
 
 /** What is unknown is `null`, and never left out or 0. */
 export function toJson(value: unknown): string {
-  const json = JSON.stringify(value, (_, inner: unknown) => inner ?? null, 2);
-  // JSON lets these through, and a terminal would obey them.
-  return `${json.replace(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`)}\n`;
+  return `${printableJson(JSON.stringify(value, (_, inner: unknown) => inner ?? null, 2))}\n`;
 }

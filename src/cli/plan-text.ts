@@ -1,5 +1,6 @@
 import { counted, excerpt, formatBytes, formatDuration, formatShare } from '../format/figures';
 import { rankedBy, sumOf } from '../format/collections';
+import { printableSections } from '../format/plain-text';
 import { unreadSqlNote } from '../format/unread-sql';
 import type { SqlPlace } from '../jobs/places/place';
 import type { JobReport, ReportedFinding, ScriptStatement } from '../jobs/report';
@@ -35,10 +36,7 @@ export function reportAsText(report: JobReport): string {
     titled('Materialized views', acceleration.materializedViews),
     titled('Broadcast joins', acceleration.biEngine.length > 0 ? acceleration.broadcasts : []),
   ];
-  return `${sections
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join('\n'))
-    .join('\n\n')}\n`;
+  return printableSections(sections);
 }
 
 /** A script's child counts lines from its own start, which is no place in a file. */

@@ -4,7 +4,7 @@ import type { Connection } from '../format/connection';
 import { counted } from '../format/figures';
 import { jobReferenceOf, type JobReference } from '../format/job-id';
 import { totalOfJobs } from '../format/job-total';
-import { printable } from '../format/plain-text';
+import { printableLine } from '../format/plain-text';
 import type { SqlPlace } from '../jobs/places/place';
 import type { JobReport } from '../jobs/report';
 import type { SavedJobs } from '../service/plans';
@@ -25,8 +25,8 @@ export async function planCommand(names: string[], flags: PlanFlags & Partial<Co
   const [only, another] = jobs;
   if (flags.format === 'html') print(await standalonePage({ kind: 'jobs', jobs }));
   else if (flags.format === 'json') print(toJson(only && !another ? reportAsJson(only) : jobs.map(reportAsJson)));
-  else print(printable([...(another ? [headingOf(jobs)] : []), ...jobs.map(reportAsText)].join('\n')));
-  if (flags.format !== 'text' && only?.notice && !another) console.error(only.notice);
+  else print([...(another ? [headingOf(jobs)] : []), ...jobs.map(reportAsText)].join('\n'));
+  if (flags.format !== 'text' && only?.notice && !another) console.error(printableLine(only.notice));
   process.exitCode = jobs.some(({ findings }) => findings.length > 0) ? EXIT.findings : EXIT.clean;
 }
 

@@ -1,6 +1,7 @@
 import { sum } from '../format/collections';
 import { DAY_MS, formatCompared, formatDay, formatMoment, formatPeriod } from '../format/dates';
 import { counted, formatBytes, formatDollars, formatDuration, formatShare, shown } from '../format/figures';
+import { printableSections } from '../format/plain-text';
 import { qualifierOf } from '../format/prices';
 import type {
   Breakdown,
@@ -52,10 +53,7 @@ export function workloadAsText(report: WorkloadReport, top: number, flags: { tab
       notes.flatMap((note) => wrapped(note, 2, '- ')),
     ),
   ];
-  return `${sections
-    .filter(({ length }) => length > 0)
-    .map((lines) => lines.join('\n'))
-    .join('\n\n')}\n`;
+  return printableSections(sections);
 }
 
 function totalsOf({ totals, period }: WorkloadReport): string[] {
@@ -227,7 +225,7 @@ function queueLines({ startMs, reservation, waitingJobs, longestWaitMs, holders 
 }
 
 function placeOf({ file = '', line }: { file?: string; line?: number }): string {
-  return `${file.replace(/[\n\t]/g, ' ')}${line ? `:${line}` : ''}`;
+  return `${file}${line ? `:${line}` : ''}`;
 }
 
 function costOf({ dollars, accuracy }: Spend): string {

@@ -5,7 +5,6 @@ import { connectionOf } from '../commands/setup';
 import { DAY_MS } from '../format/dates';
 import { formatBytes, formatShare } from '../format/figures';
 import { InputError } from '../format/input-error';
-import { printable } from '../format/plain-text';
 import type { Spend, WorkloadReport } from '../workload/report';
 import { standalonePage } from './html';
 import { optimizerFor } from './inputs';
@@ -69,7 +68,7 @@ export async function workloadCommand(files: string[], flags: WorkloadFlags): Pr
   });
   if (!report) return;
   if (format === 'json') print(toJson(asJson(report)));
-  else if (format === 'text') print(printable(workloadAsText(report, top ?? GROUPS_AS_TEXT, flags)));
+  else if (format === 'text') print(workloadAsText(report, top ?? GROUPS_AS_TEXT, flags));
   else {
     const source = isOnline ? connectionOf(flags).project : files.map((file) => path.basename(savedJobsAt(file).name)).join(', ');
     print(await standalonePage({ kind: 'workload', report: withShortPaths(report, folders), source }));

@@ -1,6 +1,12 @@
+import { lazily } from './collections';
+
 export const GIB = 1024 ** 3;
 
 const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
+
+/** `toLocaleString` with options builds a new formatter for each call, which is slow. */
+const compactFormat = lazily(() => new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 }));
+const dollarFormat = lazily(() => new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' }));
 
 /** In binary units, as BigQuery bills. */
 export function formatBytes(bytes: number): string {
@@ -20,7 +26,7 @@ export function capitalized(text: string): string {
 }
 
 export function formatCount(count: number): string {
-  return count.toLocaleString('en-US', count < 10_000 ? {} : { notation: 'compact', maximumSignificantDigits: 3 });
+  return count < 10_000 ? count.toLocaleString('en-US') : compactFormat().format(count);
 }
 
 /** In its two largest units. */
@@ -42,7 +48,7 @@ export function formatShare(share: number): string {
 
 export function formatDollars(dollars: number): string {
   if (dollars > 0 && dollars < 0.01) return 'under $0.01';
-  return dollars.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+  return dollarFormat().format(dollars);
 }
 
 /** Without the cents of a large sum. */

@@ -8,9 +8,28 @@ export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, ' ');
 }
 
-/** The same for text that must stay on one line, so that a name or a message from the input cannot pose as a line of ours. */
+/**
+ * The same for text that must stay on one line, so that a name or a message from the input cannot pose as a line of ours.
+ * GitHub Actions takes a line that starts with `::` for a command.
+ */
 export function printableLine(text: string): string {
-  return printable(text.replace(/\r\n|[\n\t\u2028\u2029]/g, ' '));
+  return printable(text.replace(/\r\n|[\n\t\u2028\u2029]/g, ' ')).replace(/^( *):(?=:)/, '$1: ');
+}
+
+/** `JSON.stringify` escapes only some of what a terminal would obey. The value stays the same. */
+export function printableJson(json: string): string {
+  return json.replace(
+    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
+    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** Paragraphs of lines, with an empty line between them. Empty ones are left out. */
+export function printableSections(sections: string[][]): string {
+  return sections
+    .filter(({ length }) => length > 0)
+    .map(printableLines)
+    .join('\n');
 }
 
 /** Each item becomes exactly one line. */

@@ -1,5 +1,5 @@
 import { readScript, type Script } from '../semantics/script';
-import { maxOf, sumOf } from '../format/collections';
+import { maxOf, once, sumOf } from '../format/collections';
 import type { Job, Stage } from './job';
 import { readsOf } from './steps';
 
@@ -12,10 +12,16 @@ export class StageGraph {
   private readonly byId: Map<number, Stage>;
   private readonly inputs = new Map<Stage, Stage[]>();
   private readonly consumers = new Map<Stage, Stage[]>();
+  /** For a stage that reads only one Repartition or Coalesce: the first of that run, which has the same producers. */
+  private readonly runStarts = new Map<Stage, Stage>();
+  private readonly producers = new Map<Stage, Stage[]>();
   private readonly totalSlotMs: number;
   private read?: Script;
 
-  constructor(readonly job: Job) {
+  constructor(
+    readonly job: Job,
+    private readonly readSql: (sql: string) => Script = readScript,
+  ) {
     this.hasLostCounters =
       job.stages.length > 0 &&
       job.error !== undefined &&
@@ -40,6 +46,8 @@ export class StageGraph {
         [...new Set(stage.inputs)].flatMap((id) => (id < stage.id ? (this.byId.get(id) ?? []) : [])),
       );
       this.consumers.set(stage, []);
+      const [input, another] = this.inputsOf(stage);
+      if (input && !another && movesRows(input)) this.runStarts.set(stage, this.runStarts.get(input) ?? input);
     }
     for (const stage of this.stages) for (const input of this.inputsOf(stage)) this.consumers.get(input)?.push(stage);
     this.totalSlotMs = sumOf(this.stages.map(({ slotMs }) => slotMs)) ?? 0;
@@ -47,7 +55,7 @@ export class StageGraph {
 
   /** The job's SQL, read when first asked for. */
   get script(): Script {
-    return (this.read ??= readScript(this.job.sql ?? ''));
+    return (this.read ??= this.readSql(this.job.sql ?? ''));
   }
 
   stage(id: number | undefined): Stage | undefined {
@@ -64,9 +72,12 @@ export class StageGraph {
 
   /** The stages that feed one, seen through any Repartition and Coalesce between. */
   producersOf(stage: Stage): Stage[] {
-    const reached = new Set(this.inputsOf(stage));
-    for (const input of reached) if (movesRows(input)) for (const earlier of this.inputsOf(input)) reached.add(earlier);
-    return [...reached].filter((input) => !movesRows(input));
+    const start = this.runStarts.get(stage) ?? stage;
+    return once(this.producers, start, () => {
+      const reached = new Set(this.inputsOf(start));
+      for (const input of reached) if (movesRows(input)) for (const earlier of this.inputsOf(input)) reached.add(earlier);
+      return [...reached].filter((input) => !movesRows(input));
+    });
   }
 
   /** A stage and all that lead to it. */
@@ -105,14 +116,18 @@ export class StageGraph {
 
   /** Runs of two or more Repartition stages where each reads the output of the one before, and does not merely follow it. */
   repartitionChains(): Stage[][] {
-    const chains = new Map<Stage | undefined, Stage[]>();
-    const continued = new Set<Stage | undefined>();
+    const sources = new Map<Stage, Stage | undefined>();
     for (const stage of this.stages.filter(isRepartition)) {
       const source = this.stage(readsOf(stage)[0]?.stageId ?? stage.inputs[0]);
-      chains.set(stage, [...(chains.get(source) ?? []), stage]);
-      continued.add(source);
+      sources.set(stage, source && sources.has(source) ? source : undefined);
     }
-    return [...chains].flatMap(([last, chain]) => (chain.length > 1 && !continued.has(last) ? [chain] : []));
+    const continued = new Set(sources.values());
+    return [...sources.keys()].flatMap((last) => {
+      if (continued.has(last) || !sources.get(last)) return [];
+      const chain: Stage[] = [];
+      for (let stage: Stage | undefined = last; stage; stage = sources.get(stage)) chain.push(stage);
+      return [chain.reverse()];
+    });
   }
 }
 

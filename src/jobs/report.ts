@@ -1,4 +1,5 @@
 import { NO_TABLES } from '../catalog/metadata';
+import { printableLine } from '../format/plain-text';
 import type { Prices } from '../format/prices';
 import { SEVERITIES } from '../format/severity';
 import { accelerationOf, type Acceleration } from './acceleration';
@@ -6,7 +7,7 @@ import { mayHideReservation, reservationOf } from './cost';
 import { planFindings, ranked } from './findings';
 import type { Plan, PlanFinding, SqlChecker } from './findings/finding';
 import { movesRows, StageGraph } from './graph';
-import { rankedBy, sumOf } from '../format/collections';
+import { groupedBy, rankedBy, sumOf } from '../format/collections';
 import type { Job, Stage } from './job';
 import { noticeOf } from './notice';
 import { placesOf } from './places';
@@ -67,19 +68,47 @@ export interface ScriptStatement {
   runs: number[];
 }
 
-/** With `checkSql`, its findings include the rules'. */
-export function reportOf(job: Job, prices: Prices, checkSql: SqlChecker = () => []): JobReport {
-  const graph = new StageGraph(job);
+/** With `checkSql`, its findings include the rules'. A job whose SQL cannot be analyzed is still reported, from its plan alone. */
+export function reportOf(
+  job: Job,
+  prices: Prices,
+  checkSql: SqlChecker = () => [],
+  onProblem?: (message: string) => void,
+): JobReport {
+  const children = job.children.map((child) => reportOf(child, prices, checkSql, onProblem));
+  try {
+    return ownReportOf(job, children, prices, checkSql);
+  } catch (error) {
+    if (!onProblem) throw error;
+    const report = ownReportOf({ ...job, sql: undefined, isSqlCut: true }, children, prices, checkSql);
+    onProblem(
+      printableLine(
+        `Could not analyze the SQL of job ${job.id ?? 'without an id'} (${String(error)}). Its report uses only its plan and figures.`,
+      ),
+    );
+    return { ...report, sql: job.sql };
+  }
+}
+
+function ownReportOf(job: Job, children: JobReport[], prices: Prices, checkSql: SqlChecker): JobReport {
+  const graph = new StageGraph(job, checkSql.read);
   const places = placesOf(graph, checkSql.catalog ?? NO_TABLES);
   const plan: Plan = { graph, variables: new Variables(graph), placesOf: (stage) => places.get(stage)?.sql ?? [] };
   const totals = totalsOf(graph, prices);
-  const children = job.children.map((child) => reportOf(child, prices, checkSql));
   const statements = statementsOf(job);
   const own = planFindings(plan, checkSql).map((finding) => reportedFinding(plan, places, finding));
   const inherited = statements.flatMap((statement) => worstOfEachRule(statement, children));
   const { id, type, state, isDryRun, isCacheHit, sql, statementType, startMs, tables } = job;
   return {
-    ...{ id, type, state, isDryRun, isCacheHit, sql, statementType, startMs, tables },
+    id,
+    type,
+    state,
+    isDryRun,
+    isCacheHit,
+    sql,
+    statementType,
+    startMs,
+    tables,
     reservation: reservationOf(job),
     mayHideReservation: mayHideReservation(job),
     notice: noticeOf(graph),
@@ -163,13 +192,11 @@ function worstOfEachRule({ line, runs }: ScriptStatement, children: JobReport[])
   ).sort((first, second) => SEVERITIES.indexOf(first.severity) - SEVERITIES.indexOf(second.severity));
   // A rule may find several things in one statement.
   const keyOf = ({ rule, isFromRule, place }: ReportedFinding): string => `${rule} ${isFromRule ? place?.line : ''}`;
-  return all
-    .filter((finding) => all.find((other) => keyOf(other) === keyOf(finding)) === finding)
-    .map((worst) => {
-      const alike = all.filter((other) => keyOf(other) === keyOf(worst));
-      const where = line === undefined ? 'In one statement' : `On line ${line}`;
-      const when =
-        runs.length > 1 ? `, in ${new Set(alike.map(({ child }) => child)).size} of ${runs.length} runs, at worst` : '';
-      return { ...worst, message: `${where}${when}: ${worst.message}`, slotMs: sumOf(alike.map(({ slotMs }) => slotMs)) };
-    });
+  return [...groupedBy(all, keyOf).values()].flatMap((alike) => {
+    const [worst] = alike;
+    if (!worst) return [];
+    const where = line === undefined ? 'In one statement' : `On line ${line}`;
+    const when = runs.length > 1 ? `, in ${new Set(alike.map(({ child }) => child)).size} of ${runs.length} runs, at worst` : '';
+    return { ...worst, message: `${where}${when}: ${worst.message}`, slotMs: sumOf(alike.map(({ slotMs }) => slotMs)) };
+  });
 }

@@ -1,3 +1,4 @@
+import { memoized } from '../format/collections';
 import type { Stage } from './job';
 import { partsOfStep } from './step-sql';
 
@@ -24,8 +25,8 @@ export interface JoinStep {
   passed: string[];
 }
 
-export function readsOf(stage: Stage): Read[] {
-  return stage.steps.flatMap(({ kind, lines }) => {
+export const readsOf = memoized((stage: Stage): Read[] =>
+  stage.steps.flatMap(({ kind, lines }) => {
     const from = kind === 'READ' ? lines.findIndex((line) => line.startsWith('FROM ')) : -1;
     if (from < 0) return [];
     const source = (lines[from] ?? '').slice('FROM '.length).replace(/ AS \S+$| \(\d+ similar .*/, '');
@@ -39,15 +40,15 @@ export function readsOf(stage: Stage): Read[] {
       isFiltered: filter !== undefined,
       filter,
     };
-  });
-}
+  }),
+);
 
 export function tablesOf(stage: Stage): string[] {
   return [...new Set(readsOf(stage).flatMap(({ table }) => table ?? []))];
 }
 
-export function joinsOf(stage: Stage): JoinStep[] {
-  return linesOf(stage, 'JOIN').flatMap((line, index, lines) => {
+export const joinsOf = memoized((stage: Stage): JoinStep[] =>
+  linesOf(stage, 'JOIN').flatMap((line, index, lines) => {
     const type = /^(?:(?:LEFT|RIGHT) (?=SEMI|ANTI))?(INNER|LEFT|RIGHT|FULL|CROSS|SEMI|ANTI)\b/.exec(line)?.[1];
     const condition = /\bON (.*)/.exec(line)?.[1];
     return type
@@ -59,8 +60,8 @@ export function joinsOf(stage: Stage): JoinStep[] {
           passed: lines[index - 1]?.match(/(?<=:= )\$\d+/g) ?? [],
         }
       : [];
-  });
-}
+  }),
+);
 
 function equalitiesIn(condition: string): [string, string][] {
   return partsOfStep(condition, /^(,|AND)$/).flatMap((term): [string, string][] => {

@@ -29,7 +29,9 @@ export interface Figure {
 
 export function totalsOf(graph: StageGraph, prices: Prices): Totals {
   const { job } = graph;
-  const graphs = [graph, ...job.children.map((child) => new StageGraph(child))].filter(({ stages }) => stages.length > 0);
+  const graphs = [graph, ...job.children.flatMap((child) => (child.stages.length > 0 ? new StageGraph(child) : []))].filter(
+    ({ stages }) => stages.length > 0,
+  );
   const stages = graphs.flatMap((part) => part.stages);
   return {
     elapsedMs: job.isDryRun

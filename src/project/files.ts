@@ -1,7 +1,6 @@
-import { readdirSync, readFileSync, realpathSync, statSync, type Stats } from 'node:fs';
+import { createReadStream, readdirSync, readFileSync, realpathSync, statSync, type Stats } from 'node:fs';
 import { access, constants, mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
 import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import writeFileAtomic from 'write-file-atomic';
@@ -39,13 +38,29 @@ export async function readSqlText(file: string): Promise<{ text: string; invalid
 
 /** It blocks, since handing thousands of small reads to other threads takes several times as long. */
 async function readBytes(file: string): Promise<Buffer> {
-  const input = file === '-' ? await buffer(process.stdin) : undefined;
-  if ((input?.length ?? (await explained(file, () => statSync(file))).size) > MAX_BYTES)
-    throw new InputError(`${file} is larger than 256 MiB, the most that is read.`);
-  return input ?? explained(file, () => readFileSync(file));
+  const name = file === '-' ? 'Standard input' : file;
+  const stats = file === '-' ? undefined : await explained(file, () => statSync(file));
+  if (stats?.isFile() && stats.size <= MAX_BYTES) return explained(file, () => readFileSync(file));
+  const bytes = stats?.isFile()
+    ? undefined
+    : await explained(name, () => bytesUpToLimit(stats ? createReadStream(file) : process.stdin));
+  if (!bytes) throw new InputError(`${name} is larger than 256 MiB, the most that is read.`);
+  return bytes;
 }
 
-/** Unknown for a pipe. */
+/** A pipe has no size and may never end. Returns nothing as soon as it has given too much. */
+async function bytesUpToLimit(stream: AsyncIterable<Buffer>): Promise<Buffer | undefined> {
+  const pieces: Buffer[] = [];
+  let length = 0;
+  for await (const piece of stream) {
+    length += piece.length;
+    if (length > MAX_BYTES) return undefined;
+    pieces.push(piece);
+  }
+  return Buffer.concat(pieces);
+}
+
+/** Unknown for a pipe, and for a file that cannot be opened, which its reader will report. */
 export function sizeOf(file: string): number | undefined {
   const stats = file === '-' ? undefined : statsIfReadable(file);
   return stats?.isFile() ? stats.size : undefined;

@@ -2,6 +2,7 @@ import { progressAtStartOf, refuseDrawnTable } from '../format/bq-output';
 import { sum } from '../format/collections';
 import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
+import { printableLine } from '../format/plain-text';
 import type { Job, JobSink } from '../jobs/job';
 import { csvHeaderIn, csvRowsInto } from '../jobs/read/csv-rows';
 import { HOW_TO_SAVE, JobFile } from '../jobs/read/job-file';
@@ -14,6 +15,8 @@ import type { SavedJobs } from './plans';
 
 const EXTENSIONS = ['.json', '.jsonl', '.ndjson', '.csv', '.tsv', '.gz'];
 const MOST_WHOLE_BYTES = 256 * 1024 ** 2;
+/** Their reports would not fit in memory. */
+const MOST_WHOLE_JOBS = 200_000;
 const MOST_PROBLEMS = 20;
 /** Enough to hold a header, and the rows that show how dates are written. */
 const HEAD_LENGTH = 100_000;
@@ -39,7 +42,12 @@ export async function wholeJobsIn(inputs: SavedJobs[], { onProblem }: Pick<Readi
     if (bytesTotal > MOST_WHOLE_BYTES)
       stop.abort(new InputError('These jobs are larger than 256 MiB, the most that is read as plans. Use `bqopt workload`.'));
   };
-  await readAll(inputs, (found) => jobs.push(wholeJobOf(found)), { onProblem, onProgress, signal: stop.signal });
+  const take = (found: FoundJob): void => {
+    if (jobs.length < MOST_WHOLE_JOBS) jobs.push(wholeJobOf(found));
+    else if (!stop.signal.aborted)
+      stop.abort(new InputError('There are more than 200,000 jobs, the most that are read as plans. Use `bqopt workload`.'));
+  };
+  await readAll(inputs, take, { onProblem, onProgress, signal: stop.signal });
   return intoFamilies(jobs);
 }
 
@@ -70,7 +78,7 @@ async function readAll(
     signal?.throwIfAborted();
     hasJobs ||= file.hasJobs;
   }
-  const told = problems.slice(0, MOST_PROBLEMS);
+  const told = problems.slice(0, MOST_PROBLEMS).map(printableLine);
   if (problems.length > told.length)
     told.push(`Not shown: ${counted(problems.length - told.length, 'more problem')} with the files.`);
   if (!hasJobs && inputs.length > 0) throw new InputError(told.join('\n'));

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../catalog/metadata';
 import { lazily, once } from '../format/collections';
 import type { Prices } from '../format/prices';
@@ -6,12 +7,14 @@ import type { RuleFinding, SqlChecker } from '../jobs/findings/finding';
 import type { RuleSettings } from '../project/config';
 import { bestAt, MAJOR_REWRITE_NAMES } from '../rewrites/attempts';
 import { RULES } from '../rules';
-import { readScript } from '../semantics/script';
+import { readScript, type Script } from '../semantics/script';
 import { findingsOf, guessesOf, NEED_A_SIZE } from './findings';
 import { analysisAt, rewritesFor } from './fixes';
 
 /** A plan shows sizes, and whether a join's rows grew. */
 const CHECKED_BY_A_PLAN = [...NEED_A_SIZE, 'multiplying-join'];
+/** Enough for the statements of a loop, or the queries of a schedule. */
+const SCRIPTS_KEPT = 50;
 
 /** Runs the rules on the SQL of jobs. The runs of a loop share one check. */
 export function sqlCheckerFor(catalog: Catalog, levels: RuleSettings['levels'], { perTiB }: Prices): SqlChecker {
@@ -46,7 +49,11 @@ export function sqlCheckerFor(catalog: Catalog, levels: RuleSettings['levels'], 
     });
   };
   const known = new Map<string, RuleFinding[]>();
-  return Object.assign((sql: string) => once(known, sql, () => check(sql)), { catalog });
+  const scripts = new LRUCache<string, Script>({ max: SCRIPTS_KEPT, memoMethod: (sql) => readScript(sql) });
+  return Object.assign((sql: string) => once(known, sql, () => check(sql)), {
+    catalog,
+    read: (sql: string) => scripts.memo(sql),
+  });
 }
 
 /** In a plan, an error is a job that failed. */

@@ -131,7 +131,7 @@ export class JobViews {
       const into = own ?? library.of(job.project ?? link.api.target.project);
       [job = job] = await session.pastRuns.complete(link, into, [job], stop);
     }
-    return reportOf(job, session.settings.prices, await this.sqlChecker());
+    return reportOf(job, session.settings.prices, await this.sqlChecker(), (problem) => session.sayOnce('warning', problem));
   }
 
   /** With several projects, each is a row. A problem with BigQuery is a note, as the stored jobs can be shown without it. */

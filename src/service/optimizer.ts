@@ -228,7 +228,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     };
     const jobs = [...(await wholeJobsIn(saved, this.reading)), ...(await Promise.all(references.map(fetch)))];
     await this.history.remember(jobs, saved);
-    return reportsOf(jobs, this.session.settings.prices, await this.sqlCheckerNear(saved));
+    return reportsOf(jobs, this.session.settings.prices, await this.sqlCheckerNear(saved), this.reading.onProblem);
   }
 
   async compare(saved: SavedJobs[], order: 'as-given' | 'by-age'): Promise<Comparison> {

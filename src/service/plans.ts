@@ -1,7 +1,8 @@
-import { counted } from '../format/figures';
+import { counted, formatCount } from '../format/figures';
 import { InputError } from '../format/input-error';
 import type { Prices } from '../format/prices';
 import { compare, type Comparison } from '../jobs/compare';
+import { costOf } from '../jobs/cost';
 import { rankedBy } from '../format/collections';
 import type { SqlChecker } from '../jobs/findings/finding';
 import type { Job } from '../jobs/job';
@@ -11,13 +12,40 @@ import { wholeJobsIn, type Reading } from './job-files';
 /** Jobs in a file, a folder or a text. `name` is what a message calls them. */
 export type SavedJobs = { name: string } & ({ path: string } | { text: string });
 
+/** Running the rules takes many times as long as the rest of a job with no plan, and an export can have millions. */
+const MOST_CHECKED_WITHOUT_PLAN = 1000;
+
 /** One report for each top-level job, the most expensive first. Slot time orders those of equal or unknown cost. */
-export function reportsOf(jobs: Job[], prices: Prices, checkSql?: SqlChecker): JobReport[] {
-  const reports = jobs.map((job) => reportOf(job, prices, checkSql));
+export function reportsOf(
+  jobs: Job[],
+  prices: Prices,
+  checkSql: SqlChecker = () => [],
+  onProblem?: (message: string) => void,
+): JobReport[] {
+  const unchecked = uncheckedSqlOf(jobs, prices);
+  if (unchecked.size > 0)
+    onProblem?.(
+      `The SQL of jobs with no plan is checked for the ${formatCount(MOST_CHECKED_WITHOUT_PLAN)} most expensive texts, and not for ${counted(unchecked.size, 'cheaper one')}. To add up many jobs by query, use the cost report (\`bqopt workload\`).`,
+    );
+  const checker = Object.assign((sql: string) => (unchecked.has(sql) ? [] : checkSql(sql)), checkSql);
+  const reports = jobs.map((job) => reportOf(job, prices, checker, onProblem));
   return rankedBy(
     rankedBy(reports, ({ totals }) => totals.slotMs),
     ({ totals }) => totals.cost?.dollars,
   );
+}
+
+function uncheckedSqlOf(jobs: Job[], prices: Prices): Set<string> {
+  const all = jobs.flatMap((job) => [job, ...job.children]);
+  const withPlans = new Set(all.flatMap(({ sql, stages }) => (stages.length > 0 ? [sql] : [])));
+  const others = all
+    .filter(({ sql }) => !withPlans.has(sql))
+    .map((job) => ({ sql: job.sql, slotMs: job.slotMs, dollars: costOf(job, prices)?.dollars }));
+  const ranked = rankedBy(
+    rankedBy(others, ({ slotMs }) => slotMs),
+    ({ dollars }) => dollars,
+  );
+  return new Set([...new Set(ranked.flatMap(({ sql }) => sql ?? []))].slice(MOST_CHECKED_WITHOUT_PLAN));
 }
 
 /** Files that were picked together have no order of their own. `by-age` takes the run that started first for the one before. */
@@ -37,7 +65,7 @@ export async function comparisonOf(
 
 /** The one job in a file. A script and its children are one. */
 async function soleReportOf(saved: SavedJobs, prices: Prices, reading: Reading, checkSql: SqlChecker): Promise<JobReport> {
-  const [report, ...others] = reportsOf(await wholeJobsIn([saved], reading), prices, checkSql);
+  const [report, ...others] = reportsOf(await wholeJobsIn([saved], reading), prices, checkSql, reading.onProblem);
   if (!report || others.length > 0)
     throw new InputError(`${saved.name} holds ${counted(others.length + 1, 'job')}, and a comparison takes one from each file.`);
   return report;

@@ -2,6 +2,7 @@ import { sumOf } from '../../format/collections';
 import type { Catalog } from '../../catalog/metadata';
 import { positionCounter } from '../../format/lines';
 import type { Severity } from '../../format/severity';
+import type { Script } from '../../semantics/script';
 import type { Range } from '../../syntax/range';
 import type { StageGraph } from '../graph';
 import type { Stage } from '../job';
@@ -64,6 +65,8 @@ export interface SqlChecker {
   (sql: string): RuleFinding[];
   /** The metadata that it goes by, which also says what tables lie beneath a view. */
   catalog?: Catalog;
+  /** Parses a text without that metadata, and once for all the jobs that have it. */
+  read?: (sql: string) => Script;
 }
 
 export type Check = (plan: Plan) => PlanFinding[];

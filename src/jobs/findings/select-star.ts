@@ -10,7 +10,7 @@ const WORTH_A_WARNING = 100 * 1024 ** 3;
 export const selectStarInJob: Check = (plan) => {
   const { graph } = plan;
   const { sql, bytesProcessed, isCacheHit, children } = graph.job;
-  if (sql === undefined || isCacheHit || children.length > 0) return [];
+  if (!sql?.includes('*') || isCacheHit || children.length > 0) return [];
   const { script } = graph;
   const [read] = script.units.flatMap((unit) => (unit.problem ? [] : wholeTableReads(new Semantics(script, unit))));
   if (!read) return [];

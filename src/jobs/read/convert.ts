@@ -15,8 +15,7 @@ export function jobFrom(record: JobRecord, saved: Fields = {}): Job {
   const [frame] = statistics.scriptStatistics?.stackFrames ?? [];
   const biEngine = query?.biEngineStatistics;
   const biEngineMode = [biEngine?.accelerationMode, biEngine?.biEngineMode].find((mode) => mode && !mode.endsWith('UNSPECIFIED'));
-  return {
-    ...record,
+  const details = {
     sessionId: statistics.sessionInfo?.sessionId,
     accuracy: query?.totalBytesProcessedAccuracy,
     columnCount: query?.schema?.fields.length,
@@ -36,6 +35,8 @@ export function jobFrom(record: JobRecord, saved: Fields = {}): Job {
     frame: frame && { line: frame.startLine, column: frame.startColumn, procedure: frame.procedureId, text: frame.text },
     children: [],
   };
+  // V8 is several times slower where fields follow a spread.
+  return Object.assign({}, record, details);
 }
 
 function stageFrom(saved: SavedStage, index: number): Stage {

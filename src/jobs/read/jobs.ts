@@ -65,7 +65,7 @@ function standInFor(id: string, children: Job[]): Job {
   return {
     ...jobFrom({ id, type: 'QUERY', statementType: 'SCRIPT', isDryRun: false, isCacheHit: false, tables: [] }),
     state: children.find(({ state }) => state && state !== 'done')?.state,
-    startMs: starts.length > 0 ? Math.min(...starts) : undefined,
+    startMs: starts.length > 0 ? starts.reduce((first, start) => Math.min(first, start)) : undefined,
     endMs: maxOf(children.map(({ endMs }) => endMs)),
     slotMs: sumOf(children.map(({ slotMs }) => slotMs)),
   };
