@@ -36,11 +36,11 @@ const LAYERS = {
     uses: [...ANALYSIS, 'rewrites', 'rules', 'project', 'jobs', 'workload', 'bigquery'],
     packages: ['node:(events|path|timers/promises)$', 'p-limit$'],
   },
-  protocol: { types: ['format', ...RESULT_TYPES], packages: ['node:fs$', 'vscode-languageserver-protocol$'] },
+  protocol: { uses: ['format'], types: RESULT_TYPES, packages: ['node:(fs|os|path)$', 'vscode-languageserver-protocol$'] },
   lsp: {
     uses: ['format', 'protocol', 'service/optimizer'],
     types: RESULT_TYPES,
-    packages: ['node:(path|timers|url|v8)', 'vscode-languageserver', 'p-limit$'],
+    packages: ['node:(fs$|path|timers|url|v8)', 'vscode-languageserver', 'p-limit$'],
   },
   commands: {
     uses: ['format', 'service/optimizer'],

@@ -15,6 +15,7 @@ const lazyLibraries = {
   name: 'lazy-libraries',
   setup(bundler) {
     bundler.onResolve({ filter: /bigquery/ }, ({ path: name }) => LAZY[name] && { path: `./${LAZY[name]}.js`, external: true });
+    bundler.onResolve({ filter: /^\.\.\/lsp\/standard\/main$/ }, () => ({ path: './lsp.js', external: true }));
   },
 };
 const forApp = { ...forNode, plugins: [lazyLibraries], supported: { 'dynamic-import': false } };
@@ -23,7 +24,11 @@ const asFunction = { banner: { js: '(function (require, __dirname) {' }, footer:
 
 const results = await Promise.all([
   build({ ...forNode, entryPoints: Object.entries(LAZY).map(([name, out]) => ({ in: name, out })), outdir: 'dist' }),
-  build({ ...forApp, entryPoints: { extension: 'src/extension/main.ts', server: 'src/lsp/main.ts' }, outdir: 'dist' }),
+  build({
+    ...forApp,
+    entryPoints: { extension: 'src/extension/main.ts', server: 'src/lsp/main.ts', lsp: 'src/lsp/standard/main.ts' },
+    outdir: 'dist',
+  }),
   build({ ...forNode, entryPoints: ['src/cli/start.ts'], outfile: 'dist/bqopt.js', banner: { js: '#!/usr/bin/env node' } }),
   build({ ...forApp, ...asFunction, entryPoints: ['src/cli/main.ts'], outfile: 'dist/cli.js' }),
   build({ ...common, entryPoints: ['src/webview/main.tsx'], outfile: 'media/panel.js', target: 'es2023' }),

@@ -12,6 +12,7 @@ import { materializeCommand, readinessCommand } from './dashboard';
 import { estimateCommand } from './estimate';
 import { fixCommand } from './fix';
 import { lintCommand } from './lint';
+import { lspCommand } from './lsp';
 import { complain, endOnWriteError, EXIT, print } from './output';
 import { planCommand } from './plan';
 import { rewriteCommand } from './rewrite';
@@ -216,6 +217,15 @@ withLogin(program.command('workload'))
   .addOption(pricePerTiB)
   .addOption(pricePerSlotHour)
   .action(workloadCommand);
+program
+  .command('lsp')
+  .description('run a language server, for findings and fixes in any editor')
+  .option('--stdio', 'talk to the editor on standard input and output (the default)')
+  // Some editors add it, and the protocol's library reads it.
+  .addOption(new Option('--clientProcessId <id>').hideHelp())
+  .addOption(tables)
+  .addOption(pricePerTiB)
+  .action(lspCommand);
 
 process.stdout.on('error', endOnWriteError);
 program

@@ -10,6 +10,7 @@ import {
 } from 'vscode-languageclient/node';
 
 import { warningRaised, type Answer, type ProgressStep } from '../protocol/requests';
+import { WATCHED_FILES } from '../protocol/settings';
 import { warn } from './messages';
 
 const LANGUAGES = ['sql', 'sql-bigquery', 'bigquery', 'bqsql', 'jinja-sql', 'sqlx'];
@@ -20,9 +21,7 @@ const CANCELLABLE = { location: vscode.ProgressLocation.Notification, cancellabl
 export function createClient(context: vscode.ExtensionContext): LanguageClient {
   const server = { module: context.asAbsolutePath('dist/server.js'), transport: TransportKind.ipc };
   const documentSelector = LANGUAGES.flatMap((language) => ['file', 'untitled'].map((scheme) => ({ language, scheme })));
-  const fileEvents = vscode.workspace.createFileSystemWatcher(
-    '**/{*.json,*.sql,*.sql.*,*.SQL,*.bqsql,*.sqlx,includes/**/*.js,*.ddl,*.DDL,*.yml,*.yaml,.sqlfluff}',
-  );
+  const fileEvents = vscode.workspace.createFileSystemWatcher(WATCHED_FILES);
   const client = new LanguageClient('bqopt', 'BigQuery Optimizer', server, { documentSelector, synchronize: { fileEvents } });
   // A folder that is moved or deleted is told of without the files in it, which may describe tables.
   const paths = vscode.workspace.createFileSystemWatcher('**', false, true);

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
+import { CONFIG_FILE } from '../format/config-file';
 import { plainText } from '../format/plain-text';
 import { turnOffRequest, type RuleToTurnOff } from '../protocol/requests';
 import { resultOf } from './client';
@@ -25,7 +26,7 @@ export async function turnOffRule(client: LanguageClient, { rule, uri, configFil
     document.scheme === 'file'
       ? (vscode.workspace.getWorkspaceFolder(document)?.uri ?? vscode.Uri.joinPath(document, '..'))
       : vscode.workspace.workspaceFolders?.[0]?.uri;
-  const config = configFile ? vscode.Uri.file(configFile) : folder && vscode.Uri.joinPath(folder, 'bqopt.json');
+  const config = configFile ? vscode.Uri.file(configFile) : folder && vscode.Uri.joinPath(folder, CONFIG_FILE);
   if (!config) {
     warn('Open a folder first.');
     return;

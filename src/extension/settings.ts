@@ -4,9 +4,9 @@ import type { LanguageClient } from 'vscode-languageclient/node';
 import type { ProxySetting } from '../format/connection';
 import type { ParameterValues } from '../format/parameter-values';
 import { parseBytes } from '../format/figures';
-import { DEFAULT_PRICES } from '../format/prices';
 import { PULLED_TABLES_FOLDER } from '../format/table-files';
 import { settingsChanged, type EditorSettings } from '../protocol/requests';
+import { commonSettings } from '../protocol/settings';
 import { onEachStart } from './client';
 
 const PARAMETERS_KEY = 'parameters';
@@ -32,21 +32,9 @@ export class SettingsFeed {
 
   get current(): EditorSettings {
     const settings = vscode.workspace.getConfiguration('bqopt');
-    const price = (name: string, fallback: number): number => {
-      const value = settings.get(name);
-      return typeof value === 'number' && value >= 0 ? value : fallback;
-    };
-    const tables = settings.get<string>('tables');
-    const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath) ?? [];
-    const [root] = folders;
+    const folders = vscode.workspace.workspaceFolders?.map(({ name, uri }) => ({ name, path: uri.fsPath })) ?? [];
     return {
-      prices: {
-        perTiB: price('pricePerTiB', DEFAULT_PRICES.perTiB),
-        perSlotHour: price('pricePerSlotHour', DEFAULT_PRICES.perSlotHour),
-      },
-      tablesFolder: tables && (root ?? path.isAbsolute(tables)) ? path.resolve(root ?? '', tables) : undefined,
-      root,
-      folders,
+      ...commonSettings((name) => settings.get(name), folders),
       estimatesAsYouType: userSetting('estimateAsYouType') !== false,
       warnAboveBytes: parseBytes(String(settings.get<string | number>('warnAbove'))),
       parameters: this.context.workspaceState.get(PARAMETERS_KEY, {}),

@@ -42,6 +42,11 @@ export function markdownText(text: string): string {
   return text.replace(/\s+/g, ' ').replace(/[!-/:-@[-`{-~]/g, '\\$&');
 }
 
+/** A hover for an editor that shows no Markdown. */
+export function withoutMarkdown(markdown: string): string {
+  return markdown.replace(/\\(.)|\*\*|^\| :--.*\n/gm, '$1');
+}
+
 /** For a lens, a tree or the status bar, where `$(name)` would become an icon, and a mark of direction would reverse the figures after it. */
 export function labelText(text: string, length = 120): string {
   const line = text

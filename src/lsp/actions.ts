@@ -1,4 +1,4 @@
-import { CodeActionKind, type CodeAction, type CodeActionParams, type Diagnostic } from 'vscode-languageserver/node';
+import { CodeActionKind, type CodeAction, type CodeActionParams } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import {
   APPLY_EDIT_COMMAND,
@@ -8,15 +8,14 @@ import {
   TURN_OFF_COMMAND,
   type RuleToTurnOff,
 } from '../protocol/requests';
-import type { Finding } from '../service/findings';
 import type { RewriteOffer } from '../service/rewrites';
 import type { Edit } from '../syntax/edit';
+import { diagnosticsShowing, FIX_ALL_KIND, FIX_ALL_TITLE, isBestAmong, titleAmong, turnOffTitle } from './action-parts';
 import { answer } from './answers';
 import { DIAGNOSTIC_SOURCE } from './diagnostics';
 import { offsetsOf, placeOf, type OpenFile } from './documents';
 import { editorRewriteOf, reasonsOf } from './rewrites';
 
-export const FIX_ALL_KIND = `${CodeActionKind.SourceFixAll}.bqopt`;
 const SPLIT_TITLE = 'Split join into a range-partitioned script';
 const EXPLAIN_TITLE = 'Explain why this join cannot run in chunks';
 
@@ -28,22 +27,15 @@ export async function codeActionsOf(open: OpenFile, params: CodeActionParams): P
     return all.problem === undefined ? all.result : [];
   }
   const range = offsetsOf(document, params.range);
-  const markersOf = (findings: Finding[]): Diagnostic[] =>
-    diagnostics.filter(
-      ({ source, code, message }) =>
-        source === DIAGNOSTIC_SOURCE && findings.some((finding) => code === finding.rule && message === finding.message),
-    );
   const { offers, refusals } = file.rewrites({ range, isAtCursor: true });
   const wantsFixes = only?.includes(CodeActionKind.QuickFix) ?? true;
   const rewrites = offers.map((offer): CodeAction => {
-    const { findings, name, offset } = offer;
-    const hasTwin = offers.some((other) => other.name === name && other.offset !== offset);
-    const action = rewriteAction(document, offer, hasTwin ? ` on line ${document.positionAt(offset).line + 1}` : '');
+    const { findings } = offer;
+    const action = rewriteAction(document, offer, titleAmong(offers, offer, document));
     if (findings.length === 0 || (!wantsFixes && offer.isMajor)) return { ...action, kind: CodeActionKind.RefactorRewrite };
-    const isBest = findings.some((finding) => offers.find((other) => other.findings.includes(finding)) === offer);
     // A preferred fix is one key away, so it either keeps the result or shows itself first.
-    const isPreferred = isBest && (offer.isMajor || offer.assumes.length === 0);
-    return { ...action, diagnostics: markersOf(findings), isPreferred };
+    const isPreferred = isBestAmong(offers, offer) && (offer.isMajor || offer.assumes.length === 0);
+    return { ...action, diagnostics: diagnosticsShowing(diagnostics, findings), isPreferred };
   });
   // VS Code greys out a disabled action without its reason, and leaves it out of the quick fixes altogether.
   const disabled = reasonsOf(refusals).map((reason) => ({
@@ -54,25 +46,25 @@ export async function codeActionsOf(open: OpenFile, params: CodeActionParams): P
   const silences = file.silencesAt(range);
   const ignoring = silences.map(({ title, edit, finding }) => ({
     ...editAction(document, title, edit),
-    diagnostics: markersOf([finding]),
+    diagnostics: diagnosticsShowing(diagnostics, [finding]),
   }));
   const turningOff = [...new Set(silences.map(({ finding }) => finding))].map((finding) => ({
     ...turnOffAction({ rule: finding.rule, uri: document.uri, configFile: file.configFile }),
-    diagnostics: markersOf([finding]),
+    diagnostics: diagnosticsShowing(diagnostics, [finding]),
   }));
   return [...rewrites, ...splitActions(open, params, wantsFixes), ...disabled, ...ignoring, ...turningOff];
 }
 
 function turnOffAction(target: RuleToTurnOff): CodeAction {
-  const title = `Turn off ${target.rule} for this project`;
+  const title = turnOffTitle(target.rule);
   return { title, kind: CodeActionKind.QuickFix, command: { title, command: TURN_OFF_COMMAND, arguments: [target] } };
 }
 
 /** Only a small fix that keeps the result is applied without a preview. */
-function rewriteAction(document: TextDocument, offer: RewriteOffer, where: string): CodeAction {
+function rewriteAction(document: TextDocument, offer: RewriteOffer, label: string): CodeAction {
   const { name, edit, assumes, isMajor } = offer;
-  if (edit && !isMajor && assumes.length === 0) return editAction(document, offer.title + where, edit);
-  const title = `${offer.title}${where}${assumes.length > 0 ? ' (review)' : ''}…`;
+  if (edit && !isMajor && assumes.length === 0) return editAction(document, label, edit);
+  const title = `${label}${assumes.length > 0 ? ' (review)' : ''}…`;
   const rewrite = editorRewriteOf(document, offer);
   const command = edit
     ? { title, command: REVIEW_COMMAND, arguments: [rewrite] }
@@ -82,7 +74,7 @@ function rewriteAction(document: TextDocument, offer: RewriteOffer, where: strin
 
 function fixAllActions({ document, file }: OpenFile): CodeAction[] {
   const fixed = file.safeFixes();
-  return fixed ? [{ ...editAction(document, 'Apply all safe BigQuery fixes', fixed.edit), kind: FIX_ALL_KIND }] : [];
+  return fixed ? [{ ...editAction(document, FIX_ALL_TITLE, fixed.edit), kind: FIX_ALL_KIND }] : [];
 }
 
 /** An edit as a command, since the client drops the version from an action's own edit. */

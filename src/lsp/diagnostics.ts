@@ -1,23 +1,14 @@
-import {
-  CodeLensRefreshRequest,
-  DiagnosticSeverity,
-  type Connection as Editor,
-  type Diagnostic,
-} from 'vscode-languageserver/node';
+import { DiagnosticSeverity, type Diagnostic } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { capitalized } from '../format/figures';
 import type { Severity } from '../format/severity';
-import { plansChanged } from '../protocol/jobs';
-import { estimatesChanged, visibleChanged, type DocumentEstimates } from '../protocol/online';
 import { SHOW_RULE_COMMAND } from '../protocol/requests';
 import type { Finding } from '../service/findings';
-import type { Optimizer } from '../service/optimizer';
-import { positionsOf, type Documents, type OpenFile } from './documents';
-import { plansOf } from './inline-plan';
+import { positionsOf } from './documents';
+import type { Server } from './server';
 
 export const DIAGNOSTIC_SOURCE = 'bqopt';
 /** Long enough to skip the states between two keystrokes. */
-const DELAY_MS = 120;
+export const DELAY_MS = 120;
 const SEVERITIES: Record<Severity, DiagnosticSeverity> = {
   error: DiagnosticSeverity.Error,
   warning: DiagnosticSeverity.Warning,
@@ -25,34 +16,42 @@ const SEVERITIES: Record<Severity, DiagnosticSeverity> = {
   hint: DiagnosticSeverity.Hint,
 };
 
-export function diagnosticsOf(document: TextDocument, findings: Finding[]): Diagnostic[] {
-  return findings.map(({ rule, severity, message, start, end }) => ({
-    range: positionsOf(document, { start, end }),
-    severity: SEVERITIES[severity],
-    code: rule,
-    codeDescription: { href: `command:${SHOW_RULE_COMMAND}?${encodeURIComponent(JSON.stringify([rule]))}` },
-    source: DIAGNOSTIC_SOURCE,
-    message,
-  }));
+/** `linkTo` gives the address of a rule's page. By default the extension opens it. */
+export function diagnosticsOf(
+  document: TextDocument,
+  findings: Finding[],
+  linkTo: (rule: string) => string | undefined = commandLinkTo,
+): Diagnostic[] {
+  return findings.map((finding) => {
+    const href = linkTo(finding.rule);
+    return {
+      range: positionsOf(document, finding),
+      severity: SEVERITIES[finding.severity],
+      code: finding.rule,
+      codeDescription: href === undefined ? undefined : { href },
+      source: DIAGNOSTIC_SOURCE,
+      message: messageOf(finding),
+    };
+  });
 }
 
-/** Keeps each open document's findings and lenses current, and the estimates of those that the user can see. */
-export function publishDiagnostics(editor: Editor, optimizer: Optimizer, documents: Documents): void {
+export function messageOf({ message }: Finding): string {
+  return message;
+}
+
+function commandLinkTo(rule: string): string {
+  return `command:${SHOW_RULE_COMMAND}?${encodeURIComponent(JSON.stringify([rule]))}`;
+}
+
+/** Calls `check` for an open document whenever its findings may have changed. Returns a function that asks for one more call. */
+export function scheduleChecks(
+  { editor, optimizer, documents }: Server,
+  check: (uri: string) => void | Promise<void>,
+): (uri: string) => void {
   const timers = new Map<string, NodeJS.Timeout>();
-  let lensTimer: NodeJS.Timeout | undefined;
-  let visible: string[] = [];
-  const withPlans = new Set<string>();
-  const publishPlans = (open: OpenFile): void => {
-    const plans = plansOf(open);
-    if (withPlans.delete(plans.uri) || plans.plans.length > 0) void editor.sendNotification(plansChanged, plans);
-    if (plans.plans.length > 0) withPlans.add(plans.uri);
-  };
-  const publish = (uri: string): void => {
+  const run = async (uri: string): Promise<void> => {
     try {
-      const { document, file } = documents.require(uri);
-      if (visible.includes(uri)) void editor.sendNotification(estimatesChanged, estimatesOf({ document, file }));
-      void editor.sendDiagnostics({ uri, version: document.version, diagnostics: diagnosticsOf(document, file.lint()) });
-      if (visible.includes(uri)) publishPlans({ document, file });
+      await check(uri);
     } catch (error) {
       // A fault on one file must not end the server for the others.
       editor.console.error(`Could not check ${uri}: ${String(error)}`);
@@ -60,45 +59,17 @@ export function publishDiagnostics(editor: Editor, optimizer: Optimizer, documen
   };
   const schedule = (uri: string): void => {
     clearTimeout(timers.get(uri));
-    timers.set(uri, setTimeout(publish, timers.has(uri) ? DELAY_MS : 0, uri));
+    timers.set(
+      uri,
+      setTimeout(() => void run(uri), timers.has(uri) ? DELAY_MS : 0),
+    );
   };
-  const checkAgain = (uri: string): void => {
-    schedule(uri);
-    // The editor asks for lenses after an edit, but must be told of any other change.
-    clearTimeout(lensTimer);
-    lensTimer = setTimeout(() => void editor.sendRequest(CodeLensRefreshRequest.type).catch(() => undefined), DELAY_MS);
-  };
-  const watchVisible = (): void => {
-    for (const [uri, { file }] of documents.open) file.watchEstimates(visible.includes(uri) ? () => checkAgain(uri) : undefined);
-  };
-
-  editor.onNotification(visibleChanged, ({ uris }) => {
-    uris.filter((uri) => !visible.includes(uri) && documents.open.has(uri)).forEach(schedule);
-    visible = uris;
-    watchVisible();
-  });
-  documents.onDidOpen(watchVisible);
   documents.onDidChangeContent(({ document }) => schedule(document.uri));
   documents.onDidClose(({ document: { uri } }) => {
     clearTimeout(timers.get(uri));
     timers.delete(uri);
-    withPlans.delete(uri);
     void editor.sendDiagnostics({ uri, diagnostics: [] });
   });
-  optimizer.on('changed', () => documents.keys().forEach(checkAgain));
-}
-
-function estimatesOf({ document, file }: OpenFile): DocumentEstimates {
-  const { statements, total, problem } = file.knownEstimate();
-  return {
-    uri: document.uri,
-    total: statements.every(({ estimate }) => estimate) ? capitalized(total.label) : '',
-    statements: statements.map(({ start, end, shortLabel, label, isAbove }) => ({
-      range: positionsOf(document, { start, end }),
-      label: shortLabel,
-      detail: label,
-      isAbove,
-    })),
-    problem,
-  };
+  optimizer.on('changed', () => documents.keys().forEach(schedule));
+  return schedule;
 }

@@ -1,52 +1,37 @@
-import { setFlagsFromString } from 'node:v8';
-import { CodeActionKind, createConnection, ProposedFeatures, TextDocumentSyncKind } from 'vscode-languageserver/node';
+// The server that the extension starts. `standard/` has the one for other editors.
+import { createConnection, MarkupKind, ProposedFeatures, TextDocumentSyncKind } from 'vscode-languageserver/node';
 import { stillHolds } from '../protocol/consent';
 import { connectionChanged, connectionFailed } from '../protocol/online';
 import * as protocol from '../protocol/requests';
-import { Optimizer } from '../service/optimizer';
-import { codeActionsOf, FIX_ALL_KIND } from './actions';
-import { publishDiagnostics } from './diagnostics';
-import { Documents, pathOf, positionsOf } from './documents';
+import { ACTION_KINDS } from './action-parts';
+import { codeActionsOf } from './actions';
+import { pathOf } from './documents';
 import { lensesOf } from './lenses';
+import { publishLiveUpdates } from './live-updates';
 import { serveRequests } from './requests';
+import { batchedChanges, Server } from './server';
 import { WorkspaceCheck } from './workspace-check';
 
-// Left to itself, V8 lets the heap grow to four times what is in use before it collects.
-setFlagsFromString('--heap-growing-percent=30');
-
 const editor = createConnection(ProposedFeatures.all);
-const optimizer = new Optimizer();
-const documents = new Documents(optimizer);
+const server = new Server(editor, (message) => void editor.sendNotification(protocol.warningRaised, { message }));
+const { optimizer, documents } = server;
 const workspaceCheck = new WorkspaceCheck(editor, optimizer, documents);
-const changedFiles: string[] = [];
-let rereading: NodeJS.Timeout | undefined;
-/** Requests wait for it, so that none is answered from table metadata that is being replaced. */
-let tablesLoaded = Promise.resolve();
+const filesChanged = batchedChanges((files) => {
+  optimizer.rereadProjects();
+  workspaceCheck.filesChanged(files);
+});
 
 optimizer.on('connectionFailed', (message) => void editor.sendNotification(connectionFailed, { message }));
-optimizer.on('warning', (message) => void editor.sendNotification(protocol.warningRaised, { message }));
-optimizer.on('notice', (message) => editor.console.warn(message));
 editor.onInitialize(() => ({
   capabilities: {
     textDocumentSync: TextDocumentSyncKind.Incremental,
-    codeActionProvider: { codeActionKinds: [CodeActionKind.QuickFix, CodeActionKind.RefactorRewrite, FIX_ALL_KIND] },
+    codeActionProvider: { codeActionKinds: ACTION_KINDS },
     codeLensProvider: {},
     hoverProvider: true,
   },
 }));
-editor.onNotification(protocol.settingsChanged, ({ tablesFolder, ...settings }) => {
-  optimizer.configure(settings);
-  tablesLoaded = tablesLoaded.then(() => optimizer.loadTables(tablesFolder, 'warn'));
-});
-editor.onDidChangeWatchedFiles(({ changes }) => {
-  for (const file of changes.map(pathOf)) if (file) changedFiles.push(file);
-  // A build writes many files, and that is one change.
-  clearTimeout(rereading);
-  rereading = setTimeout(() => {
-    optimizer.rereadProjects();
-    workspaceCheck.filesChanged(changedFiles.splice(0));
-  }, 300);
-});
+editor.onNotification(protocol.settingsChanged, (settings) => server.configure(settings));
+editor.onDidChangeWatchedFiles(({ changes }) => filesChanged(changes.flatMap((change) => pathOf(change) ?? [])));
 editor.onCodeAction((params) => {
   const open = documents.open.get(params.textDocument.uri);
   return open ? codeActionsOf(open, params) : [];
@@ -55,11 +40,7 @@ editor.onCodeLens(({ textDocument: { uri } }) => {
   const open = documents.open.get(uri);
   return open ? lensesOf(open) : [];
 });
-editor.onHover(({ textDocument: { uri }, position }) => {
-  const open = documents.open.get(uri);
-  const hover = open?.file.hoverAt(open.document.offsetAt(position));
-  return open && hover && { contents: { kind: 'markdown', value: hover.markdown }, range: positionsOf(open.document, hover) };
-});
+editor.onHover((params) => server.hover(params, MarkupKind.Markdown));
 
 editor.onNotification(connectionChanged, ({ connection, consent = {} }) => {
   if (connection) optimizer.connect(connection, () => stillHolds(consent));
@@ -69,8 +50,7 @@ editor.onNotification(connectionChanged, ({ connection, consent = {} }) => {
 editor.onShutdown(() => optimizer.disconnect());
 editor.onNotification(protocol.workspaceCheckCleared, () => workspaceCheck.clear());
 editor.onNotification(protocol.pathsChanged, () => workspaceCheck.pathsChanged());
-publishDiagnostics(editor, optimizer, documents);
-serveRequests(editor, optimizer, documents, workspaceCheck, () => tablesLoaded);
+publishLiveUpdates(server);
+serveRequests(editor, optimizer, documents, workspaceCheck, () => server.tablesLoaded);
 
-documents.listen(editor);
-editor.listen();
+server.listen();

@@ -7,7 +7,6 @@ import { FINDING_NAMES } from '../rules';
 import { nearestName } from '../rules/directive';
 import { CommentedJson, valueOf } from './commented-json';
 
-export const CONFIG_FILE = 'bqopt.json';
 export const LEVELS = ['off', ...SEVERITIES] as const;
 
 /** How one file is checked. */

@@ -46,6 +46,8 @@ export type Answer<Result> = { result: Result; problem?: undefined } | { problem
 export interface EditorSettings extends Settings {
   /** An absolute path. */
   tablesFolder?: string;
+  /** Why a setting is not used. */
+  problem?: string;
 }
 
 export interface EditorSplitChoices extends SplitChoices, Advised {

@@ -9,7 +9,7 @@ import type { Script } from '../semantics/script';
 import { edited, type Edit } from '../syntax/edit';
 import type { Range } from '../syntax/range';
 import { adviceFor, SPILL_RULE } from './last-run';
-import { splitTargetIn, type SplitTarget } from './model-split';
+import { splitsToNewFile, splitTargetIn, type SplitTarget } from './model-split';
 import type { RewriteOffer } from './rewrites';
 import type { Session } from './session';
 import type { Source } from './source';
@@ -34,7 +34,7 @@ export class FileSplits {
   ) {}
 
   /** Cheap enough for every move of the cursor. `fixes` names the rules whose findings a split answers. */
-  offerAt(range: Range): (SplitOffer & Advised & { fixes: string[] }) | undefined {
+  offerAt(range: Range): (SplitOffer & Advised & { fixes: string[]; isNewFile: boolean }) | undefined {
     const context = this.source.bigQueryContext;
     const offer = context && splitOfferAt(this.source.script, range);
     if (!offer) return undefined;
@@ -44,6 +44,7 @@ export class FileSplits {
       refusal: context.model ? this.refusalOfModel({ start: offset, end: offset }) : offer.refusal,
       advice: adviceFor(this.source.lastRuns, offset),
       fixes: [expensiveJoin.name, SPILL_RULE],
+      isNewFile: splitsToNewFile(context),
     };
   }
 

@@ -19,14 +19,19 @@ export interface SplitTarget {
 export function splitTargetIn(
   script: Script,
   range: Range | undefined,
-  { model, isGenerated = false }: { model?: Model; isGenerated?: boolean },
+  context: { model?: Model; isGenerated?: boolean },
   catalog: Catalog,
 ): SplitTarget {
   if (isIcebergSqlx(script.text, script))
     refuse('destination', 'This model is an Iceberg table, by its `config`, and a split can write only a native one.');
-  return model?.tool === 'dbt'
-    ? { ...buildingStatementOf(script, range, model, catalog), isNewFile: true }
-    : { script, range, isNewFile: isGenerated };
+  const { model } = context;
+  const target = model?.tool === 'dbt' ? buildingStatementOf(script, range, model, catalog) : { script, range };
+  return { ...target, isNewFile: splitsToNewFile(context) };
+}
+
+/** A dbt model cannot hold a script, and dbt overwrites what it compiled. */
+export function splitsToNewFile({ model, isGenerated = false }: { model?: Model; isGenerated?: boolean }): boolean {
+  return model?.tool === 'dbt' || isGenerated;
 }
 
 /** A dbt model is one query and holds no script. Its compiled SQL becomes a statement that builds a table beside its own. */

@@ -1,6 +1,6 @@
 import type { Catalog } from '../catalog/metadata';
 import { InputError } from '../format/input-error';
-import { CONFIG_FILE } from '../project/config';
+import { CONFIG_FILE } from '../format/config-file';
 import { catalogIn, type ProjectContext } from '../project/projects';
 import { prepareForEdits, rereadScript } from '../semantics/reread';
 import { readScript, type Script } from '../semantics/script';

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { readZip } from '@vscode/vsce/out/zip';
 import manifest from '../../package.json';
+import { startEditor } from '../lsp/plain-editor';
 
 const LICENCES = 'dist/THIRD-PARTY-LICENSES.txt';
 
@@ -36,8 +37,19 @@ describe('What is shipped', () => {
       });
     }
 
-    it("holds Google's client and the licences, and neither the language server nor the sources", () => {
-      const wanted = ['dist/google-client.js', LICENCES, 'LICENSE'];
+    it('runs bqopt lsp, and splits a join in it', async () => {
+      const editor = await startEditor({ program: inPackage(manifest.bin.bqopt), cwd: folder });
+      try {
+        await editor.open('untitled:near', 'SELECT a.id FROM d.a AS a JOIN d.b AS b ON a.x < b.y');
+        const split = await editor.action('untitled:near', 'JOIN', /^Split/);
+        assert.match(await editor.textAfter('untitled:near', split), /WHILE bqopt_start < \d+ DO/);
+      } finally {
+        await editor.stop();
+      }
+    });
+
+    it("holds Google's client, the manual and the licences, and neither the extension's server nor the sources", () => {
+      const wanted = ['dist/google-client.js', 'docs/rules.md', LICENCES, 'LICENSE'];
       assert.deepEqual(
         [...wanted, 'dist/server.js', 'src', 'test'].filter((file) => existsSync(inPackage(file))),
         wanted,

@@ -1,0 +1,59 @@
+import { setFlagsFromString } from 'node:v8';
+import { MarkupKind, type Connection as Editor, type Hover, type HoverParams } from 'vscode-languageserver/node';
+import { withoutMarkdown } from '../format/plain-text';
+import type { EditorSettings } from '../protocol/requests';
+import { Optimizer } from '../service/optimizer';
+import { Documents, positionsOf } from './documents';
+
+/** A build writes many files, and that is one change. */
+const FILE_CHANGES_DELAY_MS = 300;
+
+/** What the extension's server and `bqopt lsp` have in common: the optimizer, its settings and its open documents. */
+export class Server {
+  readonly optimizer = new Optimizer();
+  readonly documents = new Documents(this.optimizer);
+  /** Requests wait for it, so that none is answered from table metadata that is being replaced. */
+  tablesLoaded = Promise.resolve();
+  private settingsProblem?: string;
+
+  constructor(
+    readonly editor: Editor,
+    private readonly warn: (message: string) => void,
+  ) {
+    // Left to itself, V8 lets the heap grow to four times what is in use before it collects.
+    setFlagsFromString('--heap-growing-percent=30');
+    this.optimizer.on('warning', warn).on('notice', (message) => editor.console.warn(message));
+  }
+
+  /** It also reads the table metadata and the projects' files again. */
+  configure({ tablesFolder, problem, ...settings }: EditorSettings): void {
+    if (problem && problem !== this.settingsProblem) this.warn(problem);
+    this.settingsProblem = problem;
+    this.optimizer.configure(settings);
+    this.tablesLoaded = this.tablesLoaded.then(() => this.optimizer.loadTables(tablesFolder, 'warn'));
+  }
+
+  hover({ textDocument: { uri }, position }: HoverParams, kind: MarkupKind): Hover | undefined {
+    const open = this.documents.open.get(uri);
+    const hover = open?.file.hoverAt(open.document.offsetAt(position));
+    if (!open || !hover) return undefined;
+    const value = kind === MarkupKind.Markdown ? hover.markdown : withoutMarkdown(hover.markdown);
+    return { contents: { kind, value }, range: positionsOf(open.document, hover) };
+  }
+
+  listen(): void {
+    this.documents.listen(this.editor);
+    this.editor.listen();
+  }
+}
+
+/** Returns a function that collects changed files, and hands them to `use` together at the next pause. */
+export function batchedChanges(use: (files: string[]) => void): (files: string[]) => void {
+  const changed: string[] = [];
+  let timer: NodeJS.Timeout | undefined;
+  return (files) => {
+    for (const file of files) changed.push(file);
+    clearTimeout(timer);
+    timer = setTimeout(() => use(changed.splice(0)), FILE_CHANGES_DELAY_MS);
+  };
+}
