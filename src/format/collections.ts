@@ -55,3 +55,8 @@ export function groupedBy<Element, Key>(elements: Iterable<Element>, keyOf: (ele
   for (const element of elements) addTo(lists, keyOf(element), element);
   return lists;
 }
+
+export function without<Element>(elements: Element[], others: Element[]): Element[] {
+  const excluded = new Set(others);
+  return elements.filter((element) => !excluded.has(element));
+}

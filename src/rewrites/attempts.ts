@@ -1,4 +1,4 @@
-import { memoized, once } from '../format/collections';
+import { groupedBy, memoized, once } from '../format/collections';
 import { placedOf, provenOf } from '../semantics/hints';
 import type { Semantics } from '../semantics/semantics';
 import type { Range } from '../syntax/range';
@@ -29,12 +29,17 @@ export type Draft = Proposal & { name: RewriteName; questions: TypeQuestion[] };
 export type Attempt = Draft | Refusal;
 
 const sitesByRewrite = memoized<Semantics, Map<RewriteName, RewriteSite[]>>(() => new Map());
+const sitesByStart = memoized((sites: RewriteSite[]) => groupedBy(sites, ({ start }) => start));
 const attemptsWithoutTypes = memoized((site: RewriteSite) => attemptEither(site, {}));
 
 /** In the order of `names`, without the rewrites that ask the user first. */
-export function sitesIn(given: Semantics, names: RewriteName[]): RewriteSite[] {
+export function sitesIn(semantics: Semantics, names: RewriteName[]): RewriteSite[] {
+  return names.flatMap((name) => sitesNamed(semantics, name));
+}
+
+function sitesNamed(given: Semantics, name: RewriteName): RewriteSite[] {
   const semantics = provenOf(given);
-  return names.flatMap((name) => once(sitesByRewrite(semantics), name, () => sitesOf(semantics, name)));
+  return once(sitesByRewrite(semantics), name, () => sitesOf(semantics, name));
 }
 
 function sitesOf(proven: Semantics, name: RewriteName): RewriteSite[] {
@@ -53,7 +58,7 @@ function sitesOf(proven: Semantics, name: RewriteName): RewriteSite[] {
 /** The sites that start at an offset. */
 export function sitesFrom(semantics: Semantics, offset: number, names: RewriteName[], isSkewed: boolean): RewriteSite[] {
   const paying = names.filter((name) => isSkewed || !SKEW_REWRITE_NAMES.includes(name));
-  return sitesIn(semantics, paying).filter(({ start }) => start === offset);
+  return paying.flatMap((name) => sitesByStart(sitesNamed(semantics, name)).get(offset) ?? []);
 }
 
 export function attemptAt(site: RewriteSite, types: JoinOptions['types'] = {}): Attempt {
@@ -85,12 +90,14 @@ function attemptWith(at: RewriteSite, types: Record<string, string>): Attempt {
   const outcome = attempt(() => fittedIn(semantics.script, rewrite.write(semantics, rewrite.plan(semantics, site, { types }))));
   if (!(outcome instanceof Refusal)) return { ...outcome, name, questions: [] };
   if (!(outcome instanceof TypeQuestion) || outcome.columns.every((column) => Object.hasOwn(types, column))) return outcome;
-  const suggested = withSuggestions(at, types, outcome);
+  const questions = [outcome, ...outcome.following];
+  const suggested = withSuggestions(at, types, questions);
   if (suggested) return suggested;
   let refusal: Refusal | undefined;
   for (const choice of outcome.choices) {
-    const answered = attemptWith(at, { ...types, ...Object.fromEntries(outcome.columns.map((column) => [column, choice])) });
-    if (!(answered instanceof Refusal)) return { ...answered, questions: [outcome, ...answered.questions] };
+    const answers = questions.flatMap(({ columns }) => columns).map((column) => [column, choice] as const);
+    const answered = attemptWith(at, { ...types, ...Object.fromEntries(answers) });
+    if (!(answered instanceof Refusal)) return { ...answered, questions: [...questions, ...answered.questions] };
     refusal ??= answered;
     if (answered.code !== 'unsupported-type') break;
   }
@@ -98,8 +105,8 @@ function attemptWith(at: RewriteSite, types: Record<string, string>): Attempt {
 }
 
 /** The rewrite with the types that the repository gives. A stale one that rules it out leaves the question open. */
-function withSuggestions(at: RewriteSite, types: Record<string, string>, { suggestions }: TypeQuestion): Draft | undefined {
-  const fresh = suggestions.filter(({ column }) => !Object.hasOwn(types, column));
+function withSuggestions(at: RewriteSite, types: Record<string, string>, questions: TypeQuestion[]): Draft | undefined {
+  const fresh = questions.flatMap(({ suggestions }) => suggestions).filter(({ column }) => !Object.hasOwn(types, column));
   const draft =
     fresh.length > 0 && attemptWith(at, { ...types, ...Object.fromEntries(fresh.map(({ column, type }) => [column, type])) });
   if (!draft || draft instanceof Refusal) return undefined;

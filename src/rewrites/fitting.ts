@@ -1,3 +1,4 @@
+import { lazily, groupedBy } from '../format/collections';
 import { lineEndOf } from '../format/lines';
 import type { Script } from '../semantics/script';
 import type { Edit } from '../syntax/edit';
@@ -26,12 +27,17 @@ export function fittedIn({ text, tokens, comments, tags }: Script, fix: Proposal
     fix.edits.some((other) => other.text.includes(textOf(text, piece)));
   if (!fix.editsTemplates && fix.edits.some(breaksTemplate)) refuse('template', 'The fix would edit across a template.');
   const lineEnd = lineEndOf(text);
-  const copied = [...fix.edits, ...(newFile ? [newFile] : [])].flatMap((written) =>
-    lex(written.text).comments.map((comment) => textOf(written.text, comment)),
+  const copies = lazily(() =>
+    groupedBy(
+      [...fix.edits, ...(newFile ? [newFile] : [])].flatMap((written) =>
+        lex(written.text).comments.map((comment) => textOf(written.text, comment)),
+      ),
+      (comment) => comment,
+    ),
   );
   const withLineEnds = (written: string): string => written.replace(/(?<!\r)\n/g, lineEnd);
   // Each copy stands for one comment, of several that may read alike.
-  const takeCopy = (comment: string): boolean => copied.includes(comment) && copied.splice(copied.indexOf(comment), 1).length > 0;
+  const takeCopy = (comment: string): boolean => copies().get(comment)?.pop() !== undefined;
   const edits = fix.edits.map((edit) => {
     const lost = startingIn(comments, edit, ({ start }) => start)
       .map((comment) => textOf(text, comment))

@@ -1,3 +1,4 @@
+import { memoized } from '../format/collections';
 import { excerpt, listed } from '../format/figures';
 import { InputError } from '../format/input-error';
 
@@ -51,6 +52,9 @@ export class Refusal extends InputError {
 
 /** A refusal that the user can lift by saying which type some columns have. */
 export class TypeQuestion extends Refusal {
+  /** The questions that are known to come after this one. One try with all of them answered replaces a try for each. */
+  following: TypeQuestion[] = [];
+
   constructor(
     /** As written. They are compared with each other, so one answer can serve all. */
     readonly columns: string[],
@@ -74,4 +78,14 @@ export function attempt<Result>(step: () => Result): Result | Refusal {
     if (error instanceof Refusal) return error;
     throw error;
   }
+}
+
+/** Like `memoized`, and a refusal is kept too: each call throws it again. */
+export function decidedOnce<Key extends object, Result>(decide: (key: Key) => Result): (key: Key) => Result {
+  const outcomeOf = memoized((key: Key) => attempt(() => decide(key)));
+  return (key) => {
+    const outcome = outcomeOf(key);
+    if (outcome instanceof Refusal) throw outcome;
+    return outcome;
+  };
 }

@@ -8,6 +8,8 @@ import { styleOf, Writer } from '../syntax/writer';
 export interface Rewrite<Site extends Range = Range, Plan = unknown, Options = never> {
   /** Whether the user has choices to make first, so that it is never applied as a plain fix. */
   asksUser?: boolean;
+  /** Whether every proposal of it assumes something, so that a search for safe fixes need not try it. */
+  alwaysAssumes?: boolean;
   /** Where it may apply. A finding's rewrite is that of the site that starts where the finding does. */
   sites(semantics: Semantics): Site[];
   /** Throws a `Refusal`. */

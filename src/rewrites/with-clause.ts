@@ -1,8 +1,8 @@
+import { ctesReadBy } from '../semantics/readers';
 import type { Semantics } from '../semantics/semantics';
 import { inserting, replacing, type Edit } from '../syntax/edit';
-import { contains, type Range } from '../syntax/range';
+import { RangeSet, startingIn, type Range } from '../syntax/range';
 import type { Cte, Query, With } from '../syntax/tree';
-import { findAll } from '../syntax/walk';
 import type { Writer } from '../syntax/writer';
 
 /** A `WITH` clause and a line end, or nothing. */
@@ -22,16 +22,18 @@ export function addingCte(writer: Writer, query: Query, cte: string): Edit {
 }
 
 /** Takes out of the statement the CTEs that only the `removed` parts read. */
-export function removeSpentCtes(semantics: Semantics, removed: Range[]): { edits: Edit[]; remaining: Cte[]; gone: Range[] } {
-  const all = findAll(semantics.node, 'cte').sort((first, second) => second.end - first.end);
-  const gone = [...removed];
-  const isGone = (range: Range): boolean => gone.some((outer) => contains(outer, range));
-  for (const cte of all) {
-    const readers = semantics.readersOf(cte.query);
-    if (readers.length > 0 && readers.every(({ node }) => isGone(node))) gone.push(cte);
-  }
-  const edits = findAll(semantics.node, 'with').flatMap((clause) => removeCtes(semantics, clause, isGone));
-  return { edits, gone, remaining: all.filter((cte) => !isGone(cte)) };
+export function removeSpentCtes(semantics: Semantics, removed: Range[]): Edit[] {
+  const gone = withSpentCtes(semantics, removed);
+  return semantics.all('with').flatMap((clause) => removeCtes(semantics, clause, (cte) => gone.contains(cte)));
+}
+
+/** The `removed` parts, and the CTEs that only they read. */
+export function withSpentCtes(semantics: Semantics, removed: Range[]): RangeSet {
+  const gone = new RangeSet(removed);
+  // A CTE is read only after its end, so its readers are decided before it is.
+  for (const cte of ctesReadBy(semantics, removed).reverse())
+    if (semantics.readersOf(cte.query).every(({ node }) => gone.contains(node))) gone.add(cte);
+  return gone;
 }
 
 export function removeCtes(semantics: Semantics, clause: With, isGone: (cte: Cte) => boolean): Edit[] {
@@ -55,5 +57,6 @@ export function removeCtes(semantics: Semantics, clause: With, isGone: (cte: Cte
 
 export function withCommentsAbove(semantics: Semantics, cte: Cte): Range {
   const gap = { start: semantics.tokenAt(cte.start, -1).end, end: cte.start };
-  return { start: semantics.script.comments.find((comment) => contains(gap, comment))?.start ?? cte.start, end: cte.end };
+  const [first] = startingIn(semantics.script.comments, gap, ({ start }) => start);
+  return { start: first?.start ?? cte.start, end: cte.end };
 }

@@ -1,7 +1,8 @@
+import { once } from '../format/collections';
 import { excerpt } from '../format/figures';
 import type { Severity } from '../format/severity';
 import { replacing, type Edit } from '../syntax/edit';
-import { firstFrom, type Range } from '../syntax/range';
+import { firstFrom, RangeSet, type Range } from '../syntax/range';
 import type { Script } from '../semantics/script';
 import { FINDING_NAMES } from '.';
 import { directiveIn, nearestName, type Directive } from './directive';
@@ -17,11 +18,10 @@ export function silencer(script: Script): (rule: string, offset: number) => bool
     const last = (tokens[next - 1]?.end ?? -1) > own.start ? own : lineAt(text, tokens[next]?.start ?? text.length);
     return isForFile ? { start: 0, end: text.length, names } : { start: own.start, end: last.end, names };
   });
-  return (rule, offset) =>
-    silenced.some(
-      ({ start, end, names }) =>
-        start <= offset && offset <= end && (names.length === 0 || names.some(({ name }) => name === rule)),
-    );
+  const byRule = new Map<string, RangeSet>();
+  const rangesOf = (rule: string): RangeSet =>
+    new RangeSet(silenced.filter(({ names }) => names.length === 0 || names.some(({ name }) => name === rule)));
+  return (rule, offset) => once(byRule, rule, () => rangesOf(rule)).contains({ start: offset, end: offset });
 }
 
 /** A finding for each name in a silencing comment that is no rule's. */

@@ -1,9 +1,10 @@
 import { unparenthesized } from '../syntax/predicates';
-import { contains, textOf } from '../syntax/range';
+import { contains, RangeSet, textOf } from '../syntax/range';
 import type { Call, Expression, Item, Node, Select, Window } from '../syntax/tree';
 import { findAll, outsideSubqueries } from '../syntax/walk';
 import { traitsOfCall } from './calls';
 import { isAggregate } from './functions';
+import { starsOf } from './readers';
 import type { Input, NameUse, Scope } from './scope/model';
 import type { Semantics } from './semantics';
 
@@ -54,8 +55,10 @@ export function reductionsOf(semantics: Semantics, select: Select): Reductions {
 export function itemOfKey(semantics: Semantics, select: Select, key: Expression): Item | undefined {
   const inner = unparenthesized(key);
   if (inner.kind === 'literal' && inner.type === 'INT64') {
-    const upToItem = select.items.slice(0, Number(textOf(semantics.script.text, inner)));
-    return upToItem.some(({ expression }) => expression.kind === 'star') ? undefined : upToItem.at(-1);
+    const position = Math.min(Number(textOf(semantics.script.text, inner)), select.items.length);
+    return (starsOf(select)[0]?.start ?? Infinity) < (select.items[position - 1]?.end ?? 0)
+      ? undefined
+      : select.items[position - 1];
   }
   return inner.kind === 'path' && inner.parts.length === 1 ? semantics.useOf(inner)?.item : undefined;
 }
@@ -65,15 +68,20 @@ export function groupKeysOf(semantics: Semantics, select: Select): Expression[] 
   const { groupBy, items } = select;
   if (!groupBy?.all)
     return (groupBy?.keys ?? []).map(({ expression }) => itemOfKey(semantics, select, expression)?.expression ?? expression);
-  const reducing = semantics.foldsOf(select);
-  const candidates = items.filter((item) => !reducing.some((call) => contains(item, call))).map(({ expression }) => expression);
+  const candidates = itemsWithoutFolds(semantics, select).map(({ expression }) => expression);
   // `GROUP BY ALL` also leaves out what the other keys determine, which may be random or of a type that cannot be grouped.
-  const columnKeys = candidates.filter((key) => semantics.useOf(key)).map((key) => semantics.signatureOf(key));
+  const columnKeys = new Set(candidates.filter((key) => semantics.useOf(key)).map((key) => semantics.signatureOf(key)));
+  const isInKey = (signature: string): boolean =>
+    signature.split('.').some((_, index, parts) => columnKeys.has(parts.slice(0, index + 1).join('.')));
   const isFree = ({ kind, owner, path }: NameUse): boolean =>
-    kind !== 'variable' &&
-    owner.inputs.some(({ scope }) => scope.node === select) &&
-    !columnKeys.some((key) => `${semantics.signatureOf(path)}.`.startsWith(`${key}.`));
+    kind !== 'variable' && owner.inputs.some(({ scope }) => scope.node === select) && !isInKey(semantics.signatureOf(path));
   return candidates.filter((key) => semantics.useOf(key) ?? semantics.usesIn(key).some(isFree));
+}
+
+/** The items that hold no aggregate or window call of their own `SELECT`. */
+export function itemsWithoutFolds(semantics: Semantics, select: Select): Item[] {
+  const folds = new RangeSet(semantics.foldsOf(select));
+  return select.items.filter(({ start, end }) => !folds.overlaps({ start: start + 1, end: end - 1 }));
 }
 
 /** What tells the rows of a `SELECT` apart, where it groups them or makes them distinct. */
@@ -84,8 +92,9 @@ export function grainOf(semantics: Semantics, select: Select): Expression[] | un
 
 /** Whether all rows of one group, and of one window, agree on a column with one of these signatures. */
 export function reducesWithin(semantics: Semantics, select: Select, reductions: Reductions, signatures: string[]): boolean {
+  const wanted = new Set(signatures);
   const holds = (keys: Expression[]): boolean =>
-    keys.some((key) => signatures.includes(semantics.signatureOf(semantics.useOf(key)?.item?.expression ?? key)));
+    keys.some((key) => wanted.has(semantics.signatureOf(semantics.useOf(key)?.item?.expression ?? key)));
   const groupsHold = !reductions.isGrouped || (!select.groupBy?.hasSets && holds(groupKeysOf(semantics, select)));
   return (
     groupsHold &&

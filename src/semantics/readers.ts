@@ -1,7 +1,8 @@
+import { groupedBy, memoized } from '../format/collections';
 import { isTuple, nameOfItem } from '../syntax/predicates';
 import { contains, type Range } from '../syntax/range';
 import type { Cte, Expression, Item, Node, QueryBody, Select, Star } from '../syntax/tree';
-import type { Input, Scope, Shape } from './scope/model';
+import { type Input, type Resolution, type Scope, type Shape } from './scope/model';
 import { shapeOfItems } from './scope/shapes';
 import type { Semantics } from './semantics';
 
@@ -55,10 +56,16 @@ export function outletOf(semantics: Semantics, select: Select): Outlet {
 }
 
 export function shapeOfSelect({ resolution }: Semantics, select: Select): Shape {
-  const scope = resolution.scopeOf.get(select);
-  if (!scope) throw new Error('A SELECT has no scope.');
-  return shapeOfItems(select.items, scope, resolution);
+  return shapesIn(resolution)(select);
 }
+
+const shapesIn = memoized((resolution: Resolution) =>
+  memoized((select: Select): Shape => {
+    const scope = resolution.scopeOf.get(select);
+    if (!scope) throw new Error('A SELECT has no scope.');
+    return shapeOfItems(select.items, scope, resolution);
+  }),
+);
 
 function renameByPosition(own: Shape, read: Shape): Outlet['rename'] {
   if (own.unknownRuns > 0 || read.unknownRuns > 0) return () => undefined;
@@ -99,13 +106,19 @@ export function plainSelectOf(semantics: Semantics, { query }: Pick<Input, 'quer
   return scope as (Scope & { node: Select }) | undefined;
 }
 
-export function itemNamed({ items }: Select, key: string | undefined): Item | undefined {
-  return key === undefined ? undefined : items.find((item) => nameOfItem(item)?.key === key);
+export function itemNamed(select: Select, key: string | undefined): Item | undefined {
+  return itemsNamed(select, key)[0];
 }
 
-export function starsOf(select: Select): Star[] {
-  return select.items.flatMap(({ expression }) => (expression.kind === 'star' ? expression : []));
+export function itemsNamed(select: Select, key: string | undefined): Item[] {
+  return key === undefined ? [] : (itemsByName(select).get(key) ?? []);
 }
+
+const itemsByName = memoized(({ items }: Select) => groupedBy(items, (item) => nameOfItem(item)?.key));
+
+export const starsOf = memoized((select: Select): readonly Star[] =>
+  select.items.flatMap(({ expression }) => (expression.kind === 'star' ? expression : [])),
+);
 
 export function starredInputs({ resolution }: Semantics, select: Select): Input[] {
   return starsOf(select).flatMap((star) => resolution.stars.get(star) ?? []);

@@ -1,7 +1,7 @@
 import { addTo, memoized, once } from '../format/collections';
 import { excerpt, formatBytes } from '../format/figures';
 import { atomsOf } from '../syntax/predicates';
-import { contains, startingIn, type Range } from '../syntax/range';
+import { RangeSet, startingIn, type Range } from '../syntax/range';
 import { modelNamedBy } from '../syntax/template/model';
 import type { Call, Cte, Node, Query, Select, Star, TableName } from '../syntax/tree';
 import { findAll, walk } from '../syntax/walk';
@@ -37,8 +37,9 @@ export class Semantics extends StatementIndex {
   readonly context: FileContext;
   private readers?: Map<Query, Input[]>;
   private calls?: Map<Node, Call[]>;
+  private stars?: Map<Input, Star[]>;
   private starred?: Set<Input>;
-  private unused?: Cte[];
+  private unused?: RangeSet;
   private macroWords?: Set<string>;
   private conditions?: Map<Input, Condition[]>;
 
@@ -135,6 +136,15 @@ export class Semantics extends StatementIndex {
     return this.starred.has(input);
   }
 
+  /** The stars that stand for an input's columns. */
+  starsOver(input: Input): Star[] {
+    if (!this.stars) {
+      this.stars = new Map();
+      for (const [star, inputs] of this.resolution.stars) for (const each of inputs) addTo(this.stars, each, star);
+    }
+    return this.stars.get(input) ?? [];
+  }
+
   /** The conditions of an input's own scope that may name its columns. */
   conditionsOn(input: Input): Condition[] {
     if (!this.conditions) {
@@ -179,10 +189,12 @@ export class Semantics extends StatementIndex {
 
   /** Whether nothing reads a part: it is in a CTE that is never named. */
   isUnused(range: Range): boolean {
-    this.unused ??= this.isObscured(this.node)
-      ? []
-      : this.all('cte').filter((cte) => this.readersOf(cte.query).length === 0 && !this.isGivenToMacro(cte));
-    return this.unused.some((cte) => contains(cte, range));
+    this.unused ??= new RangeSet(
+      this.isObscured(this.node)
+        ? []
+        : this.all('cte').filter((cte) => this.readersOf(cte.query).length === 0 && !this.isGivenToMacro(cte)),
+    );
+    return this.unused.contains(range);
   }
 
   /** Whether a template expression has a CTE's name as a string, and so may read it. */

@@ -1,13 +1,13 @@
 import type { Catalog } from '../catalog/metadata';
 import type { RuleSettings } from '../project/config';
-import type { RewriteName } from '../rewrites';
+import { REWRITES, type RewriteName } from '../rewrites';
 import { bestAt, JOIN_REWRITE_NAMES, MAJOR_REWRITE_NAMES } from '../rewrites/attempts';
-import type { Proposal } from '../rewrites/rewrite';
+import { type Proposal, type Rewrite } from '../rewrites/rewrite';
 import { RULES } from '../rules';
 import { readScript, type Script } from '../semantics/script';
 import { semanticsOf, type Semantics } from '../semantics/semantics';
 import { edited, type Edit } from '../syntax/edit';
-import { contains, overlaps } from '../syntax/range';
+import { contains, RangeSet } from '../syntax/range';
 import { findingsOf, type Finding } from './findings';
 import { SPILL_RULE } from './last-run';
 
@@ -43,19 +43,24 @@ export function withSafeFixes(original: string, catalog: Catalog, settings?: Rul
   for (let pass = 0; pass < MOST_PASSES; pass++) {
     const script = readScript(text, catalog);
     const chosen: Edit[] = [];
+    const taken = new RangeSet();
     for (const finding of findingsOf(script, settings)) {
-      const fix = fixOf(
-        script,
-        finding,
-        rewritesFor(finding).filter((name) => !MAJOR_REWRITE_NAMES.includes(name)),
-      );
-      const clashes = (edit: Edit): boolean => chosen.some((other) => overlaps(other, edit));
-      if (!fix || fix.assumes.length > 0 || fix.edits.some(clashes)) continue;
-      chosen.push(...fix.edits);
+      const names = rewritesFor(finding).filter((name) => !MAJOR_REWRITE_NAMES.includes(name));
+      const fix = names.some(mayBeSafe) ? fixOf(script, finding, names) : undefined;
+      if (!fix || fix.assumes.length > 0 || fix.edits.some((edit) => taken.overlaps(edit))) continue;
+      for (const edit of fix.edits) {
+        chosen.push(edit);
+        taken.add(edit);
+      }
       count++;
     }
     if (chosen.length === 0) break;
     text = edited(text, chosen);
   }
   return { text, count };
+}
+
+function mayBeSafe(name: RewriteName): boolean {
+  const { alwaysAssumes }: Rewrite = REWRITES[name];
+  return !alwaysAssumes;
 }

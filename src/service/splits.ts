@@ -1,7 +1,8 @@
 import { counted } from '../format/figures';
 import { bestAt, JOIN_REWRITE_NAMES } from '../rewrites/attempts';
-import { attempt, Refusal, refuse, TypeQuestion } from '../rewrites/refusal';
+import { Refusal, refuse, TypeQuestion } from '../rewrites/refusal';
 import type { SplitOptions } from '../rewrites/split/options';
+import { refusalOfSplit } from '../rewrites/split/plan';
 import { split, type Split } from '../rewrites/split/split';
 import { inputsToBucket, kindOf } from '../rewrites/split/strategy/strategy';
 import { joinSites, joinSitesAt, startOf, type JoinSite } from '../semantics/joins/sites';
@@ -90,8 +91,7 @@ export async function splitJoin(script: Script, site: JoinSite, options: SplitOp
 
 /** It writes nothing and leaves out the second reader. */
 function refusalFor(script: Script, site: JoinSite, options: SplitOptions): Refusal | undefined {
-  const plan = attempt(() => split.plan(semanticsOf(script, site.unit), site, options));
-  return plan instanceof Refusal ? plan : undefined;
+  return refusalOfSplit(semanticsOf(script, site.unit), site, options);
 }
 
 function siteToSplit(script: Script, range: Range | undefined, options: SplitOptions): JoinSite {

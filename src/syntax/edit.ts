@@ -24,7 +24,10 @@ export function edited(text: string, edits: Edit[], range: Range = { start: 0, e
 
 /** One edit that makes several, which do not overlap. */
 export function merged(text: string, edits: Edit[]): Edit {
-  const range = { start: Math.min(...edits.map(({ start }) => start)), end: Math.max(...edits.map(({ end }) => end)) };
+  const range = {
+    start: edits.reduce((least, { start }) => Math.min(least, start), Infinity),
+    end: edits.reduce((most, { end }) => Math.max(most, end), -Infinity),
+  };
   return replacing(range, edited(text, edits, range));
 }
 

@@ -31,3 +31,40 @@ export function firstFrom<Element>(sorted: Element[], offset: number, startOf: (
 export function startingIn<Element>(sorted: Element[], { start, end }: Range, startOf: (element: Element) => number): Element[] {
   return sorted.slice(firstFrom(sorted, start, startOf), firstFrom(sorted, end, startOf));
 }
+
+/** Many ranges, searched by halving. */
+export class RangeSet {
+  /** None holds another, so both their starts and their ends are in order. */
+  private readonly outermost: Range[] = [];
+
+  constructor(ranges: Range[] = []) {
+    for (const range of ranges.toSorted((first, second) => first.start - second.start)) this.add(range);
+  }
+
+  /** In order, without those that another holds. */
+  get ranges(): Range[] {
+    return [...this.outermost];
+  }
+
+  add(range: Range): void {
+    if (this.contains(range)) return;
+    const from = firstFrom(this.outermost, range.start, ({ start }) => start);
+    const to = firstFrom(this.outermost, range.end + 1, ({ end }) => end);
+    this.outermost.splice(from, to - from, range);
+  }
+
+  /** Whether one of the ranges holds all of this one. */
+  contains({ start, end }: Range): boolean {
+    return this.reachFrom(start) >= end;
+  }
+
+  /** Whether one of the ranges overlaps or touches this one. */
+  overlaps({ start, end }: Range): boolean {
+    return this.reachFrom(end) >= start;
+  }
+
+  /** The furthest end of the ranges that start at or before an offset. */
+  private reachFrom(offset: number): number {
+    return this.outermost[firstFrom(this.outermost, offset + 1, ({ start }) => start) - 1]?.end ?? -Infinity;
+  }
+}

@@ -5,7 +5,7 @@ import type { Fragment } from './fragment';
 import { unusedPrefix, withoutPrefix } from './generated';
 import { lex } from './lexer';
 import { quoteName } from './quoting';
-import { contains, textOf, type Range } from './range';
+import { contains, firstFrom, RangeSet, startingIn, textOf, type Range } from './range';
 
 /** Of a line before it is indented. */
 const WIDTH = 80;
@@ -16,18 +16,27 @@ export interface Style {
   margin: string;
   indentUnit: string;
   isLowerCase: boolean;
+  /** The indentation of the line that holds an offset of the file. */
+  marginAt: (offset: number) => string;
 }
 
 const prefixOf = memoized(({ text }: { text: string }) => unusedPrefix(text));
+const lineStartsOf = memoized(({ text }: { text: string }) => [
+  0,
+  ...Array.from(text.matchAll(/[\r\n]/g), ({ index }) => index + 1),
+]);
 
 /** Rules make a writer for many statements and seldom write with it, so the costly parts wait until they are asked for. */
 export function styleOf(file: { text: string }, statement: Range, isLowerCase: boolean): Style {
   const { text } = file;
-  const margin = marginIn(text, statement.start);
-  const indentUnit = lazily(() => indentUnitOf(textOf(text, statement), margin));
+  const margin = lazily(() => marginIn(file, statement.start));
+  const indentUnit = lazily(() => indentUnitOf(textOf(text, statement), margin()));
   return {
-    margin,
     isLowerCase,
+    marginAt: (offset) => marginIn(file, offset),
+    get margin() {
+      return margin();
+    },
     get prefix() {
       return prefixOf(file);
     },
@@ -45,15 +54,19 @@ function indentUnitOf(statement: string, margin: string): string {
   return narrowest.startsWith('\t') ? '\t' : ' '.repeat(Math.min(narrowest.length, 4));
 }
 
-function marginIn(text: string, offset: number): string {
-  let start = offset;
-  while (start > 0 && text[start - 1] !== '\n' && text[start - 1] !== '\r') start--;
-  return /^[ \t]*/.exec(text.slice(start, offset))?.[0] ?? '';
+function marginIn(file: { text: string }, offset: number): string {
+  const starts = lineStartsOf(file);
+  const start = starts[firstFrom(starts, offset + 1, (each) => each) - 1];
+  return /^[ \t]*/.exec(file.text.slice(start, offset))?.[0] ?? '';
 }
 
 /** Writes SQL in the manner of the user's own: keyword case, indentation and line ends. */
 export class Writer {
   private readonly names = new Set<string>();
+  /** For each name, the last number that was put after it. */
+  private readonly numbers = new Map<string, number>();
+  /** Many small parts are copied with one long list of edits. A list may grow between two copies. */
+  private readonly sortedEdits = new WeakMap<Edit[], Edit[]>();
   private readonly aliases = new Map<string, string>();
 
   constructor(
@@ -78,8 +91,9 @@ export class Writer {
         .replace(/[^a-z\d]+/g, '_')
         .replace(/^_|_$/g, '')
         .replace(/^.{33,}/, (long) => long.slice(-32).replace(/^[^_]*_/, ''));
-    let name = base;
-    for (let number = 2; this.names.has(name); number++) name = `${base}_${number}`;
+    let [name, number] = [base, this.numbers.get(base) ?? 1];
+    while (this.names.has(name)) name = `${base}_${++number}`;
+    this.numbers.set(base, number);
     this.names.add(name);
     return name;
   }
@@ -93,10 +107,10 @@ export class Writer {
 
   /** The user's text with the edits inside it, moved to the left margin. Of nested edits the outer one counts. */
   copy(range: Range, edits: Edit[] = []): string {
-    const inside = edits.filter((edit) => contains(range, edit) && (edit.start < edit.end || edit.start > range.start));
+    const inside = this.editsIn(range, edits).filter((edit) => edit.start < edit.end || edit.start > range.start);
     const pieces: string[] = [];
     let position = range.start;
-    for (const edit of inside.sort((first, second) => first.start - second.start || second.end - first.end)) {
+    for (const edit of inside) {
       if (edit.start < position) continue;
       const kept = this.text.slice(position, edit.start);
       pieces.push(
@@ -106,6 +120,19 @@ export class Writer {
       position = edit.end;
     }
     return this.outdent(joinApart([...pieces, this.text.slice(position, range.end)]), this.marginAt(range.start));
+  }
+
+  /** In order, and an outer one first. */
+  private editsIn(range: Range, edits: Edit[]): Edit[] {
+    if (edits.length === 0) return [];
+    let sorted = this.sortedEdits.get(edits);
+    if (sorted?.length !== edits.length) {
+      sorted = edits.toSorted((first, second) => first.start - second.start || second.end - first.end);
+      this.sortedEdits.set(edits, sorted);
+    }
+    return startingIn(sorted, { start: range.start, end: range.end + 1 }, ({ start }) => start).filter((edit) =>
+      contains(range, edit),
+    );
   }
 
   outdent(text: string, margin: string): string {
@@ -153,7 +180,7 @@ export class Writer {
   }
 
   marginAt(offset: number): string {
-    return marginIn(this.text, offset);
+    return this.style.marginAt(offset);
   }
 }
 
@@ -176,10 +203,10 @@ export function isShort(line: string): boolean {
 /** In `DISTINCT(x)` only the parentheses part two words, and an edit may take them away. */
 function joinApart(pieces: string[]): string {
   const isWordEdge = (character = ''): boolean => /[\w`'"@]/.test(character);
-  return pieces.reduce(
-    (text, piece) => (isWordEdge(text.at(-1)) && isWordEdge(piece[0]) ? `${text} ${piece}` : text + piece),
-    '',
-  );
+  return pieces
+    .filter((piece) => piece !== '')
+    .map((piece, index, all) => (isWordEdge(all[index - 1]?.at(-1)) && isWordEdge(piece[0]) ? ` ${piece}` : piece))
+    .join('');
 }
 
 /** Cuts at line ends, except inside a string or a comment, whose content must not be re-indented. */
@@ -187,11 +214,11 @@ function linesOf(sql: string): string[] {
   if (!/[\r\n]/.test(sql)) return [sql];
   if (!/['"`{]|\/\*/.test(sql)) return sql.split(/\r\n|\r|\n/);
   const { tokens, comments } = lex(sql);
-  const unbreakable = [...tokens, ...comments].filter((piece) => /[\r\n]/.test(textOf(sql, piece)));
+  const unbreakable = new RangeSet([...tokens, ...comments].filter((piece) => /[\r\n]/.test(textOf(sql, piece))));
   const lines: string[] = [];
   let start = 0;
   for (const { 0: lineEnd, index } of sql.matchAll(/\r\n|\r|\n/g)) {
-    if (unbreakable.some((piece) => piece.start < index && index < piece.end)) continue;
+    if (unbreakable.contains({ start: index - 1, end: index + 1 })) continue;
     lines.push(sql.slice(start, index));
     start = index + lineEnd.length;
   }

@@ -9,7 +9,8 @@ import { findAll } from '../../syntax/walk';
 import { clausesOf } from '../joins/owners';
 import type { Pairing } from '../joins/pairing';
 import { isAlwaysAggregated, isAlwaysBlind, isBlindToRepeats } from '../joins/repeats';
-import { refuse } from '../refusal';
+import { addAnswer, typesGiven, type Answers } from '../joins/scale';
+import { refuse, type TypeQuestion } from '../refusal';
 import { questionOn } from '../type-question';
 import { isSum } from './partials';
 
@@ -45,14 +46,48 @@ export function requireSumTypes(semantics: Semantics, types: Types, aggregates: 
     return values
       .filter((value) => types.of(value)?.name === 'BIGNUMERIC' && !isWidened(value))
       .map((value) => `No part of the sum of ${semantics.quote(value)} overflows a BIGNUMERIC, which has no wider type.`);
-  const column = carriersOf(unknown).find((part) => !types.of(part)) ?? unknown;
-  throw questionOn(semantics, [column], ['INT64', 'FLOAT64', 'NUMERIC']);
+  const [first, ...following] = questionsOnSums(semantics, types, values);
+  throw Object.assign(first ?? questionOn(semantics, [unknown], CHOICES), { following });
 }
 
-/** The columns from which a number has its type. */
+const CHOICES = ['INT64', 'FLOAT64', 'NUMERIC'];
+
+/**
+ * The questions that some sums lead to, if each gets its likeliest answer. A column that an earlier answer settles is not
+ * asked for. The list ends before a suggested type that is no number, since that is tried alone.
+ */
+function questionsOnSums(semantics: Semantics, types: Types, values: Expression[]): TypeQuestion[] {
+  const questions: TypeQuestion[] = [];
+  const answers: Answers = new Map();
+  let answered = types;
+  const isKnown = (value: Expression): boolean => answered.of(value) !== undefined;
+  for (const value of values) {
+    for (const part of isKnown(value) ? [] : [...carriersOf(value), value]) {
+      if (isKnown(part)) continue;
+      const question = questionOn(semantics, [part], CHOICES);
+      const type = question.suggestions[0]?.type ?? 'INT64';
+      if (!NUMBERS.includes(type)) return questions.length > 0 ? questions : [question];
+      questions.push(question);
+      addAnswer(answers, semantics.textOf(part), type);
+      answered = typesGiven(semantics, answers, types);
+      if (isKnown(value)) break;
+    }
+  }
+  return questions;
+}
+
+/** The columns from which a number has its type, in the order written. */
 function carriersOf(value: Expression): Expression[] {
-  if (value.kind === 'path') return [value];
-  if (value.kind === 'parenthesized' || value.kind === 'unary') return carriersOf(value.operand);
-  if (value.kind === 'binary') return [value.left, value.right].flatMap(carriersOf);
-  return (alternativesOf(value) ?? (value.kind === 'call' ? value.args : [])).flatMap(carriersOf);
+  const [carriers, pending]: [Expression[], Expression[]] = [[], [value]];
+  for (let part = pending.pop(); part; part = pending.pop()) {
+    if (part.kind === 'path') carriers.push(part);
+    for (const operand of operandsOf(part).toReversed()) pending.push(operand);
+  }
+  return carriers;
+}
+
+function operandsOf(value: Expression): Expression[] {
+  if (value.kind === 'parenthesized' || value.kind === 'unary') return [value.operand];
+  if (value.kind === 'binary') return [value.left, value.right];
+  return alternativesOf(value) ?? (value.kind === 'call' ? value.args : []);
 }

@@ -1,4 +1,4 @@
-import { addTo } from '../../format/collections';
+import { addTo, groupedBy, memoized } from '../../format/collections';
 import { COMPARISONS } from '../../semantics/filters/null-rejection';
 import type { Input, NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
@@ -6,7 +6,7 @@ import { fieldsOf } from '../../semantics/statement-index';
 import type { Types } from '../../semantics/types/inference';
 import { isUncollated } from '../../semantics/types/type';
 import { quoteName } from '../../syntax/quoting';
-import { contains } from '../../syntax/range';
+import { RangeSet, startingIn } from '../../syntax/range';
 import type { Expression, Item, Node, Select } from '../../syntax/tree';
 import type { Writer } from '../../syntax/writer';
 import { columnOn } from '../joins/keys';
@@ -40,7 +40,8 @@ export interface GroupColumns {
 export function groupColumnsOf(tools: Tools, { input, keys, using, uses }: Grouping, alsoRead: Node[]): GroupColumns {
   const { semantics, writer, safe } = tools;
   const { sql } = writer;
-  const usesIn = (parts: Node[]): NameUse[] => uses.filter(({ path }) => parts.some((part) => contains(part, path)));
+  const usesIn = (parts: Node[]): NameUse[] =>
+    new RangeSet(parts).ranges.flatMap((part) => startingIn(uses, part, ({ path }) => path.start));
   const isExact = (value: Expression): boolean => {
     // Not by the user's answers: they name no collation, and a wrong one would compile.
     const type = semantics.types.of(value);
@@ -59,10 +60,11 @@ export function groupColumnsOf(tools: Tools, { input, keys, using, uses }: Group
   const computed = keys.filter((key) => !columnOf(key) && !usesIn([key]).every(isSettled));
   // A key's value is any of those that equal it, and so may not be the sampled row's.
   const sampled = usesIn([...computed, ...alsoRead]).filter((use) => !isSettled(use));
-  const isNeededWhole = (use: NameUse): boolean =>
-    computed.some((key) => contains(key, use.path)) ||
-    alsoRead.some((part) => contains(part, use.path) && new Set(usesIn([part]).map(({ name }) => name.key)).size > 1);
-  const demoted = new Set(sampled.filter(isNeededWhole).map(({ name }) => name.key));
+  const neededWhole = new RangeSet([
+    ...computed,
+    ...alsoRead.filter((part) => new Set(usesIn([part]).map(({ name }) => name.key)).size > 1),
+  ]);
+  const demoted = new Set(sampled.filter(({ path }) => neededWhole.contains(path)).map(({ name }) => name.key));
 
   const texts = computed.map((key) => {
     if (isGroupedAsIs(key)) return isCondition(key) ? safe.ofTerm(key) : safe.of(key);
@@ -73,13 +75,14 @@ export function groupColumnsOf(tools: Tools, { input, keys, using, uses }: Group
   });
   const hidden = new Set([...[...columns].flatMap(([key, text]) => (demoted.has(key) ? text : [])), ...texts]);
   const given = sampled.filter(({ name }) => demoted.has(name.key) || !columns.has(name.key));
+  const givenByColumn = groupedBy(given, ({ name }) => name.key);
   const whole = [...columns].flatMap(([key, text]) => (demoted.has(key) ? { key, text, path: [key] } : []));
   return {
     keys: [
       ...[...columns].flatMap(([key, text]) => (demoted.has(key) ? [] : text)),
       ...[...hidden].map((text) => sql`${text} AS ${writer.name('key')}`),
     ],
-    sample: sampleOf(writer, [...given.map((use) => sampledOf(writer, use, given)), ...whole]),
+    sample: sampleOf(writer, [...given.map((use) => sampledOf(writer, use, givenByColumn.get(use.name.key) ?? [])), ...whole]),
     computed,
   };
 }
@@ -124,12 +127,16 @@ interface Sampled {
 }
 
 /** The fields of a JSON value keep their case and a struct's do not, so a column whose fields differ only by case goes whole. */
-function sampledOf(writer: Writer, use: NameUse, all: NameUse[]): Sampled {
-  const fields = all.filter(({ name }) => name.key === use.name.key).flatMap(fieldsOf);
-  const isWhole = new Set(fields).size > new Set(fields.map((field) => field.toLowerCase())).size;
+function sampledOf(writer: Writer, use: NameUse, ofColumn: NameUse[]): Sampled {
+  const isWhole = differByCase(ofColumn);
   const text = writer.copy({ start: use.path.start, end: (isWhole ? use.name : use.path).end });
   return { text, path: [use.name.value, ...(isWhole ? [] : fieldsOf(use))] };
 }
+
+const differByCase = memoized((uses: NameUse[]): boolean => {
+  const fields = uses.flatMap(fieldsOf);
+  return new Set(fields).size > new Set(fields.map((field) => field.toLowerCase())).size;
+});
 
 function sampleOf(writer: Writer, values: Sampled[]): string | undefined {
   const { sql } = writer;

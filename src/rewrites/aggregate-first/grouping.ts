@@ -1,14 +1,15 @@
+import { without } from '../../format/collections';
 import { rejectsNull } from '../../semantics/filters/null-rejection';
 import { isMergeable } from '../../semantics/functions';
-import { groupKeysOf } from '../../semantics/grouping';
-import { conditionsOf, nullingJoin, survivesFailing } from '../../semantics/scope/conditions';
+import { groupKeysOf, itemsWithoutFolds } from '../../semantics/grouping';
+import { conditionsOf, nullingJoin, survivesFailing, usingSidesOf } from '../../semantics/scope/conditions';
 import { isPseudoColumn, type Input, type NameUse } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { starsOf } from '../../semantics/readers';
 import { isUntyped } from '../../semantics/types/supertype';
 import { unparenthesized } from '../../syntax/predicates';
-import { contains } from '../../syntax/range';
+import { contains, firstFrom, RangeSet } from '../../syntax/range';
 import type { Call, Expression, Name, Node, Select } from '../../syntax/tree';
 import { findAll, walk } from '../../syntax/walk';
 import { columnUsesOf, ownersOf, requireKnownUses } from '../joins/owners';
@@ -61,7 +62,8 @@ export function groupingOf(
   const uses = columnUsesOf(semantics, input);
   const own = new Set<Node>(uses.map(({ path }) => path));
   if (semantics.isStarred(input)) refuse('column-names', `A \`*\` reads all of ${name}. Name the columns.`);
-  const unnested = uses.find(({ path }) => scope.inputs.some(({ node }) => contains(node, path)));
+  const inInputs = new RangeSet(scope.inputs.map(({ node }) => node));
+  const unnested = uses.find(({ path }) => inInputs.contains(path));
   if (unnested)
     refuse('array-join', `${semantics.quote(unnested.path)} is unnested row by row, so ${name} cannot be grouped first.`);
 
@@ -85,17 +87,24 @@ export function groupingOf(
   const near = reading ? [...reading.sources.keys()] : aggregates;
   const measures = near.filter((call) => isMergeable(call) && isMovable(valueOf(call, reading)));
   const isNulled = nullingJoin(input) !== undefined || reading?.isNulled === true;
-  const others = near.filter((call) => !measures.includes(call));
+  const others = without(near, measures);
   const factors = others
     .flatMap((call) => summableFactorsOf(types, call))
     .filter((factor) => isMovable(factor) && (!isNulled || rejectsNull(semantics, factor, [input])));
   const operands = others.flatMap((call) => [valueOf(call, reading), ...call.args.slice(1), ...call.modifierOperands]);
-  const terms = conditionsOf(scope).flatMap(({ node }) => (filters.some(({ term }) => term === node) ? [] : node));
+  const terms = without(
+    conditionsOf(scope).map(({ node }) => node),
+    filters.map(({ term }) => term),
+  );
 
+  const readsInput = ({ start, end }: Node): boolean =>
+    (uses[firstFrom(uses, start, ({ path }) => path.start)]?.path.start ?? end) < end;
   const keys: Expression[] = [];
+  const summed = new Set<Node>(factors);
   for (const root of [...terms, ...(reading?.outputs ?? outputsOf(semantics, scope.node)), ...operands])
     walk(root, (node) => {
-      if (factors.includes(node as Expression)) return false;
+      if (!readsInput(node)) return false;
+      if (summed.has(node)) return false;
       // The path of a subquery's `FROM b.tags` is no node of the tree.
       if (node.kind === 'table') keys.push(...uses.flatMap(({ path }) => (contains(node.name, path) ? path : [])));
       const isValue = VALUES.test(node.kind) && !(node.kind === 'call' && /^(SAFE_)?(OFFSET|ORDINAL)$/.test(node.name));
@@ -103,15 +112,17 @@ export function groupingOf(
       if (isKey) keys.push(unparenthesized(node as Expression));
       return !isKey;
     });
-  const moved = [...(reading ? [] : measures), ...factors, ...filters.flatMap(({ term, stays }) => (stays ? [] : term))];
-  for (const use of uses.filter(({ path }) => !moved.some((part) => contains(part, path)))) {
+  const moved = new RangeSet([
+    ...(reading ? [] : measures),
+    ...factors,
+    ...filters.flatMap(({ term, stays }) => (stays ? [] : term)),
+  ]);
+  for (const use of uses.filter(({ path }) => !moved.contains(path))) {
     if (use.kind === 'row') refuse('column-names', `The whole row of ${name} is read, so it cannot be grouped first.`);
     if (isPseudoColumn(use.name.key))
       refuse('pseudo-column', `${semantics.quote(use.name)} would be lost by grouping ${name} first. Select it in a subquery.`);
   }
-  const using = scope.joins
-    .flatMap((each) => each.using)
-    .flatMap(({ name: column, left, right }) => ([...left.inputs, ...right.inputs].includes(input) ? column : []));
+  const using = usingSidesOf(input).map((side) => side.name);
   return { input, keys, using, measures, factors, filters, isNulled, uses, assumes, reading };
 }
 
@@ -123,7 +134,7 @@ export function valueOf(call: Call, reading?: Reading): Expression {
 /** What decides the group of a row, or with `SELECT DISTINCT` its output. */
 function outputsOf(semantics: Semantics, select: Select): Node[] {
   const { groupBy, items } = select;
-  const plain = items.filter((item) => !semantics.foldsOf(select).some((call) => contains(item, call)));
+  const plain = itemsWithoutFolds(semantics, select);
   // An aggregating query with no `GROUP BY` in sight may get it from a macro.
   if (!groupBy) return semantics.isAggregated(select) ? plain : items;
   const named = semantics.usesIn(groupBy).flatMap(({ item }) => item ?? []);

@@ -16,18 +16,26 @@ export interface StoredPartial {
 
 /** Turns the query's aggregates into merges, and collects the partial aggregates that each grouped input must give. */
 export class Merging {
-  private readonly stored: Map<Grouping, StoredPartial[]>;
+  /** By their text. */
+  private readonly stored: Map<Grouping, Map<string, StoredPartial>>;
+  /** The first grouping that works out a measure or sums a factor. */
+  private readonly owners: Map<Expression, Grouping>;
+  private readonly summers: Map<Expression, Grouping>;
 
   constructor(
     private readonly tools: Tools,
     private readonly groupings: Grouping[],
   ) {
-    this.stored = new Map(groupings.map((grouping) => [grouping, []]));
+    this.stored = new Map(groupings.map((grouping) => [grouping, new Map<string, StoredPartial>()]));
+    const byPart = (partsOf: (grouping: Grouping) => Expression[]): Map<Expression, Grouping> =>
+      new Map(groupings.toReversed().flatMap((grouping) => partsOf(grouping).map((part) => [part, grouping] as const)));
+    this.owners = byPart(({ measures }) => measures);
+    this.summers = byPart(({ factors }) => factors);
   }
 
   /** Those that the edits made so far need. */
   partialsOf(grouping: Grouping): StoredPartial[] {
-    return this.stored.get(grouping) ?? [];
+    return [...(this.stored.get(grouping)?.values() ?? [])];
   }
 
   /** Whether a measure has a value in the row of NULLs that an outer join adds, as `IFNULL(b.v, 9)` has. No group holds that row. */
@@ -41,7 +49,7 @@ export class Merging {
   editsOf(call: Call): Edit[] {
     const { writer, types } = this.tools;
     const { sql } = writer;
-    const owner = this.groupings.find(({ measures }) => measures.includes(call));
+    const owner = this.owners.get(call);
     if (!isMergeable(call) || (!owner && isBlindToRepeats(call))) return [];
     const merge = (partial: PartialAggregate): string => {
       const { merger, isCount, ofRow } = partial;
@@ -61,7 +69,7 @@ export class Merging {
   /** `SUM(x * y)` as the sum of `x` times that of `y`, where a grouped input sums either. */
   private productOf(call: Call): string | undefined {
     const { writer, types } = this.tools;
-    const owners = factorsOf(call).map((factor) => this.groupings.find(({ factors }) => factors.includes(factor)));
+    const owners = factorsOf(call).map((factor) => this.summers.get(factor));
     if (!owners.some(Boolean)) return undefined;
     const type = types.of(call)?.name ?? '';
     const operands = factorsOf(call).map((factor, index) => {
@@ -97,11 +105,11 @@ export class Merging {
 
   private store(grouping: Grouping, { hint, merger, ofRows }: Pick<PartialAggregate, 'hint' | 'merger' | 'ofRows'>): string {
     const { semantics, writer } = this.tools;
-    const [partials, text] = [this.partialsOf(grouping), writer.fragment(ofRows)];
-    const known = partials.find((partial) => partial.text === text);
+    const [partials, text] = [this.stored.get(grouping), writer.fragment(ofRows)];
+    const known = partials?.get(text);
     const label = this.groupings.length > 1 ? semantics.qualifierOf(grouping.input) : undefined;
     const name = known?.name ?? writer.name(`${label ?? ''} ${hint}`);
-    if (!known) partials.push({ name, text, merger });
+    if (!known) partials?.set(text, { name, text, merger });
     return name;
   }
 }

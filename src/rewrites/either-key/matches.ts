@@ -11,6 +11,9 @@ import { isSetting } from '../joins/templates';
 import { refuse } from '../refusal';
 import { termsOfBranch, type EitherJoin } from './branches';
 
+/** Each branch repeats the columns of all, so the text grows with the square of their number. */
+const MOST_BRANCHES = 50;
+
 /**
  * For any types and any join: one equi-join for each branch lists the fingerprints of the values that match, and the user's
  * join looks its pairs up there. Each pair is listed once and still meets the user's condition, so a collision changes no row.
@@ -23,6 +26,11 @@ export function listedMatches(
 ): Additions & { reads: SecondRead[] } {
   const { sql } = writer;
   const { term, branches, kept, join } = site;
+  if (branches.length > MOST_BRANCHES)
+    refuse(
+      'query-shape',
+      `The condition has ${branches.length} branches. The rewrite reads both sides again for each, so it takes at most ${MOST_BRANCHES}.`,
+    );
   // Whatever else narrows the pairs must narrow the list too, or that could outgrow the join.
   const shared = site.terms.filter((other) => other !== term && isAcross(semantics, site, other));
   const paths = [term, ...shared].flatMap((each) => semantics.columnsIn(each).map(({ path }) => path));

@@ -4,12 +4,12 @@ import { incrementalRunOf, ownModelOf } from '../../semantics/models/own-model';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isTarget } from '../../semantics/targets';
-import { contains, type Range } from '../../syntax/range';
+import type { Range } from '../../syntax/range';
 import type { Subquery } from '../../syntax/tree';
 import { assumedOfMoments } from '../moments';
 import { refuse } from '../refusal';
 import type { MajorRewrite, Proposal } from '../rewrite';
-import { removeSpentCtes } from '../with-clause';
+import { withSpentCtes } from '../with-clause';
 import { inDataform } from './in-dataform';
 import { inDbt } from './in-dbt';
 import { inScript } from './in-script';
@@ -63,15 +63,19 @@ export const filterVariable: MajorRewrite<FilterSite, FilterSite & { values: Val
   write(semantics, { input, column, values }) {
     const run = incrementalRunOf(semantics).semantics;
     const proposal = inItsPlace(semantics, values, column);
-    const { gone } = removeSpentCtes(
+    const gone = withSpentCtes(
       run,
       values.flatMap(({ subquery, isKept }) => (isKept ? [] : subquery)),
     );
-    const copied = values.flatMap(({ parts }) => parts).filter((part) => !gone.some((each) => contains(each, part)));
+    const copied = values.flatMap(({ parts }) => parts).filter((part) => !gone.contains(part));
     return {
       ...proposal,
       assumes: [
-        ...new Set([...proposal.assumes, ...values.flatMap(({ assumes }) => assumes), ...assumedOfMoments(run, gone, copied)]),
+        ...new Set([
+          ...proposal.assumes,
+          ...values.flatMap(({ assumes }) => assumes),
+          ...assumedOfMoments(run, gone.ranges, copied),
+        ]),
       ],
       benefit: {
         why: `With the value known first, BigQuery reads only the part of ${run.describe(input)} that passes the filter.`,

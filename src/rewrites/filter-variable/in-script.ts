@@ -34,7 +34,7 @@ export function inScript(semantics: Semantics, values: Value[], column: string):
       ...removeSpentCtes(
         semantics,
         values.flatMap(({ subquery, isKept }) => (isKept ? [] : subquery)),
-      ).edits,
+      ),
     );
   const wasOneQuery =
     node.kind === 'query-statement' && script.statements.every((each) => each === node || each.kind === 'create-function');

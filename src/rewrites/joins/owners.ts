@@ -1,5 +1,6 @@
-import { memoized } from '../../format/collections';
+import { memoized, once } from '../../format/collections';
 import { excerpt } from '../../format/figures';
+import { usingSidesOf } from '../../semantics/scope/conditions';
 import { soleOwner, type Input, type NameUse, type Scope } from '../../semantics/scope/model';
 import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { contains } from '../../syntax/range';
@@ -22,7 +23,16 @@ export function clausesOf(semantics: Semantics, { node: select, joins }: SelectS
  * The inputs of a scope whose column a name may be. Without a schema, a `b.ts` anywhere shows that a bare `ts` is that of
  * `b`. Failing that, one in a subquery is taken as the subquery's own.
  */
-export function ownersOf(semantics: Semantics, scope: Scope, { owner, name }: NameUse): Input[] {
+export function ownersOf(semantics: Semantics, scope: Scope, use: NameUse): Input[] {
+  return use.owner.inputs.length > 1
+    ? once(knownOwners(use), scope, () => findOwners(semantics, scope, use))
+    : findOwners(semantics, scope, use);
+}
+
+/** An unqualified name may be a column of every input of a long chain, and each of them asks. */
+const knownOwners = memoized<NameUse, Map<Scope, Input[]>>(() => new Map());
+
+function findOwners(semantics: Semantics, scope: Scope, { owner, name }: NameUse): Input[] {
   const possible = owner.inputs.filter((input) => input.scope === scope);
   if (owner.certain) return possible;
   const shown = possible.filter((input) => semantics.usesOfColumn(input, name.key).some((use) => soleOwner(use.owner) === input));
@@ -45,11 +55,7 @@ export function requireKnownUses(semantics: Semantics, scope: SelectScope, input
   const name = semantics.nameOf(input);
   const unsure =
     columnUsesOf(semantics, input).find((use) => !use.owner.certain && ownersOf(semantics, scope, use).length > 1) ??
-    scope.joins
-      .flatMap(({ using }) => using)
-      .find(({ left, right }) =>
-        [left, right].some(({ inputs, certain }) => !certain && inputs.length > 1 && inputs.includes(input)),
-      );
+    usingSidesOf(input).find(({ owner: { inputs, certain } }) => !certain && inputs.length > 1);
   if (unsure)
     refuse(
       'ambiguous-name',

@@ -2,7 +2,7 @@ import { excerpt, listed } from '../../format/figures';
 import type { Semantics } from '../../semantics/semantics';
 import { Types } from '../../semantics/types/inference';
 import { coerces } from '../../semantics/types/supertype';
-import { MOMENTS, named, NUMBERS } from '../../semantics/types/type';
+import { MOMENTS, named, NUMBERS, type SqlType } from '../../semantics/types/type';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
@@ -20,13 +20,26 @@ export interface Scale {
 
 /** The statement's types, with the user's answers where they are unknown. */
 export function typesWith(semantics: Semantics, { types = {} }: JoinOptions = {}): Types {
-  const spelling = (text: string): string => text.toLowerCase().replace(/[\s`]/g, '');
-  // An answer names a type, and says nothing of its collation.
-  const answers = new Map(
-    Object.entries(types).map(([column, type]) => [spelling(column), { name: named(type.toUpperCase()).name }]),
-  );
-  if (answers.size === 0) return semantics.types;
-  return new Types(semantics.script, semantics.unit, (expression) => {
+  const answers: Answers = new Map();
+  for (const [column, type] of Object.entries(types)) addAnswer(answers, column, type);
+  return answers.size === 0 ? semantics.types : typesGiven(semantics, answers);
+}
+
+/** Types by the spelling of a column or an expression. */
+export type Answers = Map<string, SqlType>;
+
+function spelling(text: string): string {
+  return text.toLowerCase().replace(/[\s`]/g, '');
+}
+
+/** An answer names a type, and says nothing of its collation. */
+export function addAnswer(answers: Answers, column: string, type: string): void {
+  answers.set(spelling(column), { name: named(type.toUpperCase()).name });
+}
+
+/** `earlier` holds the answers that were given before these. */
+export function typesGiven(semantics: Semantics, answers: Answers, earlier?: Types): Types {
+  const answerFor = (expression: Expression): SqlType | undefined => {
     const written = spelling(semantics.textOf(expression));
     if (expression.kind !== 'path') return answers.get(written);
     // `ts`, `e.ts`, or `events.ts` by the table's own name.
@@ -35,7 +48,8 @@ export function typesWith(semantics: Semantics, { types = {} }: JoinOptions = {}
     const table =
       node?.kind === 'table' ? node.name.parts.map((_, from) => [...node.name.parts.slice(from), name].join('.')) : [];
     return [written, ...table.map(spelling), name].map((key) => answers.get(key)).find(Boolean);
-  });
+  };
+  return new Types(semantics.script, semantics.unit, (expression) => earlier?.of(expression) ?? answerFor(expression));
 }
 
 /**
@@ -85,8 +99,8 @@ export function askTypes(semantics: Semantics, types: Types, values: Expression[
 
 /** The parts of a value that have its type, or nearly: not the `n` of `INTERVAL n DAY`. */
 function carriersOf(value: Expression): Expression[] {
-  if (value.kind === 'parenthesized' || value.kind === 'unary') return carriersOf(value.operand);
-  if (value.kind === 'binary') return carriersOf(value.left);
+  while (value.kind === 'parenthesized' || value.kind === 'unary' || value.kind === 'binary')
+    value = value.kind === 'binary' ? value.left : value.operand;
   if (value.kind !== 'call') return [value];
   if (/^(IFNULL|COALESCE|GREATEST|LEAST)$/.test(value.name)) return value.args.flatMap(carriersOf);
   return /^(DATE|DATETIME|TIMESTAMP)_(ADD|SUB|TRUNC)$/.test(value.name) ? value.args.slice(0, 1).flatMap(carriersOf) : [];

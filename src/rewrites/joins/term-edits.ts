@@ -1,3 +1,4 @@
+import { memoized, without } from '../../format/collections';
 import type { Semantics } from '../../semantics/semantics';
 import { inserting, replacing, type Edit } from '../../syntax/edit';
 import { termsOf } from '../../syntax/predicates';
@@ -6,27 +7,32 @@ import { comment, type Writer } from '../../syntax/writer';
 import { refuse } from '../refusal';
 import { isAlwaysWith } from './templates';
 
+/** One list of terms is looked for in the `ON` of every join. */
+const setOf = memoized((terms: Expression[]) => new Set(terms));
+
 /**
  * Takes some terms out of an `ON` or a `WHERE`, and an empty `WHERE` with them. Among parentheses or template tags a term
  * becomes `TRUE`, as the `AND` beside it may not be its own.
  */
 export function editsRemoving(semantics: Semantics, writer: Writer, clause: Expression | undefined, terms: Expression[]): Edit[] {
-  const removed = termsOf(clause, 'AND').filter((term) => terms.includes(term));
+  const given = setOf(terms);
+  const removed = termsOf(clause, 'AND').filter((term) => given.has(term));
   if (!clause || removed.length === 0) return [];
+  const isRemoved = new Set(removed);
   const operands = clause.kind === 'logical' && clause.operator === 'AND' ? clause.operands : [clause];
   const keyword = semantics.tokenAt(clause.start, -1);
   const whole = { start: semantics.tokenAt(keyword.start, -1).end, end: clause.end };
   const asTrue = (term: Expression): Edit => replacing(term, writer.keyword('TRUE'));
-  const first = operands.find((operand) => !removed.includes(operand));
+  const first = operands.find((operand) => !isRemoved.has(operand));
   // A tag that follows may add an `AND`, which needs the `WHERE`.
   const touched = first ? clause : { start: whole.start, end: Math.max(semantics.tokenAt(clause.end).start, clause.end) };
   if (semantics.script.tags.some((tag) => tag.start < touched.end && touched.start < tag.end)) return removed.map(asTrue);
   if (!first) return [/^where$/i.test(semantics.textOf(keyword)) ? replacing(whole, '') : asTrue(clause)];
-  const later = operands.filter((operand) => operand.start > first.start && removed.includes(operand));
+  const later = operands.filter((operand) => operand.start > first.start && isRemoved.has(operand));
   return [
     ...(first === operands[0] ? [] : [replacing({ start: clause.start, end: first.start }, '')]),
     ...later.map(({ start, end }) => replacing({ start: semantics.tokenAt(start, -2).end, end }, '')),
-    ...removed.filter((term) => !operands.includes(term)).map(asTrue),
+    ...without(removed, operands).map(asTrue),
   ];
 }
 

@@ -4,7 +4,7 @@ import { columnOf, type Input, type NameUse } from '../../semantics/scope/model'
 import type { Script } from '../../semantics/script';
 import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { hasTemplate } from '../../syntax/lexer';
-import { textOf, type Range } from '../../syntax/range';
+import { startingIn, textOf, type Range } from '../../syntax/range';
 import { modelNamedBy } from '../../syntax/template/model';
 import type { Cte, Select } from '../../syntax/tree';
 import { hiddenPiecesIn } from '../joins/owners';
@@ -104,6 +104,10 @@ function readersByName(semantics: Semantics, select: Select): Input[] | undefine
 
 /** For a rewrite that moves, copies or drops some of a range. */
 export function requireNamedParameters(semantics: Semantics, range: Range): void {
-  if (semantics.tokensIn(range).some((token) => semantics.textOf(token) === '?'))
+  if (startingIn(questionMarksIn(semantics), range, ({ start }) => start).length > 0)
     refuse('positional-parameter', 'The order of the `?` parameters would change. Give them names.');
 }
+
+const questionMarksIn = memoized((semantics: Semantics) =>
+  semantics.tokensIn(semantics.node).filter((token) => semantics.textOf(token) === '?'),
+);

@@ -1,13 +1,14 @@
 import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../../format/chunks';
+import { memoized, once } from '../../format/collections';
 import { DEFAULT_PRICES } from '../../format/prices';
 import type { JoinSite } from '../../semantics/joins/sites';
 import type { ScopedJoin } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { sqlxTypeOf } from '../../syntax/template/model';
 import type { Writer } from '../../syntax/writer';
-import { refuse } from '../refusal';
+import { attempt, Refusal, refuse } from '../refusal';
 import { writerFor } from '../rewrite';
-import { removeSpentCtes } from '../with-clause';
+import { withSpentCtes } from '../with-clause';
 import type { Block } from './analysis/block';
 import { blockOf } from './analysis/place';
 import { destinationOf, type Destination } from './destination';
@@ -17,7 +18,7 @@ import type { SplitOptions } from './options';
 import { storedOutputOf, type StoredOutput } from './output';
 import { snapshotOf, type Snapshot } from './snapshot';
 import { planStaging, stagedRanges, type Staging } from './stage/stages';
-import { chooseStrategy, type Strategy } from './strategy/strategy';
+import { chooseStrategy, strategyToCheck, type Strategy } from './strategy/strategy';
 import { stopClock, type Clock } from './write/clock';
 
 /** Enough to try chunks a tenth of the size without staging again. */
@@ -49,6 +50,32 @@ export interface SplitPlan {
 
 /** Throws a `Refusal` where no script keeps the result. */
 export function planSplit(semantics: Semantics, { join }: JoinSite, options: SplitOptions = {}): SplitPlan {
+  const start = startPlan(semantics, join, options);
+  return finishPlan(start, chooseStrategy(start.block, join, options), options);
+}
+
+/** For each block, by the keys that are bucketed and by whether a destination is named. */
+const knownRefusals = memoized<object, Map<boolean, Refusal | undefined>>(() => new Map());
+
+/**
+ * What `planSplit` would throw. Of a strategy, only its keys matter to the later steps, so the many joins of one
+ * `SELECT` share those steps.
+ */
+export function refusalOfSplit(semantics: Semantics, { join }: JoinSite, options: SplitOptions): Refusal | undefined {
+  return attempt(() => {
+    const start = startPlan(semantics, join, options);
+    const strategy = strategyToCheck(start.block, join, options);
+    const known = knownRefusals(strategy.keys.size > 0 ? strategy.keys : start.block);
+    return once(known, options.destination !== undefined, () => {
+      const plan = attempt(() => finishPlan(start, strategy, options));
+      return plan instanceof Refusal ? plan : undefined;
+    });
+  });
+}
+
+type PlanStart = Pick<SplitPlan, 'block' | 'join' | 'writer' | 'isSqlx' | 'destination'>;
+
+function startPlan(semantics: Semantics, join: ScopedJoin, options: SplitOptions): PlanStart {
   const { script, unit } = semantics;
   if (unit.problem && unit.statement.kind !== 'compound')
     refuse('unread-statement', `This statement cannot be read as GoogleSQL. ${unit.problem.message}.`);
@@ -57,8 +84,12 @@ export function planSplit(semantics: Semantics, { join }: JoinSite, options: Spl
   const writer = writerFor(semantics);
   const isSqlx = unit.statement.kind === 'query-statement' && sqlxTypeOf(script.text, script) === 'table';
   if (isSqlx && options.destination !== undefined) refuse('destination', 'A SQLX table is its own destination, so name none.');
-  const destination = destinationOf(semantics, options.destination, writer);
-  const strategy = chooseStrategy(block, join, options);
+  return { block, join, writer, isSqlx, destination: destinationOf(semantics, options.destination, writer) };
+}
+
+function finishPlan(start: PlanStart, strategy: Strategy, options: SplitOptions): SplitPlan {
+  const { block, writer, destination } = start;
+  const { semantics } = block;
   const finish = chooseFinish(block, strategy, options.destination !== undefined, writer);
   const staging = planStaging(block, strategy, finish.loopNodes, writer);
   refuseRandomCteReadTwice(block, staging, finish);
@@ -70,17 +101,13 @@ export function planSplit(semantics: Semantics, { join }: JoinSite, options: Spl
   const chunks = options.chunks ?? DEFAULT_CHUNKS;
   const chunkSize = Math.min(BUCKETS_PER_CHUNK, Math.floor(MAX_CHUNKS / chunks));
   return {
-    block,
-    join,
-    writer,
+    ...start,
     strategy,
     finish,
     staging,
     clock,
     snapshot,
     output,
-    destination,
-    isSqlx,
     chunks,
     chunkSize,
     pricePerTiB: options.pricePerTiB ?? DEFAULT_PRICES.perTiB,
@@ -89,9 +116,15 @@ export function planSplit(semantics: Semantics, { join }: JoinSite, options: Spl
 
 function refuseRandomCteReadTwice(block: Block, staging: Staging, finish: Finish): void {
   const { semantics } = block;
-  const stillRead = finish.collection ? removeSpentCtes(semantics, stagedRanges(staging)).remaining : [];
-  const evaluations = [...[...staging.stages, ...staging.subqueries].flatMap(({ ctes }) => ctes), ...stillRead];
-  const repeated = evaluations.find((cte, index) => evaluations.indexOf(cte) !== index && block.semantics.hasRandom(cte));
+  const staged = [...staging.stages, ...staging.subqueries].flatMap(({ ctes }) => ctes);
+  const random = new Set([...new Set(staged)].filter((cte) => semantics.hasRandom(cte)));
+  if (random.size === 0) return;
+  const gone = withSpentCtes(semantics, stagedRanges(staging));
+  const stillRead = finish.collection
+    ? [...random].filter((cte) => !gone.contains(cte)).sort((first, second) => second.end - first.end)
+    : [];
+  const evaluations = [...staged.filter((cte) => random.has(cte)), ...stillRead];
+  const repeated = evaluations.find((cte, index) => evaluations.indexOf(cte) !== index);
   if (repeated) {
     refuse(
       'unrepeatable',

@@ -1,10 +1,12 @@
+import { memoized } from '../../format/collections';
 import { readsHistory } from '../../semantics/functions';
 import type { Input } from '../../semantics/scope/model';
 import { isTemporary } from '../../semantics/script';
+import type { Semantics } from '../../semantics/semantics';
 import { isStoredTable } from '../../semantics/storage';
-import { contains, type Range } from '../../syntax/range';
+import { RangeSet, startingIn, type Range } from '../../syntax/range';
 import { refuse } from '../refusal';
-import { removeSpentCtes } from '../with-clause';
+import { withSpentCtes } from '../with-clause';
 import type { Block } from './analysis/block';
 import { isInSafeTransaction } from './analysis/neighbours';
 import type { Finish } from './finish/finish';
@@ -27,28 +29,43 @@ interface Reading {
   isChanging: boolean;
 }
 
+const ranksIn = memoized(({ inputs }: Semantics) => new Map(inputs.map((input, rank) => [input, rank])));
+const changingCallsIn = memoized((semantics: Semantics) =>
+  semantics
+    .all('call')
+    .filter((call) => semantics.traitsOf(call).readsChangingState)
+    .sort((first, second) => first.start - second.start),
+);
+
 export function snapshotOf({ semantics }: Block, staging: Staging, finish: Finish, clock: Clock): Snapshot {
-  const readingOf = (isIn: (node: Range) => boolean): Reading => {
-    const inputs = semantics.inputs.filter(({ node }) => isIn(node));
+  const readingOf = (inputs: Input[], callsChanging: boolean): Reading => {
     const tables = inputs.filter(
       ({ kind, node }) => kind === 'table' && node.kind === 'table' && !isTemporary(semantics.script, node.name),
     );
-    const readsElse = inputs.some(({ node }) => node.kind === 'table-function') || changingCalls.some(isIn);
+    const readsElse = inputs.some(({ node }) => node.kind === 'table-function') || callsChanging;
     return { tables, isChanging: tables.length > 0 || readsElse };
   };
-  const within =
-    (ranges: Range[]) =>
-    (node: Range): boolean =>
-      ranges.some((range) => contains(range, node));
-  const changingCalls = semantics.all('call').filter((call) => semantics.traitsOf(call).readsChangingState);
+  const changingCalls = changingCallsIn(semantics);
+  const rankOf = (input: Input): number => ranksIn(semantics).get(input) ?? 0;
+  const readingIn = (ranges: Range[]): Reading =>
+    readingOf(
+      [...new Set(ranges.flatMap((range) => semantics.inputsIn(range)))].sort((first, second) => rankOf(first) - rankOf(second)),
+      ranges.some((range) => startingIn(changingCalls, range, ({ start }) => start).length > 0),
+    );
 
   const staged = [
     ...staging.stages.map(({ source, filters, ctes }) => [source.node, ...filters.flatMap(({ node }) => node ?? []), ...ctes]),
     ...staging.subqueries.map(({ node, ctes }) => [node, ...ctes]),
-  ].map((ranges) => readingOf(within(ranges)));
-  const isInLoop = within(finish.loopNodes);
-  const isSpent = within(removeSpentCtes(semantics, stagedRanges(staging)).gone);
-  const rest = finish.collection && readingOf((node) => !isInLoop(node) && !isSpent(node) && !semantics.isUnused(node));
+  ].map(readingIn);
+  const readingOfRest = (): Reading => {
+    const [loop, spent] = [new RangeSet(finish.loopNodes), withSpentCtes(semantics, stagedRanges(staging))];
+    const isLeft = (node: Range): boolean => !loop.contains(node) && !spent.contains(node) && !semantics.isUnused(node);
+    return readingOf(
+      semantics.inputs.filter(({ node }) => isLeft(node)),
+      changingCalls.some(isLeft),
+    );
+  };
+  const rest = finish.collection && readingOfRest();
   const readings = [...staged, rest ?? []].flat().filter(({ isChanging }) => isChanging);
   const scans = readings.map(({ tables }) => tables);
 

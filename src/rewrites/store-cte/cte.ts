@@ -1,10 +1,11 @@
+import { groupedBy, memoized } from '../../format/collections';
 import { ctesReadBy } from '../../semantics/readers';
 import { UNKNOWN_SHAPE, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { namingProblem, storageProblem } from '../../semantics/storage';
 import { isUntyped } from '../../semantics/types/supertype';
 import type { Edit } from '../../syntax/edit';
-import { contains } from '../../syntax/range';
+import { RangeSet } from '../../syntax/range';
 import type { Cte } from '../../syntax/tree';
 import { refuse } from '../refusal';
 import { mayBeReadUnseen } from '../rows/uses';
@@ -24,18 +25,21 @@ export function assumedOfTable({ resolution }: Semantics, { query }: Cte): strin
   ];
 }
 
+const ctesByName = memoized((semantics: Semantics) => groupedBy(semantics.all('cte'), ({ name }) => name.key));
+
 /** The CTEs that some read, once it is sure that they all can stand in one `WITH` before the statement. */
 export function ctesNeededBy(semantics: Semantics, ctes: Cte[]): Cte[] {
   if (!STATEMENTS.includes(semantics.node.kind))
     refuse('statement-kind', 'Only a CTE of a query, or of a statement that writes a table, can be stored first.');
-  const needed = ctesReadBy(semantics, ctes).filter((each) => !ctes.some((outer) => contains(outer, each)));
+  const given = new RangeSet(ctes);
+  const needed = ctesReadBy(semantics, ctes).filter((each) => !given.contains(each));
   for (const cte of [...ctes, ...needed]) {
     const around = semantics.ancestorsOf(cte);
     if (around.some((node) => node.kind === 'query' && node.with?.recursive))
       refuse('recursive-cte', 'A CTE under `WITH RECURSIVE` cannot be stored first.');
     if (around.some(({ kind }) => kind === 'subquery' || kind === 'pipe'))
       refuse('statement-kind', 'A CTE inside an expression or a pipe cannot be stored first.');
-    if (semantics.all('cte').some((other) => other !== cte && other.name.key === cte.name.key))
+    if (ctesByName(semantics).get(cte.name.key)?.length !== 1)
       refuse('ambiguous-name', `Two CTEs are named ${semantics.quote(cte.name)}. Rename one.`);
     const unseen = semantics.inputsIn(cte).find((input) => isUnseenCte(semantics, input));
     if (unseen) refuse('template', `${semantics.nameOf(unseen)} may be a CTE that a template writes, which cannot be moved.`);
@@ -62,15 +66,19 @@ export function requireStorable(semantics: Semantics, cte: Cte): void {
 
 /** Those of the `needed` CTEs that nothing reads once `cte` is stored. */
 export function spentWith(semantics: Semantics, cte: Cte, needed: Cte[]): Cte[] {
-  const gone = [cte];
-  for (const other of needed.toReversed().filter((each) => !mayBeReadUnseen(semantics, each)))
-    if (semantics.readersOf(other.query).every((reader) => gone.some((each) => contains(each, reader.node)))) gone.push(other);
-  return gone.slice(1);
+  const [spent, gone]: [Cte[], RangeSet] = [[], new RangeSet([cte])];
+  for (const other of needed.toReversed().filter((each) => !mayBeReadUnseen(semantics, each))) {
+    if (!semantics.readersOf(other.query).every((reader) => gone.contains(reader.node))) continue;
+    spent.push(other);
+    gone.add(other);
+  }
+  return spent;
 }
 
-export function removing(semantics: Semantics, gone: Cte[]): Edit[] {
+export function removing(semantics: Semantics, removed: Cte[]): Edit[] {
+  const gone = new Set(removed);
   return semantics
     .all('with')
-    .filter(({ ctes }) => ctes.some((cte) => gone.includes(cte)))
-    .flatMap((clause) => removeCtes(semantics, clause, (cte) => gone.includes(cte)));
+    .filter(({ ctes }) => ctes.some((cte) => gone.has(cte)))
+    .flatMap((clause) => removeCtes(semantics, clause, (cte) => gone.has(cte)));
 }

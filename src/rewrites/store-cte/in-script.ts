@@ -2,7 +2,7 @@ import { tablesOf } from '../../semantics/script';
 import type { Semantics } from '../../semantics/semantics';
 import { isLoop } from '../../semantics/units';
 import { inserting } from '../../syntax/edit';
-import { contains } from '../../syntax/range';
+import { contains, RangeSet } from '../../syntax/range';
 import { Jinja } from '../../syntax/template/jinja';
 import type { Cte } from '../../syntax/tree';
 import { addingPreOperation, takesPreOperations } from '../pre-operations';
@@ -41,12 +41,14 @@ export function inTemporaryTable(semantics: Semantics, cte: Cte): Proposal {
 
 function requireMovable(semantics: Semantics, cte: Cte, needed: Cte[]): void {
   const moved = [cte, ...needed];
+  const inMoved = new RangeSet(moved);
   const unseen = semantics
     .all('cte')
     .find(
       (other) =>
         other.end < cte.start &&
-        !moved.some((each) => contains(each, other)) &&
+        semantics.script.isTemplate &&
+        !inMoved.contains(other) &&
         moved.some((each) => isNamedInTemplate(semantics, each, other.name.key)),
     );
   if (unseen) refuse('template', `A template may read ${semantics.quote(unseen.name)}. Store that first.`);

@@ -1,12 +1,13 @@
 import { conditionsOf } from '../../semantics/scope/conditions';
 import { isPseudoColumn } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
-import { contains, type Range } from '../../syntax/range';
+import { RangeSet, type Range } from '../../syntax/range';
 import { refuse } from '../refusal';
 
 /** Once some queries are stored, their readers' filters no longer meet a table's demand for one. */
 export function requireOwnPartitionFilters(semantics: Semantics, stored: Range[]): void {
-  const scopes = semantics.selects.filter(({ node }) => stored.some((part) => contains(part, node)));
+  const parts = new RangeSet(stored);
+  const scopes = semantics.selects.filter(({ node }) => parts.contains(node));
   for (const input of scopes.flatMap(({ inputs }) => inputs)) {
     const { column = '', isFilterRequired } = input.metadata?.partitioning ?? {};
     const isKey = (key: string): boolean => key === column.toLowerCase() || isPseudoColumn(key);

@@ -14,6 +14,7 @@ interface CteSite extends Range {
 }
 
 export const storeCte: Rewrite<CteSite, Cte> = {
+  alwaysAssumes: true,
   sites: (semantics) => semantics.all('cte').map((cte) => ({ start: cte.name.start, end: cte.name.end, cte })),
   plan(semantics, { cte }) {
     requireStorable(semantics, cte);

@@ -1,14 +1,15 @@
+import { addTo, memoized } from '../../format/collections';
 import { CLOCK_FUNCTIONS, isAggregate, isRandom, isStoredFunction } from '../../semantics/functions';
 import { holdsAggregate } from '../../semantics/grouping';
 import { inputsUnder, selectsOf } from '../../semantics/readers';
-import type { Input } from '../../semantics/scope/model';
+import { type Input, type Scope } from '../../semantics/scope/model';
 import { isTemporary } from '../../semantics/script';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isMetadata } from '../../semantics/sizes';
 import { wordSet } from '../../syntax/keywords';
 import { hasTemplate } from '../../syntax/lexer';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
-import { contains, type Range } from '../../syntax/range';
+import { contains, RangeSet, type Range } from '../../syntax/range';
 import type { Call, Query } from '../../syntax/tree';
 
 const AGGREGATES = wordSet(`
@@ -32,7 +33,7 @@ export function obstaclesToView(semantics: Semantics, query: Query): ViewObstacl
         ? { start: place.start, end: place.end, message: `A materialized view cannot have ${what}.`, isOnlyIncremental }
         : [];
     });
-  return [...from(inAnyView(semantics, query), false), ...from(inIncrementalView(semantics), true)].sort(
+  return [...from(inAnyView(semantics, query), false), ...from(inIncrementalView(semantics, query), true)].sort(
     (first, second) => first.start - second.start,
   );
 }
@@ -74,7 +75,7 @@ function inAnyView(semantics: Semantics, query: Query): Found[] {
   ];
 }
 
-function inIncrementalView(semantics: Semantics): Found[] {
+function inIncrementalView(semantics: Semantics, query: Query): Found[] {
   const calls = semantics.all('call');
   const aggregates = calls.filter(isAggregate);
   const selects = semantics.selects;
@@ -82,6 +83,7 @@ function inIncrementalView(semantics: Semantics): Found[] {
     const item = semantics.parentOf(call);
     return item?.kind === 'item' && semantics.parentOf(item)?.kind === 'select';
   };
+  const havings = new RangeSet(selects.flatMap(({ node }) => node.having ?? []));
   const isSort = (call: Call): boolean => semantics.holderOf(call)?.kind === 'query';
   return [
     [
@@ -92,12 +94,7 @@ function inIncrementalView(semantics: Semantics): Found[] {
       .filter(({ name }, index) => !AGGREGATES.has(name) && aggregates.findIndex((other) => other.name === name) === index)
       .map((call): Found => [`the aggregate \`${call.name}\``, [call]]),
     ['this aggregate of a struct or an array', aggregates.filter((call) => isOverStructOrArray(semantics, call))],
-    [
-      'a computation on an aggregate',
-      aggregates.filter(
-        (call) => !isOutput(call) && !isSort(call) && !selects.some(({ node }) => node.having && contains(node.having, call)),
-      ),
-    ],
+    ['a computation on an aggregate', aggregates.filter((call) => !isOutput(call) && !isSort(call) && !havings.contains(call))],
     ['`HAVING`', selects.flatMap(({ node }) => node.having ?? [])],
     [
       'a query that filters, joins, groups or computes on an aggregate',
@@ -113,7 +110,7 @@ function inIncrementalView(semantics: Semantics): Found[] {
       ],
     ],
     ['a `RIGHT` or `FULL JOIN`', semantics.all('join').filter(({ type }) => type === 'RIGHT' || type === 'FULL')],
-    ['a join of a table to itself', selects.flatMap(({ inputs }) => repeatedTables(semantics, inputs))],
+    ['a join of a table to itself', firstRepeatedTable(semantics, query)],
     ['an `ARRAY` subquery', semantics.all('subquery').filter(({ form }) => form === 'array')],
     [
       'a subquery over a table in an expression',
@@ -145,16 +142,19 @@ function isOverStructOrArray(semantics: Semantics, { name, args: [value] }: Call
   );
 }
 
+/** The queries that aggregate, or that read one that does. */
+const groupedQueriesIn = memoized((semantics: Semantics): Set<Query> => {
+  const aggregates = ({ node }: Scope): unknown => node.kind === 'select' && (node.groupBy ?? node.items.some(holdsAggregate));
+  const queries = [...new Set(semantics.inputs.flatMap(({ query }) => query ?? []))];
+  const queriesOf = new Map<Scope, Query[]>();
+  for (const query of queries) for (const scope of selectsOf(semantics, query.body)) addTo(queriesOf, scope, query);
+  const grouped = new Set([...queriesOf].flatMap(([scope, own]) => (aggregates(scope) ? own : [])));
+  for (const query of grouped)
+    for (const { scope } of semantics.readersOf(query)) for (const reader of queriesOf.get(scope) ?? []) grouped.add(reader);
+  return grouped;
+});
+
 function reusesAggregate(semantics: Semantics, scope: SelectScope): boolean {
-  const grouped = scope.inputs.filter((input) =>
-    inputsUnder(semantics, [input]).some(
-      ({ query }) =>
-        query &&
-        selectsOf(semantics, query.body).some(
-          ({ node }) => node.kind === 'select' && (node.groupBy ?? node.items.some(holdsAggregate)),
-        ),
-    ),
-  );
   const { node } = scope;
   const passesOn =
     scope.inputs.length === 1 &&
@@ -162,16 +162,25 @@ function reusesAggregate(semantics: Semantics, scope: SelectScope): boolean {
     !node.distinct &&
     !semantics.isAggregated(node) &&
     node.items.every(({ expression }) => /^(path|star)$/.test(expression.kind));
-  return grouped.length > 0 && !passesOn;
+  return !passesOn && scope.inputs.some(({ query }) => query && groupedQueriesIn(semantics).has(query));
 }
 
-function repeatedTables(semantics: Semantics, inputs: Input[]): Range[] {
-  const names = inputs.map((input) =>
-    inputsUnder(semantics, [input]).flatMap(({ kind, node, metadata }) =>
-      kind === 'table' && node.kind === 'table' ? (metadata?.path ?? node.name.parts).join('.') : [],
-    ),
-  );
-  return inputs.flatMap(({ node }, index) =>
-    names[index]?.some((name) => names.slice(0, index).flat().includes(name)) ? node : [],
-  );
+/** The first input in a query that reads a table which an input before it in its `FROM` reads too. */
+function firstRepeatedTable(semantics: Semantics, query: Query): Range[] {
+  const tables = semantics.inputs.flatMap((input) => pathOf(input) ?? []);
+  const isAnyReadTwice =
+    new Set(tables).size < tables.length || semantics.all('cte').some((cte) => semantics.readersOf(cte.query).length > 1);
+  for (const { inputs } of isAnyReadTwice ? semantics.selects.filter((scope) => scope.inputs.length > 1) : []) {
+    const earlier = new Set<string>();
+    for (const input of inputs) {
+      const names = inputsUnder(semantics, [input]).flatMap((inner) => pathOf(inner) ?? []);
+      if (contains(query, input.node) && names.some((name) => earlier.has(name))) return [input.node];
+      for (const name of names) earlier.add(name);
+    }
+  }
+  return [];
+}
+
+function pathOf({ kind, node, metadata }: Input): string | undefined {
+  return kind === 'table' && node.kind === 'table' ? (metadata?.path ?? node.name.parts).join('.') : undefined;
 }

@@ -1,3 +1,4 @@
+import { memoized } from '../../format/collections';
 import { unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 import { conditionsOf, sideOf, type Condition } from '../scope/conditions';
@@ -31,11 +32,11 @@ export function comparisonsIn(condition: Condition): Comparison[] {
   ];
 }
 
-export function equalitiesIn(scope: Scope): Comparison[] {
-  return conditionsOf(scope)
+export const equalitiesIn = memoized((scope: Scope): readonly Comparison[] =>
+  conditionsOf(scope)
     .flatMap(comparisonsIn)
-    .filter(({ operator }) => operator === '=');
-}
+    .filter(({ operator }) => operator === '='),
+);
 
 /** Turned so that `first` reads `one`, and `second` the `other`. */
 export function comparisonsBetween(semantics: Semantics, one: Input, other: Input): Comparison[] {

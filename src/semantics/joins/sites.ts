@@ -1,4 +1,5 @@
-import { contains, overlaps, type Range } from '../../syntax/range';
+import { memoized } from '../../format/collections';
+import { overlaps, startingIn, type Range } from '../../syntax/range';
 import type { ScopedJoin } from '../scope/model';
 import type { Script, Unit } from '../script';
 import type { Semantics } from '../semantics';
@@ -10,9 +11,9 @@ export interface JoinSite extends Range {
 }
 
 /** In the order written. */
-export function joinSites({ units }: Script): JoinSite[] {
-  return units.flatMap((unit) => joinSitesIn({ unit })).sort((first, second) => first.start - second.start);
-}
+export const joinSites = memoized(({ units }: Script): JoinSite[] =>
+  units.flatMap((unit) => joinSitesIn({ unit })).sort((first, second) => first.start - second.start),
+);
 
 export function joinSitesIn({ unit }: { unit: Unit }): JoinSite[] {
   return unit.resolution.scopes.flatMap(({ joins }) =>
@@ -26,7 +27,7 @@ export function joinSitesIn({ unit }: { unit: Unit }): JoinSite[] {
  */
 export function joinSitesAt(script: Script, range: Range): JoinSite[] {
   const sites = joinSites(script);
-  const beginning = sites.filter(({ join }) => contains(range, { start: startOf(join), end: startOf(join) }));
+  const beginning = startingIn(sites, { start: range.start, end: range.end + 1 }, ({ start }) => start);
   if (beginning.length > 0) return beginning;
   const length = ({ start, end }: Range): number => end - start;
   const around = sites

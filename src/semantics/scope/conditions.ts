@@ -1,7 +1,7 @@
-import { memoized } from '../../format/collections';
+import { addTo, memoized } from '../../format/collections';
 import { termsOf } from '../../syntax/predicates';
-import type { Expression } from '../../syntax/tree';
-import type { Input, Scope, ScopedJoin } from './model';
+import { type Expression, type Name } from '../../syntax/tree';
+import { type Input, type Owner, type Scope, type ScopedJoin } from './model';
 
 /** One of the terms that `AND` joins in a `WHERE` or an `ON`. */
 export interface Condition {
@@ -27,12 +27,47 @@ export function preserves({ node: { type } }: ScopedJoin, side: 'left' | 'right'
 
 /** The outer join that can put NULLs in place of the input's row, before `WHERE` or before the `ON` of `below`. */
 export function nullingJoin(input: Input, below?: ScopedJoin): ScopedJoin | undefined {
-  return input.scope.joins.find((join) => {
-    const isBelow = !below || (join !== below && join.start >= below.start && join.end <= below.end);
-    const side = sideOf(join, input);
-    return isBelow && side !== undefined && preserves(join, side === 'left' ? 'right' : 'left');
-  });
+  const join = innermostNullingJoins(input.scope)[input.index];
+  return join && (!below || (join !== below && isWithin(join, below))) ? join : undefined;
 }
+
+/** By the index of an input. */
+const innermostNullingJoins = memoized(({ inputs, joins }: Scope) => {
+  const found = inputs.map((): ScopedJoin | undefined => undefined);
+  // By where a side starts, how far its inputs have a join already. A long chain is then not passed again at each join.
+  const doneUpTo = new Map<number, number>();
+  const fill = (join: ScopedJoin, from: number, to: number): void => {
+    for (let index = doneUpTo.get(from) ?? from; index < to; index++) found[index] ??= join;
+    doneUpTo.set(from, to);
+  };
+  for (const join of joins) {
+    if (preserves(join, 'right')) fill(join, join.start, join.middle);
+    if (preserves(join, 'left')) fill(join, join.middle, join.end);
+  }
+  return found;
+});
+
+/** One side of a `USING` column. */
+export interface UsingSide {
+  name: Name;
+  owner: Owner;
+}
+
+/** The sides of `USING` columns that are, or may be, this input's, in the order of the joins. */
+export function usingSidesOf(input: Input): UsingSide[] {
+  return usingSidesIn(input.scope).get(input) ?? [];
+}
+
+const usingSidesIn = memoized(({ joins }: Scope) => {
+  const sides = new Map<Input, UsingSide[]>();
+  for (const { name, left, right } of joins.flatMap(({ using }) => using))
+    for (const side of [
+      { name, owner: left },
+      { name, owner: right },
+    ])
+      for (const input of side.owner.inputs) addTo(sides, input, side);
+  return sides;
+});
 
 /** Whether a row of the input that fails a condition at this place can still reach the output. */
 export function survivesFailing(input: Input, join: ScopedJoin | undefined): boolean {

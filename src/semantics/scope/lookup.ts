@@ -1,6 +1,16 @@
 import { CLOCK_FUNCTIONS } from '../functions';
 import type { Item, Name, Path } from '../../syntax/tree';
-import { columnOf, isPseudoColumn, soleOwner, type Input, type NameUse, type Owner, type Resolution, type Scope } from './model';
+import {
+  columnOf,
+  isPseudoColumn,
+  soleOwner,
+  type Input,
+  type NameUse,
+  type Owner,
+  type Resolution,
+  type Scope,
+  type ScopedJoin,
+} from './model';
 
 /** The variables in sight, in lower case. */
 export type Variables = Pick<ReadonlySet<string>, 'has'>;
@@ -67,7 +77,8 @@ export function ownerIn(view: View, { key }: Pick<Name, 'key'>): { owner: Owner;
 
 /** `USING` makes one column of two: the preserved side's, or after a `FULL JOIN` whichever is not NULL. */
 function mergedOwner({ scope, start, end }: View, key: string): Owner | undefined {
-  for (const join of scope.joins.toReversed()) {
+  for (let index = scope.joins.length - 1; index >= 0; index--) {
+    const join = scope.joins[index] as ScopedJoin;
     const column = join.start >= start && join.end <= end ? join.using.find(({ name }) => name.key === key) : undefined;
     if (!column) continue;
     const { left, right } = column;

@@ -1,4 +1,5 @@
 import type { ColumnMetadata, TableMetadata } from '../../catalog/metadata';
+import { memoized } from '../../format/collections';
 import type {
   Cte,
   Expression,
@@ -120,8 +121,12 @@ export function rightOf({ scope, middle, end }: ScopedJoin): Input[] {
   return scope.inputs.slice(middle, end);
 }
 
-export function columnOf(shape: Shape, key: string): Column | undefined {
-  return shape.columns.find((column) => column.name?.key === key);
+/** Up to this many columns, a search is faster than building an index. */
+const FEW_COLUMNS = 32;
+const columnsByKey = memoized((columns: Column[]) => new Map(columns.toReversed().map((column) => [column.name?.key, column])));
+
+export function columnOf({ columns }: Shape, key: string): Column | undefined {
+  return columns.length > FEW_COLUMNS ? columnsByKey(columns).get(key) : columns.find((column) => column.name?.key === key);
 }
 
 /** The one input that surely has the column. */

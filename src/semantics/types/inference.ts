@@ -23,7 +23,19 @@ import {
 /** Past this depth of operands and CTEs a type is unknown, and the stack is safe. */
 const MAX_DEPTH = 400;
 
+/** BigQuery's limit on a table's columns, nested ones included. Structs of structs can double their fields at every step. */
+const MAX_FIELDS = 10_000;
+
 let depth = 0;
+
+const fieldCountOf = memoized(({ fields = [], element }: SqlType): number =>
+  fields.reduce((count, { type }) => count + 1 + (type ? fieldCountOf(type) : 0), element ? fieldCountOf(element) : 0),
+);
+
+/** A struct that is too large has unknown fields. */
+function withinLimit(type: SqlType | undefined): SqlType | undefined {
+  return type?.fields && fieldCountOf(type) > MAX_FIELDS ? { name: type.name } : type;
+}
 
 /** The types in each statement of a script. They are worked out only when asked for. */
 export const typesIn = memoized((script: Script) => memoized((unit: Unit) => new Types(script, unit)));
@@ -61,7 +73,7 @@ export class Types {
     if (!this.known.has(key) && depth < MAX_DEPTH) {
       depth++;
       // An array in a recursive CTE can lead back to itself.
-      this.known.set(key, undefined).set(key, infer());
+      this.known.set(key, undefined).set(key, withinLimit(infer()));
       depth--;
     }
     return this.known.get(key);

@@ -1,4 +1,4 @@
-import type { Input, NameUse, Owner, Scope } from '../../../semantics/scope/model';
+import type { NameUse, Owner, Scope } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { termsOf } from '../../../syntax/predicates';
 import { contains, type Range } from '../../../syntax/range';
@@ -12,8 +12,6 @@ export class Block {
   readonly range: Range;
   /** Variables that an input with unknown columns could hide. The script checks that none does. */
   readonly checkedVariables: NameUse[];
-  /** Aliases for inputs that the script must name and the user did not. */
-  readonly addedAliases = new Map<Input, string>();
   private readonly narrowed = new Map<NameUse, Owner>();
 
   constructor(
@@ -88,11 +86,10 @@ export class Block {
       ]),
       ...findAll(subquery, 'join').flatMap(({ on }) => termsOf(on, 'AND')),
     ];
+    const isOutward = new Set(outward);
     const mayCorrelate = terms.some((term) => {
       const uses = this.semantics.usesIn(term).filter(({ kind }) => kind === 'column' || kind === 'row');
-      return (
-        uses.some((use) => outward.includes(use)) && new Set(uses.map(({ path }) => this.semantics.signatureOf(path))).size > 1
-      );
+      return uses.some((use) => isOutward.has(use)) && new Set(uses.map(({ path }) => this.semantics.signatureOf(path))).size > 1;
     });
     if (mayCorrelate) return;
     for (const use of outward) this.narrowed.set(use, { inputs: inside(use), certain: inside(use).length === 1 });

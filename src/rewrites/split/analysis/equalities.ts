@@ -1,3 +1,4 @@
+import { memoized, once } from '../../../format/collections';
 import { equalitiesIn } from '../../../semantics/joins/comparisons';
 import { nullingJoin } from '../../../semantics/scope/conditions';
 import { soleOwner, type Input, type Owner, type Scope, type ScopedJoin } from '../../../semantics/scope/model';
@@ -28,6 +29,12 @@ export interface Equality {
 }
 
 export function equalitiesOf(block: Block, scope: Scope): Equality[] {
+  return equalitiesByScope(block)(scope);
+}
+
+const equalitiesByScope = memoized((block: Block) => memoized((scope: Scope) => findEqualities(block, scope)));
+
+function findEqualities(block: Block, scope: Scope): Equality[] {
   const { semantics } = block;
   const written = equalitiesIn(scope).map(({ first, second, join }): Equality => ({
     sides: [keysOf(block, first, join), keysOf(block, second, join)],
@@ -45,13 +52,19 @@ export function equalitiesOf(block: Block, scope: Scope): Equality[] {
 }
 
 export function columnKeys(semantics: Semantics, { inputs, certain }: Owner, { key, value }: Pick<Name, 'key' | 'value'>): Key[] {
-  return (certain ? inputs : []).map((input) => ({
-    input,
-    text: [[semantics.qualifierOf(input) ?? [], value].flat().map(quoteName).join('.')],
-    signature: columnSignature(String(input.node.start), key),
-    type: semantics.types.ofColumn(input, key),
-  }));
+  const known = knownKeys(semantics);
+  return (certain ? inputs : []).map((input) =>
+    once(known(input), value, () => ({
+      input,
+      text: [[semantics.qualifierOf(input) ?? [], value].flat().map(quoteName).join('.')],
+      signature: columnSignature(String(input.node.start), key),
+      type: semantics.types.ofColumn(input, key),
+    })),
+  );
 }
+
+/** In a chain of `FULL JOIN … USING`, each join has the keys of all the inputs before it. */
+const knownKeys = memoized<Semantics, (input: Input) => Map<string, Key>>(() => memoized(() => new Map<string, Key>()));
 
 function keysOf(block: Block, expression: Expression, join: ScopedJoin | undefined): Key[] {
   const { semantics } = block;

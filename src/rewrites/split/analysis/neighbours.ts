@@ -1,4 +1,6 @@
-import { contains, textOf, type Range } from '../../../syntax/range';
+import { memoized } from '../../../format/collections';
+import type { Script } from '../../../semantics/script';
+import { contains, RangeSet, textOf, type Range } from '../../../syntax/range';
 import { isModel, sqlxTypeOf } from '../../../syntax/template/model';
 import type { Compound, Statement } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
@@ -14,8 +16,10 @@ const UNSTEADY_CALL = /(\{\{|\$\{)[^}]*?\b(?!(var|env_var|ref|source|resolve|sel
 
 export function refuseTemplates(semantics: Semantics): void {
   const { script, node } = semantics;
-  const tableNames = semantics.inputs.flatMap((input) =>
-    input.node.kind === 'table' && input.node.name.template !== undefined ? input.node.name : [],
+  const tableNames = new RangeSet(
+    semantics.inputs.flatMap((input) =>
+      input.node.kind === 'table' && input.node.name.template !== undefined ? input.node.name : [],
+    ),
   );
   const templates = semantics.tokensIn(node).filter(({ kind }) => kind === 'template');
   // A tag beside the statement, such as `{% include %}`, can add to it. One that only encloses it cannot.
@@ -23,7 +27,7 @@ export function refuseTemplates(semantics: Semantics): void {
   const tags = script.tags.filter(
     (tag) => contains(node, tag) || (contains(beside, tag) && !ENCLOSING_TAG.test(textOf(script.text, tag))),
   );
-  const hidden = [...templates, ...tags].find((template) => !tableNames.some((name) => contains(name, template)));
+  const hidden = [...templates, ...tags].find((template) => !tableNames.contains(template));
   if (hidden) {
     refuse(
       'template',
@@ -52,12 +56,18 @@ export function refuseTemplates(semantics: Semantics): void {
 export function refuseNeighbours(semantics: Semantics): void {
   const { script, unit } = semantics;
   refuseUnendedNeighbour(semantics);
-  const [variable] = script.units
-    .slice(script.units.indexOf(unit))
-    .flatMap(({ statement }) => variableAboutPrevious(semantics, statement) ?? []);
+  const variable = variablesAboutPrevious(script).find(({ statement }) => statement.start >= unit.statement.start)?.variable;
   if (variable)
     refuse('system-variable', `${semantics.quote(variable)} would describe the script's last step, and not this statement.`);
 }
+
+const variablesAboutPrevious = memoized((script: Script) =>
+  script.units
+    .map(({ statement }) => ({ statement, variable: variableAboutPrevious({ script }, statement) }))
+    .filter(({ variable }) => variable),
+);
+
+const transactionsIn = memoized(({ units }: Script) => units.filter(({ statement }) => statement.kind === 'transaction'));
 
 /** Without its `;`, unread text may be the first half of this very statement. */
 export function refuseUnendedNeighbour(semantics: Semantics): void {
@@ -72,9 +82,9 @@ export function refuseUnendedNeighbour(semantics: Semantics): void {
 }
 
 /** Where a statement, apart from those in its bodies, asks about the one that ran before it. */
-export function variableAboutPrevious(semantics: Semantics, statement: Statement): Range | undefined {
+export function variableAboutPrevious({ script }: Pick<Semantics, 'script'>, statement: Statement): Range | undefined {
   return findAll(statement, 'system-variable', ({ kind }) => kind !== 'body').find((found) =>
-    AFTER_STATEMENT.test(semantics.textOf(found)),
+    AFTER_STATEMENT.test(textOf(script.text, found)),
   );
 }
 
@@ -108,7 +118,8 @@ export function refuseInOpenTransaction(semantics: Semantics): void {
 
   const procedureOf = (ancestors: Compound[]): Compound | undefined => ancestors.find(({ form }) => form === 'PROCEDURE');
   const open: Statement[] = [];
-  for (const { statement, ancestors } of script.units.slice(0, script.units.indexOf(unit))) {
+  for (const { statement, ancestors } of transactionsIn(script)) {
+    if (statement.start >= node.start) break;
     if (statement.kind !== 'transaction' || procedureOf(ancestors) !== procedureOf(unit.ancestors)) continue;
     const begin = open.at(-1);
     const alwaysRuns = ancestors.every(({ form, bodies }) => {

@@ -1,17 +1,41 @@
+import { memoized } from '../../../format/collections';
 import { joinsArray } from '../../../semantics/joins/sites';
-import type { ScopedJoin } from '../../../semantics/scope/model';
+import { type Scope, type ScopedJoin } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { givesNoRows } from '../../../semantics/sizes';
 import { contains } from '../../../syntax/range';
-import type { Node, Statement } from '../../../syntax/tree';
+import { type Node, type Select, type Statement } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
-import { refuse } from '../../refusal';
+import { decidedOnce, refuse } from '../../refusal';
 import { isChunk } from '../chunk';
 import { Block } from './block';
 import { refuseInOpenTransaction, refuseNeighbours, refuseTemplates } from './neighbours';
 
 /** The block of a join, if a script can stand where its statement does. */
 export function blockOf(semantics: Semantics, join: ScopedJoin): Block {
+  refuseInStatement(semantics);
+  const { selectOf, blockFor } = decisionsIn(semantics);
+  const select = selectOf(join.scope);
+  if (joinsArray(join)) {
+    refuse(
+      'array-join',
+      'This join unnests an array (`UNNEST`), which is no input of its own. Choose a join between tables or subqueries.',
+    );
+  }
+  return blockFor(select);
+}
+
+/** The joins of a `SELECT` share its block. */
+const decisionsIn = memoized((semantics: Semantics) => ({
+  selectOf: decidedOnce((scope: Scope) => splittableSelect(semantics, scope)),
+  blockFor: decidedOnce((select: Select) => {
+    const block = new Block(semantics, semantics.resolution.scopeOf.get(select) as Scope, select);
+    refuseAncestors(block);
+    return block;
+  }),
+}));
+
+const refuseInStatement = decidedOnce((semantics: Semantics): void => {
   refuseStatement(semantics.node);
   refuseTemplates(semantics);
   refuseNeighbours(semantics);
@@ -29,8 +53,9 @@ export function blockOf(semantics: Semantics, join: ScopedJoin): Block {
       `${semantics.nameOf(encrypted)} has a customer-managed encryption key, which a temporary copy would lack.`,
     );
   }
+});
 
-  const { scope } = join;
+function splittableSelect(semantics: Semantics, scope: Scope): Select {
   const select = scope.node;
   if (select.kind === 'query' || select.kind === 'pipe')
     refuse('pipe-syntax', 'A join in pipe syntax cannot be split. Write it as a `SELECT`.');
@@ -45,16 +70,7 @@ export function blockOf(semantics: Semantics, join: ScopedJoin): Block {
     refuse('no-rows', 'This join is under `LIMIT 0`, so it never runs.');
   if (scope.joins.some(({ node }) => node.natural))
     refuse('natural-join', 'BigQuery has no `NATURAL JOIN`. Name the columns with `USING`.');
-  if (joinsArray(join)) {
-    refuse(
-      'array-join',
-      'This join unnests an array (`UNNEST`), which is no input of its own. Choose a join between tables or subqueries.',
-    );
-  }
-
-  const block = new Block(semantics, scope, select);
-  refuseAncestors(block);
-  return block;
+  return select;
 }
 
 /** Whether the block's rows are the statement's own, with nothing left to do to them. */

@@ -56,9 +56,7 @@ export class Flow {
         if (key !== UNKNOWN_COLUMNS && fieldsOf(use).length === 0) this.fromNode(use.path);
         else this.carriers.add(use.path);
       }
-      const isPassedOn = [...semantics.resolution.stars].some(
-        ([star, inputs]) => inputs.includes(input) && !dropsColumn(star, key),
-      );
+      const isPassedOn = semantics.starsOver(input).some((star) => !dropsColumn(star, key));
       if (isPassedOn && input.scope.node.kind === 'select') this.fromOutput(input.scope.node, key);
     });
   }

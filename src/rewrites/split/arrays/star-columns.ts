@@ -1,3 +1,4 @@
+import { memoized } from '../../../format/collections';
 import { outletOf, shapeOfSelect, starredInputs, starsOf } from '../../../semantics/readers';
 import { nullingJoin } from '../../../semantics/scope/conditions';
 import { columnOf, type Input } from '../../../semantics/scope/model';
@@ -21,7 +22,7 @@ export interface UnknownStarColumn {
   isPlaced: boolean;
 }
 
-export function unknownStarColumns(block: Block): UnknownStarColumn[] {
+export const unknownStarColumns = memoized((block: Block): UnknownStarColumn[] => {
   const { semantics, select } = block;
   const shape = shapeOfSelect(semantics, select);
   const inputs = starredInputs(semantics, select).filter((input) => input.shape.unknownRuns > 0);
@@ -39,13 +40,12 @@ export function unknownStarColumns(block: Block): UnknownStarColumn[] {
         });
       }
       const next = reader.scope.node;
-      if (next.kind !== 'select' || reached.has(next) || ![...semantics.resolution.stars.values()].flat().includes(reader))
-        continue;
+      if (next.kind !== 'select' || reached.has(next) || semantics.starsOver(reader).length === 0) continue;
       reached.set(next, isOnlySource && shapeOfSelect(semantics, next).unknownRuns === reader.shape.unknownRuns);
     }
   }
   return [...found.values()];
-}
+});
 
 /** The columns under the block's stars that a table would alter, where later queries could tell. */
 export function starArrayLosses(block: Block): ArrayLoss[] {
@@ -88,13 +88,13 @@ function refuseHiddenArrays(block: Block): void {
 }
 
 /** Whether the block's unknown columns take the names of a union's first operand, and one of those is read for NULL. */
-export function isToldByPosition({ semantics, select }: Block): boolean {
+export const isToldByPosition = memoized(({ semantics, select }: Block): boolean => {
   const { readers, rename } = outletOf(semantics, select);
   return (
     rename(UNKNOWN_COLUMNS) === undefined &&
     readers.some((reader) => semantics.usesOf(reader).some(({ path }) => isToldFromEmpty(semantics, path)))
   );
-}
+});
 
 export function refuseNullUnderStar(name: string): never {
   return refuse(

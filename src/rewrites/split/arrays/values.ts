@@ -1,6 +1,6 @@
 import { mayGiveArray } from '../../../semantics/functions';
 import { inputsUnder, selectsOf, starsOf } from '../../../semantics/readers';
-import { nullingJoin } from '../../../semantics/scope/conditions';
+import { nullingJoin, usingSidesOf } from '../../../semantics/scope/conditions';
 import { columnOf, soleOwner, type Input, type NameUse } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { fieldsOf } from '../../../semantics/statement-index';
@@ -121,10 +121,7 @@ function provesNoArray(semantics: Semantics, expression: Expression): boolean {
 }
 
 function usedAsScalar(semantics: Semantics, input: Input, key: string, fields: string[] = []): boolean {
-  const isJoinKey = input.scope.joins.some(({ using }) =>
-    using.some(({ name, left, right }) => name.key === key && [...left.inputs, ...right.inputs].includes(input)),
-  );
-  if (isJoinKey && fields.length === 0) return true;
+  if (fields.length === 0 && usingSidesOf(input).some(({ name }) => name.key === key)) return true;
   return semantics.usesOfColumn(input, key).some((use) => {
     const path = fieldsOf(use);
     if (fields.some((field, index) => path[index] !== field)) return false;

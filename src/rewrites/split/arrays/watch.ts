@@ -1,4 +1,5 @@
 import { starredInputs } from '../../../semantics/readers';
+import { usingSidesOf } from '../../../semantics/scope/conditions';
 import { soleOwner, type Input, type NameUse } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
 import { formatType } from '../../../semantics/types/type';
@@ -77,9 +78,7 @@ function isCompared({ semantics }: Block, input: Input, key: string): boolean {
         (parent?.kind === 'binary' && parent.operator !== '||' && !parent.operator.includes('DISTINCT')))
     );
   };
-  const isKey = input.scope.joins.some(({ using }) =>
-    using.some(({ name, left, right }) => name.key === key && [left, right].some((side) => soleOwner(side) === input)),
-  );
+  const isKey = usingSidesOf(input).some(({ name, owner }) => name.key === key && soleOwner(owner) === input);
   return isKey || semantics.usesOfColumn(input, key).some(isOperand);
 }
 

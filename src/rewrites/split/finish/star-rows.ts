@@ -1,3 +1,4 @@
+import { memoized } from '../../../format/collections';
 import { starsOf } from '../../../semantics/readers';
 import { columnOf, soleOwner, type Input } from '../../../semantics/scope/model';
 import { labelOf } from '../../../semantics/statement-index';
@@ -38,12 +39,15 @@ export function storeAsRows(block: Block, collector: Collector, writer: Writer):
   return (edits) => writers.map((write) => write(edits));
 }
 
+/** A script's aliases for the inputs that it must name and the user did not. */
+export const addedAliases = memoized<Writer, Map<Input, string>>(() => new Map());
+
 function storeRun(block: Block, { qualifier }: Star, { input, merged }: Run, collector: Collector, writer: Writer): string {
   if (merged) return collector.storeAs(writer.name(merged.value), [quoteName(merged.value)]);
   const column = writer.name(`${(input && labelOf(input)) ?? ''}_row`);
   if (qualifier || !input) return collector.storeAs(column, qualifier ? [qualifier] : []);
-  const alias = block.semantics.qualifierOf(input) ?? block.addedAliases.get(input) ?? writer.name('input');
-  block.addedAliases.set(input, alias);
+  const alias = block.semantics.qualifierOf(input) ?? addedAliases(writer).get(input) ?? writer.name('input');
+  addedAliases(writer).set(input, alias);
   return collector.storeAs(column, [quoteName(alias)]);
 }
 

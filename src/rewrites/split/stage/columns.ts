@@ -1,8 +1,10 @@
+import { memoized } from '../../../format/collections';
 import { readsHistory } from '../../../semantics/functions';
-import type { Input, NameUse, Owner } from '../../../semantics/scope/model';
+import { usingSidesOf } from '../../../semantics/scope/conditions';
+import { type Input, type NameUse, type Owner, type Scope } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
 import { isReservedName, starNamingProblem, storageProblem } from '../../../semantics/storage';
-import { contains, type Range } from '../../../syntax/range';
+import type { RangeSet } from '../../../syntax/range';
 import type { Name } from '../../../syntax/tree';
 import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
@@ -26,32 +28,34 @@ export interface NeededColumn {
 }
 
 /** `settled` are the parts of the block that no longer stand in the loop. */
-export function needsOf(block: Block, input: Input, settled: Range[]): Needs {
+export function needsOf(block: Block, input: Input, settled: RangeSet): Needs {
   const { semantics } = block;
   const needs: Needs = { columns: new Map(), pseudoColumns: [] };
-  const need = ({ inputs, certain }: Owner, name: Name, path: string[]): void => {
-    if (!inputs.includes(input)) return;
-    if (!certain) needs.all ??= { reason: 'unqualified', name };
-    else needs.columns.set(name.key, { name: name.value, paths: [...(needs.columns.get(name.key)?.paths ?? []), path] });
+  const need = ({ certain }: Owner, name: Name, path: string[]): void => {
+    const paths = needs.columns.get(name.key)?.paths ?? [];
+    if (certain) {
+      paths.push(path);
+      needs.columns.set(name.key, { name: name.value, paths });
+    } else needs.all ??= { reason: 'unqualified', name };
   };
 
-  for (const use of semantics.usesOf(input).filter(({ path }) => !settled.some((range) => contains(range, path)))) {
+  for (const use of semantics.usesOf(input).filter(({ path }) => !settled.contains(path))) {
     const owner = block.ownerOf(use);
     if (use.kind === 'row') needs.all = { reason: 'star' };
+    else if (owner !== use.owner && !owner.inputs.includes(input)) continue;
     else if (!isReservedName(use.name.key)) need(owner, use.name, stagedPath(block, use));
-    else if (owner.certain && owner.inputs.includes(input)) needs.pseudoColumns.push(use);
-    else if (owner.inputs.includes(input)) {
+    else if (owner.certain) needs.pseudoColumns.push(use);
+    else {
       refuse('pseudo-column', `It is unclear whose ${semantics.quote(use.path)} this is. Qualify it with its table's alias.`);
     }
   }
-  for (const { name, left, right } of input.scope.joins.flatMap(({ using }) => using)) {
-    if (isReservedName(name.key))
-      refuse(
-        'pseudo-column',
-        `The pseudo-column ${semantics.quote(name)} cannot be staged under its name. Join with \`ON\` instead of \`USING\`.`,
-      );
-    for (const side of [left, right]) need(side, name, []);
-  }
+  const reserved = reservedUsingIn(input.scope);
+  if (reserved)
+    refuse(
+      'pseudo-column',
+      `The pseudo-column ${semantics.quote(reserved)} cannot be staged under its name. Join with \`ON\` instead of \`USING\`.`,
+    );
+  for (const { name, owner } of usingSidesOf(input)) need(owner, name, []);
   if (semantics.isStarred(input)) needs.all = { reason: 'star' };
 
   const [pseudo] = needs.pseudoColumns;
@@ -64,6 +68,10 @@ export function needsOf(block: Block, input: Input, settled: Range[]): Needs {
   if (needs.all) refuseUnstorableShape(block, input);
   return needs;
 }
+
+const reservedUsingIn = memoized(
+  ({ joins }: Scope) => joins.flatMap(({ using }) => using).find(({ name }) => isReservedName(name.key))?.name,
+);
 
 /** A struct is cut down to the fields in use, unless that could turn a NULL array among them into `[]`. */
 function stagedPath({ semantics }: Block, use: NameUse): string[] {

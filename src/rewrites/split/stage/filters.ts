@@ -1,3 +1,4 @@
+import { groupedBy, memoized } from '../../../format/collections';
 import { boundOf, boundOn, signatureOfBound, type Bound } from '../../../semantics/filters/bounds';
 import { carried, needsDate, raisesOn } from '../../../semantics/filters/carrying';
 import type { InheritedBound } from '../../../semantics/filters/certain';
@@ -66,23 +67,27 @@ export function filtersOf(
   const filters = [...scopes].flatMap((scope) =>
     filtersInScope(block, reads, scope, scope === block.scope ? inherited : [], uncarried),
   );
-  const isStaged = ({ input }: { input: Input }): boolean => reads.inputs.includes(input);
+  const isStaged = ({ input }: { input: Input }): boolean => reads.isStaged(input);
   const staged = filters.filter(isStaged);
   // The aliases of a self-join may share one alias's filters.
-  const doubtsOf = ({ signature }: Filter): Doubt[] =>
-    staged.flatMap((other) => (other.signature === signature ? other.doubts : []));
+  const bySignature = groupedBy(staged, ({ signature }) => signature);
+  const doubtsIn = memoized((alike: Filter[]) => alike.flatMap(({ doubts }) => doubts));
+  const doubtsOf = ({ signature }: Filter): Doubt[] => doubtsIn(bySignature.get(signature) ?? []);
   return { filters: staged.map((filter) => ({ ...filter, doubts: doubtsOf(filter) })), uncarried: uncarried.filter(isStaged) };
 }
 
 function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: InheritedBound[], uncarried: Uncarried[]): Filter[] {
   const { semantics } = block;
   const filters = conditionsOf(scope).flatMap((condition) => ownFilter(block, reads, scope, condition) ?? []);
+  const idOf = (input: Input, signature: string): string => `${input.node.start} ${signature}`;
+  const known = new Set(filters.map(({ input, signature }) => idOf(input, signature)));
+  const filtered = new Set(filters.map(({ input }) => input));
   const bounded: BoundKey[] = [];
   const add = (bound: Bound, operand: Expression, key: Key, doubts: Doubt[]): void => {
     const signature = signatureOfBound(semantics, bound)
       .replaceAll(semantics.signatureOf(operand), () => key.signature)
       .replaceAll(`#${key.input.node.start}.`, '#.');
-    if (filters.some((filter) => filter.input === key.input && filter.signature === signature)) return;
+    if (known.has(idOf(key.input, signature))) return;
     const used = semantics.usesIn(bound.node).filter(({ kind }) => kind === 'variable');
     if (used.some(({ name }) => mayHide(block, key.input, name.key))) {
       uncarried.push({ bound, input: key.input, types: [key.type], obstacle: 'variable' });
@@ -90,6 +95,8 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
     }
     const [text, variables] = [boundOn(semantics, bound, operand, key.text), key.input.shape.unknownRuns > 0 ? used : []];
     filters.push({ input: key.input, text, signature, isMoved: false, doubts, variables });
+    known.add(idOf(key.input, signature));
+    filtered.add(key.input);
     bounded.push({ bound, operand, key });
   };
   const carry = (bound: Bound, operand: Expression, to: Key, equal: Key[], types: Uncarried['types'], doubts: Doubt[]): void => {
@@ -101,7 +108,7 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
     const isWorthCheck = canCheck && bound.constants.every(({ kind }) => kind === 'parameter');
     if (holds === 'yes') add(bound, operand, to, doubts);
     else if (holds === 'uncollated') add(bound, operand, to, [...doubts, collation]);
-    else if (holds === 'unknown' && isWorthCheck && mayCopyHistory(block, filters, left))
+    else if (holds === 'unknown' && isWorthCheck && mayCopyHistory(block, filtered, left))
       add(bound, operand, to, [...doubts, { kind: 'types', keys: equal }, ...(types.some(Boolean) ? [] : [collation])]);
     else if (holds === 'unknown') uncarried.push(left);
   };
@@ -148,9 +155,10 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
         ]
       : [],
   );
+  const linksFrom = groupedBy(links, ({ from }) => from.signature);
   for (const { bound, operand, key } of bounded) {
-    for (const { from, to, join } of links) {
-      const follows = from.signature === key.signature && from.input !== to.input && !survivesFailing(to.input, join);
+    for (const { from, to, join } of linksFrom.get(key.signature) ?? []) {
+      const follows = from.input !== to.input && !survivesFailing(to.input, join);
       if (follows) carryAcross(bound, operand, from, to);
     }
   }
@@ -170,7 +178,7 @@ function canReadTogether({ semantics }: Block, reads: Reads, keys: Key[]): boole
     semantics,
     keys.map(({ input }) => input.node),
   ).map(({ name }) => name.key);
-  return keys.every(({ input }) => reads.inputs.includes(input)) && new Set(names).size === names.length;
+  return keys.every(({ input }) => reads.isStaged(input)) && new Set(names).size === names.length;
 }
 
 function asDate({ semantics }: Block, { input, text, signature }: Key): Key {
@@ -183,10 +191,7 @@ function ownFilter(block: Block, reads: Reads, scope: Scope, { node, join }: Con
   const [input, ...others] = new Set(uses.map((use) => soleOwner(block.ownerOf(use))));
   if (input?.scope !== scope || others.length > 0 || survivesFailing(input, join) || block.semantics.hasRandom(node))
     return undefined;
-  if (
-    reads.inputs.some((staged) => contains(node, staged.node)) ||
-    semantics.inputsIn(node).some(({ cte }) => cte && contains(block.range, cte))
-  )
+  if (semantics.inputsIn(node).some((inner) => reads.isStaged(inner) || (inner.cte && contains(block.range, inner.cte))))
     return undefined;
 
   // Without its failing rows an outer join makes NULL rows instead, which the condition must also reject.

@@ -1,3 +1,4 @@
+import { memoized } from '../../../format/collections';
 import { ctesReadBy } from '../../../semantics/readers';
 import type { Input } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
@@ -11,6 +12,7 @@ import type { Block } from '../analysis/block';
 export interface Reads {
   /** The block's inputs, and the tables inside its correlated subqueries. */
   inputs: Input[];
+  isStaged: (input: Input) => boolean;
   /** Subqueries that do not depend on the row. Their results are stored. */
   subqueries: Subquery[];
   /** Subqueries in an `ON` that read no table. BigQuery rejects one there that does, so they stay, with their CTEs. */
@@ -19,9 +21,11 @@ export interface Reads {
   changingCalls: Call[];
 }
 
+const inputsByNode = memoized(({ inputs }: Semantics) => new Map<Node, Input>(inputs.map((input) => [input.node, input])));
+
 export function readsOf(block: Block, loopNodes: Node[]): Reads {
   const { semantics } = block;
-  const inputOf = new Map<Node, Input>(semantics.inputs.map((input) => [input.node, input]));
+  const inputOf = inputsByNode(semantics);
   const inputs = new Set<Input>();
   const subqueries = new Set<Subquery>();
   const inlined: Subquery[] = [];
@@ -62,6 +66,7 @@ export function readsOf(block: Block, loopNodes: Node[]): Reads {
   for (const node of loopNodes) walk(node, visit);
   return {
     inputs: [...inputs].sort((first, second) => first.node.start - second.node.start),
+    isStaged: (input) => inputs.has(input),
     subqueries: [...subqueries],
     inlined,
     changingCalls,

@@ -1,7 +1,8 @@
+import { groupedBy, memoized } from '../../../format/collections';
 import { inheritedBounds } from '../../../semantics/filters/certain';
 import { ctesReadBy } from '../../../semantics/readers';
 import type { Input } from '../../../semantics/scope/model';
-import { contains, type Range } from '../../../syntax/range';
+import { contains, RangeSet, type Range } from '../../../syntax/range';
 import type { Call, Cte, Expression, Node, Subquery } from '../../../syntax/tree';
 import type { Writer } from '../../../syntax/writer';
 import { refuse } from '../../refusal';
@@ -65,31 +66,33 @@ export function planStaging(block: Block, strategy: Strategy, loopNodes: Node[],
   const { filters, uncarried } = filtersOf(block, reads, inherited);
   const unassigned = unassignedFilters(block, reads, filters, inherited, uncarried);
 
-  const groups: Input[][] = [];
-  for (const input of reads.inputs) {
-    const group = groups.find(([first]) => first && canShare(block, strategy, filters, first, input));
-    if (group) group.push(input);
-    else groups.push([input]);
-  }
-  const kept = groups.flatMap((group) =>
-    filters.filter((filter) => group.includes(filter.input) && group.every((input) => hasFilter(filters, input, filter))),
-  );
-  const moved = kept.flatMap(({ node, isMoved }) => (node && isMoved ? node : []));
-  const settled = [...moved, ...reads.subqueries];
-  const stages = groups.map((group) => stageOf(block, group, kept, settled, writer));
+  const byInput = groupedBy(filters, ({ input }) => input);
+  const groups = groupsOf(block, strategy, reads.inputs, filters);
+  const kept = groups.map((group) => {
+    const signatures = group.map((input) => new Set(byInput.get(input)?.map(({ signature }) => signature)));
+    const common = new Set([...(signatures[0] ?? [])].filter((signature) => signatures.every((own) => own.has(signature))));
+    return group.map((input) => ({
+      input,
+      filters: (byInput.get(input) ?? []).filter(({ signature }) => common.has(signature)),
+    }));
+  });
+  const moved = movedBy(kept.flat().flatMap((member) => member.filters));
+  const settled = new RangeSet([...moved, ...reads.subqueries]);
+  const stages = kept.map((group) => stageOf(block, group, settled, writer));
   const subqueries = reads.subqueries.map((node) => storedSubquery(block, node, writer));
   const inlined = reads.inlined.map((node) => ({
     node,
     ctes: ctesReadBy(block.semantics, [node]).filter((cte) => !contains(block.range, cte)),
   }));
   for (const { ctes } of [...stages, ...subqueries, ...inlined]) refuseUnmovable(block, ctes);
+  const isMoved = new RangeSet(moved);
   return {
     stages,
     subqueries,
     unassigned,
     moved,
     inlined,
-    changingCalls: reads.changingCalls.filter((call) => !moved.some((node) => contains(node, call))),
+    changingCalls: reads.changingCalls.filter((call) => !isMoved.contains(call)),
   };
 }
 
@@ -101,45 +104,42 @@ export function stagedRanges({ stages, subqueries, inlined }: Staging): Range[] 
   ];
 }
 
-export function stageOfInput({ stages }: Staging, input: Input): Stage {
-  return stages.find(({ members }) => members.some((member) => member.input === input)) as Stage;
+export function stageOfInput(staging: Staging, input: Input): Stage {
+  return stagesByInput(staging).get(input) as Stage;
 }
 
-/** A self-join reads its table once where both aliases want the same rows, and a random CTE always. */
-function canShare(block: Block, strategy: Strategy, filters: Filter[], first: Input, second: Input): boolean {
+const stagesByInput = memoized(
+  ({ stages }: Staging) => new Map(stages.flatMap((stage) => stage.members.map(({ input }) => [input, stage] as const))),
+);
+
+function movedBy(filters: Filter[]): Expression[] {
+  return filters.flatMap(({ node, isMoved }) => (node && isMoved ? node : []));
+}
+
+/** The inputs that share a stage. A self-join reads its table once where both aliases want the same rows, and a random CTE always. */
+function groupsOf(block: Block, strategy: Strategy, inputs: Input[], filters: Filter[]): Input[][] {
   const { semantics } = block;
-  const describe = (input: Input): string | undefined => {
+  const [byInput, moved] = [groupedBy(filters, ({ input }) => input), new RangeSet(movedBy(filters))];
+  const sourceOf = memoized((input: Input): string | Input => {
     const { node, cte } = input;
-    if (node.kind !== 'table' || node.sample || node.systemTime) return undefined;
+    if (node.kind !== 'table' || node.sample || node.systemTime) return input;
     const keys = strategy.keys.get(input)?.map(({ signature }) => signature.replaceAll(`#${node.start}.`, '#.'));
     return JSON.stringify([cte?.start ?? node.name.parts, node.name.template && semantics.signatureOf(node.name), keys]);
+  });
+  const bySource = groupedBy(inputs, sourceOf);
+  const rowsOf = (input: Input): string | Input => {
+    const source = sourceOf(input);
+    if (typeof source !== 'string' || bySource.get(source)?.length === 1) return input;
+    if (ctesReadBy(semantics, [input.node]).some((cte) => semantics.hasRandom(cte))) return source;
+    if (needsOf(block, input, moved).pseudoColumns.length > 0) return input;
+    return source + JSON.stringify([...new Set(byInput.get(input)?.map(({ signature }) => signature))].sort());
   };
-  if (describe(first) === undefined || describe(first) !== describe(second)) return false;
-  if (ctesReadBy(semantics, [first.node]).some((cte) => block.semantics.hasRandom(cte))) return true;
-  const usesPseudoColumn = [first, second].some(
-    (input) =>
-      needsOf(
-        block,
-        input,
-        filters.flatMap(({ node, isMoved }) => (node && isMoved ? node : [])),
-      ).pseudoColumns.length > 0,
-  );
-  return (
-    !usesPseudoColumn &&
-    filters.every(
-      (filter) => ![first, second].includes(filter.input) || [first, second].every((input) => hasFilter(filters, input, filter)),
-    )
-  );
+  return [...groupedBy(inputs, rowsOf).values()];
 }
 
-function hasFilter(filters: Filter[], input: Input, { signature }: Filter): boolean {
-  return filters.some((filter) => filter.input === input && filter.signature === signature);
-}
-
-function stageOf(block: Block, inputs: Input[], allFilters: Filter[], settled: Range[], writer: Writer): Stage {
-  const [source] = inputs as [Input, ...Input[]];
-  const filtersOn = (input: Input): Filter[] => allFilters.filter((filter) => filter.input === input);
-  const members = inputs.map((input) => ({ input, needs: needsOf(block, input, settled), filters: filtersOn(input) }));
+function stageOf(block: Block, group: Omit<StagedInput, 'needs'>[], settled: RangeSet, writer: Writer): Stage {
+  const members = group.map((member) => ({ ...member, needs: needsOf(block, member.input, settled) }));
+  const [{ input: source, filters: sourceFilters }] = members as [StagedInput, ...StagedInput[]];
   const arrays = members.map(({ input, needs, filters }) => stagedArrayLosses(block, input, needs, settledTests(filters)));
   const arrayLosses = arrays.flatMap(({ losses }) => losses);
   const toWatch = [...new Set(arrays.flatMap((each) => each.toWatch))];
@@ -151,7 +151,7 @@ function stageOf(block: Block, inputs: Input[], allFilters: Filter[], settled: R
     ),
     source,
     members,
-    filters: filtersOn(source),
+    filters: sourceFilters,
     ctes: ctesReadBy(block.semantics, [source.node]),
     guards: guardsFor(writer, arrayLosses),
     toWatch: [...new Set(toWatch)],

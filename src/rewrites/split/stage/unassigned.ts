@@ -1,11 +1,13 @@
+import { memoized } from '../../../format/collections';
 import { typeOfConstant } from '../../../semantics/filters/carrying';
 import type { InheritedBound } from '../../../semantics/filters/certain';
 import { conditionsOf, survivesFailing } from '../../../semantics/scope/conditions';
 import { isPseudoColumn, type Input } from '../../../semantics/scope/model';
+import type { Semantics } from '../../../semantics/semantics';
 import { literalIn } from '../../../semantics/types/supertype';
 import { MOMENTS } from '../../../semantics/types/type';
 import { atomsOf } from '../../../syntax/predicates';
-import { contains, textOf } from '../../../syntax/range';
+import { contains, RangeSet, startingIn, textOf } from '../../../syntax/range';
 import type { Expression, Node } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { refuse } from '../../refusal';
@@ -26,18 +28,17 @@ export function unassignedFilters(
 ): Expression[] {
   const { semantics } = block;
   const unassigned: Expression[] = [];
+  const [applied, filtered] = [new Set(filters.map(({ node }) => node)), new Set(filters.map(({ input }) => input))];
   const conditions = [...new Set(reads.inputs.map(({ scope }) => scope))].flatMap(conditionsOf);
   for (const { node, join } of conditions) {
-    for (const atom of atomsOf(node).filter(
-      (test) => findAll(test, 'subquery').length === 0 && !filters.some((filter) => filter.node === node),
-    )) {
+    for (const atom of applied.has(node) ? [] : atomsOf(node).filter((test) => findAll(test, 'subquery').length === 0)) {
       const uses = block.outwardUses(atom);
       const columns = uses.filter(({ kind }) => kind !== 'variable');
       const unclear = uses.find((use) => !block.ownerOf(use).certain);
       if (!unclear || new Set(columns.map(({ path }) => semantics.signatureOf(path))).size !== 1) continue;
       const candidates = columns
         .flatMap((use) => block.ownerOf(use).inputs)
-        .filter((input) => reads.inputs.includes(input) && !survivesFailing(input, join));
+        .filter((input) => reads.isStaged(input) && !survivesFailing(input, join));
       const exposed = candidates.find((input) => input.kind === 'table' || readsWholeTable(block, input));
       if (exposed && mayPrune(block, atom)) {
         const advice =
@@ -52,10 +53,8 @@ export function unassignedFilters(
   }
 
   for (const { bound, owner } of inherited.filter(({ owner: { certain } }) => !certain)) {
-    const candidates = owner.inputs.filter((input) => reads.inputs.includes(input));
-    const exposed = candidates.find(
-      (input) => !filters.some((filter) => filter.input === input) && readsWholeTable(block, input),
-    );
+    const candidates = owner.inputs.filter(reads.isStaged);
+    const exposed = candidates.find((input) => !filtered.has(input) && readsWholeTable(block, input));
     if (exposed && mayPrune(block, bound.node)) {
       refuse(
         'unassigned-filter',
@@ -64,31 +63,31 @@ export function unassignedFilters(
     }
     if (candidates.length > 0) unassigned.push(bound.node);
   }
-  for (const left of uncarried.filter((each) => isMissed(block, filters, each))) {
+  for (const left of uncarried.filter((each) => isMissed(block, filtered, each))) {
     const [test, name] = [semantics.quote(left.bound.node), semantics.nameOf(left.input)];
     const messages = {
       error: `${test} could fail on rows of ${name} that never join, so staging cannot carry it over, and could copy them all. Filter that input too, or compare the bare column.`,
       variable: `A column or an alias would hide the variable in ${test}, so staging cannot apply it and could copy all of ${name}. Rename the variable.`,
       types: `Without the types of the keys, staging cannot carry ${test} over to ${name}, and could copy all of it. Filter that input too, or supply table metadata.`,
     };
-    if (left.obstacle || mayCopyHistory(block, filters, left)) refuse('unassigned-filter', messages[left.obstacle ?? 'types']);
+    if (left.obstacle || mayCopyHistory(block, filtered, left)) refuse('unassigned-filter', messages[left.obstacle ?? 'types']);
     unassigned.push(left.bound.node);
   }
   return [...new Set(unassigned)];
 }
 
 /** Whether leaving a bound out could copy a table's history. A number or a string seldom picks partitions, and a time mostly does. */
-export function mayCopyHistory(block: Block, filters: Filter[], left: Uncarried): boolean {
+export function mayCopyHistory(block: Block, filtered: ReadonlySet<Input>, left: Uncarried): boolean {
   const typed = left.bound.constants.filter((constant) => literalIn(constant)?.type !== 'STRING');
   const known = [...left.types, ...typed.map((constant) => typeOfConstant(block.semantics, constant))];
-  return isMissed(block, filters, left) && known.every((type) => !type || MOMENTS.includes(type.name));
+  return isMissed(block, filtered, left) && known.every((type) => !type || MOMENTS.includes(type.name));
 }
 
-function isMissed(block: Block, filters: Filter[], { bound, input }: Uncarried): boolean {
+function isMissed(block: Block, filtered: ReadonlySet<Input>, { bound, input }: Uncarried): boolean {
   const { metadata } = input;
   // The query reads all of such a table too.
   if (metadata?.type === 'TABLE' && !metadata.partitioning && !metadata.clustering?.length) return false;
-  return !filters.some((filter) => filter.input === input) && readsWholeTable(block, input) && mayPrune(block, bound.node);
+  return !filtered.has(input) && readsWholeTable(block, input) && mayPrune(block, bound.node);
 }
 
 /** Partitions are chosen by comparing a date or an integer. A test of truth, of NULL or against words chooses none. */
@@ -113,14 +112,21 @@ function readsWholeTable({ semantics }: Block, input: Input): boolean {
   if (input.kind === 'table') return true;
   const reached = new Set<Node>([input.cte ?? input.node]);
   for (const range of reached) {
+    const filtering = new RangeSet(
+      startingIn(filteringNodes(semantics), range, ({ start }) => start).filter((node) => contains(range, node)),
+    );
     for (const inner of semantics.inputsIn(range)) {
-      const isFiltered = semantics.resolution.scopes.some(
-        ({ node, filters }) => filters.length > 0 && contains(range, node) && contains(node, inner.node),
-      );
-      if (isFiltered) continue;
+      if (filtering.contains(inner.node)) continue;
       if (inner.kind === 'table') return true;
       if (inner.cte) reached.add(inner.cte);
     }
   }
   return false;
 }
+
+/** The nodes of the scopes that have a `WHERE`, in the order written. */
+const filteringNodes = memoized(({ resolution }: Semantics) =>
+  resolution.scopes
+    .flatMap(({ node, filters }) => (filters.length > 0 ? node : []))
+    .sort((first, second) => first.start - second.start),
+);

@@ -1,7 +1,8 @@
-import { sum } from '../../../format/collections';
+import { memoized, sum } from '../../../format/collections';
 import { MINIMUM_BYTES } from '../../../format/prices';
-import { nullingJoin } from '../../../semantics/scope/conditions';
-import { leftOf, rightOf, type Input, type ScopedJoin } from '../../../semantics/scope/model';
+import { nullingJoin, sideOf } from '../../../semantics/scope/conditions';
+import { leftOf, rightOf, type Input, type Scope, type ScopedJoin } from '../../../semantics/scope/model';
+import type { Semantics } from '../../../semantics/semantics';
 import { largeInputs } from '../../../semantics/sizes';
 import { labelOf } from '../../../semantics/statement-index';
 import { opposite } from '../../joins/pairing';
@@ -101,16 +102,31 @@ export function chooseStrategy(block: Block, join: ScopedJoin, options: SplitOpt
   );
 }
 
+/**
+ * A strategy that is refused just when the chosen one is, and that is faster to find. By default, bins and ranges are only
+ * taken where they work, and they are staged as rows are.
+ */
+export function strategyToCheck(block: Block, join: ScopedJoin, options: SplitOptions): Strategy {
+  const isDefault = options.strategy === undefined && options.bucket === undefined;
+  const input =
+    isDefault && byKey(block, join)?.buckets !== 'hash' && cuttableInputs(block.scope).find((each) => sideOf(join, each));
+  return input ? byRows(input) : chooseStrategy(block, join, options);
+}
+
+const largeInputsIn = memoized((semantics: Semantics) => largeInputs(semantics));
+const cuttableInputs = memoized(({ inputs }: Scope) => inputs.filter((input) => input.kind !== 'array' && !nullingJoin(input)));
+
 /** The inputs of a join that can be cut by rows, best first: the largest where sizes are known. */
 export function inputsToBucket(block: Block, join: ScopedJoin): Input[] {
   const { semantics } = block;
-  const large = largeInputs(semantics);
+  const candidates = cuttableInputs(block.scope).filter((input) => sideOf(join, input));
+  if (candidates.length < 2) return candidates;
+  const large = largeInputsIn(semantics);
   const owners = [
     ...semantics.usesIn(join.node).map(({ owner }) => owner),
     ...join.using.flatMap(({ left, right }) => [left, right]),
   ];
   const compared = new Set(owners.flatMap(({ inputs }) => inputs));
-  const candidates = [...leftOf(join), ...rightOf(join)].filter((input) => input.kind !== 'array' && !nullingJoin(input));
   const areSized = candidates.every(({ metadata }) => metadata?.bytes !== undefined);
   const merits = [
     (input: Input): number => (areSized ? (input.metadata?.bytes ?? 0) : Number(large.has(input))),

@@ -53,7 +53,7 @@ function runStatementOverChunks(loop: Loop, { arrayLosses, editsOver }: Collecti
   const guards = guardsFor(writer, arrayLosses);
   const edits = [
     ...clock.edits,
-    ...removeSpentCtes(semantics, stagedRanges(staging)).edits,
+    ...removeSpentCtes(semantics, stagedRanges(staging)),
     ...editsOver(restored(writer, table, guards), clock.edits),
   ];
   const collecting = collect({ ...loop, chunk: guarded(writer, loop.chunk, guards) }, table);

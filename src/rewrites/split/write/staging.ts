@@ -12,6 +12,7 @@ import { writeWith } from '../../with-clause';
 import { guarded, restored } from '../arrays/guards';
 import { watched } from '../arrays/watch';
 import { joinedRows } from '../finish/finish';
+import { addedAliases } from '../finish/star-rows';
 import type { SplitPlan } from '../plan';
 import type { Stage, StoredSubquery } from '../stage/stages';
 import { bucketedMember } from '../strategy/strategy';
@@ -117,7 +118,7 @@ function partOf(plan: SplitPlan, stage: Stage, input: Input, showsAllColumns: bo
 function inputInLoop(plan: SplitPlan, stage: Stage, input: Input, { table, hidden, where }: Part): string {
   const { writer } = plan;
   const written = 'aliasRange' in input.node && input.node.aliasRange ? writer.copy(input.node.aliasRange) : undefined;
-  const implied = plan.block.semantics.qualifierOf(input) ?? plan.block.addedAliases.get(input);
+  const implied = plan.block.semantics.qualifierOf(input) ?? addedAliases(writer).get(input);
   const alias = written ?? (implied && writer.sql`AS ${quoteName(implied)}`);
   return [restored(writer, table, stage.guards, hidden, where), alias ?? []].flat().join(' ');
 }
@@ -175,7 +176,7 @@ function writeVariableCheck({ block, staging, writer }: SplitPlan): string[] {
 /** A CTE that nothing reads costs nothing, and is still the user's text. */
 function withUnreadCtes({ block: { semantics, select }, finish }: SplitPlan, ctes: Cte[]): Cte[] {
   const clauses = semantics.ancestorsOf(select).flatMap((node) => (node.kind === 'query' && node.with ? node.with : []));
-  const unread = clauses.flatMap((clause) => clause.ctes).filter((cte) => !semantics.inputs.some((input) => input.cte === cte));
+  const unread = clauses.flatMap((clause) => clause.ctes).filter((cte) => semantics.readersOf(cte.query).length === 0);
   if (finish.collection || clauses.length !== 1 || clauses[0]?.recursive) return ctes;
   return [...new Set([...ctes, ...unread, ...ctesReadBy(semantics, unread)])].sort((first, second) => first.end - second.end);
 }
