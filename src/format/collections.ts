@@ -6,18 +6,19 @@ export function addTo<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Val
 
 /** Computes once for each object, and forgets with it. */
 export function memoized<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new WeakMap<Key, { value: Value }>();
+  const known = new WeakMap<Key, Value>();
   return (key) => {
-    let entry = known.get(key);
-    if (!entry) known.set(key, (entry = { value: compute(key) }));
-    return entry.value;
+    let value = known.get(key) as Value;
+    if (value === undefined && !known.has(key)) known.set(key, (value = compute(key)));
+    return value;
   };
 }
 
 /** The same for any key, in a map of the caller's. */
 export function once<Key, Value>(known: Map<Key, Value>, key: Key, compute: () => Value): Value {
-  if (!known.has(key)) known.set(key, compute());
-  return known.get(key) as Value;
+  let value = known.get(key) as Value;
+  if (value === undefined && !known.has(key)) known.set(key, (value = compute()));
+  return value;
 }
 
 /** Computes on the first call. */

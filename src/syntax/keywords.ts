@@ -16,7 +16,7 @@ export const DATE_PARTS = wordSet(`
   YEAR ISOYEAR`);
 
 /** Which argument of a function is a word such as `MONTH` or `NFKC`, and so no column. */
-export function keywordArgumentIndex(name: string): number | undefined {
-  if (/^(DATE|DATETIME|TIME|TIMESTAMP)_DIFF$/.test(name)) return 2;
-  return /^((DATE|DATETIME|TIME|TIMESTAMP)_TRUNC|LAST_DAY|NORMALIZE(_AND_CASEFOLD)?)$/.test(name) ? 1 : undefined;
-}
+export const KEYWORD_ARGUMENTS: ReadonlyMap<string, number> = new Map([
+  ...['DATE', 'DATETIME', 'TIME', 'TIMESTAMP'].flatMap((type) => [[`${type}_DIFF`, 2] as const, [`${type}_TRUNC`, 1] as const]),
+  ...['LAST_DAY', 'NORMALIZE', 'NORMALIZE_AND_CASEFOLD'].map((name) => [name, 1] as const),
+]);

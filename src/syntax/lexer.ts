@@ -36,42 +36,70 @@ export interface Lexed {
 
 const SPACE = /[\s\b\u200b]+/y;
 const LINE_COMMENT = /[^\r\n]*/y;
-const WORD = /[A-Za-z_]\w*/y;
-const WORD_TAIL = /\w+/y;
 const NUMBER = /0[xX][\da-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?/y;
 const INTEGER = /^(?:\d+|0[xX].*)$/;
 const PARAMETER = /@@?(?:[A-Za-z_]\w*|`[^`\r\n]+`)|\?/y;
 const SYMBOL = /\|>|\|\||<=|>=|<>|!=|<<|=>|->|[-+*/=<>()[\]{},.;:&|^~%$!]/y;
 const STRING_PREFIX = /^(?:R|B|RB|BR)$/;
+const NAME_KINDS: TokenKind[] = ['word', 'quoted', 'digit-word', 'template'];
+
+/** What each ASCII character can be. A look-up is several times as fast as a pattern, and most tokens need no more. */
+const [OTHER, BLANK, LONE_SYMBOL, DIGIT, LETTER] = [0, 1, 2, 3, 4];
+const CLASSES = Uint8Array.from({ length: 128 }, (_, code) => {
+  const patterns = [/[\s\b]/, /[(),;*+\]]/, /\d/, /[A-Za-z_]/];
+  return patterns.findIndex((pattern) => pattern.test(String.fromCharCode(code))) + 1;
+});
+
+function classAt(text: string, index: number): number {
+  const code = index < text.length ? text.charCodeAt(index) : 0;
+  return code < CLASSES.length ? (CLASSES[code] as number) : OTHER;
+}
 
 /** Never fails: what is not GoogleSQL becomes an `invalid` token. */
 export function lex(text: string): Lexed {
   const lexed: Lexed = { tokens: [], comments: [], tags: [] };
   const templates = text.includes('{') ? new TemplateScanner(text) : undefined;
   const lastClose = text.lastIndexOf('*/');
-  let start = matchEnd(SPACE, text, 0);
-  while (start < text.length) {
-    start = matchEnd(SPACE, text, scanNext(text, start, lexed, lastClose, templates));
-  }
+  let start = spaceEnd(text, 0);
+  while (start < text.length) start = spaceEnd(text, scanNext(text, start, lexed, lastClose, templates));
   lexed.tokens.push({ kind: 'end', key: '', start, end: start });
   return lexed;
 }
 
+function spaceEnd(text: string, start: number): number {
+  let end = start;
+  while (classAt(text, end) === BLANK) end++;
+  return end < text.length && text.charCodeAt(end) >= CLASSES.length ? matchEnd(SPACE, text, end) : end;
+}
+
+function wordEnd(text: string, start: number): number {
+  let end = start;
+  while (classAt(text, end) >= DIGIT) end++;
+  return end;
+}
+
 function scanNext(text: string, start: number, lexed: Lexed, lastClose: number, templates: TemplateScanner | undefined): number {
-  const commentEnd = scanComment(text, start, lastClose);
+  const { tokens } = lexed;
+  const firstClass = classAt(text, start);
+  if (firstClass === LONE_SYMBOL) {
+    tokens.push({ kind: 'symbol', key: text.charAt(start), start, end: start + 1 });
+    return start + 1;
+  }
+  const commentEnd = firstClass === OTHER ? scanComment(text, start, lastClose) : start;
   if (commentEnd > start) {
     lexed.comments.push({ start, end: commentEnd });
     return commentEnd;
   }
   const template = templates?.pieceAt(start);
   if (template) {
-    const range = { start, end: template.end };
-    if (template.kind === 'template') lexed.tokens.push({ kind: 'template', key: '', ...range });
-    else (template.kind === 'tag' ? lexed.tags : lexed.comments).push(range);
-    return template.end;
+    const { kind, end } = template;
+    if (kind === 'template') tokens.push({ kind, key: '', start, end });
+    else (kind === 'tag' ? lexed.tags : lexed.comments).push({ start, end });
+    return end;
   }
-  const token = scanToken(text, start, lexed.tokens.at(-1), templates);
-  lexed.tokens.push(token);
+  const scan = firstClass === LETTER ? scanWord : scanOther;
+  const token = scan(text, start, tokens.length > 0 ? tokens[tokens.length - 1] : undefined, templates);
+  tokens.push(token);
   return token.end;
 }
 
@@ -82,27 +110,28 @@ function scanComment(text: string, start: number, lastClose: number): number {
   return close < 0 ? start : close + 2;
 }
 
-function scanToken(text: string, start: number, previous: Token | undefined, templates: TemplateScanner | undefined): Token {
+function scanWord(text: string, start: number, previous: Token | undefined, templates: TemplateScanner | undefined): Token {
+  const end = wordEnd(text, start);
+  if (end - start <= 2 && isStringQuote(text[end])) {
+    const prefix = text.slice(start, end).toUpperCase();
+    if (STRING_PREFIX.test(prefix)) return scanQuoted(text, start, end, prefix.includes('B') ? 'bytes' : 'string', templates);
+  }
+  // After a dot a keyword is a plain name, and must not match as a keyword.
+  if (previous?.key === '.') return { kind: 'word', key: '', start, end };
+  const key = text.slice(start, end).toUpperCase();
+  return { kind: RESERVED_WORDS.has(key) ? 'reserved' : 'word', key, start, end };
+}
+
+function scanOther(text: string, start: number, previous: Token | undefined, templates: TemplateScanner | undefined): Token {
   const token = (kind: TokenKind, end: number, key = ''): Token => ({ kind, key, start, end });
   const first = text.charAt(start);
-
-  const wordEnd = matchEnd(WORD, text, start);
-  if (wordEnd > start) {
-    const key = text.slice(start, wordEnd).toUpperCase();
-    if (isStringQuote(text[wordEnd]) && STRING_PREFIX.test(key)) {
-      return scanQuoted(text, start, wordEnd, key.includes('B') ? 'bytes' : 'string', templates);
-    }
-    // After a dot a keyword is a plain name, and must not match as a keyword.
-    if (previous?.key === '.') return token('word', wordEnd);
-    return token(RESERVED_WORDS.has(key) ? 'reserved' : 'word', wordEnd, key);
-  }
   if (isStringQuote(first)) return scanQuoted(text, start, start, 'string', templates);
   if (first === '`') return scanQuoted(text, start, start, 'quoted', templates);
+  if (first === '.' && previous?.end === start && NAME_KINDS.includes(previous.kind)) return token('symbol', start + 1, first);
 
-  const followsName = previous?.end === start && ['word', 'quoted', 'digit-word', 'template'].includes(previous.kind);
-  const numberEnd = first === '.' && followsName ? start : matchEnd(NUMBER, text, start);
+  const numberEnd = matchEnd(NUMBER, text, start);
   if (numberEnd > start) {
-    const tailEnd = matchEnd(WORD_TAIL, text, numberEnd);
+    const tailEnd = wordEnd(text, numberEnd);
     if (tailEnd > numberEnd) return token('digit-word', tailEnd);
     return token(INTEGER.test(text.slice(start, numberEnd)) ? 'int' : 'float', numberEnd);
   }

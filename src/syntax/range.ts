@@ -18,7 +18,8 @@ export function textOf(text: string, range: Range): string {
 
 /** The index of the first element that starts at or after `offset`, in a list sorted by start. */
 export function firstFrom<Element>(sorted: Element[], offset: number, startOf: (element: Element) => number): number {
-  let [low, high] = [0, sorted.length];
+  let low = 0;
+  let high = sorted.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (startOf(sorted[middle] as Element) < offset) low = middle + 1;

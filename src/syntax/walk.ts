@@ -1,22 +1,52 @@
 import type { Node } from './tree';
 
-/** Most nodes are of these kinds, which hold no other. */
-const LEAVES: ReadonlySet<Node['kind']> = new Set(['name', 'literal', 'table-name', 'keyword', 'parameter']);
+type Visitor = (node: Node, parent: Node | undefined) => unknown;
 
 /**
  * Visits `root` and all below it, parents first. A visitor that returns `false` skips the node's children.
  * It keeps its own stack, since a chain such as `a + b + c + …` is as deep as it is long.
  */
-export function walk(root: Node, visit: (node: Node, parent: Node | undefined) => unknown): void {
-  const [nodes, parents]: [Node[], (Node | undefined)[]] = [[root], [undefined]];
-  for (let node = nodes.pop(); node; node = nodes.pop()) {
-    if (visit(node, parents.pop()) === false || LEAVES.has(node.kind)) continue;
-    const children = childrenOf(node);
-    for (let child = children.pop(); child; child = children.pop()) {
-      nodes.push(child);
-      parents.push(node);
-    }
+export function walk(root: Node, visit: Visitor): void {
+  if (visit(root, undefined) === false) return;
+  // Each node lies on top of its parent.
+  const pending: Node[] = [];
+  pushChildren(pending, root);
+  while (pending.length > 0) {
+    const node = pending.pop() as Node;
+    if (visit(node, pending.pop()) !== false) pushChildren(pending, node);
   }
+}
+
+/** The last child first. Nine nodes in ten are of these kinds, and naming their children is far quicker than searching for them. */
+function pushChildren(pending: Node[], node: Node): void {
+  switch (node.kind) {
+    case 'name':
+    case 'literal':
+    case 'table-name':
+    case 'keyword':
+    case 'parameter':
+      return;
+    case 'path':
+      return pushAll(pending, node, node.parts);
+    case 'item':
+      // A variable of a `WITH` expression has its name first.
+      if (node.alias?.start === node.start) break;
+      if (node.alias) pending.push(node, node.alias);
+      return void pending.push(node, node.expression);
+    case 'binary':
+      return void pending.push(node, node.right, node, node.left);
+    case 'logical':
+      return pushAll(pending, node, node.operands);
+    case 'call':
+      if (node.over) pending.push(node, node.over);
+      pushAll(pending, node, node.modifierOperands);
+      return pushAll(pending, node, node.args);
+  }
+  pushAll(pending, node, childrenOf(node));
+}
+
+function pushAll(pending: Node[], parent: Node, children: Node[]): void {
+  for (let index = children.length - 1; index >= 0; index--) pending.push(parent, children[index] as Node);
 }
 
 export function childrenOf(node: Node): Node[] {
@@ -35,12 +65,12 @@ export function childrenOf(node: Node): Node[] {
 export function findAll<Kind extends Node['kind']>(
   root: Node,
   kind: Kind,
-  enter: (node: Node) => boolean = () => true,
+  enter?: (node: Node) => boolean,
 ): Extract<Node, { kind: Kind }>[] {
   const found: Extract<Node, { kind: Kind }>[] = [];
   walk(root, (node) => {
     if (node.kind === kind) found.push(node as Extract<Node, { kind: Kind }>);
-    return enter(node);
+    return enter?.(node);
   });
   return found;
 }

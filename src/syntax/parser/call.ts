@@ -1,4 +1,4 @@
-import { keywordArgumentIndex } from '../keywords';
+import { KEYWORD_ARGUMENTS } from '../keywords';
 import type { Range } from '../range';
 import type { Call, Expression, Name } from '../tree';
 import { parseGroupBy, parseLimit, parseOrderBy, parseWindow } from './clauses';
@@ -10,10 +10,8 @@ import { parseKeywordArgument } from './primary';
 
 /** From the `(` after a function's name. `receiver` is the first argument of a chained call. */
 export function parseCall(cursor: Cursor, nameParts: string[], { start, end }: Range, receiver?: Expression): Call {
-  const name = nameParts
-    .join('.')
-    .toUpperCase()
-    .replace(/^SAFE\./, '');
+  const written = nameParts.join('.').toUpperCase();
+  const name = written.startsWith('SAFE.') ? written.slice('SAFE.'.length) : written;
   const call: Call = {
     kind: 'call',
     start: receiver?.start ?? start,
@@ -23,6 +21,7 @@ export function parseCall(cursor: Cursor, nameParts: string[], { start, end }: R
     args: receiver ? [receiver] : [],
     modifiers: [],
     modifierOperands: [],
+    over: undefined,
   };
   cursor.expect('(');
   if (cursor.accept('DISTINCT')) call.modifiers.push('DISTINCT');
@@ -31,7 +30,7 @@ export function parseCall(cursor: Cursor, nameParts: string[], { start, end }: R
     do call.args.push(parseArgument(cursor, call));
     while (cursor.accept(','));
   }
-  parseModifiers(cursor, call);
+  if (!cursor.at(')')) parseModifiers(cursor, call);
   cursor.expect(')');
   if (cursor.accept('OVER')) call.over = parseWindow(cursor);
   call.end = cursor.end;
@@ -46,7 +45,7 @@ function parseArgument(cursor: Cursor, call: Call): Expression {
     cursor.next();
     return { kind: 'named-argument', start, name, value: parseArgumentValue(cursor), end: cursor.end };
   }
-  const isKeyword = keywordArgumentIndex(call.name) === call.args.length && isName(cursor.peek());
+  const isKeyword = KEYWORD_ARGUMENTS.get(call.name) === call.args.length && isName(cursor.peek());
   return isKeyword ? parseKeywordArgument(cursor) : parseArgumentValue(cursor);
 }
 

@@ -43,7 +43,7 @@ export function parseCommand(cursor: Cursor): Command {
   return { kind: 'command', start, verb, operands: parseOperands(cursor), end: cursor.end };
 }
 
-function parseAfter(cursor: Cursor, ...keys: string[]): Expression[] {
+function parseAfter(cursor: Cursor, ...keys: [string, string?, string?]): Expression[] {
   return cursor.accept(...keys) ? [parseExpression(cursor)] : [];
 }
 

@@ -22,7 +22,10 @@ export function parseCompound(cursor: Cursor): Compound {
 export function parseBlock(cursor: Cursor): Compound {
   const block = open(cursor, 'BEGIN');
   block.bodies.push(parseBody(cursor, 'END', 'EXCEPTION'));
-  if (cursor.accept('EXCEPTION', 'WHEN', 'ERROR', 'THEN')) block.bodies.push(parseBody(cursor, 'END'));
+  if (cursor.accept('EXCEPTION', 'WHEN', 'ERROR')) {
+    cursor.expect('THEN');
+    block.bodies.push(parseBody(cursor, 'END'));
+  }
   return close(cursor, block, 'END');
 }
 

@@ -17,19 +17,13 @@ export class Cursor {
   index = 0;
   private depth = 0;
   private readonly endToken: Token;
-  private readonly closers = new Map<number, number>();
+  private closers?: Map<number, number>;
 
   constructor(
     readonly text: string,
     private readonly tokens: Token[],
   ) {
     this.endToken = { kind: 'end', key: '', start: text.length, end: text.length };
-    const open: number[] = [];
-    tokens.forEach(({ key }, index) => {
-      if (key === '(') open.push(index);
-      else if (key === ')') this.closers.set(open.pop() ?? -1, index);
-      else if (key === ';') open.length = 0;
-    });
   }
 
   get start(): number {
@@ -38,11 +32,13 @@ export class Cursor {
 
   /** Where the last consumed token ends. */
   get end(): number {
-    return this.tokens[this.index - 1]?.end ?? 0;
+    return this.index > 0 ? this.peek(-1).end : 0;
   }
 
   peek(ahead = 0): Token {
-    return this.tokens[this.index + ahead] ?? this.endToken;
+    const index = this.index + ahead;
+    // Reading outside an array makes V8 give up its fast code.
+    return index >= 0 && index < this.tokens.length ? (this.tokens[index] as Token) : this.endToken;
   }
 
   next(): Token {
@@ -52,8 +48,12 @@ export class Cursor {
   }
 
   /** Whether these keywords or symbols come next, in this order. */
-  at(...keys: string[]): boolean {
-    return keys.every((key, ahead) => this.peek(ahead).key === key);
+  at(first: string, second?: string, third?: string): boolean {
+    return (
+      this.peek().key === first &&
+      (second === undefined || this.peek(1).key === second) &&
+      (third === undefined || this.peek(2).key === third)
+    );
   }
 
   atAny(...keys: string[]): boolean {
@@ -64,18 +64,18 @@ export class Cursor {
     return this.at(';') || this.peek().kind === 'end';
   }
 
-  accept(...keys: string[]): boolean {
-    const found = this.at(...keys);
-    if (found) this.index += keys.length;
-    return found;
+  accept(first: string, second?: string, third?: string): boolean {
+    if (!this.at(first, second, third)) return false;
+    this.index += third === undefined ? (second === undefined ? 1 : 2) : 3;
+    return true;
   }
 
   acceptAny<Key extends string>(...keys: Key[]): Key | undefined {
-    return this.atAny(...keys) ? (this.next().key as Key) : undefined;
+    return keys.includes(this.peek().key as Key) ? (this.next().key as Key) : undefined;
   }
 
   expect(...keys: string[]): void {
-    for (const key of keys) this.expectAny(key);
+    for (const key of keys) if (!this.accept(key)) this.expected(`\`${key}\``);
   }
 
   expectAny<Key extends string>(...keys: Key[]): Key {
@@ -84,7 +84,8 @@ export class Cursor {
 
   /** How far ahead the `)` is that closes the `(` at `ahead`. */
   closerOf(ahead: number): number | undefined {
-    const closer = this.closers.get(this.index + ahead);
+    if (this.peek(ahead).key !== '(') return undefined;
+    const closer = (this.closers ??= closersIn(this.tokens)).get(this.index + ahead);
     return closer === undefined ? undefined : closer - this.index;
   }
 
@@ -117,11 +118,11 @@ export class Cursor {
     return this.inParentheses(() => this.commaList(parse));
   }
 
-  nested<Result>(parse: () => Result): Result {
+  nested<Result>(parse: (cursor: Cursor, argument: number) => Result, argument = 0): Result {
     if (this.depth >= MAX_NESTING) this.fail(`It nests more than ${MAX_NESTING} levels deep`);
     this.depth++;
     try {
-      return parse();
+      return parse(this, argument);
     } finally {
       this.depth--;
     }
@@ -142,6 +143,18 @@ export class Cursor {
   fail(message: string, { start, end }: Range = this.peek()): never {
     throw new ParseFailure({ message, start, end });
   }
+}
+
+/** For the index of each `(`, that of its `)`. */
+function closersIn(tokens: Token[]): Map<number, number> {
+  const closers = new Map<number, number>();
+  const open: number[] = [];
+  tokens.forEach(({ key }, index) => {
+    if (key === '(') open.push(index);
+    else if (key === ')') closers.set(open.pop() ?? -1, index);
+    else if (key === ';') open.length = 0;
+  });
+  return closers;
 }
 
 function describeInvalid(text: string): string {

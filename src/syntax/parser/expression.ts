@@ -31,25 +31,28 @@ export function parseOperand(cursor: Cursor): Expression {
 
 /** Reads the operators that bind more tightly than `floor`. */
 function parseAbove(cursor: Cursor, floor: number): Expression {
-  return cursor.nested(() => {
-    let left = parsePrefix(cursor, floor);
-    let previousLevel = 0;
-    for (;;) {
-      const operator = peekOperator(cursor);
-      const level = PRECEDENCE.get(operator) ?? 0;
-      if (level <= floor) return left;
-      if (level === COMPARISON && previousLevel === COMPARISON) cursor.fail('Comparisons in a row need parentheses');
-      if (level > COMPARISON && previousLevel === COMPARISON) cursor.fail('The comparison before this needs parentheses');
-      left = parseInfix(cursor, left, operator, level);
-      previousLevel = level;
-    }
-  });
+  return cursor.nested(parseOperators, floor);
+}
+
+function parseOperators(cursor: Cursor, floor: number): Expression {
+  let left = parsePrefix(cursor, floor);
+  let previousLevel = 0;
+  for (;;) {
+    const operator = peekOperator(cursor);
+    const level = PRECEDENCE.get(operator) ?? 0;
+    if (level <= floor) return left;
+    if (level === COMPARISON && previousLevel === COMPARISON) cursor.fail('Comparisons in a row need parentheses');
+    if (level > COMPARISON && previousLevel === COMPARISON) cursor.fail('The comparison before this needs parentheses');
+    left = parseInfix(cursor, left, operator, level);
+    previousLevel = level;
+  }
 }
 
 function parsePrefix(cursor: Cursor, floor: number): Expression {
-  const start = cursor.start;
-  const operator = floor <= NOT ? cursor.acceptAny('NOT', '-', '+', '~') : cursor.acceptAny('-', '+', '~');
-  if (!operator) return parsePostfix(cursor);
+  const { key: operator, start } = cursor.peek();
+  const isPrefix = operator === '-' || operator === '+' || operator === '~' || (operator === 'NOT' && floor <= NOT);
+  if (!isPrefix) return parsePostfix(cursor);
+  cursor.next();
   const operand = parseAbove(cursor, operator === 'NOT' ? NOT : UNARY);
   return { kind: 'unary', start, operator, operand, end: cursor.end };
 }

@@ -107,10 +107,12 @@ function parseBareSource(cursor: Cursor): FromItem {
     const call = parseCall(cursor, name.parts, name);
     return { kind: 'table-function', start, call, ...parseTableAlias(cursor), end: cursor.end };
   }
-  const table: Table = { kind: 'table', start, name, ...parseTableAlias(cursor), end: cursor.end };
+  const { alias, aliasRange } = parseTableAlias(cursor);
+  const table: Table = { kind: 'table', start, name, alias, aliasRange, end: cursor.end };
   table.offset = parseWithOffset(cursor);
   table.systemTime = parseSystemTime(cursor);
-  return { ...table, end: cursor.end };
+  table.end = cursor.end;
+  return table;
 }
 
 function parseParenthesizedJoin(cursor: Cursor): JoinChain {

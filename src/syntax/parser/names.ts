@@ -10,7 +10,8 @@ export function isName(token: Token): boolean {
 }
 
 export function atTemplatedName(cursor: Cursor): boolean {
-  const [first, second] = [cursor.peek(), cursor.peek(1)];
+  const first = cursor.peek();
+  const second = cursor.peek(1);
   return first.kind === 'template' || (first.kind === 'word' && second.kind === 'template' && second.start === first.end);
 }
 

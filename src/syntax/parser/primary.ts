@@ -23,7 +23,7 @@ export function parsePrimary(cursor: Cursor): Expression {
       return literal(cursor, 'FLOAT64');
     case 'string':
     case 'bytes':
-      return parseString(cursor, token.kind.toUpperCase(), start);
+      return parseString(cursor, token.kind === 'bytes' ? 'BYTES' : 'STRING', start);
     case 'parameter':
       return { kind: 'parameter', start, end, name: cursor.textOf(cursor.next()).slice(1) || undefined };
     case 'system-variable':
@@ -101,7 +101,8 @@ function parseString(cursor: Cursor, type: string, start: number): Literal {
 
 function rejectIllegalEscape(cursor: Cursor, token: Token): void {
   const text = cursor.textOf(token);
-  const illegal = /^b?r/i.test(text) || hasTemplate(text) ? null : /\\.?/.exec(text.replace(LEGAL_ESCAPE, ''));
+  const illegal =
+    !text.includes('\\') || /^b?r/i.test(text) || hasTemplate(text) ? null : /\\.?/.exec(text.replace(LEGAL_ESCAPE, ''));
   if (illegal) cursor.fail(`\`${illegal[0]}\` is not an escape that a string can hold`, token);
 }
 

@@ -1,3 +1,4 @@
+import { wordSet } from '../keywords';
 import type { Expression, Item, Select, Star } from '../tree';
 import { parseGroupBy, parseWindowClause } from './clauses';
 import { parseItemWithAs, unnamedItem } from './constructors';
@@ -8,7 +9,7 @@ import { parseAlias, parseName } from './names';
 import { atSetOperator } from './query';
 import { parseOptions } from './types';
 
-const AFTER_SELECT_LIST = ['FROM', 'WHERE', 'GROUP', 'HAVING', 'QUALIFY', 'WINDOW', 'ORDER', 'LIMIT', ')', '|>'];
+const AFTER_SELECT_LIST = wordSet('FROM WHERE GROUP HAVING QUALIFY WINDOW ORDER LIMIT ) |>');
 
 export function parseSelect(cursor: Cursor): Select {
   const select = parseSelectHead(cursor);
@@ -48,7 +49,7 @@ export function parseTrailingCommaList<Element>(cursor: Cursor, parse: (cursor: 
 }
 
 export function atListEnd(cursor: Cursor): boolean {
-  return cursor.atStatementEnd() || cursor.atAny(...AFTER_SELECT_LIST) || atSetOperator(cursor, 0);
+  return cursor.atStatementEnd() || AFTER_SELECT_LIST.has(cursor.peek().key) || atSetOperator(cursor, 0);
 }
 
 export function parseSelectItem(cursor: Cursor): Item {

@@ -4,6 +4,7 @@ export interface TemplatePiece {
 }
 
 const SQLX_BLOCK = /(?:config|js|pre_operations|post_operations|incremental_where|input\s+"[^\n{]*")\s*\{(?![{%#])/y;
+const ANY_SQLX_BLOCK = new RegExp(SQLX_BLOCK.source);
 const STRING = /"(?:\\[^]|[^"\\])*"|'(?:\\[^]|[^'\\])*'/y;
 /** In JavaScript and SQL a string ends with its line, so an apostrophe that opens none is passed over. */
 const JS_SKIPPED =
@@ -15,17 +16,29 @@ const MOST_UNCLOSED = 20;
 /** Finds where pieces of Jinja and SQLX end. It evaluates nothing. */
 export class TemplateScanner {
   private unclosed = 0;
+  private readonly mayHaveBlocks: boolean;
 
-  constructor(private readonly text: string) {}
+  constructor(private readonly text: string) {
+    this.mayHaveBlocks = ANY_SQLX_BLOCK.test(text);
+  }
 
   /** The piece that begins at `start`, if one does. */
   pieceAt(start: number): TemplatePiece | undefined {
-    const { text } = this;
-    const opening = text.slice(start, start + 2);
+    const first = this.text[start];
+    if (first === '{' || first === '$') return this.delimitedAt(start);
+    return this.mayHaveBlocks ? this.blockAt(start) : undefined;
+  }
+
+  private delimitedAt(start: number): TemplatePiece | undefined {
+    const opening = this.text.slice(start, start + 2);
     if (opening === '{{') return this.closed('template', () => this.jinjaEnd(start, '}}'));
     if (opening === '{%') return this.closed('tag', () => this.jinjaEnd(start, '%}'));
     if (opening === '{#') return this.closed('comment', () => this.after('#}', start + 2));
-    if (opening === '${') return this.closed('template', () => this.bracesEnd(start + 1, JS_SKIPPED));
+    return opening === '${' ? this.closed('template', () => this.bracesEnd(start + 1, JS_SKIPPED)) : undefined;
+  }
+
+  private blockAt(start: number): TemplatePiece | undefined {
+    const { text } = this;
     SQLX_BLOCK.lastIndex = start;
     if (!SQLX_BLOCK.test(text) || !/(^|[\n}])[ \t]*$/.test(text.slice(Math.max(0, start - 40), start))) return undefined;
     const brace = SQLX_BLOCK.lastIndex - 1;
@@ -63,7 +76,7 @@ export class TemplateScanner {
     let depth = 0;
     for (let index = start + 2; index < text.length; index++) {
       const character = text.charAt(index);
-      if (depth === 0 && text.startsWith(close, index)) return index + 2;
+      if (depth === 0 && character === close[0] && text.startsWith(close, index)) return index + 2;
       if (character === '\\') index++;
       else if (character === '{') depth++;
       else if (character === '}' && depth > 0) depth--;
