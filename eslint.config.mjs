@@ -47,8 +47,13 @@ const LAYERS = {
     types: RESULT_TYPES,
     packages: ['node:fs$', 'diff$', 'vscode-languageserver-textdocument$'],
   },
+  mcp: {
+    uses: ['format', 'commands'],
+    types: ['service/optimizer', ...RESULT_TYPES],
+    packages: ['node:(events|fs)$', '@modelcontextprotocol/server', 'zod$'],
+  },
   cli: {
-    uses: ['format', 'commands', 'service/optimizer'],
+    uses: ['format', 'commands', 'mcp/main', 'service/optimizer'],
     types: ['protocol/panel', ...RESULT_TYPES],
     packages: ['node:', 'commander$'],
   },

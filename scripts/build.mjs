@@ -14,6 +14,7 @@ const LAZY = { '@google-cloud/bigquery': 'google-client', 'node-sql-parser/build
 const lazyLibraries = {
   name: 'lazy-libraries',
   setup(bundler) {
+    bundler.onResolve({ filter: /^\.\.\/mcp\/main$/ }, () => ({ path: './mcp.js', external: true }));
     bundler.onResolve({ filter: /bigquery/ }, ({ path: name }) => LAZY[name] && { path: `./${LAZY[name]}.js`, external: true });
     bundler.onResolve({ filter: /^\.\.\/lsp\/standard\/main$/ }, () => ({ path: './lsp.js', external: true }));
   },
@@ -31,6 +32,7 @@ const results = await Promise.all([
   }),
   build({ ...forNode, entryPoints: ['src/cli/start.ts'], outfile: 'dist/bqopt.js', banner: { js: '#!/usr/bin/env node' } }),
   build({ ...forApp, ...asFunction, entryPoints: ['src/cli/main.ts'], outfile: 'dist/cli.js' }),
+  build({ ...forApp, entryPoints: ['src/mcp/main.ts'], outfile: 'dist/mcp.js' }),
   build({ ...common, entryPoints: ['src/webview/main.tsx'], outfile: 'media/panel.js', target: 'es2023' }),
 ]);
 

@@ -1,3 +1,4 @@
+import { savedJobsAt } from '../commands/plan';
 import { formatInstant } from '../format/dates';
 import { printableLines } from '../format/plain-text';
 import type { Comparison } from '../jobs/compare';
@@ -5,7 +6,7 @@ import type { JobReport } from '../jobs/report';
 import { standalonePage } from './html';
 import { optimizerFor } from './inputs';
 import { print, toJson } from './output';
-import { savedJobsAt, type PlanFlags } from './plan';
+import type { PlanFlags } from './plan';
 
 export async function compareCommand(before: string, after: string, flags: PlanFlags): Promise<void> {
   const comparison = await (await optimizerFor(flags)).compare([before, after].map(savedJobsAt), 'as-given');

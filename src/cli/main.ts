@@ -1,5 +1,6 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../package.json';
+import { DATE_PROBLEM, DEFAULT_DAYS, endOf, MOST_DAYS, startOf } from '../commands/periods';
 import { parseBytes } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { DEFAULT_PRICES } from '../format/prices';
@@ -13,13 +14,13 @@ import { estimateCommand } from './estimate';
 import { fixCommand } from './fix';
 import { lintCommand } from './lint';
 import { lspCommand } from './lsp';
+import { mcpCommand } from './mcp';
 import { complain, endOnWriteError, EXIT, print } from './output';
 import { planCommand } from './plan';
 import { rewriteCommand } from './rewrite';
 import { checkCommand, splitCommand } from './split';
 import { pullCommand, tablesQueryCommand } from './tables';
-import { parseEnd, parseStart, workloadCommand } from './workload';
-import { DEFAULT_DAYS, MOST_DAYS } from './workload-online';
+import { workloadCommand } from './workload';
 
 function numberParser(problemOf: (value: number) => string | undefined): (text: string) => number {
   return (text) => {
@@ -35,6 +36,15 @@ function parseTable(text: string): string {
   return path;
 }
 
+function dateParser(timeOf: (text: string) => number | undefined): (text: string) => number {
+  return (text) => {
+    const time = timeOf(text);
+    if (time === undefined) throw new InvalidArgumentError(DATE_PROBLEM);
+    return time;
+  };
+}
+
+const [parseStart, parseEnd] = [dateParser(startOf), dateParser(endOf)];
 const parsePrice = numberParser((price) =>
   Number.isFinite(price) && price >= 0 ? undefined : 'A price is a number of dollars, 0 or more.',
 );
@@ -197,6 +207,13 @@ program
   .addOption(pricePerTiB)
   .addOption(pricePerSlotHour)
   .action(compareCommand);
+withConnection(program.command('mcp').option('--online', 'allow free calls to BigQuery: dry runs, and reading jobs'))
+  .description('serve a coding agent over the Model Context Protocol, on standard input and output')
+  .option('--dataset <name>', 'for tables named without one')
+  .addOption(tables)
+  .addOption(pricePerTiB)
+  .addOption(pricePerSlotHour)
+  .action(mcpCommand);
 withLogin(program.command('workload'))
   .description('say which queries cost most, where they are, and what to fix first')
   .argument('[jobs...]', 'exports of INFORMATION_SCHEMA.JOBS, lists of jobs or audit logs: files and folders')

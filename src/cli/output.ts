@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
+import { unknownAsNull } from '../commands/json';
 import { printable, printableJson } from '../format/plain-text';
 
 export const EXIT = { clean: 0, findings: 1, failure: 2 } as const;
@@ -25,7 +26,6 @@ export function complain(message: string): void {
   console.error(printable(`bqopt: ${message}`));
 }
 
-/** What is unknown is `null`, and never left out or 0. */
 export function toJson(value: unknown): string {
-  return `${printableJson(JSON.stringify(value, (_, inner: unknown) => inner ?? null, 2))}\n`;
+  return `${printableJson(JSON.stringify(value, unknownAsNull, 2))}\n`;
 }

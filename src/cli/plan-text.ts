@@ -1,3 +1,4 @@
+import { rewriteCommandOf } from '../commands/plan';
 import { counted, excerpt, formatBytes, formatDuration, formatShare } from '../format/figures';
 import { rankedBy, sumOf } from '../format/collections';
 import { printableSections } from '../format/plain-text';
@@ -37,14 +38,6 @@ export function reportAsText(report: JobReport): string {
     titled('Broadcast joins', acceleration.biEngine.length > 0 ? acceleration.broadcasts : []),
   ];
   return printableSections(sections);
-}
-
-/** A script's child counts lines from its own start, which is no place in a file. */
-export function rewriteCommandOf({ rewrite, child }: ReportedFinding): string | undefined {
-  if (!rewrite) return undefined;
-  const { line, best, isSkewed } = rewrite;
-  const name = best?.name ?? (isSkewed ? 'hot-keys' : undefined);
-  return `bqopt rewrite FILE${line && child === undefined ? ` --line ${line}` : ''} ${name ? `--use ${name}` : '--list'}`;
 }
 
 /** The line that a finding is about, or the lines that it may be about. */

@@ -1,3 +1,4 @@
+import { splitRefusalText } from '../commands/rewrite';
 import type { CommonFlags } from '../commands/setup';
 import { positionCounter } from '../format/lines';
 import { printable } from '../format/plain-text';
@@ -21,13 +22,9 @@ export async function splitCommand(path: string, flags: Flags): Promise<void> {
   const { file, range } = await placeIn(path, flags);
   const split = await file.splits.write({ destination: into, chunks, strategy, bucket, types }, range);
   if ('refusal' in split) {
-    const { offset, message, code, question } = split.refusal;
+    const { offset } = split.refusal;
     const at = offset === undefined ? line : positionCounter(file.text)(offset).line;
-    console.error(
-      printable(
-        `${path}${at ? `:${at}` : ''}: not split: ${message} ${question ? `${AS_FLAGS.howToAnswer(question)} ` : ''}[${code}]`,
-      ),
-    );
+    console.error(printable(`${path}${at ? `:${at}` : ''}: not split: ${splitRefusalText(split.refusal, AS_FLAGS)}`));
     process.exitCode = EXIT.findings;
   } else print(flags.format === 'json' ? toJson({ script: split.text, ...split.summary.figures }) : split.text);
 }

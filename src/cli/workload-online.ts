@@ -1,6 +1,6 @@
+import { DEFAULT_DAYS, periodsListed, spanOf, type Periods } from '../commands/periods';
 import { connectionOf, type CommonFlags } from '../commands/setup';
 import { locationProblem, projectProblem, type Connection } from '../format/connection';
-import { DAY_MS } from '../format/dates';
 import { counted, formatBytes, formatShare } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { DEFAULT_PRICES, formatPriced } from '../format/prices';
@@ -9,18 +9,9 @@ import { Optimizer } from '../service/optimizer';
 import type { Period } from '../workload/report';
 import { EXIT, print } from './output';
 import type { Progress } from './progress';
+import { AS_FLAGS } from './spelling';
 
 type JobSink = Parameters<Optimizer['listJobs']>[1];
-
-export const DEFAULT_DAYS = 30;
-/** BigQuery keeps no older jobs. */
-export const MOST_DAYS = 180;
-
-export interface Periods {
-  period: Partial<Period>;
-  /** The one to compare it with. */
-  before?: Period;
-}
 
 export interface OnlineFlags extends CommonFlags, Partial<Connection> {
   days?: number;
@@ -38,7 +29,8 @@ export function printJobsQuery(flags: OnlineFlags, periods: Periods): void {
   const { project = process.env.GOOGLE_CLOUD_PROJECT, location, days = DEFAULT_DAYS, summarize } = flags;
   const problem = (project ? projectProblem(project) : undefined) ?? locationProblem(location ?? '');
   if (problem) throw new InputError(problem);
-  const period = (periods.period.startMs ?? periods.period.endMs) === undefined ? undefined : spanOf(flags, periods);
+  const period =
+    (periods.period.startMs ?? periods.period.endMs) === undefined ? undefined : spanOf(flags.days, periods, AS_FLAGS);
   print(new Optimizer().jobsQuery({ project, location, days, period, isSummed: summarize }));
 }
 
@@ -52,16 +44,14 @@ export async function loadFromBigQuery(
 ): Promise<Periods & { notes: string[] }> {
   if (flags.maxBytes !== undefined && !flags.summarize)
     throw new InputError('--max-bytes caps --summarize. Listing jobs is free.');
-  const span = spanOf(flags, periods);
+  const span = spanOf(flags.days, periods, AS_FLAGS);
   optimizer.connect(connectionOf(flags));
-  const { period, notes } = await (flags.summarize
+  const listing = await (flags.summarize
     ? summarize(optimizer, flags, span, sink, progress)
     : list(optimizer, span, sink, progress));
-  const isWhole = period.startMs === span.startMs;
+  const { isWhole, ...read } = periodsListed(listing, span, periods);
   if (!isWhole) process.exitCode = EXIT.failure;
-  const startMs = Math.max(period.startMs, periods.period.startMs ?? -Infinity);
-  // Against a period that was read in part, everything would seem to have grown.
-  return { period: { ...period, startMs }, before: isWhole ? periods.before : undefined, notes };
+  return read;
 }
 
 function list(optimizer: Optimizer, period: Period, sink: JobSink, { signal, show, say }: Progress): Promise<Listing> {
@@ -96,13 +86,4 @@ async function summarize(
     if (signal.aborted && error instanceof InputError) say(error.message);
     throw error;
   });
-}
-
-/** From the start of the earlier period to the end of the later. */
-function spanOf({ days }: OnlineFlags, { period: bounds, before }: Periods): Period {
-  if (days !== undefined && bounds.startMs !== undefined) throw new InputError('Give --days or --from, not both.');
-  const endMs = Math.min(bounds.endMs ?? Infinity, Date.now());
-  const { startMs = endMs - (days ?? DEFAULT_DAYS) * DAY_MS } = bounds;
-  if (startMs >= endMs) throw new InputError('--from is in the future.');
-  return { startMs: before?.startMs ?? startMs, endMs };
 }

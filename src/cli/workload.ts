@@ -1,17 +1,17 @@
-import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { InvalidArgumentError } from 'commander';
+import { periodsOf, type Dates } from '../commands/periods';
+import { savedJobsAt } from '../commands/plan';
 import { connectionOf } from '../commands/setup';
-import { DAY_MS } from '../format/dates';
+import { requireFolders, workloadAsJson } from '../commands/workload';
 import { formatBytes, formatShare } from '../format/figures';
 import { InputError } from '../format/input-error';
-import type { Spend, WorkloadReport } from '../workload/report';
+import type { WorkloadReport } from '../workload/report';
 import { standalonePage } from './html';
 import { optimizerFor } from './inputs';
 import { print, toJson } from './output';
-import { savedJobsAt } from './plan';
 import { withProgress } from './progress';
-import { asksForBigQuery, loadFromBigQuery, printJobsQuery, type OnlineFlags, type Periods } from './workload-online';
+import { AS_FLAGS } from './spelling';
+import { asksForBigQuery, loadFromBigQuery, printJobsQuery, type OnlineFlags } from './workload-online';
 import { workloadAsText } from './workload-text';
 
 const GROUPS_AS_TEXT = 10;
@@ -19,20 +19,16 @@ const GROUPS_AS_JSON = 10_000;
 /** Past so many groups a list is a small part of them at any length, and memory is short. */
 const [MANY_GROUPS, LISTED_OF_MANY] = [100_000, 1000];
 
-export interface WorkloadFlags extends OnlineFlags {
+export interface WorkloadFlags extends OnlineFlags, Dates {
   format: 'text' | 'json' | 'html';
   sql?: string[];
-  from?: number;
-  to?: number;
-  compareFrom?: number;
-  compareTo?: number;
   top?: number;
 }
 
 /** A report is no check, so its findings do not fail it. */
 export async function workloadCommand(files: string[], flags: WorkloadFlags): Promise<void> {
   const { format, sql: folders = [], top } = flags;
-  const periods = periodsOf(flags);
+  const periods = periodsOf(flags, AS_FLAGS);
   if (flags.printQuery) {
     printJobsQuery(flags, periods);
     return;
@@ -44,8 +40,7 @@ export async function workloadCommand(files: string[], flags: WorkloadFlags): Pr
     );
   if (files.length > 0 && isOnline)
     throw new InputError('--project, --days and --summarize read jobs from BigQuery. With files, use --from and --to.');
-  const missing = folders.find((folder) => !existsSync(folder));
-  if (missing !== undefined) throw new InputError(`Cannot read ${missing}: no such file or directory.`);
+  requireFolders(folders);
   // Left to itself, V8 lets the heap grow to four times what is in use before it collects.
   (await import('node:v8')).setFlagsFromString('--heap-growing-percent=30');
   const optimizer = await optimizerFor(flags);
@@ -67,61 +62,12 @@ export async function workloadCommand(files: string[], flags: WorkloadFlags): Pr
     return optimizer.workloads.report(history, { folders, ...loaded, maxGroups, onStep: show, signal });
   });
   if (!report) return;
-  if (format === 'json') print(toJson(asJson(report)));
+  if (format === 'json') print(toJson(workloadAsJson(report)));
   else if (format === 'text') print(workloadAsText(report, top ?? GROUPS_AS_TEXT, flags));
   else {
     const source = isOnline ? connectionOf(flags).project : files.map((file) => path.basename(savedJobsAt(file).name)).join(', ');
     print(await standalonePage({ kind: 'workload', report: withShortPaths(report, folders), source }));
   }
-}
-
-/** A day, or a time, in UTC unless it names a zone. */
-export function parseStart(text: string): number {
-  const [, day = '', time = '00:00', zone = 'Z'] = /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[+-]\d\d:\d\d)?)?$/.exec(text) ?? [];
-  const ms = Date.parse(`${day}T${time}${zone}`);
-  // The 31st of a shorter month parses too.
-  if (Number.isNaN(ms) || !new Date(day).toISOString().startsWith(day))
-    throw new InvalidArgumentError('Give a day such as 2026-06-01, or a time such as 2026-06-01T09:30.');
-  return ms;
-}
-
-/** A day counts whole. */
-export function parseEnd(text: string): number {
-  return parseStart(text) + (text.includes(':') ? 0 : DAY_MS);
-}
-
-function periodsOf({ from, to, compareFrom, compareTo = from }: WorkloadFlags): Periods {
-  if ((from ?? -Infinity) >= (to ?? Infinity)) throw new InputError('--to is before --from.');
-  const period = { startMs: from, endMs: to };
-  if (compareFrom === undefined && compareTo === from) return { period };
-  if (from === undefined || compareFrom === undefined || compareTo === undefined)
-    throw new InputError('To compare two periods, give both --from and --compare-from.');
-  if (compareFrom >= compareTo || compareTo > from)
-    throw new InputError('The period to compare with must start and end before --from.');
-  return { period, before: { startMs: compareFrom, endMs: compareTo } };
-}
-
-/** With the documented keys even where they are unknown, and without what only the page draws. */
-function asJson(report: WorkloadReport): object {
-  const figuresOf = ({ bytesBilled, slotMs, dollars }: Spend): Spend => ({ bytesBilled, slotMs, dollars });
-  const without = (value: object, name: string): object =>
-    Object.fromEntries(Object.entries(value).filter(([key]) => key !== name));
-  const { totals, groups, ...rest } = report;
-  return {
-    totals: { ...totals, ...figuresOf(totals) },
-    groups: groups.map((group) => {
-      const { sql, file, line, worstRun } = group;
-      return {
-        ...without(group, 'trend'),
-        ...figuresOf(group),
-        sql,
-        file,
-        line,
-        worstRun: worstRun && without(worstRun, 'plan'),
-      };
-    }),
-    ...rest,
-  };
 }
 
 /** The page is sent to others, who have no need of the folders above the project. */

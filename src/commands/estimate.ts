@@ -1,7 +1,8 @@
+import { rankedBy, sum, sumOf } from '../format/collections';
 import { counted, formatBytes } from '../format/figures';
 import { positionCounter } from '../format/lines';
 import { printableLine } from '../format/plain-text';
-import { dollarsForBytes } from '../format/prices';
+import { accuracyOfSum, dollarsForBytes, type Accuracy } from '../format/prices';
 import type { FileEstimate, StatementEstimate } from '../service/estimates';
 import type { Optimizer } from '../service/optimizer';
 import type { Say } from './caller';
@@ -11,6 +12,12 @@ import { forEachFile, type FileTally } from './files';
 export interface Limit {
   maxBytes?: number;
   allowUnknown?: boolean;
+}
+
+interface Amount {
+  bytes?: number;
+  modelBytes?: number;
+  accuracy: Accuracy;
 }
 
 export interface Estimates extends Omit<FileTally, 'read'> {
@@ -64,7 +71,7 @@ export async function estimateFiles(
   return { files, failures: [...failures, ...tally.failures], skips: tally.skips };
 }
 
-export function estimatedFile(file: string, text: string, { total, statements }: FileEstimate, limit: Limit): EstimatedFile {
+function estimatedFile(file: string, text: string, { total, statements }: FileEstimate, limit: Limit): EstimatedFile {
   const positionOf = positionCounter(text);
   const placed = statements.map((each) => ({
     ...each,
@@ -88,24 +95,46 @@ function breachOf({ bytes, accuracy }: FileEstimate['total'], { maxBytes, allowU
 }
 
 export function estimateAsJson({ file, total, statements, breach }: EstimatedFile, pricePerTiB: number): object {
-  const priced = ({ bytes, modelBytes, accuracy }: { bytes?: number; modelBytes?: number; accuracy?: string }): object => ({
-    bytes,
-    ...(modelBytes && { modelBytes }),
-    accuracy: bytes === undefined ? 'unknown' : accuracy,
-    dollars: bytes === undefined ? undefined : dollarsForBytes(bytes, pricePerTiB, modelBytes),
-  });
   return {
     file,
-    ...priced(total),
+    ...priced(total, pricePerTiB),
     breach,
     statements: statements.map(({ line, column, estimate, isRepeated }) => ({
       line,
       column,
-      ...priced(estimate?.kind === 'figure' ? estimate : {}),
+      ...priced(estimate?.kind === 'figure' ? estimate : {}, pricePerTiB),
       isRepeated,
       tables: estimate?.kind === 'figure' ? estimate.tables : [],
       error: estimate?.kind === 'error' ? estimate.message : undefined,
       notEstimated: estimate?.kind === 'skipped' ? estimate.reason : undefined,
     })),
   };
+}
+
+export function priced({ bytes, modelBytes, accuracy }: Partial<Amount>, pricePerTiB: number): object {
+  return {
+    bytes,
+    ...(modelBytes && { modelBytes }),
+    accuracy: bytes === undefined ? 'unknown' : accuracy,
+    dollars: bytes === undefined ? undefined : dollarsForBytes(bytes, pricePerTiB, modelBytes),
+  };
+}
+
+/** It is a lower bound where a file failed or has no size. */
+export function totalOfFiles({ files, failures }: Estimates): Amount {
+  const totals = files.flatMap(({ total }): Amount[] => (total.bytes === undefined ? [] : [total]));
+  const isPartial = totals.length < files.length || failures.length > 0;
+  return {
+    bytes: totals.length === 0 && isPartial ? undefined : sum(totals.map(({ bytes = 0 }) => bytes)),
+    modelBytes: sumOf(totals.map(({ modelBytes }) => modelBytes)),
+    accuracy: accuracyOfSum([...totals.map(({ accuracy }) => accuracy), isPartial ? 'at least' : 'exactly']),
+  };
+}
+
+/** Those that BigQuery rejects, then those over the limit, and then the largest. */
+export function worstFilesFirst(files: EstimatedFile[]): EstimatedFile[] {
+  return rankedBy(
+    rankedBy(files, ({ total }) => total.bytes),
+    ({ statements, breach }) => (statements.some(isRejected) ? 2 : Number(breach !== undefined)),
+  );
 }

@@ -1,5 +1,6 @@
 import { formatCount } from '../format/figures';
 import { positionCounter } from '../format/lines';
+import type { SplitResult } from '../service/file-splits';
 import type { RewriteOffer, Rewrites } from '../service/rewrites';
 import type { SqlFile } from '../service/sql-file';
 import type { Range } from '../syntax/range';
@@ -57,6 +58,13 @@ export function rewriteOnce(file: SqlFile, { range, use, types }: RewriteChoice,
   });
   const { start, end, text } = chosen.edit;
   return { chosen, text: file.text.slice(0, start) + text + file.text.slice(end), others };
+}
+
+export function splitRefusalText(
+  { message, question, code }: Extract<SplitResult, { refusal: object }>['refusal'],
+  spelling: Spelling,
+): string {
+  return `${message} ${question ? `${spelling.howToAnswer(question)} ` : ''}[${code}]`;
 }
 
 /** Why it is faster, and when it would not be. */

@@ -61,3 +61,7 @@ export function without<Element>(elements: Element[], others: Element[]): Elemen
   const excluded = new Set(others);
   return elements.filter((element) => !excluded.has(element));
 }
+
+export function withoutKeys(value: object, ...names: string[]): object {
+  return Object.fromEntries(Object.entries(value).filter(([key]) => !names.includes(key)));
+}

@@ -64,6 +64,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   );
   readonly history = new JobViews(this.session, this.workloads, () => this.sqlCheckerNear([]));
   private readonly openFiles = new Map<SqlFile, Source>();
+  private readonly supplied = new Map<string, string>();
   /** What the command line was given. */
   private named: string[] = [];
   /** By `bqopt.json`. The user is told each time that one goes wrong, and not for each file under it. */
@@ -174,12 +175,20 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     this.openFiles.delete(file);
   }
 
+  /** From now on this text is read in place of the file, which need not exist. */
+  supply(file: string, text: string): void {
+    this.supplied.set(file, text);
+    this.session.projects.noteText(path.resolve(file), text);
+  }
+
   /** The files named, and the SQL files under the folders named. A path that cannot be listed is a failure. */
   async filesIn(paths: string[]): Promise<{ files: string[]; failures: string[] }> {
     this.named = paths.map((given) => path.resolve(given));
     const failures = new Set<string>();
-    const files = await sqlFilesIn(paths, (problem) => failures.add(problem));
-    return { files, failures: [...failures] };
+    const isSupplied = (given: string): boolean => this.supplied.has(given);
+    const onDisk = paths.filter((given) => !isSupplied(given));
+    const files = await sqlFilesIn(onDisk, (problem) => failures.add(problem));
+    return { files: [...paths.filter(isSupplied), ...files], failures: [...failures] };
   }
 
   /** A file on disk, or standard input for `-`. */
@@ -315,7 +324,8 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   /** An open file's unsaved text counts, and not the disk's. */
   private async fileIn(context: ProjectContext, file: string): Promise<SqlFile> {
     const open = [...this.openFiles.values()].find((source) => source.path === file);
-    const { text, invalidLine } = open ? { text: open.text, invalidLine: undefined } : await readSqlText(file);
+    const known = open?.text ?? this.supplied.get(file);
+    const { text, invalidLine } = known === undefined ? await readSqlText(file) : { text: known, invalidLine: undefined };
     return new SqlFile(this.session, new Source(this.session, text, file, context, invalidLine));
   }
 

@@ -85,6 +85,11 @@ export class SqlFile {
     return bigQueryContext ? uncheckedIn(script, bigQueryContext.settings, path) : { tables: [], statements: [] };
   }
 
+  /** Why it is not BigQuery SQL, if it is not. */
+  get otherDialect(): string | undefined {
+    return this.source.otherDialect;
+  }
+
   /** The nearest `bqopt.json`, if there is one. */
   get configFile(): string | undefined {
     return this.source.context?.configFile;

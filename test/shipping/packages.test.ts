@@ -6,6 +6,7 @@ import path from 'node:path';
 import { readZip } from '@vscode/vsce/out/zip';
 import manifest from '../../package.json';
 import { startEditor } from '../lsp/plain-editor';
+import { startMcp } from '../mcp/start';
 
 const LICENCES = 'dist/THIRD-PARTY-LICENSES.txt';
 
@@ -48,6 +49,12 @@ describe('What is shipped', () => {
       }
     });
 
+    it('runs bqopt mcp', async () => {
+      const { call, close } = await startMcp({ cwd: inPackage('.'), program: inPackage(manifest.bin.bqopt) });
+      const { name } = await call('split_join', { path: 'examples/nearby-places.sql' }).finally(close);
+      assert.equal(name, 'split');
+    });
+
     it("holds Google's client, the manual and the licences, and neither the extension's server nor the sources", () => {
       const wanted = ['dist/google-client.js', 'docs/rules.md', LICENCES, 'LICENSE'];
       assert.deepEqual(
@@ -76,6 +83,7 @@ describe('What is shipped', () => {
       [...named, 'LICENSE.txt'].filter((file) => !entryOf(file)),
       [],
     );
+    assert.equal(entryOf('dist/mcp.js'), undefined);
     assert.ok(entryOf(LICENCES).equals(readFileSync(LICENCES)));
   });
 

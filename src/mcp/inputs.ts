@@ -1,0 +1,81 @@
+import { statSync } from 'node:fs';
+import * as z from 'zod';
+import { InputError, notAFile } from '../format/input-error';
+import type { Optimizer } from '../service/optimizer';
+import type { SqlFile } from '../service/sql-file';
+
+export const PATH = z.string().min(1);
+export const TABLES = PATH.optional().describe(
+  "A file or folder of table metadata, such as the output of `bq show --format=json`. By default, what the server was started with. The repository's own metadata is always used.",
+);
+
+/** One file, one text, or a text that stands for a file. */
+export const ONE_FILE = {
+  path: PATH.optional().describe('A SQL file, a dbt model or a Dataform SQLX file.'),
+  sql: z
+    .string()
+    .optional()
+    .describe("The SQL text. With `path` too, it is read in place of that file, with that file's project and settings."),
+};
+
+export const MANY_FILES = { ...ONE_FILE, paths: z.array(PATH).optional().describe('Several SQL files, or folders to search.') };
+
+export function limitOf(what: string, usual: number): z.ZodDefault<z.ZodInt> {
+  return z.int().min(1).default(usual).describe(`The most ${what} to return.`);
+}
+
+/** Standard input carries the protocol, so no path may lead to it: neither `-` nor a device such as `/dev/stdin`. */
+export function localPath(path: string): string {
+  const local = path === '-' ? './-' : path;
+  if (isPipeOrDevice(local)) throw new InputError(notAFile(path));
+  return local;
+}
+
+/** The same for many. A bad one does not cost the others. */
+export function localPaths(paths: string[], onBadPath: (problem: string) => void): string[] {
+  return paths.flatMap((path) => {
+    try {
+      return localPath(path);
+    } catch (error) {
+      onBadPath((error as InputError).message);
+      return [];
+    }
+  });
+}
+
+function isPipeOrDevice(path: string): boolean {
+  try {
+    const stats = statSync(path);
+    return !stats.isFile() && !stats.isDirectory();
+  } catch {
+    // Reading it will say why.
+    return false;
+  }
+}
+
+/** What results call a text that has no path. */
+export const NO_PATH = '(sql)';
+
+/** Makes the optimizer read `sql` where it would read a file. Returns the path to ask it for. */
+function pathOfText(optimizer: Optimizer, sql: string, path = NO_PATH): string {
+  const local = localPath(path);
+  optimizer.supply(local, sql);
+  return local;
+}
+
+export async function fileOf(optimizer: Optimizer, { path, sql }: { path?: string; sql?: string }): Promise<SqlFile> {
+  if (sql !== undefined) return optimizer.read(pathOfText(optimizer, sql, path));
+  if (path === undefined) throw new InputError('Give the SQL text in `sql`, or a file in `path`.');
+  return optimizer.read(localPath(path));
+}
+
+export function pathsOf(
+  optimizer: Optimizer,
+  { path, paths = [], sql }: { path?: string; paths?: string[]; sql?: string },
+  onBadPath: (problem: string) => void,
+): string[] {
+  const given = sql === undefined && path !== undefined ? [path, ...paths] : paths;
+  if (sql === undefined && given.length === 0)
+    throw new InputError('Give the SQL text in `sql`, a file in `path`, or files and folders in `paths`.');
+  return [...(sql === undefined ? [] : [pathOfText(optimizer, sql, path)]), ...localPaths(given, onBadPath)];
+}
