@@ -19,13 +19,16 @@ export interface RuleSettings {
 
 export const DEFAULT_RULE_SETTINGS: RuleSettings = { levels: {}, isDashboard: false };
 
+/** On macOS, a name such as `é` is often stored as a letter and an accent. Paths are compared in the composed form. */
+const paths = z.array(z.string().check(z.normalize()));
+
 const config = z.object({
   $schema: z.optional(z.string()),
   rules: z._default(z.record(z.string(), z.unknown()), {}),
-  dashboards: z._default(z.array(z.string()), []),
-  views: z._default(z.array(z.string()), []),
-  include: z.optional(z.array(z.string())),
-  exclude: z._default(z.array(z.string()), []),
+  dashboards: z._default(paths, []),
+  views: z._default(paths, []),
+  include: z.optional(paths),
+  exclude: z._default(paths, []),
 });
 
 export interface ProjectConfig {
@@ -68,7 +71,10 @@ export function readConfig(text: string, source: string): ProjectConfig {
       );
     }
     if (!LEVELS.some((known) => known === level))
-      throw valueError(['rules', name], `Set \`${name}\` to one of ${LEVELS.join(', ')}, in double quotes.`);
+      throw valueError(
+        ['rules', name],
+        `${excerpt(JSON.stringify(level))} is not a severity. Set \`${name}\` to one of ${LEVELS.join(', ')}.`,
+      );
   }
   return { levels: rules as RuleSettings['levels'], dashboards, views, include, exclude };
 }

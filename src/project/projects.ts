@@ -75,7 +75,9 @@ export class Projects {
     const matches = (patterns: string[], each = file): boolean => {
       // A pattern that names a folder takes all that is in it.
       const globs = patterns.filter(Boolean).flatMap((pattern) => [pattern, path.posix.join(pattern, '**')]);
-      return globs.length > 0 && picomatch.isMatch(fromRoot(path.dirname(source ?? each), each), globs, { dot: true });
+      return (
+        globs.length > 0 && picomatch.isMatch(fromRoot(path.dirname(source ?? each), each).normalize(), globs, { dot: true })
+      );
     };
 
     const project = await this.projectOf(file);

@@ -124,6 +124,14 @@ describe('bqopt lsp', () => {
     assert.deepEqual(await kinds('SELECT', 'source.fixAll.bqopt'), []);
   });
 
+  it('keeps the menu short among many joins, and offers each at its own line', async () => {
+    const joins = [1, 2, 3, 4, 5].map((n) => `JOIN d.b${n} AS b${n} ON a.x BETWEEN b${n}.lo AND b${n}.hi`);
+    await opened(['SELECT a.id FROM d.a AS a', ...joins].join('\n'));
+    const lines = (await editor.actions(uri, 'a.id')).flatMap(({ title }) => /line (\d).* DATE$/.exec(title)?.[1] ?? []);
+    assert.deepEqual(lines, ['2', '3', '4']);
+    assert.match(await editor.textAfter(uri, await editor.action(uri, 'JOIN d.b5', / DATE$/)), /UNIX_DATE\(b5\.lo\)/);
+  });
+
   it('offers the fix of a diagnostic that is sent with a cursor beside it', async () => {
     await opened(REGEX);
     const diagnostics = await editor.diagnostics(uri);

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { InputError } from '../../src/format/input-error';
 import { readConfig } from '../../src/project/config';
 import { bqoptIn, eachInFolder } from '../tables/folder';
+import { writeFiles } from './project';
 
 const COMMENTED = `// The team's settings
 {
@@ -51,8 +52,11 @@ describe('Reading bqopt.json', () => {
     ['{\n"select-star": "off"}', ':2:1: There is no setting `select-star`. Put rules inside "rules"'],
     ['{\n"rules": ["select-star"]}', ':2:10: `rules` must be an object'],
     ['{"rules": {\n"select_star":\n"off"}}', ':2:1: This rule does not exist: `select_star`. Did you mean `select-star`?'],
-    ['{"rules": {"select-star":\nfalse}}', ':2:1: Set `select-star` to one of off, error'],
-    ['{"rules": {"large-sort": "off",\n"large-sort": "warn"}}', ':2:15: Set `large-sort` to one of off, error'],
+    ['{"rules": {"select-star":\nfalse}}', ':2:1: `false` is not a severity. Set `select-star` to one of off, error'],
+    [
+      '{"rules": {"large-sort": "off",\n"large-sort": "warn"}}',
+      ':2:15: `"warn"` is not a severity. Set `large-sort` to one of off, error',
+    ],
     ['{\n"dashboards": "looker"}', ':2:15: `dashboards` must be a list of paths'],
     ['{"exclude": ["a",\n7]}', ':2:1: `exclude` must be a list of paths'],
   ]) {
@@ -66,6 +70,13 @@ describe('Reading bqopt.json', () => {
   describe('in the built command line', () => {
     let folder;
     eachInFolder((made) => (folder = made));
+
+    it('excludes a folder however the accent in its name is encoded', async () => {
+      const sql = 'SELECT * FROM d.t';
+      const exclude = ['caf\u00e9', 'the\u0301'];
+      writeFiles(folder, { 'bqopt.json': { exclude }, 'cafe\u0301/a.sql': sql, 'th\u00e9/a.sql': sql, 'b.sql': sql });
+      assert.deepEqual((await bqoptIn(folder, 'lint', '.')).out.match(/^.*\.sql(?=:)/gm), ['b.sql']);
+    });
 
     for (const encoding of ['utf8', 'utf16le'] as const) {
       it(`follows a commented file in ${encoding} with a byte-order mark`, async () => {

@@ -15,6 +15,8 @@ import { TURN_OFF_COMMAND } from './turn-off';
 
 /** Each answer is an action of its own, so a rewrite that asks several questions could fill the whole menu. */
 const MOST_ANSWERS = 16;
+/** A cursor in a select list points at all of its joins. */
+const MOST_PLACES_WITH_QUESTIONS = 3;
 
 /** A code action, before it is fitted to what the editor supports. */
 export type Choice = {
@@ -37,7 +39,9 @@ interface Answered {
 export function choicesAt(open: OpenFile, range: Range, canCreateFiles: boolean): Choice[] {
   const { document, file } = open;
   const { offers, refusals } = file.rewrites({ range, isAtCursor: true });
+  const placesWithQuestions = [...new Set(offers.filter(({ question }) => question).map(({ offset }) => offset))];
   const rewrites = offers.flatMap((offer): Choice[] => {
+    if (offer.question && placesWithQuestions.indexOf(offer.offset) >= MOST_PLACES_WITH_QUESTIONS) return [];
     const title = titleAmong(offers, offer, document);
     if (offer.newFile && !canCreateFiles)
       return [unavailable(title, 'This editor cannot create the new file. Run bqopt rewrite with --create.')];
