@@ -1,6 +1,7 @@
 import { groupedBy, memoized, once } from '../format/collections';
 import { placedOf, provenOf } from '../semantics/hints';
-import type { Semantics } from '../semantics/semantics';
+import { startOf } from '../semantics/joins/sites';
+import { isSelect, type SelectScope, type Semantics } from '../semantics/semantics';
 import type { Range } from '../syntax/range';
 import { JOIN_REWRITES, MAJOR_REWRITES, REWRITES, type RewriteName } from '.';
 import { fittedIn } from './fitting';
@@ -28,25 +29,44 @@ export interface RewriteSite extends Range {
 export type Draft = Proposal & { name: RewriteName; questions: TypeQuestion[] };
 export type Attempt = Draft | Refusal;
 
-const sitesByRewrite = memoized<Semantics, Map<RewriteName, RewriteSite[]>>(() => new Map());
+const sitesByScope = memoized<Semantics, Map<SelectScope | undefined, Map<RewriteName, RewriteSite[]>>>(() => new Map());
 const sitesByStart = memoized((sites: RewriteSite[]) => groupedBy(sites, ({ start }) => start));
+const scopesByJoinStart = memoized(
+  ({ selects }: Semantics) => new Map(selects.flatMap((scope) => scope.joins.map((join) => [startOf(join), scope] as const))),
+);
 const attemptsWithoutTypes = memoized((site: RewriteSite) => attemptEither(site, {}));
 
-/** In the order of `names`, without the rewrites that ask the user first. */
-export function sitesIn(semantics: Semantics, names: RewriteName[]): RewriteSite[] {
-  return names.flatMap((name) => sitesNamed(semantics, name));
-}
-
-function sitesNamed(given: Semantics, name: RewriteName): RewriteSite[] {
+/** In the order of `names`, without the rewrites that ask the user first. It may leave out the joins that are not in `joinStarts`. */
+export function sitesIn(given: Semantics, names: RewriteName[], joinStarts?: Iterable<number>): RewriteSite[] {
   const semantics = provenOf(given);
-  return once(sitesByRewrite(semantics), name, () => sitesOf(semantics, name));
+  const scopeAt = scopesByJoinStart(semantics);
+  const scopes = [...new Set([...(joinStarts ?? scopeAt.keys())].flatMap((start) => scopeAt.get(start) ?? []))];
+  return names.flatMap((name) =>
+    [...(searchesJoins(name) ? scopes : []), undefined].flatMap((scope) => sitesNamed(semantics, name, scope)),
+  );
 }
 
-function sitesOf(proven: Semantics, name: RewriteName): RewriteSite[] {
+function searchesJoins(name: RewriteName): boolean {
+  const rewrite: Rewrite = REWRITES[name];
+  return rewrite.searchesJoins === true;
+}
+
+/** Those at the joins of one `SELECT`, or without one the rest. A rewrite that does not search joins has only the rest. */
+function sitesNamed(proven: Semantics, name: RewriteName, scope: SelectScope | undefined): RewriteSite[] {
+  const known = once(sitesByScope(proven), scope, () => new Map<RewriteName, RewriteSite[]>());
+  return once(known, name, () => sitesOf(proven, name, scope));
+}
+
+function sitesOf(proven: Semantics, name: RewriteName, scope: SelectScope | undefined): RewriteSite[] {
   const rewrite: Rewrite = REWRITES[name];
   if (rewrite.asksUser) return [];
-  const inReading = (semantics: Semantics, assumption?: string): RewriteSite[] =>
-    rewrite.sites(semantics).map((site) => ({ start: site.start, end: site.end, name, semantics, site, assumption }));
+  const inReading = (semantics: Semantics, assumption?: string): RewriteSite[] => {
+    const own = scope && semantics.resolution.scopeOf.get(scope.node);
+    return rewrite
+      .sites(semantics, own && isSelect(own) ? [own] : [])
+      .filter(({ start }) => !rewrite.searchesJoins || scopesByJoinStart(proven).get(start) === scope)
+      .map((site) => ({ start: site.start, end: site.end, name, semantics, site, assumption }));
+  };
   const [own, placed] = [inReading(proven), placedOf(proven)];
   if (!placed) return own;
   const others = new Map(inReading(placed.semantics, placed.assumption).map((site) => [site.start, site]));
@@ -56,9 +76,14 @@ function sitesOf(proven: Semantics, name: RewriteName): RewriteSite[] {
 }
 
 /** The sites that start at an offset. */
-export function sitesFrom(semantics: Semantics, offset: number, names: RewriteName[], isSkewed: boolean): RewriteSite[] {
-  const paying = names.filter((name) => isSkewed || !SKEW_REWRITE_NAMES.includes(name));
-  return paying.flatMap((name) => sitesByStart(sitesNamed(semantics, name)).get(offset) ?? []);
+export function sitesFrom(given: Semantics, offset: number, names: RewriteName[], isSkewed: boolean): RewriteSite[] {
+  const semantics = provenOf(given);
+  return names
+    .filter((name) => isSkewed || !SKEW_REWRITE_NAMES.includes(name))
+    .flatMap((name) => {
+      const scope = searchesJoins(name) ? scopesByJoinStart(semantics).get(offset) : undefined;
+      return sitesByStart(sitesNamed(semantics, name, scope)).get(offset) ?? [];
+    });
 }
 
 export function attemptAt(site: RewriteSite, types: JoinOptions['types'] = {}): Attempt {
@@ -67,10 +92,11 @@ export function attemptAt(site: RewriteSite, types: JoinOptions['types'] = {}): 
 
 /** The first of some rewrites that is worth taking at an offset. */
 export function bestAt(semantics: Semantics, offset: number, names: RewriteName[], isSkewed = false): Draft | undefined {
-  for (const site of sitesFrom(semantics, offset, names, isSkewed)) {
-    const outcome = attemptAt(site);
-    if (!(outcome instanceof Refusal) && !outcome.benefit?.futility) return outcome;
-  }
+  for (const name of names)
+    for (const site of sitesFrom(semantics, offset, [name], isSkewed)) {
+      const outcome = attemptAt(site);
+      if (!(outcome instanceof Refusal) && !outcome.benefit?.futility) return outcome;
+    }
   return undefined;
 }
 

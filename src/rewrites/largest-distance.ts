@@ -17,7 +17,9 @@ export const largestDistance: MajorRewrite<SpatialJoin, Proposal> = {
     limits:
       'The distance must be an `IF`, `CASE`, `IFNULL`, `COALESCE` or `GREATEST` of numbers, or a `LEAST` with one, and may be multiplied by a number. For a column, write `LEAST(radius, 500)` with the largest radius that it holds. `outer-spatial` does the same for an outer join.',
   },
-  sites: (semantics) => spatialJoinsIn(semantics).filter((site) => site.kept.length === 0 && varies(semantics, site)),
+  searchesJoins: true,
+  sites: (semantics, selects) =>
+    spatialJoinsIn(semantics, selects).filter((site) => site.kept.length === 0 && varies(semantics, site)),
   plan(semantics, site) {
     requireRewritable(semantics, site);
     const writer = writerFor(semantics);

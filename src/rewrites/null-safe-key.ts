@@ -36,8 +36,9 @@ const STAND_INS: Record<string, string | undefined> = {
 
 /** Adds an equality that each comparison implies. The comparison stays, so the equality may be loose, and never too strict. */
 export const nullSafeKey: Rewrite<NullSafeJoin, NullSafeJoin> = {
-  sites: (semantics) =>
-    pairingsIn(semantics).flatMap((pairing) => {
+  searchesJoins: true,
+  sites: (semantics, selects) =>
+    pairingsIn(semantics, selects).flatMap((pairing) => {
       const { type, on } = pairing.join.node;
       const keys = termsOf(on, 'AND').flatMap((term) => {
         const key = nullSafeKeyIn(semantics, term);

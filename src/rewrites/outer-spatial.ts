@@ -27,7 +27,8 @@ export const outerSpatial: MajorRewrite<SpatialJoin, Plan> = {
     limits:
       'A distance must be constant, or have a largest value that `largest-distance` can tell. With an equality beside the spatial test, BigQuery already joins on that. A `FULL JOIN` is refused.',
   },
-  sites: (semantics) => spatialJoinsIn(semantics).filter(({ kept }) => kept.length > 0),
+  searchesJoins: true,
+  sites: (semantics, selects) => spatialJoinsIn(semantics, selects).filter(({ kept }) => kept.length > 0),
   plan(semantics, site) {
     const {
       kept: [keptSide, both],

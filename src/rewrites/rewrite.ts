@@ -1,5 +1,5 @@
 import { memoized } from '../format/collections';
-import type { Semantics } from '../semantics/semantics';
+import type { SelectScope, Semantics } from '../semantics/semantics';
 import type { Edit } from '../syntax/edit';
 import type { Range } from '../syntax/range';
 import { styleOf, Writer } from '../syntax/writer';
@@ -11,7 +11,9 @@ export interface Rewrite<Site extends Range = Range, Plan = unknown, Options = n
   /** Whether every proposal of it assumes something, so that a search for safe fixes need not try it. */
   alwaysAssumes?: boolean;
   /** Where it may apply. A finding's rewrite is that of the site that starts where the finding does. */
-  sites(semantics: Semantics): Site[];
+  sites(semantics: Semantics, selects?: SelectScope[]): Site[];
+  /** Whether `sites` looks at the joins of `selects` only, so that one join's fix needs no search of all the others. */
+  searchesJoins?: boolean;
   /** Throws a `Refusal`. */
   plan(semantics: Semantics, site: Site, options?: Options): Plan;
   write(semantics: Semantics, plan: Plan): Proposal;

@@ -22,6 +22,10 @@ export function hidesNothing(tag: string): boolean {
 
 export type SelectScope = Scope & { node: Select };
 
+export function isSelect(scope: Scope): scope is SelectScope {
+  return scope.node.kind === 'select';
+}
+
 /** What a past run showed: by where a join begins, how it multiplied its rows. */
 export type FanOuts = ReadonlyMap<number, string>;
 
@@ -35,6 +39,7 @@ export interface FileContext {
 /** One statement, with the answers that rules and rewrites share. */
 export class Semantics extends StatementIndex {
   readonly context: FileContext;
+  private selectScopes?: SelectScope[];
   private readers?: Map<Query, Input[]>;
   private calls?: Map<Node, Call[]>;
   private stars?: Map<Input, Star[]>;
@@ -56,7 +61,7 @@ export class Semantics extends StatementIndex {
   }
 
   get selects(): SelectScope[] {
-    return this.resolution.scopes.filter((scope): scope is SelectScope => scope.node.kind === 'select');
+    return (this.selectScopes ??= this.resolution.scopes.filter(isSelect));
   }
 
   get types(): Types {

@@ -62,7 +62,7 @@ export function sitesAt(
     .filter(({ problem, statement }) => !problem && (!range || overlaps(statement, range)))
     .flatMap((unit) => {
       const joins = new Set(joinSitesIn({ unit }).map(({ start }) => start));
-      return sitesIn(semanticsOf(script, unit, model), names).filter(
+      return sitesIn(semanticsOf(script, unit, model), names, range && pointedAt).filter(
         (site) => !range || (joins.has(site.start) ? pointedAt.has(site.start) : overlaps(site, range)),
       );
     })

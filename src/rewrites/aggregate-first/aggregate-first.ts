@@ -42,11 +42,12 @@ export const aggregateFirst: MajorRewrite<Pairing, Plan> = {
     limits:
       'It gains nothing where one side has a single row for each key, as a dimension has. It is not recommended where the SQL or a primary key shows that; elsewhere, take it where a finding or a plan shows that the join multiplies rows. A sum needs its type, as the parts are added up in a wider one. A sum of `FLOAT64` may differ in its last digits, as between any two runs. An argument is worked out in its `SAFE` form, since it now meets rows that never join: a value that made the query fail counts as NULL. Other aggregates, such as a whole `ARRAY_AGG` and `STDDEV`, are refused.',
   },
-  sites: (semantics) =>
-    pairingsIn(semantics).filter((pairing) => {
+  searchesJoins: true,
+  sites: (semantics, selects) =>
+    pairingsIn(semantics, selects).filter((pairing) => {
       const { scope, join } = pairing;
       if (joinsArray(join) || !isFolded(semantics, scope)) return false;
-      if (!hasMeasures(semantics, scope) && keyFiltersIn(semantics).has(join)) return false;
+      if (!hasMeasures(semantics, scope) && keyFiltersIn(semantics)(scope).has(join)) return false;
       const keyed = SIDES.map((side) => keyedInputs(semantics, pairing, side));
       return keyed.every((inputs) => inputs.length > 0 && !inputs.every((input) => isGroupedAlready(semantics, input)));
     }),
@@ -107,8 +108,11 @@ function hasMeasures(semantics: Semantics, scope: SelectScope): boolean {
 }
 
 /** The joins that `semi-join` makes on distinct keys. With no measure, that is all that grouping would do. */
-const keyFiltersIn = memoized(
-  (semantics: Semantics) => new Set(semiJoinsIn(semantics).flatMap((site) => (needsOnlyKeys(semantics, site) ? site.join : []))),
+const keyFiltersIn = memoized((semantics: Semantics) =>
+  memoized(
+    (scope: SelectScope) =>
+      new Set(semiJoinsIn(semantics, [scope]).flatMap((site) => (needsOnlyKeys(semantics, site) ? site.join : []))),
+  ),
 );
 
 /** The inputs of a side that give the join a key. */

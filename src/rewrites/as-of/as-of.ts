@@ -23,7 +23,8 @@ export const asOf: MajorRewrite<Site, Rewritten & { site: Site }> = {
     limits:
       'Beside its equalities, the join may have filters on one side and a limit on the age of the row. It is refused for the second-latest row, beside another window or aggregate, where a further condition or a later join could reject the latest row, and where an outer join keeps the side that is ranked. It reads the keys and times of both sides twice, and gains nothing where a key has only a few rows. It seldom needs a type, but give those of a `FLOAT64` key and of a `DATE` that is compared with a `DATETIME`, or the result may not compile.',
   },
-  sites: (semantics) => [...asOfJoinsIn(semantics), ...asOfSubqueriesIn(semantics)],
+  searchesJoins: true,
+  sites: (semantics, selects) => [...asOfJoinsIn(semantics, selects), ...asOfSubqueriesIn(semantics)],
   plan(semantics, site, options) {
     const [writer, types] = [writerFor(semantics), typesWith(semantics, options)];
     const tools = { semantics, writer, types, safe: new SafeText(semantics, writer, types) };

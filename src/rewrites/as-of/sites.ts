@@ -30,10 +30,10 @@ export interface AsOfSubquery extends Range {
   match: Match;
 }
 
-export function asOfJoinsIn(semantics: Semantics): AsOfJoin[] {
+export function asOfJoinsIn(semantics: Semantics, selects?: SelectScope[]): AsOfJoin[] {
   const pickersIn = memoized((select: Select) => pickersOver(semantics, select));
   const ownersOf = memoized(({ order }: Picker) => order.flatMap(({ expression }) => [...semantics.ownersIn(expression)]));
-  return pairingsIn(semantics).flatMap((pairing) => {
+  return pairingsIn(semantics, selects).flatMap((pairing) => {
     const { scope, terms } = pairing;
     const compared = terms.flatMap((term) => (comparisonsIn(term).length > 0 ? [...semantics.ownersIn(term)] : []));
     const pickers =
@@ -71,8 +71,8 @@ export function rolesIn(semantics: Semantics, { join, terms }: Pairing, side: Si
   return roles;
 }
 
-export function asOfSubqueriesIn(semantics: Semantics): AsOfSubquery[] {
-  return semantics.all('subquery').flatMap((node) => {
+export const asOfSubqueriesIn = memoized((semantics: Semantics): AsOfSubquery[] =>
+  semantics.all('subquery').flatMap((node) => {
     const { body, orderBy, limit } = node.query;
     const inner = body.kind === 'select' ? (semantics.resolution.scopeOf.get(body) as SelectScope | undefined) : undefined;
     const terms = termsOf(inner?.node.where, 'AND');
@@ -93,5 +93,5 @@ export function asOfSubqueriesIn(semantics: Semantics): AsOfSubquery[] {
     if (node.form === 'in' && !('call' in picker && parent?.kind === 'in' && parent.operator === 'IN')) return [];
     const match = matchOf(semantics, roles, terms, picker);
     return match ? { start: node.start, end: node.end, node, inner, roles, picker, match } : [];
-  });
-}
+  }),
+);

@@ -41,6 +41,7 @@ export const bins: MajorRewrite<RangeJoin, Plan> = {
     limits:
       'It takes numbers, dates, datetimes, timestamps and bytes, of which it reads the first seven, and no strings. Of several ranges in one join it takes a band, or else the first. A `FULL JOIN` is refused, and so is a range with one end only, where half of all pairs match. It gains nothing where most pairs match anyway, or where an equality already leaves each row a few candidates.',
   },
+  searchesJoins: true,
   sites: rangeJoinsIn,
   plan(semantics, site, options) {
     requireRewritable(semantics, site);

@@ -1,4 +1,4 @@
-import type { Semantics } from '../../semantics/semantics';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 import { bandOf, type Band } from '../joins/band';
@@ -40,8 +40,8 @@ export interface RangeJoin extends Pairing {
 /** No more are tried in pairs. */
 const MOST_LIMITS = 8;
 
-export function rangeJoinsIn(semantics: Semantics): RangeJoin[] {
-  return pairingsIn(semantics).flatMap((pairing) => {
+export function rangeJoinsIn(semantics: Semantics, selects?: SelectScope[]): RangeJoin[] {
+  return pairingsIn(semantics, selects).flatMap((pairing) => {
     const limits = [
       ...limitsOf(semantics, pairing),
       ...pairing.terms.flatMap((term) => [

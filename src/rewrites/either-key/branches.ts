@@ -1,4 +1,4 @@
-import type { Semantics } from '../../semantics/semantics';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 import { equalitiesOf } from '../joins/keys';
@@ -19,8 +19,8 @@ export interface EitherJoin extends Pairing {
   branches: Branch[];
 }
 
-export function eitherJoinsIn(semantics: Semantics): EitherJoin[] {
-  return pairingsIn(semantics).flatMap((pairing) => {
+export function eitherJoinsIn(semantics: Semantics, selects?: SelectScope[]): EitherJoin[] {
+  return pairingsIn(semantics, selects).flatMap((pairing) => {
     const found = pairing.terms
       .map((term) => ({
         ...pairing,

@@ -25,6 +25,7 @@ export const eitherKey: MajorRewrite<EitherJoin, EitherJoin> = {
     limits:
       'Each branch needs an equality between the sides, or must test each side alone, as `b.region IS NULL` does. A `FULL JOIN` is refused. It gains nothing where an equality beside the `OR` already leaves each row a few candidates.',
   },
+  searchesJoins: true,
   sites: eitherJoinsIn,
   plan(semantics, site) {
     const { term, branches, kept } = site;

@@ -32,8 +32,9 @@ export const hotKeys: MajorRewrite<Pairing, Plan> = {
     limits:
       'It makes as many pairs as before, and reads the keys of both sides twice more, so it is slower without skew. The salt is random, which changes no row but keeps BigQuery from caching the result. Where an outer join has a condition besides its keys and filters on the side that it fills with NULLs, only the side that it keeps is spread.',
   },
-  sites: (semantics) =>
-    pairingsIn(semantics).filter(
+  searchesJoins: true,
+  sites: (semantics, selects) =>
+    pairingsIn(semantics, selects).filter(
       (pairing) =>
         !joinsArray(pairing.join) &&
         !pairing.join.using.some(({ name }) => isGeneratedName(name.value)) &&

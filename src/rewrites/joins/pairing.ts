@@ -1,4 +1,4 @@
-import { memoized } from '../../format/collections';
+import { memoized, once } from '../../format/collections';
 import { rejectsNull } from '../../semantics/filters/null-rejection';
 import { startOf } from '../../semantics/joins/sites';
 import { preserves, sideOf } from '../../semantics/scope/conditions';
@@ -27,19 +27,26 @@ export interface Pairing extends Range {
   isNeverNulled: boolean;
 }
 
+/** Makes a search of the joins of some `SELECT`s, or of all, that looks at each of them only once. */
+export function searchOfJoins<Site>(
+  find: (semantics: Semantics, scope: SelectScope) => Site[],
+): (semantics: Semantics, selects?: SelectScope[]) => Site[] {
+  const known = memoized<Semantics, Map<SelectScope, Site[]>>(() => new Map());
+  return (semantics, selects = semantics.selects) =>
+    selects.flatMap((scope) => (scope.joins.length > 0 ? once(known(semantics), scope, () => find(semantics, scope)) : []));
+}
+
 /** Without the joins that a rewrite has already dealt with, or wrote. */
-export const pairingsIn = memoized((semantics: Semantics): Pairing[] =>
-  semantics.selects.flatMap((scope) => {
-    const filters = scope.joins.length > 0 ? filtersByLastInput(semantics, scope) : [];
-    // The last comes first, as it holds the most of a chain.
-    const nulling = scope.joins
-      .filter((join) => join.node.type === 'RIGHT' || join.node.type === 'FULL' || join.end > join.middle + 1)
-      .reverse();
-    return scope.joins.flatMap(
-      (join) => pairingOf(semantics, scope, join, filters.slice(join.middle, join.end).flat(), nulling) ?? [],
-    );
-  }),
-);
+export const pairingsIn = searchOfJoins((semantics, scope): Pairing[] => {
+  const filters = filtersByLastInput(semantics, scope);
+  // The last comes first, as it holds the most of a chain.
+  const nulling = scope.joins
+    .filter((join) => join.node.type === 'RIGHT' || join.node.type === 'FULL' || join.end > join.middle + 1)
+    .reverse();
+  return scope.joins.flatMap(
+    (join) => pairingOf(semantics, scope, join, filters.slice(join.middle, join.end).flat(), nulling) ?? [],
+  );
+});
 
 /** Each term of `WHERE` under the last input that it may read, so that a long chain is not searched for each join. */
 function filtersByLastInput(semantics: Semantics, scope: SelectScope): Expression[][] {

@@ -1,5 +1,5 @@
 import { spatialTestOf, type SpatialTest } from '../../semantics/joins/spatial';
-import type { Semantics } from '../../semantics/semantics';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { assertedBy, unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 import type { Writer } from '../../syntax/writer';
@@ -17,8 +17,8 @@ export interface SpatialJoin extends Pairing, SpatialTest {
 }
 
 /** Of several tests in one join, one that BigQuery can index comes first. */
-export function spatialJoinsIn(semantics: Semantics): SpatialJoin[] {
-  return pairingsIn(semantics).flatMap((pairing) => {
+export function spatialJoinsIn(semantics: Semantics, selects?: SelectScope[]): SpatialJoin[] {
+  return pairingsIn(semantics, selects).flatMap((pairing) => {
     const found = pairing.terms.flatMap((term) => {
       const test = assertedBy(semantics.script.text, term);
       const spatial = spatialTestOf(test);

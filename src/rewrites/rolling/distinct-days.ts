@@ -22,8 +22,9 @@ export const distinctDays: MajorRewrite<Pairing & { input: Input }, Proposal> = 
     limits:
       'It gains nothing where the table already has one row for each day and value. The span must compare dates, and other aggregates must be those that `aggregate-first` takes.',
   },
-  sites: (semantics) =>
-    spannedJoinsIn(semantics).flatMap((site) => {
+  searchesJoins: true,
+  sites: (semantics, selects) =>
+    spannedJoinsIn(semantics, selects).flatMap((site) => {
       const framing = site.framings.find(
         (each) => (isByDay(semantics, each) && countsDistinct(semantics, site, each)) || totalsToDate(semantics, site, each),
       );

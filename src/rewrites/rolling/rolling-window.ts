@@ -21,6 +21,7 @@ export const rollingWindow: MajorRewrite<RollingJoin, Proposal> = {
     limits:
       '`COUNT(DISTINCT …)`, a span of `INTERVAL 3 MONTH` (unless `DATE_TRUNC` makes both sides months), a span over floats and a length that is no literal have no such window, and are left to bins. So is a join that keeps the unmatched rows of the aggregated side. A key of type `FLOAT64` must be known as one, or the query does not compile. A sum needs its type, as the parts are added up in a wider one, and a sum of floats may differ in its last digits. Without a key, one worker slides the window over all distinct times.',
   },
+  searchesJoins: true,
   sites: rollingJoinsIn,
   plan(semantics, site, options) {
     requireRewritable(semantics, site);

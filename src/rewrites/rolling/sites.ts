@@ -1,10 +1,9 @@
-import { memoized } from '../../format/collections';
 import { conditionsOf } from '../../semantics/scope/conditions';
 import type { Input } from '../../semantics/scope/model';
-import type { Semantics } from '../../semantics/semantics';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { contains } from '../../syntax/range';
 import { equalitiesOf, type Equality } from '../joins/keys';
-import { inputsOn, pairingsIn, SIDES, type Pairing, type Side } from '../joins/pairing';
+import { inputsOn, pairingsIn, searchOfJoins, SIDES, type Pairing, type Side } from '../joins/pairing';
 import { boundsIn, type Bound } from './bounds';
 
 /** A join over a span, under aggregates. */
@@ -21,16 +20,16 @@ export interface Framing {
   bounds: Bound[];
 }
 
-export function rollingJoinsIn(semantics: Semantics): RollingJoin[] {
-  return spannedJoinsIn(semantics).flatMap((site) => {
+export function rollingJoinsIn(semantics: Semantics, selects?: SelectScope[]): RollingJoin[] {
+  return spannedJoinsIn(semantics, selects).flatMap((site) => {
     const framings = site.framings.filter((framing) => !isShown(semantics, site, framing));
     return framings.length > 0 ? { ...site, framings } : [];
   });
 }
 
 /** With the inputs that the groups read too, as for active users by country. */
-export const spannedJoinsIn = memoized((semantics: Semantics): RollingJoin[] =>
-  pairingsIn(semantics).flatMap((pairing) => {
+export const spannedJoinsIn = searchOfJoins((semantics, scope): RollingJoin[] =>
+  pairingsIn(semantics, [scope]).flatMap((pairing) => {
     if (!semantics.foldsOf(pairing.scope.node).some(({ over }) => !over)) return [];
     const equalities = equalitiesOf(semantics, pairing);
     const sides = pairing.kept.includes('right') ? SIDES : SIDES.toReversed();

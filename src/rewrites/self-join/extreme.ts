@@ -1,6 +1,6 @@
 import { comparisonsIn, MIRRORED, soleInputOf } from '../../semantics/joins/comparisons';
 import { isPseudoColumn, type Input } from '../../semantics/scope/model';
-import type { Semantics } from '../../semantics/semantics';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
@@ -37,8 +37,8 @@ interface Order {
   operator: string;
 }
 
-export function extremesIn(semantics: Semantics): Extreme[] {
-  return pairingsIn(semantics).flatMap((pairing) => {
+export function extremesIn(semantics: Semantics, selects?: SelectScope[]): Extreme[] {
+  return pairingsIn(semantics, selects).flatMap((pairing) => {
     const { join, scope, kept, terms } = pairing;
     const side = kept.length === 1 && kept[0] ? opposite(kept[0]) : undefined;
     const [rival, another] = side ? inputsOn(join, side) : [];

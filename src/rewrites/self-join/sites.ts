@@ -32,8 +32,8 @@ export interface Neighbour {
 
 type Reading = Pick<SelfJoin, 'keys' | 'equalities' | 'purpose'>;
 
-export function selfJoinsIn(semantics: Semantics): SelfJoin[] {
-  return semantics.selects.flatMap((scope) =>
+export function selfJoinsIn(semantics: Semantics, selects = semantics.selects): SelfJoin[] {
+  return selects.flatMap((scope) =>
     scope.joins.flatMap((join): SelfJoin | SelfJoin[] => {
       const [right, another] = rightOf(join);
       if (!right || another || right.kind === 'array' || /^(RIGHT|FULL)$/.test(join.node.type)) return [];

@@ -30,9 +30,10 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
     limits:
       'For a neighbour the join must be all of the `FROM`, with no other filter. Totals must be grouped straight from the joined table or CTE, by aggregates such as `SUM`, `MAX` or `COUNT(DISTINCT …)`. These two save a read and a shuffle, and few pairs. A neighbour assumes that no two rows share its key and position, unless a `GROUP BY` or `ROW_NUMBER` shows it. No window is partitioned by a float, so without metadata a `FLOAT64` key does not compile.',
   },
-  sites: (semantics) => [
-    ...selfJoinsIn(semantics).filter((site): site is Droppable => site.purpose.kind !== 'running'),
-    ...extremesIn(semantics),
+  searchesJoins: true,
+  sites: (semantics, selects) => [
+    ...selfJoinsIn(semantics, selects).filter((site): site is Droppable => site.purpose.kind !== 'running'),
+    ...extremesIn(semantics, selects),
   ],
   plan(semantics, site, options) {
     const types = typesWith(semantics, options);

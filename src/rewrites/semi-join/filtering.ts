@@ -2,13 +2,13 @@ import { memoized } from '../../format/collections';
 import { comparedOperands } from '../../semantics/filters/null-rejection';
 import { columnKeyOf } from '../../semantics/joins/comparisons';
 import { soleOwner, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
-import type { Semantics } from '../../semantics/semantics';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
 import type { Expression, Select } from '../../syntax/tree';
 import { equalitiesOf } from '../joins/keys';
 import { columnUsesOf, ownersOf } from '../joins/owners';
-import { inputsOn, pairingsIn, SIDES, type Pairing, type Side } from '../joins/pairing';
+import { inputsOn, pairingsIn, searchOfJoins, SIDES, type Pairing, type Side } from '../joins/pairing';
 import { ignoresRepeats } from '../joins/repeats';
 
 /** A join with an input that gives the query no column. */
@@ -22,8 +22,12 @@ export interface FilteringJoin extends Pairing {
 }
 
 /** At most one for each join, with the right input first. A name that may be the input's does not rule it out. */
-export function filteringJoinsIn(semantics: Semantics, isWanted: (site: FilteringJoin) => boolean): FilteringJoin[] {
-  return pairingsIn(semantics).flatMap((pairing) =>
+export function filteringJoinsIn(
+  semantics: Semantics,
+  isWanted: (site: FilteringJoin) => boolean,
+  selects?: SelectScope[],
+): FilteringJoin[] {
+  return pairingsIn(semantics, selects).flatMap((pairing) =>
     SIDES.toReversed()
       .flatMap((side) => filteringJoinOf(semantics, pairing, side) ?? [])
       .filter(isWanted)
@@ -32,10 +36,11 @@ export function filteringJoinsIn(semantics: Semantics, isWanted: (site: Filterin
 }
 
 /** Those on a key whose repeats change nothing. */
-export const semiJoinsIn = memoized((semantics: Semantics) =>
+export const semiJoinsIn = searchOfJoins((semantics, scope) =>
   filteringJoinsIn(
     semantics,
     (site) => isExact(semantics, site) && equalitiesOf(semantics, site).length + site.join.using.length > 0,
+    [scope],
   ),
 );
 

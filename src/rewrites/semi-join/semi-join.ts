@@ -39,7 +39,8 @@ export const semiJoin: MajorRewrite<FilteringJoin, Plan> = {
     limits:
       'BigQuery runs a correlated subquery only where an equality ties it to the query, so the join needs one. `EXISTS` is refused before a `RIGHT` or `FULL` join and inside parentheses. It gains nothing where a row has one match at most. Where a sum or a count depends on the repeats, aggregate first instead.',
   },
-  sites: (semantics) => semiJoinsIn(semantics).filter(({ input }) => !isGroupedAlready(semantics, input)),
+  searchesJoins: true,
+  sites: (semantics, selects) => semiJoinsIn(semantics, selects).filter(({ input }) => !isGroupedAlready(semantics, input)),
   plan(semantics, site) {
     const assumes = assumedOf(semantics, site);
     const grouping =
@@ -61,7 +62,9 @@ export const semiJoin: MajorRewrite<FilteringJoin, Plan> = {
 
 /** The same where repeats do matter, and are a mistake. Only a finding shows that, so it is no join rewrite. */
 export const existsFilter: Rewrite<FilteringJoin, Plan> = {
-  sites: (semantics) => filteringJoinsIn(semantics, ({ keeps, side }) => keeps === 'matched' && side === 'right'),
+  searchesJoins: true,
+  sites: (semantics, selects) =>
+    filteringJoinsIn(semantics, ({ keeps, side }) => keeps === 'matched' && side === 'right', selects),
   plan: planExists,
   write: writeExists,
 };

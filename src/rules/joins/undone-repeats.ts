@@ -6,7 +6,7 @@ import { semiJoinsIn } from '../../rewrites/semi-join/filtering';
 import { columnKeyOf } from '../../semantics/joins/comparisons';
 import { itemNamed, plainSelectOf } from '../../semantics/readers';
 import { leftOf, rightOf, type Input, type ScopedJoin } from '../../semantics/scope/model';
-import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { contains } from '../../syntax/range';
 import type { Expression, Name } from '../../syntax/tree';
 import { isLarge } from '../analysis/sizes';
@@ -52,9 +52,8 @@ function repeatsOf(semantics: Semantics, scope: SelectScope, join: ScopedJoin, i
 
 /** The columns that a query reads of an input, but for those that only tie it to a later join that filters. */
 function namesBesideLaterFilters(semantics: Semantics, join: ScopedJoin, input: Input): string[] {
-  const filters = semiJoinsIn(semantics).filter(
-    (site) =>
-      site.join.scope === join.scope && site.join.middle > join.middle && site.keeps === 'matched' && site.side === 'right',
+  const filters = semiJoinsIn(semantics, [join.scope].filter(isSelect)).filter(
+    (site) => site.join.middle > join.middle && site.keeps === 'matched' && site.side === 'right',
   );
   const uses = semantics.usesOf(input).filter(({ path }) => !filters.some((site) => contains(site.join.node, path)));
   return [...uses, ...join.scope.joins.flatMap(({ using }) => using)].map(({ name }) => name.key);

@@ -33,7 +33,7 @@ const SLACK = 10;
 const FARTHEST = 2e8;
 
 export function axesOf(semantics: Semantics, types: Types, pairing: Pairing): Axis[] {
-  const tests = rangeJoinsIn(semantics).find(({ join }) => join === pairing.join)?.tests ?? [];
+  const tests = rangeJoinsIn(semantics, [pairing.scope]).find(({ join }) => join === pairing.join)?.tests ?? [];
   const axes = [
     ...pairing.terms.flatMap((term) => latitudeAxis(semantics, pairing, term) ?? []),
     ...tests.map((test) => valueAxis(semantics, types, test)),

@@ -1,3 +1,4 @@
+import { isSelect } from '../../../semantics/semantics';
 import { rejectsNull } from '../../../semantics/filters/null-rejection';
 import { nullingJoin, sideOf } from '../../../semantics/scope/conditions';
 import { soleOwner, type Input, type ScopedJoin } from '../../../semantics/scope/model';
@@ -30,7 +31,7 @@ export interface RangeCut {
 export function rangeCutOf(block: Block, join: ScopedJoin, candidates: Input[], options: SplitOptions): RangeCut {
   const { semantics } = block;
   const types = typesWith(semantics, options);
-  const pairing = pairingsIn(semantics).find((each) => each.join === join);
+  const pairing = pairingsIn(semantics, [join.scope].filter(isSelect)).find((each) => each.join === join);
   const axes = (pairing ? axesOf(semantics, types, pairing) : []).filter(
     ({ kind }) => kind !== 'interval' || options.strategy === 'range',
   );

@@ -7,7 +7,7 @@ import { rollingJoinsIn, spannedJoinsIn } from '../../../rewrites/rolling/sites'
 import { HOURS } from '../../../semantics/constants';
 import { soleInputOf } from '../../../semantics/joins/comparisons';
 import type { ScopedJoin } from '../../../semantics/scope/model';
-import type { Semantics } from '../../../semantics/semantics';
+import { isSelect, type SelectScope, type Semantics } from '../../../semantics/semantics';
 import { calendarOf } from '../../analysis/calendars';
 import { isLarge, showsNoSize } from '../../analysis/sizes';
 import { mayBeMany, volumeOf } from '../../analysis/volume';
@@ -16,17 +16,19 @@ import { nameOf, type Cause } from './cause';
 /** The fewest copies of each row that are worth a finding. */
 const MANY_COPIES = 7;
 
-const rollingJoins = memoized((semantics: Semantics) => {
-  const counting = spannedJoinsIn(semantics).map((site) => ({
-    ...site,
-    framings: site.framings.filter((framing) => countsDistinct(semantics, site, framing)),
-  }));
-  return new Map([...counting, ...rollingJoinsIn(semantics)].map((site) => [site.join, site]));
-});
+const rollingJoins = memoized((semantics: Semantics) =>
+  memoized((scope: SelectScope) => {
+    const counting = spannedJoinsIn(semantics, [scope]).map((site) => ({
+      ...site,
+      framings: site.framings.filter((framing) => countsDistinct(semantics, site, framing)),
+    }));
+    return new Map([...counting, ...rollingJoinsIn(semantics, [scope])].map((site) => [site.join, site]));
+  }),
+);
 
 /** A table's own rows, copied to each day of a calendar whose span holds them, and then aggregated. */
 export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause | undefined {
-  const site = rollingJoins(semantics).get(join);
+  const site = isSelect(join.scope) ? rollingJoins(semantics)(join.scope).get(join) : undefined;
   for (const framing of site?.framings ?? []) {
     const { input, bounds } = framing;
     const { current } = bounds[0] ?? {};
