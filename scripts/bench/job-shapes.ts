@@ -19,9 +19,9 @@ function row(index: number): object {
 }
 
 /** Each join takes the one before it and one more table. */
-function joinChain(joins: number, tableOf: (index: number) => string): object {
+function joinChain(joins: number, tableOf: (index: number) => string, keyOf = (index: number) => `k${index}`): object {
   const scan = (id: number, index: number) =>
-    stage(id, 'Input', { steps: [`READ: $${index + 1}:k${index} | FROM example-project.shop.${tableOf(index)}`] });
+    stage(id, 'Input', { steps: [`READ: $${index + 1}:${keyOf(index)} | FROM example-project.shop.${tableOf(index)}`] });
   const stages = [scan(0, 0)];
   for (let index = 1; index <= joins; index++) {
     const [left, right] = [2 * index - 2, 2 * index - 1];
@@ -29,8 +29,11 @@ function joinChain(joins: number, tableOf: (index: number) => string): object {
     const steps = [readStage(left, '$1'), readStage(right, `$${index + 1}`), join];
     stages.push(scan(right, index), stage(2 * index, 'Join+', { inputs: [left, right], steps }));
   }
-  const clauses = times(joins, (at) => `JOIN shop.${tableOf(at + 1)} AS a${at + 1} ON a0.k0 = a${at + 1}.k${at + 1}`);
-  return job(stages, { sql: [`SELECT a0.k0 FROM shop.${tableOf(0)} AS a0`, ...clauses].join('\n') });
+  const clauses = times(
+    joins,
+    (at) => `JOIN shop.${tableOf(at + 1)} AS a${at + 1} ON a0.${keyOf(0)} = a${at + 1}.${keyOf(at + 1)}`,
+  );
+  return job(stages, { sql: [`SELECT a0.${keyOf(0)} FROM shop.${tableOf(0)} AS a0`, ...clauses].join('\n') });
 }
 
 /** As a template's loop writes it: one table, grouped once for each value of a filter. */
@@ -70,6 +73,17 @@ export const JOB_SHAPES: Record<string, { size: number; text: (size: number) => 
   },
   'joins in a chain': { size: 200, text: (size) => jsonLines([joinChain(size, (index) => `t${index}`)]) },
   'joins of one table': { size: 100, text: (size) => jsonLines([joinChain(size, () => 'events')]) },
+  'equal joins of one table': {
+    size: 100,
+    text: (size) =>
+      jsonLines([
+        joinChain(
+          size,
+          () => 'events',
+          () => 'id',
+        ),
+      ]),
+  },
   'branches on one table': { size: 200, text: (size) => jsonLines([unionOfOneTable(size)]) },
   'branches that join five tables': { size: 50, text: (size) => jsonLines([generatedPlan(1, size).job]) },
 };

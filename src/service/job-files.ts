@@ -24,6 +24,8 @@ const HEAD_LENGTH = 100_000;
 export interface Reading {
   /** Told of the rows and files that were skipped, once all is read. */
   onProblem?: (message: string) => void;
+  /** Called if a path or a job that was asked for by name cannot be had at all. `onProblem` says why. */
+  onMissing?: () => void;
   /** The total is unknown for standard input. */
   onProgress?: (bytesRead: number, bytesTotal: number | undefined) => void;
   signal?: AbortSignal;
@@ -35,7 +37,10 @@ export function streamJobs(inputs: SavedJobs[], sink: JobSink, reading: Reading 
 }
 
 /** The top-level jobs with their plans, each script with the children found among them. */
-export async function wholeJobsIn(inputs: SavedJobs[], { onProblem }: Pick<Reading, 'onProblem'> = {}): Promise<Job[]> {
+export async function wholeJobsIn(
+  inputs: SavedJobs[],
+  { onProblem, onMissing }: Pick<Reading, 'onProblem' | 'onMissing'> = {},
+): Promise<Job[]> {
   const jobs: Job[] = [];
   const stop = new AbortController();
   const onProgress = (bytesRead: number, bytesTotal = bytesRead): void => {
@@ -47,22 +52,25 @@ export async function wholeJobsIn(inputs: SavedJobs[], { onProblem }: Pick<Readi
     else if (!stop.signal.aborted)
       stop.abort(new InputError('There are more than 200,000 jobs, the most that are read as plans. Use `bqopt workload`.'));
   };
-  await readAll(inputs, take, { onProblem, onProgress, signal: stop.signal });
+  await readAll(inputs, take, { onProblem, onMissing, onProgress, signal: stop.signal });
   return intoFamilies(jobs);
 }
 
 async function readAll(
   given: SavedJobs[],
   take: (job: FoundJob) => void,
-  { onProblem, onProgress, signal }: Reading,
+  { onProblem, onMissing, onProgress, signal }: Reading,
 ): Promise<void> {
-  const inputs = (await Promise.all(given.map(filesOf))).flat();
+  const problems: string[] = [];
+  const inputs = await filesOf(given, (problem) => {
+    problems.push(problem);
+    onMissing?.();
+  });
   const sizes = inputs.flatMap((input) => ('path' in input ? (sizeOf(input.path) ?? NaN) : []));
   const total = sum(sizes) || undefined;
   let bytesRead = 0;
   const onBytes = (bytes: number): void => onProgress?.((bytesRead += bytes), total);
 
-  const problems: string[] = [];
   let hasJobs = false;
   for (const input of inputs) {
     const file = new JobFile(input.name, take);
@@ -81,14 +89,23 @@ async function readAll(
   const told = problems.slice(0, MOST_PROBLEMS).map(printableLine);
   if (problems.length > told.length)
     told.push(`Not shown: ${counted(problems.length - told.length, 'more problem')} with the files.`);
-  if (!hasJobs && inputs.length > 0) throw new InputError(told.join('\n'));
+  if (!hasJobs && given.length > 0) throw new InputError(told.join('\n'));
   for (const problem of told) onProblem?.(problem);
 }
 
-/** A mistyped path stops the reading before it starts. */
-async function filesOf(input: SavedJobs): Promise<SavedJobs[]> {
-  if (!('path' in input)) return [input];
-  return (await filesIn(input.path, EXTENSIONS)).map((path) => (path === input.path ? input : { name: path, path }));
+/** Each folder becomes the files in it. */
+async function filesOf(inputs: SavedJobs[], onBadPath: (problem: string) => void): Promise<SavedJobs[]> {
+  const lists: SavedJobs[][] = [];
+  for (const input of inputs) {
+    try {
+      const paths = 'path' in input ? await filesIn(input.path, EXTENSIONS, onBadPath) : undefined;
+      lists.push(paths?.map((path) => ('path' in input && path === input.path ? input : { name: path, path })) ?? [input]);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      onBadPath(error.message);
+    }
+  }
+  return lists.flat();
 }
 
 /** The content tells JSON from CSV, since standard input has no name. */

@@ -1,4 +1,4 @@
-import { groupedBy } from '../../format/collections';
+import { groupedBy, memoized, once } from '../../format/collections';
 
 /** For each of a plan's items, what in the statement it may still be. A choice only ever gets smaller, and never empty. */
 export class Choices<Item, Option> {
@@ -6,6 +6,13 @@ export class Choices<Item, Option> {
   version = 0;
   protected readonly options = new Map<Item, ReadonlySet<Option>>();
   private readonly numbers = new Map<Option, number>();
+  private readonly groupNumbers = new Map<string, number>();
+  /** Many items can share one list of options, and then share its set and its number too. */
+  private readonly setOf = memoized((options: Option[]): ReadonlySet<Option> => new Set(options));
+  private readonly groupNumberOf = memoized((options: ReadonlySet<Option>): number => {
+    const key = Array.from(options, (option) => once(this.numbers, option, () => this.numbers.size)).join();
+    return once(this.groupNumbers, key, () => this.groupNumbers.size);
+  });
 
   of(item: Item): ReadonlySet<Option> {
     return this.options.get(item) ?? NONE;
@@ -13,31 +20,34 @@ export class Choices<Item, Option> {
 
   set(item: Item, options: Option[]): void {
     if (options.length !== this.of(item).size) this.version++;
-    this.options.set(item, new Set(options));
+    this.options.set(item, this.setOf(options));
   }
 
   narrow(item: Item, keeps: (option: Option) => boolean): void {
     const own = this.of(item);
-    const kept = own.size > 1 ? [...own].filter(keeps) : [];
-    if (kept.length > 0 && kept.length < own.size) this.set(item, kept);
+    if (own.size > 1) this.narrowTo(item, [...own].filter(keeps));
+  }
+
+  /** `kept` is a part of the item's options. */
+  protected narrowTo(item: Item, kept: Option[]): void {
+    if (kept.length > 0 && kept.length < this.of(item).size) this.set(item, kept);
   }
 
   /** The items that have the same options. */
   groupsOf(items: Item[]): { items: Item[]; options: Option[] }[] {
-    const numberOf = (option: Option): number => {
-      if (!this.numbers.has(option)) this.numbers.set(option, this.numbers.size);
-      return this.numbers.get(option) ?? 0;
-    };
-    const groups = groupedBy(items, (item) => Array.from(this.of(item), numberOf).join());
+    const groups = groupedBy(items, (item) => this.groupNumberOf(this.of(item)));
     return [...groups.values()].map((alike) => ({ items: alike, options: alike[0] ? [...this.of(alike[0])] : [] }));
   }
 
   /** Where as many items as options share them, no other item can have one. */
   eliminate(items: Item[]): void {
-    const full = this.groupsOf(items).filter((group) => group.items.length === group.options.length);
-    const owners = new Map(full.flatMap((group) => group.options.map((option) => [option, group] as const)));
-    const groups = new Map(full.flatMap((group) => group.items.map((item) => [item, group] as const)));
-    for (const item of items) if (!groups.has(item)) this.narrow(item, (option) => !owners.has(option));
+    const groups = this.groupsOf(items);
+    const isFull = (group: (typeof groups)[number]): boolean => group.items.length === group.options.length;
+    const taken = new Set(groups.filter(isFull).flatMap(({ options }) => options));
+    for (const { items: alike, options } of groups.filter((group) => !isFull(group))) {
+      const kept = options.filter((option) => !taken.has(option));
+      for (const item of alike) this.narrowTo(item, kept);
+    }
   }
 }
 

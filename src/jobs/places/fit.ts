@@ -33,6 +33,8 @@ export function hasTracedKey({ pairs }: NonNullable<PlanStep['join']>): boolean 
 /** Says whether a step can be some work of the statement, and how well it fits. */
 export class Fit {
   readonly columns: Columns;
+  /** How often a step has been compared with a work. */
+  comparisons = 0;
   private readonly isOnlyJoin: boolean;
   private readonly worksByKind: Map<Work['kind'], Work[]>;
 
@@ -48,6 +50,7 @@ export class Fit {
 
   /** Nothing where the two contradict each other. Otherwise figures to compare in turn, the larger the better. */
   of(step: PlanStep, work: Work): number[] | undefined {
+    this.comparisons++;
     return step.join ? this.ofJoin(step, step.join, work) : this.ofOther(step, work);
   }
 
@@ -72,6 +75,10 @@ export class Fit {
     // An outer join names its left side's key first, but one that has its keys the other way round is better than none.
     const inOrder = isSided ? turnOf(type !== written) : undefined;
     return inOrder?.keys ? [inOrder] : [false, true].map(turnOf);
+  }
+
+  hasAllKeys({ join }: PlanStep, work: Work): boolean {
+    return join !== undefined && this.turnsOf(join, work).some(({ keys }) => keys === join.pairs.length);
   }
 
   /** Whether each side of a step is all of one side of a join, as it is unless the joins were put in another order. */

@@ -18,6 +18,8 @@ import { ExpandedStatement } from './statement';
 
 /** What most likely takes a stage's time comes first. */
 const BY_WEIGHT: OperationKind[] = ['join', 'window', 'aggregate', 'scan', 'sort', 'output'];
+/** A longer list of the places that a stage may be helps nobody. */
+const MOST_CANDIDATES = 200;
 
 interface Found {
   sql: Operation[];
@@ -36,6 +38,7 @@ export function placesOf(graph: StageGraph, catalog: Catalog): Map<Stage, StageP
   const plan = new TracedPlan(graph);
   const scans = new ScanChoices(plan.reads, statement.scans, catalog);
   const works = solve(plan.steps, statement.works, scans);
+  if (!works) return new Map();
 
   const [readsOf, stepsOf] = [groupedBy(plan.reads, ({ stage }) => stage), groupedBy(plan.steps, ({ stage }) => stage)];
   const found = new Map<Stage, Found>();
@@ -62,12 +65,12 @@ export function placesOf(graph: StageGraph, catalog: Catalog): Map<Stage, StageP
     const suspects = new Set(
       (costly.length > 0 ? costly : joins).flatMap((step) => [...works.of(step)].map(({ operation }) => operation)),
     );
-    const first = ranked(suspects).filter((each) => sql.has(each));
+    const first = ranked([...suspects].filter((each) => sql.has(each)));
     if (reads.length + steps.length > 0)
       found.set(stage, {
         sql: [...new Set([...first, ...ranked(sql)])],
-        candidates: ranked(candidates),
-        suspects: ranked(suspects),
+        candidates: candidates.size > MOST_CANDIDATES ? [] : ranked(candidates),
+        suspects: suspects.size > MOST_CANDIDATES ? [] : ranked(suspects),
       });
   }
   const last = stages.at(-1);

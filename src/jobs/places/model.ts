@@ -61,6 +61,8 @@ export interface TableRead {
   order: number;
   /** Several stages use its rows, so it may stand for several scans. */
   isShared: boolean;
+  /** Marks it as seen while lists of reads are joined. */
+  lastVisit: number;
 }
 
 /** The columns that a variable is computed from. Empty where the plan does not say. */

@@ -1,3 +1,4 @@
+import { lazily } from '../../format/collections';
 import { movesRows, type StageGraph } from '../graph';
 import { hidesJoin } from '../growth';
 import type { Stage } from '../job';
@@ -22,6 +23,7 @@ export class TracedPlan {
   private readonly upstream = new Map<Stage, TableRead[]>();
   private readonly traces = new Map<string, Traced>();
   private readonly consumed = new Set<Stage>();
+  private visits = 0;
 
   constructor(private readonly graph: StageGraph) {
     for (const stage of graph.stages) {
@@ -29,13 +31,29 @@ export class TracedPlan {
     }
   }
 
+  /** Each read once. A stage at the end of a long chain has thousands, so they are shared or copied, and never hashed. */
+  private union(lists: TableRead[][]): TableRead[] {
+    const [first = [], second] = lists;
+    if (!second) return first;
+    const visit = ++this.visits;
+    const all: TableRead[] = [];
+    for (const list of lists)
+      for (const read of list) {
+        if (read.lastVisit !== visit) all.push(read);
+        read.lastVisit = visit;
+      }
+    return all;
+  }
+
   private sourcesOf(stage: Stage): Source[] {
     const { graph } = this;
+    const taken = new Set<Stage>();
     const take = (producers: Stage[], variables: string[]): Source => {
-      const reads = producers.flatMap((producer) => this.upstream.get(producer) ?? []);
+      const reads = this.union(producers.map((producer) => this.upstream.get(producer) ?? []));
       if (producers.some((producer) => this.consumed.has(producer))) for (const read of reads) read.isShared = true;
+      for (const producer of producers) taken.add(producer);
       if (variables.length > 0) for (const producer of producers) this.consumed.add(producer);
-      return { reads: [...new Set(reads)], variables };
+      return { reads, variables };
     };
     const listed = readsOf(stage);
     const sources = listed.flatMap(({ table, stageId, columns, filter = '' }): Source | [] => {
@@ -44,7 +62,7 @@ export class TracedPlan {
       if (!table) return producer ? take(movesRows(producer) ? graph.producersOf(producer) : [producer], variables) : [];
       const constants = plannedConstants([filter, ...(listed.length === 1 ? linesOf(stage, 'FILTER') : [])].join('\n'));
       const order = Number(variables[0]?.slice(1));
-      const read: TableRead = { stage, table: table.toLowerCase(), columns: [], constants, order, isShared: false };
+      const read: TableRead = { stage, table: table.toLowerCase(), columns: [], constants, order, isShared: false, lastVisit: 0 };
       for (const [, variable, name] of columns.map((text) => /^(\$\d+):(.+?)(?:\.\$\w+)?$/.exec(text) ?? [])) {
         if (!variable || !name) continue;
         read.columns.push(name.toLowerCase());
@@ -55,14 +73,16 @@ export class TracedPlan {
       return { reads: [read], variables };
     });
     // A long list of steps is cut short, and then only the stage's inputs tell what else it reads.
-    const covered = new Set(sources.flatMap(({ reads }) => reads));
-    const unlisted = graph.producersOf(stage).filter((each) => this.upstream.get(each)?.some((read) => !covered.has(read)));
+    const covered = lazily(() => new Set(sources.flatMap(({ reads }) => reads)));
+    const unlisted = graph
+      .producersOf(stage)
+      .filter((each) => !taken.has(each) && this.upstream.get(each)?.some((read) => !covered().has(read)));
     return [...sources, ...unlisted.map((producer) => take([producer], []))];
   }
 
   private addStage(stage: Stage): void {
     const sources = this.sourcesOf(stage);
-    const readsIn = (some: Source[]): TableRead[] => [...new Set(some.flatMap(({ reads }) => reads))];
+    const readsIn = (some: Source[]): TableRead[] => this.union(some.map(({ reads }) => reads));
     const all = readsIn(sources);
     this.upstream.set(stage, all);
 

@@ -4,9 +4,12 @@ import { readScript } from '../../semantics/script';
 import { findAll } from '../../syntax/walk';
 import { bestOf, Choices } from './choices';
 import { isIn, type Scan, type Span, type TableRead } from './model';
+import { ScanIndex } from './scan-index';
 
 /** The scans that each read of a plan may be. A plan names the tables beneath a view, and never the view. */
 export class ScanChoices extends Choices<TableRead, Scan> {
+  /** Whether any read could be several scans at the start. */
+  readonly hasDoubts: boolean;
   private readonly views: Set<Scan>;
   private readonly inViews = new Set<TableRead>();
   /** For each index, how many scans before it are of tables. */
@@ -38,6 +41,7 @@ export class ScanChoices extends Choices<TableRead, Scan> {
       const views = alike.length > own.length ? bestOf(this.views, (view) => [Number(mayRead(view))]) : [];
       this.choose(alike, own, views);
     }
+    this.hasDoubts = reads.some((read) => this.of(read).size > 1);
   }
 
   get hasViews(): boolean {
@@ -76,12 +80,12 @@ export class ScanChoices extends Choices<TableRead, Scan> {
     return hasCount && this.areWithin(reads, span) && (!this.hasViews || this.cover(reads, span));
   }
 
-  override narrow(read: TableRead, keeps: (scan: Scan) => boolean): void {
-    if (!read.isShared) super.narrow(read, keeps);
+  protected override narrowTo(read: TableRead, kept: Scan[]): void {
+    if (!read.isShared) super.narrowTo(read, kept);
   }
 
   eliminateTaken(): void {
-    this.eliminate(this.reads.filter((read) => ![...this.of(read)].every((scan) => this.isView(scan))));
+    this.eliminate(this.reads.filter((read) => this.hasTable(this.of(read))));
   }
 
   /** Nothing else tells the branches of a union apart where they are alike. A plan numbers their variables in the order written. */
@@ -101,6 +105,8 @@ export class ScanChoices extends Choices<TableRead, Scan> {
 
   private readonly tablesIn = memoized((reads: TableRead[]) => reads.filter((read) => !this.inViews.has(read)).length);
 
+  private readonly hasTable = memoized((scans: ReadonlySet<Scan>) => [...scans].some((scan) => !this.isView(scan)));
+
   private canBeIn(read: TableRead, span: Span): boolean {
     const own = this.of(read);
     if (own.size > span.to - span.from) return this.scans.slice(span.from, span.to).some((scan) => own.has(scan));
@@ -115,21 +121,17 @@ export class ScanChoices extends Choices<TableRead, Scan> {
 
   /** Goes by the columns that a read takes and the constants that it filters by. */
   private choose(reads: TableRead[], own: Scan[], views: Scan[]): void {
-    const hasColumns = (read: TableRead, { columns }: Scan): boolean =>
-      columns.has('*') || read.columns.every((column) => columns.has(column.split('.')[0] ?? column));
-    const possible = new Map(reads.map((read) => [read, own.filter((scan) => hasColumns(read, scan))]));
-    for (const [read, scans] of possible) {
-      const kept = scans.length > 0 || views.length > 0 ? scans : own;
-      possible.set(read, kept);
-      this.set(
-        read,
-        bestOf(kept, ({ constants }) => [read.constants.filter((constant) => constants.has(constant)).length]),
-      );
-    }
+    const index = new ScanIndex(own);
+    const possibleFor = (read: TableRead): Scan[] => {
+      const scans = index.withColumnsOf(read);
+      return scans.length > 0 || views.length > 0 ? scans : own;
+    };
+    for (const read of reads) this.set(read, index.withMostConstantsOf(read, possibleFor(read)));
+    const withViews = memoized((scans: Scan[]) => [...scans, ...views]);
     for (const { items, options } of this.groupsOf(reads)) {
       // BigQuery copies a filter across a join, so too many reads may have one scan's constants.
       if (items.length <= options.length) continue;
-      for (const read of items) this.set(read, [...(possible.get(read) ?? []), ...views]);
+      for (const read of items) this.set(read, withViews(possibleFor(read)));
       for (const read of views.length > 0 ? items : []) this.inViews.add(read);
     }
   }

@@ -1,36 +1,44 @@
-import { addTo, groupedBy } from '../../format/collections';
 import { bestOf, Choices } from './choices';
 import { Fit, hasTracedKey } from './fit';
 import { isIn, type PlanStep, type TableRead, type Work } from './model';
 import type { ScanChoices } from './scans';
+import { WorkIndex } from './work-index';
 
 /** Each round carries a choice one join further, and doubts that are left after these are offered as candidates. */
 const MOST_ROUNDS = 24;
+/** Hundreds of joins that are all alike must each be compared with all the others. This bounds that at a few seconds. */
+const MOST_COMPARISONS = 500_000;
+/** A step that can still be more works than this says almost nothing about its reads. */
+const MOST_TELLING_OPTIONS = 50;
 
-/** Narrows the choices of reads by those of steps, and the other way round, until neither changes. */
-export function solve(steps: PlanStep[], works: Work[], scans: ScanChoices): Choices<PlanStep, Work> {
+/** Narrows the choices of reads by those of steps, and the other way round, until neither changes. Returns nothing if there is too much to compare. */
+export function solve(steps: PlanStep[], works: Work[], scans: ScanChoices): Choices<PlanStep, Work> | undefined {
   const fit = new Fit(scans, works, steps);
   const choices = new Choices<PlanStep, Work>();
-  const firstOptionsOf = indexOf(works, scans);
+  const index = new WorkIndex(works, scans);
   const joins = steps.filter(({ join }) => join);
   scans.eliminateTaken();
-  for (const step of steps)
-    choices.set(
-      step,
-      bestOf(firstOptionsOf(step), (work) => fit.of(step, work)),
-    );
+  for (const step of steps) {
+    if (fit.comparisons > MOST_COMPARISONS) return undefined;
+    choices.set(step, firstChoiceOf(step, index, fit));
+  }
+  let comparedVersion = scans.version;
   if (scans.hasViews) keepOutermost(joins, choices, scans);
 
-  for (let round = 0; round < MOST_ROUNDS; round++) {
+  for (let round = 0; round < MOST_ROUNDS && fit.comparisons <= MOST_COMPARISONS; round++) {
     const version = scans.version + choices.version;
     choices.eliminate(joins);
-    for (const step of steps) narrowReads(step, [...choices.of(step)], scans, fit);
+    for (const step of steps)
+      if (choices.of(step).size <= MOST_TELLING_OPTIONS) narrowReads(step, [...choices.of(step)], scans, fit);
     scans.eliminateTaken();
     // Weaker signs have their say only once the stronger have no more.
     const isSettled = (): boolean => round > 0 && version === scans.version + choices.version;
     if (isSettled()) scans.followUnions();
     if (isSettled()) for (const step of joins) preferWrittenOrder(step, choices, fit);
     if (isSettled()) break;
+    // How well a step fits depends only on the reads' choices.
+    if (comparedVersion === scans.version) continue;
+    comparedVersion = scans.version;
     for (const step of steps.filter((each) => choices.of(each).size > 1)) {
       const best = new Set(bestOf(choices.of(step), (work) => fit.of(step, work)));
       choices.narrow(step, (work) => best.has(work));
@@ -39,32 +47,18 @@ export function solve(steps: PlanStep[], works: Work[], scans: ScanChoices): Cho
   return choices;
 }
 
-/** Gives the few works that a step is worth comparing with. */
-function indexOf(works: Work[], scans: ScanChoices): (step: PlanStep) => Iterable<Work> {
-  const byKind = groupedBy(works, ({ kind }) => kind);
-  const [byKey, byScan] = [new Map<number, Work[]>(), new Map<number, Work[]>()];
-  for (const work of works) {
-    for (const { scan } of work.join?.pairs.flat(2) ?? []) addTo(byKey, scan.index, work);
-    for (let index = work.from; index < work.to; index++) addTo(byScan, index, work);
-  }
-  return ({ kind, join, reads }) => {
-    const keyed = join?.pairs.flat(2).map(({ read }) => read) ?? [];
-    const known = (join ? keyed : reads).filter((read) => scans.of(read).size > 0);
-    // A join has a key on one of its keys' tables. Other work is over all its reads, so the surest of them will do.
-    const pivots = join ? known : bestOf(known, (read) => [1 / scans.of(read).size]).slice(0, 1);
-    if (pivots.length === 0) return byKind.get(kind) ?? [];
-    const found = new Set<Work>();
-    for (const read of new Set(pivots))
-      for (const { index } of scans.of(read))
-        for (const work of (join ? byKey : byScan).get(index) ?? []) if (work.kind === kind) found.add(work);
-    return [...found].sort((first, second) => first.operation.start - second.operation.start || first.from - second.from);
-  };
+function firstChoiceOf(step: PlanStep, index: WorkIndex, fit: Fit): Work[] {
+  const bestAmong = (works: Work[]): Work[] => bestOf(works, (work) => fit.of(step, work));
+  // A join that has all of a step's keys fits better than any other, so the others need no comparing.
+  const withAllKeys = bestAmong(index.onRarestKeyOf(step).filter((work) => fit.hasAllKeys(step, work)));
+  return withAllKeys.length > 0 ? withAllKeys : bestAmong(index.near(step));
 }
 
 /** Of joins on the same keys in different parts of the statement, the one whose sides are the step's. */
 function preferWrittenOrder(step: PlanStep, choices: Choices<PlanStep, Work>, fit: Fit): void {
   const same = choices.of(step).size > 1 ? [...choices.of(step)].filter((work) => fit.hasSameSides(step, work)) : [];
-  choices.narrow(step, (work) => same.some((each) => each === work || (each.from < work.to && work.from < each.to)));
+  if (same.length > 0 && same.length < choices.of(step).size)
+    choices.narrow(step, (work) => same.some((each) => each === work || (each.from < work.to && work.from < each.to)));
 }
 
 /** A view may join on the same names as the statement does. The statement's join is the last. */
@@ -79,7 +73,7 @@ function keepOutermost(joins: PlanStep[], choices: Choices<PlanStep, Work>, scan
 function narrowReads(step: PlanStep, works: Work[], scans: ScanChoices, fit: Fit): void {
   const { join } = step;
   const isOpen = (read: TableRead): boolean => scans.of(read).size > 1;
-  if (works.length === 0 || !step.reads.some(isOpen)) return;
+  if (works.length === 0 || !scans.hasDoubts || !step.reads.some(isOpen)) return;
   if (!join) {
     for (const read of step.reads) scans.narrow(read, (scan) => works.some((work) => isIn(work, scan)));
     return;
