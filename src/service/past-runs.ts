@@ -10,15 +10,13 @@ import { History } from '../workload/history';
 import type { Period } from '../workload/report';
 import { historyOf, JobLibrary } from './job-library';
 import { lastRunsOf, type LastRun } from './last-run';
-import type { ProjectJobs } from './project-jobs';
+import { LARGE_HISTORY, type ProjectJobs } from './project-jobs';
 import type { Link, Session } from './session';
 import { Typing } from './typing';
 
 /** How often the newest jobs are listed again, so that a query just run elsewhere shows. */
 const FRESH_MS = 60_000;
 const PAGE = 1000;
-/** After a change, a history of this many jobs takes long enough to sum that typing would feel it. */
-const LARGE = 50_000;
 /** A job may be listed a while after it was made, and this computer's clock may be off. */
 const SLACK_MS = 10 * 60_000;
 
@@ -136,7 +134,7 @@ export class PastRuns {
 
   /** Throws if the connection has ended meanwhile. */
   private async readyToChange({ history }: ProjectJobs, signal?: AbortSignal): Promise<void> {
-    if (history.size >= LARGE) await this.typing.pause();
+    if (history.size >= LARGE_HISTORY) await this.typing.pause();
     signal?.throwIfAborted();
   }
 }

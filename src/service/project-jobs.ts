@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { DAY_MS } from '../format/dates';
 import { InputError } from '../format/input-error';
+import { withPauses } from '../format/steps';
 import type { HistoryFiles } from '../project/history-files';
 import { History, type Snapshot } from '../workload/history';
 import { RunIndex } from '../workload/runs/run-index';
@@ -11,6 +12,8 @@ import { RunFinder } from '../workload/runs/statement-runs';
 const KEPT = { afterRunMs: 180 * DAY_MS, afterLoadMs: 30 * DAY_MS };
 /** More than this to add up at each start, and the pieces are joined. */
 const MOST_LOOSE = { pieces: 10, jobs: 20_000 };
+/** After a change, a history of this many jobs takes long enough to sum that typing would feel it. */
+export const LARGE_HISTORY = 50_000;
 const ROWS_BETWEEN_PAUSES = 1000;
 
 export interface Piece {
@@ -79,9 +82,13 @@ export class ProjectJobs {
     return this.inTurn(async () => {
       const [{ history, isLoaded }, { version }] = [this, this.history];
       await work().catch(this.report);
-      this.isLoaded = true;
       if (isLoaded && this.history === history && history.version === version) return;
-      this.found = undefined;
+      // The old finder serves until then. Summing a large history at its first use would hold up a keystroke.
+      if (this.history.size >= LARGE_HISTORY) {
+        await withPauses(this.history.ledgerInSteps(), setImmediate);
+        await setImmediate();
+      }
+      [this.found, this.isLoaded] = [undefined, true];
       this.keeper.onChange();
     });
   }

@@ -1,5 +1,6 @@
 import { Hash } from '../format/hash';
 import { jobReferenceOf } from '../format/job-id';
+import { withoutPauses, type Steps } from '../format/steps';
 import { trainsModel } from '../jobs/cost';
 import { hashOf, hashOfCut, patternOf } from '../jobs/history/fingerprint';
 import type { Job, JobRecord, JobSink } from '../jobs/job';
@@ -47,8 +48,13 @@ export class History {
 
   /** What counts once, by group. */
   get ledger(): Ledger {
-    if (this.lastLedger?.version !== this.version)
-      this.lastLedger = { version: this.version, ledger: new Ledger(this.rows, this.samples) };
+    return this.lastLedger?.version === this.version ? this.lastLedger.ledger : withoutPauses(this.ledgerInSteps());
+  }
+
+  /** The same for a caller that must stay responsive. It adds no job until the last step. */
+  *ledgerInSteps(): Steps<Ledger> {
+    const { version } = this;
+    if (this.lastLedger?.version !== version) this.lastLedger = { version, ledger: yield* Ledger.of(this.rows, this.samples) };
     return this.lastLedger.ledger;
   }
 

@@ -1,5 +1,6 @@
 import { lazily } from '../format/collections';
 import type { Prices } from '../format/prices';
+import type { Steps } from '../format/steps';
 import { asLabel, modelRefOf, type ModelRef } from './attribution';
 import { isWithin } from './calendar';
 import { Grouping } from './grouping';
@@ -21,13 +22,11 @@ const enum Flag {
 }
 
 const FREE_TYPES = ['LOAD', 'COPY', 'EXTRACT'];
+const ROWS_IN_A_STEP = 100_000;
 
 /** What counts once in a history. A script's children are runs, and the script is a run only for what it billed beyond them. */
 export class Ledger {
-  readonly grouping: Grouping;
-  private readonly parents: Int32Array;
-  private readonly children: Lists;
-  private readonly runs: Lists;
+  private runs = new Lists(0, 0, () => 0);
   private readonly flags: Uint8Array;
   private readonly bytesBilled: Float64Array;
   private readonly slotMs: Float64Array;
@@ -52,25 +51,33 @@ export class Ledger {
     );
   });
 
-  constructor(
+  private constructor(
     private readonly all: Rows,
-    samples: Samples,
+    private readonly parents: Int32Array,
+    private readonly children: Lists,
+    readonly grouping: Grouping,
   ) {
     const { size } = all.ids;
-    const parents = (this.parents = parentsOf(all));
-    this.children = new Lists(size, size, (row) => parents[row] ?? 0);
     this.flags = new Uint8Array(size + 1);
     this.bytesBilled = new Float64Array(size + 1);
     this.slotMs = new Float64Array(size + 1);
+  }
+
+  /** Each step is at most one pass over the rows, which must not change until the last. */
+  static *of(all: Rows, samples: Samples): Steps<Ledger> {
+    const { size } = all.ids;
+    const parents = yield* parentsOf(all);
+    const children = new Lists(size, size, (row) => parents[row] ?? 0);
     const repeats = repeatsOf(all);
-    for (let row = 1; row <= size; row++) {
-      if (parents[row]) continue;
-      const family = this.settle(row, false, repeats);
-      const isRepeat = repeats[row] === 1 || (all.traitsOf(row).type === UNSEEN && !(family.flags & Flag.Run));
-      if (!isRepeat && !all.traitsOf(row).sumsChildren) this.mark(row, Flag.Job | (family.flags & Flag.Unpriced));
+    yield;
+    const ledger = new Ledger(all, parents, children, new Grouping(all, samples));
+    for (let first = 1; first <= size; first += ROWS_IN_A_STEP) {
+      yield;
+      ledger.settleJobs(first, Math.min(size, first + ROWS_IN_A_STEP - 1), repeats);
     }
-    const { groups, size: groupCount } = (this.grouping = new Grouping(all, samples));
-    this.runs = new Lists(groupCount, size, (row) => (this.isRun(row) ? (groups[row] ?? 0) : 0));
+    const { groups, size: groupCount } = ledger.grouping;
+    ledger.runs = new Lists(groupCount, size, (row) => (ledger.isRun(row) ? (groups[row] ?? 0) : 0));
+    return ledger;
   }
 
   /** The rows that are runs of a group. Their spend adds up to the total. */
@@ -155,6 +162,16 @@ export class Ledger {
   /** A job and all that it ran. */
   familyOf(row: number): number[] {
     return [row, ...[...this.childrenOf(row)].flatMap((child) => this.familyOf(child))];
+  }
+
+  private settleJobs(first: number, last: number, repeats: Uint8Array): void {
+    const { all, parents } = this;
+    for (let row = first; row <= last; row++) {
+      if (parents[row]) continue;
+      const family = this.settle(row, false, repeats);
+      const isRepeat = repeats[row] === 1 || (all.traitsOf(row).type === UNSEEN && !(family.flags & Flag.Run));
+      if (!isRepeat && !all.traitsOf(row).sumsChildren) this.mark(row, Flag.Job | (family.flags & Flag.Unpriced));
+    }
   }
 
   /** Works out a job's own part, and returns the sums and the flags of it and all its children. */

@@ -1,10 +1,11 @@
 import { addTo, sumOf } from '../format/collections';
+import type { Steps } from '../format/steps';
 import type { Rows } from './store/rows';
 
 const CHILD_ID = /^(script_job_.*)_\d+$/;
 
 /** The row of each job's script, 0 for none. Old audit logs and some exports name no parent, which is then looked for. */
-export function parentsOf(rows: Rows): Int32Array {
+export function* parentsOf(rows: Rows): Steps<Int32Array> {
   const { size } = rows.ids;
   const parents = new Int32Array(size + 1);
   const hasChildren = new Uint8Array(size + 1);
@@ -18,7 +19,9 @@ export function parentsOf(rows: Rows): Int32Array {
   const childless: number[] = [];
   for (let row = 1; row <= size; row++)
     if (!hasChildren[row] && rows.traitsOf(row).statementType === 'SCRIPT' && !rows.integers.runs.get(row)) childless.push(row);
+  yield;
   if (childless.length > 0) adoptOrphans(rows, parents, childless);
+  yield;
   return parents;
 }
 

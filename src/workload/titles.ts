@@ -1,9 +1,8 @@
 import { STAGING_SUFFIX, stableName } from '../jobs/history/stable-name';
+import { codeIn } from '../jobs/history/words';
 import type { JobRecord } from '../jobs/job';
 import { toolOf } from './attribution';
 
-const COMMENT_OR_STRING =
-  /(('{3}|"{3})[^]*?(?:\2|$)|'(?:\\.|[^'\\\n])*'?|"(?:\\.|[^"\\\n])*"?|`[^`]*`?)|--.*|#.*|\/\*[^]*?(?:\*\/|$)/g;
 const WRITE =
   /(?:^|;|\bBEGIN)\s*(CREATE(?=\s)|MERGE|INSERT|UPDATE|DELETE)\s+(?:(?<=CREATE\s+)(?:OR\s+REPLACE\s+)?(?:TABLE|MATERIALIZED\s+VIEW|MODEL)\s+(?:IF\s+NOT\s+EXISTS\s+)?|INTO\s+|FROM\s+)?((?:`[^`]+`|[\w-]+)(?:\.(?:`[^`]+`|[\w$-]+))*)/gi;
 const LONGEST_TITLE = 120;
@@ -11,17 +10,12 @@ const LONGEST_READ = 200_000;
 
 /** Tools open their SQL with comments, which tell no query from another. */
 export function withoutComments(sql: string): string {
-  return sql
-    .slice(0, LONGEST_READ)
-    .replace(COMMENT_OR_STRING, (_, kept?: string) => kept ?? ' ')
-    .replace(/\s+/g, ' ')
-    .trim();
+  return codeIn(sql.slice(0, LONGEST_READ)).replace(/\s+/g, ' ').trim();
 }
 
 /** The last table of a dataset that a text writes, for an export that names no destination. */
 export function writtenBy(code: string): string | undefined {
-  const withoutStrings = code.replace(COMMENT_OR_STRING, (text) => (text.startsWith('`') ? text : '?'));
-  const tables = [...withoutStrings.matchAll(WRITE)].map(([, , table = '']) => table.replaceAll('`', ''));
+  const tables = [...codeIn(code, true).matchAll(WRITE)].map(([, , table = '']) => table.replaceAll('`', ''));
   return tables.findLast((table) => table.includes('.') && !/^_SESSION\./i.test(table));
 }
 

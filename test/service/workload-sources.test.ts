@@ -94,6 +94,27 @@ END`;
     ],
     ['no file where two fit', { 'a.sql': TOTALS, 'b.sql': TOTALS }, TOTALS, 'a.sql or b.sql'],
     ['the copy with its comment', { 'a.sql': `-- A\n${TOTALS}`, 'b.sql': `-- B\n${TOTALS}` }, `-- B\n${TOTALS}`, 'b.sql:2 exact'],
+    [
+      'a file that leaves out the project',
+      { 'a.sql': TOTALS },
+      TOTALS.replace('shop.orders', '`my-project-7.shop.orders`'),
+      'a.sql:1 similar',
+    ],
+    ['a job that leaves out the project', { 'a.sql': TOTALS.replace('shop.', 'my-project.shop.') }, TOTALS, 'a.sql:1 similar'],
+    [
+      'a file that names the project of only some tables',
+      { 'a.sql': 'SELECT o.id, z.name FROM `{{ project }}.shop.orders` o, shop.items JOIN public.geo.zones z USING (zone)' },
+      'SELECT o.id, z.name FROM `p`.`shop`.`orders` o, `p.shop.items` JOIN public.geo.zones z USING (zone)',
+      'a.sql:1 similar',
+    ],
+    [
+      'the file that names the project before one that does not',
+      { 'a.sql': TOTALS, 'b.sql': TOTALS.replace('shop.', 'prod.shop.') },
+      TOTALS.replace('shop.', 'prod.shop.').replace('06-01', '06-02'),
+      'b.sql:1 similar',
+    ],
+    ['no file for another project', { 'a.sql': TOTALS.replace('shop.', 'dev.shop.') }, TOTALS.replace('shop.', 'prod.shop.'), ''],
+    ['no file for another dataset', { 'a.sql': TOTALS }, TOTALS.replace('shop.', 'prod.store.'), ''],
     ['no file for another table', { 'a.sql': TOTALS }, TOTALS.replace('orders', 'refunds'), ''],
     [
       'no file for other SQL in a string',

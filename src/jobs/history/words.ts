@@ -109,11 +109,8 @@ export function wordsOf(sql: string): Words {
       if (isQuote(code)) code = takesSql(codes, count) ? codeOfSqlIn(start, at) : Code.String;
       else code = at - start <= 2 && code !== Code.Dot && takesPosition(codes, count) ? positionIn(start, at) : Code.Number;
       for (let each = start; each < at; each++) exact = mixed(exact, bytes[each] ?? 0);
-    } else if (code === Code.Hash || (code === Code.Minus && bytes[at] === Code.Minus)) {
-      while (at < length && bytes[at] !== Code.Newline && bytes[at] !== Code.Return) at++;
-      continue;
-    } else if (code === Code.Slash && bytes[at] === Code.Star) {
-      for (at += 3; at < length && !(bytes[at - 1] === Code.Slash && bytes[at - 2] === Code.Star);) at++;
+    } else if (startsComment(code, bytes[at] ?? 0)) {
+      at = endOfComment(bytes, start, length);
       continue;
     } else if (code !== Code.Semicolon) {
       exact = mixed(exact, code);
@@ -126,6 +123,26 @@ export function wordsOf(sql: string): Words {
   words.exact = exact;
   words.isUnfinished = inString || (codes[count - 1] === Code.Dot && codes[count - 2] === Code.Dot);
   return words;
+}
+
+/** The text with a space in place of each comment, and with `?` in place of each string if `hidesStrings`. */
+export function codeIn(sql: string, hidesStrings = false): string {
+  const length = encode(sql);
+  const bytes = buffer;
+  let [kept, inBackticks] = [0, false];
+  for (let at = 0; at < length;) {
+    const code = bytes[at] ?? 0;
+    if (code === Code.Backtick) inBackticks = !inBackticks;
+    if (!inBackticks && isQuote(code)) {
+      const end = Math.min(length, endOfString(bytes, at, length));
+      if (hidesStrings) [bytes[kept++], at] = [Code.Question, end];
+      else while (at < end) bytes[kept++] = bytes[at++] ?? 0;
+    } else if (!inBackticks && startsComment(code, bytes[at + 1] ?? 0)) {
+      at = endOfComment(bytes, at, length);
+      bytes[kept++] = Code.Space;
+    } else bytes[kept++] = bytes[at++] ?? 0;
+  }
+  return decoder.decode(bytes.subarray(0, kept));
 }
 
 /** Whether a number here stands for a column, as in `GROUP BY day, 2`. */
@@ -221,6 +238,17 @@ function endOfNumber(bytes: Uint8Array, start: number): number {
     const isSign = bytes[at] === Code.Minus || bytes[at] === Code.Plus;
     if (!isSign || ((bytes[at - 1] ?? 0) | 32) !== Code.E || ((bytes[start + 1] ?? 0) | 32) === Code.X) return at;
   }
+}
+
+function startsComment(byte: number, next: number): boolean {
+  return byte === Code.Hash || (byte === Code.Minus && next === Code.Minus) || (byte === Code.Slash && next === Code.Star);
+}
+
+function endOfComment(bytes: Uint8Array, start: number, length: number): number {
+  let at = start + 1;
+  if (bytes[start] !== Code.Slash) while (at < length && bytes[at] !== Code.Newline && bytes[at] !== Code.Return) at++;
+  else for (at += 3; at < length && !(bytes[at - 1] === Code.Slash && bytes[at - 2] === Code.Star);) at++;
+  return at;
 }
 
 /** Past the text's end if it never closes. A backslash hides a quote in a raw string too. */

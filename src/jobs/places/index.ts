@@ -12,7 +12,7 @@ import { bestOf } from './choices';
 import { operationsOf, type Operation } from './operations';
 import { placeOf, type OperationKind, type StagePlaces } from './place';
 import { TracedPlan } from './plan';
-import { isSameTable, ScanChoices } from './scans';
+import { isPlannedTable, ScanChoices } from './scans';
 import { solve } from './solve';
 import { ExpandedStatement } from './statement';
 
@@ -101,7 +101,7 @@ function unitOf({ script, stages }: StageGraph): Unit | undefined {
   const tables = [...new Set(stages.flatMap(tablesOf))].map((table) => table.toLowerCase());
   const best = bestOf(script.units, ({ statement }) => {
     const names = statement.kind === 'compound' ? [] : findAll(statement, 'table').map(({ name }) => name.parts);
-    return [tables.filter((table) => names.some((name) => isSameTable(name, table))).length];
+    return [tables.filter((table) => names.some((name) => isPlannedTable(name, table))).length];
   });
   return best.includes(main) ? main : best.length === 1 ? best[0] : undefined;
 }

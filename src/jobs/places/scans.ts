@@ -1,5 +1,6 @@
 import type { Catalog } from '../../catalog/metadata';
 import { groupedBy, memoized, once } from '../../format/collections';
+import { mayBeSameTable, type NameLeeway } from '../../format/table-names';
 import { readScript } from '../../semantics/script';
 import { findAll } from '../../syntax/walk';
 import { bestOf, Choices } from './choices';
@@ -25,7 +26,7 @@ export class ScanChoices extends Choices<TableRead, Scan> {
     const byName = groupedBy(scans, ({ name }) => (name.at(-1)?.endsWith('*') ? '*' : name.at(-1)?.toLowerCase()));
     const namedBy = (table: string): Scan[] =>
       [...(byName.get(table.split('.').at(-1)) ?? []), ...(table.endsWith('.*') ? [] : (byName.get('*') ?? []))]
-        .filter(({ name }) => isSameTable(name, table))
+        .filter(({ name }) => isPlannedTable(name, table))
         .sort((first, second) => first.index - second.index);
     const named = new Map([...byTable.keys()].map((table) => [table, namedBy(table)]));
     const tables = new Set([...named.values()].flat());
@@ -37,7 +38,7 @@ export class ScanChoices extends Choices<TableRead, Scan> {
     for (const [table, alike] of byTable) {
       const own = named.get(table) ?? [];
       const mayRead = ({ name }: Scan): boolean =>
-        once(beneath, name.join('.'), () => tablesBeneath(name, catalog)).some((each) => isSameTable(each, table));
+        once(beneath, name.join('.'), () => tablesBeneath(name, catalog)).some((each) => isPlannedTable(each, table));
       const views = alike.length > own.length ? bestOf(this.views, (view) => [Number(mayRead(view))]) : [];
       this.choose(alike, own, views);
     }
@@ -148,11 +149,15 @@ function tablesBeneath(name: string[], catalog: Catalog): string[][] {
   return [...names].map((each) => each.split('.'));
 }
 
-/** Either name may lack its project or dataset, and the SQL's may be a wildcard. */
-export function isSameTable(written: string[], planned: string): boolean {
-  const others = planned.split('.').reverse();
-  return written.toReversed().every((text, index) => {
-    const [part, other] = [text.toLowerCase(), others[index]];
-    return other === undefined || part === other || (index === 0 && part.endsWith('*') && other.startsWith(part.slice(0, -1)));
-  });
+/** A plan's names are in lower case here, and the SQL's may be a wildcard. */
+const AS_PLANNED: NameLeeway = {
+  mayLackDataset: true,
+  fits: (written, planned, position) => {
+    const part = written.toLowerCase();
+    return position === 0 && part.endsWith('*') ? planned.startsWith(part.slice(0, -1)) : part === planned;
+  },
+};
+
+export function isPlannedTable(written: string[], planned: string): boolean {
+  return mayBeSameTable(written, planned.split('.'), AS_PLANNED);
 }

@@ -3,6 +3,7 @@ import { excerpt, listed } from '../../format/figures';
 import { InputError } from '../../format/input-error';
 import { positionCounter } from '../../format/lines';
 import { tablePath, tablePathProblem } from '../../format/table-path';
+import { mayBeSameTable } from '../../format/table-names';
 import { writerFor } from '../../rewrites/rewrite';
 import { obstaclesToView, type ViewObstacle } from './view-obstacles';
 import type { Script } from '../../semantics/script';
@@ -11,7 +12,7 @@ import { edited, replacing } from '../../syntax/edit';
 import { contains, type Range } from '../../syntax/range';
 import type { Query } from '../../syntax/tree';
 import { queryAt } from '../../semantics/query-at';
-import { expansionOf, mayBeSameTable, type Expansion } from './source-views';
+import { expansionOf, type Expansion } from './source-views';
 import { partitioningOfView } from './view-partitioning';
 
 export type MaterializedView = { sql: string } | { obstacles: { line: number; message: string }[]; advice: string };

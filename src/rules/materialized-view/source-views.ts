@@ -1,4 +1,5 @@
 import type { Catalog, TableMetadata } from '../../catalog/metadata';
+import { mayBeSameTable } from '../../format/table-names';
 import { readScript, type Script } from '../../semantics/script';
 import type { Semantics } from '../../semantics/semantics';
 import { edited, replacing, type Edit } from '../../syntax/edit';
@@ -63,12 +64,6 @@ export function expansionOf(semantics: Semantics, query: Query, catalog: Catalog
     return { offset };
   };
   return { ...whole, sources, originOf };
-}
-
-/** Whether two paths may name one table. Without a project, a path may be in any. */
-export function mayBeSameTable(first: string[], second: string[]): boolean {
-  const length = Math.max(2, Math.min(first.length, second.length));
-  return first.slice(-length).join('.') === second.slice(-length).join('.');
 }
 
 function definitionBefore({ units, text }: Script, { start }: Range, name: TableName): string | undefined {

@@ -1,6 +1,6 @@
 import { maxOf } from '../../format/collections';
+import { mayBeSameTable } from '../../format/table-names';
 import { bytesOfRead } from '../../rules/analysis/columns-read';
-import { mayBeSameTable } from '../../rules/materialized-view/source-views';
 import { INGESTION_TIME, partitioningOf } from '../../semantics/filters/pruning';
 import { isPseudoColumn } from '../../semantics/scope/model';
 import type { CreateTable } from '../../syntax/tree';

@@ -1,8 +1,8 @@
 import type { Catalog, TableMetadata } from '../../catalog/metadata';
 import { addTo, sum } from '../../format/collections';
 import { dollarsForBytes } from '../../format/prices';
+import { mayBeSameTable } from '../../format/table-names';
 import { bytesOfRead } from '../../rules/analysis/columns-read';
-import { mayBeSameTable } from '../../rules/materialized-view/source-views';
 import type { Input } from '../../semantics/scope/model';
 import { isTemporary, readScript } from '../../semantics/script';
 import { Semantics } from '../../semantics/semantics';

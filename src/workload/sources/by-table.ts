@@ -1,3 +1,4 @@
+import { mayBeSameTable, type NameLeeway } from '../../format/table-names';
 import { STAGING_SUFFIX } from '../../jobs/history/stable-name';
 import { hasTemplate } from '../../syntax/lexer';
 import { asLabel } from '../attribution';
@@ -11,6 +12,13 @@ const OWN_NAME = /\bconfig\s*(?:\([^]*?\balias\s*=|\{[^{}]*?\bname\s*:)\s*["']([
 const OWN_SCHEMA = /\bconfig\s*\{[^{}]*?\bschema\s*:\s*["'](\w+)["']/;
 /** dbt cuts a label's value here. */
 const LABEL_LENGTH = 63;
+const SHARD = /\d{8}$/;
+/** A file may name another day's shard, and have a template write the project or the dataset. */
+const AS_WRITTEN: NameLeeway = {
+  mayLackDataset: true,
+  fits: (written, ran, position) =>
+    written.replace(SHARD, '') === ran.replace(SHARD, '') || (position > 0 && /[{$]/.test(written)),
+};
 
 /** dbt names its node in a comment, or in a label that has `_` for each dot. Dataform names a table. */
 export function nodeOf({ modelId = '' }: Origin): string | undefined {
@@ -88,7 +96,7 @@ export function placesByTable(origin: Origin, candidates: Candidate[]): Place[] 
     const sureness = fillsTableOf(origin, candidate);
     const fills = ({ kind, target }: Piece): boolean =>
       target
-        ? isSameTable(target, table) && (ran?.target ? kind === ran.kind : FILLING_KINDS.includes(kind))
+        ? mayBeSameTable(target, table, AS_WRITTEN) && (ran?.target ? kind === ran.kind : FILLING_KINDS.includes(kind))
         : sureness > 0 && kind === 'query-statement' && (!ran?.target || FILLING_KINDS.includes(ran.kind));
     const isAlike = (piece: Piece): boolean =>
       ran
@@ -108,7 +116,7 @@ export function placesByTable(origin: Origin, candidates: Candidate[]): Place[] 
 export function fillsTableOf(origin: Origin, candidate: Candidate): number {
   const [table, own] = [tableOf(origin), ownTableOf(candidate)];
   // A model runs in another dataset for each target.
-  if (!table || !isSameTable(candidate.model ? own.slice(-1) : own, table)) return 0;
+  if (!table || !mayBeSameTable(candidate.model ? own.slice(-1) : own, table, AS_WRITTEN)) return 0;
   const dataset = table.at(-2);
   return dataset !== undefined && (own.at(-2) === dataset || candidate.file.split(/[\\/]/).includes(dataset)) ? 2 : 1;
 }
@@ -116,15 +124,6 @@ export function fillsTableOf(origin: Origin, candidate: Candidate): number {
 function ownTableOf({ model, text, file }: Candidate): string[] {
   const name = OWN_NAME.exec(text)?.[1];
   return model?.relation ?? [OWN_SCHEMA.exec(text)?.[1] ?? [], name ?? tableNamedBy(file)].flat();
-}
-
-/** Either may lack its project or its dataset, or have a template write them. */
-function isSameTable(written: string[], table: string[]): boolean {
-  const unsharded = (part: string): string => part.replace(/\d{8}$/, '');
-  return written.toReversed().every((part, index) => {
-    const other = table.at(-1 - index);
-    return other === undefined || unsharded(part) === unsharded(other) || (index > 0 && /[{$]/.test(part));
-  });
 }
 
 /** A model's run is several jobs, and only one of them holds its query. */

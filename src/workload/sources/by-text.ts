@@ -2,7 +2,7 @@ import { rankedBy, sum } from '../../format/collections';
 import { textOf } from '../../syntax/range';
 import { fillsTableOf } from './by-table';
 import { bestOf, type Candidate, type Origin, type Place } from './place';
-import { fitOf, hasGaps } from './shape';
+import { fitOf } from './shape';
 import type { Piece } from './statements';
 
 /** A statement of a job beside the same in a file. */
@@ -52,7 +52,7 @@ function pairsOf({ shapes, isCut = false }: Piece, pieces: Piece[]): Pair[] {
         const fit = form === 0 || written.kind === 'query-statement' ? fitOf(own, ran, isCut) : 0;
         if (fit === 0) return [];
         const [expected, there] = isCut ? [ran.values, new Set(own.values)] : [own.values, new Set(ran.values)];
-        const isExact = !isCut && !hasGaps(own) && own.values.join('\0') === ran.values.join('\0');
+        const isExact = !isCut && own.words === ran.words && own.values.join('\0') === ran.values.join('\0');
         return [
           { written, fit, size: ran.words.length, otherValues: expected.filter((value) => !there.has(value)).length, isExact },
         ];

@@ -1,4 +1,4 @@
-import { memoized } from '../../format/collections';
+import { addTo, memoized } from '../../format/collections';
 import { stableName } from '../../jobs/history/stable-name';
 import { RESERVED_WORDS } from '../../syntax/keywords';
 import type { Token } from '../../syntax/lexer';
@@ -33,6 +33,11 @@ const RESPELLINGS: [RegExp, string][] = [
   [/(?<= (?:[=<>(,[]|<=|>=|<>|!=|AND|BETWEEN|THEN|ELSE|INTERVAL) ) - {2}\? /g, ' ? '],
   [/( IN {2}\( | \[ ) \? (?: , {2}\? )+/g, '$1 ? '],
 ];
+/** The first part of a path of three, which may have dashes. The other two are the second group. */
+const PROJECT = new RegExp(
+  String.raw`(?:(?<!\. ) ((?:[\w?]+ {2}- {2}){0,8}[\w?]+) |${VALUE_GAP}) \. (?= ([^\s.]+ {2}\. {2}[^\s.]+))`,
+  'g',
+);
 /** A template with fewer names of its own fits queries that never came from it. */
 const LEAST_NAMES = 3;
 
@@ -90,9 +95,29 @@ export function namesIn(shape: Shape | undefined): Set<string> {
 
 /**
  * How much of a job's SQL a file's statement spells out, in characters of its shape. It is 0 unless the two are the same
- * apart from values and what a template fills in. A job that is cut off may end anywhere.
+ * apart from values, what a template fills in, and a project that only one of them names. A job that is cut off may end anywhere.
  */
-export function fitOf(written: Shape, { words }: Shape, isCut: boolean): number {
+export function fitOf(written: Shape, ran: Shape, isCut: boolean): number {
+  const fit = wordForWordFitOf(written, ran, isCut);
+  if (fit > 0) return fit;
+  const [own, other] = [withoutProjects(written), withoutProjects(ran)];
+  const looseFit = wordForWordFitOf(own.shape, other.shape, isCut);
+  const isElsewhere = ([table, projects]: [string, string[]]): boolean =>
+    projects.some((project) => other.projects.get(table)?.includes(project) === false);
+  return looseFit > 0 && ![...own.projects].some(isElsewhere) ? looseFit : 0;
+}
+
+/** With the projects that were taken out, by dataset and table. */
+const withoutProjects = memoized(({ words, values }: Shape): { shape: Shape; projects: Map<string, string[]> } => {
+  const projects = new Map<string, string[]>();
+  const bare = words.replace(PROJECT, (_, project: string | undefined, table: string) => {
+    if (project !== undefined) addTo(projects, table, project);
+    return '';
+  });
+  return { shape: { words: bare, values }, projects };
+});
+
+function wordForWordFitOf(written: Shape, { words }: Shape, isCut: boolean): number {
   const [first = '', ...rest] = partsOf(written);
   if (isCut && first.startsWith(words)) return words.length;
   if (!words.startsWith(first) || (rest.length === 0 && words !== first)) return 0;
