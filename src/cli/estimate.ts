@@ -4,12 +4,14 @@ import type { Connection } from '../format/connection';
 import { InputError } from '../format/input-error';
 import { queryParameter, type ParameterValues } from '../format/parameter-values';
 import { printableLines } from '../format/plain-text';
+import type { StatementEstimate } from '../service/estimates';
+import { estimateAsMarkdown } from './estimate-markdown';
 import { optimizerFor } from './inputs';
 import { complain, EXIT, print, toJson } from './output';
 
 interface Flags extends Partial<Connection>, Limit {
   parameter?: string[];
-  format: 'text' | 'json';
+  format: 'text' | 'json' | 'markdown';
   pricePerTib: number;
 }
 
@@ -17,9 +19,11 @@ export async function estimateCommand(paths: string[], flags: Flags): Promise<vo
   const connection = connectionOf(flags);
   const optimizer = await optimizerFor(flags, valuesOf(flags.parameter ?? []));
   optimizer.connect(connection);
-  const { files, failures } = await estimateFiles(optimizer, paths, flags, complain, (result) => {
+  const estimates = await estimateFiles(optimizer, paths, flags, complain, (result) => {
     if (flags.format === 'text') print(asText(result));
   });
+  const { files, failures } = estimates;
+  if (flags.format === 'markdown') print(estimateAsMarkdown(estimates, flags, describe));
   if (flags.format === 'json' && (files.length > 0 || failures.length === 0))
     print(toJson(files.map((file) => estimateAsJson(file, flags.pricePerTib))));
   const fails = files.some(({ breach, statements }) => breach !== undefined || statements.some(isRejected));
@@ -38,10 +42,11 @@ function valuesOf(assignments: string[]): ParameterValues {
 }
 
 function asText({ file, total, statements, breach }: EstimatedFile): string {
-  const lines = statements.map(({ line, column, estimate, label }) => {
-    const hint = estimate?.kind === 'skipped' && estimate.missingParameters ? '. Give it with --parameter name=value' : '';
-    return `${file}:${line}:${column}: ${label}${hint}`;
-  });
+  const lines = statements.map((each) => `${file}:${each.line}:${each.column}: ${describe(each)}`);
   const inAll = `${file}: ${total.label} in all${breach ? `: ${breach}` : ''}`;
   return printableLines(statements.length === 1 && !breach ? lines : [...lines, inAll]);
+}
+
+function describe({ estimate, label }: StatementEstimate): string {
+  return estimate?.kind === 'skipped' && estimate.missingParameters ? `${label}. Give it with --parameter name=value` : label;
 }

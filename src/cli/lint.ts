@@ -6,21 +6,27 @@ import type { Severity } from '../format/severity';
 import { joinedUnchecked, uncheckedList, uncheckedSummary, type Unchecked } from '../format/unchecked';
 import { optimizerFor } from './inputs';
 import { LINT_FORMATS } from './lint-formats';
+import { lintAsMarkdown } from './lint-markdown';
 import { complain, EXIT, print } from './output';
 
 export async function lintCommand(
   paths: string[],
-  options: { format: keyof typeof LINT_FORMATS; tables?: string; unchecked?: boolean; minSeverity: Severity },
+  options: { format: keyof typeof LINT_FORMATS | 'markdown'; tables?: string; unchecked?: boolean; minSeverity: Severity },
 ): Promise<void> {
-  const { format, unchecked: isListed = false } = options;
+  const { format, minSeverity, unchecked: isListed = false } = options;
   const tellsUnchecked = format === 'text' || isListed;
   const findings: FileFinding[] = [];
   const unchecked: Unchecked[] = [];
-  const { read, failures } = await forEachFile(await optimizerFor(options), paths, complain, (file, path) => {
-    for (const finding of findingsIn(file, path, options.minSeverity)) findings.push(finding);
-    if (tellsUnchecked) unchecked.push(file.unchecked());
+  const tally = await forEachFile(await optimizerFor(options), paths, complain, (file, path) => {
+    for (const finding of findingsIn(file, path, minSeverity)) findings.push(finding);
+    if (tellsUnchecked || format === 'markdown') unchecked.push(file.unchecked());
   });
+  const { read, failures } = tally;
   process.exitCode = failures.length > 0 ? EXIT.failure : findings.length > 0 ? EXIT.findings : EXIT.clean;
+  if (format === 'markdown') {
+    print(lintAsMarkdown(findings, tally, joinedUnchecked(unchecked), { minSeverity, listsTables: isListed }));
+    return;
+  }
   // An empty list would look like a clean result.
   if (read === 0 && failures.length > 0) return;
   print(LINT_FORMATS[format](findings));
