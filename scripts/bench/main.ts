@@ -4,6 +4,7 @@ import { cpus, tmpdir } from 'node:os';
 import path from 'node:path';
 import { Option, program } from 'commander';
 import { benchCorpus, benchEdits, benchGrowth } from './analysis';
+import { benchEstimate, benchJobs } from './jobs';
 import { benchPanel } from './panel';
 import { benchReading } from './reading';
 import { benchPlanning, benchRewrites, benchSkew, benchSpatial } from './rewrites';
@@ -15,6 +16,8 @@ const PARTS: Record<string, (given: { scratch: string; corpus?: string; jobs: st
   // First, since a process inherits its parent's peak of memory.
   server: benchServer,
   workload: ({ scratch }) => benchWorkload(scratch),
+  jobs: ({ scratch }) => benchJobs(scratch),
+  estimate: ({ scratch }) => benchEstimate(scratch),
   corpus: ({ corpus }) => benchCorpus(corpus),
   edits: benchEdits,
   growth: benchGrowth,

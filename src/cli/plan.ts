@@ -18,13 +18,14 @@ export async function planCommand(names: string[], flags: PlanFlags & Partial<Co
   const optimizer = await optimizerFor(flags);
   const references = names.flatMap((name) => referenceOf(name, flags.project) ?? []);
   if (references[0]) optimizer.connect(connectionOf({ ...flags, project: references[0].project }));
-  const jobs = await optimizer.explain(names.filter((name) => !referenceOf(name, flags.project)).map(savedJobsAt), references);
+  const saved = names.filter((name) => !referenceOf(name, flags.project)).map(savedJobsAt);
+  const jobs = await optimizer.explain(saved, references, undefined, () => (process.exitCode = EXIT.failure));
   const [only, another] = jobs;
   if (flags.format === 'html') print(await standalonePage({ kind: 'jobs', jobs }));
   else if (flags.format === 'json') print(toJson(only && !another ? jobAsJson(only) : jobs.map(jobAsJson)));
   else print([...(another ? [headingOf(jobs)] : []), ...jobs.map(reportAsText)].join('\n'));
   if (flags.format !== 'text' && only?.notice && !another) console.error(printableLine(only.notice));
-  process.exitCode = jobs.some(({ findings }) => findings.length > 0) ? EXIT.findings : EXIT.clean;
+  process.exitCode ??= jobs.some(({ findings }) => findings.length > 0) ? EXIT.findings : EXIT.clean;
 }
 
 function headingOf(jobs: JobReport[]): string {

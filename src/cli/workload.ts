@@ -8,7 +8,7 @@ import { InputError } from '../format/input-error';
 import type { WorkloadReport } from '../workload/report';
 import { standalonePage } from './html';
 import { optimizerFor } from './inputs';
-import { print, toJson } from './output';
+import { EXIT, print, toJson } from './output';
 import { withProgress } from './progress';
 import { AS_FLAGS } from './spelling';
 import { asksForBigQuery, loadFromBigQuery, printJobsQuery, type OnlineFlags } from './workload-online';
@@ -53,6 +53,7 @@ export async function workloadCommand(files: string[], flags: WorkloadFlags): Pr
         say(message);
         notes.push(format === 'html' ? withoutFolders(message, files) : message);
       },
+      onMissing: () => (process.exitCode = EXIT.failure),
       onProgress: (read, total) =>
         show(`Reading jobs: ${total ? `${formatShare(read / total)} of ${formatBytes(total)}` : formatBytes(read)}`),
     });

@@ -36,7 +36,7 @@ import { checkQuery } from './check-query';
 import { wholeJobsIn, type Reading } from './job-files';
 import { JobViews } from './job-views';
 import { sqlCheckerFor } from './job-sql';
-import { comparisonOf, reportsOf, type SavedJobs } from './plans';
+import { comparisonOf, jobsFromAny, reportsOf, type SavedJobs } from './plans';
 import { pullDatasets, type Pull } from './pull';
 import { Link, Session, type OptimizerEvents } from './session';
 import type { Settings } from './settings';
@@ -229,15 +229,23 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     return checkQuery(first, second, this.session.catalog);
   }
 
-  /** One report for each top-level job, the most expensive first. The jobs count as past runs from then on. */
-  async explain(saved: SavedJobs[], references: JobReference[] = [], signal?: AbortSignal): Promise<JobReport[]> {
-    const fetch = (reference: JobReference): Promise<Job> => {
+  /**
+   * One report for each top-level job, the most expensive first. The jobs count as past runs from then on. A path or an id
+   * that fails is a warning and a call of `onMissing`, unless no job is left.
+   */
+  async explain(saved: SavedJobs[], references: JobReference[] = [], signal?: AbortSignal, onMissing?: () => void): Promise<JobReport[]> {
+    const fetch = async (reference: JobReference): Promise<Job> => {
       const [{ api }, stop] = this.session.online(signal);
       return wholeJob(api, reference, stop);
     };
-    const jobs = [...(await wholeJobsIn(saved, this.reading)), ...(await Promise.all(references.map(fetch)))];
+    const reading = { ...this.reading, onMissing };
+    const sources = [
+      ...(saved.length > 0 ? [wholeJobsIn(saved, reading)] : []),
+      ...references.map((reference) => fetch(reference).then((job) => [job])),
+    ];
+    const jobs = await jobsFromAny(sources, reading);
     await this.history.remember(jobs, saved);
-    return reportsOf(jobs, this.session.settings.prices, await this.sqlCheckerNear(saved), this.reading.onProblem);
+    return reportsOf(jobs, this.session.settings.prices, await this.sqlCheckerNear(saved), reading.onProblem);
   }
 
   async compare(saved: SavedJobs[], order: 'as-given' | 'by-age'): Promise<Comparison> {

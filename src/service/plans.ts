@@ -12,6 +12,21 @@ import { wholeJobsIn, type Reading } from './job-files';
 /** Jobs in a file, a folder or a text. `name` is what a message calls them. */
 export type SavedJobs = { name: string } & ({ path: string } | { text: string });
 
+/** The jobs of the sources that succeed. Throws the first failure if none does. */
+export async function jobsFromAny(sources: Promise<Job[]>[], { onProblem, onMissing }: Reading): Promise<Job[]> {
+  const outcomes = await Promise.allSettled(sources);
+  const jobs = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : []));
+  const problems = new Set<string>();
+  for (const outcome of outcomes) {
+    if (outcome.status === 'fulfilled') continue;
+    if (jobs.length === 0 || !(outcome.reason instanceof InputError)) throw outcome.reason;
+    problems.add(outcome.reason.message);
+  }
+  for (const problem of problems) onProblem?.(problem);
+  if (problems.size > 0) onMissing?.();
+  return jobs;
+}
+
 /** Running the rules takes many times as long as the rest of a job with no plan, and an export can have millions. */
 const MOST_CHECKED_WITHOUT_PLAN = 1000;
 

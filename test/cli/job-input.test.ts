@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
@@ -45,6 +45,16 @@ describe('bqopt with bad input', () => {
       const { stdout, stderr } = bqopt(command, '.');
       assert.match(stdout, /1 GiB/);
       assert.match(stderr, /^bqopt: Cannot read loop\.json: .*\n$/);
+    }
+  });
+
+  it('names a missing path and an empty folder, reports on the rest, and fails', () => {
+    save('a.json', job([]));
+    mkdirSync(path.join(folder, 'empty'));
+    for (const command of ['plan', 'workload']) {
+      const { status, stdout, stderr } = bqopt(command, 'missing.json', 'empty', 'a.json');
+      assert.deepEqual([status, /1 GiB/.test(stdout)], [2, true]);
+      assert.match(stderr, /^bqopt: Cannot read missing\.json: .*\nbqopt: empty holds no .*\n$/);
     }
   });
 

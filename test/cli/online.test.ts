@@ -85,6 +85,12 @@ describe('bqopt with BigQuery', () => {
     );
   });
 
+  it('names a job that is not found, and reports on the others', async () => {
+    fake.history = [job(joinPlan())];
+    const { code, out, err } = await bqopt(['plan', 'example-project:EU.gone', 'example-project:EU.synthetic_job']);
+    assert.deepEqual([code, out.split(',')[0], /gone/.test(err)], [2, 'Job synthetic_job', true]);
+  });
+
   describe('workload', () => {
     const workload = (...flags) => bqopt(['workload', '--project', 'example-project', ...flags]);
     const past = (id, daysAgo, user_email) => {
