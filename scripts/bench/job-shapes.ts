@@ -51,17 +51,19 @@ function unionOfOneTable(branches: number): object {
 }
 
 /** Files of jobs, each with the smaller of the two sizes that it is measured at. */
-export const JOB_SHAPES: Record<string, { size: number; text: (size: number) => string }> = {
+export const JOB_SHAPES: Record<string, { size: number; hasManyJobs?: boolean; text: (size: number) => string }> = {
   'jobs with plans': {
+    hasManyJobs: true,
     size: 200,
     text: (size) => jsonLines(times(size, (index) => job(joinPlan({ spilled: GIB }), { id: `job_${index}`, sql: ORDERS_SQL }))),
   },
-  'jobs without plans': { size: 5000, text: (size) => jsonLines(times(size, row)) },
+  'jobs without plans': { hasManyJobs: true, size: 5000, text: (size) => jsonLines(times(size, row)) },
   'children of one script': {
     size: 5000,
     text: (size) => jsonLines(times(size, (index) => ({ ...row(index), parent_job_id: 'script' }))),
   },
   'spaces in one query': {
+    hasManyJobs: true,
     size: 100_000,
     text: (size) => jsonLines([row(0), { ...row(1), query: `SELECT${' '.repeat(size)}1` }]),
   },

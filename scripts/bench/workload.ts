@@ -1,14 +1,13 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
-import { createWriteStream, rmSync, statSync, writeFileSync } from 'node:fs';
+import { createWriteStream, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { generatedRows } from '../../test/workload/generate';
+import { measuredProcess } from './process';
 
 const MILLION = 1_000_000;
 const BARE =
   "require('readline').createInterface(require('fs').createReadStream(process.argv[1])).on('line', (line) => JSON.parse(line))";
-const PROBE = "process.on('exit', () => require('fs').writeSync(3, JSON.stringify(process.resourceUsage())))";
 /** The generator's queries are short. This gives each the length of a small model. */
 const CTE = `WITH active_customers AS (
   -- Customers who can still order, with their latest address.
@@ -56,20 +55,13 @@ function* textOf(form: keyof typeof FORMS, jobs: number, queries: number): Gener
   yield form === 'one array' ? `${text}]` : text;
 }
 
-/** Processor time, on all threads, suffers less from a busy machine than the clock does. */
 export async function benchWorkload(scratch: string): Promise<void> {
   console.log('`bqopt workload`, against a bare JSON.parse of each line: processor time and peak resident memory');
-  const [file, probe] = [path.join(scratch, 'jobs'), path.join(scratch, 'probe.cjs')];
-  writeFileSync(probe, PROBE);
-  const run = (...args: string[]) => {
-    const { stdout, stderr, output } = spawnSync(process.execPath, ['--require', probe, ...args], {
-      stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
-      encoding: 'utf8',
-      maxBuffer: Infinity,
-    });
-    assert.equal(stderr, '');
-    const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(output[3]);
-    return { stdout, seconds: (userCPUTime + systemCPUTime) / 1e6, megabytes: Math.round((maxRSS * 1024) / 1e6) };
+  const file = path.join(scratch, 'jobs');
+  const run = async (...args: string[]) => {
+    const measured = await measuredProcess(scratch, args);
+    assert.equal(measured.stderr, '');
+    return measured;
   };
 
   let bare = 0;
@@ -82,8 +74,8 @@ export async function benchWorkload(scratch: string): Promise<void> {
   ] as const) {
     await pipeline(textOf(form, jobs, queries), createWriteStream(file));
     // The other forms are held against the same rows as JSON Lines.
-    if (form === 'JSON Lines') bare = run('--eval', BARE, file).seconds;
-    const { stdout, seconds, megabytes } = run('dist/bqopt.js', 'workload', file, '--format', 'json');
+    if (form === 'JSON Lines') bare = (await run('--eval', BARE, file)).seconds;
+    const { stdout, seconds, megabytes } = await run('dist/bqopt.js', 'workload', file, '--format', 'json');
     assert.equal(JSON.parse(stdout).totals.jobs, jobs);
     const input = `${jobs} jobs of ${queries > jobs ? 'as many' : queries} queries, ${form}, ${Math.round(statSync(file).size / 1e6)} MB`;
     console.log(

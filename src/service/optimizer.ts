@@ -233,7 +233,12 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
    * One report for each top-level job, the most expensive first. The jobs count as past runs from then on. A path or an id
    * that fails is a warning and a call of `onMissing`, unless no job is left.
    */
-  async explain(saved: SavedJobs[], references: JobReference[] = [], signal?: AbortSignal, onMissing?: () => void): Promise<JobReport[]> {
+  async explain(
+    saved: SavedJobs[],
+    references: JobReference[] = [],
+    signal?: AbortSignal,
+    onMissing?: () => void,
+  ): Promise<JobReport[]> {
     const fetch = async (reference: JobReference): Promise<Job> => {
       const [{ api }, stop] = this.session.online(signal);
       return wholeJob(api, reference, stop);
