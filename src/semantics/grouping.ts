@@ -1,3 +1,4 @@
+import { memoized } from '../format/collections';
 import { unparenthesized } from '../syntax/predicates';
 import { contains, RangeSet, textOf } from '../syntax/range';
 import type { Call, Expression, Item, Node, Select, Window } from '../syntax/tree';
@@ -18,7 +19,13 @@ export interface Reductions {
   windows: Call[];
 }
 
+const reductions = memoized((semantics: Semantics) => memoized((select: Select) => findReductions(semantics, select)));
+
 export function reductionsOf(semantics: Semantics, select: Select): Reductions {
+  return reductions(semantics)(select);
+}
+
+function findReductions(semantics: Semantics, select: Select): Reductions {
   const holder = semantics.parentOf(select);
   const orderBy = holder?.kind === 'query' ? holder.orderBy : [];
   const clauses = [...select.items, select.having, select.qualify, ...select.windows, ...orderBy].flatMap((node) => node ?? []);
@@ -27,6 +34,11 @@ export function reductionsOf(semantics: Semantics, select: Select): Reductions {
     findAll(clause, 'call', (node) => outsideSubqueries(node) && aggregatesOf(node) !== 'yes'),
   );
   const aggregates = calls.filter((call) => aggregatesOf(call) === 'yes');
+  const windows = calls.filter(({ over }) => over);
+  const surelyGroups = select.groupBy !== undefined || select.having !== undefined || aggregates.length > 0;
+  if (!calls.some((call) => aggregatesOf(call) === 'maybe'))
+    return { isGrouped: surelyGroups, aggregates, doubtful: [], windows };
+
   // An aggregate neither holds another nor stands in a grouping key.
   const keys = (select.groupBy?.keys ?? []).map(({ expression }) => itemOfKey(semantics, select, expression) ?? expression);
   const inKeys = new Set(keys.flatMap((key) => findAll(key, 'call')).map((call) => semantics.signatureOf(call)));
@@ -46,9 +58,8 @@ export function reductionsOf(semantics: Semantics, select: Select): Reductions {
     bareNames.includes('column') ||
     bareNames.includes('row') ||
     select.items.some(({ expression }) => expression.kind === 'star');
-  const surelyGroups = select.groupBy !== undefined || select.having !== undefined || aggregates.length > 0;
   const doubtful = surelyGroups || !hasBareColumn ? maybes : [];
-  return { isGrouped: surelyGroups || doubtful.length > 0, aggregates, doubtful, windows: calls.filter(({ over }) => over) };
+  return { isGrouped: surelyGroups || doubtful.length > 0, aggregates, doubtful, windows };
 }
 
 /** The item that a `GROUP BY` or `ORDER BY` key names by position or alias. */

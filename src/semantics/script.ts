@@ -1,9 +1,10 @@
 import { NO_TABLES, type Catalog } from '../catalog/metadata';
+import { lazily } from '../format/collections';
 import { lex, type Lexed, type Token } from '../syntax/lexer';
 import { Cursor } from '../syntax/parser/cursor';
 import { parseStatements } from '../syntax/parser/statement';
-import { contains, startingIn, type Range } from '../syntax/range';
-import { readingsOf, type Branch, type Reading } from '../syntax/template/branches';
+import { contains, RangeSet, startingIn, type Range } from '../syntax/range';
+import { holdsOnlyConstants, readingsOf, type Branch, type Reading } from '../syntax/template/branches';
 import { declaredBeforehand } from '../syntax/template/model';
 import { parseTemplated, type Parsed } from '../syntax/template/read';
 import type { Compound, CreateTable, Statement, SyntaxProblem, Table, TableName } from '../syntax/tree';
@@ -27,10 +28,15 @@ export interface Script extends Lexed {
   branches: Branch[];
   /** This has the first branch of each `{% if %}`, and these have the rest. */
   otherReadings: OtherReading[];
+  /** In one of those, the branches that no earlier reading has. */
+  newBranches?: RangeSet;
 }
 
 export interface OtherReading {
-  script: Script;
+  /** It is parsed on first use. */
+  readonly script: Script;
+  /** Whether its new branches hold only constants, such as `WHERE TRUE`. They then have nothing to find or to rewrite. */
+  isConstant: boolean;
   /** Whether a part begins in a branch that no earlier reading has. */
   isNew: (range: Range) => boolean;
 }
@@ -58,10 +64,17 @@ export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
   if (!isTemplate) return scriptOf({ ...lexed, statements: parseStatements(new Cursor(text, lexed.tokens), []) });
   const read = (reading: Reading): Script => scriptOf(parseTemplated(text, lexed, reading), reading.branches);
   const [first, ...others] = readingsOf(text, lexed);
-  const otherReadings = others.map((reading) => ({
-    script: read(reading),
-    isNew: ({ start }: Range) => reading.newBranches.some((branch) => branch.start < start && start < branch.end),
-  }));
+  const otherReadings = others.map((reading): OtherReading => {
+    const newBranches = new RangeSet(reading.newBranches.map(({ start, end }) => ({ start: start + 1, end: end - 1 })));
+    const script = lazily(() => ({ ...read(reading), newBranches }));
+    return {
+      get script() {
+        return script();
+      },
+      isConstant: reading.newBranches.every((branch) => holdsOnlyConstants(lexed, branch)),
+      isNew: ({ start }) => newBranches.contains({ start, end: start }),
+    };
+  });
   return { ...read(first), otherReadings };
 }
 

@@ -64,6 +64,17 @@ export class Semantics extends StatementIndex {
     return (this.selectScopes ??= this.resolution.scopes.filter(isSelect));
   }
 
+  /** The scopes in which a finding can count. In a further reading of a template, those are the ones with a new branch. */
+  get scopesToCheck(): Scope[] {
+    const { newBranches } = this.script;
+    const { scopes } = this.resolution;
+    return newBranches ? scopes.filter(({ node }) => newBranches.overlaps(node)) : scopes;
+  }
+
+  get selectsToCheck(): SelectScope[] {
+    return this.script.newBranches ? this.scopesToCheck.filter(isSelect) : this.selects;
+  }
+
   get types(): Types {
     return typesIn(this.script)(this.unit);
   }

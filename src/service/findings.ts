@@ -59,9 +59,11 @@ export function findingsOf(
       .concat(unknownRules(reading));
   const own = [...script.units.flatMap((unit) => unread(script, unit)), ...findingsIn(script)];
   // Of the other branches, only what lies in them is new. A comment in them silences it.
-  const inOthers = script.otherReadings.flatMap(({ script: reading, isNew }) =>
-    asConfigured(reading, findingsIn(reading).filter(isNew), settings).map((finding) => ({ ...finding, reading })),
-  );
+  const inOthers = script.otherReadings
+    .filter(({ isConstant }) => !isConstant)
+    .flatMap(({ script: reading, isNew }) =>
+      asConfigured(reading, findingsIn(reading).filter(isNew), settings).map((finding) => ({ ...finding, reading })),
+    );
   return [...asConfigured(script, own, settings), ...inOthers]
     .map((finding) => ({ ...finding, message: messageWithSaving(finding, pricePerTiB) }))
     .sort((first, second) => first.start - second.start);

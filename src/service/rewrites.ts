@@ -57,7 +57,9 @@ export function sitesAt(
   model: FileContext['model'],
 ): RewriteSite[] {
   const pointedAt = new Set(range && joinSitesAt(script, range).map(({ start }) => start));
-  const inOtherBranches = script.otherReadings.flatMap((other) => sitesAt(other.script, range, names, model).filter(other.isNew));
+  const inOtherBranches = script.otherReadings
+    .filter(({ isConstant }) => !isConstant)
+    .flatMap((other) => sitesAt(other.script, range, names, model).filter(other.isNew));
   return script.units
     .filter(({ problem, statement }) => !problem && (!range || overlaps(statement, range)))
     .flatMap((unit) => {

@@ -1,3 +1,5 @@
+import { memoized } from '../format/collections';
+
 const GENERATED_NAME = /^bqopt\d*_/i;
 
 /** A prefix that nothing in the file begins with, the names of an earlier split included. */
@@ -11,6 +13,9 @@ export function unusedPrefix(text: string): string {
 export function isGeneratedName(name: string): boolean {
   return GENERATED_NAME.test(name);
 }
+
+/** Most files have no generated name, and then no part of them needs to be searched for one. */
+export const mayHaveGeneratedNames = memoized(({ text }: { text: string }): boolean => /bqopt\d*_/i.test(text));
 
 export function withoutPrefix(name: string): string {
   return name.replace(GENERATED_NAME, '');

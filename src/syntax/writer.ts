@@ -1,4 +1,4 @@
-import { lazily, memoized } from '../format/collections';
+import { lazily, memoized, once } from '../format/collections';
 import { lineEndOf } from '../format/lines';
 import type { Edit } from './edit';
 import type { Fragment } from './fragment';
@@ -21,6 +21,7 @@ export interface Style {
 }
 
 const prefixOf = memoized(({ text }: { text: string }) => unusedPrefix(text));
+const indentUnitsOf = memoized<{ text: string }, Map<number, string>>(() => new Map());
 const lineStartsOf = memoized(({ text }: { text: string }) => [
   0,
   ...Array.from(text.matchAll(/[\r\n]/g), ({ index }) => index + 1),
@@ -30,7 +31,8 @@ const lineStartsOf = memoized(({ text }: { text: string }) => [
 export function styleOf(file: { text: string }, statement: Range, isLowerCase: boolean): Style {
   const { text } = file;
   const margin = lazily(() => marginIn(file, statement.start));
-  const indentUnit = lazily(() => indentUnitOf(textOf(text, statement), margin()));
+  const indentUnit = (): string =>
+    once(indentUnitsOf(file), statement.start, () => indentUnitOf(textOf(text, statement), margin()));
   return {
     isLowerCase,
     marginAt: (offset) => marginIn(file, offset),

@@ -4,7 +4,7 @@ import { startOf } from '../../semantics/joins/sites';
 import { preserves, sideOf } from '../../semantics/scope/conditions';
 import { leftOf, rightOf, type Input, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
-import { isGeneratedName } from '../../syntax/generated';
+import { isGeneratedName, mayHaveGeneratedNames } from '../../syntax/generated';
 import { termsOf } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
@@ -85,7 +85,9 @@ function pairingOf(
     later.some((term) => rejectsNull(semantics, term, inputsOn(join, side)));
   const kept = SIDES.filter((side) => preserves(join, side) && (node.type === 'FULL' || !rejects(opposite(side))));
   const terms = [...termsOf(node.on, 'AND').filter(isThere), ...(kept.length === 0 ? later : [])];
-  const isRewritten = terms.some((term) => findAll(term, 'name').some(({ value }) => isGeneratedName(value)));
+  const isRewritten =
+    mayHaveGeneratedNames(semantics.script) &&
+    terms.some((term) => findAll(term, 'name').some(({ value }) => isGeneratedName(value)));
   return isRewritten ? undefined : { start: startOf(join), end: node.end, scope, join, kept, terms, isNeverNulled };
 }
 

@@ -37,8 +37,10 @@ interface Order {
   operator: string;
 }
 
-export function extremesIn(semantics: Semantics, selects?: SelectScope[]): Extreme[] {
-  return pairingsIn(semantics, selects).flatMap((pairing) => {
+export function extremesIn(semantics: Semantics, selects = semantics.selects): Extreme[] {
+  const testsForNull = ({ node }: SelectScope): boolean =>
+    termsOf(node.where, 'AND').some((term) => unparenthesized(term).kind === 'is');
+  return pairingsIn(semantics, selects.filter(testsForNull)).flatMap((pairing) => {
     const { join, scope, kept, terms } = pairing;
     const side = kept.length === 1 && kept[0] ? opposite(kept[0]) : undefined;
     const [rival, another] = side ? inputsOn(join, side) : [];

@@ -7,6 +7,7 @@ import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import { shiftedIn } from '../joins/band';
+import { searchOfJoins } from '../joins/pairing';
 import { ownTotalsAt, type OwnTotals } from './own-totals';
 import { isSameSource } from './twins';
 
@@ -32,24 +33,22 @@ export interface Neighbour {
 
 type Reading = Pick<SelfJoin, 'keys' | 'equalities' | 'purpose'>;
 
-export function selfJoinsIn(semantics: Semantics, selects = semantics.selects): SelfJoin[] {
-  return selects.flatMap((scope) =>
-    scope.joins.flatMap((join): SelfJoin | SelfJoin[] => {
-      const [right, another] = rightOf(join);
-      if (!right || another || right.kind === 'array' || /^(RIGHT|FULL)$/.test(join.node.type)) return [];
-      const place = { start: startOf(join), end: join.node.end, scope, join, right };
-      const totals = ownTotalsAt(semantics, join, right);
-      if (totals) return { ...place, ...totals };
-      if (join.node.type === 'CROSS') return [];
-      return partnersOf(semantics, join, right)
-        .flatMap((left) => {
-          const reading = ownRows(semantics, scope, join, left, right);
-          return reading ? { ...place, left, ...reading } : [];
-        })
-        .slice(0, 1);
-    }),
-  );
-}
+export const selfJoinsIn = searchOfJoins((semantics, scope): SelfJoin[] =>
+  scope.joins.flatMap((join): SelfJoin | SelfJoin[] => {
+    const [right, another] = rightOf(join);
+    if (!right || another || right.kind === 'array' || /^(RIGHT|FULL)$/.test(join.node.type)) return [];
+    const place = { start: startOf(join), end: join.node.end, scope, join, right };
+    const totals = ownTotalsAt(semantics, join, right);
+    if (totals) return { ...place, ...totals };
+    if (join.node.type === 'CROSS') return [];
+    return partnersOf(semantics, join, right)
+      .flatMap((left) => {
+        const reading = ownRows(semantics, scope, join, left, right);
+        return reading ? { ...place, left, ...reading } : [];
+      })
+      .slice(0, 1);
+  }),
+);
 
 /** The same rows on both sides, ordered by one column. */
 function ownRows(semantics: Semantics, scope: SelectScope, join: ScopedJoin, left: Input, right: Input): Reading | undefined {

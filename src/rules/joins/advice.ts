@@ -4,7 +4,7 @@ import { bestAt, type Draft } from '../../rewrites/attempts';
 import { startOf } from '../../semantics/joins/sites';
 import { rightOf, type ScopedJoin } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
-import { isGeneratedName } from '../../syntax/generated';
+import { isGeneratedName, mayHaveGeneratedNames } from '../../syntax/generated';
 import { findAll } from '../../syntax/walk';
 
 /** A rewrite reads its whole statement, so trying one at every join of a huge statement would hold up its findings. */
@@ -25,6 +25,7 @@ export function pointerTo({ title, name }: Draft): string {
 
 /** Whether a rewrite wrote a join, or added to its condition. */
 export function isRewritten(semantics: Semantics, join: ScopedJoin): boolean {
+  if (!mayHaveGeneratedNames(semantics.script)) return false;
   const inputs = rightOf(join);
   const conditions = [
     join.node.on ?? [],

@@ -46,7 +46,7 @@ It is a hint with under 100 million pairs. Without counts, it is also a hint whe
       'on a join that has been rewritten; where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on any other spatial join that BigQuery optimizes, which includes an upper limit on `ST_DISTANCE`; where one side is an array of the row, an aggregate with no groups, literals, or at most 1,000 rows by its `LIMIT` or its table metadata; and where an unqualified name or a template expression may supply the equality. By default it is also silent where one side is one row by its id, and, for a table of unknown size, where it is grouped by something other than an id or is a lookup in whose arrays the other is sought',
   },
   check: (semantics) => [
-    ...semantics.resolution.scopes.flatMap((scope) => inScope(semantics, scope)),
+    ...semantics.scopesToCheck.flatMap((scope) => inScope(semantics, scope)),
     ...correlationsIn(semantics).flatMap((correlation) => inSubquery(semantics, correlation) ?? []),
   ],
 };

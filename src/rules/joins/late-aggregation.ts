@@ -26,7 +26,7 @@ export const lateAggregation: Rule = {
       'unless table metadata shows 10 million rows, and ten times those of the other input, which has a million. Without counts, it is marked where the query groups by the key of a join with a whole table, as a hint unless both tables are [laid out as large ones](#how-rules-know-a-size)',
   },
   check: (semantics) =>
-    semantics.selects.flatMap((scope) => {
+    semantics.selectsToCheck.flatMap((scope) => {
       const pair = scope.node.groupBy && !scope.node.groupBy.hasSets ? soleJoinOf(scope) : undefined;
       if (!pair || !['INNER', 'LEFT', 'COMMA'].includes(pair.join.node.type) || isRewritten(semantics, pair.join)) return [];
       const { join, left, right } = pair;

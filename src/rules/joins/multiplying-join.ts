@@ -34,7 +34,7 @@ export const multiplyingJoin: Rule = {
       'where the other columns are used, constant or fixed by a filter, and where it counts the matches of each key. By default it is also silent on a filtering CTE that is read elsewhere too',
   },
   check: (semantics) => [
-    ...semantics.selects.flatMap((scope) => [
+    ...semantics.selectsToCheck.flatMap((scope) => [
       ...scope.joins.flatMap(
         (join) =>
           loneSidesOf(join)

@@ -28,9 +28,9 @@ export function undoneRepeatsAt(semantics: Semantics, scope: SelectScope, join: 
 
 function repeatsOf(semantics: Semantics, scope: SelectScope, join: ScopedJoin, input: Input): UndoneRepeats | undefined {
   const inner = plainSelectOf(semantics, input);
-  if (!inner || !isLarge(semantics, input) || isGroupedAlready(semantics, input)) return undefined;
+  if (!inner) return undefined;
   const { distinct, groupBy, qualify } = inner.node;
-  if (!(distinct || groupBy || qualify) || !ignoresRepeats(semantics, scope) || hiddenSqlIn(semantics, scope)) return undefined;
+  if (!(distinct || groupBy || qualify) || !isLarge(semantics, input) || isGroupedAlready(semantics, input)) return undefined;
   const compared = (join.node.on ? semantics.columnsIn(join.node.on) : []).filter(({ owner }) => owner.inputs.includes(input));
   const keys = [...new Map([...join.using, ...compared].map(({ name }) => [name.key, name])).values()];
   const items = keys.flatMap(({ key }) => itemNamed(inner.node, key) ?? []);
@@ -46,8 +46,10 @@ function repeatsOf(semantics: Semantics, scope: SelectScope, join: ScopedJoin, i
   const spareBeside = (names: string[]): Expression[] =>
     spareKeysOf(semantics, input, inner, join, [...names, ...readLater]).filter(isFiner);
   const unused = spareBeside(namesReadFrom(semantics, input));
-  const spare = unused.length > 0 ? unused : spareBeside(namesBesideLaterFilters(semantics, join, input));
-  return spare.length > 0 ? { input, keys, spare, isFilteredBy: unused.length === 0 } : undefined;
+  const isLast = join.middle === scope.inputs.length - 1;
+  const spare = unused.length > 0 || isLast ? unused : spareBeside(namesBesideLaterFilters(semantics, join, input));
+  const isUndone = spare.length > 0 && ignoresRepeats(semantics, scope) && !hiddenSqlIn(semantics, scope);
+  return isUndone ? { input, keys, spare, isFilteredBy: unused.length === 0 } : undefined;
 }
 
 /** The columns that a query reads of an input, but for those that only tie it to a later join that filters. */

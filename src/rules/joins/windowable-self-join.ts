@@ -43,8 +43,10 @@ export const windowableSelfJoin: Rule = {
 
 function ownRows(semantics: Semantics): Report[] {
   return [
-    ...selfJoinsIn(semantics).filter(({ purpose }) => purpose.kind !== 'totals'),
-    ...extremesIn(semantics).flatMap((site) => (site.filters.length === 0 ? { ...site, left: site.rival } : [])),
+    ...selfJoinsIn(semantics, semantics.selectsToCheck).filter(({ purpose }) => purpose.kind !== 'totals'),
+    ...extremesIn(semantics, semantics.selectsToCheck).flatMap((site) =>
+      site.filters.length === 0 ? { ...site, left: site.rival } : [],
+    ),
   ].flatMap(({ join, left, purpose }) => {
     if (!isLarge(semantics, left) || isRewritten(semantics, join)) return [];
     const table = largestTableOf(semantics, [left]);
@@ -56,7 +58,9 @@ function ownRows(semantics: Semantics): Report[] {
 }
 
 function ownTotals(semantics: Semantics): Report[] {
-  const sites = selfJoinsIn(semantics).filter((site): site is SelfJoin<OwnTotals> => site.purpose.kind === 'totals');
+  const sites = selfJoinsIn(semantics, semantics.selectsToCheck).filter(
+    (site): site is SelfJoin<OwnTotals> => site.purpose.kind === 'totals',
+  );
   return sites.flatMap((site) => {
     const { join, left } = site;
     const { select, keys } = site.purpose.scan;

@@ -11,7 +11,7 @@ export const emptyScopesOf = memoized((semantics: Semantics): Set<Scope> => {
   // Reversed, readers come before what they read.
   for (const scope of semantics.resolution.scopes.toReversed()) {
     const { node, filters } = scope;
-    const query = node.kind === 'select' || node.kind === 'query' ? semantics.outerQueryOf(node) : undefined;
+    const query = empty.size > 0 && (node.kind === 'select' || node.kind === 'query') ? semantics.outerQueryOf(node) : undefined;
     const readers = query ? semantics.readersOf(query) : [];
     if (
       // A `MERGE … ON FALSE` still reads the rows that match nothing.

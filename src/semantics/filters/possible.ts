@@ -1,6 +1,7 @@
+import { memoized } from '../../format/collections';
 import { hasTemplate } from '../../syntax/lexer';
 import { dropsColumn, nameOfItem, termsOf, unparenthesized } from '../../syntax/predicates';
-import { contains } from '../../syntax/range';
+import { contains, firstFrom } from '../../syntax/range';
 
 import type { Input } from '../scope/model';
 import type { Expression, Path, Pipe, Query, Select } from '../../syntax/tree';
@@ -35,11 +36,12 @@ export function filtersOn(semantics: Semantics, table: Input, names: string[]): 
   for (const { input, keys, isComputed, isWindowed } of trail) {
     const { scope } = input;
     const { node } = scope;
-    const paths = semantics
-      .usesOf(input)
+    const paths = [...new Set(keys)]
+      .flatMap((key) => semantics.usesOfColumn(input, key))
       // Without a schema, a name in a subquery is taken for that subquery's own column.
       .filter(({ owner }) => owner.inputs[0]?.scope === scope)
-      .flatMap(({ kind, name, path }) => (kind === 'column' && keys.includes(name.key) ? path : []));
+      .flatMap(({ kind, path }) => (kind === 'column' ? path : []))
+      .sort((first, second) => first.start - second.start);
     const isKey = scope.joins.some(({ using }) =>
       using.some((key) => keys.includes(key.name.key) && !onlyMatchesBy(semantics, key, input)),
     );
@@ -106,6 +108,11 @@ function endsInPipes(semantics: Semantics, query: Query, paths: Path[]): boolean
   return isResult && later.every(({ operator }) => /^(AGGREGATE|SELECT|EXTEND|ORDER|LIMIT)$/.test(operator));
 }
 
+/** The indexes of the items that may pass on a column without naming it. */
+const openItemsOf = memoized(({ items }: Select): number[] =>
+  items.flatMap((item, index) => (item.expression.kind === 'star' || findAll(item, 'template').length > 0 ? index : [])),
+);
+
 function outputsOf(
   semantics: Semantics,
   select: Select,
@@ -118,7 +125,12 @@ function outputsOf(
     const text = semantics.textOf(template).toLowerCase();
     return keys.some((key) => text.includes(key)) || !/(?<!var)\(\s*\[?\s*["']/.test(text);
   };
-  return select.items.flatMap((item, index) => {
+  // A list can have thousands of items, and this is asked for each column.
+  const naming = paths.map(({ start }) => firstFrom(select.items, start + 1, (item) => item.start) - 1);
+  const indexes = [...new Set([...naming, ...openItemsOf(select)])].sort((first, second) => first - second);
+  return indexes.flatMap((index) => {
+    const item = select.items[index];
+    if (!item) return [];
     const { expression } = item;
     // A macro may pass the column on, or compute from it.
     if (expression.kind === 'template' && !item.alias) return keys.map((key) => ({ key, isComputed: false }));

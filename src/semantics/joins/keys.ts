@@ -22,17 +22,21 @@ export function keysAmong(semantics: Semantics, scopes: Scope[], countsSpatial: 
   const isAmong = (input: Input | undefined): boolean => input !== undefined && scopes.includes(input.scope);
   // A name that may be a subquery's own, or is a variable, ties nothing.
   const ownersIn = (expression: Expression): Owner[] =>
-    findAll(expression, 'path')
-      .flatMap((path) => semantics.useOf(path) ?? [])
-      .flatMap(({ kind, owner }) => (kind !== 'variable' && isAmong(owner.inputs[0]) ? owner : []));
+    semantics
+      .usesIn(expression)
+      .filter(({ kind, owner }) => kind !== 'variable' && isAmong(owner.inputs[0]))
+      .map(({ owner }) => owner);
   const inputsOf = (expression: Expression): Input[] =>
-    findAll(expression, 'template').length > 0 ? all : ownersIn(expression).flatMap(({ inputs }) => inputs.filter(isAmong));
+    semantics.script.isTemplate && findAll(expression, 'template').length > 0
+      ? all
+      : ownersIn(expression).flatMap(({ inputs }) => inputs.filter(isAmong));
   const tiedBy = (condition: Expression, isOuter: boolean): Input[] => {
     const test = unparenthesized(condition);
     if (test.kind === 'template' || isNeverTrue(semantics, test)) return all;
     if (test.kind === 'logical' && test.operator === 'OR') return tiedByEveryBranch(test, isOuter);
     const spatial = countsSpatial && !isOuter ? spatialTestOf(test) : undefined;
     const operands = spatial ? spatial.shapes.concat(spatial.distance ?? []) : comparedForEquality(test);
+    if (operands.length === 0) return [];
     const [first = [], second = []] = operands.map(inputsOf);
     // `a.k = COALESCE(b.k, a.k)` cannot be hashed, and a spatial join needs a constant distance.
     const [inFirst = [], inSecond = [], inDistance = []] = operands.map((operand) =>

@@ -1,3 +1,4 @@
+import { wordSet } from '../keywords';
 import { lex, type Lexed } from '../lexer';
 import { firstFrom, startingIn, textOf, type Range } from '../range';
 
@@ -8,6 +9,8 @@ const MOST_READINGS = 24;
 const CAPTURES = /^(macro|call|materialization|docs|test)\b|^set\s+[\w.]+\s*(\||$)/;
 /** A loop is read as one pass, so what only parts two passes is left out. */
 const BETWEEN_PASSES = /not\s+loop\.(first|last)|loop\.index0?\s*(>|!=|<)|loop\.(first|last)\s+else/;
+
+const CONSTANT_WORDS = wordSet('WHERE AND TRUE FALSE NULL =');
 
 interface Block {
   word: string;
@@ -61,6 +64,13 @@ export function readingsOf(text: string, { tokens, tags }: Lexed): [Reading, ...
   const readings: [Reading, ...Reading[]] = [next()];
   while (unread.length > 0 && readings.length < MOST_READINGS) readings.push(next());
   return readings;
+}
+
+/** Whether a branch has no name and no operation, but only literals and the words that make a filter of them. */
+export function holdsOnlyConstants({ tokens }: Lexed, branch: Range): boolean {
+  return startingIn(tokens, branch, ({ start }) => start).every(
+    ({ kind, key }) => kind === 'int' || kind === 'float' || kind === 'string' || CONSTANT_WORDS.has(key),
+  );
 }
 
 /** The tags in a piece of a template that open, part or close a block which is not all in it. */
