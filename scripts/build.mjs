@@ -19,7 +19,9 @@ const lazyLibraries = {
     bundler.onResolve({ filter: /^\.\.\/lsp\/standard\/main$/ }, () => ({ path: './lsp.js', external: true }));
   },
 };
-const forApp = { ...forNode, plugins: [lazyLibraries], supported: { 'dynamic-import': false } };
+/** This package's main file loads its parts in a way that esbuild cannot follow. */
+const alias = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' };
+const forApp = { ...forNode, alias, plugins: [lazyLibraries], supported: { 'dynamic-import': false } };
 /** In the form that src/cli/start.ts runs. */
 const asFunction = { banner: { js: '(function (require, __dirname) {' }, footer: { js: '})' } };
 

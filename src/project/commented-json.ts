@@ -1,10 +1,9 @@
-// The package's main file loads its parts in a way that a bundler cannot follow.
-import { parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser/lib/esm/main.js';
+import { parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser';
 import { excerpt } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { positionCounter } from '../format/lines';
 
-export { getNodeValue as valueOf, type Node } from 'jsonc-parser/lib/esm/main.js';
+export { getNodeValue as valueOf, type Node } from 'jsonc-parser';
 
 const SYNTAX_PROBLEMS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
   PropertyNameExpected: 'A name in double quotes is missing here.',
