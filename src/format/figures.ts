@@ -60,8 +60,8 @@ export function shown(value: number | undefined, format: (known: number) => stri
   return value === undefined ? 'unknown' : prefix + format(value);
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count.toLocaleString('en-US')} ${count === 1 ? noun : plural}`;
 }
 
 let listFormat: Intl.ListFormat | undefined;

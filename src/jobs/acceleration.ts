@@ -1,4 +1,4 @@
-import { formatBytes, formatCount, formatDuration, listed } from '../format/figures';
+import { formatBytes, formatDuration, formatRows, listed } from '../format/figures';
 import type { StageGraph } from './graph';
 import { broadcastsOf } from './growth';
 import { rankedBy } from '../format/collections';
@@ -95,7 +95,7 @@ function describeBroadcasts(graph: StageGraph): string[] {
     .filter(({ dimension }) => dimension.rowsWritten !== undefined);
   const sentences = rankedBy(broadcasts, ({ dimension }) => dimension.rowsWritten).map(
     ({ stage, dimension: { name, rowsWritten = 0, shuffledBytes } }) => {
-      const size = `${formatCount(rowsWritten)} rows${shuffledBytes === undefined ? '' : `, ${formatBytes(shuffledBytes)}`}`;
+      const size = `${formatRows(rowsWritten)}${shuffledBytes === undefined ? '' : `, ${formatBytes(shuffledBytes)}`}`;
       return `${stage.name} sends ${name} (${size}) to each of its workers${rowsWritten >= DIMENSION_ROWS ? ', more than BI Engine takes for a dimension' : ''}.`;
     },
   );

@@ -15,7 +15,7 @@ export function noticeOf({ job, stages, hasLostCounters }: StageGraph): string |
   if (children.length > 0) {
     const planless = children.filter(lacksPlan).length;
     if (children.length < childCount)
-      return `Only ${children.length} of this script's ${counted(childCount, 'job')} are here, so spill and depth cover only those.`;
+      return `Only ${children.length} of this script's ${counted(childCount, 'job')} ${children.length === 1 ? 'is' : 'are'} here, so spill and depth leave out the others.`;
     return planless > 0
       ? `No plan was saved for ${planless} of this script's ${counted(children.length, 'job')}, so spill and depth leave those out.`
       : undefined;

@@ -1,5 +1,5 @@
 import { UNKNOWN_TYPE, type ColumnMetadata, type Partitioning, type TableMetadata } from '../catalog/metadata';
-import { counted, formatBytes, formatCount, listed } from '../format/figures';
+import { counted, formatBytes, formatRows, listed } from '../format/figures';
 import { markdownText } from '../format/plain-text';
 import { contains, type Range } from '../syntax/range';
 import { soleOwner } from '../semantics/scope/model';
@@ -35,7 +35,7 @@ function describeTable(table: TableMetadata): string {
   const files = [...(origin?.files ?? []), ...(beneath?.origin?.files ?? [])];
   const size = [
     type !== 'TABLE_OR_VIEW' && type.toLowerCase().replaceAll('_', ' '),
-    rows !== undefined && `${formatCount(rows)} rows`,
+    rows !== undefined && formatRows(rows),
     bytes !== undefined && formatBytes(bytes),
   ];
   const layout = [

@@ -1,3 +1,4 @@
+import { counted } from '../format/figures';
 import type { Catalog } from '../catalog/metadata';
 import { DEFAULT_CHUNKS, MAX_CHUNKS } from '../format/chunks';
 import { memoized, once } from '../format/collections';
@@ -152,8 +153,8 @@ function spillOf(
   const next = !split
     ? finding.nextStep
     : best
-      ? `Take the quick fix “${best.title}”, or split the join into about ${split.chunks} chunks.`
-      : `Split the join into about ${split.chunks} chunks, or filter its inputs first.`;
+      ? `Take the quick fix “${best.title}”, or split the join into about ${counted(split.chunks, 'chunk')}.`
+      : `Split the join into about ${counted(split.chunks, 'chunk')}, or filter its inputs first.`;
   return { start, end, message: `In its last run: ${finding.message} ${next}`, split };
 }
 

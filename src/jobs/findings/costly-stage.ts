@@ -1,4 +1,4 @@
-import { formatCount, formatDuration, formatShare } from '../../format/figures';
+import { counted, formatDuration, formatRows, formatShare } from '../../format/figures';
 import { regroupingAdvice } from '../growth';
 import { hasStep, joinsOf } from '../steps';
 import type { Check } from './finding';
@@ -15,7 +15,7 @@ export const costlyStage: Check = ({ graph }) =>
     const work =
       rowsRead === undefined || workers === undefined
         ? ''
-        : `, for ${formatCount(rowsRead)} rows in ${formatCount(workers)} units of work`;
+        : `, for ${formatRows(rowsRead)} in ${counted(workers, 'unit')} of work`;
     const mayHideFanOut = joinsOf(stage).some(({ keys }) => keys.length > 0) && hasStep(stage, 'AGGREGATE');
     return {
       rule: 'costly-stage',

@@ -1,4 +1,4 @@
-import { formatCount } from '../../format/figures';
+import { formatCount, formatRows } from '../../format/figures';
 import { growthOf, joinsOnNoKey, regroupingAdvice, unnests } from '../growth';
 import { rankedBy } from '../../format/collections';
 import { joinsSpatially } from '../steps';
@@ -15,13 +15,13 @@ export const fanOut: Check = ({ graph }) =>
       const spills = spillsMuch({ stages: [stage] });
       if (!growth || !(spills || [stage, ...graph.consumersOf(stage)].some((affected) => isCostly(graph, affected)))) return [];
       const times = formatCount(Math.round(growth.factor));
-      const evidence = `${stage.name} turned ${formatCount(stage.rowsRead ?? 0)} rows into ${formatCount(stage.rowsWritten ?? 0)}`;
+      const evidence = `${stage.name} turned ${formatRows(stage.rowsRead ?? 0)} into ${formatCount(stage.rowsWritten ?? 0)}`;
       const common = { severity: 'warning' as const, magnitude: stage.rowsWritten, stages: [stage] };
       if (growth.cause === 'array') {
         const lookups =
           growth.lookupRows === undefined
             ? 'It joins no large table'
-            : `It joins only a broadcast of ${formatCount(growth.lookupRows)} rows`;
+            : `It joins only a broadcast of ${formatRows(growth.lookupRows)}`;
         const doubt =
           unnests(graph) === false
             ? " The job's SQL has no UNNEST: look inside its views, or else for a repeated key in the small table."

@@ -1,4 +1,4 @@
-import { formatBytes, formatCount } from '../../format/figures';
+import { formatBytes, formatRows } from '../../format/figures';
 import type { Job, Stage } from '../job';
 import { hasStep } from '../steps';
 import { isCostly, type Check } from './finding';
@@ -18,8 +18,8 @@ export const largeOutput: Check = ({ graph }) => {
     {
       rule: 'large-output',
       severity: isStored || !isCostly(graph, stage) ? 'info' : 'warning',
-      title: `The result has ${formatCount(rowsWritten)} rows`,
-      message: `${stage.name} wrote ${formatCount(rowsWritten)} rows${shuffledBytes > 0 ? ` (${formatBytes(shuffledBytes)})` : ''}${job.statementType === 'EXPORT_DATA' ? ' to files' : isStored ? ' to its table' : ' as a query result'}.`,
+      title: `The result has ${formatRows(rowsWritten)}`,
+      message: `${stage.name} wrote ${formatRows(rowsWritten)}${shuffledBytes > 0 ? ` (${formatBytes(shuffledBytes)})` : ''}${job.statementType === 'EXPORT_DATA' ? ' to files' : isStored ? ' to its table' : ' as a query result'}.`,
       nextStep: isStored ? storedAdvice(job) : resultAdvice(stage),
       magnitude: rowsWritten,
       stages: [stage],

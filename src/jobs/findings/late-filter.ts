@@ -1,4 +1,4 @@
-import { formatCount, listed } from '../../format/figures';
+import { formatCount, formatRows, listed } from '../../format/figures';
 import { rankedBy } from '../../format/collections';
 import { joinsOnNoKey } from '../growth';
 import type { Stage } from '../job';
@@ -42,7 +42,7 @@ export const lateFilter: Check = (plan) => {
         // A quick scan may be of a table that is already as well laid out as it can be.
         severity: tables.length > 0 && (stage.slotMs ?? Infinity) < EXPENSIVE_SCAN_MS ? 'info' : 'warning',
         title: 'Much is read and little kept',
-        message: `${stage.name} read ${formatCount(rowsRead)} rows and kept ${formatCount(rowsWritten)}.`,
+        message: `${stage.name} read ${formatRows(rowsRead)} and kept ${formatCount(rowsWritten)}.`,
         nextStep: adviceFor(plan, stage),
         stages: withFeeders(stage),
       };

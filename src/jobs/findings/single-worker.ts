@@ -1,4 +1,4 @@
-import { formatCount, formatDuration } from '../../format/figures';
+import { formatDuration, formatRows } from '../../format/figures';
 import { hasStep, linesOf } from '../steps';
 import type { Check } from './finding';
 import { sortAdvice, windowAdvice } from './sort-advice';
@@ -18,7 +18,7 @@ export const singleWorker: Check = (plan) =>
       rule: 'single-worker',
       severity: 'warning',
       title: `${isWindow ? 'A window' : 'A sort'} runs on one worker`,
-      message: `${stage.name} took ${formatCount(stage.rowsRead ?? 0)} rows through one worker, for ${formatDuration(maxMs)}. More slots cannot speed that up.`,
+      message: `${stage.name} took ${formatRows(stage.rowsRead ?? 0)} through one worker, for ${formatDuration(maxMs)}. More slots cannot speed that up.`,
       ...(isWindow ? windowAdvice : sortAdvice)(plan, stage),
       magnitude: maxMs,
       stages: [stage],

@@ -1,4 +1,4 @@
-import { counted, formatCount, formatDuration, formatShare } from '../../format/figures';
+import { counted, formatCount, formatDuration, formatRows, formatShare } from '../../format/figures';
 import { movesRows, type StageGraph } from '../graph';
 import { joinsOnNoKey, joinToSplit } from '../growth';
 import { hotKeysQuery } from '../hot-keys';
@@ -44,7 +44,7 @@ export const skew: Check = (plan) => {
       hasStep(stage, 'AGGREGATE') &&
       stage.rowsRead &&
       stage.rowsWritten !== undefined &&
-      `Its aggregate hides any fan-out: ${formatCount(stage.rowsRead)} rows in, ${formatCount(stage.rowsWritten)} out.`,
+      `Its aggregate hides any fan-out: ${formatRows(stage.rowsRead)} in, ${formatCount(stage.rowsWritten)} out.`,
     others.length > 0 && `The same shows in ${counted(others.length, 'other stage')}.`,
   ];
   const keyedAdvice = `A few keys hold most of the rows. Find them, then filter out any that the result does not need, such as ${dropsNullKeys(plan, stage) ? '' : 'NULL or '}a placeholder, or ${isJoin ? 'join the hot keys apart' : isWindow ? 'partition the window more finely' : 'aggregate in two steps'}.`;

@@ -1,4 +1,4 @@
-import { formatCount, formatDuration } from '../../format/figures';
+import { counted, formatCount, formatDuration } from '../../format/figures';
 import type { StageGraph } from '../graph';
 import { sumOf } from '../../format/collections';
 import type { Stage } from '../job';
@@ -35,7 +35,7 @@ export const slotContention = ({ graph }: Pick<Plan, 'graph'>): PlanFinding[] =>
       severity: isLong ? 'warning' : 'info',
       title: 'The job waited for slots',
       message: hasFigures
-        ? `For ${formatDuration(starvedMs)} work was queued: the job had about ${formatCount(had)} slots and could have used about ${formatCount(usable)}.`
+        ? `For ${formatDuration(starvedMs)} work was queued: the job had about ${counted(had, 'slot')} and could have used about ${formatCount(usable)}.`
         : 'BigQuery reports slot contention. The timeline does not show how many more slots the job could have used.',
       nextStep: `Cut avoidable work first.${hasFigures ? ` ${holder} ${reservation.toLocaleString('en-US')} slots would give it those,` : ' Then add slots,'} or run it when the project is quieter.`,
       magnitude: starvedMs,

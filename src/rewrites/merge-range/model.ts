@@ -1,4 +1,4 @@
-import { excerpt } from '../../format/figures';
+import { counted, excerpt } from '../../format/figures';
 import { hasIncrementalFilter, hasInKey, type ModelMerge } from '../../semantics/models/merges';
 import { incrementalRunOf } from '../../semantics/models/own-model';
 import type { Semantics } from '../../semantics/semantics';
@@ -67,7 +67,7 @@ export function planModel(outer: Semantics, merge: ModelMerge, { types = {} }: J
     const days =
       DEFAULT_DAYS[unit] ??
       refuse('unsupported-type', `${name} is no date or time, and the model's filter gives it no constant bound.`);
-    const assumption = `Every row that a run gives, and that the table already has, has its ${name} in the last ${days} days, also after a pause or in a backfill. An older one is inserted a second time. The model's filter gives no constant, so choose the number of days.`;
+    const assumption = `Every row that a run gives, and that the table already has, has its ${name} in the last ${counted(days, 'day')}, also after a pause or in a backfill. An older one is inserted a second time. The model's filter gives no constant, so choose the number of days.`;
     return { ...merge, column, least: fromDate(sql`DATE_SUB(CURRENT_DATE(), INTERVAL ${days} DAY)`), assumes: [assumption] };
   }
 

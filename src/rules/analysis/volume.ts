@@ -1,5 +1,5 @@
 import { memoized } from '../../format/collections';
-import { formatCount } from '../../format/figures';
+import { counted, formatRows } from '../../format/figures';
 import { hourNow, hourOf, HOURS } from '../../semantics/constants';
 import { comparisonsIn, MIRRORED } from '../../semantics/joins/comparisons';
 import { incrementalModelOf } from '../../semantics/models/own-model';
@@ -48,13 +48,13 @@ export function volumeOf(semantics: Semantics, scope: Scope, inputs = scope.inpu
     // People cluster a small table by the key that it is joined on.
     const isJoined = table.scope.joins.length > 0 && table.index > 0 && !partitioning && table.metadata?.clustering;
     const sign = share > 0 && days >= MANY_DAYS && !isJoined ? signOfSize(semantics, table) : undefined;
-    const read = days === Infinity ? '' : `, and ${formatCount(Math.round(days))} days of it are read`;
+    const read = days === Infinity ? '' : `, and the query reads ${counted(Math.max(1, Math.round(days)), 'day')} of it`;
     return { table, evidence: sign && !isBuiltShort(table) ? `${name} ${sign}${read}.` : undefined };
   }
   const held = ((partitioning?.count ?? NaN) * (HOURS[partitioning?.unit ?? ''] ?? NaN)) / 24 || DAYS_HELD;
   const rows = stored * share * Math.min(1, days / held);
   const filtered = rows < stored ? ', and the filters likely keep many' : '';
-  return { table, rows, evidence: rows >= MANY_ROWS ? `${name} has ${formatCount(stored)} rows${filtered}.` : undefined };
+  return { table, rows, evidence: rows >= MANY_ROWS ? `${name} has ${formatRows(stored)}${filtered}.` : undefined };
 }
 
 /** Whether no count shows that the table is small. */

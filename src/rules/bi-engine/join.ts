@@ -1,4 +1,4 @@
-import { formatBytes, formatCount, GIB } from '../../format/figures';
+import { formatBytes, formatRows, GIB } from '../../format/figures';
 import { keepsRows } from '../../semantics/grouping';
 import { tiesIn } from '../../semantics/joins/links';
 import { joinRange, joinsArray } from '../../semantics/joins/sites';
@@ -103,7 +103,7 @@ function ifTooLarge(semantics: Semantics, input: Input): Report[] {
   const read = bytes * shareRead(semantics, input).likely;
   const fault =
     rows >= DIMENSION_ROWS
-      ? `${formatCount(rows)} rows, and BI Engine takes under 5 million`
+      ? `${formatRows(rows)}, and BI Engine takes under 5 million`
       : partitioning
         ? read > GIB && `${formatBytes(read)} in the partitions that are read, and BI Engine takes 1 GiB`
         : bytes > 5 * GIB && `${formatBytes(bytes)}, and BI Engine takes 5 GiB`;

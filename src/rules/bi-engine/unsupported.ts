@@ -1,6 +1,6 @@
 import type { ColumnMetadata } from '../../catalog/metadata';
 import { sum } from '../../format/collections';
-import { formatBytes, formatCount } from '../../format/figures';
+import { formatBytes, formatRows } from '../../format/figures';
 import { functionsDefinedIn } from '../../semantics/calls';
 import { isStoredFunction } from '../../semantics/functions';
 import { neighboursIn } from '../../semantics/neighbours';
@@ -105,7 +105,7 @@ export function unsupportedDoubts(semantics: Semantics): string[] {
   const stored = semantics.all('call').filter(isStoredFunction);
   return [
     ...(rows > MOST_ROWS
-      ? [`It may read up to ${formatCount(rows)} rows, and BI Engine takes 7 billion. What the filters skip is not known.`]
+      ? [`It may read up to ${formatRows(rows)}, and BI Engine takes 7 billion. What the filters skip is not known.`]
       : []),
     ...new Set(stored.map(({ nameRange }) => `${semantics.quote(nameRange)} may be a JavaScript or remote function.`)),
   ];

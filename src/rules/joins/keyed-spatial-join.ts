@@ -1,4 +1,4 @@
-import { formatCount } from '../../format/figures';
+import { formatCount, formatRows } from '../../format/figures';
 import { columnKeyOf, comparisonsBetween } from '../../semantics/joins/comparisons';
 import { joinRange, startOf } from '../../semantics/joins/sites';
 import { rightOf } from '../../semantics/scope/model';
@@ -44,7 +44,7 @@ export const keyedSpatialJoin: Rule = {
         if (left * other < MANY_PAIRS || isRewritten(semantics, join) || semantics.context.fanOuts?.has(startOf(join))) return [];
         return reportAt(
           joinRange(semantics, join),
-          `The equality turns the spatial join off, so BigQuery tests the shapes of all pairs that share a key, among ${formatCount(left)} and ${formatCount(other)} rows. If the key has few values, write it as \`>=\` and \`<=\`.`,
+          `The equality turns the spatial join off, so BigQuery tests the shapes of all pairs that share a key, among ${formatCount(left)} and ${formatRows(other)}. If the key has few values, write it as \`>=\` and \`<=\`.`,
         );
       }),
 };

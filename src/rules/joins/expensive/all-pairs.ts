@@ -1,4 +1,4 @@
-import { excerpt, formatCount } from '../../../format/figures';
+import { excerpt, formatRows } from '../../../format/figures';
 import { grainOf } from '../../../semantics/grouping';
 import { comparisonsBetween, comparisonsIn, soleInputOf, type Comparison } from '../../../semantics/joins/comparisons';
 import { isImplied } from '../../../semantics/joins/implied';
@@ -59,7 +59,7 @@ export function calendarPairsOf(semantics: Semantics, suspect: Suspect, calendar
   const volume = volumeOf(semantics, other.scope, [other]);
   const isHeavy = (length ?? 365) * (volume?.rows ?? 0) >= MANY_PAIRS;
   if (!isHeavy && (length ?? 0) <= SHORT_CALENDAR) return undefined;
-  const rows = length === undefined ? 'every day' : `all ${formatCount(length)} rows`;
+  const rows = length === undefined ? 'every day' : `all ${formatRows(length)}`;
   return {
     harm: `No equality joins ${namesOf(semantics, suspect)}, so BigQuery compares each row of ${nameOf(semantics, other)} with ${rows} of ${nameOf(semantics, calendar)}.`,
     advice: `Shorten ${nameOf(semantics, calendar)} to what you need, or aggregate ${nameOf(semantics, other)} first.`,

@@ -1,5 +1,5 @@
 import { memoized, sum } from '../../../format/collections';
-import { formatCount } from '../../../format/figures';
+import { counted } from '../../../format/figures';
 import { numberIn } from '../../../rewrites/joins/band';
 import type { Bound } from '../../../rewrites/rolling/bounds';
 import { countsDistinct, isByDay } from '../../../rewrites/rolling/distinct-days';
@@ -39,7 +39,7 @@ export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause |
     const isDaily = calendarOf(semantics, days) !== undefined || (isDistinct && isByDay(semantics, framing));
     const copies = daysBetween(semantics, bounds);
     if (!isDaily || !(copies >= MANY_COPIES) || (!isDistinct && isLarge(semantics, days))) continue;
-    const times = copies === Infinity ? 'to every day of its span' : `to ${formatCount(copies)} days`;
+    const times = copies === Infinity ? 'to every day of its span' : `to ${counted(copies, 'day')}`;
     return {
       harm: [
         `Each row of ${nameOf(semantics, input)} is copied ${times} before ${isDistinct ? '`COUNT(DISTINCT …)`' : 'it is aggregated'}.`,
