@@ -11,5 +11,5 @@ JOIN `geo.places` AS b
 WHERE a.country = 'NO'
   AND b.country = 'NO';
 
--- A quick look at the source, which bills all of it.
+-- LIMIT does not make this cheaper: BigQuery bills the whole table.
 SELECT * FROM `geo.places` LIMIT 10;

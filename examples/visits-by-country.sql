@@ -1,4 +1,4 @@
--- The tables' definitions tell the rewrite that the addresses are integers.
+-- These definitions say that the IP addresses are integers, which the quick fix needs to know.
 CREATE TABLE web.visits (id INT64, ip INT64);
 CREATE TABLE web.ip_ranges (first_ip INT64, last_ip INT64, country STRING);
 

@@ -77,14 +77,17 @@ function schema(): object {
     properties: {
       $schema: { type: 'string' },
       rules: {
+        description: 'Sets the severity of a rule, or turns it off.',
         type: 'object',
         additionalProperties: false,
         properties: Object.fromEntries(FINDING_NAMES.map((name) => [name, level(name)])),
       },
-      dashboards: globs('The files that get the BI Engine rules.'),
-      views: globs('The files whose bare query is the body of a view.'),
-      include: globs('The only files that are BigQuery SQL.'),
-      exclude: globs('Files to leave alone.'),
+      dashboards: globs('Files, folders or glob patterns with dashboard queries. The BI Engine rules run only on these.'),
+      views: globs('Files, folders or glob patterns in which a plain SELECT defines a view.'),
+      include: globs(
+        'If set, only these files, folders or glob patterns are checked. They count as BigQuery SQL whatever a .sqlfluff file says.',
+      ),
+      exclude: globs('Files, folders or glob patterns that are never checked or sent to BigQuery.'),
     },
   };
 }

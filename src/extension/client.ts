@@ -8,7 +8,7 @@ import {
   type Disposable,
   type NotificationType,
 } from 'vscode-languageclient/node';
-
+import { plainText } from '../format/plain-text';
 import { warningRaised, type Answer, type ProgressStep } from '../protocol/requests';
 import { WATCHED_FILES } from '../protocol/settings';
 import { warn } from './messages';
@@ -23,17 +23,17 @@ export function createClient(context: vscode.ExtensionContext): LanguageClient {
   const documentSelector = LANGUAGES.flatMap((language) => ['file', 'untitled'].map((scheme) => ({ language, scheme })));
   const fileEvents = vscode.workspace.createFileSystemWatcher(WATCHED_FILES);
   const client = new LanguageClient('bqopt', 'BigQuery Optimizer', server, { documentSelector, synchronize: { fileEvents } });
-  // A folder that is moved or deleted is told of without the files in it, which may describe tables.
+  // When a folder is moved or deleted, VS Code reports only the folder. The files in it may describe tables.
   const paths = vscode.workspace.createFileSystemWatcher('**', false, true);
-  const tellOfFolder = async (uri: vscode.Uri, type: FileChangeType): Promise<void> => {
+  const notifyIfFolder = async (uri: vscode.Uri, type: FileChangeType): Promise<void> => {
     if (NOT_SEARCHED.test(vscode.workspace.asRelativePath(uri, false))) return;
-    // A dot does not make it a file, as in `project.dataset`, and what is gone may have been either.
+    // A name with a dot can be a folder, such as `project.dataset`. A deleted path may have been a file or a folder.
     const found = await Promise.resolve(vscode.workspace.fs.stat(uri)).catch(() => undefined);
     if (found?.type !== vscode.FileType.File && client.isRunning())
       await client.sendNotification(DidChangeWatchedFilesNotification.type, { changes: [{ uri: uri.toString(), type }] });
   };
-  paths.onDidCreate((uri) => tellOfFolder(uri, FileChangeType.Created));
-  paths.onDidDelete((uri) => tellOfFolder(uri, FileChangeType.Deleted));
+  paths.onDidCreate((uri) => notifyIfFolder(uri, FileChangeType.Created));
+  paths.onDidDelete((uri) => notifyIfFolder(uri, FileChangeType.Deleted));
   context.subscriptions.push(
     fileEvents,
     paths,
@@ -42,10 +42,10 @@ export function createClient(context: vscode.ExtensionContext): LanguageClient {
   return client;
 }
 
-/** The server also starts again after a crash, and then knows nothing. */
-export function onEachStart(client: LanguageClient, tell: () => void): Disposable {
+/** Calls `listener` at the first start and after each crash, because a restarted server has lost all its state. */
+export function onEachStart(client: LanguageClient, listener: () => void): Disposable {
   return client.onDidChangeState(({ newState }) => {
-    if (newState === State.Running) tell();
+    if (newState === State.Running) listener();
   });
 }
 
@@ -64,7 +64,7 @@ export async function resultWithProgress<Result>(
   });
 }
 
-/** For work that tells of its steps, and whose answer counts even when the user cancels it. */
+/** For work that reports its steps, and whose result is used even if the user cancels it. */
 export async function withCancellableProgress<Result>(
   client: LanguageClient,
   title: string,
@@ -72,17 +72,17 @@ export async function withCancellableProgress<Result>(
   request: (token: vscode.CancellationToken) => Promise<Result>,
 ): Promise<Result> {
   return vscode.window.withProgress({ title, ...CANCELLABLE }, (progress, token) => {
-    const listener = client.onNotification(steps, (step) => progress.report(step));
+    const listener = client.onNotification(steps, (step) => progress.report({ ...step, message: plainText(step.message) }));
     return request(token).finally(() => void listener.dispose());
   });
 }
 
-/** For local work, which is mostly over at once: the status bar shows it only if it lasts. */
-export async function whileBusy<Result>(title: string, work: Promise<Result>): Promise<Result> {
+/** For local work, which is usually quick. The status bar shows the title only if it takes a while. */
+export async function withStatusBarProgress<Result>(title: string, work: Promise<Result>): Promise<Result> {
   return vscode.window.withProgress({ title, location: vscode.ProgressLocation.Window }, () => work);
 }
 
-/** The result, or nothing once the user has been told why there is none. */
+/** Returns the result, or shows the problem to the user and returns nothing. */
 export function resultOf<Result>(answer: Answer<Result>): Result | undefined {
   if (answer.problem === undefined) return answer.result;
   if (answer.problem !== '') warn(answer.problem);

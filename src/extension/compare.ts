@@ -6,14 +6,14 @@ import type { ProposedRewrite } from '../protocol/requests';
 import { resultOf, resultWithProgress, withCancellableProgress } from './client';
 import type { Connector } from './connect';
 import { askForMissingValues } from './estimate';
-import type { SettingsFeed } from './settings';
-import { agreesToSpend } from './spending';
+import type { SettingsSync } from './settings';
+import { confirmSpending } from './spending';
 
 /** Runs a rewrite and its original, once the user has agreed to the price. `checkBytes` is from an earlier comparison. */
 export async function compareOnBigQuery(
   client: LanguageClient,
   connector: Connector,
-  settings: SettingsFeed,
+  settings: SettingsSync,
   rewrite: ProposedRewrite,
   checkBytes?: number,
 ): Promise<RewriteComparison | undefined> {
@@ -26,22 +26,22 @@ export async function compareOnBigQuery(
 
   const { original, caveats } = offer;
   const project = connector.connection?.project ?? '';
-  const what =
+  const steps =
     'rejection' in original
       ? [
           `BigQuery rejects the original, so no rows can be compared: ${original.rejection}`,
-          'The rewrite runs into a temporary table.',
+          'The rewrite writes its result to a temporary table.',
         ]
       : [
-          'The rewrite runs first and then the original, each into a temporary table and for up to an hour. Then their rows are compared.',
-          `A dry run cannot size a result, so the estimate allows ${formatBytes(offer.checkBytes)} for comparing the rows.`,
+          'The rewrite runs first and then the original. Each writes to a temporary table, and may run for up to an hour. Then their rows are compared.',
+          `A dry run cannot tell how large a result is, so the estimate includes ${formatBytes(offer.checkBytes)} for comparing the rows.`,
         ];
-  const isAgreed = await agreesToSpend(settings, offer, {
+  const isConfirmed = await confirmSpending(offer, {
     question: `Run ${'rejection' in original ? 'the rewrite alone' : 'both queries'}, billed to ${project}?`,
-    details: [`${what.join(' ')} No table of yours is changed.`, ...caveats.map((caveat) => caveat.replaceAll('`', ''))],
+    details: [`${steps.join(' ')} None of your tables is changed.`, ...caveats],
     button: 'Run Comparison',
   });
-  if (!isAgreed) return undefined;
+  if (!isConfirmed) return undefined;
   return resultOf(
     await withCancellableProgress(client, 'Comparing on BigQuery', comparisonProgressed, (token) =>
       client.sendRequest(runComparisonRequest, offer, token),

@@ -8,7 +8,7 @@ import { plainText } from '../format/plain-text';
 import { consentNow, stillHolds, type Consent } from '../protocol/consent';
 import { connectionChanged, connectionFailed, connectRequest } from '../protocol/online';
 import { onEachStart, resultWithProgress } from './client';
-import { warn } from './messages';
+import { inform, warn } from './messages';
 import { userSetting } from './settings';
 
 const CONNECTION_KEY = 'connection';
@@ -16,8 +16,8 @@ const CONSENT_KEY = 'consent';
 const TITLE = 'Connect to BigQuery';
 
 /**
- * The user's consent to send this workspace's SQL, and where to. It is kept in the editor's own storage, where no file
- * of a workspace can reach it.
+ * The workspace's connection to BigQuery, which is also the user's consent to send its SQL there. It is kept in VS Code's
+ * own storage, so no file in the workspace can change it.
  */
 export class Connector {
   private readonly changes = new vscode.EventEmitter<void>();
@@ -25,22 +25,30 @@ export class Connector {
   /** The last answers, so that a failed attempt need not be typed again. */
   private draft?: Connection;
   private watched: string[] = [];
+  private connectCount = 0;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
     private readonly client: LanguageClient,
   ) {
     context.subscriptions.push(
-      onEachStart(client, () => void this.resume()),
+      onEachStart(client, () => void this.sync()),
       { dispose: () => this.watch([]) },
-      vscode.workspace.onDidChangeWorkspaceFolders(() => this.resume()),
-      vscode.workspace.onDidGrantWorkspaceTrust(() => this.resume()),
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.sync()),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.sync()),
       vscode.workspace.onDidChangeConfiguration((change) => {
-        if (change.affectsConfiguration('bqopt.endpoint')) void this.resume();
+        if (change.affectsConfiguration('bqopt.endpoint')) void this.sync();
       }),
       client.onNotification(connectionFailed, async ({ message }) => {
-        const choice = await vscode.window.showWarningMessage(plainText(message), 'Connect again', 'Disconnect');
-        if (choice) await (choice === 'Disconnect' ? this.disconnect() : this.connect());
+        const failed = this.connectCount;
+        const choice = await vscode.window.showWarningMessage(plainText(message), 'Connect Again', 'Disconnect');
+        if (choice === 'Connect Again') await this.connect();
+        if (choice !== 'Disconnect') return;
+        // An extension cannot close its notification, so this one may be about an earlier connection.
+        if (!this.isConnected) inform('This workspace is already disconnected from BigQuery.');
+        else if (failed !== this.connectCount)
+          inform('You have connected again since that message, so the new connection was kept.');
+        else await this.disconnect();
       }),
     );
   }
@@ -54,7 +62,7 @@ export class Connector {
     return this.connection !== undefined;
   }
 
-  /** For a command that needs BigQuery. */
+  /** Asks the user to connect if the workspace is not connected. Returns true if it is connected afterwards. */
   async ensure(): Promise<boolean> {
     if (!this.isConnected || !stillHolds(this.consent)) await this.connect();
     return this.isConnected && stillHolds(this.consent);
@@ -65,20 +73,21 @@ export class Connector {
       warn('Trust this workspace to connect it to BigQuery.');
       return;
     }
-    const chosen = await ask(this.draft ?? this.connection);
+    const chosen = await askForConnection(this.draft ?? this.connection);
     if (!chosen) return;
     this.draft = chosen;
     const isConnected = await resultWithProgress(`Connecting to ${chosen.project}`, (token) =>
       this.client.sendRequest(connectRequest, withEndpoint(chosen), token),
     );
     if (!isConnected) return;
+    this.connectCount++;
     await this.context.workspaceState.update(CONSENT_KEY, consentNow(this.disconnectionFiles));
     await this.context.workspaceState.update(CONNECTION_KEY, chosen);
-    await this.resume();
+    await this.sync();
     vscode.window.setStatusBarMessage(`Connected to ${chosen.project}`, 5000);
   }
 
-  /** In every window on one of these folders. */
+  /** Disconnects every window that has one of this workspace's folders open. */
   async disconnect(): Promise<void> {
     try {
       for (const file of this.disconnectionFiles) {
@@ -86,13 +95,16 @@ export class Connector {
         appendFileSync(file, `${new Date().toISOString()}\n`);
       }
     } catch (error) {
-      warn(`Disconnect any other window on this folder too, as it could not be told. ${(error as Error).message}`);
+      warn(
+        `Other windows that have this folder open could not be disconnected. Disconnect them too. ${(error as Error).message}`,
+      );
     }
     await this.forget();
-    await this.resume();
+    await this.sync();
+    vscode.window.setStatusBarMessage('Disconnected from BigQuery', 5000);
   }
 
-  /** In the extension's global storage, since a second window gets another folder for its workspace's. */
+  /** These are in global storage, because each window gets its own workspace storage, even for the same folder. */
   private get disconnectionFiles(): string[] {
     const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.toString()) ?? [];
     return (folders.length > 0 ? folders : ['']).map((folder) =>
@@ -100,7 +112,7 @@ export class Connector {
     );
   }
 
-  /** A folder with no size on record must never have been disconnected. */
+  /** The size of each of those files when the user connected. Without a saved size, the file must still be empty. */
   private get consent(): Consent {
     const saved = this.context.workspaceState.get<Consent>(CONSENT_KEY, {});
     return Object.fromEntries(this.disconnectionFiles.map((file) => [file, saved[file] ?? 0]));
@@ -111,7 +123,7 @@ export class Connector {
     await this.context.workspaceState.update(CONNECTION_KEY, undefined);
   }
 
-  /** Only the display waits for this poll. The server looks for itself before each call. */
+  /** This poll only updates the display. The server checks the files itself before each call. */
   private watch(files: string[]): void {
     for (const file of this.watched) unwatchFile(file, this.checkConsent);
     for (const file of files) watchFile(file, { interval: 1000, persistent: false }, this.checkConsent);
@@ -119,10 +131,10 @@ export class Connector {
   }
 
   private readonly checkConsent = (): void => {
-    if (!stillHolds(this.consent)) void this.resume();
+    if (!stillHolds(this.consent)) void this.sync();
   };
 
-  private async resume(): Promise<void> {
+  private async sync(): Promise<void> {
     if (this.isConnected && !stillHolds(this.consent)) await this.forget();
     this.watch(this.isConnected ? this.disconnectionFiles : []);
     await this.client.sendNotification(connectionChanged, { connection: this.connection, consent: this.consent });
@@ -142,15 +154,19 @@ function nonEmpty(text: string | undefined): string | undefined {
   return text?.trim() === '' ? undefined : text?.trim();
 }
 
-async function ask(last: Connection | undefined): Promise<Connection | undefined> {
+async function askForConnection(last: Connection | undefined): Promise<Connection | undefined> {
   const login = await vscode.window.showQuickPick(
     [
-      { label: 'My gcloud login', detail: 'From `gcloud auth application-default login`', usesKey: false },
-      { label: 'A key file…', detail: "A service account's key, as JSON", usesKey: true },
+      {
+        label: 'My gcloud login',
+        detail: 'The login that you created with: gcloud auth application-default login',
+        usesKey: false,
+      },
+      { label: 'A key file…', detail: 'The JSON key of a service account', usesKey: true },
     ],
     {
       title: `${TITLE} (1/4)`,
-      placeHolder: 'The SQL that you view in this workspace will be sent for free dry runs',
+      placeHolder: 'Choose how to log in. SQL that you view here is then sent for free dry runs.',
       ignoreFocusOut: true,
     },
   );
@@ -162,13 +178,17 @@ async function ask(last: Connection | undefined): Promise<Connection | undefined
   if (!login || (login.usesKey && !key)) return undefined;
 
   const questions = [
-    ['The project that runs and pays for queries.', last?.project ?? process.env.GOOGLE_CLOUD_PROJECT, projectProblem],
     [
-      'The location, such as US or europe-west2. Leave it empty for BigQuery to go by the tables.',
+      'Type the ID of the Google Cloud project that runs your queries and pays for them.',
+      last?.project ?? process.env.GOOGLE_CLOUD_PROJECT,
+      projectProblem,
+    ],
+    [
+      'Type the location, such as US or europe-west2. Leave this empty to use the location of the tables.',
       last?.location,
       locationProblem,
     ],
-    ['The dataset of tables that are named without one. It may be empty.', last?.dataset, datasetProblem],
+    ['Type the default dataset, for table names that have no dataset. You can leave this empty.', last?.dataset, datasetProblem],
   ] as const;
   const answers: (string | undefined)[] = [];
   for (const [prompt, value, problemOf] of questions) {
@@ -178,7 +198,7 @@ async function ask(last: Connection | undefined): Promise<Connection | undefined
       prompt,
       value,
       ignoreFocusOut: true,
-      validateInput: (typed) => problemOf(typed.trim()),
+      validateInput: (typed) => plainText(problemOf(typed.trim()) ?? ''),
     });
     if (text === undefined) return undefined;
     answers.push(nonEmpty(text));

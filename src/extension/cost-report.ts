@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import type { Listing } from '../bigquery/period-jobs';
 import { DAY_MS, formatPeriod } from '../format/dates';
+import { counted } from '../format/figures';
 import { projectName } from '../format/job-list';
 import { labelText } from '../format/plain-text';
 import {
@@ -22,50 +23,50 @@ import type { Connector } from './connect';
 import { openSql, showLine } from './documents';
 import { inform, warn } from './messages';
 import { pickJobFiles, showRun, urisOf } from './open-plan';
-import { PlanPanels } from './panel';
+import { Panels } from './panel';
 import { askForPeriod } from './period';
 import { rewriteLine } from './rewrite';
-import type { SettingsFeed } from './settings';
-import { agreesToSpend } from './spending';
+import { confirmSpending } from './spending';
 
 const TITLE = 'Cost report';
 const EXPORTED_DAYS = 30;
 const SUMMARIZE = 'Sum in BigQuery…';
 
-/** What a panel keeps of its report. One from BigQuery gets each period that the user chooses in the same `way`. */
-type Origin = Pick<ReportQuery, 'origin'> & { root?: string; way?: Way };
-type Way = 'list' | 'summary';
+/** What a panel remembers of its report. A report from BigQuery fetches another period with the same `method`. */
+type Origin = Pick<ReportQuery, 'origin'> & { root?: string; method?: FetchMethod };
+type FetchMethod = 'list' | 'summary';
 
-/** Opens cost reports, and does what their panels ask. */
+/** Opens cost reports, and handles the messages of their panels. */
 export class CostReports {
   constructor(
     private readonly client: LanguageClient,
-    private readonly panels: PlanPanels,
+    private readonly panels: Panels,
     private readonly connector: Connector,
-    private readonly settings: SettingsFeed,
   ) {
-    panels.onWorkloadMessage = (message) => this.answer(message, message.origin as Origin);
+    panels.onWorkloadMessage = (message) => this.handle(message, message.origin as Origin);
   }
 
   /** A menu passes the file that was clicked, and all that are selected. */
   async openFiles(clicked?: vscode.Uri, selected?: unknown): Promise<void> {
-    const uris = urisOf(clicked, selected) ?? (await pickJobFiles('Choose one or more exports of jobs'));
+    const uris = urisOf(clicked, selected) ?? (await pickJobFiles('Choose one or more files of exported jobs'));
     if (uris.length > 0) await this.open({ origin: { files: uris.map(({ fsPath }) => fsPath) }, imports: true });
   }
 
-  /** One that opens on a group comes from a lens or a row, and stands beside it. */
+  /** A report that opens at one query comes from a CodeLens or from the list of jobs, and opens beside the editor. */
   async open(query: ReportQuery): Promise<void> {
     const view = await this.viewOf(query);
     this.show(view);
     if (view && query.group && !view.report.groups.some(({ key }) => key === query.group))
-      inform(`That query is not among the ${view.report.groups.length} most expensive, which the report lists.`);
+      inform(
+        `The report lists only ${counted(view.report.groups.length, 'query', 'queries')}, the most expensive. This query is not one of them.`,
+      );
   }
 
-  async openConnected(way: Way): Promise<void> {
-    if (await this.connector.ensure()) this.show(await this.fetched(way));
+  async openConnected(method: FetchMethod): Promise<void> {
+    if (await this.connector.ensure()) this.show(await this.fetchPeriod(method));
   }
 
-  /** It writes the query into a new editor, and runs nothing. */
+  /** Writes the query into a new editor. It runs nothing. */
   async showExportQuery(): Promise<void> {
     const { project, location } = this.connector.connection ?? {};
     const sql = resultOf(await this.client.sendRequest(jobsQueryRequest, { project, location, days: EXPORTED_DAYS }));
@@ -79,9 +80,9 @@ export class CostReports {
     this.panels.open(title, view, view.group !== undefined, view.group ? undefined : vscode.ViewColumn.Active);
   }
 
-  /** Gives the view that takes the place of the panel's. */
-  private async answer(message: WorkloadMessage, shown: Origin): Promise<WorkloadView | undefined> {
-    if (message.type === 'changePeriod') return this.inAnotherPeriod(shown);
+  /** Returns a view if the panel's view should be replaced. */
+  private async handle(message: WorkloadMessage, shown: Origin): Promise<WorkloadView | undefined> {
+    if (message.type === 'changePeriod') return this.changePeriod(shown);
     if (message.type === 'openRun') {
       await showRun(this.client, this.panels, { origin: shown.origin, key: message.key });
       return undefined;
@@ -90,63 +91,64 @@ export class CostReports {
     const editor =
       message.type === 'rewriteFinding' && file === undefined
         ? await openSql(message.sql ?? '')
-        : await showFile(path.resolve(shown.root ?? '', file ?? ''), line);
+        : await showLine(vscode.Uri.file(path.resolve(shown.root ?? '', file ?? '')).toString(), line);
     if (editor && message.type === 'rewriteFinding') await rewriteLine(this.client, editor.document, line, message.rewrite);
     return undefined;
   }
 
-  private async inAnotherPeriod({ origin, way }: Origin): Promise<WorkloadView | undefined> {
-    if (way && 'project' in origin && origin.project === this.connector.connection?.project) return this.fetched(way);
+  private async changePeriod({ origin, method }: Origin): Promise<WorkloadView | undefined> {
+    if (method && 'project' in origin && origin.project === this.connector.connection?.project) return this.fetchPeriod(method);
     const period = await askForPeriod(TITLE, true);
     return period && this.viewOf({ origin, period: period === 'all' ? undefined : period });
   }
 
-  private async fetched(way: Way): Promise<WorkloadView | undefined> {
+  private async fetchPeriod(method: FetchMethod): Promise<WorkloadView | undefined> {
     const period = await askForLivePeriod();
-    return period && (way === 'list' ? this.listed(period) : this.summed(period));
+    return period && (method === 'list' ? this.listJobs(period) : this.sumJobs(period));
   }
 
-  private async listed(period: Period): Promise<WorkloadView | undefined> {
+  private async listJobs(period: Period): Promise<WorkloadView | undefined> {
     const listing = await this.withProgress('Listing jobs', (token) => this.client.sendRequest(listPeriodRequest, period, token));
     if (listing?.isTooLarge) {
       const message = `This project has too many jobs to list, so the report covers only ${formatPeriod(listing.period)}.`;
       void vscode.window.showWarningMessage(message, SUMMARIZE).then(async (choice) => {
-        if (choice) this.show(await this.summed(period));
+        // The message can still be open after the user has disconnected.
+        if (choice && (await this.connector.ensure())) this.show(await this.sumJobs(period));
       });
     } else if (listing?.isOwnOnly) warn(listing.notes[0] ?? '');
     return this.viewOfListing(listing, 'list');
   }
 
-  private async summed(period: Period): Promise<WorkloadView | undefined> {
+  private async sumJobs(period: Period): Promise<WorkloadView | undefined> {
     const offer = await resultWithProgress('Estimating the summary query', (token) =>
       this.client.sendRequest(summaryOfferRequest, period, token),
     );
-    const isAgreed =
+    const isConfirmed =
       offer &&
-      (await agreesToSpend(this.settings, offer, {
+      (await confirmSpending(offer, {
         question: `Run a billed query in ${this.connector.connection?.project ?? ''}?`,
         details: [
-          `It sums all users' jobs of ${formatPeriod(offer.period)} in the location ${offer.location}, from INFORMATION_SCHEMA.JOBS. It changes no table.`,
+          `The query adds up the jobs of all users for ${formatPeriod(offer.period)} in the location ${offer.location}. It reads INFORMATION_SCHEMA.JOBS and changes no table.`,
         ],
         button: 'Run Query',
       }));
-    if (!isAgreed) return undefined;
+    if (!isConfirmed) return undefined;
     return this.viewOfListing(
       await this.withProgress('Summing jobs in BigQuery', (token) => this.client.sendRequest(summaryRequest, offer, token)),
       'summary',
     );
   }
 
-  private async viewOfListing(listing: Listing | undefined, way: Way): Promise<WorkloadView | undefined> {
+  private async viewOfListing(listing: Listing | undefined, method: FetchMethod): Promise<WorkloadView | undefined> {
     const project = this.connector.connection?.project;
     if (!listing || !project) return undefined;
-    const view = await this.viewOf({ origin: { project }, period: listing.period, notes: listing.notes }, way);
+    const view = await this.viewOf({ origin: { project }, period: listing.period, notes: listing.notes }, method);
     return view && listing.isOwnOnly ? { ...view, source: `${project}, your own jobs only` } : view;
   }
 
-  private async viewOf(query: ReportQuery, way?: Way): Promise<WorkloadView | undefined> {
+  private async viewOf(query: ReportQuery, method?: FetchMethod): Promise<WorkloadView | undefined> {
     const view = await this.withProgress(TITLE, (token) => this.client.sendRequest(reportRequest, query, token));
-    return view && { ...view, origin: { origin: query.origin, root: view.root, way } satisfies Origin };
+    return view && { ...view, origin: { origin: query.origin, root: view.root, method } satisfies Origin };
   }
 
   private async withProgress<Result>(
@@ -157,11 +159,11 @@ export class CostReports {
   }
 }
 
-/** All but those of the `kept` projects. A panel that is hidden after a reload is known only by its tab. */
+/** Closes all cost reports except those of the `kept` projects. It goes by tabs, because VS Code restores a panel only when it is shown. */
 export async function closeReports(kept: string[]): Promise<void> {
   const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
   const isReport = ({ input, label }: vscode.Tab): boolean =>
-    input instanceof vscode.TabInputWebview && input.viewType.endsWith(PlanPanels.viewType) && label.startsWith(TITLE);
+    input instanceof vscode.TabInputWebview && input.viewType.endsWith(Panels.viewType) && label.startsWith(TITLE);
   await vscode.window.tabGroups.close(tabs.filter((tab) => isReport(tab) && !kept.map(titleOf).includes(tab.label)));
 }
 
@@ -174,14 +176,4 @@ async function askForLivePeriod(): Promise<Period | undefined> {
   if (period === 'all' || !period) return undefined;
   const endMs = Date.now();
   return 'days' in period ? { startMs: endMs - period.days * DAY_MS, endMs } : period;
-}
-
-/** A report outlives its files. */
-async function showFile(file: string, line: number): Promise<vscode.TextEditor | undefined> {
-  try {
-    return await showLine(vscode.Uri.file(file).toString(), line);
-  } catch {
-    warn(`Cannot open ${file}. It may have been moved or deleted since the report was made.`);
-    return undefined;
-  }
 }

@@ -1,41 +1,58 @@
+import path from 'node:path';
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
+import { withQuotes } from '../format/plain-text';
+import type { PanelView } from '../protocol/panel';
 import { materializedViewRequest, readinessRequest } from '../protocol/requests';
 import { tablePathProblem } from '../format/table-path';
 import type { MaterializedView } from '../rules/materialized-view/materialized-view';
-import { resultOf, whileBusy } from './client';
-import { openSql, placeOfCursor, showLine } from './documents';
-import type { PlanPanels } from './panel';
+import { resultOf, withStatusBarProgress } from './client';
+import { documentAt, openSql, placeOf, placeOfCursor, rangeOf, showLine } from './documents';
+import type { Panels } from './panel';
+import { sourceOf } from './report-source';
 
-export async function checkReadiness(client: LanguageClient, panels: PlanPanels): Promise<void> {
+export async function checkReadiness(client: LanguageClient, panels: Panels): Promise<void> {
   const place = placeOfCursor();
-  const readiness = place && resultOf(await whileBusy('Checking for BI Engine', client.sendRequest(readinessRequest, place)));
-  if (readiness) panels.open('BI Engine readiness', { kind: 'readiness', uri: place.uri, readiness }, true);
+  const document = place && documentAt(place);
+  const view = document && (await readinessView(client, document, rangeOf(place.range).start));
+  if (view) panels.open(`BI Engine: ${path.basename(document.fileName)}`, view, true);
 }
 
-/** It writes the DDL into a new editor, and runs nothing. */
+export async function readinessView(
+  client: LanguageClient,
+  document: vscode.TextDocument,
+  cursor: vscode.Position,
+): Promise<PanelView | undefined> {
+  const source = sourceOf(document, cursor);
+  const request = client.sendRequest(readinessRequest, placeOf(document, new vscode.Range(cursor, cursor)));
+  const readiness = resultOf(await withStatusBarProgress('Checking BI Engine readiness', request));
+  return readiness && { kind: 'readiness', ...source, readiness };
+}
+
+/** Writes the view's DDL into a new editor. It runs nothing. */
 export async function createMaterializedView(client: LanguageClient): Promise<void> {
   const place = placeOfCursor();
   const viewNamed = async (name: string): Promise<MaterializedView | undefined> =>
-    place && resultOf(await whileBusy('Checking the query', client.sendRequest(materializedViewRequest, { ...place, name })));
-  // What forbids the view is said before its name is asked for.
+    place &&
+    resultOf(await withStatusBarProgress('Checking the query', client.sendRequest(materializedViewRequest, { ...place, name })));
+  // The user is not asked for a name if the query cannot be a view.
   const trial = await viewNamed('bqopt_trial.view');
   if (!place || !trial) return;
   if ('obstacles' in trial) {
     const detail = [...trial.obstacles.map(({ line, message }) => `Line ${line}: ${message}`), trial.advice]
-      .join('\n\n')
-      .replaceAll('`', '');
+      .map(withQuotes)
+      .join('\n\n');
     const choice = await vscode.window.showWarningMessage(
       'This query cannot be a materialized view.',
       { modal: true, detail },
-      'Go to the First',
+      'Go to the First Problem',
     );
     if (choice) await showLine(place.uri, trial.obstacles[0]?.line ?? 1);
     return;
   }
   const name = await vscode.window.showInputBox({
     title: 'Create a materialized view',
-    prompt: 'Its name. Nothing is run.',
+    prompt: 'Type a name for the view. Its CREATE statement opens in a new editor, and is not run.',
     placeHolder: 'dataset.view',
     ignoreFocusOut: true,
     validateInput: tablePathProblem,

@@ -4,30 +4,46 @@ import type { LanguageClient } from 'vscode-languageclient/node';
 import { PARAMETER_EXAMPLES, queryParameter } from '../format/parameter-values';
 import { plainText } from '../format/plain-text';
 import { estimateRequest, parametersRequest } from '../protocol/online';
+import type { PanelView } from '../protocol/panel';
 import { isSql, resultWithProgress } from './client';
 import type { Connector } from './connect';
+import { findDocument } from './documents';
 import { inform, warn } from './messages';
-import type { PlanPanels } from './panel';
-import type { SettingsFeed } from './settings';
+import type { Panels } from './panel';
+import { sourceOf } from './report-source';
+import type { SettingsSync } from './settings';
 
-/** What a lens passes. A menu passes a `Uri`, and the palette nothing. */
-type Given = { uri: string; missing?: string[] } | vscode.Uri | undefined;
+/** A CodeLens passes an object, a menu passes a `Uri`, and the Command Palette passes nothing. */
+type CommandArgument = { uri: string; missing?: string[] } | vscode.Uri | undefined;
 
 export async function showEstimate(
   client: LanguageClient,
-  panels: PlanPanels,
+  panels: Panels,
   connector: Connector,
-  settings: SettingsFeed,
-  given: Given,
+  settings: SettingsSync,
+  given: CommandArgument,
 ): Promise<void> {
   const uri = uriOf(given);
-  if (!uri || !(await connector.ensure())) return;
-  await askForMissingValues(client, settings, uri);
-  const view = await resultWithProgress('Dry-running', (token) => client.sendRequest(estimateRequest, { uri }, token));
-  if (view) panels.open(`Estimate: ${path.basename(vscode.Uri.parse(uri).path)}`, view, true);
+  const document = uri && (await findDocument(vscode.Uri.parse(uri)));
+  const view = document && (await estimateView(client, connector, settings, document));
+  if (view) panels.open(`Estimate: ${path.basename(document.fileName)}`, view, true);
 }
 
-export async function setParameters(client: LanguageClient, settings: SettingsFeed, given: Given): Promise<void> {
+export async function estimateView(
+  client: LanguageClient,
+  connector: Connector,
+  settings: SettingsSync,
+  document: vscode.TextDocument,
+): Promise<PanelView | undefined> {
+  if (!(await connector.ensure())) return undefined;
+  const uri = document.uri.toString();
+  await askForMissingValues(client, settings, uri);
+  const source = sourceOf(document);
+  const view = await resultWithProgress('Estimating the cost', (token) => client.sendRequest(estimateRequest, { uri }, token));
+  return view && { ...view, ...source };
+}
+
+export async function setParameters(client: LanguageClient, settings: SettingsSync, given: CommandArgument): Promise<void> {
   const uri = uriOf(given);
   if (!uri) return;
   const names =
@@ -36,7 +52,7 @@ export async function setParameters(client: LanguageClient, settings: SettingsFe
   await askForValues(settings, names);
 }
 
-export function uriOf(given: Given): string | undefined {
+function uriOf(given: CommandArgument): string | undefined {
   if (given && !(given instanceof vscode.Uri)) return given.uri;
   const document = vscode.window.activeTextEditor?.document;
   if (document && isSql(document)) return document.uri.toString();
@@ -44,7 +60,7 @@ export function uriOf(given: Given): string | undefined {
   return undefined;
 }
 
-export async function askForMissingValues(client: LanguageClient, settings: SettingsFeed, uri: string): Promise<void> {
+export async function askForMissingValues(client: LanguageClient, settings: SettingsSync, uri: string): Promise<void> {
   const names = await client.sendRequest(parametersRequest, { uri });
   await askForValues(
     settings,
@@ -52,26 +68,26 @@ export async function askForMissingValues(client: LanguageClient, settings: Sett
   );
 }
 
-async function askForValues(settings: SettingsFeed, names: string[]): Promise<void> {
+async function askForValues(settings: SettingsSync, names: string[]): Promise<void> {
   for (const name of names) {
     const { parameters } = settings.current;
     const value = await vscode.window.showInputBox({
       title: `Value of @${name}`,
-      prompt: `Such as ${PARAMETER_EXAMPLES}. It is remembered for this workspace.`,
+      prompt: `Type a value, such as ${PARAMETER_EXAMPLES}. It is remembered for this workspace.`,
       value: Object.hasOwn(parameters, name) ? parameters[name] : undefined,
       ignoreFocusOut: true,
-      validateInput: (text) => describe(name, text),
+      validateInput: (text) => describeValue(name, text),
     });
     if (value === undefined) return;
     await settings.remember({ [name]: value });
   }
 }
 
-/** The type is implied, so the user sees which it is. */
-function describe(name: string, text: string): vscode.InputBoxValidationMessage | undefined {
+/** The type is inferred from the value, so the user is shown which type it is. */
+function describeValue(name: string, text: string): vscode.InputBoxValidationMessage | undefined {
   try {
     const { type, arrayType } = queryParameter(name, text).parameterType;
-    const message = `Read as ${arrayType ? `ARRAY<${arrayType.type}>` : type}.`;
+    const message = `This value has the type ${arrayType ? `ARRAY<${arrayType.type}>` : type}.`;
     return text === '' ? undefined : { message, severity: vscode.InputBoxValidationSeverity.Info };
   } catch (error) {
     return { message: plainText((error as Error).message), severity: vscode.InputBoxValidationSeverity.Error };

@@ -1,20 +1,48 @@
-import { cpSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
 import * as vscode from 'vscode';
-import { openSql } from './documents';
+import {
+  DidChangeWatchedFilesNotification,
+  FileChangeType,
+  type FileEvent,
+  type LanguageClient,
+} from 'vscode-languageclient/node';
+import { applyAt, reveal } from './documents';
 
-/** As an untitled copy, so that a fix never writes into the installed extension. It opens beside the walkthrough. */
-export async function openExample(extensionUri: vscode.Uri, name: string): Promise<void> {
-  const content = await vscode.workspace.fs.readFile(vscode.Uri.joinPath(extensionUri, 'examples', name));
-  await openSql(new TextDecoder().decode(content), vscode.ViewColumn.Beside);
+/** The nearest bqopt.json wins, and `include` overrides a .sqlfluff, so no file of the user's changes what the tour shows. */
+const TOUR_CONFIG = '{ "include": ["**"] }\n';
+
+/** The files that the tour opens. They are copies, so that a fix never writes into the installed extension. */
+export class Examples {
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly client: LanguageClient,
+  ) {}
+
+  /** Shows an example beside the tour, with its original text. Undo brings back what the user had made of it. */
+  async show(name: string): Promise<void> {
+    const document = await vscode.workspace.openTextDocument(await this.copy(name));
+    const original = readFileSync(this.context.asAbsolutePath(path.join('examples', name)), 'utf8');
+    await reveal(document, undefined, vscode.ViewColumn.Beside);
+    if (document.getText() === original) return;
+    const range = new vscode.Range(0, 0, document.lineCount, 0);
+    if (await applyAt({ uri: document.uri.toString(), version: document.version, range }, original)) await document.save();
+  }
+
+  /** Copies all examples again, except those that are open in an editor, and returns the copy of one. */
+  async copy(name: string): Promise<vscode.Uri> {
+    const folder = examplesFolder(this.context);
+    const open = vscode.workspace.textDocuments.map(({ uri }) => uri.fsPath);
+    cpSync(this.context.asAbsolutePath('examples'), folder.fsPath, { recursive: true, filter: (_, to) => !open.includes(to) });
+    const config = vscode.Uri.joinPath(folder, 'bqopt.json');
+    writeFileSync(config.fsPath, TOUR_CONFIG);
+    // VS Code watches only the workspace's folders.
+    const changes: FileEvent[] = [{ uri: config.toString(), type: FileChangeType.Changed }];
+    await this.client.sendNotification(DidChangeWatchedFilesNotification.type, { changes });
+    return vscode.Uri.joinPath(folder, name);
+  }
 }
 
-/** A report leads to files, so those are copied afresh to where a fix may write. Jobs from there are never stored. */
-export function copiedExample(context: vscode.ExtensionContext, name: string): vscode.Uri {
-  const copy = examplesCopyUri(context);
-  cpSync(context.asAbsolutePath('examples'), copy.fsPath, { recursive: true });
-  return vscode.Uri.joinPath(copy, name);
-}
-
-export function examplesCopyUri({ globalStorageUri }: vscode.ExtensionContext): vscode.Uri {
+export function examplesFolder({ globalStorageUri }: vscode.ExtensionContext): vscode.Uri {
   return vscode.Uri.joinPath(vscode.Uri.file(globalStorageUri.fsPath), 'examples');
 }

@@ -1,18 +1,16 @@
-import * as vscode from 'vscode';
-import { placeOfCursor, rangeOf } from './documents';
+import type { LanguageClient } from 'vscode-languageclient/node';
+import { describeSafeFixes } from '../format/safe-fixes';
+import { safeFixesRequest } from '../protocol/requests';
+import { resultOf, withStatusBarProgress } from './client';
+import { applyAt, placeOfCursor } from './documents';
 import { inform } from './messages';
 
-/** VS Code's own command for a source action names the action's kind when there is none, which reads as a fault. */
-export async function applySafeFixes(): Promise<void> {
+/** Applies the safe fixes of the active file as one undo step, and says which they were. */
+export async function applySafeFixes(client: LanguageClient): Promise<void> {
   const place = placeOfCursor();
-  if (!place) return;
-  const [action] = await vscode.commands.executeCommand<vscode.CodeAction[]>(
-    'vscode.executeCodeActionProvider',
-    vscode.Uri.parse(place.uri),
-    rangeOf(place.range),
-    'source.fixAll.bqopt',
-  );
-  if (action?.command)
-    await vscode.commands.executeCommand(action.command.command, ...((action.command.arguments ?? []) as unknown[]));
-  else inform('Nothing in this file has a safe fix.');
+  const fixes = place && resultOf(await withStatusBarProgress('Finding safe fixes', client.sendRequest(safeFixesRequest, place)));
+  if (!fixes) return;
+  const { edit, titles, hasOtherFindings } = fixes;
+  if (!edit || (await applyAt({ ...place, range: edit.range }, edit.newText)))
+    inform(describeSafeFixes(titles, hasOtherFindings));
 }

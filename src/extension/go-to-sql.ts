@@ -2,24 +2,24 @@ import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import type { PanelMessage } from '../protocol/panel';
 import { locateRequest, REWRITE_COMMAND, SPLIT_COMMAND, type DocumentPlace } from '../protocol/requests';
-import { whileBusy } from './client';
+import { withStatusBarProgress } from './client';
 import { documentAt, loadOpenFiles, openSql, rangeOf, reveal } from './documents';
 import { inform } from './messages';
 
 const ACTIONS = {
-  showSql: { command: undefined, question: 'The plan fits each of these places. Choose one to show.' },
-  split: { command: SPLIT_COMMAND, question: 'The plan does not say which join is at fault. Choose the one to split.' },
-  rewrite: { command: REWRITE_COMMAND, question: 'The plan does not say which join is at fault. Choose the one to rewrite.' },
+  showSql: { command: undefined, question: 'This stage could come from any of these places. Choose one to show.' },
+  split: { command: SPLIT_COMMAND, question: 'The plan does not say which join is the cause. Choose the one to split.' },
+  rewrite: { command: REWRITE_COMMAND, question: 'The plan does not say which join is the cause. Choose the one to rewrite.' },
 };
 
-/** Goes to a stage's places in an open file that has the job's statement, or else in the job's own text. */
+/** Selects a stage's SQL in an open file that has the job's statement, or else in a new editor with the job's SQL. */
 export async function goToSql(client: LanguageClient, message: Extract<PanelMessage, { areCertain: boolean }>): Promise<void> {
   const { type, sql, places, areCertain, isSkewed } = message;
   const { command, question } = ACTIONS[type];
   const locate = (): Promise<DocumentPlace[]> => {
     const editors = [vscode.window.activeTextEditor ?? [], vscode.window.visibleTextEditors].flat();
     const visible = editors.map(({ document }) => document.uri.toString());
-    return whileBusy('Finding the SQL', client.sendRequest(locateRequest, { sql, places, visible }));
+    return withStatusBarProgress('Finding the SQL', client.sendRequest(locateRequest, { sql, places, visible }));
   };
   await loadOpenFiles();
   let found = await locate();

@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { plansChanged, SHOW_RUN_COMMAND, type DocumentPlans } from '../protocol/jobs';
-import { colour, decoration } from './decorations';
+import { themeColor, decoration } from './decorations';
 import { rangeOf } from './documents';
-import type { PlanPanels } from './panel';
+import type { Panels } from './panel';
 
 export const TOGGLE_PLAN_COMMAND = 'bqopt.toggleInlinePlan';
 const SETTING = 'inlinePlan';
@@ -15,14 +15,14 @@ export class InlinePlans implements vscode.Disposable {
   /** By URI, for the visible documents that have any. */
   private readonly known = new Map<string, DocumentPlans>();
   private readonly styles = {
-    // It hangs on its operation's first character, and so moves with an edit until the server answers.
+    // A label is attached to its operation's first character, so it moves with an edit until the server answers.
     label: decoration({ isWholeLine: true, after: { margin: '0 0 0 3ch', fontStyle: 'italic' } }),
     hover: decoration({}),
-    hot: decoration({ isWholeLine: true, backgroundColor: colour('hotLineBackground') }),
+    hot: decoration({ isWholeLine: true, backgroundColor: themeColor('hotLineBackground') }),
     hottest: decoration({
       isWholeLine: true,
-      backgroundColor: colour('hottestLineBackground'),
-      overviewRulerColor: colour('hotFiguresForeground'),
+      backgroundColor: themeColor('hottestLineBackground'),
+      overviewRulerColor: themeColor('hotFiguresForeground'),
       overviewRulerLane: vscode.OverviewRulerLane.Center,
     }),
   };
@@ -30,7 +30,7 @@ export class InlinePlans implements vscode.Disposable {
 
   constructor(
     client: LanguageClient,
-    private readonly panels: PlanPanels,
+    private readonly panels: Panels,
   ) {
     this.listeners = [
       client.onNotification(plansChanged, (plans) => {
@@ -49,7 +49,7 @@ export class InlinePlans implements vscode.Disposable {
     for (const each of [...this.listeners, ...Object.values(this.styles)]) each.dispose();
   }
 
-  /** Nothing where the text has changed since the server answered. */
+  /** Returns nothing if the text has changed since the server answered. */
   private plansIn({ uri, version }: vscode.TextDocument): Plan[] | undefined {
     const found = this.known.get(uri.toString());
     return found?.version === version ? found.plans : undefined;
@@ -67,7 +67,7 @@ export class InlinePlans implements vscode.Disposable {
     const { styles } = this;
     const shown = vscode.workspace.getConfiguration('bqopt').get(SETTING) === false ? [] : plans;
     const labels = shown.flatMap((plan) => plan.labels.map((label) => ({ ...label, plan, start: rangeOf(label.range).start })));
-    // On the line's text, so that it goes down with it when a line is opened above.
+    // The range is on the line's text, so the tint moves down when a line is inserted above.
     const startOfLine = (line: number): vscode.Range => {
       const column = document.lineAt(line - 1).firstNonWhitespaceCharacterIndex;
       return new vscode.Range(line - 1, column, line - 1, column + 1);
@@ -76,7 +76,7 @@ export class InlinePlans implements vscode.Disposable {
       styles.label,
       labels.map(({ start, text, tint }) => ({
         range: new vscode.Range(start, start.translate(0, 1)),
-        renderOptions: { after: { contentText: text, color: colour(tint ? 'hotFiguresForeground' : 'figuresForeground') } },
+        renderOptions: { after: { contentText: text, color: themeColor(tint ? 'hotFiguresForeground' : 'figuresForeground') } },
       })),
     );
     editor.setDecorations(
@@ -93,9 +93,9 @@ export class InlinePlans implements vscode.Disposable {
       );
   }
 
-  /** The innermost operation at the cursor counts, or else the most expensive on its line. */
+  /** Selects the innermost operation at the cursor in the open plans, or else the most expensive one on its line. */
   private followCursor({ textEditor: { document, selection }, kind }: vscode.TextEditorSelectionChangeEvent): void {
-    // Such a selection comes from a button of the plan, which must stay on its finding.
+    // A button in the plan made this selection, and the plan must keep showing that button's finding.
     if (kind === vscode.TextEditorSelectionChangeKind.Command && !selection.isEmpty) return;
     const cursor = selection.start;
     const onLine = (this.plansIn(document) ?? []).flatMap(({ run, operations }) =>
@@ -105,7 +105,7 @@ export class InlinePlans implements vscode.Disposable {
     );
     const around = onLine.filter(({ range }) => range.contains(cursor) && !range.end.isEqual(cursor));
     const [found = onLine[0]] = around.sort((first, second) => second.range.start.compareTo(first.range.start));
-    if (found) this.panels.tell({ type: 'cursor', run: found.run, stages: found.stages });
+    if (found) this.panels.sendCursor({ type: 'cursor', run: found.run, stages: found.stages });
   }
 
   /** Where lines were removed or replaced, the editor would move their labels to the next line that is left. */
@@ -116,7 +116,7 @@ export class InlinePlans implements vscode.Disposable {
   }
 }
 
-/** A workspace's own setting would override the user's, so that one is changed where there is one. */
+/** Changes the workspace's setting if it has one, because that overrides the user's. */
 export async function toggleInlinePlan(): Promise<void> {
   const settings = vscode.workspace.getConfiguration('bqopt');
   const isShown = settings.get(SETTING) === false;

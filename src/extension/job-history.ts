@@ -7,7 +7,7 @@ import { labelText } from '../format/plain-text';
 import { clearHistoryRequest, historyChanged, storageChanged, storedProjectsRequest } from '../protocol/jobs';
 import { onEachStart, resultOf } from './client';
 import { closeReports } from './cost-report';
-import { examplesCopyUri } from './examples';
+import { examplesFolder } from './examples';
 import { inform } from './messages';
 
 const PROJECTS_KEY = 'historyProjects';
@@ -24,7 +24,7 @@ export class JobHistory {
     private readonly client: LanguageClient,
   ) {
     context.subscriptions.push(
-      onEachStart(client, () => this.resume()),
+      onEachStart(client, () => this.sendStorage()),
       client.onNotification(historyChanged, async ({ projects, hasJobs }) => {
         await context.workspaceState.update(PROJECTS_KEY, projects);
         await vscode.commands.executeCommand('setContext', 'bqopt.hasJobs', hasJobs);
@@ -33,12 +33,12 @@ export class JobHistory {
     );
   }
 
-  /** Nothing if the user cancels, or has been told that there is none. */
+  /** Returns nothing if the user cancels, or if no jobs are stored. */
   async pickProject(): Promise<string | undefined> {
     const items = await this.storedProjects();
     if (items?.length === 0) inform('No jobs are stored yet. Open a cost report from exported files or from BigQuery first.');
     if (!items || items.length < 2) return items?.[0]?.project;
-    return (await vscode.window.showQuickPick(items, { title: 'Cost report', placeHolder: 'For which project?' }))?.project;
+    return (await vscode.window.showQuickPick(items, { title: 'Cost report', placeHolder: 'Choose a project.' }))?.project;
   }
 
   async clear(): Promise<void> {
@@ -49,7 +49,7 @@ export class JobHistory {
     if (!chosen) return;
     const { project } = chosen;
     const names = (project === undefined ? items : [chosen]).map(({ label }) => label).join(', ');
-    const detail = `${names && `${names}\n\n`}This deletes the jobs and their SQL from this computer, for every workspace, and closes their cost reports. Your exported files and the jobs in BigQuery stay.`;
+    const detail = `${names && `${names}\n\n`}This deletes the jobs and their SQL from this computer, for every workspace, and closes their cost reports. Your exported files and the jobs in BigQuery are not changed.`;
     if (!(await vscode.window.showWarningMessage('Clear the stored job history?', { modal: true, detail }, 'Clear History')))
       return;
     if (!resultOf(await this.client.sendRequest(clearHistoryRequest, { project }))) return;
@@ -65,12 +65,12 @@ export class JobHistory {
     }));
   }
 
-  /** The server reads nothing until a lens, the list or a report needs it. */
-  private resume(): void {
+  /** The server loads the stored jobs only when a CodeLens, the list of jobs or a report needs them. */
+  private sendStorage(): void {
     const { context } = this;
     const projects = context.workspaceState.get<string[]>(PROJECTS_KEY, []);
     const folder = vscode.Uri.joinPath(context.globalStorageUri, 'history').fsPath;
-    void this.client.sendNotification(storageChanged, { folder, projects, examples: examplesCopyUri(context).fsPath });
+    void this.client.sendNotification(storageChanged, { folder, projects, examples: examplesFolder(context).fsPath });
     void vscode.commands.executeCommand('setContext', 'bqopt.hasJobs', projects.length > 0);
   }
 }

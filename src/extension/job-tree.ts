@@ -1,17 +1,17 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { JOB_ORDERS, type JobOrder } from '../format/job-list';
-import { labelText } from '../format/plain-text';
+import { labelText, withQuotes } from '../format/plain-text';
 import { jobRowsRequest, SHOW_REPORT_COMMAND, SHOW_RUN_COMMAND } from '../protocol/jobs';
 import type { JobRow, JobRowsQuery, ReportQuery } from '../service/job-queries';
 import type { Connector } from './connect';
 import type { JobHistory } from './job-history';
 
 export const MORE_JOBS_COMMAND = 'bqopt.moreJobs';
-const PAGE = 100;
+const PAGE_SIZE = 100;
 const ICONS = { pending: 'clock', running: 'sync~spin', done: 'pass', failed: 'error', cancelled: 'circle-slash' };
 
-/** `parent` is the id of the row whose list goes on. Without it, the older jobs are still in BigQuery. */
+/** A row that loads more rows under the row with the id `parent`. Without `parent`, it fetches older jobs from BigQuery. */
 type More = { kind: 'more'; label: string; parent?: string };
 type Entry = (JobRow & { isInGroup: boolean }) | More;
 
@@ -22,7 +22,7 @@ export class JobTree implements vscode.TreeDataProvider<Entry> {
   readonly view = vscode.window.createTreeView('bqopt.jobs', { treeDataProvider: this });
   private order: JobOrder = 'dollars';
   private words = '';
-  /** By the id of their parent, the lists that show more than a page. */
+  /** How many rows each list shows, by the id of its parent, if that is more than one page. */
   private readonly counts = new Map<string, number>();
   private load: JobRowsQuery['load'] = 'first';
   private loading?: vscode.CancellationTokenSource;
@@ -33,7 +33,7 @@ export class JobTree implements vscode.TreeDataProvider<Entry> {
     history: JobHistory,
   ) {
     connector.onDidChange(() => this.refresh('first'));
-    // The jobs that its own request fetches come with the answer.
+    // If this tree's own request changed the history, its answer already has the new jobs.
     history.onDidChange(() => this.loading ?? this.refresh());
   }
 
@@ -44,7 +44,7 @@ export class JobTree implements vscode.TreeDataProvider<Entry> {
   }
 
   more(parent?: string): void {
-    if (parent !== undefined) this.counts.set(parent, (this.counts.get(parent) ?? PAGE) + PAGE);
+    if (parent !== undefined) this.counts.set(parent, (this.counts.get(parent) ?? PAGE_SIZE) + PAGE_SIZE);
     this.refresh(parent === undefined ? 'next' : undefined);
   }
 
@@ -57,7 +57,7 @@ export class JobTree implements vscode.TreeDataProvider<Entry> {
   async filter(): Promise<void> {
     const words = await vscode.window.showInputBox({
       title: 'Filter jobs',
-      prompt: "Words from a job's SQL, user, id, model, label, state or date. Leave it empty for all jobs.",
+      prompt: "Type words from a job's SQL, user, id, model, label, state or date. Leave this empty to see all jobs.",
       placeHolder: 'orders etl@ 2026-06-15 failed',
       value: this.words,
     });
@@ -74,7 +74,7 @@ export class JobTree implements vscode.TreeDataProvider<Entry> {
     if (parent?.kind === 'more') return [];
     const { order, words: filter } = this;
     const id = parent ? idOf(parent) : '';
-    const query = { parent, order, filter, count: this.counts.get(id) ?? PAGE, load: parent ? undefined : this.load };
+    const query = { parent, order, filter, count: this.counts.get(id) ?? PAGE_SIZE, load: parent ? undefined : this.load };
     const request = new vscode.CancellationTokenSource();
     if (!parent) this.loading = request;
     const answer = await this.client.sendRequest(jobRowsRequest, query, request.token).finally(() => {
@@ -82,7 +82,7 @@ export class JobTree implements vscode.TreeDataProvider<Entry> {
     });
     if (request.token.isCancellationRequested) return [];
     if (answer.problem !== undefined) {
-      this.view.message = answer.problem;
+      this.view.message = withQuotes(answer.problem);
       return [];
     }
     const { rows, total, hasOlder, notes } = answer.result;
@@ -91,7 +91,7 @@ export class JobTree implements vscode.TreeDataProvider<Entry> {
     if (total > rows.length) entries.push({ kind: 'more', label: `Show more (${shown})`, parent: id });
     if (parent) return entries;
     this.load = undefined;
-    this.view.message = [...notes, ...(total > 1 ? [`Sorted by: ${JOB_ORDERS[order]}.`] : [])].join(' ');
+    this.view.message = [...notes.map(withQuotes), ...(total > 1 ? [`Sorted by: ${JOB_ORDERS[order]}.`] : [])].join(' ');
     return hasOlder ? [...entries, { kind: 'more', label: 'Load older jobs from BigQuery' }] : entries;
   }
 

@@ -16,51 +16,60 @@ import { generateCheckQuery } from './check-query';
 import { createClient } from './client';
 import { Connector } from './connect';
 import { CostReports } from './cost-report';
-import { checkReadiness, createMaterializedView } from './dashboard';
-import { applyAt } from './documents';
-import { setParameters, showEstimate } from './estimate';
-import { copiedExample, openExample } from './examples';
+import { checkReadiness, createMaterializedView, readinessView } from './dashboard';
+import { applyAt, columnBeside, findDocument } from './documents';
+import { estimateView, setParameters, showEstimate } from './estimate';
+import { Examples } from './examples';
 import { applySafeFixes } from './fix-all';
 import { FixPreview } from './fix-preview';
 import { InlinePlans, TOGGLE_PLAN_COMMAND, toggleInlinePlan } from './inline-plan';
 import { JobHistory } from './job-history';
 import { JobTree, MORE_JOBS_COMMAND } from './job-tree';
 import { compareJobs, openJob, openPlan, openPlanFromClipboard, showRun } from './open-plan';
-import { PlanPanels } from './panel';
-import { Preview } from './preview';
-import { rewriteJoin } from './rewrite';
+import { Panels } from './panel';
+import { rewriteQuery } from './rewrite';
 import { showRule, turnOffRule } from './rules';
-import { SettingsFeed } from './settings';
+import { SettingsSync } from './settings';
 import { splitJoin } from './split';
+import { SplitPreview } from './split-preview';
 import { showEstimatesInStatusBar } from './status';
 import { pullTables, showTablesQuery } from './tables';
 import { tuneChunkSize } from './tune';
 import { WorkspaceChecker } from './workspace-check';
 
-let client: LanguageClient | undefined;
+let runningClient: LanguageClient | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
-  client = createClient(context);
-  const settings = new SettingsFeed(context, client);
+  const client = (runningClient = createClient(context));
+  const settings = new SettingsSync(context, client);
   const history = new JobHistory(context, client);
   const connector = new Connector(context, client);
-  const panels = new PlanPanels(context.extensionUri, client);
-  const [preview, fixPreview] = [new Preview('split'), new FixPreview(client, panels, connector, settings)];
+  const panels = new Panels(context.extensionUri, client);
+  const splitPreview = new SplitPreview(panels);
+  const fixPreview = new FixPreview(client, panels, connector, settings);
+  const examples = new Examples(context, client);
   const jobs = new JobTree(client, connector, history);
-  const reports = new CostReports(client, panels, connector, settings);
+  const reports = new CostReports(client, panels, connector);
   const showPlan = openPlan.bind(undefined, client, panels);
   const workspaceChecker = new WorkspaceChecker(context, client);
+  panels.onRefreshReport = async (kind, uri, offset) => {
+    const document = await findDocument(vscode.Uri.parse(uri));
+    if (!document) return undefined;
+    return kind === 'estimate'
+      ? estimateView(client, connector, settings, document)
+      : readinessView(client, document, document.positionAt(offset));
+  };
   const commands = {
-    [REWRITE_COMMAND]: rewriteJoin.bind(undefined, client),
-    [SPLIT_COMMAND]: splitJoin.bind(undefined, client, preview, connector),
+    [REWRITE_COMMAND]: rewriteQuery.bind(undefined, client),
+    [SPLIT_COMMAND]: splitJoin.bind(undefined, client, splitPreview, connector),
     [APPLY_EDIT_COMMAND]: applyAt,
-    'bqopt.applySplit': () => preview.close(true),
-    'bqopt.discardSplit': () => preview.close(false),
+    'bqopt.applySplit': () => splitPreview.diff.close(true),
+    'bqopt.discardSplit': () => splitPreview.diff.close(false),
     [REVIEW_COMMAND]: fixPreview.show.bind(fixPreview),
     'bqopt.applyFix': () => fixPreview.diff.close(true),
     'bqopt.discardFix': () => fixPreview.diff.close(false),
     'bqopt.compareRewrite': () => fixPreview.compare(),
-    'bqopt.fixAll': applySafeFixes,
+    'bqopt.fixAll': applySafeFixes.bind(undefined, client),
     [SHOW_RULE_COMMAND]: showRule.bind(undefined, context.extensionUri),
     [TURN_OFF_COMMAND]: turnOffRule.bind(undefined, client),
     [PULL_COMMAND]: pullTables.bind(undefined, client, connector, settings),
@@ -78,7 +87,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     'bqopt.disconnect': () => connector.disconnect(),
     [ESTIMATE_COMMAND]: showEstimate.bind(undefined, client, panels, connector, settings),
     [PARAMETERS_COMMAND]: setParameters.bind(undefined, client, settings),
-    [TUNE_COMMAND]: tuneChunkSize.bind(undefined, client, panels, connector, settings),
+    [TUNE_COMMAND]: tuneChunkSize.bind(undefined, client, panels, connector),
     [SHOW_RUN_COMMAND]: showRun.bind(undefined, client, panels),
     'bqopt.openJob': openJob.bind(undefined, client, panels, connector),
     'bqopt.refreshJobs': () => jobs.refresh('first'),
@@ -98,11 +107,15 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     'bqopt.clearHistory': () => history.clear(),
     'bqopt.openWalkthrough': () =>
       vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#start`),
-    'bqopt.openRewriteExample': () => openExample(context.extensionUri, 'visits-by-country.sql'),
-    'bqopt.openCostlyExample': () => openExample(context.extensionUri, 'costly.sql'),
-    'bqopt.openJoinExample': () => openExample(context.extensionUri, 'nearby-places.sql'),
-    'bqopt.openPlanExample': () => showPlan(copiedExample(context, 'nearby-places.job.json')),
-    'bqopt.openReportExample': () => reports.openFiles(copiedExample(context, EXAMPLE_MONTH)),
+    'bqopt.openRewriteExample': () => examples.show('visits-by-country.sql'),
+    'bqopt.openCostlyExample': () => examples.show('costly.sql'),
+    'bqopt.openJoinExample': () => examples.show('nearby-places.sql'),
+    'bqopt.openPlanExample': async () => {
+      // The plan's buttons lead to an open file that has the job's SQL.
+      await examples.show('nearby-places.sql');
+      await showPlan(await examples.copy('nearby-places.job.json'), undefined, columnBeside());
+    },
+    'bqopt.openReportExample': async () => reports.openFiles(await examples.copy(EXAMPLE_MONTH)),
   };
   context.subscriptions.push(
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(name, run)),
@@ -110,12 +123,14 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     panels.highlight,
     new InlinePlans(client, panels),
     showEstimatesInStatusBar(client, connector),
-    ...[preview, fixPreview.diff].map((each) => vscode.workspace.registerTextDocumentContentProvider(each.scheme, each)),
-    vscode.window.registerWebviewPanelSerializer(PlanPanels.viewType, panels),
+    ...[splitPreview.diff, fixPreview.diff].map((each) =>
+      vscode.workspace.registerTextDocumentContentProvider(each.scheme, each),
+    ),
+    vscode.window.registerWebviewPanelSerializer(Panels.viewType, panels),
   );
   await client.start();
 }
 
 export async function deactivate(): Promise<void> {
-  await client?.stop(5000);
+  await runningClient?.stop(5000);
 }

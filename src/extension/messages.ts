@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import { plainText } from '../format/plain-text';
 
-/** VS Code cuts a message with no button to one line, which would hide its fix. */
-const ONE_LINE = 55;
+/** VS Code shows only the first line of a message that has no button, so a longer one gets an OK button. */
+const ONE_LINE_LENGTH = 55;
 
 export function warn(message: string): void {
   void vscode.window.showWarningMessage(plainText(message), ...buttonsFor(message));
@@ -13,5 +13,5 @@ export function inform(message: string): void {
 }
 
 function buttonsFor(message: string): string[] {
-  return message.length > ONE_LINE ? ['OK'] : [];
+  return message.length > ONE_LINE_LENGTH ? ['OK'] : [];
 }

@@ -7,16 +7,17 @@ import { runRequest, type RunName } from '../protocol/jobs';
 import { jobByIdRequest } from '../protocol/online';
 import { compareRequest, planRequest } from '../protocol/requests';
 import type { SavedJobs } from '../service/plans';
-import { resultOf, resultWithProgress, whileBusy } from './client';
+import { resultOf, resultWithProgress, withStatusBarProgress } from './client';
 import type { Connector } from './connect';
-import type { PlanPanels } from './panel';
+import type { Panels } from './panel';
 
-/** A menu passes the file that was clicked, and all that are selected. With none, the job in the editor is meant, if there is one. */
+/** A menu passes the clicked file and all selected files. Without them, this opens the job in the editor, or asks for files. */
 export async function openPlan(
   client: LanguageClient,
-  panels: PlanPanels,
+  panels: Panels,
   clicked?: vscode.Uri,
   selected?: unknown,
+  column?: vscode.ViewColumn,
 ): Promise<void> {
   const active = vscode.window.activeTextEditor?.document;
   const looksLikeJob =
@@ -25,30 +26,35 @@ export async function openPlan(
     /"(jobReference|statistics|job_stages|job_id)"\s*:/.test(active.getText());
   const uris =
     urisOf(clicked, selected) ??
-    (looksLikeJob ? [active.uri] : await pickJobFiles("Open a job's JSON, or a script's with its children"));
+    (looksLikeJob
+      ? [active.uri]
+      : await pickJobFiles("Choose a job's JSON file. For a script, also choose the files of its child jobs"));
   const [first] = uris;
   const view =
-    first && resultOf(await whileBusy('Reading the job', client.sendRequest(planRequest, { sources: uris.map(sourceOf) })));
-  if (first && view) panels.open(`Plan: ${path.basename(first.path)}`, view);
+    first &&
+    resultOf(await withStatusBarProgress('Reading the job', client.sendRequest(planRequest, { sources: uris.map(savedJobsAt) })));
+  if (first && view) panels.open(`Plan: ${path.basename(first.path)}`, view, false, column);
 }
 
-export async function openPlanFromClipboard(client: LanguageClient, panels: PlanPanels): Promise<void> {
+export async function openPlanFromClipboard(client: LanguageClient, panels: Panels): Promise<void> {
   const sources = [{ name: 'The clipboard', text: await vscode.env.clipboard.readText() }];
-  const view = resultOf(await whileBusy('Reading the job', client.sendRequest(planRequest, { sources })));
+  const view = resultOf(await withStatusBarProgress('Reading the job', client.sendRequest(planRequest, { sources })));
   if (view) panels.open('Plan: clipboard', view);
 }
 
 export async function compareJobs(
   client: LanguageClient,
-  panels: PlanPanels,
+  panels: Panels,
   clicked?: vscode.Uri,
   selected?: unknown,
 ): Promise<void> {
-  const uris = urisOf(clicked, selected) ?? (await pickJobFiles('Choose the first job, or both'));
+  const uris = urisOf(clicked, selected) ?? (await pickJobFiles('Choose the first job, or both jobs'));
   if (uris.length === 1) uris.push(...(await pickJobFiles('Choose the job to compare it with')));
   const view =
     uris.length > 1 &&
-    resultOf(await whileBusy('Reading the jobs', client.sendRequest(compareRequest, { sources: uris.map(sourceOf) })));
+    resultOf(
+      await withStatusBarProgress('Reading the jobs', client.sendRequest(compareRequest, { sources: uris.map(savedJobsAt) })),
+    );
   if (view) panels.open('Two runs compared', view);
 }
 
@@ -66,8 +72,8 @@ export async function pickJobFiles(title: string): Promise<vscode.Uri[]> {
   );
 }
 
-/** What is in the editor counts, where it differs from the disk. */
-function sourceOf(uri: vscode.Uri): SavedJobs {
+/** Uses the editor's text if it has unsaved changes. */
+function savedJobsAt(uri: vscode.Uri): SavedJobs {
   const document = vscode.workspace.textDocuments.find((open) => open.uri.toString() === uri.toString());
   const name = path.basename(uri.path);
   return document && (document.isDirty || uri.scheme !== 'file')
@@ -75,21 +81,21 @@ function sourceOf(uri: vscode.Uri): SavedJobs {
     : { name, path: uri.fsPath };
 }
 
-export async function openJob(client: LanguageClient, panels: PlanPanels, connector: Connector): Promise<void> {
+export async function openJob(client: LanguageClient, panels: Panels, connector: Connector): Promise<void> {
   if (!(await connector.ensure())) return;
-  const spelling = await vscode.window.showInputBox({
+  const typed = await vscode.window.showInputBox({
     title: 'Open a job',
     placeHolder: JOB_ID_EXAMPLES,
     ignoreFocusOut: true,
-    validateInput: (text) => (text === '' || jobReferenceOf(text) ? undefined : 'That is neither a job id nor a link to a job.'),
+    validateInput: (text) => (text === '' || jobReferenceOf(text) ? undefined : 'Type a job ID, or paste a link to a job.'),
   });
-  const reference = jobReferenceOf(spelling ?? '');
+  const reference = jobReferenceOf(typed ?? '');
   const view =
     reference && (await resultWithProgress('Fetching the job', (token) => client.sendRequest(jobByIdRequest, reference, token)));
   if (view) panels.open(`Plan: ${reference.id}`, view);
 }
 
-export async function showRun(client: LanguageClient, panels: PlanPanels, run: RunName): Promise<void> {
+export async function showRun(client: LanguageClient, panels: Panels, run: RunName): Promise<void> {
   const view = await resultWithProgress('Opening the job', (token) => client.sendRequest(runRequest, run, token));
   if (view?.kind === 'jobs') panels.open(`Plan: ${labelText(view.jobs[0]?.id ?? 'job', 40)}`, view, true);
 }

@@ -2,21 +2,24 @@ import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import type { CursorStages, PanelMessage, PanelView, WorkloadMessage, WorkloadView } from '../protocol/panel';
 import { addPlacesRequest } from '../protocol/requests';
-import { openSql, showLine } from './documents';
+import { columnBeside, openSql, showLine } from './documents';
 import { goToSql } from './go-to-sql';
 import { StageHighlight } from './highlight';
+import { SourceWatcher } from './report-source';
 import { applyTunedSize } from './tuned-size';
 
-/** Plan panels. Each keeps its own view in the webview's state, and so comes back after a reload. */
-export class PlanPanels implements vscode.WebviewPanelSerializer {
+/** The panels that show plans and reports. Each keeps its view in the webview's state, so it is restored after a reload. */
+export class Panels implements vscode.WebviewPanelSerializer {
   static readonly viewType = 'bqopt.plan';
-  /** It may give a new view for the panel. */
+  /** Makes a report on a file again, for the statement at an offset. */
+  onRefreshReport?: (kind: 'estimate' | 'readiness', uri: string, offset: number) => Promise<PanelView | undefined>;
+  /** Handles a cost report's message. It may return a new view for the panel. */
   onWorkloadMessage?: (message: WorkloadMessage & Pick<WorkloadView, 'origin'>) => Promise<PanelView | undefined>;
   readonly highlight: StageHighlight;
   private readonly media: vscode.Uri;
   private readonly panels = new Set<vscode.WebviewPanel>();
   private last?: vscode.WebviewPanel;
-  private passing?: vscode.WebviewPanel;
+  private temporary?: vscode.WebviewPanel;
 
   constructor(
     extensionUri: vscode.Uri,
@@ -26,16 +29,24 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
     this.highlight = new StageHighlight(client);
   }
 
-  /** A passing view takes the place of the last one, so that clicking through jobs leaves no trail of tabs. */
-  open(title: string, view: PanelView, isPassing = false, column = vscode.ViewColumn.Beside): void {
-    const panel = vscode.window.createWebviewPanel(PlanPanels.viewType, title, this.last?.viewColumn ?? column);
+  /** A temporary panel replaces the last temporary one, so that clicking through jobs does not leave many tabs. */
+  open(title: string, view: PanelView, isTemporary = false, column = vscode.ViewColumn.Beside): void {
+    const panel = vscode.window.createWebviewPanel(Panels.viewType, title, this.last?.viewColumn ?? column);
     this.attach(panel, view);
-    if (!isPassing) return;
-    this.passing?.dispose();
-    this.passing = panel;
+    if (!isTemporary) return;
+    this.temporary?.dispose();
+    this.temporary = panel;
   }
 
-  tell(cursor: CursorStages): void {
+  /** Its view type has no serializer, so a reload closes it, as it does the diff. */
+  openBesideDiff(title: string, onMessage: (message: PanelMessage) => unknown): vscode.WebviewPanel {
+    const panel = vscode.window.createWebviewPanel('bqopt.preview', title, { viewColumn: columnBeside(), preserveFocus: true });
+    panel.webview.onDidReceiveMessage(onMessage);
+    this.attach(panel);
+    return panel;
+  }
+
+  sendCursor(cursor: CursorStages): void {
     for (const { visible, webview } of this.panels) if (visible) void webview.postMessage(cursor);
   }
 
@@ -44,8 +55,12 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
     return Promise.resolve();
   }
 
-  attach(panel: vscode.WebviewPanel, first?: PanelView): void {
+  private attach(panel: vscode.WebviewPanel, first?: PanelView): void {
     let view = first;
+    let watcher: SourceWatcher | undefined;
+    const replaceView = async (next: PanelView | undefined): Promise<void> => {
+      if (next && this.panels.has(panel)) await webview.postMessage((view = next));
+    };
     const { webview } = panel;
     const address = (file: string): string => webview.asWebviewUri(vscode.Uri.joinPath(this.media, file)).toString();
     this.last = panel;
@@ -53,6 +68,7 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
     panel.onDidChangeViewState(() => panel.visible || this.highlight.show(panel));
     panel.onDidDispose(() => {
       this.panels.delete(panel);
+      watcher?.dispose();
       void this.highlight.show(panel);
       if (this.last === panel) this.last = undefined;
     });
@@ -65,9 +81,12 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
       else if (message.type === 'showLine') await showLine(message.uri, message.line);
       else if (message.type === 'highlight') await this.highlight.show(panel, message);
       else if ('places' in message) await goToSql(this.client, message);
-      else if (isOfWorkload(message)) {
-        const next = await this.onWorkloadMessage?.(message);
-        if (next) await webview.postMessage((view = next));
+      else if (isWorkloadMessage(message)) await replaceView(await this.onWorkloadMessage?.(message));
+      else if (message.type === 'refreshReport' && watcher)
+        await replaceView(await this.onRefreshReport?.(message.kind, watcher.source.uri, watcher.offset));
+      else if (message.type === 'watchSource') {
+        watcher?.dispose();
+        watcher = new SourceWatcher(message.source, (state) => void webview.postMessage({ type: 'sourceChanged', state }));
       }
     });
     webview.options = { enableScripts: true, localResourceRoots: [this.media] };
@@ -84,6 +103,6 @@ export class PlanPanels implements vscode.WebviewPanelSerializer {
   }
 }
 
-function isOfWorkload(message: PanelMessage): message is WorkloadMessage {
+function isWorkloadMessage(message: PanelMessage): message is WorkloadMessage {
   return ['openFile', 'rewriteFinding', 'openRun', 'changePeriod'].includes(message.type);
 }

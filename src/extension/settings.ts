@@ -4,6 +4,7 @@ import type { LanguageClient } from 'vscode-languageclient/node';
 import type { ProxySetting } from '../format/connection';
 import type { ParameterValues } from '../format/parameter-values';
 import { parseBytes } from '../format/figures';
+import type { Prices } from '../format/prices';
 import { PULLED_TABLES_FOLDER } from '../format/table-files';
 import { settingsChanged, type EditorSettings } from '../protocol/requests';
 import { commonSettings } from '../protocol/settings';
@@ -12,7 +13,7 @@ import { onEachStart } from './client';
 const PARAMETERS_KEY = 'parameters';
 
 /** Keeps the server's copy of the settings, the saved table metadata and the query parameters current. */
-export class SettingsFeed {
+export class SettingsSync {
   private watchers: vscode.FileSystemWatcher[] = [];
   private timer?: NodeJS.Timeout;
 
@@ -21,10 +22,10 @@ export class SettingsFeed {
     private readonly client: LanguageClient,
   ) {
     context.subscriptions.push(
-      onEachStart(client, () => this.follow()),
-      vscode.workspace.onDidChangeWorkspaceFolders(() => this.follow()),
+      onEachStart(client, () => this.watchAndSend()),
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.watchAndSend()),
       vscode.workspace.onDidChangeConfiguration((change) => {
-        if (change.affectsConfiguration('bqopt') || change.affectsConfiguration('http')) this.follow();
+        if (change.affectsConfiguration('bqopt') || change.affectsConfiguration('http')) this.watchAndSend();
       }),
       this,
     );
@@ -34,7 +35,7 @@ export class SettingsFeed {
     const settings = vscode.workspace.getConfiguration('bqopt');
     const folders = vscode.workspace.workspaceFolders?.map(({ name, uri }) => ({ name, path: uri.fsPath })) ?? [];
     return {
-      ...commonSettings((name) => settings.get(name), folders),
+      ...commonSettings(valueOf, folders),
       estimatesAsYouType: userSetting('estimateAsYouType') !== false,
       warnAboveBytes: parseBytes(String(settings.get<string | number>('warnAbove'))),
       parameters: this.context.workspaceState.get(PARAMETERS_KEY, {}),
@@ -57,11 +58,11 @@ export class SettingsFeed {
     return this.client.sendNotification(settingsChanged, this.current);
   }
 
-  /** Has the server read the table metadata, now and after each change. */
-  follow(): void {
+  /** Sends the settings now, and again whenever the saved table metadata changes, so that the server reloads it. */
+  watchAndSend(): void {
     const { tablesFolder } = this;
     this.dispose();
-    // The first sees a file or a folder of that name come and go, and the second what is in the folder.
+    // The first pattern watches the file or folder itself, and the second watches the folder's contents.
     const patterns = tablesFolder
       ? [
           new vscode.RelativePattern(path.dirname(tablesFolder), path.basename(tablesFolder)),
@@ -83,6 +84,18 @@ export class SettingsFeed {
   }
 }
 
+export function currentPrices(): Prices {
+  return commonSettings(valueOf, []).prices;
+}
+
+function valueOf(name: string): unknown {
+  const settings = vscode.workspace.getConfiguration('bqopt');
+  if (name !== 'onDemandPrice') return settings.get(name);
+  // Its default must not hide a value under its earlier name. A workspace overrides the user's settings, under either name.
+  const [current, earlier] = [name, 'pricePerTiB'].map((each) => settings.inspect(each));
+  return current?.workspaceValue ?? earlier?.workspaceValue ?? current?.globalValue;
+}
+
 /** The editor applies its proxy to extensions, but not to a server that one starts. */
 function editorProxy(): ProxySetting | undefined {
   const [url, exceptions, support] = ['proxy', 'noProxy', 'proxySupport'].map((name) => userSetting(name, 'http'));
@@ -90,7 +103,7 @@ function editorProxy(): ProxySetting | undefined {
   return { url: url.trim(), exceptions: Array.isArray(exceptions) ? exceptions.map(String) : [] };
 }
 
-/** A setting as the user gave it, whatever a workspace says. */
+/** A value from the user's own settings. A workspace cannot override it. */
 export function userSetting(name: string, section = 'bqopt'): unknown {
   return vscode.workspace.getConfiguration(section).inspect(name)?.globalValue;
 }

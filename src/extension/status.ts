@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
-import { labelText } from '../format/plain-text';
+import { labelText, withQuotes } from '../format/plain-text';
 import { ESTIMATE_COMMAND, estimatesChanged, visibleChanged, type DocumentEstimates } from '../protocol/online';
 import { isSql, onEachStart } from './client';
 import type { Connector } from './connect';
@@ -36,12 +36,16 @@ export function showEstimatesInStatusBar(client: LanguageClient, connector: Conn
     item.text = `$(${icon}) ${labelText(statement?.label ? statement.label : 'BigQuery')}`;
     const whole = estimates?.total && estimates.statements.length > 1 && `Whole file: ${estimates.total}`;
     item.tooltip = project
-      ? [estimates?.problem ?? statement?.detail, whole, `Dry runs in ${project}. Click for details.`].filter(Boolean).join('\n')
-      : 'Connect to BigQuery for costs and past runs';
+      ? withQuotes(
+          [estimates?.problem ?? statement?.detail, whole, `Estimated by dry runs in ${project}. Click for details.`]
+            .filter(Boolean)
+            .join('\n'),
+        )
+      : 'Connect to BigQuery to see costs and past runs';
     item.command = project ? ESTIMATE_COMMAND : 'bqopt.connect';
     item.show();
   };
-  const tellVisible = (): void => {
+  const sendVisible = (): void => {
     const uris = vscode.window.visibleTextEditors.flatMap(({ document }) => (isSql(document) ? document.uri.toString() : []));
     for (const uri of known.keys()) if (!uris.includes(uri)) known.delete(uri);
     void client.sendNotification(visibleChanged, { uris });
@@ -50,7 +54,7 @@ export function showEstimatesInStatusBar(client: LanguageClient, connector: Conn
 
   return vscode.Disposable.from(
     item,
-    onEachStart(client, tellVisible),
+    onEachStart(client, sendVisible),
     client.onNotification(estimatesChanged, (estimates) => {
       known.set(estimates.uri, estimates);
       draw();
@@ -59,9 +63,9 @@ export function showEstimatesInStatusBar(client: LanguageClient, connector: Conn
       if (!connector.isConnected) known.clear();
       draw();
     }),
-    vscode.window.onDidChangeVisibleTextEditors(tellVisible),
-    // A document whose language changes is opened anew.
-    vscode.workspace.onDidOpenTextDocument(tellVisible),
+    vscode.window.onDidChangeVisibleTextEditors(sendVisible),
+    // VS Code opens a document again when its language changes.
+    vscode.workspace.onDidOpenTextDocument(sendVisible),
     vscode.window.onDidChangeActiveTextEditor(draw),
     vscode.window.onDidChangeTextEditorSelection(draw),
   );

@@ -8,26 +8,26 @@ import { resultOf, withCancellableProgress } from './client';
 import type { Connector } from './connect';
 import { openSql } from './documents';
 import { warn } from './messages';
-import type { SettingsFeed } from './settings';
+import type { SettingsSync } from './settings';
 
-/** `suggested` are the datasets that a check of the workspace lacked. */
+/** `suggested` are the datasets for which the workspace check had no metadata. */
 export async function pullTables(
   client: LanguageClient,
   connector: Connector,
-  settings: SettingsFeed,
+  settings: SettingsSync,
   suggested: string[] = [],
 ): Promise<void> {
   const folder = settings.tablesFolder;
-  if (!folder) warn('Open a folder first.');
+  if (!folder) warn('Open a folder first. The table metadata is saved in that folder.');
   if (!folder || !(await connector.ensure())) return;
-  const prompt = `It is free, and is saved in ${vscode.workspace.asRelativePath(folder)}.`;
+  const prompt = `Reading their metadata is free. It is saved in ${vscode.workspace.asRelativePath(folder)}.`;
   const datasets = await askForDatasets('Pull Table Metadata', prompt, suggested.join(' ') || connector.connection?.dataset);
   if (!datasets) return;
   const answer = await withCancellableProgress(client, 'Pulling table metadata', pullProgressed, (token) =>
     client.sendRequest(pullRequest, { datasets, folder }, token),
   );
   // A pull that is cancelled may have saved some datasets.
-  settings.follow();
+  settings.watchAndSend();
   const { saved = [], failures = [] } = resultOf(answer) ?? {};
   for (const line of saved) client.info(line, undefined, false);
   for (const line of failures) client.warn(line, undefined, false);
@@ -38,11 +38,11 @@ export async function pullTables(
   void show(plainText(text), 'Show Details').then((choice) => choice && client.outputChannel.show());
 }
 
-export async function showTablesQuery(client: LanguageClient, settings: SettingsFeed): Promise<void> {
+export async function showTablesQuery(client: LanguageClient, settings: SettingsSync): Promise<void> {
   const folder = vscode.workspace.asRelativePath(settings.tablesFolder ?? 'the folder that bqopt.tables names');
   const datasets = await askForDatasets(
     'Write a Query for Table Metadata',
-    `Run it in the console, and save its result in ${folder}.`,
+    `Run the query in the BigQuery console, and save its result in ${folder}.`,
   );
   const sql = datasets && resultOf(await client.sendRequest(tablesQueryRequest, { datasets }));
   if (sql) await openSql(sql);
@@ -52,7 +52,7 @@ async function askForDatasets(title: string, prompt: string, value?: string): Pr
   const namesIn = (text: string): string[] => text.match(/[^\s,]+/g) ?? [''];
   const text = await vscode.window.showInputBox({
     title,
-    prompt: plainText(`Name one or more datasets. ${prompt}`),
+    prompt: plainText(`Type one or more datasets, separated by spaces. ${prompt}`),
     placeHolder: 'sales other-project.web',
     value,
     ignoreFocusOut: true,

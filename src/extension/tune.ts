@@ -6,18 +6,17 @@ import type { DocumentPlace } from '../protocol/requests';
 import { resultOf, resultWithProgress, withCancellableProgress } from './client';
 import type { Connector } from './connect';
 import { documentAt, placeOfCursor } from './documents';
-import type { PlanPanels } from './panel';
-import type { SettingsFeed } from './settings';
-import { agreesToSpend } from './spending';
+import type { Panels } from './panel';
+import { currentPrices } from './settings';
+import { confirmSpending } from './spending';
 import { applyTunedSize } from './tuned-size';
 
-const MOST_TRIALS = 8;
+const MAX_TRIALS = 8;
 
 export async function tuneChunkSize(
   client: LanguageClient,
-  panels: PlanPanels,
+  panels: Panels,
   connector: Connector,
-  settings: SettingsFeed,
   given?: DocumentPlace | vscode.Uri,
 ): Promise<void> {
   const place = given && !(given instanceof vscode.Uri) ? given : placeOfCursor();
@@ -29,14 +28,14 @@ export async function tuneChunkSize(
   );
   if (!offer) return;
 
-  const isAgreed = await agreesToSpend(settings, offer, {
+  const isConfirmed = await confirmSpending(offer, {
     question: `Run ${counted(sizes.length, 'billed trial')} in ${connector.connection?.project ?? ''}?`,
     details: [
-      `It stages the inputs once, then runs one chunk at each size, ${listed(sizes.map(String))}, and stops at the first that spills. It writes only temporary tables.`,
+      `Tuning copies the inputs once, then runs one chunk of each size (${listed(sizes.map(String))}). It stops at the first size that spills to disk, and writes only temporary tables.`,
     ],
     button: 'Run Trials',
   });
-  if (!isAgreed) return;
+  if (!isConfirmed) return;
 
   const tuning = resultOf(
     await withCancellableProgress(client, 'Tuning the chunk size', tuningProgressed, (token) =>
@@ -45,8 +44,8 @@ export async function tuneChunkSize(
   );
   if (!tuning) return;
   const script = { uri: place.uri, key: offer.key };
-  panels.open('Chunk size', { kind: 'tuning', tuning, script, perTiB: settings.current.prices.perTiB });
-  // A file that the user closed stays as it is, until they press the panel's button.
+  panels.open('Chunk size', { kind: 'tuning', tuning, script, perTiB: currentPrices().perTiB });
+  // If the user has closed the file, it is changed only when they press the panel's button.
   if (tuning.best !== undefined && documentAt(place)) await applyTunedSize(client, script, tuning.best, false);
 }
 
@@ -61,14 +60,14 @@ async function askForSizes(suggested: number[], buckets: number): Promise<number
       ),
     ].sort((first, second) => first - second);
   const areValid = (sizes: number[]): boolean =>
-    sizes.length <= MOST_TRIALS && sizes.every((size) => Number.isInteger(size) && size >= 1 && size <= buckets);
+    sizes.length <= MAX_TRIALS && sizes.every((size) => Number.isInteger(size) && size >= 1 && size <= buckets);
   const text = await vscode.window.showInputBox({
     title: 'Tune chunk size',
-    prompt: `The sizes to try, in buckets out of ${buckets}. You will see the price before anything runs.`,
+    prompt: `Type the chunk sizes to try. Size 1 gives ${counted(buckets, 'chunk')}, and a larger size gives fewer. You will see the price before anything runs.`,
     value: suggested.join(', '),
     ignoreFocusOut: true,
     validateInput: (typed) =>
-      areValid(sizesIn(typed)) ? undefined : `Give up to ${MOST_TRIALS} whole numbers from 1 to ${buckets}.`,
+      areValid(sizesIn(typed)) ? undefined : `Type up to ${MAX_TRIALS} whole numbers from 1 to ${buckets}.`,
   });
   return text === undefined ? undefined : sizesIn(text);
 }

@@ -14,11 +14,11 @@ import {
 import { onEachStart, resultOf, withCancellableProgress } from './client';
 import { warn } from './messages';
 
-const [PROBLEMS, DETAILS, PULL] = ['Show Problems', 'Show Details', 'Pull Metadata…'];
+const [PROBLEMS, DETAILS, PULL] = ['Show Problems', 'Show Details', 'Pull Table Metadata…'];
 
-/** Has the server lint every SQL file of the workspace. */
+/** Asks the server to lint every SQL file in the workspace. */
 export class WorkspaceChecker {
-  /** Only while there are findings that a moved or deleted folder could leave behind. */
+  /** It exists only after a check, when a moved or deleted folder could leave findings behind. */
   private paths?: vscode.FileSystemWatcher;
   private isRunning = false;
 
@@ -27,7 +27,7 @@ export class WorkspaceChecker {
     private readonly client: LanguageClient,
   ) {
     context.subscriptions.push(
-      // A new server would never take back the findings of the one that crashed.
+      // After a crash, the new server would never remove the findings of the old one.
       onEachStart(client, () => client.diagnostics?.clear()),
       vscode.workspace.onDidChangeWorkspaceFolders(({ removed }) => removed.length > 0 && this.clear()),
       { dispose: () => void this.paths?.dispose() },
@@ -36,10 +36,10 @@ export class WorkspaceChecker {
 
   async check(): Promise<void> {
     const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath) ?? [];
-    if (folders.length === 0) warn('Open a folder first.');
+    if (folders.length === 0) warn('Open a folder with SQL files first.');
     if (folders.length === 0 || this.isRunning) return;
     this.isRunning = true;
-    const tally = await this.tallyOf(folders).finally(() => (this.isRunning = false));
+    const tally = await this.runCheck(folders).finally(() => (this.isRunning = false));
     if (tally) void this.report(tally);
   }
 
@@ -50,7 +50,7 @@ export class WorkspaceChecker {
     await this.client.sendNotification(workspaceCheckCleared);
   }
 
-  private async tallyOf(folders: string[]): Promise<WorkspaceTally | undefined> {
+  private async runCheck(folders: string[]): Promise<WorkspaceTally | undefined> {
     if (!this.paths) {
       this.paths = vscode.workspace.createFileSystemWatcher('**', false, true);
       for (const event of [this.paths.onDidCreate, this.paths.onDidDelete])
@@ -82,14 +82,14 @@ export class WorkspaceChecker {
   }
 }
 
-/** Hints are counted apart, as Problems does not list them. */
+/** Hints are counted separately, because the Problems panel does not list them. */
 function summaryOf({ files, findings, hints, skipped, failures, unchecked, isComplete }: WorkspaceTally): string {
   const found = counted(findings, 'finding') + (hints > 0 ? ` and ${counted(hints, 'hint')}` : '');
   return [
     !isComplete && 'Stopped early.',
     `${found} in ${counted(files, 'file')}.`,
-    skipped > 0 && `${skipped} skipped.`,
-    failures.length > 1 ? `${failures.length} could not be checked.` : failures[0],
+    skipped > 0 && `Skipped ${counted(skipped, 'file')}.`,
+    failures.length > 1 ? `Could not check ${failures.length} files or folders.` : failures[0],
     ...uncheckedSummary(unchecked),
   ]
     .filter(Boolean)

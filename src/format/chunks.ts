@@ -6,5 +6,5 @@ export function chunksProblem(chunks: number): string | undefined {
   const isValid = Number.isInteger(chunks) && chunks >= 1 && chunks <= MAX_CHUNKS;
   return isValid
     ? undefined
-    : `The chunk count must be a whole number from 1 to ${MAX_CHUNKS}, the most partitions that one job writes.`;
+    : `The number of chunks must be a whole number from 1 to ${MAX_CHUNKS}. One job cannot write more partitions than that.`;
 }

@@ -1,6 +1,11 @@
-/** For a notification, where `[text](command:…)` would become a link. Messages quote the user's SQL and job files. */
+/** Messages put code between backticks. This puts it between quotation marks, for places that would show the backticks. */
+export function withQuotes(message: string): string {
+  return message.replace(/`([^`]*)`/g, '“$1”');
+}
+
+/** For a notification or a prompt, where `[text](command:…)` would become a link. Messages quote the user's SQL and job files. */
 export function plainText(message: string): string {
-  return message.replaceAll('](', '] (');
+  return withQuotes(message).replaceAll('](', '] (');
 }
 
 /** For a terminal, which would obey the control characters in a job file, and the marks that reverse text. */

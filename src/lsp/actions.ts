@@ -1,5 +1,6 @@
 import { CodeActionKind, type CodeAction, type CodeActionParams } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
+import { withQuotes } from '../format/plain-text';
 import {
   APPLY_EDIT_COMMAND,
   REVIEW_COMMAND,
@@ -98,6 +99,7 @@ function splitActions({ document, file }: OpenFile, { range, context }: CodeActi
   const title = offer.advice ? `Split join into ${offer.advice.chunks} chunks, sized from its last run` : SPLIT_TITLE;
   if (!offer.refusal) return [{ ...common, title, command }];
 
-  const disabled = { ...common, title: `${SPLIT_TITLE}: ${offer.refusal}`, disabled: { reason: offer.refusal } };
+  const reason = withQuotes(offer.refusal);
+  const disabled = { ...common, title: `${SPLIT_TITLE}: ${reason}`, disabled: { reason } };
   return [disabled, ...('diagnostics' in common ? [{ ...common, title: EXPLAIN_TITLE, command }] : [])];
 }

@@ -1,5 +1,6 @@
 import { DiagnosticSeverity, type Diagnostic } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
+import { withQuotes } from '../format/plain-text';
 import type { Severity } from '../format/severity';
 import { SHOW_RULE_COMMAND } from '../protocol/requests';
 import type { Finding } from '../service/findings';
@@ -36,7 +37,7 @@ export function diagnosticsOf(
 }
 
 export function messageOf({ message }: Finding): string {
-  return message;
+  return withQuotes(message);
 }
 
 function commandLinkTo(rule: string): string {

@@ -34,6 +34,17 @@ export function serveRequests(
   serve(online.pullRequest, ({ datasets, folder }, signal) =>
     optimizer.pullTables(datasets, folder, (message) => void editor.sendNotification(online.pullProgressed, { message }), signal),
   );
+  serve(protocol.safeFixesRequest, async (place) => {
+    await documents.require(place.uri).file.ready();
+    const { document, file } = documents.at(place);
+    if (file.otherDialect) throw new InputError(file.otherDialect);
+    const { edit, titles = [] } = file.safeFixes() ?? {};
+    return {
+      edit: edit && { range: positionsOf(document, edit), newText: edit.text },
+      titles,
+      hasOtherFindings: file.lint().length > titles.length,
+    };
+  });
   serveAt(protocol.readinessRequest, ({ file, range }) => file.readiness(range));
   serveAt(protocol.materializedViewRequest, ({ file, range }, { name }) => file.materialize(name, range));
   editor.onRequest(protocol.checkQueryRequest, ({ first, second }) => ready().then(() => optimizer.checkQuery(first, second)));

@@ -1,4 +1,5 @@
 import type { TextDocument } from 'vscode-languageserver-textdocument';
+import { withQuotes } from '../format/plain-text';
 import type { EditorRewrite, RewritePlace } from '../protocol/requests';
 import type { RewriteOffer, RewriteRefusal } from '../service/rewrites';
 import { placeOf, type Documents } from './documents';
@@ -19,5 +20,5 @@ export function editorRewriteOf(document: TextDocument, offer: RewriteOffer): Ed
 
 /** Several rewrites may stop at one construct. The split gives its own reasons. */
 export function reasonsOf(refusals: RewriteRefusal[]): string[] {
-  return [...new Set(refusals.filter(({ name }) => name !== 'split').map(({ message }) => message))];
+  return [...new Set(refusals.filter(({ name }) => name !== 'split').map(({ message }) => withQuotes(message)))];
 }

@@ -1,4 +1,5 @@
 import type { RewriteComparison } from '../bigquery/compare/result';
+import type { SplitCheck } from '../bigquery/split-check';
 import type { Comparison } from '../jobs/compare';
 import type { SqlPlace } from '../jobs/places/place';
 import type { JobReport } from '../jobs/report';
@@ -18,6 +19,30 @@ export interface PreviewNotes extends Pick<ProposedRewrite, 'title' | 'assumes' 
   isComparing: boolean;
   /** Of the last comparison. */
   result?: RewriteComparison;
+}
+
+/** What stands beside the diff of a split. */
+export interface SplitNotes {
+  work: string[];
+  price: string[];
+  /** Absent without a connection. */
+  dryRun?: 'running' | SplitCheck;
+}
+
+/** The file that a report is about. A panel that 0.2.0 saved has only `uri`, and so counts as out of date. */
+export interface ReportSource {
+  uri: string;
+  textHash?: string;
+  /** Where the cursor was. */
+  offset?: number;
+}
+
+export type SourceState = 'current' | 'changed' | 'missing';
+
+/** The extension sends this after `watchSource`, and again whenever the file changes. */
+export interface SourceChanged {
+  type: 'sourceChanged';
+  state: SourceState;
 }
 
 export interface WorkloadView {
@@ -61,10 +86,11 @@ export type PlansView = { kind: 'jobs'; jobs: JobReport[] } | { kind: 'compariso
 export type PanelView =
   | PlansView
   | WorkloadView
-  | { kind: 'estimate'; uri: string; report: EstimateReport }
-  | { kind: 'readiness'; uri: string; readiness: Readiness }
+  | ({ kind: 'estimate'; report: EstimateReport } & ReportSource)
+  | ({ kind: 'readiness'; readiness: Readiness } & ReportSource)
   | TuningResultView
   | { kind: 'preview'; notes: PreviewNotes }
+  | { kind: 'split-preview'; notes: SplitNotes }
   | { kind: 'rewrite-comparison'; result: RewriteComparison };
 
 /** The places of the selected stage, for the editor to mark. */
@@ -94,5 +120,7 @@ export type PanelMessage =
   | { type: 'apply' | 'discard' | 'compare' }
   | { type: 'showSql' | 'split' | 'rewrite'; sql: string; places: SqlPlace[]; areCertain: boolean; isSkewed: boolean }
   | { type: 'applyTuning'; script: TriedScript; size: number }
+  | { type: 'watchSource'; source: ReportSource }
+  | { type: 'refreshReport'; kind: 'estimate' | 'readiness' }
   | { type: 'openQuery'; sql: string }
   | { type: 'showLine'; uri: string; line: number };

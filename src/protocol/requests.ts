@@ -57,6 +57,15 @@ export interface EditorSplitChoices extends SplitChoices, Advised {
 
 export type WrittenSplit = { summary: Summary } & ({ edit: TextEdit } | { newFile: string });
 
+/** What Apply All Safe Fixes does to a document. */
+export interface SafeFixes {
+  /** Absent if there is no safe fix. */
+  edit?: TextEdit;
+  /** The title of each fix. */
+  titles: string[];
+  hasOtherFindings: boolean;
+}
+
 export type NewFile = NonNullable<RewriteOffer['newFile']>;
 
 /** A rewrite or a fix for review, as the preview receives it. Only a join rewrite has a `benefit`. */
@@ -102,6 +111,7 @@ export const rewritesRequest = new RequestType<RewritePlace, Answer<{ offers: Ed
 );
 export const splitChoicesRequest = new RequestType<DocumentPlace, Answer<EditorSplitChoices>, void>('bqopt/splitChoices');
 export const splitRequest = new RequestType<DocumentPlace & { options: SplitOptions }, Answer<WrittenSplit>, void>('bqopt/split');
+export const safeFixesRequest = new RequestType<DocumentPlace, Answer<SafeFixes>, void>('bqopt/safeFixes');
 export const readinessRequest = new RequestType<DocumentPlace, Answer<Readiness>, void>('bqopt/readiness');
 export const materializedViewRequest = new RequestType<DocumentPlace & { name: string }, Answer<MaterializedView>, void>(
   'bqopt/materializedView',

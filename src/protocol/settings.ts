@@ -21,7 +21,8 @@ export function commonSettings(valueOf: (name: string) => unknown, folders: Work
   };
   const settings: EditorSettings = {
     prices: {
-      perTiB: price('pricePerTiB', DEFAULT_PRICES.perTiB),
+      // 0.2.0 released it as `pricePerTiB`, which VS Code shows as "Price Per Ti B".
+      perTiB: price('onDemandPrice', price('pricePerTiB', DEFAULT_PRICES.perTiB)),
       perSlotHour: price('pricePerSlotHour', DEFAULT_PRICES.perSlotHour),
     },
     root: folders[0]?.path,

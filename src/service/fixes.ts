@@ -38,8 +38,13 @@ export function fixOf(script: Script, finding: Finding, names = rewritesFor(find
 }
 
 /** The text with every safe fix applied. A major rewrite changes too much to be applied unseen. */
-export function withSafeFixes(original: string, catalog: Catalog, settings?: RuleSettings): { text: string; count: number } {
-  let [text, count] = [original, 0];
+export function withSafeFixes(
+  original: string,
+  catalog: Catalog,
+  settings?: RuleSettings,
+): { text: string; count: number; titles: string[] } {
+  let text = original;
+  const titles: string[] = [];
   for (let pass = 0; pass < MOST_PASSES; pass++) {
     const script = readScript(text, catalog);
     const chosen: Edit[] = [];
@@ -52,12 +57,12 @@ export function withSafeFixes(original: string, catalog: Catalog, settings?: Rul
         chosen.push(edit);
         taken.add(edit);
       }
-      count++;
+      titles.push(fix.title);
     }
     if (chosen.length === 0) break;
     text = edited(text, chosen);
   }
-  return { text, count };
+  return { text, count: titles.length, titles };
 }
 
 function mayBeSafe(name: RewriteName): boolean {

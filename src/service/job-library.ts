@@ -59,6 +59,8 @@ export class JobLibrary {
 
   async listMonth(): Promise<void> {
     await this.readMonth();
+    // The example files must now agree with the month's report, and not with the tour's one plan.
+    await this.tour.clear();
     this.isMonthListed = true;
     this.announce();
   }

@@ -42,7 +42,7 @@ export class JobViews {
   constructor(
     private readonly session: Session,
     private readonly workloads: Workloads,
-    private readonly sqlChecker: () => Promise<SqlChecker>,
+    private readonly sqlChecker: (saved: SavedJobs[]) => Promise<SqlChecker>,
   ) {}
 
   useStorage(storage: JobStorage): void {
@@ -131,7 +131,8 @@ export class JobViews {
       const into = own ?? library.of(job.project ?? link.api.target.project);
       [job = job] = await session.pastRuns.complete(link, into, [job], stop);
     }
-    return reportOf(job, session.settings.prices, await this.sqlChecker(), (problem) => session.sayOnce('warning', problem));
+    const saved = isExample ? [{ name: 'example', path: library.monthFile }] : [];
+    return reportOf(job, session.settings.prices, await this.sqlChecker(saved), (problem) => session.sayOnce('warning', problem));
   }
 
   /** With several projects, each is a row. A problem with BigQuery is a note, as the stored jobs can be shown without it. */

@@ -62,7 +62,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   readonly workloads = new Workloads(this.session, (file, folders) =>
     this.contextOf(file, this.session.settings.root ? 'warn' : 'throw', folders),
   );
-  readonly history = new JobViews(this.session, this.workloads, () => this.sqlCheckerNear([]));
+  readonly history = new JobViews(this.session, this.workloads, (saved) => this.sqlCheckerNear(saved));
   private readonly openFiles = new Map<SqlFile, Source>();
   private readonly supplied = new Map<string, string>();
   /** What the command line was given. */
@@ -342,12 +342,13 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     return new SqlFile(this.session, new Source(this.session, text, file, context, invalidLine));
   }
 
-  /** A job's SQL follows the editor's project. On the command line, that is the one that the job's file is in. */
+  /** A job's SQL follows the editor's project. On the command line and in the tour, it follows the project of the job's file. */
   private async sqlCheckerNear([first]: SavedJobs[]): Promise<SqlChecker> {
     const { session } = this;
     const file = first && 'path' in first ? first.path : undefined;
     const { root } = session.settings;
-    const context = await this.contextOf(root === undefined && file ? file : path.join(root ?? '.', 'untitled'), 'warn');
+    const followsFile = root === undefined || session.pastRuns.library.examplesAround(file) !== undefined;
+    const context = await this.contextOf(followsFile && file ? file : path.join(root ?? '.', 'untitled'), 'warn');
     return sqlCheckerFor(catalogIn(context, session.catalogFor(file)), context.settings.levels, session.settings.prices);
   }
 

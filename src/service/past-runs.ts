@@ -65,9 +65,9 @@ export class PastRuns {
         session.settings.prices,
         ofModel,
       );
-    let matches = this.matches.get(script) ?? matchesIn(isExample ? [library.month] : library.inUse, model);
-    // The tour's plan goes with an untitled copy of its SQL.
-    if (matches.length === 0) matches = matchesIn([library.tour], undefined);
+    // An example file shows the run whose plan the tour has opened, and otherwise its runs in the example month.
+    let matches = this.matches.get(script) ?? matchesIn(isExample ? [library.tour] : library.inUse, model);
+    if (isExample && matches.length === 0) matches = matchesIn([library.month], model);
     this.matches.set(script, matches);
     (isExample ? library.readMonth() : this.refresh(matches)).catch((error: unknown) => {
       if (link) session.reportQuietly(link, error);

@@ -113,7 +113,7 @@ export class SqlFile {
   }
 
   /** All the fixes that keep the result, as one edit and as the text that it gives. Nothing where there is none. */
-  safeFixes(): { count: number; edit: Edit; text: string } | undefined {
+  safeFixes(): { count: number; titles: string[]; edit: Edit; text: string } | undefined {
     const { text: before, path = 'this file', catalog, bigQueryContext: context } = this.source;
     if (context?.isGenerated) throw new InputError(`dbt writes ${path}. Fix its model instead.`);
     const fixed = context && withSafeFixes(before, catalog, context.settings);

@@ -1,10 +1,13 @@
 import type { JSX } from 'preact';
 import { counted } from '../format/figures';
 import { maxOf } from '../format/collections';
-import type { EstimateReport } from '../service/estimates';
+import type { PanelView } from '../protocol/panel';
 import { Bar, classes, LineLink, Prose, Sign } from './parts';
+import { SourceBar } from './report-source';
 
-export function EstimateView({ uri, report: { total, statements } }: { uri: string; report: EstimateReport }): JSX.Element {
+export function EstimateView({ view }: { view: Extract<PanelView, { kind: 'estimate' }> }): JSX.Element {
+  const { uri } = view;
+  const { total, statements } = view.report;
   const most = Math.max(1, maxOf(statements.map(({ bytes }) => bytes)) ?? 0);
   return (
     <div class="sheet">
@@ -13,6 +16,7 @@ export function EstimateView({ uri, report: { total, statements } }: { uri: stri
         <span class="status">dry run</span>
         <span class="id">{counted(statements.length, 'statement')}</span>
       </h1>
+      <SourceBar source={view} />
       <p class="notice">A dry run gives bytes, and no plan. Spill, skew and depth show only in a job that ran.</p>
       <ol>
         {statements.map(({ line, sql, kind, label, bytes, note, tables, findings }, index) => (
@@ -24,7 +28,11 @@ export function EstimateView({ uri, report: { total, statements } }: { uri: stri
             <p class="excerpt">
               <LineLink uri={uri} line={line} /> <code>{sql}</code>
             </p>
-            {note && <p class="unknown">{note}</p>}
+            {note && (
+              <p class="unknown">
+                <Prose text={note} />
+              </p>
+            )}
             {tables.length > 0 && <p class="unknown">Reads {tables.join(', ')}</p>}
             {findings.map((finding, position) => (
               <p key={position} class={`remark ${finding.severity}`} data-rule={finding.rule}>

@@ -31,7 +31,9 @@ export function Findings({ report, open, onOpen, onOpenChild }: Props): JSX.Elem
                 }}
               >
                 <Sign severity={severity} />
-                <strong>{title}</strong>
+                <strong>
+                  <Prose text={title} />
+                </strong>
                 <small>{[line, stage?.name, cost].filter(Boolean).join(' · ')}</small>
               </button>
               {index === open && <Evidence report={report} finding={finding} onOpenChild={onOpenChild} />}

@@ -10,6 +10,7 @@ import { JobPage } from './job-page';
 import { PreviewView } from './preview';
 import { ReadinessView } from './readiness';
 import { RewriteComparisonView } from './rewrite-comparison';
+import { SplitPreviewView } from './split-preview';
 import { TuningView } from './tuning';
 import { WorkloadPages } from './workload/workload';
 
@@ -24,7 +25,10 @@ function App(first: State): JSX.Element {
     if (isOfPlans && reportsOf(saved).some(lacksPlaces)) editor?.postMessage({ type: 'addPlaces', view: saved });
   }, []);
   // A preview changes while it is hidden, so it is asked for again.
-  useEffect(() => (view.kind === 'preview' ? undefined : saveState({ view, choices })), [view, choices]);
+  useEffect(
+    () => (view.kind === 'preview' || view.kind === 'split-preview' ? undefined : saveState({ view, choices })),
+    [view, choices],
+  );
   const choose = (change: Choices): void => {
     setState((current) => ({ ...current, choices: { ...current.choices, ...change } }));
   };
@@ -33,9 +37,10 @@ function App(first: State): JSX.Element {
     setState((current) => ({ ...current, choices: next }));
   };
 
-  if (view.kind === 'estimate') return <EstimateView uri={view.uri} report={view.report} />;
-  if (view.kind === 'readiness') return <ReadinessView uri={view.uri} readiness={view.readiness} />;
+  if (view.kind === 'estimate') return <EstimateView view={view} />;
+  if (view.kind === 'readiness') return <ReadinessView view={view} />;
   if (view.kind === 'workload') return <WorkloadPages view={view} choices={choices} choose={choose} go={go} />;
+  if (view.kind === 'split-preview') return <SplitPreviewView notes={view.notes} />;
   if (view.kind === 'tuning') return <TuningView view={view} />;
   const jobs = reportsOf(view);
   const job = jobs.length === 1 ? jobs[0] : jobs[choices.job ?? -1];

@@ -1,4 +1,4 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import type { PreviewNotes } from '../protocol/panel';
 import { editor } from './host';
 import { Bar, Prose, Remark, Section } from './parts';
@@ -16,17 +16,13 @@ export function PreviewView({ notes, onOpen }: { notes: PreviewNotes; onOpen: (i
           <Prose text={title} />
         </span>
       </h1>
-      <div class="actions">
-        <button onClick={() => editor?.postMessage({ type: 'apply' })}>Apply</button>
-        <button class="secondary" onClick={() => editor?.postMessage({ type: 'discard' })}>
-          Discard
-        </button>
+      <PreviewActions>
         {benefit && !whyNotCompared && (
           <button class="secondary" disabled={isComparing} onClick={() => editor?.postMessage({ type: 'compare' })}>
             Compare on BigQuery…
           </button>
         )}
-      </div>
+      </PreviewActions>
       {benefit?.futility && <Remark severity="warning" text={`Not recommended here. ${benefit.futility}`} />}
       {assumes.length > 0 ? (
         <Section title="Check before you apply it" name="assumptions">
@@ -65,10 +61,28 @@ export function PreviewView({ notes, onOpen }: { notes: PreviewNotes; onOpen: (i
             </Section>
           )}
           <Section title="Bytes read, by dry run" name="bytes">
-            {whyNotCompared ? <p class="unknown">{whyNotCompared}</p> : <DryRuns dryRuns={dryRuns} />}
+            {whyNotCompared ? (
+              <p class="unknown">
+                <Prose text={whyNotCompared} />
+              </p>
+            ) : (
+              <DryRuns dryRuns={dryRuns} />
+            )}
           </Section>
         </>
       )}
+    </div>
+  );
+}
+
+export function PreviewActions({ children }: { children?: ComponentChildren }): JSX.Element {
+  return (
+    <div class="actions">
+      <button onClick={() => editor?.postMessage({ type: 'apply' })}>Apply</button>
+      <button class="secondary" onClick={() => editor?.postMessage({ type: 'discard' })}>
+        Discard
+      </button>
+      {children}
     </div>
   );
 }

@@ -1,10 +1,13 @@
 import type { JSX } from 'preact';
-import type { Readiness } from '../service/readiness';
+import type { PanelView } from '../protocol/panel';
 import { LineLink, Prose } from './parts';
+import { SourceBar } from './report-source';
 
 const SIGNS = { passed: '✓', failed: '!', unknown: '?' };
 
-export function ReadinessView({ uri, readiness: { verdict, line, checks } }: { uri: string; readiness: Readiness }): JSX.Element {
+export function ReadinessView({ view }: { view: Extract<PanelView, { kind: 'readiness' }> }): JSX.Element {
+  const { uri } = view;
+  const { verdict, line, checks } = view.readiness;
   return (
     <div class="sheet">
       <h1>
@@ -13,6 +16,7 @@ export function ReadinessView({ uri, readiness: { verdict, line, checks } }: { u
           <LineLink uri={uri} line={line} />
         </span>
       </h1>
+      <SourceBar source={view} />
       <ol>
         {checks.map(({ title, state, notes }) => (
           <li key={title} class="entry">

@@ -4,7 +4,18 @@ import path from 'node:path';
 import { GIB, job, joinPlan, ORDERS_SQL } from '../jobs/synthetic';
 import { writeFiles } from '../models/project';
 import { screenshot } from './browser';
-import { answer, closeAll, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
+import {
+  answer,
+  closeAll,
+  goTo,
+  openActions,
+  openFile,
+  panelOf,
+  runCommand,
+  startWorkbench,
+  takeRecommendedSplit,
+  takeStep,
+} from './workbench';
 
 const NEAR = 'SELECT a.id FROM d.a AS a\nJOIN d.b AS b ON a.x < b.y';
 
@@ -15,11 +26,6 @@ describe('A new user', () => {
   const toast = (text) => page.locator('.notification-toast', { hasText: text });
   const problemsOf = (name) => page.locator('.markers-panel .monaco-list-row[aria-level="1"]', { hasText: name });
   const menuItem = (name) => page.locator('.monaco-menu .action-menu-item', { hasText: name });
-  async function takeStep(title, button) {
-    const step = page.locator('.getting-started-step', { hasText: title });
-    await step.locator('.step-title').click();
-    await step.locator('.monaco-button', { hasText: button }).click();
-  }
   async function revertAndClose() {
     await runCommand(page, 'Revert and Close Editor');
     await page.locator('.tab.dirty').waitFor({ state: 'detached' });
@@ -47,7 +53,7 @@ describe('A new user', () => {
     await page.locator('.getting-started-step').first().waitFor();
     await panelOf(page).getByText('Making a join cheaper').waitFor();
     await screenshot(page, 'walkthrough');
-    await takeStep('Make a range join cheaper', 'Open a Range Join');
+    await takeStep(page, 'Make a range join cheaper', 'Open a Range Join');
     await page.locator('.squiggly-warning').first().waitFor();
     await goTo(page, 7, 3);
     assert.match(await (await openActions(page)).first().innerText(), /bins/);
@@ -63,17 +69,18 @@ describe('A new user', () => {
   });
 
   it('follows the walkthrough to a fix, in a copy of the example', async () => {
-    await takeStep('See what makes', 'Open a Costly Query');
+    await takeStep(page, 'See what makes', 'Open an Expensive Query');
     await page.locator('.squiggly-warning').nth(1).waitFor();
-    await page.locator('.editor-group-container.active .tab.active', { hasText: 'Untitled' }).waitFor();
+    await page.locator('.editor-group-container.active .tab.active', { hasText: 'costly.sql' }).waitFor();
     await screenshot(page, 'walkthrough-findings');
     await runCommand(page, 'Apply All Safe Fixes');
     await line(/STARTS_WITH/).waitFor();
+    await runCommand(page, 'Clear All Notifications');
     await revertAndClose();
   });
 
   it('takes the first quick fix of a range join, answers its question, and applies the preview', async () => {
-    await takeStep('Make a range join', 'Open a Range Join');
+    await takeStep(page, 'Make a range join', 'Open a Range Join');
     await page.locator('.squiggly-warning').first().waitFor();
     // Without the tables' definitions, the types are unknown.
     await goTo(page, 5, 1);
@@ -110,7 +117,7 @@ describe('A new user', () => {
   });
 
   it('splits the join from the context menu', async () => {
-    await takeStep('Split a huge join', 'Open a Huge Join');
+    await takeStep(page, 'Split a huge join', 'Open a Huge Join');
     await page.locator('.squiggly-warning').first().waitFor();
     await line(/^JOIN/).click({ button: 'right', position: { x: 10, y: 8 } });
     await menuItem('BigQuery Optimizer').hover();
@@ -118,18 +125,15 @@ describe('A new user', () => {
     await screenshot(page, 'context-menu');
     // A menu ignores a click that comes just after it opens.
     await menuItem('Split Join').click({ delay: 200 });
-    await answer(page, '1/2');
-    await answer(page, '2/2');
+    await takeRecommendedSplit(page);
     await line(/runs\sin\s\d+\schunks/).waitFor();
     await page.getByRole('button', { name: 'Discard Split' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
-    await toast('chunks').getByRole('button', { name: 'Apply' }).click();
-    await toast('That preview has ended').waitFor();
-    await runCommand(page, 'Clear All Notifications');
+    await page.locator('.tab', { hasText: /^Split$/ }).waitFor({ state: 'detached' });
   });
 
   it("opens the example's plan, and goes to its line", async () => {
-    await takeStep('Find out why', "Open a Job's Plan");
+    await takeStep(page, 'Find out why', "Open a Job's Plan");
     await page.locator('.tab.active', { hasText: 'Plan:' }).waitFor();
     // The walkthrough's own page is a webview too.
     await page.locator('.tab', { hasText: /Welcome|Walkthrough/ }).click({ button: 'middle' });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { cpSync, existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { screenshot } from './browser';
-import { answer, closeAll, openFile, panelOf, runCommand, startWorkbench } from './workbench';
+import { answer, closeAll, openFile, panelOf, runCommand, startWorkbench, takeStep } from './workbench';
 
 describe('A user with a month of jobs', () => {
   let workbench, page;
@@ -27,10 +27,7 @@ describe('A user with a month of jobs', () => {
 
   it('takes the tour to the example month and a lens, which stores nothing', async () => {
     await runCommand(page, 'BigQuery Optimizer: Get Started');
-    const step = page.locator('.getting-started-step', { hasText: 'See where the money goes' });
-    await step.locator('.step-title').click();
-    await screenshot(page, 'walkthrough-report');
-    await step.locator('.monaco-button', { hasText: 'Open a Cost Report' }).click();
+    await takeStep(page, 'See where the money goes', 'Open a Cost Report');
     await page.locator('.tab.active', { hasText: 'Cost report' }).waitFor();
     await page.locator('.tab', { hasText: /Welcome|Walkthrough/ }).click({ button: 'middle' });
     await page.waitForFunction("document.querySelectorAll('iframe.webview').length === 1");

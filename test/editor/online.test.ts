@@ -6,7 +6,18 @@ import { startProxy } from '../bigquery/proxy';
 import { COMPILED, DBT_FILES, dbtRun, writeFiles } from '../models/project';
 import { GIB, job, joinPlan } from '../jobs/synthetic';
 import { screenshot } from './browser';
-import { answer, closeAll, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
+import {
+  answer,
+  closeAll,
+  goTo,
+  openActions,
+  openFile,
+  panelOf,
+  runCommand,
+  panelWith,
+  startWorkbench,
+  takeRecommendedSplit,
+} from './workbench';
 
 const example = (name) => JSON.parse(readFileSync(`examples/${name}`, 'utf8'));
 
@@ -230,11 +241,9 @@ describe('A user who connects', () => {
       (await (await openActions(page)).allInnerTexts()).join(),
     );
     await page.keyboard.press('Enter');
-    await page.locator('.quick-input-title', { hasText: '1/2' }).waitFor();
-    assert.equal(await page.locator('.quick-input-box input').inputValue(), chunks);
-    await answer(page, '1/2', '400');
-    await answer(page, '2/2');
-    await toast('BigQuery accepts').waitFor();
+    await page.locator('.quick-input-list .monaco-list-row.focused', { hasText: `${chunks} chunks by` }).waitFor();
+    await takeRecommendedSplit(page, 400);
+    await (await panelWith(page, '.dry-run')).getByText('BigQuery accepts').waitFor();
     await screenshot(page, 'split-check');
     await page.getByRole('button', { name: 'Apply Split' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
@@ -310,8 +319,7 @@ describe('A user who connects', () => {
     await page.keyboard.press('ArrowDown');
     await page.locator('.action-widget .focused', { hasText: 'Split join' }).waitFor();
     await page.keyboard.press('Enter');
-    await answer(page, '1/2');
-    await answer(page, '2/2');
+    await takeRecommendedSplit(page);
     await line(/Writes\sa\snew\stable\sbeside/).waitFor();
     await runCommand(page, 'Revert and Close Editor');
     await line(/in_shop/).click();

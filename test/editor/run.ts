@@ -27,6 +27,8 @@ async function inWorkbench() {
   for (const file of [
     'workbench',
     'first-use',
+    'tour',
+    'messages',
     'findings',
     'online',
     'history',

@@ -3,7 +3,18 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { job, joinPlan, GIB, ORDERS_SQL } from '../jobs/synthetic';
 import { screenshot } from './browser';
-import { answer, chooseTheme, closeAll, goTo, openActions, openFile, panelOf, runCommand, startWorkbench } from './workbench';
+import {
+  answer,
+  chooseTheme,
+  closeAll,
+  goTo,
+  openActions,
+  openFile,
+  panelOf,
+  runCommand,
+  startWorkbench,
+  takeRecommendedSplit,
+} from './workbench';
 
 describe('The extension host suite', () => {
   it('passes in the workbench', async () => {
@@ -59,7 +70,7 @@ describe('A user of the installed package', () => {
     await page.locator('.squiggly-info').first().waitFor();
     await goTo(page, 9, 3);
     await runCommand(page, 'Show or Focus Hover');
-    assert.match(await page.locator('.monaco-hover:visible').innerText(), /Each row of `a` is paired with all of its neighbours/);
+    assert.match(await page.locator('.monaco-hover:visible').innerText(), /Each row of “a” is paired with all of its neighbours/);
     await screenshot(page, 'mark');
     await page.keyboard.press('Escape');
   });
@@ -77,15 +88,20 @@ describe('A user of the installed package', () => {
     );
     await screenshot(page, 'quick-fix');
     await page.keyboard.press('Enter');
-    await answer(page, '1/2', '0');
+    await page
+      .locator('.quick-input-list .monaco-list-row', { hasText: /Recommended, bills at least 200 GiB \(\$1\.22\)/ })
+      .waitFor();
+    await screenshot(page, 'split-prices');
+    await page.locator('.quick-input-list .monaco-list-row', { hasText: 'Change the number of chunks' }).click();
+    await answer(page, 'number of chunks', '0');
     await page.locator('.quick-input-message', { hasText: 'whole number from 1 to 4000' }).waitFor();
-    await answer(page, '1/2', '8');
-    await answer(page, '2/2');
+    await answer(page, 'number of chunks', '8');
+    await takeRecommendedSplit(page);
     await line(/runs\sin\s8\schunks/).waitFor();
-    await toast('on demand').waitFor();
+    await panelOf(page).locator('.price', { hasText: 'On demand' }).waitFor();
     await screenshot(page, 'preview');
 
-    await toast('on demand').getByRole('button', { name: 'Apply' }).click();
+    await panelOf(page).getByRole('button', { name: 'Apply' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
     await page.locator('.squiggly-warning').first().waitFor({ state: 'detached' });
     await page.keyboard.press('Control+S');
@@ -132,8 +148,7 @@ describe('A user of the installed package', () => {
     await page.locator('.explorer-item').first().waitFor({ state: 'hidden' });
     await screenshot(page, 'panel');
     await panel.locator('.finding.open').getByText('Split this join').click();
-    await answer(page, '1/2');
-    await answer(page, '2/2');
+    await takeRecommendedSplit(page);
     await line(/runs\sin\s12\schunks/).waitFor();
     await page.getByRole('button', { name: 'Discard Split' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
@@ -172,9 +187,8 @@ describe('A user of the installed package', () => {
     await line(/bigquery#job/).waitFor();
     await runCommand(page, 'Open Job Plan');
     await panelOf(page).locator('.finding.open').getByText('Split this join').click();
-    await answer(page, '1/3', 'shop.regions');
-    await answer(page, '2/3');
-    await answer(page, '3/3');
+    await answer(page, '1/2', 'shop.regions');
+    await takeRecommendedSplit(page);
     await line(/partial\saggregates/).waitFor();
     await page.getByRole('button', { name: 'Apply Split' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
@@ -203,7 +217,7 @@ describe('A user of the installed package', () => {
     await runCommand(page, 'Apply All Safe Fixes');
     await line(/STARTS_WITH/).waitFor();
     await runCommand(page, 'Apply All Safe Fixes');
-    await toast('Nothing in this file has a safe fix').waitFor();
+    await toast('No finding in this file has a safe fix').waitFor();
     await goTo(page, 19, 2);
     await openActions(page);
     await page.keyboard.press('Enter');
@@ -217,6 +231,8 @@ describe('A user of the installed package', () => {
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
     await goTo(page, 8, 10);
     await openActions(page);
+    await page.keyboard.press('ArrowDown');
+    await page.locator('.action-widget .focused', { hasText: 'on this line' }).waitFor();
     await page.keyboard.press('Enter');
     await line(/bqopt-ignore\sunprunable-filter/).waitFor();
     await page.locator('.squiggly-warning').first().waitFor({ state: 'detached' });

@@ -87,10 +87,12 @@ export async function startWorkbench({ vsix, settings, machineSettings = {}, ask
   return {
     page,
     folder,
-    /** `payload` pairs a key of the workbench with a file. */
-    open(payload) {
+    /** `payload` pairs a key of the workbench with a file. A `workspace` of null opens a window with no folder. */
+    open(payload, workspace = folder) {
       const pairs = payload.map(([key, file]) => [key, `vscode-remote://${host}${path.resolve(file)}`]);
-      return page.goto(`http://${host}/?${new URLSearchParams({ folder, payload: JSON.stringify(pairs) })}`);
+      return page.goto(
+        `http://${host}/?${new URLSearchParams({ ...(workspace ? { folder: workspace } : { ew: 'true' }), payload: JSON.stringify(pairs) })}`,
+      );
     },
     async stop() {
       await browser.close();
@@ -111,6 +113,8 @@ export async function runCommand(page, title) {
       return await page.keyboard.press('Enter');
     } catch (error) {
       if (tries === 8) throw error;
+      // An open palette does not list the commands of an extension that loads later.
+      await page.keyboard.press('Escape');
     }
   }
 }
@@ -168,4 +172,37 @@ export async function chooseTheme(page, theme, bodyClass) {
 
 export function panelOf(page) {
   return page.frameLocator('iframe.webview.ready').frameLocator('#active-frame');
+}
+
+/** The webview that shows `selector`, among several. */
+export async function panelWith(page, selector) {
+  for (const deadline = Date.now() + 60_000; Date.now() < deadline; await page.waitForTimeout(100))
+    for (const frame of page.frames()) {
+      const isShown =
+        frame.name().endsWith('-frame') &&
+        frame
+          .locator(selector)
+          .first()
+          .isVisible()
+          .catch(() => false);
+      if (await isShown) return frame;
+    }
+  throw new Error(`No panel shows ${selector}.`);
+}
+
+export async function takeStep(page, title, button) {
+  const step = page.locator('.getting-started-step', { hasText: title });
+  if (!(await step.getAttribute('class')).includes('expanded')) await step.locator('.step-title').click();
+  await step.locator('.monaco-button', { hasText: button }).click();
+}
+
+/** Answers the split's list of choices, after changing the number of chunks if one is given. */
+export async function takeRecommendedSplit(page, chunks) {
+  const choice = (text) => page.locator('.quick-input-list .monaco-list-row', { hasText: text });
+  if (chunks !== undefined) {
+    await choice('Change the number of chunks').click();
+    await answer(page, 'number of chunks', String(chunks));
+  }
+  await choice(new RegExp(`${chunks ?? ''} chunks by .*Recommended`, 's')).waitFor();
+  await page.keyboard.press('Enter');
 }

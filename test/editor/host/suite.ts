@@ -202,6 +202,18 @@ SELECT k FROM totals WHERE x > (SELECT AVG(x) FROM totals)`;
     await previewSplit(document, 8);
     assert.match(await previewText(), /at \$10 per TiB: about 54\.4 GiB \(\$0\.53\) before/);
     await run('bqopt.discardSplit');
+
+    const shownPrice = async () => {
+      await previewSplit(document, 8);
+      const [, price] = /at \$(\S+) per TiB/.exec(await previewText());
+      await run('bqopt.discardSplit');
+      return price;
+    };
+    // The workspace's old name wins over the user's new one, and loses to the workspace's new one.
+    await settings.update('onDemandPrice', 7, true);
+    assert.equal(await shownPrice(), '10');
+    await settings.update('onDemandPrice', 8);
+    assert.equal(await shownPrice(), '8');
   });
 
   it('a job opens in a panel beside the editor, from a file or the clipboard, and a file that is no job opens none', async () => {
