@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { formatShare } from '../format/figures';
 import type { JobReport, ReportedFinding } from '../jobs/report';
 import { editor } from './host';
-import { classes, Prose, Section, Sign } from './parts';
+import { classes, Prose, Section, Sign, useLimit } from './parts';
 import { RewriteButton, SqlButton } from './stage-detail';
 
 interface Props {
@@ -13,10 +13,11 @@ interface Props {
 }
 
 export function Findings({ report, open, onOpen, onOpenChild }: Props): JSX.Element {
+  const [limit, more] = useLimit(report.findings.length);
   return (
     <Section title="Findings" name="findings">
       <ol>
-        {report.findings.map((finding, index) => {
+        {report.findings.slice(0, limit).map((finding, index) => {
           const { severity, title, share, culprit, child, place, isFromRule } = finding;
           const stage = (report.children[child ?? -1] ?? report).stages.find(({ id }) => id === culprit);
           const line = isFromRule && place && child === undefined && `Line ${place.line}`;
@@ -41,6 +42,7 @@ export function Findings({ report, open, onOpen, onOpenChild }: Props): JSX.Elem
           );
         })}
       </ol>
+      {more}
     </Section>
   );
 }

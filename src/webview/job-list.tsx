@@ -5,6 +5,7 @@ import { totalOfJobs } from '../format/job-total';
 import { qualifierOf } from '../format/prices';
 import type { JobReport } from '../jobs/report';
 import type { Choices } from './host';
+import { useLimit } from './parts';
 import { SortableTable, type Column } from './table';
 
 const COLUMNS: Column<JobReport>[] = [
@@ -31,6 +32,7 @@ interface Props {
 
 export function JobList({ jobs, visited, sort, onSort, onOpen }: Props): JSX.Element {
   const list = useRef<HTMLDivElement>(null);
+  const [limit, more] = useLimit(jobs.length);
   useLayoutEffect(() => {
     const row = list.current?.querySelector<HTMLElement>('tr.selected button');
     row?.focus({ preventScroll: true });
@@ -48,6 +50,7 @@ export function JobList({ jobs, visited, sort, onSort, onOpen }: Props): JSX.Ele
       <p class="total">{totalOfJobs(jobs)}</p>
       <SortableTable
         rows={jobs}
+        limit={limit}
         title="Job"
         nameOf={nameOf}
         columns={COLUMNS}
@@ -58,6 +61,7 @@ export function JobList({ jobs, visited, sort, onSort, onOpen }: Props): JSX.Ele
           onOpen(jobs.indexOf(job));
         }}
       />
+      {more}
     </div>
   );
 }

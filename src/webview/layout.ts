@@ -1,10 +1,13 @@
 import { graphlib, layout } from '@dagrejs/dagre';
-import { maxOf, sumOf } from '../format/collections';
+import { groupedBy, maxOf, sum, sumOf } from '../format/collections';
 import type { ReportedStage } from '../jobs/report';
 import { DisjointSets } from '../format/disjoint-sets';
 
 export const NODE_WIDTH = 168;
 export const NODE_HEIGHT = 44;
+const NODE_GAP = 22;
+/** With more nodes, dagre takes seconds to untangle the edges, and overflows the stack on a long chain. */
+const MOST_UNTANGLED = 300;
 
 /** One stage, or a run of Repartition and Coalesce stages folded into one. */
 export interface GraphNode {
@@ -21,6 +24,8 @@ export interface GraphEdge {
   rows?: number;
 }
 
+type Link = Omit<GraphEdge, 'weight'>;
+
 export interface Layout {
   nodes: GraphNode[];
   edges: GraphEdge[];
@@ -33,7 +38,7 @@ export interface Layout {
 export function layOut(stages: ReportedStage[]): Layout {
   const nodeOf = foldRuns(stages);
   const nodes = [...new Set(nodeOf.values())];
-  const links = new Map<string, Omit<GraphEdge, 'weight'>>();
+  const links = new Map<string, Link>();
   for (const to of nodes) {
     const inputs = [...new Set(to.stages.flatMap((stage) => stage.inputs.flatMap((id) => nodeOf.get(id) ?? [])))].filter(
       (from) => from !== to,
@@ -55,20 +60,7 @@ export function layOut(stages: ReportedStage[]): Layout {
   }
 
   const isSideways = stages.filter(({ inputs }) => inputs.length === 0).length > 3;
-  const graph = new graphlib.Graph().setGraph({
-    rankdir: isSideways ? 'LR' : 'TB',
-    nodesep: 22,
-    edgesep: 4,
-    ranksep: isSideways ? 56 : 30,
-  });
-  const idOf = (node: GraphNode): string => String(node.stages[0].id);
-  for (const node of nodes) graph.setNode(idOf(node), { width: NODE_WIDTH, height: NODE_HEIGHT });
-  for (const { from, to } of links.values()) graph.setEdge(idOf(from), idOf(to), {});
-  layout(graph);
-  for (const node of nodes) {
-    const { x, y } = graph.node(idOf(node)) as { x: number; y: number };
-    Object.assign(node, { x, y });
-  }
+  (nodes.length > MOST_UNTANGLED ? placeInLayers : placeUntangled)(nodes, [...links.values()], isSideways);
 
   const mostRows = Math.max(1, maxOf([...links.values()].map(({ rows }) => rows)) ?? 0);
   return {
@@ -78,6 +70,46 @@ export function layOut(stages: ReportedStage[]): Layout {
     height: (maxOf(nodes.map(({ y }) => y)) ?? 0) + NODE_HEIGHT / 2,
     isSideways,
   };
+}
+
+function placeUntangled(nodes: GraphNode[], links: Link[], isSideways: boolean): void {
+  const graph = new graphlib.Graph().setGraph({
+    rankdir: isSideways ? 'LR' : 'TB',
+    nodesep: NODE_GAP,
+    edgesep: 4,
+    ranksep: layerGapOf(isSideways),
+  });
+  const idOf = (node: GraphNode): string => String(node.stages[0].id);
+  for (const node of nodes) graph.setNode(idOf(node), { width: NODE_WIDTH, height: NODE_HEIGHT });
+  for (const { from, to } of links) graph.setEdge(idOf(from), idOf(to), {});
+  layout(graph);
+  for (const node of nodes) {
+    const { x, y } = graph.node(idOf(node)) as { x: number; y: number };
+    Object.assign(node, { x, y });
+  }
+}
+
+/** Puts each node one layer before its first reader, level with the middle of its inputs where there is room. Edges may cross. */
+function placeInLayers(nodes: GraphNode[], links: Link[], isSideways: boolean): void {
+  const [outgoing, incoming] = [groupedBy(links, ({ from }) => from), groupedBy(links, ({ to }) => to)];
+  const depths = new Map<GraphNode, number>();
+  for (const node of nodes.toReversed())
+    depths.set(node, maxOf((outgoing.get(node) ?? []).map(({ to }) => (depths.get(to) ?? 0) + 1)) ?? 0);
+  const deepest = maxOf([...depths.values()]) ?? 0;
+  const [length, breadth] = isSideways ? [NODE_WIDTH, NODE_HEIGHT] : [NODE_HEIGHT, NODE_WIDTH];
+  const [along, across] = isSideways ? (['x', 'y'] as const) : (['y', 'x'] as const);
+  const firstFree = new Map<number, number>();
+  for (const node of nodes) {
+    const layer = deepest - (depths.get(node) ?? 0);
+    const inputs = (incoming.get(node) ?? []).map(({ from }) => from[across]);
+    node[along] = length / 2 + layer * (length + layerGapOf(isSideways));
+    node[across] = Math.max(firstFree.get(layer) ?? breadth / 2, sum(inputs) / (inputs.length || 1));
+    firstFree.set(layer, node[across] + breadth + NODE_GAP);
+  }
+}
+
+function layerGapOf(isSideways: boolean): number {
+  return isSideways ? 56 : 30;
 }
 
 /** The node of each stage id. */

@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import { formatShare } from '../format/figures';
 import type { Severity } from '../format/severity';
 import { editor } from './host';
@@ -41,6 +42,37 @@ export function Bar({ share, kind = '' }: { share: number; kind?: string }): JSX
       <span style={{ width: `${Math.min(1, share) * 100}%` }} />
     </span>
   );
+}
+
+/** The button stays after the last step, so that the focus is not lost. */
+export function More(props: {
+  count: number;
+  first: number;
+  limit: number;
+  onLimit: (limit: number) => void;
+}): JSX.Element | null {
+  const { count, first, limit, onLimit } = props;
+  const step = Math.min(100, count - limit);
+  if (count <= first) return null;
+  return (
+    <p class="more">
+      <small>
+        {Math.min(limit, count).toLocaleString('en-US')} of {count.toLocaleString('en-US')} shown
+      </small>
+      <button class="link" onClick={() => onLimit(step > 0 ? limit + step : first)}>
+        {step > 0 ? `Show ${step} more` : 'Show fewer'}
+      </button>
+    </p>
+  );
+}
+
+/** Drawing many thousands of rows at once would freeze the panel. */
+const FIRST_OF_LONG_LIST = 500;
+
+/** How many rows of a list to draw, and the control that goes under it. */
+export function useLimit(count: number): [limit: number, control: JSX.Element] {
+  const [limit, setLimit] = useState(FIRST_OF_LONG_LIST);
+  return [limit, <More count={count} first={FIRST_OF_LONG_LIST} limit={limit} onLimit={setLimit} />];
 }
 
 const SIGNS = { error: '✕', warning: '!', info: 'i', hint: 'i' };

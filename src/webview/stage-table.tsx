@@ -4,7 +4,7 @@ import { elapsedOf } from '../jobs/job';
 import type { ReportedStage } from '../jobs/report';
 import type { Choices } from './host';
 import type { Selection } from './job';
-import { Section } from './parts';
+import { Section, useLimit } from './parts';
 import { SortableTable, type Column } from './table';
 
 const COLUMNS: Column<ReportedStage>[] = [
@@ -25,10 +25,12 @@ interface Props {
 }
 
 export function StageTable({ stages, selection, sort, onSort }: Props): JSX.Element {
+  const [limit, more] = useLimit(stages.length);
   return (
     <Section title="All stages" name="stage-table">
       <SortableTable
         rows={stages}
+        limit={limit}
         title="Stage"
         nameOf={({ name }) => name}
         columns={COLUMNS}
@@ -39,6 +41,7 @@ export function StageTable({ stages, selection, sort, onSort }: Props): JSX.Elem
           selection.select(id);
         }}
       />
+      {more}
     </Section>
   );
 }

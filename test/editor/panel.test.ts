@@ -57,6 +57,30 @@ describe('The panel, as the page that bqopt writes', () => {
     await screenshot(page, 'large-plan');
   });
 
+  it('draws a chain of 3,000 stages with no node on another, and lists them in parts', async () => {
+    const chain = Array.from({ length: 3000 }, (_, id) => stage(id, 'Join+', { inputs: id < 2 ? [] : [id - 1, id - 2] }));
+    await show('plan', job(chain));
+    const places = await page.locator('.node').evaluateAll((nodes) => nodes.map((node) => node.getAttribute('transform')));
+    assert.equal(new Set(places).size, 3000);
+    assert.equal(await page.locator('.stage-table tbody tr').count(), 500);
+  });
+
+  it('lists many jobs, and the runs of a long loop, in parts', async () => {
+    const rows = Array.from({ length: 550 }, (_, index) => ({ job_id: `job_${index}`, query: 'SELECT 1', total_slot_ms: index }));
+    await show('plan', rows);
+    assert.equal(await page.locator('tbody tr').count(), 500);
+    await page.getByText('Show 50 more').click();
+    assert.equal(await page.locator('tbody tr').count(), 550);
+    await show(
+      'plan',
+      rows.map((row) => ({ ...row, parent_job_id: 'script' })),
+    );
+    assert.deepEqual(
+      [await page.locator('.run').count(), await page.locator('.more small').innerText()],
+      [500, '500 of 550 shown'],
+    );
+  });
+
   it('links the findings, the graph, the timeline and the table by selection', async () => {
     await show('plan', job(joinPlan({ spilled: 9 * GIB })));
     assert.equal(await detailTitle(), 'S02: Join+');

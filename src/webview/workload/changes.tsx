@@ -3,10 +3,10 @@ import { useState } from 'preact/hooks';
 import { formatCompared, formatDay } from '../../format/dates';
 import { capitalized, counted, formatDollars, formatShare, shown } from '../../format/figures';
 import type { Change, Spend } from '../../workload/report';
-import { classes, Section } from '../parts';
+import { classes, More, Section } from '../parts';
 import { useWorkload } from './context';
 import { COST, formatCost, inCents, measureOf, type Measure } from './measure';
-import { GroupLink, More, SavingNote } from './pieces';
+import { GroupLink, SavingNote } from './pieces';
 
 const FIRST_ROWS = 6;
 /** A smaller change is neither good nor bad news. */

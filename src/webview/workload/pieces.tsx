@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 
 import type { Saving, Spend } from '../../workload/report';
 import { editor } from '../host';
-import { classes, Prose } from '../parts';
+import { classes, More, Prose } from '../parts';
 import { useWorkload } from './context';
 import { costParts, formatCost, formatWhole } from './measure';
 
@@ -120,28 +120,6 @@ export function SqlActions({ sql, noun }: { sql: string; noun: string }): JSX.El
       )}
       <small role="status">{outcome}</small>
     </div>
-  );
-}
-
-/** The button stays after the last step, so that the focus is not lost. */
-export function More(props: {
-  count: number;
-  first: number;
-  limit: number;
-  onLimit: (limit: number) => void;
-}): JSX.Element | null {
-  const { count, first, limit, onLimit } = props;
-  const step = Math.min(100, count - limit);
-  if (count <= first) return null;
-  return (
-    <p class="more">
-      <small>
-        {formatWhole(Math.min(limit, count))} of {formatWhole(count)} shown
-      </small>
-      <button class="link" onClick={() => onLimit(step > 0 ? limit + step : first)}>
-        {step > 0 ? `Show ${step} more` : 'Show fewer'}
-      </button>
-    </p>
   );
 }
 

@@ -3,11 +3,10 @@ import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { capitalized } from '../../format/figures';
 import type { Breakdown, QueryGroup } from '../../workload/report';
 import type { WorkloadChoices } from '../host';
-import { Section } from '../parts';
+import { More, Section } from '../parts';
 import { SortableTable } from '../table';
 import { useWorkload } from './context';
 import { formatSpend, formatWhole } from './measure';
-import { More } from './pieces';
 import { columnsFor, nameOf, RowName, type Row } from './ranking-rows';
 
 const FIRST_ROWS = 10;

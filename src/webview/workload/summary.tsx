@@ -5,10 +5,10 @@ import { counted, formatBytes, formatDollars, formatShare, shown } from '../../f
 import { sumOf } from '../../format/collections';
 import type { Prices } from '../../format/prices';
 import type { Spend, WorkloadReport } from '../../workload/report';
-import { Prose } from '../parts';
+import { More, Prose } from '../parts';
 import { useWorkload } from './context';
 import { formatWhole, inCents, measureOf, SLOT_TIME } from './measure';
-import { Money, More, Tile } from './pieces';
+import { Money, Tile } from './pieces';
 
 const TOP_QUERIES = 5;
 const FIRST_NOTES = 5;
