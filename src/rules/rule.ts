@@ -1,8 +1,10 @@
 import type { Severity } from '../format/severity';
 import type { RewriteName } from '../rewrites';
+import type { Input } from '../semantics/scope/model';
 import type { Unit } from '../semantics/script';
 import type { Semantics } from '../semantics/semantics';
 import type { Range } from '../syntax/range';
+import type { Measure } from './analysis/table-scale';
 
 export interface Rule {
   /** Names the pattern, not the remedy. */
@@ -18,8 +20,6 @@ export interface Rule {
     better?: string;
     silent?: string;
   };
-  /** Its harm is in proportion to the tables that are read, unlike a join's. So where they are known to be small, it gives hints. */
-  scalesWithTables?: boolean;
   /** What may fix a finding, best first. */
   rewrites?: RewriteName[];
   /** Whether its findings for a statement can change with an edit to another, apart from what made its tables. */
@@ -33,12 +33,23 @@ export interface Report extends Range {
   message: string;
   /** It is too often wrong to show by default, mostly for want of a size. It is shown only where a project names the rule. */
   isGuess?: boolean;
-  /** The pattern is there, but the data shows no sign of being large enough for it to matter. It is a hint. */
+  /** The pattern is there, but in a form where a change likely gains little. It is a hint. */
   isMinor?: boolean;
+  /** What its cost grows with. It is a hint without evidence that this is large. Without `work`, it matters at any size. */
+  work?: Work;
   /** Those of the rule's rewrites that fix it, where not all do. None does where what they assume is likely false. */
   fixedBy?: RewriteName[];
   /** What acting on it takes off each run's bill. The message gains a sentence that says so, and a small saving makes it a hint. */
   savedBytes?: Saving;
+}
+
+export interface Work {
+  measure: Measure;
+  inputs: Input[];
+  /** How often the SQL repeats it. */
+  times?: number;
+  /** It needs no evidence of size, as where it grows with the square of the rows. Evidence that they are few still makes it a hint. */
+  mattersUnlessSmall?: boolean;
 }
 
 export interface Saving {
@@ -50,7 +61,7 @@ export interface Saving {
 export function reportAt(
   { start, end }: Range,
   message: string,
-  more?: Pick<Report, 'isGuess' | 'isMinor' | 'fixedBy' | 'savedBytes'>,
+  more?: Pick<Report, 'isGuess' | 'isMinor' | 'work' | 'fixedBy' | 'savedBytes'>,
 ): Report {
   return { start, end, message, ...more };
 }

@@ -8,7 +8,7 @@ import type { Script } from './script';
 import type { Semantics } from './semantics';
 
 /** Up to this many rows, joining every row of another input with them does no harm. */
-const FEW_ROWS = 1000;
+export const FEW_ROWS = 1000;
 
 /** Tells the inputs that may hold many rows from those that the SQL or table metadata shows to be small. A rule may add a guess of its own at what is a date. */
 export function largeInputs(semantics: Semantics, mayBeDate?: (item: Item) => boolean): Set<Input> {
@@ -65,7 +65,7 @@ export function givesNoRows(script: Script, resolution: Resolution, range: Range
 export const limitedQueriesOf = memoized(({ shapes }: Resolution): Query[] => [...shapes.keys()].filter(({ limit }) => limit));
 
 /** A query's `LIMIT`, where it is a number. */
-function limitOf({ text }: Script, { limit }: Query): number | undefined {
+export function limitOf({ text }: Script, { limit }: Query): number | undefined {
   return limit?.count.kind === 'literal' ? Number(textOf(text, limit.count)) : undefined;
 }
 

@@ -1,24 +1,23 @@
 import { DEFAULT_PRICES } from '../format/prices';
-import type { Severity } from '../format/severity';
 import type { ModelConfig } from '../catalog/metadata';
 import { configInSource } from '../semantics/models/source-config';
 import { RULES } from '../rules';
 import { Semantics, semanticsOf, type FileContext, type FanOuts } from '../semantics/semantics';
 import { DEFAULT_RULE_SETTINGS, type RuleSettings } from '../project/config';
+import { creatorsOf, MOST_STEPS } from '../rules/analysis/builders';
 import type { Report, Rule } from '../rules/rule';
 import { silencer, unknownRules } from '../rules/silence';
 import { hasTemplate } from '../syntax/lexer';
 import { textOf } from '../syntax/range';
 import { placedOf } from '../semantics/hints';
 import { givesNoRows } from '../semantics/sizes';
-import { tablesOf, type Script, type Unit } from '../semantics/script';
+import { type Script, type Unit } from '../semantics/script';
 import { isModel } from '../syntax/template/model';
 import type { CreateTable, TableName } from '../syntax/tree';
-import { messageWithSaving, severityOf } from './savings';
+import { messageWithSaving, weightOf, type Weight } from './savings';
 
-export interface Finding extends Report {
+export interface Finding extends Omit<Report, 'work'>, Weight {
   rule: string;
-  severity: Severity;
   /** The reading of a template that it comes from, where that is not the first. */
   reading?: Script;
   /** What its rule knew of the file, which its fix must know too. */
@@ -105,9 +104,8 @@ function checkedOnce(script: Script, unit: Unit, context: FileContext, rules: Ru
   if (last?.key !== key || last.creators.some(([name, creator]) => script.creatorOf(name) !== creator)) {
     const crossStatementRules = rules.filter((rule) => rule.looksAround?.(unit));
     const findings = check(rules);
-    const creators = tablesOf(unit).flatMap(({ name }): Check['creators'] =>
-      script.creatorOf(name) ? [[name, script.creatorOf(name)]] : [],
-    );
+    // A finding's severity also rests on what those tables were made from.
+    const creators = creatorsOf(script, unit, findings.length > 0 ? MOST_STEPS + 1 : 1);
     // A message that quotes the text would hold on to the whole of this version of the script.
     const settled = findings
       .filter(({ rule }) => !crossStatementRules.some(({ name }) => name === rule))
@@ -128,10 +126,11 @@ function analysisFor(script: Script, unit: Unit, context: FileContext): Semantic
 
 export function checked(semantics: Semantics, rules: Rule[]): Finding[] {
   const findings = rules.flatMap((rule) =>
-    rule.check(semantics).map((report) => ({
+    // A finding is plain data, which does not hold on to the statement's inputs.
+    rule.check(semantics).map(({ work, ...report }) => ({
       ...report,
       rule: rule.name,
-      severity: severityOf(semantics, rule, report),
+      ...weightOf(semantics, rule, { ...report, work }),
       context: semantics.context,
     })),
   );
@@ -148,7 +147,8 @@ export function asConfigured(script: Script, findings: Finding[], { levels }: Ru
   return findings
     .flatMap((finding) => {
       const severity = levels[finding.rule] ?? (finding.isGuess ? 'off' : finding.severity);
-      return severity === 'off' || isSilenced(finding.rule, finding.start) ? [] : { ...finding, severity };
+      if (severity === 'off' || isSilenced(finding.rule, finding.start)) return [];
+      return levels[finding.rule] ? { ...finding, severity, lacksSize: undefined, sizeNote: undefined } : finding;
     })
     .sort((first, second) => first.start - second.start || first.rule.localeCompare(second.rule));
 }

@@ -23,7 +23,9 @@ export function sqlCheckerFor(catalog: Catalog, levels: RuleSettings['levels'], 
     const script = readScript(sql, catalog);
     const guesses = guessesOf(script, settings, CHECKED_BY_A_PLAN, perTiB);
     return [...findingsOf(script, settings, undefined, perTiB), ...guesses].flatMap((finding) => {
-      const { message, start, end } = finding;
+      const { start, end, lacksSize = false } = finding;
+      // The plan shows the size.
+      const message = lacksSize ? finding.message.replace(` ${finding.sizeNote}`, '') : finding.message;
       const rule = RULES.find(({ name }) => name === finding.rule);
       if (!rule) return [];
       const isGuess = guesses.includes(finding);
@@ -43,6 +45,7 @@ export function sqlCheckerFor(catalog: Catalog, levels: RuleSettings['levels'], 
         severity,
         fullSeverity,
         isGuess,
+        lacksSize,
         isAcrossStatements: rule.looksAround !== undefined,
         fix,
       };

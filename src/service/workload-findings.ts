@@ -79,6 +79,7 @@ export class CheckedSql {
     const isKnownSmall = savedBytes !== undefined && savedBytes.bytes < GIB;
     const isProvenLarge = isLarge(group) && (group.dollars ?? Infinity) >= MANY_DOLLARS && !isKnownSmall;
     const level = this.settings.levels[rule] ?? RULES.find(({ name }) => name === rule)?.severity;
+    if (finding.lacksSize && isLarge(group) && level !== 'off') return level ?? severity;
     return severity === 'hint' && level !== 'hint' && isProvenLarge ? 'info' : severity;
   }
 

@@ -65,6 +65,23 @@ describe("The rules' findings in a plan", () => {
   it('explain a costly stage, in place of the note that it is costly', () =>
     assert.deepEqual(rulesOn(clicksPlan({ slotMs: 6000 * MINUTE }), { sql: MULTIPLYING }), ['warning multiplying-join']));
 
+  it('take from a costly stage the size that lint lacks', () => {
+    const sql =
+      'SELECT DISTINCT k, FIRST_VALUE(x) OVER (PARTITION BY k ORDER BY t) FROM d.visits UNION ALL SELECT k, x FROM d.other';
+    const scan = (id, name, minutes, ...steps) =>
+      stage(id, 'Input', { slotMs: minutes * MINUTE, steps: [`READ: $${id + 1}:k | FROM d.${name}`, ...steps] });
+    const foundAt = (minutes) => {
+      const window = scan(0, 'visits', minutes, 'ANALYTIC_FUNCTION: $9 := FIRST_VALUE($5) OVER (PARTITION BY $1 ORDER BY $6)');
+      const { findings } = reportOn(job([window, scan(1, 'other', 1000 - minutes)], { sql }));
+      return findings.filter(({ rule }) => rule === 'collapsed-window');
+    };
+    assert.deepEqual(
+      [10, 100, 500].map((minutes) => foundAt(minutes).map(({ severity }) => severity)),
+      [[], ['info'], ['warning']],
+    );
+    assert.doesNotMatch(foundAt(100)[0].message, /is a hint/);
+  });
+
   it('are ranked by their stages, whatever their order in the SQL', () => {
     const sql =
       "SELECT a FROM `d.small_*` WHERE event_date = '20260101'\nUNION ALL SELECT a FROM `d.large_*` WHERE event_date = '20260101'";

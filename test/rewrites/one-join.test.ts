@@ -150,9 +150,10 @@ describe('One join', () => {
   ])
     it(`refuses ${sql} without metadata`, () => assert.throws(() => unknown(sql), reason));
 
-  it('is a hint for three joins of a table of unknown size', () => {
+  it('is a hint on a table of unknown size, up to ten joins', () => {
     const severityOf = (sql) => findingsOf(readScript(sql)).find(({ rule }) => rule === 'repeated-join').severity;
-    assert.deepEqual([`SELECT 1 ${FROM}`, `SELECT 1 ${FROM} ${join('g', 4)}`].map(severityOf), ['hint', 'info']);
+    const withMore = (count) => `SELECT 1 ${FROM} ${Array.from({ length: count }, (_, n) => join(`g${n}`, n + 4)).join(' ')}`;
+    assert.deepEqual([0, 6, 7].map(withMore).map(severityOf), ['hint', 'hint', 'info']);
   });
 });
 

@@ -62,8 +62,11 @@ check('unlimited-array-agg', [
 ]);
 
 describe('Taking the top row once', () => {
-  it('gives a hint for one array with no LIMIT in groups by an id, and an info in other groups', () => {
-    const findingBy = (key) => findingsOf(readScript(`SELECT ARRAY_AGG(a ORDER BY ts)[0] FROM t GROUP BY ${key}`))[0];
+  it('gives a hint for one array with no LIMIT in groups by an id, and an info in other groups of a large table', () => {
+    const findingBy = (key) =>
+      findingsOf(readScript(`SELECT ARRAY_AGG(a ORDER BY ts)[0] FROM \`d.t_*\` AS t GROUP BY ${key}`)).find(
+        ({ rule }) => rule === 'unlimited-array-agg',
+      );
     assert.deepEqual([findingBy('t.session_id').severity, findingBy('country').severity], ['hint', 'info']);
   });
 

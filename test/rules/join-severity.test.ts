@@ -142,6 +142,7 @@ describe('A join that nothing reads', () => {
   itReports('unused-join', [
     [joining('d.customers'), /^hint/],
     [joining('`d.events_*`'), /^info/],
-    [joining('(SELECT id, SUM(n) AS n FROM d.visits GROUP BY id)'), /^info/],
+    [joining('(SELECT id, SUM(n) AS n FROM d.visits GROUP BY id)'), /^hint/],
+    [joining('(SELECT id, SUM(n) AS n FROM `d.visits_*` GROUP BY id)'), /^info/],
   ]);
 });

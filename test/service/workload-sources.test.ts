@@ -311,6 +311,14 @@ END`;
     );
   });
 
+  it('raises a finding that lacked a size where the runs are large', async () => {
+    const sql = 'SELECT id FROM shop.visits WHERE id NOT IN (SELECT id FROM shop.bots)';
+    const findingsAt = async (bytesBilled) => (await reportOn({}, [{ sql, bytesBilled }])).groups[0].findings;
+    const [[large], [cheap]] = [await findingsAt(TIB / 10), await findingsAt(1e8)];
+    assert.deepEqual([large.severity, cheap.severity], ['info', 'hint']);
+    assert.match(large.message, /Write `NOT EXISTS`\.$/);
+  });
+
   it('finds a sort that only the bill shows to be large', async () => {
     const sorted = { sql: 'SELECT id FROM shop.visits ORDER BY id', tables: ['p.shop.visits'] };
     const rulesAt = async (bytesBilled) => (await reportOn({}, [{ ...sorted, bytesBilled }])).groups.flatMap(summaryOf);

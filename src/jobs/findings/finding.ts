@@ -57,6 +57,8 @@ export interface RuleFinding extends Range {
   fullSeverity: Severity;
   /** `lint` does not show it. */
   isGuess: boolean;
+  /** `lint` makes it a hint only because nothing shows the size of its data. */
+  lacksSize: boolean;
   isAcrossStatements: boolean;
   fix: () => PlanFinding['fix'];
 }

@@ -36,7 +36,7 @@ export function severityInRun(graph: StageGraph, found: RuleFinding, stages: Sta
   const isHeavy = matters(0.2);
   if (isGuess && (!isHeavy || !confirms(graph, found.rule, stages))) return undefined;
   if (isHeavy) return fullSeverity === 'hint' ? 'info' : 'warning';
-  if (!isShownByLint) return undefined;
+  if (!isShownByLint) return found.lacksSize && !isGuess && matters(0.05) ? fullSeverity : undefined;
   if (matters(0.05)) return severity;
   // A job that is cheap as a whole may be a trial on little data.
   if ((graph.shareOf(stages) ?? 1) >= 0.05) return 'info';

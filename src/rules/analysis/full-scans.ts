@@ -1,12 +1,17 @@
 import type { FullScan } from '../../semantics/filters/pruning';
 import type { Semantics } from '../../semantics/semantics';
-import type { Saving } from '../rule';
+import type { Saving, Work } from '../rule';
 import { savingUpTo } from './columns-read';
 
 export function harmOf(semantics: Semantics, { input, isFilterRequired }: FullScan): string {
   return isFilterRequired
     ? `BigQuery rejects the query, as ${semantics.describe(input)} requires a filter that prunes`
     : `BigQuery reads every partition of ${semantics.describe(input)}`;
+}
+
+/** A table's partitions speak for its size, unless it is built with few rows. A query that BigQuery rejects matters at any size. */
+export function workOf({ input, isFilterRequired }: FullScan): Work | undefined {
+  return isFilterRequired ? undefined : { measure: 'reads', inputs: [input], mattersUnlessSmall: true };
 }
 
 /** Where BigQuery rejects the query, nothing is billed and the size is beside the point. */

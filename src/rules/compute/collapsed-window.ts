@@ -1,10 +1,10 @@
 import { counted } from '../../format/figures';
 import { bestAt } from '../../rewrites/attempts';
 import { collapsedIn, isFixedIn, type Collapsed } from '../../rewrites/one-row/collapsed';
-import type { SelectScope, Semantics } from '../../semantics/semantics';
+import type { Semantics } from '../../semantics/semantics';
 import { readsManyAt } from '../analysis/many-rows';
-import { largestTableOf, showsManyRows } from '../analysis/sizes';
 import { MOST_TRIED, pointerTo } from '../joins/advice';
+import { SEVERAL_TIMES } from '../analysis/scale';
 import { reportAt, type Rule } from '../rule';
 import { markingWindowsOf } from './marking-windows';
 
@@ -13,7 +13,7 @@ export const collapsedWindow: Rule = {
   severity: 'info',
   rewrites: ['one-row'],
   doc: {
-    harm: 'Windows give every row of a partition the same value, as `FIRST_VALUE` and `SUM(…) OVER (PARTITION BY …)` do, and `DISTINCT` or `GROUP BY` then leaves one row. All rows are sorted, and shuffled twice. One `QUALIFY` or a plain aggregate does it once. The same holds for a `ROW_NUMBER` or a `MAX` that only marks one row for a `GROUP BY` on the same keys. It is a hint unless they are the rows of a [large table](#how-rules-know-a-size), or of an uncounted one in an incremental model or under three windows.',
+    harm: 'Windows give every row of a partition the same value, as `FIRST_VALUE` and `SUM(…) OVER (PARTITION BY …)` do, and `DISTINCT` or `GROUP BY` then leaves one row. All rows are sorted, and shuffled twice. One `QUALIFY` or a plain aggregate does it once. The same holds for a `ROW_NUMBER` or a `MAX` that only marks one row for a `GROUP BY` on the same keys.',
     example:
       'SELECT DISTINCT\n  customer_id,\n  FIRST_VALUE(page) OVER (PARTITION BY customer_id ORDER BY clicked_at) AS landing_page\nFROM shop.clicks',
     silent:
@@ -31,23 +31,22 @@ export const collapsedWindow: Rule = {
         scope.node.distinct &&
         !scope.node.items.every(({ expression }) => isFixedIn(semantics, site, expression));
       const message = `Every row is sorted and shuffled for ${counted(windows.length, 'window')}, and ${reducer} then keeps about one row a partition. ${pointer ?? adviceFor(site)}`;
-      return reportAt(site, message, { isMinor: isAside || !isHeavy(semantics, scope, windows.length) });
+      // The windows share their sort, so many cost little more than a few.
+      const times = Math.min(windows.length, SEVERAL_TIMES);
+      return reportAt(site, message, {
+        isMinor: isAside,
+        work: { measure: 'rows', inputs: scope.inputs, times },
+      });
     }),
     ...semantics.selects.flatMap((scope) => {
       const windows = markingWindowsOf(semantics, scope);
       if (!windows[0] || !readsManyAt(semantics, scope.node)) return [];
       const message =
         'Every row is shuffled for this window only to mark one row of each group. Take that row in the `GROUP BY`, with `ARRAY_AGG(STRUCT(…) ORDER BY … LIMIT 1)`, and each worker reduces its rows first.';
-      return reportAt(windows[0], message, { isMinor: !isHeavy(semantics, scope, windows.length) });
+      return reportAt(windows[0], message, { work: { measure: 'rows', inputs: scope.inputs } });
     }),
   ],
 };
-
-function isHeavy(semantics: Semantics, scope: SelectScope, windows: number): boolean {
-  const table = largestTableOf(semantics, scope.inputs);
-  const isUncounted = table !== undefined && table.metadata?.rows === undefined;
-  return showsManyRows(semantics, table) || (isUncounted && (semantics.context.model === 'incremental' || windows >= 3));
-}
 
 function pointerFor(semantics: Semantics, { start }: Collapsed): string | undefined {
   const fix = bestAt(semantics, start, ['one-row']);

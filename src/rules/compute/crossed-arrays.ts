@@ -5,7 +5,7 @@ import type { Input, NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
-import { largestTableOf, showsManyRows } from '../analysis/sizes';
+import { largestTableOf } from '../analysis/sizes';
 import { reportAt, type Report, type Rule } from '../rule';
 
 /** Through so many CTEs and subqueries the rows are followed. */
@@ -31,7 +31,7 @@ FROM (
   FROM shop.clicks, UNNEST(SPLIT(page, '-')) AS word GROUP BY customer_id
 ) USING (customer_id)`,
     silent:
-      'where the pairs are meant, as one expression or the grouping has both; where a condition tests either array; and where one array is, or may be, inside the other. It is a hint unless the table is known to be large or is laid out as a large one',
+      'where the pairs are meant, as one expression or the grouping has both; where a condition tests either array; and where one array is, or may be, inside the other',
   },
   check: (semantics) => semantics.selects.flatMap((scope) => reportOn(semantics, scope)),
 };
@@ -58,7 +58,7 @@ function reportOn(semantics: Semantics, scope: SelectScope): Report | [] {
   const work = workOn(semantics, scope, [first.carries, second.carries], 0);
   if (!work) return [];
   const message = `Each element of ${semantics.quote(one)} is paired with each of ${semantics.quote(other)}, and ${work} works through all the pairs. Unnest each array in a subquery of its own, and combine the results.`;
-  return reportAt(second.input.node, message, { isMinor: !showsManyRows(semantics, table) });
+  return reportAt(second.input.node, message, { work: { measure: 'rows', inputs: scope.inputs } });
 }
 
 /** Whether an array comes from the row, and is not a list or a series that the query writes. */

@@ -2,17 +2,15 @@ import { removeOrderBy } from '../../rewrites/remove-order-by';
 import { keepsRows } from '../../semantics/grouping';
 import { fateOf } from '../../semantics/order';
 import { selectsOf } from '../../semantics/readers';
-import type { Scope } from '../../semantics/scope/model';
-import { isLarge, largestTableOf, showsManyRows } from '../analysis/sizes';
-import { reportAt, type Rule } from '../rule';
+import { isLarge } from '../analysis/sizes';
+import { reportAt, type Rule, type Work } from '../rule';
 
 export const needlessOrderBy: Rule = {
   name: 'needless-order-by',
   severity: 'info',
-  scalesWithTables: true,
   rewrites: ['remove-order-by'],
   doc: {
-    harm: "A subquery, a CTE or a table, such as a dbt or Dataform model's, has no order, so sorting its rows without `LIMIT` is wasted, and can run out of memory. It is a hint unless the rows are those of a [large table](#how-rules-know-a-size). The fix needs review where the rows reach the statement's result as they are, a model's table, or one that the script reads, since they may have come out sorted by luck.",
+    harm: "A subquery, a CTE or a table, such as a dbt or Dataform model's, has no order, so sorting its rows without `LIMIT` is wasted, and can run out of memory. The fix needs review where the rows reach the statement's result as they are, a model's table, or one that the script reads, since they may have come out sorted by luck.",
     example:
       'WITH seen AS (SELECT customer_id, page FROM shop.clicks ORDER BY clicked_at)\nSELECT page, COUNT(*) AS n FROM seen GROUP BY page',
     silent:
@@ -26,9 +24,10 @@ export const needlessOrderBy: Rule = {
       const fate = fateOf(semantics, query);
       const advice = fate === 'shown' ? 'Sort in the outermost query, or not at all.' : 'Remove it.';
       const holder = fate === 'stored' ? 'A table' : 'A query inside another';
-      const isHeavy = (scope: Scope): boolean =>
-        keepsRows(semantics, scope) && showsManyRows(semantics, largestTableOf(semantics, scope.inputs));
+      // Groups are sorted after they have been reduced.
+      const sorted = scopes.filter((scope) => keepsRows(semantics, scope));
+      const work: Work = { measure: 'rows', inputs: sorted.flatMap(({ inputs }) => inputs) };
       const message = `${holder} keeps no order, so this sort is wasted. ${advice}`;
-      return fate === 'kept' || fate === 'result' ? [] : reportAt(sort, message, { isMinor: !scopes.some(isHeavy) });
+      return fate === 'kept' || fate === 'result' ? [] : reportAt(sort, message, { work });
     }),
 };

@@ -1,5 +1,5 @@
 import { oneTopRow } from '../../rewrites/rows/one-top-row';
-import { readsManyAt } from '../analysis/many-rows';
+import { readsManyAt, rowsAt } from '../analysis/many-rows';
 import { reportAt, type Rule } from '../rule';
 
 /** Fewer narrow columns cost about as much as one struct. */
@@ -8,7 +8,6 @@ const MANY_COLUMNS = 4;
 export const repeatedArrayAgg: Rule = {
   name: 'repeated-array-agg',
   severity: 'info',
-  scalesWithTables: true,
   rewrites: ['one-top-row'],
   doc: {
     harm: 'Each `ARRAY_AGG` finds the same top row again, and carries its own copy of the order. One over a whole row also carries every column, to give one field.',
@@ -21,6 +20,9 @@ export const repeatedArrayAgg: Rule = {
       if (!readsManyAt(semantics, run.select)) return [];
       const hasRow = run.columns.some(({ call }) => call.args.some((value) => semantics.useOf(value)?.kind === 'row'));
       const message = `${run.columns.length} aggregates each find the same top row${hasRow ? ', and carry all its columns' : ''}. Aggregate one \`STRUCT\` of the values.`;
-      return reportAt(run, message, { isMinor: !hasRow && run.columns.length < MANY_COLUMNS });
+      return reportAt(run, message, {
+        isMinor: !hasRow && run.columns.length < MANY_COLUMNS,
+        work: rowsAt(semantics, run.select),
+      });
     }),
 };

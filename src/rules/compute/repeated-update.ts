@@ -2,7 +2,6 @@ import { oneUpdate } from '../../rewrites/rows/one-update';
 import { partitioningOf } from '../../semantics/filters/pruning';
 import { isTarget } from '../../semantics/targets';
 import { findAll } from '../../syntax/walk';
-import { showsManyRows } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
 
 /** A filter on such a column likely picks partitions. */
@@ -11,14 +10,13 @@ const TIME = /(^|_)(date|day|dt|month|year|time|timestamp|ts|at|partition\w*)$/;
 export const repeatedUpdate: Rule = {
   name: 'repeated-update',
   severity: 'info',
-  scalesWithTables: true,
   rewrites: ['one-update'],
   doc: {
     harm: 'Each `UPDATE` is billed for every column of the table, or of the partitions that it touches, however little it changes. One statement makes all the changes for the price of one.',
     example:
       "UPDATE shop.customers SET region = 'EU' WHERE region = 'Europe';\nUPDATE shop.customers SET phone = NULL WHERE phone = ''",
     silent:
-      'where one reads a column that an earlier one sets, and where they filter differently on a date or a time, as they may then touch different partitions. It is a hint for two that join other tables, and unless the table shows a [large size](#how-rules-know-a-size)',
+      'where one reads a column that an earlier one sets, and where they filter differently on a date or a time, as they may then touch different partitions. It is a hint for two that join other tables',
   },
   looksAround: ({ statement }) => statement.kind === 'update',
   check: (semantics) =>
@@ -30,6 +28,6 @@ export const repeatedUpdate: Rule = {
       if (!target || names.some(({ key }) => TIME.test(key) || key === partitioned?.column.toLowerCase())) return [];
       const message = `${units.length} \`UPDATE\` statements in a row are each billed for whole rows of ${semantics.describe(target)}. Write one, with a condition for each column.`;
       const mostlyJoins = units.length === 2 && units.some(({ statement }) => statement.from);
-      return reportAt(site, message, { isMinor: mostlyJoins || !showsManyRows(semantics, target) });
+      return reportAt(site, message, { isMinor: mostlyJoins, work: { measure: 'rows', inputs: [target], times: units.length } });
     }),
 };

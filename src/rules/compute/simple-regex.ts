@@ -5,7 +5,6 @@ import { reportAt, type Rule } from '../rule';
 export const simpleRegex: Rule = {
   name: 'simple-regex',
   severity: 'hint',
-  scalesWithTables: true,
   rewrites: ['plain-text-match'],
   doc: {
     harm: '`REGEXP_CONTAINS` looks for plain text, which `STARTS_WITH`, `ENDS_WITH`, `LIKE` or `=` finds with less work.',

@@ -4,7 +4,7 @@ import type { Picked } from '../../rewrites/rows/picks';
 import { groupKeysOf } from '../../semantics/grouping';
 import type { Semantics } from '../../semantics/semantics';
 import type { Call } from '../../syntax/tree';
-import { readsManyAt } from '../analysis/many-rows';
+import { readsManyAt, rowsAt } from '../analysis/many-rows';
 import { reportAt, type Rule } from '../rule';
 
 const MANY_CALLS = 4;
@@ -12,7 +12,6 @@ const MANY_CALLS = 4;
 export const unlimitedArrayAgg: Rule = {
   name: 'unlimited-array-agg',
   severity: 'info',
-  scalesWithTables: true,
   rewrites: ['limit-array'],
   doc: {
     harm: '`ARRAY_AGG` collects, shuffles and sorts every value of a group, and the query reads one. With `LIMIT`, each worker keeps only that many, and a large group cannot exceed the size of a row.',
@@ -31,7 +30,10 @@ export const unlimitedArrayAgg: Rule = {
       if (isWantedWhole(semantics, site.picks)) return [];
       const more = others.length > 0 ? `, as ${others.length > 1 ? 'do' : 'does'} ${others.length} more in this \`SELECT\`` : '';
       const message = `This collects every value of a group to read one${more}. Add \`LIMIT ${position + 1}\`.`;
-      return reportAt(site, message, { isMinor: site.picks.length < MANY_CALLS && hasSmallGroups(semantics, call) });
+      return reportAt(site, message, {
+        isMinor: site.picks.length < MANY_CALLS && hasSmallGroups(semantics, call),
+        work: rowsAt(semantics, call),
+      });
     });
   },
 };

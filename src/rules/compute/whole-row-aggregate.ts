@@ -8,7 +8,6 @@ import { reportAt, type Rule } from '../rule';
 export const wholeRowAggregate: Rule = {
   name: 'whole-row-aggregate',
   severity: 'info',
-  scalesWithTables: true,
   rewrites: ['narrow-row'],
   doc: {
     harm: '`ARRAY_AGG` of a whole row packs every column into a struct and shuffles it, though the statement reads only a few.',
@@ -24,7 +23,7 @@ export const wholeRowAggregate: Rule = {
       const isWide = input.shape.unknownRuns > 0 || input.shape.columns.length > 2 * fields.length;
       if (!isWide || !isLarge(semantics, input) || merged.some(({ call }) => contains(call, row))) return [];
       const message = `This aggregates every column of ${semantics.nameOf(input)}, and the statement reads ${counted(fields.length, 'column')}. Aggregate a \`STRUCT\` of what it reads.`;
-      return reportAt(row, message);
+      return reportAt(row, message, { work: { measure: 'rows', inputs: [input] } });
     });
   },
 };

@@ -1,7 +1,6 @@
 import { zipsIn } from '../../rewrites/rows/zips';
 import { generatedLengthOf } from '../../semantics/constants';
 import { readsManyAt } from '../analysis/many-rows';
-import { largestTableOf, MANY_ROWS, signOfSize } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
 
 export const zippedArrays: Rule = {
@@ -12,8 +11,7 @@ export const zippedArrays: Rule = {
     harm: 'Arrays that are each unnested and then matched by offset give every combination of their elements first. Three arrays of 100 elements make a million rows to keep 100.',
     example:
       "SELECT part, next_part\nFROM (SELECT SPLIT(page, '/') AS parts FROM shop.clicks)\nCROSS JOIN UNNEST(parts) AS part WITH OFFSET AS i\nCROSS JOIN UNNEST(parts) AS next_part WITH OFFSET AS j\nWHERE j = i + 1",
-    silent:
-      'on arrays that are written out. It is a hint where the same `FROM` reads no large table, and for two arrays unless the table is known to be large or is partitioned',
+    silent: 'on arrays that are written out. Three arrays or more need no [evidence of size](#severity)',
   },
   check: (semantics) =>
     zipsIn(semantics).flatMap((zip) => {
@@ -23,8 +21,7 @@ export const zippedArrays: Rule = {
       if (followers.length === 0) return [];
       const count = new Set(followers.flatMap(({ input, leader }) => [input, leader])).size;
       const message = `This builds every combination of the elements of ${count} arrays, to keep those whose offsets match. Unnest one array, and index the ${count > 2 ? 'others' : 'other'} by its offset.`;
-      const table = largestTableOf(semantics, zip.scope.inputs);
-      const showsSize = table && ((table.metadata?.rows ?? 0) >= MANY_ROWS || signOfSize(semantics, table));
-      return reportAt(zip, message, { isMinor: count > 2 ? !readsManyAt(semantics, zip.scope.node) : !showsSize });
+      const mattersUnlessSmall = count > 2 && readsManyAt(semantics, zip.scope.node);
+      return reportAt(zip, message, { work: { measure: 'rows', inputs: zip.scope.inputs, mattersUnlessSmall } });
     }),
 };

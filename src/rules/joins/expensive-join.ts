@@ -39,11 +39,11 @@ export const expensiveJoin: Rule = {
 | A cross join with generated bins or days, which only the select list tests each row against | They may be 50 or more |
 | A spatial join | It is outer, its distance varies by row, or it joins a table to itself within a distance |
 
-It is a hint with under 100 million pairs. Without counts, it is also a hint where a side looks like a short list: it is named like a sheet, a setting or a list of weeks or months, or gives each row its period of days, or shows [no sign of size](#how-rules-know-a-size) and is cross joined on purpose or picked by a label in \`ON\`. So is a calendar joined to a table that the repository lays out as a small one, or one that only lists each row's days since its start.`,
+It is a hint with under 100 million pairs, and where one side is [shown to be small](#severity) and the other is not shown to be large. Without counts, it is also a hint where a side looks like a short list: it is named like a sheet, a setting or a list of weeks or months, or gives each row its period of days, or shows [no sign of size](#how-rules-know-a-size) and is cross joined on purpose or picked by a label in \`ON\`. So is a calendar joined to a table that the repository lays out as a small one, or one that only lists each row's days since its start.`,
     example:
       'SELECT a.id, b.id AS other\nFROM shop.customers AS a\nJOIN shop.customers AS b ON a.email = b.email OR a.phone = b.phone',
     silent:
-      'on a join that has been rewritten; where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on any other spatial join that BigQuery optimizes, which includes an upper limit on `ST_DISTANCE`; where one side is an array of the row, an aggregate with no groups, literals, or at most 1,000 rows by its `LIMIT` or its table metadata; and where an unqualified name or a template expression may supply the equality. By default it is also silent where one side is one row by its id, and, for a table of unknown size, where it is grouped by something other than an id or is a lookup in whose arrays the other is sought',
+      'on a join that has been rewritten; where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on any other spatial join that BigQuery optimizes, which includes an upper limit on `ST_DISTANCE`; where one side is an array of the row, an aggregate with no groups, literals, or at most 1,000 rows by its `LIMIT` or its table metadata; and where an unqualified name or a template expression may supply the equality. By default it is also silent where one side is one row, by its id or by the query that builds it, and, for a table of unknown size, where it is grouped by something other than an id or is a lookup in whose arrays the other is sought',
   },
   check: (semantics) => [
     ...semantics.scopesToCheck.flatMap((scope) => inScope(semantics, scope)),
@@ -82,9 +82,13 @@ function inScope(semantics: Semantics, scope: Scope): Report[] {
   return joins.flatMap((join) => {
     const cause = join.node.natural ? undefined : causeOf(join);
     if (!cause || isRewritten(semantics, join) || isRejected(semantics, join)) return [];
-    const { harm, advice, rewrites = JOIN_REWRITE_NAMES, alternative = [], isGuess, isMinor } = cause;
+    const { harm, advice, rewrites = JOIN_REWRITE_NAMES, alternative = [], isGuess, isMinor, work } = cause;
     const pointer = isImplied(join) ? undefined : pointerToRewrite(semantics, join, rewrites);
-    return reportAt(joinRange(semantics, join), [harm, pointer ?? advice, alternative].flat().join(' '), { isGuess, isMinor });
+    return reportAt(joinRange(semantics, join), [harm, pointer ?? advice, alternative].flat().join(' '), {
+      isGuess,
+      isMinor,
+      work,
+    });
   });
 }
 

@@ -1,8 +1,9 @@
-import { addTo } from '../../format/collections';
+import { addTo, lazily } from '../../format/collections';
 import { groupKeysOf } from '../../semantics/grouping';
 import { columnKeyOf, comparisonsBetween, partnersOf, soleInputOf } from '../../semantics/joins/comparisons';
 import { rightOf, type Input, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { hasOneRowFor } from '../analysis/builders';
 import { largestTableOf } from '../analysis/sizes';
 
 /** The aggregates that make sense only over several rows. `MAX` and `ANY_VALUE` often just pass one row's value on. */
@@ -27,7 +28,7 @@ export function independentMatchesIn(semantics: Semantics, scope: SelectScope): 
     if (input) for (const { name } of semantics.columnsIn(call)) addTo(collected, input, name.key);
   }
 
-  const earlier = new Map<Input, Input>();
+  const earlier = new Map<Input, { input: Input; isMany: () => boolean }[]>();
   for (const join of scope.joins) {
     const [input, another] = rightOf(join);
     if (!input || another || !collected.has(input) || groupedInputs.has(input) || !largestTableOf(semantics, [input])) continue;
@@ -46,9 +47,10 @@ export function independentMatchesIn(semantics: Semantics, scope: SelectScope): 
       collected.get(input)?.every((name) => keys.includes(name))
     )
       continue;
-    const sibling = earlier.get(parent);
-    if (sibling) return { join, inputs: [sibling, input] };
-    earlier.set(parent, input);
+    const isMany = lazily(() => !hasOneRowFor(semantics, input, keys));
+    const sibling = earlier.get(parent)?.find((each) => each.isMany());
+    if (sibling && isMany()) return { join, inputs: [sibling.input, input] };
+    addTo(earlier, parent, { input, isMany });
   }
   return undefined;
 }

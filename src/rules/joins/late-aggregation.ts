@@ -7,8 +7,9 @@ import { conditionsOf } from '../../semantics/scope/conditions';
 import type { Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Expression } from '../../syntax/tree';
-import { largestTableOf, MANY_ROWS, signOfSize } from '../analysis/sizes';
-import { reportAt, type Rule } from '../rule';
+import { sidesBySize } from '../analysis/scale';
+import { largestTableOf, MANY_ROWS } from '../analysis/sizes';
+import { reportAt, type Rule, type Work } from '../rule';
 import { isRewritten, pointerToRewrite } from './advice';
 
 /** A smaller input is sent to every worker, and the join then shuffles nothing. */
@@ -23,7 +24,7 @@ export const lateAggregation: Rule = {
     example:
       'SELECT c.region, COUNT(k.page) AS clicks\nFROM shop.clicks AS k\nJOIN shop.customers AS c ON c.id = k.customer_id\nGROUP BY c.region',
     silent:
-      'unless table metadata shows 10 million rows, and ten times those of the other input, which has a million. Without counts, it is marked where the query groups by the key of a join with a whole table, as a hint unless both tables are [laid out as large ones](#how-rules-know-a-size)',
+      'unless table metadata shows 10 million rows, and ten times those of the other input, which has a million. Without counts, it is marked where the query groups by the key of a join with a whole table, as a hint unless both tables are [shown to be large](#severity)',
   },
   check: (semantics) =>
     semantics.selectsToCheck.flatMap((scope) => {
@@ -39,13 +40,16 @@ export const lateAggregation: Rule = {
             return [];
           const size = rows === undefined ? '' : `, up to ${formatCount(rows)},`;
           const message = `Every row of ${semantics.nameOf(measured)}${size} is joined before it is aggregated. ${pointerToRewrite(semantics, join, lateAggregation.rewrites) ?? 'Aggregate it by the join key first, and join the totals.'}`;
-          const isSized = [table, otherTable].every((each) => each.metadata?.rows ?? signOfSize(semantics, each));
           // Without counts, only the query's own groups show that a key has many rows. A join that filters had better come first.
           const isWhole =
             other === otherTable && semantics.conditionsOn(other).every(({ node }) => semantics.ownersIn(node).size > 1);
           const isShown =
             (rows !== undefined && otherRows !== undefined) || (isWhole && groupsByKey(semantics, scope, measured, other));
-          return reportAt(joinRange(semantics, join), message, { isGuess: !isShown, isMinor: !isSized });
+          // A count has passed the limits above. Each table without one must show that it is large.
+          const uncounted = [rows === undefined ? [measured] : [], otherRows === undefined ? [other] : []].flat();
+          const inputs = isShown && uncounted.length > 1 ? sidesBySize(semantics, [measured], [other])[0].inputs : uncounted;
+          const work: Work | undefined = inputs.length > 0 ? { measure: 'rows', inputs } : undefined;
+          return reportAt(joinRange(semantics, join), message, { isGuess: !isShown, work });
         })
         .slice(0, 1);
     }),

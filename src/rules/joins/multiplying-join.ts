@@ -13,7 +13,7 @@ import { conditionsOf } from '../../semantics/scope/conditions';
 import type { Input, ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Select } from '../../syntax/tree';
-import { reportAt, type Report, type Rule } from '../rule';
+import { reportAt, type Report, type Rule, type Work } from '../rule';
 import { isRewritten, pointerToRewrite } from './advice';
 import { independentMatchesIn } from './independent-matches';
 import { spareKeysOf } from './spare-keys';
@@ -77,7 +77,9 @@ function bySiblings(semantics: Semantics, scope: SelectScope): Report[] {
   if (!found || isRewritten(semantics, found.join)) return [];
   const names = listed(found.inputs.map((input) => semantics.nameOf(input)));
   const message = `${names} each have several rows for a key, so the joins pair all of one's with all of the other's, and any plain sum or count grows. Aggregate each by the key first, and join the totals.`;
-  return [reportAt(joinRange(semantics, found.join), message, { fixedBy: FILTERS })];
+  // Where no result is inflated, only the cost is left.
+  const work: Work | undefined = ignoresRepeats(semantics, scope.node) ? { measure: 'rows', inputs: found.inputs } : undefined;
+  return [reportAt(joinRange(semantics, found.join), message, { fixedBy: FILTERS, work })];
 }
 
 /** The source of a `MERGE` or an `UPDATE … FROM`. */

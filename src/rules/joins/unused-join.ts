@@ -3,20 +3,17 @@ import { dropUnusedJoin, matchesOnce } from '../../rewrites/rows/drop-unused-joi
 import { ignoresRepeats } from '../../rewrites/joins/repeats';
 import { nameOfItem, termsOf } from '../../syntax/predicates';
 import { readsManyAt } from '../analysis/many-rows';
-import { heaviestTableOf, showsManyRows } from '../analysis/sizes';
-import { repeatsWork } from '../analysis/work';
 import { reportAt, type Rule } from '../rule';
 
 export const unusedJoin: Rule = {
   name: 'unused-join',
   severity: 'info',
-  scalesWithTables: true,
   rewrites: ['drop-unused-join'],
   doc: {
     harm: 'A `LEFT JOIN` whose columns nothing reads can only repeat rows. BigQuery cannot tell that it does not, unless keys are declared, so it still reads the table, bills its keys, and joins it.',
     example: 'SELECT DISTINCT o.id, o.total\nFROM shop.orders AS o\nLEFT JOIN shop.customers AS c ON c.id = o.customer_id',
     silent:
-      'where the table has a primary key, and where the repeats may be meant: with an array, a join with no equality, or a `COUNT` or `SUM` of the joined rows. It is a hint unless what is joined is large, or joins or groups rows itself',
+      'where the table has a primary key, and where the repeats may be meant: with an array, a join with no equality, or a `COUNT` or `SUM` of the joined rows',
   },
   check: (semantics) =>
     dropUnusedJoin.sites(semantics).flatMap((site) => {
@@ -29,7 +26,8 @@ export const unusedJoin: Rule = {
       const columns = listed(items.slice(0, 3).map((item) => semantics.quote(nameOfItem(item) ?? item)));
       const unread =
         items.length > 0 ? `is read only for columns that nothing uses, such as ${columns}` : 'gives the query no column';
-      const isMinor = !repeatsWork(semantics, [input]) && !showsManyRows(semantics, heaviestTableOf(semantics, [input]));
-      return reportAt(site, `${semantics.nameOf(input)} ${unread}, yet it is read and joined. Remove the join.`, { isMinor });
+      return reportAt(site, `${semantics.nameOf(input)} ${unread}, yet it is read and joined. Remove the join.`, {
+        work: { measure: 'reads', inputs: [input] },
+      });
     }),
 };

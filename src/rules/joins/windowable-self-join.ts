@@ -4,15 +4,7 @@ import type { OwnTotals } from '../../rewrites/self-join/own-totals';
 import { selfJoinsIn, type SelfJoin } from '../../rewrites/self-join/sites';
 import { joinRange } from '../../semantics/joins/sites';
 import type { Semantics } from '../../semantics/semantics';
-import {
-  isIdentifier,
-  isLarge,
-  largestTableOf,
-  likelyHasManyRows,
-  showsManyRows,
-  showsNoSize,
-  tableUnderGroups,
-} from '../analysis/sizes';
+import { isIdentifier, isLarge, largestTableOf, likelyHasManyRows, showsManyRows, tableUnderGroups } from '../analysis/sizes';
 import { repeatsWork } from '../analysis/work';
 import { reportAt, type Report, type Rule } from '../rule';
 import { isRewritten, pointerToRewrite } from './advice';
@@ -36,7 +28,7 @@ export const windowableSelfJoin: Rule = {
     example:
       'SELECT c.id, c.spent / r.total AS share\nFROM shop.customers AS c\nJOIN (SELECT region, SUM(spent) AS total FROM shop.customers GROUP BY region) AS r ON r.region = c.region',
     silent:
-      "where the two sides are joined on different columns, as a child to its parent, and where a window would need rows of a table that the query skips. For totals it is a hint unless the table is [large](#how-rules-know-a-size), a CTE's joins or groups are repeated, or the join is alone and unfiltered. For the others it is silent by default on aggregated rows, and among other joins unless the table is large",
+      'where the two sides are joined on different columns, as a child to its parent, and where a window would need rows of a table that the query skips. For all but totals it is silent by default on aggregated rows, and among other joins unless the table is large',
   },
   check: (semantics) => [...ownRows(semantics), ...ownTotals(semantics), ...distant(semantics)],
 };
@@ -53,7 +45,10 @@ function ownRows(semantics: Semantics): Report[] {
     const isPlain = table !== undefined && (join.scope.inputs.length === 2 || showsManyRows(semantics, table));
     const pointer = pointerToRewrite(semantics, join, windowableSelfJoin.rewrites);
     const message = `${semantics.nameOf(left)} ${MESSAGES[purpose.kind]}${pointer ? ` ${pointer}` : ''}`;
-    return reportAt(joinRange(semantics, join), message, { isGuess: !isPlain });
+    return reportAt(joinRange(semantics, join), message, {
+      isGuess: !isPlain,
+      work: { measure: 'rows', inputs: [left], mattersUnlessSmall: purpose.kind !== 'neighbour' },
+    });
   });
 }
 
@@ -74,11 +69,11 @@ function ownTotals(semantics: Semantics): Report[] {
     const isShortList = countsDistinct || (isReduced && !keys.some((key) => isIdentifier(semantics, key)));
     const isOneBigGroup =
       keys.length === 0 && (likelyHasManyRows(semantics, left) || largestTableOf(semantics, [left]) !== undefined);
-    const isLikely = pointer && !showsNoSize(semantics, left) && (isCostly || (join.scope.inputs.length === 2 && !isReduced));
     const name = left.node.kind === 'table' ? semantics.describe(left) : semantics.nameOf(left);
     return reportAt(joinRange(semantics, join), `${name} ${MESSAGES.totals}${pointer ? ` ${pointer}` : ''}`, {
       isGuess: !isCostly && !table,
-      isMinor: (isShortList && !isCostly) || isOneBigGroup || !(showsManyRows(semantics, table) || isLikely),
+      isMinor: (isShortList && !isCostly) || isOneBigGroup,
+      work: { measure: isCostly ? 'reads' : 'rows', inputs: [left] },
     });
   });
 }
@@ -92,7 +87,7 @@ function distant(semantics: Semantics): Report[] {
       const table = largestTableOf(semantics, [left]);
       return reportAt(joinRange(semantics, join), `${semantics.nameOf(left)} ${MESSAGES.totals}`, {
         isGuess: !table && !likelyHasManyRows(semantics, left),
-        isMinor: !showsManyRows(semantics, table),
+        work: { measure: 'rows', inputs: [left] },
       });
     });
 }

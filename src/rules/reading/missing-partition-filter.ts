@@ -10,7 +10,7 @@ import { termsOf } from '../../syntax/predicates';
 import { OWN_MODEL } from '../../syntax/template/model';
 import { fullScansOf, readsBesides, type FullScan } from '../../semantics/filters/pruning';
 import { mayBeTime, mayChange } from '../analysis/column-names';
-import { harmOf, savingOf } from '../analysis/full-scans';
+import { harmOf, savingOf, workOf } from '../analysis/full-scans';
 import { isMatched, joinsRowsOfAnyAge, likelyNeedsAll } from '../analysis/needed-rows';
 import { reportAt, type Rule } from '../rule';
 
@@ -62,6 +62,7 @@ export const missingPartitionFilter: Rule = {
         isMinor,
         fixedBy: mayLoseRows(semantics, scan) ? [] : undefined,
         savedBytes: savingOf(semantics, scan),
+        work: workOf(scan),
       });
     });
   },

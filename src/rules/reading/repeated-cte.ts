@@ -1,4 +1,4 @@
-import { sum } from '../../format/collections';
+import { memoized, rankedBy, sum } from '../../format/collections';
 import { formatBytes, formatCount, GIB } from '../../format/figures';
 import { bestAt } from '../../rewrites/attempts';
 import { repeatedScansIn } from '../../rewrites/one-pass/one-pass';
@@ -10,14 +10,15 @@ import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Cte } from '../../syntax/tree';
 import { expansionOf, passesOf } from '../analysis/expansion';
-import { heaviestTableOf, signOfSize, tableUnderGroups } from '../analysis/sizes';
+import { MANY_TIMES, scaleOf } from '../analysis/scale';
+import { heaviestTableOf } from '../analysis/sizes';
 import { isWork } from '../analysis/work';
 import { reportAt, type Report, type Rule } from '../rule';
 
 /** A CTE that reads so many tables is worth a hint for a single repeat. */
 const MANY_TABLES = 2;
-/** So many reads of tables, over all copies of a CTE, count as a large table does. */
-const MANY_READS = 40;
+/** A CTE that is itself read only twice counts as often repeated from this many copies. */
+const MANY_COPIES = 40;
 
 export const repeatedCte: Rule = {
   name: 'repeated-cte',
@@ -28,7 +29,7 @@ export const repeatedCte: Rule = {
     example:
       'WITH visits AS (SELECT customer_id, COUNT(*) AS n FROM shop.clicks GROUP BY customer_id)\nSELECT customer_id FROM visits WHERE n > (SELECT AVG(n) FROM visits)',
     silent:
-      'on a CTE that only picks and filters a table, on a recursive one, and under 10 GiB. With no size, it is an info where the CTE is read three times, or five through other CTEs, and its table is partitioned or a wildcard or its copies add up to 40 reads of tables, and a hint with only one of the two, for a CTE of two tables or more, or in a view',
+      'on a CTE that only picks and filters a table, on a recursive one, and under 10 GiB. It is a hint in a view, and with no known size where the CTE is only read twice',
   },
   check: (semantics) => semantics.all('cte').flatMap((cte) => reportOn(semantics, cte)),
 };
@@ -61,16 +62,30 @@ function reportOn(semantics: Semantics, cte: Cte): Report | [] {
   const size = bytes === undefined ? '' : ` over a table of ${formatBytes(bytes)}`;
   const message = `${semantics.quote(cte.name)} is read ${times}, and BigQuery may repeat its work${size} each time. Store it in ${storeFor(semantics)}.`;
   const tables = expansionOf(semantics).reads.get(cte) ?? 0;
-  // Each sign that it matters counts: much work, and more than one repeat.
-  const isOnMuch =
-    tables * copies >= MANY_READS ||
-    signOfSize(semantics, tableUnderGroups(semantics, [reader]) ?? table) !== undefined ||
-    under.some(({ metadata }) => metadata?.viewCost?.isOnMuch);
-  const signs = bytes === undefined ? Number(isOnMuch) + Number(reads > 2 || copies > 4) : 2;
-  const isLong = tables >= MANY_TABLES;
-  // The readers of a view may filter it, which a stored table would prevent.
-  return reportAt(cte.name, message, { isGuess: signs === 0 && !isLong, isMinor: signs < 2 || semantics.isDefinition });
+  const isRepeatedOnce = reads === 2 && copies <= 4;
+  const isWorst = mostReadIn(semantics) === cte;
+  return reportAt(cte.name, message, {
+    isGuess:
+      isRepeatedOnce && tables < MANY_TABLES && bytes === undefined && scaleOf(semantics, [reader], 'reads').size !== 'large',
+    // Storing a CTE costs a write, which a single repeat may not pay for. The readers of a view may filter it, which a stored table would prevent.
+    isMinor: (isRepeatedOnce && bytes === undefined) || semantics.isDefinition,
+    work: { measure: 'reads', inputs: [reader], times: isWorst ? copies : reads },
+  });
 }
+
+/** Of the CTEs that have many copies, the one with most reads of its own. Storing it also takes away the copies of those beneath. */
+const mostReadIn = memoized((semantics: Semantics): Cte | undefined => {
+  const { copies } = expansionOf(semantics);
+  const rankOf = (cte: Cte): number => {
+    const reads = readsOf(semantics, semantics.readersOf(cte.query));
+    return reads > 1 && (copies.get(cte) ?? 0) >= (reads > 2 ? MANY_TIMES : MANY_COPIES) ? reads : 0;
+  };
+  const ranks = new Map(semantics.all('cte').map((cte) => [cte, rankOf(cte)]));
+  return rankedBy(
+    [...ranks.keys()].filter((cte) => ranks.get(cte)),
+    (cte) => ranks.get(cte),
+  )[0];
+});
 
 function readsOf(semantics: Semantics, readers: Input[]): number {
   return sum(readers.map((reader) => passesOf(semantics, reader)));

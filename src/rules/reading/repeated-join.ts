@@ -1,10 +1,7 @@
 import { GIB } from '../../format/figures';
 import { repeatedJoinsIn } from '../../rewrites/one-join/sites';
-import { heaviestTableOf, showsNoSize, signOfSize } from '../analysis/sizes';
+import { heaviestTableOf } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
-
-/** So many joins are worth merging where nothing shows the size. */
-const MANY_JOINS = 4;
 
 export const repeatedJoin: Rule = {
   name: 'repeated-join',
@@ -17,8 +14,7 @@ FROM shop.customers AS c
 LEFT JOIN shop.clicks AS cart ON cart.customer_id = c.id AND cart.page = '/cart'
 LEFT JOIN shop.clicks AS paid ON paid.customer_id = c.id AND paid.page = '/paid'
 LEFT JOIN shop.clicks AS help ON help.customer_id = c.id AND help.page = '/help'`,
-    silent:
-      'under 1 GiB, and on joins that also compare the two sides by a range. Three joins are a hint, unless the table has 10 GiB or is laid out as a large one',
+    silent: 'under 1 GiB, and on joins that also compare the two sides by a range',
   },
   check: (semantics) =>
     repeatedJoinsIn(semantics).flatMap((site) => {
@@ -26,9 +22,7 @@ LEFT JOIN shop.clicks AS help ON help.customer_id = c.id AND help.page = '/help'
       const table = heaviestTableOf(semantics, [first.input]);
       const bytes = table?.metadata?.bytes;
       if (!table || (bytes ?? Infinity) < GIB) return [];
-      const showsSize = bytes === undefined ? signOfSize(semantics, table) !== undefined : bytes >= 10 * GIB;
-      const matters = showsSize || (length >= MANY_JOINS && !showsNoSize(semantics, first.input));
       const message = `${semantics.describe(first.input)} is joined ${length} times on the same key, with a scan and a shuffle for each. Group its rows by that key, and join it once.`;
-      return reportAt(site, message, { isMinor: !matters });
+      return reportAt(site, message, { work: { measure: 'reads', inputs: [first.input], times: length } });
     }),
 };

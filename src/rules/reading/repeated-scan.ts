@@ -1,3 +1,4 @@
+import { sum } from '../../format/collections';
 import { GIB } from '../../format/figures';
 import { repeatedScansIn, skippingColumnOf } from '../../rewrites/one-pass/one-pass';
 import { filtersOf, repeatedIn, type Scan } from '../../rewrites/one-pass/scans';
@@ -9,12 +10,11 @@ import type { Semantics } from '../../semantics/semantics';
 import { MOMENTS } from '../../semantics/types/type';
 import { atomsOf } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
-import { heaviestTableOf, showsNoSize, signOfSize } from '../analysis/sizes';
+import { passesOf } from '../analysis/expansion';
+import { heaviestTableOf } from '../analysis/sizes';
 import { repeatsWork } from '../analysis/work';
 import { reportAt, type Report, type Rule } from '../rule';
 
-/** So many grouped reads are worth merging, whatever the size. */
-const MANY_READS = 4;
 const NAMES_TIME = /(\b|_)(date|day|month|year|dt|ts|time|timestamp|at)\b/i;
 
 export const repeatedScan: Rule = {
@@ -26,8 +26,7 @@ export const repeatedScan: Rule = {
     example: `SELECT
   (SELECT COUNT(*) FROM shop.clicks WHERE clicked_at >= '2026-01-01' AND page = '/cart') AS carts,
   (SELECT COUNT(*) FROM shop.clicks WHERE clicked_at >= '2026-01-01' AND page = '/paid') AS paid`,
-    silent:
-      'where each filter picks its own dates, partitions or clustered blocks, and under 1 GiB. It is a hint under 10 GiB, and where nothing shows the size, unless a loop or four queries group the table, or the joins or groups of a CTE run three times',
+    silent: 'where each filter picks its own dates, partitions or clustered blocks, and under 1 GiB',
   },
   check(semantics) {
     const sites = repeatedScansIn(semantics);
@@ -60,14 +59,12 @@ function reportOn(semantics: Semantics, site: Site, advice: string): Report | []
   if (!source || !table || skippingColumnOf(semantics, site) || differInDates(semantics, site)) return [];
   const bytes = table.metadata?.bytes;
   if ((bytes ?? Infinity) < GIB) return [];
-  const hasManyReads = loop !== undefined || scans.length >= MANY_READS;
-  const isCostly =
-    ((hasManyReads || scans.length > 2) && repeatsWork(semantics, inputs)) || (hasManyReads && scans[0].isAggregated);
-  const matters =
-    bytes === undefined ? (isCostly && !showsNoSize(semantics, source)) || signOfSize(semantics, table) : bytes >= 10 * GIB;
+  // Plain scans of a table are billed once, and are quick.
+  const isWork = scans[0].isAggregated || repeatsWork(semantics, inputs);
+  const passes = isWork ? sum(scans.map(({ scope }) => (scope.inputs[0] ? passesOf(semantics, scope.inputs[0]) : 1))) : 1;
   const name = source.kind === 'subquery' ? 'The same subquery' : semantics.describe(source);
   const times = loop ? 'again in each turn of this loop' : `${scans.length} times here`;
-  return reportAt(site, `${name} is read ${times}. ${advice}`, { isMinor: !matters });
+  return reportAt(site, `${name} is read ${times}. ${advice}`, { work: { measure: 'reads', inputs, times: passes } });
 }
 
 /** Without a table's layout, such filters likely pick partitions. */

@@ -7,7 +7,7 @@ import type { Semantics } from '../../semantics/semantics';
 import { costOf } from '../../semantics/view-cost';
 import { OWN_MODEL } from '../../syntax/template/model';
 import { passesOf } from '../analysis/expansion';
-import { reportAt, type Report, type Rule } from '../rule';
+import { reportAt, type Report, type Rule, type Work } from '../rule';
 
 /** So many joins, groupings and windows make a view heavy, whatever the size of its tables. */
 const MANY_STEPS = 3;
@@ -21,7 +21,7 @@ export const repeatedView: Rule = {
     example: 'SELECT customer_id FROM reports.visits WHERE n > (SELECT AVG(n) FROM reports.visits)',
     better: 'SELECT customer_id FROM reports.visits QUALIFY n > AVG(n) OVER ()',
     silent:
-      'on a view that only picks and filters, and under 10 GiB. It is a hint where a filter on dates can reach the tables under the view, for two reads where nothing shows their size, and where two models, or models with their own variables, read it once each',
+      'on a view that only picks and filters, and under 10 GiB. It is a hint where a filter on dates can reach the tables under the view, and where two models, or models with their own variables, read it once each',
   },
   check: (semantics) => [...inReader(semantics), ...inView(semantics)],
 };
@@ -29,7 +29,13 @@ export const repeatedView: Rule = {
 function inReader(semantics: Semantics): Report[] {
   const reads = new Map<TableMetadata, Input[]>();
   for (const input of semantics.inputs)
-    if (input.kind === 'table' && input.metadata && isHeavy(input.metadata.viewCost) && !semantics.isUnused(input.node))
+    if (
+      input.node.kind === 'table' &&
+      input.node.name.model !== OWN_MODEL &&
+      input.metadata &&
+      isHeavy(input.metadata.viewCost) &&
+      !semantics.isUnused(input.node)
+    )
       addTo(reads, input.metadata, input);
   return [...reads].flatMap(([{ viewCost, origin }, inputs]) => {
     const [first] = inputs;
@@ -38,7 +44,11 @@ function inReader(semantics: Semantics): Report[] {
     const where = origin?.files[0] ? `, in ${origin.files[0]}` : '';
     const count = times > inputs.length ? 'in each pass of a loop' : `${times} times here`;
     const message = `${semantics.describe(first)} is a view that joins, groups or windows its tables. It is read ${count}, and BigQuery repeats that work each time. Read it once, or make it a table${where}.`;
-    return reportAt(first.node, message, { isMinor: !matters(viewCost, times), fixedBy: [] });
+    return reportAt(first.node, message, {
+      isMinor: !viewCost.mixesDates,
+      work: { measure: 'reads', inputs: [first], times },
+      fixedBy: [],
+    });
   });
 }
 
@@ -56,8 +66,10 @@ function inView(semantics: Semantics): Report[] {
   const message = `This model is not stored, and is read ${times} times, by ${by}. BigQuery repeats its joins, groups or windows each time. Make it a table.`;
   // Models that pass a view their own variables run at their own times, and would each have to build its table.
   const most = Math.max(...readers.values());
-  const isShared = times >= (cost.isOnMuch ? 3 : 5) && !/\b(var|vars|ds|ts|run_query)\b/.test(templatesIn(semantics));
-  return [reportAt(site, message, { isMinor: !((most > 1 && matters(cost, most)) || (isShared && matters(cost, times))) })];
+  const isShared = times >= 3 && !/\b(var|vars|ds|ts|run_query)\b/.test(templatesIn(semantics));
+  const inputs = semantics.inputs.filter(({ kind }) => kind === 'table');
+  const work: Work = { measure: 'reads', inputs, times: isShared ? times : most };
+  return [reportAt(site, message, { isMinor: !cost.mixesDates || (most === 1 && !isShared), work })];
 }
 
 function templatesIn({ script }: Semantics): string {
@@ -66,8 +78,4 @@ function templatesIn({ script }: Semantics): string {
 
 function isHeavy(cost: ViewCost | undefined): boolean {
   return cost !== undefined && (cost.isOnMuch || cost.steps >= MANY_STEPS);
-}
-
-function matters({ isOnMuch, mixesDates }: ViewCost, times: number): boolean {
-  return mixesDates && (isOnMuch || times > 2);
 }

@@ -2,7 +2,7 @@ import { excerpt } from '../../format/figures';
 import { subqueryFiltersOf } from '../../semantics/filters/subquery-filters';
 import { incrementalRunOf } from '../../semantics/models/own-model';
 import { mayBeTime } from '../analysis/column-names';
-import { harmOf, savingOf } from '../analysis/full-scans';
+import { harmOf, savingOf, workOf } from '../analysis/full-scans';
 import { reportAt, type Rule } from '../rule';
 
 export const subqueryPartitionFilter: Rule = {
@@ -30,11 +30,13 @@ export const subqueryPartitionFilter: Rule = {
         return reportAt(
           first,
           `A subquery is no constant to prune by, so ${harm}. Put the subquery's value in a variable first, or add a recent first day.`,
+          { work: { measure: 'reads', inputs: [input], mattersUnlessSmall: true } },
         );
       }
       const harm = scan ? harmOf(semantics, scan) : `BigQuery reads every table that matches ${semantics.describe(input)}`;
       return reportAt(first, `A subquery is no constant to prune by, so ${harm}. ${advice}`, {
         savedBytes: scan && savingOf(semantics, scan),
+        work: scan && workOf(scan),
       });
     });
   },

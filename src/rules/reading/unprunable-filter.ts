@@ -3,7 +3,7 @@ import { hiddenFiltersOf } from '../../rewrites/day-ranges/hidden-filters';
 import { otherTimeFiltersOf } from '../../rewrites/day-ranges/other-time';
 import { fullScansOf } from '../../semantics/filters/pruning';
 import { incrementalRunOf } from '../../semantics/models/own-model';
-import { harmOf, savingOf } from '../analysis/full-scans';
+import { harmOf, savingOf, workOf } from '../analysis/full-scans';
 import { reportAt, type Rule } from '../rule';
 
 const ADVICE = {
@@ -56,6 +56,7 @@ export const unprunableFilter: Rule = {
         return reportAt(obstacle.node, `${cause}, so ${harmOf(semantics, scan)}. ${advice}.`, {
           savedBytes,
           // Neither is a sign that only some days are wanted.
+          work: workOf(scan),
           isMinor: !savedBytes && !scan.isFilterRequired && /^(not-null|column)$/.test(obstacle.kind),
         });
       }),

@@ -7,6 +7,7 @@ import { isRowChange, isTarget } from '../../semantics/targets';
 import { contains } from '../../syntax/range';
 import { isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
 import { limitedTimesIn } from '../analysis/needed-rows';
+import { givesFewRows } from '../analysis/scale';
 import { reportAt, type Report, type Rule } from '../rule';
 
 export const wholeTableMerge: Rule = {
@@ -18,7 +19,7 @@ export const wholeTableMerge: Rule = {
     example:
       "{{ config(materialized='incremental', unique_key='id', partition_by={'field': 'day'}) }}\nSELECT id, day, total FROM {{ ref('sales') }}\n{% if is_incremental() %} WHERE day >= DATE_SUB(CURRENT_DATE(), INTERVAL 3 DAY) {% endif %}",
     silent:
-      'under 1 GiB, and with another strategy or no key. A table that has no partitions and no known size must have an incremental filter. With no known size it is a hint for a table that is partitioned by an integer or by a time that changes, or has a row a day, and for one with no partitions unless it is clustered, and groups its rows or takes them by their own date, and does not keep only the latest row of each key',
+      'under 1 GiB, and with another strategy or no key. A table that has no partitions and no known size must have an incremental filter. With no known size it is a hint for a table that is partitioned by an integer or by a time that changes, or has a few rows a day, and for one with no partitions unless it is clustered, and groups its rows or takes them by their own date, and does not keep only the latest row of each key',
   },
   check(semantics) {
     const merge = unfilteredMergeOf(semantics);
@@ -73,13 +74,14 @@ function keepsLatestOfKey(semantics: Semantics, { model }: ModelMerge): boolean 
   return ranksByLatest && !model.config.incremental?.uniqueKey?.some(mayBeTime);
 }
 
-/** A row for each day or id, or distinct values that are added once each. */
+/** A row for each day or id, a few groups, or distinct values that are added once each. */
 function seemsShort(semantics: Semantics, { model, partitioning }: ModelMerge): boolean {
   const [key = '', another] = model.config.incremental?.uniqueKey ?? [];
   const hasRowForEachPartition =
     !another && (partitioning ? hasInKey(model, partitioning.column) : /(^|_)(date|day)(_|$)/i.test(key));
   return (
     partitioning?.unit === 'RANGE' ||
+    (semantics.node.kind === 'query-statement' && givesFewRows(semantics, semantics.node.query)) ||
     (hasRowForEachPartition && partitioning?.type !== 'TIMESTAMP') ||
     (leavesOutKnownRows(semantics) && semantics.selects.some(({ node }) => node.distinct))
   );

@@ -10,7 +10,9 @@ import { termsOf, unparenthesized } from '../../../syntax/predicates';
 import type { Expression } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { calendarOf, isBuiltShort, USUAL_CALENDAR } from '../../analysis/calendars';
+import { sidesBySize } from '../../analysis/scale';
 import {
+  isLarge,
   isManyByNames,
   largestTableOf,
   likelyHasManyRows,
@@ -35,10 +37,14 @@ const NEAREST = 20;
 /** Two large inputs with no key between them. */
 export function allPairsOf(semantics: Semantics, suspect: Suspect, spatial?: SpatialJoin): Cause {
   const nearest = nearestOf(semantics, suspect);
+  const [left = [], right = []] = sidesOf(suspect.join).map((side) => side.filter((input) => isLarge(semantics, input)));
+  const [smaller, larger] = sidesBySize(semantics, left, right);
   return {
     ...(nearest ?? wordingOf(semantics, suspect, spatial)),
     alternative: daysInstead(semantics, suspect),
-    isGuess: mayBeSmall(semantics, suspect),
+    isGuess: smaller.size === 'one' || mayBeSmall(semantics, suspect),
+    // Even a short list multiplies the rows of a large table.
+    work: larger.size === 'large' ? undefined : { measure: 'rows', inputs: smaller.inputs, mattersUnlessSmall: true },
     isMinor: nearest ? hasFewPairs(semantics, suspect) : isMinor(semantics, suspect),
   };
 }
@@ -66,6 +72,7 @@ export function calendarPairsOf(semantics: Semantics, suspect: Suspect, calendar
     alternative: daysInstead(semantics, suspect),
     isGuess: !likelyHasManyRows(semantics, other),
     isMinor: isMinor(semantics, suspect),
+    work: { measure: 'rows', inputs: [other], mattersUnlessSmall: true },
   };
 }
 

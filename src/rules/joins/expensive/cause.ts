@@ -12,7 +12,7 @@ export interface Suspect {
 }
 
 /** Why a join is expensive, and what to do. */
-export interface Cause extends Pick<Report, 'isGuess' | 'isMinor'> {
+export interface Cause extends Pick<Report, 'isGuess' | 'isMinor' | 'work'> {
   harm: string;
   /** For a join that no rewrite fits. It must hold whatever the condition: an added equality could drop rows. */
   advice: string;

@@ -7,7 +7,9 @@ import { columnKeyOf, comparisonsBetween, partnersOf, type Comparison } from '..
 import { startOf } from '../../../semantics/joins/sites';
 import type { Input } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
-import { largestTableOf, MANY_ROWS, showsManyRows } from '../../analysis/sizes';
+import { hasOneRowFor } from '../../analysis/builders';
+import { sidesBySize } from '../../analysis/scale';
+import { largestTableOf, MANY_ROWS } from '../../analysis/sizes';
 import { volumeOf } from '../../analysis/volume';
 import { pairsNeighbours, type SpatialJoin } from '../spatial-join';
 import { nameOf, namesOf, type Cause, type Suspect } from './cause';
@@ -34,9 +36,18 @@ export function fanOutOf(semantics: Semantics, { join, second }: Suspect, spatia
   for (const first of partnersOf(semantics, join, second)) {
     const [suspect, comparisons] = [{ join, first, second }, comparisonsBetween(semantics, first, second)];
     const cause = rangeBesideKey(semantics, suspect, comparisons, lastRun) ?? pairsOfKey(semantics, suspect, comparisons);
-    if (cause) return cause;
+    if (cause && (lastRun || !matchesOneRow(semantics, suspect, comparisons))) return cause;
   }
   return undefined;
+}
+
+/** A key that is unique on either side gives no more pairs than the other side has rows. */
+function matchesOneRow(semantics: Semantics, suspect: Suspect, comparisons: Comparison[]): boolean {
+  const equalities = comparisons.filter(({ operator }) => operator === '=');
+  const shared = suspect.join.using.map(({ name }) => name.key);
+  return (['first', 'second'] as const).some((side) =>
+    hasOneRowFor(semantics, suspect[side], [...shared, ...equalities.map((each) => columnKeyOf(semantics, each[side]))]),
+  );
 }
 
 function rangeBesideKey(semantics: Semantics, suspect: Suspect, comparisons: Comparison[], lastRun?: string): Cause | undefined {
@@ -54,20 +65,22 @@ function rangeBesideKey(semantics: Semantics, suspect: Suspect, comparisons: Com
     return causeWith(`The tables have ${listed(counts.map((rows = 0) => formatCount(rows)))} rows.`);
   if (counts.some((rows = Infinity) => rows < MANY_ROWS)) return undefined;
   // Without counts, only these shapes are known to pair each row with a key's whole history in vain.
-  const isMinor = !tables.every((table) => showsManyRows(semantics, table));
+  const withWork = (cause: Cause): Cause => ({
+    ...cause,
+    work: { measure: 'rows', inputs: sidesBySize(semantics, [first], [second])[0].inputs },
+  });
   const fits = (name: RewriteName): boolean => sitesFrom(semantics, startOf(join), [name], false).length > 0;
   if (directions.size === 1)
-    return fits('as-of') ? { ...causeWith('Only the nearest of those rows is kept.'), rewrites: ['as-of'], isMinor } : undefined;
+    return fits('as-of') ? withWork({ ...causeWith('Only the nearest of those rows is kept.'), rewrites: ['as-of'] }) : undefined;
   if (isSameSource(first, second) && fits('rolling-window'))
-    return { ...causeWith('The rows in each span are then totalled.'), rewrites: ['rolling-window'], isMinor };
+    return withWork({ ...causeWith('The rows in each span are then totalled.'), rewrites: ['rolling-window'] });
   const earlier = earlierSpanOf(semantics, suspect);
   if (earlier)
-    return {
+    return withWork({
       ...causeWith(`Its matches multiply those of ${nameOf(semantics, earlier)} before they are grouped.`),
       advice: 'Group each of them by its period first, and join on that.',
       rewrites: ['aggregate-first'],
-      isMinor,
-    };
+    });
   // A lookup of the version in force has few rows for a key. Rows that are totalled in a period have many.
   const { evidence } =
     (isFolded(semantics, second) && isPointOf(semantics, comparisons) && volumeOf(semantics, join.scope, [second])) || {};

@@ -8,13 +8,9 @@ import type { Expression } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { calendarOf } from '../../analysis/calendars';
 import { signOfSize, tableUnderGroups } from '../../analysis/sizes';
+import { isNamedAsList, tableNameOf } from '../../analysis/table-scale';
 import type { Suspect } from './cause';
 
-/** The words in the name of a table that people keep by hand. */
-const KEPT_BY_HAND = /(^|[^a-z])(g?sheets?|seeds?|manual|param[a-z]*|config[a-z]*|settings?|lookups?|options|tiers?)($|[^a-z])/i;
-/** A table of all weeks, months or years, and not one of figures by month. */
-const PERIODS =
-  /^((?!_(by|per|each)_).)*(^|_)((week|month|quarter|year)s|(dim|fiscal|school|educational|academic)_(week|month|quarter|year))$/i;
 const DAY = /(^|_)(date|day|dt|month|year|data|fecha)($|_)/;
 const CALENDAR = /(^|[^a-z])(calendar[a-z]*|spine|dates|days|dim_date)($|[^a-z])/i;
 
@@ -24,7 +20,7 @@ export function joinsLookup(semantics: Semantics, suspect: Suspect): boolean {
     const table = tableUnderGroups(semantics, [input]);
     return table?.metadata?.rows === undefined ? table : undefined;
   });
-  if ([left, right].some((table) => KEPT_BY_HAND.test(tableNameOf(table)) || PERIODS.test(tableNameOf(table)))) return true;
+  if ([left, right].some(isNamedAsList)) return true;
   return (
     right !== undefined &&
     (addsPeriod(semantics, suspect) || (!signOfSize(semantics, right) && isPickedByLabel(semantics, suspect)))
@@ -40,10 +36,6 @@ export function fillsCalendar(semantics: Semantics, { join: { scope }, first, se
 
 function looksLikeCalendar(semantics: Semantics, input: Input): boolean {
   return calendarOf(semantics, input) !== undefined || CALENDAR.test(tableNameOf(tableUnderGroups(semantics, [input]) ?? input));
-}
-
-function tableNameOf(input: Input | undefined): string {
-  return input?.node.kind === 'table' ? (input.node.name.model ?? input.node.name.parts.at(-1) ?? '') : '';
 }
 
 /** `ON … AND terms.kind = 'survey'` takes one list out of a table of lists, as does a label that an earlier query set. In a self-join it picks a kind of event. */

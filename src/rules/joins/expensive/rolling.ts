@@ -9,7 +9,7 @@ import { soleInputOf } from '../../../semantics/joins/comparisons';
 import type { ScopedJoin } from '../../../semantics/scope/model';
 import { isSelect, type SelectScope, type Semantics } from '../../../semantics/semantics';
 import { calendarOf } from '../../analysis/calendars';
-import { isLarge, showsNoSize } from '../../analysis/sizes';
+import { isLarge, showsManyRows, showsNoSize } from '../../analysis/sizes';
 import { mayBeMany, volumeOf } from '../../analysis/volume';
 import { nameOf, type Cause } from './cause';
 
@@ -52,7 +52,11 @@ export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause |
         : 'Total it by day first, and slide a window over the totals.',
       rewrites: ['rolling-window', 'distinct-days'],
       alternative: isDistinct ? 'Where an estimate will do, make one `HLL_COUNT.INIT` sketch a day and merge those.' : undefined,
-      isMinor: !volume.evidence && (!isDistinct || showsNoSize(semantics, input)),
+      // The filters leave few rows of a large table.
+      isMinor: !volume.evidence && !isDistinct && showsManyRows(semantics, volume.table),
+      work: volume.evidence
+        ? undefined
+        : { measure: 'rows', inputs: [input], mattersUnlessSmall: isDistinct && !showsNoSize(semantics, input) },
     };
   }
   return undefined;

@@ -1,0 +1,83 @@
+import type { Catalog, TableMetadata } from '../../catalog/metadata';
+import { memoized } from '../../format/collections';
+import { tellsRowsApart } from '../../rewrites/joins/uniqueness';
+import { itemNamed, plainSelectOf } from '../../semantics/readers';
+import type { Input } from '../../semantics/scope/model';
+import { tablesOf, unitsIn, type Script, type Unit } from '../../semantics/script';
+import { semanticsOf, type Semantics } from '../../semantics/semantics';
+import { buildingIn, type Building } from '../../semantics/views';
+import type { CreateTable, TableName } from '../../syntax/tree';
+
+/** How many models, views or temporary tables are followed from a statement towards its sources. */
+export const MOST_STEPS = 8;
+
+/** The query that gives a table its rows. */
+export interface Builder extends Building {
+  kind: 'view' | 'temporary' | 'lasting';
+}
+
+/** From the script, the repository or a view's metadata. It may parse another file, so ask only once there is a finding. */
+export function builderOf({ script }: Semantics, { node, metadata }: Input): Builder | undefined {
+  const creator = node.kind === 'table' ? script.creatorOf(node.name) : undefined;
+  if (creator) {
+    const [unit] = unitsIn(script, creator);
+    const { query, temporary } = creator;
+    if (!unit || unit.problem || !query) return undefined;
+    return { semantics: semanticsOf(script, unit), query, kind: temporary ? 'temporary' : 'lasting' };
+  }
+  const building = metadata && buildingOf(metadata, script.catalog);
+  return building && { ...building, kind: (metadata.origin?.type ?? metadata.type) === 'VIEW' ? 'view' : 'lasting' };
+}
+
+/** A project's files share their metadata, so each model is parsed once. */
+const buildings = memoized<TableMetadata, { parsed?: { building?: Building } }>(() => ({}));
+
+function buildingOf(metadata: TableMetadata, catalog: Catalog): Building | undefined {
+  const entry = buildings(metadata);
+  if (!entry.parsed) {
+    const sql = metadata.viewQuery ?? metadata.origin?.sql?.();
+    entry.parsed = { building: sql === undefined ? undefined : buildingIn(sql, catalog) };
+  }
+  return entry.parsed.building;
+}
+
+/** The statements of a script that made a statement's tables, and those that made theirs, up to some steps away. */
+export function creatorsOf(script: Script, unit: Unit, steps: number): [TableName, CreateTable][] {
+  const found: [TableName, CreateTable][] = [];
+  const reached = new Map([[unit, 1]]);
+  for (const [each, step] of reached)
+    for (const { name } of tablesOf(each)) {
+      const creator = script.creatorOf(name);
+      if (!creator) continue;
+      found.push([name, creator]);
+      const [next] = step < steps ? unitsIn(script, creator) : [];
+      if (next && !reached.has(next)) reached.set(next, step + 1);
+    }
+  return found;
+}
+
+/**
+ * Whether a table has one row for each value of some columns, by its primary key, its model's unique key or the query that
+ * builds it. None of those is a proof, so this only quietens a finding.
+ */
+export function hasOneRowFor(semantics: Semantics, input: Input, keys: (string | undefined)[]): boolean {
+  const model = input.node.kind === 'table' ? input.node.name.model : undefined;
+  const { uniqueKey, strategy = 'merge' } = (model !== undefined && semantics.script.catalog.config?.(model)?.incremental) || {};
+  const declared = input.metadata?.primaryKey ?? (strategy === 'merge' ? uniqueKey : undefined);
+  if (declared?.length) return declared.every((column) => keys.includes(column.toLowerCase()));
+  const builder = input.kind === 'table' ? builderOf(semantics, input) : undefined;
+  if (!builder || builder.names) return false;
+  let select = plainSelectOf(builder.semantics, builder);
+  // A model often ends in `SELECT * FROM final`.
+  const [source, another] = select?.inputs ?? [];
+  if (source?.query && !another && select?.node.items.every(({ expression }) => expression.kind === 'star'))
+    select = select.node.qualify ? select : plainSelectOf(builder.semantics, source);
+  if (!select) return false;
+  const { node } = select;
+  const named = keys.flatMap((key) => itemNamed(node, key)?.expression ?? []);
+  // A star passes a column on under its own name.
+  const starred = node.items.some(({ expression }) => expression.kind === 'star')
+    ? builder.semantics.columnsIn(node).flatMap(({ name, path }) => (keys.includes(name.key) ? path : []))
+    : [];
+  return tellsRowsApart(builder.semantics, node, [...named, ...starred]);
+}

@@ -1,0 +1,186 @@
+import { memoized, once } from '../../format/collections';
+import { isConstant } from '../../semantics/constants';
+import { grainOf } from '../../semantics/grouping';
+import { incrementalModelOf } from '../../semantics/models/own-model';
+import { scopesOf, selectsOf } from '../../semantics/readers';
+import type { Input, Scope } from '../../semantics/scope/model';
+import { type Semantics } from '../../semantics/semantics';
+import { FEW_ROWS, isMetadata, limitOf } from '../../semantics/sizes';
+import { OWN_MODEL } from '../../syntax/template/model';
+import type { Expression, Query } from '../../syntax/tree';
+import { builderOf, MOST_STEPS } from './builders';
+import { isIdentifier, largestTableOf } from './sizes';
+import { EVIDENCE, ownScaleOf, SIZES, type Measure, type Scale } from './table-scale';
+
+/** Work that the SQL repeats this often matters on ordinary tables too. */
+export const MANY_TIMES = 10;
+/** Work that it repeats this often needs only indirect evidence of size. */
+export const SEVERAL_TIMES = 3;
+
+const ONE: Scale = { size: 'one' };
+const SMALL: Scale = { size: 'small' };
+const UNKNOWN: Scale = { size: 'unknown' };
+
+/** The names of columns that have few values. */
+const PERIOD_OR_CATEGORY =
+  /(^|_)(date|day|week|month|quarter|year|yr|period|country|region|state|status|type|kind|category|channel|platform|segment|tier|currency)$|^(is|has)_/;
+/** Groups by more of those may be many. */
+const FEW_KEYS = 3;
+
+/** One question, about one statement. `steps` is the number of tables between that and the statement with the finding. */
+interface Walk {
+  semantics: Semantics;
+  measure: Measure;
+  steps: number;
+}
+
+/**
+ * How much data some inputs have, by their tables and by what those are built from. It may parse other files, so ask only
+ * once there is a finding.
+ */
+export function scaleOf(semantics: Semantics, inputs: Input[], measure: Measure): Scale {
+  const scale = scaleOfInputs({ semantics, measure, steps: 0 }, inputs);
+  // A model is made incremental and partitioned because of what it reads.
+  const isForLargeTable = scale.size === 'unknown' && incrementalModelOf(semantics)?.config.partitioning !== undefined;
+  return isForLargeTable ? { size: 'large', evidence: 'indirect' } : scale;
+}
+
+/** Whether a query's result is a short list. */
+export function givesFewRows(semantics: Semantics, query: Query): boolean {
+  return scaleOfResult({ semantics, measure: 'rows', steps: 0 }, query).size === 'small';
+}
+
+/** The sides of a join, the smaller first, each with its size. */
+export function sidesBySize(semantics: Semantics, ...sides: [Input[], Input[]]): [Side, Side] {
+  const sideOf = (inputs: Input[]): Side => ({
+    inputs,
+    size: scaleOfInputs({ semantics, measure: 'rows', steps: 0 }, inputs).size,
+  });
+  const [left, right] = [sideOf(sides[0]), sideOf(sides[1])];
+  return SIZES.indexOf(left.size) <= SIZES.indexOf(right.size) ? [left, right] : [right, left];
+}
+
+interface Side extends Pick<Scale, 'size'> {
+  inputs: Input[];
+}
+
+const knownIn = memoized<Semantics, Map<string, Map<Input, Scale>>>(() => new Map());
+const positionsIn = memoized(({ inputs }: Semantics) => new Map(inputs.map((input, position) => [input, position])));
+
+/** Each input is worked out once, and a long chain of CTEs needs no recursion. */
+function scaleOfInputs(walk: Walk, inputs: Input[]): Scale {
+  const { semantics, measure, steps } = walk;
+  const known = once(knownIn(semantics), `${measure} ${steps}`, () => new Map<Input, Scale>());
+  const needed = (some: Input[]): Input[] => some.filter((input) => !known.has(input) && !isLookedUp(walk, input, some));
+  const pending = new Set(needed(inputs));
+  for (const input of pending)
+    for (const scope of scopesOf(semantics, input)) for (const inner of needed(scope.inputs)) pending.add(inner);
+  const joined = (some: Input[]): Scale =>
+    scaleOfJoin(
+      some,
+      some.map((input) => (isLookedUp(walk, input, some) ? scaleOfLookup(walk, input) : (known.get(input) ?? UNKNOWN))),
+    );
+  // Inner scopes come first.
+  const positionOf = (input: Input): number => positionsIn(semantics).get(input) ?? 0;
+  for (const input of [...pending].sort((first, second) => positionOf(first) - positionOf(second)))
+    known.set(input, scaleOfInput(walk, input, joined));
+  return joined(inputs);
+}
+
+function scaleOfResult(walk: Walk, query: Query): Scale {
+  return scaleOfQuery(walk, query, selectsOf(walk.semantics, query.body), (inputs) => scaleOfInputs(walk, inputs));
+}
+
+function scaleOfInput(walk: Walk, input: Input, joined: (inputs: Input[]) => Scale): Scale {
+  const { semantics, measure } = walk;
+  if (input.kind === 'table') return scaleOfTable(walk, input);
+  if (input.array) return measure === 'reads' || isConstant(semantics, input.array) ? SMALL : UNKNOWN;
+  return scaleOfQuery(walk, input.query, scopesOf(semantics, input), joined);
+}
+
+function scaleOfQuery(walk: Walk, query: Query | undefined, scopes: Scope[], joined: (inputs: Input[]) => Scale): Scale {
+  if (scopes.length === 0) return UNKNOWN;
+  const limit = (walk.measure === 'rows' && query && limitOf(walk.semantics.script, query)) || Infinity;
+  if (limit <= FEW_ROWS) return limit === 1 ? ONE : SMALL;
+  const scales = scopes.map((scope) => scaleOfScope(walk, scope, joined));
+  return largestOf([...scales, ...(scopes.length > 1 ? [SMALL] : []), ...(query?.pipes.length ? [UNKNOWN] : [])]);
+}
+
+function scaleOfScope({ semantics, measure }: Walk, { node, inputs }: Scope, joined: (inputs: Input[]) => Scale): Scale {
+  if (node.kind !== 'select') return joined(inputs);
+  // A macro may write a whole query.
+  if (!node.from) return node.items.some(({ expression }) => expression.kind === 'template') ? UNKNOWN : ONE;
+  const isHidden = node.groupBy !== undefined && semantics.isObscured(node.groupBy);
+  const keys =
+    measure === 'rows' && !isHidden ? grainOf(semantics, node)?.filter((key) => !isConstant(semantics, key)) : undefined;
+  if (!keys || keys.some((key) => key.kind === 'template' || isIdentifier(semantics, key) || namesIn(semantics, key).some(isId)))
+    return joined(inputs);
+  if (keys.length === 0) return ONE;
+  if (keys.length <= FEW_KEYS && keys.every((key) => hasFewValues(semantics, key))) return SMALL;
+  // Other keys may leave any number of groups. A column's name does not overrule a count.
+  const scale = joined(inputs);
+  return scale.size === 'large' && scale.evidence !== 'counted' ? UNKNOWN : scale;
+}
+
+function isId(name: string): boolean {
+  return /(^|_)(id|hash|address|timestamp)(_|$)|(user|visitor|visit|session|customer|order)id$/.test(name);
+}
+
+function namesIn(semantics: Semantics, key: Expression): string[] {
+  return semantics.columnsIn(key).map(({ path }) => path.parts.at(-1)?.key ?? '');
+}
+
+function hasFewValues(semantics: Semantics, key: Expression): boolean {
+  const isPeriod = key.kind === 'call' && /^(DATE|DATE_TRUNC|FORMAT_DATE|LAST_DAY|EXTRACT)$/.test(key.name);
+  const names = namesIn(semantics, key);
+  return isPeriod || (names.length > 0 && names.every((name) => PERIOD_OR_CATEGORY.test(name)));
+}
+
+function scaleOfJoin(inputs: Input[], scales: Scale[]): Scale {
+  // Two short lists can make a long grid.
+  const isGrid =
+    scales.filter(({ size }) => size === 'small').length > 1 &&
+    inputs[0]?.scope.joins.some(({ node, using }) => !node.on && using.length === 0);
+  return largestOf(isGrid ? [...scales, UNKNOWN] : scales);
+}
+
+const leftJoinedIn = memoized(
+  ({ joins, inputs }: Scope) =>
+    new Set(joins.flatMap(({ node, middle, end }) => (node.type === 'LEFT' ? inputs.slice(middle, end) : []))),
+);
+
+/** The right side of a `LEFT JOIN` mostly adds columns and no rows, so what it is built from says nothing of the result. */
+function isLookedUp({ measure }: Walk, input: Input, among: Input[]): boolean {
+  return measure === 'rows' && among.length > 1 && leftJoinedIn(input.scope).has(input);
+}
+
+function scaleOfLookup({ semantics, measure }: Walk, input: Input): Scale {
+  const table = largestTableOf(semantics, [input]);
+  return table ? ownScaleOf(semantics, table, measure) : SMALL;
+}
+
+function scaleOfTable(walk: Walk, input: Input): Scale {
+  const { semantics, measure, steps } = walk;
+  if (input.node.kind !== 'table') return UNKNOWN;
+  // In another model, `{{ this }}` has only rows that its other inputs once gave.
+  if (isMetadata(input.node.name) || (steps > 0 && input.node.name.model === OWN_MODEL)) return SMALL;
+  const own = ownScaleOf(semantics, input, measure);
+  const builder = own.evidence !== 'counted' && steps < MOST_STEPS ? builderOf(semantics, input) : undefined;
+  if (!builder) return own;
+  const { query, kind } = builder;
+  const inner: Walk = { semantics: builder.semantics, measure: kind === 'view' ? measure : 'rows', steps: steps + 1 };
+  const built = scaleOfResult(inner, query);
+  // A partitioned table has more than one row, so its query is a stub or gives one run's rows.
+  if (built.size === 'small' || (built.size === 'one' && own.size !== 'large')) return built;
+  // Whoever stores a table without partitions takes it to be small, which only strong evidence outweighs.
+  const isInherited =
+    built.size === 'large' && (kind !== 'lasting' || built.evidence === 'strong' || built.evidence === 'counted');
+  return isInherited && own.size !== 'small' ? largestOf([own, { ...built, isUpstream: own.size !== 'large' }]) : own;
+}
+
+/** Of those of one size, the one with the best evidence. */
+function largestOf(scales: Scale[]): Scale {
+  const rankOf = ({ size, evidence }: Scale): number =>
+    SIZES.indexOf(size) * (EVIDENCE.length + 1) + (evidence ? EVIDENCE.indexOf(evidence) + 1 : 0);
+  return scales.reduce((largest, scale) => (rankOf(scale) > rankOf(largest) ? scale : largest), ONE);
+}

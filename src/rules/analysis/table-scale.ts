@@ -1,0 +1,97 @@
+import { GIB } from '../../format/figures';
+import { comparisonsIn } from '../../semantics/joins/comparisons';
+import type { Input } from '../../semantics/scope/model';
+import type { Semantics } from '../../semantics/semantics';
+import type { Expression } from '../../syntax/tree';
+import { USUAL_CALENDAR } from './calendars';
+import { storedBytesOf } from './columns-read';
+import { MANY_ROWS, signOfSize } from './sizes';
+
+/** From the smallest up. `one` is a single row, `small` a short list, and `moderate` is counted and not large. */
+export const SIZES = ['one', 'small', 'moderate', 'unknown', 'large'] as const;
+
+/**
+ * From the weakest up. `indirect` is true of many small tables too. `layout` is how this one is stored.
+ * `strong` is what only large tables have, and `counted` is table metadata.
+ */
+export const EVIDENCE = ['indirect', 'layout', 'strong', 'counted'] as const;
+
+/** What a cost grows with: the rows that reach some inputs, or the tables that are scanned to give those rows. */
+export type Measure = 'rows' | 'reads';
+
+/** How much data some inputs have, by the evidence. */
+export interface Scale {
+  size: (typeof SIZES)[number];
+  /** The table that decides it, as a message names it. */
+  table?: string;
+  /** Why that table is large, as words to follow its name. */
+  sign?: string;
+  /** How good the evidence is, where it is large or counted. */
+  evidence?: (typeof EVIDENCE)[number];
+  /** Whether the statement reads that table only through other tables or views. */
+  isUpstream?: boolean;
+}
+
+const MANY_BYTES = 10 * GIB;
+
+/** Columns of the exports of Google Analytics, Firebase, Snowplow and Cloud Audit Logs. */
+const EXPORT_COLUMNS = ['event_params', 'visitstarttime', 'collector_tstamp', 'derived_tstamp', 'protopayload_auditlog'];
+/** Tables that are built from such an export have these too. */
+const VISITOR_COLUMNS = ['user_pseudo_id', 'fullvisitorid', 'domain_userid'];
+
+/** The words in the name of a table that people keep by hand. */
+const KEPT_BY_HAND =
+  /(^|[^a-z])(g?sheets?|seeds?|manual|param[a-z]*|config[a-z]*|settings?|lookups?|options|tiers?|holidays|thresholds|budgets?|countries|currencies)($|[^a-z])/i;
+/** A table of all weeks, months or years, and not one of figures by month. */
+const PERIODS =
+  /^((?!_(by|per|each)_).)*(^|_)((week|month|quarter|year)s|(dim|fiscal|school|educational|academic)_(week|month|quarter|year))$/i;
+
+/** What a table shows of its own size, whatever it is built from. */
+export function ownScaleOf(semantics: Semantics, input: Input, measure: Measure): Scale {
+  const table = semantics.describe(input);
+  const { rows, partitioning, viewCost } = input.metadata ?? {};
+  const bytes = storedBytesOf(input) ?? (input.metadata?.beneath && input.metadata.bytes);
+  const [byRows, byBytes] = [
+    rows === undefined ? undefined : rows >= MANY_ROWS,
+    bytes === undefined ? undefined : bytes >= MANY_BYTES,
+  ];
+  const isLarge = measure === 'rows' ? (byRows ?? byBytes) : (byBytes ?? byRows);
+  if (isLarge) return { size: 'large', table, sign: 'is large', evidence: 'counted' };
+  if (isLarge === false) return { size: (rows ?? Infinity) <= USUAL_CALENDAR ? 'small' : 'moderate', table, evidence: 'counted' };
+  const large = (sign: string, evidence: Scale['evidence']): Scale => ({ size: 'large', table, sign, evidence });
+  const hasAny = (keys: string[]): boolean => keys.some((key) => semantics.usesOfColumn(input, key).length > 0);
+  const sign = signOfSize(semantics, input);
+  if (sign === 'spans many tables') return large(sign, 'strong');
+  if (partitioning?.isFilterRequired) return large('requires a partition filter', 'strong');
+  if (hasAny(EXPORT_COLUMNS)) return large('has the columns of an event export', 'strong');
+  // People cluster small tables too.
+  if (sign && !readsOnePartition(semantics, input) && (sign !== 'is clustered' || isIncremental(semantics, input)))
+    return large(sign, 'layout');
+  if (measure === 'reads' && viewCost?.isOnMuch) return large('is a view of a large table', 'layout');
+  if (hasAny(VISITOR_COLUMNS)) return large('has the visitors of an event export', 'indirect');
+  return { size: isNamedAsList(input) ? 'small' : 'unknown', table };
+}
+
+/** Tables are also partitioned to keep versions or loads apart, so the layout says nothing of the size of one. */
+function readsOnePartition(semantics: Semantics, input: Input): boolean {
+  const column = input.metadata?.partitioning?.column.toLowerCase();
+  const picks = (own: Expression, value: Expression): boolean =>
+    semantics.columnsIn(value).length === 0 && semantics.columnsIn(own).some(({ name }) => name.key === column);
+  return semantics
+    .conditionsOn(input)
+    .flatMap(comparisonsIn)
+    .some(({ operator, first, second }) => operator === '=' && (picks(first, second) || picks(second, first)));
+}
+
+function isIncremental({ script }: Semantics, { node }: Input): boolean {
+  const model = node.kind === 'table' ? node.name.model : undefined;
+  return model !== undefined && script.catalog.config?.(model)?.materialized === 'incremental';
+}
+
+export function isNamedAsList(table: Input | undefined): boolean {
+  return KEPT_BY_HAND.test(tableNameOf(table)) || PERIODS.test(tableNameOf(table));
+}
+
+export function tableNameOf(input: Input | undefined): string {
+  return input?.node.kind === 'table' ? (input.node.name.model ?? input.node.name.parts.at(-1) ?? '') : '';
+}

@@ -1,0 +1,161 @@
+import assert from 'node:assert/strict';
+import { rereadScript } from '../../src/semantics/reread';
+import { readScript } from '../../src/semantics/script';
+import { findingsOf } from '../../src/service/findings';
+import { eachWithRepository } from '../repository/repository';
+import { SHOP } from './marks';
+
+const TABLE = "{{ config(materialized='table') }}";
+const VIEW = "{{ config(materialized='view') }}";
+const PARTITIONED = "{{ config(materialized='table', partition_by={'field': 'day'}) }}";
+const INCREMENTAL = "{{ config(materialized='incremental', partition_by={'field': 'day'}) }}";
+const ref = (name) => `{{ ref('${name}') }}`;
+
+const MODELS = {
+  plain: `${TABLE} SELECT * FROM raw.orders`,
+  clustered: "{{ config(materialized='table', cluster_by=['k']) }} SELECT * FROM raw.orders",
+  partitioned: `${PARTITIONED} SELECT * FROM raw.orders`,
+  view_of_partitioned: `${VIEW} SELECT * FROM ${ref('partitioned')} WHERE x > 0`,
+  copy_of_partitioned: `${TABLE} SELECT * FROM ${ref('partitioned')}`,
+  hits: `${TABLE} SELECT * FROM \`raw.hits_*\``,
+  visits: `${TABLE} SELECT visit_id, MIN(t) AS t FROM ${ref('hits')} GROUP BY visit_id`,
+  exported: `${TABLE} SELECT event_params, k FROM raw.app`,
+  by_page: `${TABLE} SELECT page, COUNT(*) AS n FROM ${ref('hits')} GROUP BY page`,
+  by_day: `${PARTITIONED} SELECT day, country, COUNT(*) AS n FROM ${ref('hits')} GROUP BY day, country`,
+  by_day_copy: `${TABLE} SELECT * FROM ${ref('by_day')}`,
+  people: `${TABLE} SELECT p.* FROM raw.people AS p LEFT JOIN ${ref('visits')} AS v USING (visit_id)`,
+  totals: `${TABLE} SELECT MAX(t) AS high, MIN(t) AS low FROM raw.orders`,
+  totals_copy: `${TABLE} SELECT * FROM ${ref('totals')}`,
+  bands: `${TABLE} SELECT * FROM ${ref('band_list')}`,
+  ping: `${TABLE} SELECT * FROM ${ref('pong')}`,
+  pong: `${TABLE} SELECT * FROM ${ref('ping')}`,
+  latest: `${TABLE} SELECT * FROM raw.notes QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY t DESC) = 1`,
+  summed: `${TABLE} WITH final AS (SELECT k, SUM(x) AS x FROM raw.notes GROUP BY k) SELECT * FROM final`,
+  summed_by_two: `${TABLE} SELECT k, j, SUM(x) AS x FROM raw.notes GROUP BY k, j`,
+  merged: "{{ config(materialized='incremental', unique_key='k') }} SELECT * FROM raw.notes",
+};
+
+const windowed = (from, count = 1) =>
+  `SELECT DISTINCT k, ${Array.from({ length: count }, (_, n) => `FIRST_VALUE(x${n}) OVER (PARTITION BY k ORDER BY t) AS x${n}`).join(', ')} FROM ${from}`;
+
+describe('The severity of a finding in a project', () => {
+  const { write, read } = eachWithRepository();
+  const found = async (rule, sql) => {
+    write({
+      'dbt_project.yml': 'name: acme',
+      'seeds/band_list.csv': 'low,high\n0,9\n10,19\n',
+      ...Object.fromEntries(Object.entries(MODELS).map(([name, text]) => [`models/${name}.sql`, text])),
+    });
+    return (await read(sql, 'models/own.sql')).lint().filter((finding) => finding.rule === rule);
+  };
+  const itGives = (rule, cases) => {
+    for (const [sql, ...expected] of cases)
+      it(`is ${expected[0] ?? 'none'} for ${rule} in ${sql}`, async () =>
+        assert.deepEqual(
+          (await found(rule, sql)).map(({ severity }) => severity),
+          expected,
+        ));
+  };
+
+  itGives('collapsed-window', [
+    ...['partitioned', 'view_of_partitioned', 'hits', 'visits', 'exported', 'merged'].map((name) => [
+      windowed(ref(name)),
+      'info',
+    ]),
+    ...['plain', 'clustered', 'copy_of_partitioned', 'by_page', 'by_day', 'people', 'ping'].map((name) => [
+      windowed(ref(name)),
+      'hint',
+    ]),
+    [windowed(`${ref('partitioned')} WHERE day = '2026-01-01'`), 'hint'],
+    [windowed(`${ref('partitioned')} WHERE day >= '2026-01-01'`), 'info'],
+    [windowed(ref('plain'), 12), 'hint'],
+    [`${INCREMENTAL} ${windowed(ref('plain'))}`, 'hint'],
+    [`${INCREMENTAL} ${windowed(ref('plain'), 3)}`, 'info'],
+  ]);
+
+  const banded = (left, right) => `SELECT a.k FROM ${ref(left)} AS a JOIN ${ref(right)} AS b ON a.t BETWEEN b.low AND b.high`;
+  itGives('expensive-join', [
+    [banded('plain', 'clustered'), 'warning'],
+    [banded('plain', 'bands'), 'hint'],
+    [banded('plain', 'by_day_copy'), 'hint'],
+    [banded('hits', 'by_day_copy'), 'warning'],
+    [banded('hits', 'totals_copy')],
+  ]);
+
+  const siblings = (name, total = 'SUM(c.x)') =>
+    `SELECT a.k, COUNT(DISTINCT b.y), ${total} FROM raw.a AS a JOIN raw.b AS b ON b.k = a.k JOIN ${ref(name)} AS c ON c.k = a.k GROUP BY a.k`;
+  itGives('multiplying-join', [
+    [siblings('plain'), 'warning'],
+    [siblings('summed_by_two'), 'warning'],
+    [siblings('plain', 'COUNT(DISTINCT c.x)'), 'hint'],
+    [siblings('hits', 'COUNT(DISTINCT c.x)'), 'warning'],
+    ...['latest', 'summed', 'merged'].map((name) => [siblings(name)]),
+  ]);
+
+  itGives('missing-partition-filter', [
+    [`${INCREMENTAL} SELECT day, x FROM ${ref('partitioned')}`, 'warning'],
+    [`${INCREMENTAL} SELECT day, n FROM ${ref('by_day')}`, 'hint'],
+  ]);
+
+  const merging = (key) =>
+    `{{ config(materialized='incremental', unique_key=['day', '${key}'], partition_by={'field': 'day'}) }} SELECT day, ${key}, COUNT(*) AS n FROM raw.orders GROUP BY 1, 2`;
+  itGives('whole-table-merge', [
+    [merging('user_id'), 'warning'],
+    [merging('country'), 'hint'],
+  ]);
+
+  it('names the source that makes a table large', async () => {
+    const [{ message }] = await found('collapsed-window', windowed(ref('visits')));
+    assert.match(message, / The rows come from `raw\.hits_\*`, which spans many tables\.$/);
+  });
+});
+
+describe('The severity of a finding in a script', () => {
+  const found = (rule, sql, levels = {}) =>
+    findingsOf(readScript(sql, SHOP), { levels, isDashboard: false }).filter((finding) => finding.rule === rule);
+  const severities = (rule, sql) => found(rule, sql).map(({ severity }) => severity);
+
+  it('says what would raise a hint, unless the data is known to be small or the level is set', () => {
+    const ending = (from, levels?) => {
+      const [{ severity, message }] = found('collapsed-window', windowed(from), levels);
+      return [severity, /until table metadata shows that the data is large\.$/.test(message)];
+    };
+    assert.deepEqual(ending('d.t'), ['hint', true]);
+    assert.deepEqual(ending('(SELECT id AS k, 1 AS x0, 2 AS t FROM shop.promotions)'), ['hint', false]);
+    assert.deepEqual(ending('d.t', { 'collapsed-window': 'warning' }), ['warning', false]);
+  });
+
+  it('follows temporary tables', () => {
+    const through = (table) =>
+      `CREATE TEMP TABLE a AS SELECT * FROM ${table}; CREATE TEMP TABLE b AS SELECT * FROM a; ${windowed('b')}`;
+    assert.deepEqual(
+      ['`d.t_*`', 'd.t'].flatMap((table) => severities('collapsed-window', through(table))),
+      ['info', 'hint'],
+    );
+  });
+
+  it('follows an edit to a statement two tables away', () => {
+    const before = readScript(
+      `CREATE TEMP TABLE a AS SELECT * FROM \`d.t_1\`;\nCREATE TEMP TABLE b AS SELECT * FROM a;\nSELECT 1;\n${windowed('b')}`,
+      SHOP,
+    );
+    const severityIn = (script) => findingsOf(script).find(({ rule }) => rule === 'collapsed-window').severity;
+    assert.equal(severityIn(before), 'hint');
+    assert.equal(severityIn(rereadScript(before, before.text.replace('t_1', 't_*'), SHOP)), 'info');
+  });
+
+  it('needs no size for work that the SQL repeats ten times', () => {
+    const reading = (times) =>
+      `WITH c AS (SELECT user_id, SUM(x) AS x FROM d.t GROUP BY 1) SELECT 1 FROM c ${Array.from({ length: times - 1 }, (_, n) => `JOIN c AS c${n} ON c${n}.user_id = c.x + ${n}`).join(' ')}`;
+    assert.deepEqual(
+      [9, 10].flatMap((times) => severities('repeated-cte', reading(times))),
+      ['hint', 'info'],
+    );
+  });
+
+  it('is found through a long chain of CTEs', () => {
+    const chain = Array.from({ length: 1500 }, (_, n) => `c${n + 1} AS (SELECT k, t, x0 FROM c${n})`);
+    const sql = `WITH c0 AS (SELECT k, t, x0 FROM \`d.t_*\`), ${chain.join(', ')} ${windowed('c1500')}`;
+    assert.deepEqual(severities('collapsed-window', sql), ['info']);
+  });
+});
