@@ -8,7 +8,8 @@ export const EXIT = { clean: 0, findings: 1, failure: 2 } as const;
 /** Writes all of a result, or ends the program. Node's stream for a file takes a short write for a whole one. */
 export function print(text: string): void {
   try {
-    if (process.stdout instanceof Socket) process.stdout.write(text);
+    // SQL and diffs keep every character in a file or a pipe. A terminal would obey some of them.
+    if (process.stdout instanceof Socket) process.stdout.write(process.stdout.isTTY ? printable(text) : text);
     else writeFileSync(1, text);
   } catch (error) {
     endOnWriteError(error as NodeJS.ErrnoException);

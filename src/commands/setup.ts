@@ -1,6 +1,7 @@
 import { datasetProblem, locationProblem, projectProblem, type Connection } from '../format/connection';
 import { InputError } from '../format/input-error';
 import type { ParameterValues } from '../format/parameter-values';
+import { printableLine } from '../format/plain-text';
 import { DEFAULT_PRICES } from '../format/prices';
 import { Optimizer } from '../service/optimizer';
 import type { Say } from './caller';
@@ -15,7 +16,8 @@ export interface CommonFlags {
 export async function newOptimizer(flags: CommonFlags, say: Say, parameters: ParameterValues = {}): Promise<Optimizer> {
   const { pricePerTib = DEFAULT_PRICES.perTiB, pricePerSlotHour = DEFAULT_PRICES.perSlotHour } = flags;
   const optimizer = new Optimizer({ prices: { perTiB: pricePerTib, perSlotHour: pricePerSlotHour }, parameters });
-  optimizer.on('notice', say).on('warning', say);
+  const sayLine: Say = (message) => say(printableLine(message));
+  optimizer.on('notice', sayLine).on('warning', sayLine);
   await optimizer.loadTables(flags.tables, 'throw');
   return optimizer;
 }

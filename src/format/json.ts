@@ -13,7 +13,7 @@ export function parseJsonValues(text: string, source: string): unknown[] {
   // `bq` prints its progress before its JSON, and that ends up in the saved file.
   const json = text.slice(Math.max(0, text.search(/^[ \t]*[[{]|(?<=Current status: DONE\s{0,9})[[{]/m))).trim();
   try {
-    return (/^\{.*\}\s*\n\s*\{/.test(json) ? json.split(/\s*\n\s*/) : [json]).map((value): unknown => JSON.parse(value));
+    return (/^\{.*\}[ \t]*[\r\n]\s*\{/.test(json) ? json.split(/[\r\n]\s*/) : [json]).map((value): unknown => JSON.parse(value));
   } catch (error) {
     throw new InputError(`${source} is not JSON: ${(error as Error).message.replace(/\s+/g, ' ')}.`);
   }

@@ -14,6 +14,8 @@ import { fitted, MOST_CHARACTERS } from './sizes';
 import { AS_ARGUMENTS, type Tools } from './tools';
 
 const MOST_NOTES = 10;
+/** More lines than this hardly fit in a result. */
+const MOST_CHANGED_LINES = 2500;
 
 const LINE = z.int().min(1).optional();
 const TYPES = z
@@ -154,14 +156,14 @@ function notesAsJson(file: SqlFile, notes: Note[]): object[] {
 function changeTo(text: string, file: SqlFile, { path = NO_PATH, sql, output }: Input, command: string): object {
   const wantsText = output === undefined ? sql !== undefined : output === 'sql';
   if (wantsText && text.length <= MOST_CHARACTERS) return { sql: text };
-  const diff = whole(diffOf(path, file.text, text), command);
+  const diff = whole(diffOf(path, file.text, text, MOST_CHANGED_LINES), command);
   return { diff, ...(wantsText && { note: 'The whole text is too long to return, so this is a diff.' }) };
 }
 
 /** SQL is never cut short, since a part of it may still run and give another result. */
-function whole(text: string, command: string): string {
-  if (text.length <= MOST_CHARACTERS) return text;
+function whole(text: string | undefined, command: string): string {
+  if (text !== undefined && text.length <= MOST_CHARACTERS) return text;
   throw new InputError(
-    `The change is too long to return, at ${text.length} characters. Run \`${command}\` in a shell with the same options, and send its output to a new file.`,
+    `The change is too long to return. Run \`${command}\` in a shell with the same options, and send its output to a new file.`,
   );
 }

@@ -1,6 +1,6 @@
-import { InputError } from '../format/input-error';
+import { InputError, notAFile } from '../format/input-error';
 import { readConfig, type ProjectConfig } from './config';
-import { readText } from './files';
+import { readText, statsIfReadable } from './files';
 
 const NO_CONFIG: ProjectConfig = { levels: {}, dashboards: [], views: [], exclude: [] };
 
@@ -28,6 +28,8 @@ export class Configs {
 
   private async read(source: string, further: string[]): Promise<FoundConfig> {
     try {
+      // Reading a pipe would wait for ever.
+      if (statsIfReadable(source)?.isFIFO()) throw new InputError(notAFile(source));
       const config = readConfig(await readText(source), source);
       this.lastValid.set(source, config);
       return { source, config };

@@ -1,10 +1,12 @@
 import { progressAtStartOf, refuseDrawnTable } from '../format/bq-output';
 import { sum } from '../format/collections';
+import { csvHeaderIn } from '../format/csv-header';
 import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { printableLine } from '../format/plain-text';
 import type { Job, JobSink } from '../jobs/job';
-import { csvHeaderIn, csvRowsInto } from '../jobs/read/csv-rows';
+import { namesJobs } from '../jobs/read/columns';
+import { csvRowsInto } from '../jobs/read/csv-rows';
 import { HOW_TO_SAVE, JobFile } from '../jobs/read/job-file';
 import { giveTo, intoFamilies, wholeJobOf } from '../jobs/read/jobs';
 import { JsonValues } from '../jobs/read/json-values';
@@ -122,7 +124,7 @@ async function readInto(file: JobFile, name: string, pieces: AsyncIterator<strin
     const content = head.slice(progressAtStartOf(head).length);
     if (content.trim() === '') throw new InputError(`${name} is empty.`);
     refuseDrawnTable(content, name);
-    const header = csvHeaderIn(content);
+    const header = csvHeaderIn(content, namesJobs);
     if (header) {
       const onRow = csvRowsInto(file, header.linesAbove, content);
       if (await readCsv(startingWith(content.slice(header.start)), header.delimiter, onRow)) return;

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
@@ -106,11 +106,15 @@ const CONTROL = /[\0-\t\v-\x1f\x7f-\x9f\u202e]/;
   it("a project's bad file costs only that project, and is named once", async () => {
     const twoFiles = (name) => ({ [`${name}/a.sql`]: FIXABLE, [`${name}/b.sql`]: FIXABLE });
     writeFiles(folder, { ...twoFiles('bad'), 'bad/bqopt.json': '{"rules": 1', ...twoFiles('fluff'), 'fluff/.sqlfluff': '' });
-    writeFiles(folder, { 'good/a.sql': FIXABLE });
+    writeFiles(folder, { 'good/a.sql': FIXABLE, ...twoFiles('piped') });
+    execFileSync('mkfifo', [at('piped/bqopt.json')]);
     lock('fluff/.sqlfluff');
     const { code, out, err } = await bqopt('lint', '--format', 'json', '.');
     assert.deepEqual([code, JSON.parse(out).map(({ file }) => file)], [2, ['good/a.sql']]);
-    assert.match(err, /^bqopt: .*bad\/bqopt\.json.*\nbqopt: Cannot read .*fluff\/\.sqlfluff: permission denied\.\n$/);
+    assert.match(
+      err,
+      /^bqopt: .*bad\/bqopt\.json.*\nbqopt: Cannot read .*fluff\/\.sqlfluff: permission denied\.\n.*piped\/bqopt\.json: it is a pipe.*\n$/,
+    );
   });
 
   it("a dbt project's models stay models beside an unreadable folder, a looping link and an unreadable manifest", async () => {
@@ -165,6 +169,13 @@ const CONTROL = /[\0-\t\v-\x1f\x7f-\x9f\u202e]/;
       assert.doesNotMatch(out + err, CONTROL);
       assert.doesNotMatch(out + err, /^\s*::error/m);
     }
+  });
+
+  it('a diff keeps a control character in a pipe, and drops it on a terminal', async () => {
+    writeFiles(folder, { 'q.sql': FIXABLE.replace('page', "'\x1b[2J'"), 'tty.cjs': 'process.stdout.isTTY = true;' });
+    const printed = (...flags) => spawnSync(process.execPath, [...flags, 'dist/bqopt.js', 'fix', at('q.sql')]).stdout.toString();
+    assert.ok(printed().includes("+SELECT '\x1b[2J'"));
+    assert.ok(printed('--require', at('tty.cjs')).includes("+SELECT ' [2J'"));
   });
 
   it('a split names its work table validly where the destination has an escape', async () => {

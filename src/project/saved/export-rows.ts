@@ -22,6 +22,12 @@ const text = z.pipe(
   z.nullish(z.union([z.string(), z.number(), z.boolean()])),
   z.transform((value) => value?.toString().trim()),
 );
+/** As a spreadsheet shows a whole number. One point alone may be a decimal point. */
+const GROUPED_DIGITS = /^\d{1,3}(([,'\s]\d{3})+|(\.\d{3}){2,})$/;
+const count = z.pipe(
+  z.transform((value) => (typeof value === 'string' && GROUPED_DIGITS.test(value) ? value.replace(/\D/g, '') : value)),
+  optionalNumber,
+);
 const columnRow = z.object({ column_name: z.string(), data_type: z.string(), collation_name: text });
 const exportRow = z.object({
   table_catalog: text,
@@ -37,11 +43,11 @@ const exportRow = z.object({
   last_modified_time: text,
   ddl: text,
   all_columns: text,
-  total_rows: optionalNumber,
-  row_count: optionalNumber,
-  total_logical_bytes: optionalNumber,
-  size_bytes: optionalNumber,
-  total_partitions: optionalNumber,
+  total_rows: z.optional(count),
+  row_count: z.optional(count),
+  total_logical_bytes: z.optional(count),
+  size_bytes: z.optional(count),
+  total_partitions: z.optional(count),
   partition_id: text,
   storage_tier: text,
   column_name: text,

@@ -3,10 +3,14 @@ import { parse as parseCsv } from 'csv-parse/sync';
 import { partOfResource, schemaColumnsFrom, tableResourceFrom } from '../../catalog/table-json';
 import type { TablePart } from '../../catalog/table-parts';
 import { BQ_ROWS, progressAtStartOf, refuseDrawnTable, stoppedByBq } from '../../format/bq-output';
+import { csvHeaderIn } from '../../format/csv-header';
 import { counted } from '../../format/figures';
 import { InputError } from '../../format/input-error';
 import { parseJsonValues } from '../../format/json';
 import { ExportReader, renamedIn } from './export-rows';
+
+/** Enough to hold a header, and any title above it. */
+const HEAD_LENGTH = 10_000;
 
 /** What one file says of tables, and what the user should know of it. Throws an `InputError` if it says nothing. */
 export function readSavedTables(text: string, file: string): { parts: TablePart[]; problems: string[] } {
@@ -43,11 +47,13 @@ export function readSavedTables(text: string, file: string): { parts: TablePart[
 function valuesIn(text: string, file: string): unknown[] {
   refuseDrawnTable(text, file);
   if (/^\s*([[{]|$)/.test(text) || /json/i.test(path.extname(file))) return parseJsonValues(text, file).flat();
+  // A spreadsheet may add a title or a `sep=` line, and people retype `table_name` as "Table Name".
+  const namesTables = (names: string[]): boolean => names.some((name) => /^\W*(table[ _](name|id)|ddl)\W*$/i.test(name));
+  const { start = 0, delimiter = /[,;\t]/.exec(text)?.[0] } = csvHeaderIn(text.slice(0, HEAD_LENGTH), namesTables) ?? {};
   try {
-    return parseCsv(text, {
-      columns: true,
-      // The names of columns hold none of these.
-      delimiter: /[,;\t]/.exec(text)?.[0],
+    return parseCsv(text.slice(start), {
+      columns: (names: string[]) => names.map((name) => name.replaceAll(' ', '_')),
+      delimiter,
       trim: true,
       skip_empty_lines: true,
       skip_records_with_empty_values: true,

@@ -1,0 +1,20 @@
+const MOST_LINES_ABOVE = 50;
+
+/** Where the rows of a CSV export start, below any title. Nothing if JSON comes first, or no line has the names that `isWanted` looks for. */
+export function csvHeaderIn(
+  head: string,
+  isWanted: (names: string[]) => boolean,
+): { start: number; linesAbove: number; delimiter: string } | undefined {
+  let start = 0;
+  for (const [linesAbove, line] of head.split(/(?<=\n|\r(?!\n))/, MOST_LINES_ABOVE).entries()) {
+    if (/^\s*[[{]|":/.test(line)) break;
+    // The names of columns hold none of these.
+    const delimiter = /[,;\t|]/.exec(line)?.[0];
+    const names = line.split(delimiter ?? ',');
+    // A title may be one word, such as "Query".
+    const isHeader = names.filter((name) => /\w/.test(name)).length > 1 || /^"?[a-z_]+"?\s*$/.test(line);
+    if (isHeader && isWanted(names)) return { start, linesAbove, delimiter: delimiter ?? ',' };
+    start += line.length;
+  }
+  return undefined;
+}
