@@ -23,7 +23,7 @@ const lazyLibraries = {
 const alias = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' };
 const forApp = { ...forNode, alias, plugins: [lazyLibraries], supported: { 'dynamic-import': false } };
 /** In the form that src/cli/start.ts runs. */
-const asFunction = { banner: { js: '(function (require, __dirname) {' }, footer: { js: '})' } };
+const asFunction = { banner: { js: '(function (require, __dirname, __filename) {' }, footer: { js: '})' } };
 
 const results = await Promise.all([
   build({ ...forNode, entryPoints: Object.entries(LAZY).map(([name, out]) => ({ in: name, out })), outdir: 'dist' }),

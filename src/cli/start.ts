@@ -6,4 +6,4 @@ import { Script } from 'node:vm';
 const filename = path.join(__dirname, 'cli.js');
 // Another version of Node.js ignores the bytecode, and compiles the source.
 const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData: readFileSync(`${filename}.cache`) });
-(script.runInThisContext() as (require: NodeJS.Require, dirname: string) => void)(require, __dirname);
+(script.runInThisContext() as (require: NodeJS.Require, dirname: string, filename: string) => void)(require, __dirname, filename);
