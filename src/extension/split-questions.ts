@@ -37,7 +37,7 @@ export async function askForSplitOptions(
   const suggested = advice?.chunks ?? DEFAULT_CHUNKS;
   const suggestion = advice
     ? `The last run of this query suggests ${counted(suggested, 'chunk')}.`
-    : `${suggested} chunks suit most joins. You can change the number in the script later.`;
+    : `${suggested} is a starting point. The script says what to change if a chunk is still too large.`;
 
   const itemFor = async (method: Method, index: number, chunks: number): Promise<Item> => {
     const bytes = await bytesBilledWith({ destination, chunks, ...method.options });
@@ -75,8 +75,8 @@ export async function askForSplitOptions(
 /** The recommended method comes first: the planner's default, or a split by rows where a key is known to be skewed. */
 function methodsOf({ strategy, canBeByKey, byRange, inputs }: EditorSplitChoices, isSkewed = false): Method[] {
   const methods = inputs.map((bucket): Method => ({
-    name: `rows of ${labelText(bucket, 40)}`,
-    advice: `${isSkewed ? 'Spreads the very frequent key of the last run.' : 'Works for any data.'} Each chunk reads the other tables again.`,
+    name: `rows of “${labelText(bucket, 40)}”`,
+    advice: `${isSkewed ? 'Spreads a very frequent key over all chunks.' : `Best if “${labelText(bucket, 40)}” is the largest table.`} Each chunk reads the other tables again.`,
     options: { bucket },
   }));
   if (byRange)

@@ -96,7 +96,7 @@ describe('A split by range keeps the result', () => {
     await assertSameByRange(SET_UP, sql, { strategy: 'range', bucket: 'b' });
     assert.match(
       (await splitOf(sql, { strategy: 'range', bucket: 'b' })).summary.work[0],
-      /its share of `b` and the range of `a`/,
+      /its share of `b` and the rows of `a` that can match/,
     );
   });
 

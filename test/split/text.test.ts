@@ -148,7 +148,7 @@ describe('The price', () => {
   });
   it('is unknown, with no figure, where no input has a size', async () => {
     const summary = await summaryOf(`SELECT a.id ${NEAR}`, { catalog: catalogOf([]) });
-    assert.match(summary, /The price is unknown, because no size is known for `a` and `b`/);
+    assert.match(summary, /The price is unknown without a dry run, because no size is known for `a` and `b`/);
     assert.doesNotMatch(summary, /\$|iB|at least/);
   });
   it('is a minimum, and is not called unknown, where only some inputs have a size', async () => {

@@ -50,7 +50,9 @@ export function describeUncounted(plan: SplitPlan, { before, afterAtLeast, mostA
   const { range, bucketed } = plan.strategy;
   const copied = bucketed.filter((input) => isInSeveralBins(plan.strategy, input));
   if (copied.length > 0)
-    return [`A row of ${namesOf(plan, copied)} is stored and billed once for each of its bins, and the figures count it once.`];
+    return [
+      `A row of ${namesOf(plan, copied)} is stored and billed once for each of its bins${before === undefined ? '' : ', and the figures count it once'}.`,
+    ];
   if (!range || (before !== undefined && mostAdded === 0)) return [];
   const most =
     before === undefined

@@ -132,8 +132,9 @@ function describePrice(plan: SplitPlan): string[] {
     // With no size at all, the floor is only BigQuery's minimum for each table, which says nothing about the real price.
     if (unsized.length === plan.staging.stages.length)
       return [
-        `The price is unknown, because no size is known for ${names}. Connect to BigQuery or add table metadata to see it.`,
+        `The price is unknown without a dry run, because no size is known for ${names}.`,
         'A split costs more than the original query: it copies the inputs, and then each chunk is billed for what it reads.',
+        ...describeUncounted(plan, bill),
       ];
     return [
       `On demand, with ${counted(plan.chunks, 'chunk')}, the script bills at least ${priced(afterAtLeast)}. The full price is higher, because no size is known for ${names}.`,
