@@ -1,4 +1,4 @@
-import { lazily, groupedBy } from '../format/collections';
+import { groupedBy, lazily, memoized } from '../format/collections';
 import { lineEndOf } from '../format/lines';
 import type { Script } from '../semantics/script';
 import type { Edit } from '../syntax/edit';
@@ -8,16 +8,19 @@ import { strayTagsIn } from '../syntax/template/branches';
 import { refuse } from './refusal';
 import type { Proposal } from './rewrite';
 
+const templatedTokensOf = memoized(({ text, tokens }: Script) =>
+  hasTemplate(text) ? tokens.filter((token) => hasTemplate(textOf(text, token))) : [],
+);
+
 /** A fix with the user's comments and line ends. */
-export function fittedIn({ text, tokens, comments, tags }: Script, fix: Proposal): Proposal {
+export function fittedIn(script: Script, fix: Proposal): Proposal {
+  const { text, comments, tags } = script;
   const { movesTemplates = false, newFile } = fix;
   // A template may be copied whole, and is never cut or dropped.
   const breaksTemplate = (edit: Edit): boolean =>
     strayTagsIn(edit.text).length > 0 ||
     tags.some((tag) => tag.start < edit.end && edit.start < tag.end && !isCopiedWith(edit, tag) && !addsOperation(edit, tag)) ||
-    startingIn(tokens, edit, ({ start }) => start).some(
-      (token) => hasTemplate(textOf(text, token)) && !isCopiedWith(edit, token),
-    );
+    startingIn(templatedTokensOf(script), edit, ({ start }) => start).some((token) => !isCopiedWith(edit, token));
   const addsOperation = (edit: Edit, tag: Range): boolean =>
     edit.start === edit.end && text.startsWith('pre_operations', tag.start);
   const isCopiedWith = (edit: Edit, piece: Range): boolean =>

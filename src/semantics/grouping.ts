@@ -1,6 +1,6 @@
 import { memoized } from '../format/collections';
 import { unparenthesized } from '../syntax/predicates';
-import { contains, RangeSet, textOf } from '../syntax/range';
+import { RangeSet, textOf } from '../syntax/range';
 import type { Call, Expression, Item, Node, Select, Window } from '../syntax/tree';
 import { findAll, outsideSubqueries } from '../syntax/walk';
 import { traitsOfCall } from './calls';
@@ -42,11 +42,9 @@ function findReductions(semantics: Semantics, select: Select): Reductions {
   // An aggregate neither holds another nor stands in a grouping key.
   const keys = (select.groupBy?.keys ?? []).map(({ expression }) => itemOfKey(semantics, select, expression) ?? expression);
   const inKeys = new Set(keys.flatMap((key) => findAll(key, 'call')).map((call) => semantics.signatureOf(call)));
+  const inAggregates = new RangeSet(aggregates);
   const maybes = calls.filter(
-    (call) =>
-      aggregatesOf(call) === 'maybe' &&
-      !aggregates.some((inner) => contains(call, inner)) &&
-      !inKeys.has(semantics.signatureOf(call)),
+    (call) => aggregatesOf(call) === 'maybe' && !inAggregates.reachesInto(call) && !inKeys.has(semantics.signatureOf(call)),
   );
 
   // A query that aggregates without GROUP BY can have no column outside its aggregates.
@@ -92,7 +90,7 @@ export function groupKeysOf(semantics: Semantics, select: Select): Expression[] 
 /** The items that hold no aggregate or window call of their own `SELECT`. */
 export function itemsWithoutFolds(semantics: Semantics, select: Select): Item[] {
   const folds = new RangeSet(semantics.foldsOf(select));
-  return select.items.filter(({ start, end }) => !folds.overlaps({ start: start + 1, end: end - 1 }));
+  return select.items.filter((item) => !folds.reachesInto(item));
 }
 
 /** What tells the rows of a `SELECT` apart, where it groups them or makes them distinct. */

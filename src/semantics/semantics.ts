@@ -42,6 +42,7 @@ export class Semantics extends StatementIndex {
   private selectScopes?: SelectScope[];
   private readers?: Map<Query, Input[]>;
   private calls?: Map<Node, Call[]>;
+  private randomCtes?: Map<Cte, boolean>;
   private stars?: Map<Input, Star[]>;
   private starred?: Set<Input>;
   private unused?: RangeSet;
@@ -84,9 +85,13 @@ export class Semantics extends StatementIndex {
   }
 
   hasRandom(root: Node): boolean {
-    let found = false;
-    walk(root, (node) => !(found ||= node.kind === 'call' ? this.traitsOf(node).isRandom : isRandom(node)));
-    return found;
+    const search = (): boolean => {
+      let found = false;
+      walk(root, (node) => !(found ||= node.kind === 'call' ? this.traitsOf(node).isRandom : isRandom(node)));
+      return found;
+    };
+    // Each join in a chain of CTEs asks about all the CTEs before it.
+    return root.kind === 'cte' ? once((this.randomCtes ??= new Map<Cte, boolean>()), root, search) : search();
   }
 
   /** Whether a part surely gives the same when one statement evaluates it twice. */

@@ -64,6 +64,11 @@ export class RangeSet {
     return this.reachFrom(end) >= start;
   }
 
+  /** Whether one of the ranges shares some text with this one. */
+  reachesInto({ start, end }: Range): boolean {
+    return this.reachFrom(end - 1) > start;
+  }
+
   /** The furthest end of the ranges that start at or before an offset. */
   private reachFrom(offset: number): number {
     return this.outermost[firstFrom(this.outermost, offset + 1, ({ start }) => start) - 1]?.end ?? -Infinity;

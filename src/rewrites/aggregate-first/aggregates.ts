@@ -1,6 +1,7 @@
+import { memoized } from '../../format/collections';
 import { alternativesOf, isMergeable } from '../../semantics/functions';
 import { reductionsOf } from '../../semantics/grouping';
-import type { Semantics } from '../../semantics/semantics';
+import { type SelectScope, type Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { NUMBERS } from '../../semantics/types/type';
 import type { Call, Expression } from '../../syntax/tree';
@@ -10,12 +11,20 @@ import { clausesOf } from '../joins/owners';
 import type { Pairing } from '../joins/pairing';
 import { isAlwaysAggregated, isAlwaysBlind, isBlindToRepeats } from '../joins/repeats';
 import { addAnswer, typesGiven, type Answers } from '../joins/scale';
-import { refuse, type TypeQuestion } from '../refusal';
+import { decidedOnce, refuse, type TypeQuestion } from '../refusal';
 import { questionOn } from '../type-question';
 import { isSum } from './partials';
 
 /** Refuses a query that needs each pair. */
 export function aggregatesOf(semantics: Semantics, { scope }: Pick<Pairing, 'scope'>): Call[] {
+  return aggregatesIn(semantics)(scope);
+}
+
+const aggregatesIn = memoized((semantics: Semantics) =>
+  decidedOnce((scope: SelectScope) => mergeableAggregates(semantics, scope)),
+);
+
+function mergeableAggregates(semantics: Semantics, scope: SelectScope): Call[] {
   const { aggregates, doubtful } = reductionsOf(semantics, scope.node);
   const other = aggregates.find((call) => !isMergeable(call) && !isAlwaysBlind(semantics, call));
   if (other && isBlindToRepeats(other))

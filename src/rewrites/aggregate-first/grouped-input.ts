@@ -1,10 +1,11 @@
+import { without } from '../../format/collections';
 import { passedName } from '../../semantics/filters/bounds';
 import { filtersOn } from '../../semantics/filters/possible';
 import { inputsUnder } from '../../semantics/readers';
 import { inserting, type Edit } from '../../syntax/edit';
 import { quoteName } from '../../syntax/quoting';
 import { contains } from '../../syntax/range';
-import type { Expression } from '../../syntax/tree';
+import { type Expression, type Node } from '../../syntax/tree';
 import { comment } from '../../syntax/writer';
 import type { Pairing } from '../joins/pairing';
 import { asFilter, isPruningColumn, mayBePruned } from '../joins/read-filters';
@@ -29,7 +30,7 @@ export function groupedInput(
   const { keys, sample, computed } = groupColumnsOf(tools, grouping, [
     ...filters.flatMap(({ term, stays }) => (stays ? term : [])),
     ...(reading
-      ? pairing.scope.node.items.filter((item) => !reading.outputs.includes(item))
+      ? without<Node>(pairing.scope.node.items, reading.outputs)
       : measures.filter((call) => merging.countsNullRow(grouping, call))),
   ]);
   const conditions = filters.map(

@@ -1,8 +1,10 @@
+import { memoized } from '../../format/collections';
 import { plainSelectOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
-import type { Semantics } from '../../semantics/semantics';
+import { type SelectScope, type Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { isGeneratedName } from '../../syntax/generated';
+import { RangeSet } from '../../syntax/range';
 import type { Call } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import type { Pairing } from '../joins/pairing';
@@ -36,16 +38,16 @@ export function groupedJoin(
   const inputs = groupings.map((grouping, index) => groupedInput(tools, site, grouping, merging, index === 0 ? note : undefined));
   const passed = groupings.flatMap((grouping) => (grouping.reading ? merging.partialsOf(grouping) : [])).map(({ name }) => name);
   const moved = groupings.flatMap(({ filters }) => filters.flatMap(({ term, stays }) => (stays ? [] : term)));
-  const conditions = [...site.scope.joins.map(({ node }) => node.on), site.scope.node.where];
-  const opaque = conditions
-    .flatMap((clause) => (clause ? findAll(clause, 'call') : []))
-    .filter((call) => semantics.traitsOf(call).isOpaque);
+  const inMoved = new RangeSet(moved);
+  const opaque = opaqueCallsIn(semantics)(site.scope);
   return {
     edits: [
       ...merges,
       ...editsPassing(semantics, writer, site.scope, passed),
       ...inputs.flatMap(({ edits }) => edits),
-      ...conditions.flatMap((clause) => editsRemoving(semantics, writer, clause, moved)),
+      ...filtersOf(site.scope).flatMap((clause) =>
+        inMoved.reachesInto(clause) ? editsRemoving(semantics, writer, clause, moved) : [],
+      ),
     ],
     assumes: [
       ...[...groupings, ...inputs].flatMap(({ assumes }) => assumes),
@@ -55,6 +57,18 @@ export function groupedJoin(
     movesTemplates: true,
   };
 }
+
+const filtersOf = memoized(({ joins, node }: SelectScope) =>
+  [...joins.map((join) => join.node.on), node.where].flatMap((clause) => clause ?? []),
+);
+
+const opaqueCallsIn = memoized((semantics: Semantics) =>
+  memoized((scope: SelectScope) =>
+    filtersOf(scope)
+      .flatMap((clause) => findAll(clause, 'call'))
+      .filter((call) => semantics.traitsOf(call).isOpaque),
+  ),
+);
 
 /** With no measure and only plain keys it has no generated name, and is known by its comment. */
 export function isGroupedAlready(semantics: Semantics, input: Input): boolean {

@@ -1,9 +1,9 @@
-import { without } from '../../format/collections';
+import { memoized, without } from '../../format/collections';
 import { rejectsNull } from '../../semantics/filters/null-rejection';
 import { isMergeable } from '../../semantics/functions';
 import { groupKeysOf, itemsWithoutFolds } from '../../semantics/grouping';
-import { conditionsOf, nullingJoin, survivesFailing, usingSidesOf } from '../../semantics/scope/conditions';
-import { isPseudoColumn, type Input, type NameUse } from '../../semantics/scope/model';
+import { nullingJoin, survivesFailing, usingSidesOf } from '../../semantics/scope/conditions';
+import { isPseudoColumn, type Input, type NameUse, type Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { starsOf } from '../../semantics/readers';
@@ -48,6 +48,8 @@ export interface Filter {
 /** A part that can be a column, and so a key. The others stand only in their place, as an `INTERVAL` or an `OFFSET(…)` does. */
 const VALUES = /^(path|field|subscript|unary|binary|logical|is|between|in|case|cast|extract|call)$/;
 
+const textOfInputs = memoized(({ inputs }: Scope) => new RangeSet(inputs.map(({ node }) => node)));
+
 export function groupingOf(
   semantics: Semantics,
   types: Types,
@@ -62,8 +64,7 @@ export function groupingOf(
   const uses = columnUsesOf(semantics, input);
   const own = new Set<Node>(uses.map(({ path }) => path));
   if (semantics.isStarred(input)) refuse('column-names', `A \`*\` reads all of ${name}. Name the columns.`);
-  const inInputs = new RangeSet(scope.inputs.map(({ node }) => node));
-  const unnested = uses.find(({ path }) => inInputs.contains(path));
+  const unnested = uses.find(({ path }) => textOfInputs(scope).contains(path));
   if (unnested)
     refuse('array-join', `${semantics.quote(unnested.path)} is unnested row by row, so ${name} cannot be grouped first.`);
 
@@ -79,7 +80,8 @@ export function groupingOf(
     findAll(node, 'subquery').length === 0 &&
     (isAlwaysWith(semantics, join.node, node) || !/\{[{%]/.test(semantics.textOf(node)));
 
-  const filters = conditionsOf(scope).flatMap(({ node: term, join: holder }): Filter[] => {
+  const conditions = semantics.conditionsOn(input);
+  const filters = conditions.flatMap(({ node: term, join: holder }): Filter[] => {
     const meetsNulls = nullingJoin(input, holder) !== undefined;
     const holds = !survivesFailing(input, holder) && (!meetsNulls || rejectsNull(semantics, term, [input]));
     return readsOnlyInput(term) && holds ? [{ term, stays: meetsNulls || !isAlwaysWith(semantics, join.node, term) }] : [];
@@ -93,7 +95,7 @@ export function groupingOf(
     .filter((factor) => isMovable(factor) && (!isNulled || rejectsNull(semantics, factor, [input])));
   const operands = others.flatMap((call) => [valueOf(call, reading), ...call.args.slice(1), ...call.modifierOperands]);
   const terms = without(
-    conditionsOf(scope).map(({ node }) => node),
+    conditions.map(({ node }) => node),
     filters.map(({ term }) => term),
   );
 

@@ -7,9 +7,9 @@ import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isGeneratedName, mayHaveGeneratedNames } from '../../syntax/generated';
 import { termsOf } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
-import type { Expression } from '../../syntax/tree';
+import { type Expression, type Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import { refuse } from '../refusal';
+import { decidedOnce, refuse } from '../refusal';
 import { assumedOfClause, isFixedWith, isSetting } from './templates';
 
 export type Side = 'left' | 'right';
@@ -119,10 +119,17 @@ export function sourceOf(
 
 /** Refuses the places where a join can take no further inputs, or its text cannot be copied. */
 export function requireRewritable(semantics: Semantics, { scope, join }: Pick<Pairing, 'scope' | 'join'>): void {
-  const { node: statement } = semantics;
-  const select = scope.node;
-  const isOuter = ({ scope: { node } }: Input): boolean => !contains(select, node);
   if (join.node.natural) refuse('natural-join', 'A `NATURAL` join would match on the added columns too. Write `USING`.');
+  scopeChecksIn(semantics)(scope);
+}
+
+const scopeChecksIn = memoized((semantics: Semantics) =>
+  decidedOnce((scope: SelectScope) => requireRewritableSelect(semantics, scope.node)),
+);
+
+function requireRewritableSelect(semantics: Semantics, select: Select): void {
+  const { node: statement } = semantics;
+  const isOuter = ({ scope: { node } }: Input): boolean => !contains(select, node);
   if (select.privacy) refuse('privacy-clause', 'A query with a privacy clause allows only certain joins.');
   if (statement.kind === 'create-view' && statement.materialized) refuse('view', 'A materialized view allows only plain joins.');
   if (semantics.all('parameter').some(({ name }) => !name))

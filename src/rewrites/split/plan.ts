@@ -3,7 +3,7 @@ import { memoized, once } from '../../format/collections';
 import { DEFAULT_PRICES } from '../../format/prices';
 import type { JoinSite } from '../../semantics/joins/sites';
 import type { ScopedJoin } from '../../semantics/scope/model';
-import type { Semantics } from '../../semantics/semantics';
+import { type Semantics } from '../../semantics/semantics';
 import { sqlxTypeOf } from '../../syntax/template/model';
 import type { Writer } from '../../syntax/writer';
 import { attempt, Refusal, refuse } from '../refusal';
@@ -117,7 +117,7 @@ function finishPlan(start: PlanStart, strategy: Strategy, options: SplitOptions)
 function refuseRandomCteReadTwice(block: Block, staging: Staging, finish: Finish): void {
   const { semantics } = block;
   const staged = [...staging.stages, ...staging.subqueries].flatMap(({ ctes }) => ctes);
-  const random = new Set([...new Set(staged)].filter((cte) => semantics.hasRandom(cte)));
+  const random = new Set(staged.filter((cte) => semantics.hasRandom(cte)));
   if (random.size === 0) return;
   const gone = withSpentCtes(semantics, stagedRanges(staging));
   const stillRead = finish.collection

@@ -115,7 +115,8 @@ function refuseAncestors(block: Block): void {
   if (ancestors.some((node) => node.kind === 'with' && node.recursive)) {
     refuse('recursive-cte', 'A join in a recursive CTE (`WITH RECURSIVE`) cannot be split. Move it into a table of its own.');
   }
-  const choice = choiceAround(semantics, select);
+  // Only a subquery in an expression can be skipped, so without one no chain of CTEs need be followed.
+  const choice = semantics.all('subquery').length > 0 && choiceAround(semantics, select);
   if (choice) {
     refuse(
       'statement-kind',

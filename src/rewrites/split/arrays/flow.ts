@@ -16,7 +16,8 @@ const CARRIES = /^(struct|array|call|case|cast|subscript|field|binary|named-argu
 export class Flow {
   private readonly contexts = new Set<Context>();
   /** Steps are keyed by what they visit, and run in a loop: a chain of CTEs can be very long. */
-  private readonly steps = new Map<string, (() => void) | undefined>();
+  private readonly visited = new Set<string>();
+  private readonly steps = new Set<() => void>();
   private isSerialized = false;
   private isMerged = false;
   /** The expressions that hold the value inside their own, or give a part of it. */
@@ -131,14 +132,15 @@ export class Flow {
   }
 
   private run(): void {
-    for (const [id, step] of this.steps) {
-      this.steps.set(id, undefined);
-      step?.();
+    for (const step of this.steps) {
+      this.steps.delete(step);
+      step();
     }
   }
 
   private step(id: string, run: () => void): this {
-    if (!this.steps.has(id)) this.steps.set(id, run);
+    if (!this.visited.has(id)) this.steps.add(run);
+    this.visited.add(id);
     return this;
   }
 }

@@ -1,4 +1,4 @@
-import { memoized } from '../../../format/collections';
+import { memoized, once } from '../../../format/collections';
 import { outletOf, shapeOfSelect, starredInputs, starsOf } from '../../../semantics/readers';
 import { nullingJoin } from '../../../semantics/scope/conditions';
 import { columnOf, type Input } from '../../../semantics/scope/model';
@@ -50,7 +50,9 @@ export const unknownStarColumns = memoized((block: Block): UnknownStarColumn[] =
 /** The columns under the block's stars that a table would alter, where later queries could tell. */
 export function starArrayLosses(block: Block): ArrayLoss[] {
   const { semantics, select } = block;
-  const flowOf = (key: string): Flow => new Flow(semantics).fromOutput(select, key);
+  // Stars over stars can give thousands of columns of one name.
+  const flows = new Map<string, Flow>();
+  const flowOf = (key: string): Flow => once(flows, key, () => new Flow(semantics).fromOutput(select, key));
   const known = starsOf(block.select).flatMap((star) =>
     (semantics.resolution.stars.get(star) ?? []).flatMap((input) =>
       input.shape.columns.flatMap(({ name, expressions }) => {

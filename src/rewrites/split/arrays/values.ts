@@ -1,3 +1,4 @@
+import { memoized, once } from '../../../format/collections';
 import { mayGiveArray } from '../../../semantics/functions';
 import { inputsUnder, selectsOf, starsOf } from '../../../semantics/readers';
 import { nullingJoin, usingSidesOf } from '../../../semantics/scope/conditions';
@@ -38,6 +39,15 @@ export function riskAfterJoins(semantics: Semantics, inputs: Input[], key: strin
 
 /** Of a column as its input gives it, before any join of this query. */
 export function riskOfColumn(semantics: Semantics, input: Input, key: string): NullArrayRisk {
+  return once(risksIn(semantics).known(input), key, () => findRiskOfColumn(semantics, input, key));
+}
+
+const risksIn = memoized((semantics: Semantics) => ({
+  known: memoized<Input, Map<string, NullArrayRisk>>(() => new Map()),
+  ofPassedColumn: memoized((input: Input) => riskOfPassedColumn(semantics, input)),
+}));
+
+function findRiskOfColumn(semantics: Semantics, input: Input, key: string): NullArrayRisk {
   const column = columnOf(input.shape, key);
   if (isNoArrayColumn(semantics, input, key)) return 'none';
   if (input.kind === 'table') return isStoredTable(semantics, input) ? 'none' : input.metadata && column ? 'real' : 'if-view';
@@ -46,10 +56,15 @@ export function riskOfColumn(semantics: Semantics, input: Input, key: string): N
     const use = semantics.useOf(origin);
     return use?.kind === 'column' && fieldsOf(use).length === 0;
   });
+  return passesTableColumn ? risksIn(semantics).ofPassedColumn(input) : 'real';
+}
+
+/** Of any column of a table that an input's queries pass on. */
+function riskOfPassedColumn(semantics: Semantics, input: Input): NullArrayRisk {
   const under = inputsUnder(semantics, [input]).slice(1);
   const isPlain = ({ query }: Input): boolean => !query?.pipes.length;
   const hasGroupingSets = under.some(({ scope: { node } }) => node.kind === 'select' && node.groupBy?.hasSets);
-  if (!input.query || !passesTableColumn || hasGroupingSets || under.some((inner) => nullingJoin(inner))) return 'real';
+  if (!input.query || hasGroupingSets || under.some((inner) => nullingJoin(inner))) return 'real';
   const passesStoredColumns = (inner: Input): boolean =>
     inner.kind === 'table'
       ? isStoredTable(semantics, inner)

@@ -1,4 +1,4 @@
-import { itemNamedBy, starsOf } from '../../../semantics/readers';
+import { itemNamedBy, itemsNamed, starsOf } from '../../../semantics/readers';
 import { isReservedName } from '../../../semantics/storage';
 import { replacing, type Edit } from '../../../syntax/edit';
 import { nodesOf, type Fragment } from '../../../syntax/fragment';
@@ -23,12 +23,17 @@ export class Collector {
   private readonly items: Fragment[] = [];
   private readonly nameBySignature = new Map<string, string>();
   private readonly isReadFromInnerScope: boolean;
+  /** The names of the variables and the clock that the block reads. */
+  private readonly captured: Set<string>;
 
   constructor(
     private readonly block: Block,
     private readonly writer: Writer,
   ) {
     this.isReadFromInnerScope = isReadFromInnerScope(block);
+    this.captured = new Set(
+      block.semantics.usesIn(block.range).flatMap(({ kind, name }) => (kind === 'variable' || kind === 'clock' ? name.key : [])),
+    );
   }
 
   get loopNodes(): Node[] {
@@ -118,20 +123,12 @@ export class Collector {
 
   /** A whole item is stored under its own name, where that cannot come to mean something else. */
   private outputNameOf(expression: Expression): string | undefined {
-    const { semantics, select, range } = this.block;
-    const item = select.items.find((candidate) => unparenthesized(candidate.expression) === unparenthesized(expression));
-    const name = item && nameOfItem(item);
-    if (
-      !name ||
-      select.groupBy?.hasSets ||
-      starsOf(this.block.select).length > 0 ||
-      select.items.some((other) => other !== item && nameOfItem(other)?.key === name.key)
-    )
+    const { semantics, select } = this.block;
+    const item = semantics.parentOf(expression);
+    const name = item?.kind === 'item' && semantics.parentOf(item) === select ? nameOfItem(item) : undefined;
+    if (!name || select.groupBy?.hasSets || starsOf(select).length > 0 || itemsNamed(select, name.key).length > 1)
       return undefined;
-    const isCaptured = semantics
-      .usesIn(range)
-      .some((use) => use.name.key === name.key && (use.kind === 'variable' || use.kind === 'clock'));
-    return isCaptured || this.isReadFromInnerScope || isReservedName(name.key) ? undefined : name.value;
+    return this.captured.has(name.key) || this.isReadFromInnerScope || isReservedName(name.key) ? undefined : name.value;
   }
 }
 

@@ -3,8 +3,8 @@ import type { NameUse } from '../../../semantics/scope/model';
 import { coerces } from '../../../semantics/types/supertype';
 import { replacing } from '../../../syntax/edit';
 import { unparenthesized } from '../../../syntax/predicates';
-import { contains } from '../../../syntax/range';
-import type { Call, Expression, Node, Subquery } from '../../../syntax/tree';
+import { contains, RangeSet, startingIn } from '../../../syntax/range';
+import { type Call, type Expression, type Node, type Path, type Subquery } from '../../../syntax/tree';
 import { walk } from '../../../syntax/walk';
 import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
@@ -14,10 +14,15 @@ import type { Collector } from './collector';
 
 /** Moves the row-level parts of a block's clauses into the loop, and leaves what reduces rows for the end. */
 export class Lifter {
+  /** In the order written. */
   private readonly reducing: Call[];
   /** Those that read each row. The operand of `GROUPING` is a key, and must stay written as the key is. */
-  private readonly aggregates: Call[];
-  private readonly groupKeys: Expression[];
+  private readonly aggregates: Set<Call>;
+  private readonly inAggregates: RangeSet;
+  private readonly inGroupKeys: RangeSet;
+  private readonly pathKeys: Path[];
+  /** How many names the shortest of them has. */
+  private readonly shortestKey: number;
 
   /** `outputNames` are names that mean a column of the output, and stay as they are. */
   constructor(
@@ -26,9 +31,15 @@ export class Lifter {
     private readonly collector: Collector,
     private readonly outputNames: NameUse[],
   ) {
-    this.reducing = [...reductions.aggregates, ...reductions.windows, ...reductions.doubtful];
-    this.aggregates = reductions.aggregates.filter(({ name }) => name !== 'GROUPING');
-    this.groupKeys = groupKeysOf(block.semantics, block.select);
+    this.reducing = [...reductions.aggregates, ...reductions.windows, ...reductions.doubtful].sort(
+      (first, second) => first.start - second.start,
+    );
+    this.aggregates = new Set(reductions.aggregates.filter(({ name }) => name !== 'GROUPING'));
+    this.inAggregates = new RangeSet([...this.aggregates]);
+    const groupKeys = groupKeysOf(block.semantics, block.select);
+    this.inGroupKeys = new RangeSet(groupKeys);
+    this.pathKeys = groupKeys.map(unparenthesized).filter((key) => key.kind === 'path');
+    this.shortestKey = this.pathKeys.reduce((least, { parts }) => Math.min(least, parts.length), Infinity);
   }
 
   /** Stores the whole value if the loop can compute it, and otherwise the columns in it. */
@@ -54,8 +65,7 @@ export class Lifter {
       if (stored) collector.replace(node as Expression, stored);
       else if (node.kind === 'path') this.liftPath(block.semantics.useOf(node));
       else if (node.kind === 'subquery') this.liftSubquery(node);
-      else if (node.kind === 'call' && this.aggregates.includes(node))
-        this.liftOperands([...node.args, ...node.modifierOperands]);
+      else if (node.kind === 'call' && this.aggregates.has(node)) this.liftOperands([...node.args, ...node.modifierOperands]);
       else if (node.kind === 'call' && node.over && !this.reductions.isGrouped) this.liftOperands([...node.args, node.over]);
       else if (node.kind === 'window' && !this.reductions.isGrouped) this.liftOperands([...node.partitionBy, ...node.orderBy]);
       else return true;
@@ -75,9 +85,10 @@ export class Lifter {
     if (!use || this.outputNames.includes(use) || this.block.ownerOf(use).inputs.length === 0) return;
     const { path } = use;
     // `GROUP BY a.address` allows `a.address.city`, which must then stay a field of that key.
-    const key = this.isAggregated(path)
-      ? undefined
-      : this.groupKeys.map(unparenthesized).find((candidate) => this.isPrefix(candidate, use));
+    const key =
+      this.isAggregated(path) || path.parts.length <= this.shortestKey
+        ? undefined
+        : this.pathKeys.find((candidate) => this.isPrefix(candidate, use));
     const prefixEnd = key?.kind === 'path' ? path.parts[key.parts.length - 1]?.end : undefined;
     if (key && prefixEnd) this.collector.edits.push(replacing({ start: path.start, end: prefixEnd }, this.collector.store(key)));
     else this.collector.replace(path, this.collector.store(path));
@@ -87,8 +98,7 @@ export class Lifter {
     const { block } = this;
     const outward = block.outwardUses(subquery).filter((use) => !use.item && !this.outputNames.includes(use));
     if (outward.length === 0) return;
-    const isPerRow =
-      !this.reductions.isGrouped || this.isAggregated(subquery) || this.groupKeys.some((key) => contains(key, subquery));
+    const isPerRow = !this.reductions.isGrouped || this.isAggregated(subquery) || this.inGroupKeys.contains(subquery);
     if (isPerRow && !block.semantics.seesLocals(subquery) && this.isRowLevel(subquery) && subquery.form !== 'in') {
       this.collector.replace(subquery, this.collector.store(subquery));
       return;
@@ -107,11 +117,11 @@ export class Lifter {
 
   private isRowLevel(node: Node): boolean {
     const readsOutput = this.block.outwardUses(node).some((use) => use.item !== undefined || this.outputNames.includes(use));
-    return !readsOutput && !this.reducing.some((call) => contains(node, call));
+    return !readsOutput && !startingIn(this.reducing, node, ({ start }) => start).some((call) => contains(node, call));
   }
 
   private isAggregated(node: Node): boolean {
-    return this.aggregates.some((call) => contains(call, node));
+    return this.inAggregates.contains(node);
   }
 
   private isPrefix(key: Expression, { path }: NameUse): boolean {

@@ -3,7 +3,7 @@ import { groupKeysOf, itemOfKey, type Reductions } from '../../../semantics/grou
 import { starsOf } from '../../../semantics/readers';
 import { replacing } from '../../../syntax/edit';
 import { quoteName } from '../../../syntax/quoting';
-import { contains } from '../../../syntax/range';
+import { RangeSet } from '../../../syntax/range';
 import type { Call, Expression, Node } from '../../../syntax/tree';
 import { walk } from '../../../syntax/walk';
 import type { Writer } from '../../../syntax/writer';
@@ -29,9 +29,10 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
   for (const key of keys) collector.store(key);
   const keyNames = [...collector.names];
   for (const node of occurrences) collector.replace(node, collector.store(node));
+  const isKey = new Set(keys);
   for (const { expression } of groupBy?.keys ?? []) {
     const key = itemOfKey(semantics, select, expression)?.expression ?? expression;
-    if (keys.includes(key)) collector.replace(expression, collector.store(key));
+    if (isKey.has(key)) collector.replace(expression, collector.store(key));
   }
   if (groupBy?.all && keyNames.length > 0)
     collector.edits.push(replacing(groupBy, writer.selectList(sql`GROUP BY`, keyNames.map(quoteName))));
@@ -83,18 +84,20 @@ function occurrencesOf(block: Block, keys: Expression[], aggregates: Call[]): Ex
   const { semantics, select, orderBy } = block;
   const signatures = new Set(keys.filter((key) => !block.semantics.hasRandom(key)).map((key) => semantics.signatureOf(key)));
   const kinds = new Set<Node['kind']>(['parenthesized', ...keys.map(({ kind }) => kind)]);
+  const [keyNodes, calls] = [new Set<Node>(keys), new Set<Node>(aggregates)];
   const found: Expression[] = [];
   const clauses = [...select.items, select.having, select.qualify, ...select.windows, ...orderBy].flatMap((node) => node ?? []);
   for (const clause of clauses) {
     walk(clause, (node) => {
-      if (aggregates.includes(node as Call)) return false;
-      const isKey = keys.includes(node as Expression) || (kinds.has(node.kind) && signatures.has(semantics.signatureOf(node)));
+      if (calls.has(node)) return false;
+      const isKey = keyNodes.has(node) || (kinds.has(node.kind) && signatures.has(semantics.signatureOf(node)));
       if (isKey && !semantics.usesIn(node).some(({ item }) => item)) found.push(node as Expression);
       return found.at(-1) !== node;
     });
   }
+  const covered = new RangeSet([...found, ...aggregates]);
   const isLeftOver = clauses
     .flatMap((clause) => block.outwardUses(clause))
-    .some(({ item, path }) => !item && ![...found, ...aggregates].some((node) => contains(node, path)));
+    .some(({ item, path }) => !item && !covered.contains(path));
   return isLeftOver ? undefined : found;
 }

@@ -7,17 +7,17 @@ export function refuseUnmovable(block: Block, ctes: Cte[]): void {
   const { semantics } = block;
   const names = new Set<string>();
   for (const cte of ctes) {
-    const name = semantics.quote(cte.name);
+    const name = (): string => semantics.quote(cte.name);
     const clause = semantics.parentOf(cte);
     if (clause?.kind === 'with' && clause.recursive) {
       refuse(
         'recursive-cte',
-        `The join reads ${name} of a recursive CTE clause (\`WITH RECURSIVE\`). Store its rows in a table first.`,
+        `The join reads ${name()} of a recursive CTE clause (\`WITH RECURSIVE\`). Store its rows in a table first.`,
       );
     }
     if (!block.isSelfContained(cte))
-      refuse('correlated-subquery', `The CTE ${name} may depend on an outer row, so it cannot be staged. Qualify its columns.`);
-    if (names.has(cte.name.key)) refuse('ambiguous-name', `Two CTEs that the join reads are named ${name}. Rename one.`);
+      refuse('correlated-subquery', `The CTE ${name()} may depend on an outer row, so it cannot be staged. Qualify its columns.`);
+    if (names.has(cte.name.key)) refuse('ambiguous-name', `Two CTEs that the join reads are named ${name()}. Rename one.`);
     names.add(cte.name.key);
   }
 }

@@ -1,3 +1,4 @@
+import { memoized } from '../../../format/collections';
 import { CLOCK_FUNCTIONS } from '../../../semantics/functions';
 import type { Range } from '../../../syntax/range';
 import type { Call, Path } from '../../../syntax/tree';
@@ -15,13 +16,8 @@ export interface Clock {
 
 /** `CURRENT_DATE()` and its kin hold still within a statement but not across a script, so the script reads the clock once. */
 export function stopClock(semantics: Semantics, writer: Writer): Clock {
-  const { node } = semantics;
-  // Table options take no variables.
-  const root =
-    node.kind === 'create-table' ? node.query : node.kind === 'command' && node.verb === 'EXPORT' ? node.operands[0] : node;
-  const calls = root ? findAll(root, 'call').filter(({ name }) => CLOCK_FUNCTIONS.has(name)) : [];
-  const paths = semantics.usesIn(root ?? node).flatMap(({ kind, path }) => (kind === 'clock' ? path : []));
-  if (calls.length + paths.length === 0) return { edits: [] };
+  const readings = clockReadingsIn(semantics);
+  if (readings.length === 0) return { edits: [] };
 
   const variable = writer.name('now');
   const editOf = (reading: Call | Path): Edit => {
@@ -39,5 +35,14 @@ export function stopClock(semantics: Semantics, writer: Writer): Clock {
     if (type !== 'TIMESTAMP') return replacing(reading, `${writer.keyword(type)}(${variable})`);
     return replacing(reading, isUnnamedItem ? writer.sql`CAST(${variable} AS TIMESTAMP)` : variable);
   };
-  return { variable, edits: [...calls, ...paths].map(editOf) };
+  return { variable, edits: readings.map(editOf) };
 }
+
+const clockReadingsIn = memoized((semantics: Semantics): (Call | Path)[] => {
+  const { node } = semantics;
+  // Table options take no variables.
+  const root =
+    node.kind === 'create-table' ? node.query : node.kind === 'command' && node.verb === 'EXPORT' ? node.operands[0] : node;
+  const calls = root ? findAll(root, 'call').filter(({ name }) => CLOCK_FUNCTIONS.has(name)) : [];
+  return [...calls, ...semantics.usesIn(root ?? node).flatMap(({ kind, path }) => (kind === 'clock' ? path : []))];
+});
