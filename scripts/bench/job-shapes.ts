@@ -1,8 +1,7 @@
 import { generatedPlan } from '../../test/jobs/plan-generator';
 import { GIB, job, joinPlan, largePlan, ORDERS_SQL, readStage, repartition, stage } from '../../test/jobs/synthetic';
+import { times } from './shapes';
 
-const times = <Item>(count: number, make: (index: number) => Item): Item[] =>
-  Array.from({ length: count }, (_, index) => make(index));
 const jsonLines = (rows: object[]): string => rows.map((row) => `${JSON.stringify(row)}\n`).join('');
 
 function row(index: number): object {

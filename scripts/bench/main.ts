@@ -5,8 +5,10 @@ import path from 'node:path';
 import { Option, program } from 'commander';
 import { benchCorpus, benchEdits, benchGrowth } from './analysis';
 import { benchEstimate, benchJobs } from './jobs';
+import { benchCommands } from './commands';
 import { benchPanel } from './panel';
 import { benchReading } from './reading';
+import { benchRewriteGrowth } from './rewrite-growth';
 import { benchPlanning, benchRewrites, benchSkew, benchSpatial } from './rewrites';
 import { benchServer } from './server';
 import { benchSplit } from './split';
@@ -21,11 +23,13 @@ const PARTS: Record<string, (given: { scratch: string; corpus?: string; jobs: st
   corpus: ({ corpus }) => benchCorpus(corpus),
   edits: benchEdits,
   growth: benchGrowth,
+  commands: ({ scratch }) => benchCommands(scratch),
   rewrites: benchRewrites,
   reading: benchReading,
   skew: benchSkew,
   spatial: benchSpatial,
   planning: benchPlanning,
+  'rewrite-growth': benchRewriteGrowth,
   split: ({ scratch }) => benchSplit(scratch),
   panel: ({ scratch, jobs }) => benchPanel(scratch, jobs),
 };

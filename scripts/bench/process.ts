@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
@@ -16,11 +17,13 @@ export async function measuredProcess(scratch: string, args: string[]) {
     stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
     env: { ...process.env, ...NO_GOOGLE_SETTINGS },
   });
+  const closed = once(child, 'close');
   const [stdout, stderr, usage] = await Promise.all(child.stdio.slice(1).map((stream) => text(stream as Readable)));
   const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(usage);
   return {
     stdout,
     stderr,
+    status: (await closed)[0],
     seconds: (userCPUTime + systemCPUTime) / 1e6,
     clockSeconds: (performance.now() - start) / 1000,
     megabytes: Math.round((maxRSS * 1024) / 1e6),

@@ -1,6 +1,6 @@
 /** Synthetic SQL that grows in one way each. */
 
-const times = (count: number, write: (index: number) => string): string[] =>
+export const times = <Item>(count: number, write: (index: number) => Item): Item[] =>
   Array.from({ length: count }, (_, index) => write(index));
 
 export function statements(count: number): string {

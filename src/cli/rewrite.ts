@@ -62,7 +62,7 @@ export async function rewriteCommand(path: string, flags: Flags): Promise<void> 
 }
 
 function asTable(offers: RewriteOffer[], lineOf: (offset: number) => number): string {
-  const width = Math.max(...offers.map(({ name }) => name.length), 'Name'.length);
+  const width = offers.reduce((most, { name }) => Math.max(most, name.length), 'Name'.length);
   const row = (line: string | number, name: string, text: string): string =>
     `${String(line).padStart(5)}  ${name.padEnd(width)}  ${text}\n`;
   const rows = offers.flatMap(({ name, offset, title, assumes, untyped, benefit }) => [

@@ -1,7 +1,7 @@
 import { formatCount } from '../format/figures';
 import { positionCounter } from '../format/lines';
 import type { SplitResult } from '../service/file-splits';
-import type { RewriteOffer, Rewrites } from '../service/rewrites';
+import { PLACE_LIMIT_CODE, type RewriteOffer, type RewriteRefusal, type Rewrites } from '../service/rewrites';
 import type { SqlFile } from '../service/sql-file';
 import type { Range } from '../syntax/range';
 import type { Spelling } from './caller';
@@ -22,14 +22,18 @@ export type Note = [offset: number | undefined, message: string];
 /** `text` is the whole file afterwards, and `others` are the rewrites that were passed over. */
 export type Rewritten = { chosen: RewriteOffer; text: string; others: Note[] } | { reasons: Note[]; split?: Note };
 
-/** All that apply. Where there is none, `reasons` says why. */
+/** All that apply. Where there is none, or some places were not tried, `reasons` says why. */
 export function listRewrites(
   file: SqlFile,
   { range, use, types }: RewriteChoice,
   spelling: Spelling,
 ): { offers: RewriteOffer[]; reasons: Note[] } {
   const found = file.rewrites({ range, name: use, types, withSplit: true });
-  return { offers: found.offers, reasons: found.offers.length === 0 ? reasonsForNone(found, use, spelling) : [] };
+  const untried = found.refusals.filter(({ code }) => code === PLACE_LIMIT_CODE);
+  return {
+    offers: found.offers,
+    reasons: found.offers.length === 0 ? reasonsForNone(found, use, spelling) : untried.map(noteOf),
+  };
 }
 
 /** Rewrites one place. The file itself never changes. */
@@ -120,10 +124,7 @@ function passedOver(offers: RewriteOffer[], chosen: RewriteOffer): RewriteOffer[
 
 /** What an option would lift comes first. */
 function reasonsForNone({ offers, refusals }: Rewrites, use: string | undefined, spelling: Spelling): Note[] {
-  const reasons = [
-    ...offers.map((offer): Note => [offer.offset, howToTake(offer, use, spelling)]),
-    ...refusals.map(({ name, offset, message, code }): Note => [offset, `${name ? `${name}: ` : ''}${message} [${code}]`]),
-  ];
+  const reasons = [...offers.map((offer): Note => [offer.offset, howToTake(offer, use, spelling)]), ...refusals.map(noteOf)];
   const nothing =
     use === undefined
       ? 'Nothing here is of a kind that has a rewrite, and no finding has a fix.'
@@ -144,4 +145,8 @@ function howToTake(
   const takeIt = doubt && use === undefined ? `${name} ${doubt} Take it with ${spelling.option('use', name)}.` : '';
   if (!question) return takeIt;
   return `${name} needs a type. ${spelling.howToAnswer({ ...question, columns: untyped })} ${takeIt && `${takeIt} `}[unknown-type]`;
+}
+
+function noteOf({ name, offset, message, code }: RewriteRefusal): Note {
+  return [offset, `${name ? `${name}: ` : ''}${message} [${code}]`];
 }

@@ -2,7 +2,7 @@ import { groupedBy, memoized } from '../format/collections';
 import { isTuple, nameOfItem } from '../syntax/predicates';
 import { contains, type Range } from '../syntax/range';
 import type { Cte, Expression, Item, Node, QueryBody, Select, Star } from '../syntax/tree';
-import { type Input, type Resolution, type Scope, type Shape } from './scope/model';
+import type { Input, Resolution, Scope, Shape } from './scope/model';
 import { shapeOfItems } from './scope/shapes';
 import type { Semantics } from './semantics';
 

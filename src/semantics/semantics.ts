@@ -43,6 +43,7 @@ export class Semantics extends StatementIndex {
   private readers?: Map<Query, Input[]>;
   private calls?: Map<Node, Call[]>;
   private randomCtes?: Map<Cte, boolean>;
+  private holders?: Map<Node, Select | Query | undefined>;
   private stars?: Map<Input, Star[]>;
   private starred?: Set<Input>;
   private unused?: RangeSet;
@@ -138,8 +139,15 @@ export class Semantics extends StatementIndex {
 
   /** The nearest `SELECT` around a node, or the query whose `ORDER BY` or pipe holds it. */
   holderOf(node: Node): Select | Query | undefined {
+    // Each term of a long sum would climb the whole sum, so the operators on the way keep the answer.
+    const holders = (this.holders ??= new Map<Node, Select | Query | undefined>());
+    const passed: Node[] = [];
     let parent = this.parentOf(node);
-    while (parent && parent.kind !== 'select' && parent.kind !== 'query') parent = this.parentOf(parent);
+    while (parent && parent.kind !== 'select' && parent.kind !== 'query') {
+      if (parent.kind === 'binary') passed.push(parent);
+      parent = holders.has(parent) ? holders.get(parent) : this.parentOf(parent);
+    }
+    for (const operator of passed) holders.set(operator, parent);
     return parent;
   }
 

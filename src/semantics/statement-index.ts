@@ -69,6 +69,7 @@ export class StatementIndex {
 
   /** Whether a node is inside a lambda or a `WITH` expression, whose names it may use. */
   seesLocals(node: Node): boolean {
+    if (this.all('lambda').length + this.all('with-expression').length === 0) return false;
     return this.ancestorsOf(node).some(({ kind }) => kind === 'lambda' || kind === 'with-expression');
   }
 

@@ -10,6 +10,7 @@ import { contains, overlaps, type Range } from '../syntax/range';
 import type { FileSplits } from './file-splits';
 import { modelKindOf, type Finding } from './findings';
 import { analysisAt, rewritesFor } from './fixes';
+import { PlaceBudget } from './place-budget';
 import { outcomesOf, sitesAt, type RewriteOffer, type RewriteRefusal, type Rewrites } from './rewrites';
 import type { Source } from './source';
 import { checkedTypes } from './stated-types';
@@ -54,12 +55,15 @@ export function rewritesIn(source: Source, splits: FileSplits, findings: Finding
       addTo(places, entry[0].start, entry);
     const found: Rewrites[] = [];
     let most = Infinity;
-    for (const [, sites] of [...places].sort(([first], [second]) => byPlace(first, second))) {
+    const budget = new PlaceBudget();
+    for (const [offset, sites] of [...places].sort(([first], [second]) => byPlace(first, second))) {
       if (found.length >= most) break;
+      if (!sites.some(([site]) => budget.allows(site.semantics.unit, offset))) continue;
       const outcomes = outcomesOf(new Map(sites), types);
       if (willDo(outcomes.offers)) most = Math.min(most, found.length + MOST_PLACES_FROM_WANTED);
       found.push(outcomes);
     }
+    found.push({ offers: [], refusals: budget.refusals() });
     if (request.withSplit && names.includes('split')) found.push(splitsAt(script, splits, place));
     return { offers: found.flatMap(({ offers }) => offers), refusals: found.flatMap(({ refusals }) => refusals) };
   };
@@ -115,14 +119,15 @@ function sitesWithFindings(
 
 function splitsAt(script: Script, splits: FileSplits, range: Range | undefined): Rewrites {
   const { offers, refusals }: Rewrites = { offers: [], refusals: [] };
-  for (const { start: offset } of (range ? joinSitesAt(script, range) : joinSites(script)).filter(
-    ({ join }) => !joinsArray(join),
-  )) {
+  const budget = new PlaceBudget('split');
+  for (const { start: offset, unit, join } of range ? joinSitesAt(script, range) : joinSites(script)) {
+    // The joins of one `SELECT` share most of their plans.
+    if (joinsArray(join) || !budget.allows(unit, join.scope.node.start, offset)) continue;
     const message = splits.offerAt({ start: offset, end: offset })?.refusal;
     if (message) refusals.push({ name: 'split', offset, code: 'split', message });
     else offers.push({ name: 'split', offset, title: SPLIT_TITLE, assumes: [], findings: [], isMajor: false });
   }
-  return { offers, refusals };
+  return { offers, refusals: [...refusals, ...budget.refusals()] };
 }
 
 /** "Nothing to rewrite" would hide that the line is a mistake. */

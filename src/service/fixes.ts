@@ -2,7 +2,7 @@ import type { Catalog } from '../catalog/metadata';
 import type { RuleSettings } from '../project/config';
 import { REWRITES, type RewriteName } from '../rewrites';
 import { bestAt, JOIN_REWRITE_NAMES, MAJOR_REWRITE_NAMES } from '../rewrites/attempts';
-import { type Proposal, type Rewrite } from '../rewrites/rewrite';
+import type { Proposal, Rewrite } from '../rewrites/rewrite';
 import { RULES } from '../rules';
 import { readScript, type Script } from '../semantics/script';
 import { semanticsOf, type Semantics } from '../semantics/semantics';

@@ -13,7 +13,7 @@ import { inputsOn, pairingsIn, requireRewritable, SIDES, type Pairing, type Side
 import { typesWith } from '../joins/scale';
 import { rowsOn, whyPairsAreFew } from '../joins/sizes';
 import { attempt, Refusal } from '../refusal';
-import { type Benefit, type MajorRewrite } from '../rewrite';
+import type { Benefit, MajorRewrite } from '../rewrite';
 import { needsOnlyKeys, semiJoinsIn } from '../semi-join/filtering';
 import { aggregatesOf, requireSumTypes } from './aggregates';
 import { groupedJoin, isGroupedAlready, NOTES } from './grouped-join';

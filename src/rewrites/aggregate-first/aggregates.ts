@@ -1,7 +1,7 @@
 import { memoized } from '../../format/collections';
 import { alternativesOf, isMergeable } from '../../semantics/functions';
 import { reductionsOf } from '../../semantics/grouping';
-import { type SelectScope, type Semantics } from '../../semantics/semantics';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { NUMBERS } from '../../semantics/types/type';
 import type { Call, Expression } from '../../syntax/tree';
@@ -59,6 +59,8 @@ export function requireSumTypes(semantics: Semantics, types: Types, aggregates: 
   throw Object.assign(first ?? questionOn(semantics, [unknown], CHOICES), { following });
 }
 
+/** A few columns may settle a value's type. Checking again after each column of a very long sum would read it each time. */
+const MOST_RECHECKS = 20;
 const CHOICES = ['INT64', 'FLOAT64', 'NUMERIC'];
 
 /**
@@ -71,7 +73,7 @@ function questionsOnSums(semantics: Semantics, types: Types, values: Expression[
   let answered = types;
   const isKnown = (value: Expression): boolean => answered.of(value) !== undefined;
   for (const value of values) {
-    for (const part of isKnown(value) ? [] : [...carriersOf(value), value]) {
+    for (const [index, part] of (isKnown(value) ? [] : [...carriersOf(value), value]).entries()) {
       if (isKnown(part)) continue;
       const question = questionOn(semantics, [part], CHOICES);
       const type = question.suggestions[0]?.type ?? 'INT64';
@@ -79,7 +81,7 @@ function questionsOnSums(semantics: Semantics, types: Types, values: Expression[
       questions.push(question);
       addAnswer(answers, semantics.textOf(part), type);
       answered = typesGiven(semantics, answers, types);
-      if (isKnown(value)) break;
+      if (index < MOST_RECHECKS && isKnown(value)) break;
     }
   }
   return questions;

@@ -5,7 +5,7 @@ import { inputsUnder } from '../../semantics/readers';
 import { inserting, type Edit } from '../../syntax/edit';
 import { quoteName } from '../../syntax/quoting';
 import { contains } from '../../syntax/range';
-import { type Expression, type Node } from '../../syntax/tree';
+import type { Expression, Node } from '../../syntax/tree';
 import { comment } from '../../syntax/writer';
 import type { Pairing } from '../joins/pairing';
 import { asFilter, isPruningColumn, mayBePruned } from '../joins/read-filters';

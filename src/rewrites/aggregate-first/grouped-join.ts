@@ -1,7 +1,7 @@
 import { memoized } from '../../format/collections';
 import { plainSelectOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
-import { type SelectScope, type Semantics } from '../../semantics/semantics';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { isGeneratedName } from '../../syntax/generated';
 import { RangeSet } from '../../syntax/range';

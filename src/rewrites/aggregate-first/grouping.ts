@@ -68,11 +68,16 @@ export function groupingOf(
   if (unnested)
     refuse('array-join', `${semantics.quote(unnested.path)} is unnested row by row, so ${name} cannot be grouped first.`);
 
+  const isColumn = (use: NameUse): boolean =>
+    use.kind !== 'variable' && use.kind !== 'clock' && ownersOf(semantics, scope, use).length > 0;
+  const isOwn = ({ path, owner }: NameUse): boolean => own.has(path) && !(owner.certain && owner.inputs.length > 1);
+  // On the way down a long sum, the name that ruled out one part mostly rules out the next.
+  let foreign: NameUse | undefined;
   const readsOnlyInput = (node: Node): boolean => {
-    const columns = semantics.columnsIn(node).filter((use) => ownersOf(semantics, scope, use).length > 0);
-    const isOwn = ({ path, owner, item }: NameUse): boolean =>
-      own.has(path) && !item && !(owner.certain && owner.inputs.length > 1);
-    return columns.length > 0 && columns.every(isOwn) && !semantics.usesIn(node).some(({ item }) => item);
+    if (foreign && contains(node, foreign.path)) return false;
+    const names = semantics.usesIn(node);
+    foreign = names.find((use) => use.item !== undefined || (isColumn(use) && !isOwn(use)));
+    return !foreign && names.some(isColumn);
   };
   const isMovable = (node: Node): boolean =>
     readsOnlyInput(node) &&

@@ -1,9 +1,9 @@
-import type { SelectScope, Semantics } from '../../semantics/semantics';
+import type { Semantics } from '../../semantics/semantics';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 import { bandOf, type Band } from '../joins/band';
 import { limitsOf, type Distance, type Limit, type Value } from '../joins/limits';
-import { opposite, pairingsIn, sourceOf, type Pairing, type Side } from '../joins/pairing';
+import { opposite, pairingsIn, searchOfJoins, sourceOf, type Pairing, type Side } from '../joins/pairing';
 import { rangeLimitsOf } from './range-type';
 
 /** One end of the span that a row covers. */
@@ -40,8 +40,8 @@ export interface RangeJoin extends Pairing {
 /** No more are tried in pairs. */
 const MOST_LIMITS = 8;
 
-export function rangeJoinsIn(semantics: Semantics, selects?: SelectScope[]): RangeJoin[] {
-  return pairingsIn(semantics, selects).flatMap((pairing) => {
+export const rangeJoinsIn = searchOfJoins((semantics, scope): RangeJoin[] =>
+  pairingsIn(semantics, [scope]).flatMap((pairing) => {
     const limits = [
       ...limitsOf(semantics, pairing),
       ...pairing.terms.flatMap((term) => [
@@ -56,8 +56,8 @@ export function rangeJoinsIn(semantics: Semantics, selects?: SelectScope[]): Ran
     if (tests.length === 0) tests.push(...pairing.terms.flatMap((term) => hullOf(semantics, pairing, term) ?? []));
     const isOrdered = limits.length > 0 || unplacedOrderIn(semantics, pairing) !== undefined;
     return tests.length > 0 || isOrdered ? { ...pairing, tests: tests.sort((one, other) => rankOf(one) - rankOf(other)) } : [];
-  });
-}
+  }),
+);
 
 /** A limit that conditions on one side can waive. */
 type WaivedLimit = Limit & { waivers?: { side: Side; conditions: Expression[] } };

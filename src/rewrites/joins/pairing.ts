@@ -7,7 +7,7 @@ import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isGeneratedName, mayHaveGeneratedNames } from '../../syntax/generated';
 import { termsOf } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
-import { type Expression, type Select } from '../../syntax/tree';
+import type { Expression, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { decidedOnce, refuse } from '../refusal';
 import { assumedOfClause, isFixedWith, isSetting } from './templates';

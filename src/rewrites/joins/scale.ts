@@ -1,3 +1,4 @@
+import { lazily } from '../../format/collections';
 import { excerpt, listed } from '../../format/figures';
 import type { Semantics } from '../../semantics/semantics';
 import { Types } from '../../semantics/types/inference';
@@ -39,7 +40,10 @@ export function addAnswer(answers: Answers, column: string, type: string): void 
 
 /** `earlier` holds the answers that were given before these. */
 export function typesGiven(semantics: Semantics, answers: Answers, earlier?: Types): Types {
+  const hasOperator = lazily(() => [...answers.keys()].some((answered) => /[^\w.]/.test(answered)));
   const answerFor = (expression: Expression): SqlType | undefined => {
+    // A long sum would be spelled once for each of its terms.
+    if (expression.kind === 'binary' && !hasOperator()) return undefined;
     const written = spelling(semantics.textOf(expression));
     if (expression.kind !== 'path') return answers.get(written);
     // `ts`, `e.ts`, or `events.ts` by the table's own name.

@@ -1,3 +1,4 @@
+import { groupedBy } from '../../format/collections';
 import { groupKeysOf } from '../../semantics/grouping';
 import { columnKeyOf, comparisonsIn, soleInputOf, type Comparison } from '../../semantics/joins/comparisons';
 import { itemNamed, plainSelectOf } from '../../semantics/readers';
@@ -78,14 +79,19 @@ function joinedOnKeys(semantics: Semantics, join: ScopedJoin, left: Input, right
   if (!groups.every((key) => matched.has(semantics.signatureOf(key))) || (mayBeNulled && groups.length === 0)) return undefined;
 
   const own = where.filter((term) => soleInputOf(semantics, term) === left);
-  const isShared = (term: Expression, total: Expression): boolean => terms.includes(term) && areTwins(semantics, term, total);
-  const shared = scan.terms.filter((total) => own.some((term) => isShared(term, total)));
+  // Twins are spelled alike, so each term is compared only with those of its spelling.
+  const spelled = (term: Expression): string => semantics.signatureOf(term, () => '');
+  const fixed = new Set(terms);
+  const isShared = (term: Expression, total: Expression): boolean => fixed.has(term) && areTwins(semantics, term, total);
+  const ownBySpelling = groupedBy(own, spelled);
+  const shared = scan.terms.filter((total) => ownBySpelling.get(spelled(total))?.some((term) => isShared(term, total)));
+  const sharedBySpelling = groupedBy(shared, spelled);
   const tests = joins.flatMap(({ node }) => (node.type === 'INNER' ? termsOf(node.on, 'AND') : []));
   const narrowing = [...where, ...tests.filter((term) => soleInputOf(semantics, term) === left)].filter(
     (term) =>
       !semantics.ownersIn(term).has(right) &&
       semantics.columnsIn(term).some(({ owner, name }) => owner.inputs.includes(left) && !keys.includes(name.key)) &&
-      !shared.some((total) => isShared(term, total)),
+      !sharedBySpelling.get(spelled(term))?.some((total) => isShared(term, total)),
   );
   return { left, keys, equalities, purpose: { kind: 'totals', scan, shared, narrowing } };
 }

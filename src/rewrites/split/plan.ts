@@ -3,7 +3,7 @@ import { memoized, once } from '../../format/collections';
 import { DEFAULT_PRICES } from '../../format/prices';
 import type { JoinSite } from '../../semantics/joins/sites';
 import type { ScopedJoin } from '../../semantics/scope/model';
-import { type Semantics } from '../../semantics/semantics';
+import type { Semantics } from '../../semantics/semantics';
 import { sqlxTypeOf } from '../../syntax/template/model';
 import type { Writer } from '../../syntax/writer';
 import { attempt, Refusal, refuse } from '../refusal';

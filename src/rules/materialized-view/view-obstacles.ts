@@ -2,7 +2,7 @@ import { addTo, memoized } from '../../format/collections';
 import { CLOCK_FUNCTIONS, isAggregate, isRandom, isStoredFunction } from '../../semantics/functions';
 import { holdsAggregate } from '../../semantics/grouping';
 import { inputsUnder, selectsOf } from '../../semantics/readers';
-import { type Input, type Scope } from '../../semantics/scope/model';
+import type { Input, Scope } from '../../semantics/scope/model';
 import { isTemporary } from '../../semantics/script';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isMetadata } from '../../semantics/sizes';

@@ -1,7 +1,7 @@
 import { addTo, memoized } from '../../format/collections';
 import { termsOf } from '../../syntax/predicates';
-import { type Expression, type Name } from '../../syntax/tree';
-import { type Input, type Owner, type Scope, type ScopedJoin } from './model';
+import type { Expression, Name } from '../../syntax/tree';
+import type { Input, Owner, Scope, ScopedJoin } from './model';
 
 /** One of the terms that `AND` joins in a `WHERE` or an `ON`. */
 export interface Condition {

@@ -1,10 +1,10 @@
 import { memoized } from '../../../format/collections';
 import { joinsArray } from '../../../semantics/joins/sites';
-import { type Scope, type ScopedJoin } from '../../../semantics/scope/model';
+import type { Scope, ScopedJoin } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { givesNoRows } from '../../../semantics/sizes';
 import { contains } from '../../../syntax/range';
-import { type Node, type Select, type Statement } from '../../../syntax/tree';
+import type { Node, Select, Statement } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { decidedOnce, refuse } from '../../refusal';
 import { isChunk } from '../chunk';

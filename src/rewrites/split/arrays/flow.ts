@@ -35,7 +35,8 @@ export class Flow {
     const parent = semantics.parentOf(node);
     const context = contextOf(semantics, node);
     if (parent && this.passedOver.includes(parent)) return this;
-    const select = semantics.ancestorsOf(node).find((each): each is Select => each.kind === 'select');
+    let select = semantics.holderOf(node);
+    while (select?.kind === 'query') select = semantics.holderOf(select);
     this.carry(node, parent, select);
     const siblings = parent && context === 'sensitive' ? partsOf(parent) : undefined;
     this.contexts.add(siblings?.some((sibling) => isNoArray(semantics, sibling)) ? 'scalar' : context);

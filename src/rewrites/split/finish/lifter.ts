@@ -4,7 +4,7 @@ import { coerces } from '../../../semantics/types/supertype';
 import { replacing } from '../../../syntax/edit';
 import { unparenthesized } from '../../../syntax/predicates';
 import { contains, RangeSet, startingIn } from '../../../syntax/range';
-import { type Call, type Expression, type Node, type Path, type Subquery } from '../../../syntax/tree';
+import type { Call, Expression, Node, Path, Subquery } from '../../../syntax/tree';
 import { walk } from '../../../syntax/walk';
 import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';

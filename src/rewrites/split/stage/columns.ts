@@ -1,7 +1,7 @@
 import { memoized } from '../../../format/collections';
 import { readsHistory } from '../../../semantics/functions';
 import { usingSidesOf } from '../../../semantics/scope/conditions';
-import { type Input, type NameUse, type Owner, type Scope } from '../../../semantics/scope/model';
+import type { Input, NameUse, Owner, Scope } from '../../../semantics/scope/model';
 import { fieldsOf } from '../../../semantics/statement-index';
 import { isReservedName, starNamingProblem, storageProblem } from '../../../semantics/storage';
 import type { RangeSet } from '../../../syntax/range';

@@ -2,7 +2,7 @@ import { addTo, groupedBy, memoized } from '../../../format/collections';
 import { DisjointSets } from '../../../format/disjoint-sets';
 import { reducesWithin, reductionsOf } from '../../../semantics/grouping';
 import { nullingJoin, preserves, sideOf } from '../../../semantics/scope/conditions';
-import { type Input, type Scope, type ScopedJoin } from '../../../semantics/scope/model';
+import type { Input, Scope, ScopedJoin } from '../../../semantics/scope/model';
 import { areSameType, isUncollated } from '../../../semantics/types/type';
 import { firstFrom } from '../../../syntax/range';
 import type { Block } from '../analysis/block';
