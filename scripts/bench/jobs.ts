@@ -3,9 +3,9 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FakeBigQuery } from '../../test/bigquery/fake';
+import { JOB_SHAPES } from '../../test/jobs/large-shapes';
 import { GIB } from '../../test/jobs/synthetic';
 import { startServer } from '../../test/lsp/start';
-import { JOB_SHAPES } from './job-shapes';
 import { measuredProcess } from './process';
 
 const LATENCY_MS = 200;

@@ -34,7 +34,7 @@ export const readsOf = memoized((stage: Stage): Read[] =>
     const columns = lines.slice(0, from).flatMap((line) => line.split(/,\s*/));
     const filter = lines.find((line) => line.startsWith('WHERE '));
     return {
-      table: source.startsWith('__') ? undefined : source.replace(/:(?=[^.]+\.[^.]+$)/, '.'),
+      table: source.startsWith('__') ? undefined : source.replace(/:(?=[^.:]+\.[^.]+$)/, '.'),
       stageId: stageId ? parseInt(stageId, 16) : undefined,
       columns,
       isFiltered: filter !== undefined,

@@ -3,6 +3,8 @@ import type { Steps } from '../format/steps';
 import type { Rows } from './store/rows';
 
 const CHILD_ID = /^(script_job_.*)_\d+$/;
+/** Scripts nest a few levels at most. */
+const DEEPEST = 100;
 
 /** The row of each job's script, 0 for none. Old audit logs and some exports name no parent, which is then looked for. */
 export function* parentsOf(rows: Rows): Steps<Int32Array> {
@@ -13,9 +15,10 @@ export function* parentsOf(rows: Rows): Steps<Int32Array> {
     let top = rows.integers.parent.get(row);
     hasChildren[top] = 1;
     // A damaged export could make a job its own ancestor.
-    for (let steps = 0; top !== row && parents[top] && steps < 100; steps++) top = parents[top] ?? 0;
+    for (let steps = 0; top !== row && parents[top] && steps < DEEPEST; steps++) top = parents[top] ?? 0;
     if (top !== row) parents[row] = rows.integers.parent.get(row);
   }
+  cutDeepChains(parents);
   const childless: number[] = [];
   for (let row = 1; row <= size; row++)
     if (!hasChildren[row] && rows.traitsOf(row).statementType === 'SCRIPT' && !rows.integers.runs.get(row)) childless.push(row);
@@ -23,6 +26,15 @@ export function* parentsOf(rows: Rows): Steps<Int32Array> {
   if (childless.length > 0) adoptOrphans(rows, parents, childless);
   yield;
   return parents;
+}
+
+/** A family is added up by recursion, which a damaged export must not overflow. */
+function cutDeepChains(parents: Int32Array): void {
+  for (let row = 1; row < parents.length; row++) {
+    let depth = 0;
+    for (let above = parents[row]; above && depth < DEEPEST; above = parents[above]) depth++;
+    if (depth === DEEPEST) parents[row] = 0;
+  }
 }
 
 /** The children of one script share the start of their ids. Their script is one that ran then, or else one that billed their sum. */

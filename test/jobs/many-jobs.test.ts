@@ -4,7 +4,8 @@ import { StageGraph } from '../../src/jobs/graph';
 import { intoFamilies, jobsIn } from '../../src/jobs/read/jobs';
 import { wholeJobsIn } from '../../src/service/job-files';
 import { reportsOf } from '../../src/service/plans';
-import { GIB, job, joinPlan, ORDERS_SQL, repartition, START } from './synthetic';
+import { JOB_SHAPES } from './large-shapes';
+import { GIB, job, joinPlan, ORDERS_SQL, repartition, reportOn, START } from './synthetic';
 
 describe('Very many jobs or stages', () => {
   const row = (index) => ({ job_id: `job_${index}`, total_bytes_billed: index, query: `SELECT ${index}` });
@@ -43,6 +44,36 @@ describe('Very many jobs or stages', () => {
     const graph = new StageGraph(jobsIn(job([...joinPlan().slice(0, 3), ...moves]), 'job')[0]);
     assert.deepEqual(graph.producersOf(graph.stages.at(-1)), [graph.stage(2)]);
     assert.deepEqual(graph.repartitionChains(), [graph.stages.slice(3)]);
+  });
+
+  const placesIn = (shape, size) => reportOn(JSON.parse(JOB_SHAPES[shape].text(size))).stages;
+  const linesOf = ({ sql }) => sql.map(({ kind, line }) => `${kind} ${line}`).join();
+
+  it('places each of 600 joins in a chain, also where all read one table', () => {
+    for (const shape of ['joins in a chain', 'joins of one table'])
+      assert.deepEqual(
+        placesIn(shape, 600)
+          .filter(({ name }) => name.includes('Join'))
+          .map(linesOf),
+        Array.from({ length: 600 }, (_, index) => `join ${index + 2}`),
+      );
+  });
+
+  it('places each of 600 branches on one table by its filter', () =>
+    assert.deepEqual(
+      placesIn('branches on one table', 600).slice(0, -1).map(linesOf),
+      Array.from({ length: 600 }, (_, index) => `aggregate ${2 * index + 1},scan ${2 * index + 1}`),
+    ));
+
+  it('names no place among 800 joins that look alike', () =>
+    assert.ok(placesIn('equal joins of one table', 800).every(({ sql, candidates }) => sql.length + candidates.length === 0)));
+
+  it("reads a step's kind in any case", () => {
+    const stages = joinPlan().map((each) => ({
+      ...each,
+      steps: each.steps.map((step) => ({ ...step, kind: ` ${step.kind.toLowerCase()}` })),
+    }));
+    assert.equal(linesOf(reportOn(job(stages, { sql: ORDERS_SQL })).stages[2]), 'join 3');
   });
 
   it('refuses more jobs than there is memory for as plans', async () => {

@@ -42,6 +42,23 @@ describe("A project's stored jobs", () => {
     assert.deepEqual([await daysOn(1180), await files.pieces('p')], [[], []]);
   });
 
+  it('are summed with pauses before a large change is announced, so that no request has to', async () => {
+    const large = new History();
+    for (let id = 0; id < 50_000; id++) large.add({ id: `${id}`, type: 'QUERY', createdMs: id, tables: [] });
+    let [turns, turnsBeforeChange] = [0, undefined];
+    const count = () => turnsBeforeChange ?? (turns++, setImmediate(count));
+    const jobs = new ProjectJobs('p', {
+      files: async () => undefined,
+      onChange: () => (turnsBeforeChange = turns),
+      onProblem: assert.fail,
+    });
+    setImmediate(count);
+    await jobs.add(large, 'loaded');
+    assert.ok(turnsBeforeChange >= 4, `${turnsBeforeChange} turns`);
+    const summing = mock.method(large, 'ledgerInSteps');
+    assert.deepEqual([jobs.finder.index.ledger.rows.length, summing.mock.callCount()], [50_000, 0]);
+  });
+
   it('are joined into one file, while other windows start and add to them', async () => {
     const open = await start();
     const days = Array.from({ length: 12 }, (_, at) => 100 + at);

@@ -151,6 +151,11 @@ describe('The cost of a script', () => {
     assert.deepEqual(inAnyOrder([...scripts, ...orphans]), [3, 14, [4, 14]]);
   });
 
+  it('adds up an export in which each of 10,000 jobs is the parent of the next', () => {
+    const chain = Array.from({ length: 10_000 }, (_, at) => child('a', at === 0 ? 1 : 0, { id: `${at}`, parentId: `${at + 1}` }));
+    assert.equal(reportOf(chain).totals.bytesBilled, 1024 ** 4);
+  });
+
   it('ends where a job is its own ancestor', () => {
     assert.equal(
       reportOf([child('a', 1, { id: 's' }), child('b', 1, { id: 'x', parentId: 'y' }), child('b', 1, { id: 'y', parentId: 'x' })])

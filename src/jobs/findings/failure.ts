@@ -151,7 +151,7 @@ export const failure: Check = (plan) => {
       rule: cause.rule,
       severity: 'error',
       title: cause.title,
-      message: `${where}BigQuery said: ${error.message.replace(/\s*\n\s*/g, ' ').trim()}`,
+      message: `${where}BigQuery said: ${error.message.replace(/\s+/g, ' ').trim()}`,
       ...(split ? { nextStep: `Split the join in ${split.name}, so that one chunk of it runs at a time.` } : advice),
       stages: unfinished,
       culprit,

@@ -7,7 +7,7 @@ import { INFIX } from '../step-sql';
 /** A filter's constants, spelled alike for a plan and for SQL: each alone, and again with the operator that compares a column with it. */
 
 const CONSTANT = String.raw`'[^']*'|"[^"]*"|(?<![\w$.])(?:-?\d+(?:\.\d+)?|true\b|false\b)`;
-const PLANNED = new RegExp(String.raw`(?:(\w+)\(\$\d+, |\$\d+ ([<>!]?=|[<>]) )?(${CONSTANT})`, 'gi');
+const PLANNED = new RegExp(String.raw`(?:\b(\w+)\(\$\d+, |\$\d+ ([<>!]?=|[<>]) )?(${CONSTANT})`, 'gi');
 
 export function plannedConstants(filter: string): string[] {
   return [...filter.matchAll(PLANNED)].flatMap(([, call = '', symbol, text = '']) =>

@@ -63,7 +63,7 @@ function stageFrom(saved: SavedStage, index: number): Stage {
       compute: { meanMs: saved.computeMsAvg, maxMs: saved.computeMsMax },
       write: { meanMs: saved.writeMsAvg, maxMs: saved.writeMsMax },
     },
-    steps: saved.steps.map(({ kind, substeps }) => ({ kind: kind ?? 'STEP', lines: substeps })),
+    steps: saved.steps.map(({ kind, substeps }) => ({ kind: kind?.trim().toUpperCase() ?? 'STEP', lines: substeps })),
   };
 }
 

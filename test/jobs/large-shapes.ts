@@ -1,6 +1,6 @@
-import { generatedPlan } from '../../test/jobs/plan-generator';
-import { GIB, job, joinPlan, largePlan, ORDERS_SQL, readStage, repartition, stage } from '../../test/jobs/synthetic';
-import { times } from './shapes';
+import { times } from '../../scripts/bench/shapes';
+import { generatedPlan } from './plan-generator';
+import { GIB, job, joinPlan, largePlan, ORDERS_SQL, readStage, repartition, stage } from './synthetic';
 
 const jsonLines = (rows: object[]): string => rows.map((row) => `${JSON.stringify(row)}\n`).join('');
 
