@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { FakeBigQuery, until } from '../bigquery/fake';
 import { startServer } from '../lsp/start';
@@ -24,5 +25,14 @@ describe('The built server', () => {
     // The server gives a loopback endpoint a stub login.
     await connection.sendRequest('bqopt/connect', { project: 'example-project', endpoint: fake.endpoint });
     assert.deepEqual(await loadedBundles(), ['server.js', 'second-parser.js', 'google-client.js']);
+  });
+});
+
+describe('The built command line', () => {
+  it("leaves the Model Context Protocol's library to the bundle of bqopt mcp", () => {
+    const holders = ['cli.js', 'server.js', 'mcp.js'].filter((file) =>
+      readFileSync(`dist/${file}`, 'utf8').includes('tools/call'),
+    );
+    assert.deepEqual(holders, ['mcp.js']);
   });
 });
