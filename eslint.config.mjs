@@ -24,7 +24,16 @@ const LAYERS = {
   rules: { uses: [...ANALYSIS, 'rewrites'] },
   project: {
     uses: [...ANALYSIS, 'rules$', 'rules/directive'],
-    packages: ['node:', '@exodus/bytes/', 'csv-parse(/|$)', 'jsonc-parser$', 'picomatch$', 'yaml$', 'zod/', 'write-file-atomic$'],
+    packages: [
+      'node:',
+      '@exodus/bytes/',
+      'csv-parse(/|$)',
+      'jsonc-parser$',
+      'picomatch$',
+      'js-yaml$',
+      'zod/',
+      'write-file-atomic$',
+    ],
   },
   jobs: { uses: [...ANALYSIS, 'rewrites', 'rules'], types: ['project/models/model'], packages: ['zod/'] },
   workload: { uses: [...ANALYSIS, 'rewrites', 'rules', 'jobs'], types: ['project/models/model'], packages: ['zod/'] },

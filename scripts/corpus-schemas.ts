@@ -1,15 +1,13 @@
 // The schema.yaml files of mozilla/bigquery-etl, which hold fields as BigQuery's API does, and tags that include others.
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { parse } from 'yaml';
+import { DEFAULT_SCHEMA, load, Type } from 'js-yaml';
 
-const INCLUDES = ['field', 'fields', 'field-description'].map((name) => ({
-  tag: `!include-${name}`,
-  collection: 'map',
-  resolve: (map) => (map.set('include', name), map),
-}));
+const INCLUDES = ['field', 'fields', 'field-description'].map(
+  (name) => new Type(`!include-${name}`, { kind: 'mapping', construct: (map) => ({ ...map, include: name }) }),
+);
 /** Every list is flattened anyway. */
-const TAGS = [...INCLUDES, { tag: '!flatten-lists', collection: 'seq', resolve: (list) => list }];
+const SCHEMA = DEFAULT_SCHEMA.extend([...INCLUDES, new Type('!flatten-lists', { kind: 'sequence' })]);
 
 class MissingInclude extends Error {}
 
@@ -19,8 +17,7 @@ export function schemaReader(sqlFolder: string) {
 
   function fieldsIn(file) {
     if (!existsSync(file)) throw new MissingInclude(file);
-    if (!read.has(file))
-      read.set(file, expanded(parse(readFileSync(file, 'utf8'), { customTags: TAGS, uniqueKeys: false })?.fields));
+    if (!read.has(file)) read.set(file, expanded(load(readFileSync(file, 'utf8'), { schema: SCHEMA, json: true })?.fields));
     return read.get(file);
   }
 

@@ -14,7 +14,7 @@ import { loadDbtProject } from './dbt';
 import { Artifacts, fromRoot, textIfThere, type ModelProject } from './model-project';
 import { catalogOver, type RepositoryCatalog } from './repository/catalog';
 import { Repository } from './repository/repository';
-import { isShared } from './repository/listing';
+import { entriesOf, isShared } from './repository/listing';
 import { Texts } from './repository/texts';
 import { isNamedAsView } from './views';
 
@@ -23,6 +23,17 @@ const PROJECT_FILES = {
   'workflow_settings.yaml': loadDataformProject,
   'dataform.json': loadDataformProject,
 };
+
+/** The files that are looked for in the folders above a SQL file. */
+const MARKERS = {
+  config: [CONFIG_FILE],
+  project: Object.keys(PROJECT_FILES),
+  root: [CONFIG_FILE, ...Object.keys(PROJECT_FILES), '.git'],
+  // bigquery-etl keeps this file in each `project/dataset` folder.
+  dataset: ['dataset_metadata.yaml'],
+  sqlfluff: ['.sqlfluff'],
+};
+const SQLFLUFF_DIALECT = /^[ \t]*dialect[ \t]*[=:][ \t]*(\w+)/im;
 
 /** What the files around a SQL file say about it. */
 export interface ProjectContext {
@@ -48,8 +59,11 @@ export const NO_PROJECT: ProjectContext = { settings: DEFAULT_RULE_SETTINGS };
 export class Projects {
   private readonly configs: Configs;
   private readonly projects = new Map<string, Promise<ModelProject>>();
-  private readonly existing = new Map<string, boolean>();
-  private readonly found = new Map<string, string[]>();
+  private readonly listings = new Map<string, string[]>();
+  private readonly found = memoized<string[], Map<string, string[]>>(() => new Map());
+  private readonly dialectIn = memoized((files: string[]) =>
+    files.map((each) => SQLFLUFF_DIALECT.exec(textIfThere(each) ?? '')?.[1]?.toLowerCase()).find(Boolean),
+  );
 
   private readonly repositories = new Map<string, Repository>();
   private readonly texts: Texts;
@@ -69,7 +83,7 @@ export class Projects {
   /** `folders` are those that the user opened or named. One of them is the repository where nothing marks another. */
   async contextOf(given: string, folders: string[] = []): Promise<ProjectContext> {
     const file = path.resolve(given);
-    const configFiles = this.above(file, [CONFIG_FILE]);
+    const configFiles = this.above(file, MARKERS.config);
     const { source, config, problem: configProblem } = await this.configs.nearest(configFiles);
     const { levels, dashboards, views, include, exclude } = config;
     const matches = (patterns: string[], each = file): boolean => {
@@ -88,8 +102,8 @@ export class Projects {
       return dialect && `its dialect is ${dialect}`;
     };
     // In the layout of bigquery-etl, this file describes the table that the query beside it fills.
-    const isDescribed = existsSync(path.join(path.dirname(file), 'metadata.yaml'));
-    const [marker] = this.above(file, [CONFIG_FILE, ...Object.keys(PROJECT_FILES), '.git']);
+    const isDescribed = this.holds(path.dirname(file), 'metadata.yaml');
+    const [marker] = this.above(file, MARKERS.root);
     const roots = marker ? [path.dirname(marker)] : [...folders, process.cwd()];
     const holdsView = (each: string): boolean => matches(views, each) || isNamedAsView(each, roots);
     const isView = !model?.config.materialized && holdsView(file);
@@ -141,8 +155,7 @@ export class Projects {
   }
 
   private rootOf(file: string, marker: string | undefined, folders: string[]): string {
-    // bigquery-etl keeps this file in each `project/dataset` folder.
-    const [dataset] = this.above(file, ['dataset_metadata.yaml']);
+    const [dataset] = this.above(file, MARKERS.dataset);
     const [given] = folders.filter((folder) => file.startsWith(folder + path.sep) && !isShared(folder)).sort();
     const roots = [marker && path.dirname(marker), dataset && path.join(dataset, '../../..'), given];
     return roots.find((root) => root !== undefined && !isShared(root)) ?? path.dirname(file);
@@ -152,17 +165,14 @@ export class Projects {
     const load = (marker: string): Promise<ModelProject> =>
       PROJECT_FILES[path.basename(marker) as keyof typeof PROJECT_FILES](path.dirname(marker), this.artifacts, this.texts);
     const projects = await Promise.all(
-      this.above(file, Object.keys(PROJECT_FILES)).map((marker) => once(this.projects, marker, () => load(marker))),
+      this.above(file, MARKERS.project).map((marker) => once(this.projects, marker, () => load(marker))),
     );
     // An installed package is a project too, inside the one that installed it.
     return projects.find((project) => project.isGenerated(file)) ?? projects[0];
   }
 
   private sqlfluffDialectOf(file: string): string | undefined {
-    const named = this.above(file, ['.sqlfluff']).map((each) =>
-      /^[ \t]*dialect[ \t]*[=:][ \t]*(\w+)/im.exec(textIfThere(each) ?? '')?.[1]?.toLowerCase(),
-    );
-    const dialect = named.find(Boolean);
+    const dialect = this.dialectIn(this.above(file, MARKERS.sqlfluff));
     // `ansi` names no warehouse.
     return dialect === 'bigquery' || dialect === 'ansi' ? undefined : dialect;
   }
@@ -171,10 +181,17 @@ export class Projects {
   private above(file: string, names: string[]): string[] {
     const folder = path.dirname(file);
     if (folder === file) return [];
-    return once(this.found, path.join(folder, names.join()), () => [
-      ...names.map((name) => path.join(folder, name)).filter((each) => once(this.existing, each, () => existsSync(each))),
-      ...this.above(folder, names),
-    ]);
+    return once(this.found(names), folder, () => {
+      const own = names.filter((name) => this.holds(folder, name));
+      const further = this.above(folder, names);
+      return own.length > 0 ? [...own.map((name) => path.join(folder, name)), ...further] : further;
+    });
+  }
+
+  /** One listing rules out most names at once. A folder that may not be listed can still hold a file that can be read. */
+  private holds(folder: string, name: string): boolean {
+    const listed = once(this.listings, folder, () => entriesOf(folder).map((entry) => entry.name));
+    return (listed.length === 0 || listed.includes(name)) && existsSync(path.join(folder, name));
   }
 }
 

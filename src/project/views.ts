@@ -1,5 +1,4 @@
 import path from 'node:path';
-import { fromRoot } from './model-project';
 import { isShared } from './repository/listing';
 
 // Not `page_views`, `page_view.sql` or `view_item.sql`, which are as often tables of events.
@@ -12,7 +11,7 @@ const VIEW_FILE = /(^|\.)views?\.[^.]+$/i;
  */
 export function isNamedAsView(file: string, roots: string[]): boolean {
   const own = roots.filter((root) => file.startsWith(root + path.sep) && !isShared(root));
-  const folders = own.flatMap((root) => fromRoot(root, path.dirname(file)).split('/'));
+  const folders = own.flatMap((root) => file.slice(root.length).split(path.sep).slice(1, -1));
   return (
     VIEW_FILE.test(path.basename(file)) ||
     (own.length > 0 ? folders : [path.basename(path.dirname(file))]).some((folder) => VIEW_FOLDER.test(folder))

@@ -27,11 +27,14 @@ export class StatementIndex {
   }
 
   private indexTree(): NonNullable<StatementIndex['tree']> {
-    const [parents, byKind] = [new Map<Node, Node | undefined>(), new Map<Node['kind'], Node[]>()];
+    const parents = new Map<Node, Node | undefined>();
+    const byKind = new Map<Node['kind'], Node[]>();
     walk(this.node, (node, parent) => {
+      // Names are two in five of all nodes, and no question starts from one.
+      if (node.kind === 'name') return false;
       parents.set(node, parent);
       addTo(byKind, node.kind, node);
-      return node.kind !== 'body';
+      return node.kind !== 'body' && node.kind !== 'path';
     });
     return (this.tree = { parents, byKind });
   }
@@ -44,7 +47,7 @@ export class StatementIndex {
   }
 
   /** Every node of a kind, without the statements inside a block. */
-  all<Kind extends Node['kind']>(kind: Kind): Extract<Node, { kind: Kind }>[] {
+  all<Kind extends Exclude<Node['kind'], 'name'>>(kind: Kind): Extract<Node, { kind: Kind }>[] {
     return ((this.tree ?? this.indexTree()).byKind.get(kind) ?? []) as Extract<Node, { kind: Kind }>[];
   }
 

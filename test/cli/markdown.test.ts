@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
-import { parse } from 'yaml';
+import { load } from 'js-yaml';
 import { place, prose, report } from '../../src/cli/markdown';
 import { dryRun, eachWithFake, failure, NO_GOOGLE_SETTINGS } from '../bigquery/fake';
 import { GIB } from '../jobs/synthetic';
@@ -191,7 +191,7 @@ describe('--format markdown', () => {
 
   (process.platform === 'win32' ? describe.skip : describe)("the manual's workflows", () => {
     const manual = readFileSync('docs/ci.md', 'utf8');
-    const [lintFlow, costFlow] = [...manual.matchAll(/```yaml\n([^]*?)```/g)].map(([, text]) => parse(text));
+    const [lintFlow, costFlow] = [...manual.matchAll(/```yaml\n([^]*?)```/g)].map(([, text]) => load(text));
     const read = (name) => readFileSync(path.join(folder, name), 'utf8');
     const script = (name, text) => (
       writeFiles(folder, { [name]: `#!/bin/sh\n${text}\n` }),

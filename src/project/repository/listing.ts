@@ -73,7 +73,8 @@ function tableNamesOf(file: string, folder: string): string[][] {
   return [...new Set([stem, stem.replace(/^schema[._-]|[._-](schema|table)$|\.view$/i, '')])].map((each) => each.split(/[.:]/));
 }
 
-function entriesOf(folder: string): Dirent[] {
+/** None where the folder cannot be read. */
+export function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch {

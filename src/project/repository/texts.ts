@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { parseDocument } from 'yaml';
+import { DEFAULT_SCHEMA, load, Type } from 'js-yaml';
 import { decoded } from '../files';
 
 /** A larger file is data or a dump. */
@@ -29,26 +29,25 @@ export class Texts {
   }
 }
 
-/** dbt's YAML may hold Jinja that is not YAML until it is rendered, so what cannot be read is left out. */
+/** A project's own tags, such as `!include`, are ignored. */
+const YAML_SCHEMA = DEFAULT_SCHEMA.extend(
+  (['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('!', { kind, multi: true })),
+);
+
+/** Aliases can make a short file stand for billions of values, or for one that holds itself. */
+const MOST_YAML_VALUES = 1_000_000;
+
+/** Nothing for text that is not YAML, which dbt rejects too. */
 export function parsedYaml(text = ''): unknown {
+  let values = 0;
+  const counted = (_key: string, value: unknown): unknown => {
+    if (++values > MOST_YAML_VALUES) throw new RangeError('Too many values');
+    return value;
+  };
   try {
-    const document = parseDocument(withoutDescriptions(text), { merge: true, logLevel: 'silent', uniqueKeys: false });
-    // An alias can make a value hold itself, which JSON refuses.
-    return JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 10_000 })));
+    // With `json`, the last of two equal keys wins.
+    return JSON.parse(JSON.stringify(load(text, { schema: YAML_SCHEMA, json: true }), counted));
   } catch {
     return undefined;
   }
-}
-
-/** They are most of a schema, and parsing is slow. One that has an anchor, or is inside braces, stays. */
-function withoutDescriptions(yaml: string): string {
-  let indent = Infinity;
-  const lines = yaml.split(/\r\n?|\n/).flatMap((line) => {
-    const start = line.search(/\S/);
-    if (start < 0 || start > indent) return indent === Infinity ? line : [];
-    const [key, margin = ''] = /^([ -]*)description:(?! *&|.*[,}]\s*$)/.exec(line) ?? [];
-    indent = key ? margin.length : Infinity;
-    return key && !margin.includes('-') ? [] : (key ?? line);
-  });
-  return lines.join('\n');
 }

@@ -31,9 +31,16 @@ export function emptyScope(node: Node): Scope {
   return { node, inputs: [], named: new Map(), joins: [], filters: [] };
 }
 
-export function addInput(scope: Scope, traits: Omit<Input, 'scope' | 'index'>): void {
-  const input = { ...traits, scope, index: scope.inputs.length };
-  const { alias } = input;
+export type InputTraits = Omit<Input, 'node' | 'scope' | 'index'>;
+
+export function addInput(scope: Scope, node: Input['node'], traits: InputTraits, alias = traits.alias): void {
+  const { kind, shape, query, cte, metadata, array } = traits;
+  // Every rule reads inputs, and V8 reads objects much faster when they all have the same fields.
+  const input: Input = { kind, node, scope, index: scope.inputs.length, alias, shape, query, cte, metadata, array };
   scope.inputs.push(input);
   if (alias) addTo(scope.named, alias.key, input);
+}
+
+export function withView({ resolution, catalog, variables, ctes }: Context, view: View | undefined): Context {
+  return { resolution, catalog, variables, ctes, view };
 }

@@ -2,20 +2,18 @@ import { UNKNOWN_TYPE, type Catalog, type TableMetadata } from '../../catalog/me
 import { takesCondition } from '../../syntax/parser/from';
 import { OWN_MODEL, schemaWrittenIn } from '../../syntax/template/model';
 import type { Expression, FromItem, Join, Name, Path, Source, Table, TableName } from '../../syntax/tree';
-import { addInput, cteNamed, emptyScope, type Context } from './context';
+import { addInput, cteNamed, emptyScope, withView, type Context, type InputTraits } from './context';
 import { resolveExpression } from './expressions';
 import { inputNamed, ownerIn, viewOf, type View } from './lookup';
-import { UNKNOWN_SHAPE, type Input, type Owner, type Scope, type Shape } from './model';
+import { UNKNOWN_SHAPE, type Owner, type Scope, type Shape } from './model';
 import { resolveQuery } from './queries';
 import { shapeOfArray, shapeOfMetadata } from './shapes';
-
-type InputTraits = Omit<Input, 'node' | 'scope' | 'index'>;
 
 /** Adds the inputs and joins of a `FROM` item to `scope`. `context` is that of the query around it. */
 export function addFromItem(item: FromItem, scope: Scope, context: Context): void {
   if (item.kind !== 'join-chain') {
     const traits = describe(item, scope, context);
-    addInput(scope, { ...traits, alias: item.alias ?? traits.alias, node: item });
+    addInput(scope, item, traits, item.alias);
     return;
   }
   const start = scope.inputs.length;
@@ -36,7 +34,7 @@ export function addJoin(node: Join, start: number, scope: Scope, context: Contex
     left: ownerOf(name, start, middle),
     right: ownerOf(name, middle, end),
   }));
-  resolveExpression(node.on, { ...context, view: viewOf(scope, context.view, start, end) });
+  resolveExpression(node.on, withView(context, viewOf(scope, context.view, start, end)));
   scope.joins.push({ node, scope, start, middle, end, using });
   const fault = node.isWrittenCross
     ? 'Only an array takes `ON` or `USING` after `CROSS JOIN`'
@@ -96,7 +94,7 @@ export function metadataNamed({ parts, written, model }: TableName, catalog: Cat
 
 /** An array sees the inputs to its left. */
 function describeArray(array: Expression, offset: Name | undefined, scope: Scope, context: Context): InputTraits {
-  resolveExpression(array, { ...context, view: viewOf(scope, context.view) });
+  resolveExpression(array, withView(context, viewOf(scope, context.view)));
   return { kind: 'array', array, shape: shapeOfArray(array, offset, context.resolution) };
 }
 

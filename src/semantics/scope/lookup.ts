@@ -12,6 +12,8 @@ import {
   type ScopedJoin,
 } from './model';
 
+const CLOCK_NAMES = new Set([...CLOCK_FUNCTIONS.keys()].map((name) => name.toLowerCase()));
+
 /** The variables in sight, in lower case. */
 export type Variables = Pick<ReadonlySet<string>, 'has'>;
 
@@ -33,9 +35,9 @@ export function viewOf(scope: Scope, outer: View | undefined, start = 0, end = s
 
 /** Nothing for a local name, which belongs to no input. */
 export function lookUp(path: Path, innermost: View | undefined, variables: Variables): NameUse | undefined {
-  const [name, second] = path.parts;
+  const name = path.parts[0];
+  const second = path.parts.length > 1 ? path.parts[1] : undefined;
   const candidates: Input[] = [];
-  const described: Input[] = [];
   for (let view = innermost; view; view = view.outer) {
     if (view.locals?.has(name.key)) return undefined;
     const input = inputNamed(name.key, view);
@@ -46,16 +48,18 @@ export function lookUp(path: Path, innermost: View | undefined, variables: Varia
 
     const { owner, isKnown } = ownerIn(view, name);
     if (isKnown && candidates.length === 0) return { kind: 'column', path, name, owner };
-    candidates.push(...owner.inputs);
+    for (const candidate of owner.inputs) candidates.push(candidate);
     if (isKnown) return { kind: 'column', path, name, owner: { inputs: candidates, certain: false } };
-    described.push(...inputsIn(view).filter((visible) => visible.metadata));
   }
-  if (!second && CLOCK_FUNCTIONS.has(name.value.toUpperCase()))
-    return { kind: 'clock', path, name, owner: { inputs: [], certain: true } };
+  if (!second && CLOCK_NAMES.has(name.key)) return { kind: 'clock', path, name, owner: { inputs: [], certain: true } };
   if (variables.has(name.key)) return { kind: 'variable', path, name, owner: { inputs: candidates, certain: false } };
   // Saved table metadata can be older than the table, so a name that they lack may still be its column.
-  const inputs = candidates.length > 0 ? candidates : described;
+  const inputs = candidates.length > 0 ? candidates : describedInputsIn(innermost);
   return { kind: inputs.length > 0 ? 'column' : 'variable', path, name, owner: { inputs, certain: inputs.length === 1 } };
+}
+
+function describedInputsIn(view: View | undefined): Input[] {
+  return view ? [...inputsIn(view).filter(({ metadata }) => metadata), ...describedInputsIn(view.outer)] : [];
 }
 
 export function inputNamed(key: string, { scope, start, end }: View): Input | undefined {
@@ -99,6 +103,12 @@ function inputsIn({ scope, start, end }: View): Input[] {
 
 /** Where `a.x` appears, a bare `x` is also `a`'s: were it another input's too, BigQuery would call it ambiguous. */
 export function narrowByQualifiedUses({ uses, scopes }: Resolution): void {
+  // In most statements every name has a certain owner already.
+  if (
+    !scopes.some(({ joins }) => joins.some(({ using }) => using.length > 0)) &&
+    [...uses.values()].every(({ owner }) => owner.certain)
+  )
+    return;
   const columnsOf = new Map<Input, Set<string>>();
   for (const { kind, owner, name } of uses.values()) {
     const input = kind === 'column' ? soleOwner(owner) : undefined;

@@ -47,7 +47,7 @@ export function resolvePipes(query: Query, bodyShape: Shape, outer: Context): vo
       context.resolution.scopes.push(scope);
       const [only, another] = scope.inputs;
       scope = emptyScope(pipe);
-      if (pipe.operator === 'AS' && only && !another) addInput(scope, { ...only, alias: pipe.names[0] });
+      if (pipe.operator === 'AS' && only && !another) addInput(scope, only.node, { ...only, alias: pipe.names[0] });
       else addOutput(pipe, UNKNOWN_SHAPE, scope);
     }
   }
@@ -55,5 +55,5 @@ export function resolvePipes(query: Query, bodyShape: Shape, outer: Context): vo
 }
 
 function addOutput(pipe: Pipe, shape: Shape, scope: Scope): void {
-  addInput(scope, { kind: 'computed', node: pipe, alias: pipe.names[0], shape });
+  addInput(scope, pipe, { kind: 'computed', alias: pipe.names[0], shape });
 }

@@ -1,6 +1,6 @@
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import type { Item, OrderItem, Query, QueryBody, Select, With } from '../../syntax/tree';
-import { emptyScope, type Context } from './context';
+import { emptyScope, withView, type Context } from './context';
 import { resolveExpression } from './expressions';
 import { addFromItem } from './from';
 import { viewOf } from './lookup';
@@ -49,8 +49,9 @@ function resolveSelect(select: Select, orderBy: OrderItem[], outer: Context): Sh
   if (select.from) addFromItem(select.from, scope, outer);
   if (select.where) scope.filters.push(select.where);
   const view = viewOf(scope, outer.view);
-  const context = { ...outer, view };
-  const withAliases = { ...outer, view: { ...view, aliases: aliasesOf(select.items) } };
+  const context = withView(outer, view);
+  const seesAliases = (select.groupBy ?? select.having ?? select.qualify) !== undefined || orderBy.length > 0;
+  const withAliases = seesAliases ? withView(outer, { ...view, aliases: aliasesOf(select.items) }) : context;
 
   resolveItems(select.items, scope, context);
   for (const clause of [select.where, ...select.windows]) resolveExpression(clause, context);
@@ -62,7 +63,7 @@ function resolveSelect(select: Select, orderBy: OrderItem[], outer: Context): Sh
   outer.resolution.scopes.push(scope);
   outer.resolution.scopeOf.set(select, scope);
   const shape = select.valueTable === 'VALUE' ? UNKNOWN_SHAPE : shapeOfItems(select.items, scope, outer.resolution);
-  return { ...shape, isValueTable: select.valueTable !== undefined };
+  return select.valueTable ? { ...shape, isValueTable: true } : shape;
 }
 
 export function resolveItems(items: Item[], scope: Scope, context: Context): void {
@@ -77,6 +78,11 @@ export function resolveItems(items: Item[], scope: Scope, context: Context): voi
 }
 
 function aliasesOf(items: Item[]): Map<string, Item> {
-  const named = items.flatMap((item) => (item.expression.kind === 'star' ? item.expression.replace : item));
-  return new Map(named.flatMap((item) => [nameOfItem(item) ?? []].flat().map(({ key }) => [key, item] as const)));
+  const aliases = new Map<string, Item>();
+  for (const item of items)
+    for (const named of item.expression.kind === 'star' ? item.expression.replace : [item]) {
+      const name = nameOfItem(named);
+      if (name) aliases.set(name.key, named);
+    }
+  return aliases;
 }

@@ -18,16 +18,23 @@ export function shapeOfMetadata(columns: ColumnMetadata[]): Shape {
 }
 
 export function shapeOfItems(items: Item[], scope: Scope, resolution: Resolution): Shape {
-  return concatenate(
-    items.map((item) => {
-      const { expression } = item;
-      if (expression.kind === 'star') return shapeOfStar(expression, scope, resolution);
+  const shape: Shape = { columns: [], unknownRuns: 0, isValueTable: false };
+  for (const item of items) {
+    const { expression, alias } = item;
+    if (expression.kind === 'star') {
+      const starred = shapeOfStar(expression, scope, resolution);
+      for (const column of starred.columns) shape.columns.push(column);
+      shape.unknownRuns += starred.unknownRuns;
+    } else if (expression.kind === 'template' && !alias) {
       // A macro can write any number of columns.
-      if (expression.kind === 'template' && !item.alias) return UNKNOWN_SHAPE;
-      const column = { name: nameOfItem(item), expressions: [expression], metadata: metadataOf(expression, resolution) };
-      return { columns: [column], unknownRuns: item.alias && hasTemplate(item.alias.value) ? 1 : 0, isValueTable: false };
-    }),
-  );
+      shape.unknownRuns++;
+    } else {
+      shape.columns.push({ name: nameOfItem(item), expressions: [expression], metadata: metadataOf(expression, resolution) });
+      if (alias && hasTemplate(alias.value)) shape.unknownRuns++;
+    }
+    if (shape.columns.length > MAX_COLUMNS) return UNKNOWN_SHAPE;
+  }
+  return shape;
 }
 
 export function shapeOfStar(star: Star, scope: Scope, resolution: Resolution): Shape {
@@ -123,6 +130,7 @@ export function metadataOf(expression: Expression, { uses }: Resolution): Column
   const input = use?.kind === 'column' ? soleOwner(use.owner) : undefined;
   if (!use || !input) return undefined;
   let metadata = columnOf(input.shape, use.name.key)?.metadata;
+  if (!metadata) return undefined;
   for (const field of use.path.parts.slice(use.path.parts.indexOf(use.name) + 1)) {
     metadata = metadata?.fields.find(({ name }) => name.toLowerCase() === field.key);
   }
