@@ -34,6 +34,5 @@ async function assertPlainWording(page) {
   const faults = texts
     .join('\n')
     .match(/.{0,40}(`|(?<![\d.,])1\s(rows|runs|jobs|days|files|stages|chunks|tables|queries)\b).{0,40}/g);
-  if (faults) console.log('WORDING', faults);
-  else assert.equal(faults, null);
+  assert.equal(faults, null);
 }

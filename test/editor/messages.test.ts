@@ -109,6 +109,7 @@ describe('What the editor tells the user', () => {
     await openFile(page, 'costly.sql');
     await runCommand(page, 'Apply All Safe Fixes');
     await toast('Applied 2 safe fixes: “Remove the ORDER BY” and “Use STARTS_WITH”').waitFor();
+    await page.locator('.squiggly-warning').first().waitFor();
     await screenshot(page, 'safe-fixes');
     await runCommand(page, 'Apply All Safe Fixes');
     await toast('No finding in this file has a safe fix').waitFor();

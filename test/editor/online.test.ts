@@ -151,7 +151,7 @@ describe('A user who connects', () => {
   it('sends nothing of the closed files when checking the workspace', async () => {
     const sent = fake.requests.length;
     await runCommand(page, 'Check All SQL Files in the Workspace');
-    await toast('in 6 files. 1 skipped.').waitFor();
+    await toast('in 6 files. Skipped 1 file.').waitFor();
     assert.deepEqual(fake.requests.slice(sent), []);
     await runCommand(page, 'Clear All Notifications');
   });
@@ -201,7 +201,7 @@ describe('A user who connects', () => {
     await runCommand(page, 'View: Toggle Panel Visibility');
     await page.locator('.customview-tree').waitFor({ state: 'hidden' });
     await closeAll(page);
-    await runCommand(page, 'Open Job by Id or Link');
+    await runCommand(page, 'Open Job by ID or Link');
     await answer(page, 'Open a job', 'https://console.cloud.google.com/bigquery?j=bq:EU:daily_2&page=queryresults');
     await panelOf(page).locator('.id', { hasText: 'daily_2' }).waitFor();
     await closeAll(page);
