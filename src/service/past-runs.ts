@@ -65,9 +65,9 @@ export class PastRuns {
         session.settings.prices,
         ofModel,
       );
-    // An example file shows the run whose plan the tour has opened, and otherwise its runs in the example month.
+    // The run whose plan the tour has opened comes before the example month, and after the jobs of the user.
     let matches = this.matches.get(script) ?? matchesIn(isExample ? [library.tour] : library.inUse, model);
-    if (isExample && matches.length === 0) matches = matchesIn([library.month], model);
+    if (matches.length === 0) matches = matchesIn([isExample ? library.month : library.tour], isExample ? model : undefined);
     this.matches.set(script, matches);
     (isExample ? library.readMonth() : this.refresh(matches)).catch((error: unknown) => {
       if (link) session.reportQuietly(link, error);

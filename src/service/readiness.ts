@@ -26,7 +26,8 @@ export function readinessAt(script: Script, range: Range | undefined): Readiness
   const positionOf = positionCounter(script.text);
   const tables = memoryOf(semantics);
   const unseen = unseenParts(semantics, tables);
-  const hidden = unseen.length > 0 ? ['This check needs table metadata or SQL that is missing. The Memory check says which.'] : [];
+  const hidden =
+    unseen.length > 0 ? ['This check needs table metadata or SQL that is missing. The Memory check says which.'] : [];
   const joins = semantics.resolution.scopes.flatMap((scope) => scope.joins).filter((join) => !joinsArray(join)).length;
 
   const faultsOf = (rule: Rule): Report[] => rule.check(semantics).filter((report) => !semantics.isUnused(report));
