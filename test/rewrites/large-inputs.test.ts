@@ -92,6 +92,15 @@ describe('Large inputs', () => {
     assert.deepEqual(offersAt(readScript(sql), undefined, { names: ['aggregate-first'] }).offers[0].untyped, ['a.x', 'b.y']);
   });
 
+  it('follows a join through 3,000 CTEs to the DISTINCT that makes it a filter', () => {
+    const ctes = times(3000, (index) => `c${index + 1} AS (SELECT * FROM c${index})`).join(',\n');
+    const offersUnder = (head) => {
+      const text = `WITH c0 AS (SELECT a.id FROM d.a a JOIN d.b b ON a.k = b.k),\n${ctes}\n${head} id FROM c3000`;
+      return offersAt(readScript(text), undefined, { names: ['semi-join'] }).offers.length;
+    };
+    assert.deepEqual(['SELECT DISTINCT', 'SELECT'].map(offersUnder), [1, 0]);
+  });
+
   it('silences 5,000 findings, and no other', () => {
     const text = sqlOf('silenced findings', 5000).replace('p2500; -- bqopt-ignore select-star', 'p2500;');
     const lineOf = ({ start }) => countIn(text.slice(0, start), /\n/g);

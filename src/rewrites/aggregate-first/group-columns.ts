@@ -94,20 +94,26 @@ export function isCondition(value: Expression): boolean {
 }
 
 /** Whether its place tells apart only what `GROUP BY` does: not `0.0` from `-0.0`, nor two strings that a collation equates. */
-function isOnlyCompared(semantics: Semantics, select: Select, key: Expression): boolean {
+function isOnlyCompared(semantics: Semantics, select: Select, key: Expression, followed = new Set<Item>()): boolean {
   const parent = semantics.parentOf(key);
   if (parent?.kind === 'binary') return COMPARISONS.includes(parent.operator) || parent.operator.includes('DISTINCT');
   if (parent?.kind === 'item') {
     const list = semantics.parentOf(parent);
     return list === select
-      ? select.distinct || semantics.isAggregated(select) || isOnlyComparedLater(semantics, select, parent)
+      ? select.distinct || semantics.isAggregated(select) || isOnlyComparedLater(semantics, select, parent, followed)
       : list === select.groupBy;
   }
   if (parent?.kind === 'call') return !parent.over && parent.modifiers.includes('DISTINCT') && parent.args[0] === key;
   return parent?.kind === 'between' || parent?.kind === 'logical';
 }
 
-function isOnlyComparedLater(semantics: Semantics, select: Select, item: Item): boolean {
+/** Past this many items of later queries, the answer is the cautious one. */
+const MOST_FOLLOWED = 200;
+
+/** One place that does more than compare ends the search, so an item that was `followed` before has passed. */
+function isOnlyComparedLater(semantics: Semantics, select: Select, item: Item, followed: Set<Item>): boolean {
+  if (followed.has(item)) return true;
+  if (followed.add(item).size > MOST_FOLLOWED) return false;
   const name = nameOfItem(item)?.key;
   const readers = plainReadersOf(semantics, semantics.resolution.scopeOf.get(select) as SelectScope);
   const onlyCompares = (reader: Input): boolean =>
@@ -116,7 +122,7 @@ function isOnlyComparedLater(semantics: Semantics, select: Select, item: Item): 
     semantics.usesOfColumn(reader).length === 0 &&
     semantics
       .usesOfColumn(reader, name)
-      .every((use) => fieldsOf(use).length === 0 && isOnlyCompared(semantics, reader.scope.node as Select, use.path));
+      .every((use) => fieldsOf(use).length === 0 && isOnlyCompared(semantics, reader.scope.node as Select, use.path, followed));
   return name !== undefined && readers.length > 0 && readers.every(onlyCompares);
 }
 

@@ -1,11 +1,11 @@
 import { memoized } from '../../format/collections';
 import { zoneOf } from '../../semantics/filters/pruning-functions';
 import { reducesWithin, reductionsOf } from '../../semantics/grouping';
-import { outletOf, starsOf, type Outlet } from '../../semantics/readers';
+import { itemNamed, outletOf, starsOf, type Outlet } from '../../semantics/readers';
 import { columnOf, isPseudoColumn, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { columnSignature, fieldsOf } from '../../semantics/statement-index';
-import { dropsColumn, nameOfItem, unparenthesized } from '../../syntax/predicates';
+import { dropsColumn, unparenthesized } from '../../syntax/predicates';
 import type { Expression, Extract, Item, Path, Select } from '../../syntax/tree';
 import { childrenOf } from '../../syntax/walk';
 
@@ -123,10 +123,6 @@ export function areOfOneTime(semantics: Semantics, ...parts: Extract[]): boolean
   return new Set(parts.map(timeOf)).size === 1;
 }
 
-const starsIn = memoized(starsOf);
-const itemsOf = memoized(({ items }: Select) => new Map(items.toReversed().map((item) => [nameOfItem(item)?.key, item])));
-const reductionsIn = memoized((semantics: Semantics) => memoized((select: Select) => reductionsOf(semantics, select)));
-
 /** A column that passes through stars alone has no place where it is named. */
 type Origin = Wrapped | Omit<Wrapped, 'path' | 'level'>;
 
@@ -135,7 +131,7 @@ export function columnAt(semantics: Semantics, { input, below }: Level, key: str
   const { level, select, outlet } = below;
   if (!outlet.isOperand) return outputAt(semantics, level, key);
   // A later operand of a union is matched by position.
-  if (starsIn(select).length > 0) return outlet.rename(key) === key ? outputAt(semantics, level, key) : undefined;
+  if (starsOf(select).length > 0) return outlet.rename(key) === key ? outputAt(semantics, level, key) : undefined;
   const item = select.items[input.shape.columns.findIndex(({ name }) => name?.key === key)];
   return item && outputAt(semantics, level, key, item);
 }
@@ -144,10 +140,9 @@ export function columnAt(semantics: Semantics, { input, below }: Level, key: str
 export function outputAt(semantics: Semantics, level: Level, key: string, given?: Item): Origin | undefined {
   const { node: select } = level.input.scope;
   if (select.kind !== 'select') return undefined;
-  const stars = starsIn(select);
-  const item =
-    given ?? itemsOf(select).get(key) ?? stars.flatMap(({ replace }) => replace).find(({ alias }) => alias?.key === key);
-  const holds = (signature: string): boolean => reducesWithin(semantics, select, reductionsIn(semantics)(select), [signature]);
+  const stars = starsOf(select);
+  const item = given ?? itemNamed(select, key) ?? stars.flatMap(({ replace }) => replace).find(({ alias }) => alias?.key === key);
+  const holds = (signature: string): boolean => reducesWithin(semantics, select, reductionsOf(semantics, select), [signature]);
   if (item) return holds(semantics.signatureOf(item.expression)) ? unwrapped(semantics, item.expression, level) : undefined;
   const starred = stars.flatMap((star) => (dropsColumn(star, key) ? [] : (semantics.resolution.stars.get(star) ?? [])));
   const isOthers = starred.some((other) => other !== level.input && columnOf(other.shape, key));

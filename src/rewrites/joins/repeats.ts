@@ -56,30 +56,48 @@ const templatesOf = memoized(({ script: { isTemplate, text, tags, tokens } }: Se
     .filter((piece) => !/^(\{\{-?|\$\{)\s*(ref|source)\(/.test(piece)),
 );
 
-const blindness = memoized((semantics: Semantics) =>
-  memoized((scope: SelectScope): boolean => {
-    const select = scope.node;
-    const { aggregates, doubtful, windows } = reductionsOf(semantics, select);
-    if (doubtful.length > 0 || clausesOf(semantics, scope).some((clause) => semantics.hasRandom(clause))) return false;
-    if (semantics.isAggregated(select))
-      return isAlwaysAggregated(semantics, select) && aggregates.every((call) => isAlwaysBlind(semantics, call));
-    const query = semantics.parentOf(select);
-    const holder = query?.kind === 'query' && !query.limit && query.pipes.length === 0 ? semantics.parentOf(query) : undefined;
-    const isTested = holder?.kind === 'subquery' && (holder.form === 'exists' || holder.form === 'in');
-    const isSetOperand =
-      query?.kind === 'set-operation' &&
-      query.operator.endsWith('DISTINCT') &&
-      isAlwaysWith(semantics, select, query) &&
-      !semantics.isObscured(query);
-    const isDistinct = select.distinct && isAlwaysWith(semantics, select, semantics.tokenAt(select.start, 1));
-    const readers = plainReadersOf(semantics, scope);
-    const ignores = (reader: SelectScope): boolean => !hiddenSqlIn(semantics, reader) && ignoresRepeats(semantics, reader);
-    const isIgnoredLater = readers.length > 0 && readers.every((reader) => ignores(reader.scope as SelectScope));
-    return windows.length === 0 && (isDistinct || isTested || isSetOperand || isIgnoredLater);
-  }),
-);
+/** Whether a `SELECT` ignores repeats by itself. Where it passes its rows on, the readers that decide. */
+function ownVerdictOn(semantics: Semantics, scope: SelectScope): boolean | SelectScope[] {
+  const select = scope.node;
+  const { aggregates, doubtful, windows } = reductionsOf(semantics, select);
+  if (doubtful.length > 0 || clausesOf(semantics, scope).some((clause) => semantics.hasRandom(clause))) return false;
+  if (semantics.isAggregated(select))
+    return isAlwaysAggregated(semantics, select) && aggregates.every((call) => isAlwaysBlind(semantics, call));
+  if (windows.length > 0) return false;
+  const query = semantics.parentOf(select);
+  const holder = query?.kind === 'query' && !query.limit && query.pipes.length === 0 ? semantics.parentOf(query) : undefined;
+  const isTested = holder?.kind === 'subquery' && (holder.form === 'exists' || holder.form === 'in');
+  const isSetOperand =
+    query?.kind === 'set-operation' &&
+    query.operator.endsWith('DISTINCT') &&
+    isAlwaysWith(semantics, select, query) &&
+    !semantics.isObscured(query);
+  const isDistinct = select.distinct && isAlwaysWith(semantics, select, semantics.tokenAt(select.start, 1));
+  if (isDistinct || isTested || isSetOperand) return true;
+  const readers = plainReadersOf(semantics, scope).map((reader) => reader.scope as SelectScope);
+  return readers.length > 0 && !readers.some((reader) => hiddenSqlIn(semantics, reader)) && readers;
+}
+
+const verdictsIn = memoized<Semantics, Map<SelectScope, boolean>>(() => new Map());
 
 /** Whether it is proven that a `SELECT` has the same effect however often its joins repeat a row. */
 export function ignoresRepeats(semantics: Semantics, scope: SelectScope): boolean {
-  return blindness(semantics)(scope);
+  const verdicts = verdictsIn(semantics);
+  const waiting: [SelectScope, SelectScope[]][] = [];
+  const reached = new Set([scope]);
+  for (const each of reached) {
+    const own = verdicts.get(each) ?? ownVerdictOn(semantics, each);
+    if (typeof own === 'boolean') verdicts.set(each, own);
+    else {
+      waiting.push([each, own]);
+      for (const reader of own) reached.add(reader);
+    }
+  }
+  // A reader ends after what it reads, so a chain of CTEs is decided from its end, without recursion.
+  for (const [each, readers] of waiting.sort(([first], [second]) => second.node.end - first.node.end))
+    verdicts.set(
+      each,
+      readers.every((reader) => verdicts.get(reader)),
+    );
+  return verdicts.get(scope) === true;
 }

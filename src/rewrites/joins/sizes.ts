@@ -49,6 +49,13 @@ export function whyPairsAreFew(semantics: Semantics, pairing: Pairing): string |
 
 /** Whether a primary key, `GROUP BY`, `DISTINCT` or `QUALIFY ROW_NUMBER() … = 1` leaves one row for these columns, in an input or in all that it reads. */
 function isUniqueOn(semantics: Semantics, input: Input, names: string[]): boolean {
+  let verdict = ownUniqueness(semantics, input, names);
+  while (typeof verdict !== 'boolean') verdict = ownUniqueness(semantics, ...verdict);
+  return verdict;
+}
+
+/** Where the input only passes rows on, its source and the columns' names there. */
+function ownUniqueness(semantics: Semantics, input: Input, names: string[]): boolean | [Input, string[]] {
   const declared = input.metadata?.primaryKey ?? [];
   if (declared.length > 0) return declared.every((name) => names.includes(name.toLowerCase()));
   const scope = plainSelectOf(semantics, input);
@@ -67,5 +74,5 @@ function isUniqueOn(semantics: Semantics, input: Input, names: string[]): boolea
   if (semantics.isAggregated(select)) return covers(groupKeysOf(semantics, select));
   const [source, another] = scope.inputs;
   const passed = [...starred, ...values.flatMap((value) => columnKeyOf(semantics, value) ?? [])];
-  return source !== undefined && !another && (source.query?.end ?? 0) < select.end && isUniqueOn(semantics, source, passed);
+  return source !== undefined && !another && (source.query?.end ?? 0) < select.end && [source, passed];
 }
