@@ -65,7 +65,7 @@ export async function loadDataformProject(root: string, artifacts: Artifacts, te
 }
 
 /** An operation makes its table by a `CREATE` of its own, and a view that is `materialized` is stored. */
-function withOwnDdl({ relation, definitions }: Referent): Referent {
+function withOwnDdl({ relation, config, definitions }: Referent): Referent {
   const completed = definitions.map((model) => {
     const source = model.sql?.() ?? '';
     if (model.type === 'VIEW' && /\bmaterialized["']?\s*:\s*true/.test(source)) {
@@ -75,5 +75,5 @@ function withOwnDdl({ relation, definitions }: Referent): Referent {
     const own = model.type ? undefined : creationsIn(source).find(({ path: [name = ''] }) => modelNamedBy(name) === OWN_MODEL);
     return own ? { ...model, sql: undefined, ...definitionBy({ ...own, path: model.path }, model.file) } : model;
   });
-  return { relation, definitions: completed };
+  return { relation, config, definitions: completed };
 }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { edited } from '../../src/syntax/edit';
 import { eachWithRepository } from '../repository/repository';
 
-const EVENTS = "{{ config(materialized='table', partition_by={'field': 'day'}) }} SELECT 1";
+const EVENTS = "{{ config(materialized='incremental', partition_by={'field': 'day'}) }} SELECT 1";
 const TOTALS = "SELECT k, SUM(x) AS x FROM {{ ref('events') }} GROUP BY k";
 const ONCE = "SELECT k FROM {{ ref('v') }}";
 const TWICE = `${ONCE} WHERE x > (SELECT AVG(x) FROM {{ ref('v') }})`;

@@ -14,7 +14,9 @@ const ref = (name) => `{{ ref('${name}') }}`;
 const MODELS = {
   plain: `${TABLE} SELECT * FROM raw.orders`,
   clustered: "{{ config(materialized='table', cluster_by=['k']) }} SELECT * FROM raw.orders",
-  partitioned: `${PARTITIONED} SELECT * FROM raw.orders`,
+  partitioned: `${INCREMENTAL} SELECT * FROM raw.orders`,
+  rebuilt: `${PARTITIONED} SELECT * FROM raw.orders`,
+  view_of_rebuilt: `${VIEW} SELECT * FROM ${ref('rebuilt')}`,
   view_of_partitioned: `${VIEW} SELECT * FROM ${ref('partitioned')} WHERE x > 0`,
   copy_of_partitioned: `${TABLE} SELECT * FROM ${ref('partitioned')}`,
   hits: `${TABLE} SELECT * FROM \`raw.hits_*\``,
@@ -70,7 +72,11 @@ describe('The severity of a finding in a project', () => {
     [windowed(`${ref('partitioned')} WHERE day >= '2026-01-01'`), 'info'],
     [windowed(ref('plain'), 12), 'hint'],
     [`${INCREMENTAL} ${windowed(ref('plain'))}`, 'hint'],
-    [`${INCREMENTAL} ${windowed(ref('plain'), 3)}`, 'info'],
+    [`${INCREMENTAL} ${windowed(ref('plain'), 5)}`, 'info'],
+    [windowed(ref('rebuilt')), 'hint'],
+    [windowed(ref('view_of_rebuilt')), 'hint'],
+    [windowed(ref('rebuilt'), 5), 'info'],
+    [windowed(`(SELECT user_id AS k, 1 AS t, SUM(x) AS x0 FROM ${ref('partitioned')} GROUP BY user_id)`), 'hint'],
   ]);
 
   const banded = (left, right) => `SELECT a.k FROM ${ref(left)} AS a JOIN ${ref(right)} AS b ON a.t BETWEEN b.low AND b.high`;
@@ -97,12 +103,28 @@ describe('The severity of a finding in a project', () => {
     [`${INCREMENTAL} SELECT day, n FROM ${ref('by_day')}`, 'hint'],
   ]);
 
+  const latestDay = (config, name) => `${config} SELECT x FROM ${ref(name)} WHERE day = (SELECT MAX(day) FROM raw.loads)`;
+  itGives('subquery-partition-filter', [
+    [latestDay(TABLE, 'rebuilt'), 'hint'],
+    [latestDay(TABLE, 'partitioned'), 'warning'],
+    [latestDay(INCREMENTAL, 'rebuilt'), 'warning'],
+  ]);
+
   const merging = (key) =>
     `{{ config(materialized='incremental', unique_key=['day', '${key}'], partition_by={'field': 'day'}) }} SELECT day, ${key}, COUNT(*) AS n FROM raw.orders GROUP BY 1, 2`;
   itGives('whole-table-merge', [
     [merging('user_id'), 'warning'],
     [merging('country'), 'hint'],
   ]);
+
+  it('tells a Dataform table from an incremental one', async () => {
+    const stored = (type) => `config { type: "${type}", bigquery: { partitionBy: "day" } }\nSELECT * FROM raw.orders`;
+    write({ 'dataform.json': '{}', 'definitions/whole.sqlx': stored('table'), 'definitions/grown.sqlx': stored('incremental') });
+    const severityOn = async (name) =>
+      (await read(windowed(`\${ref("${name}")}`), 'definitions/own.sqlx')).lint().find(({ rule }) => rule === 'collapsed-window')
+        .severity;
+    assert.deepEqual([await severityOn('whole'), await severityOn('grown')], ['hint', 'info']);
+  });
 
   it('names the source that makes a table large', async () => {
     const [{ message }] = await found('collapsed-window', windowed(ref('visits')));

@@ -15,7 +15,7 @@ import { EVIDENCE, ownScaleOf, SIZES, type Measure, type Scale } from './table-s
 /** Work that the SQL repeats this often matters on ordinary tables too. */
 export const MANY_TIMES = 10;
 /** Work that it repeats this often needs only indirect evidence of size. */
-export const SEVERAL_TIMES = 3;
+export const SEVERAL_TIMES = 5;
 
 const ONE: Scale = { size: 'one' };
 const SMALL: Scale = { size: 'small' };
@@ -113,8 +113,12 @@ function scaleOfScope({ semantics, measure }: Walk, { node, inputs }: Scope, joi
   const isHidden = node.groupBy !== undefined && semantics.isObscured(node.groupBy);
   const keys =
     measure === 'rows' && !isHidden ? grainOf(semantics, node)?.filter((key) => !isConstant(semantics, key)) : undefined;
-  if (!keys || keys.some((key) => key.kind === 'template' || isIdentifier(semantics, key) || namesIn(semantics, key).some(isId)))
-    return joined(inputs);
+  if (!keys) return joined(inputs);
+  if (keys.some((key) => key.kind === 'template' || isIdentifier(semantics, key) || namesIn(semantics, key).some(isId))) {
+    // There are fewer groups than rows, so a layout says less of them.
+    const scale = joined(inputs);
+    return scale.evidence === 'layout' && node.groupBy ? { ...scale, evidence: 'indirect' } : scale;
+  }
   if (keys.length === 0) return ONE;
   if (keys.length <= FEW_KEYS && keys.every((key) => hasFewValues(semantics, key))) return SMALL;
   // Other keys may leave any number of groups. A column's name does not overrule a count.

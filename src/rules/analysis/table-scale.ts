@@ -64,10 +64,14 @@ export function ownScaleOf(semantics: Semantics, input: Input, measure: Measure)
   if (sign === 'spans many tables') return large(sign, 'strong');
   if (partitioning?.isFilterRequired) return large('requires a partition filter', 'strong');
   if (hasAny(EXPORT_COLUMNS)) return large('has the columns of an event export', 'strong');
-  // People cluster small tables too.
-  if (sign && !readsOnePartition(semantics, input) && (sign !== 'is clustered' || isIncremental(semantics, input)))
-    return large(sign, 'layout');
-  if (measure === 'reads' && viewCost?.isOnMuch) return large('is a view of a large table', 'layout');
+  // People cluster small tables too, and some projects partition every model.
+  if (
+    sign &&
+    !readsOnePartition(semantics, input) &&
+    (sign !== 'is clustered' || materializationOf(semantics, input) === 'incremental')
+  )
+    return large(sign, isRebuilt(semantics, input) ? 'indirect' : 'layout');
+  if (measure === 'reads' && viewCost?.isOnMuch) return large('is a view of a large table', 'indirect');
   if (hasAny(VISITOR_COLUMNS)) return large('has the visitors of an event export', 'indirect');
   return { size: isNamedAsList(input) ? 'small' : 'unknown', table };
 }
@@ -83,9 +87,16 @@ function readsOnePartition(semantics: Semantics, input: Input): boolean {
     .some(({ operator, first, second }) => operator === '=' && (picks(first, second) || picks(second, first)));
 }
 
-function isIncremental({ script }: Semantics, { node }: Input): boolean {
-  const model = node.kind === 'table' ? node.name.model : undefined;
-  return model !== undefined && script.catalog.config?.(model)?.materialized === 'incremental';
+function materializationOf({ script }: Semantics, { node, metadata }: Input): string | undefined {
+  // A view has the layout of the table beneath it, and a model's table has its name.
+  const model =
+    node.kind === 'table' && node.name.model !== undefined ? (metadata?.beneath?.path.at(-1) ?? node.name.model) : undefined;
+  return model === undefined ? undefined : script.catalog.config?.(model)?.materialized;
+}
+
+/** Whether a table is a model that every run builds whole, which people avoid for large ones. */
+export function isRebuilt(semantics: Semantics, input: Input): boolean {
+  return materializationOf(semantics, input) === 'table';
 }
 
 export function isNamedAsList(table: Input | undefined): boolean {

@@ -62,7 +62,7 @@ export const missingPartitionFilter: Rule = {
         isMinor,
         fixedBy: mayLoseRows(semantics, scan) ? [] : undefined,
         savedBytes: savingOf(semantics, scan),
-        work: workOf(scan),
+        work: workOf(semantics, scan),
       });
     });
   },

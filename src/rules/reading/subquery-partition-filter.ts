@@ -36,7 +36,7 @@ export const subqueryPartitionFilter: Rule = {
       const harm = scan ? harmOf(semantics, scan) : `BigQuery reads every table that matches ${semantics.describe(input)}`;
       return reportAt(first, `A subquery is no constant to prune by, so ${harm}. ${advice}`, {
         savedBytes: scan && savingOf(semantics, scan),
-        work: scan && workOf(scan),
+        work: scan && workOf(semantics, scan),
       });
     });
   },

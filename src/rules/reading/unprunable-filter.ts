@@ -56,7 +56,7 @@ export const unprunableFilter: Rule = {
         return reportAt(obstacle.node, `${cause}, so ${harmOf(semantics, scan)}. ${advice}.`, {
           savedBytes,
           // Neither is a sign that only some days are wanted.
-          work: workOf(scan),
+          work: workOf(semantics, scan),
           isMinor: !savedBytes && !scan.isFilterRequired && /^(not-null|column)$/.test(obstacle.kind),
         });
       }),
