@@ -7,6 +7,7 @@ import type { ModelConfig } from '../catalog/metadata';
 import { NEWER_SOURCE, type BuiltModel, type Model } from './models/model';
 import type { ProjectFacts } from './models/model-file';
 import { configInSource, configOver } from '../semantics/models/source-config';
+import { lex } from '../syntax/lexer';
 import type { Referent } from './repository/catalog';
 import type { Definition } from './repository/definition';
 import type { Texts } from './repository/texts';
@@ -39,11 +40,18 @@ export interface Tool {
   inheritedBy?(file: string): ModelConfig;
 }
 
+interface SourceConfigs {
+  source: string;
+  own: ModelConfig;
+  config: ModelConfig;
+}
+
 /** A project's models, from their sources and from what its tool built of them. */
 export class ModelIndex {
   private readonly builtByName = new Map<string, BuiltModel[]>();
   private readonly builtByFile = new Map<string | undefined, BuiltModel[]>();
   private readonly builtByTable = new Map<string | undefined, BuiltModel[]>();
+  private readonly configs = new Map<string, SourceConfigs>();
 
   /** `sources` are from `root`, with `/`. */
   constructor(
@@ -62,7 +70,7 @@ export class ModelIndex {
   /** The source's own config wins over the artifacts', which may be older, and over what it inherits. */
   modelAt(file: string, source = textIfThere(path.join(this.root, file))): BuiltModel {
     const [built] = this.builtByFile.get(file) ?? [];
-    const config = built ? configInSource(source ?? '') : configOver(this.tool.inheritedBy?.(file), source ?? '');
+    const { config } = this.configsOf(file, source ?? '');
     return {
       name: path.posix.parse(file).name,
       file,
@@ -87,7 +95,7 @@ export class ModelIndex {
   referentAt(file: string): Referent {
     const source = this.texts.read(path.join(this.root, file)) ?? '';
     const model = this.modelAt(file, source);
-    const stated = this.builtByFile.has(file) ? model.config : configInSource(source);
+    const stated = this.builtByFile.has(file) ? model.config : this.configsOf(file, source).own;
     const definition = definitionOfModel(model, path.join(this.root, file));
     return {
       relation: model.relation,
@@ -100,6 +108,17 @@ export class ModelIndex {
     return (this.builtByTable.get(table) ?? []).flatMap((each) =>
       this.referentOfBuilt(each).definitions.map((definition) => ({ ...definition, isSurelyTable: false })),
     );
+  }
+
+  /** What the source alone sets, and that over what it inherits. A model is asked for once as a file, and again as a table. */
+  private configsOf(file: string, source: string): SourceConfigs {
+    const known = this.configs.get(file);
+    if (known?.source === source) return known;
+    const lexed = lex(source);
+    const own = configInSource(source, lexed);
+    const config = this.builtByFile.has(file) ? own : configOver(this.tool.inheritedBy?.(file), source, lexed);
+    this.configs.set(file, { source, own, config });
+    return { source, own, config };
   }
 
   private referentOfBuilt(model: BuiltModel): Referent {

@@ -1,3 +1,4 @@
+import { memoized } from '../format/collections';
 import { DEFAULT_PRICES } from '../format/prices';
 import type { ModelConfig } from '../catalog/metadata';
 import { configInSource } from '../semantics/models/source-config';
@@ -39,6 +40,17 @@ const LONG_STATEMENT = 1000;
 
 const lastChecks = new WeakMap<Unit, Check>();
 
+const activeRules = memoized((levels: RuleSettings['levels']) => {
+  const active = (isDashboard: boolean): { rules: Rule[]; names: string } => {
+    const rules = RULES.filter(({ name, appliesTo }) => {
+      const level = levels[name];
+      return level !== 'off' && (appliesTo === 'dashboards' ? isDashboard : level !== undefined || !appliesTo);
+    });
+    return { rules, names: rules.map(({ name }) => name).join() };
+  };
+  return { inDashboards: active(true), elsewhere: active(false) };
+});
+
 /** In the order of the text. */
 export function findingsOf(
   script: Script,
@@ -46,12 +58,9 @@ export function findingsOf(
   fanOuts?: FanOuts,
   pricePerTiB = DEFAULT_PRICES.perTiB,
 ): Finding[] {
-  const rules = RULES.filter(({ name, appliesTo }) => {
-    const level = settings.levels[name];
-    return level !== 'off' && (appliesTo === 'dashboards' ? settings.isDashboard : level !== undefined || !appliesTo);
-  });
+  const { rules, names } = activeRules(settings.levels)[settings.isDashboard ? 'inDashboards' : 'elsewhere'];
   const context = { model: modelKindOf(script, settings.model), fanOuts };
-  const key = JSON.stringify([rules.map(({ name }) => name), context.model, [...(fanOuts ?? [])]]);
+  const key = names + JSON.stringify([context.model, [...(fanOuts ?? [])]]);
   const findingsIn = (reading: Script): Finding[] =>
     reading.units
       .flatMap((unit) => (unit.problem ? [] : checkedOnce(reading, unit, context, rules, key)))
@@ -119,21 +128,22 @@ function checkedOnce(script: Script, unit: Unit, context: FileContext, rules: Ru
 }
 
 /** Fixes share the rules' analysis of a long statement. Keeping those of thousands of short ones would only fill the memory. */
-function analysisFor(script: Script, unit: Unit, context: FileContext): Semantics {
+export function analysisFor(script: Script, unit: Unit, context: FileContext): Semantics {
   const isShared = unit.statement.end - unit.statement.start > LONG_STATEMENT && !context.fanOuts?.size;
   return isShared ? semanticsOf(script, unit, context.model) : new Semantics(script, unit, context);
 }
 
 export function checked(semantics: Semantics, rules: Rule[]): Finding[] {
-  const findings = rules.flatMap((rule) =>
+  const findings: Finding[] = [];
+  for (const rule of rules)
     // A finding is plain data, which does not hold on to the statement's inputs.
-    rule.check(semantics).map(({ work, ...report }) => ({
-      ...report,
-      rule: rule.name,
-      ...weightOf(semantics, rule, { ...report, work }),
-      context: semantics.context,
-    })),
-  );
+    for (const { work, ...report } of rule.check(semantics))
+      findings.push({
+        ...report,
+        rule: rule.name,
+        ...weightOf(semantics, rule, { ...report, work }),
+        context: semantics.context,
+      });
   if (findings.length === 0) return [];
   const distinct = new Map(findings.map((finding) => [`${finding.rule} ${finding.start} ${finding.message}`, finding]));
   return [...distinct.values()].filter(

@@ -7,10 +7,10 @@ import type { RuleSettings } from '../project/config';
 import { MANY_ROWS } from '../rules/analysis/sizes';
 import type { Input } from '../semantics/scope/model';
 import { isTemporary, type Script, type Unit } from '../semantics/script';
-import { Semantics, type FileContext } from '../semantics/semantics';
+import type { FileContext, Semantics } from '../semantics/semantics';
 import { givesNoRows, isMetadata } from '../semantics/sizes';
 import type { TableName } from '../syntax/tree';
-import { modelKindOf } from './findings';
+import { analysisFor, modelKindOf } from './findings';
 
 /** The statements of a file that cannot be read, and the tables whose metadata could have changed its findings. */
 export function uncheckedIn(script: Script, settings: RuleSettings, file: string): Unchecked {
@@ -39,7 +39,7 @@ function readsWithoutMetadata(script: Script, unit: Unit, context: FileContext):
       ({ name, input }) => lacksMetadata(input) && !isMetadata(name) && !isTemporary(script, name) && !script.creatorOf(name),
     );
   if (reads.length === 0) return [];
-  const semantics = new Semantics(script, unit, context);
+  const semantics = analysisFor(script, unit, context);
   // The readers of a view filter its partitions.
   const mayScanTooMuch = (input: Input): boolean =>
     !semantics.isDefinition &&

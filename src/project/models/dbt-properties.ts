@@ -23,14 +23,13 @@ const SETTINGS = [
 ];
 const NAMED = /(?<![\w-])(?:name|identifier):[ \t]*["']?([\w.-]+)/g;
 
-const record = z.catch(z.record(z.string(), z.unknown()), (): Record<string, unknown> => ({}));
 const text = z.catch(z.optional(z.string()), undefined);
 const listOf = <Element extends z.ZodMiniType>(element: Element): z.ZodMiniCatch<z.ZodMiniArray<Element>> =>
   z.catch(z.array(element), []);
 const table = z.object({
   name: text,
   identifier: text,
-  config: record,
+  config: z.pipe(z.optional(z.unknown()), z.transform(recordOf)),
   columns: listOf(z.object({ name: text, data_type: text })),
 });
 const properties = z.object({
@@ -60,11 +59,12 @@ export class DbtProperties {
     const own = (this.index().models.get(name) ?? []).flatMap((each) =>
       each.hasSettings ? [this.modelIn(each.file, name)?.config ?? {}] : [],
     );
-    const settings = Object.fromEntries(
-      [...levels, ...own]
-        .flatMap((level) => SETTINGS.map((key) => [key, level[`+${key}`] ?? level[key]] as const))
-        .filter(([, value]) => value !== undefined),
-    );
+    const settings: Record<string, unknown> = {};
+    for (const level of [...levels, ...own])
+      for (const key of SETTINGS) {
+        const value = level[`+${key}`] ?? level[key];
+        if (value !== undefined) settings[key] = value;
+      }
     const plain = Object.entries(settings).filter(([key, value]) => !LAYOUT.includes(key) || !hasTemplate(JSON.stringify(value)));
     return { ...configOfSettings(Object.fromEntries(plain)), isMaterializationSet: 'materialized' in settings };
   }
@@ -109,9 +109,8 @@ export class DbtProperties {
   private levelsOf(file: string): Record<string, unknown>[] {
     const { dir, name } = path.posix.parse(file);
     const top = this.project.folders.map((folder) => path.posix.relative(folder, dir)).find((inner) => !inner.startsWith('..'));
-    const levels = [record.parse(this.project.tree)];
-    for (const step of [this.project.name, ...(top ? top.split('/') : []), name])
-      levels.push(record.parse(levels.at(-1)?.[step]));
+    const levels = [recordOf(this.project.tree)];
+    for (const step of [this.project.name, ...(top ? top.split('/') : []), name]) levels.push(recordOf(levels.at(-1)?.[step]));
     return levels;
   }
 
@@ -122,6 +121,10 @@ export class DbtProperties {
   private read(file: string): Properties | undefined {
     return once(this.parsed, file, () => properties.safeParse(parsedYaml(this.texts.peek(path.join(this.root, file)))).data);
   }
+}
+
+function recordOf(value: unknown): Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Record<string, unknown>) : {};
 }
 
 /** By a scan of their text, the files that have an entry for a model, and those that may have one for a source's table. */

@@ -1,4 +1,5 @@
 import type { IncrementalConfig, ModelConfig, Partitioning } from '../../catalog/metadata';
+import { memoized, once } from '../../format/collections';
 import { lex, type Lexed } from '../../syntax/lexer';
 import { textOf, type Range } from '../../syntax/range';
 import { groupOf, writtenConfigIn } from '../../syntax/template/config';
@@ -6,9 +7,19 @@ import { configTextOf, sqlxTypeOf } from '../../syntax/template/model';
 
 /** Reads the plain values in a model's own `config`. One that is computed stays unknown, as nothing is executed. */
 export function configInSource(text: string, lexed: Lexed = lex(text)): ModelConfig {
+  return once(configs(lexed), text, () => readConfig(text, lexed));
+}
+
+const configs = memoized<Lexed, Map<string, ModelConfig>>(() => new Map());
+const settingPatterns = new Map<string, RegExp>();
+
+function readConfig(text: string, lexed: Lexed): ModelConfig {
   const config = configTextOf(text, lexed) ?? '';
   const valueOf = (key: string, form: string): string | undefined => {
-    const mentions = config.matchAll(new RegExp(String.raw`(?<![\w.])${key}["']?\s*[:=]\s*(?:(${form})\s*[,)}])?`, 'gi'));
+    const pattern = (): RegExp => new RegExp(String.raw`(?<![\w.])${key}["']?\s*[:=]\s*(?:(${form})\s*[,)}])?`, 'gi');
+    const setting = once(settingPatterns, key, pattern);
+    if (config.search(setting) < 0) return undefined;
+    const mentions = config.matchAll(setting);
     // Two branches may each give a value.
     const values = new Set([...mentions].map(([, value]) => value));
     return values.size === 1 ? [...values][0] : undefined;
@@ -50,7 +61,7 @@ function incrementalIn(text: string, lexed: Lexed): IncrementalConfig {
 }
 
 /** A model's own config over what it inherits. A setting that it names in a form that cannot be read is unknown. */
-export function configOver(inherited: ModelConfig | undefined, text: string, lexed: Lexed = lex(text)): ModelConfig {
+export function configOver(inherited: ModelConfig | undefined, text: string, lexed: Lexed): ModelConfig {
   const [own, config = ''] = [configInSource(text, lexed), configTextOf(text, lexed)];
   const sets = (key: string): boolean => config.includes(key);
   const partitioning = sets('partition_by') ? own.partitioning : (own.partitioning ?? inherited?.partitioning);

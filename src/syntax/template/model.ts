@@ -1,3 +1,4 @@
+import { memoized } from '../../format/collections';
 import type { Lexed } from '../lexer';
 import { textOf, type Range } from '../range';
 import { listAt, type List } from './lists';
@@ -8,6 +9,11 @@ const REF = new RegExp(
 );
 const REF_BY_OBJECT = /^\$\{\s*ref\(\s*\{[^{}]*\bname\s*:\s*["']([\w-]+)["'][^{}]*\}\s*\)\s*\}$/;
 const REF_IN_COMPUTED_SCHEMA = /^\$\{\s*(?:ctx\.)?ref\(\s*[\w.]+(?:\([^()]*\))?\s*,\s*["']([\w-]+)["']\s*\)\s*\}$/;
+
+const SCHEMA_VALUE = String.raw`("[^"]*"|'[^']*'|[\w.]+(?:\([^()]*\))?)`;
+const SCHEMA = new RegExp(
+  String.raw`\bschema["']?\s*:\s*${SCHEMA_VALUE}\s*[,}]|^\$\{\s*(?:ctx\.)?ref\(\s*(?:[^,{]*,\s*)?${SCHEMA_VALUE}\s*,[^,]*$`,
+);
 
 const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|`[^`]*`?)|\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
 
@@ -27,18 +33,15 @@ export function modelNamedBy(template: string): string | undefined {
 
 /** The schema that a Dataform `ref` or `config` gives, as it is written but for spaces and the kind of quotes. */
 export function schemaWrittenIn(text: string): string | undefined {
-  const value = String.raw`("[^"]*"|'[^']*'|[\w.]+(?:\([^()]*\))?)`;
-  const [, named, first] =
-    new RegExp(String.raw`\bschema["']?\s*:\s*${value}\s*[,}]|^\$\{\s*(?:ctx\.)?ref\(\s*(?:[^,{]*,\s*)?${value}\s*,[^,]*$`).exec(
-      text,
-    ) ?? [];
+  const [, named, first] = SCHEMA.exec(text) ?? [];
   return (named ?? first)?.replace(/\s/g, '').replaceAll("'", '"');
 }
 
 /** The tags, and then the template expressions that stand alone as a token. */
-export function templatePiecesOf({ tags, tokens }: Lexed): Range[] {
-  return [...tags, ...tokens.filter(({ kind }) => kind === 'template')];
-}
+export const templatePiecesOf = memoized(({ tags, tokens }: Lexed): readonly Range[] => [
+  ...tags,
+  ...tokens.filter(({ kind }) => kind === 'template'),
+]);
 
 /** A SQLX block, such as `config { … }`. */
 export function sqlxBlock(text: string, { tags }: Lexed, name: string): Range | undefined {
@@ -90,10 +93,11 @@ export function sqlxTypeOf(text: string, lexed: Lexed): string | undefined {
 /** A setting at the top level of a `config { }` block. It has a value where that is a plain string. */
 export function sqlxSettingOf(text: string, lexed: Lexed, key: string): { value?: string } | undefined {
   const config = sqlxBlock(text, lexed, 'config');
+  if (!config) return undefined;
   let depth = 0;
   const setting = String.raw`(?<key>["']?\b${key}["']?\s*:)(?:\s*["'](?<value>[\w.:-]+)["'](?!\s*\+))?`;
   const pieces = new RegExp(`${setting}|[{}]|${STRING_OR_COMMENT.source}`, 'g');
-  for (const { 0: piece, groups } of config ? textOf(text, config).matchAll(pieces) : []) {
+  for (const { 0: piece, groups } of textOf(text, config).matchAll(pieces)) {
     depth += Number(piece === '{') - Number(piece === '}');
     if (depth === 1 && groups?.key) return { value: groups.value };
   }
