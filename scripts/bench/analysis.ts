@@ -1,55 +1,20 @@
 import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
-import { parse } from 'bq2cst';
-import { Parser } from 'node-sql-parser/build/bigquery.js';
 import { NO_TABLES } from '../../src/catalog/metadata';
 import { formatBytes } from '../../src/format/figures';
 import { DEFAULT_PRICES } from '../../src/format/prices';
 import { jobsIn } from '../../src/jobs/read/jobs';
 import { findingsOf } from '../../src/service/findings';
 import { reportsOf } from '../../src/service/plans';
-import { hasTemplate } from '../../src/syntax/lexer';
 import { prepareForEdits, rereadScript } from '../../src/semantics/reread';
 import { readScript } from '../../src/semantics/script';
-import { readText, sqlFilesIn } from '../../src/project/files';
 import { job, largePlan } from '../../test/jobs/synthetic';
 import { EVERY_RULE } from '../../test/rules/every-rule';
 import { SHAPES, statements } from './shapes';
-import { liveBytes, median, medianTimes, msOf, RUNS } from './timing';
-
-/** node-sql-parser backtracks for minutes on some files. */
-const PEER_LIMIT_MS = 1000;
+import { liveBytes, median, medianTimes, msOf } from './timing';
 
 function lint(text: string) {
   const script = readScript(text);
   return { script, findings: findingsOf(script, EVERY_RULE) };
-}
-
-export async function benchCorpus(folder: string | undefined): Promise<void> {
-  if (!folder) return console.log('Linting a corpus: name a folder of SQL with --corpus');
-  const texts = (await Promise.all((await sqlFilesIn([folder])).map(readText))).filter((text) => !hasTemplate(text));
-  const countRead = (read: (text: string) => unknown): number =>
-    texts.filter((text) => {
-      try {
-        return read(text);
-      } catch {
-        return false;
-      }
-    }).length;
-  const counts = [0, 0, 0];
-  const [ours, peer] = medianTimes([
-    () => (counts[0] = countRead((text) => lint(text).script.units.every(({ problem }) => !problem))),
-    () => (counts[1] = countRead(parse)),
-  ]);
-  const slow = msOf(() => {
-    const parser = new Parser();
-    counts[2] = countRead((text) => runInNewContext('parser.astify(text)', { parser, text }, { timeout: PEER_LIMIT_MS }));
-  });
-  console.log(`${texts.length} files with no template, ${formatBytes(Buffer.byteLength(texts.join('')))} (median of ${RUNS})`);
-  const rows = { 'bqopt, every rule': ours, 'bq2cst, parsing': peer, 'node-sql-parser, parsing, one run': slow };
-  Object.entries(rows).forEach(([name, ms], index) =>
-    console.log(`  ${name}: ${Math.round(ms)} ms, ratio ${(ms / peer).toFixed(2)}, ${counts[index]} files read`),
-  );
 }
 
 /** Types a letter into a name in statements all through the file. */

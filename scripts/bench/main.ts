@@ -1,12 +1,13 @@
-// npm run bench -- [--only PART…] [--corpus FOLDER] [JOB.json…]
+// npm run bench -- [--only PART…] [--corpus FOLDER…] [JOB.json…]
 import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import path from 'node:path';
 import { Option, program } from 'commander';
-import { benchCorpus, benchEdits, benchGrowth } from './analysis';
+import { benchEdits, benchGrowth } from './analysis';
 import { benchEstimate, benchJobs } from './jobs';
 import { benchCommands } from './commands';
 import { benchPanel } from './panel';
+import { benchCorpus } from './corpus';
 import { benchReading } from './reading';
 import { benchRewriteGrowth } from './rewrite-growth';
 import { benchPlanning, benchRewrites, benchSkew, benchSpatial } from './rewrites';
@@ -14,13 +15,13 @@ import { benchServer } from './server';
 import { benchSplit } from './split';
 import { benchWorkload } from './workload';
 
-const PARTS: Record<string, (given: { scratch: string; corpus?: string; jobs: string[] }) => unknown> = {
+const PARTS: Record<string, (given: { scratch: string; corpus?: string[]; jobs: string[] }) => unknown> = {
   // First, since a process inherits its parent's peak of memory.
   server: benchServer,
   workload: ({ scratch }) => benchWorkload(scratch),
   jobs: ({ scratch }) => benchJobs(scratch),
   estimate: ({ scratch }) => benchEstimate(scratch),
-  corpus: ({ corpus }) => benchCorpus(corpus),
+  corpus: ({ scratch, corpus }) => benchCorpus(scratch, corpus),
   edits: benchEdits,
   growth: benchGrowth,
   commands: ({ scratch }) => benchCommands(scratch),
@@ -36,9 +37,9 @@ const PARTS: Record<string, (given: { scratch: string; corpus?: string; jobs: st
 
 void program
   .argument('[jobs...]', 'job files to draw too')
-  .option('--corpus <folder>', 'SQL to lint against the other parsers')
+  .option('--corpus <folders...>', 'projects to lint, against the time that bq2cst takes to parse them')
   .addOption(new Option('--only <parts...>').choices(Object.keys(PARTS)).default(Object.keys(PARTS)))
-  .action(async (jobs: string[], { corpus, only }: { corpus?: string; only: string[] }) => {
+  .action(async (jobs: string[], { corpus, only }: { corpus?: string[]; only: string[] }) => {
     console.log(`${cpus().length} cores, ${process.arch}, Node ${process.version}`);
     const scratch = mkdtempSync(path.join(tmpdir(), 'bqopt-'));
     try {

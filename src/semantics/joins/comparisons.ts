@@ -21,14 +21,14 @@ export function soleInputOf(semantics: Semantics, expression: Expression): Input
 }
 
 /** What a condition compares, by `=` or by order. `BETWEEN` is two comparisons. */
-export function comparisonsIn(condition: Condition): Comparison[] {
-  const test = unparenthesized(condition.node);
+export function comparisonsIn({ node, join }: Condition): Comparison[] {
+  const test = unparenthesized(node);
   if (test.kind === 'binary' && MIRRORED[test.operator])
-    return [{ ...condition, operator: test.operator, first: test.left, second: test.right }];
+    return [{ node, join, operator: test.operator, first: test.left, second: test.right }];
   if (test.kind !== 'between' || test.negated) return [];
   return [
-    { ...condition, operator: '>=', first: test.operand, second: test.low },
-    { ...condition, operator: '<=', first: test.operand, second: test.high },
+    { node, join, operator: '>=', first: test.operand, second: test.low },
+    { node, join, operator: '<=', first: test.operand, second: test.high },
   ];
 }
 
