@@ -26,15 +26,19 @@ export function hourNow(): number {
 
 /** About which time a constant is, in hours since 1970, or NaN. It may be text, as a table's suffix is. For estimates only. */
 export function hourOf(semantics: Semantics, expression: Expression | undefined, now = hourNow()): number {
-  const node = expression && unparenthesized(expression);
+  let [node, shift] = [expression && unparenthesized(expression), 0];
+  for (; node?.kind === 'binary' && ['+', '-'].includes(node.operator); node = unparenthesized(node.left))
+    shift += (node.operator === '+' ? 1 : -1) * hoursIn(semantics, node.right);
+  return hourOfTerm(semantics, node, now) + shift;
+}
+
+function hourOfTerm(semantics: Semantics, node: Expression | undefined, now: number): number {
   if (node?.kind === 'literal') {
     const [, year, month, day] = /['"](\d{4})-?(\d\d)-?(\d\d)(?!\d)/.exec(semantics.textOf(node)) ?? [];
     return Date.parse(`${year}-${month}-${day}`) / HOUR_MS;
   }
   if (node?.kind === 'path') return semantics.useOf(node)?.kind === 'clock' ? now : NaN;
   if (node?.kind === 'cast') return hourOf(semantics, node.operand, now);
-  if (node?.kind === 'binary' && ['+', '-'].includes(node.operator))
-    return hourOf(semantics, node.left, now) + (node.operator === '+' ? 1 : -1) * hoursIn(semantics, node.right);
   if (node?.kind !== 'call') return NaN;
   if (CLOCK_FUNCTIONS.has(node.name)) return now;
   if (/^(FORMAT|PARSE)_(DATE|DATETIME|TIMESTAMP)$/.test(node.name)) return hourOf(semantics, node.args[1], now);

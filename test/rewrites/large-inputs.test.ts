@@ -6,6 +6,8 @@ import { times } from '../../scripts/bench/shapes';
 import { listRewrites } from '../../src/commands/rewrite';
 import { AS_FLAGS } from '../../src/cli/spelling';
 import { JOIN_REWRITES } from '../../src/rewrites';
+import { hourOf } from '../../src/semantics/constants';
+import { rejectsNull } from '../../src/semantics/filters/null-rejection';
 import { readScript } from '../../src/semantics/script';
 import { semanticsOf } from '../../src/semantics/semantics';
 import { findingsOf } from '../../src/service/findings';
@@ -99,6 +101,22 @@ describe('Large inputs', () => {
       return offersAt(readScript(text), undefined, { names: ['semi-join'] }).offers.length;
     };
     assert.deepEqual(['SELECT DISTINCT', 'SELECT'].map(offersUnder), [1, 0]);
+  });
+
+  it('reads a filter and a band with 20,000 terms each', () => {
+    const zeros = ' + 0'.repeat(20_000);
+    const text = `SELECT a.id FROM d.a a LEFT JOIN d.b b ON a.x BETWEEN b.y - (1${zeros}) AND b.y + (1${zeros})
+      WHERE b.k + a.k${zeros} > 0 AND a.day > DATE '1970-01-02'${zeros} + 1`;
+    const script = readScript(text);
+    const semantics = semanticsOf(script, script.units[0]);
+    const [{ node, inputs }] = semantics.selects;
+    const [onKeys, onDay] = node.where.operands;
+    assert.equal(rejectsNull(semantics, onKeys, [inputs[1]]), true);
+    assert.equal(hourOf(semantics, onDay.right), 48);
+    assert.deepEqual(
+      findingsOf(script).map(({ rule }) => rule),
+      ['expensive-join'],
+    );
   });
 
   it('silences 5,000 findings, and no other', () => {

@@ -74,10 +74,14 @@ export function shiftedIn(semantics: Semantics, value: Expression): Shifted {
   }
 }
 
+/** Past this depth of operators a constant is unknown, and the stack is safe. */
+const MAX_DEPTH = 200;
+
 /** A constant of literals, such as `60 * 60`, or the `'6'` of `INTERVAL '6' HOUR`. */
-export function numberIn(semantics: Semantics, expression: Expression): number | undefined {
+export function numberIn(semantics: Semantics, expression: Expression, depth = 0): number | undefined {
+  if (depth > MAX_DEPTH) return undefined;
   const inner = unparenthesized(expression);
-  const valueOf = (operand: Expression): number => numberIn(semantics, operand) ?? NaN;
+  const valueOf = (operand: Expression): number => numberIn(semantics, operand, depth + 1) ?? NaN;
   let value = NaN;
   if (inner.kind === 'literal') {
     const text = semantics.textOf(inner);

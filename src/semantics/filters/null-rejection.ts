@@ -16,10 +16,11 @@ const STRICT_FUNCTION =
  */
 export function rejectsNull(semantics: Semantics, node: Expression, inputs?: Input[]): boolean {
   const isStrict = (expression: Expression): boolean => {
-    const inner = unparenthesized(expression);
+    let inner = unparenthesized(expression);
+    for (; inner.kind === 'binary' && /^[-+*/]$/.test(inner.operator); inner = unparenthesized(inner.left))
+      if (isStrict(inner.right)) return true;
     if (inner.kind === 'cast' || inner.kind === 'extract') return isStrict(inner.operand);
     if (inner.kind === 'call') return STRICT_FUNCTION.test(inner.name) && inner.args.some(isStrict);
-    if (inner.kind === 'binary' && /^[-+*/]$/.test(inner.operator)) return isStrict(inner.right) || isStrict(inner.left);
     const use = semantics.useOf(inner);
     return use?.kind === 'column' && (!inputs || use.owner.inputs.every((input) => inputs.includes(input)));
   };
