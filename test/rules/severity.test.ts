@@ -34,6 +34,7 @@ const MODELS = {
   latest: `${TABLE} SELECT * FROM raw.notes QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY t DESC) = 1`,
   summed: `${TABLE} WITH final AS (SELECT k, SUM(x) AS x FROM raw.notes GROUP BY k) SELECT * FROM final`,
   summed_by_two: `${TABLE} SELECT k, j, SUM(x) AS x FROM raw.notes GROUP BY k, j`,
+  view_of_merged: `${VIEW} SELECT * FROM ${ref('merged')}`,
   merged: "{{ config(materialized='incremental', unique_key='k') }} SELECT * FROM raw.notes",
 };
 
@@ -74,6 +75,7 @@ describe('The severity of a finding in a project', () => {
     [`${INCREMENTAL} ${windowed(ref('plain'))}`, 'hint'],
     [`${INCREMENTAL} ${windowed(ref('plain'), 5)}`, 'info'],
     [windowed(ref('rebuilt')), 'hint'],
+    [windowed(ref('view_of_merged')), 'hint'],
     [windowed(ref('view_of_rebuilt')), 'hint'],
     [windowed(ref('rebuilt'), 5), 'info'],
     [windowed(`(SELECT user_id AS k, 1 AS t, SUM(x) AS x0 FROM ${ref('partitioned')} GROUP BY user_id)`), 'hint'],
@@ -83,6 +85,7 @@ describe('The severity of a finding in a project', () => {
   itGives('expensive-join', [
     [banded('plain', 'clustered'), 'warning'],
     [banded('plain', 'bands'), 'hint'],
+    ['SELECT a.k FROM raw.a AS a JOIN google_sheets.goals AS b ON a.t BETWEEN b.low AND b.high', 'hint'],
     [banded('plain', 'by_day_copy'), 'hint'],
     [banded('hits', 'by_day_copy'), 'warning'],
     [banded('hits', 'totals_copy')],

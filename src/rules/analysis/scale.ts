@@ -177,8 +177,9 @@ function scaleOfTable(walk: Walk, input: Input): Scale {
   // A partitioned table has more than one row, so its query is a stub or gives one run's rows.
   if (built.size === 'small' || (built.size === 'one' && own.size !== 'large')) return built;
   // Whoever stores a table without partitions takes it to be small, which only strong evidence outweighs.
-  const isInherited =
-    built.size === 'large' && (kind !== 'lasting' || built.evidence === 'strong' || built.evidence === 'counted');
+  const isStrong = built.evidence === 'strong' || built.evidence === 'counted';
+  // Small models are incremental too, to keep their ids or their history, and many views read those.
+  const isInherited = built.size === 'large' && (isStrong || (kind !== 'lasting' && built.sign === 'is partitioned'));
   return isInherited && own.size !== 'small' ? largestOf([own, { ...built, isUpstream: own.size !== 'large' }]) : own;
 }
 

@@ -100,7 +100,8 @@ export function isRebuilt(semantics: Semantics, input: Input): boolean {
 }
 
 export function isNamedAsList(table: Input | undefined): boolean {
-  return KEPT_BY_HAND.test(tableNameOf(table)) || PERIODS.test(tableNameOf(table));
+  const dataset = table?.node.kind === 'table' ? (table.node.name.parts.at(-2) ?? '') : '';
+  return /(^|_)g?sheets?($|_)/i.test(dataset) || KEPT_BY_HAND.test(tableNameOf(table)) || PERIODS.test(tableNameOf(table));
 }
 
 export function tableNameOf(input: Input | undefined): string {
