@@ -8,8 +8,11 @@ import { positionsOf } from './documents';
 import type { Server } from './server';
 
 export const DIAGNOSTIC_SOURCE = 'bqopt';
-/** Long enough to skip the states between two keystrokes. */
-export const DELAY_MS = 120;
+/**
+ * After an edit, a check waits as long as the last one took, within these limits. A quick one then follows each key at once,
+ * and a slow one waits for a pause.
+ */
+const [SHORTEST_DELAY_MS, LONGEST_DELAY_MS] = [10, 300];
 const SEVERITIES: Record<Severity, DiagnosticSeverity> = {
   error: DiagnosticSeverity.Error,
   warning: DiagnosticSeverity.Warning,
@@ -50,9 +53,13 @@ export function scheduleChecks(
   check: (uri: string) => void | Promise<void>,
 ): (uri: string) => void {
   const timers = new Map<string, NodeJS.Timeout>();
+  const delays = new Map<string, number>();
   const run = async (uri: string): Promise<void> => {
     try {
-      await check(uri);
+      const startMs = performance.now();
+      const checking = check(uri);
+      delays.set(uri, Math.min(Math.max(performance.now() - startMs, SHORTEST_DELAY_MS), LONGEST_DELAY_MS));
+      await checking;
     } catch (error) {
       // A fault on one file must not end the server for the others.
       editor.console.error(`Could not check ${uri}: ${String(error)}`);
@@ -62,13 +69,14 @@ export function scheduleChecks(
     clearTimeout(timers.get(uri));
     timers.set(
       uri,
-      setTimeout(() => void run(uri), timers.has(uri) ? DELAY_MS : 0),
+      setTimeout(() => void run(uri), delays.get(uri) ?? 0),
     );
   };
   documents.onDidChangeContent(({ document }) => schedule(document.uri));
   documents.onDidClose(({ document: { uri } }) => {
     clearTimeout(timers.get(uri));
     timers.delete(uri);
+    delays.delete(uri);
     void editor.sendDiagnostics({ uri, diagnostics: [] });
   });
   optimizer.on('changed', () => documents.keys().forEach(schedule));

@@ -2,10 +2,13 @@ import { CodeLensRefreshRequest } from 'vscode-languageserver/node';
 import { capitalized } from '../format/figures';
 import { plansChanged } from '../protocol/jobs';
 import { estimatesChanged, visibleChanged, type DocumentEstimates } from '../protocol/online';
-import { DELAY_MS, diagnosticsOf, scheduleChecks } from './diagnostics';
+import { diagnosticsOf, scheduleChecks } from './diagnostics';
 import { positionsOf, type OpenFile } from './documents';
 import { plansOf } from './inline-plan';
 import type { Server } from './server';
+
+/** Answers come in bursts, and the editor asks for all lenses after each. */
+const LENS_DELAY_MS = 120;
 
 /** For the extension: keeps each open document's findings and lenses current, and the estimates of those that the user can see. */
 export function publishLiveUpdates(server: Server): void {
@@ -27,7 +30,7 @@ export function publishLiveUpdates(server: Server): void {
   // The editor asks for lenses after an edit, but must be told of any other change.
   const refreshLenses = (): void => {
     clearTimeout(lensTimer);
-    lensTimer = setTimeout(() => void editor.sendRequest(CodeLensRefreshRequest.type).catch(() => undefined), DELAY_MS);
+    lensTimer = setTimeout(() => void editor.sendRequest(CodeLensRefreshRequest.type).catch(() => undefined), LENS_DELAY_MS);
   };
   const checkAgain = (uri: string): void => {
     schedule(uri);

@@ -1,11 +1,11 @@
-import type { Catalog } from '../catalog/metadata';
+import type { Catalog, TableMetadata } from '../catalog/metadata';
 import { memoized, once } from '../format/collections';
 import { excerpt, listed } from '../format/figures';
 import { declaredBeforehand } from '../syntax/template/model';
 import type { Expression } from '../syntax/tree';
 import { inputsUnder } from './readers';
 import { conditionsOf } from './scope/conditions';
-import { columnOf, soleOwner, type Input, type NameUse } from './scope/model';
+import { columnOf, soleOwner, type Input, type NameUse, type Resolution } from './scope/model';
 import { unitsIn, type Script } from './script';
 import { Semantics } from './semantics';
 import { unitsOf } from './units';
@@ -35,6 +35,28 @@ export function hintedSemantics(
   const hinted = hintedScript(script, believes);
   const own = hinted === script ? undefined : unitsIn(hinted, unit.statement)[0];
   return own && new Semantics(hinted, own, context);
+}
+
+/**
+ * A statement's names, resolved with the repository's columns of the tables under some inputs only. Reading a model's
+ * columns means parsing it and the models before it, and a long statement reads dozens.
+ */
+export function hintedResolution(semantics: Semantics, inputs: Input[]): Resolution {
+  const { script, unit } = semantics;
+  const { text, statements, catalog, units } = script;
+  const wanted = new Set(inputsUnder(semantics, inputs).flatMap(({ metadata }) => (metadata?.origin ? metadata : [])));
+  if (wanted.size === 0) return unit.resolution;
+  const ifWanted = (table: TableMetadata | undefined): TableMetadata | undefined =>
+    table?.origin && !wanted.has(table) ? undefined : table;
+  const narrowed: Catalog = {
+    believes: 'all',
+    table: (name) => ifWanted(catalog.table(name)),
+    model: (name, schema) => ifWanted(catalog.model?.(name, schema)),
+    templated: (name) => ifWanted(catalog.templated?.(name)),
+  };
+  const others = new Map(units.filter((each) => each !== unit).map((each) => [each.statement, each]));
+  const hinted = unitsOf(text, statements, narrowed, declaredBeforehand(text, script), others).units;
+  return (hinted[units.indexOf(unit)] ?? unit).resolution;
 }
 
 /** A value's type by the repository's columns, and the files that those come from. */

@@ -2,23 +2,28 @@ import { UNKNOWN_TYPE, type ColumnMetadata, type Partitioning, type TableMetadat
 import { counted, formatBytes, formatRows, listed } from '../format/figures';
 import { markdownText } from '../format/plain-text';
 import { contains, type Range } from '../syntax/range';
-import { soleOwner } from '../semantics/scope/model';
+import { soleOwner, type Input, type NameUse } from '../semantics/scope/model';
 import { metadataOf } from '../semantics/scope/shapes';
-import { hintedScript } from '../semantics/hints';
+import { hintedResolution } from '../semantics/hints';
+import { inputsUnder } from '../semantics/readers';
+import { semanticsOf, type Semantics } from '../semantics/semantics';
 import type { Script } from '../semantics/script';
 
 const COLUMNS_SHOWN = 40;
 
 /** What is known of the table or the column at a place, as Markdown. */
 export function hoverAt(script: Script, offset: number): (Range & { markdown: string }) | undefined {
-  const { units } = hintedScript(script, 'all');
   const place = { start: offset, end: offset };
-  const resolution = units.findLast(({ statement }) => contains(statement, place))?.resolution;
-  if (!resolution) return undefined;
-  for (const { node, metadata } of resolution.scopes.flatMap(({ inputs }) => inputs)) {
+  const unit = script.units.findLast(({ statement }) => contains(statement, place));
+  if (!unit) return undefined;
+  const semantics = semanticsOf(script, unit);
+  for (const { node, metadata } of semantics.inputs) {
     if (metadata && node.kind === 'table' && contains(node.name, place))
       return { ...node.name, markdown: describeTable(metadata) };
   }
+  const proven = [...unit.resolution.uses.values()].find(({ path }) => contains(path, place));
+  if (!proven) return undefined;
+  const resolution = hintedResolution(semantics, inputsSeenBy(semantics, proven));
   const use = [...resolution.uses.values()].find(({ path }) => contains(path, place));
   const column = use && metadataOf(use.path, resolution);
   if (!column) return undefined;
@@ -27,6 +32,15 @@ export function hoverAt(script: Script, offset: number): (Range & { markdown: st
   const from = table?.origin?.columns().file;
   const lines = [`**${markdownText(column.name)}** ${markdownText(about.join(' · '))}`, ...(from ? [sourceLine([from])] : [])];
   return { ...use.path, markdown: lines.join('\n\n') };
+}
+
+/** The inputs whose columns decide what a name is. An array's elements are described by the table that holds it. */
+function inputsSeenBy(semantics: Semantics, { owner }: NameUse): Input[] {
+  const seen = new Set(owner.inputs);
+  for (const input of seen)
+    for (const each of inputsUnder(semantics, [input]))
+      if (each.array) for (const holder of semantics.ownersIn(each.array)) seen.add(holder);
+  return [...seen];
 }
 
 function describeTable(table: TableMetadata): string {
