@@ -12,8 +12,10 @@ export function parseJsonValues(text: string, source: string): unknown[] {
   if (text.trim() === '') throw new InputError(`${source} is empty.`);
   // `bq` prints its progress before its JSON, and that ends up in the saved file.
   const json = text.slice(Math.max(0, text.search(/^[ \t]*[[{]|(?<=Current status: DONE\s{0,9})[[{]/m))).trim();
+  // A manifest is one line of many megabytes, which the pattern is slow to search.
+  const hasValuePerLine = (json.includes('\n') || json.includes('\r')) && /^\{.*\}[ \t]*[\r\n]\s*\{/.test(json);
   try {
-    return (/^\{.*\}[ \t]*[\r\n]\s*\{/.test(json) ? json.split(/[\r\n]\s*/) : [json]).map((value): unknown => JSON.parse(value));
+    return (hasValuePerLine ? json.split(/[\r\n]\s*/) : [json]).map((value): unknown => JSON.parse(value));
   } catch (error) {
     throw new InputError(`${source} is not JSON: ${(error as Error).message.replace(/\s+/g, ' ')}.`);
   }

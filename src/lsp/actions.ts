@@ -86,7 +86,7 @@ function editAction(document: TextDocument, title: string, edit: Edit): CodeActi
 
 /** Quick fixes on a marked join, and refactorings on any other. */
 function splitActions({ document, file }: OpenFile, { range, context }: CodeActionParams, wantsFixes: boolean): CodeAction[] {
-  const offer = file.splits.offerAt(offsetsOf(document, range));
+  const offer = file.splits.offerAt(offsetsOf(document, range), { isAtCursor: true });
   if (!offer) return [];
   const diagnostics = context.diagnostics.filter(
     ({ source, code }) => source === DIAGNOSTIC_SOURCE && offer.fixes.includes(String(code)),

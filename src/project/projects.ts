@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
 import type { Catalog, TableMetadata } from '../catalog/metadata';
-import { memoized, once } from '../format/collections';
+import { lazily, memoized, once } from '../format/collections';
 import { CONFIG_FILE } from '../format/config-file';
 import type { Model } from './models/model';
 import { modelFileOf } from './models/model-file';
@@ -68,6 +68,8 @@ export class Projects {
   private readonly repositories = new Map<string, Repository>();
   private readonly texts: Texts;
   private readonly textsBefore = new Map<string, string | undefined>();
+  /** By file. A model whose own table has been described gets a new one after an edit, and keeps all other metadata. */
+  private readonly editions = new Map<string, { describesItself: boolean }>();
   private catalogs = sharedCatalogs();
 
   constructor(
@@ -110,10 +112,13 @@ export class Projects {
     const root = this.rootOf(file, marker, folders);
     const kinds = { isLeftOut: (each: string) => skipReasonOf(each) !== undefined, isView: holdsView };
     const repository = once(this.repositories, root, () => new Repository(root, this.texts, kinds, this.onNotice));
-    const withOwnModel = memoized((shared: RepositoryCatalog): Catalog => {
+    const withOwnModel = (shared: RepositoryCatalog): Catalog => {
       const { file: own } = model ?? {};
-      const ownTable = (): TableMetadata | undefined =>
-        own ? shared.metadataOf(`file ${own}`, () => project?.referentAt(own)) : undefined;
+      const ownTable = lazily((): TableMetadata | undefined => {
+        if (!own) return undefined;
+        this.editionOf(file).describesItself = true;
+        return shared.metadataOf(this.texts.readingOwn(file, () => project?.referentAt(own)));
+      });
       return {
         ...shared,
         // A project's macros, tests and snapshots are no models.
@@ -121,7 +126,8 @@ export class Projects {
         model: (name, schema) => (name === OWN_MODEL ? ownTable() : shared.model?.(name, schema)),
         config: (name) => (name === OWN_MODEL ? model?.config : shared.config?.(name)),
       };
-    });
+    };
+    const editions = memoized(() => memoized(withOwnModel));
     const stored = model?.config ?? (isDescribed ? {} : undefined);
     return {
       settings: { levels, isDashboard: matches(dashboards), model: isView ? { ...stored, materialized: 'view' } : stored },
@@ -130,7 +136,7 @@ export class Projects {
       configProblem,
       isGenerated: project?.isGenerated(file),
       model,
-      catalogOver: (supplied) => withOwnModel(this.catalogs(supplied, repository, project)),
+      catalogOver: (supplied) => editions(this.editionOf(file))(this.catalogs(supplied, repository, project)),
       problem: project?.problem,
     };
   }
@@ -148,10 +154,16 @@ export class Projects {
     const repositories = [...this.repositories.values()];
     const rescans = edited.flatMap((file) => repositories.map((repository) => repository.rescan(file)));
     this.textsBefore.clear();
-    if (!rescans.includes(true) && !edited.some((file) => this.texts.used.has(file))) return false;
+    const renewed = edited.filter((file) => this.editions.get(file)?.describesItself);
+    for (const file of renewed) this.editions.delete(file);
+    if (!rescans.includes(true) && !edited.some((file) => this.texts.used.has(file))) return renewed.length > 0;
     for (const repository of repositories) repository.forgetTables();
     this.catalogs = sharedCatalogs();
     return true;
+  }
+
+  private editionOf(file: string): { describesItself: boolean } {
+    return once(this.editions, file, () => ({ describesItself: false }));
   }
 
   private rootOf(file: string, marker: string | undefined, folders: string[]): string {

@@ -33,15 +33,18 @@ export class FileSplits {
     private readonly source: Source,
   ) {}
 
-  /** Cheap enough for every move of the cursor. `fixes` names the rules whose findings a split answers. */
-  offerAt(range: Range): (SplitOffer & Advised & { fixes: string[]; isNewFile: boolean }) | undefined {
+  /** With `isAtCursor`, it is quick enough for every move of the cursor. `fixes` names the rules whose findings a split answers. */
+  offerAt(
+    range: Range,
+    { isAtCursor = false } = {},
+  ): (SplitOffer & Advised & { fixes: string[]; isNewFile: boolean }) | undefined {
     const context = this.source.bigQueryContext;
-    const offer = context && splitOfferAt(this.source.script, range);
+    const offer = context && splitOfferAt(this.source.script, range, isAtCursor);
     if (!offer) return undefined;
     const { offset } = offer;
     return {
       offset,
-      refusal: context.model ? this.refusalOfModel({ start: offset, end: offset }) : offer.refusal,
+      refusal: context.model ? this.refusalOfModel({ start: offset, end: offset }, isAtCursor) : offer.refusal,
       advice: adviceFor(this.source.lastRuns, offset),
       fixes: [expensiveJoin.name, SPILL_RULE],
       isNewFile: splitsToNewFile(context),
@@ -106,10 +109,10 @@ export class FileSplits {
   }
 
   /** A model's config can forbid a split, and a dbt model's join is split in its compiled SQL. */
-  private refusalOfModel(atJoin: Range): string | undefined {
+  private refusalOfModel(atJoin: Range, isAtCursor: boolean): string | undefined {
     try {
       const { script, range } = this.targetIn(this.source.script, atJoin);
-      return range && splitOfferAt(script, range)?.refusal;
+      return range && splitOfferAt(script, range, isAtCursor)?.refusal;
     } catch (error) {
       if (error instanceof Refusal) return error.message;
       throw error;

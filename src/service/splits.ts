@@ -2,7 +2,7 @@ import { counted } from '../format/figures';
 import { bestAt, JOIN_REWRITE_NAMES } from '../rewrites/attempts';
 import { Refusal, refuse, TypeQuestion } from '../rewrites/refusal';
 import type { SplitOptions } from '../rewrites/split/options';
-import { refusalOfSplit } from '../rewrites/split/plan';
+import { earlyRefusalOfSplit, refusalOfSplit } from '../rewrites/split/plan';
 import { split, type Split } from '../rewrites/split/split';
 import { inputsToBucket, kindOf } from '../rewrites/split/strategy/strategy';
 import { joinSites, joinSitesAt, startOf, type JoinSite } from '../semantics/joins/sites';
@@ -12,6 +12,9 @@ import { labelOf } from '../semantics/statement-index';
 import { overlaps, type Range } from '../syntax/range';
 import { outerJoinDisagreement } from '../syntax/second-reader';
 import type { RewriteOffer } from './rewrites';
+
+/** In characters, which is about 300 lines. */
+const LONGEST_PLANNED_AT_CURSOR = 10_000;
 
 /** What the editor can offer for the join at a place. */
 export interface SplitOffer {
@@ -36,9 +39,15 @@ export interface SplitChoices {
   inputs: string[];
 }
 
-export function splitOfferAt(script: Script, range: Range): SplitOffer | undefined {
+/** With `isAtCursor`, a long statement is planned only in part, so the split may still be refused once it is chosen. */
+export function splitOfferAt(script: Script, range: Range, isAtCursor = false): SplitOffer | undefined {
   const sites = joinSitesAt(script, range);
-  const { site, refusals } = firstToSplit(script, sites, {});
+  const { site, refusals } = firstToSplit(sites, (each) => {
+    const { start, end } = each.unit.statement;
+    return isAtCursor && end - start > LONGEST_PLANNED_AT_CURSOR
+      ? earlyRefusalOfSplit(semanticsOf(script, each.unit), each)
+      : refusalFor(script, each, {});
+  });
   const shown = site ?? sites[0];
   if (!shown) {
     const unread = unreadAt(script, range);
@@ -97,7 +106,7 @@ function refusalFor(script: Script, site: JoinSite, options: SplitOptions): Refu
 function siteToSplit(script: Script, range: Range | undefined, options: SplitOptions): JoinSite {
   const atRange = range ? joinSitesAt(script, range) : [];
   const sites = atRange.length > 0 ? atRange : joinSites(script).filter(({ unit }) => !range || overlaps(unit.statement, range));
-  const { site, refusals } = firstToSplit(script, sites, options);
+  const { site, refusals } = firstToSplit(sites, (each) => refusalFor(script, each, options));
   if (site) return site;
   const question = refusals.find((each) => each instanceof TypeQuestion);
   if (question) throw Object.assign(question, { offset: sites[refusals.indexOf(question)]?.join.node.start });
@@ -109,10 +118,13 @@ function siteToSplit(script: Script, range: Range | undefined, options: SplitOpt
 }
 
 /** The first site that can be split, and why each one before it cannot. */
-function firstToSplit(script: Script, sites: JoinSite[], options: SplitOptions): { site?: JoinSite; refusals: Refusal[] } {
+function firstToSplit(
+  sites: JoinSite[],
+  refusalAt: (site: JoinSite) => Refusal | undefined,
+): { site?: JoinSite; refusals: Refusal[] } {
   const refusals: Refusal[] = [];
   for (const site of sites) {
-    const refusal = refusalFor(script, site, options);
+    const refusal = refusalAt(site);
     if (!refusal) return { site, refusals };
     refusals.push(refusal);
   }

@@ -121,7 +121,7 @@ function rewriteChoice(label: string, { offer, types }: Answered): Choice {
 
 /** With the defaults of `bqopt split`, which has flags for the other ways. */
 function splitChoices({ document, file }: OpenFile, range: Range): Choice[] {
-  const offer = file.splits.offerAt(range);
+  const offer = file.splits.offerAt(range, { isAtCursor: true });
   if (!offer) return [];
   const { offset, refusal, isNewFile, fixes } = offer;
   const label = `Split join into a script of ${DEFAULT_CHUNKS} chunks`;

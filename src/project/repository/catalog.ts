@@ -20,7 +20,8 @@ export interface Referent {
 }
 
 export interface RepositoryCatalog extends Catalog {
-  metadataOf(key: string, referent: () => Referent | undefined): TableMetadata | undefined;
+  /** It is worked out anew for each call. */
+  metadataOf(referent: Referent | undefined): TableMetadata | undefined;
 }
 
 /** Fetched and saved metadata first, and then the repository's. A view in either has what it passes on of the table beneath. */
@@ -88,20 +89,20 @@ export function catalogOver(supplied: Catalog, repository?: Repository, project?
           () => plainEndOf(partsOf(name)),
         ),
       ),
-    model: (name, schema) => catalog.metadataOf(`model ${name} ${schema ?? ''}`, () => project?.referentOf(name, schema)),
+    model: (name, schema) =>
+      remembered(`model ${name} ${schema ?? ''}`, () => catalog.metadataOf(project?.referentOf(name, schema))),
     config: (name) => once(configs, name, () => ({ config: project?.referentOf(name)?.config })).config,
-    metadataOf: (key, referent) =>
-      remembered(key, () => {
-        const { relation, definitions = [], hasNamesake } = referent() ?? {};
-        const name = relation ?? definitions[0]?.path ?? [];
-        // A source or a declaration is made elsewhere, perhaps by DDL in this repository.
-        const isMadeElsewhere = name.length > 1 && !definitions.some(({ sql }) => sql);
-        return described(
-          relation,
-          () => [...definitions, ...((isMadeElsewhere && repository?.definitionsOf(name)) || [])],
-          () => (hasNamesake?.() ? undefined : plainEndOf(name)),
-        );
-      }),
+    metadataOf(referent) {
+      const { relation, definitions = [], hasNamesake } = referent ?? {};
+      const name = relation ?? definitions[0]?.path ?? [];
+      // A source or a declaration is made elsewhere, perhaps by DDL in this repository.
+      const isMadeElsewhere = name.length > 1 && !definitions.some(({ sql }) => sql);
+      return described(
+        relation,
+        () => [...definitions, ...((isMadeElsewhere && repository?.definitionsOf(name)) || [])],
+        () => (hasNamesake?.() ? undefined : plainEndOf(name)),
+      );
+    },
   };
   return catalog;
 }

@@ -18,6 +18,14 @@ export class Texts {
     return this.peek(file);
   }
 
+  /** Runs some work that reads a file for that file's own sake, so that no other file's metadata comes to rest on it. */
+  readingOwn<Result>(file: string, work: () => Result): Result {
+    const wasUsed = this.used.has(file);
+    const result = work();
+    if (!wasUsed) this.used.delete(file);
+    return result;
+  }
+
   /** For which tables it names. */
   peek(file: string): string | undefined {
     try {

@@ -1,7 +1,7 @@
 import { conditionsOf } from '../../semantics/scope/conditions';
 import type { Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
-import { contains } from '../../syntax/range';
+import { RangeSet } from '../../syntax/range';
 import { equalitiesOf, type Equality } from '../joins/keys';
 import { inputsOn, pairingsIn, searchOfJoins, SIDES, type Pairing, type Side } from '../joins/pairing';
 import { boundsIn, type Bound } from './bounds';
@@ -56,13 +56,16 @@ function framingOf(semantics: Semantics, pairing: Pairing, equalities: Equality[
 /** Whether the query reads an input outside its aggregates and conditions. */
 export function isShown(semantics: Semantics, { join, scope, equalities }: RollingJoin, { side, input }: Framing): boolean {
   const keys = equalities.map((equality) => semantics.signatureOf(equality[side]));
-  const parts = [...semantics.foldsOf(scope.node).filter(({ over }) => !over), ...conditionsOf(scope).map(({ node }) => node)];
+  const parts = new RangeSet([
+    ...semantics.foldsOf(scope.node).filter(({ over }) => !over),
+    ...conditionsOf(scope).map(({ node }) => node),
+  ]);
   return semantics
     .usesOf(input)
     .some(
       ({ owner, path, name }) =>
         owner.certain &&
-        !parts.some((part) => contains(part, path)) &&
+        !parts.contains(path) &&
         !keys.includes(semantics.signatureOf(path)) &&
         !join.using.some((column) => column.name.key === name.key),
     );

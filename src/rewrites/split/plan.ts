@@ -73,6 +73,12 @@ export function refusalOfSplit(semantics: Semantics, { join }: JoinSite, options
   });
 }
 
+/** The refusals that come from the statement's kind and the join's place in it. Finding the others takes longer than an analysis. */
+export function earlyRefusalOfSplit(semantics: Semantics, { join }: JoinSite): Refusal | undefined {
+  const strategy = attempt(() => strategyToCheck(startPlan(semantics, join, {}).block, join, {}));
+  return strategy instanceof Refusal ? strategy : undefined;
+}
+
 type PlanStart = Pick<SplitPlan, 'block' | 'join' | 'writer' | 'isSqlx' | 'destination'>;
 
 function startPlan(semantics: Semantics, join: ScopedJoin, options: SplitOptions): PlanStart {
