@@ -4,6 +4,7 @@ import { cpus, tmpdir } from 'node:os';
 import path from 'node:path';
 import { Option, program } from 'commander';
 import { benchEdits, benchGrowth } from './analysis';
+import { benchEditor } from './editor';
 import { benchEstimate, benchJobs } from './jobs';
 import { benchCommands } from './commands';
 import { benchPanel } from './panel';
@@ -23,6 +24,7 @@ const PARTS: Record<string, (given: { scratch: string; corpus?: string[]; jobs: 
   estimate: ({ scratch }) => benchEstimate(scratch),
   corpus: ({ scratch, corpus }) => benchCorpus(scratch, corpus),
   edits: benchEdits,
+  editor: ({ scratch }) => benchEditor(scratch),
   growth: benchGrowth,
   commands: ({ scratch }) => benchCommands(scratch),
   rewrites: benchRewrites,

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import { longModel, longQuery } from '../../scripts/bench/shapes';
 import { plannedDryRuns } from '../../src/bigquery/dry-run/request';
 import { findingsOf } from '../../src/service/findings';
 import { fixOf } from '../../src/service/fixes';
+import { Optimizer } from '../../src/service/optimizer';
 import { offersAt } from '../../src/service/rewrites';
 import { splitOfferAt } from '../../src/service/splits';
 import { rereadScript } from '../../src/semantics/reread';
@@ -38,6 +40,35 @@ describe('Fuzzed SQL', function () {
       fc.property(damaged, ([text, changes]) => void analysed(readScript(changes.reduce(withEdit, text), SHOP))),
       RUN,
     );
+  });
+
+  it('gives an open file the findings and rewrites of a file that was just read', async () => {
+    const optimizer = new Optimizer();
+    const opened = async (text) => {
+      const file = optimizer.open(text);
+      await file.ready();
+      return file;
+    };
+    const viewOf = (file, at) => ({
+      findings: file.lint().map(({ rule, start, end, severity, message }) => ({ rule, start, end, severity, message })),
+      edits: file.rewrites({ range: { start: at, end: at }, isAtCursor: true }).offers.map(({ name, edit }) => [name, edit]),
+    });
+    let found = 0;
+    const texts = fc.constantFrom(...PLAIN, ...TEMPLATES, longQuery(12), longModel(12), `${longQuery(12)};\n${SCRIPT}`);
+    const property = fc.asyncProperty(texts, fc.array(edits, { minLength: 1, maxLength: 2 }), async (text, changes) => {
+      const file = await opened(text);
+      viewOf(file, 0);
+      for (const change of changes) {
+        file.update(withEdit(file.text, change));
+        const [fresh, at] = [await opened(file.text), change.at % (file.text.length + 1)];
+        assert.deepEqual(viewOf(file, at), viewOf(fresh, at));
+        found += file.lint().length;
+        optimizer.close(fresh);
+      }
+      optimizer.close(file);
+    });
+    await fc.assert(property, { ...RUN, numRuns: RUN.numRuns / 5 });
+    assert.ok(found > RUN.numRuns / 5);
   });
 
   it('reads after an edit just as it reads afresh', () => {

@@ -6,7 +6,7 @@ import { DEFAULT_PRICES } from '../../src/format/prices';
 import { NO_GOOGLE_SETTINGS } from '../bigquery/fake';
 
 /** The built language server, with the test as its editor. `marks` has the rules last published for each file's name. */
-export async function startServer() {
+export async function startServer(settings = {}) {
   const child = fork('dist/server.js', ['--stdio'], {
     execArgv: ['--expose-gc', '--import', './test/lsp/probe.mjs'],
     stdio: ['pipe', 'pipe', 'inherit', 'ipc'],
@@ -23,7 +23,12 @@ export async function startServer() {
   });
   connection.listen();
   await connection.sendRequest('initialize', { processId: null, capabilities: {} });
-  await connection.sendNotification('bqopt/settings', { prices: DEFAULT_PRICES, estimatesAsYouType: true, parameters: {} });
+  await connection.sendNotification('bqopt/settings', {
+    prices: DEFAULT_PRICES,
+    estimatesAsYouType: true,
+    parameters: {},
+    ...settings,
+  });
   return {
     connection,
     marks,
@@ -44,6 +49,10 @@ export async function startServer() {
     nextMarks: (uri) => new Promise((resolve) => waiting.set(uri, resolve)),
     async probe() {
       child.send('probe');
+      return (await once(child, 'message'))[0];
+    },
+    async processorMs() {
+      child.send('time');
       return (await once(child, 'message'))[0];
     },
     stop() {

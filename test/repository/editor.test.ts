@@ -62,6 +62,19 @@ describe('Findings in an open file', () => {
     await expect(reader, 'unprunable-filter');
   });
 
+  it("follow an edit to the model's own table, and keep what is known of the other models", async () => {
+    const model = "{{ config(materialized='incremental') }} SELECT id FROM {{ ref('a') }} JOIN {{ this }} USING (id)";
+    write({ 'dbt_project.yml': 'name: acme', 'models/a.sql': 'SELECT 1 AS id', 'models/b.sql': model });
+    const file = await opened('models/b.sql', model);
+    const aboutItself = () => file.hoverAt(file.text.indexOf('this')).markdown;
+    assert.doesNotMatch(aboutItself(), /Clustered/);
+    const other = file.source.catalog.model('a');
+    await after(() => file.update(model.replace(')', ", cluster_by='id')")));
+    assert.match(aboutItself(), /Clustered by id/);
+    assert.ok(other);
+    assert.equal(file.source.catalog.model('a'), other);
+  });
+
   it('follow files that are made, renamed and deleted', async () => {
     const reader = await opened('q.sql', 'SELECT id FROM shop.orders');
     const sourceAfter = async (change) => {
