@@ -43,7 +43,7 @@ const LAYERS = {
   },
   service: {
     uses: [...ANALYSIS, 'rewrites', 'rules', 'project', 'jobs', 'workload', 'bigquery'],
-    packages: ['node:(events|path|timers/promises)$', 'p-limit$'],
+    packages: ['node:(events|path|timers/promises)$', 'lru-cache$', 'p-limit$'],
   },
   protocol: { uses: ['format'], types: RESULT_TYPES, packages: ['node:(fs|os|path)$', 'vscode-languageserver-protocol$'] },
   lsp: {
