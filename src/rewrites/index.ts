@@ -10,6 +10,7 @@ import { eitherKey } from './either-key/either-key';
 import { filterVariable } from './filter-variable/filter-variable';
 import { hotKeys } from './hot-keys/hot-keys';
 import { largestDistance } from './largest-distance';
+import { makeIncremental } from './make-incremental/make-incremental';
 import { mergeRange } from './merge-range/merge-range';
 import { nameColumns } from './name-columns';
 import { notExists } from './not-exists';
@@ -78,6 +79,7 @@ export const REWRITES = {
   'copy-partitions': copyPartitions,
   'exists-filter': existsFilter,
   'limit-array': limitArray,
+  'make-incremental': makeIncremental,
   'narrow-row': narrowRow,
   'remove-distinct': removeDistinct,
   'one-update': oneUpdate,

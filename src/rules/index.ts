@@ -27,6 +27,7 @@ import { distanceComparison } from './joins/distance-comparison';
 import { expensiveJoin } from './joins/expensive-join';
 import { keyedSpatialJoin } from './joins/keyed-spatial-join';
 import { lateAggregation } from './joins/late-aggregation';
+import { lateDeduplication } from './joins/late-deduplication';
 import { multiplyingJoin } from './joins/multiplying-join';
 import { notInSubquery } from './joins/not-in-subquery';
 import { rejectedJoin } from './joins/rejected-join';
@@ -49,6 +50,7 @@ import { subqueryPartitionFilter } from './reading/subquery-partition-filter';
 import { unboundedInput } from './reading/unbounded-input';
 import { unfilteredWildcard } from './reading/unfiltered-wildcard';
 import { unprunableFilter } from './reading/unprunable-filter';
+import { unsharedDateFilter } from './reading/unshared-date-filter';
 import { wholeHistory } from './reading/whole-history';
 import { wholeTableMerge } from './reading/whole-table-merge';
 import type { Rule } from './rule';
@@ -62,6 +64,7 @@ export const RULE_GROUPS = {
     subqueryPartitionFilter,
     wholeTableMerge,
     unboundedInput,
+    unsharedDateFilter,
     fullRebuild,
     lastPartitionScan,
     unfilteredWildcard,
@@ -80,6 +83,7 @@ export const RULE_GROUPS = {
     distanceComparison,
     windowableSelfJoin,
     lateAggregation,
+    lateDeduplication,
     unusedJoin,
     unprunedViewJoin,
     notInSubquery,

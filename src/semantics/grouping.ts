@@ -139,3 +139,11 @@ export function isFolded(semantics: Semantics, input: Input): boolean {
   const { node } = input.scope;
   return node.kind === 'select' && semantics.foldsOf(node).some((call) => !call.over && semantics.ownersIn(call).has(input));
 }
+
+/** The window of a `QUALIFY` that keeps one row of each partition, and does nothing else. */
+export function topWindowOf(semantics: Semantics, { qualify }: Select): Window | undefined {
+  const test = qualify && unparenthesized(qualify);
+  if (test?.kind !== 'binary' || test.operator !== '=' || semantics.textOf(test.right) !== '1') return undefined;
+  const over = test.left.kind === 'call' && test.left.name === 'ROW_NUMBER' ? test.left.over : undefined;
+  return over?.base ? undefined : over;
+}

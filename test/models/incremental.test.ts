@@ -109,7 +109,7 @@ check(
     rebuilt(`materialized='table', ${BY_DAY}`, 'SELECT id, DATE(ordered_at) AS day FROM shop.orders WHERE ordered_at > @since'),
     rebuilt(`materialized='table', ${BY_DAY}`, 'SELECT id, CURRENT_DATE() AS day FROM shop.orders'),
     rebuilt(`materialized='table', ${BY_DAY}`, 'SELECT id, MIN(DATE(ordered_at)) AS day FROM shop.orders GROUP BY id'),
-    rebuilt(`materialized='table', ${BY_DAY}`, "SELECT id, day FROM {{ ref('small') }}"),
+    rebuilt(`materialized='table', ${BY_DAY}`, "SELECT id, day FROM «{{ ref('unsized') }}»"),
     rebuilt("materialized='table'", 'SELECT id, DATE(ordered_at) AS day FROM shop.orders'),
     dbt("«materialized='table'»"),
     dbt("materialized='view'"),

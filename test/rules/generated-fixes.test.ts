@@ -13,8 +13,16 @@ const NAMES = Object.keys(STATEMENTS);
 describe('Random statements', () => {
   it('are made for every fix, apart from those that have generators of their own', () => {
     const shared = RULES.flatMap(({ name, rewrites = [] }) => (NAMES.includes(name) ? rewrites : []));
-    // `copy-partitions` and `view-to-table` change only a model's config.
-    const tested = ['split', 'null-safe-key', 'copy-partitions', 'view-to-table', ...Object.keys(MAJOR_REWRITES), ...shared];
+    // `copy-partitions` and `view-to-table` change only a model's config, and `make-incremental` is judged over two runs.
+    const tested = [
+      'split',
+      'null-safe-key',
+      'copy-partitions',
+      'view-to-table',
+      'make-incremental',
+      ...Object.keys(MAJOR_REWRITES),
+      ...shared,
+    ];
     const fixable = RULES.filter(({ rewrites = [] }) => rewrites.some((name) => !tested.includes(name)));
     assert.deepEqual(
       fixable.map(({ name }) => name).filter((name) => !NAMES.includes(name)),

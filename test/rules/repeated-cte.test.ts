@@ -15,7 +15,10 @@ const found = (script) => findingsOf(script).filter(({ rule }) => rule === 'repe
 
 describe('A repeated CTE over a table of unknown size', () => {
   for (const [sql, expected] of [
-    [`WITH ${totals('d.t')} ${TWICE}`, []],
+    [`WITH ${totals('d.t')} ${TWICE}`, ['hint']],
+    [`WITH totals AS (SELECT k, JSON_VALUE(j, '$.x') AS x FROM d.t) ${THRICE}`, ['hint']],
+    [`WITH totals AS (SELECT k, JSON_VALUE(j, '$.x') AS x FROM d.t) ${TWICE}`, []],
+    [`WITH totals AS (SELECT k, x FROM d.t WHERE x > 0) ${THRICE}`, []],
     [`WITH ${totals('d.t')} ${THRICE}`, ['hint']],
     [`WITH ${totals('d.t JOIN d.u USING (k) JOIN d.v USING (k)')} ${TWICE}`, ['hint']],
     [`WITH ${totals('`d.t_*`')} ${TWICE}`, ['hint']],

@@ -120,7 +120,7 @@ check(
     'WITH «v» AS (SELECT DISTINCT page FROM shop.clicks) SELECT 1 FROM v a JOIN v b USING (page)',
     'WITH v AS (SELECT page FROM shop.clicks) SELECT 1 FROM v a JOIN v b USING (page)',
     'WITH v AS (SELECT DISTINCT page FROM shop.pages) SELECT 1 FROM v a JOIN v b USING (page)',
-    'WITH v AS (SELECT DISTINCT page FROM unknown) SELECT 1 FROM v a JOIN v b USING (page)',
+    'WITH «v» AS (SELECT DISTINCT page FROM unknown) SELECT 1 FROM v a JOIN v b USING (page)',
   ],
   withMetadata,
 );

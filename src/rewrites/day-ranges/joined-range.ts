@@ -1,6 +1,8 @@
+import { memoized } from '../../format/collections';
 import { excerpt, GIB } from '../../format/figures';
 import { filtersOn } from '../../semantics/filters/possible';
-import { fullScansOf } from '../../semantics/filters/pruning';
+import { fullScansOf, partitioningOf } from '../../semantics/filters/pruning';
+import { conditionsOf } from '../../semantics/scope/conditions';
 import { isPseudoColumn } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isTarget } from '../../semantics/targets';
@@ -29,7 +31,14 @@ interface Copy {
   assumes: string[];
 }
 
-type Site = Range & Read & { copies: Copy[] };
+interface Site extends Range, Read {
+  copies: Copy[];
+  /** Nothing shows that the table is read whole: its layout is unknown, or BigQuery may carry the range across the join. */
+  isPossible: boolean;
+}
+
+const DAY =
+  /['"]\d{4}-\d\d-\d\d|\bCURRENT_(DATE|TIME)|(@|\{\{|\$\{)[^}\n]*(date|day|\bds\b|since|time)|\b(start|end|from|since)_\w*date\b|_(start|end)_date\b/i;
 
 const NOTE = 'Repeats the filter of a joined input, and lets BigQuery skip data.';
 
@@ -37,28 +46,22 @@ export const joinedRange: MajorRewrite<Site, Site> = {
   doc: {
     heading: "A joined table that lacks the other side's date filter",
     finds:
-      'A table that is read whole, and joined on its partitioning or first clustering column to an input that has a constant range of that key. The rewrite repeats the range on the table, in its own CTE or in the join. It follows the key through CTEs, `USING`, `DATE()` and other joins, and copies a macro call, an `{% if is_incremental() %}` or a `when(incremental(), …)` with it. In a dbt microbatch it gives the table the days of `model.batch`. Where the join is on an id, and the other input has a range of a column with the same name, it assumes that the rows which join share that range.',
+      'A table that is read whole, and joined on its partitioning or first clustering column to an input that has a constant range of that key. Where its layout is unknown, any key with a range of dates counts. The rewrite repeats the range on the table, in its own CTE or in the join. It follows the key through CTEs, `USING`, `DATE()` and other joins, and copies a macro call, an `{% if is_incremental() %}` or a `when(incremental(), …)` with it. In a dbt microbatch it gives the table the days of `model.batch`. Where the join is on an id, and the other input has a range of a column with the same name, it assumes that the rows which join share that range.',
     examples: [
       "WITH refunded AS (\n  SELECT order_id, ordered_at FROM shop.refunds\n  WHERE ordered_at >= '2026-03-01'\n)\nSELECT r.order_id, o.total\nFROM refunded AS r\nLEFT JOIN shop.orders AS o ON o.id = r.order_id",
     ],
     limits:
       'The join must drop the rows of the table that match nothing, and so must every reader of its CTE. A range that comes from a subquery or a `UNION` is not copied.',
   },
-  sites: (semantics) =>
-    semantics.inputs.length < 2
-      ? []
-      : wholeReadsOf(semantics).flatMap((read) => {
-          const { node } = read.input;
-          const [level] = levelsOf(semantics)(read.input);
-          const copies = copiesAt(semantics, read, level);
-          const isUseful = node.kind === 'table' && copies.some(({ limit }) => limit.hasStart);
-          return isUseful ? { ...read, start: node.name.start, end: node.name.end, copies } : [];
-        }),
+  sites: (semantics) => joinedRangesIn(semantics),
   plan: (_, site) => site,
   write(semantics, site) {
     const { input, column, copies } = site;
     const assumes = [
       ...copies.flatMap((copy) => copy.assumes),
+      ...(site.isPossible && copies.some(({ isOfDate }) => isOfDate)
+        ? [`${excerpt(column)} is a date or a time, and not text.`]
+        : []),
       ...(semantics.isObscured(semantics.node)
         ? ['What the templates add to the query does not need the rows that the join drops.']
         : []),
@@ -69,11 +72,69 @@ export const joinedRange: MajorRewrite<Site, Site> = {
       assumes: [...new Set(assumes)],
       benefit: {
         why: `With a constant range of ${excerpt(column)}, BigQuery reads only that part of ${semantics.describe(input)}.`,
-        unless: 'It saves nothing where the range covers all of the table.',
+        unless: site.isPossible
+          ? 'It bills the same unless the table is partitioned or clustered by that column, and BigQuery may already carry the range across a plain join.'
+          : 'It saves nothing where the range covers all of the table.',
       },
     };
   },
 };
+
+export const joinedRangesIn = memoized((semantics: Semantics): Site[] => {
+  if (semantics.resolution.scopes.every(({ joins, inputs }) => joins.length === 0 && inputs.length < 2)) return [];
+  const sitesOf = (reads: Read[], isPossible: boolean): Site[] =>
+    reads.flatMap((read) => {
+      const { node } = read.input;
+      const [level] = levelsOf(semantics)(read.input);
+      const copies = copiesAt(semantics, read, level).filter((copy) => !isPossible || isOfDays(semantics, copy));
+      const isUseful = node.kind === 'table' && copies.some(({ limit }) => limit.hasStart);
+      return isUseful ? { ...read, start: node.name.start, end: node.name.end, copies, isPossible } : [];
+    });
+  const whole = wholeReadsOf(semantics);
+  const known = new Set(whole.map(({ input }) => input));
+  const possible = sitesOf(
+    possibleReadsOf(semantics).filter(({ input }) => !known.has(input)),
+    true,
+  );
+  return [...sitesOf(whole, false), ...new Map(possible.toReversed().map((site) => [site.input, site])).values()];
+});
+
+/** The tables that may be laid out by a column on which they are joined, and that have no filter of their own on it. */
+function possibleReadsOf(semantics: Semantics): Read[] {
+  if (!semantics.resolution.scopes.some((scope) => conditionsOf(scope).some(({ node }) => namesDay(semantics, node)))) return [];
+  return semantics.inputs.flatMap((input): Read[] => {
+    const { kind, metadata } = input;
+    if (kind !== 'table' || isTarget(input) || (metadata?.bytes ?? Infinity) < GIB) return [];
+    const levels = levelsOf(semantics)(input);
+    const keys = new Set(
+      levels.flatMap((level) => linksOf(semantics)(level.input).flatMap((link) => sourceAt(semantics, level, link)?.key ?? [])),
+    );
+    const isFiltered = (key: string): boolean =>
+      levels.some((level) =>
+        semantics.conditionsOn(level.input).some(({ node }) => {
+          const isOwn = semantics.columnsIn(node).every(({ owner }) => owner.inputs.includes(level.input) || !owner.certain);
+          const isOfKey = semantics.columnsIn(node).some(({ path }) => unwrapped(semantics, path, level)?.key === key);
+          return isOwn && isOfKey && node.kind !== 'is' && (namesDay(semantics, node) || semantics.ownersIn(node).size === 1);
+        }),
+      );
+    const partitioning = partitioningOf(semantics, input)?.column.toLowerCase();
+    const isHidden = levels.some(({ input: { scope } }) => semantics.hasObscuredFilters(scope) && scope.inputs.length === 1);
+    return [...keys].flatMap((key) => {
+      const isOpen = !isHidden && !key.includes('.') && (partitioning ?? key) === key && !isFiltered(key);
+      return isOpen ? { input, column: semantics.usesOfColumn(input, key)[0]?.name.value ?? key } : [];
+    });
+  });
+}
+
+/** Whether a condition has a date, the clock, or a variable or a template that is named like a date. */
+function namesDay(semantics: Semantics, term: Range): boolean {
+  return DAY.test(semantics.textOf(term));
+}
+
+/** Without a layout, only a range of dates is likely to skip data. */
+function isOfDays(semantics: Semantics, { limit: { term } }: Copy): boolean {
+  return term !== undefined && namesDay(semantics, term);
+}
 
 function wholeReadsOf(semantics: Semantics): Read[] {
   const clustered = semantics.inputs.flatMap((input) => {

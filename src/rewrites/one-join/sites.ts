@@ -9,7 +9,7 @@ import { equalitiesOf, type Equality } from '../joins/keys';
 import { pairingsIn, sourceOf as sideOfValue, type Pairing } from '../joins/pairing';
 import { repeatedIn, sourceOf } from '../one-pass/scans';
 
-const FEWEST_JOINS = 3;
+const FEWEST_JOINS = 2;
 
 /** A join of a table or CTE on some keys, under a constant filter. */
 export interface Lookup {

@@ -7,6 +7,7 @@ import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite } from '../rewrite';
 import { requireNamedParameters } from '../rows/uses';
 import { removeCtes } from '../with-clause';
+import { collectedScansIn } from './collected-scans';
 import { joinedScansIn } from './joins';
 import { loopedScansIn } from './looped-scans';
 import { scalarScansIn } from './scalars';
@@ -16,18 +17,20 @@ import { assumedOfMacros, refuseTemplates } from './templates';
 import { unitedScansIn } from './unions';
 
 export const repeatedScansIn = memoized((semantics: Semantics): RepeatedScans[] =>
-  [...(repeatedScansOf(semantics).size > 0 ? [joinedScansIn, unitedScansIn, scalarScansIn] : []), loopedScansIn].flatMap((find) =>
-    find(semantics),
-  ),
+  [
+    ...(repeatedScansOf(semantics).size > 0 ? [joinedScansIn, unitedScansIn, scalarScansIn] : []),
+    collectedScansIn,
+    loopedScansIn,
+  ].flatMap((find) => find(semantics)),
 );
 
 export const onePass: MajorRewrite<RepeatedScans, RepeatedScans> = {
   doc: {
     heading: 'One pass in place of several',
     finds:
-      'A table or CTE that is read several times under different filters: by grouped queries that are joined on their keys, by the branches of a `UNION ALL`, also in a Jinja `for` loop, or by scalar subqueries. It is read once, and each aggregate takes its own rows.',
+      'A table or CTE that is read several times under different filters: by grouped or `DISTINCT` queries that are joined on their keys, by the branches of a `UNION ALL`, also in a Jinja `for` loop, or by scalar subqueries. It is read once, and each aggregate takes its own rows. Joined queries that only pick rows, or keep the first row of each key with `QUALIFY ROW_NUMBER() … = 1`, each get an array of their rows.',
     limits:
-      'The queries must have the same `FROM`. Those that are joined must group by the same keys. In a union, it assumes that each template expression gives one value of a row, and keeps an `{% if %}` that ends every filter alike. It saves slot time, and seldom bytes billed. `DISTINCT`, window functions, and aggregates that keep NULLs, such as a whole `ARRAY_AGG` without `IGNORE NULLS`, are left alone.',
+      'The queries must have the same `FROM`. Those that are joined must group by the same keys. In a union, it assumes that each template expression gives one value of a row, and keeps an `{% if %}` that ends every filter alike. It saves slot time, and seldom bytes billed. Other window functions, and aggregates that keep NULLs, such as a whole `ARRAY_AGG` without `IGNORE NULLS`, are left alone.',
     examples: [
       `-- Totals that are joined.
 WITH carts AS (
@@ -41,6 +44,18 @@ SELECT c.id, carts.carts, last_checkout
 FROM shop.customers AS c
 LEFT JOIN carts ON carts.customer_id = c.id
 LEFT JOIN checkouts ON checkouts.customer_id = c.id`,
+      `-- The first and the last row of each key.
+WITH first_click AS (
+  SELECT customer_id, page FROM shop.clicks
+  QUALIFY ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY clicked_at) = 1
+), last_click AS (
+  SELECT customer_id, page FROM shop.clicks
+  QUALIFY ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY clicked_at DESC) = 1
+)
+SELECT c.id, first_click.page AS entry_page, last_click.page AS exit_page
+FROM shop.customers AS c
+LEFT JOIN first_click ON first_click.customer_id = c.id
+LEFT JOIN last_click ON last_click.customer_id = c.id`,
       `-- Branches of a UNION ALL.
 SELECT 'large' AS size, COUNT(*) AS orders FROM shop.orders
 WHERE ordered_at >= '2026-01-01' AND total >= 100

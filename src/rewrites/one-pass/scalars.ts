@@ -51,7 +51,14 @@ export function scalarScansIn(semantics: Semantics): RepeatedScans[] {
 function scalarOf(semantics: Semantics, subquery: Subquery): Scalar | undefined {
   const scan = subquery.form === 'scalar' ? scanIn(semantics, subquery.query) : undefined;
   const holder = scan && semantics.holderOf(subquery);
-  if (!scan?.isAggregated || scan.select.groupBy || holder?.kind !== 'select' || semantics.isAggregated(holder)) return undefined;
+  if (
+    !scan?.isAggregated ||
+    scan.select.groupBy ||
+    scan.select.distinct ||
+    holder?.kind !== 'select' ||
+    semantics.isAggregated(holder)
+  )
+    return undefined;
   const isInReach = [...holder.items, holder.where].some((clause) => clause && contains(clause, subquery));
   if (semantics.seesLocals(subquery)) return undefined;
   const isAlwaysRun = semantics.ancestorsOf(subquery).every((node) => !contains(holder, node) || !maySkip(node, subquery));

@@ -2,9 +2,12 @@ import { addTo, memoized } from '../../format/collections';
 import { groupKeysOf } from '../../semantics/grouping';
 import type { Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { literalIn } from '../../semantics/types/supertype';
 import { termsOf } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
-import type { Expression, Node, Query, Select } from '../../syntax/tree';
+import type { Expression, Node, Query, Select, Window } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
+import { tellsRowsApart } from '../joins/uniqueness';
 import type { Loop } from './loops';
 
 /** A `SELECT` that only filters what it reads, and may group it. */
@@ -36,8 +39,8 @@ export const repeatedScansOf = memoized((semantics: Semantics): Map<Select, Scan
 });
 
 /** Whether it gives no row for no rows. */
-export function hasGroups({ select: { groupBy }, keys }: Scan): boolean {
-  return groupBy !== undefined && (groupBy.all ? keys.length > 0 : groupBy.keys.length > 0);
+export function hasGroups({ select: { groupBy, distinct }, keys }: Scan): boolean {
+  return groupBy ? (groupBy.all ? keys.length > 0 : groupBy.keys.length > 0) : distinct;
 }
 
 /** The groups of two or more that share a key. */
@@ -49,7 +52,9 @@ export function repeatedIn<Element>(elements: Element[], keyOf: (element: Elemen
 
 /** The scan that a query is, with nothing before or after it. */
 export function scanIn(semantics: Semantics, query: Query | undefined): Scan | undefined {
-  if (!query || query.with || query.limit || query.orderBy.length + query.pipes.length > 0) return undefined;
+  if (!query || query.with || query.limit || query.pipes.length > 0) return undefined;
+  // Only the rows of a CTE or a subquery in `FROM` surely have no order.
+  if (query.orderBy.length > 0 && semantics.readersOf(query).length === 0) return undefined;
   const { body } = query;
   if (body.kind === 'parenthesized-query') return scanIn(semantics, body.query);
   return body.kind === 'select' ? repeatedScansOf(semantics).get(body) : undefined;
@@ -84,21 +89,41 @@ export function filtersOf(
   };
 }
 
+/** `DISTINCT` groups by all of its columns. Nothing where it does more than that, or they are not all written out. */
+function keysOf(semantics: Semantics, select: Select): Expression[] | undefined {
+  const values = select.items.map(({ expression }) => expression);
+  const isKey = ({ kind }: Expression): boolean => kind !== 'literal';
+  if (!select.distinct) return groupKeysOf(semantics, select).filter(isKey);
+  // Without the `DISTINCT`, `1.5` could take the type NUMERIC from another branch.
+  if (values.some((value) => literalIn(value)?.type === 'FLOAT64')) return undefined;
+  if (semantics.isAggregated(select))
+    return select.groupBy && tellsRowsApart(semantics, select, values) ? groupKeysOf(semantics, select).filter(isKey) : undefined;
+  const keys = values.filter(isKey);
+  const isWritten = (key: Expression): boolean =>
+    key.kind !== 'star' &&
+    semantics.columnsIn(key).length > 0 &&
+    findAll(key, 'template').length + findAll(key, 'subquery').length === 0;
+  return keys.length > 0 && keys.every(isWritten) ? keys : undefined;
+}
+
 export function sourceOf({ node, cte, kind }: Input): string {
   if (cte) return `${cte.start}`;
   return node.kind === 'table' ? (node.name.written ?? node.name.parts.join('.')) : kind;
 }
 
-export function scanOf(semantics: Semantics, scope: SelectScope): Scan | undefined {
+/** `top` is the window of a `QUALIFY` that the caller answers for. */
+export function scanOf(semantics: Semantics, scope: SelectScope, top?: Window): Scan | undefined {
   const { node: select, inputs } = scope;
   const { from, groupBy } = select;
-  const isPlain = !(select.distinct || select.qualify || select.valueTable || select.privacy || groupBy?.hasSets);
-  if (!from || !isPlain || semantics.foldsOf(select).some(({ over }) => over)) return undefined;
+  const isPlain = !((select.qualify && !top) || select.valueTable || select.privacy || groupBy?.hasSets);
+  if (!from || !isPlain || semantics.foldsOf(select).some(({ over }) => over && over !== top)) return undefined;
+  // One row of each key is distinct already.
+  const keys = top ? [] : keysOf(semantics, select);
+  if (!keys) return undefined;
   const isCorrelated = semantics.usesIn(select).some(({ owner }) => owner.inputs.some(({ node }) => !contains(select, node)));
   const read = semantics.inputsIn(from);
   if (isCorrelated || read.some(({ cte }) => cte && contains(cte, select)) || semantics.hasRandom(select)) return undefined;
-  const isAggregated = semantics.isAggregated(select);
-  const keys = groupKeysOf(semantics, select).filter((key) => key.kind !== 'literal');
+  const isAggregated = (select.distinct && !top) || semantics.isAggregated(select);
   // One table may go by any alias. Anything more must be written alike.
   const isOneTable = inputs.length === 1 && from.kind === 'table' && !from.systemTime;
   const written = isOneTable ? [] : semantics.wordsIn(from);

@@ -16,6 +16,8 @@ export interface RepeatedScans extends Range {
   loop?: Loop;
   /** Only of a union, which answers for its macros and for the tags in these ends of its filters. */
   tails?: Range[];
+  /** Whether the scans do not aggregate, and their rows are collected for each key of a join. */
+  isCollected?: boolean;
   merge(writer: Writer): { edits: Edit[]; assumes: string[] };
 }
 

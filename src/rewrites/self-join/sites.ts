@@ -2,17 +2,19 @@ import { isAggregate, isMergeable } from '../../semantics/functions';
 import { groupKeysOf } from '../../semantics/grouping';
 import { columnKeyOf, comparisonsBetween, partnersOf, soleInputOf, type Comparison } from '../../semantics/joins/comparisons';
 import { startOf } from '../../semantics/joins/sites';
+import type { Condition } from '../../semantics/scope/conditions';
 import { rightOf, type Input, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import { shiftedIn } from '../joins/band';
 import { searchOfJoins } from '../joins/pairing';
+import { ownColumnsAt, type OwnColumns } from './own-columns';
 import { ownTotalsAt, type OwnTotals } from './own-totals';
 import { isSameSource } from './twins';
 
 /** A join of `left` to rows that come from the same source. */
-export interface SelfJoin<Purpose = OwnTotals | Neighbour | { kind: 'running' }> extends Range {
+export interface SelfJoin<Purpose = OwnTotals | OwnColumns | Neighbour | { kind: 'running' }> extends Range {
   scope: SelectScope;
   join: ScopedJoin;
   left: Input;
@@ -38,8 +40,8 @@ export const selfJoinsIn = searchOfJoins((semantics, scope): SelfJoin[] =>
     const [right, another] = rightOf(join);
     if (!right || another || right.kind === 'array' || /^(RIGHT|FULL)$/.test(join.node.type)) return [];
     const place = { start: startOf(join), end: join.node.end, scope, join, right };
-    const totals = ownTotalsAt(semantics, join, right);
-    if (totals) return { ...place, ...totals };
+    const derived = ownTotalsAt(semantics, join, right) ?? ownColumnsAt(semantics, join, right);
+    if (derived) return { ...place, ...derived };
     if (join.node.type === 'CROSS') return [];
     return partnersOf(semantics, join, right)
       .flatMap((left) => {
@@ -59,7 +61,9 @@ function ownRows(semantics: Semantics, scope: SelectScope, join: ScopedJoin, lef
   const equalities = comparisons.filter((each) => each.operator === '=' && isSameColumn(each));
   const [order, another] = comparisons.filter((each) => !equalities.includes(each));
   const others = semantics.conditionsOn(right).filter(({ node }) => !comparisons.some((each) => each.node === node));
-  if (!order || another || others.length > 0) return undefined;
+  // A window reads every row, so a filter on the other side alone would no longer skip any.
+  const mayPrune = ({ node }: Condition): boolean => node.kind !== 'is' && semantics.ownersIn(node).size === 1;
+  if (!order || another || (order.operator === '=' ? others.some(mayPrune) : others.length > 0)) return undefined;
 
   const keys = [...join.using.map(({ name }) => name.key), ...equalities.map((each) => columnKeyOf(semantics, each.first) ?? '')];
   const reading = (purpose: SelfJoin['purpose']): Reading => ({ keys, equalities: comparisons, purpose });

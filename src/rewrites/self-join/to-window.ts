@@ -1,14 +1,17 @@
+import type { Semantics } from '../../semantics/semantics';
 import { typesWith } from '../joins/scale';
-import { attempt, Refusal } from '../refusal';
+import { attempt, Refusal, TypeQuestion } from '../refusal';
 import type { Benefit, MajorRewrite, Proposal } from '../rewrite';
+import { withCarriedColumns, withCarriedNeighbours } from './carried-rows';
 import { futilityOf, withCarriedTotals } from './carried-totals';
 import { withoutJoin, type Windows } from './drop-join';
 import { extremesIn, narrowedToExtremes, type Extreme } from './extreme';
+import type { OwnColumns } from './own-columns';
 import type { OwnTotals } from './own-totals';
 import { selfJoinsIn, type Neighbour, type SelfJoin } from './sites';
 import { neighbourAsWindow, totalsAsWindows } from './windows';
 
-type Droppable = SelfJoin<OwnTotals | Neighbour>;
+type Droppable = SelfJoin<OwnTotals | OwnColumns | Neighbour>;
 
 const READS_ONCE: Benefit = {
   why: 'The table is read and shuffled once, where the join did both twice.',
@@ -20,7 +23,7 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
   doc: {
     heading: 'Self-joins for totals, the previous row or the latest row: a window function',
     finds:
-      "A table joined to itself for its latest or first row (an outer join to the later rows, then `IS NULL`), for its group's totals, or for the row a fixed step before or after. For the latest row, a window picks each group's last, so a row is compared with that one alone. For the other two the table is read once. Totals may have a filter of their own, and stand among other joins: each row then carries its totals in an array, which the join reads.",
+      "A table joined to itself for its latest or first row (an outer join to the later rows, then `IS NULL`), for its group's totals, for the row a fixed step before or after, or for columns that another query computes from the same rows. For the latest row, a window picks each group's last, so a row is compared with that one alone. For the others the table is read once. Among other joins and filters, each row carries its totals, its neighbours or its computed columns in an array, which the join reads.",
     examples: [
       '-- The latest row\nSELECT p.product_id, p.price\nFROM shop.prices AS p\nLEFT JOIN shop.prices AS later ON later.product_id = p.product_id AND later.valid_from > p.valid_from\nWHERE later.product_id IS NULL',
       "-- A group's totals\nSELECT c.id, c.spent / r.total AS share\nFROM shop.customers AS c\nJOIN (SELECT region, SUM(spent) AS total FROM shop.customers GROUP BY region) AS r ON r.region = c.region",
@@ -28,7 +31,7 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
       '-- The day before\nSELECT s.product_id, s.day, s.units - y.units AS growth\nFROM shop.daily_sales AS s\nLEFT JOIN shop.daily_sales AS y ON y.product_id = s.product_id AND y.day = DATE_SUB(s.day, INTERVAL 1 DAY)',
     ],
     limits:
-      'For a neighbour the join must be all of the `FROM`, with no other filter. Totals must be grouped straight from the joined table or CTE, by aggregates such as `SUM`, `MAX` or `COUNT(DISTINCT …)`. These two save a read and a shuffle, and few pairs. A neighbour assumes that no two rows share its key and position, unless a `GROUP BY` or `ROW_NUMBER` shows it. No window is partitioned by a float, so without metadata a `FLOAT64` key does not compile.',
+      'Totals must be grouped straight from the joined table or CTE, by aggregates such as `SUM`, `MAX` or `COUNT(DISTINCT …)`. Totals and neighbours save a read and a shuffle, and few pairs. Where the join goes altogether, a neighbour assumes that no two rows share its key and position, and computed columns always assume that no two share the key, unless a `GROUP BY` or `ROW_NUMBER` shows it. No window is partitioned by a float, so without metadata a `FLOAT64` key does not compile.',
   },
   searchesJoins: true,
   sites: (semantics, selects) => [
@@ -48,7 +51,25 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
     const { purpose } = site;
     if (purpose.kind === 'neighbour') {
       const windows = (): Windows => neighbourAsWindow(semantics, types, site, purpose);
-      return { ...common, ...withoutJoin(semantics, types, site, windows), benefit: READS_ONCE };
+      const dropped = attempt(() => withoutJoin(semantics, types, site, windows));
+      if (dropped instanceof TypeQuestion) throw dropped;
+      const change =
+        dropped instanceof Refusal
+          ? withCarriedNeighbours(semantics, types, withSiblings(semantics, { ...site, purpose }))
+          : dropped;
+      return { ...common, ...change, benefit: READS_ONCE };
+    }
+    if (purpose.kind === 'columns') {
+      const benefit = {
+        why: 'The table is read once, and its rows are not shuffled to meet themselves.',
+        unless: 'It gains little on a small table.',
+      };
+      return {
+        ...common,
+        title: 'Compute the columns without the join',
+        ...withCarriedColumns(semantics, withSiblings(semantics, { ...site, purpose })),
+        benefit,
+      };
     }
     // Where the join can go, the result is shorter and reads as a person would write it.
     const dropped = attempt(() =>
@@ -60,3 +81,14 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
   },
   write: (_, proposal) => proposal,
 };
+
+/** A self-join, and the others of its kind on the same input. After the first, that would be a subquery and no longer their source. */
+function withSiblings<Purpose extends Neighbour | OwnColumns>(
+  semantics: Semantics,
+  site: SelfJoin<Purpose>,
+): [SelfJoin<Purpose>, ...SelfJoin<Purpose>[]] {
+  const siblings = selfJoinsIn(semantics, [site.scope]).filter(
+    ({ purpose, left, join }) => purpose.kind === site.purpose.kind && left === site.left && join !== site.join,
+  );
+  return [site, ...(siblings as SelfJoin<Purpose>[])];
+}

@@ -53,8 +53,8 @@ export function totalsAsWindows(semantics: Semantics, { left, keys }: SelfJoin, 
   return { note: 'A window gives the totals of each group.', valueOf, matched: keys, tests: [], assumes: [] };
 }
 
-/** A range finds the other row across gaps, where `LAG` would take the nearest. */
-export function neighbourAsWindow(semantics: Semantics, types: Types, site: SelfJoin, { order, step }: Neighbour): Windows {
+/** The `OVER` of a row's neighbours. A range finds them across gaps, where `LAG` would take the nearest. */
+export function neighbourWindowOf(semantics: Semantics, types: Types, site: SelfJoin, { order, step }: Neighbour): string {
   const { left, join, keys } = site;
   const writer = writerFor(semantics);
   const { sql } = writer;
@@ -64,11 +64,17 @@ export function neighbourAsWindow(semantics: Semantics, types: Types, site: Self
   const [frame] = framesOf(semantics, scale, bounds) as [Frame];
   const column = (key: string): string => columnOn(semantics, left, key);
   const partition = keys.length > 0 ? sql`PARTITION BY ${keys.map(column).join(', ')} ` : '';
-  const over = sql`OVER (${partition}ORDER BY ${exactPositionOf(writer, scale, column(order), frame.counts)} RANGE ${extentOf(writer, frame)})`;
-  const matched = [...keys, order];
+  return sql`OVER (${partition}ORDER BY ${exactPositionOf(writer, scale, column(order), frame.counts)} RANGE ${extentOf(writer, frame)})`;
+}
+
+export function neighbourAsWindow(semantics: Semantics, types: Types, site: SelfJoin, neighbour: Neighbour): Windows {
+  const { left, keys } = site;
+  const { sql } = writerFor(semantics);
+  const over = neighbourWindowOf(semantics, types, site, neighbour);
+  const matched = [...keys, neighbour.order];
   return {
     note: 'A window finds the neighbouring row.',
-    valueOf: ({ value }) => sql`ANY_VALUE(${column(value)}) ${over}`,
+    valueOf: ({ value }) => sql`ANY_VALUE(${columnOn(semantics, left, value)}) ${over}`,
     matched,
     tests: [sql`COUNT(*) ${over} > 0`],
     assumes: isUniqueOn(semantics, left, matched) ? [] : [`No two rows share ${listed(matched.map(excerpt))}.`],

@@ -2,6 +2,7 @@ import { doesWork } from '../../semantics/grouping';
 import { inputsUnder, selectsOf } from '../../semantics/readers';
 import type { Input, Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
+import type { Query } from '../../syntax/tree';
 import { isLarge } from './sizes';
 
 /** Whether each read of some inputs joins, groups or windows rows that may be many. */
@@ -14,4 +15,9 @@ export function isWork(semantics: Semantics, { query, metadata }: Input): boolea
   const counts = (input: Input): boolean => isLarge(semantics, input);
   const unnestsMany = ({ inputs }: Scope): boolean => inputs.some(({ kind }) => kind === 'array') && inputs.some(counts);
   return metadata?.viewCost?.isOnMuch ?? scopes.some((scope) => doesWork(semantics, scope, counts) || unnestsMany(scope));
+}
+
+/** Whether a query takes values out of JSON, an array or a text by a pattern, for each of its rows. */
+export function parsesText(semantics: Semantics, query: Query): boolean {
+  return /\b(JSON_(VALUE|QUERY|EXTRACT)\w*|PARSE_JSON|REGEXP_\w+|UNNEST)\s*\(/i.test(semantics.textOf(query));
 }

@@ -1,4 +1,5 @@
 import { addTo } from '../../format/collections';
+import { repeatedIn } from '../../rewrites/one-pass/scans';
 import { oneUnnest } from '../../rewrites/rows/one-unnest';
 import type { Semantics } from '../../semantics/semantics';
 import type { Node, TemplateExpression } from '../../syntax/tree';
@@ -15,7 +16,7 @@ export const repeatedUnnest: Rule = {
   severity: 'hint',
   rewrites: ['one-unnest'],
   doc: {
-    harm: "Each subquery unnests the row's array again, as with GA4's `event_params`. One pass can give all the values. The bytes are the same, and BigQuery's documentation does not say what the subqueries cost, so compare the two forms.",
+    harm: "Each subquery or join unnests the row's array again, as with GA4's `event_params`. One pass can give all the values. The bytes are the same, and BigQuery's documentation does not say what the subqueries cost, so compare the two forms.",
     example: `SELECT\n${['source', 'medium', 'term', 'content', 'campaign']
       .map((key) => `  (SELECT part FROM UNNEST(parts) AS part WHERE STARTS_WITH(part, '${key}=')) AS ${key}`)
       .join(',\n')}\nFROM (SELECT SPLIT(page, '&') AS parts FROM shop.clicks)`,
@@ -28,6 +29,7 @@ export const repeatedUnnest: Rule = {
       return lookups.length >= MANY_LOOKUPS && readsManyAt(semantics, scope.node) ? reportAt(site, message) : [];
     }),
     ...inMacros(semantics),
+    ...inJoins(semantics),
   ],
 };
 
@@ -41,5 +43,16 @@ function inMacros(semantics: Semantics): Report[] {
   return [...byArray.values()].flatMap((calls) => {
     const message = `${calls.length} macro calls likely each unnest the same array for every row. One subquery can give them all: \`SELECT AS STRUCT ANY_VALUE(IF(key = …, value, NULL)), …\`.`;
     return calls[0] && calls.length >= MANY_LOOKUPS && readsManyAt(semantics, calls[0]) ? reportAt(calls[0], message) : [];
+  });
+}
+
+/** `LEFT JOIN UNNEST(params) AS a ON a.key = 'a'`, once for each key. */
+function inJoins(semantics: Semantics): Report[] {
+  return semantics.selects.flatMap(({ node, joins, inputs }) => {
+    const arrays = joins.length < MANY_LOOKUPS ? [] : joins.flatMap((join) => (join.node.on && inputs[join.middle]?.array) || []);
+    return repeatedIn(arrays, (array) => semantics.signatureOf(array)).flatMap((alike) => {
+      const message = `${alike.length} joins each unnest ${semantics.quote(alike[0])} for every row, and multiply the row where a key repeats. One subquery can give all the values: \`SELECT AS STRUCT ANY_VALUE(IF(key = …, value, NULL)), …\`.`;
+      return alike.length >= MANY_LOOKUPS && readsManyAt(semantics, node) ? reportAt(alike[0], message) : [];
+    });
   });
 }

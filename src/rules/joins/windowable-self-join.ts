@@ -12,6 +12,7 @@ import { inputOfDistantTotals } from './distant-totals';
 
 const MESSAGES = {
   totals: 'is read and shuffled twice, to join it to its own totals. A window function, `OVER (PARTITION BY …)`, does it once.',
+  columns: 'is read twice, to join it to columns that are computed from its own rows. Compute them in the same query.',
   neighbour: 'is joined to itself for a neighbouring row. `LAG` or `LEAD` reads and shuffles it once.',
   extreme:
     'is joined to itself for its first or last row, by comparing every pair of a group. A window function finds that row without the pairs.',
@@ -24,18 +25,24 @@ export const windowableSelfJoin: Rule = {
   severity: 'info',
   rewrites: ['as-of', 'rolling-window', 'self-join-to-window'],
   doc: {
-    harm: "A table is joined to itself for its group's totals, its neighbouring row, a running total or its latest row. A window function needs no pairs of rows. Each has a fix: a neighbouring row only where the join is all of the `FROM` and has no other filter. Totals that come through further CTEs, or that repeat the query's joins, are found and have none.",
+    harm: "A table is joined to itself for its group's totals, its neighbouring row, a running total, its latest row, or columns that are computed from its own rows. A window function needs no pairs of rows. Each has a fix. Totals that come through further CTEs, or that repeat the query's joins, are found and have none.",
     example:
       'SELECT c.id, c.spent / r.total AS share\nFROM shop.customers AS c\nJOIN (SELECT region, SUM(spent) AS total FROM shop.customers GROUP BY region) AS r ON r.region = c.region',
     silent:
-      'where the two sides are joined on different columns, as a child to its parent, and where a window would need rows of a table that the query skips. For all but totals it is silent by default on aggregated rows, and among other joins unless the table is large',
+      'where the two sides are joined on different columns, as a child to its parent, and where a window would need rows of a table that the query skips. Computed columns are a hint. On aggregated rows, and among other joins unless the table is large, a neighbouring row is a hint, and a running total and the latest row are silent by default',
   },
   check: (semantics) => [...ownRows(semantics), ...ownTotals(semantics), ...distant(semantics)],
 };
 
 function ownRows(semantics: Semantics): Report[] {
+  // One fix takes all the joins of an input to its neighbours, or to its own columns.
+  const seen = new Set<string>();
+  const isFirst = ({ left, purpose: { kind }, start }: SelfJoin): boolean => {
+    const key = kind === 'running' ? `${start}` : `${kind} ${left.node.start}`;
+    return !seen.has(key) && Boolean(seen.add(key));
+  };
   return [
-    ...selfJoinsIn(semantics, semantics.selectsToCheck).filter(({ purpose }) => purpose.kind !== 'totals'),
+    ...selfJoinsIn(semantics, semantics.selectsToCheck).filter((site) => site.purpose.kind !== 'totals' && isFirst(site)),
     ...extremesIn(semantics, semantics.selectsToCheck).flatMap((site) =>
       site.filters.length === 0 ? { ...site, left: site.rival } : [],
     ),
@@ -43,10 +50,12 @@ function ownRows(semantics: Semantics): Report[] {
     if (!isLarge(semantics, left) || isRewritten(semantics, join)) return [];
     const table = largestTableOf(semantics, [left]);
     const isPlain = table !== undefined && (join.scope.inputs.length === 2 || showsManyRows(semantics, table));
+    const isMinor = purpose.kind === 'columns' || (purpose.kind === 'neighbour' && !isPlain);
     const pointer = pointerToRewrite(semantics, join, windowableSelfJoin.rewrites);
     const message = `${semantics.nameOf(left)} ${MESSAGES[purpose.kind]}${pointer ? ` ${pointer}` : ''}`;
     return reportAt(joinRange(semantics, join), message, {
-      isGuess: !isPlain,
+      isGuess: !isPlain && !isMinor,
+      isMinor,
       work: { measure: 'rows', inputs: [left], mattersUnlessSmall: purpose.kind !== 'neighbour' },
     });
   });

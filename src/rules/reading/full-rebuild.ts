@@ -1,9 +1,12 @@
 import { excerpt } from '../../format/figures';
+import { rebuildOf, type Rebuild } from '../../rewrites/make-incremental/rebuild';
+import { readsClock } from '../../rewrites/moments';
 import { fullScansOf, readsBesides } from '../../semantics/filters/pruning';
 import { isAggregate } from '../../semantics/functions';
-import { ownModelOf } from '../../semantics/models/own-model';
+import { hasIncrementalFilter } from '../../semantics/models/merges';
+import { incrementalModelOf, isMicrobatch, ownModelOf } from '../../semantics/models/own-model';
 import { movingValueOf } from '../../semantics/moving-values';
-import type { Input } from '../../semantics/scope/model';
+import type { Input, Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { textOf } from '../../syntax/range';
 import { entryNamed } from '../../syntax/template/config';
@@ -12,47 +15,82 @@ import type { Path } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { mayBeTime, mayChange } from '../analysis/column-names';
 import { savingOf } from '../analysis/full-scans';
+import { isLarge } from '../analysis/sizes';
 import { reportAt, type Report, type Rule } from '../rule';
+import { growingSourceOf } from './growing-sources';
 
 export const fullRebuild: Rule = {
   name: 'full-rebuild',
   severity: 'info',
+  rewrites: ['make-incremental'],
   doc: {
-    harm: 'A dbt or Dataform table that is partitioned or clustered by time is made anew on every run, from every partition of its source. If past days do not change, an incremental model reads and writes only the recent ones.',
+    harm: 'A dbt or Dataform table, or that of a `CREATE OR REPLACE TABLE`, is built again on every run from the whole history of its source. If past days do not change, an incremental model reads and writes only the recent ones. The fix [makes it incremental](rewrites.md#a-table-that-is-rebuilt-whole).',
     example:
       "{{ config(materialized='table', partition_by={'field': 'day'}) }}\nSELECT DATE(ordered_at) AS day, SUM(total) AS total FROM shop.orders GROUP BY day",
-    better:
-      "{{ config(materialized='incremental', incremental_strategy='insert_overwrite', partition_by={'field': 'day'}) }}\nSELECT DATE(ordered_at) AS day, SUM(total) AS total FROM shop.orders\n{% if is_incremental() %} WHERE DATE(ordered_at) >= DATE_SUB(CURRENT_DATE(), INTERVAL 3 DAY) {% endif %}\nGROUP BY day",
     silent:
-      "unless the source is an incremental model or has a known size, and the model's partitioning column is computed from the source's. A table whose incremental filter never runs is a hint",
+      "where a filter keeps only recent rows, and where the table's date is when a row was changed. Where the source has no known size and is no incremental model, it is a hint, and needs a sign that rows pile up: partitions by time, a wildcard, totals for each day, a fixed first day, or a source that is named like a log. A table whose incremental filter never runs, and an incremental model that has no filter, are hints",
   },
   check(semantics) {
-    const { node, script, context } = semantics;
-    const { materialized, partitioning, clustering } =
-      (context.model && node.kind === 'query-statement' ? ownModelOf(script)?.config : undefined) ?? {};
-    if (materialized !== 'table' || partitioning?.unit === 'RANGE') return [];
-    const unused = unusedFilterOf(semantics);
+    const unused = unusedFilterOf(semantics) ?? missingFilterOf(semantics);
     if (unused) return [unused];
-    if (context.model !== 'whole') return [];
-    if (!partitioning) return clusteredByDay(semantics, clustering?.[0] ?? '');
-    const own = partitioning.column.toLowerCase();
-    return fullScansOf(semantics)
-      .flatMap((scan) => {
-        const { input, column, obstacle } = scan;
-        if (obstacle || input.node.kind !== 'table' || !readsBesides(semantics, input, column)) return [];
-        const { name } = input.node;
-        const givesOwn =
-          own === column.toLowerCase() ||
-          semantics.usesOfColumn(input, column.toLowerCase()).some(({ path }) => givesColumn(semantics, path, own));
-        const message = `Every run builds all of this table again, from every partition of ${semantics.describe(input)}. If past days do not change, make it incremental and filter on ${excerpt(column)}.`;
-        return grows(semantics, input) && givesOwn ? reportAt(name, message, { savedBytes: savingOf(semantics, scan) }) : [];
-      })
-      .slice(0, 1);
+    const rebuild = rebuildOf(semantics);
+    if (!rebuild || rebuild.partitioning?.unit === 'RANGE') return [];
+    const { model, partitioning } = rebuild;
+    const sized = partitioning
+      ? partitionedAlike(semantics, partitioning.column.toLowerCase())
+      : clusteredByDay(semantics, model?.config.clustering?.[0] ?? '');
+    return sized.length > 0 ? sized : ofUnknownSize(semantics, rebuild);
   },
 };
 
+function partitionedAlike(semantics: Semantics, own: string): Report[] {
+  return fullScansOf(semantics)
+    .flatMap((scan) => {
+      const { input, column, obstacle } = scan;
+      if (obstacle || input.node.kind !== 'table' || !readsBesides(semantics, input, column)) return [];
+      const { name } = input.node;
+      const givesOwn =
+        own === column.toLowerCase() ||
+        semantics.usesOfColumn(input, column.toLowerCase()).some(({ path }) => givesColumn(semantics, path, own));
+      const message = `Every run builds all of this table again, from every partition of ${semantics.describe(input)}. If past days do not change, make it incremental and filter on ${excerpt(column)}.`;
+      // A script may run only once.
+      const isMinor = semantics.node.kind === 'create-table';
+      return grows(semantics, input) && givesOwn
+        ? reportAt(name, message, { isMinor, savedBytes: savingOf(semantics, scan) })
+        : [];
+    })
+    .slice(0, 1);
+}
+
+function ofUnknownSize(semantics: Semantics, rebuild: Rebuild): Report[] {
+  const { input, column = '', place, isByDay } = growingSourceOf(semantics, rebuild) ?? {};
+  if (input?.node.kind !== 'table') return [];
+  const advice = rebuild.partitioning
+    ? `replace only the recent partitions of ${excerpt(column)}`
+    : `partition it by ${excerpt(column)} and replace only the recent days`;
+  const message = `Every run builds all of this table again, from the whole history of ${semantics.describe(input)}. If past days do not change, make it incremental: ${advice}.`;
+  return [reportAt(place ?? input.node.name, message, { isMinor: true, fixedBy: isByDay ? undefined : [] })];
+}
+
+/** The reverse: the model is incremental and merges, and nothing in it takes only new rows. */
+function missingFilterOf(semantics: Semantics): Report | undefined {
+  const { written, config } = incrementalModelOf(semantics) ?? {};
+  const setting = entryNamed(written, 'materialized', 'type');
+  if (!setting || !config?.incremental?.uniqueKey?.length || isMicrobatch(semantics) || hasIncrementalFilter(semantics))
+    return undefined;
+  const mayBeFiltered = ({ filters }: Scope): boolean => filters.length > 0;
+  // A snapshot of today's rows is appended, and a macro may hold the filter.
+  const isSnapshot = readsClock(semantics, semantics.node) || semantics.all('template').length > 0;
+  if (isSnapshot || semantics.isObscured(semantics.node) || semantics.resolution.scopes.some(mayBeFiltered)) return undefined;
+  const source = semantics.inputs.find((input) => input.kind === 'table' && isLarge(semantics, input));
+  if (!source) return undefined;
+  const message = `This model is incremental, but nothing in it picks the new rows. Every run reads all of ${semantics.describe(source)} and merges every row, which costs more than to build a table. Add a filter for incremental runs.`;
+  return reportAt(setting, message, { isMinor: true, fixedBy: [] });
+}
+
 /** The model was written to take only new rows, and its config keeps that part from ever running. */
-function unusedFilterOf({ script }: Semantics): Report | undefined {
+function unusedFilterOf({ script, node, context }: Semantics): Report | undefined {
+  if (!context.model || node.kind !== 'query-statement' || ownModelOf(script)?.config.materialized !== 'table') return undefined;
   const setting = entryNamed(ownModelOf(script)?.written, 'materialized', 'type');
   const test = /^\{%[-+]?\s*if\s+is_incremental\(\)|^(?!\{#|config)[^]*\bwhen\(\s*incremental\(\)/;
   if (!setting || !templatePiecesOf(script).some((piece) => test.test(textOf(script.text, piece)))) return undefined;

@@ -10,13 +10,13 @@ import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Cte } from '../../syntax/tree';
 import { expansionOf, passesOf } from '../analysis/expansion';
-import { MANY_TIMES, scaleOf } from '../analysis/scale';
+import { MANY_TIMES } from '../analysis/scale';
 import { heaviestTableOf } from '../analysis/sizes';
-import { isWork } from '../analysis/work';
+import { isWork, parsesText } from '../analysis/work';
 import { reportAt, type Report, type Rule } from '../rule';
 
-/** A CTE that reads so many tables is worth a hint for a single repeat. */
-const MANY_TABLES = 2;
+/** A CTE that only parses text is worth storing from so many reads. */
+const MANY_PARSES = 3;
 /** A CTE that is itself read only twice counts as often repeated from this many copies. */
 const MANY_COPIES = 40;
 
@@ -29,7 +29,7 @@ export const repeatedCte: Rule = {
     example:
       'WITH visits AS (SELECT customer_id, COUNT(*) AS n FROM shop.clicks GROUP BY customer_id)\nSELECT customer_id FROM visits WHERE n > (SELECT AVG(n) FROM visits)',
     silent:
-      'on a CTE that only picks and filters a table, on a recursive one, and under 10 GiB. It is a hint in a view, and with no known size where the CTE is only read twice',
+      'on a CTE that only picks and filters a table, on a recursive one, and under 10 GiB. It is a hint in a view, on a CTE that only parses JSON or text and is read three times, and with no known size where the CTE is only read twice',
   },
   check: (semantics) => semantics.all('cte').flatMap((cte) => reportOn(semantics, cte)),
 };
@@ -52,7 +52,9 @@ function reportOn(semantics: Semantics, cte: Cte): Report | [] {
   for (const input of reached)
     for (const inner of scopesOf(semantics, input).flatMap(({ inputs }) => inputs)) if (isOwn(inner)) reached.add(inner);
   const under = [...reached];
-  const table = under.some((input) => isWork(semantics, input)) ? heaviestTableOf(semantics, [reader]) : undefined;
+  const hasWork = under.some((input) => isWork(semantics, input));
+  const isParsing = reads >= MANY_PARSES && under.some(({ query }) => query && parsesText(semantics, query));
+  const table = hasWork || isParsing ? heaviestTableOf(semantics, [reader]) : undefined;
   const bytes = table?.metadata?.bytes;
   if (!table || (bytes ?? Infinity) < 10 * GIB) return [];
 
@@ -61,14 +63,11 @@ function reportOn(semantics: Semantics, cte: Cte): Report | [] {
   const times = `${direct}${copies > reads ? `, or ${formatCount(copies)} through other CTEs` : ''}`;
   const size = bytes === undefined ? '' : ` over a table of ${formatBytes(bytes)}`;
   const message = `${semantics.quote(cte.name)} is read ${times}, and BigQuery may repeat its work${size} each time. Store it in ${storeFor(semantics)}.`;
-  const tables = expansionOf(semantics).reads.get(cte) ?? 0;
   const isRepeatedOnce = reads === 2 && copies <= 4;
   const isWorst = mostReadIn(semantics) === cte;
   return reportAt(cte.name, message, {
-    isGuess:
-      isRepeatedOnce && tables < MANY_TABLES && bytes === undefined && scaleOf(semantics, [reader], 'reads').size !== 'large',
     // Storing a CTE costs a write, which a single repeat may not pay for. The readers of a view may filter it, which a stored table would prevent.
-    isMinor: (isRepeatedOnce && bytes === undefined) || semantics.isDefinition,
+    isMinor: (isRepeatedOnce && bytes === undefined) || semantics.isDefinition || !hasWork,
     work: { measure: 'reads', inputs: [reader], times: isWorst ? copies : reads },
   });
 }

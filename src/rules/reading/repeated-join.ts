@@ -8,13 +8,13 @@ export const repeatedJoin: Rule = {
   severity: 'info',
   rewrites: ['one-join'],
   doc: {
-    harm: 'One `FROM` joins a table or CTE three or more times on the same key, each time under another constant filter, as with an entity-attribute-value (EAV) table. Each join is another scan and another shuffle.',
+    harm: 'One `FROM` joins a table or CTE several times on the same key, each time under another constant filter, as with an entity-attribute-value (EAV) table. Each join is another scan and another shuffle.',
     example: `SELECT c.id, cart.clicked_at AS cart_at, paid.clicked_at AS paid_at, help.clicked_at AS help_at
 FROM shop.customers AS c
 LEFT JOIN shop.clicks AS cart ON cart.customer_id = c.id AND cart.page = '/cart'
 LEFT JOIN shop.clicks AS paid ON paid.customer_id = c.id AND paid.page = '/paid'
 LEFT JOIN shop.clicks AS help ON help.customer_id = c.id AND help.page = '/help'`,
-    silent: 'under 1 GiB, and on joins that also compare the two sides by a range',
+    silent: 'under 1 GiB, and on joins that also compare the two sides by a range. Two joins are a hint',
   },
   check: (semantics) =>
     repeatedJoinsIn(semantics).flatMap((site) => {
@@ -23,6 +23,6 @@ LEFT JOIN shop.clicks AS help ON help.customer_id = c.id AND help.page = '/help'
       const bytes = table?.metadata?.bytes;
       if (!table || (bytes ?? Infinity) < GIB) return [];
       const message = `${semantics.describe(first.input)} is joined ${length} times on the same key, with a scan and a shuffle for each. Group its rows by that key, and join it once.`;
-      return reportAt(site, message, { work: { measure: 'reads', inputs: [first.input], times: length } });
+      return reportAt(site, message, { isMinor: length === 2, work: { measure: 'reads', inputs: [first.input], times: length } });
     }),
 };

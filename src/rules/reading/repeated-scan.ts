@@ -9,20 +9,23 @@ import { comparisonsIn } from '../../semantics/joins/comparisons';
 import type { Semantics } from '../../semantics/semantics';
 import { MOMENTS } from '../../semantics/types/type';
 import { atomsOf } from '../../syntax/predicates';
-import type { Expression } from '../../syntax/tree';
+import type { Expression, Select } from '../../syntax/tree';
 import { passesOf } from '../analysis/expansion';
 import { heaviestTableOf } from '../analysis/sizes';
 import { repeatsWork } from '../analysis/work';
 import { reportAt, type Report, type Rule } from '../rule';
+import { repeatedWorkIn } from './repeated-work';
 
 const NAMES_TIME = /(\b|_)(date|day|month|year|dt|ts|time|timestamp|at)\b/i;
+
+const COLLECTED = 'The results are joined on one key, so one pass that groups by it can give the rows of each.';
 
 export const repeatedScan: Rule = {
   name: 'repeated-scan',
   severity: 'info',
   rewrites: ['one-pass'],
   doc: {
-    harm: 'Several queries read one table or CTE under different filters or keys, or in each turn of a Jinja loop, and their results are joined, stacked or listed. BigQuery scans and shuffles it for each. Conditional aggregates, such as `COUNTIF`, need one pass.',
+    harm: 'Several queries read one table or CTE under different filters or keys, or in each turn of a Jinja loop, and their results are joined, stacked or listed. BigQuery scans and shuffles it for each. Conditional aggregates, such as `COUNTIF`, need one pass. A hint with no fix marks the repeats that cannot be merged as they stand: queries that group one source by the same keys, that make the same join, or that look rows up in the same table, and four or more that each scan it.',
     example: `SELECT
   (SELECT COUNT(*) FROM shop.clicks WHERE clicked_at >= '2026-01-01' AND page = '/cart') AS carts,
   (SELECT COUNT(*) FROM shop.clicks WHERE clicked_at >= '2026-01-01' AND page = '/paid') AS paid`,
@@ -32,20 +35,29 @@ export const repeatedScan: Rule = {
     const sites = repeatedScansIn(semantics);
     const covered = new Set(sites.flatMap(({ scans }) => scans.map(({ select }) => select)));
     const others = stackedIn(semantics).filter((scans) => !scans.some(({ select }) => covered.has(select)));
+    const stacked = others.filter((scans) => isRollup(semantics, scans) || repeatsWork(semantics, scans[0].scope.inputs));
     return [
-      ...sites.flatMap((site) => reportOn(semantics, site, adviceOn(site.scans))),
-      ...others.flatMap((scans) => {
+      ...sites.flatMap((site) => reportOn(semantics, site, site.isCollected ? COLLECTED : adviceOn(site.scans))),
+      ...stacked.flatMap((scans) => {
         const site = { ...rangeOf(scans), scans };
         if (isRollup(semantics, scans))
           return reportOn(semantics, site, '`GROUP BY GROUPING SETS` groups it in each way in one pass.');
-        const reports = repeatsWork(semantics, scans[0].scope.inputs) ? [reportOn(semantics, site, adviceOn(scans))].flat() : [];
-        return reports.map((report) => ({ ...report, isMinor: true }));
+        return [reportOn(semantics, site, adviceOn(scans))].flat().map((report) => ({ ...report, isMinor: true }));
       }),
+      ...elsewhere(semantics, new Set([...covered, ...stacked.flat().map(({ select }) => select)])),
     ];
   },
 };
 
-type Site = Pick<RepeatedScans, 'start' | 'end' | 'scans' | 'loop'>;
+function elsewhere(semantics: Semantics, reported: Set<Select>): Report[] {
+  return repeatedWorkIn(semantics, reported).flatMap(({ reads: [first, { source } = first], message }) => {
+    const table = heaviestTableOf(semantics, [source]);
+    if (!table || (table.metadata?.bytes ?? Infinity) < GIB) return [];
+    return reportAt(source.node.kind === 'table' ? source.node.name : source.node, message, { isMinor: true, fixedBy: [] });
+  });
+}
+
+type Site = Pick<RepeatedScans, 'start' | 'end' | 'scans' | 'loop' | 'isCollected'>;
 
 function adviceOn(scans: Site['scans']): string {
   const isAlike = scans.length > 1 && scans.every(({ kind, isAggregated }) => isAggregated && kind === scans[0].kind);
@@ -63,11 +75,13 @@ function reportOn(semantics: Semantics, site: Site, advice: string): Report | []
   const isWork = scans[0].isAggregated || repeatsWork(semantics, inputs);
   const passes = isWork ? sum(scans.map(({ scope }) => (scope.inputs[0] ? passesOf(semantics, scope.inputs[0]) : 1))) : 1;
   const name = source.kind === 'subquery' ? 'The same subquery' : semantics.describe(source);
+  // To collect the rows takes a shuffle too, so only more than one join is saved for sure.
+  const isMinor = site.isCollected === true && scans.length === 2;
   const times = loop ? 'again in each turn of this loop' : `${scans.length} times here`;
-  return reportAt(site, `${name} is read ${times}. ${advice}`, { work: { measure: 'reads', inputs, times: passes } });
+  return reportAt(site, `${name} is read ${times}. ${advice}`, { isMinor, work: { measure: 'reads', inputs, times: passes } });
 }
 
-/** Without a table's layout, such filters likely pick partitions. */
+/** Without a table's layout, such filters likely pick partitions. Periods that have only a start overlap. */
 function differInDates(semantics: Semantics, { scans, loop }: Site): boolean {
   const tests = [...filtersOf(semantics, scans, loop).own.values()].flat().flatMap(atomsOf);
   const isDay = (bound: Expression): boolean =>
@@ -78,7 +92,13 @@ function differInDates(semantics: Semantics, { scans, loop }: Site): boolean {
     (MOMENTS.includes(semantics.types.of(other)?.name ?? '') || NAMES_TIME.test(semantics.textOf(other)));
   return tests
     .flatMap((node) => comparisonsIn({ node }))
-    .some(({ first, second }) => isDay(first) || isDay(second) || isLoopedDay(first, second) || isLoopedDay(second, first));
+    .some(
+      ({ first, operator, second }) =>
+        (isDay(first) && !operator.startsWith('<')) ||
+        (isDay(second) && !operator.startsWith('>')) ||
+        isLoopedDay(first, second) ||
+        isLoopedDay(second, first),
+    );
 }
 
 /** The branches of a `UNION ALL` that have one source, whatever they do with it. */

@@ -10,27 +10,30 @@ import { OWN_MODEL } from '../../syntax/template/model';
 import { savingUpTo } from '../analysis/columns-read';
 import { limitedTimesIn } from '../analysis/needed-rows';
 import { reportAt, type Report, type Rule } from '../rule';
+import { isReducedWhole } from './whole-inputs';
 
 export const unboundedInput: Rule = {
   name: 'unbounded-input',
   severity: 'info',
   rewrites: ['joined-range'],
   doc: {
-    harm: "An incremental model takes a few days of one input, and all the history of another that has no partitions. That one is clustered by the same date and lacks the filter, or is a view that ranks all of its source's rows, or is left out of a microbatch.",
+    harm: "An incremental model takes a few days of one input, and all the history of another that has no partitions. That one is clustered by the same date and lacks the filter, or is a view that ranks all of its source's rows, or is left out of a microbatch, or the model groups or ranks all of its rows before it joins them.",
     example:
       "{{ config(materialized='incremental') }}\nSELECT o.id, r.reason\nFROM shop.orders AS o\nJOIN shop.refunds AS r ON r.order_id = o.id\nWHERE o.ordered_at >= '{{ var('since') }}'",
     better:
       "{{ config(materialized='incremental') }}\nSELECT o.id, r.reason\nFROM shop.orders AS o\nJOIN shop.refunds AS r ON r.order_id = o.id\nWHERE o.ordered_at >= '{{ var('since') }}' AND r.ordered_at >= '{{ var('since') }}'",
-    silent: 'under 1 GiB. For a view, and for a table in a microbatch, it is a hint',
+    silent: 'under 1 GiB. Only for the clustered table is it more than a hint',
   },
   check(outer) {
     if (outer.context.model !== 'incremental') return [];
     const { semantics } = incrementalRunOf(outer);
     return semantics.inputs.flatMap((input) => {
       const { node, metadata } = input;
-      if (node.kind !== 'table' || node.name.model === OWN_MODEL || !metadata || metadata.partitioning) return [];
-      if ((metadata.bytes ?? Infinity) < GIB || isBatched(semantics, input)) return [];
-      const found = clusteredByPeriod(semantics, input) ?? builtFromHistory(semantics, input);
+      if (node.kind !== 'table' || node.name.model === OWN_MODEL || metadata?.partitioning) return [];
+      if ((metadata?.bytes ?? Infinity) < GIB || isBatched(semantics, input)) return [];
+      const found =
+        (metadata && (clusteredByPeriod(semantics, input) ?? builtFromHistory(semantics, input))) ??
+        reducedWhole(outer, semantics, input);
       return found
         ? reportAt(node.name, found.message, { isMinor: found.isMinor, savedBytes: savingUpTo(semantics, [input]) })
         : [];
@@ -47,6 +50,11 @@ function clusteredByPeriod(semantics: Semantics, input: Input): Found {
   return {
     message: `Each run reads all of ${semantics.describe(input)}, which is clustered by ${excerpt(column)}. Repeat here the filter that another input has on that column.`,
   };
+}
+
+function reducedWhole(outer: Semantics, semantics: Semantics, input: Input): Found {
+  const message = `This model takes only new rows, but each run groups or ranks all the rows of ${semantics.describe(input)}. Keep only the keys or the days that the run needs before that.`;
+  return isReducedWhole(outer, semantics, input) ? { message, isMinor: true } : undefined;
 }
 
 function builtFromHistory(semantics: Semantics, input: Input): Found {

@@ -1,0 +1,93 @@
+import type { OwnModel } from '../../semantics/models/own-model';
+import type { Semantics } from '../../semantics/semantics';
+import { inserting, replacing, type Edit } from '../../syntax/edit';
+import { quoteName } from '../../syntax/quoting';
+import type { Range } from '../../syntax/range';
+import { entryNamed } from '../../syntax/template/config';
+import { asLiteral } from '../../syntax/template/lists';
+import { sqlxBlock } from '../../syntax/template/model';
+import { addingSetting } from '../model-settings';
+import { addingPreOperation } from '../pre-operations';
+import { refuse } from '../refusal';
+import { writerFor, type Proposal } from '../rewrite';
+import { declaring } from '../variables';
+import { editsFiltering, firstDayOf, testOf, type RecentRows } from './recent-rows';
+
+type Change = Pick<Proposal, 'edits' | 'assumes'>;
+
+/** Settings that a table ignores, and that would decide what an incremental run does. */
+const DBT_SETTINGS = ['partitions', 'time_ingestion_partitioning', 'incremental_predicates', 'full_refresh'];
+
+/** `insert_overwrite` replaces each partition that gets a row, so a run must give whole partitions. */
+export function inDbt(semantics: Semantics, model: OwnModel, rows: RecentRows): Change {
+  const { written, config } = model;
+  const { column, newType, partitioning, query } = rows;
+  const writer = writerFor(semantics);
+  const [kind, granularity] = [entryNamed(written, 'materialized'), entryNamed(written, 'granularity')];
+  const other = entryNamed(written, ...DBT_SETTINGS);
+  if (other ?? config.incremental?.hasPredicates ?? config.incremental?.hasPartitionList)
+    refuse('template', 'The config has settings for incremental runs, which would start to apply. Remove them first.');
+  if (granularity && !/^["']\w+["']$/.test(semantics.textOf(granularity.value)))
+    refuse('template', 'A template decides how long a partition is.');
+  const unit = partitioning?.unit ?? 'DAY';
+  const day = firstDayOf(writer, rows);
+  const firstDay = /^(HOUR|DAY)$/.test(unit) ? day : writer.sql`DATE_TRUNC(${day}, ${writer.keyword(unit)})`;
+  const where = `{% if is_incremental() %} ${writer.sql`WHERE ${testOf(writer, rows, firstDay)}`} {% endif %}`;
+  const neighbours = [kind?.key ?? written?.entries[0]?.key ?? []].flat();
+  const settings = [
+    ...(kind ? [] : [['materialized', "'incremental'"] as const]),
+    ['incremental_strategy', "'insert_overwrite'"] as const,
+    ...(newType ? [['partition_by', `{'field': '${column}', 'data_type': '${newType.toLowerCase()}'}`] as const] : []),
+  ];
+  return {
+    edits: [
+      ...settingKind(semantics, kind?.value),
+      ...settings.map(([key, value]) => addingSetting(semantics, model, key, value, neighbours)),
+      ...editsFiltering(semantics, writer, query, where),
+    ],
+    assumes: ['A recent day that has rows never loses all of them, since dbt replaces only the partitions that get a row.'],
+  };
+}
+
+/** Dataform appends, so the recent rows are deleted first. A variable gives both statements the same day, also at midnight. */
+export function inDataform(semantics: Semantics, model: OwnModel, rows: RecentRows): Change {
+  const { script } = semantics;
+  const writer = writerFor(semantics);
+  if (model.config.incremental?.uniqueKey?.length)
+    refuse('template', 'The config has a `uniqueKey`, with which Dataform would merge the rows. Remove it first.');
+  const kind = entryNamed(model.written, 'type') ?? refuse('template', 'The config has no plain `type`.');
+  const since = writer.name('since');
+  const test = testOf(writer, rows, since);
+  const whenIncremental = (sql: string): string => `\${when(incremental(), ${asLiteral(sql)})}`;
+  const declaration = `${declaring(writer, since, firstDayOf(writer, rows))};`;
+  const deletion = whenIncremental(writer.sql`DELETE FROM ${'${self()}'} WHERE ${test};`);
+  const block = sqlxBlock(script.text, script, 'pre_operations');
+  // A `DECLARE` must come before every other kind of statement.
+  const operations = block
+    ? [
+        inserting(script.text.indexOf('{', block.start) + 1, `\n${writer.indent(`${declaration}\n---`)}`),
+        addingPreOperation(script, writer, deletion),
+      ]
+    : [addingPreOperation(script, writer, `${declaration}\n${deletion}`)];
+  return {
+    edits: [
+      ...settingKind(semantics, kind.value),
+      ...partitioningDataform(semantics, model, rows),
+      ...operations,
+      ...editsFiltering(semantics, writer, rows.query, whenIncremental(writer.sql`WHERE ${test}`)),
+    ],
+    assumes: ['Readers can do without the recent rows while a run lasts, or after it fails, since it deletes them first.'],
+  };
+}
+
+function settingKind(semantics: Semantics, value: Range | undefined): Edit[] {
+  return value ? [replacing(value, semantics.textOf(value).replace(/\w+/, 'incremental'))] : [];
+}
+
+function partitioningDataform(semantics: Semantics, model: OwnModel, { column, newType }: RecentRows): Edit[] {
+  if (!newType) return [];
+  const value = JSON.stringify(newType === 'DATE' ? quoteName(column) : `DATE(${quoteName(column)})`);
+  return entryNamed(model.written, 'bigquery')
+    ? [addingSetting(semantics, model, 'partitionBy', value, ['clusterBy', 'labels'])]
+    : [addingSetting(semantics, model, 'bigquery', `{ partitionBy: ${value} }`, ['type'])];
+}

@@ -1,0 +1,132 @@
+import { excerpt } from '../../format/figures';
+import { movingValueOf } from '../../semantics/moving-values';
+import { columnOf } from '../../semantics/scope/model';
+import { hidesNothing, type Semantics } from '../../semantics/semantics';
+import { MOMENTS } from '../../semantics/types/type';
+import { tableKeyOf } from '../../semantics/units';
+import { entryNamed } from '../../syntax/template/config';
+import { OWN_MODEL } from '../../syntax/template/model';
+import { isAlwaysWith, tagsAround, tagsBetween } from '../joins/templates';
+import { readsClock } from '../moments';
+import { refuse, TypeQuestion } from '../refusal';
+import type { JoinOptions, Rewrite } from '../rewrite';
+import { inDataform, inDbt } from './in-model';
+import { inScript } from './in-script';
+import { rebuildOf, resultColumnsOf, type DayColumn, type Rebuild } from './rebuild';
+import { daysToRebuild, type RecentRows } from './recent-rows';
+
+type Site = DayColumn & Rebuild;
+
+/** In a table with partitions, its sites are the tables that it reads. In another, they are the columns that it could be partitioned by. */
+export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
+  sites(semantics) {
+    const rebuild = rebuildOf(semantics);
+    if (!rebuild) return [];
+    const { partitioning, query, model } = rebuild;
+    if (!partitioning) return model ? resultColumnsOf(semantics, query).map((day) => ({ ...rebuild, ...day })) : [];
+    return semantics.inputs.flatMap(({ kind, node }) =>
+      kind === 'table' && node.kind === 'table'
+        ? { ...rebuild, column: partitioning.column, start: node.name.start, end: node.name.end }
+        : [],
+    );
+  },
+  plan(semantics, site, options) {
+    const { query, column, partitioning } = site;
+    if (partitioning?.unit === 'RANGE' || column.startsWith('_'))
+      refuse('unsupported-type', 'The table is not partitioned by a date or a time of its own rows.');
+    requireSettledPast(semantics, site);
+    requireFixedText(semantics, site);
+    const days = daysToRebuild(semantics, query, column);
+    const given = semantics.resolution.shapes.get(query);
+    const own = given && columnOf(given, column.toLowerCase());
+    const type = own && semantics.types.ofShapeColumn(own)?.name;
+    if (partitioning) return { ...site, days, isDate: type === 'DATE' || isPartitionedAsItIs(semantics, site) };
+    const told = Object.entries(options?.types ?? {}).find(([name]) => name.toLowerCase() === column.toLowerCase())?.[1];
+    const newType = type ?? told?.toUpperCase();
+    if (!newType) throw new TypeQuestion([column], MOMENTS);
+    if (!MOMENTS.includes(newType)) refuse('unsupported-type', `${excerpt(column)} is no date or time, so it gives no days.`);
+    return { ...site, days, isDate: newType === 'DATE', newType };
+  },
+  write(semantics, rows) {
+    const { node, script } = semantics;
+    const { model, days, newType, query } = rows;
+    const name = excerpt(rows.column);
+    const { edits, assumes } = model
+      ? (model.tool === 'dbt' ? inDbt : inDataform)(semantics, model, rows)
+      : node.kind === 'create-table'
+        ? inScript(semantics, node, rows)
+        : refuse('statement-kind', 'Only a model or a `CREATE OR REPLACE TABLE` can be made incremental.');
+    return {
+      title: `Rebuild only the last ${days} days of ${rows.column}`,
+      edits,
+      assumes: [
+        `Each row of the result is there and final at a run within ${days} days of its ${name}, which is never NULL. A later change, also in a joined table or in the SQL, needs a full refresh. Choose the number of days.`,
+        ...(readsClock(semantics, query)
+          ? ['The query reads the clock. Older rows keep what it gave them at their last run.']
+          : []),
+        ...(newType ? ['You run one full refresh to give the table its partitions, and it has at most 4,000 days.'] : []),
+        ...(/\b(pre|post)[-_](hook|operations)\b/.test(script.text)
+          ? ['The hooks or operations of the model also work on a table that is kept between runs.']
+          : []),
+        ...assumes,
+      ],
+      benefit: {
+        why: `Each run computes and writes the last ${days} days, and not all of history.`,
+        unless: 'It bills fewer bytes only where the source is partitioned, clustered or sharded by the same date.',
+      },
+      editsTemplates: true,
+    };
+  },
+};
+
+/** Refuses where the SQL itself shows that an old row changes from run to run. */
+function requireSettledPast(semantics: Semantics, { query, column }: Site): void {
+  const { node } = semantics;
+  const moving = movingValueOf(semantics, query, column.toLowerCase());
+  if (moving) refuse('query-shape', `${semantics.quote(moving)} may give a row another ${excerpt(column)} in each run.`);
+  if (semantics.hasRandom(query)) refuse('unrepeatable', 'The query has a random value, which each full run changes.');
+  if (query.limit) refuse('query-shape', 'Under a `LIMIT`, new rows push old ones out.');
+  const target = node.kind === 'create-table' ? tableKeyOf(node.target) : undefined;
+  const readsItself = semantics.inputs.some(
+    ({ node: table }) => table.kind === 'table' && (table.name.model === OWN_MODEL || tableKeyOf(table.name) === target),
+  );
+  if (readsItself) refuse('query-shape', 'The query reads the table that it builds.');
+  // A bare clock only stamps a row. Anything computed from it, such as an age, changes with each run.
+  const aging = semantics.selects
+    .flatMap(({ node: select }) => select.items)
+    .find((item) => readsClock(semantics, item) && semantics.columnsIn(item).length > 0);
+  if (aging) refuse('query-shape', `${semantics.quote(aging)} reads the clock, so it may change in old rows too.`);
+}
+
+/** The filter must follow the same query in every rendering of a template. */
+function requireFixedText(semantics: Semantics, { query, model }: Site): void {
+  const { script, node } = semantics;
+  if (!script.isTemplate) return;
+  const body = { start: query.body.start, end: query.end };
+  const isBlock = (tag: string): boolean => tag.startsWith('{#') || (hidesNothing(tag) && !tag.startsWith('{%'));
+  const isConfig = (tag: string): boolean => /^\{\{-?\s*config\b|^\{%[-+]?\s*set\b/.test(tag);
+  const kinds = model ? (script.text.match(/\bmaterialized["']?\s*[=:]/g) ?? []) : [];
+  const kind = entryNamed(model?.written, 'materialized');
+  if (
+    query.pipes.length > 0 ||
+    /\b(is_)?incremental\(/.test(script.text) ||
+    !tagsAround(semantics, body).every((tag) => isBlock(tag) || isConfig(tag)) ||
+    !isAlwaysWith(semantics, model ? { start: 0, end: 0 } : node, body) ||
+    (model?.written?.hasUnknownSettings ?? false) ||
+    kinds.length > Number(kind !== undefined) ||
+    (kind && tagsBetween(semantics, { start: 0, end: 0 }, semantics.tokenAt(kind.start)).length > 0)
+  )
+    refuse('template', 'A template decides how the query begins or ends, or how the model is stored.');
+}
+
+/** Only a `DATE` partitions a table with no function around it. */
+function isPartitionedAsItIs(semantics: Semantics, { model, partitioning }: Site): boolean {
+  const { node } = semantics;
+  if (node.kind === 'create-table') return node.partitionBy?.kind === 'path';
+  if (model?.tool === 'dbt')
+    return (
+      partitioning?.unit === 'DAY' && (partitioning.type ?? (entryNamed(model.written, 'data_type') ? '' : 'DATE')) === 'DATE'
+    );
+  const entry = entryNamed(model?.written, 'partitionBy');
+  return entry !== undefined && /^["'`\\\s]*\w+["'`\\\s]*$/.test(semantics.textOf(entry.value));
+}

@@ -1,0 +1,180 @@
+// Each row carries its partners in an array. The join stays, with its type and its condition, and reads that array.
+import { excerpt, listed } from '../../format/figures';
+import { reductionsOf } from '../../semantics/grouping';
+import { starsOf } from '../../semantics/readers';
+import { isPseudoColumn } from '../../semantics/scope/model';
+import type { Semantics } from '../../semantics/semantics';
+import type { Types } from '../../semantics/types/inference';
+import { inserting, replacing } from '../../syntax/edit';
+import { quoteName } from '../../syntax/quoting';
+import type { With } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
+import { comment, type Writer } from '../../syntax/writer';
+import { columnsReadOf, requireNoWholeRow } from '../joins/array-input';
+import { editsHiding } from '../joins/join-edits';
+import { columnOn } from '../joins/keys';
+import { requireRewritable } from '../joins/pairing';
+import { SafeText } from '../joins/safe-text';
+import { assumedOfClause, assumedOfItems, isAlwaysWith, mayHaveOtherType, tagsIn } from '../joins/templates';
+import { isUniqueOn } from '../joins/uniqueness';
+import { refuse } from '../refusal';
+import { writerFor, type Proposal } from '../rewrite';
+import { mayBeReadUnseen } from '../rows/uses';
+import { removeCtes } from '../with-clause';
+import type { OwnColumns } from './own-columns';
+import { replacingInput } from './replace-input';
+import type { Neighbour, SelfJoin } from './sites';
+import { neighbourWindowOf } from './windows';
+
+type Change = Pick<Proposal, 'edits' | 'assumes'>;
+
+/** The array holds all the rows at that position, so several of them change nothing. */
+export function withCarriedNeighbours(
+  semantics: Semantics,
+  types: Types,
+  sites: [SelfJoin<Neighbour>, ...SelfJoin<Neighbour>[]],
+): Change {
+  const writer = writerFor(semantics);
+  const { sql } = writer;
+  const [{ left }] = sites;
+  if (!semantics.qualifierOf(left)) refuse('ambiguous-name', 'Give the joined table an alias.');
+  const arrays = sites.map((site) => {
+    if (site.keys.some((key) => types.ofColumn(left, key)?.name === 'FLOAT64'))
+      refuse('unsupported-type', 'BigQuery joins on a float, but partitions no window by one.');
+    const fields = columnsReadOf(semantics, site.right).map((name) => columnOn(semantics, left, name));
+    const over = neighbourWindowOf(semantics, types, site, site.purpose);
+    return { site, array: sql`${writer.list(sql`ARRAY_AGG(STRUCT`, fields, ')')} ${over}` };
+  });
+  return carrying(semantics, writer, arrays, writer.copy(left.node), 'A window gives each row its neighbouring rows.');
+}
+
+/** A row's own computed columns are its only partner, where no other row shares its key. */
+export function withCarriedColumns(semantics: Semantics, sites: [SelfJoin<OwnColumns>, ...SelfJoin<OwnColumns>[]]): Change {
+  const writer = writerFor(semantics);
+  const fromOf = ({ purpose: { inner } }: SelfJoin<OwnColumns>): string => writer.copy(inner.node.from ?? inner.node);
+  const [first] = sites;
+  const { left } = first;
+  if (left.cte && !semantics.isRepeatable(left.cte)) refuse('unrepeatable', 'The two reads of the CTE may give different rows.');
+  // Their columns are copied as they are, so they must have one alias for the source.
+  const alike = sites.filter((site) => fromOf(site) === fromOf(first));
+  const arrays = alike.map((site) => ({ site, array: ownRowOf(semantics, writer, site) }));
+  const change = carrying(semantics, writer, arrays, fromOf(first), 'Each row computes its own columns.');
+  const ctes = new Set(alike.flatMap(({ right }) => right.cte ?? []));
+  const clauses = new Set([...ctes].map((cte) => semantics.parentOf(cte) as With));
+  const safe = new SafeText(semantics, writer, semantics.types);
+  const risky = alike
+    .flatMap(({ purpose: { inner } }) => (inner.node.where ? semantics.foldsOf(inner.node) : []))
+    .flatMap(({ args, over }) => [
+      ...args,
+      ...(over?.partitionBy ?? []),
+      ...(over?.orderBy ?? []).map(({ expression }) => expression),
+    ])
+    .find((value) => value.kind !== 'star' && safe.mayRaise(value));
+  const shared = alike.flatMap(({ keys }) =>
+    isUniqueOn(semantics, left, keys) ? [] : `No two rows of ${semantics.nameOf(left)} share ${listed(keys.map(excerpt))}.`,
+  );
+  return {
+    edits: [...[...clauses].flatMap((clause) => removeCtes(semantics, clause, (cte) => ctes.has(cte))), ...change.edits],
+    assumes: [
+      ...new Set(shared),
+      ...(risky ? [`${semantics.quote(risky)} and the windows fail on no row, those that the filter left out included.`] : []),
+      ...change.assumes,
+    ],
+  };
+}
+
+/** The joined query's row in an array, or NULL where that query's filter drops it. The dropped rows get windows of their own. */
+function ownRowOf(semantics: Semantics, writer: Writer, { scope, left, right, purpose }: SelfJoin<OwnColumns>): string {
+  const { sql } = writer;
+  const { node: select } = purpose.inner;
+  const { cte, query } = right;
+  const readsMore = semantics.inputsIn(select).some((input) => input.scope !== purpose.inner && input.kind !== 'array');
+  if (readsMore || query?.with || select.windows.length > 0 || select.valueTable || reductionsOf(semantics, select).isGrouped)
+    refuse('query-shape', 'The joined query may aggregate, reads other tables, or has a CTE or a named window of its own.');
+  const mayHideColumns = select.items.some(({ alias, expression }) => !alias && expression.kind === 'template');
+  const isVaried = tagsIn(semantics, cte ?? select).length > 0 || !isAlwaysWith(semantics, left.node, select);
+  if (isVaried || mayHideColumns || semantics.isObscured(select, purpose.inner) || (cte && mayBeReadUnseen(semantics, cte)))
+    refuse('template', 'A template decides what the joined query is, or how it is read.');
+  const variable = semantics.usesIn(select).find(({ kind }) => kind === 'variable');
+  if (variable && semantics.ancestorsOf(scope.node).some(({ kind }) => kind === 'subquery'))
+    refuse('ambiguous-name', `In the subquery, ${semantics.quote(variable.name)} may name a column of the outer query.`);
+  if (select.where && !semantics.isRepeatable(select.where)) refuse('unrepeatable', 'The filter may not give the same twice.');
+
+  const filter = select.where && writer.copy(select.where);
+  const parted = semantics.foldsOf(select).flatMap(({ over }) => {
+    if (!over || !filter) return [];
+    const last = over.partitionBy.at(-1);
+    const opening = semantics.tokensIn(over).find((token) => semantics.textOf(token) === '(') ?? over;
+    return last
+      ? inserting(last.end, sql`, (${filter}) IS TRUE`)
+      : inserting(opening.end, sql`PARTITION BY (${filter}) IS TRUE `);
+  });
+  const fields = select.items.map(({ expression, alias }) => {
+    const value = writer.copy(expression, parted);
+    return alias ? sql`${value} AS ${semantics.textOf(alias)}` : value;
+  });
+  const row = `[${writer.list(sql`STRUCT`, fields)}]`;
+  return filter ? writer.list(sql`IF`, [filter, row, sql`NULL`]) : row;
+}
+
+function carrying(
+  semantics: Semantics,
+  writer: Writer,
+  arrays: { site: SelfJoin<unknown>; array: string }[],
+  from: string,
+  note: string,
+): Change {
+  const { sql } = writer;
+  const { site: first } = arrays[0] ?? refuse('no-join', 'There is no join.');
+  const { scope, left } = first;
+  for (const { site } of arrays) requireCarriable(semantics, site);
+  const columns = arrays.map((each) => ({ ...each, column: writer.name('partners') }));
+  const items = columns.map(({ array, column }) => sql`${array} AS ${column}`);
+  const query = [comment(note), writer.selectList(sql`SELECT`, ['*', ...items]), sql`FROM ${from}`].join('\n');
+  const stars = starsOf(scope.node).filter((star) => semantics.resolution.stars.get(star)?.includes(left));
+  return {
+    edits: [
+      replacingInput(semantics, writer, left, query),
+      ...columns.map(({ site: { right }, column }) => {
+        const alias = semantics.qualifierOf(right);
+        return replacing(
+          right.node,
+          sql`UNNEST(${columnOn(semantics, left, column)})${alias ? sql` AS ${quoteName(alias)}` : ''}`,
+        );
+      }),
+      ...editsHiding(
+        semantics,
+        writer,
+        first,
+        columns.map(({ column }) => column),
+        stars,
+      ),
+    ],
+    assumes: [
+      ...assumedOfItems(semantics, scope.node),
+      ...new Set(arrays.flatMap(({ site }) => assumedOfClause(semantics, site.join.node.on))),
+    ],
+  };
+}
+
+function requireCarriable(semantics: Semantics, site: SelfJoin<unknown>): void {
+  const { scope, join, left, right, equalities } = site;
+  for (const each of [join, ...scope.joins.filter(({ node }) => node.natural)])
+    requireRewritable(semantics, { scope, join: each });
+  for (const input of [left, right]) requireNoWholeRow(semantics, input);
+  if (scope.node.from?.kind !== 'join-chain' || scope.inputs.length !== scope.node.from.joins.length + 1)
+    refuse('query-shape', 'A join in parentheses cannot read an array of an input outside them.');
+  // An equality of another join, or of `WHERE`, does not decide which rows this join gives.
+  if (equalities.some((equality) => equality.join !== join) || !/^(LEFT|INNER)$/.test(join.node.type))
+    refuse('outer-join', 'Write the conditions that pair the rows in the `ON` of this join.');
+  if (join.node.on && findAll(join.node.on, 'subquery').length > 0)
+    refuse('query-shape', 'The join of an array can have no subquery in its condition.');
+  if (
+    mayHaveOtherType(semantics, join.node) ||
+    tagsIn(semantics, join.node).length > 0 ||
+    !isAlwaysWith(semantics, left.node, join.node)
+  )
+    refuse('template', 'A template decides what the join is.');
+  const pseudo = semantics.usesOf(left).find(({ name }) => isPseudoColumn(name.key));
+  if (pseudo) refuse('pseudo-column', `A subquery does not pass on ${semantics.quote(pseudo.path)}.`);
+}

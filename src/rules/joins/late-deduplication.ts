@@ -1,0 +1,80 @@
+import { listed } from '../../format/figures';
+import { matchesOnce } from '../../rewrites/rows/drop-unused-join';
+import { topWindowOf } from '../../semantics/grouping';
+import { soleInputOf } from '../../semantics/joins/comparisons';
+import { joinRange } from '../../semantics/joins/sites';
+import { starsOf } from '../../semantics/readers';
+import type { Input, ScopedJoin } from '../../semantics/scope/model';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
+import { isLarge } from '../analysis/sizes';
+import { reportAt, type Report, type Rule } from '../rule';
+
+/** A `DISTINCT` of fewer columns more likely lists keys than undoes a join's repeats. */
+const MANY_COLUMNS = 15;
+const MOST_NAMED = 3;
+
+export const lateDeduplication: Rule = {
+  name: 'late-deduplication',
+  severity: 'hint',
+  doc: {
+    harm: 'A join may repeat rows, and a `DISTINCT` of many columns or a `QUALIFY` removes the repeats afterwards. BigQuery first builds every repeated row, and then shuffles all of their columns again. An input that has one row for each key before the join needs neither.',
+    example:
+      'SELECT c.id, c.region, o.total\nFROM shop.customers AS c\nLEFT JOIN shop.orders AS o ON o.customer_id = c.id\nQUALIFY ROW_NUMBER() OVER (PARTITION BY c.id ORDER BY o.ordered_at DESC) = 1',
+    better:
+      'SELECT c.id, c.region, o.total\nFROM shop.customers AS c\nLEFT JOIN (\n  SELECT customer_id, total FROM shop.orders\n  QUALIFY ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY ordered_at DESC) = 1\n) AS o ON o.customer_id = c.id',
+    silent: `on a \`DISTINCT\` of fewer than ${MANY_COLUMNS} columns with no \`*\`, on a join with a range, and where the SQL shows that each joined input has one row for its key`,
+  },
+  check: (semantics) =>
+    semantics.selects.flatMap((scope) => {
+      const {
+        node: select,
+        joins,
+        inputs: [first],
+      } = scope;
+      if (!(select.distinct || select.qualify) || joins.length === 0 || !first || !isLarge(semantics, first)) return [];
+      if (semantics.isAggregated(select)) return [];
+      return (select.qualify ? rankedAfterJoin(semantics, scope) : wideDistinct(semantics, scope)) ?? [];
+    }),
+};
+
+/** The joins on keys alone that may give a row several matches. */
+function repeatingJoinsOf(semantics: Semantics, { joins, inputs }: SelectScope): { join: ScopedJoin; input: Input }[] {
+  return joins.flatMap((join) => {
+    const input = inputs[join.middle];
+    const { type, right, on } = join.node;
+    const isKeyed = termsOf(on, 'AND').every((term) => {
+      const test = unparenthesized(term);
+      return semantics.ownersIn(test).size < 2 || (test.kind === 'binary' && test.operator === '=');
+    });
+    const isLookup = input?.node === right && /^(LEFT|INNER)$/.test(type) && isKeyed && isLarge(semantics, input);
+    return isLookup && !matchesOnce(semantics, { join, input }) ? { join, input } : [];
+  });
+}
+
+function wideDistinct(semantics: Semantics, scope: SelectScope): Report | undefined {
+  const { node: select } = scope;
+  const hasStar = starsOf(select).length > 0;
+  // Windows under `DISTINCT` make repeats of their own.
+  if ((!hasStar && select.items.length < MANY_COLUMNS) || semantics.foldsOf(select).length > 0) return undefined;
+  const names = repeatingJoinsOf(semantics, scope).map(({ input }) => semantics.nameOf(input));
+  if (names.length === 0) return undefined;
+  const suspects =
+    names.length > MOST_NAMED ? `one of the ${names.length} joined inputs` : listed(names).replace(/ and (?=`[^`]*`$)/, ' or ');
+  const message = `This \`DISTINCT\` shuffles ${hasStar ? 'every column' : `all ${select.items.length} columns`} of every joined row. If it removes repeats that come from ${suspects}, give that one row for each key before the join, and drop the \`DISTINCT\`.`;
+  return reportAt(semantics.tokenAt(select.start, 1), message);
+}
+
+/** One row is kept for each row of an input, by the order of another input's columns. */
+function rankedAfterJoin(semantics: Semantics, scope: SelectScope): Report | undefined {
+  const { partitionBy = [], orderBy = [] } = topWindowOf(semantics, scope.node) ?? {};
+  const [ranked, another] = new Set(orderBy.map(({ expression }) => soleInputOf(semantics, expression)));
+  const isApart =
+    partitionBy.length > 0 && partitionBy.every((key) => ![undefined, ranked].includes(soleInputOf(semantics, key)));
+  if (!ranked || another || !isApart) return undefined;
+  const found = repeatingJoinsOf(semantics, scope).find(({ input }) => input === ranked);
+  // Another condition on its columns decides which of its rows is the first.
+  const isTested = semantics.conditionsOn(ranked).some(({ node, join }) => !join && semantics.ownersIn(node).size > 1);
+  const message = `Every matching row of ${semantics.nameOf(ranked)} is joined, and \`QUALIFY\` then keeps one. Keep one row for each key of ${semantics.nameOf(ranked)} before the join.`;
+  return found && !isTested ? reportAt(joinRange(semantics, found.join), message) : undefined;
+}

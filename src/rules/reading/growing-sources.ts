@@ -1,0 +1,138 @@
+import { levelsOf, outputAt, type Level } from '../../rewrites/day-ranges/levels';
+import { resultColumnsOf, type Rebuild } from '../../rewrites/make-incremental/rebuild';
+import { hourOf } from '../../semantics/constants';
+import { wildcardNameOf } from '../../semantics/filters/suffixes';
+import { doesWork } from '../../semantics/grouping';
+import { comparisonsIn } from '../../semantics/joins/comparisons';
+import { movingValueOf } from '../../semantics/moving-values';
+import { isPseudoColumn, type Input } from '../../semantics/scope/model';
+import type { Semantics } from '../../semantics/semantics';
+import { isTemporary } from '../../semantics/script';
+import { atomsOf } from '../../syntax/predicates';
+import type { Range } from '../../syntax/range';
+import type { Call, Expression } from '../../syntax/tree';
+import { isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
+import { isLarge, signOfSize } from '../analysis/sizes';
+
+/** Tables that are named so get new rows, and keep their old ones. */
+const LOG =
+  /(^|[^a-z])(events?|logs?|hits|sessions|clicks|impressions|page_?views|tracks|transactions|daily|hourly|snapshots?|stats)([^a-z]|$)/i;
+/** Calendars, and tables that hold the current state of each thing. */
+const NO_LOG = /(^|[^a-z])(calendar|dates|spine|dim|latest|current|dedupe?d?)([^a-z]|$)/i;
+const DAY = /(^|_)(date|day|dt|month|week)$/i;
+const TIME = /(^|_)(time|timestamp|datetime|ts|at)$/i;
+/** The dates that do not say when a row came to be. */
+const NO_EVENT = /birth|(^|_)(end|due|deleted|closed|cancell?ed|voided|done)(_|$)/i;
+const MOST_COLUMNS_TRIED = 4;
+
+/** A table that is read from its first day on, for a table that is rebuilt whole. */
+export interface GrowingSource {
+  input: Input;
+  /** The column of the result that has its days. */
+  column: string;
+  /** That column's expression. Absent where the result is partitioned by it. */
+  place?: Range;
+  /** Whether each day of the result comes from that day of the source alone, so that a filter on it saves work. */
+  isByDay: boolean;
+}
+
+/** With no size, something else must show that the rows pile up: a layout, totals for each day, a fixed first day, or a name. */
+export function growingSourceOf(semantics: Semantics, { query, partitioning, model }: Rebuild): GrowingSource | undefined {
+  const days = partitioning
+    ? [{ column: partitioning.column, place: undefined }]
+    : resultColumnsOf(semantics, query)
+        .filter(({ column }) => DAY.test(column) || TIME.test(column))
+        .slice(0, MOST_COLUMNS_TRIED)
+        .map((place) => ({ column: place.column, place }));
+  const settled = days.filter(
+    ({ column }) => !mayChange(column) && !NO_EVENT.test(column) && !movingValueOf(semantics, query, column.toLowerCase()),
+  );
+  if (settled.length === 0) return undefined;
+  let untraced: GrowingSource | undefined;
+  for (const input of semantics.inputs) {
+    const route = routeToResult(semantics, input);
+    const history = route && historyOf(semantics, route);
+    const top = route?.at(-1);
+    if (!route || !history || !top) continue;
+    const scopes = route.map(({ input: { scope } }) => scope);
+    const [isLaidOut, isLog] = [signOfSize(semantics, input) !== undefined, LOG.test(nameOf(input))];
+    const hasWork = scopes.some((scope) => doesWork(semantics, scope, () => true));
+    const hasTotals = scopes.some(({ node }) => node.kind === 'select' && node.groupBy && semantics.foldsOf(node).some(isTotal));
+    // A plain copy of a table is cheap, unless that is large.
+    if (!hasWork && !(partitioning && (isLaidOut || isLog))) continue;
+    for (const day of settled) {
+      const source = outputAt(semantics, top, day.column.toLowerCase());
+      if (!source || (mayChange(source.key) && !isPseudoColumn(source.key))) continue;
+      const isRollup = hasTotals && (DAY.test(day.column) || partitioning !== undefined);
+      // An order or an account changes long after it was made.
+      if (isRecordTime(source.key) && !isPseudoColumn(source.key) && !isRollup && !isLog) continue;
+      if (partitioning ?? (isLaidOut || (model !== undefined && (isRollup || history.hasFixedStart || isLog))))
+        return { input, ...day, isByDay: true };
+    }
+    if (partitioning && (isLaidOut || isLog) && !isRecordTime(partitioning.column))
+      untraced ??= { input, column: partitioning.column, isByDay: false };
+  }
+  return untraced;
+}
+
+function nameOf(input: Input): string {
+  return (
+    wildcardNameOf(input) ?? (input.node.kind === 'table' ? (input.node.name.model ?? input.node.name.parts.at(-1) ?? '') : '')
+  );
+}
+
+function isTotal({ name, over }: Call): boolean {
+  return !over && /^(SUM|COUNT|COUNTIF|AVG|APPROX_COUNT_DISTINCT)$/.test(name);
+}
+
+/** The queries by which a table's rows reach the result, where the other inputs are joined to them all the way. */
+function routeToResult(semantics: Semantics, table: Input): Level[] | undefined {
+  const { kind, node, index, metadata } = table;
+  if (kind !== 'table' || node.kind !== 'table' || index > 0 || metadata?.bytes !== undefined) return undefined;
+  if (!isLarge(semantics, table) || isTemporary(semantics.script, node.name) || NO_LOG.test(nameOf(table))) return undefined;
+  const routeOf = (level: Level): Level[] => [...(level.below ? routeOf(level.below.level) : []), level];
+  const isResult = ({ input: { scope } }: Level): boolean => {
+    const query = scope.node.kind === 'select' ? semantics.outerQueryOf(scope.node) : undefined;
+    return query !== undefined && semantics.parentOf(query) === semantics.node;
+  };
+  return levelsOf(semantics)(table)
+    .filter(isResult)
+    .map(routeOf)
+    .find((route) => route.every(({ input }) => input.index === 0));
+}
+
+/** Nothing where a filter may keep only recent rows, or a period that has ended. */
+function historyOf(semantics: Semantics, route: Level[]): { hasFixedStart: boolean } | undefined {
+  let hasFixedStart = false;
+  for (const { input } of route) {
+    const { scope } = input;
+    if (semantics.hasObscuredFilters(scope)) return undefined;
+    const { having, qualify } = scope.node.kind === 'select' ? scope.node : {};
+    const inner = scope.joins.flatMap(({ node }) => (node.type === 'INNER' ? (node.on ?? []) : []));
+    const tests = [...scope.filters, ...inner, having ?? [], qualify ?? []].flat().flatMap(atomsOf);
+    for (const test of tests) {
+      const isOfTime = semantics.columnsIn(test).some(({ name }) => mayBeTime(name.key) || isPseudoColumn(name.key));
+      const hasWindow = semantics.textOf(test).match(/\bROW_NUMBER\b/i) !== null;
+      if (test.kind === 'is' || hasWindow || !(isOfTime || /\bCURRENT_/i.test(semantics.textOf(test)))) continue;
+      const bounds = comparisonsIn({ node: test });
+      if (bounds.length === 0) return undefined;
+      for (const { operator, second } of bounds) {
+        const limit = valueOf(semantics, second);
+        const [early, late] = [hourOf(semantics, limit, 0), hourOf(semantics, limit, 1e6)];
+        if (operator.startsWith('>') && early === late) hasFixedStart = true;
+        else if (!(operator.startsWith('<') && early < late)) return undefined;
+      }
+    }
+  }
+  return { hasFixedStart };
+}
+
+/** A variable stands for its default, unless the script may set it. */
+function valueOf(semantics: Semantics, value: Expression): Expression {
+  const key = value.kind === 'path' && value.parts.length === 1 ? value.parts[0].key : undefined;
+  const { statements } = semantics.script;
+  if (!key || statements.some((each) => each.kind === 'compound' || (each.kind === 'command' && each.verb === 'SET')))
+    return value;
+  const declaration = statements.find((each) => each.kind === 'declare' && each.variables.some((name) => name.key === key));
+  return (declaration?.kind === 'declare' && declaration.value) || value;
+}

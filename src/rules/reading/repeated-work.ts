@@ -1,0 +1,186 @@
+// The repeats that no one query can merge as they stand, since their results go to different places or their joins differ.
+import { listed } from '../../format/figures';
+import { repeatedIn, sourceOf } from '../../rewrites/one-pass/scans';
+import { doesWork, grainOf } from '../../semantics/grouping';
+import { columnKeyOf, comparisonsBetween, equalitiesIn } from '../../semantics/joins/comparisons';
+import { inputsUnder, plainSelectOf, starsOf } from '../../semantics/readers';
+import { conditionsOf } from '../../semantics/scope/conditions';
+import { isPseudoColumn, type Input, type NameUse } from '../../semantics/scope/model';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { contains } from '../../syntax/range';
+import { OWN_MODEL } from '../../syntax/template/model';
+import type { Expression, Select } from '../../syntax/tree';
+import { mayBeTime } from '../analysis/column-names';
+import { isLarge } from '../analysis/sizes';
+import { repeatsWork } from '../analysis/work';
+
+/** A wider `DISTINCT` removes repeated rows, and is no grouping by a key. */
+const MOST_DISTINCT_KEYS = 3;
+/** So many queries that each group, window or join one table are worth a finding, whatever their keys. */
+const MANY_READS = 4;
+/** The end of a range of dates, or a single day. */
+const ENDS_PERIOD = /<|(?<![>!])=|\b(BETWEEN|IN)\b/i;
+
+/** A query, and the table or CTE that it reads first. */
+export interface Read {
+  scope: SelectScope;
+  source: Input;
+  origin: string;
+}
+
+type Reads = [Read, ...Read[]];
+
+export interface RepeatedWork {
+  reads: Reads;
+  message: string;
+}
+
+interface Kind {
+  /** Equal for the queries that do the same work. Nothing for one that does none of this kind. */
+  keyOf(semantics: Semantics, read: Read): string | undefined;
+  fewest: number;
+  messageOf(semantics: Semantics, first: Read, count: number): string;
+}
+
+/** The most specific comes first, and a query is in one finding at most. */
+const KINDS: Kind[] = [
+  {
+    keyOf(semantics, { scope }) {
+      const holder = isCorrelated(semantics, scope)
+        ? semantics.ancestorsOf(scope.node).find(({ kind }) => kind === 'select')
+        : undefined;
+      return holder && `${holder.start}`;
+    },
+    fewest: 2,
+    messageOf: (semantics, { source }, count) =>
+      `${count} subqueries each look up rows of ${semantics.describe(source)}, and each becomes a join with a scan of its own. Group that by its key once, and join the result.`,
+  },
+  {
+    keyOf(semantics, { scope }) {
+      const names = keysOf(semantics, scope.node).map(
+        (key) => columnKeyOf(semantics, key) ?? semantics.signatureOf(key, () => ''),
+      );
+      const origins = scope.inputs.map((input) => originOf(semantics, input));
+      return names.length > 0 ? JSON.stringify([origins, [...new Set(names)].sort()]) : undefined;
+    },
+    fewest: 2,
+    messageOf(semantics, { source, scope }, count) {
+      const keys = keysOf(semantics, scope.node).map((key) => semantics.quote(key));
+      const by = keys.length > MOST_DISTINCT_KEYS ? `the same ${keys.length} keys` : listed(keys);
+      return `${count} queries here each read ${semantics.describe(source)}, and group or rank the rows by ${by}. One query with conditional aggregates needs one pass.`;
+    },
+  },
+  {
+    keyOf(
+      semantics,
+      {
+        source,
+        scope: {
+          inputs: [, other],
+          joins: [join],
+        },
+      },
+    ) {
+      if (!other || !join || !isNamed(other) || !isLarge(semantics, other)) return undefined;
+      const equalities = comparisonsBetween(semantics, source, other).flatMap(({ operator, first, second }) =>
+        operator === '=' ? [first, second].map((side) => semantics.signatureOf(side, () => '')).join() : [],
+      );
+      const keys = [...join.using.map(({ name }) => name.key), ...equalities].sort();
+      return keys.length > 0 ? JSON.stringify([originOf(semantics, other), keys]) : undefined;
+    },
+    fewest: 2,
+    messageOf: (semantics, { source, scope }, count) =>
+      `${count} queries here each join ${listed([source, ...scope.inputs.slice(1, 2)].map((input) => semantics.describe(input)))} on the same keys. Join them once: merge those queries, or store the joined rows in a table.`,
+  },
+  {
+    keyOf: (semantics, { scope }) => (doesWork(semantics, scope, () => true) ? '' : undefined),
+    fewest: MANY_READS,
+    messageOf: (semantics, { source }, count) =>
+      `${count} queries here each scan ${semantics.describe(source)} to group, rank or join its rows. Merge those that can share a pass, or store the rows and columns that they need in a smaller table.`,
+  },
+];
+
+/** `reported` has the queries that another finding already names. */
+export function repeatedWorkIn(semantics: Semantics, reported: ReadonlySet<Select>): RepeatedWork[] {
+  if (semantics.selects.length < 2) return [];
+  const all = semantics.selects.flatMap((scope) => {
+    const [source] = scope.inputs;
+    return source && isNamed(source) ? { scope, source, origin: originOf(semantics, source) } : [];
+  });
+  const taken = new Set(reported);
+  return repeatedIn(all, ({ origin }) => origin).flatMap((alike) => {
+    const [{ source }] = alike;
+    const isOwnTable = source.node.kind === 'table' && source.node.name.model === OWN_MODEL;
+    // A CTE that does work of its own is `repeated-cte`'s.
+    if (isOwnTable || !isLarge(semantics, source) || (source.cte && repeatsWork(semantics, [source]))) return [];
+    const used = alike
+      .filter(({ scope }) => !semantics.isUnused(scope.node))
+      .sort((first, second) => first.scope.node.start - second.scope.node.start);
+    return KINDS.flatMap((kind) => {
+      const keyed = used.flatMap((read) => {
+        const key = taken.has(read.scope.node) ? undefined : kind.keyOf(semantics, read);
+        return key === undefined ? [] : { read, key };
+      });
+      return repeatedIn(keyed, ({ key }) => key).flatMap((group) => {
+        const [first, ...others] = independentOf(
+          semantics,
+          group.map(({ read }) => read),
+        );
+        if (!first || others.length + 1 < kind.fewest || pickOwnDates(semantics, [first, ...others])) return [];
+        for (const { scope } of [first, ...others]) taken.add(scope.node);
+        return { reads: [first, ...others] as Reads, message: kind.messageOf(semantics, first, others.length + 1) };
+      });
+    });
+  });
+}
+
+function isNamed({ kind }: Input): boolean {
+  return kind === 'table' || kind === 'cte';
+}
+
+/** Whether an equality ties its rows to a row of an outer query. */
+function isCorrelated(semantics: Semantics, scope: SelectScope): boolean {
+  const isOuter = ({ owner }: NameUse): boolean => owner.certain && owner.inputs.every(({ node }) => !contains(scope.node, node));
+  return equalitiesIn(scope).some(({ node }) => semantics.columnsIn(node).some(isOuter));
+}
+
+/** What a query groups by, or keeps some rows for each value of. */
+function keysOf(semantics: Semantics, select: Select): Expression[] {
+  const { qualify, distinct } = select;
+  const rank = qualify && semantics.foldsOf(select).find((call) => contains(qualify, call));
+  const keys = (rank ? rank.over?.partitionBy : grainOf(semantics, select))?.filter(({ kind }) => kind !== 'literal') ?? [];
+  const isWide = distinct && !rank && (keys.length > MOST_DISTINCT_KEYS || keys.some(({ kind }) => kind === 'star'));
+  return isWide ? [] : keys;
+}
+
+/** Equal for a table and for a CTE that only gives it a name, as dbt models have at their top. */
+function originOf(semantics: Semantics, input: Input): string {
+  if (input.kind === 'array' || input.kind === 'subquery') return `${input.kind} ${semantics.textOf(input.node)}`;
+  const inner = input.cte && plainSelectOf(semantics, input);
+  const [source] = inner?.inputs ?? [];
+  const isName = source?.kind === 'table' && inner?.node.from === source.node && inner.node.end === source.node.end;
+  return sourceOf(isName && starsOf(inner.node).length === inner.node.items.length && !inner.node.distinct ? source : input);
+}
+
+/** Without the queries that need the result of another of them. */
+function independentOf(semantics: Semantics, reads: Read[]): Read[] {
+  const scopes = new Set<unknown>(reads.map(({ scope }) => scope));
+  return reads.filter(({ scope }) =>
+    inputsUnder(semantics, semantics.inputsIn(scope.node)).every((input) => input.scope === scope || !scopes.has(input.scope)),
+  );
+}
+
+/** Queries that each have their own period likely read their own partitions. Periods with no end overlap. */
+function pickOwnDates(semantics: Semantics, reads: Reads): boolean {
+  const periods = reads.map(({ scope }) =>
+    conditionsOf(scope)
+      .filter(({ node }) => {
+        const columns = semantics.columnsIn(node);
+        const isOfTime = columns.some(({ name }) => mayBeTime(name.key) || isPseudoColumn(name.key));
+        return isOfTime && semantics.ownersIn(node).size === 1 && ENDS_PERIOD.test(semantics.textOf(node));
+      })
+      .map(({ node }) => semantics.signatureOf(node, () => ''))
+      .join(),
+  );
+  return periods.every(Boolean) && new Set(periods).size === periods.length;
+}

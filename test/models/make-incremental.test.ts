@@ -1,0 +1,160 @@
+import { Template } from '@huggingface/jinja';
+import assert from 'node:assert/strict';
+import { attemptAt, sitesFrom } from '../../src/rewrites/attempts';
+import { Refusal } from '../../src/rewrites/refusal';
+import { readScript } from '../../src/semantics/script';
+import { findingsOf } from '../../src/service/findings';
+import { analysisAt, rewritesFor } from '../../src/service/fixes';
+import { edited } from '../../src/syntax/edit';
+import { analyzeScript, datasetOf, runScript } from '../judge/judge';
+import { check } from '../rules/marks';
+
+const BY_DAY = ", partition_by={'field': 'day'}";
+const dbt = (query, config = BY_DAY) => `{{ config(materialized='table'${config}) }}\n${query}`;
+const sqlx = (query, config = ', bigquery: { partitionBy: "day" }') => `config { type: "table"${config} }\n${query}`;
+const script = (query, layout = 'PARTITION BY day') => `CREATE OR REPLACE TABLE d.daily ${layout} AS\n${query}`;
+const TOTALS = 'SELECT DATE(ts) AS day, k, SUM(v) AS total FROM d.sales GROUP BY day, k';
+const atTable = (text) => text.replace('d.sales', '«$&»');
+const filtered = (filter) => TOTALS.replace(' GROUP', ` WHERE ${filter} GROUP`);
+
+check('full-rebuild', [
+  atTable(dbt(TOTALS)),
+  atTable(sqlx(TOTALS)),
+  atTable(script(TOTALS)),
+  atTable(dbt(filtered("ts >= '2020-01-01' AND ts < CURRENT_TIMESTAMP() AND k = 1"))),
+  atTable(`DECLARE since DEFAULT DATE '2020-01-01';\n${script(filtered('DATE(ts) >= since'))}`),
+  dbt(TOTALS, '').replace('DATE(ts)', '«$&»'),
+  dbt('SELECT «DATE(e.ts)» AS day, u.name FROM d.events AS e JOIN d.users AS u USING (id)', ''),
+  // Only recent rows, or a period that has ended.
+  dbt(filtered('DATE(ts) >= CURRENT_DATE() - 30')),
+  dbt(filtered("ts BETWEEN '2020-01-01' AND '2021-01-01'")),
+  dbt(filtered('{{ recent() }}')),
+  // A copy, a script that may run once, and rows that change after their day.
+  dbt('SELECT DATE(ts) AS day, v FROM d.sales'),
+  script(TOTALS, ''),
+  script(TOTALS).replace('OR REPLACE', 'OR REPLACE TEMP'),
+  dbt('SELECT DATE(o.created_at) AS day, u.name FROM d.orders AS o JOIN d.users AS u USING (id)'),
+  dbt('SELECT DATE(o.ts) AS day, u.name FROM d.orders AS o JOIN d.users AS u USING (id)', ''),
+  dbt(TOTALS.replace('ts', 'updated_at')),
+  dbt('SELECT k, MIN(DATE(ts)) AS day FROM d.sales GROUP BY k'),
+  dbt('SELECT DATE(ts) AS day, SUM(v) OVER (ORDER BY ts) AS total FROM d.sales'),
+]);
+
+function fixOf(text, types?) {
+  const read = readScript(text);
+  const finding = findingsOf(read).find(({ rule }) => rule === 'full-rebuild');
+  const [site] = sitesFrom(analysisAt(read, finding), finding.start, rewritesFor(finding), false);
+  const fix = attemptAt(site, types);
+  if (fix instanceof Refusal) throw fix;
+  return { ...fix, sql: edited(text, fix.edits) };
+}
+
+/** What each tool runs after the first time. */
+const LATER_RUN = {
+  dbt(text) {
+    const unit = /'granularity': '(\w+)'/.exec(text)?.[1] ?? 'DAY';
+    const partition = `DATE_TRUNC(DATE(day), ${unit})`;
+    const query = new Template(text.replace(/^.*\n/, '')).render({ is_incremental: () => true });
+    return `CREATE TEMP TABLE fresh AS ${query}
+;
+DELETE d.daily WHERE ${partition} IN (SELECT ${partition} FROM fresh);
+INSERT d.daily SELECT * FROM fresh`;
+  },
+  sqlx(text) {
+    const sql = text.replaceAll('${self()}', 'd.daily').replace(/\$\{when\(incremental\(\), `(.*)`\)\}/g, '$1');
+    const [, operations, query] = /pre_operations \{([^]*?)\n\}([^]*)/.exec(sql);
+    return `${operations.replace(/^\s*---$/gm, '')}\nINSERT d.daily ${query}`;
+  },
+  // The evaluator has no `MERGE`, so its two clauses run as statements.
+  script(text) {
+    const [, target, source, test] =
+      /MERGE (.*)\nUSING ([^]*)\nON FALSE\nWHEN NOT MATCHED BY SOURCE AND (.*) THEN DELETE\nWHEN NOT MATCHED THEN INSERT ROW/.exec(
+        text,
+      );
+    return `DELETE ${target} WHERE ${test};\nINSERT d.daily SELECT * FROM ${source}`;
+  },
+};
+
+describe('make-incremental', () => {
+  // Early in a month, so that the last days span two.
+  const TODAY = "DATE '2026-03-02'";
+  // The older rows have repeats and NULL values. The last three days then gain, lose and change rows.
+  const SALES = `CREATE TABLE d.sales PARTITION BY DATE(ts) AS
+SELECT TIMESTAMP(${TODAY} - age) + INTERVAL hour HOUR AS ts, NULLIF(MOD(age + hour, 3), 0) AS k, NULLIF(age, 2) AS v
+FROM UNNEST([1, 2, 2, 3, 4, 5, 9, 12, 33, 40, 70, 100]) AS age, UNNEST([0, 23]) AS hour;
+CREATE TABLE d.names AS SELECT k, CAST(k AS STRING) AS name FROM UNNEST([1, 1, 2]) AS k`;
+  const CHANGES = `INSERT d.sales SELECT TIMESTAMP(${TODAY} - age), 1, 50 FROM UNNEST([0, 0, 3]) AS age;
+UPDATE d.sales SET v = 7 WHERE DATE(ts) = ${TODAY} - 1;
+DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
+  const BY_TIME = 'SELECT s.ts AS day, n.name FROM d.sales AS s LEFT JOIN d.names AS n USING (k)';
+  const RANKED = `WITH ranked AS (\n  SELECT DATE(ts) AS day, RANK() OVER (PARTITION BY DATE(ts) ORDER BY v) AS place FROM d.sales\n)\nSELECT * FROM ranked -- all`;
+  const MONTHLY = TOTALS.replace('DATE(ts)', 'DATE_TRUNC(DATE(ts), MONTH)');
+
+  for (const [tool, query, layout] of [
+    ...['dbt', 'sqlx', 'script'].flatMap((each) =>
+      [TOTALS, RANKED, MONTHLY, `${TOTALS} UNION ALL ${TOTALS}`].map((sql) => [each, sql]),
+    ),
+    ['dbt', TOTALS, ''],
+    ['sqlx', TOTALS, ''],
+    ['dbt', `${TOTALS} ORDER BY day`],
+    ['dbt', TOTALS, ", partition_by={'field': 'day', 'granularity': 'month'}"],
+    ['dbt', BY_TIME, ", partition_by={'field': 'day', 'data_type': 'timestamp'}"],
+    ['sqlx', BY_TIME, ', bigquery: { partitionBy: "DATE(day)" }'],
+    ['script', BY_TIME, 'PARTITION BY DATE(day)'],
+  ]) {
+    const text = { dbt, sqlx, script }[tool](query, layout);
+    it(`leaves the table that a full run would: ${text}`, async () => {
+      const { sql } = fixOf(text);
+      assert.deepEqual(
+        findingsOf(readScript(sql)).filter(({ rule }) => /full-rebuild|unread/.test(rule)),
+        [],
+        sql,
+      );
+      const dataset = await datasetOf(`${SALES};\nCREATE TABLE d.daily AS ${query}\n;\n${CHANGES}`);
+      if (tool === 'script') await analyzeScript(dataset, sql);
+      const [later, full] = await Promise.all(
+        [
+          `${LATER_RUN[tool](sql.replaceAll('CURRENT_DATE()', TODAY))}\n;\nSELECT * FROM d.daily`,
+          query.replace(' ORDER BY day', ''),
+        ].map((each) => runScript(dataset, each)),
+      );
+      assert.deepEqual(later.result.rows, full.result.rows, sql);
+      assert.notDeepEqual((await runScript(dataset, 'SELECT * FROM d.daily')).result.rows, full.result.rows);
+    });
+  }
+
+  it('changes the config, and says what it assumes', () => {
+    const { sql, assumes } = fixOf(dbt(TOTALS, ''));
+    assert.match(
+      sql,
+      /materialized='incremental', incremental_strategy='insert_overwrite', partition_by=\{'field': 'day', 'data_type': 'date'\}/,
+    );
+    assert.match(assumes.join('\n'), /within 3 days of its `day`[^]*one full refresh/);
+    assert.match(fixOf(sqlx(TOTALS, '')).sql, /type: "incremental", bigquery: \{ partitionBy: "day" \}/);
+  });
+
+  it('declares its variable before the operations that a Dataform model has', () =>
+    assert.match(
+      fixOf(sqlx(`pre_operations {\n  CALL d.log();\n}\n${TOTALS}`)).sql,
+      /\{\n {2}DECLARE[^]*CALL d\.log[^]*DELETE FROM/,
+    ));
+
+  it('asks for the type of a column that is to give the partitions', () => {
+    const text = dbt('SELECT day, SUM(v) AS total FROM d.sales GROUP BY day', '');
+    assert.deepEqual(fixOf(text).questions[0].columns, ['day']);
+    assert.match(fixOf(text, { day: 'TIMESTAMP' }).sql, /'data_type': 'timestamp'[^]*WHERE DATE\(day\) >=/);
+    assert.throws(() => fixOf(text, { day: 'STRING' }), /no date or time/);
+  });
+
+  for (const [text, reason] of [
+    [dbt(TOTALS.replace('k,', 'k, DATE_DIFF(CURRENT_DATE(), MAX(DATE(ts)), DAY) AS age,')), /reads the clock/],
+    [dbt(TOTALS.replace('k,', 'k, GENERATE_UUID() AS id,')), /random/],
+    [dbt(TOTALS.replace('DATE(ts)', 'DATE_TRUNC(DATE(ts), YEAR)')), /a quarter or a year/],
+    [dbt(`${TOTALS}\n{% if target.name == 'dev' %} HAVING total > 0 {% endif %}`), /template/],
+    [dbt(TOTALS, `${BY_DAY}, partitions=days`), /settings for incremental runs/],
+    [dbt(TOTALS.replace('d.sales', 'd.sales LEFT JOIN {{ this }} USING (k)')), /the table that it builds/],
+    [sqlx(TOTALS, ', uniqueKey: ["k"], bigquery: { partitionBy: "day" }'), /uniqueKey/],
+    [script(TOTALS, 'PARTITION BY day OPTIONS (partition_expiration_days = 9)'), /expiration/],
+  ])
+    it(`refuses ${text}`, () => assert.throws(() => fixOf(text), reason));
+});
