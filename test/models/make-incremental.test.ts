@@ -16,6 +16,9 @@ const script = (query, layout = 'PARTITION BY day') => `CREATE OR REPLACE TABLE 
 const TOTALS = 'SELECT DATE(ts) AS day, k, SUM(v) AS total FROM d.sales GROUP BY day, k';
 const atTable = (text) => text.replace('d.sales', '«$&»');
 const filtered = (filter) => TOTALS.replace(' GROUP', ` WHERE ${filter} GROUP`);
+const daily = (first) => `WITH settings AS (SELECT DATE(${first}) AS first_day)
+SELECT day, COUNT(s.k) AS n FROM UNNEST(GENERATE_DATE_ARRAY((SELECT first_day FROM settings), CURRENT_DATE())) AS day
+LEFT JOIN d.sales AS s ON DATE(s.ts) = day GROUP BY day`;
 
 check('full-rebuild', [
   atTable(dbt(TOTALS)),
@@ -25,6 +28,8 @@ check('full-rebuild', [
   atTable(`DECLARE since DEFAULT DATE '2020-01-01';\n${script(filtered('DATE(ts) >= since'))}`),
   dbt(TOTALS, '').replace('DATE(ts)', '«$&»'),
   dbt('SELECT «DATE(e.ts)» AS day, u.name FROM d.events AS e JOIN d.users AS u USING (id)', ''),
+  script(daily("'2020-01-01'").replace('SELECT day', 'SELECT «day»'), ''),
+  script(daily('CURRENT_DATE() - 30'), ''),
   // Only recent rows, or a period that has ended.
   dbt(filtered('DATE(ts) >= CURRENT_DATE() - 30')),
   dbt(filtered("ts BETWEEN '2020-01-01' AND '2021-01-01'")),

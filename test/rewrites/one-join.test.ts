@@ -50,7 +50,7 @@ function repeatedJoins(dice) {
     : dice.some(1, dice.pick([1, 1, 2]), () => dice.pick(KEYS));
   const source = kind.endsWith('star') || dice.chance(25) ? 'facts' : 'd.b';
   const common = dice.chance(25) ? ['#.id != 3'] : [];
-  const joins = dice.some(3, miss ? 3 : 4, (index) => ({
+  const joins = dice.some(2, miss ? 2 : 4, (index) => ({
     type: dice.chance(80) ? 'LEFT JOIN' : 'JOIN',
     source,
     keys,
@@ -75,7 +75,7 @@ function repeatedJoins(dice) {
   if (dice.chance(15)) where.push('x1.id IS NULL');
   const items = {
     columns: `a.id, ${joins.map((_, index) => `x${index}.${dice.pick(['v', 'k', 's', 'ts1'])} AS c${index}`).join(', ')}`,
-    count: 'COUNT(*) AS n, COUNT(x0.k) AS m, SUM(x2.v) AS total',
+    count: 'COUNT(*) AS n, COUNT(x0.k) AS m, SUM(x1.v) AS total',
     star: '* EXCEPT (id)',
     'one star': 'a.id AS outer_id, x1.*',
   }[kind];
@@ -162,9 +162,9 @@ check(
   'repeated-join',
   [
     `SELECT 1 ${FROM.replace('LEFT JOIN d.v a', '«$&»')}`,
-    `SELECT 1 FROM d.e ${A} ${B}`,
-    `SELECT 1 FROM d.e ${A} ${B} ${join('c', 3, 'd.v', 'e.parent')}`,
-    `SELECT 1 FROM d.e ${A} ${B} FULL JOIN d.o ON o.id = e.id ${C}`,
+    `SELECT 1 FROM d.e ${A.replace('LEFT JOIN d.v a', '«$&»')} ${B}`,
+    `SELECT 1 FROM d.e ${A} ${join('c', 3, 'd.v', 'e.parent')}`,
+    `SELECT 1 FROM d.e ${A} FULL JOIN d.o ON o.id = e.id ${C}`,
     `SELECT 1 FROM d.e ${thrice('shop.pages').replaceAll('entity', 'section').replaceAll('attr', 'section')}`,
     `WITH few AS (SELECT 1 AS entity, 2 AS attr) SELECT 1 FROM d.e ${thrice('few')}`,
   ],

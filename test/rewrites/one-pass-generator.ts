@@ -121,7 +121,7 @@ function joined(dice) {
 
 function united(dice) {
   const around = surroundings(dice);
-  const kind = dice.pick(['grouped branches', 'plain branches']);
+  const kind = dice.pick(['grouped branches', 'grouped branches', 'plain branches', 'plain branches', 'distinct branches']);
   const keys = dice.chance(35) ? [] : dice.pick(KEYS);
   const hasStar = dice.chance(15);
   const branchOf = (index) => {
@@ -131,6 +131,13 @@ function united(dice) {
         `${dice.pick(keys.length > 0 ? [...NUMBERS, SHARE] : NUMBERS.slice(0, -1))} AS n`,
         label,
       ]);
+    if (kind === 'distinct branches')
+      return scan(
+        dice,
+        around.source,
+        [`DISTINCT ${dice.pick(['k', 'k', 't.j'])} AS id`, `${dice.pick(['t.v', 'NULL', '7'])} AS n`, label],
+        around.common,
+      );
     const value = dice.pick(['t.v', '-v', 'j', 't.n1', 'NULL', 'k * 1.5']);
     return scan(dice, around.source, [hasStar ? '*' : 'id', `${value} AS n`, label], around.common);
   };
@@ -158,7 +165,7 @@ const NEAR_MISSES = [
   ['SELECT k, COUNT(*) AS n FROM d.a WHERE v > 1 GROUP BY k', 'SELECT j, COUNT(*) AS n FROM d.a WHERE v > 2 GROUP BY j'],
   ['SELECT k, COUNT(*) AS n FROM d.a GROUP BY k', 'SELECT k, COUNT(*) AS n FROM d.b GROUP BY k'],
   ['SELECT k, COUNT(*) AS n FROM d.a GROUP BY k', 'SELECT k, v AS n FROM d.a'],
-  ['SELECT DISTINCT k, v AS n FROM d.a WHERE v > 1', 'SELECT DISTINCT k, v AS n FROM d.a'],
+  ['SELECT DISTINCT COUNT(*) AS n FROM d.a WHERE v > 1 GROUP BY k', 'SELECT DISTINCT COUNT(*) AS n FROM d.a GROUP BY k'],
   ['SELECT k, SUM(v) OVER () AS n FROM d.a WHERE v > 1', 'SELECT k, v AS n FROM d.a'],
   [
     'SELECT k, COUNT(*) AS n FROM d.a WHERE RAND() < 0.5 GROUP BY k',
@@ -230,7 +237,8 @@ export function ownKeys(dice) {
 /** A Jinja loop whose turns are the branches, with the variables to render it by. */
 export function loop(dice) {
   const shape = dice.pick(['rows', 'same keys', 'own keys', 'own keys', 'no keys']);
-  const miss = dice.chance(15) && dice.pick(['source', 'distinct', 'aggregate', 'set', 'separator', 'or']);
+  const miss = dice.chance(15) && dice.pick(['source', 'aggregate', 'set', 'separator', 'or']);
+  const isDistinct = dice.chance(8);
   const isIncremental = dice.chance(35);
   const branches = dice.some(1, 3, () => {
     const terms = dice.some(0, 2, () => dice.pick(['v > 2', 'id != 5', '{{ d.column }} IS NOT NULL', 'v != {{ loop.index }}']));
@@ -247,7 +255,7 @@ export function loop(dice) {
       'no keys': ['0', total === SHARE ? 'COUNT(*)' : total, ''],
     }[shape];
     const items = miss === 'aggregate' ? '{{ d.total }} AS n' : `'by {{ d.name }}' AS label, ${key} AS part, ${value} AS n`;
-    return `SELECT ${miss === 'distinct' ? 'DISTINCT ' : ''}${items}\nFROM ${source}\n${filter}${widened}\n${miss === 'aggregate' ? '' : tail}`;
+    return `SELECT ${isDistinct ? 'DISTINCT ' : ''}${items}\nFROM ${source}\n${filter}${widened}\n${miss === 'aggregate' ? '' : tail}`;
   });
   const body = (miss === 'set' ? '{% set d = dims[0] %}\n' : '') + branches.join('\nUNION ALL\n');
   const turn =

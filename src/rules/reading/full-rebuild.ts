@@ -17,7 +17,7 @@ import { mayBeTime, mayChange } from '../analysis/column-names';
 import { savingOf } from '../analysis/full-scans';
 import { isLarge } from '../analysis/sizes';
 import { reportAt, type Report, type Rule } from '../rule';
-import { growingSourceOf } from './growing-sources';
+import { growingCalendarOf, growingSourceOf } from './growing-sources';
 
 export const fullRebuild: Rule = {
   name: 'full-rebuild',
@@ -28,7 +28,7 @@ export const fullRebuild: Rule = {
     example:
       "{{ config(materialized='table', partition_by={'field': 'day'}) }}\nSELECT DATE(ordered_at) AS day, SUM(total) AS total FROM shop.orders GROUP BY day",
     silent:
-      "where a filter keeps only recent rows, and where the table's date is when a row was changed. Where the source has no known size and is no incremental model, it is a hint, and needs a sign that rows pile up: partitions by time, a wildcard, totals for each day, a fixed first day, or a source that is named like a log. A table whose incremental filter never runs, and an incremental model that has no filter, are hints",
+      "where a filter keeps only recent rows, and where the table's date is when a row was changed. Where the source has no known size and is no incremental model, it is a hint, and needs a sign that rows pile up: partitions by time, a wildcard, totals for each day, a fixed first day, a generated calendar up to today, or a source that is named like a log. A table whose incremental filter never runs, and an incremental model that has no filter, are hints",
   },
   check(semantics) {
     const unused = unusedFilterOf(semantics) ?? missingFilterOf(semantics);
@@ -62,9 +62,16 @@ function partitionedAlike(semantics: Semantics, own: string): Report[] {
     .slice(0, 1);
 }
 
+function overCalendar(semantics: Semantics, rebuild: Rebuild): Report[] {
+  const day = growingCalendarOf(semantics, rebuild);
+  if (!day) return [];
+  const message = `Every run computes this table again for each day since ${semantics.quote(day.first)}. If past days do not change, make it incremental: generate only the recent days of ${excerpt(day.column)}, and replace those.`;
+  return [reportAt(day, message, { isMinor: true })];
+}
+
 function ofUnknownSize(semantics: Semantics, rebuild: Rebuild): Report[] {
   const { input, column = '', place, isByDay } = growingSourceOf(semantics, rebuild) ?? {};
-  if (input?.node.kind !== 'table') return [];
+  if (input?.node.kind !== 'table') return overCalendar(semantics, rebuild);
   const advice = rebuild.partitioning
     ? `replace only the recent partitions of ${excerpt(column)}`
     : `partition it by ${excerpt(column)} and replace only the recent days`;

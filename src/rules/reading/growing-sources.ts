@@ -1,11 +1,11 @@
 import { levelsOf, outputAt, type Level } from '../../rewrites/day-ranges/levels';
-import { resultColumnsOf, type Rebuild } from '../../rewrites/make-incremental/rebuild';
+import { resultColumnsOf, type DayColumn, type Rebuild } from '../../rewrites/make-incremental/rebuild';
 import { hourOf } from '../../semantics/constants';
 import { wildcardNameOf } from '../../semantics/filters/suffixes';
 import { doesWork } from '../../semantics/grouping';
 import { comparisonsIn } from '../../semantics/joins/comparisons';
-import { movingValueOf } from '../../semantics/moving-values';
-import { isPseudoColumn, type Input } from '../../semantics/scope/model';
+import { lineageOf, movingValueOf } from '../../semantics/moving-values';
+import { columnOf, isPseudoColumn, soleOwner, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isTemporary } from '../../semantics/script';
 import { atomsOf } from '../../syntax/predicates';
@@ -24,6 +24,8 @@ const TIME = /(^|_)(time|timestamp|datetime|ts|at)$/i;
 /** The dates that do not say when a row came to be. */
 const NO_EVENT = /birth|(^|_)(end|due|deleted|closed|cancell?ed|voided|done)(_|$)/i;
 const MOST_COLUMNS_TRIED = 4;
+/** A time that is the same at hour 0 and at this one does not depend on the clock. */
+const LATER_HOUR = 1e6;
 
 /** A table that is read from its first day on, for a table that is rebuilt whole. */
 export interface GrowingSource {
@@ -69,10 +71,42 @@ export function growingSourceOf(semantics: Semantics, { query, partitioning, mod
       if (partitioning ?? (isLaidOut || (model !== undefined && (isRollup || history.hasFixedStart || isLog))))
         return { input, ...day, isByDay: true };
     }
-    if (partitioning && (isLaidOut || isLog) && !isRecordTime(partitioning.column))
-      untraced ??= { input, column: partitioning.column, isByDay: false };
+    // A table that is partitioned or sorted by a date is read by its days.
+    const own = settled.find(
+      ({ column }) => partitioning ?? column.toLowerCase() === model?.config.clustering?.[0]?.toLowerCase(),
+    );
+    if (own && (isLaidOut || isLog) && !isRecordTime(own.column)) untraced ??= { input, ...own, isByDay: false };
   }
   return untraced;
+}
+
+/** The column of the result that comes from a generated calendar, where that runs from a fixed day up to today. */
+export function growingCalendarOf(semantics: Semantics, { query }: Rebuild): (DayColumn & { first: Expression }) | undefined {
+  const calendars = semantics.inputs.flatMap((input) => {
+    const { array } = input;
+    if (array?.kind !== 'call' || array.name !== 'GENERATE_DATE_ARRAY') return [];
+    const [first, last] = array.args.map((arg) => valueOf(semantics, arg));
+    return first && last && isFixed(semantics, first) && isMoving(semantics, last) ? { input, first } : [];
+  });
+  if (calendars.length === 0 || !semantics.inputs.some((input) => input.kind === 'table' && isLarge(semantics, input)))
+    return undefined;
+  const days = resultColumnsOf(semantics, query).filter(({ column }) => DAY.test(column));
+  for (const day of days.slice(0, MOST_COLUMNS_TRIED)) {
+    const owners = new Set(
+      lineageOf(semantics, query, day.column.toLowerCase()).flatMap((value) => [...semantics.ownersIn(value)]),
+    );
+    const calendar = calendars.find(({ input }) => owners.has(input));
+    if (calendar && !movingValueOf(semantics, query, day.column.toLowerCase())) return { ...day, first: calendar.first };
+  }
+  return undefined;
+}
+
+function isFixed(semantics: Semantics, time: Expression): boolean {
+  return hourOf(semantics, time, 0) === hourOf(semantics, time, LATER_HOUR);
+}
+
+function isMoving(semantics: Semantics, time: Expression): boolean {
+  return hourOf(semantics, time, 0) < hourOf(semantics, time, LATER_HOUR);
 }
 
 function nameOf(input: Input): string {
@@ -118,17 +152,21 @@ function historyOf(semantics: Semantics, route: Level[]): { hasFixedStart: boole
       if (bounds.length === 0) return undefined;
       for (const { operator, second } of bounds) {
         const limit = valueOf(semantics, second);
-        const [early, late] = [hourOf(semantics, limit, 0), hourOf(semantics, limit, 1e6)];
-        if (operator.startsWith('>') && early === late) hasFixedStart = true;
-        else if (!(operator.startsWith('<') && early < late)) return undefined;
+        if (operator.startsWith('>') && isFixed(semantics, limit)) hasFixedStart = true;
+        else if (!(operator.startsWith('<') && isMoving(semantics, limit))) return undefined;
       }
     }
   }
   return { hasFixedStart };
 }
 
-/** A variable stands for its default, unless the script may set it. */
+/** A setting in a CTE stands for its value, and a variable for its default, unless the script may set it. */
 function valueOf(semantics: Semantics, value: Expression): Expression {
+  const body = value.kind === 'subquery' ? value.query.body : undefined;
+  const use = semantics.useOf((body?.kind === 'select' && body.items[0]?.expression) || value);
+  const setting = use && soleOwner(use.owner);
+  const [written, another] = setting ? (columnOf(setting.shape, use.name.key)?.expressions ?? []) : [];
+  if (written && !another) return written;
   const key = value.kind === 'path' && value.parts.length === 1 ? value.parts[0].key : undefined;
   const { statements } = semantics.script;
   if (!key || statements.some((each) => each.kind === 'compound' || (each.kind === 'command' && each.verb === 'SET')))
