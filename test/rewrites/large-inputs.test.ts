@@ -35,6 +35,9 @@ describe('Large inputs', () => {
     return new Optimizer().read(queryFile);
   };
 
+  for (const [shape, [write]] of Object.entries(LARGE_SQL))
+    it(`splits the benchmark's ${shape}`, async () => assertReads((await splitText(write(5))).script));
+
   it('stages each table of 300 joins once', async () => {
     const { script, plan } = await splitText(sqlOf('joins on one key', 300));
     assertReads(script);
