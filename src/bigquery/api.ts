@@ -1,17 +1,17 @@
 import type { TableMetadata } from '../catalog/metadata';
 import { tableMetadataFrom } from '../catalog/table-json';
-import type { Question, Reply, ResultColumn } from './dry-run/estimate';
+import type { ApiQuery, Reply, ResultColumn } from './dry-run/estimate';
 import type { Job } from '../jobs/job';
 import { jobsIn } from '../jobs/read/jobs';
 import { defaultDatasetOf } from '../format/connection';
 import { BigQueryError } from './problems';
 import { Transport } from './transport';
 
-export const SOURCE = "BigQuery's answer";
+export const SOURCE = "BigQuery's response";
 
-/** The calls that cost nothing and concern queries and tables. */
+/** The free calls for queries and tables. */
 export class Api extends Transport {
-  /** Proves the login, the project, the location and the default dataset, with no SQL of the user's. */
+  /** Checks the login, the project, the location and the default dataset, without sending any of the user's SQL. */
   async check(signal: AbortSignal): Promise<void> {
     const dataset = defaultDatasetOf(this.target);
     const { location } = this.target;
@@ -29,9 +29,9 @@ export class Api extends Transport {
     if (reply.rejection !== undefined) throw new BigQueryError('connection', reply.rejection);
   }
 
-  async dryRun(question: Question, signal: AbortSignal): Promise<Reply> {
+  async dryRun(apiQuery: ApiQuery, signal: AbortSignal): Promise<Reply> {
     const jobReference = { projectId: this.target.project, location: this.target.location };
-    const body = { jobReference, configuration: { dryRun: true, query: this.queryConfiguration(question) } };
+    const body = { jobReference, configuration: { dryRun: true, query: this.queryConfiguration(apiQuery) } };
     try {
       const answer = (await this.call({ path: ['jobs'], body }, signal)) as {
         statistics?: { query?: { schema?: { fields?: ResultColumn[] } } };
@@ -45,7 +45,7 @@ export class Api extends Transport {
   }
 
   /** The API's default dialect is legacy SQL, and a cached result would hide both the bytes and the plan. */
-  queryConfiguration({ sql, parameters }: Question): object {
+  queryConfiguration({ sql, parameters }: ApiQuery): object {
     return {
       query: sql,
       useLegacySql: false,
@@ -55,7 +55,7 @@ export class Api extends Transport {
     };
   }
 
-  /** Nothing for a table that does not exist, or that the user may not see. */
+  /** Returns undefined if the table does not exist or the user may not see it. */
   async table(project: string, dataset: string, table: string, signal: AbortSignal): Promise<TableMetadata | undefined> {
     try {
       const answer = (await this.call({ project, path: ['datasets', dataset, 'tables', table] }, signal)) as object;
@@ -69,6 +69,6 @@ export class Api extends Transport {
 
 export function soleJobIn(answer: unknown): Job {
   const [job] = jobsIn(answer, SOURCE);
-  if (!job) throw new BigQueryError('request', `${SOURCE} holds no job.`);
+  if (!job) throw new BigQueryError('request', `${SOURCE} contains no job.`);
   return job;
 }

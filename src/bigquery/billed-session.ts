@@ -9,25 +9,25 @@ import { textOf, type Range } from '../syntax/range';
 import type { Api } from './api';
 import { runBilled, type BilledQuery } from './billed';
 import type { Definitions } from './dry-run/definitions';
-import { labelOf, questionOf, type Estimated, type Figure, type Question } from './dry-run/estimate';
+import { labelOf, apiQueryOf, type Estimated, type Figure, type ApiQuery } from './dry-run/estimate';
 import { parametersIn } from './dry-run/parameters';
 import { mayBill } from './dry-run/request';
 import { withChildren } from './jobs';
 import { patiently, type OnOutage } from './patience';
 import { BigQueryError } from './problems';
 
-/** A temporary table can be larger than the columns that were read for it. */
+/** The cap is this many times the estimate, because a temporary table can be larger than the columns that were read for it. */
 const CAP_FACTOR = 2;
 const ATTEMPTS = 3;
 
-/** A query to run. One that reads no table is free. */
-export type Step = Question & Pick<BilledQuery, 'isFree'>;
+/** A query to run. It is free if it reads no table. */
+export type Step = ApiQuery & Pick<BilledQuery, 'isFree'>;
 
 /** What the user agrees to before anything is billed. */
 export interface Budget {
   location?: string;
   estimatedBytes: number;
-  /** For all its jobs together. */
+  /** The cap on all the jobs together. */
   maxBytes: number;
 }
 
@@ -36,35 +36,35 @@ export function budgetOf(figures: Figure[], estimatedBytes: number): Budget {
   return { location, estimatedBytes, maxBytes: estimatedBytes * CAP_FACTOR };
 }
 
-/** What one run would bill. Throws an `InputError` where that is unknown, as nothing runs without an estimate. */
+/** Returns what one run would bill. Throws an `InputError` if that is unknown, because nothing runs without an estimate. */
 export function billedFigureOf({ unit, estimate }: Estimated): Figure & { bytes: number } {
   if (estimate.kind !== 'figure' || estimate.bytes === undefined)
     throw new InputError(`Nothing was run. ${labelOf(estimate, false, 0).replace(/\.?$/, '.')}`);
   return { ...estimate, bytes: Math.max(estimate.bytes, MINIMUM_BYTES * Math.max(1, tablesOf(unit).length)) };
 }
 
-/** Some SQL, with the values of the parameters in the part of the script that it was made from. */
-export function withParameters(sql: string, script: Script, source: Range, values: ParameterValues): Question {
-  const question = questionOf(sql, parametersIn(script, [source]), values);
-  if ('kind' in question) throw new InputError(`Nothing was run, as there is ${question.reason}.`);
-  return question;
+/** Pairs generated SQL with the values of the parameters in `source`, the part of the script that it was made from. */
+export function withParameters(sql: string, script: Script, source: Range, values: ParameterValues): ApiQuery {
+  const apiQuery = apiQueryOf(sql, parametersIn(script, [source]), values);
+  if ('kind' in apiQuery) throw new InputError(`Nothing was run, because there is ${apiQuery.reason}.`);
+  return apiQuery;
 }
 
 export function stepOf(definitions: Definitions, unit: Unit, values: ParameterValues): Step {
   const { script } = definitions;
-  const question = withParameters(textOf(script.text, unit.statement), script, unit.statement, values);
-  return { ...question, isFree: !mayBill(definitions, unit) };
+  const apiQuery = withParameters(textOf(script.text, unit.statement), script, unit.statement, values);
+  return { ...apiQuery, isFree: !mayBill(definitions, unit) };
 }
 
 export function freeStep(sql: string): Step {
   return { sql, parameters: [], isFree: true };
 }
 
-/** Jobs that share a cap, and within `during` their temporary tables. Each may bill only what the cap has left. */
+/** Runs jobs under one cap: each may bill only what is left of it. Inside `during`, they also share temporary tables. */
 export class BilledSession {
-  /** By the jobs that say what they billed. */
+  /** The bytes billed by the jobs that report them. */
   knownBytes = 0;
-  /** Whether a job hid what it billed, or was left while it ran. It may have used all that was left. */
+  /** True if a job did not report its bytes or was abandoned while it ran. It may have used the rest of the cap. */
   isBillHidden = false;
   private place: Pick<BilledQuery, 'session' | 'location'>;
   private step = '';
@@ -85,7 +85,7 @@ export class BilledSession {
     this.onStep?.(step);
   }
 
-  /** At most. */
+  /** An upper bound. */
   get bytesBilled(): number {
     return this.isBillHidden ? this.budget.maxBytes : this.knownBytes;
   }
@@ -93,14 +93,14 @@ export class BilledSession {
   /** Opens the session for some work, and ends it whatever happens. */
   async during<Result>(work: () => Promise<Result>): Promise<Result> {
     this.place = { ...this.place, session: true };
-    // It opens on a query of its own, so that it can be ended even if the first step is cancelled.
+    // The session is opened by a separate query, so that it can be ended even if the first step is cancelled.
     const { sessionId, location, error } = await this.run(freeStep('SELECT 1'));
-    if (!sessionId) throw new InputError(`BigQuery opened no session. ${error?.message ?? ''}`.trim());
+    if (!sessionId) throw new InputError(`BigQuery did not open a session. ${error?.message ?? ''}`.trim());
     this.place = { session: sessionId, location };
     try {
       return await work();
     } finally {
-      // It drops the temporary tables now. Otherwise they go after a day, so a failure here must not hide the result.
+      // This drops the temporary tables now. They expire after a day anyway, so a failure here must not hide the result.
       await this.run(freeStep('CALL BQ.ABORT_SESSION()'), AbortSignal.timeout(15_000)).catch(() => undefined);
     }
   }
@@ -121,17 +121,17 @@ export class BilledSession {
     // What the failure billed is counted above, so the next try gets only the rest of the cap.
     const hasRoom = isFree || this.bytesBilled < this.budget.maxBytes;
     if (causeOf(job)?.nature !== 'passing' || !hasRoom || attempt === ATTEMPTS) return job;
-    this.onStep?.(`${this.step}. It failed inside BigQuery, so this is try ${attempt + 1} of ${ATTEMPTS}`);
+    this.onStep?.(`${this.step}. It failed inside BigQuery, so this is attempt ${attempt + 1} of ${ATTEMPTS}`);
     await sleep(this.api.pauseMs * 10 * attempt, undefined, { signal: stop });
     return this.run(step, stop, attempt + 1);
   }
 
-  /** A job that was paid for is kept, even where its children cannot be read. */
+  /** Adds a script's child jobs. The job was paid for, so it is returned even if they cannot be read. */
   withChildren(job: Job): Promise<Job> {
     const { api, signal } = this;
     return patiently(api, () => withChildren(api, job, signal), signal, this.onOutage).catch(() => job);
   }
 
   private readonly onOutage: OnOutage = (isOut) =>
-    this.onStep?.(isOut ? `${this.step}. Waiting for BigQuery to answer` : this.step);
+    this.onStep?.(isOut ? `${this.step}. Waiting for BigQuery to respond` : this.step);
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Question } from './dry-run/estimate';
+import type { ApiQuery } from './dry-run/estimate';
 import type { Job } from '../jobs/job';
 import { soleJobIn, type Api } from './api';
 import type { JobReference } from '../format/job-id';
@@ -10,10 +10,10 @@ import { BigQueryError } from './problems';
 
 const JOB_TIME_LIMIT_MS = 3_600_000;
 const CANCEL_ATTEMPTS = 3;
-const LOOKS_AFTER_CANCEL = 10;
+const POLLS_AFTER_CANCEL = 10;
 const NEVER = new AbortController().signal;
 
-export interface BilledQuery extends Question {
+export interface BilledQuery extends ApiQuery {
   /** BigQuery fails the job, free of charge, if it would bill more. */
   maxBytes: number;
   location?: string;
@@ -26,8 +26,9 @@ export interface BilledQuery extends Question {
 }
 
 /**
- * Runs a query to its end, through a short outage: the only call that spends money. A job that is left for any reason, the
- * signal included, is cancelled. The id is chosen here, so BigQuery refuses a second copy that a retry sends.
+ * Runs a query until it ends, and waits out a short outage. This is the only call that spends money. If the job is abandoned
+ * for any reason, including the signal, it is cancelled. The id is chosen here, so BigQuery refuses a second copy that a retry
+ * sends.
  */
 export async function runBilled(api: Api, query: BilledQuery, signal: AbortSignal, onOutage?: OnOutage): Promise<Job> {
   signal.throwIfAborted();
@@ -37,7 +38,7 @@ export async function runBilled(api: Api, query: BilledQuery, signal: AbortSigna
   const request = { isUnanswered: false };
   const send = (): Promise<Job> =>
     start(api, query, reference, signal).catch((error: unknown) => {
-      request.isUnanswered ||= error instanceof BigQueryError && error.kind === 'passing';
+      request.isUnanswered ||= error instanceof BigQueryError && error.kind === 'transient';
       throw error;
     });
   try {
@@ -45,13 +46,13 @@ export async function runBilled(api: Api, query: BilledQuery, signal: AbortSigna
     reference = { ...reference, location: job.location ?? reference.location };
     const stop = AbortSignal.timeout(JOB_TIME_LIMIT_MS + 300_000);
     while (isActive(job)) {
-      if (stop.aborted) throw new BigQueryError('passing', 'The job ran past its time limit.');
+      if (stop.aborted) throw new BigQueryError('transient', 'The job ran past its time limit.');
       await sleep(api.pauseMs, undefined, { signal });
       job = await patiently(api, () => getJob(api, reference, signal), signal, onOutage);
     }
     return job;
   } catch (error) {
-    // After a request with no answer, the refusal of a later one proves nothing.
+    // If an earlier request got no response, it may have started the job even though a later request was refused.
     const wasRefused = !job && !request.isUnanswered && error instanceof BigQueryError;
     const mayYetStart = !job && !wasRefused;
     await cancel(api, reference, { mayYetStart, isPatient: !wasRefused && !query.isFree }).catch((failure: unknown) => {
@@ -74,7 +75,7 @@ async function start(api: Api, query: BilledQuery, reference: JobReference, sign
       labels: { bqopt: label },
       query: {
         ...api.queryConfiguration(query),
-        // To the API, a limit of 0 is none.
+        // The API takes a limit of 0 to mean no limit.
         maximumBytesBilled: String(Math.max(1, Math.floor(maxBytes))),
         ...(session === true && { createSession: true }),
         ...(typeof session === 'string' && { connectionProperties: [{ key: 'session_id', value: session }] }),
@@ -90,7 +91,7 @@ async function start(api: Api, query: BilledQuery, reference: JobReference, sign
   }
 }
 
-/** A request to start that had no answer may still be on its way, so then a job that is not found is looked for again. */
+/** A start request that got no response may still arrive, so with `mayYetStart` a job that is not found is tried again. */
 async function cancel(
   api: Api,
   reference: JobReference,
@@ -110,7 +111,7 @@ async function cancel(
       return cancel(api, reference, how, attempt + 1);
     }
     const cause = isMissing
-      ? 'BigQuery did not say whether it took the job. It may yet start'
+      ? 'BigQuery did not say whether it accepted the job. The job may still start'
       : `${(error as Error).message} The job may still be running`;
     throw new BigQueryError(
       'connection',
@@ -121,7 +122,7 @@ async function cancel(
 
 /** A cancelled job takes a moment to stop, and until then its session refuses the statement that ends it. */
 async function untilStopped(api: Api, reference: JobReference): Promise<void> {
-  for (let looks = 0; looks < LOOKS_AFTER_CANCEL; looks++) {
+  for (let polls = 0; polls < POLLS_AFTER_CANCEL; polls++) {
     if (!(await getJob(api, reference, NEVER).then(isActive, () => false))) return;
     await sleep(api.pauseMs);
   }

@@ -2,15 +2,15 @@ import pLimit from 'p-limit';
 import type { ParameterValues } from '../format/parameter-values';
 import type { Script } from '../semantics/script';
 import type { Api } from './api';
-import { estimateFrom, questionFor, type Estimated, type Question, type Reply, type Skipped } from './dry-run/estimate';
+import { estimateFrom, apiQueryFor, type Estimated, type ApiQuery, type Reply, type Skipped } from './dry-run/estimate';
 import type { Planned } from './dry-run/request';
 import { BigQueryError } from './problems';
 
 const AT_ONCE = 8;
 
 /**
- * The dry runs of many files. A call that fails costs only its own statement. The batch stops sending when every call
- * would fail: after a problem with the connection, or after a whole round of calls has failed with no answer between them.
+ * The dry runs of many files. A failed call affects only its own statement. The batch stops sending when every call would
+ * fail: after a problem with the connection, or after `AT_ONCE` failures in a row.
  */
 export class DryRunBatch {
   /** The message of each failure, once. */
@@ -32,18 +32,18 @@ export class DryRunBatch {
 
   estimateAll(script: Script, plans: Planned[], values: ParameterValues): Promise<Estimated[]> {
     const estimate = async (planned: Planned): Promise<Estimated> => {
-      const question = questionFor(planned, values);
-      const reply = 'kind' in question ? question : await this.limit(() => this.ask(question));
+      const apiQuery = apiQueryFor(planned, values);
+      const reply = 'kind' in apiQuery ? apiQuery : await this.limit(() => this.ask(apiQuery));
       return { ...planned, estimate: 'kind' in reply ? reply : estimateFrom(script, planned, reply) };
     };
     return Promise.all(plans.map(estimate));
   }
 
-  private async ask(question: Question): Promise<Reply | Skipped> {
+  private async ask(apiQuery: ApiQuery): Promise<Reply | Skipped> {
     const stopped: Skipped = { kind: 'skipped', reason: 'the dry runs stopped after an earlier failure' };
     if (this.hasStopped) return stopped;
     try {
-      const reply = await this.api.dryRun(question, AbortSignal.any([this.signal, this.outage.signal]));
+      const reply = await this.api.dryRun(apiQuery, AbortSignal.any([this.signal, this.outage.signal]));
       this.failuresInARow = 0;
       return reply;
     } catch (error) {

@@ -3,11 +3,11 @@ import { pagesOf, type Page } from './pages';
 import { BigQueryError } from './problems';
 
 const PAGE_SIZE = 1000;
-/** For when a page with a thousand plans does not come in time. */
+/** Used once a page with a thousand plans has timed out. */
 const SMALL_PAGE_SIZE = 100;
 const REDACTED = /^\W?redacted\W?$/i;
 
-/** What is looked at before an entry of `jobs.list` is read as a job. */
+/** The fields of a `jobs.list` entry that are needed before it is read as a job. */
 export interface Entry {
   jobReference?: { jobId?: string; location?: string };
   user_email?: string;
@@ -26,7 +26,7 @@ class HiddenJobs extends Error {}
 
 /** Lists the jobs of all users, or the user's own once BigQuery has shown that it hides the others. */
 export class JobList {
-  /** The locations that BigQuery passed over. */
+  /** The locations that BigQuery could not reach. */
   readonly unreachable = new Set<string>();
   isOwnOnly = false;
   calls = 0;
@@ -37,7 +37,7 @@ export class JobList {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Each job once, the newest first. */
+  /** Yields each job once, newest first. */
   async *pages(filter: JobFilter): AsyncGenerator<Page<Entry>> {
     const pages = (allUsers: boolean): AsyncGenerator<Page<Entry>> =>
       pagesOf((token) => this.page(filter, allUsers, token), keyOf);
@@ -54,7 +54,7 @@ export class JobList {
       if (!(error instanceof HiddenJobs)) throw error;
       this.isOwnOnly = true;
     }
-    // A page token is good only for the list that it came from, so this one starts anew.
+    // A page token is valid only for the list that it came from, so this list starts from the beginning.
     for await (const { items, next } of pages(false)) yield { items: items.filter((entry) => !given.has(keyOf(entry))), next };
   }
 
@@ -69,7 +69,7 @@ export class JobList {
     } catch (error) {
       if (!(error instanceof BigQueryError)) throw error;
       if (allUsers && error.status === 403 && error.kind === 'request' && !/quota/i.test(error.message)) throw new HiddenJobs();
-      if (error.kind !== 'passing' || maxResults === SMALL_PAGE_SIZE) throw error;
+      if (error.kind !== 'transient' || maxResults === SMALL_PAGE_SIZE) throw error;
       this.pageSize = SMALL_PAGE_SIZE;
       return this.page(filter, allUsers, pageToken);
     }
@@ -83,7 +83,7 @@ function keyOf({ jobReference }: Entry): string {
   return `${jobReference?.location ?? ''}.${jobReference?.jobId ?? ''}`;
 }
 
-/** With `bigquery.jobs.list` alone, others' jobs come with `<REDACTED>` for their id, user and SQL, or without those. */
+/** With only `bigquery.jobs.list`, the id, user and SQL of other users' jobs are missing or are `<REDACTED>`. */
 function isRedacted({ jobReference, user_email: user, configuration }: Entry): boolean {
   return (
     REDACTED.test(jobReference?.jobId ?? 'redacted') ||

@@ -3,7 +3,7 @@ import { counted } from '../format/figures';
 import { quoteName, quoteString } from '../syntax/quoting';
 import type { Period } from '../workload/report';
 
-/** Whose jobs. Without a project, those of the one that runs the query. */
+/** Which jobs to query. The default project is the one that runs the query. */
 export interface JobsScope {
   project?: string;
   location?: string;
@@ -12,10 +12,10 @@ export interface JobsScope {
 /** A period, or a number of days up to the time when the query runs. */
 export type When = Period | number;
 
-/** By slot time, and as many again by bytes billed. */
+/** Plans are exported for this many queries by slot time, and as many again by bytes billed. */
 const QUERIES_WITH_PLANS = 100;
 
-/** Names are matched first and kept, so that only comments, strings and numbers go. */
+/** Names are matched first and kept, so that only comments, strings and numbers are removed. */
 const NAMES_AND_LITERALS = [
   '(`[^`]*`|[A-Za-z_][\\w-]*)',
   String.raw`--[^\n]*|#[^\n]*|/\*.*?\*/`,
@@ -30,10 +30,10 @@ const QUERY_KEY = String.raw`COALESCE(
 
 const SPILLED_BYTES = '(SELECT SUM(stage.shuffle_output_bytes_spilled) FROM UNNEST(job_stages) AS stage)';
 
-/** A label that differs in each run would give each run a row. */
+/** Labels that differ in each run are left out, because they would give each run its own row. */
 const LABEL_OF_ONE_RUN = '(invocation|execution|run|request|trace|history)[_-]?(id|slug)$';
 
-/** One row a job, with no RECORD or REPEATED column, which CSV cannot hold. */
+/** Returns a query with one row for each job. It has no RECORD or REPEATED column, because CSV cannot store those. */
 export function exportQuery(scope: JobsScope, when: When): string {
   const isTop = (order: string): string => `ROW_NUMBER() OVER (PARTITION BY query_key ORDER BY ${order} DESC) = 1`;
   const withPlan = (column: string): string => `IF(has_plan, TO_JSON_STRING(${column}), NULL) AS ${column}`;
@@ -47,7 +47,7 @@ WITH jobs AS (
   FROM ${viewOf(scope)}
   WHERE ${filterOf(when)}
 ),
--- Plans are large, so only the worst and the last run of the most expensive queries keep theirs.
+-- Plans are large, so they are exported only for the worst and the last run of the most expensive queries.
 runs AS (
   SELECT
     job_id,
@@ -83,8 +83,8 @@ LEFT JOIN planned USING (job_id)
 }
 
 /**
- * One row for the runs of a query in a day that are alike in all that a report tells apart, so known and unknown
- * figures are never summed together. A script's row has only what it billed beyond its statements.
+ * Returns a query with one row for each day's runs of a query. Runs are summed only if they agree in everything that a report
+ * groups by, so known and unknown figures are never mixed. A script's row has only what it billed beyond its statements.
  */
 export function summaryQuery(scope: JobsScope, when: When): string {
   const beyondChildren = (figure: string): string =>
@@ -164,7 +164,7 @@ FROM summed
 `;
 }
 
-/** The view covers one location. */
+/** `INFORMATION_SCHEMA.JOBS` covers one location, by default US. */
 export function regionOf({ location = '' }: JobsScope): string {
   return /^(us|eu|)$/i.test(location) ? location.toUpperCase() || 'US' : location.toLowerCase();
 }
@@ -172,7 +172,7 @@ export function regionOf({ location = '' }: JobsScope): string {
 function howToRun(subject: string, when: When): string {
   const period = typeof when === 'number' ? `the last ${counted(when, 'day')}` : formatPeriod(when);
   return `/* ${subject} of ${period}, for bqopt workload.
-   It is billed like any query, and needs the roles BigQuery Resource Viewer and BigQuery Job User.
+   This query is billed like any other, and needs the roles BigQuery Resource Viewer and BigQuery Job User.
    In the console: run it, then save the results as JSON or CSV.
    With bq, which stops at 100 rows without --max_rows:
      bq query --use_legacy_sql=false --format=json --max_rows=100000000 < this-query.sql > jobs.json

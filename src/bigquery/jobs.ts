@@ -20,7 +20,7 @@ interface ResultPage {
   pageToken?: string;
 }
 
-/** A job with its plan, and a script with its children and theirs. */
+/** Fetches a job with its plan. For a script, it also fetches the child jobs and their plans. */
 export async function wholeJob(api: Api, reference: JobReference, signal: AbortSignal): Promise<Job> {
   return withChildren(api, await getJob(api, reference, signal), signal);
 }
@@ -59,7 +59,7 @@ export async function getJob(api: Api, { id, project, location }: JobReference, 
   const searched = [...places].map((place) => place ?? 'the US and the EU').join(', or in ');
   throw new BigQueryError(
     'request',
-    `There is no job ${id} of ${project ?? api.target.project} in ${searched}. If it ran elsewhere, name it as project:location.id. Jobs are kept for six months.`,
+    `There is no job ${id} of the project ${project ?? api.target.project} in ${searched}. If it ran elsewhere, write its id as project:location.id. BigQuery keeps jobs for six months.`,
     404,
   );
 }
@@ -70,7 +70,7 @@ export async function firstCellOf(api: Api, job: Job, signal: AbortSignal): Prom
   return page.rows?.[0]?.f?.[0]?.v;
 }
 
-/** A finished query's result, whose columns are neither records nor arrays. */
+/** Yields the rows of a finished query. Its columns must not be records or arrays. */
 export async function* resultPages(
   api: Api,
   job: Job,

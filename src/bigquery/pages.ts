@@ -1,6 +1,6 @@
 import { BigQueryError } from './problems';
 
-/** A filtered list may have many empty pages in a row, but not so many. */
+/** A filtered list can have many empty pages in a row. After this many, it is taken to be endless. */
 const MOST_IDLE_PAGES = 200;
 
 export interface Page<Item> {
@@ -10,11 +10,11 @@ export interface Page<Item> {
 
 export class EndlessList extends BigQueryError {
   constructor() {
-    super('passing', 'BigQuery kept sending pages with nothing new in them. Try again.');
+    super('transient', 'BigQuery kept sending pages with nothing new in them. Try again.');
   }
 }
 
-/** The pages of a list, without the items that `keyOf` shows to be repeats. Throws an `EndlessList` where it gets no further. */
+/** Yields the pages of a list, without the items whose key was already seen. Throws an `EndlessList` if it makes no progress. */
 export async function* pagesOf<Item>(
   read: (token: string | undefined) => Promise<Page<Item>>,
   keyOf?: (item: Item) => string,

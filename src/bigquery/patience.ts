@@ -2,12 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from './api';
 import { BigQueryError } from './problems';
 
-/** Told of each failed try, and with `false` once BigQuery answers again. */
+/** Called with true after each failed attempt, and with false when BigQuery responds again. */
 export type OnOutage = (isOut: boolean) => void;
 
 /**
- * Repeats a call through an outage of some minutes. It is for the calls around a billed job, where giving up wastes what
- * was paid for, and the call must be safe to repeat.
+ * Repeats a call during an outage of some minutes. It is for the calls around a billed job, where giving up would waste what
+ * was paid for. The call must be safe to repeat.
  */
 export async function patiently<Result>(
   api: Api,
@@ -22,7 +22,7 @@ export async function patiently<Result>(
       if (firstFailureMs !== undefined) onOutage?.(false);
       return result;
     } catch (error) {
-      if (!(error instanceof BigQueryError) || error.kind !== 'passing') throw error;
+      if (!(error instanceof BigQueryError) || error.kind !== 'transient') throw error;
       firstFailureMs ??= performance.now();
       if (performance.now() - firstFailureMs >= api.patienceMs) throw error;
       onOutage?.(true);

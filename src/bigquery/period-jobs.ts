@@ -11,28 +11,28 @@ import { BigQueryError } from './problems';
 
 /** BigQuery allows a user 100 calls of a method a second. */
 const AT_ONCE = 8;
-/** Either takes ten minutes or more. Each script needs a call of its own. */
+/** Reaching either limit takes ten minutes or more. Each script needs a call of its own. */
 const LIMITS = { jobs: 250_000, calls: 20_000 };
-/** The pace of fewer jobs says little about the whole period. */
+/** Until this share of the limits is used, the rate of jobs says little about the whole period. */
 const ENOUGH_TO_FORECAST = 0.02;
 
 export interface ListingProgress {
   jobs: number;
-  /** Of the work, from 0 to 1. */
+  /** How much of the work is done, from 0 to 1. */
   share: number;
-  /** At this pace the list will stop before the period's start. */
+  /** Whether, at this rate, the listing will reach a limit before it covers the period. */
   isTooLarge: boolean;
 }
 
 export interface ListingOptions {
   onProgress?: (progress: ListingProgress) => void;
   signal?: AbortSignal;
-  /** It stops after the page that reaches one of these. */
+  /** The listing stops after the page that reaches one of these limits. */
   limits?: Partial<typeof LIMITS>;
 }
 
 export interface Listing {
-  /** A script and its children are one. */
+  /** A script and its child jobs count as one job. */
   jobs: number;
   /** The part of the period asked for that was read. */
   period: Period;
@@ -45,7 +45,7 @@ export interface Listing {
   notes: string[];
 }
 
-/** Gives a sink all users' jobs of a period, with the children of scripts. It is free. Whatever it leaves out, it notes. */
+/** Passes all users' jobs of a period to `sink`, with the child jobs of scripts. It is free. The notes say what is missing. */
 export async function listPeriod(api: Api, period: Period, sink: JobSink, options: ListingOptions): Promise<Listing> {
   const ended = new AbortController();
   const signal = AbortSignal.any([ended.signal, options.signal ?? []].flat());
@@ -53,7 +53,7 @@ export async function listPeriod(api: Api, period: Period, sink: JobSink, option
   try {
     await reading.read();
   } catch (error) {
-    // An outage late in a long list must not cost the user what has come.
+    // After an outage late in a long listing, the jobs that have arrived are kept.
     if (!(error instanceof BigQueryError) || reading.jobs === 0) throw error;
     reading.failure = error.message;
   } finally {
@@ -70,7 +70,7 @@ class PeriodReading {
   /** The creation time of the oldest job so far. */
   private oldestMs: number;
   private readonly unreadable: string[] = [];
-  private scriptsInPart = 0;
+  private incompleteScripts = 0;
   private readonly limits: typeof LIMITS;
 
   constructor(
@@ -96,24 +96,24 @@ class PeriodReading {
       let left = scripts.length;
       await pLimit(AT_ONCE)
         .map(scripts, (script) => this.readChildren(script).then(() => left--))
-        .finally(() => (this.scriptsInPart += left));
+        .finally(() => (this.incompleteScripts += left));
       this.isTooLarge = next !== undefined && this.used >= 1;
       if (this.isTooLarge) return;
     }
   }
 
   result(project: string): Listing {
-    const { jobs, failure, isTooLarge, unreadable, scriptsInPart, list, period } = this;
+    const { jobs, failure, isTooLarge, unreadable, incompleteScripts, list, period } = this;
     const hasStopped = isTooLarge || failure !== undefined;
     const startMs = hasStopped ? this.oldestMs : period.startMs;
     const before = `Jobs before ${formatMoment(startMs)} UTC are missing`;
     const gaps = [
-      isTooLarge && `${before}: ${project} has too many to list. The summary query covers them all.`,
+      isTooLarge && `${before}: ${project} has too many jobs to list. The summary query covers them all.`,
       failure !== undefined && `${before}. ${failure}`,
-      list.unreachable.size > 0 && `Jobs in ${listed([...list.unreachable])} are missing, as BigQuery could not reach them.`,
+      list.unreachable.size > 0 && `Jobs in ${listed([...list.unreachable])} are missing, because BigQuery could not reach them.`,
       unreadable.length > 0 && `Skipped ${counted(unreadable.length, 'job')} that could not be read. ${unreadable[0] ?? ''}`,
-      scriptsInPart > 0 &&
-        `Not all statements of ${counted(scriptsInPart, 'script')} could be listed. Their cost is counted under the script.`,
+      incompleteScripts > 0 &&
+        `Not all statements of ${counted(incompleteScripts, 'script')} could be listed. Their cost is counted under the script.`,
     ].filter((note) => note !== false);
     const ownOnly = `Only your own jobs were listed. To see everyone's, ask for the role BigQuery Resource Viewer (roles/bigquery.resourceViewer) on ${project}, which has the permission bigquery.jobs.listAll.`;
     return {
@@ -126,7 +126,7 @@ class PeriodReading {
     };
   }
 
-  /** Without the period, as a statement may begin after its end. */
+  /** Child jobs are not filtered by time, because a statement may begin after the period ends. */
   private async readChildren({ jobReference, statistics }: Entry): Promise<void> {
     const expected = Number(statistics?.numChildJobs ?? NaN);
     let found = 0;
@@ -137,10 +137,10 @@ class PeriodReading {
         this.tellProgress();
         if (found >= expected || found >= this.limits.jobs) break;
       }
-      if (found < expected) this.scriptsInPart++;
+      if (found < expected) this.incompleteScripts++;
     } catch (error) {
       if (!(error instanceof BigQueryError) || error.kind !== 'request') throw error;
-      this.scriptsInPart++;
+      this.incompleteScripts++;
     }
   }
 
@@ -156,7 +156,7 @@ class PeriodReading {
     }
   }
 
-  /** The share of the limits. */
+  /** How much of the limits is used. At 1, a limit is reached. */
   private get used(): number {
     return Math.max(this.records / this.limits.jobs, this.list.calls / this.limits.calls);
   }

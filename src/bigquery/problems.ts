@@ -2,12 +2,12 @@ import { InputError } from '../format/input-error';
 import type { Connection } from '../format/connection';
 
 /**
- * `connection` fails every call until the user acts, `passing` may succeed if tried again, and `request` is
- * BigQuery's objection to this one call.
+ * A `connection` problem fails every call until the user acts. After a `transient` problem, the call may succeed if it is
+ * tried again. A `request` problem means that BigQuery rejects this one call.
  */
-export type ProblemKind = 'connection' | 'passing' | 'request';
+export type ProblemKind = 'connection' | 'transient' | 'request';
 
-/** A failed call. Its message gives the cause and the fix, and never holds a credential. */
+/** A failed call. Its message has the cause and the fix, and never contains a credential. */
 export class BigQueryError extends InputError {
   constructor(
     readonly kind: ProblemKind,
@@ -37,12 +37,12 @@ export function credentialsProblem(error: unknown, { keyFile }: Connection): Big
   const file = keyFile ?? process.env.GOOGLE_APPLICATION_CREDENTIALS;
   const problem = (text: string): BigQueryError => new BigQueryError('connection', text);
   if (file && (code === 'ENOENT' || message.includes('does not exist')))
-    return problem(`No credentials: the key file ${file} does not exist. Name one that does, or use your gcloud login.`);
+    return problem(`No credentials: the key file ${file} does not exist. Check its path, or use your gcloud login.`);
   if (message.includes('Could not load the default credentials'))
     return problem(`No credentials were found. ${LOG_IN}, or use a key file.`);
   if (/invalid_grant|invalid_rapt|reauth/i.test(message)) return expired(file);
   if (/^E(NOTFOUND|AI_AGAIN|CONN|TIMEDOUT|HOSTUNREACH|NETUNREACH)/.test(String(code)) || status >= 500)
-    return new BigQueryError('passing', "Google's sign-in service cannot be reached. Check your network and proxy.");
+    return new BigQueryError('transient', "Google's sign-in service cannot be reached. Check your network and proxy.");
   return problem(
     file
       ? `${file} is not a usable key file. Download a service account's key as JSON.`
@@ -62,7 +62,7 @@ export function callProblem(error: unknown, { project, location, keyFile }: Conn
   const { code, errors, message: whole = '' } = error as Thrown;
   if (typeof code !== 'number')
     return new BigQueryError(
-      'passing',
+      'transient',
       `BigQuery cannot be reached (${code ?? 'the connection dropped'}). Check your network and proxy.`,
     );
   const { reason, message = `HTTP ${code}` } = errors?.[0] ?? {};
@@ -70,31 +70,31 @@ export function callProblem(error: unknown, { project, location, keyFile }: Conn
 
   if (code === 401) return expired(keyFile);
   if (code === 429 || reason === 'rateLimitExceeded')
-    return problem('passing', `BigQuery is limiting requests (${message}). Try again in a minute.`);
-  if (code === 408 || code >= 500) return problem('passing', `BigQuery failed to answer (${message}). Try again.`);
+    return problem('transient', `BigQuery is limiting requests (${message}). Try again in a minute.`);
+  if (code === 408 || code >= 500) return problem('transient', `BigQuery failed to respond (${message}). Try again.`);
   if (reason !== 'invalidQuery' && QUOTA_PROJECT.test(whole))
     return problem(
       'connection',
-      `Your login's quota project is missing, or you may not use it. Run \`gcloud auth application-default set-quota-project ${project}\`, which needs the role Service Usage Consumer (roles/serviceusage.serviceUsageConsumer) there. Or log in again with \`--disable-quota-project\`.`,
+      `Your login's quota project is missing, or you do not have permission to use it. Run \`gcloud auth application-default set-quota-project ${project}\`, which needs the role Service Usage Consumer (roles/serviceusage.serviceUsageConsumer) there. Or log in again with \`--disable-quota-project\`.`,
     );
   if (DRIVE_REFUSAL.test(message)) return problem('request', `${message.replace(/\.?$/, '.')} ${driveAdvice(keyFile)}`);
   const [, refusing = project] = /has not been used in project ([a-z][\w.:-]+) before/.exec(message) ?? [];
   if (refusing !== project)
     return problem(
       'connection',
-      `BigQuery is off in ${refusing}, your login's quota project. Run \`gcloud auth application-default set-quota-project ${project}\`.`,
+      `The BigQuery API is not enabled in ${refusing}, your login's quota project. Run \`gcloud auth application-default set-quota-project ${project}\`.`,
     );
   if (reason === 'insufficientPermissions')
-    return problem('connection', `Your login lacks the BigQuery scope. ${LOG_IN} without \`--scopes\`.`);
+    return problem('connection', `Your login does not have the BigQuery scope. ${LOG_IN} without \`--scopes\`.`);
   if (reason === 'accessNotConfigured' || message.includes('has not enabled BigQuery'))
     return problem(
       'connection',
-      `BigQuery is off in ${project}. Run \`gcloud services enable bigquery.googleapis.com --project ${project}\`.`,
+      `The BigQuery API is not enabled in ${project}. Run \`gcloud services enable bigquery.googleapis.com --project ${project}\`.`,
     );
   if (message.includes('bigquery.jobs.create'))
     return problem(
       'connection',
-      `You may not run queries in ${project}. Ask for the role BigQuery Job User (roles/bigquery.jobUser) there, or use another project.`,
+      `You do not have permission to run queries in ${project}. Ask for the role BigQuery Job User (roles/bigquery.jobUser) there, or use another project.`,
     );
   if (/^(Not found: Project|Invalid project ID|Project \S+ (is )?not found)/i.test(message) && message.includes(project))
     return problem(
@@ -102,7 +102,7 @@ export function callProblem(error: unknown, { project, location, keyFile }: Conn
       `There is no project ${project}. Use its id, not its name: \`gcloud projects list\` shows yours.`,
     );
   if (location && /^(Invalid value for location|Location \S+ does not support)/i.test(message))
-    return problem('connection', `BigQuery has no location ${location}. Give one such as US, EU or europe-west2, or none.`);
+    return problem('connection', `BigQuery has no location ${location}. Use a location such as US, EU or europe-west2, or leave it empty.`);
   if (reason === undefined)
     return problem('connection', `The endpoint refused the call (${message}). Check the endpoint and your proxy.`);
   if (location && message.includes('was not found in location'))
@@ -118,7 +118,7 @@ function driveAdvice(keyFile: string | undefined): string {
     : 'You need access to the file, and a login with the Drive scope: run `gcloud auth login --enable-gdrive-access --update-adc`, and connect again.';
 }
 
-/** When a failed call's `Retry-After`, in seconds or as a date, allows the next. */
+/** Returns the time from which the `Retry-After` header allows another call. The header has seconds or a date. */
 export function retryTimeOf(error: unknown): number | undefined {
   const asked = (error as Thrown).response?.headers?.['retry-after']?.trim() ?? '';
   return (/^[\d.]+$/.test(asked) ? Date.now() + Number(asked) * 1000 : Date.parse(asked)) || undefined;

@@ -1,14 +1,14 @@
 import type { ProxySetting } from '../format/connection';
 
 const THIS_MACHINE = ['localhost', '127.0.0.1', '[::1]'];
-/** Where a virtual machine of Google's gets its login. */
+/** A Google Cloud virtual machine gets its credentials from these hosts, which a proxy cannot reach. */
 const METADATA_SERVERS = ['metadata.google.internal', 'metadata.google.internal.', '169.254.169.254'];
 
 let inherited: Record<string, string | undefined> = {};
 
 /**
- * Sends Google's calls through a proxy, or through the environment's if there is none. Returns false for one that
- * cannot be used. Only the environment reaches each of the clients that a login may use.
+ * Sends calls to Google through `proxy`, or by default through the environment's proxy. Returns false if `proxy` cannot be
+ * used. It sets environment variables, because nothing else reaches every HTTP client that a login may use.
  */
 export function useProxy(proxy: ProxySetting | undefined): boolean {
   for (const [name, value] of Object.entries(inherited)) {

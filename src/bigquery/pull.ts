@@ -13,21 +13,21 @@ import { BigQueryError } from './problems';
 /** BigQuery allows a user 100 calls of a method a second. */
 const AT_ONCE = 8;
 const PAGE_SIZE = 1000;
-/** Of one family of date shards. The others are only listed. */
+/** At most this many date shards with one prefix are fetched. The others are only listed. */
 const MOST_SHARDS = 100;
 
 const page = z.object({ tables: z.nullish(z.array(z.unknown())), nextPageToken: z.nullish(z.string()) });
 
 export interface FetchedDataset {
   tables: TableResource[];
-  /** How many of them are date shards of which only the name and layout were fetched. */
+  /** How many of `tables` are date shards of which only the name and layout were fetched. */
   listedOnly: number;
-  /** Those that were listed and then not found, as a table that expires is. */
+  /** The tables that were listed and then not found, for example because they expired. */
   gone: string[];
   failures: { tableId: string; message: string }[];
 }
 
-/** Every table of a dataset, by `tables.list` and `tables.get`, which are free. Throws if it cannot be listed to its end. */
+/** Fetches a dataset's tables with `tables.list` and `tables.get`, which are free. Throws if the list cannot be read in full. */
 export async function fetchDataset(
   api: Api,
   dataset: Dataset,
@@ -47,8 +47,8 @@ export async function fetchDataset(
       outages = 0;
     } catch (error) {
       const { kind, status } = error instanceof BigQueryError ? error : { kind: undefined, status: undefined };
-      // What fails every call would otherwise be waited for, and told, thousands of times.
-      if (!(error instanceof InputError) || kind === 'connection' || (kind === 'passing' && ++outages > AT_ONCE)) throw error;
+      // Stop at a problem that fails every call. Otherwise it would be waited for and reported thousands of times.
+      if (!(error instanceof InputError) || kind === 'connection' || (kind === 'transient' && ++outages > AT_ONCE)) throw error;
       if (status === 404) result.gone.push(tableId);
       else result.failures.push({ tableId, message: error.message });
     }
@@ -72,7 +72,7 @@ async function listTables(api: Api, { projectId, datasetId }: Dataset, signal: A
   return tables;
 }
 
-/** Of a large family, shards at even steps from the newest to the oldest. A wildcard has the columns of the newest. */
+/** Picks evenly spaced shards from each large family. The newest is always picked, because a wildcard table has its columns. */
 function withFewerShards(tables: TableResource[]): TableResource[] {
   const families = new Map<string, TableResource[]>();
   for (const table of tables) addTo(families, shardFamilyOf(table.tableReference.tableId), table);

@@ -11,19 +11,19 @@ import { variablesIn } from './dry-run/inliner';
 const CALLS_PAID_SERVICE = /^(AI\.|ML\.(GENERATE_\w+|ANNOTATE_IMAGE|PROCESS_DOCUMENT|TRANSCRIBE|TRANSLATE|UNDERSTAND_TEXT)$)/;
 
 /**
- * The statements that must run before a query of a script can, in their order. Only those that give a value to a
- * variable, a temporary function or a temporary table can be among them, so none touches a table of the user's.
- * The caller gives the `supplied` variables their values in the query itself.
+ * Returns the statements that must run before a script's query can, in order. They can only set a variable or create a
+ * temporary function or table, so none changes a table of the user's. The caller sets the `supplied` variables in the query
+ * itself.
  */
 export function setUpFor(definitions: Definitions, holder: Unit, query: Query, supplied: string[] = []): Unit[] {
   const { script } = definitions;
   if (definitions.datasetChange < holder.statement.start)
-    throw new InputError('The script changes the default dataset, so its query cannot be tried alone.');
+    throw new InputError('The script changes the default dataset, so its query cannot run on its own.');
   const roots = new Map<Unit, Node>([[holder, query]]);
   for (const [unit, root] of roots) {
     const paid = findAll(root, 'call').find(({ name }) => CALLS_PAID_SERVICE.test(name));
     if (paid)
-      throw new InputError(`Nothing was run. \`${paid.name}\` is billed apart from the bytes read, so no cap would hold it.`);
+      throw new InputError(`Nothing was run. \`${paid.name}\` is billed separately from the bytes read, so a cap on bytes would not limit its cost.`);
     const variables = variablesIn(root, unit).filter(({ name }) => unit !== holder || !supplied.includes(name.key));
     const temporary = tablesOf(unit).filter((table) => contains(root, table) && isTemporary(script, table.name));
     const needed = [
@@ -39,7 +39,7 @@ export function setUpFor(definitions: Definitions, holder: Unit, query: Query, s
           : ['declare', 'command', 'create-function'].includes(statement.kind);
       if (!isPlain || isDynamic(statement) || !alwaysPrecedes(earlier, holder))
         throw new InputError(
-          `The query needs ${excerpt(textOf(script.text, statement))}, which a trial cannot safely run alone.`,
+          `The query needs ${excerpt(textOf(script.text, statement))}, which is not safe to run outside its script.`,
         );
       roots.set(earlier, statement);
     }

@@ -18,7 +18,10 @@ export interface SplitCheck {
   message: string;
 }
 
-/** A dry run of the whole script would stop at its first temporary table, so each staging query and one chunk go alone. */
+/**
+ * A dry run of the whole script would stop at its first temporary table, so each staging query and one chunk are sent
+ * separately.
+ */
 export async function checkSplit(
   dryRuns: DryRuns,
   original: Script,
@@ -27,7 +30,7 @@ export async function checkSplit(
   pricePerTiB: number,
   signal: AbortSignal,
 ): Promise<SplitCheck> {
-  if (plan.isSqlx) return { isAccepted: true, message: 'The split had no dry run, as BigQuery reads only compiled SQL.' };
+  if (plan.isSqlx) return { isAccepted: true, message: 'The split was not checked with a dry run, because BigQuery reads only compiled SQL.' };
   const script = readScript(edited(original.text, [edit]));
   const written = { start: edit.start, end: edit.start + edit.text.length };
   const { subqueries, stages } = plan.staging;
@@ -52,12 +55,12 @@ export async function checkSplit(
   const accepted = `BigQuery accepts the script's ${counted(staging.length, 'staging step')} and its chunk query in a dry run.`;
   const staged = all.slice(0, staging.length).map((part) => ({ ...part, isRepeated: false }));
   const sizes = staged.flatMap(({ estimate }) => (estimate.kind === 'figure' ? (estimate.bytes ?? []) : []));
-  if (sizes.length < staged.length) return { isAccepted: true, message: `${accepted} It gives no size for them.` };
+  if (sizes.length < staged.length) return { isAccepted: true, message: `${accepted} BigQuery does not say how much they read.` };
 
   const whole = billOf(plan, sizes.slice(subqueries.length)).afterAtLeast + sum(sizes.slice(0, subqueries.length));
   const reads = figureLabel(totalOf(staged), pricePerTiB);
   return {
     isAccepted: true,
-    message: `${accepted} Staging reads ${reads}. If its filters drop no rows, the script's ${counted(plan.chunks, 'chunk')} bring that to ${formatPriced(whole, pricePerTiB)}, before any read of the result.`,
+    message: `${accepted} Staging reads ${reads}. If its filters drop no rows, the script's ${counted(plan.chunks, 'chunk')} bring that to ${formatPriced(whole, pricePerTiB)}. Reading the result is not included.`,
   };
 }

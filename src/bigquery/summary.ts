@@ -17,18 +17,18 @@ export interface SummaryOffer extends Budget {
   period: Period;
 }
 
-/** Only dry-runs it. Throws an `InputError` where it cannot run or has no estimate. */
+/** Sends only a dry run. Throws an `InputError` if the query cannot run or has no estimate. */
 export async function offerSummary(api: Api, period: Period, signal: AbortSignal): Promise<SummaryOffer> {
   const sql = summaryQuery(api.target, period);
   const reply = await api.dryRun({ sql, parameters: [] }, signal);
-  if (reply.rejection !== undefined) throw new InputError(`Nothing was run. ${explained(reply.rejection, api)}`);
+  if (reply.rejection !== undefined) throw new InputError(`Nothing was run. ${withAccessAdvice(reply.rejection, api)}`);
   const { bytesProcessed, accuracy } = reply.job;
   if (bytesProcessed === undefined || accuracy === 'UNKNOWN')
-    throw new InputError('Nothing was run, as BigQuery gives no estimate for the summary query.');
+    throw new InputError('Nothing was run, because BigQuery returned no estimate for the summary query.');
   return { ...budgetOf([], Math.max(bytesProcessed, MINIMUM_BYTES)), location: regionOf(api.target), sql, period };
 }
 
-/** Bills up to the offer's cap, and gives the sink each row of the result as a record with `runs`. */
+/** Runs the query, billing up to the offer's cap. Each row of the result goes to `sink` as a record with `runs`. */
 export async function runSummary(
   api: Api,
   offer: SummaryOffer,
@@ -37,7 +37,7 @@ export async function runSummary(
 ): Promise<Listing> {
   const { sql, period, location } = offer;
   const job = await new BilledSession(api, offer, 'workload', signal).run({ sql, parameters: [] });
-  if (job.error) throw new InputError(`The summary query failed. ${explained(job.error.message, api)}`);
+  if (job.error) throw new InputError(`The summary query failed. ${withAccessAdvice(job.error.message, api)}`);
   let [jobs, read, total] = [0, 0, 0];
   for await (const { rows, totalRows } of resultPages(api, job, signal)) {
     eachJobIn(rows, SOURCE, sink);
@@ -51,8 +51,8 @@ export async function runSummary(
   return { jobs, period, isPartial: false, isTooLarge: false, isOwnOnly: false, notes: [note] };
 }
 
-function explained(message: string, { target }: Api): string {
+function withAccessAdvice(message: string, { target }: Api): string {
   return message.startsWith('Access Denied')
-    ? `You may not read all users' jobs. Ask for the role BigQuery Resource Viewer (roles/bigquery.resourceViewer) on ${target.project}. BigQuery says: ${message}`
+    ? `You do not have permission to read all users' jobs. Ask for the role BigQuery Resource Viewer (roles/bigquery.resourceViewer) on ${target.project}. BigQuery says: ${message}`
     : message;
 }

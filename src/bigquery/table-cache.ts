@@ -8,10 +8,10 @@ import { defaultDatasetOf, projectProblem } from '../format/connection';
 
 const AT_ONCE = 4;
 const FRESH_MS = 10 * 60_000;
-/** For one script. */
+/** At most this many tables are fetched for one script. */
 const MOST_TABLES = 200;
 
-/** Table metadata from BigQuery. It answers from what it has, so that the analysis never waits. */
+/** Table metadata from BigQuery. `table` answers from the cache, so that the analysis never waits. */
 export class TableCache implements Catalog {
   private readonly limit = pLimit(AT_ONCE);
   private readonly tables = new LRUCache<string, { metadata?: TableMetadata }>({
@@ -28,7 +28,7 @@ export class TableCache implements Catalog {
     return this.tables.get(this.fullName(path) ?? '')?.metadata;
   }
 
-  /** Fetches what is missing or old of a script's tables. Gives whether any metadata changed. */
+  /** Fetches the tables of a script that are not cached or are stale. Returns true if any metadata changed. */
   async load(script: Script, signal: AbortSignal): Promise<boolean> {
     const names = script.units
       .flatMap(tablesOf)
@@ -51,7 +51,7 @@ export class TableCache implements Catalog {
     return fetching;
   }
 
-  /** Nothing for a name that cannot be a table's own, such as a wildcard. */
+  /** Returns undefined for a name that cannot be one table, such as a wildcard. */
   private fullName(path: string[]): string | undefined {
     const defaults = defaultDatasetOf(this.api.target);
     const [table = '', dataset = defaults?.datasetId ?? ''] = path.toReversed();

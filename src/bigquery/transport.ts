@@ -5,7 +5,7 @@ import type { Connection } from '../format/connection';
 import { BigQueryError, callProblem, credentialsProblem, retryTimeOf } from './problems';
 
 const ATTEMPTS = 4;
-/** Where BigQuery asks for a longer wait, the call fails instead. */
+/** If BigQuery asks for a longer wait, the call fails instead. */
 const LONGEST_WAIT_MS = 120_000;
 /** For tables on Drive. It widens a service account's token, while a person's login keeps the scopes that it was made with. */
 const DRIVE_SCOPE = 'https://www.googleapis.com/auth/drive.readonly';
@@ -16,9 +16,9 @@ export interface TransportOptions {
   authClient?: BigQueryOptions['authClient'];
   /** Called just before each request leaves. It may still abort the call's signal. */
   beforeSending?: () => void;
-  /** For one call, with its retries. */
+  /** The limit for one call, including its retries. */
   timeLimitMs?: number;
-  /** Before the first retry, and between two looks at a running job. */
+  /** The pause before the first retry, and between two polls of a running job. */
   pauseMs?: number;
   /** How long an outage may last before a billed job is given up. */
   patienceMs?: number;
@@ -26,7 +26,7 @@ export interface TransportOptions {
 
 export interface Call {
   project?: string;
-  /** Below the project. */
+  /** The path after `projects/PROJECT`. */
   path: string[];
   query?: Record<string, string | number | undefined>;
   /** With a body, the call is a POST. */
@@ -52,7 +52,7 @@ export class Transport {
     this.patienceMs = options.patienceMs ?? 300 * this.pauseMs;
   }
 
-  /** Throws a `BigQueryError`, or the signal's reason. With `awaitsReply`, the signal stops only what has not been sent. */
+  /** Throws a `BigQueryError`, or the signal's reason. With `awaitsReply`, the signal does not stop a request that was sent. */
   async call(call: Call, signal: AbortSignal, awaitsReply = false): Promise<unknown> {
     const { timeLimitMs = 30_000 } = this.options;
     let deadline = AbortSignal.timeout(timeLimitMs);
@@ -70,12 +70,12 @@ export class Transport {
         signal.throwIfAborted();
         if (deadline.aborted)
           throw new BigQueryError(
-            'passing',
-            `BigQuery did not answer within ${formatDuration(timeLimitMs)}. Check your network and proxy.`,
+            'transient',
+            `BigQuery did not respond within ${formatDuration(timeLimitMs)}. Check your network and proxy.`,
           );
         // The user may log in again, and the client would keep the old credentials.
         if (error instanceof BigQueryError && error.kind === 'connection') this.client = undefined;
-        if (!(error instanceof BigQueryError) || error.kind !== 'passing' || attempt === ATTEMPTS) throw error;
+        if (!(error instanceof BigQueryError) || error.kind !== 'transient' || attempt === ATTEMPTS) throw error;
       }
     }
   }
@@ -84,12 +84,12 @@ export class Transport {
   private async waitAsAsked(call: Call, signal: AbortSignal): Promise<boolean> {
     const waitMs = (this.notBeforeMs.get(methodOf(call)) ?? 0) - Date.now();
     if (waitMs > LONGEST_WAIT_MS)
-      throw new BigQueryError('passing', `BigQuery is limiting requests. Try again in ${formatDuration(waitMs)}.`);
+      throw new BigQueryError('transient', `BigQuery is limiting requests. Try again in ${formatDuration(waitMs)}.`);
     if (waitMs > 0) await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
     return waitMs > 0;
   }
 
-  /** Without credentials the client would send the SQL all the same, so they are fetched first. */
+  /** Without credentials the client would still send the SQL, so the credentials are fetched first. */
   private async signedIn(): Promise<BigQuery> {
     const client = await (this.client ??= this.open());
     await client.authClient.getRequestHeaders().catch((error: unknown) => {
@@ -123,7 +123,7 @@ export class Transport {
       projectId: project,
       uri: `/${path.map(encodeURIComponent).join('/')}`,
       qs: Object.fromEntries(Object.entries(query).filter(([, value]) => value !== undefined)),
-      // Given as `json`, SQL that holds `{{projectId}}` would be rewritten.
+      // If it were passed as `json`, the client would rewrite SQL that contains `{{projectId}}`.
       ...(body && { method: 'POST', body: JSON.stringify(body), headers: { 'Content-Type': 'application/json' } }),
     };
     return new Promise((resolve, reject) => {
@@ -132,7 +132,7 @@ export class Transport {
         if (notBeforeMs) this.notBeforeMs.set(methodOf(call), notBeforeMs);
         if (error) reject(callProblem(error, this.target));
         else if (typeof answer === 'object') resolve(answer);
-        else reject(new BigQueryError('connection', 'The answer is not from BigQuery. Check the endpoint and your proxy.'));
+        else reject(new BigQueryError('connection', 'The response is not from BigQuery. Check the endpoint and your proxy.'));
       });
     });
   }

@@ -6,7 +6,7 @@ import type { Script } from '../semantics/script';
 import type { Api } from './api';
 import { billedFigureOf, BilledSession, budgetOf, stepOf, withParameters, type Budget, type Step } from './billed-session';
 import { Definitions } from './dry-run/definitions';
-import type { Question } from './dry-run/estimate';
+import type { ApiQuery } from './dry-run/estimate';
 import { mayBill, planDryRun } from './dry-run/request';
 import type { DryRuns } from './dry-runs';
 import { choiceFrom, endsTrials, trialFrom, type Trial, type Tuning } from './tune/choice';
@@ -17,13 +17,13 @@ import { stagingOf } from './tune/tried';
 /** Exactly what will run, for the user to agree to. */
 export interface TuningOffer extends Budget {
   setUp: Step[];
-  trials: (Question & { size: number })[];
-  /** The script's present chunk size. */
+  trials: (ApiQuery & { size: number })[];
+  /** The script's current chunk size. */
   size: number;
   buckets: number;
 }
 
-/** Costs nothing. Throws an `InputError` where a part cannot be estimated, as nothing runs without an estimate. */
+/** Sends only dry runs. Throws an `InputError` if a part cannot be estimated, because nothing runs without an estimate. */
 export async function offerTuning(
   dryRuns: DryRuns,
   script: Script,
@@ -53,7 +53,10 @@ export async function offerTuning(
   };
 }
 
-/** Stages once in a session, then runs one chunk at each size until one spills. A run that fails or is cancelled has a result too. */
+/**
+ * Stages the inputs once in a session, then runs one chunk at each size until one spills. It returns a result even if the run
+ * fails or is cancelled.
+ */
 export async function runTuning(
   api: Api,
   offer: TuningOffer,
@@ -70,9 +73,9 @@ export async function runTuning(
       run.stagingMs += elapsedOf(job) ?? 0;
       run.isReserved ||= job.reservation !== undefined;
     }
-    for (const { size, ...question } of offer.trials) {
+    for (const { size, ...apiQuery } of offer.trials) {
       session.announce(`Size ${size}, trial ${trials.length + 1} of ${offer.trials.length}`);
-      const job = await session.withChildren(await session.run(question));
+      const job = await session.withChildren(await session.run(apiQuery));
       const trial = { ...trialFrom(size, job), bytesBilled: job.bytesBilled };
       trials.push(trial);
       if (endsTrials(trial)) break;

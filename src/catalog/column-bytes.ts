@@ -15,12 +15,13 @@ const FIXED_WIDTHS: Record<string, number | undefined> = {
 };
 
 /**
- * Table metadata gives no size for a column. One of fixed width is counted exactly, and the others share what is left.
- * `pathsOf` gives the fields in use under a lower-case column name: `[[]]` for all of it, and `[]` for none.
+ * Estimates the bytes of the columns in use, because table metadata has no size for a column. A column of fixed width is
+ * counted exactly, and the others share the rest. `pathsOf` returns the fields in use under a lower-case column name: `[[]]`
+ * for the whole column, and `[]` for none of it.
  */
 export function bytesOfColumns(metadata: TableMetadata, pathsOf: (key: string) => string[][]): number | undefined {
   if (metadata.bytes === undefined || metadata.columns.length === 0) return undefined;
-  // The bytes are those of columns that are not all listed here.
+  // The size includes columns that are not listed here, so it cannot be divided among them.
   if (metadata.beneath ?? metadata.origin?.columns().areAll === false) return metadata.bytes;
   const { bytes, rows = 0 } = metadata;
   const all = metadata.columns.flatMap((column) => leavesOf(column, [[]]));
@@ -34,7 +35,7 @@ export function bytesOfColumns(metadata: TableMetadata, pathsOf: (key: string) =
   return fixedBytes(used) * scale + ((bytes - fixedBytes(all) * scale) * variable(used)) / Math.max(1, variable(all));
 }
 
-/** The width of each value under a column that `paths` reach, or nothing for one whose width varies. */
+/** Returns the width of each value under a column that `paths` reach. A width that varies is undefined. */
 function leavesOf({ type, repeated, fields }: ColumnMetadata, paths: string[][]): (number | undefined)[] {
   if (paths.length === 0) return [];
   if (fields.length === 0) return [repeated ? undefined : FIXED_WIDTHS[type]];

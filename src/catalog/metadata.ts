@@ -1,26 +1,29 @@
 export interface ColumnMetadata {
   name: string;
-  /** By its GoogleSQL name: `INT64`, not the API's `INTEGER`. For an array, the type of its elements. */
+  /** The GoogleSQL name: `INT64`, not the API's `INTEGER`. For an array, the type of its elements. */
   type: string;
   repeated: boolean;
-  /** Of a `RANGE`. */
+  /** The element type of a `RANGE`. */
   elementType?: string;
   collation?: string;
-  /** Of a string, from an export that does not state it. */
+  /** True for a string column from an export that does not state its collation. */
   isCollationUnknown?: boolean;
   fields: ColumnMetadata[];
 }
 
-/** What is known of a table. A size that is absent is unknown, never zero. */
+/** What is known about a table. A missing size is unknown, never zero. */
 export interface TableMetadata {
   /** Project, dataset and table. */
   path: string[];
   /** `TABLE`, `VIEW`, `EXTERNAL` and so on. */
   type: string;
   columns: ColumnMetadata[];
-  /** A model's config gives its layout, and not its columns. Those of a table that the script may have changed are not to be trusted. */
+  /**
+   * True if `columns` must not be trusted: for example, only a model's config is known, or the script may have changed the
+   * table.
+   */
   lacksColumns?: boolean;
-  /** Its `columns` are right, and may not be all. */
+  /** True if the listed columns are right, but the table may have others too. */
   mayHaveMoreColumns?: boolean;
   rows?: number;
   bytes?: number;
@@ -28,18 +31,18 @@ export interface TableMetadata {
   /** The customer-managed key, if it has one. */
   encryptionKey?: string;
   partitioning?: Partitioning;
-  /** In their order, which matters. */
+  /** The clustering columns, in order. */
   clustering?: string[];
-  /** BigQuery does not enforce it, so it may guide advice, and never a result. */
+  /** BigQuery does not enforce it, so it may guide advice, but no result may depend on it. */
   primaryKey?: string[];
   /**
-   * Present where the repository's files describe it. They may be stale, so it `lacksColumns`, and the rest is only a hint.
-   * Its `columns` are then read when they are first asked for, which spreading it does too.
+   * Present if the metadata comes from the repository's files. They may be stale, so `lacksColumns` is set and the rest is
+   * only a hint. `columns` is then a getter that parses those files, and spreading the object calls it too.
    */
   origin?: Origin;
-  /** Of a view: the table whose layout and size it has. */
+  /** For a view: the underlying table whose layout and size it has. */
   beneath?: TableMetadata;
-  /** For a view with none, a table whose rows it passes on, and whose layout and size are unknown. */
+  /** For a view without `beneath`: an underlying table whose layout and size are unknown. */
   undescribed?: TableMetadata;
   viewCost?: ViewCost;
 }
@@ -48,20 +51,20 @@ export interface TableMetadata {
 export interface ViewCost {
   /** How many of its queries join, group or window, and how many tables it reads beyond two. */
   steps: number;
-  /** Whether they do that to a table that is large, partitioned or a wildcard. */
+  /** Whether those steps work on a table that is large, partitioned or a wildcard. */
   isOnMuch: boolean;
   /** Whether a group or a window spans dates, so that a reader's filter on them prunes nothing. */
   mixesDates: boolean;
 }
 
 export interface Origin {
-  /** From the repository's root. */
+  /** The files that describe the table, relative to the repository's root. */
   files: string[];
-  /** What they say it is. */
+  /** The table type according to those files. */
   type?: string;
-  /** The file that gives the columns, and whether they are all there. It reads them. */
+  /** Reads the columns. Returns the file that lists them, and whether the list is complete. */
   columns(): { file?: string; areAll: boolean };
-  /** Reads the SQL whose last statement gives its rows. */
+  /** Reads the SQL whose last statement produces the table's rows. */
   sql?: () => string | undefined;
 }
 
@@ -73,17 +76,17 @@ export interface Partitioning {
   column: string;
   /** `HOUR`, `DAY`, `MONTH`, `YEAR`, or `RANGE` for ranges of an integer. */
   unit: string;
-  /** An export names only the column, so `unit` is just the usual one. */
+  /** True if an export names only the column, so that `unit` is just the most common one. */
   lacksUnit?: boolean;
-  /** The column's type, where the definition of the partitions shows it. */
+  /** The column's type, if the partitioning expression shows it. */
   type?: string;
-  /** Of integer ranges: the start, the end and the step. */
+  /** For integer ranges: the start, the end and the step. */
   range?: number[];
   isFilterRequired: boolean;
   count?: number;
 }
 
-/** How a dbt or Dataform model is stored. What is absent is unknown. */
+/** How a dbt or Dataform model is stored. A missing setting is unknown. */
 export interface ModelConfig {
   /** `table`, `incremental`, `view` and so on. */
   materialized?: string;
@@ -92,11 +95,11 @@ export interface ModelConfig {
   incremental?: IncrementalConfig;
 }
 
-/** The settings that decide what an incremental run reads. A model's own file gives no key for one that it does not set. */
+/** The settings that decide what an incremental run reads. From a model's own file, only the keys that it sets are present. */
 export interface IncrementalConfig {
-  /** `merge`, `insert_overwrite` and so on, or `?` where it is computed. */
+  /** `merge`, `insert_overwrite` and so on, or `?` if a template computes it. */
   strategy?: string;
-  /** With a `?` for what is computed. */
+  /** A column that a template computes is `?`. */
   uniqueKey?: string[];
   /** `incremental_predicates` or `updatePartitionFilter`. */
   hasPredicates?: boolean;
@@ -108,12 +111,12 @@ export interface IncrementalConfig {
   isContracted?: boolean;
 }
 
-/** A model's file, and what its project has around it. */
+/** A model's file, with access to the rest of its project. */
 export interface ModelFile {
   /** Without the extension. */
   name: string;
   extension: string;
-  /** Whether a file beside it, or anything that a `ref` can name, has a name. */
+  /** Returns true if a file in the same folder, or anything that a `ref` can refer to, already has this name. */
   isTaken(name: string): boolean;
   /** The settings that a new model beside it would have from its folder. */
   inheritedBy(name: string): ModelConfig | undefined;
@@ -128,19 +131,19 @@ export interface ModelFile {
 /** Supplies table metadata to the analysis, which does no I/O of its own. */
 export interface Catalog {
   table(path: string[]): TableMetadata | undefined;
-  /** For a table that a template names by `ref`. `schema`, as the `ref` writes it, tells namesakes apart. */
+  /** Finds the table that a `ref` refers to. `schema`, as the `ref` writes it, chooses among models of the same name. */
   model?(name: string, schema?: string): TableMetadata | undefined;
-  /** The settings of such a table. */
+  /** Finds the settings of the model that a `ref` refers to. */
   config?(name: string): ModelConfig | undefined;
-  /** For any other name with a template expression in it, as it is written. */
+  /** Finds a table by any other name that contains a template expression, as it is written. */
   templated?(name: string): TableMetadata | undefined;
-  /** The file that is being read, where it may be a model. */
+  /** The file that is being read, if it may be a model. */
   file?: ModelFile;
-  /** How much of the repository's columns a reading believes. By default, nothing. */
+  /** What to trust about columns from the repository's files: their names, or their types too. By default, nothing. */
   believes?: 'names' | 'all';
 }
 
-/** A name without its project or dataset matches only where one table ends that way. */
+/** A name without its project or dataset matches only if exactly one table's path ends that way. */
 export function catalogOf(tables: TableMetadata[]): Catalog {
   const bySuffix = new Map<string, TableMetadata | undefined>();
   for (const table of new Map(tables.map((metadata) => [metadata.path.join('.'), metadata])).values()) {

@@ -3,7 +3,7 @@ import { catalogOf, type Catalog, type TableMetadata } from './metadata';
 import { totalOver } from './shards';
 import { metadataOfParts, sizeOfParts, type TablePart } from './table-parts';
 
-/** What saved files say of tables. The parts of a table are added up when it is first asked for. */
+/** The catalog of saved table metadata. The parts of a table are merged when it is first looked up. */
 export function savedCatalogOf(parts: TablePart[]): Catalog {
   const nameOf = ({ path }: TablePart): TableMetadata => ({ path, type: '', columns: [] });
   const inProjects = catalogOf(parts.filter(({ path }) => path.length > 2).map(nameOf));
@@ -41,7 +41,7 @@ export function savedCatalogOf(parts: TablePart[]): Catalog {
       type: 'WILDCARD_TABLE',
       columns,
       lacksColumns,
-      // Tomorrow's shard decides.
+      // The next shard may add a column.
       mayHaveMoreColumns: true,
       rows: total('rows'),
       bytes: total('bytes'),
@@ -63,7 +63,7 @@ export function savedCatalogOf(parts: TablePart[]): Catalog {
   };
 }
 
-/** Either may leave out the first parts of the other. */
+/** Returns true if the shorter path is the end of the longer one. */
 function endAlike(first: string[], second: string[]): boolean {
   return first.toReversed().every((part, index) => part === (second.at(-1 - index) ?? part));
 }

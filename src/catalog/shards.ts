@@ -1,11 +1,11 @@
 import { addTo, sum } from '../format/collections';
 
-/** The same for all the date shards of a table: `events_*` for `events_20260102`. They may be by the hour too. */
+/** Returns the name that all date shards of a table share: `events_*` for `events_20260102`. Shards may be hourly too. */
 export function shardFamilyOf(table: string): string {
   return table.replace(/\d{8,}$/, '*');
 }
 
-/** A figure of all the tables that a wildcard matches. A shard that lacks it counts as the mean of its family. */
+/** Sums a figure over the tables that a wildcard matches. A shard without the figure counts as the mean of its family. */
 export function totalOver(shards: { name: string; figure: number | undefined }[]): number | undefined {
   const families = new Map<string, (number | undefined)[]>();
   for (const { name, figure } of shards) addTo(families, shardFamilyOf(name), figure);

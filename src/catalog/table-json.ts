@@ -48,7 +48,7 @@ const table = z.object({
   encryptionConfiguration: z.nullish(z.object({ kmsKeyName: z.nullish(z.string()) })),
 });
 
-/** The fields of the API's table that are of use here. Descriptions, labels and addresses are not among them. */
+/** The fields of the API's table resource that are used here. Descriptions, labels and URLs are left out. */
 export type TableResource = z.output<typeof table>;
 
 export function tableResourceFrom(value: unknown, source: string): TableResource {

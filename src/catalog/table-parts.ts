@@ -3,7 +3,7 @@ import type { ColumnMetadata, Partitioning, TableMetadata } from './metadata';
 
 const UNIT_BY_ID_LENGTH: Record<number, string | undefined> = { 4: 'YEAR', 6: 'MONTH', 8: 'DAY', 10: 'HOUR' };
 
-/** What one saved table, or one row of an export, says of a table. */
+/** What one saved table, or one row of an export, says about a table. */
 export interface TablePart {
   /** It may lack the project, or the dataset too. */
   path: string[];
@@ -11,11 +11,11 @@ export interface TablePart {
   createdAt?: number;
   modifiedAt?: number;
   size?: Size;
-  /** A function, since DDL is parsed only for the tables that are read. */
+  /** A function, so that DDL is parsed only for the tables that a query reads. */
   definition?: () => TableDefinition;
-  /** One of its columns. Nothing shows whether an export has them all. */
+  /** One of the table's columns. An export of such rows is never known to be complete. */
   column?: ColumnRow;
-  /** Of a column or a nested field, by its lower-case path. Empty where it has none. */
+  /** The collation of a column or nested field, with its lower-case path. The name is empty if there is no collation. */
   collation?: [path: string, name: string];
   /** A partition has a row for each tier of storage. */
   partition?: Size & { id?: string; tier?: string };
@@ -28,22 +28,22 @@ interface Size {
 }
 
 export interface TableDefinition {
-  /** All of them. */
+  /** The complete list of columns. */
   columns?: ColumnMetadata[];
-  /** Where it is present, the table has nothing that it lacks. */
+  /** The complete layout: if a key is missing, the table does not have that feature. */
   layout?: Pick<TableMetadata, 'partitioning' | 'clustering' | 'primaryKey' | 'viewQuery' | 'encryptionKey'>;
 }
 
 export interface ColumnRow {
   name: string;
-  /** Absent for a pseudo-column. */
+  /** Undefined for a pseudo-column. */
   metadata?: ColumnMetadata;
   position?: number;
   isPartitioning: boolean;
   clusteringPosition?: number;
 }
 
-/** The parts of one table added up. Each thing is taken from the newest that has it, and else from the last. */
+/** Merges the parts of one table. Each value comes from the newest part that has it, or without dates from the last. */
 export function metadataOfParts(path: string[], given: TablePart[]): TableMetadata {
   const parts = newestFirst(given);
   const definitions = parts.flatMap(({ definition, modifiedAt }) => (definition ? { ...definition(), modifiedAt } : []));
@@ -69,7 +69,7 @@ export function metadataOfParts(path: string[], given: TablePart[]): TableMetada
 }
 
 export function sizeOfParts(parts: TablePart[]): Size {
-  // A view and an external table report 0 rows and 0 bytes whatever they hold.
+  // A view and an external table always report 0 rows and 0 bytes.
   if (parts.some(({ type }) => type === 'VIEW' || type === 'EXTERNAL')) return {};
   const entries = parts.flatMap(({ partition }) => partition ?? []);
   const distinct = [...new Map(entries.map((each) => [[each.id, each.tier].join(), each])).values()];
@@ -89,7 +89,7 @@ function newestFirst(parts: TablePart[]): TablePart[] {
   return rankedBy(parts.toReversed(), ({ modifiedAt }) => modifiedAt);
 }
 
-/** Where two parts disagree and no date says which is right, only what they agree on is proven. */
+/** If two parts disagree and no date says which is right, only the columns that they agree on are kept. */
 function columnsOf(
   definitions: (TableDefinition & { modifiedAt?: number })[],
   rows: ColumnRow[],

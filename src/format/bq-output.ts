@@ -1,6 +1,6 @@
 import { InputError } from './input-error';
 
-/** What `bq query` prints unless it is given `--max_rows`. */
+/** How many rows `bq query` prints without `--max_rows`. */
 export const BQ_ROWS = 100;
 
 const PROGRESS = /^(\s*Waiting on \S+ \.\.\. \(\d+s\) Current status: (PENDING|RUNNING|DONE)\s*)+/;
@@ -11,9 +11,9 @@ export function progressAtStartOf(text: string): string {
 }
 
 export function refuseDrawnTable(text: string, file: string): void {
-  if (/^\s*\+-+\+/.test(text)) throw new InputError(`${file} is a table drawn as text. Give \`bq\` --format=json.`);
+  if (/^\s*\+-+\+/.test(text)) throw new InputError(`${file} is a table drawn as text. Run \`bq\` again with --format=json.`);
 }
 
 export function stoppedByBq(file: string): string {
-  return `${file} has ${BQ_ROWS} rows, which is where \`bq\` stops. Export it with --max_rows=1000000.`;
+  return `${file} has ${BQ_ROWS} rows, the default limit of \`bq\`, so rows may be missing. Export it again with --max_rows=1000000.`;
 }

@@ -4,7 +4,7 @@ export function addTo<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Val
   else lists.set(key, [value]);
 }
 
-/** Computes once for each object, and forgets with it. */
+/** Computes a value once for each object. The value is released together with the object. */
 export function memoized<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new WeakMap<Key, Value>();
   return (key) => {
@@ -14,7 +14,7 @@ export function memoized<Key extends object, Value>(compute: (key: Key) => Value
   };
 }
 
-/** The same for any key, in a map of the caller's. */
+/** Computes a value once for each key, and stores it in the caller's map. */
 export function once<Key, Value>(known: Map<Key, Value>, key: Key, compute: () => Value): Value {
   let value = known.get(key) as Value;
   if (value === undefined && !known.has(key)) known.set(key, (value = compute()));
@@ -31,7 +31,7 @@ export function sum(values: number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
 
-/** Unknown only where every part is. */
+/** Sums the known values. Returns undefined if none is known. */
 export function sumOf(values: (number | undefined)[]): number | undefined {
   return values.reduce((total, value) => (value === undefined ? total : (total ?? 0) + value), undefined);
 }

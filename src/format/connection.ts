@@ -6,7 +6,7 @@ export interface Connection {
   /** The project that runs and pays for jobs. */
   project: string;
   location?: string;
-  /** For tables named without one: `dataset` or `project.dataset`. */
+  /** The default dataset: `dataset` or `project.dataset`. */
   dataset?: string;
   /** Without it, Application Default Credentials are used. */
   keyFile?: string;
@@ -15,7 +15,7 @@ export interface Connection {
 
 export interface ProxySetting {
   url: string;
-  /** The hosts to reach without it. */
+  /** The hosts that bypass the proxy. */
   exceptions: string[];
 }
 
@@ -24,7 +24,7 @@ export const PROJECT_ID = '(?:[a-z][a-z\\d.-]*:)?[a-z][a-z\\d-]*';
 export function projectProblem(project: string): string | undefined {
   return new RegExp(`^${PROJECT_ID}$`).test(project)
     ? undefined
-    : 'Give the id of the project that pays for queries, such as my-project-123. `gcloud projects list` shows yours.';
+    : 'Enter the id of the project that pays for queries, such as my-project-123. `gcloud projects list` shows yours.';
 }
 
 export function locationProblem(location: string): string | undefined {
@@ -32,7 +32,7 @@ export function locationProblem(location: string): string | undefined {
 }
 
 export function datasetProblem(dataset: string): string | undefined {
-  return new RegExp(`^((${PROJECT_ID}\\.)?\\w+)?$`).test(dataset) ? undefined : 'Name a dataset as dataset or project.dataset.';
+  return new RegExp(`^((${PROJECT_ID}\\.)?\\w+)?$`).test(dataset) ? undefined : 'Write the name as dataset or project.dataset.';
 }
 
 export function defaultDatasetOf({ project, dataset }: Connection): Dataset | undefined {
@@ -55,7 +55,7 @@ export function datasetNameProblem(name: string): string | undefined {
   return datasetProblem(dotted(name) || '.');
 }
 
-/** Throws an `InputError` for what is no dataset's name. One that names no project is in `project`. */
+/** Parses a dataset's name, whose default project is `project`. Throws an `InputError` if the name is not valid. */
 export function datasetNamed(name: string, project: string): Dataset {
   const [problem, dataset] = [datasetNameProblem(name), defaultDatasetOf({ project, dataset: dotted(name) })];
   if (problem !== undefined || !dataset) throw new InputError(`${excerpt(name)} is not a dataset. ${problem ?? ''}`);

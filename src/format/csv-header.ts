@@ -1,6 +1,9 @@
 const MOST_LINES_ABOVE = 50;
 
-/** Where the rows of a CSV export start, below any title. Nothing if JSON comes first, or no line has the names that `isWanted` looks for. */
+/**
+ * Finds the header of a CSV export, below any title. Returns undefined if JSON comes first, or if no line has the names that
+ * `isWanted` looks for.
+ */
 export function csvHeaderIn(
   head: string,
   isWanted: (names: string[]) => boolean,
@@ -8,7 +11,7 @@ export function csvHeaderIn(
   let start = 0;
   for (const [linesAbove, line] of head.split(/(?<=\n|\r(?!\n))/, MOST_LINES_ABOVE).entries()) {
     if (/^\s*[[{]|":/.test(line)) break;
-    // The names of columns hold none of these.
+    // A column name contains none of these characters.
     const delimiter = /[,;\t|]/.exec(line)?.[0];
     const names = line.split(delimiter ?? ',');
     // A title may be one word, such as "Query".

@@ -1,10 +1,9 @@
 import { lazily } from './collections';
 
-/** In UTC, as BigQuery bills, so that a report reads the same wherever it is opened. */
-
 export const HOUR_MS = 3_600_000;
 export const DAY_MS = 86_400_000;
 
+/** Times are in UTC, like BigQuery's billing, so that a report reads the same wherever it is opened. */
 function inUtc(options: Intl.DateTimeFormatOptions): () => Intl.DateTimeFormat {
   return lazily(() => new Intl.DateTimeFormat('en-US', { timeZone: 'UTC', ...options }));
 }
@@ -39,7 +38,7 @@ export function formatMoments({ startMs, endMs }: { startMs: number; endMs: numb
   return withPlainSpaces(moments().formatRange(startMs, Math.max(startMs, endMs)));
 }
 
-/** One of two periods. Short ones can share a day. */
+/** Formats one of two compared periods. A short period is shown with its hours, because both may be in the same day. */
 export function formatCompared(period: { startMs: number; endMs: number }): string {
   const isByHours = period.endMs - period.startMs < 3 * DAY_MS && (period.startMs % DAY_MS !== 0 || period.endMs % DAY_MS !== 0);
   return isByHours ? formatMoments(period) : formatPeriod(period);

@@ -11,7 +11,7 @@ export class DisjointSets<Member> {
     return this.leaderOf(first) === this.leaderOf(second);
   }
 
-  /** The same member for all that are tied together. */
+  /** Returns the member that represents the whole set. */
   leaderOf(member: Member): Member {
     let leader = member;
     for (let next = this.leaders.get(leader); next !== undefined; next = this.leaders.get(leader)) leader = next;

@@ -7,6 +7,7 @@ const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
 /** `toLocaleString` with options builds a new formatter for each call, which is slow. */
 const compactFormat = lazily(() => new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 }));
 const dollarFormat = lazily(() => new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' }));
+const listFormat = lazily(() => new Intl.ListFormat('en-GB'));
 
 /** In binary units, as BigQuery bills. */
 export function formatBytes(bytes: number): string {
@@ -40,7 +41,7 @@ export function formatDuration(milliseconds: number): string {
   return rest === 0 || whole >= 100 ? `${whole.toLocaleString('en-US')} ${unit}` : `${whole} ${unit} ${rest} ${restUnit}`;
 }
 
-/** Never rounds a part up to the whole or down to nothing. */
+/** Never rounds up to 100% or down to 0%. */
 export function formatShare(share: number): string {
   if (share > 0 && share < 0.01) return '<1%';
   return `${share < 1 ? Math.min(99, Math.round(share * 100)) : 100}%`;
@@ -51,7 +52,7 @@ export function formatDollars(dollars: number): string {
   return dollarFormat().format(dollars);
 }
 
-/** Without the cents of a large sum. */
+/** Leaves out the cents from $100 up. */
 export function formatRoundDollars(dollars: number): string {
   return dollars < 100 ? formatDollars(dollars) : formatDollars(Math.round(dollars)).slice(0, -3);
 }
@@ -64,14 +65,12 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${count.toLocaleString('en-US')} ${count === 1 ? noun : plural}`;
 }
 
-let listFormat: Intl.ListFormat | undefined;
-
 export function formatRows(count: number): string {
   return `${formatCount(count)} ${count === 1 ? 'row' : 'rows'}`;
 }
 
 export function listed(words: string[]): string {
-  return (listFormat ??= new Intl.ListFormat('en-GB')).format(words);
+  return listFormat().format(words);
 }
 
 /** A piece of the user's text, short and on one line, for a message or a comment. */

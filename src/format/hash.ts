@@ -1,6 +1,6 @@
-/** A hash of 53 bits, built from parts. Among a million keys, two share one about once in 20,000 times. */
+/** An incremental hash of 53 bits. With a million keys, the chance of any collision is about 1 in 20,000. */
 export class Hash {
-  /** Its two halves. Fields would box them on some machines. */
+  /** The two halves of the hash. On some machines, V8 would allocate memory for each value of a plain field. */
   private readonly state = new Int32Array(2);
 
   start(): this {
@@ -12,7 +12,7 @@ export class Hash {
     return this.keep(lowAfter(this.state[0] ?? 0, value), highAfter(this.state[1] ?? 0, value));
   }
 
-  /** The same as adding the first `count` one by one. */
+  /** Adds the first `count` values. It is a faster form of calling `add` for each. */
   addAll(values: Int32Array, count: number): this {
     let low = this.state[0] ?? 0;
     let high = this.state[1] ?? 0;

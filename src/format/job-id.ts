@@ -10,14 +10,14 @@ const [PROJECT, LOCATION, ID] = [`(?<project>${PROJECT_ID})`, '(?<location>[A-Za
 const SPELLINGS = [
   `^(?:${PROJECT}:)?(?:${LOCATION}\\.)?${ID}$`,
   `^https://.*[?&]j=bq:${LOCATION}:${ID}(?:&|#|$)`,
-  // A console link can hold several tabs. Tables and saved queries have other markers.
+  // A console link can describe several tabs. Tables and saved queries have other markers.
   `^https://.*[?&]ws=.*?!1m4!1m3!1s${PROJECT}!2s${ID}!3s${LOCATION}`,
   `^(?:https://.*/)?projects/${PROJECT}/(?:jobs|queries)/${ID}(?:\\?(?:.*&)?location=${LOCATION})?(?:[?&].*)?$`,
 ].map((pattern) => new RegExp(pattern));
 
 export const JOB_ID_EXAMPLES = 'A job id, project:US.job_id, or a link from the console';
 
-/** The job that an id or a link names, as `bq`, the console or the API spells it. */
+/** Parses a job id or link, as `bq`, the console or the API writes it. */
 export function jobReferenceOf(spelling: string): JobReference | undefined {
   const text = spelling
     .trim()

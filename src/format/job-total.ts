@@ -8,7 +8,7 @@ interface JobFigures {
   cost?: { dollars: number; accuracy?: Accuracy };
 }
 
-/** Such as "In all: $68.76, 11 TiB billed, 2 h of slot time." A dry run cost nothing, whatever it would. */
+/** Such as "Total: $68.76, 11 TiB billed, 2 h of slot time." Dry runs are free, so they are left out. */
 export function totalOfJobs(jobs: { isDryRun: boolean; totals: JobFigures }[]): string {
   const all = jobs.flatMap(({ isDryRun, totals }) => (isDryRun ? [] : totals));
   const dollars = sumOf(all.map(({ cost }) => cost?.dollars));
@@ -22,7 +22,7 @@ export function totalOfJobs(jobs: { isDryRun: boolean; totals: JobFigures }[]): 
   ].flat();
   const [unpriced, dryRuns] = [all.filter(({ cost }) => !cost).length, jobs.length - all.length];
   return [
-    figures.length > 0 ? `In all: ${figures.join(', ')}.` : [],
+    figures.length > 0 ? `Total: ${figures.join(', ')}.` : [],
     unpriced > 0 ? `The cost of ${counted(unpriced, 'job')} is unknown.` : [],
     dryRuns > 0 ? `The total leaves out ${counted(dryRuns, 'dry run')}.` : [],
   ]

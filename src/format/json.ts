@@ -7,7 +7,7 @@ export const optionalNumber = z.pipe(
   z.transform((value) => (value === null || value === undefined ? undefined : Number(value))),
 );
 
-/** The one JSON value in a text, or its values one a line. */
+/** Parses one JSON value, or JSON Lines. */
 export function parseJsonValues(text: string, source: string): unknown[] {
   if (text.trim() === '') throw new InputError(`${source} is empty.`);
   // `bq` prints its progress before its JSON, and that ends up in the saved file.

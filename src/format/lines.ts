@@ -1,6 +1,6 @@
 import { TextDocument } from 'vscode-languageserver-textdocument';
 
-/** Gives the line and column, both from 1, of offsets in a text. Columns count UTF-16 units. */
+/** Returns a function from an offset to its line and column, both from 1. Columns count UTF-16 units. */
 export function positionCounter(text: string): (offset: number) => { line: number; column: number } {
   const document = TextDocument.create('', 'sql', 0, text);
   return (offset) => {
@@ -9,7 +9,7 @@ export function positionCounter(text: string): (offset: number) => { line: numbe
   };
 }
 
-/** The line end that a text uses, by its first. */
+/** Returns the first line ending in a text. */
 export function lineEndOf(text: string): string {
   return /\r\n?|\n/.exec(text)?.[0] ?? '\n';
 }

@@ -1,7 +1,10 @@
-/** A comparison runs one query of each form, and never a statement that writes. By the rewrite's name. */
+/**
+ * Why a rewrite cannot be compared on BigQuery, by its name. A comparison runs single queries, and never a statement that
+ * writes.
+ */
 export const NOT_COMPARED: Partial<Record<string, string>> = {
   'merge-range':
-    'This rewrite changes how a table is written, so neither form can run without writing it. Try both on a clone of the table.',
+    'This rewrite changes how a table is written, so neither version can run without changing the table. Try both versions on a clone of the table.',
   'filter-variable':
-    'This rewrite works a value out in a statement of its own, so it cannot run as one query, and a dry run does not prune by a variable.',
+    'This rewrite computes a value in a separate statement, so it cannot run as one query. A dry run cannot show its saving either, because it does not prune partitions by a variable.',
 };

@@ -8,14 +8,14 @@ export function plainText(message: string): string {
   return withQuotes(message).replaceAll('](', '] (');
 }
 
-/** For a terminal, which would obey the control characters in a job file, and the marks that reverse text. */
+/** Removes control characters and marks that reverse text. A job file may contain them, and a terminal would obey them. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, ' ');
 }
 
 /**
- * The same for text that must stay on one line, so that a name or a message from the input cannot pose as a line of ours.
- * GitHub Actions takes a line that starts with `::` for a command.
+ * Like `printable`, but keeps the text on one line, so that a name or message from the input cannot pass for a line of output.
+ * It also breaks up a leading `::`, which GitHub Actions would run as a command.
  */
 export function printableLine(text: string): string {
   return printable(text.replace(/\r\n|[\n\t\u2028\u2029]/g, ' ')).replace(/^( *):(?=:)/, '$1: ');

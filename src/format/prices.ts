@@ -17,23 +17,23 @@ export const MODEL_PRICE_FACTOR = 50;
 /** How far a figure can be trusted. */
 export type Accuracy = 'exactly' | 'at most' | 'at least' | 'about';
 
-/** A sum is only as sure as its parts. */
+/** A sum is only as accurate as its parts. */
 export function accuracyOfSum(parts: Accuracy[]): Accuracy {
   const [doubt = 'exactly', another] = new Set(parts.filter((part) => part !== 'exactly'));
   return another ? 'about' : doubt;
 }
 
-/** What stands before a figure, such as "at most ". */
+/** Returns the words that go before a figure, such as "at most ". */
 export function qualifierOf(accuracy: Accuracy = 'exactly'): string {
   return accuracy === 'exactly' ? '' : `${accuracy} `;
 }
 
 export function formatPriced(bytes: number, pricePerTiB: number, modelBytes = 0): string {
   const dollars = formatDollars(dollarsForBytes(bytes, pricePerTiB, modelBytes));
-  return `${formatBytes(bytes)} (${modelBytes > 0 ? `up to ${dollars}, as it trains a model` : dollars})`;
+  return `${formatBytes(bytes)} (${modelBytes > 0 ? `up to ${dollars}, because it trains a model` : dollars})`;
 }
 
-/** `modelBytes` are those of `bytes` that train a model. */
+/** `modelBytes` is the part of `bytes` that trains a model. */
 export function dollarsForBytes(bytes: number, pricePerTiB: number, modelBytes = 0): number {
   return ((bytes + modelBytes * (MODEL_PRICE_FACTOR - 1)) / 1024 ** 4) * pricePerTiB;
 }

@@ -1,4 +1,4 @@
-/** Where a pull saves table metadata, and where it is read from, unless the user names another place. */
+/** The default folder for saved table metadata. */
 export const PULLED_TABLES_FOLDER = 'bqopt-tables';
 
 export const TABLE_FILE_EXTENSIONS = ['.json', '.jsonl', '.ndjson', '.csv'];

@@ -1,5 +1,5 @@
 export interface NameLeeway {
-  /** Whether a name with no dataset fits a table of any dataset. Otherwise it fits only another such name. */
+  /** Whether a name without a dataset matches a table in any dataset. Otherwise it matches only another name without one. */
   mayLackDataset?: boolean;
   /** Whether two parts that are spelled differently still fit. Position 0 is the table, 1 its dataset and 2 its project. */
   fits?: (part: string, other: string, position: number) => boolean;

@@ -1,9 +1,9 @@
 import { rankedBy } from './collections';
 import { counted } from './figures';
 
-/** What the rules could not judge. `place` is a file, with a line and a column. */
+/** What the rules could not check. `place` is a file, with a line and a column. */
 export interface Unchecked {
-  /** Each read of a table whose metadata could have led to a finding. No metadata matches a name that a template computes. */
+  /** Each read of a table whose metadata could have led to a finding. `isComputed` means that a template computes its name. */
   tables: { name: string; dataset?: string; isComputed: boolean; place: string }[];
   statements: { place: string; reason: string }[];
 }
@@ -12,21 +12,21 @@ export function joinedUnchecked(parts: Unchecked[]): Unchecked {
   return { tables: parts.flatMap(({ tables }) => tables), statements: parts.flatMap(({ statements }) => statements) };
 }
 
-/** A sentence for each kind that there is. */
+/** Returns a sentence for each kind of thing that was not checked. */
 export function uncheckedSummary({ tables, statements }: Unchecked): string[] {
   const names = new Map(tables.map(({ name, isComputed }) => [name, isComputed]));
   const [count, computed] = [names.size, [...names.values()].filter(Boolean).length];
   return [
-    ...(statements.length > 0 ? [`${counted(statements.length, 'statement')} could not be read.`] : []),
-    ...(count > 0 ? [`Rules that need a size or partitioning were silent on ${counted(count, 'table')}.`] : []),
-    ...(computed > 0 ? [`A template hides the name of ${computed === count ? 'each' : computed}.`] : []),
+    ...(statements.length > 0 ? [`${counted(statements.length, 'statement')} could not be parsed.`] : []),
+    ...(count > 0 ? [`Some rules were skipped for ${counted(count, 'table')} with unknown size or partitioning.`] : []),
+    ...(computed > 0 ? [`A template computes the name of ${counted(computed, 'such table')}.`] : []),
   ];
 }
 
-/** A line for each statement, and for each table at its first read. Those that are read most come first. */
+/** Returns a line for each statement, and for each table at its first read. The most read tables come first. */
 export function uncheckedList({ tables, statements }: Unchecked): string[] {
   return [
-    ...statements.map(({ place, reason }) => `${place}: not read: ${reason}`),
+    ...statements.map(({ place, reason }) => `${place}: not parsed: ${reason}`),
     ...mostFrequent(tables, ({ name }) => name).map(
       ({ first: { place, name, isComputed }, count }) =>
         `${place}: ${isComputed ? 'named by a template' : 'needs metadata'}: ${name}${count > 1 ? ` (${counted(count, 'read')})` : ''}`,
@@ -38,7 +38,7 @@ export function needsMetadata({ tables }: Unchecked): boolean {
   return tables.some(({ isComputed }) => !isComputed);
 }
 
-/** Those that are read most come first. */
+/** Returns the datasets whose metadata is missing, the most read first. */
 export function datasetsToPull({ tables }: Unchecked): string[] {
   return mostFrequent(tables, ({ dataset }) => dataset).flatMap(({ first }) => first.dataset ?? []);
 }

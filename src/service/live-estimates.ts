@@ -1,4 +1,4 @@
-import { estimateFrom, questionFor, type Question, type Reply } from '../bigquery/dry-run/estimate';
+import { estimateFrom, apiQueryFor, type ApiQuery, type Reply } from '../bigquery/dry-run/estimate';
 import type { Planned } from '../bigquery/dry-run/request';
 import { REJECTION_FRESH_MS } from '../bigquery/dry-runs';
 import type { Script } from '../semantics/script';
@@ -42,8 +42,8 @@ export class LiveEstimates {
     if (!estimation) return [];
     const { script, plans, inFile } = estimation;
     const parts = plans.flatMap((planned, index): MaybeEstimated[] => {
-      const question = questionFor(planned, settings.parameters);
-      const { reply, ageMs } = ('kind' in question ? undefined : link.dryRuns.lastReplyTo(question)) ?? {};
+      const apiQuery = apiQueryFor(planned, settings.parameters);
+      const { reply, ageMs } = ('kind' in apiQuery ? undefined : link.dryRuns.lastReplyTo(apiQuery)) ?? {};
       const estimate = reply && estimateFrom(script, planned, reply);
       if (estimate?.kind === 'figure') return [{ ...planned, estimate: { ...estimate, ageMs } }];
       // An old error that nothing will ask about again may have lost its cause.
@@ -52,7 +52,7 @@ export class LiveEstimates {
       if (!settings.estimatesAsYouType) return [];
       const reason =
         index < MOST_STATEMENTS ? this.problem : `only the first ${MOST_STATEMENTS} statements are, until you click here`;
-      return [{ ...planned, estimate: 'kind' in question ? question : reason ? { kind: 'skipped', reason } : undefined }];
+      return [{ ...planned, estimate: 'kind' in apiQuery ? apiQuery : reason ? { kind: 'skipped', reason } : undefined }];
     });
     return inFile(parts);
   }
@@ -91,21 +91,21 @@ export class LiveEstimates {
   private tick(): void {
     const { link } = this.session;
     if (!link || this.timer) return;
-    for (const [key, question] of this.dueQuestions(link)) {
-      const last = link.dryRuns.lastReplyTo(question);
-      if ((!last || mayPass(last.reply)) && !this.pending.has(key)) void this.ask(link, key, question);
+    for (const [key, apiQuery] of this.dueQueries(link)) {
+      const last = link.dryRuns.lastReplyTo(apiQuery);
+      if ((!last || mayPass(last.reply)) && !this.pending.has(key)) void this.ask(link, key, apiQuery);
     }
     const isOld = (planned: Planned): boolean => {
-      const question = questionFor(planned, this.session.settings.parameters);
-      return !('kind' in question) && link.dryRuns.lastReplyTo(question)?.ageMs !== undefined;
+      const apiQuery = apiQueryFor(planned, this.session.settings.parameters);
+      return !('kind' in apiQuery) && link.dryRuns.lastReplyTo(apiQuery)?.ageMs !== undefined;
     };
     if (this.estimation?.plans.some(isOld)) this.onAnswer?.();
   }
 
   private async update(link: Link): Promise<void> {
-    const wanted = this.dueQuestions(link);
+    const wanted = this.dueQueries(link);
     this.dropAllBut(wanted);
-    for (const [key, question] of wanted) if (!this.pending.has(key)) void this.ask(link, key, question);
+    for (const [key, apiQuery] of wanted) if (!this.pending.has(key)) void this.ask(link, key, apiQuery);
     if (wanted.size === 0 && this.problem !== undefined) {
       this.problem = undefined;
       this.onAnswer?.();
@@ -115,16 +115,16 @@ export class LiveEstimates {
   }
 
   /** Those with no fresh reply, by their keys in `pending`. */
-  private dueQuestions(link: Link): Map<string, Question> {
+  private dueQueries(link: Link): Map<string, ApiQuery> {
     const { settings } = this.session;
     const plans = settings.estimatesAsYouType ? (this.estimation?.plans.slice(0, MOST_STATEMENTS) ?? []) : [];
     const questions = plans
-      .map((planned) => questionFor(planned, settings.parameters))
-      .filter((question): question is Question => !('kind' in question) && !link.dryRuns.isFresh(question));
-    return new Map(questions.map((question) => [JSON.stringify([link.api.target, question]), question]));
+      .map((planned) => apiQueryFor(planned, settings.parameters))
+      .filter((apiQuery): apiQuery is ApiQuery => !('kind' in apiQuery) && !link.dryRuns.isFresh(apiQuery));
+    return new Map(questions.map((apiQuery) => [JSON.stringify([link.api.target, apiQuery]), apiQuery]));
   }
 
-  private dropAllBut(wanted?: Map<string, Question>): void {
+  private dropAllBut(wanted?: Map<string, ApiQuery>): void {
     for (const [key, controller] of this.pending) {
       if (wanted?.has(key) && !controller.signal.aborted) continue;
       controller.abort();
@@ -132,13 +132,13 @@ export class LiveEstimates {
     }
   }
 
-  private async ask(link: Link, key: string, question: Question): Promise<void> {
+  private async ask(link: Link, key: string, apiQuery: ApiQuery): Promise<void> {
     const controller = new AbortController();
     const end = (): void => controller.abort();
     link.ending.signal.addEventListener('abort', end);
     this.pending.set(key, controller);
     try {
-      await link.dryRuns.ask(question, controller.signal);
+      await link.dryRuns.ask(apiQuery, controller.signal);
       this.problem = undefined;
     } catch (error) {
       if (controller.signal.aborted) return;

@@ -115,7 +115,7 @@ describe('Comparing a rewrite on BigQuery', () => {
       [`SELECT a.id, CURRENT_TIMESTAMP() ${FROM}`],
     ]) {
       it(`finds the same rows, and changes no table: ${sql}`, async () => {
-        assert.deepEqual((await judged(sql)).verdict.sentences, [`Both give the same ${count} rows, repeats included.`]);
+        assert.deepEqual((await judged(sql)).verdict.sentences, [`Both return the same ${count} rows, repeats included.`]);
       });
     }
 
@@ -221,8 +221,8 @@ describe('Comparing a rewrite on BigQuery', () => {
   });
 
   it('knows that a ROWS frame and an ARRAY subquery leave an order to chance', async () => {
-    const { chances } = await offerFor(`SELECT SUM(a.x) OVER (ORDER BY a.x ROWS 1 PRECEDING), ARRAY(SELECT x FROM d.b) ${FROM}`);
-    assert.match(chances.join(), /picks for a `ROWS` frame and an `ARRAY` subquery/);
+    const { nondeterminism } = await offerFor(`SELECT SUM(a.x) OVER (ORDER BY a.x ROWS 1 PRECEDING), ARRAY(SELECT x FROM d.b) ${FROM}`);
+    assert.match(nondeterminism.join(), /picks for a `ROWS` frame and an `ARRAY` subquery/);
   });
 
   it('runs the rewrite alone where BigQuery rejects the original', async () => {
@@ -242,7 +242,7 @@ describe('Comparing a rewrite on BigQuery', () => {
     ],
     [ORIGINAL, failing('stopped', 'Job timed out'), 'The rewrite ran, and the original ran out of time', /1 GiB.*cap of 8 GiB/],
     [REWRITE, failing('invalidQuery', 'Overflow'), 'The rewrite failed, so the original did not run', /billed 0 B/],
-    [/^BEGIN/, failing('invalidQuery', 'No transaction'), 'The comparison failed before either ran', /billed 0 B/],
+    [/^BEGIN/, failing('invalidQuery', 'No transaction'), 'The comparison failed before either query ran', /billed 0 B/],
   ]) {
     it(`says "${title}", why, and what was billed`, async () => {
       ending(pattern, end);
@@ -285,7 +285,7 @@ describe('Comparing a rewrite on BigQuery', () => {
     );
     const { verdict, checkBytes, speed } = await compared(PAIRS);
     assert.deepEqual([verdict.kind, speed.kind], ['unchecked', 'better']);
-    assert.match(verdict.sentences.join(' '), /^Both give 1,200 rows\. Checking them would bill 90 GiB/);
+    assert.match(verdict.sentences.join(' '), /^Both return 1,200 rows\. Checking the rows would bill 90 GiB/);
     assert.equal((await offerFor(PAIRS, { checkBytes })).estimatedBytes, 92 * GIB);
 
     fake.onResult = () => JSON.stringify({ originalRows: 2, rewriteRows: 1 });

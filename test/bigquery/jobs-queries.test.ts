@@ -158,7 +158,7 @@ describe('The queries on INFORMATION_SCHEMA.JOBS', () => {
 
     for (const [answer, message] of [
       [failure(403, 'accessDenied', 'Access Denied: Table INFORMATION_SCHEMA.JOBS'), /Nothing was run.*resourceViewer/],
-      [dryRun(0, { totalBytesProcessedAccuracy: 'UNKNOWN' }), /Nothing was run, as BigQuery gives no estimate/],
+      [dryRun(0, { totalBytesProcessedAccuracy: 'UNKNOWN' }), /Nothing was run, because BigQuery returned no estimate/],
     ]) {
       it(`does not run where the dry run means ${message}`, async () => {
         fake.onDryRun = () => answer;

@@ -145,7 +145,7 @@ describe('Tuning', () => {
       outageFrom(begins);
       const { best } = await runTuning(patient(), offer, (step) => steps.push(step), NEVER);
       assert.deepEqual([best, sentAt(250).length, started().some(({ isCancelled }) => isCancelled)], [250, 1, false]);
-      assert.deepEqual(steps.slice(-2), ['Size 250, trial 2 of 2. Waiting for BigQuery to answer', 'Size 250, trial 2 of 2']);
+      assert.deepEqual(steps.slice(-2), ['Size 250, trial 2 of 2. Waiting for BigQuery to respond', 'Size 250, trial 2 of 2']);
     });
   }
 

@@ -62,7 +62,7 @@ describe('bqopt estimate on many files', () => {
     const { code, out, err } = await estimate('--allow-unknown');
     assert.deepEqual([code, figuresIn(out).length], [2, NUMBERS.length]);
     assert.match(out, /^12.sql:2:1: Not estimated: the dry run failed.*\n12.sql: at least 1 GiB/m);
-    assert.match(err, /^bqopt: BigQuery failed to answer.*\n$/);
+    assert.match(err, /^bqopt: BigQuery failed to respond.*\n$/);
   });
 
   it('gives up in an outage', async () => {

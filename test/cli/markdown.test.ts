@@ -100,7 +100,7 @@ describe('--format markdown', () => {
       );
       assert.match(
         items.join('\n'),
-        /^Cannot read missing\.sql: no such.*\n1 statement could not be read.*\nSkipped pg.c\.sql.*\na\.sql:4:/,
+        /^Cannot read missing\.sql: no such.*\n1 statement could not be parsed.*\nSkipped pg.c\.sql.*\na\.sql:4:/,
       );
     });
 

@@ -53,7 +53,7 @@ describe('A user who works through the findings of a project', () => {
 
   it('is told what was not checked', async () => {
     await runCommand(page, 'Check All SQL Files in the Workspace');
-    const summary = toast(/1 statement could not be read\. Rules .* silent on 3 tables/);
+    const summary = toast(/1 statement could not be parsed\. Some rules were skipped for 3 tables/);
     await summary.waitFor();
     await screenshot(page, 'unchecked');
     await summary.getByRole('button', { name: 'Show Details' }).click();

@@ -238,7 +238,7 @@ describe('The panel, as the page that bqopt writes', () => {
     );
     await show('plan', jobs);
     assert.match(await page.locator('tbody tr').first().innerText(), /^job_59/);
-    assert.match(await page.locator('.total').innerText(), /^In all: \$1,080/);
+    assert.match(await page.locator('.total').innerText(), /^Total: \$1,080/);
     await screenshot(page, 'job-list-total');
     await page.getByRole('button', { name: 'Time', exact: true }).click();
     await page.getByText('job_50').click();

@@ -125,7 +125,7 @@ describe('Several jobs', () => {
       reports.map(({ id }) => id),
       ['wide', 'busy', 'unknown'],
     );
-    assert.equal(totalOfJobs(reports), 'In all: $12.50, 2 TiB billed, 17 min of slot time. The cost of 1 job is unknown.');
+    assert.equal(totalOfJobs(reports), 'Total: $12.50, 2 TiB billed, 17 min of slot time. The cost of 1 job is unknown.');
   });
 
   for (const [sql, caveat] of [

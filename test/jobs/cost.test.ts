@@ -68,9 +68,9 @@ describe('The cost of', () => {
     const parts = [estimated(training, TIB, 'CREATE_MODEL'), estimated(query, TIB, 'SELECT')];
     assert.deepEqual(
       [...parts, estimated(training, 0, 'CREATE_MODEL')].map(({ estimate }) => labelOf(estimate, false, 6.25)),
-      ['1 TiB (up to $312.50, as it trains a model)', '1 TiB ($6.25)', 'Size and cost unknown'],
+      ['1 TiB (up to $312.50, because it trains a model)', '1 TiB ($6.25)', 'Size and cost unknown'],
     );
-    assert.equal(figureLabel(totalOf(parts), 6.25), '2 TiB (up to $318.75, as it trains a model)');
+    assert.equal(figureLabel(totalOf(parts), 6.25), '2 TiB (up to $318.75, because it trains a model)');
   });
 });
 

@@ -58,7 +58,7 @@ describe('bqopt mcp', () => {
       assert.deepEqual(findings, JSON.parse(bqopt('lint', '--format', 'json', 'sql')).reverse());
       assert.deepEqual([files, findings.map(({ rule }) => rule)], [2, ['expensive-join', 'unread-statement']]);
       assert.match(failures.join('\n'), /missing\.sql: no such file.*\n.*binary\.sql is not a text file/);
-      assert.match(unchecked.summary, /^1 statement could not be read/);
+      assert.match(unchecked.summary, /^1 statement could not be parsed/);
     });
 
     it('sees edits to a file, to bqopt.json and to table metadata between calls', async () => {

@@ -67,14 +67,14 @@ describe('What was not checked', () => {
     assert.deepEqual([code, out], [0, '']);
     assert.match(
       err,
-      /^0 findings in 2 files\.\n1 statement could not be read\..* 2 tables\. --unchecked.*\n.*pull acme-1\.crm web`.*\n$/,
+      /^0 findings in 2 files\.\n1 statement could not be parsed\..* 2 tables\. --unchecked.*\n.*pull acme-1\.crm web`.*\n$/,
     );
     assert.deepEqual(await bqoptIn(folder, 'lint', '--format', 'json', '.'), { code: 0, out: '[]\n', err: '' });
     const listed = await bqoptIn(folder, 'lint', '--format', 'json', '--unchecked', '.');
     assert.equal(listed.out, '[]\n');
     assert.match(
       listed.err,
-      /^b.sql:2:8: not read: .*\na.sql:1:29: needs metadata: acme-1.crm.people \(2 reads\)\na.sql:1:15: needs metadata: web.hits\n/,
+      /^b.sql:2:8: not parsed: .*\na.sql:1:29: needs metadata: acme-1.crm.people \(2 reads\)\na.sql:1:15: needs metadata: web.hits\n/,
     );
   });
 });

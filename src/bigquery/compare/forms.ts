@@ -5,11 +5,11 @@ import { contains, textOf } from '../../syntax/range';
 import type { Query } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { Definitions } from '../dry-run/definitions';
-import { estimateFrom, questionFor, type Estimated, type ResultColumn } from '../dry-run/estimate';
+import { estimateFrom, apiQueryFor, type Estimated, type ResultColumn } from '../dry-run/estimate';
 import { planDryRun } from '../dry-run/request';
 import type { DryRuns } from '../dry-runs';
 
-/** The query that holds a join, before or after its rewrite. It is all that runs of its statement. */
+/** The query that contains a join, before or after the rewrite. Only this query runs, not the statement around it. */
 export interface Form {
   definitions: Definitions;
   unit: Unit;
@@ -19,13 +19,13 @@ export interface Form {
 export interface Forms {
   original: Form;
   rewrite: Form;
-  /** What the user should know of how they came about. */
+  /** What the user should know about how the two queries were obtained. */
   notes: string[];
 }
 
 export type EstimatedForm = Estimated & { columns?: ResultColumn[] };
 
-/** The outermost query around an offset, and what it became. Throws an `InputError` where it cannot run alone. */
+/** Returns the outermost query around an offset, before and after the rewrite. Throws an `InputError` if it cannot run alone. */
 export function formsOf(before: Script, after: Script, offset: number, notes: string[] = []): Forms {
   const site = { start: offset, end: offset };
   const index = before.units.findLastIndex(({ statement }) => contains(statement, site));
@@ -33,9 +33,9 @@ export function formsOf(before: Script, after: Script, offset: number, notes: st
   const position = queriesOf(unit).findIndex((query) => contains(query, site));
   const [query, rewrittenQuery] = [queriesOf(unit)[position], queriesOf(rewritten)[position]];
   if (!unit || !query)
-    throw new InputError('This join is part of the `UPDATE` or `MERGE` itself, so it cannot run without writing.');
+    throw new InputError('This join is part of the `UPDATE` or `MERGE` itself, so it cannot run without changing the table.');
   if (!rewritten || !rewrittenQuery || wordsAround(before, query) !== wordsAround(after, rewrittenQuery))
-    throw new InputError('The rewrite changes more than one query, so it cannot run in place of the original alone.');
+    throw new InputError('The rewrite changes more than one query, so it cannot be compared with the original as a single query.');
   if (unit.statement.kind === 'create-function' && unit.statement.parameters.length > 0)
     throw new InputError("This query is a function's body, and cannot run without the arguments of a call.");
   const isCorrelated = [...unit.resolution.uses.values()].some(
@@ -67,9 +67,9 @@ export function estimateForms(
 ): Promise<[EstimatedForm, EstimatedForm]> {
   const estimate = async ({ definitions, unit, query }: Form): Promise<EstimatedForm> => {
     const planned = planDryRun(definitions, unit, true, query);
-    const question = questionFor(planned, values);
-    if ('kind' in question) return { ...planned, estimate: question };
-    const reply = await dryRuns.ask(question, signal);
+    const apiQuery = apiQueryFor(planned, values);
+    if ('kind' in apiQuery) return { ...planned, estimate: apiQuery };
+    const reply = await dryRuns.ask(apiQuery, signal);
     const columns = reply.rejection === undefined ? reply.columns : undefined;
     return { ...planned, estimate: estimateFrom(definitions.script, planned, reply), columns };
   };

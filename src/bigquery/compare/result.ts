@@ -12,8 +12,8 @@ const NO_JOB: Job = {
   ...{ type: 'QUERY', isDryRun: false, isCacheHit: false },
   ...{ tables: [], stages: [], timeline: [], insights: [], materializedViews: [], children: [] },
 };
-/** Two runs of one query differ by this much. */
-const NOISE = 1.2;
+/** Two runs of the same query can differ in time by this factor. */
+const NOISE_FACTOR = 1.2;
 
 export interface Verdict {
   kind: 'same' | 'different' | 'unchecked';
@@ -24,14 +24,14 @@ export interface Verdict {
 /** A comparison as the panel shows it. */
 export interface RewriteComparison {
   verdict: Verdict;
-  /** Where both finished. */
+  /** Present if both queries finished. */
   speed?: { sentence: string; kind?: 'better' | 'worse' };
   /** The original is `before`. A form that did not run has no id and no figures. */
   runs: Comparison;
   columns: string[];
   examples: NonNullable<RowCheck['examples']>;
   bill: string;
-  /** What checking the rows would bill, where the cap did not leave that. */
+  /** What checking the rows would bill, if that was more than the cap had left. */
   checkBytes?: number;
 }
 
@@ -44,8 +44,8 @@ export function comparisonResultOf(offer: ComparisonOffer, outcome: Outcome, pri
   const checkBytes = needed === undefined ? undefined : Number(needed);
   const overCap =
     checkBytes &&
-    `Checking them would bill ${priced(checkBytes)}, more than the cap had left. Compare again from the same preview, and the estimate will allow for that.`;
-  const unsettled = ` A job that was stopped or hid its bytes may add to that, up to the cap of ${priced(offer.maxBytes)}.`;
+    `Checking the rows would bill ${priced(checkBytes)}, more than the cap had left. Compare again from the same preview, and the estimate will allow for that.`;
+  const unsettled = ` A job that was stopped or did not report its bytes may add to that, up to the cap of ${priced(offer.maxBytes)}.`;
   return {
     verdict: stop ? earlyVerdict(stop, outcome, overCap || undefined) : rows ? verdictOn(rows, offer) : rejectedVerdict(offer),
     speed: areDone ? speedOf(runs) : undefined,
@@ -56,37 +56,37 @@ export function comparisonResultOf(offer: ComparisonOffer, outcome: Outcome, pri
     },
     columns: offer.columns,
     examples: rows?.examples ?? [],
-    bill: `The comparison billed ${priced(knownBytes)}${rewrite?.reservation ? ' by its bytes, but ran on a reservation' : ''}.${isBillHidden ? unsettled : ''}`,
+    bill: `The comparison billed ${priced(knownBytes)}${rewrite?.reservation ? ' at on-demand prices, but ran on a reservation' : ''}.${isBillHidden ? unsettled : ''}`,
     checkBytes,
   };
 }
 
-function verdictOn(rows: RowCheck, { chances }: ComparisonOffer): Verdict {
+function verdictOn(rows: RowCheck, { nondeterminism }: ComparisonOffer): Verdict {
   const { originalRows, missing = 0, extra = 0, close = 0 } = rows;
   const floats = `In ${counted(close, 'row')}, floating-point numbers differ by under a billionth, as sums do when they are added in another order.`;
-  const faults = [missing > 0 && `lacks ${counted(missing, 'row')}`, extra > 0 && `adds ${counted(extra, 'row')}`];
+  const faults = [missing > 0 && `is missing ${counted(missing, 'row')}`, extra > 0 && `adds ${counted(extra, 'row')}`];
   if (missing + extra > 0)
     return {
       kind: 'different',
-      title: chances.length > 0 ? 'The rows differ, and the query leaves some to chance' : 'The rows differ',
+      title: nondeterminism.length > 0 ? 'The rows differ, and the query is not deterministic' : 'The rows differ',
       sentences: [
         `${countsIn(rows)} The rewrite ${listed(faults.filter((fault) => fault !== false))}.`,
-        ...(chances.length > 0
-          ? chances
-          : ["No tie or random value in the query's own text explains that. Do not apply it until you know why."]),
+        ...(nondeterminism.length > 0
+          ? nondeterminism
+          : ["No tie or random value in the query's own text explains that. Do not apply the rewrite until you know why."]),
       ],
     };
   if (originalRows === 0)
-    return { kind: 'unchecked', title: 'Neither gives any rows', sentences: ['They agree, but an empty result proves little.'] };
+    return { kind: 'unchecked', title: 'Neither query returns any rows', sentences: ['They agree, but an empty result proves little.'] };
   return close > 0
-    ? { kind: 'same', title: 'Same rows, but for the last digits of floats', sentences: [countsIn(rows), floats] }
-    : { kind: 'same', title: 'Same rows', sentences: [`Both give the same ${counted(originalRows, 'row')}, repeats included.`] };
+    ? { kind: 'same', title: 'Same rows, except for the last digits of floats', sentences: [countsIn(rows), floats] }
+    : { kind: 'same', title: 'Same rows', sentences: [`Both return the same ${counted(originalRows, 'row')}, including duplicates.`] };
 }
 
 function countsIn({ originalRows, rewriteRows }: RowCheck): string {
   return originalRows === rewriteRows
-    ? `Both give ${counted(originalRows, 'row')}.`
-    : `The original gives ${counted(originalRows, 'row')}, and the rewrite ${counted(rewriteRows, 'row')}.`;
+    ? `Both return ${counted(originalRows, 'row')}.`
+    : `The original returns ${counted(originalRows, 'row')}, and the rewrite ${counted(rewriteRows, 'row')}.`;
 }
 
 function rejectedVerdict({ original }: ComparisonOffer): Verdict {
@@ -106,7 +106,7 @@ function earlyVerdict({ phase, afterMs, problem }: NonNullable<Outcome['stop']>,
   }
   const isTimedOut = original !== undefined && causeOf(original)?.rule === 'timeout-failure';
   const title = {
-    'set-up': `The comparison ${failed} before either ran`,
+    'set-up': `The comparison ${failed} before either query ran`,
     rewrite: `The rewrite ${failed}, so the original did not run`,
     original: `The rewrite ran, and the original ${isTimedOut ? 'ran out of time' : failed}`,
   }[phase];
@@ -117,8 +117,8 @@ function speedOf({ before, after }: Comparison): RewriteComparison['speed'] {
   const [was, is] = [before.totals.elapsedMs, after.totals.elapsedMs];
   if (!was || !is) return undefined;
   const times = Number((Math.max(was, is) / Math.min(was, is)).toPrecision(2)).toLocaleString('en-US');
-  if (was > is * NOISE) return { sentence: `The rewrite is ${times} times as fast`, kind: 'better' };
-  return is > was * NOISE
+  if (was > is * NOISE_FACTOR) return { sentence: `The rewrite is ${times} times as fast`, kind: 'better' };
+  return is > was * NOISE_FACTOR
     ? { sentence: `The rewrite takes ${times} times as long`, kind: 'worse' }
-    : { sentence: 'Both take about as long' };
+    : { sentence: 'Both take about the same time' };
 }

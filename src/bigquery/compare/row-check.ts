@@ -2,9 +2,12 @@ import { BigQueryError } from '../problems';
 
 const MOST_EXAMPLES = 10;
 const EXAMPLE_LENGTH = 400;
-/** On the scale of `ASINH`, which is a share of a large number and a distance between small ones. */
+/**
+ * Applies to `ASINH` of the values, which makes it a relative tolerance for large numbers and an absolute one for small
+ * numbers.
+ */
 const TOLERANCE = '1e-9';
-/** Below it, no rounding turns one whole number into another, as an id or a time in seconds is. */
+/** Below this, rounding never turns one whole number into another, so ids and times in seconds must match exactly. */
 const EXACT_BELOW = '1e13';
 /** In a row's text every value but a number is quoted, and only a `FLOAT64` has a point or an exponent. */
 const QUOTED = String.raw`"(?:\\.|[^"\\])*"|\x27(?:\\.|[^\x27\\])*\x27`;
@@ -14,12 +17,12 @@ const FLOAT = String.raw`-?\d+(?:\.\d+(?:e[-+]\d+)?|e[-+]\d+)`;
 export interface RowCheck {
   originalRows: number;
   rewriteRows: number;
-  /** Rows that only the original has, and that only the rewrite has. Absent where the rows were only counted. */
+  /** The numbers of rows that only the original has, and that only the rewrite has. Undefined if the rows were only counted. */
   missing?: number;
   extra?: number;
-  /** The original's rows that match but for the last digits of a float. */
+  /** How many of the original's rows match except for the last digits of a float. */
   close?: number;
-  /** A positive `surplus` is the original's. */
+  /** `surplus` is positive if the original has more copies of the row. */
   examples?: { row: string; surplus: number }[] | null;
 }
 
@@ -39,9 +42,9 @@ export function rowCountSql(tables: ResultTables): string {
 }
 
 /**
- * Gives a `RowCheck` as JSON. Rows are compared by their literal text, which every type has, and in which NULL equals
- * NULL and NaN equals NaN. Rounding would part two floats on either side of a boundary, so the rows left over are
- * sorted by their floats, and neighbours that are close are counted as one, where the query `mayRound`.
+ * Returns a query whose result is a `RowCheck` as JSON. Rows are compared by their literal text, which every type has, and in
+ * which NULL equals NULL and NaN equals NaN. Rounding would separate two close floats on either side of a boundary. So with
+ * `mayRound`, the unmatched rows are sorted by their floats, and close neighbours count as equal.
  */
 export function rowCheckSql(tables: ResultTables, mayRound: boolean): string {
   const { original, rewrite } = tables;
@@ -97,6 +100,6 @@ FROM alike`;
 
 export function rowCheckFrom(cell: unknown): RowCheck {
   if (typeof cell !== 'string' || !cell.startsWith('{"originalRows":'))
-    throw new BigQueryError('request', 'BigQuery gave no result for the check of the rows.');
+    throw new BigQueryError('request', 'BigQuery returned no result for the query that compares the rows.');
   return JSON.parse(cell) as RowCheck;
 }

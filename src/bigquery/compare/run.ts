@@ -3,7 +3,7 @@ import type { Job } from '../../jobs/job';
 import type { Api } from '../api';
 import { BilledSession, freeStep, type Step } from '../billed-session';
 import { firstCellOf } from '../jobs';
-import { NO_SNAPSHOT } from './doubts';
+import { NO_SNAPSHOT } from './repeatability';
 import type { ComparisonOffer } from './offer';
 import { rowCheckFrom, rowCheckSql, rowCountSql, type RowCheck } from './row-check';
 
@@ -16,19 +16,19 @@ const STEPS: Record<Phase, string> = {
   check: 'Checking the rows',
 };
 
-/** All that a comparison got to, however it ended. */
+/** What a comparison found, even if it ended early. */
 export interface Outcome {
   rewrite?: Job;
   original?: Job;
   rows?: RowCheck;
-  /** Where it ended early. With no `problem`, it was cancelled. */
+  /** Present if it ended early. Without a `problem`, it was cancelled. */
   stop?: { phase: Phase; afterMs: number; problem?: string };
   caveats: string[];
   knownBytes: number;
   isBillHidden: boolean;
 }
 
-/** Runs the rewrite first, so that its figures are kept if the original never ends. A failure is an outcome too. */
+/** Runs the rewrite first, so that its figures are kept if the original never ends. A failure is returned as an outcome. */
 export async function runComparison(
   api: Api,
   offer: ComparisonOffer,
@@ -61,7 +61,7 @@ export async function runComparison(
     await runForm('rewrite', rewrite);
     await runForm('original', original);
     begin('check');
-    // It holds only the two temporary tables, which a check that fails would otherwise take with it.
+    // Commit before the check, because a failed check would roll back the two temporary tables. They are all that was written.
     if (sharesSnapshot && (await session.run(freeStep('COMMIT TRANSACTION'))).error)
       found.caveats.push(`The transaction ended early, ${NO_SNAPSHOT}.`);
     found.rows = await rowsFrom(await session.run(freeStep(rowCountSql(tables))));

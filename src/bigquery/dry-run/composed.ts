@@ -3,14 +3,14 @@ import type { Range } from '../../syntax/range';
 
 const TAB_STOP = 8;
 
-/** SQL put together from parts of a file. It remembers where each part came from, so that an error finds its way back. */
+/** SQL put together from parts of a file. It records where each part came from, so that an error can be placed in the file. */
 export class Composed {
   text = '';
   private readonly pieces: { at: number; source: number; isCopy: boolean }[] = [];
 
   constructor(private readonly source: string) {}
 
-  /** Adds text that is not the file's, and stands for the place `source` in it. */
+  /** Adds text that is not copied from the file. An error in it is placed at the offset `source`. */
   write(text: string, source: number, isCopy = false): void {
     this.pieces.push({ at: this.text.length, source, isCopy });
     this.text += text;
@@ -26,7 +26,7 @@ export class Composed {
     this.write(this.source.slice(position, end), position, true);
   }
 
-  /** The offset in the file of a position as BigQuery counts: from 1, by Unicode character, with tab stops. */
+  /** Returns the file offset of a position as BigQuery counts it: from 1, by Unicode character, with tab stops. */
   sourceOf(line: number, column: number): number {
     const lineEnd = line > 1 ? [...this.text.matchAll(/\r\n|\r|\n/g)].slice(0, line - 1).at(-1) : undefined;
     let offset = lineEnd ? lineEnd.index + lineEnd[0].length : 0;

@@ -6,7 +6,7 @@ import { contains, textOf } from '../../syntax/range';
 import type { CreateFunction, Declare, Expression, Node, Statement, TableName } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 
-/** In tokens with a space between them. */
+/** Matches the names that a statement defines, in its tokens joined by spaces. */
 const DEFINED_NAMES =
   /\b(?:TABLE(?! FUNCTION)|VIEW|FUNCTION|MODEL|SCHEMA|DECLARE|RENAME TO) (?:IF (?:NOT )?EXISTS )?([^\s(]+(?: [.,-] [^\s(]+)*)/gi;
 
@@ -14,7 +14,7 @@ const DEFINED_NAMES =
 export class Definitions {
   private readonly writers = new Map<string, Unit[]>();
   private readonly functions = new Map<string, CreateFunction[]>();
-  /** Where each stored table is first given rows. */
+  /** The offset of the first statement that writes rows to each permanent table. */
   private readonly filled = new Map<string, number>();
   /** Where DDL first names each word. */
   private readonly described = new Map<string, number>();
@@ -55,7 +55,7 @@ export class Definitions {
     }
   }
 
-  /** A statement with a syntax error excuses only the errors of those that use what it would have defined. */
+  /** A statement with a syntax error hides a later error only if the later statement uses a name that it would have defined. */
   private addUnread(statement: Statement): void {
     const text = tokensIn(this.script, statement)
       .map((token) => textOf(this.script.text, token))
@@ -85,7 +85,7 @@ export class Definitions {
     return this.unitsByStatement.get(statement);
   }
 
-  /** Whether an earlier statement may make or alter one of these objects, so that what exists today says nothing. */
+  /** Returns true if an earlier statement may create or alter one of these objects, so that its current state proves nothing. */
   mayChangeBefore({ start }: Statement, names: string[]): boolean {
     return this.firstUnknown < start || names.some((name) => (this.described.get(name.toLowerCase()) ?? Infinity) < start);
   }
@@ -115,7 +115,7 @@ export class Definitions {
     return found.sort((first, second) => first.start - second.start);
   }
 
-  /** Nothing for a procedure's parameter, the variable of a `FOR`, or a name that is no variable. */
+  /** Returns undefined for a procedure's parameter, the variable of a `FOR`, or a name that is not a variable. */
   declarationOf(key: string, at: Unit): Declare | undefined {
     const isVisible = ({ statement, ancestors }: Unit): boolean =>
       statement.kind === 'declare' &&
@@ -138,7 +138,7 @@ function shortNameOf({ parts }: TableName): string {
   return parts.slice(-2).join('.');
 }
 
-/** The one value that a statement gives to a variable, if it is a `DECLARE` or a plain `SET`. */
+/** Returns the value that a `DECLARE` or a plain `SET` assigns to a variable. */
 export function valueGivenBy(statement: Statement): Expression | undefined {
   if (statement.kind === 'declare') return statement.value;
   const [target, value] = statement.kind === 'command' && statement.verb === 'SET' ? statement.operands : [];

@@ -11,18 +11,18 @@ import type { DryRunRequest, Planned } from './request';
 
 export interface Figure {
   kind: 'figure';
-  /** Absent where BigQuery does not know. */
+  /** Undefined if BigQuery does not know. */
   bytes?: number;
-  /** Those of `bytes` that train a model, at a higher price. */
+  /** The part of `bytes` that trains a model, at a higher price. */
   modelBytes?: number;
   accuracy: Accuracy;
   tables: string[];
   location?: string;
   columnCount?: number;
   note?: string;
-  /** What must be said wherever the figure is. */
+  /** A warning that must be shown wherever the figure is shown. */
   caveat?: string;
-  /** Of an old figure. */
+  /** Present if the figure is no longer fresh. */
   ageMs?: number;
 }
 
@@ -38,13 +38,13 @@ export type Estimate = Figure | Skipped | { kind: 'error'; message: string; rang
 
 export type Estimated = Planned & { estimate: Estimate };
 
-/** What goes to BigQuery. */
-export interface Question {
+/** SQL and its parameters, ready to send to BigQuery. */
+export interface ApiQuery {
   sql: string;
   parameters: QueryParameter[];
 }
 
-/** As the API describes one. */
+/** A column of a query's result, as the API describes it. */
 export interface ResultColumn {
   name: string;
   type?: string;
@@ -52,18 +52,18 @@ export interface ResultColumn {
   fields?: ResultColumn[];
 }
 
-/** A dry run's job, or BigQuery's objection to the SQL. */
+/** A dry run's job, or the error with which BigQuery rejected the SQL. */
 export type Reply = { job: Job; columns?: ResultColumn[]; rejection?: undefined } | { rejection: string };
 
 const POSITION = /\s*(?:at \[|\[at )(\d+):(\d+)\](?![^]*\[(?:at )?\d+:\d+\])/;
 
-/** The question for a statement, or why there is none. */
-export function questionFor(planned: Planned, values: ParameterValues): Question | Skipped {
+/** Returns the query to send for a statement, or the reason that there is none. */
+export function apiQueryFor(planned: Planned, values: ParameterValues): ApiQuery | Skipped {
   const { request } = planned;
-  return request ? questionOf(request.sql.text, request.parameters, values) : { kind: 'skipped', reason: planned.reason };
+  return request ? apiQueryOf(request.sql.text, request.parameters, values) : { kind: 'skipped', reason: planned.reason };
 }
 
-export function questionOf(sql: string, parameters: string[], values: ParameterValues): Question | Skipped {
+export function apiQueryOf(sql: string, parameters: string[], values: ParameterValues): ApiQuery | Skipped {
   const missingParameters = parameters.filter((name) => !Object.hasOwn(values, name));
   if (missingParameters.length > 0)
     return { kind: 'skipped', reason: `no value for ${listed(missingParameters.map((name) => `@${name}`))}`, missingParameters };
@@ -108,20 +108,20 @@ function figureOf(job: Job, { unit }: Planned, request: DryRunRequest): Figure {
     return {
       ...figure,
       accuracy: 'about',
-      note: 'A variable has its value only in a run, so a dry run cannot prune partitions by it.',
+      note: 'A variable gets its value only when the script runs, so a dry run cannot use it for partition pruning.',
     };
   if (request.readsFilledTable)
     return {
       ...figure,
       accuracy: 'about',
-      note: 'An earlier statement fills a table that it reads, and a dry run goes by what is in it now.',
+      note: "An earlier statement writes to a table that this statement reads, and a dry run uses the table's current size.",
     };
   if (statementType === 'SCRIPT' && unit.statement.kind !== 'query-statement')
-    return { ...figure, accuracy: 'at least', note: 'BigQuery took it for a script, and checks only part of one.' };
+    return { ...figure, accuracy: 'at least', note: 'BigQuery treats this statement as a script, and a dry run covers only part of a script.' };
   return figure;
 }
 
-/** BigQuery gives only where an error starts. At the end of the statement, its last token is marked. */
+/** BigQuery reports only where an error starts. An error at the end of the statement is placed on its last token. */
 function wordAt({ tokens }: Script, { unit: { statement } }: Planned, offset: number): Range {
   const index = firstFrom(tokens, offset + 1, ({ start }) => start) - 1;
   const token = tokens[offset === statement.end && tokens[index]?.start === offset ? index - 1 : index];

@@ -19,8 +19,8 @@ export function temporaryTable({ parts }: TableName): NotEstimable {
 }
 
 /**
- * Makes a part of a script stand alone. A dry run prunes no partition by a variable, so one with a constant value is
- * replaced by it. The others are declared.
+ * Makes a part of a script self-contained. A dry run does not prune partitions by a variable, so a variable with a constant
+ * value is replaced by that value. Other variables are declared.
  */
 export class Inliner {
   /** The declarations that must go first, each with its text. */

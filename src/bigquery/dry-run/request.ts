@@ -9,12 +9,12 @@ import { Definitions } from './definitions';
 import { Inliner, NotEstimable, temporaryTable } from './inliner';
 import { parametersIn } from './parameters';
 
-/** One statement as BigQuery can check it: alone, since a dry run of a script stops at its first DDL or loop. */
+/** One statement, made self-contained, because a dry run of a script stops at its first DDL or loop. */
 export interface DryRunRequest {
   sql: Composed;
   /** The query parameters that it uses, in lower case. */
   parameters: string[];
-  /** Whether it uses a variable whose value only a run gives. */
+  /** Whether it uses a variable whose value is known only when the script runs. */
   hasUnknownVariable: boolean;
   /** Whether it reads a table that an earlier statement fills. */
   readsFilledTable: boolean;
@@ -26,7 +26,7 @@ export interface DryRunRequest {
 export type Planned = {
   unit: Unit;
   isRepeated: boolean;
-  /** It is sent for its errors alone. */
+  /** Whether it is sent only to find errors, and not for an estimate. */
   isCheck?: boolean;
 } & ({ request: DryRunRequest } | { request?: undefined; reason: string });
 
@@ -113,10 +113,10 @@ function requestFor(definitions: Definitions, unit: Unit, isTrial: boolean, part
   if (hasTemplate(sql.text)) throw new NotEstimable('it is a template, and BigQuery reads only compiled SQL');
 
   const parameters = parametersIn(script, inliner.sent);
-  if (parameters.includes('?')) throw new NotEstimable('a positional parameter has no name to remember a value by. Use `@name`');
+  if (parameters.includes('?')) throw new NotEstimable('positional parameters are not supported. Use a named parameter, such as `@name`');
   const named = inliner.sent.flatMap((node) => [
     ...findAll(node, 'table-name').flatMap((name) => (isTemporary(script, name) ? [] : name.parts.slice(-1))),
-    // Its dataset may be made first, too.
+    // An earlier statement may create its dataset, too.
     ...(node.kind === 'create-table' ? node.target.parts.slice(-2) : []),
     ...findAll(node, 'call').flatMap(({ name }) => (name.includes('.') ? name.split('.').slice(-1) : [])),
   ]);
@@ -129,12 +129,12 @@ function requestFor(definitions: Definitions, unit: Unit, isTrial: boolean, part
       definitions.mayChangeBefore(statement, named) ||
       definitions.mayNeedUnread(inliner.sent) ||
       inliner.sent.some((node) => findAll(node, 'system-variable').length > 0) ||
-      // What an unread statement needs is unknown.
+      // A statement that could not be parsed may depend on anything.
       (statement.kind === 'unread' && unit !== script.units[0]),
   };
 }
 
-/** What is sent of a statement. Its query bills the same, and needs no destination to exist or to be absent. */
+/** Returns the parts of a statement to send. Its query bills the same, and works whether or not the destination exists. */
 function rootsOf(definitions: Definitions, { statement }: Unit, isTrial: boolean): Node[] {
   switch (statement.kind) {
     case 'declare':

@@ -9,17 +9,17 @@ import { timeLimitWarning } from './time-limit';
 
 /** Even a tiny stage can spill a few bytes. */
 const SPILL_BYTES = 1024 ** 2;
-/** A repartition that reads another's output, twice over. */
+/** This many repartitions in a row mean that a chunk is too large. */
 const DEEP_CHAIN = 3;
 
 export interface Trial {
   /** In buckets. */
   size: number;
-  /** Without `queuedMs`. */
+  /** The elapsed time without `queuedMs`. */
   runMs?: number;
-  /** Before it started, and while it had work and no slot. */
+  /** The time before the job started, and while it had work but no slot. */
   queuedMs: number;
-  /** Buckets a second. */
+  /** Buckets per second. */
   throughput?: number;
   spilledBytes?: number;
   bytesBilled?: number;
@@ -31,26 +31,26 @@ export interface Trial {
 
 export interface Tuning {
   trials: Trial[];
-  /** Absent where every size has a flaw, or the trials are incomplete. */
+  /** Undefined if every size has a flaw, or the trials are incomplete. */
   best?: number;
-  /** Of incomplete trials. It is applied only if the user asks. */
+  /** The best size of incomplete trials. It is applied only if the user asks. */
   bestSoFar?: number;
   buckets: number;
-  /** At most. */
+  /** An upper bound. */
   bytesBilled: number;
-  /** Whether a job was stopped or hid what it billed, so that all of the cap is counted. */
+  /** Whether a job was stopped or did not report its bytes, so that the whole cap is counted. */
   isBillHidden?: boolean;
   /** What the other jobs billed. */
   knownBytes?: number;
   isReserved?: boolean;
   isIncomplete?: boolean;
   conclusion: string;
-  /** Where the whole script would run into a time limit. */
+  /** Present if the whole script would run into a time limit. */
   warning?: string;
 }
 
 interface Run {
-  /** The script's present one. */
+  /** The script's current chunk size. */
   size: number;
   buckets: number;
   stagingMs?: number;
@@ -70,11 +70,11 @@ export function trialFrom(size: number, job: Job): Trial {
   const runMs = elapsedMs === undefined ? undefined : Math.max(1, elapsedMs - starvedMs);
   const flaws = [
     job.error && `failed: ${job.error.message}`,
-    (spilledBytes === undefined || runMs === undefined) && 'has no plan to judge it by',
+    (spilledBytes === undefined || runMs === undefined) && 'has no query plan',
     (spilledBytes ?? 0) >= SPILL_BYTES && `spilled ${formatBytes(spilledBytes ?? 0)}`,
     chain >= DEEP_CHAIN && `had ${chain} repartitions in a row`,
   ];
-  // A job can also time out for want of slots.
+  // A job can also time out because it had too few slots.
   const cause = causeOf(job);
   const hasWaited = cause?.rule === 'timeout-failure' && (!job.slotMs || starvedMs > (elapsedOf(job) ?? 0) / 2);
   const hasFailedBySize = cause?.nature === 'size' && !hasWaited;
@@ -90,7 +90,7 @@ export function trialFrom(size: number, job: Job): Trial {
   };
 }
 
-/** Whether a larger chunk can only do worse, or no size can be chosen whatever it does. */
+/** Returns true if a larger chunk can only do worse, or if no size can be chosen whatever the next trial shows. */
 export function endsTrials({ spilledBytes = 0, runMs, isInconclusive = false }: Trial): boolean {
   return isInconclusive || runMs === undefined || spilledBytes >= SPILL_BYTES;
 }
@@ -99,23 +99,23 @@ export function choiceFrom(
   trials: Trial[],
   { size, buckets, stagingMs = 0, stop }: Run,
 ): Pick<Tuning, 'best' | 'bestSoFar' | 'isIncomplete' | 'conclusion' | 'warning'> {
-  const outcomeOf = (trial: Trial | undefined): string => `${trial?.size ?? 0}, ${trial?.flaw?.replace(/\.$/, '') ?? ''}.`;
+  const outcomeOf = (trial: Trial | undefined): string => `size ${trial?.size ?? 0} ${trial?.flaw?.replace(/\.$/, '') ?? ''}.`;
   const inconclusive = trials.find(({ isInconclusive }) => isInconclusive);
-  const cause = inconclusive ? `One size, ${outcomeOf(inconclusive)} That says nothing about the size.` : stop;
+  const cause = inconclusive ? `The trial of ${outcomeOf(inconclusive)} That does not show whether the size is good.` : stop;
   const incomplete = cause && `The trials are incomplete, so the script is unchanged. ${cause.replace(/\.?$/, '.')}`;
   const [best] = trials.filter(({ flaw }) => !flaw).sort((first, second) => (second.throughput ?? 0) - (first.throughput ?? 0));
   const [smallest] = trials;
   if (!best && incomplete) return { isIncomplete: true, conclusion: incomplete };
   if (!best)
     return {
-      conclusion: `No size ran cleanly, so the script is unchanged. The smallest, ${outcomeOf(smallest)}${smallest?.spilledBytes ? ' Try smaller sizes, or split again into more chunks.' : ''}`,
+      conclusion: `No size ran cleanly, so the script is unchanged. Even ${outcomeOf(smallest)}${smallest?.spilledBytes ? ' Try smaller sizes, or split again into more chunks.' : ''}`,
     };
   const [chunks, before] = [Math.ceil(buckets / best.size), Math.ceil(buckets / size)];
   const loopMs = chunks * (best.runMs ?? 0);
-  const caution = chunks > before ? ` The script had ${counted(before, 'chunk')}, and on demand more of them can bill more.` : '';
+  const caution = chunks > before ? ` The script had ${counted(before, 'chunk')}, and with on-demand pricing more chunks can cost more.` : '';
   const conclusion = `Size ${best.size} is the fastest size ${incomplete ? 'so far' : 'tried'} with no spill and no deep repartition: ${counted(chunks, 'chunk')}, in about ${formatDuration(loopMs)}.${caution}`;
   const warning = timeLimitWarning(stagingMs + loopMs, chunks > 1 && best === trials.findLast((trial) => !trial.isInconclusive));
-  // The smaller sizes would win by default, and smaller chunks bill more.
+  // If the trials are incomplete, a small size would win only because it ran first, and smaller chunks bill more.
   return incomplete
     ? { bestSoFar: best.size, isIncomplete: true, conclusion: `${incomplete} ${conclusion}`, warning }
     : { best: best.size, conclusion, warning };

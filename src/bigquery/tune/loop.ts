@@ -5,10 +5,10 @@ import { firstFrom, textOf } from '../../syntax/range';
 import type { Script, Unit } from '../../semantics/script';
 import type { Compound, Declare, Expression, Query } from '../../syntax/tree';
 
-/** The loop of a split, found in its text, since the user may have changed that since. */
+/** The loop of a split. It is found in the script's text, because the user may have edited the script. */
 export interface SplitLoop {
   block: Compound;
-  /** Of the chunk size. */
+  /** The declaration of the chunk size. */
   declaration: Declare;
   sizeValue: Expression;
   size: number;
@@ -42,7 +42,7 @@ export function splitLoopsIn(script: Script): SplitLoop[] {
   });
 }
 
-/** Around the present size, smallest first. */
+/** Returns sizes around the current size, smallest first. */
 export function suggestedSizes({ size, buckets }: SplitLoop): number[] {
   return [...new Set([0.2, 0.5, 1, 2, 4].map((factor) => Math.min(buckets, Math.max(1, Math.round(size * factor)))))];
 }

@@ -17,7 +17,7 @@ export function chunkSql({ text }: Script, { insert, chunk, names }: SplitLoop, 
   return edited(text, edits, chunk);
 }
 
-/** One chunk, written to a temporary table in place of the destination. */
+/** Returns a statement that writes one chunk to a temporary table instead of the destination. */
 export function trialSql(script: Script, loop: SplitLoop, size: number, columnCount = 0): string {
   const head = `CREATE OR REPLACE TEMP TABLE ${unusedPrefix(script.text)}trial AS\n`;
   const chunk = chunkSql(script, loop, size);

@@ -18,25 +18,25 @@ export function loopsInFile(file: Script): FileLoop[] {
   return [...operationsOf(file), file].flatMap((script) => splitLoopsIn(script).map((loop) => ({ script, loop })));
 }
 
-/** The parser skips a SQLX block, so it is read again with all else blanked. */
+/** The parser skips a SQLX block, so the block is parsed again with all other text blanked out. */
 function operationsOf(file: Script): Script[] {
   const { text, catalog } = file;
   const block = sqlxBlock(text, file, 'pre_operations');
   if (!block || !/_chunk_size/i.test(textOf(text, block))) return [];
   const start = text.indexOf('{', block.start) + 1;
-  // A line of three dashes parts two operations.
+  // A line of three dashes separates two operations.
   const operations = text.slice(start, block.end - 1).replace(/(?<=^[ \t]*)---(?=[ \t]*$)/gm, ';  ');
   return [readScript(' '.repeat(start) + operations, catalog)];
 }
 
-/** What must run before a chunk can. Throws an `InputError` where a trial cannot run that. */
+/** Returns the statements that must run before a chunk. Throws an `InputError` if a trial cannot run them. */
 export function stagingOf(definitions: Definitions, { insert, chunk, names }: SplitLoop): Unit[] {
   return setUpFor(definitions, insert, chunk, [names.size, names.start]);
 }
 
 /**
- * A key for each of `loopsInFile`, which holds while its block and all that its trials need stay the same. Its chunk size,
- * comments and layout play no part. Saved panels hold these keys.
+ * Returns a key for each of `loopsInFile`. A key stays the same while the loop's block and its staging statements do. The
+ * chunk size, comments and formatting do not affect it. Saved panels store these keys.
  */
 export function loopKeysIn(file: Script): string[] {
   const javascript = sqlxBlock(file.text, file, 'js');
@@ -50,7 +50,7 @@ export function loopKeysIn(file: Script): string[] {
       .update(JSON.stringify([words, constants]))
       .digest('hex');
   });
-  // A file can hold a script twice.
+  // A file can contain the same script twice.
   return hashes.map((hash, index) => `${hash}-${hashes.slice(0, index).filter((other) => other === hash).length}`);
 }
 
@@ -63,7 +63,7 @@ function stagingIfAny(script: Script, loop: SplitLoop): Unit[] {
   }
 }
 
-/** Sets the chunk size of the script that was tried. Nothing if the text no longer has it. */
+/** Sets the chunk size of the script that was tuned. Returns undefined if the text no longer contains that script. */
 export function tunedEdit(text: string, key: string, size: number): Edit | undefined {
   const file = readScript(text);
   const tried = loopsInFile(file)[loopKeysIn(file).indexOf(key)];

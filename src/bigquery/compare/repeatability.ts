@@ -9,23 +9,23 @@ import { contains } from '../../syntax/range';
 import { findAll } from '../../syntax/walk';
 import type { Form } from './forms';
 
-/** What the SQL shows about how far two runs of a query can be expected to agree. */
-export interface Doubts {
+/** How closely two runs of a query can be expected to agree, judged from its SQL. */
+export interface Repeatability {
   /** Whether both can run in one transaction, which gives them the same data and clock. */
   sharesSnapshot: boolean;
-  /** Whether it may add floats up, whose last digits then depend on the order. Elsewhere a close float is another value. */
+  /** Whether it may sum floats, whose last digits then depend on the order. If not, floats must be exactly equal. */
   mayRound: boolean;
-  /** Why even the original may give other rows each time. */
-  chances: string[];
-  /** Why the runs may see other data than each other, or than the script would. */
+  /** Why even the original may return different rows in each run. */
+  nondeterminism: string[];
+  /** Why the two runs may see different data from each other, or from the script. */
   caveats: string[];
 }
 
-export const NO_SNAPSHOT = 'so each run saw the data and the clock of its own start';
+export const NO_SNAPSHOT = 'so each run saw the data and the current time as of its own start';
 
 const ADDS_UP = /^(SUM|AVG|CORR|COVAR_\w+|STDDEV\w*|VAR_\w+|VARIANCE|ST_(CENTROID|UNION)_AGG)$/;
 
-export function doubtsOf(form: Form, setUp: Unit[]): Doubts {
+export function repeatabilityOf(form: Form, setUp: Unit[]): Repeatability {
   const { definitions, unit, query } = form;
   const { script } = definitions;
   const semantics = semanticsOf(script, unit);
@@ -51,12 +51,12 @@ export function doubtsOf(form: Form, setUp: Unit[]): Doubts {
     .flatMap((root) => findAll(root, 'call'))
     .find((call) => isStoredFunction(call) || /^(EXTERNAL_QUERY|ML\.PREDICT)$/.test(call.name));
   const caveats = [
-    remote && `If ${semantics.quote(remote)} calls another service, each run calls it, and the cap does not cover its bill.`,
-    settings.length > 0 && `Both run without the script's ${listed([...new Set(settings)])}.`,
+    remote && `If ${semantics.quote(remote)} calls another service, each run calls it, and the cap does not limit what that service bills.`,
+    settings.length > 0 && `Both queries run without the script's ${listed([...new Set(settings)])}.`,
     history && `\`${history.call.name}\` cannot run in a transaction, ${NO_SNAPSHOT}.`,
-    materialized && `A transaction would read the tables behind ${materialized} in its place. None is used, ${NO_SNAPSHOT}.`,
-    outside && `A transaction does not hold ${outside} still, so the runs may see different data.`,
-    skipsWrites && "The script's earlier writes do not run, so both read the tables as they are now.",
+    materialized && `A transaction would read the base tables of ${materialized} instead of the materialized view. No transaction is used, ${NO_SNAPSHOT}.`,
+    outside && `A transaction does not keep a snapshot of ${outside}, so the runs may see different data.`,
+    skipsWrites && "The script's earlier writes do not run, so both queries read the tables as they are now.",
   ];
   return {
     sharesSnapshot: !history && !materialized,
@@ -66,12 +66,12 @@ export function doubtsOf(form: Form, setUp: Unit[]): Doubts {
       ) ||
       findAll(query, 'table-function').length > 0 ||
       findAll(query, 'call').some((call) => ADDS_UP.test(call.name) || semantics.traitsOf(call).isUserDefined),
-    chances: chancesIn(semantics, form),
+    nondeterminism: nondeterminismIn(semantics, form),
     caveats: caveats.flatMap((caveat) => (caveat ? caveat : [])),
   };
 }
 
-function chancesIn(semantics: Semantics, { query }: Form): string[] {
+function nondeterminismIn(semantics: Semantics, { query }: Form): string[] {
   const calls = findAll(query, 'call');
   const names = (test: RegExp): string[] => [...new Set(calls.flatMap(({ name }) => (test.test(name) ? `\`${name}\`` : [])))];
   const ordered = [
@@ -84,9 +84,9 @@ function chancesIn(semantics: Semantics, { query }: Form): string[] {
   const random = calls.find(isRandom);
   return [
     ordered.length > 0 &&
-      `Where rows tie or have no order, BigQuery picks for ${listed(ordered)}, and may pick otherwise each time. Add a unique column to the order, and compare again.`,
+      `If rows tie or have no order, the result of ${listed(ordered)} can change in each run. Add a unique column to the ORDER BY, and compare again.`,
     approximate.length > 0 && `The result of ${listed(approximate)} is approximate, and depends on the plan.`,
     semantics.hasRandom(query) &&
-      `${random ? `\`${random.name}\`` : 'A sample or a function in it'} gives other values each time.`,
-  ].filter((chance) => chance !== false);
+      `${random ? `\`${random.name}\`` : 'A sample or a function in the query'} returns different values in each run.`,
+  ].filter((cause) => cause !== false);
 }
