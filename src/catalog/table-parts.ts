@@ -13,6 +13,8 @@ export interface TablePart {
   size?: Size;
   /** A function, so that DDL is parsed only for the tables that a query reads. */
   definition?: () => TableDefinition;
+  /** True if a row of its file was skipped, so that the columns of its `definition` may not be all. */
+  mayHaveMoreColumns?: boolean;
   /** One of the table's columns. An export of such rows is never known to be complete. */
   column?: ColumnRow;
   /** The collation of a column or nested field, with its lower-case path. The name is empty if there is no collation. */
@@ -46,7 +48,9 @@ export interface ColumnRow {
 /** Merges the parts of one table. Each value comes from the newest part that has it, or without dates from the last. */
 export function metadataOfParts(path: string[], given: TablePart[]): TableMetadata {
   const parts = newestFirst(given);
-  const definitions = parts.flatMap(({ definition, modifiedAt }) => (definition ? { ...definition(), modifiedAt } : []));
+  const definitions = parts.flatMap(({ definition, modifiedAt, mayHaveMoreColumns }) =>
+    definition ? { ...definition(), modifiedAt, mayHaveMoreColumns } : [],
+  );
   const rows = parts.flatMap(({ column }) => column ?? []).toReversed();
   const { rows: rowCount, bytes, partitions } = sizeOfParts(parts);
   const ownLayout = definitions.find(({ layout }) => layout)?.layout;
@@ -91,13 +95,14 @@ function newestFirst(parts: TablePart[]): TablePart[] {
 
 /** If two parts disagree and no date says which is right, only the columns that they agree on are kept. */
 function columnsOf(
-  definitions: (TableDefinition & { modifiedAt?: number })[],
+  definitions: (TableDefinition & Pick<TablePart, 'modifiedAt' | 'mayHaveMoreColumns'>)[],
   rows: ColumnRow[],
   collations: Map<string, string>,
 ): Pick<TableMetadata, 'columns' | 'mayHaveMoreColumns'> {
   const wholes = definitions.filter(({ columns }) => columns?.length);
   const newest = wholes[0]?.modifiedAt;
-  const lists = wholes.flatMap(({ columns = [], modifiedAt = newest }) => (modifiedAt === newest ? [columns] : []));
+  const current = wholes.filter(({ modifiedAt = newest }) => modifiedAt === newest);
+  const lists = current.map(({ columns = [] }) => columns);
   const some = rankedBy(rows, ({ position = Infinity }) => -position).flatMap(({ metadata }) => metadata ?? []);
   const [whole, ...others] = lists.map((list) => new Map(list.map((column) => [keyOf(column), column])));
   const candidates = whole ?? new Map(some.map((column) => [keyOf(column), collated(column, collations)]));
@@ -108,7 +113,10 @@ function columnsOf(
     disputed.has(key) || others.some((list) => !list.has(key)) ? [] : column,
   );
   const isWhole =
-    whole?.size === columns.length && disputed.size === 0 && new Set(lists.map((list) => list.map(keyOf).join())).size === 1;
+    !current.some(({ mayHaveMoreColumns }) => mayHaveMoreColumns) &&
+    whole?.size === columns.length &&
+    disputed.size === 0 &&
+    new Set(lists.map((list) => list.map(keyOf).join())).size === 1;
   return { columns, ...(!isWhole && columns.length > 0 && { mayHaveMoreColumns: true }) };
 }
 

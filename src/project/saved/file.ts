@@ -1,67 +1,55 @@
 import path from 'node:path';
-import { parse as parseCsv } from 'csv-parse/sync';
 import { partOfResource, schemaColumnsFrom, tableResourceFrom } from '../../catalog/table-json';
 import type { TablePart } from '../../catalog/table-parts';
-import { BQ_ROWS, progressAtStartOf, refuseDrawnTable, stoppedByBq } from '../../format/bq-output';
-import { csvHeaderIn } from '../../format/csv-header';
+import { BQ_ROWS, stoppedByBq } from '../../format/bq-output';
 import { counted } from '../../format/figures';
 import { InputError } from '../../format/input-error';
-import { parseJsonValues } from '../../format/json';
 import { ExportReader, renamedIn } from './export-rows';
+import { rowsIn } from './rows';
 
-/** Enough to hold a header, and any title above it. */
-const HEAD_LENGTH = 10_000;
+const MOST_ROWS_NAMED = 3;
 
-/** What one file says of tables, and what the user should know of it. Throws an `InputError` if it says nothing. */
+/** Reads the table metadata in one file, with warnings for the user. Throws an `InputError` if none of it can be used. */
 export function readSavedTables(text: string, file: string): { parts: TablePart[]; problems: string[] } {
-  const values = valuesIn(text.slice(progressAtStartOf(text).length), file);
-  if (values.length === 0) throw new InputError(`${file} has no rows.`);
-  if (values.every(isField)) return { parts: [partOfSchema(values, file)], problems: [] };
+  const rows = rowsIn(text, file);
+  if (rows.length === 0) throw new InputError(`${file} has no rows.`);
+  const values = rows.flatMap(({ value, damage }) => (damage ? [] : [value]));
+  const isSchema = values.length > 0 && values.every(isField);
   const reader = new ExportReader();
+  const parts = isSchema ? [partOfSchema(values, file)] : [];
   const failures: string[] = [];
-  const parts = values.flatMap((value, index) => {
-    const source = values.length > 1 ? `Entry ${index + 1} of ${file}` : file;
+  for (const { value, source, damage } of rows) {
     try {
-      return (isRow(value) ? reader.partOf(value, source) : partOfResource(tableResourceFrom(value, source))) ?? [];
+      if (damage) throw new InputError(`${source} ${damage}`);
+      if (isSchema) continue;
+      const part = isRow(value) ? reader.partOf(value, source) : partOfResource(tableResourceFrom(value, source));
+      if (part) parts.push(part);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       failures.push(error.message);
-      return [];
     }
-  });
-  const [failure] = failures;
-  if (failure && failures.length === values.length) throw new InputError(failure);
+  }
+  if (failures.length === rows.length) throw new InputError(failures[0]);
   if (parts.length > 0 && !parts.some(saysSomething))
-    throw new InputError(`${file} names tables, and has no \`ddl\`, \`column_name\`, \`total_rows\` or \`row_count\`.`);
-  const isCut = values.length === BQ_ROWS && values.every(isRow);
+    throw new InputError(`${file} lists tables, but has no column \`ddl\`, \`column_name\`, \`total_rows\` or \`row_count\`.`);
+  const isCut = !isSchema && rows.length === BQ_ROWS && values.every(isRow);
   return {
-    parts,
+    // A skipped row may belong to any table of the file: it may be one of its columns, or a newer list of them.
+    parts: failures.length > 0 ? parts.map((part) => ({ ...part, mayHaveMoreColumns: true })) : parts,
     problems: [
-      ...(failure ? [`${failure} Skipped ${counted(failures.length, 'row')} of it.`] : []),
-      ...renamedIn(values.filter(isRow), file),
+      ...(failures.length > 0 ? [describeSkipped(failures, parts)] : []),
+      ...(isSchema ? [] : renamedIn(values.filter(isRow), file)),
       ...(isCut ? [stoppedByBq(file)] : []),
     ],
   };
 }
 
-function valuesIn(text: string, file: string): unknown[] {
-  refuseDrawnTable(text, file);
-  if (/^\s*([[{]|$)/.test(text) || /json/i.test(path.extname(file))) return parseJsonValues(text, file).flat();
-  // A spreadsheet may add a title or a `sep=` line, and people retype `table_name` as "Table Name".
-  const namesTables = (names: string[]): boolean => names.some((name) => /^\W*(table[ _](name|id)|ddl)\W*$/i.test(name));
-  const { start = 0, delimiter = /[,;\t]/.exec(text)?.[0] } = csvHeaderIn(text.slice(0, HEAD_LENGTH), namesTables) ?? {};
-  try {
-    return parseCsv(text.slice(start), {
-      columns: (names: string[]) => names.map((name) => name.replaceAll(' ', '_')),
-      delimiter,
-      trim: true,
-      skip_empty_lines: true,
-      skip_records_with_empty_values: true,
-      record_delimiter: ['\r\n', '\n', '\r'],
-    });
-  } catch (error) {
-    throw new InputError(`${file} is not CSV: ${(error as Error).message.replace(/\s+/g, ' ').slice(0, 200)}.`);
-  }
+function describeSkipped(failures: string[], parts: TablePart[]): string {
+  return [
+    ...failures.slice(0, MOST_ROWS_NAMED),
+    `Skipped ${counted(failures.length, 'row')} and used the rest of the file.`,
+    ...(parts.some(({ definition }) => definition) ? ['Columns may be missing, so no rewrite expands `*` for its tables.'] : []),
+  ].join(' ');
 }
 
 function saysSomething({ size, definition, column, collation, partition }: TablePart): boolean {
@@ -79,7 +67,7 @@ function isField(value: unknown): boolean {
 /** `bq show --schema` does not print the table's name, so the file must have it. */
 function partOfSchema(fields: unknown[], file: string): TablePart {
   const name = path.parse(file).name.replace(/(^|[._-])schema$/i, '');
-  if (name === '') throw new InputError(`${file} does not say whose schema it is. Name it DATASET.TABLE.json.`);
+  if (name === '') throw new InputError(`${file} does not say which table it describes. Rename it to DATASET.TABLE.json.`);
   const columns = schemaColumnsFrom(fields, file);
   return { path: name.replace(/^([^.:]+):/, '$1.').split('.'), definition: () => ({ columns }) };
 }
