@@ -50,7 +50,11 @@ export class DryRuns {
       if (cached && cached.atMs > afterMs && this.isFresh(apiQuery)) return cached.reply;
       const reply = await this.api.dryRun(apiQuery, signal);
       const atMs = Date.now();
-      this.replies.set(key, { reply, atMs, rejectedMs: reply.rejection === undefined ? undefined : (cached?.rejectedMs ?? atMs) });
+      this.replies.set(key, {
+        reply,
+        atMs,
+        rejectedMs: reply.rejection === undefined ? undefined : (cached?.rejectedMs ?? atMs),
+      });
       return reply;
     });
   }

@@ -102,7 +102,10 @@ export function callProblem(error: unknown, { project, location, keyFile }: Conn
       `There is no project ${project}. Use its id, not its name: \`gcloud projects list\` shows yours.`,
     );
   if (location && /^(Invalid value for location|Location \S+ does not support)/i.test(message))
-    return problem('connection', `BigQuery has no location ${location}. Use a location such as US, EU or europe-west2, or leave it empty.`);
+    return problem(
+      'connection',
+      `BigQuery has no location ${location}. Use a location such as US, EU or europe-west2, or leave it empty.`,
+    );
   if (reason === undefined)
     return problem('connection', `The endpoint refused the call (${message}). Check the endpoint and your proxy.`);
   if (location && message.includes('was not found in location'))

@@ -23,7 +23,9 @@ export function setUpFor(definitions: Definitions, holder: Unit, query: Query, s
   for (const [unit, root] of roots) {
     const paid = findAll(root, 'call').find(({ name }) => CALLS_PAID_SERVICE.test(name));
     if (paid)
-      throw new InputError(`Nothing was run. \`${paid.name}\` is billed separately from the bytes read, so a cap on bytes would not limit its cost.`);
+      throw new InputError(
+        `Nothing was run. \`${paid.name}\` is billed separately from the bytes read, so a cap on bytes would not limit its cost.`,
+      );
     const variables = variablesIn(root, unit).filter(({ name }) => unit !== holder || !supplied.includes(name.key));
     const temporary = tablesOf(unit).filter((table) => contains(root, table) && isTemporary(script, table.name));
     const needed = [

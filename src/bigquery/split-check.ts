@@ -30,7 +30,8 @@ export async function checkSplit(
   pricePerTiB: number,
   signal: AbortSignal,
 ): Promise<SplitCheck> {
-  if (plan.isSqlx) return { isAccepted: true, message: 'The split was not checked with a dry run, because BigQuery reads only compiled SQL.' };
+  if (plan.isSqlx)
+    return { isAccepted: true, message: 'The split was not checked with a dry run, because BigQuery reads only compiled SQL.' };
   const script = readScript(edited(original.text, [edit]));
   const written = { start: edit.start, end: edit.start + edit.text.length };
   const { subqueries, stages } = plan.staging;

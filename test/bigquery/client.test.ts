@@ -47,13 +47,13 @@ describe("Google's client over HTTP", () => {
       /roles\/bigquery.jobUser/,
       1,
     ],
-    ['a narrow scope', failure(403, 'insufficientPermissions', 'Insufficient Permission'), /lacks the BigQuery scope/, 1],
+    ['a narrow scope', failure(403, 'insufficientPermissions', 'Insufficient Permission'), /does not have the BigQuery scope/, 1],
     ['an API that is off', failure(403, 'accessNotConfigured', 'It has not been used'), /gcloud services enable/, 1],
     ['no such project', failure(404, 'notFound', 'Not found: Project example-project'), /gcloud projects list/, 1],
     ['no such location', failure(400, 'invalid', 'Invalid value for location: EU is not a valid value'), /no location EU/, 1],
     ['429', failure(429, 'rateLimitExceeded', 'Too many'), /limiting requests/, 4],
     ['a rate limit as 403', failure(403, 'rateLimitExceeded', 'Exceeded rate limits'), /limiting requests/, 4],
-    ['503', failure(503, 'backendError', 'Backend error'), /failed to answer \(Backend error\)/, 4],
+    ['503', failure(503, 'backendError', 'Backend error'), /failed to respond \(Backend error\)/, 4],
     ["a proxy's page that echoes headers", { status: 407, html: `<p>${TOKEN}</p>` }, /HTTP 407.*proxy/, 1],
     ["a portal's page", { status: 200, html: '<p>Sign in</p>' }, /not from BigQuery/, 1],
     ['a dropped connection', DROP, /cannot be reached/, 4],
@@ -99,7 +99,7 @@ describe("Google's client over HTTP", () => {
     assert.deepEqual(fake.requests, []);
   });
 
-  it('recovers from a passing failure', async () => {
+  it('recovers from a transient failure', async () => {
     const answers = [DROP, failure(500, 'internalError', 'Oops')];
     fake.intercept = (_, usual) => answers.shift() ?? usual();
     assert.equal((await fake.api().dryRun(question(), NEVER)).job.bytesProcessed, GIB);
@@ -107,7 +107,7 @@ describe("Google's client over HTTP", () => {
 
   it('gives up on a hang, and at once when cancelled', async () => {
     fake.intercept = () => HANG;
-    await assert.rejects(fake.api({}, { timeLimitMs: 300 }).check(NEVER), /did not answer within 300 ms/);
+    await assert.rejects(fake.api({}, { timeLimitMs: 300 }).check(NEVER), /did not respond within 300 ms/);
     const controller = new AbortController();
     const checking = fake.api().dryRun(question('SELECT 2'), controller.signal);
     await until(() => fake.dryRuns.includes('SELECT 2'));
@@ -186,7 +186,7 @@ describe("Google's client over HTTP", () => {
     assert.equal((await wholeJob(fake.api({ location: 'asia-east1' }), { id: 'synthetic_job' }, NEVER)).stages.length, 4);
     await assert.rejects(
       wholeJob(fake.api(), { id: 'synthetic_job', location: 'US' }, NEVER),
-      /no job synthetic_job of example-project in US. If it ran elsewhere/,
+      /no job synthetic_job of the project example-project in US. If it ran elsewhere/,
     );
   });
 
@@ -228,13 +228,13 @@ describe("Google's client over HTTP", () => {
         return usual();
       };
       const run = () => runBilled(fake.api({}, { timeLimitMs: 1000 }), billed, NEVER);
-      await assert.rejects(run(), /did not answer/);
+      await assert.rejects(run(), /did not respond/);
       assert.deepEqual(
         [...fake.started.values()].map(({ isCancelled }) => isCancelled),
         [true],
       );
       fake.intercept = ({ sql }, usual) => (sql ? HANG : usual());
-      await assert.rejects(run(), /may yet start: stop it with `bq cancel/);
+      await assert.rejects(run(), /may still start: stop it with `bq cancel/);
     });
 
     it('is named, with the command that stops it, where it can be neither watched nor cancelled', async () => {

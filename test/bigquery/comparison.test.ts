@@ -115,14 +115,14 @@ describe('Comparing a rewrite on BigQuery', () => {
       [`SELECT a.id, CURRENT_TIMESTAMP() ${FROM}`],
     ]) {
       it(`finds the same rows, and changes no table: ${sql}`, async () => {
-        assert.deepEqual((await judged(sql)).verdict.sentences, [`Both return the same ${count} rows, repeats included.`]);
+        assert.deepEqual((await judged(sql)).verdict.sentences, [`Both return the same ${count} rows, including duplicates.`]);
       });
     }
 
     it('says how a wrong rewrite differs', async () => {
       const { verdict, examples, columns } = await judged(PAIRS.replace('b.x > a.x', 'b.x = a.x + 1'));
       assert.deepEqual([verdict.kind, verdict.title], ['different', 'The rows differ']);
-      assert.match(verdict.sentences[0], /original gives 5 rows, and the rewrite 4 rows.*lacks 1 row/);
+      assert.match(verdict.sentences[0], /original returns 5 rows, and the rewrite 4 rows.*is missing 1 row/);
       assert.deepEqual([columns, examples], [['id', 'other'], [{ row: '(1, 3)', surplus: 1 }]]);
     });
 
@@ -134,7 +134,7 @@ describe('Comparing a rewrite on BigQuery', () => {
       const { verdict } = await judged(
         `SELECT a.id, b.id FROM d.a AS a JOIN d.b AS b ON a.x < b.x QUALIFY ROW_NUMBER() OVER (ORDER BY a.id, «b.id|-b.id») = 1 LIMIT 1`,
       );
-      assert.match(`${verdict.title} ${verdict.sentences[1]}`, /to chance Where rows tie.*`ROW_NUMBER` and `LIMIT`/);
+      assert.match(`${verdict.title} ${verdict.sentences[1]}`, /not deterministic If rows tie.*`ROW_NUMBER` and `LIMIT`/);
     });
 
     it('does not call two empty results a proof', async () => {
@@ -157,19 +157,22 @@ describe('Comparing a rewrite on BigQuery', () => {
   });
 
   for (const [sql, reason, options] of [
-    ['UPDATE d.pairs AS p SET other = 1 FROM d.a AS a JOIN d.b AS b ON «a.x < b.x|b.x > a.x» WHERE TRUE', /without writing/],
+    [
+      'UPDATE d.pairs AS p SET other = 1 FROM d.a AS a JOIN d.b AS b ON «a.x < b.x|b.x > a.x» WHERE TRUE',
+      /without changing the table/,
+    ],
     [`DELETE d.pairs AS p WHERE EXISTS (${PAIRS} WHERE a.id = p.id)`, /reads the rows that its statement changes/],
     [`CREATE TABLE FUNCTION d.f(n INT64) AS ${PAIRS} WHERE a.x = n`, /function's body/],
     [`${PAIRS}; «|SELECT 1»`, /more than one query/],
     [`DECLARE n INT64; CALL d.p(n); ${PAIRS} + n`, /needs `CALL d.p\(n\)`/],
-    [`CREATE TEMP TABLE t (id INT64, x INT64); INSERT t SELECT 1, 1; ${PAIRS.replace('d.b', 't')}`, /cannot safely run/],
+    [`CREATE TEMP TABLE t (id INT64, x INT64); INSERT t SELECT 1, 1; ${PAIRS.replace('d.b', 't')}`, /not safe to run/],
     [`FOR r IN (SELECT 1 AS n) DO ${PAIRS} + r.n; END FOR`, /only while its loop/],
     [`${PAIRS} WHERE a.x = ?`, /positional parameter/],
     [PAIRS.replace('d.b', '{{ ref("b") }}'), /compiled SQL/],
-    [PAIRS.replace('a.id', 'AI.GENERATE(CAST(a.id AS STRING)).result'), /`AI.GENERATE` is billed apart/],
+    [PAIRS.replace('a.id', 'AI.GENERATE(CAST(a.id AS STRING)).result'), /`AI.GENERATE` is billed separately/],
     [
       `CREATE TEMP TABLE t AS SELECT * FROM ml.generate_text(MODEL d.m, TABLE d.b); ${PAIRS.replace('d.b', 't')}`,
-      /`ML.GENERATE_TEXT` is billed apart/,
+      /`ML.GENERATE_TEXT` is billed separately/,
     ],
     [PAIRS, /customer-managed/, withTable({ encryptionKey: 'key' })],
   ]) {
@@ -180,7 +183,10 @@ describe('Comparing a rewrite on BigQuery', () => {
     const forRewrite = (answer) => (sql) => (sql.includes('b.x > a.x') ? answer : dryRun(GIB, schemaOf('id', 'other')));
     for (const [answer, reason] of [
       [failure(400, 'invalidQuery', 'No matching signature at [1:1]'), /rejects the rewrite: No matching signature$/],
-      [dryRun(GIB, schemaOf('id')), /original gives \(id INTEGER, other INTEGER\), but the rewrite gives \(id INTEGER\)/],
+      [
+        dryRun(GIB, schemaOf('id')),
+        /original returns the columns \(id INTEGER, other INTEGER\), but the rewrite returns \(id INTEGER\)/,
+      ],
       [dryRun(0, { totalBytesProcessedAccuracy: 'UNKNOWN' }), /Size and cost unknown/],
     ]) {
       fake.onDryRun = forRewrite(answer);
@@ -192,10 +198,10 @@ describe('Comparing a rewrite on BigQuery', () => {
     [`TRUNCATE TABLE d.a; ${PAIRS}`, /earlier writes do not run/, true],
     [`INSERT d.a SELECT 1, 1; ${PAIRS}`, /earlier writes do not run/, true],
     [`SET @@time_zone = 'Asia/Tokyo'; ${PAIRS}`, /without the script's `@@time_zone`/, true],
-    [PAIRS.replace('a.id', 'd.geocode(a.id)'), /`d.geocode\(a.id\)` calls another service.*cap does not cover/, true],
+    [PAIRS.replace('a.id', 'd.geocode(a.id)'), /`d.geocode\(a.id\)` calls another service.*cap does not limit/, true],
     [PAIRS.replace('d.b', "EXTERNAL_QUERY('us.db', 'SELECT 1')"), /EXTERNAL_QUERY.*another service/, true],
-    [PAIRS, /does not hold `d.b` still/, true, withTable({ type: 'EXTERNAL' })],
-    [PAIRS, /behind `d.b`.*its own start/, false, withTable({ type: 'MATERIALIZED_VIEW' })],
+    [PAIRS, /does not keep a snapshot of `d.b`/, true, withTable({ type: 'EXTERNAL' })],
+    [PAIRS, /base tables of `d.b`.*its own start/, false, withTable({ type: 'MATERIALIZED_VIEW' })],
     [PAIRS.replace('d.b', 'APPENDS(TABLE d.b, NULL, NULL)'), /`APPENDS` cannot run in a transaction/, false],
   ]) {
     it(`says ${caveat} of ${sql}`, async () => {
@@ -221,8 +227,10 @@ describe('Comparing a rewrite on BigQuery', () => {
   });
 
   it('knows that a ROWS frame and an ARRAY subquery leave an order to chance', async () => {
-    const { nondeterminism } = await offerFor(`SELECT SUM(a.x) OVER (ORDER BY a.x ROWS 1 PRECEDING), ARRAY(SELECT x FROM d.b) ${FROM}`);
-    assert.match(nondeterminism.join(), /picks for a `ROWS` frame and an `ARRAY` subquery/);
+    const { nondeterminism } = await offerFor(
+      `SELECT SUM(a.x) OVER (ORDER BY a.x ROWS 1 PRECEDING), ARRAY(SELECT x FROM d.b) ${FROM}`,
+    );
+    assert.match(nondeterminism.join(), /the result of a `ROWS` frame and an `ARRAY` subquery/);
   });
 
   it('runs the rewrite alone where BigQuery rejects the original', async () => {

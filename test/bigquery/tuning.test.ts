@@ -77,7 +77,7 @@ describe('Tuning', () => {
       fake.onRun = endingAt(50, () => failing(reason, stages));
       const { best, bestSoFar, conclusion } = await tuned([1, 50, 250]);
       assert.deepEqual([best, bestSoFar, sentAt(50).length, sentAt(250).length], [undefined, 1, attempts, 0]);
-      assert.match(conclusion, /unchanged.* 50, failed: No\. That says nothing about the size/);
+      assert.match(conclusion, /unchanged.* 50 failed: No\. That does not show whether the size is good/);
     });
   }
 
@@ -94,7 +94,7 @@ describe('Tuning', () => {
     fake.onRun = endingAt(10, () => failing('resourcesExceeded'));
     const { best, conclusion } = await tuned([5, 10]);
     assert.equal(best, 5);
-    assert.match(conclusion, /800 chunks.*had 400 chunks.*bill more/);
+    assert.match(conclusion, /800 chunks.*had 400 chunks.*cost more/);
   });
 
   it('leaves nothing of the cap after a job that hides what it billed', async () => {
@@ -254,10 +254,7 @@ describe('Tuning', () => {
   });
 
   it('runs nothing without an estimate, or where a chunk needs more than temporary definitions', async () => {
-    await assert.rejects(
-      offerFor(`DECLARE n INT64; CALL d.p(n); ${NEAR} + n`, [1]),
-      /CALL d.p\(n\)`, which a trial cannot safely run/,
-    );
+    await assert.rejects(offerFor(`DECLARE n INT64; CALL d.p(n); ${NEAR} + n`, [1]), /CALL d.p\(n\)`, which is not safe to run/);
     await assert.rejects(
       offerFor(`CREATE TEMP TABLE t AS SELECT 1 AS id, 1 AS x; DELETE t WHERE x = 2; ${NEAR.replace('d.b', 't')}`, [1]),
       /DELETE t/,

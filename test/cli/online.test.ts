@@ -133,7 +133,7 @@ describe('bqopt with BigQuery', () => {
       assert.match(out, /^\/\*[^]*--max_rows[^]*`example-project`.`region-europe-west2`[^]*INTERVAL 7 DAY/);
       for (const [flags, message] of [
         [['--print-query', '--location', 'us`; DROP'], /A location is a name/],
-        [['--print-query', '--project', 'a`b'], /Give the id of the project/],
+        [['--print-query', '--project', 'a`b'], /Enter the id of the project/],
         [['--days', '181'], /from 1 to 180/],
         [['--days', '1', '--from', '2026-01-01'], /not both/],
         [['--max-bytes', '1GiB'], /caps --summarize/],

@@ -144,7 +144,7 @@ describe('A user who works through the findings of a project', () => {
     await page.keyboard.press('Escape');
     await openActions(page);
     await page.keyboard.press('Enter');
-    await panelOf(page).getByText('Try both on a clone').waitFor();
+    await panelOf(page).getByText('Try both versions on a clone').waitFor();
     assert.equal(await panelOf(page).getByText('Compare on BigQuery').count(), 0);
     await screenshot(page, 'merge-range');
     await panelOf(page).getByRole('button', { name: 'Discard' }).click();

@@ -191,13 +191,13 @@ describe('Saved table metadata', () => {
     assert.deepEqual([table.rows, catalog.table(['bare']).rows, catalog.table(['none']).lacksColumns], [10, 10, true]);
     const expected = [
       /^a.json is not JSON/,
-      /^b.csv is not CSV/,
+      /^Line 2 of b.csv has a misplaced or unclosed quote. The file is skipped/,
       /^c.json names no table/,
       /^d.json is empty/,
       /^Entry 2 of e.json/,
       /^f.json has no rows/,
       /^g.json has 100 rows.*--max_rows/,
-      /^h.csv names tables, and has no/,
+      /^h.csv lists tables, but has no/,
     ];
     assert.equal(problems.length, expected.length);
     expected.forEach((pattern, index) => assert.match(problems[index], pattern));

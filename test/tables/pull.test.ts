@@ -125,7 +125,7 @@ describe('Pulling table metadata', () => {
   it('serves the next lint with no flag, and goes on past a dataset that is missing', async () => {
     add('d.t', { numRows: '9000000000', numBytes: '72000000000' });
     writeFiles(folder, { 'q.sql': 'SELECT id FROM d.t ORDER BY id' });
-    assert.match((await bqoptIn(folder, 'lint', '.')).err, /silent on 1 table.*\n.*bqopt tables pull d`/);
+    assert.match((await bqoptIn(folder, 'lint', '.')).err, /skipped for 1 table.*\n.*bqopt tables pull d`/);
     const { code, err } = await bqoptIn(
       folder,
       'tables',

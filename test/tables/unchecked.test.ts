@@ -53,7 +53,7 @@ describe('What was not checked', () => {
     writeFiles(folder, { 'a.sql': "SELECT x FROM {{ var('events') }}" });
     assert.match(
       (await bqoptIn(folder, 'lint', '.')).err,
-      /1 table\. A template hides the name of each\. --unchecked lists them\.\n$/,
+      /1 table with unknown size or partitioning\. A template computes the name of 1 such table\. --unchecked lists them\.\n$/,
     );
   });
 
@@ -67,7 +67,7 @@ describe('What was not checked', () => {
     assert.deepEqual([code, out], [0, '']);
     assert.match(
       err,
-      /^0 findings in 2 files\.\n1 statement could not be parsed\..* 2 tables\. --unchecked.*\n.*pull acme-1\.crm web`.*\n$/,
+      /^0 findings in 2 files\.\n1 statement could not be parsed\..* 2 tables with .*--unchecked.*\n.*pull acme-1\.crm web`.*\n$/,
     );
     assert.deepEqual(await bqoptIn(folder, 'lint', '--format', 'json', '.'), { code: 0, out: '[]\n', err: '' });
     const listed = await bqoptIn(folder, 'lint', '--format', 'json', '--unchecked', '.');

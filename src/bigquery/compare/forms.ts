@@ -35,7 +35,9 @@ export function formsOf(before: Script, after: Script, offset: number, notes: st
   if (!unit || !query)
     throw new InputError('This join is part of the `UPDATE` or `MERGE` itself, so it cannot run without changing the table.');
   if (!rewritten || !rewrittenQuery || wordsAround(before, query) !== wordsAround(after, rewrittenQuery))
-    throw new InputError('The rewrite changes more than one query, so it cannot be compared with the original as a single query.');
+    throw new InputError(
+      'The rewrite changes more than one query, so it cannot be compared with the original as a single query.',
+    );
   if (unit.statement.kind === 'create-function' && unit.statement.parameters.length > 0)
     throw new InputError("This query is a function's body, and cannot run without the arguments of a call.");
   const isCorrelated = [...unit.resolution.uses.values()].some(

@@ -56,7 +56,10 @@ export async function offerComparison(
     );
   const runs = (rejection === undefined ? [before, after] : [after]).map(billedFigureOf);
   const [originalColumns, rewriteColumns] = [before, after].map(({ columns }) => columns && describeColumns(columns));
-  if (originalColumns && rewriteColumns && originalColumns !== rewriteColumns) throw new InputError(`Nothing was run. The original returns the columns ${originalColumns}, but the rewrite returns ${rewriteColumns}.`);
+  if (originalColumns && rewriteColumns && originalColumns !== rewriteColumns)
+    throw new InputError(
+      `Nothing was run. The original returns the columns ${originalColumns}, but the rewrite returns ${rewriteColumns}.`,
+    );
   const figures = [...runs, ...(await dryRuns.estimateAll(script, plans, values, signal)).map(billedFigureOf)];
   const checkBytes = rejection === undefined ? (knownCheckBytes ?? sum(runs.map(({ bytes }) => bytes))) : 0;
 

@@ -51,10 +51,12 @@ export function repeatabilityOf(form: Form, setUp: Unit[]): Repeatability {
     .flatMap((root) => findAll(root, 'call'))
     .find((call) => isStoredFunction(call) || /^(EXTERNAL_QUERY|ML\.PREDICT)$/.test(call.name));
   const caveats = [
-    remote && `If ${semantics.quote(remote)} calls another service, each run calls it, and the cap does not limit what that service bills.`,
+    remote &&
+      `If ${semantics.quote(remote)} calls another service, each run calls it, and the cap does not limit what that service bills.`,
     settings.length > 0 && `Both queries run without the script's ${listed([...new Set(settings)])}.`,
     history && `\`${history.call.name}\` cannot run in a transaction, ${NO_SNAPSHOT}.`,
-    materialized && `A transaction would read the base tables of ${materialized} instead of the materialized view. No transaction is used, ${NO_SNAPSHOT}.`,
+    materialized &&
+      `A transaction would read the base tables of ${materialized} instead of the materialized view. No transaction is used, ${NO_SNAPSHOT}.`,
     outside && `A transaction does not keep a snapshot of ${outside}, so the runs may see different data.`,
     skipsWrites && "The script's earlier writes do not run, so both queries read the tables as they are now.",
   ];

@@ -77,10 +77,18 @@ function verdictOn(rows: RowCheck, { nondeterminism }: ComparisonOffer): Verdict
       ],
     };
   if (originalRows === 0)
-    return { kind: 'unchecked', title: 'Neither query returns any rows', sentences: ['They agree, but an empty result proves little.'] };
+    return {
+      kind: 'unchecked',
+      title: 'Neither query returns any rows',
+      sentences: ['They agree, but an empty result proves little.'],
+    };
   return close > 0
     ? { kind: 'same', title: 'Same rows, except for the last digits of floats', sentences: [countsIn(rows), floats] }
-    : { kind: 'same', title: 'Same rows', sentences: [`Both return the same ${counted(originalRows, 'row')}, including duplicates.`] };
+    : {
+        kind: 'same',
+        title: 'Same rows',
+        sentences: [`Both return the same ${counted(originalRows, 'row')}, including duplicates.`],
+      };
 }
 
 function countsIn({ originalRows, rewriteRows }: RowCheck): string {

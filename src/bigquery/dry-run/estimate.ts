@@ -117,7 +117,11 @@ function figureOf(job: Job, { unit }: Planned, request: DryRunRequest): Figure {
       note: "An earlier statement writes to a table that this statement reads, and a dry run uses the table's current size.",
     };
   if (statementType === 'SCRIPT' && unit.statement.kind !== 'query-statement')
-    return { ...figure, accuracy: 'at least', note: 'BigQuery treats this statement as a script, and a dry run covers only part of a script.' };
+    return {
+      ...figure,
+      accuracy: 'at least',
+      note: 'BigQuery treats this statement as a script, and a dry run covers only part of a script.',
+    };
   return figure;
 }
 

@@ -113,7 +113,8 @@ function requestFor(definitions: Definitions, unit: Unit, isTrial: boolean, part
   if (hasTemplate(sql.text)) throw new NotEstimable('it is a template, and BigQuery reads only compiled SQL');
 
   const parameters = parametersIn(script, inliner.sent);
-  if (parameters.includes('?')) throw new NotEstimable('positional parameters are not supported. Use a named parameter, such as `@name`');
+  if (parameters.includes('?'))
+    throw new NotEstimable('positional parameters are not supported. Use a named parameter, such as `@name`');
   const named = inliner.sent.flatMap((node) => [
     ...findAll(node, 'table-name').flatMap((name) => (isTemporary(script, name) ? [] : name.parts.slice(-1))),
     // An earlier statement may create its dataset, too.

@@ -112,7 +112,8 @@ export function choiceFrom(
     };
   const [chunks, before] = [Math.ceil(buckets / best.size), Math.ceil(buckets / size)];
   const loopMs = chunks * (best.runMs ?? 0);
-  const caution = chunks > before ? ` The script had ${counted(before, 'chunk')}, and with on-demand pricing more chunks can cost more.` : '';
+  const caution =
+    chunks > before ? ` The script had ${counted(before, 'chunk')}, and with on-demand pricing more chunks can cost more.` : '';
   const conclusion = `Size ${best.size} is the fastest size ${incomplete ? 'so far' : 'tried'} with no spill and no deep repartition: ${counted(chunks, 'chunk')}, in about ${formatDuration(loopMs)}.${caution}`;
   const warning = timeLimitWarning(stagingMs + loopMs, chunks > 1 && best === trials.findLast((trial) => !trial.isInconclusive));
   // If the trials are incomplete, a small size would win only because it ran first, and smaller chunks bill more.
