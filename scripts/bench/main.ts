@@ -7,6 +7,7 @@ import { benchEdits, benchGrowth } from './analysis';
 import { benchEditor } from './editor';
 import { benchEstimate, benchJobs } from './jobs';
 import { benchCommands } from './commands';
+import { benchOtherEditors } from './other-editors';
 import { benchPanel } from './panel';
 import { benchCorpus } from './corpus';
 import { benchReading } from './reading';
@@ -25,6 +26,7 @@ const PARTS: Record<string, (given: { scratch: string; corpus?: string[]; jobs: 
   corpus: ({ scratch, corpus }) => benchCorpus(scratch, corpus),
   edits: benchEdits,
   editor: ({ scratch }) => benchEditor(scratch),
+  lsp: benchOtherEditors,
   growth: benchGrowth,
   commands: ({ scratch }) => benchCommands(scratch),
   rewrites: benchRewrites,

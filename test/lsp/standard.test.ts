@@ -76,7 +76,7 @@ describe('bqopt lsp', () => {
 
       it('says what a fix assumes, and never prefers it', async () => {
         await opened(NOT_IN, { capabilities });
-        const action = await editor.action(uri, 'NOT IN', /NOT EXISTS.*Review: .*NULL/);
+        const action = await editor.action(uri, 'NOT IN', /^[^`]*NOT EXISTS[^`]*Review: [^`]*NULL[^`]*$/);
         assert.ok(!action.isPreferred);
         const { changeAnnotations, documentChanges } = (await editor.resolve(action)).edit;
         const annotation = changeAnnotations?.[documentChanges[0].edits[0].annotationId];

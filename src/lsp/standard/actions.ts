@@ -7,6 +7,7 @@ import {
   type WorkspaceEdit,
 } from 'vscode-languageserver/node';
 import { InputError } from '../../format/input-error';
+import { withQuotes } from '../../format/plain-text';
 import type { DocumentPlace } from '../../protocol/requests';
 import type { Range } from '../../syntax/range';
 import { diagnosticsShowing, FIX_ALL_KIND } from '../action-parts';
@@ -50,10 +51,10 @@ export class Actions {
       const kind = choice.kinds.find(isWanted);
       if (kind === undefined) continue;
       const diagnostics = findings && diagnosticsShowing(context.diagnostics, findings);
-      const action = { title, kind, diagnostics, isPreferred };
+      const action = { title: withQuotes(title), kind, diagnostics, isPreferred };
       if ('command' in choice) actions.push({ ...action, command: choice.command });
       else if ('reason' in choice) {
-        if (this.support.disabledActions) actions.push({ ...action, disabled: { reason: choice.reason } });
+        if (this.support.disabledActions) actions.push({ ...action, disabled: { reason: withQuotes(choice.reason) } });
       } else if (this.support.resolvingEdits && !(fixesAll && kind === FIX_ALL_KIND))
         actions.push({ ...action, data: { ...place, title, offset } satisfies ActionData });
       else {

@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import type { WorkspaceEdit } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { InputError } from '../../format/input-error';
+import { withQuotes } from '../../format/plain-text';
 import type { NewFile } from '../../protocol/requests';
 import type { Edit } from '../../syntax/edit';
 import { pathOf, positionsOf } from '../documents';
@@ -30,7 +31,10 @@ export function workspaceEditOf(
   const textEdit = { range: positionsOf(document, edit), newText: edit.text };
   if (!support.versionedEdits) return { changes: { [uri]: [textEdit] } };
 
-  const annotation = support.changeAnnotations ? review : undefined;
+  const annotation =
+    review && support.changeAnnotations
+      ? { label: withQuotes(review.label), description: withQuotes(review.description) }
+      : undefined;
   const annotated = annotation && { annotationId: REVIEW_ANNOTATION };
   const creating = ({ name, text }: NewFile): NonNullable<WorkspaceEdit['documentChanges']> => {
     const file = path.join(path.dirname(pathOf(document) ?? ''), name);

@@ -11,6 +11,7 @@ import {
   type ServerCapabilities,
 } from 'vscode-languageserver/node';
 import { InputError } from '../../format/input-error';
+import { withQuotes } from '../../format/plain-text';
 import { ACTION_KINDS } from '../action-parts';
 import { answer } from '../answers';
 import { diagnosticsOf, scheduleChecks } from '../diagnostics';
@@ -86,10 +87,10 @@ function initialize(server: Server, params: InitializeParams, { flags, manual }:
 /** An editor shows the message of a failed request to the user. */
 async function resultOf<Result>(compute: () => Promise<Result>): Promise<Result> {
   const answered = await answer(compute);
-  if (answered.problem !== undefined) throw new ResponseError(LSPErrorCodes.RequestFailed, answered.problem);
+  if (answered.problem !== undefined) throw new ResponseError(LSPErrorCodes.RequestFailed, withQuotes(answered.problem));
   return answered.result;
 }
 
 function show({ editor }: Server, type: MessageType, message: string): void {
-  void editor.sendNotification(ShowMessageNotification.type, { type, message });
+  void editor.sendNotification(ShowMessageNotification.type, { type, message: withQuotes(message) });
 }
