@@ -1,7 +1,8 @@
 import { CodeActionKind, type Diagnostic } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
+import { withQuotes } from '../format/plain-text';
 import type { Finding } from '../service/findings';
-import type { RewriteOffer } from '../service/rewrites';
+import type { RewriteOffer, RewriteRefusal } from '../service/rewrites';
 import { DIAGNOSTIC_SOURCE, messageOf } from './diagnostics';
 
 /** What the code actions of the extension and those of other editors have in common. */
@@ -31,4 +32,9 @@ export function titleAmong(offers: RewriteOffer[], { name, title, offset }: Rewr
 /** Whether it is the first offer for one of its findings. */
 export function isBestAmong(offers: RewriteOffer[], offer: RewriteOffer): boolean {
   return offer.findings.some((finding) => offers.find((other) => other.findings.includes(finding)) === offer);
+}
+
+/** Several rewrites may stop at one construct. The split gives its own reasons. */
+export function reasonsOf(refusals: RewriteRefusal[]): string[] {
+  return [...new Set(refusals.filter(({ name }) => name !== 'split').map(({ message }) => withQuotes(message)))];
 }

@@ -11,11 +11,19 @@ import {
 } from '../protocol/requests';
 import type { RewriteOffer } from '../service/rewrites';
 import type { Edit } from '../syntax/edit';
-import { diagnosticsShowing, FIX_ALL_KIND, FIX_ALL_TITLE, isBestAmong, titleAmong, turnOffTitle } from './action-parts';
+import {
+  diagnosticsShowing,
+  FIX_ALL_KIND,
+  FIX_ALL_TITLE,
+  isBestAmong,
+  reasonsOf,
+  titleAmong,
+  turnOffTitle,
+} from './action-parts';
 import { answer } from './answers';
 import { DIAGNOSTIC_SOURCE } from './diagnostics';
 import { offsetsOf, placeOf, type OpenFile } from './documents';
-import { editorRewriteOf, reasonsOf } from './rewrites';
+import { editorRewriteOf } from './rewrites';
 
 const SPLIT_TITLE = 'Split join into a range-partitioned script';
 const EXPLAIN_TITLE = 'Explain why this join cannot run in chunks';

@@ -1,7 +1,7 @@
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { withQuotes } from '../format/plain-text';
 import type { EditorRewrite, RewritePlace } from '../protocol/requests';
-import type { RewriteOffer, RewriteRefusal } from '../service/rewrites';
+import type { RewriteOffer } from '../service/rewrites';
+import { reasonsOf } from './action-parts';
 import { placeOf, type Documents } from './documents';
 
 export function rewritesAt(
@@ -16,9 +16,4 @@ export function editorRewriteOf(document: TextDocument, offer: RewriteOffer): Ed
   const { name, title, assumes, benefit, offset, edit, newFile, question } = offer;
   const outline = { name, title, assumes, benefit, site: placeOf(document, offset) };
   return edit ? { ...outline, place: placeOf(document, edit), text: edit.text, newFile } : { ...outline, question };
-}
-
-/** Several rewrites may stop at one construct. The split gives its own reasons. */
-export function reasonsOf(refusals: RewriteRefusal[]): string[] {
-  return [...new Set(refusals.filter(({ name }) => name !== 'split').map(({ message }) => withQuotes(message)))];
 }

@@ -22,16 +22,25 @@ export const FULL: lsp.ClientCapabilities = {
   },
 };
 
+interface StartOptions extends Partial<lsp.InitializeParams> {
+  program?: string;
+  flags?: string[];
+  cwd?: string;
+  env?: NodeJS.ProcessEnv;
+  /** Answers the server's request for the section `bqopt`. */
+  settings?: () => unknown;
+}
+
 /** The built `bqopt lsp`, with the test as an editor that knows only the standard protocol. */
 export async function startEditor({
   program = 'dist/bqopt.js',
   flags = ['--stdio'],
-  cwd = undefined,
+  cwd,
   env = {},
   capabilities = FULL,
   settings = (): unknown => null,
   ...params
-}: Record<string, any> = {}) {
+}: StartOptions = {}) {
   const child = spawn(process.execPath, [path.resolve(program), 'lsp', ...flags], {
     cwd,
     env: { ...process.env, ...NO_GOOGLE_SETTINGS, ...env },

@@ -7,9 +7,8 @@ import type { Finding } from '../../service/findings';
 import type { RewriteOffer } from '../../service/rewrites';
 import type { SqlFile } from '../../service/sql-file';
 import type { Range } from '../../syntax/range';
-import { FIX_ALL_KIND, FIX_ALL_TITLE, isBestAmong, titleAmong, turnOffTitle } from '../action-parts';
+import { FIX_ALL_KIND, FIX_ALL_TITLE, isBestAmong, reasonsOf, titleAmong, turnOffTitle } from '../action-parts';
 import { pathOf, type OpenFile } from '../documents';
-import { reasonsOf } from '../rewrites';
 import type { Change } from './edits';
 import { TURN_OFF_COMMAND } from './turn-off';
 
