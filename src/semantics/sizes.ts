@@ -49,9 +49,10 @@ export function datesAmongKeys(semantics: Semantics, select: Select, mayBeDate?:
     if (dates > 1) return Infinity;
     if (isConstant(semantics, key)) continue;
     const type = key.kind === 'star' ? 'STRUCT' : semantics.types.of(key)?.name;
-    const item = type
-      ? undefined
-      : select.items.find(({ expression }) => semantics.signatureOf(expression) === semantics.signatureOf(key));
+    const item =
+      type || !select.items.some((each) => mayBeDate?.(each))
+        ? undefined
+        : select.items.find(({ expression }) => semantics.signatureOf(expression) === semantics.signatureOf(key));
     dates += type === 'BOOL' ? 0 : type === 'DATE' || (item && mayBeDate?.(item)) ? 1 : Infinity;
   }
   return dates;

@@ -34,8 +34,10 @@ function repeatsOf(semantics: Semantics, scope: SelectScope, join: ScopedJoin, i
   const compared = (join.node.on ? semantics.columnsIn(join.node.on) : []).filter(({ owner }) => owner.inputs.includes(input));
   const keys = [...new Map([...join.using, ...compared].map(({ name }) => [name.key, name])).values()];
   const items = keys.flatMap(({ key }) => itemNamed(inner.node, key) ?? []);
+  // Without a ranking, only an item before the one key can be finer than it.
+  if (items.length === 0 || (!qualify && (items.length > 1 || items[0] === inner.node.items[0]))) return undefined;
   const readLater = namesReadThroughStars(semantics, input);
-  if (items.length === 0 || !readLater) return undefined;
+  if (!readLater) return undefined;
   // Beside one key, an id that leads the list tends to be finer, and what follows an attribute. Nobody ranks within those.
   const isFiner = (key: Expression): boolean => {
     const name = columnKeyOf(semantics, key);

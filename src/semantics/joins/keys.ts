@@ -30,6 +30,11 @@ export function keysAmong(semantics: Semantics, scopes: Scope[], countsSpatial: 
     semantics.script.isTemplate && findAll(expression, 'template').length > 0
       ? all
       : ownersIn(expression).flatMap(({ inputs }) => inputs.filter(isAmong));
+  const soleOwnerOf = (operand: Expression): Input | undefined => {
+    const use = operand.kind === 'path' ? semantics.useOf(operand) : undefined;
+    const input = use?.kind === 'column' ? soleOwner(use.owner) : undefined;
+    return isAmong(input) ? input : undefined;
+  };
   const tiedBy = (condition: Expression, isOuter: boolean): Input[] => {
     const test = unparenthesized(condition);
     if (test.kind === 'template' || isNeverTrue(semantics, test)) return all;
@@ -37,6 +42,9 @@ export function keysAmong(semantics: Semantics, scopes: Scope[], countsSpatial: 
     const spatial = countsSpatial && !isOuter ? spatialTestOf(test) : undefined;
     const operands = spatial ? spatial.shapes.concat(spatial.distance ?? []) : comparedForEquality(test);
     if (operands.length === 0) return [];
+    // Most conditions compare one column of each of two inputs.
+    const [one, other] = spatial ? [] : operands.map(soleOwnerOf);
+    if (one && other && one !== other) return constantKeyIn(semantics, test) ? [] : [one, other];
     const [first = [], second = []] = operands.map(inputsOf);
     // `a.k = COALESCE(b.k, a.k)` cannot be hashed, and a spatial join needs a constant distance.
     const [inFirst = [], inSecond = [], inDistance = []] = operands.map((operand) =>
