@@ -9,6 +9,8 @@ import type { Measure } from './analysis/table-scale';
 export interface Rule {
   /** Names the pattern, not the remedy. */
   name: string;
+  /** The problem in a few words. It is the heading of a finding in a job's plan. */
+  title: string;
   severity: Severity;
   /** Where it applies unless a project names it. By default, everywhere. */
   appliesTo?: 'dashboards' | 'nothing';

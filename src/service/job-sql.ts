@@ -39,6 +39,7 @@ export function sqlCheckerFor(catalog: Catalog, levels: RuleSettings['levels'], 
       const [severity, fullSeverity] = [belowError(finding.severity), belowError(levels[rule.name] ?? rule.severity)];
       return {
         rule: rule.name,
+        title: rule.title,
         message,
         start,
         end,

@@ -38,6 +38,7 @@ describe("The rules' findings in a plan", () => {
     );
     assert.match(message, /sums grow\. It runs in S02: Join\+, which took 93% of slot time\.$/);
     assert.equal(nextStep, 'Try the rewrite “Filter with EXISTS”.');
+    assert.equal(finding.title, 'A join can duplicate rows');
   });
 
   it('come last where their stage cost nothing', () => {

@@ -51,6 +51,7 @@ export interface PlanFinding {
 /** What a rule finds in a job's SQL, before the plan has had its say. */
 export interface RuleFinding extends Range {
   rule: string;
+  title: string;
   message: string;
   /** As `lint` gives it, and as it is where the data is known to be large. */
   severity: Severity;

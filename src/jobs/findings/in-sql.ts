@@ -1,5 +1,5 @@
 import { groupedBy, rankedBy, sumOf } from '../../format/collections';
-import { capitalized, formatBytes, formatShare, listed } from '../../format/figures';
+import { formatBytes, formatShare, listed } from '../../format/figures';
 import { SEVERITIES, type Severity } from '../../format/severity';
 import { overlaps } from '../../syntax/range';
 import { movesRows } from '../graph';
@@ -91,7 +91,7 @@ function asPlanFinding(plan: Plan, { found, stages, severity }: Weighed, unliste
   return {
     rule: found.rule,
     severity,
-    title: capitalized(found.rule.replaceAll('-', ' ').replace(/\b(cte|dml|bi)\b/g, (word) => word.toUpperCase())),
+    title: found.title,
     message: sentences.filter(Boolean).join(' '),
     nextStep: fix
       ? withRewrite(advice, fix.title)

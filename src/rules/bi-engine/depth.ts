@@ -10,6 +10,7 @@ const DEEP = 5;
 
 export const biEngineDepth: Rule = {
   name: 'bi-engine-depth',
+  title: 'The query has too many steps for BI Engine',
   severity: 'info',
   appliesTo: 'dashboards',
   doc: {

@@ -14,6 +14,7 @@ export const DIMENSION_ROWS = 5_000_000;
 
 export const biEngineJoin: Rule = {
   name: 'bi-engine-join',
+  title: 'BI Engine cannot accelerate a join',
   severity: 'warning',
   appliesTo: 'dashboards',
   doc: {

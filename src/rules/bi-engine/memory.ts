@@ -22,6 +22,7 @@ export interface TableMemory {
 
 export const biEngineMemory: Rule = {
   name: 'bi-engine-memory',
+  title: 'The columns do not fit in BI Engine memory',
   severity: 'warning',
   appliesTo: 'dashboards',
   doc: {

@@ -11,6 +11,7 @@ const MANY_TO_SHOW = 100_000;
 
 export const biEngineOutput: Rule = {
   name: 'bi-engine-output',
+  title: 'The result is too large for BI Engine',
   severity: 'info',
   appliesTo: 'dashboards',
   doc: {

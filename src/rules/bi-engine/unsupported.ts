@@ -25,6 +25,7 @@ const WINDOW_FUNCTIONS = wordSet(`
 
 export const biEngineUnsupported: Rule = {
   name: 'bi-engine-unsupported',
+  title: 'BI Engine does not support part of this query',
   severity: 'warning',
   appliesTo: 'dashboards',
   doc: {

@@ -10,6 +10,7 @@ import { markingWindowsOf } from './marking-windows';
 
 export const collapsedWindow: Rule = {
   name: 'collapsed-window',
+  title: 'A window function is used to get one row per group',
   severity: 'info',
   rewrites: ['one-row'],
   doc: {

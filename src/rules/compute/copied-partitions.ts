@@ -5,6 +5,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const copiedPartitions: Rule = {
   name: 'copied-partitions',
+  title: 'A table is a plain copy of some partitions',
   severity: 'hint',
   doc: {
     harm: 'A table is made anew as a plain copy of some partitions of another. That bills every column of them, and its readers could prune the original by the same filter.',

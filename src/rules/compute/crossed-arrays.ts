@@ -16,6 +16,7 @@ type Carries = (use: NameUse) => boolean;
 
 export const crossedArrays: Rule = {
   name: 'crossed-arrays',
+  title: 'Two unnested arrays multiply each other',
   severity: 'info',
   doc: {
     harm: 'Two arrays of one row are unnested side by side, with no condition between them. Each element of one is paired with each of the other, and an aggregate, a `DISTINCT` or a window function then works through all those rows. A `SUM` or `COUNT` also counts each element several times.',

@@ -9,6 +9,7 @@ const MANY_READS = 500;
 
 export const cteExpansion: Rule = {
   name: 'cte-expansion',
+  title: 'Nested CTEs make the query too complex to plan',
   severity: 'warning',
   rewrites: ['store-cte'],
   doc: {

@@ -8,6 +8,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const deleteThenInsert: Rule = {
   name: 'delete-then-insert',
+  title: 'One MERGE can replace a DELETE and an INSERT',
   severity: 'hint',
   doc: {
     harm: 'A `DELETE` of the keys that a source has, and then an `INSERT` of that source, are two jobs that both read it. Between them the rows are missing. If the key is unique in both tables, one `MERGE` does the same.',

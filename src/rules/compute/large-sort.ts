@@ -13,6 +13,7 @@ const MANY_JOINS = 4;
 
 export const largeSort: Rule = {
   name: 'large-sort',
+  title: 'A large sort runs on one worker',
   severity: 'warning',
   rewrites: ['remove-order-by'],
   doc: {

@@ -3,6 +3,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const mergedPartitions: Rule = {
   name: 'merged-partitions',
+  title: 'Partitions are merged but could be copied for free',
   severity: 'info',
   rewrites: ['copy-partitions'],
   doc: {

@@ -5,6 +5,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const needlessDistinct: Rule = {
   name: 'needless-distinct',
+  title: 'A DISTINCT has no effect',
   severity: 'hint',
   rewrites: ['remove-distinct'],
   doc: {

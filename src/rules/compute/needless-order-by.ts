@@ -7,6 +7,7 @@ import { reportAt, type Rule, type Work } from '../rule';
 
 export const needlessOrderBy: Rule = {
   name: 'needless-order-by',
+  title: 'An ORDER BY has no effect',
   severity: 'info',
   rewrites: ['remove-order-by'],
   doc: {

@@ -7,6 +7,7 @@ const MANY_COLUMNS = 4;
 
 export const repeatedArrayAgg: Rule = {
   name: 'repeated-array-agg',
+  title: 'Several ARRAY_AGG calls find the same row',
   severity: 'info',
   rewrites: ['one-top-row'],
   doc: {

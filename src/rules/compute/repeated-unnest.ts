@@ -13,6 +13,7 @@ const LOOKUP_MACRO = /^(?:\{\{-?|\$\{)\s*[\w.]*?(?:(event_?param|user_?propert)\
 
 export const repeatedUnnest: Rule = {
   name: 'repeated-unnest',
+  title: 'The same array is unnested several times',
   severity: 'hint',
   rewrites: ['one-unnest'],
   doc: {

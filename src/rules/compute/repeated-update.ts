@@ -9,6 +9,7 @@ const TIME = /(^|_)(date|day|dt|month|year|time|timestamp|ts|at|partition\w*)$/;
 
 export const repeatedUpdate: Rule = {
   name: 'repeated-update',
+  title: 'The same table is updated several times',
   severity: 'info',
   rewrites: ['one-update'],
   doc: {

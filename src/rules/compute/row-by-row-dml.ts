@@ -11,6 +11,7 @@ const ROW_KEY = /(^|_)(id|key|uuid|guid|email)$/;
 
 export const rowByRowDml: Rule = {
   name: 'row-by-row-dml',
+  title: 'A loop changes one row at a time',
   severity: 'warning',
   doc: {
     harm: 'Each pass of the loop is a job of its own for one row, of a second or more, and an `UPDATE` or `DELETE` scans the table each time. One statement over all the rows does the same.',

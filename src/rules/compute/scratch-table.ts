@@ -3,6 +3,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const scratchTable: Rule = {
   name: 'scratch-table',
+  title: 'A permanent table is used as a temporary table',
   severity: 'info',
   rewrites: ['temp-table'],
   doc: {

@@ -4,6 +4,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const simpleRegex: Rule = {
   name: 'simple-regex',
+  title: 'A regular expression searches for plain text',
   severity: 'hint',
   rewrites: ['plain-text-match'],
   doc: {

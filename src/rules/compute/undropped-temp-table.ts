@@ -5,6 +5,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const undroppedTempTable: Rule = {
   name: 'undropped-temp-table',
+  title: 'A temporary table is never dropped',
   severity: 'hint',
   appliesTo: 'nothing',
   doc: {

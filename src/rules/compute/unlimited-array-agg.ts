@@ -11,6 +11,7 @@ const MANY_CALLS = 4;
 
 export const unlimitedArrayAgg: Rule = {
   name: 'unlimited-array-agg',
+  title: 'ARRAY_AGG collects every value to use only one',
   severity: 'info',
   rewrites: ['limit-array'],
   doc: {

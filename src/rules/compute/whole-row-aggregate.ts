@@ -7,6 +7,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const wholeRowAggregate: Rule = {
   name: 'whole-row-aggregate',
+  title: 'ARRAY_AGG collects columns that are never used',
   severity: 'info',
   rewrites: ['narrow-row'],
   doc: {

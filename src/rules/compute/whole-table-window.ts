@@ -14,6 +14,7 @@ const PERIOD = /(^|_)(date|dt|hour|day|week|month|quarter|year)$/;
 
 export const wholeTableWindow: Rule = {
   name: 'whole-table-window',
+  title: 'A window function sends too many rows to one worker',
   severity: 'warning',
   doc: {
     harm: "A window with no `PARTITION BY`, or one by a constant, brings every row to one worker. An exact percentile that is partitioned only by a day or an hour sorts all of that period's rows on one, which is a hint unless a partition of the table has 10 million.",

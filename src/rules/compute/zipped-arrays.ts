@@ -5,6 +5,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const zippedArrays: Rule = {
   name: 'zipped-arrays',
+  title: 'Arrays are cross joined to match their offsets',
   severity: 'info',
   rewrites: ['index-arrays'],
   doc: {

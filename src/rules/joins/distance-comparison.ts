@@ -3,6 +3,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const distanceComparison: Rule = {
   name: 'distance-comparison',
+  title: 'An ST_DISTANCE filter may not use clustering',
   severity: 'warning',
   rewrites: ['use-dwithin'],
   doc: {

@@ -23,6 +23,7 @@ import { spatialJoinOf } from './spatial-join';
 
 export const expensiveJoin: Rule = {
   name: 'expensive-join',
+  title: 'A join produces too many pairs of rows',
   severity: 'warning',
   rewrites: ['null-safe-key', ...JOIN_REWRITE_NAMES, 'split'],
   doc: {

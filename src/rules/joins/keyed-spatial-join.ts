@@ -12,6 +12,7 @@ const MANY_PAIRS = 1e11;
 
 export const keyedSpatialJoin: Rule = {
   name: 'keyed-spatial-join',
+  title: 'An equality turns off the spatial join optimization',
   severity: 'info',
   doc: {
     harm: "An equality beside a spatial test turns BigQuery's spatial join off: it pairs all rows that share the key, and tests the shapes of each pair. That is slow where the key has few values, as a country has. Two inequalities keep the same rows, and are no key. This comes from an account by one of its engineers, as the documentation does not say it, so compare both forms.",

@@ -17,6 +17,7 @@ const TOO_LARGE_TO_BROADCAST = 1_000_000;
 
 export const lateAggregation: Rule = {
   name: 'late-aggregation',
+  title: 'Rows could be aggregated before the join',
   severity: 'info',
   rewrites: ['aggregate-first'],
   doc: {

@@ -16,6 +16,7 @@ const MOST_NAMED = 3;
 
 export const lateDeduplication: Rule = {
   name: 'late-deduplication',
+  title: 'Duplicates could be removed before the join',
   severity: 'hint',
   doc: {
     harm: 'A join may repeat rows, and a `DISTINCT` of many columns or a `QUALIFY` removes the repeats afterwards. BigQuery first builds every repeated row, and then shuffles all of their columns again. An input that has one row for each key before the join needs neither.',

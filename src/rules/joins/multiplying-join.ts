@@ -24,6 +24,7 @@ const FILTERS: RewriteName[] = ['semi-join', 'exists-filter'];
 
 export const multiplyingJoin: Rule = {
   name: 'multiplying-join',
+  title: 'A join can duplicate rows',
   severity: 'warning',
   rewrites: [...FILTERS, 'aggregate-first'],
   doc: {

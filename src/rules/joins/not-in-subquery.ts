@@ -7,6 +7,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const notInSubquery: Rule = {
   name: 'not-in-subquery',
+  title: 'NOT IN with a subquery has to check for NULL',
   severity: 'info',
   rewrites: ['not-exists'],
   doc: {

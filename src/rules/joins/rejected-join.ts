@@ -12,6 +12,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const rejectedJoin: Rule = {
   name: 'rejected-join',
+  title: 'BigQuery rejects a join without an equality',
   severity: 'warning',
   rewrites: ['null-safe-key'],
   doc: {

@@ -13,6 +13,7 @@ import { reportAt, type Report, type Rule } from '../rule';
 
 export const unprunedViewJoin: Rule = {
   name: 'unpruned-view-join',
+  title: 'A view joins a table without partition pruning',
   severity: 'info',
   doc: {
     harm: "A view shows the date of one input, and joins a table that is partitioned on such a date by other columns alone. A reader's filter on the date then prunes only the first, and every query reads the whole of the second. It is a hint where the two are different tables, as their dates may differ. With no [table metadata](metadata.md), it finds a table that is joined to itself and limited by a date.",

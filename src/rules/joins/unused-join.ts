@@ -7,6 +7,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const unusedJoin: Rule = {
   name: 'unused-join',
+  title: 'The columns of a joined table are never used',
   severity: 'info',
   rewrites: ['drop-unused-join'],
   doc: {

@@ -22,6 +22,7 @@ const MESSAGES = {
 
 export const windowableSelfJoin: Rule = {
   name: 'windowable-self-join',
+  title: 'A window function can replace a self-join',
   severity: 'info',
   rewrites: ['as-of', 'rolling-window', 'self-join-to-window'],
   doc: {

@@ -14,6 +14,7 @@ const MANY_PARTITIONS = 500;
 
 export const smallPartitions: Rule = {
   name: 'small-partitions',
+  title: 'A table has too many small partitions',
   severity: 'info',
   doc: {
     harm: 'A table has 500 or more partitions of under 100 MiB each, or nears the limit of 10,000, as hourly partitions do in 14 months. Each adds overhead, and BI Engine prefers them over 1 GB.',

@@ -6,6 +6,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const unclusteredTable: Rule = {
   name: 'unclustered-table',
+  title: 'A large table is not clustered',
   severity: 'hint',
   doc: {
     harm: 'A table that is large enough to require a partition filter has no clustering. So a filter or a join on any other column reads whole partitions. Clustering is free.',

@@ -13,6 +13,7 @@ import { reportAt, type Report, type Rule } from '../rule';
 
 export const unorganizedTable: Rule = {
   name: 'unorganized-table',
+  title: 'A table is not partitioned or clustered for this filter',
   severity: 'info',
   doc: {
     harm: 'A large table is neither partitioned nor clustered by what the query filters on, so the filter saves nothing. The finding names the columns to use.',

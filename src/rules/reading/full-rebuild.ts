@@ -21,6 +21,7 @@ import { growingCalendarOf, growingSourceOf } from './growing-sources';
 
 export const fullRebuild: Rule = {
   name: 'full-rebuild',
+  title: 'A table is fully rebuilt in every run',
   severity: 'info',
   rewrites: ['make-incremental'],
   doc: {

@@ -7,6 +7,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const lastPartitionScan: Rule = {
   name: 'last-partition-scan',
+  title: 'Finding the latest partition reads every partition',
   severity: 'info',
   doc: {
     harm: '`MAX` of the partitioning column, as in a watermark, reads and bills that column in every partition. `INFORMATION_SCHEMA.PARTITIONS` names the last partition for 10 MB, and a recent lower bound skips the rest.',

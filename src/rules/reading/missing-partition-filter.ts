@@ -16,6 +16,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const missingPartitionFilter: Rule = {
   name: 'missing-partition-filter',
+  title: 'No filter on the partitioning column',
   severity: 'warning',
   rewrites: ['merge-range', 'filter-variable', 'partition-range', 'joined-range'],
   doc: {

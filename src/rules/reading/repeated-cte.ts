@@ -22,6 +22,7 @@ const MANY_COPIES = 40;
 
 export const repeatedCte: Rule = {
   name: 'repeated-cte',
+  title: 'A CTE may be computed several times',
   severity: 'info',
   rewrites: ['store-cte'],
   doc: {

@@ -5,6 +5,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const repeatedJoin: Rule = {
   name: 'repeated-join',
+  title: 'The same input is joined several times',
   severity: 'info',
   rewrites: ['one-join'],
   doc: {

@@ -22,6 +22,7 @@ const COLLECTED = 'The results are joined on one key, so one pass that groups by
 
 export const repeatedScan: Rule = {
   name: 'repeated-scan',
+  title: 'The same input is scanned several times',
   severity: 'info',
   rewrites: ['one-pass'],
   doc: {

@@ -14,6 +14,7 @@ const MANY_STEPS = 3;
 
 export const repeatedView: Rule = {
   name: 'repeated-view',
+  title: 'A view is computed several times',
   severity: 'info',
   rewrites: ['view-to-table'],
   doc: {

@@ -19,6 +19,7 @@ const WORKING_TABLE = /(?<![a-z])(scratch|te?mp)(?![a-z])/i;
 
 export const selectStar: Rule = {
   name: 'select-star',
+  title: 'SELECT * reads every column',
   severity: 'info',
   rewrites: ['name-columns'],
   doc: {

@@ -4,6 +4,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const skippedClusterColumn: Rule = {
   name: 'skipped-cluster-column',
+  title: 'A filter skips the first clustering column',
   severity: 'info',
   doc: {
     harm: 'A table is sorted by its first clustering column before its others, so a filter on a later one alone skips few blocks.',

@@ -7,6 +7,7 @@ import { reportAt, type Rule } from '../rule';
 
 export const subqueryPartitionFilter: Rule = {
   name: 'subquery-partition-filter',
+  title: 'A partition filter depends on a subquery',
   severity: 'warning',
   rewrites: ['filter-variable'],
   doc: {

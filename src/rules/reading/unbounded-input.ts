@@ -14,6 +14,7 @@ import { isReducedWhole } from './whole-inputs';
 
 export const unboundedInput: Rule = {
   name: 'unbounded-input',
+  title: 'An incremental model reads all of one input',
   severity: 'info',
   rewrites: ['joined-range'],
   doc: {

@@ -17,6 +17,7 @@ const ADVICE = {
 
 export const unfilteredWildcard: Rule = {
   name: 'unfiltered-wildcard',
+  title: 'A wildcard table has no date filter',
   severity: 'warning',
   rewrites: ['suffix-range'],
   doc: {

@@ -19,6 +19,7 @@ const ADVICE = {
 
 export const unprunableFilter: Rule = {
   name: 'unprunable-filter',
+  title: 'A filter cannot prune partitions',
   severity: 'warning',
   rewrites: ['partition-range'],
   doc: {

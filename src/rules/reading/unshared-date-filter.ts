@@ -9,6 +9,7 @@ const CALENDAR = /(^|[^a-z])(calendar|dates?|days|spine|dim|holidays?)([^a-z]|$)
 
 export const unsharedDateFilter: Rule = {
   name: 'unshared-date-filter',
+  title: 'A date filter covers only one side of a join',
   severity: 'hint',
   rewrites: ['joined-range'],
   doc: {

@@ -25,6 +25,7 @@ const REGISTER = /first|cohort/i;
 
 export const wholeHistory: Rule = {
   name: 'whole-history',
+  title: 'A date filter has no start date',
   severity: 'info',
   doc: {
     harm: "The only filter on the partitioning column or `_TABLE_SUFFIX` is an upper limit, and that is the run's date or today. So each run reads all that the last one did, and more.",

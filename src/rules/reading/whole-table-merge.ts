@@ -12,6 +12,7 @@ import { reportAt, type Report, type Rule } from '../rule';
 
 export const wholeTableMerge: Rule = {
   name: 'whole-table-merge',
+  title: 'A MERGE reads its whole target table',
   severity: 'warning',
   rewrites: ['merge-range'],
   doc: {
