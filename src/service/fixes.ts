@@ -1,4 +1,3 @@
-import type { Catalog } from '../catalog/metadata';
 import type { RuleSettings } from '../project/config';
 import { REWRITES, type RewriteName } from '../rewrites';
 import { bestAt, JOIN_REWRITE_NAMES, MAJOR_REWRITE_NAMES } from '../rewrites/attempts';
@@ -38,15 +37,12 @@ export function fixOf(script: Script, finding: Finding, names = rewritesFor(find
 }
 
 /** The text with every safe fix applied. A major rewrite changes too much to be applied unseen. */
-export function withSafeFixes(
-  original: string,
-  catalog: Catalog,
-  settings?: RuleSettings,
-): { text: string; count: number; titles: string[] } {
-  let text = original;
+export function withSafeFixes(original: Script, settings?: RuleSettings): { text: string; count: number; titles: string[] } {
+  let { text } = original;
   const titles: string[] = [];
   for (let pass = 0; pass < MOST_PASSES; pass++) {
-    const script = readScript(text, catalog);
+    // An open file has its findings already, and most saves have nothing to fix.
+    const script = pass === 0 ? original : readScript(text, original.catalog);
     const chosen: Edit[] = [];
     const taken = new RangeSet();
     for (const finding of findingsOf(script, settings)) {

@@ -114,9 +114,9 @@ export class SqlFile {
 
   /** All the fixes that keep the result, as one edit and as the text that it gives. Nothing where there is none. */
   safeFixes(): { count: number; titles: string[]; edit: Edit; text: string } | undefined {
-    const { text: before, path = 'this file', catalog, bigQueryContext: context } = this.source;
+    const { text: before, path = 'this file', bigQueryContext: context } = this.source;
     if (context?.isGenerated) throw new InputError(`dbt writes ${path}. Fix its model instead.`);
-    const fixed = context && withSafeFixes(before, catalog, context.settings);
+    const fixed = context && withSafeFixes(this.source.script, context.settings);
     if (!fixed?.count) return undefined;
     this.source.requireValidText();
     return { ...fixed, edit: narrowed(before, fixed.text) };

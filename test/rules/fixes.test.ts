@@ -194,7 +194,7 @@ describe('All safe fixes', () => {
     const sql =
       "select 1 from (select x from t order by regexp_contains(x, '^a'))\r\nwhere regexp_contains(if(regexp_contains(x, 'b$'), x, y), 'c') and x not in (select x from u) group by 1";
     assert.equal(
-      withSafeFixes(sql).text,
+      withSafeFixes(readScript(sql)).text,
       "select 1 from (select x from t)\r\nwhere if(ends_with(x, 'b'), x, y) like '%c%' and x not in (select x from u) group by 1",
     );
   });
@@ -208,7 +208,7 @@ describe('All safe fixes', () => {
     ["SELECT REGEXP_CONTAINS(f(x /*a*/), /*a*/ 'a') FROM t", "SELECT  /*a*/ f(x /*a*/) LIKE '%a%' FROM t"],
   ])
     it(`keep the words, grouping and comments of ${sql}`, async () => {
-      assert.equal(withSafeFixes(sql).text, expected);
+      assert.equal(withSafeFixes(readScript(sql)).text, expected);
       await assertValidRewrite(sql, expected);
     });
 
@@ -218,6 +218,6 @@ describe('All safe fixes', () => {
       'SELECT SUM(x) FROM (SELECT x FROM t ORDER BY {{ key }})',
       'WITH s AS (SELECT x FROM t ORDER BY x) SELECT {% if a %} SUM(x) {% else %} STRING_AGG(x) {% endif %} FROM s',
     ])
-      assert.equal(withSafeFixes(sql).text, sql);
+      assert.equal(withSafeFixes(readScript(sql)).text, sql);
   });
 });

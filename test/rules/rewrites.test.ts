@@ -31,7 +31,7 @@ describe('A rewrite', () => {
       const rewrite = REWRITES[name];
       const semantics = script.units.map((unit) => new Semantics(script, unit)).find((each) => rewrite.sites(each).length > 0);
       assert.throws(() => rewrite.plan(semantics, rewrite.sites(semantics)[0]), { code, message: /\w+ \w+.*\.$/ });
-      assert.equal(withSafeFixes(sql).text, sql);
+      assert.equal(withSafeFixes(readScript(sql)).text, sql);
     });
   }
 });
