@@ -99,6 +99,7 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
     ...['dbt', 'sqlx', 'script'].flatMap((each) =>
       [TOTALS, RANKED, MONTHLY, `${TOTALS} UNION ALL ${TOTALS}`].map((sql) => [each, sql]),
     ),
+    ['script', daily("'2026-01-01'"), ''],
     ['dbt', TOTALS, ''],
     ['sqlx', TOTALS, ''],
     ['dbt', `${TOTALS} ORDER BY day`],
@@ -115,12 +116,13 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
         [],
         sql,
       );
-      const dataset = await datasetOf(`${SALES};\nCREATE TABLE d.daily AS ${query}\n;\n${CHANGES}`);
+      const today = query.replaceAll('CURRENT_DATE()', TODAY);
+      const dataset = await datasetOf(`${SALES};\nCREATE TABLE d.daily AS ${today}\n;\n${CHANGES}`);
       if (tool === 'script') await analyzeScript(dataset, sql);
       const [later, full] = await Promise.all(
         [
           `${LATER_RUN[tool](sql.replaceAll('CURRENT_DATE()', TODAY))}\n;\nSELECT * FROM d.daily`,
-          query.replace(' ORDER BY day', ''),
+          today.replace(' ORDER BY day', ''),
         ].map((each) => runScript(dataset, each)),
       );
       assert.deepEqual(later.result.rows, full.result.rows, sql);

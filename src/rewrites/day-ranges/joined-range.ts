@@ -40,6 +40,9 @@ interface Site extends Range, Read {
 const DAY =
   /['"]\d{4}-\d\d-\d\d|\bCURRENT_(DATE|TIME)|(@|\{\{|\$\{)[^}\n]*(date|day|\bds\b|since|time)|\b(start|end|from|since)_\w*date\b|_(start|end)_date\b/i;
 
+/** Each is followed through all the joins of its query, which may be hundreds. */
+const MOST_POSSIBLE_READS = 60;
+
 const NOTE = 'Repeats the filter of a joined input, and lets BigQuery skip data.';
 
 export const joinedRange: MajorRewrite<Site, Site> = {
@@ -93,7 +96,9 @@ export const joinedRangesIn = memoized((semantics: Semantics): Site[] => {
   const whole = wholeReadsOf(semantics);
   const known = new Set(whole.map(({ input }) => input));
   const possible = sitesOf(
-    possibleReadsOf(semantics).filter(({ input }) => !known.has(input)),
+    possibleReadsOf(semantics)
+      .filter(({ input }) => !known.has(input))
+      .slice(0, MOST_POSSIBLE_READS),
     true,
   );
   return [...sitesOf(whole, false), ...new Map(possible.toReversed().map((site) => [site.input, site])).values()];

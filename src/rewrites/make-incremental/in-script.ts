@@ -17,11 +17,12 @@ export function inScript(semantics: Semantics, create: CreateTable, rows: Recent
   if (create.columns.length > 0 || hasTemplate(clauses) || /expiration/i.test(clauses))
     refuse('destination', 'The table has its own columns, an expiration or a template in its definition. Change it by hand.');
   if (query.with?.recursive) refuse('recursive-cte', 'A `MERGE` cannot hold a recursive CTE.');
+  const layout = semantics.textOf(create.clausesRange).trim();
   const target = writer.name('target');
   const firstDay = firstDayOf(writer, rows);
   const margin = writer.marginAt(create.start);
   const before = [
-    comment(`Replaces only the recent rows. The table was made with: ${semantics.textOf(create.clausesRange).trim()}`),
+    comment(`Replaces only the recent rows.${layout && ` The table was made with: ${layout}`}`),
     sql`MERGE ${semantics.textOf(create.target)} AS ${target}`,
     sql`USING (SELECT * FROM (\n`,
   ];

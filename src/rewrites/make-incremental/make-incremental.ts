@@ -22,8 +22,8 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
   sites(semantics) {
     const rebuild = rebuildOf(semantics);
     if (!rebuild) return [];
-    const { partitioning, query, model } = rebuild;
-    if (!partitioning) return model ? resultColumnsOf(semantics, query).map((day) => ({ ...rebuild, ...day })) : [];
+    const { partitioning, query } = rebuild;
+    if (!partitioning) return resultColumnsOf(semantics, query).map((day) => ({ ...rebuild, ...day }));
     return semantics.inputs.flatMap(({ kind, node }) =>
       kind === 'table' && node.kind === 'table'
         ? { ...rebuild, column: partitioning.column, start: node.name.start, end: node.name.end }
@@ -45,7 +45,7 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
     const newType = type ?? told?.toUpperCase();
     if (!newType) throw new TypeQuestion([column], MOMENTS);
     if (!MOMENTS.includes(newType)) refuse('unsupported-type', `${excerpt(column)} is no date or time, so it gives no days.`);
-    return { ...site, days, isDate: newType === 'DATE', newType };
+    return { ...site, days, isDate: newType === 'DATE', newType: site.model && newType };
   },
   write(semantics, rows) {
     const { node, script } = semantics;

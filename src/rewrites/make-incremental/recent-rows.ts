@@ -22,7 +22,7 @@ export interface RecentRows extends Rebuild {
   column: string;
   /** Whether the column is surely a `DATE`. It may otherwise be a `DATETIME` or a `TIMESTAMP`. */
   isDate: boolean;
-  /** The type by which a table without partitions gets them. */
+  /** The type by which a model without partitions gets them. */
   newType?: string;
   days: number;
 }

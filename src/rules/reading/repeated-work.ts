@@ -165,9 +165,12 @@ function originOf(semantics: Semantics, input: Input): string {
 /** Without the queries that need the result of another of them. */
 function independentOf(semantics: Semantics, reads: Read[]): Read[] {
   const scopes = new Set<unknown>(reads.map(({ scope }) => scope));
-  return reads.filter(({ scope }) =>
-    inputsUnder(semantics, semantics.inputsIn(scope.node)).every((input) => input.scope === scope || !scopes.has(input.scope)),
-  );
+  return reads.filter(({ scope }) => {
+    let needsAnother = false;
+    // The search ends at the first of them, so a chain is not followed again from each link.
+    inputsUnder(semantics, semantics.inputsIn(scope.node), (inner) => !(needsAnother ||= inner !== scope && scopes.has(inner)));
+    return !needsAnother;
+  });
 }
 
 /** Queries that each have their own period likely read their own partitions. Periods with no end overlap. */
