@@ -74,7 +74,7 @@ export function itemOfKey(semantics: Semantics, select: Select, key: Expression)
 
 /** The expressions that a `GROUP BY` without grouping sets groups on. */
 export function groupKeysOf(semantics: Semantics, select: Select): Expression[] {
-  const { groupBy, items } = select;
+  const { groupBy } = select;
   if (!groupBy?.all)
     return (groupBy?.keys ?? []).map(({ expression }) => itemOfKey(semantics, select, expression)?.expression ?? expression);
   const candidates = itemsWithoutFolds(semantics, select).map(({ expression }) => expression);
