@@ -1,7 +1,7 @@
 import { formatCount } from '../format/figures';
 import { positionCounter } from '../format/lines';
 import type { SplitResult } from '../service/file-splits';
-import { PLACE_LIMIT_CODE, type RewriteOffer, type RewriteRefusal, type Rewrites } from '../service/rewrites';
+import type { RewriteOffer, RewriteRefusal, Rewrites } from '../service/rewrites';
 import type { SqlFile } from '../service/sql-file';
 import type { Range } from '../syntax/range';
 import type { Spelling } from './caller';
@@ -29,7 +29,7 @@ export function listRewrites(
   spelling: Spelling,
 ): { offers: RewriteOffer[]; reasons: Note[] } {
   const found = file.rewrites({ range, name: use, types, withSplit: true });
-  const untried = found.refusals.filter(({ code }) => code === PLACE_LIMIT_CODE);
+  const untried = found.refusals.filter(({ code }) => code === 'too-many-places');
   return {
     offers: found.offers,
     reasons: found.offers.length === 0 ? reasonsForNone(found, use, spelling) : untried.map(noteOf),

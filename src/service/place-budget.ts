@@ -1,7 +1,7 @@
 import { once } from '../format/collections';
 import type { RewriteName } from '../rewrites';
 import type { Unit } from '../semantics/script';
-import { PLACE_LIMIT_CODE, type RewriteRefusal } from './rewrites';
+import type { RewriteRefusal } from './rewrites';
 
 /** Each try may read its whole statement, so trying all the places of one would take time in the square of its length. */
 const MOST_PLACES = 100;
@@ -25,6 +25,6 @@ export class PlaceBudget {
   refusals(): RewriteRefusal[] {
     const { name } = this;
     const message = `Only the first ${MOST_PLACES} places of this statement were tried. To try this place or a later one, choose its line.`;
-    return [...this.firstSkipped.values()].map((offset) => ({ name, offset, code: PLACE_LIMIT_CODE, message }));
+    return [...this.firstSkipped.values()].map((offset) => ({ name, offset, code: 'too-many-places', message }));
   }
 }

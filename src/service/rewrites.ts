@@ -34,9 +34,6 @@ export interface RewriteRefusal {
   message: string;
 }
 
-/** The code of the refusal that stands for the places of a long statement that were not tried. */
-export const PLACE_LIMIT_CODE = 'too-many-places';
-
 /** In the order of the text, and best first at each place. */
 export interface Rewrites {
   offers: RewriteOffer[];

@@ -3,7 +3,7 @@ import { isTuple, nameOfItem, unparenthesized } from '../../syntax/predicates';
 import type { Call, CreateTable, Expression, Path, Query, Type } from '../../syntax/tree';
 import { definitionOf } from '../calls';
 import { CLOCK_FUNCTIONS } from '../functions';
-import { columnOf, PSEUDO_COLUMNS, type Column, type Input, type NameUse, type Shape } from '../scope/model';
+import { columnOf, PSEUDO_COLUMNS, UNKNOWN_SHAPE, type Column, type Input, type NameUse, type Shape } from '../scope/model';
 import type { Script, Unit } from '../script';
 import { typeOfBuiltIn, typeOfOperator } from './calls';
 import { creationOf, declarationOf } from './declarations';
@@ -65,8 +65,9 @@ export class Types {
   ofColumn(input: Input, key: string): SqlType | undefined {
     const column = columnOf(input.shape, key);
     if (column) return this.ofShapeColumn(column);
+    // The shape lacks the name, so a row that is only made of the shape's columns need not be built.
     const pseudo = input.kind === 'table' ? PSEUDO_COLUMNS.get(key) : undefined;
-    return pseudo ? named(pseudo) : fieldOf(this.ofRow(input), key);
+    return pseudo ? named(pseudo) : fieldOf(this.ofRow(input, UNKNOWN_SHAPE), key);
   }
 
   private once(key: Expression | Column, infer: () => SqlType | undefined): SqlType | undefined {
@@ -180,12 +181,13 @@ export class Types {
     return isUncollated(given) ? given : undefined;
   }
 
-  private ofRow({ array, query, shape, kind, node }: Input): SqlType | undefined {
+  private ofRow(input: Input, columns = input.shape): SqlType | undefined {
+    const { array, query, shape, kind, node } = input;
     if (array) return this.of(array)?.element;
     if (query && shape.isValueTable) return this.ofValue(query);
     const creation = kind === 'table' && node.kind === 'table' ? creationOf(this.script, this.unit, node.name) : undefined;
     if (creation) return typesIn(this.script)(creation).ofCreatedRow(creation.statement);
-    return shape.unknownRuns === 0 ? { name: 'STRUCT', fields: this.ofShape(shape) } : undefined;
+    return columns.unknownRuns === 0 ? { name: 'STRUCT', fields: this.ofShape(columns) } : undefined;
   }
 
   private ofCreatedRow({ columns, query, temporary, hasDefaultCollation }: CreateTable): SqlType {
