@@ -50,7 +50,7 @@ function placeLines({ place, culprit, child, isFromRule }: ReportedFinding, repo
   const isStagesOwn = place === undefined || (!isFromRule && place.start === certain[0]?.start);
   const lines = linesOf(place ? (isStagesOwn ? certain : [place]) : candidates);
   const texts = sql.split(/\r\n?|\n/);
-  const [word, whose] = [place ? 'Line' : 'Perhaps line', child === undefined ? '' : ' of the statement'];
+  const [word, whose] = [place ? 'Line' : 'Possibly line', child === undefined ? '' : ' of the statement'];
   const shown = lines.slice(0, LINES_SHOWN).map((line) => {
     const text = (texts[line - 1] ?? '').trim();
     return `  ${word} ${line}${whose}: ${text.length > LINE_WIDTH ? `${text.slice(0, LINE_WIDTH)}…` : text}`;
@@ -68,7 +68,7 @@ function findingLines(finding: ReportedFinding, report: JobReport): string[] {
     ...placeLines(finding, report),
     `  Next: ${nextStep}`,
     ...(query?.split('\n').map((line) => `    ${line}`) ?? []),
-    ...(command ? [`  With the job's SQL in FILE: ${command}`] : []),
+    ...(command ? [`  Save the job's SQL as FILE, then run: ${command}`] : []),
   ];
 }
 

@@ -39,10 +39,10 @@ export function workloadAsText(report: WorkloadReport, top: number, flags: { tab
     titled('Tables read (a query counts in full for each of its tables)', breakdownLines(report.tables)),
     changes ? changeSection(changes, top) : [],
     titled(
-      'Other edits, by the cost of one run',
+      'Other edited queries (cost per run)',
       editLines(changes?.statements.filter(({ isEditOnly }) => isEditOnly).slice(0, top) ?? []),
     ),
-    titled('Tables', tableAdvice.slice(0, SHOWN).flatMap(adviceLines)),
+    titled('Advice for tables', tableAdvice.slice(0, SHOWN).flatMap(adviceLines)),
     titled(
       'On demand or slots',
       pricing ? [...wrapped(pricing.summary, 2), ...pricing.assumptions.flatMap((text) => wrapped(text, 2, '- '))] : [],
@@ -114,7 +114,7 @@ function fixLines(finding: RankedFinding, index: number, title: string, tables: 
     ...(saving ? wrapped(`Would save ${savingText(saving)}`, 5) : []),
     ...(rewrite
       ? wrapped(
-          `Fix: ${rewrite.title}.${rewrite.assumes.map((text) => ` Assumes: ${text}`).join('')}${file ? '' : " With the query's SQL in FILE:"}`,
+          `Fix: ${rewrite.title}.${rewrite.assumes.map((text) => ` Assumes: ${text}`).join('')}${file ? '' : " Save the query's SQL as FILE, then run:"}`,
           5,
         )
       : []),
@@ -140,10 +140,10 @@ function groupLines({ groups, otherGroups, totals }: WorkloadReport, top: number
   return [
     head,
     ...listed.flatMap((group, index) => [rows[index] ?? '', ...detailsOf(group, head.indexOf('Query'))]),
-    ...(others > 0 ? [`  And ${others.toLocaleString('en-US')} more. --top lists more.`] : []),
+    ...(others > 0 ? [`  And ${others.toLocaleString('en-US')} more. Use --top to list more.`] : []),
     ...(hasFolders || !groups.some(({ sql, model, destination }) => sql ?? model ?? destination)
       ? []
-      : ['  With --sql DIR, each query leads to its file and line.']),
+      : ['  Add --sql DIR to see the file and line of each query.']),
   ];
 }
 
@@ -172,11 +172,11 @@ function changeSection({ before, after, totals, statements }: Changes, top: numb
     ]),
   ]);
   return [
-    `What changed: ${formatCompared(before)} against ${formatCompared(after)}`,
+    `What changed: ${formatCompared(after)} compared with ${formatCompared(before)}`,
     head,
     all,
     ...moved.flatMap((change, index) => [rows[index] ?? '', ...wrapped(editText(change), head.indexOf('Query'))]),
-    ...(moved.length > 0 ? [] : ['  No single query changed much. --from and --compare-from choose other periods.']),
+    ...(moved.length > 0 ? [] : ['  No single query changed much. Use --from and --compare-from to compare other periods.']),
   ];
 }
 

@@ -18,7 +18,7 @@ const MODES: Record<string, string | undefined> = {
   BI_ENGINE_DISABLED: 'BI Engine did not accelerate this job.',
   PARTIAL: 'BI Engine accelerated part of this job.',
   PARTIAL_INPUT: 'BI Engine accelerated some of the input stages.',
-  FULL: 'BI Engine accelerated all of this job that it could.',
+  FULL: 'BI Engine accelerated every part of this job that it supports.',
   FULL_INPUT: 'BI Engine accelerated all input stages.',
   FULL_QUERY: 'BI Engine accelerated the whole query.',
 };
@@ -26,8 +26,8 @@ const REASONS: Record<string, string | undefined> = {
   NO_RESERVATION: 'The project has no BI Engine reservation in this location.',
   INSUFFICIENT_RESERVATION: 'The reservation has too little memory for the columns that the query reads.',
   UNSUPPORTED_SQL_TEXT: 'The query uses something that BI Engine does not support.',
-  INPUT_TOO_LARGE: 'An input is larger than BI Engine takes.',
-  OTHER_REASON: 'Something else kept BI Engine from the job.',
+  INPUT_TOO_LARGE: 'An input is too large for BI Engine.',
+  OTHER_REASON: 'BI Engine was not used for another reason.',
   TABLE_EXCLUDED: 'A table is not on the list of preferred tables.',
 };
 const REJECTIONS: Record<string, string | undefined> = {
@@ -35,12 +35,12 @@ const REJECTIONS: Record<string, string | undefined> = {
   COST: 'reading it would have cost more than the base tables',
   TIME_ZONE: "its time zone differs from the query's",
   OUT_OF_TIME_TRAVEL_WINDOW: 'its last refresh is older than the time travel window',
-  BASE_TABLE_TRUNCATED: 'a base table was truncated since its refresh',
-  BASE_TABLE_DATA_CHANGE: 'rows of a base table changed since its refresh',
-  BASE_TABLE_PARTITION_EXPIRATION_CHANGE: "a base table's partition expiry changed",
+  BASE_TABLE_TRUNCATED: 'a base table was truncated after the last refresh',
+  BASE_TABLE_DATA_CHANGE: 'rows of a base table changed after the last refresh',
+  BASE_TABLE_PARTITION_EXPIRATION_CHANGE: "a base table's partition expiration changed",
   BASE_TABLE_EXPIRED_PARTITION: 'a partition of a base table expired',
   BASE_TABLE_INCOMPATIBLE_METADATA_CHANGE: "a base table's metadata changed",
-  BASE_TABLE_FINE_GRAINED_SECURITY_POLICY: 'a base table has row or column security',
+  BASE_TABLE_FINE_GRAINED_SECURITY_POLICY: 'a base table has row-level or column-level security',
   BASE_TABLE_TOO_STALE: "a base table's cached metadata is too old",
 };
 /** BI Engine joins a dimension only below this. */
@@ -65,7 +65,7 @@ function describeBiEngine({ job: { biEngine }, stages }: StageGraph, ceiling: Ac
   );
   const gain =
     ceiling &&
-    `Estimate: it mainly speeds up the leaf stages, which took ${formatDuration(ceiling.leafMs)}. Without them the job would still take ${formatDuration(ceiling.floorMs)}, so it can get at most ${ceiling.speedUp.toFixed(2)} times faster than this run.`;
+    `Estimate: BI Engine mainly speeds up the stages that read tables, which took ${formatDuration(ceiling.leafMs)}. Without those stages the job would still take ${formatDuration(ceiling.floorMs)}, so it can get at most ${ceiling.speedUp.toFixed(2)} times faster than this run.`;
   return [
     biEngine && (MODES[biEngine.mode] ?? `BI Engine's mode was ${biEngine.mode}.`),
     ...reasons,
@@ -96,15 +96,15 @@ function describeBroadcasts(graph: StageGraph): string[] {
   const sentences = rankedBy(broadcasts, ({ dimension }) => dimension.rowsWritten).map(
     ({ stage, dimension: { name, rowsWritten = 0, shuffledBytes } }) => {
       const size = `${formatRows(rowsWritten)}${shuffledBytes === undefined ? '' : `, ${formatBytes(shuffledBytes)}`}`;
-      return `${stage.name} sends ${name} (${size}) to each of its workers${rowsWritten >= DIMENSION_ROWS ? ', more than BI Engine takes for a dimension' : ''}.`;
+      return `${stage.name} sends ${name} (${size}) to each of its workers${rowsWritten >= DIMENSION_ROWS ? ', which is more rows than BI Engine allows in a dimension table' : ''}.`;
     },
   );
   return sentences.length > MOST_BROADCASTS
-    ? [...sentences.slice(0, MOST_BROADCASTS), `There are ${sentences.length - MOST_BROADCASTS} smaller ones.`]
+    ? [...sentences.slice(0, MOST_BROADCASTS), `There are ${sentences.length - MOST_BROADCASTS} smaller broadcasts.`]
     : sentences;
 }
 
 function describeView({ table, isChosen, bytesSaved, rejectedReason = '' }: Job['materializedViews'][number]): string {
   if (isChosen) return `${table} was used${bytesSaved === undefined ? '' : `, and saved about ${formatBytes(bytesSaved)}`}.`;
-  return `${table} was rejected: ${REJECTIONS[rejectedReason] ?? (rejectedReason || 'BigQuery gave no reason')}.`;
+  return `${table} was not used: ${REJECTIONS[rejectedReason] ?? (rejectedReason || 'BigQuery gave no reason')}.`;
 }

@@ -52,19 +52,21 @@ export function compare(before: JobReport, after: JobReport, pair: keyof typeof 
   if (usesBiEngine(before) !== usesBiEngine(after)) caveats.push('Only one of the runs used BI Engine.');
   if (usesBiEngine(before) || usesBiEngine(after))
     caveats.push(
-      "BI Engine's first run loads its columns into memory and can be slower than none, and a job does not say whether it was the first. Compare later runs.",
+      'The first run with BI Engine loads the columns into memory, and can be slower than a run without BI Engine. A job does not say whether it was the first run, so compare later runs.',
     );
   if (before.mayHideReservation || after.mayHideReservation)
-    caveats.push('A script without its children may not name its reservation, so it is not known whether the runs shared one.');
+    caveats.push(
+      'A script without its child jobs may not name its reservation, so it is not known whether both runs used the same reservation.',
+    );
   else if (before.reservation !== after.reservation)
-    caveats.push('The runs did not share a reservation, so they had different slots and may be priced differently.');
+    caveats.push('The runs did not use the same reservation, so they had different slots and may be priced differently.');
   return { before, after, rows, caveats };
 }
 
 function changeOf(before: number | undefined, after: number | undefined): string {
   if (before === undefined || after === undefined) return '';
   if (before === after) return 'same';
-  if (before === 0) return 'up from nothing';
+  if (before === 0) return 'up from zero';
   if (after >= before * 2) return `${Number((after / before).toPrecision(3))} times as much`;
   return `${formatShare(Math.abs(after - before) / before)} ${after < before ? 'less' : 'more'}`;
 }
@@ -73,17 +75,18 @@ function caveatsOf(report: JobReport, name: string): string[] {
   const { queuedMs = 0, elapsedMs = 0 } = report.totals;
   const caveats = [
     [report, ...report.children].some(({ isCacheHit }) => isCacheHit) &&
-      'came from the cache, in whole or in part, so that work did not run',
-    report.totals.cost?.modelBytes !== undefined && 'trains a model, which is priced at the highest rate for one',
-    report.isDryRun && 'is a dry run, which runs nothing',
+      'came from the cache, fully or partly, so the cached work did not run',
+    report.totals.cost?.modelBytes !== undefined &&
+      'trains a model, so its cost is shown at the highest price for model training',
+    report.isDryRun && 'is a dry run, so the query did not run',
     report.state !== undefined && report.state !== 'done' && `did not finish (${report.state}), so its figures are partial`,
     queuedMs >= Math.max(5000, elapsedMs / 10) &&
-      `was queued for ${formatDuration(queuedMs)} before it started, a sign of a busy project. Its time leaves that out`,
+      `was queued for ${formatDuration(queuedMs)} before it started, which suggests a busy project. Its time does not include that wait`,
     report.findings.some(({ rule }) => rule === 'slot-contention') &&
-      'queued for slots while it ran, which lengthens its time. Slot time is the fairer figure',
+      'waited for slots while it ran, so it took longer. Compare slot time instead',
     report.statementType === 'SCRIPT' &&
       report.notice !== undefined &&
-      'is a script without all its children or their plans, so its spill and depth are incomplete',
+      'is a script that is missing some child jobs or their plans, so its spill and depth are incomplete',
   ];
   return caveats.flatMap((caveat) => (caveat ? `${name} ${caveat}.` : []));
 }

@@ -51,7 +51,8 @@ export function detailsOf(heat: Heat): { heading: string; stages: string[]; note
     heading: capitalized(place.kind) + (stages.length > 0 ? `: ${figures}` : ''),
     stages: fewOf(stages.map(describeStage), 'stage'),
     notes: [
-      sharers.length > 0 && `These figures are shared with ${listed(sharers)}. A plan has only one figure for each stage.`,
+      sharers.length > 0 &&
+        `These figures are shared with ${listed(sharers)}. A plan measures whole stages, not single operations.`,
       names.length > 0 &&
         `It ${stages.length > 0 ? 'also ' : ''}runs in ${listed(names)}, whose figures are counted with ${listed(operationsIn(countedAt))}.`,
     ].filter((note) => note !== false),

@@ -29,7 +29,8 @@ export function hotKeysQuery(plan: Plan, stage: Stage): string {
     if (byTable.size === 0) return placeholderFor(untraced);
     return [...byTable].map(([table, own]) => {
       const others = keys.filter((key) => !own.includes(key)).map(({ shown }) => shown);
-      const note = others.length > 0 ? comment(`The key also has ${others.join(', ')}. Add that as your query computes it.`) : '';
+      const note =
+        others.length > 0 ? comment(`The key also includes ${others.join(', ')}. Add it in the same form as in your query.`) : '';
       return (
         note +
         countByKey(
@@ -39,7 +40,10 @@ export function hotKeysQuery(plan: Plan, stage: Stage): string {
       );
     });
   });
-  return comment("It reads the key's whole column: add the query's own filters first.") + [...new Set(queries)].join('\n');
+  return (
+    comment('This reads the whole key column. To read less, add the filters of your query before you run it.') +
+    [...new Set(queries)].join('\n')
+  );
 }
 
 /** Those of both sides of a stage's main join, or else of its window or its grouping, as the steps write them. */
@@ -74,10 +78,10 @@ function placeholderFor(keys: string[]): string {
   const names = keys.map((key, index) => /^(?:\w+\.)*(\w+)$/.exec(key)?.[1] ?? `your_key_${index + 1}`);
   const known =
     keys.length > 0
-      ? `The key is ${keys.map((key) => key.replace(/^(\w+\.)+(?=\w+$)/, '')).join(', ')}. The plan does not trace it`
-      : 'The plan does not trace the key';
+      ? `The key is ${keys.map((key) => key.replace(/^(\w+\.)+(?=\w+$)/, '')).join(', ')}. The plan does not show which table it comes from`
+      : 'The plan does not show the key or its table';
   return (
-    comment(`${known} to a table: fill that in.`) +
+    comment(`${known}, so replace the placeholders below.`) +
     countByKey(UNKNOWN_TABLE, names.length > 0 ? names.map(quoteName) : ['your_key'])
   );
 }

@@ -11,33 +11,33 @@ export function noticeOf({ job, stages, hasLostCounters }: StageGraph): string |
     return 'This record has no query plan, and does not say what kind of job it is. Save the whole job with `bq show --format=json -j JOB_ID`.';
   if (job.type !== 'QUERY') return `This is a ${job.type.toLowerCase()} job. Only a query has a plan.`;
   if (job.isCacheHit)
-    return 'The result came from the cache, so nothing ran and there is no plan. Run the query with the cache off to get one.';
+    return 'The result came from the cache, so the query did not run and has no plan. To get a plan, run the query with the cache turned off.';
   if (children.length > 0) {
     const planless = children.filter(lacksPlan).length;
     if (children.length < childCount)
-      return `Only ${children.length} of this script's ${counted(childCount, 'job')} ${children.length === 1 ? 'is' : 'are'} here, so spill and depth leave out the others.`;
+      return `Only ${children.length} of this script's ${counted(childCount, 'job')} ${children.length === 1 ? 'is' : 'are'} here, so the spill and depth figures do not include the other jobs.`;
     return planless > 0
-      ? `No plan was saved for ${planless} of this script's ${counted(children.length, 'job')}, so spill and depth leave those out.`
+      ? `No plan was saved for ${planless} of this script's ${counted(children.length, 'job')}, so the spill and depth figures are incomplete.`
       : undefined;
   }
   if (job.statementType === 'SCRIPT') {
     const unknown =
       job.error && job.bytesBilled === undefined && !job.reservation
-        ? ' The statements that ran before it stopped are billed, and this record gives neither their cost nor their reservation.'
+        ? ' The statements that ran before it stopped are billed, and this record does not include their cost or their reservation.'
         : '';
-    return `A script has no plan of its own: each statement is a child job.${unknown} Open it with its children, from \`bq ls -j --format=json --parent_job_id=JOB_ID\` or INFORMATION_SCHEMA.JOBS.`;
+    return `A script has no plan of its own: each statement is a child job.${unknown} Open the script together with its child jobs, which you can get from \`bq ls -j --format=json --parent_job_id=JOB_ID\` or INFORMATION_SCHEMA.JOBS.`;
   }
   if (stages.length === 0) {
     if (job.state === 'pending') return 'The job has not started, so it has no plan yet.';
     if (job.state === 'running') return 'The job is still running, and has no plan yet.';
     if (job.state === 'failed' || job.state === 'cancelled')
       return `The job ${job.state === 'failed' ? 'failed' : 'was cancelled'}, and has no plan.`;
-    return 'This record has no query plan. A job list may leave it out, row-level security hides it, and some statements have none. Try `bq show --format=json -j JOB_ID`.';
+    return 'This record has no query plan. A job list may omit plans, row-level security hides them, and some statements have no plan. Try `bq show --format=json -j JOB_ID`.';
   }
   if (hasLostCounters)
-    return 'The job reports 0 for the rows, bytes and slot time of every stage, as one that dies can. They are shown as unknown.';
-  if (job.state === 'running') return 'The job was still running when this was saved: the plan and its figures are partial.';
-  return job.state === 'cancelled' ? 'The job was cancelled: the plan and its figures are partial.' : undefined;
+    return 'The job reports 0 for the rows, bytes and slot time of every stage, which can happen when a job fails. These figures are shown as unknown.';
+  if (job.state === 'running') return 'The job was still running when this was saved, so the plan and its figures are partial.';
+  return job.state === 'cancelled' ? 'The job was cancelled, so the plan and its figures are partial.' : undefined;
 }
 
 /** A `DROP` or a cache hit rightly has none. */

@@ -196,7 +196,10 @@ function worstOfEachRule({ line, runs }: ScriptStatement, children: JobReport[])
     const [worst] = alike;
     if (!worst) return [];
     const where = line === undefined ? 'In one statement' : `On line ${line}`;
-    const when = runs.length > 1 ? `, in ${new Set(alike.map(({ child }) => child)).size} of ${runs.length} runs, at worst` : '';
+    const when =
+      runs.length > 1
+        ? `, in ${new Set(alike.map(({ child }) => child)).size} of ${runs.length} runs (the worst run is shown)`
+        : '';
     return { ...worst, message: `${where}${when}: ${worst.message}`, slotMs: sumOf(alike.map(({ slotMs }) => slotMs)) };
   });
 }

@@ -9,11 +9,11 @@ const MOST_NAMED = 3;
 export function differenceInSql(before: JobReport, after: JobReport): string | undefined {
   if (!before.sql || !after.sql || textHashOf(before.sql) === textHashOf(after.sql)) return undefined;
   if (fingerprintOf(before.sql) === fingerprintOf(after.sql))
-    return 'The runs are of one query with different values, such as dates, so they may have read different amounts of data.';
+    return 'Both jobs ran the same query with different values, such as dates, so they may have read different amounts of data.';
   const [first, second] = [tableNamesOf(before.sql), tableNamesOf(after.sql)];
   if (first.length > 0 && second.length > 0 && !first.some((name) => second.includes(name)))
-    return `The runs are of different queries, with no table in common: the first names ${some(first)}, and the second ${some(second)}. Check that you chose the right jobs.`;
-  return 'The runs are of different queries. That is expected if one is a rewrite or a split of the other, but nothing here checks that they give the same result.';
+    return `The jobs ran different queries, with no table in common: the first reads ${some(first)}, and the second ${some(second)}. Check that you chose the right jobs.`;
+  return 'The jobs ran different queries. That is expected if one is a rewrite or a split of the other, but this comparison does not check that they return the same result.';
 }
 
 /** Without their datasets, since a rewrite is often tried on a copy. */

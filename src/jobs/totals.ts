@@ -60,7 +60,7 @@ export function figuresOf(job: Job, totals: Totals, prices: Prices): Figure[] {
   };
   if (job.isDryRun) return [bytes, cost];
 
-  const queued = (totals.queuedMs ?? 0) >= 1000 ? `after ${formatDuration(totals.queuedMs ?? 0)} queued` : undefined;
+  const queued = (totals.queuedMs ?? 0) >= 1000 ? `after ${formatDuration(totals.queuedMs ?? 0)} in the queue` : undefined;
   const time = {
     label: job.state === 'running' ? 'Time so far' : 'Time',
     value: shown(totals.elapsedMs, formatDuration),
@@ -82,7 +82,7 @@ export function figuresOf(job: Job, totals: Totals, prices: Prices): Figure[] {
 }
 
 function basisOf(job: Job, { basis, modelBytes }: Cost, { perTiB, perSlotHour }: Prices): string {
-  if (basis === 'slot-hours') return `at $${perSlotHour} a slot-hour`;
+  if (basis === 'slot-hours') return `at $${perSlotHour} per slot-hour`;
   const model = modelBytes ? `, or up to ${MODEL_PRICE_FACTOR} times that to train a model` : '';
-  return `at $${perTiB} a TiB${model}${mayHideReservation(job) ? ', if it ran on demand' : ''}`;
+  return `at $${perTiB} per TiB${model}${mayHideReservation(job) ? ', if it ran on demand' : ''}`;
 }

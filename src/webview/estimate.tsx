@@ -17,7 +17,9 @@ export function EstimateView({ view }: { view: Extract<PanelView, { kind: 'estim
         <span class="id">{counted(statements.length, 'statement')}</span>
       </h1>
       <SourceBar source={view} />
-      <p class="notice">A dry run gives bytes, and no plan. Spill, skew and depth show only in a job that ran.</p>
+      <p class="notice">
+        A dry run estimates the bytes read, but has no query plan. Spill, skew and depth show only in a job that ran.
+      </p>
       <ol>
         {statements.map(({ line, sql, kind, label, bytes, note, tables, findings }, index) => (
           <li key={index} class="entry">

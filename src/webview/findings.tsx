@@ -21,7 +21,7 @@ export function Findings({ report, open, onOpen, onOpenChild }: Props): JSX.Elem
           const { severity, title, share, culprit, child, place, isFromRule } = finding;
           const stage = (report.children[child ?? -1] ?? report).stages.find(({ id }) => id === culprit);
           const line = isFromRule && place && child === undefined && `Line ${place.line}`;
-          const cost = share && `${formatShare(share)} of ${child === undefined ? '' : "its run's "}slot time`;
+          const cost = share && `${formatShare(share)} of ${child === undefined ? '' : "that statement's "}slot time`;
           return (
             <li key={index} class={classes('finding', severity, index === open && 'open')} data-rule={finding.rule}>
               <button

@@ -94,7 +94,7 @@ export function StageGraphView({ stages, selection, isChosen }: Props): JSX.Elem
         }
         tabindex={0}
         role="listbox"
-        aria-label="Stage graph. Arrow keys move between stages, plus and minus zoom, and 0 fits."
+        aria-label="Stage graph. Arrow keys move between stages, plus and minus zoom, and 0 fits the graph to the view."
         aria-activedescendant={selected && `stage-${selected.stages[0].id}`}
         onKeyDown={onKeyDown}
       >

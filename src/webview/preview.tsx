@@ -31,7 +31,7 @@ export function PreviewView({ notes, onOpen }: { notes: PreviewNotes; onOpen: (i
           ))}
         </Section>
       ) : (
-        !result && <p class="all-clear">It keeps the result, and assumes nothing.</p>
+        !result && <p class="all-clear">This rewrite is safe: the query returns the same result.</p>
       )}
       {newFile && (
         <Section title="New file, in the same folder" name="new-file">
@@ -47,7 +47,7 @@ export function PreviewView({ notes, onOpen }: { notes: PreviewNotes; onOpen: (i
           <Section title="Why it is faster" name="why">
             <Prose text={benefit.why} />
           </Section>
-          <Section title="When it is not" name="unless">
+          <Section title="When it is not faster" name="unless">
             <Prose text={benefit.unless} />
           </Section>
           {pairs && (
@@ -98,8 +98,8 @@ function inWords(count: number): string {
 }
 
 function DryRuns({ dryRuns }: Pick<PreviewNotes, 'dryRuns'>): JSX.Element {
-  if (dryRuns === undefined) return <p class="unknown">Connect to BigQuery to see what each form reads.</p>;
-  if (dryRuns === 'running') return <p class="unknown">Dry-running both forms…</p>;
+  if (dryRuns === undefined) return <p class="unknown">Connect to BigQuery to see how many bytes each version reads.</p>;
+  if (dryRuns === 'running') return <p class="unknown">Doing a dry run of both versions…</p>;
   if (dryRuns.problem !== undefined) return <Remark severity="info" text={dryRuns.problem || 'The dry runs were stopped.'} />;
   return <Sides sides={dryRuns.result.map(({ bytes, label, isRejected }) => ({ size: bytes, label, isBad: isRejected }))} />;
 }

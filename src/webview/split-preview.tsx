@@ -14,7 +14,9 @@ export function SplitPreviewView({ notes: { work, price, dryRun } }: { notes: Sp
     <div class="sheet preview">
       <h1>Split the join into chunks</h1>
       <PreviewActions />
-      <p class="all-clear">The script gives the same result as the query. Apply only edits the file, and runs nothing.</p>
+      <p class="all-clear">
+        The script returns the same result as the query. Apply only edits the file, and does not run the script.
+      </p>
       <Section title="How it runs" name="work">
         {paragraphs(work)}
       </Section>

@@ -155,11 +155,11 @@ function noteOn({ sql, stages, hasUnreadSql }: JobReport, heats: Heat[], stageId
   const where = candidates.length > 0 && linesIn(candidates).replace('other ', '');
   return [
     heats.length === 0
-      ? 'No stage has a certain place in this SQL.'
+      ? 'No stage could be linked to a line of this SQL.'
       : unplaced >= 0.01 &&
-        `Stages with ${formatShare(Math.min(1, unplaced))} of the slot time have no certain place in this SQL.`,
-    stage && where && `A step of ${stage.name} fits several places, on ${where}.`,
-    stage && !where && !stage.sql?.length && heats.length > 0 && `No line is marked for ${stage.name}.`,
+        `Stages with ${formatShare(Math.min(1, unplaced))} of the slot time could not be linked to a line of this SQL.`,
+    stage && where && `A step of ${stage.name} matches several places, on ${where}.`,
+    stage && !where && !stage.sql?.length && heats.length > 0 && `No line was found for ${stage.name}.`,
   ]
     .filter(Boolean)
     .join(' ');

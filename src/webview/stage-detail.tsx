@@ -47,7 +47,7 @@ export function StageDetail({ report, stage }: { report: JobReport; stage: Repor
           <thead>
             <tr>
               <th>Worker</th>
-              <th colSpan={2}>Mean</th>
+              <th colSpan={2}>Average</th>
               <th colSpan={2}>Slowest</th>
             </tr>
           </thead>

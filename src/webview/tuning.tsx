@@ -36,7 +36,7 @@ function billOf({ tuning: { bytesBilled, knownBytes, isBillHidden, isReserved },
   const priced = (bytes: number): string =>
     perTiB === undefined || isReserved ? formatBytes(bytes) : formatPriced(bytes, perTiB);
   if (knownBytes === undefined) return `The trials billed ${isBillHidden ? 'at most ' : ''}${priced(bytesBilled)}.`;
-  const unsettled = ` A job that was stopped or hid its bytes may add to that, up to the cap of ${priced(bytesBilled)}.`;
+  const unsettled = ` A job that was stopped, or that did not report its bytes, may add to that, up to the limit of ${priced(bytesBilled)}.`;
   return `Staging and the trials billed ${priced(knownBytes)}${isReserved ? ' by their bytes, but ran on a reservation' : ''}.${isBillHidden ? unsettled : ''}`;
 }
 

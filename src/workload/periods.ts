@@ -43,7 +43,7 @@ export function periodsToCompare(
     compared: { before: endOf(earlier), after: endOf(later) },
     note: isAsAsked
       ? undefined
-      : `The two periods differ in length, or the jobs cover only part of one. The comparison takes ${words} of each.`,
+      : `The two periods differ in length, or the jobs cover only part of one. The comparison uses ${words} of each.`,
   };
 }
 

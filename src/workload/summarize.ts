@@ -72,7 +72,7 @@ export function summarize(history: History, options: SummaryOptions): WorkloadRe
     queues: [],
     notes: notes.concat(
       note ?? [],
-      dropped > 0 ? `To save memory, the SQL of ${counted(dropped, 'cheap group')} was not kept.` : [],
+      dropped > 0 ? `To save memory, the SQL of ${counted(dropped, 'cheap query', 'cheap queries')} was not kept.` : [],
     ),
   };
 }

@@ -40,14 +40,14 @@ export function totalsOf(
   const totals = { ...counts, ...tally.spend(prices), reservedDollars: tally.reservedDollars(prices) };
   const notes = [
     counts.unpricedJobs > 0 &&
-      `The cost of ${counted(counts.unpricedJobs, 'job')} is unknown and is left out of the totals. It takes total_bytes_billed, or total_slot_ms on a reservation.`,
+      `The cost of ${counted(counts.unpricedJobs, 'job')} is unknown and is left out of the totals. To price a job, the export needs total_bytes_billed, or total_slot_ms on a reservation.`,
     doubts.unfinished > 0 && `${counted(doubts.unfinished, 'job')} had not finished, and may cost more.`,
     doubts.timeless > 0 &&
       (calendar.size === 0
         ? 'No job has a time, so there is no chart and no comparison. Add creation_time to the export.'
         : `${counted(doubts.timeless, 'job')} had no time, so the ${period ? 'report' : 'chart'} leaves ${doubts.timeless === 1 ? 'it' : 'them'} out.`),
     totals.reservedDollars !== undefined &&
-      `Jobs on a reservation are priced by their slot time, at $${prices.perSlotHour} a slot-hour. The bill also has the slots that stood idle.`,
+      `Jobs on a reservation are priced by their slot time, at $${prices.perSlotHour} per slot-hour. Your bill also includes idle slots.`,
     totals.reservedDollars !== undefined &&
       doubts.loneScripts > 0 &&
       `Only a script's statements name its reservation, and they are missing for ${counted(doubts.loneScripts, 'script')}. Such a script is priced on demand.`,

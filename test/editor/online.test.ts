@@ -272,7 +272,7 @@ describe('A user who connects', () => {
     await until(() => [...fake.started.values()].at(-1).sql.startsWith('CALL'));
     assert.ok([...fake.started.values()].every(({ end, isCancelled }) => end ?? isCancelled));
     await panelOf(page)
-      .locator('.bill', { hasText: /billed 14 GiB.*up to the cap of 756 GiB/ })
+      .locator('.bill', { hasText: /billed 14 GiB.*up to the limit of 756 GiB/ })
       .waitFor();
     await panelOf(page).getByText('stops a script after 24 hours').waitFor();
     await runCommand(page, 'Clear All Notifications');
@@ -372,7 +372,10 @@ describe('A user who connects', () => {
     await page.locator('.squiggly-warning').first().waitFor();
     await openActions(page);
     await page.keyboard.press('Enter');
-    assert.match(await preview.innerText(), /Why it is faster[^`]*When it is not[^`]*Pairs of rows[^`]*Connect to BigQuery/);
+    assert.match(
+      await preview.innerText(),
+      /Why it is faster[^`]*When it is not faster[^`]*Pairs of rows[^`]*Connect to BigQuery/,
+    );
     assert.deepEqual(fake.requests, []);
     await screenshot(page, 'rewrite-preview');
 

@@ -101,7 +101,10 @@ describe('The workload report', () => {
     await page.locator('.ranking td').first().click({ trial: true });
     const top = await page.evaluate('scrollY');
     await page.locator('.ranking td').first().click();
-    assert.match(await textOf('.group-findings'), /sales\.sql:2 .*Saves about \$1,500\.00\. .* It assumes: created_at is in UTC/);
+    assert.match(
+      await textOf('.group-findings'),
+      /sales\.sql:2 .*Saves about \$1,500\.00\. .* This fix assumes: created_at is in UTC/,
+    );
     await button('Open its plan').click();
     await page.locator('.graph').waitFor();
     await button('← Query').click();

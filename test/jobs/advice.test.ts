@@ -130,9 +130,9 @@ describe('Several jobs', () => {
 
   for (const [sql, caveat] of [
     [`-- nightly\n${ORDERS_SQL.replaceAll('\n', ' ')} LIMIT 5`, /^$/],
-    [`${ORDERS_SQL} LIMIT 6`, /one query with different values/],
+    [`${ORDERS_SQL} LIMIT 6`, /the same query with different values/],
     ['SELECT COUNT(*) FROM shop.orders', /different queries\. That is expected if one is a rewrite or a split/],
-    ['SELECT page FROM shop.clicks', /no table in common: the first names `orders` and `customers`, and the second `clicks`/],
+    ['SELECT page FROM shop.clicks', /no table in common: the first reads `orders` and `customers`, and the second `clicks`/],
   ])
     it(`are compared with the caveat ${caveat}`, () => {
       const [before, after] = [`${ORDERS_SQL} LIMIT 5`, sql].map((text) => reportOn(job([], { sql: text })));

@@ -55,7 +55,7 @@ describe('The cost of', () => {
     const { rows, caveats } = compare(reportOn(script(0, 2, FAILED)), reportOn(model));
     const { beforeText, afterText, change } = rows.find(({ key }) => key === 'dollars');
     assert.deepEqual([beforeText, afterText, change], ['unknown', 'at most $312.50', '']);
-    assert.match(caveats.join(), /not known whether the runs shared one/);
+    assert.match(caveats.join(), /not known whether both runs used the same reservation/);
   });
 
   it("a model's dry run is at the model's rate, in a total too, and never nothing", () => {

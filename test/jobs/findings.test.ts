@@ -20,13 +20,21 @@ describe('Plan findings', () => {
     const [{ message, stages: ids, split }, ...others] = findingsOn(stages);
     assert.deepEqual(
       [message, ids, split, others],
-      ['S02: Join+ spilled 30 GiB of shuffle to disk, and 3 other stages 3 GiB.', [2], 2, []],
+      [
+        'S02: Join+ spilled 30 GiB of shuffle data to disk, and 3 other stages spilled 3 GiB. Disk is much slower than memory.',
+        [2],
+        2,
+        [],
+      ],
     );
   });
 
   it('advise smaller chunks where the join is already split', () => {
     const [{ nextStep, split }] = findingsOn(joinPlan({ spilled: 9 * GIB }), { sql: 'SELECT 1 + bqopt_chunk_size' });
-    assert.deepEqual([nextStep, split], ['This is one chunk of a split: lower `bqopt_chunk_size`.', undefined]);
+    assert.deepEqual(
+      [nextStep, split],
+      ['This job is one chunk of a split join. Lower `bqopt_chunk_size` to make the chunks smaller.', undefined],
+    );
   });
 
   it('offer no split for a spill with no join', () => {
@@ -62,7 +70,7 @@ describe('Plan findings', () => {
     };
     const [{ rule, message, query, split }, ...others] = findingsOn(joinPlan(join));
     assert.deepEqual([rule, split, others], ['skew', undefined, []]);
-    assert.match(message, /35 times the mean.*93% of slot time.*hides any fan-out: 240M rows in, 21M out/);
+    assert.match(message, /35 times the average.*93% of slot time.*only after the aggregation: 240M rows in, 21M out/);
     assert.match(query, /SELECT customer_id, COUNT\(\*\) AS row_count\nFROM `example-project.shop.orders`[^]*SELECT id,/);
     assert.deepEqual(
       readScript(query).units.map(({ problem }) => problem),
@@ -77,7 +85,7 @@ describe('Plan findings', () => {
     );
     const [{ stages: ids, culprit, message }] = findingsOn(stages);
     assert.deepEqual([ids, culprit], [[30, 2], 2]);
-    assert.match(message, /did little but wait for it, and together they took 99% of slot time/);
+    assert.match(message, /mostly waited for that worker, and the two stages took 99% of slot time/);
   });
 
   it('blame an unnested array, and not a small broadcast, for rows that grow tenfold', () => {
@@ -238,7 +246,7 @@ describe('Plan findings', () => {
   it('lead the example to its split', () => {
     const [{ rule, split, nextStep }] = reportOn(JSON.parse(readFileSync('examples/nearby-places.job.json', 'utf8'))).findings;
     assert.deepEqual([rule, split], ['join-fan-out', 2]);
-    assert.match(nextStep, /square of the density/);
+    assert.match(nextStep, /four times as many pairs/);
   });
 });
 
@@ -292,10 +300,10 @@ describe('BI Engine', () => {
     const { broadcasts, materializedViews } = reportOn(
       job(plan, { query: { materializedViewStatistics: { materializedView } } }),
     ).acceleration;
-    assert.match(broadcasts[0], /sends S01: Input \(40M rows.*more than BI Engine takes/);
+    assert.match(broadcasts[0], /sends S01: Input \(40M rows.*more rows than BI Engine allows/);
     assert.deepEqual(materializedViews, [
       'daily was used, and saved about 1 GiB.',
-      'hourly was rejected: it has not been refreshed yet.',
+      'hourly was not used: it has not been refreshed yet.',
     ]);
   });
 });
@@ -312,7 +320,7 @@ describe('A comparison', () => {
   const unfair = [
     [/came from the cache/, { query: { cacheHit: true } }],
     [/was queued for 5 min/, { statistics: { creationTime: String(Date.UTC(2026, 0, 5, 8, 55)) } }],
-    [/BI Engine's first run/, { query: { biEngineStatistics: { biEngineMode: 'FULL' } } }],
+    [/The first run with BI Engine/, { query: { biEngineStatistics: { biEngineMode: 'FULL' } } }],
   ];
   for (const [caveat, options] of unfair)
     it(`says when it is unfair: ${caveat}`, () =>

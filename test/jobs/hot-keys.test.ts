@@ -51,7 +51,7 @@ describe('The query for hot keys', () => {
   for (const computed of ['concat($1, ...)', 'MAX($3)', 'greater(date($2), 20458)', 'my_udf($1)', 'lower($30)', 'lower($99)'])
     it(`names ${computed}, which it cannot write, and stays valid`, async () => {
       const query = queryFor(`$30 := ${computed}`, 'AGGREGATE: GROUP BY $40 := $1, $41 := $30');
-      assert.match(query, /^-- The key also has \w+\(.*\)\. Add that/m);
+      assert.match(query, /^-- The key also includes \w+\(.*\)\. Add it/m);
       assert.deepEqual(await rowsOf(query), await rowsOf('SELECT site, COUNT(*) FROM d.visits GROUP BY 1'));
     });
 });

@@ -170,7 +170,9 @@ describe('A script', () => {
   it('reports a finding once for a loop', () => {
     assert.deepEqual(
       reportOn(parent, ...children).findings.map(({ message }) => message),
-      ['On line 9, in 2 of 3 runs, at worst: S02: Join+ spilled 5 GiB of shuffle to disk.'],
+      [
+        'On line 9, in 2 of 3 runs (the worst run is shown): S02: Join+ spilled 5 GiB of shuffle data to disk. Disk is much slower than memory.',
+      ],
     );
   });
   it('is put together from several files, or from its children alone', async () => {

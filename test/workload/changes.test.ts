@@ -33,7 +33,7 @@ describe('The periods that are compared', () => {
   it('have one length, and only days that the jobs cover', () => {
     const { changes, notes } = reportOf(steady(), { before: days(-20, 10), period: days(10, 40) });
     assert.deepEqual([changes.before, changes.after, changes.statements], [days(0, 10), days(18, 28), []]);
-    assert.match(notes.join(), /takes 10 days of each/);
+    assert.match(notes.join(), /uses 10 days of each/);
     assert.deepEqual(reportOf(steady(), { before: days(0, 7), period: days(14, 21) }).notes, []);
     assert.match(reportOf(steady(), { before: days(-9, -2), period: days(0, 7) }).notes.join(), /not compared/);
   });

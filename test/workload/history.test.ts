@@ -108,7 +108,7 @@ describe('A history', () => {
     const { groups, totals, notes } = summarize(history, { prices: PRICES, maxGroups: 5000 });
     assert.deepEqual([groups[0].sql, groups.length, totals.jobs], ['SELECT costly', 3997, 4000]);
     assert.equal(history.plan(history.rowOf(groups[0].worstRun.key)).bytesBilled, 9 * TIB);
-    assert.match(notes.join(), /the SQL of [\d,]+ cheap groups was not kept/);
+    assert.match(notes.join(), /the SQL of [\d,]+ cheap queries was not kept/);
   });
 });
 

@@ -21,10 +21,10 @@ export const costlyStage: Check = ({ graph }) =>
       rule: 'costly-stage',
       severity: 'info',
       title: `${stage.name} took ${formatShare(share)} of slot time`,
-      message: `${stage.name} took ${formatDuration(slotMs)}${work}.${mayHideFanOut ? ' Its aggregate would hide any fan-out of its join.' : ''}`,
+      message: `${stage.name} took ${formatDuration(slotMs)}${work}.${mayHideFanOut ? ' Its join may multiply rows, but the plan counts rows only after the aggregation.' : ''}`,
       nextStep: mayHideFanOut
         ? `Count the rows of each join key on both sides. If keys repeat, ${regroupingAdvice(graph, stage)}.`
-        : 'Read its steps: any saving has to come from this stage.',
+        : 'Look at the steps of this stage, because changes elsewhere can save little.',
       stages: [stage],
     };
   });

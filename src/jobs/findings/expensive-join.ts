@@ -18,8 +18,8 @@ export const expensiveJoin: Check = ({ graph }) =>
       rule: 'expensive-join',
       severity: 'warning',
       title: 'A join compares every pair of rows',
-      message: `${stage.name} joins on no key. It took ${formatDuration(stage.slotMs)} of slot time to compare all pairs${inputs}.`,
-      nextStep: `${adviceFor(stage)}${split ? ' Failing that, split it.' : ''}`,
+      message: `${stage.name} has a join without a join key. It took ${formatDuration(stage.slotMs)} of slot time to compare all pairs${inputs}.`,
+      nextStep: `${adviceFor(stage)}${split ? ' If that is not possible, split the join into chunks.' : ''}`,
       rewrite: stage,
       stages: [stage],
       split,
@@ -29,9 +29,11 @@ export const expensiveJoin: Check = ({ graph }) =>
 /** By the condition that its steps show. */
 function adviceFor(stage: Stage): string {
   const condition = [...linesOf(stage, 'JOIN'), ...linesOf(stage, 'FILTER')].join('\n');
-  if (/\bor\b/i.test(condition)) return 'BigQuery can hash the join once its `OR` is one join for each branch.';
-  if (/\bst_\w+\(/i.test(condition)) return 'BigQuery optimizes a spatial join where it is inner and any distance is constant.';
+  if (/\bor\b/i.test(condition))
+    return 'Replace the `OR` with one join for each of its branches, so that BigQuery can use hash joins.';
+  if (/\bst_\w+\(/i.test(condition))
+    return 'BigQuery optimizes a spatial join only if it is an inner or cross join, and any distance is a constant.';
   if (/\b(between|(less|greater)(_or_equal)?)\(\$\d+, \$\d+/i.test(condition))
-    return 'BigQuery can hash the join once its range is joined by bins.';
-  return 'BigQuery can hash a join only on a key that every matching pair shares. Find one that the condition implies, or filter both sides first.';
+    return 'Divide the range into bins and also join on the bin, so that BigQuery can use a hash join.';
+  return 'A hash join needs a key that is equal in every matching pair of rows. Find a key that follows from the join condition, or filter both sides first.';
 }

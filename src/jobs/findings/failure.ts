@@ -28,13 +28,13 @@ const CAUSES: Cause[] = [
     pattern: OUTER_WITHOUT_EQUALITY,
     rule: 'job-failure',
     title: 'An outer join has no equality',
-    nextStep: 'The matches must come from an inner join, and be joined back on an equality to keep the unmatched rows.',
+    nextStep: 'Find the matches with an inner join. Then join them back on an equality to keep the unmatched rows.',
   },
   {
     pattern: SHUFFLE,
     rule: 'shuffle-failure',
-    title: 'The job ran out of shuffle',
-    nextStep: 'Shuffle less at once: filter and aggregate earlier, or run the query in parts.',
+    title: 'The job ran out of shuffle capacity',
+    nextStep: 'Shuffle less data at a time: filter and aggregate earlier, or run the query in parts.',
     yieldsToSplit: true,
     nature: 'size',
   },
@@ -43,7 +43,7 @@ const CAUSES: Cause[] = [
     rule: 'timeout-failure',
     title: 'The job ran out of time',
     nextStep: (_, stage) => ({
-      nextStep: `Cut the work of ${stage ? 'this stage' : 'its slowest part'}, or run the query in parts.`,
+      nextStep: `Reduce the work of ${stage ? 'this stage' : 'its slowest part'}, or run the query in parts.`,
     }),
     yieldsToSplit: true,
     nature: 'size',
@@ -76,14 +76,15 @@ const CAUSES: Cause[] = [
     pattern: /^resourcesExceeded/,
     rule: 'resources-failure',
     title: 'The job ran out of resources',
-    nextStep: 'Give each worker less to hold: look for a hot key, a large array or a sort.',
+    nextStep:
+      'Reduce the memory that each worker needs. Look for a hot key (a value that very many rows share), a large array or a sort.',
     yieldsToSplit: true,
     nature: 'size',
   },
   {
     pattern: /^billingTierLimitExceeded/,
     rule: 'resources-failure',
-    title: 'Too much CPU for the bytes read',
+    title: 'The job used too much CPU for the bytes that it read',
     nextStep: 'Compare fewer pairs of rows, or run the job on a reservation.',
     nature: 'size',
   },
@@ -91,7 +92,7 @@ const CAUSES: Cause[] = [
     pattern: /^(backendError|internalError|job\w+Error|rateLimitExceeded|jobRateLimitExceeded)/,
     rule: 'job-failure',
     title: 'The job failed inside BigQuery',
-    nextStep: 'Run it again: such errors tend to pass.',
+    nextStep: 'Run the job again. This kind of error is usually temporary.',
     nature: 'passing',
   },
   {
@@ -101,7 +102,7 @@ const CAUSES: Cause[] = [
     nextStep: ({ graph }) => ({
       nextStep: graph.job.destination
         ? 'Return fewer rows or columns. In legacy SQL, allow large results.'
-        : 'Write it to a destination table.',
+        : 'Write the result to a destination table.',
     }),
     nature: 'size',
   },
@@ -115,7 +116,7 @@ const CAUSES: Cause[] = [
 const OTHER: Omit<Cause, 'pattern'> = {
   rule: 'job-failure',
   title: 'The job failed',
-  nextStep: "Correct what BigQuery's message names, and run it again.",
+  nextStep: "Fix the problem in BigQuery's message, and run the job again.",
 };
 
 /** The reason decides first, since a message quotes the user's names. A script reports its child's error as an invalid query. */
@@ -144,7 +145,7 @@ export const failure: Check = (plan) => {
     : undefined;
   const [, type] = OUTER_WITHOUT_EQUALITY.exec(describeError(graph.job)) ?? [];
   const culprit = split ?? unfinished[0];
-  const where = culprit ? `It stopped in ${culprit.name}. ` : '';
+  const where = culprit ? `The job stopped in ${culprit.name}. ` : '';
   const advice = typeof cause.nextStep === 'string' ? { nextStep: cause.nextStep } : cause.nextStep(plan, culprit);
   return [
     {
@@ -152,7 +153,7 @@ export const failure: Check = (plan) => {
       severity: 'error',
       title: cause.title,
       message: `${where}BigQuery said: ${error.message.replace(/\s+/g, ' ').trim()}`,
-      ...(split ? { nextStep: `Split the join in ${split.name}, so that one chunk of it runs at a time.` } : advice),
+      ...(split ? { nextStep: `Split the join in ${split.name}, so that only one chunk runs at a time.` } : advice),
       stages: unfinished,
       culprit,
       split,

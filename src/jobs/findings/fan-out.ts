@@ -21,29 +21,29 @@ export const fanOut: Check = ({ graph }) =>
         const lookups =
           growth.lookupRows === undefined
             ? 'It joins no large table'
-            : `It joins only a broadcast of ${formatRows(growth.lookupRows)}`;
+            : `It joins only a small table of ${formatRows(growth.lookupRows)}`;
         const doubt =
           unnests(graph) === false
-            ? " The job's SQL has no UNNEST: look inside its views, or else for a repeated key in the small table."
+            ? " The job's SQL has no UNNEST, so look for an UNNEST in its views, or for a repeated key in the small table."
             : '';
-        const message = `${evidence}. ${lookups}, so the growth is most likely an unnested array.${doubt}`;
+        const message = `${evidence}. ${lookups}, so the extra rows most likely come from an unnested array.${doubt}`;
         return [
           {
             ...common,
             rule: 'array-fan-out',
             title: `An unnested array multiplies rows ${times} times`,
             message,
-            nextStep: `Filter earlier: drop the rows and the elements that you do not need before ${doubt ? 'they multiply' : 'the UNNEST'}.`,
+            nextStep: `Filter earlier: remove the rows and array elements that you do not need before ${doubt ? 'they multiply' : 'the UNNEST'}.`,
           },
         ];
       }
       const split = spills || spillsMuch(graph) || graph.job.state === 'failed' ? stage : undefined;
       const advice = joinsSpatially(stage)
-        ? 'BigQuery optimizes this spatial join, but its output grows with the square of the density: match fewer neighbours, or filter both sides.'
+        ? 'BigQuery optimizes this spatial join, but twice as many rows in the same area produce four times as many pairs. Match fewer neighbours, or filter both sides.'
         : joinsOnNoKey(graph, stage)
-          ? 'The join has no equality to match rows on. Add one if each row should match once, or filter both sides first.'
-          : `If each row should match once, a key is missing or repeated: complete the condition, or ${regroupingAdvice(graph, stage)}.`;
-      const nextStep = `${advice}${split ? ' If the fan-out is meant, split the join.' : ''}`;
+          ? 'The join has no equality to match rows on. Add an equality if each row should match once, or filter both sides first.'
+          : `If each row should match once, a join key is missing or has duplicates. Complete the join condition, or ${regroupingAdvice(graph, stage)}.`;
+      const nextStep = `${advice}${split ? ' If you need all of these rows, split the join into chunks.' : ''}`;
       return [
         {
           ...common,

@@ -74,7 +74,7 @@ function asPlanFinding(plan: Plan, { found, stages, severity }: Weighed, unliste
   const { bytesProcessed } = plan.graph.job;
   const cost =
     workOf(found.rule) === 'scan' && bytesProcessed
-      ? `, and the job reads ${formatBytes(bytesProcessed)} in all`
+      ? `, and the job reads ${formatBytes(bytesProcessed)} in total`
       : share
         ? `, which took ${formatShare(share)} of slot time`
         : '';
@@ -85,8 +85,8 @@ function asPlanFinding(plan: Plan, { found, stages, severity }: Weighed, unliste
   const sentences = [
     harm,
     culprit &&
-      `It runs ${stages.filter((stage) => !movesRows(stage)).length > 1 ? 'in several stages, such as' : 'in'} ${culprit.name}${cost}.`,
-    lines.length > 0 && `The same is on ${lines.length > 1 ? 'lines' : 'line'} ${listed(named)}.`,
+      `This SQL runs ${stages.filter((stage) => !movesRows(stage)).length > 1 ? 'in several stages, such as' : 'in'} ${culprit.name}${cost}.`,
+    lines.length > 0 && `The same problem is on ${lines.length > 1 ? 'lines' : 'line'} ${listed(named)}.`,
   ];
   return {
     rule: found.rule,
@@ -113,7 +113,7 @@ function partsOf(message: string): { harm: string; advice: string } {
   );
   return {
     harm: sentences.slice(0, start).join(''),
-    advice: sentences.slice(start).join('').trim() || 'Change it on that line.',
+    advice: sentences.slice(start).join('').trim() || 'Change the SQL on that line.',
   };
 }
 
@@ -122,5 +122,5 @@ function withRewrite(advice: string, title: string): string {
   const pointer = /(Take the|Look for a) quick fix.*?`\./;
   return pointer.test(advice)
     ? advice.replace(pointer, `Try the rewrite “${title}”.`)
-    : `${advice} There is a rewrite for it: “${title}”.`;
+    : `${advice} A rewrite can do this for you: “${title}”.`;
 }

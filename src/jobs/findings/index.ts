@@ -44,7 +44,12 @@ export function planFindings(plan: Plan, checkSql: SqlChecker): PlanFinding[] {
   const chunkSize = /\bbqopt\d*_chunk_size\b/i.exec(plan.graph.job.sql ?? '')?.[0];
   const own = CHECKS.flatMap((check) => check(plan)).map((finding) =>
     finding.split && chunkSize
-      ? { ...finding, split: undefined, rewrite: undefined, nextStep: `This is one chunk of a split: lower \`${chunkSize}\`.` }
+      ? {
+          ...finding,
+          split: undefined,
+          rewrite: undefined,
+          nextStep: `This job is one chunk of a split join. Lower \`${chunkSize}\` to make the chunks smaller.`,
+        }
       : finding,
   );
   const findings = withRuleFindings(plan, own, inSqlOf(plan.graph.job, checkSql));

@@ -12,21 +12,21 @@ export const insights: Check = ({ graph }) =>
     const noted: (Pick<PlanFinding, 'title' | 'message' | 'nextStep' | 'split' | 'rewrite' | 'isSkewed'> | false | undefined)[] =
       [
         insufficientShuffleQuota && {
-          title: 'Too little shuffle quota',
-          message: `BigQuery reports that ${name} lacked shuffle quota.`,
-          nextStep: 'Shuffle less at once, or run fewer large jobs at the same time.',
+          title: 'Not enough shuffle quota',
+          message: `BigQuery reports that ${name} did not have enough shuffle quota.`,
+          nextStep: 'Shuffle less data at a time, or run fewer large jobs at the same time.',
           split: stage && joinToSplit(graph, stage),
         },
         partitionSkew && {
           title: 'Skewed partitions',
-          message: `BigQuery reports that the rows sent to ${name} were unevenly spread.`,
-          nextStep: 'Count the rows of each key, and filter or aggregate the hot ones first.',
+          message: `BigQuery reports that the rows sent to ${name} were spread unevenly over its workers.`,
+          nextStep: 'Count the rows for each key. Filter or aggregate the most frequent keys first.',
           rewrite: stage && hasStep(stage, 'JOIN') ? stage : undefined,
           isSkewed: true,
         },
         join && {
           title: 'A high-cardinality join',
-          message: `BigQuery reports that a join in ${name} made ${rows(join.outputRows)} rows from ${rows(join.leftRows)} and ${rows(join.rightRows)}.`,
+          message: `BigQuery reports that a join in ${name} produced ${rows(join.outputRows)} rows from ${rows(join.leftRows)} and ${rows(join.rightRows)}.`,
           nextStep:
             stage && growthOf(graph, stage)?.cause === 'array'
               ? 'Filter earlier, before the array is unnested.'
@@ -35,7 +35,7 @@ export const insights: Check = ({ graph }) =>
         inputGrowthPercent !== undefined && {
           title: 'The input has grown',
           message: `BigQuery reports that ${name} read ${Math.round(inputGrowthPercent)}% more rows than in earlier runs.`,
-          nextStep: 'Check that the filters still pick the partitions that you mean.',
+          nextStep: 'Check that the filters still select only the partitions that you need.',
         },
       ];
     const severity = stage && isCostly(graph, stage) ? 'warning' : 'info';
@@ -53,7 +53,7 @@ export const resourceWarning: Check = ({ graph: { job } }) => {
       severity: 'warning',
       title: 'Close to a resource limit',
       message,
-      nextStep: 'Reduce what it names before the job starts to fail.',
+      nextStep: 'Reduce the use of that resource before the job starts to fail.',
       stages: [],
     },
   ];

@@ -30,15 +30,15 @@ export const largeOutput: Check = ({ graph }) => {
 function storedAdvice({ statementType = '' }: Job): string {
   if (statementType === 'EXPORT_DATA') return 'Export only the rows and the columns that are used.';
   return /^(INSERT|MERGE|UPDATE|DELETE)$/.test(statementType)
-    ? 'Check that it touches only rows that are new or have changed.'
+    ? 'Check that the statement writes only rows that are new or have changed.'
     : 'Write only the columns that are used. If the table is rebuilt often, replace only the partitions that changed.';
 }
 
 function resultAdvice(stage: Stage): string {
   const reduce = hasStep(stage, 'LIMIT')
-    ? 'Ask for fewer rows'
+    ? 'Lower the LIMIT'
     : hasStep(stage, 'AGGREGATE')
       ? 'Filter, or group by fewer columns'
-      : 'Filter or aggregate to what a reader needs';
+      : 'Filter or aggregate the result';
   return `${reduce}, or write the rows to a table.`;
 }

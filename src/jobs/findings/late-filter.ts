@@ -41,7 +41,7 @@ export const lateFilter: Check = (plan) => {
         rule: 'late-filter',
         // A quick scan may be of a table that is already as well laid out as it can be.
         severity: tables.length > 0 && (stage.slotMs ?? Infinity) < EXPENSIVE_SCAN_MS ? 'info' : 'warning',
-        title: 'Much is read and little kept',
+        title: 'A filter discards almost all rows that are read',
         message: `${stage.name} read ${formatRows(rowsRead)} and kept ${formatCount(rowsWritten)}.`,
         nextStep: adviceFor(plan, stage),
         stages: withFeeders(stage),
@@ -55,13 +55,13 @@ function adviceFor({ variables }: Plan, stage: Stage): string {
   const tables = tablesOf(stage);
   if (tables.length === 0)
     return sources.includes(undefined) || new Set(sources.map((source) => source?.table)).size > 1
-      ? 'The filter needs a computed value or both sides of a join. Add what it implies for each table where that table is read.'
+      ? 'The filter needs a computed value or both sides of a join. If a simpler filter on one table follows from it, add that filter where the table is read.'
       : 'Apply the filter where the tables are read, before the rows are shuffled.';
   const columns = new Set(
     sources.flatMap((source) =>
       source && tables.includes(source.table) && !source.column.startsWith('_') ? `\`${source.column}\`` : [],
     ),
   );
-  const names = columns.size > 0 ? listed([...columns].slice(0, 3)) : 'the columns that it tests';
-  return `The filter drops rows only after they are read. BigQuery skips them where ${listed(tables)} is partitioned or clustered by ${names}, and the bare column is compared with a constant.`;
+  const names = columns.size > 0 ? listed([...columns].slice(0, 3)) : 'the filtered columns';
+  return `The filter drops rows only after they are read. BigQuery can skip those rows if ${listed(tables)} is partitioned or clustered by ${names}, and the filter compares the column itself with a constant.`;
 }

@@ -12,15 +12,15 @@ export const longQueue: Check = ({ graph: { job } }) => {
   const isMuch = queuedMs >= (ranMs ?? 0) / 4;
   if (job.type !== 'QUERY' || job.isDryRun || queuedMs < (isMuch ? LONG_MS : VERY_LONG_MS)) return [];
   const holder = job.reservation ? `the reservation ${job.reservation}` : 'its project';
-  const more = job.reservation ? 'give the reservation more slots or a higher concurrency target' : 'from another project';
+  const more = job.reservation ? 'give the reservation more slots or a higher concurrency target' : 'run it from another project';
   const isDml = /^(UPDATE|DELETE|MERGE)$/.test(job.statementType ?? '');
   return [
     {
       rule: 'long-queue',
       severity: isMuch ? 'warning' : 'info',
       title: `The job waited ${formatDuration(queuedMs)} in the queue`,
-      message: `It was queued for ${formatDuration(queuedMs)} before it started${ranMs === undefined ? '' : `, and then ran for ${formatDuration(ranMs)}`}. BigQuery queues a job while ${holder} runs as many as it can at once, and batch jobs wait longest.${isDml ? ' It also runs only two UPDATE, DELETE or MERGE statements on a table at once.' : ''}`,
-      nextStep: `A faster query does not shorten this wait. Run it at a quieter time, or ${more}. \`bqopt workload\` shows what else was running.`,
+      message: `The job was queued for ${formatDuration(queuedMs)} before it started${ranMs === undefined ? '' : `, and then ran for ${formatDuration(ranMs)}`}. BigQuery queues a job while ${holder} is running as many jobs as it can. Batch jobs wait longest.${isDml ? ' BigQuery also runs only two UPDATE, DELETE or MERGE statements on a table at once.' : ''}`,
+      nextStep: `A faster query does not shorten this wait. Run the job at a quieter time, or ${more}. \`bqopt workload\` shows what else was running.`,
       magnitude: queuedMs,
       stages: [],
     },

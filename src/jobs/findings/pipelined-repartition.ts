@@ -29,9 +29,11 @@ export const pipelinedRepartition: Check = ({ graph }) => {
     {
       rule: 'pipelined-repartition',
       severity: isHarmful ? 'warning' : 'info',
-      title: `${longest.length} repartitions in a row`,
-      message: `${producer ? `The output of ${producer.name}` : 'One output'} was repartitioned ${longest.length} times over, each stage re-reading the last.${count}${cost}`,
-      nextStep: isHarmful ? advice : 'Nothing, unless the stages beside it start to spill: healthy jobs have such chains too.',
+      title: `The same rows are repartitioned ${longest.length} times`,
+      message: `${producer ? `The output of ${producer.name}` : 'One output'} was repartitioned ${longest.length} times. Each Repartition stage read the output of the previous one.${count}${cost}`,
+      nextStep: isHarmful
+        ? advice
+        : 'No change is needed unless the nearby stages start to spill. Healthy jobs also repartition several times.',
       stages,
       culprit: producer,
       share,

@@ -18,7 +18,7 @@ export const singleWorker: Check = (plan) =>
       rule: 'single-worker',
       severity: 'warning',
       title: `${isWindow ? 'A window' : 'A sort'} runs on one worker`,
-      message: `${stage.name} took ${formatRows(stage.rowsRead ?? 0)} through one worker, for ${formatDuration(maxMs)}. More slots cannot speed that up.`,
+      message: `${stage.name} processed ${formatRows(stage.rowsRead ?? 0)} on one worker, which took ${formatDuration(maxMs)}. More slots cannot speed that up.`,
       ...(isWindow ? windowAdvice : sortAdvice)(plan, stage),
       magnitude: maxMs,
       stages: [stage],

@@ -12,7 +12,7 @@ import { spillsMuch } from './spill';
 const SKEW_FACTOR = 8;
 const SLOW_WORKER_MS = 10_000;
 const SCAN_ADVICE =
-  'A few input blocks are much more expensive than the rest. Look for very large rows or arrays, or a costly function of them.';
+  'A few input blocks are much more expensive than the rest. Look for very large rows or arrays, or for an expensive function that processes them.';
 
 /** One finding, for the skewed stage that cost the most. */
 export const skew: Check = (plan) => {
@@ -34,20 +34,20 @@ export const skew: Check = (plan) => {
   const [waiting] = waitingFor(graph, stage);
   const share = graph.shareOf(withWaiting(stage));
   const sentences = [
-    `The slowest worker of ${stage.name} used ${formatDuration(maxMs)} of ${phase} time, ${factor} times the mean of ${formatDuration(meanMs)}.`,
+    `The slowest worker of ${stage.name} used ${formatDuration(maxMs)} of ${phase} time, ${factor} times the average of ${formatDuration(meanMs)}.`,
     maxMs > (elapsedOf(graph.job) ?? Infinity) && 'BigQuery can report more worker time than the job took.',
     share !== undefined &&
       (waiting
-        ? `The next stage did little but wait for it, and together they took ${formatShare(share)} of slot time.`
+        ? `The next stage mostly waited for that worker, and the two stages took ${formatShare(share)} of slot time.`
         : `The stage took ${formatShare(share)} of slot time.`),
     isJoin &&
       hasStep(stage, 'AGGREGATE') &&
       stage.rowsRead &&
       stage.rowsWritten !== undefined &&
-      `Its aggregate hides any fan-out: ${formatRows(stage.rowsRead)} in, ${formatCount(stage.rowsWritten)} out.`,
-    others.length > 0 && `The same shows in ${counted(others.length, 'other stage')}.`,
+      `Its join may multiply rows, but the plan counts rows only after the aggregation: ${formatRows(stage.rowsRead)} in, ${formatCount(stage.rowsWritten)} out.`,
+    others.length > 0 && `There is also skew in ${counted(others.length, 'other stage')}.`,
   ];
-  const keyedAdvice = `A few keys hold most of the rows. Find them, then filter out any that the result does not need, such as ${dropsNullKeys(plan, stage) ? '' : 'NULL or '}a placeholder, or ${isJoin ? 'join the hot keys apart' : isWindow ? 'partition the window more finely' : 'aggregate in two steps'}.`;
+  const keyedAdvice = `Most rows share a few key values (hot keys). Find those keys, then filter out any that the result does not need, such as ${dropsNullKeys(plan, stage) ? '' : 'NULL or '}a placeholder, or ${isJoin ? 'join the hot keys separately' : isWindow ? 'partition the window by more columns' : 'aggregate in two steps'}.`;
   const hasKeys =
     isKeyed &&
     (isJoin
@@ -56,14 +56,14 @@ export const skew: Check = (plan) => {
   const keylessAdvice = isJoin
     ? {
         nextStep:
-          'The join has no key, and a few rows or blocks of rows match far more than the rest. Filter those out, or give the join a key.',
+          'The join has no key, and a few rows or blocks of rows match far more than the rest. Filter out those rows, or add a join key.',
       }
     : windowAdvice(plan, stage);
   return [
     {
       rule: 'skew',
       severity: 'warning',
-      title: `One worker took ${factor} times the mean`,
+      title: `One worker took ${factor} times as long as the average`,
       message: sentences.filter(Boolean).join(' '),
       ...(hasKeys ? { nextStep: keyedAdvice } : isKeyed ? keylessAdvice : { nextStep: SCAN_ADVICE }),
       stages: rankedBy(withWaiting(stage), ({ slotMs }) => slotMs),

@@ -28,16 +28,16 @@ export const slotContention = ({ graph }: Pick<Plan, 'graph'>): PlanFinding[] =>
   );
   const hasFigures = starved.length > 0 && usable > had;
   const reservation = Math.ceil(usable / SLOT_STEP) * SLOT_STEP;
-  const holder = job.reservation ? `Letting ${job.reservation} scale to` : 'A reservation of';
+  const holder = job.reservation ? `let ${job.reservation} scale to` : 'use a reservation of';
   return [
     {
       rule: 'slot-contention',
       severity: isLong ? 'warning' : 'info',
       title: 'The job waited for slots',
       message: hasFigures
-        ? `For ${formatDuration(starvedMs)} work was queued: the job had about ${counted(had, 'slot')} and could have used about ${formatCount(usable)}.`
+        ? `Work waited for slots for ${formatDuration(starvedMs)}. The job had about ${counted(had, 'slot')} and could have used about ${formatCount(usable)}.`
         : 'BigQuery reports slot contention. The timeline does not show how many more slots the job could have used.',
-      nextStep: `Cut avoidable work first.${hasFigures ? ` ${holder} ${reservation.toLocaleString('en-US')} slots would give it those,` : ' Then add slots,'} or run it when the project is quieter.`,
+      nextStep: `Remove unnecessary work first. Then ${hasFigures ? `${holder} ${reservation.toLocaleString('en-US')}` : 'add'} slots, or run the job when the project is less busy.`,
       magnitude: starvedMs,
       stages: flagged.flatMap(({ stageId }) => graph.stage(stageId) ?? []),
     },

@@ -28,7 +28,7 @@ export function sortAdvice(plan: Plan, stage?: Stage): Advice {
   const [sort] = rankedBy(sorts, (each) => (isDropped(each) ? 0 : Math.min(Number.MAX_VALUE, rowsHeldBy(each))));
   if (!sort)
     return {
-      nextStep: `${whyUnseen(plan, 'ORDER BY')} Sort fewer rows or columns, or leave the order to whatever reads the result.`,
+      nextStep: `${whyUnseen(plan, 'ORDER BY')} Sort fewer rows or columns, or sort in the program that reads the result.`,
     };
   const place = placeAt(plan, 'sort', sort);
   const { limit, semantics } = sort;
@@ -39,16 +39,16 @@ export function sortAdvice(plan: Plan, stage?: Stage): Advice {
   if (limit.offset && skipped >= Math.max(count, FEW_ROWS))
     return {
       place,
-      nextStep: `One worker holds all the rows that ${excerpt(`OFFSET ${written}`)} ${at} skips. Filter on the sort key from where the last page ended, or take a median or a percentile with APPROX_QUANTILES.`,
+      nextStep: `One worker must store all the rows that ${excerpt(`OFFSET ${written}`)} ${at} skips. To read in pages, filter on the sort key from where the last page ended. For a median or a percentile, use APPROX_QUANTILES.`,
     };
   if (count >= FEW_ROWS)
     return {
       place,
-      nextStep: `One worker holds all the rows that ${excerpt(`LIMIT ${semantics.textOf(limit.count)}`)} keeps. Ask for fewer, or remove the ORDER BY ${at}.`,
+      nextStep: `One worker must store all the rows that ${excerpt(`LIMIT ${semantics.textOf(limit.count)}`)} keeps. Lower the limit, or remove the ORDER BY ${at}.`,
     };
   return {
     place,
-    nextStep: `The ORDER BY ${at} keeps only ${formatCount(count + skipped)} of its rows, so they may be very wide, or the sort may be in a view. Sort the keys alone, and join the other columns back.`,
+    nextStep: `The ORDER BY ${at} keeps only ${formatCount(count + skipped)} of its rows, so they may be very wide, or the sort may be in a view. Sort only the key columns, and then join the other columns back.`,
   };
 }
 
@@ -79,7 +79,7 @@ export function windowAdvice(plan: Plan, stage?: Stage): Advice {
   const keys = listed(first.keys);
   return {
     place,
-    nextStep: `${subject} already partitioned by ${keys}, so one partition has too many rows, or the rows are too wide: each is sorted with ${named.length > 0 ? listed(named) : 'all the columns that the query keeps'}. Count the rows of each ${keys}. Then filter out the largest, or window only the keys and join the wide columns back.`,
+    nextStep: `${subject} already partitioned by ${keys}, so one partition has too many rows, or the rows are too wide. Each row is sorted together with ${named.length > 0 ? listed(named) : 'all the columns that the query keeps'}. Count the rows for each ${keys}. Then filter out the largest partitions, or run the window on the key columns only and join the wide columns back.`,
   };
 }
 

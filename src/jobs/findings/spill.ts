@@ -29,17 +29,18 @@ export const spill: Check = ({ graph }) => {
 
   const bytes = worst.spilledBytes ?? 0;
   const split = spillsMuch(graph) ? joinToSplit(graph, worst) : undefined;
-  const others = spilling.length > 1 ? `, and ${counted(spilling.length - 1, 'other stage')} ${formatBytes(total - bytes)}` : '';
+  const others =
+    spilling.length > 1 ? `, and ${counted(spilling.length - 1, 'other stage')} spilled ${formatBytes(total - bytes)}` : '';
   const advice =
     growthOf(graph, worst)?.cause === 'array'
       ? 'Filter the rows and the array before unnesting it.'
-      : `Pass on fewer rows and columns from this stage: ${hasStep(worst, 'AGGREGATE') ? 'filter earlier, or group by fewer columns' : 'filter and aggregate earlier'}.`;
+      : `Reduce the rows and columns that this stage writes: ${hasStep(worst, 'AGGREGATE') ? 'filter earlier, or group by fewer columns' : 'filter and aggregate earlier'}.`;
   return [
     {
       rule: 'spill',
       severity: spillsMuch(graph) ? 'warning' : 'info',
       title: `${formatBytes(total)} spilled to disk`,
-      message: `${worst.name} spilled ${formatBytes(bytes)} of shuffle to disk${others}.`,
+      message: `${worst.name} spilled ${formatBytes(bytes)} of shuffle data to disk${others}. Disk is much slower than memory.`,
       nextStep: split
         ? `Split the join ${split === worst ? `in ${split.name}` : 'that reads these rows'} into chunks that fit in memory, or filter its inputs first.`
         : advice,

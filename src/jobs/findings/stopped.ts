@@ -30,8 +30,8 @@ export const cancelled: Check = ({ graph }) => {
         ? `${stage.name} was still running${time}. Its figures count only the work that had finished.`
         : 'No stage is marked as running. The figures count only the work that had finished.',
       nextStep: stage
-        ? 'If it was cancelled for being slow, start with the steps of this stage.'
-        : 'If it was cancelled for being slow, start with the stage that took the most slot time.',
+        ? 'If the job was cancelled because it was slow, start with the steps of this stage.'
+        : 'If the job was cancelled because it was slow, start with the stage that took the most slot time.',
       stages,
       // A share of what had finished would make it look cheap.
       share: 0,

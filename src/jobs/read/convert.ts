@@ -11,7 +11,7 @@ export function jobFrom(record: JobRecord, saved: Fields = {}): Job {
   if (!statistics) throw new BadJob(`has a damaged plan: \`${error.issues[0]?.path.join('.') ?? ''}\` has the wrong type.`);
   const { query } = statistics;
   if (query && query.queryPlan.length > MAX_STAGES)
-    throw new BadJob(`has a plan of more than ${MAX_STAGES} stages, the most that is read.`);
+    throw new BadJob(`has a plan of more than ${MAX_STAGES} stages, which is the limit.`);
   const [frame] = statistics.scriptStatistics?.stackFrames ?? [];
   const biEngine = query?.biEngineStatistics;
   const biEngineMode = [biEngine?.accelerationMode, biEngine?.biEngineMode].find((mode) => mode && !mode.endsWith('UNSPECIFIED'));

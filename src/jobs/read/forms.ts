@@ -50,7 +50,7 @@ function jobIn(fields: Fields, onUnread: OnUnread): FoundJob | undefined {
   if (isJobRow(row)) return fromRow(row, onUnread);
 
   if (isFields(fields.error) && typeof fields.error.message === 'string')
-    throw new BadJob(`holds an error from BigQuery's API, not a job: ${fields.error.message.replace(/\s+/g, ' ')}`);
+    throw new BadJob(`contains an error from BigQuery's API, not a job: ${fields.error.message.replace(/\s+/g, ' ')}`);
   throw new BadJob(fields.tableReference ? 'describes a table, not a job.' : 'is not a BigQuery job.');
 }
 

@@ -62,7 +62,7 @@ export class JobFile implements Finder {
       ...named.map(({ place, reason }) => `${capitalized(place)} of ${name} ${reason} It was skipped.`),
       ...(skipped > named.length ? [`Skipped ${counted(skipped - named.length, 'more bad row')} of ${name}.`] : []),
       ...[...this.unread].map(([field, { first, count }]) => {
-        const advice = /time$/i.test(field) ? 'Write times like 2026-01-31 09:00:00.' : 'It must be whole JSON.';
+        const advice = /time$/i.test(field) ? 'Write times like 2026-01-31 09:00:00.' : 'The value must be complete JSON.';
         return `Could not read \`${field}\` for ${counted(count, 'job')} in ${name}, such as ${first}. ${advice} The other fields were read.`;
       }),
       ...(this.firstRow ? renamedIn(this.firstRow, name) : []),
@@ -84,6 +84,8 @@ export class JobFile implements Finder {
 function renamedIn(row: Fields, file: string): string[] {
   return Object.entries({ total_bytes_billed: /billed/i, total_slot_ms: /slot/i }).flatMap(([column, likeness]) => {
     const other = column in row ? undefined : Object.keys(row).find((name) => likeness.test(name));
-    return other ? `The column ${excerpt(other)} of ${file} is not read. Export BigQuery's \`${column}\` under that name.` : [];
+    return other
+      ? `The column ${excerpt(other)} of ${file} is not read. Export BigQuery's \`${column}\` without renaming it.`
+      : [];
   });
 }

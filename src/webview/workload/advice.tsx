@@ -93,7 +93,7 @@ export function Queues(): JSX.Element | null {
       </p>
       {queue.holders.length > 0 && (
         <div class="bars">
-          <small>Who held the slots</small>
+          <small>Queries that used the slots</small>
           {queue.holders.map(({ title, group, user, share }, index) => (
             <p key={index}>
               <span>

@@ -57,7 +57,7 @@ export function ChangeTable({ statements, totals, own }: Props): JSX.Element | n
             .slice(0, limit)
             .map(({ kind, title, groups: keys, before, after, isEditOnly, editedMs, perRun, saving }, index) => {
               const other = keys.find((key) => key !== own && groups.has(key));
-              const otherText = other === keys[0] ? 'Its latest text' : 'Its earlier text';
+              const otherText = other === keys[0] ? 'Latest version' : 'Earlier version';
               return (
                 <tr key={index}>
                   <th scope="row">
@@ -93,7 +93,7 @@ export function ChangeTable({ statements, totals, own }: Props): JSX.Element | n
         </tbody>
       </table>
       <p class="aside when-narrow">
-        {formatCompared(report.changes.after)} against {formatCompared(report.changes.before)}.
+        {formatCompared(report.changes.after)} compared with {formatCompared(report.changes.before)}.
       </p>
       <More count={statements.length} first={FIRST_ROWS} limit={limit} onLimit={setLimit} />
     </>

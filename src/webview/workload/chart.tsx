@@ -70,7 +70,7 @@ export function Chart({ step, measure, points, series }: Props): JSX.Element {
         class="plot"
         tabIndex={0}
         role="group"
-        aria-label={`${capitalized(measure.noun)} by ${step}. The left and right arrow keys give each ${step}'s figures.`}
+        aria-label={`${capitalized(measure.noun)} by ${step}. The left and right arrow keys show each ${step}'s figures.`}
         onKeyDown={onKeyDown}
         onFocus={() => setActive(active ?? 0)}
         onBlur={() => setActive(undefined)}

@@ -30,7 +30,7 @@ export function FixFirst(): JSX.Element | null {
   };
   return (
     <Section title="Fix these first" name="fix-first">
-      <p class="aside">Ranked by the spend of the queries that each finding is in. A fix saves a part of that.</p>
+      <p class="aside">Ranked by the cost of the queries that have each finding. A fix saves part of that cost.</p>
       <Cards items={report.fixFirst} first={5} draw={draw} />
     </Section>
   );
@@ -92,10 +92,10 @@ function Finding({ finding, file, sql, groups }: Props): JSX.Element {
 }
 
 function Assumptions({ assumes }: { assumes: string[] }): JSX.Element {
-  if (assumes.length === 0) return <p class="aside">It keeps the result.</p>;
+  if (assumes.length === 0) return <p class="aside">This fix is safe: the query returns the same result.</p>;
   return (
     <div class="aside">
-      It assumes:
+      This fix assumes:
       <ul>
         {assumes.map((assumption) => (
           <li key={assumption}>

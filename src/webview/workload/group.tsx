@@ -13,8 +13,8 @@ import { FileLink, Money, SqlActions, Tile } from './pieces';
 import { UsageTiles } from './summary';
 
 const MATCHES = {
-  exact: 'has the same text',
-  similar: 'has similar text',
+  exact: 'has the same SQL',
+  similar: 'has similar SQL',
   model: 'is the file of this model',
   destination: 'writes the same table',
   edited: 'has been edited since this query ran',
@@ -39,7 +39,7 @@ export function GroupDetail({ group, onPlan }: { group: QueryGroup; onPlan: () =
         )}
         {possibleFiles && (
           <p class="links aside">
-            <span>Several files fit it equally well:</span>
+            <span>Several files match this query equally well:</span>
             {possibleFiles.map((each, index) => (
               <FileLink key={index} file={each} />
             ))}
@@ -52,7 +52,7 @@ export function GroupDetail({ group, onPlan }: { group: QueryGroup; onPlan: () =
           <Tile
             label="Runs"
             notes={[
-              !!dollars && runs > 1 && `${formatDollars(dollars / runs)} a run on average`,
+              !!dollars && runs > 1 && `${formatDollars(dollars / runs)} per run on average`,
               failedRuns > 0 && `${formatWhole(failedRuns)} failed`,
             ]}
           >
@@ -61,7 +61,7 @@ export function GroupDetail({ group, onPlan }: { group: QueryGroup; onPlan: () =
           <UsageTiles spend={group} />
           {!!spilledBytes && <Tile label="Spilled to disk">{formatBytes(spilledBytes)}</Tile>}
         </dl>
-        {worstRun && <WorstRun run={worstRun} label={runs > 1 ? 'Worst run' : 'Its run'} onPlan={onPlan} />}
+        {worstRun && <WorstRun run={worstRun} label={runs > 1 ? 'Worst run' : 'Only run'} onPlan={onPlan} />}
       </header>
       <GroupFindings group={group} />
       <GroupOverTime group={group} changes={changes} />
@@ -129,7 +129,9 @@ function Sql({ group: { sql, isSqlCut, file, findings, runs } }: { group: QueryG
   return (
     <Section title={runs > 1 && sql !== undefined ? 'SQL of the last run' : 'SQL'} name="sql">
       {sql === undefined ? (
-        <p class="aside">These jobs came without their SQL. Export the query column too, to see it and its findings.</p>
+        <p class="aside">
+          These jobs came without their SQL. To see the SQL and its findings, include the query column in the export.
+        </p>
       ) : (
         <>
           <pre tabIndex={0}>

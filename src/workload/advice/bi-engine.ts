@@ -39,12 +39,12 @@ export function biEngineAdvice(table: string, reads: Read[], context: Context): 
     kind: 'bi-engine',
     table,
     title: `Reserve ${size} of BI Engine`,
-    reason: `${counted(scans, 'run')} aggregated this table, and the columns that they use fit in about ${size}. On demand, what BI Engine reads from memory is not billed. Make this one of the reservation's preferred tables. Row-level security on it would rule BI Engine out.`,
+    reason: `${counted(scans, 'run')} aggregated this table, and the columns that they use fit in about ${size}. With on-demand pricing, data that BI Engine reads from memory is not billed. Add this table to the reservation's preferred tables. BI Engine cannot be used if the table has row-level security.`,
     groups: served.map(({ group }) => group),
     saving: {
       dollars: dollars - price,
       accuracy: 'at most',
-      how: `The runs cost ${formatDollars(dollars)}, less ${formatDollars(price)} for ${size} over ${counted(Math.round(hours), 'hour')} at the US list price of $${DOLLARS_PER_GIB_HOUR} per GiB and hour.`,
+      how: `The runs cost ${formatDollars(dollars)}, minus ${formatDollars(price)} for ${size} over ${counted(Math.round(hours), 'hour')} at the US list price of $${DOLLARS_PER_GIB_HOUR} per GiB and hour.`,
     },
   };
 }

@@ -41,7 +41,7 @@ export function layoutAdvice(table: string, reads: Read[], context: Context): Ad
     assumedTypes(columns),
     otherTypesOf(layout),
     isRebuilt &&
-      'A job builds this table again and again, so put the same clauses in that statement or model. CREATE OR REPLACE cannot change a layout, so rename the old table first.',
+      'A job rebuilds this table regularly, so add the same clauses to that statement or model. CREATE OR REPLACE cannot change partitioning or clustering, so rename the old table first.',
   ];
   return {
     kind: 'layout',
@@ -71,21 +71,23 @@ function evidenceOf(columns: Candidate[], total: number): string {
 
 function describe({ isKnown, partitionedBy, clusteredBy, bytes, largestRead }: PresentLayout, { clustering }: Layout): string {
   const size =
-    bytes === undefined ? `One run reads up to ${formatBytes(largestRead)} of it.` : `The table holds ${formatBytes(bytes)}.`;
+    bytes === undefined
+      ? `One run reads up to ${formatBytes(largestRead)} of the table.`
+      : `The table size is ${formatBytes(bytes)}.`;
   if (!isKnown)
-    return `${size} Its layout is not known, so this assumes that it is not stored this way already. Supply table metadata to check.`;
+    return `${size} Its current partitioning and clustering are unknown, so this advice assumes that the table is not already stored this way. Add table metadata to check.`;
   const partitions = partitionedBy ? `partitioned by ${partitionedBy}` : 'not partitioned';
   const blocks = clusteredBy.length > 0 ? `clustered by ${clusteredBy.join(', ')}` : 'not clustered';
   const loss =
     clusteredBy.length > 0 && clustering.length > 0
       ? ', which few of these queries filter on. Joins on those columns may become slower'
       : '';
-  return `${size} Today it is ${partitions} and ${blocks}${loss}.`;
+  return `${size} It is currently ${partitions} and ${blocks}${loss}.`;
 }
 
 function assumedTypes(columns: Candidate[]): string | undefined {
   const assumed = columns.flatMap(({ name, type, isTypeAssumed }) => (isTypeAssumed && type ? `${name} is ${type}` : []));
-  return assumed.length > 0 ? `From the filters, it assumes that ${listed(assumed)}.` : undefined;
+  return assumed.length > 0 ? `Based on the filters, this advice assumes that ${listed(assumed)}.` : undefined;
 }
 
 /** Text compares with any of these types, and BigQuery refuses the DDL if it is for the wrong one. */
@@ -103,7 +105,7 @@ function ddlOf(table: string, { partition, clustering }: Layout, present: Presen
       /^[\w.:,-]+$/.test(text) ? text : `'${text.replace(/\p{Cc}/gu, ' ').replaceAll("'", `'\\''`)}'`;
     const name = table.replace(/^(.+)\.(?=[^.]+\.[^.]+$)/, '$1:');
     const why =
-      'A query cannot copy this table with its partitions. Change its clustering in place, which applies to rows written from then on:';
+      'A query cannot copy this table with its partitions. Change its clustering in place, which affects only rows that are written afterwards:';
     return `${comment(why)}\n-- bq update --clustering_fields=${argument(keys.join(','))} ${argument(name)}\n`;
   }
   const note =

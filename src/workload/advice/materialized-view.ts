@@ -65,17 +65,17 @@ function adviceFor(table: string, reads: AggregateRead[], context: Context): Adv
   const writes = [
     changes > 0 && `${counted(changes, 'job')} changed its rows, and each can make BigQuery compute the view again.`,
     appends > 0 &&
-      `${counted(appends, 'job')} loaded or inserted rows. This assumes that those only add rows, which a view takes in cheaply.`,
-    appends + changes === 0 && 'No job here writes the table. This assumes that rows are only added to it.',
+      `${counted(appends, 'job')} loaded or inserted rows. This assumes that those only add rows, which makes refreshing the view cheap.`,
+    appends + changes === 0 && 'No job in this report writes to the table. This assumes that rows are only added to it.',
   ];
   const reason = [
     `${counted(scans, 'run')} computed the same aggregates${keys.length > 0 ? ` by ${listed(keys)}` : ''}.`,
-    'BigQuery can answer them from the view, with no change to the queries. It pays if the view has far fewer rows than the table.',
+    'BigQuery can answer these queries from the view without any change to their SQL. The view saves money if it has far fewer rows than the table.',
     ...writes,
     !isSized && 'Building the view reads all partitions of the table, whose size is not known.',
   ];
   const build = dollarsForBytes(whole, report.prices.perTiB);
-  const how = `The runs cost ${formatDollars(dollars)}, less ${formatDollars(build)} to build the view from ${formatBytes(whole)}. Reading, refreshing and storing the view take off more.`;
+  const how = `The runs cost ${formatDollars(dollars)}, minus ${formatDollars(build)} to build the view from ${formatBytes(whole)}. Reading, refreshing and storing the view reduce the saving further.`;
   const isDerivable = changes === 0 && !uses.some(({ isReserved }) => isReserved);
   return {
     kind: 'materialized-view',

@@ -42,16 +42,16 @@ export function pricingOf(usage: Usage, prices: Prices): PricingEstimate | undef
 
   const untimed = found.untimedSlotMs / found.slotMs;
   const assumptions = [
-    `On demand costs ${formatDollars(prices.perTiB)} for each TiB, and slots $${prices.perSlotHour} for each slot-hour, with no commitment and no free tier.`,
+    `The prices are ${formatDollars(prices.perTiB)} per TiB on demand and $${prices.perSlotHour} per slot-hour, with no commitment and no free tier.`,
     peak > 0 &&
-      `All queries share one reservation with no baseline. It scales in steps of ${SLOT_STEP} slots, up to ${formatCount(peak)} here, and keeps them for at least a minute. Each job runs as long as it did, and uses its slots evenly.`,
+      `All queries share one reservation with no baseline slots. It scales in steps of ${SLOT_STEP} slots, up to ${formatCount(peak)} here, and keeps added slots for at least a minute. Each job takes the same time as before, and uses its slots evenly.`,
     peak > 0 &&
-      `The slot time that the jobs used is worth ${formatDollars(priced(found.slotMs))}. A lower maximum brings the cost closer to that, and makes queries slower.`,
+      `Without idle slots, the slot time would cost ${formatDollars(priced(found.slotMs))}. A lower maximum reservation size brings the cost closer to that amount, but makes queries slower.`,
     untimed > 0 &&
-      `For ${formatShare(untimed)} of the slot time, it is not known when each job ran. That part is priced with no idle slots, so slots would cost more.`,
-    found.unknown > 0 && `It leaves out ${counted(found.unknown, 'job')} whose bytes or slot time are unknown.`,
+      `For ${formatShare(untimed)} of the slot time, it is not known when each job ran. That part is priced with no idle slots, so the real cost of slots would be higher.`,
+    found.unknown > 0 && `The estimate leaves out ${counted(found.unknown, 'job')} whose bytes or slot time are unknown.`,
     found.models > 0 &&
-      `It leaves out ${counted(found.models, 'job')} that trained a model, whose price depends on the kind of model.`,
+      `The estimate leaves out ${counted(found.models, 'job')} that trained a model, whose price depends on the kind of model.`,
   ].filter((sentence) => sentence !== false);
   return { onDemandDollars, slotDollars, summary: summaryOf(onDemandDollars, slotDollars, untimed > NOTABLE_SHARE), assumptions };
 }
@@ -59,6 +59,6 @@ export function pricingOf(usage: Usage, prices: Prices): PricingEstimate | undef
 function summaryOf(onDemand: number, slots: number, isLowerBound: boolean): string {
   const figures = `These queries would cost about ${formatDollars(onDemand)} on demand, and ${isLowerBound ? 'at least' : 'about'} ${formatDollars(slots)} on autoscaling slots.`;
   if (onDemand < slots * (1 - NOTABLE_SHARE)) return `${figures} On demand is likely cheaper.`;
-  if (isLowerBound) return `${figures} To tell which is cheaper, use single jobs with their start and end times.`;
-  return `${figures} ${slots < onDemand * (1 - NOTABLE_SHARE) ? 'Slots are likely cheaper.' : 'That is too close to tell which is cheaper.'}`;
+  if (isLowerBound) return `${figures} To tell which is cheaper, export individual jobs with their start and end times.`;
+  return `${figures} ${slots < onDemand * (1 - NOTABLE_SHARE) ? 'Slots are likely cheaper.' : 'The difference is too small to tell which is cheaper.'}`;
 }

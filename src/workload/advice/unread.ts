@@ -41,12 +41,12 @@ function adviceFor(writes: Writes, isShort: boolean, context: Context): TableAdv
   const byGroup = groupedBy(writes.rows, (row) => ledger.groupKeyOf(row));
   const jobs = counted(countOf(writes), 'job');
   const isReserved = writes.rows.some((row) => rows.traitsOf(row).reservation);
-  const how = `That is what the jobs that wrote it cost.${isReserved ? ' Slots that a reservation no longer uses save money only if it scales down.' : ''}`;
+  const how = `That is the cost of the jobs that wrote the table.${isReserved ? ' On a reservation, using fewer slots saves money only if the reservation scales down.' : ''}`;
   return {
     kind: 'unread',
     table: writes.name,
     title: 'Check whether this table is still needed',
-    reason: `${jobs} wrote it for ${formatDollars(dollars)}, and no other query here read it.${isShort ? ' The period is under a week, so a weekly reader may be missing.' : ''} These jobs do not show reads from other projects, through the Storage Read API, or by copy and extract jobs. Ask its owner before you stop the jobs.`,
+    reason: `${jobs} wrote this table at a cost of ${formatDollars(dollars)}, and no other query in this report read it.${isShort ? ' The period is shorter than a week, so a weekly query may be missing.' : ''} The report cannot see reads from other projects, through the Storage Read API, or by copy and extract jobs. Ask the table's owner before you stop the jobs.`,
     groups: rankedBy([...byGroup], ([, own]) => usage.spendOf(own).dollars).map(([key]) => key),
     spend,
     saving: { dollars, accuracy: 'at most', how },

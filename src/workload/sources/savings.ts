@@ -42,11 +42,11 @@ export function savingOf(
   });
   if (reads && reads.after < reads.before && each <= reads.before * 2 && each >= reads.before / 2) {
     const share = 1 - reads.after / reads.before;
-    const sizes = `${formatBytes(reads.after)} in place of ${formatBytes(reads.before)}`;
+    const sizes = `${formatBytes(reads.after)} instead of ${formatBytes(reads.before)}`;
     return saving(
       bytesBilled * share,
       'about',
-      `By the table metadata, the rewrite reads ${sizes}, which is ${formatShare(share)} less.`,
+      `According to the table metadata, the rewrite reads ${sizes}, which is ${formatShare(share)} less.`,
     );
   }
   // A ceiling of the whole bill would say nothing.
@@ -54,6 +54,6 @@ export function savingOf(
   return saving(
     saved.bytes * runs,
     saved.isCeiling ? 'at most' : 'about',
-    `By the table metadata, ${formatBytes(saved.bytes)} of that is the read that this finding is about.`,
+    `According to the table metadata, this finding accounts for ${formatBytes(saved.bytes)} of that.`,
   );
 }

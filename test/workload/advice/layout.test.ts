@@ -99,7 +99,7 @@ describe('Advice on a layout', () => {
       assert.deepEqual(clauses(where('x >= DATE_SUB(CURRENT_DATE(), INTERVAL 1 DAY)')), ['PARTITION BY x']);
       assert.match(
         layouts(where("x > TIMESTAMP '2026-06-01'"))[0].reason,
-        /assumes that it is not stored this way.*assumes that x is TIMESTAMP/,
+        /assumes that the table is not already stored this way.*assumes that x is TIMESTAMP/,
       );
     });
 

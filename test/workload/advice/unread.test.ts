@@ -15,12 +15,12 @@ describe('Tables that are written and not read', () => {
   it('are named with what writing them cost', () => {
     const [advice, ...others] = adviceOf('unread', [built('d.old'), built('d.used'), reading('d.used')]);
     assert.deepEqual([advice.table, advice.spend.dollars, advice.saving.dollars, others], ['p.d.old', 187.5, 187.5, []]);
-    assert.match(advice.reason, /^30 jobs wrote it for \$187\.50.*other projects.*Storage Read API/);
+    assert.match(advice.reason, /^30 jobs wrote this table at a cost of \$187\.50.*other projects.*Storage Read API/);
   });
 
   it('come with a warning in a period of a few days', () => {
     const days = [0, 1, 2, 3].map((day) => built('d.old', { createdMs: START + day * DAY, user: `etl${day}` }, 1));
-    assert.match(adviceOf('unread', days)[0].reason, /under a week, so a weekly reader may be missing/);
+    assert.match(adviceOf('unread', days)[0].reason, /shorter than a week, so a weekly query may be missing/);
   });
 
   it('are found from the SQL where the export has no destinations', () => {
