@@ -9,7 +9,7 @@ export interface Acceleration {
   biEngine: string[];
   broadcasts: string[];
   materializedViews: string[];
-  /** An estimate of the most that BI Engine could gain, were the leaf stages to take no time. */
+  /** An upper limit on the gain from BI Engine, assuming that the leaf stages would take no time. */
   ceiling?: { leafMs: number; floorMs: number; speedUp: number };
 }
 
@@ -43,7 +43,7 @@ const REJECTIONS: Record<string, string | undefined> = {
   BASE_TABLE_FINE_GRAINED_SECURITY_POLICY: 'a base table has row-level or column-level security',
   BASE_TABLE_TOO_STALE: "a base table's cached metadata is too old",
 };
-/** BI Engine joins a dimension only below this. */
+/** BI Engine joins a dimension table only if it has fewer rows than this. */
 const DIMENSION_ROWS = 5_000_000;
 const MOST_BROADCASTS = 8;
 
@@ -74,7 +74,7 @@ function describeBiEngine({ job: { biEngine }, stages }: StageGraph, ceiling: Ac
   ].filter((sentence) => typeof sentence === 'string');
 }
 
-/** Leaves run side by side, so their time is that of the union of their intervals. */
+/** Leaf stages run in parallel, so time in which they overlap counts once. */
 function ceilingOf(graph: StageGraph): Acceleration['ceiling'] {
   const leaves = graph.stages.filter((stage) => graph.inputsOf(stage).length === 0);
   let [leafMs, reached] = [0, 0];

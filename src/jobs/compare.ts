@@ -13,14 +13,14 @@ export interface Comparison {
 }
 
 export interface ComparedFigure {
-  /** Its name in JSON. */
+  /** The name of the figure in JSON output. */
   key: string;
   label: string;
   before?: number;
   after?: number;
   beforeText: string;
   afterText: string;
-  /** Empty where either is unknown, or only a bound. */
+  /** Empty if either value is unknown, or is only an upper or lower limit. */
   change: string;
 }
 
@@ -35,7 +35,7 @@ const FIGURES: [key: string, label: string, read: (totals: Totals) => number | u
 
 const NAMES = { runs: ['The first run', 'The second run'], rewrite: ['The original', 'The rewrite'] };
 
-/** A `rewrite` is known to be one of the same query, so its other SQL is no caveat. */
+/** With `pair` set to `rewrite`, the SQL is expected to differ, so that is not listed as a caveat. */
 export function compare(before: JobReport, after: JobReport, pair: keyof typeof NAMES = 'runs'): Comparison {
   const rows = FIGURES.map(([key, label, read, format]): ComparedFigure => {
     const [first, second] = [read(before.totals), read(after.totals)];

@@ -7,7 +7,7 @@ const ACCURACIES: Record<string, Accuracy | undefined> = { UPPER_BOUND: 'at most
 export interface Cost {
   dollars: number;
   basis: 'bytes' | 'slot-hours';
-  /** Absent where it is exact. */
+  /** Undefined if the cost is exact. */
   accuracy?: Accuracy;
   /** The bytes that are priced as training a model. */
   modelBytes?: number;
@@ -20,7 +20,7 @@ export function costOf(job: Job, prices: Prices): Cost | undefined {
       : { dollars: dollarsForSlots(job.slotMs, prices.perSlotHour), basis: 'slot-hours' };
   const bytes = bytesOf(job, job.isDryRun ? 'bytesProcessed' : 'bytesBilled');
   if (bytes === undefined) return undefined;
-  // Without all of a script's children, any of its bytes may be its model's.
+  // If some child jobs are missing, any of the script's bytes may have been used to train the model.
   const modelBytes =
     !hasAllChildren(job) && trainsModel(job)
       ? bytes
@@ -34,14 +34,14 @@ export function costOf(job: Job, prices: Prices): Cost | undefined {
   };
 }
 
-/** A script that gives no figure of its own has its children's. */
+/** For a script that does not report the figure, returns the sum of its child jobs. */
 export function bytesOf(job: Job, figure: 'bytesBilled' | 'bytesProcessed'): number | undefined {
   if (figure === 'bytesProcessed' && job.accuracy === 'UNKNOWN') return undefined;
   const ofChildren = sumOf(job.children.map((child) => child[figure]));
   return job[figure] ?? (ofChildren === 0 && accuracyOf(job) !== 'exactly' ? undefined : ofChildren);
 }
 
-/** Of a job's bytes. A statement that failed is not billed. */
+/** How accurate a job's byte count is. A failed statement is not billed, so its bytes count as known. */
 export function accuracyOf(job: Job): Accuracy {
   if (job.bytesBilled !== undefined || job.children.length === 0) return ACCURACIES[job.accuracy ?? ''] ?? 'exactly';
   const isKnown = ({ bytesBilled, state }: Job): boolean => bytesBilled !== undefined || state === 'failed';

@@ -3,16 +3,18 @@ import { maxOf, once, sumOf } from '../format/collections';
 import type { Job, Stage } from './job';
 import { readsOf } from './steps';
 
-/** A job's stages with their links. Ids have gaps, so nothing goes by position. */
+/** A job's stages and the links between them. Stage ids have gaps, so an id is never used as an index. */
 export class StageGraph {
   /** In the order of their ids, which puts every stage after its inputs. */
   readonly stages: Stage[];
-  /** A job that dies can report 0 for every stage's rows, bytes and slot time. */
+  /** A failed job can report 0 for the rows, bytes and slot time of every stage. */
   readonly hasLostCounters: boolean;
   private readonly byId: Map<number, Stage>;
   private readonly inputs = new Map<Stage, Stage[]>();
   private readonly consumers = new Map<Stage, Stage[]>();
-  /** For a stage that reads only one Repartition or Coalesce: the first of that run, which has the same producers. */
+  /**
+   * Maps a stage whose only input is a Repartition or Coalesce to the first stage of that chain, which has the same producers.
+   */
   private readonly runStarts = new Map<Stage, Stage>();
   private readonly producers = new Map<Stage, Stage[]>();
   private readonly totalSlotMs: number;
@@ -70,7 +72,7 @@ export class StageGraph {
     return this.consumers.get(stage) ?? [];
   }
 
-  /** The stages that feed one, seen through any Repartition and Coalesce between. */
+  /** Returns the stages that send rows to this stage, skipping any Repartition and Coalesce stages in between. */
   producersOf(stage: Stage): Stage[] {
     const start = this.runStarts.get(stage) ?? stage;
     return once(this.producers, start, () => {
@@ -80,20 +82,20 @@ export class StageGraph {
     });
   }
 
-  /** A stage and all that lead to it. */
+  /** Returns the stage and every stage that it depends on. */
   upstreamOf(stage: Stage): Stage[] {
     const reached = new Set([stage]);
     for (const current of reached) for (const input of this.inputsOf(current)) reached.add(input);
     return [...reached];
   }
 
-  /** Of all stages' slot time. */
+  /** Returns these stages' share of the slot time of all stages. */
   shareOf(stages: Stage[]): number | undefined {
     const slotMs = sumOf(stages.map((stage) => stage.slotMs));
     return slotMs === undefined || this.totalSlotMs === 0 ? undefined : slotMs / this.totalSlotMs;
   }
 
-  /** The path from a leaf on which `weight` sums to the most. Stages that weigh nothing are left out of it. */
+  /** Returns the path from a leaf with the largest total `weight`, without the stages whose weight is 0. */
   heaviestPath(weight: (stage: Stage) => number): Stage[] {
     const paths = new Map<Stage | undefined, { total: number; previous?: Stage }>();
     const heaviestOf = (stages: readonly Stage[]): Stage | undefined => {
@@ -109,12 +111,14 @@ export class StageGraph {
     return path.reverse().filter((stage) => weight(stage) > 0);
   }
 
-  /** The longest run of stages that each wait for the last. Repartition and Coalesce would inflate it, and do not count. */
+  /**
+   * Returns the longest chain of dependent stages. Repartition and Coalesce stages do not count, because they would inflate it.
+   */
   deepestPath(): Stage[] {
     return this.heaviestPath((stage) => (movesRows(stage) ? 0 : 1));
   }
 
-  /** Runs of two or more Repartition stages where each reads the output of the one before, and does not merely follow it. */
+  /** Returns the chains of two or more Repartition stages in which each stage reads the output of the previous one. */
   repartitionChains(): Stage[][] {
     const sources = new Map<Stage, Stage | undefined>();
     for (const stage of this.stages.filter(isRepartition)) {
@@ -131,7 +135,7 @@ export class StageGraph {
   }
 }
 
-/** The engine adds these stages while it runs. Only their names tell. */
+/** BigQuery adds Repartition and Coalesce stages while a job runs. They can be recognized only by their names. */
 export function movesRows({ name }: Pick<Stage, 'name'>): boolean {
   return /: (Repartition|Coalesce)\b/.test(name);
 }

@@ -11,7 +11,7 @@ export const LOOKUP_ROWS = 10_000;
 export interface Growth {
   factor: number;
   cause: 'join' | 'array';
-  /** The rows of the largest lookup table, where the stage joins only those. */
+  /** The row count of the largest lookup table, if the stage joins only lookup tables. */
   lookupRows?: number;
 }
 
@@ -35,12 +35,12 @@ export function growthOf(graph: StageGraph, stage: Stage): Growth | undefined {
   return areLookups ? { factor, cause: 'array', lookupRows: isSmall ? lookupRows : undefined } : { factor, cause: 'join' };
 }
 
-/** Whether a stage is named for a join of its two inputs, and its steps leave the join out. */
+/** Whether a stage has "Join" in its name and two inputs, but no JOIN step. */
 export function hidesJoin(graph: StageGraph, stage: Stage): boolean {
   return stage.name.includes('Join') && joinsOf(stage).length === 0 && graph.producersOf(stage).length === 2;
 }
 
-/** Whether a stage joins two inputs on no key. With too few inputs for its joins, the keyless one is an array's with its own row. */
+/** Whether a stage joins two inputs without a key. If it has too few inputs for its joins, the keyless join is an `UNNEST`. */
 export function joinsOnNoKey(graph: StageGraph, stage: Stage): boolean {
   const joins = joinsOf(stage);
   const inputs = Math.max(readsOf(stage).length, graph.producersOf(stage).length);
@@ -54,7 +54,7 @@ export function regroupingAdvice(graph: StageGraph, stage: Stage): string {
   return areGrouped ? 'group one side by the join keys alone' : 'aggregate before joining';
 }
 
-/** Whether the job's own SQL unnests an array. A view may do so unseen. */
+/** Whether the job's own SQL unnests an array, or undefined if the SQL cannot be parsed. Views are not checked. */
 export function unnests({ script: { units } }: StageGraph): boolean | undefined {
   if (units.length === 0 || units.some(({ problem }) => problem)) return undefined;
   return units.some(({ resolution }) =>
@@ -62,7 +62,10 @@ export function unnests({ script: { units } }: StageGraph): boolean | undefined 
   );
 }
 
-/** The stages whose output is sent to every worker of a stage, largest first. The plan does not name them: they are its smallest inputs. */
+/**
+ * Returns the stages whose output is sent to every worker of this stage, largest first. The plan does not name them, so the
+ * smallest inputs are assumed.
+ */
 export function broadcastsOf(graph: StageGraph, stage: Stage): Stage[] {
   const count = joinsOf(stage).filter(({ isBroadcast }) => isBroadcast).length;
   const producers = rankedBy(graph.producersOf(stage), ({ rowsWritten }) => rowsWritten);
@@ -70,7 +73,7 @@ export function broadcastsOf(graph: StageGraph, stage: Stage): Stage[] {
   return count === 0 ? [] : candidates.slice(-count);
 }
 
-/** The stage whose join a split would relieve: this one, or the one that it shuffles its rows to. */
+/** Returns the stage whose join is worth splitting: this stage, or the stage that it shuffles its rows to. */
 export function joinToSplit(graph: StageGraph, stage: Stage): Stage | undefined {
   if (growthOf(graph, stage)?.cause === 'array') return undefined;
   const isLarge = (candidate: Stage): boolean =>

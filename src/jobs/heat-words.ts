@@ -8,8 +8,8 @@ const MOST_LINES_NAMED = 3;
 const MOST_NAMED = 8;
 
 /**
- * Such as "join 88% · 5.2M → 94B rows · 6 TiB spilled". `isSpelledOut` says what the share is of.
- * It is empty where another label on its line names the operation.
+ * Returns a label such as "join 88% · 5.2M → 94B rows · 6 TiB spilled". `isSpelledOut` adds "of slot time". The label is empty
+ * if another label on the same line covers the operation.
  */
 export function labelOf(heat: Heat, isSpelledOut: boolean): string {
   const { place, stages, share, countedAt, sharedWith } = heat;
@@ -29,12 +29,12 @@ export function labelOf(heat: Heat, isSpelledOut: boolean): string {
   ]);
 }
 
-/** Such as "scan <1%", for an operation that cost next to nothing and stands behind another's label. */
+/** Returns a label such as "scan <1%", for a very cheap operation that follows another label. */
 export function briefLabelOf(heat: Heat): string | false {
   return heat.share !== undefined && heat.share < 0.01 && !heat.spilledBytes && `${heat.place.kind} ${shareIn(heat)}`;
 }
 
-/** The same in full: a heading, a line for each stage, and what is shared. */
+/** Returns the hover text: a heading, a line for each stage, and notes on shared figures. */
 export function detailsOf(heat: Heat): { heading: string; stages: string[]; notes: string[] } {
   const { place, stages, otherStages, share, sharedWith, countedAt } = heat;
   const figures = joined([
@@ -59,7 +59,7 @@ export function detailsOf(heat: Heat): { heading: string; stages: string[]; note
   };
 }
 
-/** Such as "lines 4 and 9". It is empty for no place. */
+/** Returns text such as "lines 4 and 9", or an empty string if there are no places. */
 export function linesIn(places: SqlPlace[]): string {
   const lines = [...new Set(places.map(({ line }) => line))].sort((first, second) => first - second);
   if (lines.length > MOST_LINES_NAMED) return `${lines.length} other lines`;

@@ -3,15 +3,15 @@ import type { SqlPlace } from './places/place';
 import type { ReportedStage } from './report';
 import { tablesOf } from './steps';
 
-/** The shares of slot time from which a line is tinted, lightly and strongly. */
+/** The shares of slot time at which a line gets a light and a strong tint. */
 const [HOT, HOTTEST] = [0.1, 0.4];
 const MOST_TINTED_LINES = 12;
 
 export type Tint = 'hot' | 'hottest';
 
 /**
- * An operation with the figures of its stages. A plan has one figure for a stage, however many operations it runs.
- * So a stage is counted at the one that stands for it, and the others only point there.
+ * An operation with the figures of its stages. A plan measures whole stages, and a stage can run several operations. So each
+ * stage is counted at its main operation, and its other operations refer to that one.
  */
 export interface Heat {
   place: SqlPlace;
@@ -19,11 +19,11 @@ export interface Heat {
   stages: ReportedStage[];
   /** The stages that run it too, and are counted at another operation. */
   otherStages: ReportedStage[];
-  /** Where those are counted. */
+  /** The operations at which `otherStages` are counted. */
   countedAt: SqlPlace[];
   /** The other operations of the stages that are counted here. */
   sharedWith: SqlPlace[];
-  /** Some of those are not in this text. */
+  /** True if some of those other operations are not in this SQL text. */
   isSharedOutside: boolean;
   share?: number;
   rowsIn?: number;
@@ -34,7 +34,7 @@ export interface Heat {
   lines: number[];
 }
 
-/** In the order written. `carry` takes a place to another text than the job's own. */
+/** Returns the operations in source order. `carry` maps a place in the job's SQL to another text, such as a file. */
 export function heatOf(stages: ReportedStage[], carry = (place: SqlPlace): SqlPlace | undefined => place): Heat[] {
   const byPlace = new Map<string, Heat>();
   const heatAt = (place: SqlPlace): Heat => {
@@ -74,12 +74,12 @@ export function heatOf(stages: ReportedStage[], carry = (place: SqlPlace): SqlPl
   });
 }
 
-/** Writing the result is marked only for a stage that does nothing else. */
+/** Returns the places to highlight. The output is included only for a stage that does nothing else. */
 export function markedPlacesOf({ sql = [] }: ReportedStage): SqlPlace[] {
   return sql.filter(({ kind }, index) => index === 0 || kind !== 'output');
 }
 
-/** The ids of all stages that run it. The first is the one to select for it. */
+/** Returns the ids of all stages that run the operation. The first is selected when the user picks the operation. */
 export function stageIdsOf({ stages, otherStages }: Heat): number[] {
   return rankedBy([...stages, ...otherStages], ({ movesRows }) => Number(!movesRows)).map(({ id }) => id);
 }
@@ -104,14 +104,16 @@ function tintOf(share = 0, sharedShare = 0): Tint | undefined {
   return share >= HOTTEST ? 'hottest' : Math.max(share, sharedShare) >= HOT ? 'hot' : undefined;
 }
 
-/** A join of a subquery has only its first and last lines, since those between are other work. */
+/** For a join with a subquery, returns only the first and last lines, because the lines in between are other operations. */
 function linesOf({ line, endLine }: SqlPlace, labelled: Set<number>): number[] {
   if (endLine - line >= MOST_TINTED_LINES) return [line, endLine];
   const all = Array.from({ length: endLine - line + 1 }, (_, index) => line + index);
   return all.slice(1, -1).some((each) => labelled.has(each)) ? [line, endLine] : all;
 }
 
-/** Stages side by side add their rows. Where one feeds another, as a partial aggregate does, the rows between them are left out. */
+/**
+ * Adds up the rows of parallel stages. Rows that one of the stages passes to another, as in a partial aggregate, do not count.
+ */
 function rowCounter(all: ReportedStage[]): (stages: ReportedStage[]) => Pick<Heat, 'rowsIn' | 'rowsOut'> {
   const byId = new Map(all.map((stage) => [stage.id, stage]));
   const total = (counts: (number | undefined)[]): number | undefined => (counts.includes(undefined) ? undefined : sumOf(counts));
@@ -138,7 +140,7 @@ function rowCounter(all: ReportedStage[]): (stages: ReportedStage[]) => Pick<Hea
   };
 }
 
-/** Its counts of rows are not yet those of the operation. */
+/** The row counts of an unfinished stage are incomplete. */
 export function isUnfinished({ status }: ReportedStage): boolean {
   return status !== undefined && status !== 'COMPLETE';
 }

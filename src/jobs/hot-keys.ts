@@ -6,13 +6,13 @@ import { partsOfStep, sqlOfStep } from './step-sql';
 import { joinsOf, linesOf } from './steps';
 
 const UNKNOWN_TABLE = 'your_dataset.your_table';
-/** Of values that are computed from one another, on the way from a key to its columns. */
+/** The most computed values to follow from a key back to its columns. */
 const MOST_VALUES = 50;
 
 interface Key {
   /** As the steps show it. */
   shown: string;
-  /** Both are absent unless the key is computed from the columns of one table, in a way that the plan spells out. */
+  /** `table` and `sql` are set only if the plan shows how the key is computed from the columns of one table. */
   table?: string;
   sql?: string;
 }
@@ -46,7 +46,7 @@ export function hotKeysQuery(plan: Plan, stage: Stage): string {
   );
 }
 
-/** Those of both sides of a stage's main join, or else of its window or its grouping, as the steps write them. */
+/** Returns the keys of both sides of a stage's main join, or else the keys of its window or grouping, as written in the steps. */
 function keysOfSides(stage: Stage): string[][] {
   const joins = joinsOf(stage).filter(({ keys }) => keys.length > 0);
   const join = joins.find(({ isBroadcast }) => !isBroadcast) ?? joins[0];
@@ -93,7 +93,7 @@ function countByKey(table: string, keys: string[]): string {
   return `SELECT ${items.join(', ')}, COUNT(*) AS row_count\nFROM ${quoteName(table)}\nGROUP BY ${positions}\nORDER BY row_count DESC\nLIMIT 20;`;
 }
 
-/** Its text comes from the job's file, so nothing that could end the line is let through. */
+/** The text comes from the job's file, so any character that could end the comment is replaced. */
 function comment(text: string): string {
   return `-- ${text.replace(/[\p{Cc}\u2028\u2029]/gu, ' ')}\n`;
 }

@@ -1,4 +1,4 @@
-/** What is known of a BigQuery job without its plan, whatever form it was saved in. An absent field is unknown, never zero. */
+/** A BigQuery job without its plan, from any saved format. A missing field means unknown, never zero. */
 export interface JobRecord {
   id?: string;
   project?: string;
@@ -30,11 +30,14 @@ export interface JobRecord {
   tables: string[];
   parentId?: string;
   childCount?: number;
-  /** Present where the record sums several jobs, as a row of the summary query does. Its id and times are then the last one's. */
+  /** Set if the record sums several jobs, as a row of the summary query does. The id and times are then those of the last job. */
   runs?: number;
   /** When the first of those jobs was created. */
   firstMs?: number;
-  /** Numbers the file of a record with no id: equal rows are two jobs in one file, and one job in two. */
+  /**
+   * The number of the file, for a record with no id. Equal rows are two jobs if they are in one file, and one job if in two
+   * files.
+   */
   source?: number;
 }
 
@@ -43,7 +46,7 @@ export interface Job extends JobRecord {
   sessionId?: string;
   /** How a dry run qualifies `bytesProcessed`: `PRECISE`, `UPPER_BOUND`, `LOWER_BOUND` or `UNKNOWN`. */
   accuracy?: string;
-  /** Of a dry run's result. */
+  /** The number of columns in a dry run's result. */
   columnCount?: number;
   stages: Stage[];
   timeline: Sample[];
@@ -56,7 +59,7 @@ export interface Job extends JobRecord {
   children: Job[];
 }
 
-/** Takes each job as it is read. `whole` reads its plan too, which is slow, and is absent where the input has none. */
+/** Receives each job as it is read. `whole` also reads the plan, which is slow. It is undefined if the input has no plan. */
 export type JobSink = (record: JobRecord, whole?: () => Job) => void;
 
 export interface Stage {
@@ -72,10 +75,10 @@ export interface Stage {
   rowsWritten?: number;
   shuffledBytes?: number;
   spilledBytes?: number;
-  /** How many units of work it was cut into. */
+  /** The number of parallel units of work. */
   workers?: number;
   isOnBiEngine: boolean;
-  /** For the mean and the slowest worker. */
+  /** The time of the average worker and of the slowest worker in each phase. */
   phases: Record<'wait' | 'read' | 'compute' | 'write', { meanMs?: number; maxMs?: number }>;
   steps: Step[];
 }
@@ -105,7 +108,7 @@ export function elapsedOf({ startMs, endMs }: Pick<Job, 'startMs' | 'endMs'>): n
   return startMs === undefined || endMs === undefined ? undefined : endMs - startMs;
 }
 
-/** By which the editor and a panel know that they show the same run. An export may have no ids. */
+/** Identifies a run, so that the editor and a panel can tell that they show the same run. An export may have no job ids. */
 export function runIdOf({ id, startMs, sql }: Pick<Job, 'id' | 'startMs' | 'sql'>): string {
   return id ?? `${startMs ?? ''} ${sql ?? ''}`;
 }

@@ -2,7 +2,7 @@ import { counted } from '../format/figures';
 import type { StageGraph } from './graph';
 import type { Job } from './job';
 
-/** What a reader must know to take the figures rightly: above all, why a job has no plan. */
+/** Returns a note that the user needs to interpret the figures, such as why the job has no plan. */
 export function noticeOf({ job, stages, hasLostCounters }: StageGraph): string | undefined {
   const { children, childCount = children.length } = job;
   if (job.isDryRun)
@@ -40,7 +40,7 @@ export function noticeOf({ job, stages, hasLostCounters }: StageGraph): string |
   return job.state === 'cancelled' ? 'The job was cancelled, so the plan and its figures are partial.' : undefined;
 }
 
-/** A `DROP` or a cache hit rightly has none. */
+/** Whether a job should have a plan but has none. A `DROP` or a cache hit never has one. */
 export function lacksPlan({ stages, isCacheHit, statementType = 'SELECT', slotMs }: Job): boolean {
   return stages.length === 0 && !isCacheHit && slotMs !== 0 && /SELECT$|^(INSERT|MERGE|UPDATE|DELETE)$/.test(statementType);
 }

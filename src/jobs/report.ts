@@ -17,15 +17,15 @@ import { slotUseOf, type Interval } from './timeline';
 import { figuresOf, totalsOf, type Figure, type Totals } from './totals';
 import { Variables } from './variables';
 
-/** All that is shown of a job, as plain data. */
+/** Everything that is shown for a job, as plain data. */
 export interface JobReport extends Pick<
   Job,
   'id' | 'type' | 'state' | 'isDryRun' | 'isCacheHit' | 'sql' | 'statementType' | 'startMs' | 'tables' | 'reservation'
 > {
   notice?: string;
-  /** It is a script without its children, which alone may name a reservation. */
+  /** True for a script without its child jobs. Its reservation may be named only in those jobs. */
   mayHideReservation?: boolean;
-  /** Its SQL is legacy, or was cut or removed, so no stage can be found in it. */
+  /** True if the SQL is legacy SQL, truncated or missing, so the stages cannot be linked to it. */
   hasUnreadSql?: boolean;
   hasLostCounters: boolean;
   isAccelerated: boolean;
@@ -49,13 +49,13 @@ export interface ReportedFinding extends Omit<PlanFinding, 'stages' | 'culprit' 
   slotMs?: number;
   /** In a script, the index of the child whose stages these are. */
   child?: number;
-  /** Which of that child's own findings it is. */
+  /** The index among that child's own findings. */
   indexInChild?: number;
 }
 
 /** A panel that version 0.2.0 saved has no places until `withPlaces` adds them. */
 export interface ReportedStage extends Stage, Partial<StagePlaces> {
-  /** Of all stages' slot time. */
+  /** The share of the slot time of all stages. */
   share?: number;
   movesRows: boolean;
 }
@@ -118,7 +118,7 @@ function ownReportOf(job: Job, children: JobReport[], prices: Prices, checkSql: 
     isAccelerated: graph.stages.some(({ isOnBiEngine }) => isOnBiEngine) || /^(FULL|PARTIAL)/.test(job.biEngine?.mode ?? ''),
     totals,
     figures: figuresOf(job, totals, prices),
-    // A script fails or is cancelled with its child, which explains that better.
+    // A script fails or is cancelled together with a child job, and the child's finding explains it better.
     findings: ranked(
       [...own.filter((finding) => !endsJob(finding) || !inherited.some(endsJob)), ...inherited],
       ({ slotMs }) => slotMs,
@@ -169,7 +169,7 @@ function reportedStage({ graph, variables }: Plan, stage: Stage): ReportedStage 
   };
 }
 
-/** The runs of a loop share a place in the script. An INFORMATION_SCHEMA row has no place, and goes by its text. */
+/** Groups child jobs by their position in the script. An INFORMATION_SCHEMA row has no position, so its SQL is used. */
 function statementsOf({ children }: Job): ScriptStatement[] {
   const statements = new Map<string, ScriptStatement>();
   children.forEach(({ frame, sql, id }, index) => {

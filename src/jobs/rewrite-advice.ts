@@ -12,16 +12,19 @@ import { placeOf, type SqlPlace } from './places/place';
 
 /** A join that is worth rewriting. */
 export interface RewriteAdvice {
-  /** In the job's SQL. There are several where the plan does not say which join is at fault, and none where it is not found. */
+  /**
+   * Places in the job's SQL. There are several if the plan does not show which join is the problem, and none if it was not
+   * found.
+   */
   places: SqlPlace[];
   isSkewed: boolean;
-  /** Where there is one place. */
+  /** Set if there is exactly one place. */
   line?: number;
-  /** The best rewrite that the job's SQL shows to apply. With table metadata there may be others. */
+  /** The best rewrite that applies to the job's SQL alone. With table metadata there may be others. */
   best?: { name: string; title: string };
 }
 
-/** Nothing where the job's SQL shows that the joins are of no kind that has a rewrite. */
+/** Returns undefined if the job's SQL shows that no rewrite applies to these joins. */
 export function rewriteAdviceFor({ script }: StageGraph, joins: SqlPlace[], isSkewed = false): RewriteAdvice | undefined {
   const [join, another] = joins;
   const unit = join && script.units.findLast(({ statement }) => contains(statement, join));
@@ -34,7 +37,7 @@ export function rewriteAdviceFor({ script }: StageGraph, joins: SqlPlace[], isSk
   return { places, isSkewed, line: join.line, best: best && { name: best.name, title: best.title } };
 }
 
-/** An outer join that BigQuery rejected for want of an equality has no stage. Each such join must be mended, so the first will do. */
+/** Finds an outer join that BigQuery rejected for having no equality. All such joins need a fix, so the first is returned. */
 export function rejectedJoinOf({ script }: StageGraph, type: string): SqlPlace[] {
   const keyless = joinSites(script).filter(({ unit, join }) => !joinsArray(join) && !hasKey(semanticsOf(script, unit), join));
   const site = keyless.find(({ join }) => join.node.type === type) ?? keyless.find(({ join }) => join.node.type === 'RIGHT');

@@ -5,7 +5,7 @@ import type { JobReport } from './report';
 
 const MOST_NAMED = 3;
 
-/** How the SQL of two runs differs, in a sentence or two. Nothing where it is the same, or unknown. */
+/** Describes how the SQL of two runs differs. Returns undefined if it is the same or unknown. */
 export function differenceInSql(before: JobReport, after: JobReport): string | undefined {
   if (!before.sql || !after.sql || textHashOf(before.sql) === textHashOf(after.sql)) return undefined;
   if (fingerprintOf(before.sql) === fingerprintOf(after.sql))
@@ -16,7 +16,7 @@ export function differenceInSql(before: JobReport, after: JobReport): string | u
   return 'The jobs ran different queries. That is expected if one is a rewrite or a split of the other, but this comparison does not check that they return the same result.';
 }
 
-/** Without their datasets, since a rewrite is often tried on a copy. */
+/** Leaves out the datasets, because a rewrite is often tried on a copy of the tables. */
 function tableNamesOf(sql: string): string[] {
   const { units } = readScript(sql);
   if (units.some(({ problem }) => problem)) return [];

@@ -19,13 +19,13 @@ interface ReadColumn extends TableColumn {
 }
 
 const ABOUT_A_JOIN = ['join-fan-out', 'expensive-join', 'skew'];
-/** A name that is not a function's. Strings are matched only to be passed over. */
+/** Matches a name that is not a function name. Strings are matched only so that they can be skipped. */
 const NAME = /'(?:[^'\\]|\\.)*'|(?<![\w.$])[A-Za-z_][\w.$]*(?![\w.$(])/g;
 const NO_COLUMN = /^(?:[A-Z_\d]+|true|false)$/;
 /** Above the plan's own numbers, which computed values have kept. */
 const FIRST_VARIABLE = 1_000_000;
 
-/** Gives the report in a panel that version 0.2.0 saved the places that it lacks. */
+/** Adds the missing places to a report that version 0.2.0 saved in a panel. */
 export function withPlaces(report: JobReport, catalog: Catalog): JobReport {
   const graph = new StageGraph({
     ...report,
@@ -52,7 +52,7 @@ export function withPlaces(report: JobReport, catalog: Catalog): JobReport {
   };
 }
 
-/** Turns names back into variables. A name that may be either of two columns gets one that is defined nowhere, and so fits any. */
+/** Turns names back into variables. An ambiguous name gets an undefined variable, which matches any column. */
 function withVariables(stages: SavedStage[]): Stage[] {
   let count = FIRST_VARIABLE;
   const fresh = (): string => `$${count++}`;

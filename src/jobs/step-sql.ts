@@ -10,16 +10,16 @@ const DATE_PARTS = `YEAR MONTH DAY DAYOFWEEK DAYOFYEAR QUARTER HOUR MINUTE SECON
   DATETIME TIME ISOYEAR ISOWEEK WEEK(MONDAY)`.split(/\s+/);
 const TOKEN = /\$\d+|'(?:[^'\\\p{Cc}]|\\[\\'"nrt])*'|-?\d+(?:\.\d+)?|[A-Za-z_][\w.]*|\S/gu;
 const CAST_TYPE = /^(STRING|BYTES|BOOL|INT64|FLOAT64|DOUBLE|NUMERIC|BIGNUMERIC|DATE|DATETIME|TIME|TIMESTAMP)$/;
-/** It bounds the depth of calls too. */
+/** This length also limits how deeply calls can nest. */
 const LONGEST = 1000;
 
 export interface StepNames {
   variable: (name: string) => string | undefined;
-  /** A plan writes a date or a time as a number too, so only one that the query itself has can be copied. */
+  /** A plan also writes dates and times as numbers, so a number is copied only if it appears in the query itself. */
   isNumber: (text: string) => boolean;
 }
 
-/** An expression of a plan's step as SQL. Nothing where it is cut short, or has a part that SQL does not spell. */
+/** Converts an expression in a plan's step to SQL. Returns undefined if it is truncated, or a part has no SQL form. */
 export function sqlOfStep(text: string, names: StepNames): string | undefined {
   if (text.length > LONGEST) return undefined;
   const tokens = text.match(TOKEN) ?? [];
@@ -42,7 +42,7 @@ export function sqlOfStep(text: string, names: StepNames): string | undefined {
 }
 
 interface Operand {
-  /** Its first. */
+  /** The operand's first token. */
   token: string;
   sql?: string;
 }
@@ -66,7 +66,7 @@ function callOf(name: string, operands: Operand[], type: string | undefined): st
   return isScalarBuiltIn(name) ? `${name}(${args.join(', ')})` : undefined;
 }
 
-/** The parts of a step's text between separators that stand outside parentheses and strings. */
+/** Splits a step's text at the separators that are outside parentheses and strings. */
 export function partsOfStep(text: string, separator: RegExp): string[] {
   const parts = [''];
   let depth = 0;

@@ -19,7 +19,7 @@ export interface JoinStep {
   isBroadcast: boolean;
   /** The two sides of each equality. */
   keys: [string, string][];
-  /** It is a hash join, and its step ends before the condition. */
+  /** True for a hash join whose step is truncated before the condition. */
   mayHideKeys: boolean;
   /** The variables that it passes on. */
   passed: string[];
@@ -83,7 +83,7 @@ const SPATIAL_TEST = new RegExp(
   'i',
 );
 
-/** Whether a stage's one join on no key is a spatial join that BigQuery optimizes. Its step still says `CROSS`. */
+/** Whether a stage's only keyless join is a spatial join that BigQuery optimizes. Its step still says `CROSS`. */
 export function joinsSpatially(stage: Stage): boolean {
   const [join, another] = joinsOf(stage).filter(({ keys }) => keys.length === 0);
   const conditions = [...linesOf(stage, 'JOIN'), ...linesOf(stage, 'FILTER')];

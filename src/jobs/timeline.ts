@@ -9,7 +9,7 @@ export interface Interval {
   waiting?: number;
 }
 
-/** Samples give slot time so far. Slots in use are its slope. A sample without it is passed over. */
+/** Each sample has the slot time so far, so its rate of change is the number of slots in use. Samples without it are skipped. */
 export function slotUseOf(timeline: Sample[]): Interval[] {
   const intervals: Interval[] = [];
   let previous = { elapsedMs: 0, totalSlotMs: 0 };

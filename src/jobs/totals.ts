@@ -6,7 +6,7 @@ import { StageGraph } from './graph';
 import { maxOf, sumOf } from '../format/collections';
 import { elapsedOf, type Job } from './job';
 
-/** A job in figures. For a script, those of the plans come from its children. */
+/** A job's totals. For a script, the figures that need a plan come from its child jobs. */
 export interface Totals {
   elapsedMs?: number;
   /** From its creation to its start. */

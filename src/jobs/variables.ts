@@ -2,7 +2,7 @@ import type { StageGraph } from './graph';
 import type { Stage, Step } from './job';
 import { hasStep, readsOf } from './steps';
 
-/** Of an expression that stands for a variable, and of the definitions that are followed to write it. */
+/** The longest expression that replaces a variable, and the most nested definitions that are followed to build it. */
 const LONGEST = 100;
 const DEEPEST = 100;
 const GIVES_ARRAY = /^(split|generate_\w*array|regexp_extract_all|json_\w+_array)\(/i;
@@ -33,7 +33,10 @@ export class Variables {
     for (const stage of graph.stages) this.nameUndefined(stage);
   }
 
-  /** The table's column that a key passes on unchanged. Legacy SQL names its keys, and only a name read from one table is traced. */
+  /**
+   * Returns the table column that a key is a plain copy of. Legacy SQL uses names, which are traced only if one table has that
+   * name.
+   */
   sourceOf(key: string, stage: Stage): TableColumn | undefined {
     if (key.startsWith('$')) return this.columns.get(this.originalOf(key));
     const column = key.split('.').at(-1) ?? key;
@@ -57,7 +60,7 @@ export class Variables {
     return replacingVariables(text, (variable) => this.expressionOf(variable, 0));
   }
 
-  /** A long expression loses its inner arguments, and then its own. Each is worked out once, however often it is used. */
+  /** Shortens a long expression by dropping nested arguments first, and then its own. Results are cached. */
   private expressionOf(variable: string, depth: number): string {
     const known = this.expressions.get(variable);
     if (known !== undefined || depth > DEEPEST) return known ?? '…';
@@ -79,7 +82,7 @@ export class Variables {
     return expression;
   }
 
-  /** A plan may not define what a join or an `UNNEST` puts out. Such a value is named for the stage where it first shows. */
+  /** A plan may not define the output of a join or an `UNNEST`. Such a value is named after the stage where it first appears. */
   private nameUndefined(stage: Stage): void {
     const text = stage.steps.flatMap(({ lines }) => lines).join('\n');
     const counts = new Map<string, number>();

@@ -4,7 +4,7 @@ import type { JobReport, ReportedStage } from '../jobs/report';
 import type { CursorStages } from '../protocol/panel';
 import { editor } from './host';
 
-/** Hears of the operation that the editor's cursor moves to. */
+/** Calls `use` when the editor's cursor moves to an operation. */
 export function useCursor(use: (cursor: CursorStages) => void): void {
   useEffect(() => {
     const listener = ({ data }: MessageEvent<Partial<CursorStages> | undefined>): void => {

@@ -98,7 +98,10 @@ interface CalloutProps {
   width: number;
 }
 
-/** From afar no node can be read, so the few that matter are named at full size: the selected, the dearest and the worst spill. */
+/**
+ * Nodes are unreadable when zoomed out, so this labels the selected node, the most expensive node and the worst spill at full
+ * size.
+ */
 export function Callouts({ nodes, selected, transform, width }: CalloutProps): JSX.Element {
   const leader = (value: (stage: ReportedStage) => number | undefined): GraphNode | undefined =>
     rankedBy(

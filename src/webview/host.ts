@@ -1,15 +1,15 @@
 import type { PanelMessage, PanelView } from '../protocol/panel';
 
-/** What the user has chosen in the panel. It outlives a reload. */
+/** What the user has chosen in the panel. It survives a reload. */
 export interface Choices {
   /** Which job of a list or a comparison is open. */
   job?: number;
-  /** Which of its children. */
+  /** Which of that job's child jobs is open. */
   child?: number;
   finding?: number;
   stage?: number;
   sort?: { column: string; isAscending: boolean };
-  /** Of a list of jobs. It is kept while one of them is open. */
+  /** The sort order of a list of jobs. It is kept while one of the jobs is open. */
   listSort?: Choices['sort'];
   workload?: WorkloadChoices;
 }
@@ -42,10 +42,10 @@ interface EditorApi {
 
 declare const acquireVsCodeApi: (() => EditorApi) | undefined;
 
-/** Absent in a page that the command line wrote. */
+/** Undefined in a page that the command line wrote. */
 export const editor = typeof acquireVsCodeApi === 'undefined' ? undefined : acquireVsCodeApi();
 
-/** For each view that the extension sends. */
+/** Calls `use` for each view that the extension sends. */
 export function onView(use: (view: PanelView) => void): void {
   window.addEventListener('message', ({ data }: MessageEvent<PanelView | undefined>) => {
     if (data?.kind) use(data);

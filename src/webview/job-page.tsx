@@ -16,14 +16,14 @@ interface Props {
   onBack: () => void;
 }
 
-/** A job, or the child of it that is open, with the way back. */
+/** Shows a job or its open child job, with a back button. */
 export function JobPage({ job, choices, choose, go, back, onBack }: Props): JSX.Element {
   const child = job.children[choices.child ?? -1];
   const openChild = (index?: number, finding?: number): void => {
     go({ job: choices.job, listSort: choices.listSort, workload: choices.workload, child: index, finding });
     window.scrollTo(0, 0);
   };
-  // The button that led here is gone, and the keyboard would start again from nowhere.
+  // The button that opened this page is gone, so move the keyboard focus to the back button.
   const way = useRef<HTMLButtonElement>(null);
   useLayoutEffect(() => {
     // The editor's cursor can lead here too, and keeps the focus.

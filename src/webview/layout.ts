@@ -19,7 +19,7 @@ export interface GraphNode {
 export interface GraphEdge {
   from: GraphNode;
   to: GraphNode;
-  /** Of the most rows on any edge. */
+  /** The edge's rows as a share of the most rows on any edge. */
   weight: number;
   rows?: number;
 }
@@ -43,7 +43,7 @@ export function layOut(stages: ReportedStage[]): Layout {
     const inputs = [...new Set(to.stages.flatMap((stage) => stage.inputs.flatMap((id) => nodeOf.get(id) ?? [])))].filter(
       (from) => from !== to,
     );
-    // A consumer lists both a producer and its repartitions. One path through the folded run says it all.
+    // A consumer lists both a producer and its repartitions. One path through the folded node is enough.
     const passedOn = new Set(
       inputs
         .filter(({ stages: [first] }) => first.movesRows)

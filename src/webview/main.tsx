@@ -69,7 +69,7 @@ function App(first: State): JSX.Element {
   return <JobPage job={job} choices={choices} choose={choose} go={go} back={back} onBack={open} />;
 }
 
-/** Version 0.2.0 saved none. */
+/** Version 0.2.0 saved reports without places. */
 function lacksPlaces({ stages, children }: JobReport): boolean {
   return stages.some(({ sql }) => !sql) || children.some(lacksPlaces);
 }

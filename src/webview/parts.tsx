@@ -35,7 +35,7 @@ export function Sentences({ title, sentences }: { title: string; sentences: stri
   );
 }
 
-/** It repeats a figure beside it, so a screen reader passes over it. */
+/** The bar repeats a figure next to it, so it is hidden from screen readers. */
 export function Bar({ share, kind = '' }: { share: number; kind?: string }): JSX.Element {
   return (
     <span class={`bar ${kind}`} aria-hidden="true" title={formatShare(share)}>

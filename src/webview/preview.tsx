@@ -87,7 +87,7 @@ export function PreviewActions({ children }: { children?: ComponentChildren }): 
   );
 }
 
-/** Beside bytes, "2.4B" would read as a size. */
+/** Writes "2.4 billion", because "2.4B" would look like a size next to byte counts. */
 function inWords(count: number): string {
   return count.toLocaleString('en-US', {
     notation: 'compact',

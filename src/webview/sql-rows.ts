@@ -2,7 +2,10 @@ import { maxOf } from '../format/collections';
 import { heatByLine, tintByLine, type Heat, type Tint } from '../jobs/heat';
 import type { Range } from '../syntax/range';
 
-/** Tools write a whole query on one line. From this length on, each operation starts a row, to have its figures beside it. */
+/**
+ * Some tools write a whole query on one line. In a line this long, each operation starts a new row, with its figures next to
+ * it.
+ */
 const LONG_LINE = 200;
 const SHORT_PART = 'RIGHT OUTER JOIN ('.length;
 

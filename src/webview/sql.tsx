@@ -10,7 +10,7 @@ import type { Selection } from './job';
 import { classes, Section } from './parts';
 import { rowsOf, type SqlRow } from './sql-rows';
 
-/** From this many rows on, the hottest lines may be out of view, and get links. */
+/** With more rows than this, the most expensive lines may be out of view, so they get links. */
 const MANY_ROWS = 18;
 
 /** The job's SQL, with each operation's figures at the end of its line. */

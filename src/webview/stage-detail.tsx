@@ -85,7 +85,7 @@ export function StageDetail({ report, stage }: { report: JobReport; stage: Repor
   );
 }
 
-/** Only in the editor, and only where the stage was found in the job's SQL. `place` is a finding's own. */
+/** Shown only in the editor, and only if the stage was found in the job's SQL. `place` is the place of a finding. */
 export function SqlButton({
   report,
   stageId,

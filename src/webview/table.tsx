@@ -10,7 +10,7 @@ export interface Column<Row> {
   format: (value: number) => string;
   /** Such as "at most ". */
   prefix?: (row: Row) => string;
-  /** In place of the formatted value. */
+  /** Draws the cell instead of the formatted value. */
   draw?: (row: Row) => ComponentChildren;
   /** A class for its cells. */
   kind?: string;

@@ -12,7 +12,10 @@ const DATAFORM = 'dataform_workflow_execution_action_id_';
 /** Labels that differ in every run, and so say nothing of where money goes. */
 export const RUN_LABELS = new Set(['dbt_invocation_id', 'dataform_workflow_execution_id', 'looker-context-history_slug']);
 
-/** A `ModelRef` as one text, empty for none. dbt's comment stands before the SQL or after it, and its label is a cut copy. */
+/**
+ * Encodes a job's `ModelRef` as a string, empty for none. dbt's comment is before or after the SQL, and its label is a
+ * truncated copy.
+ */
 export function modelTextOf({ sql, labels }: JobRecord): string {
   const at = sql?.indexOf('"node_id"') ?? -1;
   if (sql && at >= 0) {
@@ -31,7 +34,7 @@ export function modelRefOf(text: string): ModelRef | undefined {
   return id ? { id, ...(target && { target }) } : undefined;
 }
 
-/** A label has `model_shop_orders` for `model.shop.orders`. */
+/** Converts an id to its label form, such as `model_shop_orders` for `model.shop.orders`. */
 export function asLabel(id: string): string {
   return id
     .toLowerCase()

@@ -13,7 +13,7 @@ export const GROUPS_OF_EACH = 5;
 
 type Kind = 'models' | 'users' | 'labels' | 'tables';
 
-/** Takes runs one by one, and gives their spend by model, user, label and table. */
+/** Adds up the cost of runs by model, user, label and table. */
 export class Breakdowns {
   private readonly lines: Record<Kind, Lines>;
 
@@ -30,7 +30,7 @@ export class Breakdowns {
     };
   }
 
-  /** `group` is 0 for one that the report does not list. A script's statement takes what it lacks from the script. */
+  /** `group` is 0 if the report does not list the group. A child job inherits a missing model, user or label from its script. */
   add(row: number, group: number): void {
     const { history, lines } = this;
     const { model, traits, labels, tables } = history.rows.integers;
@@ -79,7 +79,7 @@ class Line {
   }
 }
 
-/** Sums by the number of a list of names, and only later by name, since many jobs have one list. */
+/** Sums by the number of a whole list of names, and only later by each name, because many jobs share the same list. */
 class Lines {
   private readonly byNumber = new Map<number, Line>();
   private byName = new Map<string, Line>();

@@ -12,7 +12,7 @@ import { dollarsOf, Tally } from './tally';
 
 /** A smaller change of a statement's own cost is noise. */
 const LEAST_SHARE = 0.2;
-/** So is one below both this share of the period's spend and these dollars. */
+/** A change is also noise if it is below both this share of the period's cost and this many dollars. */
 const [LEAST_SHARE_OF_ALL, LEAST_DOLLARS] = [0.005, 5];
 const FEW_RUNS = 2;
 const MOST_CANDIDATES = 1000;
@@ -20,19 +20,19 @@ const MOST_CHANGES = 100;
 
 export interface ChangeOptions extends Compared {
   prices: Prices;
-  /** The report's, for which a saving is given. */
+  /** The report's period, which savings are calculated for. */
   period: Period;
   fileOf?: (group: QueryGroup) => string | undefined;
 }
 
-/** By group. There may be a million, so all else is worked out only for the candidates. */
+/** Arrays indexed by group. There may be a million groups, so everything else is calculated only for the candidates. */
 interface Sums {
-  /** In either period, or in the report's. */
+  /** The group's weight in the two compared periods and the report's period. */
   all: Float64Array;
   lastRows: Int32Array;
 }
 
-/** `replaced` has the keys of the texts that an edit has ended, whether or not it changed the cost. */
+/** `replaced` has the keys of the groups that an edit has replaced, whether or not the edit changed the cost. */
 export function changesOf(history: History, options: ChangeOptions): { changes: Changes; replaced: Set<string> } {
   const { before, after, prices } = options;
   const { sums, totals, largest } = sumsOf(history, options);
@@ -42,7 +42,7 @@ export function changesOf(history: History, options: ChangeOptions): { changes: 
   const texts = candidatesOf(history, sums, least).map((number): Text => {
     const runs = history.ledger.rowsOf(number);
     const first = runs.reduce((earliest, row) => (timeOf(row) < timeOf(earliest) ? row : earliest));
-    // Its first and last run say what a group is, which saves summing all of them.
+    // The first and last runs are enough to describe a group, which saves summing all of its runs.
     const ends = new GroupSum(history, prices, noCalendar);
     for (const row of new Set([first, sums.lastRows[number] ?? 0])) ends.add(row);
     return { group: ends.group(), runs };
@@ -83,7 +83,10 @@ function sumsOf(history: History, options: ChangeOptions): { sums: Sums; totals:
   return { sums, totals, largest: Math.max(before.weight, after.weight) };
 }
 
-/** The most expensive groups, and those that write where a large one does, since a fix may have made one cheap. */
+/**
+ * Returns the most expensive groups, and the groups with the same model or destination, because a fix may have made a query
+ * cheap.
+ */
 function candidatesOf({ ledger, rows }: History, { all, lastRows }: Sums, least: number): number[] {
   const hashOf = (group: number): number => ledger.grouping.hashOf(group);
   const heaviest = heaviestOf(all, MOST_CANDIDATES, hashOf);
@@ -98,7 +101,7 @@ function candidatesOf({ ledger, rows }: History, { all, lastRows }: Sums, least:
 interface Movement {
   key: string;
   versions: Version[];
-  /** Between the periods, 0 where it is noise. */
+  /** The change between the periods, or 0 if it is noise. */
   difference: number;
   edit?: Edit;
   editMatters: boolean;
@@ -110,11 +113,11 @@ function movementOf(history: History, versions: Version[], options: ChangeOption
   const [before, after] = [weighed(options.before), weighed(options.after)];
   const moved = after.weight - before.weight;
   const isLarge = Math.abs(moved) >= Math.max(least, LEAST_SHARE * before.weight);
-  // Where one side lacks more prices, the difference is in the export and not in the spend.
+  // If one period has many more jobs of unknown cost, the difference comes from the export and is not real.
   const isUneven = Math.abs(after.unpriced / after.runs - before.unpriced / before.runs) >= LEAST_SHARE;
   const isNoise = !isLarge || isUneven || isUsual(before, after, weighed({ startMs: -Infinity, endMs: options.after.startMs }));
   const edit = editOf(history, versions, options.prices, options.period);
-  // An old text that last ran before both periods leaves the new one nothing to grow from.
+  // If the old version last ran before both periods, the new version has no earlier cost to compare with.
   const difference = isNoise || (edit?.saving && before.runs === 0) ? 0 : moved;
   const { perRun, dollars = 0 } = edit ?? {};
   const editMatters =
@@ -142,7 +145,7 @@ function weighedIn(history: History, versions: Version[], period: Period, prices
   return found;
 }
 
-/** A run or two differ from the run or two before by chance, so they must differ from the mean of all earlier runs too. */
+/** One or two runs can differ from the previous ones by chance, so they must also differ from the average of all earlier runs. */
 function isUsual(before: Weighed, after: Weighed, earlier: Weighed): boolean {
   const usual = (earlier.weight / earlier.runs) * after.runs;
   return after.runs === before.runs && after.runs <= FEW_RUNS && Math.abs(after.weight - usual) < LEAST_SHARE * usual;

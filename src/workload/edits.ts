@@ -7,11 +7,11 @@ import type { Change, Period } from './report';
 import type { Version } from './statements';
 import { dollarsOf } from './tally';
 
-/** Tables grow, so a run before an edit is taken from the days next to it. */
+/** Tables grow, so the cost before an edit is taken from the days just before it. */
 const BASELINE_MS = 7 * DAY_MS;
 
 export interface Edit extends Required<Pick<Change, 'editedMs'>>, Pick<Change, 'perRun' | 'saving'> {
-  /** What the runs since cost more than they would have. */
+  /** How much more the runs after the edit cost than they would have without it. Negative for a saving. */
   dollars: number;
 }
 
@@ -34,7 +34,7 @@ export function editOf(history: History, versions: Version[], prices: Prices, pe
   return rankedBy(edits, ({ step }) => step)[0];
 }
 
-/** Of the runs that did the work and whose cost is known. */
+/** Sums the runs that finished, were not cache hits, and have a known cost. */
 function costOf(
   { ledger, rows }: History,
   versions: Version[],

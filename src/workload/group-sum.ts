@@ -14,7 +14,7 @@ import { titleOf, withoutComments, writtenBy } from './titles';
 const MOST_USERS = 10;
 const MOST_TABLES = 100;
 
-/** Takes a group's runs one by one, and gives it in words and figures. */
+/** Adds up a group's runs, and builds its entry in the report. */
 export class GroupSum {
   private readonly tally = new Tally();
   private readonly trend: Float64Array;
@@ -26,7 +26,7 @@ export class GroupSum {
   private readonly first = new Best();
   private readonly last = new Best();
   private readonly worst = new Best();
-  /** The last runs that have these. */
+  /** The last runs that have SQL, a model and a destination. */
   private readonly withText = new Best();
   private readonly withModel = new Best();
   private readonly withDestination = new Best();
@@ -68,7 +68,7 @@ export class GroupSum {
     if (model.get(row) || model.get(ledger.parentOf(row) ?? 0)) this.withModel.offer(rows, row, when, 0);
     if (destination.get(row)) this.withDestination.offer(rows, row, when, 0);
     const harm = dollars || (entry.slotMs || 0) * 1e-15;
-    // A sum has no single run's figures.
+    // A row that sums several jobs cannot be the worst run.
     if (!rows.integers.runs.get(row) && harm >= this.worst.score)
       this.worst.offer(rows, row, harm, samples.hasPlan(row) ? Infinity : when);
   }
@@ -124,7 +124,7 @@ function pastRunOf(history: History, row: number, prices: Prices): PastRun {
   };
 }
 
-/** The row with the highest score. A tie goes by its key, so that the order of the input does not count. */
+/** Keeps the row with the highest score. Ties are broken by the row's key, so the order of the input does not matter. */
 class Best {
   row = 0;
   score = -Infinity;

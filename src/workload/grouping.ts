@@ -7,20 +7,20 @@ import { Keys } from './store/pools';
 import type { Rows } from './store/rows';
 import type { Samples } from './store/samples';
 
-/** A start of fewer words says too little of the rest. */
+/** Truncated SQL with fewer words than this is too short to identify a query. */
 const FEWEST_WORDS = 12;
 const SEVERAL = -1;
 const hash = new Hash();
 
-/** Which group each job is in. A whole text's group has the number of its query, and the other groups follow. */
+/** Which group each job is in. For complete SQL, the group number is the query number. Other groups are numbered after those. */
 export class Grouping {
   readonly groups: Int32Array;
   private readonly others = new Keys();
   private readonly queries: number;
   private readonly sharded = new Map<number, boolean>();
-  /** For each query whose text is cut, the query that it is the start of, or else itself. */
+  /** Maps each truncated query to the longer query that it is the start of, or else to itself. */
   private readonly longer: Map<number, number>;
-  /** For each of those, BigQuery's hash of its jobs. */
+  /** BigQuery's query hash for the jobs of each of those queries. */
   private readonly hashes = new Map<number, number>();
 
   constructor(
@@ -40,7 +40,7 @@ export class Grouping {
     for (let row = 1; row < this.groups.length && rest.length > 0; row++) {
       const name = queryHash.get(row);
       const group = this.groups[row];
-      // BigQuery's hash tells shards apart and ours does not, but seldom the other way.
+      // BigQuery's hash distinguishes date shards and ours does not. The reverse is rare.
       if (name && group) byHash[name] = byHash[name] && byHash[name] !== group ? SEVERAL : group;
     }
     for (let row = 1; row < this.groups.length && this.longer.size > 0; row++) {
@@ -63,7 +63,7 @@ export class Grouping {
     return group <= this.queries ? this.rows.patterns.hashOf(group) : this.others.hashOf(group - this.queries);
   }
 
-  /** 0 for a key that it lacks. */
+  /** Returns 0 for an unknown key. */
   groupOf(key: string): number {
     const number = parseInt(key, 36);
     const other = this.others.find(number);
@@ -108,7 +108,10 @@ export class Grouping {
     return once(this.sharded, query, () => this.samples.textOf(query)?.match(/\.\w+/g)?.some(hasShard) === true);
   }
 
-  /** Literals of other lengths cut one query at different words. A cut text joins a longer one where no other begins like it. */
+  /**
+   * Literals of different lengths truncate one query at different words. Truncated SQL joins a longer query if only one starts
+   * the same way.
+   */
   private linkCutTexts(): Map<number, number> {
     const texts = this.samples.allTexts();
     const cutLength = cutLengthOf(texts.map(({ sql }) => sql.length));
@@ -145,13 +148,13 @@ export class Grouping {
   }
 }
 
-/** An export of `LEFT(query, 1000)` does not say that it cuts. Several of its queries then have that round length, and none is longer. */
+/** Detects an export such as `LEFT(query, 1000)`: several queries have the same round length, and none is longer. */
 function cutLengthOf(lengths: number[]): number | undefined {
   const longest = lengths.reduce((most, length) => Math.max(most, length), 0);
   return isRoundLength(longest) && lengths.indexOf(longest) !== lengths.lastIndexOf(longest) ? longest : undefined;
 }
 
-/** One that people cut SQL to. */
+/** Whether people are likely to truncate SQL to this length. */
 export function isRoundLength(length: number): boolean {
   return length >= 100 && (length % 50 === 0 || length % 128 === 0);
 }

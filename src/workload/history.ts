@@ -41,17 +41,17 @@ export class History {
     return new History(snapshot);
   }
 
-  /** It counts the scripts that only their children name, for which `isSeen` is false. */
+  /** Includes scripts that are known only from their child jobs, for which `isSeen` is false. */
   get size(): number {
     return this.rows.ids.size;
   }
 
-  /** What counts once, by group. */
+  /** The runs of each group, with each job counted once. */
   get ledger(): Ledger {
     return this.lastLedger?.version === this.version ? this.lastLedger.ledger : withoutPauses(this.ledgerInSteps());
   }
 
-  /** The same for a caller that must stay responsive. It adds no job until the last step. */
+  /** Builds the ledger in steps, for a caller that must stay responsive. Do not add jobs before the last step. */
   *ledgerInSteps(): Steps<Ledger> {
     const { version } = this;
     if (this.lastLedger?.version !== version) this.lastLedger = { version, ledger: yield* Ledger.of(this.rows, this.samples) };
@@ -62,7 +62,7 @@ export class History {
     if (record.isDryRun) return;
     const job = withBareIds(record);
     const words = job.sql ? patternOf(job.sql) : undefined;
-    // SQL that ran was whole, so it is the export that left it unfinished.
+    // SQL that ran must have been complete, so the export truncated it.
     const isCut = job.isSqlCut === true || (words?.isUnfinished === true && job.state !== 'failed');
     const facts = {
       pattern: !words?.count ? 0 : isCut ? -hashOfCut(words) : hashOf(words),
@@ -91,7 +91,7 @@ export class History {
     return this.rows.traitsOf(row).type !== UNSEEN;
   }
 
-  /** Its `sql` is that of its query's last run, and the shards in its `tables` are joined. */
+  /** The record's `sql` comes from the query's last run, and the date shards in its `tables` are merged. */
   record(row: number): JobRecord {
     const job = this.rows.read(row);
     const query = this.rows.integers.query.get(row);
@@ -106,7 +106,7 @@ export class History {
     return this.ledger.modelOf(model.get(row) || model.get(this.ledger.parentOf(row) ?? 0));
   }
 
-  /** The job with its plan, where that was kept. A script's `children` are not filled in. */
+  /** Returns the job with its plan, if the plan was kept. A script's `children` are not filled in. */
   plan(row: number): Job | undefined {
     return this.samples.planOf(row);
   }
@@ -146,14 +146,17 @@ export class History {
   private stampOf(row: number): number {
     hash.start();
     for (const column of Object.values(this.rows.figures)) hash.addNumber(column.get(row));
-    // One list has several numbers, where its names came in several orders.
+    // The same list has several numbers if its names came in different orders, so hash its text.
     const { labels, tables, ...others } = this.rows.integers;
     for (const column of [labels, tables]) hash.addText(this.rows.names.get(column.get(row)));
     for (const column of Object.values(others)) hash.add(column.get(row));
     return hash.value;
   }
 
-  /** An id is unique only in its project and location, which a copy may not name. A sum is apart from its last job. */
+  /**
+   * An id is unique only in its project and location, which a copy may omit. A row that sums jobs is separate from its last
+   * job.
+   */
   private rowOfId(id: string, job: Pick<JobRecord, 'project' | 'location' | 'runs'>): number {
     const { ids } = this.rows;
     for (let namesake = 0; ; namesake++) {
@@ -174,7 +177,10 @@ export class History {
     return row;
   }
 
-  /** The nth of equal rows in one file is the nth in another. With no time, nothing says that they are the same job. */
+  /**
+   * For a job with no id. The nth of several equal rows in one file is the same job as the nth in another file, unless they
+   * have no time.
+   */
   private rowOfContent(job: JobRecord, { pattern, textHash }: SqlFacts): number {
     const time = job.createdMs ?? job.startMs ?? job.endMs;
     hash

@@ -24,7 +24,7 @@ const enum Flag {
 const FREE_TYPES = ['LOAD', 'COPY', 'EXTRACT'];
 const ROWS_IN_A_STEP = 100_000;
 
-/** What counts once in a history. A script's children are runs, and the script is a run only for what it billed beyond them. */
+/** Makes sure that each cost counts once. Child jobs are runs, and their script is a run only for what it billed beyond them. */
 export class Ledger {
   private runs = new Lists(0, 0, () => 0);
   private readonly flags: Uint8Array;
@@ -102,7 +102,9 @@ export class Ledger {
     return this.children.of(row);
   }
 
-  /** By a number in the column of models. An id that is only a label is given as some job's comment has it. */
+  /**
+   * Looks up a number from the model column. An id that comes from a label is replaced by the full id from some job's comment.
+   */
   modelOf(number: number): ModelRef | undefined {
     const model = modelRefOf(this.all.names.get(number));
     return model && !model.id.includes('.') ? { ...model, id: this.idsByLabel().get(model.id) ?? model.id } : model;
@@ -117,12 +119,12 @@ export class Ledger {
     return this.has(row, Flag.Job) ? this.all.integers.runs.get(row) || 1 : 0;
   }
 
-  /** Of a job: some of its cost is unknown. */
+  /** Whether some of a job's cost is unknown. */
   isUnpriced(row: number): boolean {
     return this.has(row, Flag.Unpriced);
   }
 
-  /** A script that is known only by its children has the time of the first. NaN where it is unknown. */
+  /** Returns NaN if the time is unknown. A script that is known only from its child jobs has the time of the first child. */
   timeOf(row: number): number {
     const time = this.all.timeOf(row);
     if (!Number.isNaN(time) || !this.children.has(row)) return time;
@@ -136,7 +138,7 @@ export class Ledger {
     return !period || isWithin(this.timeOf(row), period);
   }
 
-  /** The same object for every row, so read it before the next call. */
+  /** Reuses one object for every row, so read it before the next call. */
   entryOf(row: number): Entry {
     const { entry } = this;
     entry.bytesBilled = this.bytesBilled[row] ?? NaN;
@@ -148,7 +150,7 @@ export class Ledger {
     return entry;
   }
 
-  /** A script among the rows adds only its own part. `familyOf` gives the rest. */
+  /** A script among the rows adds only its own part. Use `familyOf` to include its child jobs. */
   tallyOf(rows: Iterable<number>): Tally {
     const tally = new Tally();
     for (const row of rows) tally.add(this.entryOf(row));
@@ -159,7 +161,7 @@ export class Ledger {
     return this.tallyOf(rows).spend(prices);
   }
 
-  /** A job and all that it ran. */
+  /** Returns a job and all of its child jobs, at any depth. */
   familyOf(row: number): number[] {
     return [row, ...[...this.childrenOf(row)].flatMap((child) => this.familyOf(child))];
   }
@@ -184,9 +186,9 @@ export class Ledger {
     if (!this.children.has(row)) {
       if (Number.isNaN(bytes) && isFree(traits, integers.childCount.get(row))) bytes = 0;
       if (Number.isNaN(slots) && traits.isCacheHit) slots = 0;
-      // A sum of scripts holds only what they billed beyond their children.
+      // A row that sums scripts contains only what they billed beyond their children.
       const isEmpty = integers.runs.get(row) > 0 && integers.childCount.get(row) > 0 && !(bytes > 0 || slots > 0);
-      // Of a script that did not finish, a 0 is read as unknown, though its children have all that it billed.
+      // For a script that did not finish, a 0 is read as unknown, but its child jobs contain everything that it billed.
       const isUnpriced = Number.isNaN(isReserved ? slots : bytes) && (!isEmpty || traits.state === 'done');
       if (isEmpty) bytes = slots = 0;
       const flags =
@@ -236,7 +238,7 @@ export class Ledger {
   }
 }
 
-/** Whether a job that gives no billed bytes billed none. A job that was stopped may be billed, and so are a failed script's earlier statements. */
+/** Whether a job without billed bytes was free. A stopped job may be billed, and so are a failed script's earlier statements. */
 function isFree({ isCacheHit, type, state, statementType, errorReason }: Traits, childCount: number): boolean {
   if (isCacheHit || FREE_TYPES.includes(type)) return true;
   return state === 'failed' && errorReason !== 'stopped' && statementType !== 'SCRIPT' && childCount === 0;

@@ -10,7 +10,10 @@ export interface Compared {
   after: Period;
 }
 
-/** Two periods of one length that the jobs cover, with a note where those asked for are not such. `longer` is a second choice. */
+/**
+ * Returns two periods of equal length that the jobs cover, with a note if the requested periods had to change. `longer` is a
+ * fallback.
+ */
 export function periodsToCompare(
   history: History,
   span: Period,
@@ -47,7 +50,7 @@ export function periodsToCompare(
   };
 }
 
-/** The span with its first and last day made whole, where their jobs begin and end about when those of most days do. */
+/** Extends the span to whole days, if the jobs on its first and last day start and end at about the usual times. */
 function coveredDaysOf({ size, ledger }: History, span: Period): Period {
   const days = new Map<number, { first: number; last: number }>();
   for (let row = 1; row <= size; row++) {

@@ -3,10 +3,10 @@ import type { History } from './history';
 import type { Period } from './report';
 import { dollarsOf } from './tally';
 
-/** Scales what is not known of a cost to below the least that can be billed, and what is free to below that. */
+/** These factors rank an unknown cost below the smallest possible bill, and a free run below an unknown cost. */
 const [GUESS, FREE] = [1e-20, 1e-50];
 
-/** What a run is worth in a ranking: its dollars, or else a guess at them from the figures that it has. */
+/** Returns a run's weight in a ranking: its cost in dollars, or else a guess from the figures that it has. */
 export function weightOf({ ledger, rows }: History, row: number, prices: Prices): number {
   const entry = ledger.entryOf(row);
   const dollars = dollarsOf(entry, prices);

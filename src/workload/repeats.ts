@@ -6,7 +6,7 @@ import { mayBeSamePlace, UNSEEN, type Rows } from './store/rows';
 
 const hash = new Hash();
 
-/** Marks with 1 the rows whose jobs another row counts, though their ids differ. */
+/** Returns 1 for each row whose jobs are already counted in another row with a different id. */
 export function repeatsOf(rows: Rows): Uint8Array {
   const repeats = new Uint8Array(rows.ids.size + 1);
   const [sums, nameless]: [number[], number[]] = [[], []];
@@ -40,7 +40,7 @@ function markNameless(rows: Rows, nameless: number[], repeats: Uint8Array): void
   }
 }
 
-/** A summary that is made again later has more runs in the sums of its last day. */
+/** If the summary query is run again later, the rows for its last day have more runs. Only the row with the most runs counts. */
 function markShorterSums(rows: Rows, sums: number[], repeats: Uint8Array): void {
   const { traits, query, queryHash, labels, runs } = rows.integers;
   const longest = new Map<string, number>();

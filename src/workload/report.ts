@@ -2,9 +2,9 @@ import type { Accuracy, Prices } from '../format/prices';
 import type { Severity } from '../format/severity';
 import type { JobReport } from '../jobs/report';
 
-/** Where the money of many jobs went, as plain data. An absent figure is unknown, never zero. Times are epoch milliseconds. */
+/** The cost report for many jobs, as plain data. A missing figure means unknown, never zero. Times are epoch milliseconds. */
 export interface WorkloadReport {
-  /** Absent where no job has a time. */
+  /** Undefined if no job has a time. */
   period?: Period;
   prices: Prices;
   totals: Totals;
@@ -12,7 +12,7 @@ export interface WorkloadReport {
   timeline: { step: 'hour' | 'day' | 'week'; points: TimePoint[] };
   /** Most expensive first. */
   groups: QueryGroup[];
-  /** The groups beyond the most that are listed. With it, `groups` adds up to `totals`. */
+  /** The sum of the groups that are not listed. Together with `groups`, it adds up to `totals`. */
   otherGroups?: Spend & { groups: number; runs: number };
   models: Breakdown[];
   users: Breakdown[];
@@ -40,7 +40,7 @@ export interface Spend {
   slotMs?: number;
   /** By bytes on demand, and by slot time on a reservation. */
   dollars?: number;
-  /** Of `dollars`, where that is not exact. */
+  /** The accuracy of `dollars`, if it is not exact. */
   accuracy?: Accuracy;
 }
 
@@ -68,10 +68,10 @@ export interface QueryGroup extends Spend {
   key: string;
   /** Its model or destination, or else the start of its SQL. */
   title: string;
-  /** Of its last run. Absent where the export has none. */
+  /** The SQL of its last run. Undefined if the export has no SQL. */
   sql?: string;
   isSqlCut?: boolean;
-  /** Another text has taken over in its model or destination. */
+  /** True if a newer version of the query has replaced this one in its model or destination. */
   hasNewerText?: boolean;
   runs: number;
   failedRuns: number;
@@ -80,7 +80,7 @@ export interface QueryGroup extends Spend {
   lastMs?: number;
   /** The name of the dbt or Dataform model that it builds. */
   model?: string;
-  /** As the jobs have it: dbt's `node_id`, which may be a test's, or Dataform's `dataset.table`. */
+  /** The id in the jobs: dbt's `node_id`, which may belong to a test, or Dataform's `dataset.table`. */
   modelId?: string;
   /** The part of `dollars` that is slot time on a reservation. */
   reservedDollars?: number;
@@ -88,17 +88,17 @@ export interface QueryGroup extends Spend {
   onDemand?: { runs: number; bytesBilled: number };
   destination?: string;
   tables: string[];
-  /** Those who spent most, first. */
+  /** Sorted by cost, highest first. */
   users: string[];
-  /** For each point of the timeline. */
+  /** The dollars at each point of the timeline. */
   trend: number[];
   worstRun?: PastRun;
   file?: string;
-  /** From 1. */
+  /** Lines count from 1. */
   line?: number;
   /** How the file was found. */
   match?: 'exact' | 'similar' | 'model' | 'destination' | 'edited';
-  /** Where it has no `file` because several fit it equally well. */
+  /** Set instead of `file` if several files match equally well. */
   possibleFiles?: string[];
   findings: GroupFinding[];
 }
@@ -120,13 +120,15 @@ export interface GroupFinding {
   rule: string;
   severity: Severity;
   message: string;
-  /** In the group's file, or in its `sql` where it has none. Absent where a finding of the plan leads to no join. */
+  /**
+   * A line in the group's file, or in its `sql` if it has no file. Undefined if a plan's finding could not be linked to a line.
+   */
   line?: number;
   rewrites: { name: string; title: string; assumes: string[] }[];
   saving?: Saving;
 }
 
-/** For the report's period. */
+/** An amount saved over the report's period. */
 export interface Saving {
   dollars: number;
   accuracy: Accuracy;
@@ -165,7 +167,7 @@ export interface Change {
   groups: string[];
   before: Spend & { runs: number };
   after: Spend & { runs: number };
-  /** It is listed for an edit alone, which the two periods do not show. */
+  /** True if the statement is listed only because it was edited, and the two periods show no change. */
   isEditOnly?: boolean;
   /** When its new text first ran. */
   editedMs?: number;
@@ -183,14 +185,14 @@ export interface TableAdvice {
   /** The evidence, and what it assumes. */
   reason: string;
   ddl?: string;
-  /** The keys of the groups that it rests on. */
+  /** The keys of the groups that the advice is based on. */
   groups: string[];
   /** What those groups cost. */
   spend: Spend;
   saving?: Saving;
 }
 
-/** The same jobs under each way of paying. */
+/** The cost of the same jobs under each pricing model. */
 export interface PricingEstimate {
   onDemandDollars?: number;
   slotDollars?: number;
@@ -198,9 +200,9 @@ export interface PricingEstimate {
   assumptions: string[];
 }
 
-/** A time when jobs waited, and who held the slots. */
+/** A period when jobs waited, and the queries that were using the slots. */
 export interface Queue extends Period {
-  /** Absent on demand. */
+  /** Undefined for on-demand jobs. */
   reservation?: string;
   waitingJobs: number;
   longestWaitMs: number;

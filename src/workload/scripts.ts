@@ -6,7 +6,7 @@ const CHILD_ID = /^(script_job_.*)_\d+$/;
 /** Scripts nest a few levels at most. */
 const DEEPEST = 100;
 
-/** The row of each job's script, 0 for none. Old audit logs and some exports name no parent, which is then looked for. */
+/** Returns the row of each job's script, or 0 for none. Old audit logs and some exports omit the parent, so it is inferred. */
 export function* parentsOf(rows: Rows): Steps<Int32Array> {
   const { size } = rows.ids;
   const parents = new Int32Array(size + 1);
@@ -37,7 +37,10 @@ function cutDeepChains(parents: Int32Array): void {
   }
 }
 
-/** The children of one script share the start of their ids. Their script is one that ran then, or else one that billed their sum. */
+/**
+ * The child jobs of one script share an id prefix. They are given to a script that billed their sum, or else to one that ran at
+ * that time.
+ */
 function adoptOrphans(rows: Rows, parents: Int32Array, scripts: number[]): void {
   const { bytesBilled, endMs } = rows.figures;
   const families = new Map<string, number[]>();

@@ -7,21 +7,26 @@ import type { History } from './history';
 import type { QueryGroup } from './report';
 import { targetOf, withoutComments } from './titles';
 
-/** The share of their words that two texts must have in common, where their place alone does not make them one statement. */
+/**
+ * The share of words that two queries must have in common, if their model, table or file does not prove that they are one
+ * statement.
+ */
 const SIMILAR = 0.5;
-/** Where a table has no other text, it is enough that one holds this share of the other's words. */
+/** If no other query writes the table, it is enough that one query contains this share of the other's words. */
 const MOSTLY = 0.75;
-/** Beyond it, a place is a scratch table or a file of many queries, and says nothing of any one of them. */
+/** A table or file with more queries than this is a scratch area, and does not identify any one query. */
 const MOST_IN_PLACE = 100;
 
 /** A group with all its runs, whatever the period. */
 export interface Text {
-  /** Of its first and last run only. */
+  /** Built from only the first and last runs. */
   group: QueryGroup;
   runs: Int32Array;
 }
 
-/** What a statement ran as for a time. When a model turns incremental, a `MERGE` joins the text that reads its sources. */
+/**
+ * One version of a statement. When a model becomes incremental, its `MERGE` is a companion of the query that reads its sources.
+ */
 export interface Version {
   main: Text;
   companions: Text[];
@@ -38,7 +43,10 @@ interface Candidate extends Text {
   words: () => Set<number>;
 }
 
-/** The statements among some groups, each as its versions in order. A version ends before the next begins, in the same place. */
+/**
+ * Returns each statement among the groups as a list of versions. A version ends before the next begins, in the same model,
+ * table or file.
+ */
 export function statementsAmong(
   history: History,
   texts: Text[],
@@ -91,17 +99,17 @@ export function statementsAmong(
     });
 }
 
-/** The likeliest first. */
+/** Returns pairs of groups that may be one statement before and after an edit, the most likely first. */
 function editsAmong(history: History, peers: Candidate[]): { older: Candidate; newer: Candidate }[] {
   const edits = peers.flatMap((older, at) => {
     const rivals = peers.filter((peer) => peer !== older && isSameKind(peer, older));
     const isAlone = !rivals.some((peer) => !succeeds(history, older, peer) && !succeeds(history, peer, older));
     const successors = peers.slice(at + 1).filter((peer) => rivals.includes(peer) && succeeds(history, older, peer));
-    // What began after another successor ended follows that one.
+    // A version that began after another successor ended is that successor's next version.
     const firstEnd = Math.min(...successors.map(({ lastMs }) => lastMs));
     return successors.flatMap((newer) => {
       const { similarity, overlap } = likenessOf(older, newer);
-      // A table that is replaced has one statement. Several may add to one, or stand in one file.
+      // A table that is replaced has one statement. But several statements may append to one table, or be in one file.
       const isSure =
         isAlone &&
         (older.target ?? older.group.modelId) !== undefined &&
@@ -115,7 +123,7 @@ function editsAmong(history: History, peers: Candidate[]): { older: Candidate; n
 function isSameKind(one: Candidate, other: Candidate): boolean {
   const agree = (a: string | undefined, b: string | undefined): boolean => a === undefined || b === undefined || a === b;
   const [model, otherModel] = [one, other].map(({ group }) => group.modelId && asLabel(group.modelId));
-  // One statement that fills a table may give way to another kind, but a `DELETE` is no `INSERT`.
+  // An edit may change the kind of statement that fills a table, but a `DELETE` never becomes an `INSERT`.
   const fills = ({ verb, isStaging, group, runs }: Candidate): boolean =>
     ['CREATE', 'SELECT', 'INSERT', 'MERGE'].includes(verb) && !isStaging && !group.modelId && runs.length > 1;
   return (one.verb === other.verb || (fills(one) && fills(other))) && agree(one.target, other.target) && agree(model, otherModel);

@@ -21,7 +21,7 @@ export interface SummaryOptions {
   /** What to compare `period` with. */
   before?: Period;
   maxGroups?: number;
-  /** The file that holds a group's SQL. It is asked only of groups that may be one statement before and after an edit. */
+  /** Returns the file that contains a group's SQL. It is called only for groups that may be versions of one statement. */
   fileOf?: (group: QueryGroup) => string | undefined;
 }
 

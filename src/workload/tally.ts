@@ -8,7 +8,7 @@ export interface Entry {
   runs: number;
   isReserved: boolean;
   trainsModel: boolean;
-  /** It is a script whose figures may lack some of its statements. */
+  /** True for a script whose figures may be missing some of its statements. */
   isPartial: boolean;
 }
 
@@ -58,7 +58,7 @@ export class Tally {
     return this.reservedSlotMs > 0 ? dollarsForSlots(this.reservedSlotMs, perSlotHour) : undefined;
   }
 
-  /** Of the runs whose cost is known. */
+  /** Sums only the runs whose cost is known. */
   knownDollars(prices: Prices): number {
     return dollarsForBytes(this.onDemandBytes, prices.perTiB, this.modelBytes) + (this.reservedDollars(prices) ?? 0);
   }
@@ -77,7 +77,7 @@ export class Tally {
   }
 }
 
-/** NaN where it is unknown. */
+/** Returns NaN if the cost is unknown. */
 export function dollarsOf({ bytesBilled, slotMs, isReserved, trainsModel }: Entry, prices: Prices): number {
   if (isReserved) return dollarsForSlots(slotMs, prices.perSlotHour);
   return dollarsForBytes(bytesBilled, prices.perTiB, trainsModel ? bytesBilled : 0);

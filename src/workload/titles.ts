@@ -8,7 +8,7 @@ const WRITE =
 const LONGEST_TITLE = 120;
 const LONGEST_READ = 200_000;
 
-/** Tools open their SQL with comments, which tell no query from another. */
+/** Tools start their SQL with comments, which do not help to tell queries apart. */
 export function withoutComments(sql: string): string {
   return codeIn(sql.slice(0, LONGEST_READ)).replace(/\s+/g, ' ').trim();
 }

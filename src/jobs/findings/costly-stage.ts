@@ -6,7 +6,7 @@ import type { Check } from './finding';
 const MUCH_SLOT_TIME_MS = 10 * 3_600_000;
 const MOST = 0.8;
 
-/** One stage took most of an expensive job. It is dropped where another finding explains that stage. */
+/** Reports a stage that took most of an expensive job. It is dropped if another finding explains that stage. */
 export const costlyStage: Check = ({ graph }) =>
   graph.stages.flatMap((stage) => {
     const { slotMs = 0, rowsRead, workers } = stage;

@@ -5,7 +5,7 @@ import { joinsSpatially, linesOf } from '../steps';
 import { isCostly, type Check } from './finding';
 import { spillsMuch } from './spill';
 
-/** A join on no key whose pairs a filter or an aggregate then hides. Where they show, it is a fan-out. */
+/** Reports a join without a key whose pairs are hidden by a filter or aggregate. `fanOut` reports visible pairs. */
 export const expensiveJoin: Check = ({ graph }) =>
   graph.stages.flatMap((stage) => {
     if (stage.slotMs === undefined || !isCostly(graph, stage, 0.2) || !joinsOnNoKey(graph, stage) || growthOf(graph, stage))
@@ -26,7 +26,7 @@ export const expensiveJoin: Check = ({ graph }) =>
     };
   });
 
-/** By the condition that its steps show. */
+/** Chooses the advice from the join condition in the stage's steps. */
 function adviceFor(stage: Stage): string {
   const condition = [...linesOf(stage, 'JOIN'), ...linesOf(stage, 'FILTER')].join('\n');
   if (/\bor\b/i.test(condition))

@@ -11,16 +11,16 @@ interface Cause {
   pattern: RegExp;
   rule: string;
   title: string;
-  /** A function reads it against the job. */
+  /** A function if the advice depends on the job. */
   nextStep: string | ((plan: Plan, stage?: Stage) => Advice);
-  /** Whether smaller chunks of a join would avoid it. */
+  /** True if splitting a join into chunks would avoid the error. */
   yieldsToSplit?: true;
-  /** Whether it comes of how much work the job had, or will pass by itself. */
+  /** Whether the error is caused by the amount of work, or goes away by itself. */
   nature?: 'size' | 'passing';
 }
 
 const SHUFFLE = /^(resourcesExceeded|quotaExceeded) .*\bshuffle\b/is;
-/** BigQuery words this alike for `NOT EXISTS`, as an ANTISEMI join, which is no join in the SQL. */
+/** BigQuery uses similar words for `NOT EXISTS` (an ANTISEMI join). That must not match, because it is not a JOIN in the SQL. */
 const OUTER_WITHOUT_EQUALITY =
   /^invalidQuery .*\b(LEFT|RIGHT|FULL) OUTER JOIN cannot be used without a condition that is an equality/s;
 const CAUSES: Cause[] = [
@@ -66,7 +66,7 @@ const CAUSES: Cause[] = [
     rule: 'resources-failure',
     title: 'A sort ran out of memory',
     nextStep: (plan, stage) => {
-      // An older message does not tell a window's sort from a query's.
+      // Older error messages do not say whether the sort belongs to a window or to an ORDER BY.
       const advice = sortAdvice(plan, stage);
       return [advice, windowAdvice(plan, stage)].find(({ place }) => place) ?? advice;
     },
@@ -119,7 +119,10 @@ const OTHER: Omit<Cause, 'pattern'> = {
   nextStep: "Fix the problem in BigQuery's message, and run the job again.",
 };
 
-/** The reason decides first, since a message quotes the user's names. A script reports its child's error as an invalid query. */
+/**
+ * Puts the reason first, because the message can contain the user's own names. A script reports its child's error as
+ * `invalidQuery`.
+ */
 function describeError({ error }: Job): string {
   const isWrapped = error?.reason === 'invalidQuery' && /^(Query error: )?Resources exceeded/.test(error.message);
   return `${isWrapped ? 'resourcesExceeded' : (error?.reason ?? '')} ${error?.message ?? ''}`;
@@ -129,7 +132,7 @@ export function ranOutOfShuffle(job: Job): boolean {
   return SHUFFLE.test(describeError(job));
 }
 
-/** For a job that a person cancelled, nothing. */
+/** Returns undefined unless the job failed. A job that a person cancelled has not failed. */
 export function causeOf(job: Job): Omit<Cause, 'pattern'> | undefined {
   return job.state === 'failed' ? (CAUSES.find(({ pattern }) => pattern.test(describeError(job))) ?? OTHER) : undefined;
 }

@@ -12,53 +12,53 @@ import type { Variables } from '../variables';
 export interface Plan {
   graph: StageGraph;
   variables: Variables;
-  /** What a stage surely runs, in the job's SQL. */
+  /** The places in the job's SQL that a stage is certain to run. */
   placesOf: (stage: Stage) => SqlPlace[];
 }
 
 export interface PlanFinding {
   rule: string;
   severity: Severity;
-  /** A few words. */
+  /** The problem in a few words. */
   title: string;
   /** The evidence, in figures. */
   message: string;
   nextStep: string;
-  /** The figure by which one run of a loop is worse than another, where that is not slot time. */
+  /** The figure that ranks the runs of a loop from worst to best. The default is slot time. */
   magnitude?: number;
-  /** The stages whose slot time it concerns. */
+  /** The stages whose slot time the finding is about. */
   stages: Stage[];
-  /** The one stage that it names, where that is not the first. */
+  /** The stage that the finding names. The default is the first of `stages`. */
   culprit?: Stage;
-  /** The one share of slot time that it gives, where that is not its stage's own. */
+  /** The share of slot time to show. The default is the share of the named stage. */
   share?: number;
-  /** Its place in the job's SQL, where that is not its stage's. */
+  /** The place in the job's SQL. The default is the place of the named stage. */
   place?: SqlPlace;
   /** The stage whose join is worth splitting. */
   split?: Stage;
-  /** The join that is worth rewriting, where that is not the one to split. A job that never ran has no stage for it. */
+  /** The join to rewrite. The default is `split`. A job that never ran has no stages, so it has places instead. */
   rewrite?: Stage | SqlPlace[];
-  /** Whether a few keys hold most of that join's rows. */
+  /** True if most of that join's rows share a few key values. */
   isSkewed?: boolean;
   /** A query that helps with the next step. */
   query?: string;
-  /** A rule's best rewrite at its place. */
+  /** The best rewrite that a rule offers at this place. */
   fix?: { name: string; title: string };
-  /** It is what a rule found in the job's SQL. */
+  /** True if a rule found this in the job's SQL. */
   isFromRule?: boolean;
 }
 
-/** What a rule finds in a job's SQL, before the plan has had its say. */
+/** A rule's finding in a job's SQL, before the plan is used to adjust its severity. */
 export interface RuleFinding extends Range {
   rule: string;
   title: string;
   message: string;
-  /** As `lint` gives it, and as it is where the data is known to be large. */
+  /** `severity` is what `lint` reports. `fullSeverity` applies if the data is known to be large. */
   severity: Severity;
   fullSeverity: Severity;
-  /** `lint` does not show it. */
+  /** True if `lint` does not show this finding. */
   isGuess: boolean;
-  /** `lint` makes it a hint only because nothing shows the size of its data. */
+  /** True if `lint` shows a hint only because the size of the data is unknown. */
   lacksSize: boolean;
   isAcrossStatements: boolean;
   fix: () => PlanFinding['fix'];
@@ -66,9 +66,9 @@ export interface RuleFinding extends Range {
 
 export interface SqlChecker {
   (sql: string): RuleFinding[];
-  /** The metadata that it goes by, which also says what tables lie beneath a view. */
+  /** The table metadata that the rules use. It also says which tables a view reads. */
   catalog?: Catalog;
-  /** Parses a text without that metadata, and once for all the jobs that have it. */
+  /** Parses SQL without that metadata. Jobs with the same SQL share the result. */
   read?: (sql: string) => Script;
 }
 
@@ -80,7 +80,9 @@ export function placeAt({ graph }: Plan, kind: OperationKind, range: Range): Sql
 
 const MINUTE_MS = 60_000;
 
-/** Whether a stage took enough of the job, and enough time at all, to be worth a warning. Unknown counts as enough. */
+/**
+ * Whether a stage's slot time, both in total and as a share of the job, is worth a warning. Unknown slot time counts as enough.
+ */
 export function isCostly(graph: StageGraph, stage: Stage, share = 0.05): boolean {
   return areCostly(graph, [stage], share);
 }

@@ -8,7 +8,7 @@ import { placeAt, type Plan, type PlanFinding, type RuleFinding } from './findin
 import { stagesTouchedBy, workOf } from './touched';
 import { severityInRun } from './weight';
 
-/** Of one rule. Repeated branches of a `UNION` would bury the rest. */
+/** The limit for each rule. Without it, repeated branches of a `UNION` would hide the other findings. */
 const MOST_REPORTED = 2;
 const MOST_LINES = 8;
 
@@ -18,7 +18,7 @@ interface Weighed {
   severity: Severity;
 }
 
-/** The plan's own findings, and then what the rules find in the job's SQL and those do not already say. */
+/** Returns the plan's own findings, followed by the rules' findings that do not repeat them. */
 export function withRuleFindings(plan: Plan, own: PlanFinding[], inSql: RuleFinding[]): PlanFinding[] {
   const blamed = new Set(
     own.flatMap(({ severity, rule, culprit, stages }) =>
@@ -104,7 +104,10 @@ function asPlanFinding(plan: Plan, { found, stages, severity }: Weighed, unliste
   };
 }
 
-/** A rule's message ends in what to write instead, and then perhaps in what that saves. */
+/**
+ * Splits a rule's message into the problem and the advice. The advice is its last sentence, with any follow-up such as a
+ * saving.
+ */
 function partsOf(message: string): { harm: string; advice: string } {
   const sentences = message.match(/(?:`[^`]*`|[^])+?(?:\.(?= [A-Z`])|$)/g) ?? [];
   const start = Math.max(
@@ -117,7 +120,7 @@ function partsOf(message: string): { harm: string; advice: string } {
   };
 }
 
-/** A plan has no quick fixes. */
+/** Names the rewrite instead of a quick fix, because a plan has no quick fixes. */
 function withRewrite(advice: string, title: string): string {
   const pointer = /(Take the|Look for a) quick fix.*?`\./;
   return pointer.test(advice)

@@ -20,7 +20,7 @@ import { slotContention } from './slot-contention';
 import { spill } from './spill';
 import { cancelled, unfinishedStages } from './stopped';
 
-/** Where slot time is equal or unknown, findings keep this order: causes before their symptoms. */
+/** If slot time is equal or unknown, findings keep this order, which puts causes before their symptoms. */
 const CHECKS: Check[] = [
   failure,
   cancelled,
@@ -59,19 +59,19 @@ export function planFindings(plan: Plan, checkSql: SqlChecker): PlanFinding[] {
     ),
   );
   findings.push(...costlyStage(plan).filter(({ stages }) => !stages.some((stage) => explained.has(stage))));
-  // A job that dies may report no slot time, and then what concerns the stage that it died in comes first.
+  // A failed job may report no slot time. Findings about the stage where it failed then come first.
   const [stopped] = plan.graph.hasLostCounters ? unfinishedStages(plan.graph) : [];
   const ordered = rankedBy(findings, ({ stages }) => Number(stopped !== undefined && stages[0] === stopped));
   return ranked(ordered, ({ stages }) => sumOf(stages.map(({ slotMs }) => slotMs)));
 }
 
-/** A script's children have their own statements, which leaves it what lies across them. */
+/** Child jobs check their own statements, so a script keeps only the findings that span several statements. */
 function inSqlOf({ sql, isSqlCut, isCacheHit, children }: Job, checkSql: SqlChecker): RuleFinding[] {
   if (sql === undefined || isSqlCut || isCacheHit) return [];
   return checkSql(sql).filter(({ isAcrossStatements }) => children.length === 0 || isAcrossStatements);
 }
 
-/** By severity, then by the slot time concerned. More slots come last: they cost money, and avoided work does not. */
+/** Sorts by severity, then by slot time. Slot contention is last, because more slots cost money and avoiding work does not. */
 export function ranked<Finding extends Pick<PlanFinding, 'rule' | 'severity'>>(
   findings: Finding[],
   slotMsOf: (finding: Finding) => number | undefined,

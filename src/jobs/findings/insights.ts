@@ -3,7 +3,7 @@ import { growthOf, joinToSplit, regroupingAdvice } from '../growth';
 import { hasStep } from '../steps';
 import { isCostly, type Check, type PlanFinding } from './finding';
 
-/** What BigQuery itself noted. Its silence clears nothing, so the other checks do not depend on it. */
+/** Reports BigQuery's own performance insights. A missing insight proves nothing, so the other checks do not depend on them. */
 export const insights: Check = ({ graph }) =>
   graph.job.insights.flatMap(({ stageId, insufficientShuffleQuota, partitionSkew, joins: [join], inputGrowthPercent }) => {
     const stage = graph.stage(stageId);

@@ -6,7 +6,7 @@ import { isCostly, type Check } from './finding';
 const MANY_ROWS = 10_000_000;
 const MANY_BYTES = 1024 ** 3;
 
-/** A large result is the point of a job that writes a table, so there it is only a note, and only where it is expensive. */
+/** A job that writes a table is expected to have a large result. It gets only an info, and only if writing is expensive. */
 export const largeOutput: Check = ({ graph }) => {
   const { job } = graph;
   const stage = graph.stages.findLast(({ name }) => name.includes(': Output'));

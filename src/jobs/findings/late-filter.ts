@@ -9,7 +9,7 @@ const MANY_ROWS = 10_000_000;
 const EXPENSIVE_SCAN_MS = 20 * 60_000;
 const LITTLE_KEPT = 0.01;
 
-/** Much is read and little kept. Where an aggregate, a join or a limit could explain that, it says nothing. */
+/** Reports a stage that reads many rows and keeps few, unless an aggregate, a join or a limit could explain that. */
 export const lateFilter: Check = (plan) => {
   const { graph } = plan;
   const dropsMost = (stage: Stage): boolean => {
@@ -19,7 +19,7 @@ export const lateFilter: Check = (plan) => {
       ['AGGREGATE', 'LIMIT', 'SORT', 'ANALYTIC_FUNCTION'].some((kind) => hasStep(stage, kind)) ||
       (hasStep(stage, 'JOIN') && !hasStep(stage, 'FILTER'));
     return (
-      // The filter of a join on no key is its condition.
+      // In a join without a key, the filter is the join condition.
       !joinsOnNoKey(graph, stage) &&
       stage.status !== 'RUNNING' &&
       filters &&
@@ -39,7 +39,7 @@ export const lateFilter: Check = (plan) => {
       const tables = tablesOf(stage);
       return {
         rule: 'late-filter',
-        // A quick scan may be of a table that is already as well laid out as it can be.
+        // If the scan is quick, the table may already have the best partitioning and clustering.
         severity: tables.length > 0 && (stage.slotMs ?? Infinity) < EXPENSIVE_SCAN_MS ? 'info' : 'warning',
         title: 'A filter discards almost all rows that are read',
         message: `${stage.name} read ${formatRows(rowsRead)} and kept ${formatCount(rowsWritten)}.`,

@@ -5,7 +5,7 @@ import type { Check } from './finding';
 const LONG_MS = 30_000;
 const VERY_LONG_MS = 5 * 60_000;
 
-/** The wait before a job starts, which its plan and its time leave out. */
+/** Reports a long wait before the job started. The plan and the elapsed time do not include that wait. */
 export const longQueue: Check = ({ graph: { job } }) => {
   const queuedMs = elapsedOf({ startMs: job.createdMs, endMs: job.startMs }) ?? 0;
   const ranMs = elapsedOf(job);

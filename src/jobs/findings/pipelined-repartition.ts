@@ -6,7 +6,7 @@ import { ranOutOfShuffle } from './failure';
 import type { Check } from './finding';
 import { spillsMuch } from './spill';
 
-/** Healthy jobs have such chains too, so one is a warning only beside a spill or a failure. */
+/** Healthy jobs also have chains of Repartition stages, so a chain is a warning only together with a spill or a failure. */
 export const pipelinedRepartition: Check = ({ graph }) => {
   const chains = rankedBy(graph.repartitionChains(), ({ length }) => length);
   const [longest] = chains;

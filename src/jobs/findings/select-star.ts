@@ -6,7 +6,7 @@ import { placeAt, type Check } from './finding';
 
 const WORTH_A_WARNING = 100 * 1024 ** 3;
 
-/** From the job's SQL: a plan lists at most 16 of the columns that a stage reads. */
+/** Checks the job's SQL, because a plan lists at most 16 of the columns that a stage reads. */
 export const selectStarInJob: Check = (plan) => {
   const { graph } = plan;
   const { sql, bytesProcessed, isCacheHit, children } = graph.job;

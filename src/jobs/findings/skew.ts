@@ -14,7 +14,7 @@ const SLOW_WORKER_MS = 10_000;
 const SCAN_ADVICE =
   'A few input blocks are much more expensive than the rest. Look for very large rows or arrays, or for an expensive function that processes them.';
 
-/** One finding, for the skewed stage that cost the most. */
+/** Reports only the most expensive skewed stage. */
 export const skew: Check = (plan) => {
   const { graph } = plan;
   const withWaiting = (stage: Stage): Stage[] => [stage, ...waitingFor(graph, stage)];
@@ -70,7 +70,7 @@ export const skew: Check = (plan) => {
       magnitude: maxMs,
       culprit: stage,
       share,
-      // Chunks run one after another, so a split shortens no hot key. It helps only against a spill.
+      // Chunks run one after another, so a split does not speed up a hot key. It only helps to avoid a spill.
       split: isJoin && spillsMuch({ stages: [stage] }) ? joinToSplit(graph, stage) : undefined,
       rewrite: isJoin ? stage : undefined,
       isSkewed: true,
@@ -79,7 +79,7 @@ export const skew: Check = (plan) => {
   ];
 };
 
-/** Whether a filter on the way to a stage already drops the NULLs of a value that its rows are shuffled by. */
+/** Whether an earlier filter already removes the NULLs of a key that the stage's rows are shuffled by. */
 function dropsNullKeys({ graph, variables }: Plan, stage: Stage): boolean {
   const shown = (lines: string[]): string => variables.withExpressions(lines.join('\n'));
   const keys = graph
@@ -98,7 +98,7 @@ function isSkewed(graph: StageGraph, stage: Stage): boolean {
   return holdsUpJob || isCostly(graph, stage, 0.2);
 }
 
-/** Reading is left out: it includes waiting for the stage before. */
+/** Ignores the read phase, because it includes waiting for the previous stage. */
 function skewedPhase({ phases }: Stage): 'compute' | 'write' | undefined {
   return rankedBy<'compute' | 'write'>(['compute', 'write'], (phase) => phases[phase].maxMs).find((phase) => {
     const { meanMs = 0, maxMs = 0 } = phases[phase];
@@ -106,7 +106,7 @@ function skewedPhase({ phases }: Stage): 'compute' | 'write' | undefined {
   });
 }
 
-/** Stages that ran alongside this one, and were charged far more slot time than their workers account for. */
+/** Returns the stages that ran at the same time as this one, and used far more slot time than their own work explains. */
 function waitingFor(graph: StageGraph, stage: Stage): Stage[] {
   return graph.consumersOf(stage).filter((consumer) => {
     const { read, compute, write } = consumer.phases;

@@ -44,7 +44,7 @@ export const slotContention = ({ graph }: Pick<Plan, 'graph'>): PlanFinding[] =>
   ];
 };
 
-/** No number of slots beats the slowest workers of the stages that wait for one another. */
+/** More slots than this cannot help, because dependent stages still have to wait for each other's slowest workers. */
 function mostUsefulSlots(graph: StageGraph): number {
   const slowestMs = ({ phases }: Stage): number => sumOf([phases.read.maxMs, phases.compute.maxMs, phases.write.maxMs]) ?? 0;
   return (graph.job.slotMs ?? Infinity) / (sumOf(graph.heaviestPath(slowestMs).map(slowestMs)) ?? 0);

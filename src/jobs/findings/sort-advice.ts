@@ -10,10 +10,10 @@ import type { Stage } from '../job';
 import type { OperationKind } from '../places/place';
 import { placeAt, type Plan, type PlanFinding } from './finding';
 
-/** What to do about a sort or a window, by what the job's SQL already has. */
+/** What to do about a sort or a window, based on the job's SQL. */
 export type Advice = Pick<PlanFinding, 'nextStep' | 'place'>;
 
-/** A sort that keeps fewer rows than this holds little. */
+/** A sort that keeps fewer rows than this needs little memory. */
 const FEW_ROWS = 100_000;
 const MOST_NAMED = 4;
 
@@ -55,7 +55,7 @@ export function sortAdvice(plan: Plan, stage?: Stage): Advice {
 export function windowAdvice(plan: Plan, stage?: Stage): Advice {
   const windows = within(plan, stage, 'window', statementsOf(plan).flatMap(windowsIn));
   const whole = windows.find(({ keys }) => keys.length === 0);
-  // Of several partitionings, the one with the most windows carries the most.
+  // If the windows have different partition keys, the keys that most windows use probably need the most memory.
   const [first] = whole ? [whole] : rankedBy(windows, ({ keys }) => windows.filter((other) => other.name === keys.join()).length);
   if (!first)
     return {
@@ -94,7 +94,7 @@ function whyUnseen(plan: Plan, what: string): string {
     : `The job's own SQL has no ${what}, so look in the views that it reads, and in aggregates that sort.`;
 }
 
-/** Those that a stage runs, where the plan shows that, or else all. */
+/** Returns the sorts or windows that a stage runs, or all of them if the plan does not show which. */
 function within<Found extends Range>(plan: Plan, stage: Stage | undefined, kind: OperationKind, all: Found[]): Found[] {
   const places = stage ? plan.placesOf(stage).filter((place) => place.kind === kind) : [];
   const own = all.filter((found) => places.some((place) => overlaps(place, found)));
@@ -124,7 +124,7 @@ function isDropped({ limit, query, semantics }: Sort): boolean {
   return !limit && query.pipes.length === 0 && fateOf(semantics, query) === 'lost';
 }
 
-/** Its count and its offset. A parameter may be of any size. */
+/** Returns the sort's LIMIT and OFFSET. A parameter counts as large, because its value is unknown. */
 function figuresOf({ limit, semantics }: Sort): number[] {
   return [limit?.count, limit?.offset].map((part) => {
     const figure = part ? Number(semantics.textOf(part)) : 0;
@@ -138,7 +138,7 @@ function rowsHeldBy(sort: Sort): number {
 }
 
 interface WindowCall extends Range {
-  /** Its partition keys that vary, each as it is shown, and all as one. */
+  /** The partition keys that are not constants, formatted for display. `name` joins them into one string. */
   keys: string[];
   name: string;
   isConstant: boolean;

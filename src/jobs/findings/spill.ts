@@ -17,7 +17,7 @@ export function spillsMuch(graph: Pick<StageGraph, 'stages'>): boolean {
   return (spilledBytesOf(graph) ?? 0) >= WORTH_A_WARNING;
 }
 
-/** One finding for all spilling stages, led by the worst. */
+/** Makes one finding for all stages that spill, and names the worst stage. */
 export const spill: Check = ({ graph }) => {
   const total = spilledBytesOf(graph) ?? 0;
   const spilling = rankedBy(

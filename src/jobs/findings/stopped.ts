@@ -3,7 +3,10 @@ import { movesRows, type StageGraph } from '../graph';
 import { elapsedOf, type Stage } from '../job';
 import type { Check } from './finding';
 
-/** The stages that a job was in when it ended. The first is the one at work: those after it read its output as that comes. */
+/**
+ * Returns the stages that were running when the job ended. The first was doing the work, and the others were reading its
+ * output.
+ */
 export function unfinishedStages({ stages }: StageGraph): Stage[] {
   const unfinished = stages.filter(({ status = '' }) => ['RUNNING', 'FAILED', 'CANCELLED'].includes(status));
   const working = unfinished.filter((stage) => !movesRows(stage));
@@ -33,7 +36,7 @@ export const cancelled: Check = ({ graph }) => {
         ? 'If the job was cancelled because it was slow, start with the steps of this stage.'
         : 'If the job was cancelled because it was slow, start with the stage that took the most slot time.',
       stages,
-      // A share of what had finished would make it look cheap.
+      // The share would count only finished work, and make the stage look cheap.
       share: 0,
     },
   ];

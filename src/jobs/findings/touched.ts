@@ -6,7 +6,7 @@ import type { Stage } from '../job';
 import type { OperationKind } from '../places/place';
 import type { Plan } from './finding';
 
-/** The work that a rule is about, where that is of one kind. Any other rule is about all that its `SELECT` does. */
+/** The kind of operation that each rule is about. A rule that is not listed is about everything that its `SELECT` does. */
 const WORK: Record<string, OperationKind | undefined> = {
   ...Object.fromEntries(RULE_GROUPS['Reading too much'].map(({ name }) => [name, 'scan'])),
   ...Object.fromEntries(RULE_GROUPS.Joins.map(({ name }) => [name, 'join'])),
@@ -24,7 +24,7 @@ export function workOf(rule: string): OperationKind | undefined {
   return WORK[rule];
 }
 
-/** The stages that surely run what a rule found, the most slot time first. */
+/** Returns the stages that are certain to run the SQL of a rule's finding, sorted by slot time. */
 export function stagesTouchedBy(plan: Plan, found: Range & { rule: string }): Stage[] {
   const { script, stages } = plan.graph;
   const unit = script.units.findLast(({ statement }) => contains(statement, found));
@@ -39,7 +39,7 @@ export function stagesTouchedBy(plan: Plan, found: Range & { rule: string }): St
   const holder = holderOf(found) ?? unit.statement;
   const isBeside = (place: Range): boolean => contains(holder, place) && (holderOf(place) ?? unit.statement) === holder;
   const work = workOf(found.rule);
-  // From the surest tie to the loosest. A join's place may span a subquery, whose findings are not the join's.
+  // The most reliable test comes first. A join's place may contain a subquery, whose findings do not belong to the join.
   const ties: ((place: Range) => boolean)[] = [
     ...(work ? [(place: Range) => place.start === found.start, (place: Range) => overlaps(place, found) && isBeside(place)] : []),
     ...(work === undefined || work === 'scan' ? [isBeside, (place: Range) => contains(holder, place)] : []),

@@ -14,8 +14,8 @@ const MANY_BYTES = 10 * GIB;
 const STEP_OF: Partial<Record<OperationKind, string>> = { join: 'JOIN', sort: 'SORT', window: 'ANALYTIC_FUNCTION' };
 
 /**
- * How much a rule's finding matters in this run, or nothing where it is left out. `blamed` are the stages that the plan's own
- * warnings name. A hint ranks after all that has a cost.
+ * Returns the severity of a rule's finding in this run, or undefined to leave the finding out. `blamed` has the stages that the
+ * plan's own warnings name. Hints rank after all findings that have a cost.
  */
 export function severityInRun(graph: StageGraph, found: RuleFinding, stages: Stage[], blamed: Set<Stage>): Severity | undefined {
   const { job } = graph;
@@ -28,7 +28,7 @@ export function severityInRun(graph: StageGraph, found: RuleFinding, stages: Sta
   if (neverRan(graph, found.rule)) return undefined;
   const troubled = [...blamed, ...unfinishedStages(graph)];
   const isTroubled = stages.some((stage) => troubled.includes(stage));
-  // Nothing says what it cost.
+  // The slot time of these stages is unknown.
   if (graph.shareOf(stages) === undefined && !(isTroubled && isShownByLint)) return isShownByLint ? 'info' : undefined;
 
   const matters = (share: number): boolean =>
@@ -38,12 +38,12 @@ export function severityInRun(graph: StageGraph, found: RuleFinding, stages: Sta
   if (isHeavy) return fullSeverity === 'hint' ? 'info' : 'warning';
   if (!isShownByLint) return found.lacksSize && !isGuess && matters(0.05) ? fullSeverity : undefined;
   if (matters(0.05)) return severity;
-  // A job that is cheap as a whole may be a trial on little data.
+  // A cheap job may be a test run on a small amount of data.
   if ((graph.shareOf(stages) ?? 1) >= 0.05) return 'info';
   return severity === 'warning' ? 'hint' : undefined;
 }
 
-/** The planner dropped the work, as it drops a sort whose order nothing reads. */
+/** Whether BigQuery's planner removed the operation, such as a sort whose order is never used. */
 function neverRan({ job, stages }: StageGraph, rule: string): boolean {
   const work = workOf(rule);
   const step = work && STEP_OF[work];
@@ -51,13 +51,15 @@ function neverRan({ job, stages }: StageGraph, rule: string): boolean {
   return step !== undefined && isWhole && !stages.some((stage) => hasStep(stage, step));
 }
 
-/** A scan is billed by its bytes, however quick it is. A plan gives only its rows. */
+/** A scan is billed by its bytes, even if it is quick. A plan has only rows for each scan, so they stand in for the bytes. */
 function billsMuch({ job, stages: all }: StageGraph, { rule }: RuleFinding, stages: Stage[], share: number): boolean {
   const rowsOf = (some: Stage[]): number => sumOf(some.map((stage) => (tablesOf(stage).length > 0 ? stage.rowsRead : 0))) ?? 0;
   return workOf(rule) === 'scan' && (job.bytesProcessed ?? 0) >= MANY_BYTES && rowsOf(stages) >= rowsOf(all) * share;
 }
 
-/** Whether the stages show what a rule only guessed. Most guesses lack only a size, which a costly stage has. */
+/**
+ * Whether the stages confirm a rule's guess. Most guesses only need evidence of size, and an expensive stage is that evidence.
+ */
 function confirms(graph: StageGraph, rule: string, stages: Stage[]): boolean {
   const work = workOf(rule);
   if (work === 'sort' || work === 'window') return stages.some(({ workers }) => workers === 1);

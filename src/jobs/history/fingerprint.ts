@@ -37,7 +37,7 @@ export function hashOf({ codes, count }: Pick<Words, 'codes' | 'count'>): number
 interface Level {
   isList: boolean;
   isRows: boolean;
-  /** It is a list, or inside one. */
+  /** True for a list, and for a bracket inside a list. */
   holdsValues: boolean;
   /** Where its previous and its current element begin. */
   previous: number;
@@ -77,7 +77,7 @@ export function patternOf(sql: string): Words {
       level.current = end + 1;
     } else if (code === Code.Close || code === Code.CloseArray) {
       if (level.isList) end = endOfElement(codes, level, end);
-      // An array of one literal loses it, and so equals an empty one.
+      // Drop the only literal of an array, so that the array equals an empty one.
       if (code === Code.CloseArray && codes[end - 1] === Code.Number && codes[end - 2] === Code.OpenArray) end--;
       level = outer.pop() ?? level;
       if (level.isRows) {
@@ -93,7 +93,7 @@ export function patternOf(sql: string): Words {
   return words;
 }
 
-/** The same for texts that are cut at other places in one list. */
+/** Hashes truncated SQL, so that texts that are cut at different places in the same list get the same hash. */
 export function hashOfCut({ codes, count }: Words): number {
   const end = codes.subarray(0, count).findLastIndex((code) => !LOOSE_ENDS.includes(code)) + 1;
   return hashOf({ codes, count: end || count });
@@ -113,15 +113,15 @@ function expectsOperand(code: number): boolean {
   return code > 32 && code < 128 ? code !== Code.Close && code !== Code.CloseArray : BEFORE_OPERANDS.has(code);
 }
 
-/** An export may mark where it cut. */
+/** An export may add "..." to SQL that it truncated. */
 export function withoutEllipsis(sql: string): string {
   return sql.endsWith('...') ? sql.slice(0, -3) : sql;
 }
 
-/** The part of a cut text's pattern that the whole text's surely begins with. */
+/** For truncated SQL, returns the start of its pattern that is certain to match the pattern of the complete SQL. */
 export function startOfPattern(sql: string): Int32Array {
   const { codes, count } = patternOf(withoutEllipsis(sql));
-  // A list that is cut may yet lose its last element.
+  // In the complete SQL, the last element of a truncated list might be dropped as a repeat.
   const open: number[] = [];
   for (let at = 0; at < count; at++) {
     const code = codes[at];

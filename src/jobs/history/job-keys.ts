@@ -7,14 +7,14 @@ import type { JobRecord } from '../job';
 import { fingerprintOf, isRunnable } from './fingerprint';
 import { STAGING_SUFFIX } from './stable-name';
 
-/** One statement of a job, and what it can be found by. */
+/** One statement of a job, with the keys for looking it up. */
 export interface JobStatement {
   fingerprint: string;
-  /** Of the model that it builds. */
+  /** The keys of the model that the statement builds. */
   modelKeys: string[];
 }
 
-/** `id` is that of the dbt model that the job names. */
+/** `id` is the id of the dbt model that the job names. */
 export function statementsOf(job: JobRecord, id?: string): JobStatement[] {
   const script = readScript(job.sql ?? '');
   return script.units.filter(isRunnable).map((unit) => {
@@ -26,14 +26,14 @@ export function statementsOf(job: JobRecord, id?: string): JobStatement[] {
   });
 }
 
-/** The project is left out: one model runs in several. */
+/** The keys leave out the project, because one model can run in several projects. */
 export function modelKeys({ id, relation }: Pick<Model, 'id' | 'relation'>): string[] {
   return [id && `node ${id}`, relation && relation.length > 1 && `table ${relation.slice(-2).join('.')}`].filter(
     (key) => typeof key === 'string' && key !== '',
   ) as string[];
 }
 
-/** The statement that holds a model's query. */
+/** Returns the statement that contains a model's query. */
 export function mainUnitOf({ units }: Script): Unit | undefined {
   return (
     units.findLast((unit) => unit.statement.kind === 'query-statement') ??
@@ -49,7 +49,7 @@ function isHook(unit: Unit, table: string[], id = ''): boolean {
   return readsModel || (unit.statement.kind !== 'create-table' && unit.statement.kind !== 'merge');
 }
 
-/** A run of a model is several jobs. The one that counts reads its sources, and not only the rows that it staged. */
+/** Returns the table that a statement builds. A model's run has several jobs, and only the job that reads its sources counts. */
 function builtBy(unit: Unit, destination: string | undefined): string[] | undefined {
   const target = filledBy(unit.statement);
   const table = (target?.parts ?? destination?.split('.'))?.map((part) => part.replace(STAGING_SUFFIX, ''));

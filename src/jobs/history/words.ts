@@ -1,18 +1,23 @@
 /* eslint-disable @typescript-eslint/no-unsafe-enum-comparison -- The enums name values in arrays of numbers. */
 import { stableName } from './stable-name';
 
-/** SQL as numbers, one for each word or sign. It reads any text, also one that is cut off, many times as fast as the lexer. */
+/**
+ * SQL as one number for each word or symbol. The scan accepts any text, even truncated SQL, and is much faster than the lexer.
+ */
 export interface Words {
   /** The first `count` are in use, until the next scan. */
   codes: Int32Array;
   count: number;
   /** A hash of the words as they are written, with the literals' values. */
   exact: number;
-  /** The text ends inside a string, or with the dots that mark a cut. `patternOf` adds an open bracket. */
+  /** True if the text ends inside a string or with "...". `patternOf` also sets it for an unclosed bracket. */
   isUnfinished: boolean;
 }
 
-/** A sign's code is its character's. A parameter is a `Number`, and a column's position is its negative. The bundler writes an enum's values in place, which makes the scan fast. */
+/**
+ * A symbol's code is its character code. A parameter is a `Number`, and a column position is stored negated. The bundler
+ * inlines enum values, which makes the scan fast.
+ */
 export const enum Code {
   Number = 1,
   String = 2,
@@ -61,7 +66,7 @@ const stableCodes = new Map<number, number>();
 let buffer = new Uint8Array(0);
 const [BY, SELECT, IMMEDIATE, FORMAT, EXTERNAL_QUERY] = ['BY', 'SELECT', 'IMMEDIATE', 'FORMAT', 'EXTERNAL_QUERY'].map(codeOf);
 
-/** Case does not count. */
+/** Ignores case. */
 export function codeOf(word: string): number {
   return encoder.encode(word).reduce((code, byte) => mixed(code, byte | 32), 0);
 }
@@ -93,7 +98,7 @@ export function wordsOf(sql: string): Words {
       exact = mixed(exact, code) ^ (exact >>> 15);
       if (digits >= 2 && at - start >= 6) code = stableCodeOf(code, start, at);
       if (byte === Code.Dollar) while (kinds[bytes[++at] ?? 0]) exact = mixed(exact, bytes[at] ?? 0);
-      // A system variable has two signs.
+      // `@name` is a parameter, but `@@name` is a system variable.
       if (count > 1 && codes[count - 1] === Code.At && codes[count - 2] !== Code.At) {
         code = Code.Number;
         count--;
@@ -161,14 +166,14 @@ function positionIn(start: number, end: number): number {
   return -(end - start === 1 ? digit(start) : 10 * digit(start) + digit(start + 1)) || Code.Number;
 }
 
-/** Whether a string here is a query of its own, and so no mere value. */
+/** Whether a string at this position contains SQL, and is not just a value. */
 function takesSql(codes: Int32Array, count: number): boolean {
   if (count < 4) return count > 0 && codes[count - 1] === IMMEDIATE;
   const isFormatted = codes[count - 3] === IMMEDIATE && codes[count - 2] === FORMAT;
   return codes[count - 1] === IMMEDIATE || isFormatted || codes[count - 4] === EXTERNAL_QUERY;
 }
 
-/** One code for the names in such a string. */
+/** Returns one code for all the names in a string that contains SQL. */
 function codeOfSqlIn(start: number, end: number): number {
   const inner = decoder.decode(buffer.subarray(start, end)).replace(/^('''|"""|['"])/, '');
   const names = inner.replace(/\\?(['"]).*?\1/g, ' ').match(/\b[a-z_]\w*/gi) ?? [];
@@ -251,7 +256,7 @@ function endOfComment(bytes: Uint8Array, start: number, length: number): number 
   return at;
 }
 
-/** Past the text's end if it never closes. A backslash hides a quote in a raw string too. */
+/** Returns a position past the end of the text if the string is not closed. A backslash escapes a quote even in a raw string. */
 function endOfString(bytes: Uint8Array, start: number, length: number): number {
   const quote = bytes[start];
   const isTriple = bytes[start + 1] === quote && bytes[start + 2] === quote;

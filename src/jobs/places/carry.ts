@@ -7,8 +7,9 @@ import { operationsOf, type Operation } from './operations';
 import type { SqlPlace } from './place';
 
 /**
- * Takes places in a job's text to the same places in a statement of a file, which may differ in comments, layout and literals,
- * be a template, or lack the `CREATE` or `MERGE` around it. Gives nothing for a place with no certain counterpart.
+ * Returns a function that maps places in a job's SQL to the same places in a file's statement. The statement may differ in
+ * comments, formatting and literals, be a template, or lack the surrounding `CREATE` or `MERGE`. The function returns undefined
+ * if a place has no certain match.
  */
 export function carrierOf(jobSql: string, script: Script, unit: Unit): (place: SqlPlace) => Range | undefined {
   const job = lazily(() => readScript(jobSql));
@@ -19,7 +20,10 @@ export function carrierOf(jobSql: string, script: Script, unit: Unit): (place: S
   };
 }
 
-/** A rule's finding may be at no operation, as a CTE's name is. Each end is the same use of a word that both have equally often. */
+/**
+ * Maps a place that is not an operation, such as a CTE's name. Its first and last words are matched by their number of
+ * occurrences.
+ */
 function byWords(job: Script, place: Range, script: Script, unit: Unit): Range | undefined {
   const holder = job.units.findLast(({ statement }) => contains(statement, place));
   const [theirs, own] = [holder ? tokensIn(job, holder.statement) : [], tokensIn(script, unit.statement)];
@@ -55,7 +59,7 @@ function counterpartsOf(job: Script, script: Script, unit: Unit): Map<string, Ra
   const kindOf = ({ kind }: Operation): string => kind;
   if (twin) pairBy(kindOf);
   pairBy(({ spelling }) => spelling);
-  // A template expression is spelled otherwise once it is filled in, and then only the order tells.
+  // A template expression looks different after rendering, so these operations can be paired only by their order.
   pairBy(kindOf, (operation) => hasTemplate(textOf(script.text, operation)));
   return new Map(
     job.units

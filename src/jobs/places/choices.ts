@@ -1,6 +1,9 @@
 import { groupedBy, memoized, once } from '../../format/collections';
 
-/** For each of a plan's items, what in the statement it may still be. A choice only ever gets smaller, and never empty. */
+/**
+ * For each item of a plan, the parts of the statement that it may still match. A set of options only shrinks, and never to
+ * empty.
+ */
 export class Choices<Item, Option> {
   /** Grows with each change. */
   version = 0;
@@ -39,7 +42,7 @@ export class Choices<Item, Option> {
     return [...groups.values()].map((alike) => ({ items: alike, options: alike[0] ? [...this.of(alike[0])] : [] }));
   }
 
-  /** Where as many items as options share them, no other item can have one. */
+  /** If n items share the same n options, removes those options from all other items. */
   eliminate(items: Item[]): void {
     const groups = this.groupsOf(items);
     const isFull = (group: (typeof groups)[number]): boolean => group.items.length === group.options.length;
@@ -53,7 +56,7 @@ export class Choices<Item, Option> {
 
 const NONE: ReadonlySet<never> = new Set();
 
-/** Those with the largest figures, compared in turn. One with none is left out. */
+/** Returns the options with the largest figures, compared in order. An option without figures is left out. */
 export function bestOf<Option>(options: Iterable<Option>, figuresOf: (option: Option) => number[] | undefined): Option[] {
   let [best, most]: [Option[], number[]] = [[], []];
   for (const option of options) {

@@ -21,7 +21,10 @@ export class Columns {
     for (const origin of this.equals.keys()) addTo(this.keysByScan, origin.scan, origin);
   }
 
-  /** Whether a variable can be a value. One that the plan does not trace can be any. `takesAnyName` lets a view rename it. */
+  /**
+   * Whether a variable can match a value. A variable that the plan does not trace matches any. `takesAnyName` lets a view
+   * rename it.
+   */
   isValue(traced: Traced, value: Value, takesAnyName = false): boolean {
     return traced.every((each) => value.some((origin) => this.isColumn(each, origin, takesAnyName)));
   }

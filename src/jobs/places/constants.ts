@@ -4,7 +4,7 @@ import type { Literal, Node } from '../../syntax/tree';
 import { findAll, outsideSubqueries } from '../../syntax/walk';
 import { INFIX } from '../step-sql';
 
-/** A filter's constants, spelled alike for a plan and for SQL: each alone, and again with the operator that compares a column with it. */
+/** Writes a filter's constants in the same form for a plan and for SQL: each constant alone, and with its comparison operator. */
 
 const CONSTANT = String.raw`'[^']*'|"[^"]*"|(?<![\w$.])(?:-?\d+(?:\.\d+)?|true\b|false\b)`;
 const PLANNED = new RegExp(String.raw`(?:\b(\w+)\(\$\d+, |\$\d+ ([<>!]?=|[<>]) )?(${CONSTANT})`, 'gi');
@@ -34,7 +34,7 @@ function plainOf(text: string): string {
   return /^[^'"]*(['"])(.*)\1$/s.exec(text)?.[2] ?? (Number.isNaN(Number(text)) ? text.toLowerCase() : String(Number(text)));
 }
 
-/** The ways in which a plan may print a constant: a date is a number of days, and a timestamp one of seconds. */
+/** Returns the forms in which a plan may print a constant. A date is a number of days, and a timestamp is a number of seconds. */
 function printedForms(semantics: Semantics, literal: Literal): string[] {
   const value = plainOf(semantics.textOf(literal));
   const [, day, time = '00:00:00'] = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d))?/.exec(value) ?? [];

@@ -15,13 +15,13 @@ const WRITTEN_AS: Record<string, RegExp | undefined> = {
   ANTI: /ANY|LEFT|RIGHT/,
 };
 
-/** A step's list of keys is cut short after so many. */
+/** A step lists at most this many keys. */
 const MOST_LISTED = 16;
 
-/** A way in which a step's sides can lie on a join's. */
+/** One way to match the two sides of a step with the two sides of a join. */
 interface Turn {
   isSwapped: boolean;
-  /** How many of the step's keys are then the join's own. */
+  /** How many of the step's keys then match the join's keys. */
   keys: number;
   isInOrder: boolean;
 }
@@ -30,7 +30,7 @@ export function hasTracedKey({ pairs }: NonNullable<PlanStep['join']>): boolean 
   return pairs.some((pair) => pair.every(({ length }) => length > 0));
 }
 
-/** Says whether a step can be some work of the statement, and how well it fits. */
+/** Decides whether a step of the plan can match some work in the statement, and how well. */
 export class Fit {
   readonly columns: Columns;
   /** How often a step has been compared with a work. */
@@ -48,7 +48,9 @@ export class Fit {
     this.columns = new Columns(choices, works);
   }
 
-  /** Nothing where the two contradict each other. Otherwise figures to compare in turn, the larger the better. */
+  /**
+   * Returns undefined if the step cannot match the work. Otherwise returns scores to compare in order, where larger is better.
+   */
   of(step: PlanStep, work: Work): number[] | undefined {
     this.comparisons++;
     return step.join ? this.ofJoin(step, step.join, work) : this.ofOther(step, work);
@@ -72,7 +74,7 @@ export class Fit {
       };
       return { isSwapped, keys: pairs.filter(fits).length, isInOrder: !isSided || isSwapped === (type !== written) };
     };
-    // An outer join names its left side's key first, but one that has its keys the other way round is better than none.
+    // An outer join lists the key of its left side first, but a match with reversed keys is better than no match.
     const inOrder = isSided ? turnOf(type !== written) : undefined;
     return inOrder?.keys ? [inOrder] : [false, true].map(turnOf);
   }
@@ -81,7 +83,7 @@ export class Fit {
     return join !== undefined && this.turnsOf(join, work).some(({ keys }) => keys === join.pairs.length);
   }
 
-  /** Whether each side of a step is all of one side of a join, as it is unless the joins were put in another order. */
+  /** Whether each side of a step is exactly one side of the join. That is the case unless BigQuery reordered the joins. */
   hasSameSides({ join }: PlanStep, work: Work): boolean {
     const [sides, spans] = [join?.sides, work.join?.sides];
     const lieOn = (order: Span[]): boolean => order.every((span, side) => this.choices.areExactly(sides?.[side] ?? [], span));
@@ -94,7 +96,7 @@ export class Fit {
     const written = work.join;
     if (!written || !WRITTEN_AS[type]?.test(written.type)) return undefined;
     if (!join.mayHideKeys && (pairs.length > 0 ? written.pairs.length === 0 : written.needsKeys)) return undefined;
-    // A plan may name no table at all, and one join then leaves no choice.
+    // A plan may name no tables at all. If there is only one join, it must be the match.
     if (this.isOnlyJoin && step.possibleReads.length === 0) return [];
     const [left, right] = written.sides;
     const turns = this.turnsOf(join, work);
@@ -116,11 +118,11 @@ export class Fit {
     const isTraced = hasTracedKey(join);
     const isExact = !isTraced && this.hasSameSides(step, work);
     if (!isTraced && !isExact) {
-      // With no key to go by, one side at least must be the join's own.
+      // Without a key to compare, at least one side of the step must be a side of the join.
       const isSide = (reads: TableRead[]): boolean => written.sides.some((span) => choices.areWithin(reads, span));
       const isParted = eitherWay((reads, span) => (reads.length === 0 ? isEmpty(span) : choices.reach(reads, span)));
       if (sides ? !isParted || !sides.some(isSide) : !choices.areWithin(step.reads, work)) return undefined;
-      // Only its keys' names tell a join of views from a join inside one.
+      // Only the names of the keys distinguish a join of views from a join inside a view.
       if (pairs.flat(2).length === 0 && step.possibleReads.every((read) => choices.mayBeInView(read)) && choices.hasViews)
         return undefined;
     }
@@ -148,7 +150,7 @@ export class Fit {
     if (!choices.areWithin(reads, work)) return undefined;
     if (work.to > work.from ? !choices.reach(step.possibleReads, work) : reads.length > 0) return undefined;
     const isExact = choices.areExactly(reads, work);
-    // A view hides steps of its own, so a step over one must agree in all that is known.
+    // A view adds steps of its own, so a step that reads from a view must match in every known detail.
     const isOverView = reads.some((read) => choices.mayBeInView(read));
     const hasSameLimit = limit !== undefined && limit === work.limit;
     const named = functions.filter((name) => name !== 'ANY_VALUE');
@@ -157,7 +159,7 @@ export class Fit {
       work.keys === undefined || Math.min(work.keys.length, MOST_LISTED) === Math.min(keys.length, MOST_LISTED);
     if (named.length > 0 && shared === 0 && (kind === 'window' || isOverView || work.functions?.length === 0)) return undefined;
     if (kind === 'sort' && keys.length === 0) return hasSameLimit ? [Number(isExact)] : undefined;
-    // A step may leave its keys out, which does not matter where the statement has no other work of its kind.
+    // A step may omit its keys. That does not matter if the statement has no other work of the same kind.
     if (
       kind !== 'sort' &&
       keys.length === 0 &&

@@ -16,9 +16,9 @@ import { isPlannedTable, ScanChoices } from './scans';
 import { solve } from './solve';
 import { ExpandedStatement } from './statement';
 
-/** What most likely takes a stage's time comes first. */
+/** The kinds that are most likely to take a stage's time come first. */
 const BY_WEIGHT: OperationKind[] = ['join', 'window', 'aggregate', 'scan', 'sort', 'output'];
-/** A longer list of the places that a stage may be helps nobody. */
+/** A longer list of possible places would not help the user. */
 const MOST_CANDIDATES = 200;
 
 interface Found {
@@ -54,7 +54,7 @@ export function placesOf(graph: StageGraph, catalog: Catalog): Map<Stage, StageP
     });
     const groups = [...works.groupsOf(steps), ...scans.groupsOf(reads), ...inViews].map(({ items, options }) => {
       const operations = [...new Set(options.map(({ operation }) => operation))];
-      // Ten steps that each fit ten joins run them all. The two halves of an aggregate are two steps for one.
+      // If ten steps each match the same ten joins, the stage runs all of them. But one aggregate or sort can take two steps.
       const runsAll = items.length === options.length && operations.every(({ kind }) => kind !== 'aggregate' && kind !== 'sort');
       return { operations, isCertain: operations.length === 1 || runsAll };
     });
@@ -94,7 +94,7 @@ export function placesOf(graph: StageGraph, catalog: Catalog): Map<Stage, StageP
   );
 }
 
-/** A plan is of one statement. Where the text has several, it is the one that names most of the plan's tables. */
+/** A plan belongs to one statement. If the SQL has several, returns the statement that names most of the plan's tables. */
 function unitOf({ script, stages }: StageGraph): Unit | undefined {
   const main = mainUnitOf(script);
   if (!main || script.units.length === 1) return main;
@@ -106,7 +106,7 @@ function unitOf({ script, stages }: StageGraph): Unit | undefined {
   return best.includes(main) ? main : best.length === 1 ? best[0] : undefined;
 }
 
-/** A stage that only moves rows serves the one join or aggregate that waits for them. Failing that, it belongs to what feeds it. */
+/** A stage that only moves rows gets the place of the one join or aggregate that reads them, or else the place of its input. */
 function lendPlaces(graph: StageGraph, found: Map<Stage, Found>): void {
   const heaviest = ({ sql, candidates }: Found): Found => {
     const kind = ranked([...sql, ...candidates])[0]?.kind;

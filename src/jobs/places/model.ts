@@ -1,9 +1,9 @@
 import type { Stage } from '../job';
 import type { Operation } from './operations';
 
-/** The two sides of a mapping. In the statement, each use of a CTE is a copy of it, as it is in a plan. */
+/** The types for matching a plan with a statement. In the statement, each use of a CTE is a separate copy, as it is in a plan. */
 
-/** Scans by their index, up to but without `to`. */
+/** A range of scan indexes. `to` is exclusive. */
 export interface Span {
   from: number;
   to: number;
@@ -18,7 +18,7 @@ export interface Scan {
   columns: Set<string>;
   /** The constants that its filters compare with, as a plan prints them. */
   constants: Set<string>;
-  /** The unions of which it is the first scan of a later branch. */
+  /** The unions in which this scan starts a branch other than the first. */
   unions: Span[];
 }
 
@@ -34,9 +34,9 @@ export type Value = Origin[];
 export interface Work extends Span {
   kind: PlanStep['kind'];
   operation: Operation;
-  /** What it groups, partitions or sorts by. Absent where that is not known. */
+  /** The keys that it groups, partitions or sorts by. Undefined if they are unknown. */
   keys?: Value[];
-  /** What a plan may group by besides, such as the argument of `COUNT(DISTINCT …)`. */
+  /** Other values that a plan may group by, such as the argument of `COUNT(DISTINCT …)`. */
   extraKeys?: Value[];
   functions?: string[];
   operands?: Value;
@@ -59,19 +59,19 @@ export interface TableRead {
   constants: string[];
   /** The number of its first variable. */
   order: number;
-  /** Several stages use its rows, so it may stand for several scans. */
+  /** True if several stages use its rows, so it may match several scans. */
   isShared: boolean;
   /** Marks it as seen while lists of reads are joined. */
   lastVisit: number;
 }
 
-/** The columns that a variable is computed from. Empty where the plan does not say. */
+/** The columns that a variable is computed from. Empty if the plan does not show them. */
 export type Traced = { read: TableRead; column: string }[];
 
 export interface PlanStep {
   kind: 'join' | 'aggregate' | 'window' | 'sort';
   stage: Stage;
-  /** The reads whose rows surely reach it, and those that may. */
+  /** `reads` are certain to send rows to this step, and `possibleReads` might. */
   reads: TableRead[];
   possibleReads: TableRead[];
   keys: Traced[];

@@ -13,13 +13,13 @@ import type { OperationKind } from './place';
 /** A part of a statement that a plan can have a step for. */
 export interface Operation extends Range {
   kind: OperationKind;
-  /** What it is found by: a table, a join, a call, or the query or clause that it is a part of. */
+  /** The node for looking it up: a table, a join, a call, or the query or clause that contains it. */
   node: Node;
-  /** Its names, by which it is known in another form of the statement. */
+  /** The names in the operation, which identify it in another version of the statement. */
   spelling: string;
 }
 
-/** In the order written. */
+/** Returns the operations in source order. */
 export function operationsOf(script: Script, unit: Unit): Operation[] {
   return operationsIn(semanticsOf(script, unit));
 }

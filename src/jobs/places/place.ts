@@ -12,11 +12,14 @@ export interface SqlPlace extends Range {
 
 /** Where a stage comes from. A stage that only moves rows has the places of the work that it serves. */
 export interface StagePlaces {
-  /** What it surely runs. The first stands for the stage: its heaviest kind of work. */
+  /** The places that the stage is certain to run. The first is its main operation, the kind that usually costs most. */
   sql: SqlPlace[];
-  /** Where a step fits several places, and the plan does not say which. */
+  /** The possible places of a step that matches several. */
   candidates: SqlPlace[];
-  /** Of both, the joins that may be at fault: those that shuffle or have no key, or else all. One alone is certain. */
+  /**
+   * The joins from both lists that may be the problem: joins that shuffle or have no key, or else all. A single suspect is
+   * certain.
+   */
   suspects: SqlPlace[];
 }
 

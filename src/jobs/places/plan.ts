@@ -12,7 +12,9 @@ interface Source {
   variables: string[];
 }
 
-/** BigQuery sums up one side of a join in such a stage, to read less of the other. The SQL has no such aggregate. */
+/**
+ * In such a stage, BigQuery summarizes one side of a join so that it can read less of the other. The SQL has no such aggregate.
+ */
 const JOIN_FILTER = /BLOOM_FILTER_CREATE\(|DISTINCT_ARRAY_AGG\(\$\d+ LIMIT 1001\)/;
 const DEFINITION = /(\$\d+) := (.*?)(?=, \$\d+ := |$)/g;
 
@@ -31,7 +33,10 @@ export class TracedPlan {
     }
   }
 
-  /** Each read once. A stage at the end of a long chain has thousands, so they are shared or copied, and never hashed. */
+  /**
+   * Merges lists of reads without duplicates. A long chain of stages has thousands of reads, so this avoids the cost of a
+   * `Set`.
+   */
   private union(lists: TableRead[][]): TableRead[] {
     const [first = [], second] = lists;
     if (!second) return first;
@@ -66,7 +71,7 @@ export class TracedPlan {
       for (const [, variable, name] of columns.map((text) => /^(\$\d+):(.+?)(?:\.\$\w+)?$/.exec(text) ?? [])) {
         if (!variable || !name) continue;
         read.columns.push(name.toLowerCase());
-        // A number that two reads use says nothing.
+        // A variable number that two reads use identifies neither of them.
         this.traces.set(variable, this.traces.has(variable) ? [] : [{ read, column: name.toLowerCase() }]);
       }
       this.reads.push(read);
@@ -88,7 +93,7 @@ export class TracedPlan {
 
     const sourceOf = new Map(sources.flatMap((source) => source.variables.map((variable) => [variable, source])));
     const definitions = new Map<string, string[]>();
-    /** For a variable that a join or an aggregate gives, all that the step takes. */
+    /** Maps each output variable of a join or an aggregate to all the input variables of that step. */
     const companions = new Map<string, string[]>();
     for (const { kind, lines } of stage.steps) {
       const taken = kind === 'JOIN' || kind === 'AGGREGATE' ? variablesIn(lines.join(' ').replace(/\$\d+ :=/g, '')) : [];
@@ -166,7 +171,7 @@ export class TracedPlan {
   }
 }
 
-/** A join that only the stage's name shows is of any type, on any keys or none. */
+/** A join that appears only in the stage's name can have any type and any keys. */
 function joinsAtLeast(graph: StageGraph, stage: Stage): JoinStep[] {
   return hidesJoin(graph, stage)
     ? [{ type: 'UNKNOWN', isBroadcast: false, keys: [], mayHideKeys: true, passed: [] }]

@@ -27,7 +27,7 @@ export class ScanIndex {
     });
   }
 
-  /** Those of `possible` that have the most of a read's constants. */
+  /** Returns the scans in `possible` that have the most of a read's constants. */
   withMostConstantsOf(read: TableRead, possible: Scan[]): Scan[] {
     const wanted = read.constants.filter((constant) => this.byConstant.has(constant));
     const countIn = ({ constants }: Scan): number => wanted.filter((constant) => constants.has(constant)).length;

@@ -7,13 +7,13 @@ import { bestOf, Choices } from './choices';
 import { isIn, type Scan, type Span, type TableRead } from './model';
 import { ScanIndex } from './scan-index';
 
-/** The scans that each read of a plan may be. A plan names the tables beneath a view, and never the view. */
+/** The scans that each read of a plan may match. A plan names the tables under a view, and never the view itself. */
 export class ScanChoices extends Choices<TableRead, Scan> {
-  /** Whether any read could be several scans at the start. */
+  /** True if any read matched several scans at the start. */
   readonly hasDoubts: boolean;
   private readonly views: Set<Scan>;
   private readonly inViews = new Set<TableRead>();
-  /** For each index, how many scans before it are of tables. */
+  /** For each index, how many of the earlier scans read tables and not views. */
   private readonly tablesBefore = [0];
 
   constructor(
@@ -57,12 +57,12 @@ export class ScanChoices extends Choices<TableRead, Scan> {
     return this.inViews.has(read);
   }
 
-  /** Whether each read can be a scan of a span. One that is no scan at all says nothing. */
+  /** Whether every read can match a scan in the span. A read that matches no scan at all is ignored. */
   areWithin(reads: TableRead[], span: Span): boolean {
     return reads.every((read) => this.of(read).size === 0 || this.canBeIn(read, span));
   }
 
-  /** Whether any can. */
+  /** Whether at least one read can match a scan in the span. */
   reach(reads: TableRead[], span: Span): boolean {
     return reads.some((read) => this.canBeIn(read, span));
   }
@@ -89,7 +89,7 @@ export class ScanChoices extends Choices<TableRead, Scan> {
     this.eliminate(this.reads.filter((read) => this.hasTable(this.of(read))));
   }
 
-  /** Nothing else tells the branches of a union apart where they are alike. A plan numbers their variables in the order written. */
+  /** Matches identical branches of a union by their order, because a plan numbers their variables in source order. */
   followUnions(): void {
     const used = new Set<Span | undefined>();
     for (const { items, options } of this.groupsOf(this.reads.filter(({ order, isShared }) => order >= 0 && !isShared))) {
@@ -120,7 +120,7 @@ export class ScanChoices extends Choices<TableRead, Scan> {
     return unions.find((union) => isIn(union, first) && isIn(union, second));
   }
 
-  /** Goes by the columns that a read takes and the constants that it filters by. */
+  /** Sets the options of each read from its columns and from the constants in its filter. */
   private choose(reads: TableRead[], own: Scan[], views: Scan[]): void {
     const index = new ScanIndex(own);
     const possibleFor = (read: TableRead): Scan[] => {
@@ -138,7 +138,7 @@ export class ScanChoices extends Choices<TableRead, Scan> {
   }
 }
 
-/** The tables and views that a view reads, at any depth, where metadata gives its query. */
+/** Returns the tables and views that a view reads, at any depth, if the table metadata has its query. */
 function tablesBeneath(name: string[], catalog: Catalog): string[][] {
   const names = new Set([name.join('.')]);
   for (const each of names) {

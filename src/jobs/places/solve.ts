@@ -4,11 +4,11 @@ import { isIn, type PlanStep, type TableRead, type Work } from './model';
 import type { ScanChoices } from './scans';
 import { WorkIndex } from './work-index';
 
-/** Each round carries a choice one join further, and doubts that are left after these are offered as candidates. */
+/** Each round settles one more join in a chain. Options that remain after the last round are offered as candidates. */
 const MOST_ROUNDS = 24;
 /** Hundreds of joins that are all alike must each be compared with all the others. This bounds that at a few seconds. */
 const MOST_COMPARISONS = 500_000;
-/** A step that can still be more works than this says almost nothing about its reads. */
+/** A step with more options than this says almost nothing about its reads. */
 const MOST_TELLING_OPTIONS = 50;
 
 /** Narrows the choices of reads by those of steps, and the other way round, until neither changes. Returns nothing if there is too much to compare. */
@@ -31,7 +31,7 @@ export function solve(steps: PlanStep[], works: Work[], scans: ScanChoices): Cho
     for (const step of steps)
       if (choices.of(step).size <= MOST_TELLING_OPTIONS) narrowReads(step, [...choices.of(step)], scans, fit);
     scans.eliminateTaken();
-    // Weaker signs have their say only once the stronger have no more.
+    // Use weaker evidence only when the stronger evidence changes nothing more.
     const isSettled = (): boolean => round > 0 && version === scans.version + choices.version;
     if (isSettled()) scans.followUnions();
     if (isSettled()) for (const step of joins) preferWrittenOrder(step, choices, fit);
@@ -54,14 +54,14 @@ function firstChoiceOf(step: PlanStep, index: WorkIndex, fit: Fit): Work[] {
   return withAllKeys.length > 0 ? withAllKeys : bestAmong(index.near(step));
 }
 
-/** Of joins on the same keys in different parts of the statement, the one whose sides are the step's. */
+/** Among joins on the same keys in different parts of the statement, prefers the join with the same sides as the step. */
 function preferWrittenOrder(step: PlanStep, choices: Choices<PlanStep, Work>, fit: Fit): void {
   const same = choices.of(step).size > 1 ? [...choices.of(step)].filter((work) => fit.hasSameSides(step, work)) : [];
   if (same.length > 0 && same.length < choices.of(step).size)
     choices.narrow(step, (work) => same.some((each) => each === work || (each.from < work.to && work.from < each.to)));
 }
 
-/** A view may join on the same names as the statement does. The statement's join is the last. */
+/** A view may join on the same column names as the statement does. The statement's own join is the outermost. */
 function keepOutermost(joins: PlanStep[], choices: Choices<PlanStep, Work>, scans: ScanChoices): void {
   const overViews = joins.filter(({ reads }) => reads.some((read) => scans.mayBeInView(read)));
   for (const { items, options } of choices.groupsOf(overViews)) {

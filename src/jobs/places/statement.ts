@@ -11,7 +11,9 @@ import type { Scan, Span, Value, Work } from './model';
 import { operationsOf, type Operation } from './operations';
 import { merged, Names, rowsOfScan, type Rows } from './values';
 
-/** CTEs that read each other twice double at every step. BigQuery refuses a query long before these. */
+/**
+ * If each CTE reads the previous one twice, the copies double at every step. BigQuery rejects a query long before these limits.
+ */
 const MOST = { copies: 20_000, depth: 300 };
 
 /** A statement with a copy of each CTE for each time that it is read. */
@@ -46,7 +48,7 @@ export class ExpandedStatement {
     return { ...this.since(from), named: () => value };
   }
 
-  /** All that lies in a statement, a table function or a `PIVOT`. */
+  /** Expands every query inside a statement, a table function or a `PIVOT`. */
   private within(root: Node, outer: Names | undefined): void {
     walk(root, (node) => {
       const [scope] = this.scopes.get(node) ?? [];
@@ -106,7 +108,7 @@ export class ExpandedStatement {
     return { ...span, named: (key) => once(known, key, () => compute(key)), columns: columns && (() => columns) };
   }
 
-  /** Names are not followed from one stretch of operators to the next. */
+  /** Names are not followed from one group of pipe operators to the next. */
   private pipes(query: Query, names: Names, from: number): Rows {
     const scopes = [query, ...query.pipes].flatMap((node) => this.scopes.get(node) ?? []);
     for (const [index, scope] of scopes.entries()) {

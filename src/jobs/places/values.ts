@@ -6,10 +6,10 @@ import type { Node, Path, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import type { Scan, Span, Value } from './model';
 
-/** What one copy of a query or a table gives. */
+/** The output of one copy of a query or a table. */
 export interface Rows extends Span {
   named: (key: string) => Value;
-  /** Absent where a `*` hides the positions. */
+  /** Undefined if a `*` hides the positions of the columns. */
   columns?: () => Value[];
 }
 
@@ -26,7 +26,7 @@ export class Names {
     return this.inputs.get(input) ?? this.outer?.rowsOf(input);
   }
 
-  /** A subquery counts for the columns that it takes from this query, such as an array. */
+  /** For a subquery, returns the columns that it takes from this query, such as an array. */
   valueOf(node: Node): Value {
     return merged(findAll(node, 'path').map((path) => this.valueOfPath(path)));
   }

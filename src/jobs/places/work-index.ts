@@ -3,7 +3,7 @@ import { bestOf } from './choices';
 import { type PlanStep, type Scan, type TableRead, type Work } from './model';
 import type { ScanChoices } from './scans';
 
-/** Gives the few works that a step is worth comparing with, in the order written. */
+/** Finds the few pieces of work that are worth comparing with a step, in source order. */
 export class WorkIndex {
   private readonly byKind: Map<Work['kind'], Work[]>;
   /** The joins that have a key from a scan. */
@@ -31,7 +31,10 @@ export class WorkIndex {
     }
   }
 
-  /** A join has a key on one of its keys' tables. Other work is over all its reads, so the surest of them will do. */
+  /**
+   * A matching join must use one of the step's key tables. Other work covers all of the step's reads, so the most certain read
+   * is enough.
+   */
   near(step: PlanStep): Work[] {
     const options = this.optionsOf(step.join ? keyedReadsOf(step) : step.reads);
     const [surest] = bestOf(options, ({ size }) => [1 / size]);

@@ -32,7 +32,7 @@ function equalitiesOf({ resolution }: Semantics, scope: Scope): Equality[] {
   );
 }
 
-/** An equality in `WHERE`, or in a later `ON`, is a key of the first join that has both its sides. */
+/** An equality in `WHERE`, or in a later `ON`, is a key of the first join that contains both of its sides. */
 export function joinWork(semantics: Semantics, scope: Scope, joins: ScopedJoin[], names: Names): Unplaced[] {
   const spanOf = (first: number, end: number): Span => {
     const [from, to] = [scope.inputs[first], scope.inputs[end - 1]].map((input) => input && names.rowsOf(input));
@@ -53,7 +53,7 @@ export function joinWork(semantics: Semantics, scope: Scope, joins: ScopedJoin[]
       left?.some((input) => sideOf(join, input) === 'left') === true &&
       right?.some((input) => sideOf(join, input) === 'right') === true;
     const holds = (join: ScopedJoin): boolean => crosses(join, owners) || crosses(join, owners.toReversed());
-    // Without a schema, a bare name may be any input's.
+    // Without a schema, an unqualified name may belong to any input.
     for (const join of holder && holds(holder) ? [holder] : joins.filter(holds)) {
       const work = works.get(join);
       if (!work) continue;

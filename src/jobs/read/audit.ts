@@ -21,7 +21,7 @@ export function auditRecordOf(entry: Fields, onUnread: OnUnread): Fields | undef
   return isFields(audit) ? audit : 'metadataJson' in entry || 'logName' in entry ? entry : undefined;
 }
 
-/** Nothing for the many entries that tell of something else than a finished job. */
+/** Returns undefined for the many log entries that are not about a finished job. */
 export function fromAuditRecord(audit: Fields, onUnread: OnUnread): FoundJob | undefined {
   const metadata = fieldsOf(nestedIn(audit.metadata ?? audit.metadataJson, 'metadataJson', onUnread));
   const older = fieldsOf(audit.serviceData ?? audit.servicedata_v1_bigquery).jobCompletedEvent;

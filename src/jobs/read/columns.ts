@@ -1,11 +1,11 @@
 import { isAbsent, isFields, type Fields } from './values';
 
-/** A row with one of these is a job. */
+/** A row that has one of these columns is a job. */
 const TELLING = ['job_id', 'query', 'query_hash', 'total_bytes_billed', 'total_bytes_processed', 'total_slot_ms', 'job_stages'];
 const OTHERS = `project_id location job_type statement_type state user_email creation_time start_time end_time cache_hit labels
   destination_table referenced_tables error_result reservation_id edition parent_job_id query_info timeline session_info bi_engine_statistics
   materialized_view_statistics runs first_creation_time num_child_jobs spilled_bytes query_truncated`.split(/\s+/);
-/** Of a log entry, whose inner names keep their case. */
+/** The columns of a log entry. Their nested names keep their case. */
 const LOG_COLUMNS = ['protoPayload', 'protopayload_auditlog', 'metadataJson'];
 /** The names that a query gives to a field of a record, and those that people often choose. */
 const ALIASES = {
@@ -33,7 +33,7 @@ const BY_BARE_NAME = new Map([
   ...Object.entries(ALIASES).flatMap(([name, aliases]) => aliases.map((alias) => [bare(alias), name] as const)),
 ]);
 
-/** For each name that was met, the path to move its value to. Null where it stays. */
+/** Caches the standard path for each column name. Null means that the value stays where it is. */
 const moves = new Map<string, string[] | null>();
 const MOST_NAMES = 2000;
 

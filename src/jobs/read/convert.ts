@@ -35,12 +35,12 @@ export function jobFrom(record: JobRecord, saved: Fields = {}): Job {
     frame: frame && { line: frame.startLine, column: frame.startColumn, procedure: frame.procedureId, text: frame.text },
     children: [],
   };
-  // V8 is several times slower where fields follow a spread.
+  // An object literal with fields after a spread is several times slower in V8.
   return Object.assign({}, record, details);
 }
 
 function stageFrom(saved: SavedStage, index: number): Stage {
-  // The API may leave out an id of 0. The name holds it too, in hexadecimal.
+  // The API may omit an id of 0. The stage name also contains the id, in hexadecimal.
   const inName = /^S([\dA-F]+):/.exec(saved.name ?? '')?.[1];
   const id = saved.id ?? (inName ? parseInt(inName, 16) : index);
   return {
@@ -67,7 +67,7 @@ function stageFrom(saved: SavedStage, index: number): Stage {
   };
 }
 
-/** An insight with no stage id is of stage 0. */
+/** An insight without a stage id belongs to stage 0. */
 function insightsFrom(saved: SavedInsights): Insight[] {
   const nothing = { slotContention: false, insufficientShuffleQuota: false, partitionSkew: false, joins: [] };
   return [

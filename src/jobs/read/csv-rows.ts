@@ -3,7 +3,7 @@ import type { JobFile } from './job-file';
 import { dateMenderFor } from './times';
 import type { Fields } from './values';
 
-/** Takes the cells of each row, the header's first. Rows are numbered as a spreadsheet shows them. */
+/** Returns a function that receives the cells of each row, header first. Rows are numbered as in a spreadsheet. */
 export function csvRowsInto(file: JobFile, rowsAbove: number, head: string): (cells: string[]) => void {
   const mended = dateMenderFor(head);
   let header: string[] | undefined;

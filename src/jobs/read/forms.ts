@@ -11,12 +11,12 @@ export const TOO_DEEP = `nests more than ${MAX_DEPTH} levels deep, which no BigQ
 export interface Finder {
   /** It may throw a `BadJob`. */
   onJob: (job: FoundJob) => void;
-  /** Told why a value is no job, as a sentence without its subject. */
+  /** Called with the reason why a value is not a job, as a sentence without its subject. */
   onBad: (reason: string) => void;
   onUnread: OnUnread;
 }
 
-/** Finds the jobs in one JSON value, whatever their form. A bad one costs no other. */
+/** Finds the jobs in one JSON value, in any supported format. A bad job does not stop the others from being read. */
 export function findJobs(value: unknown, finder: Finder, depth = 0): void {
   const list = isFields(value) ? listIn(value) : value;
   if (Array.isArray(list)) {
@@ -54,7 +54,7 @@ function jobIn(fields: Fields, onUnread: OnUnread): FoundJob | undefined {
   throw new BadJob(fields.tableReference ? 'describes a table, not a job.' : 'is not a BigQuery job.');
 }
 
-/** With the API's names, and without the NULLs that an export writes where the API leaves a field out. */
+/** Converts field names to the API's camel case, and drops the NULLs that an export writes for missing fields. */
 export function camelCased(value: unknown, depth = 0): unknown {
   if (depth > MAX_DEPTH) throw new BadJob(TOO_DEEP);
   if (Array.isArray(value)) return value.map((element) => camelCased(element, depth + 1));

@@ -12,9 +12,9 @@ export const HOW_TO_SAVE =
 
 let filesRead = 0;
 
-/** Takes the values of one file, passes on its jobs, and keeps what the user should know of the rest. */
+/** Receives the values of one file, passes on its jobs, and collects problems to report. */
 export class JobFile implements Finder {
-  /** Where the present value stands, such as "line 3". */
+  /** The position of the current value, such as "line 3". */
   place: () => string = () => 'the start';
   private readonly number = ++filesRead;
   private jobs = 0;
@@ -54,7 +54,7 @@ export class JobFile implements Finder {
     return this.jobs > 0;
   }
 
-  /** Once it is read. Throws an `InputError` if it had no job. */
+  /** Call this after the file has been read. Throws an `InputError` if the file had no jobs. */
   problems(): string[] {
     const { name, named, skipped } = this;
     if (!this.hasJobs) throw new InputError(this.whyNoJobs());
@@ -80,7 +80,7 @@ export class JobFile implements Finder {
   }
 }
 
-/** A column such as `gb_billed` is in other units, so the cost would be unknown with no word of why. */
+/** Warns about a column such as `gb_billed`. It has other units and is not read, which leaves the cost unknown. */
 function renamedIn(row: Fields, file: string): string[] {
   return Object.entries({ total_bytes_billed: /billed/i, total_slot_ms: /slot/i }).flatMap(([column, likeness]) => {
     const other = column in row ? undefined : Object.keys(row).find((name) => likeness.test(name));

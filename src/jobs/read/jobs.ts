@@ -13,7 +13,7 @@ export function jobsIn(value: unknown, source: string): Job[] {
   return jobs;
 }
 
-/** The same for a sink, which is fast since it leaves the plans unread. */
+/** Passes each job in one JSON value to a sink. This is faster than `jobsIn`, because it does not read the plans. */
 export function eachJobIn(value: unknown, source: string, sink: JobSink): void {
   findOrThrow(value, source, (found) => giveTo(sink, found));
 }
@@ -29,7 +29,7 @@ export function wholeJobOf({ record, statistics }: FoundJob): Job {
   return jobFrom(record, statistics());
 }
 
-/** A damaged plan is found only when it is asked for. The job then has none, and its figures still count. */
+/** A damaged plan is noticed only when it is requested. The job then has no plan, but its figures still count. */
 export function giveTo(sink: JobSink, found: FoundJob): void {
   const whole = (): Job => {
     try {

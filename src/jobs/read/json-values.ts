@@ -9,14 +9,14 @@ const [QUOTE, COMMA, COLON, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN, CLOSE, SPACE
 ) as [number, number, number, number, number, number, number, number, number, number];
 
 /**
- * Splits text into its JSON objects as it arrives: one a line, in arrays, or one after another. It holds one at a time, and reads
- * on after one that is damaged.
+ * Splits streamed text into JSON objects, whether they are one per line, in arrays, or concatenated. It keeps one object in
+ * memory at a time, and continues after a damaged one.
  */
 export class JsonValues {
   private text = '';
   private at = 0;
   private line = 1;
-  /** Where the present line ends. The text's length if that has not arrived. */
+  /** Where the current line ends, or the length of the text if the end has not arrived yet. */
   private lineEnd = 0;
   private isLineTried = false;
   private indent = 0;
@@ -32,7 +32,7 @@ export class JsonValues {
     private readonly onBad: (reason: string) => void,
   ) {}
 
-  /** Of the value that is being reported. */
+  /** The position of the value that is being reported. */
   get place(): string {
     return this.openLists > 0 ? `row ${this.row} (line ${this.line})` : `line ${this.line}`;
   }
@@ -93,7 +93,7 @@ export class JsonValues {
     return this.giveUp(reason, typeof end === 'number' && end <= this.lineEnd ? end : undefined);
   }
 
-  /** Goes on at `end`, or else at the next line that starts a value and is indented no further. */
+  /** Reports a bad value. Continues at `end`, or else at the next line that starts a value and is not indented further. */
   private giveUp(reason: string, end?: number): true {
     this.row++;
     this.onBad(reason);
@@ -102,7 +102,7 @@ export class JsonValues {
     return true;
   }
 
-  /** Returns why not, if the text up to there is no value. */
+  /** Parses the text up to `end`. Returns the reason if it is not valid JSON. */
   private parseTo(end: number): string | undefined {
     let value: unknown;
     try {
@@ -116,7 +116,7 @@ export class JsonValues {
     return undefined;
   }
 
-  /** Or why it has none, or nothing if the text ends first. */
+  /** Returns the end of the object, or the reason why it is invalid, or undefined if the text ends first. */
   private endOfObject(): number | string | undefined {
     const { text } = this;
     let { lineEnd } = this;
@@ -137,7 +137,7 @@ export class JsonValues {
     return undefined;
   }
 
-  /** What is no object: `bq`'s progress, a lone value in a list, or a line of other text. */
+  /** Skips text that is not an object: progress output from `bq`, a scalar in a list, or any other line. */
   private skipOther(canWait: boolean): boolean {
     if (this.lineEnd === this.text.length && canWait) return false;
     const rest = this.text.slice(this.at, this.lineEnd);

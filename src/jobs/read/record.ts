@@ -15,7 +15,7 @@ const STATES = new Map<string | undefined, JobRecord['state']>([
   ['DONE', 'done'],
 ]);
 
-/** Takes out of a record what BigQuery writes and does not mean. `state` is BigQuery's own word. */
+/** Removes the placeholder values that BigQuery writes into a record. `state` is the state as BigQuery spells it. */
 export function settled(record: JobRecord, state: unknown): JobRecord {
   const { error, destination, reservation } = record;
   record.state = error ? failureOf(error) : STATES.get(textOf(state)?.toUpperCase());
@@ -25,16 +25,17 @@ export function settled(record: JobRecord, state: unknown): JobRecord {
     (!destination.includes('.') || destination[destination.lastIndexOf('.', destination.lastIndexOf('.') - 1) + 1] === '_')
   )
     record.destination = undefined;
-  // On-demand jobs name a stand-in reservation.
+  // On-demand jobs have a placeholder as their reservation.
   if (reservation === 'unreserved' || reservation === 'default-pipeline') record.reservation = undefined;
   if (record.isDryRun) {
-    // A dry run may claim a cache hit beside the bytes that it would read.
+    // A dry run may report a cache hit together with the bytes that it would read.
     record.isCacheHit = false;
     record.bytesBilled = undefined;
   }
   // A log leaves out a 0.
   if (record.isCacheHit) record.bytesBilled ??= 0;
-  // A 0 is not yet a count, or may hide one: a job that was stopped can be billed, and so are a failed script's earlier statements.
+  // Here a 0 means unknown. The job is unfinished, or it can still be billed: a stopped job, or a failed script's earlier
+  // statements.
   const isUnsettled =
     record.state === 'pending' ||
     record.state === 'running' ||
@@ -50,7 +51,7 @@ function failureOf({ reason, message }: NonNullable<JobRecord['error']>): JobRec
   return reason === 'stopped' && !/timed? ?out/i.test(message) ? 'cancelled' : 'failed';
 }
 
-/** An export can give an error whose fields are all NULL, which is none. */
+/** An export can have an error whose fields are all NULL, which means that there was no error. */
 export function errorOf(value: unknown): JobRecord['error'] {
   const fields = fieldsOf(value);
   const reason = textOf(fields.reason);

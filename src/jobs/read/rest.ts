@@ -5,7 +5,7 @@ import type { Fields, OnUnread } from './values';
 
 const OTHER_TYPES = ['copy', 'load', 'extract'];
 
-/** A job as the REST API gives it, whole or in a list. */
+/** Reads a job from the REST API, either a complete job or an entry in a list. */
 export function fromRest(job: Fields, onUnread: OnUnread): FoundJob {
   const reference = fieldsOf(job.jobReference);
   const status = fieldsOf(job.status);
@@ -53,7 +53,7 @@ export function fromRest(job: Fields, onUnread: OnUnread): FoundJob {
   };
 }
 
-/** The answer of `jobs.query`. For a dry run it has no job id, as a query run without a job has a query id. */
+/** Reads a `jobs.query` response. A dry run has no job id. A query that ran without a job has a query id instead. */
 export function fromQueryResponse(response: Fields, onUnread: OnUnread): FoundJob {
   const { jobReference } = response;
   const hasRun = 'jobId' in fieldsOf(jobReference) || 'queryId' in response;

@@ -64,7 +64,7 @@ export function fromRow(row: Fields, onUnread: OnUnread): FoundJob {
   };
 }
 
-/** A cell holds a record or a list as JSON, which the console wraps in the column's name. Other text stays text. */
+/** Parses a cell that contains JSON, which the console wraps in the column's name. Other text is returned unchanged. */
 export function nestedIn(cell: unknown, column: string, onUnread: OnUnread): unknown {
   if (typeof cell !== 'string') return cell;
   if (isAbsent(cell)) return undefined;
@@ -78,7 +78,7 @@ export function nestedIn(cell: unknown, column: string, onUnread: OnUnread): unk
   }
 }
 
-/** Also as `team=data,env=prod`. */
+/** Also accepts the form `team=data,env=prod`. */
 function labelsIn(cell: unknown): unknown {
   if (typeof cell === 'string')
     return itemsIn(cell).map((label) => {
@@ -92,7 +92,7 @@ function tablesIn(cell: unknown): unknown {
   return typeof cell === 'string' ? itemsIn(cell) : isFields(cell) ? unflattened(cell) : cell;
 }
 
-/** A list of records, from dotted columns that each hold one field of them all. */
+/** Builds a list of records from dotted columns, where each column contains one field of every record. */
 function unflattened(columns: Fields): Fields[] {
   const records: Fields[] = [];
   for (const [name, cell] of Object.entries(columns))

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { optionalNumber as number } from '../../format/json';
 import { tableOf } from './values';
 
-/** A job's plan and other details, by their names in the REST API. An INFORMATION_SCHEMA row is brought to this form first. */
+/** A job's plan and other details, with their REST API names. An INFORMATION_SCHEMA row is converted to this form first. */
 
 const list = <Schema extends z.ZodMiniType>(schema: Schema): z.ZodMiniDefault<z.ZodMiniArray<Schema>> =>
   z._default(z.array(schema), []);

@@ -6,14 +6,14 @@ const SPREADSHEET_EPOCH_MS = Date.UTC(1899, 11, 30);
 
 const AS_BIGQUERY_WRITES = /^2[01]\d\d-(?:0[1-9]|1[0-2])-[0-3]\d[ T][0-2]\d:[0-5]\d:[0-5]\d(?:\.\d{3,9})?(?: UTC|Z)?$/;
 const YEAR_FIRST = /^(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)(?<clock>.*)$/;
-/** With slashes, the day may as well be the month. */
+/** Dots only. In a date with slashes, the first number could be the day or the month. */
 const DAY_FIRST = /^(?<day>\d\d?)\.(?<month>\d\d?)\.(?<year>\d{4})(?<clock>.*)$/;
 const NAMED_MONTH = /^(?:\d\d?[ -][a-z]{3,9}[ -]|[a-z]{3,9} \d\d?,? )\d{4},?/i;
 const CLOCK = /^(?:[ T]+(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s?([AP]M)?)? ?(?:UTC|GMT|Z)?(?:([+-])(\d\d):?(\d\d)?)?$/i;
-/** A spreadsheet keeps six digits of a long number, which is hours off. */
+/** A spreadsheet may round a long number to six digits, which makes the time wrong by hours. */
 const ROUNDED = /^\d[.,]?\d{0,5}E\+\d\d$/;
 
-/** The API gives milliseconds. Exports give seconds, microseconds, or a date in UTC that may not say so. */
+/** The API uses milliseconds. Exports use seconds, microseconds, or a date in UTC that may have no time zone. */
 export function timeOf(saved: unknown, field: string, onUnread: OnUnread): number | undefined {
   if (typeof saved === 'string' && AS_BIGQUERY_WRITES.test(saved)) return standardTime(saved);
   const value = isFields(saved) ? saved.value : saved;
@@ -41,7 +41,7 @@ function standardTime(text: string): number {
   return Date.UTC(pair(0) * 100 + pair(2), pair(5) - 1, pair(8), pair(11), pair(14), pair(17), milliseconds);
 }
 
-/** Only a column of an export can have been through a spreadsheet, which counts days. */
+/** Only an export's columns can come from a spreadsheet, which stores a time as a number of days. */
 function fromCount(count: number, isColumn: boolean): number {
   if (isColumn && count > 40_000 && count < 80_000) return SPREADSHEET_EPOCH_MS + Math.round(count * DAY_MS);
   return Math.round(count < 1e11 ? count * 1000 : count < 1e14 ? count : count < 1e17 ? count / 1e3 : count / 1e6);

@@ -1,13 +1,13 @@
 import { excerpt } from '../../format/figures';
 
-/** Single values of a saved job, as the API, an export or a spreadsheet spells them. Every job passes here, so zod is too slow. */
+/** Reads single values in the forms that the API, exports and spreadsheets use. This runs for every job, so zod is too slow. */
 
 export type Fields = Record<string, unknown>;
 
-/** Why a value is no job. The message is a sentence without its subject, such as "is not a BigQuery job." */
+/** Says why a value is not a job. The message is a sentence without its subject, such as "is not a BigQuery job." */
 export class BadJob extends Error {}
 
-/** Told of a field that is left unknown, while the rest of its job is read. */
+/** Called for a field that cannot be read. The rest of the job is still read. */
 export type OnUnread = (field: string, value: unknown) => void;
 
 const NOTHING: Fields = Object.freeze({});
@@ -35,7 +35,7 @@ export function textOf(value: unknown): string | undefined {
   return typeof value !== 'string' || isAbsent(value) ? undefined : value.trim() || undefined;
 }
 
-/** Untrimmed, since BigQuery's messages count its lines. */
+/** Does not trim the SQL, because BigQuery's error messages refer to its line numbers. */
 export function sqlOf(value: unknown): string | undefined {
   return typeof value === 'string' && !isAbsent(value) ? value : undefined;
 }
@@ -61,7 +61,7 @@ function numberIn(text: string): number | undefined {
   return /^\+?\d+([.,]\d+)?(e[+-]?\d+)?$/i.test(text) ? Number(text.replace(',', '.')) : undefined;
 }
 
-/** For a message. */
+/** Describes a value for an error message. */
 export function quoted(value: unknown): string {
   if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'an object';
   if (value === '') return 'an empty string';
@@ -99,7 +99,7 @@ export function labelsOf(value: unknown): Record<string, string> | undefined {
   return labels;
 }
 
-/** A label may well be `none`. */
+/** A label's value can be `none`, so it is not treated as NULL. */
 function labelValueOf(value: unknown): string {
   return typeof value === 'string' ? value : (textOf(value) ?? '');
 }

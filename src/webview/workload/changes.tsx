@@ -26,7 +26,7 @@ export function WhatChanged(): JSX.Element | null {
 interface Props {
   statements: Change[];
   totals?: { before: Spend; after: Spend };
-  /** The key of the group that is open, whose rows lead to the statement's other text. */
+  /** The key of the open group. Its rows link to the statement's other version. */
   own?: string;
 }
 
@@ -103,7 +103,7 @@ export function ChangeTable({ statements, totals, own }: Props): JSX.Element | n
 type Side = Spend & { runs?: number };
 
 function Figures({ measure, before, after }: { measure: Measure; before: Side; after: Side }): JSX.Element {
-  // No runs cost nothing, which is known.
+  // A period without runs has a known cost of 0.
   const valueOf = (side: Side): number | undefined => (side.runs === 0 ? 0 : measure.of(side));
   const [was, is] = [valueOf(before), valueOf(after)];
   const rounded = measure === COST ? inCents : Number;

@@ -39,7 +39,7 @@ const TIME_FORMATS = { hour: formatMoment, day: formatDay, week: (startMs: numbe
 const MOST_LABELS = 6;
 /** Labels read best at the same hour or on the same weekday. */
 const ROUND_GAPS = { hour: [1, 2, 3, 6, 12, 24], day: [1, 2, 7, 14, 21, 28], week: [] };
-/** So that two or three points are not drawn as walls. */
+/** Limits the width of the bars if there are only two or three points. */
 const WIDEST_BAR = 8;
 
 /** Stacked bars. Everything is placed in percent, so it fits any width, and paper, without being measured. */

@@ -6,10 +6,10 @@ import type { QueryGroup, WorkloadReport } from '../../workload/report';
 /** What every part of the report may need. */
 export interface Workload {
   report: WorkloadReport;
-  /** By key. A key that is not here is of a group that the report does not list. */
+  /** The listed groups by key. Other keys belong to groups that the report does not list. */
   groups: Map<string, QueryGroup>;
   openGroup: (key: string) => void;
-  /** Absent outside the editor, where nothing could answer. */
+  /** Sends a request to the extension. Undefined outside the editor. */
   ask?: (message: WorkloadMessage) => void;
 }
 

@@ -49,7 +49,7 @@ interface Props {
   finding: GroupFinding;
   file?: string;
   sql?: string;
-  /** Given in the list for the whole report, which is brief. */
+  /** Set only in the list for the whole report, which shows less detail. */
   groups?: string[];
 }
 

@@ -123,7 +123,7 @@ function WorstRun({ run, label, onPlan }: { run: PastRun; label: string; onPlan:
   );
 }
 
-/** The lines are numbered only where the findings count in this text, and not in a file. */
+/** Lines are numbered only if the findings refer to this SQL, and not to a file. */
 function Sql({ group: { sql, isSqlCut, file, findings, runs } }: { group: QueryGroup }): JSX.Element {
   const found = new Set(file === undefined ? findings.flatMap(({ line }) => line ?? []) : []);
   return (

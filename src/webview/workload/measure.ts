@@ -59,12 +59,12 @@ const JOBS: Measure = {
   unitFor: () => 1,
 };
 
-/** The best that the export allows. */
+/** Returns the most useful measure that the export has figures for. */
 export function measureOf(totals: Spend): Measure {
   return [COST, SLOT_TIME, BILLED].find((measure) => measure.of(totals)) ?? JOBS;
 }
 
-/** Its qualifier and its figure. "Under $0.01" takes no second qualifier. */
+/** Returns a cost's qualifier, such as "at least", and its amount. "Under $0.01" gets no second qualifier. */
 export function costParts({ dollars, accuracy }: Spend): [string, string] {
   if (dollars === undefined) return ['', 'unknown'];
   if (dollars === 0 || dollars >= 0.01) return [qualifierOf(accuracy), formatDollars(dollars)];
@@ -75,7 +75,7 @@ export function formatCost(spend: Spend): string {
   return costParts(spend).join('');
 }
 
-/** Its cost, or failing that what else is known of it. */
+/** Formats the cost, or else the slot time or bytes if the cost is unknown. */
 export function formatSpend(spend: Spend): string | undefined {
   if (spend.dollars !== undefined) return formatCost(spend);
   if (spend.slotMs !== undefined) return `${SLOT_TIME.format(spend.slotMs)} of slot time`;

@@ -9,7 +9,7 @@ import { COST, measureOf } from './measure';
 
 const COLOURS = ['first', 'second', 'third', 'fourth', 'fifth'];
 
-/** The class that colours a group in the chart, where it has a part of its own there. */
+/** Returns the CSS class that colours a group, if the group has its own series in the chart. */
 export function colourOf({ groups, timeline: { points } }: WorkloadReport, group: QueryGroup): string | undefined {
   const index = groups.slice(0, COLOURS.length).indexOf(group);
   return points.length > 1 && points.some(({ topDollars }) => topDollars[index]) ? COLOURS[index] : undefined;
@@ -29,7 +29,7 @@ export function SpendOverTime(): JSX.Element | null {
   });
   const restOf = (total: number, index: number): number => {
     const rest = total - sum(top.map(({ values }) => values[index] ?? 0));
-    // Sums in another order leave a trace.
+    // Ignore floating-point rounding errors.
     return rest > total * 1e-6 ? rest : 0;
   };
   const rest = points.map((point, index) => restOf(measure.of(point) ?? 0, index));

@@ -43,7 +43,7 @@ export function SavingNote({ saving, label = 'Saves' }: { saving?: Saving; label
   );
 }
 
-/** Plain text where the report does not list the group. */
+/** Shows plain text if the report does not list the group. */
 export function GroupLink({ groupKey = '', title }: { groupKey?: string; title?: string }): JSX.Element {
   const { groups, openGroup } = useWorkload();
   const group = groups.get(groupKey);
@@ -80,7 +80,7 @@ export function GroupLinks({ label, keys }: { label?: string; keys: string[] }):
   );
 }
 
-/** A path from the root says little by its start, so only its end is given. */
+/** Shows only the end of an absolute path, because its start says little. */
 export function formatPlace(file: string, line?: number): string {
   const path = /^([a-z]:)?[\\/]/i.test(file) ? file.split(/[\\/]/).filter(Boolean).slice(-3).join('/') : file;
   return line === undefined ? path : `${path}:${line}`;

@@ -85,7 +85,7 @@ function Share({ share, colour }: { share?: number; colour?: string }): JSX.Elem
   );
 }
 
-/** The second half of the period less the first, by which the trends sort. */
+/** Returns the cost of the second half of the period minus the first half. Trends are sorted by this value. */
 function growthOf(values: number[]): number | undefined {
   const middle = (values.length - 1) / 2;
   if (values.length < 3 || !values.some(Boolean)) return undefined;

@@ -86,7 +86,7 @@ export function Summary({ source }: { source?: string }): JSX.Element {
   );
 }
 
-/** They say how far to trust the totals, so they stand beside them. */
+/** The notes say how far to trust the totals, so they are shown next to the totals. */
 export function Notes(): JSX.Element | null {
   const { report } = useWorkload();
   const notes = report.totals.dollars === undefined ? report.notes : [...report.notes, WHAT_COUNTS];

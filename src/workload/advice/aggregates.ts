@@ -16,18 +16,18 @@ export interface ViewColumn {
   name: string;
 }
 
-/** What a view must hold to answer every run of a query, whatever values it filters on. */
+/** What a materialized view must contain to answer every run of a query, whatever values the run filters on. */
 export interface Aggregate {
   keys: ViewColumn[];
   values: ViewColumn[];
   filters: string[];
-  /** Whether each run picks its own part of the table. */
+  /** True if each run filters on different values. */
   picksRows: boolean;
 }
 
 /**
- * Of a query that only filters and groups one table. A filter whose values change from run to run becomes a key.
- * Nothing where the groups would be nearly as many as the rows.
+ * Describes a query that only filters and groups one table. A filter whose values change from run to run becomes a key. Returns
+ * undefined if the view would have nearly as many rows as the table.
  */
 export function aggregateOf({ semantics, inputs: [input], isAlone }: Read, hasOneText: boolean): Aggregate | undefined {
   const select = input?.scope.node;
@@ -43,7 +43,7 @@ export function aggregateOf({ semantics, inputs: [input], isAlone }: Read, hasOn
 
   const calls = semantics.foldsOf(select);
   const varies = (part: Expression): boolean => !hasOneText && hasChoice(part);
-  // The order of the rows cannot be kept, and a value inside a key or an aggregate may be another in each run.
+  // A view cannot keep the order of rows, and a value inside a key or an aggregate may change from run to run.
   if (calls.length === 0 || calls.some(({ name }) => name === 'ARRAY_AGG') || [...keys, ...calls].some(varies)) return undefined;
   const column = (expression: Expression): ViewColumn => ({
     sql: unqualified(semantics, expression),
@@ -92,7 +92,7 @@ function keyFor(semantics: Semantics, term: Expression): Expression | undefined 
   return type === 'DATE' || kindOf(semantics, bound, unparenthesized(term)) === 'equality' ? operand : undefined;
 }
 
-/** A guess from a name serves here only to stay quiet. */
+/** This guesses from the column's name, which is safe because it only prevents advice. */
 function hasManyValues(semantics: Semantics, key: Expression): boolean {
   const isBare = unparenthesized(key).kind === 'path';
   const name = semantics.columnsIn(key)[0]?.name.key;
@@ -112,7 +112,7 @@ function nameOf(semantics: Semantics, { items }: Select, expression: Expression)
   return (item && nameOfItem(item)?.value) ?? words.join('_').slice(0, 60);
 }
 
-/** Whether it holds a value that a dashboard's user may pick: text, a date, or a number that is compared. */
+/** Whether an expression contains a value that a dashboard's user may choose: a string, a date, or a number in a comparison. */
 function hasChoice(part: Expression): boolean {
   const tests = [...findAll(part, 'binary'), ...findAll(part, 'in'), ...findAll(part, 'between')];
   const compared = tests.flatMap(operandsOf).filter(({ kind }) => kind === 'literal');

@@ -2,7 +2,7 @@ const HOUR_SECONDS = 3600;
 export const SLOT_STEP = 50;
 /** BigQuery keeps the slots that it adds for at least this long. */
 const HELD_SECONDS = 60;
-/** Slots are counted in hundredths, so that a job takes away exactly what it added. */
+/** Slots are counted in whole hundredths, so that the end of a job subtracts exactly what its start added. */
 const PARTS = 100;
 
 /** What one autoscaling reservation with no baseline and no maximum would bill for some jobs. */
@@ -10,7 +10,7 @@ export class Autoscaler {
   /** By hour, how the slots in use change at each second. */
   private readonly changes = new Map<number, Int32Array>();
 
-  /** A job is taken to use its slots evenly, over the whole seconds that it touches. */
+  /** Assumes that a job uses its slots evenly, over every second in which it runs. */
   add(startMs: number, endMs: number, slotMs: number): void {
     const start = Math.floor(startMs / 1000);
     const end = Math.max(start + 1, Math.ceil(endMs / 1000));

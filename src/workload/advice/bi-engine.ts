@@ -13,7 +13,10 @@ const LEAST_GAIN = 2;
 /** After a write, the table is read into memory again. */
 const LEAST_RUNS_PER_WRITE = 10;
 
-/** For aggregates that run so often on demand that holding their columns in memory costs less than scanning them. */
+/**
+ * Suggests BI Engine for on-demand aggregates that run so often that keeping their columns in memory costs less than scanning
+ * them.
+ */
 export function biEngineAdvice(table: string, reads: Read[], context: Context): Advice | undefined {
   const { usage, report } = context;
   if (!report.period) return undefined;

@@ -13,23 +13,29 @@ import { contains, textOf } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import type { Read } from './reads';
 
-/** A start so long before the run is there to take in everything. */
+/** A start date this long before the run is meant to include all rows. */
 const OLDEST_USEFUL_YEARS = 3;
 
-/** A filter that a layout by its column would make cheaper. */
+/** A filter that would be cheaper if the table were partitioned or clustered by its column. */
 export interface ColumnFilter {
   name: string;
   isEquality: boolean;
-  /** Partitions are pruned through functions such as `DATE`, and clustered blocks may not be. */
+  /**
+   * True if no function wraps the column. Partitions are pruned through functions such as `DATE`, but clustered blocks may not
+   * be.
+   */
   isBare: boolean;
   type?: string;
-  /** The type is what the filter suggests, and not the metadata's. */
+  /** True if the type is inferred from the filter, and not from table metadata. */
   isTypeAssumed: boolean;
-  /** `DATE` or `TIMESTAMP`, where it is compared with text that reads as one. */
+  /** `DATE` or `TIMESTAMP`, if the column is compared with a string in that format. */
   typeOfText?: string;
 }
 
-/** The filters of a read. A column counts only where every mention of the table filters it, as one that does not reads it all. */
+/**
+ * Returns the filters of a read. A column counts only if every use of the table filters it, because any other use reads the
+ * whole table.
+ */
 export function columnFiltersOf({ semantics, inputs, group }: Read): ColumnFilter[] {
   const hour = (group.lastMs ?? NaN) / HOUR_MS;
   // Through a `*`, a later query filters columns that the table's own query does not name.
@@ -88,7 +94,7 @@ export function constantBoundOf(semantics: Semantics, condition: Expression): Bo
   return boundOf(semantics, condition, ({ kind }) => kind === 'variable' || kind === 'clock');
 }
 
-/** Nothing for a test that keeps most rows: `!=`, an end with no start, or a start long ago. */
+/** Returns undefined for a condition that keeps most rows: `!=`, an end with no start, or a start long ago. */
 export function kindOf(
   semantics: Semantics,
   { constants }: Bound,
@@ -106,7 +112,7 @@ export function kindOf(
   return (isReversed ? /^<=?$/ : /^>=?$/).test(test.operator) && !isOld ? 'range' : undefined;
 }
 
-/** Text compares with dates and times too, so it shows nothing. */
+/** A string can also be compared with dates and times, so it says nothing about the column's type. */
 function typeSuggestedBy(semantics: Semantics, { constants }: Bound, layer: Expression | undefined): string | undefined {
   if (!layer) return constants.map((value) => semantics.types.of(value)?.name).find((type) => type && type !== 'STRING');
   if (layer.kind === 'extract') return layer.part.word === 'DATE' ? 'TIMESTAMP' : undefined;

@@ -16,7 +16,7 @@ export interface Context {
 /** A piece of advice, before its groups are added up. */
 export type Advice = Omit<TableAdvice, 'groups' | 'spend'> & { groups: QueryGroup[] };
 
-/** Whether this much of the bill is worth a change to a table. */
+/** Whether this cost is large enough to justify changing a table. */
 export function isWorthwhile(dollars: number, { report }: Context): boolean {
   return dollars >= Math.max(LEAST_DOLLARS, (report.totals.dollars ?? 0) * LEAST_SHARE);
 }

@@ -14,7 +14,7 @@ import { parsedGroups, readsByTable } from './reads';
 import { unreadAdvice } from './unread';
 import { Usage } from './usage';
 
-/** What to do about a report's tables, its way of paying and its queues. */
+/** Returns the advice on a report's tables, pricing model and queues. */
 export function adviceFor(
   history: History,
   report: WorkloadReport,
@@ -22,7 +22,7 @@ export function adviceFor(
 ): Pick<WorkloadReport, 'tables' | 'tableAdvice' | 'pricing' | 'queues'> {
   const usage = new Usage(history, report);
   const parsed = parsedGroups(report.groups, catalog);
-  // A text that an edit has replaced runs no more.
+  // Leave out the old versions of edited queries, because they no longer run.
   const context = { report, catalog, usage, parsed: parsed.filter(({ group }) => !isReplaced(group, report.groups)) };
   const forReaders = [...readsByTable(context)].flatMap(([table, reads]) => [
     layoutAdvice(table, reads, context),

@@ -4,7 +4,7 @@ import type { ColumnFilter } from './column-filters';
 import type { PresentLayout } from './present-layout';
 import { spentOn, type Read } from './reads';
 
-/** Of what the table's readers cost. A column that less of it filters on is not worth a place. */
+/** A column is used only if the queries that filter on it make up this share of the cost of reading the table. */
 const LEAST_SHARE = 0.1;
 
 /** A column, with all the reads that filter on it. */
@@ -15,11 +15,11 @@ export interface Candidate extends ColumnFilter {
 
 export interface Layout {
   partition?: Candidate & { expression: string; unit: 'day' | 'month' };
-  /** In their order. */
+  /** In clustering order. */
   clustering: Candidate[];
 }
 
-/** The layout that serves the most spend. Nothing where the table has it, or one nearly as good. */
+/** Returns the layout that helps the most expensive queries, or undefined if the current layout is nearly as good. */
 export function bestLayout(filters: Map<Read, ColumnFilter[]>, present: PresentLayout): Layout | undefined {
   const total = spentOn([...filters.keys()]);
   const isOf = (column: string | undefined) => (candidate: Candidate) => candidate.name.toLowerCase() === column?.toLowerCase();
@@ -29,9 +29,9 @@ export function bestLayout(filters: Map<Read, ColumnFilter[]>, present: PresentL
     );
 
   const [time] = present.partitionedBy ? [] : worthwhile(({ type }) => TIME_TYPES.includes(type ?? ''));
-  // A table that is clustered by its time first skips as much as partitions would.
+  // If the time column is already the first clustering column, partitioning would not skip any more data.
   const partition = time && !isOf(present.clusteredBy[0])(time) ? partitionBy(time, present.bytes) : undefined;
-  // Within a month's partition, the blocks of one day still lie together.
+  // With monthly partitions, clustering by the same column still helps a filter on one day.
   const isSpent = (candidate: Candidate): boolean => partition?.unit === 'day' && isOf(partition.name)(candidate);
   const keys = worthwhile(({ isBare }) => isBare).filter((candidate) => !isSpent(candidate));
   const isLeading = (candidate: Candidate): boolean => candidate.isEquality && !isOf(partition?.name)(candidate);
@@ -43,7 +43,7 @@ export function bestLayout(filters: Map<Read, ColumnFilter[]>, present: PresentL
   return partition || layout.clustering.length > 0 ? layout : undefined;
 }
 
-/** The most spend first. */
+/** Returns the filtered columns, sorted by the cost of the queries that filter on them. */
 function candidatesOf(filters: Map<Read, ColumnFilter[]>, isUsable: (filter: ColumnFilter) => boolean): Candidate[] {
   const byColumn = new Map<string, { read: Read; filter: ColumnFilter }[]>();
   for (const [read, own] of filters) for (const filter of own) addTo(byColumn, filter.name.toLowerCase(), { read, filter });
@@ -52,7 +52,7 @@ function candidatesOf(filters: Map<Read, ColumnFilter[]>, isUsable: (filter: Col
     const ofText = all.flatMap(({ filter }) => filter.typeOfText ?? []);
     const typeOfText = types.size > 0 ? undefined : ofText.includes('TIMESTAMP') ? 'TIMESTAMP' : ofText[0];
     const type = types.size === 1 ? [...types][0] : typeOfText;
-    // One query's typed value tells the type to those that compare it with text.
+    // If one query shows the column's type, that type also applies to the queries that compare it with a string.
     const uses = all.filter(({ filter }) => isUsable({ ...filter, type }));
     const readsOf = (some: typeof uses): Read[] => [...new Set(some.map(({ read }) => read))];
     const dollarsOf = (some: typeof uses): number => spentOn(readsOf(some));
@@ -63,7 +63,7 @@ function candidatesOf(filters: Map<Read, ColumnFilter[]>, isUsable: (filter: Col
   return rankedBy(candidates, ({ dollars }) => dollars);
 }
 
-/** By day where the size is unknown, as most filters are. */
+/** Partitions by day if the size is unknown, because most filters are on days. */
 function partitionBy(column: Candidate, bytes = Infinity): Layout['partition'] {
   return {
     ...column,

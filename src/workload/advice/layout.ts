@@ -10,7 +10,7 @@ import { bestLayout, type Candidate, type Layout } from './layout-choice';
 import { alreadyPrunes, presentLayoutOf, type PresentLayout } from './present-layout';
 import { spentOn, type Read } from './reads';
 
-/** Fewer runs than this are no habit. */
+/** Fewer runs than this do not show a regular use. */
 const LEAST_RUNS = 3;
 
 /** One partitioning and clustering for a table, from all the queries that read it. */
@@ -90,7 +90,7 @@ function assumedTypes(columns: Candidate[]): string | undefined {
   return assumed.length > 0 ? `Based on the filters, this advice assumes that ${listed(assumed)}.` : undefined;
 }
 
-/** Text compares with any of these types, and BigQuery refuses the DDL if it is for the wrong one. */
+/** A string can be compared with any of these types, and BigQuery rejects the DDL if it assumes the wrong type. */
 function otherTypesOf({ partition }: Layout): string | undefined {
   if (!partition?.typeOfText) return undefined;
   const times = `If ${partition.name} is TIMESTAMP or DATETIME, partition by DATE(${partition.name}). `;

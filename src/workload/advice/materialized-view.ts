@@ -13,17 +13,17 @@ import { isWorthwhile, type Advice, type Context } from './context';
 import { spentOn, type Read } from './reads';
 
 const LEAST_RUNS = 10;
-/** A view must spare this many scans for each one that it needs itself. */
+/** A view must save this many scans for each scan that it needs itself. */
 const LEAST_GAIN = 3;
-/** A smaller run is near the minimum that a read of the view bills too. */
+/** A smaller run is close to the minimum bill, which also applies to reading the view. */
 const LEAST_BYTES = 50 * MINIMUM_BYTES;
 
 type AggregateRead = Read & Aggregate;
 
-/** The one view of a table that would spare the most spend, where it would pay for its refreshes. */
+/** Suggests the one materialized view of a table that would save most, if it saves more than its refreshes cost. */
 export function viewAdvice(table: string, reads: Read[], context: Context): Advice | undefined {
   const { usage } = context;
-  // A view does not outlive its table.
+  // Replacing a table invalidates its materialized views.
   if (usage.writesTo(table).replacements > 0) return undefined;
   const aggregates = reads.flatMap((read) => {
     const { mostBytes, hasOneText } = usage.of(read.group);
@@ -54,7 +54,8 @@ function adviceFor(table: string, reads: AggregateRead[], context: Context): Adv
   const wholes = reads.map(({ semantics, inputs: [input], metadata }) => input && metadata && bytesOfRead(semantics, input));
   const whole = maxOf([...wholes, ...uses.map(({ mostBytes }) => mostBytes)]) ?? 0;
   const isSized = wholes.some(Boolean);
-  // Runs that each read a new day repeat nothing. With no size to go by, the table may gain a run's worth each day.
+  // Runs that each read a new day repeat no work. If the size is unknown, assume that the table grows by one run's bytes each
+  // day.
   const days = report.period ? (report.period.endMs - report.period.startMs) / DAY_MS : Infinity;
   const refreshed = whole * (1 + changes + (!isSized && reads.some(({ picksRows }) => picksRows) ? days : 0));
   const isPaying = sum(uses.map(({ bytes }) => bytes)) >= refreshed * LEAST_GAIN;
@@ -88,7 +89,7 @@ function adviceFor(table: string, reads: AggregateRead[], context: Context): Adv
   };
 }
 
-/** Of aggregates with the same keys and filters. Nothing where BigQuery allows no such view. */
+/** Returns the DDL for aggregates with the same keys and filters, or undefined if BigQuery does not allow such a view. */
 function ddlOf(table: string, aggregates: Aggregate[], { catalog }: Context): string | undefined {
   const keys = distinct(aggregates.flatMap((aggregate) => aggregate.keys));
   const names = new Set<string>();

@@ -8,20 +8,26 @@ import { findAll } from '../../syntax/walk';
 import type { ParsedGroup, Read } from './reads';
 import type { Usage } from './usage';
 
-/** A scan of a whole table bills what the last one did, or a little more. Pruned reads follow the days that they pick. */
+/**
+ * Full scans bill about the same in every run. The bytes of pruned reads vary more than this, depending on the days that they
+ * read.
+ */
 const STEADY_SCATTER = 0.08;
 
 /** How a table is stored today. */
 export interface PresentLayout {
-  /** From metadata, or from the statement that builds it. Otherwise the rest is only what shows in its readers. */
+  /**
+   * True if the layout comes from table metadata or from the table's DDL. Otherwise it is inferred from the queries that read
+   * it.
+   */
   isKnown: boolean;
   partitionedBy?: string;
   clusteredBy: string[];
-  /** Whether `SELECT *` cannot copy it with its partitions. */
+  /** True if `SELECT *` cannot copy the table with its partitions. */
   resistsCopy: boolean;
-  /** Absent without metadata. */
+  /** Undefined without table metadata. */
   bytes?: number;
-  /** The most that one run read of it. */
+  /** The most bytes that one run read from the table. */
   largestRead: number;
 }
 
@@ -42,7 +48,7 @@ export function presentLayoutOf(table: string, reads: Read[], parsed: ParsedGrou
   };
 }
 
-/** The latest statement that made the table and says all of its layout. */
+/** Returns the latest statement that created the table and defines its whole layout. */
 function creatorOf(table: string, parsed: ParsedGroup[]): CreateTable | undefined {
   return parsed
     .toSorted((first, second) => (second.group.lastMs ?? 0) - (first.group.lastMs ?? 0))

@@ -4,13 +4,15 @@ import type { PricingEstimate } from '../report';
 import { Autoscaler, SLOT_STEP } from './autoscaler';
 import type { Usage } from './usage';
 
-/** The estimate is no finer than this. */
+/** A smaller difference is within the error of the estimate. */
 const NOTABLE_SHARE = 0.2;
-/** Of the jobs, this share must have both figures. */
+/** This share of the jobs must have both bytes and slot time. */
 const LEAST_COMPARED = 0.9;
 const LEAST_DOLLARS = 1;
 
-/** The same queries on demand and on autoscaling slots. Nothing where too few give both their bytes and their slot time. */
+/**
+ * Prices the same queries on demand and on autoscaling slots. Returns undefined if too few jobs have both bytes and slot time.
+ */
 export function pricingOf(usage: Usage, prices: Prices): PricingEstimate | undefined {
   const { rows, ledger } = usage.history;
   const { startMs, endMs } = rows.figures;

@@ -7,11 +7,11 @@ import { poolOf, waitsIn, type Waits } from './waits';
 const MOST_QUEUES = 10;
 const MOST_HOLDERS = 5;
 const MOST_GROUPS = 20;
-/** Jobs that held fewer on average kept nobody waiting. */
+/** If the running jobs used fewer slots than this on average, they did not cause the wait. */
 const LEAST_SLOTS = 20;
 const LEAST_SHARE = 0.02;
 
-/** The slot time that a group's jobs had during a queue, and the job that had most. */
+/** The slot time that a group's jobs used during a queue, and the job that used most. */
 interface Holding {
   slotMs: number;
   row: number;
@@ -21,7 +21,7 @@ interface Holding {
 /** The times when jobs waited longest, the worst first. */
 export function queuesOf(context: Context): Queue[] {
   const { usage, report } = context;
-  // Some turn out to have had another cause.
+  // Take extra, because some of these waits will turn out to have another cause.
   const worst = rankedBy(waitsIn(usage, report.groups), ({ totalMs }) => totalMs).slice(0, 2 * MOST_QUEUES);
   return holdingsDuring(worst, usage)
     .flatMap(({ waits, byGroup }) => queueOf(waits, [...byGroup.values()], context) ?? [])

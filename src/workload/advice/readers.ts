@@ -2,12 +2,14 @@ import { once } from '../../format/collections';
 import { tableKeyOf } from './table-names';
 import type { Usage } from './usage';
 
-/** Of the queries that billed, this share must list their tables. */
+/** This share of the billed queries must list their tables. */
 const LEAST_LISTING = 0.95;
-/** BigQuery lists no more tables for one job. */
+/** BigQuery lists at most this many tables for one job. */
 const MOST_LISTED = 50;
 
-/** The keys of the tables that no job reads, in the period or outside it. None where the jobs cannot show reads. */
+/**
+ * Returns the keys of the tables that no job reads, inside or outside the period. Returns none if the export cannot show reads.
+ */
 export function unreadAmong(keys: string[], usage: Usage): string[] {
   const samples = keys.length > 0 ? sampleJobs(usage) : undefined;
   if (!samples) return [];
@@ -30,7 +32,7 @@ export function unreadAmong(keys: string[], usage: Usage): string[] {
   return keys.filter((key) => !read.has(key) && !prefixes.some((prefix) => key.startsWith(prefix)));
 }
 
-/** One job for all those of a group that list the same tables and write the same one. */
+/** Returns one sample job for each combination of group, tables read and table written. */
 function sampleJobs(usage: Usage): number[] | undefined {
   const { rows, ledger } = usage.history;
   const { tables, destination } = rows.integers;

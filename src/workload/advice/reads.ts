@@ -14,7 +14,7 @@ import { isLastingTable, lastingNameOf } from './table-names';
 export const ADVISED_GROUPS = 300;
 const MOST_CHARACTERS = 1_500_000;
 
-/** A group with its SQL read. */
+/** A group with its parsed SQL. */
 export interface ParsedGroup {
   group: QueryGroup;
   statements: Semantics[];
@@ -45,13 +45,13 @@ export function parsedGroups(groups: QueryGroup[], catalog: Catalog): ParsedGrou
     if (!sql || isSqlCut || !dollars || sql.length > room / 4) return [];
     room -= sql.length;
     const script = readScript(sql, catalog);
-    // A statement that cannot be read may have cost it all.
+    // A statement that cannot be parsed may account for the whole cost.
     if (script.units.some(({ problem }) => problem)) return [];
     return { group, statements: script.units.map((unit) => new Semantics(script, unit)) };
   });
 }
 
-/** By the table's fullest name. Views, wildcards and date shards have no layout of their own to choose. */
+/** Groups the reads by full table name. Views, wildcards and date shards are left out, because they have no layout to choose. */
 export function readsByTable({ parsed, usage, report }: Context): Map<string, Read[]> {
   const byTable = new Map<string, Read[]>();
   for (const { group, statements } of parsed) {
@@ -62,7 +62,7 @@ export function readsByTable({ parsed, usage, report }: Context): Map<string, Re
     const hasView = group.tables.some(
       (table) => isLastingTable(table) && !named.some((path) => mayBeSameTable(path, table.split('.'))),
     );
-    // On a reservation, slot time far beyond the worth of the bytes is spent on joins and the like, and not on reading.
+    // On a reservation, cost beyond the on-demand price of the bytes comes from joins and other work, and not from reading.
     const cost = Math.min(group.dollars ?? 0, dollarsForBytes(usage.of(group).bytes, report.prices.perTiB));
     const sizes = reads.map(({ semantics, inputs: [input] }) => (input && bytesOfRead(semantics, input)) ?? NaN);
     for (const [index, { table, ...read }] of reads.entries()) {
@@ -90,7 +90,7 @@ export function readsIn(
   }
   return [...byTable].map(([table, inputs]) => {
     const metadata = inputs[0]?.metadata;
-    // The metadata may be of a namesake in another project.
+    // The metadata may belong to a table with the same name in another project.
     return {
       table,
       semantics,
@@ -106,7 +106,7 @@ function canHaveLayout(table: string, metadata: TableMetadata | undefined): bool
   return isOwn && /^TABLE(_OR_VIEW)?$/.test(type) && !metadata?.beneath;
 }
 
-/** `shop.orders` is `p.shop.orders` where only one project has such a table. */
+/** Merges `shop.orders` into `p.shop.orders` if only one project has such a table. */
 export function withFullNames<Use>(byTable: Map<string, Use[]>): Map<string, Use[]> {
   for (const [name, reads] of byTable) {
     const [full, another] = [...byTable.keys()].filter((other) => other.endsWith(`.${name}`));

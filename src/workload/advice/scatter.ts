@@ -17,7 +17,7 @@ export class Scatter {
     this.products += timeStep * (value - this.mean);
   }
 
-  /** The usual distance, as a share of the mean. */
+  /** The standard deviation from the line, as a share of the mean. */
   get share(): number {
     const explained = this.products ** 2 / this.timeSquares || 0;
     return Math.sqrt(Math.max(0, this.squares - explained) / this.count) / this.mean || 0;

@@ -8,11 +8,11 @@ import { isLastingTable } from './table-names';
 import type { Writes } from './usage';
 
 const LEAST_WRITES = 3;
-/** A table that is read once a week must have had its turn. */
+/** The table must be old enough for a weekly query to have read it. */
 const LEAST_AGE_MS = 6 * DAY_MS;
-/** Where more than half of so many tables seem unread, their readers are in another project. */
+/** With at least this many tables, if more than half seem unread, their readers are probably in another project. */
 const MANY_TABLES = 6;
-/** Scratch tables, and those whose point is to be there when they are needed. */
+/** Matches temporary tables, and tables such as backups that are rarely read on purpose. */
 const NOT_FOR_READING =
   /(^|[._-])(te?mp|scratch|stag(e|ing)|stg|backups?|bak|archives?|snapshots?|assertions|dbt_test)\d*([._-]|$)/i;
 

@@ -5,11 +5,11 @@ import type { QueryGroup, Spend, WorkloadReport } from '../report';
 import { Scatter } from './scatter';
 import { lastingNameOf, tableKeyOf } from './table-names';
 
-/** How a group's runs read, leaving out cache hits and failures. */
+/** Statistics on the bytes that a group's runs read, without cache hits and failures. */
 export interface Scans {
   scans: number;
   bytes: number;
-  /** Of one run. Both are 0 where no run's bytes are known. */
+  /** The least and the most bytes of one run. Both are 0 if no run's bytes are known. */
   leastBytes: number;
   mostBytes: number;
   /** How much the bytes of a run go up and down, beyond steady growth. */
@@ -104,7 +104,9 @@ export class Usage {
     return this.history.rows.integers.runs.get(row) || 1;
   }
 
-  /** What a job would bill on demand. On a reservation, billed bytes may be left at 0. NaN where it is unknown. */
+  /**
+   * Returns the bytes that a job would bill on demand, or NaN if unknown. On a reservation, billed bytes may be reported as 0.
+   */
   bytesOf(row: number): number {
     const { ledger, rows } = this.history;
     const { bytesBilled, isReserved } = ledger.entryOf(row);

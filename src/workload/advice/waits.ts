@@ -9,7 +9,7 @@ const LONG_WAIT_MS = 30_000;
 /** Reading a plan is slow, so only the worst runs of the first groups are read. */
 const MOST_PLANS = 20;
 
-/** A stretch in which some job was always waiting for one pool of slots. */
+/** A period in which at least one job was always waiting for the same pool of slots. */
 export interface Waits extends Period {
   pool: string;
   /** The jobs that waited. */
@@ -23,7 +23,7 @@ const poolOfTraits = memoized(
   ({ reservation, project, location }: Traits) => reservation ?? `${project ?? ''} ${location?.toLowerCase() ?? ''}`,
 );
 
-/** Nothing for a load on the pool that all customers share, or for a sum of jobs, which has no times. */
+/** Returns undefined for a load job in the free shared pool, and for a row that sums jobs, because it has no exact times. */
 export function poolOf(usage: Usage, row: number): string | undefined {
   const traits = usage.history.rows.traitsOf(row);
   return (traits.type === 'QUERY' || traits.reservation) && usage.runsOf(row) === 1 ? poolOfTraits(traits) : undefined;

@@ -2,10 +2,10 @@ import { once } from '../../format/collections';
 import { DAY_MS, formatDay } from '../../format/dates';
 import type { RunIndex } from './run-index';
 
-/** A date as the list shows it is one word. */
+/** A date in the list's format, such as "Jun 15", counts as one search word. */
 const SHOWN_DAY = /^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* 0?(\d\d?),?$/;
 
-/** Whether a job has every one of some words in its SQL, user, id, model, labels, state or UTC date, in any case. */
+/** Returns a test for whether a job has all the words in its SQL, user, id, model, labels, state or UTC date, ignoring case. */
 export function jobFilterOf(index: RunIndex, words: string): (row: number) => boolean {
   const phrases = words.toLowerCase().match(/\S+(?: \d\d?,?(?!\S))?/g) ?? [];
   const tests = phrases.flatMap((phrase) => {
@@ -47,7 +47,7 @@ function testOf({ history: { rows, samples }, ledger }: RunIndex, word: string):
     inName(model.get(row)) ||
     inName(destination.get(row)) ||
     inLabels(labels.get(row)) ||
-    // Any id is likely to have a few given letters or digits.
+    // A short word would match almost any job id by chance.
     (word.length >= 4 && has(rows.ids.get(row))) ||
     (/^\d{4}-/.test(word) && inDay(Math.floor(ledger.timeOf(row) / DAY_MS)));
 }

@@ -11,12 +11,15 @@ import type { RunIndex } from './run-index';
 export interface ModelRuns {
   /** The jobs that read its sources, one for each run. */
   builds: number[];
-  /** What else those runs cost, such as the merge of the staged rows. */
+  /** The other jobs of those runs, such as the merge of the staged rows. */
   others: number[];
   target?: string;
 }
 
-/** The runs of a model in its real target. Those with `--empty` never count, and those with `--sample` only where all are so. */
+/**
+ * Returns a model's runs in its production target. Runs with `--empty` never count. Runs with `--sample` count only if there
+ * are no others.
+ */
 export function modelRunsOf(index: RunIndex, model: Pick<Model, 'id' | 'relation'>): ModelRuns | undefined {
   const { history, ledger } = index;
   const wanted = modelKeys(model);
@@ -59,7 +62,10 @@ export function modelRunsOf(index: RunIndex, model: Pick<Model, 'id' | 'relation
   };
 }
 
-/** Sets apart the runs of a dbt target that is not the real one. dbt Cloud names every target `default`. */
+/**
+ * Returns a note for a dbt target that is not production. `default` gets no note, because dbt Cloud gives every target that
+ * name.
+ */
 export function targetNote(target: string | undefined): string | undefined {
   return target && target !== 'default' && !isProduction(target) ? `(target ${target})` : undefined;
 }

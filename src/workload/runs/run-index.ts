@@ -11,11 +11,11 @@ import type { Period } from '../report';
 const MOST_SCRIPT_CHARACTERS = 300_000;
 const RECENT_MS = 30 * DAY_MS;
 
-/** Finds a history's jobs by their query. It is made anew when the history has changed, and stays usable until then. */
+/** Finds a history's jobs by their query. It is rebuilt after the history changes, and stays usable until then. */
 export class RunIndex {
   readonly ledger: Ledger;
   readonly size: number;
-  /** The jobs of the 30 days up to the newest. Absent where no job has a time. */
+  /** The 30 days up to the newest job. Undefined if no job has a time. */
   readonly recent?: Period;
   /** Each group's rows as a chain: its last row, and for each row the one before. */
   private readonly lastRows: Int32Array;
@@ -40,7 +40,7 @@ export class RunIndex {
     this.recent = recentPeriodOf(times);
   }
 
-  /** With the scripts that cost nothing beyond their children, which the ledger leaves out of a group. */
+  /** Includes scripts that cost nothing beyond their child jobs, which the ledger leaves out of a group. */
   rowsOf(group: number): number[] {
     const rows: number[] = [];
     for (let row = group && this.lastRows[group]; row; row = this.earlierRows[row]) rows.push(row);
@@ -66,7 +66,7 @@ export class RunIndex {
     return this.history.samples.textOf(this.history.rows.integers.query.get(row));
   }
 
-  /** With its plan where that was kept, and a script with its children. */
+  /** Returns a job with its plan, if that was kept, and with its child jobs. */
   jobAt(row: number): Job {
     return once(this.jobs, row, () => {
       const children = Array.from(this.ledger.childrenOf(row), (child) => this.jobAt(child));
@@ -75,7 +75,7 @@ export class RunIndex {
     });
   }
 
-  /** By the fingerprint of a statement, the runs of the scripts that hold it and whose children are not known. */
+  /** Maps a statement's fingerprint to the runs of the scripts that contain it and whose child jobs are missing. */
   readonly scripts = lazily((): Map<string, number[]> => {
     const { rows } = this.history;
     const found = new Map<string, number[]>();

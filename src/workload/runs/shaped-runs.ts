@@ -10,11 +10,11 @@ import type { RunIndex } from './run-index';
 const MOST = { searched: 1000, parsed: 8, characters: 50_000 };
 const TELLING_NAMES = 12;
 
-/** A statement of a file, as a scheduler gets it. */
+/** A statement in a file, before a scheduler renders or wraps it. */
 export interface Written {
   shape: Shape;
   isQuery: boolean;
-  /** Its longest, in upper case. A job's SQL is parsed only if it has them all. */
+  /** The statement's longest names, in upper case. A job's SQL is parsed only if it contains all of them. */
   names: string[];
   length: number;
 }
@@ -26,7 +26,7 @@ export function writtenOf(script: Script, unit: Unit): Written {
   if (known) return known;
   const { statement } = unit;
   const [shape, text] = [shapeOf(script.text, tokensIn(script, statement)), textOf(script.text, statement).toUpperCase()];
-  // A shape respells a shard, and a query in a string.
+  // A shape changes the spelling of date shards and of SQL in strings, so keep only the names that are in the text.
   const names = rankedBy([...namesIn(shape)], ({ length }) => length).filter((name) => text.includes(name));
   const written = {
     shape,
@@ -38,18 +38,21 @@ export function writtenOf(script: Script, unit: Unit): Written {
   return written;
 }
 
-/** They outlast a change to the history. Only a job of one whole statement has shapes. */
+/** This cache survives changes to the history. Only a job with exactly one complete statement has shapes. */
 const knownShapes = memoized<History, Map<number, Shape[]>>(() => new Map());
 
-/** Finds the jobs that a scheduler made of a statement, by filling in its template or by storing its rows. A fingerprint misses those. */
+/**
+ * Finds the jobs that a scheduler made from a statement, by rendering its template or wrapping it. A fingerprint misses those
+ * jobs.
+ */
 export class ShapedRuns {
   constructor(private readonly index: RunIndex) {}
 
-  /** The group that fits best, and of equal ones the most expensive. */
+  /** Returns the group that matches best. A tie goes to the most expensive group. */
   readonly groupOf = memoized(({ shape, isQuery, names, length }: Written): number | undefined => {
     if (!isQuery && !hasGaps(shape)) return undefined;
     const likely = this.texts().filter(({ words }) => names.every((name) => words.includes(name)));
-    // Many queries can share a few names. Of those, the one with least around it is the likeliest.
+    // Many queries can share a few names. The query that is closest in length is the most likely match.
     const fits = rankedBy(likely, ({ sql }) => -Math.abs(sql.length - length))
       .slice(0, MOST.parsed)
       .map(({ query, sql }) => {

@@ -11,7 +11,7 @@ const NEVER_RAN = ['invalidQuery', 'invalid', 'notFound', 'accessDenied', 'bytes
 
 /** The runs of one statement or model in a history, worked out once. */
 export class StatementRuns {
-  /** The row of the last that really ran. A history of sums or of cache hits has none. */
+  /** The row of the last run that did real work. Undefined if there are only summary rows or cache hits. */
   readonly last?: number;
   private readonly textHashes: Int32Array;
   private readonly lastOfText = new Map<number, number | undefined>();
@@ -25,7 +25,7 @@ export class StatementRuns {
     this.textHashes = Int32Array.from(rows, (row) => index.history.rows.integers.textHash.get(row));
   }
 
-  /** The last that ran with exactly one text. */
+  /** Returns the last run with exactly this SQL. */
   lastWith(textHash: number): number | undefined {
     const { textHashes, rows } = this;
     return once(this.lastOfText, textHash, () => {
@@ -38,7 +38,10 @@ export class StatementRuns {
     });
   }
 
-  /** In the history's last 30 days, or in its own where it has not run since. `group` is its latest in a report. */
+  /**
+   * The totals for the history's last 30 days, or for the statement's own last 30 days if it has not run since. `group` is the
+   * key of its latest group.
+   */
   readonly totals = lazily((): { runs: number; tally: Tally; period?: Period; group: string } => {
     const { index } = this;
     const { ledger, recent, history } = index;
@@ -69,7 +72,7 @@ export class StatementRuns {
     return !isCacheHit && state !== 'pending' && state !== 'running' && !neverRan && rows.integers.runs.get(row) === 0;
   }
 
-  /** The later run, or of one loop's passes the one that failed, or else spilled most. */
+  /** Prefers the later run. Among the passes of one loop, prefers a pass that failed, or else the pass that spilled most. */
   private supersedes(row: number, other: number | undefined): boolean {
     if (other === undefined) return true;
     const { ledger, history } = this.index;
@@ -82,7 +85,7 @@ export class StatementRuns {
   }
 }
 
-/** Remembers only what it finds, as each keystroke asks for a new fingerprint. */
+/** Caches only successful lookups, because each keystroke asks for a new fingerprint. */
 export class RunFinder {
   private readonly found = new Map<string, StatementRuns | undefined>();
 

@@ -1,13 +1,13 @@
 import { DAY_MS } from '../../format/dates';
 import { mainOf, shareIn, type Origin, type Place } from './place';
 
-/** Of the names of either text, the share that the other must have. A fix may add a filter, or name the columns of a `*`. */
+/** One version must contain this share of the other's names. A fix may add a filter, or list the columns of a `*`. */
 const LEAST_SHARE = 0.75;
 const TABLE = /(?<= (?:FROM|JOIN) ) \S+ (?: [.-] {2}\S+ )*/g;
 
 /**
- * The file of a query that ran again and again, until a file's text took over: soon after, by the same user, on the same
- * tables and with much the same names. No text alone can show that, as the file no longer has it.
+ * Finds the file of a query that has since been edited, so the file no longer contains its SQL. The new version must start soon
+ * after the old one stopped, and have the same user, the same tables and mostly the same names.
  */
 export function placesByEdit(old: Origin, matched: { origin: Origin; place: Place }[]): Place[] {
   const { runs, firstMs = NaN, lastMs = NaN, users, destination, modelId } = old;

@@ -25,7 +25,7 @@ export function nodeOf({ modelId = '' }: Origin): string | undefined {
   return /^[a-z_]+\.[^.]+\.|^(model|test|snapshot|seed|operation)_[^.]+$/.test(modelId) ? modelId : undefined;
 }
 
-/** The parts of the name of the table that a job fills, without a partition or what marks it as staged. */
+/** Returns the parts of the name of the table that a job writes, without a partition decorator or staging suffix. */
 export function tableOf(origin: Origin): string[] | undefined {
   const { pieces, destination, modelId } = origin;
   const named = nodeOf(origin) ? undefined : modelId;
@@ -40,7 +40,7 @@ export function tableNamedBy(file: string): string[] {
   return /^(query|script)$/i.test(stem) ? folders.slice(-2) : stem.split('.');
 }
 
-/** The files that may be a node's, by their names alone. A version adds to both names. */
+/** Finds the files that may belong to a dbt node, from their names alone. A model version adds a suffix to both names. */
 export function filesByNode(files: string[]): (node: string) => string[] {
   const endings = files.map((file) => `_${asLabel(tableNamedBy(file).at(-1) ?? '').replace(/_v\d+$/, '')}`);
   return (node) => {
@@ -50,7 +50,7 @@ export function filesByNode(files: string[]): (node: string) => string[] {
   };
 }
 
-/** The model, or the test that has a file of its own, which a job ran. A hook carries its model's name too, and is neither. */
+/** Finds the model, or the test with its own file, that a job ran. A hook also carries its model's name, but must not match. */
 export function placesByNode(origin: Origin, node: string, candidates: Candidate[]): Place[] {
   const ran = mainOf(origin.pieces);
   const places = candidates.flatMap((candidate): Place[] => {
@@ -87,7 +87,10 @@ function isModelOf(node: string, { model, file }: Candidate): boolean {
   return (node.includes('.') ? model.id : asLabel(model.id)) === node;
 }
 
-/** The files that fill the job's table. Where its SQL is known, theirs must be much like it, as after an edit. */
+/**
+ * Finds the files that write the job's table. If the job's SQL is known, the file's SQL must be similar, as it is after an
+ * edit.
+ */
 export function placesByTable(origin: Origin, candidates: Candidate[]): Place[] {
   const [table, ran] = [tableOf(origin), mainOf(origin.pieces)];
   if (!table) return [];
@@ -126,7 +129,7 @@ function ownTableOf({ model, text, file }: Candidate): string[] {
   return model?.relation ?? [OWN_SCHEMA.exec(text)?.[1] ?? [], name ?? tableNamedBy(file)].flat();
 }
 
-/** A model's run is several jobs, and only one of them holds its query. */
+/** A model's run has several jobs, and only one of them contains its query. */
 function storesStagedRows({ pieces }: Origin): boolean {
   const staged = pieces.filter(({ shapes }) => [...namesIn(shapes[0])].some((name) => STAGING_SUFFIX.test(name.toLowerCase())));
   return staged.length > 0 && !staged.some(({ target, isCut }) => STAGING_SUFFIX.test(target?.at(-1) ?? '') || isCut);

@@ -5,7 +5,7 @@ import { bestOf, type Candidate, type Origin, type Place } from './place';
 import { fitOf } from './shape';
 import type { Piece } from './statements';
 
-/** A statement of a job beside the same in a file. */
+/** A match between a statement of a job and a statement in a file. */
 interface Pair {
   written: Piece;
   fit: number;
@@ -16,7 +16,7 @@ interface Pair {
   isExact: boolean;
 }
 
-/** The files whose SQL is the job's. Several are left only where nothing tells them apart. */
+/** Finds the files that contain the job's SQL. Returns several only if they match equally well. */
 export function placesByText(origin: Origin, candidates: Candidate[]): Place[] {
   const sizeOf = ({ shapes }: Piece): number => shapes.at(-1)?.words.length ?? 0;
   const found = candidates.flatMap((candidate) => {
@@ -48,7 +48,7 @@ function pairsOf({ shapes, isCut = false }: Piece, pieces: Piece[]): Pair[] {
   const pairs = pieces.flatMap((written) =>
     written.shapes.flatMap((own) =>
       shapes.flatMap((ran, form): Pair[] => {
-        // A subquery that sets a variable is not what a scheduler wraps.
+        // A scheduler wraps only whole queries, and never a subquery that sets a variable.
         const fit = form === 0 || written.kind === 'query-statement' ? fitOf(own, ran, isCut) : 0;
         if (fit === 0) return [];
         const [expected, there] = isCut ? [ran.values, new Set(own.values)] : [own.values, new Set(ran.values)];

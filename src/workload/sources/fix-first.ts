@@ -6,7 +6,7 @@ import type { GroupFinding, QueryGroup, RankedFinding, Saving } from '../report'
 const MOST_RANKED = 20;
 /** One long query would otherwise fill the list. */
 const MOST_OF_A_GROUP = 2;
-/** They are about the slots that a run got, or only say where its time went. */
+/** These findings cannot be fixed in the SQL. They are about available slots, or only say where the time went. */
 const NOT_TO_FIX = ['slot-contention', 'costly-stage', 'insight'];
 
 /** What can be acted on comes first. */
@@ -19,12 +19,12 @@ export function byUse(first: GroupFinding, second: GroupFinding): number {
   );
 }
 
-/** The findings by the spend that they touch. `groups` are the most expensive first, each with its findings `byUse`. */
+/** Ranks findings by the cost of their queries. `groups` must be sorted by cost, and their findings by `byUse`. */
 export function fixFirstOf(groups: QueryGroup[]): RankedFinding[] {
   const places = new Map<string, { group: QueryGroup; finding: GroupFinding }[]>();
   for (const group of groups.filter((each) => each.findings.length > 0 && !isReplaced(each, groups))) {
     const worthFixing = group.findings.filter(({ severity, rule }) => severity !== 'hint' && !NOT_TO_FIX.includes(rule));
-    // The SQL and the plan often tell of the same join.
+    // The SQL and the plan often report the same join.
     const distinct = worthFixing.filter(
       (finding) =>
         worthFixing.find(({ rule, line }) => rule === finding.rule || (line !== undefined && line === finding.line)) === finding,
@@ -62,7 +62,7 @@ export function fixFirstOf(groups: QueryGroup[]): RankedFinding[] {
     .slice(0, MOST_RANKED);
 }
 
-/** Whether it is the old text of a statement, which has not run since its new text began to. */
+/** Whether a group is an old version of a statement, which has not run since the new version started. */
 export function isReplaced(
   { file, line, match, hasNewerText = false, lastMs = Infinity }: QueryGroup,
   groups: QueryGroup[],

@@ -22,18 +22,20 @@ export interface Origin extends QueryGroup {
 export interface Place {
   candidate: Candidate;
   match: NonNullable<QueryGroup['match']>;
-  /** The statements that the job ran, the longest first. None where it only stores what an earlier job of its model staged. */
+  /**
+   * The statements that the job ran, longest first. Empty if the job only stores rows that an earlier job of its model staged.
+   */
   statements: Range[];
 }
 
 const positionsIn = memoized(({ text }: Candidate) => positionCounter(text));
 
-/** Where its first statement begins, from 1. */
+/** Returns the line of the first statement, counted from 1. */
 export function lineOf({ candidate, statements }: Place): number {
   return statements.length > 0 ? positionsIn(candidate)(Math.min(...statements.map(({ start }) => start))).line : 1;
 }
 
-/** All that rank first, by each of some figures in turn. */
+/** Returns the elements with the highest first figure, with ties broken by each later figure in turn. */
 export function bestOf<Element>(elements: Element[], ...figures: ((element: Element) => number)[]): Element[] {
   return figures.reduce((left, figure) => {
     const values = left.map(figure);

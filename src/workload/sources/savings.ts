@@ -13,19 +13,21 @@ export interface OnDemand {
   bytesBilled: number;
 }
 
-/** What a statement reads by the tables' metadata, as it is and once it is rewritten. */
+/** The bytes that a statement reads before and after a rewrite, according to table metadata. */
 export interface Reads {
   before: number;
   after: number;
 }
 
-/** Unknown unless each table's size is known. */
+/** Returns NaN unless the size of every table is known. */
 export function bytesReadBy(semantics: Semantics | undefined): number {
   const tables = semantics?.inputs.filter(({ kind }) => kind === 'table') ?? [];
   return semantics ? sum(tables.map((table) => (bytesOfRead(semantics, table) ?? NaN) * shareRead(semantics, table).most)) : NaN;
 }
 
-/** Never more than was billed. It is an estimate only where the metadata explains the bill, and otherwise a ceiling. */
+/**
+ * The saving is never more than was billed. It is an estimate if the metadata explains the bill, and otherwise an upper limit.
+ */
 export function savingOf(
   saved: SavedBytes,
   reads: Reads | undefined,
@@ -49,7 +51,7 @@ export function savingOf(
       `According to the table metadata, the rewrite reads ${sizes}, which is ${formatShare(share)} less.`,
     );
   }
-  // A ceiling of the whole bill would say nothing.
+  // An upper limit that equals the whole bill would tell the user nothing.
   if (saved.bytes >= each) return undefined;
   return saving(
     saved.bytes * runs,

@@ -12,15 +12,15 @@ export interface Shape {
   values: string[];
 }
 
-/** Stands where a template fills in a name or a value. */
+/** Marks a place where a template fills in a name or a value. */
 const VALUE_GAP = '\u0001';
-/** Stands where a macro or a block of a template may write any SQL. */
+/** Marks a place where a macro or a template block may write any SQL. */
 const SQL_GAP = '\u0002';
 const GAPS = new RegExp(`([${VALUE_GAP}${SQL_GAP}])`);
-/** Of Jinja, JavaScript, Python or a shell. */
+/** A placeholder in Jinja, JavaScript, Python or a shell. */
 const PLACEHOLDER = /\{\{.*?\}\}|\$?\{[^{}]*\}|\$\w+|%\(\w+\)s/g;
 const STARTS_CLAUSE = / (SELECT|FROM|WHERE|JOIN|GROUP|UNION|HAVING|QUALIFY|ORDER|LIMIT) /;
-/** The string of an `EXTERNAL_QUERY` or an `EXECUTE IMMEDIATE` is no mere value. */
+/** The string in an `EXTERNAL_QUERY` or an `EXECUTE IMMEDIATE` is SQL, and not just a value. */
 const HOLDS_QUERY = /^\W*(SELECT|WITH|INSERT|CREATE|MERGE|UPDATE|DELETE)\s[^]*\bFROM\s/i;
 const LITERAL_KINDS = ['int', 'float', 'string', 'bytes'];
 const RESPELLINGS: [RegExp, string][] = [
@@ -38,7 +38,7 @@ const PROJECT = new RegExp(
   String.raw`(?:(?<!\. ) ((?:[\w?]+ {2}- {2}){0,8}[\w?]+) |${VALUE_GAP}) \. (?= ([^\s.]+ {2}\. {2}[^\s.]+))`,
   'g',
 );
-/** A template with fewer names of its own fits queries that never came from it. */
+/** A template with fewer names than this would match unrelated queries. */
 const LEAST_NAMES = 3;
 
 /** `blocks` are the parts of a template that may be left out or repeated. */
@@ -81,21 +81,21 @@ function gapFor(template: string): string {
   return template.includes('(') ? SQL_GAP : VALUE_GAP;
 }
 
-/** Its text and its gaps in turn. A file's statement is compared with many jobs. */
+/** Splits a shape into alternating text and gaps. It is cached, because a file's statement is compared with many jobs. */
 const partsOf = memoized(({ words }: Shape) => words.split(GAPS));
 
 export function hasGaps(shape: Shape): boolean {
   return partsOf(shape).length > 1;
 }
 
-/** Its tables, columns and functions. */
+/** Returns the names of a shape's tables, columns and functions. */
 export function namesIn(shape: Shape | undefined): Set<string> {
   return new Set(shape?.words.match(/\b[A-Z_]\w*/g)?.filter((word) => !RESERVED_WORDS.has(word)));
 }
 
 /**
- * How much of a job's SQL a file's statement spells out, in characters of its shape. It is 0 unless the two are the same
- * apart from values, what a template fills in, and a project that only one of them names. A job that is cut off may end anywhere.
+ * Returns how many characters of a job's shape appear in a file's statement. Returns 0 unless the two are the same, apart from
+ * values, template expressions, and a project that only one of them names. Truncated SQL may end anywhere.
  */
 export function fitOf(written: Shape, ran: Shape, isCut: boolean): number {
   const fit = wordForWordFitOf(written, ran, isCut);
@@ -107,7 +107,7 @@ export function fitOf(written: Shape, ran: Shape, isCut: boolean): number {
   return looseFit > 0 && ![...own.projects].some(isElsewhere) ? looseFit : 0;
 }
 
-/** With the projects that were taken out, by dataset and table. */
+/** Removes project names from a shape. Also returns the removed projects, by dataset and table. */
 const withoutProjects = memoized(({ words, values }: Shape): { shape: Shape; projects: Map<string, string[]> } => {
   const projects = new Map<string, string[]>();
   const bare = words.replace(PROJECT, (_, project: string | undefined, table: string) => {
@@ -135,7 +135,7 @@ function wordForWordFitOf(written: Shape, { words }: Shape, isCut: boolean): num
   return rest.length === 0 || (fixed >= words.length / 2 && namesIn(written).size >= LEAST_NAMES) ? fixed : 0;
 }
 
-/** Where the start of a piece ends a text, or else the text's end. */
+/** Returns the position from which the rest of `words` is a prefix of `piece`, or else the end of `words`. */
 function startOfCut(words: string, piece: string, from: number): number {
   let start = Math.max(from, words.length - piece.length);
   while (!piece.startsWith(words.slice(start))) start++;

@@ -7,7 +7,7 @@ import { shapeOf, type Shape } from './shape';
 
 /** What a scheduler puts around a file's query begins with one of these. */
 const WRAPPERS = ['CREATE', 'INSERT', 'MERGE', 'EXPORT'];
-/** Fewer words than this begin too many queries. */
+/** Truncated SQL with fewer tokens than this would match too many queries. */
 const LEAST_CUT_TOKENS = 12;
 
 /** A statement of a file or of a job, as much of it as matching needs. */
@@ -15,7 +15,7 @@ export interface Piece extends Range {
   kind: Statement['kind'];
   /** The parts of the name of the table that it creates or changes. */
   target?: string[];
-  /** The statement itself, and then the other ways in which its SQL can show. */
+  /** The shape of the statement itself, followed by the other forms in which its SQL can appear. */
   shapes: Shape[];
   isCut?: boolean;
 }
@@ -41,7 +41,7 @@ export function piecesOfFile(text: string): Piece[] {
   );
 }
 
-/** An export may cut SQL off without saying so, which leaves its last statement unread. */
+/** An export may truncate SQL without saying so. Its last statement then fails to parse. */
 export function piecesOfJob(sql: string, isSqlCut = false): Piece[] {
   const script = readScript(sql);
   const units = script.units.filter(({ statement }) => statement.kind !== 'compound');
@@ -74,7 +74,7 @@ function beforeCut(script: Script, { statement }: Unit): Token[] {
   return tokens.slice(0, open < 0 ? -1 : open);
 }
 
-/** The query that a statement stores, with nothing after it that adds to the query. */
+/** Returns the query inside a `CREATE`, `INSERT`, `MERGE` or `EXPORT DATA`. */
 function queryIn(tokens: Token[]): Token[] {
   if (!WRAPPERS.includes(tokens[0]?.key ?? '')) return [];
   let start = tokens.findIndex(
@@ -85,7 +85,7 @@ function queryIn(tokens: Token[]): Token[] {
   return unwrapped(tokens.slice(start, tokens[0]?.key === 'MERGE' ? closingAt(tokens, start) + 1 : undefined));
 }
 
-/** Without parentheses around the whole. The closing one may have been cut off. */
+/** Removes parentheses around the whole text. The closing parenthesis may have been cut off. */
 function unwrapped(tokens: Token[]): Token[] {
   const close = tokens[0]?.key === '(' ? closingAt(tokens, 0) : -1;
   return close >= 0 && close >= tokens.length - 1 ? unwrapped(tokens.slice(1, close)) : tokens;

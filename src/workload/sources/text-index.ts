@@ -2,11 +2,11 @@ import { addTo, once, rankedBy } from '../../format/collections';
 
 /** The rarest pairs of a job's words tell its file from the others. */
 const PAIRS_USED = 100;
-/** Pairs that most files have take the time, and tell nothing. */
+/** Pairs that most files contain are slow to count, and do not help to find a file. */
 const MOST_COUNTED = 3000;
-/** Near copies of one file are all compared, so that none is taken for the only one. */
+/** Enough to compare all near copies of a file, so that one of them is not mistaken for the only match. */
 const MOST_CANDIDATES = 40;
-/** Of the best file's score. A wrapper or a list of values may favor another file than the query's own. */
+/** Shares of the best file's score. A wrapper or a list of values can make the wrong file score highest. */
 const LEAST_SCORE = 0.4;
 const CLOSE_SCORE = 0.8;
 const WORD = /\w+/g;
@@ -17,7 +17,7 @@ export class TextIndex {
   private readonly filesByPair = new Map<number, string[]>();
   private count = 0;
 
-  /** Only what these texts hold is kept of a file. */
+  /** The index keeps only the word pairs that occur in the `wanted` texts. */
   constructor(wanted: string[]) {
     for (const text of wanted) {
       for (const word of wordsOf(text)) once(this.numbers, word, () => this.numbers.size + 1);
@@ -30,7 +30,7 @@ export class TextIndex {
     for (const pair of this.pairsIn(text)) if (this.filesByPair.has(pair)) addTo(this.filesByPair, pair, file);
   }
 
-  /** For one of the wanted texts, the likeliest first. */
+  /** Returns the likely files for one of the wanted texts, best first. */
   candidatesFor(text: string): { file: string; isClose: boolean }[] {
     const lists = [...this.pairsIn(text)].map((pair) => this.filesByPair.get(pair) ?? []).filter(({ length }) => length > 0);
     const scores = new Map<string, number>();

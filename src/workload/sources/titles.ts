@@ -2,7 +2,10 @@ import { addTo, maxOf } from '../../format/collections';
 import { formatDay } from '../../format/dates';
 import type { QueryGroup, WorkloadReport } from '../report';
 
-/** A legend has room for a few words. So a file's name replaces the start of the SQL, and an edited query's old text is dated. */
+/**
+ * Makes titles fit a chart's legend. A file name replaces the start of the SQL, and the old version of an edited query gets a
+ * date.
+ */
 export function withShortTitles(report: WorkloadReport): WorkloadReport {
   const namesakes = new Map<string, QueryGroup[]>();
   for (const group of report.groups) addTo(namesakes, nameOf(group), group);

@@ -23,7 +23,7 @@ export class Integers {
 export class Figures {
   constructor(readonly pages: (Float64Array | undefined)[] = []) {}
 
-  /** NaN where it is unknown, which is faster in a loop over all jobs than `undefined`. */
+  /** Returns NaN if the figure is unknown, which is faster than `undefined` in a loop over all jobs. */
   at(row: number): number {
     return this.pages[row >> Page.Bits]?.[row & (Page.Size - 1)] ?? NaN;
   }

@@ -8,7 +8,7 @@ const STATES = [undefined, 'pending', 'running', 'done', 'failed', 'cancelled'];
 export function mergedJob(one: JobRecord, other: JobRecord): JobRecord {
   if (one.type === UNSEEN) return { ...other, project: other.project ?? one.project, location: other.location ?? one.location };
   const [earlier, later] = progressOf(one) > progressOf(other) ? [other, one] : [one, other];
-  // What a job had used while it ran is not what it cost, and a sum of fewer runs is part of the larger one.
+  // The figures of an unfinished job are outdated by the finished copy, and so is a sum of fewer runs by the larger sum.
   const isOutdated = (isUnfinished(earlier) && !isUnfinished(later)) || (earlier.runs ?? 0) < (later.runs ?? 0);
   const merged: JobRecord = {
     id: later.id,
@@ -36,7 +36,7 @@ export function mergedJob(one: JobRecord, other: JobRecord): JobRecord {
   return merged;
 }
 
-/** A whole text beats one that is cut. */
+/** Prefers complete SQL to truncated SQL. */
 export function mergedFacts(one: SqlFacts, other: SqlFacts): SqlFacts {
   const rankOf = ({ pattern }: SqlFacts): number => (pattern === 0 ? -Infinity : pattern);
   const { pattern, textHash } = rankOf(one) >= rankOf(other) ? one : other;

@@ -7,7 +7,7 @@ export interface SavedKeys {
   hashes: Figures['pages'];
 }
 
-/** Numbers hashes from 1, in the order that they come. It takes a fifth of the memory of a `Map`. */
+/** Gives each hash a number from 1, in order of arrival. It takes a fifth of the memory of a `Map`. */
 export class Keys {
   size: number;
   private readonly hashes: Figures;
@@ -25,7 +25,7 @@ export class Keys {
     return this.hashes.at(number);
   }
 
-  /** 0 for a hash that it lacks. */
+  /** Returns 0 for an unknown hash. */
   find(hash: number): number {
     const slot = this.slotOf(hash);
     return this.tags[slot] ? (this.slots[slot] ?? 0) : 0;
@@ -104,7 +104,7 @@ export class Texts {
     return this.keys.find(hash);
   }
 
-  /** For a hash that it lacks. */
+  /** The hash must be new. */
   add(hash: number, text: string): number {
     const number = this.keys.numberOf(hash);
     this.ends.set(number, this.startOf(number) + text.length);

@@ -36,13 +36,13 @@ export interface Traits extends Pick<
 > {
   errorReason?: string;
   trainsModel: boolean;
-  /** The row sums statements of scripts. */
+  /** True if the row sums the child jobs of scripts. */
   sumsChildren: boolean;
 }
 
 /** What is kept of a job's SQL. */
 export interface SqlFacts {
-  /** The fingerprint, negative for a text that is cut, and 0 for none. */
+  /** The fingerprint. It is negative for truncated SQL, and 0 if there is no SQL. */
   pattern: number;
   textHash: number;
   model: string;
@@ -59,7 +59,7 @@ export interface SavedRows {
   integers: Integers['pages'][];
 }
 
-/** The type of a script that only its children have named so far. */
+/** The job type of a script that is known only from its child jobs so far. */
 export const UNSEEN = '';
 const NO_TRAITS: Traits = { type: UNSEEN, isCacheHit: false, trainsModel: false, sumsChildren: false };
 const hash = new Hash();
@@ -121,7 +121,7 @@ export class Rows {
     integers.runs.set(row, job.runs ?? 0);
   }
 
-  /** Without its SQL. */
+  /** Returns the job without its SQL. */
   read(row: number): JobRecord {
     const { figures, integers, names } = this;
     const { project, location, type, state, isCacheHit, statementType, user, reservation, errorReason, sumsChildren } =

@@ -4,15 +4,15 @@ import { Figures, Integers } from './columns';
 import type { Rows } from './rows';
 
 const MOST_CHARACTERS = 32_000_000;
-/** What an entry takes beside its text. */
+/** The memory that an entry takes in addition to its text. */
 const ENTRY_CHARACTERS = 100;
 const MOST_PLANS = 1000;
 
 interface KeptText {
   sql: string;
-  /** To ask the old text would fetch it from memory, for every job. */
+  /** Stored separately, because reading `sql.length` for every job would cause a cache miss. */
   length: number;
-  /** Of its run, 0 where that is unknown. */
+  /** The time of the run, or 0 if it is unknown. */
   timeMs: number;
 }
 
@@ -24,7 +24,7 @@ export interface SavedSamples {
   last: Integers['pages'];
 }
 
-/** The last text of each query and the plans of its runs. Past a bound, those of the cheapest queries go. */
+/** The last SQL of each query and the plans of its runs. Over a size limit, the cheapest queries lose theirs first. */
 export class Samples {
   private readonly texts: SavedSamples['texts'];
   private readonly plans: Map<number, Job | (() => Job)>;
@@ -33,7 +33,7 @@ export class Samples {
   private readonly worst: Integers;
   private readonly last: Integers;
   private characters = 0;
-  /** A query must weigh more than these to be kept. Negative until something had to go. */
+  /** A query must weigh more than these for its SQL and plans to be kept. They are negative until a limit is reached. */
   private textWeight = -1;
   private planWeight = -1;
 
@@ -96,7 +96,10 @@ export class Samples {
     if (this.characters > MOST_CHARACTERS) this.dropTexts();
   }
 
-  /** One that `isChosen` comes from another history, as after the user asked for it, and gets in however cheap it is. */
+  /**
+   * With `isChosen`, the plan is kept however cheap the job is. That is for a job from another history, such as one that the
+   * user opened.
+   */
   offerPlan(row: number, whole: () => Job, isChosen: boolean): void {
     const { rows, worst, last, plans } = this;
     const query = this.queryOf(row);
@@ -139,7 +142,7 @@ export class Samples {
     this.planWeight = valueOf(cheapest.at(-1) ?? 0);
   }
 
-  /** A job with no SQL has no query, and stands for itself. */
+  /** A job without SQL has no query, so its own weight is used. */
   private worthOf(row: number): number {
     return this.queryOf(row) ? this.weights.at(this.queryOf(row)) : this.weightOf(row);
   }
@@ -158,7 +161,7 @@ export class Samples {
     const { bytesBilled, bytesProcessed, slotMs } = this.rows.figures;
     const bytes = dollarsForBytes(bytesBilled.at(row) || bytesProcessed.at(row) || 1, DEFAULT_PRICES.perTiB);
     const slots = dollarsForSlots(slotMs.at(row) || 0, DEFAULT_PRICES.perSlotHour);
-    // The other way of paying only breaks ties.
+    // The other pricing model only breaks ties.
     return this.rows.traitsOf(row).reservation ? slots + bytes / 1e6 : bytes + slots / 1e6;
   }
 }
