@@ -120,7 +120,7 @@ export class BilledSession {
     this.knownBytes += bytes ?? 0;
     // What the failure billed is counted above, so the next try gets only the rest of the cap.
     const hasRoom = isFree || this.bytesBilled < this.budget.maxBytes;
-    if (causeOf(job)?.nature !== 'passing' || !hasRoom || attempt === ATTEMPTS) return job;
+    if (causeOf(job)?.nature !== 'temporary' || !hasRoom || attempt === ATTEMPTS) return job;
     this.onStep?.(`${this.step}. It failed inside BigQuery, so this is attempt ${attempt + 1} of ${ATTEMPTS}`);
     await sleep(this.api.pauseMs * 10 * attempt, undefined, { signal: stop });
     return this.run(step, stop, attempt + 1);

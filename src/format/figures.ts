@@ -73,6 +73,11 @@ export function listed(words: string[]): string {
   return listFormat().format(words);
 }
 
+/** Lists the first `most` words and counts the rest, as in "a, b, and 3 more". */
+export function listedUpTo(most: number, words: string[]): string {
+  return listed(words.length > most ? [...words.slice(0, most), `${words.length - most} more`] : words);
+}
+
 /** A piece of the user's text, short and on one line, for a message or a comment. */
 export function excerpt(text: string): string {
   const line = text.replace(/\s+/g, ' ').replaceAll('`', '');

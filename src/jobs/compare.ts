@@ -1,7 +1,7 @@
 import { formatBytes, formatDollars, formatDuration, formatShare, shown } from '../format/figures';
 import { qualifierOf } from '../format/prices';
 import type { JobReport } from './report';
-import { differenceInSql } from './sameness';
+import { differenceInSql } from './sql-difference';
 import type { Totals } from './totals';
 
 export interface Comparison {

@@ -9,7 +9,6 @@ export interface Read {
   stageId?: number;
   /** Each as `$1:name`, `$1`, or in legacy SQL `name`. */
   columns: string[];
-  isFiltered: boolean;
   filter?: string;
 }
 
@@ -37,7 +36,6 @@ export const readsOf = memoized((stage: Stage): Read[] =>
       table: source.startsWith('__') ? undefined : source.replace(/:(?=[^.:]+\.[^.]+$)/, '.'),
       stageId: stageId ? parseInt(stageId, 16) : undefined,
       columns,
-      isFiltered: filter !== undefined,
       filter,
     };
   }),
@@ -100,4 +98,11 @@ export function hasStep({ steps }: Stage, kind: string): boolean {
 
 export function linesOf({ steps }: Stage, kind: string): string[] {
   return steps.flatMap((step) => (step.kind === kind ? step.lines : []));
+}
+
+/** Matches `$12 := value`, and captures the variable and the value. */
+export const DEFINITION = /(\$\d+) := (.*?)(?=, \$\d+ := |$)/g;
+
+export function variablesIn(text: string): string[] {
+  return text.match(/\$\d+/g) ?? [];
 }

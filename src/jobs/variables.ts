@@ -1,6 +1,6 @@
 import type { StageGraph } from './graph';
 import type { Stage, Step } from './job';
-import { hasStep, readsOf } from './steps';
+import { hasStep, readsOf, DEFINITION } from './steps';
 
 /** The longest expression that replaces a variable, and the most nested definitions that are followed to build it. */
 const LONGEST = 100;
@@ -26,8 +26,7 @@ export class Variables {
           if (table) this.columns.set(variable, { table, column });
       }
       for (const line of stage.steps.flatMap(({ lines }) => lines)) {
-        for (const [, variable = '', value = ''] of line.matchAll(/(\$\d+) := (.*?)(?=, \$\d+ := |$)/g))
-          this.definitions.set(variable, value);
+        for (const [, variable = '', value = ''] of line.matchAll(DEFINITION)) this.definitions.set(variable, value);
       }
     }
     for (const stage of graph.stages) this.nameUndefined(stage);

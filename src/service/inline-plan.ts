@@ -3,7 +3,7 @@ import { formatInstant } from '../format/dates';
 import { positionCounter } from '../format/lines';
 import { markdownText } from '../format/plain-text';
 import { heatByLine, heatOf, stageIdsOf, tintByLine, type Heat, type Tint } from '../jobs/heat';
-import { briefLabelOf, detailsOf, labelOf } from '../jobs/heat-words';
+import { briefLabelOf, detailsOf, labelOf } from '../jobs/heat-labels';
 import { runIdOf } from '../jobs/job';
 import { carrierOf } from '../jobs/places/carry';
 import type { SqlPlace } from '../jobs/places/place';

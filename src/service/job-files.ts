@@ -8,7 +8,7 @@ import type { Job, JobSink } from '../jobs/job';
 import { namesJobs } from '../jobs/read/columns';
 import { csvRowsInto } from '../jobs/read/csv-rows';
 import { HOW_TO_SAVE, JobFile } from '../jobs/read/job-file';
-import { giveTo, intoFamilies, wholeJobOf } from '../jobs/read/jobs';
+import { sendTo, intoFamilies, wholeJobOf } from '../jobs/read/jobs';
 import { JsonValues } from '../jobs/read/json-values';
 import type { FoundJob } from '../jobs/read/record';
 import { filesIn, sizeOf } from '../project/files';
@@ -35,7 +35,7 @@ export interface Reading {
 
 /** Gives every job in some files, folders or texts to `sink`. Throws an `InputError` if there is none, or the signal's reason. */
 export function streamJobs(inputs: SavedJobs[], sink: JobSink, reading: Reading = {}): Promise<void> {
-  return readAll(inputs, (found) => giveTo(sink, found), reading);
+  return readAll(inputs, (found) => sendTo(sink, found), reading);
 }
 
 /** The top-level jobs with their plans, each script with the children found among them. */

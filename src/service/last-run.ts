@@ -14,7 +14,7 @@ import { readScript, tokensIn, type Script, type Unit } from '../semantics/scrip
 import { bestAt, JOIN_REWRITE_NAMES } from '../rewrites/attempts';
 import { semanticsOf, type FanOuts } from '../semantics/semantics';
 import { textOf, type Range } from '../syntax/range';
-import { writtenOf } from '../workload/runs/shaped-runs';
+import { fileStatementOf } from '../workload/runs/shaped-runs';
 import type { Finding } from './findings';
 import { bestMatchOf, shapedMatchOf, textsOf, wordsFor, type ProjectRuns, type Texts } from './run-match';
 
@@ -76,7 +76,7 @@ export function lastRunsOf(script: Script, projects: ProjectRuns[], prices: Pric
       model && unit === main
         ? bestMatchOf(projects, [own, ...compiledTextsOf(model)], model)
         : (bestMatchOf(projects, [own]) ??
-          (isBlock || script.units.length > MOST_SHAPED ? undefined : shapedMatchOf(projects, writtenOf(script, unit))));
+          (isBlock || script.units.length > MOST_SHAPED ? undefined : shapedMatchOf(projects, fileStatementOf(script, unit))));
     if (!match) return [];
     const { project, row, runs } = match;
     const found = { unit, project, group: runs.totals().group, fanOuts: [], skewedJoins: [] };

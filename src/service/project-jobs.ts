@@ -104,7 +104,7 @@ export class ProjectJobs {
     let looseJobs = 0;
     for (const name of names.filter((each) => (isAnew || !this.pieces.has(each)) && !this.unusable.has(each))) {
       const piece = await files
-        .read(this.project, name, (saved) => ({ loads: [...saved.loads], jobs: History.restore(saved.snapshot) }))
+        .read(this.project, name, (saved) => ({ loads: [...saved.loads], jobs: new History(saved.snapshot) }))
         .catch((error: unknown) => {
           this.report(error);
           this.unusable.add(name);

@@ -8,7 +8,7 @@ import type { Job } from '../jobs/job';
 import type { JobReport } from '../jobs/report';
 import type { Model } from '../project/models/model';
 import { isProduction, targetNote } from '../workload/runs/model-runs';
-import type { Written } from '../workload/runs/shaped-runs';
+import type { FileStatement } from '../workload/runs/shaped-runs';
 import type { RunFinder, StatementRuns } from '../workload/runs/statement-runs';
 
 /** The best kind first. */
@@ -59,7 +59,7 @@ export function bestMatchOf(projects: ProjectRuns[], texts: Texts[], model?: Mod
 }
 
 /** For a statement that no job has as it is written. */
-export function shapedMatchOf(projects: ProjectRuns[], written: Written): RunMatch | undefined {
+export function shapedMatchOf(projects: ProjectRuns[], written: FileStatement): RunMatch | undefined {
   return bestOf(
     projects.flatMap(({ project, finder }): RunMatch | [] => {
       const runs = finder.ofShape(written);

@@ -9,7 +9,7 @@ import { readScript } from '../semantics/script';
 import { hasTemplate } from '../syntax/lexer';
 import type { History } from '../workload/history';
 import type { GroupFinding, QueryGroup } from '../workload/report';
-import { byUse, isReplaced } from '../workload/sources/fix-first';
+import { byUsefulness, isReplaced } from '../workload/sources/fix-first';
 import type { Place } from '../workload/sources/place';
 import { sqlCheckerFor } from './job-sql';
 import type { FileSearch } from './workload-files';
@@ -51,7 +51,7 @@ export async function checkGroups(
       .findingsOf(group, undefined)
       .filter(({ rule, saving }) => saving && rule !== 'select-star' && !own.some((finding) => finding.rule === rule))
       .map((finding) => ({ ...finding, message: `In the SQL that ran: ${finding.message}`, line: undefined, rewrites: [] }));
-    return [...own, ...hidden].sort(byUse);
+    return [...own, ...hidden].sort(byUsefulness);
   };
 
   const project = await projectOf(search);

@@ -16,8 +16,8 @@ import {
   tableOf,
 } from '../workload/sources/by-table';
 import { placesByText } from '../workload/sources/by-text';
-import { mainOf, type Candidate, type Origin, type Place } from '../workload/sources/place';
-import { piecesOfFile, piecesOfJob } from '../workload/sources/statements';
+import { mainOf, type Candidate, type GroupWithSql, type Place } from '../workload/sources/place';
+import { statementsOfFile, statementsOfJob } from '../workload/sources/statements';
 import { TextIndex } from '../workload/sources/text-index';
 import type { QueryGroup } from '../workload/report';
 import type { Session } from './session';
@@ -58,12 +58,12 @@ export async function placesOf(queries: QueryGroup[], search: FileSearch): Promi
   const candidateAt = async (file: string): Promise<Candidate[]> => {
     const { skipReason, isGenerated, model } = await contextOf(file);
     const text = textOf(file);
-    return (skipReason ?? isGenerated) ? [] : [{ file, text, model, pieces: piecesOfFile(text) }];
+    return (skipReason ?? isGenerated) ? [] : [{ file, text, model, pieces: statementsOfFile(text) }];
   };
   const candidatesAt = async (some: string[]): Promise<Candidate[]> =>
     (await Promise.all([...new Set(some)].map((file) => once(read, file, () => candidateAt(file))))).flat();
 
-  const placesFor = async (origin: Origin): Promise<Place[]> => {
+  const placesFor = async (origin: GroupWithSql): Promise<Place[]> => {
     const node = nodeOf(origin);
     if (node) return placesByNode(origin, node, await candidatesAt(filesOf(node)));
     const named = filesByTable.get(tableOf(origin)?.at(-1) ?? '') ?? [];
@@ -79,14 +79,14 @@ export async function placesOf(queries: QueryGroup[], search: FileSearch): Promi
     if (byText.length > 0) return byText;
     // An export may have cut the text where it still reads as a whole query.
     const { sql = '' } = origin;
-    const byStart = isRoundLength(sql.length) ? placesByText({ ...origin, pieces: piecesOfJob(sql, true) }, candidates) : [];
+    const byStart = isRoundLength(sql.length) ? placesByText({ ...origin, pieces: statementsOfJob(sql, true) }, candidates) : [];
     return byStart.length > 0 ? byStart : placesByTable(origin, candidates);
   };
   const places = new Map<string, Place[]>();
-  const origins: Origin[] = [];
+  const origins: GroupWithSql[] = [];
   for (const query of queries) {
     await pause('Finding the file of each query');
-    const origin = { ...query, pieces: piecesOfJob(withoutEllipsis(query.sql ?? ''), query.isSqlCut) };
+    const origin = { ...query, pieces: statementsOfJob(withoutEllipsis(query.sql ?? ''), query.isSqlCut) };
     origins.push(origin);
     places.set(query.key, await placesFor(origin));
   }

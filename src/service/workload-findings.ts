@@ -15,7 +15,7 @@ import { semanticsOf, type Semantics } from '../semantics/semantics';
 import { edited } from '../syntax/edit';
 import { contains, type Range } from '../syntax/range';
 import type { GroupFinding, QueryGroup } from '../workload/report';
-import { byUse } from '../workload/sources/fix-first';
+import { byUsefulness } from '../workload/sources/fix-first';
 import { bytesReadBy, savingOf, type Reads } from '../workload/sources/savings';
 import { SPLIT_TITLE } from './file-rewrites';
 import { findingsOf, guessesOf, NEED_A_SIZE, type Finding } from './findings';
@@ -66,7 +66,7 @@ export class CheckedSql {
       .flatMap((finding) => (plan ? this.ofPlan(finding, plan, statements) : []));
     return [...inSql, ...inPlan]
       .map((finding) => (isCheap(group) && finding.severity !== 'error' ? { ...finding, severity: 'hint' as const } : finding))
-      .sort(byUse);
+      .sort(byUsefulness);
   }
 
   private isUnasked({ rule, isGuess }: Finding): boolean {

@@ -4,7 +4,7 @@ import { groupedBy, rankedBy, sumOf } from '../format/collections';
 import { formatShare } from '../format/figures';
 import { unreadSqlNote } from '../format/unread-sql';
 import { heatOf, stageIdsOf, type Heat } from '../jobs/heat';
-import { detailsOf, labelOf, linesIn } from '../jobs/heat-words';
+import { detailsOf, labelOf, linesIn } from '../jobs/heat-labels';
 import type { JobReport } from '../jobs/report';
 import type { Selection } from './job';
 import { classes, Section } from './parts';

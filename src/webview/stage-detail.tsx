@@ -28,7 +28,7 @@ export function StageDetail({ report, stage }: { report: JobReport; stage: Repor
   ];
   const phases = Object.entries(stage.phases).filter(([, { maxMs }]) => maxMs);
   const longestMs = maxOf(phases.map(([, { maxMs }]) => maxMs)) ?? 1;
-  const spill = report.findings.find(({ split, child }) => split === stage.id && child === undefined);
+  const findingToSplit = report.findings.find(({ split, child }) => split === stage.id && child === undefined);
   return (
     <Section title={stage.name} name="detail">
       <dl class="figures small">
@@ -77,8 +77,8 @@ export function StageDetail({ report, stage }: { report: JobReport; stage: Repor
         ))}
       </dl>
       <div class="actions">
-        <RewriteButton report={report} advice={spill?.rewrite} />
-        <SqlButton report={report} stageId={spill?.split} type="split" />
+        <RewriteButton report={report} advice={findingToSplit?.rewrite} />
+        <SqlButton report={report} stageId={findingToSplit?.split} type="split" />
         <SqlButton report={report} stageId={stage.id} type="showSql" />
       </div>
     </Section>

@@ -7,7 +7,7 @@ import type { Compared } from './periods';
 import { GroupSum } from './group-sum';
 import { heaviestOf, weightOf } from './ranking';
 import type { Change, Changes, Period, QueryGroup, Spend } from './report';
-import { statementsAmong, type Text, type Version } from './statements';
+import { statementsAmong, type GroupRuns, type Version } from './statements';
 import { dollarsOf, Tally } from './tally';
 
 /** A smaller change of a statement's own cost is noise. */
@@ -39,7 +39,7 @@ export function changesOf(history: History, options: ChangeOptions): { changes: 
   const least = Math.min(LEAST_SHARE_OF_ALL * largest, LEAST_DOLLARS);
   const noCalendar = new Calendar(undefined, false);
   const timeOf = (row: number): number => history.rows.timeOf(row) || Infinity;
-  const texts = candidatesOf(history, sums, least).map((number): Text => {
+  const texts = candidatesOf(history, sums, least).map((number): GroupRuns => {
     const runs = history.ledger.rowsOf(number);
     const first = runs.reduce((earliest, row) => (timeOf(row) < timeOf(earliest) ? row : earliest));
     // The first and last runs are enough to describe a group, which saves summing all of its runs.
@@ -184,6 +184,6 @@ function spendIn({ ledger }: History, versions: Version[], period: Period, price
   return { runs, ...tally.spend(prices) };
 }
 
-function textsOf(versions: Version[]): Text[] {
+function textsOf(versions: Version[]): GroupRuns[] {
   return versions.flatMap(({ main, companions }) => [main, ...companions]);
 }

@@ -37,10 +37,6 @@ export class History {
     this.samples = new Samples(this.rows, snapshot?.samples);
   }
 
-  static restore(snapshot: Snapshot): History {
-    return new History(snapshot);
-  }
-
   /** Includes scripts that are known only from their child jobs, for which `isSeen` is false. */
   get size(): number {
     return this.rows.ids.size;

@@ -151,14 +151,10 @@ export class Ledger {
   }
 
   /** A script among the rows adds only its own part. Use `familyOf` to include its child jobs. */
-  tallyOf(rows: Iterable<number>): Tally {
+  spendOf(rows: Iterable<number>, prices: Prices): Spend {
     const tally = new Tally();
     for (const row of rows) tally.add(this.entryOf(row));
-    return tally;
-  }
-
-  spendOf(rows: Iterable<number>, prices: Prices): Spend {
-    return this.tallyOf(rows).spend(prices);
+    return tally.spend(prices);
   }
 
   /** Returns a job and all of its child jobs, at any depth. */

@@ -9,12 +9,12 @@ const hash = new Hash();
 /** Returns 1 for each row whose jobs are already counted in another row with a different id. */
 export function repeatsOf(rows: Rows): Uint8Array {
   const repeats = new Uint8Array(rows.ids.size + 1);
-  const [sums, nameless]: [number[], number[]] = [[], []];
+  const [sums, withoutId]: [number[], number[]] = [[], []];
   for (let row = 1; row < repeats.length; row++) {
     if (rows.integers.runs.get(row)) sums.push(row);
-    else if (rows.ids.isEmpty(row)) nameless.push(row);
+    else if (rows.ids.isEmpty(row)) withoutId.push(row);
   }
-  if (nameless.length > 0 && nameless.length + sums.length < rows.ids.size) markNameless(rows, nameless, repeats);
+  if (withoutId.length > 0 && withoutId.length + sums.length < rows.ids.size) markRowsWithoutId(rows, withoutId, repeats);
   if (sums.length > 0) {
     markShorterSums(rows, sums, repeats);
     markSummed(rows, sums, repeats);
@@ -23,7 +23,7 @@ export function repeatsOf(rows: Rows): Uint8Array {
 }
 
 /** One export may have ids and another not. */
-function markNameless(rows: Rows, nameless: number[], repeats: Uint8Array): void {
+function markRowsWithoutId(rows: Rows, withoutId: number[], repeats: Uint8Array): void {
   const { query, textHash } = rows.integers;
   const keyOf = (row: number): number =>
     hash
@@ -33,7 +33,7 @@ function markNameless(rows: Rows, nameless: number[], repeats: Uint8Array): void
       .add(textHash.get(row))
       .addNumber(rows.figures.bytesBilled.get(row)).value;
   const unmatched = new Map<number, number[]>();
-  for (const row of nameless) if (rows.timeOf(row)) addTo(unmatched, keyOf(row), row);
+  for (const row of withoutId) if (rows.timeOf(row)) addTo(unmatched, keyOf(row), row);
   for (let row = 1; row < repeats.length; row++) {
     const copy = rows.ids.isEmpty(row) ? undefined : unmatched.get(keyOf(row))?.pop();
     if (copy) repeats[copy] = 1;

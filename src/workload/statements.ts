@@ -18,7 +18,7 @@ const MOSTLY = 0.75;
 const MOST_IN_PLACE = 100;
 
 /** A group with all its runs, whatever the period. */
-export interface Text {
+export interface GroupRuns {
   /** Built from only the first and last runs. */
   group: QueryGroup;
   runs: Int32Array;
@@ -28,11 +28,11 @@ export interface Text {
  * One version of a statement. When a model becomes incremental, its `MERGE` is a companion of the query that reads its sources.
  */
 export interface Version {
-  main: Text;
-  companions: Text[];
+  main: GroupRuns;
+  companions: GroupRuns[];
 }
 
-interface Candidate extends Text {
+interface Candidate extends GroupRuns {
   firstMs: number;
   lastMs: number;
   /** Such as `INSERT` or `MERGE`. */
@@ -49,7 +49,7 @@ interface Candidate extends Text {
  */
 export function statementsAmong(
   history: History,
-  texts: Text[],
+  texts: GroupRuns[],
   fileOf?: (group: QueryGroup) => string | undefined,
 ): Version[][] {
   const candidates = texts.map((text) => candidateOf(history, text)).sort((one, other) => one.firstMs - other.firstMs);
@@ -66,7 +66,7 @@ export function statementsAmong(
     if (file) addTo(places, `file ${file}`, each);
   }
 
-  const [next, previous] = [new Map<Text, Candidate>(), new Map<Text, Candidate>()];
+  const [next, previous] = [new Map<GroupRuns, Candidate>(), new Map<GroupRuns, Candidate>()];
   const shared = [...places].filter(([, { length }]) => length > 1 && length <= MOST_IN_PLACE);
   for (const [, peers] of shared)
     for (const { older, newer } of editsAmong(history, peers)) {
@@ -75,7 +75,7 @@ export function statementsAmong(
       previous.set(newer, older);
     }
 
-  const hosts = new Map<Text, Text>();
+  const hosts = new Map<GroupRuns, GroupRuns>();
   for (const [, peers] of shared.filter(([place]) => place.startsWith('model ')))
     for (const each of peers.filter((peer) => !next.has(peer) && !previous.has(peer))) {
       const host = peers.find(
@@ -87,13 +87,13 @@ export function statementsAmong(
       );
       if (host) hosts.set(each, host);
     }
-  const companions = new Map<Text, Text[]>();
+  const companions = new Map<GroupRuns, GroupRuns[]>();
   for (const [companion, host] of hosts) addTo(companions, host, companion);
   return candidates
     .filter((each) => !previous.has(each) && !hosts.has(each))
     .map((first) => {
       const versions: Version[] = [];
-      for (let main: Text | undefined = first; main; main = next.get(main))
+      for (let main: GroupRuns | undefined = first; main; main = next.get(main))
         versions.push({ main, companions: companions.get(main) ?? [] });
       return versions;
     });
@@ -145,7 +145,7 @@ function likenessOf(one: Candidate, other: Candidate): { similarity: number; ove
   return { similarity: common && common / (sizes[0] + sizes[1] - common), overlap: common / Math.min(...sizes) };
 }
 
-function candidateOf({ rows }: History, { group, runs }: Text): Candidate {
+function candidateOf({ rows }: History, { group, runs }: GroupRuns): Candidate {
   const { sql, destination, firstMs = 0, lastMs = 0 } = group;
   const word = sql ? /[a-z]+/i.exec(withoutComments(sql))?.[0] : rows.traitsOf(runs[0] ?? 0).statementType?.split('_')[0];
   const { type } = rows.traitsOf(runs[0] ?? 0);

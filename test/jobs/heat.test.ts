@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { heatOf, stageIdsOf } from '../../src/jobs/heat';
-import { detailsOf, labelOf } from '../../src/jobs/heat-words';
+import { detailsOf, labelOf } from '../../src/jobs/heat-labels';
 import { GIB } from './synthetic';
 
 const at = (kind, line, endLine = line, column = 0) => ({

@@ -56,7 +56,7 @@ describe('Generated workloads', () => {
         .map((record) => ({ ...record, project: undefined, sql: undefined, slotMs: undefined, labels: undefined }));
       const mixed = [...records, ...records.slice(500, 900), ...poorer].map((record) => ({ record, at: random(1e9) }));
       const history = historyOf(mixed.sort((one, other) => one.at - other.at).map(({ record }) => record));
-      const restored = History.restore(v8.deserialize(v8.serialize(history.snapshot())));
+      const restored = new History(v8.deserialize(v8.serialize(history.snapshot())));
       for (const record of records.slice(0, 600)) restored.add(record);
       assert.equal(restored.version, 0);
       const copied = new History();

@@ -14,9 +14,9 @@ interface Cause {
   /** A function if the advice depends on the job. */
   nextStep: string | ((plan: Plan, stage?: Stage) => Advice);
   /** True if splitting a join into chunks would avoid the error. */
-  yieldsToSplit?: true;
+  isFixedBySplit?: true;
   /** Whether the error is caused by the amount of work, or goes away by itself. */
-  nature?: 'size' | 'passing';
+  nature?: 'size' | 'temporary';
 }
 
 const SHUFFLE = /^(resourcesExceeded|quotaExceeded) .*\bshuffle\b/is;
@@ -35,7 +35,7 @@ const CAUSES: Cause[] = [
     rule: 'shuffle-failure',
     title: 'The job ran out of shuffle capacity',
     nextStep: 'Shuffle less data at a time: filter and aggregate earlier, or run the query in parts.',
-    yieldsToSplit: true,
+    isFixedBySplit: true,
     nature: 'size',
   },
   {
@@ -45,7 +45,7 @@ const CAUSES: Cause[] = [
     nextStep: (_, stage) => ({
       nextStep: `Reduce the work of ${stage ? 'this stage' : 'its slowest part'}, or run the query in parts.`,
     }),
-    yieldsToSplit: true,
+    isFixedBySplit: true,
     nature: 'size',
   },
   {
@@ -78,7 +78,7 @@ const CAUSES: Cause[] = [
     title: 'The job ran out of resources',
     nextStep:
       'Reduce the memory that each worker needs. Look for a hot key (a value that very many rows share), a large array or a sort.',
-    yieldsToSplit: true,
+    isFixedBySplit: true,
     nature: 'size',
   },
   {
@@ -93,7 +93,7 @@ const CAUSES: Cause[] = [
     rule: 'job-failure',
     title: 'The job failed inside BigQuery',
     nextStep: 'Run the job again. This kind of error is usually temporary.',
-    nature: 'passing',
+    nature: 'temporary',
   },
   {
     pattern: /^responseTooLarge/,
@@ -143,7 +143,7 @@ export const failure: Check = (plan) => {
   const cause = causeOf(graph.job);
   if (!error || !cause) return [];
   const unfinished = unfinishedStages(graph);
-  const split = cause.yieldsToSplit
+  const split = cause.isFixedBySplit
     ? unfinished.map((stage) => (hasStep(stage, 'JOIN') ? joinToSplit(graph, stage) : undefined)).find(Boolean)
     : undefined;
   const [, type] = OUTER_WITHOUT_EQUALITY.exec(describeError(graph.job)) ?? [];

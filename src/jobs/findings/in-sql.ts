@@ -1,18 +1,18 @@
 import { groupedBy, rankedBy, sumOf } from '../../format/collections';
-import { formatBytes, formatShare, listed } from '../../format/figures';
+import { formatBytes, formatShare, listedUpTo } from '../../format/figures';
 import { SEVERITIES, type Severity } from '../../format/severity';
 import { overlaps } from '../../syntax/range';
 import { movesRows } from '../graph';
 import type { Stage } from '../job';
 import { placeAt, type Plan, type PlanFinding, type RuleFinding } from './finding';
-import { stagesTouchedBy, workOf } from './touched';
-import { severityInRun } from './weight';
+import { stagesOfFinding, operationOf } from './rule-stages';
+import { severityInRun } from './rule-severity';
 
 /** The limit for each rule. Without it, repeated branches of a `UNION` would hide the other findings. */
 const MOST_REPORTED = 2;
 const MOST_LINES = 8;
 
-interface Weighed {
+interface RatedFinding {
   found: RuleFinding;
   stages: Stage[];
   severity: Severity;
@@ -26,8 +26,8 @@ export function withRuleFindings(plan: Plan, own: PlanFinding[], inSql: RuleFind
     ),
   );
   const merged = [...own];
-  const weighed = inSql.flatMap((found): Weighed[] => {
-    const stages = stagesTouchedBy(plan, found);
+  const weighed = inSql.flatMap((found): RatedFinding[] => {
+    const stages = stagesOfFinding(plan, found);
     const same = merged.find((finding) => saysTheSame(plan, finding, found, stages));
     if (same) {
       if (!same.rewrite && !same.fix && same.place && overlaps(same.place, found))
@@ -42,15 +42,15 @@ export function withRuleFindings(plan: Plan, own: PlanFinding[], inSql: RuleFind
   );
   const fromRules = [...groupedBy(ranked, ({ found }) => found.rule).values()].flatMap((alike) => {
     const [first, second] = alike;
-    const shown = alike.slice(0, first && second && areTwins(first, second) ? 1 : MOST_REPORTED);
+    const shown = alike.slice(0, first && second && areDuplicates(first, second) ? 1 : MOST_REPORTED);
     return shown.map((each) => asPlanFinding(plan, each, each === shown.at(-1) ? alike.slice(shown.length) : []));
   });
   return [...merged, ...fromRules];
 }
 
-function areTwins(first: Weighed, second: Weighed): boolean {
+function areDuplicates(first: RatedFinding, second: RatedFinding): boolean {
   // Two scans of one table have one fix.
-  const isSameWork = first.stages[0] === second.stages[0] || workOf(first.found.rule) === 'scan';
+  const isSameWork = first.stages[0] === second.stages[0] || operationOf(first.found.rule) === 'scan';
   return first.found.message === second.found.message && isSameWork;
 }
 
@@ -58,7 +58,7 @@ function saysTheSame({ graph }: Plan, finding: PlanFinding, found: RuleFinding, 
   const { rule, place } = finding;
   if (found.rule === 'select-star') return rule === found.rule;
   if (found.rule === 'large-sort' || found.rule === 'whole-table-window')
-    return place !== undefined && place.kind === workOf(found.rule) && overlaps(place, found);
+    return place !== undefined && place.kind === operationOf(found.rule) && overlaps(place, found);
   if (found.rule !== 'expensive-join' && found.rule !== 'rejected-join') return false;
   // BigQuery rejected an outer join for having no equality.
   if (rule === 'job-failure' && finding.rewrite)
@@ -67,26 +67,27 @@ function saysTheSame({ graph }: Plan, finding: PlanFinding, found: RuleFinding, 
   return rule === 'join-fan-out' ? isSameJoin : rule === found.rule && (stages.length === 0 || isSameJoin);
 }
 
-function asPlanFinding(plan: Plan, { found, stages, severity }: Weighed, unlisted: Weighed[]): PlanFinding {
-  const placeOf = (each: RuleFinding): NonNullable<PlanFinding['place']> => placeAt(plan, workOf(each.rule) ?? 'output', each);
+function asPlanFinding(plan: Plan, { found, stages, severity }: RatedFinding, unlisted: RatedFinding[]): PlanFinding {
+  const placeOf = (each: RuleFinding): NonNullable<PlanFinding['place']> =>
+    placeAt(plan, operationOf(each.rule) ?? 'output', each);
   const culprit = stages.find((stage) => !movesRows(stage));
   const share = culprit && plan.graph.shareOf([culprit]);
   const { bytesProcessed } = plan.graph.job;
   const cost =
-    workOf(found.rule) === 'scan' && bytesProcessed
+    operationOf(found.rule) === 'scan' && bytesProcessed
       ? `, and the job reads ${formatBytes(bytesProcessed)} in total`
       : share
         ? `, which took ${formatShare(share)} of slot time`
         : '';
   const lines = [...new Set(unlisted.map((each) => placeOf(each.found).line))].sort((first, second) => first - second);
-  const named = [...lines.slice(0, MOST_LINES).map(String), ...(lines.length > MOST_LINES ? ['others'] : [])];
   const { harm, advice } = partsOf(found.message);
   const fix = found.fix();
   const sentences = [
     harm,
     culprit &&
       `This SQL runs ${stages.filter((stage) => !movesRows(stage)).length > 1 ? 'in several stages, such as' : 'in'} ${culprit.name}${cost}.`,
-    lines.length > 0 && `The same problem is on ${lines.length > 1 ? 'lines' : 'line'} ${listed(named)}.`,
+    lines.length > 0 &&
+      `The same problem is on ${lines.length > 1 ? 'lines' : 'line'} ${listedUpTo(MOST_LINES, lines.map(String))}.`,
   ];
   return {
     rule: found.rule,

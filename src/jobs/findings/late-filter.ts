@@ -2,7 +2,7 @@ import { formatCount, formatRows, listed } from '../../format/figures';
 import { rankedBy } from '../../format/collections';
 import { joinsOnNoKey } from '../growth';
 import type { Stage } from '../job';
-import { hasStep, linesOf, readsOf, tablesOf } from '../steps';
+import { hasStep, linesOf, readsOf, tablesOf, variablesIn } from '../steps';
 import { isCostly, type Check, type Plan } from './finding';
 
 const MANY_ROWS = 10_000_000;
@@ -14,7 +14,7 @@ export const lateFilter: Check = (plan) => {
   const { graph } = plan;
   const dropsMost = (stage: Stage): boolean => {
     const { rowsRead = 0, rowsWritten = Infinity } = stage;
-    const filters = hasStep(stage, 'FILTER') || readsOf(stage).some(({ isFiltered }) => isFiltered);
+    const filters = hasStep(stage, 'FILTER') || readsOf(stage).some(({ filter }) => filter);
     const reducesOtherwise =
       ['AGGREGATE', 'LIMIT', 'SORT', 'ANALYTIC_FUNCTION'].some((kind) => hasStep(stage, kind)) ||
       (hasStep(stage, 'JOIN') && !hasStep(stage, 'FILTER'));
@@ -51,7 +51,7 @@ export const lateFilter: Check = (plan) => {
 
 function adviceFor({ variables }: Plan, stage: Stage): string {
   const filters = [...linesOf(stage, 'READ').filter((line) => line.startsWith('WHERE ')), ...linesOf(stage, 'FILTER')];
-  const sources = (filters.join().match(/\$\d+/g) ?? []).map((variable) => variables.sourceOf(variable, stage));
+  const sources = variablesIn(filters.join()).map((variable) => variables.sourceOf(variable, stage));
   const tables = tablesOf(stage);
   if (tables.length === 0)
     return sources.includes(undefined) || new Set(sources.map((source) => source?.table)).size > 1

@@ -4,7 +4,7 @@ import { joinsOnNoKey, joinToSplit } from '../growth';
 import { hotKeysQuery } from '../hot-keys';
 import { rankedBy, sumOf } from '../../format/collections';
 import { elapsedOf, type Stage } from '../job';
-import { hasStep, joinsOf, linesOf } from '../steps';
+import { hasStep, joinsOf, linesOf, variablesIn } from '../steps';
 import { isCostly, type Check, type Plan } from './finding';
 import { windowAdvice } from './sort-advice';
 import { spillsMuch } from './spill';
@@ -84,9 +84,7 @@ function dropsNullKeys({ graph, variables }: Plan, stage: Stage): boolean {
   const shown = (lines: string[]): string => variables.withExpressions(lines.join('\n'));
   const keys = graph
     .producersOf(stage)
-    .flatMap((producer) =>
-      linesOf(producer, 'WRITE').flatMap((line) => (line.startsWith('BY ') ? (line.match(/\$\d+/g) ?? []) : [])),
-    );
+    .flatMap((producer) => linesOf(producer, 'WRITE').flatMap((line) => (line.startsWith('BY ') ? variablesIn(line) : [])));
   const filters = shown(graph.upstreamOf(stage).flatMap((each) => [...linesOf(each, 'READ'), ...linesOf(each, 'FILTER')]));
   return keys.some((key) => filters.includes(`not(is_null(${shown([key])}))`));
 }

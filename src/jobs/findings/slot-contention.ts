@@ -7,7 +7,7 @@ import type { Plan, PlanFinding } from './finding';
 
 const LONG_WAIT_MS = 30_000;
 /** Reservations scale in steps of this many slots. */
-const SLOT_STEP = 50;
+export const SLOT_STEP = 50;
 
 export const slotContention = ({ graph }: Pick<Plan, 'graph'>): PlanFinding[] => {
   const { job } = graph;

@@ -1,5 +1,5 @@
 import { rankedBy } from '../../format/collections';
-import { counted, excerpt, formatCount, listed } from '../../format/figures';
+import { counted, excerpt, formatCount, listed, listedUpTo } from '../../format/figures';
 import { isConstant } from '../../semantics/constants';
 import { windowChainOf } from '../../semantics/grouping';
 import { fateOf } from '../../semantics/order';
@@ -28,7 +28,7 @@ export function sortAdvice(plan: Plan, stage?: Stage): Advice {
   const [sort] = rankedBy(sorts, (each) => (isDropped(each) ? 0 : Math.min(Number.MAX_VALUE, rowsHeldBy(each))));
   if (!sort)
     return {
-      nextStep: `${whyUnseen(plan, 'ORDER BY')} Sort fewer rows or columns, or sort in the program that reads the result.`,
+      nextStep: `${whyNotFound(plan, 'ORDER BY')} Sort fewer rows or columns, or sort in the program that reads the result.`,
     };
   const place = placeAt(plan, 'sort', sort);
   const { limit, semantics } = sort;
@@ -59,7 +59,7 @@ export function windowAdvice(plan: Plan, stage?: Stage): Advice {
   const [first] = whole ? [whole] : rankedBy(windows, ({ keys }) => windows.filter((other) => other.name === keys.join()).length);
   if (!first)
     return {
-      nextStep: `${whyUnseen(plan, 'window')} Send fewer rows and columns into each window: filter or aggregate before it.`,
+      nextStep: `${whyNotFound(plan, 'window')} Send fewer rows and columns into each window: filter or aggregate before it.`,
     };
   const place = placeAt(plan, 'window', first);
   if (whole)
@@ -71,7 +71,6 @@ export function windowAdvice(plan: Plan, stage?: Stage): Advice {
     };
   const alike = windows.filter(({ name }) => name === first.name);
   const values = [...new Set(alike.flatMap((window) => window.values))];
-  const named = [...values.slice(0, MOST_NAMED), ...(values.length > MOST_NAMED ? [`${values.length - MOST_NAMED} more`] : [])];
   const subject =
     alike.length > 1
       ? `The ${counted(alike.length, 'window')} from line ${place.line} are`
@@ -79,7 +78,7 @@ export function windowAdvice(plan: Plan, stage?: Stage): Advice {
   const keys = listed(first.keys);
   return {
     place,
-    nextStep: `${subject} already partitioned by ${keys}, so one partition has too many rows, or the rows are too wide. Each row is sorted together with ${named.length > 0 ? listed(named) : 'all the columns that the query keeps'}. Count the rows for each ${keys}. Then filter out the largest partitions, or run the window on the key columns only and join the wide columns back.`,
+    nextStep: `${subject} already partitioned by ${keys}, so one partition has too many rows, or the rows are too wide. Each row is sorted together with ${values.length > 0 ? listedUpTo(MOST_NAMED, values) : 'all the columns that the query keeps'}. Count the rows for each ${keys}. Then filter out the largest partitions, or run the window on the key columns only and join the wide columns back.`,
   };
 }
 
@@ -87,7 +86,7 @@ function statementsOf({ graph: { script } }: Plan): Semantics[] {
   return script.units.flatMap((unit) => (unit.problem || unit.statement.kind === 'compound' ? [] : semanticsOf(script, unit)));
 }
 
-function whyUnseen(plan: Plan, what: string): string {
+function whyNotFound(plan: Plan, what: string): string {
   const { units } = plan.graph.script;
   return units.length === 0 || units.some(({ problem }) => problem)
     ? `The job's SQL is missing or could not be read, so look for the ${what} yourself.`

@@ -19,7 +19,7 @@ const WRITTEN_AS: Record<string, RegExp | undefined> = {
 const MOST_LISTED = 16;
 
 /** One way to match the two sides of a step with the two sides of a join. */
-interface Turn {
+interface Orientation {
   isSwapped: boolean;
   /** How many of the step's keys then match the join's keys. */
   keys: number;
@@ -56,11 +56,11 @@ export class Fit {
     return step.join ? this.ofJoin(step, step.join, work) : this.ofOther(step, work);
   }
 
-  turnsOf({ type, pairs }: NonNullable<PlanStep['join']>, work: Work): Turn[] {
+  orientationsOf({ type, pairs }: NonNullable<PlanStep['join']>, work: Work): Orientation[] {
     const { choices } = this;
     const written = work.join?.type ?? '';
     const isSided = /LEFT|RIGHT/.test(type) && /LEFT|RIGHT/.test(written) && pairs.length > 0;
-    const turnOf = (isSwapped: boolean): Turn => {
+    const orientationOf = (isSwapped: boolean): Orientation => {
       const fits = (pair: [Traced, Traced]): boolean => {
         const [near = [], far = []] = isSwapped ? pair.toReversed() : pair;
         // A view may rename its key, so it is enough to know whose rows one side has.
@@ -75,12 +75,12 @@ export class Fit {
       return { isSwapped, keys: pairs.filter(fits).length, isInOrder: !isSided || isSwapped === (type !== written) };
     };
     // An outer join lists the key of its left side first, but a match with reversed keys is better than no match.
-    const inOrder = isSided ? turnOf(type !== written) : undefined;
-    return inOrder?.keys ? [inOrder] : [false, true].map(turnOf);
+    const inOrder = isSided ? orientationOf(type !== written) : undefined;
+    return inOrder?.keys ? [inOrder] : [false, true].map(orientationOf);
   }
 
   hasAllKeys({ join }: PlanStep, work: Work): boolean {
-    return join !== undefined && this.turnsOf(join, work).some(({ keys }) => keys === join.pairs.length);
+    return join !== undefined && this.orientationsOf(join, work).some(({ keys }) => keys === join.pairs.length);
   }
 
   /** Whether each side of a step is exactly one side of the join. That is the case unless BigQuery reordered the joins. */
@@ -99,9 +99,9 @@ export class Fit {
     // A plan may name no tables at all. If there is only one join, it must be the match.
     if (this.isOnlyJoin && step.possibleReads.length === 0) return [];
     const [left, right] = written.sides;
-    const turns = this.turnsOf(join, work);
-    const own = Math.max(...turns.map(({ keys }) => keys));
-    const isInOrder = turns.some((turn) => turn.isInOrder && turn.keys === own);
+    const orientations = this.orientationsOf(join, work);
+    const own = Math.max(...orientations.map(({ keys }) => keys));
+    const isInOrder = orientations.some((orientation) => orientation.isInOrder && orientation.keys === own);
     if (own < pairs.length) {
       // The other keys must follow from the statement's equalities, and one of them from this join's.
       const isImplied = (): boolean =>

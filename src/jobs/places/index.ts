@@ -82,7 +82,7 @@ export function placesOf(graph: StageGraph, catalog: Catalog): Map<Stage, StageP
     (hasStep(last, 'READ') || hasStep(last, 'WRITE'))
   )
     found.set(last, { sql: output, candidates: [] });
-  lendPlaces(graph, found);
+  inheritPlaces(graph, found);
 
   const positionOf = positionCounter(script.text);
   const placed = (operations: Operation[]): StagePlaces['sql'] => operations.map((each) => placeOf(each.kind, each, positionOf));
@@ -107,7 +107,7 @@ function unitOf({ script, stages }: StageGraph): Unit | undefined {
 }
 
 /** A stage that only moves rows gets the place of the one join or aggregate that reads them, or else the place of its input. */
-function lendPlaces(graph: StageGraph, found: Map<Stage, Found>): void {
+function inheritPlaces(graph: StageGraph, found: Map<Stage, Found>): void {
   const heaviest = ({ sql, candidates }: Found): Found => {
     const kind = ranked([...sql, ...candidates])[0]?.kind;
     return { sql: sql.filter((each) => each.kind === kind), candidates: candidates.filter((each) => each.kind === kind) };

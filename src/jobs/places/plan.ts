@@ -2,7 +2,7 @@ import { lazily } from '../../format/collections';
 import { movesRows, type StageGraph } from '../graph';
 import { hidesJoin } from '../growth';
 import type { Stage } from '../job';
-import { joinsOf, linesOf, readsOf, type JoinStep } from '../steps';
+import { joinsOf, linesOf, readsOf, type JoinStep, DEFINITION, variablesIn } from '../steps';
 import { plannedConstants } from './constants';
 import type { PlanStep, TableRead, Traced } from './model';
 
@@ -16,7 +16,6 @@ interface Source {
  * In such a stage, BigQuery summarizes one side of a join so that it can read less of the other. The SQL has no such aggregate.
  */
 const JOIN_FILTER = /BLOOM_FILTER_CREATE\(|DISTINCT_ARRAY_AGG\(\$\d+ LIMIT 1001\)/;
-const DEFINITION = /(\$\d+) := (.*?)(?=, \$\d+ := |$)/g;
 
 /** A plan's reads of tables and its steps, with each variable followed back to the columns that it comes from. */
 export class TracedPlan {
@@ -181,10 +180,6 @@ function joinsAtLeast(graph: StageGraph, stage: Stage): JoinStep[] {
 /** Puts the source of a join's left keys first. */
 function rank(source: Source, left: Source[], right: Source[]): number {
   return Number(right.includes(source)) - Number(left.includes(source));
-}
-
-function variablesIn(text: string): string[] {
-  return text.match(/\$\d+/g) ?? [];
 }
 
 function keysAfter(clause: RegExp, text: string): string[] {

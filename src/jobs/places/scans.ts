@@ -10,7 +10,7 @@ import { ScanIndex } from './scan-index';
 /** The scans that each read of a plan may match. A plan names the tables under a view, and never the view itself. */
 export class ScanChoices extends Choices<TableRead, Scan> {
   /** True if any read matched several scans at the start. */
-  readonly hasDoubts: boolean;
+  readonly hasAmbiguousReads: boolean;
   private readonly views: Set<Scan>;
   private readonly inViews = new Set<TableRead>();
   /** For each index, how many of the earlier scans read tables and not views. */
@@ -30,8 +30,8 @@ export class ScanChoices extends Choices<TableRead, Scan> {
         .sort((first, second) => first.index - second.index);
     const named = new Map([...byTable.keys()].map((table) => [table, namedBy(table)]));
     const tables = new Set([...named.values()].flat());
-    const hasStrangers = [...byTable].some(([table, alike]) => alike.length > (named.get(table)?.length ?? 0));
-    this.views = new Set(hasStrangers ? scans.filter((scan) => !tables.has(scan)) : []);
+    const hasUnnamedTables = [...byTable].some(([table, alike]) => alike.length > (named.get(table)?.length ?? 0));
+    this.views = new Set(hasUnnamedTables ? scans.filter((scan) => !tables.has(scan)) : []);
     for (const scan of scans) this.tablesBefore.push((this.tablesBefore.at(-1) ?? 0) + Number(tables.has(scan)));
 
     const beneath = new Map<string, string[][]>();
@@ -42,7 +42,7 @@ export class ScanChoices extends Choices<TableRead, Scan> {
       const views = alike.length > own.length ? bestOf(this.views, (view) => [Number(mayRead(view))]) : [];
       this.choose(alike, own, views);
     }
-    this.hasDoubts = reads.some((read) => this.of(read).size > 1);
+    this.hasAmbiguousReads = reads.some((read) => this.of(read).size > 1);
   }
 
   get hasViews(): boolean {

@@ -9,7 +9,7 @@ const MOST_ROUNDS = 24;
 /** Hundreds of joins that are all alike must each be compared with all the others. This bounds that at a few seconds. */
 const MOST_COMPARISONS = 500_000;
 /** A step with more options than this says almost nothing about its reads. */
-const MOST_TELLING_OPTIONS = 50;
+const MOST_USEFUL_OPTIONS = 50;
 
 /** Narrows the choices of reads by those of steps, and the other way round, until neither changes. Returns nothing if there is too much to compare. */
 export function solve(steps: PlanStep[], works: Work[], scans: ScanChoices): Choices<PlanStep, Work> | undefined {
@@ -29,7 +29,7 @@ export function solve(steps: PlanStep[], works: Work[], scans: ScanChoices): Cho
     const version = scans.version + choices.version;
     choices.eliminate(joins);
     for (const step of steps)
-      if (choices.of(step).size <= MOST_TELLING_OPTIONS) narrowReads(step, [...choices.of(step)], scans, fit);
+      if (choices.of(step).size <= MOST_USEFUL_OPTIONS) narrowReads(step, [...choices.of(step)], scans, fit);
     scans.eliminateTaken();
     // Use weaker evidence only when the stronger evidence changes nothing more.
     const isSettled = (): boolean => round > 0 && version === scans.version + choices.version;
@@ -73,17 +73,21 @@ function keepOutermost(joins: PlanStep[], choices: Choices<PlanStep, Work>, scan
 function narrowReads(step: PlanStep, works: Work[], scans: ScanChoices, fit: Fit): void {
   const { join } = step;
   const isOpen = (read: TableRead): boolean => scans.of(read).size > 1;
-  if (works.length === 0 || !scans.hasDoubts || !step.reads.some(isOpen)) return;
+  if (works.length === 0 || !scans.hasAmbiguousReads || !step.reads.some(isOpen)) return;
   if (!join) {
     for (const read of step.reads) scans.narrow(read, (scan) => works.some((work) => isIn(work, scan)));
     return;
   }
-  const turns = works.flatMap((work) => bestOf(fit.turnsOf(join, work), ({ keys }) => [keys]).map((turn) => ({ ...turn, work })));
+  const orientations = works.flatMap((work) =>
+    bestOf(fit.orientationsOf(join, work), ({ keys }) => [keys]).map((orientation) => ({ ...orientation, work })),
+  );
   for (const side of [0, 1]) {
-    const sideIn = ({ isSwapped }: (typeof turns)[number]): number => (isSwapped ? 1 - side : side);
-    if (turns.every(({ keys }) => keys === join.pairs.length)) {
+    const sideIn = ({ isSwapped }: (typeof orientations)[number]): number => (isSwapped ? 1 - side : side);
+    if (orientations.every(({ keys }) => keys === join.pairs.length)) {
       for (const traced of join.pairs.flatMap((pair) => pair[side] ?? [])) {
-        const origins = turns.flatMap((turn) => turn.work.join?.pairs.flatMap((pair) => pair[sideIn(turn)] ?? []) ?? []);
+        const origins = orientations.flatMap(
+          (orientation) => orientation.work.join?.pairs.flatMap((pair) => pair[sideIn(orientation)] ?? []) ?? [],
+        );
         const fitting = new Set(
           origins.filter((origin) => fit.columns.isValue([traced], [origin], true)).map(({ scan }) => scan),
         );
@@ -92,12 +96,12 @@ function narrowReads(step: PlanStep, works: Work[], scans: ScanChoices, fit: Fit
     }
     // Unless the joins were put in another order, a whole side of the step is a side of the join.
     const { sides } = join;
-    if (hasTracedKey(join) && !scans.hasViews && turns.some((turn) => sideIn(turn) === 0)) continue;
-    const spans = turns.flatMap((turn) => {
-      const [own, other] = [sideIn(turn), 1 - sideIn(turn)].map((index) => turn.work.join?.sides[index]);
+    if (hasTracedKey(join) && !scans.hasViews && orientations.some((orientation) => sideIn(orientation) === 0)) continue;
+    const spans = orientations.flatMap((orientation) => {
+      const [own, other] = [sideIn(orientation), 1 - sideIn(orientation)].map((index) => orientation.work.join?.sides[index]);
       const isExact =
         own && other && scans.areExactly(sides?.[side] ?? [], own) && scans.areExactly(sides?.[1 - side] ?? [], other);
-      return isExact ? { work: turn.work, own } : [];
+      return isExact ? { work: orientation.work, own } : [];
     });
     if (new Set(spans.map(({ work }) => work)).size < works.length) continue;
     for (const read of sides?.[side] ?? []) scans.narrow(read, (scan) => spans.some(({ own }) => isIn(own, scan)));

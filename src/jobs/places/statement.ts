@@ -6,7 +6,7 @@ import type { Semantics } from '../../semantics/semantics';
 import type { Node, Query, QueryBody, SetOperation, Subquery } from '../../syntax/tree';
 import { findAll, walk } from '../../syntax/walk';
 import { writtenConstants } from './constants';
-import { foldingWork, joinWork, sortWork, subqueryWork, type Unplaced } from './work';
+import { aggregateAndWindowWork, joinWork, sortWork, subqueryWork, type Unplaced } from './work';
 import type { Scan, Span, Value, Work } from './model';
 import { operationsOf, type Operation } from './operations';
 import { merged, Names, rowsOfScan, type Rows } from './values';
@@ -78,7 +78,7 @@ export class ExpandedStatement {
     if (body.kind !== 'select' || !scope) return this.unknown(from);
     this.scope(scope, names, [body]);
     const rows = names.selected(body, this.since(from));
-    for (const work of foldingWork(this.semantics, body, names, rows)) this.add(work);
+    for (const work of aggregateAndWindowWork(this.semantics, body, names, rows)) this.add(work);
     return rows;
   }
 

@@ -84,7 +84,7 @@ export function subqueryWork(semantics: Semantics, node: Subquery, names: Names,
 }
 
 /** A `SELECT`'s grouping, windows and `DISTINCT`. */
-export function foldingWork(semantics: Semantics, select: Select, names: Names, rows: Rows): Unplaced[] {
+export function aggregateAndWindowWork(semantics: Semantics, select: Select, names: Names, rows: Rows): Unplaced[] {
   const span = { from: rows.from, to: rows.to };
   const valuesOf = (nodes: Node[]): Value[] => nodes.map((node) => names.valueOf(node));
   const folds = semantics.foldsOf(select);

@@ -1,4 +1,4 @@
-import { settled, type FoundJob } from './record';
+import { normalized, type FoundJob } from './record';
 import { nestedIn } from './row';
 import { timeOf } from './times';
 import { countOf, fieldsOf, isFields, isTrue, labelsOf, listOf, sqlOf, tableOf, tablesOf, textOf } from './values';
@@ -65,7 +65,7 @@ export function fromAuditRecord(audit: Fields, onUnread: OnUnread): FoundJob | u
     tables: tablesOf(query.referencedTables ?? settings.sourceTables ?? [settings.sourceTable]),
     parentId: textOf(nameOf(statistics.parentJobName).jobId),
   };
-  return { record: settled(record, 'DONE'), hasPlan: false, statistics: () => ({}) };
+  return { record: normalized(record, 'DONE'), hasPlan: false, statistics: () => ({}) };
 }
 
 /** The newer format has `projects/PROJECT/jobs/JOB`. */

@@ -1,8 +1,17 @@
 import { isAbsent, isFields, type Fields } from './values';
 
 /** A row that has one of these columns is a job. */
-const TELLING = ['job_id', 'query', 'query_hash', 'total_bytes_billed', 'total_bytes_processed', 'total_slot_ms', 'job_stages'];
-const OTHERS = `project_id location job_type statement_type state user_email creation_time start_time end_time cache_hit labels
+const JOB_COLUMNS = [
+  'job_id',
+  'query',
+  'query_hash',
+  'total_bytes_billed',
+  'total_bytes_processed',
+  'total_slot_ms',
+  'job_stages',
+];
+const OTHER_COLUMNS =
+  `project_id location job_type statement_type state user_email creation_time start_time end_time cache_hit labels
   destination_table referenced_tables error_result reservation_id edition parent_job_id query_info timeline session_info bi_engine_statistics
   materialized_view_statistics runs first_creation_time num_child_jobs spilled_bytes query_truncated`.split(/\s+/);
 /** The columns of a log entry. Their nested names keep their case. */
@@ -29,7 +38,7 @@ const ALIASES = {
 
 const bare = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, '');
 const BY_BARE_NAME = new Map([
-  ...[...TELLING, ...OTHERS, ...LOG_COLUMNS].map((name) => [bare(name), name] as const),
+  ...[...JOB_COLUMNS, ...OTHER_COLUMNS, ...LOG_COLUMNS].map((name) => [bare(name), name] as const),
   ...Object.entries(ALIASES).flatMap(([name, aliases]) => aliases.map((alias) => [bare(alias), name] as const)),
 ]);
 
@@ -53,12 +62,12 @@ export function withStandardNames(row: Fields): Fields {
 }
 
 export function isJobRow(row: Fields): boolean {
-  return TELLING.some((name) => name in row);
+  return JOB_COLUMNS.some((name) => name in row);
 }
 
 /** Whether rows under this header can be jobs. */
 export function namesJobs(header: string[]): boolean {
-  return header.some((name) => [...TELLING, ...LOG_COLUMNS].includes(pathOf(name)?.[0] ?? ''));
+  return header.some((name) => [...JOB_COLUMNS, ...LOG_COLUMNS].includes(pathOf(name)?.[0] ?? ''));
 }
 
 function pathOf(name: string): string[] | undefined {

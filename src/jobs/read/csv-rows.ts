@@ -1,17 +1,17 @@
 import { counted } from '../../format/figures';
 import type { JobFile } from './job-file';
-import { dateMenderFor } from './times';
+import { dateFixerFor } from './times';
 import type { Fields } from './values';
 
 /** Returns a function that receives the cells of each row, header first. Rows are numbered as in a spreadsheet. */
 export function csvRowsInto(file: JobFile, rowsAbove: number, head: string): (cells: string[]) => void {
-  const mended = dateMenderFor(head);
+  const fixDate = dateFixerFor(head);
   let header: string[] | undefined;
   let width = 0;
   let row = rowsAbove;
   file.place = () => `row ${row}`;
   return (saved) => {
-    const cells = mended ? saved.map(mended) : saved;
+    const cells = fixDate ? saved.map(fixDate) : saved;
     row++;
     if (!header) {
       header = cells;

@@ -15,7 +15,7 @@ export function jobsIn(value: unknown, source: string): Job[] {
 
 /** Passes each job in one JSON value to a sink. This is faster than `jobsIn`, because it does not read the plans. */
 export function eachJobIn(value: unknown, source: string, sink: JobSink): void {
-  findOrThrow(value, source, (found) => giveTo(sink, found));
+  findOrThrow(value, source, (found) => sendTo(sink, found));
 }
 
 function findOrThrow(value: unknown, source: string, onJob: (job: FoundJob) => void): void {
@@ -30,7 +30,7 @@ export function wholeJobOf({ record, statistics }: FoundJob): Job {
 }
 
 /** A damaged plan is noticed only when it is requested. The job then has no plan, but its figures still count. */
-export function giveTo(sink: JobSink, found: FoundJob): void {
+export function sendTo(sink: JobSink, found: FoundJob): void {
   const whole = (): Job => {
     try {
       return wholeJobOf(found);
@@ -51,7 +51,7 @@ export function intoFamilies(jobs: Job[]): Job[] {
   const families = new Map<string, Job[]>();
   for (const job of byId.values()) if (job.parentId) addTo(families, job.parentId, job);
   for (const [id, children] of families) {
-    const parent = byId.get(id) ?? (children.length > 1 ? standInFor(id, children) : undefined);
+    const parent = byId.get(id) ?? (children.length > 1 ? placeholderScriptFor(id, children) : undefined);
     if (!parent || parent.parentId) continue;
     byId.set(id, { ...parent, children: children.toSorted((first, second) => (first.createdMs ?? 0) - (second.createdMs ?? 0)) });
     for (const child of children) byId.delete(child.id ?? child);
@@ -60,7 +60,7 @@ export function intoFamilies(jobs: Job[]): Job[] {
 }
 
 /** `bq ls --parent_job_id` lists a script's children without the script. */
-function standInFor(id: string, children: Job[]): Job {
+function placeholderScriptFor(id: string, children: Job[]): Job {
   const starts = children.flatMap(({ startMs }) => startMs ?? []);
   return {
     ...jobFrom({ id, type: 'QUERY', statementType: 'SCRIPT', isDryRun: false, isCacheHit: false, tables: [] }),

@@ -16,7 +16,7 @@ const STATES = new Map<string | undefined, JobRecord['state']>([
 ]);
 
 /** Removes the placeholder values that BigQuery writes into a record. `state` is the state as BigQuery spells it. */
-export function settled(record: JobRecord, state: unknown): JobRecord {
+export function normalized(record: JobRecord, state: unknown): JobRecord {
   const { error, destination, reservation } = record;
   record.state = error ? failureOf(error) : STATES.get(textOf(state)?.toUpperCase());
   // A result with no destination goes to a hidden dataset, whose name starts with an underscore.
@@ -36,13 +36,13 @@ export function settled(record: JobRecord, state: unknown): JobRecord {
   if (record.isCacheHit) record.bytesBilled ??= 0;
   // Here a 0 means unknown. The job is unfinished, or it can still be billed: a stopped job, or a failed script's earlier
   // statements.
-  const isUnsettled =
+  const mayBillMore =
     record.state === 'pending' ||
     record.state === 'running' ||
     error?.reason === 'stopped' ||
     (error && record.statementType === 'SCRIPT');
-  if (isUnsettled && record.bytesBilled === 0) record.bytesBilled = undefined;
-  if (isUnsettled && record.bytesProcessed === 0) record.bytesProcessed = undefined;
+  if (mayBillMore && record.bytesBilled === 0) record.bytesBilled = undefined;
+  if (mayBillMore && record.bytesProcessed === 0) record.bytesProcessed = undefined;
   return record;
 }
 

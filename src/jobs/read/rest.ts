@@ -1,4 +1,4 @@
-import { errorOf, queryHashOf, settled, spillOf, type FoundJob } from './record';
+import { errorOf, queryHashOf, normalized, spillOf, type FoundJob } from './record';
 import { timeOf } from './times';
 import { countOf, fieldsOf, isTrue, labelsOf, listOf, sqlOf, tableOf, tablesOf, textOf } from './values';
 import type { Fields, OnUnread } from './values';
@@ -47,7 +47,7 @@ export function fromRest(job: Fields, onUnread: OnUnread): FoundJob {
     childCount: countOf(statistics.numChildJobs, 'numChildJobs'),
   };
   return {
-    record: settled(record, status.state ?? job.state),
+    record: normalized(record, status.state ?? job.state),
     hasPlan: listOf(query.queryPlan).length > 0,
     statistics: () => statistics,
   };

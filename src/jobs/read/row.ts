@@ -1,4 +1,4 @@
-import { errorOf, queryHashOf, settled, spillOf, type FoundJob } from './record';
+import { errorOf, queryHashOf, normalized, spillOf, type FoundJob } from './record';
 import { timeOf } from './times';
 import { countOf, fieldsOf, isAbsent, isFields, isTrue, labelsOf, listOf, sqlOf, tableOf, tablesOf, textOf } from './values';
 import type { Fields, OnUnread } from './values';
@@ -44,7 +44,7 @@ export function fromRow(row: Fields, onUnread: OnUnread): FoundJob {
     firstMs: timeOf(row.first_creation_time, 'first_creation_time', onUnread),
   };
   return {
-    record: settled(record, row.state),
+    record: normalized(record, row.state),
     hasPlan: listOf(stages).length > 0,
     statistics: () => {
       const cell = (column: string): unknown => nestedIn(row[column], column, onUnread);

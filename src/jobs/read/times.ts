@@ -27,7 +27,7 @@ export function timeOf(saved: unknown, field: string, onUnread: OnUnread): numbe
 }
 
 /** Puts the year first in the dates of a spreadsheet, if a day above 12 among some of its rows proves their order. */
-export function dateMenderFor(rows: string): ((cell: string) => string) | undefined {
+export function dateFixerFor(rows: string): ((cell: string) => string) | undefined {
   const isDayFirst = /(^|[,;\t|])"?(1[3-9]|[23]\d)\/\d\d?\/\d{4} \d/m.test(rows);
   const isMonthFirst = /(^|[,;\t|])"?\d\d?\/(1[3-9]|[23]\d)\/\d{4} \d/m.test(rows);
   if (isDayFirst === isMonthFirst) return undefined;

@@ -24,8 +24,7 @@ interface Props {
 
 /** The report, a query of it, or that query's plan. The pages above the open one stay, hidden, so going back finds them as they were. */
 export function WorkloadPages({ view, choices, choose, go }: Props): JSX.Element {
-  const { source, origin } = view;
-  const { report } = view;
+  const { source, origin, report } = view;
   const chosen = choices.workload ?? {};
   const groups = useMemo(() => new Map(report.groups.map((group) => [group.key, group])), [report]);
   const group = groups.get(chosen.group ?? '');

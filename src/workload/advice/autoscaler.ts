@@ -1,5 +1,6 @@
+import { SLOT_STEP } from '../../jobs/findings/slot-contention';
+
 const HOUR_SECONDS = 3600;
-export const SLOT_STEP = 50;
 /** BigQuery keeps the slots that it adds for at least this long. */
 const HELD_SECONDS = 60;
 /** Slots are counted in whole hundredths, so that the end of a job subtracts exactly what its start added. */

@@ -5,6 +5,7 @@ import { bytesRead, LARGEST_RESERVATION, memoryOf } from '../../rules/bi-engine/
 import { biEngineUnsupported } from '../../rules/bi-engine/unsupported';
 import { isWorthwhile, type Advice, type Context } from './context';
 import { spentOn, type Read } from './reads';
+import { writeCountOf } from './usage';
 
 /** The US list price. */
 const DOLLARS_PER_GIB_HOUR = 0.0416;
@@ -32,9 +33,8 @@ export function biEngineAdvice(table: string, reads: Read[], context: Context): 
   const bytes = Math.min(sum(served.map(needOf)), served[0]?.metadata?.bytes ?? Infinity);
   const dollars = spentOn(served);
   const scans = sum(served.map(({ group }) => usage.of(group).scans));
-  const { appends, changes, replacements } = usage.writesTo(table);
   const price = priceOf(bytes);
-  const isSteady = scans >= LEAST_RUNS_PER_WRITE * (appends + changes + replacements);
+  const isSteady = scans >= LEAST_RUNS_PER_WRITE * writeCountOf(usage.writesTo(table));
   if (!isSteady || bytes > LARGEST_RESERVATION || dollars < price * LEAST_GAIN || !isWorthwhile(dollars - price, context))
     return undefined;
   const size = `${Math.ceil(bytes / GIB)} GiB`;

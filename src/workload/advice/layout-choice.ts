@@ -1,7 +1,7 @@
 import { addTo, rankedBy } from '../../format/collections';
 import { DAILY_FROM, MOST_CLUSTER_COLUMNS, partitionOf, TIME_TYPES } from '../../rules/analysis/layouts';
 import type { ColumnFilter } from './column-filters';
-import type { PresentLayout } from './present-layout';
+import type { CurrentLayout } from './current-layout';
 import { spentOn, type Read } from './reads';
 
 /** A column is used only if the queries that filter on it make up this share of the cost of reading the table. */
@@ -20,24 +20,24 @@ export interface Layout {
 }
 
 /** Returns the layout that helps the most expensive queries, or undefined if the current layout is nearly as good. */
-export function bestLayout(filters: Map<Read, ColumnFilter[]>, present: PresentLayout): Layout | undefined {
+export function bestLayout(filters: Map<Read, ColumnFilter[]>, current: CurrentLayout): Layout | undefined {
   const total = spentOn([...filters.keys()]);
   const isOf = (column: string | undefined) => (candidate: Candidate) => candidate.name.toLowerCase() === column?.toLowerCase();
   const worthwhile = (isUsable: (filter: ColumnFilter) => boolean): Candidate[] =>
     candidatesOf(filters, isUsable).filter(
-      (candidate) => candidate.dollars >= total * LEAST_SHARE && !isOf(present.partitionedBy)(candidate),
+      (candidate) => candidate.dollars >= total * LEAST_SHARE && !isOf(current.partitionedBy)(candidate),
     );
 
-  const [time] = present.partitionedBy ? [] : worthwhile(({ type }) => TIME_TYPES.includes(type ?? ''));
+  const [time] = current.partitionedBy ? [] : worthwhile(({ type }) => TIME_TYPES.includes(type ?? ''));
   // If the time column is already the first clustering column, partitioning would not skip any more data.
-  const partition = time && !isOf(present.clusteredBy[0])(time) ? partitionBy(time, present.bytes) : undefined;
+  const partition = time && !isOf(current.clusteredBy[0])(time) ? partitionBy(time, current.bytes) : undefined;
   // With monthly partitions, clustering by the same column still helps a filter on one day.
   const isSpent = (candidate: Candidate): boolean => partition?.unit === 'day' && isOf(partition.name)(candidate);
   const keys = worthwhile(({ isBare }) => isBare).filter((candidate) => !isSpent(candidate));
   const isLeading = (candidate: Candidate): boolean => candidate.isEquality && !isOf(partition?.name)(candidate);
   const clustering = [...keys.filter(isLeading), ...keys.filter((key) => !isLeading(key))].slice(0, MOST_CLUSTER_COLUMNS);
 
-  const served = candidatesOf(filters, () => true).filter((each) => present.clusteredBy.some((column) => isOf(column)(each)));
+  const served = candidatesOf(filters, () => true).filter((each) => current.clusteredBy.some((column) => isOf(column)(each)));
   const keepsClustering = spentOn(served) >= (keys[0]?.dollars ?? 0) / 4;
   const layout = { partition, clustering: keepsClustering ? [] : clustering };
   return partition || layout.clustering.length > 0 ? layout : undefined;

@@ -7,7 +7,7 @@ import { comment } from '../../syntax/writer';
 import { columnFiltersOf } from './column-filters';
 import { isWorthwhile, type Advice, type Context } from './context';
 import { bestLayout, type Candidate, type Layout } from './layout-choice';
-import { alreadyPrunes, presentLayoutOf, type PresentLayout } from './present-layout';
+import { alreadyPrunes, currentLayoutOf, type CurrentLayout } from './current-layout';
 import { spentOn, type Read } from './reads';
 
 /** Fewer runs than this do not show a regular use. */
@@ -16,15 +16,15 @@ const LEAST_RUNS = 3;
 /** One partitioning and clustering for a table, from all the queries that read it. */
 export function layoutAdvice(table: string, reads: Read[], context: Context): Advice | undefined {
   const { parsed, usage, report } = context;
-  const present = presentLayoutOf(table, reads, parsed, usage);
-  const bytes = present.bytes ?? present.largestRead;
+  const current = currentLayoutOf(table, reads, parsed, usage);
+  const bytes = current.bytes ?? current.largestRead;
   if (bytes < WORTH_A_LAYOUT || !isWorthwhile(spentOn(reads), context)) return undefined;
   const filters = new Map(reads.map((read) => [read, columnFiltersOf(read)]));
-  const explainsPruning = present.isKnown && (present.partitionedBy !== undefined || present.clusteredBy.length > 0);
-  if (!explainsPruning && reads.some((read) => filters.get(read)?.length && alreadyPrunes(read, reads, present, usage)))
+  const explainsPruning = current.isKnown && (current.partitionedBy !== undefined || current.clusteredBy.length > 0);
+  if (!explainsPruning && reads.some((read) => filters.get(read)?.length && alreadyPrunes(read, reads, current, usage)))
     return undefined;
 
-  const layout = bestLayout(filters, present);
+  const layout = bestLayout(filters, current);
   if (!layout) return undefined;
   const columns = columnsOf(layout);
   const served = [...new Set(columns.flatMap((column) => column.reads))];
@@ -37,7 +37,7 @@ export function layoutAdvice(table: string, reads: Read[], context: Context): Ad
   const isRebuilt = usage.writesTo(table).replacements > 1;
   const reason = [
     evidenceOf(columns, spentOn(reads)),
-    describe(present, layout),
+    describe(current, layout),
     assumedTypes(columns),
     otherTypesOf(layout),
     isRebuilt &&
@@ -48,7 +48,7 @@ export function layoutAdvice(table: string, reads: Read[], context: Context): Ad
     table,
     title: titleOf(layout),
     reason: reason.filter(Boolean).join(' '),
-    ddl: ddlOf(table, layout, present),
+    ddl: ddlOf(table, layout, current),
     groups,
   };
 }
@@ -69,7 +69,7 @@ function evidenceOf(columns: Candidate[], total: number): string {
   return `Queries that filter on ${first?.name} make up ${first?.share} of what it costs to read this table.${more}`;
 }
 
-function describe({ isKnown, partitionedBy, clusteredBy, bytes, largestRead }: PresentLayout, { clustering }: Layout): string {
+function describe({ isKnown, partitionedBy, clusteredBy, bytes, largestRead }: CurrentLayout, { clustering }: Layout): string {
   const size =
     bytes === undefined
       ? `One run reads up to ${formatBytes(largestRead)} of the table.`
@@ -98,9 +98,9 @@ function otherTypesOf({ partition }: Layout): string | undefined {
 }
 
 /** Makes a copy under a new name, and fails if that name is taken. BigQuery cannot change partitioning in place. */
-function ddlOf(table: string, { partition, clustering }: Layout, present: PresentLayout): string {
+function ddlOf(table: string, { partition, clustering }: Layout, current: CurrentLayout): string {
   const keys = clustering.map(({ name }) => name);
-  if (present.resistsCopy) {
+  if (current.cannotBeCopied) {
     const argument = (text: string): string =>
       /^[\w.:,-]+$/.test(text) ? text : `'${text.replace(/\p{Cc}/gu, ' ').replaceAll("'", `'\\''`)}'`;
     const name = table.replace(/^(.+)\.(?=[^.]+\.[^.]+$)/, '$1:');

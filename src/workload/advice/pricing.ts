@@ -1,7 +1,8 @@
 import { counted, formatCount, formatDollars, formatShare } from '../../format/figures';
 import { dollarsForBytes, dollarsForSlots, type Prices } from '../../format/prices';
+import { SLOT_STEP } from '../../jobs/findings/slot-contention';
 import type { PricingEstimate } from '../report';
-import { Autoscaler, SLOT_STEP } from './autoscaler';
+import { Autoscaler } from './autoscaler';
 import type { Usage } from './usage';
 
 /** A smaller difference is within the error of the estimate. */

@@ -12,7 +12,7 @@ const LEAST_SLOTS = 20;
 const LEAST_SHARE = 0.02;
 
 /** The slot time that a group's jobs used during a queue, and the job that used most. */
-interface Holding {
+interface SlotUse {
   slotMs: number;
   row: number;
   rowSlotMs: number;
@@ -23,15 +23,15 @@ export function queuesOf(context: Context): Queue[] {
   const { usage, report } = context;
   // Take extra, because some of these waits will turn out to have another cause.
   const worst = rankedBy(waitsIn(usage, report.groups), ({ totalMs }) => totalMs).slice(0, 2 * MOST_QUEUES);
-  return holdingsDuring(worst, usage)
+  return slotUseDuring(worst, usage)
     .flatMap(({ waits, byGroup }) => queueOf(waits, [...byGroup.values()], context) ?? [])
     .slice(0, MOST_QUEUES);
 }
 
-function holdingsDuring(stretches: Waits[], usage: Usage): { waits: Waits; byGroup: Map<number | undefined, Holding> }[] {
+function slotUseDuring(stretches: Waits[], usage: Usage): { waits: Waits; byGroup: Map<number | undefined, SlotUse> }[] {
   if (stretches.length === 0) return [];
   const { rows, ledger } = usage.history;
-  const found = stretches.map((waits) => ({ waits, byGroup: new Map<number | undefined, Holding>() }));
+  const found = stretches.map((waits) => ({ waits, byGroup: new Map<number | undefined, SlotUse>() }));
   for (const row of ledger.rows) {
     const start = rows.figures.startMs.at(row);
     const end = rows.figures.endMs.at(row);
@@ -41,20 +41,20 @@ function holdingsDuring(stretches: Waits[], usage: Usage): { waits: Waits; byGro
       if (waits.rows.length === 1 && waits.rows[0] === row) continue;
       const overlap = Math.min(end, waits.endMs) - Math.max(start, waits.startMs);
       const slotMs = (ledger.entryOf(row).slotMs * overlap) / (end - start) || 0;
-      const holding = once(byGroup, ledger.grouping.groups[row], () => ({ slotMs: 0, row, rowSlotMs: 0 }));
-      holding.slotMs += slotMs;
-      if (slotMs > holding.rowSlotMs) Object.assign(holding, { row, rowSlotMs: slotMs });
+      const use = once(byGroup, ledger.grouping.groups[row], () => ({ slotMs: 0, row, rowSlotMs: 0 }));
+      use.slotMs += slotMs;
+      if (slotMs > use.rowSlotMs) Object.assign(use, { row, rowSlotMs: slotMs });
     }
   }
   return found;
 }
 
-function queueOf(waits: Waits, holdings: Holding[], { usage, report }: Context): Queue | undefined {
+function queueOf(waits: Waits, uses: SlotUse[], { usage, report }: Context): Queue | undefined {
   const { rows, ledger } = usage.history;
   const { startMs, endMs } = waits;
-  const total = sum(holdings.map(({ slotMs }) => slotMs));
+  const total = sum(uses.map(({ slotMs }) => slotMs));
   if (total < LEAST_SLOTS * (endMs - startMs)) return undefined;
-  const holders = rankedBy(holdings, ({ slotMs }) => slotMs)
+  const holders = rankedBy(uses, ({ slotMs }) => slotMs)
     .filter(({ slotMs }, index) => index === 0 || (index < MOST_HOLDERS && slotMs >= total * LEAST_SHARE))
     .map(({ row, slotMs }) => {
       const group = ledger.groupKeyOf(row);

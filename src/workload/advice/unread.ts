@@ -5,7 +5,7 @@ import type { TableAdvice } from '../report';
 import { isWorthwhile, type Context } from './context';
 import { unreadAmong } from './readers';
 import { isLastingTable } from './table-names';
-import type { Writes } from './usage';
+import { writeCountOf, type Writes } from './usage';
 
 const LEAST_WRITES = 3;
 /** The table must be old enough for a weekly query to have read it. */
@@ -24,8 +24,9 @@ export function unreadAdvice(context: Context): TableAdvice[] {
   const isShort = endMs - startMs < LEAST_AGE_MS;
   const leastAgeMs = isShort ? Math.max(DAY_MS, (endMs - startMs) / 2) : LEAST_AGE_MS;
   const written = [...usage.writes].flatMap(([key, writes]) => {
-    const isHabit = countOf(writes) >= LEAST_WRITES && writes.rows.some((row) => endMs - firstTimeOf(row, context) >= leastAgeMs);
-    return isHabit && isLastingTable(key) && !NOT_FOR_READING.test(key) ? key : [];
+    const isWrittenRegularly =
+      writeCountOf(writes) >= LEAST_WRITES && writes.rows.some((row) => endMs - firstTimeOf(row, context) >= leastAgeMs);
+    return isWrittenRegularly && isLastingTable(key) && !NOT_FOR_READING.test(key) ? key : [];
   });
   const unread = unreadAmong(written, usage);
   if (written.length >= MANY_TABLES && unread.length > written.length / 2) return [];
@@ -39,7 +40,7 @@ function adviceFor(writes: Writes, isShort: boolean, context: Context): TableAdv
   const { dollars = 0 } = spend;
   if (!isWorthwhile(dollars, context)) return undefined;
   const byGroup = groupedBy(writes.rows, (row) => ledger.groupKeyOf(row));
-  const jobs = counted(countOf(writes), 'job');
+  const jobs = counted(writeCountOf(writes), 'job');
   const isReserved = writes.rows.some((row) => rows.traitsOf(row).reservation);
   const how = `That is the cost of the jobs that wrote the table.${isReserved ? ' On a reservation, using fewer slots saves money only if the reservation scales down.' : ''}`;
   return {
@@ -51,10 +52,6 @@ function adviceFor(writes: Writes, isShort: boolean, context: Context): TableAdv
     spend,
     saving: { dollars, accuracy: 'at most', how },
   };
-}
-
-function countOf({ appends, changes, replacements }: Writes): number {
-  return appends + changes + replacements;
 }
 
 function firstTimeOf(row: number, { usage: { history } }: Context): number {

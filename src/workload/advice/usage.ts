@@ -28,6 +28,10 @@ export interface Writes {
   replacements: number;
 }
 
+export function writeCountOf({ appends, changes, replacements }: Writes): number {
+  return appends + changes + replacements;
+}
+
 /** By statement type. A query with a destination, or a copy, may append or overwrite. */
 const EFFECTS: Record<string, 'appends' | 'changes' | 'replacements' | undefined> = {
   LOAD: 'appends',

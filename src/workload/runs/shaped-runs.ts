@@ -3,15 +3,15 @@ import { tokensIn, type Script, type Unit } from '../../semantics/script';
 import { textOf } from '../../syntax/range';
 import type { History } from '../history';
 import { fitOf, hasGaps, namesIn, shapeOf, type Shape } from '../sources/shape';
-import { piecesOfJob } from '../sources/statements';
+import { statementsOfJob } from '../sources/statements';
 import type { RunIndex } from './run-index';
 
 /** A keystroke may search this many of the most expensive queries, and parse a few of them. */
 const MOST = { searched: 1000, parsed: 8, characters: 50_000 };
-const TELLING_NAMES = 12;
+const NAMES_CHECKED = 12;
 
 /** A statement in a file, before a scheduler renders or wraps it. */
-export interface Written {
+export interface FileStatement {
   shape: Shape;
   isQuery: boolean;
   /** The statement's longest names, in upper case. A job's SQL is parsed only if it contains all of them. */
@@ -19,9 +19,9 @@ export interface Written {
   length: number;
 }
 
-const knownStatements = new WeakMap<Unit, Written>();
+const knownStatements = new WeakMap<Unit, FileStatement>();
 
-export function writtenOf(script: Script, unit: Unit): Written {
+export function fileStatementOf(script: Script, unit: Unit): FileStatement {
   const known = knownStatements.get(unit);
   if (known) return known;
   const { statement } = unit;
@@ -31,7 +31,7 @@ export function writtenOf(script: Script, unit: Unit): Written {
   const written = {
     shape,
     isQuery: statement.kind === 'query-statement',
-    names: names.slice(0, TELLING_NAMES),
+    names: names.slice(0, NAMES_CHECKED),
     length: text.length,
   };
   knownStatements.set(unit, written);
@@ -49,7 +49,7 @@ export class ShapedRuns {
   constructor(private readonly index: RunIndex) {}
 
   /** Returns the group that matches best. A tie goes to the most expensive group. */
-  readonly groupOf = memoized(({ shape, isQuery, names, length }: Written): number | undefined => {
+  readonly groupOf = memoized(({ shape, isQuery, names, length }: FileStatement): number | undefined => {
     if (!isQuery && !hasGaps(shape)) return undefined;
     const likely = this.texts().filter(({ words }) => names.every((name) => words.includes(name)));
     // Many queries can share a few names. The query that is closest in length is the most likely match.
@@ -75,6 +75,6 @@ export class ShapedRuns {
 }
 
 function shapesOf(sql: string): Shape[] {
-  const [piece, another] = piecesOfJob(sql);
+  const [piece, another] = statementsOfJob(sql);
   return piece && !another && !piece.isCut ? piece.shapes : [];
 }

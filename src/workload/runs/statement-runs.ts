@@ -4,7 +4,7 @@ import type { Period } from '../report';
 import { Tally } from '../tally';
 import { modelRunsOf, type ModelRuns } from './model-runs';
 import { recentPeriodOf, type RunIndex } from './run-index';
-import { ShapedRuns, type Written } from './shaped-runs';
+import { ShapedRuns, type FileStatement } from './shaped-runs';
 
 /** Failures that say nothing of how the query runs. */
 const NEVER_RAN = ['invalidQuery', 'invalid', 'notFound', 'accessDenied', 'bytesBilledLimitExceeded', 'duplicate'];
@@ -93,7 +93,7 @@ export class RunFinder {
 
   constructor(readonly index: RunIndex) {}
 
-  ofShape(written: Written): StatementRuns | undefined {
+  ofShape(written: FileStatement): StatementRuns | undefined {
     const group = this.shaped().groupOf(written);
     return group ? this.ofStatement(this.index.ledger.grouping.keyOf(group)) : undefined;
   }

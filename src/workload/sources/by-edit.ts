@@ -1,5 +1,5 @@
 import { DAY_MS } from '../../format/dates';
-import { mainOf, shareIn, type Origin, type Place } from './place';
+import { mainOf, shareIn, type GroupWithSql, type Place } from './place';
 
 /** One version must contain this share of the other's names. A fix may add a filter, or list the columns of a `*`. */
 const LEAST_SHARE = 0.75;
@@ -9,7 +9,7 @@ const TABLE = /(?<= (?:FROM|JOIN) ) \S+ (?: [.-] {2}\S+ )*/g;
  * Finds the file of a query that has since been edited, so the file no longer contains its SQL. The new version must start soon
  * after the old one stopped, and have the same user, the same tables and mostly the same names.
  */
-export function placesByEdit(old: Origin, matched: { origin: Origin; place: Place }[]): Place[] {
+export function placesByEdit(old: GroupWithSql, matched: { origin: GroupWithSql; place: Place }[]): Place[] {
   const { runs, firstMs = NaN, lastMs = NaN, users, destination, modelId } = old;
   const ran = mainOf(old.pieces);
   if (!ran || ran.isCut || runs < 2 || (destination ?? modelId) !== undefined) return [];

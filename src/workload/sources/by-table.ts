@@ -2,11 +2,11 @@ import { mayBeSameTable, type NameLeeway } from '../../format/table-names';
 import { STAGING_SUFFIX } from '../../jobs/history/stable-name';
 import { hasTemplate } from '../../syntax/lexer';
 import { asLabel } from '../attribution';
-import { bestOf, mainOf, shareIn, type Candidate, type Origin, type Place } from './place';
+import { bestOf, mainOf, shareIn, type Candidate, type GroupWithSql, type Place } from './place';
 import { namesIn } from './shape';
-import type { Piece } from './statements';
+import type { ShapedStatement } from './statements';
 
-const FILLING_KINDS: Piece['kind'][] = ['create-table', 'insert', 'merge'];
+const FILLING_KINDS: ShapedStatement['kind'][] = ['create-table', 'insert', 'merge'];
 /** dbt's `alias`, and Dataform's `name`, before any brace inside its config. */
 const OWN_NAME = /\bconfig\s*(?:\([^]*?\balias\s*=|\{[^{}]*?\bname\s*:)\s*["']([\w-]+)["']/;
 const OWN_SCHEMA = /\bconfig\s*\{[^{}]*?\bschema\s*:\s*["'](\w+)["']/;
@@ -21,12 +21,12 @@ const AS_WRITTEN: NameLeeway = {
 };
 
 /** dbt names its node in a comment, or in a label that has `_` for each dot. Dataform names a table. */
-export function nodeOf({ modelId = '' }: Origin): string | undefined {
+export function nodeOf({ modelId = '' }: GroupWithSql): string | undefined {
   return /^[a-z_]+\.[^.]+\.|^(model|test|snapshot|seed|operation)_[^.]+$/.test(modelId) ? modelId : undefined;
 }
 
 /** Returns the parts of the name of the table that a job writes, without a partition decorator or staging suffix. */
-export function tableOf(origin: Origin): string[] | undefined {
+export function tableOf(origin: GroupWithSql): string[] | undefined {
   const { pieces, destination, modelId } = origin;
   const named = nodeOf(origin) ? undefined : modelId;
   const table = destination?.split('.') ?? mainOf(pieces)?.target ?? named?.split('.');
@@ -51,7 +51,7 @@ export function filesByNode(files: string[]): (node: string) => string[] {
 }
 
 /** Finds the model, or the test with its own file, that a job ran. A hook also carries its model's name, but must not match. */
-export function placesByNode(origin: Origin, node: string, candidates: Candidate[]): Place[] {
+export function placesByNode(origin: GroupWithSql, node: string, candidates: Candidate[]): Place[] {
   const ran = mainOf(origin.pieces);
   const places = candidates.flatMap((candidate): Place[] => {
     const { model, file, pieces } = candidate;
@@ -91,17 +91,17 @@ function isModelOf(node: string, { model, file }: Candidate): boolean {
  * Finds the files that write the job's table. If the job's SQL is known, the file's SQL must be similar, as it is after an
  * edit.
  */
-export function placesByTable(origin: Origin, candidates: Candidate[]): Place[] {
+export function placesByTable(origin: GroupWithSql, candidates: Candidate[]): Place[] {
   const [table, ran] = [tableOf(origin), mainOf(origin.pieces)];
   if (!table) return [];
   const places = candidates.flatMap((candidate): Place[] => {
     const { pieces, text, model } = candidate;
     const sureness = fillsTableOf(origin, candidate);
-    const fills = ({ kind, target }: Piece): boolean =>
+    const fills = ({ kind, target }: ShapedStatement): boolean =>
       target
         ? mayBeSameTable(target, table, AS_WRITTEN) && (ran?.target ? kind === ran.kind : FILLING_KINDS.includes(kind))
         : sureness > 0 && kind === 'query-statement' && (!ran?.target || FILLING_KINDS.includes(ran.kind));
-    const isAlike = (piece: Piece): boolean =>
+    const isAlike = (piece: ShapedStatement): boolean =>
       ran
         ? (ran.isCut === true || shareIn(piece, ran) >= 0.5) && (hasTemplate(text) || shareIn(ran, piece) >= 0.5)
         : piece.target !== undefined || sureness > 1 || model !== undefined || readsTablesOf(origin, text);
@@ -116,7 +116,7 @@ export function placesByTable(origin: Origin, candidates: Candidate[]): Place[] 
 }
 
 /** Whether a file is named after the job's table: 0 if not, 1 by the table alone, and 2 with its dataset. */
-export function fillsTableOf(origin: Origin, candidate: Candidate): number {
+export function fillsTableOf(origin: GroupWithSql, candidate: Candidate): number {
   const [table, own] = [tableOf(origin), ownTableOf(candidate)];
   // A model runs in another dataset for each target.
   if (!table || !mayBeSameTable(candidate.model ? own.slice(-1) : own, table, AS_WRITTEN)) return 0;
@@ -130,11 +130,11 @@ function ownTableOf({ model, text, file }: Candidate): string[] {
 }
 
 /** A model's run has several jobs, and only one of them contains its query. */
-function storesStagedRows({ pieces }: Origin): boolean {
+function storesStagedRows({ pieces }: GroupWithSql): boolean {
   const staged = pieces.filter(({ shapes }) => [...namesIn(shapes[0])].some((name) => STAGING_SUFFIX.test(name.toLowerCase())));
   return staged.length > 0 && !staged.some(({ target, isCut }) => STAGING_SUFFIX.test(target?.at(-1) ?? '') || isCut);
 }
 
-function readsTablesOf({ tables }: Origin, text: string): boolean {
+function readsTablesOf({ tables }: GroupWithSql, text: string): boolean {
   return tables.some((table) => text.includes(table.split('.').slice(-2).join('.')));
 }

@@ -1,13 +1,13 @@
 import { rankedBy, sum } from '../../format/collections';
 import { textOf } from '../../syntax/range';
 import { fillsTableOf } from './by-table';
-import { bestOf, type Candidate, type Origin, type Place } from './place';
+import { bestOf, type Candidate, type GroupWithSql, type Place } from './place';
 import { fitOf } from './shape';
-import type { Piece } from './statements';
+import type { ShapedStatement } from './statements';
 
 /** A match between a statement of a job and a statement in a file. */
 interface Pair {
-  written: Piece;
+  written: ShapedStatement;
   fit: number;
   /** How long the job's statement is, without what a scheduler put around it. */
   size: number;
@@ -17,8 +17,8 @@ interface Pair {
 }
 
 /** Finds the files that contain the job's SQL. Returns several only if they match equally well. */
-export function placesByText(origin: Origin, candidates: Candidate[]): Place[] {
-  const sizeOf = ({ shapes }: Piece): number => shapes.at(-1)?.words.length ?? 0;
+export function placesByText(origin: GroupWithSql, candidates: Candidate[]): Place[] {
+  const sizeOf = ({ shapes }: ShapedStatement): number => shapes.at(-1)?.words.length ?? 0;
   const found = candidates.flatMap((candidate) => {
     const pairs = origin.pieces.flatMap((piece) => pairsOf(piece, candidate.pieces).slice(0, 1));
     // Many scripts share a function or a variable, so most of a script must be there.
@@ -44,7 +44,7 @@ export function placesByText(origin: Origin, candidates: Candidate[]): Place[] {
   }));
 }
 
-function pairsOf({ shapes, isCut = false }: Piece, pieces: Piece[]): Pair[] {
+function pairsOf({ shapes, isCut = false }: ShapedStatement, pieces: ShapedStatement[]): Pair[] {
   const pairs = pieces.flatMap((written) =>
     written.shapes.flatMap((own) =>
       shapes.flatMap((ran, form): Pair[] => {

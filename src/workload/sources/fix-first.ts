@@ -10,7 +10,7 @@ const MOST_OF_A_GROUP = 2;
 const NOT_TO_FIX = ['slot-contention', 'costly-stage', 'insight'];
 
 /** What can be acted on comes first. */
-export function byUse(first: GroupFinding, second: GroupFinding): number {
+export function byUsefulness(first: GroupFinding, second: GroupFinding): number {
   return (
     Number(first.severity === 'hint') - Number(second.severity === 'hint') ||
     Number(second.rewrites.length > 0) - Number(first.rewrites.length > 0) ||
@@ -19,7 +19,7 @@ export function byUse(first: GroupFinding, second: GroupFinding): number {
   );
 }
 
-/** Ranks findings by the cost of their queries. `groups` must be sorted by cost, and their findings by `byUse`. */
+/** Ranks findings by the cost of their queries. `groups` must be sorted by cost, and their findings by `byUsefulness`. */
 export function fixFirstOf(groups: QueryGroup[]): RankedFinding[] {
   const places = new Map<string, { group: QueryGroup; finding: GroupFinding }[]>();
   for (const group of groups.filter((each) => each.findings.length > 0 && !isReplaced(each, groups))) {

@@ -4,19 +4,19 @@ import type { Model } from '../../project/models/model';
 import type { Range } from '../../syntax/range';
 import type { QueryGroup } from '../report';
 import { namesIn } from './shape';
-import type { Piece } from './statements';
+import type { ShapedStatement } from './statements';
 
 /** A file that a job may come from. */
 export interface Candidate {
   file: string;
   text: string;
-  pieces: Piece[];
+  pieces: ShapedStatement[];
   model?: Model;
 }
 
 /** A group with the statements of its last run. */
-export interface Origin extends QueryGroup {
-  pieces: Piece[];
+export interface GroupWithSql extends QueryGroup {
+  pieces: ShapedStatement[];
 }
 
 export interface Place {
@@ -45,12 +45,12 @@ export function bestOf<Element>(elements: Element[], ...figures: ((element: Elem
 }
 
 /** The longest statement. */
-export function mainOf(pieces: Piece[]): Piece | undefined {
+export function mainOf(pieces: ShapedStatement[]): ShapedStatement | undefined {
   return bestOf(pieces, ({ start, end }) => end - start)[0];
 }
 
 /** The share of the names in one statement's query that another statement has too. */
-export function shareIn(part: Piece, whole: Piece): number {
+export function shareIn(part: ShapedStatement, whole: ShapedStatement): number {
   const [own, there] = [[...namesIn(part.shapes.at(-1))], namesIn(whole.shapes[0])];
   return own.filter((name) => there.has(name)).length / own.length;
 }

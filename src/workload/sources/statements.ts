@@ -11,7 +11,7 @@ const WRAPPERS = ['CREATE', 'INSERT', 'MERGE', 'EXPORT'];
 const LEAST_CUT_TOKENS = 12;
 
 /** A statement of a file or of a job, as much of it as matching needs. */
-export interface Piece extends Range {
+export interface ShapedStatement extends Range {
   kind: Statement['kind'];
   /** The parts of the name of the table that it creates or changes. */
   target?: string[];
@@ -21,18 +21,21 @@ export interface Piece extends Range {
 }
 
 /** BigQuery runs a script's condition, and the query that gives a variable its value, as jobs of their own. */
-export function piecesOfFile(text: string): Piece[] {
+export function statementsOfFile(text: string): ShapedStatement[] {
   const first = readScript(text);
   return [first, ...first.otherReadings.map(({ script }) => script)].flatMap((script) =>
     script.units.flatMap((unit) => {
       const { statement } = unit;
       const shapeAt = (range: Range, blocks?: Range[]): Shape => shapeOf(text, unwrapped(tokensIn(script, range)), blocks);
       if (statement.kind === 'compound')
-        return statement.conditions.map((condition) => ({ ...pieceOf(unit, [shapeAt(condition)]), ...rangeOf(condition) }));
+        return statement.conditions.map((condition) => ({
+          ...shapedStatementOf(unit, [shapeAt(condition)]),
+          ...rangeOf(condition),
+        }));
       const blocks = script.branches.map(({ block }) => block).filter((block) => !contains(block, statement));
       const values =
         statement.kind === 'command' ? statement.operands : statement.kind === 'declare' ? [statement.value ?? []].flat() : [];
-      return pieceOf(unit, [
+      return shapedStatementOf(unit, [
         shapeAt(statement),
         ...(script === first && blocks.length > 0 ? [shapeAt(statement, blocks)] : []),
         ...values.slice(-1).map((value) => shapeAt(value)),
@@ -42,7 +45,7 @@ export function piecesOfFile(text: string): Piece[] {
 }
 
 /** An export may truncate SQL without saying so. Its last statement then fails to parse. */
-export function piecesOfJob(sql: string, isSqlCut = false): Piece[] {
+export function statementsOfJob(sql: string, isSqlCut = false): ShapedStatement[] {
   const script = readScript(sql);
   const units = script.units.filter(({ statement }) => statement.kind !== 'compound');
   return units.flatMap((unit) => {
@@ -55,11 +58,11 @@ export function piecesOfJob(sql: string, isSqlCut = false): Piece[] {
       words: words.replace(/(?: (?:[,-]|DATE\w*|TIME\w*|\w*NUMERIC) )+$/, ''),
       values,
     }));
-    return forms.length > 0 ? { ...pieceOf(unit, isCut ? cutShapes : shapes), isCut } : [];
+    return forms.length > 0 ? { ...shapedStatementOf(unit, isCut ? cutShapes : shapes), isCut } : [];
   });
 }
 
-function pieceOf({ statement }: Unit, shapes: Shape[]): Piece {
+function shapedStatementOf({ statement }: Unit, shapes: Shape[]): ShapedStatement {
   return { ...rangeOf(statement), kind: statement.kind, target: targetOf(statement)?.parts, shapes };
 }
 

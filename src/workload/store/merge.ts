@@ -12,19 +12,20 @@ export function mergedJob(one: JobRecord, other: JobRecord): JobRecord {
   const isOutdated = (isUnfinished(earlier) && !isUnfinished(later)) || (earlier.runs ?? 0) < (later.runs ?? 0);
   const merged: JobRecord = {
     id: later.id,
-    project: fuller(one.project, other.project),
-    location: fuller(one.location, other.location),
-    type: one.type === 'UNKNOWN' ? other.type : other.type === 'UNKNOWN' ? one.type : (fuller(one.type, other.type) ?? one.type),
+    project: longerOf(one.project, other.project),
+    location: longerOf(one.location, other.location),
+    type:
+      one.type === 'UNKNOWN' ? other.type : other.type === 'UNKNOWN' ? one.type : (longerOf(one.type, other.type) ?? one.type),
     state: isOutdated ? later.state : STATES.indexOf(one.state) > STATES.indexOf(other.state) ? one.state : other.state,
     isDryRun: false,
     isCacheHit: one.isCacheHit || other.isCacheHit,
-    queryHash: fuller(one.queryHash, other.queryHash),
-    statementType: fuller(one.statementType, other.statementType),
-    user: fuller(one.user, other.user),
+    queryHash: longerOf(one.queryHash, other.queryHash),
+    statementType: longerOf(one.statementType, other.statementType),
+    user: longerOf(one.user, other.user),
     labels: (one.labels ?? other.labels) && { ...one.labels, ...other.labels },
-    destination: fuller(one.destination, other.destination),
+    destination: longerOf(one.destination, other.destination),
     error: later.error ?? earlier.error,
-    reservation: fuller(one.reservation, other.reservation),
+    reservation: longerOf(one.reservation, other.reservation),
     tables: one.tables.length >= other.tables.length ? one.tables : other.tables,
     parentId: one.parentId ?? other.parentId,
     childCount: maxOf([one.childCount, other.childCount]),
@@ -56,7 +57,7 @@ function progressOf(job: JobRecord): number {
   return isUnfinished(job) ? STATES.indexOf(job.state) : STATES.length;
 }
 
-function fuller(one: string | undefined, other: string | undefined): string | undefined {
+function longerOf(one: string | undefined, other: string | undefined): string | undefined {
   if (one === undefined || other === undefined) return one ?? other;
   return (one.length === other.length ? one < other : one.length > other.length) ? one : other;
 }

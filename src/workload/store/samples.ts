@@ -111,8 +111,8 @@ export class Samples {
       if (!oldWorst || this.weightOf(row) > this.weightOf(oldWorst)) worst.set(query, row);
       if (!rows.traitsOf(row).isCacheHit && !(rows.timeOf(row) < rows.timeOf(oldLast))) last.set(query, row);
       if (!isChosen && this.planWeight >= 0) {
-        if (!this.isTelling(row)) return;
-        for (const old of [oldWorst, oldLast]) if (!this.isTelling(old)) plans.delete(old);
+        if (!this.isWorstOrLast(row)) return;
+        for (const old of [oldWorst, oldLast]) if (!this.isWorstOrLast(old)) plans.delete(old);
       }
     }
     plans.set(row, whole);
@@ -136,7 +136,7 @@ export class Samples {
   }
 
   private dropPlans(): void {
-    const valueOf = (row: number): number => (this.isTelling(row) ? this.worthOf(row) : 0);
+    const valueOf = (row: number): number => (this.isWorstOrLast(row) ? this.worthOf(row) : 0);
     const cheapest = [...this.plans.keys()].sort((one, other) => valueOf(one) - valueOf(other)).slice(0, MOST_PLANS * 0.3);
     for (const row of cheapest) this.plans.delete(row);
     this.planWeight = valueOf(cheapest.at(-1) ?? 0);
@@ -147,7 +147,7 @@ export class Samples {
     return this.queryOf(row) ? this.weights.at(this.queryOf(row)) : this.weightOf(row);
   }
 
-  private isTelling(row: number): boolean {
+  private isWorstOrLast(row: number): boolean {
     const query = this.queryOf(row);
     return query === 0 || this.worst.get(query) === row || this.last.get(query) === row;
   }

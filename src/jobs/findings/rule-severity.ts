@@ -8,7 +8,7 @@ import { hasStep, tablesOf } from '../steps';
 import { causeOf } from './failure';
 import { areCostly, type RuleFinding } from './finding';
 import { unfinishedStages } from './stopped';
-import { workOf } from './touched';
+import { operationOf } from './rule-stages';
 
 const MANY_BYTES = 10 * GIB;
 const STEP_OF: Partial<Record<OperationKind, string>> = { join: 'JOIN', sort: 'SORT', window: 'ANALYTIC_FUNCTION' };
@@ -26,13 +26,13 @@ export function severityInRun(graph: StageGraph, found: RuleFinding, stages: Sta
     return isShownByLint ? severity : mayBeCause ? 'info' : undefined;
   }
   if (neverRan(graph, found.rule)) return undefined;
-  const troubled = [...blamed, ...unfinishedStages(graph)];
-  const isTroubled = stages.some((stage) => troubled.includes(stage));
+  const problemStages = [...blamed, ...unfinishedStages(graph)];
+  const hasOtherProblem = stages.some((stage) => problemStages.includes(stage));
   // The slot time of these stages is unknown.
-  if (graph.shareOf(stages) === undefined && !(isTroubled && isShownByLint)) return isShownByLint ? 'info' : undefined;
+  if (graph.shareOf(stages) === undefined && !(hasOtherProblem && isShownByLint)) return isShownByLint ? 'info' : undefined;
 
   const matters = (share: number): boolean =>
-    isTroubled || areCostly(graph, stages, share) || billsMuch(graph, found, stages, share);
+    hasOtherProblem || areCostly(graph, stages, share) || billsMuch(graph, found, stages, share);
   const isHeavy = matters(0.2);
   if (isGuess && (!isHeavy || !confirms(graph, found.rule, stages))) return undefined;
   if (isHeavy) return fullSeverity === 'hint' ? 'info' : 'warning';
@@ -45,7 +45,7 @@ export function severityInRun(graph: StageGraph, found: RuleFinding, stages: Sta
 
 /** Whether BigQuery's planner removed the operation, such as a sort whose order is never used. */
 function neverRan({ job, stages }: StageGraph, rule: string): boolean {
-  const work = workOf(rule);
+  const work = operationOf(rule);
   const step = work && STEP_OF[work];
   const isWhole = job.state === 'done' && stages.every((stage) => stage.steps.length > 0 || movesRows(stage));
   return step !== undefined && isWhole && !stages.some((stage) => hasStep(stage, step));
@@ -54,14 +54,14 @@ function neverRan({ job, stages }: StageGraph, rule: string): boolean {
 /** A scan is billed by its bytes, even if it is quick. A plan has only rows for each scan, so they stand in for the bytes. */
 function billsMuch({ job, stages: all }: StageGraph, { rule }: RuleFinding, stages: Stage[], share: number): boolean {
   const rowsOf = (some: Stage[]): number => sumOf(some.map((stage) => (tablesOf(stage).length > 0 ? stage.rowsRead : 0))) ?? 0;
-  return workOf(rule) === 'scan' && (job.bytesProcessed ?? 0) >= MANY_BYTES && rowsOf(stages) >= rowsOf(all) * share;
+  return operationOf(rule) === 'scan' && (job.bytesProcessed ?? 0) >= MANY_BYTES && rowsOf(stages) >= rowsOf(all) * share;
 }
 
 /**
  * Whether the stages confirm a rule's guess. Most guesses only need evidence of size, and an expensive stage is that evidence.
  */
 function confirms(graph: StageGraph, rule: string, stages: Stage[]): boolean {
-  const work = workOf(rule);
+  const work = operationOf(rule);
   if (work === 'sort' || work === 'window') return stages.some(({ workers }) => workers === 1);
   if (rule !== 'multiplying-join') return true;
   return stages.some((stage) => {

@@ -7,7 +7,7 @@ import type { OperationKind } from '../places/place';
 import type { Plan } from './finding';
 
 /** The kind of operation that each rule is about. A rule that is not listed is about everything that its `SELECT` does. */
-const WORK: Record<string, OperationKind | undefined> = {
+const OPERATION_OF_RULE: Record<string, OperationKind | undefined> = {
   ...Object.fromEntries(RULE_GROUPS['Reading too much'].map(({ name }) => [name, 'scan'])),
   ...Object.fromEntries(RULE_GROUPS.Joins.map(({ name }) => [name, 'join'])),
   ...{
@@ -20,12 +20,12 @@ const WORK: Record<string, OperationKind | undefined> = {
   ...{ 'large-sort': 'sort', 'needless-order-by': 'sort', 'whole-table-window': 'window', 'collapsed-window': 'window' },
 };
 
-export function workOf(rule: string): OperationKind | undefined {
-  return WORK[rule];
+export function operationOf(rule: string): OperationKind | undefined {
+  return OPERATION_OF_RULE[rule];
 }
 
 /** Returns the stages that are certain to run the SQL of a rule's finding, sorted by slot time. */
-export function stagesTouchedBy(plan: Plan, found: Range & { rule: string }): Stage[] {
+export function stagesOfFinding(plan: Plan, found: Range & { rule: string }): Stage[] {
   const { script, stages } = plan.graph;
   const unit = script.units.findLast(({ statement }) => contains(statement, found));
   if (!unit || unit.problem) return [];
@@ -38,7 +38,7 @@ export function stagesTouchedBy(plan: Plan, found: Range & { rule: string }): St
     )[0];
   const holder = holderOf(found) ?? unit.statement;
   const isBeside = (place: Range): boolean => contains(holder, place) && (holderOf(place) ?? unit.statement) === holder;
-  const work = workOf(found.rule);
+  const work = operationOf(found.rule);
   // The most reliable test comes first. A join's place may contain a subquery, whose findings do not belong to the join.
   const ties: ((place: Range) => boolean)[] = [
     ...(work ? [(place: Range) => place.start === found.start, (place: Range) => overlaps(place, found) && isBeside(place)] : []),

@@ -15,7 +15,7 @@ import type { Usage } from './usage';
 const STEADY_SCATTER = 0.08;
 
 /** How a table is stored today. */
-export interface PresentLayout {
+export interface CurrentLayout {
   /**
    * True if the layout comes from table metadata or from the table's DDL. Otherwise it is inferred from the queries that read
    * it.
@@ -24,14 +24,14 @@ export interface PresentLayout {
   partitionedBy?: string;
   clusteredBy: string[];
   /** True if `SELECT *` cannot copy the table with its partitions. */
-  resistsCopy: boolean;
+  cannotBeCopied: boolean;
   /** Undefined without table metadata. */
   bytes?: number;
   /** The most bytes that one run read from the table. */
   largestRead: number;
 }
 
-export function presentLayoutOf(table: string, reads: Read[], parsed: ParsedGroup[], usage: Usage): PresentLayout {
+export function currentLayoutOf(table: string, reads: Read[], parsed: ParsedGroup[], usage: Usage): CurrentLayout {
   const metadata = reads.find((read) => read.metadata)?.metadata;
   const creator = creatorOf(table, parsed);
   const [seen] = reads.flatMap(({ semantics, inputs }) => inputs.flatMap((input) => partitioningOf(semantics, input) ?? []));
@@ -42,7 +42,7 @@ export function presentLayoutOf(table: string, reads: Read[], parsed: ParsedGrou
     partitionedBy,
     clusteredBy:
       metadata?.clustering ?? creator?.clusterBy.flatMap((key) => (key.kind === 'path' ? key.parts[0].value : [])) ?? [],
-    resistsCopy: seen?.isFilterRequired === true || INGESTION_TIME.includes(partitionedBy?.toUpperCase() ?? ''),
+    cannotBeCopied: seen?.isFilterRequired === true || INGESTION_TIME.includes(partitionedBy?.toUpperCase() ?? ''),
     bytes: metadata?.bytes,
     largestRead: maxOf(reads.map(({ group, isAlone }) => (isAlone ? usage.of(group).mostBytes : 0))) ?? 0,
   };
@@ -57,14 +57,14 @@ function creatorOf(table: string, parsed: ParsedGroup[]): CreateTable | undefine
 }
 
 /** Whether the bytes of a filtered read show that BigQuery skips most of the table already. */
-export function alreadyPrunes(read: Read, others: Read[], present: PresentLayout, usage: Usage): boolean {
+export function alreadyPrunes(read: Read, others: Read[], current: CurrentLayout, usage: Usage): boolean {
   const { leastBytes, mostBytes, scatter } = usage.of(read.group);
   if (!read.isAlone || mostBytes === 0) return false;
   const [input] = read.inputs;
   // The size of a column of text is a rough estimate.
   const whole = input && read.metadata && bytesOfRead(read.semantics, input);
   if (whole !== undefined) return mostBytes < whole / 10;
-  if (present.isKnown) return false;
+  if (current.isKnown) return false;
   const columns = columnsOf(read);
   const readsMoreForLess = (other: Read): boolean =>
     other.isAlone &&

@@ -1,4 +1,4 @@
-import { listed } from '../format/figures';
+import { listedUpTo } from '../format/figures';
 import { readScript } from '../semantics/script';
 import { fingerprintOf, textHashOf } from './history/fingerprint';
 import type { JobReport } from './report';
@@ -26,6 +26,8 @@ function tableNamesOf(sql: string): string[] {
 }
 
 function some(names: string[]): string {
-  const more = names.length > MOST_NAMED ? [`${names.length - MOST_NAMED} more`] : [];
-  return listed([...names.slice(0, MOST_NAMED).map((name) => `\`${name}\``), ...more]);
+  return listedUpTo(
+    MOST_NAMED,
+    names.map((name) => `\`${name}\``),
+  );
 }
