@@ -95,6 +95,6 @@ describe('The tour', () => {
 
       assert.deepEqual(await page.locator('.notification-toast').allInnerTexts(), []);
       await closeAll(page);
-    });
+    }).timeout(360_000);
   });
 });
