@@ -26,7 +26,7 @@ async function assertPlainWording(page) {
     let text = '';
     while (walker.nextNode()) {
       const { parentElement, data } = walker.currentNode;
-      if (parentElement.checkVisibility() && !parentElement.closest('.view-lines, .tab, .watermark, .monaco-aria-container, pre, code, .sql')) text += data;
+      if (parentElement.checkVisibility() && !parentElement.closest('.view-lines, .tab, .monaco-keybinding, .monaco-aria-container, pre, code, .sql')) text += data;
     }
     return text;
   })()`;
