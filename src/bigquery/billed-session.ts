@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withFullStop } from '../format/figures';
 import { InputError } from '../format/input-error';
 import type { ParameterValues } from '../format/parameter-values';
 import { MINIMUM_BYTES } from '../format/prices';
@@ -39,7 +40,7 @@ export function budgetOf(figures: Figure[], estimatedBytes: number): Budget {
 /** Returns what one run would bill. Throws an `InputError` if that is unknown, because nothing runs without an estimate. */
 export function billedFigureOf({ unit, estimate }: Estimated): Figure & { bytes: number } {
   if (estimate.kind !== 'figure' || estimate.bytes === undefined)
-    throw new InputError(`Nothing was run. ${labelOf(estimate, false, 0).replace(/\.?$/, '.')}`);
+    throw new InputError(`Nothing was run. ${withFullStop(labelOf(estimate, false, 0))}`);
   return { ...estimate, bytes: Math.max(estimate.bytes, MINIMUM_BYTES * Math.max(1, tablesOf(unit).length)) };
 }
 

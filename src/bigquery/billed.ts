@@ -3,12 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ApiQuery } from './dry-run/estimate';
 import type { Job } from '../jobs/job';
 import { soleJobIn, type Api } from './api';
+import { HOUR_MS } from '../format/dates';
 import type { JobReference } from '../format/job-id';
 import { getJob } from './jobs';
 import { patiently, type OnOutage } from './patience';
 import { BigQueryError } from './problems';
 
-const JOB_TIME_LIMIT_MS = 3_600_000;
+const JOB_TIME_LIMIT_MS = HOUR_MS;
 const CANCEL_ATTEMPTS = 3;
 const POLLS_AFTER_CANCEL = 10;
 const NEVER = new AbortController().signal;

@@ -1,3 +1,4 @@
+import { withFullStop } from '../format/figures';
 import { InputError } from '../format/input-error';
 import type { Connection } from '../format/connection';
 
@@ -77,7 +78,7 @@ export function callProblem(error: unknown, { project, location, keyFile }: Conn
       'connection',
       `Your login's quota project is missing, or you do not have permission to use it. Run \`gcloud auth application-default set-quota-project ${project}\`, which needs the role Service Usage Consumer (roles/serviceusage.serviceUsageConsumer) there. Or log in again with \`--disable-quota-project\`.`,
     );
-  if (DRIVE_REFUSAL.test(message)) return problem('request', `${message.replace(/\.?$/, '.')} ${driveAdvice(keyFile)}`);
+  if (DRIVE_REFUSAL.test(message)) return problem('request', `${withFullStop(message)} ${driveAdvice(keyFile)}`);
   const [, refusing = project] = /has not been used in project ([a-z][\w.:-]+) before/.exec(message) ?? [];
   if (refusing !== project)
     return problem(
@@ -111,7 +112,7 @@ export function callProblem(error: unknown, { project, location, keyFile }: Conn
   if (location && message.includes('was not found in location'))
     return problem('request', `${message}. If it is elsewhere, connect with its location in place of ${location}.`);
   if (reason === 'accessDenied' && /^Access Denied: (Table|Dataset)/.test(message))
-    return problem('request', `${message.replace(/\.?$/, '.')} If it exists, ask for the role BigQuery Data Viewer on it.`);
+    return problem('request', `${withFullStop(message)} If it exists, ask for the role BigQuery Data Viewer on it.`);
   return problem('request', message);
 }
 

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import * as z from 'zod/mini';
 import { shardFamilyOf } from '../catalog/shards';
 import { tableResourceFrom, type TableResource } from '../catalog/table-json';
-import { addTo, rankedBy } from '../format/collections';
+import { groupedBy, rankedBy } from '../format/collections';
 import type { Dataset } from '../format/connection';
 import { InputError } from '../format/input-error';
 import { validated } from '../format/json';
@@ -74,8 +74,7 @@ async function listTables(api: Api, { projectId, datasetId }: Dataset, signal: A
 
 /** Picks evenly spaced shards from each large family. The newest is always picked, because a wildcard table has its columns. */
 function withFewerShards(tables: TableResource[]): TableResource[] {
-  const families = new Map<string, TableResource[]>();
-  for (const table of tables) addTo(families, shardFamilyOf(table.tableReference.tableId), table);
+  const families = groupedBy(tables, ({ tableReference }) => shardFamilyOf(tableReference.tableId));
   return [...families.values()].flatMap((family) => {
     if (family.length <= MOST_SHARDS) return family;
     const byAge = rankedBy(family.toReversed(), ({ creationTime }) => creationTime);

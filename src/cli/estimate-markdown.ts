@@ -5,7 +5,7 @@ import { listSection, place, prose, report } from './markdown';
 
 type Statement = EstimatedFile['statements'][number];
 
-/** For a pull request. `describe` gives a statement's line as the text format has it. */
+/** A summary for a pull request. `describe` returns a statement's line in the text format. */
 export function estimateAsMarkdown(
   estimates: Estimates,
   { maxBytes, pricePerTib }: Limit & { pricePerTib: number },
@@ -26,7 +26,7 @@ export function estimateAsMarkdown(
   const breaches = files.filter(({ breach }) => breach !== undefined).length;
   const limit = `the limit of ${formatBytes(maxBytes ?? 0)} for one file`;
   const verdicts = [
-    failures.length > 0 && `**This estimate is incomplete, after ${counted(failures.length, 'failure')}.**`,
+    failures.length > 0 && `**This estimate is incomplete because of ${counted(failures.length, 'failure')}.**`,
     rejected.length > 0 && `**BigQuery rejects ${counted(rejected.length, 'statement')}.**`,
     breaches > 0 && `**${counted(breaches, 'file')} did not pass ${limit}.**`,
     maxBytes !== undefined && breaches + failures.length === 0 && `Every file passed ${limit}.`,
@@ -80,7 +80,7 @@ function notesOn({ statements, breach }: EstimatedFile): string {
     .join(' ');
 }
 
-/** Its line says why the file's total is only a bound. */
+/** Returns true for a statement that makes its file's total inexact. */
 function isInexact({ estimate, isRepeated }: Statement): boolean {
   if (estimate?.kind !== 'figure') return estimate?.kind === 'skipped';
   return isRepeated || estimate.bytes === undefined || estimate.caveat !== undefined;

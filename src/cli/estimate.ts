@@ -34,7 +34,7 @@ function valuesOf(assignments: string[]): ParameterValues {
   return Object.fromEntries(
     assignments.map((assignment) => {
       const [, name, value = ''] = /^@?(\w+)=(.*)$/s.exec(assignment) ?? [];
-      if (!name) throw new InputError(`--parameter takes name=value, such as day=2026-01-31, and not ${assignment}.`);
+      if (!name) throw new InputError(`--parameter needs name=value, such as day=2026-01-31, but got ${assignment}.`);
       queryParameter(name, value);
       return [name.toLowerCase(), value];
     }),
@@ -43,10 +43,10 @@ function valuesOf(assignments: string[]): ParameterValues {
 
 function asText({ file, total, statements, breach }: EstimatedFile): string {
   const lines = statements.map((each) => `${file}:${each.line}:${each.column}: ${describe(each)}`);
-  const inAll = `${file}: ${total.label} in all${breach ? `: ${breach}` : ''}`;
-  return printableLines(statements.length === 1 && !breach ? lines : [...lines, inAll]);
+  const totalLine = `${file}: ${total.label} in total${breach ? `: ${breach}` : ''}`;
+  return printableLines(statements.length === 1 && !breach ? lines : [...lines, totalLine]);
 }
 
 function describe({ estimate, label }: StatementEstimate): string {
-  return estimate?.kind === 'skipped' && estimate.missingParameters ? `${label}. Give it with --parameter name=value` : label;
+  return estimate?.kind === 'skipped' && estimate.missingParameters ? `${label}. Set it with --parameter name=value` : label;
 }

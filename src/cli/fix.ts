@@ -7,7 +7,7 @@ import { optimizerFor } from './inputs';
 import { complain, EXIT, print } from './output';
 
 export async function fixCommand(paths: string[], { write, ...flags }: CommonFlags & { write?: boolean }): Promise<void> {
-  if (write && paths.includes('-')) throw new InputError('--write needs files, and not standard input.');
+  if (write && paths.includes('-')) throw new InputError('--write needs files. It cannot change standard input.');
   let [fixes, files] = [0, 0];
   const { read, failures } = await forEachFile(await optimizerFor(flags), paths, complain, async (file, path) => {
     const fixed = file.safeFixes();
@@ -17,7 +17,7 @@ export async function fixCommand(paths: string[], { write, ...flags }: CommonFla
     fixes += fixed.count;
     files++;
   });
-  const made = `${fixes} safe ${fixes === 1 ? 'fix' : 'fixes'} in ${counted(files, 'file')}`;
+  const made = `${counted(fixes, 'safe fix', 'safe fixes')} in ${counted(files, 'file')}`;
   if (read > 0 || failures.length === 0) console.error(write || fixes === 0 ? `${made}.` : `${made}. Apply them with --write.`);
   process.exitCode = failures.length > 0 ? EXIT.failure : fixes > 0 && !write ? EXIT.findings : EXIT.clean;
 }

@@ -1,9 +1,10 @@
+import { truncated } from '../format/figures';
+
 export const WIDTH = 100;
 
-/** On one line. */
+/** Puts a text on one line, and cuts it to `length`. */
 export function shortened(text: string, length: number): string {
-  const line = text.replace(/\s+/g, ' ').trim();
-  return line.length > length ? `${line.slice(0, length - 1)}…` : line;
+  return truncated(text.replace(/\s+/g, ' ').trim(), length);
 }
 
 /** A paragraph, indented, with a bullet if one is given. */
@@ -25,9 +26,12 @@ export function columns(rows: string[][]): string[] {
   });
 }
 
-/** A path for a command that the user may paste into a shell. */
-export function shellWord(file: string): string {
-  const word = file.startsWith('-') ? `./${file}` : file;
-  if (process.platform === 'win32') return /^[\w.:\\/-]+$/.test(word) ? word : `"${word}"`;
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
+/** Quotes a path for a command that the user may paste into a shell. */
+export function shellPath(file: string): string {
+  return shellWord(file.startsWith('-') ? `./${file}` : file);
+}
+
+export function shellWord(word: string): string {
+  if (process.platform === 'win32') return /^[\w.:=\\/-]+$/.test(word) ? word : `"${word}"`;
+  return /^[\w.=/-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }

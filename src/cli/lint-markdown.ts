@@ -8,7 +8,7 @@ import { listSection, place, prose, report } from './markdown';
 
 const RULES_NAMED = 5;
 
-/** For a pull request. `listsTables` is `--unchecked`. */
+/** A summary for a pull request. `listsTables` is set by `--unchecked`. */
 export function lintAsMarkdown(
   all: FileFinding[],
   { read, failures, skips }: FileTally,

@@ -14,12 +14,12 @@ export async function lintCommand(
   options: { format: keyof typeof LINT_FORMATS | 'markdown'; tables?: string; unchecked?: boolean; minSeverity: Severity },
 ): Promise<void> {
   const { format, minSeverity, unchecked: isListed = false } = options;
-  const tellsUnchecked = format === 'text' || isListed;
+  const showsUnchecked = format === 'text' || isListed;
   const findings: FileFinding[] = [];
   const unchecked: Unchecked[] = [];
   const tally = await forEachFile(await optimizerFor(options), paths, complain, (file, path) => {
     for (const finding of findingsIn(file, path, minSeverity)) findings.push(finding);
-    if (tellsUnchecked || format === 'markdown') unchecked.push(file.unchecked());
+    if (showsUnchecked || format === 'markdown') unchecked.push(file.unchecked());
   });
   const { read, failures } = tally;
   process.exitCode = failures.length > 0 ? EXIT.failure : findings.length > 0 ? EXIT.findings : EXIT.clean;
@@ -31,7 +31,7 @@ export async function lintCommand(
   if (read === 0 && failures.length > 0) return;
   print(LINT_FORMATS[format](findings));
   const count = `${counted(findings.length, 'finding')} in ${counted(read, 'file')}.`;
-  if (tellsUnchecked) console.error(summaryOf(count, joinedUnchecked(unchecked), isListed).map(printableLine).join('\n'));
+  if (showsUnchecked) console.error(summaryOf(count, joinedUnchecked(unchecked), isListed).map(printableLine).join('\n'));
 }
 
 function summaryOf(count: string, unchecked: Unchecked, isListed: boolean): string[] {
@@ -40,7 +40,7 @@ function summaryOf(count: string, unchecked: Unchecked, isListed: boolean): stri
   return [
     ...(isListed ? uncheckedList(unchecked) : []),
     count,
-    [...sentences, ...(isListed ? [] : ['--unchecked lists them.'])].join(' '),
+    [...sentences, ...(isListed ? [] : ['Add --unchecked to list them.'])].join(' '),
     ...howToSupplyMetadata(unchecked, isListed ? Infinity : undefined),
   ];
 }

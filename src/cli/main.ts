@@ -50,95 +50,114 @@ const parsePrice = numberParser((price) =>
 );
 const parseLine = numberParser((line) => (Number.isInteger(line) && line >= 1 ? undefined : 'Lines are counted from 1.'));
 const parseCount = numberParser((count) =>
-  Number.isInteger(count) && count >= 1 ? undefined : 'Give a whole number, 1 or more.',
+  Number.isInteger(count) && count >= 1 ? undefined : 'Use a whole number, 1 or more.',
 );
 const parseDays = numberParser((days) =>
   Number.isInteger(days) && days >= 1 && days <= MOST_DAYS
     ? undefined
-    : `Give a whole number from 1 to ${MOST_DAYS}. BigQuery keeps no older jobs.`,
+    : `Use a whole number from 1 to ${MOST_DAYS}. BigQuery does not keep older jobs.`,
 );
 const collect = (text: string, earlier: string[] = []): string[] => [...earlier, text];
 const format = (...choices: string[]): Option =>
   new Option('--format <format>', 'output format').choices(['text', ...choices]).default('text');
 const tables = new Option(
   '--tables <path>',
-  `table metadata: a file or a folder (default: ${PULLED_TABLES_FOLDER}, if it exists)`,
+  `a file or folder of table metadata (default: ${PULLED_TABLES_FOLDER}, if it exists)`,
 );
-const projectOfDatasets = new Option('--project <id>', 'for datasets named without one');
+const projectOfDatasets = new Option('--project <id>', 'the project of datasets that are named without one');
 const queryLine = new Option('--line <n>', "a line of the query (default: the file's last query)").argParser(parseLine);
-const pricePerTiB = new Option('--price-per-tib <usd>', 'on-demand price').argParser(parsePrice).default(DEFAULT_PRICES.perTiB);
-const pricePerSlotHour = new Option('--price-per-slot-hour <usd>', 'price on a reservation')
+const pricePerTiB = new Option('--price-per-tib <usd>', 'the on-demand price of one TiB, in US dollars')
+  .argParser(parsePrice)
+  .default(DEFAULT_PRICES.perTiB);
+const pricePerSlotHour = new Option('--price-per-slot-hour <usd>', 'the price of one slot-hour on a reservation, in US dollars')
   .argParser(parsePrice)
   .default(DEFAULT_PRICES.perSlotHour);
 
 function parseSize(text: string): number {
   const bytes = parseBytes(text);
-  if (bytes === undefined) throw new InvalidArgumentError('Give a size such as 500GiB, 2TB or 1048576.');
+  if (bytes === undefined) throw new InvalidArgumentError('Use a size such as 500GiB, 2TB or 1048576.');
   return bytes;
 }
 
 function withConnection(command: Command): Command {
   return withLogin(
-    command.option('--project <id>', 'the project that runs the jobs').option('--location <name>', 'such as US or europe-west2'),
+    command
+      .option('--project <id>', 'the project that runs the jobs')
+      .option('--location <name>', 'the location of the jobs, such as US or europe-west2'),
   );
 }
 
 function withLogin(command: Command): Command {
   return command
-    .option('--key-file <path>', "a service account's key (default: Application Default Credentials)")
-    .option('--endpoint <url>', 'a private endpoint, or an emulator on this machine');
+    .option('--key-file <path>', "a service account's key file (default: Application Default Credentials)")
+    .option('--endpoint <url>', 'the URL of a private endpoint, or of an emulator on this machine');
 }
 
 const program = new Command('bqopt')
   .description('Finds what makes BigQuery queries slow or expensive, and rewrites them with the same result.')
-  .addHelpText('after', '\nExit status: 0 clean, 1 findings or a refusal, 2 failure. A path of - is standard input.')
+  .addHelpText(
+    'after',
+    `
+Examples:
+  bqopt lint sql/            find slow and expensive SQL
+  bqopt rewrite query.sql    print a faster version of a query
+  bqopt plan job.json        find out why a job was slow
+  bqopt workload jobs.json   find the most expensive queries
+
+Run bqopt COMMAND --help for its options.
+Use - as a path to read standard input.
+Exit status: 0 success, 1 findings or a refused rewrite, 2 failure.`,
+  )
   .version(version)
+  // With its arguments, the list of commands is too wide for a terminal.
+  .configureHelp({ subcommandTerm: (command) => command.name() })
   .configureOutput({ writeOut: print })
   .exitOverride();
 
 program
   .command('lint')
-  .description('check SQL files')
-  .argument('<paths...>', 'files and folders')
+  .description('find slow and expensive patterns in SQL files')
+  .argument('<paths...>', 'SQL files, or folders to search for them')
   .addOption(format('json', 'sarif', 'github', 'markdown'))
   .addOption(tables)
-  .addOption(new Option('--min-severity <level>', 'leave out findings below this').choices(SEVERITIES).default('hint'))
-  .option('--unchecked', 'list the statements that could not be read, and the tables that lack metadata')
+  .addOption(
+    new Option('--min-severity <level>', 'hide findings that are less severe than this').choices(SEVERITIES).default('hint'),
+  )
+  .option('--unchecked', 'list the statements that could not be parsed, and the tables that have no metadata')
   .action(lintCommand);
 program
   .command('fix')
-  .description('print the safe fixes as a diff, or apply them')
-  .argument('<paths...>', 'files and folders')
-  .option('--write', 'change the files')
+  .description('print the fixes that cannot change a result as a diff, or apply them')
+  .argument('<paths...>', 'SQL files, or folders to search for them')
+  .option('--write', 'apply the fixes to the files')
   .addOption(tables)
   .action(fixCommand);
 program
   .command('rewrite')
   .description('print a file with one join, filter or repeated read rewritten to do less work')
-  .argument('<file>')
-  .option('--line <n>', 'a line on or around it (default: the first place that has a rewrite)', parseLine)
-  .option('--use <name>', 'the rewrite, as --list names it (default: the best that assumes nothing)')
+  .argument('<file>', 'a SQL file, which is not changed')
+  .option('--line <n>', 'a line of the SQL to rewrite (default: the first place that has a rewrite)', parseLine)
+  .option('--use <name>', 'the name of a rewrite from --list (default: the best one that needs no assumption)')
   .option('--type <column=type>', 'the type of a column that has no table metadata (repeatable)', collect)
-  .option('--create', 'write the new model that the rewrite needs, beside the file (default: show it on standard error)')
+  .option('--create', 'write the new model that the rewrite needs, next to the file (default: show it on standard error)')
   .option('--list', 'list the rewrites that apply')
   .addOption(format('json'))
   .addOption(tables)
   .action(rewriteCommand);
 program
   .command('split')
-  .description('print a file with one join rewritten as a range-partitioned script')
-  .argument('<file>')
+  .description('print a file with one join rewritten as a script that runs it in chunks')
+  .argument('<file>', 'a SQL file, which is not changed')
   .option('--line <n>', 'the line of the join (default: the first join that can be split)', parseLine)
   .option('--into <table>', "a new table for a query's result", parseTable)
   .option('--chunks <n>', 'how many chunks to run', numberParser(chunksProblem), DEFAULT_CHUNKS)
   .addOption(
-    new Option('--strategy <strategy>', 'how to cut the join (default: by key or by range where the types allow)').choices([
-      'rows',
-      'key',
-      'range',
-    ]),
+    new Option(
+      '--strategy <strategy>',
+      'how to divide the join into chunks (default: by key or by range where the types allow)',
+    ).choices(['rows', 'key', 'range']),
   )
-  .option('--bucket <alias>', 'the input to cut by rows or by range (default: the largest that can be)')
+  .option('--bucket <alias>', 'the input to divide by rows or by range (default: the largest one that can be divided)')
   .option('--type <column=type>', 'for a split by range, the type of a column that has no table metadata (repeatable)', collect)
   .addOption(format('json'))
   .addOption(tables)
@@ -146,94 +165,94 @@ program
   .action(splitCommand);
 program
   .command('check-query')
-  .description('print SQL that confirms that two tables hold the same rows')
-  .argument('<first>', 'a table', parseTable)
-  .argument('<second>', 'another', parseTable)
+  .description('print a query that checks whether two tables contain the same rows')
+  .argument('<first>', 'the first table, as dataset.table or project.dataset.table', parseTable)
+  .argument('<second>', 'the table to compare it with', parseTable)
   .addOption(tables)
   .action(checkCommand);
 program
   .command('readiness')
-  .description('say how well BI Engine would serve a query')
-  .argument('<file>')
+  .description('check whether BI Engine can accelerate a query')
+  .argument('<file>', 'a SQL file, which is not changed')
   .addOption(queryLine)
   .addOption(format('json'))
   .addOption(tables)
   .action(readinessCommand);
 program
   .command('materialize')
-  .description("print a materialized view's DDL for a query, or what forbids one")
-  .argument('<file>')
-  .requiredOption('--into <view>', "the view's name", parseTable)
+  .description('print the DDL of a materialized view for a query, or why the query cannot be one')
+  .argument('<file>', 'a SQL file, which is not changed')
+  .requiredOption('--into <view>', "the view's name, as dataset.view or project.dataset.view", parseTable)
   .addOption(queryLine)
   .addOption(tables)
   .action(materializeCommand);
 const tablesCommand = program.command('tables').description('get the table metadata that many rules need');
 withLogin(tablesCommand.command('pull'))
-  .description('save the metadata of all tables in some datasets, which is free')
+  .description('download the metadata of all tables in some datasets (free)')
   .argument('<datasets...>', 'each as dataset or project.dataset')
   .option('--tables <dir>', 'the folder to save it in', PULLED_TABLES_FOLDER)
   .addOption(projectOfDatasets)
   .action(pullCommand);
 tablesCommand
   .command('query')
-  .description('print SQL on INFORMATION_SCHEMA whose saved result --tables reads')
+  .description('print a query that exports table metadata from INFORMATION_SCHEMA, for --tables')
   .argument('[datasets...]', 'each as dataset or project.dataset (default: all in a location)')
   .addOption(projectOfDatasets)
-  .option('--location <name>', 'without datasets, such as EU or europe-west2', 'US')
+  .option('--location <name>', 'the location to export if no dataset is named, such as EU or europe-west2', 'US')
   .action(tablesQueryCommand);
 withConnection(program.command('estimate'))
-  .description('dry-run SQL files on BigQuery, which is free')
-  .argument('<paths...>', 'files and folders')
-  .option('--dataset <name>', 'for tables named without one')
+  .description('estimate the bytes and cost of SQL files with dry runs on BigQuery (free)')
+  .argument('<paths...>', 'SQL files, or folders to search for them')
+  .option('--dataset <name>', 'the default dataset, for tables that are named without one')
   .option('--parameter <name=value>', 'a query parameter (repeatable)', collect)
-  .option('--max-bytes <size>', 'fail if a file may read more, such as 500GiB', parseSize)
-  .option('--allow-unknown', 'with --max-bytes, pass a file whose size is known only in part')
+  .option('--max-bytes <size>', 'fail if a file may read more than this, such as 500GiB', parseSize)
+  .option('--allow-unknown', 'with --max-bytes, accept a file whose size is not fully known')
   .addOption(format('json', 'markdown'))
   .addOption(pricePerTiB)
   .action(estimateCommand);
 withConnection(program.command('plan'))
-  .description('say why a job was slow')
-  .argument('<jobs...>', "a job's JSON, a list of jobs, a script's with its children, or a job's id or link")
+  .description('explain why a job was slow or expensive, from its query plan')
+  .argument('<jobs...>', "a JSON file with one or more jobs, or a job's id or console link")
   .addOption(format('json', 'html'))
   .addOption(pricePerTiB)
   .addOption(pricePerSlotHour)
   .action(planCommand);
 program
   .command('compare')
-  .description('set two runs side by side')
-  .argument('<before>', "a job's JSON")
-  .argument('<after>', "another's")
+  .description('compare the time, bytes and cost of two jobs')
+  .argument('<before>', 'the JSON file of the job before a change')
+  .argument('<after>', 'the JSON file of the job after the change')
   .addOption(format('json', 'html'))
   .addOption(pricePerTiB)
   .addOption(pricePerSlotHour)
   .action(compareCommand);
-withConnection(program.command('mcp').option('--online', 'allow free calls to BigQuery: dry runs, and reading jobs'))
-  .description('serve a coding agent over the Model Context Protocol, on standard input and output')
-  .option('--dataset <name>', 'for tables named without one')
-  .addOption(tables)
-  .addOption(pricePerTiB)
-  .addOption(pricePerSlotHour)
-  .action(mcpCommand);
 withLogin(program.command('workload'))
-  .description('say which queries cost most, where they are, and what to fix first')
-  .argument('[jobs...]', 'exports of INFORMATION_SCHEMA.JOBS, lists of jobs or audit logs: files and folders')
+  .description('find the most expensive queries in a job history, and what to fix first')
+  .argument('[jobs...]', 'files or folders with exports of INFORMATION_SCHEMA.JOBS, lists of jobs or audit logs')
   .option('--sql <dir>', "a folder of the queries' SQL files, or a dbt or Dataform project (repeatable)", collect)
   .option('--from <date>', 'the first day, such as 2026-06-01, or a time (UTC)', parseStart)
   .option('--to <date>', 'the last day, or a time', parseEnd)
   .option('--compare-from <date>', 'the first day of the period to compare with', parseStart)
-  .option('--compare-to <date>', 'its last day (default: the day before --from)', parseEnd)
-  .option('--project <id>', "read all users' jobs from this project, in place of files, which is free")
-  .option('--days <n>', `how many days to read from it (default: ${DEFAULT_DAYS})`, parseDays)
-  .option('--print-query', 'print the SQL that exports the jobs, and send nothing')
+  .option('--compare-to <date>', 'the last day of that period (default: the day before --from)', parseEnd)
+  .option('--project <id>', "read all users' jobs from this project instead of from files (free)")
+  .option('--days <n>', `how many days of jobs to read from the project (default: ${DEFAULT_DAYS})`, parseDays)
+  .option('--print-query', 'print the query that exports the jobs, without running it')
   .option('--summarize', 'for a project too large to list: sum its jobs with a billed query')
   .option('--max-bytes <size>', 'the most that --summarize may bill. Without it, only the estimate is shown', parseSize)
-  .option('--location <name>', 'for --print-query and --summarize, such as EU or europe-west2 (default: US)')
-  .option('--top <n>', 'how many queries to list (default: 10 as text)', parseCount)
+  .option('--location <name>', 'the location for --print-query and --summarize, such as EU or europe-west2 (default: US)')
+  .option('--top <n>', 'how many queries to list (default: 10 in the text format)', parseCount)
   .addOption(format('json', 'html'))
   .addOption(tables)
   .addOption(pricePerTiB)
   .addOption(pricePerSlotHour)
   .action(workloadCommand);
+withConnection(program.command('mcp').option('--online', 'allow free calls to BigQuery: dry runs, and reading jobs'))
+  .description('serve a coding agent over the Model Context Protocol, on standard input and output')
+  .option('--dataset <name>', 'the default dataset, for tables that are named without one')
+  .addOption(tables)
+  .addOption(pricePerTiB)
+  .addOption(pricePerSlotHour)
+  .action(mcpCommand);
 program
   .command('lsp')
   .description('run a language server, for findings and fixes in any editor')

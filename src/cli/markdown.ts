@@ -1,17 +1,20 @@
 import { counted } from '../format/figures';
 import { printableLine } from '../format/plain-text';
 
-/** A GitHub comment holds 65,536 characters and a step's summary 1 MiB. Two reports of this size fit in one comment. */
+/** A GitHub comment can have 65,536 characters, and a step's summary 1 MiB. Two reports of this size fit in one comment. */
 const MOST_BYTES = 32_000;
 /** For each list beside the table. */
 const MOST_LIST_BYTES = 4000;
 const MOST_TEXT = 600;
 const MOST_PATH = 200;
 
-/** GitHub makes a mention, a link, an issue's number or an emoji of such a word, even where it is escaped. Only code is safe. */
+/**
+ * GitHub turns such a word into a mention, a link, an issue reference or an emoji, even if it is escaped. Only a code span is
+ * safe.
+ */
 const ACTIVE_WORD = /[@`]|\/\/|www\.|\S\.[\p{L}_]|\.\d+\.\d|#\d|\bGH-\d|:[\w+-]+(:|$)/iu;
 
-/** A sentence that may quote the user's text. What it has in backticks stays code, and nothing else is markup. */
+/** Escapes a sentence that may quote the user's text. Text in backticks stays code, and nothing else becomes markup. */
 export function prose(sentence: string): string {
   const line = printableLine(sentence).replace(/\s+/g, ' ').trim();
   const pieces: { text: string; isCode: boolean }[] = [];
@@ -30,7 +33,7 @@ export function prose(sentence: string): string {
     .replace(/^[-+=]|(?<=^\d+)[.)]/, '\\$&');
 }
 
-/** A file, with its line if there is one. The end of a long path says most. */
+/** Formats a file and its line. A long path is cut at its start, because its end says most. */
 export function place(file: string, line?: number): string {
   const path = printableLine(file.length > MOST_PATH ? `…${file.slice(-MOST_PATH)}` : file);
   return codeSpan(line === undefined ? path : `${path}:${line}`);
@@ -42,7 +45,7 @@ function codeSpan(text: string): string {
   return fence + padding + text + padding + fence;
 }
 
-/** A heading over a list, which says how many items did not fit. Nothing for an empty list. */
+/** Returns a heading and a list that says how many items did not fit. An empty list has no section. */
 export function listSection<Item>(heading: string, items: Item[], write: (item: Item) => string): string[] {
   if (items.length === 0) return [];
   const lines = linesWithin(MOST_LIST_BYTES, items, (item) => `- ${write(item)}`);

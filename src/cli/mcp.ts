@@ -5,6 +5,6 @@ import { complain } from './output';
 export async function mcpCommand(flags: ServerFlags): Promise<void> {
   const { online, project, location, dataset, keyFile, endpoint } = flags;
   if (!online && (project ?? location ?? dataset ?? keyFile ?? endpoint) !== undefined)
-    complain('The connection is not used. Add --online to allow free calls to BigQuery.');
+    complain('The connection options have no effect. Add --online to allow free calls to BigQuery.');
   await (await import('../mcp/main')).serve(flags, complain);
 }

@@ -5,7 +5,7 @@ import { printable, printableJson } from '../format/plain-text';
 
 export const EXIT = { clean: 0, findings: 1, failure: 2 } as const;
 
-/** Writes all of a result, or ends the program. Node's stream for a file takes a short write for a whole one. */
+/** Writes the whole text, or ends the program. For a file, Node's stream would not notice a partial write. */
 export function print(text: string): void {
   try {
     // SQL and diffs keep every character in a file or a pipe. A terminal would obey some of them.
@@ -16,7 +16,7 @@ export function print(text: string): void {
   }
 }
 
-/** A reader such as `head` may close the pipe early, which is no failure. */
+/** A reader such as `head` may close the pipe early, which is not a failure. */
 export function endOnWriteError({ code, message }: NodeJS.ErrnoException): never {
   if (code === 'EPIPE') process.exit();
   complain(`Cannot write the output, so it is incomplete (${message}).`);

@@ -2,7 +2,7 @@ import { printable } from '../format/plain-text';
 import { complain } from './output';
 
 const REDRAW_MS = 100;
-/** What a shell gives a program that Ctrl-C ended. */
+/** The exit status of a program that was ended by Ctrl-C. */
 const INTERRUPTED = 130;
 
 export interface Progress {
@@ -10,11 +10,11 @@ export interface Progress {
   signal: AbortSignal;
   /** Replaces the line of progress, which only a terminal shows. */
   show: (step: string) => void;
-  /** A message that stays. */
+  /** Prints a message that the line of progress does not overwrite. */
   say: (message: string) => void;
 }
 
-/** Gives nothing where the user cancelled. */
+/** Returns undefined if the user cancelled. */
 export async function withProgress<Result>(work: (progress: Progress) => Promise<Result>): Promise<Result | undefined> {
   const interruption = new AbortController();
   const interrupt = (): void => interruption.abort();

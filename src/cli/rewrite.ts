@@ -23,7 +23,7 @@ interface Flags extends CommonFlags {
 /** Prints the whole file, rewritten at one place. The file itself never changes. */
 export async function rewriteCommand(path: string, flags: Flags): Promise<void> {
   const { use, list, format, line } = flags;
-  if (format === 'json' && !list) throw new InputError('--format json goes with --list. A rewrite is printed as SQL.');
+  if (format === 'json' && !list) throw new InputError('--format json works only with --list. A rewrite is printed as SQL.');
   const types = statedTypes(flags.type);
   if (use === 'split' && !list) return splitCommand(path, flags);
   const { file, range } = await placeIn(path, flags);

@@ -1,4 +1,5 @@
 import type { Spelling } from '../commands/caller';
+import { shellWord } from './layout';
 
 export const AS_FLAGS: Spelling = {
   option(name, value) {
@@ -10,7 +11,3 @@ export const AS_FLAGS: Spelling = {
     return `Add --tables DIR, or ${flags.join(' ')}, where TYPE may be ${choices.join(', ')}.`;
   },
 };
-
-function shellWord(text: string): string {
-  return /^[\w.=]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}

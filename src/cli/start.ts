@@ -1,4 +1,4 @@
-// Runs the command line from the bytecode that the build saved, since compiling it takes longer than checking a few files.
+// Runs the command line from the bytecode that the build saved, because compiling it takes longer than checking a few files.
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Script } from 'node:vm';

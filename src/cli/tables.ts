@@ -1,5 +1,5 @@
-import { connectionOf } from '../commands/setup';
-import { datasetNamed, locationProblem, projectProblem, type Connection } from '../format/connection';
+import { connectionOf, requireValidNames } from '../commands/setup';
+import { datasetNamed, type Connection } from '../format/connection';
 import { InputError } from '../format/input-error';
 import { printable } from '../format/plain-text';
 import { PULLED_TABLES_FOLDER } from '../format/table-files';
@@ -11,7 +11,7 @@ export async function pullCommand(datasets: string[], flags: Partial<Connection>
   const projects = datasets.map((name) => datasetNamed(name, project ?? '').projectId);
   if (projects.includes('')) throw new InputError('No project. Name each dataset as project.dataset, or pass --project.');
   const optimizer = new Optimizer();
-  // No job runs, so any of them will do.
+  // No job runs, so any of the datasets' projects will do.
   optimizer.connect(connectionOf({ ...flags, project: project ?? projects[0] }));
   const showStep = (step: string): void => {
     if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${step}`);
@@ -22,14 +22,13 @@ export async function pullCommand(datasets: string[], flags: Partial<Connection>
   if (saved.length > 0)
     console.error(
       flags.tables === PULLED_TABLES_FOLDER
-        ? 'bqopt now uses it when run in this folder.'
-        : printable(`To use it, pass --tables ${flags.tables}.`),
+        ? 'bqopt now uses this metadata when you run it in this folder.'
+        : printable(`To use this metadata, pass --tables ${flags.tables}.`),
     );
   process.exitCode = failures.length > 0 ? EXIT.failure : EXIT.clean;
 }
 
 export function tablesQueryCommand(datasets: string[], { project, location }: Partial<Connection>): void {
-  const problem = (project === undefined ? undefined : projectProblem(project)) ?? locationProblem(location ?? '');
-  if (problem) throw new InputError(problem);
+  requireValidNames({ project, location });
   print(new Optimizer().tablesQuery(datasets, project, location));
 }

@@ -1,6 +1,6 @@
 import { DEFAULT_DAYS, periodsListed, spanOf, type Periods } from '../commands/periods';
-import { connectionOf, type CommonFlags } from '../commands/setup';
-import { locationProblem, projectProblem, type Connection } from '../format/connection';
+import { connectionOf, requireValidNames, type CommonFlags } from '../commands/setup';
+import type { Connection } from '../format/connection';
 import { counted, formatBytes, formatShare } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { DEFAULT_PRICES, formatPriced } from '../format/prices';
@@ -27,14 +27,13 @@ export function asksForBigQuery({ project, days, summarize, maxBytes }: OnlineFl
 
 export function printJobsQuery(flags: OnlineFlags, periods: Periods): void {
   const { project = process.env.GOOGLE_CLOUD_PROJECT, location, days = DEFAULT_DAYS, summarize } = flags;
-  const problem = (project ? projectProblem(project) : undefined) ?? locationProblem(location ?? '');
-  if (problem) throw new InputError(problem);
+  requireValidNames({ project: project === '' ? undefined : project, location });
   const period =
     (periods.period.startMs ?? periods.period.endMs) === undefined ? undefined : spanOf(flags.days, periods, AS_FLAGS);
   print(new Optimizer().jobsQuery({ project, location, days, period, isSummed: summarize }));
 }
 
-/** Lists a project's jobs, or with `--summarize` and its cap pays to have them summed. Gives the periods that were read. */
+/** Lists a project's jobs, or with `--summarize` sums them with a billed query. Returns the periods that were read. */
 export async function loadFromBigQuery(
   optimizer: Optimizer,
   flags: OnlineFlags,
@@ -43,7 +42,7 @@ export async function loadFromBigQuery(
   progress: Progress,
 ): Promise<Periods & { notes: string[] }> {
   if (flags.maxBytes !== undefined && !flags.summarize)
-    throw new InputError('--max-bytes caps --summarize. Listing jobs is free.');
+    throw new InputError('--max-bytes works only with --summarize. Listing jobs is free.');
   const span = spanOf(flags.days, periods, AS_FLAGS);
   optimizer.connect(connectionOf(flags));
   const listing = await (flags.summarize
@@ -59,7 +58,7 @@ function list(optimizer: Optimizer, period: Period, sink: JobSink, { signal, sho
   const onProgress = ({ jobs, share, isTooLarge }: ListingProgress): void => {
     show(`Listing jobs: ${counted(jobs, 'job')}, ${formatShare(share)}`);
     if (isTooLarge && !hasSuggested)
-      say('This project seems too large to list. Ask for fewer --days, or add --summarize to see what a summary would cost.');
+      say('This project seems too large to list. Use fewer --days, or add --summarize to see what a summary would cost.');
     hasSuggested ||= isTooLarge;
   };
   return optimizer.listJobs(period, sink, { onProgress, signal });
@@ -76,13 +75,13 @@ async function summarize(
   const estimate = `The summary query for ${offer.location} reads at most ${formatPriced(offer.estimatedBytes, pricePerTib)}`;
   if (maxBytes === undefined || maxBytes < offer.estimatedBytes)
     throw new InputError(
-      `Nothing was run. ${estimate}. To run it, give a cap above that, such as --max-bytes ${formatBytes(offer.maxBytes).replace(/[ ,]/g, '')}.`,
+      `Nothing was run. ${estimate}. To run it, set a cap above that, such as --max-bytes ${formatBytes(offer.maxBytes).replace(/[ ,]/g, '')}.`,
     );
   say(`${estimate}. BigQuery stops it at ${formatPriced(maxBytes, pricePerTib)} billed. On a reservation it uses slots instead.`);
   show('Running the summary query');
   const onProgress = ({ share }: ListingProgress): void => show(`Reading the summary: ${formatShare(share)}`);
   return optimizer.runSummary({ ...offer, maxBytes }, sink, { onProgress, signal }).catch((error: unknown) => {
-    // It says how to stop a job that could not be cancelled.
+    // The error says how to stop a job that could not be cancelled.
     if (signal.aborted && error instanceof InputError) say(error.message);
     throw error;
   });

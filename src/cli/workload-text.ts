@@ -15,13 +15,13 @@ import type {
   TableAdvice,
   WorkloadReport,
 } from '../workload/report';
-import { columns, shellWord, shortened, WIDTH, wrapped } from './layout';
+import { columns, shellPath, shortened, WIDTH, wrapped } from './layout';
 
 const SHOWN = 5;
 const BARS = '▁▂▃▄▅▆▇█';
 const CHART_ROWS = 3;
 
-/** `flags` are those that the commands which it suggests must repeat. */
+/** The commands that the report suggests repeat `flags`. */
 export function workloadAsText(report: WorkloadReport, top: number, flags: { tables?: string; sql?: string[] }): string {
   const { groups, fixFirst, changes, tableAdvice, pricing, queues, notes } = report;
   const titleOf = (key: string | undefined): string => groups.find((group) => group.key === key)?.title ?? 'a query';
@@ -102,10 +102,10 @@ function fixLines(finding: RankedFinding, index: number, title: string, tables: 
   const [rewrite] = rewrites;
   const command = rewrite && [
     'bqopt rewrite',
-    file ? shellWord(file) : 'FILE',
+    file ? shellPath(file) : 'FILE',
     line ? `--line ${line}` : [],
     `--use ${rewrite.name}`,
-    tables ? `--tables ${shellWord(tables)}` : [],
+    tables ? `--tables ${shellPath(tables)}` : [],
   ];
   return [
     ...(index > 0 ? [''] : []),

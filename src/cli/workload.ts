@@ -16,7 +16,7 @@ import { workloadAsText } from './workload-text';
 
 const GROUPS_AS_TEXT = 10;
 const GROUPS_AS_JSON = 10_000;
-/** Past so many groups a list is a small part of them at any length, and memory is short. */
+/** With more than `MANY_GROUPS` groups, memory is short and no list could be complete, so fewer are listed. */
 const [MANY_GROUPS, LISTED_OF_MANY] = [100_000, 1000];
 
 export interface WorkloadFlags extends OnlineFlags, Dates {
@@ -25,7 +25,7 @@ export interface WorkloadFlags extends OnlineFlags, Dates {
   top?: number;
 }
 
-/** A report is no check, so its findings do not fail it. */
+/** A report is not a check, so its findings do not change the exit status. */
 export async function workloadCommand(files: string[], flags: WorkloadFlags): Promise<void> {
   const { format, sql: folders = [], top } = flags;
   const periods = periodsOf(flags, AS_FLAGS);
@@ -36,7 +36,7 @@ export async function workloadCommand(files: string[], flags: WorkloadFlags): Pr
   const isOnline = asksForBigQuery(flags);
   if (files.length === 0 && !isOnline)
     throw new InputError(
-      'Name a file of jobs, or a project with --project. `bqopt workload --print-query` gives the query that exports them.',
+      'Name a file of jobs, or a project with --project. `bqopt workload --print-query` prints the query that exports them.',
     );
   if (files.length > 0 && isOnline)
     throw new InputError('--project, --days and --summarize read jobs from BigQuery. With files, use --from and --to.');
@@ -71,7 +71,7 @@ export async function workloadCommand(files: string[], flags: WorkloadFlags): Pr
   }
 }
 
-/** The page is sent to others, who have no need of the folders above the project. */
+/** The page may be shared, so it leaves out the folders above the project. */
 function withShortPaths(report: WorkloadReport, folders: string[]): WorkloadReport {
   const short = (file: string): string => {
     const folder = folders.find((each) => !path.relative(each, file).startsWith('..')) ?? file;

@@ -1,8 +1,8 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 
 /**
- * A unified diff, which `patch -p0` applies. Its time grows with the square of the lines that change, so a caller may
- * give up after `mostLines`, and then gets nothing.
+ * Returns a unified diff for `patch -p0`, or undefined if more than `mostLines` change. Its time grows with the square of the
+ * changed lines.
  */
 export function diffOf(path: string, before: string, after: string, mostLines = Infinity): string | undefined {
   const options = { context: 3, headerOptions: FILE_HEADERS_ONLY, maxEditLength: mostLines };

@@ -32,8 +32,8 @@ export interface EstimatedFile extends FileEstimate {
 }
 
 /**
- * Several files are dry-run at once, and `onFile` gets them in order. Whatever fails is said at once, and
- * the results from before it are kept. Files that were never answered are in `files`, but are not given to `onFile`.
+ * Dry-runs several files at once, and passes them to `onFile` in order. A failure is reported, and earlier results are kept.
+ * Files that got no response are in `files`, but are not passed to `onFile`.
  */
 export async function estimateFiles(
   optimizer: Optimizer,
@@ -84,14 +84,14 @@ export function isRejected({ estimate }: StatementEstimate): boolean {
   return estimate?.kind === 'error';
 }
 
-/** A gate that passed what it could not measure would be no gate. */
+/** An unknown size fails the limit too. Otherwise the limit would guarantee nothing. */
 function breachOf({ bytes, accuracy }: FileEstimate['total'], { maxBytes, allowUnknown }: Limit): string | undefined {
   if (maxBytes === undefined) return undefined;
   if ((bytes ?? 0) > maxBytes) return `over the limit of ${formatBytes(maxBytes)}`;
   const isSure = bytes !== undefined && (accuracy === 'exactly' || accuracy === 'at most');
   return isSure || allowUnknown
     ? undefined
-    : `not shown to be within ${formatBytes(maxBytes)}, which only --allow-unknown passes`;
+    : `may be over the limit of ${formatBytes(maxBytes)}. Use --allow-unknown to accept an unknown size`;
 }
 
 export function estimateAsJson({ file, total, statements, breach }: EstimatedFile, pricePerTiB: number): object {
@@ -120,7 +120,7 @@ export function priced({ bytes, modelBytes, accuracy }: Partial<Amount>, pricePe
   };
 }
 
-/** It is a lower bound where a file failed or has no size. */
+/** The total is a lower bound if a file failed or has no size. */
 export function totalOfFiles({ files, failures }: Estimates): Amount {
   const totals = files.flatMap(({ total }): Amount[] => (total.bytes === undefined ? [] : [total]));
   const isPartial = totals.length < files.length || failures.length > 0;
@@ -131,7 +131,7 @@ export function totalOfFiles({ files, failures }: Estimates): Amount {
   };
 }
 
-/** Those that BigQuery rejects, then those over the limit, and then the largest. */
+/** Puts the files that BigQuery rejects first, then those over the limit, and then the largest. */
 export function worstFilesFirst(files: EstimatedFile[]): EstimatedFile[] {
   return rankedBy(
     rankedBy(files, ({ total }) => total.bytes),

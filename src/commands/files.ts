@@ -8,14 +8,14 @@ import type { SqlFile } from '../service/sql-file';
 import type { Range } from '../syntax/range';
 import type { Say } from './caller';
 
-/** What became of the files that a command was given. Each failure and each skip is a sentence that names a path. */
+/** What happened to the files that a command was given. Each failure and each skip is a sentence that names a path. */
 export interface FileTally {
   read: number;
   failures: string[];
   skips: string[];
 }
 
-/** A path that fails or is skipped is reported, and the others go on. */
+/** A path that fails or is skipped is reported, and the others are still processed. */
 export async function forEachFile(
   optimizer: Optimizer,
   paths: string[],
@@ -39,7 +39,8 @@ export async function forEachFile(
     else if (outcome.skipReason) addTo(skipped, outcome.skipReason, path);
   }
   const skips = [...skipped].map(
-    ([reason, [path = '', ...more]]) => `Skipped ${path}, as ${reason}${more.length > 0 ? `, and ${more.length} more` : ''}.`,
+    ([reason, [path = '', ...more]]) =>
+      `Skipped ${path}, because ${reason}.${more.length > 0 ? ` Skipped ${counted(more.length, 'more file')} for the same reason.` : ''}`,
   );
   for (const skip of skips) say(printableLine(skip));
   return { read, failures: [...failures], skips };

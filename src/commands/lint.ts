@@ -33,7 +33,7 @@ export function worstFirst(findings: FileFinding[]): FileFinding[] {
   return SEVERITIES.flatMap((level) => findings.filter(({ severity }) => severity === level));
 }
 
-/** How to get the metadata that rules lacked. Nothing where none would help. */
+/** Says how to get the metadata that rules needed. Returns an empty list if metadata would not help. */
 export function howToSupplyMetadata(unchecked: Unchecked, mostDatasets = DATASETS_SHOWN): string[] {
   const datasets = datasetsToPull(unchecked);
   const names = datasets.length > 0 && datasets.length <= mostDatasets ? datasets.join(' ') : 'DATASET…';

@@ -4,14 +4,14 @@ import { InputError } from '../format/input-error';
 import type { Period } from '../workload/report';
 import type { Spelling } from './caller';
 
-export const DATE_PROBLEM = 'Give a day such as 2026-06-01, or a time such as 2026-06-01T09:30.';
+export const DATE_PROBLEM = 'Use a date such as 2026-06-01, or a time such as 2026-06-01T09:30.';
 export const DEFAULT_DAYS = 30;
-/** BigQuery keeps no older jobs. */
+/** BigQuery does not keep older jobs. */
 export const MOST_DAYS = 180;
 
 export interface Periods {
   period: Partial<Period>;
-  /** The one to compare it with. */
+  /** The earlier period to compare with. */
   before?: Period;
 }
 
@@ -23,7 +23,7 @@ export interface Dates {
   compareTo?: number;
 }
 
-/** A day, or a time, in UTC unless it names a zone. */
+/** Parses a date or a time, in UTC unless it has a time zone. */
 export function startOf(text: string): number | undefined {
   const [, day = '', time = '00:00', zone = 'Z'] = /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[+-]\d\d:\d\d)?)?$/.exec(text) ?? [];
   const ms = Date.parse(`${day}T${time}${zone}`);
@@ -31,7 +31,7 @@ export function startOf(text: string): number | undefined {
   return Number.isNaN(ms) || !new Date(day).toISOString().startsWith(day) ? undefined : ms;
 }
 
-/** A day counts whole. */
+/** Like `startOf`, but a date includes its whole day. */
 export function endOf(text: string): number | undefined {
   const start = startOf(text);
   return start === undefined ? undefined : start + (text.includes(':') ? 0 : DAY_MS);
@@ -58,7 +58,7 @@ export function spanOf(days: number | undefined, { period: bounds, before }: Per
   return { startMs: before?.startMs ?? startMs, endMs };
 }
 
-/** The periods that a listing of `span` covers. It may have broken off early. */
+/** Returns the periods that a listing of `span` covers. The listing may have stopped early. */
 export function periodsListed(
   { period, notes }: Listing,
   span: Period,

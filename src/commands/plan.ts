@@ -15,7 +15,7 @@ interface JobJson extends Record<string, unknown> {
   statements: { runs: Timed[] }[];
 }
 
-/** A name is a job's only where no file has it and a project is at hand, so that a mistyped path never goes online. */
+/** A name is a job id only if no file has that name and a project is known, so that a mistyped path is never sent to BigQuery. */
 export function referenceOf(name: string, defaultProject: string | undefined): JobReference | undefined {
   const reference =
     existsSync(name) || name === '-' || /\.((nd)?jsonl?|[ct]sv|gz)$/i.test(name) ? undefined : jobReferenceOf(name);
@@ -72,7 +72,10 @@ function stagesAsJson({ stages }: JobReport): Timed[] {
   }));
 }
 
-/** The options that rewrite a finding in the job's SQL. A script's child counts lines from its own start, which is no place in a file. */
+/**
+ * Returns the options of `bqopt rewrite` that fix a finding. A child job has no `line`, because its lines do not match the
+ * file's.
+ */
 export function rewriteOf({ rewrite, child }: ReportedFinding): { line?: number; use?: string } | undefined {
   if (!rewrite) return undefined;
   const { line, best, isSkewed } = rewrite;

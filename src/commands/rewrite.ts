@@ -6,7 +6,7 @@ import type { SqlFile } from '../service/sql-file';
 import type { Range } from '../syntax/range';
 import type { Spelling } from './caller';
 
-/** They fit nearly any join under a `GROUP BY` or `DISTINCT`, and pay only where it multiplies rows. */
+/** These rewrites apply to nearly any join under a `GROUP BY` or `DISTINCT`, but help only if the join multiplies rows. */
 const FIT_HARMLESS_JOINS = ['aggregate-first', 'semi-join'];
 
 export interface RewriteChoice {
@@ -19,10 +19,10 @@ export interface RewriteChoice {
 /** A sentence, and the place in the file that it is about. */
 export type Note = [offset: number | undefined, message: string];
 
-/** `text` is the whole file afterwards, and `others` are the rewrites that were passed over. */
+/** `text` is the whole file after the rewrite, and `others` are the rewrites that were not chosen. */
 export type Rewritten = { chosen: RewriteOffer; text: string; others: Note[] } | { reasons: Note[]; split?: Note };
 
-/** All that apply. Where there is none, or some places were not tried, `reasons` says why. */
+/** Lists the rewrites that apply. If there is none, or some places were not tried, `reasons` says why. */
 export function listRewrites(
   file: SqlFile,
   { range, use, types }: RewriteChoice,
@@ -57,8 +57,8 @@ export function rewriteOnce(file: SqlFile, { range, use, types }: RewriteChoice,
   const others = (use === undefined ? passedOver(offers, chosen) : offers.slice(0, offers.indexOf(chosen))).map((offer): Note => {
     const { line } = positionOf(offer.offset);
     const how =
-      line === positionOf(chosen.offset).line ? 'by rewriting the output in turn' : `with ${spelling.option('line', line)}`;
-    return [offer.offset, howToTake(offer, use, spelling) || `${offer.name} applies. Take it ${how}.`];
+      line === positionOf(chosen.offset).line ? 'by rewriting the output again' : `with ${spelling.option('line', line)}`;
+    return [offer.offset, howToApply(offer, use, spelling) || `${offer.name} applies too. Apply it ${how}.`];
   });
   const { start, end, text } = chosen.edit;
   return { chosen, text: file.text.slice(0, start) + text + file.text.slice(end), others };
@@ -71,7 +71,7 @@ export function splitRefusalText(
   return `${message} ${question ? `${spelling.howToAnswer(question)} ` : ''}[${code}]`;
 }
 
-/** Why it is faster, and when it would not be. */
+/** Says why a rewrite is faster, and when it would not be. */
 export function benefitOf({ benefit }: RewriteOffer): string[] {
   const { why, unless, pairs, futility } = benefit ?? {};
   return [
@@ -100,7 +100,7 @@ export function offerAsJson(
 
 function byDefault(offers: RewriteOffer[]): RewriteOffer | undefined {
   const safe = offers.filter(({ edit, assumes, benefit }) => edit && assumes.length === 0 && !benefit?.futility);
-  // Where a join has a real rewrite that only lacks a type, it is better to ask.
+  // If a better rewrite of the join only needs a type, it is better to ask for the type.
   const isSecondBest = ({ name, offset }: RewriteOffer): boolean =>
     FIT_HARMLESS_JOINS.includes(name) &&
     offers.some((other) => other.offset === offset && other.isAtJoin && !other.edit && !FIT_HARMLESS_JOINS.includes(other.name));
@@ -108,7 +108,7 @@ function byDefault(offers: RewriteOffer[]): RewriteOffer | undefined {
   return major.find(isFirstRate) ?? major[0] ?? safe.find(({ isMajor }) => !isMajor);
 }
 
-/** Whether nothing later in the file would be taken in its place. */
+/** Returns true if no rewrite later in the file would be chosen instead. */
 function isFirstRate({ isMajor, isAtJoin, name, findings }: RewriteOffer): boolean {
   const alwaysPays = isAtJoin === true && !FIT_HARMLESS_JOINS.includes(name);
   return alwaysPays || (isMajor && findings.some(({ severity }) => severity !== 'hint'));
@@ -122,17 +122,15 @@ function passedOver(offers: RewriteOffer[], chosen: RewriteOffer): RewriteOffer[
     .filter(({ offset, findings }) => offset === chosen.offset || findings.length > 0);
 }
 
-/** What an option would lift comes first. */
+/** The reasons that an option would remove come first. */
 function reasonsForNone({ offers, refusals }: Rewrites, use: string | undefined, spelling: Spelling): Note[] {
-  const reasons = [...offers.map((offer): Note => [offer.offset, howToTake(offer, use, spelling)]), ...refusals.map(noteOf)];
+  const reasons = [...offers.map((offer): Note => [offer.offset, howToApply(offer, use, spelling)]), ...refusals.map(noteOf)];
   const nothing =
-    use === undefined
-      ? 'Nothing here is of a kind that has a rewrite, and no finding has a fix.'
-      : `There is nothing for ${use} to rewrite.`;
+    use === undefined ? 'No rewrite applies to this SQL, and no finding has a fix.' : `There is nothing for ${use} to rewrite.`;
   return reasons.length > 0 ? reasons : [[undefined, nothing]];
 }
 
-function howToTake(
+function howToApply(
   { name, assumes, benefit, question, untyped = [] }: RewriteOffer,
   use: string | undefined,
   spelling: Spelling,
@@ -140,11 +138,11 @@ function howToTake(
   const doubt = benefit?.futility
     ? `gains nothing here. ${benefit.futility}`
     : assumes.length > 0
-      ? `is for review. ${assumes.join(' ')}`
+      ? `needs your review. ${assumes.join(' ')}`
       : '';
-  const takeIt = doubt && use === undefined ? `${name} ${doubt} Take it with ${spelling.option('use', name)}.` : '';
-  if (!question) return takeIt;
-  return `${name} needs a type. ${spelling.howToAnswer({ ...question, columns: untyped })} ${takeIt && `${takeIt} `}[unknown-type]`;
+  const advice = doubt && use === undefined ? `${name} ${doubt} Apply it with ${spelling.option('use', name)}.` : '';
+  if (!question) return advice;
+  return `${name} needs a type. ${spelling.howToAnswer({ ...question, columns: untyped })} ${advice && `${advice} `}[unknown-type]`;
 }
 
 function noteOf({ name, offset, message, code }: RewriteRefusal): Note {

@@ -12,7 +12,7 @@ export interface CommonFlags {
   pricePerSlotHour?: number;
 }
 
-/** It starts offline, and has read no project yet. */
+/** The optimizer starts offline, and has not read any project yet. */
 export async function newOptimizer(flags: CommonFlags, say: Say, parameters: ParameterValues = {}): Promise<Optimizer> {
   const { pricePerTib = DEFAULT_PRICES.perTiB, pricePerSlotHour = DEFAULT_PRICES.perSlotHour } = flags;
   const optimizer = new Optimizer({ prices: { perTiB: pricePerTib, perSlotHour: pricePerSlotHour }, parameters });
@@ -31,7 +31,13 @@ export function connectionOf({
 }: Partial<Connection>): Connection {
   if (!project)
     throw new InputError('No project. Name the one that pays for queries with --project, or set GOOGLE_CLOUD_PROJECT.');
-  const problem = projectProblem(project) ?? locationProblem(location ?? '') ?? datasetProblem(dataset ?? '');
-  if (problem) throw new InputError(problem);
+  requireValidNames({ project, location, dataset });
   return { project, location, dataset, keyFile, endpoint };
+}
+
+/** Throws an `InputError` for a project, location or dataset that is present and not valid. */
+export function requireValidNames({ project, location = '', dataset = '' }: Partial<Connection>): void {
+  const problem =
+    (project === undefined ? undefined : projectProblem(project)) ?? locationProblem(location) ?? datasetProblem(dataset);
+  if (problem) throw new InputError(problem);
 }

@@ -9,7 +9,7 @@ export function requireFolders(folders: string[]): void {
   if (missing !== undefined) throw new InputError(`Cannot read ${missing}: no such file or directory.`);
 }
 
-/** With the documented keys even where they are unknown, and without what only the page draws. */
+/** Includes the documented keys even if their values are unknown, and leaves out what only the HTML page needs. */
 export function workloadAsJson(report: WorkloadReport): { totals: object; groups: object[] } {
   const figuresOf = ({ bytesBilled, slotMs, dollars }: Spend): Spend => ({ bytesBilled, slotMs, dollars });
   const { totals, groups, ...rest } = report;

@@ -26,6 +26,16 @@ export function capitalized(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/** Adds a full stop, unless the text ends with one. */
+export function withFullStop(text: string): string {
+  return text.replace(/\.?$/, '.');
+}
+
+/** Cuts a text to `length` characters, including the ellipsis. */
+export function truncated(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
 export function formatCount(count: number): string {
   return count < 10_000 ? count.toLocaleString('en-US') : compactFormat().format(count);
 }
@@ -81,7 +91,7 @@ export function listedUpTo(most: number, words: string[]): string {
 /** A piece of the user's text, short and on one line, for a message or a comment. */
 export function excerpt(text: string): string {
   const line = text.replace(/\s+/g, ' ').replaceAll('`', '');
-  return `\`${line.length > 60 ? `${line.slice(0, 59)}…` : line}\``;
+  return `\`${truncated(line, 60)}\``;
 }
 
 function threeDigits(value: number): string {

@@ -1,3 +1,5 @@
+import { truncated } from './figures';
+
 /** Messages put code between backticks. This puts it between quotation marks, for places that would show the backticks. */
 export function withQuotes(message: string): string {
   return message.replace(/`([^`]*)`/g, '“$1”');
@@ -58,5 +60,5 @@ export function labelText(text: string, length = 120): string {
     .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ')
     .replaceAll('`', '')
     .replaceAll('$(', '$ (');
-  return line.length > length ? `${line.slice(0, length - 1)}…` : line;
+  return truncated(line, length);
 }

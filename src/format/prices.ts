@@ -1,3 +1,4 @@
+import { HOUR_MS } from './dates';
 import { formatBytes, formatDollars } from './figures';
 
 /** In US dollars. They vary by region and edition, so both are settings. */
@@ -39,5 +40,5 @@ export function dollarsForBytes(bytes: number, pricePerTiB: number, modelBytes =
 }
 
 export function dollarsForSlots(slotMs: number, pricePerSlotHour: number): number {
-  return (slotMs / 3_600_000) * pricePerSlotHour;
+  return (slotMs / HOUR_MS) * pricePerSlotHour;
 }

@@ -1,3 +1,4 @@
+import { groupedBy } from './collections';
 import { counted, listed } from './figures';
 
 const MOST_NAMED = 4;
@@ -8,11 +9,9 @@ export function describeSafeFixes(titles: string[], hasOtherFindings: boolean): 
     return hasOtherFindings
       ? 'No finding in this file has a safe fix. Click the light bulb on a finding to see the fixes that you can review.'
       : 'This file has no findings, so there is nothing to fix.';
-  const counts = new Map<string, number>();
-  for (const title of titles) counts.set(title, (counts.get(title) ?? 0) + 1);
-  const named = [...counts].slice(0, MOST_NAMED);
+  const named = [...groupedBy(titles, String)].slice(0, MOST_NAMED);
   const others = titles.filter((title) => !named.some(([each]) => each === title)).length;
-  const list = named.map(([title, count]) => `“${title}”${count > 1 ? ` (${count} times)` : ''}`);
+  const list = named.map(([title, { length: count }]) => `“${title}”${count > 1 ? ` (${count} times)` : ''}`);
   const applied = `Applied ${counted(titles.length, 'safe fix', 'safe fixes')}: ${listed(others > 0 ? [...list, `${others} more`] : list)}.`;
   return `${applied} The result is the same.${hasOtherFindings ? ' The other findings have no safe fix: click their light bulbs to review them.' : ''}`;
 }

@@ -69,7 +69,7 @@ export class WorkspaceCheck {
         for (const { severity } of outcome.result) tally[severity === DiagnosticSeverity.Hint ? 'hints' : 'findings']++;
       } else if (outcome.skipReason) {
         tally.skipped++;
-        this.editor.console.info(`Skipped ${file}, as ${outcome.skipReason}.`);
+        this.editor.console.info(`Skipped ${file}, because ${outcome.skipReason}.`);
       }
       const increment = percentAt(index + 1) - percentAt(index);
       if (increment > 0)

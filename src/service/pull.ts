@@ -2,7 +2,7 @@ import type { Api } from '../bigquery/api';
 import { BigQueryError } from '../bigquery/problems';
 import { fetchDataset } from '../bigquery/pull';
 import { datasetNamed } from '../format/connection';
-import { counted } from '../format/figures';
+import { counted, withFullStop } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { pulledBefore, pulledFileOf, savePulled } from '../project/saved/pulled';
 
@@ -46,5 +46,5 @@ export async function pullDatasets(
     }
   }
   // BigQuery's own messages have no full stop.
-  return { ...pull, failures: pull.failures.map((failure) => failure.replace(/\s+/g, ' ').replace(/\.?$/, '.')) };
+  return { ...pull, failures: pull.failures.map((failure) => withFullStop(failure.replace(/\s+/g, ' '))) };
 }

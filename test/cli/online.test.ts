@@ -22,11 +22,11 @@ describe('bqopt with BigQuery', () => {
   it('estimates each statement, and gates on their sum', async () => {
     assert.deepEqual(await estimate(TWO, '--max-bytes', '2GiB'), {
       code: 0,
-      out: '-:1:1: 1 GiB (under $0.01)\n-:2:1: 1 GiB (under $0.01)\n-: 2 GiB ($0.01) in all\n',
+      out: '-:1:1: 1 GiB (under $0.01)\n-:2:1: 1 GiB (under $0.01)\n-: 2 GiB ($0.01) in total\n',
       err: '',
     });
     const { code, out } = await estimate(TWO, '--max-bytes', '2GB');
-    assert.deepEqual([code, out.split('\n').at(-2)], [1, '-: 2 GiB ($0.01) in all: over the limit of 1.86 GiB']);
+    assert.deepEqual([code, out.split('\n').at(-2)], [1, '-: 2 GiB ($0.01) in total: over the limit of 1.86 GiB']);
     assert.ok(fake.requests.every(({ body, headers }) => body.configuration.dryRun && !headers.authorization));
   });
 
@@ -136,7 +136,7 @@ describe('bqopt with BigQuery', () => {
         [['--print-query', '--project', 'a`b'], /Enter the id of the project/],
         [['--days', '181'], /from 1 to 180/],
         [['--days', '1', '--from', '2026-01-01'], /not both/],
-        [['--max-bytes', '1GiB'], /caps --summarize/],
+        [['--max-bytes', '1GiB'], /works only with --summarize/],
         [['jobs.json'], /With files, use --from/],
       ]) {
         const { code, err } = await workload(...flags);

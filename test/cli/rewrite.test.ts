@@ -22,7 +22,7 @@ describe('bqopt rewrite', () => {
     const { status, stdout, stderr } = rewrite(script(REGEX, KEYED, RANGE, EITHER));
     assert.deepEqual([status, stdout], [0, script(REGEX, KEYED, rewrite(RANGE).stdout, EITHER)]);
     assert.match(stdout, /bqopt_/);
-    assert.match(stderr, /^-:7: .* \[bins\]\n( {2}.+\.\n){2,3}-:11: also: either-key applies. Take it with --line 11.\n$/);
+    assert.match(stderr, /^-:7: .* \[bins\]\n( {2}.+\.\n){2,3}-:11: also: either-key applies too. Apply it with --line 11.\n$/);
   });
 
   it('takes a rewrite that fits any grouped join only where there is no other', () => {
@@ -51,7 +51,7 @@ describe('bqopt rewrite', () => {
   it('names no --line that would take the same join again', () => {
     assert.match(
       rewrite(script(RANGE, RANGE).replaceAll('\n', ' ')).stderr,
-      /also: bins applies. Take it by rewriting the output/,
+      /also: bins applies too. Apply it by rewriting the output/,
     );
   });
 
@@ -164,14 +164,14 @@ JOIN d.b AS b ON a.k = b.k AND UNIX_DATE(a.x) BETWEEN UNIX_DATE(b.lo) AND UNIX_D
   });
 
   for (const [sql, flags, status, message] of [
-    ['SELECT 1', '', 1, /^-: not rewritten: Nothing here/],
+    ['SELECT 1', '', 1, /^-: not rewritten: No rewrite applies/],
     [RANGE, '--use either-key', 1, /nothing for either-key/],
     ['\nSELECT a::int FROM t JOIN u ON x', '', 1, /^-:2: .*\[unread-statement\]/],
     [RANGE.replace('s.ip', 's.ip + RAND()'), '', 1, /^-:3: not rewritten: bins: .*RAND.*\[unrepeatable\]/],
     [`-- Head.\n\n${RANGE}`, '--line 1', 1, /^-:1: not rewritten: No statement is on this line/],
     [RANGE, '--use bin', 2, /No rewrite is named `bin`.* bins/],
     [RANGE, '--line 9', 2, /only 4 lines/],
-    [RANGE, '--format json', 2, /goes with --list/],
+    [RANGE, '--format json', 2, /works only with --list/],
     [UNTYPED, '--type address', 2, /COLUMN=TYPE/],
     [UNTYPED, '--type address=NUMBER', 2, /`NUMBER` is not a type.*INT64/],
     [UNTYPED, '--type addres=INT64', 2, /no column `addres`/],

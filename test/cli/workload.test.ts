@@ -87,7 +87,7 @@ describe('bqopt workload', () => {
   for (const [args, message] of [
     ['missing.jsonl', /Cannot read missing\.jsonl/],
     ['- --sql missing', /Cannot read missing/],
-    ['- --from 2026-02-30', /Give a day such as/],
+    ['- --from 2026-02-30', /Use a date such as/],
     ['- --from 2026-06-02 --to 2026-06-01', /--to is before --from/],
     ['- --compare-from 2026-06-01', /give both --from and --compare-from/],
     ['- --top 0', /1 or more/],

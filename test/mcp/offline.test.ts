@@ -136,7 +136,7 @@ describe('bqopt mcp', () => {
 
     it('make a change that assumes something only by name, and list what it assumes', async () => {
       const input = { path: path.join(EXAMPLES, 'nearby-places.sql'), line: 15 };
-      assert.match((await call('rewrite', input)).reasons[0].message, /Take it with `use: "name-columns"`/);
+      assert.match((await call('rewrite', input)).reasons[0].message, /Apply it with `use: "name-columns"`/);
       assert.match((await call('rewrite', { ...input, use: 'name-columns' })).assumes.join(), /columns/);
     });
 
@@ -200,7 +200,7 @@ describe('bqopt mcp', () => {
       ['split_join', { path: 'q.sql', into: 'a b;' }, /table/],
       ['explain_job', {}, /`jobs`/],
       ['explain_job', { jobs: ['bad.json'] }, /bad\.json/],
-      ['workload', { jobs: ['bad.json'], from: '2026-02-31' }, /from: Give a day/],
+      ['workload', { jobs: ['bad.json'], from: '2026-02-31' }, /from: Use a date/],
       ['workload', { jobs: ['bad.json'], from: '2026-02-02', to: '2026-01-01' }, /`to` is before `from`/],
     ])
       assert.match(await errorOf(name, input), cause);

@@ -53,7 +53,7 @@ describe('What was not checked', () => {
     writeFiles(folder, { 'a.sql': "SELECT x FROM {{ var('events') }}" });
     assert.match(
       (await bqoptIn(folder, 'lint', '.')).err,
-      /1 table with unknown size or partitioning\. A template computes the name of 1 such table\. --unchecked lists them\.\n$/,
+      /1 table with unknown size or partitioning\. A template computes the name of 1 such table\. Add --unchecked to list them\.\n$/,
     );
   });
 

@@ -1,4 +1,4 @@
-import { counted, formatBytes, formatDuration } from '../../format/figures';
+import { counted, formatBytes, formatDuration, withFullStop } from '../../format/figures';
 import { causeOf } from '../../jobs/findings/failure';
 import { spilledBytesOf } from '../../jobs/findings/spill';
 import { StageGraph } from '../../jobs/graph';
@@ -102,7 +102,7 @@ export function choiceFrom(
   const outcomeOf = (trial: Trial | undefined): string => `size ${trial?.size ?? 0} ${trial?.flaw?.replace(/\.$/, '') ?? ''}.`;
   const inconclusive = trials.find(({ isInconclusive }) => isInconclusive);
   const cause = inconclusive ? `The trial of ${outcomeOf(inconclusive)} That does not show whether the size is good.` : stop;
-  const incomplete = cause && `The trials are incomplete, so the script is unchanged. ${cause.replace(/\.?$/, '.')}`;
+  const incomplete = cause && `The trials are incomplete, so the script is unchanged. ${withFullStop(cause)}`;
   const [best] = trials.filter(({ flaw }) => !flaw).sort((first, second) => (second.throughput ?? 0) - (first.throughput ?? 0));
   const [smallest] = trials;
   if (!best && incomplete) return { isIncomplete: true, conclusion: incomplete };
