@@ -155,10 +155,10 @@ export class History {
    */
   private rowOfId(id: string, job: Pick<JobRecord, 'project' | 'location' | 'runs'>): number {
     const { ids } = this.rows;
-    for (let namesake = 0; ; namesake++) {
+    for (let occurrence = 0; ; occurrence++) {
       const key = hash
         .start()
-        .add(job.runs === undefined ? namesake : ~namesake)
+        .add(job.runs === undefined ? occurrence : ~occurrence)
         .addText(id).value;
       const row = ids.find(key);
       if (!row) return ids.add(key, id);

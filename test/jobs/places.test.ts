@@ -266,7 +266,7 @@ describe("A place in a job's SQL", () => {
     const textOf = (sql) => reportAsText(reportOn(job(joinPlan({ spilled: 40 * GIB }), { sql })));
     assert.match(textOf(ORDERS_SQL), /\n {2}Line 3: JOIN shop\.customers AS c ON o\.customer_id = c\.id\n/);
     assert.match(textOf(`${ORDERS_SQL}\nUNION ALL ${ORDERS_SQL}`), /\n {2}Possibly line 3: JOIN.*\n {2}Possibly line 7: JOIN/);
-    assert.match(textOf('SELECT a FROM [p:shop.orders]'), /is legacy SQL.*no lines\. Find a stage by/);
+    assert.match(textOf('SELECT a FROM [p:shop.orders]'), /is legacy SQL.*cannot be linked to lines of SQL\. Find a stage by/);
     assert.doesNotMatch(textOf('SELECT a FROM [p:shop.orders]'), /bqopt rewrite/);
     assert.match(textOf(''), /has no SQL.*Save the job again/);
   });

@@ -1,6 +1,6 @@
 import { stableName, STAGING_SUFFIX } from '../../jobs/history/stable-name';
 
-/** The same for every spelling of a table, in whichever project. */
+/** Returns the same key for every spelling of a table, in any project. */
 export function tableKeyOf(name: string): string {
   return lastingNameOf(name).split('.').slice(-2).join('.').toLowerCase();
 }

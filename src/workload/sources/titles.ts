@@ -7,10 +7,10 @@ import type { QueryGroup, WorkloadReport } from '../report';
  * date.
  */
 export function withShortTitles(report: WorkloadReport): WorkloadReport {
-  const namesakes = new Map<string, QueryGroup[]>();
-  for (const group of report.groups) addTo(namesakes, nameOf(group), group);
+  const groupsByName = new Map<string, QueryGroup[]>();
+  for (const group of report.groups) addTo(groupsByName, nameOf(group), group);
   const titles = new Map<string, string>();
-  for (const [name, groups] of namesakes) {
+  for (const [name, groups] of groupsByName) {
     const newestMs = maxOf(groups.map(({ firstMs }) => firstMs)) ?? -Infinity;
     const hasSeveralLines = new Set(groups.map(({ line }) => line)).size > 1;
     for (const { key, title, line, lastMs = Infinity } of groups) {
