@@ -20,9 +20,9 @@ const SYNTAX_PROBLEMS: Partial<Record<ReturnType<typeof printParseErrorCode>, st
   InvalidCharacter: 'This string has a tab or another control character.',
 };
 
-/** A file of JSON that may have comments and trailing commas. It knows where each value is, for errors and edits. */
+/** A JSON file that may have comments and trailing commas. It keeps each value's offset, for errors and edits. */
 export class CommentedJson {
-  /** Absent if the text has no value. */
+  /** Undefined if the text has no value. */
   readonly root?: Node;
 
   /** Throws an `InputError` for the first syntax error. */
@@ -40,7 +40,7 @@ export class CommentedJson {
     if (first) throw this.errorAt(first.offset, `This is not JSON. ${syntaxProblemOf(first, text)}`);
   }
 
-  /** Follows names and indexes from the top. Of two equal names, the last counts. */
+  /** Finds the node at a path of names and indexes. If a name occurs twice, the last one counts. */
   nodeAt(path: PropertyKey[]): Node | undefined {
     let node = this.root;
     for (const step of path)

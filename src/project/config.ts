@@ -13,7 +13,7 @@ export const LEVELS = ['off', ...SEVERITIES] as const;
 export interface RuleSettings {
   levels: Partial<Record<string, Severity | 'off'>>;
   isDashboard: boolean;
-  /** Present where a pipeline stores the file's result. */
+  /** Present if a pipeline stores the file's result. */
   model?: ModelConfig;
 }
 
@@ -33,14 +33,14 @@ const config = z.object({
 
 export interface ProjectConfig {
   levels: RuleSettings['levels'];
-  /** Globs, from the file's folder. */
+  /** Globs, relative to the folder of `bqopt.json`. */
   dashboards: string[];
   views: string[];
   include?: string[];
   exclude: string[];
 }
 
-/** A misspelt name is an error: it would otherwise leave a rule as it was without a word. */
+/** A misspelt name is an error, because otherwise the setting would silently have no effect. */
 export function readConfig(text: string, source: string): ProjectConfig {
   // A file is empty for a moment while it is saved. Reading that as "no settings" would forget what it excludes.
   if (text.trim() === '') throw new InputError(`${source} is empty. Write {} in it to use the default settings.`);

@@ -12,13 +12,16 @@ export interface FoundConfig {
   problem?: string;
 }
 
-/** Reads each `bqopt.json` once. One that is being edited is often invalid for a moment, so its last valid state stands in. */
+/**
+ * Reads each `bqopt.json` once. A file that is being edited is often invalid for a moment, so its last valid settings are
+ * used.
+ */
 export class Configs {
   private readonly found = new Map<string, Promise<FoundConfig>>();
 
   constructor(private readonly lastValid: Map<string, ProjectConfig>) {}
 
-  /** `sources` are nearest first. One that has never been valid gives way to the next. */
+  /** `sources` are nearest first. If a file has never been valid, the next one is used. */
   async nearest([source, ...further]: string[]): Promise<FoundConfig> {
     if (source === undefined) return { config: NO_CONFIG };
     const found = this.found.get(source) ?? this.read(source, further);

@@ -11,7 +11,7 @@ import type { Texts } from './repository/texts';
 import { readCompiledGraph } from './models/dataform-graph';
 import { fromRoot, ModelIndex, newestOf, sourcesIn, stalenessAt, type Artifacts, type ModelProject } from './model-project';
 
-/** The compiled graph is the newest JSON file in the project's folder that has one's keys, whatever its name. */
+/** The compiled graph is the newest JSON file in the project's folder that has a graph's keys, whatever its name. */
 export async function loadDataformProject(root: string, artifacts: Artifacts, texts: Texts): Promise<ModelProject> {
   const isGraph = (text: string): boolean => text.includes('"projectConfig"') && text.includes('"fileName"');
   const [graph] = (await readdir(root))
@@ -64,7 +64,7 @@ export async function loadDataformProject(root: string, artifacts: Artifacts, te
   };
 }
 
-/** An operation makes its table by a `CREATE` of its own, and a view that is `materialized` is stored. */
+/** Adds what a model's own source says: an operation's `CREATE` statement, or that a view is `materialized`. */
 function withOwnDdl({ relation, config, definitions }: Referent): Referent {
   const completed = definitions.map((model) => {
     const source = model.sql?.() ?? '';

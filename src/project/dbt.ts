@@ -121,7 +121,7 @@ export async function loadDbtProject(root: string, artifacts: Artifacts, texts: 
   };
 }
 
-/** Profiles hold secrets. Only the adapter's name is taken from them, and no fault in them is quoted. */
+/** Profiles contain secrets, so only the adapter's name is read from them, and no error quotes them. */
 function adapterOf(root: string, name: string, texts: Texts): string | undefined {
   const folders = [process.env.DBT_PROFILES_DIR ?? [], root, path.join(homedir(), '.dbt')].flat();
   const found = folders

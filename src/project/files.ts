@@ -20,13 +20,13 @@ export async function readText(file: string): Promise<string> {
   return decoded(await readBytes(file));
 }
 
-/** With the first line that has bytes of another encoding, each of which is read as U+FFFD. A file may also hold a real one. */
+/** Also returns the first line with bytes of another encoding. They are read as U+FFFD, which a valid file may contain too. */
 export async function readSqlText(file: string): Promise<{ text: string; invalidLine?: number }> {
   const bytes = await readBytes(file);
   const text = decoded(bytes);
   // One NUL may be part of a string. Several mean a binary file, or UTF-16 without its byte-order mark.
   if (text.includes('\0') && (text.includes('\uFFFD') || text.indexOf('\0') < text.lastIndexOf('\0')))
-    throw new InputError(`${file} is not a text file. If it holds SQL, save it as UTF-8.`);
+    throw new InputError(`${file} is not a text file. If it contains SQL, save it as UTF-8.`);
   const again = text.includes('\uFFFD') ? encodedLike(bytes, text) : bytes;
   if (again.equals(bytes)) return { text };
   const valid = bytes.subarray(
@@ -36,19 +36,19 @@ export async function readSqlText(file: string): Promise<{ text: string; invalid
   return { text, invalidLine: decoded(valid).split(/\r\n?|\n/).length };
 }
 
-/** It blocks, since handing thousands of small reads to other threads takes several times as long. */
+/** Reads synchronously, because handing thousands of small reads to other threads takes several times as long. */
 async function readBytes(file: string): Promise<Buffer> {
   const name = file === '-' ? 'Standard input' : file;
-  const stats = file === '-' ? undefined : await explained(file, () => statSync(file));
-  if (stats?.isFile() && stats.size <= MAX_BYTES) return explained(file, () => readFileSync(file));
+  const stats = file === '-' ? undefined : await withFileErrors(file, () => statSync(file));
+  if (stats?.isFile() && stats.size <= MAX_BYTES) return withFileErrors(file, () => readFileSync(file));
   const bytes = stats?.isFile()
     ? undefined
-    : await explained(name, () => bytesUpToLimit(stats ? createReadStream(file) : process.stdin));
-  if (!bytes) throw new InputError(`${name} is larger than 256 MiB, the most that is read.`);
+    : await withFileErrors(name, () => bytesUpToLimit(stats ? createReadStream(file) : process.stdin));
+  if (!bytes) throw new InputError(`${name} is larger than the limit of 256 MiB.`);
   return bytes;
 }
 
-/** A pipe has no size and may never end. Returns nothing as soon as it has given too much. */
+/** A pipe has no size and may never end. Returns undefined as soon as the limit is passed. */
 async function bytesUpToLimit(stream: AsyncIterable<Buffer>): Promise<Buffer | undefined> {
   const pieces: Buffer[] = [];
   let length = 0;
@@ -60,7 +60,7 @@ async function bytesUpToLimit(stream: AsyncIterable<Buffer>): Promise<Buffer | u
   return Buffer.concat(pieces);
 }
 
-/** Unknown for a pipe, and for a file that cannot be opened, which its reader will report. */
+/** Returns undefined for a pipe, and for a file that cannot be opened. Reading that file will report the cause. */
 export function sizeOf(file: string): number | undefined {
   const stats = file === '-' ? undefined : statsIfReadable(file);
   return stats?.isFile() ? stats.size : undefined;
@@ -71,38 +71,38 @@ export function decoded(bytes: Uint8Array): string {
   return legacyHookDecode(bytes, 'utf-8');
 }
 
-/** In the encoding of other bytes, with their byte-order mark. */
+/** Encodes `text` in the encoding of `bytes`, with the same byte-order mark. */
 function encodedLike(bytes: Uint8Array, text: string): Buffer {
   const encoding = getBOMEncoding(bytes);
   const encoded = Buffer.from(encoding ? `\uFEFF${text}` : text, encoding?.startsWith('utf-16') ? 'utf16le' : 'utf8');
   return encoding === 'utf-16be' ? encoded.swap16() : encoded;
 }
 
-/** In the file's own encoding, and whole or not at all. `before` is the text that was read. */
+/** Replaces a file atomically, in its own encoding. Throws if its text is no longer `before`. */
 export async function rewriteFile(file: string, before: string, after: string): Promise<void> {
-  const bytes = await explained(file, () => readFileSync(file));
+  const bytes = await withFileErrors(file, () => readFileSync(file));
   if (decoded(bytes) !== before) throw new InputError(`${file} changed while it was being fixed, and was left as it is.`);
   // A rename would replace a read-only file too.
-  await explained(file, () => access(file, constants.W_OK), 'write');
-  await explained(file, () => writeFileAtomic(file, encodedLike(bytes, after)), 'write');
+  await withFileErrors(file, () => access(file, constants.W_OK), 'write');
+  await withFileErrors(file, () => writeFileAtomic(file, encodedLike(bytes, after)), 'write');
 }
 
-/** Never replaces one. */
+/** Fails if the file exists. */
 export async function createFile(file: string, text: string): Promise<void> {
-  await explained(file, () => writeFile(file, text, { flag: 'wx' }), 'create');
+  await withFileErrors(file, () => writeFile(file, text, { flag: 'wx' }), 'create');
 }
 
-/** Makes or replaces a file, whole or not at all. */
+/** Creates or replaces a file atomically. */
 export async function saveFile(file: string, text: string): Promise<void> {
-  await explained(path.dirname(file), () => mkdir(path.dirname(file), { recursive: true }), 'make the folder');
-  await explained(file, () => writeFileAtomic(file, text), 'write');
+  await withFileErrors(path.dirname(file), () => mkdir(path.dirname(file), { recursive: true }), 'create the folder');
+  await withFileErrors(file, () => writeFileAtomic(file, text), 'write');
 }
 
 export function isUnder(parent: string, file: string): boolean {
   return file.startsWith(parent + path.sep);
 }
 
-/** Hears of a path that cannot be listed. The other paths are still listed. */
+/** Called for each path that cannot be listed. The other paths are still listed. */
 export type OnBadPath = (problem: string) => void;
 
 function stopListing(problem: string): never {
@@ -127,14 +127,14 @@ export async function sqlFilesIn(
   return [...new Set(found.flat())];
 }
 
-/** Throws an `InputError` if `given` itself cannot be read or holds no such file. `onBadPath` hears of what is inside it. */
+/** Throws an `InputError` if `given` cannot be read or contains no such file. Problems inside it go to `onBadPath`. */
 export async function filesIn(
   given: string,
   extensions: string[],
   onBadPath: OnBadPath = stopListing,
   leeway?: 'may-be-empty',
 ): Promise<string[]> {
-  if (given === '-' || !(await explained(given, () => statSync(given))).isDirectory()) return [given];
+  if (given === '-' || !(await withFileErrors(given, () => statSync(given))).isDirectory()) return [given];
   const files: string[] = [];
   const entered = new Set<string>();
   // Links are followed, and a folder is entered once.
@@ -164,11 +164,11 @@ export async function filesIn(
   } catch (error) {
     throw error instanceof InputError ? error : fileError(given, error);
   }
-  if (files.length === 0 && !leeway) throw new InputError(`${given} holds no ${extensions.join(' or ')} file.`);
+  if (files.length === 0 && !leeway) throw new InputError(`${given} contains no ${extensions.join(' or ')} file.`);
   return files.sort();
 }
 
-/** Nothing for a missing file, a broken link, or a file in a folder that may not be entered. */
+/** Returns undefined for a missing file, a broken link, or a file in a folder that may not be entered. */
 export function statsIfReadable(file: string): Stats | undefined {
   try {
     return statSync(file, { throwIfNoEntry: false });
@@ -177,7 +177,12 @@ export function statsIfReadable(file: string): Stats | undefined {
   }
 }
 
-export async function explained<Result>(file: string, reading: () => Result | Promise<Result>, verb = 'read'): Promise<Result> {
+/** Turns a failure of `reading` into an `InputError` that names the file. */
+export async function withFileErrors<Result>(
+  file: string,
+  reading: () => Result | Promise<Result>,
+  verb = 'read',
+): Promise<Result> {
   try {
     return await reading();
   } catch (error) {

@@ -6,9 +6,9 @@ import { deserialize, serialize } from 'node:v8';
 import { gunzip, gzip } from 'node:zlib';
 import writeFileAtomic from 'write-file-atomic';
 import { InputError } from '../format/input-error';
-import { explained } from './files';
+import { withFileErrors } from './files';
 
-/** Raise it with any change to what a piece holds, the hashes of SQL included, and keep reading the older ones. */
+/** Raise it with any change to what a piece contains, including the hashes of SQL, and keep reading the older formats. */
 const FORMAT = 1;
 const ENDING = '.jobs';
 const CHUNKS = { chunkSize: 1024 ** 2 };
@@ -21,11 +21,11 @@ export interface PieceFile {
 }
 
 /**
- * A folder of pieces for each project. A piece is written once, under a name of its own, so windows need no lock and
- * never write over each other. It is a line that gives the format, then gzipped `v8.serialize`.
+ * Stores each project's job history as a folder of files, called pieces. A piece is written once, under a unique name, so
+ * windows need no lock. It starts with a line that names the format, followed by gzipped `v8.serialize`.
  */
 export class HistoryFiles<Piece> {
-  /** Nothing says that two workspaces' jobs with no project belong together. */
+  /** The folder for jobs without a project. Each workspace has its own, because such jobs may be unrelated. */
   private readonly unnamed: string;
 
   constructor(
@@ -54,7 +54,7 @@ export class HistoryFiles<Piece> {
       .sort((first, second) => second.bytes - first.bytes);
   }
 
-  /** Nothing if another window has just removed it. Throws an `InputError` that names a file that cannot be used. */
+  /** Returns undefined if another window has just removed the piece. Throws an `InputError` if the file cannot be used. */
   async read<Result>(project: string, name: string, open: (piece: Piece) => Result): Promise<Result | undefined> {
     const file = this.pathOf(project, name);
     const bytes = await unlessGone(file, (given) => readFile(given));
@@ -69,13 +69,13 @@ export class HistoryFiles<Piece> {
     }
   }
 
-  /** Gives the new piece's name. Only the user can read it, as it holds other people's SQL. */
+  /** Returns the new piece's name. Only the user can read its folder, because it contains other people's SQL. */
   async write(project: string, piece: Piece): Promise<string> {
     const name = randomUUID() + ENDING;
     const packed = await promisify(gzip)(serialize(piece), { level: 1, ...CHUNKS });
     const file = this.pathOf(project, name);
-    await explained(file, () => mkdir(path.dirname(file), { recursive: true, mode: 0o700 }), 'write');
-    await explained(
+    await withFileErrors(file, () => mkdir(path.dirname(file), { recursive: true, mode: 0o700 }), 'write');
+    await withFileErrors(
       file,
       () => writeFileAtomic(file, Buffer.concat([Buffer.from(`bqopt-history ${FORMAT}\n`), packed])),
       'write',
@@ -83,13 +83,13 @@ export class HistoryFiles<Piece> {
     return name;
   }
 
-  /** A piece, or a project's pieces, or with neither the whole history. */
+  /** Removes one piece, or all pieces of a project, or without arguments the whole history. */
   async remove(project?: string, name?: string): Promise<void> {
     const target = project === undefined ? this.folder : this.pathOf(project, name);
-    await explained(target, () => rm(target, { recursive: true, force: true, maxRetries: 3 }), 'delete');
+    await withFileErrors(target, () => rm(target, { recursive: true, force: true, maxRetries: 3 }), 'delete');
   }
 
-  /** A file of jobs can give any text as a project. */
+  /** The name is escaped, because a file of jobs can have any text as its project. */
   private pathOf(project: string, name = ''): string {
     const escaped = project.replace(/[^a-z\d-]/gu, (sign) => Buffer.from(sign).toString('hex').replace(/../g, '%$&'));
     return path.join(this.folder, project === '' ? this.unnamed : PROJECT + escaped, name);
@@ -101,7 +101,7 @@ async function namesIn(folder: string): Promise<string[]> {
 }
 
 function unlessGone<Result>(file: string, read: (file: string) => Promise<Result>): Promise<Result | undefined> {
-  return explained(file, () =>
+  return withFileErrors(file, () =>
     read(file).catch((error: unknown) => {
       if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
       throw error;

@@ -13,21 +13,21 @@ import type { Definition } from './repository/definition';
 import type { Texts } from './repository/texts';
 import { decoded, fileError, filesIn, statsIfReadable } from './files';
 
-/** What a dbt or a Dataform project says of its files. Its tool is never started. */
+/** What a dbt or Dataform project says about its files. Neither tool is ever run. */
 export interface ModelProject {
   /** Why its artifacts are not in use. */
   problem?: string;
-  /** The warehouse, where that is known and is not BigQuery. */
+  /** The warehouse, if it is known and is not BigQuery. */
   otherDialect?: string;
   /** Whether the tool writes this file. */
   isGenerated(file: string): boolean;
   modelOf(file: string): Model | undefined;
   referentOf(name: string, schema?: string): Referent | undefined;
-  /** The table that a model builds, by its file from the project's folder. */
+  /** Returns the table that a model builds. `file` is relative to the project's folder. */
   referentAt(file: string): Referent;
-  /** For a model's file, from the project's folder. */
+  /** Returns the project's context for a model. `file` is relative to the project's folder. */
   factsAt(file: string): ProjectFacts;
-  /** What its artifacts say of the tables of this name, for SQL that names one without `ref`. */
+  /** Returns what the artifacts say about tables of this name, for SQL that names a table without `ref`. */
   tablesNamed(table: string): Definition[];
 }
 
@@ -36,7 +36,7 @@ export interface Tool {
   /** The path of its manifest or compiled graph. */
   artifact: string;
   built: BuiltModel[];
-  /** The settings that a model has from outside its file, where no artifact gives them. */
+  /** The settings that a model inherits from outside its file. Used if no artifact has them. */
   inheritedBy?(file: string): ModelConfig;
 }
 
@@ -46,14 +46,14 @@ interface SourceConfigs {
   config: ModelConfig;
 }
 
-/** A project's models, from their sources and from what its tool built of them. */
+/** A project's models, from their source files and from the tool's artifacts. */
 export class ModelIndex {
   private readonly builtByName = new Map<string, BuiltModel[]>();
   private readonly builtByFile = new Map<string | undefined, BuiltModel[]>();
   private readonly builtByTable = new Map<string | undefined, BuiltModel[]>();
   private readonly configs = new Map<string, SourceConfigs>();
 
-  /** `sources` are from `root`, with `/`. */
+  /** `sources` are relative to `root`, with `/`. */
   constructor(
     private readonly root: string,
     readonly sources: Set<string>,
@@ -85,7 +85,9 @@ export class ModelIndex {
     };
   }
 
-  /** Nothing where two models share the name. `files` are the sources that have it, and are read only now. */
+  /**
+   * Returns undefined if two models share the name. `files` lists the source files of that name, and is called only if needed.
+   */
   referentOf(name: string, files: () => string[]): Referent | undefined {
     const built = this.builtByName.get(name);
     const [referent, another] = built?.map((each) => this.referentOfBuilt(each)) ?? files().map((file) => this.referentAt(file));
@@ -110,7 +112,10 @@ export class ModelIndex {
     );
   }
 
-  /** What the source alone sets, and that over what it inherits. A model is asked for once as a file, and again as a table. */
+  /**
+   * Returns a model's own config, and that config merged over what it inherits. It is cached, because a model is looked up
+   * both as a file and as a table.
+   */
   private configsOf(file: string, source: string): SourceConfigs {
     const known = this.configs.get(file);
     if (known?.source === source) return known;
@@ -149,14 +154,17 @@ function definitionOfModel({ name, relation, config }: BuiltModel, file: string)
   };
 }
 
-/** The files with some extensions under some folders of a project, from its root. A folder may be missing or unreadable. */
+/**
+ * Lists the files with these extensions under a project's folders, relative to its root. A folder may be missing or
+ * unreadable.
+ */
 export async function sourcesIn(root: string, folders: string[], ...extensions: string[]): Promise<Set<string>> {
   const lists = folders.map((folder) => filesIn(path.resolve(root, folder), extensions, () => undefined).catch(() => []));
   const files = (await Promise.all(lists)).flat().filter((file) => extensions.includes(path.extname(file)));
   return new Set(files.map((file) => fromRoot(root, file)));
 }
 
-/** Why a model compiled at some time is out of date. `sharedAt` is when a file that every model may use last changed. */
+/** Returns why compiled SQL is out of date, if it is. `sharedAt` is the last change to a file that every model may use. */
 export function stalenessAt(compiledAt: number, file: string, sharedAt: number): string | undefined {
   if (modifiedAt(file) > compiledAt) return NEWER_SOURCE;
   return sharedAt > compiledAt ? "A macro, an include or the project's settings are newer than the compiled SQL" : undefined;
@@ -170,7 +178,7 @@ export function fromRoot(root: string, file: string): string {
   return path.relative(root, file).split(path.sep).join('/');
 }
 
-/** Throws an `InputError` for a file that is there and cannot be read. */
+/** Returns undefined for a missing file. Throws an `InputError` if the file exists but cannot be read. */
 export function textIfThere(file: string): string | undefined {
   try {
     return statsIfReadable(file)?.isFile() ? decoded(readFileSync(file)) : undefined;
@@ -179,7 +187,7 @@ export function textIfThere(file: string): string | undefined {
   }
 }
 
-/** 0 for a file that is not there. */
+/** Returns 0 for a missing file. */
 export function modifiedAt(file: string): number {
   return statsIfReadable(file)?.mtimeMs ?? 0;
 }
@@ -190,7 +198,7 @@ export class Artifacts {
   readonly validConfigs = new Map<string, ProjectConfig>();
   private readonly read = new Map<string, { at: number; value?: unknown; problem?: string }>();
 
-  /** A damaged one, as during a build, has a problem and no value. */
+  /** A damaged artifact, such as one that a build is still writing, has a problem and no value. */
   of<Value>(file: string, parse: (text: string, source: string) => Value): { at: number; value?: Value; problem?: string } {
     const [known, at] = [this.read.get(file), modifiedAt(file)];
     const entry = known?.at === at ? known : { at };

@@ -38,16 +38,16 @@ const SQLFLUFF_DIALECT = /^[ \t]*dialect[ \t]*[=:][ \t]*(\w+)/im;
 /** What the files around a SQL file say about it. */
 export interface ProjectContext {
   settings: RuleSettings;
-  /** Why it is not BigQuery SQL, and is left alone. */
+  /** Why the file is not checked: it is excluded, or is in another dialect. */
   skipReason?: string;
   /** The nearest `bqopt.json`, valid or not. */
   configFile?: string;
-  /** Why that cannot be read. The settings are then the last valid ones. */
+  /** Why `configFile` cannot be read. The settings are then the last valid ones. */
   configProblem?: string;
-  /** dbt writes it, so nothing else does. */
+  /** True if dbt generates the file, so that it must not be edited. */
   isGenerated?: boolean;
   model?: Model;
-  /** Adds what its repository says to the fetched and saved metadata. A new object whenever its answers change. */
+  /** Adds the repository's metadata to the fetched and saved metadata. Returns a new object whenever the metadata changes. */
   catalogOver?: (supplied: Catalog) => Catalog;
   /** Why its project's artifacts are not in use. */
   problem?: string;
@@ -82,14 +82,14 @@ export class Projects {
     this.configs = new Configs(artifacts.validConfigs);
   }
 
-  /** `folders` are those that the user opened or named. One of them is the repository where nothing marks another. */
+  /** `folders` are those that the user opened or named. One of them is the repository's root if no marker file shows another. */
   async contextOf(given: string, folders: string[] = []): Promise<ProjectContext> {
     const file = path.resolve(given);
     const configFiles = this.above(file, MARKERS.config);
     const { source, config, problem: configProblem } = await this.configs.nearest(configFiles);
     const { levels, dashboards, views, include, exclude } = config;
     const matches = (patterns: string[], each = file): boolean => {
-      // A pattern that names a folder takes all that is in it.
+      // A pattern that names a folder matches everything in it.
       const globs = patterns.filter(Boolean).flatMap((pattern) => [pattern, path.posix.join(pattern, '**')]);
       return (
         globs.length > 0 && picomatch.isMatch(fromRoot(path.dirname(source ?? each), each).normalize(), globs, { dot: true })
@@ -99,12 +99,12 @@ export class Projects {
     const project = await this.projectOf(file);
     const model = project?.modelOf(file);
     const skipReasonOf = (each: string, known?: string): string | undefined => {
-      if (matches(exclude, each) || (include !== undefined && !matches(include, each))) return `${CONFIG_FILE} leaves it out`;
+      if (matches(exclude, each) || (include !== undefined && !matches(include, each))) return `${CONFIG_FILE} excludes it`;
       const dialect = include ? undefined : (known ?? this.sqlfluffDialectOf(each));
       return dialect && `its dialect is ${dialect}`;
     };
     // In the layout of bigquery-etl, this file describes the table that the query beside it fills.
-    const isDescribed = this.holds(path.dirname(file), 'metadata.yaml');
+    const isDescribed = this.hasFile(path.dirname(file), 'metadata.yaml');
     const [marker] = this.above(file, MARKERS.root);
     const roots = marker ? [path.dirname(marker)] : [...folders, process.cwd()];
     const holdsView = (each: string): boolean => matches(views, each) || isNamedAsView(each, roots);
@@ -121,7 +121,7 @@ export class Projects {
       });
       return {
         ...shared,
-        // A project's macros, tests and snapshots are no models.
+        // A project's macros, tests and snapshots are not models.
         file: project && !own ? undefined : modelFileOf(file, own ? project?.factsAt(own) : undefined),
         model: (name, schema) => (name === OWN_MODEL ? ownTable() : shared.model?.(name, schema)),
         config: (name) => (name === OWN_MODEL ? model?.config : shared.config?.(name)),
@@ -141,7 +141,7 @@ export class Projects {
     };
   }
 
-  /** Takes an open file's text, or nothing once it is closed. Metadata follows it at `followEdits`. */
+  /** Records an open file's text, or undefined once it is closed. Metadata is updated at the next `followEdits`. */
   noteText(file: string, text: string | undefined): void {
     once(this.textsBefore, file, () => this.texts.peek(file));
     if (text === undefined) this.unsaved.delete(file);
@@ -194,27 +194,27 @@ export class Projects {
     const folder = path.dirname(file);
     if (folder === file) return [];
     return once(this.found(names), folder, () => {
-      const own = names.filter((name) => this.holds(folder, name));
+      const own = names.filter((name) => this.hasFile(folder, name));
       const further = this.above(folder, names);
       return own.length > 0 ? [...own.map((name) => path.join(folder, name)), ...further] : further;
     });
   }
 
-  /** One listing rules out most names at once. A folder that may not be listed can still hold a file that can be read. */
-  private holds(folder: string, name: string): boolean {
+  /** One listing rules out most names at once. A folder that cannot be listed may still contain a readable file. */
+  private hasFile(folder: string, name: string): boolean {
     const listed = once(this.listings, folder, () => entriesOf(folder).map((entry) => entry.name));
     return (listed.length === 0 || listed.includes(name)) && existsSync(path.join(folder, name));
   }
 }
 
-/** Saved views are followed for a text with no file too. */
+/** The catalog for text that has no file. It still follows saved views to their tables. */
 const catalogAlone = memoized((supplied: Catalog) => catalogOver(supplied));
 
 export function catalogIn(context: Partial<ProjectContext>, supplied: Catalog): Catalog {
   return (context.catalogOver ?? catalogAlone)(supplied);
 }
 
-/** The files of one project share what they find of a table. */
+/** The files of one project share a catalog, so that each table is looked up once. */
 function sharedCatalogs(): (supplied: Catalog, repository: Repository, project?: ModelProject) => RepositoryCatalog {
   const known = memoized((supplied: Catalog) =>
     memoized((repository: Repository) => ({

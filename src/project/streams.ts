@@ -8,7 +8,7 @@ import { fileError } from './files';
 const PIECE_BYTES = 120 * 1024;
 const MAX_ROW_BYTES = 256 * 1024 ** 2;
 
-/** A file's text in pieces, or standard input's for `-`. `onBytes` is told how many more were read from the disk. */
+/** Yields a file's text in pieces, or standard input's for `-`. `onBytes` receives the size of each read from the disk. */
 export async function* textPiecesOf(
   file: string,
   onBytes: (bytes: number) => void,
@@ -33,7 +33,7 @@ export async function* textPiecesOf(
   }
 }
 
-/** Returns false if a quote never closes, which loses the rest. */
+/** Returns false if a quote never closes, in which case the rest of the file is lost. */
 export async function readCsv(
   pieces: AsyncIterable<string>,
   delimiter: string,

@@ -9,18 +9,21 @@ import { filesIn, readText } from './files';
 import { isShared } from './repository/listing';
 import { readSavedTables } from './saved/file';
 
-/** The table metadata in a file, or in the files of a folder. A file that cannot be used is told of and skipped. */
-export async function loadCatalog(given: string | undefined, tell: (problem: string) => void = console.error): Promise<Catalog> {
+/** Loads the table metadata in a file or a folder. A file that cannot be used is reported and skipped. */
+export async function loadCatalog(
+  given: string | undefined,
+  report: (problem: string) => void = console.error,
+): Promise<Catalog> {
   if (given === undefined) return NO_TABLES;
   const lists: TablePart[][] = [];
-  for (const file of await filesIn(given, TABLE_FILE_EXTENSIONS, (problem) => tell(`${problem} It is skipped.`))) {
+  for (const file of await filesIn(given, TABLE_FILE_EXTENSIONS, (problem) => report(`${problem} It is skipped.`))) {
     try {
       const { parts, problems } = readSavedTables(await readText(file), file);
       lists.push(parts);
-      for (const problem of problems) tell(problem);
+      for (const problem of problems) report(problem);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      tell(`${error.message} The file is skipped.`);
+      report(`${error.message} The file is skipped.`);
     }
   }
   return savedCatalogOf(lists.flat());
@@ -30,7 +33,7 @@ export function pulledTablesIn(root: string): string | undefined {
   return [path.join(root, PULLED_TABLES_FOLDER)].find(existsSync);
 }
 
-/** In the working folder, or in one above it that is part of the same repository. From the working folder. */
+/** Looks for `bqopt-tables` in the working folder, and above it within the same repository. Returns a relative path. */
 export function pulledTablesAround(): string | undefined {
   const folders = ['.'];
   for (const folder of folders) {

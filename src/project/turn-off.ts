@@ -8,7 +8,10 @@ import { textIfThere } from './model-project';
 /** Spaces and comments up to the end of a line. */
 const REST_OF_LINE = /^(?:[ \t]|\/\/[^\r\n]*(?=[\r\n])|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:\r\n?|\n)/;
 
-/** Sets a rule to `off` in a `bqopt.json`, which need not exist. One that is invalid is an `InputError`, and is left as it is. */
+/**
+ * Sets a rule to `off` in a `bqopt.json`, which is created if needed. Throws an `InputError`, and changes nothing, if it is
+ * invalid.
+ */
 export async function turnOffRule(file: string, rule: string): Promise<void> {
   const before = textIfThere(file);
   const after = withRuleOff(before?.trim() ? before : '', rule, file);

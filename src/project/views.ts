@@ -6,8 +6,8 @@ const VIEW_FOLDER = /^(view|views([_-].*)?)$/i;
 const VIEW_FILE = /(^|\.)views?\.[^.]+$/i;
 
 /**
- * Whether a file's path says that it holds the body of a view. Only folders below one of `roots` count, or the file's own
- * where it is under none.
+ * Returns true if a file's path shows that it contains the body of a view. Only folders below one of `roots` count. If the
+ * file is under no root, only its own folder counts.
  */
 export function isNamedAsView(file: string, roots: string[]): boolean {
   const own = roots.filter((root) => file.startsWith(root + path.sep) && !isShared(root));

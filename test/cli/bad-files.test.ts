@@ -53,12 +53,12 @@ const CONTROL = /[\0-\t\v-\x1f\x7f-\x9f\u202e]/;
       'Cannot read missing.sql: no such file or directory.',
       'Cannot read sql/closed: permission denied.',
       'Cannot read sql/pipe.sql: it is a pipe, a socket or a device, and not a file.',
-      'empty holds no .sql or .bqsql or .sqlx file.',
-      'sql/binary.sql is not a text file. If it holds SQL, save it as UTF-8.',
+      'empty contains no .sql or .bqsql or .sqlx file.',
+      'sql/binary.sql is not a text file. If it contains SQL, save it as UTF-8.',
       'Cannot read sql/dangling.sql: no such file or directory.',
       'Cannot read sql/loop.sql: too many symbolic links encountered.',
       'Cannot read sql/secret.sql: permission denied.',
-      'sql/utf16.sql is not a text file. If it holds SQL, save it as UTF-8.',
+      'sql/utf16.sql is not a text file. If it contains SQL, save it as UTF-8.',
     ];
     const messagesIn = (err) => [...err.matchAll(/^bqopt: (.*)/gm)].map(([, message]) => message);
 

@@ -298,7 +298,7 @@ describe('bqopt', () => {
   describe('fails with 2 and one line that names the cause', () => {
     const cases = {
       'lint missing.sql': /Cannot read missing.sql: no such file/,
-      'lint media': /media holds no .sql/,
+      'lint media': /media contains no .sql/,
       [`lint --tables missing ${SQL}`]: /Cannot read missing: no such file/,
       [`lint --format xml ${SQL}`]: /Allowed choices/,
       [`split ${SQL} --chunks 4001`]: /from 1 to 4000/,

@@ -54,7 +54,7 @@ describe('bqopt with bad input', () => {
     for (const command of ['plan', 'workload']) {
       const { status, stdout, stderr } = bqopt(command, 'missing.json', 'empty', 'a.json');
       assert.deepEqual([status, /1 GiB/.test(stdout)], [2, true]);
-      assert.match(stderr, /^bqopt: Cannot read missing\.json: .*\nbqopt: empty holds no .*\n$/);
+      assert.match(stderr, /^bqopt: Cannot read missing\.json: .*\nbqopt: empty contains no .*\n$/);
     }
   });
 
@@ -70,6 +70,6 @@ describe('bqopt with bad input', () => {
       assert.rejects(pipeline(endless, child.stdin)),
     ]);
     assert.equal(code, 2);
-    assert.match(message, /^bqopt: Standard input is larger than 256 MiB/);
+    assert.match(message, /^bqopt: Standard input is larger than the limit of 256 MiB/);
   });
 });

@@ -67,7 +67,7 @@ describe("The built server's check of a workspace", () => {
     writeFiles(folder, { 'empty/notes.txt': '' });
     const empty = path.join(folder, 'empty');
     assert.equal((await check([empty, folder, path.join(folder, 'deep')])).result.files, 3);
-    assert.match((await check([empty])).problem, /holds no \.sql/);
+    assert.match((await check([empty])).problem, /contains no \.sql/);
     writeFiles(folder, { 'bqopt.json': '{' });
     assert.match((await check()).problem, /bqopt\.json/);
   });

@@ -192,7 +192,7 @@ describe('Saved table metadata', () => {
     const expected = [
       /^a.json is not JSON/,
       /^Line 2 of b.csv has a misplaced or unclosed quote. The file is skipped/,
-      /^c.json names no table/,
+      /^c.json does not name a table/,
       /^d.json is empty/,
       /^Entry 2 of e.json/,
       /^f.json has no rows/,

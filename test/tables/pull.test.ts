@@ -110,7 +110,7 @@ describe('Pulling table metadata', () => {
   it("does not replace a file of the user's that has the name", async () => {
     add('d.t');
     writeFiles(folder, { [FILE]: '[{"table_name":"t"}]' });
-    assert.match((await pull()).failures[0], /holds something other than this dataset's tables/);
+    assert.match((await pull()).failures[0], /contains something other than this dataset's tables/);
     assert.equal(text(), '[{"table_name":"t"}]');
   });
 

@@ -40,7 +40,7 @@ const graph = z.object({
   declarations: actions,
 });
 
-/** Reads what `dataform compile --json` prints. An incremental table gives the SQL of its usual run. */
+/** Reads what `dataform compile --json` prints. For an incremental table, it takes the SQL of an incremental run. */
 export function readCompiledGraph(json: string, source: string): BuiltModel[] {
   const { tables, operations, assertions, declarations } = validated(
     graph,
@@ -59,7 +59,7 @@ export function readCompiledGraph(json: string, source: string): BuiltModel[] {
       : [...action.preOps, action.query ?? [], ...action.queries, ...action.postOps].flat();
     return {
       file: action.fileName?.replaceAll('\\', '/'),
-      // A `ref` goes by the name before any prefix of the environment.
+      // A `ref` uses the name without the environment's prefix.
       name: action.canonicalTarget?.name ?? name,
       relation: schema ? [...(database?.split('.') ?? []), schema, name] : undefined,
       config: {

@@ -4,21 +4,21 @@ import { lex } from '../../syntax/lexer';
 import { configTextOf, schemaWrittenIn, sqlxSettingOf } from '../../syntax/template/model';
 import type { Texts } from '../repository/texts';
 
-/** A `config` that may give a name, or may be a declaration. Only such a file is lexed. */
+/** A `config` that may set a name or be a declaration. Only such a file is lexed. */
 const MAY_RENAME = /\bconfig\s*\{(?:(?!\n\})[^]){0,5000}?(\bname["']?\s*:|declaration)/;
 const DECLARE = /^[ \t]*declare\(\s*\{([^{}]*)\}\s*\)/gm;
 
 /** What a `ref` can name. */
 export interface Action {
   file: string;
-  /** Of a declaration whose names are plain strings. */
+  /** Present for a declaration whose names are plain strings. */
   relation?: string[];
   isDeclaration: boolean;
-  /** As its config writes it. */
+  /** The schema as the config writes it. */
   schema: () => string | undefined;
 }
 
-/** The actions of a Dataform project by name, from its SQLX and JavaScript files, which are from `root`. Nothing is executed. */
+/** Finds a Dataform project's actions, by name, without executing anything. `files` are relative to `root`. */
 export function actionsIn(root: string, files: string[], texts: Texts): Map<string, Action[]> {
   const actions = new Map<string, Action[]>();
   const add = (file: string, text: string, isDeclaration: boolean): void => {
@@ -44,14 +44,14 @@ export function actionsIn(root: string, files: string[], texts: Texts): Map<stri
   return actions;
 }
 
-/** Of actions with one name, those that a `ref` with a schema may mean. One whose schema is computed or left out may be in any. */
+/** Picks the actions of one name that a `ref` with a schema may refer to. A computed or missing schema may be any schema. */
 export function inSchema(actions: Action[], schema: string): Action[] {
   const stated = actions.filter((action) => action.schema() === schema);
   const isPlain = (written = ''): boolean => written.startsWith('"');
   return stated.length > 0 ? stated : actions.filter((action) => !isPlain(schema) || !isPlain(action.schema()));
 }
 
-/** Not that of a dependency, which the config may name too. */
+/** Returns the action's own schema. The config may also name the schema of a dependency. */
 function schemaIn(text: string): string | undefined {
   const lexed = lex(text);
   const setting = sqlxSettingOf(text, lexed, 'schema');

@@ -4,8 +4,7 @@ import { columnOfWrittenType } from '../repository/ddl';
 import type { Definition } from '../repository/definition';
 import { columnsIn } from '../../semantics/models/source-config';
 
-/** What `dbt docs generate` writes. A statistic that does not apply has `include: false`. */
-
+/** A statistic that does not apply has `include: false`. */
 const statistic = <Value extends z.ZodMiniType>(
   value: Value,
 ): z.ZodMiniCatch<z.ZodMiniOptional<z.ZodMiniObject<{ value: Value; include: z.ZodMiniLiteral<true> }>>> =>
@@ -23,7 +22,7 @@ const entry = z.object({
 const entries = z._default(z.record(z.string(), z.unknown()), {});
 const catalog = z.object({ nodes: entries, sources: entries });
 
-/** By `unique_id`. An entry of another shape is passed over. */
+/** Reads what `dbt docs generate` writes, by `unique_id`. An entry of an unexpected shape is skipped. */
 export function readDbtCatalog(json: string, source: string): Map<string, Definition> {
   const { nodes, sources } = validated(catalog, parseJsonValues(json, source)[0], source, 'a dbt catalog');
   return new Map(

@@ -6,9 +6,8 @@ import type { IncrementalConfig, ModelConfig } from '../../catalog/metadata';
 import type { BuiltModel } from './model';
 import { columnIn, columnsIn, typeNamed } from '../../semantics/models/source-config';
 
-/** Manifest versions 1 to 12. A config is free-form, so a value of another shape is passed over. */
-
 const text = z.nullish(z.string());
+/** A config is free-form, so a value of an unexpected shape is ignored. */
 const lenient = <Schema extends z.ZodMiniType>(schema: Schema): z.ZodMiniCatch<z.ZodMiniOptional<Schema>> =>
   z.catch(z.optional(schema), undefined);
 const names = lenient(z.union([z.string(), z.array(z.string())]));
@@ -64,7 +63,9 @@ const manifest = z.object({
   sources: z.nullish(z.record(z.string(), node)),
 });
 
-/** Only the models of `project` itself have a file: those of its packages live elsewhere. */
+/**
+ * Reads manifest versions 1 to 12. Only the models of `project` itself have a `file`, because those of packages are elsewhere.
+ */
 export function readManifest(json: string, source: string, project: string): { adapter?: string; models: BuiltModel[] } {
   const { metadata, nodes, sources } = validated(manifest, parseJsonValues(json, source)[0], source, 'a dbt manifest');
   const built = Object.entries({ ...nodes, ...sources }).filter(([, each]) =>
@@ -93,7 +94,7 @@ function modelFrom(id: string, read: z.output<typeof node>, project: string): Bu
   };
 }
 
-/** From dbt's settings as YAML gives them. */
+/** Converts dbt's settings as they are written in YAML. */
 export function configOfSettings(settings: unknown): ModelConfig {
   return modelConfigOf(config.safeParse(settings).data ?? {});
 }
@@ -126,15 +127,18 @@ function incrementalOf(settings: Config): IncrementalConfig {
   };
 }
 
-/** Every catalog but dbt's default one holds Iceberg tables. `catalog` is the older name of `catalog_name`. */
+/**
+ * Returns why a split cannot write this model. Every catalog but dbt's default has Iceberg tables. `catalog` is the older name
+ * of `catalog_name`.
+ */
 function obstacleOf(settings: Config): string | undefined {
   const catalog = [settings.catalog_name, settings.catalog].find(Boolean) ?? 'info_schema';
   if (catalog !== 'info_schema' || settings.table_format?.toLowerCase() === 'iceberg') {
     const setting = catalog === 'info_schema' ? '`table_format`' : `catalog ${excerpt(catalog)}`;
-    return `This model is an Iceberg table, by its ${setting}, and a split can write only a native one.`;
+    return `This model is an Iceberg table, according to its ${setting}, and a split can write only a native BigQuery table.`;
   }
   return settings.partition_by?.time_ingestion_partitioning
-    ? 'A table that is partitioned by ingestion time cannot be made from a query.'
+    ? 'A table that is partitioned by ingestion time cannot be created from a query.'
     : undefined;
 }
 

@@ -38,14 +38,14 @@ const properties = z.object({
 });
 type Properties = z.output<typeof properties>;
 
-/** What dbt_project.yml and the YAML among a project's models say. A file is parsed only once something that it names is asked for. */
+/** Reads dbt_project.yml and the YAML files among a project's models. A file is parsed only when a name in it is looked up. */
 export class DbtProperties {
   private readonly index = lazily(() =>
     indexOf([...this.files].map((file) => [file, this.texts.peek(path.join(this.root, file)) ?? ''])),
   );
   private readonly parsed = new Map<string, Properties | undefined>();
 
-  /** `tree` is the `models` of dbt_project.yml, and `files` are from `root`. */
+  /** `tree` is the `models` of dbt_project.yml, and `files` are relative to `root`. */
   constructor(
     private readonly root: string,
     private readonly project: { name: string; tree: unknown; folders: string[] },
@@ -53,7 +53,10 @@ export class DbtProperties {
     private readonly texts: Texts,
   ) {}
 
-  /** A nearer folder's setting wins, and the model's entry in a YAML file over them all. `isMaterializationSet` also tells one that cannot be read. */
+  /**
+   * A nearer folder's setting wins, and the model's own YAML entry wins over all folders. `isMaterializationSet` is true even
+   * if a template computes it.
+   */
   configOf(file: string): ModelConfig & { isMaterializationSet: boolean } {
     const [{ name }, levels] = [path.posix.parse(file), this.levelsOf(file)];
     const own = (this.index().models.get(name) ?? []).flatMap((each) =>
@@ -69,7 +72,7 @@ export class DbtProperties {
     return { ...configOfSettings(Object.fromEntries(plain)), isMaterializationSet: 'materialized' in settings };
   }
 
-  /** What a model has and the others of its folder do not. */
+  /** Returns the settings of this model alone, without those that it inherits from its folder. */
   ownSettingsOf(file: string): Record<string, unknown> {
     const { name } = path.posix.parse(file);
     const configs = (this.index().models.get(name) ?? []).map((each) => this.modelIn(each.file, name)?.config ?? {});
@@ -127,7 +130,10 @@ function recordOf(value: unknown): Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Record<string, unknown>) : {};
 }
 
-/** By a scan of their text, the files that have an entry for a model, and those that may have one for a source's table. */
+/**
+ * Scans YAML files, without parsing them, for the files that have an entry for each model or may have one for a source's
+ * table.
+ */
 function indexOf(files: [string, string][]): {
   models: Map<string, { file: string; hasSettings: boolean }[]>;
   sources: Map<string, string[]>;
@@ -140,7 +146,7 @@ function indexOf(files: [string, string][]): {
       if (!section.startsWith('models:')) continue;
       const indent = /^ *(?=-)/m.exec(section)?.[0] ?? '';
       for (const entry of section.split(new RegExp(`^(?=${indent}-)`, 'm'))) {
-        // An alias may stand for settings.
+        // A YAML alias may contain settings.
         const hasSettings = SETTINGS.some((key) => entry.includes(`${key}:`)) || /\bconfig:\s*(\*|<<)/.test(entry);
         // Its columns have names too, after its own or indented further.
         const [name] = namesIn(new RegExp(`^${indent}[- ] (\\{ *)?name:.*`, 'm').exec(entry)?.[0] ?? entry);

@@ -6,7 +6,9 @@ import type { Definition } from '../repository/definition';
 import type { Texts } from '../repository/texts';
 import type { DbtProperties } from './dbt-properties';
 
-/** What a dbt project says of its models and sources: their config, then catalog.json, then their documentation. */
+/**
+ * What a dbt project says about its models and sources. Their config comes first, then catalog.json, then their documentation.
+ */
 export function dbtTables(
   root: string,
   index: ModelIndex,
@@ -28,7 +30,7 @@ export function dbtTables(
     return { byName, byTable };
   });
 
-  /** dbt makes a view of a model that is not said to be anything else. */
+  /** dbt's default materialization is a view. */
   const withDefault = (definition: Definition, name: string): Definition => {
     const [file] = filesByName.get(name) ?? [];
     if (definition.type || !file || properties.configOf(file).isMaterializationSet) return definition;
@@ -37,7 +39,7 @@ export function dbtTables(
       ? definition
       : { ...definition, type: 'VIEW' };
   };
-  /** A line is a row, but for the header. A value with a line break makes that a few too many. */
+  /** Counts each line but the header as a row. Values with line breaks make the count a little too high. */
   const seedOf = (name: string): Definition[] => {
     const file = seedsByName.get(name);
     const csv = file && texts.read(file);

@@ -8,10 +8,10 @@ import type { Texts } from '../repository/texts';
 const MACRO = /\{%[-+]?\s*macro\s+(?:(?:bigquery|default)__)?(\w+)[^]*?\{%[-+]?\s*endmacro\s*[-+]?%\}/g;
 const REF_OR_COMMENT = /--.*|\/\*[^]*?\*\/|\{#[^]*?#\}|(\{\{-?\s*ref\([^{}]*\}\}|\$\{\s*(?:ctx\.)?ref\((?:[^{}]|\{[^{}]*\})*\})/g;
 
-/** What a project knows that bears on one of its models' files. */
+/** What a project knows about one of its models' files. */
 export type ProjectFacts = Omit<ModelFile, 'name' | 'extension'>;
 
-/** With no project around it, only its folder is known. */
+/** Without a project, only the file's folder is known. */
 export function modelFileOf(file: string, project?: ProjectFacts): ModelFile {
   const { dir, name, ext: extension } = path.parse(file);
   return {
@@ -25,7 +25,7 @@ export function modelFileOf(file: string, project?: ProjectFacts): ModelFile {
   };
 }
 
-/** By name, the text of each macro in some files, with its forms for BigQuery. They are read on first use. */
+/** Returns a lookup of a macro's text, including its variants for BigQuery. The files are read on first use. */
 export function macrosIn(files: string[], texts: Texts): (name: string) => string | undefined {
   const index = lazily(() => {
     const macros = new Map<string, string[]>();
@@ -35,7 +35,7 @@ export function macrosIn(files: string[], texts: Texts): (name: string) => strin
   return (name) => index().get(name)?.join('\n');
 }
 
-/** How often each of some models has a `ref` to a name, by a scan of their text on first use. */
+/** Returns a lookup of how many `ref`s to a name each model has. The files are scanned on first use. */
 export function readersIn(root: string, files: Set<string>, texts: Texts): (name: string) => Map<string, number> {
   const index = lazily(() => {
     const readers = new Map<string | undefined, string[]>();

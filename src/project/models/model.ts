@@ -2,9 +2,9 @@ import type { ModelConfig } from '../../catalog/metadata';
 
 /** A model as its tool's artifacts describe it. */
 export interface BuiltModel {
-  /** dbt's `unique_id`, which its query comment gives as `node_id`. */
+  /** dbt's `unique_id`, which is `node_id` in its query comment. */
   id?: string;
-  /** Of its source, from the project's folder, with `/`. */
+  /** The source file, relative to the project's folder, with `/`. */
   file?: string;
   /** What a `ref` calls it. */
   name: string;
@@ -26,7 +26,7 @@ export interface Model extends BuiltModel {
   /** Whether its relation and `ddl` come from another run of dbt than its compiled SQL, perhaps for another target. */
   isOfTwoRuns?: boolean;
   tool: 'dbt' | 'dataform';
-  /** Why the compiled SQL may not be what the model gives now, by the files on disk. */
+  /** Why the compiled SQL may be out of date, judged by the files on disk. */
   staleness?: string;
 }
 
@@ -34,7 +34,7 @@ export const COMPILE_COMMANDS = { dbt: '`dbt compile`', dataform: '`dataform com
 
 export const NEWER_SOURCE = 'The source is newer than the compiled SQL';
 
-/** Why the compiled SQL may not be that of this text. */
+/** Returns why the compiled SQL may not match this text. */
 export function stalenessOf({ staleness, source }: Model, text: string): string | undefined {
   return source !== undefined && !isSameSql(source, text) ? NEWER_SOURCE : staleness;
 }

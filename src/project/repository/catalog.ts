@@ -6,12 +6,12 @@ import { metadataFrom, type Definition } from './definition';
 import { isVariable, partsOf } from './names';
 import type { Repository } from './repository';
 
-/** Of views on views. BigQuery allows 16. */
+/** How deeply views may be nested. BigQuery allows 16 levels. */
 const MOST_DEPTH = 16;
 
-/** What a `ref` or a `source` stands for. */
+/** What a `ref` or a `source` refers to. */
 export interface Referent {
-  /** The table itself, where the project's tool would surely name that one. */
+  /** The table's full name, if it is certain that the project's tool would use that name. */
   relation?: string[];
   config?: ModelConfig;
   definitions: Definition[];
@@ -24,7 +24,10 @@ export interface RepositoryCatalog extends Catalog {
   metadataOf(referent: Referent | undefined): TableMetadata | undefined;
 }
 
-/** Fetched and saved metadata first, and then the repository's. A view in either has what it passes on of the table beneath. */
+/**
+ * Looks in fetched and saved metadata first, and then in the repository. A view inherits the layout and size of its underlying
+ * table.
+ */
 export function catalogOver(supplied: Catalog, repository?: Repository, project?: ModelProject): RepositoryCatalog {
   const known = new Map<string, TableMetadata | undefined>();
   const configs = new Map<string, Pick<Referent, 'config'>>();
@@ -39,7 +42,7 @@ export function catalogOver(supplied: Catalog, repository?: Repository, project?
       known.set(key, find());
       return known.get(key);
     } finally {
-      // What was cut short is asked again from the top, so that no answer depends on the order of the questions.
+      // Results that hit the depth limit are not kept, so that no result depends on the order of the lookups.
       if (--depth === 0 && wasCut) {
         known.clear();
         wasCut = false;
@@ -56,7 +59,7 @@ export function catalogOver(supplied: Catalog, repository?: Repository, project?
   };
   const inRepository = (name: string[]): Definition[] =>
     repository?.definitionsOf(name, project?.tablesNamed(name.at(-1) ?? '')) ?? [];
-  /** `alike` is the plain end of a name whose table is not certain. What is saved under it is a hint, like the repository's files. */
+  /** `alike` returns the part of an uncertain name that has no template. Metadata saved under it is only a hint. */
   const described = (
     relation: string[] | undefined,
     find: () => Definition[],
@@ -71,7 +74,10 @@ export function catalogOver(supplied: Catalog, repository?: Repository, project?
     const all = [...(saved ? savedAmong(saved, definitions) : []), ...definitions];
     return all.length > 0 ? metadataFrom(all, catalog, repository?.root ?? '') : undefined;
   };
-  /** Where the dataset is not plain, the table's name will do if the repository's SQL names it in no other. */
+  /**
+   * If a template computes the dataset, the table's name is enough, provided that the repository's SQL uses it in no other
+   * dataset.
+   */
   const plainEndOf = (name: string[]): string[] | undefined => {
     const [table = '', dataset] = name.toReversed();
     if (isVariable(table)) return undefined;
@@ -107,7 +113,7 @@ export function catalogOver(supplied: Catalog, repository?: Repository, project?
   return catalog;
 }
 
-/** Nothing for a view where the files describe a table, or the other way round: it is something else, or older. */
+/** Returns no definition if one side describes a view and the other a table: the saved one is then something else, or older. */
 function savedAmong(saved: TableMetadata, definitions: Definition[]): Definition[] {
   const { path, partitioning, clustering, rows, bytes, columns, viewQuery, lacksColumns, mayHaveMoreColumns } = saved;
   const type = lacksColumns ? undefined : saved.type;

@@ -10,11 +10,10 @@ import { columnsIn, partitioningIn } from '../../semantics/models/source-config'
 import type { Definition } from './definition';
 import { partsOf } from './names';
 
-/** A `CREATE` that a scan of the text has found, and that nothing has parsed. */
+/** A `CREATE` statement that was found by scanning the text. It has not been parsed. */
 export interface Creation {
   path: string[];
   type: string;
-  /** The statement. */
   sql: string;
 }
 
@@ -26,12 +25,12 @@ const CREATE = String.raw`\bCREATE${GAP}(?:OR${GAP}REPLACE${GAP})?(?<type>(?:(?:
 const ANY_CREATE = new RegExp(CREATE, 'iu');
 const PIECES = new RegExp(`${SKIPPED}|${CREATE}|;`, 'giu');
 const QUERY_START = new RegExp(String.raw`${SKIPPED}|(?<as>\bAS(?:[\s(]|${COMMENT})+(?:SELECT|WITH|FROM)\b)`, 'gi');
-/** Python's, as in `partition_expiration_days = {days}`. */
+/** A placeholder of Python or a shell, as in `partition_expiration_days = {days}`. */
 const PLACEHOLDER = /(?<==\s*)(\{\w*\}|%\(\w+\)[sd]|\$\w+)/g;
-/** What BigQuery can partition by. `RANGE (day)` and `HASH (id)` are other databases'. */
+/** The expressions that BigQuery can partition by. `RANGE (day)` and `HASH (id)` belong to other databases. */
 const PARTITION_FORM = /^(`[^`]+`|\w+)$|^(DATE|(DATE|DATETIME|TIMESTAMP)_TRUNC|RANGE_BUCKET)\s*\([\s\w`(]+[,)]/i;
 
-/** The lasting tables and views that a text makes. */
+/** Finds the permanent tables and views that a text creates. */
 export function creationsIn(text: string): Creation[] {
   if (!/\bcreate\s/i.test(text) || !ANY_CREATE.test(text)) return [];
   const found: Creation[] = [];
@@ -54,9 +53,9 @@ export function creationsIn(text: string): Creation[] {
   return found;
 }
 
-/** Only what comes before its query is parsed. Nothing where that is not GoogleSQL. */
+/** Parses only the part before the statement's query. Returns undefined if that part is not GoogleSQL. */
 export function definitionBy({ path, type, sql: written }: Creation, file: string): Definition | undefined {
-  // The name may hold a placeholder that is no SQL.
+  // The name may contain a placeholder that is not SQL.
   const sql = written.replace(ANY_CREATE, type === 'VIEW' ? 'CREATE VIEW t' : 'CREATE TABLE t');
   if (type === 'VIEW') return { file, path, type, sql: () => sql };
   const queryStart = firstQueryIn(sql);
@@ -87,7 +86,7 @@ export function definitionBy({ path, type, sql: written }: Creation, file: strin
   };
 }
 
-/** From a type as GoogleSQL spells it. */
+/** Makes a column from a type as it is written in GoogleSQL. */
 export function columnOfWrittenType(name: string, written = ''): ColumnMetadata {
   const sql = `CREATE TABLE t (c ${written})`;
   const [table] = readScript(sql).statements;

@@ -6,9 +6,9 @@ import { fromRoot } from '../model-project';
 
 export type Layout = Pick<TableMetadata, 'partitioning' | 'clustering'>;
 
-/** What one file of the repository says of a table. What is absent, it does not say. */
+/** What one file of the repository says about a table. A missing key is unknown. */
 export interface Definition extends Pick<TableMetadata, 'rows' | 'bytes' | 'primaryKey'> {
-  /** Its whole path, or that from the repository's root. */
+  /** An absolute path, or one relative to the repository's root. */
   file: string;
   path: string[];
   /** `TABLE`, `VIEW` and so on. */
@@ -20,7 +20,7 @@ export interface Definition extends Pick<TableMetadata, 'rows' | 'bytes' | 'prim
   columns?: () => ColumnMetadata[] | undefined;
   /** Whether that list may leave some out, as documentation does. */
   listsSome?: boolean;
-  /** Reads the SQL whose last statement gives its rows. */
+  /** Reads the SQL whose last statement produces the table's rows. */
   sql?: () => string | undefined;
   /** The table that it is a copy of. */
   original?: (catalog: Catalog) => TableMetadata | undefined;
@@ -33,12 +33,12 @@ interface Columns {
 }
 
 const NO_COLUMNS: Columns = { columns: [], areAll: false };
-/** Of queries that are read for the columns of another. */
+/** How long a chain of queries is followed to find a table's columns. */
 const MOST_DEPTH = 40;
 
 let depth = 0;
 
-/** Each fact is from the first definition that has it. `catalog` has the tables that their SQL reads. */
+/** Each value comes from the first definition that has it. `catalog` has the tables that their SQL reads. */
 export function metadataFrom(given: Definition[], catalog: Catalog, root: string): TableMetadata {
   const definitions = given.map((each) => ({
     ...each,
@@ -89,7 +89,9 @@ export function metadataFrom(given: Definition[], catalog: Catalog, root: string
   };
 }
 
-/** A whole list is best. Otherwise the query gives the names, and any partial list the types that the query does not show. */
+/**
+ * A complete list is used if there is one. Otherwise the names come from the query, and a partial list fills in missing types.
+ */
 function columnsIn(definitions: Definition[], catalog: Catalog): Columns {
   for (const { file, columns: read, listsSome, original } of definitions) {
     const copied = original?.(catalog);

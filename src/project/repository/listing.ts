@@ -3,7 +3,7 @@ import { homedir, tmpdir } from 'node:os';
 import path from 'node:path';
 import { addTo, lazily } from '../../format/collections';
 
-/** Enough for the largest repositories of SQL, and a second's work. */
+/** Enough for the largest repositories of SQL. Listing this many takes about a second. */
 const MOST_ENTRIES = 100_000;
 /** Hidden folders, and what tools install. */
 const NOT_THE_USERS = /^(\.|(node_modules|dbt_packages|dbt_modules|site-packages|__pycache__)$)/;
@@ -12,17 +12,17 @@ const sharedFolders = lazily(() =>
   [homedir(), path.dirname(homedir()), tmpdir(), '/tmp', '/private/tmp'].map((each) => each.toLowerCase()),
 );
 
-/** A folder that holds files of all kinds of work, which is no repository even with a `.git`. */
+/** Returns true for a home, temporary or root folder. It mixes unrelated files, so it is not a repository even with a `.git`. */
 export function isShared(folder: string): boolean {
   return sharedFolders().includes(folder.toLowerCase()) || path.dirname(folder) === folder;
 }
 
-/** The files under a root that may describe tables, from there and with `/`. */
+/** The files that may describe tables, relative to the root and with `/`. */
 export interface Listing {
   sql: string[];
-  /** JSON and YAML, by the table that their name suggests. */
+  /** JSON and YAML files, by the table that their name suggests. */
   schemas: Map<string, NamedFile[]>;
-  /** The same for SQL, which may be a bare query. */
+  /** SQL files, which may be bare queries, by the table that their name suggests. */
   queries: Map<string, NamedFile[]>;
   /** bigquery-etl's `project/dataset/table` folders with the names in them, by table. */
   folders: Map<string, { folder: string; names: string[] }[]>;
@@ -37,7 +37,10 @@ export function emptyListing(): Listing {
   return { sql: [], schemas: new Map(), queries: new Map(), folders: new Map() };
 }
 
-/** Nothing where there are too many, as those not reached may define other tables of the same names. Links to folders are not followed. */
+/**
+ * Returns undefined if there are too many files, because the rest may define other tables of the same names. Links to folders
+ * are not followed.
+ */
 export function listingOf(root: string): Listing | undefined {
   const listing = emptyListing();
   const pending = isShared(root) ? [] : [{ folder: '', own: path.basename(root), isInDataset: false }];
@@ -73,7 +76,7 @@ function tableNamesOf(file: string, folder: string): string[][] {
   return [...new Set([stem, stem.replace(/^schema[._-]|[._-](schema|table)$|\.view$/i, '')])].map((each) => each.split(/[.:]/));
 }
 
-/** None where the folder cannot be read. */
+/** Returns an empty list if the folder cannot be read. */
 export function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });

@@ -11,7 +11,7 @@ export function partsOf(written: string): string[] {
   return (bare.match(PART) ?? []).map((part) => part.trim());
 }
 
-/** By a scan, so some are CTEs, columns or words of a comment. */
+/** Finds table names by scanning the text, so some results are CTEs, columns or words of a comment. */
 export function mentionsIn(sql: string): string[][] {
   return [...sql.matchAll(MENTION)].map(([, written = '']) => partsOf(written));
 }
@@ -20,12 +20,12 @@ export function isVariable(part: string): boolean {
   return part.search(VARIABLE) >= 0;
 }
 
-/** A name that is all variable may be another table in each file, and a wildcard is many. */
+/** A name that is only a variable may be a different table in each file, and a wildcard is many tables. */
 export function isTableName(part: string): boolean {
   return /\p{L}/u.test(part.replace(VARIABLE, '')) && !part.endsWith('*');
 }
 
-/** Of the definitions of tables with its last part, those that a name means. None where it may mean two tables, or they disagree. */
+/** Picks the candidates that a name refers to. Returns none if it may refer to two tables, or if they disagree. */
 export function definitionsMeant(name: string[], candidates: Definition[]): Definition[] {
   const datasetOf = (path: string[]): string | undefined => path.at(-2);
   const projectOf = (path: string[]): string | undefined => {

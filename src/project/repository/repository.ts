@@ -8,10 +8,10 @@ import { emptyListing, listingOf, type Listing } from './listing';
 import { columnsInSchemaYaml, definitionInSchemaFile, layoutInMetadataYaml } from './schema-files';
 import type { Texts } from './texts';
 
-/** Of all the SQL that is scanned. A folder with more holds dumps. */
+/** The limit on all the SQL that is scanned. A folder with more probably contains data dumps. */
 const MOST_CHARACTERS = 200_000_000;
 
-/** Finds what the files under a root say of a table. Names and a scan of the SQL show which files to parse. */
+/** Finds what the files under a root say about a table. File names and a scan of the SQL show which files to parse. */
 export class Repository {
   private listed?: Listing;
   private scanned = 0;
@@ -29,7 +29,7 @@ export class Repository {
     private readonly onNotice: (message: string) => void,
   ) {}
 
-  /** `others` are what a dbt or Dataform project says of tables with the name's last part. */
+  /** `others` are a dbt or Dataform project's definitions of tables with the same last part of the name. */
   definitionsOf(name: string[], others: Definition[] = []): Definition[] {
     const table = name.at(-1) ?? '';
     if (!isTableName(table)) return [];
@@ -39,14 +39,14 @@ export class Repository {
       ...this.inSchemaFiles(table),
     ]);
     const all = [...own, ...others];
-    // A `CREATE` with no dataset is in whichever is the default, and a schema file has no type.
+    // A `CREATE` without a dataset uses the default dataset. A schema file differs from it by having no type.
     const isNamedByFile = ({ path: { length }, type }: Definition): boolean => length === 1 && !type;
     const placed = [...all.filter((each) => !isNamedByFile(each)), ...this.placed(all.filter(isNamedByFile), name)];
     const meant = definitionsMeant(name, placed);
     return all.some(({ type }) => type) || meant.length > 0 ? meant : this.inQueries(name);
   }
 
-  /** Returns true if the file now makes other tables than it did. */
+  /** Returns true if the file now creates different tables. */
   rescan(given: string): boolean {
     const file = fromRoot(this.root, given);
     const before = this.scans.get(file);
@@ -104,7 +104,7 @@ export class Repository {
         }),
         ...at('schema.yaml', (read) => ({ columns: () => columnsInSchemaYaml(read()) })),
         ...at('query.sql', (sql) => ({ type: 'TABLE', sql })),
-        // One with a `CREATE VIEW` names itself.
+        // A file with a `CREATE VIEW` is found by that statement instead.
         ...at('view.sql', (sql) => (this.scan(`${folder}view.sql`).length > 0 ? undefined : { type: 'VIEW', sql })),
       ];
     });
@@ -117,7 +117,9 @@ export class Repository {
     });
   }
 
-  /** A bare query in a file that is named for a table builds it, unless it reads it. A model has other ways to be found. */
+  /**
+   * A bare query in a file named after a table is assumed to build that table, unless it reads it. Models are found elsewhere.
+   */
   private inQueries(name: string[]): Definition[] {
     const [table = '', dataset] = name.toReversed();
     const isItself = (read: string[]): boolean => read.at(-1) === table && (!dataset || (read.at(-2) ?? dataset) === dataset);
@@ -136,7 +138,10 @@ export class Repository {
     return meant.length === 1 ? meant : [];
   }
 
-  /** A file named only for its table is in the dataset that a folder above it names, or the only one that the SQL ever gives. */
+  /**
+   * Finds the dataset of a file that is named only after its table: a folder above the file, or the only dataset in which the
+   * SQL uses that table.
+   */
   private placed(definitions: Definition[], name: string[]): Definition[] {
     const [table = '', dataset] = name.toReversed();
     if (dataset === undefined) return definitions.length === 1 ? definitions : [];
@@ -148,7 +153,7 @@ export class Repository {
       .map((definition) => ({ ...definition, path: [dataset, table] }));
   }
 
-  /** Whether the SQL names a table in no dataset but this. */
+  /** Returns true if the repository's SQL uses the table's name in no other dataset. */
   isOnlyIn(dataset: string | undefined, table: string): boolean {
     if (!this.datasets) {
       this.datasets = new Map();

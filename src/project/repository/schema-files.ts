@@ -41,7 +41,10 @@ export function columnsInSchemaYaml(text: string | undefined): ColumnMetadata[] 
   return tableOfFields(value, holder.safeParse(value).data)?.columns;
 }
 
-/** From the `metadata.yaml` of bigquery-etl. The rest of that file is long, and is not parsed. Many tables share a layout, so `known` keeps them. */
+/**
+ * Reads the layout in bigquery-etl's `metadata.yaml`, without parsing the rest. Many tables share a layout, so `known` caches
+ * them.
+ */
 export function layoutInMetadataYaml(text: string, known: Map<string, Layout | undefined>): Layout | undefined {
   const block = /^bigquery:.*(?:[\r\n](?:[ #].*)?)*/m.exec(text)?.[0].replace(/^ *(expiration_days:|#).*[\r\n]+/gm, '');
   return block === undefined ? undefined : once(known, block, () => layoutInBlock(block));

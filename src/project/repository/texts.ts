@@ -5,14 +5,14 @@ import { decoded } from '../files';
 /** A larger file is data or a dump. */
 const MOST_BYTES = 4 * 1024 ** 2;
 
-/** The files that describe tables. An open file's unsaved text counts, and one that cannot be read is absent. */
+/** Reads the files that describe tables. An open file's unsaved text is used, and an unreadable file counts as missing. */
 export class Texts {
-  /** Those that some table's metadata rests on. */
+  /** The files that some table's metadata depends on. */
   readonly used = new Set<string>();
 
   constructor(private readonly unsaved: ReadonlyMap<string, string>) {}
 
-  /** For what it says of a table. */
+  /** Reads a file, and records that metadata depends on it. */
   read(file: string): string | undefined {
     this.used.add(file);
     return this.peek(file);
@@ -26,7 +26,7 @@ export class Texts {
     return result;
   }
 
-  /** For which tables it names. */
+  /** Reads a file without recording it. */
   peek(file: string): string | undefined {
     try {
       const stats = this.unsaved.has(file) ? undefined : statSync(file, { throwIfNoEntry: false });
@@ -42,10 +42,10 @@ const YAML_SCHEMA = DEFAULT_SCHEMA.extend(
   (['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('!', { kind, multi: true })),
 );
 
-/** Aliases can make a short file stand for billions of values, or for one that holds itself. */
+/** With aliases, a short file can expand to billions of values, or to a value that contains itself. */
 const MOST_YAML_VALUES = 1_000_000;
 
-/** Nothing for text that is not YAML, which dbt rejects too. */
+/** Returns undefined for invalid YAML, which dbt rejects too. */
 export function parsedYaml(text = ''): unknown {
   let values = 0;
   const counted = (_key: string, value: unknown): unknown => {

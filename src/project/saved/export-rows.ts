@@ -22,7 +22,7 @@ const text = z.pipe(
   z.nullish(z.union([z.string(), z.number(), z.boolean()])),
   z.transform((value) => value?.toString().trim()),
 );
-/** As a spreadsheet shows a whole number. One point alone may be a decimal point. */
+/** A whole number with thousands separators. A single point is not accepted, because it may be a decimal point. */
 const GROUPED_DIGITS = /^\d{1,3}(([,'\s]\d{3})+|(\.\d{3}){2,})$/;
 const count = z.pipe(
   z.transform((value) => (typeof value === 'string' && GROUPED_DIGITS.test(value) ? value.replace(/\D/g, '') : value)),
@@ -60,7 +60,7 @@ const exportRow = z.object({
 });
 type Row = z.output<typeof exportRow>;
 
-/** BigQuery's names for a fact, any of which supplies it, and what people call it instead. */
+/** BigQuery's column names for one value, and a pattern for the names that people use instead. */
 const ALIASES: { names: (keyof Row)[]; alias: RegExp; beside?: keyof Row }[] = [
   { names: ['table_schema', 'dataset_id', 'ddl'], alias: /dataset|schema/ },
   { names: ['total_rows', 'row_count'], alias: /(^|[\W_])(rows?|records?)([\W_]|$)/ },
@@ -71,7 +71,7 @@ const ALIASES: { names: (keyof Row)[]; alias: RegExp; beside?: keyof Row }[] = [
   { names: ['clustering_ordinal_position'], alias: /cluster/, beside: 'column_name' },
 ];
 
-/** A sentence for each column that seems to be one of BigQuery's under another name. Its values may be in other units. */
+/** Warns about each column that looks like one of BigQuery's under another name. It is not read, because its unit may differ. */
 export function renamedIn(rows: object[], file: string): string[] {
   const keys = new Set(rows.flatMap((row) => Object.keys(row).map((key) => key.toLowerCase())));
   return ALIASES.flatMap(({ names, alias, beside }) => {
@@ -87,7 +87,7 @@ export function renamedIn(rows: object[], file: string): string[] {
 export class ExportReader {
   private readonly types = new Map<string, ColumnMetadata>();
 
-  /** Nothing for a table that has been deleted. */
+  /** Returns undefined for a table that has been deleted. */
   partOf(value: object, source: string): TablePart | undefined {
     const cells = Object.fromEntries(Object.entries(value).map(([key, cell]) => [key.toLowerCase(), cell === '' ? null : cell]));
     const row = validated(exportRow, cells, source, WHAT);
@@ -122,7 +122,7 @@ export class ExportReader {
     };
   }
 
-  /** The cell of our own query. Nothing unless each type can be read. */
+  /** Reads the `all_columns` cell of `bqopt tables query`. Returns undefined unless every type can be read. */
   private allColumnsIn(json: string, source: string): ColumnMetadata[] | undefined {
     const rows = validated(z.array(columnRow), parseJsonValues(json, source)[0], source, WHAT);
     const columns = rows.map(({ column_name: name, data_type: type, collation_name: collation }) => {
@@ -144,11 +144,11 @@ function pathOf(row: Row, source: string): string[] {
   const table = row.table_name ?? row.table_id;
   const created = row.ddl && !(project && dataset) ? /^CREATE [A-Z ]+`([^`]+)`/.exec(row.ddl)?.[1] : undefined;
   if (created) return created.split('.');
-  if (!table) throw new InputError(`${source} names no table: it has neither \`tableReference\` nor \`table_name\`.`);
+  if (!table) throw new InputError(`${source} does not name a table: it has neither \`tableReference\` nor \`table_name\`.`);
   return dataset ? [...(project?.split('.') ?? []), dataset, table] : [table];
 }
 
-/** BigQuery's own DDL, so it is proof. That of a clone or a snapshot says nothing of columns or layout. */
+/** BigQuery wrote this DDL, so it can be trusted. The DDL of a clone or a snapshot has no columns or layout. */
 function definitionIn(ddl: string): TableDefinition {
   const [creation] = creationsIn(ddl);
   if (creation?.type === 'VIEW') {
@@ -157,7 +157,7 @@ function definitionIn(ddl: string): TableDefinition {
   }
   const { layout, primaryKey, columns: list, listsSome } = (creation && definitionBy(creation, '')) ?? {};
   const columns = listsSome ? undefined : list?.();
-  // DDL that is cut short can still be read.
+  // Truncated DDL may still parse, so it must be rejected here.
   if (!layout || !ddl.endsWith(';') || (!layout.partitioning && /^PARTITION BY/m.test(ddl))) return {};
   const { partitioning, clustering } = layout;
   return {

@@ -7,7 +7,7 @@ import { parseJsonValues } from '../../format/json';
 import { saveFile } from '../files';
 import { textIfThere } from '../model-project';
 
-/** One file for a dataset. Two that differ only in letter case get two names, on any file system. */
+/** Returns a dataset's file. Datasets that differ only in letter case get different names, on any file system. */
 export function pulledFileOf(folder: string, { projectId, datasetId }: Dataset): string {
   const name = `${projectId}.${datasetId}`;
   const safe = name.replace(/[^\w.-]/g, '_').slice(0, 100);
@@ -15,7 +15,7 @@ export function pulledFileOf(folder: string, { projectId, datasetId }: Dataset):
   return path.join(folder, `${safe}${mark}.json`);
 }
 
-/** What an earlier pull saved. A file that holds anything else is the user's, and must not be replaced. */
+/** Returns what an earlier pull saved. Throws if the file contains anything else, because that must not be replaced. */
 export function pulledBefore(file: string, { datasetId }: Dataset): TableResource[] {
   const text = textIfThere(file);
   try {
@@ -24,10 +24,10 @@ export function pulledBefore(file: string, { datasetId }: Dataset): TableResourc
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
   }
-  throw new InputError(`${file} holds something other than this dataset's tables, and was left as it is. Move or delete it.`);
+  throw new InputError(`${file} contains something other than this dataset's tables, so it was not replaced. Move or delete it.`);
 }
 
-/** A line for each table, in a fixed order, so that a diff shows which have changed. */
+/** Writes a line for each table, in a fixed order, so that a diff shows which tables have changed. */
 export async function savePulled(file: string, tables: TableResource[]): Promise<void> {
   const lines = tables.map((table) => JSON.stringify(table)).sort();
   await saveFile(file, `[\n${lines.join(',\n')}\n]\n`);
