@@ -40,7 +40,8 @@ function sectionOf(name: string, rewrite: MajorRewrite, catalog: Catalog): strin
       assumes.length > 0 && `Assumes: ${assumes.join(' ')}`,
     ];
   });
-  return [`## ${name}`, `**${heading}.** ${finds}`, limits, ...worked].filter(Boolean);
+  const limitList = limits.map((limit) => `- ${limit}`).join('\n');
+  return [`## ${name}`, `**${heading}.** ${finds}`, ...worked, `### Limits of ${name}`, limitList].filter(Boolean);
 }
 
 export async function tourPage(): Promise<string> {

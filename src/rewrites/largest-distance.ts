@@ -14,8 +14,11 @@ export const largestDistance: MajorRewrite<SpatialJoin, Proposal> = {
     examples: [
       "SELECT a.place_id, b.place_id AS other\nFROM geo.places AS a\nJOIN geo.places AS b ON ST_DISTANCE(a.location, b.location) < IF(a.country = 'NO', 500, 100)",
     ],
-    limits:
-      'The distance must be an `IF`, `CASE`, `IFNULL`, `COALESCE` or `GREATEST` of numbers, or a `LEAST` with one, and may be multiplied by a number. For a column, write `LEAST(radius, 500)` with the largest radius that it holds. `outer-spatial` does the same for an outer join.',
+    limits: [
+      'The distance must be an `IF`, `CASE`, `IFNULL`, `COALESCE` or `GREATEST` of numbers, or a `LEAST` with one, and may be multiplied by a number.',
+      'For a column, write `LEAST(radius, 500)` with the largest radius that it holds.',
+      '`outer-spatial` does the same for an outer join.',
+    ],
   },
   searchesJoins: true,
   sites: (semantics, selects) =>

@@ -24,8 +24,11 @@ export const outerSpatial: MajorRewrite<SpatialJoin, Plan> = {
     finds:
       'A `LEFT` or `RIGHT` join on `ST_CONTAINS`, `ST_INTERSECTS`, `ST_DWITHIN` or their kin. BigQuery indexes a spatial join only where it is an inner join, so the rewrite makes one with the distinct shapes of the preserved side, and joins that back by equality.',
     examples: ['SELECT p.place_id, z.name\nFROM geo.places AS p\nLEFT JOIN geo.zones AS z ON ST_CONTAINS(z.area, p.location)'],
-    limits:
-      'A distance must be constant, or have a largest value that `largest-distance` can tell. With an equality beside the spatial test, BigQuery already joins on that. A `FULL JOIN` is refused.',
+    limits: [
+      'A distance must be constant, or have a largest value that `largest-distance` can tell.',
+      'With an equality beside the spatial test, BigQuery already joins on that.',
+      'A `FULL JOIN` is refused.',
+    ],
   },
   searchesJoins: true,
   sites: (semantics, selects) => spatialJoinsIn(semantics, selects).filter(({ kept }) => kept.length > 0),

@@ -28,7 +28,7 @@ export interface JoinOptions {
 /** One that changes how a statement does its work, and so is previewed and never in fix-all. A join's site starts where the join does. */
 export interface MajorRewrite<Site extends Range = Range, Plan = unknown> extends Rewrite<Site, Plan, JoinOptions> {
   /** Its part of the manual. Each example is rewritten against the tables in `examples/tables`, and judged. */
-  doc: { heading: string; finds: string; examples: string[]; limits: string };
+  doc: { heading: string; finds: string; examples: string[]; limits: string[] };
 }
 
 /** Why a rewrite is worth taking, for the preview. */

@@ -39,8 +39,14 @@ export const aggregateFirst: MajorRewrite<Pairing, Plan> = {
       '-- Measures from both sides\nSELECT c.page, COUNT(*) AS pairs, SUM(s.fee) AS fees\nFROM shop.clicks AS c\nJOIN shop.subscriptions AS s ON s.customer_id = c.customer_id\nGROUP BY c.page',
       '-- An outer join, aggregated by its reader\nWITH sold AS (\n  SELECT p.name, d.units\n  FROM shop.promotions AS p\n  LEFT JOIN shop.daily_sales AS d USING (product_id)\n)\nSELECT name, COUNT(units) AS days, MAX(units) AS best FROM sold GROUP BY name',
     ],
-    limits:
-      'It gains nothing where one side has a single row for each key, as a dimension has. It is not recommended where the SQL or a primary key shows that; elsewhere, take it where a finding or a plan shows that the join multiplies rows. A sum needs its type, as the parts are added up in a wider one. A sum of `FLOAT64` may differ in its last digits, as between any two runs. An argument is worked out in its `SAFE` form, since it now meets rows that never join: a value that made the query fail counts as NULL. Other aggregates, such as a whole `ARRAY_AGG` and `STDDEV`, are refused.',
+    limits: [
+      'It gains nothing where one side has a single row for each key, as a dimension has.',
+      'It is not recommended where the SQL or a primary key shows that; elsewhere, take it where a finding or a plan shows that the join multiplies rows.',
+      'A sum needs its type, as the parts are added up in a wider one.',
+      'A sum of `FLOAT64` may differ in its last digits, as between any two runs.',
+      'An argument is worked out in its `SAFE` form, since it now meets rows that never join: a value that made the query fail counts as NULL.',
+      'Other aggregates, such as a whole `ARRAY_AGG` and `STDDEV`, are refused.',
+    ],
   },
   searchesJoins: true,
   sites: (semantics, selects) =>

@@ -20,8 +20,12 @@ export const asOf: MajorRewrite<Site, Rewritten & { site: Site }> = {
       '-- The next, by MIN\nSELECT s.id, MIN(o.started_at) AS next_outage\nFROM shop.sessions AS s\nJOIN shop.outages AS o ON o.started_at > s.started_at\nGROUP BY s.id',
       '-- A correlated subquery\nSELECT s.id, (SELECT MAX(o.started_at) FROM shop.outages AS o WHERE o.started_at <= s.started_at) AS last_outage\nFROM shop.sessions AS s',
     ],
-    limits:
-      'Beside its equalities, the join may have filters on one side and a limit on the age of the row. It is refused for the second-latest row, beside another window or aggregate, where a further condition or a later join could reject the latest row, and where an outer join keeps the side that is ranked. It reads the keys and times of both sides twice, and gains nothing where a key has only a few rows. It seldom needs a type, but give those of a `FLOAT64` key and of a `DATE` that is compared with a `DATETIME`, or the result may not compile.',
+    limits: [
+      'Beside its equalities, the join may have filters on one side and a limit on the age of the row.',
+      'It is refused for the second-latest row, beside another window or aggregate, where a further condition or a later join could reject the latest row, and where an outer join keeps the side that is ranked.',
+      'It reads the keys and times of both sides twice, and gains nothing where a key has only a few rows.',
+      'It seldom needs a type, but give those of a `FLOAT64` key and of a `DATE` that is compared with a `DATETIME`, or the result may not compile.',
+    ],
   },
   searchesJoins: true,
   sites: (semantics, selects) => [...asOfJoinsIn(semantics, selects), ...asOfSubqueriesIn(semantics)],

@@ -38,8 +38,12 @@ export const bins: MajorRewrite<RangeJoin, Plan> = {
       '-- A calendar, kept whole, and an open end\nSELECT c.day, SUM(s.fee) AS fees\nFROM shop.calendar AS c\nLEFT JOIN shop.subscriptions AS s ON c.day >= s.starts_on AND (c.day < s.ends_on OR s.ends_on IS NULL)\nGROUP BY c.day',
       '-- Two intervals\nSELECT s.id, o.id AS outage\nFROM shop.sessions AS s\nJOIN shop.outages AS o ON s.started_at < o.ended_at AND o.started_at < s.ended_at',
     ],
-    limits:
-      'It takes numbers, dates, datetimes, timestamps and bytes, of which it reads the first seven, and no strings. Of several ranges in one join it takes a band, or else the first. A `FULL JOIN` is refused, and so is a range with one end only, where half of all pairs match. It gains nothing where most pairs match anyway, or where an equality already leaves each row a few candidates.',
+    limits: [
+      'It takes numbers, dates, datetimes, timestamps and bytes, of which it reads the first seven, and no strings.',
+      'Of several ranges in one join it takes a band, or else the first.',
+      'A `FULL JOIN` is refused, and so is a range with one end only, where half of all pairs match.',
+      'It gains nothing where most pairs match anyway, or where an equality already leaves each row a few candidates.',
+    ],
   },
   searchesJoins: true,
   sites: rangeJoinsIn,

@@ -53,8 +53,10 @@ export const joinedRange: MajorRewrite<Site, Site> = {
     examples: [
       "WITH refunded AS (\n  SELECT order_id, ordered_at FROM shop.refunds\n  WHERE ordered_at >= '2026-03-01'\n)\nSELECT r.order_id, o.total\nFROM refunded AS r\nLEFT JOIN shop.orders AS o ON o.id = r.order_id",
     ],
-    limits:
-      'The join must drop the rows of the table that match nothing, and so must every reader of its CTE. A range that comes from a subquery or a `UNION` is not copied.',
+    limits: [
+      'The join must drop the rows of the table that match nothing, and so must every reader of its CTE.',
+      'A range that comes from a subquery or a `UNION` is not copied.',
+    ],
   },
   sites: (semantics) => joinedRangesIn(semantics),
   plan: (_, site) => site,

@@ -44,8 +44,12 @@ export const partitionRange: MajorRewrite<Site, Plan> = {
       "-- A month as text\nSELECT id\nFROM shop.orders\nWHERE FORMAT_TIMESTAMP('%Y-%m', ordered_at) = '2026-03'",
       "-- Local time from a CTE\nWITH orders AS (\n  SELECT id, DATETIME(ordered_at, 'Europe/Oslo') AS local_time\n  FROM shop.orders\n)\nSELECT id FROM orders WHERE local_time >= DATE_SUB(CURRENT_DATE(), INTERVAL 7 DAY)",
     ],
-    limits:
-      'It takes comparisons, `BETWEEN`, `IN` lists, `LIKE` and `STARTS_WITH`, under `AND`, `OR` and `NOT`, against literals, parameters, variables and template expressions. In SQLX, a filter inside `when(incremental(), …)` gets a range for that run alone, here and on a wildcard. A test that recurs through all time, such as a weekday or a month of any year, has no range, and nor has an array parameter or a column of integers. `%Y` does not pad the years before 1000, so they sort among later ones, and a range of such text keeps them too.',
+    limits: [
+      'It takes comparisons, `BETWEEN`, `IN` lists, `LIKE` and `STARTS_WITH`, under `AND`, `OR` and `NOT`, against literals, parameters, variables and template expressions.',
+      'In SQLX, a filter inside `when(incremental(), …)` gets a range for that run alone, here and on a wildcard.',
+      'A test that recurs through all time, such as a weekday or a month of any year, has no range, and nor has an array parameter or a column of integers.',
+      '`%Y` does not pad the years before 1000, so they sort among later ones, and a range of such text keeps them too.',
+    ],
   },
   sites: (semantics) => [
     ...hiddenFiltersOf(semantics).map((filter) => ({ ...filter, start: filter.node.start, end: filter.node.end })),

@@ -40,8 +40,12 @@ export const suffixRange: MajorRewrite<Site, Plan> = {
     examples: [
       'SELECT name\nFROM `shop.events_*`\nWHERE TIMESTAMP_MICROS(event_timestamp) >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 7 DAY)',
     ],
-    limits:
-      'It always assumes that the tables are named for the dates of their rows. It compares the bare `_TABLE_SUFFIX`, also after a prefix such as `events_2024*`. A table whose suffix is not shaped like a date, such as an `intraday_` or a monthly one, is still read. A column such as `first_seen_at`, whose name does not suggest the time of the row itself, is left alone.',
+    limits: [
+      'It always assumes that the tables are named for the dates of their rows.',
+      'It compares the bare `_TABLE_SUFFIX`, also after a prefix such as `events_2024*`.',
+      'A table whose suffix is not shaped like a date, such as an `intraday_` or a monthly one, is still read.',
+      'A column such as `first_seen_at`, whose name does not suggest the time of the row itself, is left alone.',
+    ],
   },
   sites: (semantics) =>
     wildcardsOf(semantics).flatMap((input) => {

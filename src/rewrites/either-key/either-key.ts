@@ -22,8 +22,11 @@ export const eitherKey: MajorRewrite<EitherJoin, EitherJoin> = {
       '-- An inner join\nSELECT a.id, b.id AS other\nFROM shop.customers AS a\nJOIN shop.customers AS b ON a.email = b.email OR a.phone = b.phone',
       '-- An outer join\nSELECT a.id, COUNT(b.id) AS others\nFROM shop.customers AS a\nLEFT JOIN shop.customers AS b ON (a.email = b.email OR a.phone = b.phone) AND a.id != b.id\nGROUP BY a.id',
     ],
-    limits:
-      'Each branch needs an equality between the sides, or must test each side alone, as `b.region IS NULL` does. A `FULL JOIN` is refused, and so is a list of matches for more than 50 branches. It gains nothing where an equality beside the `OR` already leaves each row a few candidates.',
+    limits: [
+      'Each branch needs an equality between the sides, or must test each side alone, as `b.region IS NULL` does.',
+      'A `FULL JOIN` is refused, and so is a list of matches for more than 50 branches.',
+      'It gains nothing where an equality beside the `OR` already leaves each row a few candidates.',
+    ],
   },
   searchesJoins: true,
   sites: eitherJoinsIn,

@@ -27,8 +27,13 @@ export const filterVariable: MajorRewrite<FilterSite, FilterSite & { values: Val
     heading: 'A variable for a subquery in a partition filter',
     finds:
       'BigQuery prunes by a variable, and not by a subquery. This works out first each subquery that is compared with the partitioning column or `_TABLE_SUFFIX`, and each value of a joined row of aggregates, such as a `MAX`. An `IN` over dates or suffixes becomes an array. Any other `IN` stays, and gets the range of its values.',
-    limits:
-      "It refuses a view, a function, a correlated subquery and `NOT IN`. In a Dataform table it declares the variable in `pre_operations`. In a dbt model with `insert_overwrite`, `MAX` of the model's own partitioning field becomes `_dbt_max_partition`. Otherwise dbt fetches the value with `run_query`, only in `dbt run` and `dbt build`, and refuses where a pre-hook changes the table first. It does not use `sql_header`, in which `is_incremental()` is always false and a `ref` names the wrong table.",
+    limits: [
+      'It refuses a view, a function, a correlated subquery and `NOT IN`.',
+      'In a Dataform table it declares the variable in `pre_operations`.',
+      "In a dbt model with `insert_overwrite`, `MAX` of the model's own partitioning field becomes `_dbt_max_partition`.",
+      'Otherwise dbt fetches the value with `run_query`, only in `dbt run` and `dbt build`, and refuses where a pre-hook changes the table first.',
+      'It does not use `sql_header`, in which `is_incremental()` is always false and a `ref` names the wrong table.',
+    ],
     examples: [
       'INSERT shop.daily_sales (product_id, day, units)\nSELECT product_id, DATE(ordered_at), COUNT(*)\nFROM shop.orders\nWHERE DATE(ordered_at) > (SELECT MAX(day) FROM shop.calendar)\nGROUP BY 1, 2',
     ],

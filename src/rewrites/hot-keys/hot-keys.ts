@@ -29,8 +29,11 @@ export const hotKeys: MajorRewrite<Pairing, Plan> = {
     heading: 'Skewed joins: spread hot keys',
     finds: `A join on a key, where a plan shows that one worker took far longer than the rest. All rows of a key go to one worker, so a few hot keys hold up the query. The rewrite counts the rows of each key and takes the ${MOST_KEYS.toLocaleString('en-US')} keys with the most pairs. For each, it spreads the larger side over up to ${MOST_SALTS} salts and copies the smaller to all of them. The NULL keys that an outer join keeps are spread too. It is offered only where a plan shows skew, or with \`--use hot-keys\`.`,
     examples: ['SELECT c.page, s.ip\nFROM shop.clicks AS c\nLEFT JOIN shop.sessions AS s ON s.customer_id = c.customer_id'],
-    limits:
-      'It makes as many pairs as before, and reads the keys of both sides twice more, so it is slower without skew. The salt is random, which changes no row but keeps BigQuery from caching the result. Where an outer join has a condition besides its keys and filters on the side that it fills with NULLs, only the side that it keeps is spread.',
+    limits: [
+      'It makes as many pairs as before, and reads the keys of both sides twice more, so it is slower without skew.',
+      'The salt is random, which changes no row but keeps BigQuery from caching the result.',
+      'Where an outer join has a condition besides its keys and filters on the side that it fills with NULLs, only the side that it keeps is spread.',
+    ],
   },
   searchesJoins: true,
   sites: (semantics, selects) =>

@@ -20,8 +20,12 @@ export const oneJoin: MajorRewrite<RepeatedJoins, RepeatedJoins & Collected> = {
     heading: 'One join in place of several',
     finds:
       'A table or CTE that one `FROM` joins several times on the same key, each time under another constant filter: an entity-attribute-value (EAV) table, or a join for each status or period. It is read and joined once, with the rows of each key in an array. Each alias then takes its own rows from that array, so a key may have any number of them.',
-    limits:
-      "It takes `LEFT` and `INNER` joins with `ON`. It saves slot time, and seldom bytes billed. The rows of one key must fit in BigQuery's 100 MB for a row. Collated keys, pseudo-columns and an alias that is used as a whole row are refused.",
+    limits: [
+      'It takes `LEFT` and `INNER` joins with `ON`.',
+      'It saves slot time, and seldom bytes billed.',
+      "The rows of one key must fit in BigQuery's 100 MB for a row.",
+      'Collated keys, pseudo-columns and an alias that is used as a whole row are refused.',
+    ],
     examples: [
       `SELECT c.id, cart.clicked_at AS cart_at, paid.clicked_at AS paid_at, help.clicked_at AS help_at
 FROM shop.customers AS c

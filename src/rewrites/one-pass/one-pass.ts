@@ -29,8 +29,13 @@ export const onePass: MajorRewrite<RepeatedScans, RepeatedScans> = {
     heading: 'One pass in place of several',
     finds:
       'A table or CTE that is read several times under different filters: by grouped or `DISTINCT` queries that are joined on their keys, by the branches of a `UNION ALL`, also in a Jinja `for` loop, or by scalar subqueries. It is read once, and each aggregate takes its own rows. Joined queries that only pick rows, or keep the first row of each key with `QUALIFY ROW_NUMBER() … = 1`, each get an array of their rows.',
-    limits:
-      'The queries must have the same `FROM`. Those that are joined must group by the same keys. In a union, it assumes that each template expression gives one value of a row, and keeps an `{% if %}` that ends every filter alike. It saves slot time, and seldom bytes billed. Other window functions, and aggregates that keep NULLs, such as a whole `ARRAY_AGG` without `IGNORE NULLS`, are left alone.',
+    limits: [
+      'The queries must have the same `FROM`.',
+      'Those that are joined must group by the same keys.',
+      'In a union, it assumes that each template expression gives one value of a row, and keeps an `{% if %}` that ends every filter alike.',
+      'It saves slot time, and seldom bytes billed.',
+      'Other window functions, and aggregates that keep NULLs, such as a whole `ARRAY_AGG` without `IGNORE NULLS`, are left alone.',
+    ],
     examples: [
       `-- Totals that are joined.
 WITH carts AS (

@@ -36,8 +36,12 @@ export const oneRow: MajorRewrite<Collapsed, Plan> = {
       '-- The latest row\nSELECT DISTINCT\n  product_id,\n  FIRST_VALUE(price) OVER (PARTITION BY product_id ORDER BY valid_from DESC) AS price,\n  FIRST_VALUE(valid_from) OVER (PARTITION BY product_id ORDER BY valid_from DESC) AS since\nFROM shop.prices',
       '-- Totals\nSELECT DISTINCT\n  customer_id,\n  COUNT(*) OVER (PARTITION BY customer_id) AS clicks,\n  MAX(clicked_at) OVER (PARTITION BY customer_id) AS last_click\nFROM shop.clicks',
     ],
-    limits:
-      "Every column must be one of the partition's keys, such a window, or made of those. A few plain columns beside many windows are assumed to follow from the keys, and one whose reader takes only its `MIN` or `MAX` becomes that. Where rows tie in a window's order, both forms may pick any of them. `PERCENTILE_CONT` has no exact aggregate.",
+    limits: [
+      "Every column must be one of the partition's keys, such a window, or made of those.",
+      'A few plain columns beside many windows are assumed to follow from the keys, and one whose reader takes only its `MIN` or `MAX` becomes that.',
+      "Where rows tie in a window's order, both forms may pick any of them.",
+      '`PERCENTILE_CONT` has no exact aggregate.',
+    ],
   },
   sites: collapsedIn,
   plan(semantics, site) {

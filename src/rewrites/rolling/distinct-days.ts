@@ -19,8 +19,10 @@ export const distinctDays: MajorRewrite<Pairing & { input: Input }, Proposal> = 
     examples: [
       "SELECT day, COUNT(DISTINCT k.customer_id) AS active\nFROM UNNEST(GENERATE_DATE_ARRAY('2026-01-01', '2026-06-30')) AS day\nJOIN shop.clicks AS k ON DATE(k.clicked_at) BETWEEN day - 27 AND day\nGROUP BY day",
     ],
-    limits:
-      'It gains nothing where the table already has one row for each day and value. The span must compare dates, and other aggregates must be those that `aggregate-first` takes.',
+    limits: [
+      'It gains nothing where the table already has one row for each day and value.',
+      'The span must compare dates, and other aggregates must be those that `aggregate-first` takes.',
+    ],
   },
   searchesJoins: true,
   sites: (semantics, selects) =>

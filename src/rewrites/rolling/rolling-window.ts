@@ -18,8 +18,13 @@ export const rollingWindow: MajorRewrite<RollingJoin, Proposal> = {
       '-- A trailing week\nSELECT a.product_id, a.day, MAX(b.units) AS best, COUNT(*) AS days\nFROM shop.daily_sales AS a\nJOIN shop.daily_sales AS b ON b.product_id = a.product_id AND b.day BETWEEN a.day - 6 AND a.day\nGROUP BY a.product_id, a.day',
       '-- A running total for each day of a calendar\nSELECT c.day, SUM(s.units) AS units_so_far\nFROM shop.calendar AS c\nLEFT JOIN shop.daily_sales AS s ON s.day <= c.day\nGROUP BY c.day',
     ],
-    limits:
-      '`COUNT(DISTINCT …)`, a span of `INTERVAL 3 MONTH` (unless `DATE_TRUNC` makes both sides months), a span over floats and a length that is no literal have no such window, and are left to bins. So is a join that keeps the unmatched rows of the aggregated side. A key of type `FLOAT64` must be known as one, or the query does not compile. A sum needs its type, as the parts are added up in a wider one, and a sum of floats may differ in its last digits. Without a key, one worker slides the window over all distinct times.',
+    limits: [
+      '`COUNT(DISTINCT …)`, a span of `INTERVAL 3 MONTH` (unless `DATE_TRUNC` makes both sides months), a span over floats and a length that is no literal have no such window, and are left to bins.',
+      'So is a join that keeps the unmatched rows of the aggregated side.',
+      'A key of type `FLOAT64` must be known as one, or the query does not compile.',
+      'A sum needs its type, as the parts are added up in a wider one, and a sum of floats may differ in its last digits.',
+      'Without a key, one worker slides the window over all distinct times.',
+    ],
   },
   searchesJoins: true,
   sites: rollingJoinsIn,

@@ -32,7 +32,7 @@ export const dropUnusedJoin: MajorRewrite<UnusedJoin, UnusedJoin> = {
     finds:
       'No column of the joined input is read, or only by columns of a CTE or subquery that nothing reads. The join goes, with those columns. The result is kept where repeated rows change nothing, as under `DISTINCT`. Otherwise the rewrite says what it assumes about the matches of a row.',
     examples: ['SELECT DISTINCT o.id, o.total\nFROM shop.orders AS o\nLEFT JOIN shop.customers AS c ON c.id = o.customer_id'],
-    limits: "Without the tables' columns, a name with no alias before it may be the joined table's, so the join stays.",
+    limits: ["Without the tables' columns, a name with no alias before it may be the joined table's, so the join stays."],
   },
   sites: (semantics) =>
     semantics.selects.flatMap((scope) => scope.joins.flatMap((join) => unusedJoinAt(semantics, scope, join) ?? [])),

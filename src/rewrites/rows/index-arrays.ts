@@ -33,7 +33,7 @@ export const indexArrays: MajorRewrite<Zip, Zip> = {
     examples: [
       "SELECT part, next_part\nFROM (SELECT SPLIT(page, '/') AS parts FROM shop.clicks)\nCROSS JOIN UNNEST(parts) AS part WITH OFFSET AS i\nCROSS JOIN UNNEST(parts) AS next_part WITH OFFSET AS j\nWHERE j = i + 1",
     ],
-    limits: 'It leaves a `RIGHT` or `FULL JOIN` of arrays alone, and a `USING` whose columns a `*` reads.',
+    limits: ['It leaves a `RIGHT` or `FULL JOIN` of arrays alone, and a `USING` whose columns a `*` reads.'],
   },
   sites: zipsIn,
   plan(semantics, zip) {

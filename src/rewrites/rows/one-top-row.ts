@@ -28,8 +28,10 @@ export const oneTopRow: MajorRewrite<Run, Run> = {
     examples: [
       'SELECT\n  customer_id,\n  ARRAY_AGG(o ORDER BY ordered_at DESC LIMIT 1)[OFFSET(0)].id AS last_order,\n  ARRAY_AGG(o ORDER BY ordered_at DESC LIMIT 1)[OFFSET(0)].total\nFROM shop.orders AS o\nGROUP BY customer_id',
     ],
-    limits:
-      'With `IGNORE NULLS` each column may come from another row, so those stay. Columns that stand apart are not moved, and `HAVING`, `QUALIFY` and `ORDER BY` may not name the merged ones.',
+    limits: [
+      'With `IGNORE NULLS` each column may come from another row, so those stay.',
+      'Columns that stand apart are not moved, and `HAVING`, `QUALIFY` and `ORDER BY` may not name the merged ones.',
+    ],
   },
   sites(semantics) {
     const bySelect = new Map<Select, Column[]>();

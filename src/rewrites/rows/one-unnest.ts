@@ -41,8 +41,10 @@ export const oneUnnest: MajorRewrite<Lookups, Lookups> = {
     examples: [
       "SELECT\n  (SELECT part FROM UNNEST(parts) AS part WHERE STARTS_WITH(part, 'source=')) AS source,\n  (SELECT part FROM UNNEST(parts) AS part WHERE STARTS_WITH(part, 'medium=')) AS medium,\n  (SELECT COUNT(*) FROM UNNEST(parts) AS part WHERE part = '') AS blanks\nFROM (SELECT SPLIT(page, '&') AS parts FROM shop.clicks)",
     ],
-    limits:
-      'It takes subqueries with a `WHERE` and no order, whose value is plain or one `SUM`, `COUNT`, `MIN`, `MAX`, `LOGICAL_OR` or `LOGICAL_AND`. It saves no bytes, and its gain in slot time has not been measured: compare the two forms.',
+    limits: [
+      'It takes subqueries with a `WHERE` and no order, whose value is plain or one `SUM`, `COUNT`, `MIN`, `MAX`, `LOGICAL_OR` or `LOGICAL_AND`.',
+      'It saves no bytes, and its gain in slot time has not been measured: compare the two forms.',
+    ],
   },
   sites(semantics) {
     const byArray = new Map<string, (Lookup & { scope: SelectScope })[]>();

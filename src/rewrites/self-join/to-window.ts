@@ -30,8 +30,12 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
       '-- Totals of some of the rows\nSELECT c.*, big.usual\nFROM shop.customers AS c\nLEFT JOIN (SELECT region, AVG(spent) AS usual FROM shop.customers WHERE spent > 100 GROUP BY region) AS big USING (region)',
       '-- The day before\nSELECT s.product_id, s.day, s.units - y.units AS growth\nFROM shop.daily_sales AS s\nLEFT JOIN shop.daily_sales AS y ON y.product_id = s.product_id AND y.day = DATE_SUB(s.day, INTERVAL 1 DAY)',
     ],
-    limits:
-      'Totals must be grouped straight from the joined table or CTE, by aggregates such as `SUM`, `MAX` or `COUNT(DISTINCT …)`. Totals and neighbours save a read and a shuffle, and few pairs. Where the join goes altogether, a neighbour assumes that no two rows share its key and position, and computed columns always assume that no two share the key, unless a `GROUP BY` or `ROW_NUMBER` shows it. No window is partitioned by a float, so without metadata a `FLOAT64` key does not compile.',
+    limits: [
+      'Totals must be grouped straight from the joined table or CTE, by aggregates such as `SUM`, `MAX` or `COUNT(DISTINCT …)`.',
+      'Totals and neighbours save a read and a shuffle, and few pairs.',
+      'Where the join goes altogether, a neighbour assumes that no two rows share its key and position, and computed columns always assume that no two share the key, unless a `GROUP BY` or `ROW_NUMBER` shows it.',
+      'No window is partitioned by a float, so without metadata a `FLOAT64` key does not compile.',
+    ],
   },
   searchesJoins: true,
   sites: (semantics, selects) => [

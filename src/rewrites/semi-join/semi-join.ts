@@ -36,8 +36,12 @@ export const semiJoin: MajorRewrite<FilteringJoin, Plan> = {
       "-- Rows with a match\nSELECT DISTINCT s.ip\nFROM shop.sessions AS s\nJOIN shop.clicks AS c ON c.customer_id = s.customer_id\nWHERE c.page = '/checkout'",
       '-- Rows without one, on more than a key\nSELECT s.id, s.fee\nFROM shop.subscriptions AS s\nLEFT JOIN shop.subscriptions AS t ON t.customer_id = s.customer_id AND t.id != s.id\nWHERE t.customer_id IS NULL',
     ],
-    limits:
-      'BigQuery runs a correlated subquery only where an equality ties it to the query, so the join needs one. `EXISTS` is refused before a `RIGHT` or `FULL` join and inside parentheses. It gains nothing where a row has one match at most. Where a sum or a count depends on the repeats, aggregate first instead.',
+    limits: [
+      'BigQuery runs a correlated subquery only where an equality ties it to the query, so the join needs one.',
+      '`EXISTS` is refused before a `RIGHT` or `FULL` join and inside parentheses.',
+      'It gains nothing where a row has one match at most.',
+      'Where a sum or a count depends on the repeats, aggregate first instead.',
+    ],
   },
   searchesJoins: true,
   sites: (semantics, selects) => semiJoinsIn(semantics, selects).filter(({ input }) => !isGroupedAlready(semantics, input)),
