@@ -36,8 +36,12 @@ export function unknownRules(script: Script): (Report & { rule: string; severity
     });
 }
 
-function directivesIn({ text, comments }: Script): Directive[] {
-  return text.includes('bqopt-ignore') ? comments.flatMap((comment) => directiveIn(text, comment) ?? []) : [];
+export function mayHaveDirectives({ text }: Script): boolean {
+  return text.includes('bqopt-ignore');
+}
+
+function directivesIn(script: Script): Directive[] {
+  return mayHaveDirectives(script) ? script.comments.flatMap((comment) => directiveIn(script.text, comment) ?? []) : [];
 }
 
 /** Adds the comment that silences a rule at an offset, or without one in the whole file. */

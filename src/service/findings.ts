@@ -7,7 +7,7 @@ import { Semantics, semanticsOf, type FileContext, type FanOuts } from '../seman
 import { DEFAULT_RULE_SETTINGS, type RuleSettings } from '../project/config';
 import { creatorsOf, MOST_STEPS } from '../rules/analysis/builders';
 import type { Report, Rule } from '../rules/rule';
-import { silencer, unknownRules } from '../rules/silence';
+import { mayHaveDirectives, silencer, unknownRules } from '../rules/silence';
 import { hasTemplate } from '../syntax/lexer';
 import { textOf } from '../syntax/range';
 import { placedOf } from '../semantics/hints';
@@ -66,9 +66,9 @@ export function findingsOf(
       .flatMap((unit) => (unit.problem ? [] : checkedOnce(reading, unit, context, rules, key)))
       .concat(unknownRules(reading));
   const own = [...script.units.flatMap((unit) => unread(script, unit)), ...findingsIn(script)];
-  // Of the other branches, only what lies in them is new. A comment in them silences it.
+  // Of the other branches, only what lies in them is new. A comment in them silences it, and may itself name no rule.
   const inOthers = script.otherReadings
-    .filter(({ isConstant }) => !isConstant)
+    .filter(({ isConstant }) => !isConstant || mayHaveDirectives(script))
     .flatMap(({ script: reading, isNew }) =>
       asConfigured(reading, findingsIn(reading).filter(isNew), settings).map((finding) => ({ ...finding, reading })),
     );
