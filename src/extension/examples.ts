@@ -7,7 +7,7 @@ import {
   type FileEvent,
   type LanguageClient,
 } from 'vscode-languageclient/node';
-import { applyAt, reveal } from './documents';
+import { applyAt } from './documents';
 
 /** The nearest bqopt.json wins, and `include` overrides a .sqlfluff, so no file of the user's changes what the tour shows. */
 const TOUR_CONFIG = '{ "include": ["**"] }\n';
@@ -21,9 +21,13 @@ export class Examples {
 
   /** Shows an example beside the tour, with its original text. Undo brings back what the user had made of it. */
   async show(name: string): Promise<void> {
-    const document = await vscode.workspace.openTextDocument(await this.copy(name));
+    const uri = await this.copy(name);
+    const visible = vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === uri.toString());
+    // A document that an extension loads first stays loaded for minutes after its tab closes, and so would its findings.
+    const viewColumn = visible?.viewColumn ?? vscode.ViewColumn.Beside;
+    await vscode.commands.executeCommand('vscode.open', uri, { viewColumn, preview: false });
+    const document = await vscode.workspace.openTextDocument(uri);
     const original = readFileSync(this.context.asAbsolutePath(path.join('examples', name)), 'utf8');
-    await reveal(document, undefined, vscode.ViewColumn.Beside);
     if (document.getText() === original) return;
     const range = new vscode.Range(0, 0, document.lineCount, 0);
     if (await applyAt({ uri: document.uri.toString(), version: document.version, range }, original)) await document.save();
