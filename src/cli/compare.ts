@@ -9,7 +9,7 @@ import { print, toJson } from './output';
 import type { PlanFlags } from './plan';
 
 export async function compareCommand(before: string, after: string, flags: PlanFlags): Promise<void> {
-  const comparison = await (await optimizerFor(flags)).compare([before, after].map(savedJobsAt), 'as-given');
+  const comparison = await (await optimizerFor(flags)).jobs.compare([before, after].map(savedJobsAt), 'as-given');
   if (flags.format === 'html') print(await standalonePage({ kind: 'comparison', comparison }));
   else print(flags.format === 'json' ? toJson(asJson(comparison)) : asText(comparison));
 }

@@ -19,7 +19,7 @@ export async function planCommand(names: string[], flags: PlanFlags & Partial<Co
   const references = names.flatMap((name) => referenceOf(name, flags.project) ?? []);
   if (references[0]) optimizer.connect(connectionOf({ ...flags, project: references[0].project }));
   const saved = names.filter((name) => !referenceOf(name, flags.project)).map(savedJobsAt);
-  const jobs = await optimizer.explain(saved, references, undefined, () => (process.exitCode = EXIT.failure));
+  const jobs = await optimizer.jobs.explain(saved, references, undefined, () => (process.exitCode = EXIT.failure));
   const [only, another] = jobs;
   if (flags.format === 'html') print(await standalonePage({ kind: 'jobs', jobs }));
   else if (flags.format === 'json') print(toJson(only && !another ? jobAsJson(only) : jobs.map(jobAsJson)));

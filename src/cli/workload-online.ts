@@ -11,7 +11,7 @@ import { EXIT, print } from './output';
 import type { Progress } from './progress';
 import { AS_FLAGS } from './spelling';
 
-type JobSink = Parameters<Optimizer['listJobs']>[1];
+type JobSink = Parameters<Optimizer['jobs']['list']>[1];
 
 export interface OnlineFlags extends CommonFlags, Partial<Connection> {
   days?: number;
@@ -30,7 +30,7 @@ export function printJobsQuery(flags: OnlineFlags, periods: Periods): void {
   requireValidNames({ project: project === '' ? undefined : project, location });
   const period =
     (periods.period.startMs ?? periods.period.endMs) === undefined ? undefined : spanOf(flags.days, periods, AS_FLAGS);
-  print(new Optimizer().jobsQuery({ project, location, days, period, isSummed: summarize }));
+  print(new Optimizer().jobs.exportQuery({ project, location, days, period, isSummed: summarize }));
 }
 
 /** Lists a project's jobs, or with `--summarize` sums them with a billed query. Returns the periods that were read. */
@@ -61,7 +61,7 @@ function list(optimizer: Optimizer, period: Period, sink: JobSink, { signal, sho
       say('This project seems too large to list. Use fewer --days, or add --summarize to see what a summary would cost.');
     hasSuggested ||= isTooLarge;
   };
-  return optimizer.listJobs(period, sink, { onProgress, signal });
+  return optimizer.jobs.list(period, sink, { onProgress, signal });
 }
 
 async function summarize(
@@ -71,7 +71,7 @@ async function summarize(
   sink: JobSink,
   { signal, show, say }: Progress,
 ): Promise<Listing> {
-  const offer = await optimizer.offerSummary(period, signal);
+  const offer = await optimizer.jobs.offerSummary(period, signal);
   const estimate = `The summary query for ${offer.location} reads at most ${formatPriced(offer.estimatedBytes, pricePerTib)}`;
   if (maxBytes === undefined || maxBytes < offer.estimatedBytes)
     throw new InputError(
@@ -80,7 +80,7 @@ async function summarize(
   say(`${estimate}. BigQuery stops it at ${formatPriced(maxBytes, pricePerTib)} billed. On a reservation it uses slots instead.`);
   show('Running the summary query');
   const onProgress = ({ share }: ListingProgress): void => show(`Reading the summary: ${formatShare(share)}`);
-  return optimizer.runSummary({ ...offer, maxBytes }, sink, { onProgress, signal }).catch((error: unknown) => {
+  return optimizer.jobs.runSummary({ ...offer, maxBytes }, sink, { onProgress, signal }).catch((error: unknown) => {
     // The error says how to stop a job that could not be cancelled.
     if (signal.aborted && error instanceof InputError) say(error.message);
     throw error;

@@ -41,12 +41,12 @@ export function serveJobs(editor: Editor, optimizer: Optimizer, serve: Serve): v
     group: query.group,
     ...(await history.report(query, { onStep: stepTeller(), signal })),
   }));
-  serve(protocol.jobsQueryRequest, (scope) => optimizer.jobsQuery(scope));
+  serve(protocol.jobsQueryRequest, (scope) => optimizer.jobs.exportQuery(scope));
   serve(protocol.listPeriodRequest, (period, signal) =>
-    history.load((sink) => optimizer.listJobs(period, sink, listingOptions(signal))),
+    history.load((sink) => optimizer.jobs.list(period, sink, listingOptions(signal))),
   );
-  serve(protocol.summaryOfferRequest, (period, signal) => optimizer.offerSummary(period, signal));
+  serve(protocol.summaryOfferRequest, (period, signal) => optimizer.jobs.offerSummary(period, signal));
   serve(protocol.summaryRequest, (offer, signal) =>
-    history.load((sink) => optimizer.runSummary(offer, sink, listingOptions(signal))),
+    history.load((sink) => optimizer.jobs.runSummary(offer, sink, listingOptions(signal))),
   );
 }

@@ -72,21 +72,21 @@ export function serveRequests(
     return { kind: 'estimate' as const, uri, report: await documents.require(uri).file.estimateReport(signal) };
   });
 
-  serve(protocol.planRequest, async ({ sources }) => ({ kind: 'jobs' as const, jobs: await optimizer.explain(sources) }));
+  serve(protocol.planRequest, async ({ sources }) => ({ kind: 'jobs' as const, jobs: await optimizer.jobs.explain(sources) }));
   serve(online.jobByIdRequest, async (job, signal) => ({
     kind: 'jobs' as const,
-    jobs: await optimizer.explain([], [job], signal),
+    jobs: await optimizer.jobs.explain([], [job], signal),
   }));
   serveJobs(editor, optimizer, serve);
   serve(protocol.compareRequest, async ({ sources }) => {
-    return { kind: 'comparison' as const, comparison: await optimizer.compare(sources, 'by-age') };
+    return { kind: 'comparison' as const, comparison: await optimizer.jobs.compare(sources, 'by-age') };
   });
   editor.onRequest(protocol.addPlacesRequest, ({ view }) => {
-    if (view.kind === 'jobs') return { ...view, jobs: view.jobs.map((job) => optimizer.withPlaces(job)) };
+    if (view.kind === 'jobs') return { ...view, jobs: view.jobs.map((job) => optimizer.jobs.withPlaces(job)) };
     const { before, after } = view.comparison;
     return {
       ...view,
-      comparison: { ...view.comparison, before: optimizer.withPlaces(before), after: optimizer.withPlaces(after) },
+      comparison: { ...view.comparison, before: optimizer.jobs.withPlaces(before), after: optimizer.jobs.withPlaces(after) },
     };
   });
   editor.onRequest(protocol.locateRequest, ({ sql, places, visible }): protocol.DocumentPlace[] => {

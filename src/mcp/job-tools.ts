@@ -77,7 +77,7 @@ export function addJobTools(tools: Tools): void {
       if (saved.length + references.length === 0 && problems.length > 0) throw new InputError(problems.join('\n'));
       problems.forEach(say);
       if (saved.length + references.length === 0) throw new InputError("Give a job's file in `jobs`, or its JSON in `json`.");
-      const reports = await optimizer.explain(saved, references, signal);
+      const reports = await optimizer.jobs.explain(saved, references, signal);
       return {
         ...(reports.length > 1 && { count: reports.length, total: totalOfJobs(reports) }),
         ...fitted({ jobs: reports.map(jobForAgent) }, limit, { mostText: MOST_SQL }),
@@ -138,7 +138,7 @@ function savedJobsOf(files: string[], json: string | undefined, problems: string
 }
 
 async function listInto(
-  sink: Parameters<Call['optimizer']['listJobs']>[1],
+  sink: Parameters<Call['optimizer']['jobs']['list']>[1],
   { optimizer, connect, signal }: Call,
   project: string | undefined,
   days: number | undefined,
@@ -146,7 +146,7 @@ async function listInto(
 ): Promise<Periods & { notes: string[] }> {
   const span = spanOf(days, periods, AS_ARGUMENTS);
   connect(project);
-  return periodsListed(await optimizer.listJobs(span, sink, { signal }), span, periods);
+  return periodsListed(await optimizer.jobs.list(span, sink, { signal }), span, periods);
 }
 
 /** With the SQL that its lines refer to. Lists are ranked, since only their first items are returned. */

@@ -23,7 +23,7 @@ const MOST_PROBLEMS = 20;
 /** Enough to hold a header, and the rows that show how dates are written. */
 const HEAD_LENGTH = 100_000;
 
-export interface Reading {
+export interface ReadOptions {
   /** Told of the rows and files that were skipped, once all is read. */
   onProblem?: (message: string) => void;
   /** Called if a path or a job that was asked for by name cannot be had at all. `onProblem` says why. */
@@ -34,14 +34,14 @@ export interface Reading {
 }
 
 /** Gives every job in some files, folders or texts to `sink`. Throws an `InputError` if there is none, or the signal's reason. */
-export function streamJobs(inputs: SavedJobs[], sink: JobSink, reading: Reading = {}): Promise<void> {
-  return readAll(inputs, (found) => sendTo(sink, found), reading);
+export function streamJobs(inputs: SavedJobs[], sink: JobSink, options: ReadOptions = {}): Promise<void> {
+  return readAll(inputs, (found) => sendTo(sink, found), options);
 }
 
 /** The top-level jobs with their plans, each script with the children found among them. */
 export async function wholeJobsIn(
   inputs: SavedJobs[],
-  { onProblem, onMissing }: Pick<Reading, 'onProblem' | 'onMissing'> = {},
+  { onProblem, onMissing }: Pick<ReadOptions, 'onProblem' | 'onMissing'> = {},
 ): Promise<Job[]> {
   const jobs: Job[] = [];
   const stop = new AbortController();
@@ -61,7 +61,7 @@ export async function wholeJobsIn(
 async function readAll(
   given: SavedJobs[],
   take: (job: FoundJob) => void,
-  { onProblem, onMissing, onProgress, signal }: Reading,
+  { onProblem, onMissing, onProgress, signal }: ReadOptions,
 ): Promise<void> {
   const problems: string[] = [];
   const inputs = await filesOf(given, (problem) => {

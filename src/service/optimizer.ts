@@ -1,29 +1,19 @@
 import { EventEmitter } from 'node:events';
 import path from 'node:path';
-import type { Api } from '../bigquery/api';
 import type { ComparisonOffer } from '../bigquery/compare/offer';
 import { comparisonResultOf, type RewriteComparison } from '../bigquery/compare/result';
 import { runComparison } from '../bigquery/compare/run';
 import { DryRunBatch } from '../bigquery/dry-run-batch';
-import { wholeJob } from '../bigquery/jobs';
-import { exportQuery, summaryQuery, type JobsScope } from '../bigquery/jobs-queries';
-import { listPeriod, type Listing, type ListingOptions } from '../bigquery/period-jobs';
 import { BigQueryError } from '../bigquery/problems';
 import { useProxy } from '../bigquery/proxy';
-import { offerSummary, runSummary, type SummaryOffer } from '../bigquery/summary';
 import type { Tuning } from '../bigquery/tune/choice';
 import { tunedEdit } from '../bigquery/tune/tried';
 import { runTuning, type TuningOffer } from '../bigquery/tuning';
 import { NO_TABLES, type Catalog } from '../catalog/metadata';
 import type { Connection } from '../format/connection';
 import { InputError } from '../format/input-error';
-import type { JobReference } from '../format/job-id';
-import type { Comparison } from '../jobs/compare';
 import type { SqlChecker } from '../jobs/findings/finding';
-import type { Job, JobSink } from '../jobs/job';
 import type { SqlPlace } from '../jobs/places/place';
-import type { JobReport } from '../jobs/report';
-import { withPlaces } from '../jobs/saved-report';
 import type { Range } from '../syntax/range';
 import { readSqlText, sqlFilesIn } from '../project/files';
 import { catalogIn, NO_PROJECT, type ProjectContext } from '../project/projects';
@@ -31,12 +21,11 @@ import { loadCatalog, pulledTablesAround, pulledTablesIn } from '../project/tabl
 import { turnOffRule } from '../project/turn-off';
 import { readScript } from '../semantics/script';
 import type { Edit } from '../syntax/edit';
-import type { Period } from '../workload/report';
 import { checkQuery } from './check-query';
-import { wholeJobsIn, type Reading } from './job-files';
-import { JobViews } from './job-views';
+import { JobHistory } from './job-history';
 import { sqlCheckerFor } from './job-sql';
-import { comparisonOf, jobsFromAny, reportsOf, type SavedJobs } from './plans';
+import { Jobs } from './jobs';
+import type { SavedJobs } from './plans';
 import { pullDatasets, type Pull } from './pull';
 import { Link, Session, type OptimizerEvents } from './session';
 import type { Settings } from './settings';
@@ -62,15 +51,14 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   readonly workloads = new Workloads(this.session, (file, folders) =>
     this.contextOf(file, this.session.settings.root ? 'warn' : 'throw', folders),
   );
-  readonly history = new JobViews(this.session, this.workloads, (saved) => this.sqlCheckerNear(saved));
+  readonly history = new JobHistory(this.session, this.workloads, (saved) => this.sqlCheckerNear(saved));
+  readonly jobs = new Jobs(this.session, this.history, (saved) => this.sqlCheckerNear(saved));
   private readonly openFiles = new Map<SqlFile, Source>();
   private readonly supplied = new Map<string, string>();
   /** What the command line was given. */
   private named: string[] = [];
   /** By `bqopt.json`. The user is told each time that one goes wrong, and not for each file under it. */
   private readonly configProblems = new Map<string | undefined, string | undefined>();
-  private readonly reading: Reading = { onProblem: (message) => this.emit('warning', message) };
-  private billedWork: Promise<unknown> = Promise.resolve();
 
   constructor(settings?: Settings) {
     super();
@@ -153,7 +141,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   /** Stops all calls at once, and resolves when no billed job is left running. */
   async disconnect(): Promise<void> {
     this.session.useLink(undefined);
-    await this.billedWork;
+    await this.session.billedWork;
   }
 
   /** A text in an editor. It has no findings until its project has been read, which `changed` announces. */
@@ -229,39 +217,6 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     return checkQuery(first, second, this.session.catalog);
   }
 
-  /**
-   * One report for each top-level job, the most expensive first. The jobs count as past runs from then on. A path or an id
-   * that fails is a warning and a call of `onMissing`, unless no job is left.
-   */
-  async explain(
-    saved: SavedJobs[],
-    references: JobReference[] = [],
-    signal?: AbortSignal,
-    onMissing?: () => void,
-  ): Promise<JobReport[]> {
-    const fetch = async (reference: JobReference): Promise<Job> => {
-      const [{ api }, stop] = this.session.online(signal);
-      return wholeJob(api, reference, stop);
-    };
-    const reading = { ...this.reading, onMissing };
-    const sources = [
-      ...(saved.length > 0 ? [wholeJobsIn(saved, reading)] : []),
-      ...references.map((reference) => fetch(reference).then((job) => [job])),
-    ];
-    const jobs = await jobsFromAny(sources, reading);
-    await this.history.remember(jobs, saved);
-    return reportsOf(jobs, this.session.settings.prices, await this.sqlCheckerNear(saved), reading.onProblem);
-  }
-
-  async compare(saved: SavedJobs[], order: 'as-given' | 'by-age'): Promise<Comparison> {
-    return comparisonOf(saved, order, this.session.settings.prices, this.reading, await this.sqlCheckerNear(saved));
-  }
-
-  /** For a report in a panel that version 0.2.0 saved. */
-  withPlaces(report: JobReport): JobReport {
-    return withPlaces(report, this.session.catalog);
-  }
-
   /** Places of a job's SQL in the open file that best holds it. Visible files come before the others, and saved before untitled. */
   locate(sql: string, places: SqlPlace[], visible: SqlFile[]): { file: SqlFile; ranges: Range[] } | undefined {
     const rankOf = (file: SqlFile, path: string | undefined): number =>
@@ -284,7 +239,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     this.session.requireNoTuning();
     this.session.isTuning = true;
     try {
-      return await this.spend(signal, (api, stop) => runTuning(api, offer, onStep, stop));
+      return await this.session.spend(signal, (api, stop) => runTuning(api, offer, onStep, stop));
     } finally {
       this.session.isTuning = false;
     }
@@ -297,41 +252,8 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
 
   /** Runs the comparison that the user agreed to. One that fails or is cancelled has a result too. */
   async compareRewrite(offer: ComparisonOffer, onStep: (step: string) => void, signal: AbortSignal): Promise<RewriteComparison> {
-    const outcome = await this.spend(signal, (api, stop) => runComparison(api, offer, onStep, stop));
+    const outcome = await this.session.spend(signal, (api, stop) => runComparison(api, offer, onStep, stop));
     return comparisonResultOf(offer, outcome, this.session.settings.prices);
-  }
-
-  /** All users' jobs in a period, which is free. */
-  listJobs(period: Period, sink: JobSink, options: ListingOptions = {}): Promise<Listing> {
-    const [{ api }, signal] = this.session.online(options.signal);
-    return listPeriod(api, period, sink, { ...options, signal });
-  }
-
-  /** SQL that exports the same, or its daily sums. */
-  jobsQuery({ days, period, isSummed, ...scope }: JobsScope & { days: number; period?: Period; isSummed?: boolean }): string {
-    return (isSummed ? summaryQuery : exportQuery)(scope, period ?? days);
-  }
-
-  /** For a project too large to list: what it would cost to sum a period's jobs in BigQuery. */
-  offerSummary(period: Period, signal?: AbortSignal): Promise<SummaryOffer> {
-    const [{ api }, stop] = this.session.online(signal);
-    return offerSummary(api, period, stop);
-  }
-
-  /** Runs the summary query that the user agreed to. */
-  runSummary(offer: SummaryOffer, sink: JobSink, { onProgress, signal }: ListingOptions = {}): Promise<Listing> {
-    return this.spend(signal, (api, stop) => runSummary(api, offer, sink, { onProgress, signal: stop }));
-  }
-
-  /** Nothing else spends money. */
-  private spend<Result>(
-    signal: AbortSignal | undefined,
-    work: (api: Api, stop: AbortSignal) => Promise<Result>,
-  ): Promise<Result> {
-    const [{ api }, stop] = this.session.online(signal);
-    const running = work(api, stop);
-    this.billedWork = Promise.allSettled([this.billedWork, running]);
-    return running;
   }
 
   /** An open file's unsaved text counts, and not the disk's. */

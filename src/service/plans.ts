@@ -7,13 +7,13 @@ import { rankedBy } from '../format/collections';
 import type { SqlChecker } from '../jobs/findings/finding';
 import type { Job } from '../jobs/job';
 import { reportOf, type JobReport } from '../jobs/report';
-import { wholeJobsIn, type Reading } from './job-files';
+import { wholeJobsIn, type ReadOptions } from './job-files';
 
 /** Jobs in a file, a folder or a text. `name` is what a message calls them. */
 export type SavedJobs = { name: string } & ({ path: string } | { text: string });
 
 /** The jobs of the sources that succeed. Throws the first failure if none does. */
-export async function jobsFromAny(sources: Promise<Job[]>[], { onProblem, onMissing }: Reading): Promise<Job[]> {
+export async function jobsFromAny(sources: Promise<Job[]>[], { onProblem, onMissing }: ReadOptions): Promise<Job[]> {
   const outcomes = await Promise.allSettled(sources);
   const jobs = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : []));
   const problems = new Set<string>();
@@ -68,10 +68,10 @@ export async function comparisonOf(
   saved: SavedJobs[],
   order: 'as-given' | 'by-age',
   prices: Prices,
-  reading: Reading,
+  options: ReadOptions,
   checkSql: SqlChecker,
 ): Promise<Comparison> {
-  const reports = await Promise.all(saved.map((jobs) => soleReportOf(jobs, prices, reading, checkSql)));
+  const reports = await Promise.all(saved.map((jobs) => soleReportOf(jobs, prices, options, checkSql)));
   if (order === 'by-age') reports.sort((first, second) => (first.startMs ?? 0) - (second.startMs ?? 0));
   const [before, after, another] = reports;
   if (!before || !after || another) throw new InputError('Choose two job files to compare.');
@@ -79,8 +79,8 @@ export async function comparisonOf(
 }
 
 /** The one job in a file. A script and its children are one. */
-async function soleReportOf(saved: SavedJobs, prices: Prices, reading: Reading, checkSql: SqlChecker): Promise<JobReport> {
-  const [report, ...others] = reportsOf(await wholeJobsIn([saved], reading), prices, checkSql, reading.onProblem);
+async function soleReportOf(saved: SavedJobs, prices: Prices, options: ReadOptions, checkSql: SqlChecker): Promise<JobReport> {
+  const [report, ...others] = reportsOf(await wholeJobsIn([saved], options), prices, checkSql, options.onProblem);
   if (!report || others.length > 0)
     throw new InputError(`${saved.name} holds ${counted(others.length + 1, 'job')}, and a comparison takes one from each file.`);
   return report;

@@ -56,6 +56,8 @@ export class Session {
   /** The only way to BigQuery. */
   link?: Link;
   isTuning = false;
+  /** Resolves when all the billed work that has been started has ended. */
+  billedWork: Promise<unknown> = Promise.resolve();
   readonly pastRuns: PastRuns;
   private saved: Catalog = NO_TABLES;
   private pause?: NodeJS.Timeout;
@@ -94,6 +96,14 @@ export class Session {
     const { link } = this;
     if (!link) throw new InputError('This needs BigQuery. Run "BigQuery Optimizer: Connect to BigQuery" first.');
     return [link, signal ? AbortSignal.any([signal, link.ending.signal]) : link.ending.signal];
+  }
+
+  /** Runs work that is billed. All such work starts here, so that disconnecting can wait for it to end. */
+  spend<Result>(signal: AbortSignal | undefined, work: (api: Api, stop: AbortSignal) => Promise<Result>): Promise<Result> {
+    const [{ api }, stop] = this.online(signal);
+    const running = work(api, stop);
+    this.billedWork = Promise.allSettled([this.billedWork, running]);
+    return running;
   }
 
   /** Two runs would bill twice, and take each other's slots, which spoils the timings of both. */

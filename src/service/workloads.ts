@@ -12,7 +12,7 @@ import { fixFirstOf } from '../workload/sources/fix-first';
 import { bestOf, lineOf, type Place } from '../workload/sources/place';
 import { withShortTitles } from '../workload/sources/titles';
 import { comparisonOf, spanOf, summarize } from '../workload/summarize';
-import { streamJobs, type Reading } from './job-files';
+import { streamJobs, type ReadOptions } from './job-files';
 import type { SavedJobs } from './plans';
 import type { Session } from './session';
 import { checkGroups, projectOf } from './workload-checks';
@@ -42,8 +42,8 @@ export class Workloads {
   ) {}
 
   /** Exports, job lists and audit logs. With none, an empty history to `add` to. */
-  async read(inputs: SavedJobs[], reading: Reading = {}, history = new History()): Promise<History> {
-    if (inputs.length > 0) await streamJobs(inputs, history.add, reading);
+  async read(inputs: SavedJobs[], options: ReadOptions = {}, history = new History()): Promise<History> {
+    if (inputs.length > 0) await streamJobs(inputs, history.add, options);
     return history;
   }
 

@@ -33,7 +33,7 @@ export interface Progress {
 }
 
 /** The editor's history of jobs: its storage, its list, its reports and its plans. */
-export class JobViews {
+export class JobHistory {
   /** The files of the last report, so that another period need not read them again. */
   private lastRead?: { files: string; history: History; version: number; problems: string[] };
   /** The jobs that were last listed or summed, until their report is made. */
