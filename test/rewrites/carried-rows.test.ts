@@ -69,6 +69,12 @@ describe('Self-joins whose rows carry their partners', () => {
   });
   itRewritesAlike('computes columns without the join', selfJoinToWindow, columns, { count: 100, floor: 0.9, kinds: ['case'] });
 
+  it('refuses where another branch of a template has a star, which would show the array', () => {
+    const sql = `SELECT {% if x %} a.id {% else %} a.* {% endif %}, c FROM d.a AS a
+JOIN (SELECT id, v + 1 AS c FROM d.a) AS m ON m.id = a.id`;
+    assert.throws(() => rewriteText(selfJoinToWindow, sql), /A template decides what a `\*` reads/);
+  });
+
   it('assumes that the key is unique, unless the SQL shows it', () => {
     const over = (source) => `WITH t AS (${source}) SELECT t.v, m.c FROM t JOIN (SELECT id, v + 1 AS c FROM t) AS m USING (id)`;
     assert.deepEqual(rewriteText(selfJoinToWindow, over('SELECT id, v FROM d.a')).assumes, ['No two rows of `t` share `id`.']);

@@ -81,12 +81,14 @@ export function editsHiding(
   writer: Writer,
   { scope, join }: Pick<Pairing, 'scope'> & { join: { node: Range } },
   columns: string[],
-  stars = starsOf(scope.node).filter(({ qualifier }) => !qualifier),
+  given?: Star[],
 ): Edit[] {
+  const stars = given ?? starsOf(scope.node).filter(({ qualifier }) => !qualifier);
   const select = scope.node;
   const list: Range = { start: select.start, end: select.from?.start ?? 0 };
-  const hidesStar = tagsIn(semantics, list).some((tag) =>
-    /(^|[\s,}])(\*\s*(,|\{|$)|except\s*\(|replace\s*\(.*\bas\b)/i.test(tag),
+  // Stars are given where the columns are added to one of the user's inputs, so that an `a.*` shows them too.
+  const hidesStar = tagsIn(semantics, list).some(
+    (tag) => /(^|[\s,}])(\*\s*(,|\{|$)|except\s*\(|replace\s*\(.*\bas\b)/i.test(tag) || (given && /\.\s*\*/.test(tag)),
   );
   const isVaried = (star: Star): boolean =>
     tagsIn(semantics, star).length > 0 || tagsBetween(semantics, select, join.node).length > 0;
