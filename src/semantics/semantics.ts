@@ -1,7 +1,7 @@
 import { addTo, memoized, once } from '../format/collections';
 import { excerpt, formatBytes } from '../format/figures';
 import { atomsOf } from '../syntax/predicates';
-import { RangeSet, startingIn, type Range } from '../syntax/range';
+import { contains, RangeSet, startingIn, type Range } from '../syntax/range';
 import { modelNamedBy } from '../syntax/template/model';
 import type { Call, Cte, Node, Query, Select, Star, TableName } from '../syntax/tree';
 import { findAll, walk } from '../syntax/walk';
@@ -196,24 +196,30 @@ export class Semantics extends StatementIndex {
   }
 
   /** Whether a template may add to a part, or to its conditions, what the rules cannot see. */
-  isObscured(range: Range, scope?: Scope): boolean {
+  isObscured(range: Range, scope?: Scope, subject = range): boolean {
     const { tags, branches, isTemplate } = this.script;
     if (!isTemplate) return false;
     const within = { start: range.start, end: this.tokenAt(range.end).start };
-    // No rendering has both the branch that the part begins in and another of the same block.
+    // No rendering has both the branch that the subject begins in and another of the same block.
     const isAlternative = (tag: Range): boolean =>
-      branches.some((own) => own.start < range.start && range.start < own.end && own.end <= tag.start && tag.end < own.block.end);
+      branches.some(
+        (own) =>
+          own.start < subject.start &&
+          subject.start < own.end &&
+          contains(own.block, tag) &&
+          (tag.start <= own.start || own.end <= tag.start),
+      );
     const mayHide = (tag: Range): boolean => !hidesNothing(this.textOf(tag)) && !isAlternative(tag);
     if (startingIn(tags, within, ({ start }) => start).some(mayHide)) return true;
     const conditions = scope ? [...scope.filters, ...scope.joins.flatMap(({ node }) => node.on ?? [])] : [];
     return conditions.flatMap(atomsOf).some(({ kind }) => kind === 'template');
   }
 
-  /** The same for the joins and filters of a scope, whatever its select list holds. */
-  hasObscuredFilters(scope: Scope): boolean {
+  /** The same for the joins and filters of a scope, whatever its select list holds. With a `subject`, in the renderings that have it. */
+  hasObscuredFilters(scope: Scope, subject?: Range): boolean {
     const { node } = scope;
     const last = node.kind === 'select' ? (node.where ?? node.from) : undefined;
-    return this.isObscured({ start: scope.inputs[0]?.node.start ?? node.start, end: (last ?? node).end }, scope);
+    return this.isObscured({ start: scope.inputs[0]?.node.start ?? node.start, end: (last ?? node).end }, scope, subject);
   }
 
   /** Whether nothing reads a part: it is in a CTE that is never named. */

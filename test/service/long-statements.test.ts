@@ -36,6 +36,24 @@ describe('The shortcuts for long statements', () => {
     );
   });
 
+  it('check a join in one branch of a FROM, which the other branches add nothing to', () => {
+    const [keyed, slow] = ['JOIN d.u AS c ON r.id = c.id', 'JOIN d.u AS c ON r.total < c.budget'];
+    for (const [branches, isFound] of [
+      [`${keyed} {% else %} ${slow} {% endif %}`, true],
+      [`${slow} {% else %} ${keyed} {% endif %}`, true],
+      [`${keyed} {% elif y %} ${slow} {% else %} ${keyed} {% endif %}`, true],
+      [`${keyed} {% else %} ${slow} {% endif %} {{ more_terms() }}`, false],
+    ]) {
+      const text = `SELECT r.id FROM d.t AS r {% if x %} ${branches}`;
+      const joins = findingsOf(readScript(text, SHOP), EVERY_RULE).filter(({ rule }) => rule === 'expensive-join');
+      assert.deepEqual(
+        joins.map(({ start }) => start),
+        isFound ? [text.indexOf(slow)] : [],
+        text,
+      );
+    }
+  });
+
   it('pass over only the branches that hold nothing but constants', () => {
     const isConstant = (branch) =>
       readScript(`SELECT id FROM d.t {% if x %} WHERE id > 0 {% else %} ${branch} {% endif %}`).otherReadings[0].isConstant;

@@ -62,7 +62,7 @@ function inScope(semantics: Semantics, scope: Scope): Report[] {
   let isTiedByKey: typeof isTied | undefined;
 
   const causeOf = (join: ScopedJoin): Cause | undefined => {
-    const isSeen = (): boolean => !semantics.hasObscuredFilters(scope);
+    const isSeen = (): boolean => !semantics.hasObscuredFilters(scope, isImplied(join) ? undefined : join.node);
     const after = firstFrom(large, join.middle, ({ index }) => index);
     const [first, second] = [large[after - 1], large[after]];
     const rolling = hasCalendar || !isTied(join) ? rollingCopiesOf(semantics, join) : undefined;
