@@ -37,7 +37,7 @@ function billOf({ tuning: { bytesBilled, knownBytes, isBillHidden, isReserved },
     perTiB === undefined || isReserved ? formatBytes(bytes) : formatPriced(bytes, perTiB);
   if (knownBytes === undefined) return `The trials billed ${isBillHidden ? 'at most ' : ''}${priced(bytesBilled)}.`;
   const unsettled = ` A job that was stopped, or that did not report its bytes, may add to that, up to the limit of ${priced(bytesBilled)}.`;
-  return `Staging and the trials billed ${priced(knownBytes)}${isReserved ? ' by their bytes, but ran on a reservation' : ''}.${isBillHidden ? unsettled : ''}`;
+  return `Staging and the trials billed ${priced(knownBytes)}${isReserved ? ' at on-demand prices, but ran on a reservation' : ''}.${isBillHidden ? unsettled : ''}`;
 }
 
 function Trials({ trials, best, buckets }: { trials: Trial[]; best?: number; buckets: number }): JSX.Element {
