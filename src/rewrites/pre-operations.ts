@@ -2,7 +2,7 @@ import { ownModelOf } from '../semantics/models/own-model';
 import type { Script } from '../semantics/script';
 import type { Semantics } from '../semantics/semantics';
 import { inserting, type Edit } from '../syntax/edit';
-import { textOf } from '../syntax/range';
+import { textOf, type Range } from '../syntax/range';
 import { sqlxBlock } from '../syntax/template/model';
 import type { Writer } from '../syntax/writer';
 
@@ -10,6 +10,13 @@ import type { Writer } from '../syntax/writer';
 export function takesPreOperations({ script }: Semantics): boolean {
   const model = ownModelOf(script);
   return model?.tool === 'dataform' && /^(table|incremental)$/.test(model.config.materialized ?? '');
+}
+
+/** Adds statements before those of a `pre_operations` block. The dashes would make a comment of SQL that follows on their line. */
+export function addingFirstOperation({ text }: Script, writer: Writer, block: Range, statements: string): Edit {
+  const start = text.indexOf('{', block.start) + 1;
+  const isLineEnd = /^[ \t]*[\r\n]/.test(text.slice(start, block.end));
+  return inserting(start, `\n${writer.indent(`${statements}\n---`)}${isLineEnd ? '' : '\n '}`);
 }
 
 /** Adds statements after those that a SQLX model has. */

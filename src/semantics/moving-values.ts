@@ -1,12 +1,14 @@
 import { unparenthesized } from '../syntax/predicates';
+import { contains } from '../syntax/range';
 import type { Expression, Query } from '../syntax/tree';
 import { findAll } from '../syntax/walk';
 import { CLOCK_FUNCTIONS, isAggregate } from './functions';
 import { itemNamed, selectsOf, starredInputs } from './readers';
+import { columnOf } from './scope/model';
 import type { Semantics } from './semantics';
 
 /** dbt's ways to write the time of a run. */
-const RUN_TIME = /\b(current_timestamp|run_started_at|now)\b/i;
+export const RUN_TIME = /\b(current_timestamp|run_started_at|now)\b/i;
 
 /**
  * What makes a query's column differ for the same row from one run to the next: the clock, a value of the run, or an
@@ -25,9 +27,13 @@ export function lineageOf(semantics: Semantics, query: Query | undefined, key: s
     const place = `${step.query?.start ?? ''} ${step.key}`;
     if (!step.query || seen.has(place)) continue;
     seen.add(place);
+    // These have the later operands of a union, which are matched by position, and what a `* REPLACE` gives.
+    const shape = semantics.resolution.shapes.get(step.query);
+    const given = (shape && columnOf(shape, step.key)?.expressions) ?? [];
     for (const { node } of selectsOf(semantics, step.query.body)) {
       if (node.kind !== 'select') continue;
-      const value = itemNamed(node, step.key)?.expression;
+      const list = { start: node.start, end: node.items.at(-1)?.end ?? 0 };
+      const value = given.find((each) => contains(list, each)) ?? itemNamed(node, step.key)?.expression;
       if (value) values.push(value);
       trail.push(
         ...(value

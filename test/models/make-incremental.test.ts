@@ -41,6 +41,8 @@ check('full-rebuild', [
   dbt('SELECT DATE(o.created_at) AS day, u.name FROM d.orders AS o JOIN d.users AS u USING (id)'),
   dbt('SELECT DATE(o.ts) AS day, u.name FROM d.orders AS o JOIN d.users AS u USING (id)', ''),
   dbt(TOTALS.replace('ts', 'updated_at')),
+  dbt(`${TOTALS} UNION ALL SELECT CURRENT_DATE(), k, v FROM d.stock`),
+  dbt(`${TOTALS} UNION ALL SELECT MAX(DATE(ts)), k, SUM(v) FROM d.sales GROUP BY k`),
   dbt('SELECT k, MIN(DATE(ts)) AS day FROM d.sales GROUP BY k'),
   dbt('SELECT DATE(ts) AS day, SUM(v) OVER (ORDER BY ts) AS total FROM d.sales'),
 ]);
@@ -146,6 +148,28 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
       /\{\n {2}DECLARE[^]*CALL d\.log[^]*DELETE FROM/,
     ));
 
+  it('keeps an operation that is on the line of its brace out of a comment', () =>
+    assert.match(fixOf(sqlx(`pre_operations { CALL d.log() }\n${TOTALS}`)).sql, /^ +---\n +CALL d\.log\(\)\n +---$/m));
+
+  it('names an aggregate or a window that takes rows of other days', () => {
+    const named = (query) => /what (.*) gave for older days/.exec(fixOf(dbt(query)).assumes.join('\n'))?.[1];
+    const joinedTo = (inner) => `SELECT DATE(ts) AS day, x FROM d.sales JOIN (${inner}) USING (k)`;
+    assert.equal(named(joinedTo('SELECT k, MAX(ts) AS x FROM d.sales GROUP BY k')), '`MAX(ts)`');
+    assert.match(named(joinedTo('SELECT k, LEAD(v) OVER (ORDER BY v) AS x FROM d.sales')), /^`LEAD/);
+    assert.equal(named(TOTALS.replace('SUM(v)', 'SUM(v) / (SELECT COUNT(*) FROM d.sales)')), '`COUNT(*)`');
+    for (const query of [TOTALS, RANKED, MONTHLY]) assert.equal(named(query), undefined, query);
+  });
+
+  it('takes a day that is moved by some hours or ahead, and a table that the script only reads again', () => {
+    for (const text of [
+      dbt(TOTALS.replace('DATE(ts)', 'DATE(TIMESTAMP_SUB(ts, INTERVAL 5 HOUR))')),
+      dbt(TOTALS.replace('DATE(ts)', 'DATE_ADD(DATE(ts), INTERVAL 30 DAY)')),
+      `${script(TOTALS)};\nALTER TABLE d.daily SET OPTIONS (description = 'x');\nINSERT d.copy SELECT * FROM d.daily`,
+      script(TOTALS).replace('d.daily', '`{{ params.updated_dataset }}.daily`'),
+    ])
+      assert.match(fixOf(text).sql, /INTERVAL 3 DAY/, text);
+  });
+
   it('asks for the type of a column that is to give the partitions', () => {
     const text = dbt('SELECT day, SUM(v) AS total FROM d.sales GROUP BY day', '');
     assert.deepEqual(fixOf(text).questions[0].columns, ['day']);
@@ -155,6 +179,23 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
 
   for (const [text, reason] of [
     [dbt(TOTALS.replace('k,', 'k, DATE_DIFF(CURRENT_DATE(), MAX(DATE(ts)), DAY) AS age,')), /reads the clock/],
+    [dbt(TOTALS.replace('k,', 'k, TIMESTAMP_DIFF({{ dbt.current_timestamp() }}, MAX(ts), DAY) AS age,')), /reads the clock/],
+    ...[
+      'DATE_SUB(DATE(ts), INTERVAL 30 DAY)',
+      'DATE_ADD(DATE(ts), INTERVAL -7 DAY)',
+      'DATE_BUCKET(DATE(ts), INTERVAL 14 DAY)',
+    ].map((day) => [dbt(TOTALS.replace('DATE(ts)', day)), /may date a new row before/]),
+    [script(`(${TOTALS} ORDER BY total DESC LIMIT 100)`), /LIMIT/],
+    [dbt(TOTALS.replace('d.sales', 'd.sales JOIN (SELECT k FROM d.sales ORDER BY v LIMIT 9) USING (k)')), /LIMIT/],
+    [script(TOTALS.replace('d.sales', 'd.sales LEFT JOIN `p.d.daily` USING (k)')), /the table that it builds/],
+    [script(TOTALS).replace('d.daily', '`d.daily_{{ ds_nodash }}`'), /each run makes a new table/],
+    [`DROP TABLE IF EXISTS d.daily;\n${script(TOTALS)}`, /Another statement/],
+    ...[
+      'INSERT p.d.daily SELECT * FROM d.legacy',
+      'UPDATE d.daily SET total = total * 100 WHERE TRUE',
+      'ALTER TABLE d.daily ADD COLUMN note STRING',
+      'DROP TABLE `d.daily`',
+    ].map((later) => [`${script(TOTALS)};\n${later}`, /Another statement/]),
     [dbt(TOTALS.replace('k,', 'k, GENERATE_UUID() AS id,')), /random/],
     [dbt(TOTALS.replace('DATE(ts)', 'DATE_TRUNC(DATE(ts), YEAR)')), /a quarter or a year/],
     [dbt(`${TOTALS}\n{% if target.name == 'dev' %} HAVING total > 0 {% endif %}`), /template/],

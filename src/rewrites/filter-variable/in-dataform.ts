@@ -1,13 +1,13 @@
 import type { IncrementalRun } from '../../semantics/models/own-model';
 import { readScript } from '../../semantics/script';
 import type { Semantics } from '../../semantics/semantics';
-import { inserting, type Edit } from '../../syntax/edit';
+import { type Edit } from '../../syntax/edit';
 import { contains, type Range } from '../../syntax/range';
 import { incrementalRunText } from '../../syntax/template/incremental';
 import { asLiteral } from '../../syntax/template/lists';
 import { declaredBeforehand, sqlxBlock } from '../../syntax/template/model';
 import type { Writer } from '../../syntax/writer';
-import { addingPreOperation } from '../pre-operations';
+import { addingFirstOperation, addingPreOperation } from '../pre-operations';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { declaring } from '../variables';
@@ -59,7 +59,7 @@ function addingOperations(
       'The subquery may depend on `pre_operations`, and a `DECLARE` must come first. Declare a variable there, and `SET` it at the end.',
     );
   return {
-    edit: inserting(body.start, `\n${writer.indent(`${operations}\n---`)}`),
+    edit: addingFirstOperation(script, writer, block, operations),
     assumes: ['The other `pre_operations` do not change what the subquery reads, as it now runs before them.'],
   };
 }

@@ -1,13 +1,13 @@
 import type { OwnModel } from '../../semantics/models/own-model';
 import type { Semantics } from '../../semantics/semantics';
-import { inserting, replacing, type Edit } from '../../syntax/edit';
+import { replacing, type Edit } from '../../syntax/edit';
 import { quoteName } from '../../syntax/quoting';
 import type { Range } from '../../syntax/range';
 import { entryNamed } from '../../syntax/template/config';
 import { asLiteral } from '../../syntax/template/lists';
 import { sqlxBlock } from '../../syntax/template/model';
 import { addingSetting } from '../model-settings';
-import { addingPreOperation } from '../pre-operations';
+import { addingFirstOperation, addingPreOperation } from '../pre-operations';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { declaring } from '../variables';
@@ -64,10 +64,7 @@ export function inDataform(semantics: Semantics, model: OwnModel, rows: RecentRo
   const block = sqlxBlock(script.text, script, 'pre_operations');
   // A `DECLARE` must come before every other kind of statement.
   const operations = block
-    ? [
-        inserting(script.text.indexOf('{', block.start) + 1, `\n${writer.indent(`${declaration}\n---`)}`),
-        addingPreOperation(script, writer, deletion),
-      ]
+    ? [addingFirstOperation(script, writer, block, declaration), addingPreOperation(script, writer, deletion)]
     : [addingPreOperation(script, writer, `${declaration}\n${deletion}`)];
   return {
     edits: [

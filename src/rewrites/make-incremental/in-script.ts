@@ -1,4 +1,6 @@
+import { isDynamic } from '../../semantics/script';
 import type { Semantics } from '../../semantics/semantics';
+import { targetOf } from '../../semantics/targets';
 import { inserting, replacing } from '../../syntax/edit';
 import { hasTemplate } from '../../syntax/lexer';
 import type { CreateTable } from '../../syntax/tree';
@@ -16,6 +18,7 @@ export function inScript(semantics: Semantics, create: CreateTable, rows: Recent
   const clauses = semantics.textOf({ start: create.target.end, end: query.start });
   if (create.columns.length > 0 || hasTemplate(clauses) || /expiration/i.test(clauses))
     refuse('destination', 'The table has its own columns, an expiration or a template in its definition. Change it by hand.');
+  requireKeptTable(semantics, create);
   if (query.with?.recursive) refuse('recursive-cte', 'A `MERGE` cannot hold a recursive CTE.');
   const layout = semantics.textOf(create.clausesRange).trim();
   const target = writer.name('target');
@@ -41,4 +44,25 @@ export function inScript(semantics: Semantics, create: CreateTable, rows: Recent
       `${semantics.quote(create.target)} exists, as the original statement made it. Keep that statement for a full refresh.`,
     ],
   };
+}
+
+/** The `MERGE` needs the table as the last run left it. Another statement would drop it, or change its old rows in each run. */
+function requireKeptTable(semantics: Semantics, create: CreateTable): void {
+  const name = create.target.parts.at(-1) ?? '';
+  const inName =
+    semantics
+      .textOf(create.target)
+      .split(/\.(?![^{]*\})/)
+      .at(-1) ?? '';
+  if (hasTemplate(inName) && /date|day|time|(\b|_)[dt]s(\b|_)/i.test(inName.slice(inName.indexOf('{'))))
+    refuse('destination', 'The name of the table has a date, so each run makes a new table.');
+  const writes = semantics.script.units.some(({ statement }) => {
+    if (statement === create || statement.kind === 'compound') return false;
+    const isUnparsed = statement.kind === 'opaque' || statement.kind === 'unread' || isDynamic(statement);
+    const text = isUnparsed ? semantics.textOf(statement) : '';
+    // A description or a label can be set again.
+    const mayChange = !/^ALTER\b[^,]*\bSET\s+OPTIONS\b/i.test(text) && text.split(/\W+/).includes(name);
+    return mayChange || targetOf(statement)?.parts.at(-1) === name;
+  });
+  if (writes) refuse('destination', 'Another statement changes or drops this table, and counts on a new table in each run.');
 }

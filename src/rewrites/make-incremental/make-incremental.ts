@@ -1,11 +1,8 @@
 import { excerpt } from '../../format/figures';
-import { movingValueOf } from '../../semantics/moving-values';
 import { columnOf } from '../../semantics/scope/model';
 import { hidesNothing, type Semantics } from '../../semantics/semantics';
 import { MOMENTS } from '../../semantics/types/type';
-import { tableKeyOf } from '../../semantics/units';
 import { entryNamed } from '../../syntax/template/config';
-import { OWN_MODEL } from '../../syntax/template/model';
 import { isAlwaysWith, tagsAround, tagsBetween } from '../joins/templates';
 import { readsClock } from '../moments';
 import { refuse, TypeQuestion } from '../refusal';
@@ -14,6 +11,7 @@ import { inDataform, inDbt } from './in-model';
 import { inScript } from './in-script';
 import { rebuildOf, resultColumnsOf, type DayColumn, type Rebuild } from './rebuild';
 import { daysToRebuild, type RecentRows } from './recent-rows';
+import { assumedOfOtherDays, requireSettledPast } from './settled-past';
 
 type Site = DayColumn & Rebuild;
 
@@ -34,7 +32,7 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
     const { query, column, partitioning } = site;
     if (partitioning?.unit === 'RANGE' || column.startsWith('_'))
       refuse('unsupported-type', 'The table is not partitioned by a date or a time of its own rows.');
-    requireSettledPast(semantics, site);
+    requireSettledPast(semantics, query, column);
     requireFixedText(semantics, site);
     const days = daysToRebuild(semantics, query, column);
     const given = semantics.resolution.shapes.get(query);
@@ -61,6 +59,7 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
       edits,
       assumes: [
         `Each row of the result is there and final at a run within ${days} days of its ${name}, which is never NULL. A later change, also in a joined table or in the SQL, needs a full refresh. Choose the number of days.`,
+        ...assumedOfOtherDays(semantics, query, rows.column),
         ...(readsClock(semantics, query)
           ? ['The query reads the clock. Older rows keep what it gave them at their last run.']
           : []),
@@ -78,25 +77,6 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
     };
   },
 };
-
-/** Refuses where the SQL itself shows that an old row changes from run to run. */
-function requireSettledPast(semantics: Semantics, { query, column }: Site): void {
-  const { node } = semantics;
-  const moving = movingValueOf(semantics, query, column.toLowerCase());
-  if (moving) refuse('query-shape', `${semantics.quote(moving)} may give a row another ${excerpt(column)} in each run.`);
-  if (semantics.hasRandom(query)) refuse('unrepeatable', 'The query has a random value, which each full run changes.');
-  if (query.limit) refuse('query-shape', 'Under a `LIMIT`, new rows push old ones out.');
-  const target = node.kind === 'create-table' ? tableKeyOf(node.target) : undefined;
-  const readsItself = semantics.inputs.some(
-    ({ node: table }) => table.kind === 'table' && (table.name.model === OWN_MODEL || tableKeyOf(table.name) === target),
-  );
-  if (readsItself) refuse('query-shape', 'The query reads the table that it builds.');
-  // A bare clock only stamps a row. Anything computed from it, such as an age, changes with each run.
-  const aging = semantics.selects
-    .flatMap(({ node: select }) => select.items)
-    .find((item) => readsClock(semantics, item) && semantics.columnsIn(item).length > 0);
-  if (aging) refuse('query-shape', `${semantics.quote(aging)} reads the clock, so it may change in old rows too.`);
-}
 
 /** The filter must follow the same query in every rendering of a template. */
 function requireFixedText(semantics: Semantics, { query, model }: Site): void {
