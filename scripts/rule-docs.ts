@@ -13,7 +13,7 @@ import { filled, rewritesManual, sqlBlock, tourPage } from './rewrite-docs';
 
 const APPLIES = { dashboards: 'dashboards', nothing: 'off' };
 
-/** The settings under which a rule's example must be marked: no more than the manual says it needs. */
+/** The settings under which a rule's example must be reported. They are only what the manual says that the rule needs. */
 export function settingsFor({ name, severity, appliesTo }: Rule) {
   return { levels: appliesTo === 'nothing' ? { [name]: severity } : {}, isDashboard: appliesTo === 'dashboards' };
 }
@@ -25,18 +25,25 @@ export function exampleFixOf(rule: Rule, catalog: Catalog) {
   return fix && { ...fix, sql: edited(script.text, fix.edits) };
 }
 
-/** By path. */
+/** Returns the text of each generated file, by its path. */
 export async function generatedFiles(): Promise<Record<string, string>> {
   const catalog = await loadCatalog('examples/tables');
   const rows = RULES.map((rule) => {
     const fix = exampleFixOf(rule, catalog);
-    return `| [${rule.name}](#${rule.name}) | ${rule.severity} | ${rule.appliesTo ? APPLIES[rule.appliesTo] : 'on'} | ${!fix ? '' : fix.benefit ? 'rewrite' : fix.assumes.length > 0 ? 'for review' : 'safe'} |`;
+    const kindOfFix = !fix ? '' : fix.benefit ? 'rewrite' : fix.assumes.length > 0 ? 'for review' : 'safe';
+    return [
+      `[${rule.name}](#${rule.name})`,
+      rule.title,
+      rule.severity,
+      rule.appliesTo ? APPLIES[rule.appliesTo] : 'on',
+      kindOfFix,
+    ];
   });
   const groups = Object.entries(RULE_GROUPS).flatMap(([title, rules]) => [
     `## ${title}`,
     ...rules.map((rule) => sectionOf(rule, catalog)),
   ]);
-  const table = ['| Rule | Severity | Default | Fix |', '| --- | --- | --- | --- |', ...rows].join('\n');
+  const table = tableOf(['Rule', 'Finds', 'Severity', 'Default', 'Fix'], rows);
   const files = {
     'docs/rules.md': await filled('rules', { TABLE: table, RULES: groups.join('\n\n') }),
     'docs/rewrites.md': await rewritesManual(catalog),
@@ -51,18 +58,27 @@ export async function generatedFiles(): Promise<Record<string, string>> {
 }
 
 function sectionOf(rule: Rule, catalog: Catalog): string {
-  const { harm, example, better, silent } = rule.doc;
+  const { harm, example, better, silent = [], onlyIfNamed = [], hints = [] } = rule.doc;
   const fix = exampleFixOf(rule, catalog);
-  const blocks = [`-- Marked\n${example}`, `-- ${better ? 'Better' : 'Fixed'}\n${better ?? fix?.sql}`].map(sqlBlock);
+  const blocks = [`-- Reported\n${example}`, `-- ${better ? 'Better' : 'Fixed'}\n${better ?? fix?.sql}`].map(sqlBlock);
+  const exceptions = [
+    ...silent.map((condition) => [condition, 'No finding']),
+    ...onlyIfNamed.map((condition) => [condition, '[Opt-in](#setting-rules)']),
+    ...hints.map((condition) => [condition, 'Hint']),
+  ];
   return [
     `### ${rule.name}`,
     harm,
     ...blocks,
-    fix?.assumes[0] && `To review: ${fix.assumes.join(' ')}`,
-    silent && `It is silent ${silent}.`,
+    fix?.assumes[0] && `Check before you apply the fix: ${fix.assumes.join(' ')}`,
+    exceptions.length > 0 && tableOf(['Exception', 'Result'], exceptions),
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+function tableOf(headings: string[], rows: string[][]): string {
+  return [headings, headings.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
 
 function schema(): object {

@@ -9,7 +9,7 @@ const WORD = /[\p{L}\p{N}_]+(?:-+[\p{L}\p{N}_]+)*/gu;
 /** A `bqopt-ignore` comment. */
 export interface Directive extends Range {
   isForFile: boolean;
-  /** What it gives as names of rules, rightly or not. With none, it is for every rule. */
+  /** The rule names in the comment, including misspelled ones. If there are none, the comment silences every rule. */
   names: (Range & { name: string })[];
 }
 
@@ -24,16 +24,16 @@ export function directiveIn(text: string, comment: Range): Directive | undefined
   return { ...comment, isForFile: file !== undefined, names };
 }
 
-/** Tells names from the words of a reason. In doubt a word is a name, as a wrong one is reported and silences nothing. */
+/** Separates rule names from the words of a reason. A doubtful word counts as a name, because a wrong name is reported. */
 function namesIn(rest: string): RegExpExecArray[] {
   const wordsIn = (part: string): RegExpExecArray[] => [...part.matchAll(WORD)];
-  // Straight after the directive comes a list, up to the first other punctuation. A reason may run on from it.
+  // A list of names may follow `bqopt-ignore`, up to the first other punctuation. A reason may follow without any.
   const [list] = /^[ \t,]+[\p{L}\p{N}_](?:[\p{L}\p{N}_ \t,]|(?<![ \t,])-)*/u.exec(rest) ?? [];
   if (list) {
     const items = new Set(list.split(',').map((item) => item.trim()));
     return wordsIn(list).filter(([word], index) => index === 0 || items.has(word) || resemblesName(word));
   }
-  // After a colon or the like comes a reason, unless it holds names or is nothing but words shaped like them.
+  // Text after a colon is a reason, unless it contains rule names or only words that look like them.
   const head = /^\W*[^:]*/.exec(rest)?.[0] ?? '';
   const isList = head.split(',').every((item) => wordsIn(item).length <= 1) && wordsIn(head).every(([word]) => /[-_]/.test(word));
   const names = wordsIn(head).filter(([word]) => isList || resemblesName(word));
@@ -49,11 +49,11 @@ function resemblesName(word: string): boolean {
 /** The name that was most likely meant, if any comes close. */
 export function nearestName(word: string): string | undefined {
   const letters = lettersOf(word);
-  const holdsIt = (name: string): boolean => letters.length > 3 && lettersOf(name).includes(letters);
-  return nameWithin(word, Math.ceil(letters.length / 4)) ?? FINDING_NAMES.find(holdsIt);
+  const containsWord = (name: string): boolean => letters.length > 3 && lettersOf(name).includes(letters);
+  return nameWithin(word, Math.ceil(letters.length / 4)) ?? FINDING_NAMES.find(containsWord);
 }
 
-/** Case and separators count for nothing. */
+/** Ignores case and separators. */
 function nameWithin(word: string, mostTypos: number): string | undefined {
   const letters = lettersOf(word);
   return FINDING_NAMES.filter((name) => Math.abs(lettersOf(name).length - letters.length) <= mostTypos)

@@ -55,7 +55,7 @@ import { wholeHistory } from './reading/whole-history';
 import { wholeTableMerge } from './reading/whole-table-merge';
 import type { Rule } from './rule';
 
-/** Under the headings of the manual. */
+/** The rules, grouped by the headings of the manual. */
 export const RULE_GROUPS = {
   'Reading too much': [
     selectStar,
@@ -112,6 +112,6 @@ export const RULE_GROUPS = {
 export const RULES: Rule[] = Object.values(RULE_GROUPS).flat();
 
 /** Findings that come from the parser, a comment or BigQuery. A project sets and silences them like rules. */
-export const OTHER_FINDINGS = ['unread-statement', 'unknown-rule', 'dry-run-error', 'large-scan', 'last-run-spill'];
+const OTHER_FINDINGS = ['unread-statement', 'unknown-rule', 'dry-run-error', 'large-scan', 'last-run-spill'];
 
 export const FINDING_NAMES = [...RULES.map(({ name }) => name), ...OTHER_FINDINGS];

@@ -7,56 +7,70 @@ import type { Range } from '../syntax/range';
 import type { Measure } from './analysis/table-scale';
 
 export interface Rule {
-  /** Names the pattern, not the remedy. */
+  /** Names the problem, not the fix. */
   name: string;
   /** The problem in a few words. It is the heading of a finding in a job's plan. */
   title: string;
   severity: Severity;
-  /** Where it applies unless a project names it. By default, everywhere. */
+  /** The files that it checks unless a project names the rule. By default it checks all files. */
   appliesTo?: 'dashboards' | 'nothing';
-  /** Its page in the manual. The examples are tested, against the tables in `examples/tables`. */
+  /** The rule's section of the manual. The examples are tested against the tables in `examples/tables`. */
   doc: {
     harm: string;
     example: string;
     /** What to write instead. Without it, the manual shows the fix. */
     better?: string;
-    silent?: string;
+    /** The cases that get no finding. Each is one row of a table in the manual. */
+    silent?: string[];
+    /** The cases that get a finding only if a project names the rule. */
+    onlyIfNamed?: string[];
+    /** The cases that get a hint, apart from those that only lack evidence of size. */
+    hints?: string[];
   };
-  /** What may fix a finding, best first. */
+  /** The rewrites that may fix a finding, best first. */
   rewrites?: RewriteName[];
-  /** Whether its findings for a statement can change with an edit to another, apart from what made its tables. */
+  /**
+   * Returns true if an edit to another statement can change this one's findings. Statements that create its tables do not
+   * count.
+   */
   looksAround?(unit: Unit): boolean;
   /** Called for each statement that could be read. */
   check(semantics: Semantics): Report[];
 }
 
 export interface Report extends Range {
-  /** What BigQuery will do, and what to write instead. */
+  /**
+   * Says what BigQuery will do, and ends with what to write instead. A plan shows the last sentence as the next step, together
+   * with any sentences after it that start with "Or", "Otherwise" or "That".
+   */
   message: string;
-  /** It is too often wrong to show by default, mostly for want of a size. It is shown only where a project names the rule. */
+  /** The finding is too often wrong, mostly because the size is unknown. It is shown only if a project names the rule. */
   isGuess?: boolean;
-  /** The pattern is there, but in a form where a change likely gains little. It is a hint. */
+  /** The problem is there, but a change likely gains little. The finding is a hint. */
   isMinor?: boolean;
-  /** What its cost grows with. It is a hint without evidence that this is large. Without `work`, it matters at any size. */
+  /**
+   * What the cost grows with. The finding is a hint without evidence that this is large. Leave it out if the size does not
+   * matter.
+   */
   work?: Work;
-  /** Those of the rule's rewrites that fix it, where not all do. None does where what they assume is likely false. */
+  /** The rule's rewrites that fix this finding, if not all do. It is empty if their assumptions are likely false. */
   fixedBy?: RewriteName[];
-  /** What acting on it takes off each run's bill. The message gains a sentence that says so, and a small saving makes it a hint. */
+  /** What the change saves in each run. It is added to the message, and a small saving makes the finding a hint. */
   savedBytes?: Saving;
 }
 
 export interface Work {
   measure: Measure;
   inputs: Input[];
-  /** How often the SQL repeats it. */
+  /** How often the SQL repeats the work. */
   times?: number;
-  /** It needs no evidence of size, as where it grows with the square of the rows. Evidence that they are few still makes it a hint. */
+  /** Set for work that grows fast, such as with the square of the rows. It is a hint only if the data is shown to be small. */
   mattersUnlessSmall?: boolean;
 }
 
 export interface Saving {
   bytes: number;
-  /** The saving may be less. Otherwise it is an estimate. */
+  /** True if `bytes` is an upper limit, and false if it is an estimate. */
   isCeiling: boolean;
 }
 

@@ -8,11 +8,11 @@ import { FINDING_NAMES } from '.';
 import { directiveIn, nearestName, type Directive } from './directive';
 import type { Report } from './rule';
 
-/** Tells whether a comment silences a rule at an offset. With no rule named, a comment silences them all. */
+/** Returns a function that says whether a comment silences a rule at an offset. */
 export function silencer(script: Script): (rule: string, offset: number) => boolean {
   const { text, tokens } = script;
   const silenced = directivesIn(script).map(({ start, isForFile, names }) => {
-    // Beside code it is for that line, and on a line of its own it reaches to the next line of code.
+    // A comment after code applies to that line. On a line of its own, it applies to the next line of code.
     const next = firstFrom(tokens, start, (token) => token.start);
     const own = lineAt(text, start);
     const last = (tokens[next - 1]?.end ?? -1) > own.start ? own : lineAt(text, tokens[next]?.start ?? text.length);
@@ -24,14 +24,14 @@ export function silencer(script: Script): (rule: string, offset: number) => bool
   return (rule, offset) => once(byRule, rule, () => rangesOf(rule)).contains({ start: offset, end: offset });
 }
 
-/** A finding for each name in a silencing comment that is no rule's. */
+/** Returns a finding for each unknown rule name in a silencing comment. */
 export function unknownRules(script: Script): (Report & { rule: string; severity: Severity })[] {
   return directivesIn(script)
     .flatMap(({ names }) => names.filter(({ name }) => !FINDING_NAMES.includes(name)))
     .map(({ name, start, end }) => {
       const nearest = nearestName(name);
       const advice = nearest ? `Did you mean \`${nearest}\`?` : 'Name a rule, or give a reason in a few words after a colon.';
-      const message = `There is no rule ${excerpt(name)}, so this silences nothing. ${advice}`;
+      const message = `There is no rule ${excerpt(name)}, so this comment silences nothing. ${advice}`;
       return { start, end, message, rule: 'unknown-rule', severity: 'warning' };
     });
 }
@@ -44,7 +44,7 @@ function directivesIn(script: Script): Directive[] {
   return mayHaveDirectives(script) ? script.comments.flatMap((comment) => directiveIn(script.text, comment) ?? []) : [];
 }
 
-/** Adds the comment that silences a rule at an offset, or without one in the whole file. */
+/** Returns the edit that silences a rule at an offset, or in the whole file if there is no offset. */
 export function silencingEdit({ text, tokens, comments, tags }: Script, rule: string, offset?: number): Edit | undefined {
   const lineEnd = /\r\n?/.exec(text)?.[0] ?? '\n';
   if (offset === undefined) {

@@ -12,13 +12,16 @@ const LACKS_SIZE = 'This is a hint until table metadata shows that the data is l
 /** How much a finding matters. */
 export interface Weight {
   severity: Severity;
-  /** It is a hint only because nothing shows the size of its data. A job's cost can show that. */
+  /** The finding is a hint only because the size of its data is unknown. The cost of a job can still show the size. */
   lacksSize?: boolean;
-  /** A sentence that explains the severity, where the statement does not. */
+  /** A sentence that explains the severity, if the statement itself does not show the reason. */
   sizeNote?: string;
 }
 
-/** The one policy for severities: a finding has that of its rule only with evidence that acting on it is worth the time. */
+/**
+ * Decides the severity of every finding. A finding has its rule's severity only with evidence that the change is worth the
+ * time.
+ */
 export function weightOf(semantics: Semantics, { severity }: Rule, { savedBytes, isMinor, work }: Report): Weight {
   if (severity === 'hint' || isMinor) return { severity: 'hint' };
   if (savedBytes) return { severity: savedBytes.bytes < LEAST_THAT_MATTERS ? 'hint' : severity };
@@ -32,11 +35,11 @@ export function weightOf(semantics: Semantics, { severity }: Rule, { savedBytes,
   return isUpstream ? { severity, sizeNote: `The rows come from ${table}, which ${sign}.` } : { severity };
 }
 
-/** A finding's message, with what acting on it would save, or else what is known of its data's size. */
+/** Returns a finding's message, followed by the saving or else by what is known about the size of the data. */
 export function messageWithSaving(
   { message, savedBytes, sizeNote }: Report & Pick<Weight, 'sizeNote'>,
   pricePerTiB: number,
 ): string {
   if (!savedBytes) return sizeNote ? `${message} ${sizeNote}` : message;
-  return `${message} That saves ${savedBytes.isCeiling ? 'up to' : 'about'} ${formatPriced(savedBytes.bytes, pricePerTiB)} a run.`;
+  return `${message} That saves ${savedBytes.isCeiling ? 'up to' : 'about'} ${formatPriced(savedBytes.bytes, pricePerTiB)} per run.`;
 }

@@ -36,7 +36,7 @@ describe("The rules' findings in a plan", () => {
       [rule, severity, place.line, culprit, share, rewrite.best.name, others],
       ['multiplying-join', 'warning', 3, 2, 0.93, 'exists-filter', []],
     );
-    assert.match(message, /sums grow\. This SQL runs in S02: Join\+, which took 93% of slot time\.$/);
+    assert.match(message, /sums are too high\. This SQL runs in S02: Join\+, which took 93% of slot time\.$/);
     assert.equal(nextStep, 'Try the rewrite “Filter with EXISTS”.');
     assert.equal(finding.title, 'A join can duplicate rows');
   });
@@ -102,6 +102,12 @@ describe("The rules' findings in a plan", () => {
     const sql = `WITH c AS (SELECT DISTINCT buyer, page FROM shop.clicks)
       SELECT o.shop, SUM(o.total) AS total, (SELECT COUNT(*) FROM c) AS n FROM shop.orders AS o JOIN c ON o.customer_id = c.buyer GROUP BY o.shop`;
     const hasIt = (rows) => rulesOn(clicksPlan({ rows }), { sql }).includes('warning multiplying-join');
+    assert.deepEqual([hasIt([2.4e8, 6e8]), hasIt([2.4e8, 2e8])], [true, false]);
+  });
+
+  it('include a column that may follow from the key only if the rows multiplied', () => {
+    const sql = MULTIPLYING.replace('page', 'country');
+    const hasIt = (rows) => rulesOn(clicksPlan({ rows }), { sql }).some((each) => each.endsWith('multiplying-join'));
     assert.deepEqual([hasIt([2.4e8, 6e8]), hasIt([2.4e8, 2e8])], [true, false]);
   });
 

@@ -258,7 +258,7 @@ describe('Incremental models', () => {
     it('refuses where every run gives every row, rows move, or there are no partitions', async () => {
       const [{ message, ...finding }] = (await read(merging().replace(/\bday\b/g, 'updated_on'))).findings;
       assert.deepEqual(rewritesFor(finding), []);
-      assert.match(message, /a date that a row never changes/);
+      assert.match(message, /a date that never changes for a row/);
       for (const text of [merging().replace('id, day', 'id, DATE(loaded_at) AS day'), merging('', 'changed_at > @since')])
         assert.deepEqual(rewritesFor((await read(text)).findings[0]), [], text);
       for (const value of ['MAX(day)', 'CURRENT_DATE()', '{{ dbt.current_timestamp() }}']) {
@@ -327,7 +327,10 @@ describe('Incremental models', () => {
 
   it('takes an outer join that keeps the unmatched rows for a lookup', async () => {
     const query = "SELECT v.id, v.day FROM {{ ref('x') }} v LEFT JOIN {{ this }} t ON t.id = v.id WHERE t.id IS NULL";
-    assert.match((await read(merging().replace(/SELECT[^]*/, query))).findings[0].message, /leaves out rows that the table has/);
+    assert.match(
+      (await read(merging().replace(/SELECT[^]*/, query))).findings[0].message,
+      /leaves out rows that the table already has/,
+    );
   });
 
   it('tells Dataform namesakes apart by the schema as it is written', async () => {

@@ -139,6 +139,6 @@ describe('Stale files in the repository', () => {
     assert.deepEqual([starred.lint()[0].rule, starred.safeFixes()], ['select-star', undefined]);
     assert.match(starred.rewrites().offers[0].assumes.join(), /^These are the columns in a.sql, so one added since/);
     const view = await (await read('SELECT id, COUNT(*) AS n FROM d.v GROUP BY id')).materialize('d.m');
-    assert.match(JSON.stringify(view), /Not checked, for want of metadata or of a view's query: `d.v`/);
+    assert.match(JSON.stringify(view), /Not checked, because table metadata or a view's query is missing: `d.v`/);
   });
 });

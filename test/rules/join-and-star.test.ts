@@ -94,7 +94,7 @@ describe('With table metadata', () => {
     assert.deepEqual(
       findings.map(({ message }) => message),
       [
-        '`*` reads and bills every column of `d.countries` (2 KiB in all). Name the columns that you need. That saves up to 2 KiB (under $0.01) a run.',
+        '`*` reads and bills every column of `d.countries` (2 KiB in all). Name the columns that you need. That saves up to 2 KiB (under $0.01) per run.',
       ],
     );
   });

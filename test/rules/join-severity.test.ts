@@ -91,8 +91,8 @@ describe('A window that marks one row of a group', () => {
     `SELECT k, ${items} FROM (SELECT k, j, x, t, ${window} AS mark FROM a) GROUP BY ${keys}`;
   const [RANK, FIRST] = ['ROW_NUMBER() OVER (PARTITION BY k ORDER BY t)', 'MAX(IF(mark = 1, x, NULL))'];
   itReports('collapsed-window', [
-    [marking(RANK, `${FIRST}, COUNT(*)`), /only to mark one row/],
-    [marking('MAX(t) OVER (PARTITION BY k)', 'MIN(CASE WHEN t = mark THEN x END)'), /only to mark one row/],
+    [marking(RANK, `${FIRST}, COUNT(*)`), /only to pick one row/],
+    [marking('MAX(t) OVER (PARTITION BY k)', 'MIN(CASE WHEN t = mark THEN x END)'), /only to pick one row/],
     [marking(RANK, FIRST, 'k, j')],
     [marking(RANK, `${FIRST}, MAX(IF(mark = 2, x, NULL))`)],
     [marking('MAX(t) OVER (PARTITION BY k)', 'SUM(IF(t = mark, x, 0))')],
@@ -144,5 +144,39 @@ describe('A join that nothing reads', () => {
     [joining('`d.events_*`'), /^info/],
     [joining('(SELECT id, SUM(n) AS n FROM d.visits GROUP BY id)'), /^hint/],
     [joining('(SELECT id, SUM(n) AS n FROM `d.visits_*` GROUP BY id)'), /^info/],
+  ]);
+});
+
+describe('A spare key that may follow from the key of the join', () => {
+  const filtering = (key, extra, table = 'b') =>
+    `SELECT SUM(a.x) FROM a JOIN (SELECT DISTINCT ${key}, ${extra} FROM ${table}) s USING (${key})`;
+  const grouped = (extra) => `(SELECT customer_id, ${extra}, SUM(x) AS x FROM b GROUP BY 1, 2) s`;
+  const merging = (extra) =>
+    `MERGE t USING ${grouped(extra)} ON t.customer_id = s.customer_id WHEN MATCHED THEN UPDATE SET x = s.x`;
+  const siblings = (extra) => `CREATE TEMP TABLE c AS SELECT customer_id, ${extra}, SUM(x) AS x FROM d.c GROUP BY 1, 2;
+    SELECT a.customer_id, COUNT(b.y), SUM(c.x) FROM a JOIN b ON b.customer_id = a.customer_id JOIN c ON c.customer_id = a.customer_id GROUP BY 1`;
+  itReports('multiplying-join', [
+    ...['name', 'customer_name', 'customer_tier', 'first_name, email', 'UPPER(customername) AS n'].map((extra) => [
+      filtering('customer_id', extra),
+    ]),
+    [filtering('id_escola', 'nome_escola')],
+    [filtering('order_id', 'order_date')],
+    [filtering('store_id', 'region_id, day', 'd.dim_stores')],
+    [`SELECT a.x FROM a JOIN ${grouped('customer_name')} USING (customer_id) WHERE s.x > 1`],
+    [merging('customer_name')],
+    [siblings('customer_name')],
+    ...['country', 'signup_date', 'birth_date', 'region_id'].map((extra) => [filtering('customer_id', extra), /^hint/]),
+    [filtering('sku', 'product_name'), /^hint/],
+    [filtering('order_id', 'customer_id, day'), /^hint/],
+    [filtering('day', 'month'), /^hint/],
+    [merging('country'), /^hint/],
+    ...['order_id', 'product_name', 'DATE(ordered_at) AS day', 'customer_name, page', 'customer_order_id'].map((extra) => [
+      filtering('customer_id', extra),
+      /^warning/,
+    ]),
+    [filtering('order_id', 'order_item_id'), /^warning/],
+    [merging('day'), /^warning/],
+    [siblings('day'), /^warning/],
+    ["SELECT a.x, {{ masked('s.team') }} AS team FROM a JOIN (SELECT DISTINCT r.k, r.team FROM b) s USING (k)"],
   ]);
 });

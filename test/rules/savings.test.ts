@@ -35,7 +35,7 @@ describe('what a finding saves', () => {
   const WRAPPED = "SELECT a FROM d.big WHERE FORMAT_DATE('%m', day) = '03'";
 
   it('counts only the columns that are read, at the price that is set', () => {
-    assert.match(found(WRAPPED, 'unprunable-filter').message, / That saves up to 2 TiB \(\$12\.50\) a run\.$/);
+    assert.match(found(WRAPPED, 'unprunable-filter').message, / That saves up to 2 TiB \(\$12\.50\) per run\.$/);
     assert.match(found(WRAPPED, 'unprunable-filter', {}, 10).message, /2 TiB \(\$20\.00\)/);
     assert.match(found('SELECT * FROM d.big', 'select-star').message, /up to 4 TiB/);
   });

@@ -96,8 +96,8 @@ describe('A materialized view over views', () => {
     ['SELECT k\nFROM d.recent', /^2: .*value changes.* the view `d.recent`\.$/],
     ['SELECT k\nFROM d.stores\nJOIN d.nested USING (k)', /^3: .*value changes.* the view `d.nested`\.$/],
     ['SELECT k FROM d.sorted', /^1: .*`ORDER BY`.* the view `d.sorted`\.$/],
-    ['\n\nSELECT MAX(x) AS x FROM d.totals', /^3: .*on an aggregate\. The views that it reads count/],
-    ['SELECT k FROM d.plain\nJOIN d.sales USING (k)', /^2: .*to itself\. The views that it reads count/],
+    ['\n\nSELECT MAX(x) AS x FROM d.totals', /^3: .*on an aggregate\. The views that the query reads count/],
+    ['SELECT k FROM d.plain\nJOIN d.sales USING (k)', /^2: .*to itself\. The views that the query reads count/],
     ['SELECT k FROM d.plain\nLIMIT 1', /^2: A materialized view cannot have `LIMIT`\.$/],
     ['CREATE VIEW d.own AS SELECT k FROM d.sales LIMIT 1;\nSELECT k FROM d.own', /^2: .*`LIMIT`.* the view `d.own`\.$/],
   ])

@@ -19,7 +19,10 @@ const STEP_OF: Partial<Record<OperationKind, string>> = { join: 'JOIN', sort: 'S
  */
 export function severityInRun(graph: StageGraph, found: RuleFinding, stages: Stage[], blamed: Set<Stage>): Severity | undefined {
   const { job } = graph;
-  const { isGuess, severity, fullSeverity } = found;
+  const { severity, fullSeverity } = found;
+  // This rule gives a hint if the SQL does not show that rows multiply, so the plan must show it.
+  const mayNotMultiply = found.rule === 'multiplying-join' && severity === 'hint' && fullSeverity !== 'hint' && !found.lacksSize;
+  const isGuess = mayNotMultiply || found.isGuess;
   const isShownByLint = !isGuess && severity !== 'hint';
   if (graph.stages.length === 0) {
     const mayBeCause = !isGuess && fullSeverity !== 'hint' && causeOf(job)?.nature === 'size';

@@ -6,17 +6,22 @@ import type { Input } from '../../semantics/scope/model';
 import { tablesOf, unitsIn, type Script, type Unit } from '../../semantics/script';
 import { semanticsOf, type Semantics } from '../../semantics/semantics';
 import { buildingIn, type Building } from '../../semantics/views';
+import { nameOfItem } from '../../syntax/predicates';
 import type { CreateTable, TableName } from '../../syntax/tree';
+import { describesKey } from './column-names';
 
 /** How many models, views or temporary tables are followed from a statement towards its sources. */
 export const MOST_STEPS = 8;
 
-/** The query that gives a table its rows. */
+/** The query that fills a table or defines a view. */
 export interface Builder extends Building {
   kind: 'view' | 'temporary' | 'lasting';
 }
 
-/** From the script, the repository or a view's metadata. It may parse another file, so ask only once there is a finding. */
+/**
+ * Finds a table's query in the script, the repository or a view's metadata. It may parse another file, so call it only after
+ * there is a finding.
+ */
 export function builderOf({ script }: Semantics, { node, metadata }: Input): Builder | undefined {
   const creator = node.kind === 'table' ? script.creatorOf(node.name) : undefined;
   if (creator) {
@@ -58,7 +63,7 @@ export function creatorsOf(script: Script, unit: Unit, steps: number): [TableNam
 
 /**
  * Whether a table has one row for each value of some columns, by its primary key, its model's unique key or the query that
- * builds it. None of those is a proof, so this only quietens a finding.
+ * builds it. None of these is proof, so use the answer only to suppress a finding.
  */
 export function hasOneRowFor(semantics: Semantics, input: Input, keys: (string | undefined)[]): boolean {
   const model = input.node.kind === 'table' ? input.node.name.model : undefined;
@@ -79,5 +84,8 @@ export function hasOneRowFor(semantics: Semantics, input: Input, keys: (string |
   const starred = node.items.some(({ expression }) => expression.kind === 'star')
     ? builder.semantics.columnsIn(node).flatMap(({ name, path }) => (keys.includes(name.key) ? path : []))
     : [];
-  return tellsRowsApart(builder.semantics, node, [...named, ...starred]);
+  // `GROUP BY customer_id, customer_name` likely has one row for each customer.
+  const known = keys.filter((key) => key !== undefined);
+  const attributes = node.items.flatMap((item) => (describesKey(nameOfItem(item)?.key ?? '', known) ? item.expression : []));
+  return tellsRowsApart(builder.semantics, node, [...named, ...starred, ...attributes]);
 }

@@ -16,7 +16,7 @@ export const USUAL_CALENDAR = 11_000;
 
 /** A generated series of days, times or numbers, or a table's distinct days. */
 export interface Calendar {
-  /** Where its bounds are constants, and nothing filters it. */
+  /** The number of rows. It is known only if the bounds are constants and nothing filters the calendar. */
   length?: number;
 }
 
@@ -38,7 +38,7 @@ const calendarsIn = memoized((semantics: Semantics) => {
 function unfiltered(semantics: Semantics, input: Input, calendars: Map<Input, Calendar>): Calendar | undefined {
   if (input.array) {
     const call = unparenthesized(input.array);
-    // One that reads a row's own columns is that row's days.
+    // A series that is computed from a row's own columns is not a shared calendar.
     if (call.kind !== 'call' || semantics.columnsIn(call).some(({ owner }) => owner.inputs[0]?.scope === input.scope))
       return undefined;
     const length = generatedLengthOf(semantics, call);
@@ -54,7 +54,9 @@ function unfiltered(semantics: Semantics, input: Input, calendars: Map<Input, Ca
   return inner && (conditionsOf(scope).length > 0 ? {} : inner);
 }
 
-/** The calendar of dbt's `date_spine` macro. Its length is known where its first day is a literal, and its last one too or the clock. */
+/**
+ * Reads a call of dbt's `date_spine` macro. The length is known if the start is a literal, and the end is a literal or today.
+ */
 function spineIn(text: string): Calendar | undefined {
   const [, call] = /\bdate_spine\s*\(([^]*?)\}\}/.exec(text) ?? [];
   const [, part = ''] = /["'](minute|hour|day|week|month|quarter|year)["']/i.exec(call ?? '') ?? [];
@@ -65,7 +67,10 @@ function spineIn(text: string): Calendar | undefined {
   return step ? { length: Math.round(Math.abs(to - from) / step) || undefined } : undefined;
 }
 
-/** Whether the repository builds a table as a calendar, from literals, or with a row a day at most. It parses the table's SQL. */
+/**
+ * Whether the repository builds a table as a calendar, from literals, or with at most one row per day. It parses the table's
+ * SQL.
+ */
 export function isBuiltShort({ metadata }: Input): boolean {
   const { origin, rows } = metadata?.beneath ?? metadata ?? {};
   return origin !== undefined && rows === undefined && buildsFewRows(origin);
@@ -80,7 +85,7 @@ const buildsFewRows = memoized((origin: Origin): boolean => {
   const query = unit && !unit.problem && 'query' in unit.statement ? unit.statement.query : undefined;
   if (!unit || !query || query.pipes.length > 0) return false;
   const semantics = semanticsOf(script, unit);
-  // What an array or a table function gives is of unknown size.
+  // The size of an array or of a table function's result is unknown.
   if (semantics.inputs.some((input) => input.kind === 'computed' || (input.kind === 'array' && !isShortArray(semantics, input))))
     return false;
   return selectsOf(semantics, query.body).every(

@@ -1,6 +1,6 @@
-// What the name of a partitioning column suggests. These are guesses, so they only quieten a finding or hold back its fix.
+// Guesses from the name of a column. Use them only to suppress a finding, to lower its severity or to withhold its fix.
 
-/** A row may come again long after that time, or with another. */
+/** Whether a row may be written again long after this time, or with a different value of it. */
 export function mayChange(column: string): boolean {
   return (
     isValidityDate(column) ||
@@ -10,17 +10,55 @@ export function mayChange(column: string): boolean {
   );
 }
 
-/** When a row was made or loaded. A row of another table that refers to it may be years younger. */
+/** Whether the column says when a row was created or loaded. A row that refers to it may be years newer. */
 export function isRecordTime(column: string): boolean {
   return mayChange(column) || /creat|insert|process|signup|signed_up|regist/i.test(column);
 }
 
-/** The start or the end of the period in which a version of a row holds. An old one may hold today. */
+/** Whether the column starts or ends the period in which a version of a row is valid. An old version may be valid today. */
 export function isValidityDate(column: string): boolean {
   return /valid|effective|vigen|expir|version|(^|_)(since|until|from|to|inicio|fim|(start|end)_date)(_|$)/i.test(column);
 }
 
-/** A date or a time. */
 export function mayBeTime(column: string): boolean {
   return /(^|_)(date|day|dt|ds|data|fecha|month|time|timestamp|datetime|tstamp|ts|at)(_|$)|(date|time)$/i.test(column);
+}
+
+/** Things that happen once, at one time, and of which a person or a product has many. */
+const EVENT = /(^|_)(order|session|event|transaction|visit|invoice|payment|purchase|click|booking|shipment|ticket|trip)(_|id$|$)/;
+/** Things of which a person or an event has many. */
+const ITEM = /(^|_)(product|item|line|sku|article|page|url|tag)(_|id$|$)/;
+const PERIOD = /(^|_)(hour|week|quarter|year)(_|$)/;
+const LABEL = /^((first|last|full|display|short)_?)?(name|nome?|nombre|label|title|description|email|phone|slug)$/;
+
+function isTimeOrPeriod(column: string): boolean {
+  return mayBeTime(column) || PERIOD.test(column);
+}
+
+/** Returns what each key identifies: `customer` for `customer_id`, `id_customer` or `customerid`. */
+function subjectsOf(keys: string[]): string[] {
+  return keys.map((key) => key.replace(/^(id|cod)_|_?id$|_(key|code|number|no|uuid|sk)$/, '')).filter(({ length }) => length > 2);
+}
+
+/** Whether a column is named like an attribute of a key, such as `name` or `customer_tier` next to `customer_id`. */
+export function describesKey(column: string, keys: string[]): boolean {
+  const hasSubject = subjectsOf(keys).some((subject) => column.startsWith(subject) || column.endsWith(`_${subject}`));
+  return LABEL.test(column) || (hasSubject && !likelyVariesWithin(column, keys));
+}
+
+/** Whether a table is named like one with a row for each value of a key, such as `dim_customers` for `customer_id`. */
+export function isNamedAfterKey(table: string, keys: string[]): boolean {
+  const name = `_${table.toLowerCase()}`;
+  return subjectsOf(keys).some((subject) =>
+    [subject, `${subject}s`, `${subject}es`, subject.replace(/y$/, 'ies')].some((form) => name.endsWith(`_${form}`)),
+  );
+}
+
+/** Whether a column likely has several values for one value of some keys: a time, an event or an item that they do not identify. */
+export function likelyVariesWithin(column: string, keys: string[]): boolean {
+  if (isRecordTime(column) || /birth|cohort|(^|_)(join|open|launch|release|hire|favou?rite|primary|main)/.test(column))
+    return false;
+  const [isEvent, isItem] = [EVENT, ITEM].map((kind) => keys.some((key) => kind.test(key)));
+  if (isTimeOrPeriod(column)) return !isEvent && !keys.some(isTimeOrPeriod);
+  return (EVENT.test(column) && !isEvent) || (ITEM.test(column) && !isItem);
 }

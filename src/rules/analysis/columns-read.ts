@@ -3,6 +3,7 @@ import { addTo, memoized, sum } from '../../format/collections';
 import { wildcardNameOf } from '../../semantics/filters/suffixes';
 import type { Input, NameUse } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
+import { isTarget } from '../../semantics/targets';
 import { fieldsOf } from '../../semantics/statement-index';
 import type { Saving } from '../rule';
 import { starsReachingResult } from './stars';
@@ -11,7 +12,10 @@ const starredTablesOf = memoized(
   ({ unit }: Semantics) => new Set(starsReachingResult(unit, true).flatMap(({ inputs }) => inputs)),
 );
 
-/** For some reads of one table, the fields in use under a lower-case column name: `[[]]` for all of it, and `[]` for none. */
+/**
+ * Returns a function from a lower-case column name to the fields that some reads of a table use: `[[]]` for the whole column,
+ * `[]` for none.
+ */
 export function fieldsRead(semantics: Semantics, inputs: Input[]): (key: string) => string[][] {
   const isWhole = inputs.some(
     (input) =>
@@ -35,7 +39,7 @@ function pathsIn(uses: NameUse[]): Map<string, string[][]> {
   return paths;
 }
 
-/** The size of a table that stores its rows. A view has none of its own, and a wildcard's may be that of one shard. */
+/** Returns the size of a table that stores its rows. A view has no size, and the size of a wildcard may be that of one shard. */
 export function storedBytesOf(input: Input): number | undefined {
   const { type = '', bytes } = input.metadata ?? {};
   return /^(VIEW|EXTERNAL)$/.test(type) || (wildcardNameOf(input) && type !== 'WILDCARD_TABLE') ? undefined : bytes;
@@ -48,16 +52,15 @@ export function isSample(semantics: Semantics, { node }: Input): boolean {
   );
 }
 
-/** What reading every partition of a table bills, for the columns in use. Where those are not known, it counts them all. */
+/** Returns the bytes billed for the used columns in all partitions. If the used columns are unknown, all columns count. */
 export function bytesOfRead(semantics: Semantics, input: Input): number | undefined {
   const [{ metadata }, bytes] = [input, storedBytesOf(input)];
-  // DML that changes a row is billed for the whole of it.
-  const isTarget = /^(update|delete|merge)$/.test(input.scope.node.kind) && input.index === 0;
-  if (bytes === undefined || !metadata?.columns.length || isTarget || semantics.isObscured(semantics.node)) return bytes;
+  // DML is billed for all columns of its target.
+  if (bytes === undefined || !metadata?.columns.length || isTarget(input) || semantics.isObscured(semantics.node)) return bytes;
   return bytesOfColumns(metadata, fieldsRead(semantics, [input]));
 }
 
-/** The most that reading less of some tables can save: all that is read of them. Nothing unless each size is known. */
+/** Returns the largest possible saving, which is all that is read from some tables. Returns undefined if a size is unknown. */
 export function savingUpTo(semantics: Semantics, inputs: Input[]): Saving | undefined {
   const sizes = inputs.flatMap((input) => bytesOfRead(semantics, input) ?? []);
   return sizes.length === inputs.length && sizes.length > 0 ? { bytes: sum(sizes), isCeiling: true } : undefined;

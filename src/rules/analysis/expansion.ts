@@ -12,15 +12,15 @@ const MOST_PASSES = 1000;
 
 /** A statement with each CTE written out wherever it is named. */
 export interface Expansion {
-  /** How many reads of tables each CTE stands for. */
+  /** How many table reads each CTE expands to. */
   reads: Map<Cte | undefined, number>;
-  /** How often each is written out. */
+  /** How often each CTE is written out. */
   copies: Map<Cte | undefined, number>;
   /** The reads of the whole statement. */
   total: number;
 }
 
-/** How often a template's loops write an input out. A loop over a list that the file does not spell out counts as two passes. */
+/** Returns how often a template's loops repeat an input. A loop over a list that is not in the file counts as two iterations. */
 export function passesOf({ script }: Semantics, { node, cte }: Input): number {
   // A loop may compute the name too.
   if (node.kind !== 'table' || (!cte && node.name.template && !node.name.model)) return 1;
@@ -39,7 +39,7 @@ export function passesOf({ script }: Semantics, { node, cte }: Input): number {
 }
 
 export const expansionOf = memoized((semantics: Semantics): Expansion => {
-  // A CTE ends before all that may read it, but for a recursive one. `undefined` is the statement's own body.
+  // A CTE ends before its readers do, unless it is recursive. `undefined` is the statement's own body.
   const holders = [...semantics.all('cte').toSorted((first, second) => first.end - second.end), undefined];
   const sources = new Map<Cte | undefined, (Cte | undefined)[]>();
   const placed = new Set<Input>();

@@ -4,15 +4,15 @@ import type { Saving, Work } from '../rule';
 import { savingUpTo } from './columns-read';
 import { isRebuilt } from './table-scale';
 
-export function harmOf(semantics: Semantics, { input, isFilterRequired }: FullScan): string {
+export function effectOfScan(semantics: Semantics, { input, isFilterRequired }: FullScan): string {
   return isFilterRequired
-    ? `BigQuery rejects the query, as ${semantics.describe(input)} requires a filter that prunes`
+    ? `BigQuery rejects the query, because ${semantics.describe(input)} requires a partition filter`
     : `BigQuery reads every partition of ${semantics.describe(input)}`;
 }
 
 /**
- * A table's partitions speak for its size, unless it is built with few rows. A query that BigQuery rejects matters at any size.
- * Reading a table whole needs other evidence where both it and its reader are rebuilt by every run.
+ * A partitioned table counts as large unless it is built with few rows. If every run rebuilds both the table and its reader,
+ * other evidence is needed. A query that BigQuery rejects matters at any size.
  */
 export function workOf(semantics: Semantics, { input, isFilterRequired }: FullScan): Work | undefined {
   const isRoutine =
@@ -20,7 +20,7 @@ export function workOf(semantics: Semantics, { input, isFilterRequired }: FullSc
   return isFilterRequired ? undefined : { measure: 'reads', inputs: [input], mattersUnlessSmall: !isRoutine };
 }
 
-/** Where BigQuery rejects the query, nothing is billed and the size is beside the point. */
+/** Returns undefined if BigQuery rejects the query, because nothing is billed then. */
 export function savingOf(semantics: Semantics, { input, isFilterRequired }: FullScan): Saving | undefined {
   return isFilterRequired ? undefined : savingUpTo(semantics, [input]);
 }

@@ -4,7 +4,7 @@ import { quoteName } from '../../syntax/quoting';
 export const TIME_TYPES = ['DATE', 'DATETIME', 'TIMESTAMP'];
 /** A BOOL can be clustered by too, but has too few values to be worth it. */
 export const CLUSTER_TYPES = [...TIME_TYPES, 'STRING', 'INT64', 'NUMERIC', 'BIGNUMERIC'];
-/** Daily partitions of less would be under 1 GB after three years. */
+/** A smaller table would have daily partitions of under 1 GB, if it contains three years. */
 export const DAILY_FROM = 1024 * GIB;
 /** A smaller table costs a few cents to read whole. */
 export const WORTH_A_LAYOUT = 10 * GIB;

@@ -17,7 +17,7 @@ const STAGING = /(^|[\W_])(scratch|staged|tmp|temp|this_run)([\W_]|$)/i;
 /** The key of something that lasts for years. */
 const PERSON = /(user|customer|client|account|member|device)_?(id|key)$/;
 
-/** Two columns of such a name need not be the same time. */
+/** Two columns with such a name may contain different times. */
 const PARTITION = /parti[ct]/i;
 
 /** Whether a read with no partition filter likely needs all of its table, so that no filter could be added. */
@@ -32,23 +32,24 @@ export function likelyNeedsAll(semantics: Semantics, scan: FullScan): boolean {
     // A change by a value of another column, such as one customer's rows, may be in any partition.
     return mayChange(column) || (!isSized && (isById || semantics.inputs.length === 1 || isByPerson(semantics, input)));
   }
-  const isJoined = !drives(semantics, input);
+  const isJoined = !isLeadingInput(semantics, input);
   if (isJoined && (isById || isValidityDate(column))) return true;
   if (joinsRowsOfAnyAge(semantics, scan)) return true;
   if (isLookup(semantics, input)) return mayChange(column);
   if (isSized || hasOwnPeriod(semantics, input)) return false;
-  if (isById || givesValue(semantics, input) || hasRowForEachDay(semantics, scan)) return true;
+  if (isById || isInValueSubquery(semantics, input) || hasRowForEachDay(semantics, scan)) return true;
   const isPeriodic = semantics.context.model === 'incremental';
   const isTied =
-    (isMatched(semantics, scan) && !isOnlyCapped(semantics, scan)) ||
+    (isMatched(semantics, scan) && !hasOnlyUpperLimit(semantics, scan)) ||
     (!PARTITION.test(column) && limitedTimesIn(semantics).keys.has(column.toLowerCase())) ||
     (isPeriodic && semantics.conditionsOn(input).some(({ node: term }) => isEqualityOfTimes(semantics, term)));
   return !(isTied || isMicrobatch(semantics) || (isPeriodic && !isJoined));
 }
 
-/** Whether a table is looked up by an id alone, and its partitions say nothing of which rows that finds. */
+/** Whether a table is looked up only by an id, so that the matching rows may be in any partition. */
 export function joinsRowsOfAnyAge(semantics: Semantics, { input, column }: Pick<FullScan, 'input' | 'column'>): boolean {
-  if (isTarget(input) || isLookup(semantics, input) || drives(semantics, input) || hasOwnPeriod(semantics, input)) return false;
+  if (isTarget(input) || isLookup(semantics, input) || isLeadingInput(semantics, input) || hasOwnPeriod(semantics, input))
+    return false;
   const route = [...routeOf(semantics, input)];
   if (route.some((each) => isMatched(semantics, { input: each, column }))) return false;
   const keys = route.flatMap((each) =>
@@ -69,14 +70,14 @@ export function isMatched(semantics: Semantics, { input, column }: Pick<FullScan
   return isKey || semantics.conditionsOn(input).some(({ node }) => uses.some(({ path }) => contains(node, path)));
 }
 
-/** A table that is joined by its date and nothing else, as one of daily prices is. */
+/** Whether a table is joined only by its date, like a table of daily prices. */
 function hasRowForEachDay(semantics: Semantics, { input, column }: FullScan): boolean {
   const [key, another] = input.scope.joins.find(({ middle }) => middle === input.index)?.using ?? [];
   return key?.name.key === column.toLowerCase() && !another && semantics.conditionsOn(input).every(({ join }) => !join);
 }
 
 /** Whether the partitioning column has only an upper limit, as in a running total. */
-function isOnlyCapped(semantics: Semantics, { input, column }: FullScan): boolean {
+function hasOnlyUpperLimit(semantics: Semantics, { input, column }: FullScan): boolean {
   const namesIt = (side: Expression): boolean =>
     semantics.usesOfColumn(input, column.toLowerCase()).some(({ path }) => contains(side, path));
   const orders = semantics
@@ -86,7 +87,7 @@ function isOnlyCapped(semantics: Semantics, { input, column }: FullScan): boolea
   return orders.length > 0 && orders.every((order) => order.startsWith('<'));
 }
 
-/** Whether a target is matched by nothing but such a key. */
+/** Whether a target is matched only by `PERSON` keys. */
 function isByPerson(semantics: Semantics, target: Input): boolean {
   const keys = target.scope.filters
     .flatMap((filter) => semantics.columnsIn(filter))
@@ -94,7 +95,7 @@ function isByPerson(semantics: Semantics, target: Input): boolean {
   return keys.length > 0 && keys.every(({ name }) => PERSON.test(name.key));
 }
 
-/** The names of the dates and times that a statement gives a first day, and the inputs that have them. */
+/** Returns the names of the date and time columns that have a lower limit in a statement, and the inputs that they belong to. */
 export const limitedTimesIn = memoized((semantics: Semantics) => {
   const keyOf = ({ path }: NameUse): string => path.parts.at(-1)?.key ?? '';
   const uses = semantics.resolution.scopes
@@ -114,7 +115,7 @@ export const limitedTimesIn = memoized((semantics: Semantics) => {
   };
 });
 
-/** Whether another time of the table's rows is limited, there or in a query that reads it. */
+/** Whether another time column of the table has a lower limit, in its own query or in an outer one. */
 function hasOwnPeriod(semantics: Semantics, table: Input): boolean {
   return [...routeOf(semantics, table)].some((input) => limitedTimesIn(semantics).inputs.has(input));
 }
@@ -124,17 +125,17 @@ function isEqualityOfTimes(semantics: Semantics, term: Expression): boolean {
   return columns.length > 1 && columns.every(({ name }) => mayBeTime(name.key));
 }
 
-/** Whether a table's rows are those that the others are joined to, all the way up. */
-function drives(semantics: Semantics, table: Input): boolean {
+/** Whether a table is the first input of its query, and of every query that reads the result. */
+function isLeadingInput(semantics: Semantics, table: Input): boolean {
   return [...routeOf(semantics, table)].every(({ index }) => index === 0);
 }
 
 /** Whether a table is read only for the value of a subquery, such as its last day or a list of keys. */
-function givesValue(semantics: Semantics, table: Input): boolean {
+function isInValueSubquery(semantics: Semantics, table: Input): boolean {
   return [...routeOf(semantics, table)].some(({ node }) => semantics.ancestorsOf(node).some(({ kind }) => kind === 'subquery'));
 }
 
-/** A table, and the inputs that read it, up to the first that is joined to something before it. */
+/** Returns a table and the inputs that read it, up to the first one that is on the right side of a join. */
 function routeOf(semantics: Semantics, table: Input): Set<Input> {
   const route = new Set([table]);
   for (const { scope, index } of route) {

@@ -14,7 +14,7 @@ import { EVIDENCE, ownScaleOf, SIZES, type Measure, type Scale } from './table-s
 
 /** Work that the SQL repeats this often matters on ordinary tables too. */
 export const MANY_TIMES = 10;
-/** Work that it repeats this often needs only indirect evidence of size. */
+/** Work that the SQL repeats this often needs only indirect evidence of size. */
 export const SEVERAL_TIMES = 5;
 
 const ONE: Scale = { size: 'one' };
@@ -24,10 +24,10 @@ const UNKNOWN: Scale = { size: 'unknown' };
 /** The names of columns that have few values. */
 const PERIOD_OR_CATEGORY =
   /(^|_)(date|day|week|month|quarter|year|yr|period|country|region|state|status|type|kind|category|channel|platform|segment|tier|currency)$|^(is|has)_/;
-/** Groups by more of those may be many. */
+/** Grouping by more such columns may return many groups. */
 const FEW_KEYS = 3;
 
-/** One question, about one statement. `steps` is the number of tables between that and the statement with the finding. */
+/** The state of an estimate. `steps` counts the tables between this statement and the statement with the finding. */
 interface Walk {
   semantics: Semantics;
   measure: Measure;
@@ -35,18 +35,18 @@ interface Walk {
 }
 
 /**
- * How much data some inputs have, by their tables and by what those are built from. It may parse other files, so ask only
- * once there is a finding.
+ * Estimates the size of some inputs from their tables, and from what those tables are built from. It may parse other files, so
+ * call it only after there is a finding.
  */
 export function scaleOf(semantics: Semantics, inputs: Input[], measure: Measure): Scale {
   const scale = scaleOfInputs({ semantics, measure, steps: 0 }, inputs);
-  // A model is made incremental and partitioned because of what it reads.
+  // A model is usually incremental and partitioned because it reads a lot of data.
   const isForLargeTable = scale.size === 'unknown' && incrementalModelOf(semantics)?.config.partitioning !== undefined;
   return isForLargeTable ? { size: 'large', evidence: 'indirect' } : scale;
 }
 
 /** Whether a query's result is a short list. */
-export function givesFewRows(semantics: Semantics, query: Query): boolean {
+export function returnsFewRows(semantics: Semantics, query: Query): boolean {
   return scaleOfResult({ semantics, measure: 'rows', steps: 0 }, query).size === 'small';
 }
 
@@ -115,7 +115,7 @@ function scaleOfScope({ semantics, measure }: Walk, { node, inputs }: Scope, joi
     measure === 'rows' && !isHidden ? grainOf(semantics, node)?.filter((key) => !isConstant(semantics, key)) : undefined;
   if (!keys) return joined(inputs);
   if (keys.some((key) => key.kind === 'template' || isIdentifier(semantics, key) || namesIn(semantics, key).some(isId))) {
-    // There are fewer groups than rows, so a layout says less of them.
+    // There are fewer groups than rows, so the table's layout is weaker evidence for them.
     const scale = joined(inputs);
     return scale.evidence === 'layout' && node.groupBy ? { ...scale, evidence: 'indirect' } : scale;
   }
@@ -153,7 +153,7 @@ const leftJoinedIn = memoized(
     new Set(joins.flatMap(({ node, middle, end }) => (node.type === 'LEFT' ? inputs.slice(middle, end) : []))),
 );
 
-/** The right side of a `LEFT JOIN` mostly adds columns and no rows, so what it is built from says nothing of the result. */
+/** The right side of a `LEFT JOIN` usually adds columns and no rows, so its sources say nothing about the size of the result. */
 function isLookedUp({ measure }: Walk, input: Input, among: Input[]): boolean {
   return measure === 'rows' && among.length > 1 && leftJoinedIn(input.scope).has(input);
 }
@@ -166,7 +166,7 @@ function scaleOfLookup({ semantics, measure }: Walk, input: Input): Scale {
 function scaleOfTable(walk: Walk, input: Input): Scale {
   const { semantics, measure, steps } = walk;
   if (input.node.kind !== 'table') return UNKNOWN;
-  // In another model, `{{ this }}` has only rows that its other inputs once gave.
+  // In another model, `{{ this }}` contains only rows that came from that model's other inputs.
   if (isMetadata(input.node.name) || (steps > 0 && input.node.name.model === OWN_MODEL)) return SMALL;
   const own = ownScaleOf(semantics, input, measure);
   const builder = own.evidence !== 'counted' && steps < MOST_STEPS ? builderOf(semantics, input) : undefined;
@@ -174,16 +174,16 @@ function scaleOfTable(walk: Walk, input: Input): Scale {
   const { query, kind } = builder;
   const inner: Walk = { semantics: builder.semantics, measure: kind === 'view' ? measure : 'rows', steps: steps + 1 };
   const built = scaleOfResult(inner, query);
-  // A partitioned table has more than one row, so its query is a stub or gives one run's rows.
+  // A partitioned table has more than one row, so a one-row query is a stub or returns the rows of one run.
   if (built.size === 'small' || (built.size === 'one' && own.size !== 'large')) return built;
-  // Whoever stores a table without partitions takes it to be small, which only strong evidence outweighs.
+  // A table that is stored without partitions is likely small, unless there is strong evidence.
   const isStrong = built.evidence === 'strong' || built.evidence === 'counted';
   // Small models are incremental too, to keep their ids or their history, and many views read those.
   const isInherited = built.size === 'large' && (isStrong || (kind !== 'lasting' && built.sign === 'is partitioned'));
   return isInherited && own.size !== 'small' ? largestOf([own, { ...built, isUpstream: own.size !== 'large' }]) : own;
 }
 
-/** Of those of one size, the one with the best evidence. */
+/** Returns the largest scale. Among scales of the same size, the best evidence wins. */
 function largestOf(scales: Scale[]): Scale {
   const rankOf = ({ size, evidence }: Scale): number =>
     SIZES.indexOf(size) * (EVIDENCE.length + 1) + (evidence ? EVIDENCE.indexOf(evidence) + 1 : 0);

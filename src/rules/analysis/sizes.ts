@@ -10,7 +10,7 @@ import { largeInputs } from '../../semantics/sizes';
 import { nameOfItem } from '../../syntax/predicates';
 import type { Expression, Item } from '../../syntax/tree';
 
-/** Where work on one worker, or a needless shuffle, starts to take minutes. */
+/** From this many rows, work on one worker or an unnecessary shuffle takes minutes. */
 export const MANY_ROWS = 10_000_000;
 
 const largeInputsOf = memoized((semantics: Semantics) => largeInputs(semantics, mayBeDate));
@@ -25,7 +25,10 @@ export function isLarge(semantics: Semantics, input: Input): boolean {
   return largeInputsOf(semantics).has(input);
 }
 
-/** Of the inputs under each input, the table that ranks highest, through the scopes that `enters`. One pass serves a whole statement. */
+/**
+ * Makes a function that finds the highest-ranked table under some inputs, looking only into the scopes that `enters` accepts.
+ * It needs one pass for each statement.
+ */
 function bestTables(
   enters: (semantics: Semantics, scope: Scope, input: Input) => boolean,
   rank: (table: Input, semantics: Semantics) => number,
@@ -59,19 +62,19 @@ function bestTables(
     );
 }
 
-/** The largest table whose rows reach some inputs one for one, filters aside. */
+/** Returns the largest table whose rows reach some inputs without being grouped. Filters are ignored. */
 export const largestTableOf = bestTables(
   (semantics, scope, { query }) => !query?.limit && query?.pipes.length === 0 && keepsRows(semantics, scope),
   rankOf,
 );
 
-/** The heaviest table that some inputs read in any way. One of unknown size ranks just below 10 GiB. */
+/** Returns the table with the most bytes that some inputs read in any way. An unknown size ranks just below 10 GiB. */
 export const heaviestTableOf = bestTables(
   () => true,
   ({ metadata }) => metadata?.bytes ?? 10 * GIB - 1,
 );
 
-/** The names of columns that have about a value for each person or thing. A bare `id` is more often a lookup table's. */
+/** The names of columns with about one value for each person or thing. A plain `id` more often belongs to a lookup table. */
 const IDENTIFIER = /_id$|(^|_)(key|uuid|guid|email|phone|ip|url|user|customer|geom|geometry|geography|location)$/;
 
 export function isIdentifier(semantics: Semantics, key: Expression): boolean {
@@ -79,8 +82,8 @@ export function isIdentifier(semantics: Semantics, key: Expression): boolean {
 }
 
 /**
- * Whether an input is a table's rows, or its groups by an id. Groups by anything else are a short list more often than not,
- * but that guess is made only of a table whose size is unknown.
+ * Whether an input returns a table's rows, or its groups by an id. Other groups are usually a short list, but that guess is
+ * made only if the table's size is unknown.
  */
 export function likelyHasManyRows(semantics: Semantics, input: Input): boolean {
   const isSized = tableUnderGroups(semantics, [input])?.metadata?.rows !== undefined;
@@ -113,14 +116,14 @@ function isOneById(semantics: Semantics, scope: Scope): boolean {
   });
 }
 
-/** Of the tables that are not counted, one whose layout speaks for many rows comes first. */
+/** Among tables without a row count, a table whose layout suggests many rows ranks first. */
 function rankOf(table: Input, semantics: Semantics): number {
   return table.metadata?.rows ?? (signOfSize(semantics, table) ? MANY_ROWS - 1 : 0);
 }
 
 const wildcardsIn = memoized((semantics: Semantics) => new Set(wildcardsOf(semantics)));
 
-/** Why a table with no count of its rows is likely large, as words to follow its name. Nobody lays a small table out so. */
+/** Says why a table without a row count is likely large, in words that follow its name in a message. */
 export function signOfSize(semantics: Semantics, table: Input): string | undefined {
   const { node, metadata } = table;
   if (node.kind !== 'table' || metadata?.rows !== undefined) return undefined;
@@ -134,12 +137,12 @@ export function signOfSize(semantics: Semantics, table: Input): string | undefin
   return isIncremental ? 'is an incremental model' : undefined;
 }
 
-/** Whether a table is counted and has many rows, or is laid out as a large one. */
+/** Whether a table has a high row count, or the layout of a large table. */
 export function showsManyRows(semantics: Semantics, table: Input | undefined): boolean {
   return table !== undefined && ((table.metadata?.rows ?? 0) >= MANY_ROWS || signOfSize(semantics, table) !== undefined);
 }
 
-/** Whether the repository gives the layout of the tables under an input, and it is that of small ones. */
+/** Whether the layout of the largest table under an input is known, and is that of a small table. */
 export function showsNoSize(semantics: Semantics, input: Input): boolean {
   const table = tableUnderGroups(semantics, [input]);
   const { type, origin, rows } = table?.metadata?.beneath ?? table?.metadata ?? {};

@@ -4,7 +4,7 @@ import { isGeneratedName } from '../../syntax/generated';
 import type { Item, Name, Query, QueryBody, Star, Statement } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 
-/** With `despiteExcept`, also the stars that leave some columns out. */
+/** Returns the stars whose columns reach a statement's result. With `despiteExcept`, it includes stars that have `EXCEPT`. */
 export function starsReachingResult({ statement, resolution }: Unit, despiteExcept = false): { star: Star; inputs: Input[] }[] {
   if (resolution.stars.size === 0) return [];
   const found: { star: Star; inputs: Input[] }[] = [];
@@ -16,7 +16,7 @@ export function starsReachingResult({ statement, resolution }: Unit, despiteExce
   ]);
   const follow = ({ expression: star }: Item): void => {
     const inputs = star.kind === 'star' ? (resolution.stars.get(star) ?? []) : [];
-    // `EXCEPT` is a choice of columns, and the one that Google advises, unless it drops only what a subquery added.
+    // `EXCEPT` counts as choosing columns, as Google advises, unless it drops only what a subquery added.
     const isAdded = ({ key }: Name): boolean =>
       inputs.some(({ query, shape }) => query && columnOf(shape, key)?.expressions.length);
     if (star.kind !== 'star' || !(despiteExcept || star.except.every(isAdded))) return;

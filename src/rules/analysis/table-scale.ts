@@ -7,12 +7,12 @@ import { USUAL_CALENDAR } from './calendars';
 import { storedBytesOf } from './columns-read';
 import { MANY_ROWS, signOfSize } from './sizes';
 
-/** From the smallest up. `one` is a single row, `small` a short list, and `moderate` is counted and not large. */
+/** Smallest first. `one` is a single row, `small` is a short list, and `moderate` has a known size that is not large. */
 export const SIZES = ['one', 'small', 'moderate', 'unknown', 'large'] as const;
 
 /**
- * From the weakest up. `indirect` is true of many small tables too. `layout` is how this one is stored.
- * `strong` is what only large tables have, and `counted` is table metadata.
+ * Weakest first. `indirect` evidence is true of many small tables too, `layout` is how the table is stored, `strong` is true
+ * only of large tables, and `counted` is a size in table metadata.
  */
 export const EVIDENCE = ['indirect', 'layout', 'strong', 'counted'] as const;
 
@@ -22,11 +22,11 @@ export type Measure = 'rows' | 'reads';
 /** How much data some inputs have, by the evidence. */
 export interface Scale {
   size: (typeof SIZES)[number];
-  /** The table that decides it, as a message names it. */
+  /** The table that decides the size, as a message names it. */
   table?: string;
   /** Why that table is large, as words to follow its name. */
   sign?: string;
-  /** How good the evidence is, where it is large or counted. */
+  /** How good the evidence is. It is set if the data is large or its size is known. */
   evidence?: (typeof EVIDENCE)[number];
   /** Whether the statement reads that table only through other tables or views. */
   isUpstream?: boolean;
@@ -46,7 +46,7 @@ const KEPT_BY_HAND =
 const PERIODS =
   /^((?!_(by|per|each)_).)*(^|_)((week|month|quarter|year)s|(dim|fiscal|school|educational|academic)_(week|month|quarter|year))$/i;
 
-/** What a table shows of its own size, whatever it is built from. */
+/** Estimates a table's size from the table itself, without looking at what it is built from. */
 export function ownScaleOf(semantics: Semantics, input: Input, measure: Measure): Scale {
   const table = semantics.describe(input);
   const { rows, partitioning, viewCost } = input.metadata ?? {};
@@ -72,7 +72,7 @@ export function ownScaleOf(semantics: Semantics, input: Input, measure: Measure)
   )
     return large(sign, isRebuilt(semantics, input) ? 'indirect' : 'layout');
   if (measure === 'reads' && viewCost?.isOnMuch) return large('is a view of a large table', 'indirect');
-  if (hasAny(VISITOR_COLUMNS)) return large('has the visitors of an event export', 'indirect');
+  if (hasAny(VISITOR_COLUMNS)) return large('has the visitor ids of an event export', 'indirect');
   return { size: isNamedAsList(input) ? 'small' : 'unknown', table };
 }
 
@@ -94,7 +94,7 @@ function materializationOf({ script }: Semantics, { node, metadata }: Input): st
   return model === undefined ? undefined : script.catalog.config?.(model)?.materialized;
 }
 
-/** Whether a table is a model that every run builds whole, which people avoid for large ones. */
+/** Whether a table is a model that every run rebuilds, which people avoid for large tables. */
 export function isRebuilt(semantics: Semantics, input: Input): boolean {
   return materializationOf(semantics, input) === 'table';
 }

@@ -12,19 +12,22 @@ import type { Expression } from '../../syntax/tree';
 import { isBuiltShort } from './calendars';
 import { largestTableOf, MANY_ROWS, signOfSize } from './sizes';
 
-/** The history that a table is taken to hold where its partitions are not counted. It is long, so that a share is not too high. */
+/**
+ * The days that a table is assumed to contain if its partitions are not counted. It is high, so that a share is not
+ * overestimated.
+ */
 const DAYS_HELD = 3650;
-/** From here on, the days that are read of a table with no count are taken to hold many rows. */
+/** Reading this many days of a table without a row count is taken to return many rows. */
 const MANY_DAYS = 28;
-/** What is left, at least, by a filter that only excludes something. */
-const MOST = 0.5;
+/** The share of rows that is assumed to pass a filter that only excludes something. */
+const KEPT_BY_EXCLUSION = 0.5;
 
-/** The rows of one table that reach a `SELECT` one for one. */
+/** The rows of one table that reach a `SELECT` without being grouped. */
 export interface Volume {
   table: Input;
-  /** A low estimate, where the table is counted. It is 0 after a filter that may keep few. */
+  /** A low estimate, if the table has a row count. It is 0 after a filter that may keep few rows. */
   rows?: number;
-  /** Why they are likely many, as a sentence. Nothing where they may be few. */
+  /** A sentence that says why there are likely many rows. It is undefined if there may be few. */
   evidence?: string;
 }
 
@@ -62,7 +65,7 @@ export function mayBeMany({ table }: Volume): boolean {
   return (table.metadata?.rows ?? Infinity) >= MANY_ROWS;
 }
 
-/** By the filters of a scope and of all that it reads. Those of another input count, as a join can pass them on. */
+/** What the filters of a scope and of its subqueries keep. Filters on another input count, because a join can pass them on. */
 const keptIn = memoized((semantics: Semantics) => {
   const kept = new Map<Scope, Kept>();
   // dbt filters a batch's inputs, which its SQL does not show.
@@ -105,12 +108,13 @@ function keptBy(semantics: Semantics, condition: Expression): Kept {
   const columns = semantics.columnsIn(test);
   const isJoin = columns.length > 1 && semantics.ownersIn(test).size > 1 && !(test.kind === 'in' && test.form === 'subquery');
   if (columns.length === 0 || isJoin) return ALL;
-  if (onlyExcludes(test)) return { ...ALL, share: MOST };
+  if (onlyExcludes(test)) return { ...ALL, share: KEPT_BY_EXCLUSION };
   const limits = comparisonsIn({ node: test }).map(({ operator, first, second }): Kept => {
     const [order, value] = semantics.columnsIn(first).length > 0 ? [operator, second] : [MIRRORED[operator] ?? '', first];
     const time = hourOf(semantics, value);
-    if (Number.isNaN(time)) return { ...ALL, share: order.startsWith('>') && semantics.textOf(value) === '0' ? MOST : 0 };
-    // Little may lie before an early date, unless a first day shows what the author expects.
+    if (Number.isNaN(time))
+      return { ...ALL, share: order.startsWith('>') && semantics.textOf(value) === '0' ? KEPT_BY_EXCLUSION : 0 };
+    // There may be few rows before an early date, unless a start date shows that the author expects some.
     const isEarlyEnd = test.kind !== 'between' && order.startsWith('<') && time < hourNow() - 3 * 365 * 24;
     return {
       share: isEarlyEnd ? 0.01 : 1,

@@ -14,14 +14,14 @@ export const biEngineDepth: Rule = {
   severity: 'info',
   appliesTo: 'dashboards',
   doc: {
-    harm: 'BI Engine mostly accelerates the stages that read tables. Each aggregation, window, sort, or join of computed or large inputs adds a stage that runs on ordinary slots. Five or more are marked.',
+    harm: 'BI Engine mostly accelerates the stages that read tables. Each aggregation, window, sort, or join of computed or large inputs adds a stage that runs on ordinary slots. The rule reports five stages or more.',
     example:
       'WITH visits AS (SELECT customer_id, page, COUNT(*) AS n FROM shop.clicks GROUP BY 1, 2),\nbest AS (SELECT customer_id, MAX(n) AS n FROM visits GROUP BY 1),\nspread AS (SELECT n, COUNT(*) AS customers FROM best GROUP BY 1)\nSELECT n, customers FROM spread ORDER BY n',
     better: 'SELECT n, customers FROM shop.visit_spread ORDER BY n LIMIT 100',
   },
   check(semantics) {
     const depth = likelyDepth(semantics);
-    const message = `This likely runs ${depth} stages deep, and BI Engine speeds up mostly the first. Precompute the inner steps in a materialized view or a table.`;
+    const message = `This query likely runs ${depth} stages in a row, and BI Engine mostly accelerates the first one. Precompute the inner steps in a materialized view or a table.`;
     return depth >= DEEP ? [reportAt(semantics.tokenAt(semantics.node.start), message)] : [];
   },
 };

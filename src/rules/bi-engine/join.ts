@@ -18,7 +18,7 @@ export const biEngineJoin: Rule = {
   severity: 'warning',
   appliesTo: 'dashboards',
   doc: {
-    harm: 'BI Engine accelerates inner and left joins of one fact table with up to four dimensions. Each must have under 5 million rows, and at most 5 GiB, or 1 GiB in the partitions that are read.',
+    harm: 'BI Engine accelerates inner and left joins of one fact table with up to four dimension tables. Each dimension table must have under 5 million rows. It can have at most 5 GiB, or 1 GiB in the partitions that are read.',
     example:
       'SELECT c.region, COUNT(*) AS n\nFROM shop.clicks AS k JOIN shop.customers AS c ON c.id = k.customer_id\nGROUP BY c.region',
     better: 'SELECT p.section, COUNT(*) AS n\nFROM shop.clicks AS k JOIN shop.pages AS p USING (page)\nGROUP BY p.section',
@@ -38,7 +38,7 @@ export function joinDoubts(semantics: Semantics): string[] {
     return [
       joins.every(isTied) ? [] : 'A join has no equality, and may run as a cross join.',
       computed ? `BI Engine joins only tables as they are read, and ${semantics.nameOf(computed)} is computed first.` : [],
-      large.map((input) => `The partitions that are read of the dimension ${semantics.describe(input)} may hold over 1 GiB.`),
+      large.map((input) => `The query may read over 1 GiB of partitions from the dimension table ${semantics.describe(input)}.`),
     ].flat();
   });
   const hasSubquery = semantics
@@ -51,11 +51,11 @@ export function joinDoubts(semantics: Semantics): string[] {
   );
   return [
     ...new Set([...inJoins, ...correlated]),
-    ...(hasSubquery ? ['A subquery runs as a join, of a kind that BI Engine may not take.'] : []),
+    ...(hasSubquery ? ['A subquery runs as a join, of a kind that BI Engine may not support.'] : []),
   ];
 }
 
-/** A table or an array, or a query that only filters one input and picks from it. */
+/** Whether an input is a table, an array, or a query that only filters one input and selects from it. */
 function isTableRows(semantics: Semantics, input: Input): boolean {
   const scope = plainSelectOf(semantics, input);
   if (!scope) return input.kind === 'table' || input.kind === 'array';
@@ -70,10 +70,11 @@ function inScope(semantics: Semantics, scope: Scope): Report[] {
     // A comma with an equality in WHERE is an inner join.
     const isCross = (type === 'CROSS' || type === 'COMMA') && !isTied(join);
     if (!isCross && type !== 'RIGHT' && type !== 'FULL') return [];
-    const advice = type === 'RIGHT' ? 'Swap its sides and write `LEFT JOIN`' : 'Store the joined rows in a table, and read that';
+    const advice =
+      type === 'RIGHT' ? 'Swap its sides and write `LEFT JOIN`' : 'Store the joined rows in a table, and read that table';
     return reportAt(
       joinRange(semantics, join),
-      `BI Engine accelerates inner and left joins, and no \`${isCross ? 'CROSS' : type} JOIN\`. ${advice}.`,
+      `BI Engine accelerates inner and left joins, but not a \`${isCross ? 'CROSS' : type} JOIN\`. ${advice}.`,
     );
   });
   const extra = joins[MOST_DIMENSIONS];
@@ -81,7 +82,7 @@ function inScope(semantics: Semantics, scope: Scope): Report[] {
     ? [
         reportAt(
           joinRange(semantics, extra),
-          `This joins ${joins.length} dimensions, and BI Engine takes ${MOST_DIMENSIONS}. Merge some beforehand, in a table or a materialized view.`,
+          `This joins ${joins.length} dimension tables, and BI Engine supports ${MOST_DIMENSIONS}. Join some of them beforehand, in a table or a materialized view.`,
         ),
       ]
     : [];
@@ -94,7 +95,7 @@ function dimensionsOf(semantics: Semantics, { inputs, joins }: Scope): Input[] {
     joins.length > 0
       ? inputs.flatMap((input) => (input.kind === 'table' ? input : (largestTableOf(semantics, [input]) ?? [])))
       : [];
-  // One of unknown size may be the fact table, unless another is too large to be anything else.
+  // A table of unknown size may be the fact table, unless another table is too large to be a dimension.
   const rowsOf = ({ metadata }: Input): number => metadata?.rows ?? DIMENSION_ROWS - 1;
   return tables.sort((first, second) => rowsOf(second) - rowsOf(first)).slice(1);
 }
@@ -104,15 +105,15 @@ function ifTooLarge(semantics: Semantics, input: Input): Report[] {
   const read = bytes * shareRead(semantics, input).likely;
   const fault =
     rows >= DIMENSION_ROWS
-      ? `${formatRows(rows)}, and BI Engine takes under 5 million`
+      ? `${formatRows(rows)}, and BI Engine supports under 5 million`
       : partitioning
-        ? read > GIB && `${formatBytes(read)} in the partitions that are read, and BI Engine takes 1 GiB`
-        : bytes > 5 * GIB && `${formatBytes(bytes)}, and BI Engine takes 5 GiB`;
+        ? read > GIB && `${formatBytes(read)} in the partitions that are read, and BI Engine supports 1 GiB`
+        : bytes > 5 * GIB && `${formatBytes(bytes)}, and BI Engine supports 5 GiB`;
   return fault
     ? [
         reportAt(
           input.node,
-          `This dimension has ${fault}. Copy the columns that you need into the fact table, or into a smaller one.`,
+          `This dimension table has ${fault}. Copy the columns that you need into the fact table, or into a smaller table.`,
         ),
       ]
     : [];

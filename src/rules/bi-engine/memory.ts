@@ -1,23 +1,23 @@
 import { bytesOfColumns } from '../../catalog/column-bytes';
 import type { TableMetadata } from '../../catalog/metadata';
 import { addTo, sum } from '../../format/collections';
-import { formatBytes } from '../../format/figures';
+import { formatBytes, GIB } from '../../format/figures';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { fieldsRead } from '../analysis/columns-read';
 import { reportAt, type Rule } from '../rule';
-import { shareRead, type Extent } from './partitions-read';
+import { shareRead, type Estimate } from './partitions-read';
 
 /** The default quota, for a project in one location. */
-export const LARGEST_RESERVATION = 250 * 1024 ** 3;
+export const LARGEST_RESERVATION = 250 * GIB;
 
 export interface TableMemory {
   input: Input;
   columns: string[];
-  /** Of those columns, in all partitions. */
+  /** The size of those columns in all partitions. */
   bytes?: number;
-  /** The share of them that is read. */
-  share: Extent;
+  /** The share of those bytes that the query reads. */
+  share: Estimate;
 }
 
 export const biEngineMemory: Rule = {
@@ -26,17 +26,21 @@ export const biEngineMemory: Rule = {
   severity: 'warning',
   appliesTo: 'dashboards',
   doc: {
-    harm: 'The columns that the query uses are larger than the largest reservation, 250 GiB by default. Their size is estimated from table metadata and from the dates that the query filters on, and BI Engine may hold them in less.',
+    harm: 'The columns that the query uses are larger than the largest BI Engine reservation, which is 250 GiB by default. Their size is estimated from table metadata and from the dates that the query filters on. BI Engine may need less memory than that.',
     example: 'SELECT page, COUNT(*) AS n FROM shop.clicks GROUP BY page',
     better: 'SELECT section, COUNT(*) AS n FROM shop.pages GROUP BY section',
-    silent: 'on a partitioned table whose filter leaves few enough partitions, or an unknown number, as only those need room',
+    silent: [
+      'A filter leaves few enough partitions, or an unknown number of them. Only the partitions that are read need memory',
+    ],
   },
   check(semantics) {
     const tables = memoryOf(semantics);
     const bytes = bytesRead(tables, 'likely');
     const [largest] = tables.sort((first, second) => bytesRead([second], 'likely') - bytesRead([first], 'likely'));
-    const advice = largest?.input.metadata?.partitioning ? 'Read fewer partitions' : 'Partition the table and read a part';
-    const message = `The columns in use hold about ${formatBytes(bytes)}, and a reservation at most 250 GiB. ${advice}, or read a materialized view.`;
+    const advice = largest?.input.metadata?.partitioning
+      ? 'Read fewer partitions'
+      : 'Partition the table and read only some partitions';
+    const message = `The columns that the query uses contain about ${formatBytes(bytes)}, and a reservation has at most 250 GiB. ${advice}, or read a materialized view.`;
     return largest && bytes > LARGEST_RESERVATION ? [reportAt(largest.input.node, message)] : [];
   },
 };
@@ -45,12 +49,12 @@ export function memoryDoubts(semantics: Semantics): string[] {
   const most = bytesRead(memoryOf(semantics), 'most');
   return most > LARGEST_RESERVATION
     ? [
-        `The columns in use may hold up to ${formatBytes(most)}, and a reservation at most 250 GiB. What the filters skip is not known.`,
+        `The columns that the query uses may contain up to ${formatBytes(most)}, and a reservation has at most 250 GiB. It is not known how much the filters skip.`,
       ]
     : [];
 }
 
-export function bytesRead(tables: TableMemory[], bound: keyof Extent): number {
+export function bytesRead(tables: TableMemory[], bound: keyof Estimate): number {
   return sum(tables.map(({ bytes = 0, share }) => bytes * share[bound]));
 }
 

@@ -7,18 +7,18 @@ import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { isReadWhole } from '../../semantics/filters/pruning';
 
-/** An amount that is `likely` by the evidence, and that may be as high as `most` where evidence is lacking. */
-export interface Extent {
+/** An estimated amount. `likely` follows the evidence, and `most` is the upper limit if evidence is missing. */
+export interface Estimate {
   likely: number;
   most: number;
 }
 
-/** The share of a table that a query reads, taking its partitions to be of one size and none to lie in the future. */
-export function shareRead(semantics: Semantics, input: Input): Extent {
+/** Returns the share of a table that a query reads. It assumes partitions of equal size, and none in the future. */
+export function shareRead(semantics: Semantics, input: Input): Estimate {
   const { partitioning, clustering = [] } = input.metadata ?? {};
   if (!partitioning || isReadWhole(semantics, input)) return { likely: 1, most: 1 };
   const { column, unit, count } = partitioning;
-  // Where a query has two readers, the filter of one says nothing of the other's.
+  // If a subquery or CTE has two readers, a filter in one of them does not limit what the other reads.
   const isShared = semantics.inputs.some(({ query }) => query && semantics.readersOf(query).length > 1);
   const filters = filtersOn(semantics, input, column === '_PARTITIONTIME' ? [column, '_PARTITIONDATE'] : [column]) ?? [];
   const limiting = filters.filter((filter) => !filter.follows && (filter.input === input || !isShared));

@@ -9,7 +9,7 @@ import type { Expression, Query, QueryBody } from '../../syntax/tree';
 /** The days of 27 years. */
 const MOST_DATES = 10_000;
 
-/** The most rows that a query can give, by its SQL and by table metadata. Infinity where nothing bounds them. */
+/** Returns the most rows that a query can return, by its SQL and table metadata, or Infinity if there is no limit. */
 export function mostRowsOf(semantics: Semantics, result: Query): number {
   const known = new Map<Scope | undefined, number>();
   const ofBody = (body: QueryBody): number => {
@@ -18,7 +18,7 @@ export function mostRowsOf(semantics: Semantics, result: Query): number {
     return (body.kind === 'select' ? known.get(semantics.resolution.scopeOf.get(body)) : undefined) ?? Infinity;
   };
   const ofQuery = (query: Query): number =>
-    Math.min(limitOf(semantics, query) ?? Infinity, query.pipes.length > 0 ? Infinity : ofBody(query.body));
+    Math.min(finalLimitOf(semantics, query) ?? Infinity, query.pipes.length > 0 ? Infinity : ofBody(query.body));
   const ofInput = ({ query, metadata }: Input): number => (query ? ofQuery(query) : (metadata?.rows ?? Infinity));
   const valuesOf = (key: Expression): number => {
     const inner = unparenthesized(key);
@@ -41,8 +41,8 @@ export function mostRowsOf(semantics: Semantics, result: Query): number {
   return ofQuery(result);
 }
 
-/** A query's closing `LIMIT`, where it is a number. */
-export function limitOf(semantics: Semantics, { limit, pipes }: Query): number | undefined {
+/** Returns a query's final `LIMIT` if it is a number, in pipe syntax too. */
+export function finalLimitOf(semantics: Semantics, { limit, pipes }: Query): number | undefined {
   const last = pipes.length > 0 ? pipes.at(-1)?.operands.find((operand) => operand.kind === 'limit') : limit;
   return last?.count.kind === 'literal' ? Number(semantics.textOf(last.count)) : undefined;
 }

@@ -13,7 +13,7 @@ import type { Range } from '../../syntax/range';
 import { starsReachingResult } from '../analysis/stars';
 import { wildcardsOf } from '../../semantics/filters/suffixes';
 import { reportAt, type Report, type Rule } from '../rule';
-import { shareRead, type Extent } from './partitions-read';
+import { shareRead, type Estimate } from './partitions-read';
 
 const WINDOW_ROWS = 5_000_000;
 const WINDOW_BYTES = 300 * 1024 ** 2;
@@ -43,7 +43,7 @@ export const biEngineUnsupported: Rule = {
       ...starsReachingResult(semantics.unit, true).flatMap(({ star, inputs: starred }) =>
         starred
           .flatMap(({ metadata }) => metadata?.columns ?? [])
-          .some((column) => holds(column, type) && !dropsColumn(star, column.name.toLowerCase()))
+          .some((column) => containsType(column, type) && !dropsColumn(star, column.name.toLowerCase()))
           ? star
           : [],
       ),
@@ -93,7 +93,7 @@ export const biEngineUnsupported: Rule = {
       place
         ? reportAt(
             place,
-            `BI Engine does not accelerate a query with ${feature}. Have a scheduled query store its result, and read that table.`,
+            `BI Engine does not accelerate a query with ${feature}. Store the result in a table with a scheduled query, and read that table.`,
           )
         : [],
     );
@@ -106,14 +106,16 @@ export function unsupportedDoubts(semantics: Semantics): string[] {
   const stored = semantics.all('call').filter(isStoredFunction);
   return [
     ...(rows > MOST_ROWS
-      ? [`It may read up to ${formatRows(rows)}, and BI Engine takes 7 billion. What the filters skip is not known.`]
+      ? [
+          `The query may read up to ${formatRows(rows)}, and BI Engine supports 7 billion. It is not known how much the filters skip.`,
+        ]
       : []),
     ...new Set(stored.map(({ nameRange }) => `${semantics.quote(nameRange)} may be a JavaScript or remote function.`)),
   ];
 }
 
 /** The limit is for the whole query. */
-function rowsRead(semantics: Semantics, inputs: Input[], bound: keyof Extent): number {
+function rowsRead(semantics: Semantics, inputs: Input[], bound: keyof Estimate): number {
   return sum(
     inputs.map((input) =>
       input.metadata?.rows && !semantics.isUnused(input.node) ? input.metadata.rows * shareRead(semantics, input)[bound] : 0,
@@ -121,8 +123,8 @@ function rowsRead(semantics: Semantics, inputs: Input[], bound: keyof Extent): n
   );
 }
 
-function holds(column: ColumnMetadata, type: string): boolean {
-  return column.type === type || column.fields.some((field) => holds(field, type));
+function containsType(column: ColumnMetadata, type: string): boolean {
+  return column.type === type || column.fields.some((field) => containsType(field, type));
 }
 
 function inWindows(semantics: Semantics): Report[] {
@@ -135,8 +137,8 @@ function inWindows(semantics: Semantics): Report[] {
     windows.map((call) => `${semantics.holderOf(call)?.start} ${call.over && semantics.signatureOf(call.over)}`),
   ).size;
   const limits = [
-    unsupported && `\`${unsupported.name}\``,
-    (tables.length > 1 || semantics.all('join').length > 0) && 'beside a join or a second table',
+    unsupported && `such as \`${unsupported.name}\``,
+    (tables.length > 1 || semantics.all('join').length > 0) && 'in a query with a join or a second table',
     metadata?.partitioning && 'over a partitioned table',
     (metadata?.rows ?? 0) >= WINDOW_ROWS && 'over 5 million rows or more',
     (metadata?.bytes ?? 0) * operators > WINDOW_BYTES &&
@@ -147,7 +149,7 @@ function inWindows(semantics: Semantics): Report[] {
     ? [
         reportAt(
           first,
-          `BI Engine runs no window function ${limit}, so only the reads before it are accelerated. Store the window's result in a table.`,
+          `BI Engine does not run a window function ${limit}, so only the reads before it are accelerated. Store the window's result in a table.`,
         ),
       ]
     : [];

@@ -14,11 +14,14 @@ export const collapsedWindow: Rule = {
   severity: 'info',
   rewrites: ['one-row'],
   doc: {
-    harm: 'Windows give every row of a partition the same value, as `FIRST_VALUE` and `SUM(…) OVER (PARTITION BY …)` do, and `DISTINCT` or `GROUP BY` then leaves one row. All rows are sorted, and shuffled twice. One `QUALIFY` or a plain aggregate does it once. The same holds for a `ROW_NUMBER` or a `MAX` that only marks one row for a `GROUP BY` on the same keys.',
+    harm: 'Window functions such as `FIRST_VALUE` and `SUM(…) OVER (PARTITION BY …)` compute the same value for every row of a partition, and `DISTINCT` or `GROUP BY` then keeps one row. BigQuery sorts all rows and shuffles them twice. One `QUALIFY` or a plain aggregate needs one shuffle. The rule also reports a `ROW_NUMBER` or a `MAX` that only picks one row for a `GROUP BY` on the same keys.',
     example:
       'SELECT DISTINCT\n  customer_id,\n  FIRST_VALUE(page) OVER (PARTITION BY customer_id ORDER BY clicked_at) AS landing_page\nFROM shop.clicks',
-    silent:
-      'beside a running total, a rank or a window with another partition, where other columns keep many rows of a partition, and where the reader computes with the values row by row',
+    silent: [
+      'The query also has a running total, a rank, or a window with another partition',
+      'Other columns keep many rows of each partition',
+      'The outer query computes with the values row by row',
+    ],
   },
   check: (semantics) => [
     ...collapsedIn(semantics).flatMap((site, index) => {
@@ -26,16 +29,16 @@ export const collapsedWindow: Rule = {
       if (!readsManyAt(semantics, scope.node)) return [];
       const reducer = scope.node.distinct ? '`DISTINCT`' : 'the query that reads them';
       const pointer = index < MOST_TRIED ? pointerFor(semantics, site) : undefined;
-      // One window beside columns that differ is seldom all that `DISTINCT` is there for.
-      const isAside =
+      // With one window and other columns that vary, the `DISTINCT` likely has another purpose too.
+      const hasOtherPurpose =
         windows.length === 1 &&
         scope.node.distinct &&
         !scope.node.items.every(({ expression }) => isFixedIn(semantics, site, expression));
-      const message = `Every row is sorted and shuffled for ${counted(windows.length, 'window')}, and ${reducer} then keeps about one row a partition. ${pointer ?? adviceFor(site)}`;
+      const message = `Every row is sorted and shuffled for ${counted(windows.length, 'window')}, and ${reducer} then keeps about one row per partition. ${pointer ?? adviceFor(site)}`;
       // The windows share their sort, so many cost little more than a few.
       const times = Math.min(windows.length, SEVERAL_TIMES);
       return reportAt(site, message, {
-        isMinor: isAside,
+        isMinor: hasOtherPurpose,
         work: { measure: 'rows', inputs: scope.inputs, times },
       });
     }),
@@ -43,7 +46,7 @@ export const collapsedWindow: Rule = {
       const windows = markingWindowsOf(semantics, scope);
       if (!windows[0] || !readsManyAt(semantics, scope.node)) return [];
       const message =
-        'Every row is shuffled for this window only to mark one row of each group. Take that row in the `GROUP BY`, with `ARRAY_AGG(STRUCT(…) ORDER BY … LIMIT 1)`, and each worker reduces its rows first.';
+        'Every row is shuffled for this window only to pick one row of each group. Pick that row in the `GROUP BY` with `ARRAY_AGG(STRUCT(…) ORDER BY … LIMIT 1)`, so that each worker reduces its rows first.';
       return reportAt(windows[0], message, { work: { measure: 'rows', inputs: scope.inputs } });
     }),
   ],
@@ -57,7 +60,7 @@ function pointerFor(semantics: Semantics, { start }: Collapsed): string | undefi
 function adviceFor({ windows }: Collapsed): string {
   const names = windows.map(({ call }) => call.name);
   return names.some((name) => name.startsWith('PERCENTILE'))
-    ? 'Where an estimate will do, group with `APPROX_QUANTILES`.'
+    ? 'If an estimate is enough, group with `APPROX_QUANTILES`.'
     : names.some((name) => /^(FIRST|LAST)_VALUE$/.test(name))
       ? 'Keep one row with `QUALIFY ROW_NUMBER() OVER (…) = 1`, or group with `ARRAY_AGG(… ORDER BY … LIMIT 1)`.'
       : 'Write `GROUP BY` with plain aggregates.';

@@ -8,10 +8,14 @@ export const copiedPartitions: Rule = {
   title: 'A table is a plain copy of some partitions',
   severity: 'hint',
   doc: {
-    harm: 'A table is made anew as a plain copy of some partitions of another. That bills every column of them, and its readers could prune the original by the same filter.',
+    harm: 'A statement recreates a table as a plain copy of some partitions of another table. The copy is billed for every column of those partitions. Queries could read the original table with the same filter instead.',
     example: 'CREATE OR REPLACE TABLE shop.recent_orders AS\nSELECT * FROM shop.orders WHERE ordered_at >= @since',
     better: 'SELECT id, total FROM shop.orders WHERE ordered_at >= @since',
-    silent: 'where the copy has a layout of its own, picks columns, or filters on another column or by a fixed date',
+    silent: [
+      'The copy has its own partitioning or clustering',
+      'The copy selects only some columns',
+      'The filter is on another column, or uses a fixed date',
+    ],
   },
   check(semantics) {
     const { node } = semantics;
@@ -23,11 +27,11 @@ export const copiedPartitions: Rule = {
     const { column } = partitioningOf(semantics, input) ?? {};
     const isPlain = select.items.map((item) => semantics.textOf(item)).join() === '*' && !select.distinct && !select.qualify;
     const columns = semantics.columnsIn(select.where);
-    // A fixed date is more likely a backup's.
+    // A copy with a fixed date is more likely a backup.
     const isFixed = /["']\d{4}-\d/.test(semantics.textOf(select.where));
     if (!column || !isPlain || isFixed || columns.length === 0 || columns.some(({ name }) => name.key !== column.toLowerCase()))
       return [];
-    const message = `This copies whole partitions of ${semantics.describe(input)} on every run. Let its readers filter the original on ${excerpt(column)}, and pay only for their columns.`;
+    const message = `This copies whole partitions of ${semantics.describe(input)} on every run. Query the original table with a filter on ${excerpt(column)} instead, so that you pay only for the columns that you use.`;
     return [reportAt(node.target, message)];
   },
 };

@@ -8,10 +8,10 @@ import { contains, type Range } from '../../syntax/range';
 import { largestTableOf } from '../analysis/sizes';
 import { reportAt, type Report, type Rule } from '../rule';
 
-/** Through so many CTEs and subqueries the rows are followed. */
+/** The rows are followed through at most this many CTEs and subqueries. */
 const MOST_STEPS = 3;
 
-/** Whether a name holds something of one array's elements. */
+/** Whether a name refers to an element of one array, or to a value computed from it. */
 type Carries = (use: NameUse) => boolean;
 
 export const crossedArrays: Rule = {
@@ -19,7 +19,7 @@ export const crossedArrays: Rule = {
   title: 'Two unnested arrays multiply each other',
   severity: 'info',
   doc: {
-    harm: 'Two arrays of one row are unnested side by side, with no condition between them. Each element of one is paired with each of the other, and an aggregate, a `DISTINCT` or a window function then works through all those rows. A `SUM` or `COUNT` also counts each element several times.',
+    harm: 'Two arrays of one row are unnested side by side, with no condition between them. Each element of the first array is paired with each element of the second. An aggregate, a `DISTINCT` or a window function then processes all those rows. A `SUM` or `COUNT` also counts each element several times.',
     example: `SELECT customer_id, COUNT(DISTINCT part) AS parts, COUNT(DISTINCT word) AS words
 FROM shop.clicks AS c, UNNEST(SPLIT(c.page, '/')) AS part, UNNEST(SPLIT(c.page, '-')) AS word
 GROUP BY customer_id`,
@@ -31,8 +31,11 @@ FROM (
   SELECT customer_id, COUNT(DISTINCT word) AS words
   FROM shop.clicks, UNNEST(SPLIT(page, '-')) AS word GROUP BY customer_id
 ) USING (customer_id)`,
-    silent:
-      'where the pairs are meant, as one expression or the grouping has both; where a condition tests either array; and where one array is, or may be, inside the other',
+    silent: [
+      'One expression or the `GROUP BY` uses both arrays, so the pairs are intended',
+      'A condition tests either array',
+      'One array is, or may be, inside the other',
+    ],
   },
   check: (semantics) => semantics.selects.flatMap((scope) => reportOn(semantics, scope)),
 };
@@ -45,7 +48,7 @@ function reportOn(semantics: Semantics, scope: SelectScope): Report | [] {
   const usingKeys = scope.joins.flatMap(({ using }) =>
     using.flatMap(({ left, right }) => [left, right].filter(({ certain }) => certain)),
   );
-  // Only the innermost arrays: one that holds another is a level, and is paired with nothing.
+  // Only the innermost arrays count. An array that contains another is not paired with it.
   const [first, second] = all
     .map((input) => ({ input, carries: carrierOf(semantics, input) }))
     .filter(({ input, carries }) => {
@@ -58,7 +61,7 @@ function reportOn(semantics: Semantics, scope: SelectScope): Report | [] {
   if (semantics.signatureOf(one) === semantics.signatureOf(other)) return [];
   const work = workOn(semantics, scope, [first.carries, second.carries], 0);
   if (!work) return [];
-  const message = `Each element of ${semantics.quote(one)} is paired with each of ${semantics.quote(other)}, and ${work} works through all the pairs. Unnest each array in a subquery of its own, and combine the results.`;
+  const message = `Each element of ${semantics.quote(one)} is paired with each element of ${semantics.quote(other)}, and ${work} processes all the pairs. Unnest each array in a separate subquery, and combine the results.`;
   return reportAt(second.input.node, message, { work: { measure: 'rows', inputs: scope.inputs } });
 }
 
@@ -77,7 +80,7 @@ function carrierOf(semantics: Semantics, input: Input): Carries {
   return ({ owner }) => owner.inputs.includes(input) && (owner.certain || !isScalar);
 }
 
-/** What first folds or sorts the pairs, in a `SELECT` or in those that read it. Nothing, where it uses them as pairs. */
+/** Names what first aggregates or sorts the pairs, in a `SELECT` or its readers. Returns undefined if the pairs are intended. */
 function workOn(semantics: Semantics, scope: SelectScope, carriers: Carries[], steps: number): string | undefined {
   const select = scope.node;
   const reads = (parts: Range[], carries: Carries): boolean => parts.some((part) => semantics.columnsIn(part).some(carries));

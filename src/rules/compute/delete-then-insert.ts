@@ -11,12 +11,12 @@ export const deleteThenInsert: Rule = {
   title: 'One MERGE can replace a DELETE and an INSERT',
   severity: 'hint',
   doc: {
-    harm: 'A `DELETE` of the keys that a source has, and then an `INSERT` of that source, are two jobs that both read it. Between them the rows are missing. If the key is unique in both tables, one `MERGE` does the same.',
+    harm: 'A `DELETE` removes the keys that a source table has, and an `INSERT` then adds the rows of that source. These are two jobs that both read the source, and the rows are missing between them. If the key is unique in both tables, one `MERGE` does the same.',
     example:
       'DELETE shop.customers WHERE id IN (SELECT id FROM shop.signups);\nINSERT shop.customers (id, region) SELECT id, region FROM shop.signups',
     better:
       'MERGE shop.customers AS c USING shop.signups AS s ON c.id = s.id\nWHEN MATCHED THEN UPDATE SET region = s.region\nWHEN NOT MATCHED THEN INSERT (id, region) VALUES (id, region)',
-    silent: 'where the `DELETE` goes by a date, as that replaces whole days',
+    silent: ['The `DELETE` picks rows by a date, so it replaces whole days'],
   },
   looksAround: ({ statement }) => statement.kind === 'delete',
   check(semantics) {

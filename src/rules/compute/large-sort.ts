@@ -17,10 +17,12 @@ export const largeSort: Rule = {
   severity: 'warning',
   rewrites: ['remove-order-by'],
   doc: {
-    harm: 'The final sort of a result runs on one worker, and with millions of rows ends in "Resources exceeded". So does any sort whose `LIMIT` and `OFFSET` add up to 10 million, as the worker holds the skipped rows too. Where nothing shows the size, it is a hint at the end of a query with many joins and a row for each id, whose result is likely written to a table.',
+    harm: 'The final sort of a result runs on one worker. With millions of rows, it fails with "Resources exceeded". So does any sort whose `LIMIT` and `OFFSET` add up to 10 million, because the worker keeps the skipped rows too.',
     example: 'SELECT customer_id, page FROM shop.clicks ORDER BY clicked_at',
     better: 'SELECT customer_id, page FROM shop.clicks',
-    silent: 'with a smaller `LIMIT`, after an aggregation, and unless [many rows](#how-rules-know-a-size) reach the sort',
+    silent: ['The sort has a smaller `LIMIT`', 'The sort follows an aggregation'],
+    onlyIfNamed: ['Nothing shows that [many rows](#how-rules-know-a-size) reach the sort'],
+    hints: ['The size is unknown, but the query has many joins and returns a row for each id, so it likely fills a table'],
   },
   check: (semantics) => semantics.all('query').flatMap((query) => inSort(semantics, query) ?? []),
 };
@@ -36,7 +38,7 @@ function inSort(semantics: Semantics, query: Query): Report | undefined {
   if (skipped >= MANY_ROWS)
     return reportAt(
       range,
-      `One worker sorts and holds the ${formatCount(skipped)} rows that \`OFFSET\` skips, and may run out of memory. Filter on the sort key from where the last page ended, or take a median with \`APPROX_QUANTILES\`.`,
+      `One worker sorts and keeps the ${formatCount(skipped)} rows that \`OFFSET\` skips, and may run out of memory. Filter on the sort key from where the last page ended, or compute a median with \`APPROX_QUANTILES\`.`,
     );
   const volumes = selectsOf(semantics, body).flatMap((scope) =>
     keepsRows(semantics, scope) ? (volumeOf(semantics, scope) ?? []) : [],
@@ -45,7 +47,7 @@ function inSort(semantics: Semantics, query: Query): Report | undefined {
   if (!limit && !evidence && isPipelineStep(semantics, query))
     return reportAt(
       range,
-      'One worker sorts the whole result of these joins. If it is written to a table, which keeps no order, drop the `ORDER BY`.',
+      'One worker sorts the whole result of these joins. If the result is written to a table, remove the `ORDER BY`, because a table keeps no order.',
       { isMinor: true },
     );
   if (!volumes.some(mayBeMany)) return undefined;
@@ -53,12 +55,12 @@ function inSort(semantics: Semantics, query: Query): Report | undefined {
   const message = [
     'One worker sorts the whole result, and may run out of memory.',
     evidence ?? [],
-    `Drop the \`ORDER BY\`, or ${advice}.`,
+    `Remove the \`ORDER BY\`, or ${advice}.`,
   ];
   return reportAt(range, message.flat().join(' '), { isGuess: !evidence, fixedBy: [] });
 }
 
-/** A guess that a bare query builds a table: it joins much, and has a row for each id of a table whose size is unknown. */
+/** Guesses whether a plain query fills a table: it has many joins, and returns a row for each id of a table of unknown size. */
 function isPipelineStep(semantics: Semantics, { body }: Query): boolean {
   const joined = semantics.selects
     .flatMap(({ joins }) => joins)

@@ -4,10 +4,13 @@ import type { NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Call, Expression, Select } from '../../syntax/tree';
 
-/** The aggregates that take the marked row's value, where the others give NULL. */
+/** The aggregates that return the value of the picked row if all other rows are NULL. */
 const TAKES_VALUE = /^(MAX|MIN|ANY_VALUE)$/;
 
-/** The windows of a `SELECT`, where each only marks a partition's first or last row for a reader that groups by the same keys. */
+/**
+ * Returns the windows of a `SELECT` if each only picks a partition's first or last row for an outer `GROUP BY` on the same
+ * keys.
+ */
 export function markingWindowsOf(semantics: Semantics, { node: select }: SelectScope): Call[] {
   const calls = semantics.foldsOf(select);
   const query = calls[0]?.over && !select.qualify && !select.distinct ? semantics.parentOf(select) : undefined;
@@ -41,7 +44,7 @@ function namesOf(semantics: Semantics, keys: Expression[]): string | undefined {
   return names.includes(undefined) ? undefined : names.sort().join();
 }
 
-/** Whether a use is `rank = 1` or `time = last_time`, in such an aggregate. */
+/** Whether a use is `rank = 1` or `time = last_time`, inside one of the `TAKES_VALUE` aggregates. */
 function picksBy(semantics: Semantics, select: Select, { path }: NameUse, window: Call): boolean {
   const [test, ...outward] = semantics.ancestorsOf(path);
   if (test?.kind !== 'binary' || test.operator !== '=') return false;

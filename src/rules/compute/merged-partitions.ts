@@ -7,16 +7,20 @@ export const mergedPartitions: Rule = {
   severity: 'info',
   rewrites: ['copy-partitions'],
   doc: {
-    harm: "dbt's `insert_overwrite` and `microbatch` store the new rows, and then bill a `MERGE` that reads them again with the partitions that they replace. With `copy_partitions`, free copy jobs do that step.",
+    harm: "dbt's `insert_overwrite` and `microbatch` strategies store the new rows, and then run a billed `MERGE` that reads those rows and the partitions that they replace. With `copy_partitions`, free copy jobs do that step.",
     example:
       "{{ config(materialized='incremental', incremental_strategy='insert_overwrite', partition_by={'field': 'day'}) }}\nSELECT id, day FROM {{ ref('sales') }}",
-    silent:
-      'where `copy_partitions` is set either way, or `partitions` lists them. It is a hint unless the table requires a partition filter, as a sign that it is large',
+    silent: ['`copy_partitions` is set, to true or to false', '`partitions` lists the partitions to replace'],
+    hints: ['The table does not require a partition filter, so it may be small'],
   },
   check: (semantics) =>
     mergedPartitionsIn(semantics).map((site) =>
-      reportAt(site, 'dbt bills a `MERGE` to replace these partitions. Set `copy_partitions`, and it uses free copy jobs.', {
-        isMinor: !site.model.config.partitioning?.isFilterRequired,
-      }),
+      reportAt(
+        site,
+        'dbt runs a billed `MERGE` to replace these partitions. Set `copy_partitions`, so that dbt uses free copy jobs instead.',
+        {
+          isMinor: !site.model.config.partitioning?.isFilterRequired,
+        },
+      ),
     ),
 };

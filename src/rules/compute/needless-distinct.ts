@@ -9,9 +9,12 @@ export const needlessDistinct: Rule = {
   severity: 'hint',
   rewrites: ['remove-distinct'],
   doc: {
-    harm: '`DISTINCT` groups by every column. After a `GROUP BY` or a `QUALIFY ROW_NUMBER() … = 1` whose keys are all selected, over distinct rows that no join repeats, or before `UNION DISTINCT`, it changes nothing, and can cost a shuffle.',
+    harm: '`DISTINCT` groups by every column, which can cost a shuffle. It changes nothing if the rows are already distinct: after a `GROUP BY` or a `QUALIFY ROW_NUMBER() … = 1` whose keys are all selected, or over distinct rows that no join repeats. It also changes nothing before `UNION DISTINCT`.',
     example: 'SELECT DISTINCT customer_id, COUNT(*) AS clicks FROM shop.clicks GROUP BY customer_id',
-    silent: 'where the query reads no large table. A primary key is no proof, as BigQuery does not enforce it',
+    silent: [
+      'The query reads no large table',
+      'Only a primary key says that the rows are distinct, which BigQuery does not enforce',
+    ],
   },
   check: (semantics) =>
     removeDistinct.sites(semantics).flatMap((site) => {

@@ -11,11 +11,14 @@ export const needlessOrderBy: Rule = {
   severity: 'info',
   rewrites: ['remove-order-by'],
   doc: {
-    harm: "A subquery, a CTE or a table, such as a dbt or Dataform model's, has no order, so sorting its rows without `LIMIT` is wasted, and can run out of memory. The fix needs review where the rows reach the statement's result as they are, a model's table, or one that the script reads, since they may have come out sorted by luck.",
+    harm: "A subquery, a CTE or a table keeps no order, and neither does a dbt or Dataform model. Sorting its rows without `LIMIT` is wasted work, and can run out of memory. The fix needs review if the rows go unchanged to the statement's result, to a model's table or to a table that the script reads, because they may have come out sorted by luck.",
     example:
       'WITH seen AS (SELECT customer_id, page FROM shop.clicks ORDER BY clicked_at)\nSELECT page, COUNT(*) AS n FROM seen GROUP BY page',
-    silent:
-      'in `ARRAY(…)`, under a `LIMIT`, at the end of a view, over few rows, and before an `ARRAY_AGG`, `ROW_NUMBER`, `ROWS` frame or the like with no order of its own',
+    silent: [
+      'The sort is in `ARRAY(…)`, under a `LIMIT`, or at the end of a view',
+      'There are few rows',
+      'The rows go to an `ARRAY_AGG`, a `ROW_NUMBER`, a `ROWS` frame or similar that has no order of its own',
+    ],
   },
   check: (semantics) =>
     removeOrderBy.sites(semantics).flatMap((sort) => {
@@ -23,8 +26,8 @@ export const needlessOrderBy: Rule = {
       const scopes = selectsOf(semantics, query.body);
       if (!scopes.some(({ inputs }) => inputs.some((input) => isLarge(semantics, input)))) return [];
       const fate = fateOf(semantics, query);
-      const advice = fate === 'shown' ? 'Sort in the outermost query, or not at all.' : 'Remove it.';
-      const holder = fate === 'stored' ? 'A table' : 'A query inside another';
+      const advice = fate === 'shown' ? 'Sort in the outermost query, or not at all.' : 'Remove the `ORDER BY`.';
+      const holder = fate === 'stored' ? 'A table' : 'A subquery or CTE';
       // Groups are sorted after they have been reduced.
       const sorted = scopes.filter((scope) => keepsRows(semantics, scope));
       const work: Work = { measure: 'rows', inputs: sorted.flatMap(({ inputs }) => inputs) };

@@ -13,11 +13,14 @@ export const repeatedUpdate: Rule = {
   severity: 'info',
   rewrites: ['one-update'],
   doc: {
-    harm: 'Each `UPDATE` is billed for every column of the table, or of the partitions that it touches, however little it changes. One statement makes all the changes for the price of one.',
+    harm: 'Each `UPDATE` is billed for every column of the table, or of the partitions that it touches, even if it changes little. One statement can make all the changes for the price of one.',
     example:
       "UPDATE shop.customers SET region = 'EU' WHERE region = 'Europe';\nUPDATE shop.customers SET phone = NULL WHERE phone = ''",
-    silent:
-      'where one reads a column that an earlier one sets, and where they filter differently on a date or a time, as they may then touch different partitions. It is a hint for two that join other tables',
+    silent: [
+      'An `UPDATE` reads a column that an earlier one sets',
+      'The statements have different filters on a date or a time, so they may touch different partitions',
+    ],
+    hints: ['There are only two statements, and they join other tables'],
   },
   looksAround: ({ statement }) => statement.kind === 'update',
   check: (semantics) =>
@@ -27,7 +30,7 @@ export const repeatedUpdate: Rule = {
       const partitioned = target && partitioningOf(semantics, target);
       const names = own.flat().flatMap((term) => findAll(term, 'name'));
       if (!target || names.some(({ key }) => TIME.test(key) || key === partitioned?.column.toLowerCase())) return [];
-      const message = `${units.length} \`UPDATE\` statements in a row are each billed for whole rows of ${semantics.describe(target)}. Write one, with a condition for each column.`;
+      const message = `${units.length} \`UPDATE\` statements in a row are each billed for all columns of ${semantics.describe(target)}. Write one \`UPDATE\`, with a condition for each column.`;
       const mostlyJoins = units.length === 2 && units.some(({ statement }) => statement.from);
       return reportAt(site, message, { isMinor: mostlyJoins, work: { measure: 'rows', inputs: [target], times: units.length } });
     }),

@@ -14,12 +14,14 @@ export const rowByRowDml: Rule = {
   title: 'A loop changes one row at a time',
   severity: 'warning',
   doc: {
-    harm: 'Each pass of the loop is a job of its own for one row, of a second or more, and an `UPDATE` or `DELETE` scans the table each time. One statement over all the rows does the same.',
+    harm: 'Each iteration of the loop is a separate job for one row, and takes a second or more. An `UPDATE` or `DELETE` also scans the table each time. One statement over all the rows does the same.',
     example:
       'FOR c IN (SELECT id FROM shop.customers WHERE spent > 1000) DO\n  INSERT shop.offers (customer_id) VALUES (c.id);\nEND FOR',
     better: 'INSERT shop.offers (customer_id) SELECT id FROM shop.customers WHERE spent > 1000',
-    silent:
-      'where the loop also does other work, as when it logs each step of a backfill, and on an `UPDATE` or `DELETE` that picks its rows by no id or key',
+    silent: [
+      'The loop also does other work, such as a backfill that logs each step',
+      'An `UPDATE` or `DELETE` does not pick its rows by an id or a key',
+    ],
   },
   looksAround: ({ ancestors }) => ancestors.some(isLoop),
   check(semantics) {
@@ -34,7 +36,7 @@ export const rowByRowDml: Rule = {
     return [
       reportAt(
         { start: node.start, end },
-        `Each pass of the loop runs this \`${verb}\` as a job of its own, for one row. Write one ${advice} over all the rows.`,
+        `Each iteration of the loop runs this \`${verb}\` as a separate job, for one row. Write one ${advice} over all the rows.`,
       ),
     ];
   },

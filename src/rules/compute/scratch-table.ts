@@ -7,16 +7,19 @@ export const scratchTable: Rule = {
   severity: 'info',
   rewrites: ['temp-table'],
   doc: {
-    harm: 'A script makes a permanent table, reads it and drops it. It stays behind when the script fails, two runs overwrite each other, and its storage can be billed through time travel.',
+    harm: "A script creates a permanent table, reads it and drops it. The table stays behind if the script fails, two runs overwrite each other's table, and time travel can bill its storage.",
     example:
       'CREATE TABLE shop.buyers AS SELECT id FROM shop.customers WHERE spent > 0;\nINSERT shop.offers (customer_id) SELECT id FROM shop.buyers;\nDROP TABLE shop.buyers',
-    silent: 'where the table is copied or altered, or a wildcard, a procedure or dynamic SQL may need it',
+    silent: ['The table is copied or altered', 'A wildcard, a procedure or dynamic SQL may need the table'],
   },
   looksAround: ({ statement }) => statement.kind === 'create-table',
   check: (semantics) =>
     tempTable
       .sites(semantics)
       .map((site) =>
-        reportAt(site, 'The script drops this table again, and leaves it behind if it fails first. Make it a `TEMP` table.'),
+        reportAt(
+          site,
+          'The script drops this table later, but the table stays behind if the script fails before that. Make it a `TEMP` table.',
+        ),
       ),
 };

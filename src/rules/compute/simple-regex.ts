@@ -10,8 +10,8 @@ export const simpleRegex: Rule = {
   doc: {
     harm: '`REGEXP_CONTAINS` looks for plain text, which `STARTS_WITH`, `ENDS_WITH`, `LIKE` or `=` finds with less work.',
     example: "SELECT page FROM shop.clicks WHERE REGEXP_CONTAINS(page, r'^/cart')",
-    silent:
-      'where the query reads no large table. By default it is also silent on text with `_` or `%`, where `LIKE` does not serve and the fix is `STRPOS`',
+    silent: ['The query reads no large table'],
+    onlyIfNamed: ['The text contains `_` or `%`, so the fix must use `STRPOS` instead of `LIKE`'],
   },
   check: (semantics) =>
     plainTextMatch.sites(semantics).flatMap(({ call, test }) => {

@@ -9,12 +9,12 @@ export const undroppedTempTable: Rule = {
   severity: 'hint',
   appliesTo: 'nothing',
   doc: {
-    harm: 'A temporary table is stored and billed for up to a day after its script ends. That matters only for a very large one.',
+    harm: 'A temporary table is stored and billed for up to a day after its script ends. That matters only for a very large table.',
     example:
       'CREATE TEMP TABLE seen AS SELECT DISTINCT customer_id FROM shop.clicks;\nINSERT shop.offers (customer_id) SELECT customer_id FROM seen',
     better:
       'CREATE TEMP TABLE seen AS SELECT DISTINCT customer_id FROM shop.clicks;\nINSERT shop.offers (customer_id) SELECT customer_id FROM seen;\nDROP TABLE seen',
-    silent: "where the script's result is a query over it",
+    silent: ['The script ends with a query that reads the table'],
   },
   looksAround: ({ statement }) => statement.kind === 'create-table',
   check(semantics) {

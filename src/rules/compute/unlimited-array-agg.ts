@@ -15,10 +15,14 @@ export const unlimitedArrayAgg: Rule = {
   severity: 'info',
   rewrites: ['limit-array'],
   doc: {
-    harm: '`ARRAY_AGG` collects, shuffles and sorts every value of a group, and the query reads one. With `LIMIT`, each worker keeps only that many, and a large group cannot exceed the size of a row.',
+    harm: '`ARRAY_AGG` collects, shuffles and sorts every value of a group, but the query reads only one of them. With `LIMIT`, each worker keeps only that many values, and a large group cannot exceed the size limit of a row.',
     example:
       'SELECT customer_id, ARRAY_AGG(page ORDER BY clicked_at DESC)[OFFSET(0)] AS last_page\nFROM shop.clicks\nGROUP BY customer_id',
-    silent: `where the query reads no large table, as over the elements of one array, and where it also gives the whole array. It is a hint for fewer than ${MANY_CALLS} calls in groups by an id, which are mostly small`,
+    silent: [
+      'The query reads no large table, for example only the elements of one array',
+      'The query also returns the whole array',
+    ],
+    hints: [`There are fewer than ${MANY_CALLS} calls and the query groups by an id, so the groups are likely small`],
   },
   check(semantics) {
     const sites = limitArray.sites(semantics);
@@ -28,9 +32,10 @@ export const unlimitedArrayAgg: Rule = {
     return sites.flatMap((site) => {
       const [{ call, position }, ...others] = site.picks;
       if (!readsManyAt(semantics, call) || site.picks.every((pick) => merged.has(pick.call))) return [];
-      if (isWantedWhole(semantics, site.picks)) return [];
-      const more = others.length > 0 ? `, as ${others.length > 1 ? 'do' : 'does'} ${others.length} more in this \`SELECT\`` : '';
-      const message = `This collects every value of a group to read one${more}. Add \`LIMIT ${position + 1}\`.`;
+      if (isAlsoReturnedWhole(semantics, site.picks)) return [];
+      const more =
+        others.length > 0 ? `, and so ${others.length > 1 ? 'do' : 'does'} ${others.length} more in this \`SELECT\`` : '';
+      const message = `This collects every value of a group to read only one${more}. Add \`LIMIT ${position + 1}\`.`;
       return reportAt(site, message, {
         isMinor: site.picks.length < MANY_CALLS && hasSmallGroups(semantics, call),
         work: rowsAt(semantics, call),
@@ -39,7 +44,7 @@ export const unlimitedArrayAgg: Rule = {
   },
 };
 
-function isWantedWhole(semantics: Semantics, picks: [Picked, ...Picked[]]): boolean {
+function isAlsoReturnedWhole(semantics: Semantics, picks: [Picked, ...Picked[]]): boolean {
   const select = semantics.holderOf(picks[0].call);
   const picked = new Set(picks.map(({ call }) => call));
   const others = select?.kind === 'select' ? semantics.foldsOf(select).filter((call) => !picked.has(call)) : [];

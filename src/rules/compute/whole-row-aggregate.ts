@@ -11,10 +11,13 @@ export const wholeRowAggregate: Rule = {
   severity: 'info',
   rewrites: ['narrow-row'],
   doc: {
-    harm: '`ARRAY_AGG` of a whole row packs every column into a struct and shuffles it, though the statement reads only a few.',
+    harm: '`ARRAY_AGG` of a whole row packs every column into a struct and shuffles it, although the statement reads only a few columns.',
     example:
       'WITH latest AS (\n  SELECT ARRAY_AGG(o ORDER BY ordered_at DESC LIMIT 1)[OFFSET(0)].*\n  FROM shop.orders AS o\n  GROUP BY o.customer_id\n)\nSELECT region, COUNT(*) AS customers FROM latest GROUP BY region',
-    silent: 'where the row reaches the result, a `*` or a template, and where at least half of its columns are known to be read',
+    silent: [
+      'The whole row reaches the result, a `*` or a template expression',
+      'At least half of the columns are known to be read',
+    ],
   },
   check(semantics) {
     const rows = narrowRow.sites(semantics);
@@ -23,7 +26,7 @@ export const wholeRowAggregate: Rule = {
       const { input, fields } = row;
       const isWide = input.shape.unknownRuns > 0 || input.shape.columns.length > 2 * fields.length;
       if (!isWide || !isLarge(semantics, input) || merged.some(({ call }) => contains(call, row))) return [];
-      const message = `This aggregates every column of ${semantics.nameOf(input)}, and the statement reads ${counted(fields.length, 'column')}. Aggregate a \`STRUCT\` of what it reads.`;
+      const message = `This aggregates every column of ${semantics.nameOf(input)}, but the statement reads only ${counted(fields.length, 'column')}. Aggregate a \`STRUCT\` of the columns that you need.`;
       return reportAt(row, message, { work: { measure: 'rows', inputs: [input] } });
     });
   },

@@ -17,10 +17,12 @@ export const wholeTableWindow: Rule = {
   title: 'A window function sends too many rows to one worker',
   severity: 'warning',
   doc: {
-    harm: "A window with no `PARTITION BY`, or one by a constant, brings every row to one worker. An exact percentile that is partitioned only by a day or an hour sorts all of that period's rows on one, which is a hint unless a partition of the table has 10 million.",
+    harm: 'A window with no `PARTITION BY`, or with a constant one, sends every row to one worker. In the same way, an exact percentile that is partitioned only by a day or an hour sorts all rows of that period on one worker.',
     example: 'SELECT page, ROW_NUMBER() OVER (ORDER BY clicked_at) AS n FROM shop.clicks',
     better: 'SELECT page, ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY clicked_at) AS n FROM shop.clicks',
-    silent: 'after an aggregation, and unless [many rows](#how-rules-know-a-size) reach the window',
+    silent: ['The window follows an aggregation'],
+    onlyIfNamed: ['Nothing shows that [many rows](#how-rules-know-a-size) reach the window'],
+    hints: ['The window is a percentile by period, and the table is not known to have 10 million rows per partition'],
   },
   check: (semantics) =>
     semantics.selects.flatMap((scope) => {
@@ -33,7 +35,7 @@ export const wholeTableWindow: Rule = {
         call.over?.orderBy.length === 0 && call.name !== 'ROW_NUMBER'
           ? 'Compute the total in a subquery'
           : 'Add a `PARTITION BY`, or aggregate first';
-      const message = ['This window brings every row to one worker, which may run out of memory.', evidence ?? [], `${advice}.`];
+      const message = ['This window sends every row to one worker, which may run out of memory.', evidence ?? [], `${advice}.`];
       return reportAt(call, message.flat().join(' '), { isGuess: !evidence });
     }),
 };

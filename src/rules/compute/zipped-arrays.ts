@@ -9,10 +9,11 @@ export const zippedArrays: Rule = {
   severity: 'info',
   rewrites: ['index-arrays'],
   doc: {
-    harm: 'Arrays that are each unnested and then matched by offset give every combination of their elements first. Three arrays of 100 elements make a million rows to keep 100.',
+    harm: 'If several arrays are unnested and then matched by offset, BigQuery first builds every combination of their elements. Three arrays of 100 elements make a million rows, of which 100 are kept.',
     example:
       "SELECT part, next_part\nFROM (SELECT SPLIT(page, '/') AS parts FROM shop.clicks)\nCROSS JOIN UNNEST(parts) AS part WITH OFFSET AS i\nCROSS JOIN UNNEST(parts) AS next_part WITH OFFSET AS j\nWHERE j = i + 1",
-    silent: 'on arrays that are written out. Three arrays or more need no [evidence of size](#severity)',
+    silent: ['The arrays are literals'],
+    hints: ['There are only two arrays, and no [evidence](#severity) shows that the data is large'],
   },
   check: (semantics) =>
     zipsIn(semantics).flatMap((zip) => {
@@ -21,7 +22,7 @@ export const zippedArrays: Rule = {
       );
       if (followers.length === 0) return [];
       const count = new Set(followers.flatMap(({ input, leader }) => [input, leader])).size;
-      const message = `This builds every combination of the elements of ${count} arrays, to keep those whose offsets match. Unnest one array, and index the ${count > 2 ? 'others' : 'other'} by its offset.`;
+      const message = `This builds every combination of the elements of ${count} arrays, and keeps only the combinations whose offsets match. Unnest one array, and index the ${count > 2 ? 'others' : 'other'} by its offset.`;
       const mattersUnlessSmall = count > 2 && readsManyAt(semantics, zip.scope.node);
       return reportAt(zip, message, { work: { measure: 'rows', inputs: zip.scope.inputs, mattersUnlessSmall } });
     }),

@@ -7,11 +7,11 @@ import type { Semantics } from '../../semantics/semantics';
 import { isGeneratedName, mayHaveGeneratedNames } from '../../syntax/generated';
 import { findAll } from '../../syntax/walk';
 
-/** A rewrite reads its whole statement, so trying one at every join of a huge statement would hold up its findings. */
+/** A rewrite analyzes its whole statement, so trying one at every join of a huge statement would delay the findings. */
 export const MOST_TRIED = 10;
 const joinsTried = memoized<Semantics, Set<ScopedJoin>>(() => new Set());
 
-/** A sentence that names the best rewrite of a join. Nothing where none applies, so that no message promises one in vain. */
+/** Returns a sentence that names the best rewrite of a join, or undefined if no rewrite applies. */
 export function pointerToRewrite(semantics: Semantics, join: ScopedJoin, names: RewriteName[] = []): string | undefined {
   const tried = joinsTried(semantics).add(join);
   if (tried.size > MOST_TRIED) return 'Look for a quick fix, or run `bqopt rewrite --list`.';

@@ -7,8 +7,8 @@ import { rightOf, type Input, type ScopedJoin } from '../../semantics/scope/mode
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 
 /**
- * The input whose totals a join brings back to it, where they are not grouped straight from it: other queries compute columns
- * on the way, or the totals repeat the joins before this one.
+ * Returns the input that a join matches with its own totals, if those totals are not grouped directly from it. Either other
+ * queries compute columns in between, or the totals repeat the joins before this one.
  */
 export function inputOfDistantTotals(semantics: Semantics, join: ScopedJoin): Input | undefined {
   const [right, another] = rightOf(join);
@@ -32,7 +32,7 @@ function isUnfiltered(semantics: Semantics, { node }: SelectScope): boolean {
   return !node.where && !node.having && !node.qualify && !semantics.isObscured(node);
 }
 
-/** Whether a query's `FROM` is, word for word, what stands before a join. */
+/** Whether a query's `FROM` has the same text as everything before a join. */
 function repeatsJoins(semantics: Semantics, join: ScopedJoin, { node, joins }: SelectScope): boolean {
   const first = join.scope.inputs[0];
   if (!node.from || !first || joins.length === 0 || joins.length !== join.middle - 1) return false;

@@ -27,24 +27,28 @@ export const expensiveJoin: Rule = {
   severity: 'warning',
   rewrites: ['null-safe-key', ...JOIN_REWRITE_NAMES, 'split'],
   doc: {
-    harm: `A join makes far more pairs of rows than it needs. That holds for the condition of a \`MERGE\`, an \`UPDATE … FROM\` or a correlated subquery too. The quick fix is the best [rewrite](rewrites.md) that applies, such as bins for a range or one join for each branch of an \`OR\`. Where none does, [split the join](splitting.md).
-
-| Cause | Marked where |
-| --- | --- |
-| No equality, equalities only under \`OR\`, or a constant key such as \`1 AS one\` | Both inputs may be large |
-| A calendar, from \`GENERATE_DATE_ARRAY\`, \`date_spine\` or a table's distinct days, joined by a range | It has over 1,000 rows, or the pairs reach 10 billion |
-| A rolling or cumulative aggregate over a calendar, such as 28-day active users | Each row of a table is copied to 7 days or more |
-| An equality with a range beside it | Both tables have 10 million rows, the last run multiplied its rows, only the latest match is kept, a span of a large table or of the same table is totalled, or two such joins multiply under one \`GROUP BY\` |
-| A grouped self-join on a key that repeats | [Many rows](#how-rules-know-a-size) reach it |
-| A cross join that measures each pair's distance, to find the nearest place or vector | Both inputs may be large |
-| A cross join with generated bins or days, which only the select list tests each row against | They may be 50 or more |
-| A spatial join | It is outer, its distance varies by row, or it joins a table to itself within a distance |
-
-It is a hint with under 100 million pairs, and where one side is [shown to be small](#severity) and the other is not shown to be large. Without counts, it is also a hint where a side looks like a short list: it is named like a sheet, a setting or a list of weeks or months, or gives each row its period of days, or shows [no sign of size](#how-rules-know-a-size) and is cross joined on purpose or picked by a label in \`ON\`. So is a calendar joined to a table that the repository lays out as a small one, or one that only lists each row's days since its start.`,
+    harm: "A join makes far more pairs of rows than it needs. The rule also checks the condition of a `MERGE`, an `UPDATE … FROM` or a correlated subquery. The quick fix is the best [rewrite](rewrites.md) that applies, such as bins for a range or one join for each branch of an `OR`. If no rewrite applies, [split the join](splitting.md).\n\n| Cause | Reported if |\n| --- | --- |\n| No equality, equalities only under `OR`, or a constant key such as `1 AS one` | Both inputs may be large |\n| A range join with a calendar, from `GENERATE_DATE_ARRAY`, `date_spine` or a table's distinct days | The calendar has over 1,000 rows, or there are 10 billion pairs |\n| A rolling or cumulative aggregate over a calendar, such as 28-day active users | Each row of a table is copied to 7 days or more |\n| An equality together with a range | Both tables have 10 million rows, the last run multiplied its rows, only the latest match is kept, a period of a large table or of the same table is totalled, or two such joins multiply under one `GROUP BY` |\n| A grouped self-join on a key that repeats | [Many rows](#how-rules-know-a-size) reach the join |\n| A cross join that measures the distance of each pair, to find the nearest place or vector | Both inputs may be large |\n| A cross join with generated bins or days, which are tested only in the select list | There may be 50 bins or more |\n| A spatial join | It is an outer join, its distance varies by row, or it joins a table to itself within a distance |",
     example:
       'SELECT a.id, b.id AS other\nFROM shop.customers AS a\nJOIN shop.customers AS b ON a.email = b.email OR a.phone = b.phone',
-    silent:
-      'on a join that has been rewritten; where an equality ties the sides, in `ON`, `USING` or `WHERE`, through another input, or in the one query that reads the join; on any other spatial join that BigQuery optimizes, which includes an upper limit on `ST_DISTANCE`; where one side is an array of the row, an aggregate with no groups, literals, or at most 1,000 rows by its `LIMIT` or its table metadata; and where an unqualified name or a template expression may supply the equality. By default it is also silent where one side is one row, by its id or by the query that builds it, and, for a table of unknown size, where it is grouped by something other than an id or is a lookup in whose arrays the other is sought',
+    silent: [
+      'The join has been rewritten',
+      'An equality joins the sides: in `ON`, `USING` or `WHERE`, through another input, or in the only query that reads the join',
+      'An unqualified name or a template expression may supply the equality',
+      'BigQuery optimizes the spatial join, which includes an upper limit on `ST_DISTANCE`',
+      'One side is an array of the row, an aggregate with no groups, or literals',
+      'One side has at most 1,000 rows, by its `LIMIT` or its table metadata',
+    ],
+    onlyIfNamed: [
+      'One side is a single row, picked by its id or by the query that builds it',
+      'One side has an unknown size, and is grouped by something other than an id or is a lookup table whose arrays are searched',
+    ],
+    hints: [
+      'There are under 100 million pairs',
+      'One side is [shown to be small](#severity), and the other is not shown to be large',
+      'Row counts are unknown, and one side is named like a sheet, a setting or a list of weeks or months, or only adds a period of days to each row',
+      'One side shows [no sign of size](#how-rules-know-a-size), and is cross joined on purpose or picked by a label in `ON`',
+      "A calendar is joined to a table that the repository defines without partitions or clustering, or only lists each row's days since its start",
+    ],
   },
   check: (semantics) => [
     ...semantics.scopesToCheck.flatMap((scope) => inScope(semantics, scope)),
@@ -62,20 +66,20 @@ function inScope(semantics: Semantics, scope: Scope): Report[] {
   let isTiedByKey: typeof isTied | undefined;
 
   const causeOf = (join: ScopedJoin): Cause | undefined => {
-    const isSeen = (): boolean => !semantics.hasObscuredFilters(scope, isImplied(join) ? undefined : join.node);
+    const areFiltersVisible = (): boolean => !semantics.hasObscuredFilters(scope, isImplied(join) ? undefined : join.node);
     const after = firstFrom(large, join.middle, ({ index }) => index);
     const [first, second] = [large[after - 1], large[after]];
     const rolling = hasCalendar || !isTied(join) ? rollingCopiesOf(semantics, join) : undefined;
-    if (rolling) return isSeen() ? rolling : undefined;
+    if (rolling) return areFiltersVisible() ? rolling : undefined;
     if (!first || !second || first.index < join.start || second.index >= join.end)
-      return !isTied(join) && isSeen() ? (withCalendar(semantics, join) ?? binnedGridOf(semantics, join)) : undefined;
-    const suspect = { join, first, second };
+      return !isTied(join) && areFiltersVisible() ? (withCalendar(semantics, join) ?? binnedGridOf(semantics, join)) : undefined;
+    const joined = { join, first, second };
     const spatial = spatialJoinOf(semantics, join, second);
     if (spatial ? (isTiedByKey ??= tiesIn(semantics, scope, false))(join) : isTied(join))
-      return fanOutOf(semantics, suspect, spatial);
-    if (!isSeen()) return undefined;
+      return fanOutOf(semantics, joined, spatial);
+    if (!areFiltersVisible()) return undefined;
     const partner = partnersOf(semantics, join, second).find((input) => isLarge(semantics, input));
-    const cause = allPairsOf(semantics, { ...suspect, first: partner ?? first }, spatial);
+    const cause = allPairsOf(semantics, { ...joined, first: partner ?? first }, spatial);
     if (!spatial || !isTied(join)) return cause;
     const neighbours = neighboursOf(semantics, spatial);
     return neighbours && { ...cause, ...neighbours };
@@ -110,7 +114,7 @@ function inSubquery(semantics: Semantics, { subquery, scope, outer }: Correlatio
   const { tiedBy } = keysAmong(semantics, [scope, outer.scope], true);
   const isTied = conditionsOf(scope).some(({ node }) => new Set(tiedBy(node, false).map((input) => input.scope)).size > 1);
   if (isTied) return undefined;
-  const message = `BigQuery runs this subquery as a join, and no equality joins ${namesOf(semantics, { first: outer, second: inner })}. It compares every pair of rows, or rejects the query. Write one subquery for each branch of an \`OR\`, or a join, which has rewrites for a range.`;
+  const message = `BigQuery runs this subquery as a join, and no equality joins ${namesOf(semantics, { first: outer, second: inner })}. It compares every pair of rows, or rejects the query. Write one subquery for each branch of an \`OR\`, or write a join, for which there are rewrites.`;
   return reportAt(semantics.tokenAt(subquery.start), message, {
     isGuess: ![inner, outer].every((input) => likelyHasManyRows(semantics, input)),
   });

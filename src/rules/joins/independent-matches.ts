@@ -9,13 +9,13 @@ import { largestTableOf } from '../analysis/sizes';
 /** The aggregates that make sense only over several rows. `MAX` and `ANY_VALUE` often just pass one row's value on. */
 const COLLECTS = /^(COUNT|COUNTIF|SUM|AVG|ARRAY_AGG|STRING_AGG|APPROX_COUNT_DISTINCT)$/;
 
-/** Two inputs that each have many rows for a row of a third, so that the later join pairs all of one's with all of the other's. */
+/** Two inputs that each have many rows for one row of a third input. The later join pairs all those rows with each other. */
 export interface IndependentMatches {
   join: ScopedJoin;
   inputs: [Input, Input];
 }
 
-/** The query shows that a key has many rows in an input by grouping on that key, and still collecting the input's other columns. */
+/** A key is taken to have many rows in an input if the query groups by that key and aggregates the input's other columns. */
 export function independentMatchesIn(semantics: Semantics, scope: SelectScope): IndependentMatches | undefined {
   const select = scope.node;
   if (scope.joins.length < 2 || !select.groupBy || select.groupBy.hasSets) return undefined;

@@ -7,7 +7,7 @@ import { reportAt, type Rule } from '../rule';
 import { isRewritten } from './advice';
 import { spatialJoinOf } from './spatial-join';
 
-/** A key with a hundred values leaves a billion of these to test. */
+/** A key with a hundred values still leaves a billion of these pairs to test. */
 const MANY_PAIRS = 1e11;
 
 export const keyedSpatialJoin: Rule = {
@@ -15,13 +15,16 @@ export const keyedSpatialJoin: Rule = {
   title: 'An equality turns off the spatial join optimization',
   severity: 'info',
   doc: {
-    harm: "An equality beside a spatial test turns BigQuery's spatial join off: it pairs all rows that share the key, and tests the shapes of each pair. That is slow where the key has few values, as a country has. Two inequalities keep the same rows, and are no key. This comes from an account by one of its engineers, as the documentation does not say it, so compare both forms.",
+    harm: "An equality next to a spatial condition turns off BigQuery's spatial join. BigQuery then pairs all rows that share the key, and tests the shapes of each pair. That is slow if the key has few values, such as a country. Two inequalities keep the same rows, and are not used as a join key. This behaviour was described by a BigQuery engineer and is not in the documentation, so compare both forms.",
     example:
       'SELECT p.name, z.zone_id\nFROM geo.places AS p\nJOIN geo.zones AS z ON z.name = p.country AND ST_CONTAINS(z.area, p.location)',
     better:
       'SELECT p.name, z.zone_id\nFROM geo.places AS p\nJOIN geo.zones AS z ON ST_CONTAINS(z.area, p.location)\nWHERE z.name >= p.country AND z.name <= p.country',
-    silent:
-      'unless table metadata shows 100 billion pairs, on an outer join, and where the key is computed, as a grid cell is, is a primary key, or has several columns',
+    silent: [
+      'Table metadata does not show 100 billion pairs',
+      'The join is an outer join',
+      'The key is a primary key, has several columns, or is computed, such as a grid cell',
+    ],
   },
   check: (semantics) =>
     (semantics.all('call').some(({ name }) => name.startsWith('ST_')) ? semantics.selects : [])

@@ -21,11 +21,15 @@ export const lateAggregation: Rule = {
   severity: 'info',
   rewrites: ['aggregate-first'],
   doc: {
-    harm: 'Every row of a large input is shuffled into a join and only then aggregated, although the aggregates need nothing from the other input. Aggregating by the join key first joins far fewer rows.',
+    harm: 'Every row of a large input is shuffled into a join and only then aggregated, although the aggregates need nothing from the other input. If you aggregate by the join key first, far fewer rows are joined.',
     example:
       'SELECT c.region, COUNT(k.page) AS clicks\nFROM shop.clicks AS k\nJOIN shop.customers AS c ON c.id = k.customer_id\nGROUP BY c.region',
-    silent:
-      'unless table metadata shows 10 million rows, and ten times those of the other input, which has a million. Without counts, it is marked where the query groups by the key of a join with a whole table, as a hint unless both tables are [shown to be large](#severity)',
+    silent: [
+      'The input has under 10 million rows, or under ten times the rows of the other input',
+      'The other input has under a million rows',
+    ],
+    onlyIfNamed: ['Row counts are unknown, unless the query groups by the key of a join with a whole table'],
+    hints: ['Row counts are unknown, and the two tables are not both [shown to be large](#severity)'],
   },
   check: (semantics) =>
     semantics.selectsToCheck.flatMap((scope) => {
@@ -41,12 +45,13 @@ export const lateAggregation: Rule = {
             return [];
           const size = rows === undefined ? '' : `, up to ${formatCount(rows)},`;
           const message = `Every row of ${semantics.nameOf(measured)}${size} is joined before it is aggregated. ${pointerToRewrite(semantics, join, lateAggregation.rewrites) ?? 'Aggregate it by the join key first, and join the totals.'}`;
-          // Without counts, only the query's own groups show that a key has many rows. A join that filters had better come first.
+          // Without row counts, only the query's own groups show that a key has many rows. A join that filters should come
+          // first.
           const isWhole =
             other === otherTable && semantics.conditionsOn(other).every(({ node }) => semantics.ownersIn(node).size > 1);
           const isShown =
             (rows !== undefined && otherRows !== undefined) || (isWhole && groupsByKey(semantics, scope, measured, other));
-          // A count has passed the limits above. Each table without one must show that it is large.
+          // Known row counts have passed the limits above. Each table without a count needs evidence that it is large.
           const uncounted = [rows === undefined ? [measured] : [], otherRows === undefined ? [other] : []].flat();
           const inputs = isShown && uncounted.length > 1 ? sidesBySize(semantics, [measured], [other])[0].inputs : uncounted;
           const work: Work | undefined = inputs.length > 0 ? { measure: 'rows', inputs } : undefined;
@@ -56,7 +61,7 @@ export const lateAggregation: Rule = {
     }),
 };
 
-/** The aggregates can be merged and read only `measured`, and the groups come from the other input or the key. */
+/** Whether the aggregates can be merged and read only `measured`, and the groups come from the other input or the key. */
 function couldComeFirst(semantics: Semantics, scope: SelectScope, measured: Input, other: Input): boolean {
   const equalities = comparisonsBetween(semantics, measured, other).filter(({ operator }) => operator === '=');
   const using = scope.joins.flatMap((join) => join.using);

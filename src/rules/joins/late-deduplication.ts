@@ -10,7 +10,7 @@ import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { isLarge } from '../analysis/sizes';
 import { reportAt, type Report, type Rule } from '../rule';
 
-/** A `DISTINCT` of fewer columns more likely lists keys than undoes a join's repeats. */
+/** A `DISTINCT` of fewer columns more likely lists keys than removes the duplicates of a join. */
 const MANY_COLUMNS = 15;
 const MOST_NAMED = 3;
 
@@ -19,12 +19,16 @@ export const lateDeduplication: Rule = {
   title: 'Duplicates could be removed before the join',
   severity: 'hint',
   doc: {
-    harm: 'A join may repeat rows, and a `DISTINCT` of many columns or a `QUALIFY` removes the repeats afterwards. BigQuery first builds every repeated row, and then shuffles all of their columns again. An input that has one row for each key before the join needs neither.',
+    harm: 'A join may repeat rows, and a `DISTINCT` of many columns or a `QUALIFY` removes the duplicates afterwards. BigQuery first builds every duplicate row, and then shuffles all columns again. Neither step is needed if the input has one row for each key before the join.',
     example:
       'SELECT c.id, c.region, o.total\nFROM shop.customers AS c\nLEFT JOIN shop.orders AS o ON o.customer_id = c.id\nQUALIFY ROW_NUMBER() OVER (PARTITION BY c.id ORDER BY o.ordered_at DESC) = 1',
     better:
       'SELECT c.id, c.region, o.total\nFROM shop.customers AS c\nLEFT JOIN (\n  SELECT customer_id, total FROM shop.orders\n  QUALIFY ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY ordered_at DESC) = 1\n) AS o ON o.customer_id = c.id',
-    silent: `on a \`DISTINCT\` of fewer than ${MANY_COLUMNS} columns with no \`*\`, on a join with a range, and where the SQL shows that each joined input has one row for its key`,
+    silent: [
+      `The \`DISTINCT\` has fewer than ${MANY_COLUMNS} columns and no \`*\``,
+      'The join has a range condition',
+      'The SQL shows that each joined input has one row for its key',
+    ],
   },
   check: (semantics) =>
     semantics.selects.flatMap((scope) => {
@@ -39,7 +43,7 @@ export const lateDeduplication: Rule = {
     }),
 };
 
-/** The joins on keys alone that may give a row several matches. */
+/** Returns the equality joins in which a row may have several matches. */
 function repeatingJoinsOf(semantics: Semantics, { joins, inputs }: SelectScope): { join: ScopedJoin; input: Input }[] {
   return joins.flatMap((join) => {
     const input = inputs[join.middle];
@@ -62,11 +66,11 @@ function wideDistinct(semantics: Semantics, scope: SelectScope): Report | undefi
   if (names.length === 0) return undefined;
   const suspects =
     names.length > MOST_NAMED ? `one of the ${names.length} joined inputs` : listed(names).replace(/ and (?=`[^`]*`$)/, ' or ');
-  const message = `This \`DISTINCT\` shuffles ${hasStar ? 'every column' : `all ${select.items.length} columns`} of every joined row. If it removes repeats that come from ${suspects}, give that one row for each key before the join, and drop the \`DISTINCT\`.`;
+  const message = `This \`DISTINCT\` shuffles ${hasStar ? 'every column' : `all ${select.items.length} columns`} of every joined row. If it removes duplicates that come from ${suspects}, reduce that input to one row for each key before the join, and remove the \`DISTINCT\`.`;
   return reportAt(semantics.tokenAt(select.start, 1), message);
 }
 
-/** One row is kept for each row of an input, by the order of another input's columns. */
+/** Reports a `QUALIFY` that keeps one row for each row of an input, ordered by the columns of another input. */
 function rankedAfterJoin(semantics: Semantics, scope: SelectScope): Report | undefined {
   const { partitionBy = [], orderBy = [] } = topWindowOf(semantics, scope.node) ?? {};
   const [ranked, another] = new Set(orderBy.map(({ expression }) => soleInputOf(semantics, expression)));

@@ -18,8 +18,9 @@ import { isRewritten, pointerToRewrite } from './advice';
 import { independentMatchesIn } from './independent-matches';
 import { spareKeysOf } from './spare-keys';
 import { undoneRepeatsAt } from './undone-repeats';
+import { type Variation, variationOf } from './varying-keys';
 
-/** `aggregate-first` keeps every repeat in a sum, so it is no fix where the repeats are a mistake. */
+/** `aggregate-first` keeps every duplicate in a sum, so it is not a fix if the duplicates are a mistake. */
 const FILTERS: RewriteName[] = ['semi-join', 'exists-filter'];
 
 export const multiplyingJoin: Rule = {
@@ -28,11 +29,18 @@ export const multiplyingJoin: Rule = {
   severity: 'warning',
   rewrites: [...FILTERS, 'aggregate-first'],
   doc: {
-    harm: 'An input is joined only to filter, and is made distinct or grouped on more columns than the join uses. Each row then comes out once for each match, which inflates sums and counts. As the source of an `UPDATE` or a `MERGE`, it makes the statement fail. Two inputs that each have many rows for the key that a query groups by multiply each other too, which `COUNT(DISTINCT …)` hides and does not make cheaper. So does an input with a row for each id or ranked group that the query does not use, where a later `DISTINCT` undoes the repeats. That is a hint, as the SQL does not show how many rows share a key.',
+    harm: 'A join has several matches for each row, although the query needs only one. The rule reports these forms:\n\n- An input is joined only to filter, but its `DISTINCT` or `GROUP BY` has more columns than the join uses. Each row is returned once for each match, which inflates sums and counts.\n- Such an input is the source of an `UPDATE` or a `MERGE`, which makes the statement fail.\n- Two inputs each have many rows for the key that the query groups by, so they multiply each other. `COUNT(DISTINCT …)` hides that, but does not make it cheaper.\n- An input has a row for each id or ranked group that the query does not use, and a later `DISTINCT` removes the duplicates.\n\nSQL does not show whether an extra column has several values for one key. So the first two forms are a warning only if the column is named like a time, an event such as an order, or an item such as a product or a page.',
     example:
       'SELECT c.region, COUNT(*) AS customers\nFROM shop.customers AS c\nJOIN (SELECT DISTINCT customer_id, page FROM shop.clicks) AS seen ON seen.customer_id = c.id\nGROUP BY c.region',
-    silent:
-      'where the other columns are used, constant or fixed by a filter, and where it counts the matches of each key. By default it is also silent on a filtering CTE that is read elsewhere too',
+    silent: ['The extra columns are used, constant, or fixed by a filter', 'The query counts the matches of each key'],
+    onlyIfNamed: [
+      'The extra columns likely follow from the key, such as a name next to its id, or the columns of `customers` next to `customer_id`',
+      'The filtering CTE is also read elsewhere',
+    ],
+    hints: [
+      'Nothing suggests whether the extra columns have several values for one key',
+      'A later `DISTINCT` removes the duplicates',
+    ],
   },
   check: (semantics) => [
     ...semantics.selectsToCheck.flatMap((scope) => [
@@ -49,15 +57,19 @@ export const multiplyingJoin: Rule = {
 };
 
 function byFilter(semantics: Semantics, { node }: SelectScope, join: ScopedJoin, input: Input): Report | undefined {
-  const names = spareNamesOf(semantics, input, join);
-  if (!names || !onlyFilters(semantics, node, join, input) || ignoresRepeats(semantics, node)) return undefined;
+  const spare = spareColumnsOf(semantics, input, join);
+  if (!spare || !onlyFilters(semantics, node, join, input) || hidesDuplicates(semantics, node)) return undefined;
   if (countsMatches(semantics, node, join, input)) return undefined;
-  const isFirst = input.index < join.middle;
-  const message = `${isFirst ? 'The input before this join' : 'This input'} has a row for each ${names} too, which the join ignores, so matching rows repeat and sums grow. ${pointerToRewrite(semantics, join, FILTERS) ?? 'Filter with `EXISTS`.'}`;
+  const [subject, variation] = [input.index < join.middle ? 'The input before this join' : 'This input', spare.variation()];
+  const effect =
+    variation === 'varies' ? 'Matching rows therefore repeat' : 'If one key has several such rows, matching rows repeat';
+  const advice = pointerToRewrite(semantics, join, FILTERS) ?? 'Filter with `EXISTS`.';
+  const message = `${subject} also has a row for each ${spare.names}, which the join ignores. ${effect}, and sums are too high. ${advice}`;
   return reportAt(joinRange(semantics, join), message, {
     fixedBy: FILTERS,
-    // In a CTE that others read too, the spare columns tend to be attributes of the key.
-    isGuess: input.query && semantics.readersOf(input.query).length > 1,
+    // In a CTE that other queries read too, the spare columns tend to be attributes of the key.
+    isGuess: variation === 'follows' || (input.query && semantics.readersOf(input.query).length > 1),
+    isMinor: variation === 'unknown',
   });
 }
 
@@ -69,7 +81,7 @@ function byUndoneRepeats(semantics: Semantics, scope: SelectScope, join: ScopedJ
   const advice = found.isFilteredBy
     ? 'Filter it first, in a CTE, and join the distinct rows of its other columns.'
     : (pointerToRewrite(semantics, join, fixedBy) ?? 'Join the distinct rows of the columns that you use.');
-  const message = `${semantics.nameOf(found.input)} has a row for each ${spare}, which this query ${found.isFilteredBy ? 'only filters by' : 'does not use'}. Where several share ${keys}, the join makes rows only to drop them again. ${advice}`;
+  const message = `${semantics.nameOf(found.input)} has a row for each ${spare}, which this query ${found.isFilteredBy ? 'only filters by' : 'does not use'}. If several rows share ${keys}, the join makes rows only to remove them again. ${advice}`;
   return [reportAt(joinRange(semantics, join), message, { isMinor: true, fixedBy })];
 }
 
@@ -77,9 +89,9 @@ function bySiblings(semantics: Semantics, scope: SelectScope): Report[] {
   const found = independentMatchesIn(semantics, scope);
   if (!found || isRewritten(semantics, found.join)) return [];
   const names = listed(found.inputs.map((input) => semantics.nameOf(input)));
-  const message = `${names} each have several rows for a key, so the joins pair all of one's with all of the other's, and any plain sum or count grows. Aggregate each by the key first, and join the totals.`;
-  // Where no result is inflated, only the cost is left.
-  const work: Work | undefined = ignoresRepeats(semantics, scope.node) ? { measure: 'rows', inputs: found.inputs } : undefined;
+  const message = `${names} each have several rows for a key, so the joins pair all those rows with each other, and a plain sum or count is too high. Aggregate each input by the key first, and join the totals.`;
+  // If no result is inflated, the finding is only about cost.
+  const work: Work | undefined = hidesDuplicates(semantics, scope.node) ? { measure: 'rows', inputs: found.inputs } : undefined;
   return [reportAt(joinRange(semantics, found.join), message, { fixedBy: FILTERS, work })];
 }
 
@@ -88,23 +100,36 @@ function bySource(semantics: Semantics): Report[] {
   const { node, resolution } = semantics;
   const scope = node.kind === 'merge' || node.kind === 'update' ? resolution.scopes.at(-1) : undefined;
   const [join, source, another] = [scope && joinsWithImplied(scope).at(-1), scope?.inputs[1], scope?.inputs[2]];
-  const names =
-    join && source && !another && tiesIn(semantics, join.scope)(join) ? spareNamesOf(semantics, source, join) : undefined;
-  if (!join || !names || conditionsOf(join.scope).some((term) => isNeverTrue(semantics, term.node))) return [];
+  const spare =
+    join && source && !another && tiesIn(semantics, join.scope)(join) ? spareColumnsOf(semantics, source, join) : undefined;
+  if (!join || !spare || conditionsOf(join.scope).some((term) => isNeverTrue(semantics, term.node))) return [];
   const words = semantics
     .tokensIn({ start: join.node.end, end: node.end })
     .map(({ key }) => key)
     .join(' ');
   // A further condition may leave one match, and `INSERT ROW` uses every column.
   if (node.kind === 'merge' && (!words.includes('WHEN MATCHED THEN UPDATE') || words.includes('INSERT ROW'))) return [];
-  const message = `This source has a row for each ${names} too, which the match ignores. BigQuery fails where a row to update has several matches. Group the source by the key alone.`;
-  return [reportAt(joinRange(semantics, join), message)];
+  const message = `This source also has a row for each ${spare.names}, which the match ignores. The statement fails if a row to update has several matches. Group the source by the key alone.`;
+  const variation = spare.variation();
+  return [reportAt(joinRange(semantics, join), message, { isGuess: variation === 'follows', isMinor: variation === 'unknown' })];
 }
 
-function spareNamesOf(semantics: Semantics, input: Input, join: ScopedJoin): string | undefined {
+/** The grouping or `DISTINCT` columns of an input that a join ignores. */
+interface SpareColumns {
+  /** The first few, for a message. */
+  names: string;
+  /** It may parse other files, so call it only after there is a finding. */
+  variation(): Variation;
+}
+
+function spareColumnsOf(semantics: Semantics, input: Input, join: ScopedJoin): SpareColumns | undefined {
   const inner = plainSelectOf(semantics, input);
   const spare = inner && !inner.node.qualify ? spareKeysOf(semantics, input, inner, join) : [];
-  return spare.length > 0 ? listed(spare.slice(0, 3).map((key) => excerpt(semantics.textOf(key)))) : undefined;
+  if (!inner || spare.length === 0) return undefined;
+  return {
+    names: listed(spare.slice(0, 3).map((key) => excerpt(semantics.textOf(key)))),
+    variation: () => variationOf(semantics, inner, spare),
+  };
 }
 
 /** The inputs that are a whole side of an inner join, the right one first. */
@@ -113,7 +138,9 @@ function loneSidesOf({ node, scope, start, middle, end }: ScopedJoin): Input[] {
   return indexes.flatMap((index) => scope.inputs[index] ?? []);
 }
 
-/** Whether the repeats are what the query counts: it does so for each value of the join's key, or starts from their input. */
+/**
+ * Whether the query counts the matches on purpose: it counts them for each value of the join key, or starts from their input.
+ */
 function countsMatches(semantics: Semantics, select: Select, join: ScopedJoin, input: Input): boolean {
   const folds = semantics.foldsOf(select).filter((call) => !isBlindToRepeats(call));
   if (folds.length === 0 || folds.some(({ name }) => name !== 'COUNT')) return false;
@@ -122,7 +149,8 @@ function countsMatches(semantics: Semantics, select: Select, join: ScopedJoin, i
   return input.index < join.middle || joinKeys.some((key) => groupKeys.includes(key));
 }
 
-function ignoresRepeats(semantics: Semantics, select: Select): boolean {
+/** Whether duplicate rows leave the result of a `SELECT` unchanged, or are likely removed by its `QUALIFY`. */
+function hidesDuplicates(semantics: Semantics, select: Select): boolean {
   const folds = semantics.foldsOf(select);
   const areBlind = folds.every(isBlindToRepeats);
   const outer = semantics.outerQueryOf(select);

@@ -11,20 +11,20 @@ export const notInSubquery: Rule = {
   severity: 'info',
   rewrites: ['not-exists'],
   doc: {
-    harm: 'One NULL from the subquery makes `NOT IN` reject every row, so BigQuery must also look for one. `NOT EXISTS` is a plain anti-join.',
+    harm: 'If the subquery returns one NULL, `NOT IN` rejects every row, so BigQuery must also look for a NULL. `NOT EXISTS` is a plain anti-join.',
     example: 'SELECT id FROM shop.customers AS c WHERE c.id NOT IN (SELECT customer_id FROM shop.clicks)',
-    silent: 'where the subquery reads no large table, or its `WHERE` rules out NULL',
+    silent: ['The subquery reads no large table', 'The `WHERE` of the subquery rules out NULL'],
   },
   check: (semantics) =>
     notExists.sites(semantics).flatMap((site) => {
       const scopes = selectsOf(semantics, site.subquery.query.body);
       const inputs = scopes.flatMap((scope) => scope.inputs);
-      const givesNoNull = ({ node }: Scope): boolean =>
+      const returnsNoNull = ({ node }: Scope): boolean =>
         node.kind === 'select' &&
         (node.items.some(({ expression }) => isFilteredNotNull(semantics, expression)) || semantics.isObscured(node));
       const message =
-        'If the subquery gives one NULL, `NOT IN` keeps no row, and BigQuery does extra work to find out. Write `NOT EXISTS`.';
-      return heaviestTableOf(semantics, inputs) && !scopes.every(givesNoNull)
+        'If the subquery returns a NULL, `NOT IN` keeps no row, and BigQuery does extra work to check for that. Write `NOT EXISTS`.';
+      return heaviestTableOf(semantics, inputs) && !scopes.every(returnsNoNull)
         ? reportAt(site, message, { work: { measure: 'rows', inputs } })
         : [];
     }),

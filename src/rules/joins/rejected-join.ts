@@ -16,11 +16,15 @@ export const rejectedJoin: Rule = {
   severity: 'warning',
   rewrites: ['null-safe-key'],
   doc: {
-    harm: 'BigQuery rejects a `FULL JOIN` of tables that has no key: "FULL OUTER JOIN cannot be used without a condition that is an equality of fields from both sides of the join". A range, an `OR` and `IS NOT DISTINCT FROM` are no key. `a = b OR (a IS NULL AND b IS NULL)` is one only between bare columns. This comes from tests that users ran, as the documentation does not say it.\n\nThe fix for a NULL-safe comparison adds an equality that it implies. That compares `TO_JSON_STRING` of both keys where equal values have the same text. Floats, mixed types and collated strings do not, and get `IFNULL` instead. It is safe where the types are known.',
+    harm: 'BigQuery rejects a `FULL JOIN` of tables that has no join key: "FULL OUTER JOIN cannot be used without a condition that is an equality of fields from both sides of the join". A range, an `OR` and `IS NOT DISTINCT FROM` do not count as a key. `a = b OR (a IS NULL AND b IS NULL)` counts only between plain columns. This comes from tests that BigQuery users ran, and is not in the documentation.\n\nThe fix for a NULL-safe comparison adds an equality that the comparison implies. It compares `TO_JSON_STRING` of both keys. For floats, mixed types and collated strings, equal values can have different text, so it uses `IFNULL` instead. The fix is safe if the types are known.',
     example:
       'SELECT c.id, k.page\nFROM shop.customers AS c\nFULL JOIN shop.clicks AS k ON k.customer_id IS NOT DISTINCT FROM c.id',
-    silent:
-      'beside any equality between the sides, on a constant condition, where a side reads no table, where `WHERE` drops the unmatched rows of a side, and where a template may supply the key',
+    silent: [
+      'The condition has an equality between the sides, or is constant',
+      'One side reads no table',
+      '`WHERE` drops the unmatched rows of one side',
+      'A template expression may supply the key',
+    ],
   },
   check: (semantics) =>
     [...rejectedIn(semantics)].map((join) => {
@@ -28,12 +32,12 @@ export const rejectedJoin: Rule = {
         .map((term) => nullSafeKeyIn(semantics, term))
         .find(Boolean);
       const reason = key?.isOperator
-        ? '`IS NOT DISTINCT FROM` is none'
+        ? '`IS NOT DISTINCT FROM` does not count as one'
         : key
-          ? 'an `OR` with `IS NULL` counts as one only between bare columns'
-          : 'this has none';
+          ? 'an `OR` with `IS NULL` counts as one only between plain columns'
+          : 'this join has none';
       const advice = key
-        ? 'Add an equality that holds for NULLs too, such as of `TO_JSON_STRING` of both keys.'
+        ? 'Add an equality that is true for NULLs too, such as one between `TO_JSON_STRING` of both keys.'
         : "Write a `LEFT JOIN`, and add the other side's unmatched rows with `UNION ALL`.";
       return reportAt(
         joinRange(semantics, join),
@@ -70,7 +74,7 @@ function mayBeKey(semantics: Semantics, pairing: Pairing, term: Expression): boo
   const negated = test.kind === 'unary' ? unparenthesized(test.operand) : undefined;
   if (negated?.kind === 'binary' && /^(!=|<>)$/.test(negated.operator)) return true;
   const sources = comparedForEquality(test).map((operand) => sourceOf(semantics, pairing, operand));
-  // A constant key is accepted too, so only the rest is asked of the analysis of keys.
+  // BigQuery accepts a constant key too, so the analysis of keys is asked only about conditions that are not plain equalities.
   if (sources.length === 0) return keysAmong(semantics, [pairing.scope], false).tiedBy(test, true).length > 0;
   return !sources.includes('mixed') && !sources.includes('constant') && (sources[0] !== sources[1] || sources[0] === 'unsure');
 }

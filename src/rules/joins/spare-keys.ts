@@ -9,7 +9,7 @@ import { contains } from '../../syntax/range';
 import type { Expression, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 
-/** What tells the input's rows apart, and is neither used outside it nor constant. */
+/** Returns the grouping or `DISTINCT` keys of an input that are not constant, and that the outer query does not use. */
 export function spareKeysOf(
   semantics: Semantics,
   input: Input,
@@ -32,7 +32,7 @@ export function spareKeysOf(
     ...select.items.filter((item) => used.has(nameOfItem(item)?.key ?? '')).map(({ expression }) => expression),
     ...pinned,
   ];
-  // Beside a table's own id, the other columns are its attributes.
+  // Next to a table's own id, the other columns are attributes of that id.
   const isOwnId = (value: Expression): boolean => columnKeyOf(semantics, value) === 'id';
   if (inner.inputs.length === 1 && settled.some(isOwnId)) return [];
   const signatures = new Set([...settled, ...settled.map(hashedIn)].map((expression) => semantics.signatureOf(expression)));
@@ -40,7 +40,7 @@ export function spareKeysOf(
     signatures.has(semantics.signatureOf(key)) ||
     semantics.columnsIn(key).every(({ path }) => signatures.has(semantics.signatureOf(path)));
   const isGivenToMacro = (key: Expression): boolean =>
-    isNamedInTemplate(semantics, join.scope.node, columnKeyOf(semantics, key) ?? '?');
+    isNamedInTemplate(semantics, join.scope.node, (key.kind === 'path' && key.parts.at(-1)?.key) || '?');
   return keys.filter((key) => !isSettled(key) && !isGivenToMacro(key) && findAll(key, 'template').length === 0);
 }
 
@@ -52,8 +52,8 @@ function hashedIn(expression: Expression): Expression {
   return value ? hashedIn(value) : expression;
 }
 
-/** After a `QUALIFY`, only the partition of a lone ranking is known to tell rows apart. */
-function keysOf(semantics: Semantics, select: Select): Expression[] {
+/** Returns the expressions that tell a query's rows apart. After a `QUALIFY`, only the partition of a single ranking is known to. */
+export function keysOf(semantics: Semantics, select: Select): Expression[] {
   // A total under `DISTINCT` follows from the keys of its group.
   const isTotal = (key: Expression): boolean => semantics.foldsOf(select).some((call) => !call.over && contains(key, call));
   if (!select.qualify) return grainOf(semantics, select)?.filter((key) => !isTotal(key)) ?? [];

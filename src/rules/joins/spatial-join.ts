@@ -22,7 +22,10 @@ export function spatialJoinOf(semantics: Semantics, join: ScopedJoin, right: Inp
   return undefined;
 }
 
-/** Whether it pairs the rows of one table with their neighbours. Against another table, such as zones, a row has few matches. */
+/**
+ * Whether a join pairs the rows of one table with their neighbours. Against another table, such as zones, a row has few
+ * matches.
+ */
 export function pairsNeighbours(semantics: Semantics, { left, right, distance }: SpatialJoin): boolean {
   if (!distance || Number(semantics.textOf(distance)) === 0) return false;
   const [one, other] = [left, right].map((input) => {

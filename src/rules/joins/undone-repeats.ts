@@ -12,7 +12,7 @@ import type { Expression, Name } from '../../syntax/tree';
 import { isLarge } from '../analysis/sizes';
 import { spareKeysOf } from './spare-keys';
 
-/** An input that is finer than its join's keys, in a query that drops the repeats afterwards. */
+/** An input that has several rows for its join key, in a query that removes the duplicates afterwards. */
 interface UndoneRepeats {
   input: Input;
   keys: Name[];
@@ -34,11 +34,12 @@ function repeatsOf(semantics: Semantics, scope: SelectScope, join: ScopedJoin, i
   const compared = (join.node.on ? semantics.columnsIn(join.node.on) : []).filter(({ owner }) => owner.inputs.includes(input));
   const keys = [...new Map([...join.using, ...compared].map(({ name }) => [name.key, name])).values()];
   const items = keys.flatMap(({ key }) => itemNamed(inner.node, key) ?? []);
-  // Without a ranking, only an item before the one key can be finer than it.
+  // Without a ranking, only a column that is listed before the single key is taken to vary within it.
   if (items.length === 0 || (!qualify && (items.length > 1 || items[0] === inner.node.items[0]))) return undefined;
   const readLater = namesReadThroughStars(semantics, input);
   if (!readLater) return undefined;
-  // Beside one key, an id that leads the list tends to be finer, and what follows an attribute. Nobody ranks within those.
+  // An id that is listed before the key tends to vary within it, and a column after the key tends to be an attribute. The keys
+  // of a ranking are taken to vary.
   const isFiner = (key: Expression): boolean => {
     const name = columnKeyOf(semantics, key);
     if (qualify) return !items.some((item) => semantics.columnsIn(item).some((use) => use.name.key === name));
@@ -54,7 +55,7 @@ function repeatsOf(semantics: Semantics, scope: SelectScope, join: ScopedJoin, i
   return isUndone ? { input, keys, spare, isFilteredBy: unused.length === 0 } : undefined;
 }
 
-/** The columns that a query reads of an input, but for those that only tie it to a later join that filters. */
+/** Returns the columns that a query reads from an input, except those used only by a later join that filters. */
 function namesBesideLaterFilters(semantics: Semantics, join: ScopedJoin, input: Input): string[] {
   const filters = semiJoinsIn(semantics, [join.scope].filter(isSelect)).filter(
     (site) => site.join.middle > join.middle && site.keeps === 'matched' && site.side === 'right',
@@ -63,7 +64,7 @@ function namesBesideLaterFilters(semantics: Semantics, join: ScopedJoin, input: 
   return [...uses, ...join.scope.joins.flatMap(({ using }) => using)].map(({ name }) => name.key);
 }
 
-/** The names that later queries take from an input's `*`. Nothing where they may use all of its columns. */
+/** Returns the names that later queries take from an input's `*`, or undefined if they may use all its columns. */
 function namesReadThroughStars(semantics: Semantics, input: Input): string[] | undefined {
   if (semantics.usesOfColumn(input).length > 0) return undefined;
   if (!semantics.isStarred(input)) return [];

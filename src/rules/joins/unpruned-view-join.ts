@@ -16,12 +16,16 @@ export const unprunedViewJoin: Rule = {
   title: 'A view joins a table without partition pruning',
   severity: 'info',
   doc: {
-    harm: "A view shows the date of one input, and joins a table that is partitioned on such a date by other columns alone. A reader's filter on the date then prunes only the first, and every query reads the whole of the second. It is a hint where the two are different tables, as their dates may differ. With no [table metadata](metadata.md), it finds a table that is joined to itself and limited by a date.",
+    harm: "A view returns the date of one input, and joins a second table by other columns only. The second table is partitioned on such a date too. A filter on the view's date then prunes only the first input, and every query reads the whole second table. Without [table metadata](metadata.md), the rule finds only a table that is joined to itself and filtered by a date.",
     example:
       'CREATE VIEW shop.order_shares AS\nSELECT o.ordered_at, o.total / t.total AS share\nFROM shop.orders AS o\nJOIN (SELECT customer_id, SUM(total) AS total FROM shop.orders GROUP BY customer_id) AS t USING (customer_id)',
     better:
       'CREATE VIEW shop.order_shares AS\nSELECT o.ordered_at, o.total / SUM(o.total) OVER (PARTITION BY o.ordered_at, o.customer_id) AS share\nFROM shop.orders AS o',
-    silent: 'where the join or the select list uses the date of the joined table, and where a filter keeps only its recent days',
+    silent: [
+      'The join or the select list uses the date of the joined table',
+      'A filter keeps only the recent days of the joined table',
+    ],
+    hints: ['The two inputs are different tables, so their dates may differ'],
   },
   check: (semantics) =>
     semantics.isDefinition && semantics.node.kind !== 'create-function'
@@ -55,7 +59,7 @@ function inJoin(semantics: Semantics, scope: SelectScope, join: ScopedJoin): Rep
   );
 }
 
-/** The table that an input is, or that it alone reads. */
+/** Returns the input if it is a table, or else the only table that it reads. */
 function tableOf(semantics: Semantics, input: Input): Input | undefined {
   const [source, another] = input.kind === 'table' ? [input] : (plainSelectOf(semantics, input)?.inputs ?? []);
   return source?.kind === 'table' && !another ? source : undefined;
@@ -70,7 +74,7 @@ function dateOf(semantics: Semantics, table: Input): string | undefined {
 interface Limit {
   node: Range;
   column: string;
-  /** Whether it is a first day that moves with the clock. */
+  /** Whether the limit is a start date that moves with the current time. */
   isFromNow: boolean;
 }
 

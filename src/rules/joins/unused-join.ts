@@ -11,10 +11,12 @@ export const unusedJoin: Rule = {
   severity: 'info',
   rewrites: ['drop-unused-join'],
   doc: {
-    harm: 'A `LEFT JOIN` whose columns nothing reads can only repeat rows. BigQuery cannot tell that it does not, unless keys are declared, so it still reads the table, bills its keys, and joins it.',
+    harm: 'A `LEFT JOIN` whose columns are never used can only repeat rows. Unless keys are declared, BigQuery cannot know that no row is repeated. So it still reads the table, bills its key columns, and joins it.',
     example: 'SELECT DISTINCT o.id, o.total\nFROM shop.orders AS o\nLEFT JOIN shop.customers AS c ON c.id = o.customer_id',
-    silent:
-      'where the table has a primary key, and where the repeats may be meant: with an array, a join with no equality, or a `COUNT` or `SUM` of the joined rows',
+    silent: [
+      'The table has a primary key',
+      'The repeated rows may be intended: the input is an array, the join has no equality, or a `COUNT` or `SUM` reads the joined rows',
+    ],
   },
   check: (semantics) =>
     dropUnusedJoin.sites(semantics).flatMap((site) => {
@@ -26,8 +28,8 @@ export const unusedJoin: Rule = {
       if (mayMeanRepeats && !ignoresRepeats(semantics, scope) && !matchesOnce(semantics, site)) return [];
       const columns = listed(items.slice(0, 3).map((item) => semantics.quote(nameOfItem(item) ?? item)));
       const unread =
-        items.length > 0 ? `is read only for columns that nothing uses, such as ${columns}` : 'gives the query no column';
-      return reportAt(site, `${semantics.nameOf(input)} ${unread}, yet it is read and joined. Remove the join.`, {
+        items.length > 0 ? `is read only for columns that nothing uses, such as ${columns}` : 'adds no column to the query';
+      return reportAt(site, `${semantics.nameOf(input)} ${unread}, but BigQuery still reads and joins it. Remove the join.`, {
         work: { measure: 'reads', inputs: [input] },
       });
     }),

@@ -11,13 +11,14 @@ import { isRewritten, pointerToRewrite } from './advice';
 import { inputOfDistantTotals } from './distant-totals';
 
 const MESSAGES = {
-  totals: 'is read and shuffled twice, to join it to its own totals. A window function, `OVER (PARTITION BY …)`, does it once.',
+  totals:
+    'is read and shuffled twice, to join it to its own totals. A window function, `OVER (PARTITION BY …)`, needs only one read.',
   columns: 'is read twice, to join it to columns that are computed from its own rows. Compute them in the same query.',
   neighbour: 'is joined to itself for a neighbouring row. `LAG` or `LEAD` reads and shuffles it once.',
   extreme:
     'is joined to itself for its first or last row, by comparing every pair of a group. A window function finds that row without the pairs.',
   running:
-    'is joined to itself for a running total, which pairs each row with all before it. An aggregate `OVER (… ORDER BY …)` needs no pairs.',
+    'is joined to itself for a running total, which pairs each row with all earlier rows. An aggregate `OVER (… ORDER BY …)` needs no pairs.',
 };
 
 export const windowableSelfJoin: Rule = {
@@ -26,13 +27,19 @@ export const windowableSelfJoin: Rule = {
   severity: 'info',
   rewrites: ['as-of', 'rolling-window', 'self-join-to-window'],
   doc: {
-    harm: "A table is joined to itself for its group's totals, its neighbouring row, a running total, its latest row, or columns that are computed from its own rows. A window function needs no pairs of rows. Each has a fix. Totals that come through further CTEs, or that repeat the query's joins, are found and have none.",
+    harm: "A table is joined to itself to get the totals of its group, a neighbouring row, a running total, its latest row, or columns that are computed from its own rows. A window function does the same without pairs of rows. Each form has a fix, except totals that come through further CTEs or that repeat the query's joins.",
     example:
       'SELECT c.id, c.spent / r.total AS share\nFROM shop.customers AS c\nJOIN (SELECT region, SUM(spent) AS total FROM shop.customers GROUP BY region) AS r ON r.region = c.region',
-    silent:
-      'where the two sides are joined on different columns, as a child to its parent, and where a window would need rows of a table that the query skips. Computed columns are a hint. On aggregated rows, and among other joins unless the table is large, a neighbouring row is a hint, and a running total and the latest row are silent by default',
+    silent: [
+      'The two sides are joined on different columns, such as a child to its parent',
+      'A window would need rows of the table that the query skips',
+    ],
+    onlyIfNamed: [
+      'The join finds a running total or the latest row, either of aggregated rows or among other joins of a table that is not known to be large',
+    ],
+    hints: ['The join finds a neighbouring row in those same cases', 'The join adds computed columns'],
   },
-  check: (semantics) => [...ownRows(semantics), ...ownTotals(semantics), ...distant(semantics)],
+  check: (semantics) => [...ownRows(semantics), ...ownTotals(semantics), ...distantTotals(semantics)],
 };
 
 function ownRows(semantics: Semantics): Report[] {
@@ -88,7 +95,7 @@ function ownTotals(semantics: Semantics): Report[] {
   });
 }
 
-function distant(semantics: Semantics): Report[] {
+function distantTotals(semantics: Semantics): Report[] {
   return semantics.selects
     .flatMap(({ joins }) => joins)
     .flatMap((join) => {

@@ -7,9 +7,9 @@ import type { Semantics } from '../../semantics/semantics';
 import { reportAt, type Report, type Rule } from '../rule';
 
 const MOST_PARTITIONS = 10_000;
-/** A tenth of the size that BI Engine's makers prefer. */
+/** A tenth of the partition size that Google recommends for BI Engine. */
 const FAR_TOO_SMALL = 100 * 1024 ** 2;
-/** Fewer are no burden, whatever their size. */
+/** Fewer partitions cause no problem, whatever their size. */
 const MANY_PARTITIONS = 500;
 
 export const smallPartitions: Rule = {
@@ -17,11 +17,11 @@ export const smallPartitions: Rule = {
   title: 'A table has too many small partitions',
   severity: 'info',
   doc: {
-    harm: 'A table has 500 or more partitions of under 100 MiB each, or nears the limit of 10,000, as hourly partitions do in 14 months. Each adds overhead, and BI Engine prefers them over 1 GB.',
+    harm: 'A table has 500 or more partitions of under 100 MiB each, or is near the limit of 10,000 partitions. Hourly partitions reach that limit in 14 months. Each partition adds overhead, and BI Engine works best with partitions of over 1 GB.',
     example: "SELECT value FROM shop.readings WHERE read_at >= '2026-01-01'",
     better:
       'CREATE TABLE shop.readings_by_month (sensor STRING, value FLOAT64, read_at TIMESTAMP)\nPARTITION BY TIMESTAMP_TRUNC(read_at, MONTH) CLUSTER BY read_at',
-    silent: 'after the first mention of a table in a file',
+    silent: ['The file has mentioned the table before'],
   },
   looksAround: ({ resolution }) =>
     resolution.scopes.some(({ inputs }) =>
@@ -45,9 +45,9 @@ export function partitionFaultOf(metadata: TableMetadata | undefined): string | 
   const fault =
     count > 0.8 * MOST_PARTITIONS
       ? `, of the ${counted(MOST_PARTITIONS, 'partition')} that a table may have`
-      : each < FAR_TOO_SMALL && ` of about ${formatBytes(each)}, where over 1 GB is best`;
+      : each < FAR_TOO_SMALL && ` of about ${formatBytes(each)}, but over 1 GB is best`;
   return fault
-    ? `This table has ${counted(count, 'partition')}${fault}. Partition it more coarsely, and cluster it by the same column.`
+    ? `This table has ${counted(count, 'partition')}${fault}. Use larger partitions, and cluster the table by the same column.`
     : undefined;
 }
 
@@ -68,7 +68,7 @@ function inDefinition(semantics: Semantics, { partitionBy, options, temporary }:
     ? [
         reportAt(
           partitionBy,
-          `These are ${counted(count, 'range')}, and BigQuery allows 10,000. Take a larger step, and cluster by the same column.`,
+          `This defines ${counted(count, 'range')}, and BigQuery allows 10,000. Use a larger step, and cluster by the same column.`,
         ),
       ]
     : [];

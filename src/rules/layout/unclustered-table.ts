@@ -13,12 +13,12 @@ export const unclusteredTable: Rule = {
     example: 'CREATE TABLE shop.scans (day DATE, store STRING)\nPARTITION BY day\nOPTIONS (require_partition_filter = TRUE)',
     better:
       'CREATE TABLE shop.scans (day DATE, store STRING)\nPARTITION BY day CLUSTER BY store\nOPTIONS (require_partition_filter = TRUE)',
-    silent: 'unless the `CREATE TABLE` or the model requires a partition filter',
+    silent: ['The `CREATE TABLE` or the model does not require a partition filter'],
   },
   check(semantics) {
     const place = inStatement(semantics) ?? inModel(semantics);
     const message =
-      'This table is partitioned and not clustered, so other filters skip nothing. Cluster it by the columns that its readers filter or join on.';
+      'This table is partitioned and not clustered, so filters on other columns skip no data. Cluster it by the columns that queries filter or join on.';
     return place ? [reportAt(place, message)] : [];
   },
 };

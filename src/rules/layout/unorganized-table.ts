@@ -16,12 +16,12 @@ export const unorganizedTable: Rule = {
   title: 'A table is not partitioned or clustered for this filter',
   severity: 'info',
   doc: {
-    harm: 'A large table is neither partitioned nor clustered by what the query filters on, so the filter saves nothing. The finding names the columns to use.',
+    harm: 'A large table is neither partitioned nor clustered by the columns that the query filters on, so the filter saves nothing. The finding names the columns to use.',
     example: "SELECT page FROM shop.clicks WHERE DATE(clicked_at) = '2026-03-01' AND customer_id = 3",
     better:
       'CREATE TABLE shop.clicks_by_day PARTITION BY DATE(clicked_at) CLUSTER BY customer_id AS\nSELECT customer_id, page, clicked_at FROM shop.clicks',
-    silent:
-      'on a table that is clustered already, and unless table metadata shows 10 GiB or more. With no size, it is a hint where an incremental model takes recent rows from a model that has no partitions',
+    silent: ['The table is already clustered', 'Table metadata does not show 10 GiB or more'],
+    hints: ['The size is unknown, but an incremental model reads recent rows from a model that has no partitions'],
   },
   check: (semantics) =>
     semantics.inputs.flatMap((input) => {
@@ -55,12 +55,12 @@ export const unorganizedTable: Rule = {
       const columns = listed([time ?? [], ...keys].flat().map(({ name }) => excerpt(name)));
       return reportAt(
         node.name,
-        `Filtering on ${columns} skips nothing of ${semantics.describe(input)}. If that is its usual use, make the table with \`${clauses.join(' ').replaceAll('`', '')}\`.`,
+        `Filtering on ${columns} skips no data in ${semantics.describe(input)}. If most queries filter this way, create the table with \`${clauses.join(' ').replaceAll('`', '')}\`.`,
       );
     }),
 };
 
-/** An incremental model is worth its trouble only on a large source, and saves no reading where that has no layout. */
+/** A model is made incremental because its source is large, but it still reads all of a source that has no layout. */
 function unpartitionedSource(outer: Semantics, { node, metadata }: Input): Report[] {
   const isPlainModel = node.kind === 'table' && node.name.model !== OWN_MODEL && metadata?.origin?.type === 'TABLE';
   if (!isPlainModel || (metadata.partitioning ?? metadata.clustering) || !incrementalModelOf(outer)) return [];
@@ -86,6 +86,6 @@ function unpartitionedSource(outer: Semantics, { node, metadata }: Input): Repor
         lowerBounds.some(({ first }) => contains(first, path)),
     );
   if (!time) return [];
-  const message = `This model takes only recent rows, but reads all of ${semantics.describe(input)}, which has no partitions or clustering. Partition that by ${semantics.quote(time.name)}.`;
+  const message = `This model needs only recent rows, but reads all of ${semantics.describe(input)}, which has no partitions or clustering. Partition that table by ${semantics.quote(time.name)}.`;
   return [reportAt(node.name, message, { isMinor: true })];
 }

@@ -12,17 +12,17 @@ import { edited, replacing } from '../../syntax/edit';
 import { contains, type Range } from '../../syntax/range';
 import type { Query } from '../../syntax/tree';
 import { queryAt } from '../../semantics/query-at';
-import { expansionOf, type Expansion } from './source-views';
+import { withViewsExpanded, type ExpandedQuery } from './source-views';
 import { partitioningOfView } from './view-partitioning';
 
 export type MaterializedView = { sql: string } | { obstacles: { line: number; message: string }[]; advice: string };
 
-/** The DDL of an incremental materialized view with a statement's query, or all that forbids one. */
+/** Returns the DDL of an incremental materialized view for a statement's query, or every reason why BigQuery would reject it. */
 export function materializedViewAt(script: Script, range: Range | undefined, name: string, catalog: Catalog): MaterializedView {
   const [semantics, query] = sourceQueryAt(script, range);
   const path = tablePath(name);
   if (!path) throw new InputError(tablePathProblem(name) ?? '');
-  const expansion = expansionOf(semantics, query, catalog);
+  const expansion = withViewsExpanded(semantics, query, catalog);
   if (expansion.sources.some((source) => mayBeSameTable(source, path.split('.'))))
     throw new InputError(`The query reads ${path}, so the view needs another name.`);
 
@@ -30,8 +30,8 @@ export function materializedViewAt(script: Script, range: Range | undefined, nam
   const found = withObstaclesInViews(obstaclesToView(semantics, query), expansion);
   if (found.length > 0) {
     const advice = found.every(({ isOnlyIncremental }) => isOnlyIncremental)
-      ? 'Leave these to the query that reads the view. Or set `allow_non_incremental_definition` and `max_staleness`: that view is refreshed whole, and is used only where it is named.'
-      : 'Leave these to the query that reads the view, or have a scheduled query store the result in a table.';
+      ? 'Move these parts to the query that reads the view. Or set `allow_non_incremental_definition` and `max_staleness`: such a view is always fully refreshed, and only queries that name it use it.'
+      : 'Move these parts to the query that reads the view, or store the result in a table with a scheduled query.';
     return { obstacles: found.map(({ start, message }) => ({ line: positionOf(start).line, message })), advice };
   }
 
@@ -56,10 +56,10 @@ export function materializedViewAt(script: Script, range: Range | undefined, nam
     note,
     sorts.length > 0 && 'A view has no order, so sort in the query that reads it.',
     (whole.all('join').some(({ type }) => type === 'LEFT') || whole.all('set-operation').length > 0) &&
-      'LEFT JOIN and UNION ALL are in preview, and such a view is used only where it is named.',
+      'LEFT JOIN and UNION ALL are in preview, and only queries that name such a view use it.',
     (whole !== semantics || views.length > 0) &&
-      'Reading a logical view is in preview. Such a view is used only where it is named, and a change to its source voids it.',
-    unseen.length > 0 && `Not checked, for want of metadata or of a view's query: ${listed([...new Set(unseen)])}.`,
+      'Reading a logical view is in preview. Only queries that name this view use it, and a change to the logical view invalidates it.',
+    unseen.length > 0 && `Not checked, because table metadata or a view's query is missing: ${listed([...new Set(unseen)])}.`,
   ];
   const header = notes.flatMap((note) => (note ? `-- ${note}\n` : [])).join('');
   return {
@@ -69,9 +69,11 @@ export function materializedViewAt(script: Script, range: Range | undefined, nam
   };
 }
 
-/** A statement's query as BigQuery sees it, whose tables are all that the view rests on. */
+/**
+ * Returns a statement's query with its views written out, so that it names every table that the materialized view depends on.
+ */
 export function expandedScriptAt(script: Script, range: Range | undefined, catalog: Catalog): Script {
-  return expansionOf(...sourceQueryAt(script, range), catalog).semantics.script;
+  return withViewsExpanded(...sourceQueryAt(script, range), catalog).semantics.script;
 }
 
 function sourceQueryAt(script: Script, range: Range | undefined): [Semantics, Query] {
@@ -82,8 +84,8 @@ function sourceQueryAt(script: Script, range: Range | undefined): [Semantics, Qu
 }
 
 /** Adds what is forbidden inside a view, and what only the query and its views make together, such as a second grouping. */
-function withObstaclesInViews(own: ViewObstacle[], { semantics, query, originOf }: Expansion): ViewObstacle[] {
-  // The query's own sorts are taken out, but a view's cannot be.
+function withObstaclesInViews(own: ViewObstacle[], { semantics, query, originOf }: ExpandedQuery): ViewObstacle[] {
+  // The query's own `ORDER BY` is removed, but one inside a view cannot be.
   const sort = sortsIn(semantics, query).find(({ start }) => originOf(start).view);
   const sorted = sort ? [{ ...sort, message: 'A materialized view cannot have `ORDER BY`.', isOnlyIncremental: true }] : [];
   const more = [...obstaclesToView(semantics, query), ...sorted].flatMap(({ start, message, isOnlyIncremental }) => {
@@ -91,7 +93,7 @@ function withObstaclesInViews(own: ViewObstacle[], { semantics, query, originOf 
     if (own.some((known) => known.message === message) || !(view ?? isOnlyIncremental)) return [];
     const cause = view
       ? `It comes from the view ${excerpt(view.parts.join('.'))}.`
-      : 'The views that it reads count as part of it.';
+      : 'The views that the query reads count as part of the query.';
     return { start: offset, end: offset, message: `${message} ${cause}`, isOnlyIncremental };
   });
   return [...own, ...more].sort((first, second) => first.start - second.start);

@@ -8,28 +8,28 @@ import { contains, textOf, type Range } from '../../syntax/range';
 import type { Query, Table, TableName } from '../../syntax/tree';
 import { queryAt } from '../../semantics/query-at';
 
-/** BigQuery takes no longer query, views included. Views that each read the last twice would double without end. */
+/** BigQuery's limit on the length of a query, including its views. It also stops a chain of views that doubles at each step. */
 const MOST_CHARACTERS = 1024 ** 2;
 
 /** A query with each view that it reads written out in its place, as BigQuery sees it. */
-export interface Expansion {
+export interface ExpandedQuery {
   semantics: Semantics;
   query: Query;
   /** The tables and views that were written out or remain, at any depth. */
   sources: string[][];
-  /** For a place in this query: the place in the user's, and the view there if it lies inside one. */
+  /** Maps an offset in this query to the offset in the user's query, and to the view that it is in, if any. */
   originOf: (offset: number) => { offset: number; view?: TableName };
 }
 
-/** Follows the views that table metadata or the script defines. One whose query cannot be read stays as it is. */
-export function expansionOf(semantics: Semantics, query: Query, catalog: Catalog): Expansion {
+/** Writes out the views that table metadata or the script defines. A view whose query cannot be parsed stays as it is. */
+export function withViewsExpanded(semantics: Semantics, query: Query, catalog: Catalog): ExpandedQuery {
   const sources: string[][] = [];
   const expanded = new Map<string, string | undefined>();
 
   const editsIn = ({ inputs }: Semantics, within: Range, project?: string[]): (Edit & { view?: TableName })[] =>
     inputs.flatMap(({ kind, node, metadata: own }) => {
       if (kind !== 'table' || node.kind !== 'table' || !contains(within, node)) return [];
-      // A view's tables are in the view's own project, whichever the reader's is.
+      // A view's tables are in the view's own project, which may not be the project of the query.
       const inProject = project && node.name.parts.length === 2 ? catalog.table([...project, ...node.name.parts]) : undefined;
       const metadata = inProject ?? own;
       sources.push(metadata?.path ?? node.name.parts);
@@ -54,7 +54,7 @@ export function expansionOf(semantics: Semantics, query: Query, catalog: Catalog
   const edits = editsIn(semantics, query).sort((first, second) => first.start - second.start);
   const whole = edits.length > 0 ? soleQueryIn(edited(semantics.script.text, edits, query), catalog) : undefined;
   if (!whole) return { semantics, query, sources, originOf: (offset) => ({ offset }) };
-  const originOf: Expansion['originOf'] = (given) => {
+  const originOf: ExpandedQuery['originOf'] = (given) => {
     let offset = given + query.start;
     for (const { start, end, text, view } of edits) {
       if (offset < start) break;
@@ -74,7 +74,7 @@ function definitionBefore({ units, text }: Script, { start }: Range, name: Table
   return query && textOf(text, query);
 }
 
-function soleQueryIn(sql: string, catalog: Catalog): Pick<Expansion, 'semantics' | 'query'> | undefined {
+function soleQueryIn(sql: string, catalog: Catalog): Pick<ExpandedQuery, 'semantics' | 'query'> | undefined {
   const script = readScript(sql, catalog);
   const [unit, another] = script.units;
   if (unit?.statement.kind !== 'query-statement' || unit.problem || another) return undefined;

@@ -18,15 +18,15 @@ const AGGREGATES = wordSet(`
 
 export interface ViewObstacle extends Range {
   message: string;
-  /** Whether a view that is refreshed whole may have it. */
+  /** Whether a non-incremental materialized view allows it. */
   isOnlyIncremental: boolean;
 }
 
-type Found = [what: string, places: Range[]];
+type Forbidden = [what: string, places: Range[]];
 
 /** What BigQuery's documentation forbids in a materialized view, each kind at its first place. */
 export function obstaclesToView(semantics: Semantics, query: Query): ViewObstacle[] {
-  const from = (found: Found[], isOnlyIncremental: boolean): ViewObstacle[] =>
+  const from = (found: Forbidden[], isOnlyIncremental: boolean): ViewObstacle[] =>
     found.flatMap(([what, places]) => {
       const place = places.find((each) => contains(query, each));
       return place
@@ -38,7 +38,7 @@ export function obstaclesToView(semantics: Semantics, query: Query): ViewObstacl
   );
 }
 
-function inAnyView(semantics: Semantics, query: Query): Found[] {
+function inAnyView(semantics: Semantics, query: Query): Forbidden[] {
   const { script, resolution } = semantics;
   const tables = semantics.inputs.flatMap(({ kind, node, metadata }) =>
     kind === 'table' && node.kind === 'table' ? { ...node, metadata } : [],
@@ -50,14 +50,14 @@ function inAnyView(semantics: Semantics, query: Query): Found[] {
   const items = first?.node.kind === 'select' ? first.node.items.filter(({ expression }) => expression.kind !== 'star') : [];
   const names = resolution.shapes.get(query)?.columns.flatMap(({ name }) => name?.key ?? []) ?? [];
   return [
-    ['a template. Use the compiled SQL', hasTemplate(semantics.textOf(query)) ? [query] : []],
+    ['a template expression. Use the compiled SQL', hasTemplate(semantics.textOf(query)) ? [query] : []],
     [
       'a query parameter or a variable. Group by its column, and filter when you read the view',
       [...semantics.all('parameter'), ...semantics.usesIn(query).flatMap(({ kind, path }) => (kind === 'variable' ? path : []))],
     ],
     ['a system variable', semantics.all('system-variable')],
     ['a column with no name', items.filter((item) => !nameOfItem(item))],
-    ['two columns of one name', new Set(names).size < names.length ? [query] : []],
+    ['two columns with the same name', new Set(names).size < names.length ? [query] : []],
     ['a query that reads no table', tables.length === 0 ? [query] : []],
     ['a wildcard table', tables.filter(({ name }) => name.parts.at(-1)?.endsWith('*'))],
     ['a temporary table or `INFORMATION_SCHEMA`', tables.filter(({ name }) => isTemporary(script, name) || isMetadata(name))],
@@ -75,7 +75,7 @@ function inAnyView(semantics: Semantics, query: Query): Found[] {
   ];
 }
 
-function inIncrementalView(semantics: Semantics, query: Query): Found[] {
+function inIncrementalView(semantics: Semantics, query: Query): Forbidden[] {
   const calls = semantics.all('call');
   const aggregates = calls.filter(isAggregate);
   const selects = semantics.selects;
@@ -92,7 +92,7 @@ function inIncrementalView(semantics: Semantics, query: Query): Found[] {
     ],
     ...aggregates
       .filter(({ name }, index) => !AGGREGATES.has(name) && aggregates.findIndex((other) => other.name === name) === index)
-      .map((call): Found => [`the aggregate \`${call.name}\``, [call]]),
+      .map((call): Forbidden => [`the aggregate \`${call.name}\``, [call]]),
     ['this aggregate of a struct or an array', aggregates.filter((call) => isOverStructOrArray(semantics, call))],
     ['a computation on an aggregate', aggregates.filter((call) => !isOutput(call) && !isSort(call) && !havings.contains(call))],
     ['`HAVING`', selects.flatMap(({ node }) => node.having ?? [])],

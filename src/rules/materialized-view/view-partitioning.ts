@@ -11,16 +11,16 @@ import { contains } from '../../syntax/range';
 import type { Query } from '../../syntax/tree';
 import type { Writer } from '../../syntax/writer';
 
-/** Each lies wholly within any of those after it. */
+/** Each unit fits entirely inside every later unit. */
 const UNITS = ['MICROSECOND', 'MILLISECOND', 'SECOND', 'MINUTE', 'HOUR', 'DAY', 'MONTH', 'QUARTER', 'YEAR'];
 
-/** The expression, or why a view of a partitioned table has none. */
+/** The `PARTITION BY` expression, or a note on why a view of a partitioned table has none. */
 interface ViewPartitioning {
   partitionBy?: string;
   note?: string;
 }
 
-/** A materialized view can be aligned with one of its tables, so it is with the largest that allows it. */
+/** A materialized view can be partitioned like only one of its tables. This picks the largest table that allows it. */
 export function partitioningOfView(semantics: Semantics, query: Query, writer: Writer): ViewPartitioning {
   const tables = semantics.inputs
     .filter(
@@ -30,7 +30,7 @@ export function partitioningOfView(semantics: Semantics, query: Query, writer: W
     .sort((first, second) => (second.metadata?.bytes ?? 0) - (first.metadata?.bytes ?? 0));
   if (tables.length > 0 && semantics.all('set-operation').some((union) => contains(query, union)))
     return {
-      note: 'It is not partitioned. Add `PARTITION BY` if the tables of the UNION ALL have the same partitions and expiration.',
+      note: 'The view is not partitioned. Add `PARTITION BY` if the tables of the UNION ALL have the same partitions and expiration.',
     };
   const outcomes = tables.flatMap((table) => {
     const partitioning = table.metadata?.partitioning;
@@ -60,7 +60,7 @@ function alignedWith(
   });
   const type = unit === 'RANGE' ? 'INT64' : likelyTypeOf(semantics, table, output?.key ?? column);
   const unpartitioned = (advice: string): ViewPartitioning => ({
-    note: `It is not partitioned, so it is refreshed whole when a partition of ${semantics.nameOf(table)} expires. ${advice}`,
+    note: `The view is not partitioned, so it is fully refreshed when a partition of ${semantics.nameOf(table)} expires. ${advice}`,
   });
   if (!output) {
     const isBare = !type || unit === 'RANGE' || (type === 'DATE' && unit === 'DAY') || INGESTION_TIME.includes(column);
@@ -73,7 +73,7 @@ function alignedWith(
     return { partitionBy: sql`RANGE_BUCKET(${name}, GENERATE_ARRAY(${range.join(', ')}))` };
   if (lacksUnit || !/^(DATE|DATETIME|TIMESTAMP)$/.test(type ?? '') || !UNITS.includes(unit))
     return unpartitioned(
-      `The metadata lacks the form of its partitions, so add the table's own \`PARTITION BY\` on ${excerpt(output.name)}.`,
+      `The table metadata does not say how the table is partitioned, so add the table's own \`PARTITION BY\` on ${excerpt(output.name)}.`,
     );
   if (unit === 'DAY') return { partitionBy: type === 'DATE' ? name : sql`DATE(${name})` };
   return { partitionBy: `${type ?? ''}_TRUNC(${name}, ${unit})` };

@@ -25,11 +25,15 @@ export const fullRebuild: Rule = {
   severity: 'info',
   rewrites: ['make-incremental'],
   doc: {
-    harm: 'A dbt or Dataform table, or that of a `CREATE OR REPLACE TABLE`, is built again on every run from the whole history of its source. If past days do not change, an incremental model reads and writes only the recent ones. The fix [makes it incremental](rewrites.md#a-table-that-is-rebuilt-whole).',
+    harm: 'Every run rebuilds a dbt or Dataform table, or the table of a `CREATE OR REPLACE TABLE`, from the whole history of its source. If past days do not change, an incremental model reads and writes only the recent days. The fix [makes the table incremental](rewrites.md#a-table-that-is-rebuilt-whole).\n\nIf the size of the source is unknown, the rule needs a sign that it keeps growing: it is an incremental model, has partitions by time, is a wildcard table or is named like a log, or the query has daily totals, a fixed start date or a generated calendar up to today.',
     example:
       "{{ config(materialized='table', partition_by={'field': 'day'}) }}\nSELECT DATE(ordered_at) AS day, SUM(total) AS total FROM shop.orders GROUP BY day",
-    silent:
-      "where a filter keeps only recent rows, and where the table's date is when a row was changed. Where the source has no known size and is no incremental model, it is a hint, and needs a sign that rows pile up: partitions by time, a wildcard, totals for each day, a fixed first day, a generated calendar up to today, or a source that is named like a log. A table whose incremental filter never runs, and an incremental model that has no filter, are hints",
+    silent: ['A filter keeps only recent rows', "The table's date is the time when a row was last changed"],
+    hints: [
+      'The size of the source is unknown, and the source is not an incremental model',
+      'The statement is a `CREATE OR REPLACE TABLE`, which may run only once',
+      'A table has an incremental filter that never runs, or an incremental model has no filter',
+    ],
   },
   check(semantics) {
     const unused = unusedFilterOf(semantics) ?? missingFilterOf(semantics);
@@ -50,13 +54,13 @@ function partitionedAlike(semantics: Semantics, own: string): Report[] {
       const { input, column, obstacle } = scan;
       if (obstacle || input.node.kind !== 'table' || !readsBesides(semantics, input, column)) return [];
       const { name } = input.node;
-      const givesOwn =
+      const becomesOwn =
         own === column.toLowerCase() ||
-        semantics.usesOfColumn(input, column.toLowerCase()).some(({ path }) => givesColumn(semantics, path, own));
-      const message = `Every run builds all of this table again, from every partition of ${semantics.describe(input)}. If past days do not change, make it incremental and filter on ${excerpt(column)}.`;
+        semantics.usesOfColumn(input, column.toLowerCase()).some(({ path }) => becomesColumn(semantics, path, own));
+      const message = `Every run rebuilds this whole table from every partition of ${semantics.describe(input)}. If past days do not change, make it incremental and filter on ${excerpt(column)}.`;
       // A script may run only once.
       const isMinor = semantics.node.kind === 'create-table';
-      return grows(semantics, input) && givesOwn
+      return grows(semantics, input) && becomesOwn
         ? reportAt(name, message, { isMinor, savedBytes: savingOf(semantics, scan) })
         : [];
     })
@@ -66,7 +70,7 @@ function partitionedAlike(semantics: Semantics, own: string): Report[] {
 function overCalendar(semantics: Semantics, rebuild: Rebuild): Report[] {
   const day = growingCalendarOf(semantics, rebuild);
   if (!day) return [];
-  const message = `Every run computes this table again for each day since ${semantics.quote(day.first)}. If past days do not change, make it incremental: generate only the recent days of ${excerpt(day.column)}, and replace those.`;
+  const message = `Every run computes this table again for each day since ${semantics.quote(day.first)}. If past days do not change, make it incremental: generate only the recent days of ${excerpt(day.column)}, and replace only those days.`;
   return [reportAt(day, message, { isMinor: true })];
 }
 
@@ -76,11 +80,11 @@ function ofUnknownSize(semantics: Semantics, rebuild: Rebuild): Report[] {
   const advice = rebuild.partitioning
     ? `replace only the recent partitions of ${excerpt(column)}`
     : `partition it by ${excerpt(column)} and replace only the recent days`;
-  const message = `Every run builds all of this table again, from the whole history of ${semantics.describe(input)}. If past days do not change, make it incremental: ${advice}.`;
+  const message = `Every run rebuilds this whole table from the whole history of ${semantics.describe(input)}. If past days do not change, make it incremental: ${advice}.`;
   return [reportAt(place ?? input.node.name, message, { isMinor: true, fixedBy: isByDay ? undefined : [] })];
 }
 
-/** The reverse: the model is incremental and merges, and nothing in it takes only new rows. */
+/** Reports an incremental model that merges, but has no filter for new rows. */
 function missingFilterOf(semantics: Semantics): Report | undefined {
   const { written, config } = incrementalModelOf(semantics) ?? {};
   const setting = entryNamed(written, 'materialized', 'type');
@@ -92,29 +96,29 @@ function missingFilterOf(semantics: Semantics): Report | undefined {
   if (isSnapshot || semantics.isObscured(semantics.node) || semantics.resolution.scopes.some(mayBeFiltered)) return undefined;
   const source = semantics.inputs.find((input) => input.kind === 'table' && isLarge(semantics, input));
   if (!source) return undefined;
-  const message = `This model is incremental, but nothing in it picks the new rows. Every run reads all of ${semantics.describe(source)} and merges every row, which costs more than to build a table. Add a filter for incremental runs.`;
+  const message = `This model is incremental, but has no filter for new rows. Every run reads all of ${semantics.describe(source)} and merges every row, which costs more than rebuilding the table. Add a filter for incremental runs.`;
   return reportAt(setting, message, { isMinor: true, fixedBy: [] });
 }
 
-/** The model was written to take only new rows, and its config keeps that part from ever running. */
+/** Reports a model that has a filter for new rows, which never runs because the model is configured as a table. */
 function unusedFilterOf({ script, node, context }: Semantics): Report | undefined {
   if (!context.model || node.kind !== 'query-statement' || ownModelOf(script)?.config.materialized !== 'table') return undefined;
   const setting = entryNamed(ownModelOf(script)?.written, 'materialized', 'type');
   const test = /^\{%[-+]?\s*if\s+is_incremental\(\)|^(?!\{#|config)[^]*\bwhen\(\s*incremental\(\)/;
   if (!setting || !templatePiecesOf(script).some((piece) => test.test(textOf(script.text, piece)))) return undefined;
   const message =
-    'This model has SQL for incremental runs, but it is a table, so every run builds all of it again. If that SQL is right, make the model incremental.';
+    'This model has SQL for incremental runs, but it is configured as a table, so every run rebuilds all of it. If that SQL is right, make the model incremental.';
   return reportAt(setting, message, { isMinor: true });
 }
 
-/** A table that is sorted by a date, and is made from a model that grows, has days that could be partitions. */
+/** Reports a table that is clustered by a date and built from a growing model, so it could be partitioned by that date. */
 function clusteredByDay(semantics: Semantics, column: string): Report[] {
   const { script, node } = semantics;
   const setting = entryNamed(ownModelOf(script)?.written, 'cluster_by', 'clusterBy');
   if (!setting || !mayBeTime(column) || mayChange(column) || node.kind !== 'query-statement') return [];
   const growing = fullScansOf(semantics).find(({ input, obstacle }) => !obstacle && grows(semantics, input));
   if (!growing || movingValueOf(semantics, node.query, column.toLowerCase())) return [];
-  const message = `Every run builds all of this table again, from every partition of ${semantics.describe(growing.input)}. If past days do not change, partition it by ${excerpt(column)} and make it incremental.`;
+  const message = `Every run rebuilds this whole table from every partition of ${semantics.describe(growing.input)}. If past days do not change, partition it by ${excerpt(column)} and make it incremental.`;
   return [reportAt(setting, message, { savedBytes: savingOf(semantics, growing) })];
 }
 
@@ -123,8 +127,8 @@ function grows({ script }: Semantics, { node, metadata }: Input): boolean {
   return metadata?.bytes !== undefined || script.catalog.config?.(model ?? '')?.materialized === 'incremental';
 }
 
-/** Row by row: the first or the last day of a group needs all of history. */
-function givesColumn(semantics: Semantics, path: Path, key: string): boolean {
+/** Whether a column becomes the result's column `key` row by row. The first or last day of a group needs all history. */
+function becomesColumn(semantics: Semantics, path: Path, key: string): boolean {
   const item = semantics.ancestorsOf(path).find((each) => each.kind === 'item');
   return item?.alias?.key === key && !findAll(item, 'call').some((call) => call.over ?? isAggregate(call));
 }

@@ -13,32 +13,33 @@ import type { Range } from '../../syntax/range';
 import type { Call, Expression } from '../../syntax/tree';
 import { isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
 import { isLarge, signOfSize } from '../analysis/sizes';
+import { tableNameOf } from '../analysis/table-scale';
 
-/** Tables that are named so get new rows, and keep their old ones. */
+/** Tables with such names get new rows and keep their old ones. */
 const LOG =
   /(^|[^a-z])(events?|logs?|hits|sessions|clicks|impressions|page_?views|tracks|transactions|daily|hourly|snapshots?|stats)([^a-z]|$)/i;
 /** Calendars, and tables that hold the current state of each thing. */
 const NO_LOG = /(^|[^a-z])(calendar|dates|spine|dim|latest|current|dedupe?d?)([^a-z]|$)/i;
 const DAY = /(^|_)(date|day|dt|month|week)$/i;
 const TIME = /(^|_)(time|timestamp|datetime|ts|at)$/i;
-/** The dates that do not say when a row came to be. */
+/** Dates that do not say when a row was created. */
 const NO_EVENT = /birth|(^|_)(end|due|deleted|closed|cancell?ed|voided|done)(_|$)/i;
 const MOST_COLUMNS_TRIED = 4;
 /** A time that is the same at hour 0 and at this one does not depend on the clock. */
 const LATER_HOUR = 1e6;
 
-/** A table that is read from its first day on, for a table that is rebuilt whole. */
+/** A source whose whole history is read to rebuild a table. */
 export interface GrowingSource {
   input: Input;
   /** The column of the result that has its days. */
   column: string;
-  /** That column's expression. Absent where the result is partitioned by it. */
+  /** That column's expression. It is undefined if the result is partitioned by the column. */
   place?: Range;
   /** Whether each day of the result comes from that day of the source alone, so that a filter on it saves work. */
   isByDay: boolean;
 }
 
-/** With no size, something else must show that the rows pile up: a layout, totals for each day, a fixed first day, or a name. */
+/** Finds a source of unknown size that likely keeps growing, judging by a layout, daily totals, a fixed start date or a name. */
 export function growingSourceOf(semantics: Semantics, { query, partitioning, model }: Rebuild): GrowingSource | undefined {
   const days = partitioning
     ? [{ column: partitioning.column, place: undefined }]
@@ -80,7 +81,7 @@ export function growingSourceOf(semantics: Semantics, { query, partitioning, mod
   return untraced;
 }
 
-/** The column of the result that comes from a generated calendar, where that runs from a fixed day up to today. */
+/** Returns the result column that comes from a generated calendar, if the calendar runs from a fixed date up to today. */
 export function growingCalendarOf(semantics: Semantics, { query }: Rebuild): (DayColumn & { first: Expression }) | undefined {
   const calendars = semantics.inputs.flatMap((input) => {
     const { array } = input;
@@ -110,16 +111,14 @@ function isMoving(semantics: Semantics, time: Expression): boolean {
 }
 
 function nameOf(input: Input): string {
-  return (
-    wildcardNameOf(input) ?? (input.node.kind === 'table' ? (input.node.name.model ?? input.node.name.parts.at(-1) ?? '') : '')
-  );
+  return wildcardNameOf(input) ?? tableNameOf(input);
 }
 
 function isTotal({ name, over }: Call): boolean {
   return !over && /^(SUM|COUNT|COUNTIF|AVG|APPROX_COUNT_DISTINCT)$/.test(name);
 }
 
-/** The queries by which a table's rows reach the result, where the other inputs are joined to them all the way. */
+/** Returns the queries through which a table's rows reach the result, if it is the first input of each. */
 function routeToResult(semantics: Semantics, table: Input): Level[] | undefined {
   const { kind, node, index, metadata } = table;
   if (kind !== 'table' || node.kind !== 'table' || index > 0 || metadata?.bytes !== undefined) return undefined;
@@ -135,7 +134,7 @@ function routeToResult(semantics: Semantics, table: Input): Level[] | undefined 
     .find((route) => route.every(({ input }) => input.index === 0));
 }
 
-/** Nothing where a filter may keep only recent rows, or a period that has ended. */
+/** Returns undefined if a filter may keep only recent rows, or only a period that has ended. */
 function historyOf(semantics: Semantics, route: Level[]): { hasFixedStart: boolean } | undefined {
   let hasFixedStart = false;
   for (const { input } of route) {
@@ -160,7 +159,7 @@ function historyOf(semantics: Semantics, route: Level[]): { hasFixedStart: boole
   return { hasFixedStart };
 }
 
-/** A setting in a CTE stands for its value, and a variable for its default, unless the script may set it. */
+/** Replaces a setting in a CTE with its value, and a variable with its default unless the script may set it. */
 function valueOf(semantics: Semantics, value: Expression): Expression {
   const body = value.kind === 'subquery' ? value.query.body : undefined;
   const use = semantics.useOf((body?.kind === 'select' && body.items[0]?.expression) || value);

@@ -10,11 +10,12 @@ export const lastPartitionScan: Rule = {
   title: 'Finding the latest partition reads every partition',
   severity: 'info',
   doc: {
-    harm: '`MAX` of the partitioning column, as in a watermark, reads and bills that column in every partition. `INFORMATION_SCHEMA.PARTITIONS` names the last partition for 10 MB, and a recent lower bound skips the rest.',
+    harm: '`MAX` of the partitioning column, such as a watermark, reads and bills that column in every partition. `INFORMATION_SCHEMA.PARTITIONS` shows the last partition for 10 MB. A filter on recent dates also skips the other partitions.',
     example: 'SELECT MAX(ordered_at) AS latest FROM shop.orders',
     better:
       'SELECT MAX(ordered_at) AS latest FROM shop.orders\nWHERE ordered_at >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 7 DAY)',
-    silent: "where other columns are read too. Without the table's size it is a hint",
+    silent: ['The query reads other columns too'],
+    hints: ['The size of the table is unknown'],
   },
   check(outer) {
     const { semantics } = incrementalRunOf(outer);
@@ -42,7 +43,7 @@ export const lastPartitionScan: Rule = {
       )
         return [];
       const savedBytes = savingUpTo(semantics, [input]);
-      const message = `${semantics.quote(call)} reads that column in every partition of ${semantics.describe(input)}. Take the last partition from \`INFORMATION_SCHEMA.PARTITIONS\`, or add a recent lower bound on ${excerpt(column)}.`;
+      const message = `${semantics.quote(call)} reads that column in every partition of ${semantics.describe(input)}. Get the last partition from \`INFORMATION_SCHEMA.PARTITIONS\`, or add a recent lower bound on ${excerpt(column)}.`;
       return reportAt(call, message, { savedBytes, isMinor: !savedBytes });
     });
   },

@@ -15,7 +15,7 @@ import { heaviestTableOf } from '../analysis/sizes';
 import { isWork, parsesText } from '../analysis/work';
 import { reportAt, type Report, type Rule } from '../rule';
 
-/** A CTE that only parses text is worth storing from so many reads. */
+/** A CTE that only parses text is worth storing if it is read this often. */
 const MANY_PARSES = 3;
 /** A CTE that is itself read only twice counts as often repeated from this many copies. */
 const MANY_COPIES = 40;
@@ -26,11 +26,15 @@ export const repeatedCte: Rule = {
   severity: 'info',
   rewrites: ['store-cte'],
   doc: {
-    harm: 'BigQuery may evaluate a CTE once for each time that it is named. Where it joins, groups, windows or unnests a large table, or reads a view that does, that work is repeated. The fix stores it in a temporary table, in `pre_operations` for Dataform. In a dbt model or a Dataform view, it moves the CTE to [a new model](rewrites.md#a-fix-that-adds-a-model). A read in a Jinja loop counts once for each pass.',
+    harm: 'BigQuery may evaluate a CTE again for each reference to it. If the CTE joins, groups, windows or unnests a large table, or reads a view that does, that work is repeated. A reference in a Jinja loop counts once for each iteration.\n\nThe fix stores the CTE in a temporary table, in `pre_operations` for Dataform. In a dbt model or a Dataform view, it moves the CTE to [a new model](rewrites.md#a-fix-that-adds-a-model).',
     example:
       'WITH visits AS (SELECT customer_id, COUNT(*) AS n FROM shop.clicks GROUP BY customer_id)\nSELECT customer_id FROM visits WHERE n > (SELECT AVG(n) FROM visits)',
-    silent:
-      'on a CTE that only picks and filters a table, on a recursive one, and under 10 GiB. It is a hint in a view, on a CTE that only parses JSON or text and is read three times, and with no known size where the CTE is only read twice',
+    silent: ['The CTE only selects from a table and filters it, or is recursive', 'The table is under 10 GiB'],
+    hints: [
+      'The query defines a view',
+      'The CTE only parses JSON or text, and is read at least three times',
+      'The size is unknown, and the CTE is read only twice',
+    ],
   },
   check: (semantics) => semantics.all('cte').flatMap((cte) => reportOn(semantics, cte)),
 };
@@ -73,7 +77,10 @@ function reportOn(semantics: Semantics, cte: Cte): Report | [] {
   });
 }
 
-/** Of the CTEs that have many copies, the one with most reads of its own. Storing it also takes away the copies of those beneath. */
+/**
+ * Among the CTEs with many copies, finds the one with most direct reads. Storing it also removes copies of the CTEs that it
+ * reads.
+ */
 const mostReadIn = memoized((semantics: Semantics): Cte | undefined => {
   const { copies } = expansionOf(semantics);
   const rankOf = (cte: Cte): number => {

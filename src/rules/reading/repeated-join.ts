@@ -9,13 +9,14 @@ export const repeatedJoin: Rule = {
   severity: 'info',
   rewrites: ['one-join'],
   doc: {
-    harm: 'One `FROM` joins a table or CTE several times on the same key, each time under another constant filter, as with an entity-attribute-value (EAV) table. Each join is another scan and another shuffle.',
+    harm: 'One `FROM` joins a table or CTE several times on the same key, each time with a different constant filter. This is common with an entity-attribute-value (EAV) table. Each join is another scan and another shuffle.',
     example: `SELECT c.id, cart.clicked_at AS cart_at, paid.clicked_at AS paid_at, help.clicked_at AS help_at
 FROM shop.customers AS c
 LEFT JOIN shop.clicks AS cart ON cart.customer_id = c.id AND cart.page = '/cart'
 LEFT JOIN shop.clicks AS paid ON paid.customer_id = c.id AND paid.page = '/paid'
 LEFT JOIN shop.clicks AS help ON help.customer_id = c.id AND help.page = '/help'`,
-    silent: 'under 1 GiB, and on joins that also compare the two sides by a range. Two joins are a hint',
+    silent: ['The table is under 1 GiB', 'The joins also compare the two sides by a range'],
+    hints: ['There are only two joins'],
   },
   check: (semantics) =>
     repeatedJoinsIn(semantics).flatMap((site) => {

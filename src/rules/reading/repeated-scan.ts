@@ -18,7 +18,7 @@ import { repeatedWorkIn } from './repeated-work';
 
 const NAMES_TIME = /(\b|_)(date|day|month|year|dt|ts|time|timestamp|at)\b/i;
 
-const COLLECTED = 'The results are joined on one key, so one pass that groups by it can give the rows of each.';
+const COLLECTED = 'The results are joined on one key, so one query that groups by that key can return them all.';
 
 export const repeatedScan: Rule = {
   name: 'repeated-scan',
@@ -26,11 +26,14 @@ export const repeatedScan: Rule = {
   severity: 'info',
   rewrites: ['one-pass'],
   doc: {
-    harm: 'Several queries read one table or CTE under different filters or keys, or in each turn of a Jinja loop, and their results are joined, stacked or listed. BigQuery scans and shuffles it for each. Conditional aggregates, such as `COUNTIF`, need one pass. A hint with no fix marks the repeats that cannot be merged as they stand: queries that group one source by the same keys, that make the same join, or that look rows up in the same table, and four or more that each scan it.',
+    harm: 'Several queries read one table or CTE with different filters or keys, or in each iteration of a Jinja loop. Their results are then joined, combined with `UNION ALL` or listed as columns. BigQuery scans and shuffles the table for each query. Conditional aggregates, such as `COUNTIF`, need only one scan.',
     example: `SELECT
   (SELECT COUNT(*) FROM shop.clicks WHERE clicked_at >= '2026-01-01' AND page = '/cart') AS carts,
   (SELECT COUNT(*) FROM shop.clicks WHERE clicked_at >= '2026-01-01' AND page = '/paid') AS paid`,
-    silent: 'where each filter picks its own dates, partitions or clustered blocks, and under 1 GiB',
+    silent: ['Each filter picks different dates, partitions or clustered blocks', 'The table is under 1 GiB'],
+    hints: [
+      'The queries cannot be merged automatically, so there is no fix. They group one source by the same keys, make the same join, or look up rows in the same table, or four or more of them scan it',
+    ],
   },
   check(semantics) {
     const sites = repeatedScansIn(semantics);
@@ -42,15 +45,15 @@ export const repeatedScan: Rule = {
       ...stacked.flatMap((scans) => {
         const site = { ...rangeOf(scans), scans };
         if (isRollup(semantics, scans))
-          return reportOn(semantics, site, '`GROUP BY GROUPING SETS` groups it in each way in one pass.');
+          return reportOn(semantics, site, '`GROUP BY GROUPING SETS` computes every grouping in one scan.');
         return [reportOn(semantics, site, adviceOn(scans))].flat().map((report) => ({ ...report, isMinor: true }));
       }),
-      ...elsewhere(semantics, new Set([...covered, ...stacked.flat().map(({ select }) => select)])),
+      ...unmergeableRepeats(semantics, new Set([...covered, ...stacked.flat().map(({ select }) => select)])),
     ];
   },
 };
 
-function elsewhere(semantics: Semantics, reported: Set<Select>): Report[] {
+function unmergeableRepeats(semantics: Semantics, reported: Set<Select>): Report[] {
   return repeatedWorkIn(semantics, reported).flatMap(({ reads: [first, { source } = first], message }) => {
     const table = heaviestTableOf(semantics, [source]);
     if (!table || (table.metadata?.bytes ?? Infinity) < GIB) return [];
@@ -62,7 +65,9 @@ type Site = Pick<RepeatedScans, 'start' | 'end' | 'scans' | 'loop' | 'isCollecte
 
 function adviceOn(scans: Site['scans']): string {
   const isAlike = scans.length > 1 && scans.every(({ kind, isAggregated }) => isAggregated && kind === scans[0].kind);
-  return isAlike ? 'Conditional aggregates need one pass.' : 'One pass can give the rows of every branch.';
+  return isAlike
+    ? 'Use conditional aggregates, such as `COUNTIF`, which need only one scan.'
+    : 'One scan can return the rows of every branch.';
 }
 
 function reportOn(semantics: Semantics, site: Site, advice: string): Report | [] {
@@ -76,9 +81,9 @@ function reportOn(semantics: Semantics, site: Site, advice: string): Report | []
   const isWork = scans[0].isAggregated || repeatsWork(semantics, inputs);
   const passes = isWork ? sum(scans.map(({ scope }) => (scope.inputs[0] ? passesOf(semantics, scope.inputs[0]) : 1))) : 1;
   const name = source.kind === 'subquery' ? 'The same subquery' : semantics.describe(source);
-  // To collect the rows takes a shuffle too, so only more than one join is saved for sure.
+  // Collecting the rows needs a shuffle too, so the saving is certain only if more than one join is removed.
   const isMinor = site.isCollected === true && scans.length === 2;
-  const times = loop ? 'again in each turn of this loop' : `${scans.length} times here`;
+  const times = loop ? 'again in each iteration of this loop' : `${scans.length} times here`;
   return reportAt(site, `${name} is read ${times}. ${advice}`, { isMinor, work: { measure: 'reads', inputs, times: passes } });
 }
 
@@ -87,7 +92,7 @@ function differInDates(semantics: Semantics, { scans, loop }: Site): boolean {
   const tests = [...filtersOf(semantics, scans, loop).own.values()].flat().flatMap(atomsOf);
   const isDay = (bound: Expression): boolean =>
     semantics.columnsIn(bound).length === 0 && !Number.isNaN(hourOf(semantics, bound));
-  // What a loop puts there cannot be read, so the other side must show it.
+  // The value that a loop inserts is unknown, so the other side must show that it is a date.
   const isLoopedDay = (bound: Expression, other: Expression): boolean =>
     loop?.varies(semantics.textOf(bound)) === true &&
     (MOMENTS.includes(semantics.types.of(other)?.name ?? '') || NAMES_TIME.test(semantics.textOf(other)));
@@ -110,7 +115,7 @@ function stackedIn(semantics: Semantics): Site['scans'][] {
   });
 }
 
-/** Whether they group the same rows. */
+/** Whether the queries all aggregate the same rows. */
 function isRollup(semantics: Semantics, scans: Scan[]): boolean {
   return scans.every(({ isAggregated }) => isAggregated) && [...filtersOf(semantics, scans).own.values()].flat().length === 0;
 }

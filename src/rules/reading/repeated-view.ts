@@ -9,7 +9,7 @@ import { OWN_MODEL } from '../../syntax/template/model';
 import { passesOf } from '../analysis/expansion';
 import { reportAt, type Report, type Rule, type Work } from '../rule';
 
-/** So many joins, groupings and windows make a view heavy, whatever the size of its tables. */
+/** This many joins, groupings and windows make a view expensive, whatever the size of its tables. */
 const MANY_STEPS = 3;
 
 export const repeatedView: Rule = {
@@ -18,11 +18,14 @@ export const repeatedView: Rule = {
   severity: 'info',
   rewrites: ['view-to-table'],
   doc: {
-    harm: 'BigQuery runs a view, or an ephemeral model, for each time that it is read. This marks a heavy one in a query that reads it several times, and in its own file where the models of a dbt or Dataform project do. There the fix stores it as a table.',
+    harm: "BigQuery runs a view, or an ephemeral model, again each time that it is read. The rule reports an expensive view in a query that reads it several times. It also reports the view's own file if several models of a dbt or Dataform project read it, and the fix there stores the view as a table.",
     example: 'SELECT customer_id FROM reports.visits WHERE n > (SELECT AVG(n) FROM reports.visits)',
     better: 'SELECT customer_id FROM reports.visits QUALIFY n > AVG(n) OVER ()',
-    silent:
-      'on a view that only picks and filters, and under 10 GiB. It is a hint where a filter on dates can reach the tables under the view, and where two models, or models with their own variables, read it once each',
+    silent: ['The view only selects and filters', 'The tables under the view have under 10 GiB'],
+    hints: [
+      'A filter on dates can reach the tables under the view',
+      'Two models, or models with their own variables, read the view once each',
+    ],
   },
   check: (semantics) => [...inReader(semantics), ...inView(semantics)],
 };
@@ -43,7 +46,7 @@ function inReader(semantics: Semantics): Report[] {
     const times = sum(inputs.map((input) => passesOf(semantics, input)));
     if (!first || !viewCost || times < 2) return [];
     const where = origin?.files[0] ? `, in ${origin.files[0]}` : '';
-    const count = times > inputs.length ? 'in each pass of a loop' : `${times} times here`;
+    const count = times > inputs.length ? 'in each iteration of a loop' : `${times} times here`;
     const message = `${semantics.describe(first)} is a view that joins, groups or windows its tables. It is read ${count}, and BigQuery repeats that work each time. Read it once, or make it a table${where}.`;
     return reportAt(first.node, message, {
       isMinor: !viewCost.mixesDates,

@@ -1,4 +1,4 @@
-// The repeats that no one query can merge as they stand, since their results go to different places or their joins differ.
+// Repeated work that no rewrite can merge, because the results go to different places or the joins differ.
 import { listed } from '../../format/figures';
 import { repeatedIn, sourceOf } from '../../rewrites/one-pass/scans';
 import { doesWork, grainOf } from '../../semantics/grouping';
@@ -16,7 +16,7 @@ import { repeatsWork } from '../analysis/work';
 
 /** A wider `DISTINCT` removes repeated rows, and is no grouping by a key. */
 const MOST_DISTINCT_KEYS = 3;
-/** So many queries that each group, window or join one table are worth a finding, whatever their keys. */
+/** This many queries that each group, window or join one table are worth a finding, whatever their keys. */
 const MANY_READS = 4;
 /** The end of a range of dates, or a single day. */
 const ENDS_PERIOD = /<|(?<![>!])=|\b(BETWEEN|IN)\b/i;
@@ -36,7 +36,7 @@ export interface RepeatedWork {
 }
 
 interface Kind {
-  /** Equal for the queries that do the same work. Nothing for one that does none of this kind. */
+  /** Returns the same key for queries that do the same work, and undefined for a query that does no work of this kind. */
   keyOf(semantics: Semantics, read: Read): string | undefined;
   fewest: number;
   messageOf(semantics: Semantics, first: Read, count: number): string;
@@ -53,7 +53,7 @@ const KINDS: Kind[] = [
     },
     fewest: 2,
     messageOf: (semantics, { source }, count) =>
-      `${count} subqueries each look up rows of ${semantics.describe(source)}, and each becomes a join with a scan of its own. Group that by its key once, and join the result.`,
+      `${count} subqueries each look up rows of ${semantics.describe(source)}, and each becomes a join with its own scan. Group that table by its key once, and join the result.`,
   },
   {
     keyOf(semantics, { scope }) {
@@ -67,7 +67,7 @@ const KINDS: Kind[] = [
     messageOf(semantics, { source, scope }, count) {
       const keys = keysOf(semantics, scope.node).map((key) => semantics.quote(key));
       const by = keys.length > MOST_DISTINCT_KEYS ? `the same ${keys.length} keys` : listed(keys);
-      return `${count} queries here each read ${semantics.describe(source)}, and group or rank the rows by ${by}. One query with conditional aggregates needs one pass.`;
+      return `${count} queries here each read ${semantics.describe(source)}, and group or rank the rows by ${by}. One query with conditional aggregates needs only one scan.`;
     },
   },
   {
@@ -96,7 +96,7 @@ const KINDS: Kind[] = [
     keyOf: (semantics, { scope }) => (doesWork(semantics, scope, () => true) ? '' : undefined),
     fewest: MANY_READS,
     messageOf: (semantics, { source }, count) =>
-      `${count} queries here each scan ${semantics.describe(source)} to group, rank or join its rows. Merge those that can share a pass, or store the rows and columns that they need in a smaller table.`,
+      `${count} queries here each scan ${semantics.describe(source)} to group, rank or join its rows. Merge the queries that can share a scan, or store the rows and columns that they need in a smaller table.`,
   },
 ];
 
@@ -111,7 +111,7 @@ export function repeatedWorkIn(semantics: Semantics, reported: ReadonlySet<Selec
   return repeatedIn(all, ({ origin }) => origin).flatMap((alike) => {
     const [{ source }] = alike;
     const isOwnTable = source.node.kind === 'table' && source.node.name.model === OWN_MODEL;
-    // A CTE that does work of its own is `repeated-cte`'s.
+    // `repeated-cte` reports a CTE that does work of its own.
     if (isOwnTable || !isLarge(semantics, source) || (source.cte && repeatsWork(semantics, [source]))) return [];
     const used = alike
       .filter(({ scope }) => !semantics.isUnused(scope.node))
@@ -144,7 +144,7 @@ function isCorrelated(semantics: Semantics, scope: SelectScope): boolean {
   return equalitiesIn(scope).some(({ node }) => semantics.columnsIn(node).some(isOuter));
 }
 
-/** What a query groups by, or keeps some rows for each value of. */
+/** Returns the keys that a query groups by, or ranks within. */
 function keysOf(semantics: Semantics, select: Select): Expression[] {
   const { qualify, distinct } = select;
   const rank = qualify && semantics.foldsOf(select).find((call) => contains(qualify, call));
@@ -153,7 +153,7 @@ function keysOf(semantics: Semantics, select: Select): Expression[] {
   return isWide ? [] : keys;
 }
 
-/** Equal for a table and for a CTE that only gives it a name, as dbt models have at their top. */
+/** Returns the same text for a table and for a CTE that only renames it, like those at the top of a dbt model. */
 function originOf(semantics: Semantics, input: Input): string {
   if (input.kind === 'array' || input.kind === 'subquery') return `${input.kind} ${semantics.textOf(input.node)}`;
   const inner = input.cte && plainSelectOf(semantics, input);
@@ -162,7 +162,7 @@ function originOf(semantics: Semantics, input: Input): string {
   return sourceOf(isName && starsOf(inner.node).length === inner.node.items.length && !inner.node.distinct ? source : input);
 }
 
-/** Without the queries that need the result of another of them. */
+/** Leaves out the queries that read the result of another query in the list. */
 function independentOf(semantics: Semantics, reads: Read[]): Read[] {
   const scopes = new Set<unknown>(reads.map(({ scope }) => scope));
   return reads.filter(({ scope }) => {

@@ -23,15 +23,24 @@ export const selectStar: Rule = {
   severity: 'info',
   rewrites: ['name-columns'],
   doc: {
-    harm: "A `*` over a table reaches the statement's result, so every column is read and billed. `LIMIT` saves nothing unless the table is clustered. The fix names the columns that the script goes on to use, or else those in the table metadata.",
+    harm: "A `*` over a table reaches the statement's result, so BigQuery reads and bills every column. `LIMIT` saves nothing unless the table is clustered. The fix lists the columns that the script uses later, or else all columns in the table metadata.",
     example: 'SELECT * FROM shop.clicks LIMIT 10',
-    silent:
-      "in `EXISTS`, in a view or function, over a CTE, under a query that picks columns, with an `EXCEPT` that drops a column of the table, and on `INFORMATION_SCHEMA` or a table that the script made. By default it is also silent in a [model](#models), and where the table's name is a template's variable. It is a hint in a copy or an export, unless that fills a temporary or a scratch table. Without a size, it is also a hint in a `UNION`, in any copy without a join, on a table of up to eight columns, and unless the table is partitioned or a wildcard",
+    silent: [
+      'The `*` is in `EXISTS`, a view or a function, or is over a CTE that names its columns',
+      'An outer query picks columns, or `EXCEPT` drops a column of the table',
+      'The table is in `INFORMATION_SCHEMA`, or the script created it',
+    ],
+    onlyIfNamed: ["The file is a [model](#models), or the table's name is a template variable"],
+    hints: [
+      'The statement is a copy or an export, and does not fill a temporary or scratch table',
+      'The size is unknown, and the `*` is in a `UNION` or in a copy without a join',
+      'The size is unknown, and the table has up to eight columns, or is neither partitioned nor a wildcard table',
+    ],
   },
   check: (semantics) =>
     wholeTableReads(semantics).map(({ star, tables, harm }) => {
       const savedBytes = savingOf(semantics, tables);
-      // A model that passes every column on does so on purpose, and a template for any table knows no column.
+      // A model passes every column on deliberately, and a template that works for any table cannot name columns.
       const isGuess = semantics.context.model !== undefined || tables.some(isAnyTable);
       const isMinor = !isGuess && (keepsWholeRows(semantics) || !(savedBytes ?? mayCostMuch(semantics, star, tables)));
       return reportAt(star, `${harm} Name the columns that you need.`, { isGuess, isMinor, savedBytes });
@@ -49,7 +58,7 @@ function savingOf(semantics: Semantics, tables: Input[]): Saving | undefined {
   return Number.isNaN(bytes) ? undefined : { bytes, isCeiling: true };
 }
 
-/** A copy, a backup or an export is meant to have every column. A working table needs only what the next steps use. */
+/** A copy, a backup or an export should have every column. A working table needs only what the next steps use. */
 function keepsWholeRows(semantics: Semantics): boolean {
   const { node } = semantics;
   const isWorking = node.kind === 'create-table' && (node.temporary || WORKING_TABLE.test(semantics.textOf(node.target)));
@@ -60,11 +69,11 @@ function keepsWholeRows(semantics: Semantics): boolean {
 function mayCostMuch(semantics: Semantics, star: Star, tables: Input[]): boolean {
   const holder = semantics.holderOf(star);
   if ((holder && semantics.parentOf(holder))?.kind === 'set-operation') return false;
-  // Rows that are only set aside are mostly used whole. A join shuffles every column as well.
+  // A plain copy is usually meant to keep whole rows. A join also shuffles every column.
   if (semantics.node.kind !== 'query-statement' && tables.every(({ scope }) => scope.joins.length === 0)) return false;
   return tables.some((table) => {
     const { metadata } = table;
-    // Lookups are clustered too.
+    // Small lookup tables are clustered too.
     const isOnlyClustered = metadata?.clustering !== undefined && !metadata.partitioning;
     if (isOnlyClustered || metadata?.origin?.type === 'EXTERNAL' || isSample(semantics, table) || !signOfSize(semantics, table))
       return false;

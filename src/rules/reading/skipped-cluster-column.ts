@@ -7,10 +7,11 @@ export const skippedClusterColumn: Rule = {
   title: 'A filter skips the first clustering column',
   severity: 'info',
   doc: {
-    harm: 'A table is sorted by its first clustering column before its others, so a filter on a later one alone skips few blocks.',
+    harm: 'A clustered table is sorted by its first clustering column, and only then by the others. So a filter on a later column alone skips few blocks.',
     example: "SELECT id FROM shop.orders WHERE ordered_at >= '2026-01-01' AND product_id = 7",
     better: "SELECT id FROM shop.orders\nWHERE ordered_at >= '2026-01-01' AND customer_id = 3 AND product_id = 7",
-    silent: 'in a view, and unless table metadata shows 10 GiB or more',
+    silent: ['The query defines a view', 'The table is under 10 GiB'],
+    onlyIfNamed: ['The size of the table is unknown'],
   },
   check: (semantics) =>
     semantics.inputs.flatMap((input) => {

@@ -2,7 +2,7 @@ import { excerpt } from '../../format/figures';
 import { subqueryFiltersOf } from '../../semantics/filters/subquery-filters';
 import { incrementalRunOf } from '../../semantics/models/own-model';
 import { mayBeTime } from '../analysis/column-names';
-import { harmOf, savingOf, workOf } from '../analysis/full-scans';
+import { effectOfScan, savingOf, workOf } from '../analysis/full-scans';
 import { reportAt, type Rule } from '../rule';
 
 export const subqueryPartitionFilter: Rule = {
@@ -11,10 +11,13 @@ export const subqueryPartitionFilter: Rule = {
   severity: 'warning',
   rewrites: ['filter-variable'],
   doc: {
-    harm: "Only a subquery limits the partitioning column or `_TABLE_SUFFIX`, as in an incremental model's `MAX(…) FROM {{ this }}`. BigQuery prunes by constant expressions, so it may read everything.",
+    harm: 'The only filter on the partitioning column or `_TABLE_SUFFIX` uses a subquery, such as `MAX(…) FROM {{ this }}` in an incremental model. Partition pruning needs a constant expression, so BigQuery may read the whole table.',
     example: 'SELECT id FROM shop.orders WHERE ordered_at > (SELECT MAX(started_at) FROM shop.outages)',
-    silent:
-      'beside a constant filter on the same column, unless that is only a fixed first day in an incremental model, and where the subquery reads no table. Where the layout is unknown, a date that is compared with a `MAX` is a hint',
+    silent: [
+      'The same column also has a constant filter. A fixed start date in an incremental model does not count',
+      'The subquery reads no table',
+    ],
+    hints: ['The partitioning is unknown, and a date is compared with a `MAX`'],
   },
   check(outer) {
     const { semantics } = incrementalRunOf(outer);
@@ -23,19 +26,19 @@ export const subqueryPartitionFilter: Rule = {
       : "Put the subquery's value in a variable first, or add a constant range.";
     return subqueryFiltersOf(semantics).flatMap(({ input, column, scan, since, isGuess, subqueries: [first] }) => {
       if (isGuess) {
-        const message = `A subquery is no constant to prune by. If ${semantics.describe(input)} is partitioned by ${excerpt(column)}, BigQuery reads all of it. ${advice}`;
+        const message = `A subquery does not prune partitions. If ${semantics.describe(input)} is partitioned by ${excerpt(column)}, BigQuery reads all of it. ${advice}`;
         return mayBeTime(column) ? reportAt(first, message, { isMinor: true }) : [];
       }
       if (since) {
         const harm = `each run reads every partition of ${semantics.describe(input)} since ${semantics.quote(since)}`;
         return reportAt(
           first,
-          `A subquery is no constant to prune by, so ${harm}. Put the subquery's value in a variable first, or add a recent first day.`,
+          `A subquery does not prune partitions, so ${harm}. Put the subquery's value in a variable first, or add a recent start date.`,
           { work: { measure: 'reads', inputs: [input], mattersUnlessSmall: true } },
         );
       }
-      const harm = scan ? harmOf(semantics, scan) : `BigQuery reads every table that matches ${semantics.describe(input)}`;
-      return reportAt(first, `A subquery is no constant to prune by, so ${harm}. ${advice}`, {
+      const harm = scan ? effectOfScan(semantics, scan) : `BigQuery reads every table that matches ${semantics.describe(input)}`;
+      return reportAt(first, `A subquery does not prune partitions, so ${harm}. ${advice}`, {
         savedBytes: scan && savingOf(semantics, scan),
         work: scan && workOf(semantics, scan),
       });

@@ -18,12 +18,17 @@ export const unboundedInput: Rule = {
   severity: 'info',
   rewrites: ['joined-range'],
   doc: {
-    harm: "An incremental model takes a few days of one input, and all the history of another that has no partitions. That one is clustered by the same date and lacks the filter, or is a view that ranks all of its source's rows, or is left out of a microbatch, or the model groups or ranks all of its rows before it joins them.",
+    harm: 'An incremental model reads a few days of one input, but all the history of another input that has no partitions. The rule gives its full severity if that input is clustered by the same date and only lacks the filter.',
     example:
       "{{ config(materialized='incremental') }}\nSELECT o.id, r.reason\nFROM shop.orders AS o\nJOIN shop.refunds AS r ON r.order_id = o.id\nWHERE o.ordered_at >= '{{ var('since') }}'",
     better:
       "{{ config(materialized='incremental') }}\nSELECT o.id, r.reason\nFROM shop.orders AS o\nJOIN shop.refunds AS r ON r.order_id = o.id\nWHERE o.ordered_at >= '{{ var('since') }}' AND r.ordered_at >= '{{ var('since') }}'",
-    silent: 'under 1 GiB. Only for the clustered table is it more than a hint',
+    silent: ['The input is under 1 GiB'],
+    hints: [
+      'The input is a view that ranks all rows of its source',
+      'A microbatch does not filter the input',
+      'The model groups or ranks all rows of the input before it joins them',
+    ],
   },
   check(outer) {
     if (outer.context.model !== 'incremental') return [];
@@ -49,12 +54,12 @@ function clusteredByPeriod(semantics: Semantics, input: Input): Found {
   const isLimited = limitedTimesIn(semantics).keys.has(column.toLowerCase());
   if (!isLimited || filtersOn(semantics, input, [column])?.length !== 0) return undefined;
   return {
-    message: `Each run reads all of ${semantics.describe(input)}, which is clustered by ${excerpt(column)}. Repeat here the filter that another input has on that column.`,
+    message: `Each run reads all of ${semantics.describe(input)}, which is clustered by ${excerpt(column)}. Add the same filter that another input has on that column.`,
   };
 }
 
 function reducedWhole(outer: Semantics, semantics: Semantics, input: Input): Found {
-  const message = `This model takes only new rows, but each run groups or ranks all the rows of ${semantics.describe(input)}. Keep only the keys or the days that the run needs before that.`;
+  const message = `This model needs only new rows, but each run groups or ranks all the rows of ${semantics.describe(input)}. Filter that table first, to the keys or days that the run needs.`;
   return isReducedWhole(outer, semantics, input) ? { message, isMinor: true } : undefined;
 }
 
@@ -64,24 +69,24 @@ function builtFromHistory(semantics: Semantics, input: Input): Found {
   const name = semantics.describe(input);
   if (origin.type === 'VIEW') {
     const isFiltered = semantics.conditionsOn(input).some(({ node }) => semantics.ownersIn(node).size === 1);
-    const message = `Each run ranks all the rows beneath the view ${name} again. If they are many, store it as an incremental model.`;
+    const message = `Each run ranks all the source rows of the view ${name} again. If there are many rows, store the view as an incremental model.`;
     return input.index > 0 && !isFiltered && ranksAll(origin) ? { message, isMinor: true } : undefined;
   }
   const { catalog } = semantics.script;
   const grows = (): boolean =>
     modelsReadBy(origin).some((model) => catalog.config?.(model)?.incremental?.eventTime !== undefined);
-  const message = `Each batch reads all of ${name}, which is built from a model that has an \`event_time\`. Give it one too, and partition it by that.`;
+  const message = `Each batch reads all of ${name}, which is built from a model that has an \`event_time\`. Give it an \`event_time\` too, and partition it by that column.`;
   return origin.type === 'TABLE' && isMicrobatch(semantics) && grows() ? { message, isMinor: true } : undefined;
 }
 
-const builderOf = memoized((origin: Origin) => buildingIn(origin.sql?.() ?? '', NO_TABLES)?.semantics);
+const semanticsOfBuilder = memoized((origin: Origin) => buildingIn(origin.sql?.() ?? '', NO_TABLES)?.semantics);
 
 function modelsReadBy(origin: Origin): string[] {
-  return builderOf(origin)?.inputs.flatMap(({ node }) => (node.kind === 'table' ? (node.name.model ?? []) : [])) ?? [];
+  return semanticsOfBuilder(origin)?.inputs.flatMap(({ node }) => (node.kind === 'table' ? (node.name.model ?? []) : [])) ?? [];
 }
 
-/** Whether a view keeps the first row of each key, as one that drops the duplicates of a raw source does, with no period. */
+/** Whether a view ranks the rows of each key without a date filter, like a view that removes the duplicates of a raw source. */
 function ranksAll(origin: Origin): boolean {
-  const view = builderOf(origin);
+  const view = semanticsOfBuilder(origin);
   return view !== undefined && view.all('call').some(({ name }) => name === 'ROW_NUMBER') && limitedTimesIn(view).keys.size === 0;
 }

@@ -10,8 +10,8 @@ import { isSample, savingUpTo } from '../analysis/columns-read';
 import { reportAt, type Rule } from '../rule';
 
 const ADVICE = {
-  or: 'An `OR` has a branch that does not test `_TABLE_SUFFIX`, so add a range of it with `AND`',
-  shape: 'The test of `_TABLE_SUFFIX` sets no dates, so add a range of them',
+  or: 'An `OR` has a branch that does not test `_TABLE_SUFFIX`, so add a range of `_TABLE_SUFFIX` with `AND`',
+  shape: 'The condition on `_TABLE_SUFFIX` does not limit the dates, so add a range of dates',
   none: 'Filter on `_TABLE_SUFFIX`, or lengthen the prefix',
 };
 
@@ -21,10 +21,15 @@ export const unfilteredWildcard: Rule = {
   severity: 'warning',
   rewrites: ['suffix-range'],
   doc: {
-    harm: "No filter on `_TABLE_SUFFIX` limits a wildcard table to some dates, so every table that it matches is read and billed. A filter on a date column skips no table, and nor does a test such as `_TABLE_SUFFIX NOT LIKE 'intraday%'` skip any day.",
+    harm: "No filter on `_TABLE_SUFFIX` limits a wildcard table to some dates, so BigQuery reads and bills every table that matches. A filter on a date column skips no table. A condition such as `_TABLE_SUFFIX NOT LIKE 'intraday%'` skips no day.",
     example: "SELECT name FROM `shop.events_*` WHERE event_date BETWEEN '20260101' AND '20260131'",
-    silent:
-      "where no column is read, and beside a filter on `_PARTITIONTIME`, `_PARTITIONDATE` or the column that the tables are partitioned on. Unless a date column is filtered, it is also silent where the prefix already holds a year, after a statement's first read of the wildcard, and by default in a view. With no such filter it is a hint with `TABLESAMPLE`, and on Google's public samples",
+    silent: [
+      'No column is read',
+      'There is a filter on `_PARTITIONTIME`, `_PARTITIONDATE` or the partitioning column of the tables',
+      'No date column is filtered, and the prefix contains a year or the statement has read the wildcard before',
+    ],
+    onlyIfNamed: ['No date column is filtered, and the query defines a view'],
+    hints: ["No date column is filtered, and the query uses `TABLESAMPLE` or one of Google's public samples"],
   },
   check(outer) {
     const { semantics } = incrementalRunOf(outer);
@@ -41,7 +46,7 @@ export const unfilteredWildcard: Rule = {
       // A prefix with a month in it leaves few tables.
       const [time] = /\d{6}[^a-z]*\*$/i.test(name) ? [] : (shardDaysOf(semantics)(input)?.times ?? []);
       if (time) {
-        const message = `${harm}${upperLimitsAloneOf(semantics, input)?.length ? ' up to the last day' : ''}, as the filter on ${semantics.quote(time.node)} skips none. Add a range of \`_TABLE_SUFFIX\`.`;
+        const message = `${harm}${upperLimitsAloneOf(semantics, input)?.length ? ' up to the last day' : ''}, because the filter on ${semantics.quote(time.node)} skips no table. Add a range of \`_TABLE_SUFFIX\`.`;
         return reportAt(node.name, message, { savedBytes: savingUpTo(semantics, [input]) });
       }
       // A statement pays for a table once, so nothing is saved until each of its reads has a range.
@@ -49,7 +54,7 @@ export const unfilteredWildcard: Rule = {
       if (reads[0] !== input || /\d{4}[^a-z]*\*$|[}]_?\*$/i.test(name)) return [];
       const places = reads.length > 1 ? `, here and in ${counted(reads.length - 1, 'other place')}` : '';
       return reportAt(node.name, `${harm}${places}. ${ADVICE[unbounded.get(input)?.cause ?? 'none']}.`, {
-        // To join all the shards is what such a view is for.
+        // Such a view exists to combine all the tables.
         isGuess: semantics.isDefinition,
         isMinor: isSample(semantics, input),
         savedBytes: savingUpTo(semantics, [input]),

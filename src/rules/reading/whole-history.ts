@@ -12,7 +12,7 @@ import type { Expression } from '../../syntax/tree';
 import { savingUpTo } from '../analysis/columns-read';
 import { reportAt, type Report, type Rule } from '../rule';
 
-/** What Airflow, scheduled queries and their kin call the day that a run is for. */
+/** The names that Airflow, scheduled queries and similar tools use for the date of a run. */
 const RUN_DATE =
   /(\{\{[^}]*\b(ds|ds_nodash|ts|(execution|logical)_date|data_interval_(start|end))\b|@(run_(date|time)|submission_date|ds|execution_date)\b)/i;
 /** A limit that lies weeks back picks old rows, to archive or to delete. */
@@ -20,19 +20,24 @@ const LONG_BEFORE = /(_SUB\s*\(.*,|-)\s*INTERVAL\s+(\d+\s+(MONTH|QUARTER|YEAR)|\
 /** Without metadata, the names that a table of events is likely to be partitioned on. */
 const EVENT_TIME = /^(\w+_)?timestamp$|^(event|submission|partition)_(date|time)$|^dt$/;
 
-/** A table of first sightings has a row for each thing, and is read whole to tell what is new. */
-const REGISTER = /first|cohort/i;
+/** A table of first-seen dates has a row for each thing, and is read in full to find out what is new. */
+const FIRST_SEEN = /first|cohort/i;
 
 export const wholeHistory: Rule = {
   name: 'whole-history',
   title: 'A date filter has no start date',
   severity: 'info',
   doc: {
-    harm: "The only filter on the partitioning column or `_TABLE_SUFFIX` is an upper limit, and that is the run's date or today. So each run reads all that the last one did, and more.",
+    harm: 'The only filter on the partitioning column or `_TABLE_SUFFIX` is an upper limit, which is the date of the run or today. So each run reads everything that the previous run read, and more. Without table metadata, the rule looks at columns that are named like the time of an event.',
     example: 'SELECT COUNT(DISTINCT id) AS n FROM shop.orders WHERE DATE(ordered_at) <= @run_date',
     better: 'SELECT COUNT(DISTINCT id) AS n FROM shop.orders WHERE DATE(ordered_at) = @run_date',
-    silent:
-      "in a view, on a fixed or an earlier date, on the target of a change, on a model's own table, and on one of first sightings. In a model that is rebuilt whole, today is no sign of a daily run. Without a size it is a hint. Where no metadata shows the partitions, it takes a column that is named like an event's time",
+    silent: [
+      'The query defines a view',
+      'The limit is a fixed or an earlier date, or is today in a model that is fully rebuilt',
+      "The table is the target of DML or the model's own table",
+      'The table records when each thing was first seen',
+    ],
+    hints: ['The size of the table is unknown'],
   },
   check(semantics) {
     if (semantics.isDefinition) return [];
@@ -63,12 +68,12 @@ function reportOn(semantics: Semantics, input: Input, keys: string[] | undefined
   const [first] = tests;
   const isOpenEnded = tests.every((test) => isRunDate(semantics, upperLimitOf(semantics, test), keys !== undefined));
   if (!first || !isOpenEnded || !readsBesides(semantics, input, first.values[0]?.key ?? '')) return [];
-  if (REGISTER.test(semantics.textOf(input.node) + semantics.textOf(first.term))) return [];
+  if (FIRST_SEEN.test(semantics.textOf(input.node) + semantics.textOf(first.term))) return [];
   // Any other test of the run's date may be the one that prunes.
   const others = levelsOf(semantics)(input).flatMap((level) => clausesAt(semantics, level).flat());
   if (!keys && others.some((term) => !tests.some((test) => test.term === term) && RUN_DATE.test(semantics.textOf(term))))
     return [];
-  const message = `This has no lower limit, so each run reads all the history of ${semantics.describe(input)}. Read only the days that are new, and keep the earlier results in a table.`;
+  const message = `This filter has no lower limit, so each run reads all the history of ${semantics.describe(input)}. Read only the days that are new, and keep the earlier results in a table.`;
   const savedBytes = savingUpTo(semantics, [input]);
   // A running total needs the history, so only a size shows that it is worth a table of its own.
   return reportAt(first.term, message, { isMinor: !savedBytes, savedBytes });

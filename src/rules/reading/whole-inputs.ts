@@ -13,8 +13,8 @@ import { isLarge } from '../analysis/sizes';
 import { tagsAround, tagsIn } from '../../rewrites/joins/templates';
 
 /**
- * In an incremental model's run: whether a query groups or ranks all the rows of one table, and only its result meets the new
- * rows. A date filter that a later query has on a key of those groups may still reach the table.
+ * Whether an incremental run groups or ranks all rows of a table before it joins them to the new rows. Groups by a date do not
+ * count, because a later filter on that date may still reach the table.
  */
 export function isReducedWhole(outer: Semantics, semantics: Semantics, table: Input): boolean {
   const { node, scope, index } = table;

@@ -7,7 +7,7 @@ import { isRowChange, isTarget } from '../../semantics/targets';
 import { contains } from '../../syntax/range';
 import { isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
 import { limitedTimesIn } from '../analysis/needed-rows';
-import { givesFewRows } from '../analysis/scale';
+import { returnsFewRows } from '../analysis/scale';
 import { reportAt, type Report, type Rule } from '../rule';
 
 export const wholeTableMerge: Rule = {
@@ -16,11 +16,18 @@ export const wholeTableMerge: Rule = {
   severity: 'warning',
   rewrites: ['merge-range'],
   doc: {
-    harm: 'An incremental dbt or Dataform model with a unique key is merged into its table. Without `incremental_predicates` or `updatePartitionFilter`, every run reads all of the table to find the matches, however few rows are new. So does a `MERGE` or an `UPDATE … FROM` whose target has no partitions or clustering.',
+    harm: 'An incremental dbt or Dataform model with a unique key is merged into its table. Without `incremental_predicates` or `updatePartitionFilter`, every run reads the whole table to find the matching rows, even if few rows are new. The same is true of a `MERGE` or an `UPDATE … FROM` whose target has no partitioning or clustering.',
     example:
       "{{ config(materialized='incremental', unique_key='id', partition_by={'field': 'day'}) }}\nSELECT id, day, total FROM {{ ref('sales') }}\n{% if is_incremental() %} WHERE day >= DATE_SUB(CURRENT_DATE(), INTERVAL 3 DAY) {% endif %}",
-    silent:
-      'under 1 GiB, and with another strategy or no key. A table that has no partitions and no known size must have an incremental filter. With no known size it is a hint for a table that is partitioned by an integer or by a time that changes, or has a few rows a day, and for one with no partitions unless it is clustered, and groups its rows or takes them by their own date, and does not keep only the latest row of each key',
+    silent: [
+      'The table is under 1 GiB',
+      'The model has another strategy, or no unique key',
+      'The table has no partitions and no known size, and the model has no incremental filter',
+    ],
+    hints: [
+      'The size is unknown, and the table has a few rows per day, or is partitioned by an integer or by a time that changes',
+      'The size is unknown, and the table has no partitions. It stays a warning if the table is clustered, and the model groups its rows or picks them by their own date, and keeps more than the latest row of each key',
+    ],
   },
   check(semantics) {
     const merge = unfilteredMergeOf(semantics);
@@ -32,7 +39,7 @@ export const wholeTableMerge: Rule = {
     const harm = `On every run, ${model.tool === 'dbt' ? "dbt's" : "Dataform's"} merge reads ${partitioning ? 'every partition' : 'all'} of this table${size} to find the matches.`;
     return [
       reportAt(merge, `${harm} ${adviceFor(semantics, merge)}`, {
-        isMinor: bytes === undefined && (!holdsHistory(semantics, merge) || seemsShort(semantics, merge)),
+        isMinor: bytes === undefined && (!hasStableDate(semantics, merge) || likelyHasFewRows(semantics, merge)),
         fixedBy: mayMove(semantics, merge) || takesOldRows(semantics, merge) ? [] : undefined,
         savedBytes: bytes === undefined ? undefined : { bytes, isCeiling: true },
       }),
@@ -40,7 +47,7 @@ export const wholeTableMerge: Rule = {
   },
 };
 
-/** The same in a statement, whose target is known to have no layout, and has a time that the match or the new rows name. */
+/** Reports a `MERGE` or an `UPDATE` whose target is known to have no partitioning or clustering. */
 function unorganizedTarget(semantics: Semantics): Report[] {
   const { node, inputs } = semantics;
   const target = inputs.length > 1 && (node.kind === 'merge' || node.kind === 'update') ? inputs.find(isTarget) : undefined;
@@ -51,14 +58,14 @@ function unorganizedTarget(semantics: Semantics): Report[] {
     .find(({ name, path }) => mayBeTime(name.key) && target.scope.filters.some((filter) => contains(filter, path)));
   if (bytes === undefined ? !time : bytes < 10 * GIB) return [];
   const layout = time
-    ? `Partition it by ${semantics.quote(time.name)}, and give that a constant range.`
+    ? `Partition it by ${semantics.quote(time.name)}, and filter that column to a constant range.`
     : 'Cluster it by the key.';
   const message = `Each run reads and bills all of ${semantics.describe(target)}, which has no partitions or clustering. ${layout}`;
   return [reportAt(node.target.name, message, { isMinor: bytes === undefined })];
 }
 
-/** Whether the table has a date that stays with a row. Without one, as in a copy of a source's current rows, no range is safe. */
-function holdsHistory(outer: Semantics, merge: ModelMerge): boolean {
+/** Whether the table has a date that never changes for a row. Without one, no date range is safe. */
+function hasStableDate(outer: Semantics, merge: ModelMerge): boolean {
   const { model, partitioning } = merge;
   if (partitioning) return !mayMove(outer, merge) || leavesOutKnownRows(outer);
   const { semantics } = incrementalRunOf(outer);
@@ -67,7 +74,7 @@ function holdsHistory(outer: Semantics, merge: ModelMerge): boolean {
   return (model.config.clustering?.length ?? 0) > 0 && (takesPeriod || semantics.selects.some(({ node }) => node.groupBy));
 }
 
-/** The current state of each thing: any row may be replaced by a later one. */
+/** Whether the table keeps the current state of each key, so that a later row may replace any row. */
 function keepsLatestOfKey(semantics: Semantics, { model }: ModelMerge): boolean {
   const ranksByLatest = semantics
     .all('call')
@@ -75,20 +82,20 @@ function keepsLatestOfKey(semantics: Semantics, { model }: ModelMerge): boolean 
   return ranksByLatest && !model.config.incremental?.uniqueKey?.some(mayBeTime);
 }
 
-/** A row for each day or id, a few groups, or distinct values that are added once each. */
-function seemsShort(semantics: Semantics, { model, partitioning }: ModelMerge): boolean {
+/** Whether the table likely has few rows: one for each partition, a few groups, or distinct values that are added once. */
+function likelyHasFewRows(semantics: Semantics, { model, partitioning }: ModelMerge): boolean {
   const [key = '', another] = model.config.incremental?.uniqueKey ?? [];
   const hasRowForEachPartition =
     !another && (partitioning ? hasInKey(model, partitioning.column) : /(^|_)(date|day)(_|$)/i.test(key));
   return (
     partitioning?.unit === 'RANGE' ||
-    (semantics.node.kind === 'query-statement' && givesFewRows(semantics, semantics.node.query)) ||
+    (semantics.node.kind === 'query-statement' && returnsFewRows(semantics, semantics.node.query)) ||
     (hasRowForEachPartition && partitioning?.type !== 'TIMESTAMP') ||
     (leavesOutKnownRows(semantics) && semantics.selects.some(({ node }) => node.distinct))
   );
 }
 
-/** The partitioning column, the columns that it is computed from, and whether that gives another value in each run. */
+/** Returns the partitioning column with the columns that it is computed from, and whether its value changes with each run. */
 function partitionSourcesOf(outer: Semantics, column: string): { names: string[]; moves: boolean } {
   const { semantics } = incrementalRunOf(outer);
   const [key, query] = [column.toLowerCase(), semantics.node.kind === 'query-statement' ? semantics.node.query : undefined];
@@ -118,15 +125,15 @@ function adviceFor(outer: Semantics, merge: ModelMerge): string {
   const [setting, key] =
     model.tool === 'dbt' ? ['`incremental_predicates`', '`unique_key`'] : ['`updatePartitionFilter`', '`uniqueKey`'];
   if (leavesOutKnownRows(outer))
-    return `The query leaves out rows that the table has. If it does so by this key, drop ${key}, and the rows are only appended. Otherwise add ${setting}.`;
+    return `The query leaves out rows that the table already has. If it finds them by this key, remove ${key}, so that new rows are only appended. Otherwise add ${setting}.`;
   if (!partitioning && !(model.config.clustering ?? merge.table?.clustering)?.length)
-    return `It has no partitions or clustering. Cluster it by its ${key}, or partition it by a date that a row never changes and add ${setting} on that.`;
+    return `The table has no partitions or clustering. Cluster it by its ${key}, or partition it by a date that never changes for a row and add ${setting} on that date.`;
   if (!partitioning || mayMove(outer, merge))
-    return `Partition it by a date that a row never changes, and add ${setting} on that.`;
+    return `Partition the table by a date that never changes for a row, and add ${setting} on that date.`;
   if (partitioning.unit === 'RANGE')
-    return `If new rows fall in a narrow range of ${excerpt(partitioning.column)}, add ${setting} on that.`;
+    return `If new rows fall in a narrow range of ${excerpt(partitioning.column)}, add ${setting} on that column.`;
   if (takesOldRows(outer, merge))
-    return `The query picks its rows by another time. If none has an old ${excerpt(partitioning.column)}, add ${setting} on that.`;
+    return `The query picks its rows by another time column. If none of those rows has an old ${excerpt(partitioning.column)}, add ${setting} on that column.`;
   const filter = hasIncrementalFilter(outer) ? 'Add' : 'Filter the query to recent rows, and add';
   return `${filter} ${setting} on ${excerpt(partitioning.column)}${model.tool === 'dbt' ? ', or use `insert_overwrite`' : ''}.`;
 }

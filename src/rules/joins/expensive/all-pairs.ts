@@ -22,37 +22,40 @@ import {
 } from '../../analysis/sizes';
 import { volumeOf } from '../../analysis/volume';
 import type { SpatialJoin } from '../spatial-join';
-import { nameOf, namesOf, type Cause, type Suspect } from './cause';
+import { nameOf, namesOf, type Cause, type JoinInputs } from './cause';
 import { isGrid, nearestOf } from './grids';
 import { fillsCalendar, joinsLookup } from './lookups';
 
 /** BigQuery compares this many pairs in seconds. */
 const FEW_PAIRS = 1e8;
-/** These take hours of slot time. */
+/** This many pairs take hours of slot time. */
 const MANY_PAIRS = 1e10;
-/** A calendar of up to this many rows matters only beside a table that is known to be large. */
+/** A calendar of up to this many rows matters only if the other table is known to be large. */
 const SHORT_CALENDAR = 1000;
 const NEAREST = 20;
 
-/** Two large inputs with no key between them. */
-export function allPairsOf(semantics: Semantics, suspect: Suspect, spatial?: SpatialJoin): Cause {
-  const nearest = nearestOf(semantics, suspect);
-  const [left = [], right = []] = sidesOf(suspect.join).map((side) => side.filter((input) => isLarge(semantics, input)));
+/** Describes a join of two large inputs that has no key. */
+export function allPairsOf(semantics: Semantics, joined: JoinInputs, spatial?: SpatialJoin): Cause {
+  const nearest = nearestOf(semantics, joined);
+  const [left = [], right = []] = sidesOf(joined.join).map((side) => side.filter((input) => isLarge(semantics, input)));
   const [smaller, larger] = sidesBySize(semantics, left, right);
   return {
-    ...(nearest ?? wordingOf(semantics, suspect, spatial)),
-    alternative: daysInstead(semantics, suspect),
-    isGuess: smaller.size === 'one' || mayBeSmall(semantics, suspect),
+    ...(nearest ?? wordingOf(semantics, joined, spatial)),
+    alternative: daysInstead(semantics, joined),
+    isGuess: smaller.size === 'one' || mayBeSmall(semantics, joined),
     // Even a short list multiplies the rows of a large table.
     work: larger.size === 'large' ? undefined : { measure: 'rows', inputs: smaller.inputs, mattersUnlessSmall: true },
-    isMinor: nearest ? hasFewPairs(semantics, suspect) : isMinor(semantics, suspect),
+    isMinor: nearest ? hasFewPairs(semantics, joined) : isMinor(semantics, joined),
   };
 }
 
-/** A calendar that is compared with every row of a large input. A bare `CROSS JOIN` with it is a grid, whose pairs are all wanted. */
-export function calendarPairsOf(semantics: Semantics, suspect: Suspect, calendar: Input): Cause | undefined {
-  const other = calendar === suspect.first ? suspect.second : suspect.first;
-  // An unqualified name may be either's, unless it is one that `date_spine` gives.
+/**
+ * Describes a calendar that is compared with every row of a large input. A plain `CROSS JOIN` is left out, because it needs
+ * every pair.
+ */
+export function calendarPairsOf(semantics: Semantics, joined: JoinInputs, calendar: Input): Cause | undefined {
+  const other = calendar === joined.first ? joined.second : joined.first;
+  // An unqualified name may belong to either input, unless it is a column name of `date_spine`.
   const readsCalendar = (value: Expression): boolean =>
     soleInputOf(semantics, value) === calendar ||
     semantics.columnsIn(value).some(({ name, owner }) => name.key.startsWith('date_') && owner.inputs.includes(calendar));
@@ -67,23 +70,23 @@ export function calendarPairsOf(semantics: Semantics, suspect: Suspect, calendar
   if (!isHeavy && (length ?? 0) <= SHORT_CALENDAR) return undefined;
   const rows = length === undefined ? 'every day' : `all ${formatRows(length)}`;
   return {
-    harm: `No equality joins ${namesOf(semantics, suspect)}, so BigQuery compares each row of ${nameOf(semantics, other)} with ${rows} of ${nameOf(semantics, calendar)}.`,
+    harm: `No equality joins ${namesOf(semantics, joined)}, so BigQuery compares each row of ${nameOf(semantics, other)} with ${rows} of ${nameOf(semantics, calendar)}.`,
     advice: `Shorten ${nameOf(semantics, calendar)} to what you need, or aggregate ${nameOf(semantics, other)} first.`,
-    alternative: daysInstead(semantics, suspect),
+    alternative: daysInstead(semantics, joined),
     isGuess: !likelyHasManyRows(semantics, other),
-    isMinor: isMinor(semantics, suspect),
+    isMinor: isMinor(semantics, joined),
     work: { measure: 'rows', inputs: [other], mattersUnlessSmall: true },
   };
 }
 
-function wordingOf(semantics: Semantics, suspect: Suspect, spatial?: SpatialJoin): Pick<Cause, 'harm' | 'advice' | 'rewrites'> {
-  const { join, second } = suspect;
-  const pair = namesOf(semantics, suspect);
+function wordingOf(semantics: Semantics, joined: JoinInputs, spatial?: SpatialJoin): Pick<Cause, 'harm' | 'advice' | 'rewrites'> {
+  const { join, second } = joined;
+  const pair = namesOf(semantics, joined);
   const lastResort = isImplied(join) ? 'find the matching keys in a subquery first' : 'split the join';
   const terms = semantics.conditionsOn(second).flatMap(({ node }) => (semantics.ownersIn(node).size > 1 ? node : []));
   if (spatial)
     return {
-      harm: `BigQuery optimizes a spatial join only where it is an inner or cross join and any distance is constant, so it compares every pair of rows of ${pair}.`,
+      harm: `BigQuery optimizes a spatial join only if it is an inner or cross join and any distance is constant, so it compares every pair of rows of ${pair}.`,
       advice: /LEFT|RIGHT|FULL/.test(join.node.type)
         ? 'Find the matches by an inner join and join them back, or split the join.'
         : `Add \`ST_DWITHIN\` at the largest distance that any row has, or ${lastResort}.`,
@@ -93,13 +96,13 @@ function wordingOf(semantics: Semantics, suspect: Suspect, spatial?: SpatialJoin
     join.using.find((column) => isConstantUsing(semantics, column))?.name;
   if (constant)
     return {
-      harm: `${semantics.quote(constant)} is the same in every row, so it is no key, and BigQuery compares every pair of rows of ${pair}.`,
+      harm: `${semantics.quote(constant)} is the same in every row, so it is not a real join key, and BigQuery compares every pair of rows of ${pair}.`,
       advice: `Check that no condition is missing, or ${lastResort}.`,
     };
   if (terms.some((term) => nullSafeKeyIn(semantics, term)))
     return {
-      harm: `BigQuery takes \`a = b OR (a IS NULL AND b IS NULL)\` for a key only between bare columns, so it compares every pair of rows of ${pair}.`,
-      advice: 'Add an equality that holds for NULLs too, such as of `TO_JSON_STRING` of both keys.',
+      harm: `BigQuery uses \`a = b OR (a IS NULL AND b IS NULL)\` as a join key only between plain columns, so it compares every pair of rows of ${pair}.`,
+      advice: 'Add an equality that is true for NULLs too, such as one between `TO_JSON_STRING` of both keys.',
       rewrites: [],
     };
   const isEquality = (term: Expression): boolean =>
@@ -107,19 +110,19 @@ function wordingOf(semantics: Semantics, suspect: Suspect, spatial?: SpatialJoin
   const hasEquality = (branch: Expression): boolean => termsOf(branch, 'AND').map(unparenthesized).some(isEquality);
   return terms.some((term) => termsOf(term, 'OR').length > 1 && termsOf(term, 'OR').every(hasEquality))
     ? {
-        harm: `Only an \`OR\` joins ${pair}, so BigQuery cannot hash them and compares every pair of rows.`,
+        harm: `Only an \`OR\` joins ${pair}, so BigQuery cannot use a hash join and compares every pair of rows.`,
         advice: isImplied(join)
           ? 'Find the matching keys in a subquery, with one join for each branch, and match on those.'
-          : 'Write one join for each branch, leaving out the pairs that an earlier branch has, or split the join.',
+          : 'Write one join for each branch, leaving out the pairs that an earlier branch matches, or split the join.',
       }
     : {
         harm: `No equality joins ${pair}, so BigQuery compares every pair of rows.`,
-        advice: `If both are large it spills or times out. Check that no condition is missing, or ${lastResort}.`,
+        advice: `If both are large, the join spills to disk or times out. Check that no condition is missing, or ${lastResort}.`,
       };
 }
 
-/** For a day between two days of the other input. */
-function daysInstead(semantics: Semantics, { first, second }: Suspect): string | undefined {
+/** Returns other advice for a join that tests whether a date is between two dates of the other input. */
+function daysInstead(semantics: Semantics, { first, second }: JoinInputs): string | undefined {
   for (const [days, periods] of [[first, second] as const, [second, first] as const]) {
     const comparisons = comparisonsBetween(semantics, days, periods);
     const [from, to] = ['>', '<'].map((sign) => comparisons.find(({ operator }) => operator.startsWith(sign)));
@@ -127,22 +130,22 @@ function daysInstead(semantics: Semantics, { first, second }: Suspect): string |
     const types = [from.first, from.second, to.second].map((value) => semantics.types.of(value)?.name);
     if (types[0] !== 'DATE' || types.some((type) => type && type !== 'DATE')) continue;
     const ends = [from, to].map(({ second: end }) => semantics.textOf(end)).join(', ');
-    return `Or list each period's own days, with ${excerpt(`UNNEST(GENERATE_DATE_ARRAY(${ends.length > 30 ? '…' : ends}))`)}, and bound ${nameOf(semantics, days)} to the days in use.`;
+    return `Or list each period's own days, with ${excerpt(`UNNEST(GENERATE_DATE_ARRAY(${ends.length > 30 ? '…' : ends}))`)}, and limit ${nameOf(semantics, days)} to the days that you need.`;
   }
   return undefined;
 }
 
-/** Only the inputs nearest to the join, so that a long chain is not searched for each of its joins. */
+/** Returns only the inputs nearest to the join, so that a long chain is not searched again for each join. */
 function sidesOf({ scope: { inputs }, start, middle, end }: ScopedJoin): Input[][] {
   return [inputs.slice(Math.max(start, middle - NEAREST), middle), inputs.slice(middle, Math.min(end, middle + NEAREST))];
 }
 
-function mayBeSmall(semantics: Semantics, suspect: Suspect): boolean {
-  const { join, first, second } = suspect;
+function mayBeSmall(semantics: Semantics, joined: JoinInputs): boolean {
+  const { join, first, second } = joined;
   const tests = join.node.on && second.metadata?.rows === undefined ? findAll(join.node.on, 'in') : [];
   const isLookup = tests.some(({ form, values: [array] }) => form === 'unnest' && array && semantics.ownersIn(array).has(second));
   const isMany = (input: Input): boolean => likelyHasManyRows(semantics, input);
-  // Groups by several keys that are placed among a table's own rows are a history, and no short list.
+  // Groups by several keys that are compared with a table's rows by a range are likely a history, not a short list.
   const isHistory = (groups: Input, rows: Input): boolean =>
     largestTableOf(semantics, [rows]) !== undefined &&
     comparisonsBetween(semantics, groups, rows).length > 1 &&
@@ -150,7 +153,7 @@ function mayBeSmall(semantics: Semantics, suspect: Suspect): boolean {
   return isLookup || !(sidesOf(join).every((side) => side.some(isMany)) || isHistory(first, second) || isHistory(second, first));
 }
 
-/** The most keys by which the queries under an input group, or 0 where none does. */
+/** Returns the largest number of grouping keys in the queries under an input, or 0 if none of them groups. */
 function keysUnder(semantics: Semantics, input: Input): number {
   const counts = inputsUnder(semantics, [input])
     .flatMap(({ query }) => (query ? selectsOf(semantics, query.body) : []))
@@ -162,8 +165,8 @@ function isShort(semantics: Semantics, input: Input): boolean {
   return inputsUnder(semantics, [input]).every((each) => each.kind !== 'table' || isBuiltShort(each));
 }
 
-/** The most rows of each side, or Infinity where nothing tells. */
-function rowsOfSides(semantics: Semantics, { join }: Suspect): [number, number] {
+/** Returns the largest row count of each side, or Infinity if it is unknown. */
+function rowsOfSides(semantics: Semantics, { join }: JoinInputs): [number, number] {
   const rowsOf = (input: Input): number | undefined =>
     calendarOf(semantics, input)?.length ??
     tableUnderGroups(semantics, [input])?.metadata?.rows ??
@@ -174,15 +177,15 @@ function rowsOfSides(semantics: Semantics, { join }: Suspect): [number, number] 
   return [left, right];
 }
 
-function hasFewPairs(semantics: Semantics, suspect: Suspect): boolean {
-  const [left, right] = rowsOfSides(semantics, suspect);
+function hasFewPairs(semantics: Semantics, joined: JoinInputs): boolean {
+  const [left, right] = rowsOfSides(semantics, joined);
   return left * right < FEW_PAIRS;
 }
 
-function isMinor(semantics: Semantics, suspect: Suspect): boolean {
-  const { join, first, second } = suspect;
-  if (hasFewPairs(semantics, suspect) || joinsLookup(semantics, suspect)) return true;
-  if (fillsCalendar(semantics, suspect) && !rowsOfSides(semantics, suspect).every(Number.isFinite)) return true;
+function isMinor(semantics: Semantics, joined: JoinInputs): boolean {
+  const { join, first, second } = joined;
+  if (hasFewPairs(semantics, joined) || joinsLookup(semantics, joined)) return true;
+  if (fillsCalendar(semantics, joined) && !rowsOfSides(semantics, joined).every(Number.isFinite)) return true;
   if (isGrid(semantics, join, second)) {
     const mayBeList = (input: Input): boolean => {
       const table = tableUnderGroups(semantics, [input]);
@@ -190,18 +193,21 @@ function isMinor(semantics: Semantics, suspect: Suspect): boolean {
         isShort(semantics, input) ||
         showsNoSize(semantics, input) ||
         !isManyByNames(semantics, input) ||
-        (isMeant(semantics, suspect) && table?.metadata?.rows === undefined && !showsManyRows(semantics, table))
+        (isIntended(semantics, joined) && table?.metadata?.rows === undefined && !showsManyRows(semantics, table))
       );
     };
     return [first, second].some(mayBeList);
   }
-  const [left, right] = rowsOfSides(semantics, suspect);
+  const [left, right] = rowsOfSides(semantics, joined);
   return sidesOf(join).some(
     (side, index) => side.every((input) => showsNoSize(semantics, input)) && (index === 0 ? right : left) <= USUAL_CALENDAR,
   );
 }
 
-/** Whether every pair is asked for, which people do of short lists. A comma before a table, or an `ON` that ties other inputs, may be a slip. */
-function isMeant(semantics: Semantics, { join: { node }, second }: Suspect): boolean {
+/**
+ * Whether the cross join looks intended, which is common with short lists. A comma before a table, or an `ON` about other
+ * inputs, may be a mistake.
+ */
+function isIntended(semantics: Semantics, { join: { node }, second }: JoinInputs): boolean {
   return node.type === 'COMMA' ? second.kind !== 'table' : !node.on || semantics.ownersIn(node.on).size < 2;
 }

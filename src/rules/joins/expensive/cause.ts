@@ -5,7 +5,7 @@ import type { Semantics } from '../../../semantics/semantics';
 import type { Report } from '../../rule';
 
 /** A join, with the inputs that make it expensive: one of its left side and one of its right. */
-export interface Suspect {
+export interface JoinInputs {
   join: ScopedJoin;
   first: Input;
   second: Input;
@@ -14,11 +14,11 @@ export interface Suspect {
 /** Why a join is expensive, and what to do. */
 export interface Cause extends Pick<Report, 'isGuess' | 'isMinor' | 'work'> {
   harm: string;
-  /** For a join that no rewrite fits. It must hold whatever the condition: an added equality could drop rows. */
+  /** The advice if no rewrite applies. It must be right for any condition, because an added equality could drop rows. */
   advice: string;
-  /** Those that remove this cause, where not all do. */
+  /** The rewrites that remove this cause, if not all do. */
   rewrites?: RewriteName[];
-  /** Follows the advice or the rewrite. */
+  /** A sentence that follows the advice or the name of the rewrite. */
   alternative?: string;
 }
 
@@ -27,6 +27,6 @@ export function nameOf(semantics: Semantics, { alias, node }: Input): string {
   return node.kind === 'table' ? semantics.quote(node.name) : node.kind === 'unnest' ? 'an array' : 'a subquery';
 }
 
-export function namesOf(semantics: Semantics, { first, second }: Pick<Suspect, 'first' | 'second'>): string {
+export function namesOf(semantics: Semantics, { first, second }: Pick<JoinInputs, 'first' | 'second'>): string {
   return `${nameOf(semantics, first)} and ${nameOf(semantics, second)}`;
 }

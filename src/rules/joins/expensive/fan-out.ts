@@ -12,19 +12,19 @@ import { sidesBySize } from '../../analysis/scale';
 import { largestTableOf, MANY_ROWS } from '../../analysis/sizes';
 import { volumeOf } from '../../analysis/volume';
 import { pairsNeighbours, type SpatialJoin } from '../spatial-join';
-import { nameOf, namesOf, type Cause, type Suspect } from './cause';
+import { nameOf, namesOf, type Cause, type JoinInputs } from './cause';
 
-/** A spatial join that BigQuery optimizes. */
+/** Describes a spatial join that BigQuery optimizes, but that returns many pairs. */
 export function neighboursOf(semantics: Semantics, spatial: SpatialJoin): Cause | undefined {
   if (!pairsNeighbours(semantics, spatial)) return undefined;
   return {
-    harm: `Each row of ${nameOf(semantics, spatial.left)} is paired with all of its neighbours in ${nameOf(semantics, spatial.right)}. BigQuery finds them quickly, but the output grows with the square of the density, and can spill.`,
+    harm: `Each row of ${nameOf(semantics, spatial.left)} is paired with all of its neighbours in ${nameOf(semantics, spatial.right)}. BigQuery finds them quickly, but the output grows with the square of the density, and can spill to disk.`,
     advice: 'If all those pairs are needed, split the join.',
   };
 }
 
-/** A join with a key that many rows of both sides share. */
-export function fanOutOf(semantics: Semantics, { join, second }: Suspect, spatial?: SpatialJoin): Cause | undefined {
+/** Describes a join on a key that many rows of both sides share. */
+export function fanOutOf(semantics: Semantics, { join, second }: JoinInputs, spatial?: SpatialJoin): Cause | undefined {
   const lastRun = semantics.context.fanOuts?.get(startOf(join));
   // Sizes alone prove nothing here: the key is often a grid cell, which keeps the pairs few.
   if (lastRun && spatial)
@@ -34,37 +34,45 @@ export function fanOutOf(semantics: Semantics, { join, second }: Suspect, spatia
     };
   if (!lastRun && !largestTableOf(semantics, [second])) return undefined;
   for (const first of partnersOf(semantics, join, second)) {
-    const [suspect, comparisons] = [{ join, first, second }, comparisonsBetween(semantics, first, second)];
-    const cause = rangeBesideKey(semantics, suspect, comparisons, lastRun) ?? pairsOfKey(semantics, suspect, comparisons);
-    if (cause && (lastRun || !matchesOneRow(semantics, suspect, comparisons))) return cause;
+    const [joined, comparisons] = [{ join, first, second }, comparisonsBetween(semantics, first, second)];
+    const cause = rangeBesideKey(semantics, joined, comparisons, lastRun) ?? pairsOfKey(semantics, joined, comparisons);
+    if (cause && (lastRun || !matchesOneRow(semantics, joined, comparisons))) return cause;
   }
   return undefined;
 }
 
-/** A key that is unique on either side gives no more pairs than the other side has rows. */
-function matchesOneRow(semantics: Semantics, suspect: Suspect, comparisons: Comparison[]): boolean {
+/** If the key is unique on one side, the join returns no more rows than the other side has. */
+function matchesOneRow(semantics: Semantics, joined: JoinInputs, comparisons: Comparison[]): boolean {
   const equalities = comparisons.filter(({ operator }) => operator === '=');
-  const shared = suspect.join.using.map(({ name }) => name.key);
+  const shared = joined.join.using.map(({ name }) => name.key);
   return (['first', 'second'] as const).some((side) =>
-    hasOneRowFor(semantics, suspect[side], [...shared, ...equalities.map((each) => columnKeyOf(semantics, each[side]))]),
+    hasOneRowFor(semantics, joined[side], [...shared, ...equalities.map((each) => columnKeyOf(semantics, each[side]))]),
   );
 }
 
-function rangeBesideKey(semantics: Semantics, suspect: Suspect, comparisons: Comparison[], lastRun?: string): Cause | undefined {
-  const { join, first, second } = suspect;
+function rangeBesideKey(
+  semantics: Semantics,
+  joined: JoinInputs,
+  comparisons: Comparison[],
+  lastRun?: string,
+): Cause | undefined {
+  const { join, first, second } = joined;
   const directions = directionsOf(comparisons);
   if (directions.size === 0) return undefined;
   const tables = [first, second].map((input) => largestTableOf(semantics, [input]));
   const counts = tables.map((table) => table?.metadata?.rows);
   const causeWith = (scale: string): Cause => ({
-    harm: `BigQuery pairs all rows of ${namesOf(semantics, suspect)} that share a key, and only then tests the range. ${scale}`,
-    advice: join.scope.node.kind === 'select' ? 'If it spills, split the join.' : 'If it spills, change fewer rows at a time.',
+    harm: `BigQuery pairs all rows of ${namesOf(semantics, joined)} that share a key, and only then tests the range. ${scale}`,
+    advice:
+      join.scope.node.kind === 'select'
+        ? 'If it spills to disk, split the join.'
+        : 'If it spills to disk, change fewer rows at a time.',
   });
   if (lastRun) return causeWith(lastRun);
   if (counts.every((rows = 0) => rows >= MANY_ROWS))
     return causeWith(`The tables have ${listed(counts.map((rows = 0) => formatCount(rows)))} rows.`);
   if (counts.some((rows = Infinity) => rows < MANY_ROWS)) return undefined;
-  // Without counts, only these shapes are known to pair each row with a key's whole history in vain.
+  // Without row counts, only the following forms are known to pair each row with a key's whole history for nothing.
   const withWork = (cause: Cause): Cause => ({
     ...cause,
     work: { measure: 'rows', inputs: sidesBySize(semantics, [first], [second])[0].inputs },
@@ -73,15 +81,15 @@ function rangeBesideKey(semantics: Semantics, suspect: Suspect, comparisons: Com
   if (directions.size === 1)
     return fits('as-of') ? withWork({ ...causeWith('Only the nearest of those rows is kept.'), rewrites: ['as-of'] }) : undefined;
   if (isSameSource(first, second) && fits('rolling-window'))
-    return withWork({ ...causeWith('The rows in each span are then totalled.'), rewrites: ['rolling-window'] });
-  const earlier = earlierSpanOf(semantics, suspect);
+    return withWork({ ...causeWith('The rows in each period are then totalled.'), rewrites: ['rolling-window'] });
+  const earlier = earlierSpanOf(semantics, joined);
   if (earlier)
     return withWork({
       ...causeWith(`Its matches multiply those of ${nameOf(semantics, earlier)} before they are grouped.`),
-      advice: 'Group each of them by its period first, and join on that.',
+      advice: 'Group each input by its period first, and join on the period.',
       rewrites: ['aggregate-first'],
     });
-  // A lookup of the version in force has few rows for a key. Rows that are totalled in a period have many.
+  // A lookup of the current version has few rows for each key. Rows that are totalled over a period have many.
   const { evidence } =
     (isFolded(semantics, second) && isPointOf(semantics, comparisons) && volumeOf(semantics, join.scope, [second])) || {};
   return evidence ? { ...causeWith(evidence), rewrites: ['bins'], isMinor: true } : undefined;
@@ -94,8 +102,8 @@ function isPointOf(semantics: Semantics, comparisons: Comparison[]): boolean {
   );
 }
 
-/** An input that the join just before this one brings to the same rows by a range, in a query that aggregates both. */
-function earlierSpanOf(semantics: Semantics, { join: { scope }, first, second }: Suspect): Input | undefined {
+/** Returns the input that the previous join matches to the same rows by a range, if the query aggregates both inputs. */
+function earlierSpanOf(semantics: Semantics, { join: { scope }, first, second }: JoinInputs): Input | undefined {
   const earlier = scope.inputs[second.index - 1];
   if (!earlier || earlier === first) return undefined;
   const areFolded = [earlier, second].every((input) => isFolded(semantics, input));
@@ -106,10 +114,13 @@ function directionsOf(comparisons: Comparison[]): Set<string> {
   return new Set(comparisons.flatMap(({ operator }) => (operator === '=' ? [] : operator.charAt(0))));
 }
 
-/** A table joined to itself on the same columns. To read another column of both sides makes sense only if a key has several rows. */
-function pairsOfKey(semantics: Semantics, { join, first, second }: Suspect, comparisons: Comparison[]): Cause | undefined {
+/**
+ * Describes a table that is joined to itself on the same columns. Reading another column from both sides shows that a key has
+ * several rows.
+ */
+function pairsOfKey(semantics: Semantics, { join, first, second }: JoinInputs, comparisons: Comparison[]): Cause | undefined {
   const select = join.scope.node;
-  // Pairs that are returned as they are cannot be fewer.
+  // If the query returns the pairs themselves, it needs all of them.
   if (!isSameSource(first, second) || select.kind !== 'select' || !grainOf(semantics, select)) return undefined;
   const keys = [
     ...join.using.map(({ name }) => name.key),
@@ -118,7 +129,7 @@ function pairsOfKey(semantics: Semantics, { join, first, second }: Suspect, comp
     ),
   ];
   if (keys.length === 0 || keys.includes(undefined)) return undefined;
-  // Sides that are filtered apart may each have one row for a key.
+  // Sides with different filters may each have one row for a key.
   const [filters, otherFilters] = [first, second].map((input) =>
     semantics
       .conditionsOn(input)
@@ -133,9 +144,9 @@ function pairsOfKey(semantics: Semantics, { join, first, second }: Suspect, comp
   if (!evidence) return undefined;
   const text = comparisons.find(({ first: key }) => semantics.types.of(key)?.name === 'STRING')?.first;
   return {
-    harm: `${nameOf(semantics, first)} is joined to itself on a key that repeats, so the pairs grow with the square of a key's rows. ${evidence}`,
+    harm: `${nameOf(semantics, first)} is joined to itself on a key that repeats, so the pairs grow with the square of the rows per key. ${evidence}`,
     advice: 'Reduce each side to the distinct values that you need first, or split the join.',
     rewrites: ['aggregate-first', 'semi-join'],
-    alternative: text && `Every pair carries the string ${semantics.quote(text)}, so map long keys to \`INT64\` first.`,
+    alternative: text && `Or map long keys to \`INT64\` first, because every pair contains the string ${semantics.quote(text)}.`,
   };
 }

@@ -8,12 +8,12 @@ import type { Call, Expression, Node } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { calendarOf } from '../../analysis/calendars';
 import { isLarge, likelyHasManyRows, showsNoSize } from '../../analysis/sizes';
-import { nameOf, namesOf, type Cause, type Suspect } from './cause';
+import { nameOf, namesOf, type Cause, type JoinInputs } from './cause';
 
 const DISTANCE = /^(ST_DISTANCE|ML\.DISTANCE|COSINE_DISTANCE|EUCLIDEAN_DISTANCE)$/;
-/** A shorter series is a few thresholds, which a row may well pass several of. */
+/** A shorter series is likely a list of thresholds, and a row may pass several of them. */
 const MANY_BINS = 50;
-/** A search of the select list for each join of a longer chain would hold up its findings. */
+/** Searching the select list for each join of a longer chain would delay the findings. */
 const MOST_INPUTS = 20;
 
 /** Whether no condition reads both an input and one before it, so that the join gives every pair. */
@@ -35,25 +35,25 @@ function skipsItself(term: Expression): boolean {
   return term.kind === 'binary' && /^(!=|<>)$/.test(term.operator);
 }
 
-/** A grid that is made to measure each pair's distance, which is how people look for the nearest row. */
-export function nearestOf(semantics: Semantics, suspect: Suspect): Cause | undefined {
-  const { join, second } = suspect;
+/** Describes a cross join that measures the distance of each pair, which is a common way to find the nearest row. */
+export function nearestOf(semantics: Semantics, joined: JoinInputs): Cause | undefined {
+  const { join, second } = joined;
   const isAcross = (call: Call): boolean => semantics.ownersIn(call).size > 1 && semantics.ownersIn(call).has(second);
   const distance = (isGrid(semantics, join, second, skipsItself) ? outputsOf(join) : [])
     .flatMap((output) => findAll(output, 'call'))
     .find((call) => DISTANCE.test(call.name) && isAcross(call));
   if (!distance) return undefined;
-  const first = [...semantics.ownersIn(distance)].findLast(({ index }) => index < join.middle) ?? suspect.first;
+  const first = [...semantics.ownersIn(distance)].findLast(({ index }) => index < join.middle) ?? joined.first;
   return {
     harm: `BigQuery measures the distance of every pair of rows of ${namesOf(semantics, { first, second })}.`,
     advice:
       distance.name === 'ST_DISTANCE'
-        ? 'To find the nearest, join on `ST_DWITHIN` at the largest distance that matters, which it can index. Join the matches back if rows with none must stay.'
-        : 'To find the nearest, use `VECTOR_SEARCH`, which keeps only those and can use an index.',
+        ? 'To find the nearest, join on `ST_DWITHIN` at the largest distance that matters, which BigQuery can optimize, and join the matches back if rows without a match must stay.'
+        : 'To find the nearest, use `VECTOR_SEARCH`, which keeps only the nearest rows and can use an index.',
   };
 }
 
-/** Every row is copied to each element of a generated series, and only the select list tests whether it falls there. */
+/** Describes a cross join with a generated series, in which only the select list tests which element a row belongs to. */
 export function binnedGridOf(semantics: Semantics, join: ScopedJoin): Cause | undefined {
   const [rows, series] = pairOf(semantics, join) ?? [];
   if (!rows || !series) return undefined;
@@ -75,7 +75,7 @@ export function binnedGridOf(semantics: Semantics, join: ScopedJoin): Cause | un
   if (!isRange) return undefined;
   return {
     harm: `Each row of ${nameOf(semantics, rows)} is copied to every row of ${nameOf(semantics, series)}, and only then tested against it.`,
-    advice: `Work out which of them a row falls in, as with \`RANGE_BUCKET\` or \`GENERATE_DATE_ARRAY\`, group by that, and join ${nameOf(semantics, series)} to the totals.`,
+    advice: `Compute the bins of each row with \`RANGE_BUCKET\` or \`GENERATE_DATE_ARRAY\`, group by the bin, and join ${nameOf(semantics, series)} to the totals.`,
     isGuess: !likelyHasManyRows(semantics, rows),
     work: { measure: 'rows', inputs: [rows], mattersUnlessSmall: !showsNoSize(semantics, rows) },
   };

@@ -9,26 +9,26 @@ import { findAll } from '../../../syntax/walk';
 import { calendarOf } from '../../analysis/calendars';
 import { signOfSize, tableUnderGroups } from '../../analysis/sizes';
 import { isNamedAsList, tableNameOf } from '../../analysis/table-scale';
-import type { Suspect } from './cause';
+import type { JoinInputs } from './cause';
 
 const DAY = /(^|_)(date|day|dt|month|year|data|fecha)($|_)/;
 const CALENDAR = /(^|[^a-z])(calendar[a-z]*|spine|dates|days|dim_date)($|[^a-z])/i;
 
-/** Whether a side of a join with no key is likely a short list. Only for a table that is not counted. */
-export function joinsLookup(semantics: Semantics, suspect: Suspect): boolean {
-  const [left, right] = [suspect.first, suspect.second].map((input) => {
+/** Whether one side of a join with no key is likely a short list. Only tables without a row count are considered. */
+export function joinsLookup(semantics: Semantics, joined: JoinInputs): boolean {
+  const [left, right] = [joined.first, joined.second].map((input) => {
     const table = tableUnderGroups(semantics, [input]);
     return table?.metadata?.rows === undefined ? table : undefined;
   });
   if ([left, right].some(isNamedAsList)) return true;
   return (
     right !== undefined &&
-    (addsPeriod(semantics, suspect) || (!signOfSize(semantics, right) && isPickedByLabel(semantics, suspect)))
+    (addsPeriod(semantics, joined) || (!signOfSize(semantics, right) && isPickedByLabel(semantics, joined)))
   );
 }
 
-/** A row for each day since a start is wanted as it is, unless the query folds those rows again. No other join gives them for less. */
-export function fillsCalendar(semantics: Semantics, { join: { scope }, first, second }: Suspect): boolean {
+/** Whether a join lists each row's days since its start, and does not aggregate them. No cheaper join returns those rows. */
+export function fillsCalendar(semantics: Semantics, { join: { scope }, first, second }: JoinInputs): boolean {
   if (![first, second].some((input) => looksLikeCalendar(semantics, input)) || scope.node.kind !== 'select') return false;
   const directions = new Set(comparisonsBetween(semantics, first, second).map(({ operator }) => operator.charAt(0)));
   return directions.size === 1 && keepsRows(semantics, scope) && !scope.node.qualify;
@@ -38,8 +38,11 @@ function looksLikeCalendar(semantics: Semantics, input: Input): boolean {
   return calendarOf(semantics, input) !== undefined || CALENDAR.test(tableNameOf(tableUnderGroups(semantics, [input]) ?? input));
 }
 
-/** `ON … AND terms.kind = 'survey'` takes one list out of a table of lists, as does a label that an earlier query set. In a self-join it picks a kind of event. */
-function isPickedByLabel(semantics: Semantics, { join, first, second }: Suspect): boolean {
+/**
+ * Whether a condition such as `terms.kind = 'survey'` picks one list from a table of lists. In a self-join, it picks a kind of
+ * event instead.
+ */
+function isPickedByLabel(semantics: Semantics, { join, first, second }: JoinInputs): boolean {
   const [one, other] = [first, second].map((input) => tableUnderGroups(semantics, [input]));
   const picks = (column: Expression, label: Expression): boolean =>
     soleInputOf(semantics, column) === second &&
@@ -56,8 +59,11 @@ function isPickedByLabel(semantics: Semantics, { join, first, second }: Suspect)
   );
 }
 
-/** A `LEFT JOIN` that gives each row its period of days. With no key those cannot overlap, so they are at most one a day. */
-function addsPeriod(semantics: Semantics, { join, first, second }: Suspect): boolean {
+/**
+ * Whether a `LEFT JOIN` adds a period of days to each row. Without a key, the periods cannot overlap, so there is at most one
+ * per day.
+ */
+function addsPeriod(semantics: Semantics, { join, first, second }: JoinInputs): boolean {
   const { type, on } = join.node;
   const select = join.scope.node;
   if (type !== 'LEFT' || !on || select.kind !== 'select' || semantics.isAggregated(select)) return false;

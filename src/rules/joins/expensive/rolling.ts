@@ -26,7 +26,7 @@ const rollingJoins = memoized((semantics: Semantics) =>
   }),
 );
 
-/** A table's own rows, copied to each day of a calendar whose span holds them, and then aggregated. */
+/** Describes a join that copies a table's rows to many days of a calendar, and then aggregates them. */
 export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause | undefined {
   const site = isSelect(join.scope) ? rollingJoins(semantics)(join.scope).get(join) : undefined;
   for (const framing of site?.framings ?? []) {
@@ -39,7 +39,7 @@ export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause |
     const isDaily = calendarOf(semantics, days) !== undefined || (isDistinct && isByDay(semantics, framing));
     const copies = daysBetween(semantics, bounds);
     if (!isDaily || !(copies >= MANY_COPIES) || (!isDistinct && isLarge(semantics, days))) continue;
-    const times = copies === Infinity ? 'to every day of its span' : `to ${counted(copies, 'day')}`;
+    const times = copies === Infinity ? 'to every day of its period' : `to ${counted(copies, 'day')}`;
     return {
       harm: [
         `Each row of ${nameOf(semantics, input)} is copied ${times} before ${isDistinct ? '`COUNT(DISTINCT …)`' : 'it is aggregated'}.`,
@@ -48,10 +48,12 @@ export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause |
         .flat()
         .join(' '),
       advice: isDistinct
-        ? 'Join its distinct values of each day instead.'
-        : 'Total it by day first, and slide a window over the totals.',
+        ? 'Join only the distinct values of each day instead.'
+        : 'Aggregate the rows by day first, and use a window function over the daily totals.',
       rewrites: ['rolling-window', 'distinct-days'],
-      alternative: isDistinct ? 'Where an estimate will do, make one `HLL_COUNT.INIT` sketch a day and merge those.' : undefined,
+      alternative: isDistinct
+        ? 'Or, if an estimate is enough, make one `HLL_COUNT.INIT` sketch per day and merge the sketches.'
+        : undefined,
       // The filters leave few rows of a large table.
       isMinor: !volume.evidence && !isDistinct && showsManyRows(semantics, volume.table),
       work: volume.evidence
@@ -62,7 +64,7 @@ export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause |
   return undefined;
 }
 
-/** Infinity for a span that is open at one end, and NaN for one whose length is not spelled out. */
+/** Returns Infinity if the period is open at one end, and NaN if its length is not a constant. */
 function daysBetween(semantics: Semantics, bounds: Bound[]): number {
   const daysOf = ({ distances }: Bound): number =>
     sum(
