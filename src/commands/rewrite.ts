@@ -40,11 +40,11 @@ export function listRewrites(
 export function rewriteOnce(file: SqlFile, { range, use, types }: RewriteChoice, spelling: Spelling): Rewritten {
   const choiceAmong = (some: RewriteOffer[]): RewriteOffer | undefined =>
     use === undefined ? byDefault(some) : some.find(({ edit }) => edit);
-  const willDo = (some: RewriteOffer[]): boolean => {
+  const isGoodEnough = (some: RewriteOffer[]): boolean => {
     const choice = choiceAmong(some);
     return choice !== undefined && (use !== undefined || isFirstRate(choice));
   };
-  const found = file.rewrites({ range, name: use, types, willDo });
+  const found = file.rewrites({ range, name: use, types, isGoodEnough });
   const { offers } = found;
   const chosen = choiceAmong(offers);
   if (!chosen?.edit) {

@@ -5,7 +5,7 @@ import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { datasetProblem, locationProblem, projectProblem, type Connection } from '../format/connection';
 import { plainText } from '../format/plain-text';
-import { consentNow, stillHolds, type Consent } from '../protocol/consent';
+import { consentNow, isStillValid, type Consent } from '../protocol/consent';
 import { connectionChanged, connectionFailed, connectRequest } from '../protocol/online';
 import { onEachStart, resultWithProgress } from './client';
 import { inform, warn } from './messages';
@@ -64,8 +64,8 @@ export class Connector {
 
   /** Asks the user to connect if the workspace is not connected. Returns true if it is connected afterwards. */
   async ensure(): Promise<boolean> {
-    if (!this.isConnected || !stillHolds(this.consent)) await this.connect();
-    return this.isConnected && stillHolds(this.consent);
+    if (!this.isConnected || !isStillValid(this.consent)) await this.connect();
+    return this.isConnected && isStillValid(this.consent);
   }
 
   async connect(): Promise<void> {
@@ -131,11 +131,11 @@ export class Connector {
   }
 
   private readonly checkConsent = (): void => {
-    if (!stillHolds(this.consent)) void this.sync();
+    if (!isStillValid(this.consent)) void this.sync();
   };
 
   private async sync(): Promise<void> {
-    if (this.isConnected && !stillHolds(this.consent)) await this.forget();
+    if (this.isConnected && !isStillValid(this.consent)) await this.forget();
     this.watch(this.isConnected ? this.disconnectionFiles : []);
     await this.client.sendNotification(connectionChanged, { connection: this.connection, consent: this.consent });
     await vscode.commands.executeCommand('setContext', 'bqopt.isConnected', this.isConnected);

@@ -97,3 +97,8 @@ export function excerpt(text: string): string {
 function threeDigits(value: number): string {
   return String(value >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 }
+
+/** Joins the parts that are present, for a label on one line. */
+export function joinedParts(parts: (string | false | undefined)[], separator = ' · '): string {
+  return parts.filter(Boolean).join(separator);
+}

@@ -1,5 +1,15 @@
 import { groupedBy } from '../format/collections';
-import { capitalized, counted, formatBytes, formatCount, formatDuration, formatShare, listed, shown } from '../format/figures';
+import {
+  capitalized,
+  counted,
+  formatBytes,
+  formatCount,
+  formatDuration,
+  formatShare,
+  listed,
+  shown,
+  joinedParts,
+} from '../format/figures';
 import { isUnfinished, type Heat } from './heat';
 import type { SqlPlace } from './places/place';
 import type { ReportedStage } from './report';
@@ -19,7 +29,7 @@ export function labelOf(heat: Heat, isSpelledOut: boolean): string {
   const onLine = groupedBy([place, ...sharedWith.filter(({ line }) => line === place.line)], ({ kind }) => kind);
   const name = [...onLine].map(([kind, { length }]) => (length > 1 ? counted(length, kind) : kind)).join(' + ');
   const sharers = linesIn(elsewhere(sharedWith)) || (heat.isSharedOutside ? 'SQL outside this file' : '');
-  return joined([
+  return joinedParts([
     share === undefined ? `${name}: slot time unknown` : `${name} ${shareIn(heat)}${isSpelledOut ? ' of slot time' : ''}`,
     rowsIn(heat),
     spillIn(heat),
@@ -37,7 +47,7 @@ export function briefLabelOf(heat: Heat): string | false {
 /** Returns the hover text: a heading, a line for each stage, and notes on shared figures. */
 export function detailsOf(heat: Heat): { heading: string; stages: string[]; notes: string[] } {
   const { place, stages, otherStages, share, sharedWith, countedAt } = heat;
-  const figures = joined([
+  const figures = joinedParts([
     share === undefined ? 'slot time unknown' : `${shareIn(heat)} of slot time`,
     rowsIn(heat),
     spillIn(heat),
@@ -78,7 +88,7 @@ function operationsIn(places: SqlPlace[]): string[] {
 
 function describeStage(stage: ReportedStage): string {
   const { name, share, slotMs, rowsRead, rowsWritten, spilledBytes } = stage;
-  return joined([
+  return joinedParts([
     name,
     share === undefined ? 'slot time unknown' : `${formatShare(share)} (${shown(slotMs, formatDuration)})`,
     isUnfinished(stage) ? 'unfinished' : !stage.movesRows && rowsIn({ rowsIn: rowsRead, rowsOut: rowsWritten }),
@@ -100,8 +110,4 @@ function rowsIn({ rowsIn: before, rowsOut: after }: Pick<Heat, 'rowsIn' | 'rowsO
 function spillIn({ spilledBytes, stages }: Heat): string | false {
   const isPart = stages.some((stage) => stage.spilledBytes === undefined);
   return !!spilledBytes && `${isPart ? 'at least ' : ''}${formatBytes(spilledBytes)} spilled`;
-}
-
-function joined(parts: (string | false)[]): string {
-  return parts.filter(Boolean).join(' · ');
 }

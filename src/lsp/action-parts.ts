@@ -15,7 +15,7 @@ export function turnOffTitle(rule: string): string {
   return `Turn off ${rule} for this project`;
 }
 
-/** Those of the editor's diagnostics that show some findings. */
+/** Returns the editor's diagnostics that show any of these findings. */
 export function diagnosticsShowing(diagnostics: Diagnostic[], findings: Finding[]): Diagnostic[] {
   return diagnostics.filter(
     ({ source, code, message }) =>
@@ -23,7 +23,7 @@ export function diagnosticsShowing(diagnostics: Diagnostic[], findings: Finding[
   );
 }
 
-/** With its line, if the same rewrite is also offered at another place. */
+/** Returns the offer's title. It names the line if the same rewrite is also offered elsewhere. */
 export function titleAmong(offers: RewriteOffer[], { name, title, offset }: RewriteOffer, document: TextDocument): string {
   const hasTwin = offers.some((other) => other.name === name && other.offset !== offset);
   return hasTwin ? `${title} on line ${document.positionAt(offset).line + 1}` : title;
@@ -34,7 +34,7 @@ export function isBestAmong(offers: RewriteOffer[], offer: RewriteOffer): boolea
   return offer.findings.some((finding) => offers.find((other) => other.findings.includes(finding)) === offer);
 }
 
-/** Several rewrites may stop at one construct. The split gives its own reasons. */
+/** Returns each reason once, because several rewrites may refuse the same SQL. The split has an action for its own reason. */
 export function reasonsOf(refusals: RewriteRefusal[]): string[] {
   return [...new Set(refusals.filter(({ name }) => name !== 'split').map(({ message }) => withQuotes(message)))];
 }

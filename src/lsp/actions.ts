@@ -1,5 +1,6 @@
 import { CodeActionKind, type CodeAction, type CodeActionParams } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
+import { SPLIT_TITLE } from '../format/chunks';
 import { withQuotes } from '../format/plain-text';
 import {
   APPLY_EDIT_COMMAND,
@@ -25,7 +26,6 @@ import { DIAGNOSTIC_SOURCE } from './diagnostics';
 import { offsetsOf, placeOf, type OpenFile } from './documents';
 import { editorRewriteOf } from './rewrites';
 
-const SPLIT_TITLE = 'Split join into a range-partitioned script';
 const EXPLAIN_TITLE = 'Explain why this join cannot run in chunks';
 
 export async function codeActionsOf(open: OpenFile, params: CodeActionParams): Promise<CodeAction[]> {
@@ -42,7 +42,7 @@ export async function codeActionsOf(open: OpenFile, params: CodeActionParams): P
     const { findings } = offer;
     const action = rewriteAction(document, offer, titleAmong(offers, offer, document));
     if (findings.length === 0 || (!wantsFixes && offer.isMajor)) return { ...action, kind: CodeActionKind.RefactorRewrite };
-    // A preferred fix is one key away, so it either keeps the result or shows itself first.
+    // One key applies a preferred fix, so the fix must either keep the result or open a preview.
     const isPreferred = isBestAmong(offers, offer) && (offer.isMajor || offer.assumes.length === 0);
     return { ...action, diagnostics: diagnosticsShowing(diagnostics, findings), isPreferred };
   });
@@ -86,13 +86,13 @@ function fixAllActions({ document, file }: OpenFile): CodeAction[] {
   return fixed ? [{ ...editAction(document, FIX_ALL_TITLE, fixed.edit), kind: FIX_ALL_KIND }] : [];
 }
 
-/** An edit as a command, since the client drops the version from an action's own edit. */
+/** Wraps the edit in a command, because VS Code's client drops the document version from an action's own edit. */
 function editAction(document: TextDocument, title: string, edit: Edit): CodeAction {
   const command = { title, command: APPLY_EDIT_COMMAND, arguments: [placeOf(document, edit), edit.text] };
   return { title, kind: CodeActionKind.QuickFix, command };
 }
 
-/** Quick fixes on a marked join, and refactorings on any other. */
+/** The split is a quick fix on a join that has a finding, and a refactoring on any other join. */
 function splitActions({ document, file }: OpenFile, { range, context }: CodeActionParams, wantsFixes: boolean): CodeAction[] {
   const offer = file.splits.offerAt(offsetsOf(document, range), { isAtCursor: true });
   if (!offer) return [];

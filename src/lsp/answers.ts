@@ -7,7 +7,7 @@ export type Serve = <Params, Result>(
   compute: (params: Params, signal: AbortSignal) => Result | Promise<Result>,
 ) => void;
 
-/** A cancelled request has an empty problem: the user knows why it has no result. */
+/** Turns an `InputError` into a `problem`. A cancelled request has an empty problem, because the user needs no message. */
 export async function answer<Result>(compute: () => Result | Promise<Result>): Promise<Answer<Result>> {
   try {
     return { result: await compute() };

@@ -9,8 +9,8 @@ import type { Server } from './server';
 
 export const DIAGNOSTIC_SOURCE = 'bqopt';
 /**
- * After an edit, a check waits as long as the last one took, within these limits. A quick one then follows each key at once,
- * and a slow one waits for a pause.
+ * After an edit, a check waits as long as the last check took, within these limits. So a small file is checked after each key,
+ * and a large file when typing pauses.
  */
 const [SHORTEST_DELAY_MS, LONGEST_DELAY_MS] = [10, 300];
 const SEVERITIES: Record<Severity, DiagnosticSeverity> = {
@@ -20,7 +20,7 @@ const SEVERITIES: Record<Severity, DiagnosticSeverity> = {
   hint: DiagnosticSeverity.Hint,
 };
 
-/** `linkTo` gives the address of a rule's page. By default the extension opens it. */
+/** `linkTo` returns the address of a rule's documentation. By default, it is a command that the extension runs. */
 export function diagnosticsOf(
   document: TextDocument,
   findings: Finding[],
@@ -61,7 +61,7 @@ export function scheduleChecks(
       delays.set(uri, Math.min(Math.max(performance.now() - startMs, SHORTEST_DELAY_MS), LONGEST_DELAY_MS));
       await checking;
     } catch (error) {
-      // A fault on one file must not end the server for the others.
+      // An error in one file must not stop the server.
       editor.console.error(`Could not check ${uri}: ${String(error)}`);
     }
   };

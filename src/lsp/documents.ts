@@ -36,7 +36,7 @@ export class Documents extends TextDocuments<TextDocument> {
     return found;
   }
 
-  /** Throws an `InputError` if the text is no longer what the place was taken from. */
+  /** Throws an `InputError` if the document has changed since the place was taken. */
   at({ uri, version, range }: DocumentPlace): OpenFile & { range: Range } {
     const { document, file } = this.require(uri);
     if (document.version !== version) throw new InputError('The text changed in the meantime. Try again.');

@@ -5,11 +5,11 @@ import * as protocol from '../protocol/jobs';
 import type { Optimizer } from '../service/optimizer';
 import type { Serve } from './answers';
 
-/** Answers for the history of jobs, its list and its reports. */
+/** Answers the requests for the job history, the job list and cost reports. */
 export function serveJobs(editor: Editor, optimizer: Optimizer, serve: Serve): void {
   const { history } = optimizer;
-  /** The editor takes the growth of a percentage, and needs to hear of no smaller step. */
-  const stepTeller = (): ((message: string, share?: number) => void) => {
+  /** The editor shows progress in whole percent, so smaller steps are not sent. */
+  const progressReporter = (): ((message: string, share?: number) => void) => {
     let last = { message: '', percent: 0 };
     return (message, share = 0) => {
       const percent = Math.max(last.percent, Math.floor(share * 100));
@@ -19,11 +19,11 @@ export function serveJobs(editor: Editor, optimizer: Optimizer, serve: Serve): v
     };
   };
   const listingOptions = (signal: AbortSignal): ListingOptions => {
-    const tell = stepTeller();
-    const advice = ', too many to list. To sum them all, cancel and run “Open Cost Report from a Billed Summary Query”.';
+    const report = progressReporter();
+    const advice = ', too many to list. To add them all up, cancel and run “Open Cost Report from a Billed Summary Query”.';
     return {
       signal,
-      onProgress: ({ jobs, share, isTooLarge }) => tell(counted(jobs, 'job') + (isTooLarge ? advice : ''), share),
+      onProgress: ({ jobs, share, isTooLarge }) => report(counted(jobs, 'job') + (isTooLarge ? advice : ''), share),
     };
   };
 
@@ -39,7 +39,7 @@ export function serveJobs(editor: Editor, optimizer: Optimizer, serve: Serve): v
   serve(protocol.reportRequest, async (query, signal) => ({
     kind: 'workload' as const,
     group: query.group,
-    ...(await history.report(query, { onStep: stepTeller(), signal })),
+    ...(await history.report(query, { onStep: progressReporter(), signal })),
   }));
   serve(protocol.jobsQueryRequest, (scope) => optimizer.jobs.exportQuery(scope));
   serve(protocol.listPeriodRequest, (period, signal) =>

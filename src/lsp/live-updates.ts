@@ -7,7 +7,7 @@ import { positionsOf, type OpenFile } from './documents';
 import { plansOf } from './inline-plan';
 import type { Server } from './server';
 
-/** Answers come in bursts, and the editor asks for all lenses after each. */
+/** Dry runs finish in bursts, and each refresh makes the editor ask for all lenses again. */
 const LENS_DELAY_MS = 120;
 
 /** For the extension: keeps each open document's findings and lenses current, and the estimates of those that the user can see. */

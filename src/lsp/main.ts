@@ -1,6 +1,6 @@
 // The server that the extension starts. `standard/` has the one for other editors.
 import { createConnection, MarkupKind, ProposedFeatures, TextDocumentSyncKind } from 'vscode-languageserver/node';
-import { stillHolds } from '../protocol/consent';
+import { isStillValid } from '../protocol/consent';
 import { connectionChanged, connectionFailed } from '../protocol/online';
 import * as protocol from '../protocol/requests';
 import { ACTION_KINDS } from './action-parts';
@@ -43,7 +43,7 @@ editor.onCodeLens(({ textDocument: { uri } }) => {
 editor.onHover((params) => server.hover(params, MarkupKind.Markdown));
 
 editor.onNotification(connectionChanged, ({ connection, consent = {} }) => {
-  if (connection) optimizer.connect(connection, () => stillHolds(consent));
+  if (connection) optimizer.connect(connection, () => isStillValid(consent));
   else void optimizer.disconnect();
 });
 // A window that closes must not leave a billed job running.

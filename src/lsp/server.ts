@@ -12,7 +12,7 @@ const FILE_CHANGES_DELAY_MS = 300;
 export class Server {
   readonly optimizer = new Optimizer();
   readonly documents = new Documents(this.optimizer);
-  /** Requests wait for it, so that none is answered from table metadata that is being replaced. */
+  /** Requests wait for this, so that no answer uses table metadata that is being replaced. */
   tablesLoaded = Promise.resolve();
   private settingsProblem?: string;
 
@@ -25,7 +25,7 @@ export class Server {
     this.optimizer.on('warning', warn).on('notice', (message) => editor.console.warn(message));
   }
 
-  /** It also reads the table metadata and the projects' files again. */
+  /** Also reloads the table metadata and the projects' files. */
   configure({ tablesFolder, problem, ...settings }: EditorSettings): void {
     if (problem && problem !== this.settingsProblem) this.warn(problem);
     this.settingsProblem = problem;

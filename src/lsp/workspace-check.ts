@@ -6,33 +6,33 @@ import { TextDocument } from 'vscode-languageserver-textdocument';
 import { InputError } from '../format/input-error';
 import { joinedUnchecked, type Unchecked } from '../format/unchecked';
 import { workspaceCheckProgressed, type WorkspaceTally } from '../protocol/requests';
-import type { OnProblem, Optimizer, Visit } from '../service/optimizer';
+import type { OnProblem, Optimizer, FileOutcome } from '../service/optimizer';
 import type { SqlFile } from '../service/sql-file';
 import { diagnosticsOf } from './diagnostics';
 import { pathOf, type Documents } from './documents';
 
-/** Changes come in bursts, and each may bear on every file. */
+/** Changes come in bursts, and each may affect every file. */
 const DELAY_MS = 500;
 
-/** What is followed, from the first check until it is cleared. */
-interface Followed {
+/** The files whose findings are kept current, from the first check until the user clears it. */
+interface WatchedFiles {
   folders: string[];
   listed: Set<string>;
-  /** Fewer than are listed, where the user stopped the check. */
+  /** Fewer than `listed` if the user stopped the check. */
   checked: Set<string>;
-  marked: Set<string>;
+  withFindings: Set<string>;
 }
 
 /**
- * Lints whole folders as `bqopt lint` does, and then keeps the findings true. Its files never join the open documents, so
- * none is dry-run. The findings of an open file are those of its document.
+ * Lints whole folders as `bqopt lint` does, and then keeps the findings current. The files are not opened as documents, so they
+ * are never dry-run. An open file keeps the findings of its document.
  */
 export class WorkspaceCheck {
-  private followed?: Followed;
-  /** Of the latest pass over all the files. An earlier one stops. */
+  private watched?: WatchedFiles;
+  /** The timer of the latest pass over all files. An earlier pass stops when this changes. */
   private passTimer?: NodeJS.Timeout;
   private listTimer?: NodeJS.Timeout;
-  /** So that an older reading of a file never lands after a newer one. */
+  /** Files are checked one at a time, so that older findings never replace newer ones. */
   private readonly inTurn = pLimit(1);
 
   constructor(
@@ -40,28 +40,28 @@ export class WorkspaceCheck {
     private readonly optimizer: Optimizer,
     private readonly documents: Documents,
   ) {
-    // Its unsaved edits are gone, so the disk's text counts again.
+    // A closed document loses its unsaved edits, so check the text on disk again.
     documents.onDidClose(({ document }) => this.filesChanged([pathOf(document) ?? []].flat()));
     optimizer.on('projectChanged', () => this.checkAllSoon());
   }
 
-  /** Throws an `InputError` if no file could be checked. Under a bad configuration, earlier findings stay. */
+  /** Throws an `InputError` if no file could be checked. Files under an invalid `bqopt.json` keep their earlier findings. */
   async check(folders: string[], signal: AbortSignal): Promise<WorkspaceTally> {
-    const followed = (this.followed ??= { folders, listed: new Set(), checked: new Set(), marked: new Set() });
-    followed.folders = folders;
+    const watched = (this.watched ??= { folders, listed: new Set(), checked: new Set(), withFindings: new Set() });
+    watched.folders = folders;
     this.optimizer.rereadProjects();
     this.stopPass();
     const { files, failures } = await this.optimizer.filesIn(folders);
-    this.keepOnly(followed, files);
+    this.keepOnly(watched, files);
     if (files.length === 0) throw new InputError(failures.join(' '));
     const tally = { files: 0, findings: 0, hints: 0, skipped: 0, failures, isComplete: true };
     const unchecked: Unchecked[] = [];
     const percentAt = (index: number): number => Math.floor((100 * index) / files.length);
 
     for (const [index, file] of files.entries()) {
-      tally.isComplete = !signal.aborted && followed === this.followed;
+      tally.isComplete = !signal.aborted && watched === this.watched;
       if (!tally.isComplete) break;
-      const outcome = await this.checkFile(followed, file, 'throw', (sql) => unchecked.push(sql.unchecked()));
+      const outcome = await this.checkFile(watched, file, 'throw', (sql) => unchecked.push(sql.unchecked()));
       if ('failure' in outcome) {
         if (!failures.includes(outcome.failure)) failures.push(outcome.failure);
       } else if ('result' in outcome) {
@@ -80,25 +80,25 @@ export class WorkspaceCheck {
   }
 
   clear(): void {
-    if (this.followed) this.keepOnly(this.followed, []);
-    this.followed = undefined;
+    if (this.watched) this.keepOnly(this.watched, []);
+    this.watched = undefined;
   }
 
-  /** These do not wait for the pass over all the files. */
+  /** Checks these files at once, without waiting for the pass over all files. */
   filesChanged(files: string[]): void {
-    const { followed } = this;
-    for (const file of new Set(files)) if (followed?.checked.has(file)) void this.checkAgain(followed, file);
+    const { watched } = this;
+    for (const file of new Set(files)) if (watched?.checked.has(file)) void this.checkAgain(watched, file);
   }
 
-  /** The editor tells of a folder that is made, moved or deleted, and not of the files in it. */
+  /** The editor reports a folder that is created, moved or deleted, but not the files in it. So list the files again. */
   pathsChanged(): void {
-    const { followed } = this;
-    const compare = async ({ folders, listed }: Followed): Promise<void> => {
+    const { watched } = this;
+    const compare = async ({ folders, listed }: WatchedFiles): Promise<void> => {
       const { files } = await this.optimizer.filesIn(folders);
       if (files.length !== listed.size || files.some((file) => !listed.has(file))) this.optimizer.rereadProjects();
     };
     clearTimeout(this.listTimer);
-    if (followed) this.listTimer = setTimeout(() => void compare(followed), DELAY_MS);
+    if (watched) this.listTimer = setTimeout(() => void compare(watched), DELAY_MS);
   }
 
   private stopPass(): void {
@@ -107,69 +107,69 @@ export class WorkspaceCheck {
   }
 
   private checkAllSoon(): void {
-    const { followed } = this;
+    const { watched } = this;
     this.stopPass();
-    if (!followed) return;
-    const timer = setTimeout(() => void this.checkAll(followed, () => timer === this.passTimer), DELAY_MS);
+    if (!watched) return;
+    const timer = setTimeout(() => void this.checkAll(watched, () => timer === this.passTimer), DELAY_MS);
     this.passTimer = timer;
   }
 
-  private async checkAll(followed: Followed, isLatest: () => boolean): Promise<void> {
-    const { files, failures } = await this.optimizer.filesIn(followed.folders);
+  private async checkAll(watched: WatchedFiles, isLatest: () => boolean): Promise<void> {
+    const { files, failures } = await this.optimizer.filesIn(watched.folders);
     if (!isLatest()) return;
-    const added = files.filter((file) => !followed.listed.has(file));
-    for (const file of added) followed.checked.add(file);
-    // A folder that could not be listed may still hold its files. One that is gone fails its check.
-    this.keepOnly(followed, failures.length > 0 ? [...followed.listed, ...added] : files);
-    for (const file of new Set([...added, ...followed.marked, ...followed.checked])) {
-      if (!isLatest() || followed !== this.followed) return;
-      await this.checkAgain(followed, file);
+    const added = files.filter((file) => !watched.listed.has(file));
+    for (const file of added) watched.checked.add(file);
+    // A folder that could not be listed may still contain its files. A deleted file fails its own check.
+    this.keepOnly(watched, failures.length > 0 ? [...watched.listed, ...added] : files);
+    for (const file of new Set([...added, ...watched.withFindings, ...watched.checked])) {
+      if (!isLatest() || watched !== this.watched) return;
+      await this.checkAgain(watched, file);
     }
   }
 
-  private keepOnly(followed: Followed, files: string[]): void {
-    followed.listed = new Set(files);
-    for (const file of [...followed.checked].filter((each) => !followed.listed.has(each))) {
-      followed.checked.delete(file);
-      this.publish(followed, file, []);
+  private keepOnly(watched: WatchedFiles, files: string[]): void {
+    watched.listed = new Set(files);
+    for (const file of [...watched.checked].filter((each) => !watched.listed.has(each))) {
+      watched.checked.delete(file);
+      this.publish(watched, file, []);
     }
   }
 
-  private async checkAgain(followed: Followed, file: string): Promise<void> {
-    await this.checkFile(followed, file, 'warn').catch((error: unknown) =>
+  private async checkAgain(watched: WatchedFiles, file: string): Promise<void> {
+    await this.checkFile(watched, file, 'warn').catch((error: unknown) =>
       this.editor.console.error(`Could not check ${file}: ${String(error)}`),
     );
   }
 
   private checkFile(
-    followed: Followed,
+    watched: WatchedFiles,
     file: string,
     onBadConfig: OnProblem,
     onRead?: (sql: SqlFile) => void,
-  ): Promise<Visit<Diagnostic[]>> {
+  ): Promise<FileOutcome<Diagnostic[]>> {
     const lint = (sql: SqlFile): Diagnostic[] => {
       onRead?.(sql);
       return diagnosticsOf(TextDocument.create(file, 'sql', 0, sql.text), sql.lint());
     };
     return this.inTurn(async () => {
-      // An edit that waits is served first.
+      // Let the server handle waiting edits first.
       await nextTurn();
       const outcome = await this.optimizer.visit(file, lint, { onBadConfig });
-      if (followed.listed.has(file) && !('failure' in outcome && outcome.isOfProject)) {
-        followed.checked.add(file);
-        this.publish(followed, file, 'result' in outcome ? outcome.result : []);
+      if (watched.listed.has(file) && !('failure' in outcome && outcome.isOfProject)) {
+        watched.checked.add(file);
+        this.publish(watched, file, 'result' in outcome ? outcome.result : []);
       }
       return outcome;
     });
   }
 
-  private publish(followed: Followed, file: string, diagnostics: Diagnostic[]): void {
-    if (followed !== this.followed) return;
-    const wasMarked = followed.marked.has(file);
-    if (diagnostics.length > 0) followed.marked.add(file);
-    else followed.marked.delete(file);
-    // By path, as the editor and Node spell a file's URI differently.
-    if ((wasMarked || diagnostics.length > 0) && !this.documents.all().some((document) => pathOf(document) === file))
+  private publish(watched: WatchedFiles, file: string, diagnostics: Diagnostic[]): void {
+    if (watched !== this.watched) return;
+    const hadFindings = watched.withFindings.has(file);
+    if (diagnostics.length > 0) watched.withFindings.add(file);
+    else watched.withFindings.delete(file);
+    // Compare paths, because the editor and Node.js spell a file's URI differently.
+    if ((hadFindings || diagnostics.length > 0) && !this.documents.all().some((document) => pathOf(document) === file))
       void this.editor.sendDiagnostics({ uri: pathToFileURL(file).href, diagnostics });
   }
 }

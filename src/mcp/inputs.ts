@@ -6,22 +6,24 @@ import type { SqlFile } from '../service/sql-file';
 
 export const PATH = z.string().min(1);
 export const TABLES = PATH.optional().describe(
-  "A file or folder of table metadata, such as the output of `bq show --format=json`. By default, what the server was started with. The repository's own metadata is always used.",
+  "A file or folder of table metadata, such as the output of `bq show --format=json`. By default, the server's --tables. The repository's own metadata is always used.",
 );
 
-/** One file, one text, or a text that stands for a file. */
+/** A file, a text, or a text that replaces a file's content. */
 export const ONE_FILE = {
   path: PATH.optional().describe('A SQL file, a dbt model or a Dataform SQLX file.'),
   sql: z
     .string()
     .optional()
-    .describe("The SQL text. With `path` too, it is read in place of that file, with that file's project and settings."),
+    .describe(
+      "The SQL text. If you also pass `path`, this text replaces the file's content, and the file's project and settings apply.",
+    ),
 };
 
 export const MANY_FILES = { ...ONE_FILE, paths: z.array(PATH).optional().describe('Several SQL files, or folders to search.') };
 
 export function limitOf(what: string, usual: number): z.ZodDefault<z.ZodInt> {
-  return z.int().min(1).default(usual).describe(`The most ${what} to return.`);
+  return z.int().min(1).default(usual).describe(`The maximum number of ${what} to return.`);
 }
 
 /** Standard input carries the protocol, so no path may lead to it: neither `-` nor a device such as `/dev/stdin`. */
@@ -31,7 +33,7 @@ export function localPath(path: string): string {
   return local;
 }
 
-/** The same for many. A bad one does not cost the others. */
+/** Like `localPath`, but a bad path goes to `onBadPath`, and the others are returned. */
 export function localPaths(paths: string[], onBadPath: (problem: string) => void): string[] {
   return paths.flatMap((path) => {
     try {
@@ -48,12 +50,12 @@ function isPipeOrDevice(path: string): boolean {
     const stats = statSync(path);
     return !stats.isFile() && !stats.isDirectory();
   } catch {
-    // Reading it will say why.
+    // Reading the file will report the error.
     return false;
   }
 }
 
-/** What results call a text that has no path. */
+/** The name that results use for a text without a path. */
 export const NO_PATH = '(sql)';
 
 /** Makes the optimizer read `sql` where it would read a file. Returns the path to ask it for. */

@@ -31,7 +31,7 @@ const MOST_SQL = 12_000;
 const HOW_TO_FETCH =
   'This server is offline, so it cannot fetch a job. Save it with `bq show --format=json -j JOB_ID > job.json`, or ask the user to start the server as `bqopt mcp --online`.';
 
-const JSON_TEXT = z.string().optional().describe('The same as text, in place of a file.');
+const JSON_TEXT = z.string().optional().describe('The content of a job file as text, instead of a path.');
 const PROJECT = z.string().optional();
 
 function dateOf(parse: (text: string) => number | undefined, description: string): z.ZodType<number | undefined> {
@@ -50,7 +50,7 @@ export function addJobTools(tools: Tools): void {
 
   tools.add('explain_job', {
     title: 'Explain why a BigQuery job was slow',
-    description: `Reads the query plan of a past job, and says why it was slow, expensive or failed: spills, skew, joins that multiply rows, waiting for slots. Give the output of \`bq show --format=json -j JOB_ID\`, or rows of INFORMATION_SCHEMA.JOBS.${ifOnline('It also fetches a job by its id or link, which is free.')} Each finding has a \`nextStep\` and a \`line\` in the job's SQL. Where it has \`rewrite\`, pass those arguments to the rewrite tool with that SQL. Jobs and stages come most expensive first. For many jobs, use workload.`,
+    description: `Reads the query plan of a past job, and says why it was slow, expensive or failed: spills, skew, joins that multiply rows, waiting for slots. Give the output of \`bq show --format=json -j JOB_ID\`, or rows of INFORMATION_SCHEMA.JOBS.${ifOnline('It also fetches a job by its id or link, which is free.')} Each finding has a \`nextStep\` and a \`line\` in the job's SQL. If a finding has \`rewrite\`, pass those arguments to the rewrite tool with that SQL. Jobs and stages come most expensive first. For many jobs, use workload.`,
     mayGoOnline: true,
     input: {
       jobs: z
@@ -60,7 +60,9 @@ export function addJobTools(tools: Tools): void {
           `Files or folders of saved jobs.${ifOnline('Or job ids such as project:US.job_id, or links from the console.')}`,
         ),
       json: JSON_TEXT,
-      project: PROJECT.describe(onlineOnly("The project of a job id that names none. By default, the server's.")),
+      project: PROJECT.describe(
+        onlineOnly("The project of a job id that does not name its project. By default, the server's --project."),
+      ),
       tables: TABLES,
       limit: limitOf('jobs', 3),
     },
@@ -70,7 +72,7 @@ export function addJobTools(tools: Tools): void {
         const reference = referenceOf(name, project);
         if (reference && online) references.push(reference);
         else if (!referenceOf(name, 'any')) files.push(name);
-        else problems.push(`No file is named ${name}. ${online ? 'If it is a job id, give its `project`.' : HOW_TO_FETCH}`);
+        else problems.push(`There is no file ${name}. ${online ? 'If it is a job id, give its `project`.' : HOW_TO_FETCH}`);
       }
       if (references[0]) connect(references[0].project);
       const saved = savedJobsOf(files, json, problems);
@@ -97,7 +99,9 @@ export function addJobTools(tools: Tools): void {
       to: dateOf(endOf, 'The last day, or a time.'),
       compareFrom: dateOf(startOf, 'The first day of an earlier period to compare with.'),
       compareTo: dateOf(endOf, 'The last day of that period. By default, the day before `from`.'),
-      project: PROJECT.describe(onlineOnly("The project whose jobs to list, in place of files. By default, the server's.")),
+      project: PROJECT.describe(
+        onlineOnly("The project whose jobs to list, instead of reading files. By default, the server's --project."),
+      ),
       days: z
         .int()
         .min(1)
@@ -149,7 +153,7 @@ async function listInto(
   return periodsListed(await optimizer.jobs.list(span, sink, { signal }), span, periods);
 }
 
-/** With the SQL that its lines refer to. Lists are ranked, since only their first items are returned. */
+/** Includes the SQL that the line numbers refer to. Lists are sorted by cost, because only their first items are returned. */
 function jobForAgent(report: JobReport): object {
   const { findings, stages, statements, ...figures } = jobAsJson(report);
   return {
@@ -158,7 +162,7 @@ function jobForAgent(report: JobReport): object {
     findings: report.findings.map((finding, index) => ({
       ...withoutKeys(findings[index] ?? {}, 'rewriteCommand'),
       rewrite: rewriteOf(finding),
-      // Its line then counts from the start of this statement of the script.
+      // The finding's line then counts from the start of this statement of the script.
       ...(finding.child !== undefined && { statement: report.children[finding.child]?.sql }),
     })),
     stages: rankedBy(stages, ({ slotMs }) => slotMs),
@@ -169,7 +173,7 @@ function jobForAgent(report: JobReport): object {
   };
 }
 
-/** Without the chart. The notes go with those of the call. */
+/** Leaves out the chart. The report's notes are returned with the notes of the call. */
 function workloadForAgent(report: WorkloadReport, limit: number): object {
   const groups = report.groups.map((group) => ({ ...group, sql: group.sql && firstCharacters(group.sql, SQL_IN_A_LIST) }));
   const notListed = report.otherGroups && { groups: report.otherGroups.groups };

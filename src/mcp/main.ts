@@ -10,7 +10,7 @@ import { Tools, type ServerFlags } from './tools';
 
 export type { ServerFlags };
 
-/** The transport closes at a larger message. Its own limit, 10 MB, is less than the JSON of some jobs. */
+/** The transport closes on a larger message. Its default limit, 10 MB, is less than the JSON of some jobs. */
 const MOST_MESSAGE_BYTES = 256 * 1024 ** 2;
 
 /** Serves the Model Context Protocol on standard input and output, until the client closes its end. */

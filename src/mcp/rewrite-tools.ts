@@ -21,7 +21,9 @@ const LINE = z.int().min(1).optional();
 const TYPES = z
   .record(z.string(), z.string())
   .optional()
-  .describe('The types of columns that have no table metadata, such as {"e.ts": "TIMESTAMP"}. Give them when a result asks.');
+  .describe(
+    'The types of columns that have no table metadata, such as {"e.ts": "TIMESTAMP"}. Pass them when a result asks for them.',
+  );
 const OUTPUT = z
   .enum(['sql', 'diff'])
   .optional()
@@ -67,11 +69,11 @@ export function addRewriteTools(tools: Tools): void {
   tools.add('list_rewrites', {
     title: 'List the rewrites that apply',
     description:
-      'Lists the rewrites and fixes that apply to a file or a text, in the order of the text and best first at each place, with what each assumes. Use it to choose among several, then call rewrite with its `line`, and its `name` as `use`. One with `needsType` needs `types`, and one with `futility` would gain nothing.',
+      'Lists the rewrites and fixes that apply to a file or a text, in the order of the text and best first at each place, with what each assumes. Use it to choose among several, then call rewrite with its `line`, and its `name` as `use`. A rewrite with `needsType` needs `types`, and a rewrite with `futility` would gain nothing.',
     input: {
       ...ONE_FILE,
       tables: TABLES,
-      line: LINE.describe('Lists only those at this line.'),
+      line: LINE.describe('Lists only the rewrites at this line.'),
       types: TYPES,
       limit: limitOf('rewrites', 30),
     },
@@ -110,8 +112,8 @@ export function addRewriteTools(tools: Tools): void {
       strategy: z
         .enum(['rows', 'key', 'range'])
         .optional()
-        .describe('How to cut the join. By default, the best that the types allow.'),
-      bucket: z.string().optional().describe('The alias of the input to cut by rows or by range. By default, the largest.'),
+        .describe('How to divide the join into chunks. By default, the best strategy that the column types allow.'),
+      bucket: z.string().optional().describe('The alias of the input to divide by rows or by range. By default, the largest.'),
       types: TYPES,
       output: OUTPUT,
     },
@@ -134,7 +136,7 @@ async function splitOf(file: SqlFile, input: Input, options: SplitOptions): Prom
       ? changeTo(split.text, file, input, command)
       : {
           script: whole(split.text, command),
-          note: 'A script cannot stand in this model. Save it as a new file, and leave the model as it is.',
+          note: 'This model cannot contain a script. Save the script as a new file, and leave the model as it is.',
         }),
   };
 }
@@ -152,7 +154,7 @@ function notesAsJson(file: SqlFile, notes: Note[]): object[] {
   return notes.map(([offset, message]) => ({ line: offset === undefined ? undefined : positionOf(offset).line, message }));
 }
 
-/** A text that is too long comes as a diff. */
+/** Returns the new text or a diff. A text that is too long is returned as a diff. */
 function changeTo(text: string, file: SqlFile, { path = NO_PATH, sql, output }: Input, command: string): object {
   const wantsText = output === undefined ? sql !== undefined : output === 'sql';
   if (wantsText && text.length <= MOST_CHARACTERS) return { sql: text };
@@ -160,7 +162,7 @@ function changeTo(text: string, file: SqlFile, { path = NO_PATH, sql, output }: 
   return { diff, ...(wantsText && { note: 'The whole text is too long to return, so this is a diff.' }) };
 }
 
-/** SQL is never cut short, since a part of it may still run and give another result. */
+/** Throws if the text is too long. SQL is never cut short, because part of a query may still run and return other rows. */
 function whole(text: string | undefined, command: string): string {
   if (text !== undefined && text.length <= MOST_CHARACTERS) return text;
   throw new InputError(

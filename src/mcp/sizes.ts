@@ -6,7 +6,7 @@ export const MOST_CHARACTERS = 40_000;
 const MOST_INNER_ITEMS = 10;
 const MOST_TEXT = 2000;
 
-interface Fitting {
+interface SizeOptions {
   mostText?: number;
   /** How many items are already missing from a list, by its name. */
   notListed?: Record<string, number>;
@@ -20,7 +20,7 @@ export function jsonOf(value: object): string {
  * Cuts the lists of a result to `limit` items, the lists inside those to a few, and long texts to their start. It cuts
  * further until the whole fits. `leftOut` counts the items cut from each list, so put what matters most first.
  */
-export function fitted(result: object, limit: number, { mostText = MOST_TEXT, notListed = {} }: Fitting = {}): object {
+export function fitted(result: object, limit: number, { mostText = MOST_TEXT, notListed = {} }: SizeOptions = {}): object {
   let [outer, inner] = [limit, Math.max(limit, MOST_INNER_ITEMS)];
   for (;;) {
     const leftOut = { ...notListed };
@@ -31,7 +31,7 @@ export function fitted(result: object, limit: number, { mostText = MOST_TEXT, no
         return Object.fromEntries(
           Object.entries(value).map(([key, each]) => [key, cut(each, place ? `${place}.${key}` : key, most)]),
         );
-      // A list of sentences, such as assumptions, is a detail wherever it stands.
+      // A list of sentences, such as assumptions, counts as an inner list at any depth.
       const kept = typeof value[0] === 'string' ? inner : most;
       if (value.length > kept) leftOut[place] = (leftOut[place] ?? 0) + value.length - kept;
       return value.slice(0, kept).map((each) => cut(each, place, inner));
@@ -43,7 +43,7 @@ export function fitted(result: object, limit: number, { mostText = MOST_TEXT, no
   }
 }
 
-/** For sentences beside a result, which must not crowd it out. */
+/** Limits the notes beside a result, so that they leave room for the result. */
 export function shortened(sentences: string[]): string[] {
   const more = sentences.length - MOST_INNER_ITEMS;
   const shown = sentences.slice(0, MOST_INNER_ITEMS).map((sentence) => firstCharacters(sentence, MOST_TEXT / 2));

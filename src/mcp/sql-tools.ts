@@ -18,13 +18,17 @@ export function addSqlTools(tools: Tools): void {
   tools.add('lint', {
     title: 'Check SQL for slow and expensive patterns',
     description:
-      'Finds what makes BigQuery SQL slow or expensive, such as a join with no equality or a filter that reads every partition. Use it after you write or change SQL, and before you run a query that may be large. Findings come worst first. Many have a fix: call rewrite with the same file or text and the `line` of the finding. `unchecked` says what could not be judged, so no findings does not always mean no problems.',
+      'Finds what makes BigQuery SQL slow or expensive, such as a join with no equality or a filter that reads every partition. Use it after you write or change SQL, and before you run a query that may be large. Findings come worst first. Many have a fix: call rewrite with the same file or text and the `line` of the finding. `unchecked` says what could not be checked, so an empty list of findings does not prove that the SQL has no problems.',
     input: {
       ...MANY_FILES,
       tables: TABLES,
       minSeverity: z.enum(SEVERITIES).default('hint').describe('Leaves out the findings below this severity.'),
       limit: limitOf('findings', 50),
-      skip: z.int().min(0).default(0).describe('How many findings to skip, to read on where `leftOut` says that there are more.'),
+      skip: z
+        .int()
+        .min(0)
+        .default(0)
+        .describe('How many findings to skip, for reading the next page when `leftOut` says that there are more.'),
     },
     async run({ minSeverity, limit, skip, ...input }, { optimizer, say }) {
       const [badPaths, lists, parts]: [string[], FileFinding[][], Unchecked[]] = [[], [], []];
@@ -53,11 +57,11 @@ export function addSqlTools(tools: Tools): void {
   tools.add('estimate', {
     title: 'Estimate the bytes and cost of SQL',
     description:
-      "Sends SQL to BigQuery as a dry run, which is free and runs nothing. Gives the bytes that each statement would read, their on-demand price, and BigQuery's error where it rejects a statement. Use it before you run a query, and to check SQL that you changed. Rejected files come first, then the largest.",
+      "Sends SQL to BigQuery as a dry run, which is free and runs nothing. Returns the bytes that each statement would read, their on-demand price, and BigQuery's error if it rejects a statement. Use it before you run a query, and to check SQL that you changed. Rejected files come first, then the largest.",
     mayGoOnline: true,
     input: {
       ...MANY_FILES,
-      project: z.string().optional().describe("The project for the dry runs. By default, the server's."),
+      project: z.string().optional().describe("The project for the dry runs. By default, the server's --project."),
       parameters: z
         .record(z.string(), z.string())
         .optional()

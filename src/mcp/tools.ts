@@ -61,7 +61,7 @@ export class Tools {
       idempotentHint: true,
       openWorldHint: mayGoOnline === true && this.flags.online === true,
     };
-    // A misspelled argument would otherwise be ignored in silence.
+    // Reject unknown arguments, so that a misspelled name is not silently ignored.
     const inputSchema: z.ZodType = z.strictObject(input);
     this.server.registerTool(name, { title, description, inputSchema, annotations }, (given, { mcpReq }) =>
       this.answer(given as Setup, mcpReq.signal, (call) => run(given as z.output<z.ZodObject<Shape>>, call)),

@@ -19,7 +19,7 @@ export interface RunName {
   key: string;
 }
 
-/** Sent for a visible document that has any, or had until now. */
+/** Sent for a visible document that has plans, or has just lost its last plan. */
 export interface DocumentPlans {
   uri: string;
   version: number;
@@ -43,5 +43,5 @@ export const jobsQueryRequest = new RequestType<{ project?: string; location?: s
   'bqopt/jobsQuery',
 );
 export const storedProjectsRequest = new RequestType<object, Answer<StoredProject[]>, void>('bqopt/storedProjects');
-/** Without a project, all of them. */
+/** Without a project, it clears all projects. */
 export const clearHistoryRequest = new RequestType<{ project?: string }, Answer<true>, void>('bqopt/clearHistory');

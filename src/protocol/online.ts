@@ -29,7 +29,7 @@ export interface DocumentEstimates {
   problem?: string;
 }
 
-/** Checks a connection. It is used only once `connectionChanged` gives it. */
+/** Checks a connection. The server starts to use it only after `connectionChanged`. */
 export const connectRequest = new RequestType<Connection, Answer<true>, void>('bqopt/connect');
 /** The connection that the user made in this workspace, or none. */
 export const connectionChanged = new NotificationType<{ connection?: Connection; consent?: Consent }>('bqopt/connection');
@@ -57,7 +57,7 @@ export const tuningOfferRequest = new RequestType<
   void
 >('bqopt/tuningOffer');
 export const tuneRequest = new RequestType<TuningOffer, Answer<Tuning>, void>('bqopt/tune');
-/** The edit is absent where the text no longer has the script that was tried. */
+/** There is no edit if the text no longer contains the script that was tuned. */
 export const tunedEditRequest = new RequestType<{ text: string; key: string; size: number }, { edit?: Edit }, void>(
   'bqopt/tunedEdit',
 );

@@ -10,22 +10,22 @@ import type { Tuning } from '../bigquery/tune/choice';
 import type { WorkloadReport } from '../workload/report';
 import type { Answer, ProposedRewrite } from './requests';
 
-/** What stands beside the diff of a rewrite or a fix. */
+/** The notes beside the diff of a rewrite or a fix. */
 export interface PreviewNotes extends Pick<ProposedRewrite, 'title' | 'assumes' | 'benefit' | 'newFile'> {
-  /** Of the original and of the rewrite. Absent without a connection. */
+  /** The dry runs of the original and of the rewrite. Undefined without a connection. */
   dryRuns?: 'running' | Answer<FormEstimate[]>;
   /** Why there can be neither dry runs nor a comparison. */
   whyNotCompared?: string;
   isComparing: boolean;
-  /** Of the last comparison. */
+  /** The result of the last comparison. */
   result?: RewriteComparison;
 }
 
-/** What stands beside the diff of a split. */
+/** The notes beside the diff of a split. */
 export interface SplitNotes {
   work: string[];
   price: string[];
-  /** Absent without a connection. */
+  /** Undefined without a connection. */
   dryRun?: 'running' | SplitCheck;
 }
 
@@ -50,23 +50,23 @@ export interface WorkloadView {
   report: WorkloadReport;
   /** Where the jobs came from, such as a project or the names of files. */
   source?: string;
-  /** The key of the group that it opens on. */
+  /** The key of the group to show first. */
   group?: string;
-  /** The extension's own note of which history this is. It comes back with each message, also after a reload. */
+  /** Identifies the history for the extension. The panel returns it with each message, also after a reload. */
   origin?: unknown;
 }
 
-/** What a workload report asks for. A `file` is as the report has it, and a `line` counts from 1. */
+/** What a workload report asks the extension to do. `file` is the path as the report has it, and `line` starts at 1. */
 export type WorkloadMessage =
   | { type: 'openFile'; file: string; line?: number }
-  /** In `file`, or without one in a new editor that holds `sql`. */
+  /** Rewrites in `file`, or without a file in a new editor that contains `sql`. */
   | { type: 'rewriteFinding'; file?: string; sql?: string; line?: number; rule: string; rewrite: string }
-  /** For a run whose plan the report does not hold. */
+  /** Opens a run whose plan is not in the report. */
   | { type: 'openRun'; key: string }
-  /** The extension asks which, and sends the new view. */
+  /** The extension asks the user for a period, and sends the new view. */
   | { type: 'changePeriod' };
 
-/** Where a tuned script was, and what tells it from any other. */
+/** The file of a tuned script, and the key that identifies the script in it. */
 export interface TriedScript {
   uri: string;
   key: string;
@@ -93,7 +93,7 @@ export type PanelView =
   | { kind: 'split-preview'; notes: SplitNotes }
   | { kind: 'rewrite-comparison'; result: RewriteComparison };
 
-/** The places of the selected stage, for the editor to mark. */
+/** The SQL of the selected stage, for the editor to highlight. */
 export interface Highlight {
   type: 'highlight';
   sql: string;
@@ -102,10 +102,10 @@ export interface Highlight {
   reveals: boolean;
 }
 
-/** Tells a panel of the stages that run the operation at the editor's cursor. The first is the one to select. */
+/** Tells a panel which stages run the operation at the editor's cursor. The panel selects the first. */
 export interface CursorStages {
   type: 'cursor';
-  /** As `runIdOf` gives it. */
+  /** The result of `runIdOf`. */
   run: string;
   stages: number[];
 }
@@ -113,7 +113,7 @@ export interface CursorStages {
 /** What the panel asks of the extension. The extension answers `ready` with a `PanelView`. */
 export type PanelMessage =
   | { type: 'ready' }
-  /** Of a view that 0.2.0 saved. The extension sends it back with its stages' places. */
+  /** For a view that 0.2.0 saved. The extension sends the view back with its stages linked to the SQL. */
   | { type: 'addPlaces'; view: PlansView }
   | Highlight
   | (WorkloadMessage & Pick<WorkloadView, 'origin'>)

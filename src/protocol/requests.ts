@@ -3,7 +3,7 @@ import type { Unchecked } from '../format/unchecked';
 import type { SqlPlace } from '../jobs/places/place';
 import type { SplitOptions } from '../rewrites/split/options';
 import type { Summary } from '../rewrites/split/summary';
-import type { Advised } from '../service/file-splits';
+import type { WithSplitAdvice } from '../service/file-splits';
 import type { MaterializedView } from '../rules/materialized-view/materialized-view';
 import type { SavedJobs } from '../service/plans';
 import type { Readiness } from '../service/readiness';
@@ -27,9 +27,9 @@ export const PULL_COMMAND = 'bqopt.pullTables';
 
 export interface RuleToTurnOff {
   rule: string;
-  /** Of the document that has the finding. */
+  /** The document that has the finding. */
   uri: string;
-  /** The `bqopt.json` that it follows, if any. */
+  /** The `bqopt.json` that applies to the document, if any. */
   configFile?: string;
 }
 
@@ -40,7 +40,7 @@ export interface DocumentPlace {
   range: Range;
 }
 
-/** A result, or why the user's input has none. */
+/** A result, or a message that says what is wrong with the user's input. */
 export type Answer<Result> = { result: Result; problem?: undefined } | { problem: string };
 
 export interface EditorSettings extends Settings {
@@ -50,7 +50,7 @@ export interface EditorSettings extends Settings {
   problem?: string;
 }
 
-export interface EditorSplitChoices extends SplitChoices, Advised {
+export interface EditorSplitChoices extends SplitChoices, WithSplitAdvice {
   /** Where the join begins in the document. */
   range: Range;
 }
@@ -59,7 +59,7 @@ export type WrittenSplit = { summary: Summary } & ({ edit: TextEdit } | { newFil
 
 /** What Apply All Safe Fixes does to a document. */
 export interface SafeFixes {
-  /** Absent if there is no safe fix. */
+  /** Undefined if there is no safe fix. */
   edit?: TextEdit;
   /** The title of each fix. */
   titles: string[];
@@ -71,23 +71,23 @@ export type NewFile = NonNullable<RewriteOffer['newFile']>;
 /** A rewrite or a fix for review, as the preview receives it. Only a join rewrite has a `benefit`. */
 export interface ProposedRewrite
   extends Pick<RewriteOffer, 'name' | 'title' | 'assumes' | 'benefit' | 'newFile'>, Pick<RewriteRequest, 'types'> {
-  /** Where its join or other site begins. With `name` and `types`, that is enough to make it again. */
+  /** Where the rewrite applies. The site, `name` and `types` are enough to produce the rewrite again. */
   site: DocumentPlace;
   /** What `text` replaces. It lies in the statement of `site`. */
   place: DocumentPlace;
   text: string;
 }
 
-/** Without a `name`, all that apply. */
+/** Without a `name`, it asks for all rewrites that apply. */
 export type RewritePlace = DocumentPlace & Pick<RewriteRequest, 'name' | 'types' | 'isSkewed'>;
 
-/** One with no `text` has a `question` to be answered first, or is the split. */
+/** A rewrite with no `text` is either the split, or has a `question` that the user must answer first. */
 export type EditorRewrite = ProposedRewrite | (Omit<ProposedRewrite, 'place' | 'text'> & Pick<RewriteOffer, 'question'>);
 
 /** What a check of the workspace found. */
 export interface WorkspaceTally {
   files: number;
-  /** Without the hints. */
+  /** Hints are not counted here. */
   findings: number;
   hints: number;
   /** Files of another dialect, and those that the configuration leaves out. */
@@ -119,7 +119,7 @@ export const materializedViewRequest = new RequestType<DocumentPlace & { name: s
 export const checkQueryRequest = new RequestType<{ first: string; second: string }, string, void>('bqopt/checkQuery');
 export const planRequest = new RequestType<{ sources: SavedJobs[] }, Answer<PanelView>, void>('bqopt/plan');
 export const compareRequest = new RequestType<{ sources: SavedJobs[] }, Answer<PanelView>, void>('bqopt/compare');
-/** Places of a job's SQL in an open document, or none. `visible` are the documents in sight, the active one first. */
+/** Finds parts of a job's SQL in an open document. `visible` lists the visible documents, the active one first. */
 export const locateRequest = new RequestType<{ sql: string; places: SqlPlace[]; visible: string[] }, DocumentPlace[], void>(
   'bqopt/locateStage',
 );

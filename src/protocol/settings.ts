@@ -37,7 +37,7 @@ export function commonSettings(valueOf: (name: string) => unknown, folders: Work
   }
 }
 
-/** An absolute path. There is none if the setting is empty, or if it depends on a workspace and none is open. */
+/** Returns an absolute path, or undefined if the setting is empty or needs a workspace and none is open. */
 function tablesPathOf(setting: unknown, folders: WorkspaceFolder[]): string | undefined {
   if (typeof setting !== 'string') throw new InputError('It must be the path of one file or folder.');
   const [first] = folders;

@@ -1,16 +1,16 @@
 import type { Catalog, ColumnMetadata, TableMetadata } from '../catalog/metadata';
 import { quoteName } from '../syntax/quoting';
 
-/** A query that gives no rows when two tables hold the same rows the same number of times. */
+/** Writes a query that returns no rows if two tables contain the same rows, each the same number of times. */
 export function checkQuery(first: string, second: string, catalog: Catalog): string {
   const [ofFirst, ofSecond] = [first, second].map((table) => catalog.table(table.split('.')));
-  const hint = `-- If a table requires a partition filter, add after its bqopt_row: WHERE ${everyPartition('c')}
--- Put its partitioning column, or _PARTITIONTIME, for c. With table metadata, that is written for you.
+  const hint = `-- If a table requires a partition filter, add this after its alias bqopt_row: WHERE ${everyPartition('c')}
+-- Replace c with the partitioning column or _PARTITIONTIME. With table metadata, the filter is added for you.
 `;
   const isKnown = (metadata?: TableMetadata): boolean => metadata !== undefined && !/VIEW|EXTERNAL/.test(metadata.type);
-  return `-- No rows: both tables hold the same rows, each the same number of times.
--- Otherwise: up to 100 rows that differ, and how often each table has them.
--- It reads both tables whole. Floating-point sums can differ in their last digits.
+  return `-- Returns no rows if both tables contain the same rows, each the same number of times.
+-- Otherwise it returns up to 100 rows that differ, and how often each table contains them.
+-- It scans both tables in full. Floating-point sums can differ in their last digits.
 ${isKnown(ofFirst) && isKnown(ofSecond) ? '' : hint}SELECT row_json, SUM(first_count) AS in_first, SUM(second_count) AS in_second
 FROM (
   SELECT TO_JSON_STRING(bqopt_row) AS row_json, 1 AS first_count, 0 AS second_count
@@ -25,31 +25,31 @@ LIMIT 100;
 `;
 }
 
-/** A table without metadata, as a new one often is, has the other's columns if it is the same. It may lack a pseudocolumn. */
+/** A new table often has no metadata, so it is assumed to have the other table's columns, but not its pseudocolumn. */
 function rowsOf(table: string, own: TableMetadata | undefined, other: TableMetadata | undefined): string {
   const { columns = [], partitioning } = own ?? other ?? {};
   const needsFilter = partitioning?.isFilterRequired && (own ?? partitioning.column !== '_PARTITIONTIME');
   const filter = needsFilter ? ` WHERE ${everyPartition(quoteName(partitioning.column))}` : '';
   const replaced = columns
-    .filter(holdsGeography)
+    .filter(containsGeography)
     .map((column) => `${comparable(quoteName(column.name), column, 1)} AS ${quoteName(column.name)}`);
   return replaced.length > 0
     ? `(SELECT * REPLACE (${replaced.join(', ')}) FROM \`${table}\`${filter}) AS bqopt_row`
     : `\`${table}\` AS bqopt_row${filter}`;
 }
 
-/** BigQuery asks only for a predicate on the partitioning column alone. This one drops no row, whatever the column's type. */
+/** A required partition filter only has to use the partitioning column alone. This filter keeps every row, for any type. */
 function everyPartition(column: string): string {
   return `${column} IS NULL OR ${column} IS NOT NULL`;
 }
 
-function holdsGeography({ type, fields }: ColumnMetadata): boolean {
-  return type === 'GEOGRAPHY' || fields.some(holdsGeography);
+function containsGeography({ type, fields }: ColumnMetadata): boolean {
+  return type === 'GEOGRAPHY' || fields.some(containsGeography);
 }
 
-/** The documentation gives no JSON form for a geography, so where metadata shows one it is compared as its bytes. */
+/** BigQuery documents no JSON form for GEOGRAPHY, so a geography that the metadata shows is compared as bytes. */
 function comparable(value: string, column: ColumnMetadata, depth: number): string {
-  if (!holdsGeography(column)) return value;
+  if (!containsGeography(column)) return value;
   if (column.repeated) {
     const [element, position] = [`bqopt_element_${depth}`, `bqopt_position_${depth}`];
     return `ARRAY(SELECT ${comparable(element, { ...column, repeated: false }, depth + 1)} FROM UNNEST(${value}) AS ${element} WITH OFFSET AS ${position} ORDER BY ${position})`;

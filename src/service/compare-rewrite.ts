@@ -25,21 +25,21 @@ export interface PendingRewrite extends JoinOptions {
   edit: Edit;
 }
 
-/** What a dry run says of one form. Without `bytes`, the label is a sentence that says why. */
+/** The dry run of the original or of the rewrite. Without `bytes`, the label explains why there is no estimate. */
 export interface FormEstimate {
   label: string;
   bytes?: number;
   isRejected: boolean;
 }
 
-/** Sets a file's rewrites against their originals on BigQuery. Nothing here spends money. */
+/** Prepares to compare a file's rewrites with their originals on BigQuery. Nothing here spends money. */
 export class FileComparisons {
   constructor(
     private readonly session: Session,
     private readonly source: Source,
   ) {}
 
-  /** Of the original and of the rewrite. */
+  /** Dry-runs the original and the rewrite. */
   async estimate(rewrite: PendingRewrite, signal: AbortSignal): Promise<FormEstimate[]> {
     const [{ dryRuns }, stop] = this.session.online(signal);
     const { parameters, prices } = this.session.settings;
@@ -55,14 +55,14 @@ export class FileComparisons {
   async offer(rewrite: PendingRewrite, signal: AbortSignal, checkBytes?: number): Promise<ComparisonOffer> {
     const [{ dryRuns, tables }, stop] = this.session.online(signal);
     const { text } = this.source;
-    // Metadata shows the tables that a transaction or a temporary table would treat otherwise.
+    // The metadata shows which tables would behave differently in a transaction or as a temporary table.
     if (await tables.load(this.formsOf(text, rewrite).original.definitions.script, stop)) this.session.useTables();
     return offerComparison(dryRuns, this.formsOf(text, rewrite), this.session.settings.parameters, stop, checkBytes);
   }
 
   private formsOf(text: string, rewrite: PendingRewrite): Forms {
-    const { context, catalog, whyNotSent } = this.source;
-    if (whyNotSent) throw new InputError(`This file is not sent to BigQuery, as ${whyNotSent}.`);
+    this.source.requireSendable();
+    const { context, catalog } = this.source;
     const whyNot = NOT_COMPARED[rewrite.name];
     if (whyNot) throw new InputError(whyNot);
     const own = readScript(text, catalog);
@@ -71,8 +71,10 @@ export class FileComparisons {
       return formsOf(own, readScript(edited(text, [rewrite.edit]), catalog), rewrite.offset);
     const compiled = readScript(compiledSqlOf(own, model), catalog);
     const { offset, edit } = repeatedIn(compiled, own, model, rewrite);
-    const branches = /\{%[-+]?\s*if\b|\bwhen\(/.test(text) ? ' Only the branches that it was compiled with are compared.' : '';
-    const note = `This is the model's compiled query, and the same rewrite of that, without its hooks.${branches}`;
+    const branches = /\{%[-+]?\s*if\b|\bwhen\(/.test(text)
+      ? ' Only the branches that the model was compiled with are compared.'
+      : '';
+    const note = `This compares the model's compiled query with the same rewrite of that query. The model's hooks are not run.${branches}`;
     return formsOf(compiled, readScript(edited(compiled.text, [edit]), catalog), offset, [note]);
   }
 }
@@ -91,12 +93,14 @@ function repeatedIn(compiled: Script, source: Script, { config }: Model, rewrite
   const model = modelKindOf(source, config);
   const joins = joinSites(source);
   const join = joins.find(({ start }) => start === offset);
-  // A site that is no join, such as a correlated subquery, is known by its turn.
+  // A site that is not a join, such as a correlated subquery, is matched by its position among the sites.
   const [own = [], others = []] = [source, compiled].map((script) => sitesAt(script, undefined, [name], model));
   const inTurn = own.length === others.length ? others[own.findIndex(({ start }) => start === offset)] : undefined;
   const twin = join ? counterpartOf(join, joins, joinSites(compiled)) : inTurn;
   if (!twin)
-    throw new InputError('The template makes several joins of this one, or none, so it has no one place in the compiled SQL.');
+    throw new InputError(
+      'The template turns this join into several joins, or none, so the join cannot be found in the compiled SQL.',
+    );
   const { offers, refusals } = offersAt(compiled, { start: twin.start, end: twin.start }, { names: [name], types, model });
   const edit = offers.find((offer) => offer.offset === twin.start)?.edit;
   if (!edit) throw new InputError(`The rewrite does not apply to the model's compiled SQL. ${refusals[0]?.message ?? ''}`.trim());

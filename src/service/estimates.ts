@@ -16,19 +16,19 @@ import { settled, type MaybeEstimated } from './model-estimate';
 import type { Settings } from './settings';
 
 export interface StatementEstimate extends Range {
-  /** Absent while its dry run is under way. */
+  /** Undefined while the dry run is in progress. */
   estimate?: Estimate;
   isRepeated: boolean;
   label: string;
   /** For a status bar. */
   shortLabel: string;
-  /** Whether it reads more than the user wants to be warned of. */
+  /** Whether the statement reads more than `warnAboveBytes`. */
   isAbove: boolean;
 }
 
 export interface FileEstimate {
   statements: StatementEstimate[];
-  /** Of the statements that have an estimate. */
+  /** The total of the statements that have an estimate. */
   total: Pick<Figure, 'bytes' | 'accuracy'> & { label: string };
 }
 
@@ -95,7 +95,7 @@ function isAbove(estimate: Estimate, bytes = Infinity): boolean {
   return estimate.kind === 'figure' && (estimate.bytes ?? 0) > bytes;
 }
 
-/** BigQuery's objections, and the statements that read more than `warnAboveBytes`. */
+/** Returns findings for BigQuery's errors, and for the statements that read more than `warnAboveBytes`. */
 export function estimateFindings(script: Script, estimates: Estimated[], { prices, warnAboveBytes }: Settings): Finding[] {
   const findings = estimates.flatMap(({ unit, estimate }): Finding[] => {
     if (estimate.kind === 'error')

@@ -1,3 +1,4 @@
+import { SPLIT_TITLE } from '../format/chunks';
 import { addTo } from '../format/collections';
 import { excerpt, listed } from '../format/figures';
 import { InputError } from '../format/input-error';
@@ -16,37 +17,36 @@ import type { Source } from './source';
 import { checkedTypes } from './stated-types';
 
 const NAMES = Object.keys(REWRITES) as RewriteName[];
-/** Each try reads its whole statement, and a cursor in a select list points at all of its joins. */
+/** Each attempt reads the whole statement, and a cursor in a select list points at all of its joins. */
 const MOST_PLACES_FROM_WANTED = 10;
-export const SPLIT_TITLE = 'Split join into a range-partitioned script';
 
 export interface RewriteRequest extends JoinOptions {
-  /** By default, the whole file. Where it points at nothing, the statement around it. */
+  /** By default, the whole file. If nothing in the range has a rewrite, the statement around it is used. */
   range?: Range;
-  /** By default, all. */
+  /** By default, all rewrites. */
   name?: string;
   /** Whether a plan shows skew at the range. An open file's last run counts too. */
   isSkewed?: boolean;
   /** Whether to plan a split of each join too, which takes longer than all the rest. */
   withSplit?: boolean;
-  /** For code actions: only what the range itself points at, and no word on why a file or a statement has no rewrites. */
+  /** For code actions: tries only what the range points at, and does not explain why a file or statement has no rewrites. */
   isAtCursor?: boolean;
-  /** Given the offers of each place in turn. After the first that will do, only the next few are tried. */
-  willDo?: (offers: RewriteOffer[]) => boolean;
+  /** Called with the offers of each place in turn. Once it returns true, only a few more places are tried. */
+  isGoodEnough?: (offers: RewriteOffer[]) => boolean;
 }
 
-/** What `SqlFile.rewrites` gives. Throws an `InputError` for a name, a column or a type that does not exist. */
+/** Implements `SqlFile.rewrites`. Throws an `InputError` for a name, a column or a type that does not exist. */
 export function rewritesIn(source: Source, splits: FileSplits, findings: Finding[], request: RewriteRequest): Rewrites {
-  const { range, name, isAtCursor, willDo = (): boolean => isAtCursor === true } = request;
+  const { range, name, isAtCursor, isGoodEnough = (): boolean => isAtCursor === true } = request;
   const names = NAMES.filter((each) => name === undefined || each === name);
-  if (names.length === 0) throw new InputError(`No rewrite is named ${excerpt(name ?? '')}. There are ${listed(NAMES)}.`);
+  if (names.length === 0) throw new InputError(`No rewrite is named ${excerpt(name ?? '')}. The rewrites are ${listed(NAMES)}.`);
   const obstacle = obstacleIn(source);
   if (obstacle) return { offers: [], refusals: isAtCursor ? [] : [obstacle] };
   source.requireValidText();
   const { script } = source;
   const types = checkedTypes(request.types, script.text);
 
-  // What begins in the range is what the user pointed at, and not the join or the subquery around it.
+  // The user means what begins inside the range, so that comes before the join or subquery around it.
   const isAside = (offset: number): number => Number(range !== undefined && !contains(range, { start: offset, end: offset }));
   const byPlace = (first: number, second: number): number => isAside(first) - isAside(second) || first - second;
   const at = (place: Range | undefined): Rewrites => {
@@ -60,7 +60,7 @@ export function rewritesIn(source: Source, splits: FileSplits, findings: Finding
       if (found.length >= most) break;
       if (!sites.some(([site]) => budget.allows(site.semantics.unit, offset))) continue;
       const outcomes = outcomesOf(new Map(sites), types);
-      if (willDo(outcomes.offers)) most = Math.min(most, found.length + MOST_PLACES_FROM_WANTED);
+      if (isGoodEnough(outcomes.offers)) most = Math.min(most, found.length + MOST_PLACES_FROM_WANTED);
       found.push(outcomes);
     }
     found.push({ offers: [], refusals: budget.refusals() });
@@ -88,11 +88,11 @@ function obstacleIn({ context, isOpen, otherDialect }: Source): RewriteRefusal |
   if (otherDialect) return { code: 'dialect', message: otherDialect };
   if (!context) return { code: 'project', message: "This file's project is still being read. Try again." };
   return isOpen && context.isGenerated
-    ? { code: 'template', message: 'dbt writes this file. Rewrite its model instead.' }
+    ? { code: 'template', message: 'dbt generates this file. Rewrite its model instead.' }
     : undefined;
 }
 
-/** A major rewrite is offered wherever it applies, and any other only for a finding. */
+/** A major rewrite is offered wherever it applies. Other rewrites are offered only for a finding. */
 function sitesWithFindings(
   { script, context, lastRuns }: Source,
   findings: Finding[],
@@ -130,7 +130,7 @@ function splitsAt(script: Script, splits: FileSplits, range: Range | undefined):
   return { offers, refusals: [...refusals, ...budget.refusals()] };
 }
 
-/** "Nothing to rewrite" would hide that the line is a mistake. */
+/** Reports a line with no statement, because "Nothing to rewrite" would hide that the line number is wrong. */
 function emptyLineAt({ units, tags }: Script, range: Range | undefined): RewriteRefusal[] {
   const holders = [...units.map(({ statement }) => statement), ...tags];
   return range && !holders.some((holder) => overlaps(holder, range))

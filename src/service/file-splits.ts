@@ -16,13 +16,13 @@ import type { Source } from './source';
 import { splitAt, splitChoicesAt, splitOfferAt, type SplitChoices, type SplitOffer } from './splits';
 import { checkedTypes } from './stated-types';
 
-/** From the last run, if the join spilled in it. */
-export interface Advised {
+/** Advice from the last run, if the join spilled in that run. */
+export interface WithSplitAdvice {
   advice?: { chunks: number; isSkewed: boolean };
 }
 
 export type SplitResult =
-  /** `text` is the whole file afterwards. Without an edit it is a new file, as the script cannot stand in this one. */
+  /** `text` is the whole file after the split. Without an `edit`, the script must go in a new file. */
   | { summary: Summary; text: string; edit?: Edit }
   | { refusal: { code: string; message: string; offset?: number } & Pick<RewriteOffer, 'question'> };
 
@@ -33,11 +33,11 @@ export class FileSplits {
     private readonly source: Source,
   ) {}
 
-  /** With `isAtCursor`, it is quick enough for every move of the cursor. `fixes` names the rules whose findings a split answers. */
+  /** With `isAtCursor`, it is fast enough for every cursor move. `fixes` names the rules whose findings a split can fix. */
   offerAt(
     range: Range,
     { isAtCursor = false } = {},
-  ): (SplitOffer & Advised & { fixes: string[]; isNewFile: boolean }) | undefined {
+  ): (SplitOffer & WithSplitAdvice & { fixes: string[]; isNewFile: boolean }) | undefined {
     const context = this.source.bigQueryContext;
     const offer = context && splitOfferAt(this.source.script, range, isAtCursor);
     if (!offer) return undefined;
@@ -51,7 +51,7 @@ export class FileSplits {
     };
   }
 
-  choicesAt(range: Range): SplitChoices & Advised {
+  choicesAt(range: Range): SplitChoices & WithSplitAdvice {
     const { script } = this.source;
     const target = this.targetIn(script, range);
     const choices = splitChoicesAt(target.script, target.range);
@@ -75,7 +75,7 @@ export class FileSplits {
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       const question = error instanceof TypeQuestion ? { question: { columns: error.columns, choices: error.choices } } : {};
-      // An offset in a model's compiled SQL is no place in its file.
+      // An offset in a model's compiled SQL means nothing in the model's file.
       return {
         refusal: {
           code: error.code,
@@ -87,7 +87,7 @@ export class FileSplits {
     }
   }
 
-  /** Dry-runs the parts of what `write` gives. */
+  /** Dry-runs the parts of the script that `write` returns. */
   async check(options: SplitOptions, range: Range, signal: AbortSignal): Promise<SplitCheck> {
     const [{ dryRuns }, stop] = this.session.online(signal);
     const { parameters, prices } = this.session.settings;

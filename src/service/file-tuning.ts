@@ -18,7 +18,7 @@ export class FileTuning {
     private readonly source: Source,
   ) {}
 
-  /** The chunk sizes that can be tuned, which needs a connection. */
+  /** Returns the declarations of chunk size that can be tuned. There are none without a connection. */
   tunable(): Range[] {
     const loops = this.session.link ? loopsInFile(this.source.script) : [];
     return loops.map(({ loop: { declaration } }) => ({ start: declaration.start, end: declaration.end }));
@@ -33,8 +33,8 @@ export class FileTuning {
   /** What trials at these sizes would run and bill, for `Optimizer.tune`, and the key for `Optimizer.tunedEdit`. */
   async offer(range: Range, sizes: number[], signal: AbortSignal): Promise<TuningOffer & { key: string }> {
     const [{ dryRuns }, stop] = this.session.online(signal);
-    const { whyNotSent, context } = this.source;
-    if (whyNotSent) throw new InputError(`This file is not sent to BigQuery, as ${whyNotSent}.`);
+    this.source.requireSendable();
+    const { context } = this.source;
     const file = this.source.ownScript();
     const own = loopAt(file, range);
     const key = loopKeysIn(file)[own.index] ?? '';
@@ -52,7 +52,7 @@ export class FileTuning {
       new InputError(`${reason}. Save the file and run ${COMPILE_COMMANDS.dataform}.`);
     if (path === undefined || compiledSql === undefined) throw refusal('A SQLX file is tuned from its compiled SQL');
     if (staleness) throw refusal(staleness);
-    // The compiled SQL is of the file on disk, and does not say what that held.
+    // The compiled SQL comes from the saved file, so check that the saved file has this script too.
     if (!loopKeysIn(readScript((await readSqlText(path)).text)).includes(key)) throw refusal(NEWER_SOURCE);
     const script = readScript(compiledSql, catalog);
     const loop = splitLoopsIn(script)[index];

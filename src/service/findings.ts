@@ -19,18 +19,18 @@ import { messageWithSaving, weightOf, type Weight } from './savings';
 
 export interface Finding extends Omit<Report, 'work'>, Weight {
   rule: string;
-  /** The reading of a template that it comes from, where that is not the first. */
+  /** The reading of the template that produced the finding, unless that is the first reading. */
   reading?: Script;
-  /** What its rule knew of the file, which its fix must know too. */
+  /** What the rule knew about the file. The fix needs the same context. */
   context?: FileContext;
 }
 
-/** What a statement's findings were, and what they rested on. */
-interface Check {
+/** A statement's findings, and what they depend on. */
+interface CachedFindings {
   key: string;
   start: number;
   creators: [TableName, CreateTable | undefined][];
-  /** The rules that must look again after any edit. */
+  /** The rules that must run again after any edit in the file. */
   crossStatementRules: Rule[];
   settled: Finding[];
 }
@@ -38,7 +38,7 @@ interface Check {
 /** In characters. A shorter statement is analysed again in about a millisecond. */
 const LONG_STATEMENT = 1000;
 
-const lastChecks = new WeakMap<Unit, Check>();
+const cachedFindings = new WeakMap<Unit, CachedFindings>();
 
 const activeRules = memoized((levels: RuleSettings['levels']) => {
   const active = (isDashboard: boolean): { rules: Rule[]; names: string } => {
@@ -51,7 +51,7 @@ const activeRules = memoized((levels: RuleSettings['levels']) => {
   return { inDashboards: active(true), elsewhere: active(false) };
 });
 
-/** In the order of the text. */
+/** Runs the rules on a script. Returns the findings in the order of the text. */
 export function findingsOf(
   script: Script,
   settings = DEFAULT_RULE_SETTINGS,
@@ -66,7 +66,7 @@ export function findingsOf(
       .flatMap((unit) => (unit.problem ? [] : checkedOnce(reading, unit, context, rules, key)))
       .concat(unknownRules(reading));
   const own = [...script.units.flatMap((unit) => unread(script, unit)), ...findingsIn(script)];
-  // Of the other branches, only what lies in them is new. A comment in them silences it, and may itself name no rule.
+  // In another reading of a template, only findings inside its new branches count. A comment there can silence them.
   const inOthers = script.otherReadings
     .filter(({ isConstant }) => !isConstant || mayHaveDirectives(script))
     .flatMap(({ script: reading, isNew }) =>
@@ -77,7 +77,7 @@ export function findingsOf(
     .sort((first, second) => first.start - second.start);
 }
 
-/** These rules are silent for want of a size, which jobs can give. */
+/** These rules stay silent when they do not know the size of the data. A job can supply that size. */
 export const NEED_A_SIZE = [
   'large-sort',
   'whole-table-window',
@@ -86,7 +86,7 @@ export const NEED_A_SIZE = [
   'expensive-join',
 ];
 
-/** What some rules would report too, if the project named them. */
+/** Returns the extra findings that these rules would report if `bqopt.json` turned them on. */
 export function guessesOf(script: Script, settings: RuleSettings, rules: string[], pricePerTiB: number): Finding[] {
   const levels = { ...Object.fromEntries(rules.map((rule) => [rule, 'info' as const])), ...settings.levels };
   return findingsOf(script, { ...settings, levels }, undefined, pricePerTiB).filter(
@@ -94,7 +94,7 @@ export function guessesOf(script: Script, settings: RuleSettings, rules: string[
   );
 }
 
-/** A template can be told for a model by its own text too. */
+/** Returns the kind of model, from the project or from the template's own text. Returns undefined if it is not a model. */
 export function modelKindOf(script: Script, known: ModelConfig | undefined): FileContext['model'] {
   if (!known && !isModel(script)) return undefined;
   const materialized = (script.isTemplate ? configInSource(script.text, script).materialized : undefined) ?? known?.materialized;
@@ -102,24 +102,24 @@ export function modelKindOf(script: Script, known: ModelConfig | undefined): Fil
   return materialized === 'incremental' || /\bis_incremental\(/.test(script.text) ? 'incremental' : 'whole';
 }
 
-/** A statement that an edit left alone keeps its findings, moved along with it. */
+/** A statement that an edit did not change keeps its findings, at their new offsets. */
 function checkedOnce(script: Script, unit: Unit, context: FileContext, rules: Rule[], key: string): Finding[] {
   const check = (some: Rule[]): Finding[] => {
     const proven = some.length > 0 && analysisFor(script, unit, context);
     return proven ? checked(placedOf(proven)?.semantics ?? proven, some) : [];
   };
-  const last = lastChecks.get(unit);
+  const last = cachedFindings.get(unit);
   const { start } = unit.statement;
   if (last?.key !== key || last.creators.some(([name, creator]) => script.creatorOf(name) !== creator)) {
     const crossStatementRules = rules.filter((rule) => rule.looksAround?.(unit));
     const findings = check(rules);
-    // A finding's severity also rests on what those tables were made from.
+    // A finding's severity also depends on the statements that built its tables.
     const creators = creatorsOf(script, unit, findings.length > 0 ? MOST_STEPS + 1 : 1);
-    // A message that quotes the text would hold on to the whole of this version of the script.
+    // Copy the message, because a slice of the text would keep this whole version of the script in memory.
     const settled = findings
       .filter(({ rule }) => !crossStatementRules.some(({ name }) => name === rule))
       .map((finding) => ({ ...finding, message: structuredClone(finding.message) }));
-    if (unit.statement.kind !== 'compound') lastChecks.set(unit, { key, start, creators, crossStatementRules, settled });
+    if (unit.statement.kind !== 'compound') cachedFindings.set(unit, { key, start, creators, crossStatementRules, settled });
     return findings;
   }
   const shift = start - last.start;
@@ -127,7 +127,7 @@ function checkedOnce(script: Script, unit: Unit, context: FileContext, rules: Ru
   return [...moved, ...check(last.crossStatementRules)];
 }
 
-/** Fixes share the rules' analysis of a long statement. Keeping those of thousands of short ones would only fill the memory. */
+/** Rules and fixes share the analysis of a long statement. Short statements are not cached, to save memory. */
 export function analysisFor(script: Script, unit: Unit, context: FileContext): Semantics {
   const isShared = unit.statement.end - unit.statement.start > LONG_STATEMENT && !context.fanOuts?.size;
   return isShared ? semanticsOf(script, unit, context.model) : new Semantics(script, unit, context);
@@ -136,7 +136,7 @@ export function analysisFor(script: Script, unit: Unit, context: FileContext): S
 export function checked(semantics: Semantics, rules: Rule[]): Finding[] {
   const findings: Finding[] = [];
   for (const rule of rules)
-    // A finding is plain data, which does not hold on to the statement's inputs.
+    // A finding is plain data, so `work`, which refers to the statement's inputs, is left out.
     for (const { work, ...report } of rule.check(semantics))
       findings.push({
         ...report,
@@ -151,7 +151,7 @@ export function checked(semantics: Semantics, rules: Rule[]): Finding[] {
   );
 }
 
-/** With the project's severities, and without what it or a comment silences. */
+/** Applies the project's severities, and drops the findings that the project or a comment turns off. */
 export function asConfigured(script: Script, findings: Finding[], { levels }: RuleSettings): Finding[] {
   const isSilenced = silencer(script);
   return findings
@@ -163,9 +163,16 @@ export function asConfigured(script: Script, findings: Finding[], { levels }: Ru
     .sort((first, second) => first.start - second.start || first.rule.localeCompare(second.rule));
 }
 
-/** Only a hint: BigQuery's grammar grows, and its own dry run is the judge of syntax. */
+/** This is only a hint, because BigQuery keeps adding syntax and only its dry run can say that SQL is invalid. */
 function unread({ text }: Script, { statement, problem }: Unit): Finding[] {
   if (!problem) return [];
-  const cause = hasTemplate(textOf(text, statement)) ? 'its template hides part of its SQL' : 'it does not read as GoogleSQL';
-  return [{ ...problem, rule: 'unread-statement', severity: 'hint', message: `Not checked, as ${cause}. ${problem.message}.` }];
+  const cause = hasTemplate(textOf(text, statement)) ? 'a template hides part of its SQL' : 'it cannot be read as GoogleSQL';
+  return [
+    {
+      ...problem,
+      rule: 'unread-statement',
+      severity: 'hint',
+      message: `This statement was not checked, because ${cause}. ${problem.message}.`,
+    },
+  ];
 }

@@ -19,7 +19,7 @@ export function rewritesFor({ rule, fixedBy }: Finding): RewriteName[] {
   return rule === SPILL_RULE ? JOIN_REWRITE_NAMES : (RULES.find(({ name }) => name === rule)?.rewrites ?? []);
 }
 
-/** The statement that a finding is in, as its rule read it. */
+/** Returns the analysis of the statement that contains a finding, as the rule saw it. */
 export function analysisAt(script: Script, finding: Finding, model = finding.context?.model): Semantics | undefined {
   const reading = finding.reading ?? script;
   // A finding in a model's config or in one of its templates is about its query.
@@ -29,14 +29,14 @@ export function analysisAt(script: Script, finding: Finding, model = finding.con
   return unit && !unit.problem ? semanticsOf(reading, unit, model) : undefined;
 }
 
-/** A finding's best rewrite, unless that must ask for a type. */
+/** Returns a finding's best rewrite, or undefined if there is none or it needs a column's type. */
 export function fixOf(script: Script, finding: Finding, names = rewritesFor(finding)): Proposal | undefined {
   const semantics = names.length > 0 ? analysisAt(script, finding) : undefined;
   const fix = semantics && bestAt(semantics, finding.start, names);
   return fix?.questions.length ? undefined : fix;
 }
 
-/** The text with every safe fix applied. A major rewrite changes too much to be applied unseen. */
+/** Applies every safe fix to the text. Major rewrites are left out, because they change too much to apply without review. */
 export function withSafeFixes(original: Script, settings?: RuleSettings): { text: string; count: number; titles: string[] } {
   let { text } = original;
   const titles: string[] = [];

@@ -11,7 +11,7 @@ import type { Script } from '../semantics/script';
 
 const COLUMNS_SHOWN = 40;
 
-/** What is known of the table or the column at a place, as Markdown. */
+/** Describes the table or the column at an offset, as Markdown. */
 export function hoverAt(script: Script, offset: number): (Range & { markdown: string }) | undefined {
   const place = { start: offset, end: offset };
   const unit = script.units.findLast(({ statement }) => contains(statement, place));
@@ -34,7 +34,7 @@ export function hoverAt(script: Script, offset: number): (Range & { markdown: st
   return { ...use.path, markdown: lines.join('\n\n') };
 }
 
-/** The inputs whose columns decide what a name is. An array's elements are described by the table that holds it. */
+/** Returns the inputs whose columns decide what a name refers to. For an array element, that includes the array's table. */
 function inputsSeenBy(semantics: Semantics, { owner }: NameUse): Input[] {
   const seen = new Set(owner.inputs);
   for (const input of seen)
@@ -58,14 +58,14 @@ function describeTable(table: TableMetadata): string {
     clustering && `Clustered by ${clustering.join(', ')}.`,
   ];
   const lines = columns.slice(0, COLUMNS_SHOWN).map((column) => {
-    // A hover's table has no room between its cells.
+    // VS Code draws no space between a hover's table cells, so these share one cell.
     const about = [typeOf(column), roleOf(column, table)].filter(Boolean).join(' · ');
     return `| ${markdownText(column.name)} | ${markdownText(about)} |`;
   });
   return [
     `**${markdownText(path.join('.'))}** ${markdownText(size.filter(Boolean).join(' · '))}`,
     markdownText(layout.filter(Boolean).join(' ')),
-    // Below the columns, it would be scrolled out of sight.
+    // This comes before the columns, so that it is visible without scrolling.
     files.length > 0 ? sourceLine(files) : '',
     lines.length > 0 ? ['| Column | Type |', '| :-- | :-- |', ...lines].join('\n') : '',
     columns.length > COLUMNS_SHOWN ? `And ${counted(columns.length - COLUMNS_SHOWN, 'more column')}.` : '',

@@ -12,40 +12,40 @@ import type { Script, Unit } from '../semantics/script';
 import type { Range } from '../syntax/range';
 import type { LastRun } from './last-run';
 
-/** More would not fit beside a line. Its hover has the rest. */
+/** More labels would not fit beside a line. The hover shows the rest. */
 const [MOST_LABELS, MOST_IN_HOVER] = [2, 6];
 
-/** The plan of a statement's last run, on the statement. Lines count from 1. */
+/** The plan of a statement's last run, placed on the statement's lines. Lines start at 1. */
 export interface InlinePlan<Place = Range> {
-  /** As `runIdOf` gives it. */
+  /** The result of `runIdOf`. */
   run: string;
-  /** These name the run in the history. */
+  /** `project` and `key` identify the run in the history. */
   project: string;
   key: string;
   /** The most expensive first. */
   operations: { range: Place; lines: number[]; stages: number[] }[];
-  /** What stands at the end of the line on which `range` starts. `hover` is Markdown. */
+  /** The text shown at the end of the line on which `range` starts. `hover` is Markdown. */
   labels: { range: Place; text: string; hover: string; tint?: Tint }[];
   tints: { line: number; tint: Tint }[];
 }
 
-/** Where a run's places are, counted from the statement's start, and its date in words. */
-interface Carried {
+/** The ranges of a run's operations, relative to the statement's start, and the run's date as text. */
+interface RunRanges {
   ranges: Map<SqlPlace, Range>;
   when: string;
 }
 
 /** An edit elsewhere only moves a statement, so its job's SQL is not read again. */
-const known = new WeakMap<Unit, Map<JobReport, Carried>>();
+const known = new WeakMap<Unit, Map<JobReport, RunRanges>>();
 
 export function inlinePlansOf(script: Script, lastRuns: LastRun[]): InlinePlan[] {
   const positions = lazily(() => positionCounter(script.text));
   return lastRuns.flatMap(({ unit, report, project, key, basis }) => {
     // The statements in a block have runs of their own.
     if (!report || key === undefined || unit.statement.kind === 'compound') return [];
-    const ofUnit = known.get(unit) ?? new Map<JobReport, Carried>();
+    const ofUnit = known.get(unit) ?? new Map<JobReport, RunRanges>();
     known.set(unit, ofUnit);
-    const carried = once(ofUnit, report, () => carriedTo(script, unit, report));
+    const carried = once(ofUnit, report, () => runRangesIn(script, unit, report));
     if (carried.ranges.size === 0) return [];
     const heats = heatOf(report.stages, (place) => {
       const range = carried.ranges.get(place);
@@ -70,7 +70,7 @@ export function inlinePlansOf(script: Script, lastRuns: LastRun[]): InlinePlan[]
   });
 }
 
-function carriedTo(script: Script, unit: Unit, { sql = '', stages, startMs }: JobReport): Carried {
+function runRangesIn(script: Script, unit: Unit, { sql = '', stages, startMs }: JobReport): RunRanges {
   const { start } = unit.statement;
   const carry = lazily(() => carrierOf(sql, script, unit));
   const ranges = new Map<SqlPlace, Range>();

@@ -17,28 +17,28 @@ import type { SavedJobs } from './plans';
 
 const EXTENSIONS = ['.json', '.jsonl', '.ndjson', '.csv', '.tsv', '.gz'];
 const MOST_WHOLE_BYTES = 256 * 1024 ** 2;
-/** Their reports would not fit in memory. */
+/** The reports of more jobs would not fit in memory. */
 const MOST_WHOLE_JOBS = 200_000;
 const MOST_PROBLEMS = 20;
 /** Enough to hold a header, and the rows that show how dates are written. */
 const HEAD_LENGTH = 100_000;
 
 export interface ReadOptions {
-  /** Told of the rows and files that were skipped, once all is read. */
+  /** Called for the rows and files that were skipped, after everything is read. */
   onProblem?: (message: string) => void;
-  /** Called if a path or a job that was asked for by name cannot be had at all. `onProblem` says why. */
+  /** Called if a path or a job that the user named cannot be read at all. `onProblem` says why. */
   onMissing?: () => void;
   /** The total is unknown for standard input. */
   onProgress?: (bytesRead: number, bytesTotal: number | undefined) => void;
   signal?: AbortSignal;
 }
 
-/** Gives every job in some files, folders or texts to `sink`. Throws an `InputError` if there is none, or the signal's reason. */
+/** Passes every job in the inputs to `sink`. Throws an `InputError` if there is no job, and the signal's reason if cancelled. */
 export function streamJobs(inputs: SavedJobs[], sink: JobSink, options: ReadOptions = {}): Promise<void> {
   return readAll(inputs, (found) => sendTo(sink, found), options);
 }
 
-/** The top-level jobs with their plans, each script with the children found among them. */
+/** Returns the top-level jobs with their plans. A script gets the child jobs that the inputs contain. */
 export async function wholeJobsIn(
   inputs: SavedJobs[],
   { onProblem, onMissing }: Pick<ReadOptions, 'onProblem' | 'onMissing'> = {},
@@ -47,12 +47,12 @@ export async function wholeJobsIn(
   const stop = new AbortController();
   const onProgress = (bytesRead: number, bytesTotal = bytesRead): void => {
     if (bytesTotal > MOST_WHOLE_BYTES)
-      stop.abort(new InputError('These jobs are larger than 256 MiB, the most that is read as plans. Use `bqopt workload`.'));
+      stop.abort(new InputError('These jobs are larger than 256 MiB, which is too much to show as plans. Use `bqopt workload`.'));
   };
   const take = (found: FoundJob): void => {
     if (jobs.length < MOST_WHOLE_JOBS) jobs.push(wholeJobOf(found));
     else if (!stop.signal.aborted)
-      stop.abort(new InputError('There are more than 200,000 jobs, the most that are read as plans. Use `bqopt workload`.'));
+      stop.abort(new InputError('There are more than 200,000 jobs, which is too many to show as plans. Use `bqopt workload`.'));
   };
   await readAll(inputs, take, { onProblem, onMissing, onProgress, signal: stop.signal });
   return intoFamilies(jobs);
@@ -82,7 +82,7 @@ async function readAll(
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       problems.push(
-        ...(file.hasJobs ? [...file.problems(), `${error.message} The jobs before that were read.`] : [error.message]),
+        ...(file.hasJobs ? [...file.problems(), `${error.message} The jobs before that point were read.`] : [error.message]),
       );
     }
     signal?.throwIfAborted();
@@ -95,7 +95,7 @@ async function readAll(
   for (const problem of told) onProblem?.(problem);
 }
 
-/** Each folder becomes the files in it. */
+/** Replaces each folder with the files in it. */
 async function filesOf(inputs: SavedJobs[], onBadPath: (problem: string) => void): Promise<SavedJobs[]> {
   const lists: SavedJobs[][] = [];
   for (const input of inputs) {
@@ -110,7 +110,7 @@ async function filesOf(inputs: SavedJobs[], onBadPath: (problem: string) => void
   return lists.flat();
 }
 
-/** The content tells JSON from CSV, since standard input has no name. */
+/** JSON and CSV are told apart by their content, because standard input has no file name. */
 async function readInto(file: JobFile, name: string, pieces: AsyncIterator<string> | Iterator<string>): Promise<void> {
   let head = '';
   let next = await pieces.next();

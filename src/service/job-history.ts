@@ -22,7 +22,7 @@ import type { ProjectJobs } from './project-jobs';
 import type { Link, Session } from './session';
 import type { Workloads } from './workloads';
 
-/** To sort by spill, the plans are fetched of this many jobs that have at least this much slot time. */
+/** To sort by spill, plans are fetched for at most this many jobs, each with at least this much slot time. */
 const WORTH_FETCHING = { jobs: 100, slotMs: 60_000 };
 const MOST_FILE_NAMES = 3;
 
@@ -67,7 +67,7 @@ export class JobHistory {
     await (isExample ? library.tour.add(historyOf(jobs), 'loaded') : library.keep(historyOf(jobs)));
   }
 
-  /** Adds to the connected project's history what `fetch` gives, unless that fails or is cancelled. */
+  /** Adds the jobs that `fetch` returns to the connected project's history, unless it fails or is cancelled. */
   async load(fetch: (sink: JobSink) => Promise<Listing>): Promise<Listing> {
     const [{ api }] = this.session.online();
     const jobs = new History();
@@ -79,7 +79,10 @@ export class JobHistory {
     return listing;
   }
 
-  /** A report of files, or of a period just loaded, covers only those jobs. With `imports`, their jobs also join the history. Its paths start at `root`. */
+  /**
+   * A report of files, or of a period that was just loaded, covers only those jobs. With `imports`, the jobs of the files are
+   * also stored. The report's paths are relative to `root`.
+   */
   async report(
     { origin, period, notes = [], imports = false }: ReportQuery,
     progress: Progress,
@@ -135,7 +138,7 @@ export class JobHistory {
     return reportOf(job, session.settings.prices, await this.sqlChecker(saved), (problem) => session.sayOnce('warning', problem));
   }
 
-  /** With several projects, each is a row. A problem with BigQuery is a note, as the stored jobs can be shown without it. */
+  /** With several projects, each project is a row. A BigQuery error becomes a note, because stored jobs can still be shown. */
   async rows(query: JobRowsQuery, signal: AbortSignal): Promise<JobPage> {
     const { library, session } = this;
     const { parent, filter } = query;
@@ -163,7 +166,10 @@ export class JobHistory {
     return this.session.pastRuns.library;
   }
 
-  /** The stored history may also have other users' jobs, and daily sums that hide single jobs and reach beyond the period. */
+  /**
+   * Returns the jobs that were just loaded, if the report is for their period. The stored history would not do: it may also
+   * contain other users' jobs, and daily totals that hide single jobs and reach beyond the period.
+   */
   private takeLoad(origin: JobOrigin, period: ReportQuery['period']): { history: History; problems: string[] } | undefined {
     const { lastLoad: load } = this;
     if (!load || !('project' in origin) || origin.project !== load.project || !period || 'days' in period) return undefined;
@@ -173,7 +179,7 @@ export class JobHistory {
     return { history: load.history, problems: [] };
   }
 
-  /** Gives the notes on what is missing. */
+  /** Fetches the jobs that the list needs. Returns notes on what is missing. */
   private async fetchFor({ load, order }: JobRowsQuery, link: Link, signal: AbortSignal): Promise<string[]> {
     const { pastRuns } = this.session;
     try {
@@ -199,7 +205,7 @@ export class JobHistory {
       return { history, problems: [] };
     }
     const [files, last] = [origin.files.join('\n'), this.lastRead];
-    // A project may have taken that history over, and added to it.
+    // Compare versions, because a project may have taken over that history and added jobs to it.
     if (!isAnew && last?.files === files && last.history.version === last.version) return last;
     this.lastRead = undefined;
     const problems: string[] = [];
@@ -216,7 +222,7 @@ export class JobHistory {
   }
 }
 
-/** Whole days, since a bill and a summary go by the day. The last is that of the newest job. */
+/** Counts whole days, as bills and summaries do. The last day is that of the newest job. */
 function lastDaysOf(history: History, days: number): Partial<Period> {
   const { span } = spanOf(history);
   return { startMs: span && (Math.ceil(span.endMs / DAY_MS) - days) * DAY_MS };

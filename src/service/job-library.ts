@@ -9,22 +9,22 @@ import { loadCatalog } from '../project/tables';
 import { History } from '../workload/history';
 import { streamJobs } from './job-files';
 import type { JobStorage, StoredProject } from './job-queries';
-import { copyRows, ProjectJobs, type Keeper, type Piece } from './project-jobs';
+import { copyRows, ProjectJobs, type JobStore, type StoredPiece } from './project-jobs';
 import type { Session } from './session';
 
-/** A real project's name is in lower case here. */
+/** These cannot clash with real projects, whose names are in lower case here. */
 const [MONTH, TOUR] = ['Example month', 'Example job'];
 
 /** The histories that this workspace uses: one for each project, and the tour's, which are never stored. */
 export class JobLibrary {
   private storage?: JobStorage;
   private readonly projects = new Map<string, ProjectJobs>();
-  private readonly inMemory: Keeper = {
+  private readonly inMemory: JobStore = {
     files: () => Promise.resolve(undefined),
     onChange: () => this.announce(),
     onProblem: (message) => this.session.sayOnce('warning', message),
   };
-  private readonly keeper = { ...this.inMemory };
+  private readonly store = { ...this.inMemory };
   readonly month = new ProjectJobs(MONTH, this.inMemory);
   readonly tour = new ProjectJobs(TOUR, this.inMemory);
   /** Only for the tour's files. */
@@ -35,10 +35,10 @@ export class JobLibrary {
 
   constructor(private readonly session: Session) {}
 
-  /** It reads nothing yet. */
+  /** The stored jobs are read later, on first use. */
   useStorage(storage: JobStorage): void {
     this.storage = storage;
-    this.keeper.files = lazily(async (): Promise<HistoryFiles<Piece>> => {
+    this.store.files = lazily(async (): Promise<HistoryFiles<StoredPiece>> => {
       const files = await import('../project/history-files');
       return new files.HistoryFiles(storage.folder, this.session.settings.root);
     });
@@ -46,12 +46,12 @@ export class JobLibrary {
     this.session.events.emit('changed');
   }
 
-  /** Those that have jobs, or may have. */
+  /** The projects that have jobs, or have not been read yet. */
   get inUse(): ProjectJobs[] {
     return [...this.projects.values()].filter(({ isLoaded, history }) => !isLoaded || history.size > 0);
   }
 
-  /** The example month stands in where there are no jobs and no connection. */
+  /** The projects in the job list. The example month is listed if there are no jobs and no connection. */
   get listed(): ProjectJobs[] {
     const { inUse } = this;
     return inUse.length === 0 && this.isMonthListed && !this.session.link ? [this.month] : inUse;
@@ -66,20 +66,20 @@ export class JobLibrary {
   }
 
   of(project: string): ProjectJobs {
-    // It becomes a folder's name, with three characters for a byte.
+    // The name becomes a folder name, in which one byte may take three characters. So limit its length.
     const name = Buffer.from(project.toLowerCase()).toString('utf8', 0, 64);
     const example = [this.month, this.tour].find((jobs) => jobs.project === project);
-    return example ?? once(this.projects, name, () => new ProjectJobs(name, this.keeper));
+    return example ?? once(this.projects, name, () => new ProjectJobs(name, this.store));
   }
 
-  /** With all that is stored of it. */
+  /** Returns a project after its stored jobs have been read. */
   async loaded(project: string): Promise<ProjectJobs> {
     const jobs = this.of(project);
     await (jobs === this.month ? this.readMonth() : jobs.refresh());
     return jobs;
   }
 
-  /** The tour's folder, if a file is in it. */
+  /** Returns the tour's folder if the file is in it. */
   examplesAround(file: string | undefined): string | undefined {
     const { examples } = this.storage ?? {};
     return examples && file && isUnder(examples, file) ? examples : undefined;
@@ -93,13 +93,13 @@ export class JobLibrary {
     const read = async (): Promise<void> => {
       const jobs = new History();
       await streamJobs([{ name: MONTH, path: this.monthFile }], jobs.add);
-      this.exampleTables = await loadCatalog(path.join(this.storage?.examples ?? '', 'tables'), this.keeper.onProblem);
+      this.exampleTables = await loadCatalog(path.join(this.storage?.examples ?? '', 'tables'), this.store.onProblem);
       await this.month.add(jobs, 'loaded');
     };
     return (this.monthRead ??= read());
   }
 
-  /** Each job goes to its own project. Where only one is named, the jobs that name none are taken for its. */
+  /** Stores each job under its own project. If the jobs name only one project, jobs without a project go there too. */
   async keep(jobs: History): Promise<void> {
     const named = [...new Set(jobs.rows.traits.flatMap(({ project }) => project?.toLowerCase() ?? []))];
     if (named.length < 2) return this.of(named[0] ?? '').add(jobs, 'loaded');
@@ -111,7 +111,7 @@ export class JobLibrary {
   }
 
   async stored(): Promise<StoredProject[]> {
-    const files = await this.keeper.files();
+    const files = await this.store.files();
     const found: StoredProject[] = [];
     for (const project of (await files?.projects()) ?? []) {
       const pieces = (await files?.pieces(project)) ?? [];
@@ -121,12 +121,12 @@ export class JobLibrary {
     return found.sort((first, second) => second.savedMs - first.savedMs);
   }
 
-  /** Without a project, all that any workspace has stored. */
+  /** Without a project, it clears what all workspaces have stored. */
   async clear(project: string | undefined): Promise<void> {
     if (project !== undefined) return this.of(project).clear();
     [this.monthRead, this.isMonthListed] = [undefined, false];
     for (const jobs of [...this.projects.values(), this.month, this.tour]) await jobs.clear();
-    await (await this.keeper.files())?.remove();
+    await (await this.store.files())?.remove();
   }
 
   private announce(): void {
@@ -136,11 +136,11 @@ export class JobLibrary {
   }
 }
 
-/** Of jobs that were read with their plans and children. */
+/** Makes a history from jobs that were read with their plans and children. */
 export function historyOf(jobs: Job[]): History {
   const history = new History();
   for (const { children, ...own } of jobs) {
-    // A script that stands in for one that was not saved has only its children's figures.
+    // A placeholder for a script job that was not saved has only its children's figures, so add only the children.
     const isStandIn = children.length > 0 && own.sql === undefined && own.createdMs === undefined;
     for (const job of isStandIn ? children : [{ ...own, children: [] }, ...children]) history.add(job, () => job);
   }

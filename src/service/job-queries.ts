@@ -5,7 +5,7 @@ import type { Period } from '../workload/report';
 /** What the editor asks about past jobs, and the answers. */
 
 export interface JobStorage {
-  /** The extension's own, outside any workspace. */
+  /** The extension's storage folder, outside any workspace. */
   folder: string;
   /** The stored projects that this workspace uses. */
   projects: string[];
@@ -14,7 +14,7 @@ export interface JobStorage {
 }
 
 export interface StoredProject {
-  /** Empty for jobs that name none. */
+  /** Empty for jobs that name no project. */
   project: string;
   bytes: number;
   savedMs: number;
@@ -27,7 +27,7 @@ export interface ReportQuery {
   origin: JobOrigin;
   /** A span of time, or the days up to the newest job. By default, all jobs. */
   period?: Period | { days: number };
-  /** The key of the group to open it on. */
+  /** The key of the group to show first. */
   group?: string;
   /** Whether the user has just chosen the files, whose jobs then join the history. */
   imports?: boolean;
@@ -36,12 +36,12 @@ export interface ReportQuery {
 }
 
 export interface JobRowsQuery {
-  /** Without it, the list's top level. */
+  /** The row whose children to return. By default, the top level of the list. */
   parent?: Pick<JobRow, 'project' | 'kind' | 'key'>;
   order: JobOrder;
   /** Words that a job must all have, in its SQL, user, id, model, labels, state or date. */
   filter?: string;
-  /** How many rows to give. */
+  /** How many rows to return. */
   count: number;
   /** While connected, the page of jobs to fetch first. */
   load?: 'first' | 'next';
@@ -49,7 +49,7 @@ export interface JobRowsQuery {
 
 export interface JobPage {
   rows: JobRow[];
-  /** With those beyond `rows`. */
+  /** Includes the rows that were not returned. */
   total: number;
   /** Whether BigQuery has jobs that have not been fetched. */
   hasOlder: boolean;
@@ -64,12 +64,12 @@ export interface JobRow {
   key: string;
   /** The key of its group in a report. */
   group?: string;
-  /** Its model or the start of its SQL, or what else it is. */
+  /** The model's name, the start of the SQL, or the kind of job. */
   title: string;
   figures: string;
   /** When it last ran, and who ran it. */
   whenAndWho: string;
-  /** All of that in full, on several lines. */
+  /** The tooltip, on several lines. */
   details: string;
   state?: Job['state'];
 }

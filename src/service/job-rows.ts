@@ -1,6 +1,6 @@
 import { rankedBy, sum, sumOf } from '../format/collections';
 import { formatInstant, formatMoment, formatPeriod } from '../format/dates';
-import { counted, formatBytes, formatDollars, formatDuration } from '../format/figures';
+import { counted, formatBytes, formatDollars, formatDuration, joinedParts } from '../format/figures';
 import { projectName, type JobOrder } from '../format/job-list';
 import { labelText } from '../format/plain-text';
 import { qualifierOf, type Prices } from '../format/prices';
@@ -30,7 +30,7 @@ export class JobRows {
     this.passes = (row) => !ledger.parentOf(row) && (ledger.jobsOf(row) > 0 || ledger.isRun(row)) && hasWords(row);
   }
 
-  /** A query that ran once is its job. */
+  /** Returns a row for each query. A query that ran once is shown as its job. */
   queries(): { rows: JobRow[]; total: number } {
     const { index, query } = this;
     const values = new Float64Array(index.ledger.grouping.size + 1).fill(NaN);
@@ -70,7 +70,7 @@ export class JobRows {
       if (time >= endMs) endMs = time + 1;
     }
     const { dollars, accuracy } = ledger.spendOf(this.partsOf(jobs), this.prices);
-    const figures = joined([
+    const figures = joinedParts([
       counted(count, 'job'),
       count > 0 && dollars !== undefined && qualifierOf(accuracy) + formatDollars(dollars),
       startMs < endMs && `${formatPeriod({ startMs, endMs })} (UTC)`,
@@ -91,17 +91,17 @@ export class JobRows {
     const [runs, failed] = [runsOf(jobs), runsOf(jobs.filter((row) => history.rows.traitsOf(row).state === 'failed'))];
     const several = counted(runs, 'run') + (failed > 0 ? `, ${failed.toLocaleString('en-US')} failed` : '');
     const status = runs > 1 ? several : job.isCacheHit ? 'from the cache' : job.state !== 'done' && job.state;
-    const cost = joined([
+    const cost = joinedParts([
       dollars === undefined ? 'cost unknown' : qualifierOf(accuracy) + formatDollars(dollars),
       !!spilledBytes && `${formatBytes(spilledBytes)} spilled`,
     ]);
-    const usage = joined([
-      slotMs !== undefined && `${formatDuration(slotMs)} of slots`,
+    const usage = joinedParts([
+      slotMs !== undefined && `${formatDuration(slotMs)} slot time`,
       bytesBilled !== undefined && `${formatBytes(bytesBilled)} billed`,
     ]);
     // A row has room for its cost, and for the figure that it is sorted by.
     const showsUsage = dollars === undefined || ['slotMs', 'bytes'].includes(this.query.order);
-    const figures = runs === 1 && job.isCacheHit ? joined([status]) : joined([status, cost, showsUsage && usage]);
+    const figures = runs === 1 && job.isCacheHit ? joinedParts([status]) : joinedParts([status, cost, showsUsage && usage]);
 
     const users = [...new Set([job.user, ...jobs.map((row) => history.rows.traitsOf(row).user)])].filter(Boolean);
     const others = (shown: number): string => (users.length > shown ? ` and ${counted(users.length - shown, 'other')}` : '');
@@ -122,10 +122,10 @@ export class JobRows {
       group: ledger.groupKeyOf(costliest),
       title,
       figures,
-      whenAndWho: joined([time !== undefined && formatMoment(time), users[0] && users[0] + others(1)]),
+      whenAndWho: joinedParts([time !== undefined && formatMoment(time), users[0] && users[0] + others(1)]),
       details: [
         title,
-        joined([status, cost, usage]),
+        joinedParts([status, cost, usage]),
         time !== undefined && `${runs > 1 ? 'Last run' : 'Ran'} ${formatInstant(time)}`,
         users.length > 0 && `By ${labelText(users.slice(0, MOST_USERS).join(', '), 400)}${others(MOST_USERS)}`,
         runs === 1 && job.id && labelText(job.id),
@@ -136,7 +136,7 @@ export class JobRows {
     };
   }
 
-  /** The rows whose spend adds up to that of some jobs. */
+  /** Returns the history rows that carry the cost of these jobs, such as a script's children. */
   private partsOf(jobs: number[]): number[] {
     const parts: number[] = [];
     const add = (part: number): void => void parts.push(part);
@@ -159,7 +159,7 @@ export class JobRows {
   }
 }
 
-/** The places of the largest values, in order. NaN is no value. Sorting the bare numbers first is many times faster. */
+/** Returns the indexes of the largest values, in order, ignoring NaN. Sorting the numbers alone first is many times faster. */
 function largestOf(values: Float64Array, count: number): { top: number[]; total: number } {
   const sorted = values.filter((value) => !Number.isNaN(value)).sort();
   const least = sorted.at(-count) ?? -Infinity;
@@ -169,8 +169,4 @@ function largestOf(values: Float64Array, count: number): { top: number[]; total:
     else if (value === least && level.length < count) level.push(at);
   });
   return { top: [...rankedBy(above, (at) => values[at]), ...level].slice(0, count), total: sorted.length };
-}
-
-function joined(parts: (string | false | undefined)[]): string {
-  return parts.filter(Boolean).join(' · ');
 }

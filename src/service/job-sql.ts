@@ -24,7 +24,7 @@ export function sqlCheckerFor(catalog: Catalog, levels: RuleSettings['levels'], 
     const guesses = guessesOf(script, settings, CHECKED_BY_A_PLAN, perTiB);
     return [...findingsOf(script, settings, undefined, perTiB), ...guesses].flatMap((finding) => {
       const { start, end, lacksSize = false } = finding;
-      // The plan shows the size.
+      // Drop the note about the unknown size, because the plan shows the size.
       const message = lacksSize ? finding.message.replace(` ${finding.sizeNote}`, '') : finding.message;
       const rule = RULES.find(({ name }) => name === finding.rule);
       if (!rule) return [];
@@ -60,7 +60,7 @@ export function sqlCheckerFor(catalog: Catalog, levels: RuleSettings['levels'], 
   });
 }
 
-/** In a plan, an error is a job that failed. */
+/** In a job's report, "error" means that the job failed, so a rule's finding is at most a warning. */
 function belowError(level: Severity | 'off'): Severity {
   return level === 'error' || level === 'off' ? 'warning' : level;
 }

@@ -16,10 +16,10 @@ import { semanticsOf, type FanOuts } from '../semantics/semantics';
 import { textOf, type Range } from '../syntax/range';
 import { fileStatementOf } from '../workload/runs/shaped-runs';
 import type { Finding } from './findings';
-import { bestMatchOf, shapedMatchOf, textsOf, wordsFor, type ProjectRuns, type Texts } from './run-match';
+import { bestMatchOf, shapedMatchOf, hashesOf, lensTextFor, type ProjectRuns, type SqlHashes } from './run-match';
 
 export const SPILL_RULE = 'last-run-spill';
-/** About what the shuffle held in memory in the published trials of this technique. */
+/** About how much the shuffle kept in memory in the published trials of this technique. */
 const MOST_HELD_BYTES = 2 * 1024 ** 4;
 
 export interface LastRun {
@@ -27,41 +27,41 @@ export interface LastRun {
   project: string;
   /** The key of its group in a report. */
   group: string;
-  /** Absent where only sums or cache hits are known. `key` names it in the project's history. */
+  /** Undefined if only daily totals or cache hits are known. `key` identifies the job in the project's history. */
   job?: Job;
   report?: JobReport;
   key?: string;
   label: string;
   details: string;
-  /** Why the run is taken for this statement's. */
+  /** Why this run was matched to the statement. */
   basis: string;
   spill?: Spill;
-  /** By where each join begins, how it multiplied its rows. */
+  /** For each join that multiplied its rows, its offset and a message. */
   fanOuts: [number, string][];
-  /** Where the joins begin at which one worker held up the rest. */
+  /** The offsets of the joins at which one worker was much slower than the rest. */
   skewedJoins: number[];
 }
 
 /** Where a run spilled or ran out of shuffle. */
 export interface Spill extends Range {
   message: string;
-  /** Present where a split would relieve it. */
+  /** Set if a split would help. */
   split?: { joinOffset: number; chunks: number; isSkewed: boolean };
 }
 
-/** Nothing here shows a price, so one report serves at any. The metadata says which view a stage is in. */
+/** No price is shown here, so one report serves for any price. The metadata says which view a stage belongs to. */
 const reportsWith = memoized((catalog: Catalog) => {
   const noRules = Object.assign(() => [], { catalog });
   return memoized((job: Job): JobReport => reportOf(job, DEFAULT_PRICES, noRules));
 });
-/** A scheduler runs no file of more statements than this one by one. */
+/** A file with more statements is not matched by shape, because a scheduler would not run them one by one. */
 const MOST_SHAPED = 30;
-const knownTexts = new WeakMap<Unit, Texts>();
-/** Writing dates takes longer than all the rest of a keystroke. */
-const knownWords = memoized<object, Map<string, ReturnType<typeof wordsFor>>>(() => new Map());
-const compiledTextsOf = memoized(({ compiledSql = '' }: Model): Texts[] => {
+const knownHashes = new WeakMap<Unit, SqlHashes>();
+/** Cached, because formatting dates takes longer than all the other work for a keystroke. */
+const knownLensTexts = memoized<object, Map<string, ReturnType<typeof lensTextFor>>>(() => new Map());
+const compiledHashesOf = memoized(({ compiledSql = '' }: Model): SqlHashes[] => {
   const unit = mainUnitOf(readScript(compiledSql));
-  return unit ? [textsOf(textOf(compiledSql, unit.statement))] : [];
+  return unit ? [hashesOf(textOf(compiledSql, unit.statement))] : [];
 });
 
 export function lastRunsOf(script: Script, projects: ProjectRuns[], prices: Prices, model?: Model): LastRun[] {
@@ -69,22 +69,22 @@ export function lastRunsOf(script: Script, projects: ProjectRuns[], prices: Pric
   const main = model && mainUnitOf(script);
   return script.units.filter(isRunnable).flatMap((unit) => {
     const isBlock = unit.statement.kind === 'compound';
-    const own = knownTexts.get(unit) ?? textsOf(textOf(script.text, unit.statement));
-    // An edit inside a block leaves it the same unit.
-    if (!isBlock) knownTexts.set(unit, own);
+    const own = knownHashes.get(unit) ?? hashesOf(textOf(script.text, unit.statement));
+    // A block keeps its `Unit` when its text is edited, so its hashes cannot be cached.
+    if (!isBlock) knownHashes.set(unit, own);
     const match =
       model && unit === main
-        ? bestMatchOf(projects, [own, ...compiledTextsOf(model)], model)
+        ? bestMatchOf(projects, [own, ...compiledHashesOf(model)], model)
         : (bestMatchOf(projects, [own]) ??
           (isBlock || script.units.length > MOST_SHAPED ? undefined : shapedMatchOf(projects, fileStatementOf(script, unit))));
     if (!match) return [];
     const { project, row, runs } = match;
     const found = { unit, project, group: runs.totals().group, fanOuts: [], skewedJoins: [] };
-    const wordsOf = (last?: { job: Job; report: JobReport }): ReturnType<typeof wordsFor> =>
-      once(knownWords(runs), [row, match.kind, isBlock, prices.perTiB, prices.perSlotHour].join(), () =>
-        wordsFor(match, last, isBlock, prices),
+    const lensTextOf = (last?: { job: Job; report: JobReport }): ReturnType<typeof lensTextFor> =>
+      once(knownLensTexts(runs), [row, match.kind, isBlock, prices.perTiB, prices.perSlotHour].join(), () =>
+        lensTextFor(match, last, isBlock, prices),
       );
-    if (row === undefined) return { ...found, ...wordsOf() };
+    if (row === undefined) return { ...found, ...lensTextOf() };
     const job = runs.index.jobAt(row);
     const report = reportsWith(script.catalog)(job);
     const carry = carrierOf(report.sql ?? '', script, unit);
@@ -102,7 +102,7 @@ export function lastRunsOf(script: Script, projects: ProjectRuns[], prices: Pric
       );
     return {
       ...found,
-      ...wordsOf({ job, report }),
+      ...lensTextOf({ job, report }),
       job,
       report,
       key: runs.index.history.keyOf(row),
@@ -123,7 +123,7 @@ export function spillFindings(lastRuns: LastRun[]): Finding[] {
   );
 }
 
-/** What the last run says of how to split the join that begins at an offset. */
+/** Returns the last run's advice on splitting the join that begins at an offset. */
 export function adviceFor(lastRuns: LastRun[], joinOffset: number): Spill['split'] {
   return lastRuns.map(({ spill }) => spill?.split).find((split) => split?.joinOffset === joinOffset);
 }
@@ -158,12 +158,12 @@ function spillOf(
   return { start, end, message: `In its last run: ${finding.message} ${next}`, split };
 }
 
-/** Enough chunks for each to shuffle half of what the worst stage kept in memory. A start, which trials can better. */
+/** Enough chunks for each to shuffle half of what the worst stage kept in memory. Tuning can improve on this first guess. */
 function chunksFor({ stages }: JobReport, { culprit }: ReportedFinding): number {
   const { shuffledBytes = 0, spilledBytes = 0 } = stages.find(({ id }) => id === culprit) ?? {};
   if (spilledBytes === 0) return DEFAULT_CHUNKS;
   const total = Math.max(shuffledBytes, spilledBytes);
-  // A stage can report more spill than shuffle, which says nothing of the memory that it had.
+  // A stage can report more spill than shuffle, so the difference alone does not show how much memory it had.
   const held = Math.max(total - spilledBytes, Math.min(total / 8, MOST_HELD_BYTES));
   return Math.min(MAX_CHUNKS, Math.ceil((2 * total) / held));
 }

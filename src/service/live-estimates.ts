@@ -8,17 +8,17 @@ import type { Source } from './source';
 
 /** A pause in typing. */
 const DELAY_MS = 700;
-/** Of one file, without being asked. */
+/** How many statements of a file are dry-run automatically. */
 const MOST_STATEMENTS = 100;
 
 /** Keeps a file's dry runs and table metadata current, while it is watched and the user is connected. */
 export class LiveEstimates {
-  /** Why the last attempt had no answer. */
+  /** Why the last dry run got no reply. */
   problem?: string;
   private onAnswer?: () => void;
   private timer?: NodeJS.Timeout;
   private ticker?: NodeJS.Timeout;
-  /** By question. */
+  /** The dry runs in progress, by their keys from `dueQueries`. */
   private readonly pending = new Map<string, AbortController>();
   private readonly estimations = new WeakMap<Script, Estimation>();
 
@@ -35,7 +35,7 @@ export class LiveEstimates {
     return estimation;
   }
 
-  /** Always for the present text: replies are looked up by what it would ask now. */
+  /** The estimates of the current text. Replies are looked up by their query, so a reply for older text is never shown. */
   get known(): MaybeEstimated[] {
     const { link, settings } = this.session;
     const estimation = link && this.source.isOpen && this.estimation;
@@ -46,12 +46,14 @@ export class LiveEstimates {
       const { reply, ageMs } = ('kind' in apiQuery ? undefined : link.dryRuns.lastReplyTo(apiQuery)) ?? {};
       const estimate = reply && estimateFrom(script, planned, reply);
       if (estimate?.kind === 'figure') return [{ ...planned, estimate: { ...estimate, ageMs } }];
-      // An old error that nothing will ask about again may have lost its cause.
+      // Hide an old error that will not be checked again, because its cause may be gone.
       const isKeptCurrent = settings.estimatesAsYouType && index < MOST_STATEMENTS;
-      if (reply && (ageMs === undefined || isKeptCurrent || !mayPass(reply))) return [{ ...planned, estimate }];
+      if (reply && (ageMs === undefined || isKeptCurrent || !mayBeTemporary(reply))) return [{ ...planned, estimate }];
       if (!settings.estimatesAsYouType) return [];
       const reason =
-        index < MOST_STATEMENTS ? this.problem : `only the first ${MOST_STATEMENTS} statements are, until you click here`;
+        index < MOST_STATEMENTS
+          ? this.problem
+          : `only the first ${MOST_STATEMENTS} statements are estimated automatically. Click to estimate all`;
       return [{ ...planned, estimate: 'kind' in apiQuery ? apiQuery : reason ? { kind: 'skipped', reason } : undefined }];
     });
     return inFile(parts);
@@ -87,13 +89,13 @@ export class LiveEstimates {
     if (!this.timer) this.updateAfter(0);
   };
 
-  /** With no edit, figures grow old, and an error may lose its cause. Only the latter is worth a call. */
+  /** Even without an edit, estimates age and the cause of an error can go away. Only errors are dry-run again. */
   private tick(): void {
     const { link } = this.session;
     if (!link || this.timer) return;
     for (const [key, apiQuery] of this.dueQueries(link)) {
       const last = link.dryRuns.lastReplyTo(apiQuery);
-      if ((!last || mayPass(last.reply)) && !this.pending.has(key)) void this.ask(link, key, apiQuery);
+      if ((!last || mayBeTemporary(last.reply)) && !this.pending.has(key)) void this.ask(link, key, apiQuery);
     }
     const isOld = (planned: Planned): boolean => {
       const apiQuery = apiQueryFor(planned, this.session.settings.parameters);
@@ -114,14 +116,14 @@ export class LiveEstimates {
     if (script && (await link.tables.load(script, link.ending.signal))) this.session.useTables();
   }
 
-  /** Those with no fresh reply, by their keys in `pending`. */
+  /** Returns the queries that have no fresh reply, by their keys in `pending`. */
   private dueQueries(link: Link): Map<string, ApiQuery> {
     const { settings } = this.session;
     const plans = settings.estimatesAsYouType ? (this.estimation?.plans.slice(0, MOST_STATEMENTS) ?? []) : [];
-    const questions = plans
+    const queries = plans
       .map((planned) => apiQueryFor(planned, settings.parameters))
       .filter((apiQuery): apiQuery is ApiQuery => !('kind' in apiQuery) && !link.dryRuns.isFresh(apiQuery));
-    return new Map(questions.map((apiQuery) => [JSON.stringify([link.api.target, apiQuery]), apiQuery]));
+    return new Map(queries.map((apiQuery) => [JSON.stringify([link.api.target, apiQuery]), apiQuery]));
   }
 
   private dropAllBut(wanted?: Map<string, ApiQuery>): void {
@@ -154,7 +156,7 @@ export class LiveEstimates {
   }
 }
 
-/** Whether it is an error that can go away while the text stays as it is. */
-function mayPass({ rejection }: Reply): boolean {
+/** Whether the reply is an error that can go away without an edit, such as a missing table. */
+function mayBeTemporary({ rejection }: Reply): boolean {
   return rejection !== undefined && !/^(Query error: )?Syntax error/.test(rejection);
 }

@@ -8,7 +8,7 @@ import { COMPILE_COMMANDS, stalenessOf, type Model } from '../project/models/mod
 import { textOf } from '../syntax/range';
 import { readScript, tokensIn, type Script, type Unit } from '../semantics/script';
 
-/** What is dry-run for a file, and how the estimates of that show in the file. */
+/** The SQL that is dry-run for a file, and how its estimates map back to the file. */
 export interface Estimation {
   script: Script;
   plans: Planned[];
@@ -55,7 +55,7 @@ export function settled(parts: MaybeEstimated[]): Estimated[] {
 interface Compiled {
   script: Script;
   model: Model;
-  /** Those of dbt's `sql_header`, which the script has and the compiled file lacks. */
+  /** The number of lines in dbt's `sql_header`, which the script has and the compiled file does not. */
   headerLines: number;
   caveat?: string;
 }
@@ -73,7 +73,7 @@ function onModel(
     return { kind: 'skipped', reason: "it reads the model's own table, which does not exist yet" };
   if (error) {
     const line = positionCounter(compiled.text)(error.range.start).line - headerLines;
-    // The word that BigQuery points at is placed only where the source has it once.
+    // Underline the word that BigQuery points at only if it occurs once in the model.
     const tokens = tokensIn(source, unit.statement);
     const [same, another] = tokens.filter((token) => textOf(source.text, token) === textOf(compiled.text, error.range));
     const { start, end } = (another ? undefined : same) ?? tokens[0] ?? unit.statement;

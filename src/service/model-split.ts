@@ -7,11 +7,11 @@ import type { Catalog } from '../catalog/metadata';
 import type { Range } from '../syntax/range';
 import { counterpartOf } from '../semantics/joins/counterpart';
 
-/** A script, and the place of the join to split in it. With no place, the first that can be. */
+/** A script, and the range of the join to split. Without a range, the first join that can be split. */
 export interface SplitTarget {
   script: Script;
   range?: Range;
-  /** Whether its split is a script of its own, and no edit to the file. */
+  /** Whether the split is written to a new file instead of editing this one. */
   isNewFile: boolean;
 }
 
@@ -23,18 +23,18 @@ export function splitTargetIn(
   catalog: Catalog,
 ): SplitTarget {
   if (isIcebergSqlx(script.text, script))
-    refuse('destination', 'This model is an Iceberg table, by its `config`, and a split can write only a native one.');
+    refuse('destination', 'This model is an Iceberg table, by its `config`, and a split can write only a native BigQuery table.');
   const { model } = context;
   const target = model?.tool === 'dbt' ? buildingStatementOf(script, range, model, catalog) : { script, range };
   return { ...target, isNewFile: splitsToNewFile(context) };
 }
 
-/** A dbt model cannot hold a script, and dbt overwrites what it compiled. */
+/** A dbt model cannot contain a script, and dbt overwrites its compiled files. */
 export function splitsToNewFile({ model, isGenerated = false }: { model?: Model; isGenerated?: boolean }): boolean {
   return model?.tool === 'dbt' || isGenerated;
 }
 
-/** A dbt model is one query and holds no script. Its compiled SQL becomes a statement that builds a table beside its own. */
+/** Turns a dbt model's compiled SQL into a statement that builds a new table beside the model's table. */
 function buildingStatementOf(
   source: Script,
   range: Range | undefined,
@@ -61,12 +61,12 @@ function buildingStatementOf(
   if (ddl.obstacle) refuse('destination', ddl.obstacle);
 
   const table = relation.join('.').replaceAll('`', '');
-  // The model's table is never replaced: it would lose what dbt sets on it, and an incremental one its older rows.
+  // Never replace the model's table. It would lose what dbt sets on it, and an incremental table would lose its older rows.
   const head = [
     "-- Writes a new table beside the model's own, without its hooks, contract, grants or policy tags.",
-    '-- Whoever may read the dataset can read every column of it.',
+    '-- Anyone who can read the dataset can read every column of the new table.',
     ...(materialized === 'incremental'
-      ? ['-- The model is incremental, so these may be only its new rows. Merge them in from there.']
+      ? ["-- The model is incremental, so the new table may contain only its new rows. Merge them into the model's table."]
       : []),
     `CREATE TABLE \`${table}__split\``,
   ].join('\n');
@@ -78,7 +78,7 @@ function buildingStatementOf(
   if (!twin)
     refuse(
       'template',
-      'The template makes several joins of this one, or none. Open the compiled file, and split the join there.',
+      'The template turns this join into several joins, or none. Open the compiled file, and split the join there.',
     );
   return { script, range: { start: startOf(twin.join), end: startOf(twin.join) } };
 }

@@ -37,14 +37,18 @@ import { findPlaces } from './stage-places';
 
 const MOST_WARNINGS = 2;
 
-/** What became of one file among many. `isOfProject` means that its configuration failed. A skipped file has no reason where a tool writes it. */
-export type Visit<Result> = { result: Result } | { failure: string; isOfProject: boolean } | { skipReason: string | undefined };
+/**
+ * The outcome for one file among many. `isOfProject` means that the project's configuration failed. A generated file is skipped
+ * without a reason.
+ */
+export type FileOutcome<Result> =
+  { result: Result } | { failure: string; isOfProject: boolean } | { skipReason: string | undefined };
 
 export type OnProblem = 'throw' | 'warn';
 
 /**
- * All that the editor and the command line can ask for. What concerns one file is asked of the `SqlFile` that this hands
- * out. Both speak in offsets and plain data, and throw an `InputError` for whatever the user can mend.
+ * The entry point for the editor, the command line and the MCP server. Work on one file goes through the `SqlFile` that this
+ * returns. Both use offsets and plain data, and throw an `InputError` for any problem that the user can fix.
  */
 export class Optimizer extends EventEmitter<OptimizerEvents> {
   private readonly session = new Session(this);
@@ -55,9 +59,9 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   readonly jobs = new Jobs(this.session, this.history, (saved) => this.sqlCheckerNear(saved));
   private readonly openFiles = new Map<SqlFile, Source>();
   private readonly supplied = new Map<string, string>();
-  /** What the command line was given. */
+  /** The absolute paths that the user named on the command line. */
   private named: string[] = [];
-  /** By `bqopt.json`. The user is told each time that one goes wrong, and not for each file under it. */
+  /** The last problem of each `bqopt.json`, so that the user is warned once, and not for each file under it. */
   private readonly configProblems = new Map<string | undefined, string | undefined>();
 
   constructor(settings?: Settings) {
@@ -70,13 +74,13 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   configure(settings: Settings): void {
     this.session.settings = settings;
     if (!useProxy(settings.proxy))
-      this.session.sayOnce('notice', 'The setting http.proxy is not used, as it is not an http:// or https:// address.');
+      this.session.sayOnce('notice', 'The setting http.proxy is not used, because it is not an http:// or https:// address.');
     this.rereadProjects();
   }
 
   /**
-   * Uses the table metadata in a file or a folder, or else what was pulled into the project. A bad file is a warning. With
-   * `warn`, so is a path that cannot be read.
+   * Loads the table metadata in a file or a folder, or by default the metadata that was pulled into the project. A bad file
+   * raises a warning. A path that cannot be read throws, unless `onProblem` is `warn`.
    */
   async loadTables(given: string | undefined, onProblem: OnProblem): Promise<void> {
     const { session } = this;
@@ -90,7 +94,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
       session.sayOnce('warning', `Table metadata is not in use. ${error.message}`);
       return NO_TABLES;
     });
-    // Rewrites rely on it, and nobody asked for it in this run.
+    // The user did not name this metadata, and rewrites rely on it. So say when it is first used.
     const announced: Catalog = {
       table(name) {
         const table = catalog.table(name);
@@ -107,30 +111,30 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     return pullDatasets(api, datasets, folder, onStep, stop);
   }
 
-  /** SQL that exports the same. */
+  /** Returns SQL that exports the metadata of these datasets. */
   tablesQuery(datasets: string[], project?: string, location?: string): string {
     return tablesQuery(datasets, project, location);
   }
 
-  /** In a `bqopt.json`, which need not exist. */
+  /** Creates the `bqopt.json` if it does not exist. */
   async turnOffRule(configFile: string, rule: string): Promise<void> {
     await turnOffRule(configFile, rule);
     this.rereadProjects();
   }
 
-  /** For when a project's files have changed. */
+  /** Call this when a project's files have changed. */
   rereadProjects(): void {
     this.session.projects = this.session.newProjects(this.session.projects);
     for (const source of this.openFiles.values()) void this.loadContext(source);
     this.emit('projectChanged');
   }
 
-  /** Proves a connection, without using it from then on. */
+  /** Tests a connection without starting to use it. */
   async checkConnection(connection: Connection, signal: AbortSignal): Promise<void> {
     await new Link(connection).api.check(signal);
   }
 
-  /** `isAllowed` is asked just before anything is sent, for a consent that can be withdrawn from elsewhere. */
+  /** `isAllowed` is called just before each request, because the user can disconnect in another window. */
   connect(connection: Connection, isAllowed = (): boolean => true): void {
     const link = new Link(connection, () => {
       if (link === this.session.link && !isAllowed()) void this.disconnect();
@@ -144,7 +148,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     await this.session.billedWork;
   }
 
-  /** A text in an editor. It has no findings until its project has been read, which `changed` announces. */
+  /** Opens a text from an editor. It has no findings until its project has been read, which the `changed` event announces. */
   open(text: string, file?: string): SqlFile {
     const source = new Source(this.session, text, file);
     const opened = new SqlFile(this.session, source);
@@ -169,7 +173,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     this.session.projects.noteText(path.resolve(file), text);
   }
 
-  /** The files named, and the SQL files under the folders named. A path that cannot be listed is a failure. */
+  /** Returns the named files and the SQL files under the named folders. A path that cannot be listed is a failure. */
   async filesIn(paths: string[]): Promise<{ files: string[]; failures: string[] }> {
     this.named = paths.map((given) => path.resolve(given));
     const failures = new Set<string>();
@@ -179,20 +183,21 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     return { files: [...paths.filter(isSupplied), ...files], failures: [...failures] };
   }
 
-  /** A file on disk, or standard input for `-`. */
+  /** Reads a file on disk, or standard input for `-`. */
   async read(file: string): Promise<SqlFile> {
     return this.fileIn(await this.contextOf(file, 'throw'), file);
   }
 
   /**
-   * Reads and uses one file among many, so its failure is a result. The files under one bad configuration all have the
-   * same failure. Only BigQuery's failure is thrown, as it would fail them all. Another dialect is skipped, as is what dbt writes unless the user named it.
+   * Reads one file among many and calls `use`. A failure is returned, so that the other files can go on. Only a `BigQueryError`
+   * is thrown, because it would affect every file. Files in another dialect are skipped, and so are files that dbt generates,
+   * unless the user named them.
    */
   async visit<Result>(
     file: string,
     use: (file: SqlFile) => Result | Promise<Result>,
     { isNamed = false, onBadConfig = 'throw' }: { isNamed?: boolean; onBadConfig?: OnProblem } = {},
-  ): Promise<Visit<Result>> {
+  ): Promise<FileOutcome<Result>> {
     let context: ProjectContext | undefined;
     try {
       context = await this.contextOf(file, onBadConfig);
@@ -211,13 +216,13 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     return new DryRunBatch(api, stop);
   }
 
-  /** SQL that gives no rows when two tables hold the same. */
+  /** Returns SQL that finds the rows in which two tables differ. */
   async checkQuery(first: string, second: string): Promise<string> {
     await this.session.fetchTables(() => readScript(checkQuery(first, second, NO_TABLES)));
     return checkQuery(first, second, this.session.catalog);
   }
 
-  /** Places of a job's SQL in the open file that best holds it. Visible files come before the others, and saved before untitled. */
+  /** Finds parts of a job's SQL in the open file that fits best. Visible files come first, and untitled files last. */
   locate(sql: string, places: SqlPlace[], visible: SqlFile[]): { file: SqlFile; ranges: Range[] } | undefined {
     const rankOf = (file: SqlFile, path: string | undefined): number =>
       visible.includes(file) ? visible.indexOf(file) : visible.length + Number(!path);
@@ -245,18 +250,18 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     }
   }
 
-  /** Sets a tuned size in any text that still has the script with an offer's key. It needs no connection. */
+  /** Sets a tuned chunk size in a text that still contains the script with this key. It needs no connection. */
   tunedEdit(text: string, key: string, size: number): Edit | undefined {
     return tunedEdit(text, key, size);
   }
 
-  /** Runs the comparison that the user agreed to. One that fails or is cancelled has a result too. */
+  /** Runs the comparison that the user agreed to. It also returns a result if the comparison fails or is cancelled. */
   async compareRewrite(offer: ComparisonOffer, onStep: (step: string) => void, signal: AbortSignal): Promise<RewriteComparison> {
     const outcome = await this.session.spend(signal, (api, stop) => runComparison(api, offer, onStep, stop));
     return comparisonResultOf(offer, outcome, this.session.settings.prices);
   }
 
-  /** An open file's unsaved text counts, and not the disk's. */
+  /** For an open file, the unsaved text is used instead of the text on disk. */
   private async fileIn(context: ProjectContext, file: string): Promise<SqlFile> {
     const open = [...this.openFiles.values()].find((source) => source.path === file);
     const known = open?.text ?? this.supplied.get(file);
@@ -264,7 +269,10 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     return new SqlFile(this.session, new Source(this.session, text, file, context, invalidLine));
   }
 
-  /** A job's SQL follows the editor's project. On the command line and in the tour, it follows the project of the job's file. */
+  /**
+   * A job's SQL is checked with the settings of the workspace. On the command line and in the tour, the project around the job's
+   * file is used.
+   */
   private async sqlCheckerNear([first]: SavedJobs[]): Promise<SqlChecker> {
     const { session } = this;
     const file = first && 'path' in first ? first.path : undefined;
@@ -283,7 +291,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     const { configFile, configProblem } = context;
     if (configProblem && onBadConfig === 'throw') throw new InputError(configProblem);
     if (configProblem && configProblem !== this.configProblems.get(configFile))
-      this.emit('warning', `${configProblem} Until it is valid, findings follow the rules from before, and no file is dry-run.`);
+      this.emit('warning', `${configProblem} Until the file is fixed, its last valid settings are used, and no file is dry-run.`);
     this.configProblems.set(configFile, configProblem);
     if (context.problem) this.session.sayOnce('notice', context.problem);
     return context;

@@ -24,7 +24,7 @@ const SLACK_MS = 10 * 60_000;
 interface Listed {
   /** The next list goes back to this. */
   sinceMs: number;
-  /** Jobs before this may be missing. */
+  /** Jobs older than this may be missing. */
   olderMs?: number;
   /** What the last report loaded, which need not be listed again. */
   loaded?: Period;
@@ -36,7 +36,7 @@ export class PastRuns {
   readonly library: JobLibrary;
   listed: Listed = { sinceMs: 0, notes: [] };
   private refreshedAt = -Infinity;
-  /** By their ids, the jobs whose plans and children have been asked for. Only the user's own request asks again. */
+  /** The ids of the jobs whose plans and children were requested. They are requested again only if the user asks. */
   private asked = new Set<string | undefined>();
   private matches = new WeakMap<Script, LastRun[]>();
   private readonly limit = pLimit(2);
@@ -52,7 +52,7 @@ export class PastRuns {
     [this.listed, this.asked, this.refreshedAt] = [{ sinceMs: 0, notes: [] }, new Set(), -Infinity];
   }
 
-  /** Answers from what is known, and reads or fetches in the background what would better it. */
+  /** Returns the last runs that are known now, and reads or fetches newer ones in the background. */
   of(script: Script, model: Model | undefined, file: string | undefined): LastRun[] {
     const { library, session } = this;
     const { link } = session;
@@ -76,7 +76,7 @@ export class PastRuns {
     return matches;
   }
 
-  /** The jobs so far are no longer in the history, and come again only if the user asks. */
+  /** Call this after clearing the history, so that older jobs are listed again only if the user asks. */
   skipListed(): void {
     this.listed = { sinceMs: Date.now(), olderMs: Date.now(), notes: [] };
   }
@@ -96,14 +96,14 @@ export class PastRuns {
     if (reachedMs === 0) listed.olderMs = undefined;
     else if (page === 'next' || reachedMs > listed.sinceMs) listed.olderMs = Math.min(reachedMs + 1, endMs - 1);
     if (page !== 'next') listed.sinceMs = Math.min(now - SLACK_MS, oldestUnfinishedIn(jobs));
-    // The first of the notes on a list that stopped says so, which the row that loads older jobs does here.
+    // Drop the note that the list stopped early, because the row that loads older jobs already shows that.
     listed.notes = listing.notes.filter((_, at) => !listing.isTooLarge || at !== Number(listing.isOwnOnly));
     const own = this.library.of(link.api.target.project);
     if (page === 'new') await this.readyToChange(own, signal);
     await own.add(jobs, 'seen');
   }
 
-  /** An export or a list may leave out a job's plan and a script's children. */
+  /** Fetches these jobs in full, because an export or a list may leave out a job's plan and a script's children. */
   async complete(link: Link, into: ProjectJobs, jobs: Job[], signal: AbortSignal, isUnasked = false): Promise<Job[]> {
     for (const { id } of jobs) this.asked.add(id);
     const outcomes = await Promise.allSettled(jobs.map((job) => this.limit(() => wholeJob(link.api, referenceTo(job), signal))));
@@ -132,7 +132,7 @@ export class PastRuns {
     if (lacking.length > 0) await this.complete(link, connected, [...new Set(lacking)], link.ending.signal, true);
   }
 
-  /** Throws if the connection has ended meanwhile. */
+  /** For a large history, waits for a pause in typing. Throws if the connection has ended in the meantime. */
   private async readyToChange({ history }: ProjectJobs, signal?: AbortSignal): Promise<void> {
     if (history.size >= LARGE_HISTORY) await this.typing.pause();
     signal?.throwIfAborted();

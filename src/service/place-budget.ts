@@ -3,7 +3,7 @@ import type { RewriteName } from '../rewrites';
 import type { Unit } from '../semantics/script';
 import type { RewriteRefusal } from './rewrites';
 
-/** Each try may read its whole statement, so trying all the places of one would take time in the square of its length. */
+/** Each attempt may read the whole statement, so trying every place would take quadratic time. */
 const MOST_PLACES = 100;
 
 /** Limits the places that one request tries in each statement, and says where it stopped. */
@@ -11,10 +11,10 @@ export class PlaceBudget {
   private readonly tried = new Map<Unit, Set<number>>();
   private readonly firstSkipped = new Map<Unit, number>();
 
-  /** Without a name, it is for all rewrites but the split. */
+  /** Without a name, the budget is for all rewrites except the split. */
   constructor(private readonly name?: RewriteName) {}
 
-  /** Tries with the same `place` count once. `offset` is where this one is in the text. */
+  /** Attempts with the same `place` count once. `offset` is the position to report if this attempt is skipped. */
   allows(unit: Unit, place: number, offset = place): boolean {
     const places = once(this.tried, unit, () => new Set<number>());
     if (places.size < MOST_PLACES) places.add(place);

@@ -40,7 +40,7 @@ export function reportsOf(
   const unchecked = uncheckedSqlOf(jobs, prices);
   if (unchecked.size > 0)
     onProblem?.(
-      `The SQL of jobs with no plan is checked for the ${formatCount(MOST_CHECKED_WITHOUT_PLAN)} most expensive texts, and not for ${counted(unchecked.size, 'cheaper one')}. To add up many jobs by query, use the cost report (\`bqopt workload\`).`,
+      `For jobs with no plan, only the ${formatCount(MOST_CHECKED_WITHOUT_PLAN)} most expensive queries were checked, so ${counted(unchecked.size, 'cheaper query was', 'cheaper queries were')} skipped. To add up many jobs by query, use the cost report (\`bqopt workload\`).`,
     );
   const checker = Object.assign((sql: string) => (unchecked.has(sql) ? [] : checkSql(sql)), checkSql);
   const reports = jobs.map((job) => reportOf(job, prices, checker, onProblem));
@@ -63,7 +63,7 @@ function uncheckedSqlOf(jobs: Job[], prices: Prices): Set<string> {
   return new Set([...new Set(ranked.flatMap(({ sql }) => sql ?? []))].slice(MOST_CHECKED_WITHOUT_PLAN));
 }
 
-/** Files that were picked together have no order of their own. `by-age` takes the run that started first for the one before. */
+/** Files that were picked together in a dialog have no order, so `by-age` treats the older run as "before". */
 export async function comparisonOf(
   saved: SavedJobs[],
   order: 'as-given' | 'by-age',
@@ -78,10 +78,12 @@ export async function comparisonOf(
   return compare(before, after);
 }
 
-/** The one job in a file. A script and its children are one. */
+/** Returns the report of the only job in a file. A script and its children count as one job. */
 async function soleReportOf(saved: SavedJobs, prices: Prices, options: ReadOptions, checkSql: SqlChecker): Promise<JobReport> {
   const [report, ...others] = reportsOf(await wholeJobsIn([saved], options), prices, checkSql, options.onProblem);
   if (!report || others.length > 0)
-    throw new InputError(`${saved.name} holds ${counted(others.length + 1, 'job')}, and a comparison takes one from each file.`);
+    throw new InputError(
+      `${saved.name} contains ${counted(others.length + 1, 'job')}. To compare two jobs, save each in a file of its own.`,
+    );
   return report;
 }

@@ -10,43 +10,43 @@ import { RunFinder } from '../workload/runs/statement-runs';
 
 /** A job is kept for as long as BigQuery keeps it, and for a while after it was loaded, however old it is. */
 const KEPT = { afterRunMs: 180 * DAY_MS, afterLoadMs: 30 * DAY_MS };
-/** More than this to add up at each start, and the pieces are joined. */
+/** Beyond these limits, the stored pieces are merged into one, so that loading stays fast. */
 const MOST_LOOSE = { pieces: 10, jobs: 20_000 };
-/** After a change, a history of this many jobs takes long enough to sum that typing would feel it. */
+/** Adding up a history of this many jobs takes long enough to delay typing. */
 export const LARGE_HISTORY = 50_000;
 const ROWS_BETWEEN_PAUSES = 1000;
 
-export interface Piece {
+export interface StoredPiece {
   /** When its jobs were loaded, and how far back they went. */
   loads: { atMs: number; oldestMs: number }[];
   snapshot: Snapshot;
 }
 
-export interface Keeper {
-  /** Absent where jobs are only held in memory. */
-  files: () => Promise<HistoryFiles<Piece> | undefined>;
+export interface JobStore {
+  /** Resolves to undefined if the jobs are kept only in memory. */
+  files: () => Promise<HistoryFiles<StoredPiece> | undefined>;
   onChange: () => void;
   onProblem: (message: string) => void;
 }
 
-/** One project's history, and the stored pieces that it is the sum of. */
+/** One project's history, which is the sum of its stored pieces. */
 export class ProjectJobs {
   history = new History();
   /** Whether the stored pieces have been asked for, and whether they have been read. */
   isAsked = false;
   isLoaded = false;
   private pieces = new Set<string>();
-  /** Damaged or too new. They are named once, and never written or joined. */
+  /** Pieces that are damaged or from a newer version. They are reported once, and never changed or merged. */
   private readonly unusable = new Set<string>();
   private found?: RunFinder;
   private readonly inTurn = pLimit(1);
 
   constructor(
     readonly project: string,
-    private readonly keeper: Keeper,
+    private readonly store: JobStore,
   ) {}
 
-  /** Of the history as it was after the last change that was completed. */
+  /** Finds runs in the history as it was after the last completed change. */
   get finder(): RunFinder {
     return (this.found ??= new RunFinder(new RunIndex(this.history)));
   }
@@ -57,7 +57,7 @@ export class ProjectJobs {
     return this.change(() => this.readPieces());
   }
 
-  /** It may take over `jobs`. What the user loaded is stored even if it is known, so that it is kept for longer. */
+  /** May keep and change `jobs`. Jobs that the user loaded are stored even if they are known, so that they expire later. */
   add(jobs: History, reason: 'loaded' | 'seen'): Promise<void> {
     return this.change(async () => {
       await this.readPieces().catch(this.report);
@@ -71,36 +71,36 @@ export class ProjectJobs {
   /** Throws an `InputError` if the files cannot be deleted. */
   clear(): Promise<void> {
     return this.inTurn(async () => {
-      await (await this.keeper.files())?.remove(this.project);
+      await (await this.store.files())?.remove(this.project);
       [this.history, this.pieces, this.found, this.isLoaded] = [new History(), new Set(), undefined, true];
-      this.keeper.onChange();
+      this.store.onChange();
     });
   }
 
-  /** Where storage fails, the jobs still serve until the window closes. */
+  /** If storage fails, the jobs stay available in memory until the window closes. */
   private change(work: () => Promise<void>): Promise<void> {
     return this.inTurn(async () => {
       const [{ history, isLoaded }, { version }] = [this, this.history];
       await work().catch(this.report);
       if (isLoaded && this.history === history && history.version === version) return;
-      // The old finder serves until then. Summing a large history at its first use would hold up a keystroke.
+      // Add up a large history now, in steps, so that no keystroke has to wait for it. The old finder is used until then.
       if (this.history.size >= LARGE_HISTORY) {
         await withPauses(this.history.ledgerInSteps(), setImmediate);
         await setImmediate();
       }
       [this.found, this.isLoaded] = [undefined, true];
-      this.keeper.onChange();
+      this.store.onChange();
     });
   }
 
   private async readPieces(): Promise<void> {
-    const files = await this.keeper.files();
+    const files = await this.store.files();
     if (!files) return;
     const names = (await files.pieces(this.project)).map(({ name }) => name);
     // A piece that has gone was cleared, or is now part of another.
     const isAnew = [...this.pieces].some((name) => !names.includes(name));
     let history = isAnew ? new History() : this.history;
-    const [loads, read]: [Piece['loads'], string[]] = [[], []];
+    const [loads, read]: [StoredPiece['loads'], string[]] = [[], []];
     let looseJobs = 0;
     for (const name of names.filter((each) => (isAnew || !this.pieces.has(each)) && !this.unusable.has(each))) {
       const piece = await files
@@ -131,18 +131,18 @@ export class ProjectJobs {
     }
   }
 
-  private async write(piece: Piece): Promise<void> {
-    const files = await this.keeper.files();
+  private async write(piece: StoredPiece): Promise<void> {
+    const files = await this.store.files();
     if (files) this.pieces.add(await files.write(this.project, piece));
   }
 
   private readonly report = (error: unknown): void => {
     if (!(error instanceof InputError)) throw error;
-    this.keeper.onProblem(`Job history: ${error.message}`);
+    this.store.onProblem(`Job history: ${error.message}`);
   };
 }
 
-/** It pauses often, so that typing stays instant. */
+/** Copies in steps, so that the server can answer keystrokes in between. */
 export async function copyRows(into: History, from: History, isWanted: (row: number) => boolean = () => true): Promise<History> {
   for (let row = 1; row <= from.size; row++) {
     if (isWanted(row)) into.addRow(from, row);

@@ -6,13 +6,13 @@ import { counted, withFullStop } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { pulledBefore, pulledFileOf, savePulled } from '../project/saved/pulled';
 
-/** What became of a pull, in sentences. */
+/** The outcome of a pull, as sentences for the user. */
 export interface Pull {
   saved: string[];
   failures: string[];
 }
 
-/** Saves each dataset in a file of its own. A dataset that cannot be read to its end keeps the file that it had. */
+/** Saves each dataset in a file of its own. If a dataset cannot be read completely, its earlier file is kept. */
 export async function pullDatasets(
   api: Api,
   names: string[],

@@ -15,19 +15,19 @@ import { queryAt } from '../semantics/query-at';
 
 export interface Readiness {
   verdict: string;
-  /** Of the statement, from 1. */
+  /** The statement's first line, starting at 1. */
   line: number;
   checks: { title: string; state: 'passed' | 'failed' | 'unknown'; notes: { message: string; line?: number }[] }[];
 }
 
-/** How well BI Engine would serve a query. A rule is silent in doubt too, so a check passes only where it has no doubts. */
+/** Says how well BI Engine would serve a query. Rules are also silent when unsure, so a check passes only without doubts. */
 export function readinessAt(script: Script, range: Range | undefined): Readiness {
   const semantics = queryAt(script, range);
   const positionOf = positionCounter(script.text);
   const tables = memoryOf(semantics);
   const unseen = unseenParts(semantics, tables);
   const hidden =
-    unseen.length > 0 ? ['This check needs table metadata or SQL that is missing. The Memory check says which.'] : [];
+    unseen.length > 0 ? ['This check needs table metadata or SQL that is missing. The Memory check says what is missing.'] : [];
   const joins = semantics.resolution.scopes.flatMap((scope) => scope.joins).filter((join) => !joinsArray(join)).length;
 
   const faultsOf = (rule: Rule): Report[] => rule.check(semantics).filter((report) => !semantics.isUnused(report));
@@ -48,19 +48,21 @@ export function readinessAt(script: Script, range: Range | undefined): Readiness
       'Supported features',
       faultsOf(biEngineUnsupported),
       [...unsupportedDoubts(semantics), ...hidden],
-      ['The SQL uses nothing that rules BI Engine out. Row-level security and change data capture would, and do not show in it.'],
+      [
+        'BI Engine supports everything in this SQL. It does not support row-level security or change data capture, which the SQL cannot show.',
+      ],
     ),
     check(
       'Joins and dimensions',
       faultsOf(biEngineJoin),
       [...joinDoubts(semantics), ...hidden],
-      [joins === 0 ? 'There is no join.' : `${counted(joins, 'join')}, of a kind, number and size that BI Engine takes.`],
+      [joins === 0 ? 'There is no join.' : `${counted(joins, 'join')}, of a kind, number and size that BI Engine supports.`],
     ),
     check('Output', faultsOf(biEngineOutput), outputDoubts(semantics), ['The result has at most 100,000 rows.']),
     check('Depth', faultsOf(biEngineDepth), hidden, [
-      `Likely ${counted(likelyDepth(semantics), 'stage')} deep. BI Engine speeds up mostly the first.`,
+      `Likely ${counted(likelyDepth(semantics), 'stage')} deep. BI Engine mostly speeds up the first stage.`,
     ]),
-    // The rule marks only a table's first mention in a file, which may be in another statement.
+    // The rule reports only a table's first mention in a file, which may be in another statement. So check the tables here.
     check(
       'Partitions',
       tables.flatMap(partitionFaults),
@@ -80,7 +82,10 @@ function verdictOf(checks: Readiness['checks']): string {
     : 'Ready for BI Engine';
 }
 
-/** A table with no size may be a view, which hides its features, joins and depth too. So does a template or a table function. */
+/**
+ * Lists what cannot be seen. A view, a template or a table function can hide features, joins and depth. Any table without a size
+ * may be a view.
+ */
 function unseenParts(semantics: Semantics, tables: TableMemory[]): string[] {
   const unsized = tables.flatMap(({ input, bytes }) =>
     bytes === undefined || input.metadata?.rows === undefined || input.metadata.lacksColumns ? semantics.describe(input) : [],
@@ -89,9 +94,9 @@ function unseenParts(semantics: Semantics, tables: TableMemory[]): string[] {
   const hasTemplate = semantics.isObscured(semantics.node) || semantics.all('template').length > 0;
   return [
     unsized.length > 0
-      ? `No size is known for ${listed(unsized)}. Connect, or supply table metadata. For a view, check its own query.`
+      ? `No size is known for ${listed(unsized)}. Connect to BigQuery, or supply table metadata. For a view, check its own query.`
       : [],
-    functions.length > 0 ? `What ${listed(functions)} reads is not known. Check its own query.` : [],
+    functions.length > 0 ? `The tables that ${listed(functions)} reads are not known. Check the function's own query.` : [],
     hasTemplate ? 'A template hides part of the SQL. Check the compiled SQL.' : [],
   ].flat();
 }
@@ -104,7 +109,7 @@ function partitionFaults({ input }: TableMemory): Report[] {
 function uncountedPartitions(semantics: Semantics, tables: TableMemory[]): string[] {
   return tables
     .filter(({ input: { metadata } }) => metadata?.partitioning && metadata.partitioning.count === undefined)
-    .map(({ input }) => `The metadata of ${semantics.describe(input)} does not count its partitions.`);
+    .map(({ input }) => `The metadata of ${semantics.describe(input)} does not say how many partitions it has.`);
 }
 
 function describeMemory(semantics: Semantics, tables: TableMemory[]): string[] {
@@ -116,6 +121,6 @@ function describeMemory(semantics: Semantics, tables: TableMemory[]): string[] {
       : '';
     return `${semantics.describe(input)}: about ${formatBytes(bytesRead([table], 'most'))} in ${counted(columns.length, 'column')}${part}.`;
   });
-  const total = `The columns in use need about ${formatBytes(bytesRead(sized, 'most'))}. BI Engine may hold them in less.`;
+  const total = `The columns in use need about ${formatBytes(bytesRead(sized, 'most'))}. BI Engine may need less memory than that.`;
   return sized.length > 0 ? [total, ...each] : [];
 }

@@ -9,7 +9,7 @@ import { merged, type Edit } from '../syntax/edit';
 import { overlaps, type Range } from '../syntax/range';
 import type { Finding } from './findings';
 
-/** A rewrite that applies at a place. The split has neither an `edit` nor a `question`, as `FileSplits` writes it. */
+/** A rewrite that applies at a place. The split has neither an `edit` nor a `question`, because `FileSplits` writes it. */
 export interface RewriteOffer extends Omit<Proposal, 'edits'> {
   name: RewriteName;
   isMajor: boolean;
@@ -17,7 +17,7 @@ export interface RewriteOffer extends Omit<Proposal, 'edits'> {
   isAtJoin?: boolean;
   /** Where its join or other site begins. */
   offset: number;
-  /** Those that it fixes. One that gains nothing fixes none. */
+  /** The findings that it fixes. Empty if the rewrite would gain nothing. */
   findings: Finding[];
   edit?: Edit;
   /** What must be answered, in `types`, before there is an `edit`. */
@@ -26,7 +26,7 @@ export interface RewriteOffer extends Omit<Proposal, 'edits'> {
   untyped?: string[];
 }
 
-/** Why a rewrite does not apply at a place. Without a name, why none can. */
+/** Why a rewrite does not apply at a place. Without a name, the reason holds for all rewrites. */
 export interface RewriteRefusal {
   name?: RewriteName;
   offset?: number;
@@ -40,7 +40,7 @@ export interface Rewrites {
   refusals: RewriteRefusal[];
 }
 
-/** The major rewrites at a range, or in a whole script, whatever the findings. */
+/** Returns the major rewrites at a range, or in a whole script, whether or not there are findings. */
 export function offersAt(
   script: Script,
   range: Range | undefined,
@@ -49,7 +49,7 @@ export function offersAt(
   return outcomesOf(new Map(sitesAt(script, range, names, model).map((site) => [site, []])), types);
 }
 
-/** The sites at the joins that a range points at, and those in it that are no join, such as a correlated subquery. */
+/** Returns the sites at the joins that a range points at, and the other sites in the range, such as correlated subqueries. */
 export function sitesAt(
   script: Script,
   range: Range | undefined,

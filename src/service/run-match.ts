@@ -1,5 +1,5 @@
 import { DAY_MS, formatDay, formatInstant, formatPeriod } from '../format/dates';
-import { counted, formatBytes, formatDuration, formatRoundDollars } from '../format/figures';
+import { counted, formatBytes, formatDuration, formatRoundDollars, joinedParts } from '../format/figures';
 import { projectName } from '../format/job-list';
 import { labelText } from '../format/plain-text';
 import { DEFAULT_PRICES, qualifierOf, type Prices } from '../format/prices';
@@ -13,16 +13,16 @@ import type { RunFinder, StatementRuns } from '../workload/runs/statement-runs';
 
 /** The best kind first. */
 const MATCHES = {
-  model: 'It built this model.',
-  exact: 'It had exactly this SQL.',
-  similar: 'It had this SQL with other values.',
-  shaped: 'It had this SQL with its template filled in, or inside a statement that stores its rows.',
-  script: 'It was a script with this statement. The figures are those of the whole script.',
+  model: 'That job built this model.',
+  exact: 'That job ran exactly this SQL.',
+  similar: 'That job ran this SQL with other values.',
+  shaped: 'That job ran this SQL with its template filled in, or inside a statement that stores its rows.',
+  script: 'That job was a script that contains this statement. The figures are for the whole script.',
 };
 
 const LAST_RUN = 'Last run';
 
-export interface Texts {
+export interface SqlHashes {
   fingerprint: string;
   textHash: number;
 }
@@ -32,7 +32,7 @@ export interface ProjectRuns {
   finder: RunFinder;
 }
 
-/** A statement's runs in one project, and the one of them that counts as its last. */
+/** A statement's runs in one project. `row` is its last run. */
 export interface RunMatch {
   project: string;
   kind: keyof typeof MATCHES;
@@ -40,16 +40,16 @@ export interface RunMatch {
   row?: number;
 }
 
-export function textsOf(sql: string): Texts {
+export function hashesOf(sql: string): SqlHashes {
   return { fingerprint: fingerprintOf(sql), textHash: textHashOf(sql) };
 }
 
-/** `texts` are the statement as it is written, and for a model as it is compiled. */
-export function bestMatchOf(projects: ProjectRuns[], texts: Texts[], model?: Model): RunMatch | undefined {
+/** `hashes` are the statement as it is written, and for a model as it is compiled. */
+export function bestMatchOf(projects: ProjectRuns[], hashes: SqlHashes[], model?: Model): RunMatch | undefined {
   const matches = projects.flatMap(({ project, finder }): RunMatch[] => {
     const built = model && finder.ofModel(model);
     if (built) return [{ project, kind: 'model', runs: built, row: built.last }];
-    return texts.flatMap(({ fingerprint, textHash }): RunMatch | [] => {
+    return hashes.flatMap(({ fingerprint, textHash }): RunMatch | [] => {
       const own = finder.ofStatement(fingerprint);
       const [runs, exact] = [own ?? finder.ofScriptsWith(fingerprint), own?.lastWith(textHash)];
       return runs ? { project, kind: exact ? 'exact' : own ? 'similar' : 'script', runs, row: exact ?? runs.last } : [];
@@ -58,7 +58,7 @@ export function bestMatchOf(projects: ProjectRuns[], texts: Texts[], model?: Mod
   return bestOf(matches);
 }
 
-/** For a statement that no job has as it is written. */
+/** Matches by shape, for a statement whose text no job has, such as a template. */
 export function shapedMatchOf(projects: ProjectRuns[], written: FileStatement): RunMatch | undefined {
   return bestOf(
     projects.flatMap(({ project, finder }): RunMatch | [] => {
@@ -70,15 +70,15 @@ export function shapedMatchOf(projects: ProjectRuns[], written: FileStatement): 
 
 function bestOf(matches: RunMatch[]): RunMatch | undefined {
   const rankOf = ({ kind }: RunMatch): number => Object.keys(MATCHES).indexOf(kind);
-  const isReal = ({ runs }: RunMatch): number => Number(isProduction(runs.ofModel?.target));
+  const isInProduction = ({ runs }: RunMatch): number => Number(isProduction(runs.ofModel?.target));
   const spendOf = ({ runs }: RunMatch): number => runs.totals().tally.knownDollars(DEFAULT_PRICES);
   return matches.sort(
-    (one, other) => rankOf(one) - rankOf(other) || isReal(other) - isReal(one) || spendOf(other) - spendOf(one),
+    (one, other) => rankOf(one) - rankOf(other) || isInProduction(other) - isInProduction(one) || spendOf(other) - spendOf(one),
   )[0];
 }
 
-/** Such as "312 runs, $1,840 in 30 days · Last run 47 min, 6 TiB spilled · Jun 30 by etl", and the same in full. */
-export function wordsFor(
+/** Writes a lens, such as "312 runs, $1,840 in 30 days · Last run 47 min, 6 TiB spilled · Jun 30 by etl", and its tooltip. */
+export function lensTextFor(
   { project, kind, runs }: RunMatch,
   last: { job: Job; report: JobReport } | undefined,
   isBlock: boolean,
@@ -92,22 +92,22 @@ export function wordsFor(
   const { user, id, startMs, createdMs: time = startMs } = last?.job ?? {};
   const outcome = last && outcomeOf(last, isPartOfScript);
   const target = runs.ofModel?.target;
-  const briefly = joined(
+  const briefly = joinedParts(
     [time !== undefined && formatDay(time), user && `by ${user.replace(/@.*/, '')}`, targetNote(target)],
     ' ',
   );
   const fully = [time !== undefined && formatInstant(time), user && `by ${labelText(user)}`, id && `job ${labelText(id)}`];
   return {
-    label: joined(
-      [!isPartOfScript && count > 0 && sum + days, joined([outcome, briefly], outcome === LAST_RUN ? ' ' : ' · ')],
+    label: joinedParts(
+      [!isPartOfScript && count > 0 && sum + days, joinedParts([outcome, briefly], outcome === LAST_RUN ? ' ' : ' · ')],
       ' · ',
     ),
     basis: MATCHES[kind],
-    details: joined(
+    details: joinedParts(
       [
         `${sum}${period ? `, ${formatPeriod(period)}` : ''}`,
         `From: ${projectName(project)}${target ? `, target ${target}` : ''}`,
-        outcome && joined([outcome, joined(fully, ', ')], ': '),
+        outcome && joinedParts([outcome, joinedParts(fully, ', ')], ': '),
         outcome && MATCHES[kind],
         'Only the jobs that were imported or fetched are counted.',
       ],
@@ -122,9 +122,5 @@ function outcomeOf({ job, report: { state, totals } }: { job: Job; report: JobRe
   if (isPartOfScript) return `Last run in a script${time ? ` of ${time}` : ''}`;
   const ending = state === 'done' || !state ? time : `${state}${time ? ` after ${time}` : ''}`;
   const spill = spilledBytes === undefined ? undefined : spilledBytes === 0 ? 'no spill' : `${formatBytes(spilledBytes)} spilled`;
-  return `${LAST_RUN} ${joined([ending, spill], ', ')}`.trim();
-}
-
-function joined(parts: (string | false | undefined)[], separator: string): string {
-  return parts.filter(Boolean).join(separator);
+  return `${LAST_RUN} ${joinedParts([ending, spill], ', ')}`.trim();
 }

@@ -15,9 +15,9 @@ import type { Settings } from './settings';
 const PAUSE_MS = 300;
 
 export interface OptimizerEvents {
-  /** What was said of any open file may be out of date. */
+  /** The findings and lenses of any open file may be out of date. */
   changed: [];
-  /** So may what was said of any other file: settings, files or table metadata have changed. */
+  /** Settings, files or table metadata have changed, so the findings of closed files may be out of date too. */
   projectChanged: [];
   /** Jobs were added or cleared. `projects` are the stored ones in use. */
   historyChanged: [news: { projects: string[]; hasJobs: boolean }];
@@ -35,8 +35,8 @@ export class Link {
   readonly dryRuns: DryRuns;
   readonly tables: TableCache;
   readonly ending = new AbortController();
-  /** The last problem that the user was told of. */
-  told?: string;
+  /** The last connection problem that was shown to the user. */
+  reportedProblem?: string;
 
   constructor(connection: Connection, beforeSending?: () => void) {
     // Each dry run that waits listens for the end.
@@ -67,12 +67,12 @@ export class Session {
     this.pastRuns = new PastRuns(this);
   }
 
-  /** What is costly to read again, and what only the editor has, are handed on. */
+  /** Keeps the artifacts, which are slow to read again, and the unsaved texts, which only the editor has. */
   newProjects(last?: Projects): Projects {
     return new Projects(last?.artifacts, last?.unsaved, (message) => this.sayOnce('notice', message));
   }
 
-  /** An open file may describe tables that others read. They follow it at the next pause in typing. */
+  /** An open file may define tables that other files read. Those files are checked again at the next pause in typing. */
   noteText(file: string | undefined, text: string | undefined): void {
     if (file === undefined) return;
     this.projects.noteText(file, text);
@@ -91,7 +91,7 @@ export class Session {
     this.useTables();
   }
 
-  /** The link, and a signal that also fires when it ends. */
+  /** Returns the connection, and a signal that also fires on disconnecting. Throws an `InputError` if there is no connection. */
   online(signal?: AbortSignal): [Link, AbortSignal] {
     const { link } = this;
     if (!link) throw new InputError('This needs BigQuery. Run "BigQuery Optimizer: Connect to BigQuery" first.');
@@ -106,12 +106,12 @@ export class Session {
     return running;
   }
 
-  /** Two runs would bill twice, and take each other's slots, which spoils the timings of both. */
+  /** Two tuning runs would bill twice and compete for slots, which spoils the timings of both. */
   requireNoTuning(): void {
     if (this.isTuning) throw new InputError('Tuning is already running. Wait for it to end, or cancel it in its notification.');
   }
 
-  /** Fetched metadata is newer than what was saved. */
+  /** Fetched metadata wins over saved metadata, because it is newer. */
   useTables(saved = this.saved): void {
     this.saved = saved;
     this.catalog = { table: (path) => this.link?.tables.table(path) ?? saved.table(path) };
@@ -125,7 +125,7 @@ export class Session {
     return (library.examplesAround(file) === undefined ? undefined : library.exampleTables) ?? this.catalog;
   }
 
-  /** While connected, fetches a script's tables until it names no new one. The work can go on without them. */
+  /** While connected, fetches the metadata of a script's tables until no new table appears. A BigQuery error is only logged. */
   async fetchTables(scriptOf: () => Script): Promise<void> {
     const { link } = this;
     try {
@@ -141,12 +141,12 @@ export class Session {
     this.said.add(message);
   }
 
-  /** For work that the user did not ask for: only a problem that they must fix interrupts them, and only once. */
+  /** Logs an error of background work. Only a connection problem is shown to the user, and only once. */
   reportQuietly(link: Link, error: unknown): void {
     if (link !== this.link || (error as Error).name === 'AbortError') return;
     const { message } = error as Error;
-    if (error instanceof BigQueryError && error.kind === 'connection' && message !== link.told) {
-      link.told = message;
+    if (error instanceof BigQueryError && error.kind === 'connection' && message !== link.reportedProblem) {
+      link.reportedProblem = message;
       this.events.emit('connectionFailed', message);
     }
     this.events.emit('notice', message);

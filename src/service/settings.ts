@@ -6,7 +6,7 @@ export interface Settings {
   prices: Prices;
   /** The folder whose configuration applies to a text that has no file. */
   root?: string;
-  /** All of the workspace's folders. One is a file's repository where nothing marks another. */
+  /** All of the workspace's folders. A folder counts as a file's repository if no other repository root is found. */
   folders?: string[];
   estimatesAsYouType?: boolean;
   warnAboveBytes?: number;

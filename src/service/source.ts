@@ -7,7 +7,7 @@ import { readScript, type Script } from '../semantics/script';
 import type { LastRun } from './last-run';
 import type { Session } from './session';
 
-/** A file's text and what its project says of it, parsed at most once a version. */
+/** A file's text and its project's settings. Each version of the text is parsed at most once. */
 export class Source {
   /** Whether it is open in an editor. Only then does it follow edits, past runs and dry runs. */
   isOpen = false;
@@ -19,26 +19,30 @@ export class Source {
     private readonly session: Session,
     public text: string,
     readonly path: string | undefined,
-    /** Absent until it has been read. */
+    /** Undefined until the project has been read. */
     public context?: ProjectContext,
     /** The first line whose bytes could not be decoded. */
     private readonly invalidLine?: number,
   ) {}
 
-  /** Nothing for a file that is not BigQuery's, or until that is known. */
+  /** Undefined if the file is not BigQuery SQL, or if its project has not been read yet. */
   get bigQueryContext(): ProjectContext | undefined {
     return this.context?.skipReason ? undefined : this.context;
   }
 
-  /** Why nothing is written from it: the same text can mean something else to BigQuery. */
+  /** Why the file is not BigQuery SQL. It gets no rewrites, because the same text can mean something else to BigQuery. */
   get otherDialect(): string | undefined {
     return this.context?.skipReason && `This file is not BigQuery SQL: ${this.context.skipReason}.`;
   }
 
-  /** Nothing of a file may leave until it is known to be BigQuery's. */
+  /** Why the file must not be sent to BigQuery. Nothing is sent until the file is known to be BigQuery SQL. */
   get whyNotSent(): string | undefined {
     if (!this.context) return 'its project is still being read';
     return this.context.configProblem ? `${CONFIG_FILE} cannot be read` : this.context.skipReason;
+  }
+
+  requireSendable(): void {
+    if (this.whyNotSent) throw new InputError(`This file is not sent to BigQuery, because ${this.whyNotSent}.`);
   }
 
   /** Writing the replacement character in place of a letter could change a string, and so the result. */
@@ -51,7 +55,7 @@ export class Source {
     return catalogIn(this.context ?? {}, this.session.catalogFor(this.path));
   }
 
-  /** The next edit takes this script apart, so work that waits on something needs `ownScript`. */
+  /** The next edit changes this script in place, so asynchronous work must use `ownScript`. */
   get script(): Script {
     const { parsed, text, context } = this;
     const tables = this.catalog;

@@ -33,7 +33,7 @@ export interface SplitChoices {
   /** The strategy unless the user picks another. */
   strategy: NonNullable<SplitOptions['strategy']>;
   canBeByKey: boolean;
-  /** Present where it can be split by range, if need be once the `question` is answered. */
+  /** Set if the join can be split by range, possibly after the `question` is answered. */
   byRange?: Pick<RewriteOffer, 'question'>;
   /** The aliases of the inputs that can be cut by rows, best first. */
   inputs: string[];
@@ -93,12 +93,12 @@ export async function splitJoin(script: Script, site: JoinSite, options: SplitOp
   const plan = { ...split.plan(semantics, site, options), cheaper: bestAt(semantics, site.start, JOIN_REWRITE_NAMES) };
   const disagreement = await outerJoinDisagreement(script.text, site.unit.statement);
   if (disagreement)
-    refuse('second-reader', `The split is withheld, as two parsers read this statement differently: ${disagreement}.`);
+    refuse('second-reader', `The split is not safe, because two SQL parsers read this statement differently: ${disagreement}.`);
   const { edits, summary } = split.write(semantics, plan);
   return { edit: edits[0], summary, plan };
 }
 
-/** It writes nothing and leaves out the second reader. */
+/** Plans the split without writing it, and without asking the second parser. */
 function refusalFor(script: Script, site: JoinSite, options: SplitOptions): Refusal | undefined {
   return refusalOfSplit(semanticsOf(script, site.unit), site, options);
 }
@@ -110,7 +110,7 @@ function siteToSplit(script: Script, range: Range | undefined, options: SplitOpt
   if (site) return site;
   const question = refusals.find((each) => each instanceof TypeQuestion);
   if (question) throw Object.assign(question, { offset: sites[refusals.indexOf(question)]?.join.node.start });
-  // That an UNNEST is no join to split is the least of the news.
+  // Prefer any other reason to "an UNNEST cannot be split", which helps the user least.
   const [refusal] = [...refusals.filter(({ code }) => code !== 'array-join'), unreadAt(script, range) ?? [], ...refusals].flat();
   if (!refusal) refuse('no-join', range ? 'There is no join here.' : 'There is no join to split.');
   const others = !range && refusals.length > 1 ? ` None of the ${counted(refusals.length, 'join')} can be split.` : '';

@@ -41,7 +41,7 @@ export class SqlFile {
   readonly tuning: FileTuning;
   readonly comparisons: FileComparisons;
   private readonly estimates: LiveEstimates;
-  /** The last findings and all that they rest on. Several requests ask for them after each edit. */
+  /** The last findings and what they depend on. Several requests ask for them after each edit. */
   private checked?: { basis: object[]; findings: Finding[] };
 
   constructor(
@@ -70,7 +70,7 @@ export class SqlFile {
     this.estimates.updateAfter();
   }
 
-  /** What the rules find. An open file also has what its last run and its dry runs say. */
+  /** Returns the rules' findings. An open file also gets findings from its last run and its dry runs. */
   lint(): Finding[] {
     const { settings } = this.source.bigQueryContext ?? {};
     if (!settings) return [];
@@ -79,7 +79,7 @@ export class SqlFile {
     return [...this.findingsWithoutDryRuns(), ...asConfigured(script, estimated, settings)];
   }
 
-  /** What `lint` could not judge. */
+  /** Lists what `lint` could not check. */
   unchecked(): Unchecked {
     const { script, bigQueryContext, path = '' } = this.source;
     return bigQueryContext ? uncheckedIn(script, bigQueryContext.settings, path) : { tables: [], statements: [] };
@@ -112,10 +112,10 @@ export class SqlFile {
     );
   }
 
-  /** All the fixes that keep the result, as one edit and as the text that it gives. Nothing where there is none. */
+  /** Returns all the fixes that keep the result, as one edit and as the new text. Returns undefined if there are none. */
   safeFixes(): { count: number; titles: string[]; edit: Edit; text: string } | undefined {
     const { text: before, path = 'this file', bigQueryContext: context } = this.source;
-    if (context?.isGenerated) throw new InputError(`dbt writes ${path}. Fix its model instead.`);
+    if (context?.isGenerated) throw new InputError(`dbt generates ${path}. Fix its model instead.`);
     const fixed = context && withSafeFixes(this.source.script, context.settings);
     if (!fixed?.count) return undefined;
     this.source.requireValidText();
@@ -155,7 +155,7 @@ export class SqlFile {
     return materializedViewAt(script(), range, name, source.catalog);
   }
 
-  /** Each statement that has run. `key` names its last run where that has a plan, and `group` is its key in a report. */
+  /** Lists the statements that have run. `key` identifies the last run if it has a plan, and `group` is the key in a report. */
   lastRuns(): { start: number; label: string; details: string; project: string; group: string; key?: string }[] {
     return this.source.lastRuns.map(({ unit, label, details, project, group, key, job }) => {
       const hasPlan = job && [job, ...job.children].some(({ stages }) => stages.length > 0);
@@ -163,7 +163,7 @@ export class SqlFile {
     });
   }
 
-  /** The figures of those runs, on the lines that they belong to. */
+  /** Returns the figures of the last runs, on the lines that they belong to. */
   inlinePlans(): InlinePlan[] {
     const { lastRuns } = this.source;
     return lastRuns.length > 0 ? inlinePlansOf(this.source.script, lastRuns) : [];
@@ -175,12 +175,12 @@ export class SqlFile {
     return script ? parametersIn(script, script.statements).filter((name) => name !== '?') : [];
   }
 
-  /** While there is a listener, the file is dry-run after each edit, and the listener hears of every answer. */
+  /** While there is a listener, the file is dry-run after each edit, and the listener is called for every reply. */
   watchEstimates(onAnswer: (() => void) | undefined): void {
     this.estimates.watch(onAnswer);
   }
 
-  /** What has been answered so far, and why the last attempt had no answer. It sends nothing. */
+  /** Returns the estimates so far, and why the last dry run failed, if it did. It sends nothing. */
   knownEstimate(): FileEstimate & { problem?: string } {
     return {
       ...fileEstimateOf(this.estimates.known, this.session.settings),
@@ -188,7 +188,7 @@ export class SqlFile {
     };
   }
 
-  /** Dry-runs every statement afresh. */
+  /** Dry-runs every statement, ignoring cached replies. */
   async estimate(signal?: AbortSignal): Promise<FileEstimate> {
     const [{ dryRuns }, stop] = this.session.online(signal);
     const [{ text }, { script, plans, inFile }] = [this.source, this.ownEstimation()];
@@ -198,13 +198,13 @@ export class SqlFile {
     return fileEstimateOf(inFile(parts), this.session.settings);
   }
 
-  /** The same for one file among many. It throws at once if the file cannot be sent, and a failed call is not an error. */
+  /** Dry-runs one file among many. It throws at once if the file cannot be sent. A failed call only skips its statement. */
   estimateIn(batch: DryRunBatch): Promise<FileEstimate> {
     const [{ settings }, { script, plans, inFile }] = [this.session, this.ownEstimation()];
     return batch.estimateAll(script, plans, settings.parameters).then((parts) => fileEstimateOf(inFile(parts), settings));
   }
 
-  /** The same beside the findings, for which the tables' metadata is fetched first. */
+  /** Dry-runs every statement and adds its findings. The table metadata is fetched first. */
   async estimateReport(signal: AbortSignal): Promise<EstimateReport> {
     const [{ tables }, stop] = this.session.online(signal);
     if (await tables.load(this.ownEstimation().script, stop)) this.session.useTables();
@@ -213,9 +213,8 @@ export class SqlFile {
   }
 
   private ownEstimation(): Estimation {
-    const { context, whyNotSent } = this.source;
-    if (whyNotSent) throw new InputError(`This file is not sent to BigQuery, as ${whyNotSent}.`);
-    return estimationOf(this.source.ownScript(), context?.model);
+    this.source.requireSendable();
+    return estimationOf(this.source.ownScript(), this.source.context?.model);
   }
 
   private findingsWithoutDryRuns(): Finding[] {

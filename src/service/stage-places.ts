@@ -13,8 +13,8 @@ export interface OpenFile<File> {
 }
 
 /**
- * Places of a job's SQL in the best file that has them all. The job's exact statement beats one with other literals, and that
- * beats a model or an edited statement whose last run it is. Among equals the first file wins.
+ * Finds parts of a job's SQL in the best file that contains them all. The job's exact statement is best, then the same statement
+ * with other literals, then a model or an edited statement whose last run is this job. The first file wins a tie.
  */
 export function findPlaces<File>(
   files: OpenFile<File>[],

@@ -4,16 +4,16 @@ import { MOMENTS, named, NUMBERS } from '../semantics/types/type';
 
 const TYPES = [...NUMBERS, ...MOMENTS, 'TIME', 'STRING', 'BYTES', 'BOOL', 'GEOGRAPHY'];
 
-/** The types that the user stated, by their proper names. A misspelt column would otherwise be ignored in silence. */
+/** Checks and normalizes the types that the user stated. Throws for an unknown column, which would be silently ignored. */
 export function checkedTypes(stated: Record<string, string> = {}, text: string): Record<string, string> {
   const entries = Object.entries(stated);
   const known = new Set(entries.length > 0 ? wordsOf(text) : []);
   return Object.fromEntries(
     entries.map(([column, given]) => {
       const { name } = named(given.toUpperCase().replace(/^FLOAT$/, 'FLOAT64'));
-      if (!TYPES.includes(name)) throw new InputError(`${excerpt(given)} is not a type. Give one of ${listed(TYPES)}.`);
+      if (!TYPES.includes(name)) throw new InputError(`${excerpt(given)} is not a type. Use one of ${listed(TYPES)}.`);
       if (!wordsOf(column).every((word) => known.has(word)))
-        throw new InputError(`The file has no column ${excerpt(column)} to give a type to.`);
+        throw new InputError(`A type was given for ${excerpt(column)}, but the file has no such column.`);
       return [column, name];
     }),
   );

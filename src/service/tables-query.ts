@@ -2,8 +2,8 @@ import { datasetNamed } from '../format/connection';
 import { quoteName } from '../syntax/quoting';
 
 /**
- * SQL whose result `--tables` reads. It has one row a table, so a result that is cut short lacks whole tables and never a
- * part of one. Without datasets, it covers a project's region.
+ * Writes SQL whose result `--tables` reads. It returns one row for each table, so a result that is cut short never has only part
+ * of a table. Without datasets, it covers a project's region.
  */
 export function tablesQuery(datasets: string[], project: string | undefined, location = 'US'): string {
   const scopeOf = (...parts: (string | undefined)[]): string => parts.flatMap((part) => (part ? quoteName(part) : [])).join('.');
@@ -28,12 +28,12 @@ export function tablesQuery(datasets: string[], project: string | undefined, loc
           ),
         ];
   return `/* Table metadata for bqopt. Save the result as JSON or CSV, and name the file in --tables.
-   With bq, pass --max_rows=1000000, as it stops at 100 rows.${scopes.length > 1 ? ' The datasets must be in one location.' : ''} */
+   With bq, pass --max_rows=1000000, because bq stops at 100 rows.${scopes.length > 1 ? ' The datasets must be in one location.' : ''} */
 ${selects.join('\nUNION ALL\n')}
 `;
 }
 
-/** Only the newest date shard has its DDL. That of a view or a clone lists no columns. */
+/** Only the newest date shard gets its DDL. Columns are added for views and clones, because their DDL lists none. */
 function selectFrom(scope: string, sizes: string): string {
   return String.raw`SELECT
   t.table_catalog, table_schema, table_name, t.table_type, UNIX_MILLIS(t.creation_time) AS creation_time,

@@ -6,7 +6,7 @@ export class Typing {
   private readonly texts = new WeakSet<object>();
   private lastMs = -Infinity;
 
-  /** Each edit makes a new object of a file's text. */
+  /** Each edit makes a new script object, so an object that has not been seen means that the user is typing. */
   notice(text: object): void {
     if (this.texts.has(text)) return;
     this.texts.add(text);

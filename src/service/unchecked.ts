@@ -40,7 +40,7 @@ function readsWithoutMetadata(script: Script, unit: Unit, context: FileContext):
     );
   if (reads.length === 0) return [];
   const semantics = analysisFor(script, unit, context);
-  // The readers of a view filter its partitions.
+  // A view is left out, because the queries that read it filter its partitions.
   const mayScanTooMuch = (input: Input): boolean =>
     !semantics.isDefinition &&
     !input.metadata?.partitioning &&
@@ -79,7 +79,7 @@ function identityOf(name: TableName, metadata: TableMetadata | undefined): Omit<
   };
 }
 
-/** A join, a sort, a window over all rows or a CTE that is read twice: what rules mark only on large tables. */
+/** Whether there is work that rules report only on large tables: a join, a sort, an unpartitioned window or a reused CTE. */
 function hasWorkThatGrows(semantics: Semantics): boolean {
   const { scopes, shapes } = semantics.resolution;
   return (

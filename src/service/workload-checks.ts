@@ -15,12 +15,12 @@ import { sqlCheckerFor } from './job-sql';
 import type { FileSearch } from './workload-files';
 import { CheckedSql } from './workload-findings';
 
-/** Rules check the groups that make up this share of the spend, within these limits. The length is of all their SQL. */
+/** Rules check the groups that make up this share of the spend, within these limits. `mostLength` is for all their SQL. */
 const CHECKED = { share: 0.99, least: 300, most: 1000, mostLength: 10_000_000 };
-/** The plans that a report holds itself, and their length as JSON. */
+/** The most plans that a report includes, and their total length as JSON. */
 const PLANS = { most: 20, mostLength: 3_000_000 };
 
-/** Gives the most expensive groups their findings and their worst run's plan. Returns notes on what was not checked. */
+/** Adds findings and the worst run's plan to the most expensive groups. Returns notes on what was not checked. */
 export async function checkGroups(
   history: History,
   groups: QueryGroup[],
@@ -43,10 +43,10 @@ export async function checkGroups(
     const checked = await once(files, file, () => checkedIn(text, file));
     // A model's findings may be in its config.
     const own = checked.findingsOf(group, plan, model && place.statements.length > 0 ? undefined : place.statements);
-    // What the old text of a statement cost is already saved.
+    // This is an old version of the statement, so its cost has already been saved.
     if (isReplaced(group, groups)) return own.map((finding) => ({ ...finding, saving: undefined }));
     if (!hasTemplate(text) && !model) return own;
-    // A template may hide a table that the SQL which ran names. Its tool writes a `*` of its own.
+    // The SQL that ran may name a table that the template hides. `select-star` is left out, because dbt adds its own `*`.
     const hidden = (await inJob())
       .findingsOf(group, undefined)
       .filter(({ rule, saving }) => saving && rule !== 'select-star' && !own.some((finding) => finding.rule === rule))
@@ -69,13 +69,13 @@ export async function checkGroups(
       if (group.worstRun && length <= room) [group.worstRun.plan, room] = [plan, room - length];
       group.findings = await findingsOf(group, plan);
     } catch (error) {
-      // One odd query must not cost the user the whole report.
+      // An error in one query must not fail the whole report.
       if (error instanceof InputError) throw error;
       notes.push(`Could not check “${group.title}”: ${String(error)}.`);
     }
   }
   if (checked.length < groups.length)
-    notes.push(`Findings are only for the ${counted(checked.length, 'query group')} that cost most.`);
+    notes.push(`Only the ${counted(checked.length, 'most expensive query', 'most expensive queries')} had their SQL checked.`);
   return notes;
 }
 

@@ -31,8 +31,8 @@ export interface FileSearch {
 }
 
 /**
- * For each query's key, the files under the folders that it comes from. There are several where it is not sure which.
- * Each file is read once, and only the likely ones are parsed.
+ * Finds the files that each query comes from, by the query's key. A query gets several files if the match is not certain. Each
+ * file is read once, and only the likely ones are parsed.
  */
 export async function placesOf(queries: QueryGroup[], search: FileSearch): Promise<Map<string, Place[]>> {
   const { session, folders, contextOf, pause } = search;
@@ -77,7 +77,7 @@ export async function placesOf(queries: QueryGroup[], search: FileSearch): Promi
     const candidates = await candidatesAt([...likely.map(({ file }) => file), ...named]);
     const byText = placesByText(origin, candidates);
     if (byText.length > 0) return byText;
-    // An export may have cut the text where it still reads as a whole query.
+    // An export may have cut the text at a point where it still parses as a whole query.
     const { sql = '' } = origin;
     const byStart = isRoundLength(sql.length) ? placesByText({ ...origin, pieces: statementsOfJob(sql, true) }, candidates) : [];
     return byStart.length > 0 ? byStart : placesByTable(origin, candidates);
@@ -90,7 +90,7 @@ export async function placesOf(queries: QueryGroup[], search: FileSearch): Promi
     origins.push(origin);
     places.set(query.key, await placesFor(origin));
   }
-  // With no job that builds a model, another query in its name still leads to it.
+  // If no job builds a model, another query that carries the model's id is linked to its file.
   const built = new Set(origins.filter(({ key }) => places.get(key)?.length).map(({ modelId }) => modelId));
   for (const origin of origins) {
     const node = built.has(origin.modelId) || mainOf(origin.pieces)?.kind !== 'query-statement' ? undefined : nodeOf(origin);

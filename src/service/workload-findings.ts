@@ -1,3 +1,4 @@
+import { SPLIT_TITLE } from '../format/chunks';
 import { lazily, rankedBy } from '../format/collections';
 import { GIB } from '../format/figures';
 import { positionCounter } from '../format/lines';
@@ -17,24 +18,23 @@ import { contains, type Range } from '../syntax/range';
 import type { GroupFinding, QueryGroup } from '../workload/report';
 import { byUsefulness } from '../workload/sources/fix-first';
 import { bytesReadBy, savingOf, type Reads } from '../workload/sources/savings';
-import { SPLIT_TITLE } from './file-rewrites';
 import { findingsOf, guessesOf, NEED_A_SIZE, type Finding } from './findings';
 import { analysisAt, rewritesFor } from './fixes';
 import { outcomesOf, type RewriteOffer } from './rewrites';
 import { messageWithSaving } from './savings';
 import { splitOfferAt } from './splits';
 
-/** A run that bills or computes this much reads a large table, whatever the metadata lacks. */
+/** A run that bills or computes this much reads a large table, even if there is no metadata to show it. */
 const LARGE_RUN = { bytes: 10 * GIB, slotMs: 10 * 60_000 };
-/** Under this, a query is no cause for alarm unless it is slow. */
+/** A query that costs less than this gets only hints, unless it is slow. */
 const FEW_DOLLARS = 1;
 const MANY_DOLLARS = 10;
-/** They say nothing of the query. The report has its own part on queues. */
+/** These findings say nothing about the query. The report has its own section on queues. */
 const OF_ONE_RUN = ['long-queue', 'cancelled'];
-/** Each one's rewrites are tried, which takes long in a long query. */
+/** The rewrites of each finding are tried, which is slow in a long query. */
 const MOST_FINDINGS = 30;
 
-/** The SQL that groups' findings are in: a file, or a job's own text. */
+/** The SQL that is checked for a group: a file, or a job's own text. */
 export class CheckedSql {
   private readonly findings = lazily(() => findingsOf(this.script, this.settings, undefined, this.prices.perTiB));
   private readonly guesses = lazily(() => guessesOf(this.script, this.settings, NEED_A_SIZE, this.prices.perTiB));
@@ -48,7 +48,7 @@ export class CheckedSql {
     this.positionOf = positionCounter(script.text);
   }
 
-  /** Those in some statements, by default all, and those of the worst run's plan. */
+  /** Returns the findings in some statements, by default all, and the findings of the worst run's plan. */
   findingsOf(
     group: QueryGroup,
     plan: JobReport | undefined,
@@ -73,7 +73,7 @@ export class CheckedSql {
     return isGuess === true && this.settings.levels[rule] === undefined;
   }
 
-  /** A finding is lowered to a hint where the data shows no sign of being large. The bill may be that sign. */
+  /** A finding is a hint if nothing shows that its data is large. The bill can show that, and then raises the severity. */
   private severityOf(finding: Finding, group: QueryGroup): Severity {
     const { rule, severity, savedBytes } = finding;
     const isKnownSmall = savedBytes !== undefined && savedBytes.bytes < GIB;
@@ -91,7 +91,7 @@ export class CheckedSql {
     const offers = semantics ? offersAt(semantics, start, names, false) : [];
     const saving =
       savedBytes && onDemand && savingOf(savedBytes, semantics && this.readsWith(offers[0], semantics), onDemand, this.prices);
-    // What one run would save by the metadata gives way to what the runs really billed.
+    // Drop the saving that was estimated from metadata, because `saving` uses what the runs really billed.
     const length = message.length - messageWithSaving({ ...finding, message: '' }, this.prices.perTiB).length;
     return {
       rule,
@@ -122,13 +122,13 @@ export class CheckedSql {
     return { ...found, line, rewrites };
   }
 
-  /** A model's split needs its compiled SQL too, which the editor sees to. */
+  /** A model is left out, because its split also needs the compiled SQL. The editor offers that split. */
   private splitAt(offset: number): GroupFinding['rewrites'] {
     const offer = this.settings.model ? undefined : splitOfferAt(this.script, { start: offset, end: offset });
     return offer && !offer.refusal ? [{ name: 'split', title: SPLIT_TITLE, assumes: [] }] : [];
   }
 
-  /** Only for a rewrite that stays within its statement. */
+  /** Returns the bytes read before and after a rewrite, or undefined if the rewrite adds statements. */
   private readsWith(offer: RewriteOffer | undefined, semantics: Semantics): Reads | undefined {
     if (!offer?.edit) return undefined;
     const { script, unit } = semantics;
@@ -138,7 +138,7 @@ export class CheckedSql {
   }
 }
 
-/** Best first, without those that would gain nothing. */
+/** Returns the offers best first, without those that would gain nothing. */
 function offersAt(semantics: Semantics, offset: number, names: RewriteName[], isSkewed = false): RewriteOffer[] {
   const { offers } = outcomesOf(new Map(sitesFrom(semantics, offset, names, isSkewed).map((site) => [site, []])), undefined);
   return offers.filter(({ benefit }) => !benefit?.futility);

@@ -23,7 +23,7 @@ const PAUSE_EVERY_MS = 30;
 export interface WorkloadRequest {
   /** Where the queries' files are. A group's `file` begins with its folder as it is given here. */
   folders?: string[];
-  /** By default, that of all jobs. */
+  /** By default, the period of all jobs. */
   period?: Partial<Period>;
   /** The period to compare it with. */
   before?: Period;
@@ -34,14 +34,14 @@ export interface WorkloadRequest {
   signal?: AbortSignal;
 }
 
-/** From many jobs to where their money goes, and what to do about it. */
+/** Reads many jobs, and reports where the money goes and what to do about it. */
 export class Workloads {
   constructor(
     private readonly session: Session,
     private readonly contextOf: (file: string, folders: string[]) => Promise<ProjectContext>,
   ) {}
 
-  /** Exports, job lists and audit logs. With none, an empty history to `add` to. */
+  /** Reads exports, job lists and audit logs. Without inputs, it returns an empty history to `add` to. */
   async read(inputs: SavedJobs[], options: ReadOptions = {}, history = new History()): Promise<History> {
     if (inputs.length > 0) await streamJobs(inputs, history.add, options);
     return history;
@@ -56,8 +56,8 @@ export class Workloads {
     const named = folders.map((folder) => path.resolve(folder));
     const search: FileSearch = { session, folders, pause, contextOf: (file) => this.contextOf(file, named) };
 
-    await pause('Summing the jobs');
-    // These may be one statement before and after an edit, which only their file can show.
+    await pause('Adding up the jobs');
+    // These groups may be one statement before and after an edit, which only their file can show.
     const asked = new Map<string, QueryGroup>();
     const report = summarize(history, { ...options, fileOf: (group) => void asked.set(group.key, group) });
     const places = await placesOf([...report.groups.filter(({ key }) => !asked.has(key)), ...asked.values()], search);
@@ -87,7 +87,7 @@ export class Workloads {
     const advice = adviceFor(history, { ...report, groups: [...report.groups, ...unlisted] }, catalog);
     if (report.tables.length === 0 && advice.tables.length > 0)
       limits.push(
-        `The jobs have no referenced_tables, so the tables are those that the SQL names${report.groups.length + unlisted.length >= ADVISED_GROUPS ? `, in the ${ADVISED_GROUPS} most expensive queries` : ''}.`,
+        `The jobs have no referenced_tables, so the tables were taken from the SQL${report.groups.length + unlisted.length >= ADVISED_GROUPS ? ` of the ${ADVISED_GROUPS} most expensive queries` : ''}.`,
       );
     return withShortTitles({
       ...report,
@@ -98,7 +98,7 @@ export class Workloads {
   }
 }
 
-/** An end that is not given is that of the jobs. */
+/** A start or an end that is not given is taken from the jobs. */
 function periodOf(history: History, { startMs, endMs }: Partial<Period> = {}): Period | undefined {
   const given = startMs ?? endMs;
   if (given === undefined) return undefined;
@@ -106,7 +106,7 @@ function periodOf(history: History, { startMs, endMs }: Partial<Period> = {}): P
   return { startMs: startMs ?? Math.min(span.startMs, given - 1), endMs: endMs ?? Math.max(span.endMs, given + 1) };
 }
 
-/** Of files that fit a group's last text equally, those whose exact text ran last. */
+/** Among files that fit a group equally well, returns those whose exact text ran last. */
 function lastRunAmong(places: Place[], { ledger, rows }: History, key: string): Place[] {
   const runs = ledger.rowsOf(key);
   return bestOf(places, ({ candidate, statements: [statement] }) => {
@@ -122,7 +122,7 @@ function nameOf(place: Place | undefined): string | undefined {
   return place && `${place.candidate.file}:${lineOf(place)}`;
 }
 
-/** Tells of each new step, and now and then lets an editor answer and a user cancel. */
+/** Returns a function that reports each new step, and now and then lets the server answer requests and notice a cancellation. */
 function pauser({ onStep, signal }: WorkloadRequest): (step: string) => Promise<void> {
   let last = { step: '', at: 0 };
   return async (step) => {

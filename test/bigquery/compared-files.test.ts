@@ -91,7 +91,7 @@ describe("Comparing a file's rewrite", () => {
   it('says that the other branches of a model are not compared', async () => {
     const model = `${MODEL}{% if is_incremental() %} WHERE p.id > 7 {% endif %}`;
     const { caveats } = await (await binned(dbtFiles(PLAIN, {}, model))).offer();
-    assert.match(caveats.join(), /Only the branches that it was compiled with/);
+    assert.match(caveats.join(), /Only the branches that the model was compiled with/);
   });
 
   it("runs a SQLX model's compiled query with its variables, and none of its other operations", async () => {
@@ -122,7 +122,7 @@ describe("Comparing a file's rewrite", () => {
     for (const [files, reason, change] of [
       [uncompiled, /only a model's compiled SQL\. Run `dbt compile`/],
       [dbtFiles(), /source is newer.*run `dbt compile`/, (text) => `${text} WHERE TRUE`],
-      [dbtFiles(`${PLAIN} UNION ALL ${PLAIN}`), /several joins of this one/],
+      [dbtFiles(`${PLAIN} UNION ALL ${PLAIN}`), /turns this join into several joins/],
     ]) {
       optimizer.rereadProjects();
       await assert.rejects((await binned(files, undefined, change)).offer(), reason);

@@ -220,7 +220,7 @@ describe('The list of jobs', () => {
 
   it('groups the runs of one query, with their total cost', () => {
     const [{ figures, key }] = rows('bytes');
-    assert.equal(figures, '2 runs · $12.50 · 1 GiB spilled · 34 min of slots · 2 TiB billed');
+    assert.equal(figures, '2 runs · $12.50 · 1 GiB spilled · 34 min slot time · 2 TiB billed');
     assert.deepEqual(
       listOf(jobs, { order: 'recent' })
         .runsOf(key)

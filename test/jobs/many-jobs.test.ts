@@ -24,7 +24,7 @@ describe('Very many jobs or stages', () => {
     const check = (sql) => (checked.push(sql), []);
     assert.equal(reportsOf(jobs, DEFAULT_PRICES, check, (problem) => problems.push(problem)).length, 1003);
     assert.deepEqual([checked.length, ...checked.slice(0, 2)], [1001, ORDERS_SQL, 'SELECT 3']);
-    assert.match(problems.join(), /not for 2 cheaper ones/);
+    assert.match(problems.join(), /2 cheaper queries were skipped/);
   });
 
   it('reports a job from its plan if the analysis of its SQL fails, and names it', () => {

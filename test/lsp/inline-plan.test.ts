@@ -60,7 +60,7 @@ describe('The plan of a last run, in the editor', () => {
       [5, 6],
     );
     assert.ok(labels[0].hover.includes(String.raw`- S02\: Join\+ \[x\]\(command\:y\)`));
-    assert.match(labels[0].hover.replaceAll('\\', ''), /last run, on Jan 5, 2026, 09:00 UTC\. It had exactly this SQL/);
+    assert.match(labels[0].hover.replaceAll('\\', ''), /last run, on Jan 5, 2026, 09:00 UTC\. That job ran exactly this SQL/);
   });
 
   it('tells two views apart by the metadata of the folder', async () => {

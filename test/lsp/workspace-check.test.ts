@@ -124,7 +124,7 @@ describe("The built server's check of a workspace", () => {
       await check();
       await change({ 'bqopt.json': name === 'new and empty' ? '' : '{ "exclude": [', 'z.sql': NEAR, 'deep/other.sqlx': NEAR });
       await marksBecome(...marked, 'z.sql');
-      assert.match(server.warnings.join(), /bqopt\.json( is empty|:1:15: This is not JSON).*rules from before/);
+      assert.match(server.warnings.join(), /bqopt\.json( is empty|:1:15: This is not JSON).*last valid settings/);
       assert.match((await check()).problem, /bqopt\.json/);
       assert.deepEqual(Object.keys(server.marks).sort(), [...marked, 'z.sql']);
     });

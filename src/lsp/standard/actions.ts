@@ -19,7 +19,7 @@ import { choicesAt, fixAllChoice, type Choice } from './choices';
 import { workspaceEditOf, type Change } from './edits';
 import type { EditorSupport } from './support';
 
-/** What an action carries until it is resolved: the place that it was listed for, and what finds it in that list. */
+/** The data that an unresolved action carries: the range that it was listed for, and how to find it in that list again. */
 type ActionData = DocumentPlace & Pick<Choice, 'title' | 'offset'>;
 
 /** Code actions with standard edits. An edit is written when the user picks it, if the editor can ask for it then. */
@@ -40,7 +40,7 @@ export class Actions {
     const place = placeOf(open.document, rangeMeant(open, params));
     const only = context.only?.length ? context.only : undefined;
     const isWanted = (kind: string): boolean => only?.some((each) => each === '' || `${kind}.`.startsWith(`${each}.`)) ?? true;
-    // An editor that names this kind is saving the file, wherever the cursor is, and needs to know if there is anything to fix.
+    // An editor asks for this kind on save. It applies wherever the cursor is, and is listed only if something can be fixed.
     const fixesAll = only !== undefined && isWanted(FIX_ALL_KIND);
     const here = [CodeActionKind.QuickFix, CodeActionKind.RefactorRewrite].some(isWanted) ? this.choicesAt(place) : [];
     const choices = fixesAll ? [...here.filter(({ kinds }) => !kinds.includes(FIX_ALL_KIND)), fixAllChoice(open.file)] : here;
@@ -94,7 +94,7 @@ export class Actions {
   }
 }
 
-/** Neovim sends the cursor with all the diagnostics on its line, and its users expect their fixes from anywhere on it. */
+/** Neovim sends the cursor with all the diagnostics on its line, and its users expect their fixes anywhere on that line. */
 function rangeMeant({ document }: OpenFile, { range, context }: CodeActionParams): Range {
   const asked = offsetsOf(document, range);
   const marked = context.diagnostics

@@ -20,9 +20,9 @@ const MOST_PLACES_WITH_QUESTIONS = 3;
 /** A code action, before it is fitted to what the editor supports. */
 export type Choice = {
   title: string;
-  /** The editor gets the first of these that it asks for. */
+  /** The action gets the first of these kinds that the editor asks for. */
   kinds: CodeActionKind[];
-  /** Where its site begins. With the title, this finds it again. */
+  /** Where the action applies. The offset and the title identify the action when it is resolved. */
   offset?: number;
   findings?: Finding[];
   isPreferred?: boolean;
@@ -34,7 +34,7 @@ interface Answered {
   types: StatedTypes;
 }
 
-/** All that can be done at a range. These editors have no preview, so each title says what its change assumes. */
+/** Lists the actions for a range. Other editors have no preview, so each title says what its change assumes. */
 export function choicesAt(open: OpenFile, range: Range, canCreateFiles: boolean): Choice[] {
   const { document, file } = open;
   const { offers, refusals } = file.rewrites({ range, isAtCursor: true });
@@ -57,7 +57,7 @@ export function choicesAt(open: OpenFile, range: Range, canCreateFiles: boolean)
   return [
     ...rewrites,
     ...splitChoices(open, range),
-    // Some editors cannot ask for a source action, so it stands beside each safe fix too.
+    // Some editors cannot ask for a source action, so fix-all is also listed beside each safe fix.
     ...(hasSafeFix ? [fixAllChoice(file)] : []),
     ...silences.map(({ title, edit, finding }) => ({ title, kinds, findings: [finding], write: () => ({ edit }) })),
     ...findings.map((finding) => {
@@ -78,7 +78,7 @@ export function fixAllChoice(file: SqlFile): Choice {
   return { title: FIX_ALL_TITLE, kinds: [FIX_ALL_KIND], write };
 }
 
-/** The offer for each set of answers to its questions about types that leads to a rewrite. None if there are too many. */
+/** Returns an offer for each combination of column types that allows the rewrite, or none if there are too many. */
 function answersTo(file: SqlFile, first: RewriteOffer): Answered[] {
   const { name, offset } = first;
   const answer = ({ offer, types: earlier }: Answered): Answered[] => {
@@ -118,7 +118,7 @@ function rewriteChoice(label: string, { offer, types }: Answered): Choice {
   return { title, kinds: kindsOf(findings, isMajor), offset, findings, write };
 }
 
-/** With the defaults of `bqopt split`, which has flags for the other ways. */
+/** Uses the defaults of `bqopt split`. The other strategies need that command's flags. */
 function splitChoices({ document, file }: OpenFile, range: Range): Choice[] {
   const offer = file.splits.offerAt(range, { isAtCursor: true });
   if (!offer) return [];
@@ -128,7 +128,7 @@ function splitChoices({ document, file }: OpenFile, range: Range): Choice[] {
   // A script beside a dbt model would be run as a model.
   if (isNewFile) {
     const command = `bqopt split ${path.basename(pathOf(document) ?? '')} --line ${document.positionAt(offset).line + 1}`;
-    return [unavailable(label, `A dbt file cannot hold a script. Run ${command} to print it.`)];
+    return [unavailable(label, `A dbt file cannot contain a script. Run ${command} to print the script.`)];
   }
   const write = async (): Promise<Change> => {
     const split = await file.splits.write({}, { start: offset, end: offset });
@@ -137,7 +137,7 @@ function splitChoices({ document, file }: OpenFile, range: Range): Choice[] {
     return { edit: split.edit, review: { label, description: [...split.summary.work, ...split.summary.price].join(' ') } };
   };
   const findings = file.lint().filter(({ rule, start }) => fixes.includes(rule) && start === offset);
-  const title = `${label} (It may bill more. The comment at its top says how much.)`;
+  const title = `${label} (The script may bill more than the query. Its first comment says how much.)`;
   return [{ title, kinds: kindsOf(findings, true), offset, findings, write }];
 }
 

@@ -21,7 +21,7 @@ export interface Change {
   review?: { label: string; description: string };
 }
 
-/** The change for the document's present version, in the safest form that the editor can apply. */
+/** Returns the change for the document's current version, in the safest form that the editor supports. */
 export function workspaceEditOf(
   document: TextDocument,
   { edit, newFile, review }: Change,

@@ -45,7 +45,7 @@ function initialize(server: Server, params: InitializeParams, { flags, manual }:
   const support = supportOf(params.capabilities);
   const settings: Settings = new Settings(server, support, flags, params, () => watcher.update());
   const watcher = new Watcher(server, () => settings.current);
-  // An editor may ask as soon as it has opened a file, and takes the first answer for the whole truth.
+  // An editor may send a request as soon as it opens a file, and will not ask again. So wait until all is loaded.
   const ready = async (uri: string): Promise<void> => {
     await settings.received;
     await server.tablesLoaded;

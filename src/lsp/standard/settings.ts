@@ -8,7 +8,7 @@ import type { Server } from '../server';
 import type { EditorSupport } from './support';
 
 const SECTION = 'bqopt';
-/** An editor that is slow to give its settings gets findings without them first. */
+/** If the editor takes longer than this to send its settings, the first findings use the defaults. */
 const LONGEST_WAIT_MS = 1000;
 
 /** Settings by their names without `bqopt.`. */
@@ -43,7 +43,7 @@ export class Settings {
     const { editor } = this.server;
     editor.onDidChangeConfiguration(({ settings }) => {
       const values = valuesIn(settings);
-      // Editors that can be asked often send no values.
+      // An editor that supports `workspace/configuration` often sends no values here.
       if (this.support.askingForSettings) this.ask(values);
       else this.use(values);
     });
@@ -60,7 +60,7 @@ export class Settings {
     const { editor } = this.server;
     const answered = editor.workspace.getConfiguration(SECTION).then(
       (answer: unknown) => this.use({ ...sent, ...valuesIn(answer) }),
-      (error: unknown) => editor.console.warn(`The editor did not give its settings: ${String(error)}`),
+      (error: unknown) => editor.console.warn(`The editor did not send its settings: ${String(error)}`),
     );
     this.received = Promise.race([answered, sleep(LONGEST_WAIT_MS)]);
   }

@@ -10,7 +10,7 @@ import type { Server } from '../server';
  */
 export const TURN_OFF_COMMAND = 'bqopt.server.turnOffRule';
 
-/** In the nearest `bqopt.json`, or else in a new one at the top of the document's workspace folder. Returns a message. */
+/** Turns a rule off in the nearest `bqopt.json`, or in a new one at the top of the workspace folder. Returns a message. */
 export async function turnOff({ documents, optimizer }: Server, folders: string[], argument: unknown): Promise<string> {
   const { uri, rule } = (argument ?? {}) as { uri?: unknown; rule?: unknown };
   if (typeof uri !== 'string' || typeof rule !== 'string') throw new InputError(`${TURN_OFF_COMMAND} takes { uri, rule }.`);
@@ -22,7 +22,7 @@ export async function turnOff({ documents, optimizer }: Server, folders: string[
     .reverse();
   const folder = own === undefined ? folders[0] : (innermost ?? path.dirname(own));
   const config = file.configFile ?? (folder && path.join(folder, CONFIG_FILE));
-  if (!config) throw new InputError('Save the file first, so that it has a project.');
+  if (!config) throw new InputError('Save the file first, so that a bqopt.json can be created for it.');
   await optimizer.turnOffRule(config, rule);
   return `Turned off ${rule} in ${config}.`;
 }

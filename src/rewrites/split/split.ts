@@ -1,3 +1,4 @@
+import { SPLIT_TITLE } from '../../format/chunks';
 import { joinSitesIn, type JoinSite } from '../../semantics/joins/sites';
 import type { Semantics } from '../../semantics/semantics';
 import type { Edit } from '../../syntax/edit';
@@ -30,6 +31,6 @@ export const split = {
     const summary = summarize(plan);
     const script = writeScript(plan, ['Split by BigQuery Optimizer.', ...summary.work, ...summary.price, ...summary.notes]);
     const edit = plan.isSqlx ? intoPreOperations(semantics.script, plan, script) : script;
-    return { title: 'Split join into a range-partitioned script', edits: [edit], assumes: [], summary };
+    return { title: SPLIT_TITLE, edits: [edit], assumes: [], summary };
   },
 } satisfies Rewrite<JoinSite, SplitPlan, SplitOptions>;
