@@ -2,7 +2,7 @@ import { UNKNOWN_TYPE, type Catalog, type ColumnMetadata } from '../catalog/meta
 import type { SqlType } from './types/type';
 import { buildingIn } from './views';
 
-/** The columns that the last statement of a text gives, and whether those are all. */
+/** Returns the columns that the last statement of a text produces. `areAll` is false if there may be more. */
 export function columnsBuiltBy(sql: string, catalog: Catalog): { columns: ColumnMetadata[]; areAll: boolean } | undefined {
   const { semantics, query, names } = buildingIn(sql, { ...catalog, believes: 'all' }) ?? {};
   const shape = query && semantics?.resolution.shapes.get(query);

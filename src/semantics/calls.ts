@@ -9,10 +9,10 @@ export interface CallTraits {
   /** `maybe` for a function that the file does not define, which can be an aggregate and look like any other. */
   aggregates: 'yes' | 'no' | 'maybe';
   isUserDefined: boolean;
-  /** Whether its body is out of sight: defined elsewhere, or not in SQL. */
+  /** Whether its body is unknown, because it is defined elsewhere or is not SQL. */
   isOpaque: boolean;
   isRandom: boolean;
-  /** Whether its body reads a table or the clock, or may. Either moves between statements. */
+  /** Whether its body may read a table or the clock. Both can change between two statements. */
   readsChangingState: boolean;
 }
 
@@ -27,7 +27,7 @@ export const functionsDefinedIn = memoized(({ units }: Script) => {
   return byName;
 });
 
-/** The file's own definition of a call. Nothing where it has several, or one that `IF NOT EXISTS` may skip. */
+/** Returns the file's own definition of a call. Returns undefined if there are several, or `IF NOT EXISTS` may skip it. */
 export function definitionOf(call: Call, script: Script): FunctionUnit | undefined {
   const [only, another] = functionsDefinedIn(script).get(call.name) ?? [];
   const head = only && textOf(script.text, { start: only.statement.start, end: only.statement.target.start });

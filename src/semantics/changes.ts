@@ -6,7 +6,7 @@ import type { Statement } from '../syntax/tree';
 /** Whether a statement may give a table other columns, or put another object in its place. */
 export type Change = (parts: string[], isView?: boolean) => boolean;
 
-/** Nothing for a statement that changes rows at most. A view may read any stored table, view or function. */
+/** Returns undefined for a statement that changes only rows. A view may depend on any stored table, view or function. */
 export function changeBy(text: string, statement: Statement): Change | undefined {
   switch (statement.kind) {
     case 'create-table':
@@ -43,7 +43,10 @@ function stemOf(part = ''): string {
   return part.toLowerCase().replace(/\*$/, '');
 }
 
-/** Its size and layout still serve for advice. No rewrite may count on its columns, or on its not being a view. */
+/**
+ * The metadata of a table that the script may have changed. Rules still use its size and layout, but no rewrite may rely on its
+ * columns, or on it being a table.
+ */
 export const doubted = memoized((metadata: TableMetadata): TableMetadata => ({
   ...metadata,
   type: /^(TABLE|SNAPSHOT)$/.test(metadata.type) ? 'TABLE_OR_VIEW' : metadata.type,

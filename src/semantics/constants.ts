@@ -17,14 +17,14 @@ export const HOURS: Record<string, number | undefined> = {
   QUARTER: 2191.5,
   YEAR: 8766,
 };
-/** Through how many queries a column is followed. */
+/** The most queries through which a column is followed. */
 const MOST_STEPS = 30;
 
 export function hourNow(): number {
   return Date.now() / HOUR_MS;
 }
 
-/** About which time a constant is, in hours since 1970, or NaN. It may be text, as a table's suffix is. For estimates only. */
+/** Estimates the time that a constant means, in hours since 1970, or returns NaN. It may be text, such as a table suffix. */
 export function hourOf(semantics: Semantics, expression: Expression | undefined, now = hourNow()): number {
   let [node, shift] = [expression && unparenthesized(expression), 0];
   for (; node?.kind === 'binary' && ['+', '-'].includes(node.operator); node = unparenthesized(node.left))
@@ -57,7 +57,7 @@ function hoursIn(semantics: Semantics, step: Expression | undefined): number {
   return count ? Number(semantics.textOf(count)) * (HOURS[unit] ?? NaN) : NaN;
 }
 
-/** About how many elements a `GENERATE_ARRAY` of numbers, dates or timestamps has, where its bounds are constants. */
+/** Estimates the length of a `GENERATE_ARRAY` of numbers, dates or timestamps, if its bounds are constants. */
 export function generatedLengthOf(semantics: Semantics, array: Expression): number | undefined {
   const call = unparenthesized(array);
   if (call.kind !== 'call' || !/^GENERATE_(DATE_|TIMESTAMP_)?ARRAY$/.test(call.name)) return undefined;
@@ -100,7 +100,7 @@ export function isConstantColumn(semantics: Semantics, owner: Owner, key: string
   return isAlike && values.every((value) => value && isConstant(semantics, value, steps + 1));
 }
 
-/** What computes a column in each operand of a union. Nothing for one that is stored or unnested. */
+/** Returns the expression of a column in each operand of a union, or undefined for a stored or unnested column. */
 function valuesOf(column: Column | undefined): (Expression | undefined)[] {
   const parts = new Set([column]);
   for (const part of parts) for (const merged of part?.merges ?? []) parts.add(merged);

@@ -2,7 +2,7 @@ import { wordSet } from '../syntax/keywords';
 import type { Call, Expression, Node } from '../syntax/tree';
 
 /**
- * Every built-in function, by what it gives. A key in capitals is the type. The others say how the type follows from the
+ * Every built-in function, by its result. A key in capitals is the type. The other keys say how the type follows from the
  * arguments, which `types/calls.ts` works out.
  */
 const BY_RESULT = {
@@ -97,7 +97,7 @@ export const MERGED_BY: Readonly<Record<string, string | undefined>> = {
   LOGICAL_OR: 'LOGICAL_OR',
 };
 
-/** Each function that reads the clock, and the one that gives the same from a timestamp. */
+/** Each function that reads the clock, and the function that returns the same type from a timestamp. */
 export const CLOCK_FUNCTIONS: ReadonlyMap<string, string> = new Map([
   ['CURRENT_TIMESTAMP', 'TIMESTAMP'],
   ['CURRENT_DATE', 'DATE'],
@@ -105,7 +105,7 @@ export const CLOCK_FUNCTIONS: ReadonlyMap<string, string> = new Map([
   ['CURRENT_TIME', 'TIME'],
 ]);
 
-/** Nothing for a function that is not built in, or whose result can be anything. */
+/** Returns undefined for a function that is not built in, or whose result can have any type. */
 export function resultOf({ name }: Call): FunctionResult | undefined {
   return RESULTS.get(name);
 }
@@ -118,7 +118,7 @@ export function isBuiltIn({ name }: Call): boolean {
   return RESULTS.has(name) || AGGREGATES.has(name) || /^(AI|ML|OBJ)\./.test(name);
 }
 
-/** Whether a built-in call folds rows into one. With `OVER` it is a window function instead. */
+/** Whether a built-in call aggregates rows. With `OVER` it is a window function instead. */
 export function isAggregate(call: Call): boolean {
   if (call.over) return false;
   return call.modifiers.length > 0 || AGGREGATES.has(call.name) || /^KLL_QUANTILES\.(INIT|MERGE)/.test(call.name);
@@ -134,7 +134,7 @@ export function isStoredFunction(call: Call): boolean {
   return call.name.includes('.') && !isBuiltIn(call);
 }
 
-/** Whether a built-in call or a sample gives something else each time it is evaluated. */
+/** Whether a built-in call or a sample returns something else each time it is evaluated. */
 export function isRandom(node: Node): boolean {
   if (node.kind === 'call') return /^(RAND|GENERATE_UUID|AEAD\.ENCRYPT|KEYS\.(NEW|ROTATE)_\w+|AI\..*)$/.test(node.name);
   return 'sample' in node && node.sample !== undefined;
@@ -149,7 +149,7 @@ export function mayTakeArray(call: Call): boolean {
   return TAKES_ARRAYS.test(call.name) || !RESULTS.has(call.name);
 }
 
-/** The table functions that give a table's change history. */
+/** The table functions that return a table's change history. */
 export function readsHistory({ name }: Call): boolean {
   return name === 'APPENDS' || name === 'CHANGES';
 }

@@ -39,7 +39,7 @@ function findReductions(semantics: Semantics, select: Select): Reductions {
   if (!calls.some((call) => aggregatesOf(call) === 'maybe'))
     return { isGrouped: surelyGroups, aggregates, doubtful: [], windows };
 
-  // An aggregate neither holds another nor stands in a grouping key.
+  // An aggregate cannot contain another aggregate, or be in a grouping key.
   const keys = (select.groupBy?.keys ?? []).map(({ expression }) => itemOfKey(semantics, select, expression) ?? expression);
   const inKeys = new Set(keys.flatMap((key) => findAll(key, 'call')).map((call) => semantics.signatureOf(call)));
   const inAggregates = new RangeSet(aggregates);
@@ -87,13 +87,13 @@ export function groupKeysOf(semantics: Semantics, select: Select): Expression[] 
   return candidates.filter((key) => semantics.useOf(key) ?? semantics.usesIn(key).some(isFree));
 }
 
-/** The items that hold no aggregate or window call of their own `SELECT`. */
+/** The items that contain no aggregate or window call of their own `SELECT`. */
 export function itemsWithoutFolds(semantics: Semantics, select: Select): Item[] {
   const folds = new RangeSet(semantics.foldsOf(select));
   return select.items.filter((item) => !folds.reachesInto(item));
 }
 
-/** What tells the rows of a `SELECT` apart, where it groups them or makes them distinct. */
+/** Returns the expressions that identify an output row, if the `SELECT` groups its rows or makes them distinct. */
 export function grainOf(semantics: Semantics, select: Select): Expression[] | undefined {
   if (select.distinct) return select.items.map(({ expression }) => expression);
   return semantics.isAggregated(select) ? groupKeysOf(semantics, select) : undefined;
@@ -111,7 +111,7 @@ export function reducesWithin(semantics: Semantics, select: Select, reductions: 
   );
 }
 
-/** Whether a scope gives about a row for each that it reads. */
+/** Whether a scope returns about one row for each row that it reads. */
 export function keepsRows(semantics: Semantics, { node }: Scope): boolean {
   return node.kind === 'select' && !node.distinct && !node.qualify && !semantics.isAggregated(node);
 }
@@ -127,7 +127,7 @@ export function holdsAggregate(item: Item): boolean {
   return findAll(item, 'call', outsideSubqueries).some(isAggregate);
 }
 
-/** Whether a scope joins two of the inputs that count, or groups or windows one. */
+/** Whether a scope joins two inputs that `counts` accepts, or groups one, or runs a window over one. */
 export function doesWork(semantics: Semantics, scope: Scope, counts: (input: Input) => boolean): boolean {
   const { length } = scope.inputs.filter(counts);
   const hasWindows = scope.node.kind === 'select' && semantics.foldsOf(scope.node).length > 0;

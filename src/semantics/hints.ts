@@ -11,8 +11,8 @@ import { Semantics } from './semantics';
 import { unitsOf } from './units';
 
 /**
- * The repository's columns may be stale, so a script is resolved with them only here. What is written from these readings
- * states that as an assumption.
+ * The repository's columns may be out of date, so only this file resolves a script with them. A rewrite that uses the result must
+ * state that as an assumption.
  */
 
 const readings = memoized<Script, Map<Catalog['believes'], Script>>(() => new Map());
@@ -27,7 +27,7 @@ export function hintedScript(script: Script, believes: NonNullable<Catalog['beli
   );
 }
 
-/** The same for one statement. Nothing where the repository describes none of the script's tables. */
+/** Like `hintedScript`, for one statement. Returns undefined if the repository describes none of the script's tables. */
 export function hintedSemantics(
   { script, unit, context }: Semantics,
   believes: NonNullable<Catalog['believes']>,
@@ -66,7 +66,7 @@ export function suggestedTypeOf(given: Semantics, value: Expression): { type: st
   return semantics && type ? { type, files: filesBehind(semantics, semantics.columnsIn(value)) } : undefined;
 }
 
-/** The files that give the columns of some tables, or of the tables that those read. */
+/** Returns the files that define the columns of some tables, or of the tables that those read. */
 export function filesOfColumns(semantics: Semantics, inputs: Input[], keys: string[] = []): string[] {
   const near = inputsUnder(semantics, inputs);
   // A column may have another name beneath, or come through a temporary table.
@@ -89,7 +89,7 @@ function filesBehind(semantics: Semantics, uses: NameUse[]): string[] {
   );
 }
 
-/** A statement as it reads once the repository has told whose its unqualified columns are. Their types stay unknown. */
+/** A statement whose unqualified columns were assigned to tables by the repository's files. Their types stay unknown. */
 export interface Placed {
   semantics: Semantics;
   assumption: string;
@@ -97,7 +97,9 @@ export interface Placed {
 
 const provenReadings = new WeakMap<Semantics, Semantics>();
 
-/** Nothing unless that settles a condition between a join's columns, which is where it matters. Reading the columns is costly. */
+/**
+ * Returns undefined unless the repository decides which table a column of a join condition is in. Reading its columns is slow.
+ */
 export const placedOf = memoized((proven: Semantics): Placed | undefined => {
   if (repositoryTablesIn(proven.script).length === 0) return undefined;
   const isDescribed = (input: Input): boolean =>
@@ -121,7 +123,7 @@ export const placedOf = memoized((proven: Semantics): Placed | undefined => {
   return { semantics, assumption: `${listed([...new Set(places)])}, going by ${listed(filesBehind(semantics, settled))}.` };
 });
 
-/** The reading that a placed one was made from, or else itself. */
+/** Returns the analysis without the repository's columns that `placedOf` started from, or else the argument itself. */
 export function provenOf(semantics: Semantics): Semantics {
   return provenReadings.get(semantics) ?? semantics;
 }

@@ -7,8 +7,8 @@ import { starsOf } from './readers';
 import type { Semantics } from './semantics';
 
 /**
- * The nodes under some roots that can decide what the roots give: all but the columns of inner queries that nothing reads.
- * Columns are followed by name alone, which can only keep too many.
+ * Returns the nodes under some roots that can affect their result, which is all but the unread columns of inner queries. Columns
+ * are followed by name alone, which can keep too many nodes but never too few.
  */
 export function nodesThatMatter(semantics: Semantics, roots: Node[]): Node[] {
   const [found, pending] = [[] as Node[], [...roots]];
@@ -35,7 +35,7 @@ export function nodesThatMatter(semantics: Semantics, roots: Node[]): Node[] {
   return found;
 }
 
-/** The name by which an item is read, where it changes nothing unless it is. */
+/** Returns the name of an item that has no effect unless an outer query reads it. Returns undefined for any other item. */
 function optionalNameOf(semantics: Semantics, select: Select, item: Item): string | undefined {
   const parent = semantics.parentOf(select);
   const operation = parent?.kind === 'set-operation' ? parent : undefined;

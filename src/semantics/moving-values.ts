@@ -11,8 +11,8 @@ import type { Semantics } from './semantics';
 export const RUN_TIME = /\b(current_timestamp|run_started_at|now)\b/i;
 
 /**
- * What makes a query's column differ for the same row from one run to the next: the clock, a value of the run, or an
- * aggregate or a window over the rows that the run has.
+ * Returns the expression that makes a column differ for the same row between runs: the clock, a value of the run, or an aggregate
+ * or a window over the run's rows.
  */
 export function movingValueOf(semantics: Semantics, query: Query | undefined, key: string): Expression | undefined {
   return lineageOf(semantics, query, key).find((value) => moves(semantics, value));

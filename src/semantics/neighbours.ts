@@ -12,7 +12,7 @@ export const neighboursIn = memoized((script: Script) => {
   const transactions = statements.filter((statement) => statement.kind === 'transaction');
   let namesRead: Set<string | undefined> | undefined;
   return {
-    /** By the last part of its name, as the rest can be spelled in several ways. */
+    /** Compares only the last part of the name, because the rest can be spelled in several ways. */
     mayRead: ({ parts }: TableName): boolean =>
       (namesRead ??= new Set(script.units.flatMap(tablesOf).map(({ name }) => name.parts.at(-1)))).has(parts.at(-1)),
     droppingUnitOf: (table: CreateTable): Unit | undefined => drops.get(table)?.[0],

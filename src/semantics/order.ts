@@ -5,11 +5,14 @@ import { ownModelOf } from './models/own-model';
 import { selectsOf } from './readers';
 import type { Semantics } from './semantics';
 
-/** Those whose result, in practice, follows the order of their input. */
+/** The functions whose result, in practice, depends on the order of their input. */
 export const FOLLOWS_INPUT =
   /^(ARRAY_AGG|NTILE|LAG|LEAD|ARRAY_CONCAT_AGG|STRING_AGG|ANY_VALUE|MAX_BY|MIN_BY|ROW_NUMBER|FIRST_VALUE|LAST_VALUE|NTH_VALUE)$/;
 
-/** What becomes of a query's order: it counts, is a bare query's result, is lost, goes into a table, or may show in the result by luck. */
+/**
+ * What happens to a query's order. `kept`: something may depend on it. `result`: it orders a bare query's result. `lost`: it has
+ * no effect. `stored`: the rows go into a table. `shown`: it may show in the result by chance.
+ */
 export type Fate = 'kept' | 'result' | 'lost' | 'stored' | 'shown';
 
 export function fateOf(semantics: Semantics, sorted: Query): Fate {
@@ -67,7 +70,7 @@ function isTableArgument(semantics: Semantics, subquery: Subquery): boolean {
   );
 }
 
-/** A user's own aggregate can hold any of those. */
+/** Whether a `SELECT` has a call that depends on the order of its input. A user-defined aggregate may contain one. */
 function followsInput(semantics: Semantics, select: Select): boolean {
   const { doubtful } = reductionsOf(semantics, select);
   return [...semantics.foldsOf(select), ...doubtful].some((call) => {

@@ -3,7 +3,7 @@ import { Semantics } from './semantics';
 import { overlaps, type Range } from '../syntax/range';
 import type { Script } from './script';
 
-/** The statement at a place, or else the last before it, that holds a query. With no place, the file's last. */
+/** Returns the query at a range, or else the last query before it. Without a range, returns the file's last query. */
 export function queryAt(script: Script, range: Range | undefined): Semantics {
   const units = script.units.filter(
     ({ statement, resolution }) => statement.kind === 'unread' || (resolution.scopes.length > 0 && statement.kind !== 'compound'),

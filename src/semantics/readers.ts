@@ -14,7 +14,7 @@ export interface Outlet {
   isUntraced: boolean;
   /** Whether whole rows are compared on the way, by `DISTINCT` or a set operation. */
   comparesRows: boolean;
-  /** Whether a `LIMIT` on the way makes each row's fate depend on the others. */
+  /** Whether there is a `LIMIT` on the way, so that keeping a row depends on the other rows. */
   isLimited: boolean;
   /** Whether a set operation on the way merges its columns with others. */
   isOperand: boolean;
@@ -99,7 +99,7 @@ export function inputsUnder(
   return [...reached];
 }
 
-/** The `SELECT` that an input is, where nothing follows it. */
+/** Returns the scope of an input that is one `SELECT`, with no `LIMIT` or pipe operator after it. */
 export function plainSelectOf(semantics: Semantics, { query }: Pick<Input, 'query'>): (Scope & { node: Select }) | undefined {
   const body = query && !query.limit && query.pipes.length === 0 ? query.body : undefined;
   const scope = body?.kind === 'select' ? semantics.resolution.scopeOf.get(body) : undefined;
@@ -138,7 +138,7 @@ export function ctesReadBy(semantics: Semantics, ranges: Range[]): Cte[] {
   return [...ctes].sort((first, second) => first.end - second.end);
 }
 
-/** The column or the `STRUCT` field that an expression is, where that has a name. The fields of a tuple or a typed struct have none. */
+/** Returns the column or named `STRUCT` field that an expression is. The fields of a tuple or a typed struct do not count. */
 export function itemNamedBy(semantics: Semantics, expression: Expression): Item | undefined {
   const item = semantics.parentOf(expression);
   const list = item && semantics.parentOf(item);

@@ -12,7 +12,7 @@ import { tableKeyOf, unitsOf } from './units';
 /** A statement that opens with one of these ends at its `;`, however broken it is. */
 const SELF_CONTAINED = wordSet('SELECT WITH FROM INSERT UPDATE DELETE MERGE SET');
 
-/** Where an edit touches more of a text than this, reading all of it is quicker than fitting the new part in. */
+/** If an edit touches more than this share of a text, parsing all of it is faster than fitting the new part in. */
 const LARGEST_SHARE = 0.8;
 
 /**
@@ -23,7 +23,7 @@ export function rereadScript(previous: Script, text: string, catalog: Catalog): 
   return withEdit(previous, text, catalog) ?? readScript(text, catalog);
 }
 
-/** Gathers ahead of time what the first edit would have to. */
+/** Collects the ranges that the first edit will have to move, so that the edit is fast. */
 export function prepareForEdits({ units, text, isTemplate }: Script): void {
   if (!isTemplate) for (const unit of units) if (!isMostOf(text, unit.statement)) rangesOf(unit);
 }
@@ -32,7 +32,7 @@ function isMostOf(text: string, { start, end }: Range): boolean {
   return end - start > text.length * LARGEST_SHARE;
 }
 
-/** Nothing where the edit may change how other statements read. */
+/** Returns undefined if the edit may change how other statements are read. */
 function withEdit(previous: Script, text: string, catalog: Catalog): Script | undefined {
   if (previous.isTemplate || hasTemplate(text) || hasTemplate(previous.text) || refusalOf(text) || refusalOf(previous.text))
     return undefined;
@@ -105,7 +105,7 @@ interface Site {
   region: Range;
 }
 
-/** The statements around a change, in the innermost block that holds it. */
+/** Returns the statements around a change, in the innermost block that contains it. */
 function siteOf(script: Script, list: Statement[], change: Range, isTopLevel: boolean): Site | undefined {
   const { tokens, text } = script;
   const endOf = (statement: Statement): number => {
@@ -130,7 +130,7 @@ function siteOf(script: Script, list: Statement[], change: Range, isTopLevel: bo
   return holdsChange ? { list, from, to, region: { start, end } } : undefined;
 }
 
-/** What some statements define for the others, as text to compare. Nothing where their own extent is in doubt. */
+/** Describes what statements define for the others, as text to compare. Returns undefined if it is unclear where they end. */
 function definitionsIn(statements: Statement[], tokens: Token[]): string | undefined {
   const parts = statements.map((statement): string | undefined => {
     switch (statement.kind) {

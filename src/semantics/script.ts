@@ -24,18 +24,18 @@ export interface Script extends Lexed {
   units: Unit[];
   /** The statement that last made a table before this mention of it. */
   creatorOf: (table: TableName) => CreateTable | undefined;
-  /** Those of a template's branches that are read here. */
+  /** The branches of a template that this reading includes. */
   branches: Branch[];
-  /** This has the first branch of each `{% if %}`, and these have the rest. */
+  /** This script has the first branch of each `{% if %}`. The other readings have the remaining branches. */
   otherReadings: OtherReading[];
-  /** In one of those, the branches that no earlier reading has. */
+  /** Set in another reading: the branches that no earlier reading has. */
   newBranches?: RangeSet;
 }
 
 export interface OtherReading {
   /** It is parsed on first use. */
   readonly script: Script;
-  /** Whether its new branches hold only constants, such as `WHERE TRUE`. They then have nothing to find or to rewrite. */
+  /** Whether its new branches contain only constants, such as `WHERE TRUE`. They then have nothing to find or to rewrite. */
   isConstant: boolean;
   /** Whether a part begins in a branch that no earlier reading has. */
   isNew: (range: Range) => boolean;

@@ -13,7 +13,7 @@ import type { Script, Unit } from './script';
 import { isQualified, StatementIndex } from './statement-index';
 import { typesIn, type Types } from './types/inference';
 
-/** A tag that only steers, with no SQL hidden behind it, and the SQLX blocks, which are no part of the query. */
+/** Matches a control tag with no SQL hidden behind it, and the SQLX blocks, which are not part of the query. */
 const HIDES_NOTHING = /^(\{%[-+]?\s*(if|else|for|set|do|end\w+)\b((?!%\})[^])*%\}[\s,]*$|[a-z_]+\s*\{)/;
 
 export function hidesNothing(tag: string): boolean {
@@ -26,7 +26,7 @@ export function isSelect(scope: Scope): scope is SelectScope {
   return scope.node.kind === 'select';
 }
 
-/** What a past run showed: by where a join begins, how it multiplied its rows. */
+/** For the offset of each join that multiplied its rows in a past run, a message that says so. */
 export type FanOuts = ReadonlyMap<number, string>;
 
 /** What is known of a file besides its text. */
@@ -95,7 +95,7 @@ export class Semantics extends StatementIndex {
     return root.kind === 'cte' ? once((this.randomCtes ??= new Map<Cte, boolean>()), root, search) : search();
   }
 
-  /** Whether a part surely gives the same when one statement evaluates it twice. */
+  /** Whether a part certainly returns the same when one statement evaluates it twice. */
   isRepeatable(root: Node): boolean {
     return !this.hasRandom(root) && !findAll(root, 'call').some((call) => this.traitsOf(call).isOpaque);
   }
@@ -137,7 +137,7 @@ export class Semantics extends StatementIndex {
     return select.groupBy !== undefined || this.foldsOf(select).some(({ over }) => !over);
   }
 
-  /** The nearest `SELECT` around a node, or the query whose `ORDER BY` or pipe holds it. */
+  /** The nearest `SELECT` around a node, or the query whose `ORDER BY` or pipe contains it. */
   holderOf(node: Node): Select | Query | undefined {
     // Each term of a long sum would climb the whole sum, so the operators on the way keep the answer.
     const holders = (this.holders ??= new Map<Node, Select | Query | undefined>());
@@ -215,7 +215,7 @@ export class Semantics extends StatementIndex {
     return conditions.flatMap(atomsOf).some(({ kind }) => kind === 'template');
   }
 
-  /** The same for the joins and filters of a scope, whatever its select list holds. With a `subject`, in the renderings that have it. */
+  /** Like `isObscured`, for a scope's joins and filters only. With a `subject`, only renderings that contain it count. */
   hasObscuredFilters(scope: Scope, subject?: Range): boolean {
     const { node } = scope;
     const last = node.kind === 'select' ? (node.where ?? node.from) : undefined;
@@ -265,7 +265,7 @@ export class Semantics extends StatementIndex {
   }
 }
 
-/** The end of a long name is what tells it from others. */
+/** Shortens a long table name to its end, which is the part that identifies it. */
 function endOf({ parts, model, template }: TableName): string | undefined {
   return template ? (model ?? /^[\w-]+$/.exec(parts.at(-1) ?? '')?.[0]) : lastPartsOf(parts);
 }
@@ -277,7 +277,7 @@ function lastPartsOf(path: string[]): string {
 
 const analyses = memoized(() => memoized<Unit, Map<FileContext['model'], Semantics>>(() => new Map()));
 
-/** One for each statement of a script, so that all who ask about it share one analysis. */
+/** Returns the one shared analysis of a statement. */
 export function semanticsOf(script: Script, unit: Unit, model?: FileContext['model']): Semantics {
   return once(analyses(script)(unit), model, () => new Semantics(script, unit, { model }));
 }

@@ -10,7 +10,10 @@ import type { Semantics } from './semantics';
 /** Up to this many rows, joining every row of another input with them does no harm. */
 export const FEW_ROWS = 1000;
 
-/** Tells the inputs that may hold many rows from those that the SQL or table metadata shows to be small. A rule may add a guess of its own at what is a date. */
+/**
+ * Returns the inputs that may have many rows: all but those that the SQL or table metadata shows to be small. With `mayBeDate`, a
+ * rule adds its own guess at which columns are dates.
+ */
 export function largeInputs(semantics: Semantics, mayBeDate?: (item: Item) => boolean): Set<Input> {
   const { script, resolution } = semantics;
   const large = new Set<Input>();
@@ -39,8 +42,8 @@ export function largeInputs(semantics: Semantics, mayBeDate?: (item: Item) => bo
 }
 
 /**
- * How many dates tell a `SELECT`'s rows apart, beside constants and booleans: with one it is a calendar. Infinity where
- * anything else does, or it has no groups.
+ * Counts the dates among a `SELECT`'s grouping keys, ignoring constants and booleans. With one date, it has a row for each day.
+ * Returns Infinity if there is another kind of key, or no grouping.
  */
 export function datesAmongKeys(semantics: Semantics, select: Select, mayBeDate?: (item: Item) => boolean): number {
   const keys = grainOf(semantics, select);

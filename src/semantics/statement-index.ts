@@ -90,7 +90,7 @@ export class StatementIndex {
     return (this.names ?? this.indexNames()).byInput.get(input) ?? [];
   }
 
-  /** Those of one column, or without a name those of the whole row. */
+  /** The uses of one column, or without a key the uses of the whole row. */
   usesOfColumn(input: Input, key = ''): NameUse[] {
     return usesByColumn(this.usesOf(input)).get(key) ?? [];
   }

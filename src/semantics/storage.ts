@@ -32,7 +32,7 @@ export function storageProblem(shape: Shape): string | undefined {
   return namingProblem(shape) ?? (shape.unknownRuns > 1 ? 'its `*` may give two columns one name' : undefined);
 }
 
-/** The same for a name that a query lists, where the SQL shows that a `*` of unknown columns gives it too. */
+/** Like `namingProblem`, for a listed column that the SQL shows is also among the unknown columns of a `*`. */
 export function starNamingProblem(semantics: Semantics, query: Query | undefined): string | undefined {
   const [scope] = query ? selectsOf(semantics, query.body) : [];
   const shape = query && semantics.resolution.shapes.get(query);
@@ -54,7 +54,7 @@ export function starNamingProblem(semantics: Semantics, query: Query | undefined
   return problems[0];
 }
 
-/** Whether an input is surely a table, and so no view. */
+/** Whether an input is certainly a table and not a view. */
 export function isStoredTable({ script }: Semantics, { node, metadata }: Input): boolean {
   if (node.kind !== 'table') return false;
   const isWildcard = node.name.parts.at(-1)?.endsWith('*') === true;

@@ -69,7 +69,7 @@ export function isLoop({ form }: Compound): boolean {
   return ['WHILE', 'LOOP', 'REPEAT', 'FOR'].includes(form);
 }
 
-/** Where the text ends that may have run before a statement: a loop comes round, and a routine runs when it is called. */
+/** Returns the end of the text that may have run before a statement. A loop repeats, and a routine can be called at any time. */
 function endOfPast(statement: Statement, ancestors: Compound[]): number {
   const blocks = statement.kind === 'compound' ? [...ancestors, statement] : ancestors;
   if (statement.kind === 'create-function' || blocks.some(({ form }) => form === 'PROCEDURE')) return Infinity;

@@ -9,7 +9,7 @@ import { largeInputs } from './sizes';
 /** A guess from a name, which serves only to make a finding a hint. */
 const DATE_NAME = /(^|_)(date|data|day|ds|dt|week|month|time|timestamp|ts|at)(_|$)/;
 
-/** What each read of a view does again, with the views that it reads. Nothing where that is little. */
+/** Returns the work that each read of a view repeats, with the views that it reads. Returns undefined if that work is small. */
 export function costOf(semantics: Semantics): ViewCost | undefined {
   const tables = semantics.inputs.filter(({ kind }) => kind === 'table');
   const inner = tables.flatMap(({ metadata }) => metadata?.viewCost ?? []);

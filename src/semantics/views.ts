@@ -11,13 +11,13 @@ import { readScript } from './script';
 import { Semantics } from './semantics';
 import { costOf } from './view-cost';
 
-/** What a view has of the table beneath it. */
+/** What a view inherits from the table beneath it. */
 export type Inheritance = Pick<
   TableMetadata,
   'beneath' | 'undescribed' | 'partitioning' | 'clustering' | 'rows' | 'bytes' | 'viewCost'
 >;
 
-/** A statement that gives a table or a view its rows. */
+/** A statement that defines the rows of a table or a view. */
 export interface Building {
   semantics: Semantics;
   query: Query;
@@ -25,7 +25,7 @@ export interface Building {
   names?: string[];
 }
 
-/** The last statement of a text, where that is a query or makes something from one. */
+/** Returns the last statement of a text, if it is a query or creates a table or a view from one. */
 export function buildingIn(sql: string, catalog: Catalog): Building | undefined {
   const script = readScript(sql, catalog);
   const unit = script.units.findLast(({ statement }) => statement.kind !== 'opaque');
@@ -36,8 +36,8 @@ export function buildingIn(sql: string, catalog: Catalog): Building | undefined 
 }
 
 /**
- * The layout and size of the table whose rows a view passes on, under the view's names for its columns. Nothing where the
- * view may already limit the read, or where a filter on the view may not reach the table.
+ * Returns the layout and size of the table whose rows a view passes on, with the view's column names. They are left out if the
+ * view may already limit the read, or if a filter on the view may not reach the table.
  */
 export function inheritanceOf(sql: string, catalog: Catalog): Inheritance {
   const view = buildingIn(sql, catalog);
@@ -80,7 +80,7 @@ function inheritedFrom(view: Building, input: Input): Inheritance | undefined {
   if (!partitioning && clustering.length === 0 && bytes === undefined && rows === undefined) return undefined;
   const route = routeOf(view, input);
   if (!route) return undefined;
-  // Of a table whose layout is unknown, any filter may be the one that prunes.
+  // If the table's layout is unknown, any filter may be the one that prunes.
   if (!partitioning && table.lacksColumns && route.some(({ input: { scope } }) => scope.filters.length > 0)) return undefined;
   const partition = partitioning && fateOf(view, route, partitioning.column, true);
   const clusters = clustering.map((column) => fateOf(view, route, column));
@@ -111,7 +111,7 @@ interface Step {
   select: Select;
 }
 
-/** The queries through which a table's rows reach the view's result, each for each. */
+/** Returns the queries through which a table's rows reach the view's result, if each passes them on one for one. */
 function routeOf({ semantics, query }: Building, table: Input): Step[] | undefined {
   const route: Step[] = [];
   if (table.node.kind !== 'table' || table.node.sample || table.node.name.parts.at(-1)?.endsWith('*')) return undefined;
@@ -138,7 +138,7 @@ function routeOf({ semantics, query }: Building, table: Input): Step[] | undefin
   return undefined;
 }
 
-/** A column's name in the view. It is `used` where a condition names it or something is computed from it, which a filter may reach. */
+/** Follows a column to its name in the view. Returns `used` if a condition or a computed value uses it, which may filter it. */
 function fateOf(
   { semantics, names }: Building,
   route: Step[],

@@ -1,7 +1,7 @@
 import type { Range } from './range';
 import type { Node } from './tree';
 
-/** Generated text and parts of the user's, to be put together once all edits to the user's are known. */
+/** Generated text mixed with ranges of the user's text. It is put together once all edits to the user's text are known. */
 export type Fragment = (string | Range)[];
 
 export function nodesOf(fragment: Fragment): Node[] {

@@ -21,7 +21,7 @@ export function withoutPrefix(name: string): string {
   return name.replace(GENERATED_NAME, '');
 }
 
-/** A name that the file does not hold. */
+/** Returns a name that does not occur in the file. */
 export function unusedName(text: string, hint: string): string {
   const lowerCase = text.toLowerCase();
   let name = hint;

@@ -103,7 +103,7 @@ function scanNext(text: string, start: number, lexed: Lexed, lastClose: number, 
   return token.end;
 }
 
-/** `lastClose` spares each comment that is never closed a search to the end of the text. */
+/** `lastClose` avoids a search to the end of the text for each comment that is never closed. */
 function scanComment(text: string, start: number, lastClose: number): number {
   if (text[start] === '#' || text.startsWith('--', start)) return matchEnd(LINE_COMMENT, text, start);
   const close = start < lastClose && text.startsWith('/*', start) ? text.indexOf('*/', start + 2) : -1;

@@ -40,7 +40,7 @@ export function isTuple(text: string, { start }: StructConstructor): boolean {
   return text[start] === '(';
 }
 
-/** A condition without what only turns its NULL into false: `IS TRUE`, `= TRUE` or `IFNULL(…, FALSE)`. */
+/** Removes a wrapper that only turns a condition's NULL into false: `IS TRUE`, `= TRUE` or `IFNULL(…, FALSE)`. */
 export function assertedBy(text: string, condition: Expression): Expression {
   const test = unparenthesized(condition);
   const [first, second] =

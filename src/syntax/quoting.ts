@@ -21,7 +21,7 @@ function quoted(text: string, quote: string): string {
   return quote + escaped.replace(/\p{Cc}/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`) + quote;
 }
 
-/** The text that stands between two quotes, with its escapes read. */
+/** Decodes the escapes in the text between two quotes. */
 export function unescaped(written: string): string {
   if (!written.includes('\\')) return written;
   return written.replace(ESCAPE, (_, octal?: string, byte?: string, short?: string, long?: string, other: string = '') => {

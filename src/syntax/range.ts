@@ -33,16 +33,16 @@ export function startingIn<Element>(sorted: Element[], { start, end }: Range, st
   return sorted.slice(firstFrom(sorted, start, startOf), firstFrom(sorted, end, startOf));
 }
 
-/** Many ranges, searched by halving. */
+/** A set of ranges with binary search. */
 export class RangeSet {
-  /** None holds another, so both their starts and their ends are in order. */
+  /** No range contains another, so both their starts and their ends are in order. */
   private readonly outermost: Range[] = [];
 
   constructor(ranges: Range[] = []) {
     for (const range of ranges.toSorted((first, second) => first.start - second.start)) this.add(range);
   }
 
-  /** In order, without those that another holds. */
+  /** In order, without the ranges that another contains. */
   get ranges(): Range[] {
     return [...this.outermost];
   }
@@ -54,7 +54,7 @@ export class RangeSet {
     this.outermost.splice(from, to - from, range);
   }
 
-  /** Whether one of the ranges holds all of this one. */
+  /** Whether one of the ranges contains all of this one. */
   contains({ start, end }: Range): boolean {
     return this.reachFrom(start) >= end;
   }

@@ -4,7 +4,7 @@ import { textOf } from './range';
 import type { Statement } from './tree';
 import { findAll } from './walk';
 
-/** It backtracks: sixteen nested casts take it seconds. */
+/** node-sql-parser backtracks, and sixteen nested casts take it seconds. */
 const TIME_LIMIT_MS = 1500;
 const OUTER_JOINS = ['LEFT', 'RIGHT', 'FULL'];
 
@@ -16,7 +16,7 @@ export interface SecondReading {
   tables: string[];
 }
 
-/** A split is only as right as the tree's outer joins, so another parser must not see other ones. */
+/** A split depends on the tree's outer joins, so another parser checks them. Returns the difference, if there is one. */
 export async function outerJoinDisagreement(text: string, statement: Statement): Promise<string | undefined> {
   const reading = await readAgain(textOf(text, statement));
   if (!reading) return undefined;
@@ -26,7 +26,7 @@ export async function outerJoinDisagreement(text: string, statement: Statement):
   return type && `one counts ${count(ours, type)} \`${type} JOIN\` and the other ${count(reading.joins, type)}`;
 }
 
-/** Nothing where node-sql-parser cannot read the statement, or not in time. */
+/** Returns undefined if node-sql-parser cannot read the statement within the time limit. */
 export async function readAgain(sql: string): Promise<SecondReading | undefined> {
   const { default: library } = await import('node-sql-parser/build/bigquery.js');
   const read = (): unknown => new library.Parser().astify(sql, { database: 'bigquery' });

@@ -8,7 +8,7 @@ type Visitor = (node: Node, parent: Node | undefined) => unknown;
  */
 export function walk(root: Node, visit: Visitor): void {
   if (visit(root, undefined) === false) return;
-  // Each node lies on top of its parent.
+  // The stack contains pairs: a parent, and then its child.
   const pending: Node[] = [];
   pushChildren(pending, root);
   while (pending.length > 0) {
@@ -17,7 +17,7 @@ export function walk(root: Node, visit: Visitor): void {
   }
 }
 
-/** The last child first. Nine nodes in ten are of these kinds, and naming their children is far quicker than searching for them. */
+/** Pushes the last child first. Nine nodes in ten are of these kinds, and naming their children is much faster than a search. */
 function pushChildren(pending: Node[], node: Node): void {
   switch (node.kind) {
     case 'name':

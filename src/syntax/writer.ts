@@ -7,7 +7,7 @@ import { lex } from './lexer';
 import { quoteName } from './quoting';
 import { contains, firstFrom, RangeSet, startingIn, textOf, type Range } from './range';
 
-/** Of a line before it is indented. */
+/** The longest line, before it is indented. */
 const WIDTH = 80;
 
 /** How a statement is written, and the prefix that is free for generated names. */
@@ -16,7 +16,7 @@ export interface Style {
   margin: string;
   indentUnit: string;
   isLowerCase: boolean;
-  /** The indentation of the line that holds an offset of the file. */
+  /** The indentation of the line that contains an offset of the file. */
   marginAt: (offset: number) => string;
 }
 
@@ -202,7 +202,7 @@ export function isShort(line: string): boolean {
   return line.length <= WIDTH && !line.includes('\n');
 }
 
-/** In `DISTINCT(x)` only the parentheses part two words, and an edit may take them away. */
+/** Adds a space where two words would touch. In `DISTINCT(x)` only a parenthesis separates them, and an edit may remove it. */
 function joinApart(pieces: string[]): string {
   const isWordEdge = (character = ''): boolean => /[\w`'"@]/.test(character);
   return pieces

@@ -10,12 +10,12 @@ import { comparedOperands, COMPARISONS } from './null-rejection';
 export interface Bound {
   node: Expression;
   use: NameUse;
-  /** What is compared: the column, and before it `DATE(column)` if that is how it is written. */
+  /** The values that can be replaced in the condition: `DATE(column)` if it is written so, and then the column. */
   operands: Expression[];
   constants: Expression[];
   /** The items, such as `DATE(ts) AS day`, that compute the tested column from an input's. The last reads the input. */
   through: Expression[];
-  /** It has crossed a set operation as a test of dates, and may not hold for a column that is text. */
+  /** Whether it was pushed through a set operation as a test of dates. It may then be wrong for a text column. */
   isForDatesOnly?: boolean;
 }
 
@@ -49,7 +49,7 @@ export function boundOf(semantics: Semantics, node: Expression, isConstant: (use
   };
 }
 
-/** The one name in an item, where the item is that name or a date function of it. */
+/** Returns the only name in an item, if the item is that name or a date function of it. */
 export function passedName(semantics: Semantics, item: Expression): NameUse | undefined {
   const [use, another] = semantics.usesIn(item);
   return !another && isDateOf(item, use) && isPlain(semantics, item) ? use : undefined;
@@ -59,7 +59,7 @@ export function signatureOfBound(semantics: Semantics, { node, through }: Bound,
   return [node, ...through].map((part) => semantics.signatureOf(part, nameInput)).join(' of ');
 }
 
-/** The condition with `key` in the place of one of its operands. */
+/** Writes the condition with `key` in place of one of its operands. */
 export function boundOn(semantics: Semantics, { node, through }: Bound, operand: Expression, key: Fragment): Fragment {
   const value = through.reduceRight(
     (text, item) =>
@@ -99,7 +99,7 @@ function substituted(node: Expression, places: Expression[], text: Fragment): Fr
   return starts.flatMap((start, index) => [{ start, end: places[index]?.start ?? node.end }, ...(places[index] ? text : [])]);
 }
 
-/** Whether an expression is the name itself or one of the date functions of it that BigQuery prunes by. NULL gives NULL. */
+/** Whether an expression is the name itself, or a date function of it that allows pruning. Each returns NULL for NULL. */
 function isDateOf(expression: Expression, use: NameUse | undefined): boolean {
   const inner = unparenthesized(expression);
   if (inner.kind === 'extract' || (inner.kind === 'cast' && inner.type.name === 'DATE')) return isDateOf(inner.operand, use);

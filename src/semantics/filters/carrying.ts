@@ -7,18 +7,18 @@ import { areSameType, formatType, MOMENTS, type SqlType } from '../types/type';
 import { functionsAround, type Bound } from './bounds';
 import { comparedOperands } from './null-rejection';
 
-/** Whether a bound holds for another column. With `uncollated` it does unless they are text and one has a collation. */
+/** Whether a bound is also true for another column. `uncollated` means yes, unless they are text and one has a collation. */
 export type Carrying = 'yes' | 'no' | 'uncollated' | 'unknown';
 
 const DAY_PARTS = /^(DAY\w*|(ISO)?(WEEK|YEAR)|MONTH|QUARTER)$/;
 
 /**
- * Whether a bound that holds for a value of the first type is valid, and holds, for an equal one of the others. A float
- * rounds, a collation ignores case and a date has no hour, so the types must be alike or the bound must count days.
+ * Whether a bound on a value of the first type is also valid and true for an equal value of the other types. Floats round,
+ * collations ignore case and dates have no time of day, so the types must be the same or the bound must count whole days.
  */
 export function carried(semantics: Semantics, bound: Bound, operand: Expression, types: (SqlType | undefined)[]): Carrying {
   const names = types.flatMap((type) => type?.name ?? []);
-  // These equal no value of another type.
+  // A value of these types can only equal a value of the same type.
   if (areSameType(types) || names.some((name) => ['TIMESTAMP', 'TIME', 'BOOL', 'BYTES'].includes(name))) return 'yes';
   const forMoments = names.every((name) => MOMENTS.includes(name)) && carriedAsMoment(semantics, bound, operand, types);
   return forMoments || (types.some((type) => formatType(type).includes('?')) ? 'unknown' : 'no');
@@ -36,14 +36,14 @@ export function needsDate(semantics: Semantics, bound: Bound, operand: Expressio
   );
 }
 
-/** Which values can make a bound raise an error. A key's rows that never join may hold any. */
+/** Which values can make a bound raise an error. Rows that never join may contain any value in their key. */
 export function raisesOn(semantics: Semantics, bound: Bound, operand: Expression): 'none' | 'text' | 'any' {
   const terms = functionsAround(semantics, bound, operand);
   if (!terms.flat().every(takesEveryMoment)) return 'any';
   return terms.some(([innermost]) => innermost && isConversion(innermost)) ? 'text' : 'none';
 }
 
-/** A bound holds only where no column hides its variables, so those are taken at their word. */
+/** A bound is used only if no column hides its variables, so their declared types can be trusted. */
 export function typeOfConstant(semantics: Semantics, constant: Expression): SqlType | undefined {
   const use = semantics.useOf(constant);
   return use?.kind === 'variable' && use.path.parts.length === 1
@@ -51,7 +51,7 @@ export function typeOfConstant(semantics: Semantics, constant: Expression): SqlT
     : semantics.types.of(constant);
 }
 
-/** For a bound that tests a date or a time, and gives the same for a `DATE` as for the `DATETIME` that equals it. */
+/** Handles a bound on a date or a time that returns the same for a `DATE` as for the equal `DATETIME`. */
 function carriedAsMoment(
   semantics: Semantics,
   bound: Bound,
@@ -59,7 +59,7 @@ function carriedAsMoment(
   types: (SqlType | undefined)[],
 ): Carrying | false {
   const terms = functionsAround(semantics, bound, operand);
-  // Past the first function that has one type for both, the rest is the same for both.
+  // After the first function that returns one type for both, the remaining functions see the same value.
   const settling = terms.map((functions) => functions.find((part) => !movesByDays(part)));
   if (!settling.every((part) => !part || readsDays(semantics, part))) return false;
   const values = bound.constants.map(unparenthesized);
@@ -71,7 +71,7 @@ function carriedAsMoment(
   const isDay = (value: Expression): boolean =>
     (literalIn(value)?.type === 'STRING' && /^.\d{4}-\d\d?-\d\d?.$/.test(semantics.textOf(value))) ||
     isDateParameter(semantics, value);
-  // Text with an hour in it is no `DATE`, and an array of dates does not coerce as one date does.
+  // A string with a time of day is not a valid `DATE`, and an array of dates is not coerced as a single date is.
   const fitsBoth = (value: Expression): boolean =>
     widens || isDay(value) || !coerces(value) || MOMENTS.includes(typeOfConstant(semantics, value)?.name ?? '');
   const hasArray = values.some((value) => {
@@ -115,7 +115,7 @@ function isDateArithmetic(node: Node): boolean {
   return node.kind === 'call' && resultOf(node) === 'moment';
 }
 
-/** A parameter that the statement elsewhere takes for a date is one, or text that is spelled as one. */
+/** If the statement uses a parameter as a date elsewhere, it is a date, or a string that spells one. */
 function isDateParameter(semantics: Semantics, value: Expression): boolean {
   const name = value.kind === 'parameter' ? value.name?.toLowerCase() : undefined;
   const isDate = (operand: Expression): boolean => semantics.types.of(operand)?.name === 'DATE';

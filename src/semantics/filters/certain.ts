@@ -15,7 +15,7 @@ import { carried } from './carrying';
 export interface InheritedBound {
   bound: Bound;
   column: Pick<Name, 'key' | 'value'>;
-  /** Uncertain where the bound cannot safely be applied, though BigQuery may well apply it. */
+  /** Not certain if the bound cannot safely be applied, although BigQuery may still apply it. */
   owner: Owner;
 }
 
@@ -55,7 +55,7 @@ export function inheritedBounds(
   return inherited;
 }
 
-/** Bounds by the names of the select's own output. One is certain only if every reader has it. */
+/** Returns the bounds on the select's output columns. A bound is certain only if every reader has it. */
 export function boundsOnOutput(
   semantics: Semantics,
   select: Select,
@@ -121,7 +121,7 @@ function writtenBound(semantics: Semantics, node: Expression): InheritedBound | 
   return found && { ...found, owner: { ...found.owner, certain: found.owner.certain && !mayBeHidden } };
 }
 
-/** A bound on an item, as one on the input's column that the item passes on. */
+/** Turns a bound on an item into a bound on the input column that the item passes on. */
 function boundThrough(semantics: Semantics, bound: Bound, item: Expression): InheritedBound | undefined {
   const use = passedName(semantics, item);
   if (use?.kind !== 'column' || fieldsOf(use).length > 0) return undefined;

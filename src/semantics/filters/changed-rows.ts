@@ -9,8 +9,8 @@ import { onlyMatches } from './matching';
 import type { Filter } from './possible';
 
 /**
- * The filters that may limit what a `MERGE`, an `UPDATE` or a `DELETE` reads of one of its own inputs, whose column is
- * named at `paths`. Nothing where it is plainly meant to read all or none.
+ * Returns the filters that may limit what a `MERGE`, an `UPDATE` or a `DELETE` reads of one of its inputs. `paths` are the uses
+ * of the column. Returns undefined if the statement is clearly meant to read all rows or none.
  */
 export function filtersInChange(semantics: Semantics, input: Input, paths: Path[]): Filter[] | undefined {
   const filtersIn = (condition: Expression | undefined): Filter[] =>

@@ -24,8 +24,8 @@ export function onlyDecidesMatch(semantics: Semantics, input: Input, { join }: C
 }
 
 /**
- * Whether a window needs the rows that `reader` filters out by one of `keys`, as it is not partitioned by them. BigQuery
- * drops a window whose value nothing uses, so only one in `QUALIFY`, or one that the reader tests, counts.
+ * Whether a window needs the rows that `reader` filters out by one of `keys`, because it is not partitioned by them. BigQuery
+ * drops an unused window, so a window counts only if it is in `QUALIFY` or the reader tests it.
  */
 export function isBehindWindow(semantics: Semantics, select: Select, keys: string[], reader: Input): boolean {
   return semantics.foldsOf(select).some((call) => {

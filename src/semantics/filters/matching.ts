@@ -13,8 +13,8 @@ import { isTarget } from '../targets';
 import type { Filter } from './possible';
 
 /**
- * Whether a filter only matches a column with another table's values, where BigQuery cannot be counted on to prune by them:
- * in the target of a statement, against an aggregate, and in an incremental model, whose every run pays for it.
+ * Whether a filter only matches a column with another table's values, in a place where BigQuery may not prune by them: in the
+ * target of a statement, against an aggregate, or in an incremental model, which pays for it on every run.
  */
 export function onlyMatches(semantics: Semantics, { node, paths, input }: Filter): boolean {
   const varies = (other: Input): boolean => {
@@ -40,7 +40,7 @@ export function onlyMatches(semantics: Semantics, { node, paths, input }: Filter
   return keepsEveryRow(node) || !atomsOf(node).some(mayBound);
 }
 
-/** The same for a key of `USING` in an incremental model, where no condition beside it names the key. */
+/** Like `onlyMatches`, for a `USING` key in an incremental model that no other condition names. */
 export function onlyMatchesBy(semantics: Semantics, { name, left, right }: UsingColumn, input: Input): boolean {
   if (semantics.context.model !== 'incremental') return false;
   const others = [...left.inputs, ...right.inputs].filter((other) => other !== input);

@@ -6,13 +6,13 @@ import type { Semantics } from '../semantics';
 import { fieldsOf } from '../statement-index';
 
 export const COMPARISONS = ['=', '!=', '<>', '<', '<=', '>', '>='];
-/** Each is NULL where any argument is. */
+/** Each of these returns NULL if any argument is NULL. */
 const STRICT_FUNCTION =
   /^((DATE|DATETIME|TIMESTAMP)(_(TRUNC|ADD|SUB|DIFF))?|UNIX_\w+|LOWER|UPPER|PARSE_DATE|ABS|GREATEST|LEAST|ST_(DISTANCE|DWITHIN|INTERSECTS|CONTAINS|WITHIN|COVERS|COVEREDBY|GEOGPOINT))$/;
 
 /**
- * Whether a condition is never true where the columns of some inputs are NULL, as they are where an outer join found no
- * row. By default, where all its columns are.
+ * Whether a condition is never true when the columns of `inputs` are NULL, as they are when an outer join finds no row. Without
+ * `inputs`, all of its columns are NULL.
  */
 export function rejectsNull(semantics: Semantics, node: Expression, inputs?: Input[]): boolean {
   const isStrict = (expression: Expression): boolean => {
@@ -35,7 +35,7 @@ export function rejectsNull(semantics: Semantics, node: Expression, inputs?: Inp
   return isStrict(inner) || [...comparedOperands(inner), ...bounds].some(isStrict);
 }
 
-/** The operands whose being NULL keeps a comparison from being true. */
+/** Returns the operands that keep a comparison from being true when they are NULL. */
 export function comparedOperands(test: Expression): Expression[] {
   if (test.kind === 'binary') return [...COMPARISONS, 'LIKE', 'NOT LIKE'].includes(test.operator) ? [test.left, test.right] : [];
   if (test.kind === 'between') return [test.operand];
@@ -43,7 +43,7 @@ export function comparedOperands(test: Expression): Expression[] {
   return test.kind === 'in' && test.operator === 'IN' && (test.form === 'list' || !test.negated) ? [test.operand] : [];
 }
 
-/** Whether a `WHERE` drops the rows where a column is NULL: that of its own query, or of one that passes it on. */
+/** Whether a `WHERE` drops the rows in which a column is NULL, in its own query or in one that passes the column on. */
 export function isFilteredNotNull(semantics: Semantics, root: Expression): boolean {
   for (let expression: Expression | undefined = root; expression;) {
     const select = semantics.ancestorsOf(expression).find(({ kind }) => kind === 'select');
@@ -64,7 +64,7 @@ export function isFilteredNotNull(semantics: Semantics, root: Expression): boole
     const input = use?.kind === 'column' && fieldsOf(use).length === 0 ? soleOwner(use.owner) : undefined;
     if (!use || input?.query?.body.kind !== 'select' || nullingJoin(input)) return false;
     const earlier: Expression[] = columnOf(input.shape, use.name.key)?.expressions ?? [];
-    // Through a `*` the expression is a deeper query's, and the joins between are not followed.
+    // After a `*`, the expression belongs to a deeper query. Stop there, because the joins in between are not followed.
     expression = earlier.find((candidate) => semantics.ancestorsOf(candidate)[1] === input.query?.body);
   }
   return false;

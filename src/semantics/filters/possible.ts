@@ -20,13 +20,13 @@ export interface Filter {
   paths: Path[];
   /** The input that has the column at that place. */
   input: Input;
-  /** What needs the rows that fail it, so that it comes too late to limit the read. */
+  /** Set if an outer join or a window needs the rows that fail the filter. The filter then comes too late to limit the read. */
   follows?: 'outer-join' | 'window';
 }
 
 /**
- * The filters that may limit a read. Follows a column up through the queries that pass it on, as BigQuery pushes their filters down. Nothing where the
- * trail is lost, so that a filter may exist unseen, or where no row is read at all.
+ * Returns the filters that may limit a read. It follows a column up through the queries that pass it on, because BigQuery pushes
+ * their filters down. Returns undefined if the column cannot be followed, so that a filter may be hidden, or if no row is read.
  */
 export function filtersOn(semantics: Semantics, table: Input, names: string[]): Filter[] | undefined {
   if (emptyScopesOf(semantics).has(table.scope)) return undefined;
@@ -94,7 +94,7 @@ export function filtersOn(semantics: Semantics, table: Input, names: string[]): 
   return filters;
 }
 
-/** Whether no filter can reach a column, named at `paths`, but those of the first run of a query's pipe operators. */
+/** Whether the only filters that can reach a column, used at `paths`, are in the first group of a query's pipe operators. */
 function endsInPipes(semantics: Semantics, query: Query, paths: Path[]): boolean {
   if (semantics.isObscured(query) || query.pipes.some(({ items }) => items.some((item) => hasTemplate(semantics.textOf(item)))))
     return false;
@@ -163,7 +163,7 @@ export function comparisonOf(semantics: Semantics, { node, paths }: Filter): 'eq
   return test.kind === 'between' ? 'range' : test.kind === 'in' && test.operator === 'IN' ? 'equality' : undefined;
 }
 
-/** The sides of a comparison, or nothing for another expression. */
+/** Returns the sides of a comparison, or an empty list for any other expression. */
 export function operandsOf(test: Expression): Expression[] {
   if (test.kind === 'binary') return /^([<>]=?|=|<>|!=|(NOT )?LIKE)$/.test(test.operator) ? [test.left, test.right] : [];
   if (test.kind === 'between') return [test.operand, test.low, test.high];

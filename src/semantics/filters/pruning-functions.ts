@@ -5,12 +5,12 @@ const PRUNING_FORMATS = /^r?['"](%F|%Y-%m-%d|%Y%m%d)['"]$/i;
 const HIDDEN = 'hidden';
 
 /**
- * The first of the functions and operators around a partitioning column, from the innermost outward, that BigQuery does
- * not list as pruning. The list goes by type: `TIMESTAMP_TRUNC` of a DATETIME is `DATETIME_TRUNC`, which is not on it.
- * Where the type decides and is not known, the function gets the benefit of the doubt.
+ * Returns the innermost function or operator around a partitioning column that BigQuery does not list as allowing pruning. The
+ * list depends on the type: `TIMESTAMP_TRUNC` of a DATETIME is `DATETIME_TRUNC`, which is not listed. If the type matters and is
+ * unknown, the function is assumed to allow pruning.
  */
 export function hidingLayer(semantics: Semantics, layers: Node[], columnType: () => string | undefined): Node | undefined {
-  // A repository's files are read only where the type decides.
+  // The type is looked up only if it matters, because that may read the repository's files.
   let typeOf = columnType;
   return layers.find((layer) => {
     const outcome = typeAfter(semantics, layer, typeOf);
@@ -26,7 +26,7 @@ export function zoneOf(node: Node): Expression | undefined {
     : undefined;
 }
 
-/** Nothing where the type stays as it is. */
+/** Returns the type after a function, `HIDDEN` if the function prevents pruning, or undefined if the type stays the same. */
 function typeAfter(semantics: Semantics, node: Node, typeOf: () => string | undefined): string | undefined {
   const unless = (types: RegExp, result?: string): string | undefined => (types.test(typeOf() ?? '') ? HIDDEN : result);
   // A cast to the type that a value has is dropped.

@@ -20,7 +20,7 @@ export interface FullScan {
   input: Input;
   column: string;
   isFilterRequired: boolean;
-  /** Absent where nothing filters the column. */
+  /** Undefined if nothing filters the column. */
   obstacle?: Obstacle;
 }
 
@@ -29,7 +29,7 @@ export interface Obstacle {
   node: Node;
 }
 
-/** A small table's scan does no harm, unless BigQuery refuses it. */
+/** Finds the reads that skip no partition. A small table is left out, unless it requires a partition filter. */
 export const fullScansOf = memoized((semantics: Semantics): FullScan[] =>
   semantics.inputs.flatMap((input): FullScan[] => {
     const partitioning = input.kind === 'table' ? partitioningOf(semantics, input) : undefined;
@@ -40,7 +40,7 @@ export const fullScansOf = memoized((semantics: Semantics): FullScan[] =>
     const obstacles = filters?.flatMap((filter): Obstacle | [] => {
       const { node, follows } = filter;
       const test = unparenthesized(node);
-      // It meets a table's demand for a filter, and on a pseudo-column it leaves out the streaming buffer. Both are meant.
+      // `IS NOT NULL` is deliberate if the table requires a filter, and on a pseudocolumn, where it skips the streaming buffer.
       const isNullTest =
         test.kind === 'is' && test.negated && test.test === 'NULL' && !isFilterRequired && !INGESTION_TIME.includes(column);
       if (isNullTest) return { kind: 'not-null', node };
@@ -60,17 +60,17 @@ export function isReadWhole(semantics: Semantics, input: Input): boolean {
   return fullScansOf(semantics).some((scan) => scan.input === input) && filtersOn(semantics, input, clustering)?.length === 0;
 }
 
-/** From table metadata, the script's own DDL, or the use of a column that only a partitioned table has. */
+/** Finds the partitioning in table metadata, in the script's own DDL, or from a pseudocolumn that the query uses. */
 export function partitioningOf(
   semantics: Semantics,
   input: Input,
 ): Pick<Partitioning, 'column' | 'isFilterRequired'> | undefined {
-  // The repository's files, or an export of sizes, may be silent on it.
+  // The repository's files, or an export of sizes, may not say whether a table is partitioned.
   const { metadata } = input;
   if (metadata && (metadata.partitioning ?? (!metadata.origin && metadata.type !== 'TABLE_OR_VIEW')))
     return metadata.partitioning;
   const creator = input.node.kind === 'table' ? semantics.script.creatorOf(input.node.name) : undefined;
-  // A script's temporary tables hold what it chose to put there.
+  // A temporary table contains only what the script put there, so reading all of it is fine.
   const column = creator?.partitionBy && !creator.temporary ? findAll(creator.partitionBy, 'path')[0]?.parts[0].value : undefined;
   if (column)
     return isGeneratedName(column)
@@ -85,7 +85,7 @@ export function partitioningOf(
   return use && { column: use.name.key.toUpperCase(), isFilterRequired: false };
 }
 
-/** What surely keeps a condition from pruning a table. Nothing where it prunes, or may. */
+/** Returns what certainly keeps a condition from pruning a table, or undefined if it may prune. */
 export function obstacleIn(
   semantics: Semantics,
   condition: Expression,

@@ -19,7 +19,7 @@ export interface SubqueryFilter {
   column: string;
   /** The table's layout is unknown, and the column is only compared with a `MAX`. */
   isGuess?: boolean;
-  /** Absent for a wildcard table, and for a guess. */
+  /** Undefined for a wildcard table, and for a guess. */
   scan?: FullScan;
   /** A date that is written out beside the subqueries. All the partitions since then are read. */
   since?: Expression;
@@ -118,7 +118,7 @@ export interface JoinedValue {
   operator: string;
 }
 
-/** What a table's column is compared with, where that is a subquery in all but its place. */
+/** Returns the values that a table's column is compared with, if they come from a joined one-row aggregate. */
 export function joinedValuesOf(semantics: Semantics, { input, column }: FullScan): JoinedValue[] {
   const isColumn = (side: Expression): boolean =>
     soleInputOf(semantics, side) === input && passedName(semantics, side)?.name.key === column.toLowerCase();

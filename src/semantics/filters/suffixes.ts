@@ -15,11 +15,11 @@ const ANY_DATE = /^r?['"](?:\^?(?:2|20|19|\(19\|20\))?(?:\\+d|\[0-9\]|\{\d+,?\d*
 
 /** A read of a wildcard that no filter limits to some dates. */
 export interface UnboundedWildcard {
-  /** Why the filters on its suffix do not: an `OR` goes round them, or they pick tables by the shape of their names. */
+  /** Why the filters on its suffix do not limit it: an `OR` bypasses them, or they only test the form of the table names. */
   cause?: 'or' | 'shape';
 }
 
-/** The last part of a wildcard's name, also where a template's `ref` or `source` stands for it. Nothing for another input. */
+/** Returns the last part of a wildcard's name, also behind a `ref` or a `source`. Returns undefined for any other input. */
 export function wildcardNameOf({ kind, node, metadata }: Input): string | undefined {
   if (kind !== 'table' || node.kind !== 'table') return undefined;
   const { parts, template, written = '' } = node.name;
@@ -90,13 +90,13 @@ function mayBound(semantics: Semantics, filter: Filter, condition: Expression, i
   const continuesDate = /\d\d\*$/.test(wildcardNameOf(filter.input) ?? '');
   const isAnyDate = (constant: string): boolean => ANY_DATE.test(constant) && !(continuesDate && /^r?['"]\^?\d/i.test(constant));
   if (isOrder) {
-    // From a letter upward there are only such tables as `intraday_`.
+    // Suffixes that start with a letter are only those of tables such as `intraday_`.
     const isFromLetter =
       /^r?['"][a-z]/i.test(constants[0] ?? '') &&
       (operator === 'BETWEEN' || operator.startsWith('>') === (subject === operands[0])) !== excludes;
     return isFromLetter || !constants.every(isAnyDate);
   }
   const isOfDates = constants.every((constant) => isAnyDate(constant) && !/^r?['"][a-z]/i.test(constant));
-  // To leave out some names keeps nearly all, unless those are the dates.
+  // Excluding some names keeps nearly all tables, unless the excluded names are the dates.
   return excludes ? isOfDates && operator !== '!=' && operator !== '<>' : !isOfDates || operator === '=' || test.kind === 'in';
 }

@@ -38,7 +38,7 @@ export const equalitiesIn = memoized((scope: Scope): readonly Comparison[] =>
     .filter(({ operator }) => operator === '='),
 );
 
-/** Turned so that `first` reads `one`, and `second` the `other`. */
+/** Returns the comparisons between two inputs, turned so that `first` reads `one` and `second` reads `other`. */
 export function comparisonsBetween(semantics: Semantics, one: Input, other: Input): Comparison[] {
   // One input may be in every condition of a long chain.
   const [own, others] = [semantics.conditionsOn(one), semantics.conditionsOn(other)];

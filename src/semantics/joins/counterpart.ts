@@ -2,7 +2,7 @@ import type { JoinSite } from './sites';
 import { rightOf } from '../scope/model';
 import { findAll } from '../../syntax/walk';
 
-/** The same join in another form of a query: a template and what it compiles to. Nothing where that is not certain. */
+/** Finds a template's join in its compiled SQL. Returns undefined if the match is not certain. */
 export function counterpartOf(site: JoinSite, own: JoinSite[], others: JoinSite[]): JoinSite | undefined {
   const spelling = ({ join }: JoinSite): string => {
     const { type, on, using = [] } = join.node;
@@ -12,7 +12,7 @@ export function counterpartOf(site: JoinSite, own: JoinSite[], others: JoinSite[
   const [alike, twins] = [own, others].map((sites) => sites.filter((each) => spelling(each) === spelling(site)));
   const indexIn = (sites: JoinSite[] = []): number => sites.findIndex(({ join }) => join === site.join);
   if (alike?.length === twins?.length) return twins?.[indexIn(alike)];
-  // A template expression in the condition spells it otherwise, and then only the order tells.
+  // A template expression makes the condition differ, and then only the order of the joins can match them.
   const isSameOrder =
     own.length === others.length && own.every(({ join }, index) => join.node.type === others[index]?.join.node.type);
   return isSameOrder ? others[indexIn(own)] : undefined;

@@ -4,7 +4,7 @@ import type { Join, Subquery } from '../../syntax/tree';
 import type { Input, Scope, ScopedJoin } from '../scope/model';
 import type { Semantics } from '../semantics';
 
-/** A scope's joins, and that of a `MERGE` or an `UPDATE … FROM` between its target and its source. No rewrite takes the last. */
+/** A scope's joins, and the implied join of target and source in a `MERGE` or an `UPDATE … FROM`, which only rules use. */
 export const joinsWithImplied = memoized((scope: Scope): ScopedJoin[] => {
   const { node, inputs, joins } = scope;
   const source = node.kind === 'merge' ? node.source : node.kind === 'update' ? node.from : undefined;

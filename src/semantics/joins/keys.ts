@@ -16,7 +16,7 @@ export interface Keys {
   tiedBy: (condition: Expression, isOuter: boolean) => Input[];
 }
 
-/** For the inputs of some scopes. Where a name may be any of several inputs', it ties them all: in doubt, there is no finding. */
+/** Finds join keys among the inputs of some scopes. A name with several possible owners ties them all, to avoid a false alarm. */
 export function keysAmong(semantics: Semantics, scopes: Scope[], countsSpatial: boolean): Keys {
   const all = scopes.flatMap(({ inputs }) => inputs);
   const isAmong = (input: Input | undefined): boolean => input !== undefined && scopes.includes(input.scope);
@@ -79,7 +79,10 @@ export function comparedForEquality(test: Expression): Expression[] {
   return [];
 }
 
-/** The side of an equality that all of a table's rows share, as after `SELECT 1 AS one, …`. A row of settings only filters. */
+/**
+ * Returns the side of an equality that is the same in all of a table's rows, as after `SELECT 1 AS one, …`. A single row of
+ * settings does not count, because joining it only filters.
+ */
 export function constantKeyIn(semantics: Semantics, test: Expression): Expression | undefined {
   return comparedForEquality(unparenthesized(test)).find(
     (operand) => isConstant(semantics, operand) && readsTable(semantics, [...semantics.ownersIn(operand)]),

@@ -4,7 +4,7 @@ import type { ScopedJoin } from '../scope/model';
 import type { Script, Unit } from '../script';
 import type { Semantics } from '../semantics';
 
-/** A join and the statement that holds it. */
+/** A join and the statement that contains it. */
 export interface JoinSite extends Range {
   unit: Unit;
   join: ScopedJoin;
@@ -52,7 +52,7 @@ export function joinsArray({ scope: { inputs }, start, middle, end }: ScopedJoin
   return areArrays(middle, end) || areArrays(start, middle);
 }
 
-/** A subquery on the right can run for pages, so then only the join's keywords are marked. */
+/** The range to underline. A subquery on the right can be pages long, so then only the join's keywords are underlined. */
 export function joinRange(semantics: Semantics, join: ScopedJoin): Range {
   const { node } = join;
   if (node.right.kind === 'table') return { start: startOf(join), end: node.end };

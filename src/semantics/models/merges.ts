@@ -10,7 +10,7 @@ import type { Input } from '../scope/model';
 import type { Semantics } from '../semantics';
 import { incrementalModelOf, type OwnModel } from './own-model';
 
-/** The `MERGE` that a model's tool writes, with nothing to prune its target by. Its range is that of the setting that asks for it. */
+/** The `MERGE` that dbt or Dataform writes, with no filter to prune its target. The range is that of the unique key setting. */
 export interface ModelMerge extends Range {
   model: OwnModel;
   table?: TableMetadata;

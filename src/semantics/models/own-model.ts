@@ -12,16 +12,16 @@ import { configOver } from './source-config';
 /** The dbt or Dataform model that a file defines. */
 export interface OwnModel {
   tool: WrittenConfig['tool'];
-  /** What its text says, over what its project does. */
+  /** The model's own settings, over those of its project. */
   config: ModelConfig;
   written?: WrittenConfig;
 }
 
-/** A model's query as its usual run has it. */
+/** A model's query as it is in an incremental run. */
 export interface IncrementalRun {
   /** Its offsets are those of the file. */
   semantics: Semantics;
-  /** The SQL that a SQLX `when` gives only to that run. */
+  /** The SQL that a SQLX `when` adds only in that run. */
   branches: Range[];
 }
 
@@ -34,7 +34,7 @@ export const ownModelOf = memoized((script: Script): OwnModel | undefined => {
   return { tool, written, config: configOver(inherited, text, script) };
 });
 
-/** The model whose query a statement is, where that is incremental. */
+/** Returns the model if the statement is the query of an incremental model. */
 export function incrementalModelOf({ node, script, context }: Semantics): OwnModel | undefined {
   const model =
     context.model === 'incremental' && node === script.statements.findLast(({ kind }) => kind === 'query-statement')
@@ -43,7 +43,7 @@ export function incrementalModelOf({ node, script, context }: Semantics): OwnMod
   return model?.config.materialized === 'incremental' ? model : undefined;
 }
 
-/** The statement itself, unless it is a SQLX query with a `when(incremental(), …)`. */
+/** Reads a SQLX query with `when(incremental(), …)` as an incremental run. Any other statement is returned as it is. */
 export const incrementalRunOf = memoized((semantics: Semantics): IncrementalRun => {
   const { script, node, context } = semantics;
   const plain = { semantics, branches: [] };

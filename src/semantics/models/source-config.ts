@@ -5,7 +5,7 @@ import { textOf, type Range } from '../../syntax/range';
 import { groupOf, writtenConfigIn } from '../../syntax/template/config';
 import { configTextOf, sqlxTypeOf } from '../../syntax/template/model';
 
-/** Reads the plain values in a model's own `config`. One that is computed stays unknown, as nothing is executed. */
+/** Reads the literal values in a model's own `config`. A computed value stays unknown, because nothing is executed. */
 export function configInSource(text: string, lexed: Lexed = lex(text)): ModelConfig {
   return once(configs(lexed), text, () => readConfig(text, lexed));
 }
@@ -60,7 +60,7 @@ function incrementalIn(text: string, lexed: Lexed): IncrementalConfig {
   return config;
 }
 
-/** A model's own config over what it inherits. A setting that it names in a form that cannot be read is unknown. */
+/** Merges a model's own config over what it inherits. A setting in a form that cannot be read becomes unknown. */
 export function configOver(inherited: ModelConfig | undefined, text: string, lexed: Lexed): ModelConfig {
   const [own, config = ''] = [configInSource(text, lexed), configTextOf(text, lexed)];
   const sets = (key: string): boolean => config.includes(key);

@@ -6,7 +6,7 @@ import type { Input, Owner, Scope, ScopedJoin } from './model';
 /** One of the terms that `AND` joins in a `WHERE` or an `ON`. */
 export interface Condition {
   node: Expression;
-  /** The join whose `ON` holds it. Absent in `WHERE`. */
+  /** The join whose `ON` contains it. Undefined in `WHERE`. */
   join?: ScopedJoin;
 }
 
@@ -34,7 +34,7 @@ export function nullingJoin(input: Input, below?: ScopedJoin): ScopedJoin | unde
 /** By the index of an input. */
 const innermostNullingJoins = memoized(({ inputs, joins }: Scope) => {
   const found = inputs.map((): ScopedJoin | undefined => undefined);
-  // By where a side starts, how far its inputs have a join already. A long chain is then not passed again at each join.
+  // For the start of each side, how far its inputs are already filled. This keeps a long chain of joins linear.
   const doneUpTo = new Map<number, number>();
   const fill = (join: ScopedJoin, from: number, to: number): void => {
     for (let index = doneUpTo.get(from) ?? from; index < to; index++) found[index] ??= join;

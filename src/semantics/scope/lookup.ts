@@ -14,7 +14,7 @@ import {
 
 const CLOCK_NAMES = new Set([...CLOCK_FUNCTIONS.keys()].map((name) => name.toLowerCase()));
 
-/** The variables in sight, in lower case. */
+/** The visible variables, in lower case. */
 export type Variables = Pick<ReadonlySet<string>, 'has'>;
 
 /** The names that an expression can see: some inputs of one scope, then whatever surrounds it. */
@@ -33,7 +33,7 @@ export function viewOf(scope: Scope, outer: View | undefined, start = 0, end = s
   return { scope, start, end, outer };
 }
 
-/** Nothing for a local name, which belongs to no input. */
+/** Returns undefined for a local name, which belongs to no input. */
 export function lookUp(path: Path, innermost: View | undefined, variables: Variables): NameUse | undefined {
   const name = path.parts[0];
   const second = path.parts.length > 1 ? path.parts[1] : undefined;
@@ -66,7 +66,7 @@ export function inputNamed(key: string, { scope, start, end }: View): Input | un
   return scope.named.get(key)?.findLast(({ index }) => index >= start && index < end);
 }
 
-/** Whose column an unqualified name is among the inputs in view. It is known when one of them surely has it. */
+/** Finds the visible input that an unqualified name belongs to. `isKnown` is true if one of them certainly has the column. */
 export function ownerIn(view: View, { key }: Pick<Name, 'key'>): { owner: Owner; isKnown: boolean } {
   const merged = mergedOwner(view, key);
   if (merged) return { owner: merged, isKnown: true };
@@ -101,7 +101,7 @@ function inputsIn({ scope, start, end }: View): Input[] {
   return scope.inputs.slice(start, end);
 }
 
-/** Where `a.x` appears, a bare `x` is also `a`'s: were it another input's too, BigQuery would call it ambiguous. */
+/** If `a.x` appears, a bare `x` also belongs to `a`. If another input had it too, BigQuery would reject it as ambiguous. */
 export function narrowByQualifiedUses({ uses, scopes }: Resolution): void {
   // In most statements every name has a certain owner already.
   if (

@@ -74,7 +74,7 @@ export interface UsingColumn {
   right: Owner;
 }
 
-/** Whose column a name is. Without a schema, an unqualified name may be any of several inputs'. */
+/** The input that a column belongs to. Without a schema, an unqualified name may belong to any of several inputs. */
 export interface Owner {
   inputs: Input[];
   /** Whether each of `inputs` has the column. More than one do only after a `FULL JOIN … USING`. */
@@ -92,10 +92,10 @@ export interface NameUse {
   item?: Item;
 }
 
-/** The columns that an input or a query gives. */
+/** The columns that an input or a query returns. */
 export interface Shape {
   columns: Column[];
-  /** How many runs of unknown columns it has besides, one for each `*` over a table with no schema. */
+  /** How many groups of unknown columns it also has: one for each `*` over a table with no schema. */
   unknownRuns: number;
   isValueTable: boolean;
 }
@@ -105,7 +105,7 @@ export interface Column {
   /** What computes it: one expression for each operand of a set operation. None for a table's own column. */
   expressions: Expression[];
   metadata?: ColumnMetadata;
-  /** The columns that a set operation or `USING` makes one. An unknown one is absent. */
+  /** The columns that a set operation or `USING` merges into this one. An unknown column is undefined. */
   merges?: (Column | undefined)[];
   /** Whether it is an array's element, with the array as its expression, or that element's offset. */
   unnests?: 'element' | 'offset';

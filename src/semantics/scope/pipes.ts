@@ -7,7 +7,7 @@ import { UNKNOWN_SHAPE, type Scope, type Shape } from './model';
 import { resolveItems, resolveWith } from './queries';
 import { shapeOfItems } from './shapes';
 
-/** Operators after which the inputs' aliases still hold. */
+/** Operators after which the inputs' aliases are still valid. */
 const KEEP_ALIASES = [
   'JOIN',
   'WHERE',

@@ -19,7 +19,7 @@ export function resolveQuery(query: Query, outer: Context): Shape {
   return shape;
 }
 
-/** Gives the context in which the CTEs are visible. */
+/** Returns the context in which the CTEs are visible. */
 export function resolveWith({ ctes, recursive }: With, outer: Context): Context {
   const byName = new Map(recursive ? ctes.map((cte) => [cte.name.key, cte]) : []);
   const context = { ...outer, ctes: { byName, outer: outer.ctes } };

@@ -53,7 +53,7 @@ export function shapeOfStar(star: Star, scope: Scope, resolution: Resolution): S
   };
 }
 
-/** What a bare `*` gives: at each join, the `USING` columns and then the rest of each side. */
+/** The columns of a bare `*`: at each join, the `USING` columns and then the rest of each side. */
 function shapeOfFrom({ inputs, joins }: Scope): Shape {
   const sides = new Map(inputs.map((input) => [input.index, shapeUnderStar(input)]));
   for (const { start, middle, using, node } of joins) {

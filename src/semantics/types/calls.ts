@@ -62,7 +62,7 @@ export function typeOfBuiltIn(text: string, call: Call, operandOf: (expression: 
   }
 }
 
-/** What dividing gives: an integer becomes a float. */
+/** The type after a division: an integer becomes a float. */
 export function fraction(type: SqlType | undefined): SqlType | undefined {
   return type?.name === 'INT64' ? { name: 'FLOAT64' } : type;
 }

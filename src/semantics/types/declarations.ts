@@ -4,7 +4,7 @@ import { changeBy } from '../changes';
 import { alwaysPrecedes, unitsIn, type Script, type Unit } from '../script';
 import { isLoop } from '../units';
 
-/** The `DECLARE` of a variable that a statement sees. Nothing for a parameter or the variable of a `FOR`. */
+/** Returns the `DECLARE` of a variable that a statement sees, or undefined for a parameter or the variable of a `FOR`. */
 export function declarationOf({ units }: Script, at: Unit, key: string): (Unit & { statement: Declare }) | undefined {
   const isParameter =
     at.statement.kind === 'create-function' || at.ancestors.some(({ variables }) => variables.some((name) => name.key === key));
@@ -35,7 +35,7 @@ export function creationOf(script: Script, at: Unit, table: TableName): (Unit & 
     at.ancestors.some((block) => block.form === 'PROCEDURE' && !unit.ancestors.includes(block))
   )
     return undefined;
-  // In a loop, what follows the read comes before it too.
+  // In a loop, the statements after the read also run before it, in the previous pass.
   const { end } = at.ancestors.find(isLoop) ?? { end: at.statement.start };
   const mayChangeIt = ({ statement }: Unit): boolean =>
     (statement.kind === 'opaque' && statement.verb === 'TEMPLATE') || changeBy(script.text, statement)?.(table.parts) === true;

@@ -20,7 +20,7 @@ import {
   type SqlType,
 } from './type';
 
-/** Past this depth of operands and CTEs a type is unknown, and the stack is safe. */
+/** Beyond this depth of operands and CTEs a type is unknown, so that the stack cannot overflow. */
 const MAX_DEPTH = 400;
 
 /** BigQuery's limit on a table's columns, nested ones included. Structs of structs can double their fields at every step. */
@@ -47,7 +47,7 @@ export class Types {
   constructor(
     private readonly script: Script,
     private readonly unit: Unit,
-    /** What the user says of a value whose type is otherwise unknown. */
+    /** The type that the user stated for a value whose type is otherwise unknown. */
     private readonly told?: (expression: Expression) => SqlType | undefined,
   ) {}
 
@@ -55,13 +55,13 @@ export class Types {
     return this.once(expression, () => this.infer(expression) ?? this.told?.(expression));
   }
 
-  /** Nothing where the query's columns are not all known. */
+  /** Returns undefined unless all of the query's columns are known. */
   ofQuery(query: Query): FieldType[] | undefined {
     const shape = this.unit.resolution.shapes.get(query);
     return shape && !shape.isValueTable ? this.ofShape(shape) : undefined;
   }
 
-  /** As the input gives it, which is not as a `FULL JOIN … USING` does. */
+  /** The type in the input itself. After a `FULL JOIN … USING`, the merged column may have a wider type. */
   ofColumn(input: Input, key: string): SqlType | undefined {
     const column = columnOf(input.shape, key);
     if (column) return this.ofShapeColumn(column);
@@ -204,7 +204,7 @@ export class Types {
     return { name: 'STRUCT', fields: columns.length > 0 ? declared : query && this.ofQuery(query)?.map(stored) };
   }
 
-  /** Of the one value in each row of a subquery. */
+  /** The type of the single value in each row of a subquery. */
   private ofValue(query: Query): SqlType | undefined {
     const shape = this.unit.resolution.shapes.get(query);
     const { body } = query;
@@ -236,7 +236,7 @@ export class Types {
         return { type, expression: part && !part.merges && !part.unnests ? part.expressions[0] : undefined };
       });
       const type = supertypeOf(operands);
-      // A literal that came through a `*` is a FLOAT64 by now, and the shape does not tell.
+      // A literal that came through a `*` is already a FLOAT64, and the shape does not show whether it did.
       return type?.name.endsWith('NUMERIC') && operands.some((operand) => operand.type?.name === 'FLOAT64') ? undefined : type;
     });
   }

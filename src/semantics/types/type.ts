@@ -4,13 +4,13 @@ import { quoteString } from '../../syntax/quoting';
 import { textOf } from '../../syntax/range';
 import type { Expression, Type } from '../../syntax/tree';
 
-/** A type, as far as it is proven. Whatever is absent, here or in its parts, is unknown. */
+/** A type, as far as it is proven. Whatever is undefined, here or in its parts, is unknown. */
 export interface SqlType {
   /** By its main GoogleSQL name: `INT64`, never `INT`. */
   name: string;
-  /** Of a string. Empty where it has none. */
+  /** The collation of a string. Empty if it has none. */
   collation?: string;
-  /** Of an array or a range. */
+  /** The element type of an array or a range. */
   element?: SqlType;
   fields?: FieldType[];
 }
@@ -85,7 +85,7 @@ export function isUncollated(type: SqlType | undefined): boolean {
     : type !== undefined && (type.name !== 'STRING' || type.collation === '');
 }
 
-/** Whether all are known in every part, and alike. */
+/** Whether the types are the same, and fully known. */
 export function areSameType(types: (SqlType | undefined)[]): boolean {
   const spellings = new Set(types.map(formatType));
   return spellings.size === 1 && ![...spellings].some((spelling) => spelling.includes('?'));

@@ -145,7 +145,7 @@ export class Cursor {
   }
 }
 
-/** For the index of each `(`, that of its `)`. */
+/** Maps the index of each `(` to the index of its `)`. */
 function closersIn(tokens: Token[]): Map<number, number> {
   const closers = new Map<number, number>();
   const open: number[] = [];

@@ -69,7 +69,7 @@ function parseAggregate(cursor: Cursor): Partial<Pipe> {
   cursor.expect('BY');
   const parseKey = (): Item => {
     const key = parseOrderedItem(cursor);
-    // A trailing comma is consumed here, since the list of keys would read it as the promise of another.
+    // Consume a trailing comma here, because the list of keys would expect another key after it.
     if (cursor.accept(',') && !atListEnd(cursor)) cursor.index--;
     return key;
   };

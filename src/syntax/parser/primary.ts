@@ -87,7 +87,7 @@ function literal(cursor: Cursor, type: string): Literal {
   return { kind: 'literal', start, end, type };
 }
 
-/** Strings in a row are one literal, if something parts them: `'it''s'` is another dialect's escape. */
+/** Adjacent strings are one literal if something separates them. `'it''s'` is another dialect's escape, and an error. */
 function parseString(cursor: Cursor, type: string, start: number): Literal {
   const kind = type === 'BYTES' ? 'bytes' : 'string';
   if (cursor.peek().kind !== kind) cursor.expected('a string');

@@ -45,7 +45,7 @@ function parseParameter(cursor: Cursor): Name {
   return name;
 }
 
-/** Nothing for a table or `ANY TYPE`. */
+/** Returns undefined for a table or `ANY TYPE`. */
 function parseParameterType(cursor: Cursor): Type | undefined {
   if (cursor.accept('ANY')) cursor.expectAny('TYPE', 'TABLE');
   else if (cursor.accept('TABLE')) parseFieldTypes(cursor, false);

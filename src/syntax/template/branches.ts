@@ -7,7 +7,7 @@ const MOST_READINGS = 24;
 
 /** What is inside these is text for later use, and no part of the statement around it. */
 const CAPTURES = /^(macro|call|materialization|docs|test)\b|^set\s+[\w.]+\s*(\||$)/;
-/** A loop is read as one pass, so what only parts two passes is left out. */
+/** A loop is read as one pass, so text that only separates two passes is left out. */
 const BETWEEN_PASSES = /not\s+loop\.(first|last)|loop\.index0?\s*(>|!=|<)|loop\.(first|last)\s+else/;
 
 const CONSTANT_WORDS = wordSet('WHERE AND TRUE FALSE NULL =');
@@ -20,7 +20,7 @@ interface Block {
 
 /** A branch of an `{% if %}`, or the body of a loop. */
 export interface Branch extends Range {
-  /** With all of its branches. */
+  /** The whole block, with all of its branches. */
   block: Range;
 }
 
@@ -29,11 +29,11 @@ export interface Reading {
   /** Each becomes a tag, with the tokens in it. */
   hidden: Range[];
   branches: Branch[];
-  /** Those that no earlier reading has. */
+  /** The branches that no earlier reading has. */
   newBranches: Branch[];
 }
 
-/** The first has the first branch of each `{% if %}`. Together they have every branch. */
+/** The first reading has the first branch of each `{% if %}`. Together, the readings have every branch. */
 export function readingsOf(text: string, { tokens, tags }: Lexed): [Reading, ...Reading[]] {
   const neverRead: Range[] = tokens.filter((token) => token.kind === 'template' && BETWEEN_PASSES.test(textOf(text, token)));
   const choices: Branch[][] = [];
@@ -53,7 +53,7 @@ export function readingsOf(text: string, { tokens, tags }: Lexed): [Reading, ...
     .sort((first, second) => first.start - second.start);
   const next = (): Reading => {
     const holdsUnread = (branch: Branch): boolean => startingIn(unread, branch, ({ start }) => start).length > 0;
-    // A block that has nothing new keeps its last branch, as the later blocks on the same condition have by then.
+    // A block with no unread branch keeps its last one, which matches the later blocks that test the same condition.
     const chosen = new Set(choices.flatMap((branches) => branches.find(holdsUnread) ?? branches.at(-1) ?? []));
     const hidden = [...neverRead, ...choices.flat().filter((branch) => !chosen.has(branch))];
     const outOfSight = mergedRanges(hidden);
@@ -73,7 +73,7 @@ export function holdsOnlyConstants({ tokens }: Lexed, branch: Range): boolean {
   );
 }
 
-/** The tags in a piece of a template that open, part or close a block which is not all in it. */
+/** Returns the tags in a piece of a template that open, continue or close a block which is not all in that piece. */
 export function strayTagsIn(piece: string): string[] {
   return piece.includes('{%') ? blocksIn(piece, lex(piece).tags).strays.map((tag) => textOf(piece, tag)) : [];
 }
@@ -92,7 +92,7 @@ export function blocksIn(text: string, tags: Range[]): { closed: Block[]; strays
   return { closed, strays: [...strays, ...open.flatMap(({ marks }) => marks)] };
 }
 
-/** Takes the tokens and comments in some ranges out of the parser's sight. */
+/** Hides the tokens and comments in some ranges from the parser. */
 export function withHidden({ tokens, comments, tags }: Lexed, hidden: Range[]): Lexed {
   const merged = mergedRanges([...tags, ...hidden]);
   const isShown = (piece: Range): boolean => !isIn(merged, piece);

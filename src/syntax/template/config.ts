@@ -7,12 +7,12 @@ const OPENING = /^(?:\{\{-?\s*config\s*\((\s*\{)?|config\s*\{)/;
 /** The settings that group others. */
 const GROUPS = ['bigquery', 'partition_by'];
 
-/** A model's `config(…)` calls or `config { }` block, where they stand in its text. */
+/** A model's `config(…)` calls or `config { }` block, with their positions in the text. */
 export interface WrittenConfig {
   tool: 'dbt' | 'dataform';
   /** Whether it spreads settings that cannot be read. */
   hasUnknownSettings: boolean;
-  /** With those inside `bigquery` and `partition_by`. */
+  /** Includes the entries inside `bigquery` and `partition_by`. */
   entries: Entry[];
 }
 

@@ -6,8 +6,8 @@ const WHEN = /^\$\{\s*(?:ctx\.)?when\s*\((?=\s*(!)?\s*(?:ctx\.)?incremental\(\)\
 const TERNARY = /^\$\{\s*(?:ctx\.)?incremental\(\)\s*\?\s*(?=`)/;
 
 /**
- * A SQLX file as an incremental run has it: each `${when(incremental(), …)}` is blanked around the SQL that it gives, so
- * that every offset stays. `branches` are those pieces of SQL.
+ * Returns a SQLX file as an incremental run sees it. Each `${when(incremental(), …)}` is replaced by spaces around its SQL, so
+ * that no offset changes. `branches` are those pieces of SQL.
  */
 export function incrementalRunText(text: string): { text: string; branches: Range[] } {
   const branches: Range[] = [];
@@ -24,7 +24,7 @@ export function incrementalRunText(text: string): { text: string; branches: Rang
   return { text: result + text.slice(position), branches };
 }
 
-/** Nothing unless the branch is one string, or left out. */
+/** Returns undefined unless the branch is one string, or is left out. */
 function branchOf(text: string, token: Range): Range | undefined {
   const [when, ternary] = [WHEN, TERNARY].map((form) => form.exec(textOf(text, token)));
   if (ternary) {

@@ -20,7 +20,7 @@ interface Definition extends Range {
   defines: string[];
 }
 
-/** A text as Jinja sees it, which is through SQL's strings and comments, and with every branch. */
+/** A text as Jinja sees it: SQL's strings and comments hide nothing, and every branch is included. */
 export class Jinja {
   readonly pieces: Piece[] = [];
   readonly definitions: Definition[];
@@ -54,7 +54,7 @@ export class Jinja {
     return this.pieces.flatMap((piece) => (ranges.some((range) => contains(range, piece)) ? piece.names : []));
   }
 
-  /** Whether a part is there once, whole, in every rendering, or in each that has the statement `around` it. */
+  /** Whether a part appears exactly once, whole, in every rendering, or in every rendering that has the statement `around` it. */
   isFixed(part: Range, around?: Range): boolean {
     return this.blocks.every(
       (block) =>
@@ -65,7 +65,7 @@ export class Jinja {
     );
   }
 
-  /** What must come along for some parts to render as they do here: earlier definitions, with the tags of the blocks around them. */
+  /** Returns what some parts need to render the same elsewhere: earlier definitions, and the tags of the blocks around those. */
   neededBy(parts: Range[]): Range[] {
     const byName = new Map<string, Definition[]>();
     for (const definition of this.definitions) for (const name of definition.defines) addTo(byName, name, definition);

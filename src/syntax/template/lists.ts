@@ -15,7 +15,7 @@ export interface Entry extends Range {
   value: Range;
 }
 
-/** The list whose bracket is at `start`. Nothing where it does not close. */
+/** Returns the list whose bracket is at `start`, or undefined if it is not closed. */
 export function listAt(text: string, start: number): List | undefined {
   const items: Range[] = [];
   let item: Range | undefined;

@@ -22,7 +22,7 @@ const SETTING_BY_NAME = /(\*\*|\b(?:partition|cluster)_by\s*=\s*)(\w+)(?=\s*[,)]
 /** What `{{ this }}` and `${self()}` refer to. */
 export const OWN_MODEL = '(this)';
 
-/** The model that a template expression names, where it is a plain `ref`. A dbt source is `source.table`. */
+/** Returns the model that a template expression names, if it is a plain `ref`. A dbt source is `source.table`. */
 export function modelNamedBy(template: string): string | undefined {
   if (/^(\{\{-?\s*this\s*-?\}\}|\$\{\s*(ctx\.)?self\(\)\s*\})$/.test(template)) return OWN_MODEL;
   const [, call, , qualifier = '', name] = REF.exec(template) ?? [];
@@ -31,7 +31,7 @@ export function modelNamedBy(template: string): string | undefined {
     : (name ?? (REF_BY_OBJECT.exec(template) ?? REF_IN_COMPUTED_SCHEMA.exec(template))?.[1]);
 }
 
-/** The schema that a Dataform `ref` or `config` gives, as it is written but for spaces and the kind of quotes. */
+/** Returns the schema of a Dataform `ref` or `config` as it is written, with spaces and quotes normalized. */
 export function schemaWrittenIn(text: string): string | undefined {
   const [, named, first] = SCHEMA.exec(text) ?? [];
   return (named ?? first)?.replace(/\s/g, '').replaceAll("'", '"');
@@ -67,7 +67,7 @@ export function configTextOf(text: string, lexed: Lexed): string | undefined {
   return configs.length > 0 ? configs.join('\n').replace(SETTING_BY_NAME, filledIn).replace(STRING_OR_COMMENT, '$1') : undefined;
 }
 
-/** The dictionary or list that a Jinja variable holds, where one `set` gives it and no other tag names it. */
+/** Returns the dictionary or list in a Jinja variable, if one `set` assigns it and no other tag names it. */
 export function literalSetTo(name: string, text: string, { tags }: Lexed): List | undefined {
   if (!/^\w+$/.test(name)) return undefined;
   const mention = new RegExp(String.raw`(?<![\w."'])${name}\b(?!["'])`);
@@ -85,12 +85,12 @@ export function isModel(file: Lexed & { text: string; isTemplate: boolean }): bo
   return isTemplate && templatePiecesOf(file).some((piece) => /^config\b|\b(config|ref|source)\s*\(/.test(textOf(text, piece)));
 }
 
-/** The `type` at the top level of a `config { }` block, where it is a plain string. */
+/** The `type` at the top level of a `config { }` block, if it is a plain string. */
 export function sqlxTypeOf(text: string, lexed: Lexed): string | undefined {
   return sqlxSettingOf(text, lexed, 'type')?.value;
 }
 
-/** A setting at the top level of a `config { }` block. It has a value where that is a plain string. */
+/** A setting at the top level of a `config { }` block. It has a value if that is a plain string. */
 export function sqlxSettingOf(text: string, lexed: Lexed, key: string): { value?: string } | undefined {
   const config = sqlxBlock(text, lexed, 'config');
   if (!config) return undefined;

@@ -15,8 +15,8 @@ export interface Parsed extends Lexed {
 }
 
 /**
- * A template expression can be a clause, a CTE or nothing, which no grammar can tell. So where the parser fails, the pieces of template
- * near that place are set aside in turn, and the change that lets it read furthest is kept.
+ * A template expression can produce a clause, a CTE or nothing, which no grammar can know. So where the parser fails, the nearby
+ * pieces of template are hidden in turn, and the change that lets it read furthest is kept.
  */
 export function parseTemplated(text: string, lexed: Lexed, { hidden, branches }: Reading): Parsed {
   const parse = (version: Lexed): Parsed => ({ ...version, statements: parseStatements(new Cursor(text, version.tokens), []) });
@@ -60,7 +60,7 @@ function failureIn(statements: Statement[], from: number): { problem: SyntaxProb
   return undefined;
 }
 
-/** Those that hide least come first. */
+/** Returns the changes to try at a failure. The changes that hide the least come first. */
 function repairsOf(text: string, lexed: Lexed, problem: SyntaxProblem, optional: Range[]): Lexed[] {
   const { tokens, tags } = lexed;
   const at = firstFrom(tokens, problem.start, ({ start }) => start);

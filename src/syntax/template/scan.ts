@@ -10,7 +10,7 @@ const STRING = /"(?:\\[^]|[^"\\])*"|'(?:\\[^]|[^'\\])*'/y;
 const JS_SKIPPED =
   /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\/\/.*|\/\*[^]*?(?:\*\/|$)|(?<=[=(,:]\s{0,20})\/(?:\\.|\[(?:\\.|[^\]\\\n]){0,100}\]|[^/\\[\n]){1,200}\//y;
 const SQL_SKIPPED = /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|--.*|\/\*[^]*?(?:\*\/|$)/y;
-/** Each one that never closes is searched to the end of the text. */
+/** Limits the unclosed pieces, because each needs a search to the end of the text. */
 const MOST_UNCLOSED = 20;
 
 /** Finds where pieces of Jinja and SQLX end. It evaluates nothing. */
@@ -70,7 +70,7 @@ export class TemplateScanner {
     return pattern.test(this.text) ? pattern.lastIndex - 1 : index;
   }
 
-  /** A dictionary or a string inside may hold the closing marks. */
+  /** A dictionary or a string inside may contain the closing characters. */
   private jinjaEnd(start: number, close: string): number | undefined {
     const { text } = this;
     let depth = 0;

@@ -52,7 +52,7 @@ export interface Type extends Range {
 
 export interface Literal extends Range {
   kind: 'literal';
-  /** `NULL`, `BOOL`, `INT64`, `FLOAT64`, `STRING`, `BYTES`, or the keyword of `DATE '…'` and its kin. */
+  /** `NULL`, `BOOL`, `INT64`, `FLOAT64`, `STRING`, `BYTES`, or the keyword of a typed literal such as `DATE '…'`. */
   type: string;
 }
 
@@ -63,7 +63,7 @@ export interface Path extends Range {
 
 export interface Parameter extends Range {
   kind: 'parameter';
-  /** Absent for `?`. */
+  /** Undefined for `?`. */
   name?: string;
 }
 
@@ -76,7 +76,7 @@ export interface TemplateExpression extends Range {
   kind: 'template';
 }
 
-/** A word that stands where a value could but names no column: a date part, `NFKC`, `DEFAULT`. */
+/** A word in the position of a value that is not a column: a date part, `NFKC`, `DEFAULT`. */
 export interface Keyword extends Range {
   kind: 'keyword';
   word: string;

@@ -86,7 +86,7 @@ export interface TableName extends Range {
   kind: 'table-name';
   /** Cut at every dot, inside backticks too. */
   parts: string[];
-  /** Its last identifier, which is its alias unless it is given one. That of `p.d.t` in one pair of backticks is all of it. */
+  /** Its last identifier, which is its default alias. For `p.d.t` in one pair of backticks, that is the whole name. */
   lastIdentifier: string;
   /** Its first identifier, where a dot follows. If that is an input's alias, this is the path to an array. */
   arrayRoot?: string;

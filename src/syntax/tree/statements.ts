@@ -60,7 +60,7 @@ export interface Merge extends Range {
 
 export interface MergeClause extends Range {
   kind: 'merge-clause';
-  /** Whose rows it takes: the pairs, the source's with no match, or with `BY SOURCE` the target's. */
+  /** The rows that it handles: matched pairs, unmatched source rows, or with `BY SOURCE` unmatched target rows. */
   rows: 'matched' | 'source' | 'target';
   condition?: Expression;
   action: string;
@@ -100,7 +100,7 @@ export interface CreateView extends Range {
   kind: 'create-view';
   materialized: boolean;
   target: TableName;
-  /** Those that it gives the query's columns. */
+  /** The names in the view's own column list. */
   names?: string[];
   query?: Query;
 }
@@ -112,7 +112,7 @@ export interface CreateFunction extends Range {
   target: TableName;
   parameters: Name[];
   returns?: Type;
-  /** Absent when the body is not SQL. */
+  /** Undefined if the body is not SQL. */
   body?: Expression | Query;
 }
 
@@ -143,7 +143,7 @@ export interface Compound extends Range {
   conditions: (Expression | Query)[];
   /** One for each branch. The second body of a `BEGIN` is its exception handler. */
   bodies: Body[];
-  /** A fault in the statement's own words. Its bodies are read all the same. */
+  /** A syntax error in the statement's own keywords or conditions. Its bodies are still read. */
   problem?: SyntaxProblem;
 }
 
