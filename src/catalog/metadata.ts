@@ -52,7 +52,7 @@ export interface ViewCost {
   /** How many of its queries join, group or window, and how many tables it reads beyond two. */
   steps: number;
   /** Whether those steps work on a table that is large, partitioned or a wildcard. */
-  isOnMuch: boolean;
+  isOnLargeData: boolean;
   /** Whether a group or a window spans dates, so that a reader's filter on them prunes nothing. */
   mixesDates: boolean;
 }

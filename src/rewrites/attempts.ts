@@ -1,5 +1,5 @@
 import { groupedBy, memoized, once } from '../format/collections';
-import { placedOf, provenOf } from '../semantics/hints';
+import { withRepositoryColumns, provenOf } from '../semantics/hints';
 import { startOf } from '../semantics/joins/sites';
 import { isSelect, type SelectScope, type Semantics } from '../semantics/semantics';
 import type { Range } from '../syntax/range';
@@ -67,7 +67,7 @@ function sitesOf(proven: Semantics, name: RewriteName, scope: SelectScope | unde
       .filter(({ start }) => !rewrite.searchesJoins || scopesByJoinStart(proven).get(start) === scope)
       .map((site) => ({ start: site.start, end: site.end, name, semantics, site, assumption }));
   };
-  const [own, placed] = [inReading(proven), placedOf(proven)];
+  const [own, placed] = [inReading(proven), withRepositoryColumns(proven)];
   if (!placed) return own;
   const others = new Map(inReading(placed.semantics, placed.assumption).map((site) => [site.start, site]));
   const paired = own.map((site) => ({ ...site, placed: others.get(site.start) }));

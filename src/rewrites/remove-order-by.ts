@@ -1,5 +1,5 @@
 import { neighboursIn } from '../semantics/neighbours';
-import { fateOf, type Fate } from '../semantics/order';
+import { effectOfOrder, type OrderEffect } from '../semantics/order';
 import type { Semantics } from '../semantics/semantics';
 import { replacing } from '../syntax/edit';
 import { contains, startingIn, type Range } from '../syntax/range';
@@ -13,7 +13,7 @@ interface Sort extends Range {
   query: Query;
 }
 
-export const removeOrderBy: Rewrite<Sort, Sort & { fate: Fate }> = {
+export const removeOrderBy: Rewrite<Sort, Sort & { effect: OrderEffect }> = {
   sites: (semantics) =>
     semantics.all('query').flatMap((query) => {
       const { orderBy, limit, pipes } = query;
@@ -23,12 +23,12 @@ export const removeOrderBy: Rewrite<Sort, Sort & { fate: Fate }> = {
       return takesParameter ? [] : { start: semantics.tokenAt(first.start, -2).start, end: (orderBy.at(-1) ?? first).end, query };
     }),
   plan(semantics, sort) {
-    const fate = fateOf(semantics, sort.query);
-    return fate === 'kept' ? refuse('query-shape', 'The result can depend on this order.') : { ...sort, fate };
+    const effect = effectOfOrder(semantics, sort.query);
+    return effect === 'kept' ? refuse('query-shape', 'The result can depend on this order.') : { ...sort, effect };
   },
-  write: (semantics, { query, start, end, fate }) => ({
+  write: (semantics, { query, start, end, effect }) => ({
     title: 'Remove the ORDER BY',
-    assumes: [doubtOf(semantics, fate) ?? []].flat(),
+    assumes: [doubtOf(semantics, effect) ?? []].flat(),
     edits: [replacing({ start: tagsEndIn(semantics, { start: query.body.end, end: start }), end }, '')],
   }),
 };
@@ -37,11 +37,12 @@ function tagsEndIn({ script }: Semantics, range: Range): number {
   return startingIn(script.tags, range, ({ start }) => start).at(-1)?.end ?? range.start;
 }
 
-function doubtOf({ node, script }: Semantics, fate: Fate): string | undefined {
-  if (fate === 'result') return 'The result is written to a table, or nothing that reads it needs this order.';
-  if (fate === 'shown') return 'The result may have come out in this order by luck. If you want it, sort in the outermost query.';
-  const isStoring = fate === 'stored' && (node.kind === 'create-table' || node.kind === 'insert');
-  if (isStoring ? neighboursIn(script).mayRead(node.target) : fate === 'stored')
+function doubtOf({ node, script }: Semantics, effect: OrderEffect): string | undefined {
+  if (effect === 'result') return 'The result is written to a table, or nothing that reads it needs this order.';
+  if (effect === 'shown')
+    return 'The result may have come out in this order by luck. If you want it, sort in the outermost query.';
+  const isStoring = effect === 'stored' && (node.kind === 'create-table' || node.kind === 'insert');
+  if (isStoring ? neighboursIn(script).mayRead(node.target) : effect === 'stored')
     return 'A statement that reads the table may have had its rows in this order by luck. If it needs them so, sort there.';
   return script.tags.some((tag) => contains(node, tag)) ? 'Another branch of the template may rely on this order.' : undefined;
 }

@@ -1,5 +1,6 @@
 import type { TableMetadata } from '../catalog/metadata';
 import { memoized } from '../format/collections';
+import { hasTemplate } from '../syntax/lexer';
 import { textOf } from '../syntax/range';
 import type { Statement } from '../syntax/tree';
 
@@ -24,7 +25,7 @@ export function changeBy(text: string, statement: Statement): Change | undefined
       const words = textOf(text, statement).toLowerCase();
       if (/^(call|execute)\b/.test(words)) return () => true;
       if (!/^(alter|create|load|undrop)\b/.test(words)) return undefined;
-      return (parts, isView = false) => isView || /\{[{%]|\$\{/.test(words) || words.includes(stemOf(parts.at(-1)));
+      return (parts, isView = false) => isView || hasTemplate(words) || words.includes(stemOf(parts.at(-1)));
     }
     default:
       return undefined;
@@ -47,7 +48,7 @@ function stemOf(part = ''): string {
  * The metadata of a table that the script may have changed. Rules still use its size and layout, but no rewrite may rely on its
  * columns, or on it being a table.
  */
-export const doubted = memoized((metadata: TableMetadata): TableMetadata => ({
+export const afterPossibleChange = memoized((metadata: TableMetadata): TableMetadata => ({
   ...metadata,
   type: /^(TABLE|SNAPSHOT)$/.test(metadata.type) ? 'TABLE_OR_VIEW' : metadata.type,
   lacksColumns: true,

@@ -77,7 +77,7 @@ export function groupKeysOf(semantics: Semantics, select: Select): Expression[] 
   const { groupBy } = select;
   if (!groupBy?.all)
     return (groupBy?.keys ?? []).map(({ expression }) => itemOfKey(semantics, select, expression)?.expression ?? expression);
-  const candidates = itemsWithoutFolds(semantics, select).map(({ expression }) => expression);
+  const candidates = itemsWithoutAggregates(semantics, select).map(({ expression }) => expression);
   // `GROUP BY ALL` also leaves out what the other keys determine, which may be random or of a type that cannot be grouped.
   const columnKeys = new Set(candidates.filter((key) => semantics.useOf(key)).map((key) => semantics.signatureOf(key)));
   const isInKey = (signature: string): boolean =>
@@ -88,7 +88,7 @@ export function groupKeysOf(semantics: Semantics, select: Select): Expression[] 
 }
 
 /** The items that contain no aggregate or window call of their own `SELECT`. */
-export function itemsWithoutFolds(semantics: Semantics, select: Select): Item[] {
+export function itemsWithoutAggregates(semantics: Semantics, select: Select): Item[] {
   const folds = new RangeSet(semantics.foldsOf(select));
   return select.items.filter((item) => !folds.reachesInto(item));
 }
@@ -123,7 +123,7 @@ export function windowChainOf({ windows }: Select, over: Window): Window[] {
   return [...chain];
 }
 
-export function holdsAggregate(item: Item): boolean {
+export function containsAggregate(item: Item): boolean {
   return findAll(item, 'call', outsideSubqueries).some(isAggregate);
 }
 
@@ -135,7 +135,7 @@ export function doesWork(semantics: Semantics, scope: Scope, counts: (input: Inp
 }
 
 /** Whether an aggregate of an input's own `SELECT` reads it. */
-export function isFolded(semantics: Semantics, input: Input): boolean {
+export function isAggregatedInput(semantics: Semantics, input: Input): boolean {
   const { node } = input.scope;
   return node.kind === 'select' && semantics.foldsOf(node).some((call) => !call.over && semantics.ownersIn(call).has(input));
 }

@@ -18,7 +18,7 @@ import { unitsOf } from './units';
 const readings = memoized<Script, Map<Catalog['believes'], Script>>(() => new Map());
 
 /** The same tree, with its names resolved by the repository's columns too. */
-export function hintedScript(script: Script, believes: NonNullable<Catalog['believes']>): Script {
+function hintedScript(script: Script, believes: NonNullable<Catalog['believes']>): Script {
   const { text, statements, catalog } = script;
   return once(readings(script), believes, () =>
     repositoryTablesIn(script).length > 0
@@ -90,7 +90,7 @@ function filesBehind(semantics: Semantics, uses: NameUse[]): string[] {
 }
 
 /** A statement whose unqualified columns were assigned to tables by the repository's files. Their types stay unknown. */
-export interface Placed {
+export interface HintedStatement {
   semantics: Semantics;
   assumption: string;
 }
@@ -100,7 +100,7 @@ const provenReadings = new WeakMap<Semantics, Semantics>();
 /**
  * Returns undefined unless the repository decides which table a column of a join condition is in. Reading its columns is slow.
  */
-export const placedOf = memoized((proven: Semantics): Placed | undefined => {
+export const withRepositoryColumns = memoized((proven: Semantics): HintedStatement | undefined => {
   if (repositoryTablesIn(proven.script).length === 0) return undefined;
   const isDescribed = (input: Input): boolean =>
     inputsUnder(proven, [input], (_, { shape }) => shape.unknownRuns > 0).some(({ metadata }) => metadata?.origin);
@@ -123,7 +123,7 @@ export const placedOf = memoized((proven: Semantics): Placed | undefined => {
   return { semantics, assumption: `${listed([...new Set(places)])}, going by ${listed(filesBehind(semantics, settled))}.` };
 });
 
-/** Returns the analysis without the repository's columns that `placedOf` started from, or else the argument itself. */
+/** Returns the analysis without the repository's columns that `withRepositoryColumns` started from, or else the argument itself. */
 export function provenOf(semantics: Semantics): Semantics {
   return provenReadings.get(semantics) ?? semantics;
 }

@@ -13,10 +13,10 @@ export const FOLLOWS_INPUT =
  * What happens to a query's order. `kept`: something may depend on it. `result`: it orders a bare query's result. `lost`: it has
  * no effect. `stored`: the rows go into a table. `shown`: it may show in the result by chance.
  */
-export type Fate = 'kept' | 'result' | 'lost' | 'stored' | 'shown';
+export type OrderEffect = 'kept' | 'result' | 'lost' | 'stored' | 'shown';
 
-export function fateOf(semantics: Semantics, sorted: Query): Fate {
-  let fate: Fate = 'lost';
+export function effectOfOrder(semantics: Semantics, sorted: Query): OrderEffect {
+  let effect: OrderEffect = 'lost';
   // Each query that the rows reach, and whether they are still as they were sorted.
   const reached = new Map([[sorted, true]]);
   for (const [inner, isIntact] of reached) {
@@ -37,7 +37,7 @@ export function fateOf(semantics: Semantics, sorted: Query): Fate {
       const isBare = parent.kind === 'query-statement' && !semantics.isDefinition;
       const isStored = parent.kind === 'create-table' || parent.kind === 'insert' || isTableModel(semantics);
       if (isOwnEnd && !isStored) return isBare ? 'result' : 'kept';
-      fate = isStored ? 'stored' : 'shown';
+      effect = isStored ? 'stored' : 'shown';
     }
     for (const { scope } of semantics.readersOf(query)) {
       if (scope.node.kind === 'merge' || scope.node.kind === 'update') continue;
@@ -49,7 +49,7 @@ export function fateOf(semantics: Semantics, sorted: Query): Fate {
         reached.set(holder, isIntact);
     }
   }
-  return fate;
+  return effect;
 }
 
 /** Whether a pipeline writes the statement's result to a table. */

@@ -1,7 +1,7 @@
 import { InputError } from '../format/input-error';
 import { Semantics } from './semantics';
 import { overlaps, type Range } from '../syntax/range';
-import type { Script } from './script';
+import { unreadMessage, type Script } from './script';
 
 /** Returns the query at a range, or else the last query before it. Without a range, returns the file's last query. */
 export function queryAt(script: Script, range: Range | undefined): Semantics {
@@ -13,6 +13,6 @@ export function queryAt(script: Script, range: Range | undefined): Semantics {
     units.findLast(({ statement }) => statement.start <= (range?.start ?? Infinity)) ??
     units[0];
   if (!unit) throw new InputError('There is no query here.');
-  if (unit.problem) throw new InputError(`This statement cannot be read as GoogleSQL. ${unit.problem.message}.`);
+  if (unit.problem) throw new InputError(unreadMessage(unit.problem));
   return new Semantics(script, unit);
 }

@@ -4,7 +4,7 @@ import { lex, type Lexed, type Token } from '../syntax/lexer';
 import { Cursor } from '../syntax/parser/cursor';
 import { parseStatements } from '../syntax/parser/statement';
 import { contains, RangeSet, startingIn, type Range } from '../syntax/range';
-import { holdsOnlyConstants, readingsOf, type Branch, type Reading } from '../syntax/template/branches';
+import { hasOnlyConstants, readingsOf, type Branch, type Reading } from '../syntax/template/branches';
 import { declaredBeforehand } from '../syntax/template/model';
 import { parseTemplated, type Parsed } from '../syntax/template/read';
 import type { Compound, CreateTable, Statement, SyntaxProblem, Table, TableName } from '../syntax/tree';
@@ -71,7 +71,7 @@ export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
       get script() {
         return script();
       },
-      isConstant: reading.newBranches.every((branch) => holdsOnlyConstants(lexed, branch)),
+      isConstant: reading.newBranches.every((branch) => hasOnlyConstants(lexed, branch)),
       isNew: ({ start }) => newBranches.contains({ start, end: start }),
     };
   });
@@ -81,7 +81,7 @@ export function readScript(text: string, catalog: Catalog = NO_TABLES): Script {
 /** Why a whole text is not read. Legacy SQL can parse and mean something else: its comma is a union. */
 export function refusalOf(text: string): SyntaxProblem | undefined {
   if (text.length > MAX_LENGTH)
-    return { start: 0, end: 1, message: 'It is longer than 4 million characters, four times what BigQuery takes' };
+    return { start: 0, end: 1, message: 'The text is longer than 4 million characters, four times what BigQuery accepts' };
   const end = /^\s*#legacySQL/i.exec(text)?.[0].length;
   return end === undefined ? undefined : { start: 0, end, message: 'It is legacy SQL' };
 }
@@ -113,6 +113,11 @@ export function alwaysPrecedes(earlier: Unit, later: Unit): boolean {
     return body !== undefined && (contains(body, later.statement) || (form === 'BEGIN' && body === bodies[0]));
   };
   return earlier.statement.start < later.statement.start && earlier.ancestors.every(leadsThere);
+}
+
+/** Tells the user why a statement cannot be read. */
+export function unreadMessage({ message }: SyntaxProblem): string {
+  return `This statement cannot be read as GoogleSQL. ${message}.`;
 }
 
 export function isDynamic(statement: Statement): boolean {

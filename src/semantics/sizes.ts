@@ -2,7 +2,7 @@ import { memoized } from '../format/collections';
 import { contains, textOf, type Range } from '../syntax/range';
 import type { Call, Expression, Item, Query, QueryBody, Select, TableName } from '../syntax/tree';
 import { isConstant } from './constants';
-import { grainOf, holdsAggregate } from './grouping';
+import { grainOf, containsAggregate } from './grouping';
 import type { Input, Resolution } from './scope/model';
 import type { Script } from './script';
 import type { Semantics } from './semantics';
@@ -86,7 +86,7 @@ export function isMetadata({ parts }: Pick<TableName, 'parts'>): boolean {
 /** An aggregate with no groups, the first rows of a window over everything, or a list of distinct dates. */
 function hasFewRows({ groupBy, items, distinct, qualify }: Select, isDate: (item: Item) => boolean = () => false): boolean {
   const hasKeys = groupBy !== undefined && (groupBy.all || groupBy.keys.length > 0);
-  if (!hasKeys && items.some(holdsAggregate)) return true;
+  if (!hasKeys && items.some(containsAggregate)) return true;
   const isOverAll = (node: Expression): node is Call =>
     node.kind === 'call' && node.over?.partitionBy.length === 0 && !node.over.base;
   const rank = qualify?.kind === 'binary' && ['=', '<', '<='].includes(qualify.operator) ? qualify.left : undefined;

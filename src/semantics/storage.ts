@@ -29,7 +29,7 @@ export function hasDistinctNames(shape: Shape): boolean {
 /** Why a table cannot hold a query's rows as they are, or may not. */
 export function storageProblem(shape: Shape): string | undefined {
   if (shape.isValueTable) return 'it is a value table';
-  return namingProblem(shape) ?? (shape.unknownRuns > 1 ? 'its `*` may give two columns one name' : undefined);
+  return namingProblem(shape) ?? (shape.unknownRuns > 1 ? 'its `*` may return two columns with the same name' : undefined);
 }
 
 /** Like `namingProblem`, for a listed column that the SQL shows is also among the unknown columns of a `*`. */

@@ -1,7 +1,7 @@
 import type { Catalog } from '../catalog/metadata';
 import { addTo } from '../format/collections';
 import { firstFrom } from '../syntax/range';
-import { changeBy, doubted, type Change } from './changes';
+import { changeBy, afterPossibleChange, type Change } from './changes';
 import type { Variables } from './scope/lookup';
 import { resolve } from './scope/resolve';
 import type { Script, Unit } from './script';
@@ -26,7 +26,7 @@ export function unitsOf(
     table(parts) {
       const metadata = creators.has(tableKeyOf({ parts })) ? undefined : catalog.table(parts);
       return metadata && !metadata.origin && firstChangeOf(parts, metadata.type === 'VIEW') < offset
-        ? doubted(metadata)
+        ? afterPossibleChange(metadata)
         : metadata;
     },
   });

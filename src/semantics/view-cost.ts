@@ -22,7 +22,7 @@ export function costOf(semantics: Semantics): ViewCost | undefined {
   return {
     steps:
       steps.length + Math.max(0, tables.filter((table) => large.has(table)).length - 2) + sum(inner.map((cost) => cost.steps)),
-    isOnMuch: inner.some(({ isOnMuch }) => isOnMuch) || (steps.length > 0 && tables.some(isLarge)),
+    isOnLargeData: inner.some(({ isOnLargeData }) => isOnLargeData) || (steps.length > 0 && tables.some(isLarge)),
     mixesDates: inner.some((cost) => cost.mixesDates) || steps.some((scope) => mixesDates(semantics, scope, dates)),
   };
 }

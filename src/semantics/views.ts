@@ -82,13 +82,13 @@ function inheritedFrom(view: Building, input: Input): Inheritance | undefined {
   if (!route) return undefined;
   // If the table's layout is unknown, any filter may be the one that prunes.
   if (!partitioning && table.lacksColumns && route.some(({ input: { scope } }) => scope.filters.length > 0)) return undefined;
-  const partition = partitioning && fateOf(view, route, partitioning.column, true);
-  const clusters = clustering.map((column) => fateOf(view, route, column));
+  const partition = partitioning && traceColumn(view, route, partitioning.column, true);
+  const clusters = clustering.map((column) => traceColumn(view, route, column));
   if (partition === 'used') return undefined;
   // A filter on a clustering column skips blocks too.
   const isCut = clusters.includes('used');
-  const passed = clusters.flatMap((fate) => (typeof fate === 'object' ? fate.name : []));
-  const leading = clusters.findIndex((fate) => typeof fate !== 'object');
+  const passed = clusters.flatMap((trace) => (typeof trace === 'object' ? trace.name : []));
+  const leading = clusters.findIndex((trace) => typeof trace !== 'object');
   const keepsAll = route.every(
     ({ input: { scope }, select }) =>
       scope.inputs.length === 1 && scope.filters.length === 0 && !outletOf(semantics, select).isOperand,
@@ -139,7 +139,7 @@ function routeOf({ semantics, query }: Building, table: Input): Step[] | undefin
 }
 
 /** Follows a column to its name in the view. Returns `used` if a condition or a computed value uses it, which may filter it. */
-function fateOf(
+function traceColumn(
   { semantics, names }: Building,
   route: Step[],
   column: string,

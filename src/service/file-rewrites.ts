@@ -6,7 +6,7 @@ import { REWRITES, type RewriteName } from '../rewrites';
 import { MAJOR_REWRITE_NAMES, sitesFrom, SKEW_REWRITE_NAMES, type RewriteSite } from '../rewrites/attempts';
 import type { JoinOptions } from '../rewrites/rewrite';
 import { joinsArray, joinSites, joinSitesAt } from '../semantics/joins/sites';
-import type { Script } from '../semantics/script';
+import { unreadMessage, type Script } from '../semantics/script';
 import { contains, overlaps, type Range } from '../syntax/range';
 import type { FileSplits } from './file-splits';
 import { modelKindOf, type Finding } from './findings';
@@ -144,7 +144,7 @@ function unreadAt({ units }: Script, range: Range | undefined): RewriteRefusal[]
       ? {
           offset: problem.start,
           code: 'unread-statement',
-          message: `This statement cannot be read as GoogleSQL. ${problem.message}.`,
+          message: unreadMessage(problem),
         }
       : [],
   );

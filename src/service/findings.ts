@@ -10,7 +10,7 @@ import type { Report, Rule } from '../rules/rule';
 import { mayHaveDirectives, silencer, unknownRules } from '../rules/silence';
 import { hasTemplate } from '../syntax/lexer';
 import { textOf } from '../syntax/range';
-import { placedOf } from '../semantics/hints';
+import { withRepositoryColumns } from '../semantics/hints';
 import { givesNoRows } from '../semantics/sizes';
 import { type Script, type Unit } from '../semantics/script';
 import { isModel } from '../syntax/template/model';
@@ -106,7 +106,7 @@ export function modelKindOf(script: Script, known: ModelConfig | undefined): Fil
 function checkedOnce(script: Script, unit: Unit, context: FileContext, rules: Rule[], key: string): Finding[] {
   const check = (some: Rule[]): Finding[] => {
     const proven = some.length > 0 && analysisFor(script, unit, context);
-    return proven ? checked(placedOf(proven)?.semantics ?? proven, some) : [];
+    return proven ? checked(withRepositoryColumns(proven)?.semantics ?? proven, some) : [];
   };
   const last = cachedFindings.get(unit);
   const { start } = unit.statement;

@@ -6,7 +6,7 @@ import { earlyRefusalOfSplit, refusalOfSplit } from '../rewrites/split/plan';
 import { split, type Split } from '../rewrites/split/split';
 import { inputsToBucket, kindOf } from '../rewrites/split/strategy/strategy';
 import { joinSites, joinSitesAt, startOf, type JoinSite } from '../semantics/joins/sites';
-import type { Script } from '../semantics/script';
+import { unreadMessage, type Script } from '../semantics/script';
 import { semanticsOf } from '../semantics/semantics';
 import { labelOf } from '../semantics/statement-index';
 import { overlaps, type Range } from '../syntax/range';
@@ -133,7 +133,5 @@ function firstToSplit(
 
 function unreadAt({ units }: Script, range: Range | undefined): Refusal | undefined {
   const problem = units.find(({ statement }) => statement.kind === 'unread' && (!range || overlaps(statement, range)))?.problem;
-  return (
-    problem && new Refusal('unread-statement', `This statement cannot be read as GoogleSQL. ${problem.message}.`, problem.start)
-  );
+  return problem && new Refusal('unread-statement', unreadMessage(problem), problem.start);
 }

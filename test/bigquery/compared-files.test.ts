@@ -85,7 +85,7 @@ describe("Comparing a file's rewrite", () => {
       [...setUp, original, rewrite].map(({ sql }) => sql.replace('same(p.id)', 'p.id')),
       [header, expected.original.sql, expected.rewrite.sql],
     );
-    assert.match(caveats.join(), /compiled query.*hooks\.$/);
+    assert.match(caveats.join(), /compiled query.*hooks are not run\.$/);
   });
 
   it('says that the other branches of a model are not compared', async () => {

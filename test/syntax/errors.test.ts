@@ -14,22 +14,22 @@ describe('Invalid SQL', () => {
     'SELECT (1': 'Expected `)` but the text ends',
     'SELECT a,, b': 'Expected an expression but found `,`',
     'SELECT 123abc': 'Expected an expression but found `123abc`',
-    'SELECT a = b = c': 'Comparisons in a row need parentheses',
+    'SELECT a = b = c': 'Chained comparisons need parentheses',
     'SELECT a + NOT b': 'Expected an expression but found `NOT`',
     'SELECT * AS x FROM t': 'Expected the end of the statement but found `AS`',
     'SELECT 1 UNION SELECT 2': 'Expected `ALL` or `DISTINCT` but found `SELECT`',
     'SELECT 1 UNION ALL SELECT 2 UNION DISTINCT SELECT 3': 'Different set operators need parentheses',
     'SELECT 1 LIMIT 1 UNION ALL SELECT 2': 'Expected the end of the statement but found `UNION`',
     'SELECT 1 FROM a JOIN d.b': 'This join needs `ON` or `USING`',
-    'SELECT 1 FROM a CROSS JOIN b ON x': 'This `ON` has no `JOIN` to belong to',
-    'SELECT 1 FROM a CROSS JOIN d.b ON x': 'Only an array takes `ON` or `USING` after `CROSS JOIN`',
-    'SELECT 1 FROM a, UNNEST(b) ON x': 'This `ON` has no `JOIN` to belong to',
+    'SELECT 1 FROM a CROSS JOIN b ON x': 'This `ON` has no matching `JOIN`',
+    'SELECT 1 FROM a CROSS JOIN d.b ON x': 'A `CROSS JOIN` can have `ON` or `USING` only if it joins an array',
+    'SELECT 1 FROM a, UNNEST(b) ON x': 'This `ON` has no matching `JOIN`',
     'SELECT 1 FROM a, b RIGHT JOIN c ON x': 'A RIGHT JOIN after a comma join needs parentheses',
-    'SELECT 1 FROM (a, b)': 'A comma join cannot stand in parentheses',
+    'SELECT 1 FROM (a, b)': 'A comma join cannot be inside parentheses',
     'SELECT 1 FROM t GROUP BY a WHERE b': 'Expected the end of the statement but found `WHERE`',
     'SELECT CASE WHEN a THEN b': 'Expected `END` but the text ends',
     "SELECT 'open": 'A string is not closed',
-    "SELECT '\\d'": '`\\d` is not an escape that a string can hold',
+    "SELECT '\\d'": '`\\d` is not a valid escape sequence',
     'SELECT 1 /* open': 'A comment is not closed',
     'SELECT 1 \u001b': 'The invisible character U+001B is not GoogleSQL',
     'DELETE FROM t': 'Expected `WHERE` but the text ends',
@@ -94,7 +94,7 @@ describe('Large SQL', () => {
     it(`reads a chain of 10,000: ${name}`, () => assert.deepEqual(findingsOf(readScript(sql)), []));
 
   it('refuses a text far longer than BigQuery takes', () => {
-    assert.match(problemsIn('SELECT 1;'.repeat(500_000)).join(), /^It is longer than 4 million characters[^,]*,[^,]*$/);
+    assert.match(problemsIn('SELECT 1;'.repeat(500_000)).join(), /^The text is longer than 4 million characters[^,]*,[^,]*$/);
   });
 
   for (const [open, close] of [
@@ -105,7 +105,9 @@ describe('Large SQL', () => {
     ['[', ']'],
   ]) {
     it(`refuses to nest ${open}${close} without end`, () => {
-      assert.deepEqual(problemsIn(`SELECT ${open.repeat(5000)}1${close.repeat(5000)}`), ['It nests more than 200 levels deep']);
+      assert.deepEqual(problemsIn(`SELECT ${open.repeat(5000)}1${close.repeat(5000)}`), [
+        'The SQL is nested more than 200 levels deep',
+      ]);
     });
   }
 });

@@ -2,7 +2,7 @@ import { rankedBy } from '../../format/collections';
 import { counted, excerpt, formatCount, listed, listedUpTo } from '../../format/figures';
 import { isConstant } from '../../semantics/constants';
 import { windowChainOf } from '../../semantics/grouping';
-import { fateOf } from '../../semantics/order';
+import { effectOfOrder } from '../../semantics/order';
 import { semanticsOf, type Semantics } from '../../semantics/semantics';
 import { overlaps, type Range } from '../../syntax/range';
 import type { Call, Limit, Query } from '../../syntax/tree';
@@ -120,7 +120,7 @@ function sortsIn(semantics: Semantics): Sort[] {
 
 /** BigQuery does not run a sort whose order nothing reads. */
 function isDropped({ limit, query, semantics }: Sort): boolean {
-  return !limit && query.pipes.length === 0 && fateOf(semantics, query) === 'lost';
+  return !limit && query.pipes.length === 0 && effectOfOrder(semantics, query) === 'lost';
 }
 
 /** Returns the sort's LIMIT and OFFSET. A parameter counts as large, because its value is unknown. */

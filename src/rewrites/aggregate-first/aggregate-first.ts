@@ -52,7 +52,7 @@ export const aggregateFirst: MajorRewrite<Pairing, Plan> = {
   sites: (semantics, selects) =>
     pairingsIn(semantics, selects).filter((pairing) => {
       const { scope, join } = pairing;
-      if (joinsArray(join) || !isFolded(semantics, scope)) return false;
+      if (joinsArray(join) || !isAggregatedInput(semantics, scope)) return false;
       if (!hasMeasures(semantics, scope) && keyFiltersIn(semantics)(scope).has(join)) return false;
       const keyed = SIDES.map((side) => keyedInputs(semantics, pairing, side));
       return keyed.every((inputs) => inputs.length > 0 && !inputs.every((input) => isGroupedAlready(semantics, input)));
@@ -102,7 +102,7 @@ export const aggregateFirst: MajorRewrite<Pairing, Plan> = {
 };
 
 /** Whether a query aggregates its joined rows or drops their repeats, itself or in what reads it. */
-function isFolded(semantics: Semantics, scope: SelectScope): boolean {
+function isAggregatedInput(semantics: Semantics, scope: SelectScope): boolean {
   return (
     semantics.isAggregated(scope.node) || ignoresRepeats(semantics, scope) || aggregatingReaderOf(semantics, scope) !== undefined
   );

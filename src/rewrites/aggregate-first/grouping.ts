@@ -1,7 +1,7 @@
 import { memoized, without } from '../../format/collections';
 import { rejectsNull } from '../../semantics/filters/null-rejection';
 import { isMergeable } from '../../semantics/functions';
-import { groupKeysOf, itemsWithoutFolds } from '../../semantics/grouping';
+import { groupKeysOf, itemsWithoutAggregates } from '../../semantics/grouping';
 import { nullingJoin, survivesFailing, usingSidesOf } from '../../semantics/scope/conditions';
 import { isPseudoColumn, type Input, type NameUse, type Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
@@ -141,7 +141,7 @@ export function valueOf(call: Call, reading?: Reading): Expression {
 /** What decides the group of a row, or with `SELECT DISTINCT` its output. */
 function outputsOf(semantics: Semantics, select: Select): Node[] {
   const { groupBy, items } = select;
-  const plain = itemsWithoutFolds(semantics, select);
+  const plain = itemsWithoutAggregates(semantics, select);
   // An aggregating query with no `GROUP BY` in sight may get it from a macro.
   if (!groupBy) return semantics.isAggregated(select) ? plain : items;
   const named = semantics.usesIn(groupBy).flatMap(({ item }) => item ?? []);

@@ -1,6 +1,12 @@
 import { memoized } from '../../format/collections';
 import { GIB } from '../../format/figures';
-import { fullScansOf, INGESTION_TIME, likelyTypeOf, partitioningOf, type FullScan } from '../../semantics/filters/pruning';
+import {
+  fullScansOf,
+  namesOfPartitionColumn,
+  likelyTypeOf,
+  partitioningOf,
+  type FullScan,
+} from '../../semantics/filters/pruning';
 import { hidingLayer } from '../../semantics/filters/pruning-functions';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
@@ -36,7 +42,7 @@ export const partitionedReadsOf = memoized((semantics: Semantics): PartitionedRe
 
 /** The names of the partitioning column, in lower case. */
 export function keysOf({ column }: PartitionedRead): string[] {
-  return (INGESTION_TIME.includes(column) ? INGESTION_TIME : [column]).map((name) => name.toLowerCase());
+  return namesOfPartitionColumn(column).map((name) => name.toLowerCase());
 }
 
 export function hiderOf(semantics: Semantics, { input }: PartitionedRead, { layers, key }: Wrapped): Node | undefined {

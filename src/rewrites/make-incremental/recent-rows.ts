@@ -1,5 +1,5 @@
 import { excerpt } from '../../format/figures';
-import { lineageOf } from '../../semantics/moving-values';
+import { lineageOf } from '../../semantics/run-dependent-values';
 import type { Semantics } from '../../semantics/semantics';
 import { inserting, type Edit } from '../../syntax/edit';
 import { quoteName } from '../../syntax/quoting';

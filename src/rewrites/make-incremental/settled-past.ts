@@ -1,7 +1,7 @@
 // What the SQL itself shows of the old rows, which later runs no longer compute.
 import { excerpt } from '../../format/figures';
 import { groupKeysOf, windowChainOf } from '../../semantics/grouping';
-import { lineageOf, movingValueOf, RUN_TIME } from '../../semantics/moving-values';
+import { lineageOf, runDependentValueOf, RUN_TIME } from '../../semantics/run-dependent-values';
 import type { Semantics } from '../../semantics/semantics';
 import { OWN_MODEL } from '../../syntax/template/model';
 import type { Expression, Item, Query } from '../../syntax/tree';
@@ -12,7 +12,7 @@ import { refuse } from '../refusal';
 /** Refuses where an old row changes from run to run, or a new row may be dated before the recent days. */
 export function requireSettledPast(semantics: Semantics, query: Query, column: string): void {
   const key = column.toLowerCase();
-  const moving = movingValueOf(semantics, query, key);
+  const moving = runDependentValueOf(semantics, query, key);
   if (moving) refuse('query-shape', `${semantics.quote(moving)} may give a row another ${excerpt(column)} in each run.`);
   const shifted = lineageOf(semantics, query, key).find((value) => mayGoBack(semantics, value));
   if (shifted) refuse('query-shape', `${semantics.quote(shifted)} may date a new row before the days that a run rebuilds.`);

@@ -2,7 +2,7 @@
 import { excerpt } from '../../format/figures';
 import { operandsOf } from '../../semantics/filters/possible';
 import { isPseudoColumn, type Input } from '../../semantics/scope/model';
-import { movingValueOf } from '../../semantics/moving-values';
+import { runDependentValueOf } from '../../semantics/run-dependent-values';
 import type { Semantics } from '../../semantics/semantics';
 import { contains, type Range } from '../../syntax/range';
 import type { Merge, Query } from '../../syntax/tree';
@@ -15,7 +15,7 @@ function refuseAs(reason: string): never {
 
 /** For the column `key` of the query that gives the new rows. */
 export function refuseMovingValue(semantics: Semantics, query: Query | undefined, key: string): void {
-  const value = movingValueOf(semantics, query, key);
+  const value = runDependentValueOf(semantics, query, key);
   if (value) refuseAs(`${semantics.quote(value)} can differ for the same row in a later run.`);
 }
 

@@ -1,4 +1,4 @@
-import { isFolded } from '../../semantics/grouping';
+import { isAggregatedInput } from '../../semantics/grouping';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { findAll } from '../../syntax/walk';
@@ -75,5 +75,11 @@ function totalsToDate(semantics: Semantics, site: RollingJoin, framing: Framing)
   const isOpen = new Set(bounds.map(({ operator }) => operator.charAt(0))).size === 1;
   const mayBeDay = bounds.every(({ framed }) => (semantics.types.of(framed)?.name ?? 'DATE') === 'DATE');
   const hasNoWindow = countsDistinct(semantics, site, framing) || isShown(semantics, site, framing);
-  return isOpen && mayBeDay && isFolded(semantics, input) && hasNoWindow && site.equalities.length + site.join.using.length === 0;
+  return (
+    isOpen &&
+    mayBeDay &&
+    isAggregatedInput(semantics, input) &&
+    hasNoWindow &&
+    site.equalities.length + site.join.using.length === 0
+  );
 }

@@ -3,6 +3,7 @@ import { memoized, once } from '../../format/collections';
 import { DEFAULT_PRICES } from '../../format/prices';
 import type { JoinSite } from '../../semantics/joins/sites';
 import type { ScopedJoin } from '../../semantics/scope/model';
+import { unreadMessage } from '../../semantics/script';
 import type { Semantics } from '../../semantics/semantics';
 import { sqlxTypeOf } from '../../syntax/template/model';
 import type { Writer } from '../../syntax/writer';
@@ -83,8 +84,7 @@ type PlanStart = Pick<SplitPlan, 'block' | 'join' | 'writer' | 'isSqlx' | 'desti
 
 function startPlan(semantics: Semantics, join: ScopedJoin, options: SplitOptions): PlanStart {
   const { script, unit } = semantics;
-  if (unit.problem && unit.statement.kind !== 'compound')
-    refuse('unread-statement', `This statement cannot be read as GoogleSQL. ${unit.problem.message}.`);
+  if (unit.problem && unit.statement.kind !== 'compound') refuse('unread-statement', unreadMessage(unit.problem));
 
   const block = blockOf(semantics, join);
   const writer = writerFor(semantics);

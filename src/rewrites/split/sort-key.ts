@@ -57,7 +57,7 @@ export function sortKeyOf(
 
 function readsResultAlone(semantics: Semantics, body: Query['body'], shape: Shape, key: Expression): boolean {
   const { aggregates = [], windows = [], doubtful = [] } = body.kind === 'select' ? reductionsOf(semantics, body) : {};
-  const isFolded = [...aggregates, ...windows, ...doubtful].some((call) => contains(key, call));
+  const isAggregatedInput = [...aggregates, ...windows, ...doubtful].some((call) => contains(key, call));
   const isOfResult = (path: Path): boolean => {
     const use = semantics.useOf(path);
     const isColumn = path.parts.length === 1 && columnOf(shape, path.parts[0].key) !== undefined;
@@ -70,7 +70,9 @@ function readsResultAlone(semantics: Semantics, body: Query['body'], shape: Shap
     return contextOf(semantics, path) === 'scalar' || (type !== undefined && !['ARRAY', 'STRUCT'].includes(type.name));
   };
   const paths = findAll(key, 'path');
-  return !isFolded && findAll(key, 'subquery').length === 0 && paths.every((path) => isOfResult(path) && isStoredWhole(path));
+  return (
+    !isAggregatedInput && findAll(key, 'subquery').length === 0 && paths.every((path) => isOfResult(path) && isStoredWhole(path))
+  );
 }
 
 /** Whether a name of the key, or the item that it is the alias of, can be written in the select list. */

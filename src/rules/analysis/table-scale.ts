@@ -71,7 +71,7 @@ export function ownScaleOf(semantics: Semantics, input: Input, measure: Measure)
     (sign !== 'is clustered' || materializationOf(semantics, input) === 'incremental')
   )
     return large(sign, isRebuilt(semantics, input) ? 'indirect' : 'layout');
-  if (measure === 'reads' && viewCost?.isOnMuch) return large('is a view of a large table', 'indirect');
+  if (measure === 'reads' && viewCost?.isOnLargeData) return large('is a view of a large table', 'indirect');
   if (hasAny(VISITOR_COLUMNS)) return large('has the visitor ids of an event export', 'indirect');
   return { size: isNamedAsList(input) ? 'small' : 'unknown', table };
 }

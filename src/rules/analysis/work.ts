@@ -14,7 +14,7 @@ export function isWork(semantics: Semantics, { query, metadata }: Input): boolea
   const scopes = query ? selectsOf(semantics, query.body) : [];
   const counts = (input: Input): boolean => isLarge(semantics, input);
   const unnestsMany = ({ inputs }: Scope): boolean => inputs.some(({ kind }) => kind === 'array') && inputs.some(counts);
-  return metadata?.viewCost?.isOnMuch ?? scopes.some((scope) => doesWork(semantics, scope, counts) || unnestsMany(scope));
+  return metadata?.viewCost?.isOnLargeData ?? scopes.some((scope) => doesWork(semantics, scope, counts) || unnestsMany(scope));
 }
 
 /** Whether a query takes values out of JSON, an array or a text by a pattern, for each of its rows. */

@@ -1,6 +1,6 @@
 import { removeOrderBy } from '../../rewrites/remove-order-by';
 import { keepsRows } from '../../semantics/grouping';
-import { fateOf } from '../../semantics/order';
+import { effectOfOrder } from '../../semantics/order';
 import { selectsOf } from '../../semantics/readers';
 import { isLarge } from '../analysis/sizes';
 import { reportAt, type Rule, type Work } from '../rule';
@@ -25,13 +25,13 @@ export const needlessOrderBy: Rule = {
       const { query } = sort;
       const scopes = selectsOf(semantics, query.body);
       if (!scopes.some(({ inputs }) => inputs.some((input) => isLarge(semantics, input)))) return [];
-      const fate = fateOf(semantics, query);
-      const advice = fate === 'shown' ? 'Sort in the outermost query, or not at all.' : 'Remove the `ORDER BY`.';
-      const holder = fate === 'stored' ? 'A table' : 'A subquery or CTE';
+      const effect = effectOfOrder(semantics, query);
+      const advice = effect === 'shown' ? 'Sort in the outermost query, or not at all.' : 'Remove the `ORDER BY`.';
+      const holder = effect === 'stored' ? 'A table' : 'A subquery or CTE';
       // Groups are sorted after they have been reduced.
       const sorted = scopes.filter((scope) => keepsRows(semantics, scope));
       const work: Work = { measure: 'rows', inputs: sorted.flatMap(({ inputs }) => inputs) };
       const message = `${holder} keeps no order, so this sort is wasted. ${advice}`;
-      return fate === 'kept' || fate === 'result' ? [] : reportAt(sort, message, { work });
+      return effect === 'kept' || effect === 'result' ? [] : reportAt(sort, message, { work });
     }),
 };

@@ -1,6 +1,6 @@
 import { addTo, memoized } from '../../format/collections';
 import { CLOCK_FUNCTIONS, isAggregate, isRandom, isStoredFunction } from '../../semantics/functions';
-import { holdsAggregate } from '../../semantics/grouping';
+import { containsAggregate } from '../../semantics/grouping';
 import { inputsUnder, selectsOf } from '../../semantics/readers';
 import type { Input, Scope } from '../../semantics/scope/model';
 import { isTemporary } from '../../semantics/script';
@@ -144,7 +144,7 @@ function isOverStructOrArray(semantics: Semantics, { name, args: [value] }: Call
 
 /** The queries that aggregate, or that read one that does. */
 const groupedQueriesIn = memoized((semantics: Semantics): Set<Query> => {
-  const aggregates = ({ node }: Scope): unknown => node.kind === 'select' && (node.groupBy ?? node.items.some(holdsAggregate));
+  const aggregates = ({ node }: Scope): unknown => node.kind === 'select' && (node.groupBy ?? node.items.some(containsAggregate));
   const queries = [...new Set(semantics.inputs.flatMap(({ query }) => query ?? []))];
   const queriesOf = new Map<Scope, Query[]>();
   for (const query of queries) for (const scope of selectsOf(semantics, query.body)) addTo(queriesOf, scope, query);

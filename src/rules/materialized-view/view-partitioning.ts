@@ -1,7 +1,7 @@
 import type { Partitioning } from '../../catalog/metadata';
 import { excerpt } from '../../format/figures';
 import { levelsOf, outputAt, type Layer, type Level } from '../../rewrites/day-ranges/levels';
-import { INGESTION_TIME, likelyTypeOf } from '../../semantics/filters/pruning';
+import { INGESTION_TIME, likelyTypeOf, namesOfPartitionColumn } from '../../semantics/filters/pruning';
 import { selectsOf } from '../../semantics/readers';
 import { nullingJoin } from '../../semantics/scope/conditions';
 import type { Input } from '../../semantics/scope/model';
@@ -47,7 +47,7 @@ function alignedWith(
   partitioning: Partitioning,
 ): ViewPartitioning {
   const { column, unit, range, lacksUnit } = partitioning;
-  const keys = (INGESTION_TIME.includes(column) ? INGESTION_TIME : [column]).map((name) => name.toLowerCase());
+  const keys = namesOfPartitionColumn(column).map((name) => name.toLowerCase());
   const [scope] = selectsOf(semantics, query.body);
   const isKept = (level: Level | undefined): boolean => !level || (!nullingJoin(level.input) && isKept(level.below?.level));
   const top = levelsOf(semantics)(table).find((level) => level.input.scope === scope && isKept(level));

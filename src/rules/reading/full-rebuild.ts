@@ -5,7 +5,7 @@ import { fullScansOf, readsBesides } from '../../semantics/filters/pruning';
 import { isAggregate } from '../../semantics/functions';
 import { hasIncrementalFilter } from '../../semantics/models/merges';
 import { incrementalModelOf, isMicrobatch, ownModelOf } from '../../semantics/models/own-model';
-import { movingValueOf } from '../../semantics/moving-values';
+import { runDependentValueOf } from '../../semantics/run-dependent-values';
 import type { Input, Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { textOf } from '../../syntax/range';
@@ -117,7 +117,7 @@ function clusteredByDay(semantics: Semantics, column: string): Report[] {
   const setting = entryNamed(ownModelOf(script)?.written, 'cluster_by', 'clusterBy');
   if (!setting || !mayBeTime(column) || mayChange(column) || node.kind !== 'query-statement') return [];
   const growing = fullScansOf(semantics).find(({ input, obstacle }) => !obstacle && grows(semantics, input));
-  if (!growing || movingValueOf(semantics, node.query, column.toLowerCase())) return [];
+  if (!growing || runDependentValueOf(semantics, node.query, column.toLowerCase())) return [];
   const message = `Every run rebuilds this whole table from every partition of ${semantics.describe(growing.input)}. If past days do not change, partition it by ${excerpt(column)} and make it incremental.`;
   return [reportAt(setting, message, { savedBytes: savingOf(semantics, growing) })];
 }

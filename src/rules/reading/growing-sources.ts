@@ -4,7 +4,7 @@ import { hourOf } from '../../semantics/constants';
 import { wildcardNameOf } from '../../semantics/filters/suffixes';
 import { doesWork } from '../../semantics/grouping';
 import { comparisonsIn } from '../../semantics/joins/comparisons';
-import { lineageOf, movingValueOf } from '../../semantics/moving-values';
+import { lineageOf, runDependentValueOf } from '../../semantics/run-dependent-values';
 import { columnOf, isPseudoColumn, soleOwner, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isTemporary } from '../../semantics/script';
@@ -48,7 +48,7 @@ export function growingSourceOf(semantics: Semantics, { query, partitioning, mod
         .slice(0, MOST_COLUMNS_TRIED)
         .map((place) => ({ column: place.column, place }));
   const settled = days.filter(
-    ({ column }) => !mayChange(column) && !NO_EVENT.test(column) && !movingValueOf(semantics, query, column.toLowerCase()),
+    ({ column }) => !mayChange(column) && !NO_EVENT.test(column) && !runDependentValueOf(semantics, query, column.toLowerCase()),
   );
   if (settled.length === 0) return undefined;
   let untraced: GrowingSource | undefined;
@@ -97,7 +97,7 @@ export function growingCalendarOf(semantics: Semantics, { query }: Rebuild): (Da
       lineageOf(semantics, query, day.column.toLowerCase()).flatMap((value) => [...semantics.ownersIn(value)]),
     );
     const calendar = calendars.find(({ input }) => owners.has(input));
-    if (calendar && !movingValueOf(semantics, query, day.column.toLowerCase())) return { ...day, first: calendar.first };
+    if (calendar && !runDependentValueOf(semantics, query, day.column.toLowerCase())) return { ...day, first: calendar.first };
   }
   return undefined;
 }

@@ -81,5 +81,5 @@ function templatesIn({ script }: Semantics): string {
 }
 
 function isHeavy(cost: ViewCost | undefined): boolean {
-  return cost !== undefined && (cost.isOnMuch || cost.steps >= MANY_STEPS);
+  return cost !== undefined && (cost.isOnLargeData || cost.steps >= MANY_STEPS);
 }

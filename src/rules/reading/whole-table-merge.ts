@@ -1,7 +1,7 @@
 import { excerpt, formatBytes, GIB } from '../../format/figures';
 import { hasIncrementalFilter, hasInKey, isLookup, unfilteredMergeOf, type ModelMerge } from '../../semantics/models/merges';
 import { incrementalRunOf } from '../../semantics/models/own-model';
-import { lineageOf, movingValueOf } from '../../semantics/moving-values';
+import { lineageOf, runDependentValueOf } from '../../semantics/run-dependent-values';
 import type { Semantics } from '../../semantics/semantics';
 import { isRowChange, isTarget } from '../../semantics/targets';
 import { contains } from '../../syntax/range';
@@ -102,7 +102,7 @@ function partitionSourcesOf(outer: Semantics, column: string): { names: string[]
   const uses = lineageOf(semantics, query, key).flatMap((value) => semantics.columnsIn(value));
   return {
     names: [key, ...uses.map(({ path }) => path.parts.at(-1)?.key ?? '')],
-    moves: movingValueOf(semantics, query, key) !== undefined,
+    moves: runDependentValueOf(semantics, query, key) !== undefined,
   };
 }
 

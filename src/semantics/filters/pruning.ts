@@ -15,6 +15,11 @@ import { findAll } from '../../syntax/walk';
 
 export const INGESTION_TIME = ['_PARTITIONTIME', '_PARTITIONDATE'];
 
+/** An ingestion-time table can be filtered on either of its pseudocolumns. */
+export function namesOfPartitionColumn(column: string): string[] {
+  return INGESTION_TIME.includes(column) ? INGESTION_TIME : [column];
+}
+
 /** Why a read of a partitioned table skips no partition. */
 export interface FullScan {
   input: Input;
@@ -36,7 +41,7 @@ export const fullScansOf = memoized((semantics: Semantics): FullScan[] =>
     if (!partitioning) return [];
     const { column, isFilterRequired } = partitioning;
     if (!isFilterRequired && (input.metadata?.bytes ?? Infinity) < GIB) return [];
-    const filters = filtersOn(semantics, input, INGESTION_TIME.includes(column) ? INGESTION_TIME : [column]);
+    const filters = filtersOn(semantics, input, namesOfPartitionColumn(column));
     const obstacles = filters?.flatMap((filter): Obstacle | [] => {
       const { node, follows } = filter;
       const test = unparenthesized(node);

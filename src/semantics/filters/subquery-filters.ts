@@ -11,7 +11,7 @@ import type { Semantics } from '../semantics';
 import { passedName } from './bounds';
 import { isOneAggregate } from './matching';
 import { filtersOn, type Filter } from './possible';
-import { fullScansOf, INGESTION_TIME, obstacleIn, partitioningOf, readsTable, type FullScan } from './pruning';
+import { fullScansOf, namesOfPartitionColumn, obstacleIn, partitioningOf, readsTable, type FullScan } from './pruning';
 
 /** A read that only subqueries limit. */
 export interface SubqueryFilter {
@@ -39,14 +39,14 @@ export const subqueryFiltersOf = memoized((semantics: Semantics): SubqueryFilter
   };
   const partitioned = fullScansOf(semantics).flatMap((scan) => {
     const { input, column, obstacle } = scan;
-    const columns = INGESTION_TIME.includes(column) ? INGESTION_TIME : [column];
+    const columns = namesOfPartitionColumn(column);
     return obstacle?.kind === 'subquery' ? found({ input, column, scan }, filtersOn(semantics, input, columns) ?? []) : [];
   });
   // A fixed first day prunes less with each run, and the subquery was meant to do the rest.
   const growing = (semantics.context.model === 'incremental' ? semantics.inputs : []).flatMap((input) => {
     const { column } = (input.kind === 'table' && partitioningOf(semantics, input)) || {};
     if (!column || (input.metadata?.bytes ?? Infinity) < GIB) return [];
-    const filters = filtersOn(semantics, input, INGESTION_TIME.includes(column) ? INGESTION_TIME : [column]) ?? [];
+    const filters = filtersOn(semantics, input, namesOfPartitionColumn(column)) ?? [];
     const starts = filters.filter((filter) => !isBySubquery(filter)).map((filter) => fixedStartOf(semantics, filter));
     return starts.length > 0 && starts.every(Boolean) ? found({ input, column, since: starts[0] }, filters) : [];
   });

@@ -37,7 +37,7 @@ export function addJoin(node: Join, start: number, scope: Scope, context: Contex
   resolveExpression(node.on, withView(context, viewOf(scope, context.view, start, end)));
   scope.joins.push({ node, scope, start, middle, end, using });
   const fault = node.isWrittenCross
-    ? 'Only an array takes `ON` or `USING` after `CROSS JOIN`'
+    ? 'A `CROSS JOIN` can have `ON` or `USING` only if it joins an array'
     : takesCondition(node) && !node.on && !node.using && 'This join needs `ON` or `USING`';
   if (fault && scope.inputs[middle]?.kind !== 'array')
     context.resolution.problems.push({ start: node.start, end: node.end, message: fault });

@@ -119,7 +119,7 @@ export class Cursor {
   }
 
   nested<Result>(parse: (cursor: Cursor, argument: number) => Result, argument = 0): Result {
-    if (this.depth >= MAX_NESTING) this.fail(`It nests more than ${MAX_NESTING} levels deep`);
+    if (this.depth >= MAX_NESTING) this.fail(`The SQL is nested more than ${MAX_NESTING} levels deep`);
     this.depth++;
     try {
       return parse(this, argument);

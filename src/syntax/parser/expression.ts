@@ -41,7 +41,7 @@ function parseOperators(cursor: Cursor, floor: number): Expression {
     const operator = peekOperator(cursor);
     const level = PRECEDENCE.get(operator) ?? 0;
     if (level <= floor) return left;
-    if (level === COMPARISON && previousLevel === COMPARISON) cursor.fail('Comparisons in a row need parentheses');
+    if (level === COMPARISON && previousLevel === COMPARISON) cursor.fail('Chained comparisons need parentheses');
     if (level > COMPARISON && previousLevel === COMPARISON) cursor.fail('The comparison before this needs parentheses');
     left = parseInfix(cursor, left, operator, level);
     previousLevel = level;

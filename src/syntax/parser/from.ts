@@ -27,7 +27,7 @@ export function parseFrom(cursor: Cursor): FromItem {
 function closeEarlierJoin(cursor: Cursor, joins: Join[], hasComma: boolean): void {
   const index = joins.findLastIndex((join) => takesCondition(join) && !join.on && !join.using);
   const open = joins[index];
-  if (!open) cursor.fail(`This \`${cursor.peek().key}\` has no \`JOIN\` to belong to`);
+  if (!open) cursor.fail(`This \`${cursor.peek().key}\` has no matching \`JOIN\``);
   if (hasComma) cursor.fail('Nested joins after a comma join need parentheses');
   const { right } = open;
   open.right = { kind: 'join-chain', start: right.start, first: right, joins: joins.splice(index + 1), end: cursor.end };
@@ -120,7 +120,7 @@ function parseParenthesizedJoin(cursor: Cursor): JoinChain {
   const inner = cursor.inParentheses(parseFrom);
   if (inner.kind !== 'join-chain') cursor.fail('Parentheses in `FROM` need a query or a join inside', inner);
   const comma = inner.joins.find((join) => join.type === 'COMMA');
-  if (comma) cursor.fail('A comma join cannot stand in parentheses', comma);
+  if (comma) cursor.fail('A comma join cannot be inside parentheses', comma);
   return { ...inner, start, end: cursor.end };
 }
 

@@ -103,7 +103,7 @@ function rejectIllegalEscape(cursor: Cursor, token: Token): void {
   const text = cursor.textOf(token);
   const illegal =
     !text.includes('\\') || /^b?r/i.test(text) || hasTemplate(text) ? null : /\\.?/.exec(text.replace(LEGAL_ESCAPE, ''));
-  if (illegal) cursor.fail(`\`${illegal[0]}\` is not an escape that a string can hold`, token);
+  if (illegal) cursor.fail(`\`${illegal[0]}\` is not a valid escape sequence`, token);
 }
 
 function parseTemplateExpression(cursor: Cursor): Expression {

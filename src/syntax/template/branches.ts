@@ -15,7 +15,7 @@ const CONSTANT_WORDS = wordSet('WHERE AND TRUE FALSE NULL =');
 interface Block {
   word: string;
   /** Its opening tag, each `elif` and `else`, and its end. */
-  marks: Range[];
+  blockTags: Range[];
 }
 
 /** A branch of an `{% if %}`, or the body of a loop. */
@@ -38,10 +38,12 @@ export function readingsOf(text: string, { tokens, tags }: Lexed): [Reading, ...
   const neverRead: Range[] = tokens.filter((token) => token.kind === 'template' && BETWEEN_PASSES.test(textOf(text, token)));
   const choices: Branch[][] = [];
   // Outer blocks come first.
-  for (const { word, marks } of blocksIn(text, tags).closed.toReversed()) {
-    const block = { start: marks[0]?.start ?? 0, end: marks.at(-1)?.end ?? 0 };
-    const parts = marks.slice(1).map((mark, index) => ({ start: marks[index]?.start ?? 0, end: mark.start, block }));
-    const isSeparator = word === 'if' && BETWEEN_PASSES.test(textOf(text, marks[0] ?? block));
+  for (const { word, blockTags } of blocksIn(text, tags).closed.toReversed()) {
+    const block = { start: blockTags[0]?.start ?? 0, end: blockTags.at(-1)?.end ?? 0 };
+    const parts = blockTags
+      .slice(1)
+      .map((blockTag, index) => ({ start: blockTags[index]?.start ?? 0, end: blockTag.start, block }));
+    const isSeparator = word === 'if' && BETWEEN_PASSES.test(textOf(text, blockTags[0] ?? block));
     const readable = isSeparator ? parts.slice(1, 2) : word === 'if' ? parts : parts.slice(0, Number(word === 'for'));
     neverRead.push(...parts.filter((part) => !readable.includes(part)));
     choices.push(readable);
@@ -67,7 +69,7 @@ export function readingsOf(text: string, { tokens, tags }: Lexed): [Reading, ...
 }
 
 /** Whether a branch has no name and no operation, but only literals and the words that make a filter of them. */
-export function holdsOnlyConstants({ tokens }: Lexed, branch: Range): boolean {
+export function hasOnlyConstants({ tokens }: Lexed, branch: Range): boolean {
   return startingIn(tokens, branch, ({ start }) => start).every(
     ({ kind, key }) => kind === 'int' || kind === 'float' || kind === 'string' || CONSTANT_WORDS.has(key),
   );
@@ -84,12 +86,12 @@ export function blocksIn(text: string, tags: Range[]): { closed: Block[]; strays
     const content = /^\{%[-+]?([^]*?)[-+]?%\}$/.exec(textOf(text, tag))?.[1]?.trim() ?? '';
     const word = /^\w*/.exec(content)?.[0] ?? '';
     const inner = open.at(-1);
-    if (word === 'if' || word === 'for' || CAPTURES.test(content)) open.push({ word, marks: [tag] });
-    else if (word === 'elif' || word === 'else') (inner?.marks ?? strays).push(tag);
-    else if (inner && word === `end${inner.word}`) closed.push({ ...inner, marks: [...(open.pop()?.marks ?? []), tag] });
+    if (word === 'if' || word === 'for' || CAPTURES.test(content)) open.push({ word, blockTags: [tag] });
+    else if (word === 'elif' || word === 'else') (inner?.blockTags ?? strays).push(tag);
+    else if (inner && word === `end${inner.word}`) closed.push({ ...inner, blockTags: [...(open.pop()?.blockTags ?? []), tag] });
     else if (word.startsWith('end')) strays.push(tag);
   }
-  return { closed, strays: [...strays, ...open.flatMap(({ marks }) => marks)] };
+  return { closed, strays: [...strays, ...open.flatMap(({ blockTags }) => blockTags)] };
 }
 
 /** Hides the tokens and comments in some ranges from the parser. */

@@ -25,7 +25,7 @@ export class Jinja {
   readonly pieces: Piece[] = [];
   readonly definitions: Definition[];
   /** Each `if` and `for`, with its tags. */
-  private readonly controls: (Range & { marks: Range[] })[];
+  private readonly controls: (Range & { blockTags: Range[] })[];
   private readonly blocks: Range[];
 
   constructor(readonly text: string) {
@@ -37,8 +37,8 @@ export class Jinja {
     }
     const blocks = blocksIn(text, this.pieces).closed.map((block) => ({
       ...block,
-      start: block.marks[0]?.start ?? 0,
-      end: block.marks.at(-1)?.end ?? 0,
+      start: block.blockTags[0]?.start ?? 0,
+      end: block.blockTags.at(-1)?.end ?? 0,
     }));
     this.blocks = blocks;
     this.controls = blocks.filter(({ word }) => word === 'if' || word === 'for');
@@ -77,7 +77,7 @@ export class Jinja {
       const around = parts.includes(user) ? [] : this.controls.filter((block) => contains(block, user));
       const until = Math.max(user.end, ...around.map(({ end }) => end));
       for (const { name } of this.namesIn([user])) byName.get(name)?.forEach((each) => each.start < until && reach(each));
-      for (const block of around) [...block.marks, ...this.jumpsIn(block)].forEach(reach);
+      for (const block of around) [...block.blockTags, ...this.jumpsIn(block)].forEach(reach);
     }
     const needed = [...reached.values()].filter((range) => !parts.includes(range));
     return needed.filter((range) => !needed.some((outer) => outer !== range && contains(outer, range)));
@@ -96,7 +96,7 @@ export class Jinja {
     const own = /^\{%[-+]?\s*call\s+statement\b/.test(text) ? ['load_result'] : ((set ?? imported)?.match(/\w+/g) ?? []);
     if (!CHANGES_VALUE.test(text)) return own;
     // A loop's variable is a part of what it loops over.
-    const heads = this.controls.flatMap(({ marks: [head], ...block }) =>
+    const heads = this.controls.flatMap(({ blockTags: [head], ...block }) =>
       head && contains(block, piece) && /^\{%[-+]?\s*for\b/.test(textOf(this.text, head)) ? head : [],
     );
     const isVariable = (name: string): boolean => new RegExp(String.raw`\bset\s+(\w+\s*,\s*)*${name}\b`).test(this.text);

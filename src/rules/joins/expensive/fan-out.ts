@@ -2,7 +2,7 @@ import { formatCount, listed } from '../../../format/figures';
 import type { RewriteName } from '../../../rewrites';
 import { sitesFrom } from '../../../rewrites/attempts';
 import { isSameSource } from '../../../rewrites/self-join/twins';
-import { grainOf, isFolded } from '../../../semantics/grouping';
+import { grainOf, isAggregatedInput } from '../../../semantics/grouping';
 import { columnKeyOf, comparisonsBetween, partnersOf, type Comparison } from '../../../semantics/joins/comparisons';
 import { startOf } from '../../../semantics/joins/sites';
 import type { Input } from '../../../semantics/scope/model';
@@ -91,7 +91,8 @@ function rangeBesideKey(
     });
   // A lookup of the current version has few rows for each key. Rows that are totalled over a period have many.
   const { evidence } =
-    (isFolded(semantics, second) && isPointOf(semantics, comparisons) && volumeOf(semantics, join.scope, [second])) || {};
+    (isAggregatedInput(semantics, second) && isPointOf(semantics, comparisons) && volumeOf(semantics, join.scope, [second])) ||
+    {};
   return evidence ? { ...causeWith(evidence), rewrites: ['bins'], isMinor: true } : undefined;
 }
 
@@ -106,7 +107,7 @@ function isPointOf(semantics: Semantics, comparisons: Comparison[]): boolean {
 function earlierSpanOf(semantics: Semantics, { join: { scope }, first, second }: JoinInputs): Input | undefined {
   const earlier = scope.inputs[second.index - 1];
   if (!earlier || earlier === first) return undefined;
-  const areFolded = [earlier, second].every((input) => isFolded(semantics, input));
+  const areFolded = [earlier, second].every((input) => isAggregatedInput(semantics, input));
   return areFolded && directionsOf(comparisonsBetween(semantics, first, earlier)).size > 1 ? earlier : undefined;
 }
 

@@ -14,8 +14,8 @@ export const RUN_TIME = /\b(current_timestamp|run_started_at|now)\b/i;
  * Returns the expression that makes a column differ for the same row between runs: the clock, a value of the run, or an aggregate
  * or a window over the run's rows.
  */
-export function movingValueOf(semantics: Semantics, query: Query | undefined, key: string): Expression | undefined {
-  return lineageOf(semantics, query, key).find((value) => moves(semantics, value));
+export function runDependentValueOf(semantics: Semantics, query: Query | undefined, key: string): Expression | undefined {
+  return lineageOf(semantics, query, key).find((value) => dependsOnRun(semantics, value));
 }
 
 /** The expressions that a query's column is computed by, followed down through its CTEs and subqueries. */
@@ -47,7 +47,7 @@ export function lineageOf(semantics: Semantics, query: Query | undefined, key: s
   return values;
 }
 
-function moves(semantics: Semantics, value: Expression): boolean {
+function dependsOnRun(semantics: Semantics, value: Expression): boolean {
   if (unparenthesized(value).kind === 'template') return RUN_TIME.test(semantics.textOf(value));
   const isOfRun = findAll(value, 'template').length === 0 && semantics.columnsIn(value).length === 0;
   return (
