@@ -72,7 +72,7 @@ const LAYERS = {
     packages: ['node:(crypto|fs|path)$', 'vscode$', 'vscode-languageclient/'],
   },
   webview: {
-    uses: ['format', 'jobs/(job|heat|heat-words)'],
+    uses: ['format', 'jobs/(job|heat|heat-labels)'],
     types: ['protocol/panel', ...RESULT_TYPES],
     packages: ['preact', '@dagrejs/dagre$', 'd3-'],
   },
