@@ -208,7 +208,7 @@ describe('Incremental models', () => {
     const WEEK = 'DATE_SUB(CURRENT_DATE(), INTERVAL 7 DAY)';
     for (const [text, written, assumption, types] of [
       [merging(), `unique_key='id', incremental_predicates=["DBT_INTERNAL_DEST.day >= ${SPARE}"], partition_by`, /never changes/],
-      [merging().replace("'id'", "['id', 'day']"), SPARE, /the filter and the setting together/],
+      [merging().replace("'id'", "['id', 'day']"), SPARE, /change this setting too/],
       [
         merging('', `'{{ var("since") }}' <= day -- note\n AND day > '2020-01-01'`),
         `["DBT_INTERNAL_DEST.day >= '" ~ var("since") ~ "'"]`,
@@ -266,7 +266,7 @@ describe('Incremental models', () => {
         const [site] = sitesFrom(analysisAt(script, findings[0]), findings[0].start, ['merge-range'], false);
         assert.match(attemptAt(site).message, /can differ for the same row/);
       }
-      await assert.rejects(fixed('whole-table-merge', merging().replace(/\{% if[^]*/, '')), /incremental filter first/);
+      await assert.rejects(fixed('whole-table-merge', merging().replace(/\{% if[^]*/, '')), /incremental filter to the query first/);
       await assert.rejects(
         fixed('whole-table-merge', dbt("materialized='incremental', unique_key='id', cluster_by='id'")),
         /no partitions/,
@@ -447,7 +447,7 @@ WHERE day > ({{ bqopt_day or bqopt_day_query }})
       const ephemeral = { 'models/days.sql': "{{ config(materialized='ephemeral') }} SELECT 1 AS day" };
       await assert.rejects(
         fixed(RULE, dbt("tags='x'", "day > (SELECT MAX(day) FROM {{ ref('days') }})")),
-        /not known to be a table/,
+        /may be a view/,
       );
       await assert.rejects(
         fixed(RULE, appending('', "day > (SELECT MAX(day) FROM {{ ref('days') }})"), { files: ephemeral }),

@@ -174,7 +174,7 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
     const text = dbt('SELECT day, SUM(v) AS total FROM d.sales GROUP BY day', '');
     assert.deepEqual(fixOf(text).questions[0].columns, ['day']);
     assert.match(fixOf(text, { day: 'TIMESTAMP' }).sql, /'data_type': 'timestamp'[^]*WHERE DATE\(day\) >=/);
-    assert.throws(() => fixOf(text, { day: 'STRING' }), /no date or time/);
+    assert.throws(() => fixOf(text, { day: 'STRING' }), /not a date or a time/);
   });
 
   for (const [text, reason] of [

@@ -72,11 +72,11 @@ describe('One pass for queries that pick rows', () => {
   it('takes the first and the last row in one aggregation', () => {
     const { sql, assumes } = rewriteText(onePass, joined(top('ts'), top('ts DESC')));
     assert.match(sql, /ARRAY_AGG\(STRUCT\(k, v\) ORDER BY ts LIMIT 1\)[^]*ARRAY_AGG\(STRUCT\(k, v\) ORDER BY ts DESC LIMIT 1\)/);
-    assert.deepEqual(assumes, ['Both sides of the joins on `k` have one type, and no collation.']);
+    assert.deepEqual(assumes, ['Both sides of the joins on `k` have the same type, and no collation.']);
   });
 
   for (const [sql, reason] of [
-    [joined(top('ts NULLS LAST'), top('ts DESC')), /cannot be ordered/],
+    [joined(top('ts NULLS LAST'), top('ts DESC')), /cannot be used in the `ORDER BY`/],
     [joined(top('ts'), top('v'), 'TO_JSON_STRING(a)'), /whole row/],
     [joined('SELECT * FROM t WHERE x', 'SELECT * FROM t WHERE y', 'a.*'), /may read any column/],
     [joined('SELECT * FROM t WHERE x', 'SELECT * FROM t WHERE y', 'a.v, name'), /Qualify `name`/],

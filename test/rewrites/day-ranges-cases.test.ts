@@ -89,7 +89,7 @@ describe('partition-range', () => {
     const render = (text) => text.replaceAll("{{ days | join(',') }}", "'2024-1-9', '2024-01-10'");
     await assertSame(render(sql), render(made.sql));
     assert.equal((await bytesRead(dataset, render(made.sql))).partitions, 2);
-    assert.match(made.assumes.join(), /gives the same constant/);
+    assert.match(made.assumes.join(), /returns the same constant/);
   });
 
   it("stays inside a template's branch, and after a comment", () => {

@@ -40,7 +40,7 @@ describe('Removing a join that gives nothing', () => {
       "SELECT a.v\nFROM a\nLEFT JOIN {{ ref('b') }} AS b ON b.k = a.k\nWHERE a.v > 0",
     );
     assert.equal(sql, 'SELECT a.v\nFROM a\nWHERE a.v > 0');
-    assert.match(assumes.join(), /No row matches several rows of `b`/);
+    assert.match(assumes.join(), /No row matches more than one row of `b`/);
   });
 
   it('keeps the order of positional parameters', () =>

@@ -122,21 +122,21 @@ describe('filter-variable', () => {
 
   it('assumes nothing of an INSERT from other tables, and says what else needs care', () => {
     assert.deepEqual(rewritten(`INSERT t ${QUERY}`).assumes, []);
-    assert.match(rewritten(QUERY).assumes.join(), /no destination table/);
+    assert.match(rewritten(QUERY).assumes.join(), /cannot have a destination table/);
     assert.match(
       rewritten(QUERY.replace('MAX(started_at) FROM shop.outages', 'MAX(ordered_at) FROM shop.orders')).assumes.join(),
       /Nothing else writes/,
     );
     assert.match(
       rewritten(QUERY.replace('started_at) FROM shop.outages', 'ordered_at) FROM unknown')).assumes.join(),
-      /`ordered_at` is a column of its own tables/,
+      /`ordered_at` is a column of the subquery's own tables/,
     );
   });
 
   for (const [sql, reason, context] of [
     [`CREATE VIEW v AS ${QUERY}`, /A view cannot/],
     [QUERY, /A view cannot/, { model: 'view' }],
-    [QUERY, /no destination table/, { model: 'whole' }],
+    [QUERY, /cannot have a destination table/, { model: 'whole' }],
     [`CREATE TABLE FUNCTION f() AS ${QUERY}`, /as an argument/],
     [`WHILE EXISTS (${QUERY}) DO SELECT 1; END WHILE`, /condition of `WHILE`/],
     [QUERY.replace('outages', 'outages x WHERE x.id = o.id'), /reads `o.id`/],

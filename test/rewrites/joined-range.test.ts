@@ -171,7 +171,7 @@ CREATE TABLE d.news AS SELECT id, day FROM ${DAYS}`);
               context,
             },
           ).assumes;
-        assert.match(assumed("{{ running_total('id') }}").join(), /gives no window function/);
+        assert.match(assumed("{{ running_total('id') }}").join(), /generates no window function/);
         assert.deepEqual(assumed("{{ dbt_utils.generate_surrogate_key(['id']) }}"), []);
       });
 

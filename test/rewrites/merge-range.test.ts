@@ -136,8 +136,8 @@ describe('merge-range', () => {
       `${MERGE.replace('USING n', 'USING (SELECT *, CURRENT_DATE() AS d FROM m) n')}, region = STRING(CURRENT_TIMESTAMP)`,
       /clock/,
     ],
-    [MERGE.replace('AND o.ordered_at = n.ordered_at', '{% if x %} $& {% endif %}'), /A row never changes/],
-    [MERGE.replace('MATCHED', 'MATCHED AND n.tags IS NULL'), /`n.tags` holds no NULL array/],
+    [MERGE.replace('AND o.ordered_at = n.ordered_at', '{% if x %} $& {% endif %}'), /A row's .* never changes/],
+    [MERGE.replace('MATCHED', 'MATCHED AND n.tags IS NULL'), /`n.tags` is never a NULL array/],
   ])
     it(`says ${assumption}`, () => assert.match(rewritten(sql).assumes.join(), assumption));
 
@@ -147,7 +147,7 @@ describe('merge-range', () => {
   it('goes by what the SQL shows of moving rows, and not by a name', () => {
     const sql = 'CREATE TABLE d.t (id INT64, updated_at DATE) PARTITION BY updated_at;\nMERGE d.t USING n ON t.id = n.id';
     const { assumes } = rewritten(`${sql} WHEN NOT MATCHED THEN INSERT (id, updated_at) VALUES (id, updated_at)`);
-    assert.match(assumes.join(), /never changes its `updated_at`/);
+    assert.match(assumes.join(), /`updated_at` never changes/);
     assert.match(rewritten(byKey('(SELECT id, total, ANY_VALUE(t) AS at_time FROM m GROUP BY 1, 2)')).assumes.join(), /never/);
     assert.match(rewritten(byKey('m', 'WHEN MATCHED THEN UPDATE SET ordered_at = n.at_time')).assumes.join(), /never/);
   });
@@ -175,18 +175,18 @@ describe('merge-range', () => {
       'CREATE TABLE d.t (id INT64) PARTITION BY _PARTITIONDATE; MERGE d.t USING n ON t.id = n.id WHEN NOT MATCHED THEN INSERT ROW',
       /a later `_PARTITIONDATE`/,
     ],
-    [`${MERGE} WHEN NOT MATCHED BY SOURCE THEN DELETE`, /looks at every partition/],
-    ['MERGE shop.orders o USING n ON o.id = n.id WHEN MATCHED THEN DELETE', /Nothing ties/],
+    [`${MERGE} WHEN NOT MATCHED BY SOURCE THEN DELETE`, /can change rows in every partition/],
+    ['MERGE shop.orders o USING n ON o.id = n.id WHEN MATCHED THEN DELETE', /does not compare or fill/],
     [
       'MERGE shop.orders o USING n ON o.id = n.id WHEN NOT MATCHED THEN INSERT (id, ordered_at) VALUES (id, CURRENT_TIMESTAMP())',
-      /Nothing ties/,
+      /does not compare or fill/,
     ],
     [
       'MERGE shop.orders o USING n ON o.id = n.id OR o.ordered_at = n.ordered_at WHEN MATCHED AND n.id > ? THEN DELETE',
       /positional/,
     ],
-    ['DELETE shop.orders o WHERE NOT EXISTS (SELECT 1 FROM n WHERE n.ordered_at = o.ordered_at)', /Nothing ties/],
-    ['DELETE shop.orders o WHERE EXISTS (SELECT COUNT(*) FROM n WHERE n.ordered_at = o.ordered_at)', /Nothing ties/],
+    ['DELETE shop.orders o WHERE NOT EXISTS (SELECT 1 FROM n WHERE n.ordered_at = o.ordered_at)', /does not compare or fill/],
+    ['DELETE shop.orders o WHERE EXISTS (SELECT COUNT(*) FROM n WHERE n.ordered_at = o.ordered_at)', /does not compare or fill/],
     [MERGE.replace('USING n', 'USING (SELECT id, ordered_at, total, 1 FROM m) n'), /column 4 has no name/],
     [MERGE.replace('n.ordered_at', 'n._PARTITIONTIME'), /has no `_PARTITIONTIME`/],
     [`REPEAT ${MERGE}; UNTIL @@row_count = 0 END REPEAT`, /@@row_count/],

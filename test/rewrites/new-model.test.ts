@@ -76,15 +76,15 @@ describe('Moving a CTE to a model of its own', () => {
 
   for (const [text, reason] of [
     [`WITH ${totals('WHERE day > {{ recent() }}')}`, /macro `watermark` uses `this`/],
-    [`WITH ${totals("WHERE day > {{ config.get('least') }}")}`, /`config` would mean that model/],
+    [`WITH ${totals("WHERE day > {{ config.get('least') }}")}`, /`config` would refer to the new model/],
     [`WITH ${totals('WHERE day > _dbt_max_partition')}`, /exists only while/],
-    [`WITH {% if var('a') %} ${totals()} {% else %} ${totals('WHERE k > 1')} {% endif %}`, /branch or a loop/],
+    [`WITH {% if var('a') %} ${totals()} {% else %} ${totals('WHERE k > 1')} {% endif %}`, /Jinja branch or loop/],
     [`WITH ${totals('{% set n = 1 %}')}, b AS (SELECT {{ n }})`, /sets a variable/],
     [`{{ config(sql_header='SET @@time_zone = "Asia/Tokyo";') }} WITH ${totals()}`, /sql_header/],
     [`{{ config(incremental_strategy='microbatch') }} WITH ${totals()}`, /batch/],
     [`{% set n = run_query('DELETE FROM d.log WHERE TRUE') %} WITH ${totals('WHERE day > {{ n }}')}`, /would run twice/],
-    [`{% set home = 'private' %}{{ config(schema=home) }} WITH ${totals()}`, /gives this model's `schema`/],
-    [`{% if target.name == 'dev' %}{{ config(enabled=false) }}{% endif %} WITH ${totals()}`, /gives this model's `enabled`/],
+    [`{% set home = 'private' %}{{ config(schema=home) }} WITH ${totals()}`, /model's `schema` is set by a variable/],
+    [`{% if target.name == 'dev' %}{{ config(enabled=false) }}{% endif %} WITH ${totals()}`, /model's `enabled` is set by a variable/],
     [`WITH {{ imports('t') }}, ${totals('', 'x', 't')}`, /may be a CTE that a template writes/],
     [`WITH ${totals('', 'x').replace('SELECT k,', 'SELECT k, k + 1,')}`, /column 2 has no name/],
   ])
@@ -177,7 +177,7 @@ WITH
         .replace('${ref("m__totals")}', 'm__totals');
     const both = `CREATE TEMP TABLE m__totals AS ${compiled(newFile.text)};${compiled(after)}`;
     assert.equal((await assertJudgedSame(await datasetOf(TABLES), compiled(view('WHERE day >= ${least}')), both)).kind, 'same');
-    assert.match((await inDataform("WHERE '${name()}' = 'v'")).refusal, /would mean that model/);
+    assert.match((await inDataform("WHERE '${name()}' = 'v'")).refusal, /would refer to the new model/);
     const stored = view('').replace('name:', 'materialized: true, name:');
     assert.match((await moved(stored, {}, 'definitions/m.sqlx')).refusal, /materialized view/);
   });

@@ -105,11 +105,11 @@ describe('One pass', () => {
 
   for (const [sql, assumption, hasMetadata] of [
     [`SELECT * FROM ${A} FULL JOIN ${B} USING (k)`, /`k` is never NULL/, true],
-    ['SELECT (SELECT 1 / MIN(e.v) FROM d.e) AS x, (SELECT MAX(e.v) FROM d.e) AS y FROM d.u', /does not fail/, true],
+    ['SELECT (SELECT 1 / MIN(e.v) FROM d.e) AS x, (SELECT MAX(e.v) FROM d.e) AS y FROM d.u', /never fails/, true],
     [`${A} UNION ALL ${B}`, /`k` has no collation/, false],
     [`${total('a', 'n', 'k, v')} UNION ALL ${total('b', 'n', 'k, v')}`, /^Each of `k` and `v` has no collation.$/, false],
     ['SELECT k FROM d.e WHERE v > 1 AND {{ wanted() }} UNION ALL SELECT v FROM d.e', /no `OR`/, false],
-    [`SELECT na, nb FROM d.u LEFT JOIN ${A} USING (k) LEFT JOIN ${B} USING (k)`, /its own type/, false],
+    [`SELECT na, nb FROM d.u LEFT JOIN ${A} USING (k) LEFT JOIN ${B} USING (k)`, /of the same type/, false],
   ])
     it(`states what it assumes of ${sql}`, async () => {
       const catalog = hasMetadata ? metadataOf(await datasetOf(SET_UP)) : undefined;
@@ -125,20 +125,20 @@ describe('One pass', () => {
     ["SELECT '10:00:00' FROM d.e UNION ALL SELECT '11:00:00' FROM d.e UNION ALL SELECT TIME(1, 0, 0)", /with `CAST`/],
     [
       `SELECT nb FROM d.u LEFT JOIN ${A.replace('k,', 'k, k AS copy,')} ON copy = u.k LEFT JOIN ${B} b ON b.k = u.k`,
-      /key for key/,
+      /exactly their grouping keys/,
     ],
     [
       `DECLARE n INT64; WITH a AS ${A.replace("s = 'a'", 'v > n')}, b AS ${B} SELECT (SELECT SUM(nb) FROM a JOIN b USING (k)) FROM d.u`,
       /outer query/,
     ],
     ['SELECT WITH(n AS 2, (SELECT SUM(v) FROM d.e WHERE v > n) + (SELECT SUM(v) FROM d.e))', /no site/],
-    ["SELECT k FROM d.e AS a UNION ALL SELECT v FROM d.e AS b WHERE {{ wanted('b') }}", /the alias/],
+    ["SELECT k FROM d.e AS a UNION ALL SELECT v FROM d.e AS b WHERE {{ wanted('b') }}", /the same alias/],
     ["SELECT {{ var('new') }} FROM d.e UNION ALL SELECT {{ var('old') }} FROM d.e", /template/],
     ['SELECT (SELECT MAX(v) FROM d.e) AS a, (SELECT MIN(v) FROM d.e) AS b, {{ columns() }} FROM d.u', /template/],
     ["SELECT k FROM {{ t }} UNION ALL SELECT 1 {% set t = 'u' %} UNION ALL SELECT v FROM {{ t }}", /template/],
     [`SELECT na FROM ${A} a LEFT JOIN ${B} b ON b.k = a.k {% if x %} {% else %} AND nb > 1 {% endif %} WHERE na > 0`, /template/],
-    [`SELECT * FROM ${A} a JOIN ${B} b ON a.k = b.k`, /Name each column/],
-    ['SELECT d.f(v) AS x FROM d.e WHERE v > 1 UNION ALL SELECT d.f(k) FROM d.e', /may be an aggregate/],
+    [`SELECT * FROM ${A} a JOIN ${B} b ON a.k = b.k`, /List each column/],
+    ['SELECT d.f(v) AS x FROM d.e WHERE v > 1 UNION ALL SELECT d.f(k) FROM d.e', /may be a user-defined aggregate/],
     ['SELECT COUNT(*) FROM d.e WHERE v > 1 {% if a %} AND k > 1 {% endif %} UNION ALL SELECT COUNT(*) FROM d.e', /template/],
     ['SELECT {{ total() }} AS n FROM d.e WHERE v > 1 UNION ALL SELECT {{ total() }} FROM d.e', /template/],
     [`WITH a AS ${A}, b AS ${B}, c AS ({{ more('b') }}) SELECT na, nb FROM a JOIN b USING (k)`, /template/],
@@ -182,7 +182,7 @@ describe('One pass for a loop', () => {
   it('assumes that a key is no name from the select list, which would hide the column', () => {
     const assumed = (key) =>
       rewriteText(onePass, looped(`SELECT DIV({{ c }}, 2) AS k, COUNT(*) AS n FROM d.e GROUP BY ${key}`)).assumes;
-    assert.match(assumed('{{ c }}').join(), /gives a name from the select list: `k` and `n`/);
+    assert.match(assumed('{{ c }}').join(), /uses an alias from the select list: `k` and `n`/);
     assert.doesNotMatch(assumed('1').join(), /select list/);
   });
 

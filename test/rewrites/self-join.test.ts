@@ -72,9 +72,9 @@ describe('A window for a self-join', () => {
   it('says so where the select list meets rows that the join dropped, and could fail on them', () => {
     const assumed = (sql) => rewriteText(selfJoinToWindow, sql, { types: { day: 'DATE' } }).assumes.join();
     const inner = BEFORE.replace('LEFT ', '');
-    assert.match(assumed(inner.replace('a.id,', '1 / a.f,')), /`1 \/ a.f` .* fail on no row/);
-    assert.match(assumed(inner.replace('a.id,', 'a.f / IFNULL(b.f, 0),')), /fail on no row/);
-    assert.match(assumed(FILTERED.replace('a.id,', '1 / a.f,')), /fail on no row/);
+    assert.match(assumed(inner.replace('a.id,', '1 / a.f,')), /`1 \/ a.f` .* raise no error for any row/);
+    assert.match(assumed(inner.replace('a.id,', 'a.f / IFNULL(b.f, 0),')), /raise no error for any row/);
+    assert.match(assumed(FILTERED.replace('a.id,', '1 / a.f,')), /raise no error for any row/);
     assert.doesNotMatch(assumed(inner.replace('a.id,', 'a.f / b.f,')), /fail/);
     assert.doesNotMatch(assumed(BEFORE.replace('a.id,', '1 / a.f,')), /fail/);
   });

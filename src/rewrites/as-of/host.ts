@@ -54,7 +54,7 @@ export function hostOf(tools: Tools, site: AsOfSubquery, equalities: Compared[])
   const values = [match.time, ...keys].map(({ row }) => row);
   const owners = [...new Set(values.flatMap(ownersOf))];
   if (owners.some((input) => input.scope !== scope))
-    refuse('correlated-subquery', 'The subquery reads a query further out than the one that holds it.');
+    refuse('correlated-subquery', 'The subquery reads a column from a query that is more than one level above it.');
   // Joined to one input, the lookup can serve the join of the next. It is NULL where an outer join makes that input so.
   const [only] = owners.filter(
     (input) =>
@@ -67,9 +67,9 @@ export function hostOf(tools: Tools, site: AsOfSubquery, equalities: Compared[])
   const end = only?.node.end ?? (next ? semantics.tokenAt(next.start, -1).end : from.end);
   const inputs = only ? [only] : scope.inputs.filter((input) => input.node.end <= end);
   if (!owners.every((input) => inputs.includes(input)))
-    refuse('query-shape', 'The subquery reads both sides of the join whose condition holds it.');
+    refuse('query-shape', 'The subquery is in a join condition, and reads both sides of that join.');
   if (![node, only?.node ?? from].every((part) => isAlwaysWith(semantics, scope.node, part)))
-    refuse('template', 'A template decides whether the subquery is there, or what it reads.');
+    refuse('template', 'A template decides whether the subquery is included, or what it reads.');
 
   const [start, middle] = [inputs[0]?.index ?? 0, (inputs.at(-1)?.index ?? 0) + 1];
   const added: Join = { kind: 'join', type: 'LEFT', natural: false, right: from as Join['right'], start: end, end };
@@ -94,7 +94,7 @@ export function hostOf(tools: Tools, site: AsOfSubquery, equalities: Compared[])
       ...read.assumes,
       ...doubts.map(
         ({ row, candidate }) =>
-          `${semantics.quote(row)} and ${semantics.quote(candidate)} are neither floats nor collated strings.`,
+          `${semantics.quote(row)} and ${semantics.quote(candidate)} are not floats or strings with a collation.`,
       ),
     ],
     editsAdding(note, text, columns) {
@@ -117,7 +117,7 @@ function scopeAround(semantics: Semantics, { node }: AsOfSubquery): SelectScope 
       ? semantics.resolution.scopeOf.get(select)
       : undefined;
   if (select?.kind !== 'select' || !scope)
-    refuse('query-shape', 'The subquery is not directly in a `SELECT` that could take a join in its place.');
+    refuse('query-shape', 'The subquery must be directly in a `SELECT` with a `FROM`, so that a join can replace it.');
   const perRow = [
     select.from,
     select.where,
@@ -125,6 +125,6 @@ function scopeAround(semantics: Semantics, { node }: AsOfSubquery): SelectScope 
     ...semantics.foldsOf(select).filter(({ over }) => !over),
   ];
   if (semantics.isAggregated(select) && !perRow.some((part) => part && contains(part, node)))
-    refuse('query-shape', 'The subquery reads the groups of its query. Move it to a query around that one.');
+    refuse('query-shape', 'The subquery runs after its query has grouped the rows. Move the subquery to an outer query.');
   return scope as SelectScope;
 }

@@ -23,7 +23,7 @@ export function rewriteJoin(tools: Tools, site: AsOfJoin): Rewritten {
   if (site.kept.includes(side))
     refuse(
       'outer-join',
-      `The join keeps every ${semantics.quote(match.rank)}, so one that is skipped would come back beside NULLs.`,
+      `The outer join keeps the rows for every ${semantics.quote(match.rank)}, so a row that the rewrite skips would come back with NULLs.`,
     );
 
   const roles = rolesIn(semantics, site, side, picker.reader);
@@ -35,7 +35,7 @@ export function rewriteJoin(tools: Tools, site: AsOfJoin): Rewritten {
   const twins = new Twins(tools, roles, keys);
   const later = scope.joins.slice(scope.joins.indexOf(join) + 1);
   const rejecting = later.filter((other) => !twins.follow(other));
-  if (!matchOf(semantics, roles, terms, picker)) roles.refuseFor(picker.call, 'is ordered by what a later join adds');
+  if (!matchOf(semantics, roles, terms, picker)) roles.refuseFor(picker.call, 'is ordered by a column from a later join');
   const reduction = reductionBy(semantics, roles, picker, terms);
   const groups = twins.keepTogether(reduction.groupKeys);
 
@@ -54,7 +54,8 @@ export function rewriteJoin(tools: Tools, site: AsOfJoin): Rewritten {
       settled.includes(term) ||
       (terms.includes(term) && ageLimitsIn(semantics, roles, types, match, term) !== undefined) ||
       twins.agreeOn(term);
-    if (semantics.hasRandom(term) || !isHarmless()) roles.refuseFor(term, 'may reject the nearest row and keep another');
+    if (semantics.hasRandom(term) || !isHarmless())
+      roles.refuseFor(term, 'may reject the row that is nearest in time and keep another row');
   }
 
   const lookup = lookupFor(tools, { match, keys, groups: [...twins.groups], reads });
@@ -80,7 +81,7 @@ export function rewriteJoin(tools: Tools, site: AsOfJoin): Rewritten {
 function keysOfUsing({ semantics, types }: Tools, site: AsOfJoin): Key[] {
   const columns = usingKeysOf(site);
   if (columns.length < site.join.using.length)
-    refuse('ambiguous-name', 'A column of `USING` may be that of several inputs. Write the join with `ON`.');
+    refuse('ambiguous-name', 'A column in `USING` may belong to several of the joined tables. Write the join with `ON`.');
   return columns.map(({ name, [site.side]: own, [opposite(site.side)]: other }) => {
     const [row, candidate] = [other, own].map((input) => ({
       text: columnOn(semantics, input, name.value),

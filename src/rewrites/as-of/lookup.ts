@@ -118,7 +118,7 @@ export function lookupFor(tools: Tools, search: Search): Lookup {
 }
 
 export function noteOn({ isLatest }: Match): string {
-  return `One sort of both sides finds each row's ${isLatest ? 'latest' : 'next'} time, to join on it.`;
+  return `Sort both sides once to find the ${isLatest ? 'latest' : 'next'} time for each row, then join on that time.`;
 }
 
 /** Repeats a row for each group that its key has. */

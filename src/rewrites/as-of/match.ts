@@ -95,7 +95,7 @@ function requirePlainOrder(semantics: Semantics, roles: Roles, types: Types, { t
   if (!isSorted || (names.includes('FLOAT64') && types.of(own)?.name !== 'FLOAT64'))
     refuse(
       'unsupported-type',
-      `${semantics.quote(term)} compares ${semantics.quote(own)} by another type or collation than it is sorted by.`,
+      `${semantics.quote(term)} compares ${semantics.quote(own)} with a different type or collation than the sort uses.`,
     );
 }
 
@@ -104,7 +104,10 @@ export function assumedOfDistance(semantics: Semantics, roles: Roles, types: Typ
   const { distance, rank, time } = match;
   if (!distance) return [];
   if (Number.isNaN(trendOf(semantics, roles, match, distance, types)))
-    refuse('unsupported-type', `${semantics.quote(distance)} may not follow the order of ${semantics.quote(rank)}.`);
+    refuse(
+      'unsupported-type',
+      `Sorting by ${semantics.quote(distance)} may not give the same order as sorting by ${semantics.quote(rank)}.`,
+    );
   const [age = distance] = distance.kind === 'call' && distance.name === 'ABS' ? distance.args : [];
   const { part } = differenceIn(age) ?? {};
   const areAll = (names: RegExp): boolean => [time.row, rank].every((value) => names.test(types.of(value)?.name ?? ''));
@@ -112,7 +115,7 @@ export function assumedOfDistance(semantics: Semantics, roles: Roles, types: Typ
   const isExact = isUnrounded && isAge(semantics, match, age);
   return tiesMatter && !isExact
     ? [
-        `No two candidates for one row with different ${semantics.quote(rank)} have the same ${semantics.quote(distance)}. Otherwise only the nearer is kept.`,
+        `Among the matches of one row, different values of ${semantics.quote(rank)} never have the same ${semantics.quote(distance)}. Otherwise only the match that is nearest in time is kept.`,
       ]
     : [];
 }

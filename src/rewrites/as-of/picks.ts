@@ -54,7 +54,7 @@ export function requireNoSkips(
   if (!terms.map(unparenthesized).some(isTested))
     refuse(
       'query-shape',
-      `\`IGNORE NULLS\` takes another row where the nearest has no ${semantics.quote(value)}. Add that it \`IS NOT NULL\` to the join's condition, if the result allows.`,
+      `\`IGNORE NULLS\` picks another row if ${semantics.quote(value)} is NULL in the row that is nearest in time. Add an \`IS NOT NULL\` test of it to the join condition, if that gives the result you need.`,
     );
 }
 

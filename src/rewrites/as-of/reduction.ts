@@ -49,7 +49,7 @@ export function reductionBy(semantics: Semantics, roles: Roles, picker: Picker, 
       : other !== undefined || (ignoresRepeats(call) && roles.isFixed(call) && semantics.isRepeatable(call));
   };
   const other = [...aggregates, ...(over ? windows : [])].find((call) => !isUnaffected(call));
-  if (other) refuse('query-shape', `${semantics.quote(other)} also reads the pairs that the rewrite would skip.`);
+  if (other) refuse('query-shape', `${semantics.quote(other)} needs the joined rows that the rewrite would skip.`);
   if (over && select.groupBy) refuse('query-shape', `${semantics.quote(picker.call)} ranks groups, not the rows of the join.`);
   const parts = alike.flatMap(({ call, order }) => [call, ...order.map(({ expression }) => expression)]);
   if (![...parts, ...groupKeys, ...select.windows].every((part) => isSettled(semantics, part))) refuseTemplate();
@@ -62,14 +62,15 @@ export function reductionBy(semantics: Semantics, roles: Roles, picker: Picker, 
     refuse(
       'query-shape',
       RANKINGS.test(picker.call.name) || picker.givesKey
-        ? `${semantics.quote(picker.call)} is not kept to its first row, in \`QUALIFY\` or by every query that reads it.`
-        : `${semantics.quote(picker.call)} gives a row for every pair. Only \`SELECT DISTINCT\` would drop the others.`,
+        ? `The rows are not filtered to the first one by ${semantics.quote(picker.call)}, either in \`QUALIFY\` or in every query that reads them.`
+        : `The query returns ${semantics.quote(picker.call)} for every joined row. It needs \`SELECT DISTINCT\` to keep only one row.`,
     );
   requirePlainNames(semantics, select, picker.call);
   const filters = reader ? termsOf(select.where, 'AND') : [];
-  for (const term of filters) if (!roles.isFixed(term)) roles.refuseFor(term, 'may reject the nearest row and keep another');
+  for (const term of filters)
+    if (!roles.isFixed(term)) roles.refuseFor(term, 'may reject the row that is nearest in time and keep another row');
   const random = [...groupKeys, ...parts, ...filters].find((part) => semantics.hasRandom(part));
-  if (random) refuse('unrepeatable', `${semantics.quote(random)} gives something else for each pair.`);
+  if (random) refuse('unrepeatable', `${semantics.quote(random)} may return a different value for each joined row.`);
   return {
     groupKeys,
     tiesMatter: alike.some(({ call, givesKey }) => !givesKey || call.over),
@@ -95,7 +96,7 @@ function requireSameRows(
       starred.some((input) => roles.ofInput(input) !== 'row')
         ? expression
         : undefined);
-    if (varying) roles.refuseFor(varying, 'may differ between the pairs of one row, which `DISTINCT` would then keep');
+    if (varying) roles.refuseFor(varying, 'may differ between the matches of one row, so `DISTINCT` would keep several of them');
   }
   if (tagsIn(semantics, { start: select.start, end: select.from?.start ?? 0 }).length > 0) refuseTemplate();
 }
@@ -110,15 +111,17 @@ function assumedOfUnseen(semantics: Semantics, roles: Roles, select: Select): st
     .filter((template) => !isSetting(semantics, template));
   const [hidden] = [...reductionsOf(semantics, select).doubtful.map(({ nameRange }) => nameRange), ...macros];
   const isObscured = semantics.isObscured({ start: select.start, end: start });
-  const unseen = hidden ? semantics.quote(hidden) : isObscured ? 'What the template adds to the select list' : undefined;
+  const unseen = hidden ? semantics.quote(hidden) : isObscured ? 'The SQL that the template adds to the select list' : undefined;
   return [
-    ...(unseen ? [`${unseen} holds no aggregate or window function.`] : []),
-    ...filters.map(() => 'What the template adds to the filters tests no column of the side whose nearest row is taken.'),
+    ...(unseen ? [`${unseen} contains no aggregate or window function.`] : []),
+    ...filters.map(
+      () => 'The filters that the template adds test no column of the side from which the latest or next row is picked.',
+    ),
   ];
 }
 
 function refuseTemplate(): never {
-  refuse('template', 'A template decides how the rows of the join are filtered or reduced.');
+  refuse('template', 'A template decides how the joined rows are filtered or aggregated.');
 }
 
 function ignoresRepeats({ name, modifiers }: Call): boolean {
@@ -139,7 +142,7 @@ function requirePlainNames(semantics: Semantics, select: Select, call: Call): vo
     if (item && !areSame(semantics, item.expression, path))
       refuse(
         'ambiguous-name',
-        `${semantics.quote(path)} in the named window may be the alias or a column. Write what it stands for.`,
+        `${semantics.quote(path)} in the named window may be an alias or a column. Replace it with the expression that you mean.`,
       );
   }
 }

@@ -92,7 +92,8 @@ export class Roles {
 
   get assumes(): string[] {
     return [...this.inferred].map(
-      ([name, role]) => `${excerpt(name)} is ${role === 'row' ? 'no' : 'a'} column of the side whose nearest row is taken.`,
+      ([name, role]) =>
+        `${excerpt(name)} is ${role === 'row' ? 'not a' : 'a'} column of the side from which the latest or next row is picked.`,
     );
   }
 
@@ -103,10 +104,10 @@ export class Roles {
     if (name)
       refuse(
         'ambiguous-name',
-        `${semantics.quote(name.path)} may be a column of either side. Write its table's alias before it.`,
+        `${semantics.quote(name.path)} may be a column of either side. Qualify it with its table's alias.`,
       );
     if (this.of(part) === 'unsure')
-      refuse('template', `The template in ${semantics.quote(part)} may read either side of the join.`);
+      refuse('template', `The template expression in ${semantics.quote(part)} may read either side of the join.`);
     return refuse('query-shape', `${semantics.quote(part)} ${reason}.`);
   }
 }

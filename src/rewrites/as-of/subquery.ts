@@ -43,7 +43,8 @@ export function rewriteSubquery(tools: Tools, site: AsOfSubquery): Rewritten {
     .filter((term) => !tests.includes(term))
     .flatMap(
       (term) =>
-        ageLimitsIn(semantics, roles, types, match, term) ?? roles.refuseFor(term, 'may reject the nearest row and keep another'),
+        ageLimitsIn(semantics, roles, types, match, term) ??
+        roles.refuseFor(term, 'may reject the row that is nearest in time and keep another row'),
     );
 
   const host = hostOf(tools, site, equalities);
@@ -82,7 +83,7 @@ function editsReplacing({ semantics, writer, safe }: Tools, node: Subquery, valu
   const isEquality = test?.kind === 'binary' ? test.operator === '=' : test?.kind === 'in' && test.form === 'subquery';
   if (!test || !isEquality) return edits;
   if (findAll(test, 'call').some(({ name }) => name === 'ERROR'))
-    refuse('query-shape', `${semantics.quote(test)} would raise its error for rows that match nothing.`);
+    refuse('query-shape', `After the rewrite, ${semantics.quote(test)} would also raise its error for rows that have no match.`);
   return [replacing(test, writer.atMargin(safe.editing(edits).ofTerm(test), writer.marginAt(test.start)))];
 }
 
@@ -97,7 +98,7 @@ function nearestRows(
   const { sql } = writer;
   const own = (value: Expression): string => {
     if (value.kind === 'binary' && value.operator === 'COLLATE') return sql`${own(value.left)} COLLATE ${safe.of(value.right)}`;
-    return roles.isOwn(value) ? safe.of(value) : roles.refuseFor(value, 'settles ties by the outer row');
+    return roles.isOwn(value) ? safe.of(value) : roles.refuseFor(value, 'uses a column of the outer query to break ties');
   };
   const ties = order
     .slice(order.findIndex(({ expression }) => !roles.isFixed(expression)) + 1)
@@ -121,14 +122,15 @@ function requireOneRow(semantics: Semantics, { node, inner: { node: select }, pi
   const [fold] = [...aggregates, ...(call ? doubtful : []), ...windows].filter((other) => other !== call);
   const star = select.items.find(({ expression }) => expression.kind === 'star');
   const other = fold ?? star ?? select.groupBy ?? select.having ?? select.qualify ?? ctes ?? pipes[0];
-  if (other) refuse('query-shape', `The subquery has ${semantics.quote(other)}, which one row of a join cannot stand for.`);
+  if (other)
+    refuse('query-shape', `The subquery contains ${semantics.quote(other)}, so a join to a single row cannot replace it.`);
   if (limit && (limit.offset || numberIn(semantics, limit.count) !== 1))
-    refuse('query-shape', `${semantics.quote(limit)} does not take the first row alone.`);
+    refuse('query-shape', `${semantics.quote(limit)} does not keep exactly the first row.`);
   if (roles.of(node) === 'unsure' || semantics.script.tags.some((tag) => contains(node, tag)))
-    refuse('template', 'A template decides what the subquery is.');
+    refuse('template', 'A template generates part of the subquery.');
   const outer = roles
     .usesIn(select.from ?? node)
     .find(({ owner }) => owner.inputs.every(({ scope }) => !contains(node, scope.node)));
-  if (outer) refuse('correlated-subquery', `The subquery's \`FROM\` reads ${semantics.quote(outer.path)} of the outer row.`);
-  if (semantics.hasRandom(node)) refuse('unrepeatable', 'The subquery gives something else each time that it runs.');
+  if (outer) refuse('correlated-subquery', `The subquery's \`FROM\` reads ${semantics.quote(outer.path)} from the outer query.`);
+  if (semantics.hasRandom(node)) refuse('unrepeatable', 'The subquery may return a different result each time it runs.');
 }

@@ -42,11 +42,10 @@ export class Twins {
         roles.refuseFor(
           key,
           key.kind === 'path'
-            ? 'groups the pairs by a value that a later join, an alias or a `*` supplies'
-            : 'groups the pairs by both sides at once',
+            ? 'groups the joined rows by a value that comes from a later join, an alias or a `*`'
+            : 'groups the joined rows by a value that uses both sides',
         );
-      if (groupKeys.every((other) => own.includes(other)))
-        roles.refuseFor(key, 'groups the pairs by the side that is ranked alone');
+      if (groupKeys.every((other) => own.includes(other))) roles.refuseFor(key, 'groups the joined rows only by the ranked side');
       this.groups.add(tools.safe.of(key));
     }
     return own;
@@ -63,12 +62,15 @@ export class Twins {
     );
     const isLinked =
       !this.areKeys(merged) || added.some((input) => !varies(input) && [...tools.semantics.ownersIn(input.node)].some(varies));
-    if (node.natural) refuse('natural-join', 'A `NATURAL` join would match on the added columns too. Write `USING`.');
+    if (node.natural) refuse('natural-join', 'A `NATURAL` join would match on the added columns too. Use `USING` instead.');
     const follows =
       node.type === 'LEFT' && !added.some(varies) && (isLinked || (node.on !== undefined && !this.agreeOn(node.on)));
     if (follows) for (const input of added) roles.followers.add(input);
     else if (isLinked)
-      refuse('query-shape', `The join to ${tools.semantics.quote(node.right)} may reject the nearest row and keep another.`);
+      refuse(
+        'query-shape',
+        `The join to ${tools.semantics.quote(node.right)} may reject the row that is nearest in time and keep another row.`,
+      );
     return follows;
   }
 

@@ -33,7 +33,7 @@ export function valueOf(
     const paths = roles.usesIn(value).flatMap((use) => (roles.ofUse(use) === 'candidate' ? use.path : []));
     // Their fields and columns are named by what they hold.
     const [named] = paths.length > 0 ? [...findAll(value, 'struct'), ...findAll(value, 'subquery')] : [];
-    if (named) roles.refuseFor(named, 'reads the outer row too');
+    if (named) roles.refuseFor(named, 'also reads a column of the outer query');
     return copied(
       value,
       paths.map((path) => replacing(path, outside(path))),

@@ -49,10 +49,10 @@ export function limitsOf(semantics: Semantics, read: Read, link: Link, equal: Eq
       ...(limit?.assumes ?? []),
       ...findAll(term, 'template')
         .filter((template) => !isSetting(semantics, template))
-        .map((macro) => `${semantics.quote(macro)} gives the same constant each time.`),
+        .map((macro) => `${semantics.quote(macro)} returns the same constant each time it is used.`),
       ...variables
         .filter(({ owner }) => owner.inputs.length > 0 || inputs.some(({ shape }) => shape.unknownRuns > 0))
-        .map(({ name }) => `${semantics.quote(name)} is the variable, and no column of the joined tables.`),
+        .map(({ name }) => `${semantics.quote(name)} refers to the variable, not to a column of the joined tables.`),
     ];
     return limit ? { ...limit, term, assumes } : [];
   });
@@ -87,7 +87,10 @@ function asWritten(
   return {
     hasStart: hasStart(bound),
     testOf: (writer, column) => writer.fragment(boundOn(semantics, bound, operand, [column])),
-    assumes: holds === 'yes' ? [] : [`${excerpt(read.column)} has the same type here as the key that the other input filters.`],
+    assumes:
+      holds === 'yes'
+        ? []
+        : [`${excerpt(read.column)} has the same type in this table as the filtered join key has on the other side.`],
   };
 }
 
@@ -105,7 +108,7 @@ function ofDates(semantics: Semantics, bound: Bound, operand: Expression, { type
           ({ operator, constant }) => writer.sql`${column} ${operator.replace(/^[<>]$/, '$&=')} DATE(${writer.copy(constant)})`,
         )
         .join(writer.sql` AND `),
-    assumes: type ? [] : [`${semantics.quote(operand)} is a date or a time, and not text.`],
+    assumes: type ? [] : [`${semantics.quote(operand)} is a date or a time, not a string.`],
   };
 }
 

@@ -24,10 +24,10 @@ export function assumedOfDropping(semantics: Semantics, level: Level): string[] 
       !isSetting(semantics, part) &&
       !OF_ONE_ROW.test(semantics.textOf(part)),
   );
-  const macros = macro && (more ? `Each template, such as ${semantics.quote(macro)},` : semantics.quote(macro));
+  const macros = macro && (more ? `Each template expression, such as ${semantics.quote(macro)},` : semantics.quote(macro));
   const cte = readUnseenAbove(semantics, level);
   return [
-    ...(macros ? [`${macros} gives no window function, which would see fewer rows.`] : []),
-    ...(cte ? [`No template needs the rows of ${semantics.quote(cte.name)} that are now left out.`] : []),
+    ...(macros ? [`${macros} generates no window function. A window function would now see fewer rows.`] : []),
+    ...(cte ? [`No template needs the rows of ${semantics.quote(cte.name)} that the new filter removes.`] : []),
   ];
 }

@@ -43,7 +43,7 @@ function escaped(sql: string): string {
 
 function forRunAlone({ script }: Semantics, { start, end, text }: Edit): string {
   const isInTemplate = [...script.tokens, ...script.tags].some((piece) => piece.start < start && start < piece.end);
-  if (start !== end || isInTemplate) refuse('template', 'The fix would edit across a template.');
+  if (start !== end || isInTemplate) refuse('template', 'The fix would have to change the text of a template expression.');
   const sql = text.trimStart();
   // The line may end in a comment, so its break goes first.
   return `${text.slice(0, -sql.length)}\${when(incremental(), \`${escaped(sql)}\`)}`;
@@ -52,6 +52,7 @@ function forRunAlone({ script }: Semantics, { start, end, text }: Edit): string 
 /** Only a string in backticks can span lines. */
 function editsAllowingLines(semantics: Semantics, { start, end }: Range): Edit[] {
   if (semantics.script.text[end] === '`') return [];
-  if (semantics.textOf({ start, end }).includes('`')) refuse('template', 'Put the SQL of the `when` in backticks.');
+  if (semantics.textOf({ start, end }).includes('`'))
+    refuse('template', 'The fix adds lines to the SQL in `when(…)`. Put that SQL in backticks first.');
   return [replacing({ start: start - 1, end: start }, '`'), replacing({ start: end, end: end + 1 }, '`')];
 }

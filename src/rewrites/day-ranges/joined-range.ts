@@ -43,18 +43,18 @@ const DAY =
 /** Each is followed through all the joins of its query, which may be hundreds. */
 const MOST_POSSIBLE_READS = 60;
 
-const NOTE = 'Repeats the filter of a joined input, and lets BigQuery skip data.';
+const NOTE = 'Copied from the other side of the join, so that BigQuery can skip data.';
 
 export const joinedRange: MajorRewrite<Site, Site> = {
   doc: {
-    heading: "A joined table that lacks the other side's date filter",
+    heading: 'Copy a date filter to a joined table',
     finds:
-      'A table that is read whole, and joined on its partitioning or first clustering column to an input that has a constant range of that key. Where its layout is unknown, any key with a range of dates counts. The rewrite repeats the range on the table, in its own CTE or in the join. It follows the key through CTEs, `USING`, `DATE()` and other joins, and copies a macro call, an `{% if is_incremental() %}` or a `when(incremental(), …)` with it. In a dbt microbatch it gives the table the days of `model.batch`. Where the join is on an id, and the other input has a range of a column with the same name, it assumes that the rows which join share that range.',
+      "Use it when one side of a join has a date filter, but BigQuery still scans all of the other table. The rewrite copies the filter to that table, in the table's own CTE or in the join.\n\nIt applies in these cases:\n- The join is on the table's partitioning column or first clustering column, and the other side limits that key to a constant range.\n- The table's partitioning is unknown, and the other side limits any join key to a range of dates.\n- The join is on an id, and the other side has a range on a column with the same name as the partitioning column. The rewrite then assumes that the matching rows are in the same range.\n\nThe rewrite follows the key through CTEs, `USING`, `DATE()` and other joins. It also copies a macro call, an `{% if is_incremental() %}` or a `when(incremental(), …)` that belongs to the filter. In a dbt microbatch model, it filters the table to the days of `model.batch`.",
     examples: [
       "WITH refunded AS (\n  SELECT order_id, ordered_at FROM shop.refunds\n  WHERE ordered_at >= '2026-03-01'\n)\nSELECT r.order_id, o.total\nFROM refunded AS r\nLEFT JOIN shop.orders AS o ON o.id = r.order_id",
     ],
     limits: [
-      'The join must drop the rows of the table that match nothing, and so must every reader of its CTE.',
+      "The join must drop the table's unmatched rows. If the table is read in a CTE, every query that reads the CTE must drop them.",
       'A range that comes from a subquery or a `UNION` is not copied.',
     ],
   },
@@ -65,21 +65,21 @@ export const joinedRange: MajorRewrite<Site, Site> = {
     const assumes = [
       ...copies.flatMap((copy) => copy.assumes),
       ...(site.isPossible && copies.some(({ isOfDate }) => isOfDate)
-        ? [`${excerpt(column)} is a date or a time, and not text.`]
+        ? [`${excerpt(column)} is a date or a time, not a string.`]
         : []),
       ...(semantics.isObscured(semantics.node)
-        ? ['What the templates add to the query does not need the rows that the join drops.']
+        ? ['The SQL that the templates add does not need the rows that the join drops.']
         : []),
     ];
     return {
-      title: `Repeat the range of ${column} here`,
+      title: `Copy the filter on ${column} to this table`,
       edits: editsFor(semantics, site),
       assumes: [...new Set(assumes)],
       benefit: {
         why: `With a constant range of ${excerpt(column)}, BigQuery reads only that part of ${semantics.describe(input)}.`,
         unless: site.isPossible
-          ? 'It bills the same unless the table is partitioned or clustered by that column, and BigQuery may already carry the range across a plain join.'
-          : 'It saves nothing where the range covers all of the table.',
+          ? 'It reduces bytes billed only if the table is partitioned or clustered by that column. BigQuery may already apply the filter to both sides of a simple join.'
+          : 'It saves nothing if the range covers the whole table.',
       },
     };
   },
@@ -197,7 +197,7 @@ function copiesOverId(semantics: Semantics, read: Read, level: Level, link: Link
   if (isCompared || isOwnTable || !input.metadata?.partitioning || sourceAt(semantics, level, link)?.layers.length !== 0)
     return [];
   const { input: other } = link.other;
-  const assumption = `Every row of ${semantics.describe(input)} that the join finds passes the filter that ${semantics.nameOf(other)} has on ${excerpt(column)}.`;
+  const assumption = `Every row of ${semantics.describe(input)} that the join matches also passes the filter that ${semantics.nameOf(other)} has on ${excerpt(column)}.`;
   return copiesOf(semantics, read, level, { ...link, own: { input, key }, other: { input: other, key } }, false, [assumption]);
 }
 
@@ -254,7 +254,7 @@ function editsFor(semantics: Semantics, { input, column, copies }: Site): Edit[]
     .find((term) => tagsBetween(semantics, node, term).length === 0);
   if (after && alias) return editsPlacing(tools, { level, after }, termsOn(alias, column), NOTE);
   if (semantics.usesOf(input).some(({ name }) => isPseudoColumn(name.key)))
-    refuse('query-shape', `A subquery would hide the table's pseudo-columns. Add the range of ${excerpt(column)} by hand.`);
+    refuse('query-shape', `A subquery would hide the table's pseudo-columns. Add the filter on ${excerpt(column)} by hand.`);
   const margin = writer.marginAt(node.start);
   const filter = writer.sql`${comment(NOTE)}\nWHERE ${termsOn(column).join(writer.sql`\n${writer.indent(writer.keyword('AND'))} `)}`;
   const name = alias ?? input.alias?.value.split('.').at(-1);

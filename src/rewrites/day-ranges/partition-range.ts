@@ -37,18 +37,19 @@ const LAST_MOMENT = '9999-12-31 23:59:59.999999';
 /** Keeps the user's test, and adds a range that it implies, so a loose range costs bytes and never a row. */
 export const partitionRange: MajorRewrite<Site, Plan> = {
   doc: {
-    heading: 'A date filter that prunes no partitions',
+    heading: 'Make a date filter prune partitions',
     finds:
-      'A filter whose functions hide the partitioning column: `DATETIME_TRUNC`, a cast, a time zone (also one in a column), `FORMAT_DATE`, the start of a date as text, `EXTRACT` of a year with its month, a `_DIFF`, `UNIX_` and `_BUCKET` functions, date arithmetic or `IFNULL`, in any nesting, and also where a CTE computes the value. The rewrite keeps the test and adds a range of the bare column that it implies. The range is in whole days, and wide enough for any time zone. Where only another time column of the row is filtered, such as `event_date` on a table that is partitioned by `event_timestamp`, it adds the same range, and assumes that the two are within a day of each other.',
+      'Use it when a date filter wraps the partitioning column in functions that prevent partition pruning. The rewrite keeps your filter, and adds an equivalent or wider range on the column itself. The range covers whole days, and is wide enough for any time zone.\n\nIt handles these functions in any nesting, even if a CTE computes the value:\n- Casts, `DATETIME_TRUNC`, and time zones, including a time zone that comes from a column.\n- `FORMAT_DATE`, and a prefix of a date string.\n- `EXTRACT` of a year together with its month.\n- `_DIFF`, `UNIX_` and `_BUCKET` functions, date arithmetic, and `IFNULL`.\n\nIt also applies if the query filters only a different time column, such as `event_date` on a table that is partitioned by `event_timestamp`. It then assumes that the two columns are within a day of each other.',
     examples: [
       "-- A month as text\nSELECT id\nFROM shop.orders\nWHERE FORMAT_TIMESTAMP('%Y-%m', ordered_at) = '2026-03'",
       "-- Local time from a CTE\nWITH orders AS (\n  SELECT id, DATETIME(ordered_at, 'Europe/Oslo') AS local_time\n  FROM shop.orders\n)\nSELECT id FROM orders WHERE local_time >= DATE_SUB(CURRENT_DATE(), INTERVAL 7 DAY)",
     ],
     limits: [
-      'It takes comparisons, `BETWEEN`, `IN` lists, `LIKE` and `STARTS_WITH`, under `AND`, `OR` and `NOT`, against literals, parameters, variables and template expressions.',
-      'In SQLX, a filter inside `when(incremental(), …)` gets a range for that run alone, here and on a wildcard.',
-      'A test that recurs through all time, such as a weekday or a month of any year, has no range, and nor has an array parameter or a column of integers.',
-      '`%Y` does not pad the years before 1000, so they sort among later ones, and a range of such text keeps them too.',
+      'The filter can use comparisons, `BETWEEN`, `IN` lists, `LIKE` and `STARTS_WITH`, combined with `AND`, `OR` and `NOT`. It can compare with literals, parameters, variables and template expressions.',
+      'In SQLX, a filter inside `when(incremental(), …)` gets a range only for incremental runs. The same is true of `suffix-range`.',
+      'No range is added for a filter that matches days throughout history, such as a weekday or a month of any year.',
+      'No range is added for an array parameter or an integer column.',
+      '`%Y` does not pad years before 1000 with zeros, so as strings they sort among later years. The range for such a filter includes those years too.',
     ],
   },
   sites: (semantics) => [
@@ -67,8 +68,8 @@ export const partitionRange: MajorRewrite<Site, Plan> = {
     const writer = writerFor(semantics);
     const edits = ranges.flatMap(({ placed, column }) => {
       const isIngestion = 'times' in site && INGESTION_TIME.includes(site.column);
-      const source = placed.after ? 'the test above' : 'the filter of a later query';
-      const note = `${'times' in site ? 'Follows' : 'Implied by'} ${source}, and lets BigQuery skip partitions.`;
+      const source = placed.after ? 'the condition above' : 'the filter of a later query';
+      const note = `${'times' in site ? 'Based on' : 'Derived from'} ${source}, so that BigQuery can skip partitions.`;
       // Streamed rows have no ingestion time at first.
       const range = isIngestion ? (anyOf([placed.range, { kind: 'null' }]) ?? placed.range) : placed.range;
       const terms = rangeTerms(
@@ -79,7 +80,7 @@ export const partitionRange: MajorRewrite<Site, Plan> = {
       return editsPlacing({ semantics, writer }, placed, terms, note);
     });
     return {
-      title: `Add a range of ${site.column}`,
+      title: `Add a range filter on ${site.column}`,
       edits,
       assumes: [
         ...new Set([
@@ -89,8 +90,8 @@ export const partitionRange: MajorRewrite<Site, Plan> = {
         ]),
       ],
       benefit: {
-        why: `BigQuery can prune by the bare ${excerpt(site.column)}, so it reads only the partitions in the range.`,
-        unless: 'It saves nothing where the range covers all of the table.',
+        why: `The new filter has no function around ${excerpt(site.column)}, so BigQuery reads only the partitions in the range.`,
+        unless: 'It saves nothing if the range covers the whole table.',
       },
     };
   },
@@ -100,7 +101,7 @@ function checkedType({ input }: PartitionedRead, column: string, type: string | 
   if (input.metadata?.partitioning?.unit === 'RANGE' || (type && !TYPES.includes(type)))
     refuse(
       'unsupported-type',
-      `Only a DATE, a DATETIME or a TIMESTAMP has a range of days. Compare the bare ${excerpt(column)}.`,
+      `A range of days needs a DATE, DATETIME or TIMESTAMP column. Compare ${excerpt(column)} directly, with no function around it.`,
     );
   if (!type) throw new TypeQuestion([column], TYPES);
   return type;
@@ -117,7 +118,7 @@ function rangesOfHidden(semantics: Semantics, site: HiddenFilter, options?: Join
   if (found.size === 0)
     refuse(
       'query-shape',
-      `No range of days follows from ${semantics.quote(site.node)} and the constants that it is compared with. Add a range of ${excerpt(site.column)} by hand.`,
+      `No range of days can be derived from ${semantics.quote(site.node)} and the constants that it is compared with. Add a range filter on ${excerpt(site.column)} by hand.`,
     );
   return [...found.values()].flatMap((placed) =>
     sourcesOf(placed.range)

@@ -84,7 +84,7 @@ export function editsPlacing({ semantics, writer }: Tools, placed: Omit<Placed, 
   const [before, next] = [semantics.tokenAt(after.start, -1), semantics.tokenAt(after.end)];
   const isLoose = after.kind === 'logical' && after.operator === 'OR';
   if (isLoose && tagsIn(semantics, { start: before.end, end: next.start || semantics.script.text.length }).length > 0)
-    refuse('template', 'A template decides what the condition of the query is. Put its `OR` in parentheses.');
+    refuse('template', "A template generates part of the query's condition. Put the `OR` in parentheses first.");
   const lines = [comment(note), ...terms.map((term) => writer.sql`AND ${term}`)].join('\n');
   const followsKeyword =
     !/^and$/i.test(semantics.textOf(before)) && !/[\r\n]/.test(semantics.textOf({ start: before.end, end: after.start }));
@@ -106,7 +106,7 @@ function plainWhereOf(semantics: Semantics, { input: { scope } }: Level): Expres
 export function assumedOfPlacing(semantics: Semantics, { range, level, after }: Placed): string[] {
   const tests = sourcesOf(range).map(({ test }) => test);
   const macros = tests.flatMap((test) => findAll(test, 'template')).filter((template) => !isSetting(semantics, template));
-  const copied = macros.map((macro) => `${excerpt(semantics.textOf(macro))} gives the same constant each time.`);
+  const copied = macros.map((macro) => `${excerpt(semantics.textOf(macro))} returns the same constant each time it is used.`);
   if (after) return copied;
   const { scope } = level.input;
   const readers = new Set(level.above);
@@ -123,10 +123,10 @@ export function assumedOfPlacing(semantics: Semantics, { range, level, after }: 
     ...[level, ...readers].filter(leadsToTest).flatMap((each) => assumedOfDropping(semantics, each)),
     ...variables
       .filter(({ name, owner }) => owner.inputs.length > 0 || mayHide(name.key))
-      .map(({ name }) => `${semantics.quote(name)} is the variable, and no column of the joined tables.`),
+      .map(({ name }) => `${semantics.quote(name)} refers to the variable, not to a column of the joined tables.`),
     ...terms.flatMap((clause) => assumedOfClause(semantics, clause)),
     ...(semantics.isObscured(semantics.node)
-      ? ['What the templates add to the query does not need the rows that its later filter drops.']
+      ? ['The SQL that the templates add does not need the rows that the later filter drops.']
       : []),
   ];
 }

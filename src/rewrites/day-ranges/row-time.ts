@@ -123,13 +123,14 @@ function rowTimeOf(tools: Tools, table: Input, { layers, path, key }: Wrapped, c
 export function assumedOfSpelling(semantics: Semantics, times: RowTime[]): string[] {
   return times.flatMap(({ node, form, isSpellingGuessed, isFormGuessed }) => {
     const name = semantics.quote(node);
-    if (isFormGuessed && form.kind === 'text') return `${name} spells a date as ${['YYYY', 'MM', 'DD'].join(form.separator)}.`;
+    if (isFormGuessed && form.kind === 'text')
+      return `${name} contains dates in the format ${['YYYY', 'MM', 'DD'].join(form.separator)}.`;
     const unit = Object.values(UNITS_BY_LENGTH).find((part = '') => form.kind === 'count' && form.length === daysIn(part));
     if (isFormGuessed && unit) return `${name} counts ${unit.toLowerCase()}s since 1970.`;
     if (!isSpellingGuessed && !isFormGuessed) return [];
     return form.kind === 'count'
       ? `${name} is in the same unit as the number that it is compared with.`
-      : `If ${name} is text, it spells a date as the value that it is compared with does.`;
+      : `If ${name} is a string, it has the same date format as the value that it is compared with.`;
   });
 }
 

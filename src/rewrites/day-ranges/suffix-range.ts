@@ -34,17 +34,18 @@ export const shardDaysOf = memoized((semantics: Semantics) =>
 
 export const suffixRange: MajorRewrite<Site, Plan> = {
   doc: {
-    heading: 'A wildcard filtered by a time column',
+    heading: 'Add a _TABLE_SUFFIX filter to a wildcard table',
     finds:
-      "A wildcard table whose rows are filtered by their date or time, such as Google Analytics' `event_date` or `event_timestamp`, in its own query or in every query that reads it, with no first day for `_TABLE_SUFFIX`. BigQuery then reads all the earlier tables. The rewrite keeps the test and adds the range of suffixes that it implies, a day wider for a time, as the tables may be named in another time zone.",
+      "Use it when a query filters a wildcard table by a date or time column, such as Google Analytics' `event_date` or `event_timestamp`, but sets no first day for `_TABLE_SUFFIX`. BigQuery then reads all the earlier tables too. The rewrite keeps your filter and adds the matching range of suffixes. For a time column the range is a day wider, because the tables may be named in another time zone.",
     examples: [
       'SELECT name\nFROM `shop.events_*`\nWHERE TIMESTAMP_MICROS(event_timestamp) >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 7 DAY)',
     ],
     limits: [
-      'It always assumes that the tables are named for the dates of their rows.',
-      'It compares the bare `_TABLE_SUFFIX`, also after a prefix such as `events_2024*`.',
-      'A table whose suffix is not shaped like a date, such as an `intraday_` or a monthly one, is still read.',
-      'A column such as `first_seen_at`, whose name does not suggest the time of the row itself, is left alone.',
+      'The rewrite always assumes that each table is named after the date of its rows.',
+      'The filter must be in the query that reads the wildcard table, or in every query that reads that query.',
+      'The new filter compares `_TABLE_SUFFIX` with no function around it, even after a prefix such as `events_2024*`.',
+      'A table whose suffix is not a date, such as an `intraday_` or monthly table, is still read.',
+      'A filter on a column such as `first_seen_at` is ignored, because the name does not suggest the time of the row itself.',
     ],
   },
   sites: (semantics) =>
@@ -61,7 +62,10 @@ export const suffixRange: MajorRewrite<Site, Plan> = {
         .all('pipe')
         .some(({ operator, end }) => operator !== 'WHERE' && plan.ranges.some(({ after }) => end <= (after?.start ?? 0)))
     )
-      refuse('pipe-syntax', 'The filter follows a pipe operator that may drop `_TABLE_SUFFIX`. Move it up to the table.');
+      refuse(
+        'pipe-syntax',
+        'The filter follows a pipe operator that may drop `_TABLE_SUFFIX`. Move the filter directly after the table.',
+      );
     return plan;
   },
   write(semantics, { input, ranges, times }) {
@@ -77,16 +81,16 @@ export const suffixRange: MajorRewrite<Site, Plan> = {
         const range = terms.length > 1 ? `(${terms.join(writer.keyword(' AND '))})` : terms.join('');
         return writer.sql`(${range}\n${writer.indent(writer.sql`OR ${suffix} NOT LIKE ${patternOf(spelling)}`)})`;
       });
-      const note = 'Skips the tables that are named for other days.';
+      const note = 'Skip the tables of other days.';
       return editsPlacing({ semantics, writer }, placed, tests, note);
     });
     const table = excerpt(semantics.textOf(input.node.kind === 'table' ? input.node.name : input.node));
     const assumed = times.map(
       ({ node, isDay }) =>
-        `In each table of ${table}, ${semantics.quote(node)} is ${isDay ? '' : 'within a day of '}the date that the table's name ends in, as YYYYMMDD.`,
+        `In each table of ${table}, ${semantics.quote(node)} is ${isDay ? '' : 'within a day of '}the date at the end of the table's name (YYYYMMDD).`,
     );
     return {
-      title: 'Add a range of _TABLE_SUFFIX',
+      title: 'Add a range filter on _TABLE_SUFFIX',
       edits,
       assumes: [
         ...new Set([
@@ -97,7 +101,7 @@ export const suffixRange: MajorRewrite<Site, Plan> = {
       ],
       benefit: {
         why: 'BigQuery reads only the tables whose suffix is in the range.',
-        unless: 'It saves nothing where the suffixes are not dates, as YYYYMMDD.',
+        unless: 'It saves nothing if the suffixes are not dates in the format YYYYMMDD.',
       },
     };
   },
@@ -122,7 +126,10 @@ function suffixOf(semantics: Semantics, { sql }: Writer, { node, scope }: Input)
   const alias =
     node.kind === 'table' && scope.inputs.filter(({ kind }) => kind !== 'array').length > 1 ? node.alias?.value : undefined;
   if (!alias && wildcardsOf(semantics).filter((other) => other.scope === scope).length > 1)
-    refuse('ambiguous-name', 'Two wildcard tables are joined. Give each an alias, so that its `_TABLE_SUFFIX` can be named.');
+    refuse(
+      'ambiguous-name',
+      'Two wildcard tables are joined. Give each an alias, so that the filter can refer to the right `_TABLE_SUFFIX`.',
+    );
   return `${alias ? `${quoteName(alias)}.` : ''}${sql`_TABLE_SUFFIX`}`;
 }
 

@@ -24,15 +24,15 @@ interface FilterSite extends Range {
 
 export const filterVariable: MajorRewrite<FilterSite, FilterSite & { values: Value[] }> = {
   doc: {
-    heading: 'A variable for a subquery in a partition filter',
+    heading: 'Replace a subquery in a partition filter with a variable',
     finds:
-      'BigQuery prunes by a variable, and not by a subquery. This works out first each subquery that is compared with the partitioning column or `_TABLE_SUFFIX`, and each value of a joined row of aggregates, such as a `MAX`. An `IN` over dates or suffixes becomes an array. Any other `IN` stays, and gets the range of its values.',
+      'Use it when a filter compares the partitioning column or `_TABLE_SUFFIX` with a subquery, or with an aggregate such as a `MAX` from a joined row. BigQuery prunes partitions by a variable, but not by a subquery, so the rewrite computes the value first and stores it in a variable. An `IN` subquery of dates or suffixes becomes an array variable. Any other `IN` subquery is kept, and gets a filter from its smallest to its largest value.',
     limits: [
-      'It refuses a view, a function, a correlated subquery and `NOT IN`.',
-      'In a Dataform table it declares the variable in `pre_operations`.',
-      "In a dbt model with `insert_overwrite`, `MAX` of the model's own partitioning field becomes `_dbt_max_partition`.",
-      'Otherwise dbt fetches the value with `run_query`, only in `dbt run` and `dbt build`, and refuses where a pre-hook changes the table first.',
-      'It does not use `sql_header`, in which `is_incremental()` is always false and a `ref` names the wrong table.',
+      'The rewrite does not apply to a view, a function, a correlated subquery or `NOT IN`.',
+      'In a Dataform table, the variable is declared in `pre_operations`.',
+      "In a dbt model with `insert_overwrite`, `MAX` of the model's own partitioning column becomes `_dbt_max_partition`.",
+      'In other dbt models, the value is fetched with `run_query`, and only during `dbt run` and `dbt build`. The rewrite does not apply if a pre-hook changes the table first.',
+      'The rewrite does not use `sql_header`, because there `is_incremental()` is always false and a `ref` names the wrong table.',
     ],
     examples: [
       'INSERT shop.daily_sales (product_id, day, units)\nSELECT product_id, DATE(ordered_at), COUNT(*)\nFROM shop.orders\nWHERE DATE(ordered_at) > (SELECT MAX(day) FROM shop.calendar)\nGROUP BY 1, 2',
@@ -59,7 +59,10 @@ export const filterVariable: MajorRewrite<FilterSite, FilterSite & { values: Val
   plan(semantics, site) {
     const { node, context } = semantics;
     if (node.kind === 'create-view' || (node.kind === 'query-statement' && context.model === 'view'))
-      refuse('view', 'A view cannot declare a variable. Add a constant range, or make it a table function that takes the value.');
+      refuse(
+        'view',
+        'A view cannot declare a variable. Add a filter with constant values, or turn the view into a table function that takes the value as an argument.',
+      );
     return {
       ...site,
       values: site.compared.map((each) => valueOf(incrementalRunOf(semantics).semantics, each)),
@@ -83,10 +86,10 @@ export const filterVariable: MajorRewrite<FilterSite, FilterSite & { values: Val
         ]),
       ],
       benefit: {
-        why: `With the value known first, BigQuery reads only the part of ${run.describe(input)} that passes the filter.`,
+        why: `The value is computed first, so BigQuery reads only the part of ${run.describe(input)} that passes the filter.`,
         unless: values.some(({ isKept }) => isKept)
-          ? 'The subquery runs three times, so it gains nothing if that is expensive or its values span most partitions.'
-          : 'It gains nothing if the filter keeps most partitions.',
+          ? 'The subquery runs three times, so this does not help if the subquery is expensive or its values span most partitions.'
+          : 'It does not help if the filter keeps most partitions.',
       },
     };
   },
@@ -99,10 +102,10 @@ function inItsPlace(semantics: Semantics, values: Value[], column: string): Prop
   if (!model && semantics.node.kind === 'query-statement' && semantics.context.model)
     refuse(
       'destination',
-      'A pipeline stores the result of this one query, and a script has no destination table. Pass the value as a parameter.',
+      'A pipeline stores the result of this query, but a variable would make it a script, which cannot have a destination table. Pass the value as a query parameter.',
     );
   if (type === 'operations') return inScript(semantics, values, column);
   if (type !== 'table' && type !== 'incremental')
-    refuse('view', `A Dataform ${type} is a view, and cannot declare a variable. Add a constant range.`);
+    refuse('view', `A Dataform ${type} is a view, so it cannot declare a variable. Add a filter with constant values.`);
   return inDataform(semantics, incrementalRunOf(semantics), values, column);
 }

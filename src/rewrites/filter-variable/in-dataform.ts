@@ -23,7 +23,7 @@ export function inDataform(semantics: Semantics, run: IncrementalRun, values: Va
       run.branches.find((branch) => contains(branch, { start, end: start + 1 })),
     );
     if (first !== last || (!first && value.parts.some((each) => run.branches.some((branch) => contains(branch, each)))))
-      refuse('template', 'The subquery is partly inside a `when`.');
+      refuse('template', 'Only part of the subquery is inside a `when(…)`, so the subquery cannot be moved.');
     return editsUsing(run.semantics, first ? runWriter : writer, value, column, (expression, hint) => {
       const name = writer.name(hint);
       const declaration = `${declaring(writer, name, expression)};`;

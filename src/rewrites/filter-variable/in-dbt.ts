@@ -23,7 +23,7 @@ export function inDbt(semantics: Semantics, model: OwnModel, values: Value[], co
   if (!/^(table|incremental)$/.test(config.materialized ?? ''))
     refuse(
       'view',
-      'This model is not known to be a table, and a view would keep the value of the day that it was made. Set `materialized`.',
+      'This model may be a view, and a view would keep the value from the day it was created. Set `materialized` to `table` or `incremental`.',
     );
   if (values.every(({ subquery }) => isLastPartition(semantics, model, subquery))) {
     const edits = values.map(({ subquery }) => replacing(subquery, MAX_PARTITION));
@@ -53,7 +53,9 @@ export function inDbt(semantics: Semantics, model: OwnModel, values: Value[], co
   return {
     title: "Fetch the subquery's value with run_query",
     edits,
-    assumes: ['No pre-hook changes what the subquery reads, and no unit test mocks it: dbt runs it first, on the real tables.'],
+    assumes: [
+      'No pre-hook changes the data that the subquery reads, and no unit test mocks that data. dbt runs the subquery first, on the real tables.',
+    ],
     editsTemplates: true,
   };
 }
@@ -88,7 +90,11 @@ function refuseOutsideModel(semantics: Semantics, { subquery, parts, ctes }: Val
   const name = parts
     .flatMap((part) => semantics.tokensIn(part))
     .find((token) => declared.includes(semantics.textOf(token).toLowerCase()));
-  if (name) refuse('template', `The subquery uses ${semantics.quote(name)}, which only the model's own script has.`);
+  if (name)
+    refuse(
+      'template',
+      `The subquery uses ${semantics.quote(name)}, which exists only in the model's own script, not in \`run_query\`.`,
+    );
   const ephemeral = parts
     .flatMap((part) => semantics.inputsIn(part))
     .find(
@@ -96,7 +102,7 @@ function refuseOutsideModel(semantics: Semantics, { subquery, parts, ctes }: Val
     );
   if (ephemeral) refuse('template', `${semantics.nameOf(ephemeral)} is ephemeral, so \`run_query\` cannot read it.`);
   if (ctes.some((cte) => tagsBetween(semantics, cte, subquery).some((tag) => /endfor/.test(tag))))
-    refuse('template', 'The subquery reads a CTE that a loop writes.');
+    refuse('template', 'The subquery reads a CTE that a template loop generates.');
 }
 
 /** dbt runs `run_query` before the pre-hooks. A last day from before a hook deletes it would never be loaded again. */
@@ -108,7 +114,7 @@ function refuseAfterHook(semantics: Semantics, { written }: OwnModel, { parts }:
   if (hook && readsItself && /\b(DELETE|UPDATE|INSERT|MERGE|TRUNCATE)\b[^]*\bthis\b/i.test(semantics.textOf(hook)))
     refuse(
       'template',
-      'The pre-hook changes this table, and `run_query` would read it before that. Add a constant range by hand.',
+      'The pre-hook changes this table, and `run_query` would read the table before the hook runs. Add a filter with constant values by hand.',
     );
 }
 

@@ -17,7 +17,10 @@ export function inScript(semantics: Semantics, values: Value[], column: string):
     parts.some((part) => !isAlwaysWith(semantics, node, part)) ||
     tagsIn(semantics, node).some((tag) => /\{%[-+]?\s*(set|do)\b/.test(tag))
   )
-    refuse('template', 'A template decides whether or how the subquery runs, so it cannot move ahead of its statement.');
+    refuse(
+      'template',
+      'A template decides whether or how the subquery runs, so the subquery cannot be moved before its statement.',
+    );
 
   const writer = writerFor(semantics);
   const declarations: string[] = [];
@@ -46,7 +49,7 @@ export function inScript(semantics: Semantics, values: Value[], column: string):
         ? replacing(node, writer.finish([...declarations, writer.copy(node, edits)].join(';\n')))
         : inBlock(semantics, writer, { declarations, edits }),
     ],
-    assumes: wasOneQuery ? ['The query may become a script, which takes no destination table.'] : [],
+    assumes: wasOneQuery ? ['The query may become a script, which cannot have a destination table.'] : [],
     movesTemplates: true,
   };
 }

@@ -47,10 +47,10 @@ export function valueOf(semantics: Semantics, compared: Subquery | JoinedValue):
   if (outward ?? semantics.seesLocals(subquery))
     refuse(
       'correlated-subquery',
-      `The subquery has a value for each row, as it reads ${semantics.quote(outward?.path ?? subquery)}.`,
+      `The subquery reads ${semantics.quote(outward?.path ?? subquery)} from the outer query, so it has a different value for each row.`,
     );
   if (ctes.some((cte) => semantics.ancestorsOf(cte).some((node) => node.kind === 'with' && node.recursive)))
-    refuse('recursive-cte', 'The subquery reads a CTE of a `WITH RECURSIVE`. Store that in a table first.');
+    refuse('recursive-cte', 'The subquery reads a CTE of a `WITH RECURSIVE`. Store that CTE in a table first.');
   const names = [
     ...ctes.map(({ name }) => name.key),
     ...new Set(
@@ -60,7 +60,7 @@ export function valueOf(semantics: Semantics, compared: Subquery | JoinedValue):
     ),
   ];
   if (new Set(names).size < names.length && ctes.some((cte) => semantics.parentOf(cte) !== semantics.parentOf(ctes[0] ?? cte)))
-    refuse('ambiguous-name', 'The subquery reads two things of one name. Rename a CTE.');
+    refuse('ambiguous-name', 'The subquery reads two tables or CTEs with the same name. Rename one of the CTEs.');
 
   const parent = semantics.parentOf(subquery);
   const form = subquery.kind === 'subquery' ? subquery.form : undefined;
@@ -76,9 +76,11 @@ export function valueOf(semantics: Semantics, compared: Subquery | JoinedValue):
   const isArray = !test && (form === 'array' || (parent?.kind === 'in' && parent.form === 'unnest'));
   const assumes = [
     ...assumedOfSecondRead(semantics, isKept || from ? [from?.node ?? subquery] : ctes.filter(isShared)),
-    ...(doubtful ? [`In the subquery, ${semantics.quote(doubtful.path)} is a column of its own tables.`] : []),
-    ...(choice ? [`The subquery does not fail where ${semantics.quote(choice)} used to skip it.`] : []),
-    ...(isArray ? ['The array has no NULL element, and fits in a variable, which holds 1 MB.'] : []),
+    ...(doubtful ? [`In the subquery, ${semantics.quote(doubtful.path)} is a column of the subquery's own tables.`] : []),
+    ...(choice
+      ? [`The subquery never fails. It now always runs, even in cases where ${semantics.quote(choice)} skipped it.`]
+      : []),
+    ...(isArray ? ['The array has no NULL element, and fits within the 1 MB limit of a variable.'] : []),
   ];
   return { subquery, joined, place: test ?? joined?.term ?? subquery, parts, ctes, test, isKept, assumes };
 }
@@ -86,12 +88,18 @@ export function valueOf(semantics: Semantics, compared: Subquery | JoinedValue):
 /** The list's NULLs are left out, which is the same only where false and NULL both drop the row. */
 function refuseList(semantics: Semantics, test: In): void {
   if (test.negated || test.operator !== 'IN')
-    refuse('query-shape', `${semantics.quote(test)} rules out few partitions, even with constants. Add a range.`);
+    refuse('query-shape', `${semantics.quote(test)} would skip few partitions, even with constant values. Add a range filter.`);
   if (test.operand.kind === 'struct')
-    refuse('query-shape', 'An `IN` over several columns does not prune. Test the partitioning column in an `IN` of its own.');
+    refuse(
+      'query-shape',
+      'An `IN` over several columns does not prune partitions. Test the partitioning column in a separate `IN`.',
+    );
   const holder = semantics.ancestorsOf(test).find(({ kind }) => kind !== 'logical');
   if (!holder || !/^(select|join|pipe|merge|merge-clause|update|delete)$/.test(holder.kind))
-    refuse('query-shape', 'The `IN` is inside an expression that can tell NULL from false.');
+    refuse(
+      'query-shape',
+      'The `IN` is inside an expression that treats NULL differently from false, so the result could change.',
+    );
   if (!isAlwaysWith(semantics, test, test)) refuse('template', 'A template decides what the `IN` tests.');
 }
 
@@ -128,7 +136,10 @@ export function editsUsing(semantics: Semantics, writer: Writer, value: Value, c
   const [item] =
     scope?.node.kind === 'select' && !scope.node.valueTable && subquery.query.pipes.length === 0 ? scope.node.items : [];
   if (!item || item.expression.kind === 'star' || (item.expression.kind === 'template' && !item.alias))
-    refuse('column-names', 'The subquery must name its one column in a `SELECT`.');
+    refuse(
+      'column-names',
+      'The subquery must be a `SELECT` that lists one column. Replace any `*` or template expression with a named column.',
+    );
   const own = nameOfItem(item)?.value;
   const name = quoteName(own ?? writer.alias('value'));
   const from = writer.copy(subquery, own === undefined ? [inserting(item.end, sql` AS ${name}`)] : []);
@@ -136,7 +147,11 @@ export function editsUsing(semantics: Semantics, writer: Writer, value: Value, c
     const list = enclosed(writer, [...ahead, sql`SELECT DISTINCT ${name}`, sql`FROM ${from}`, sql`WHERE ${name} IS NOT NULL`]);
     return [replacing(subquery, sql`UNNEST(${precompute(sql`ARRAY${list}`, `${column} list`, value)})`)];
   }
-  if (!semantics.isRepeatable(test.operand)) refuse('unrepeatable', `${semantics.quote(test.operand)} would be evaluated twice.`);
+  if (!semantics.isRepeatable(test.operand))
+    refuse(
+      'unrepeatable',
+      `${semantics.quote(test.operand)} would be evaluated twice, and may return a different value each time.`,
+    );
   const { types } = semantics;
   const values = {
     ahead,

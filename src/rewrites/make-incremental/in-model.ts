@@ -26,9 +26,12 @@ export function inDbt(semantics: Semantics, model: OwnModel, rows: RecentRows): 
   const [kind, granularity] = [entryNamed(written, 'materialized'), entryNamed(written, 'granularity')];
   const other = entryNamed(written, ...DBT_SETTINGS);
   if (other ?? config.incremental?.hasPredicates ?? config.incremental?.hasPartitionList)
-    refuse('template', 'The config has settings for incremental runs, which would start to apply. Remove them first.');
+    refuse(
+      'template',
+      'The config has settings for incremental runs, which would take effect once the model is incremental. Remove them first.',
+    );
   if (granularity && !/^["']\w+["']$/.test(semantics.textOf(granularity.value)))
-    refuse('template', 'A template decides how long a partition is.');
+    refuse('template', "A template sets the partitions' `granularity`.");
   const unit = partitioning?.unit ?? 'DAY';
   const day = firstDayOf(writer, rows);
   const firstDay = /^(HOUR|DAY)$/.test(unit) ? day : writer.sql`DATE_TRUNC(${day}, ${writer.keyword(unit)})`;
@@ -45,7 +48,9 @@ export function inDbt(semantics: Semantics, model: OwnModel, rows: RecentRows): 
       ...settings.map(([key, value]) => addingSetting(semantics, model, key, value, neighbours)),
       ...editsFiltering(semantics, writer, query, where),
     ],
-    assumes: ['A recent day that has rows never loses all of them, since dbt replaces only the partitions that get a row.'],
+    assumes: [
+      'A recent day that has rows never loses all of them. dbt replaces only the partitions that receive at least one row.',
+    ],
   };
 }
 
@@ -54,8 +59,11 @@ export function inDataform(semantics: Semantics, model: OwnModel, rows: RecentRo
   const { script } = semantics;
   const writer = writerFor(semantics);
   if (model.config.incremental?.uniqueKey?.length)
-    refuse('template', 'The config has a `uniqueKey`, with which Dataform would merge the rows. Remove it first.');
-  const kind = entryNamed(model.written, 'type') ?? refuse('template', 'The config has no plain `type`.');
+    refuse(
+      'template',
+      'The config has a `uniqueKey`, so Dataform would merge the rows instead of appending them. Remove it first.',
+    );
+  const kind = entryNamed(model.written, 'type') ?? refuse('template', 'The config does not set `type` to a literal value.');
   const since = writer.name('since');
   const test = testOf(writer, rows, since);
   const whenIncremental = (sql: string): string => `\${when(incremental(), ${asLiteral(sql)})}`;
@@ -73,7 +81,9 @@ export function inDataform(semantics: Semantics, model: OwnModel, rows: RecentRo
       ...operations,
       ...editsFiltering(semantics, writer, rows.query, whenIncremental(writer.sql`WHERE ${test}`)),
     ],
-    assumes: ['Readers can do without the recent rows while a run lasts, or after it fails, since it deletes them first.'],
+    assumes: [
+      'It is acceptable that the recent rows are missing during a run, or after a failed run. Each run deletes them first.',
+    ],
   };
 }
 

@@ -25,7 +25,7 @@ export function inScript(semantics: Semantics, create: CreateTable, rows: Recent
   const firstDay = firstDayOf(writer, rows);
   const margin = writer.marginAt(create.start);
   const before = [
-    comment(`Replaces only the recent rows.${layout && ` The table was made with: ${layout}`}`),
+    comment(`Replaces only the recent rows.${layout && ` The table was created with: ${layout}`}`),
     sql`MERGE ${semantics.textOf(create.target)} AS ${target}`,
     sql`USING (SELECT * FROM (\n`,
   ];
@@ -41,7 +41,7 @@ export function inScript(semantics: Semantics, create: CreateTable, rows: Recent
       inserting(create.end, writer.atMargin(after.join('\n'), margin)),
     ],
     assumes: [
-      `${semantics.quote(create.target)} exists, as the original statement made it. Keep that statement for a full refresh.`,
+      `${semantics.quote(create.target)} already exists, and was created by the original statement. Keep that statement for a full refresh.`,
     ],
   };
 }

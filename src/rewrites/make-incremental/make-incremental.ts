@@ -42,7 +42,8 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
     const told = Object.entries(options?.types ?? {}).find(([name]) => name.toLowerCase() === column.toLowerCase())?.[1];
     const newType = type ?? told?.toUpperCase();
     if (!newType) throw new TypeQuestion([column], MOMENTS);
-    if (!MOMENTS.includes(newType)) refuse('unsupported-type', `${excerpt(column)} is no date or time, so it gives no days.`);
+    if (!MOMENTS.includes(newType))
+      refuse('unsupported-type', `${excerpt(column)} is not a date or a time, so it cannot identify the recent rows.`);
     return { ...site, days, isDate: newType === 'DATE', newType: site.model && newType };
   },
   write(semantics, rows) {
@@ -61,17 +62,17 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
         `Each row of the result is there and final at a run within ${days} days of its ${name}, which is never NULL. A later change, also in a joined table or in the SQL, needs a full refresh. Choose the number of days.`,
         ...assumedOfOtherDays(semantics, query, rows.column),
         ...(readsClock(semantics, query)
-          ? ['The query reads the clock. Older rows keep what it gave them at their last run.']
+          ? ['The query uses the current date or time. Older rows keep the values from the last run that rebuilt them.']
           : []),
-        ...(newType ? ['You run one full refresh to give the table its partitions, and it has at most 4,000 days.'] : []),
+        ...(newType ? ['You run one full refresh to partition the table, and the table has at most 4,000 days of data.'] : []),
         ...(/\b(pre|post)[-_](hook|operations)\b/.test(script.text)
-          ? ['The hooks or operations of the model also work on a table that is kept between runs.']
+          ? ["The model's hooks or operations still work when the table is kept between runs."]
           : []),
         ...assumes,
       ],
       benefit: {
-        why: `Each run computes and writes the last ${days} days, and not all of history.`,
-        unless: 'It bills fewer bytes only where the source is partitioned, clustered or sharded by the same date.',
+        why: `Each run computes and writes only the last ${days} days, instead of the whole history.`,
+        unless: 'It bills fewer bytes only if the source is partitioned, clustered or sharded by the same date.',
       },
       editsTemplates: true,
     };

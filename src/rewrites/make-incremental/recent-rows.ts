@@ -31,7 +31,10 @@ export function daysToRebuild(semantics: Semantics, query: Query, column: string
   const texts = [column, ...lineageOf(semantics, query, column.toLowerCase()).map((value) => semantics.textOf(value))];
   const [, period = 0] = PERIODS.find(([pattern]) => texts.some((text) => pattern.test(text))) ?? [];
   if (period === Infinity)
-    refuse('query-shape', `${excerpt(column)} may be a quarter or a year, whose rows change for a long time.`);
+    refuse(
+      'query-shape',
+      `${excerpt(column)} may be a quarter or a year, so its rows can keep changing for much longer than a few days.`,
+    );
   return LATE_DAYS + period;
 }
 

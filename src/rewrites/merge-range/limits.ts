@@ -38,7 +38,7 @@ export function limitsOf(semantics: Semantics, node: RowChange, target: Input, c
   const condition = node.kind === 'merge' ? node.on : node.where;
   const terms = termsOf(condition, 'AND').filter((term) => isFixedWith(semantics, node, term));
   const [, source, another] = target.scope.inputs;
-  if (another) refuse('query-shape', 'The `FROM` joins several inputs. Make them one subquery first.');
+  if (another) refuse('query-shape', 'The `FROM` joins several tables. Put them in one subquery first.');
   const candidates = terms.flatMap((term) => {
     const inner = existsScopeOf(semantics, term);
     const input = inner ? inner.inputs[0] : source;
@@ -63,7 +63,10 @@ export function limitsOf(semantics: Semantics, node: RowChange, target: Input, c
   const [anchor] = terms;
   const value = node.kind === 'merge' && source && anchor ? insertedValue(semantics, node, source, column) : undefined;
   if (!value || !source || !anchor || node.kind !== 'merge')
-    refuse('query-shape', `Nothing ties the target's ${excerpt(column)} to a value of the source, so no range follows from it.`);
+    refuse(
+      'query-shape',
+      `The statement does not compare or fill the target's ${excerpt(column)} with a value from the source, so no range can be derived.`,
+    );
   refuseIngestionTime(column);
   refuseExpectedMove(semantics, node, target, column, source);
   const keys = typeof value === 'string' ? [value.toLowerCase()] : semantics.columnsIn(value).map(({ name }) => name.key);
@@ -73,7 +76,7 @@ export function limitsOf(semantics: Semantics, node: RowChange, target: Input, c
     typeof value === 'string' && !showsColumn(semantics, source, value.toLowerCase())
       ? [`The source has a column named ${excerpt(column)}. Otherwise the script fails before it changes anything.`]
       : [];
-  const assumption = `A row never changes its ${excerpt(column)}: the source gives it the value that the target has. Otherwise it can be missed, and inserted a second time.`;
+  const assumption = `A row's ${excerpt(column)} never changes: it has the same value in the source and in the target. Otherwise the row can be missed and inserted a second time.`;
   return {
     source,
     limits: [{ operator: '=', value, matchesNulls: true }],

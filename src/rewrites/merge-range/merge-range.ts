@@ -5,13 +5,13 @@ import { planStatement, targetSitesIn, writeStatement, type StatementPlan, type 
 
 export const mergeRange: MajorRewrite<TargetSite | ModelMerge, StatementPlan | ModelPlan> = {
   doc: {
-    heading: 'A constant range for the target of a MERGE',
+    heading: 'Limit the partitions that a MERGE scans',
     finds:
-      "BigQuery reads every partition of a target that is only matched with a source. This stores the source in a temporary table, so that a late row cannot fall outside the range, and limits the target to the source's first and last value. It also takes `UPDATE … FROM` and `DELETE … WHERE EXISTS`. The result is kept where the condition compares the partitioning column with the source. Otherwise it assumes that a row never moves to another partition.",
+      "Use it when a `MERGE`, an `UPDATE … FROM` or a `DELETE … WHERE EXISTS` has no constant filter on its target, so BigQuery reads every partition. The rewrite limits the target to the range from the source's smallest value to its largest. It stores the source in a temporary table first, so that a row that arrives in between cannot fall outside the range.\n\nIf the condition compares the partitioning column with the source, the result stays the same. Otherwise the rewrite assumes that a row never moves to another partition.\n\nIn an incremental dbt or Dataform model, the rewrite adds `incremental_predicates` or `updatePartitionFilter`. It uses the constant lower bound in the model's own filter, and goes back one more day if that bound uses the current date or time.",
     limits: [
-      "It refuses a `WHEN NOT MATCHED BY SOURCE` that has no range of its own, and SQL that shows rows to move: a partitioning value that comes from the clock, a parameter, an aggregate or a window, or that is compared with the target's by `<` or `>`.",
-      "For an incremental dbt or Dataform model it writes `incremental_predicates` or `updatePartitionFilter`, from the constant lower bound in the model's own filter, with a day to spare where that reads the clock.",
-      'If the filter has none, it writes the last 7 days (more for monthly or yearly partitions) for you to check: an older row would be inserted a second time.',
+      'The rewrite does not apply to a `WHEN NOT MATCHED BY SOURCE` that has no range of its own.',
+      "It does not apply if the SQL shows that rows can move between partitions. That is the case if the partitioning value comes from the current time, a parameter, an aggregate or a window function, or is compared with the target's value by `<` or `>`.",
+      "If a model's filter has no constant lower bound, the rewrite uses the last 7 days (more for monthly or yearly partitions). Check that number, because an older row would be inserted a second time.",
     ],
     examples: [
       'MERGE shop.readings AS r\nUSING (\n  SELECT page AS sensor, clicked_at, COUNT(*) AS n FROM shop.clicks GROUP BY 1, 2\n) AS c\nON r.sensor = c.sensor AND r.read_at = c.clicked_at\nWHEN MATCHED THEN UPDATE SET value = c.n\nWHEN NOT MATCHED THEN INSERT (sensor, read_at, value) VALUES (sensor, clicked_at, n)',

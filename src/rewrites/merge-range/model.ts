@@ -28,7 +28,7 @@ export interface ModelPlan extends ModelMerge {
 export function planModel(outer: Semantics, merge: ModelMerge, { types = {} }: JoinOptions = {}): ModelPlan {
   const { model, partitioning } = merge;
   if (!partitioning)
-    refuse('query-shape', 'The model has no partitions to skip. Partition it by a date that a row never changes.');
+    refuse('query-shape', 'The model has no partitions to skip. Partition it by a date that never changes for a row.');
   const { semantics } = incrementalRunOf(outer);
   const { column, unit } = partitioning;
   const [key, name] = [column.toLowerCase(), excerpt(column)];
@@ -47,7 +47,7 @@ export function planModel(outer: Semantics, merge: ModelMerge, { types = {} }: J
       throw new TypeQuestion([column], [...new Set([...hinted.map((each) => each.type), ...MOMENTS.toReversed()])]);
     }
     if (!MOMENTS.includes(type))
-      refuse('unsupported-type', `${name} is no date or time, and the model's filter gives it no constant bound.`);
+      refuse('unsupported-type', `${name} is not a date or a time, and the model's filter has no constant lower bound for it.`);
     return type;
   };
   const fromDate = (date: string): string =>
@@ -62,12 +62,12 @@ export function planModel(outer: Semantics, merge: ModelMerge, { types = {} }: J
     if (!found && !hasIncrementalFilter(outer))
       refuse(
         'query-shape',
-        'Every run gives all of the rows, and any of them may match. Give the query an incremental filter first.',
+        'Every run returns all the rows, so a match can be in any partition. Add an incremental filter to the query first.',
       );
     const days =
       DEFAULT_DAYS[unit] ??
-      refuse('unsupported-type', `${name} is no date or time, and the model's filter gives it no constant bound.`);
-    const assumption = `Every row that a run gives, and that the table already has, has its ${name} in the last ${counted(days, 'day')}, also after a pause or in a backfill. An older one is inserted a second time. The model's filter gives no constant, so choose the number of days.`;
+      refuse('unsupported-type', `${name} is not a date or a time, and the model's filter has no constant lower bound for it.`);
+    const assumption = `Every existing row that a run returns again has its ${name} in the last ${counted(days, 'day')}, even after a pause or in a backfill. An older row is inserted a second time. The model's filter has no constant lower bound, so adjust the number of days to fit your data.`;
     return { ...merge, column, least: fromDate(sql`DATE_SUB(CURRENT_DATE(), INTERVAL ${days} DAY)`), assumes: [assumption] };
   }
 
@@ -79,8 +79,8 @@ export function planModel(outer: Semantics, merge: ModelMerge, { types = {} }: J
     bound.of === 'time' ? 'DATE' : ((bound.of === 'column' ? semantics.types.of(bound.value)?.name : undefined) ?? columnType());
   const least = isMoving ? sql`${writerFor(outer).keyword(type())}_SUB(${own}, INTERVAL 1 DAY)` : own;
   const assumption = isInKey
-    ? `No incremental run gives ${name} a value before ${excerpt(written)}. Change the filter and the setting together.`
-    : `A row never changes its ${name}, and no incremental run gives one before ${excerpt(written)}. Otherwise a row is inserted a second time.`;
+    ? `No incremental run returns a row whose ${name} is before ${excerpt(written)}. If you change the model's filter, change this setting too.`
+    : `A row's ${name} never changes, and no incremental run returns a value before ${excerpt(written)}. Otherwise the row is inserted a second time.`;
   return { ...merge, column, least, assumes: [assumption] };
 }
 
@@ -95,8 +95,8 @@ export function writeModel(semantics: Semantics, { model, column, least, assumes
     edits: [addingSetting(semantics, model, setting, isDbt ? `[${predicate}]` : predicate, neighbours)],
     assumes,
     benefit: {
-      why: `The merge looks for matches only in the recent partitions of ${excerpt(column)}, and not in the whole table.`,
-      unless: 'It gains nothing while the table has few older partitions.',
+      why: `The merge looks for matches only in the recent partitions of ${excerpt(column)}, instead of in the whole table.`,
+      unless: 'It does not help while the table has few older partitions.',
     },
     editsTemplates: true,
   };

@@ -10,7 +10,10 @@ import { findAll } from '../../syntax/walk';
 import { refuse } from '../refusal';
 
 function refuseAs(reason: string): never {
-  refuse('query-shape', `${reason} A range would then miss the row that the table has, and it would be inserted a second time.`);
+  refuse(
+    'query-shape',
+    `${reason} A range filter would then miss the existing row, and the row would be inserted a second time.`,
+  );
 }
 
 /** For the column `key` of the query that gives the new rows. */
@@ -20,7 +23,7 @@ export function refuseMovingValue(semantics: Semantics, query: Query | undefined
 }
 
 export function refuseIngestionTime(column: string): void {
-  if (isPseudoColumn(column.toLowerCase())) refuseAs(`A row that comes again has a later ${excerpt(column)}.`);
+  if (isPseudoColumn(column.toLowerCase())) refuseAs(`A row that is loaded again has a later ${excerpt(column)}.`);
 }
 
 /** Where a `MERGE` orders the target's value against the source's, or sets it to anything but what it inserts. */

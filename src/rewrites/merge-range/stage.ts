@@ -28,26 +28,30 @@ export interface Stage {
 export function stageOf(semantics: Semantics, node: RowChange, source: Input, extra: string[]): Stage | undefined {
   const { node: from, query, array } = source;
   if (semantics.columnsIn(from).some(({ owner }) => owner.inputs[0] && !contains(from, owner.inputs[0].node)))
-    refuse('correlated-subquery', `${semantics.nameOf(source)} reads the row that is being changed, so it cannot be read first.`);
+    refuse(
+      'correlated-subquery',
+      `${semantics.nameOf(source)} reads the row that is being changed, so it cannot be computed before the statement.`,
+    );
   if (from.kind === 'table' && from.name.template && !from.alias && !from.name.model)
     refuse('template', `The template expression ${semantics.nameOf(source)} hides the table's name. Give it an alias.`);
   if (from.kind === 'table' && !from.sample && isTemporary(semantics.script, from.name)) return undefined;
   if (array && (array.kind === 'parameter' || semantics.useOf(array)?.kind === 'variable')) return undefined;
 
   const problem = array ? 'it is an array' : (storageProblem(source.shape) ?? starNamingProblem(semantics, query));
-  if (problem) refuse('column-names', `A table cannot hold the source, as ${problem}. Make it a subquery with named columns.`);
+  if (problem)
+    refuse('column-names', `The source cannot be stored in a table, because ${problem}. Make it a subquery with named columns.`);
   const uses = semantics.usesOf(source).filter(({ path }) => !contains(from, path));
   const pseudo = uses.find(({ name, owner }) => isPseudoColumn(name.key) && soleOwner(owner));
   if (pseudo)
     refuse(
       'pseudo-column',
-      `A copy of the source has no ${semantics.quote(pseudo.name)}. Read it in a subquery, under another name.`,
+      `A temporary copy of the source would not have ${semantics.quote(pseudo.name)}. Select it in a subquery, under another name.`,
     );
   const encrypted = semantics.inputsIn(from).find(({ metadata }) => metadata?.encryptionKey);
   if (encrypted)
     refuse(
       'encryption-key',
-      `${semantics.nameOf(encrypted)} has a customer-managed encryption key, which a temporary copy would lack.`,
+      `${semantics.nameOf(encrypted)} has a customer-managed encryption key, which a temporary copy would not have.`,
     );
 
   const clauses = node.kind === 'merge' ? node.clauses : [];
@@ -97,8 +101,10 @@ function assumedOfArrays(semantics: Semantics, source: Input, uses: NameUse[]): 
   const use = uses.find(({ path }) => !roleOf(semantics, path) && !scalars.has(semantics.signatureOf(path)));
   const holdsArray = (query && semantics.types.ofQuery(query))?.some(({ type }) => type?.name === 'ARRAY');
   return [
-    ...(use ? [`${semantics.quote(use.path)} holds no NULL array, which the temporary table would store as an empty one.`] : []),
-    ...(holdsArray ? ['No array of the source has a NULL element, which the temporary table would reject.'] : []),
+    ...(use
+      ? [`${semantics.quote(use.path)} is never a NULL array. The temporary table would store a NULL array as an empty array.`]
+      : []),
+    ...(holdsArray ? ['No array in the source has a NULL element. The temporary table would reject NULL elements.'] : []),
   ];
 }
 

@@ -44,7 +44,7 @@ export function planStatement(semantics: Semantics, site: TargetSite): Statement
   if (changesAnyPartition(semantics, target, column))
     refuse(
       'query-shape',
-      `\`WHEN NOT MATCHED BY SOURCE\` looks at every partition, and a range on it would spare rows that it now changes. If that is meant, give it a constant range of ${excerpt(column)} first.`,
+      `\`WHEN NOT MATCHED BY SOURCE\` can change rows in every partition, and a range filter would leave some of those rows unchanged. If you want that, add a constant range of ${excerpt(column)} to that clause first.`,
     );
   refuseWithoutBlock(semantics);
   const limits = limitsOf(semantics, node, target, column);
@@ -100,7 +100,8 @@ export function writeStatement(semantics: Semantics, plan: StatementPlan): Propo
 }
 
 function targetColumn(semantics: Semantics, target: Input, column: string): string {
-  if (semantics.qualifierOf(target) === undefined) refuse('ambiguous-name', 'The range must name the target. Give it an alias.');
+  if (semantics.qualifierOf(target) === undefined)
+    refuse('ambiguous-name', 'The new filter must refer to the target table. Give the table an alias.');
   return columnOn(semantics, target, column);
 }
 
@@ -120,11 +121,13 @@ function benefitOf(semantics: Semantics, { node, target, source, column }: State
   const [copied = 0, whole = Infinity] = [source, target].map(({ metadata }) => metadata?.bytes);
   const keepsBoth = node.kind === 'merge' && ['source', 'target'].every((side) => node.clauses.some(({ rows }) => rows === side));
   return {
-    why: `BigQuery prunes by variables, so it reads only the partitions of ${semantics.describe(target)} from the source's first ${excerpt(column)} to its last.`,
+    why: `BigQuery can prune partitions by variables, so it reads only the partitions of ${semantics.describe(target)} between the source's smallest and largest ${excerpt(column)}.`,
     unless: keepsBoth
       ? 'With both kinds of `WHEN NOT MATCHED`, BigQuery usually plans a full join, which it may not prune.'
-      : 'It gains nothing if the source spans most partitions, as one very old row makes it do.',
+      : 'It does not help if the source spans most partitions. One very old row is enough to cause that.',
     futility:
-      copied >= whole ? `The source (${formatBytes(copied)}) is no smaller than the target, and would be copied.` : undefined,
+      copied >= whole
+        ? `The source (${formatBytes(copied)}) is at least as large as the target, and the rewrite would copy it.`
+        : undefined,
   };
 }

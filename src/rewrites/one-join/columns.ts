@@ -23,14 +23,17 @@ export function collectedOf(semantics: Semantics, site: RepeatedJoins): Collecte
   const source = semantics.quote(table.name);
   if (first.shape.isValueTable || first.shape.columns.some(({ name }) => !name))
     refuse('column-names', `Give each column of ${source} a name.`);
-  if (isUnnestedByPath(semantics, first)) refuse('array-join', 'Put the alias of its table before the array that is joined.');
+  if (isUnnestedByPath(semantics, first)) refuse('array-join', "Qualify the joined array with its table's alias.");
 
   const uses = lookups.flatMap(({ input, keys }) =>
     semantics.usesOf(input).filter(({ path }) => !keys.some(({ right }) => contains(right, path))),
   );
   const row = uses.find(({ kind, path }) => kind === 'row' && semantics.parentOf(path)?.kind !== 'star');
   if (row)
-    refuse('query-shape', `${semantics.quote(row.path)} is a whole row, which would be NULL without a match. Name its columns.`);
+    refuse(
+      'query-shape',
+      `${semantics.quote(row.path)} is a whole row, which is NULL if there is no match. List its columns instead.`,
+    );
   const named: { name: Name; owner: Owner }[] = [
     ...uses.filter(({ kind }) => kind === 'column'),
     ...scope.joins.flatMap(({ using }) => using.map(({ name, left }) => ({ name, owner: left }))),
@@ -38,7 +41,11 @@ export function collectedOf(semantics: Semantics, site: RepeatedJoins): Collecte
   // A bare name that two of the lookups could own is neither's, or it would be ambiguous.
   const own = named.filter(({ owner }) => owner.inputs.filter((input) => inputs.has(input)).length === 1);
   const pseudo = own.find(({ name }) => isPseudoColumn(name.key));
-  if (pseudo) refuse('pseudo-column', `${semantics.quote(pseudo.name)} cannot be collected with its row.`);
+  if (pseudo)
+    refuse(
+      'pseudo-column',
+      `${semantics.quote(pseudo.name)} is a pseudo-column, so it cannot be stored in an array with its row.`,
+    );
 
   const hidden = hiddenPiecesIn(semantics, scope);
   const columns = new Map(
@@ -52,7 +59,7 @@ export function collectedOf(semantics: Semantics, site: RepeatedJoins): Collecte
   if (unsure && !isWhole)
     refuse(
       'ambiguous-name',
-      `${semantics.quote(unsure.name)} may or may not be a column of ${source}. Put its table's alias before it, or load the tables' metadata.`,
+      `${semantics.quote(unsure.name)} may or may not be a column of ${source}. Qualify it with its table's alias, or add table metadata.`,
     );
 
   const hides = hidden[0] && !isWhole;
@@ -60,7 +67,7 @@ export function collectedOf(semantics: Semantics, site: RepeatedJoins): Collecte
     columns: isWhole ? undefined : [...columns.values()],
     assumes: [
       ...assumedOfKeys(semantics, site),
-      ...(hides ? [`The templates read no column of ${source} but ${listed([...columns.values()].map(excerpt))}.`] : []),
+      ...(hides ? [`The templates read no column of ${source} except ${listed([...columns.values()].map(excerpt))}.`] : []),
     ],
   };
 }
@@ -77,8 +84,8 @@ function assumedOfKeys(semantics: Semantics, { lookups: [{ keys, table }] }: Rep
   const source = semantics.quote(table.name);
   const pairs = keys.map(({ left, right }) => [semantics.types.of(left), semantics.types.of(right)]);
   if (pairs.some(([outer, own]) => outer?.name === 'FLOAT64' && own && own.name !== 'FLOAT64'))
-    refuse('unsupported-type', `Several keys of ${source} can equal one FLOAT64. Cast both sides to one type.`);
+    refuse('unsupported-type', `Several keys of ${source} can equal the same FLOAT64 value. Cast both sides to the same type.`);
   if (pairs.flat().some((type) => type?.collation))
-    refuse('unsupported-type', `Under a collation, several keys of ${source} can equal one value.`);
-  return pairs.flat().every(isUncollated) ? [] : [`The keys of ${source} are compared with no collation, and not as FLOAT64.`];
+    refuse('unsupported-type', `The join uses a collation, so several keys of ${source} can equal the same value.`);
+  return pairs.flat().every(isUncollated) ? [] : [`The keys of ${source} are compared without a collation, and not as FLOAT64.`];
 }

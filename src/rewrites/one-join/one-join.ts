@@ -17,14 +17,14 @@ import { repeatedJoinsIn, type Lookup, type RepeatedJoins } from './sites';
 
 export const oneJoin: MajorRewrite<RepeatedJoins, RepeatedJoins & Collected> = {
   doc: {
-    heading: 'One join in place of several',
+    heading: 'Join a table once instead of several times',
     finds:
-      'A table or CTE that one `FROM` joins several times on the same key, each time under another constant filter: an entity-attribute-value (EAV) table, or a join for each status or period. It is read and joined once, with the rows of each key in an array. Each alias then takes its own rows from that array, so a key may have any number of them.',
+      'Use it when one `FROM` joins the same table or CTE several times on the same key, each time with a different constant filter. This is common with an entity-attribute-value (EAV) table, or with one join for each status or period. The rewrite reads and joins the table once, and collects the rows of each key in an array. Each alias then takes its own rows from that array, so a key can still match any number of rows.',
     limits: [
-      'It takes `LEFT` and `INNER` joins with `ON`.',
-      'It saves slot time, and seldom bytes billed.',
-      "The rows of one key must fit in BigQuery's 100 MB for a row.",
-      'Collated keys, pseudo-columns and an alias that is used as a whole row are refused.',
+      'The joins must be `LEFT` or `INNER` joins with `ON`.',
+      'The rewrite saves slot time, but rarely bytes billed.',
+      "The rows of one key must fit within BigQuery's row size limit of 100 MB.",
+      'It does not apply to keys with a collation, to pseudo-columns, or to an alias that is used as a whole row.',
     ],
     examples: [
       `SELECT c.id, cart.clicked_at AS cart_at, paid.clicked_at AS paid_at, help.clicked_at AS help_at
@@ -77,7 +77,7 @@ LEFT JOIN shop.clicks AS help ON help.customer_id = c.id AND help.page = '/help'
       editsTemplates: true,
       benefit: {
         why: `One scan and one join do the work of ${lookups.length}.`,
-        unless: 'It gains little where each filter skips most of the table, or where the other side has few rows.',
+        unless: 'It helps little if each filter skips most of the table, or if the other side of the join has few rows.',
       },
     };
   },
@@ -95,7 +95,7 @@ function refuseTemplates(semantics: Semantics, { scope, lookups, start }: Repeat
   const isLooped = tagsBetween(semantics, scope.node, first).some((tag) => /^\{%[-+]?\s*for\b/.test(tag));
   // A branch that is not read may hold a `RIGHT` or `FULL` join.
   if (isLooped || lookups.some(isVaried) || tags.some((tag) => /^\{%[-+]?\s*(set|do)\b|\b(RIGHT|FULL)\s/i.test(tag)))
-    refuse('template', 'A template decides what these joins are.');
+    refuse('template', 'A template generates part of these joins.');
 }
 
 /** The query that gives each key with its rows. It reads the source under the first lookup's alias. */
@@ -118,7 +118,7 @@ function groupsOf(
     // With `SAFE.` before it, such a function may no longer prune.
     const mayPrune = findAll(term, 'call').some(({ name }) => /^DATE$|_TRUNC$/.test(name));
     if (!mayPrune || !guardedOf(writer, safe, term)) return safe.editing(renaming(term)).ofTerm(term);
-    safe.assumes.add(`${semantics.quote(term)} fails on no row of its input, those that match nothing included.`);
+    safe.assumes.add(`${semantics.quote(term)} raises no error for any row of its table, including the rows that have no match.`);
     return writer.copy(term, renaming(term));
   };
   const common = [...first.filters].filter(([signature]) => lookups.every(({ filters }) => filters.has(signature)));
@@ -137,7 +137,7 @@ function groupsOf(
   const fields = columns?.map((column) => `${alias}.${quoteName(column)}`);
   const array = fields ? writer.list(sql`ARRAY_AGG(STRUCT`, fields, ')') : sql`ARRAY_AGG(${alias})`;
   return [
-    comment(`One read for ${lookups.length} joins. Each takes its rows from the array.`),
+    comment(`Read the table once for ${lookups.length} joins. Each join takes its rows from the array.`),
     writer.selectList(sql`SELECT`, [...keys.map((key, index) => sql`${key} AS ${names[index] ?? ''}`), sql`${array} AS ${rows}`]),
     sql`FROM ${writer.copy(first.table.name)} AS ${alias}`,
     sql`WHERE ${terms.map((term, index) => (index > 0 ? writer.indent(sql`AND ${term}`) : term)).join('\n')}`,

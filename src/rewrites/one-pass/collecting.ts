@@ -42,7 +42,7 @@ export function mergeCollected(
     ...arrays.map(({ picker, column }) => sql`${arrayOf(pass, picker)} AS ${column}`),
   ];
   const query = [
-    comment(`One read for ${pickers.length} queries. Each takes its rows from an array.`),
+    comment(`Read the table once for ${pickers.length} queries. Each query takes its rows from an array.`),
     writer.selectList(sql`SELECT`, items),
     // With no key, a row matches nothing, unless it is one of the first input's own.
     pass.source(
@@ -83,10 +83,10 @@ export function mergeCollected(
     assumes: [
       ...(unsure.length > 0
         ? [
-            `Both sides of the joins on ${listed(unsure.map(({ name }) => semantics.quote(name)))} have one type, and no collation.`,
+            `Both sides of the joins on ${listed(unsure.map(({ name }) => semantics.quote(name)))} have the same type, and no collation.`,
           ]
         : []),
-      ...(pickers.every(({ top }) => top) ? [] : ["The rows of one key fit in BigQuery's 100 MB for a row."]),
+      ...(pickers.every(({ top }) => top) ? [] : ["The rows of one key fit within BigQuery's row size limit of 100 MB."]),
     ],
   };
 }
@@ -111,7 +111,7 @@ function arrayOf(pass: Pass, picker: Picker): string {
         semantics.usesIn(value).some(({ kind }) => kind === 'alias') ||
         /\bCOLLATE\b/i.test(semantics.textOf(value)))
     )
-      refuse('query-shape', `An aggregate cannot be ordered as ${semantics.quote(expression)} is.`);
+      refuse('query-shape', `The sort key ${semantics.quote(expression)} cannot be used in the \`ORDER BY\` of an aggregate.`);
     const text = pass.copy(scan, value);
     return (value.kind === 'path' ? text : ofOwnRows(text)) + (descending ? sql` DESC` : '');
   };
@@ -125,7 +125,7 @@ function fieldsOf(pass: Pass, { scan, input }: Picker): string[] {
   const [source] = pass.scans[0].scope.inputs;
   if (takesAllColumns(scan) && source) return columnsReadOf(semantics, input).map((name) => columnOn(semantics, source, name));
   if (starsOf(scan.select).length > 0)
-    refuse('column-names', `Name the columns of ${semantics.nameOf(input)}, in place of its \`*\`.`);
+    refuse('column-names', `List the columns of ${semantics.nameOf(input)} instead of using \`*\`.`);
   return scan.select.items.map((item) => {
     const [value, name] = [pass.copy(scan, item.expression), nameOfItem(item)];
     return item.alias && name ? writer.sql`${value} AS ${quoteName(name.value)}` : value;

@@ -105,7 +105,7 @@ class JoinedScans {
         return name ? aliased(totals.columnOf(member.scan, item.expression, this.foundsOf(member), isRequired), name) : [];
       }),
     );
-    const note = comment('One pass gives the totals that were joined.');
+    const note = comment('Compute all the joined totals in one scan.');
     const musts = [...new Set(this.required.flatMap((member) => this.foundsOf(member)))];
     if (musts.length === 0) return `${note}\n${totals.query(keys, columns)}`;
     // In `HAVING`, the aliases would hide the columns that the filters name.
@@ -126,7 +126,7 @@ class JoinedScans {
     const { semantics, totals, lead } = this;
     if (this.isFull && this.members.some(({ scan }) => scan.select.having)) this.refuseShape();
     for (const key of totals.keys) {
-      if (this.isFull) totals.assume(key, 'is never NULL or NaN, which a `FULL JOIN` leaves unmatched');
+      if (this.isFull) totals.assume(key, 'is never NULL or NaN (a `FULL JOIN` does not match those values)');
       // `USING` and `*` show the key of the first input, or of any under `FULL JOIN`.
       for (const { scan } of this.isFull ? this.members : lead.join ? [] : [lead]) totals.assumeNoCollation(scan, key);
     }
@@ -141,7 +141,7 @@ class JoinedScans {
       if (own && theirs && (own.name !== theirs.name || theirs.collation))
         refuse('unsupported-type', `${semantics.quote(key)} is joined to a value of another type or collation.`);
       if (!own || !theirs || (theirs.name === 'STRING' && theirs.collation === undefined))
-        totals.assume(key, 'is joined to a value of its own type and collation');
+        totals.assume(key, 'is joined to a value of the same type and collation');
     }
   }
 
@@ -205,7 +205,7 @@ class JoinedScans {
       // After `FULL JOIN … USING`, it is the key of whichever has a row.
       if (this.isFull && owner.certain && owner.inputs.length > 1) return [];
       const item = items.find((each) => this.nameOf(each).key === name.key);
-      if (!item || !soleOwner(owner)) refuse('ambiguous-name', `Qualify ${semantics.quote(path)} with its input.`);
+      if (!item || !soleOwner(owner)) refuse('ambiguous-name', `Qualify ${semantics.quote(path)} with its table's alias.`);
       const isWhole = path.parts.at(-1) === name;
       const holder = isWhole ? itemNamedBy(semantics, path) : undefined;
       if (!isQualified(use) && this.columnFor(member, item, path) === quoteName(this.nameOf(item).value)) return [];
@@ -255,11 +255,11 @@ class JoinedScans {
   private refuseWholeRow(part: Range | Expression): never {
     return refuse(
       'column-names',
-      `${this.semantics.quote(part)} reads columns that would move or change their names. Name each column, with its input.`,
+      `${this.semantics.quote(part)} reads columns whose order or names would change. List each column, qualified with its table's alias.`,
     );
   }
 
   private refuseShape(): never {
-    return refuse('query-shape', 'The joins do not pair these queries key for key.');
+    return refuse('query-shape', 'These queries are not joined on exactly their grouping keys.');
   }
 }

@@ -17,7 +17,7 @@ export function bodyOf(semantics: Semantics, loop: Loop, scans: Scan[]): TailedS
   return extentsOf(semantics, loop, scans).map(
     (extent, index) =>
       withTail(semantics, scans[index] as Scan, extent, loop) ??
-      refuse('template', 'A template decides what the queries of the loop are.'),
+      refuse('template', 'A template tag changes the queries inside the loop.'),
   );
 }
 
@@ -56,6 +56,10 @@ function extentsOf(semantics: Semantics, { body }: Loop, scans: Scan[]): Range[]
         !/\{\{-|-\}\}/.test(semantics.textOf(select))
       );
     });
-  if (!isExact) refuse('template', 'The loop holds more than queries of fixed sources, with `UNION ALL` between them.');
+  if (!isExact)
+    refuse(
+      'template',
+      'The loop must contain only queries that read the same tables in each iteration, with `UNION ALL` between them.',
+    );
   return extents;
 }

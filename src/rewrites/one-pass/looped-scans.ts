@@ -27,7 +27,7 @@ export function loopedScansIn(semantics: Semantics): RepeatedScans[] {
 
 function merged(semantics: Semantics, writer: Writer, loop: Loop, all: Scan[]): ReturnType<RepeatedScans['merge']> {
   if (loop.isUnrepeatable)
-    refuse('template', 'The list of the loop would be worked out several times. Store it with `{% set %}`.');
+    refuse('template', "The loop's list would be evaluated several times. Store the list with `{% set %}` first.");
   const body = bodyOf(semantics, loop, all);
   const assumed = assumedOfValues(semantics, body);
   const kindOf = (scan: TailedScan): string =>
@@ -40,7 +40,7 @@ function merged(semantics: Semantics, writer: Writer, loop: Loop, all: Scan[]): 
   });
   const union = queries.map(({ text }) => text).join(writer.sql`\nUNION ALL\n`);
   // The line end is for a tag that took away the space after it.
-  const lines = [loop.preamble ?? [], comment('One pass gives the rows of every turn of the loop.'), union, ''].flat();
+  const lines = [loop.preamble ?? [], comment('Compute the rows of every loop iteration in one scan.'), union, ''].flat();
   return {
     edits: [replacing(loop.block, writer.atMargin(lines.join('\n'), writer.marginAt(loop.block.start)))],
     assumes: [...queries.flatMap(({ assumes }) => assumes), ...assumed],

@@ -26,15 +26,14 @@ export const repeatedScansIn = memoized((semantics: Semantics): RepeatedScans[] 
 
 export const onePass: MajorRewrite<RepeatedScans, RepeatedScans> = {
   doc: {
-    heading: 'One pass in place of several',
+    heading: 'Scan a table once instead of several times',
     finds:
-      'A table or CTE that is read several times under different filters: by grouped or `DISTINCT` queries that are joined on their keys, by the branches of a `UNION ALL`, also in a Jinja `for` loop, or by scalar subqueries. It is read once, and each aggregate takes its own rows. Joined queries that only pick rows, or keep the first row of each key with `QUALIFY ROW_NUMBER() … = 1`, each get an array of their rows.',
+      'Use it when a query reads the same table or CTE several times with different filters. The rewrite reads the table once, and each aggregate uses only the rows that pass its own filter.\n\nIt merges these kinds of query:\n- Grouped or `DISTINCT` queries that are joined on their keys.\n- The branches of a `UNION ALL`, including those that a Jinja `for` loop generates.\n- Scalar subqueries.\n- Joined queries that only filter rows, or keep the first row of each key with `QUALIFY ROW_NUMBER() … = 1`. Each of these gets an array of its rows.',
     limits: [
-      'The queries must have the same `FROM`.',
-      'Those that are joined must group by the same keys.',
-      'In a union, it assumes that each template expression gives one value of a row, and keeps an `{% if %}` that ends every filter alike.',
-      'It saves slot time, and seldom bytes billed.',
-      'Other window functions, and aggregates that keep NULLs, such as a whole `ARRAY_AGG` without `IGNORE NULLS`, are left alone.',
+      'The queries must have the same `FROM`. Joined queries must also group by the same keys.',
+      'In a union, the rewrite assumes that each template expression generates a single value for each row. It keeps an `{% if %}` block if every filter ends with the same block.',
+      'The rewrite saves slot time, but rarely bytes billed.',
+      'It does not apply to other window functions, or to aggregates that keep NULLs, such as a complete `ARRAY_AGG` without `IGNORE NULLS`.',
     ],
     examples: [
       `-- Totals that are joined.
@@ -67,7 +66,7 @@ WHERE ordered_at >= '2026-01-01' AND total >= 100
 UNION ALL
 SELECT 'small', COUNT(*) FROM shop.orders
 WHERE ordered_at >= '2026-01-01' AND total < 100`,
-      `-- Branches with keys of their own.
+      `-- Branches that group by different keys.
 SELECT 'page' AS dimension, page AS value, COUNT(*) AS clicks FROM shop.clicks
 WHERE clicked_at >= '2026-01-01' GROUP BY page
 UNION ALL
@@ -88,7 +87,7 @@ WHERE clicked_at >= '2026-01-01' GROUP BY customer_id`,
         const name = node.kind === 'table' ? node.name.parts.join('.').toLowerCase() : '';
         return names.indexOf(name) !== (cte ? names.lastIndexOf(name) : -1);
       });
-    if (hidden) refuse('ambiguous-name', `${semantics.nameOf(hidden)} is also the name of another CTE. Rename that.`);
+    if (hidden) refuse('ambiguous-name', `${semantics.nameOf(hidden)} is also the name of another CTE. Rename that CTE.`);
     const variable = site.ctes.flatMap((cte) => semantics.usesIn(cte)).find(({ kind }) => kind === 'variable');
     if (variable && semantics.all('subquery').some((subquery) => site.places.some((place) => contains(subquery, place))))
       refuse('ambiguous-name', `In the subquery, ${semantics.quote(variable.name)} may name a column of the outer query.`);
@@ -107,9 +106,10 @@ WHERE clicked_at >= '2026-01-01' GROUP BY customer_id`,
       movesTemplates: true,
       editsTemplates: loop !== undefined,
       benefit: {
-        why: `One scan does the work of ${loop ? 'every turn of the loop' : scans.length}.`,
-        unless: 'It gains little where each filter already skips most of the table, and then can bill more.',
-        futility: skipping && `The filters differ in \`${skipping}\`, so each reads its own part of the table.`,
+        why: `One scan does the work of ${loop ? 'every iteration of the loop' : scans.length}.`,
+        unless: 'It helps little if each filter already skips most of the table. In that case it can also bill more bytes.',
+        futility:
+          skipping && `The filters differ in \`${skipping}\`, so each query already reads only its own part of the table.`,
       },
     };
   },

@@ -59,7 +59,7 @@ export class OwnGroups {
     if (key) return [replacing(node, this.keyName(scan, key))];
     if (node.kind === 'call' && totals.aggregatesOf(scan).includes(node)) return this.aggregated(scan, node, hint);
     if (node.kind === 'subquery' || node.kind === 'star' || (use && use.kind !== 'variable' && use.kind !== 'clock'))
-      refuse('query-shape', `${semantics.quote(node)} is neither a key of its branch nor an aggregate.`);
+      refuse('query-shape', `${semantics.quote(node)} is neither a grouping key of its branch nor an aggregate.`);
     return use ? [] : childrenOf(node).flatMap((child) => this.editsIn(scan, child, hint));
   }
 
@@ -78,7 +78,7 @@ export class OwnGroups {
     if (alias)
       refuse(
         'ambiguous-name',
-        `${totals.semantics.quote(alias.path)} is an alias of the select list. Write its expression in its place.`,
+        `${totals.semantics.quote(alias.path)} is an alias from the select list. Replace it with its expression.`,
       );
     const condition = this.branches.wanting(totals.copy(scan, call), this.places.get(this.signatureOf(call)) ?? []);
     const edits = condition ? totals.filtered(scan, call, condition) : [];

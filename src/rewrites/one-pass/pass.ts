@@ -47,7 +47,10 @@ export class Pass {
     const { aggregates, doubtful } = reductionsOf(this.semantics, select);
     const [call] = doubtful;
     if (call)
-      refuse('query-shape', `${this.semantics.quote(call.nameRange)} may be an aggregate, whose rows cannot be filtered.`);
+      refuse(
+        'query-shape',
+        `${this.semantics.quote(call.nameRange)} may be a user-defined aggregate, and the rewrite cannot filter its rows.`,
+      );
     return aggregates;
   }
 
@@ -96,7 +99,7 @@ export class Pass {
       uses.some((use) => (use.kind === 'row' ? isOwn(use) : use.path.parts[0].key === wanted.alias?.key)) ||
       (hasSubquery && (!qualifier || isInnerAlias(wanted.alias?.key) || this.readsArrayByPath(scan)))
     )
-      refuse('ambiguous-name', `Give ${semantics.nameOf(input)} the alias that it has in the first of these queries.`);
+      refuse('ambiguous-name', `Give ${semantics.nameOf(input)} the same alias as in the first of these queries.`);
     return uses
       .filter((use) => isOwn(use) && use.kind === 'column' && isQualified(use))
       .map(({ path, name }) => replacing({ start: path.start, end: name.start }, qualifier ? `${quoteName(qualifier)}.` : ''));

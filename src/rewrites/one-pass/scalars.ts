@@ -30,7 +30,7 @@ export function scalarScansIn(semantics: Semantics): RepeatedScans[] {
         ),
       );
       const query = writer.parenthesized(
-        `${comment('One pass gives the value of each subquery.')}\n${totals.query([], columns)}`,
+        `${comment('Compute the values of all the subqueries in one scan.')}\n${totals.query([], columns)}`,
       );
       const from = writer.sql`\n${writer.keyword(holder.from ? 'CROSS JOIN' : 'FROM')} ${query}`;
       const edits = values.map(({ subquery, name }) => {
@@ -41,7 +41,9 @@ export function scalarScansIn(semantics: Semantics): RepeatedScans[] {
       const added = inserting((holder.from ?? holder).end, writer.atMargin(from, writer.marginAt(holder.start)));
       const division =
         holder.from && scans.flatMap(({ select }) => findAll(select, 'binary')).find(({ operator }) => operator === '/');
-      const assumes = division ? [`${semantics.quote(division)} does not fail, as it is now computed even for no rows.`] : [];
+      const assumes = division
+        ? [`${semantics.quote(division)} never fails. It is now computed even if the outer query has no rows.`]
+        : [];
       return { edits: [...edits, added], assumes };
     };
     return { ...rangeOf(scans), scans, ctes: [], places: [headOf(holder)], merge };

@@ -40,7 +40,7 @@ export function refuseTemplates(
     readers.some((scope) => hiddenSqlIn(semantics, scope)) ||
     ctes.some((cte) => mayBeReadUnseen(semantics, cte))
   )
-    refuse('template', 'A template decides what these queries are, or how they are read.');
+    refuse('template', 'A template generates part of these queries, or may read them.');
 }
 
 /** Outside `WHERE`, one may give an aggregate. Even a setting may give several columns. */
@@ -54,19 +54,19 @@ export function hasMacro(semantics: Semantics, { select }: Scan): boolean {
 /** A macro beside other terms gets parentheses, which it did not have. */
 export function assumedOfMacros(semantics: Semantics, { terms }: Scan): string[] {
   const macros = terms.length > 1 ? terms.filter(({ kind }) => kind === 'template') : [];
-  return macros.map((macro) => `${semantics.quote(macro)} gives no \`OR\` outside parentheses.`);
+  return macros.map((macro) => `${semantics.quote(macro)} generates no \`OR\` outside parentheses.`);
 }
 
 /** What it takes for the template expressions of some scans to be computed beside those of others. */
 export function assumedOfValues(semantics: Semantics, scans: Scan[]): string[] {
   const [macro, more] = new Set(scans.flatMap((scan) => valuesIn(semantics, scan)));
-  const claim = 'gives one value of a row: no aggregate, window function or bare `OR`.';
+  const claim = 'generates a single value for each row, with no aggregate, no window function and no `OR` outside parentheses.';
   if (!macro) return [];
   const aliases = new Set(scans.flatMap((scan) => aliasesInReach(semantics, scan)));
   return [
-    `${more ? `Each template, such as ${macro},` : macro} ${claim}`,
+    `${more ? `Each template expression, such as ${macro},` : macro} ${claim}`,
     ...(aliases.size > 0
-      ? [`No template in \`GROUP BY\` or \`HAVING\` gives a name from the select list: ${listed([...aliases])}.`]
+      ? [`No template expression in \`GROUP BY\` or \`HAVING\` uses an alias from the select list: ${listed([...aliases])}.`]
       : []),
   ];
 }
@@ -95,6 +95,9 @@ function valuesIn(semantics: Semantics, { select, keys, isAggregated }: Scan): s
   const unnamed = select.items.find((item) => hasTemplate(semantics.textOf(item.alias ?? item)));
   const doubtful = unnamed ?? macros.find((part) => !isValue(part));
   if (doubtful)
-    refuse('template', `The template in ${semantics.quote(doubtful)} may give an aggregate, or decide the names of the columns.`);
+    refuse(
+      'template',
+      `The template expression in ${semantics.quote(doubtful)} may generate an aggregate, or decide the names of the columns.`,
+    );
   return macros.map((part) => semantics.quote(part));
 }

@@ -84,7 +84,10 @@ export class Totals extends Pass {
     if (this.termsOf(scan).length === 0) return;
     const type = this.semantics.types.of(key);
     if (type?.collation)
-      refuse('unsupported-type', `${this.semantics.quote(key)} has a collation, so its groups differ in spelling.`);
+      refuse(
+        'unsupported-type',
+        `${this.semantics.quote(key)} has a collation, so merging the queries could change which spelling each group shows.`,
+      );
     if (!type || type.name === 'STRUCT' || (type.name === 'STRING' && type.collation === undefined))
       this.assume(key, 'has no collation');
   }
@@ -129,7 +132,7 @@ export class Totals extends Pass {
     const inlined = semantics.usesIn(expression).flatMap(({ item, path }) => {
       if (!item || !scan.select.items.includes(item)) return [];
       if (path.parts.length > 1 || calls.some((call) => contains(call, path)))
-        refuse('ambiguous-name', `${semantics.quote(path)} is an alias of the select list. Write its expression in its place.`);
+        refuse('ambiguous-name', `${semantics.quote(path)} is an alias from the select list. Replace it with its expression.`);
       return replacing(path, `(${this.textOf(scan, item.expression)})`);
     });
     return this.copy(scan, expression, [
@@ -149,7 +152,10 @@ export class Totals extends Pass {
     const skipsNulls = IGNORES_NULLS.test(name) || (name === 'ARRAY_AGG' && (isNeverNull || modifiers.includes('IGNORE NULLS')));
     const element = skipsNulls ? undefined : this.elementOf(call);
     if (!value || !(skipsNulls || element) || modifiers.some((word) => /^(RESPECT|WHERE|GROUP)/.test(word)))
-      refuse('query-shape', `${this.semantics.quote(call)} would count the rows of the other filters, as NULLs.`);
+      refuse(
+        'query-shape',
+        `${this.semantics.quote(call)} does not skip NULLs, so it would also include the rows of the other filters.`,
+      );
     const guarded = (operand: Node, tail = '', text = this.copy(scan, operand)): Edit =>
       replacing(operand, sql`IF(${condition}, ${text}, NULL)${tail}`);
     // Other rows must not win `MAX_BY` or `HAVING MAX`.

@@ -45,7 +45,7 @@ export function unitedScansIn(semantics: Semantics): RepeatedScans[] {
           filter,
         }).query();
         const [first, ...rest] = group.map(({ operand }, index) => extentOf(operand, index)) as [Range, ...Range[]];
-        const query = `${comment('One pass gives the rows of each branch of a UNION ALL.')}\n${text}`;
+        const query = `${comment('Compute the rows of several UNION ALL branches in one scan.')}\n${text}`;
         const removed = rest.map((operand) => {
           const { start } = semantics.tokenAt(operand.start, -2);
           const gap = { start: semantics.tokenAt(start, -1).end, end: start };

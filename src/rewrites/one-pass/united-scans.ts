@@ -66,7 +66,7 @@ export class UnitedScans {
       scans.map((scan) => totals.foundIn(scan)).map((found) => found && branches.named(found, 'found')),
     );
     const columns = branches.items();
-    if (columns.length === 0) refuse('query-shape', 'The branches give only constants.');
+    if (columns.length === 0) refuse('query-shape', 'The branches return only constants.');
     const inner = writer.parenthesized(totals.query(columns.slice(0, keys.size), columns.slice(keys.size)));
     return { text: this.outer(items, inner + branches.join(), filter), assumes: totals.assumed() };
   }
@@ -74,7 +74,10 @@ export class UnitedScans {
   private groupedApart(): United {
     const { semantics, writer, scans, branches } = this;
     if (!scans.every(hasGroups))
-      refuse('query-shape', 'A branch with no `GROUP BY` gives a row even for no rows, unlike the others.');
+      refuse(
+        'query-shape',
+        'A branch without `GROUP BY` returns a row even if its input is empty, so it cannot be merged with the grouped branches.',
+      );
     const groups = new OwnGroups(new Totals(semantics, writer, scans, this.options), branches);
     const items = this.items((scan, expression, hint) => groups.textOf(scan, expression, hint), false);
     const filter = branches.filter(scans.map((scan) => scan.select.having && groups.textOf(scan, scan.select.having, 'tested')));
@@ -127,7 +130,7 @@ export class UnitedScans {
   }
 
   private refuseColumns(): never {
-    return refuse('column-names', 'A `*` keeps the columns of the branches from being paired. Name them.');
+    return refuse('column-names', "The branches' columns cannot be matched up because of a `*`. List the columns.");
   }
 
   private hidingBranch(star: Expression): Edit[] {

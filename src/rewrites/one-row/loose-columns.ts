@@ -38,7 +38,7 @@ export function looseColumnsOf(semantics: Semantics, site: Collapsed): LooseColu
 export function refuseLoose(semantics: Semantics, item: Item): never {
   return refuse(
     'query-shape',
-    `${semantics.quote(item)} may differ within a partition. If it cannot, add it to \`PARTITION BY\`.`,
+    `${semantics.quote(item)} may differ within a partition. If it never does, add it to \`PARTITION BY\`.`,
   );
 }
 

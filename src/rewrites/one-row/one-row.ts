@@ -29,18 +29,19 @@ interface Plan extends Collapsed, LooseColumns {
 /** Leaves one row for each partition, where `DISTINCT` or `GROUP BY` dropped the rest afterwards. */
 export const oneRow: MajorRewrite<Collapsed, Plan> = {
   doc: {
-    heading: 'Windows under DISTINCT or GROUP BY: one row a partition',
+    heading: 'Replace window functions under DISTINCT or GROUP BY',
     finds:
-      'Windows that give every row of a partition one value, whose rows are then made distinct or grouped. Every row is sorted, widened by those values and shuffled again, only to be dropped. The rewrite keeps the first row with `QUALIFY` in place of `FIRST_VALUE` and `LAST_VALUE`, and groups in place of aggregates and `IGNORE NULLS`.',
+      'Use it when window functions give every row of a window partition the same value, and `DISTINCT` or `GROUP BY` then removes the duplicates. BigQuery sorts every row, adds those values to it and shuffles it again, only to drop it. The rewrite produces one row for each partition directly. It replaces `FIRST_VALUE` and `LAST_VALUE` with `QUALIFY`, and replaces window aggregates and `IGNORE NULLS` with `GROUP BY`.',
     examples: [
       '-- The latest row\nSELECT DISTINCT\n  product_id,\n  FIRST_VALUE(price) OVER (PARTITION BY product_id ORDER BY valid_from DESC) AS price,\n  FIRST_VALUE(valid_from) OVER (PARTITION BY product_id ORDER BY valid_from DESC) AS since\nFROM shop.prices',
       '-- Totals\nSELECT DISTINCT\n  customer_id,\n  COUNT(*) OVER (PARTITION BY customer_id) AS clicks,\n  MAX(clicked_at) OVER (PARTITION BY customer_id) AS last_click\nFROM shop.clicks',
     ],
     limits: [
-      "Every column must be one of the partition's keys, such a window, or made of those.",
-      'A few plain columns beside many windows are assumed to follow from the keys, and one whose reader takes only its `MIN` or `MAX` becomes that.',
-      "Where rows tie in a window's order, both forms may pick any of them.",
-      '`PERCENTILE_CONT` has no exact aggregate.',
+      'Every column must be a `PARTITION BY` key, such a window function, or an expression made of those.',
+      'If there are a few other columns beside many window functions, the rewrite assumes that each has one value for each key.',
+      'If the outer query uses only the `MIN` or `MAX` of a column, the rewrite computes that aggregate instead.',
+      "If rows tie in a window's `ORDER BY`, both the original and the rewritten query may pick any of them.",
+      'The rewrite does not apply to `PERCENTILE_CONT`, which has no exact aggregate form.',
     ],
   },
   sites: collapsedIn,
@@ -55,14 +56,14 @@ export const oneRow: MajorRewrite<Collapsed, Plan> = {
       ('sample' in reader.node && reader.node.sample !== undefined);
     const query = semantics.parentOf(select);
     if (readers.some(isSeenWhole) || (readers.length > 0 && query?.kind === 'query' && query.pipes.length > 0))
-      refuse('query-shape', 'A query that reads these rows may count their repeats.');
+      refuse('query-shape', 'A query that reads these rows may depend on their duplicates.');
     if (windows.some(({ call }) => call.start >= (select.from ?? select).start))
-      refuse('query-shape', 'A window stands outside the select list.');
+      refuse('query-shape', 'A window function is outside the select list.');
     if (![...select.items, ...select.windows].every((part) => semantics.isRepeatable(part)))
-      refuse('unrepeatable', 'A column may be random, and so differ within a partition.');
+      refuse('unrepeatable', 'A column may be random, so it may differ within a partition.');
     if (findAll(select, 'parameter').some(({ name }) => !name))
       refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved.');
-    if (partitionBy.some((key) => isConstant(semantics, key))) refuse('query-shape', 'A key of the partition is a constant.');
+    if (partitionBy.some((key) => isConstant(semantics, key))) refuse('query-shape', 'A `PARTITION BY` key is a constant.');
 
     const picked = pickedOf(semantics, windows);
     if (picked.length > 0 && extremes[0]) refuseLoose(semantics, extremes[0].item);
@@ -93,7 +94,7 @@ export const oneRow: MajorRewrite<Collapsed, Plan> = {
     const isDistinctIdle = select.distinct && partitionBy.every((key) => shown.has(semantics.signatureOf(key)));
     const [keyword, distinct] = [semantics.tokenAt(select.start), semantics.tokenAt(select.start, 1)];
     return {
-      title: pick ? 'Keep one row with QUALIFY' : 'Group in place of the windows',
+      title: pick ? 'Keep one row with QUALIFY' : 'Use GROUP BY instead of the window functions',
       assumes: [
         ...assumedOfAttributes(semantics, plan),
         ...assumedOfKeys(semantics, plan),
@@ -102,9 +103,9 @@ export const oneRow: MajorRewrite<Collapsed, Plan> = {
       movesTemplates: true,
       benefit: {
         why: pick
-          ? 'Only one row of each partition leaves the sort, so the rest are not widened and shuffled again.'
-          : 'Each worker reduces its own rows first, so they are neither sorted nor shuffled twice.',
-        unless: 'It gains little where a partition has only a row or two.',
+          ? 'Only one row of each partition is kept after the sort, so the other rows are not shuffled again.'
+          : 'Each worker aggregates its own rows first, so the rows are not sorted or shuffled twice.',
+        unless: 'It helps little if each partition has only one or two rows.',
       },
       edits: [
         ...(isDistinctIdle ? [replacing({ start: keyword.end, end: distinct.end }, '')] : []),
@@ -132,7 +133,10 @@ function pickedOf(semantics: Semantics, windows: WholeWindow[]): WholeWindow[] {
   for (const { call } of picked) {
     const item = semantics.parentOf(call);
     if (item?.kind === 'item' && !item.alias)
-      refuse('column-names', `${semantics.quote(call)} would take its argument's name. Give it one.`);
+      refuse(
+        'column-names',
+        `${semantics.quote(call)} has no alias, so the rewrite would change its column name. Give it an alias.`,
+      );
     if (semantics.columnsIn(call.args[0] ?? call).length === 0)
       refuse('query-shape', `${semantics.quote(call)} reads no column.`);
   }
@@ -144,7 +148,7 @@ function requireAggregate(semantics: Semantics, { kind, call, orderBy }: WholeWi
   const isArray = value !== undefined && semantics.types.of(value)?.name === 'ARRAY';
   const isOdd = ({ expression, nulls }: OrderItem): boolean => nulls !== undefined || isConstant(semantics, expression);
   if (kind === 'other' || (kind === 'edge' && (isArray || orderBy.some(isOdd))))
-    refuse('query-shape', `No aggregate gives just what ${semantics.quote(call)} does.`);
+    refuse('query-shape', `No aggregate function returns exactly the same result as ${semantics.quote(call)}.`);
 }
 
 /** Under `GROUP BY`, a computed key can only be a whole column of the select list. */
@@ -175,7 +179,9 @@ function assumedOfAttributes(semantics: Semantics, { partitionBy, attributes }: 
 function assumedOfValues(semantics: Semantics, windows: WholeWindow[]): string[] {
   const values = windows.flatMap(({ kind, call }) => (kind === 'edge' ? (call.args[0] ?? []) : []));
   const unknown = [...new Set(values.filter((value) => !semantics.types.of(value)).map((value) => semantics.quote(value)))];
-  return unknown.length > 0 ? [`None of these is an array, or the query does not compile: ${unknown.join(', ')}.`] : [];
+  return unknown.length > 0
+    ? [`None of these values is an array: ${unknown.join(', ')}. Otherwise the query does not compile.`]
+    : [];
 }
 
 const LATER_CLAUSE = /\b(GROUP|QUALIFY|WINDOW|ORDER|LIMIT|UNION|INTERSECT|EXCEPT)\b/i;
@@ -197,7 +203,7 @@ function offsetIn(semantics: Semantics, select: Select): number {
       .map((tag) => semantics.textOf(tag))
       .every((tag) => hidesNothing(tag) || (addsFilter(tag) && !LATER_CLAUSE.test(tag))) &&
     isAlwaysWith(semantics, select, { start: offset, end: offset });
-  return isPlain ? offset : refuse('template', 'A template decides what the columns or the clauses of the query are.');
+  return isPlain ? offset : refuse('template', "A template generates some of the query's columns or clauses.");
 }
 
 /** In `QUALIFY` and `GROUP BY` a name from the select list hides a column. */
@@ -212,7 +218,10 @@ function requireOwnNames(semantics: Semantics, { scope, partitionBy, picked, att
         (mayBeAny || path.parts[0].key === nameOfItem(item)?.key) && semantics.signatureOf(path) !== semantics.signatureOf(value),
     );
     if (hidden)
-      refuse('ambiguous-name', `The select list's ${semantics.quote(hidden.path.parts[0])} would hide the column of that name.`);
+      refuse(
+        'ambiguous-name',
+        `The alias ${semantics.quote(hidden.path.parts[0])} in the select list would hide the column of the same name.`,
+      );
   }
 }
 

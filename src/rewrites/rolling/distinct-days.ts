@@ -13,15 +13,16 @@ import { isShown, spannedJoinsIn, type Framing, type RollingJoin } from './sites
 /** Groups the counted input by its day and what is counted, as `aggregate-first` does by a key. */
 export const distinctDays: MajorRewrite<Pairing & { input: Input }, Proposal> = {
   doc: {
-    heading: 'Rolling COUNT(DISTINCT): each value once a day',
+    heading: 'Rolling COUNT(DISTINCT): deduplicate by day first',
     finds:
-      "A join over a span of days under `COUNT(DISTINCT …)`, such as 28-day active users. No window gives that exactly, and the join copies every row to each day of its span. The rewrite first reduces the rows to one for each day and value, so only those are copied. The count stays exact. It does the same for totals to date by a column of the joined table, such as each team's events so far.",
+      "Use it for a `COUNT(DISTINCT …)` over a join on a range of days, such as 28-day active users. No window function computes that exactly, and the join copies every row to each day of its range. The rewrite first reduces the table to one row for each day and value, so fewer rows are copied. The count stays exact. The rewrite also applies to running totals that are grouped by a column of the joined table, such as each team's events so far.",
     examples: [
       "SELECT day, COUNT(DISTINCT k.customer_id) AS active\nFROM UNNEST(GENERATE_DATE_ARRAY('2026-01-01', '2026-06-30')) AS day\nJOIN shop.clicks AS k ON DATE(k.clicked_at) BETWEEN day - 27 AND day\nGROUP BY day",
     ],
     limits: [
-      'It gains nothing where the table already has one row for each day and value.',
-      'The span must compare dates, and other aggregates must be those that `aggregate-first` takes.',
+      'The rewrite does not help if the table already has one row for each day and value.',
+      'The range must compare dates.',
+      'Any other aggregates must be ones that [aggregate-first](#aggregate-first) supports.',
     ],
   },
   searchesJoins: true,
@@ -40,11 +41,11 @@ export const distinctDays: MajorRewrite<Pairing & { input: Input }, Proposal> = 
     const grouped = groupedJoin(semantics, types, site, [grouping], aggregates, NOTES.days);
     return {
       ...grouped,
-      title: 'Join each value once a day',
+      title: 'Deduplicate by day before the join',
       assumes: [...new Set([...grouped.assumes, ...ofSums])],
       benefit: {
-        why: `Only one row of ${semantics.nameOf(site.input)} for each day and value is copied to the days of its span.`,
-        unless: 'It only adds a step where a value has about one row a day.',
+        why: `The join copies only one row of ${semantics.nameOf(site.input)} for each day and value, instead of every row.`,
+        unless: 'If each value already has about one row a day, it only adds a step.',
       },
     };
   },

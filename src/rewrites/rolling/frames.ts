@@ -33,7 +33,7 @@ export function exactScaleOf(semantics: Semantics, types: Types, bounds: Bound[]
     ...(operands ? [operands.current, operands.framed] : []),
   ]);
   const scale = scaleOf(semantics, types, values);
-  if (scale.name === 'BYTES') refuse('unsupported-type', "A window's `RANGE` cannot count steps between bytes.");
+  if (scale.name === 'BYTES') refuse('unsupported-type', 'A `RANGE` window frame cannot be ordered by BYTES values.');
   const countsTime = bounds.some(({ counts }) => /SECOND|MINUTE|HOUR/.test(counts?.part ?? ''));
   if (scale.name !== 'NUMBER') return scale.name === 'DATE' && countsTime ? { ...scale, name: 'DATETIME' } : scale;
   if (values.some((value) => !types.of(value))) askTypes(semantics, types, values);
@@ -41,7 +41,7 @@ export function exactScaleOf(semantics: Semantics, types: Types, bounds: Bound[]
   if (inexact)
     refuse(
       'unsupported-type',
-      `${semantics.quote(inexact)} is a ${types.of(inexact)?.name}, and a window's \`RANGE\` would not round it as the join does.`,
+      `${semantics.quote(inexact)} is a ${types.of(inexact)?.name}, and a \`RANGE\` window frame would round it differently than the join does.`,
     );
   return scale;
 }
@@ -72,7 +72,10 @@ export function framesOf(semantics: Semantics, scale: Scale, bounds: Bound[]): F
   );
   const [first] = coarse;
   const unfixed = (): never =>
-    refuse('query-shape', `${semantics.quote((first as Bound).term)} counts boundaries, so the span is no fixed \`RANGE\`.`);
+    refuse(
+      'query-shape',
+      `${semantics.quote((first as Bound).term)} counts calendar boundaries, so the range has no fixed length for a \`RANGE\` window frame.`,
+    );
   if (!first) return nonEmpty([fine]);
   const period = first.counts?.text.toUpperCase();
   if (scale.name === 'TIMESTAMP' || coarse.some(({ counts }) => counts?.text.toUpperCase() !== period)) unfixed();
@@ -92,9 +95,9 @@ export function framesOf(semantics: Semantics, scale: Scale, bounds: Bound[]): F
 
 function nonEmpty(frames: Frame[]): Frame[] {
   const filled = frames.filter(({ low, high }) => low <= high);
-  if (filled.length === 0) refuse('query-shape', 'The span ends before it starts, so no rows match.');
+  if (filled.length === 0) refuse('query-shape', 'The range ends before it starts, so no rows match.');
   if (filled.some(({ low, high }) => [low, high].some((offset) => Number.isFinite(offset) && !Number.isSafeInteger(offset))))
-    refuse('query-shape', 'The span is too long to be counted exactly.');
+    refuse('query-shape', 'The range is too long to be counted exactly.');
   return filled;
 }
 
@@ -109,18 +112,24 @@ function offsetsOf(semantics: Semantics, scale: Scale, { term, operator, distanc
       numberIn(semantics, distance.amount) ??
       refuse(
         'query-shape',
-        `A window's \`RANGE\` needs a number, and ${semantics.quote(distance.amount)} is not written as one.`,
+        `A \`RANGE\` window frame needs a literal number, and ${semantics.quote(distance.amount)} is not one.`,
       );
     const periods = counts?.part === 'MONTH' ? MONTHS[distance.part ?? ''] : 1;
     const [least, most] = (counts ? [periods, periods] : unitOf(distance, scale)) ?? [];
     if (least === undefined || least !== most)
-      refuse('query-shape', `${semantics.quote(term)} spans months or years, whose lengths vary, so it is no fixed \`RANGE\`.`);
+      refuse(
+        'query-shape',
+        `${semantics.quote(term)} spans months or years, whose lengths vary, but a \`RANGE\` window frame needs a fixed length.`,
+      );
     const length = distance.sign * amount * least;
     const steps = scale.name === 'NUMBER' ? Number((length * NUMERIC_STEPS).toPrecision(15)) : length;
     // `0.1 * 3` is a float a little over 0.3, where the literal is that NUMERIC.
     const isDecimal = Number.isInteger(steps) && (Number.isInteger(amount) || literalIn(distance.amount) !== undefined);
     if (scale.name === 'NUMBER' ? !isDecimal || Math.abs(steps) >= 1e14 : Math.abs(steps) >= 2 ** 52)
-      refuse('query-shape', `${semantics.quote(distance.amount)} is too large or too fine to be counted exactly.`);
+      refuse(
+        'query-shape',
+        `${semantics.quote(distance.amount)} is too large, or has too many decimal places, to be counted exactly.`,
+      );
     return steps;
   });
   const total = lengths.reduce((sum, length) => sum + length, 0);

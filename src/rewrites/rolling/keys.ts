@@ -39,7 +39,7 @@ export function keysOf(tools: Tools, site: RollingJoin, side: Side, grouping: Gr
   const { semantics, writer, safe, types } = tools;
   const shared = usingKeysOf(site);
   if (shared.length < site.join.using.length)
-    refuse('ambiguous-name', 'A column of `USING` may be that of several tables. Write the join with `ON`.');
+    refuse('ambiguous-name', 'A column in `USING` may belong to several of the joined tables. Write the join with `ON`.');
   // A measure may be worked out again for an outer join's NULL row, from the windowed input's columns.
   const merging = new Merging(tools, [grouping]);
   const measured = grouping.measures
@@ -59,7 +59,10 @@ export function keysOf(tools: Tools, site: RollingJoin, side: Side, grouping: Gr
   }));
   const changed = keys.find(({ column = '', isExact }) => !isExact && measured.includes(column));
   if (changed)
-    refuse('unsupported-type', `${excerpt(changed.framed)} could take the other side's type. Write the join with \`ON\`.`);
+    refuse(
+      'unsupported-type',
+      `${excerpt(changed.framed)} could be converted to the other side's type. Write the join with \`ON\`.`,
+    );
   for (const equality of site.equalities) {
     const [framed, current] = [equality[side], equality[opposite(side)]];
     const names = [framed, current].map((value) => types.of(value)?.name);

@@ -13,17 +13,17 @@ export const rollingWindow: MajorRewrite<RollingJoin, Proposal> = {
   doc: {
     heading: 'Rolling and running totals: a RANGE window',
     finds:
-      'A join over a span of time or numbers, then grouped: a moving average, a trailing 7-day sum, a running total, month to date. The span may trail, lead or be centred, and be written with offsets or a `_DIFF` function. The join pairs each row with every row of its span, after comparing it with every row of its key. The rewrite totals each key and time once, slides a window over the totals, and looks the result up by equality. It takes `SUM`, `COUNT`, `COUNTIF`, `AVG`, `MIN`, `MAX`, `LOGICAL_AND` and `LOGICAL_OR`, also over a shorter span in an `IF` or a `CASE`. Two different tables are stacked first.',
+      'Use it for a moving average, a trailing 7-day sum, a running total or a month-to-date total that is written as a range join followed by `GROUP BY`. Such a join compares each row with every row that has the same key, and pairs it with every row in its range. The rewrite computes the totals for each key and time once, slides a window over those totals, and joins the result by equality. If the join is between two different tables, it combines their keys and times first.\n\nThe range can be over times or numbers. It can end at, start at or surround the current row, and can be written with offsets or a `_DIFF` function. The aggregates can be `SUM`, `COUNT`, `COUNTIF`, `AVG`, `MIN`, `MAX`, `LOGICAL_AND` and `LOGICAL_OR`, and an `IF` or `CASE` can limit them to a shorter range.',
     examples: [
       '-- A trailing week\nSELECT a.product_id, a.day, MAX(b.units) AS best, COUNT(*) AS days\nFROM shop.daily_sales AS a\nJOIN shop.daily_sales AS b ON b.product_id = a.product_id AND b.day BETWEEN a.day - 6 AND a.day\nGROUP BY a.product_id, a.day',
       '-- A running total for each day of a calendar\nSELECT c.day, SUM(s.units) AS units_so_far\nFROM shop.calendar AS c\nLEFT JOIN shop.daily_sales AS s ON s.day <= c.day\nGROUP BY c.day',
     ],
     limits: [
-      '`COUNT(DISTINCT …)`, a span of `INTERVAL 3 MONTH` (unless `DATE_TRUNC` makes both sides months), a span over floats and a length that is no literal have no such window, and are left to bins.',
-      'So is a join that keeps the unmatched rows of the aggregated side.',
-      'A key of type `FLOAT64` must be known as one, or the query does not compile.',
-      'A sum needs its type, as the parts are added up in a wider one, and a sum of floats may differ in its last digits.',
-      'Without a key, one worker slides the window over all distinct times.',
+      'No window function can replace `COUNT(DISTINCT …)`, a range over floats, a length that is not a literal, or a range such as `INTERVAL 3 MONTH` (unless `DATE_TRUNC` truncates both sides to months). Use [bins](#bins) for those.',
+      'Also use [bins](#bins) if the join keeps the unmatched rows of the aggregated side.',
+      'If a key has the type `FLOAT64`, you must provide that type, or the rewritten query does not compile.',
+      'The type of a summed column must be known, because the partial sums are added in a wider type. A sum of floats may differ in its last digits.',
+      'If the join has no key, one worker computes the window over all distinct times.',
     ],
   },
   searchesJoins: true,
@@ -43,7 +43,7 @@ export const rollingWindow: MajorRewrite<RollingJoin, Proposal> = {
     const { unless, ...benefit } = benefitOf(semantics, site);
     return {
       ...rest,
-      title: 'Slide a window over the span',
+      title: 'Compute the totals with a sliding window',
       benefit: { ...benefit, unless: unless + caveat },
       movesTemplates: true,
     };
@@ -55,10 +55,10 @@ function benefitOf(semantics: Semantics, site: RollingJoin): Benefit {
   const hasKey = site.equalities.length + site.join.using.length > 0;
   const pairs = pairsOf(semantics, site, 1);
   return {
-    why: `A window slides over the sorted rows once, so a row meets one row of totals, not ${hasKey ? 'all of its key' : 'every row of the other side'}.`,
+    why: `A window function passes over the sorted rows once, so each row is joined to one row of totals instead of ${hasKey ? 'every row with the same key' : 'every row of the other side'}.`,
     unless: hasKey
-      ? 'It is slower where a key has only a few rows, as there is then little to skip.'
-      : 'With no key, one worker sorts all distinct positions, which hundreds of millions of them can overwhelm.',
+      ? 'It is slower if each key has only a few rows, because there is then little work to save.'
+      : 'The join has no key, so one worker sorts all the distinct times or numbers. Hundreds of millions of them can overload that worker.',
     pairs: pairs && { ...pairs, basis: 'before any filter' },
     futility: whyPairsAreFew(semantics, site),
   };

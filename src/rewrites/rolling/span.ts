@@ -24,7 +24,7 @@ export function spanOf(tools: Tools, bounds: Bound[], parts: Bound[][]): Span {
     onOneAxis(semantics, inMonths(semantics, all)) ??
     refuse(
       'query-shape',
-      `The ends of the span in ${semantics.quote((all.at(-1) as Bound).term)} are no fixed distance from one value of each side, so it is no fixed \`RANGE\`.`,
+      `The ends of the range in ${semantics.quote((all.at(-1) as Bound).term)} are not a fixed distance from one value on each side, so a \`RANGE\` window frame cannot express it.`,
     );
   const scale = exactScaleOf(semantics, types, aligned);
   const frames = [[], ...parts].map((part) =>

@@ -72,7 +72,8 @@ export function totalsOf(
 function nullRowColumns({ semantics, writer }: Tools, { input }: Grouping, calls: Call[]): Total[] {
   const uses = calls.flatMap((call) => semantics.columnsIn(call));
   const odd = uses.find(({ kind, name }) => kind === 'row' || isPseudoColumn(name.key));
-  if (odd) refuse('column-names', `${semantics.quote(odd.path)} is no column that a subquery can pass on.`);
+  if (odd)
+    refuse('column-names', `${semantics.quote(odd.path)} is a whole row or a pseudo-column, so a subquery cannot pass it on.`);
   return [...new Map(uses.map(({ name }) => [name.key, name.value])).values()].map((name) => ({
     name: quoteName(name),
     text: writer.sql`ANY_VALUE(${columnOn(semantics, input, name)})`,

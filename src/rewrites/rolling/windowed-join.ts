@@ -27,7 +27,7 @@ import { spanOf, type Span } from './span';
 import { totalsOf } from './totals';
 import { windowedQuery, type WindowedInput } from './windowed-input';
 
-const NOTE = 'A window totals each span once, and the join looks the totals up.';
+const NOTE = 'Compute the totals of each range once with a window function, then join to them.';
 
 /** Replaces the framed input by its windowed totals, and the span by an equality. */
 export function windowedJoin(
@@ -38,7 +38,10 @@ export function windowedJoin(
   const { semantics, writer, types } = tools;
   const { side, input, bounds } = framing;
   if (site.kept.includes(side))
-    refuse('outer-join', `The join keeps the rows of ${semantics.nameOf(input)} that are in no span, which no window gives.`);
+    refuse(
+      'outer-join',
+      `The outer join keeps the rows of ${semantics.nameOf(input)} that are not in any range, and a window function cannot return those rows.`,
+    );
   const aggregates = aggregatesOf(semantics, site);
   const grouping = groupingOf(semantics, types, site, input, aggregates);
   const parts = aggregates.flatMap((call) => narrowedOf(semantics, site, side, call) ?? []);
@@ -86,15 +89,15 @@ function requireNoOtherUse(semantics: Semantics, grouping: Grouping, keys: Key[]
     refuse(
       'query-shape',
       isMergeable(aggregate)
-        ? `${semantics.quote(aggregate)} needs each pair of rows, which a window does not make.`
-        : `${semantics.quote(aggregate)} does not follow from the totals of a sliding window.`,
+        ? `${semantics.quote(aggregate)} needs each pair of joined rows, which a window function does not produce.`
+        : `${semantics.quote(aggregate)} cannot be computed from the totals of a sliding window.`,
     );
   const term = use && conditionsOf(input.scope).find(({ node }) => contains(node, use.path))?.node;
   const other = term ?? use?.path ?? using.find((name) => !keys.some(({ column }) => column === name.key));
   if (other)
     refuse(
       'query-shape',
-      `${semantics.quote(other)} needs the single rows of ${semantics.nameOf(input)}, and a window gives their totals.`,
+      `${semantics.quote(other)} needs the individual rows of ${semantics.nameOf(input)}, but a window function returns only their totals.`,
     );
 }
 

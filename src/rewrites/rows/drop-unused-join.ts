@@ -28,11 +28,11 @@ export type JoinedInput = Pick<UnusedJoin, 'join' | 'input'>;
 
 export const dropUnusedJoin: MajorRewrite<UnusedJoin, UnusedJoin> = {
   doc: {
-    heading: 'A `LEFT JOIN` that gives nothing',
+    heading: 'Remove an unused `LEFT JOIN`',
     finds:
-      'No column of the joined input is read, or only by columns of a CTE or subquery that nothing reads. The join goes, with those columns. The result is kept where repeated rows change nothing, as under `DISTINCT`. Otherwise the rewrite says what it assumes about the matches of a row.',
+      'Use it when the query reads no column of a joined table, or reads them only for CTE or subquery columns that are never used. The rewrite removes the join, together with those unused columns. If duplicate rows make no difference, as under `DISTINCT`, the result stays the same. Otherwise the rewrite tells you what it assumes about how many rows each row matches.',
     examples: ['SELECT DISTINCT o.id, o.total\nFROM shop.orders AS o\nLEFT JOIN shop.customers AS c ON c.id = o.customer_id'],
-    limits: ["Without the tables' columns, a name with no alias before it may be the joined table's, so the join stays."],
+    limits: ["If the tables' columns are unknown, an unqualified column may belong to the joined table, so the join is kept."],
   },
   sites: (semantics) =>
     semantics.selects.flatMap((scope) => scope.joins.flatMap((join) => unusedJoinAt(semantics, scope, join) ?? [])),
@@ -40,13 +40,13 @@ export const dropUnusedJoin: MajorRewrite<UnusedJoin, UnusedJoin> = {
     const { scope, join, items } = site;
     for (const part of [join.node, ...items]) requireNamedParameters(semantics, part);
     if (mayHaveOtherType(semantics, join.node) || tagsIn(semantics, rangeOf(semantics, join)).length > 0)
-      refuse('template', 'A template decides what the join is.');
+      refuse('template', 'A template generates part of the join.');
     if (items.length > 0 && tagsIn(semantics, { start: scope.node.start, end: scope.node.from?.start ?? 0 }).length > 0)
       refuse('template', 'A template decides which columns the query has.');
     if (items.length === scope.node.items.length) refuse('query-shape', 'The query would have no column left.');
     const chain = semantics.parentOf(join.node);
     if (chain?.kind === 'join-chain' && chain.joins.length === 1 && chain.start < chain.first.start)
-      refuse('query-shape', 'Its parentheses would hold a table and no join.');
+      refuse('query-shape', 'The join is in parentheses, which cannot contain a single table. Remove the parentheses first.');
     return site;
   },
   write: (semantics, site) => ({
@@ -56,8 +56,8 @@ export const dropUnusedJoin: MajorRewrite<UnusedJoin, UnusedJoin> = {
     edits: [...editsRemoving(semantics, site.scope.node, site.items), replacing(rangeOf(semantics, site.join), '')],
     assumes: ignoresRepeats(semantics, site.scope) ? [] : assumedOfMatches(semantics, site),
     benefit: {
-      why: `${semantics.nameOf(site.input)} is not read, and no rows are shuffled to meet it.`,
-      unless: 'BigQuery drops such a join by itself where primary and foreign keys are declared.',
+      why: `${semantics.nameOf(site.input)} is no longer read, and no rows are shuffled for the join.`,
+      unless: 'BigQuery already removes such a join if primary and foreign keys are declared.',
     },
   }),
 };
@@ -126,9 +126,10 @@ export function matchesOnce(semantics: Semantics, site: JoinedInput): boolean {
 
 export function assumedOfMatches(semantics: Semantics, site: JoinedInput): string[] {
   const name = semantics.nameOf(site.input);
-  if (!matchesOnce(semantics, site)) return [`No row matches several rows of ${name}. The join repeated one that did.`];
+  if (!matchesOnce(semantics, site))
+    return [`No row matches more than one row of ${name}. The join used to duplicate such a row.`];
   const isExact = keysOf(semantics, site).every(({ isSameType }) => isSameType);
-  return isExact ? [] : [`The keys of ${name} have the type and collation of what they are compared with.`];
+  return isExact ? [] : [`The keys of ${name} have the same type and collation as the values that they are compared with.`];
 }
 
 /** The input's columns that the join sets equal to a value from outside it. */

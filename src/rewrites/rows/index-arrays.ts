@@ -27,13 +27,16 @@ interface Position {
  */
 export const indexArrays: MajorRewrite<Zip, Zip> = {
   doc: {
-    heading: 'Arrays matched by offset',
+    heading: 'Index arrays instead of joining them by offset',
     finds:
-      'Two or more arrays are unnested `WITH OFFSET`, and the offsets are compared in `ON`, `USING` or `WHERE`, also as in `j = i + 1`. One array is still unnested, and the others are indexed by its offset. Arrays of different lengths, NULL arrays and `LEFT JOIN` give the same rows as before. An array that is computed, as by `SPLIT`, is computed once for each row.',
+      'Use it when two or more arrays are unnested `WITH OFFSET`, and their offsets are compared in `ON`, `USING` or `WHERE`, as in `j = i` or `j = i + 1`. The rewrite still unnests one array, and uses its offset as an index into the others. Arrays of different lengths, NULL arrays and `LEFT JOIN` return the same rows as before. A computed array, such as the result of `SPLIT`, is computed once for each row.',
     examples: [
       "SELECT part, next_part\nFROM (SELECT SPLIT(page, '/') AS parts FROM shop.clicks)\nCROSS JOIN UNNEST(parts) AS part WITH OFFSET AS i\nCROSS JOIN UNNEST(parts) AS next_part WITH OFFSET AS j\nWHERE j = i + 1",
     ],
-    limits: ['It leaves a `RIGHT` or `FULL JOIN` of arrays alone, and a `USING` whose columns a `*` reads.'],
+    limits: [
+      'The rewrite does not apply to a `RIGHT` or `FULL JOIN` of arrays.',
+      'It does not apply to a join with `USING` if the query selects `*`.',
+    ],
   },
   sites: zipsIn,
   plan(semantics, zip) {
@@ -46,9 +49,10 @@ export const indexArrays: MajorRewrite<Zip, Zip> = {
       if (!isFixed || mayHaveOtherType(semantics, join.node) || tagsIn(semantics, input.node).length > 0)
         refuse('template', 'A template decides how the arrays are joined.');
       requireNamedParameters(semantics, array);
-      if (semantics.hasRandom(array)) refuse('unrepeatable', `${semantics.quote(array)} differs each time it is evaluated.`);
+      if (semantics.hasRandom(array))
+        refuse('unrepeatable', `${semantics.quote(array)} may return a different value each time it is evaluated.`);
       if (!term && starsOf(select).some(({ qualifier }) => !qualifier))
-        refuse('column-names', '`USING` decides the order of the columns under `*`. Name the columns.');
+        refuse('column-names', '`USING` decides the order of the columns under `*`. List the columns instead.');
       const name = offsetOf(input)?.key ?? '';
       const isJoinedOn = zip.scope.joins.some(({ using }) => using.some((column) => column.name.key === name));
       if (term && isNamedInTemplate(semantics, withTail, name))
@@ -83,8 +87,8 @@ export const indexArrays: MajorRewrite<Zip, Zip> = {
         ...arrays.flatMap((array) => (semantics.isRepeatable(array) ? [] : `${semantics.quote(array)} is not random.`)),
       ],
       benefit: {
-        why: 'Each element is fetched by its position, where every combination of elements was built and tested.',
-        unless: 'It gains little where the arrays hold only two or three elements.',
+        why: 'Each element is fetched by its position, so BigQuery no longer builds and tests every combination of elements.',
+        unless: 'It helps little if the arrays have only two or three elements.',
       },
     };
   },
@@ -147,7 +151,7 @@ function editOfOffset(semantics: Semantics, writer: Writer, zip: Zip, { input }:
     zip.scope.inputs.filter(({ shape }) => columnOf(shape, key)).length > 1;
   const isInArray = zip.followers.some(({ array }) => contains(array, path));
   if (!isOwn || isInArray || semantics.seesLocals(path) || value.names.some((each) => isTaken(each.toLowerCase())))
-    refuse('ambiguous-name', `${semantics.quote(path)} is read where the other offset may not be in sight.`);
+    refuse('ambiguous-name', `${semantics.quote(path)} is used in a place where the other array's offset may not be in scope.`);
   if (isSum && select.groupBy) refuse('query-shape', `The query groups rows and reads ${semantics.quote(path)}.`);
   const item = itemNamedBy(semantics, path);
   if (item && !item.alias && item.expression !== path) refuse('query-shape', `Give ${semantics.quote(item)} an alias.`);
@@ -163,7 +167,7 @@ function editsOfStars(semantics: Semantics, writer: Writer, zip: Zip): Edit[] {
     const items = shown.map(({ input, offset }) => writer.sql`${written(valueOf(zip, input))} AS ${quoteName(offset.value)}`);
     const [first] = star.replace;
     if (items.length === 0) return [];
-    if (tagsIn(semantics, star).length > 0) refuse('template', 'A template decides what a `*` reads. Name the columns.');
+    if (tagsIn(semantics, star).length > 0) refuse('template', 'A template decides what a `*` reads. List the columns instead.');
     return first ? inserting(first.start, `${items.join(', ')}, `) : inserting(star.end, replaceList(writer, items));
   });
 }
@@ -191,7 +195,7 @@ function editsComputingOnce(
     );
   if (names[0]?.[0] !== follower.input) return [];
   if (starsOf(zip.scope.node).some(({ qualifier }) => !qualifier))
-    refuse('column-names', 'A `*` would show the computed arrays. Name the columns.');
+    refuse('column-names', 'A `*` would also return the arrays that the rewrite computes. List the columns instead.');
   const fields = names.map(([{ array }, name]) => writer.sql`${writer.copy(array ?? follower.array)} AS ${name}`);
   const struct = writer.list(writer.sql`STRUCT`, fields);
   return editsJoiningStruct(semantics, writer, zip.scope, semantics.tokenAt(join.node.start, -1).end, { struct, columns: [] });

@@ -37,7 +37,7 @@ export function editsJoiningStruct(
 /** What it takes to evaluate some parts on rows that did not reach them before. */
 export function assumedOfEarlier(semantics: Semantics, parts: Node[]): string[] {
   const risky = parts.find(mayFail);
-  return risky ? [`${semantics.quote(risky)} raises no error on the rows that the query leaves out.`] : [];
+  return risky ? [`${semantics.quote(risky)} raises no error for the rows that the query filters out.`] : [];
 }
 
 function mayFail(part: Node): boolean {

@@ -22,15 +22,16 @@ interface Run extends Range {
 
 export const oneTopRow: MajorRewrite<Run, Run> = {
   doc: {
-    heading: 'One aggregate for the top row',
+    heading: 'Get the top row with one aggregate',
     finds:
-      'Several columns in a row are each `ARRAY_AGG(… ORDER BY … LIMIT 1)[OFFSET(0)]` with the same order. They become one aggregate of a `STRUCT`, which holds only the fields that are read. Where rows tie, all columns now come from the same one.',
+      'Use it when several adjacent columns are each an `ARRAY_AGG(… ORDER BY … LIMIT 1)[OFFSET(0)]` with the same order. The rewrite replaces them with one aggregate of a `STRUCT` that contains only the fields that are used. If rows tie, all the columns now come from the same row.',
     examples: [
       'SELECT\n  customer_id,\n  ARRAY_AGG(o ORDER BY ordered_at DESC LIMIT 1)[OFFSET(0)].id AS last_order,\n  ARRAY_AGG(o ORDER BY ordered_at DESC LIMIT 1)[OFFSET(0)].total\nFROM shop.orders AS o\nGROUP BY customer_id',
     ],
     limits: [
-      'With `IGNORE NULLS` each column may come from another row, so those stay.',
-      'Columns that stand apart are not moved, and `HAVING`, `QUALIFY` and `ORDER BY` may not name the merged ones.',
+      'Columns with `IGNORE NULLS` are not merged, because each may come from a different row.',
+      'Columns that are not next to each other are not moved.',
+      '`HAVING`, `QUALIFY` and `ORDER BY` must not refer to the merged columns.',
     ],
   },
   sites(semantics) {
@@ -50,12 +51,12 @@ export const oneTopRow: MajorRewrite<Run, Run> = {
     const items = new Set(columns.map(({ item }) => item));
     const outer = semantics.parentOf(select);
     const named = semantics.usesIn(outer?.kind === 'query' ? outer : select).find(({ item }) => item && items.has(item));
-    if (named) refuse('query-shape', `A later clause names ${semantics.quote(named.name)}.`);
-    if (tagsIn(semantics, spanOf(run)).length > 0) refuse('template', 'A template decides which of these columns there are.');
+    if (named) refuse('query-shape', `A later clause refers to ${semantics.quote(named.name)}.`);
+    if (tagsIn(semantics, spanOf(run)).length > 0) refuse('template', 'A template decides which of these columns are included.');
     if (select.valueTable === 'VALUE' || new Set([...items].map((item) => nameOfItem(item)?.key)).size < items.size)
-      refuse('column-names', 'Two of the columns have one name.');
+      refuse('column-names', 'Two of the columns have the same name.');
     if (columns.some(({ call }) => call.modifierOperands.some((key) => semantics.hasRandom(key))))
-      refuse('unrepeatable', 'The order is random, so each column may come from another row.');
+      refuse('unrepeatable', 'The order is random, so each column may come from a different row.');
     return run;
   },
   write(semantics, run) {
@@ -74,8 +75,8 @@ export const oneTopRow: MajorRewrite<Run, Run> = {
       edits: [replacing(spanOf(run), writer.atMargin(text, writer.marginAt(run.start)))],
       assumes: [],
       benefit: {
-        why: `Each row is compared and its order shuffled once, not ${run.columns.length} times.`,
-        unless: 'It gains little on few rows.',
+        why: `Each row is compared, and its sort keys are shuffled, once instead of ${run.columns.length} times.`,
+        unless: 'It helps little if there are few rows.',
       },
     };
   },

@@ -35,15 +35,15 @@ interface Lookups extends Range {
 
 export const oneUnnest: MajorRewrite<Lookups, Lookups> = {
   doc: {
-    heading: 'One pass over an array',
+    heading: 'Unnest an array once instead of several times',
     finds:
-      "Three or more subqueries of a select list each look something up in the same array, as with GA4's `event_params`. One subquery gives them all. A subquery that finds two elements fails, so the values are the same wherever the original ran.",
+      "Use it when three or more subqueries in a select list each look up a value in the same array, as is common with GA4's `event_params`. The rewrite computes all the values in one subquery. An original subquery that finds two elements raises an error, so the values are the same whenever the original query succeeds.",
     examples: [
       "SELECT\n  (SELECT part FROM UNNEST(parts) AS part WHERE STARTS_WITH(part, 'source=')) AS source,\n  (SELECT part FROM UNNEST(parts) AS part WHERE STARTS_WITH(part, 'medium=')) AS medium,\n  (SELECT COUNT(*) FROM UNNEST(parts) AS part WHERE part = '') AS blanks\nFROM (SELECT SPLIT(page, '&') AS parts FROM shop.clicks)",
     ],
     limits: [
-      'It takes subqueries with a `WHERE` and no order, whose value is plain or one `SUM`, `COUNT`, `MIN`, `MAX`, `LOGICAL_OR` or `LOGICAL_AND`.',
-      'It saves no bytes, and its gain in slot time has not been measured: compare the two forms.',
+      'Each subquery must have a `WHERE` and no `ORDER BY`. It must select a plain value, or one `SUM`, `COUNT`, `MIN`, `MAX`, `LOGICAL_OR` or `LOGICAL_AND`.',
+      'The rewrite saves no bytes billed. Its effect on slot time has not been measured, so compare the two queries.',
     ],
   },
   sites(semantics) {
@@ -77,7 +77,10 @@ export const oneUnnest: MajorRewrite<Lookups, Lookups> = {
     };
     const [first, ...others] = site.lookups.filter(isMovable);
     if (!first || others.length === 0)
-      refuse('query-shape', 'The subqueries are unnamed, written by a template, random, or evaluated after grouping.');
+      refuse(
+        'query-shape',
+        'The subqueries cannot be merged, because they have no alias, contain a template expression, are random, or run after `GROUP BY`.',
+      );
     return { ...site, lookups: [first, ...others] };
   },
   write(semantics, { scope, lookups }) {
@@ -106,7 +109,7 @@ export const oneUnnest: MajorRewrite<Lookups, Lookups> = {
         ...editsJoiningStruct(semantics, writer, scope, scope.node.from?.end ?? 0, { struct, columns: [...names.values()] }),
       ],
       assumes: [
-        ...(isLimited ? ['Where a subquery with `LIMIT 1` finds several elements, any of them will do.'] : []),
+        ...(isLimited ? ['If a subquery with `LIMIT 1` finds several elements, any one of them is acceptable.'] : []),
         ...assumedOfItems(semantics, scope.node),
         ...assumedOfEarlier(
           semantics,
@@ -114,10 +117,10 @@ export const oneUnnest: MajorRewrite<Lookups, Lookups> = {
         ),
       ],
       benefit: {
-        why: `Each row's array is unnested once, not ${lookups.length} times.`,
-        unless: 'Every condition is still tested on every element, so it may gain nothing.',
+        why: `Each row's array is unnested once instead of ${lookups.length} times.`,
+        unless: 'Every condition is still tested on every element, so this may not help.',
         futility: semantics.isDefinition
-          ? 'A query that takes none of these columns from the view may now read the array, and pay for it.'
+          ? 'A query that selects none of these columns from the view may now read the array, and be billed for it.'
           : undefined,
       },
     };

@@ -47,18 +47,20 @@ export const oneUpdate: Rewrite<Updates, Updates> = {
     const { script } = semantics;
     const span = spanOf(site);
     requireNamedParameters(semantics, span);
-    if (/@@row_count/i.test(script.text)) refuse('system-variable', '`@@row_count` would count the rows of them all.');
+    if (/@@row_count/i.test(script.text))
+      refuse('system-variable', '`@@row_count` would count the rows of all the statements together.');
     if (new Set(site.units.map(({ statement }) => statement.target.alias?.key)).size > 1)
       refuse('ambiguous-name', 'The statements give the table different aliases.');
     for (const unit of site.units) {
       const [own, { statement }] = [semanticsOf(script, unit), unit];
-      if (statement.from || own.all('subquery').length > 0) refuse('query-shape', 'One of the statements reads another query.');
+      if (statement.from || own.all('subquery').length > 0)
+        refuse('query-shape', 'One of the statements has a `FROM` or a subquery.');
       if (!own.isRepeatable(statement)) refuse('unrepeatable', 'One of the statements calls a function that may be random.');
       if (
         own.all('template').some((template) => !isSetting(own, template)) ||
         tagsIn(own, { ...span, end: own.tokenAt(span.end).end || script.text.length }).length > 0
       )
-        refuse('template', 'A template decides what the statements are.');
+        refuse('template', 'A template generates part of the statements.');
       for (const { column, value } of assignmentsOf(statement)) {
         const use = own.useOf(column);
         if (!use || fieldsOf(use).length > 0 || value.kind === 'keyword')
@@ -88,16 +90,19 @@ export const oneUpdate: Rewrite<Updates, Updates> = {
     const head = writer.copy({ start: site.start, end: site.units[0]?.statement.target.end ?? site.end });
     const text = sql`${head}\nSET\n${writer.indent(assignments)}\nWHERE\n${writer.indent(terms.join(sql`\nAND `))}`;
     return {
-      title: 'Write one UPDATE',
+      title: 'Merge into one UPDATE',
       // `plan` has seen that there are no tags, and that what goes is the table's name or a repeated term.
       editsTemplates: true,
       edits: [replacing(spanOf(site), writer.atMargin(text, writer.marginAt(site.start)))],
       assumes: [
-        'Nothing relies on the state of the table between the statements, as after one of them fails.',
+        'Nothing relies on the state of the table between the statements, for example after one of them fails.',
         ...site.units
           .flatMap(({ statement }) => findAll(statement, 'template'))
           .slice(0, 1)
-          .map((template) => `Template expressions such as ${semantics.quote(template)} name no column that is set.`),
+          .map(
+            (template) =>
+              `Template expressions such as ${semantics.quote(template)} do not refer to a column that the statements set.`,
+          ),
       ],
     };
   },

@@ -47,11 +47,11 @@ function proofOf(semantics: Semantics, scope: SelectScope): Proof | undefined {
   const hasFloat = select.items.some(({ expression }) => literalIn(expression)?.type === 'FLOAT64');
   if (hasFloat && outletOf(semantics, select).isOperand) return undefined;
   if (parent?.kind === 'set-operation' && parent.operator.endsWith('DISTINCT'))
-    return { reason: `\`${parent.operator}\` removes repeated rows`, lookups: [] };
+    return { reason: `\`${parent.operator}\` removes duplicate rows`, lookups: [] };
   const values = select.items.map(({ expression }) => expression);
   if (tellsRowsApart(semantics, select, values))
     return {
-      reason: `\`${select.qualify && !select.groupBy ? 'QUALIFY' : select.groupBy ? 'GROUP BY' : 'SELECT'}\` already gives no row twice`,
+      reason: `\`${select.qualify && !select.groupBy ? 'QUALIFY' : select.groupBy ? 'GROUP BY' : 'SELECT'}\` already returns unique rows`,
       lookups: [],
     };
   return semantics.isAggregated(select) ? undefined : proofFromInput(semantics, scope);
@@ -81,6 +81,6 @@ function proofFromInput(semantics: Semantics, { node: select, inputs, joins }: S
   const isUnique =
     (starsOf(select).some(isWhole) && fixedSelectOf(semantics, input)?.distinct) || isUniqueOn(semantics, input, names);
   if (!isUnique || !lookups.every((lookup) => matchesOnce(semantics, lookup))) return undefined;
-  const matches = lookups.length > 0 ? ', and no join repeats it' : '';
+  const matches = lookups.length > 0 ? ', and no join duplicates that row' : '';
   return { reason: `${semantics.nameOf(input)} already has one row for these columns${matches}`, lookups };
 }

@@ -40,12 +40,12 @@ export function withCarriedNeighbours(
   if (!semantics.qualifierOf(left)) refuse('ambiguous-name', 'Give the joined table an alias.');
   const arrays = sites.map((site) => {
     if (site.keys.some((key) => types.ofColumn(left, key)?.name === 'FLOAT64'))
-      refuse('unsupported-type', 'BigQuery joins on a float, but partitions no window by one.');
+      refuse('unsupported-type', 'The join key is a FLOAT64, and BigQuery cannot partition a window by a float.');
     const fields = columnsReadOf(semantics, site.right).map((name) => columnOn(semantics, left, name));
     const over = neighbourWindowOf(semantics, types, site, site.purpose);
     return { site, array: sql`${writer.list(sql`ARRAY_AGG(STRUCT`, fields, ')')} ${over}` };
   });
-  return carrying(semantics, writer, arrays, writer.copy(left.node), 'A window gives each row its neighbouring rows.');
+  return carrying(semantics, writer, arrays, writer.copy(left.node), "A window function collects each row's neighbouring rows.");
 }
 
 /** A row's own computed columns are its only partner, where no other row shares its key. */
@@ -54,11 +54,12 @@ export function withCarriedColumns(semantics: Semantics, sites: [SelfJoin<OwnCol
   const fromOf = ({ purpose: { inner } }: SelfJoin<OwnColumns>): string => writer.copy(inner.node.from ?? inner.node);
   const [first] = sites;
   const { left } = first;
-  if (left.cte && !semantics.isRepeatable(left.cte)) refuse('unrepeatable', 'The two reads of the CTE may give different rows.');
+  if (left.cte && !semantics.isRepeatable(left.cte))
+    refuse('unrepeatable', 'The two reads of the CTE may return different rows.');
   // Their columns are copied as they are, so they must have one alias for the source.
   const alike = sites.filter((site) => fromOf(site) === fromOf(first));
   const arrays = alike.map((site) => ({ site, array: ownRowOf(semantics, writer, site) }));
-  const change = carrying(semantics, writer, arrays, fromOf(first), 'Each row computes its own columns.');
+  const change = carrying(semantics, writer, arrays, fromOf(first), 'Compute the joined columns directly from each row.');
   const ctes = new Set(alike.flatMap(({ right }) => right.cte ?? []));
   const clauses = new Set([...ctes].map((cte) => semantics.parentOf(cte) as With));
   const safe = new SafeText(semantics, writer, semantics.types);
@@ -71,13 +72,19 @@ export function withCarriedColumns(semantics: Semantics, sites: [SelfJoin<OwnCol
     ])
     .find((value) => value.kind !== 'star' && safe.mayRaise(value));
   const shared = alike.flatMap(({ keys }) =>
-    isUniqueOn(semantics, left, keys) ? [] : `No two rows of ${semantics.nameOf(left)} share ${listed(keys.map(excerpt))}.`,
+    isUniqueOn(semantics, left, keys)
+      ? []
+      : `No two rows of ${semantics.nameOf(left)} have the same ${listed(keys.map(excerpt))}.`,
   );
   return {
     edits: [...[...clauses].flatMap((clause) => removeCtes(semantics, clause, (cte) => ctes.has(cte))), ...change.edits],
     assumes: [
       ...new Set(shared),
-      ...(risky ? [`${semantics.quote(risky)} and the windows fail on no row, those that the filter left out included.`] : []),
+      ...(risky
+        ? [
+            `${semantics.quote(risky)} and the window functions raise no error for any row, including the rows that the filter used to remove.`,
+          ]
+        : []),
       ...change.assumes,
     ],
   };
@@ -94,11 +101,12 @@ function ownRowOf(semantics: Semantics, writer: Writer, { scope, left, right, pu
   const mayHideColumns = select.items.some(({ alias, expression }) => !alias && expression.kind === 'template');
   const isVaried = tagsIn(semantics, cte ?? select).length > 0 || !isAlwaysWith(semantics, left.node, select);
   if (isVaried || mayHideColumns || semantics.isObscured(select, purpose.inner) || (cte && mayBeReadUnseen(semantics, cte)))
-    refuse('template', 'A template decides what the joined query is, or how it is read.');
+    refuse('template', 'A template generates part of the joined query, or may read it.');
   const variable = semantics.usesIn(select).find(({ kind }) => kind === 'variable');
   if (variable && semantics.ancestorsOf(scope.node).some(({ kind }) => kind === 'subquery'))
     refuse('ambiguous-name', `In the subquery, ${semantics.quote(variable.name)} may name a column of the outer query.`);
-  if (select.where && !semantics.isRepeatable(select.where)) refuse('unrepeatable', 'The filter may not give the same twice.');
+  if (select.where && !semantics.isRepeatable(select.where))
+    refuse('unrepeatable', 'The filter would be evaluated twice, and may return a different result each time.');
 
   const filter = select.where && writer.copy(select.where);
   const parted = semantics.foldsOf(select).flatMap(({ over }) => {
@@ -163,18 +171,19 @@ function requireCarriable(semantics: Semantics, site: SelfJoin<unknown>): void {
     requireRewritable(semantics, { scope, join: each });
   for (const input of [left, right]) requireNoWholeRow(semantics, input);
   if (scope.node.from?.kind !== 'join-chain' || scope.inputs.length !== scope.node.from.joins.length + 1)
-    refuse('query-shape', 'A join in parentheses cannot read an array of an input outside them.');
+    refuse('query-shape', 'A join in parentheses cannot read an array from a table outside the parentheses.');
   // An equality of another join, or of `WHERE`, does not decide which rows this join gives.
   if (equalities.some((equality) => equality.join !== join) || !/^(LEFT|INNER)$/.test(join.node.type))
-    refuse('outer-join', 'Write the conditions that pair the rows in the `ON` of this join.');
+    refuse('outer-join', 'Write the conditions that match the rows in the `ON` of this join.');
   if (join.node.on && findAll(join.node.on, 'subquery').length > 0)
-    refuse('query-shape', 'The join of an array can have no subquery in its condition.');
+    refuse('query-shape', "The rewrite joins an array, and that join's condition cannot contain a subquery.");
   if (
     mayHaveOtherType(semantics, join.node) ||
     tagsIn(semantics, join.node).length > 0 ||
     !isAlwaysWith(semantics, left.node, join.node)
   )
-    refuse('template', 'A template decides what the join is.');
+    refuse('template', 'A template generates part of the join.');
   const pseudo = semantics.usesOf(left).find(({ name }) => isPseudoColumn(name.key));
-  if (pseudo) refuse('pseudo-column', `A subquery does not pass on ${semantics.quote(pseudo.path)}.`);
+  if (pseudo)
+    refuse('pseudo-column', `The rewrite needs a subquery, which would hide the pseudo-column ${semantics.quote(pseudo.path)}.`);
 }

@@ -38,7 +38,7 @@ export function withCarriedTotals(semantics: Semantics, types: Types, site: Site
   const { sql } = writer;
   const keys = [...new Set(scan.keys.map((key) => writer.copy(key)))];
   if (scan.keys.some((key) => types.of(key)?.name === 'FLOAT64'))
-    refuse('unsupported-type', 'BigQuery joins on a float, but partitions no window by one.');
+    refuse('unsupported-type', 'The join key is a FLOAT64, and BigQuery cannot partition a window by a float.');
   const over = keys.length > 0 ? sql` OVER (PARTITION BY ${keys.join(', ')})` : sql` OVER ()`;
   const totals = new Totals(semantics, writer, [scan, { ...scan, terms: shared }], { over });
   const fields = scan.select.items.map((item) => {
@@ -51,7 +51,7 @@ export function withCarriedTotals(semantics: Semantics, types: Types, site: Site
   const row = `[${writer.list(sql`STRUCT`, fields)}]`;
   const column = writer.name('totals');
   const carried = sql`${found ? writer.list(sql`IF`, [found, row, sql`NULL`]) : row} AS ${column}`;
-  const note = comment('Windows give each row the totals of its group.');
+  const note = comment("Window functions add each group's totals to its rows.");
   const query = [note, writer.selectList(sql`SELECT`, ['*', carried]), totals.source()].join('\n');
   const alias = semantics.qualifierOf(right);
   const stars = starsOf(scope.node).filter((star) => semantics.resolution.stars.get(star)?.includes(left));
@@ -68,7 +68,9 @@ export function withCarriedTotals(semantics: Semantics, types: Types, site: Site
       ...editsHiding(semantics, writer, site, [column], stars),
     ],
     assumes: [
-      ...risky.map((key) => `${semantics.quote(key)} fails on no row, those that the totals leave out included.`),
+      ...risky.map(
+        (key) => `${semantics.quote(key)} raises no error for any row, including the rows that the totals filter out.`,
+      ),
       ...safe.assumes,
       ...totals.assumed(),
       ...assumedOfMacros(semantics, scan),
@@ -97,11 +99,15 @@ function requireMovable(semantics: Semantics, { scope, join, left, right, purpos
     semantics.usesOfColumn(input).some(({ path }) => !stars.some(({ qualifier }) => qualifier === path)) ||
     input.shape.isValueTable;
   if ([left, right, ...scan.scope.inputs].some((input) => isSampled(input) || isWhole(input)) || join.node.natural)
-    refuse('query-shape', 'The query reads a whole row or a sample of the joined inputs.');
+    refuse('query-shape', 'The query reads a whole row or a sample of the joined tables.');
   if (findAll(select, 'subquery').length > 0 || starsOf(select).length > 0 || !semantics.isRepeatable(select))
-    refuse('query-shape', "The totals hold a subquery, a `*` or a function of the user's, which a window would repeat.");
+    refuse(
+      'query-shape',
+      'The totals contain a subquery, a `*` or a user-defined function, which would be evaluated again for each row.',
+    );
   const pseudo = semantics.usesOf(left).find(({ name }) => isPseudoColumn(name.key));
-  if (pseudo) refuse('pseudo-column', `A subquery does not pass on ${semantics.quote(pseudo.path)}.`);
+  if (pseudo)
+    refuse('pseudo-column', `The rewrite needs a subquery, which would hide the pseudo-column ${semantics.quote(pseudo.path)}.`);
   const variable = semantics.usesIn(select).find(({ kind }) => kind === 'variable');
   if (variable && semantics.ancestorsOf(scope.node).some(({ kind }) => kind === 'subquery'))
     refuse('ambiguous-name', `In the subquery, ${semantics.quote(variable.name)} may name a column of the outer query.`);
@@ -111,9 +117,9 @@ function requireMovable(semantics: Semantics, { scope, join, left, right, purpos
 export function futilityOf(semantics: Semantics, { left, purpose: { scan, shared, narrowing } }: Site): string | undefined {
   const under = inputsUnder(semantics, [left]).flatMap(({ query }) => (query ? selectsOf(semantics, query.body) : []));
   if (scan.keys.length === 0 && !under.some(({ node }) => node.kind === 'select' && semantics.isAggregated(node)))
-    return 'A window with no partition takes all the rows to one worker.';
+    return 'A window function without `PARTITION BY` sends all the rows to one worker.';
   const [filter] = narrowing;
   // Unless the totals already do all the work of a CTE, both sides may skip most of it.
   const isPaidFor = shared.length === scan.terms.length && under.some((scope) => doesWork(semantics, scope, () => true));
-  return filter && !isPaidFor ? `The windows need the rows that ${semantics.quote(filter)} skips.` : undefined;
+  return filter && !isPaidFor ? `The window functions would need the rows that ${semantics.quote(filter)} skips.` : undefined;
 }

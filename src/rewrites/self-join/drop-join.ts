@@ -45,9 +45,9 @@ export function withoutJoin(
   requireAlone(semantics, site, uses);
   const isInner = join.node.type === 'INNER';
   if (/^(COMMA|CROSS)$/.test(join.node.type) || (rest.length + otherKeys.length > 0 && !isInner))
-    refuse('outer-join', 'A window cannot stand for the other conditions of this join.');
+    refuse('outer-join', 'A window function cannot replace the other conditions of this join.');
   if (keys.some((key) => types.ofColumn(left, key)?.name === 'FLOAT64'))
-    refuse('unsupported-type', 'BigQuery joins on a float, but partitions no window by one.');
+    refuse('unsupported-type', 'The join key is a FLOAT64, and BigQuery cannot partition a window by a float.');
   const { note, valueOf, matched, tests, assumes } = windowsFor([...uses.map(({ name }) => name), ...otherKeys]);
 
   const writer = writerFor(semantics);
@@ -97,7 +97,9 @@ export function withoutJoin(
     ],
     assumes: [
       ...assumes,
-      ...(risky ? [`${semantics.quote(risky)} and the other columns fail on no row, those that match nothing included.`] : []),
+      ...(risky
+        ? [`${semantics.quote(risky)} and the other columns raise no error for any row, including the rows that have no match.`]
+        : []),
     ],
   };
 }
@@ -124,7 +126,7 @@ function requireUnshadowed(semantics: Semantics, { scope, left }: SelfJoin, move
   if (shadow)
     refuse(
       'ambiguous-name',
-      `${semantics.quote(shadow)} would name the output column. Rename that, or put an alias before the join's columns.`,
+      `${semantics.quote(shadow)} would refer to the output column of that name. Rename the output column, or qualify the join's columns with their table's alias.`,
     );
 }
 
@@ -139,15 +141,12 @@ function requireAlone(semantics: Semantics, { scope, left, right }: SelfJoin, us
   const { isGrouped, windows } = reductionsOf(semantics, select);
   const hasMore = select.where ?? select.qualify ?? (select.windows.length + windows.length > 0 || isGrouped);
   if (scope.inputs.length > 2 || !left.alias || hasMore || semantics.isStarred(right) || !uses.every(isOwn))
-    refuse(
-      'query-shape',
-      'Only a query of this join alone, with qualified columns and no other filter or aggregate, is rewritten.',
-    );
+    refuse('query-shape', 'The query must have only this join, qualified columns, and no other filter or aggregate.');
   if (semantics.textOf(semantics.tokenAt(left.node.start, -1)) === '(')
-    refuse('query-shape', 'A join in parentheses cannot be dropped. Take them away.');
+    refuse('query-shape', 'A join in parentheses cannot be removed. Remove the parentheses first.');
   if (select.distinct && uses.some(({ path }) => !contains(select, path)))
-    refuse('query-shape', 'After `DISTINCT`, `ORDER BY` cannot compute a window. Sort by the name of the output column.');
+    refuse('query-shape', 'After `DISTINCT`, `ORDER BY` cannot use a window function. Sort by the name of the output column.');
   const macro = [select, right.query ?? []].flat().flatMap((part) => findAll(part, 'template'));
   if (semantics.isObscured(select, scope) || macro.some((part) => !isSetting(semantics, part)))
-    refuse('template', 'A template may read the side that would be dropped.');
+    refuse('template', 'A template may read the side of the join that would be removed.');
 }

@@ -93,19 +93,24 @@ export function narrowedToExtremes(semantics: Semantics, types: Types, site: Ext
   const { scope, join, side, rival, keys, orders, filters, test } = site;
   const [select, on] = [scope.node, join.node.on as Expression];
   requireRewritable(semantics, site);
-  if (semantics.hasRandom(on)) refuse('unrepeatable', 'The condition of the join gives something else each time.');
+  if (semantics.hasRandom(on))
+    refuse('unrepeatable', 'The join condition may return a different result each time it is evaluated.');
   // Any term that is out of sight may rule out the last row, and leave an earlier one as a rival.
   if (
     ![...termsOf(on, 'AND'), test].every((part) => isFixedWith(semantics, join.node, part)) ||
     !isAlwaysWith(semantics, join.node, rival.node) ||
     semantics.isObscured({ start: rival.node.end, end: join.node.end })
   )
-    refuse('template', 'A template decides what the condition of the join is.');
+    refuse('template', 'A template generates part of the join condition.');
   const uses = semantics.usesOf(rival);
   const pseudo = uses.find(({ name }) => isPseudoColumn(name.key));
-  if (pseudo) refuse('pseudo-column', `A subquery does not pass on ${semantics.quote(pseudo.path)}.`);
+  if (pseudo)
+    refuse('pseudo-column', `The rewrite needs a subquery, which would hide the pseudo-column ${semantics.quote(pseudo.path)}.`);
   if (uses.some(({ kind, name }) => kind === 'column' && name.key === rival.alias?.key))
-    refuse('ambiguous-name', `${semantics.nameOf(rival)} names a table and one of its columns. Give the table another alias.`);
+    refuse(
+      'ambiguous-name',
+      `${semantics.nameOf(rival)} is the name of both a table and one of its columns. Give the table another alias.`,
+    );
 
   const writer = writerFor(semantics);
   const { sql } = writer;
@@ -137,7 +142,7 @@ export function narrowedToExtremes(semantics: Semantics, types: Types, site: Ext
   });
   const qualify = sql`QUALIFY ROW_NUMBER() OVER (${window}) = 1${isNeverNull ? '' : `\n${writer.indent(sql`OR ${writer.copy(test)}`)}`}`;
   const note = comment(
-    `Only the ${orders[0]?.operator.startsWith('>') ? 'last' : 'first'} row of a group needs to be compared with.`,
+    `Comparing with the ${orders[0]?.operator.startsWith('>') ? 'last' : 'first'} row of each group is enough.`,
   );
   return {
     edits: [replacingInput(semantics, writer, rival, [note, rows, qualify].join('\n'))],

@@ -24,7 +24,10 @@ export function filtersOf(
     .map(
       (term) =>
         asFilter(semantics, writer, pairing, term) ??
-        refuse('template', `A template decides whether ${semantics.quote(term)} applies, in a way that cannot be repeated.`),
+        refuse(
+          'template',
+          `A template decides whether ${semantics.quote(term)} applies, and the rewrite cannot copy that logic.`,
+        ),
     );
   return [...new Set([...others, ...filters])];
 }

@@ -14,16 +14,16 @@ import { neighbourAsWindow, totalsAsWindows } from './windows';
 type Droppable = SelfJoin<OwnTotals | OwnColumns | Neighbour>;
 
 const READS_ONCE: Benefit = {
-  why: 'The table is read and shuffled once, where the join did both twice.',
-  unless: 'All rows of a group go to one worker, which a very large group can overwhelm.',
+  why: 'The table is read and shuffled once instead of twice.',
+  unless: 'All rows of a group go to one worker, so a very large group can overload that worker.',
 };
 
 /** A self-join for a group's totals, a neighbouring row or the latest row. A running total is `rolling-window`'s. */
 export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
   doc: {
-    heading: 'Self-joins for totals, the previous row or the latest row: a window function',
+    heading: 'Replace a self-join with a window function',
     finds:
-      "A table joined to itself for its latest or first row (an outer join to the later rows, then `IS NULL`), for its group's totals, for the row a fixed step before or after, or for columns that another query computes from the same rows. For the latest row, a window picks each group's last, so a row is compared with that one alone. For the others the table is read once. Among other joins and filters, each row carries its totals, its neighbours or its computed columns in an array, which the join reads.",
+      "Use it when a table is joined to itself for one of these purposes:\n- To find the latest or first row, with an outer join to the later rows followed by `IS NULL`.\n- To add each group's totals to its rows.\n- To find the row a fixed step before or after, such as the previous day.\n- To add columns that another query computes from the same rows.\n\nFor the latest row, a window function picks the last row of each group, so each row is compared with only that one. In the other cases the table is read once instead of twice. If the query has other joins or filters, each row gets its totals, neighbouring rows or computed columns in an array, and the join reads that array.",
     examples: [
       '-- The latest row\nSELECT p.product_id, p.price\nFROM shop.prices AS p\nLEFT JOIN shop.prices AS later ON later.product_id = p.product_id AND later.valid_from > p.valid_from\nWHERE later.product_id IS NULL',
       "-- A group's totals\nSELECT c.id, c.spent / r.total AS share\nFROM shop.customers AS c\nJOIN (SELECT region, SUM(spent) AS total FROM shop.customers GROUP BY region) AS r ON r.region = c.region",
@@ -31,10 +31,11 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
       '-- The day before\nSELECT s.product_id, s.day, s.units - y.units AS growth\nFROM shop.daily_sales AS s\nLEFT JOIN shop.daily_sales AS y ON y.product_id = s.product_id AND y.day = DATE_SUB(s.day, INTERVAL 1 DAY)',
     ],
     limits: [
-      'Totals must be grouped straight from the joined table or CTE, by aggregates such as `SUM`, `MAX` or `COUNT(DISTINCT …)`.',
-      'Totals and neighbours save a read and a shuffle, and few pairs.',
-      'Where the join goes altogether, a neighbour assumes that no two rows share its key and position, and computed columns always assume that no two share the key, unless a `GROUP BY` or `ROW_NUMBER` shows it.',
-      'No window is partitioned by a float, so without metadata a `FLOAT64` key does not compile.',
+      'Totals must be grouped directly from the joined table or CTE, with aggregates such as `SUM`, `MAX` or `COUNT(DISTINCT …)`.',
+      'For totals and neighbouring rows, the rewrite saves one scan and one shuffle, but few comparisons.',
+      'If the join to a neighbouring row is removed completely, the rewrite assumes that no two rows have the same key and position.',
+      'For computed columns, it assumes that no two rows have the same key. Neither assumption is needed if a `GROUP BY` or `ROW_NUMBER` proves it.',
+      'BigQuery cannot partition a window by a float. If a key is a `FLOAT64` and there is no table metadata to show it, the rewritten query does not compile.',
     ],
   },
   searchesJoins: true,
@@ -47,8 +48,8 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
     const common = { title: 'Use a window function', movesTemplates: true };
     if ('rival' in site) {
       const benefit = {
-        why: "A row is compared with its group's last or first row alone, not with every row of the group.",
-        unless: 'It gains nothing where a group has only a few rows.',
+        why: "Each row is compared only with its group's last or first row, instead of with every row of the group.",
+        unless: 'It does not help if each group has only a few rows.',
       };
       return { ...common, ...narrowedToExtremes(semantics, types, site), benefit };
     }
@@ -65,8 +66,8 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
     }
     if (purpose.kind === 'columns') {
       const benefit = {
-        why: 'The table is read once, and its rows are not shuffled to meet themselves.',
-        unless: 'It gains little on a small table.',
+        why: 'The table is read once, and its rows are not shuffled for the join.',
+        unless: 'It helps little on a small table.',
       };
       return {
         ...common,

@@ -24,7 +24,7 @@ export function totalsAsWindows(semantics: Semantics, { left, keys }: SelfJoin, 
   const { where, having } = inner.node;
   const groups = groupKeysOf(semantics, inner.node).map((key) => columnKeyOf(semantics, key) ?? '');
   if (where ?? having ?? (groups.length === 0 || !groups.every((key) => keys.includes(key)) || semantics.isObscured(inner.node)))
-    refuse('query-shape', 'The totals are filtered, or grouped by more than columns.');
+    refuse('query-shape', 'The totals are filtered, or are not grouped by plain columns.');
   const over = sql` OVER (PARTITION BY ${keys.map((key) => columnOn(semantics, left, key)).join(', ')})`;
   const expressionOf = (name: Name): Expression =>
     itemNamed(inner.node, name.key)?.expression ??
@@ -34,9 +34,9 @@ export function totalsAsWindows(semantics: Semantics, { left, keys }: SelfJoin, 
   // `QUALIFY` needs a window function in the query.
   if (expressions.flatMap(foldsIn).length === 0) refuse('query-shape', 'The query uses none of the totals.');
   const constant = expressions.find(coerces);
-  if (constant) refuse('query-shape', `Outside the totals, ${semantics.quote(constant)} could take another type.`);
+  if (constant) refuse('query-shape', `Outside the totals, ${semantics.quote(constant)} could have a different type.`);
   if (!expressions.every((each) => semantics.isRepeatable(each) && findAll(each, 'subquery').length === 0))
-    refuse('unrepeatable', 'A total would be computed for each row, and may not give the same each time.');
+    refuse('unrepeatable', 'A total would be computed for each row, and may have a different value each time.');
   if (expressions.some((each) => semantics.columnsIn(each).some(({ kind }) => kind !== 'column')))
     refuse('query-shape', 'A total reads a whole row.');
   const valueOf = (name: Name): string => {
@@ -50,7 +50,7 @@ export function totalsAsWindows(semantics: Semantics, { left, keys }: SelfJoin, 
     const text = edited(semantics.script.text, edits, expression);
     return expression.kind === 'call' || expression.kind === 'path' ? text : `(${text})`;
   };
-  return { note: 'A window gives the totals of each group.', valueOf, matched: keys, tests: [], assumes: [] };
+  return { note: 'A window function computes the totals of each group.', valueOf, matched: keys, tests: [], assumes: [] };
 }
 
 /** The `OVER` of a row's neighbours. A range finds them across gaps, where `LAG` would take the nearest. */
@@ -59,7 +59,8 @@ export function neighbourWindowOf(semantics: Semantics, types: Types, site: Self
   const writer = writerFor(semantics);
   const { sql } = writer;
   const bounds = inMonths(semantics, boundsIn(semantics, { ...site, kept: [], terms: [], isNeverNulled: true }, 'right', step));
-  if (bounds.length === 0 || join.node.natural) refuse('query-shape', `${semantics.quote(step)} is no fixed step.`);
+  if (bounds.length === 0 || join.node.natural)
+    refuse('query-shape', `${semantics.quote(step)} is not a fixed step between two rows.`);
   const scale = exactScaleOf(semantics, types, bounds);
   const [frame] = framesOf(semantics, scale, bounds) as [Frame];
   const column = (key: string): string => columnOn(semantics, left, key);
@@ -73,10 +74,10 @@ export function neighbourAsWindow(semantics: Semantics, types: Types, site: Self
   const over = neighbourWindowOf(semantics, types, site, neighbour);
   const matched = [...keys, neighbour.order];
   return {
-    note: 'A window finds the neighbouring row.',
+    note: 'A window function finds the neighbouring row.',
     valueOf: ({ value }) => sql`ANY_VALUE(${columnOn(semantics, left, value)}) ${over}`,
     matched,
     tests: [sql`COUNT(*) ${over} > 0`],
-    assumes: isUniqueOn(semantics, left, matched) ? [] : [`No two rows share ${listed(matched.map(excerpt))}.`],
+    assumes: isUniqueOn(semantics, left, matched) ? [] : [`No two rows have the same ${listed(matched.map(excerpt))}.`],
   };
 }

@@ -14,14 +14,15 @@ import { requireOwnPartitionFilters } from './required-filter';
 
 const STATEMENTS = ['query-statement', 'insert', 'create-table', 'merge', 'update', 'delete'];
 
-export const ASSUMED_OF_ARRAYS = 'A table stores a NULL array as empty, and rejects NULL elements.';
+export const ASSUMED_OF_ARRAYS =
+  'The result has no NULL array and no array with a NULL element. A table stores a NULL array as empty, and rejects NULL elements.';
 
 export function assumedOfTable({ resolution }: Semantics, { query }: Cte): string[] {
   const { unknownRuns } = resolution.shapes.get(query) ?? UNKNOWN_SHAPE;
   return [
-    "Reading the table is billed, and its readers' filters no longer prune what the CTE reads.",
+    'Reading the new table is billed, and filters outside the CTE no longer prune the tables that the CTE reads.',
     ASSUMED_OF_ARRAYS,
-    ...(unknownRuns > 1 ? ['No two columns of the CTE have one name. BigQuery would reject the table.'] : []),
+    ...(unknownRuns > 1 ? ['No two columns of the CTE have the same name. Otherwise BigQuery would reject the table.'] : []),
   ];
 }
 
@@ -42,7 +43,8 @@ export function ctesNeededBy(semantics: Semantics, ctes: Cte[]): Cte[] {
     if (ctesByName(semantics).get(cte.name.key)?.length !== 1)
       refuse('ambiguous-name', `Two CTEs are named ${semantics.quote(cte.name)}. Rename one.`);
     const unseen = semantics.inputsIn(cte).find((input) => isUnseenCte(semantics, input));
-    if (unseen) refuse('template', `${semantics.nameOf(unseen)} may be a CTE that a template writes, which cannot be moved.`);
+    if (unseen)
+      refuse('template', `${semantics.nameOf(unseen)} may be a CTE that a template generates, and such a CTE cannot be moved.`);
   }
   requireOwnPartitionFilters(semantics, [...ctes, ...needed]);
   return needed;
@@ -58,10 +60,10 @@ function isUnseenCte({ context, script }: Semantics, { node, cte }: Input): bool
 export function requireStorable(semantics: Semantics, cte: Cte): void {
   const shape = semantics.resolution.shapes.get(cte.query) ?? UNKNOWN_SHAPE;
   const problem = shape.isValueTable ? storageProblem(shape) : namingProblem(shape);
-  if (problem) refuse('column-names', `A table cannot hold ${semantics.quote(cte.name)}: ${problem}.`);
+  if (problem) refuse('column-names', `${semantics.quote(cte.name)} cannot be stored in a table: ${problem}.`);
   // A table stores a bare `NULL` or `[]` with the type INT64, whatever its readers take it for.
   if (shape.columns.some(({ expressions }) => expressions.length > 0 && expressions.every(isUntyped)))
-    refuse('column-names', 'A column is a bare `NULL` or `[]`. Give it a type with `CAST`.');
+    refuse('column-names', 'A column is an untyped `NULL` or `[]`. Give it a type with `CAST`.');
 }
 
 /** Those of the `needed` CTEs that nothing reads once `cte` is stored. */

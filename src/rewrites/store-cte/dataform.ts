@@ -21,10 +21,10 @@ export function dataformMove(semantics: Semantics, { written }: OwnModel, file: 
     return range && semantics.textOf(range);
   };
   if (blockOf('pre_operations'))
-    refuse('template', 'The CTE may need what `pre_operations` does, which a new model runs before.');
+    refuse('template', 'The CTE may depend on `pre_operations`, but a new model would run before those operations.');
   const stored = entryNamed(written, 'materialized');
   if (stored && semantics.textOf(stored.value) !== 'false')
-    refuse('template', 'A materialized view is stored already, and would no longer follow its tables.');
+    refuse('template', 'A materialized view is already stored, and would no longer be refreshed when its source tables change.');
   const templatesOf = (isMoved: boolean): string[] =>
     script.tokens
       .filter((token) => ctes.some(({ start, end }) => start <= token.start && token.end <= end) === isMoved)
@@ -38,7 +38,7 @@ export function dataformMove(semantics: Semantics, { written }: OwnModel, file: 
   );
   const needsJs = wordsOf([...code, ...settings].join(' ')).some((word) => declared.includes(word));
   const own = OWN_CONTEXT.exec([...code, needsJs ? js : ''].join('\n'))?.[0];
-  if (own) refuse('template', `In a new model, \`${own}\` would mean that model.`);
+  if (own) refuse('template', `In a new model, \`${own}\` would refer to the new model instead of this one.`);
   return {
     head: `config {\n${['type: "table"', ...settings].map((entry) => `  ${entry}`).join(',\n')}\n}\n\n${needsJs ? `${js}\n\n` : ''}`,
     carried: [],
@@ -48,7 +48,7 @@ export function dataformMove(semantics: Semantics, { written }: OwnModel, file: 
     setters: [],
     ref: `\${ref("${name}")}`,
     assumes: [
-      `Every run of \`${file.name}\` includes \`${name}\`. It has the same tags and dataset, but none of the access that is granted on this model.`,
+      `Every run of \`${file.name}\` includes \`${name}\`. The new model has the same tags and dataset, but none of this model's access grants.`,
     ],
   };
 }

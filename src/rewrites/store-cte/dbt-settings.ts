@@ -17,7 +17,10 @@ export function sharedSettings(jinja: Jinja, written: WrittenConfig | undefined,
     // Without its tags the table is only left out of some runs, and the assumption covers that.
     key === 'tags'
       ? []
-      : refuse('template', `A variable or a branch gives this model's \`${key}\`, so a new model cannot be given the same.`);
+      : refuse(
+          'template',
+          `This model's \`${key}\` is set by a variable or a Jinja branch, so it cannot be copied to a new model.`,
+        );
   return SHARED_SETTINGS.flatMap((key) => {
     const entry = entryNamed(written, key);
     if (!entry) {

@@ -24,12 +24,13 @@ export function dbtMove(semantics: Semantics, model: OwnModel, file: ModelFile, 
   const moved = [...carried, ...ctes];
   const movedText = moved.map((range) => textOf(text, range)).join('\n');
   if (carried.some(({ start }) => text.startsWith('{{', start)))
-    refuse('template', 'A `{{ … }}` before the CTE changes a variable that it uses. Write that as `{% do … %}`.');
+    refuse('template', 'A `{{ … }}` before the CTE changes a variable that it uses. Write it as `{% do … %}`.');
 
   const macros = macrosUsedBy(movedText, file);
   const code = [movedText, ...macros.values()].join('\n');
   const runsQuery = RUNS_QUERY.test(code);
-  if (runsQuery && WRITES.test(code)) refuse('template', 'A statement that the template runs may write, and would run twice.');
+  if (runsQuery && WRITES.test(code))
+    refuse('template', 'A statement that the template runs may change data, and it would run twice.');
   const { head, edits } = followingReader(jinja, moved, file, macros);
 
   const inherited = file.inheritedBy(name);
@@ -64,9 +65,9 @@ export function dbtMove(semantics: Semantics, model: OwnModel, file: ModelFile, 
     setters: jinja.definitions.filter((each) => ctes.some((cte) => contains(cte, each)) && isUsedLater(each)),
     ref: `{{ ref('${name}') }}`,
     assumes: [
-      `Every run of \`${file.name}\` builds \`${name}\` first, with the same variables${head ? ' and the same `--full-refresh`' : ''}. Add it to the selectors and schedules that name this model, or it reads old rows.`,
-      `\`${name}\` has the settings of its folder, and none of this model's hooks, grants or policy tags. The two read their tables and the clock at different moments.`,
-      ...(runsQuery ? ['The query that the template runs is billed in both models, and gives both the same answer.'] : []),
+      `Every run of \`${file.name}\` builds \`${name}\` first, with the same variables${head ? ' and the same `--full-refresh`' : ''}. Add the new model to the selectors and schedules that name this model, or this model reads old rows.`,
+      `\`${name}\` has the settings of its folder, and none of this model's hooks, grants or policy tags. The two models read their tables and the current time at different moments.`,
+      ...(runsQuery ? ['The query that the template runs is billed in both models, and returns the same result in both.'] : []),
       ...(unknown.length > 0
         ? [
             `${listed(unknown.map((call) => `\`${call}\``))} ${unknown.length > 1 ? 'use' : 'uses'} neither \`this\` nor \`is_incremental()\`.`,
@@ -78,16 +79,20 @@ export function dbtMove(semantics: Semantics, model: OwnModel, file: ModelFile, 
 
 function requireMovable(semantics: Semantics, { config }: OwnModel, file: ModelFile, jinja: Jinja, ctes: Cte[]): void {
   if (!/^(table|incremental|view|ephemeral|)$/.test(config.materialized ?? ''))
-    refuse('template', `A model that is materialized as \`${config.materialized ?? ''}\` may not read a stored table alike.`);
+    refuse(
+      'template',
+      `A model that is materialized as \`${config.materialized ?? ''}\` may behave differently if it reads a stored table.`,
+    );
   if (config.incremental?.strategy === 'microbatch') refuse('template', 'A new model would not be filtered to the batch.');
   const obstacle = /sql_header|\{%[-+]?\s*(raw|filter|with|snapshot)\b/.exec(
     [jinja.text, ...Object.keys(file.ownSettings())].join('\n'),
   );
   if (obstacle)
-    refuse('template', `The CTE may rest on this model's \`${obstacle[1] ?? obstacle[0]}\`, which cannot be moved with it.`);
+    refuse('template', `The CTE may depend on this model's \`${obstacle[1] ?? obstacle[0]}\`, which cannot be moved with it.`);
   for (const cte of ctes) {
-    if (!jinja.isFixed(cte)) refuse('template', `${semantics.quote(cte.name)} is in a branch or a loop, so it cannot be moved.`);
-    if (cte.name.value.includes('{')) refuse('template', 'A template gives the name of the CTE.');
+    if (!jinja.isFixed(cte))
+      refuse('template', `${semantics.quote(cte.name)} is in a Jinja branch or loop, so it cannot be moved.`);
+    if (cte.name.value.includes('{')) refuse('template', 'A template generates the name of the CTE.');
     if (/\b_dbt_max_partition\b/i.test(semantics.textOf(cte)))
       refuse('template', '`_dbt_max_partition` exists only while this model runs.');
   }
@@ -105,20 +110,22 @@ function followingReader(
 ): { head: string; edits: Edit[] } {
   for (const [macro, body] of macros) {
     const [used] = contextIn(new Jinja(body), [{ start: 0, end: body.length }]);
-    if (used) refuse('template', `The macro \`${macro}\` uses \`${used.name}\`, which would mean the new model there.`);
+    if (used)
+      refuse('template', `The macro \`${macro}\` uses \`${used.name}\`, which would refer to the new model instead of this one.`);
   }
   let reader = 'reader';
   while (new RegExp(String.raw`\b${reader}(_table|_is_incremental)?\b`).test(jinja.text)) reader = `the_${reader}`;
   const uses = contextIn(jinja, moved);
   const edits = uses.map(({ name, start, end }) => {
     const call = name === 'is_incremental' && !file.macro(name) ? /^\s*\(\s*\)/.exec(jinja.text.slice(end, end + 20)) : undefined;
-    if (name !== 'this' && !call) refuse('template', `In a new model, \`${name}\` would mean that model.`);
+    if (name !== 'this' && !call)
+      refuse('template', `In a new model, \`${name}\` would refer to the new model instead of this one.`);
     return replacing({ start, end: end + (call?.[0].length ?? 0) }, `${reader}_${call ? 'is_incremental' : 'table'}`);
   });
   if (edits.length === 0) return { head: '', edits };
   const [relation, refresh] = [`${reader}.database, ${reader}.schema, ${reader}.alias`, `${reader}.config.full_refresh`];
   const lines = [
-    `{# ${file.name} reads this table, and the rows here depend on its table and its kind of run. Always run the two together. #}`,
+    `{# ${file.name} reads this table, and the rows here depend on that model's table and on whether its run is incremental. Always run the two models together. #}`,
     `{% set ${reader} = graph.nodes['model.' ~ model.package_name ~ '.${file.name}'] if execute else model %}`,
     `{% set ${reader}_table = api.Relation.create(${relation}) %}`,
     ...(uses.some(({ name }) => name === 'is_incremental')

@@ -36,8 +36,12 @@ export interface Move {
 export function inNewModel(semantics: Semantics, cte: Cte): Proposal {
   const { script } = semantics;
   const [model, file] = [ownModelOf(script), script.catalog.file];
-  if (!model) refuse('template', 'This file is one query, and cannot become a script. Make the CTE a table of its own.');
-  if (!file) refuse('template', "Only a file among a project's models can get a new model beside it.");
+  if (!model)
+    refuse(
+      'template',
+      'This file must stay a single query, so it cannot create a temporary table. Store the CTE in a separate table.',
+    );
+  if (!file) refuse('template', "A new model can be created only next to a file that is in a project's models folder.");
   const isView = !/^(table|incremental)$/.test(model.config.materialized ?? '');
   if (isView) requireAlikeForAllReaders(semantics);
   const name = freeName(file, cte);
@@ -78,9 +82,7 @@ export function inNewModel(semantics: Semantics, cte: Cte): Proposal {
     title: 'Move the CTE to a model of its own, stored as a table',
     assumes: [
       ...move.assumes,
-      ...(isView
-        ? ['If this model is a view, it no longer follows its tables and the clock: the CTE has the rows of the last run.']
-        : []),
+      ...(isView ? ['If this model is a view, it no longer shows current data: the CTE has the rows from the last run.'] : []),
       ...assumedOfTable(semantics, cte),
     ],
     edits: [

@@ -27,8 +27,8 @@ export function inTemporaryTable(semantics: Semantics, cte: Cte): Proposal {
     title: 'Store the CTE in a temporary table',
     assumes: [
       isSqlx
-        ? 'The CTE runs in `pre_operations`, so the model reads its tables and the clock at two moments.'
-        : 'The statement becomes a script, which takes no destination table and reads its tables and the clock at two moments.',
+        ? 'The CTE runs in `pre_operations`, so the model reads its tables and the current time at two different moments.'
+        : 'The statement becomes a script, which cannot have a destination table, and which reads its tables and the current time at two different moments.',
       ...assumedOfTable(semantics, cte),
     ],
     edits: [
@@ -51,7 +51,7 @@ function requireMovable(semantics: Semantics, cte: Cte, needed: Cte[]): void {
         !inMoved.contains(other) &&
         moved.some((each) => isNamedInTemplate(semantics, each, other.name.key)),
     );
-  if (unseen) refuse('template', `A template may read ${semantics.quote(unseen.name)}. Store that first.`);
+  if (unseen) refuse('template', `A template may read ${semantics.quote(unseen.name)}. Store that CTE first.`);
   if (semantics.all('parameter').some(({ name }) => !name))
     refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved.');
   const isNameTaken = semantics.script.units
@@ -61,7 +61,10 @@ function requireMovable(semantics: Semantics, cte: Cte, needed: Cte[]): void {
     .readersOf(cte.query)
     .some((reader) => reader.node.kind === 'table' && reader.node.name.parts[0] !== cte.name.value);
   if (isNameTaken || isSpelledOtherwise)
-    refuse('ambiguous-name', `As a table's name, ${semantics.quote(cte.name)} must be unused and spelled one way.`);
+    refuse(
+      'ambiguous-name',
+      `To become a table's name, ${semantics.quote(cte.name)} must not be the name of another table, and must be written in the same case everywhere.`,
+    );
 }
 
 /** Whether no Jinja tag between the statement's start and some CTEs sets or chooses what they say. */

@@ -19,7 +19,7 @@ export function requireOwnPartitionFilters(semantics: Semantics, stored: Range[]
     if (isFilterRequired && !scopes.some(mayFilter))
       refuse(
         'query-shape',
-        `${semantics.describe(input)} requires a partition filter, and a reader's filter would no longer reach it. Filter it here first.`,
+        `${semantics.describe(input)} requires a partition filter, and a filter in an outer query would no longer apply to it. Add the filter here first.`,
       );
   }
 }
