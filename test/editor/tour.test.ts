@@ -59,7 +59,7 @@ describe('The tour', () => {
 
       await openExample('See what makes', 'Open an Expensive Query', 'costly.sql');
       await screenshot(page, `tour-findings-${index}`);
-      await applyFirstFix([8, 10], /Add a range of ordered_at/, /ordered_at\s>=/);
+      await applyFirstFix([8, 10], /Add a range filter on ordered_at/, /ordered_at\s>=/);
       await runCommand(page, 'File: Save All');
 
       await openExample('Split a huge join', 'Open a Huge Join', 'nearby-places.sql');
