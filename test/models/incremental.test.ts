@@ -266,7 +266,10 @@ describe('Incremental models', () => {
         const [site] = sitesFrom(analysisAt(script, findings[0]), findings[0].start, ['merge-range'], false);
         assert.match(attemptAt(site).message, /can differ for the same row/);
       }
-      await assert.rejects(fixed('whole-table-merge', merging().replace(/\{% if[^]*/, '')), /incremental filter to the query first/);
+      await assert.rejects(
+        fixed('whole-table-merge', merging().replace(/\{% if[^]*/, '')),
+        /incremental filter to the query first/,
+      );
       await assert.rejects(
         fixed('whole-table-merge', dbt("materialized='incremental', unique_key='id', cluster_by='id'")),
         /no partitions/,
@@ -445,10 +448,7 @@ WHERE day > ({{ bqopt_day or bqopt_day_query }})
 
     it('is refused in a view, and where run_query cannot read it', async () => {
       const ephemeral = { 'models/days.sql': "{{ config(materialized='ephemeral') }} SELECT 1 AS day" };
-      await assert.rejects(
-        fixed(RULE, dbt("tags='x'", "day > (SELECT MAX(day) FROM {{ ref('days') }})")),
-        /may be a view/,
-      );
+      await assert.rejects(fixed(RULE, dbt("tags='x'", "day > (SELECT MAX(day) FROM {{ ref('days') }})")), /may be a view/);
       await assert.rejects(
         fixed(RULE, appending('', "day > (SELECT MAX(day) FROM {{ ref('days') }})"), { files: ephemeral }),
         /ephemeral/,

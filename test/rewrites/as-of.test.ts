@@ -172,7 +172,10 @@ describe('As-of', () => {
     [`SELECT RAND() AS luck FROM ${EARLIER} QUALIFY ${by('luck, b.t DESC')} = 1`, /a different value for each joined row/],
     [`SELECT a.id FROM ${EARLIER} QUALIFY ${NEWEST.replace('RANK()', 'FIRST_VALUE(b.v)')} = 1`, /for every joined row/],
     [`SELECT ARRAY_AGG(b.v IGNORE NULLS ORDER BY b.t DESC LIMIT 1) FROM ${EARLIER} GROUP BY a.id`, /nearest has no `b.v`/],
-    [`SELECT a.id FROM d.a AS a WHERE IF(a.id > 0, a.t, ERROR('no id')) = (SELECT MAX(b.t) ${BEFORE})`, /would also raise its error/],
+    [
+      `SELECT a.id FROM d.a AS a WHERE IF(a.id > 0, a.t, ERROR('no id')) = (SELECT MAX(b.t) ${BEFORE})`,
+      /would also raise its error/,
+    ],
     [ranked(`${EARLIER} AND b.t > a.since`), /The type of `b.t` and `a.since` is unknown/],
     [ranked('d.a AS a JOIN (SELECT * FROM d.b WHERE RAND() < 0.5) AS b ON b.t <= a.t'), /would be read twice/],
     [

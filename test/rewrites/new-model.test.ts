@@ -84,7 +84,10 @@ describe('Moving a CTE to a model of its own', () => {
     [`{{ config(incremental_strategy='microbatch') }} WITH ${totals()}`, /batch/],
     [`{% set n = run_query('DELETE FROM d.log WHERE TRUE') %} WITH ${totals('WHERE day > {{ n }}')}`, /would run twice/],
     [`{% set home = 'private' %}{{ config(schema=home) }} WITH ${totals()}`, /model's `schema` is set by a variable/],
-    [`{% if target.name == 'dev' %}{{ config(enabled=false) }}{% endif %} WITH ${totals()}`, /model's `enabled` is set by a variable/],
+    [
+      `{% if target.name == 'dev' %}{{ config(enabled=false) }}{% endif %} WITH ${totals()}`,
+      /model's `enabled` is set by a variable/,
+    ],
     [`WITH {{ imports('t') }}, ${totals('', 'x', 't')}`, /may be a CTE that a template writes/],
     [`WITH ${totals('', 'x').replace('SELECT k,', 'SELECT k, k + 1,')}`, /column 2 has no name/],
   ])

@@ -139,7 +139,10 @@ describe('One row for each partition', () => {
       `SELECT k, y, {% if quick %} 1 {% else %} COUNT(*) {% endif %} AS n FROM (SELECT k, ${FIRST} AS y FROM d.t) GROUP BY 1, 2`,
       /depend on their duplicates/,
     ],
-    [`WITH w AS (SELECT k, ${FIRST} AS y FROM d.t) SELECT DISTINCT k, y, {{ size_of('w') }} AS n FROM w`, /depend on their duplicates/],
+    [
+      `WITH w AS (SELECT k, ${FIRST} AS y FROM d.t) SELECT DISTINCT k, y, {{ size_of('w') }} AS n FROM w`,
+      /depend on their duplicates/,
+    ],
     [
       'SELECT DISTINCT k, LAST_VALUE(x) OVER (PARTITION BY k ORDER BY {{ order }} ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS y FROM d.t',
       /template/,

@@ -42,7 +42,10 @@ describe('Reading an array once', () => {
   });
 
   it('is not recommended in a view, whose readers may not need the array', () =>
-    assert.match(rewriteText(oneUnnest, `CREATE VIEW v AS SELECT ${lookups('abc')} FROM t`).benefit.futility, /be billed for it/));
+    assert.match(
+      rewriteText(oneUnnest, `CREATE VIEW v AS SELECT ${lookups('abc')} FROM t`).benefit.futility,
+      /be billed for it/,
+    ));
 
   itRewritesAlike('gives the same rows', oneUnnest, generate, {
     count: 80,

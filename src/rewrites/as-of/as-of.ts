@@ -9,7 +9,7 @@ import { rewriteSubquery } from './subquery';
 
 type Site = AsOfJoin | AsOfSubquery;
 
-/** Finds the nearest time by one sort of both sides, and leaves the user's own ranking to settle ties. */
+/** Finds the nearest time by sorting both sides once. The user's own ranking stays, and breaks ties. */
 export const asOf: MajorRewrite<Site, Rewritten & { site: Site }> = {
   doc: {
     heading: 'As-of joins: the latest or next row',

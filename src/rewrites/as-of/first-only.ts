@@ -11,7 +11,10 @@ import { meaningOf, RANKINGS, type Picker } from './picks';
 import { inSource, isNamedByTemplate } from './reader';
 import { areSame, comparisonsIn } from './time';
 
-/** The clauses that drop all but the first rows of a ranking: its own `QUALIFY`, or one in each reader. None if a row may escape. */
+/**
+ * Returns the clauses that keep only the first rows of a ranking: its own `QUALIFY`, or a filter in each query that reads it.
+ * The list is empty if another row may reach the result.
+ */
 export function clausesKeepingFirst(semantics: Semantics, { select, reader, call, order, givesKey }: Picker): Expression[] {
   if (!givesKey && !RANKINGS.test(call.name)) return [];
   const isCall = (value: Expression): boolean => areSame(semantics, meaningOf(semantics, value), call);
@@ -52,7 +55,7 @@ function clausesOfReader(semantics: Semantics, reader: Input, key: string): Expr
     );
   if (filter) return [filter.join?.node.on ?? select.where ?? filter.node];
 
-  // A query that only hands the rank on is as good as its own readers.
+  // This query only passes the rank on, so its own readers must filter it.
   const { isGrouped, windows } = reductionsOf(semantics, select);
   const isStarred = starsOf(select).some(
     (star) =>
@@ -67,7 +70,7 @@ function clausesOfReader(semantics: Semantics, reader: Input, key: string): Expr
     : [];
 }
 
-/** `rank = 1`, however it is spelled. */
+/** Whether a term means `rank = 1`, in any spelling. */
 function isOne(semantics: Semantics, term: Expression, isRank: (value: Expression) => boolean): boolean {
   const test = unparenthesized(term);
   const isFirst = (value: Expression): boolean => numberIn(semantics, value) === 1;

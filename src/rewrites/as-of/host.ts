@@ -19,9 +19,9 @@ import type { AsOfSubquery } from './sites';
 import { areSame } from './time';
 import { isExact } from './twins';
 
-/** The query around a subquery, which takes a join in its stead. */
+/** The query that contains the subquery. A join is added to it, to replace the subquery. */
 export interface Host {
-  /** The subquery's keys, read from the input that has the time where a join allows it. */
+  /** The subquery's keys. If a join equates them, they are read from the input that has the time. */
   keys: Compared[];
   read: SecondRead;
   /** The term of an `ON` or of `WHERE` that holds the subquery. */
@@ -55,7 +55,8 @@ export function hostOf(tools: Tools, site: AsOfSubquery, equalities: Compared[])
   const owners = [...new Set(values.flatMap(ownersOf))];
   if (owners.some((input) => input.scope !== scope))
     refuse('correlated-subquery', 'The subquery reads a column from a query that is more than one level above it.');
-  // Joined to one input, the lookup can serve the join of the next. It is NULL where an outer join makes that input so.
+  // If the lookup is joined to a single input, the next input's join can use it. It is NULL if an outer join makes that input
+  // NULL.
   const [only] = owners.filter(
     (input) =>
       owners.length === 1 &&

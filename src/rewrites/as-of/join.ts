@@ -13,8 +13,8 @@ import { rolesIn, type AsOfJoin } from './sites';
 import { Twins, type Key } from './twins';
 
 /**
- * Adds the equality `candidate's time = the nearest` to the join. Each pair that this drops has a twin that passes all
- * that it passes and comes before it in its group, so it never reached the result.
+ * Adds the equality `candidate's time = nearest time` to the join. This is safe because each dropped pair has a twin: a pair
+ * that passes the same conditions and ranks before it in its group. So the dropped pair never reached the result.
  */
 export function rewriteJoin(tools: Tools, site: AsOfJoin): Rewritten {
   const { semantics, writer, types } = tools;
@@ -44,7 +44,7 @@ export function rewriteJoin(tools: Tools, site: AsOfJoin): Rewritten {
   const rowInputs = usingKeysOf(site).map((key) => key[opposite(side)]);
   const reads = {
     row: secondReadOf(semantics, writer, site, opposite(side), rowValues, rowInputs),
-    // Unlike the rows, the candidates must be exactly those of the join.
+    // The rows may be a superset of the join's rows, but the candidates must be exactly the join's candidates.
     candidate: secondReadOf(semantics, writer, site, side, [...ownValues, match.rank, ...groups], inputsOn(join, side)),
   };
   const settled = [...reads.row.copied, ...reads.candidate.copied, ...equalities.map(({ term }) => term)];

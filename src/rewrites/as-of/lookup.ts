@@ -9,7 +9,7 @@ import type { Proposal } from '../rewrite';
 import type { Compared, Match } from './match';
 import { areMoments, areSame, comparesAsSorted } from './time';
 
-/** What the pieces of one rewrite are written with. */
+/** The helpers that all parts of one rewrite share. */
 export interface Tools {
   semantics: Semantics;
   writer: Writer;
@@ -19,14 +19,14 @@ export interface Tools {
 
 export type Rewritten = Pick<Proposal, 'edits' | 'assumes' | 'movesTemplates'> & Pick<Lookup, 'caveat'>;
 
-/** Two values that are compared, as they are written ahead of the join. */
+/** The SQL and type of two compared values, for use in the lookup query. */
 export type Operands = Record<keyof Compared, { text: string; type?: SqlType }>;
 
 /** What to find for each row. */
 export interface Search {
   match: Match;
   keys: Operands[];
-  /** Values of the candidates, for each of which a row has a nearest. */
+  /** The candidates' grouping values. A row has one nearest candidate for each group. */
   groups: string[];
   reads: Record<keyof Compared, Pick<SecondRead, 'from' | 'filters'>>;
 }
@@ -34,16 +34,16 @@ export interface Search {
 /** A query with one row for each key and time that a row asks for, and for each group. */
 export interface Lookup {
   query: string;
-  /** The columns of those. */
+  /** The names of the key, time and group columns. */
   names: string[];
   /** The column with the rank of the nearest candidate, or NULL. */
   found: string;
   /** The equalities that join it to a row, and to its nearest candidates. */
   toRow: string[];
   toCandidate: string[];
-  /** What a candidate must pass besides, where its rank does not settle its time. */
+  /** Extra conditions on a candidate, needed if its rank does not determine its time. */
   inTime: string[];
-  /** When it would not compile. */
+  /** A sentence that says when the query would not compile. */
   caveat: string;
 }
 
@@ -51,15 +51,16 @@ export function operandsOf({ semantics, types, safe }: Tools, { row, candidate }
   const common = (types.of(row) ?? types.of(candidate))?.name;
   const [first, second] = [row, candidate].map((value) => {
     const type = types.of(value);
-    // The answer `STRING` says nothing of a collation.
+    // If the user answers `STRING`, the collation is still unknown.
     return { text: safe.of(value, common), type: type && { ...type, collation: semantics.types.of(value)?.collation } };
   });
   return { row: first, candidate: second } as Operands;
 }
 
 /**
- * Stacks both sides, so that one sort carries each candidate on to the rows that follow it. The union brings the two
- * values of a comparison to the type and collation that it has, so no type is needed, and a row meets one of its rows alone.
+ * Combines both sides in a union, so that one sort passes each candidate on to the rows that follow it. The union converts the
+ * two values of a comparison to the same type and collation as the comparison does. So no type needs to be known, and each row
+ * matches exactly one row of the lookup.
  */
 export function lookupFor(tools: Tools, search: Search): Lookup {
   const { semantics, writer, safe } = tools;
@@ -93,7 +94,7 @@ export function lookupFor(tools: Tools, search: Search): Lookup {
   const direction = isLatest ? '' : sql` DESC`;
   const window = [
     ...(partition.length > 0 ? [sql`PARTITION BY ${partition.join(', ')}`] : []),
-    // Of one time, the row comes after the candidates if they count.
+    // At equal times, the row sorts after the candidates unless the comparison is strict.
     sql`ORDER BY ${time.name}${direction}, ${seen}${direction} NULLS ${comparison.isStrict ? sql`FIRST` : sql`LAST`}`,
     sql`ROWS UNBOUNDED PRECEDING`,
   ];
@@ -140,7 +141,7 @@ export function joinOn(writer: Writer, join: string, conditions: string[]): stri
   return writer.sql`${join} ON ${conditions.join(`\n${writer.indent(writer.sql`AND `)}`)}`;
 }
 
-/** A string that differs wherever the values do, and is never NULL. */
+/** Returns SQL for a string that is different whenever the values are different, and is never NULL. */
 export function exactKeyOf({ sql }: Writer, values: string[]): string {
   return sql`FORMAT(${"'%T'"}, ${values.length > 1 ? `(${values.join(', ')})` : values.join()})`;
 }

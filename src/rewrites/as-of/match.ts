@@ -10,27 +10,27 @@ import type { Roles } from './roles';
 import { areMoments, comparesAsSorted, comparisonsIn, isMadeFrom, type Comparison } from './time';
 import { isAge, trendOf } from './trend';
 
-/** A value of the row, and the candidate's that it is compared with. */
+/** Two compared values: one from the row, and one from a candidate (a row of the other side that it may match). */
 export type Compared = Record<'row' | 'candidate', Expression>;
 
-/** A comparison that leaves a row the candidates on one side of its time, and an order that puts the nearest first. */
+/** A comparison that limits a row's candidates to those before or after its time, with an order that puts the nearest first. */
 export interface Match {
   comparison: Comparison;
   time: Compared;
-  /** The latest at or before the row's time, or else the next at or after it. */
+  /** True for the latest candidate up to the row's time, and false for the next candidate from that time on. */
   isLatest: boolean;
-  /** The candidate's value, of which the greatest or least is wanted. */
+  /** The candidate's value whose maximum or minimum is needed. */
   rank: Expression;
-  /** The user's sort key, where that is a distance from the row's time. */
+  /** The user's sort key, if it is a distance from the row's time. */
   distance?: Expression;
 }
 
-/** The first key that tells one row's candidates apart. */
+/** Returns the first sort key that differs between the candidates of one row. */
 export function decidingKeyOf(roles: Roles, { order }: Pick<Picker, 'order'>): SortKey | undefined {
   return order.find(({ expression }) => !roles.isFixed(expression));
 }
 
-/** The first comparison among some terms that an order follows. */
+/** Returns the first comparison in `terms` whose time determines the picker's order. */
 export function matchOf(
   semantics: Semantics,
   roles: Roles,
@@ -60,7 +60,10 @@ export function equalitiesIn(roles: Roles, terms: Expression[]): (Compared & { t
   });
 }
 
-/** The limits on a candidate's age that a term sets, which the nearest passes if any does. Nothing if it tests more than that. */
+/**
+ * Returns the limits that a term puts on a candidate's age. If any candidate passes them, the nearest does. Returns undefined
+ * if the term tests anything else.
+ */
 export function ageLimitsIn(
   semantics: Semantics,
   roles: Roles,
@@ -75,7 +78,7 @@ export function ageLimitsIn(
     const [low, high] = [small, large].map((value) => trendOf(semantics, roles, match, value, known)) as [number, number];
     return low * high === 0 && high >= low;
   };
-  // No type is asked for while no answer would help.
+  // Try without types first, so that the user is not asked for a type that cannot help.
   if (all.length === 0 || ![undefined, types].every((known) => limits.every((limit) => favoursNearest(limit, known))))
     return undefined;
   for (const limit of limits) requirePlainOrder(semantics, roles, types, limit);
@@ -99,7 +102,7 @@ function requirePlainOrder(semantics: Semantics, roles: Roles, types: Types, { t
     );
 }
 
-/** What must hold for the nearest candidate to come first, alone, in an order by distance. */
+/** Returns the assumptions under which an order by distance puts only the nearest candidate first. */
 export function assumedOfDistance(semantics: Semantics, roles: Roles, types: Types, match: Match, tiesMatter: boolean): string[] {
   const { distance, rank, time } = match;
   if (!distance) return [];

@@ -9,21 +9,21 @@ import { inSource, readerOf, type Reader } from './reader';
 
 export type SortKey = Pick<OrderItem, 'expression' | 'descending' | 'nulls'>;
 
-/** A call that may depend on the first rows of some order alone. */
+/** A ranking or an aggregate that may depend only on the first rows in some order. */
 export interface Picker {
   call: Call;
   order: SortKey[];
-  /** Whether it gives the first key itself, as `MAX` does, so that it cannot tell which of two tied rows it took. */
+  /** Whether the call returns the sort key itself, as `MAX` does. It then makes no difference which tied row is picked. */
   givesKey: boolean;
-  /** The query that holds it. */
+  /** The query that contains the call. */
   select: Select;
-  /** Where that is not the query with the join. `order` is then in the latter's terms. */
+  /** Set if `select` is not the query with the join. `order` then uses the expressions of the query with the join. */
   reader?: Reader;
 }
 
 export const RANKINGS = /^(ROW_NUMBER|(DENSE_)?RANK)$/;
 
-/** Those of the `SELECT` that holds a join, or else of the one query that reads its pairs. */
+/** Returns the pickers of the `SELECT` that contains a join, or of the only query that reads the joined rows. */
 export function pickersOver(semantics: Semantics, select: Select): Picker[] {
   const reader = readerOf(semantics, select);
   return pickersOf(semantics, reader?.select ?? select, reader);
@@ -39,7 +39,9 @@ export function pickersOf(semantics: Semantics, select: Select, reader?: Reader)
   });
 }
 
-/** `IGNORE NULLS` passes over the nearest row for an older one, unless its value is never NULL among the pairs. */
+/**
+ * Refuses `IGNORE NULLS`, which may skip the nearest row for an older one, unless the value is never NULL in the joined rows.
+ */
 export function requireNoSkips(
   semantics: Semantics,
   { call, order, reader }: Pick<Picker, 'call' | 'order' | 'reader'>,
@@ -105,7 +107,7 @@ function sortKeyOf(semantics: Semantics, key: SortKey): SortKey {
   return { ...key, expression: meaningOf(semantics, key.expression) };
 }
 
-/** What an alias of the select list stands for, and any other expression as it is. */
+/** Resolves an alias of the select list to its expression. Returns any other expression unchanged. */
 export function meaningOf(semantics: Semantics, expression: Expression): Expression {
   const use = semantics.useOf(expression);
   return unparenthesized((use?.kind === 'alias' && use.path.parts.length === 1 && use.item?.expression) || expression);

@@ -7,19 +7,19 @@ import { dropsColumn, unparenthesized } from '../../syntax/predicates';
 import type { Expression, Select } from '../../syntax/tree';
 import { isSettled } from '../joins/templates';
 
-/** The one query that reads the pairs of a join, which it is given all and one by one, and reads nothing else. */
+/** The only query that reads the result of a join. It gets every joined row, ungrouped, and has no other input. */
 export interface Reader {
   /** The query with the join. */
   source: Select;
-  /** That query, as the reader's input. */
+  /** `source`, as an input of the reader. */
   input: Input;
   select: Select;
 }
 
-/** What a name of the reader stands for: an expression of the source, or else a column of one of some inputs. */
+/** What a name in the reader refers to: an expression of the source, or a column of one of `inputs`. */
 export interface Origin {
   expression?: Expression;
-  /** None where the name is not traced. */
+  /** Empty if the name cannot be traced. */
   inputs: Input[];
 }
 
@@ -52,7 +52,7 @@ export function originOf(semantics: Semantics, { source }: Reader, { kind, name,
   const inputs = giving
     .flatMap((star) => semantics.resolution.stars.get(star) ?? [])
     .filter(({ shape }) => shape.unknownRuns > 0 || columnOf(shape, name.key));
-  // Were it a column of two of them, the reader could not name it, unless `USING` makes the two one.
+  // A column of two inputs would be ambiguous in the reader, unless `USING` merges the two.
   const joins = semantics.resolution.scopeOf.get(source)?.joins ?? [];
   if (joins.some(({ node, using }) => node.natural || using.some((column) => column.name.key === name.key))) return { inputs };
   const same = semantics
@@ -67,14 +67,14 @@ export function originOf(semantics: Semantics, { source }: Reader, { kind, name,
   return { expression: same?.path, inputs };
 }
 
-/** A column of the reader as the source has it, and any other expression as it is. */
+/** Resolves a column of the reader to its expression in the source. Returns any other expression unchanged. */
 export function inSource(semantics: Semantics, reader: Reader | undefined, expression: Expression): Expression {
   const use = semantics.useOf(expression);
   const isColumn = reader && use?.owner.inputs.includes(reader.input) && use.path.parts.at(-1) === use.name;
   return (isColumn && use && originOf(semantics, reader, use).expression) || expression;
 }
 
-/** A macro, or a branch that was set aside, may read a CTE where no reader is seen. */
+/** Whether a macro or an unparsed template branch may read the input's CTE. */
 export function isNamedByTemplate(semantics: Semantics, { cte }: Input): boolean {
   if (!cte || !semantics.script.isTemplate) return false;
   return [...semantics.script.tags, ...semantics.tokensIn(semantics.node)]

@@ -14,15 +14,15 @@ import { inSource } from './reader';
 import type { Roles } from './roles';
 import { areSame } from './time';
 
-/** How a `SELECT` reduces its pairs to the first of each group. */
+/** How a `SELECT` reduces its joined rows to the first row of each group. */
 export interface Reduction {
   groupKeys: Expression[];
-  /** Whether the result shows which of two pairs that tie was taken. */
+  /** Whether the result depends on which of two tied rows is picked. */
   tiesMatter: boolean;
   assumes: string[];
 }
 
-/** Refuses where anything in the result depends on the pairs that `picker` passes over. `terms` are the join's. */
+/** Refuses if the result depends on the joined rows that `picker` skips. `terms` are the join's conditions. */
 export function reductionBy(semantics: Semantics, roles: Roles, picker: Picker, terms: Expression[]): Reduction {
   const { select, reader } = picker;
   const { aggregates, windows } = reductionsOf(semantics, select);
@@ -78,7 +78,7 @@ export function reductionBy(semantics: Semantics, roles: Roles, picker: Picker, 
   };
 }
 
-/** Outside its windows, the select list must give the same for all of a row's pairs in one partition. */
+/** Apart from its window functions, the select list must return the same values for all matches of a row in one partition. */
 function requireSameRows(
   semantics: Semantics,
   roles: Roles,
@@ -101,7 +101,7 @@ function requireSameRows(
   if (tagsIn(semantics, { start: select.start, end: select.from?.start ?? 0 }).length > 0) refuseTemplate();
 }
 
-/** What the templates and the user's functions of one `SELECT` must not do. */
+/** Returns the assumptions about the template expressions and user-defined functions of one `SELECT`. */
 function assumedOfUnseen(semantics: Semantics, roles: Roles, select: Select): string[] {
   const start = select.from?.start ?? 0;
   const filters = tagsIn(semantics, { start, end: semantics.tokenAt(select.end).start }).filter((tag) => !hidesNothing(tag));
@@ -128,7 +128,7 @@ function ignoresRepeats({ name, modifiers }: Call): boolean {
   return /^(M(AX|IN)(_BY)?|ANY_VALUE|LOGICAL_(AND|OR))$/.test(name) || modifiers.includes('DISTINCT');
 }
 
-/** What the pairs are grouped or partitioned by. */
+/** Returns the expressions that the joined rows are grouped or partitioned by. */
 export function groupKeysBy(semantics: Semantics, { select, reader, call: { over } }: Picker): Expression[] {
   const keys = over ? windowChainOf(select, over).flatMap(({ partitionBy }) => partitionBy) : groupKeysOf(semantics, select);
   return keys.map((key) => inSource(semantics, reader, meaningOf(semantics, key)));

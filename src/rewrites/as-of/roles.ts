@@ -9,12 +9,12 @@ import { refuse } from '../refusal';
 import { originOf, type Reader } from './reader';
 
 /**
- * What a value is read from: the `row` that asks, a `candidate` for it, some `other` input or none, or a candidate `mixed`
- * with something else. It is `unsure` where a name or a template may or may not be the candidate's.
+ * Where a value comes from: the `row` that needs a match, a `candidate` for that match, some `other` input or no input, or a
+ * candidate `mixed` with something else. The role is `unsure` if a name or a template expression may belong to the candidate.
  */
 export type Role = 'row' | 'candidate' | 'other' | 'mixed' | 'unsure';
 
-/** The role of another name for a value, which means nothing in a subquery that is added to the join. */
+/** Returns the role of an alias of a value. The alias is not in scope in a subquery that is added to the join. */
 function renamed(role: Role): Role {
   return role === 'row' ? 'other' : role === 'candidate' ? 'mixed' : role;
 }
@@ -22,7 +22,7 @@ function renamed(role: Role): Role {
 export class Roles {
   /** The inputs that are joined to a candidate later, and so vary with it. */
   readonly followers = new Set<Input>();
-  /** The unqualified names whose side is taken from how they are used.  */
+  /** The unqualified names whose side is inferred from how they are used. */
   private readonly inferred = new Map<string, Role>();
 
   constructor(
@@ -44,12 +44,12 @@ export class Roles {
     return /^(row|other)$/.test(this.of(node));
   }
 
-  /** Whether the candidate alone gives a value. */
+  /** Whether a value depends only on the candidate, or on no column at all. */
   isOwn(node: Node): boolean {
     return this.of(node) === 'candidate' || (this.isFixed(node) && this.usesIn(node).length === 0);
   }
 
-  /** Without the columns of a subquery's own tables. */
+  /** Returns the columns that a node reads, except those of its own subqueries' tables. */
   usesIn(node: Node): NameUse[] {
     return this.semantics
       .columnsIn(node)
@@ -84,7 +84,7 @@ export class Roles {
     return [...this.candidates, ...this.followers].some(({ alias }) => alias && qualifiers.includes(alias.key));
   }
 
-  /** Takes the one unsure name of an expression to be on a side. */
+  /** If an expression has exactly one name, and its side is unsure, assumes that the name belongs to `role`. */
   infer(expression: Expression, role: 'row' | 'candidate'): void {
     const [use, another] = this.usesIn(expression);
     if (use && !another && this.ofUse(use) === 'unsure') this.inferred.set(use.name.key, role);
@@ -97,7 +97,7 @@ export class Roles {
     );
   }
 
-  /** `reason` completes a sentence about the part, unless it is only unclear what the part reads. */
+  /** Refuses with the sentence "`part` `reason`". If the real problem is that the part's side is unknown, says that instead. */
   refuseFor(part: Node, reason: string): never {
     const { semantics } = this;
     const name = this.usesIn(part).find((use) => this.ofUse(use) === 'unsure');

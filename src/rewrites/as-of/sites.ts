@@ -12,15 +12,15 @@ import { groupKeysBy } from './reduction';
 import { Roles } from './roles';
 import { comparisonsIn } from './time';
 
-/** A join whose query wants, for each row of one side, the nearest in time of the other's. */
+/** A join whose query keeps, for each row of one side, only the other side's row that is nearest in time. */
 export interface AsOfJoin extends Pairing {
-  /** The candidates'. */
+  /** The side of the candidates. */
   side: Side;
   picker: Picker;
   match: Match;
 }
 
-/** A correlated subquery that wants the same. */
+/** A correlated subquery that picks the row that is nearest in time. */
 export interface AsOfSubquery extends Range {
   node: Subquery;
   inner: SelectScope;
@@ -54,7 +54,7 @@ export function asOfJoinsIn(semantics: Semantics, selects?: SelectScope[]): AsOf
   });
 }
 
-/** A name that is compared with one side's column is taken to be the other's. */
+/** Returns the roles of a join. A name that is compared with one side's column is assumed to belong to the other side. */
 export function rolesIn(semantics: Semantics, { join, terms }: Pairing, side: Side, reader?: Reader): Roles {
   const roles = new Roles(semantics, inputsOn(join, opposite(side)), inputsOn(join, side), reader);
   const pairs = terms
@@ -76,19 +76,19 @@ export const asOfSubqueriesIn = memoized((semantics: Semantics): AsOfSubquery[] 
     const { body, orderBy, limit } = node.query;
     const inner = body.kind === 'select' ? (semantics.resolution.scopeOf.get(body) as SelectScope | undefined) : undefined;
     const terms = termsOf(inner?.node.where, 'AND');
-    // One over the row's own array is no join.
+    // A subquery over the row's own array is not a join.
     const readsTable = inner?.inputs.some(({ kind }) => kind !== 'array');
     if (!inner || !readsTable || node.form === 'exists' || !terms.some((term) => comparisonsIn(term).length > 0)) return [];
     const rows = [...semantics.ownersIn(node)].filter(({ scope }) => !contains(node, scope.node));
     const roles = new Roles(semantics, rows, inner.inputs);
-    // A name is the subquery's own wherever it can be.
+    // A name resolves to the subquery's own tables whenever it can.
     for (const { path } of semantics.columnsIn(node)) roles.infer(path, 'candidate');
     const order = orderBy.map((key) => ({
       ...key,
       expression: unparenthesized(itemOfKey(semantics, inner.node, key.expression)?.expression ?? key.expression),
     }));
     const [picker = { order: limit ? order : [] }] = pickersOf(semantics, inner.node).filter(({ call }) => !call.over);
-    // `IN` is `=` where the subquery always has one row.
+    // `IN` means `=` if the subquery always returns one row.
     const parent = semantics.parentOf(node);
     if (node.form === 'in' && !('call' in picker && parent?.kind === 'in' && parent.operator === 'IN')) return [];
     const match = matchOf(semantics, roles, terms, picker);

@@ -73,7 +73,10 @@ export function rewriteSubquery(tools: Tools, site: AsOfSubquery): Rewritten {
   };
 }
 
-/** `term` is the condition that holds the subquery. An equality becomes a key of a join, and so meets rows that match nothing. */
+/**
+ * `term` is the condition that contains the subquery. An equality becomes a join key, so it is also evaluated for rows that
+ * have no match.
+ */
 function editsReplacing({ semantics, writer, safe }: Tools, node: Subquery, value: string, term?: Expression): Edit[] {
   const parent = semantics.parentOf(node);
   const edits = [replacing(node, writer.atMargin(value, writer.marginAt(node.start)))];
@@ -87,7 +90,7 @@ function editsReplacing({ semantics, writer, safe }: Tools, node: Subquery, valu
   return [replacing(test, writer.atMargin(safe.editing(edits).ofTerm(test), writer.marginAt(test.start)))];
 }
 
-/** The lookup with some more values of one nearest candidate, for which the user's further sort keys settle ties. */
+/** Returns the lookup with more columns from one nearest candidate. The user's remaining sort keys break ties. */
 function nearestRows(
   { writer, safe }: Tools,
   { roles, picker: { order, call } }: AsOfSubquery,

@@ -15,7 +15,7 @@ export interface Comparison {
   operands: Expression[];
 }
 
-/** No time is wrapped in more, and a long sum would take long. */
+/** Real times are not nested deeper than this, and a long sum would be slow to follow. */
 export const MAX_DEPTH = 12;
 const OF_MOMENTS = /^((DATE|DATETIME|TIMESTAMP)(_(TRUNC|ADD|SUB))?|UNIX_\w+|CURRENT_(DATE|DATETIME|TIMESTAMP))$/;
 
@@ -42,8 +42,8 @@ export function areSame(semantics: Semantics, one: Expression, other: Expression
 }
 
 /**
- * Whether `outer` is `inner`, perhaps shifted, cut or converted, so that it is NULL or NaN wherever `inner` is. With
- * `byLiterals` it is so nowhere else, as it would be if shifted by a parameter that is NULL.
+ * Whether `outer` is `inner`, perhaps shifted, truncated or converted, so that it is NULL or NaN whenever `inner` is. With
+ * `byLiterals`, the reverse must be true too. That rules out a shift by a parameter, which may be NULL.
  */
 export function isMadeFrom(semantics: Semantics, outer: Expression, inner: Expression, byLiterals: boolean): boolean {
   for (let [value, depth]: [Expression | undefined, number] = [outer, 0]; value && depth < MAX_DEPTH; depth++) {
@@ -64,7 +64,7 @@ export function isMadeFrom(semantics: Semantics, outer: Expression, inner: Expre
   return false;
 }
 
-/** Whether one of some values that are compared with each other shows them to be dates or times. */
+/** Whether some compared values are dates or times. It is enough that one of them is known to be. */
 export function areMoments(types: Types, values: Expression[]): boolean {
   return values.some(
     (value) =>
@@ -74,7 +74,7 @@ export function areMoments(types: Types, values: Expression[]): boolean {
   );
 }
 
-/** Whether comparing `own` with `other` surely follows the order in which `own` is sorted, which a collation would not. */
+/** Whether comparing `own` with `other` is sure to follow the sort order of `own`. A collation could change the order. */
 export function comparesAsSorted(semantics: Semantics, types: Types, own: Expression, other: Expression): boolean {
   const isNoString = (value: Expression): boolean =>
     (types.of(value)?.name ?? 'STRING') !== 'STRING' || (value.kind === 'binary' && /^[-+*/]$/.test(value.operator));

@@ -11,8 +11,8 @@ import type { Roles } from './roles';
 import { areSame, MAX_DEPTH } from './time';
 
 /**
- * How a value moves from one of a row's candidates to a nearer: 1 if it never falls, -1 if it never rises, 0 if it is
- * fixed, or else NaN. Without `types`, as when sites are sought, it takes each type for the one that would serve.
+ * Returns how a value changes from one candidate to a nearer one: 1 if it never falls, -1 if it never rises, 0 if it is
+ * constant, and otherwise NaN. The search for sites passes no `types`, and then every type is assumed to be suitable.
  */
 export function trendOf(semantics: Semantics, roles: Roles, match: Match, root: Expression, types?: Types): number {
   const hasType = (part: Expression, names: RegExp): boolean =>
@@ -28,7 +28,7 @@ export function trendOf(semantics: Semantics, roles: Roles, match: Match, root: 
       const result = sum(trend(value.left), (value.operator === '+' ? 1 : -1) * trend(value.right));
       const added = unparenthesized(value.right);
       if (added.kind === 'interval') return isOfOneLength(added) ? result : NaN;
-      // Infinity less infinity is NaN.
+      // Infinity minus infinity is NaN.
       return Number.isNaN(result) || numberIn(semantics, added) !== undefined || hasType(match.rank, /^(?!FLOAT64|INTERVAL)/)
         ? result
         : NaN;
@@ -54,7 +54,9 @@ export function isAge(semantics: Semantics, { time }: Match, value: Expression):
   return [time.row, time.candidate].every((own) => [from, to].some((operand) => operand && areSame(semantics, operand, own)));
 }
 
-/** A month on, late on 30 January is later than early on the 31st. */
+/**
+ * Adding months does not keep the order: one month after late on 30 January is later than one month after early on 31 January.
+ */
 function isOfOneLength(interval: Expression): boolean {
   return interval.kind === 'interval' && /^((MICRO|MILLI)?SECOND|MINUTE|HOUR|DAY|WEEK)$/.test(interval.part);
 }

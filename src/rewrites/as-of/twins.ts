@@ -11,7 +11,10 @@ export interface Key extends Operands {
   signature: string;
 }
 
-/** What a pair has in common with its twin, the pair of the same row and the nearest candidate, which takes its place. */
+/**
+ * Tracks what a joined pair has in common with its twin. The twin pairs the same row with the nearest candidate, and replaces
+ * the pair.
+ */
 export class Twins {
   /** The values of a candidate that a twin must share, besides the keys. */
   readonly groups = new Set<string>();
@@ -22,7 +25,7 @@ export class Twins {
     private readonly keys: Key[],
   ) {}
 
-  /** Whether a part is the same for both, since all that it reads of the candidate is keys. */
+  /** Whether a part has the same value for a pair and its twin, because it reads only join keys of the candidate. */
   agreeOn(part: Node): boolean {
     const { roles, tools } = this;
     const varying = roles.usesIn(part).filter((use) => !/^(row|other)$/.test(roles.ofUse(use)));
@@ -32,7 +35,7 @@ export class Twins {
     );
   }
 
-  /** Keeps both in one group. Gives the keys that take a nearest candidate for each of their values. */
+  /** Keeps a pair and its twin in the same group. Returns the grouping keys that need a nearest candidate for each value. */
   keepTogether(groupKeys: Expression[]): Expression[] {
     const { roles, tools } = this;
     for (const key of groupKeys) roles.infer(key, 'row');
@@ -51,7 +54,10 @@ export class Twins {
     return own;
   }
 
-  /** Whether a later join adds to a pair by its candidate, and rejects none. Its right side then varies with the candidate. */
+  /**
+   * Whether a later join adds columns that depend on the candidate, and rejects no rows. Its right side then varies with the
+   * candidate.
+   */
   follow(join: ScopedJoin): boolean {
     const { roles, tools } = this;
     const { node, using } = join;
@@ -82,7 +88,7 @@ export class Twins {
   }
 }
 
-/** Whether two values that are equal cannot be told apart, as they can under a collation or as floats. */
+/** Whether equal values are also identical. That is not true of floats, or of strings with a collation. */
 export function isExact({ row, candidate }: Operands): boolean {
   const types = [row.type, candidate.type];
   return (

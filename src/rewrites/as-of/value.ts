@@ -8,7 +8,7 @@ import type { Lookup, Tools } from './lookup';
 import type { AsOfSubquery } from './sites';
 import { areSame, type Comparison } from './time';
 
-/** What takes the place of the subquery, and the names of the candidate's values that it reads besides the rank. */
+/** Returns the SQL that replaces the subquery, and names for the candidate's values that it reads besides the rank. */
 export function valueOf(
   { semantics, writer, safe }: Tools,
   { node, inner: { node: select }, roles, match, picker: { call } }: AsOfSubquery,
@@ -19,7 +19,7 @@ export function valueOf(
   const { sql } = writer;
   const columns = new Map<string, string>();
   const isInList = semantics.ancestorsOf(node).find(({ kind }) => kind === 'item' || kind === 'select')?.kind === 'item';
-  // In a condition it can become a key of a join, and so meet rows that match nothing.
+  // In a condition the value can become a join key, so it is also evaluated for rows that have no match.
   const copied = (value: Expression, edits: Edit[]): string =>
     isInList ? writer.copy(value, edits) : safe.editing(edits).of(value);
   const outside = (value: Expression): string => {
@@ -31,7 +31,7 @@ export function valueOf(
       return name;
     }
     const paths = roles.usesIn(value).flatMap((use) => (roles.ofUse(use) === 'candidate' ? use.path : []));
-    // Their fields and columns are named by what they hold.
+    // Structs and subqueries take their field names from the paths inside them, so those paths cannot be replaced.
     const [named] = paths.length > 0 ? [...findAll(value, 'struct'), ...findAll(value, 'subquery')] : [];
     if (named) roles.refuseFor(named, 'also reads a column of the outer query');
     return copied(
@@ -61,7 +61,7 @@ export function valueOf(
   const text = node.form === 'array' ? (call ? `[${row}]` : guarded(`[${row}]`, '[]')) : call ? row : orNull(row);
   const [{ kind } = node] = select.items.map(({ expression }) => unparenthesized(expression));
   const parent = semantics.parentOf(node);
-  // In a select list, a column or a field gives its name, where the subquery gave none.
+  // In a select list, a column or a field would name the output column, which the subquery left unnamed.
   const isNamed = parent?.kind === 'item' && !parent.alias && (/^\w+$/.test(text) || (call && kind === 'field'));
   const isLoose = call && isInList && parent?.kind !== 'item' && !/^(call|field|subscript)$/.test(kind);
   return { columns, text: isNamed ? sql`COALESCE(${text})` : isLoose ? `(${text})` : text };

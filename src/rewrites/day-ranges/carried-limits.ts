@@ -1,4 +1,4 @@
-// What the limits of one value say of a table's column that equals it.
+// Copies the limits on a value to a table's column that is equal to that value.
 import { excerpt } from '../../format/figures';
 import { boundOf, boundOn, type Bound } from '../../semantics/filters/bounds';
 import { carried, raisesOn } from '../../semantics/filters/carrying';
@@ -22,9 +22,9 @@ export interface Read {
 }
 
 export interface Limit {
-  /** The user's condition. Absent for the filter that dbt adds in a microbatch. */
+  /** The user's condition. Undefined for the filter that dbt adds in a microbatch. */
   term?: Expression;
-  /** Whether it rules out the past, and not only the future. */
+  /** Whether the limit has a lower bound, and not only an upper bound. */
   hasStart: boolean;
   testOf: (writer: Writer, column: string) => string;
   assumes: string[];
@@ -59,7 +59,7 @@ export function limitsOf(semantics: Semantics, read: Read, link: Link, equal: Eq
   return [...written, ...ofBatch(semantics, read, equal)];
 }
 
-/** Each is turned so that the column is on the left. */
+/** Returns the comparisons of a bound, each with the column on the left. */
 function ordersIn({ node, use }: Bound): { tested: Expression; operator: string; constant: Expression }[] {
   return comparisonsIn({ node }).map(({ first, operator, second }) =>
     contains(first, use.path)
@@ -94,7 +94,7 @@ function asWritten(
   };
 }
 
-/** A later time never has an earlier date, so `time > x` implies `DATE(time) >= DATE(x)`. Text need not sort so. */
+/** A later time never has an earlier date, so `time > x` implies `DATE(time) >= DATE(x)`. That may not be true of strings. */
 function ofDates(semantics: Semantics, bound: Bound, operand: Expression, { types: [type] }: Equal): Limit | undefined {
   const orders = ordersIn(bound);
   const isBare =
@@ -112,7 +112,7 @@ function ofDates(semantics: Semantics, bound: Bound, operand: Expression, { type
   };
 }
 
-/** dbt filters a batch's input by its `event_time`, unless `render()` opts out. The day to spare is for time zones. */
+/** dbt filters a batch's input by its `event_time`, unless `render()` opts out. The extra day allows for time zones. */
 function ofBatch(semantics: Semantics, read: Read, { value: { input, key } }: Equal): Limit[] {
   const { node } = input;
   const { unit = 'RANGE' } = read.input.metadata?.partitioning ?? {};

@@ -2,10 +2,10 @@ import { unparenthesized } from '../../syntax/predicates';
 import type { Call, Expression, In } from '../../syntax/tree';
 import { constantOf, literalOf, type Constant, type Tools } from './constants';
 
-/** A value against constants, in one of a few shapes whatever the spelling. */
+/** A comparison of a value with constants, in a normal form that does not depend on the spelling. */
 export interface Comparison {
   value: Expression;
-  /** It holds if one of them does. */
+  /** The comparison is true if any choice is true. */
   choices: Choice[];
 }
 
@@ -16,7 +16,7 @@ export interface Choice {
   isStrict?: boolean;
   /** The value begins with `low`, which is `high` too. */
   isPrefix?: boolean;
-  /** `low` is a template that may give a list. */
+  /** `low` is a template expression that may generate a list. */
   isList?: boolean;
 }
 
@@ -31,7 +31,10 @@ const NEGATED: Record<string, string | undefined> = {
 };
 const MIRRORED: Record<string, string | undefined> = { '<': '>', '<=': '>=', '>': '<', '>=': '<=', '=': '=' };
 
-/** What follows where a test is true, or with `isNegated` false. `BETWEEN` may have the column in any place. */
+/**
+ * Returns the comparisons that must be true if a test is true, or with `isNegated` if it is false. The column may be any
+ * operand of a `BETWEEN`.
+ */
 export function comparisonsIn(tools: Tools, test: Expression, isNegated: boolean): Comparison[] {
   const { semantics } = tools;
   const compare = (left: Expression, operator: string | undefined, right: Expression): Comparison[] => {
@@ -87,7 +90,10 @@ function beginning(value: Expression | undefined, prefix: Constant | undefined):
   return value && prefix ? [{ value, choices: [{ low: prefix, high: prefix, isPrefix: true }] }] : [];
 }
 
-/** What a pattern begins with. Where that is computed, only a whole date at its start is used, so wildcards do no harm. */
+/**
+ * Returns the fixed prefix of a pattern. For a computed pattern only a complete date at its start is used, so wildcards do no
+ * harm.
+ */
 function likePrefixOf(tools: Tools, pattern: Expression): Constant | undefined {
   const constant = constantOf(tools, pattern);
   return constant && { ...constant, literal: constant.literal?.replace(/[%_].*/s, '') };

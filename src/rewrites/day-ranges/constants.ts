@@ -19,7 +19,7 @@ export type Clock = 'civil' | 'instant';
 
 /** A value that a column is compared with. */
 export interface Constant {
-  /** Fit to be an argument. */
+  /** The SQL, in a form that can be a function's argument. */
   sql: string;
   node?: Expression;
   /** The content of a plain literal. */
@@ -40,13 +40,13 @@ const DAYS_IN: Record<string, number | undefined> = {
   MONTH: 365.2425 / 12,
 };
 
-/** Nothing for a value that may differ from row to row, or from one evaluation to the next. */
+/** Returns undefined if the value may differ between rows, or between evaluations. */
 export function constantOf({ semantics, writer }: Tools, value: Expression | undefined): Constant | undefined {
   const node = value && unparenthesized(value);
   if (!node || semantics.columnsIn(node).length > 0 || !semantics.isRepeatable(node)) return undefined;
   // A copy of `?` would be one more parameter.
   if (findAll(node, 'subquery').length > 0 || findAll(node, 'parameter').some(({ name }) => !name)) return undefined;
-  // A copy looks for the start of its line, which is slow in a long list.
+  // `writer.copy` searches for the start of the line, which is slow in a long list.
   const sql = /[\r\n]/.test(semantics.textOf(node)) ? writer.copy(node) : semantics.textOf(node);
   return {
     sql,
@@ -64,7 +64,7 @@ export function literalOf(semantics: Semantics, value: Expression | undefined): 
     const [, number, , string] = /^(?:(-?\d+)|(?:[a-z]+\s*)?(['"])([^'"\\]*)\2)$/i.exec(text) ?? [];
     return hasTemplate(text) ? undefined : (number ?? string);
   }
-  // `DATE('2026-03-01')` and its kin are literals in all but form.
+  // `DATE('2026-03-01')` and similar calls count as literals.
   const isCall = node?.kind === 'call' && node.args.length === 1 && /^(DATE|DATETIME|TIMESTAMP)$/.test(node.name);
   const isCast = node?.kind === 'cast' && !node.format && /^(DATE|DATETIME|TIMESTAMP)$/.test(node.type.name);
   const operand = isCall ? node.args[0] : isCast ? node.operand : undefined;
@@ -76,7 +76,7 @@ export function numberOf({ literal, type }: Constant): number | undefined {
   return type === 'INT64' && /^-?\d+$/.test(literal ?? '') ? Number(literal) : undefined;
 }
 
-/** The clock, moved by no more than a few centuries. */
+/** Whether a value is the current date or time, shifted by at most a few centuries. */
 function isNearNow(semantics: Semantics, root: Expression): boolean {
   let [hasClock, isPlain, steps] = [false, true, 0];
   walk(root, (node) => {
@@ -96,13 +96,16 @@ function isNearNow(semantics: Semantics, root: Expression): boolean {
   return hasClock && isPlain && steps < 100_000;
 }
 
-/** The mean length of a date part. */
+/** Returns the average length of a date part, in days. */
 export function daysIn(part: string): number | undefined {
   const hours = HOURS[part];
   return DAYS_IN[part] ?? (hours && hours / 24);
 }
 
-/** A limit on the day of a time that is compared with this constant. Without a `clock`, its type is not known. */
+/**
+ * Returns a limit on the day of a time that is compared with this constant. `clock` is undefined if the time's type is
+ * unknown.
+ */
 export function dayOfTime({ writer: { sql } }: Tools, constant: Constant, clock: Clock | undefined, end: End): Day | undefined {
   const { literal, type, isNearNow: isNear } = constant;
   // A leap second belongs to the next day.
@@ -121,7 +124,7 @@ export function dayOfTime({ writer: { sql } }: Tools, constant: Constant, clock:
   return widened(computed(sql`SAFE.PARSE_DATE(${quoteString('%E4Y%m%d')}, ${digits})`), end, 1);
 }
 
-/** A limit on the day that a time reaches when some units of `length` days are added to it. A negative length goes back. */
+/** Returns a limit on the day after adding `count` units of `length` days each. A negative length subtracts. */
 export function moved({ writer }: Tools, day: Day, count: Constant, length: number, end: End): Day | undefined {
   const [days, number] = [Math.abs(length), numberOf(count)];
   // Months differ in length, and the 31st may become the 28th.

@@ -11,20 +11,20 @@ export interface DateText {
   separator: string;
   /** Nothing follows the date. */
   isWhole: boolean;
-  /** `%Y` writes a year before 1000 with fewer digits, which sorts out of turn. */
+  /** `%Y` writes a year before 1000 with fewer digits, so it sorts in the wrong place. */
   hasShortYears: boolean;
-  /** A timestamp late in 9999 is in the year 10000 in some time zones, which sorts out of turn too. */
+  /** A timestamp late in 9999 is in the year 10000 in some time zones, which also sorts in the wrong place. */
   hasLongYears?: boolean;
-  /** It is the start of a longer text. */
+  /** The text is a prefix of a longer text. */
   isCut?: boolean;
-  /** Its digits have been made a number. */
+  /** The digits have been cast to a number. */
   isNumber?: boolean;
 }
 
 export const ISO_TEXT: DateText = { kind: 'text', fields: 3, separator: '-', isWhole: true, hasShortYears: false };
 const MONTHS_IN = [0, 12, 1];
 
-/** For the format of a `FORMAT_DATE`, or of a `CAST`. */
+/** Describes the format of a `FORMAT_DATE` or a `CAST`. Returns undefined if its text does not sort by date. */
 export function dateTextOf(format: string | undefined, isOfCast = false): DateText | undefined {
   const pattern = isOfCast ? /^(YYYY)(?:([-/_.]?)(MM)(?:\2(DD)(?!D))?)?(.*)$/i : /^(%Y|%E4Y)(?:([-/_.]?)(%m)(?:\2(%d))?)?(.*)$/;
   const [, year, separator = '', month, day, rest] = pattern.exec(format?.replace(/^%F/, '%Y-%m-%d') ?? '') ?? [];
@@ -36,7 +36,7 @@ export function lengthOf({ separator }: DateText, fields: number): number {
   return 4 + (fields - 1) * (2 + separator.length);
 }
 
-/** The first characters of a text. */
+/** Describes the first `length` characters of a text. */
 export function prefixOf(text: DateText, length: number): DateText | undefined {
   const fields = [3, 2, 1].find((count) => count <= text.fields && lengthOf(text, count) <= length);
   const isWhole = fields !== undefined && (lengthOf(text, fields) === length || (text.isWhole && fields === text.fields));
@@ -44,8 +44,8 @@ export function prefixOf(text: DateText, length: number): DateText | undefined {
 }
 
 /**
- * A limit on the dates whose text is no less than a constant, or no greater. It comes from the longest date that the
- * constant begins with, as any text on that side of the constant begins with a date on that side.
+ * Returns a limit on the dates whose text is at least, or at most, a constant. The limit is the longest date that the constant
+ * begins with, because any text on one side of the constant begins with a date on the same side.
  */
 export function dayOfText(
   tools: Tools,
@@ -58,7 +58,7 @@ export function dayOfText(
   const lastOf = (start: Day, fields: number): Day =>
     end === 'high' && fields < 3 ? periodEnd(start, MONTHS_IN[fields] ?? 0) : start;
   if (literal === undefined) {
-    // A prefix is a month as often as a day.
+    // A prefix may be only a month.
     const read = isPrefix ? { ...text, fields: Math.min(text.fields, 2) } : text;
     return lastOf(formattedDayOf(tools, read, constant, end) ?? parsedDayOf(tools, read, constant), read.fields);
   }
@@ -71,7 +71,7 @@ export function dayOfText(
   return undefined;
 }
 
-/** Whether a year of under four digits, and one of five, may pass a test that the dates of its constants do not. */
+/** Whether a year with fewer than four digits, or with five, may pass a comparison although it is outside the range of dates. */
 export function oddYearsIn(tools: Tools, text: DateText, { low, high, isPrefix }: Choice): { short: boolean; long: boolean } {
   // Any formatted date near today stands for all of them.
   const format = low && formatOf(tools, low);
@@ -84,14 +84,14 @@ export function oddYearsIn(tools: Tools, text: DateText, { low, high, isPrefix }
   };
 }
 
-/** How a constant formats the clock. */
+/** Returns the format of a constant that formats the current date or time. */
 function formatOf({ semantics }: Tools, { node, isNearNow }: Constant): DateText | undefined {
   return isNearNow && node?.kind === 'call' && node.name.startsWith('FORMAT_')
     ? dateTextOf(literalOf(semantics, node.args[0]))
     : undefined;
 }
 
-/** The clock, formatted as the column is. */
+/** Returns the day of a constant that formats the current date in the same way as the column. */
 function formattedDayOf(tools: Tools, text: DateText, constant: Constant, end: End): Day | undefined {
   const { node } = constant;
   const [format, time] = [
@@ -107,7 +107,10 @@ function formattedDayOf(tools: Tools, text: DateText, constant: Constant, end: E
   return computed(tools.writer.sql`DATE_TRUNC(${day.sql}, ${tools.writer.keyword(text.fields === 1 ? 'YEAR' : 'MONTH')})`, true);
 }
 
-/** NULL for a constant that does not begin as the text does: parsing alone would take `2026-3-1`, which sorts after December. */
+/**
+ * The SQL is NULL if the constant does not begin in the text's format. Parsing alone would accept `2026-3-1`, which sorts
+ * after December.
+ */
 function parsedDayOf({ writer: { sql } }: Tools, text: DateText, constant: Constant): Day {
   const format = quoteString(['%E4Y', '%m', '%d'].slice(0, text.fields).join(text.separator));
   const pattern = `r'^${patternOf(text, text.fields, false)}${text.isNumber ? '$' : ''}'`;

@@ -2,7 +2,7 @@ import type { Expression } from '../../syntax/tree';
 import { FIRST_DAY, LAST_DAY, type Day } from './days';
 import type { Wrapped } from './levels';
 
-/** What a column's day must be for a row to pass some conditions. Where it may be any, there is no range. */
+/** The days that a column must be in for a row to pass some conditions. If any day can pass, there is no range. */
 export type DayRange =
   | Span
   | { kind: 'AND' | 'OR'; parts: DayRange[] }
@@ -10,7 +10,7 @@ export type DayRange =
   /** A test that reads no column, such as `@since IS NULL`, as SQL. */
   | { kind: 'setting'; sql: string };
 
-/** Both ends belong to it. */
+/** A range of days that includes both ends. */
 export interface Span {
   kind: 'span';
   low?: Day;
@@ -18,7 +18,7 @@ export interface Span {
   sources: Source[];
 }
 
-/** A test that a span comes from. */
+/** A condition that a span is derived from. */
 export interface Source {
   test: Expression;
   wrapped: Wrapped;
@@ -28,7 +28,7 @@ const FAR_FUTURE = LAST_DAY - 36_500;
 
 type KnownSpan = Span & { low?: number; high?: number };
 
-/** Without the ends that every date meets. */
+/** Leaves out an end that every date passes, and returns undefined if no end is left. */
 export function spanOf(low: Day | undefined, high: Day | undefined, sources: Source[]): Span | undefined {
   // A range that lies wholly outside the calendar keeps its nearest day, which can be written.
   const from = typeof low !== 'number' ? low : low > FIRST_DAY ? Math.min(low, LAST_DAY) : undefined;
@@ -55,7 +55,7 @@ export function allOf(ranges: (DayRange | undefined)[]): DayRange | undefined {
   return joined('AND', [...(common ? [common] : []), ...parts.filter((part) => !isKnown(part))]);
 }
 
-/** Spans that touch become one. With more than `most` left, so do they all. */
+/** Merges the spans that touch. If more than `most` remain, merges them all into one. */
 export function anyOf(ranges: (DayRange | undefined)[], most = Infinity): DayRange | undefined {
   if (ranges.includes(undefined)) return undefined;
   const parts = ranges.flatMap((range) => (range?.kind === 'OR' ? range.parts : (range ?? [])));
@@ -81,13 +81,13 @@ export function sourcesOf(range: DayRange | undefined): Source[] {
   return range && 'parts' in range ? range.parts.flatMap(sourcesOf) : [];
 }
 
-/** Whether some part of a range has a first day. The one that only keeps the last days of the calendar does not count. */
+/** Whether any part of a range has a first day. A span that only keeps the end of the year 9999 does not count. */
 export function hasFirstDay(range: DayRange | undefined): boolean {
   if (range?.kind === 'span') return typeof range.low === 'number' ? range.low < FAR_FUTURE : range.low !== undefined;
   return range !== undefined && 'parts' in range && range.parts.some(hasFirstDay);
 }
 
-/** The terms, to be joined by `AND`, that say a range. `termsOf` gives those of a span, or of `IS NULL`. */
+/** Returns the SQL terms of a range, to be joined by `AND`. `termsOf` writes a span, or `IS NULL` if it gets no span. */
 export function rangeTerms(range: DayRange, keyword: (word: string) => string, termsOf: (span?: Span) => string[]): string[] {
   if (range.kind === 'span' || range.kind === 'null') return termsOf(range.kind === 'span' ? range : undefined);
   if (range.kind === 'setting') return [range.sql];

@@ -2,19 +2,19 @@ import { DAY_MS } from '../../format/dates';
 import { quoteString } from '../../syntax/quoting';
 import type { Writer } from '../../syntax/writer';
 
-/** Days since 1970, or what computes the day. That of a timestamp is its day in UTC. */
+/** A number of days since 1970, or SQL that computes the day. The day of a timestamp is its day in UTC. */
 export type Day = number | ComputedDay;
 
 export interface ComputedDay {
-  /** A DATE. Where it is NULL, the day is not known. */
+  /** SQL for a DATE. NULL means that the day is unknown. */
   sql: string;
   /** The days that are still to be added. */
   shift: number;
-  /** It comes from the clock alone, so it is not NULL, and far from the ends of the calendar. */
+  /** The day depends only on the current date, so it is not NULL and is far from the years 1 and 9999. */
   isNearNow: boolean;
 }
 
-/** A limit is moved outward to be safe: a low one down, and a high one up. */
+/** An end of a range. To be safe, a low end is only ever moved down, and a high end up. */
 export type End = 'low' | 'high';
 
 const CENTURY = 36_500;
@@ -25,7 +25,7 @@ export function otherEnd(end: End): End {
   return end === 'low' ? 'high' : 'low';
 }
 
-/** Nothing for a date that does not exist. */
+/** Returns undefined if the date does not exist. */
 export function dayOf(year: number, month = 1, day = 1): number | undefined {
   const date = new Date(0);
   date.setUTCFullYear(year, month - 1, day);
@@ -45,7 +45,7 @@ export function widened(day: Day, end: End, days: number): Day {
   return shifted(day, end === 'low' ? -days : days);
 }
 
-/** No earlier than the last day of a month, a quarter or a year that begins by `day`. */
+/** Returns the last day, or a later day, of a month, quarter or year that begins on or before `day`. */
 export function periodEnd(day: Day, months: number): Day {
   if (typeof day !== 'number' || day < FIRST_DAY || day > LAST_DAY) return shifted(day, Math.ceil(months * 30.5) - 1);
   const date = new Date(day * DAY_MS);
@@ -53,12 +53,12 @@ export function periodEnd(day: Day, months: number): Day {
   return date.getTime() / DAY_MS;
 }
 
-/** Whether it is sure to have a value, with its shift. */
+/** Whether the day cannot be NULL, even after its shift. */
 export function isSure({ isNearNow, shift }: ComputedDay): boolean {
   return isNearNow && Math.abs(shift) < CENTURY;
 }
 
-/** A DATE that is NULL, and no error, past the ends of the calendar. */
+/** Returns SQL for a DATE. Outside the supported years it is NULL, and raises no error. */
 export function dateSql(writer: Writer, day: Day): string {
   const { sql } = writer;
   if (typeof day === 'number')

@@ -6,15 +6,15 @@ import { isSetting } from '../joins/templates';
 import { mayBeReadUnseen } from '../rows/uses';
 import type { Level } from './levels';
 
-/** The usual macros that give values of one row. */
+/** Common macros whose values depend on a single row. */
 const OF_ONE_ROW = /^\{\{-?\s*(dbt_utils\.(star|(generate_)?surrogate_key|safe_\w+)|dbt_date\.\w+|dbt\.(date\w+|type_\w+))\(/;
 
-/** The CTE that holds a level's rows, if a template may read it besides the readers that are known. */
+/** Returns the CTE with a level's rows, if a template may read it besides its known readers. */
 export function readUnseenAbove(semantics: Semantics, { above }: Level): Cte | undefined {
   return above.flatMap(({ input }) => input.cte ?? []).find((cte) => mayBeReadUnseen(semantics, cte));
 }
 
-/** What it takes of templates to drop some of a level's rows because no later query keeps them. */
+/** Returns what must be true of the templates to drop a level's rows early, when no later query keeps those rows. */
 export function assumedOfDropping(semantics: Semantics, level: Level): string[] {
   const { node } = level.input.scope;
   if (!semantics.script.isTemplate || node.kind !== 'select') return [];

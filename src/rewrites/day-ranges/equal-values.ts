@@ -1,4 +1,4 @@
-// Follows a value through equalities, and down into the queries that give it.
+// Follows a value through equalities, and down into the queries that produce it.
 import { memoized } from '../../format/collections';
 import { columnKeyOf, comparisonsIn, soleInputOf } from '../../semantics/joins/comparisons';
 import { itemNamed, plainSelectOf, starredInputs, starsOf } from '../../semantics/readers';
@@ -13,21 +13,21 @@ import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { mayHaveOtherType } from '../joins/templates';
 
-/** Each of a long chain of joins would otherwise follow all the others. */
+/** Without a limit, each join in a long chain would follow all the others. */
 const MOST_STEPS = 60;
 
-/** A bare column has a `key`, and a value that is written out has a `node`. */
+/** A column has a `key`, and a value that is written in the SQL has a `node`. */
 export interface Value {
   input: Input;
   key?: string;
   node?: Expression;
 }
 
-/** An equality that a row of `own`'s input must pass to be of any use. */
+/** An equality that a row of `own`'s input must pass to affect the result. */
 export interface Link {
   own: Value;
   other: Value;
-  /** Absent for `USING`. */
+  /** Undefined for `USING`. */
   term?: Expression;
   join?: ScopedJoin;
 }
@@ -35,13 +35,16 @@ export interface Link {
 /** A value that a link's own side equals, unless that is NULL or its row is dropped. */
 export interface Equal {
   value: Value;
-  /** The join whose equality leads here. Its `ON` holds for the value, even if the value's side is kept where that fails. */
+  /**
+   * The join whose equality leads here. Its `ON` applies to the value, even if the join keeps the unmatched rows of the
+   * value's side.
+   */
   via?: ScopedJoin;
-  /** It is the `DATE` of the value that is equal. */
+  /** Whether it is `DATE(value)` that is equal, and not the value itself. */
   isByDate: boolean;
-  /** Those of the values on the way, from this one's. */
+  /** The types of the values on the path, starting with this value's type. */
   types: (SqlType | undefined)[];
-  /** The parts of the query that it rests on. */
+  /** The parts of the query that the equality depends on. */
   parts: Range[];
   terms: Expression[];
 }
@@ -125,7 +128,7 @@ export function signatureOfValue(semantics: Semantics, { input, key = '', node }
   return node ? semantics.signatureOf(node) : columnSignature(String(input.node.start), key);
 }
 
-/** What a CTE or a subquery gives as a column, and the part of its select list that says so. */
+/** Returns the value behind a column of a CTE or subquery, and the part of the select list that defines the column. */
 function sourceOf(semantics: Semantics, { input, key }: Value): { value: Value; part: Range } | undefined {
   const scope = plainSelectOf(semantics, input);
   if (!scope || key === undefined || scope.node.valueTable) return undefined;

@@ -24,7 +24,7 @@ import { clausesAt, rangesAt, type Placed } from './placement';
 
 export type PartitionedRead = Pick<FullScan, 'input' | 'column' | 'isFilterRequired'>;
 
-/** A filter that would skip partitions if a function did not hide their column. */
+/** A filter that would prune partitions if its column were not wrapped in a function. */
 export interface HiddenFilter extends PartitionedRead {
   node: Node;
   /** Other filters skip some partitions, and leave many that this one would skip. */
@@ -53,7 +53,7 @@ export function hiderOf(semantics: Semantics, { input }: PartitionedRead, { laye
   );
 }
 
-/** For each place where the bare column is named, the range that the tests of it imply, if one of them is hidden. */
+/** Returns a range for each place that names the column itself, if a function hides the column in one of its filters. */
 export function hiddenRanges(
   semantics: Semantics,
   read: PartitionedRead,
@@ -72,7 +72,7 @@ export function hiddenRanges(
         measure(wrapped) {
           const type = isHere(wrapped) ? typeOf(wrapped) : undefined;
           const clock: Clock = type === 'TIMESTAMP' ? 'instant' : 'civil';
-          // A DATE that is not proven may be a DATETIME, which its range would compile for.
+          // A column that is only believed to be a DATE may be a DATETIME, and the range would still compile.
           const isDate = semantics.types.of(wrapped.path)?.name === 'DATE';
           return /^(DATE|DATETIME|TIMESTAMP)$/.test(type ?? '')
             ? measureOf({ semantics, writer }, bare({ kind: 'time', clock, isDate }), wrapped.layers)
@@ -90,11 +90,11 @@ export function hiddenRanges(
 export interface ColumnTest {
   term: Expression;
   level: Level;
-  /** What each of its mentions of the column is, with all the functions around it. */
+  /** Each use of the column in the term, with all the functions around it. */
   values: Wrapped[];
 }
 
-/** Nothing where a filter may exist unseen. */
+/** Returns undefined if there may be a filter that the analysis cannot see. */
 export function testsOfColumn(semantics: Semantics, table: Input, isNamed: (key: string) => boolean): ColumnTest[] | undefined {
   const tests: ColumnTest[] = [];
   for (const level of levelsOf(semantics)(table)) {
@@ -122,8 +122,8 @@ function isTest(node: Node): boolean {
 }
 
 /**
- * With those of `fullScansOf`, the filters that it cannot judge: one on a value that an inner query computes, one in a
- * view, and one beside a filter that prunes little, as `EXTRACT(YEAR …)` or an upper limit does.
+ * Returns the hidden filters that `fullScansOf` finds, and those that it cannot judge: a filter on a value that an inner query
+ * computes, a filter in a view, and a filter beside one that prunes little, such as `EXTRACT(YEAR …)` or an upper limit.
  */
 export const hiddenFiltersOf = memoized((semantics: Semantics): HiddenFilter[] => {
   const scans = new Map(fullScansOf(semantics).map((scan) => [scan.input, scan]));
@@ -140,7 +140,7 @@ export const hiddenFiltersOf = memoized((semantics: Semantics): HiddenFilter[] =
       .flatMap(({ range }) => (pruning.length === 0 || hasFirstDay(range) ? sourcesOf(range) : []))
       .filter(({ wrapped }) => isHidden(wrapped));
     const hider = source && hiderOf(semantics, read, source.wrapped);
-    // The finding stands at the filter, as the query that computes the value may be far from it.
+    // Report at the filter, because the query that computes the value may be far from it.
     return hider ? { ...read, node: contains(source.test, hider) ? hider : source.test, isPartial: pruning.length > 0 } : [];
   });
 });
@@ -154,7 +154,7 @@ function prunesLittle(semantics: Semantics, { input }: PartitionedRead, { term, 
   return upperLimitOf(semantics, { term, values }) !== undefined;
 }
 
-/** The constant of a test that keeps all that is before it. */
+/** Returns the constant of a condition that has only an upper limit. */
 export function upperLimitOf(
   semantics: Semantics,
   { term, values }: Pick<ColumnTest, 'term' | 'values'>,

@@ -15,17 +15,17 @@ import { epochPartOf, type Count, type DatePart, type Form, type Label, type Mea
 const MOST_SPANS = 4;
 const YEAR_1000 = dayOf(1000) ?? 0;
 
-/** Which values count, and how to read them. */
+/** Selects the values that a range is derived from, and says how each relates to the column's day. */
 export interface Subject extends Tools {
-  /** `constant` is one that it is compared with. */
+  /** `constant` is a constant that the value is compared with. Returns undefined to ignore the value. */
   measure(wrapped: Wrapped, constant: Constant | undefined): Measure | undefined;
-  /** Its years all have four digits. */
+  /** Whether all of the column's years have four digits. */
   isModern?: boolean;
   /** Whether the range may say that the column is NULL. */
   takesNull(wrapped: Wrapped): boolean;
 }
 
-/** What some conditions, all true, imply of a column's day. */
+/** Returns the range that a column's day must be in if all the conditions are true. */
 export function rangeImplied(subject: Subject, level: Level, conditions: Expression[]): DayRange | undefined {
   const { semantics, writer } = subject;
   const ofAll = (terms: Expression[], isNegated: boolean): DayRange | undefined =>
@@ -98,7 +98,10 @@ function ofComparison(
   return anyOf([range, ...(subject.isModern ? [] : exceptions), ...(measure.hidesNull ? [{ kind: 'null' } as const] : [])]);
 }
 
-/** For a template in a list, the least or the greatest of what it gives. The first argument settles the type of quoted dates. */
+/**
+ * For a template expression in a list, uses the least or greatest value that it generates. The first argument sets the type of
+ * quoted dates.
+ */
 function endOf({ writer }: Tools, form: Form, choice: Choice, end: End): Constant | undefined {
   const constant = choice[end];
   if (!constant || !choice.isList) return constant;
@@ -132,7 +135,7 @@ function dayOfCount(tools: Tools, count: Count, choice: Choice, end: End): Day |
   return day === undefined ? day : widened(day, end, slack);
 }
 
-/** Only equality says anything of a date that is written in an order that does not sort. */
+/** If a date's format does not sort by date, only an equality limits the day. */
 function dayOfLabel(
   { writer }: Tools,
   { format, isMonth }: Label,

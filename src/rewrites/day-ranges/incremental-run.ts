@@ -6,8 +6,8 @@ import { refuse } from '../refusal';
 import type { MajorRewrite } from '../rewrite';
 
 /**
- * Lets a rewrite that adds filters see the SQL in a SQLX `when(incremental(), …)`. What it then adds is given to that run
- * alone, so a full run stays as it was.
+ * Lets a rewrite that adds filters see the SQL inside a SQLX `when(incremental(), …)`. The filters that it adds then apply
+ * only to incremental runs, so a full run is unchanged.
  */
 export function alsoInIncrementalRun<Site extends Range, Plan>(
   rewrite: MajorRewrite<Site, Plan>,
@@ -36,7 +36,7 @@ export function alsoInIncrementalRun<Site extends Range, Plan>(
   };
 }
 
-/** As a JavaScript template literal has it. */
+/** Escapes SQL for a JavaScript template literal. */
 function escaped(sql: string): string {
   return sql.replace(/\$\{[^}]*\}|[\\`]/g, (match) => (match.length > 1 ? match : `\\${match}`));
 }

@@ -20,27 +20,27 @@ import { equalsAcross, linksOf, type Link } from './equal-values';
 import { columnAt, levelsOf, unwrapped, type Level } from './levels';
 import { editsPlacing, isResetBetween } from './placement';
 
-/** Another input's bound, as one on the table's column. */
+/** Another input's bound, applied to the table's column. */
 interface Copy {
   limit: Limit;
   link: Link;
   /** The join is on the `DATE` of the column. */
   isOfDate: boolean;
-  /** The `{% if %}` tags that it stands under. */
+  /** The `{% if %}` tags that enclose the bound. */
   branches: string[];
   assumes: string[];
 }
 
 interface Site extends Range, Read {
   copies: Copy[];
-  /** Nothing shows that the table is read whole: its layout is unknown, or BigQuery may carry the range across the join. */
+  /** A full scan is not proven: the table's partitioning is unknown, or BigQuery may apply the range across the join. */
   isPossible: boolean;
 }
 
 const DAY =
   /['"]\d{4}-\d\d-\d\d|\bCURRENT_(DATE|TIME)|(@|\{\{|\$\{)[^}\n]*(date|day|\bds\b|since|time)|\b(start|end|from|since)_\w*date\b|_(start|end)_date\b/i;
 
-/** Each is followed through all the joins of its query, which may be hundreds. */
+/** A limit is needed because each read is followed through all the joins of its query, which may be hundreds. */
 const MOST_POSSIBLE_READS = 60;
 
 const NOTE = 'Copied from the other side of the join, so that BigQuery can skip data.';
@@ -106,7 +106,7 @@ export const joinedRangesIn = memoized((semantics: Semantics): Site[] => {
   return [...sitesOf(whole, false), ...new Map(possible.toReversed().map((site) => [site.input, site])).values()];
 });
 
-/** The tables that may be laid out by a column on which they are joined, and that have no filter of their own on it. */
+/** Returns the tables that may be partitioned or clustered by a join column, and have no filter of their own on that column. */
 function possibleReadsOf(semantics: Semantics): Read[] {
   if (!semantics.resolution.scopes.some((scope) => conditionsOf(scope).some(({ node }) => namesDay(semantics, node)))) return [];
   return semantics.inputs.flatMap((input): Read[] => {
@@ -133,12 +133,12 @@ function possibleReadsOf(semantics: Semantics): Read[] {
   });
 }
 
-/** Whether a condition has a date, the clock, or a variable or a template that is named like a date. */
+/** Whether a condition has a date, the current time, or a variable or template expression that is named like a date. */
 function namesDay(semantics: Semantics, term: Range): boolean {
   return DAY.test(semantics.textOf(term));
 }
 
-/** Without a layout, only a range of dates is likely to skip data. */
+/** If the partitioning is unknown, only a range of dates is likely to skip data. */
 function isOfDays(semantics: Semantics, { limit: { term } }: Copy): boolean {
   return term !== undefined && namesDay(semantics, term);
 }
@@ -184,7 +184,10 @@ function copiesOverColumn(semantics: Semantics, read: Read, level: Level, link: 
   return copiesOf(semantics, read, level, link, isOfDate, []);
 }
 
-/** That two columns of one name agree is a guess, and is stated. A condition that compares the two inputs speaks against it. */
+/**
+ * Assumes that two columns with the same name agree, and tells the user. Returns nothing if a condition compares the two
+ * inputs, which suggests that they differ.
+ */
 function copiesOverId(semantics: Semantics, read: Read, level: Level, link: Link): Copy[] {
   const { input, column } = read;
   const key = column.toLowerCase();
@@ -205,7 +208,7 @@ function copiesOf(semantics: Semantics, read: Read, level: Level, link: Link, is
   const { node: place } = read.input;
   const route: Range[] = [];
   for (let at: Level | undefined = level; at; at = at.below?.level) route.push(at.input.node);
-  // Which item gives the key to a later query must not depend on the template.
+  // The item that passes the key to a later query must not depend on a template.
   for (let at = level.below; at; at = at.level.below)
     if (tagsIn(semantics, { start: at.select.start, end: at.select.from?.start ?? 0 }).length > 0) return [];
   return equalsAcross(semantics, link).flatMap((equal) =>
@@ -219,7 +222,10 @@ function copiesOf(semantics: Semantics, read: Read, level: Level, link: Link, is
   );
 }
 
-/** The `{% if %}` tags that some parts need and a place lacks. Nothing if one is cut by a tag, or is in an `else` or a loop. */
+/**
+ * Returns the `{% if %}` tags that enclose some parts but not `place`. Returns undefined if a part contains a tag, or is in an
+ * `else` or a loop.
+ */
 function branchesOf(semantics: Semantics, place: Range, parts: Range[]): string[] | undefined {
   const openAt = (start: number): string[] => tagsBetween(semantics, { start: 0, end: 0 }, { start, end: start });
   const apart = parts.filter((part) => tagsBetween(semantics, place, part).length > 0);
@@ -239,7 +245,7 @@ function termOf(semantics: Semantics, { limit, isOfDate, branches }: Copy, colum
   );
 }
 
-/** In the table's own `WHERE`, beside the join's equality, or else in a subquery around the table. */
+/** Adds the filter to the table's own `WHERE`, or beside the join's equality, or else in a subquery around the table. */
 function editsFor(semantics: Semantics, { input, column, copies }: Site): Edit[] {
   const tools = { semantics, writer: writerFor(semantics) };
   const { writer } = tools;

@@ -9,16 +9,19 @@ import { dropsColumn, unparenthesized } from '../../syntax/predicates';
 import type { Expression, Extract, Item, Path, Select } from '../../syntax/tree';
 import { childrenOf } from '../../syntax/walk';
 
-/** CTEs that each read the last one twice have too many ways up to follow. */
+/** If each CTE reads the previous one twice, there are too many paths to follow. */
 const MOST_LEVELS = 100;
 
-/** A table, or an input that its rows reach by one way up through the queries that read it. */
+/** A table, or an input that the table's rows reach along one path through the queries that read it. */
 export interface Level {
   input: Input;
   below?: { level: Level; select: Select; outlet: Outlet };
-  /** Every reader of its scope's rows. None where they are the result, or where one may need the rows that it drops. */
+  /**
+   * Every reader of this scope's rows. Empty if the rows are the result, or if a reader may need the rows that its filter
+   * drops.
+   */
   above: Level[];
-  /** Whether its scope's rows go on to what is not followed. */
+  /** Whether this scope's rows also go to readers that are not followed. */
   isCutOff: boolean;
 }
 
@@ -26,9 +29,9 @@ export interface Level {
 export interface Wrapped {
   /** The column's name in the table, with any fields after dots, in lower case. */
   key: string;
-  /** The functions and operators around the column, from the innermost outward. They may stand in several queries. */
+  /** The functions and operators around the column, innermost first. They may be spread over several queries. */
   layers: Layer[];
-  /** Where the bare column is last named. */
+  /** The last place that names the column itself. */
   path: Path;
   level: Level;
   /** Without a schema, the name may be another table's. */
@@ -37,7 +40,7 @@ export interface Wrapped {
 
 export interface Layer {
   node: Expression;
-  /** The part of it that holds the column. */
+  /** The operand of `node` that contains the column. */
   operand: Expression;
 }
 
@@ -60,7 +63,7 @@ export const levelsOf = memoized((semantics: Semantics) =>
   }),
 );
 
-/** Follows a value down to the table's column. Rows that are grouped or share a window on the way agree on it. */
+/** Follows a value down to the table's column. Rows that share a group or a window on the way must have the same value. */
 export function unwrapped(semantics: Semantics, value: Expression, level: Level): Wrapped | undefined {
   const layers: Layer[] = [];
   let node = unparenthesized(value);
@@ -101,7 +104,7 @@ function operandOf(semantics: Semantics, node: Expression): Expression | undefin
   return another ? undefined : (operand as Expression | undefined);
 }
 
-/** The time whose month `DATE(year, month, 1)` or `year * 100 + month` puts together again. */
+/** Returns the time whose year and month are combined in `DATE(year, month, 1)` or `year * 100 + month`. */
 export function monthMadeIn(semantics: Semantics, node: Expression): Expression | undefined {
   const isNumber = (part: Expression | undefined, text: string): boolean => part !== undefined && semantics.textOf(part) === text;
   const left = node.kind === 'binary' && node.operator === '+' ? unparenthesized(node.left) : undefined;
@@ -123,7 +126,7 @@ export function areOfOneTime(semantics: Semantics, ...parts: Extract[]): boolean
   return new Set(parts.map(timeOf)).size === 1;
 }
 
-/** A column that passes through stars alone has no place where it is named. */
+/** A column that only passes through `*` is not named anywhere, so it has no path. */
 type Origin = Wrapped | Omit<Wrapped, 'path' | 'level'>;
 
 export function columnAt(semantics: Semantics, { input, below }: Level, key: string): Origin | undefined {
@@ -136,7 +139,7 @@ export function columnAt(semantics: Semantics, { input, below }: Level, key: str
   return item && outputAt(semantics, level, key, item);
 }
 
-/** What a level's own `SELECT` gives under a name. */
+/** Returns the origin of the column `key` that a level's own `SELECT` returns. */
 export function outputAt(semantics: Semantics, level: Level, key: string, given?: Item): Origin | undefined {
   const { node: select } = level.input.scope;
   if (select.kind !== 'select') return undefined;

@@ -1,4 +1,5 @@
-// What the functions around a column keep of its day. Each is turned back, with slack for what it loses.
+// Works out what the functions around a column preserve of its day. Each function is inverted, with a margin for the precision
+// that it loses.
 import { MOMENTS } from '../../semantics/types/type';
 import { unparenthesized } from '../../syntax/predicates';
 import type { Binary, Call, Cast, Expression, Extract } from '../../syntax/tree';
@@ -8,14 +9,14 @@ import { dateTextOf, ISO_TEXT, prefixOf, type DateText } from './date-text';
 import { periodEnd, shifted, widened, type Day, type End } from './days';
 import { monthMadeIn, type Layer } from './levels';
 
-/** How a value shows a day. */
+/** How a value represents a day. */
 export type Form = Time | DateText | Label | Count | DatePart;
 
 export interface Time {
   kind: 'time';
-  /** Absent where it may be either. */
+  /** Undefined if it may be either kind. */
   clock?: Clock;
-  /** It is surely a DATE. */
+  /** Whether the value is certainly a DATE. */
   isDate?: boolean;
 }
 
@@ -26,21 +27,21 @@ export interface Label {
   isMonth: boolean;
 }
 
-/** The units of time from a fixed moment, or with `sign` -1 up to it. */
+/** A number of time units since a fixed moment, or until that moment if `sign` is -1. */
 export interface Count {
   kind: 'count';
-  /** Of a unit, in days. */
+  /** The length of one unit, in days. */
   length: number;
   origin: (end: End) => Day | undefined;
   sign: number;
-  /** The days that are lost as it is cut to whole units. */
+  /** The margin, in days, for truncating to whole units. */
   slack: number;
   isAbsolute?: boolean;
-  /** It is an INTERVAL, so each constant has its own unit. */
+  /** The value is an INTERVAL, so each constant has its own unit. */
   isInterval?: boolean;
 }
 
-/** `MONTH`, `QUARTER` or `DAY`, which limit a day only beside the larger parts of the same time. */
+/** `MONTH`, `QUARTER` or `DAY`. These limit the day only together with the larger parts of the same time. */
 export interface DatePart {
   kind: 'part';
   node: Extract;
@@ -48,9 +49,9 @@ export interface DatePart {
 
 export interface Measure {
   form: Form;
-  /** From a limit on the day that the value shows to one on the column's day. */
+  /** Converts a limit on the value's day to a limit on the column's day. */
   toColumn: (day: Day, end: End) => Day | undefined;
-  /** The value need not be NULL where the column is. */
+  /** The value may be non-NULL even if the column is NULL. */
   hidesNull?: boolean;
 }
 
@@ -71,12 +72,12 @@ export function sinceEpoch(part: string): Count {
   return { kind: 'count', length: daysIn(part) ?? NaN, origin: () => 0, sign: 1, slack: part === 'DAY' ? 0 : 1 };
 }
 
-/** What `UNIX_MICROS` or one of its kin counts. */
+/** Returns the unit that `UNIX_MICROS` or a similar function counts. */
 export function epochPartOf({ name }: Call): string | undefined {
   return EPOCH_PARTS[/^UNIX_(\w+)$/.exec(name)?.[1] ?? ''];
 }
 
-/** Nothing where a layer does not keep the order of days. */
+/** Returns undefined if a layer does not preserve the order of days. */
 export function measureOf(tools: Tools, root: Measure, layers: Layer[]): Measure | undefined {
   return layers.reduce<Measure | undefined>((inner, layer) => inner && around(tools, inner, layer), root);
 }
@@ -89,7 +90,7 @@ function then(inner: Measure, form: Form | undefined, back: Measure['toColumn'] 
   return form && { ...inner, form, toColumn };
 }
 
-/** The same time on a clock. No time zone is as much as a day from UTC. */
+/** Converts a time to `clock`, with a margin of one day. Every time zone is less than a day from UTC. */
 function on(clock: Clock, inner: Measure, form: Form | undefined): Measure | undefined {
   if (inner.form.kind !== 'time') return undefined;
   const slack = inner.form.clock === clock ? 0 : 1;
@@ -132,7 +133,7 @@ function around(tools: Tools, inner: Measure, { node, operand }: Layer): Measure
       : undefined;
 }
 
-/** A time zone or a step that is NULL makes a NULL of any day. */
+/** Whether the value is NULL only if the column is. A NULL time zone or interval would make it NULL for any day. */
 function isNullOnlyByColumn({ semantics }: Tools, value: Expression): boolean {
   const unknowns = (['path', 'parameter', 'template'] as const).flatMap((kind) => findAll<typeof kind>(value, kind));
   return unknowns.length === 1 && !/\b(NULL|SAFE|CASE)/i.test(semantics.textOf(value));
@@ -170,7 +171,7 @@ function cast(tools: Tools, inner: Measure, { type: { name }, format }: Cast): M
   if (form.kind === 'text' && form.isNumber && form.fields === 1 && name === 'STRING' && !format)
     return then(inner, { ...form, isNumber: false, hasShortYears: true, hasLongYears: true });
   const isDigits = form.kind === 'text' && form.isWhole && form.separator === '' && !format;
-  // A number has no leading zeros, and sorts rightly without them.
+  // A number has no leading zeros, and sorts correctly without them.
   return isDigits && /^(INT(64|EGER)?|BIGINT|NUMERIC)$/.test(name)
     ? then(inner, {
         ...form,
@@ -244,7 +245,7 @@ function truncated(inner: Measure, form: Time, part: string): Measure | undefine
   const days = part === 'ISOYEAR' ? 371 : Math.ceil(length);
   return then(inner, form, (day, end) => {
     if (end === 'low') return day;
-    // The period is a time zone's, and begins within a day of its date in UTC.
+    // The period is in some time zone, so it begins within a day of its date in UTC.
     if (form.clock !== 'civil')
       return months ? shifted(periodEnd(shifted(day, 1), months), 1) : shifted(day, days + (length < 1 ? 0 : 1));
     return months ? periodEnd(day, months) : shifted(day, days - 1);
@@ -254,7 +255,7 @@ function truncated(inner: Measure, form: Time, part: string): Measure | undefine
 function added(tools: Tools, inner: Measure, form: Time, step: Expression | undefined, sign: number): Measure | undefined {
   const interval = step && unparenthesized(step);
   const count = constantOf(tools, interval?.kind === 'interval' ? interval.operand : interval);
-  // An `INTERVAL` can be written as text, and a parameter can be one.
+  // A string or a parameter may be an `INTERVAL`.
   if (!count || count.type === 'STRING' || (interval?.kind !== 'interval' && count.type !== 'INT64')) return undefined;
   const length = daysIn(interval?.kind === 'interval' ? interval.part : 'DAY');
   return length ? then(inner, form, (day, end) => moved(tools, day, count, -sign * length, end)) : undefined;

@@ -16,14 +16,14 @@ export const otherTimeFiltersOf = memoized((semantics: Semantics): OtherTimeFilt
     const { unit = 'DAY' } = read.input.metadata?.partitioning ?? {};
     const tests = testsOfColumn(semantics, read.input, (key) => keysOf(read).includes(key));
     if (unit === 'RANGE' || tests?.length !== 0 || isTarget(read.input)) return [];
-    // Ingestion time is cut to its partition, and a row can arrive at any time after its own.
+    // Ingestion time is truncated to its partition, and a row can be loaded any time after its own timestamp.
     const isIngestion = INGESTION_TIME.includes(read.column);
     const leeway = 1 + (isIngestion && /MONTH|YEAR/.test(unit) ? Math.ceil((HOURS[unit] ?? 0) / 24) : 0);
     const days = rowDaysOf(
       semantics,
       read.input,
       (_, day, end) => (isIngestion && end === 'high' ? undefined : widened(day, end, leeway)),
-      // The time that a model takes its new rows by is likely theirs, whatever it is called.
+      // The column that an incremental model filters on is probably the rows' own time, whatever its name.
       semantics.context.model === 'incremental' && isRowDay(read.column) ? [ANY_TIME] : [],
     );
     return days?.ranges.some(({ range }) => hasFirstDay(range)) ? { ...read, ...days } : [];

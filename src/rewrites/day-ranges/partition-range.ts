@@ -19,7 +19,7 @@ import { assumedOfSpelling } from './row-time';
 
 type Site = Range & (HiddenFilter | OtherTimeFilter);
 
-/** The bare column, as a range names it. */
+/** The partitioning column, as the added range refers to it. */
 interface Column {
   sql: string;
   type: string;
@@ -34,7 +34,10 @@ interface Plan {
 const TYPES = ['TIMESTAMP', 'DATE', 'DATETIME'];
 const LAST_MOMENT = '9999-12-31 23:59:59.999999';
 
-/** Keeps the user's test, and adds a range that it implies, so a loose range costs bytes and never a row. */
+/**
+ * Keeps the user's filter and adds a range that it implies. A range that is too wide costs bytes, but never changes the
+ * result.
+ */
 export const partitionRange: MajorRewrite<Site, Plan> = {
   doc: {
     heading: 'Make a date filter prune partitions',
@@ -111,7 +114,7 @@ function rangesOfHidden(semantics: Semantics, site: HiddenFilter, options?: Join
   const types = typesWith(semantics, options);
   const typeOf = ({ path, key }: Wrapped): string =>
     checkedType(site, semantics.textOf(path), types.of(path)?.name ?? likelyTypeOf(semantics, site.input, key));
-  // Two ways up can lead to the same place.
+  // Two paths through the readers can lead to the same place.
   const found = new Map(
     hiddenRanges(semantics, site, typeOf).map((placed) => [placed.after ?? placed.level.input.scope, placed]),
   );
@@ -143,7 +146,7 @@ function rangesOfOtherTime(semantics: Semantics, site: OtherTimeFilter, { types 
   return ranges.map((placed) => ({ placed, column: { sql, type, isProven: proven !== undefined } }));
 }
 
-/** The repository's files may be stale. */
+/** A type from the repository's files is an assumption, because the files may be out of date. */
 function assumedOfType(semantics: Semantics, { input, column }: PartitionedRead, { type, isProven }: Column): string[] {
   const files = isProven ? undefined : input.metadata?.origin?.files;
   return files && type === likelyTypeOf(semantics, input, column) ? [assumedType(column, type, files)] : [];
@@ -157,7 +160,7 @@ function assumedOfTimes(semantics: Semantics, { column, times }: OtherTimeFilter
   );
 }
 
-/** Each limit has the column's type, so a wrong type does not compile. A DATE serves a DATETIME too. */
+/** Each limit has the column's type, so a wrong type does not compile. A DATE limit also works for a DATETIME column. */
 function termsOf(writer: Writer, { sql: column, type, isProven }: Column, span: Span | undefined): string[] {
   const { sql } = writer;
   if (!span) return [sql`${column} IS NULL`];

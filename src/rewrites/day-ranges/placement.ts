@@ -20,7 +20,7 @@ import type { Level } from './levels';
 export interface Placed {
   range: DayRange;
   level: Level;
-  /** The last of the terms that imply it, in the same `WHERE` or `ON`. Without one, the scope's readers imply it. */
+  /** The last term in the same `WHERE` or `ON` that implies the range. Undefined if the scope's readers imply it. */
   after?: Expression;
 }
 
@@ -36,7 +36,7 @@ export function clausesAt(semantics: Semantics, { input }: Level): Expression[][
     .filter((terms) => terms.length > 0);
 }
 
-/** What a level's own clauses imply, and what all of its readers do. */
+/** Returns the ranges that a level's own clauses imply, and the range that all of its readers imply. */
 export function rangesAt(subject: Subject, level: Level): Placed[] {
   const { semantics } = subject;
   const impliedAt = (at: Level, terms: Expression[], place: Range): DayRange | undefined =>
@@ -61,13 +61,13 @@ export function rangesAt(subject: Subject, level: Level): Placed[] {
   return range ? [...own, { range, level }] : own;
 }
 
-/** Whether a term is in every rendering that has a place, and its template expressions give the same there. */
+/** Whether a term is in every rendering that contains `place`, and its template expressions have the same values there. */
 function readsAlikeAt(semantics: Semantics, place: Range, term: Expression): boolean {
   if (!semantics.script.isTemplate) return true;
   return !isResetBetween(semantics, place, term) && isAlwaysWith(semantics, place, term);
 }
 
-/** Whether a template may set, between a term and a place, what the term or the `{% if %}` around it reads. */
+/** Whether a tag between a term and `place` may assign a variable that the term, or the `{% if %}` around it, reads. */
 export function isResetBetween(semantics: Semantics, place: Range, term: Expression, hasBranch = false): boolean {
   const between = { start: Math.min(place.start, term.start), end: Math.max(place.start, term.start) };
   return (
@@ -95,14 +95,16 @@ export function editsPlacing({ semantics, writer }: Tools, placed: Omit<Placed, 
   return isLoose ? [inserting(after.start, '('), inserting(after.end, ')'), addition] : [addition];
 }
 
-/** A `WHERE` that no template's tag has a say in. */
+/** Returns the level's `WHERE`, if no template tag affects it. */
 function plainWhereOf(semantics: Semantics, { input: { scope } }: Level): Expression | undefined {
   const where = scope.node.kind === 'select' ? scope.node.where : undefined;
   const end = where && (semantics.tokenAt(where.end).start || semantics.script.text.length);
   return end && tagsIn(semantics, { start: scope.node.start, end }).length === 0 ? where : undefined;
 }
 
-/** A template is copied, and a reader's test is moved to where other names are in sight. */
+/**
+ * Returns the assumptions for copying a template expression, and for moving a reader's condition to a scope with other names.
+ */
 export function assumedOfPlacing(semantics: Semantics, { range, level, after }: Placed): string[] {
   const tests = sourcesOf(range).map(({ test }) => test);
   const macros = tests.flatMap((test) => findAll(test, 'template')).filter((template) => !isSetting(semantics, template));

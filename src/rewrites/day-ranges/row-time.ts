@@ -1,4 +1,5 @@
-// Reads a column as the time of its row, which a shard's name or a partition is likely to share. What it guesses, a rewrite states as its assumption.
+// Treats a column as the time of its row, which probably matches the row's shard or partition. Each guess made here becomes a
+// stated assumption of the rewrite.
 import { wildcardNameOf } from '../../semantics/filters/suffixes';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
@@ -16,9 +17,9 @@ import { epochPartOf, measureOf, sinceEpoch, timeOf, type Form } from './measure
 import { rangesAt, type Placed } from './placement';
 
 const DIGITS: DateText = { ...ISO_TEXT, separator: '' };
-/** By the number of digits that a time of these years has. */
+/** The unit of a Unix time, by the number of digits that it has in recent years. */
 const UNITS_BY_LENGTH: Record<number, string | undefined> = { 10: 'SECOND', 13: 'MILLISECOND', 16: 'MICROSECOND' };
-/** Those of Google Analytics' exports. */
+/** The forms of the time columns in Google Analytics exports. */
 const KNOWN_FORMS: Record<string, Form | undefined> = {
   event_date: DIGITS,
   event_timestamp: sinceEpoch('MICROSECOND'),
@@ -28,14 +29,17 @@ const KNOWN_FORMS: Record<string, Form | undefined> = {
 /** A wildcard of Google Analytics, and a time of its rows. */
 const ANALYTICS_TIME = /^events(_(intraday_)?\d*)?\*event_(date|timestamp)$|^ga_sessions\w*\*(date|visitstarttime)$/;
 
-/** The names that a row's own time has, best first. Others, such as `first_seen_at`, say nothing of where it is stored. */
+/**
+ * Usual names for a row's own time, best first. Other names, such as `first_seen_at`, say nothing about where the row is
+ * stored.
+ */
 const TIME_NAMES = [
   /^(event|partition|log|report|snapshot|data|submission)?_?(date|day|dt)$/,
   /^(event|log|request|server|receive|insert|ingestion|load|submission|visitstart|start)?_?(time|timestamp|ts|datetime)(_?(micros|millis|ms|utc))?$/,
   /^(created|received|logged|occurred|inserted|ingested|loaded|sent)(_?(at|on|time|date))?$/,
 ];
 
-/** Any other time that is not of a row's past or future. */
+/** Any other name of a time column, except for an event in the row's past or future. */
 export const ANY_TIME =
   /^(?!.*(first|last|birth|due|expir|valid|effective|updat|modif|sign|regist|cancel|delet|next|prev|end_)).*_(date|day|dt|at|time|timestamp|ts)$/;
 
@@ -50,10 +54,10 @@ export interface RowDays {
   times: RowTime[];
 }
 
-/** How limits on a row's time carry over to where it is stored. */
+/** Converts a limit on a row's time to a limit on the day of its partition or shard. */
 export type Leeway = (time: RowTime, day: Day, end: End) => Day | undefined;
 
-/** By the best column that is likely to be the rows' own time. One that gives a first day goes before one that does not. */
+/** Uses the column that is most likely to be the rows' own time. Prefers a column whose filter sets a first day. */
 export function rowDaysOf(semantics: Semantics, table: Input, leeway: Leeway, otherNames: RegExp[] = []): RowDays | undefined {
   const names = [...TIME_NAMES, ...otherNames];
   const rankOf = (key: string): number => names.findIndex((name) => name.test(key.slice(key.lastIndexOf('.') + 1)));
@@ -87,12 +91,15 @@ export function rowDaysOf(semantics: Semantics, table: Input, leeway: Leeway, ot
 export interface RowTime {
   node: Expression;
   form: Form;
-  /** It is a date, which can be taken as it is. A time's day depends on a time zone. */
+  /** Whether the value is a date, which needs no margin. The day of a time depends on the time zone. */
   isDay: boolean;
   outer: Layer[];
-  /** Only what it is compared with shows its form, and users do compare `20260301` with `2026-03-01`, or microseconds with seconds. */
+  /**
+   * The form is inferred only from the compared constant. Users do compare `20260301` with `2026-03-01`, or microseconds with
+   * seconds.
+   */
   isSpellingGuessed?: boolean;
-  /** Only its name, or the functions around it, suggest its form. */
+  /** The form is inferred only from the column's name, or the functions around it. */
   isFormGuessed?: boolean;
 }
 

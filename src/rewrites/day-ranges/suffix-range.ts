@@ -23,7 +23,10 @@ interface Spelling {
   digits: string;
 }
 
-/** The days that a wildcard's rows are filtered to, where its suffix is not. A shard may be named in another time zone. */
+/**
+ * Returns the days that a wildcard's rows are filtered to, if its suffix is not filtered. A shard may be named in another time
+ * zone.
+ */
 export const shardDaysOf = memoized((semantics: Semantics) =>
   memoized((input: Input): RowDays | undefined => {
     const limits = mayBeDated(input) ? upperLimitsAloneOf(semantics, input) : undefined;
@@ -107,14 +110,14 @@ export const suffixRange: MajorRewrite<Site, Plan> = {
   },
 };
 
-/** All of a dataset, the versions of a table, and tables with partitions of their own are not named for days. */
+/** A wildcard over a whole dataset, over versions of a table, or over partitioned tables does not match daily shards. */
 function mayBeDated(input: Input): boolean {
   return !input.metadata?.partitioning && !/(^|_v)\*$/i.test(wildcardNameOf(input) ?? '');
 }
 
 /**
- * The tests that limit a wildcard's dates, unless one may set a first day. A view's readers can filter on the suffix that it
- * passes on, and its own dates are a reason for a range all the same.
+ * Returns the upper limits on a wildcard's suffix, or undefined if a filter may set a first day. A view's readers can filter
+ * on the suffix that it passes on, but the view's own date filter is still a reason to add a range.
  */
 export function upperLimitsAloneOf(semantics: Semantics, input: Input): ColumnTest[] | undefined {
   if (unboundedWildcardsOf(semantics).has(input)) return [];
@@ -146,7 +149,9 @@ function patternOf({ lead, digits }: Spelling): string {
   return lead ? `r'\\${lead}${date}'` : quoteString(date);
 }
 
-/** The suffix stays bare, as in BigQuery's documentation, and all that is computed is on the constant's side. */
+/**
+ * The suffix has no function around it, as in BigQuery's documentation. Everything that is computed is on the constant's side.
+ */
 function termsOf(writer: Writer, suffix: string, { lead, digits }: Spelling, span: Partial<Span> = {}): string[] {
   const { sql } = writer;
   const limitAt = (end: End): string | undefined => {

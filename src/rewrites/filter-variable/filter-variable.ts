@@ -15,7 +15,7 @@ import { inDbt } from './in-dbt';
 import { inScript } from './in-script';
 import { valueOf, type Value } from './values';
 
-/** Its range is that of the first subquery, or else of the table's name. */
+/** The site's range is the first subquery, or else the table's name. */
 interface FilterSite extends Range {
   input: Input;
   column: string;

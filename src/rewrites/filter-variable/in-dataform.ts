@@ -13,7 +13,7 @@ import { writerFor, type Proposal } from '../rewrite';
 import { declaring } from '../variables';
 import { editsUsing, type Value } from './values';
 
-/** Dataform runs `pre_operations` and the query as one script, so a variable of the one is known in the other. */
+/** Dataform runs `pre_operations` and the query as one script, so the query can use a variable that is declared there. */
 export function inDataform(semantics: Semantics, run: IncrementalRun, values: Value[], column: string): Proposal {
   const [writer, runWriter] = [writerFor(semantics), writerFor(run.semantics)];
   const declarations: string[] = [];

@@ -15,8 +15,9 @@ import { editsUsing, type Value } from './values';
 const MAX_PARTITION = '_dbt_max_partition';
 
 /**
- * dbt renders `sql_header` when it parses a project, where `is_incremental()` is false and a `ref` gives the model itself.
- * So the value is fetched with `run_query`, as a literal of its own type, and the subquery stays where there is none.
+ * dbt renders `sql_header` while it parses a project, when `is_incremental()` is false and a `ref` returns the model itself.
+ * So the value is fetched with `run_query` instead, as a literal of its own type. If no value is fetched, the subquery is
+ * used.
  */
 export function inDbt(semantics: Semantics, model: OwnModel, values: Value[], column: string): Proposal {
   const { config } = model;
@@ -60,7 +61,10 @@ export function inDbt(semantics: Semantics, model: OwnModel, values: Value[], co
   };
 }
 
-/** dbt declares its variable as `MAX` of the partitioning field, wherever it builds the new rows in a table first. */
+/**
+ * Whether a subquery equals `_dbt_max_partition`. dbt declares that as `MAX` of the partitioning field, whenever it builds the
+ * new rows in a table first.
+ */
 function isLastPartition(semantics: Semantics, { config }: OwnModel, subquery: Expression): boolean {
   const { strategy, hasPartitionList, isContracted } = config.incremental ?? {};
   if (config.materialized !== 'incremental' || strategy !== 'insert_overwrite' || hasPartitionList || isContracted) return false;
@@ -80,7 +84,7 @@ function isLastPartition(semantics: Semantics, { config }: OwnModel, subquery: E
   );
 }
 
-/** `run_query` has a job of its own, without what dbt puts around the model. */
+/** `run_query` runs as a separate job, without the declarations and CTEs that dbt adds to the model. */
 function refuseOutsideModel(semantics: Semantics, { subquery, parts, ctes }: Value): void {
   const { text, catalog } = semantics.script;
   const declared = [
@@ -105,7 +109,7 @@ function refuseOutsideModel(semantics: Semantics, { subquery, parts, ctes }: Val
     refuse('template', 'The subquery reads a CTE that a template loop generates.');
 }
 
-/** dbt runs `run_query` before the pre-hooks. A last day from before a hook deletes it would never be loaded again. */
+/** dbt runs `run_query` before the pre-hooks. If a hook then deleted the last day, that day would never be loaded again. */
 function refuseAfterHook(semantics: Semantics, { written }: OwnModel, { parts }: Value): void {
   const hook = entryNamed(written, 'pre_hook', 'pre-hook');
   const readsItself = parts
@@ -118,7 +122,10 @@ function refuseAfterHook(semantics: Semantics, { written }: OwnModel, { parts }:
     );
 }
 
-/** Where the line of a part begins, or the last tag before it ends: what is set there is in the same branch. */
+/**
+ * Returns the start of a part's line, or the end of the last tag before it. A variable that is set there is in the same
+ * branch.
+ */
 function placeBefore(semantics: Semantics, part: Range): number {
   const { text, tags } = semantics.script;
   const tag = tags.findLast(({ end }) => end <= part.start);

@@ -31,7 +31,7 @@ export function inScript(semantics: Semantics, values: Value[], column: string):
       return name;
     }),
   );
-  // A template may read a CTE unseen.
+  // A template may read a CTE where the parser cannot see it.
   if (!semantics.isObscured(node) && semantics.all('template').length === 0)
     edits.push(
       ...removeSpentCtes(

@@ -14,25 +14,25 @@ import { choiceAround } from '../split/analysis/place';
 import { enclosed, extremeOf, mayBeNaN } from '../variables';
 import { writeWith } from '../with-clause';
 
-/** A subquery of a filter that can run ahead of its statement. */
+/** A subquery in a filter that can run before its statement. */
 export interface Value {
-  /** Or else the value that a joined row gives. */
+  /** The subquery, or the value that is taken from a joined row. */
   subquery: Expression;
   joined?: JoinedValue;
-  /** What is edited. */
+  /** The range that is edited. */
   place: Range;
-  /** All the text that runs ahead. */
+  /** All the SQL that runs before the statement. */
   parts: Range[];
-  /** Those outside it that it reads. */
+  /** The CTEs that the subquery reads but does not define. */
   ctes: Cte[];
-  /** Where it is the list of an `IN`. */
+  /** The `IN`, if the subquery is its list. */
   test?: In;
-  /** An `IN` over values that may be too many for a variable stays, and gets their range. */
+  /** Whether the `IN` is kept and only gets a range, because its values may not fit in a variable. */
   isKept: boolean;
   assumes: string[];
 }
 
-/** Works an expression out ahead of the statement, and gives what stands for it there. */
+/** Computes an expression before the statement, and returns the SQL that refers to its value. */
 export type Precompute = (expression: string, hint: string, value: Value) => string;
 
 export function valueOf(semantics: Semantics, compared: Subquery | JoinedValue): Value {
@@ -85,7 +85,7 @@ export function valueOf(semantics: Semantics, compared: Subquery | JoinedValue):
   return { subquery, joined, place: test ?? joined?.term ?? subquery, parts, ctes, test, isKept, assumes };
 }
 
-/** The list's NULLs are left out, which is the same only where false and NULL both drop the row. */
+/** The list's NULLs are left out. That keeps the result only if false and NULL both drop the row. */
 function refuseList(semantics: Semantics, test: In): void {
   if (test.negated || test.operator !== 'IN')
     refuse('query-shape', `${semantics.quote(test)} would skip few partitions, even with constant values. Add a range filter.`);
@@ -108,7 +108,7 @@ function hasFewValues(semantics: Semantics, { operand }: In): boolean {
   return semantics.types.of(operand)?.name === 'DATE' || semantics.useOf(operand)?.name.key === '_table_suffix';
 }
 
-/** What puts precomputed values in a subquery's place. */
+/** Returns the edits that replace a subquery with precomputed values. */
 export function editsUsing(semantics: Semantics, writer: Writer, value: Value, column: string, precompute: Precompute): Edit[] {
   const { sql } = writer;
   const { subquery, joined, ctes, test, isKept } = value;
@@ -116,7 +116,7 @@ export function editsUsing(semantics: Semantics, writer: Writer, value: Value, c
   const ahead = withClause ? [withClause.trimEnd()] : [];
   if (joined) {
     const query = enclosed(writer, [...ahead, sql`SELECT ${writer.copy(subquery)}`, sql`FROM ${writer.copy(joined.from.node)}`]);
-    // The term stays, as it may be the key that an outer join needs.
+    // The term stays, because it may be the key that an outer join needs.
     return [
       inserting(
         joined.term.start,

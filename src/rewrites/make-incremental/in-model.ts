@@ -15,10 +15,10 @@ import { editsFiltering, firstDayOf, testOf, type RecentRows } from './recent-ro
 
 type Change = Pick<Proposal, 'edits' | 'assumes'>;
 
-/** Settings that a table ignores, and that would decide what an incremental run does. */
+/** Settings that a table ignores, but that would affect an incremental run. */
 const DBT_SETTINGS = ['partitions', 'time_ingestion_partitioning', 'incremental_predicates', 'full_refresh'];
 
-/** `insert_overwrite` replaces each partition that gets a row, so a run must give whole partitions. */
+/** `insert_overwrite` replaces each partition that gets a row, so a run must return whole partitions. */
 export function inDbt(semantics: Semantics, model: OwnModel, rows: RecentRows): Change {
   const { written, config } = model;
   const { column, newType, partitioning, query } = rows;
@@ -54,7 +54,7 @@ export function inDbt(semantics: Semantics, model: OwnModel, rows: RecentRows): 
   };
 }
 
-/** Dataform appends, so the recent rows are deleted first. A variable gives both statements the same day, also at midnight. */
+/** Dataform appends, so the recent rows are deleted first. A variable gives both statements the same day, even at midnight. */
 export function inDataform(semantics: Semantics, model: OwnModel, rows: RecentRows): Change {
   const { script } = semantics;
   const writer = writerFor(semantics);

@@ -9,7 +9,7 @@ import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { firstDayOf, testOf, type RecentRows } from './recent-rows';
 
-/** One `MERGE` replaces the recent rows, so it reads the clock once, and readers never miss a row. */
+/** One `MERGE` replaces the recent rows, so the current date is read once, and readers never miss a row. */
 export function inScript(semantics: Semantics, create: CreateTable, rows: RecentRows): Pick<Proposal, 'edits' | 'assumes'> {
   const { query } = rows;
   const writer = writerFor(semantics);

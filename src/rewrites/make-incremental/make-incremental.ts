@@ -15,7 +15,10 @@ import { assumedOfOtherDays, requireSettledPast } from './settled-past';
 
 type Site = DayColumn & Rebuild;
 
-/** In a table with partitions, its sites are the tables that it reads. In another, they are the columns that it could be partitioned by. */
+/**
+ * For a partitioned table, the sites are the tables that it reads. Otherwise they are the columns that it could be partitioned
+ * by.
+ */
 export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
   sites(semantics) {
     const rebuild = rebuildOf(semantics);
@@ -100,7 +103,7 @@ function requireFixedText(semantics: Semantics, { query, model }: Site): void {
     refuse('template', 'A template decides how the query begins or ends, or how the model is stored.');
 }
 
-/** Only a `DATE` partitions a table with no function around it. */
+/** Whether the table is partitioned by the column with no function around it, which proves that the column is a `DATE`. */
 function isPartitionedAsItIs(semantics: Semantics, { model, partitioning }: Site): boolean {
   const { node } = semantics;
   if (node.kind === 'create-table') return node.partitionBy?.kind === 'path';

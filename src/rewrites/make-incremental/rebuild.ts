@@ -5,15 +5,15 @@ import type { Semantics } from '../../semantics/semantics';
 import type { Range } from '../../syntax/range';
 import type { Query } from '../../syntax/tree';
 
-/** A table that every run makes again: a dbt or Dataform table, or that of a `CREATE OR REPLACE TABLE`. */
+/** A table that every run rebuilds: a dbt or Dataform table, or the target of a `CREATE OR REPLACE TABLE`. */
 export interface Rebuild {
   query: Query;
-  /** Absent in a script. */
+  /** Undefined in a script. */
   model?: OwnModel;
   partitioning?: Partitioning;
 }
 
-/** A column of the result by which a run could tell the recent rows. */
+/** A column of the result that could identify the recent rows. */
 export interface DayColumn extends Range {
   column: string;
 }
@@ -31,7 +31,7 @@ export function rebuildOf(semantics: Semantics): Rebuild | undefined {
     : undefined;
 }
 
-/** The named columns of a query's result, each at the expression that gives it. */
+/** Returns the named columns of a query's result, each with the range of its expression. */
 export function resultColumnsOf({ resolution }: Semantics, query: Query): DayColumn[] {
   return (resolution.shapes.get(query)?.columns ?? []).flatMap(({ name, expressions: [expression] }) =>
     name && expression ? { column: name.value, start: expression.start, end: expression.end } : [],

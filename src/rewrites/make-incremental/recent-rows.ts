@@ -10,7 +10,7 @@ import type { Rebuild } from './rebuild';
 
 /** Late data is mostly a few days late. */
 const LATE_DAYS = 3;
-/** A row that is dated by the start of its week or month changes until that ends. */
+/** A row that is dated by the start of its week or month keeps changing until that period ends. */
 const PERIODS: [RegExp, number][] = [
   [/(\b|_)(ISO)?(YEAR|QUARTER)(\b|_)/i, Infinity],
   [/(\b|_)(MONTH|LAST_DAY)(\b|_)|-01['"]/i, 31],
@@ -22,7 +22,7 @@ export interface RecentRows extends Rebuild {
   column: string;
   /** Whether the column is surely a `DATE`. It may otherwise be a `DATETIME` or a `TIMESTAMP`. */
   isDate: boolean;
-  /** The type by which a model without partitions gets them. */
+  /** The column's type, if the model has no partitions yet and will be partitioned by the column. */
   newType?: string;
   days: number;
 }
@@ -48,8 +48,8 @@ export function testOf({ sql }: Writer, { column, isDate }: RecentRows, firstDay
 }
 
 /**
- * Puts a filter after the whole query, so that a recent row is what it was, whichever rows a window or a join needs for it.
- * BigQuery moves the filter down to the tables where that gives the same rows.
+ * Puts a filter after the whole query, so that a recent row keeps its value even if a window or a join needs older rows for
+ * it. BigQuery pushes the filter down to the tables when that returns the same rows.
  */
 export function editsFiltering(semantics: Semantics, writer: Writer, query: Query, where: string): Edit[] {
   const { body, end } = query;

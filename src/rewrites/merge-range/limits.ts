@@ -16,7 +16,7 @@ import { refuseExpectedMove, refuseIngestionTime, refuseMovingValue } from './mo
 
 /** A value of the source that limits the partitions of the rows that it can match. */
 export interface Limit {
-  /** The partitioning column, perhaps as a date. Absent where the condition does not name it. */
+  /** The partitioning column, perhaps converted to a date. Undefined if the condition does not name it. */
   tested?: Expression;
   /** `=`, `>=` or `<=`, from the target to the source. */
   operator: string;
@@ -33,7 +33,10 @@ export interface Limits {
   assumes: string[];
 }
 
-/** What the statement's condition implies of the target's partitions, or else what its `INSERT` suggests. */
+/**
+ * Returns the limits that the statement's condition implies for the target's partitions, or else those that its `INSERT`
+ * suggests.
+ */
 export function limitsOf(semantics: Semantics, node: RowChange, target: Input, column: string): Limits {
   const condition = node.kind === 'merge' ? node.on : node.where;
   const terms = termsOf(condition, 'AND').filter((term) => isFixedWith(semantics, node, term));
@@ -85,7 +88,7 @@ export function limitsOf(semantics: Semantics, node: RowChange, target: Input, c
   };
 }
 
-/** The scope of an `EXISTS` that holds only where a row of its one input passes its `WHERE`. */
+/** Returns the scope of an `EXISTS` that is true only if a row of its single input passes its `WHERE`. */
 function existsScopeOf(semantics: Semantics, term: Expression): Scope | undefined {
   const test = unparenthesized(term);
   const query = test.kind === 'subquery' && test.form === 'exists' && !test.query.with ? test.query : undefined;
@@ -120,7 +123,7 @@ function equalOrBothNull(semantics: Semantics, term: Expression): { first: Expre
   return test.operator === '=' && areBothNull ? sides : undefined;
 }
 
-/** Whether an expression follows from a row of the source alone, and gives the same in a later statement. */
+/** Whether an expression depends only on a row of the source, and has the same value in a later statement. */
 function isSourceValue(semantics: Semantics, value: Expression, source: Input | undefined): boolean {
   return (
     source !== undefined &&
@@ -131,7 +134,7 @@ function isSourceValue(semantics: Semantics, value: Expression, source: Input | 
   );
 }
 
-/** What a new row gets for its partitioning column, or the source's column of that name. */
+/** Returns the value that a new row gets for its partitioning column, or the source's column of that name. */
 function insertedValue(semantics: Semantics, { clauses }: Merge, source: Input, column: string): Limit['value'] | undefined {
   // A row that the range hid would count as gone from the source.
   if (clauses.some(({ rows }) => rows === 'target')) return undefined;

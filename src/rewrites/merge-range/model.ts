@@ -15,12 +15,12 @@ import { writerFor, type JoinOptions, type Proposal } from '../rewrite';
 import { refuseIngestionTime, refuseMovingValue } from './moving-rows';
 import { lowerBoundOf, type LowerBound } from './window';
 
-/** Where the model's filter gives no constant. Late data is mostly a few days late. */
+/** Used if the model's filter has no constant bound. Late data is usually only a few days late. */
 const DEFAULT_DAYS = { HOUR: 7, DAY: 7, MONTH: 62, YEAR: 366 } as Record<string, number | undefined>;
 
 export interface ModelPlan extends ModelMerge {
   column: string;
-  /** What the column is at least, in SQL. */
+  /** The column's lower bound, as SQL. */
   least: string;
   assumes: string[];
 }
@@ -73,7 +73,7 @@ export function planModel(outer: Semantics, merge: ModelMerge, { types = {} }: J
 
   const written = oneLine(semantics, bound.value);
   const own = bound.of === 'date' ? fromDate(written) : bound.of === 'time' ? sql`DATE(${written})` : written;
-  // The tool may build the new rows first, and read the clock again for the merge.
+  // dbt or Dataform may build the new rows first, and read the current time again for the merge.
   const isMoving = readsClock(semantics, bound.value) && unit !== 'RANGE';
   const type = (): string =>
     bound.of === 'time' ? 'DATE' : ((bound.of === 'column' ? semantics.types.of(bound.value)?.name : undefined) ?? columnType());
@@ -102,14 +102,14 @@ export function writeModel(semantics: Semantics, { model, column, least, assumes
   };
 }
 
-/** By the config that makes the table, its metadata, or the query. */
+/** Returns the column's type from the model's config, the table metadata, or the query. */
 function typeOfColumn(semantics: Semantics, { model, table }: ModelMerge, key: string): string | undefined {
   if (key === '_partitiontime') return 'TIMESTAMP';
   const { partitioning } = model.config;
   if (model.tool === 'dbt' && partitioning && partitioning.unit !== 'RANGE')
     return partitioning.type ?? (entryNamed(model.written, 'data_type') ? undefined : 'DATE');
   const entry = entryNamed(model.written, 'partitionBy');
-  // Only a date partitions a table as it is. `DATETIME_TRUNC` and its kin take any time.
+  // Only a DATE can partition a table with no function around it. `DATETIME_TRUNC` and similar functions accept any time type.
   const isBare = entry && /^["'`\\\s]*\w+["'`\\\s]*$/.test(semantics.textOf(entry.value)) && model.config.partitioning;
   const { node, types } = semantics;
   const given =
@@ -120,7 +120,7 @@ function typeOfColumn(semantics: Semantics, { model, table }: ModelMerge, key: s
   return stored ?? (given && types.ofShapeColumn(given)?.name) ?? (isBare ? 'DATE' : undefined);
 }
 
-/** Without comments, which would swallow the rest of the predicate. */
+/** Returns the SQL on one line and without comments, which would swallow the rest of the predicate. */
 function oneLine(semantics: Semantics, value: Expression): string {
   const tokens = semantics.tokensIn(value);
   return tokens
@@ -128,7 +128,7 @@ function oneLine(semantics: Semantics, value: Expression): string {
     .join('');
 }
 
-/** Whether a bound is under a tag other than a plain `is_incremental()`, or has one in it. */
+/** Whether a bound is inside a tag other than a plain `is_incremental()`, or contains a tag. */
 function isInOtherRun(semantics: Semantics, { value }: LowerBound): boolean {
   const { branches, tags } = semantics.script;
   const isUsual = (branch: Range): boolean => /^\{%[-+]?\s*if\s+is_incremental\(\)\s*[-+]?%\}/.test(semantics.textOf(branch));

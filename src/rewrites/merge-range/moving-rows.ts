@@ -1,4 +1,5 @@
-// A range that the condition does not imply rests on rows that stay in their partition. These refuse where the SQL shows otherwise.
+// A range that the condition does not imply is only right if rows stay in their partition. These functions refuse if the SQL
+// shows that rows can move.
 import { excerpt } from '../../format/figures';
 import { operandsOf } from '../../semantics/filters/possible';
 import { isPseudoColumn, type Input } from '../../semantics/scope/model';
@@ -16,7 +17,7 @@ function refuseAs(reason: string): never {
   );
 }
 
-/** For the column `key` of the query that gives the new rows. */
+/** Refuses if the column `key` of the query that returns the new rows can change between runs. */
 export function refuseMovingValue(semantics: Semantics, query: Query | undefined, key: string): void {
   const value = runDependentValueOf(semantics, query, key);
   if (value) refuseAs(`${semantics.quote(value)} can differ for the same row in a later run.`);
@@ -26,7 +27,10 @@ export function refuseIngestionTime(column: string): void {
   if (isPseudoColumn(column.toLowerCase())) refuseAs(`A row that is loaded again has a later ${excerpt(column)}.`);
 }
 
-/** Where a `MERGE` orders the target's value against the source's, or sets it to anything but what it inserts. */
+/**
+ * Refuses if a `MERGE` compares the target's value with the source's by `<` or `>`, or updates it to a different value than it
+ * inserts.
+ */
 export function refuseExpectedMove(semantics: Semantics, node: Merge, target: Input, column: string, source: Input): void {
   const key = column.toLowerCase();
   const paths = semantics.usesOfColumn(target, key).map(({ path }) => path);

@@ -17,14 +17,17 @@ import { refuse } from '../refusal';
 /** The source in a temporary table, so that its range and the statement see the same rows. */
 export interface Stage {
   source: Input;
-  /** Absent for all of them. */
+  /** Undefined if all columns are needed. */
   columns?: string[];
-  /** The statement's own tests of the source, which may prune it. */
+  /** The statement's own filters on the source, which may prune it. */
   filters: Expression[];
   assumes: string[];
 }
 
-/** Nothing for a source that only this script can change. `extra` is a column that the statement does not name. */
+/**
+ * Returns undefined if only this script can change the source, so no copy is needed. `extra` lists columns that the statement
+ * does not name.
+ */
 export function stageOf(semantics: Semantics, node: RowChange, source: Input, extra: string[]): Stage | undefined {
   const { node: from, query, array } = source;
   if (semantics.columnsIn(from).some(({ owner }) => owner.inputs[0] && !contains(from, owner.inputs[0].node)))
@@ -93,7 +96,10 @@ export function stagingQuery(semantics: Semantics, writer: Writer, { source, col
   );
 }
 
-/** A table stores a NULL array as empty. That is the same where the array is only written to the target, which does so too. */
+/**
+ * A table stores a NULL array as empty. That makes no difference if the array is only written to the target, which does the
+ * same.
+ */
 function assumedOfArrays(semantics: Semantics, source: Input, uses: NameUse[]): string[] {
   const { metadata, query } = source;
   if (metadata?.type === 'TABLE') return [];
@@ -108,7 +114,7 @@ function assumedOfArrays(semantics: Semantics, source: Input, uses: NameUse[]): 
   ];
 }
 
-/** Whether its place shows a value to be no array, or it is only written to the target. */
+/** Returns 'scalar' if the context shows that a value is not an array, and 'written' if it is only written to the target. */
 function roleOf(semantics: Semantics, value: Expression): 'scalar' | 'written' | undefined {
   const parent = semantics.parentOf(value);
   if (!parent || !/^(ARRAY|STRUCT)$/.test(semantics.types.of(value)?.name ?? 'ARRAY')) return 'scalar';

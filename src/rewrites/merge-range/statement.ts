@@ -18,7 +18,7 @@ import { declaring, extremeOf, mayBeNaN } from '../variables';
 import { limitsOf, type Limits } from './limits';
 import { stageOf, stagingQuery, type Stage } from './stage';
 
-/** Its range is that of the target's name. */
+/** The site's range is the target's name. */
 export interface TargetSite extends Range {
   node: RowChange;
   target: Input;
@@ -105,7 +105,7 @@ function targetColumn(semantics: Semantics, target: Input, column: string): stri
   return columnOn(semantics, target, column);
 }
 
-/** After a term, each on a line of its own, at the margin of the `AND`s beside it. */
+/** Adds each range on its own line after a term, aligned with the neighbouring `AND`s. */
 function editsAdding(semantics: Semantics, writer: Writer, term: Expression, ranges: string[]): Edit[] {
   const { sql } = writer;
   const isAlignedAnd = (token: Range): boolean =>

@@ -9,7 +9,7 @@ import type { Expression, Query } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { readsClock } from '../moments';
 
-/** A constant that no value of a model's column is below. */
+/** A constant lower bound on a model's column. */
 export interface LowerBound {
   value: Expression;
   /** What it bounds: the column, the column's date, or the time that the column is the date of. */
@@ -22,7 +22,7 @@ export function lowerBoundOf(semantics: Semantics, query: Query | undefined, key
   if (!scope) return undefined;
   const item = itemNamed(scope.node, key);
   const passed = item ? columnKeyOf(semantics, item.expression) : key;
-  // A star gives the column only of its own inputs, and only as it is.
+  // A `*` passes on the column only from its own inputs, and only if it does not replace or drop it.
   const isReplaced = starsOf(scope.node).some((star) => dropsColumn(star, key));
   const starred = isReplaced ? [] : starredInputs(semantics, scope.node);
   const isColumn = (side: Expression): boolean =>
@@ -55,7 +55,7 @@ function timeUnderDate(expression: Expression): Expression | undefined {
   return inner.kind === 'call' && inner.name === 'DATE' && inner.args.length === 1 ? inner.args[0] : undefined;
 }
 
-/** Not a fixed first day, which would skip nothing. */
+/** Whether a value is constant within a run, but changes between runs. A fixed first day would skip nothing. */
 function isConstant(semantics: Semantics, value: Expression): boolean {
   const moves = readsClock(semantics, value) || semantics.usesIn(value).length > 0 || hasTemplate(semantics.textOf(value));
   return (

@@ -9,9 +9,9 @@ import { refuse } from '../refusal';
 import { isUnnestedByPath } from '../rows/uses';
 import type { RepeatedJoins } from './sites';
 
-/** What is collected of each row. */
+/** The columns that are collected from each row. */
 export interface Collected {
-  /** Absent for the whole row. */
+  /** Undefined if the whole row is collected. */
   columns?: string[];
   assumes: string[];
 }
@@ -38,7 +38,7 @@ export function collectedOf(semantics: Semantics, site: RepeatedJoins): Collecte
     ...uses.filter(({ kind }) => kind === 'column'),
     ...scope.joins.flatMap(({ using }) => using.map(({ name, left }) => ({ name, owner: left }))),
   ];
-  // A bare name that two of the lookups could own is neither's, or it would be ambiguous.
+  // An unqualified name that two lookups could own belongs to neither, because it would be ambiguous.
   const own = named.filter(({ owner }) => owner.inputs.filter((input) => inputs.has(input)).length === 1);
   const pseudo = own.find(({ name }) => isPseudoColumn(name.key));
   if (pseudo)

@@ -73,7 +73,7 @@ LEFT JOIN shop.clicks AS help ON help.customer_id = c.id AND help.page = '/help'
           ...lookups.flatMap((each) => assumedOfTerms(semantics, each.pairing, [each.on, ...each.filters.values()])),
         ]),
       ],
-      // The joins hold no tag, and what is dropped of them is written alike in the shared one.
+      // The joins contain no tag, and the shared join repeats each part that is removed from them.
       editsTemplates: true,
       benefit: {
         why: `One scan and one join do the work of ${lookups.length}.`,
@@ -98,7 +98,7 @@ function refuseTemplates(semantics: Semantics, { scope, lookups, start }: Repeat
     refuse('template', 'A template generates part of these joins.');
 }
 
-/** The query that gives each key with its rows. It reads the source under the first lookup's alias. */
+/** Returns the query that groups the rows by key. It reads the source under the first lookup's alias. */
 function groupsOf(
   semantics: Semantics,
   writer: Writer,
@@ -131,7 +131,7 @@ function groupsOf(
   const terms = [
     ...(choices.includes('') ? [] : [`(${choices.join(`\n${writer.indent(sql`OR `)}`)})`]),
     ...common.map(([, term]) => filterOf(term)),
-    // Those rows match nothing, and would all land in one array.
+    // Rows with a NULL key match nothing, and would all be collected in one array.
     ...keys.map((key) => sql`${key} IS NOT NULL`),
   ];
   const fields = columns?.map((column) => `${alias}.${quoteName(column)}`);
@@ -151,7 +151,7 @@ function editsUnnesting(writer: Writer, safe: SafeText, { table, alias, on, keys
   const editsIn = (part: Expression): Edit[] => {
     const inner = unparenthesized(part);
     if (inner.kind !== 'logical' || inner.operator !== 'AND') {
-      // It now meets the rows of the other filters too.
+      // The filter is now also evaluated for the rows of the other filters.
       const guarded = [...filters.values()].includes(part) ? guardedOf(writer, safe, part) : undefined;
       return guarded ? [replacing(part, guarded)] : [];
     }
@@ -168,7 +168,7 @@ function editsUnnesting(writer: Writer, safe: SafeText, { table, alias, on, keys
   ];
 }
 
-/** A filter in a form that cannot fail, if it needs one. */
+/** Returns the filter in a form that cannot raise an error, or undefined if it cannot raise one anyway. */
 function guardedOf(writer: Writer, safe: SafeText, term: Expression): string | undefined {
   const guarded = safe.ofTerm(term);
   const bare = (text: string): string => text.replace(/[()\s]/g, '');

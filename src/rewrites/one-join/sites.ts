@@ -19,11 +19,11 @@ export interface Lookup {
   alias: string;
   on: Expression;
   keys: Equality[];
-  /** The terms that test its columns alone, by their signature. */
+  /** The terms that test only this input's columns, by their signature. */
   filters: Map<string, Expression>;
 }
 
-/** Lookups in one source by the same values. Its range is the first one's keywords and input. */
+/** Lookups in the same source by the same keys. The site's range is the first join's keywords and input. */
 export interface RepeatedJoins extends Range {
   scope: SelectScope;
   lookups: [Lookup, ...Lookup[]];
@@ -58,7 +58,7 @@ function lookupAt(semantics: Semantics, pairing: Pairing): Lookup | undefined {
       semantics.isRepeatable(term) &&
       semantics.columnsIn(term).every(({ kind, owner }) => kind === 'column' && soleOwner(owner) === input),
   );
-  // With a range or the like beside it, a key may have far more rows than match, and too many for an array.
+  // With a range or a similar condition, a key may have far more rows than match, and too many for an array.
   const comparesSides = (term: Expression): boolean =>
     sideOfValue(semantics, pairing, term) === 'mixed' &&
     semantics.ownersIn(term).has(input) &&
@@ -75,7 +75,7 @@ function lookupAt(semantics: Semantics, pairing: Pairing): Lookup | undefined {
   };
 }
 
-/** Equal for the same expression over two lookups. */
+/** Returns a signature that is the same for the same expression in two lookups. */
 function ownSignature(semantics: Semantics, node: Node): string {
   return semantics.signatureOf(node, () => '');
 }

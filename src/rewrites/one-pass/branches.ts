@@ -1,9 +1,9 @@
 import type { Writer } from '../../syntax/writer';
 import { INDEX, type Loop } from './loops';
 
-/** The numbers that tell a row which branch of a union it stands for, and in a loop which turn. */
+/** Numbers the branches of a union, and the iterations of a loop, so that each row knows which one it belongs to. */
 export class Branches {
-  /** The columns that hold them. */
+  /** The columns with those numbers. */
   readonly columns: string[];
   private readonly branch: string;
   private readonly turn: string;
@@ -24,7 +24,7 @@ export class Branches {
     return turns + (this.count > 1 ? sql`\nCROSS JOIN UNNEST(GENERATE_ARRAY(1, ${this.count})) AS ${this.branch}` : '');
   }
 
-  /** One of the values, which are in the order of the branches. */
+  /** Returns SQL that picks the current branch's value. `values` are in the order of the branches. */
   choice(values: string[]): string {
     const { sql } = this.writer;
     const value = this.choiceOfBranch(values);
@@ -33,12 +33,14 @@ export class Branches {
     return sql`CASE ${this.turn}\n${this.writer.indent(whens)}\nEND`;
   }
 
-  /** Nothing where no branch has a condition. */
+  /** Returns an empty list if no branch has a condition. */
   filter(conditions: (string | undefined)[]): string[] {
     return conditions.some(Boolean) ? [this.choice(conditions.map((condition) => condition ?? this.writer.sql`TRUE`))] : [];
   }
 
-  /** Whether a row is for a value that some branches have, counted from 0. Nothing where every row is. */
+  /**
+   * Returns SQL that is true for the rows of the branches at `places`, counted from 0. Returns undefined if that is every row.
+   */
   wanting(value: string, places: number[]): string | undefined {
     const { sql } = this.writer;
     const numbers = [...new Set(places)].map((place) => place + 1);
@@ -50,7 +52,10 @@ export class Branches {
     return terms.length > 0 ? terms.join(sql` AND `) : undefined;
   }
 
-  /** The name of an inner query's column for a value. One that varies has a column for each turn, so each keeps its type. */
+  /**
+   * Returns the name of the inner query's column for a value. A value that varies in a loop gets a column for each iteration,
+   * so each keeps its type.
+   */
   named(value: string, hint: string): string {
     const name = this.names.get(value) ?? this.writer.name(hint) + (this.loop?.varies(value) ? `_turn${INDEX}` : '');
     this.names.set(value, name);
@@ -62,7 +67,7 @@ export class Branches {
     return [...this.names].map(([value, name]) => this.listed(this.writer.sql`${value} AS ${name}`));
   }
 
-  /** An element of a list, or one for each turn. */
+  /** Returns an element of a list, repeated for each iteration if it varies in the loop. */
   listed(text: string): string {
     return this.loop?.varies(text) ? this.loop.each(text, ', ') : text;
   }

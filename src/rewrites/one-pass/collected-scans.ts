@@ -10,30 +10,33 @@ import { mergeCollected } from './collecting';
 import { repeatedIn, scanOf, signatureIn, sourceOf, type Scan } from './scans';
 import { headOf, rangeOf, type RepeatedScans } from './site';
 
-/** A CTE or a subquery that picks some rows of its source, or the first row of each key, and is an input of a chain of joins. */
+/** A joined CTE or subquery that only filters its source, or keeps the first row of each key. */
 export interface Picker {
   scan: Scan;
   input: Input;
-  /** Absent for the first input. */
+  /** Undefined for the first input. */
   join?: ScopedJoin;
   /** The window of its `QUALIFY ROW_NUMBER() OVER (…) = 1`. */
   top?: Window;
-  /** By the signature of each value of the source that its join is on. */
+  /** The join keys, by the signature of their value in the source. */
   keys: Map<string, Key>;
 }
 
 export interface Key {
-  /** As the picker gives it. */
+  /** The key's name in the picker's result. */
   name: Name;
-  /** What computes it. Absent for a column that comes through a `*`. */
+  /** The expression that computes the key. Undefined for a column that comes through a `*`. */
   value?: Expression;
-  /** What it is compared with. Absent for `USING`. */
+  /** The expression that the key is compared with. Undefined for `USING`. */
   other?: Expression;
 }
 
 export type Pickers = [Picker, ...Picker[]];
 
-/** Queries that do not aggregate, have one source, and are joined on the same key: one for each status, or the first and the last row. */
+/**
+ * Finds non-aggregating queries of the same source that are joined on the same key, such as one for each status, or the first
+ * and the last row.
+ */
 export function collectedScansIn(semantics: Semantics): RepeatedScans[] {
   return semantics.selects.flatMap((scope) =>
     groupsIn(semantics, scope).map((pickers) => {
@@ -115,7 +118,10 @@ function columnIn(semantics: Semantics, scan: Scan, { key }: Name): { signature:
   return value && semantics.columnsIn(value).length > 0 ? { signature: signatureIn(semantics, value), value } : undefined;
 }
 
-/** Equal for the pickers that are joined to the same values. The keys of the first stand for what it is joined to. */
+/**
+ * Returns the same text for pickers that are joined to the same values. A join to the lead's keys counts as a join to the
+ * values that the lead is joined to.
+ */
 function anchorsOf(semantics: Semantics, picker: Picker, lead: Picker | undefined): string {
   const { keys } = lead && picker !== lead && follows(semantics, picker, lead) && hasKeysOf(picker, lead) ? lead : picker;
   const anchors = [...keys].map(([key, { name, other }]) => `${key} = ${other ? semantics.signatureOf(other) : name.key}`);
@@ -137,7 +143,7 @@ function follows(semantics: Semantics, { keys, join }: Picker, lead: Picker): bo
   });
 }
 
-/** One row of each key is the first of the key's group only where the window is partitioned by just those keys. */
+/** A picker's top row is the first row of its key's group only if the window is partitioned by exactly those keys. */
 function keepsItsRows(semantics: Semantics, { top, keys }: Picker): boolean {
   const partition = new Set(top?.partitionBy.map((key) => signatureIn(semantics, semantics.useOf(key)?.item?.expression ?? key)));
   return !top || (partition.size === keys.size && [...keys.keys()].every((key) => partition.has(key)));

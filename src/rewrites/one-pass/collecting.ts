@@ -18,8 +18,8 @@ import { Pass } from './pass';
 import type { RepeatedScans } from './site';
 
 /**
- * One query groups the source by the key, with an array of rows for each picker. Each join keeps its type, its alias and its
- * condition, and reads its array. So the rest of the query sees what it saw before.
+ * Writes one query that groups the source by the key, with an array of rows for each picker. Each join keeps its type, alias
+ * and condition, and reads its array. So the rest of the query sees the same rows as before.
  */
 export function mergeCollected(
   semantics: Semantics,
@@ -44,7 +44,7 @@ export function mergeCollected(
   const query = [
     comment(`Read the table once for ${pickers.length} queries. Each query takes its rows from an array.`),
     writer.selectList(sql`SELECT`, items),
-    // With no key, a row matches nothing, unless it is one of the first input's own.
+    // A row with a NULL key matches nothing, so it is needed only if it belongs to the first input.
     pass.source(
       '',
       lead.join

@@ -10,9 +10,9 @@ import { scanAt, signatureIn, type Scan } from './scans';
 export interface Member {
   scan: Scan;
   input: Input;
-  /** Absent for the first input. */
+  /** Undefined for the first input. */
   join?: ScopedJoin;
-  /** The earlier member whose keys it is joined to. Without one, it is joined to whatever the first member is. */
+  /** The earlier member whose keys this one is joined to. If undefined, it is joined to the same values as the first member. */
   parent?: Member;
 }
 
@@ -21,7 +21,7 @@ export type Members = [Member, ...Member[]];
 /** What a join equates each key of a member with, by the key's signature: an expression, or a name in `USING`. */
 export type Partners = Map<string, { key: Expression; other?: Expression; using?: ScopedJoin['using'][number] }>;
 
-/** The groups of inputs that are scans of one kind, and that their joins put side by side, key for key. */
+/** Returns the groups of inputs that are scans of the same kind, and are joined on all of their grouping keys. */
 export function membersIn(semantics: Semantics, scope: SelectScope): Members[] {
   const { from } = scope.node;
   if (from?.kind !== 'join-chain' || scope.inputs.length !== from.joins.length + 1) return [];
@@ -33,7 +33,7 @@ export function membersIn(semantics: Semantics, scope: SelectScope): Members[] {
     const member = scan?.isAggregated ? { scan, input, join } : undefined;
     const group = member && open.get(member.scan.kind);
     const follower = group && followerOf(semantics, group, member);
-    // These fill the earlier inputs with NULLs, which a later one would no longer escape.
+    // These joins fill the earlier inputs with NULLs. A later input that is merged into one of those would get the NULLs too.
     const fillsLeft = /^(RIGHT|FULL)$/.test(join?.node.type ?? '');
     if (fillsLeft) for (const [kind, other] of open) if (!follower || other !== group) open.delete(kind);
     if (follower) group.push(follower);
@@ -46,7 +46,7 @@ export function typeOf({ join }: Member): string {
   return join?.node.type ?? 'FIRST';
 }
 
-/** Nothing unless the condition is one equality for each key, and no more. */
+/** Returns undefined unless the condition is exactly one equality for each key. */
 export function partnersOf(semantics: Semantics, { scan, input, join }: Member): Partners | undefined {
   const pairs = [
     ...(join?.using ?? []).map((using) => ({ key: keyNamed(semantics, scan, using.name.key), using })),
@@ -107,7 +107,7 @@ function followerOf(semantics: Semantics, group: Members, member: Member): Membe
   return sharesAnchor ? member : undefined;
 }
 
-/** Whether it is always one row, joined to every other. */
+/** Whether a member always has exactly one row, which is joined to every other row. */
 function isOneRowAdded(semantics: Semantics, { scan: { select }, join }: Member): boolean {
   const { on, using, type = 'CROSS' } = join?.node ?? {};
   const isAlwaysTrue = !on || isBoolean(semantics.script.text, on, true) || /^1\s*=\s*1$/.test(semantics.textOf(on));
@@ -119,7 +119,7 @@ function keyNamed(semantics: Semantics, { select, keys }: Scan, name: string): E
   return expression && keys.find((key) => signatureIn(semantics, key) === signatureIn(semantics, expression));
 }
 
-/** The key that an expression of the joining query is. */
+/** Returns the grouping key that an expression of the joining query refers to. */
 function keyAt(semantics: Semantics, { scan, input }: Member, expression: Expression): Expression | undefined {
   const use = semantics.useOf(expression);
   const isColumn = use?.kind === 'column' && soleOwner(use.owner) === input && use.path.parts.at(-1) === use.name;

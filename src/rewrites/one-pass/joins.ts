@@ -26,7 +26,7 @@ export function joinedScansIn(semantics: Semantics): RepeatedScans[] {
   );
 }
 
-/** One input takes the place of the first member, with the columns of all. Each is NULL where its member had no row. */
+/** Replaces the first member with one input that has the columns of all members. A column is NULL if its member had no row. */
 class JoinedScans {
   private readonly semantics: Semantics;
   private readonly writer: Writer;
@@ -34,7 +34,7 @@ class JoinedScans {
   private readonly followers: Member[];
   private readonly alias: string;
   private readonly isFull: boolean;
-  /** Those without which there is no row. */
+  /** The members that must have a row for the join to return one. */
   private readonly required: Member[];
   /** The lead's items that become the keys. */
   private readonly keys: Item[];
@@ -82,7 +82,7 @@ class JoinedScans {
     };
   }
 
-  /** `FROM (a JOIN b)` may keep them only while they hold a join. */
+  /** Removes the parentheses of `FROM (a JOIN b)` if no join is left inside them. */
   private idleParentheses(): Edit[] {
     const { node, inputs, joins } = this.scope;
     const [first, last] = [this.lead.input.node, joins.at(-1)?.node];
@@ -115,7 +115,7 @@ class JoinedScans {
     return sql`${note}\nSELECT *${exceptList(writer, [found])}\nFROM ${inner}\nWHERE ${found}`;
   }
 
-  /** What must hold for a member to have its row, where that is not so for every row that is left. */
+  /** Returns the conditions under which a member has a row, except those that are true for every remaining row. */
   private foundsOf(member: Member): string[] {
     const { parent } = member;
     const inherited = parent && !this.required.includes(parent) ? this.foundsOf(parent) : [];
@@ -131,7 +131,7 @@ class JoinedScans {
       for (const { scan } of this.isFull ? this.members : lead.join ? [] : [lead]) totals.assumeNoCollation(scan, key);
     }
     if (this.followers.every(({ parent }) => parent) || this.isFull) return;
-    // One value that equalled two groups would have met each member's two in every combination.
+    // If one value equalled two groups, the original joins would have returned every combination of the members' groups.
     for (const { key, other, using } of partnersOf(semantics, lead)?.values() ?? []) {
       const owner = using && soleOwner(using.left);
       const [own, theirs] = [
@@ -145,7 +145,7 @@ class JoinedScans {
     }
   }
 
-  /** A column keeps its name where no other member has it, and no join on the way to its own would newly see it. */
+  /** A column keeps its name if no other member has that name, and no earlier join would now see the column. */
   private keepNames(): void {
     const items = this.members.flatMap(({ scan }) => scan.select.items);
     const counts = new Map<string, number>();
@@ -175,7 +175,7 @@ class JoinedScans {
     return this.members.some(({ input }) => contains(input.node, path));
   }
 
-  /** The column that has an item's value. It gets a new name on its first use, unless it kept its own. */
+  /** Returns the column with an item's value. The column gets a new name on first use, unless it kept its own. */
   private columnFor(member: Member, item: Item, place: Range): string {
     const { value } = this.nameOf(item);
     const isInOwnJoin = this.lead.join !== undefined && contains(this.lead.join.node, place);
@@ -215,7 +215,7 @@ class JoinedScans {
     });
   }
 
-  /** A bare `*`, a later `USING` and the path of an array read columns by their old names and places. */
+  /** An unqualified `*`, a later `USING` and an array path all depend on the columns' old names and positions. */
   private checkUnnamedReads(): void {
     const { scope, members, followers, lead, semantics } = this;
     const keepsName = (member: Member, key: string): boolean =>

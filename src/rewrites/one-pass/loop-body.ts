@@ -5,14 +5,14 @@ import type { Loop } from './loops';
 import type { Scan } from './scans';
 import { withTail, type TailedScan } from './tails';
 
-/** What stands between two turns, in each of its usual spellings. `#` is `first` or `last`. */
+/** The `UNION ALL` between two iterations, in each of its usual spellings. `#` is `first` or `last`. */
 const SEPARATOR = String.raw`\{%[-+]?\s*if\s+not\s+loop\.#\s*[-+]?%\}\s*union\s+all\s*\{%[-+]?\s*endif\s*[-+]?%\}|\{\{-?\s*["']\s*union\s+all\s*["']\s+if\s+not\s+loop\.#(\s+else\s+["']\s*["'])?\s*-?\}\}`;
 const [LEADING, TRAILING] = ['first', 'last'].map((word) => new RegExp(SEPARATOR.replaceAll('#', word), 'gi')) as [
   RegExp,
   RegExp,
 ];
 
-/** Refuses unless the loop is these scans and the `UNION ALL`s between them, and no more. */
+/** Refuses unless the loop contains only these scans and the `UNION ALL`s between them. */
 export function bodyOf(semantics: Semantics, loop: Loop, scans: Scan[]): TailedScan[] {
   return extentsOf(semantics, loop, scans).map(
     (extent, index) =>
@@ -21,7 +21,7 @@ export function bodyOf(semantics: Semantics, loop: Loop, scans: Scan[]): TailedS
   );
 }
 
-/** Each query with the tags that end it. */
+/** Returns the range of each query, including the tags at its end. */
 function extentsOf(semantics: Semantics, { body }: Loop, scans: Scan[]): Range[] {
   const text = semantics.textOf(body);
   const separators = [LEADING, TRAILING].map((pattern) =>

@@ -11,7 +11,7 @@ import { spellingOfTail, type TailedScan } from './tails';
 import { assumedOfValues } from './templates';
 import { UnitedScans } from './united-scans';
 
-/** For each source that a loop reads in every turn, its queries. Any of these sites rewrites the whole loop. */
+/** Returns a site for each source that a loop reads in every iteration. Any of these sites rewrites the whole loop. */
 export function loopedScansIn(semantics: Semantics): RepeatedScans[] {
   return unitedLoopsIn(semantics).flatMap((loop) => {
     const fixed = loop.scopes.filter(({ node: { from } }) => from && !loop.varies(semantics.textOf(from)));
@@ -39,7 +39,7 @@ function merged(semantics: Semantics, writer: Writer, loop: Loop, all: Scan[]): 
     return new UnitedScans(semantics, writer, scans, isWholeUnion(semantics, body, scans), { loop, filter }).query();
   });
   const union = queries.map(({ text }) => text).join(writer.sql`\nUNION ALL\n`);
-  // The line end is for a tag that took away the space after it.
+  // The final line break is needed if the closing tag stripped the whitespace after it.
   const lines = [loop.preamble ?? [], comment('Compute the rows of every loop iteration in one scan.'), union, ''].flat();
   return {
     edits: [replacing(loop.block, writer.atMargin(lines.join('\n'), writer.marginAt(loop.block.start)))],

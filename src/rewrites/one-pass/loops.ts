@@ -7,14 +7,14 @@ const ASSIGNED = /\{%[-+]?\s*(?:set|for)\s+([\w\s,]+?)\s*(?:=|\bin\b|[-+]?%\})/g
 const STORED = 'bqopt_turns';
 const UNITES = /\bunion\s+all\b/i;
 
-/** The number of the turn, as a template writes it. */
+/** The template expression for the number of the iteration. */
 export const INDEX = '{{ loop.index }}';
 
-/** A Jinja `for` whose turns are the branches of a `UNION ALL`. */
+/** A Jinja `for` loop whose iterations are the branches of a `UNION ALL`. */
 export class Loop {
-  /** Stores the list, where working it out for each copy of the loop could run a query. */
+  /** A tag that stores the loop's list, if evaluating the list for each copy of the loop could run a query. */
   readonly preamble?: string;
-  /** Whether such a list cannot be stored, as the loop filters it. */
+  /** Whether such a list cannot be stored, because the loop filters it. */
   readonly isUnrepeatable: boolean;
   private readonly header: string;
   private readonly variables: RegExp;
@@ -38,12 +38,12 @@ export class Loop {
     this.variables = new RegExp(`\\b(${words.join('|')})\\b`);
   }
 
-  /** Whether some SQL may read differently in two turns. */
+  /** Whether some SQL may differ between two iterations. */
   varies(sql: string): boolean {
     return (sql.match(/\{\{[^]*?\}\}|\{%[^]*?%\}/g) ?? []).some((piece) => this.variables.test(piece));
   }
 
-  /** Some text once for each turn. */
+  /** Returns a loop that repeats some text for each iteration. */
   each(text: string, separator = ''): string {
     return `{% for ${this.header} %}${text}${separator && `{% if not loop.last %}${separator}{% endif %}`}{% endfor %}`;
   }

@@ -78,9 +78,9 @@ WHERE clicked_at >= '2026-01-01' GROUP BY customer_id`,
   plan(semantics, site) {
     if (!site.loop) refuseTemplates(semantics, site);
     requireNamedParameters(semantics, semantics.node);
-    // The scans move, and must still mean the same by each name.
+    // The scans move, so each name in them must still refer to the same table or CTE.
     const names = semantics.all('cte').map(({ name }) => name.key);
-    // Those of a loop stay where they are.
+    // The scans of a loop stay where they are.
     const hidden = (site.loop ? [] : site.scans)
       .flatMap(({ select }) => semantics.inputsIn(select))
       .find(({ node, cte }) => {

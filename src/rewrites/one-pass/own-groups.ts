@@ -10,8 +10,8 @@ import { signatureIn, type Scan } from './scans';
 import type { Totals } from './totals';
 
 /**
- * The groups of branches that have keys of their own. A row goes once into each branch, and is grouped by the branch's number
- * and by every key. A key is NULL in the branches that lack it, so it keeps its type and parts no other branch's groups.
+ * Groups branches that have different keys. Each row is copied once for each branch, and grouped by the branch's number and by
+ * every key. A key is NULL in the branches that do not use it, so it keeps its type and does not split their groups.
  */
 export class OwnGroups {
   /** By the signature of a key or an aggregate, the branches that have it. */
@@ -30,7 +30,7 @@ export class OwnGroups {
     this.keyNames = scans.flatMap((scan) => scan.keys.filter((key) => !isConstant(key)).map((key) => this.keyName(scan, key)));
   }
 
-  /** An item or a `HAVING`, over the columns of the grouped query. */
+  /** Returns an item or a `HAVING`, rewritten to use the columns of the grouped query. */
   textOf(scan: Scan, expression: Expression, hint: string): string {
     return this.totals.writer.copy(expression, this.editsIn(scan, expression, hint));
   }
@@ -71,7 +71,7 @@ export class OwnGroups {
     return this.named(key, condition ? totals.writer.sql`IF(${condition}, ${text}, NULL)` : text, hint);
   }
 
-  /** It takes only the rows of its own branches, since it could fail on others. */
+  /** The aggregate gets only the rows of its own branches, because it could fail on other rows. */
   private aggregated(scan: Scan, call: Call, hint: string): Edit[] {
     const { totals } = this;
     const alias = totals.semantics.usesIn(call).find(({ item }) => item && scan.select.items.includes(item));

@@ -14,11 +14,14 @@ import type { Loop } from './loops';
 import { filtersOf, type Scan } from './scans';
 
 export interface PassOptions {
-  /** Follows each aggregate, where they are to be window functions. */
+  /** The `OVER` clause to add to each aggregate, if they should become window functions. */
   over?: string;
   /** The loop that repeats the scans. */
   loop?: Loop;
-  /** The end of the filter, which is kept as it is written. It begins with `WHERE` where the scans have no terms, else with `AND`. */
+  /**
+   * The end of the filter, which is kept as written. It begins with `WHERE` if the scans have no terms, and otherwise with
+   * `AND`.
+   */
   filter?: string;
 }
 
@@ -42,7 +45,7 @@ export class Pass {
     return this.writer.copy(node, [...edits, ...(this.renamings.get(scan) ?? [])]);
   }
 
-  /** Refuses a function of the user's that may be one. */
+  /** Returns a scan's aggregates. Refuses a user-defined function that may be an aggregate. */
   aggregatesOf({ select }: Scan): Call[] {
     const { aggregates, doubtful } = reductionsOf(this.semantics, select);
     const [call] = doubtful;
@@ -54,7 +57,7 @@ export class Pass {
     return aggregates;
   }
 
-  /** The terms that a scan has and another lacks, each fit to be a term of an `AND`. */
+  /** Returns the terms of a scan that not all scans have, each ready to be joined by `AND`. */
   termsOf(scan: Scan): string[] {
     return (this.own.get(scan) ?? []).map((term) => this.asTerm(scan, term));
   }
@@ -63,7 +66,7 @@ export class Pass {
     return /^(logical|template)$/.test(term.kind) ? `(${this.copy(scan, term)})` : this.copy(scan, term);
   }
 
-  /** `FROM` and `WHERE`. The filters stay there, where they skip partitions and blocks. */
+  /** Returns the `FROM` and `WHERE`. The filters stay in `WHERE`, where they can prune partitions and blocks. */
   source(joins = '', moreTerms: string[] = []): string {
     const { sql } = this.writer;
     const [first] = this.scans;
@@ -110,12 +113,12 @@ export class Pass {
   }
 }
 
-/** Whether it is the same in every row, and cannot fail. */
+/** A literal is the same in every row, and cannot fail. */
 export function isLiteral(expression: Expression): boolean {
   return unparenthesized(expression).kind === 'literal';
 }
 
-/** Whether it is made of literals, and takes its type from where it goes. */
+/** Whether a value is made of literals, and takes its type from its context. */
 export function isConstant(value: Expression): boolean {
   return coerces(value) && findAll(value, 'path').length + findAll(value, 'call').length === 0;
 }

@@ -35,7 +35,7 @@ export function scalarScansIn(semantics: Semantics): RepeatedScans[] {
       const from = writer.sql`\n${writer.keyword(holder.from ? 'CROSS JOIN' : 'FROM')} ${query}`;
       const edits = values.map(({ subquery, name }) => {
         const parent = semantics.parentOf(subquery);
-        // A bare name would name a column that had none.
+        // A plain name would give a name to a column that had none.
         return replacing(subquery, parent?.kind === 'item' && !parent.alias ? writer.sql`(SELECT ${name})` : name);
       });
       const added = inserting((holder.from ?? holder).end, writer.atMargin(from, writer.marginAt(holder.start)));

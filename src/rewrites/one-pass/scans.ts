@@ -17,15 +17,15 @@ export interface Scan {
   isAggregated: boolean;
   /** What it groups by, without constants. */
   keys: Expression[];
-  /** Of its `WHERE`. */
+  /** The terms of its `WHERE`. */
   terms: Expression[];
   /** Equal for scans with the same `FROM`. */
   source: string;
-  /** Equal for those that also group alike. */
+  /** Equal for scans that have the same `FROM` and the same grouping. */
   kind: string;
 }
 
-/** The scans of a statement that have the source of another. */
+/** Returns the scans of a statement that share their source with another scan. */
 export const repeatedScansOf = memoized((semantics: Semantics): Map<Select, Scan> => {
   const bySource = new Map<string, SelectScope[]>();
   for (const scope of semantics.selects) {
@@ -38,7 +38,7 @@ export const repeatedScansOf = memoized((semantics: Semantics): Map<Select, Scan
   return new Map(repeatedIn(scans, ({ source }) => source).flatMap((alike) => alike.map((scan) => [scan.select, scan] as const)));
 });
 
-/** Whether it gives no row for no rows. */
+/** Whether a scan returns no row for an empty input. */
 export function hasGroups({ select: { groupBy, distinct }, keys }: Scan): boolean {
   return groupBy ? (groupBy.all ? keys.length > 0 : groupBy.keys.length > 0) : distinct;
 }
@@ -50,30 +50,30 @@ export function repeatedIn<Element>(elements: Element[], keyOf: (element: Elemen
   return [...groups.values()].filter((group): group is [Element, ...Element[]] => group.length > 1);
 }
 
-/** The scan that a query is, with nothing before or after it. */
+/** Returns the scan if a query is only that scan, with nothing before or after it. */
 export function scanIn(semantics: Semantics, query: Query | undefined): Scan | undefined {
   if (!query || query.with || query.limit || query.pipes.length > 0) return undefined;
-  // Only the rows of a CTE or a subquery in `FROM` surely have no order.
+  // `ORDER BY` can be ignored only in a CTE or a subquery in `FROM`.
   if (query.orderBy.length > 0 && semantics.readersOf(query).length === 0) return undefined;
   const { body } = query;
   if (body.kind === 'parenthesized-query') return scanIn(semantics, body.query);
   return body.kind === 'select' ? repeatedScansOf(semantics).get(body) : undefined;
 }
 
-/** The same for an input. A CTE that something else reads too would still be evaluated. */
+/** Like `scanIn`, for an input. Returns undefined for a CTE with another reader, because it would still be evaluated. */
 export function scanAt(semantics: Semantics, { query, node }: Input): Scan | undefined {
   const isOnlyReader = query && semantics.readersOf(query).length === 1 && !('sample' in node && node.sample);
   return isOnlyReader ? scanIn(semantics, query) : undefined;
 }
 
-/** Equal for the same expression in two scans of one kind. */
+/** Returns a signature that is the same for the same expression in two scans of one kind. */
 export function signatureIn(semantics: Semantics, node: Node): string {
   // The first input of a subquery is not the first of the scan.
   const inner = semantics.inputsIn(node);
   return semantics.signatureOf(node, (input) => `${input.index} ${inner.indexOf(input)}`);
 }
 
-/** The terms that every scan has, as the first has them, and those that are left of each. */
+/** Splits the filters into the terms that all scans share, taken from the first scan, and each scan's own terms. */
 export function filtersOf(
   semantics: Semantics,
   scans: Scan[],
@@ -89,7 +89,10 @@ export function filtersOf(
   };
 }
 
-/** `DISTINCT` groups by all of its columns. Nothing where it does more than that, or they are not all written out. */
+/**
+ * Returns the grouping keys. `DISTINCT` groups by all of its columns. Returns undefined if it does more than that, or if its
+ * columns are not all listed.
+ */
 function keysOf(semantics: Semantics, select: Select): Expression[] | undefined {
   const values = select.items.map(({ expression }) => expression);
   const isKey = ({ kind }: Expression): boolean => kind !== 'literal';
@@ -111,7 +114,7 @@ export function sourceOf({ node, cte, kind }: Input): string {
   return node.kind === 'table' ? (node.name.written ?? node.name.parts.join('.')) : kind;
 }
 
-/** `top` is the window of a `QUALIFY` that the caller answers for. */
+/** `top` is the window of a `QUALIFY` that the caller handles itself. */
 export function scanOf(semantics: Semantics, scope: SelectScope, top?: Window): Scan | undefined {
   const { node: select, inputs } = scope;
   const { from, groupBy } = select;
@@ -124,7 +127,7 @@ export function scanOf(semantics: Semantics, scope: SelectScope, top?: Window): 
   const read = semantics.inputsIn(from);
   if (isCorrelated || read.some(({ cte }) => cte && contains(cte, select)) || semantics.hasRandom(select)) return undefined;
   const isAggregated = (select.distinct && !top) || semantics.isAggregated(select);
-  // One table may go by any alias. Anything more must be written alike.
+  // A single table may have any alias. Any other `FROM` must be written the same way in each scan.
   const isOneTable = inputs.length === 1 && from.kind === 'table' && !from.systemTime;
   const written = isOneTable ? [] : semantics.wordsIn(from);
   const grouping = isAggregated && [...new Set(keys.map((key) => signatureIn(semantics, key)))].sort();

@@ -5,16 +5,19 @@ import type { Writer } from '../../syntax/writer';
 import type { Loop } from './loops';
 import type { Scan } from './scans';
 
-/** Scans of one kind whose results meet in one place. Its range is the source of the second, which is the first repeat. */
+/**
+ * Scans of one kind whose results are combined in one place. The site's range is the second scan's source, which is the first
+ * repeated read.
+ */
 export interface RepeatedScans extends Range {
   scans: [Scan, ...Scan[]];
-  /** Those that the scans are, which go. */
+  /** The CTEs that consist of these scans. The rewrite removes them. */
   ctes: Cte[];
   /** The parts of the statement that are edited, besides the scans. */
   places: Range[];
-  /** The loop that repeats them. There may then be only one. */
+  /** The loop that repeats the scans. With a loop, there may be only one scan. */
   loop?: Loop;
-  /** Only of a union, which answers for its macros and for the tags in these ends of its filters. */
+  /** The `{% if %}` endings of the filters. Set only for a union, which checks these tags and its macros itself. */
   tails?: Range[];
   /** Whether the scans do not aggregate, and their rows are collected for each key of a join. */
   isCollected?: boolean;
@@ -27,7 +30,7 @@ export function rangeOf([first, second = first]: [Scan, ...Scan[]]): Range {
   return { start, end };
 }
 
-/** Up to the end of its `FROM`. */
+/** Returns the range of a `SELECT` up to the end of its `FROM`. */
 export function headOf(select: Select): Range {
   return { start: select.start, end: (select.from ?? select).end };
 }

@@ -5,13 +5,13 @@ import { addsFilter } from '../joins/templates';
 import type { Loop } from './loops';
 import type { Scan } from './scans';
 
-/** Its terms are those before the `tail`. */
+/** A scan whose `terms` are only those before the `tail`. */
 export interface TailedScan extends Scan {
   /** The end of its filter from the first `{% if %}` on, as in an incremental model. It can only be kept whole. */
   tail?: Range;
 }
 
-/** `extent` is the query with the tags that end it. Nothing where it has tags that are no tail. */
+/** `extent` is the query with the tags at its end. Returns undefined if it has tags that do not form a tail. */
 export function withTail(semantics: Semantics, scan: Scan, extent: Range, loop?: Loop): TailedScan | undefined {
   const { from, groupBy, having } = scan.select;
   const tags = startingIn(semantics.script.tags, extent, ({ start }) => start).filter(
@@ -34,7 +34,7 @@ export function withTail(semantics: Semantics, scan: Scan, extent: Range, loop?:
   return isKept ? { ...scan, terms, tail } : undefined;
 }
 
-/** Equal for scans that can share one tail, which keeps the aliases of its own query. */
+/** Returns the same text for scans that can share one tail. A tail keeps the aliases of its own query. */
 export function spellingOfTail(semantics: Semantics, { select, tail }: TailedScan): string {
   return tail
     ? JSON.stringify([select.from ?? select, tail].map((part) => semantics.textOf(part).replace(/\s*\n\s*/g, '\n')))

@@ -25,7 +25,7 @@ export function refuseTemplates(
   const isVaried = parts.some((part) => {
     const next = semantics.tokenAt(part.end);
     const tail = looseTagsIn({ start: part.end, end: next.start || semantics.script.text.length });
-    // As in an incremental model. It is no part of what is merged.
+    // An `{% if %}` before `WHERE`, as in an incremental model, is not part of what is merged.
     const onlyFilters = !selects.has(part) && /^where$/i.test(semantics.textOf(next)) && tail.every(hidesNothing);
     return tagsBetween(semantics, scans[0].select, part).length + looseTagsIn(part).length > 0 || (tail[0] && !onlyFilters);
   });
@@ -43,7 +43,10 @@ export function refuseTemplates(
     refuse('template', 'A template generates part of these queries, or may read them.');
 }
 
-/** Outside `WHERE`, one may give an aggregate. Even a setting may give several columns. */
+/**
+ * Whether a scan has a macro outside `WHERE`, where it may generate an aggregate. Even a project variable may generate several
+ * columns.
+ */
 export function hasMacro(semantics: Semantics, { select }: Scan): boolean {
   return (
     select.items.some(({ alias, expression }) => !alias && expression.kind === 'template') ||
@@ -57,7 +60,7 @@ export function assumedOfMacros(semantics: Semantics, { terms }: Scan): string[]
   return macros.map((macro) => `${semantics.quote(macro)} generates no \`OR\` outside parentheses.`);
 }
 
-/** What it takes for the template expressions of some scans to be computed beside those of others. */
+/** Returns the assumptions for computing the template expressions of several scans in one query. */
 export function assumedOfValues(semantics: Semantics, scans: Scan[]): string[] {
   const [macro, more] = new Set(scans.flatMap((scan) => valuesIn(semantics, scan)));
   const claim = 'generates a single value for each row, with no aggregate, no window function and no `OR` outside parentheses.';
@@ -78,7 +81,7 @@ function aliasesInReach(semantics: Semantics, { select }: Scan): string[] {
   return isReached ? select.items.flatMap(({ alias }) => (alias ? semantics.quote(alias) : [])) : [];
 }
 
-/** The template expressions that are taken for values. Refuses those that could well be more. */
+/** Returns the template expressions that are assumed to be single values. Refuses those that are likely to be more. */
 function valuesIn(semantics: Semantics, { select, keys, isAggregated }: Scan): string[] {
   const macros = findAll(select, 'template').filter(
     (part) => !isSetting(semantics, part) && semantics.textOf(part) !== INDEX && !contains(select.from ?? part, part),

@@ -8,7 +8,7 @@ import { refuse } from '../refusal';
 import { isLiteral, Pass } from './pass';
 import { hasGroups, signatureIn, type Scan } from './scans';
 
-/** They pass over a row whose first argument is NULL, and give the same for only such rows as for none. */
+/** Aggregates that skip a row whose first argument is NULL, and return the same for only NULLs as for no rows. */
 const IGNORES_NULLS =
   /^(SUM|AVG|MIN|MAX|COUNT|COUNTIF|ANY_VALUE|M(AX|IN)_BY|LOGICAL_\w+|BIT_\w+|STRING_AGG|ARRAY_CONCAT_AGG|STDDEV\w*|VAR\w+|APPROX_(COUNT_DISTINCT|QUANTILES)|HLL_COUNT\.(INIT|MERGE_PARTIAL))$/;
 const COUNTS = /^(COUNT|COUNTIF|APPROX_COUNT_DISTINCT)$/;
@@ -18,12 +18,12 @@ export class Totals extends Pass {
   private readonly furtherTerms = new Map<Scan, string[]>();
   private readonly keysByClaim = new Map<string, string[]>();
 
-  /** In the order of the first scan. */
+  /** The grouping keys, in the order of the first scan. */
   get keys(): Expression[] {
     return this.scans[0].keys.filter((key, index) => this.keyIndexOf(key) === index);
   }
 
-  /** The first scan's key that an expression of any scan is. */
+  /** Returns the first scan's key that matches an expression of any scan. */
   keyOf(expression: Expression): Expression | undefined {
     return this.scans[0].keys[this.keyIndexOf(expression)];
   }
@@ -40,7 +40,7 @@ export class Totals extends Pass {
     this.furtherTerms.set(scan, tests);
   }
 
-  /** Whether a scan gives a row for the group. Nothing where it always does. */
+  /** Returns SQL that is true if a scan has a row for the group. Returns undefined if it always has one. */
   foundIn(scan: Scan): string | undefined {
     const { sql } = this.writer;
     const { having } = scan.select;
@@ -53,7 +53,10 @@ export class Totals extends Pass {
     return hasRows && passes ? sql`IF(${hasRows}, ${passes}, FALSE)` : (hasRows ?? passes);
   }
 
-  /** A scan's column, which is NULL unless all of `founds` hold. With `isReadOnlyThen`, it only must not fail otherwise. */
+  /**
+   * Returns a scan's column, which is NULL unless all of `founds` are true. With `isReadOnlyThen`, it may have any value
+   * otherwise, but must not fail.
+   */
   columnOf(scan: Scan, expression: Expression, founds: string[], isReadOnlyThen = false): string {
     const { sql } = this.writer;
     const inner = unparenthesized(expression);
@@ -79,7 +82,7 @@ export class Totals extends Pass {
     return [this.writer.selectList(sql`SELECT`, [...keys, ...columns]), this.source(), ...groupBy].join('\n');
   }
 
-  /** For a scan's key that is shown as the whole group has it. Under a collation, that may be another scan's spelling. */
+  /** Call this if a scan's key is taken from the merged group. With a collation, the group may have another scan's spelling. */
   assumeNoCollation(scan: Scan, key: Expression): void {
     if (this.termsOf(scan).length === 0) return;
     const type = this.semantics.types.of(key);
@@ -120,7 +123,7 @@ export class Totals extends Pass {
     return this.aggregatesOf(scan).filter((call) => contains(part, call));
   }
 
-  /** An item or a `HAVING`, fit for the select list, where the scan's aliases are out of sight. */
+  /** Returns an item or a `HAVING` for use in the select list, where the scan's aliases are not in scope. */
   private textOf(scan: Scan, expression: Expression): string {
     const { semantics, writer } = this;
     const { over } = this.options;
@@ -142,7 +145,7 @@ export class Totals extends Pass {
     ]);
   }
 
-  /** Makes an aggregate pass over the rows that fail a condition. */
+  /** Makes an aggregate skip the rows that fail a condition. */
   filtered(scan: Scan, call: Call, condition: string): Edit[] {
     const { sql } = this.writer;
     const { name, args, modifiers, modifierOperands } = call;
@@ -167,13 +170,13 @@ export class Totals extends Pass {
     const mustChange = (key: Expression): boolean => key.kind !== 'path' || modifiers.includes('DISTINCT');
     const keys = [...(rank ? [rank] : []), ...sortKeys.filter(mustChange)].map((key) => guarded(key));
     if (!element) return [guarded(value, isNeverNull ? sql` IGNORE NULLS` : ''), ...keys];
-    // In a struct, a NULL of the scan's own is told from a row of another.
+    // The struct separates the scan's own NULL values from the rows of other scans.
     const field = this.writer.alias('element');
     const struct = sql`STRUCT(${this.copy(scan, value)} AS ${field})`;
     return [guarded(value, sql` IGNORE NULLS`, struct), ...keys, inserting(element.end, `.${field}`)];
   }
 
-  /** The `[…]` that takes one element of an `ARRAY_AGG`, where a field may follow it without naming that of a struct. */
+  /** Returns the `[…]` that takes one element of an `ARRAY_AGG`, if adding a field after it would not name a struct's field. */
   private elementOf(call: Call): Node | undefined {
     const element = this.semantics.parentOf(call);
     if (call.name !== 'ARRAY_AGG' || call.modifiers.includes('DISTINCT')) return undefined;

@@ -18,11 +18,11 @@ interface Branch {
   cte?: Cte;
 }
 
-/** The branches of a `UNION ALL` that read the same, grouped or not. */
+/** Finds the branches of a `UNION ALL` that read the same source, grouped or not. */
 export function unitedScansIn(semantics: Semantics): RepeatedScans[] {
   return semantics.all('set-operation').flatMap((union) => {
     if (union.operator !== 'UNION ALL' || union.byName) return [];
-    // A loop's own queries are merged across its turns.
+    // A loop's own queries are merged across its iterations instead.
     const loops = unitedLoopsIn(semantics).filter((loop) => loop.scopes.some(({ node }) => contains(union, node)));
     const isLooped = (operand: Operand): boolean =>
       loops.some((loop) => contains(loop.body, operand) && !loop.varies(semantics.textOf(fromOf(operand))));
@@ -69,7 +69,7 @@ export function unitedScansIn(semantics: Semantics): RepeatedScans[] {
   });
 }
 
-/** The scans as they are, unless all end their filters with the same `{% if %}`. */
+/** Returns the scans with their tails if all filters end with the same `{% if %}`, and otherwise unchanged. */
 function withTails(semantics: Semantics, scans: RepeatedScans['scans']): [TailedScan, ...TailedScan[]] {
   if (semantics.script.tags.length === 0) return scans;
   const tailed = scans.flatMap((scan) => {

@@ -57,7 +57,7 @@ export class UnitedScans {
     const items = this.items((scan, expression, hint) => {
       const key = totals.keyOf(expression);
       if (key) totals.assumeNoCollation(scan, key);
-      // It stays outside, where it can still take the type of another branch.
+      // A constant stays in the outer query, where it can still take the type of another branch.
       if (isConstant(expression)) return totals.copy(scan, expression);
       const founds = [totals.foundIn(scan) ?? []].flat();
       return (key && keys.get(key)) ?? branches.named(totals.columnOf(scan, expression, founds, true), hint);
@@ -106,7 +106,7 @@ export class UnitedScans {
       // `NULL` and `null` are one value, which an `IF` would give a type.
       const value = this.branches.choice(isSame && (takesStars || isConstant(item.expression)) ? values.slice(0, 1) : values);
       if (item.expression.kind === 'star' || (!item.alias && value === semantics.textOf(item))) return value;
-      // A bare name would name a column that had none.
+      // A plain name would give a name to a column that had none.
       return name
         ? writer.sql`${value} AS ${quoteName(name.value)}`
         : /^bqopt\w+$/.test(value)
@@ -115,7 +115,7 @@ export class UnitedScans {
     });
   }
 
-  /** Whether the branches that are left could give some values a type which an `IF` of them would not take. */
+  /** Whether the unmerged branches could coerce some values to a type that an `IF` of those values would not have. */
   private mayTakeOtherType(values: Expression[]): boolean {
     const { semantics } = this;
     const mayBeTime = (value: Expression): boolean =>

@@ -14,17 +14,20 @@ import { plainReadersOf } from '../joins/repeats';
 /** A window function that gives all rows of a partition one value. */
 export interface WholeWindow {
   call: Call;
-  /** `edge` is the value of the first or the last row. `other` has no aggregate that stands for it. */
+  /** `edge` is the value of the first or the last row. `other` has no equivalent aggregate. */
   kind: 'edge' | 'total' | 'other';
   orderBy: OrderItem[];
 }
 
-/** A `SELECT` of such windows, whose rows `DISTINCT` or `GROUP BY` then reduces to about one a partition. It starts at the first window. */
+/**
+ * A `SELECT` of such windows, whose rows `DISTINCT` or `GROUP BY` then reduces to about one for each partition. The site
+ * starts at the first window.
+ */
 export interface Collapsed extends Range {
   scope: SelectScope;
   windows: WholeWindow[];
   partitionBy: Expression[];
-  /** Those that reduce its rows, where it is not `DISTINCT` itself. */
+  /** The readers that reduce the rows, if the `SELECT` has no `DISTINCT` itself. */
   readers: Input[];
 }
 
@@ -111,7 +114,7 @@ function windowedItemsOf({ scope, windows }: Collapsed): Item[] {
   return scope.node.items.filter((item) => windows.some(({ call }) => contains(item, call)));
 }
 
-/** The same through a `SELECT *` that only adds columns made of the windows and the keys. */
+/** Like `collapses`, through a `SELECT *` that only adds columns computed from the windows and the keys. */
 function passesOnToCollapse(semantics: Semantics, site: Collapsed, reader: Input, added: Item[]): boolean {
   const scope = reader.scope as SelectScope;
   const fixed = new Set([
@@ -125,12 +128,15 @@ function passesOnToCollapse(semantics: Semantics, site: Collapsed, reader: Input
   return readers.length === 1 && readers.every((next) => collapses(semantics, site, next, [...added, ...own]));
 }
 
-/** Where nearly all columns are windows, the few beside them tend to follow from the partition's keys. */
+/** If nearly all columns are windows, the few others usually depend on the partition's keys. */
 export function isMostlyWindows({ windows }: Collapsed, others: Item[]): boolean {
   return windows.length >= Math.max(5, 3 * others.length);
 }
 
-/** Whether the rows that differ in some columns are about one a partition. A few columns beside several keys tend to follow from them. */
+/**
+ * Whether there is about one distinct row of `columns` for each partition. A few columns beside several keys usually depend on
+ * those keys.
+ */
 function isAboutOneRow(semantics: Semantics, site: Collapsed, columns: Item[]): boolean {
   // A column that comes through a `*` has only its name to go by.
   const spellingOf = (value: Expression): string => columnKeyOf(semantics, value) ?? semantics.signatureOf(value);

@@ -11,9 +11,9 @@ import { isFixedIn, isMostlyWindows, type Collapsed } from './collapsed';
 
 /** The columns beside the windows and the partition's keys. */
 export interface LooseColumns {
-  /** Those that the result is distinct or grouped on. They are taken to have one value in a partition. */
+  /** The columns that the result is distinct or grouped on. Each is assumed to have one value in a partition. */
   attributes: Expression[];
-  /** Those of which the reader takes only the least or the greatest. */
+  /** The columns of which the reader uses only the `MIN` or the `MAX`. */
   extremes: { item: Item; name: string }[];
 }
 
@@ -42,7 +42,7 @@ export function refuseLoose(semantics: Semantics, item: Item): never {
   );
 }
 
-/** The one query that groups the rows, where all that it reads of them is in sight. */
+/** Returns the only query that groups the rows, if all the columns that it reads are known. */
 function reducerOf(semantics: Semantics, [reader, another]: Input[]): Input | undefined {
   const scope = reader?.scope as SelectScope;
   if (!reader || another || hiddenSqlIn(semantics, scope) || semantics.usesOfColumn(reader).length > 0) return undefined;

@@ -20,13 +20,13 @@ import { collapsedIn, ignoresNulls, isFixedIn, type Collapsed, type WholeWindow 
 import { looseColumnsOf, refuseLoose, type LooseColumns } from './loose-columns';
 
 interface Plan extends Collapsed, LooseColumns {
-  /** The windows that the kept row's own values stand for. With none, the rows are grouped. */
+  /** The windows that can be replaced by the kept row's own values. If there are none, the rows are grouped. */
   picked: WholeWindow[];
   /** Where the new clause goes. */
   offset: number;
 }
 
-/** Leaves one row for each partition, where `DISTINCT` or `GROUP BY` dropped the rest afterwards. */
+/** Produces one row for each partition directly, instead of dropping the others later with `DISTINCT` or `GROUP BY`. */
 export const oneRow: MajorRewrite<Collapsed, Plan> = {
   doc: {
     heading: 'Replace window functions under DISTINCT or GROUP BY',
@@ -119,7 +119,7 @@ export const oneRow: MajorRewrite<Collapsed, Plan> = {
   },
 };
 
-/** The most windows that take their value from one row. */
+/** Returns the largest set of windows that take their value from the same row. */
 function pickedOf(semantics: Semantics, windows: WholeWindow[]): WholeWindow[] {
   const writer = writerFor(semantics);
   const byOrder = new Map<string, WholeWindow[]>();
@@ -161,7 +161,10 @@ function requireGroupable(semantics: Semantics, site: Collapsed): void {
   if (item) refuse('query-shape', `${semantics.quote(item)} uses a computed key. Give the key a name in a subquery first.`);
 }
 
-/** By position where BigQuery would not match the text with the select list: for a subquery, and for a name that is there twice. */
+/**
+ * Groups by position if BigQuery would not match the text with the select list: for a subquery, and for a name that is listed
+ * twice.
+ */
 function groupKeysFor(semantics: Semantics, { scope, partitionBy, attributes }: Plan): string[] {
   const shown = scope.node.items.map(({ expression }) => semantics.signatureOf(expression));
   return [...partitionBy, ...attributes].flatMap((key) => {
@@ -186,7 +189,7 @@ function assumedOfValues(semantics: Semantics, windows: WholeWindow[]): string[]
 
 const LATER_CLAUSE = /\b(GROUP|QUALIFY|WINDOW|ORDER|LIMIT|UNION|INTERSECT|EXCEPT)\b/i;
 
-/** After the filters, with those that a template adds. */
+/** Returns the offset after the filters, including those that a template adds. */
 function offsetIn(semantics: Semantics, select: Select): number {
   const { end } = select.where ?? select.from ?? select;
   const after = { start: end, end: semantics.tokenAt(end).start || semantics.script.text.length };
@@ -225,7 +228,7 @@ function requireOwnNames(semantics: Semantics, { scope, partitionBy, picked, att
   }
 }
 
-/** The order in which the row that a window takes comes first. */
+/** Returns the sort order that puts a window's row first. */
 function orderOf(
   semantics: Semantics,
   writer: Writer,
@@ -241,7 +244,7 @@ function orderOf(
     .join(', ');
 }
 
-/** The select list is worked out before `QUALIFY` drops a row, so a window under a `CAST` or a division stays. */
+/** The select list is evaluated before `QUALIFY` drops a row, so a window inside a `CAST` or a division must stay. */
 function mayFailOnOtherRows(semantics: Semantics, { scope, windows }: Plan, window: WholeWindow): boolean {
   const { expression } = scope.node.items.find((item) => contains(item, window.call)) as Item;
   const opaque = windows.map(({ call }) => replacing(call, 'w'));

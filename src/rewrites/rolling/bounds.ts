@@ -7,24 +7,24 @@ import type { Distance } from '../joins/limits';
 import { differenceIn } from '../joins/orders';
 import { opposite, sourceOf, type Pairing, type Side } from '../joins/pairing';
 
-/** A value of the row that a frame is for, and one of the rows in the frame. */
+/** Two values: one from the current row, and one from the rows in its window frame. */
 export interface Axis {
   current: Expression;
   framed: Expression;
 }
 
-/** Exactly what a comparison says: `framed - current`, then the operator, then the sum of the distances. */
+/** A comparison in an exact normal form: `framed - current`, then the operator, then the sum of the distances. */
 export interface Bound extends Axis {
   term: Expression;
   operator: string;
   distances: Distance[];
   /** The date part that a `_DIFF` function counts, and its text, as in `WEEK(MONDAY)`. */
   counts?: { part: string; text: string };
-  /** The operands with their offsets, where the two are compared directly. */
+  /** The operands with their offsets, if the two are compared directly. */
   operands?: Axis;
 }
 
-/** The bounds that together mean the same as a term. None where it says anything else. */
+/** Returns the bounds that together mean the same as a term. The list is empty if the term says anything else. */
 export function boundsIn(semantics: Semantics, pairing: Pairing, side: Side, term: Expression): Bound[] {
   const sourceIn = (node: Expression): ReturnType<typeof sourceOf> => sourceOf(semantics, pairing, node);
   const isAxis = (framed: Expression, current: Expression): boolean =>
@@ -65,8 +65,8 @@ function negated(distance: Distance): Distance {
 }
 
 /**
- * The bounds on one pair of values, if they have one. `b.day >= DATE_TRUNC(a.day, MONTH)` beside `b.day <= a.day` is such
- * a bound: no month boundary lies between the two.
+ * Returns the bounds if they all compare the same pair of values. `b.day >= DATE_TRUNC(a.day, MONTH)` beside `b.day <= a.day`
+ * counts too, because it means that no month boundary lies between the two days.
  */
 export function onOneAxis(semantics: Semantics, bounds: Bound[]): Bound[] | undefined {
   const areAligned = (all: Bound[]): boolean =>

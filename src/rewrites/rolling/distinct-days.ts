@@ -52,7 +52,10 @@ export const distinctDays: MajorRewrite<Pairing & { input: Input }, Proposal> = 
   write: (_, proposal) => proposal,
 };
 
-/** With no types, a `DATE_` function tells. Only the gain rests on it, as the rows are grouped by whatever is compared. */
+/**
+ * If the types are unknown, a `DATE_` function decides. A wrong guess affects only the speed, because the rows are grouped by
+ * whatever is compared.
+ */
 export function isByDay(semantics: Semantics, { bounds }: Framing): boolean {
   const hasDateCall = bounds.some(({ term }) => findAll(term, 'call').some(({ name }) => name.startsWith('DATE_')));
   return bounds.every(({ framed, current }) => {
@@ -68,8 +71,8 @@ export function countsDistinct(semantics: Semantics, { scope }: RollingJoin, { i
 }
 
 /**
- * Running totals that no window gives, as they are by the input's own columns or count distinct values. Bins skip nothing of an
- * open span, so this is offered even where the type of the day is unknown.
+ * Finds running totals that no window can compute, because they group by the input's own columns or count distinct values.
+ * Bins do not help with an open range, so this is offered even if the type of the day is unknown.
  */
 function totalsToDate(semantics: Semantics, site: RollingJoin, framing: Framing): boolean {
   const { bounds, input } = framing;

@@ -8,13 +8,13 @@ import { refuse } from '../refusal';
 import type { Bound } from './bounds';
 import { MONTHS } from './months';
 
-/** The least and the most by which a row's position may exceed the current row's. */
+/** The minimum and maximum of a row's position minus the current row's position. */
 interface Offsets {
   low: number;
   high: number;
 }
 
-/** A `RANGE` of a window. A period is the text of a date part, and its position the number of its boundaries since 1970. */
+/** A `RANGE` window frame. A period is the text of a date part. Its position is the number of its boundaries since 1970. */
 export interface Frame extends Offsets {
   /** The period that the offsets count. Without one they count the smallest steps of the scale. */
   counts?: string;
@@ -25,7 +25,10 @@ export interface Frame extends Offsets {
 /** A NUMERIC has nine decimal places, and BigQuery takes only whole numbers as offsets. */
 const NUMERIC_STEPS = 1e9;
 
-/** A scale that gives each value a position of its own, so `NUMBER` here is NUMERIC. Throws a `TypeQuestion`. */
+/**
+ * Returns a scale that gives each value its own position, so `NUMBER` here means NUMERIC. Throws a `TypeQuestion` if a type is
+ * unknown.
+ */
 export function exactScaleOf(semantics: Semantics, types: Types, bounds: Bound[]): Scale {
   const values = bounds.flatMap(({ current, framed, operands }) => [
     current,
@@ -46,7 +49,7 @@ export function exactScaleOf(semantics: Semantics, types: Types, bounds: Bound[]
   return scale;
 }
 
-/** It never fails, and does not compile for a type that counts otherwise. */
+/** The SQL never fails at run time, and does not compile if the value's type does not fit the scale. */
 export function exactPositionOf(writer: Writer, scale: Scale, value: string, period?: string): string {
   const { sql } = writer;
   if (period) return sql`DATETIME_DIFF(${value}, DATETIME '1970-01-01', ${period})`;
@@ -54,11 +57,12 @@ export function exactPositionOf(writer: Writer, scale: Scale, value: string, per
   return sql`${scale.isTold ? sql`STRUCT<${'checked'} NUMERIC>(${value}).checked` : value} * BIGNUMERIC '1e9'`;
 }
 
-/** Frames that share no row, and together hold those that pass all the bounds. */
+/** Returns frames that do not overlap, and together contain the rows that pass all the bounds. */
 export function framesOf(semantics: Semantics, scale: Scale, bounds: Bound[]): Frame[] {
   const stepsIn = ({ counts, term }: Bound): [number, number] =>
     unitOf({ amount: term, sign: 1, part: counts?.part, isRounded: true }, scale) ?? [1, 1];
-  // Of dates and datetimes, a `_DIFF` function counts boundaries, so its reach depends on where in its period a row lies.
+  // For dates and datetimes, a `_DIFF` function counts boundaries, so its reach depends on the row's position within its
+  // period.
   const coarse = bounds.filter(
     (bound) => bound.counts && stepsIn(bound)[1] > 1 && (scale.name !== 'TIMESTAMP' || bound.operands),
   );
@@ -105,7 +109,7 @@ function common(all: Offsets[]): Offsets {
   return { low: Math.max(...all.map(({ low }) => low)), high: Math.min(...all.map(({ high }) => high)) };
 }
 
-/** In the parts that the bound counts, or else in the scale's steps. */
+/** Returns the offsets in the date parts that the bound counts, or else in the scale's steps. */
 function offsetsOf(semantics: Semantics, scale: Scale, { term, operator, distances, counts }: Bound): Offsets {
   const lengths = distances.map((distance) => {
     const amount =
@@ -139,7 +143,10 @@ function offsetsOf(semantics: Semantics, scale: Scale, { term, operator, distanc
   };
 }
 
-/** The steps that some counts of a part reach: exactly where the count is truncated, and at most where it is of boundaries. */
+/**
+ * Converts counts of a date part to steps. The result is exact for a truncated count, and an upper limit for a count of
+ * boundaries.
+ */
 function inSteps({ low, high }: Offsets, [least, most]: [number, number], counting: 'truncated' | 'boundaries'): Offsets {
   const farthest = (count: number): number =>
     count >= 0 ? (count + 1) * most - 1 : counting === 'truncated' ? count * least : (count + 1) * least - 1;

@@ -21,15 +21,15 @@ export interface Column {
   /** Its value for a row of each side. */
   framed: string;
   current: string;
-  /** Theirs, in that order, where they may differ. */
+  /** The types of `framed` and `current`, in that order, if they may differ. */
   types: (string | undefined)[];
 }
 
 export interface Key extends Column {
-  /** The framed input's column of the same name, in lower case, which it stands in for. */
+  /** The framed input's column that this key replaces, in lower case. */
   column?: string;
   isTwin: boolean;
-  /** Whether it keeps that column's type and collation when the other side is stacked on it. */
+  /** Whether the key keeps that column's type and collation in a union with the other side. */
   isExact: boolean;
   edits: Edit[];
 }
@@ -40,7 +40,7 @@ export function keysOf(tools: Tools, site: RollingJoin, side: Side, grouping: Gr
   const shared = usingKeysOf(site);
   if (shared.length < site.join.using.length)
     refuse('ambiguous-name', 'A column in `USING` may belong to several of the joined tables. Write the join with `ON`.');
-  // A measure may be worked out again for an outer join's NULL row, from the windowed input's columns.
+  // A measure may be computed again for an outer join's NULL row, from the windowed input's columns.
   const merging = new Merging(tools, [grouping]);
   const measured = grouping.measures
     .filter((call) => merging.countsNullRow(grouping, call))
@@ -85,7 +85,7 @@ export function keysOf(tools: Tools, site: RollingJoin, side: Side, grouping: Gr
   return keys;
 }
 
-/** Not by the user's answers: they name no collation, and a wrong one would compile. */
+/** Uses only proven types. The user's answers name no collation, and a wrong answer would still compile. */
 function areAlike([one, other]: (SqlType | undefined)[]): boolean {
   return one?.name === other?.name && one?.name !== 'STRUCT' && isUncollated(one) && isUncollated(other);
 }

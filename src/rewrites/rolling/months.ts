@@ -22,7 +22,7 @@ export function inMonths(semantics: Semantics, bounds: Bound[]): Bound[] {
   return isMonthly ? bounds.map((bound) => ({ ...bound, counts: { part: 'MONTH', text: 'MONTH' } })) : bounds;
 }
 
-/** Month to date lies within year to date, so the year's start then says nothing more. */
+/** Month to date lies within year to date, so a bound at the start of the year is then redundant. */
 export function withoutLongerPeriods(bounds: Bound[]): Bound[] {
   const monthsOf = ({ operands, operator, distances, counts }: Bound): number =>
     (operands && operator === '>=' && distances.length === 0 && MONTHS[counts?.part ?? '']) || NaN;

@@ -9,7 +9,10 @@ import { boundsIn, type Bound } from './bounds';
 /** An aggregate over a part of the span, such as `SUM(IF(b.day > a.day - 7, b.units, NULL))`. */
 export interface Narrowed {
   bounds: Bound[];
-  /** The same for the rows of that part, in the same place. Any of the bounds that it still has are true of them. */
+  /**
+   * An equivalent aggregate over only the rows of that part, at the same position. Any bounds left in it are true for those
+   * rows.
+   */
   call: Call;
   /** Whether it is a sum to which the other rows add 0. */
   addsZeros: boolean;
@@ -28,7 +31,7 @@ export function narrowedOf(semantics: Semantics, pairing: Pairing, side: Side, c
   if (!value) return { bounds, call: isFiltered ? call : rowCountAt(call), addsZeros: false };
   const rest = otherwise ? semantics.textOf(otherwise).toUpperCase() : 'NULL';
   const addsZeros = /^0(\.0*)?$/.test(rest) && call.name === 'SUM';
-  // The condition stays where it tests more than the span, or where `0.0` may give the type.
+  // The condition stays if it tests more than the span, or if `0.0` may decide the type.
   const isKept = isFiltered || rest.includes('.');
   return isOwn(value) && (addsZeros || rest === 'NULL')
     ? { bounds, call: isKept ? call : { ...call, args: [value] }, addsZeros }

@@ -8,7 +8,7 @@ import { writerFor, type Benefit, type MajorRewrite, type Proposal } from '../re
 import { rollingJoinsIn, type RollingJoin } from './sites';
 import { windowedJoin } from './windowed-join';
 
-/** Puts running aggregates for each key and position in the place of one input, and joins them by equality. */
+/** Replaces one input with running aggregates for each key and position, and joins them by equality. */
 export const rollingWindow: MajorRewrite<RollingJoin, Proposal> = {
   doc: {
     heading: 'Rolling and running totals: a RANGE window',

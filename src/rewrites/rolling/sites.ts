@@ -6,14 +6,14 @@ import { equalitiesOf, type Equality } from '../joins/keys';
 import { inputsOn, pairingsIn, searchOfJoins, SIDES, type Pairing, type Side } from '../joins/pairing';
 import { boundsIn, type Bound } from './bounds';
 
-/** A join over a span, under aggregates. */
+/** A range join whose rows are aggregated. The span is the range of rows that each row matches. */
 export interface RollingJoin extends Pairing {
   equalities: Equality[];
   /** The likeliest comes first. */
   framings: Framing[];
 }
 
-/** An input that only the aggregates read, so that a window can stand for its rows. It is all of its side. */
+/** An input that only the aggregates read, so a window can replace its rows. It is the only input on its side. */
 export interface Framing {
   side: Side;
   input: Input;
@@ -27,7 +27,7 @@ export function rollingJoinsIn(semantics: Semantics, selects?: SelectScope[]): R
   });
 }
 
-/** With the inputs that the groups read too, as for active users by country. */
+/** Like `rollingJoinsIn`, but includes inputs that the query also groups by, as for active users by country. */
 export const spannedJoinsIn = searchOfJoins((semantics, scope): RollingJoin[] =>
   pairingsIn(semantics, [scope]).flatMap((pairing) => {
     if (!semantics.foldsOf(pairing.scope.node).some(({ over }) => !over)) return [];

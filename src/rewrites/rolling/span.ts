@@ -9,7 +9,7 @@ import type { WindowedInput } from './windowed-input';
 /** A join's span as frames, over positions that are computed from the `Axis`. */
 export interface Span extends Pick<WindowedInput, 'positions' | 'isOrdinal' | 'mayBeNaN'> {
   axis: Axis;
-  /** Those of the whole span, and then those of each part. */
+  /** The frames of the whole span, and then those of each part. */
   frames: Frame[][];
 }
 

@@ -13,8 +13,8 @@ import { rowCountAt, type Narrowed } from './narrowed';
 import type { Total, WindowedInput } from './windowed-input';
 
 /**
- * The totals that the windowed input must give, and the edits that make the query's aggregates merge them. `frames` are
- * those of the `whole` aggregates, and then those of each of the `parts`.
+ * Returns the totals that the windowed input must compute, and the edits that make the query's aggregates merge them. `frames`
+ * lists the frames of the `whole` aggregates, and then those of each of the `parts`.
  */
 export function totalsOf(
   tools: Tools,

@@ -6,19 +6,19 @@ import { inUnionWith, partitionKeyOf } from '../joins/stacking';
 import { extentOf, type Frame } from './frames';
 import type { Column, Key } from './keys';
 
-/** The query that takes the framed input's place. It has a row for each key and position whose frame holds any. */
+/** The query that replaces the framed input. It has a row for each key and position whose frame is not empty. */
 export interface WindowedInput {
   framed: Pick<SecondRead, 'from' | 'filters'>;
   /** The other side, unless the framed rows have all its keys and positions. */
   current?: Pick<SecondRead, 'from' | 'filters'>;
   keys: Key[];
-  /** By the period that each counts. The finest has none. */
+  /** The position columns, by the period that each counts. The finest has the key undefined. */
   positions: Map<string | undefined, Column>;
-  /** Whether the one position is the user's own value, which need be no number. */
+  /** Whether the only position is the user's own value, which may not be a number. */
   isOrdinal: boolean;
   mayBeNaN: boolean;
   totals: Total[];
-  /** The count that is 0 or NULL for an empty frame. None where every frame holds its own row. */
+  /** The count that is 0 or NULL for an empty frame. Undefined if every frame contains its own row. */
   rows?: string;
 }
 
@@ -27,7 +27,7 @@ export interface Total {
   /** The aggregate for the rows of one position. */
   text: string;
   merger: string;
-  /** At most two. Without any it is the position's own. */
+  /** At most two frames. With none, the total is that of the position itself. */
   frames: Frame[];
 }
 
@@ -41,7 +41,7 @@ export function windowedQuery(writer: Writer, input: WindowedInput): string {
     .filter(({ name }) => !keys.some(({ column }) => column && quoteName(column) === name.toLowerCase()))
     .map((total) => ({ ...total, own: writer.name(`own ${withoutPrefix(total.name)}`) }));
   const items = parts.map(({ name, own, merger, frames }) => {
-    // Stacked, a position may have several rows.
+    // After the union with the other side, a position may have several rows.
     const value = current ? `${writer.keyword(merger)}(${own})` : own;
     const [first = value, second] = frames.map((frame) => {
       const window = windowOf(writer, input, frame);

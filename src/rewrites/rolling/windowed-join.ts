@@ -76,7 +76,7 @@ export function windowedJoin(
   };
 }
 
-/** Besides its totals the input gives only its keys. Their spelling may be another row's, so they can only be passed on. */
+/** Besides its totals, the input returns only its keys. A key may have another row's spelling, so it can only be passed on. */
 function requireNoOtherUse(semantics: Semantics, grouping: Grouping, keys: Key[], replaced: Range[]): void {
   const { input, uses, using, measures, factors, filters } = grouping;
   const gone = [...replaced, ...measures, ...factors, ...filters.map(({ term }) => term)];
@@ -101,7 +101,7 @@ function requireNoOtherUse(semantics: Semantics, grouping: Grouping, keys: Key[]
     );
 }
 
-/** The other side is stacked on the framed one, unless that has each of its keys and positions anyway. */
+/** The other side is added in a union, unless the framed side already has all of its keys and positions. */
 function readsOf(
   { semantics, writer }: Tools,
   site: RollingJoin,
@@ -134,7 +134,7 @@ function readsOf(
   };
 }
 
-/** A term that dropped an outer join's NULL rows leaves one that still does. */
+/** A term that dropped an outer join's NULL rows is replaced by one that still drops them. */
 function conditionEdits(
   { semantics, writer }: Tools,
   { scope }: RollingJoin,

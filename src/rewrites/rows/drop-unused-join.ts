@@ -51,7 +51,7 @@ export const dropUnusedJoin: MajorRewrite<UnusedJoin, UnusedJoin> = {
   },
   write: (semantics, site) => ({
     title: 'Remove the unused join',
-    // It holds no tag, and its expressions are a table's name or a setting.
+    // The join contains no tag, and its template expressions are a table's name or a project variable.
     editsTemplates: true,
     edits: [...editsRemoving(semantics, site.scope.node, site.items), replacing(rangeOf(semantics, site.join), '')],
     assumes: ignoresRepeats(semantics, site.scope) ? [] : assumedOfMatches(semantics, site),
@@ -93,7 +93,7 @@ const hasOtherBranch = memoized((semantics: Semantics) =>
   memoized((select: Select) => tagsIn(semantics, select).some((tag) => /^\{%[-+]?\s*el(se|if)\b/.test(tag))),
 );
 
-/** The columns of a CTE or subquery that nothing reads, where taking them out changes no other. */
+/** Returns the columns of a CTE or subquery that nothing reads, and whose removal changes no other column. */
 const unreadItemsIn = memoized((semantics: Semantics) =>
   memoized((select: Select): Item[] => {
     const read = semantics.isAggregated(select) ? undefined : namesReadOf(semantics, select);

@@ -22,8 +22,8 @@ interface Position {
 }
 
 /**
- * Each follower stays an `UNNEST`, of one element or none. So its alias, its fields and the type of its join mean what
- * they did, and a NULL element is still told from a missing one.
+ * Each follower stays an `UNNEST`, of one element or none. So its alias, its fields and its join type keep their meaning, and
+ * a NULL element is still different from a missing one.
  */
 export const indexArrays: MajorRewrite<Zip, Zip> = {
   doc: {
@@ -94,7 +94,10 @@ export const indexArrays: MajorRewrite<Zip, Zip> = {
   },
 };
 
-/** The offset at which a follower is read, by the offsets that are left. That of an outer follower is now 0 or NULL. */
+/**
+ * Returns the index at which a follower is read, in terms of the remaining offsets. An outer follower's own offset is now 0 or
+ * NULL.
+ */
 function indexOf(zip: Zip, { leader, shift }: Follower): Position {
   const base = valueOf(zip, leader);
   return { ...base, shift: base.shift + shift };
@@ -133,7 +136,7 @@ function editsIndexing(semantics: Semantics, writer: Writer, zip: Zip, follower:
   return [...edits, ...uses.map((use) => editOfOffset(semantics, writer, zip, follower, use))];
 }
 
-/** Those outside the equalities that go. */
+/** Returns the uses of a follower's offset, except in the equalities that are removed. */
 function usesOfOffset(semantics: Semantics, { followers }: Zip, { input, offset }: Follower): NameUse[] {
   return semantics
     .usesOfColumn(input, offset.key)
@@ -172,7 +175,10 @@ function editsOfStars(semantics: Semantics, writer: Writer, zip: Zip): Edit[] {
   });
 }
 
-/** Ahead of the first array, so that it is not computed again for each element. The first of them writes them all. */
+/**
+ * Computes the arrays before the first `UNNEST`, so that they are not computed again for each element. The call for the first
+ * computed array writes them all.
+ */
 function editsComputingOnce(
   semantics: Semantics,
   writer: Writer,

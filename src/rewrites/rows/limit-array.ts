@@ -5,7 +5,7 @@ import type { Node } from '../../syntax/tree';
 import { writerFor, type Rewrite } from '../rewrite';
 import { picksIn, type Picked } from './picks';
 
-/** Those of one `SELECT` that have no `LIMIT`. Its range is that of the first call's name. */
+/** The `ARRAY_AGG` calls of one `SELECT` that have no `LIMIT`. The site's range is the first call's name. */
 interface Unlimited extends Range {
   picks: [Picked, ...Picked[]];
 }

@@ -42,7 +42,7 @@ export const narrowRow: Rewrite<WideRow, WideRow> = {
   },
 };
 
-/** Nothing where they cannot all be told. */
+/** Returns undefined if the fields that are read cannot all be identified. */
 function fieldsRead(semantics: Semantics, { element }: Picked): string[] | undefined {
   const parent = semantics.parentOf(element);
   if (tagsIn(semantics, { start: element.end, end: semantics.tokenAt(element.end, 1).start }).length > 0) return undefined;

@@ -11,8 +11,8 @@ import { refuse } from '../refusal';
 const FAILS_BY_PATTERN = /^(SPLIT|REGEXP_EXTRACT(_ALL)?|JSON_(EXTRACT|QUERY|VALUE)\w*|LOWER|UPPER|TRIM|STARTS_WITH|ENDS_WITH)$/;
 
 /**
- * Joins one `STRUCT` to each row, at a place in `FROM`. Its fields, which are `columns`, can then be read any number of
- * times. A `*` leaves them out.
+ * Joins one `STRUCT` to each row, at an offset in `FROM`. Its fields, listed in `columns`, can then be read any number of
+ * times. They are excluded from any `*`.
  */
 export function editsJoiningStruct(
   semantics: Semantics,
@@ -34,7 +34,7 @@ export function editsJoiningStruct(
   ];
 }
 
-/** What it takes to evaluate some parts on rows that did not reach them before. */
+/** Returns the assumptions for evaluating some parts on rows that did not reach them before. */
 export function assumedOfEarlier(semantics: Semantics, parts: Node[]): string[] {
   const risky = parts.find(mayFail);
   return risky ? [`${semantics.quote(risky)} raises no error for the rows that the query filters out.`] : [];

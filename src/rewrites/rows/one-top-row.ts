@@ -14,7 +14,7 @@ import { requireNamedParameters } from './uses';
 /** A column that is the top row's value, or a field of it. */
 type Column = Picked & { item: Item };
 
-/** Columns that stand together and take the same row. Its range is that of the first call's name. */
+/** Adjacent columns that take the same row. The site's range is the first call's name. */
 interface Run extends Range {
   select: Select;
   columns: [Column, ...Column[]];

@@ -27,7 +27,7 @@ interface Lookup {
   condition: Expression;
 }
 
-/** The lookups of one select list in one array. Its range is that of the first. */
+/** The lookups of one select list in the same array. The site's range is the first lookup. */
 interface Lookups extends Range {
   scope: SelectScope;
   lookups: [Lookup, ...Lookup[]];
@@ -147,7 +147,7 @@ function lookupOf(semantics: Semantics, subquery: Subquery): Lookup | undefined 
   return isPlain ? { subquery, input, array: input.array, value, aggregate, condition: body.where } : undefined;
 }
 
-/** The user's own, where all agree on it. */
+/** Returns the user's alias for the element if all lookups use the same one, and otherwise a new name. */
 function aliasFor(writer: Writer, lookups: Lookup[]): string | undefined {
   const [alias, ...others] = new Set(lookups.map(({ input }) => input.alias?.value));
   return others.length > 0 ? writer.name('element') : alias && quoteName(alias);

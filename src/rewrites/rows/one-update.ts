@@ -13,12 +13,12 @@ import { writerFor, type Rewrite } from '../rewrite';
 import { assignmentsOf, updateRunsIn, type UpdateUnit } from './update-runs';
 import { requireNamedParameters } from './uses';
 
-/** Its range is that of the first `UPDATE` and its table's name. */
+/** The site's range is the first `UPDATE` and its table's name. */
 interface Updates extends Range {
   units: UpdateUnit[];
   /** The terms that every `WHERE` has. */
   shared: Expression[];
-  /** For each statement, the rest. */
+  /** The remaining terms of each statement. */
   own: Expression[][];
 }
 
@@ -91,7 +91,7 @@ export const oneUpdate: Rewrite<Updates, Updates> = {
     const text = sql`${head}\nSET\n${writer.indent(assignments)}\nWHERE\n${writer.indent(terms.join(sql`\nAND `))}`;
     return {
       title: 'Merge into one UPDATE',
-      // `plan` has seen that there are no tags, and that what goes is the table's name or a repeated term.
+      // `plan` has checked that there are no tags. Only the table's name and repeated terms are removed.
       editsTemplates: true,
       edits: [replacing(spanOf(site), writer.atMargin(text, writer.marginAt(site.start)))],
       assumes: [

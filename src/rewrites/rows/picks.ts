@@ -7,7 +7,7 @@ import { tagsIn } from '../joins/templates';
 export interface Picked {
   call: Call;
   element: Subscript;
-  /** From 0. */
+  /** The element's position, counted from 0. */
   position: number;
 }
 
@@ -22,7 +22,10 @@ export function picksIn(semantics: Semantics): Picked[] {
   });
 }
 
-/** Whether it takes the first row by an order, whatever its value. All such picks with one order take the same row. */
+/**
+ * Whether a pick takes the first row in some order, even if its value is NULL. All such picks with the same order take the
+ * same row.
+ */
 export function takesTopRow({ call, position }: Picked): boolean {
   return position === 0 && /^(RESPECT NULLS,)?ORDER BY(,LIMIT)?$/.test(call.modifiers.join());
 }

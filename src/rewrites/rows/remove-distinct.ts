@@ -12,7 +12,7 @@ import { fixedSelectOf, isUniqueOn, tellsRowsApart } from '../joins/uniqueness';
 import type { Rewrite } from '../rewrite';
 import { assumedOfMatches, matchesOnce, type JoinedInput } from './drop-unused-join';
 
-/** The keyword of a `SELECT DISTINCT` that removes no row, or only those that go anyway. */
+/** The keyword of a `SELECT DISTINCT` that removes no rows, or only rows that are removed later anyway. */
 interface IdleDistinct extends Range, Proof {
   scope: SelectScope;
 }

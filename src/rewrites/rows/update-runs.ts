@@ -6,7 +6,10 @@ import { findAll } from '../../syntax/walk';
 
 export type UpdateUnit = Unit & { statement: Update };
 
-/** By their first, the `UPDATE`s of one table that follow one another, of which none reads what an earlier one sets. */
+/**
+ * Returns each run of consecutive `UPDATE`s of one table, keyed by its first statement. No statement in a run reads a column
+ * that an earlier one sets.
+ */
 export const updateRunsIn = memoized((script: Script) => {
   const runs = new Map<Unit, UpdateUnit[]>();
   let [run, written] = [[] as UpdateUnit[], new Set<string>()];

@@ -12,10 +12,12 @@ import { ignoresRepeats } from '../joins/repeats';
 import { addsFilter, tagsAround } from '../joins/templates';
 import { refuse } from '../refusal';
 
-/** What Go's `{{if …}}` and `{{end}}` enclose is read, so they hide no use of a column. */
+/** The SQL between Go's `{{if …}}` and `{{end}}` is parsed, so these tags hide no use of a column. */
 const GO_CONDITION = /^\{\{-?\s*(if\s[^{}]*|end\s*-?)\}\}$/;
 
-/** By each word, in lower case, where the templates that have it start. A branch that is not read is part of a tag. */
+/**
+ * Maps each word, in lower case, to the offsets of the templates that contain it. An unparsed branch counts as part of a tag.
+ */
 const templateWordsIn = memoized(({ text, isTemplate, tags, tokens }: Script) => {
   const starts = new Map<string, number[]>();
   for (const piece of isTemplate ? [...tags, ...tokens.filter((token) => hasTemplate(textOf(text, token)))] : [])
@@ -36,7 +38,7 @@ export function isNamedInTemplate({ script }: Semantics, range: Range, key: stri
 const computedNamesIn = memoized((semantics: Semantics): RegExp[] =>
   semantics.inputs.flatMap(({ node, cte }) => {
     const written = node.kind === 'table' && !cte && !node.name.model ? node.name.written : undefined;
-    // A call, or a field of the settings, gives a table.
+    // A call, or a field of the project's settings, names a table and not a CTE.
     const pattern = written?.replace(/\{\{-?\s*\w+\s*-?\}\}|\$\{\s*\w+\s*\}/g, '*');
     return pattern && /^[\w*]+$/.test(pattern) ? new RegExp(`^${pattern.replaceAll('*', '.*')}$`, 'i') : [];
   }),
@@ -63,7 +65,7 @@ const rootsIn = memoized((semantics: Semantics) =>
   ),
 );
 
-/** All that the statement reads of a CTE or subquery, where that is surely single columns, by name. */
+/** Returns every use of a CTE's or subquery's columns, or undefined unless they are certainly all read one by one, by name. */
 export function usesOfRows(semantics: Semantics, select: Select): NameUse[] | undefined {
   const readers = select.distinct ? undefined : readersByName(semantics, select);
   return readers?.some(({ scope }) => scope.joins.some(({ node }) => node.using))
@@ -71,7 +73,10 @@ export function usesOfRows(semantics: Semantics, select: Select): NameUse[] | un
     : readers?.flatMap((reader) => semantics.usesOf(reader));
 }
 
-/** The names of the columns that can change a result. Under `DISTINCT` any does, unless the readers ignore repeats. */
+/**
+ * Returns the names of the columns that can affect the result. Under `DISTINCT` every column can, unless the readers ignore
+ * duplicates.
+ */
 export function namesReadOf(semantics: Semantics, select: Select): Set<string> | undefined {
   const readers = readersByName(semantics, select);
   const seesRepeats = ({ node, scope }: Input): boolean =>
@@ -102,7 +107,7 @@ function readersByName(semantics: Semantics, select: Select): Input[] | undefine
   return isReadUnseen ? undefined : readers;
 }
 
-/** For a rewrite that moves, copies or drops some of a range. */
+/** Refuses a `?` parameter in a range that the rewrite moves, copies or removes. */
 export function requireNamedParameters(semantics: Semantics, range: Range): void {
   if (startingIn(questionMarksIn(semantics), range, ({ start }) => start).length > 0)
     refuse('positional-parameter', 'The order of the `?` parameters would change. Give them names.');

@@ -11,7 +11,7 @@ export interface Follower {
   offset: Name;
   join: ScopedJoin;
   leader: Input;
-  /** Its offset less the leader's. */
+  /** This array's offset minus the leader's offset. */
   shift: number;
   /** The equality of the offsets. `USING` has none. */
   term?: Expression;
@@ -50,7 +50,7 @@ function followerAt(semantics: Semantics, scope: SelectScope, join: ScopedJoin):
     return isByOffset ? { ...found, leader, shift: 0, isOuter: type === 'LEFT' } : undefined;
   }
   const later = scope.joins.filter(({ node }) => node.start > join.node.start);
-  // A later test can be made here unless a join on the way gives rows of NULLs in place of those that it drops.
+  // A later condition can be applied here, unless a join in between replaces the rows that it drops with NULLs.
   const isDirect = join.start === 0 && later.every(({ start, node }) => start === 0 && !/RIGHT|FULL/.test(node.type));
   const filters = isDirect ? [scope.node.where, ...later.map(({ node }) => (node.type === 'INNER' ? node.on : undefined))] : [];
   for (const term of [on, ...filters].flatMap((clause) => termsOf(clause, 'AND'))) {

@@ -1,4 +1,4 @@
-// Each row carries its partners in an array. The join stays, with its type and its condition, and reads that array.
+// Gives each row an array of the rows that it matched. The join keeps its type and condition, and reads that array.
 import { excerpt, listed } from '../../format/figures';
 import { reductionsOf } from '../../semantics/grouping';
 import { starsOf } from '../../semantics/readers';
@@ -28,7 +28,7 @@ import { neighbourWindowOf } from './windows';
 
 type Change = Pick<Proposal, 'edits' | 'assumes'>;
 
-/** The array holds all the rows at that position, so several of them change nothing. */
+/** The array contains all the rows at the neighbouring position, so the result is right even if there are several. */
 export function withCarriedNeighbours(
   semantics: Semantics,
   types: Types,
@@ -48,7 +48,7 @@ export function withCarriedNeighbours(
   return carrying(semantics, writer, arrays, writer.copy(left.node), "A window function collects each row's neighbouring rows.");
 }
 
-/** A row's own computed columns are its only partner, where no other row shares its key. */
+/** If no other row has the same key, a row matches only its own computed columns. */
 export function withCarriedColumns(semantics: Semantics, sites: [SelfJoin<OwnColumns>, ...SelfJoin<OwnColumns>[]]): Change {
   const writer = writerFor(semantics);
   const fromOf = ({ purpose: { inner } }: SelfJoin<OwnColumns>): string => writer.copy(inner.node.from ?? inner.node);
@@ -90,7 +90,10 @@ export function withCarriedColumns(semantics: Semantics, sites: [SelfJoin<OwnCol
   };
 }
 
-/** The joined query's row in an array, or NULL where that query's filter drops it. The dropped rows get windows of their own. */
+/**
+ * Returns the joined query's row in an array, or NULL if that query's filter drops the row. The dropped rows get their own
+ * window partitions.
+ */
 function ownRowOf(semantics: Semantics, writer: Writer, { scope, left, right, purpose }: SelfJoin<OwnColumns>): string {
   const { sql } = writer;
   const { node: select } = purpose.inner;

@@ -27,8 +27,8 @@ import type { SelfJoin } from './sites';
 type Site = SelfJoin<OwnTotals>;
 
 /**
- * Each row carries its group's row of totals in an array, which is empty where the totals had no such row. The join stays, with
- * its type and its condition, and reads that array. So the rest of the query sees what it saw before.
+ * Gives each row an array with its group's row of totals. The array is empty if the totals had no such row. The join keeps its
+ * type and condition, and reads that array, so the rest of the query sees the same rows as before.
  */
 export function withCarriedTotals(semantics: Semantics, types: Types, site: Site): Pick<Proposal, 'edits' | 'assumes'> {
   const { scope, join, left, right, purpose } = site;
@@ -57,7 +57,7 @@ export function withCarriedTotals(semantics: Semantics, types: Types, site: Site
   const stars = starsOf(scope.node).filter((star) => semantics.resolution.stars.get(star)?.includes(left));
   const { cte } = right;
 
-  // A computed key now meets the rows that the totals' filter kept from it.
+  // A computed key is now also evaluated for the rows that the totals' filter removed.
   const safe = new SafeText(semantics, writer, types);
   const risky = scan.keys.filter((key) => shared.length < scan.terms.length && safe.of(key).includes(sql`SAFE`));
   return {
@@ -113,7 +113,7 @@ function requireMovable(semantics: Semantics, { scope, join, left, right, purpos
     refuse('ambiguous-name', `In the subquery, ${semantics.quote(variable.name)} may name a column of the outer query.`);
 }
 
-/** Why windows would gain nothing. They shuffle every row, where the join needed only the few totals moved. */
+/** Returns why windows would not help, if that is so. They shuffle every row, while the join moved only the few totals. */
 export function futilityOf(semantics: Semantics, { left, purpose: { scan, shared, narrowing } }: Site): string | undefined {
   const under = inputsUnder(semantics, [left]).flatMap(({ query }) => (query ? selectsOf(semantics, query.body) : []));
   if (scan.keys.length === 0 && !under.some(({ node }) => node.kind === 'select' && semantics.isAggregated(node)))

@@ -18,7 +18,7 @@ import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import type { SelfJoin } from './sites';
 
-/** What takes the join's place. */
+/** The window functions that replace the join. */
 export interface Windows {
   /** One short sentence, for a comment. */
   note: string;
@@ -86,7 +86,7 @@ export function withoutJoin(
     ...(isInner ? [sql`WHERE ${isMatched}`] : []),
     ...(qualify.length > 0 ? [sql`QUALIFY ${qualify.join(sql` AND `)}`] : []),
   ];
-  // The kept input is written anew, and so stands for the template that named the dropped one.
+  // The kept input is written again, so it accounts for the template expression that named the dropped input.
   const from = { start: left.node.start, end: join.node.end };
   const endsLine = /^[ \t]*([\r\n]|$)/.test(semantics.script.text.slice(from.end, from.end + 200));
   const text = clauses.join('\n') + (isInner || endsLine ? '' : '\n');
@@ -104,7 +104,7 @@ export function withoutJoin(
   };
 }
 
-/** The select list is worked out before `QUALIFY` drops a row. In such a row the `nulled` inputs have only NULLs. */
+/** The select list is evaluated before `QUALIFY` drops a row. In such a row, the `nulled` inputs have only NULLs. */
 function mayFail(semantics: Semantics, types: Types, value: Expression, nulled: Input[]): boolean {
   const inner = unparenthesized(value);
   if (inner.kind === 'binary' && nulled.length > 0 && rejectsNull(semantics, inner, nulled))

@@ -17,14 +17,14 @@ import { writerFor, type Proposal } from '../rewrite';
 import { filtersOf, replacingInput } from './replace-input';
 import { areTwins } from './twins';
 
-/** An outer self-join to the later or earlier rows, of which `WHERE` wants there to be none. */
+/** An outer self-join to the later or earlier rows, with a `WHERE` that keeps the rows that have no match. */
 export interface Extreme extends Pairing {
   purpose: { kind: 'extreme' };
   side: Side;
-  /** The input whose rows are looked for. The expressions are all of it. */
+  /** The input with the later or earlier rows. The expressions below all belong to it. */
   rival: Input;
   keys: Expression[];
-  /** What is compared, and then what settles ties. */
+  /** The compared value, followed by the tie-breakers. */
   orders: Order[];
   filters: Expression[];
   /** `rival.column IS NULL`. */
@@ -86,8 +86,8 @@ function ordersIn(semantics: Semantics, rival: Input, condition: Expression): Or
 }
 
 /**
- * A row that has any rival has its key's last row as one, so the join needs no other. The rows whose tested column is NULL
- * stay too, as `WHERE` lets their pairs through.
+ * If a row has any rival, its key's last row is one, so the join needs only that row. The rows whose tested column is NULL
+ * stay too, because their matches pass the `WHERE`.
  */
 export function narrowedToExtremes(semantics: Semantics, types: Types, site: Extreme): Pick<Proposal, 'edits' | 'assumes'> {
   const { scope, join, side, rival, keys, orders, filters, test } = site;
@@ -95,7 +95,7 @@ export function narrowedToExtremes(semantics: Semantics, types: Types, site: Ext
   requireRewritable(semantics, site);
   if (semantics.hasRandom(on))
     refuse('unrepeatable', 'The join condition may return a different result each time it is evaluated.');
-  // Any term that is out of sight may rule out the last row, and leave an earlier one as a rival.
+  // A term that a template hides may rule out the last row, and leave an earlier row as a rival.
   if (
     ![...termsOf(on, 'AND'), test].every((part) => isFixedWith(semantics, join.node, part)) ||
     !isAlwaysWith(semantics, join.node, rival.node) ||
@@ -119,7 +119,7 @@ export function narrowedToExtremes(semantics: Semantics, types: Types, site: Ext
   const partition = keys.map((key) => partitionKeyOf(writer, safe.of(key), [types.of(key)?.name]));
   const order = orders.map(({ value, operator }) => {
     const text = safe.of(value);
-    // NULL and NaN sort first, and are nobody's rival.
+    // NULL and NaN sort first, but never match.
     if (operator.startsWith('>')) return sql`${text} DESC`;
     return mayBeFloat(value) ? sql`${text} = ${text} DESC, ${text}` : sql`${text} IS NULL, ${text}`;
   });

@@ -14,8 +14,8 @@ export interface OwnColumns {
 type Found = Pick<SelfJoin<OwnColumns>, 'left' | 'keys' | 'equalities' | 'purpose'>;
 
 /**
- * `t JOIN (SELECT id, CASE … END AS c FROM t) USING (id)`. A query that also gives plain columns, or that filters and has no
- * window, more likely pairs a row with other rows.
+ * Finds `t JOIN (SELECT id, CASE … END AS c FROM t) USING (id)`. Ignores a query that also returns plain columns, or that
+ * filters and has no window, because it probably matches a row with other rows.
  */
 export function ownColumnsAt(semantics: Semantics, join: ScopedJoin, right: Input): Found | undefined {
   const inner = /^(LEFT|INNER)$/.test(join.node.type) ? plainSelectOf(semantics, right) : undefined;

@@ -12,7 +12,7 @@ import { scanOf, type Scan } from '../one-pass/scans';
 import type { SelfJoin } from './sites';
 import { areTwins, isSameSource } from './twins';
 
-/** The aggregates that take an `OVER` and pass over NULLs. */
+/** The aggregates that accept an `OVER` and skip NULLs. */
 const HAS_WINDOW = /^(SUM|AVG|MIN|MAX|COUNT|COUNTIF|LOGICAL_(AND|OR)|STDDEV\w*|VAR\w+)$/;
 
 export interface OwnTotals {
@@ -26,7 +26,7 @@ export interface OwnTotals {
 
 type Found = Pick<SelfJoin<OwnTotals>, 'left' | 'keys' | 'equalities' | 'purpose'>;
 
-/** `t JOIN (SELECT k, SUM(x) FROM t WHERE … GROUP BY k) USING (k)`, where a row can meet no group but its own. */
+/** Finds `t JOIN (SELECT k, SUM(x) FROM t WHERE … GROUP BY k) USING (k)`, in which a row can match only its own group. */
 export function ownTotalsAt(semantics: Semantics, join: ScopedJoin, right: Input): Found | undefined {
   const inner = plainSelectOf(semantics, right);
   const [source, another] = inner?.inputs ?? [];

@@ -8,7 +8,7 @@ import type { Pairing, Side } from '../joins/pairing';
 import { asFilter, filtersFor } from '../joins/read-filters';
 import { refuse } from '../refusal';
 
-/** For the query that takes an input's place: `own` terms, which it cannot do without, and all else that prunes the input. */
+/** Returns the filters for the query that replaces an input: the required `own` terms, and any others that prune the input. */
 export function filtersOf(
   semantics: Semantics,
   writer: Writer,

@@ -21,12 +21,12 @@ export interface SelfJoin<Purpose = OwnTotals | OwnColumns | Neighbour | { kind:
   right: Input;
   /** The columns that both sides share, in lower case. */
   keys: string[];
-  /** The conditions that a window stands for. */
+  /** The conditions that a window replaces. */
   equalities: Comparison[];
   purpose: Purpose;
 }
 
-/** The other row's `order` is a fixed way from this one's, which `step` says. */
+/** The other row's `order` column is a fixed distance from this row's. `step` is the condition that says so. */
 export interface Neighbour {
   kind: 'neighbour';
   order: string;

@@ -18,7 +18,7 @@ const READS_ONCE: Benefit = {
   unless: 'All rows of a group go to one worker, so a very large group can overload that worker.',
 };
 
-/** A self-join for a group's totals, a neighbouring row or the latest row. A running total is `rolling-window`'s. */
+/** Rewrites a self-join for a group's totals, a neighbouring row or the latest row. `rolling-window` handles running totals. */
 export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
   doc: {
     heading: 'Replace a self-join with a window function',
@@ -76,7 +76,7 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
         benefit,
       };
     }
-    // Where the join can go, the result is shorter and reads as a person would write it.
+    // Remove the join if possible, because that SQL is shorter and more natural.
     const dropped = attempt(() =>
       withoutJoin(semantics, types, site, (wanted) => totalsAsWindows(semantics, site, purpose.scan.scope, wanted)),
     );
@@ -87,7 +87,10 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
   write: (_, proposal) => proposal,
 };
 
-/** A self-join, and the others of its kind on the same input. After the first, that would be a subquery and no longer their source. */
+/**
+ * Returns a self-join and the others of its kind on the same input. They must be rewritten together, because that input
+ * becomes a subquery.
+ */
 function withSiblings<Purpose extends Neighbour | OwnColumns>(
   semantics: Semantics,
   site: SelfJoin<Purpose>,

@@ -18,7 +18,7 @@ export function isSameSource(one: Input, other: Input | undefined): boolean {
   );
 }
 
-/** Whether two expressions are the same, but for reading two inputs that have the same source. */
+/** Whether two expressions are the same, except that they read two different inputs with the same source. */
 export function areTwins(semantics: Semantics, first: Expression, second: Expression): boolean {
   const [one, other] = [soleInputOf(semantics, first), soleInputOf(semantics, second)];
   const spelled = (expression: Expression): string => semantics.signatureOf(expression, () => '');

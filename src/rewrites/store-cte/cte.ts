@@ -28,7 +28,7 @@ export function assumedOfTable({ resolution }: Semantics, { query }: Cte): strin
 
 const ctesByName = memoized((semantics: Semantics) => groupedBy(semantics.all('cte'), ({ name }) => name.key));
 
-/** The CTEs that some read, once it is sure that they all can stand in one `WITH` before the statement. */
+/** Returns the other CTEs that `ctes` read. Refuses unless they can all be moved to one `WITH` before the statement. */
 export function ctesNeededBy(semantics: Semantics, ctes: Cte[]): Cte[] {
   if (!STATEMENTS.includes(semantics.node.kind))
     refuse('statement-kind', 'Only a CTE of a query, or of a statement that writes a table, can be stored first.');
@@ -66,7 +66,7 @@ export function requireStorable(semantics: Semantics, cte: Cte): void {
     refuse('column-names', 'A column is an untyped `NULL` or `[]`. Give it a type with `CAST`.');
 }
 
-/** Those of the `needed` CTEs that nothing reads once `cte` is stored. */
+/** Returns the `needed` CTEs that nothing reads once `cte` is stored. */
 export function spentWith(semantics: Semantics, cte: Cte, needed: Cte[]): Cte[] {
   const [spent, gone]: [Cte[], RangeSet] = [[], new RangeSet([cte])];
   for (const other of needed.toReversed().filter((each) => !mayBeReadUnseen(semantics, each))) {

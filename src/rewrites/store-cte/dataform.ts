@@ -9,7 +9,7 @@ import { refuse } from '../refusal';
 import { wordsOf } from '../rows/uses';
 import type { Move } from './in-model';
 
-/** Those that say where, when and whether a table is built. */
+/** The settings that decide where, when and whether a table is built. */
 const SHARED_SETTINGS = ['database', 'schema', 'tags', 'disabled', 'dependencies', 'hermetic'];
 const OWN_CONTEXT = /\b(self|name|incremental)\(\s*\)|\bctx\b(?!\.(ref|resolve)\b)/;
 

@@ -6,7 +6,7 @@ import type { Jinja } from '../../syntax/template/jinja';
 import { refuse } from '../refusal';
 import { wordsOf } from '../rows/uses';
 
-/** Those that say where, when and whether a model is built. */
+/** The settings that decide where, when and whether a model is built. */
 const SHARED_SETTINGS = ['database', 'project', 'schema', 'dataset', 'tags', 'enabled', 'group', 'kms_key_name'];
 
 /** The model's own settings that a new model must have too, as the arguments of a `config`. */

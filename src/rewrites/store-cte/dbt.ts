@@ -56,7 +56,7 @@ export function dbtMove(semantics: Semantics, model: OwnModel, file: ModelFile, 
     head: `{{ config(${config.join(', ')}) }}\n\n${head}`,
     carried,
     edits,
-    // dbt needs them for a `ref` in a branch. At the end, no tag can join a line to them.
+    // dbt needs these comments for a `ref` in a branch. They go at the end, where no tag can join another line to them.
     tail: (text.match(/--[ \t]*depends_on:.*/g) ?? []).map((line) => `${line}\n`).join(''),
     words: {
       moved: new Set(wordsOf([...unseen, ...macros.values()].join(' ').replace(/\b(ref|source)\([^()]*\)/g, ''))),

@@ -14,13 +14,13 @@ import { dataformMove } from './dataform';
 import { dbtMove } from './dbt';
 import { requireAlikeForAllReaders } from './view';
 
-/** What it takes for some CTEs to mean the same in a model of their own. */
+/** What is needed to move some CTEs to a separate model without changing their meaning. */
 export interface Move {
   /** The start of the new file: its config, and what the CTEs' templates need. */
   head: string;
-  /** Tags of the file that go before the CTE that follows them. */
+  /** The tags that are copied to the new file, each before the CTE that follows it. */
   carried: Range[];
-  /** To the moved text. */
+  /** The edits to the moved text. */
   edits: Edit[];
   tail: string;
   /** The words, in lower case, of the templates that the CTEs use, and of those that stay. Any may name a CTE. */
@@ -94,7 +94,7 @@ export function inNewModel(semantics: Semantics, cte: Cte): Proposal {
   };
 }
 
-/** With the CTEs that they read, and those that a template in them may read. The first of `ctes` comes last. */
+/** Returns `ctes` with the CTEs that they read, and those that their templates may read. The first of `ctes` comes last. */
 function movedWith(semantics: Semantics, ctes: Cte[], moveOf: (ctes: Cte[]) => Move): { moved: Cte[]; move: Move } {
   const moved = [...ctes, ...ctesNeededBy(semantics, ctes)].sort((first, second) => first.end - second.end);
   const move = moveOf(moved);

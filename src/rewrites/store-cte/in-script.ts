@@ -67,7 +67,7 @@ function requireMovable(semantics: Semantics, cte: Cte, needed: Cte[]): void {
     );
 }
 
-/** Whether no Jinja tag between the statement's start and some CTEs sets or chooses what they say. */
+/** Whether the CTEs render the same before the statement: no Jinja tag before them sets a variable or selects a branch. */
 function rendersAlikeFirst({ script, node }: Semantics, ctes: Cte[]): boolean {
   const jinja = new Jinja(script.text);
   const way = { start: node.start, end: Math.max(...ctes.map(({ end }) => end)) };

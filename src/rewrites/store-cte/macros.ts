@@ -2,13 +2,13 @@ import type { ModelFile } from '../../catalog/metadata';
 import { textOf, type Range } from '../../syntax/range';
 import { Jinja, type Piece } from '../../syntax/template/jinja';
 
-/** What dbt gives a template that differs from one model to the next. */
+/** The names in dbt's context whose values differ between models. */
 const OF_THE_MODEL = /^(this|is_incremental|model|config|schema|database|should_full_refresh|context|render)$/;
 /** Jinja's and dbt's own, and the packages whose macros read only their arguments. */
 const KNOWN =
   /^(ref|source|(env_)?var|is_incremental|run_query|statement|load_result|load_relation|log|print|return|range|dict|zip|namespace|(from|to)(json|yaml)|caller|set|if|elif|else|in|not|and|or|do|(dbt|dbt_utils|dbt_date|adapter|api|modules|exceptions|run_started_at|loop)\..*)$/;
 
-/** The uses of dbt's context that mean the model which is being built. A variable of the text's own may have such a name. */
+/** Returns the uses of dbt's context that refer to the current model. Ignores the template's own variables with such a name. */
 export function contextIn(jinja: Jinja, ranges: Range[]): Piece['names'] {
   const own = variablesOf(jinja);
   return jinja.namesIn(ranges).filter(({ name }) => OF_THE_MODEL.test(name) && !own.has(name));
@@ -28,7 +28,7 @@ export function macrosUsedBy(template: string, file: ModelFile): Map<string, str
   return macros;
 }
 
-/** The macros that a template calls, with their package, but for those that are known to do the same in any model. */
+/** Returns the macros that a template calls, with their package, except those known to behave the same in any model. */
 export function callsIn(template: string): string[] {
   const jinja = new Jinja(template);
   const own = variablesOf(jinja);
@@ -38,7 +38,7 @@ export function callsIn(template: string): string[] {
   return [...new Set(calls)].filter((call) => !KNOWN.test(call) && !call.startsWith('this.'));
 }
 
-/** What its `set`s, loops and macros' parameters name. */
+/** Returns the names that a template's `set`s, loops and macro parameters define. */
 function variablesOf({ text, pieces }: Jinja): Set<string> {
   const lists = pieces.map((piece) => {
     const [, names, parameters] =

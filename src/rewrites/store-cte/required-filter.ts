@@ -4,7 +4,7 @@ import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { RangeSet, type Range } from '../../syntax/range';
 import { refuse } from '../refusal';
 
-/** Once some queries are stored, their readers' filters no longer meet a table's demand for one. */
+/** Refuses if a stored query leaves a required partition filter to its readers, whose filters will no longer reach the table. */
 export function requireOwnPartitionFilters(semantics: Semantics, stored: Range[]): void {
   const parts = new RangeSet(stored);
   const scopes = semantics.selects.filter(({ node }) => parts.contains(node));

@@ -8,7 +8,7 @@ import { requireStorable } from './cte';
 import { inNewModel } from './in-model';
 import { inTemporaryTable } from './in-script';
 
-/** Its range is that of the CTE's name. */
+/** The site's range is the CTE's name. */
 interface CteSite extends Range {
   cte: Cte;
 }
@@ -23,7 +23,7 @@ export const storeCte: Rewrite<CteSite, Cte> = {
   write: (semantics, cte) => (isOneQuery(semantics) ? inNewModel(semantics, cte) : inTemporaryTable(semantics, cte)),
 };
 
-/** Where a statement can keep a CTE's rows. */
+/** Returns the words for where a statement can store a CTE's rows, for use in a message. */
 export function storeFor(semantics: Semantics): string {
   if (!isOneQuery(semantics) && !semantics.isDefinition) return 'a temporary table';
   return ownModelOf(semantics.script) ? 'a model of its own' : 'a table of its own';

@@ -2,7 +2,7 @@ import type { Semantics } from '../../semantics/semantics';
 import { refuse } from '../refusal';
 import { macrosUsedBy } from './macros';
 
-/** A view can keep rows from some of its readers. A table in its dataset would show them. */
+/** Refuses a view that hides rows from some readers, because a table in its dataset would expose those rows. */
 export function requireAlikeForAllReaders({ script: { text, catalog } }: Semantics): void {
   const code = [text, ...(catalog.file ? macrosUsedBy(text, catalog.file).values() : [])].join('\n');
   if (/\bSESSION_USER\s*\(/i.test(code))
