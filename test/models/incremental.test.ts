@@ -220,12 +220,12 @@ describe('Incremental models', () => {
         /never changes/,
       ],
       [merging().replace('SELECT id', 'WITH v AS (SELECT id') + ') SELECT * FROM v', SPARE, /never changes/],
-      [merging('', `b.${RECENT}`).replace(/id, day FROM.*/, 'a.* FROM a JOIN b USING (id)'), WEEK, /choose/],
-      [merging().replace('id, day', '* REPLACE (day - 30 AS day)'), WEEK, /choose/],
-      [merging().replace('id, day', 'id, day - 30 AS day'), WEEK, /choose the number of days/],
-      [merging().replace('is_incremental()', "is_incremental() and target.name == 'dev'"), WEEK, /choose/],
-      [merging('', 'day >= {{ since }}'), WEEK, /choose/],
-      [merging('', 'day > (SELECT MAX(day) FROM {{ this }})'), WEEK, /choose/],
+      [merging('', `b.${RECENT}`).replace(/id, day FROM.*/, 'a.* FROM a JOIN b USING (id)'), WEEK, /adjust the number/],
+      [merging().replace('id, day', '* REPLACE (day - 30 AS day)'), WEEK, /adjust the number/],
+      [merging().replace('id, day', 'id, day - 30 AS day'), WEEK, /adjust the number of days/],
+      [merging().replace('is_incremental()', "is_incremental() and target.name == 'dev'"), WEEK, /adjust the number/],
+      [merging('', 'day >= {{ since }}'), WEEK, /adjust the number/],
+      [merging('', 'day > (SELECT MAX(day) FROM {{ this }})'), WEEK, /adjust the number/],
       [sqlx(KEYED), `partitionBy: "day",\n    updatePartitionFilter: "day >= ${SPARE}" // by day`, /never changes/],
       [
         sqlx(KEYED, "day >= '${dataform.projectConfig.vars.since}'"),
@@ -237,7 +237,7 @@ describe('Incremental models', () => {
         'updatePartitionFilter: "day >= since"',
         /never changes/,
       ],
-      [sqlx(KEYED.replace('"day"', '"DATE(day)"'), 'id > 0'), `day >= DATETIME(${WEEK})`, /choose/, { day: 'DATETIME' }],
+      [sqlx(KEYED.replace('"day"', '"DATE(day)"'), 'id > 0'), `day >= DATETIME(${WEEK})`, /adjust the number/, { day: 'DATETIME' }],
     ]) {
       it(`writes ${written} for ${text}`, async () => {
         const { sql, assumes, questions } = await fixed('whole-table-merge', text, { types });

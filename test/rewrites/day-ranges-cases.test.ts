@@ -157,7 +157,7 @@ describe('suffix-range', () => {
     });
 
   it('says that it takes the spelling of a date from the constant', () => {
-    assert.match(rewritten("SELECT 1 FROM `d.e_*` WHERE day >= '2024-03-01'").assumes.join(), /If `day` is text/);
+    assert.match(rewritten("SELECT 1 FROM `d.e_*` WHERE day >= '2024-03-01'").assumes.join(), /If `day` is a string/);
     assert.match(rewritten('SELECT 1 FROM `d.e_*` WHERE ts > 1704844800').assumes.join(), /`ts` is in the same unit/);
   });
 

@@ -140,7 +140,7 @@ describe('filter-variable', () => {
     [`CREATE TABLE FUNCTION f() AS ${QUERY}`, /as an argument/],
     [`WHILE EXISTS (${QUERY}) DO SELECT 1; END WHILE`, /condition of `WHILE`/],
     [QUERY.replace('outages', 'outages x WHERE x.id = o.id'), /reads `o.id`/],
-    [QUERY.replace('>', 'NOT IN'), /rules out few|no site/],
+    [QUERY.replace('>', 'NOT IN'), /would skip few|no site/],
     [
       `WITH r AS (SELECT started_at FROM shop.outages WHERE RAND() < 0.5) ${QUERY.replace('shop.outages', 'r')} UNION ALL SELECT 1 FROM r`,
       /read twice/,

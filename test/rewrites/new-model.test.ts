@@ -88,7 +88,7 @@ describe('Moving a CTE to a model of its own', () => {
       `{% if target.name == 'dev' %}{{ config(enabled=false) }}{% endif %} WITH ${totals()}`,
       /model's `enabled` is set by a variable/,
     ],
-    [`WITH {{ imports('t') }}, ${totals('', 'x', 't')}`, /may be a CTE that a template writes/],
+    [`WITH {{ imports('t') }}, ${totals('', 'x', 't')}`, /may be a CTE that a template generates/],
     [`WITH ${totals('', 'x').replace('SELECT k,', 'SELECT k, k + 1,')}`, /column 2 has no name/],
   ])
     it(`refuses ${text}`, async () => assert.match((await moved(INCREMENTAL + text + READS)).refusal, reason));
@@ -163,7 +163,7 @@ WITH
 
   it('says what it assumes of a view and of a macro that it cannot read', async () => {
     const { assumes } = await moved(`WITH ${totals('WHERE {{ vendor.recent() }}')} ${READS}`);
-    assert.match(assumes.join(' '), /`vendor.recent` uses neither `this`[^]*is a view, it no longer follows/);
+    assert.match(assumes.join(' '), /`vendor.recent` uses neither `this`[^]*is a view, it no longer shows current data/);
   });
 
   it('takes the CTE of a Dataform view, with its dataset and the JavaScript that it uses', async () => {

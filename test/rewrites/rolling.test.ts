@@ -185,14 +185,14 @@ describe('The rolling window', () => {
   });
 
   for (const [sql, reason] of [
-    [query('COUNT(DISTINCT b.v)', WEEK), /COUNT\(DISTINCT b\.v\).* does not follow/],
+    [query('COUNT(DISTINCT b.v)', WEEK), /COUNT\(DISTINCT b\.v\).* cannot be computed from the totals/],
     [query('MAX(b.v - a.v)', WEEK), /needs each pair/],
     [query('MAX(b.v)', 'b.day BETWEEN DATE_SUB(a.day, INTERVAL 1 MONTH) AND a.day'), /months or years/],
     [query('MAX(b.v)', 'b.day BETWEEN DATE_SUB(a.day, INTERVAL @days DAY) AND a.day'), /not a fixed distance/],
     [query('MAX(b.v)', 'DATE_DIFF(a.day, b.day, DAY) BETWEEN 0 AND @days'), /needs a literal number/],
     [query('MAX(b.v)', 'b.f BETWEEN a.f - 1 AND a.f'), /FLOAT64/],
     [query('MAX(b.v)', 'b.n > a.n AND b.n < a.n + 1'), /ends before it starts/],
-    [query('MAX(b.v)', `${WEEK} AND b.v != a.v`), /b\.v != a\.v.* needs the single rows/],
+    [query('MAX(b.v)', `${WEEK} AND b.v != a.v`), /b\.v != a\.v.* needs the individual rows/],
     [query('MAX(b.v)', WEEK, 'FULL'), /not in any range/],
     [query("{{ total('b.v') }}, COUNT(*)", WEEK), /may read any column/],
   ]) {

@@ -52,7 +52,7 @@ describe('A window for a self-join', () => {
   it("asks for the type of a neighbour's position, and assumes only that it is unique", async () => {
     assert.throws(() => rewriteText(selfJoinToWindow, BEFORE), TypeQuestion);
     await alike(BEFORE, { hasMetadata: false, types: { day: 'DATE' } });
-    assert.deepEqual((await alike(BEFORE)).assumes, ['No two rows share `k` and `day`.']);
+    assert.deepEqual((await alike(BEFORE)).assumes, ['No two rows have the same `k` and `day`.']);
   });
 
   it('does not fail on a rival that never joins', () =>
