@@ -237,7 +237,12 @@ describe('Incremental models', () => {
         'updatePartitionFilter: "day >= since"',
         /never changes/,
       ],
-      [sqlx(KEYED.replace('"day"', '"DATE(day)"'), 'id > 0'), `day >= DATETIME(${WEEK})`, /adjust the number/, { day: 'DATETIME' }],
+      [
+        sqlx(KEYED.replace('"day"', '"DATE(day)"'), 'id > 0'),
+        `day >= DATETIME(${WEEK})`,
+        /adjust the number/,
+        { day: 'DATETIME' },
+      ],
     ]) {
       it(`writes ${written} for ${text}`, async () => {
         const { sql, assumes, questions } = await fixed('whole-table-merge', text, { types });

@@ -152,7 +152,7 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
     assert.match(fixOf(sqlx(`pre_operations { CALL d.log() }\n${TOTALS}`)).sql, /^ +---\n +CALL d\.log\(\)\n +---$/m));
 
   it('names an aggregate or a window that takes rows of other days', () => {
-    const named = (query) => /what (.*) gave for older days/.exec(fixOf(dbt(query)).assumes.join('\n'))?.[1];
+    const named = (query) => /the value of (.*) for older days/.exec(fixOf(dbt(query)).assumes.join('\n'))?.[1];
     const joinedTo = (inner) => `SELECT DATE(ts) AS day, x FROM d.sales JOIN (${inner}) USING (k)`;
     assert.equal(named(joinedTo('SELECT k, MAX(ts) AS x FROM d.sales GROUP BY k')), '`MAX(ts)`');
     assert.match(named(joinedTo('SELECT k, LEAD(v) OVER (ORDER BY v) AS x FROM d.sales')), /^`LEAD/);
@@ -178,13 +178,16 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
   });
 
   for (const [text, reason] of [
-    [dbt(TOTALS.replace('k,', 'k, DATE_DIFF(CURRENT_DATE(), MAX(DATE(ts)), DAY) AS age,')), /reads the clock/],
-    [dbt(TOTALS.replace('k,', 'k, TIMESTAMP_DIFF({{ dbt.current_timestamp() }}, MAX(ts), DAY) AS age,')), /reads the clock/],
+    [dbt(TOTALS.replace('k,', 'k, DATE_DIFF(CURRENT_DATE(), MAX(DATE(ts)), DAY) AS age,')), /uses the current date or time/],
+    [
+      dbt(TOTALS.replace('k,', 'k, TIMESTAMP_DIFF({{ dbt.current_timestamp() }}, MAX(ts), DAY) AS age,')),
+      /uses the current date or time/,
+    ],
     ...[
       'DATE_SUB(DATE(ts), INTERVAL 30 DAY)',
       'DATE_ADD(DATE(ts), INTERVAL -7 DAY)',
       'DATE_BUCKET(DATE(ts), INTERVAL 14 DAY)',
-    ].map((day) => [dbt(TOTALS.replace('DATE(ts)', day)), /may date a new row before/]),
+    ].map((day) => [dbt(TOTALS.replace('DATE(ts)', day)), /may give a new row a date before/]),
     [script(`(${TOTALS} ORDER BY total DESC LIMIT 100)`), /LIMIT/],
     [dbt(TOTALS.replace('d.sales', 'd.sales JOIN (SELECT k FROM d.sales ORDER BY v LIMIT 9) USING (k)')), /LIMIT/],
     [script(TOTALS.replace('d.sales', 'd.sales LEFT JOIN `p.d.daily` USING (k)')), /the table that it builds/],

@@ -171,7 +171,10 @@ describe('As-of', () => {
     [ranked(`${EARLIER} \${when(incremental(), \`WHERE b.v > 2\`)}`), /A template decides/],
     [`SELECT RAND() AS luck FROM ${EARLIER} QUALIFY ${by('luck, b.t DESC')} = 1`, /a different value for each joined row/],
     [`SELECT a.id FROM ${EARLIER} QUALIFY ${NEWEST.replace('RANK()', 'FIRST_VALUE(b.v)')} = 1`, /for every joined row/],
-    [`SELECT ARRAY_AGG(b.v IGNORE NULLS ORDER BY b.t DESC LIMIT 1) FROM ${EARLIER} GROUP BY a.id`, /`b.v` is NULL in the row that is nearest/],
+    [
+      `SELECT ARRAY_AGG(b.v IGNORE NULLS ORDER BY b.t DESC LIMIT 1) FROM ${EARLIER} GROUP BY a.id`,
+      /`b.v` is NULL in the row that is nearest/,
+    ],
     [
       `SELECT a.id FROM d.a AS a WHERE IF(a.id > 0, a.t, ERROR('no id')) = (SELECT MAX(b.t) ${BEFORE})`,
       /would also raise its error/,

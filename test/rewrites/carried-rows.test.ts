@@ -77,7 +77,9 @@ JOIN (SELECT id, v + 1 AS c FROM d.a) AS m ON m.id = a.id`;
 
   it('assumes that the key is unique, unless the SQL shows it', () => {
     const over = (source) => `WITH t AS (${source}) SELECT t.v, m.c FROM t JOIN (SELECT id, v + 1 AS c FROM t) AS m USING (id)`;
-    assert.deepEqual(rewriteText(selfJoinToWindow, over('SELECT id, v FROM d.a')).assumes, ['No two rows of `t` share `id`.']);
+    assert.deepEqual(rewriteText(selfJoinToWindow, over('SELECT id, v FROM d.a')).assumes, [
+      'No two rows of `t` have the same `id`.',
+    ]);
     assert.deepEqual(rewriteText(selfJoinToWindow, over('SELECT id, SUM(v) AS v FROM d.a GROUP BY id')).assumes, []);
   });
 });

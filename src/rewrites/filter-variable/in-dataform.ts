@@ -60,6 +60,6 @@ function addingOperations(
     );
   return {
     edit: addingFirstOperation(script, writer, block, operations),
-    assumes: ['The other `pre_operations` do not change what the subquery reads, as it now runs before them.'],
+    assumes: ['The other `pre_operations` do not change what the subquery reads. The subquery now runs before them.'],
   };
 }

@@ -17,9 +17,12 @@ export function inScript(semantics: Semantics, create: CreateTable, rows: Recent
   const head = { start: create.start, end: query.start };
   const clauses = semantics.textOf({ start: create.target.end, end: query.start });
   if (create.columns.length > 0 || hasTemplate(clauses) || /expiration/i.test(clauses))
-    refuse('destination', 'The table has its own columns, an expiration or a template in its definition. Change it by hand.');
+    refuse(
+      'destination',
+      "The table's definition has a column list, an expiration or a template expression. Make it incremental by hand.",
+    );
   requireKeptTable(semantics, create);
-  if (query.with?.recursive) refuse('recursive-cte', 'A `MERGE` cannot hold a recursive CTE.');
+  if (query.with?.recursive) refuse('recursive-cte', 'A `MERGE` cannot contain a recursive CTE.');
   const layout = semantics.textOf(create.clausesRange).trim();
   const target = writer.name('target');
   const firstDay = firstDayOf(writer, rows);
@@ -55,7 +58,7 @@ function requireKeptTable(semantics: Semantics, create: CreateTable): void {
       .split(/\.(?![^{]*\})/)
       .at(-1) ?? '';
   if (hasTemplate(inName) && /date|day|time|(\b|_)[dt]s(\b|_)/i.test(inName.slice(inName.indexOf('{'))))
-    refuse('destination', 'The name of the table has a date, so each run makes a new table.');
+    refuse('destination', "The table's name contains a date, so each run makes a new table.");
   const writes = semantics.script.units.some(({ statement }) => {
     if (statement === create || statement.kind === 'compound') return false;
     const isUnparsed = statement.kind === 'opaque' || statement.kind === 'unread' || isDynamic(statement);
@@ -64,5 +67,5 @@ function requireKeptTable(semantics: Semantics, create: CreateTable): void {
     const mayChange = !/^ALTER\b[^,]*\bSET\s+OPTIONS\b/i.test(text) && text.split(/\W+/).includes(name);
     return mayChange || targetOf(statement)?.parts.at(-1) === name;
   });
-  if (writes) refuse('destination', 'Another statement changes or drops this table, and counts on a new table in each run.');
+  if (writes) refuse('destination', 'Another statement changes or drops this table, and expects a new table in each run.');
 }

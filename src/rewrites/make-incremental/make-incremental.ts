@@ -34,7 +34,7 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
   plan(semantics, site, options) {
     const { query, column, partitioning } = site;
     if (partitioning?.unit === 'RANGE' || column.startsWith('_'))
-      refuse('unsupported-type', 'The table is not partitioned by a date or a time of its own rows.');
+      refuse('unsupported-type', 'The table is not partitioned by a date or time column.');
     requireSettledPast(semantics, query, column);
     requireFixedText(semantics, site);
     const days = daysToRebuild(semantics, query, column);
@@ -62,7 +62,7 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
       title: `Rebuild only the last ${days} days of ${rows.column}`,
       edits,
       assumes: [
-        `Each row of the result is there and final at a run within ${days} days of its ${name}, which is never NULL. A later change, also in a joined table or in the SQL, needs a full refresh. Choose the number of days.`,
+        `Each row arrives, and stops changing, within ${days} days of its ${name}, which is never NULL. Adjust the number of days to fit your data. A later change needs a full refresh, even a change in a joined table or in the SQL.`,
         ...assumedOfOtherDays(semantics, query, rows.column),
         ...(readsClock(semantics, query)
           ? ['The query uses the current date or time. Older rows keep the values from the last run that rebuilt them.']

@@ -1,4 +1,4 @@
-// What the SQL itself shows of the old rows, which later runs no longer compute.
+// Checks whether the SQL shows that old rows can change. Incremental runs no longer compute those rows.
 import { excerpt } from '../../format/figures';
 import { groupKeysOf, windowChainOf } from '../../semantics/grouping';
 import { lineageOf, runDependentValueOf, RUN_TIME } from '../../semantics/run-dependent-values';
@@ -9,17 +9,20 @@ import { findAll } from '../../syntax/walk';
 import { readsClock } from '../moments';
 import { refuse } from '../refusal';
 
-/** Refuses where an old row changes from run to run, or a new row may be dated before the recent days. */
+/** Refuses if an old row changes from run to run, or a new row may be dated before the recent days. */
 export function requireSettledPast(semantics: Semantics, query: Query, column: string): void {
   const key = column.toLowerCase();
   const moving = runDependentValueOf(semantics, query, key);
-  if (moving) refuse('query-shape', `${semantics.quote(moving)} may give a row another ${excerpt(column)} in each run.`);
+  if (moving)
+    refuse('query-shape', `${semantics.quote(moving)} may give the same row a different ${excerpt(column)} in each run.`);
   const shifted = lineageOf(semantics, query, key).find((value) => mayGoBack(semantics, value));
-  if (shifted) refuse('query-shape', `${semantics.quote(shifted)} may date a new row before the days that a run rebuilds.`);
-  if (semantics.hasRandom(query)) refuse('unrepeatable', 'The query has a random value, which each full run changes.');
+  if (shifted)
+    refuse('query-shape', `${semantics.quote(shifted)} may give a new row a date before the days that a run rebuilds.`);
+  if (semantics.hasRandom(query))
+    refuse('unrepeatable', 'The query uses a random value, so each full run also changes the old rows.');
   const isOfArray = (limited: Query): boolean => semantics.inputsIn(limited).every(({ kind }) => kind === 'array');
   if (findAll(query, 'query').some((each) => each.limit && !isOfArray(each)))
-    refuse('query-shape', 'Under a `LIMIT`, new rows push old ones out.');
+    refuse('query-shape', 'The query has a `LIMIT`, so new rows can push old rows out of the result.');
   const { node } = semantics;
   // The project and the dataset can be spelled in several ways.
   const own = node.kind === 'create-table' ? node.target.parts : [];
@@ -30,16 +33,19 @@ export function requireSettledPast(semantics: Semantics, query: Query, column: s
       kind === 'table' && table.kind === 'table' && (table.name.model === OWN_MODEL || isOwn(table.name.parts)),
   );
   if (readsItself) refuse('query-shape', 'The query reads the table that it builds.');
-  // A bare clock only stamps a row. Anything computed from it, such as an age, changes with each run.
+  // The current time by itself only stamps a row. A value that combines it with a column, such as an age, changes with each
+  // run.
   const hasClock = (item: Item): boolean =>
     readsClock(semantics, item) || findAll(item, 'template').some((template) => RUN_TIME.test(semantics.textOf(template)));
   const aging = semantics.selects
     .flatMap(({ node: select }) => select.items)
     .find((item) => hasClock(item) && semantics.columnsIn(item).length > 0);
-  if (aging) refuse('query-shape', `${semantics.quote(aging)} reads the clock, so it may change in old rows too.`);
+  if (aging) refuse('query-shape', `${semantics.quote(aging)} uses the current date or time, so it may change in old rows too.`);
 }
 
-/** Some hours, as for a time zone, stay within the days that a run rebuilds. */
+/**
+ * Whether a value may move a date back. A shift of a few hours, as for a time zone, stays within the days that a run rebuilds.
+ */
 function mayGoBack(semantics: Semantics, value: Expression): boolean {
   const isShort = (amount: Expression | undefined): boolean =>
     amount !== undefined &&
@@ -57,7 +63,10 @@ function mayGoBack(semantics: Semantics, value: Expression): boolean {
   return shifts.some(({ amount, isAdded }) => !isShort(amount) && !(isAdded && isForward(amount)));
 }
 
-/** Names the first aggregate or window that takes rows of several days, since a new row can change what it gave an old one. */
+/**
+ * Returns an assumption about the first aggregate or window over several days, because a new row can change its value for an
+ * old row.
+ */
 export function assumedOfOtherDays(semantics: Semantics, query: Query, column: string): string[] {
   const lineage = lineageOf(semantics, query, column.toLowerCase());
   const namesIn = (value: Expression): string[] => semantics.columnsIn(value).map(({ name }) => name.key);
@@ -78,7 +87,7 @@ export function assumedOfOtherDays(semantics: Semantics, query: Query, column: s
     );
   return first
     ? [
-        `New rows do not change what ${semantics.quote(first)} gave for older days. It takes rows of any day, and those days are not computed again.`,
+        `New rows do not change the value of ${semantics.quote(first)} for older days. It uses the rows of all days, but older days are not computed again.`,
       ]
     : [];
 }
