@@ -122,14 +122,14 @@ describe('As-of', () => {
   });
 
   const assumptions = {
-    'No two candidates for one row with different `b.ts`': ranked(
+    'Among the matches of one row, different values of `b.ts`': ranked(
       'd.a AS a JOIN d.b AS b ON b.ts <= a.day',
       by('DATETIME_DIFF(a.day, b.ts, DAY)'),
     ),
     '`seen` is a column of the side': ranked('d.a AS a JOIN d.b AS b ON seen <= a.t', by('seen DESC')),
-    '`who` is no column of the side': ranked(EARLIER, by('b.t DESC', 'who')),
-    '`{{ columns() }}` holds no aggregate or window': `SELECT {{ columns() }} AS extra FROM ${EARLIER} QUALIFY ${NEWEST} = 1`,
-    'What the template adds to the filters tests no column': ranked(
+    '`who` is not a column of the side': ranked(EARLIER, by('b.t DESC', 'who')),
+    '`{{ columns() }}` contains no aggregate or window': `SELECT {{ columns() }} AS extra FROM ${EARLIER} QUALIFY ${NEWEST} = 1`,
+    'The filters that the template adds test no column': ranked(
       `(SELECT 1 AS id, 1 AS t) AS a JOIN (SELECT 1 AS id, 1 AS t) AS b ON b.t <= a.t \${when(incremental(), \`WHERE a.id > 2\`)}`,
     ),
     '`LIMIT 3` gives the same': ranked('d.a AS a JOIN (SELECT * FROM d.b LIMIT 3) AS b ON b.t <= a.t'),

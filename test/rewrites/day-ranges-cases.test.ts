@@ -96,7 +96,7 @@ describe('partition-range', () => {
     const { sql } = rewritten(
       "select id from d.dt\n{% if recent %}\nwhere datetime_trunc(t, day) >= '2024-01-09' -- why\n{% endif %}",
     );
-    assert.match(sql, /-- why\n {2}-- Implied.*\n {2}and t >= date '2024-01-09'\n\{% endif %\}$/);
+    assert.match(sql, /-- why\n {2}-- Derived.*\n {2}and t >= date '2024-01-09'\n\{% endif %\}$/);
   });
 
   it('says what it assumes of another time column', () => {
