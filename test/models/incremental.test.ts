@@ -263,7 +263,7 @@ describe('Incremental models', () => {
     it('refuses where every run gives every row, rows move, or there are no partitions', async () => {
       const [{ message, ...finding }] = (await read(merging().replace(/\bday\b/g, 'updated_on'))).findings;
       assert.deepEqual(rewritesFor(finding), []);
-      assert.match(message, /a date that a row never changes/);
+      assert.match(message, /a date that never changes for a row/);
       for (const text of [merging().replace('id, day', 'id, DATE(loaded_at) AS day'), merging('', 'changed_at > @since')])
         assert.deepEqual(rewritesFor((await read(text)).findings[0]), [], text);
       for (const value of ['MAX(day)', 'CURRENT_DATE()', '{{ dbt.current_timestamp() }}']) {
