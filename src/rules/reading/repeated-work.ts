@@ -166,7 +166,7 @@ function originOf(semantics: Semantics, input: Input): string {
 function independentOf(semantics: Semantics, reads: Read[]): Read[] {
   const scopes = new Set<unknown>(reads.map(({ scope }) => scope));
   return reads.filter(({ scope }) => {
-    let needsAnother = false;
+    let needsAnother = false as boolean;
     // The search ends at the first of them, so a chain is not followed again from each link.
     inputsUnder(semantics, semantics.inputsIn(scope.node), (inner) => !(needsAnother ||= inner !== scope && scopes.has(inner)));
     return !needsAnother;
