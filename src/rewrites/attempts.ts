@@ -11,7 +11,7 @@ import type { JoinOptions, Proposal, Rewrite } from './rewrite';
 /** Best first. */
 export const JOIN_REWRITE_NAMES = Object.keys(JOIN_REWRITES) as RewriteName[];
 export const MAJOR_REWRITE_NAMES = Object.keys(MAJOR_REWRITES) as RewriteName[];
-/** They pay only where a few keys hold most rows, which a plan can show and the SQL cannot. */
+/** These help only if a few keys have most of the rows, which a plan can show and the SQL cannot. */
 export const SKEW_REWRITE_NAMES: RewriteName[] = ['hot-keys'];
 
 /** A place where a rewrite may apply. */
@@ -19,9 +19,9 @@ export interface RewriteSite extends Range {
   name: RewriteName;
   semantics: Semantics;
   site: Range;
-  /** What it takes from the repository to be a site. */
+  /** Set if this is a site only when the repository's table metadata is believed. */
   assumption?: string;
-  /** The same place, once the repository has told whose its unqualified columns are. */
+  /** The same place, with its unqualified columns resolved by the repository's table metadata. */
   placed?: RewriteSite;
 }
 
@@ -51,7 +51,10 @@ function searchesJoins(name: RewriteName): boolean {
   return rewrite.searchesJoins === true;
 }
 
-/** Those at the joins of one `SELECT`, or without one the rest. A rewrite that does not search joins has only the rest. */
+/**
+ * The sites at the joins of `scope`, or all other sites if there is no scope. A rewrite that does not search joins has only
+ * those.
+ */
 function sitesNamed(proven: Semantics, name: RewriteName, scope: SelectScope | undefined): RewriteSite[] {
   const known = once(sitesByScope(proven), scope, () => new Map<RewriteName, RewriteSite[]>());
   return once(known, name, () => sitesOf(proven, name, scope));
@@ -90,7 +93,7 @@ export function attemptAt(site: RewriteSite, types: JoinOptions['types'] = {}): 
   return Object.keys(types).length > 0 ? attemptEither(site, types) : attemptsWithoutTypes(site);
 }
 
-/** The first of some rewrites that is worth taking at an offset. */
+/** Returns the first of the named rewrites that is recommended at an offset. */
 export function bestAt(semantics: Semantics, offset: number, names: RewriteName[], isSkewed = false): Draft | undefined {
   for (const name of names)
     for (const site of sitesFrom(semantics, offset, [name], isSkewed)) {
@@ -100,7 +103,7 @@ export function bestAt(semantics: Semantics, offset: number, names: RewriteName[
   return undefined;
 }
 
-/** The repository is believed only where the rewrite is refused without it. */
+/** The repository's metadata is used only if the rewrite is refused without it. */
 function attemptEither(at: RewriteSite, types: Record<string, string>): Attempt {
   const outcome = attemptWith(at, types);
   if (!(outcome instanceof Refusal))
@@ -130,7 +133,7 @@ function attemptWith(at: RewriteSite, types: Record<string, string>): Attempt {
   return refusal ?? outcome;
 }
 
-/** The rewrite with the types that the repository gives. A stale one that rules it out leaves the question open. */
+/** Tries the rewrite with the types from the repository. They may be out of date, so a refusal leaves the question open. */
 function withSuggestions(at: RewriteSite, types: Record<string, string>, questions: TypeQuestion[]): Draft | undefined {
   const fresh = questions.flatMap(({ suggestions }) => suggestions).filter(({ column }) => !Object.hasOwn(types, column));
   const draft =

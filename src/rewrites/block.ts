@@ -12,7 +12,7 @@ import { refuseUnendedNeighbour, variableAboutPrevious } from './split/analysis/
 export interface Block {
   before?: string;
   declarations: string[];
-  /** To the statement's own text. */
+  /** Edits to the statement's own text. */
   edits: Edit[];
   after?: string;
 }
@@ -32,14 +32,18 @@ export function refuseWithoutBlock(semantics: Semantics): void {
     { start: node.end, end: semantics.tokenAt(node.end).start || script.text.length },
   ];
   if (gaps.flatMap((gap) => tagsIn(semantics, gap)).some((tag) => !hidesNothing(tag) && !/^\{\{-?\s*config\b/.test(tag)))
-    refuse('template', 'A template may add to this statement, so where it begins or ends is not known.');
+    refuse('template', 'A template may add text to this statement, so it is unknown where the statement begins or ends.');
   const variable = variableAboutPrevious(semantics, node);
-  if (variable) refuse('system-variable', `${semantics.quote(variable)} would describe an added statement.`);
+  if (variable)
+    refuse(
+      'system-variable',
+      `${semantics.quote(variable)} would describe a statement that the rewrite adds, not the one that it describes now.`,
+    );
 }
 
 /**
- * Puts a statement in a block, which may stand wherever a statement can. Its variables end with it, so it can run again in
- * a loop or a session.
+ * Puts a statement in a block, which is allowed wherever a statement is. Its variables end with the block, so it can run
+ * again in a loop or a session.
  */
 export function inBlock(semantics: Semantics, writer: Writer, { before, declarations, edits, after }: Block): Edit {
   const { sql } = writer;
@@ -51,7 +55,7 @@ export function inBlock(semantics: Semantics, writer: Writer, { before, declarat
   return replacing(range, writer.finish(statements.join(';\n\n')));
 }
 
-/** The block takes in the statements that ask for `@@row_count`, so that nothing comes between them and its own. */
+/** The block includes the following statements that read `@@row_count`, so that no added statement runs just before them. */
 function lastOfBlock(semantics: Semantics): Statement {
   const { script, unit } = semantics;
   const parent = unit.ancestors.at(-1);
@@ -62,7 +66,7 @@ function lastOfBlock(semantics: Semantics): Statement {
     if (!unitsIn(script, next).some(asks)) return last;
     last = next;
   }
-  // What runs after the end of a branch or a pass can be anywhere around it.
+  // After the end of a branch or a loop iteration, the next statement can be anywhere in the enclosing statement.
   const around = unitsIn(script, { start: unit.ancestors[0]?.start ?? last.end, end: script.text.length });
   if (around.some((other) => (other.statement.start < unit.statement.start || other.statement.start >= last.end) && asks(other)))
     refuse(

@@ -7,7 +7,7 @@ import type { Rewrite } from './rewrite';
 
 type Site = Range & { model: OwnModel };
 
-/** The `partition_by` of a dbt model that replaces partitions with a `MERGE`, and does not say that it wants to. */
+/** The `partition_by` of a dbt model that replaces partitions with a `MERGE`, and does not set `copy_partitions`. */
 export function mergedPartitionsIn(semantics: Semantics): Site[] {
   const model = incrementalModelOf(semantics);
   const { strategy = '', copiesPartitions, hasPartitionList } = model?.config.incremental ?? {};
@@ -25,8 +25,8 @@ export const copyPartitions: Rewrite<Site, Site> = {
     title: 'Set copy_partitions',
     edits: [addingSetting(semantics, model, 'copy_partitions', 'true', ['field'])],
     assumes: [
-      'Readers may see some partitions replaced and others not yet, as each has a copy job of its own.',
-      'No new row has a NULL in the partitioning column, and the query gives exactly the columns of the table.',
+      'Queries that read the table during a run may see only some partitions replaced, because each partition has its own copy job.',
+      'No new row has a NULL in the partitioning column, and the query returns exactly the columns of the table.',
     ],
     editsTemplates: true,
   }),

@@ -12,7 +12,7 @@ const templatedTokensOf = memoized(({ text, tokens }: Script) =>
   hasTemplate(text) ? tokens.filter((token) => hasTemplate(textOf(text, token))) : [],
 );
 
-/** A fix with the user's comments and line ends. */
+/** Adjusts a fix to keep the user's comments and line endings. Refuses a fix that would break a template. */
 export function fittedIn(script: Script, fix: Proposal): Proposal {
   const { text, comments, tags } = script;
   const { movesTemplates = false, newFile } = fix;
@@ -28,7 +28,8 @@ export function fittedIn(script: Script, fix: Proposal): Proposal {
     contains(edit, piece) &&
     strayTagsIn(textOf(text, edit)).length === 0 &&
     fix.edits.some((other) => other.text.includes(textOf(text, piece)));
-  if (!fix.editsTemplates && fix.edits.some(breaksTemplate)) refuse('template', 'The fix would edit across a template.');
+  if (!fix.editsTemplates && fix.edits.some(breaksTemplate))
+    refuse('template', 'The fix would have to cut or remove a template expression or tag. Make this change by hand.');
   const lineEnd = lineEndOf(text);
   const copies = lazily(() =>
     groupedBy(
@@ -39,7 +40,7 @@ export function fittedIn(script: Script, fix: Proposal): Proposal {
     ),
   );
   const withLineEnds = (written: string): string => written.replace(/(?<!\r)\n/g, lineEnd);
-  // Each copy stands for one comment, of several that may read alike.
+  // Each copy accounts for one comment, because several comments may have the same text.
   const takeCopy = (comment: string): boolean => copies().get(comment)?.pop() !== undefined;
   const edits = fix.edits.map((edit) => {
     const lost = startingIn(comments, edit, ({ start }) => start)

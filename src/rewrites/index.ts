@@ -40,7 +40,7 @@ import { tempTable } from './temp-table';
 import { useDwithin } from './use-dwithin';
 import { viewToTable } from './view-to-table';
 
-/** Of those that apply at one join, the first is the best. */
+/** If several apply to one join, the first is the best. */
 export const JOIN_REWRITES = {
   'as-of': asOf,
   'rolling-window': rollingWindow,

@@ -10,14 +10,14 @@ export const largestDistance: MajorRewrite<SpatialJoin, Proposal> = {
   doc: {
     heading: 'Spatial joins within a distance that varies',
     finds:
-      'An inner join on `ST_DWITHIN`, or on an upper limit on `ST_DISTANCE`, where the distance depends on the row. BigQuery indexes a spatial join only within a constant distance, so the rewrite adds `ST_DWITHIN` at the largest that the SQL allows. Your own test then picks among the rows that it finds.',
+      'Applies to an inner join on `ST_DWITHIN`, or on an upper limit on `ST_DISTANCE`, if the distance depends on the row. BigQuery optimizes a spatial join only for a constant distance. The rewrite adds an `ST_DWITHIN` with the largest distance that the SQL allows, and your own condition then filters the rows that it finds.',
     examples: [
       "SELECT a.place_id, b.place_id AS other\nFROM geo.places AS a\nJOIN geo.places AS b ON ST_DISTANCE(a.location, b.location) < IF(a.country = 'NO', 500, 100)",
     ],
     limits: [
-      'The distance must be an `IF`, `CASE`, `IFNULL`, `COALESCE` or `GREATEST` of numbers, or a `LEAST` with one, and may be multiplied by a number.',
-      'For a column, write `LEAST(radius, 500)` with the largest radius that it holds.',
-      '`outer-spatial` does the same for an outer join.',
+      'The distance must be an `IF`, `CASE`, `IFNULL`, `COALESCE` or `GREATEST` of numbers, or a `LEAST` with a number. It may be multiplied by a number.',
+      'If the distance is a column, write `LEAST(radius, 500)` with the largest radius in that column.',
+      'For an outer join, use [outer-spatial](#outer-spatial).',
     ],
   },
   searchesJoins: true,
@@ -36,7 +36,7 @@ export const largestDistance: MajorRewrite<SpatialJoin, Proposal> = {
     return {
       title: 'Add ST_DWITHIN at the largest distance',
       edits: editsAdding(semantics, writer, site, {
-        note: 'BigQuery indexes a spatial join only within a constant distance.',
+        note: 'BigQuery uses a spatial index only for a constant distance.',
         conditions: [test],
         columns: [],
       }),
@@ -44,7 +44,7 @@ export const largestDistance: MajorRewrite<SpatialJoin, Proposal> = {
       benefit: spatialBenefitOf(
         semantics,
         site,
-        'BigQuery finds the shapes within a constant distance by an index, where for one that varies it tests every pair.',
+        'For a constant distance, BigQuery finds nearby shapes with a spatial index. For a distance that varies, it tests every pair of rows.',
       ),
     };
   },

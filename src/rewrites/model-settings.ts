@@ -7,11 +7,11 @@ import { asLiteral } from '../syntax/template/lists';
 import { refuse } from './refusal';
 import { writerFor } from './rewrite';
 
-/** What a config can see too: a project's variables, and nothing that the model's own file sets. */
+/** The template expressions that a config can evaluate too: project variables, but nothing that the model's own file sets. */
 const DBT_VARIABLE = /\{\{-?\s*((?:env_)?var\(\s*(["'])\w+\2\s*(?:,\s*(?:[\d.-]+|"[^"\\]*"|'[^'\\]*')\s*)?\))\s*-?\}\}/g;
 const DATAFORM_VARIABLE = /\$\{\s*(dataform\.projectConfig\.vars|constants)\.\w+\s*\}/g;
 
-/** Some SQL as the value of a setting. Nothing where it has a template expression that a config cannot evaluate. */
+/** Writes SQL as the value of a setting. Returns undefined if it has a template expression that a config cannot evaluate. */
 export function settingText({ tool }: OwnModel, sql: string): string | undefined {
   if (hasTemplate(sql.replace(tool === 'dbt' ? DBT_VARIABLE : DATAFORM_VARIABLE, ''))) return undefined;
   if (tool === 'dataform') return hasTemplate(sql) ? asLiteral(sql) : JSON.stringify(sql);
@@ -20,7 +20,7 @@ export function settingText({ tool }: OwnModel, sql: string): string | undefined
   return pieces.flatMap((piece, index) => (index % 2 === 1 ? piece : piece ? JSON.stringify(piece) : [])).join(' ~ ');
 }
 
-/** Sets a key after the first of its `neighbours` that the model's config has, written in that one's manner. */
+/** Sets a key after the first of its `neighbours` that the model's config has, in the same style as that neighbour. */
 export function addingSetting(
   semantics: Semantics,
   { tool, written }: OwnModel,
@@ -32,7 +32,11 @@ export function addingSetting(
   if (unset) return replacing(unset.value, value);
   const neighbour = entryNamed(written, ...neighbours);
   if (!neighbour) {
-    if (tool !== 'dbt') refuse('template', `The config has no plain \`${neighbours.join()}\` to put \`${key}\` beside.`);
+    if (tool !== 'dbt')
+      refuse(
+        'template',
+        `The config does not set \`${neighbours.join()}\` directly, so the fix cannot add \`${key}\` next to it. Add the setting by hand.`,
+      );
     // A model may call `config` more than once.
     return inserting(0, `{{ config(${key}=${value}) }}\n`);
   }

@@ -18,8 +18,8 @@ export function readsClock(semantics: Semantics, range: Range): boolean {
 }
 
 /**
- * One statement reads the clock and each table at one moment. This is what must hold where some parts of it run before the
- * rest: the `moved` ones alone, and the `copied` ones at both times. A transaction has one moment for all its statements.
+ * One statement sees the current time and all tables at one moment. Returns the assumptions needed if some parts run in an
+ * earlier statement: the `moved` parts only there, and the `copied` parts in both. A transaction needs none.
  */
 export function assumedOfMoments(semantics: Semantics, moved: Range[], copied: Range[] = []): string[] {
   const { script, node } = semantics;
@@ -33,9 +33,11 @@ export function assumedOfMoments(semantics: Semantics, moved: Range[], copied: R
   const late = new Set(tables.filter(isLate).map(({ name }) => tableKeyOf(name)));
   const shared = tables.find((table) => isEarly(table) && late.has(tableKeyOf(table.name)));
   return [
-    ...(shared ? [`Nothing else writes ${semantics.quote(shared.name)} meanwhile, as it is now read by two statements.`] : []),
+    ...(shared
+      ? [`Nothing else writes to ${semantics.quote(shared.name)} while the script runs, because two statements now read it.`]
+      : []),
     ...(clocks.some(isEarly) && clocks.some(isLate)
-      ? ['It does not matter that the clock is now read by two statements, some seconds apart.']
+      ? ['It does not matter that two statements now read the current time, a few seconds apart.']
       : []),
   ];
 }

@@ -19,7 +19,7 @@ interface Plan {
   inputs: Input[];
   names: string[];
   areUsedLater: boolean;
-  /** Those of the repository that the names are from. */
+  /** The repository files that the names come from. */
   files: string[];
 }
 
@@ -48,8 +48,8 @@ export const nameColumns: Rewrite<Star, Plan> = {
       title: areUsedLater ? 'Name the columns that the script uses' : 'Name the columns',
       assumes: [
         areUsedLater
-          ? 'The temporary table loses its other columns, which a later query of the same session may want.'
-          : `These are the columns in ${files.length > 0 ? listed(files) : 'the table metadata'}, so one added since is left out. Delete those that you do not need.`,
+          ? 'The temporary table loses its other columns. No later query in the same session needs them.'
+          : `These are the columns in ${files.length > 0 ? listed(files) : 'the table metadata'}, so a column that was added later is left out. Delete the columns that you do not need.`,
       ],
       edits: [replacing(star, names.map((name) => qualifierOf(name.toLowerCase()) + quoteName(name)).join(separator))],
     };
@@ -60,11 +60,11 @@ function planIn(semantics: Semantics, star: Star, mayUseLater: boolean): Plan {
   const inputs = semantics.resolution.stars.get(star) ?? [];
   const [first] = inputs;
   if (!first || star.replace.length > 0 || inputs.some(({ kind, shape }) => kind === 'array' || shape.isValueTable))
-    refuse('query-shape', 'Only a plain `*` over tables and subqueries can be written out.');
+    refuse('query-shape', 'Only a plain `*` over tables and subqueries can be replaced by a list of columns.');
   const shape = shapeOfStar(star, first.scope, semantics.resolution);
   const used = mayUseLater && inputs.length === 1 ? usedLater(semantics, star, shape) : undefined;
   if (!used && (shape.unknownRuns > 0 || shape.columns.length === 0))
-    refuse('column-names', 'The columns are unknown. Connect, or supply table metadata.');
+    refuse('column-names', 'The columns are unknown. Connect to BigQuery, or supply table metadata.');
   const problem = used ? undefined : namingProblem(shape);
   if (problem) refuse('column-names', `The columns cannot be listed: ${problem}.`);
   const names = used ?? shape.columns.flatMap(({ name }) => name?.value ?? []);
@@ -77,7 +77,7 @@ function planIn(semantics: Semantics, star: Star, mayUseLater: boolean): Plan {
   return { star, inputs, names, areUsedLater: used !== undefined, files: [] };
 }
 
-/** The columns that the script reads of the temporary table that this star fills. Nothing unless all are certain. */
+/** The columns that the script reads from the temporary table that this star fills. Returns undefined unless all are certain. */
 function usedLater(semantics: Semantics, star: Star, shape: Shape): string[] | undefined {
   const { node, script } = semantics;
   const query =
@@ -87,7 +87,7 @@ function usedLater(semantics: Semantics, star: Star, shape: Shape): string[] | u
   // In a loop, the statements before it are readers too.
   const select = query && !needsEveryColumn(query) && !semantics.unit.ancestors.some(isLoop) ? query.body : undefined;
   if (select?.kind !== 'select' || select.items.length !== 1 || select.items[0]?.expression !== star) return undefined;
-  // A column wins over a variable or an outer alias of its name, so only the list of columns tells which is meant.
+  // A column hides a variable or an outer alias of the same name, so only the list of columns tells which is meant.
   const mayBeOther = ({ kind }: NameUse): boolean => kind === 'variable' || kind === 'alias';
   const isSettled = (use: NameUse): boolean =>
     mayBeOther(use) ? shape.unknownRuns === 0 : use.kind === 'column' && use.owner.certain;

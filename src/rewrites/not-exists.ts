@@ -42,22 +42,31 @@ export const notExists: Rewrite<NotIn, NotIn & { item: Item; name: string }> = {
     const holder = semantics.holderOf(test);
     const where = holder?.kind === 'select' ? holder.where : 'where' in semantics.node ? semantics.node.where : undefined;
     if (!termsOf(where, 'AND').some((term) => unparenthesized(term) === whole))
-      refuse('correlated-subquery', 'BigQuery can turn `NOT EXISTS` into a join only where it is a term of `WHERE`.');
+      refuse(
+        'correlated-subquery',
+        'BigQuery can run `NOT EXISTS` as a join only if it is a condition of `WHERE`, alone or combined with `AND`.',
+      );
     if (!semantics.isRepeatable(test.operand))
       refuse('unrepeatable', `${semantics.quote(test.operand)} would be evaluated for each row of the subquery.`);
     const { alias } = item;
     if (alias && semantics.usesIn(test.operand).some(({ path }) => path.parts[0].key === alias.key))
-      refuse('ambiguous-name', `The subquery's ${semantics.quote(alias)} would hide that of the tested value.`);
+      refuse(
+        'ambiguous-name',
+        `The subquery's alias ${semantics.quote(alias)} would hide the same name in the tested value. Rename the alias.`,
+      );
     const lost = alias ? undefined : semantics.usesIn(subquery).find((use) => use.item === item);
     if (lost && !isSameWithoutAlias(semantics, item, lost.name.key))
-      refuse('ambiguous-name', `${semantics.quote(lost.name)} names the subquery's value, which would get another name.`);
+      refuse(
+        'ambiguous-name',
+        `${semantics.quote(lost.name)} refers to the subquery's column, which the fix would rename. Give that column an alias.`,
+      );
     return { ...site, item, name: alias ? semantics.textOf(alias) : unusedName(semantics.script.text, 'excluded') };
   },
   write(semantics, { whole, test: { operand }, subquery, item, name }) {
     const { sql } = writerFor(semantics);
     return {
       title: 'Write NOT EXISTS',
-      assumes: ['It keeps the rows that `NOT IN` dropped for a NULL: in the subquery, or in the tested value.'],
+      assumes: ['The query now keeps the rows that `NOT IN` dropped because of a NULL in the subquery or in the tested value.'],
       edits: [
         replacing({ start: whole.start, end: subquery.start }, sql`NOT EXISTS (SELECT 1 FROM `),
         ...(item.alias ? [] : [replacing({ start: item.end, end: item.end }, sql` AS ${name}`)]),

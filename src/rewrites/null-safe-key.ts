@@ -11,17 +11,17 @@ import { addsFilter, tagsIn } from './joins/templates';
 import { refuse } from './refusal';
 import { writerFor, type Rewrite } from './rewrite';
 
-/** A join whose `ON` has NULL-safe comparisons that BigQuery does not take for keys. */
+/** A join whose `ON` has NULL-safe comparisons that BigQuery does not use as join keys. */
 interface NullSafeJoin extends Range {
   keys: NullSafeKey[];
   /** Whether the whole `ON` is one `OR`, with no parentheses around it. */
   isBare: boolean;
 }
 
-/** The types whose values are equal just where their JSON is. */
+/** The types whose values are equal exactly when their JSON is equal. */
 const EXACT_AS_JSON = /^(INT64|NUMERIC|BIGNUMERIC|BOOL|STRING|BYTES|DATE|DATETIME|TIME|TIMESTAMP)$/;
 
-/** A value of each type, which leaves the type of the `IFNULL` that it is put in as it is. */
+/** A value of each type that does not change the type of an `IFNULL` around it. */
 const STAND_INS: Record<string, string | undefined> = {
   ...Object.fromEntries(NUMBERS.map((name) => [name, '0'])),
   STRING: "''",
@@ -53,7 +53,7 @@ export const nullSafeKey: Rewrite<NullSafeJoin, NullSafeJoin> = {
     for (const { term: test } of site.keys) {
       if (!standsAlone(semantics, test, site.isBare)) refuse('template', `A template may change ${semantics.quote(test)}.`);
       if (!semantics.isRepeatable(test))
-        refuse('unrepeatable', `${semantics.quote(test)} would be evaluated once more, and may not give the same.`);
+        refuse('unrepeatable', `${semantics.quote(test)} would be evaluated twice, and may return different values.`);
       if (findAll(test, 'parameter').some(({ name }) => !name))
         refuse('positional-parameter', 'A positional parameter (`?`) cannot be repeated.');
     }
@@ -68,7 +68,7 @@ export const nullSafeKey: Rewrite<NullSafeJoin, NullSafeJoin> = {
       assumes:
         unsure.length > 0
           ? [
-              `Both sides of each comparison have one type, with no float, interval or collated string in it: ${unsure.join(', ')}. Otherwise equal values can differ as JSON, and would not match.`,
+              `Both sides of each comparison have the same type, which contains no float, interval or collated string: ${unsure.join(', ')}. Otherwise equal values can differ as JSON, and would not match.`,
             ]
           : [],
       movesTemplates: true,
@@ -101,7 +101,7 @@ function equalityFor(semantics: Semantics, { operands, isOperator }: NullSafeKey
     if (!isExact && types.some(Boolean))
       refuse(
         'unsupported-type',
-        `Equal values of ${semantics.quote(operands[0])} can differ as JSON. Compare its parts one by one.`,
+        `Equal values of ${semantics.quote(operands[0])} can differ as JSON. Compare its fields one by one.`,
       );
     return { text: equality((value) => sql`TO_JSON_STRING(${value})`), isProven: isExact };
   }

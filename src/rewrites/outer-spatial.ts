@@ -22,11 +22,11 @@ export const outerSpatial: MajorRewrite<SpatialJoin, Plan> = {
   doc: {
     heading: 'Outer spatial joins',
     finds:
-      'A `LEFT` or `RIGHT` join on `ST_CONTAINS`, `ST_INTERSECTS`, `ST_DWITHIN` or their kin. BigQuery indexes a spatial join only where it is an inner join, so the rewrite makes one with the distinct shapes of the preserved side, and joins that back by equality.',
+      'Applies to a `LEFT` or `RIGHT` join on a spatial predicate such as `ST_CONTAINS`, `ST_INTERSECTS` or `ST_DWITHIN`. BigQuery optimizes only inner spatial joins. The rewrite runs an inner join with the distinct shapes of the side whose rows are all kept, and then joins the matches back on an equality.',
     examples: ['SELECT p.place_id, z.name\nFROM geo.places AS p\nLEFT JOIN geo.zones AS z ON ST_CONTAINS(z.area, p.location)'],
     limits: [
-      'A distance must be constant, or have a largest value that `largest-distance` can tell.',
-      'With an equality beside the spatial test, BigQuery already joins on that.',
+      'A distance must be constant, or have a largest value that [largest-distance](#largest-distance) can find.',
+      'If the join also has an equality, BigQuery already joins on that, and the rewrite gains nothing.',
       'A `FULL JOIN` is refused.',
     ],
   },
@@ -39,7 +39,10 @@ export const outerSpatial: MajorRewrite<SpatialJoin, Plan> = {
     } = site;
     requireRewritable(semantics, site);
     if (!keptSide || both)
-      refuse('outer-join', 'The rewrite can keep the unmatched rows of one side, and a `FULL JOIN` keeps both.');
+      refuse(
+        'outer-join',
+        'The rewrite can keep the unmatched rows of only one side, but a `FULL JOIN` keeps those of both sides.',
+      );
     const [keptShape, otherShape] = [keptSide, opposite(keptSide)].map((side) =>
       shapes.find((shape) => sourceOf(semantics, site, shape) === side),
     );
@@ -61,7 +64,11 @@ export const outerSpatial: MajorRewrite<SpatialJoin, Plan> = {
       [sql`${digest} AS ${key}`, sql`ANY_VALUE(${safe.of(keptShape)}) AS ${shape}`],
       read,
     );
-    if (semantics.hasRandom(test)) refuse('unrepeatable', `${semantics.quote(test)} would be evaluated once for equal shapes.`);
+    if (semantics.hasRandom(test))
+      refuse(
+        'unrepeatable',
+        `${semantics.quote(test)} is random, and would be evaluated only once for rows with the same shape.`,
+      );
     const inner = (each: Expression): string => (each === keptShape ? shape : safe.of(each));
     // A distance that varies may read the kept side, so its test stays where it is.
     const stays = varies(semantics, plan);
@@ -72,7 +79,7 @@ export const outerSpatial: MajorRewrite<SpatialJoin, Plan> = {
           shapes.map((each) => replacing(each, inner(each))),
         );
     const edits = editsAdding(semantics, writer, plan, {
-      note: 'BigQuery indexes only an inner spatial join, so one is made and joined back.',
+      note: 'Only an inner join uses a spatial index, so find the matches with one first.',
       [opposite(keptSide)]: [sql`JOIN ${writer.parenthesized(sql`${distinct}\nGROUP BY ${key}`)} ON ${moved}`],
       conditions: stays ? [`${key} = ${digest}`] : [],
       columns: [key, shape],
@@ -85,7 +92,7 @@ export const outerSpatial: MajorRewrite<SpatialJoin, Plan> = {
       benefit: spatialBenefitOf(
         semantics,
         plan,
-        'BigQuery finds the matches of an inner spatial join by an index, where in an outer one it tests every pair.',
+        'BigQuery finds the matches of an inner spatial join with a spatial index. In an outer join it tests every pair of rows.',
       ),
     };
   },

@@ -7,7 +7,7 @@ import type { Call, Expression } from '../syntax/tree';
 import type { Writer } from '../syntax/writer';
 import { writerFor, type Rewrite } from './rewrite';
 
-/** A pattern of plain text, in which `\.` and the like stand for themselves. */
+/** Matches a pattern of plain text, which may contain escaped characters such as `\.`. */
 const PLAIN = /^(\^|\.\*)?((?:[^\\.*+?()[\]{}|^$]|\\[!-/:-@[\]-`{-~])+)(\$|\.\*)?$/u;
 
 /** A `REGEXP_CONTAINS` that looks for plain text. */

@@ -27,6 +27,6 @@ export function addingPreOperation(script: Script, writer: Writer, statements: s
     return inserting(end, `\n\npre_operations {\n${writer.indent(statements)}\n}`);
   }
   const end = block.start + textOf(script.text, block).slice(0, -1).trimEnd().length;
-  // A line of three dashes parts two operations.
+  // A line of three dashes separates two operations.
   return inserting(end, `\n${writer.indent(`---\n${statements}`)}`);
 }

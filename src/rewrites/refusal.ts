@@ -50,17 +50,17 @@ export class Refusal extends InputError {
   }
 }
 
-/** A refusal that the user can lift by saying which type some columns have. */
+/** A refusal that the user can resolve by supplying the types of some columns. */
 export class TypeQuestion extends Refusal {
-  /** The questions that are known to come after this one. One try with all of them answered replaces a try for each. */
+  /** The questions that are known to follow this one, so that one attempt can answer them all. */
   following: TypeQuestion[] = [];
 
   constructor(
-    /** As written. They are compared with each other, so one answer can serve all. */
+    /** The columns as written. They are compared with each other, so one answer can serve all. */
     readonly columns: string[],
     /** The likeliest first. */
     readonly choices: string[],
-    /** What the repository's files say, which may be stale. A rewrite that takes one states its assumption. */
+    /** The types in the repository's files, which may be out of date. A rewrite that uses one lists it as an assumption. */
     readonly suggestions: { column: string; type: string; assumption: string }[] = [],
   ) {
     super('unknown-type', `The type of ${listed(columns.map(excerpt))} is unknown.`);
@@ -80,7 +80,7 @@ export function attempt<Result>(step: () => Result): Result | Refusal {
   }
 }
 
-/** Like `memoized`, and a refusal is kept too: each call throws it again. */
+/** Like `memoized`, but also caches a refusal: each call throws it again. */
 export function decidedOnce<Key extends object, Result>(decide: (key: Key) => Result): (key: Key) => Result {
   const outcomeOf = memoized((key: Key) => attempt(() => decide(key)));
   return (key) => {

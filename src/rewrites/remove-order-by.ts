@@ -40,9 +40,9 @@ function tagsEndIn({ script }: Semantics, range: Range): number {
 function doubtOf({ node, script }: Semantics, effect: OrderEffect): string | undefined {
   if (effect === 'result') return 'The result is written to a table, or nothing that reads it needs this order.';
   if (effect === 'shown')
-    return 'The result may have come out in this order by luck. If you want it, sort in the outermost query.';
+    return 'The result may have been in this order by chance. If you need the order, sort in the outermost query.';
   const isStoring = effect === 'stored' && (node.kind === 'create-table' || node.kind === 'insert');
   if (isStoring ? neighboursIn(script).mayRead(node.target) : effect === 'stored')
-    return 'A statement that reads the table may have had its rows in this order by luck. If it needs them so, sort there.';
+    return 'A statement that reads the table may have received its rows in this order by chance. If it needs the order, sort in that statement.';
   return script.tags.some((tag) => contains(node, tag)) ? 'Another branch of the template may rely on this order.' : undefined;
 }

@@ -8,9 +8,9 @@ import { styleOf, Writer } from '../syntax/writer';
 export interface Rewrite<Site extends Range = Range, Plan = unknown, Options = never> {
   /** Whether the user has choices to make first, so that it is never applied as a plain fix. */
   asksUser?: boolean;
-  /** Whether every proposal of it assumes something, so that a search for safe fixes need not try it. */
+  /** Whether every proposal has an assumption, so that a search for safe fixes can skip this rewrite. */
   alwaysAssumes?: boolean;
-  /** Where it may apply. A finding's rewrite is that of the site that starts where the finding does. */
+  /** The places where it may apply. A finding's fix comes from the site that starts at the same offset. */
   sites(semantics: Semantics, selects?: SelectScope[]): Site[];
   /** Whether `sites` looks at the joins of `selects` only, so that one join's fix needs no search of all the others. */
   searchesJoins?: boolean;
@@ -19,15 +19,18 @@ export interface Rewrite<Site extends Range = Range, Plan = unknown, Options = n
   write(semantics: Semantics, plan: Plan): Proposal;
 }
 
-/** What the user has told a join rewrite. */
+/** The user's answers to a rewrite's questions. */
 export interface JoinOptions {
   /** By the column or expression as a `TypeQuestion` spells it, or by a column's bare name. Case does not matter. */
   types?: Record<string, string>;
 }
 
-/** One that changes how a statement does its work, and so is previewed and never in fix-all. A join's site starts where the join does. */
+/**
+ * A rewrite that changes how a statement runs, so it is previewed and never part of fix-all. A join's site starts at the
+ * join.
+ */
 export interface MajorRewrite<Site extends Range = Range, Plan = unknown> extends Rewrite<Site, Plan, JoinOptions> {
-  /** Its part of the manual. Each example is rewritten against the tables in `examples/tables`, and judged. */
+  /** Its section of the manual. Each example is rewritten with the tables in `examples/tables`, and tested by running it. */
   doc: { heading: string; finds: string; examples: string[]; limits: string[] };
 }
 
@@ -37,9 +40,12 @@ export interface Benefit {
   why: string;
   /** One sentence on when it would not be. */
   unless: string;
-  /** The pairs of rows compared, where sizes give them. `after` is completed by `basis`, which says what it rests on. */
+  /** The pairs of rows compared, if table sizes are known. `basis` says what the `after` estimate assumes. */
   pairs?: { before: number; after: number; basis: string };
-  /** Why the SQL or the metadata shows that it gains nothing here. It is then offered, and never recommended. */
+  /**
+   * Why the rewrite gains nothing here. It is then offered, but never recommended. The name is also a field of the JSON
+   * output.
+   */
   futility?: string;
 }
 
@@ -54,12 +60,12 @@ export interface Proposal {
   edits: Edit[];
   /** A file that the edits need, which must not exist yet. */
   newFile?: NewFile;
-  /** What the user must check. With nothing here, the result is kept. */
+  /** What the user must check. If this is empty, the query's result is unchanged. */
   assumes: string[];
   benefit?: Benefit;
-  /** Whether it has made sure that the templates in the text that it replaces mean the same in their new place. */
+  /** Whether the rewrite has checked that the template expressions that it moves mean the same in their new place. */
   movesTemplates?: boolean;
-  /** Whether it has read the templates that it edits, such as a model's config, and answers for them itself. */
+  /** Whether the rewrite edits templates on purpose, such as a model's config, so that `fittedIn` need not check them. */
   editsTemplates?: boolean;
 }
 

@@ -18,7 +18,7 @@ interface ScratchTable extends Range {
   users: Unit[];
 }
 
-/** The last part of its name stays, and with it the alias that its readers have. */
+/** The last part of the table's name is kept, so the implicit alias in its readers stays the same. */
 export const tempTable: Rewrite<ScratchTable, { table: CreateTable; name: string; mentions: TableName[] }> = {
   sites({ node: table, script, unit }) {
     if (table.kind !== 'create-table' || table.temporary || table.origin || table.ifNotExists) return [];
@@ -61,7 +61,7 @@ export const tempTable: Rewrite<ScratchTable, { table: CreateTable; name: string
     const written = semantics.textOf(keyword);
     return {
       title: 'Make it a TEMP table',
-      assumes: ['Nothing outside the script can read the table while it runs.'],
+      assumes: ['Nothing outside the script needs to read the table while the script runs.'],
       edits: [
         replacing(keyword, `${written === 'table' ? 'temp' : 'TEMP'} ${written}`),
         ...[target, ...mentions].map((each) => replacing(each, quoteName(name))),

@@ -4,7 +4,7 @@ import type { Semantics } from '../semantics/semantics';
 import type { Expression } from '../syntax/tree';
 import { TypeQuestion } from './refusal';
 
-/** Asks for the type of some values. What the repository says of them comes first among the choices, and is a possible answer. */
+/** Asks for the types of some values. A type from the repository is the first choice, and is also offered as a suggestion. */
 export function questionOn(semantics: Semantics, values: Expression[], choices: string[]): TypeQuestion {
   const byText = new Map(values.map((value) => [semantics.textOf(value), value]));
   const suggestions = [...byText].flatMap(([column, value]) => {
@@ -16,5 +16,5 @@ export function questionOn(semantics: Semantics, values: Expression[], choices: 
 }
 
 export function assumedType(column: string, type: string, files: string[]): string {
-  return `${excerpt(column)} has type ${type}, going by ${listed(files)}.`;
+  return `${excerpt(column)} has type ${type}, according to ${listed(files)}.`;
 }

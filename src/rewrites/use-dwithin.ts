@@ -26,12 +26,12 @@ export const useDwithin: Rewrite<DistanceLimit, DistanceLimit & { keepsTest: boo
       : [],
   plan(semantics, site) {
     const { test } = site;
-    // ST_DWITHIN includes the distance itself, so a strict test stays beside it. So does one that holds a comment.
+    // ST_DWITHIN includes the distance itself, so a strict comparison is kept. So is a comparison that contains a comment.
     const keepsTest = !test.operator.endsWith('=') || semantics.script.comments.some((each) => contains(test, each));
     if (findAll(test, 'parameter').some(({ name }) => !name))
       refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved or repeated.');
     if (keepsTest && !semantics.isRepeatable(test))
-      refuse('unrepeatable', `${semantics.quote(test)} would be evaluated twice, and may not give the same both times.`);
+      refuse('unrepeatable', `${semantics.quote(test)} would be evaluated twice, and may return different values.`);
     return { ...site, keepsTest };
   },
   write(semantics, { test, shapes, distance, keepsTest }) {

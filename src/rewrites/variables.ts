@@ -1,7 +1,7 @@
 import { NUMBERS, type SqlType } from '../semantics/types/type';
 import { isShort, type Writer } from '../syntax/writer';
 
-/** A variable takes the type of its value, which so need not be known. */
+/** A variable takes the type of its value, so the type need not be known. */
 export function declaring({ sql }: Writer, name: string, value: string): string {
   return sql`DECLARE ${name} DEFAULT ${value}`;
 }
@@ -23,7 +23,7 @@ export function enclosed(writer: Writer, clauses: string[]): string {
   return isShort(clauses.join(' ')) ? `(${clauses.join(' ')})` : writer.parenthesized(clauses.join('\n'));
 }
 
-/** For a value that is compared with another. */
+/** Whether a value of type `own` may be NaN, given the type of the value that it is compared with. */
 export function mayBeNaN(own: SqlType | undefined, other: SqlType | undefined): boolean {
   return own ? own.name === 'FLOAT64' : !other || NUMBERS.includes(other.name);
 }

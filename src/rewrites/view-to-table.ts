@@ -24,16 +24,20 @@ export const viewToTable: Rewrite<Range, OwnModel> = {
   },
   plan(semantics) {
     const { node, script, resolution } = semantics;
-    const model = ownModelOf(script) ?? refuse('template', 'Only a model can be made a table by its config.');
+    const model =
+      ownModelOf(script) ?? refuse('template', 'Only a dbt or Dataform model can be changed to a table in its config.');
     const kind = kindIn(model.written);
     const mentions = script.text.match(/\bmaterialized["']?\s*[=:]/g) ?? [];
     const isPlain = kind ? /^["']\w+["']$/.test(semantics.textOf(kind.value)) : model.tool === 'dbt';
     if (!isPlain || mentions.length > Number(kind?.key === 'materialized'))
-      refuse('template', 'The config does not say in one plain setting how the model is stored.');
+      refuse(
+        'template',
+        "The config does not set the model's materialization in one plain setting. Change it to a table by hand.",
+      );
     requireAlikeForAllReaders(semantics);
     requireOwnPartitionFilters(semantics, [node]);
     const problem = node.kind === 'query-statement' && namingProblem(resolution.shapes.get(node.query) ?? UNKNOWN_SHAPE);
-    if (problem) refuse('column-names', `A table cannot hold the result: ${problem}.`);
+    if (problem) refuse('column-names', `A table cannot store the result: ${problem}.`);
     return model;
   },
   write(semantics, model) {
@@ -45,8 +49,8 @@ export const viewToTable: Rewrite<Range, OwnModel> = {
     return {
       title: 'Store the model as a table',
       assumes: [
-        'The model runs before its readers, with the same variables, and as often as they need fresh rows. A table keeps the rows and the clock of its last run.',
-        "Each run reads all that the query does, since its readers' filters no longer prune it. Whoever reads the table needs no access to its sources.",
+        'The model runs before the queries that read it, with the same variables, and as often as they need fresh rows. A table keeps the rows and the current time of its last run.',
+        'Each run reads all the data of the query, because the filters of downstream queries no longer prune it. Anyone who can read the table needs no access to its sources.',
         ASSUMED_OF_ARRAYS,
       ],
       edits: [

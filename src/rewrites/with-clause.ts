@@ -5,7 +5,7 @@ import { RangeSet, startingIn, type Range } from '../syntax/range';
 import type { Cte, Query, With } from '../syntax/tree';
 import type { Writer } from '../syntax/writer';
 
-/** A `WITH` clause and a line end, or nothing. */
+/** Writes a `WITH` clause and a line ending, or an empty string if there are no CTEs. */
 export function writeWith(semantics: Semantics, writer: Writer, ctes: Cte[], edits: Edit[]): string {
   const texts = ctes.map((cte) => writer.copy(withCommentsAbove(semantics, cte), edits));
   if (texts.length === 0) return '';
@@ -48,7 +48,7 @@ export function removeCtes(semantics: Semantics, clause: With, isGone: (cte: Cte
     // A CTE goes with the comments above it, and with the comma that is left over.
     const before = semantics.tokenAt(cte.start, -1);
     const { end } = semantics.tokenAt(cte.end);
-    // In `WITH a AS (…),b`, nothing else would part `WITH` from `b`.
+    // In `WITH a AS (…),b`, nothing else would separate `WITH` from `b`.
     return index < lastKept
       ? replacing({ start: before.end, end }, clause.ctes[index + 1]?.start === end ? ' ' : '')
       : replacing({ start: before.start, end: cte.end }, '');

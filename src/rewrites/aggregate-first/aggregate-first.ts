@@ -34,18 +34,17 @@ export const aggregateFirst: MajorRewrite<Pairing, Plan> = {
   doc: {
     heading: 'Many-to-many joins: aggregate first',
     finds:
-      'A join on a key under `SUM`, `COUNT`, `COUNTIF`, `AVG`, `MIN`, `MAX`, `LOGICAL_AND`, `LOGICAL_OR`, `ARRAY_AGG(… LIMIT 1)`, an aggregate with `DISTINCT`, or `SELECT DISTINCT`, in its own query or in the one that reads its rows. Where both sides repeat the key, the join makes every pair only for the query to fold them again. The rewrite groups one side first, or both if each has further columns to group by, and weights the other measures by the rows in a group. Every repeat still counts, as it did.',
+      "Applies to a join on a key whose rows are then aggregated, in the same query or in the query that reads them. It supports `SUM`, `COUNT`, `COUNTIF`, `AVG`, `MIN`, `MAX`, `LOGICAL_AND`, `LOGICAL_OR`, `ARRAY_AGG(… LIMIT 1)`, any aggregate with `DISTINCT`, and `SELECT DISTINCT`.\n\nIf both sides repeat the key, the join produces every pair of rows, only for the query to aggregate them again. The rewrite groups one side before the join, or both sides if each has other columns to group by. It multiplies the other side's values by the number of rows in each group, so every duplicate still counts as before.",
     examples: [
       '-- Measures from both sides\nSELECT c.page, COUNT(*) AS pairs, SUM(s.fee) AS fees\nFROM shop.clicks AS c\nJOIN shop.subscriptions AS s ON s.customer_id = c.customer_id\nGROUP BY c.page',
       '-- An outer join, aggregated by its reader\nWITH sold AS (\n  SELECT p.name, d.units\n  FROM shop.promotions AS p\n  LEFT JOIN shop.daily_sales AS d USING (product_id)\n)\nSELECT name, COUNT(units) AS days, MAX(units) AS best FROM sold GROUP BY name',
     ],
     limits: [
-      'It gains nothing where one side has a single row for each key, as a dimension has.',
-      'It is not recommended where the SQL or a primary key shows that; elsewhere, take it where a finding or a plan shows that the join multiplies rows.',
-      'A sum needs its type, as the parts are added up in a wider one.',
-      'A sum of `FLOAT64` may differ in its last digits, as between any two runs.',
-      'An argument is worked out in its `SAFE` form, since it now meets rows that never join: a value that made the query fail counts as NULL.',
-      'Other aggregates, such as a whole `ARRAY_AGG` and `STDDEV`, are refused.',
+      'It gains nothing if one side has a single row for each key, as a dimension table has. It is not recommended if the SQL or a primary key shows that. Otherwise, use it if a finding or a plan shows that the join multiplies rows.',
+      'The type of a summed value must be known, because the partial sums use a wider type.',
+      'A sum of `FLOAT64` may differ in its last digits, as it can between any two runs.',
+      'The argument of an aggregate is computed in its `SAFE` form, because it now also runs on rows that never join. A value that made the query fail counts as NULL.',
+      'Other aggregates, such as `STDDEV` or `ARRAY_AGG` without `LIMIT 1`, are refused.',
     ],
   },
   searchesJoins: true,
@@ -113,7 +112,7 @@ function hasMeasures(semantics: Semantics, scope: SelectScope): boolean {
   return semantics.foldsOf(node).some(isMergeable);
 }
 
-/** The joins that `semi-join` makes on distinct keys. With no measure, that is all that grouping would do. */
+/** The joins that `semi-join` rewrites to distinct keys. Without a measure, grouping would do nothing more. */
 const keyFiltersIn = memoized((semantics: Semantics) =>
   memoized(
     (scope: SelectScope) =>
@@ -154,12 +153,12 @@ function benefitOf(semantics: Semantics, site: Pairing, groupings: Grouping[]): 
       .map((key) => semantics.quote(key)),
   );
   return {
-    why: `The join meets groups of ${names} in place of their rows, so it no longer makes every pair that a key has.`,
-    unless: `It only adds a step where one side has a single row for each key${shown ? `, or where ${shown} tell nearly all rows apart` : ''}.`,
+    why: `The join reads groups of ${names} instead of single rows, so it no longer produces every pair of rows for a key.`,
+    unless: `It only adds a step if one side has a single row for each key${shown ? `, or if nearly all rows differ in ${shown}` : ''}.`,
     futility:
       whyPairsAreFew(semantics, site) ??
       (compared[0] && compared.every(Boolean)
-        ? `The join compares ${semantics.quote(compared[0])} too, so only rows that agree on it can be grouped.`
+        ? `The join also compares ${semantics.quote(compared[0])}, so only rows with the same value there can be grouped.`
         : undefined),
   };
 }

@@ -29,32 +29,38 @@ function mergeableAggregates(semantics: Semantics, scope: SelectScope): Call[] {
   const other = aggregates.find((call) => !isMergeable(call) && !isAlwaysBlind(semantics, call));
   if (other && isBlindToRepeats(other))
     refuse('template', `A template decides whether ${semantics.quote(other)} counts repeated values.`);
-  if (other)
-    refuse('query-shape', `${semantics.quote(other)} needs every row: it does not follow from totals over parts of them.`);
+  if (other) refuse('query-shape', `${semantics.quote(other)} needs every row: it cannot be computed from partial aggregates.`);
   if (semantics.isAggregated(scope.node) && !isAlwaysAggregated(semantics, scope.node))
     refuse('template', 'A template decides whether the query aggregates.');
   if (doubtful[0]) refuse('query-shape', `${semantics.quote(doubtful[0].nameRange)} may be an aggregate that needs every row.`);
   const random = clausesOf(semantics, scope).find((clause) => semantics.hasRandom(clause));
-  if (random) refuse('unrepeatable', `${semantics.quote(random)} is random, and would be drawn for fewer rows.`);
+  if (random)
+    refuse('unrepeatable', `${semantics.quote(random)} is random, and would be evaluated for fewer rows after the rewrite.`);
   const aliased = aggregates.flatMap((call) => semantics.usesIn(call)).find(({ item }) => item);
   if (aliased)
-    refuse('ambiguous-name', `An aggregate reads ${semantics.quote(aliased.name)} of the select list. Write out its expression.`);
+    refuse(
+      'ambiguous-name',
+      `An aggregate uses the alias ${semantics.quote(aliased.name)} from the select list. Write the expression in its place.`,
+    );
   return aggregates;
 }
 
-/** Throws a `TypeQuestion`. Gives what must be assumed of a sum that cannot be widened. */
+/** Returns the assumptions for sums that have no wider type. Throws a `TypeQuestion`. */
 export function requireSumTypes(semantics: Semantics, types: Types, aggregates: Call[]): string[] {
   const values = aggregates.filter((call) => isSum(call) && isMergeable(call)).flatMap(({ args }) => args);
   const odd = values.find((value) => !NUMBERS.includes(types.of(value)?.name ?? 'INT64'));
   if (odd)
-    refuse('unsupported-type', `${semantics.quote(odd)} is ${types.of(odd)?.name ?? ''}. Only numbers are summed in parts.`);
+    refuse(
+      'unsupported-type',
+      `${semantics.quote(odd)} has type ${types.of(odd)?.name ?? ''}. Only numbers can be summed before the join.`,
+    );
   // Unlike values that are compared, two measures need not have one type, so each has a question of its own.
   const unknown = values.find((value) => !types.of(value));
   const isWidened = (value: Expression): boolean => findAll(value, 'name').some((name) => isGeneratedName(name.value));
   if (!unknown)
     return values
       .filter((value) => types.of(value)?.name === 'BIGNUMERIC' && !isWidened(value))
-      .map((value) => `No part of the sum of ${semantics.quote(value)} overflows a BIGNUMERIC, which has no wider type.`);
+      .map((value) => `No partial sum of ${semantics.quote(value)} overflows a BIGNUMERIC, which has no wider type.`);
   const [first, ...following] = questionsOnSums(semantics, types, values);
   throw Object.assign(first ?? questionOn(semantics, [unknown], CHOICES), { following });
 }

@@ -23,13 +23,13 @@ export interface Tools {
   safe: SafeText;
 }
 
-/** What stands for an input's columns once it is grouped. */
+/** The items that replace an input's columns after it is grouped. */
 export interface GroupColumns {
   /** Items to group by. */
   keys: string[];
   /** An item that gives the other columns, from any one row of the group. */
   sample?: string;
-  /** The keys that the query works out again from that row. */
+  /** The keys that the query computes again from that row. */
   computed: Expression[];
 }
 
@@ -43,7 +43,7 @@ export function groupColumnsOf(tools: Tools, { input, keys, using, uses }: Group
   const usesIn = (parts: Node[]): NameUse[] =>
     new RangeSet(parts).ranges.flatMap((part) => startingIn(uses, part, ({ path }) => path.start));
   const isExact = (value: Expression): boolean => {
-    // Not by the user's answers: they name no collation, and a wrong one would compile.
+    // The user's answers are not used here: they name no collation, and a wrong one would compile.
     const type = semantics.types.of(value);
     return isUncollated(type) && !/^(FLOAT64|INTERVAL|STRUCT|ARRAY|JSON|GEOGRAPHY)$/.test(type?.name ?? '');
   };
@@ -93,7 +93,7 @@ export function isCondition(value: Expression): boolean {
   );
 }
 
-/** Whether its place tells apart only what `GROUP BY` does: not `0.0` from `-0.0`, nor two strings that a collation equates. */
+/** Whether a key is used only in ways that distinguish no more than `GROUP BY` does, such as `0.0` from `-0.0`. */
 function isOnlyCompared(semantics: Semantics, select: Select, key: Expression, followed = new Set<Item>()): boolean {
   const parent = semantics.parentOf(key);
   if (parent?.kind === 'binary') return COMPARISONS.includes(parent.operator) || parent.operator.includes('DISTINCT');

@@ -63,6 +63,6 @@ function assumedOfPruning({ semantics }: Tools, { input }: Grouping, computed: E
     const isFilteredLater = filtersOn(semantics, input, [name.key])?.some(({ node }) => !contains(input.scope.node, node));
     return isFilteredLater === false
       ? []
-      : `No later filter on ${semantics.quote(key)} is needed to prune ${semantics.nameOf(table)}: after the grouping, it cannot.`;
+      : `No later filter on ${semantics.quote(key)} is needed to prune the partitions of ${semantics.nameOf(table)}. After the grouping, such a filter no longer prunes them.`;
   });
 }

@@ -17,9 +17,9 @@ import { Merging } from './merging';
 import { editsPassing } from './reader';
 
 export const NOTES = {
-  measures: 'Grouped before the join, which then meets each key once.',
-  keys: 'Each key once, as the join only filters.',
-  days: 'Each value once a day, before it is copied to its span.',
+  measures: 'Aggregate before the join, so that it handles groups instead of single rows.',
+  keys: 'The join only filters, so it needs each key only once.',
+  days: 'Keep each value once per day, before it is joined to its range of days.',
 };
 
 /** Groups some inputs of a join, moves their filters along, and merges the query's aggregates from theirs. */
@@ -52,7 +52,7 @@ export function groupedJoin(
     assumes: [
       ...[...groupings, ...inputs].flatMap(({ assumes }) => assumes),
       ...tools.safe.assumes,
-      ...opaque.map((call) => `${semantics.quote(call.nameRange)} gives the same for the same arguments.`),
+      ...opaque.map((call) => `${semantics.quote(call.nameRange)} always returns the same value for the same arguments.`),
     ],
     movesTemplates: true,
   };
@@ -70,7 +70,10 @@ const opaqueCallsIn = memoized((semantics: Semantics) =>
   ),
 );
 
-/** With no measure and only plain keys it has no generated name, and is known by its comment. */
+/**
+ * Whether this rewrite already grouped an input. One with only plain keys has no generated name, so its comment identifies
+ * it.
+ */
 export function isGroupedAlready(semantics: Semantics, input: Input): boolean {
   const select = input.kind === 'subquery' ? plainSelectOf(semantics, input)?.node : undefined;
   if (!select?.groupBy) return false;

@@ -25,7 +25,7 @@ export interface Grouping {
   keys: Expression[];
   /** Its columns in any `USING`. */
   using: Name[];
-  /** The aggregates that it works out in part. */
+  /** The aggregates that the grouped input computes in part. */
   measures: Call[];
   /** Its operands of a `SUM(x * y)`, which it sums. */
   factors: Expression[];
@@ -35,7 +35,7 @@ export interface Grouping {
   isNulled: boolean;
   uses: NameUse[];
   assumes: string[];
-  /** Where the aggregates are a later query's. */
+  /** Set if the aggregates belong to a later query. */
   reading?: Reading;
 }
 
@@ -63,7 +63,7 @@ export function groupingOf(
   const assumes = requireKnownUses(semantics, scope, input);
   const uses = columnUsesOf(semantics, input);
   const own = new Set<Node>(uses.map(({ path }) => path));
-  if (semantics.isStarred(input)) refuse('column-names', `A \`*\` reads all of ${name}. Name the columns.`);
+  if (semantics.isStarred(input)) refuse('column-names', `A \`*\` reads all columns of ${name}. List the columns.`);
   const unnested = uses.find(({ path }) => textOfInputs(scope).contains(path));
   if (unnested)
     refuse('array-join', `${semantics.quote(unnested.path)} is unnested row by row, so ${name} cannot be grouped first.`);
@@ -155,7 +155,10 @@ export function factorsOf(call: Call): Expression[] {
   return product?.kind === 'binary' && product.operator === '*' ? [product.left, product.right] : [];
 }
 
-/** Those that can be summed first. A product of two NUMERICs is rounded, and an infinity times a sum is not the sum of the products. */
+/**
+ * The factors that can be summed first. A product of two NUMERICs is rounded, and infinity times a sum is not the sum of the
+ * products.
+ */
 function summableFactorsOf(types: Types, call: Call): Expression[] {
   const factors = factorsOf(call);
   const names = factors.map((factor) => (isUntyped(factor) ? undefined : types.of(factor)?.name));

@@ -33,7 +33,7 @@ export class Merging {
     this.summers = byPart(({ factors }) => factors);
   }
 
-  /** Those that the edits made so far need. */
+  /** The partial aggregates that the edits made so far need. */
   partialsOf(grouping: Grouping): StoredPartial[] {
     return [...(this.stored.get(grouping)?.values() ?? [])];
   }

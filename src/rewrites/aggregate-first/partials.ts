@@ -7,7 +7,7 @@ import type { Writer } from '../../syntax/writer';
 /** Generated text, and the user's own expressions. */
 export type Pieces = (string | Node)[];
 
-/** An aggregate over some of the rows, from which that over all of them follows. An average has two. */
+/** An aggregate over some of the rows, from which the aggregate over all rows can be computed. An average needs two. */
 export interface PartialAggregate {
   /** For the name of its column. */
   hint: string;
@@ -16,7 +16,7 @@ export interface PartialAggregate {
   /** Whether it is 0 over no rows, where its merge gives NULL. */
   isCount: boolean;
   ofRows: Pieces;
-  /** What it is for a single row, fit to be an operand. */
+  /** Its value for a single row, in a form that can be used as an operand. */
   ofRow: Pieces;
 }
 
@@ -78,8 +78,8 @@ export function mergedAggregate(
 }
 
 /**
- * A value in a form that compiles only while it has this type: were the metadata out of date, the merge's cast would round.
- * A struct's field takes no wider type than its own, and dividing turns an INT64, which NUMERIC would take, into a FLOAT64.
+ * Writes a value in a form that compiles only if it has this type. With outdated metadata, the merge's cast would otherwise
+ * round it. A struct field rejects a wider type, and dividing turns an INT64, which NUMERIC would accept, into a FLOAT64.
  */
 function checked({ kind }: Expression, value: string | Node, type: string, writer: Writer): Pieces {
   if (kind === 'cast') return [value];

@@ -25,7 +25,7 @@ export interface Reading {
   assumes: string[];
 }
 
-/** The input that is all that reads a `SELECT`, where its query aggregates. */
+/** Returns the only reader of a `SELECT`, if that reader's query aggregates. */
 export function aggregatingReaderOf(semantics: Semantics, scope: SelectScope): Input | undefined {
   const [reader, another] = plainReadersOf(semantics, scope);
   const select = reader?.scope.node;
@@ -38,7 +38,7 @@ export function readingOf(semantics: Semantics, { node: { items } }: SelectScope
   const aggregates = aggregatesOf(semantics, { scope });
   const uses = columnUsesOf(semantics, reader);
   if (semantics.isStarred(reader) || uses.some(({ kind }) => kind === 'row') || scope.joins.some(({ node }) => node.natural))
-    refuse('column-names', `The whole row of ${semantics.nameOf(reader)} is read. Name the columns.`);
+    refuse('column-names', `The whole row of ${semantics.nameOf(reader)} is read. List its columns instead.`);
   const joined = scope.joins.flatMap(({ using }) => using).map(({ name }) => name.key);
   const sources = new Map<Call, Expression>();
   const outputs = items.filter((item) => {

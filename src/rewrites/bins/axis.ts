@@ -35,5 +35,5 @@ function widened(scale: Scale): Scale {
 }
 
 function refuseMixed(): never {
-  refuse('unsupported-type', 'The comparisons are of different types, so they describe no one range.');
+  refuse('unsupported-type', 'The comparisons have different types, so they do not describe one range.');
 }

@@ -11,8 +11,9 @@ const SLACK = 0.1;
 const NARROWEST = 1e-7;
 
 /**
- * Bins as wide as the band. Each row of the `copied` side goes to the two or three that it reaches, and a row of the other
- * has one, so an outer join can keep that side. Nothing where the band is too far out for its width to be exact.
+ * Writes bins as wide as the band. A row of the `copied` side goes to the two or three bins that it reaches. A row of the
+ * other side has one bin, so an outer join can keep that side. Returns undefined if the offsets are too large for an exact
+ * width.
  */
 export function bandBins(tools: Tools, band: Band, copied: Side): Additions | undefined {
   const { semantics, writer, safe, scale } = tools;
@@ -35,7 +36,7 @@ export function bandBins(tools: Tools, band: Band, copied: Side): Additions | un
   const bin = writer.name('bin');
   const reached = [binAt(copied, least, -SLACK), binAt(copied, most, SLACK)];
   return {
-    note: 'Rows meet only in the bins that the band reaches.',
+    note: 'Join on a bin too, so each row is compared only with nearby rows.',
     [copied]: [writer.list(sql`CROSS JOIN UNNEST(GENERATE_ARRAY`, reached, sql`) AS ${bin}`)],
     conditions: [`${bin} = ${binAt(single)}`],
     columns: [bin],

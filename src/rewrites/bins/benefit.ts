@@ -13,11 +13,11 @@ import type { RangeJoin, RangeTest } from './ranges';
 export function benefitOf(semantics: Semantics, site: RangeJoin, test: RangeTest, scale: Scale, cost: string): Benefit {
   const hasKey = equalitiesOf(semantics, site).length + site.join.using.length > 0;
   return {
-    why: `BigQuery can now hash the join on a bin, so a row is compared with those near it, not with ${hasKey ? 'all of its key' : 'every row of the other side'}.`,
+    why: `BigQuery can now hash the join on a bin, so a row is compared only with nearby rows, not with ${hasKey ? 'every row that has its key' : 'every row of the other side'}.`,
     unless:
       (hasKey
-        ? 'It is slower where a key has only a few dozen rows on one side, as there is then little to skip.'
-        : 'It gains nothing where one side has only a few dozen rows, or where most pairs match.') + cost,
+        ? 'It is slower if a key has only a few dozen rows on one side, because there is little to skip.'
+        : 'It gains nothing if one side has only a few dozen rows, or if most pairs match.') + cost,
     pairs: pairsOf(semantics, site, 3),
     futility: hasOwnBins(semantics, site)
       ? 'The join already has an equality on generated bins.'
@@ -46,6 +46,6 @@ function whyNoRange(semantics: Semantics, { limits, spans, band }: RangeTest, { 
   const mayBeUnrelated =
     !band && !spans.left.isPoint && !spans.right.isPoint && limits.length === 2 && (name === 'INT64' || name === 'NUMBER');
   return mayBeUnrelated && limits.some(isLikeForLike)
-    ? 'The two comparisons may be of unrelated columns. Bins help only where they are the ends of one range.'
+    ? 'The two comparisons may be on unrelated columns. Bins help only if the columns are the two ends of one range.'
     : undefined;
 }

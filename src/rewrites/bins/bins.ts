@@ -31,7 +31,7 @@ export const bins: MajorRewrite<RangeJoin, Plan> = {
   doc: {
     heading: 'Range joins: bins',
     finds:
-      'A join on a point in an interval, on two intervals that overlap, or on a band (`BETWEEN` with offsets, `ABS`, the `_DIFF` functions), with or without an equality beside it. A join to a calendar is one of these, and so is one on `RANGE_CONTAINS`, `RANGE_OVERLAPS`, `RANGE_BUCKET(x, [low, high]) = 1` or `IN UNNEST(GENERATE_DATE_ARRAY(…))`. BigQuery can hash only an equality, so the rewrite cuts the axis into bins and joins on the bin too. An interval takes the power of 16 nearest to its length as its bin width, so there is nothing to tune, and one that ends in 9999 lies in as few bins as any. A band has one width, its own.',
+      'Applies to a join on a range, with or without an equality beside it:\n\n- A point in an interval, such as a join to a calendar.\n- Two intervals that overlap.\n- A band, which is a limit on the distance between two values: `BETWEEN` with offsets, `ABS`, or a `_DIFF` function.\n- `RANGE_CONTAINS`, `RANGE_OVERLAPS`, `RANGE_BUCKET(x, [low, high]) = 1` or `IN UNNEST(GENERATE_DATE_ARRAY(…))`.\n\nBigQuery can hash only an equality, so the rewrite divides the values into bins and also joins on the bin. There is nothing to tune. For a band, a bin is as wide as the band. For an interval, the width is the power of 16 nearest to its length, so even an interval that ends in 9999 is in only a few bins.',
     examples: [
       '-- A point in an interval\nSELECT s.id, r.country\nFROM shop.sessions AS s\nJOIN shop.ip_ranges AS r ON s.ip BETWEEN r.first_ip AND r.last_ip',
       '-- A band\nSELECT o.id, c.page\nFROM shop.outages AS o\nLEFT JOIN shop.clicks AS c ON ABS(TIMESTAMP_DIFF(c.clicked_at, o.started_at, MINUTE)) <= 5',
@@ -39,31 +39,36 @@ export const bins: MajorRewrite<RangeJoin, Plan> = {
       '-- Two intervals\nSELECT s.id, o.id AS outage\nFROM shop.sessions AS s\nJOIN shop.outages AS o ON s.started_at < o.ended_at AND o.started_at < s.ended_at',
     ],
     limits: [
-      'It takes numbers, dates, datetimes, timestamps and bytes, of which it reads the first seven, and no strings.',
-      'Of several ranges in one join it takes a band, or else the first.',
-      'A `FULL JOIN` is refused, and so is a range with one end only, where half of all pairs match.',
-      'It gains nothing where most pairs match anyway, or where an equality already leaves each row a few candidates.',
+      'The values must be numbers, dates, datetimes, timestamps or bytes. Strings are not supported. For bytes, only the first seven are used for the bin.',
+      'If a join has several ranges, the rewrite uses a band if there is one, and otherwise the first range.',
+      'A `FULL JOIN` is refused.',
+      'A range with only one end is refused, because half of all pairs match.',
+      'It gains nothing if most pairs match anyway, or if an equality already leaves each row only a few candidates.',
     ],
   },
   searchesJoins: true,
   sites: rangeJoinsIn,
   plan(semantics, site, options) {
     requireRewritable(semantics, site);
-    if (site.kept.length > 1) refuse('outer-join', 'Bins can keep the unmatched rows of one side, and a `FULL JOIN` keeps both.');
+    if (site.kept.length > 1)
+      refuse(
+        'outer-join',
+        'The rewrite can keep the unmatched rows of only one side, but a `FULL JOIN` keeps those of both sides.',
+      );
     const unplaced = site.tests.length === 0 && unplacedOrderIn(semantics, site);
     if (unplaced)
       refuse(
         'ambiguous-name',
-        `The columns of ${semantics.quote(unplaced)} could be either side's. Qualify them, or supply table metadata.`,
+        `The columns in ${semantics.quote(unplaced)} could belong to either side of the join. Qualify them with table aliases, or supply table metadata.`,
       );
     if (site.tests.length === 0)
       refuse(
         'query-shape',
-        'No two comparisons limit the range at both ends. With one end, about half of all pairs match, and bins would skip few.',
+        'The join does not limit the range at both ends. With only one end, about half of all pairs match, so bins would skip few of them.',
       );
     const types = typesWith(semantics, options);
     const plans = site.tests.map((test) => attempt(() => ({ site, test, types, scales: scalesOfTest(semantics, types, test) })));
-    // The best test is worth a question, but not a refusal while another remains.
+    // Prefer the best test even if it needs a question. If it is refused, try the next.
     const plan = plans.find((each) => !(each instanceof Refusal) || each instanceof TypeQuestion) ?? (plans[0] as Refusal);
     if (plan instanceof Refusal) throw plan;
     return plan;
@@ -109,7 +114,7 @@ function binsOfSpans(tools: Tools, site: RangeJoin, test: RangeTest, scales: Sca
       : positions;
   };
   const spans = { left: spansOn('left'), right: spansOn('right') };
-  const note = 'Each range lies in a few bins of its own width, and rows meet only in a bin.';
+  const note = 'Each range is put in a few bins, and only rows in the same bin are compared.';
   return {
     note,
     ...(kept ? outerBins(tools, site, kept, valuesOf(test.spans[kept]), spans) : { ...spanBins(writer, spans), reads: [] }),
@@ -122,6 +127,6 @@ function assumedOfSides(semantics: Semantics, { limits }: RangeTest): string[] {
     .filter(({ isSideInferred }) => isSideInferred)
     .map(
       ({ node, side }) =>
-        `${semantics.quote(node)} reads only the ${side} side of the join. Otherwise the query will not compile, or gains nothing.`,
+        `${semantics.quote(node)} uses only columns of the ${side} side of the join. Otherwise the query will not compile, or the rewrite gains nothing.`,
     );
 }

@@ -41,7 +41,7 @@ export function positionsOf(tools: Tools, { low, high, isPoint }: Span, scales =
   return { low: text, high: text, isPoint };
 }
 
-/** A position some steps on, which stops at the end of INT64. No date or time comes near that. */
+/** Adds `steps` to a position, stopping at the limits of INT64. No date or time comes near those limits. */
 export function moved({ writer: { sql }, scale }: Tools, position: string, steps: number): string {
   if (steps === 0) return position;
   const room = LARGEST - BigInt(Math.abs(steps));
@@ -54,7 +54,7 @@ export function moved({ writer: { sql }, scale }: Tools, position: string, steps
   return `${held} ${steps > 0 ? '+' : '-'} ${Math.abs(steps)}`;
 }
 
-/** `direction` is the way that the span goes on from this end, were it longer. */
+/** Writes the position of one end of a span. `direction` is -1 for the low end and 1 for the high end. */
 function endAt(tools: Tools, { node, bound, reach, isOpen, facesOpenEnd, others, openIf }: End, direction: 1 | -1): string {
   const { semantics, writer, safe, scale } = tools;
   const { sql } = writer;
@@ -75,7 +75,7 @@ function endAt(tools: Tools, { node, bound, reach, isOpen, facesOpenEnd, others,
   if (!Number.isNaN(steps)) return steps === 0 ? position : `(${moved(tools, position, direction * steps)})`;
   const [, unit] =
     unitOf(reach, scale) ??
-    refuse('unsupported-type', `${semantics.quote(reach.amount)} is no distance that bins can be cut by.`);
+    refuse('unsupported-type', `${semantics.quote(reach.amount)} is not a distance that can be used as the width of a bin.`);
   const isDuration = !reach.part && scale.name !== 'INT64' && scale.name !== 'NUMBER';
   if (isDuration || semantics.types.of(reach.amount)?.name === 'STRING')
     refuse(

@@ -37,7 +37,7 @@ export interface RangeJoin extends Pairing {
   tests: RangeTest[];
 }
 
-/** No more are tried in pairs. */
+/** At most this many limits are tried in pairs. */
 const MOST_LIMITS = 8;
 
 export const rangeJoinsIn = searchOfJoins((semantics, scope): RangeJoin[] =>
@@ -62,7 +62,7 @@ export const rangeJoinsIn = searchOfJoins((semantics, scope): RangeJoin[] =>
 /** A limit that conditions on one side can waive. */
 type WaivedLimit = Limit & { waivers?: { side: Side; conditions: Expression[] } };
 
-/** `x < hi OR is_current`. One by `IS NULL` alone is already among the plain limits. */
+/** Reads a limit such as `x < hi OR is_current`. A limit waived only by `IS NULL` is already among the plain limits. */
 function waivedLimitsOf(semantics: Semantics, pairing: Pairing, term: Expression): WaivedLimit[] {
   const branches = termsOf(term, 'OR');
   const [test, another] =

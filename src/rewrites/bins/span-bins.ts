@@ -90,7 +90,7 @@ function unnested(writer: Writer, elements: string, name: string): string {
   return writer.sql`CROSS JOIN UNNEST([\n${writer.indent(elements)}\n]) AS ${name}`;
 }
 
-/** The largest power of 16 that a width can be. All the days there are come to 16 to the 5.45. */
+/** The largest exponent of 16 for a width. The years 1 to 9999 have about 16 to the power of 5.45 days. */
 function widestOf(unit: Spans['unit']): number {
   return unit === 'day' ? 5 : 15;
 }
@@ -110,7 +110,7 @@ function binsOf(writer: Writer, { low, high }: Positions, width: string, bin: st
   );
 }
 
-/** With 0 too, for one `side` of an overlap. */
+/** Writes a join to the list of bin widths. For one `side` of an overlap, the list includes 0. */
 function widthsOf(writer: Writer, { read, unit }: Spans, name: string, side: Side | ''): string {
   const { sql } = writer;
   if (!read) {

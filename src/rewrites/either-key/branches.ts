@@ -8,7 +8,7 @@ import type { SafeText } from '../joins/safe-text';
 
 /** One way for a pair to match. */
 export interface Branch {
-  /** Its terms. None for a value of an `IN` list, whose one key says all. */
+  /** The branch's terms. Empty for a value of an `IN` list, which is fully described by its key. */
   terms: Expression[];
   keys: Record<Side, Expression>[];
 }

@@ -15,17 +15,18 @@ import { listedMatches } from './matches';
 
 export const eitherKey: MajorRewrite<EitherJoin, EitherJoin> = {
   doc: {
-    heading: 'OR joins: one equi-join for each branch',
+    heading: 'OR joins: one equality join for each branch',
     finds:
-      'A join on one equality or another, on `a.x IN (b.y, b.z)`, or on a `CASE` or an `IF` that picks the equality. BigQuery can hash none of them, so the rewrite joins on each apart and counts a pair once, however many branches it passes. An inner join on keys of known types still reads each side once. Any other first lists the values that match.',
+      'Applies to a join on equalities combined with `OR`, on `a.x IN (b.y, b.z)`, or on a `CASE` or an `IF` that chooses the equality. BigQuery cannot hash these conditions. The rewrite joins on each equality separately, and returns a pair of rows once, however many branches it matches. An inner join on keys of known types still reads each side once. Any other join first builds a list of the values that match.',
     examples: [
       '-- An inner join\nSELECT a.id, b.id AS other\nFROM shop.customers AS a\nJOIN shop.customers AS b ON a.email = b.email OR a.phone = b.phone',
       '-- An outer join\nSELECT a.id, COUNT(b.id) AS others\nFROM shop.customers AS a\nLEFT JOIN shop.customers AS b ON (a.email = b.email OR a.phone = b.phone) AND a.id != b.id\nGROUP BY a.id',
     ],
     limits: [
-      'Each branch needs an equality between the sides, or must test each side alone, as `b.region IS NULL` does.',
-      'A `FULL JOIN` is refused, and so is a list of matches for more than 50 branches.',
-      'It gains nothing where an equality beside the `OR` already leaves each row a few candidates.',
+      'Each branch needs an equality between the two sides, or must test each side separately, as `b.region IS NULL` does.',
+      'A `FULL JOIN` is refused.',
+      'If the rewrite needs a list of matches, it supports at most 50 branches.',
+      'It gains nothing if an equality beside the `OR` already leaves each row only a few candidates.',
     ],
   },
   searchesJoins: true,
@@ -34,12 +35,15 @@ export const eitherKey: MajorRewrite<EitherJoin, EitherJoin> = {
     const { term, branches, kept } = site;
     requireRewritable(semantics, site);
     if (kept.length > 1)
-      refuse('outer-join', 'The rewrite can keep the unmatched rows of one side, and a `FULL JOIN` keeps both.');
+      refuse(
+        'outer-join',
+        'The rewrite can keep the unmatched rows of only one side, but a `FULL JOIN` keeps those of both sides.',
+      );
     if (
       findAll(term, 'subquery').length > 0 ||
       semantics.columnsIn(term).some(({ path }) => sourceOf(semantics, site, path) === 'mixed')
     )
-      refuse('query-shape', 'A branch of the `OR` reads more than the two sides of the join.');
+      refuse('query-shape', 'A branch of the `OR` contains a subquery, or uses a column from outside the two sides of the join.');
     if (findAll(term, 'template').some((part) => !isSetting(semantics, part)))
       refuse('template', 'A template writes a part of the `OR`.');
     const unhashed = branches
@@ -69,8 +73,8 @@ export const eitherKey: MajorRewrite<EitherJoin, EitherJoin> = {
         ]),
       ],
       benefit: {
-        why: 'BigQuery can hash the equality of each branch, where under an `OR` it compares every pair.',
-        unless: `It gains nothing where one side has only a few dozen rows, or another equality already leaves few pairs.${costOfReads(reads)}`,
+        why: 'BigQuery can now hash the equality of each branch. With an `OR`, it compares every pair of rows.',
+        unless: `It gains nothing if one side has only a few dozen rows, or if another equality already leaves few pairs.${costOfReads(reads)}`,
         pairs: site.branches.every(({ keys }) => keys.length > 0) ? pairsOf(semantics, site, site.branches.length) : undefined,
         futility: whyPairsAreFew(semantics, site),
       },
@@ -87,5 +91,5 @@ function assumedOfList(semantics: Semantics, { branches }: EitherJoin): string[]
   if (values.length === 0 || areSameType(types)) return [];
   if (new Set(types.flatMap((type) => type?.name ?? [])).size > 1 || types.some((type) => type?.collation))
     refuse('unsupported-type', 'The values of the `IN` list differ in type or collation. Write it with `=` and `OR`.');
-  return ['The values of the `IN` list have one type and one collation.'];
+  return ['All values of the `IN` list have the same type and the same collation.'];
 }

@@ -6,7 +6,7 @@ import { SIDES, type Side } from '../joins/pairing';
 import type { SafeText } from '../joins/safe-text';
 import { termsOfBranch, type EitherJoin } from './branches';
 
-/** Equal values of these types are spelled alike. A float has two zeros, and a collation ignores case. */
+/** Equal values of these types have the same text. That is not true of floats, which have two zeros, or under a collation. */
 const HAS_ONE_SPELLING = /^(STRING|INT64|BOOL|BYTES|DATE|DATETIME|TIME|TIMESTAMP|NUMERIC|BIGNUMERIC)$/;
 
 /**
@@ -45,7 +45,7 @@ export function keyLists(
     .map((branch, index) => sql`WHEN ${termsOfBranch(safe, branch).join(sql` AND `)} THEN ${index}`);
   const list = [...cases, sql`ELSE ${cases.length}`];
   return {
-    note: 'Each branch of the OR is joined on its own key. A pair counts in its first.',
+    note: 'Join on the key of each OR branch. A pair counts only for its first match.',
     left,
     right,
     conditions: [

@@ -29,7 +29,7 @@ export function listedMatches(
   if (branches.length > MOST_BRANCHES)
     refuse(
       'query-shape',
-      `The condition has ${branches.length} branches. The rewrite reads both sides again for each, so it takes at most ${MOST_BRANCHES}.`,
+      `The condition has ${branches.length} branches. The rewrite reads both sides again for each branch, so it supports at most ${MOST_BRANCHES}.`,
     );
   // Whatever else narrows the pairs must narrow the list too, or that could outgrow the join.
   const shared = site.terms.filter((other) => other !== term && isAcross(semantics, site, other));
@@ -37,7 +37,7 @@ export function listedMatches(
   const using = usingKeysOf(site);
   const isNamed = using.every((key) => SIDES.every((side) => semantics.qualifierOf(key[side]) !== undefined));
   if (using.length < join.using.length || !isNamed || (using.length > 0 && join.node.type === 'RIGHT'))
-    refuse('ambiguous-name', 'The columns of `USING` cannot be told apart by side here. Write the join with `ON`.');
+    refuse('ambiguous-name', 'It is unclear which table each `USING` column comes from. Write the join with `ON`.');
   const unsure = paths.find((path) => sourceOf(semantics, site, path) === 'unsure');
   if (unsure)
     refuse(
@@ -88,7 +88,7 @@ export function listedMatches(
   });
   const [outer, inner] = [sides[kept[0] ?? 'left'], sides[opposite(kept[0] ?? 'left')]];
   return {
-    note: 'One equi-join for each branch of the OR finds the values that match.',
+    note: 'One equality join for each branch of the OR finds the values that match.',
     [opposite(kept[0] ?? 'left')]: [
       sql`JOIN ${writer.parenthesized(queries.join(sql`\nUNION DISTINCT\n`))} ON ${inner.name} = ${inner.fingerprint}`,
     ],

@@ -27,12 +27,12 @@ interface Plan {
 export const hotKeys: MajorRewrite<Pairing, Plan> = {
   doc: {
     heading: 'Skewed joins: spread hot keys',
-    finds: `A join on a key, where a plan shows that one worker took far longer than the rest. All rows of a key go to one worker, so a few hot keys hold up the query. The rewrite counts the rows of each key and takes the ${MOST_KEYS.toLocaleString('en-US')} keys with the most pairs. For each, it spreads the larger side over up to ${MOST_SALTS} salts and copies the smaller to all of them. The NULL keys that an outer join keeps are spread too. It is offered only where a plan shows skew, or with \`--use hot-keys\`.`,
+    finds: `Applies to a join on a key, if a query plan shows that one worker took far longer than the rest. All rows of a key go to one worker, so a few very frequent (hot) keys delay the whole query.\n\nThe rewrite counts the rows of each key and takes the ${MOST_KEYS.toLocaleString('en-US')} keys with the most pairs. It then adds a number, called a salt, to the join key. For each hot key, it spreads the larger side over up to ${MOST_SALTS} salts and copies the smaller side to all of them. It also spreads the NULL keys that an outer join keeps. It is offered only if a plan shows skew, or with \`--use hot-keys\`.`,
     examples: ['SELECT c.page, s.ip\nFROM shop.clicks AS c\nLEFT JOIN shop.sessions AS s ON s.customer_id = c.customer_id'],
     limits: [
-      'It makes as many pairs as before, and reads the keys of both sides twice more, so it is slower without skew.',
-      'The salt is random, which changes no row but keeps BigQuery from caching the result.',
-      'Where an outer join has a condition besides its keys and filters on the side that it fills with NULLs, only the side that it keeps is spread.',
+      'It is slower without skew: it produces as many pairs as before, and reads the keys of both sides twice more.',
+      'The salt is random. That does not change the result, but BigQuery cannot cache it.',
+      'In an outer join, both sides can be spread only if `ON` has nothing but keys and filters on the side that is filled with NULLs. Otherwise only the side that the join keeps is spread.',
     ],
   },
   searchesJoins: true,
@@ -48,11 +48,15 @@ export const hotKeys: MajorRewrite<Pairing, Plan> = {
     const { join, scope } = site;
     const equalities = equalitiesOf(semantics, site);
     const unsure = join.using.find(({ name }) => !usingKeysOf(site).some((key) => key.name === name));
-    if (unsure) refuse('ambiguous-name', `It is not known which table gives ${semantics.quote(unsure.name)}. Join with \`ON\`.`);
+    if (unsure)
+      refuse(
+        'ambiguous-name',
+        `It is unclear which table ${semantics.quote(unsure.name)} comes from. Write the join with \`ON\`.`,
+      );
     const optional = join.node.using?.find((name) => !isAlwaysWith(semantics, join.node, name));
     if (optional) refuse('template', `A template decides whether the join is on ${semantics.quote(optional)}.`);
     const whole = equalities.find(({ left }) => /^(STRUCT|ARRAY)$/.test(semantics.types.of(left)?.name ?? ''));
-    if (whole) refuse('unsupported-type', `${semantics.quote(whole.term)} compares whole structs. Compare their fields.`);
+    if (whole) refuse('unsupported-type', `${semantics.quote(whole.term)} compares whole structs. Compare their fields instead.`);
     const query = semantics.ancestorsOf(scope.node).find((node) => node.kind === 'query');
     if (
       !query ||
@@ -89,18 +93,21 @@ export const hotKeys: MajorRewrite<Pairing, Plan> = {
       isCopyable: !site.kept.includes(side) || provesMatch(semantics, site, opposite(side), reads[opposite(side)], terms),
     }));
     if (!sides.left.isCopyable && !sides.right.isCopyable)
-      refuse('outer-join', 'A `FULL JOIN` can be spread only between two tables or subqueries, on equalities alone.');
+      refuse(
+        'outer-join',
+        'The keys of a `FULL JOIN` can be spread only if it joins two tables or subqueries, on equalities alone.',
+      );
 
     const last = site.join.node.using?.at(-1);
     const salts = new Salts(writer, sides, last !== undefined);
     const { names, filters } = salts;
-    const note = 'A copy that met no row is not an unmatched row.';
+    const note = "Drop the extra copies of a hot key's rows that found no match.";
     return {
       title: 'Spread the hot keys',
       edits: [
         addingCte(writer, query, salts.cte),
         ...editsAdding(semantics, writer, site, {
-          note: 'The rows of a hot key are spread over salts, and their partners copied.',
+          note: 'Spread each hot key over several salts, and copy its matching rows to each.',
           left: salts.joinsOf('left'),
           right: salts.joinsOf('right'),
           conditions: last ? [] : [`${names.left} = ${names.right}`],
@@ -113,9 +120,9 @@ export const hotKeys: MajorRewrite<Pairing, Plan> = {
         ...new Set([...SIDES.flatMap((side) => reads[side].assumes), ...safe.assumes, ...assumedOfTerms(semantics, site, terms)]),
       ],
       benefit: {
-        why: `The pairs of a hot key are made by up to ${MOST_SALTS} workers in place of one.`,
+        why: `The rows of a hot key are joined by up to ${MOST_SALTS} workers instead of one.`,
         unless:
-          'It is slower where no key is hot, or one side is small enough to be sent to every worker, as it counts the keys first.',
+          'It counts the keys first, so it is slower if no key is hot, or if one side is small enough for a broadcast join.',
       },
     };
   },

@@ -78,7 +78,7 @@ export class Salts {
     return sql`${this.table} AS ${writer.parenthesized(query.join('\n'))}`;
   }
 
-  /** A spread row takes any one salt, and its partners take them all, so each pair meets once. Other rows take 0. */
+  /** A spread row gets one random salt, and its matching rows get every salt, so each pair is joined once. Other rows get 0. */
   joinsOf(side: Side): string[] {
     const { writer } = this;
     const { sql } = writer;

@@ -1,4 +1,4 @@
-// What it takes to put `UNNEST` of an array of structs in the place of a joined input.
+// The checks needed to replace a joined input with `UNNEST` of an array of structs.
 import { isPseudoColumn, type Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { refuse } from '../refusal';
@@ -9,15 +9,15 @@ import { hiddenSqlIn } from './owners';
 export function requireNoWholeRow(semantics: Semantics, input: Input): void {
   const row = semantics.usesOfColumn(input).find(({ path }) => semantics.parentOf(path)?.kind !== 'star');
   if (row ?? input.shape.isValueTable)
-    refuse('query-shape', `${semantics.nameOf(input)} is read as a whole row. Name its columns.`);
-  if (isUnnestedByPath(semantics, input)) refuse('array-join', 'Put the alias of its table before the array that is joined.');
+    refuse('query-shape', `${semantics.nameOf(input)} is read as a whole row. List its columns instead.`);
+  if (isUnnestedByPath(semantics, input)) refuse('array-join', "Qualify the joined array with its table's alias.");
 }
 
 /** The columns that the query reads of an input. */
 export function columnsReadOf(semantics: Semantics, input: Input): string[] {
   const { scope } = input;
   if (semantics.isStarred(input) || hiddenSqlIn(semantics, scope as SelectScope))
-    refuse('column-names', `A \`*\` or a template may read any column of ${semantics.nameOf(input)}. Name the columns.`);
+    refuse('column-names', `A \`*\` or a template may read any column of ${semantics.nameOf(input)}. List the columns.`);
   const named = [
     ...semantics.usesOf(input).filter(({ kind }) => kind === 'column'),
     ...scope.joins.flatMap(({ using }) =>
@@ -27,8 +27,9 @@ export function columnsReadOf(semantics: Semantics, input: Input): string[] {
   const unsure = named.find(({ owner }) => !owner.certain);
   const names = new Map(named.flatMap(({ name, owner }) => (owner.certain ? [[name.key, name.value] as const] : [])));
   const doubtful = unsure && named.find(({ name }) => !names.has(name.key));
-  if (doubtful) refuse('ambiguous-name', `Qualify ${semantics.quote(doubtful.name)} with its input.`);
+  if (doubtful) refuse('ambiguous-name', `Qualify ${semantics.quote(doubtful.name)} with its table's alias.`);
   const pseudo = [...names.keys()].find(isPseudoColumn);
-  if (pseudo) refuse('pseudo-column', `\`${pseudo}\` cannot be collected with its row.`);
+  if (pseudo)
+    refuse('pseudo-column', `The rewrite collects rows in an array, which cannot include the pseudo-column \`${pseudo}\`.`);
   return [...names.values()];
 }

@@ -99,7 +99,7 @@ export function numberIn(semantics: Semantics, expression: Expression, depth = 0
   return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : undefined;
 }
 
-/** The least and the most positions in one of a distance's units. Nothing for a part that has no length. */
+/** The least and the most positions in one unit of a distance. Returns undefined for a date part with no length. */
 export function unitOf({ part }: Distance, { name }: Scale): [number, number] | undefined {
   if (name === 'INT64' || name === 'NUMBER') return part ? undefined : [1, 1];
   const lengths = name === 'BYTES' ? undefined : PARTS[part ?? 'DAY'];

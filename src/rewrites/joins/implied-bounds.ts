@@ -25,7 +25,7 @@ export function impliedBounds(semantics: Semantics, pairing: Pairing, terms: Exp
   return [...inherited, ...acrossKeys(semantics, pairing, terms, [...own, ...inherited])];
 }
 
-/** Those that the scope's own terms and its readers put on plain columns. */
+/** The bounds that the scope's own terms and its readers put on plain columns. */
 function boundsIn(
   semantics: Semantics,
   { scope, join }: Pairing,

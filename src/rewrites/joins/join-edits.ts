@@ -52,7 +52,11 @@ export function editsAdding(semantics: Semantics, writer: Writer, pairing: Pairi
   const clause = node.using ? pairing.scope.node.where : node.on;
   if (clause || (node.using && conditions.length === 0))
     edits.push(...(clause && conditions.length > 0 ? editsRequiring(semantics, writer, clause, conditions) : []));
-  else if (node.using) refuse('query-shape', 'A join with `USING` takes no further condition. Write it with `ON`.');
+  else if (node.using)
+    refuse(
+      'query-shape',
+      'The rewrite must add a condition, which a join with `USING` does not allow. Write the join with `ON`.',
+    );
   else edits.push(inserting(node.end, placed(sql` ON ${conditions.join(`\n${writer.indent(sql`AND `)}`)}`)));
   return [...edits, ...editsHiding(semantics, writer, pairing, columns)];
 }
@@ -93,7 +97,7 @@ export function editsHiding(
   const isVaried = (star: Star): boolean =>
     tagsIn(semantics, star).length > 0 || tagsBetween(semantics, select, join.node).length > 0;
   if (hidesStar || stars.some(isVaried))
-    refuse('template', 'A template decides what a `*` reads of this join. Name the columns.');
+    refuse('template', 'A template decides which columns a `*` returns from this join. List the columns.');
   return stars.flatMap((star) => {
     const last = star.except.at(-1);
     return columns.length === 0

@@ -10,7 +10,7 @@ export interface Equality extends Record<Side, Expression> {
   term: Expression;
 }
 
-/** Those written with `=`. `USING` has `usingKeysOf`. */
+/** The equalities written with `=`. For `USING`, see `usingKeysOf`. */
 export function equalitiesOf(semantics: Semantics, pairing: Pairing, terms = pairing.terms): Equality[] {
   return terms.flatMap((term) => {
     const test = unparenthesized(term);
@@ -21,7 +21,7 @@ export function equalitiesOf(semantics: Semantics, pairing: Pairing, terms = pai
   });
 }
 
-/** The columns of `USING` that surely are one input's on each side. */
+/** The columns of `USING` that certainly belong to one input on each side. */
 export function usingKeysOf({ join }: Pick<Pairing, 'join'>): ({ name: Name } & Record<Side, Input>)[] {
   return join.using.flatMap(({ name, ...owners }) => {
     const [left, right] = [soleOwner(owners.left), soleOwner(owners.right)];

@@ -32,7 +32,7 @@ export interface Limit {
   small: Value;
   large: Value;
   distance?: Distance;
-  /** What it is compared along with, as the third operand of a `BETWEEN`, which can widen the type. */
+  /** The other operands of the comparison, such as the third operand of a `BETWEEN`, which can widen the type. */
   compared: Expression[];
 }
 

@@ -48,8 +48,8 @@ export function columnUsesOf(semantics: Semantics, input: Input): NameUse[] {
 }
 
 /**
- * For a rewrite that takes columns away from an input: refuses unless every use of them is in sight. Gives what it must
- * assume of the variables that such a column would hide.
+ * For a rewrite that removes columns from an input: refuses unless every use of them is known. Returns the assumptions about
+ * variables that such a column would hide.
  */
 export function requireKnownUses(semantics: Semantics, scope: SelectScope, input: Input): string[] {
   const name = semantics.nameOf(input);
@@ -59,14 +59,14 @@ export function requireKnownUses(semantics: Semantics, scope: SelectScope, input
   if (unsure)
     refuse(
       'ambiguous-name',
-      `${semantics.quote(unsure.name)} may or may not be a column of ${name}. Put its table's alias before it, or load the tables' metadata.`,
+      `It is unclear whether ${semantics.quote(unsure.name)} is a column of ${name}. Qualify it with its table's alias, or supply table metadata.`,
     );
   const hidden = hiddenSqlIn(semantics, scope);
-  if (hidden) refuse('template', `${excerpt(hidden)} may read any column of ${name}. Write it out first.`);
+  if (hidden) refuse('template', `${excerpt(hidden)} may read any column of ${name}. Replace it with plain SQL first.`);
   return semantics
     .usesOf(input)
     .filter(({ kind }) => kind === 'variable')
-    .map((use) => `${semantics.quote(use.name)} is the variable, and no column of ${name}.`);
+    .map((use) => `${semantics.quote(use.name)} refers to the variable, and ${name} has no column of that name.`);
 }
 
 /** It groups by the first items of the select list, and reads nothing else. */

@@ -21,13 +21,13 @@ export interface Pairing extends Range {
   join: ScopedJoin;
   /** The sides whose unmatched rows reach the result. An outer join whose NULL rows `WHERE` drops keeps none. */
   kept: Side[];
-  /** What a pair must pass to matter: the terms of `ON`, and those of `WHERE` that test only this join's inputs and could stand there. */
+  /** The terms that a pair must pass: those of `ON`, and those of `WHERE` that could be moved to this join's `ON`. */
   terms: Expression[];
   /** Whether the join's rows go on as they are: no later join puts NULLs in their place. */
   isNeverNulled: boolean;
 }
 
-/** Makes a search of the joins of some `SELECT`s, or of all, that looks at each of them only once. */
+/** Wraps `find` so that it searches each `SELECT` only once. The result searches the given `SELECT`s, or all of them. */
 export function searchOfJoins<Site>(
   find: (semantics: Semantics, scope: SelectScope) => Site[],
 ): (semantics: Semantics, selects?: SelectScope[]) => Site[] {
@@ -36,7 +36,7 @@ export function searchOfJoins<Site>(
     selects.flatMap((scope) => (scope.joins.length > 0 ? once(known(semantics), scope, () => find(semantics, scope)) : []));
 }
 
-/** Without the joins that a rewrite has already dealt with, or wrote. */
+/** The joins that a rewrite can apply to, without those that a rewrite has already changed or added. */
 export const pairingsIn = searchOfJoins((semantics, scope): Pairing[] => {
   const filters = filtersByLastInput(semantics, scope);
   // The last comes first, as it holds the most of a chain.
@@ -119,7 +119,11 @@ export function sourceOf(
 
 /** Refuses the places where a join can take no further inputs, or its text cannot be copied. */
 export function requireRewritable(semantics: Semantics, { scope, join }: Pick<Pairing, 'scope' | 'join'>): void {
-  if (join.node.natural) refuse('natural-join', 'A `NATURAL` join would match on the added columns too. Write `USING`.');
+  if (join.node.natural)
+    refuse(
+      'natural-join',
+      'A `NATURAL` join would also match on the columns that the rewrite adds. Write the join with `USING`.',
+    );
   scopeChecksIn(semantics)(scope);
 }
 
@@ -135,7 +139,13 @@ function requireRewritableSelect(semantics: Semantics, select: Select): void {
   if (semantics.all('parameter').some(({ name }) => !name))
     refuse('positional-parameter', 'A positional parameter (`?`) cannot be repeated. Use named parameters.');
   if (semantics.inputsIn(select).some(({ cte }) => cte && contains(cte, select)))
-    refuse('recursive-cte', 'The recursive part of a CTE may read itself only once, and in no subquery.');
+    refuse(
+      'recursive-cte',
+      'The recursive part of a CTE may read the CTE only once, and not in a subquery, so the rewrite cannot read it again.',
+    );
   if (semantics.columnsIn(select).some(({ owner }) => owner.inputs.length > 0 && owner.inputs.every(isOuter)))
-    refuse('correlated-subquery', 'The join is in a correlated subquery, which BigQuery could then no longer turn into a join.');
+    refuse(
+      'correlated-subquery',
+      'The join is in a correlated subquery. After the rewrite, BigQuery could no longer turn that subquery into a join.',
+    );
 }

@@ -61,13 +61,13 @@ export function filtersFor(semantics: Semantics, writer: Writer, pairing: Pairin
   const lacked = missed
     ? semantics.quote(missed)
     : semantics.isDefinition
-      ? "the filters of this view's readers"
+      ? 'the filters of the queries that read this view'
       : semantics.hasObscuredFilters(scope)
-        ? 'what the template adds'
+        ? 'the filters that the template adds'
         : undefined;
   if (table && lacked)
     assumes.push(
-      `${semantics.nameOf(table)} is read again without ${lacked}, which can bill more, or fail if it requires a partition filter.`,
+      `${semantics.nameOf(table)} is read again without ${lacked}, which can cost more, or fail if the table requires a partition filter.`,
     );
   return { filters: [...filters], copied, assumes };
 }
@@ -92,7 +92,10 @@ function reachOf(semantics: Semantics, scope: Scope, term: Expression, inputs: I
   return filtersEach || (isOneColumn && outward[0]?.owner.inputs.some((input) => inputs.includes(input))) ? 'maybe' : 'other';
 }
 
-/** A filter now meets rows that never join. One that may pick partitions stays as it is, or it would no longer prune. */
+/**
+ * Returns a form of a filter that cannot fail on rows that never join. Returns undefined if it must stay as written to prune
+ * partitions.
+ */
 export function guarded(semantics: Semantics, writer: Writer, term: Expression): string | undefined {
   const bound = boundOf(semantics, term, ({ kind }) => kind === 'variable' || kind === 'clock');
   const isText = bound && semantics.types.of(bound.use.path)?.name === 'STRING';
@@ -129,7 +132,10 @@ function termsThatHold(
   });
 }
 
-/** A term inside a plain `{% if %}`, as an incremental model's filter is, takes that test along. */
+/**
+ * Copies a term for use as a filter. A term inside a plain `{% if %}`, such as an incremental filter, is copied with that
+ * tag.
+ */
 export function asFilter(
   semantics: Semantics,
   writer: Writer,
@@ -147,7 +153,7 @@ export function asFilter(
     : undefined;
 }
 
-/** Fit to be a term of an `AND`. */
+/** Returns a copy that can be used as a term of an `AND`. */
 export function copyOfTerm(writer: Writer, term: Expression): string {
   return term.kind === 'logical' || term.kind === 'template' ? `(${writer.copy(term)})` : writer.copy(term);
 }

@@ -7,7 +7,7 @@ import type { Range } from '../../syntax/range';
 import type { Call, Node } from '../../syntax/tree';
 import { refuse } from '../refusal';
 
-/** What they give depends on the order in which rows arrive, or in which ties fall. */
+/** Functions whose result depends on the order of rows, or on how ties are broken. */
 const DEPENDS_ON_ORDER =
   /^(ROW_NUMBER|NTILE|LAG|LEAD|(FIRST|LAST|NTH|ANY)_VALUE|(ARRAY|STRING|ARRAY_CONCAT|ST_\w+)_AGG|M(IN|AX)_BY|APPROX_\w+|KLL_.*|ST_CLUSTERDBSCAN|STDDEV\w*|VAR\w+|CORR|COVAR_\w+)$/;
 
@@ -22,7 +22,7 @@ export function assumedOfSecondRead(semantics: Semantics, parts: Node[]): string
   if (random)
     refuse(
       'unrepeatable',
-      `${semantics.quote(random)} would be read twice, and gives something else each time. Store it in a table first.`,
+      `${semantics.quote(random)} would be read twice, and returns something different each time. Store its result in a table first.`,
     );
   const [first] = varying;
   const shown: Range | undefined = first?.kind === 'call' ? first.nameRange : first;
@@ -30,8 +30,10 @@ export function assumedOfSecondRead(semantics: Semantics, parts: Node[]): string
     .flatMap((root) => semantics.inputsIn(root))
     .find(({ metadata }) => metadata?.viewQuery && viewMayVary(metadata.viewQuery));
   if (shown)
-    return [`${semantics.quote(shown)} gives the same when its input is read twice, so no tie or order of rows decides it.`];
-  return view ? [`The view ${semantics.nameOf(view)} gives the same rows when it is read twice.`] : [];
+    return [
+      `${semantics.quote(shown)} returns the same result when its input is read twice: the result does not depend on ties or on the order of rows.`,
+    ];
+  return view ? [`The view ${semantics.nameOf(view)} returns the same rows when it is read twice.`] : [];
 }
 
 function mayVary(semantics: Semantics, node: Node): boolean {

@@ -15,7 +15,10 @@ export function isBlindToRepeats({ name, modifiers }: Call): boolean {
   return (BLIND_TO_REPEATS.test(name) || modifiers.includes('DISTINCT')) && !modifiers.includes('GROUP BY');
 }
 
-/** The same in every rendering of a template, which may decide on the `DISTINCT`. A `LIMIT 1` takes one value, however often it comes. */
+/**
+ * Whether an aggregate ignores duplicates in every rendering of a template. With `LIMIT 1` it takes one value, however often
+ * that repeats.
+ */
 export function isAlwaysBlind(semantics: Semantics, call: Call): boolean {
   const limit = call.modifiers.at(-1) === 'LIMIT' ? call.modifierOperands.at(-1) : undefined;
   if (limit && semantics.textOf(limit) === '1' && /^(ARRAY|STRING)_AGG$/.test(call.name) && !call.modifiers.includes('GROUP BY'))
@@ -30,7 +33,7 @@ export function isAlwaysAggregated(semantics: Semantics, select: Select): boolea
   return signs.some(({ start }) => isAlwaysWith(semantics, select, { start, end: start }));
 }
 
-/** All that read a `SELECT` which passes its rows on one for one, as a CTE or a subquery. None where a template may read it too. */
+/** The readers of a CTE or subquery that passes its rows on one for one. Empty if a template may read it too. */
 export function plainReadersOf(semantics: Semantics, scope: SelectScope): Input[] {
   const select = scope.node;
   const query = semantics.parentOf(select);
@@ -49,14 +52,14 @@ export function isNamedByTemplate(semantics: Semantics, { cte }: Input): boolean
   return cte !== undefined && templatesOf(semantics).some((text) => text.includes(cte.name.key));
 }
 
-/** In lower case, without those that only name a model or a source. */
+/** The text of each template expression in lower case, except those that only name a model or a source. */
 const templatesOf = memoized(({ script: { isTemplate, text, tags, tokens } }: Semantics): string[] =>
   (isTemplate ? [...tags, ...tokens.filter((token) => hasTemplate(textOf(text, token)))] : [])
     .map((piece) => textOf(text, piece).toLowerCase())
     .filter((piece) => !/^(\{\{-?|\$\{)\s*(ref|source)\(/.test(piece)),
 );
 
-/** Whether a `SELECT` ignores repeats by itself. Where it passes its rows on, the readers that decide. */
+/** Whether a `SELECT` ignores duplicate rows. If it only passes its rows on, returns the readers that decide. */
 function ownVerdictOn(semantics: Semantics, scope: SelectScope): boolean | SelectScope[] {
   const select = scope.node;
   const { aggregates, doubtful, windows } = reductionsOf(semantics, select);

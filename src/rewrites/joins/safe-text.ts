@@ -9,7 +9,7 @@ import { childrenOf } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
 import { refuse } from '../refusal';
 
-/** These raise no error for any value, or take no `SAFE.`. */
+/** These functions never raise an error, or do not accept `SAFE.`. */
 const NEVER_FAILS =
   /^(IF|IFNULL|NULLIF|COALESCE|GREATEST|LEAST|LOWER|UPPER|[LR]?TRIM|CONCAT|LENGTH|STARTS_WITH|ENDS_WITH|TO_HEX|MD5|SHA\d+|FARM_FINGERPRINT|IEEE_DIVIDE|CURRENT_\w+|UNIX_\w+|(NET\.)?SAFE_\w+|OFFSET|ORDINAL|ST_(DISTANCE|DWITHIN|INTERSECTS|CONTAINS|WITHIN|COVERS|COVEREDBY|EQUALS|TOUCHES))$/;
 const OPERATORS: Record<string, string | undefined> = {
@@ -21,25 +21,25 @@ const OPERATORS: Record<string, string | undefined> = {
 const MAX_DEPTH = 200;
 
 /**
- * Copies the user's expressions for use ahead of their join, where they meet rows that a key or a filter used to keep from
- * them. Where the original would raise an error, the copy is NULL.
+ * Copies the user's expressions for use before their join, where they run on rows that a key or a filter used to remove. The
+ * copy returns NULL where the original would raise an error.
  */
 export class SafeText {
   constructor(
     private readonly semantics: Semantics,
     private readonly writer: Writer,
     private readonly types: Types,
-    /** Made in every copy, such as other names for the columns. */
+    /** Edits that are applied to every copy, such as other names for the columns. */
     private readonly edits: Edit[] = [],
-    /** For the parts that have no such form. */
+    /** Collects assumptions about the parts that have no safe form. */
     readonly assumes = new Set<string>(),
   ) {}
 
-  /** Fit to be an operand. `type` is what the expression is compared as, where the caller knows. */
+  /** Returns a copy that can be used as an operand. `type` is the type that it is compared as, if the caller knows it. */
   of(expression: Expression, type?: string): string {
     const inner = unparenthesized(expression);
     if (this.semantics.hasRandom(inner))
-      refuse('unrepeatable', `${this.semantics.quote(inner)} would be evaluated twice, and may not give the same both times.`);
+      refuse('unrepeatable', `${this.semantics.quote(inner)} would be evaluated twice, and may return different values.`);
     for (const assumption of assumedOfVariables(this.semantics, inner)) this.assumes.add(assumption);
     const edits = this.editsIn(inner, type, 0);
     const text = this.copy(inner, edits);
@@ -47,7 +47,7 @@ export class SafeText {
     return isCallNow || !/^(binary|unary|logical|is|between|in|template)$/.test(inner.kind) ? text : `(${text})`;
   }
 
-  /** Fit to be a term of an `AND`. */
+  /** Returns a copy that can be used as a term of an `AND`. */
   ofTerm(term: Expression): string {
     const text = this.of(term);
     return /^(binary|is|between|in)$/.test(unparenthesized(term).kind) ? text.slice(1, -1) : text;
@@ -60,7 +60,7 @@ export class SafeText {
     return ![text, `(${text})`].includes(safe.of(expression)) || safe.assumes.size > 0;
   }
 
-  /** One that makes some edits in its copies, and shares what this one assumes. */
+  /** Returns a `SafeText` that applies `edits` to its copies, and shares this one's assumptions. */
   editing(edits: Edit[]): SafeText {
     return new SafeText(this.semantics, this.writer, this.types, edits, this.assumes);
   }
@@ -93,7 +93,7 @@ export class SafeText {
         if (node.name === 'ERROR') return [replacing(node, writer.keyword('NULL'))];
         if (semantics.traitsOf(node).isUserDefined) {
           this.assumes.add(
-            `${semantics.quote(node.nameRange)} gives the same for the same arguments, and fails on no row of its input.`,
+            `${semantics.quote(node.nameRange)} always returns the same value for the same arguments, and does not fail on any row of its input.`,
           );
           return below();
         }
@@ -183,15 +183,15 @@ export class SafeText {
   }
 
   private unguarded(node: Expression, edits: Edit[]): Edit[] {
-    this.assumes.add(`${this.semantics.quote(node)} fails on no row of its input, those that match nothing included.`);
+    this.assumes.add(`${this.semantics.quote(node)} does not fail on any row of its input, including rows that match nothing.`);
     return edits;
   }
 }
 
-/** A column wins over a variable of its name, and a copy may stand where that column is out of sight. */
+/** A column hides a variable of the same name, but a copy of the expression may be placed where that column is not in scope. */
 export function assumedOfVariables(semantics: Semantics, copied: Expression): string[] {
   return semantics
     .usesIn(copied)
     .filter(({ kind, owner }) => kind === 'variable' && owner.inputs.length > 0)
-    .map(({ name }) => `${semantics.quote(name)} is the variable, and no column of the joined tables.`);
+    .map(({ name }) => `${semantics.quote(name)} refers to the variable, and no joined table has a column of that name.`);
 }

@@ -15,7 +15,7 @@ import { questionOn } from '../type-question';
 export interface Scale {
   /** `NUMBER` serves any mix of numbers, and `DATETIME` dates too. Only `NUMBER` and `BYTES` give two values one position. */
   name: 'INT64' | 'NUMBER' | 'DATE' | 'DATETIME' | 'TIMESTAMP' | 'BYTES';
-  /** Whether it rests on the user's word. */
+  /** Whether the type comes from the user's answer. */
   isTold: boolean;
 }
 
@@ -33,7 +33,7 @@ function spelling(text: string): string {
   return text.toLowerCase().replace(/[\s`]/g, '');
 }
 
-/** An answer names a type, and says nothing of its collation. */
+/** An answer names a type, and says nothing about its collation. */
 export function addAnswer(answers: Answers, column: string, type: string): void {
   answers.set(spelling(column), { name: named(type.toUpperCase()).name });
 }
@@ -57,8 +57,8 @@ export function typesGiven(semantics: Semantics, answers: Answers, earlier?: Typ
 }
 
 /**
- * For values that the statement compares with each other, so that one known type limits the others. Of those that are also
- * in `ranges`, the ends are compared. Throws a `TypeQuestion`.
+ * Returns the scale of values that are compared with each other, so one known type limits the others. For a value that is
+ * also in `ranges`, its ends are compared. Throws a `TypeQuestion`.
  */
 export function scaleOf(semantics: Semantics, types: Types, values: Expression[], ranges: Expression[] = []): Scale {
   const nameOf = (value: Expression, known: Types): string | undefined => {
@@ -70,7 +70,10 @@ export function scaleOf(semantics: Semantics, types: Types, values: Expression[]
   const names = firm.map((value) => nameOf(value, types));
   const [first] = names.filter((name) => name !== undefined);
   if (!first && ranges.length > 0 && firm.every((value) => types.of(value)))
-    refuse('unsupported-type', 'What the ranges are ranges of is unknown. Write the test with `RANGE_START` and `RANGE_END`.');
+    refuse(
+      'unsupported-type',
+      'The element type of the ranges is unknown. Write the condition with `RANGE_START` and `RANGE_END`.',
+    );
   if (!first) askTypes(semantics, types, firm);
   const isTold = firm.some((value, index) => nameOf(value, semantics.types) !== names[index]);
   const areAll = (name: string): boolean => names.every((other) => other === name);
@@ -80,7 +83,7 @@ export function scaleOf(semantics: Semantics, types: Types, values: Expression[]
   const compared = listed([...new Set(firm.map((value) => excerpt(semantics.textOf(value))))]);
   return refuse(
     'unsupported-type',
-    `${compared} compare as ${first}. Only numbers, dates, timestamps and bytes have a range to cut.`,
+    `The values of ${compared} are compared as ${first}. Only numbers, dates, timestamps and bytes can be divided into ranges.`,
   );
 }
 

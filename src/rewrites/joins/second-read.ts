@@ -24,8 +24,9 @@ export interface SecondRead {
 }
 
 /**
- * Reads only the input that owns the values where one does, or the reads of a chain would double with each join. It has
- * every row that the side gives them for, and maybe more. `owners` are inputs that are needed besides, as for `USING`.
+ * If one input owns all the values, only that input is read. Otherwise the reads of a chain would double with each join. The
+ * read has every row that the side takes the values from, and maybe more. `owners` are other inputs that are needed, as for
+ * `USING`.
  */
 export function secondReadOf(
   semantics: Semantics,
@@ -47,7 +48,8 @@ export function secondReadOf(
   const inputs = owner && !another && standsAlone(owner) ? [owner] : all;
   const parts = inputs.length === 1 ? inputs.map(({ node }) => node) : partsOf(semantics, pairing, side);
   const range: Range = { start: parts[0]?.start ?? 0, end: parts.at(-1)?.end ?? 0 };
-  if (strayTagsIn(semantics.textOf(range)).length > 0) refuse('template', 'A template decides what one side of the join is.');
+  if (strayTagsIn(semantics.textOf(range)).length > 0)
+    refuse('template', 'A template decides what one side of the join reads, so the rewrite cannot read that side again.');
   const { filters, copied, assumes } = filtersFor(semantics, writer, pairing, side, inputs);
   return {
     inputs,
@@ -78,9 +80,9 @@ export function selectFrom(
   return sql`${writer.selectList(head, items)}\nFROM ${from}${where}`;
 }
 
-/** For a benefit's `unless`, where a read takes in other joins. */
+/** A sentence for a benefit's `unless`, if a second read includes other joins. */
 export function costOfReads(reads: SecondRead[]): string {
   return reads.some(({ inputs }) => inputs.length > 1)
-    ? ' It runs the joins before this one again, which may cost more than it saves.'
+    ? ' It also runs the earlier joins a second time, which may cost more than it saves.'
     : '';
 }

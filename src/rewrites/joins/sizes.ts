@@ -9,7 +9,10 @@ import type { Benefit } from '../rewrite';
 import { equalitiesOf } from './keys';
 import { inputsOn, SIDES, type Pairing, type Side } from './pairing';
 
-/** The rows of the largest table whose rows reach a side one for one, filters aside. Nothing unless the metadata has them all. */
+/**
+ * The row count of the largest table whose rows reach a side one for one, ignoring filters. Returns undefined if a count is
+ * missing.
+ */
 export function rowsOn(semantics: Semantics, { join }: Pairing, side: Side): number | undefined {
   const passes = (input: Input): boolean => {
     const scope = plainSelectOf(semantics, input);
@@ -42,7 +45,7 @@ export function whyPairsAreFew(semantics: Semantics, pairing: Pairing): string |
       ...pairing.join.using.map(({ name }) => name.key),
     ];
     if (input && !another && isUniqueOn(semantics, input, names))
-      return `${semantics.nameOf(input)} has one row${isUniqueOn(semantics, input, []) ? '' : ' for each key'}, so the join compares few pairs as it is.`;
+      return `${semantics.nameOf(input)} has one row${isUniqueOn(semantics, input, []) ? '' : ' for each key'}, so the join already compares few pairs.`;
   }
   return undefined;
 }
@@ -54,7 +57,7 @@ function isUniqueOn(semantics: Semantics, input: Input, names: string[]): boolea
   return verdict;
 }
 
-/** Where the input only passes rows on, its source and the columns' names there. */
+/** Returns the answer, or, if the input only passes rows on, its source and the columns' names there. */
 function ownUniqueness(semantics: Semantics, input: Input, names: string[]): boolean | [Input, string[]] {
   const declared = input.metadata?.primaryKey ?? [];
   if (declared.length > 0) return declared.every((name) => names.includes(name.toLowerCase()));

@@ -41,7 +41,7 @@ export function testWithin(semantics: Semantics, { sql }: Writer, { distance, te
   if (!Number.isFinite(largest))
     refuse(
       'query-shape',
-      `BigQuery indexes a spatial join only within a constant distance, and ${semantics.quote(distance ?? test)} varies with no limit in the SQL. Put it in a \`LEAST\` with its largest value.`,
+      `BigQuery uses a spatial index only for a constant distance, and ${semantics.quote(distance ?? test)} varies with no upper limit in the SQL. Wrap it in a \`LEAST\` with its largest value.`,
     );
   return sql`ST_DWITHIN(${shapes.join(', ')}, ${Math.max(largest, 0)})`;
 }
@@ -66,11 +66,11 @@ function largestOf(semantics: Semantics, expression: Expression): number {
 export function spatialBenefitOf(semantics: Semantics, site: SpatialJoin, why: string): Benefit {
   return {
     why,
-    unless: 'It gains nothing where one side has only a few dozen shapes.',
+    unless: 'It gains nothing if one side has only a few dozen shapes.',
     pairs: pairsOf(semantics, site, 3),
     futility:
       equalitiesOf(semantics, site).length > 0
-        ? 'BigQuery joins on the equality, and tests only the shapes that share a key.'
+        ? 'BigQuery already joins on the equality, and compares only the shapes that have the same key.'
         : whyPairsAreFew(semantics, site),
   };
 }

@@ -1,7 +1,7 @@
 import { excerpt, listed } from '../../format/figures';
 import type { Writer } from '../../syntax/writer';
 
-/** A key for `PARTITION BY`, which takes no float. Its two zeros are equal, and are spelled differently. */
+/** Writes a key for `PARTITION BY`, which does not accept a float. `0.0` and `-0.0` are equal, but have different text. */
 export function partitionKeyOf({ sql }: Writer, key: string, types: (string | undefined)[]): string {
   return types.includes('FLOAT64') ? sql`FORMAT(${"'%T'"}, NULLIF(${key}, 0))` : key;
 }
@@ -18,8 +18,8 @@ export interface Stacked {
 }
 
 /**
- * For a benefit's `unless`: the types that the two functions above must be told of. They are rare, and BigQuery then rejects
- * the query before it runs, so they are no reason to ask, or to doubt the result.
+ * A sentence for a benefit's `unless`, about the types that the two functions above need to know. Those types are rare, and
+ * BigQuery rejects the query before it runs, so there is no need to ask the user or to list an assumption.
  */
 export function whenUncompilable(keys: Stacked[], unions: Stacked[]): string {
   const doubted = (values: Stacked[], names: RegExp): string[] =>
@@ -31,5 +31,7 @@ export function whenUncompilable(keys: Stacked[], unions: Stacked[]): string {
     ...(floats.length > 0 ? [`a key (${listed(floats)}) is a \`FLOAT64\``] : []),
     ...(dates.length > 0 ? ['the join compares a `DATE` with a `DATETIME`'] : []),
   ];
-  return cases.length > 0 ? ` If ${cases.join(', or ')}, supply table metadata or the types, or it may not compile.` : '';
+  return cases.length > 0
+    ? ` If ${cases.join(', or ')}, supply table metadata or the types, or the rewritten query may not compile.`
+    : '';
 }

@@ -6,18 +6,18 @@ import { strayTagsIn } from '../../syntax/template/branches';
 import type { Expression, Join, Node, Select, TemplateExpression } from '../../syntax/tree';
 import type { Pairing } from './pairing';
 
-/** A project's variable, as against a macro, which may give a column. */
+/** Matches a project variable. A macro does not match, because it may write a column. */
 const SETTING = /^(\w+\s+)?(\{\{-?\s*((env_)?var\(|params\.|ds\w*\s*-?\}\})|\$\{\s*(dataform\.projectConfig\.vars|constants)\.)/;
 
 /** A SQLX `when` with one text, or a branch of an `if`, that opens with `AND` or starts the next clause. */
 const ADDS_FILTER = /^(\$\{\s*when\([^`"']*`\s*(AND|WHERE)\b[^`]*`\s*\)\s*\}$|\{%[-+]?\s*else\s*[-+]?%\}\s*(AND|WHERE)\b)/i;
 
-/** Whether a template gives a constant. */
+/** Whether a template expression is a constant. */
 export function isSetting(semantics: Semantics, template: TemplateExpression): boolean {
   return SETTING.test(semantics.textOf(template));
 }
 
-/** The tags that part two places of a template into different branches or loops. */
+/** The tags that put two places of a template in different branches or loops. */
 export function tagsBetween(semantics: Semantics, one: Range, other: Range): string[] {
   if (semantics.script.tags.length === 0) return [];
   const [start, end] = [Math.min(one.start, other.start), Math.max(one.start, other.start)];
@@ -29,7 +29,7 @@ export function isAlwaysWith(semantics: Semantics, place: Range, part: Range): b
   return [part, { start: part.end, end: part.end }].every((edge) => tagsBetween(semantics, place, edge).length === 0);
 }
 
-/** The same for a term that is to be understood, which also must read alike in each of them. */
+/** Like `isAlwaysWith`, and the term must also have the same text in every rendering. */
 export function isFixedWith(semantics: Semantics, place: Range, term: Expression): boolean {
   return tagsIn(semantics, term).length === 0 && isAlwaysWith(semantics, place, term);
 }
@@ -44,12 +44,12 @@ export function isSettled(semantics: Semantics, part: Node): boolean {
   return tagsIn(semantics, whole).length === 0 && isAlwaysWith(semantics, select, whole) && !semantics.isObscured(whole);
 }
 
-/** With what each hides from this reading of the template. */
+/** The text of the tags in a range, including the branches that this rendering skips. */
 export function tagsIn(semantics: Semantics, range: Range): string[] {
   return startingIn(semantics.script.tags, range, ({ start }) => start).map((tag) => semantics.textOf(tag));
 }
 
-/** Those between a part and the tokens on either side of it. */
+/** The tags between a range and the tokens on either side of it. */
 export function tagsAround(semantics: Semantics, range: Range): string[] {
   const end = semantics.tokenAt(range.end).start || semantics.script.text.length;
   return [
@@ -63,7 +63,7 @@ export function addsFilter(tag: string): boolean {
   return ADDS_FILTER.test(tag) && !/\bOR\b/i.test(tag);
 }
 
-/** What a rewrite takes for granted where it rests on some terms of a clause that a template adds to. */
+/** The assumption that a rewrite needs if it relies on some terms of a clause that a template adds to. */
 export function assumedOfClause(semantics: Semantics, clause: Expression | undefined): string[] {
   if (!clause || !semantics.script.isTemplate) return [];
   const around = {
@@ -72,21 +72,21 @@ export function assumedOfClause(semantics: Semantics, clause: Expression | undef
   };
   const mayWiden = (tag: string): boolean => !hidesNothing(tag) && !addsFilter(tag);
   const isAddedTo = tagsIn(semantics, around).some(mayWiden) || atomsOf(clause).some(({ kind }) => kind === 'template');
-  return isAddedTo ? [`What the template adds to ${semantics.quote(clause)} is only further terms joined by \`AND\`.`] : [];
+  return isAddedTo ? [`The template adds only conditions joined by \`AND\` to ${semantics.quote(clause)}.`] : [];
 }
 
-/** The same for the clauses that hold some of a join's terms. */
+/** `assumedOfClause` for each clause that contains one of the join's `terms`. */
 export function assumedOfClauses(semantics: Semantics, { join, scope }: Pairing, terms: Expression[]): string[] {
   const clauses = [join.node.on, scope.node.where].filter((clause) => clause && terms.some((term) => contains(clause, term)));
   return clauses.flatMap((clause) => assumedOfClause(semantics, clause));
 }
 
-/** All that a rewrite assumes of templates, where it rests on some terms and adds columns to their join. */
+/** All the assumptions about templates for a rewrite that relies on some terms and adds columns to their join. */
 export function assumedOfTerms(semantics: Semantics, pairing: Pairing, terms: Expression[]): string[] {
   return [...assumedOfClauses(semantics, pairing, terms), ...assumedOfItems(semantics, pairing.scope.node)];
 }
 
-/** What it takes to add columns to the `FROM` of a `SELECT` in whose list a macro stands. */
+/** The assumption needed to add columns to the `FROM` of a `SELECT` that has a macro in its select list. */
 export function assumedOfItems(semantics: Semantics, { start, items, from }: Select): string[] {
   const macros = [
     ...items.flatMap(({ alias, expression }) =>
@@ -95,7 +95,9 @@ export function assumedOfItems(semantics: Semantics, { start, items, from }: Sel
     ...tagsIn(semantics, { start, end: from?.start ?? 0 }).filter((tag) => !tag.startsWith('{%')),
   ];
   const [macro] = macros.filter((text) => !/\bdbt_utils\.(star|pivot)\(/.test(text));
-  return macro ? [`${excerpt(macro)} gives no bare \`*\`, which would show the added columns.`] : [];
+  return macro
+    ? [`${excerpt(macro)} does not write an unqualified \`*\`, which would return the columns that the rewrite adds.`]
+    : [];
 }
 
 /** Whether a branch that is not read, or an expression on the same line, may put a `LEFT` before a join. */

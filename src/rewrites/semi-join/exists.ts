@@ -18,13 +18,13 @@ import { isAlwaysWith } from '../joins/templates';
 import { refuse } from '../refusal';
 import { outerUsesIn, type FilteringJoin } from './filtering';
 
-/** The terms for `WHERE` that stand for a join. */
+/** Writes the `WHERE` terms that replace a join. */
 export function existsOf(semantics: Semantics, writer: Writer, site: FilteringJoin): string[] {
   const { sql } = writer;
   const { scope, join, input, side, keeps, tests } = site;
   const own = columnUsesOf(semantics, input);
   const readsInput = (part: Expression): boolean => own.some(({ path }) => contains(part, path));
-  // Out of its `ON`, a bare name could be the input's or a later one's.
+  // Outside its `ON`, an unqualified name could refer to this input or to a later one.
   const qualified = (part: Expression): string => {
     const edits = outerUsesIn(semantics, site, part).flatMap((use) => {
       const owner = use.kind === 'column' && !isQualified(use) ? soleOwner(use.owner) : undefined;
@@ -58,13 +58,13 @@ export function existsOf(semantics: Semantics, writer: Writer, site: FilteringJo
     else others.push(qualified(term));
   }
   if (keys.length === 0)
-    refuse('correlated-subquery', 'BigQuery runs a correlated subquery only where equalities let it become a join.');
+    refuse('correlated-subquery', 'The join has no equality, which BigQuery needs to run `EXISTS` as a join.');
 
   const hidden = scope.inputs.find(({ alias }) => alias && alias !== input.alias && columnOf(input.shape, alias.key));
   if (hidden)
     refuse(
       'ambiguous-name',
-      `A column of ${semantics.nameOf(input)} would hide ${semantics.nameOf(hidden)}. Give that another alias.`,
+      `A column of ${semantics.nameOf(input)} would hide the alias ${semantics.nameOf(hidden)}. Choose another alias.`,
     );
   const [from, terms] = [writer.copy(input.node), [...keys, ...filters, ...others]];
   const head = keeps === 'matched' ? sql`EXISTS ` : sql`NOT EXISTS `;

@@ -11,7 +11,7 @@ import { columnUsesOf, ownersOf } from '../joins/owners';
 import { inputsOn, pairingsIn, searchOfJoins, SIDES, type Pairing, type Side } from '../joins/pairing';
 import { ignoresRepeats } from '../joins/repeats';
 
-/** A join with an input that gives the query no column. */
+/** A join with an input whose columns the query does not return. */
 export interface FilteringJoin extends Pairing {
   input: Input;
   side: Side;
@@ -35,7 +35,7 @@ export function filteringJoinsIn(
   );
 }
 
-/** Those on a key whose repeats change nothing. */
+/** The filtering joins on a key in which duplicate rows do not change the result. */
 export const semiJoinsIn = searchOfJoins((semantics, scope) =>
   filteringJoinsIn(
     semantics,
@@ -117,6 +117,6 @@ export function assumedOfNullTests(semantics: Semantics, { join, terms, tests, i
     compared.includes(semantics.signatureOf(column)) ||
     join.using.some(({ name }) => name.key === columnKeyOf(semantics, column));
   return columns[0] && !columns.some(isProven)
-    ? [`${semantics.quote(columns[0])} is NULL in no row of ${semantics.nameOf(input)} that matches.`]
+    ? [`${semantics.quote(columns[0])} is never NULL in a matching row of ${semantics.nameOf(input)}.`]
     : [];
 }

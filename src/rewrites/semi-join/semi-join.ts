@@ -21,9 +21,9 @@ interface Plan {
 }
 
 const WORDS = {
-  matched: { title: 'Filter with EXISTS', note: 'One match is enough, so the pairs are never made.' },
-  unmatched: { title: 'Filter with NOT EXISTS', note: 'One match rules a row out, so the pairs are never made.' },
-  all: { title: 'Remove the join', note: 'A join that only repeated rows is left out.' },
+  matched: { title: 'Filter with EXISTS', note: 'One match is enough, so EXISTS avoids a row for every match.' },
+  unmatched: { title: 'Filter with NOT EXISTS', note: 'One match excludes a row, so NOT EXISTS avoids a row for every match.' },
+  all: { title: 'Remove the join', note: 'A join that only duplicated rows was removed here.' },
 };
 
 /** Where `b` only filters and repeats do not matter, `a JOIN b ON …` joins the distinct keys of `b`, or tests `EXISTS (…)`. */
@@ -31,16 +31,16 @@ export const semiJoin: MajorRewrite<FilteringJoin, Plan> = {
   doc: {
     heading: 'Joins that only filter: distinct keys or EXISTS',
     finds:
-      'A join on a key to a table that gives the query no column, where repeated rows change nothing: under `SELECT DISTINCT`, under `MIN`, `MAX`, `COUNT(DISTINCT …)` and their kin, in an `IN` subquery, or where such a query reads the rows. A `LEFT JOIN … IS NULL` is one in any query. The join makes a row for every match, where one is enough. If only equalities link the tables, the rewrite joins each key once, which needs no correlated subquery. With a further condition on both, it writes `EXISTS` or `NOT EXISTS`. An outer join that nothing reads is removed.',
+      'Applies to a join on a key to a table whose columns the query does not return, if duplicate rows do not change the result. That is the case under `SELECT DISTINCT`, under aggregates such as `MIN`, `MAX` and `COUNT(DISTINCT …)`, in an `IN` subquery, or if such a query reads the rows. It also applies to any `LEFT JOIN … IS NULL`.\n\nThe join produces a row for every match, although one match is enough. If only equalities link the tables, the rewrite joins each key once, which needs no correlated subquery. If another condition uses both tables, it writes `EXISTS` or `NOT EXISTS`. An outer join whose columns are never read is removed.',
     examples: [
       "-- Rows with a match\nSELECT DISTINCT s.ip\nFROM shop.sessions AS s\nJOIN shop.clicks AS c ON c.customer_id = s.customer_id\nWHERE c.page = '/checkout'",
       '-- Rows without one, on more than a key\nSELECT s.id, s.fee\nFROM shop.subscriptions AS s\nLEFT JOIN shop.subscriptions AS t ON t.customer_id = s.customer_id AND t.id != s.id\nWHERE t.customer_id IS NULL',
     ],
     limits: [
-      'BigQuery runs a correlated subquery only where an equality ties it to the query, so the join needs one.',
-      '`EXISTS` is refused before a `RIGHT` or `FULL` join and inside parentheses.',
-      'It gains nothing where a row has one match at most.',
-      'Where a sum or a count depends on the repeats, aggregate first instead.',
+      'The join needs an equality, because BigQuery runs a correlated subquery only if an equality links it to the outer query.',
+      '`EXISTS` is refused before a `RIGHT` or `FULL` join, and for a join inside parentheses.',
+      'It gains nothing if each row has at most one match.',
+      'If a sum or a count depends on the duplicates, use [aggregate-first](#aggregate-first) instead.',
     ],
   },
   searchesJoins: true,
@@ -54,8 +54,8 @@ export const semiJoin: MajorRewrite<FilteringJoin, Plan> = {
   write(semantics, planned) {
     const { site, assumes, grouping } = planned;
     const benefit = {
-      why: `The query no longer makes a row for each match in ${semantics.nameOf(site.input)} only to drop it again.`,
-      unless: 'It gains nothing where a row has one match at most.',
+      why: `The query no longer produces a row for each match in ${semantics.nameOf(site.input)} and then drops the duplicates.`,
+      unless: 'It gains nothing if each row has at most one match.',
       futility: whyPairsAreFew(semantics, site),
     };
     if (!grouping) return { ...writeExists(semantics, planned), benefit };
@@ -64,7 +64,7 @@ export const semiJoin: MajorRewrite<FilteringJoin, Plan> = {
   },
 };
 
-/** The same where repeats do matter, and are a mistake. Only a finding shows that, so it is no join rewrite. */
+/** Writes `EXISTS` for a join whose duplicates change the result by mistake. It is offered only as the fix of a finding. */
 export const existsFilter: Rewrite<FilteringJoin, Plan> = {
   searchesJoins: true,
   sites: (semantics, selects) =>
@@ -73,12 +73,13 @@ export const existsFilter: Rewrite<FilteringJoin, Plan> = {
   write: writeExists,
 };
 
-/** Refuses what neither form can do. */
+/** Returns the assumptions that both forms of the rewrite share, and refuses what neither can do. */
 function assumedOf(semantics: Semantics, site: FilteringJoin): string[] {
   requireRewritable(semantics, site);
   const assumes = requireKnownUses(semantics, site.scope, site.input);
   if (site.keeps !== 'unmatched') return assumes;
-  if (!site.isNeverNulled) refuse('outer-join', 'A later `RIGHT` or `FULL` join can pass the test for NULL too.');
+  if (!site.isNeverNulled)
+    refuse('outer-join', 'A later `RIGHT` or `FULL` join can also produce the NULLs that the `IS NULL` condition looks for.');
   const optional = site.tests.find((test) => !isAlwaysWith(semantics, site.join.node, test));
   if (optional) refuse('template', `A template decides whether ${semantics.quote(optional)} applies.`);
   return [...assumes, ...assumedOfNullTests(semantics, site)];
@@ -97,10 +98,10 @@ function planExists(semantics: Semantics, site: FilteringJoin): Plan {
   if (site.keeps === 'all' && hasTemplate(semantics.textOf(input.node)))
     refuse(
       'template',
-      `Nothing reads ${semantics.nameOf(input)}, but removing its join would drop a template. Remove it by hand.`,
+      `Nothing reads ${semantics.nameOf(input)}, but removing its join would also remove a template expression. Remove the join by hand.`,
     );
   if (!isExact(semantics, site))
-    assumes.push('Each row then comes out once, so sums and counts fall where the join repeated it.');
+    assumes.push('Each row is now returned once, so sums and counts become smaller if the join duplicated rows.');
   return { site, assumes };
 }
 

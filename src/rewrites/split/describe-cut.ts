@@ -7,7 +7,7 @@ import type { SplitPlan } from './plan';
 import type { Bill } from './price';
 import { isInSeveralBins } from './strategy/strategy';
 
-/** A subquery that a rewrite added has no alias, and is known by its columns. */
+/** Lists inputs for a message. A subquery that a rewrite added has no alias, so it is named after its column. */
 export function namesOf({ block: { semantics } }: SplitPlan, inputs: Input[]): string {
   const nameOf = (input: Input): string => {
     const column = labelOf(input) === undefined ? input.shape.columns[0]?.name?.value : undefined;
@@ -16,7 +16,7 @@ export function namesOf({ block: { semantics } }: SplitPlan, inputs: Input[]): s
   return listed(inputs.map(nameOf));
 }
 
-/** How the join is cut, and what each chunk reads. */
+/** Says how the join is divided into chunks, and what each chunk reads. */
 export function describeCut(plan: SplitPlan): string {
   const { strategy, staging, chunks } = plan;
   const { bucketed, range } = strategy;
@@ -45,20 +45,20 @@ function basisOf(plan: SplitPlan): string {
   return `the key ${listed(texts.map((text) => excerpt(writer.fragment(text))))}`;
 }
 
-/** What the price cannot count, as only the data shows it. */
+/** Describes the costs that the estimate leaves out because they depend on the data. */
 export function describeUncounted(plan: SplitPlan, { before, afterAtLeast, mostAdded }: Bill): string[] {
   const { range, bucketed } = plan.strategy;
   const copied = bucketed.filter((input) => isInSeveralBins(plan.strategy, input));
   if (copied.length > 0)
     return [
-      `A row of ${namesOf(plan, copied)} is stored and billed once for each of its bins${before === undefined ? '' : ', and the figures count it once'}.`,
+      `A row of ${namesOf(plan, copied)} is stored and billed once for each of its bins${before === undefined ? '' : ', but the estimate counts it only once'}.`,
     ];
   if (!range || (before !== undefined && mostAdded === 0)) return [];
   const most =
     before === undefined
       ? ''
-      : `: ${formatPriced(afterAtLeast + mostAdded, plan.pricePerTiB)} in all, if each chunk read every row`;
+      : `: up to ${formatPriced(afterAtLeast + mostAdded, plan.pricePerTiB)} in total, if each chunk read every row`;
   return [
-    `Chunks read the same rows of ${namesOf(plan, bucketed.slice(1))} where their ranges overlap, so a wide band or a long span bills more${most}.`,
+    `Chunks read the same rows of ${namesOf(plan, bucketed.slice(1))} where their ranges overlap, so a wide band or a long interval costs more${most}.`,
   ];
 }

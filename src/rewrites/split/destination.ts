@@ -10,9 +10,9 @@ import { refuse } from '../refusal';
 export interface Destination {
   /** As SQL. */
   table: string;
-  /** The table beside it that fills first, as SQL. */
+  /** The table in the same dataset that collects the result first, as SQL. */
   workTable: string;
-  /** An empty stand-in for it, on which replacing is tried, as SQL. */
+  /** An empty table like the destination, used to test that the destination can be replaced, as SQL. */
   twin: string;
   isTemporary: boolean;
   mayReplace: boolean;
@@ -22,7 +22,7 @@ export function destinationOf(semantics: Semantics, named: string | undefined, w
   const { node } = semantics;
   if (named !== undefined) {
     if (node.kind !== 'query-statement')
-      refuse('destination', 'Only a query takes a destination. This statement has its own, so name none.');
+      refuse('destination', 'Only a plain query takes a destination. This statement has its own, so do not name one.');
     const path = tablePath(named) ?? refuse('destination', tablePathProblem(named) ?? '');
     const isSource = semantics.inputs.some(
       (input) => input.kind === 'table' && input.node.kind === 'table' && input.node.name.parts.join('.') === path,
@@ -30,7 +30,7 @@ export function destinationOf(semantics: Semantics, named: string | undefined, w
     if (isSource)
       refuse(
         'destination',
-        `The destination \`${path}\` is a table that the query reads, and a destination is never replaced. Name a new table.`,
+        `The destination \`${path}\` is a table that the query reads, and a split never replaces its destination. Name a new table.`,
       );
     return { table: `\`${path}\``, ...tablesBeside(path.split('.'), writer), isTemporary: false, mayReplace: false };
   }
@@ -40,24 +40,24 @@ export function destinationOf(semantics: Semantics, named: string | undefined, w
   if (hasTemplate(table))
     refuse(
       'template',
-      `The template expression in ${semantics.quote(node.target)} hides where the work table belongs. Split the compiled SQL.`,
+      `The template expression in ${semantics.quote(node.target)} hides the destination's dataset, where the script needs a work table. Split the compiled SQL instead.`,
     );
   if (node.options.some(({ alias }) => alias?.key === 'kms_key_name')) {
     refuse(
       'encryption-key',
-      'The destination has a customer-managed encryption key (`kms_key_name`), which the temporary tables would lack.',
+      "The destination has a customer-managed encryption key (`kms_key_name`), and the script's temporary tables would not be encrypted with that key.",
     );
   }
   if (node.hasConnection || node.origin) {
     refuse(
       'destination',
-      `A table made with \`${node.origin?.form ?? 'WITH CONNECTION'}\` cannot be published by a copy. Create it first, then split an \`INSERT\`.`,
+      `The script creates its destination with \`COPY\`, which cannot be combined with \`${node.origin?.form ?? 'WITH CONNECTION'}\`. Create the table first, then split an \`INSERT\`.`,
     );
   }
   return { table, ...tablesBeside(node.target.parts, writer), isTemporary: node.temporary, mayReplace: node.orReplace };
 }
 
-/** The prefix keeps `destination_*` from matching it. */
+/** The names start with a prefix, so that the wildcard `destination_*` does not match them. */
 function tablesBeside(path: string[], writer: Writer): Pick<Destination, 'workTable' | 'twin'> {
   const beside = (role: string): string =>
     quotePath([...path.slice(0, -1), `${writer.name(role)}_${withoutPrefix(path.at(-1) ?? '')}`]);

@@ -5,7 +5,7 @@ export interface SplitOptions extends JoinOptions {
   destination?: string;
   chunks?: number;
   strategy?: 'rows' | 'key' | 'range';
-  /** The alias of the input to cut by rows, or by range where that is the strategy. */
+  /** The alias of the input to divide into chunks, by rows or by range. */
   bucket?: string;
   /** In US dollars. */
   pricePerTiB?: number;

@@ -17,14 +17,14 @@ import { sortKeyOf } from './sort-key';
 export interface StoredOutput {
   query: Query;
   table: string;
-  /** Whether a `*` sets unknown columns beside known ones, so that only BigQuery can tell if a table takes them. */
+  /** Whether a `*` puts unknown columns beside known ones, so that only BigQuery can tell whether a name repeats. */
   mayRepeatName: boolean;
 
   /** The query that fills the table, and the one that reads it. `edits` are those to the rest of the statement. */
   write(edits: Edit[]): { stored: string; returned: string };
 }
 
-/** Nothing for a statement that can run in a transaction as it is. */
+/** Returns undefined if the statement can run in a transaction unchanged. */
 export function storedOutputOf(block: Block, writer: Writer): StoredOutput | undefined {
   const { semantics } = block;
   const { node } = semantics;
@@ -80,7 +80,7 @@ export function storedOutputOf(block: Block, writer: Writer): StoredOutput | und
       const list = writer.selectList(sql`SELECT`, problem ? items : [`*${exceptList(writer, hiddenNames)}`]);
       return {
         stored: problem
-          ? `-- The first operand has no rows. It only names the columns.\n${sql`${header}\nFROM (SELECT 1) WHERE FALSE\nUNION ALL ${writer.parenthesized(rows)}`}`
+          ? `-- The first SELECT returns no rows. It only names the columns.\n${sql`${header}\nFROM (SELECT 1) WHERE FALSE\nUNION ALL ${writer.parenthesized(rows)}`}`
           : rows,
         returned: sql`${list}\nFROM ${table}${order.length > 0 ? `\n${writer.selectList(sql`ORDER BY`, order)}` : ''}`,
       };
@@ -97,6 +97,6 @@ function sortingQueryOf(query: Query): Query {
 function refuseOutput(problem: string): never {
   return refuse(
     'snapshot',
-    `The rest of the query reads tables too. To see them at the same moment the script must store its result, and cannot: ${problem}. Select each column and sort key under a name of its own, or name a destination.`,
+    `The rest of the query reads tables too. To read all tables at the same moment, the script must store the query's result, but it cannot: ${problem}. Give each column and sort key a unique name, or name a destination.`,
   );
 }

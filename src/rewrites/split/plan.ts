@@ -45,11 +45,14 @@ export interface SplitPlan {
   chunkSize: number;
   /** In US dollars. */
   pricePerTiB: number;
-  /** A rewrite of the join that the user should try first. The service adds it, as the rewrites include this one. */
+  /**
+   * A rewrite of the join that the user should try first. The service sets it, because the list of rewrites imports the
+   * split.
+   */
   cheaper?: { name: string; title: string };
 }
 
-/** Throws a `Refusal` where no script keeps the result. */
+/** Throws a `Refusal` if no script can keep the result. */
 export function planSplit(semantics: Semantics, { join }: JoinSite, options: SplitOptions = {}): SplitPlan {
   const start = startPlan(semantics, join, options);
   return finishPlan(start, chooseStrategy(start.block, join, options), options);
@@ -59,7 +62,7 @@ export function planSplit(semantics: Semantics, { join }: JoinSite, options: Spl
 const knownRefusals = memoized<object, Map<boolean, Refusal | undefined>>(() => new Map());
 
 /**
- * What `planSplit` would throw. Of a strategy, only its keys matter to the later steps, so the many joins of one
+ * Returns the refusal that `planSplit` would throw. The later steps depend only on a strategy's keys, so the joins of one
  * `SELECT` share those steps.
  */
 export function refusalOfSplit(semantics: Semantics, { join }: JoinSite, options: SplitOptions): Refusal | undefined {
@@ -74,7 +77,10 @@ export function refusalOfSplit(semantics: Semantics, { join }: JoinSite, options
   });
 }
 
-/** The refusals that come from the statement's kind and the join's place in it. Finding the others takes longer than an analysis. */
+/**
+ * Checks only the kind of statement, the join's place in it and the strategy. The other checks are too slow for long
+ * statements.
+ */
 export function earlyRefusalOfSplit(semantics: Semantics, { join }: JoinSite): Refusal | undefined {
   const strategy = attempt(() => strategyToCheck(startPlan(semantics, join, {}).block, join, {}));
   return strategy instanceof Refusal ? strategy : undefined;
@@ -89,7 +95,8 @@ function startPlan(semantics: Semantics, join: ScopedJoin, options: SplitOptions
   const block = blockOf(semantics, join);
   const writer = writerFor(semantics);
   const isSqlx = unit.statement.kind === 'query-statement' && sqlxTypeOf(script.text, script) === 'table';
-  if (isSqlx && options.destination !== undefined) refuse('destination', 'A SQLX table is its own destination, so name none.');
+  if (isSqlx && options.destination !== undefined)
+    refuse('destination', 'A SQLX table is its own destination, so do not name one.');
   return { block, join, writer, isSqlx, destination: destinationOf(semantics, options.destination, writer) };
 }
 
@@ -102,7 +109,10 @@ function finishPlan(start: PlanStart, strategy: Strategy, options: SplitOptions)
   const clock = stopClock(semantics, writer);
   const snapshot = snapshotOf(block, staging, finish, clock);
   if (snapshot.isEnclosed && destination && !destination.isTemporary)
-    refuse('open-transaction', 'The statement is in an open transaction, which cannot create a permanent table.');
+    refuse(
+      'open-transaction',
+      'The statement is in an open transaction, where the script cannot create a permanent table. Move it before `BEGIN TRANSACTION`.',
+    );
   const output = snapshot.reach === 'statement' && !destination ? storedOutputOf(block, writer) : undefined;
   const chunks = options.chunks ?? DEFAULT_CHUNKS;
   const chunkSize = Math.min(BUCKETS_PER_CHUNK, Math.floor(MAX_CHUNKS / chunks));

@@ -10,11 +10,11 @@ import { stagedColumns } from './write/columns';
 
 const BUCKET_BYTES = 8;
 
-/** Bytes by the tables' whole sizes: filters are not counted. A figure that is absent is unknown. */
+/** Estimates from the sizes of whole tables: filters are not counted. A missing figure is unknown. */
 export interface Bill {
-  /** What the join's inputs bill when it runs whole. */
+  /** What the original query is billed for the join's inputs. */
   before?: number;
-  /** A floor, as the size of the result is unknown and an input of unknown size counts as the minimum. */
+  /** A lower bound, because the size of the result is unknown and an input of unknown size counts as the minimum. */
   afterAtLeast: number;
   /** By range, what the chunks would add if each had to read all of the other input. */
   mostAdded: number;

@@ -15,7 +15,7 @@ import type { Clock } from './write/clock';
 
 /** How the script sees its tables at one moment, as the query did. */
 export interface Snapshot {
-  /** The last part that runs in a transaction, which opens before staging. Absent where only one statement reads tables. */
+  /** The last part that runs in a transaction, which opens before staging. Undefined if only one statement reads tables. */
   reach?: 'staging' | 'loop' | 'statement';
   /** The tables that others can write to, for each statement that reads some. */
   scans: Input[][];
@@ -79,7 +79,7 @@ export function snapshotOf({ semantics }: Block, staging: Staging, finish: Finis
   if (history) {
     refuse(
       'snapshot',
-      `The script reads its tables in a transaction, where \`${history.call.name}\` cannot run. Store its rows in a temporary table first.`,
+      `The script reads its tables in a transaction, where \`${history.call.name}\` cannot run. Store the function's rows in a temporary table first.`,
     );
   }
   return { scans, isEnclosed, reach: rest?.isChanging ? 'statement' : callsInLoop ? 'loop' : 'staging' };

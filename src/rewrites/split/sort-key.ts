@@ -16,11 +16,11 @@ import { contextOf } from './arrays/context';
 export interface SortKey {
   /** The stored column to sort by. */
   column?: string;
-  /** Computes that column, where it is none of the result's. */
+  /** Writes the value of that column, if it is not one of the result's columns. */
   writeValue?: (edits: Edit[]) => string;
 }
 
-/** Nothing where no stored column can stand for the key. */
+/** Returns undefined if no stored column can replace the key. */
 export function sortKeyOf(
   { semantics, select: splitSelect }: Block,
   { body }: Query,
@@ -85,7 +85,7 @@ function meansSameInList(semantics: Semantics, select: Select, key: Expression, 
     const isInSubquery = findAll(key, 'subquery').some((subquery) => contains(subquery, path));
     return semantics.isRepeatable(item.expression) && !isGroupExpression && !isInSubquery && !semantics.seesLocals(path);
   }
-  // A bare name means the result's column first, and only a plain `*` gives those that the inputs have under that name.
+  // An unqualified name means a result column first, and only a plain `*` returns the inputs' columns under their own names.
   const mayBeOtherColumn = starsOf(select).some((star) =>
     semantics.resolution.stars.has(star) ? !owner.certain && (star.qualifier ?? star.except.length > 0) : true,
   );

@@ -17,23 +17,23 @@ const NOTABLY_LESS = 0.8;
 
 const WHAT_IS_STORED: Record<FinishKind, string | undefined> = {
   rows: undefined,
-  distinct: 'Each chunk stores its distinct rows, and the rest of the query removes the repeats between chunks.',
+  distinct: 'Each chunk stores its distinct rows, and the rest of the query removes the duplicates between chunks.',
   'top-n': 'Each chunk stores only its first rows, and the rest of the query picks the first of those.',
   'top-k': 'Each chunk stores only the top rows of each group, and the rest of the query ranks those.',
   partial: 'Each chunk stores partial aggregates, and the rest of the query merges them.',
-  general: 'All joined rows are stored: the rest of the query needs every joined row, and reads them all once more.',
+  general: 'All joined rows are stored, because the rest of the query needs every joined row. It then reads them all once more.',
 };
 
-/** What the user should know before running the script: it heads both the script and its preview. */
+/** What the user should know before running the script. It is shown in the script's header and in its preview. */
 export interface Summary {
-  /** How the join is cut, and what is read again. */
+  /** How the join is divided, and what is read again. */
   work: string[];
   price: string[];
   notes: string[];
   figures: Figures;
 }
 
-/** The bytes are `null` where the size of an input is unknown. Those after are a floor. */
+/** The bytes are `null` if the size of an input is unknown. `bytesAfter` is a lower bound. */
 export interface Figures {
   strategy: NonNullable<SplitOptions['strategy']>;
   chunks: number;
@@ -105,17 +105,17 @@ function describeReads({ block: { semantics }, snapshot: { reach, scans }, outpu
   const searches = reach !== undefined && semantics.all('call').some(({ name }) => name === 'SEARCH');
   return [
     changesRows &&
-      'The target changes in a transaction, which fails on recently streamed rows or beside another change to it. `CHANGES` cannot read the target across that moment.',
+      'The target table is changed in a transaction, which fails on recently streamed rows or if another job changes the table at the same time. `CHANGES` cannot read the target across that commit.',
     searches && 'A transaction uses no search index, so `SEARCH` scans its columns in full.',
-    again.length > 0 && `More than one statement scans ${listed(again)}, and each scan bills.`,
+    again.length > 0 && `More than one statement scans ${listed(again)}, and each scan is billed.`,
     output &&
       'The result is stored and read once more, so that the rest of the query sees its tables at the same moment as the join.',
     views.length > 0 &&
-      `A transaction reads a materialized view as a plain one, so ${listed(views)} will be billed for its base tables. To avoid that, copy its rows to a temporary table first.`,
+      `A transaction reads a materialized view as a logical view, so ${listed(views)} will be billed for its base tables. To avoid that, copy its rows to a temporary table first.`,
     external.length > 0 &&
       `A transaction does not take a snapshot of an external table, so the files of ${listed(external)} must not change during the run.`,
     isUnknown &&
-      'A transaction reads all tables at one moment, except external ones. In it, a materialized view bills as a plain view.',
+      'The transaction reads all tables at the same moment, except external tables. In a transaction, a materialized view is billed like a logical view.',
   ].filter((note) => typeof note === 'string');
 }
 
@@ -129,7 +129,7 @@ function describePrice(plan: SplitPlan): string[] {
       plan,
       unsized.map(({ source }) => source),
     );
-    // With no size at all, the floor is only BigQuery's minimum for each table, which says nothing about the real price.
+    // With no size at all, the lower bound is only BigQuery's minimum per table, which says nothing about the real price.
     if (unsized.length === plan.staging.stages.length)
       return [
         `The price is unknown without a dry run, because no size is known for ${names}.`,
@@ -157,7 +157,9 @@ function describeByRows(plan: SplitPlan, bytes: number): string[] {
   const [largest] = copiesInputs(plan.strategy) ? inputsToBucket(plan.block, plan.join) : [];
   const other = largest ? billOf({ ...plan, strategy: byRows(largest) }).afterAtLeast : Infinity;
   return other < bytes * NOTABLY_LESS
-    ? [`With \`--strategy rows\` it bills less, at least ${formatPriced(other, plan.pricePerTiB)}, but may compare more pairs.`]
+    ? [
+        `With \`--strategy rows\` the script costs less, at least ${formatPriced(other, plan.pricePerTiB)}, but may compare more pairs of rows.`,
+      ]
     : [];
 }
 
@@ -170,11 +172,11 @@ function describeCaveats(plan: SplitPlan): string[] {
     if (!all || (source.kind !== 'table' && source.shape.unknownRuns === 0)) continue;
     const reason =
       all.reason === 'star' ? 'the query uses `*` or its whole row' : `${semantics.quote(all.name)} is not qualified`;
-    notes.push(`All columns of ${semantics.nameOf(source)} are staged, because ${reason}.`);
+    notes.push(`All columns of ${semantics.nameOf(source)} are copied, because ${reason}.`);
   }
   if (staging.unassigned.length > 0) {
     notes.push(
-      `Staging does not apply ${listed(staging.unassigned.map((node) => semantics.quote(node)))} to every table that it may limit, because table metadata is missing, and may read more than the query did.`,
+      `Table metadata is missing, so the script cannot apply ${listed(staging.unassigned.map((node) => semantics.quote(node)))} to every table while copying it, and may read more than the query did.`,
     );
   }
   const guardsUnknown = staging.stages.some(
@@ -182,7 +184,9 @@ function describeCaveats(plan: SplitPlan): string[] {
       toWatch.length > 0 || guards.some(({ column }) => !semantics.types.ofColumn(source, column.toLowerCase())),
   );
   if (guardsUnknown)
-    notes.push('Columns of unknown type are guarded as if they were arrays. With table metadata the script is shorter.');
+    notes.push(
+      'Some columns have unknown types, so the script protects them as if they were arrays. With table metadata the script is shorter.',
+    );
   if (strategy.range)
     notes.push(
       'All rows of one value fall in one chunk, so a very frequent value makes its chunk large. A split by rows avoids that.',
@@ -198,7 +202,7 @@ function describeCaveats(plan: SplitPlan): string[] {
   }
   if (semantics.node.kind === 'query-statement' && !destination && !isSqlx) {
     notes.push(
-      "A script takes no --destination_table and cannot be a scheduled query's destination write. Split with a destination to keep the result.",
+      "You cannot use --destination_table or a scheduled query's destination table with a script. To keep the result, split again with a destination.",
     );
   }
   return notes;

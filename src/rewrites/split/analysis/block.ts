@@ -5,7 +5,7 @@ import { contains, type Range } from '../../../syntax/range';
 import type { Limit, Node, OrderItem, Select, Subquery } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 
-/** The `SELECT` that holds the join, with the `ORDER BY` and `LIMIT` that are its own. */
+/** The `SELECT` that contains the join, with its own `ORDER BY` and `LIMIT`. */
 export class Block {
   readonly orderBy: OrderItem[];
   readonly limit?: Limit;
@@ -34,12 +34,12 @@ export class Block {
     }
   }
 
-  /** The owner of a name, less the inputs that the script rules out. */
+  /** The possible owners of a name, without the inputs that the script's checks rule out. */
   ownerOf(use: NameUse): Owner {
     return this.narrowed.get(use) ?? use.owner;
   }
 
-  /** The names in `range` that are, or may be, of something outside it. */
+  /** The names in `range` that refer, or may refer, to something outside the range. */
   outwardUses(range: Range): NameUse[] {
     return this.semantics.usesIn(range).filter((use) => {
       if (use.item) return !contains(range, use.item);
@@ -47,7 +47,7 @@ export class Block {
     });
   }
 
-  /** Whether a part can be evaluated away from where it stands. */
+  /** Whether a node can be evaluated in a statement of its own. */
   isSelfContained(node: Node): boolean {
     return !this.semantics.seesLocals(node) && this.outwardUses(node).length === 0;
   }
@@ -58,7 +58,7 @@ export class Block {
       .some(({ kind, cte, node }) => kind === 'table' || node.kind === 'table-function' || (cte && !contains(range, cte)));
   }
 
-  /** Equal for expressions that have one value. Two calls of `RAND()` are two values. */
+  /** A string that is equal for expressions with the same value. Two calls of `RAND()` get different strings. */
   identityOf(node: Node): string {
     return this.semantics.hasRandom(node) ? `@${node.start}` : this.semantics.signatureOf(node);
   }

@@ -24,7 +24,7 @@ export interface Key {
 export interface Equality {
   /** A side has several keys where it is the first of them that is not NULL, as after a `FULL JOIN`. */
   sides: [Key[], Key[]];
-  /** The join whose `ON` or `USING` holds it. Absent in `WHERE`. */
+  /** The join whose `ON` or `USING` contains the equality. Undefined for an equality in `WHERE`. */
   join?: ScopedJoin;
 }
 

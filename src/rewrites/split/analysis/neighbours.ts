@@ -11,7 +11,7 @@ import type { Semantics } from '../../../semantics/semantics';
 const AFTER_STATEMENT = /^@@(row_count|last_job_id|current_job_id)$/i;
 const ENCLOSING_TAG = /^(\w|\{%[-+]?\s*(if|elif|else|for|set|end\w+)\b)/;
 
-/** A call in a template, other than those that give the same text each time. */
+/** Matches a call in a template expression, except the calls that return the same text each time. */
 const UNSTEADY_CALL = /(\{\{|\$\{)[^}]*?\b(?!(var|env_var|ref|source|resolve|self|name|ds_add|ds_format|strftime)\b)\w+\s*\(/;
 
 export function refuseTemplates(semantics: Semantics): void {
@@ -31,7 +31,7 @@ export function refuseTemplates(semantics: Semantics): void {
   if (hidden) {
     refuse(
       'template',
-      `The template expression ${semantics.quote(hidden)} is not in a table name, so it may hide anything. Split the compiled SQL.`,
+      `The template expression ${semantics.quote(hidden)} is not in a table name, so it may contain any SQL. Split the compiled SQL instead.`,
     );
   }
   const computed = semantics
@@ -40,17 +40,17 @@ export function refuseTemplates(semantics: Semantics): void {
   if (computed)
     refuse(
       'template',
-      `The template computes ${semantics.quote(computed)}, and could give each copy of it another value. Split the compiled SQL.`,
+      `The template computes ${semantics.quote(computed)}, and each copy of it in the script could get a different value. Split the compiled SQL instead.`,
     );
   if (node.kind === 'query-statement' && isModel(script) && sqlxTypeOf(script.text, script) !== 'table') {
     refuse(
       'template',
-      'This dbt or Dataform model is one query, and cannot hold a script. Make it a SQLX table, or split its compiled SQL.',
+      'This dbt or Dataform model must be one query, so it cannot contain a script. Make it a SQLX table, or split its compiled SQL.',
     );
   }
   const unaliased = semantics.inputs.find((input) => !input.alias && input.node.kind === 'table' && input.node.name.template);
   if (unaliased)
-    refuse('template', `The template expression ${semantics.nameOf(unaliased)} hides the table's name. Give it an alias.`);
+    refuse('template', `The template expression ${semantics.nameOf(unaliased)} hides the table's name. Give the table an alias.`);
 }
 
 export function refuseNeighbours(semantics: Semantics): void {
@@ -58,7 +58,10 @@ export function refuseNeighbours(semantics: Semantics): void {
   refuseUnendedNeighbour(semantics);
   const variable = variablesAboutPrevious(script).find(({ statement }) => statement.start >= unit.statement.start)?.variable;
   if (variable)
-    refuse('system-variable', `${semantics.quote(variable)} would describe the script's last step, and not this statement.`);
+    refuse(
+      'system-variable',
+      `After a split, ${semantics.quote(variable)} would describe the last step of the script, not this statement. Remove it to split the join.`,
+    );
 }
 
 const variablesAboutPrevious = memoized((script: Script) =>
@@ -69,7 +72,7 @@ const variablesAboutPrevious = memoized((script: Script) =>
 
 const transactionsIn = memoized(({ units }: Script) => units.filter(({ statement }) => statement.kind === 'transaction'));
 
-/** Without its `;`, unread text may be the first half of this very statement. */
+/** Text that could not be parsed, and has no `;`, may be the first half of this statement. */
 export function refuseUnendedNeighbour(semantics: Semantics): void {
   const { script, node } = semantics;
   const previous = script.units[script.units.indexOf(semantics.unit) - 1]?.statement;
@@ -81,7 +84,7 @@ export function refuseUnendedNeighbour(semantics: Semantics): void {
   }
 }
 
-/** Where a statement, apart from those in its bodies, asks about the one that ran before it. */
+/** Finds a system variable that describes the previous statement. Does not look inside nested statements. */
 export function variableAboutPrevious({ script }: Pick<Semantics, 'script'>, statement: Statement): Range | undefined {
   return findAll(statement, 'system-variable', ({ kind }) => kind !== 'body').find((found) =>
     AFTER_STATEMENT.test(textOf(script.text, found)),
@@ -89,8 +92,8 @@ export function variableAboutPrevious({ script }: Pick<Semantics, 'script'>, sta
 }
 
 /**
- * Whether the statement is in a block that directly follows `BEGIN TRANSACTION` and rolls back on any error, as in our own
- * scripts. Such a transaction does all that a script would open one for.
+ * Whether the statement is in a block that directly follows `BEGIN TRANSACTION` and rolls back on any error, as in a
+ * generated script. A split needs no transaction of its own there.
  */
 export function isInSafeTransaction({ script, unit, node }: Semantics): boolean {
   const block = unit.ancestors

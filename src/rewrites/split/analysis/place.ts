@@ -11,7 +11,7 @@ import { isChunk } from '../chunk';
 import { Block } from './block';
 import { refuseInOpenTransaction, refuseNeighbours, refuseTemplates } from './neighbours';
 
-/** The block of a join, if a script can stand where its statement does. */
+/** Returns the block of a join. Throws a `Refusal` if its statement cannot be replaced by a script. */
 export function blockOf(semantics: Semantics, join: ScopedJoin): Block {
   refuseInStatement(semantics);
   const { selectOf, blockFor } = decisionsIn(semantics);
@@ -19,7 +19,7 @@ export function blockOf(semantics: Semantics, join: ScopedJoin): Block {
   if (joinsArray(join)) {
     refuse(
       'array-join',
-      'This join unnests an array (`UNNEST`), which is no input of its own. Choose a join between tables or subqueries.',
+      'This join unnests an array (`UNNEST`), which cannot be split. Choose a join between tables or subqueries.',
     );
   }
   return blockFor(select);
@@ -50,7 +50,7 @@ const refuseInStatement = decidedOnce((semantics: Semantics): void => {
   if (encrypted) {
     refuse(
       'encryption-key',
-      `${semantics.nameOf(encrypted)} has a customer-managed encryption key, which a temporary copy would lack.`,
+      `${semantics.nameOf(encrypted)} has a customer-managed encryption key, and the script's temporary copy would not be encrypted with that key.`,
     );
   }
 });
@@ -62,7 +62,10 @@ function splittableSelect(semantics: Semantics, scope: Scope): Select {
   if (select.kind !== 'select')
     refuse('statement-kind', 'Only a join in the `FROM` of a `SELECT` can be split. Move it into a subquery.');
   if (select.privacy)
-    refuse('privacy-clause', `\`WITH ${select.privacy}\` must read its tables directly, so they cannot be staged.`);
+    refuse(
+      'privacy-clause',
+      `A query with \`WITH ${select.privacy}\` must read its tables directly, so the script cannot copy them to temporary tables.`,
+    );
   if (scope.inputs.some((input) => isChunk(input, semantics.resolution))) {
     refuse('already-split', 'This join is already split. Change the chunk size at the top of its script instead.');
   }
@@ -73,7 +76,7 @@ function splittableSelect(semantics: Semantics, scope: Scope): Select {
   return select;
 }
 
-/** Whether the block's rows are the statement's own, with nothing left to do to them. */
+/** Whether the block's rows are the final result of the statement. */
 export function isWholeQuery({ semantics, select }: Block): boolean {
   const ancestors = semantics.ancestorsOf(select);
   const passesOn = (node: Node): boolean => {
@@ -86,21 +89,21 @@ export function isWholeQuery({ semantics, select }: Block): boolean {
 function refuseStatement(statement: Statement): void {
   switch (statement.kind) {
     case 'create-view':
-      return refuse('view', 'A view cannot hold a script. Split a `CREATE TABLE … AS` with the same query instead.');
+      return refuse('view', 'A view cannot contain a script. Split a `CREATE TABLE … AS` with the same query instead.');
     case 'create-function':
-      return refuse('function-body', 'A function body cannot hold a script. Move the join into a statement of its own.');
+      return refuse('function-body', 'A function body cannot contain a script. Move the join into a statement of its own.');
     case 'create-table':
       if (!statement.ifNotExists) return;
       return refuse(
         'if-not-exists',
-        '`IF NOT EXISTS` may skip the query, and a script would run it regardless. Use `CREATE TABLE` or `CREATE OR REPLACE TABLE`.',
+        '`IF NOT EXISTS` may skip the query, but a script would always run it. Use `CREATE TABLE` or `CREATE OR REPLACE TABLE`.',
       );
     case 'declare':
-      return refuse('statement-kind', 'A script cannot stand in a `DECLARE`. Declare the variable, then `SET` it.');
+      return refuse('statement-kind', 'A `DECLARE` cannot contain a script. Declare the variable, then `SET` it.');
     case 'compound':
       return refuse(
         'statement-kind',
-        `A script cannot stand in the condition of \`${statement.form}\`. Store the query's result first.`,
+        `The condition of \`${statement.form}\` cannot contain a script. Store the query's result first.`,
       );
     case 'command':
       if (statement.verb === 'SET' || statement.verb === 'EXPORT') return;
@@ -115,12 +118,12 @@ function refuseAncestors(block: Block): void {
   if (ancestors.some((node) => node.kind === 'with' && node.recursive)) {
     refuse('recursive-cte', 'A join in a recursive CTE (`WITH RECURSIVE`) cannot be split. Move it into a table of its own.');
   }
-  // Only a subquery in an expression can be skipped, so without one no chain of CTEs need be followed.
+  // Only a subquery in an expression can be skipped, so without such a subquery there is nothing to search for.
   const choice = semantics.all('subquery').length > 0 && choiceAround(semantics, select);
   if (choice) {
     refuse(
       'statement-kind',
-      `${semantics.quote(choice)} may skip this join or its errors, and a script would run it regardless. Store the subquery's result first.`,
+      `${semantics.quote(choice)} may skip this join or its errors, but a script would always run the join. Store the subquery's result first.`,
     );
   }
   const [outward] = block.outwardUses(block.range);
@@ -130,12 +133,12 @@ function refuseAncestors(block: Block): void {
       'correlated-subquery',
       isCertain
         ? 'A join in a correlated subquery runs for each outer row, so it cannot be split. Rewrite the subquery as a join.'
-        : `This may be a correlated subquery: ${semantics.quote(outward.path)} could be the outer query's. Qualify it, or supply table metadata.`,
+        : `This may be a correlated subquery, because ${semantics.quote(outward.path)} could be a column of the outer query. Qualify it with its table's alias, or supply table metadata.`,
     );
   }
 }
 
-/** The conditional expression that decides whether a node runs. In a CTE it is a reader's, where every reader has one. */
+/** The conditional expression that decides whether a node runs. A CTE is conditional only if all of its readers are. */
 export function choiceAround(semantics: Semantics, node: Node, known = new Map<Node, Node | undefined>()): Node | undefined {
   for (const parent of semantics.ancestorsOf(node)) {
     if (skippableParts(parent).some((part) => contains(part, node))) return parent;

@@ -3,9 +3,9 @@ import type { Semantics } from '../../../semantics/semantics';
 import { contains } from '../../../syntax/range';
 import type { Call, Expression, Node } from '../../../syntax/tree';
 
-/** What the place of a value shows, were the value an array. */
+/** How the place where a value is used would treat NULL and `[]`, if the value were an array. */
 export type Context =
-  /** No array can stand here. */
+  /** An array is not allowed here. */
   | 'scalar'
   /** NULL and `[]` act alike. */
   | 'indifferent'
@@ -55,7 +55,7 @@ export function contextOf(semantics: Semantics, node: Node): Context {
   }
 }
 
-/** The operands that an expression passes on or joins, which are arrays if it is. */
+/** The operands that an expression returns or concatenates. They are arrays if the expression is an array. */
 export function partsOf(node: Node): Expression[] | undefined {
   return node.kind === 'binary' && node.operator === '||' ? [node.left, node.right] : alternativesOf(node);
 }

@@ -8,7 +8,7 @@ import type { Expression, Node, Select } from '../../../syntax/tree';
 import { contextOf, partsOf, type Context } from './context';
 import { isNoArray, type NullArrayRisk } from './values';
 
-/** As a column's name, it stands for all of an input's columns that are not known. */
+/** A column name that means "all the unknown columns of an input". */
 export const UNKNOWN_COLUMNS = '';
 const CARRIES = /^(struct|array|call|case|cast|subscript|field|binary|named-argument|lambda|with-expression)$/;
 
@@ -20,7 +20,7 @@ export class Flow {
   private readonly steps = new Set<() => void>();
   private isSerialized = false;
   private isMerged = false;
-  /** The expressions that hold the value inside their own, or give a part of it. */
+  /** The expressions that contain the value in their result, or return a part of it. */
   private carriers = new Set<Node>();
   private carried?: Flow;
 
@@ -84,7 +84,7 @@ export class Flow {
     });
   }
 
-  /** Whether storing the value, which turns a NULL array into `[]`, could change what the statement gives. */
+  /** Whether storing the value, which turns a NULL array into `[]`, could change the statement's result. */
   mustKeepNull(risk: NullArrayRisk): boolean {
     if (risk === 'none' || this.reaches('scalar')) return false;
     return this.reaches('sensitive') || this.reaches('grouping');
@@ -94,12 +94,12 @@ export class Flow {
     return this.reaches('grouping');
   }
 
-  /** Whether the value, or one that holds it, is read with all that is inside it. */
+  /** Whether the value, or a value that contains it, is read with all its nested fields. */
   isReadWhole(): boolean {
     return this.withCarriers().some(({ isSerialized }) => isSerialized);
   }
 
-  /** Whether the fields of the value, were it a struct, may take the names of another's: in a cast, a union or a branch. */
+  /** Whether a cast, a union or a branch may rename the value's fields, if the value is a struct. */
   mayBeRenamed(): boolean {
     return this.withCarriers().some(({ isMerged }) => isMerged);
   }
@@ -151,7 +151,7 @@ export function isToldFromEmpty(semantics: Semantics, value: Expression): boolea
   return !isNoArray(semantics, value) && new Flow(semantics).fromNode(value).mustKeepNull('real');
 }
 
-/** Whether all that is inside an operand shows: in text, to a function whose body is not followed, or in a variable. */
+/** Whether a node exposes all nested fields of its operand: as text, to a user's function, or in a variable. */
 function serializes(semantics: Semantics, node: Node): boolean {
   if (node.kind !== 'call') return node.kind === 'command' && node.verb === 'SET';
   const [format] = node.args;

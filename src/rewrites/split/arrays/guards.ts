@@ -1,19 +1,20 @@
 import { quoteName, quoteString } from '../../../syntax/quoting';
 import { comment, exceptList, isShort, replaceList, type Writer } from '../../../syntax/writer';
 
-export const NULL_ARRAY_ERROR = 'Cannot store a NULL array. Select it by name, or supply table metadata.';
+export const NULL_ARRAY_ERROR =
+  'A temporary table cannot store this NULL array. Select the column by name, or supply table metadata, and split again.';
 
 /** A column that a table would alter: it stores a NULL array as `[]`, and rejects a NULL element. */
 export interface ArrayLoss {
   column: string;
-  /** It is surely an array, and may hold NULLs. Otherwise it may be of any type. */
+  /** True if the column is known to be an array that may contain NULLs. If false, it may have any type. */
   hasNullElements: boolean;
   /** It is grouped on, and may be a view's struct with a NULL array inside. */
   mayNestNull?: boolean;
 }
 
 export interface Guard extends ArrayLoss {
-  /** The column beside it that says whether it was NULL. */
+  /** The name of the added column that records whether the value was NULL. */
   flag: string;
 }
 
@@ -26,7 +27,7 @@ export function guardsFor(writer: Writer, arrayLosses: ArrayLoss[]): Guard[] {
   return [...byColumn.values()].map((loss) => ({ ...loss, flag: writer.name(`${loss.column}_is_null`) }));
 }
 
-/** A query made safe to store: with its flags, and each element that may be NULL inside a struct. */
+/** Makes a query safe to store: adds the flags, and wraps each array element that may be NULL in a struct. */
 export function guarded(writer: Writer, query: string, guards: Guard[]): string {
   const { sql } = writer;
   if (guards.length === 0) return query;
@@ -37,8 +38,8 @@ export function guarded(writer: Writer, query: string, guards: Guard[]): string 
   const flags = guards.map(({ column, flag }) => sql`${quoteName(column)} IS NULL AS ${flag}`);
   const why =
     boxed.length > 0
-      ? 'stores a NULL array as [] and rejects NULL elements. Flags and structs keep'
-      : 'stores a NULL array as []. A flag keeps';
+      ? 'stores a NULL array as [] and rejects NULL elements. These flag columns and structs keep'
+      : 'stores a NULL array as []. An added flag column keeps';
   const rows = sql`${comment(`A table ${why} the NULLs.`)}\n${writer.selectList(sql`SELECT`, [star, ...flags])}\nFROM ${writer.parenthesized(query)}`;
   const nested = guards
     .flatMap(({ column, mayNestNull }) => (mayNestNull ? quoteName(column) : []))
@@ -46,11 +47,11 @@ export function guarded(writer: Writer, query: string, guards: Guard[]): string 
     .map((tests) => tests.join(isShort(tests.join(' AND ')) ? sql` AND ` : sql`\nAND `));
   const stop = writer.list(sql`WHERE IF`, [nested.join(sql`\nOR `), sql`ERROR(${quoteString(NULL_ARRAY_ERROR)})`, sql`TRUE`]);
   return nested.length > 0
-    ? `${rows}\n${comment('No flag reaches an array inside a struct, so stop where one may be NULL.')}\n${stop}`
+    ? `${rows}\n${comment('A table would store a NULL array inside a struct as [], so stop if there may be one.')}\n${stop}`
     : rows;
 }
 
-/** A table as it was before it was stored: without `hidden` columns and flags, and with its NULLs back. */
+/** Reads a stored table back: drops the `hidden` columns and the flags, and restores the NULLs. */
 export function restored(writer: Writer, table: string, guards: Guard[], hidden: string[] = [], where = ''): string {
   const { sql } = writer;
   const except = [...hidden, ...guards.map(({ flag }) => flag)];

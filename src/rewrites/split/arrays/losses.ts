@@ -15,7 +15,7 @@ export interface StoredValue {
   flow: Flow;
 }
 
-/** How storing would alter a value, if it would. Refuses an array inside a struct, which no flag reaches. */
+/** Returns the ways in which storing would change a value. Refuses an array inside a struct, which a flag cannot protect. */
 export function arrayLossesOf(semantics: Semantics, value: StoredValue, nested = nestedArraysOf(semantics, value)): ArrayLoss[] {
   const { column, expressions, risk, flow } = value;
   if (nested[0]) refuse('null-array', nested[0].problem);

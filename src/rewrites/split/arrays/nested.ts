@@ -13,7 +13,7 @@ import { isToldFromEmpty, type Flow } from './flow';
 import { mayHoldNullElement } from './null-elements';
 import { givesFields, riskAfterJoins, riskOfExpression, sourcesOf } from './values';
 
-/** What may be an array inside a struct, and would not be the same once stored. */
+/** A value inside a struct that may be an array, and would change when it is stored. */
 export interface NestedArray {
   problem: string;
   /** The name of a field that is not known to be an array at all. */
@@ -31,7 +31,7 @@ export function nestedArraysOf(
     const withNullElements = sourcesOf(semantics, inner)
       .filter((array) => mayHoldNullElement(semantics, array))
       .map((array) => ({
-        problem: `The array ${semantics.quote(array)} inside a struct may hold a NULL element, which a table rejects. Leave NULLs out, as with \`IGNORE NULLS\`.`,
+        problem: `The array ${semantics.quote(array)} inside a struct may contain a NULL element, which a temporary table cannot store. Leave the NULLs out, for example with \`IGNORE NULLS\`.`,
       }));
     const told = [
       ...fields.filter((item) => isReadForNull(semantics, item, flow)),
@@ -41,7 +41,7 @@ export function nestedArraysOf(
       const isDoubtful =
         field.kind === 'item' && !semantics.types.of(field.expression) && itemNamedBy(semantics, field.expression);
       return {
-        problem: `${semantics.quote(field)} may be, or hold, a NULL array inside a struct, which a table stores as \`[]\`. Select it as a column of its own, or supply table metadata.`,
+        problem: `${semantics.quote(field)} may be, or contain, a NULL array inside a struct, which a temporary table would store as \`[]\`. Select it as a separate column, or supply table metadata.`,
         doubtfulField: isDoubtful ? nameOfItem(field)?.key : undefined,
       };
     });
@@ -64,7 +64,7 @@ function isReadForNull(semantics: Semantics, field: Item, flow: Flow): boolean {
   return flow.isReadWhole() || readsForNull(semantics, field, mayBeItsName).length > 0;
 }
 
-/** An input's whole row is a struct too, and an outer join makes its arrays NULL. Gives the place that would notice. */
+/** An input's whole row is a struct too, and an outer join makes its arrays NULL. Returns the expression that would notice. */
 function rowReadForNull(semantics: Semantics, value: Expression, flow: Flow): Expression | undefined {
   const rows = semantics.usesIn(value).filter(({ kind, path }) => {
     const parent = semantics.parentOf(path);
@@ -84,7 +84,7 @@ function rowReadForNull(semantics: Semantics, value: Expression, flow: Flow): Ex
   })[0];
 }
 
-/** The reads of a field, outside `source`, that tell NULL from `[]`. Goes by name: whose field it is, is not followed. */
+/** The reads of a field, outside `source`, that distinguish NULL from `[]`. Matches by field name only. */
 function readsForNull(semantics: Semantics, source: Node, isWanted: (key: string) => boolean): Expression[] {
   return fieldsReadForNull(semantics).flatMap(({ read, key }) => (isWanted(key) && !contains(source, read) ? read : []));
 }

@@ -31,7 +31,7 @@ export function mayHoldNullElement(semantics: Semantics, array: Expression): boo
   return shape?.isValueTable !== true && (shape?.columns[0]?.expressions.some(mayBeNull) ?? true);
 }
 
-/** Whether a value is an array whose making is not followed: a user's function's, a variable's, or a field built with NULLs. */
+/** Whether a value is an array that may get NULL elements out of sight: from a user's function, a variable or a struct field. */
 export function isArrayFromOutside(semantics: Semantics, value: Expression): boolean {
   if (semantics.types.of(value)?.name !== 'ARRAY') return false;
   if (value.kind === 'call') return semantics.traitsOf(value).isUserDefined;

@@ -18,7 +18,7 @@ export interface UnknownStarColumn {
   name: Name;
   /** The inputs that may have it. */
   inputs: Input[];
-  /** Whether the block surely gives it. */
+  /** Whether the column certainly comes from the block. */
   isPlaced: boolean;
 }
 
@@ -27,7 +27,7 @@ export const unknownStarColumns = memoized((block: Block): UnknownStarColumn[] =
   const shape = shapeOfSelect(semantics, select);
   const inputs = starredInputs(semantics, select).filter((input) => input.shape.unknownRuns > 0);
   const found = new Map<string, UnknownStarColumn>();
-  // Each select reached, and whether all its unknown columns are the block's.
+  // Each `SELECT` reached, and whether all its unknown columns come from the block.
   const reached = new Map(shape.unknownRuns > 0 ? [[select, true]] : []);
   for (const [current, isOnlySource] of reached) {
     for (const reader of outletOf(semantics, current).readers) {
@@ -84,7 +84,7 @@ function refuseHiddenArrays(block: Block): void {
   if (new Flow(semantics).fromOutput(select, UNKNOWN_COLUMNS).isReadWhole() || isToldByPosition(block) || isFieldRead) {
     refuse(
       'null-array',
-      `The \`*\` may give NULL arrays of ${semantics.nameOf(input)}, which a table stores as \`[]\`. List its columns, or supply table metadata.`,
+      `The \`*\` may return NULL arrays from ${semantics.nameOf(input)}, which a temporary table would store as \`[]\`. List the columns, or supply table metadata.`,
     );
   }
 }
@@ -101,6 +101,6 @@ export const isToldByPosition = memoized(({ semantics, select }: Block): boolean
 export function refuseNullUnderStar(name: string): never {
   return refuse(
     'null-array',
-    `\`${name}\` comes through a \`*\` and may be a NULL array or hold NULLs, which a table cannot store. Select it by name, or supply table metadata.`,
+    `\`${name}\` comes from a \`*\` and may be a NULL array or contain NULLs, which a temporary table cannot store. Select it by name, or supply table metadata.`,
   );
 }

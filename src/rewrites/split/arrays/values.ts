@@ -11,7 +11,7 @@ import { unparenthesized } from '../../../syntax/predicates';
 import type { Expression, Query } from '../../../syntax/tree';
 import { contextOf, partsOf } from './context';
 
-/** Whether a value can be a NULL array. A table never holds one, but what looks like a table may be a view. */
+/** Whether a value can be a NULL array. A table never contains one, but a name that looks like a table may be a view. */
 export type NullArrayRisk = 'none' | 'if-view' | 'real';
 
 /** Past this many steps through columns and operands, the answer is the cautious one. */
@@ -25,11 +25,11 @@ export function riskOfExpression(semantics: Semantics, expression: Expression): 
   if (use?.kind !== 'column') return 'real';
   // A field of a NULL struct is NULL, even in a table.
   const risk = fieldsOf(use).length > 0 ? 'real' : riskAfterJoins(semantics, use.owner.inputs, use.name.key);
-  // Staging has stopped at a view's NULL array that it could not place.
+  // If a view returns a NULL array in a column of unknown owner, staging has already stopped the script.
   return risk === 'if-view' && !use.owner.certain ? 'none' : risk;
 }
 
-/** Of a column that is one of these inputs', once the joins of their query are done. */
+/** The risk for a column of one of these inputs, after the joins of their query. */
 export function riskAfterJoins(semantics: Semantics, inputs: Input[], key: string): NullArrayRisk {
   const risks = inputs.map((input) =>
     nullingJoin(input) && !isNoArrayColumn(semantics, input, key) ? 'real' : riskOfColumn(semantics, input, key),
@@ -37,7 +37,7 @@ export function riskAfterJoins(semantics: Semantics, inputs: Input[], key: strin
   return risks.includes('real') ? 'real' : risks.includes('if-view') ? 'if-view' : 'none';
 }
 
-/** Of a column as its input gives it, before any join of this query. */
+/** The risk for a column as its input returns it, before any join of this query. */
 export function riskOfColumn(semantics: Semantics, input: Input, key: string): NullArrayRisk {
   return once(risksIn(semantics).known(input), key, () => findRiskOfColumn(semantics, input, key));
 }
@@ -59,7 +59,7 @@ function findRiskOfColumn(semantics: Semantics, input: Input, key: string): Null
   return passesTableColumn ? risksIn(semantics).ofPassedColumn(input) : 'real';
 }
 
-/** Of any column of a table that an input's queries pass on. */
+/** The risk for any table column that an input's queries pass on unchanged. */
 function riskOfPassedColumn(semantics: Semantics, input: Input): NullArrayRisk {
   const under = inputsUnder(semantics, [input]).slice(1);
   const isPlain = ({ query }: Input): boolean => !query?.pipes.length;
@@ -150,7 +150,7 @@ function earlierExpressions(use: NameUse | undefined): Expression[] {
   return use.owner.inputs.flatMap((input) => columnOf(input.shape, use.name.key)?.expressions ?? []);
 }
 
-/** Whether an input may give arrays that the SQL does not show: those of a view, or the fields of a struct. */
+/** Whether an input may return arrays that the SQL does not show: from a view, or from the fields of a struct. */
 export function mayHideArray(semantics: Semantics, input: Input): boolean {
   const mayBeView = (inner: Input): boolean =>
     inner.kind === 'table' ? !isStoredTable(semantics, inner) : inner.kind === 'computed';

@@ -15,12 +15,13 @@ import { fieldsReadForNull } from './nested';
 import { isToldByPosition, unknownStarColumns } from './star-columns';
 import { mayHideArray, riskOfColumn } from './values';
 
-/** Stands for every name. */
+/** A pattern that matches every name. */
 export const ANY_NAME = '[[:word:]]+';
 
 /**
- * A view can give a NULL array where no flag can keep it: in a column that may be any input's, or inside a struct. These are
- * the names of those that the query could tell from `[]`. Staging stops if it meets one.
+ * A view can return a NULL array that no flag can protect: in a column of unknown owner, or inside a struct. Returns the
+ * names of such values that the query could distinguish from `[]`. Staging stops with an error if one of them is a NULL
+ * array.
  */
 export function namesToWatch(block: Block, input: Input, needs: Needs, passedOver: Node[]): string[] {
   const { semantics } = block;
@@ -82,7 +83,10 @@ function isCompared({ semantics }: Block, input: Input, key: string): boolean {
   return isKey || semantics.usesOfColumn(input, key).some(isOperand);
 }
 
-/** The query, failing on a row where one of these is a NULL array. It goes by the row's type, and so needs no column to exist. */
+/**
+ * Wraps a query so that it fails if one of `names` is a NULL array. It inspects the row's type, so the columns need not
+ * exist.
+ */
 export function watched(writer: Writer, query: string, names: string[], guards: Guard[]): string {
   if (names.length === 0) return query;
   const { sql } = writer;
@@ -99,7 +103,7 @@ export function watched(writer: Writer, query: string, names: string[], guards: 
     sql`FALSE`,
   ]);
   const why = comment(
-    'A table would store a NULL array as []. Where the types are unknown, stop if that would change the result.',
+    'A table stores a NULL array as []. Some column types are unknown, so stop if that would change the result.',
   );
   const found = writer.parenthesized(sql`SELECT 1\nFROM UNNEST(${arrays}) AS ${name}\nWHERE ${test}`);
   return sql`SELECT * FROM ${writer.parenthesized(query)} AS ${row}\n${why}\nWHERE NOT EXISTS ${found}`;

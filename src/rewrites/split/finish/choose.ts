@@ -17,7 +17,7 @@ export function chooseFinish(block: Block, strategy: Strategy, hasDestination: b
   const { node } = semantics;
   const namesGoToTable = isWholeQuery(block) && (hasDestination || (node.kind === 'create-table' && !node.columnsRange));
   const problem = namesGoToTable && !select.valueTable ? namingProblem(shapeOfSelect(semantics, select)) : undefined;
-  if (problem) refuse('column-names', `A table cannot hold this result: ${problem}. Give each column a name of its own.`);
+  if (problem) refuse('column-names', `A table cannot store this result: ${problem}. Give each column a unique name.`);
 
   const reductions = reductionsOf(semantics, select);
   const chunksAreFinal = strategy.holdsGroups || (!reductions.isGrouped && reductions.windows.length === 0);

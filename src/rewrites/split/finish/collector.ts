@@ -41,7 +41,7 @@ export class Collector {
     return [from ?? [], where ?? [], ...this.items.map(nodesOf)].flat();
   }
 
-  /** Stores an expression, once however often it is written, and gives the name of its column. */
+  /** Stores an expression once, however often it is written, and returns the name of its column. */
   store(expression: Expression): string {
     const { semantics } = this.block;
     const name = this.nameOf(expression) ?? this.storeNew(expression);
@@ -49,7 +49,7 @@ export class Collector {
     return name;
   }
 
-  /** Stores text of the script's own making. */
+  /** Stores a generated expression under the given name. */
   storeAs(name: string, value: Fragment): string {
     this.names.push(name);
     this.items.push([...value, this.writer.sql` AS ${quoteName(name)}`]);
@@ -82,14 +82,14 @@ export class Collector {
     );
   }
 
-  /** The stored values over the joined rows. */
+  /** Writes the query that selects the stored values from the joined rows. */
   writeSelect(head: string, edits: Edit[]): string {
     const { writer } = this;
     const items = this.items.map((item) => writer.fragment(item, edits));
     return `${writer.selectList(head, items)}\n${writer.copy(joinedRows(this.block), edits)}`;
   }
 
-  /** `laterEdits` are those that quote the user's text, and so wait for the statement's other edits. */
+  /** `laterEdits` copy the user's text, so they are computed after the statement's other edits. */
   collection(laterEdits: (edits: Edit[]) => Edit[] = () => []): Collection {
     if (this.items.length === 0) this.storeAs(this.writer.name('row'), ['1']);
     return {
@@ -121,7 +121,7 @@ export class Collector {
     return name;
   }
 
-  /** A whole item is stored under its own name, where that cannot come to mean something else. */
+  /** Returns the name of a whole select item, if the value can be stored under that name without changing its meaning. */
   private outputNameOf(expression: Expression): string | undefined {
     const { semantics, select } = this.block;
     const item = semantics.parentOf(expression);

@@ -16,7 +16,7 @@ export interface Finish {
   loopNodes: Node[];
   /** The query of one chunk. `edits` put the staged inputs in. */
   writeChunk(edits: Edit[]): string;
-  /** Absent where the chunks go straight to the destination. */
+  /** Undefined if the chunks are written straight to the destination. */
   collection?: Collection;
   /** Explains a form in the chunk's query that the user would not expect. */
   note?: string;

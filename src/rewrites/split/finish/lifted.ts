@@ -15,12 +15,12 @@ import { Lifter } from './lifter';
 import { storeStars } from './stars';
 import { limitPerChunk, rankLimitOf } from './top';
 
-/** Each chunk stores the joined values that the rest of the block needs, thinned out first where that is safe. */
+/** Each chunk stores the joined values that the rest of the block needs, and drops rows early if that is safe. */
 export function liftedFinish(block: Block, reductions: Reductions, namesGoToTable: boolean, writer: Writer): Finish {
   const { select, orderBy } = block;
   const { isGrouped, windows } = reductions;
   if (isGrouped && starsOf(block.select).length > 0)
-    refuse('column-names', '`*` in a grouped query hides which columns are grouped. List them.');
+    refuse('column-names', '`*` in a grouped query hides which columns are grouped. List the columns.');
   if (select.groupBy?.hasSets) refuseKeySpelledTwice(block);
   const collector = new Collector(block, writer);
   const stars = storeStars(block, collector, namesGoToTable, writer);
@@ -65,7 +65,7 @@ function refuseKeySpelledTwice({ semantics, scope, select }: Block): void {
     if (spellings.size > 1)
       refuse(
         'ambiguous-name',
-        `With grouping sets, write the \`USING\` column ${semantics.quote(name)} one way throughout: bare or qualified.`,
+        `With grouping sets, write the \`USING\` column ${semantics.quote(name)} the same way everywhere: always with a table alias, or never.`,
       );
   }
 }
@@ -100,7 +100,7 @@ function topRanks(block: Block, reductions: Reductions, collector: Collector, wr
   return definitions.length > 0 ? writer.sql`${qualify}\nWINDOW ${definitions.join(', ')}` : qualify;
 }
 
-/** Whether a part, once edited, needs nothing that only the final statement has: an alias, a CTE or the clock. */
+/** Whether an edited node needs only stored columns, and no alias, CTE or current time of the final statement. */
 function readsOnlyStored({ semantics }: Block, node: Node, collector: Collector): boolean {
   const isLeft = (part: Node): boolean => !collector.edits.some((edit) => contains(edit, part));
   const namesAreStored = semantics.usesIn(node).every(({ kind, item, name, path }) => {

@@ -16,12 +16,12 @@ import type { Collector } from './collector';
 export class Lifter {
   /** In the order written. */
   private readonly reducing: Call[];
-  /** Those that read each row. The operand of `GROUPING` is a key, and must stay written as the key is. */
+  /** The aggregates that read each row. `GROUPING` is left out: its operand must stay written like the grouping key. */
   private readonly aggregates: Set<Call>;
   private readonly inAggregates: RangeSet;
   private readonly inGroupKeys: RangeSet;
   private readonly pathKeys: Path[];
-  /** How many names the shortest of them has. */
+  /** The number of parts in the shortest of `pathKeys`. */
   private readonly shortestKey: number;
 
   /** `outputNames` are names that mean a column of the output, and stay as they are. */
@@ -49,7 +49,7 @@ export class Lifter {
       !coerces(expression) &&
       !['star', 'interval', 'keyword', 'named-argument'].includes(expression.kind);
     const { semantics } = this.block;
-    // Taken apart, a struct's arrays are columns, and get flags.
+    // If the struct's columns are stored separately, its arrays can get flags.
     const nestsArray = (): boolean =>
       nestedArraysOf(semantics, { expressions: [expression], flow: new Flow(semantics).fromNode(expression) }).length > 0;
     if (isLiftable && !this.block.isConstant(expression) && !nestsArray())
@@ -57,7 +57,7 @@ export class Lifter {
     else this.liftColumns(expression);
   }
 
-  /** Stores columns and no more: a branch of an `IF` that was computed for every row could fail on some. */
+  /** Stores only columns, not expressions, because a branch of an `IF` could fail if it were computed for every row. */
   liftColumns(root: Node, reusesStored = false): void {
     const { collector, block } = this;
     walk(root, (node) => {
@@ -109,7 +109,7 @@ export class Lifter {
       if (!isPlaced)
         refuse(
           'ambiguous-name',
-          `It is unclear whether ${block.semantics.quote(use.path)} is the subquery's or the join's. Qualify it, use \`UNNEST\` for an array, or supply table metadata.`,
+          `It is unclear whether ${block.semantics.quote(use.path)} belongs to the subquery or to the join. Qualify it with its table's alias, use \`UNNEST\` for an array, or supply table metadata.`,
         );
       this.liftPath(use);
     }

@@ -5,7 +5,7 @@ import type { Block } from '../analysis/block';
 
 const LONG_LINE = /.{101}/;
 
-/** Where edits make a line of the block long, each item and clause gets a line, as does each further merge of a long one. */
+/** If edits make a line too long, puts each item and clause on its own line, and also each merged aggregate of a long item. */
 export function withLineBreaks({ semantics, select, orderBy }: Block, merges: Range[], edits: Edit[], writer: Writer): Edit[] {
   const isLong = (range: Range): boolean => LONG_LINE.test(writer.copy(range, edits));
   if (!isLong({ start: select.start, end: (orderBy.at(-1) ?? select).end })) return edits;

@@ -13,7 +13,10 @@ import { Collector } from './collector';
 import type { Finish } from './finish';
 import { withLineBreaks } from './line-breaks';
 
-/** Each chunk aggregates its own rows, and the user's query merges those. Nothing, if some aggregate cannot merge. */
+/**
+ * Each chunk aggregates its own rows, and the user's query merges the results. Returns undefined if an aggregate cannot be
+ * merged.
+ */
 export function partialFinish(block: Block, reductions: Reductions, writer: Writer): Finish | undefined {
   const { semantics, select } = block;
   const { groupBy } = select;
@@ -47,7 +50,7 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
     collector.edits.push(replacing(call, mergedAggregate(writer, semantics.types, call, merge)));
   if (collector.names.length === 0) collector.storeAs(writer.name('count'), [sql`COUNT(*)`]);
 
-  // Grouped on constants alone, a chunk with no rows must give no group.
+  // If the query groups only by constants, a chunk with no rows must return no group.
   const onConstants = groupBy && groupBy.keys.length > 0 ? sql`\nHAVING COUNT(*) > 0` : '';
   const grouping =
     keyNames.length > 0
@@ -61,7 +64,7 @@ export function partialFinish(block: Block, reductions: Reductions, writer: Writ
   return {
     kind: 'partial',
     note: checksTypes
-      ? '`STRUCT<checked …>` stops compiling if a summed value has changed its type. Then refresh the table metadata and split again.'
+      ? '`STRUCT<checked …>` fails to compile if the type of a summed value has changed. If that happens, refresh the table metadata and split again.'
       : undefined,
     collection: {
       ...collection,
@@ -79,7 +82,7 @@ function canMerge({ semantics }: Block, call: Call): boolean {
   );
 }
 
-/** Where the keys stand outside aggregates. Nothing, if a column stands there in some other form. */
+/** The places where the keys appear outside aggregates. Returns undefined if any other column appears there. */
 function occurrencesOf(block: Block, keys: Expression[], aggregates: Call[]): Expression[] | undefined {
   const { semantics, select, orderBy } = block;
   const signatures = new Set(keys.filter((key) => !block.semantics.hasRandom(key)).map((key) => semantics.signatureOf(key)));

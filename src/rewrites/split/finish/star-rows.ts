@@ -11,7 +11,7 @@ import type { Block } from '../analysis/block';
 import type { Collector } from './collector';
 import { surelyHas } from './stars';
 
-/** A run of a star's columns: the row of one input less some columns, or one column that `USING` merged. */
+/** Consecutive columns of a star: the row of one input without some columns, or one column that `USING` merged. */
 interface Run {
   input?: Input;
   merged?: Name;
@@ -19,7 +19,7 @@ interface Run {
   replace: Item[];
 }
 
-/** Stores each input under a star as one struct, so that columns of one name can stand side by side. */
+/** Stores each input under a star as one struct, so that columns with the same name do not clash. */
 export function storeAsRows(block: Block, collector: Collector, writer: Writer): (edits: Edit[]) => Edit[] {
   const { sql } = writer;
   const writers = starsOf(block.select).map((star) => {
@@ -39,7 +39,7 @@ export function storeAsRows(block: Block, collector: Collector, writer: Writer):
   return (edits) => writers.map((write) => write(edits));
 }
 
-/** A script's aliases for the inputs that it must name and the user did not. */
+/** The aliases that the script adds to inputs that have none. */
 export const addedAliases = memoized<Writer, Map<Input, string>>(() => new Map());
 
 function storeRun(block: Block, { qualifier }: Star, { input, merged }: Run, collector: Collector, writer: Writer): string {
@@ -76,7 +76,7 @@ function runsOfFrom({ scope, semantics }: Block): Run[] {
   if (array)
     refuse(
       'column-names',
-      `\`*\` over ${semantics.quote(array.node)} and its neighbours may repeat a column name. List the columns.`,
+      `\`*\` over ${semantics.quote(array.node)} and the other inputs may repeat a column name, which a temporary table does not allow. List the columns.`,
     );
   const sides = new Map(scope.inputs.map((input): [number, Run[]] => [input.index, [{ input, except: [], replace: [] }]]));
   for (const { start, middle, using } of scope.joins) {

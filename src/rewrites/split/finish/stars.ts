@@ -22,7 +22,7 @@ export interface StoredStars {
   finalEdits: (edits: Edit[]) => Edit[];
 }
 
-/** Stores the columns under the block's stars as they are if their names cannot clash, and else one struct an input. */
+/** Stores the columns under the block's stars directly if their names cannot clash, and otherwise as one struct per input. */
 export function storeStars(block: Block, collector: Collector, namesGoToTable: boolean, writer: Writer): StoredStars {
   const { semantics, select, scope } = block;
   const stars = starsOf(block.select);
@@ -81,7 +81,10 @@ function outputNamesOf(block: Block, collector: Collector, isFlat: boolean): Nam
   );
   const fields = shapeOfItems(structStars, scope, semantics.resolution);
   const refuseAmbiguous = ({ path }: NameUse): never =>
-    refuse('ambiguous-name', `${semantics.quote(path)} may or may not be a column under \`*\`. Qualify it or list the columns.`);
+    refuse(
+      'ambiguous-name',
+      `It is unclear whether ${semantics.quote(path)} is one of the columns of \`*\`. Qualify it with its table's alias, or list the columns.`,
+    );
   const uses = [...orderBy, select.qualify ?? []].flat().flatMap((clause) => block.outwardUses(clause));
   return uses.filter((use) => {
     const { key, value } = use.name;

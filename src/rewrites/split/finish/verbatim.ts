@@ -15,7 +15,7 @@ import { starArrayLosses } from '../arrays/star-columns';
 import type { Finish } from './finish';
 import { limitPerChunk } from './top';
 
-/** Each chunk runs the user's own `SELECT`. Nothing, if a table cannot stand in for its output. */
+/** Each chunk runs the user's own `SELECT`. Returns undefined if a table cannot store its output unchanged. */
 export function verbatimFinish(block: Block, namesGoToTable: boolean, writer: Writer): Finish | undefined {
   const { semantics, select, orderBy, limit } = block;
   const { sql } = writer;

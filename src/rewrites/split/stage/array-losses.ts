@@ -13,7 +13,7 @@ import { ANY_NAME, namesToWatch } from '../arrays/watch';
 import type { Needs } from './columns';
 import type { Filter } from './filters';
 
-/** The staged columns that a table would alter where the query could tell, and the names to watch where no flag reaches. */
+/** The staged columns that storing would visibly change, and the names to check at run time because no flag protects them. */
 export function stagedArrayLosses(
   block: Block,
   input: Input,
@@ -47,7 +47,7 @@ export function stagedArrayLosses(
   if (unplaced) {
     refuse(
       'null-array',
-      `${semantics.quote(unplaced.path)} may be a NULL array, which a table stores as \`[]\`. Qualify it with its alias, or supply table metadata.`,
+      `${semantics.quote(unplaced.path)} may be a NULL array, which a temporary table would store as \`[]\`. Qualify it with its table's alias, or supply table metadata.`,
     );
   }
   const toWatch = namesToWatch(block, input, needs, settled);

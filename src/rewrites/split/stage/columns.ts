@@ -13,11 +13,11 @@ import { riskOfExpression } from '../arrays/values';
 
 /** What the loop needs of one input. */
 export interface Needs {
-  /** Why every column must be staged: a `*` or the whole row, or a name that may be this input's. */
+  /** Why every column must be staged: a `*` or the whole row, or a name that may belong to this input. */
   all?: { reason: 'star' } | { reason: 'unqualified'; name: Name };
   /** By lower-case name. */
   columns: Map<string, NeededColumn>;
-  /** And any other column whose name a table cannot have. */
+  /** Also includes any other column whose name is not allowed in a table. */
   pseudoColumns: NameUse[];
 }
 
@@ -27,7 +27,7 @@ export interface NeededColumn {
   paths: string[][];
 }
 
-/** `settled` are the parts of the block that no longer stand in the loop. */
+/** `settled` are the parts of the block that have been moved out of the loop. */
 export function needsOf(block: Block, input: Input, settled: RangeSet): Needs {
   const { semantics } = block;
   const needs: Needs = { columns: new Map(), pseudoColumns: [] };
@@ -46,14 +46,17 @@ export function needsOf(block: Block, input: Input, settled: RangeSet): Needs {
     else if (!isReservedName(use.name.key)) need(owner, use.name, stagedPath(block, use));
     else if (owner.certain) needs.pseudoColumns.push(use);
     else {
-      refuse('pseudo-column', `It is unclear whose ${semantics.quote(use.path)} this is. Qualify it with its table's alias.`);
+      refuse(
+        'pseudo-column',
+        `It is unclear which table ${semantics.quote(use.path)} belongs to. Qualify it with its table's alias.`,
+      );
     }
   }
   const reserved = reservedUsingIn(input.scope);
   if (reserved)
     refuse(
       'pseudo-column',
-      `The pseudo-column ${semantics.quote(reserved)} cannot be staged under its name. Join with \`ON\` instead of \`USING\`.`,
+      `A temporary table cannot have a column named after the pseudo-column ${semantics.quote(reserved)}. Join with \`ON\` instead of \`USING\`.`,
     );
   for (const { name, owner } of usingSidesOf(input)) need(owner, name, []);
   if (semantics.isStarred(input)) needs.all = { reason: 'star' };
@@ -62,7 +65,7 @@ export function needsOf(block: Block, input: Input, settled: RangeSet): Needs {
   if (pseudo && needs.all?.reason === 'star') {
     refuse(
       'pseudo-column',
-      `The pseudo-column ${semantics.quote(pseudo.path)} cannot be staged beside \`*\`. Select it under an alias in a subquery.`,
+      `The script cannot copy the pseudo-column ${semantics.quote(pseudo.path)} together with \`*\`. Select it under an alias in a subquery.`,
     );
   }
   if (needs.all) refuseUnstorableShape(block, input);
@@ -90,6 +93,6 @@ function refuseUnstorableShape({ semantics }: Block, input: Input): void {
   if (problem)
     refuse(
       'column-names',
-      `A table cannot hold all of ${semantics.nameOf(input)}: ${problem}. List the columns that you need, qualified and with distinct names.`,
+      `A temporary table cannot store all of ${semantics.nameOf(input)}: ${problem}. List the columns that you need, with table aliases and unique names.`,
     );
 }

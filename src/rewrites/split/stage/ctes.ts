@@ -12,11 +12,14 @@ export function refuseUnmovable(block: Block, ctes: Cte[]): void {
     if (clause?.kind === 'with' && clause.recursive) {
       refuse(
         'recursive-cte',
-        `The join reads ${name()} of a recursive CTE clause (\`WITH RECURSIVE\`). Store its rows in a table first.`,
+        `The join reads ${name()}, which is in a recursive CTE clause (\`WITH RECURSIVE\`). Store its rows in a table first.`,
       );
     }
     if (!block.isSelfContained(cte))
-      refuse('correlated-subquery', `The CTE ${name()} may depend on an outer row, so it cannot be staged. Qualify its columns.`);
+      refuse(
+        'correlated-subquery',
+        `The CTE ${name()} may depend on a row of the outer query, so the script cannot copy it to a temporary table. Qualify its columns.`,
+      );
     if (names.has(cte.name.key)) refuse('ambiguous-name', `Two CTEs that the join reads are named ${name()}. Rename one.`);
     names.add(cte.name.key);
   }

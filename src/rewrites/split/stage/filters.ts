@@ -19,15 +19,15 @@ import { columnKeys, equalitiesOf, type Key } from '../analysis/equalities';
 import type { Reads } from './reads';
 import { mayCopyHistory } from './unassigned';
 
-/** A condition that staging applies to one input. Unless it is moved, the loop still holds it as written. */
+/** A condition that staging applies to one input. Unless it is moved, the loop also keeps it as written. */
 export interface Filter {
   input: Input;
   text: Fragment;
   /** Equal for the same filter on two aliases of one table. */
   signature: string;
-  /** The user's own condition, where it is one. */
+  /** The user's own condition. Undefined for a filter that was copied from another input. */
   node?: Expression;
-  /** What must be ruled out before it is applied, where it is not. */
+  /** What the script must check at run time before it can apply the filter. */
   doubts: Doubt[];
   /** The variables of a carried filter that an unknown column of its new input could hide. */
   variables?: NameUse[];
@@ -53,7 +53,7 @@ export interface Uncarried {
   bound: Bound;
   input: Input;
   types: (SqlType | undefined)[];
-  /** What else stops it: it could raise an error, or the input has a name that hides one of its variables. */
+  /** What else prevents copying it: it could raise an error, or the input has a name that hides one of its variables. */
   obstacle?: 'error' | 'variable';
 }
 
@@ -165,7 +165,10 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
   return filters;
 }
 
-/** A column or an alias wins over a variable. Unknown columns are left to the script's check, which covers the block's inputs together. */
+/**
+ * A column or an alias hides a variable of the same name. The script checks unknown columns of the block's inputs at run
+ * time.
+ */
 function mayHide({ scope }: Block, input: Input, key: string): boolean {
   const isOpen = input.shape.unknownRuns > 0;
   if (input.alias?.key === key || (isOpen && input.scope !== scope)) return true;

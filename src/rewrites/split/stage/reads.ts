@@ -42,7 +42,7 @@ export function readsOf(block: Block, loopNodes: Node[]): Reads {
     const parts = node.kind === 'subquery' ? partsToInline(semantics, node) : undefined;
     if (node.kind === 'subquery' && parts) {
       if (parts.some((part) => semantics.hasRandom(part) && block.isSelfContained(part)))
-        refuse('unrepeatable', `${semantics.quote(node)} would give another value in each chunk. Put it in a variable.`);
+        refuse('unrepeatable', `${semantics.quote(node)} would return a different value in each chunk. Put it in a variable.`);
       inlined.push(node);
       noteCalls(parts.flatMap((part) => findAll(part, 'call')));
       return false;
@@ -54,11 +54,11 @@ export function readsOf(block: Block, loopNodes: Node[]): Reads {
     if (node.kind === 'query' && (node.pipes.length > 0 || node.body.kind === 'from-query') && block.readsTables(node)) {
       refuse(
         'pipe-syntax',
-        `The tables of the correlated subquery ${semantics.quote(node)} cannot be staged, as it is in pipe syntax. Write it as a \`SELECT\`.`,
+        `The script cannot copy the tables of the correlated subquery ${semantics.quote(node)}, because it is in pipe syntax. Write it as a \`SELECT\`.`,
       );
     }
     if (node.kind === 'unnest' && block.isSelfContained(node) && block.semantics.hasRandom(node)) {
-      refuse('unrepeatable', `${semantics.quote(node)} would give other values in each chunk. Move it into a subquery.`);
+      refuse('unrepeatable', `${semantics.quote(node)} would return different values in each chunk. Move it into a subquery.`);
     }
     if (node.kind === 'call') noteCalls([node]);
     return true;
@@ -94,6 +94,6 @@ function isStaged(block: Block, input: Input): boolean {
   if (input.kind === 'subquery') return false;
   return refuse(
     'correlated-subquery',
-    `${block.semantics.quote(input.node)} in a correlated subquery depends on the outer row, so it cannot be staged.`,
+    `${block.semantics.quote(input.node)} in a correlated subquery depends on the outer row, so the script cannot copy it to a temporary table. Rewrite the subquery as a join.`,
   );
 }

@@ -24,7 +24,7 @@ export interface Staging {
   subqueries: StoredSubquery[];
   /** Filters that BigQuery may apply as it reads a table, and staging cannot. */
   unassigned: Expression[];
-  /** Conditions that staging applies and the loop no longer holds. */
+  /** Conditions that staging applies, and that are removed from the loop. */
   moved: Expression[];
   inlined: { node: Subquery; ctes: Cte[] }[];
   changingCalls: Call[];
@@ -39,7 +39,7 @@ export interface Stage {
   filters: Filter[];
   ctes: Cte[];
   guards: Guard[];
-  /** The names at whose being a NULL array it stops. */
+  /** Staging stops with an error if a value with one of these names is a NULL array. */
   toWatch: string[];
   /** The name under which each pseudo-column is stored. */
   pseudoColumns: Map<string, string>;
@@ -116,7 +116,7 @@ function movedBy(filters: Filter[]): Expression[] {
   return filters.flatMap(({ node, isMoved }) => (node && isMoved ? node : []));
 }
 
-/** The inputs that share a stage. A self-join reads its table once where both aliases want the same rows, and a random CTE always. */
+/** Groups the inputs that share a stage: the aliases of a self-join that need the same rows, and all readers of a random CTE. */
 function groupsOf(block: Block, strategy: Strategy, inputs: Input[], filters: Filter[]): Input[][] {
   const { semantics } = block;
   const [byInput, moved] = [groupedBy(filters, ({ input }) => input), new RangeSet(movedBy(filters))];
@@ -154,7 +154,7 @@ function stageOf(block: Block, group: Omit<StagedInput, 'needs'>[], settled: Ran
     filters: sourceFilters,
     ctes: ctesReadBy(block.semantics, [source.node]),
     guards: guardsFor(writer, arrayLosses),
-    toWatch: [...new Set(toWatch)],
+    toWatch,
     pseudoColumns: new Map([...pseudoKeys].map((key) => [key, writer.name(key)])),
   };
 }
@@ -163,7 +163,10 @@ function storedSubquery(block: Block, node: Subquery, writer: Writer): StoredSub
   const { semantics } = block;
   const shape = semantics.resolution.shapes.get(node.query);
   if (node.form === 'in' && shape?.isValueTable) {
-    refuse('column-names', `A table cannot hold the value table ${semantics.quote(node)}. Rewrite the test with \`EXISTS\`.`);
+    refuse(
+      'column-names',
+      `A temporary table cannot store the value table ${semantics.quote(node)}. Rewrite the condition with \`EXISTS\`.`,
+    );
   }
   const column = writer.name('value');
   const isValue = node.form === 'scalar' || node.form === 'array';

@@ -16,8 +16,8 @@ import type { Filter, Uncarried } from './filters';
 import type { Reads } from './reads';
 
 /**
- * The filters that BigQuery may apply as it reads a table, and staging cannot, for want of knowing whose column
- * they test, or its type. It refuses where staging could then copy a table's whole history.
+ * Returns the filters that BigQuery may apply while reading a table, but that staging cannot apply because the column's
+ * owner or type is unknown. Refuses if staging could then copy all partitions of a table.
  */
 export function unassignedFilters(
   block: Block,
@@ -45,7 +45,7 @@ export function unassignedFilters(
           unclear.kind === 'variable' ? 'Supply table metadata.' : 'Qualify the column with its alias, or supply table metadata.';
         refuse(
           'unassigned-filter',
-          `It is unclear whose column ${semantics.quote(unclear.path)} is, so staging cannot apply ${semantics.quote(atom)} and could copy all of ${semantics.nameOf(exposed)}. ${advice}`,
+          `It is unclear which table ${semantics.quote(unclear.path)} belongs to, so the script cannot apply ${semantics.quote(atom)} early and could copy all of ${semantics.nameOf(exposed)}. ${advice}`,
         );
       }
       if (candidates.length > 0) unassigned.push(atom);
@@ -58,7 +58,7 @@ export function unassignedFilters(
     if (exposed && mayPrune(block, bound.node)) {
       refuse(
         'unassigned-filter',
-        `Staging cannot apply the later filter ${semantics.quote(bound.node)}, and could copy all of ${semantics.nameOf(exposed)}. Filter that input beside the join, with a qualified column.`,
+        `The script cannot apply the later filter ${semantics.quote(bound.node)} early, and could copy all of ${semantics.nameOf(exposed)}. Filter that input in the same \`SELECT\` as the join, with a qualified column.`,
       );
     }
     if (candidates.length > 0) unassigned.push(bound.node);
@@ -66,9 +66,9 @@ export function unassignedFilters(
   for (const left of uncarried.filter((each) => isMissed(block, filtered, each))) {
     const [test, name] = [semantics.quote(left.bound.node), semantics.nameOf(left.input)];
     const messages = {
-      error: `${test} could fail on rows of ${name} that never join, so staging cannot carry it over, and could copy them all. Filter that input too, or compare the bare column.`,
-      variable: `A column or an alias would hide the variable in ${test}, so staging cannot apply it and could copy all of ${name}. Rename the variable.`,
-      types: `Without the types of the keys, staging cannot carry ${test} over to ${name}, and could copy all of it. Filter that input too, or supply table metadata.`,
+      error: `${test} could fail on rows of ${name} that never join, so the script cannot apply it there, and could copy all of those rows. Filter that input too, or compare the column without a function.`,
+      variable: `A column or an alias would hide the variable in ${test}, so the script cannot apply that filter early and could copy all of ${name}. Rename the variable.`,
+      types: `The types of the join keys are unknown, so the script cannot apply ${test} to ${name}, and could copy all of it. Filter that input too, or supply table metadata.`,
     };
     if (left.obstacle || mayCopyHistory(block, filtered, left)) refuse('unassigned-filter', messages[left.obstacle ?? 'types']);
     unassigned.push(left.bound.node);
@@ -76,7 +76,7 @@ export function unassignedFilters(
   return [...new Set(unassigned)];
 }
 
-/** Whether leaving a bound out could copy a table's history. A number or a string seldom picks partitions, and a time mostly does. */
+/** Whether omitting a bound could copy all partitions of a table. Dates and times usually prune, and other types seldom do. */
 export function mayCopyHistory(block: Block, filtered: ReadonlySet<Input>, left: Uncarried): boolean {
   const typed = left.bound.constants.filter((constant) => literalIn(constant)?.type !== 'STRING');
   const known = [...left.types, ...typed.map((constant) => typeOfConstant(block.semantics, constant))];
@@ -90,7 +90,7 @@ function isMissed(block: Block, filtered: ReadonlySet<Input>, { bound, input }: 
   return !filtered.has(input) && readsWholeTable(block, input) && mayPrune(block, bound.node);
 }
 
-/** Partitions are chosen by comparing a date or an integer. A test of truth, of NULL or against words chooses none. */
+/** Partitions are pruned by comparing a date or an integer. A test for a boolean, NULL or ordinary text prunes none. */
 function mayPrune({ semantics }: Block, test: Expression): boolean {
   const operands =
     test.kind === 'binary'

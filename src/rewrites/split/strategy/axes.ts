@@ -14,14 +14,14 @@ import { positionOf } from '../../joins/scale';
 
 /** An order in which each row covers a span, and matches only rows of the other side whose span meets its own. */
 export interface Axis {
-  /** The terms that say so. */
+  /** The conditions that imply this order. */
   terms: Expression[];
-  /** The user's expressions that each side's spans are computed from, the chief one first. */
+  /** The user's expressions that each side's spans are computed from, the main one first. */
   values: Record<Side, Expression[]>;
-  /** The spans of an `interval` may have any length, so it is cut by range only on request. */
+  /** The spans of an `interval` may have any length, so it is split by range only on request. */
   kind: 'band' | 'distance' | 'interval';
   isLatitude: boolean;
-  /** A constant width goes to the side that is not `cut`, where it can. Throws a `TypeQuestion`. */
+  /** A constant width is added to the side that is not `cut`, if possible. Throws a `TypeQuestion`. */
   spans(writer: Writer, safe: SafeText, cut: Side): Record<Side, Pick<Positions, 'low' | 'high'>> & { isTold: boolean };
 }
 
@@ -109,7 +109,7 @@ function latitudeAxis(semantics: Semantics, pairing: Pairing, term: Expression):
   };
 }
 
-/** Two shapes that a term keeps within a `distance`, in units of so many `metres`, or makes meet. */
+/** Finds two shapes that must intersect or lie within `distance`. `metres` is the length of one unit of that distance. */
 function nearnessIn(
   semantics: Semantics,
   term: Expression,

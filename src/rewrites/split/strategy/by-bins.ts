@@ -17,7 +17,7 @@ export interface BinnedSide {
   keys: Expression[];
 }
 
-/** The chunks share out the joined rows of `cut` by their bins. Of `other`, a chunk reads the rows that are in those bins. */
+/** The joined rows of `cut` are divided among the chunks by bin. A chunk reads the rows of `other` that are in its bins. */
 export interface BinCut {
   cut: BinnedSide;
   other: BinnedSide;
@@ -25,7 +25,7 @@ export interface BinCut {
   columns: Expression[];
 }
 
-/** For a join that the `bins` rewrite wrote, whose key is no column of an input, and has several values for a row. */
+/** Plans the split of a join that the `bins` rewrite wrote. Its key is not an input's column, and a row can have several keys. */
 export function binCutOf(block: Block, join: ScopedJoin): BinCut | undefined {
   const { semantics, scope } = block;
   const sideOfBin = (node: Expression): Side | undefined => {

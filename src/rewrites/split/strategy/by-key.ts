@@ -9,7 +9,7 @@ import type { Block } from '../analysis/block';
 import { equalitiesOf, type Equality, type Key } from '../analysis/equalities';
 import type { Strategy } from './strategy';
 
-/** Types whose equal values have one spelling. `0.0` equals `-0.0`, so FLOAT64 is not among them. */
+/** Types whose equal values have the same text. `0.0` equals `-0.0`, so FLOAT64 is not among them. */
 const HASHABLE = ['INT64', 'STRING', 'BYTES', 'BOOL', 'DATE', 'DATETIME', 'TIME', 'TIMESTAMP', 'NUMERIC', 'BIGNUMERIC'];
 
 /** Keys that equalities tie together, one for each input that has one. */
@@ -20,7 +20,7 @@ export function byKey(block: Block, join: ScopedJoin): Strategy | undefined {
   return choiceIn(block)(join);
 }
 
-/** What is worked out about a family serves all the joins of its block. */
+/** The analysis of each family is shared by all the joins of its block. */
 const choiceIn = memoized((block: Block): ((join: ScopedJoin) => Strategy | undefined) => {
   const { semantics, select, scope } = block;
   const equalities = equalitiesOf(block, scope);
@@ -59,7 +59,7 @@ const choiceIn = memoized((block: Block): ((join: ScopedJoin) => Strategy | unde
   };
 });
 
-/** For each equality: all keys tied to it, and failing that its own two sides. */
+/** Two candidates for each equality: all the keys tied to it, and only its own two sides. */
 function familiesOf(equalities: Equality[]): Family[] {
   const tied = tie(equalities);
   const familyOf = (keys: Key[]): Family => new Map(keys.toReversed().map((key) => [key.input, key]));

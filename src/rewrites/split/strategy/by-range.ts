@@ -36,7 +36,7 @@ export function rangeCutOf(block: Block, join: ScopedJoin, candidates: Input[], 
     ({ kind }) => kind !== 'interval' || options.strategy === 'range',
   );
   const cuts = axes.map((axis) => attempt(() => cutAlong(block, join, candidates, axis, types)));
-  // The best axis is worth a question on request, and otherwise gives way to one that needs none.
+  // If the user asked for a range, ask for the types of the best axis. Otherwise prefer an axis that needs no question.
   const best =
     cuts.find((each) => !(each instanceof Refusal) || (each instanceof TypeQuestion && options.strategy === 'range')) ?? cuts[0];
   if (best instanceof Refusal) throw best;
@@ -59,14 +59,14 @@ function cutAlong(block: Block, join: ScopedJoin, candidates: Input[], axis: Axi
   if (!cut)
     refuse(
       'outer-join',
-      `By range, ${names.join(' or ')} must be the input that is cut, and no outer join may fill it with NULLs. Split by rows or by key instead.`,
+      `To split by range, ${names.join(' or ')} must be divided into chunks, which is not possible on the side that an outer join fills with NULLs. Split by rows or by key instead.`,
     );
   // Where rows are left out, an earlier outer join makes NULL rows, which must match nothing either.
   const other = inputs[opposite(cut)];
   if (nullingJoin(other, join) && !axis.terms.some((term) => rejectsNull(semantics, term, [other])))
     refuse(
       'outer-join',
-      `An outer join fills ${semantics.nameOf(other)} with NULLs that the range may accept. Split by rows instead.`,
+      `An outer join fills ${semantics.nameOf(other)} with NULLs, which the range condition may accept. Split by rows instead.`,
     );
 
   const writer = writerFor(semantics);
@@ -79,7 +79,7 @@ function cutAlong(block: Block, join: ScopedJoin, candidates: Input[], axis: Axi
   return { axis, types, inputs, cut };
 }
 
-/** The one input whose staged columns give some values. */
+/** The single input whose staged columns the values are computed from. */
 export function inputOf(block: Block, values: Expression[]): Input {
   const { semantics } = block;
   const uses = values.flatMap((value) => semantics.columnsIn(value));
@@ -89,10 +89,13 @@ export function inputOf(block: Block, values: Expression[]): Input {
   if (values.some(definesNames))
     refuse(
       'strategy',
-      `By range, ${named} must hold no \`WITH\` expression or lambda. Compute it in a subquery, or split by rows.`,
+      `To split by range, ${named} must not contain a \`WITH\` expression or a lambda. Compute the value in a subquery, or split by rows.`,
     );
   if (input && input.kind !== 'array' && others.length === 0) return input;
-  return refuse('strategy', `By range, ${named} must read the columns of one table or subquery. Qualify them, or split by rows.`);
+  return refuse(
+    'strategy',
+    `To split by range, ${named} must use the columns of one table or subquery. Qualify the columns, or split by rows.`,
+  );
 }
 
 /** Over a staged table the columns lose their qualifiers, and a name that the value defines could then hide one. */

@@ -29,7 +29,7 @@ export interface Strategy {
   holdsGroups: boolean;
   range?: RangeCut;
   bins?: BinCut;
-  /** What would allow a better one. */
+  /** Tells the user what would allow a better strategy. */
   note?: string;
 }
 
@@ -48,7 +48,7 @@ export function isInSeveralBins({ bins }: Strategy, input: Input): boolean {
   return [bins?.cut, bins?.other].some((side) => side?.input === input && side.helpers.length > 0);
 }
 
-/** As the user names it. */
+/** The strategy's name in `--strategy`. */
 export function kindOf({ buckets }: Strategy): NonNullable<SplitOptions['strategy']> {
   return buckets === 'rows' || buckets === 'range' ? buckets : 'key';
 }
@@ -68,7 +68,10 @@ export function chooseStrategy(block: Block, join: ScopedJoin, options: SplitOpt
   if (strategy === 'range') return byRange();
   if (bucket !== undefined) {
     if (strategy === 'key')
-      refuse('strategy', 'By key, both sides of the join are bucketed. Choose an input only when splitting by rows or by range.');
+      refuse(
+        'strategy',
+        'A split by key divides both sides of the join. Choose an input only when splitting by rows or by range.',
+      );
     return byRows(chosenInput(block, bucket));
   }
   const keyed = strategy === 'rows' ? undefined : byKey(block, join);
@@ -89,7 +92,7 @@ export function chooseStrategy(block: Block, join: ScopedJoin, options: SplitOpt
   if (strategy === 'key')
     refuse(
       'strategy',
-      'Splitting by key needs an equality between the two sides that every outer join around them respects. Split by rows instead.',
+      'Splitting by key needs an equality between the two sides, and no outer join may keep rows that fail it. Split by rows instead.',
     );
 
   const outer = [...leftOf(join), ...rightOf(join)].map((candidate) => nullingJoin(candidate)?.node.type);
@@ -98,13 +101,13 @@ export function chooseStrategy(block: Block, join: ScopedJoin, options: SplitOpt
     strategy === 'rows' ? 'Split it by key.' : 'Join on an equality of qualified columns, or move this join into a subquery.';
   return refuse(
     'outer-join',
-    `A \`${name} JOIN\` supplies NULLs for both sides of this join, so neither can be cut by rows. ${advice}`,
+    `A \`${name} JOIN\` can fill both sides of this join with NULLs, so neither side can be split by rows. ${advice}`,
   );
 }
 
 /**
- * A strategy that is refused just when the chosen one is, and that is faster to find. By default, bins and ranges are only
- * taken where they work, and they are staged as rows are.
+ * Returns a strategy that is refused exactly when the chosen one is, and that is faster to find. By default, bins and ranges
+ * are chosen only if they work, and they are staged like a split by rows.
  */
 export function strategyToCheck(block: Block, join: ScopedJoin, options: SplitOptions): Strategy {
   const isDefault = options.strategy === undefined && options.bucket === undefined;
@@ -135,7 +138,7 @@ export function inputsToBucket(block: Block, join: ScopedJoin): Input[] {
   return candidates.sort((first, second) => merits.reduce((order, merit) => order || merit(second) - merit(first), 0));
 }
 
-/** Whether a chunk would read more of a third input, were the two cut in its place, than it reads of both. */
+/** Whether a third input, which each chunk would read in full, is larger than the two divided inputs together. */
 function outweighs(third: Input | undefined, two: Input[]): boolean {
   const bytesOf = ({ metadata }: Input): number => metadata?.bytes ?? 0;
   return third !== undefined && !two.includes(third) && bytesOf(third) > Math.max(MINIMUM_BYTES, sum(two.map(bytesOf)));
@@ -159,7 +162,7 @@ function chosenInput({ scope, semantics }: Block, alias: string): Input {
   if (outer) {
     refuse(
       'outer-join',
-      `${semantics.nameOf(input)} is on the NULL-supplying side of a \`${outer.node.type} JOIN\`, so cutting it by rows would invent unmatched rows. Choose another input.`,
+      `A \`${outer.node.type} JOIN\` can fill ${semantics.nameOf(input)} with NULLs, so splitting that input by rows would add wrong unmatched rows. Choose another input.`,
     );
   }
   return input;

@@ -8,7 +8,10 @@ import { widthColumnOf, type BinCut, type BinnedSide } from '../strategy/by-bins
 import { bucketOf, inChunk, type LoopNames } from './buckets';
 import { editsOverStage, partitionedCopy, type Bucketing, type Part } from './parts';
 
-/** A row is stored in the bucket of each of its bins, with the one before, so that a chunk of any size takes it once. */
+/**
+ * Stores a row in the bucket of each of its bins. Each copy records the previous bucket, so a chunk of any size uses the row
+ * once.
+ */
 export function writeBins(plan: SplitPlan, { cut, other, columns }: BinCut, names: LoopNames): Bucketing {
   const { writer, staging, block } = plan;
   const { sql } = writer;

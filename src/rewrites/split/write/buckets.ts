@@ -34,12 +34,12 @@ export function partitionClause(plan: SplitPlan, { bucket }: LoopNames): string 
   return plan.writer.sql`PARTITION BY RANGE_BUCKET(${bucket}, GENERATE_ARRAY(0, ${bucketCount(plan)}, 1))`;
 }
 
-/** The bare column between variables, which prunes. */
+/** Compares the plain partition column with variables, so that BigQuery prunes partitions. */
 export function inChunk({ sql }: Writer, { bucket, start, size }: LoopNames, first = start): string {
   return sql`${bucket} BETWEEN ${first} AND ${start} + ${size} - 1`;
 }
 
-/** With no keys, a random bucket: even whatever the values, and fixed once it is stored. */
+/** With no keys, the bucket is random. That spreads rows evenly whatever their values, and is fixed once it is stored. */
 export function bucketOf(plan: SplitPlan, keys: Pick<Key, 'text' | 'type'>[], edits: Edit[]): string {
   const { writer } = plan;
   const { sql } = writer;

@@ -9,12 +9,15 @@ import { replacing, type Edit } from '../../../syntax/edit';
 import type { Writer } from '../../../syntax/writer';
 
 export interface Clock {
-  /** Absent where the statement never reads the clock. */
+  /** Undefined if the statement never reads the current time. */
   variable?: string;
   edits: Edit[];
 }
 
-/** `CURRENT_DATE()` and its kin hold still within a statement but not across a script, so the script reads the clock once. */
+/**
+ * Functions such as `CURRENT_DATE()` are constant within a statement but not across a script, so the script reads the time
+ * once.
+ */
 export function stopClock(semantics: Semantics, writer: Writer): Clock {
   const readings = clockReadingsIn(semantics);
   if (readings.length === 0) return { edits: [] };
@@ -26,7 +29,7 @@ export function stopClock(semantics: Semantics, writer: Writer): Clock {
     if (reading.kind === 'path' && isUnnamedItem && semantics.parentOf(parent)?.kind !== 'group-by') {
       refuse(
         'column-names',
-        `${semantics.quote(reading)} would lose its name once the clock is read into a variable. Give it an alias.`,
+        `${semantics.quote(reading)} would lose its column name, because the script reads the current time into a variable. Give it an alias.`,
       );
     }
     const type = CLOCK_FUNCTIONS.get(reading.kind === 'call' ? reading.name : reading.parts[0].value.toUpperCase()) ?? '';

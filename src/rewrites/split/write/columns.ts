@@ -4,7 +4,7 @@ import type { Writer } from '../../../syntax/writer';
 import type { NeededColumn } from '../stage/columns';
 import type { Stage } from '../stage/stages';
 
-/** The columns that a stage holds, by lower-case name. Nothing where it holds them all. */
+/** The columns that a stage stores, by lower-case name. Returns undefined if it stores all columns. */
 export function stagedColumns({ members }: Stage): Map<string, NeededColumn> | undefined {
   if (members.some(({ needs }) => needs.all)) return undefined;
   const columns = new Map<string, NeededColumn>();

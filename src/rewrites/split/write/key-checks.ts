@@ -11,7 +11,7 @@ import type { Doubt } from '../stage/filters';
 
 const FAULTS: Record<Doubt['kind'], string> = { text: 'are text', collation: 'have a collation', types: 'differ in type' };
 
-/** Statements that read no rows, and stop the script where keys of unknown type do not suit the filter that staging carries. */
+/** Writes statements that read no rows, and stop the script if a filter cannot be copied between keys of unknown type. */
 export function writeKeyChecks(plan: SplitPlan): string[] {
   const doubts = plan.staging.stages.flatMap(({ filters }) => filters.flatMap((filter) => filter.doubts));
   const byKeys = new Map<string, { keys: Key[]; kinds: Set<Doubt['kind']> }>();
@@ -23,14 +23,14 @@ export function writeKeyChecks(plan: SplitPlan): string[] {
     byKeys.set(signature, { keys, kinds: (byKeys.get(signature)?.kinds ?? new Set<Doubt['kind']>()).add(kind) });
   }
   const why = comment(
-    'Staging carries a filter to a column of unknown type. This reads no rows, and stops if that would be wrong.',
+    'The script copies a filter to a join key of unknown type. This check reads no rows, and stops if that would be wrong.',
   );
   return [...byKeys.values()].map(
     ({ keys, kinds }, index) => (index === 0 ? `${why}\n` : '') + writeCheck(plan, keys, [...kinds]),
   );
 }
 
-/** In parentheses, a query that has the type of an expression over an input, and no rows. */
+/** Writes a subquery that has the type of an expression over an input, and no rows. */
 export function probeOf({ block, staging, writer }: SplitPlan, input: Input, value: string): string {
   const { sql } = writer;
   const [select, from] = [sql`SELECT ${value}`, sql`FROM ${writer.copy(input.node)}`];

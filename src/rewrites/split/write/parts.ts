@@ -15,7 +15,7 @@ export interface Part {
   where: string;
 }
 
-/** What puts staged rows into buckets, where staging itself cannot. */
+/** The SQL that puts staged rows into buckets, if staging itself cannot. */
 export interface Bucketing {
   declarations?: string[];
   statements: string[];
@@ -26,7 +26,7 @@ export interface Bucketing {
   beforeChunk?: string;
 }
 
-/** Make the user's expressions over an input into the same over its staged table, with no alias. */
+/** Edits that make the user's expressions over an input read its staged table instead, with no alias. */
 export function editsOverStage({ block, staging, writer, clock }: SplitPlan, input: Input): Edit[] {
   const { guards, pseudoColumns } = stageOfInput(staging, input);
   const columns = block.semantics.usesOf(input).filter((use) => use.kind === 'column' && block.ownerOf(use).certain);

@@ -61,7 +61,9 @@ function runStatementOverChunks(loop: Loop, { arrayLosses, editsOver }: Collecti
   const cleanUp = { text: dropTables(plan, [table]) };
   if (output) {
     const { stored, returned } = output.write(edits);
-    const why = comment('A script returns only its last result, so this one waits in a table until the transaction ends.');
+    const why = comment(
+      'A script returns only the result of its last statement, so this result is stored until the transaction ends.',
+    );
     return [
       ...collecting,
       { text: sql`${why}\nCREATE OR REPLACE TEMP TABLE ${output.table} AS\n${stored};`, isInTransaction },
@@ -86,7 +88,9 @@ function runStatementOverChunks(loop: Loop, { arrayLosses, editsOver }: Collecti
 function collect(loop: Loop, table: string, columns?: string): Step[] {
   const { writer } = loop.plan;
   const { sql } = writer;
-  const why = comment(`The chunks gather in this empty table.${columns ? '' : ' The query only gives it its columns.'}`);
+  const why = comment(
+    `This empty table collects the rows of all chunks.${columns ? '' : ' The query only defines its columns.'}`,
+  );
   const schema = columns ? ` ${columns}` : sql` AS\n${withNoRows(writer, loop.chunk)}`;
   return [
     { text: sql`${why}\nCREATE OR REPLACE TEMP TABLE ${table}${schema};` },

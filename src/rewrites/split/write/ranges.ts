@@ -13,12 +13,12 @@ import { editsOverStage, partitionedCopy, type Bucketing } from './parts';
 /** Enough for chunks of 10 buckets to differ by about 6% in their rows. */
 const SAMPLES_PER_BUCKET = 25;
 
-/** Where the order rests on the user's word, a wrong type must fail before staging bills. */
+/** If the user supplied a type, a wrong one must fail before staging is billed. */
 export function writeTypeCheck(plan: SplitPlan, { axis, types, inputs, cut }: RangeCut): string[] {
   const { block, writer } = plan;
   const { semantics } = block;
   const spans = axis.spans(writer, new SafeText(semantics, writer, types), cut);
-  const why = comment('This reads no rows, and does not compile if a type that you gave is wrong.');
+  const why = comment('This check reads no rows, and fails to compile if a type that you supplied is wrong.');
   return (spans.isTold ? SIDES : []).map((side, index) => {
     const [input, { low, high }] = [inputs[side], spans[side]];
     const probe = probeOf(plan, input, low === high ? low : writer.list(writer.sql`LEAST`, [low, high]));
@@ -113,7 +113,7 @@ export function writeRanges(plan: SplitPlan, range: RangeCut, names: LoopNames):
 
 type Four = [string, string, string, string];
 
-/** An array of the quantiles of a sample. `positionsAs` gives the query of all positions, under a name. */
+/** Writes an array of the quantiles of a sample. `positionsAs` writes the query of all positions, with the given column name. */
 function boundsOf(plan: SplitPlan, positionsAs: (name: string) => string): string {
   const { writer } = plan;
   const { sql } = writer;

@@ -40,14 +40,14 @@ export function writeScript(plan: SplitPlan, summary: string[]): Edit {
     ...(destination && usesWorkTable(plan) ? throughWorkTable(plan, destination, work) : [work]),
   ].join('\n\n');
 
-  // Some comments stood between parts that the script takes apart.
+  // Keep the comments that were between parts that the script separates.
   const { text, comments } = semantics.script;
   const strays = comments
     .filter((each) => contains(semantics.node, each))
     .map((each) => textOf(text, each))
     .filter((each) => !body.includes(each));
   const hasSemicolon = text[semantics.tokenAt(semantics.node.end).start] === ';';
-  // The block lets DECLARE stand anywhere in a file.
+  // Inside a block, DECLARE is allowed anywhere in a file.
   const block = sql`BEGIN\n${writer.indent(body)}\nEND${hasSemicolon ? '' : ';'}`;
   return replacing(
     semantics.node,
@@ -60,6 +60,8 @@ function describeChunkSize(plan: SplitPlan): string {
   const { chunks, chunkSize } = plan;
   const half = Math.floor(chunkSize / 2);
   const advice =
-    half > 0 ? ` If one spills, lower it: ${half} gives ${counted(Math.ceil(bucketCount(plan) / half), 'chunk')}.` : '';
+    half > 0
+      ? ` If a chunk spills to disk, lower it: ${half} gives ${counted(Math.ceil(bucketCount(plan) / half), 'chunk')}.`
+      : '';
   return `Gives ${counted(chunks, 'chunk')}.${advice}`;
 }

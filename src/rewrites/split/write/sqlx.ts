@@ -14,11 +14,15 @@ export function intoPreOperations(script: Script, { writer, clock }: SplitPlan, 
   const written = readScript(edit.text);
   const [block] = written.statements;
   const [last, before] = (block?.kind === 'compound' ? (block.bodies[0]?.statements ?? []) : []).toReversed();
-  if (!block || !last || !before) refuse('template', 'The script for this model cannot be read back, so it is withheld.');
+  if (!block || !last || !before)
+    refuse(
+      'template',
+      'The generated script for this model could not be parsed, so it is not offered. Split the compiled SQL instead.',
+    );
   if (tokensIn(written, last).some((token) => textOf(edit.text, token) === clock.variable))
     refuse(
       'template',
-      'The rest of this query reads the clock, and could not share its reading with `pre_operations`. Declare the time there, and use that variable.',
+      'The rest of this query uses the current time, which could differ from the time that `pre_operations` uses. Declare the time as a variable in `pre_operations`, and use that variable.',
     );
 
   const lineEnd = lineEndOf(script.text);
@@ -30,7 +34,7 @@ export function intoPreOperations(script: Script, { writer, clock }: SplitPlan, 
   const margin = /[ \t]*$/.exec(edit.text.slice(0, last.start))?.[0] ?? '';
   const body = comments.join('') + writer.outdent(textOf(edit.text, last), margin);
   const existing = sqlxBlock(script.text, script, 'pre_operations');
-  // A line of three dashes parts two operations.
+  // A line of three dashes separates two operations.
   const edits = existing
     ? [
         replacing(

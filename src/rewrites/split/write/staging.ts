@@ -25,13 +25,13 @@ import { writeRanges, writeTypeCheck } from './ranges';
 export interface WrittenStaging extends Pick<Bucketing, 'declarations' | 'beforeChunk'> {
   /** Checks that read no rows. */
   checks: string[];
-  /** Those that read the user's tables. */
+  /** The statements that read the user's tables. */
   statements: string[];
-  /** Those that then put the staged rows into buckets. */
+  /** The statements that then put the staged rows into buckets. */
   bucketing: string[];
   /** The temporary tables that remain for the loop. */
   tables: string[];
-  /** Put the staged tables into the block. */
+  /** The edits that make the block read the staged tables. */
   loopEdits: Edit[];
 }
 
@@ -148,7 +148,10 @@ function readBack({ writer }: SplitPlan, { table, node, column, guards }: Stored
   return replacing(node, writer.sql`(SELECT ${node.form === 'in' ? '*' : column} FROM ${restored(writer, table, guards)})`);
 }
 
-/** Staging takes a declared name for the variable. Were it also a column, the column would have won. */
+/**
+ * Staging treats a declared name as the variable. If an input had a column of that name, the query would have used the
+ * column.
+ */
 function writeVariableCheck({ block, staging, writer }: SplitPlan): string[] {
   const { semantics, select } = block;
   const { sql } = writer;
@@ -161,7 +164,7 @@ function writeVariableCheck({ block, staging, writer }: SplitPlan): string[] {
   return [
     [
       comment(
-        'A column wins over a variable of its name. This reads no rows, and fails as ambiguous if an input has such a column.',
+        'A column hides a variable of the same name. This check reads no rows, and fails as ambiguous if an input has such a column.',
       ),
       writeWith(semantics, writer, ctesReadBy(semantics, [joinedRows(block)]), []) + writer.selectList(sql`SELECT`, variables),
       sql`FROM (${writer.selectList(

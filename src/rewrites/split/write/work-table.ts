@@ -17,7 +17,7 @@ export function writeDestinationCheck({ destination, writer }: SplitPlan): strin
   if (!destination || destination.mayReplace || destination.isTemporary) return [];
   const { table } = destination;
   const why = comment(
-    'Fail now, before anything bills, if the destination exists. If it does not, this creates it empty and drops that empty table again.',
+    'Fail now, before anything is billed, if the destination exists. Otherwise, this creates an empty table and drops it again.',
   );
   return [writer.sql`${why}\nCREATE TABLE ${table} (${writer.name('probe')} INT64);\nDROP TABLE ${table};`];
 }
@@ -25,12 +25,14 @@ export function writeDestinationCheck({ destination, writer }: SplitPlan): strin
 export function writeOutputCheck(plan: SplitPlan): string[] {
   const { output, writer } = plan;
   if (!output?.mayRepeatName) return [];
-  const why = comment('Fail now, before anything bills, if two columns of the result share a name. This reads no rows.');
+  const why = comment(
+    'Fail now, before anything is billed, if two columns of the result have the same name. This reads no rows.',
+  );
   const empty = aroundQuery(plan, [], (query) => withNoRows(writer, query));
   return [writer.sql`${why}\nCREATE OR REPLACE TEMP TABLE ${output.table} AS\n${empty};`];
 }
 
-/** Around `filling`: what can fail for free comes first, and the destination changes in one step at the end. */
+/** Wraps `filling`: the free checks run first, and the destination changes in one step at the end. */
 export function throughWorkTable(plan: SplitPlan, destination: Destination, filling: string): string[] {
   const { writer, block } = plan;
   const { sql } = writer;
@@ -55,9 +57,9 @@ export function throughWorkTable(plan: SplitPlan, destination: Destination, fill
   const dropWorkTable = sql`DROP TABLE ${workTable};`;
   // Made without OR REPLACE and outside the handler, so that a second run can neither share it nor drop it.
   return [
-    sql`${comment('The result gathers in this empty table, and the destination is untouched until it is whole. This reads no rows, and fails if another run left the table behind.')}\nCREATE TABLE ${workTable}${clauses}${columns};`,
+    sql`${comment('This empty table collects the result, so the destination does not change until the result is complete. This reads no rows, and fails if another run left the table behind.')}\nCREATE TABLE ${workTable}${clauses}${columns};`,
     handled(writer, [...writeLayoutCheck(writer, destination), filling].join('\n\n'), sql`${dropWorkTable}\nRAISE;`),
-    `${comment('Publish the result by a copy, which bills no query bytes.')}\n${handled(writer, sql`${copying(head, workTable)}${options};`, sql`RAISE USING MESSAGE = ${message};`)}\n${dropWorkTable}`,
+    `${comment('Copy the result to the destination. A copy has no query cost.')}\n${handled(writer, sql`${copying(head, workTable)}${options};`, sql`RAISE USING MESSAGE = ${message};`)}\n${dropWorkTable}`,
   ];
 }
 
@@ -78,7 +80,7 @@ function writeLayoutCheck(writer: Writer, { table, workTable, twin, mayReplace }
   const message = writer.list(sql`CONCAT`, [quoteString(`Cannot replace ${withoutBackticks(table)}: `), '@@error.message']);
   const lines = [
     comment(
-      'BigQuery replaces a table only with one that is partitioned alike. To fail before anything bills, try that on an empty twin of the destination.',
+      'BigQuery replaces a table only with one that has the same partitioning. To fail before anything is billed, test that on an empty table like the destination.',
     ),
     handled(
       writer,
