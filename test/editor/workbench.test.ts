@@ -122,12 +122,12 @@ describe('A user of the installed package', () => {
     await page.locator('.squiggly-warning').first().waitFor();
     const actions = await openActions(page, 'Control+Shift+R');
     assert.match(await actions.first().getAttribute('class'), /option-disabled/);
-    assert.match(await actions.first().innerText(), /A view cannot hold a script/);
+    assert.match(await actions.first().innerText(), /A view cannot contain a script/);
     await screenshot(page, 'disabled');
     await page.keyboard.press('Escape');
     await openActions(page);
     await page.keyboard.press('Enter');
-    await toast('A view cannot hold a script').waitFor();
+    await toast('A view cannot contain a script').waitFor();
     await runCommand(page, 'Clear All Notifications');
   });
 
