@@ -7,7 +7,14 @@ import { rewriteText } from '../test/harness/product';
 
 export const TOUR_EXAMPLE = 'examples/visits-by-country.sql';
 
+/** The manual opens with the same query as the README. */
+const OPENING_EXAMPLE = `SELECT o.id, c.page
+FROM shop.outages AS o
+JOIN shop.clicks AS c ON ABS(TIMESTAMP_DIFF(c.clicked_at, o.started_at, MINUTE)) <= 5`;
+
 export const sqlBlock = (sql: string): string => `\`\`\`sql\n${sql}\n\`\`\``;
+
+const bulleted = (items: string[]): string => items.map((item) => `- ${item}`).join('\n');
 
 /** A template with each `%NAME%` filled in. */
 export async function filled(template: string, parts: Record<string, string>): Promise<string> {
@@ -22,6 +29,8 @@ export function rewritesManual(catalog: Catalog): Promise<string> {
     return ['| Name | Rewrite |', '| --- | --- |', ...rows].join('\n');
   };
   return filled('rewrites', {
+    BEFORE: sqlBlock(OPENING_EXAMPLE),
+    AFTER: sqlBlock(rewriteText(JOIN_REWRITES.bins, OPENING_EXAMPLE, { catalog }).sql),
     JOINS: tableOf(JOIN_REWRITES),
     READING: tableOf(READING_REWRITES),
     REWRITES: rewrites.flatMap(([name, rewrite]) => sectionOf(name, rewrite, catalog)).join('\n\n'),
@@ -37,11 +46,10 @@ function sectionOf(name: string, rewrite: MajorRewrite, catalog: Catalog): strin
       form && `### ${form.replace(/\.$/, '')}`,
       sqlBlock(`-- Before\n${before}`),
       sqlBlock(`-- After\n${sql}`),
-      assumes.length > 0 && `Assumes: ${assumes.join(' ')}`,
+      assumes.length > 0 && `This rewrite assumes:\n\n${bulleted(assumes)}`,
     ];
   });
-  const limitList = limits.map((limit) => `- ${limit}`).join('\n');
-  return [`## ${name}`, `**${heading}.** ${finds}`, ...worked, `### Limits of ${name}`, limitList].filter(Boolean);
+  return [`## ${name}`, `**${heading}.** ${finds}`, ...worked, `### Limits of ${name}`, bulleted(limits)].filter(Boolean);
 }
 
 export async function tourPage(): Promise<string> {

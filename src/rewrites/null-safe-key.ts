@@ -6,6 +6,7 @@ import { termsOf, unparenthesized } from '../syntax/predicates';
 import type { Range } from '../syntax/range';
 import type { Expression } from '../syntax/tree';
 import { findAll } from '../syntax/walk';
+import { isComparableAsText } from './joins/keys';
 import { pairingsIn, sourceOf } from './joins/pairing';
 import { addsFilter, tagsIn } from './joins/templates';
 import { refuse } from './refusal';
@@ -17,9 +18,6 @@ interface NullSafeJoin extends Range {
   /** Whether the whole `ON` is one `OR`, with no parentheses around it. */
   isBare: boolean;
 }
-
-/** The types whose values are equal exactly when their JSON is equal. */
-const EXACT_AS_JSON = /^(INT64|NUMERIC|BIGNUMERIC|BOOL|STRING|BYTES|DATE|DATETIME|TIME|TIMESTAMP)$/;
 
 /** A value of each type that does not change the type of an `IFNULL` around it. */
 const STAND_INS: Record<string, string | undefined> = {
@@ -113,5 +111,5 @@ function equalityFor(semantics: Semantics, { operands, isOperator }: NullSafeKey
 }
 
 function isExactAsJson(type: SqlType | undefined): boolean {
-  return EXACT_AS_JSON.test(type?.name ?? '') && isUncollated(type);
+  return isComparableAsText(type) && isUncollated(type);
 }

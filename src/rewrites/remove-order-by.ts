@@ -28,7 +28,7 @@ export const removeOrderBy: Rewrite<Sort, Sort & { effect: OrderEffect }> = {
   },
   write: (semantics, { query, start, end, effect }) => ({
     title: 'Remove the ORDER BY',
-    assumes: [doubtOf(semantics, effect) ?? []].flat(),
+    assumes: [assumptionFor(semantics, effect) ?? []].flat(),
     edits: [replacing({ start: tagsEndIn(semantics, { start: query.body.end, end: start }), end }, '')],
   }),
 };
@@ -37,7 +37,7 @@ function tagsEndIn({ script }: Semantics, range: Range): number {
   return startingIn(script.tags, range, ({ start }) => start).at(-1)?.end ?? range.start;
 }
 
-function doubtOf({ node, script }: Semantics, effect: OrderEffect): string | undefined {
+function assumptionFor({ node, script }: Semantics, effect: OrderEffect): string | undefined {
   if (effect === 'result') return 'The result is written to a table, or nothing that reads it needs this order.';
   if (effect === 'shown')
     return 'The result may have been in this order by chance. If you need the order, sort in the outermost query.';

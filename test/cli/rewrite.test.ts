@@ -25,6 +25,18 @@ describe('bqopt rewrite', () => {
     assert.match(stderr, /^-:7: .* \[bins\]\n( {2}.+\.\n){2,3}-:11: also: either-key applies too. Apply it with --line 11.\n$/);
   });
 
+  for (const page of ['README.md', 'docs/rewrites.md', 'docs/splitting.md'])
+    it(`prints what the opening example of ${page} shows, with the command that it shows`, () => {
+      const text = readFileSync(page, 'utf8');
+      const [before, after] = [...text.matchAll(/```sql\n([^]*?)```/g)].map(([, sql]) => sql);
+      const [, command, flags] = /bqopt (rewrite|split) \w+\.sql (--tables [\w/]+)/.exec(text);
+      const { stdout } = bqopt(`${command} - ${flags}`, before);
+      // An ellipsis stands for lines that the page leaves out.
+      const excerpts = after.split('…\n');
+      if (excerpts.length === 1) assert.equal(stdout, after);
+      else for (const excerpt of excerpts) assert.ok(stdout.includes(excerpt), excerpt);
+    });
+
   it('takes a rewrite that fits any grouped join only where there is no other', () => {
     const grouped = 'SELECT a.k, COUNT(*) AS n FROM d.a AS a JOIN d.b AS b ON a.k = b.k GROUP BY a.k';
     assert.match(rewrite(script(grouped, RANGE)).stderr, /^.*\[bins\]/);

@@ -142,7 +142,7 @@ describe('Bins', () => {
     const { assumes } = rewriteText(bins, `DECLARE f INT64; ${joinOn('ABS(p.x - r.lo) <= f', 'LEFT JOIN')}`, {
       types: { x: 'INT64' },
     });
-    assert.deepEqual(assumes, ['`f` is the variable, and no column of the joined tables.']);
+    assert.deepEqual(assumes, ['`f` refers to the variable, and no joined table has a column of that name.']);
   });
 
   it('place an unqualified name by what it is compared with, and say so', async () => {

@@ -78,7 +78,7 @@ describe('Hot keys', () => {
 
   it('say that both sides must count the same rows', () => {
     const { assumes } = rewriteText(hotKeys, 'SELECT 1 FROM d.few JOIN (SELECT k FROM d.many LIMIT 9) AS b USING (k)');
-    assert.match(assumes.join(), /`LIMIT 9` gives the same when its input is read twice/);
+    assert.match(assumes.join(), /`LIMIT 9` returns the same result when its input is read twice/);
   });
 
   for (const condition of ['USING (k)', 'ON many.k = few.k'])

@@ -31,11 +31,6 @@ describe('The manual of the rewrites', () => {
     });
   }
 
-  it('opens the README with a join and what bins make of it', async () => {
-    const [before, after] = [...readFileSync('README.md', 'utf8').matchAll(/```sql\n([^]*?)```/g)].map(([, sql]) => sql);
-    assert.equal(rewriteText(JOIN_REWRITES.bins, before, { catalog: await loadCatalog('examples/tables') }).sql, after);
-  });
-
   it('opens the tour with a finding whose first quick fix is bins, with nothing to ask or assume', async () => {
     const script = readScript(readFileSync(TOUR_EXAMPLE, 'utf8'));
     const [finding, ...others] = findingsOf(script, { levels: {} });

@@ -57,7 +57,7 @@ describe('A second read', () => {
 
   it("says that a view's readers cannot filter it, where the table has partitions", () => {
     const view = (table, on) => rewritten(`CREATE VIEW d.v AS SELECT u.id FROM ${table} AS o LEFT JOIN shop.outages AS u ${on}`);
-    assert.match(view('shop.orders', ON).assumes.join(), /without the filters of this view's readers/);
+    assert.match(view('shop.orders', ON).assumes.join(), /without the filters of the queries that read this view/);
     assert.deepEqual(view('shop.clicks', ON.replace('ordered_at', 'clicked_at')).assumes, []);
   });
 

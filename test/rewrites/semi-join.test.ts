@@ -79,7 +79,7 @@ describe('Semi-join', () => {
     ],
     ['SELECT COUNT(*) FROM d.b RIGHT JOIN d.a ON b.k = a.k AND x < v WHERE b.k IS NULL', 'FROM d.a\n'],
     ['SELECT DISTINCT x FROM d.a JOIN d.b ON b.k = a.k AND v / (x - 1) > 0 WHERE x != 1', 'SAFE_DIVIDE'],
-    ['SELECT DISTINCT x FROM d.a LEFT JOIN d.b USING (k)', 'FROM d.a /* A join that only repeated rows is left out. */'],
+    ['SELECT DISTINCT x FROM d.a LEFT JOIN d.b USING (k)', 'FROM d.a /* A join that only duplicated rows was removed here. */'],
   ])
     it(`rewrites ${sql}`, async () => {
       const made = await alike(sql);
@@ -94,7 +94,7 @@ describe('Semi-join', () => {
 
   it('says that a column outside the key must not be NULL, to show that nothing matched', () => {
     const { assumes } = rewriteText(semiJoin, 'SELECT a.x FROM d.a LEFT JOIN d.b ON b.k = a.k WHERE b.v IS NULL');
-    assert.deepEqual(assumes, ['`b.v` is NULL in no row of `b` that matches.']);
+    assert.deepEqual(assumes, ['`b.v` is never NULL in a matching row of `b`.']);
   });
 
   it('filters with and without the WHERE of an incremental model', async () => {

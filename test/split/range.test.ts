@@ -201,7 +201,7 @@ describe('The range strategy', () => {
     [`${JOINED} ON a.s BETWEEN b.s AND b.s || 'z'`, /compare as STRING/],
     [`${JOINED} ON ABS(a.x + RAND() - b.x) < 2`, /evaluated twice/],
     [`${JOINED} ON ABS(d.shift(a.x) - b.x) < 2`, /would have to assume.*d\.shift/],
-    [`${PAIRS} FROM d.a AS a FULL JOIN d.b AS b ON a.k = b.k AND ${BAND}`, /no outer join may fill it/],
+    [`${PAIRS} FROM d.a AS a FULL JOIN d.b AS b ON a.k = b.k AND ${BAND}`, /an outer join fills with NULLs/],
     [
       `${PAIRS} FROM d.hot AS c LEFT JOIN d.b AS b USING (id) §JOIN d.a AS a ON ABS(a.x - IFNULL(b.x, 0)) < 2`,
       /fills `b` with NULLs/,
@@ -275,7 +275,7 @@ describe('The bill of a split by range, at 64 chunks,', () => {
 
   it('is set beside that by rows, where the other input is small', async () => {
     const { summary } = await splitText(`${JOINED} ON ${BAND}`, { catalog: sized({ a: 128, b: 0.01 }), chunks: 64 });
-    assert.match(summary.price.join(' '), /at least 577 GiB.*`--strategy rows` it bills less, at least 321 GiB/);
+    assert.match(summary.price.join(' '), /at least 577 GiB.*`--strategy rows` the script costs less, at least 321 GiB/);
   });
 
   it('is not the default where each chunk would read a larger third input', async () => {

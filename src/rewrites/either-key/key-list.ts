@@ -2,12 +2,10 @@ import type { Semantics } from '../../semantics/semantics';
 import { areSameType } from '../../semantics/types/type';
 import type { Writer } from '../../syntax/writer';
 import type { Additions } from '../joins/join-edits';
+import { isComparableAsText } from '../joins/keys';
 import { SIDES, type Side } from '../joins/pairing';
 import type { SafeText } from '../joins/safe-text';
 import { termsOfBranch, type EitherJoin } from './branches';
-
-/** Equal values of these types have the same text. That is not true of floats, which have two zeros, or under a collation. */
-const HAS_ONE_SPELLING = /^(STRING|INT64|BOOL|BYTES|DATE|DATETIME|TIME|TIMESTAMP|NUMERIC|BIGNUMERIC)$/;
 
 /**
  * Reads each side once: a row is listed under the key of each branch, and a pair counts in the first branch that it passes.
@@ -25,7 +23,7 @@ export function keyLists(
     (branch) =>
       branch.keys.find(({ left, right }) => {
         const type = types.of(left);
-        return areSameType([type, types.of(right)]) && HAS_ONE_SPELLING.test(type?.name ?? '') && !type?.collation;
+        return areSameType([type, types.of(right)]) && isComparableAsText(type) && !type?.collation;
       }) ?? [],
   );
   if (kept.length > 0 || keys.length < branches.length) return undefined;

@@ -62,7 +62,7 @@ export function editsAdding(semantics: Semantics, writer: Writer, pairing: Pairi
 }
 
 /** Adds terms at the end of an `ON` or a `WHERE`, or at its start where a template may leave the end out. */
-export function editsRequiring(semantics: Semantics, writer: Writer, clause: Expression, conditions: string[]): Edit[] {
+function editsRequiring(semantics: Semantics, writer: Writer, clause: Expression, conditions: string[]): Edit[] {
   const { sql } = writer;
   const keyword = semantics.tokenAt(clause.start, -1);
   const last = clause.kind === 'logical' ? semantics.tokenAt(clause.operands.at(-1)?.start ?? 0, -1) : undefined;

@@ -1,5 +1,6 @@
 import { soleOwner, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
+import type { SqlType } from '../../semantics/types/type';
 import { unparenthesized } from '../../syntax/predicates';
 import { quoteName } from '../../syntax/quoting';
 import type { Expression, Name } from '../../syntax/tree';
@@ -32,4 +33,12 @@ export function usingKeysOf({ join }: Pick<Pairing, 'join'>): ({ name: Name } & 
 /** A column as it is written in its input's scope. */
 export function columnOn(semantics: Semantics, input: Input, name: string): string {
   return [semantics.qualifierOf(input) ?? [], name].flat().map(quoteName).join('.');
+}
+
+/** Types whose equal values have the same text, unless a collation applies. FLOAT64 is left out because `0.0` equals `-0.0`. */
+const TYPES_WITH_ONE_TEXT = /^(INT64|NUMERIC|BIGNUMERIC|BOOL|STRING|BYTES|DATE|DATETIME|TIME|TIMESTAMP)$/;
+
+/** Whether keys of this type can be compared by their text, their JSON or a hash of either. The caller checks the collation. */
+export function isComparableAsText(type: SqlType | undefined): boolean {
+  return TYPES_WITH_ONE_TEXT.test(type?.name ?? '');
 }

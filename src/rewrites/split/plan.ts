@@ -20,7 +20,7 @@ import { storedOutputOf, type StoredOutput } from './output';
 import { snapshotOf, type Snapshot } from './snapshot';
 import { planStaging, stagedRanges, type Staging } from './stage/stages';
 import { chooseStrategy, strategyToCheck, type Strategy } from './strategy/strategy';
-import { stopClock, type Clock } from './write/clock';
+import { readClockOnce, type Clock } from './write/clock';
 
 /** Enough to try chunks a tenth of the size without staging again. */
 const BUCKETS_PER_CHUNK = 10;
@@ -106,7 +106,7 @@ function finishPlan(start: PlanStart, strategy: Strategy, options: SplitOptions)
   const finish = chooseFinish(block, strategy, options.destination !== undefined, writer);
   const staging = planStaging(block, strategy, finish.loopNodes, writer);
   refuseRandomCteReadTwice(block, staging, finish);
-  const clock = stopClock(semantics, writer);
+  const clock = readClockOnce(semantics, writer);
   const snapshot = snapshotOf(block, staging, finish, clock);
   if (snapshot.isEnclosed && destination && !destination.isTemporary)
     refuse(

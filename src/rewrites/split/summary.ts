@@ -180,8 +180,8 @@ function describeCaveats(plan: SplitPlan): string[] {
     );
   }
   const guardsUnknown = staging.stages.some(
-    ({ source, guards, toWatch }) =>
-      toWatch.length > 0 || guards.some(({ column }) => !semantics.types.ofColumn(source, column.toLowerCase())),
+    ({ source, guards, nullArrayNames }) =>
+      nullArrayNames.length > 0 || guards.some(({ column }) => !semantics.types.ofColumn(source, column.toLowerCase())),
   );
   if (guardsUnknown)
     notes.push(

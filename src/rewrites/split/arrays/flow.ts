@@ -147,7 +147,7 @@ export class Flow {
 }
 
 /** Whether a value may be an array, and its readers could tell NULL from `[]`. */
-export function isToldFromEmpty(semantics: Semantics, value: Expression): boolean {
+export function distinguishesNullArray(semantics: Semantics, value: Expression): boolean {
   return !isNoArray(semantics, value) && new Flow(semantics).fromNode(value).mustKeepNull('real');
 }
 

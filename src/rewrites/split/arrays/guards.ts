@@ -28,7 +28,7 @@ export function guardsFor(writer: Writer, arrayLosses: ArrayLoss[]): Guard[] {
 }
 
 /** Makes a query safe to store: adds the flags, and wraps each array element that may be NULL in a struct. */
-export function guarded(writer: Writer, query: string, guards: Guard[]): string {
+export function withArrayGuards(writer: Writer, query: string, guards: Guard[]): string {
   const { sql } = writer;
   if (guards.length === 0) return query;
   const boxed = guards

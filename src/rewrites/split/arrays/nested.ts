@@ -9,7 +9,7 @@ import { contains } from '../../../syntax/range';
 import type { Expression, Item, Node } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { contextOf } from './context';
-import { isToldFromEmpty, type Flow } from './flow';
+import { distinguishesNullArray, type Flow } from './flow';
 import { mayHoldNullElement } from './null-elements';
 import { givesFields, riskAfterJoins, riskOfExpression, sourcesOf } from './values';
 
@@ -104,5 +104,5 @@ export const fieldsReadForNull = memoized((semantics: Semantics): { read: Expres
     ...paths.map(({ path }) => ({ read: path, key: path.parts.at(-1)?.key ?? '' })),
     ...semantics.all('field').map((field) => ({ read: field, key: field.name.key })),
   ];
-  return reads.filter(({ read }) => contextOf(semantics, read) !== 'scalar' && isToldFromEmpty(semantics, read));
+  return reads.filter(({ read }) => contextOf(semantics, read) !== 'scalar' && distinguishesNullArray(semantics, read));
 });

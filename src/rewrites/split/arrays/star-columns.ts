@@ -7,7 +7,7 @@ import { contains } from '../../../syntax/range';
 import type { Name } from '../../../syntax/tree';
 import { refuse } from '../../refusal';
 import type { Block } from '../analysis/block';
-import { Flow, isToldFromEmpty, UNKNOWN_COLUMNS } from './flow';
+import { Flow, distinguishesNullArray, UNKNOWN_COLUMNS } from './flow';
 import type { ArrayLoss } from './guards';
 import { arrayLossesOf } from './losses';
 import { fieldsReadForNull } from './nested';
@@ -81,7 +81,7 @@ function refuseHiddenArrays(block: Block): void {
     isUntraced ||
     readers.some((reader) => semantics.usesOfColumn(reader).some(({ path }) => semantics.parentOf(path)?.kind !== 'star'));
   const isFieldRead = isInStruct && fieldsReadForNull(semantics).some(({ read }) => !contains(block.range, read));
-  if (new Flow(semantics).fromOutput(select, UNKNOWN_COLUMNS).isReadWhole() || isToldByPosition(block) || isFieldRead) {
+  if (new Flow(semantics).fromOutput(select, UNKNOWN_COLUMNS).isReadWhole() || isNullReadByPosition(block) || isFieldRead) {
     refuse(
       'null-array',
       `The \`*\` may return NULL arrays from ${semantics.nameOf(input)}, which a temporary table would store as \`[]\`. List the columns, or supply table metadata.`,
@@ -90,11 +90,11 @@ function refuseHiddenArrays(block: Block): void {
 }
 
 /** Whether the block's unknown columns take the names of a union's first operand, and one of those is read for NULL. */
-export const isToldByPosition = memoized(({ semantics, select }: Block): boolean => {
+export const isNullReadByPosition = memoized(({ semantics, select }: Block): boolean => {
   const { readers, rename } = outletOf(semantics, select);
   return (
     rename(UNKNOWN_COLUMNS) === undefined &&
-    readers.some((reader) => semantics.usesOf(reader).some(({ path }) => isToldFromEmpty(semantics, path)))
+    readers.some((reader) => semantics.usesOf(reader).some(({ path }) => distinguishesNullArray(semantics, path)))
   );
 });
 

@@ -12,7 +12,7 @@ import type { Needs } from '../stage/columns';
 import { Flow, UNKNOWN_COLUMNS } from './flow';
 import { NULL_ARRAY_ERROR, type Guard } from './guards';
 import { fieldsReadForNull } from './nested';
-import { isToldByPosition, unknownStarColumns } from './star-columns';
+import { isNullReadByPosition, unknownStarColumns } from './star-columns';
 import { mayHideArray, riskOfColumn } from './values';
 
 /** A pattern that matches every name. */
@@ -23,7 +23,7 @@ export const ANY_NAME = '[[:word:]]+';
  * names of such values that the query could distinguish from `[]`. Staging stops with an error if one of them is a NULL
  * array.
  */
-export function namesToWatch(block: Block, input: Input, needs: Needs, passedOver: Node[]): string[] {
+export function nullArrayNamesOf(block: Block, input: Input, needs: Needs, passedOver: Node[]): string[] {
   const { semantics } = block;
   if (!mayHideArray(semantics, input)) return [];
   const flowOf = (key: string): Flow => new Flow(semantics, passedOver).fromColumn(input, key);
@@ -50,7 +50,7 @@ export function namesToWatch(block: Block, input: Input, needs: Needs, passedOve
   };
   if ([...nesting, ...(hasUnknown ? [{ key: UNKNOWN_COLUMNS, holdsArray: true }] : [])].some(isUsedWhole)) return [ANY_NAME];
 
-  if (hasUnknown && starredInputs(semantics, block.select).includes(input) && isToldByPosition(block)) return [ANY_NAME];
+  if (hasUnknown && starredInputs(semantics, block.select).includes(input) && isNullReadByPosition(block)) return [ANY_NAME];
 
   const mayBeOwn = ({ read }: { read: Expression }): boolean => {
     const owners = semantics.useOf(read)?.owner.inputs ?? [];
@@ -87,7 +87,7 @@ function isCompared({ semantics }: Block, input: Input, key: string): boolean {
  * Wraps a query so that it fails if one of `names` is a NULL array. It inspects the row's type, so the columns need not
  * exist.
  */
-export function watched(writer: Writer, query: string, names: string[], guards: Guard[]): string {
+export function withNullArrayCheck(writer: Writer, query: string, names: string[], guards: Guard[]): string {
   if (names.length === 0) return query;
   const { sql } = writer;
   const [row, name] = [writer.alias('row'), writer.alias('array')];

@@ -9,7 +9,7 @@ import { arrayLossesOf } from '../arrays/losses';
 import { nestedArraysOf } from '../arrays/nested';
 import { refuseNullUnderStar, unknownStarColumns } from '../arrays/star-columns';
 import { riskOfColumn } from '../arrays/values';
-import { ANY_NAME, namesToWatch } from '../arrays/watch';
+import { ANY_NAME, nullArrayNamesOf } from '../arrays/watch';
 import type { Needs } from './columns';
 import type { Filter } from './filters';
 
@@ -19,7 +19,7 @@ export function stagedArrayLosses(
   input: Input,
   needs: Needs,
   settled: Node[],
-): { losses: ArrayLoss[]; toWatch: string[] } {
+): { losses: ArrayLoss[]; nullArrayNames: string[] } {
   const { semantics } = block;
   const flowOf = (key: string): Flow => new Flow(semantics, settled).fromColumn(input, key);
   const matters = (key: string): boolean => flowOf(key).mustKeepNull(riskOfColumn(semantics, input, key));
@@ -50,18 +50,18 @@ export function stagedArrayLosses(
       `${semantics.quote(unplaced.path)} may be a NULL array, which a temporary table would store as \`[]\`. Qualify it with its table's alias, or supply table metadata.`,
     );
   }
-  const toWatch = namesToWatch(block, input, needs, settled);
+  const nullArrayNames = nullArrayNamesOf(block, input, needs, settled);
   const losses = [...names].flatMap(([key, column]) => {
     const expressions = columnOf(input.shape, key)?.expressions ?? [];
     const [risk, flow] = [riskOfColumn(semantics, input, key), flowOf(key)];
     const mayNestNull = risk === 'if-view' && !semantics.types.ofColumn(input, key) && flow.isGrouped();
     const nested = nestedArraysOf(semantics, { expressions, flow });
     for (const { doubtfulField: field } of nested)
-      if (field) toWatch.push(flow.isReadWhole() || flow.mayBeRenamed() || /\W/.test(field) ? ANY_NAME : field);
+      if (field) nullArrayNames.push(flow.isReadWhole() || flow.mayBeRenamed() || /\W/.test(field) ? ANY_NAME : field);
     const unwatched = nested.filter(({ doubtfulField }) => !doubtfulField);
     return arrayLossesOf(semantics, { column, expressions, risk, flow }, unwatched).map((loss) => ({ ...loss, mayNestNull }));
   });
-  return { losses, toWatch };
+  return { losses, nullArrayNames };
 }
 
 /** Once staging has applied `x IS NOT NULL`, it is true of every row that is left. */

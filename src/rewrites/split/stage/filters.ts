@@ -28,15 +28,15 @@ export interface Filter {
   /** The user's own condition. Undefined for a filter that was copied from another input. */
   node?: Expression;
   /** What the script must check at run time before it can apply the filter. */
-  doubts: Doubt[];
+  checks: KeyCheck[];
   /** The variables of a carried filter that an unknown column of its new input could hide. */
   variables?: NameUse[];
   /** The loop cannot repeat it: it reads a pseudo-column, or calls a function that may not answer twice alike. */
   isMoved: boolean;
 }
 
-/** What would make a carried filter wrong: that its key is text, that a key has a collation, or that the keys differ in type. */
-export interface Doubt {
+/** A run-time check for a copied filter, which is wrong if its key is text, a key has a collation, or the keys differ in type. */
+export interface KeyCheck {
   kind: 'text' | 'collation' | 'types';
   keys: Key[];
 }
@@ -71,9 +71,9 @@ export function filtersOf(
   const staged = filters.filter(isStaged);
   // The aliases of a self-join may share one alias's filters.
   const bySignature = groupedBy(staged, ({ signature }) => signature);
-  const doubtsIn = memoized((alike: Filter[]) => alike.flatMap(({ doubts }) => doubts));
-  const doubtsOf = ({ signature }: Filter): Doubt[] => doubtsIn(bySignature.get(signature) ?? []);
-  return { filters: staged.map((filter) => ({ ...filter, doubts: doubtsOf(filter) })), uncarried: uncarried.filter(isStaged) };
+  const checksIn = memoized((alike: Filter[]) => alike.flatMap(({ checks }) => checks));
+  const checksOf = ({ signature }: Filter): KeyCheck[] => checksIn(bySignature.get(signature) ?? []);
+  return { filters: staged.map((filter) => ({ ...filter, checks: checksOf(filter) })), uncarried: uncarried.filter(isStaged) };
 }
 
 function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: InheritedBound[], uncarried: Uncarried[]): Filter[] {
@@ -83,7 +83,7 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
   const known = new Set(filters.map(({ input, signature }) => idOf(input, signature)));
   const filtered = new Set(filters.map(({ input }) => input));
   const bounded: BoundKey[] = [];
-  const add = (bound: Bound, operand: Expression, key: Key, doubts: Doubt[]): void => {
+  const add = (bound: Bound, operand: Expression, key: Key, checks: KeyCheck[]): void => {
     const signature = signatureOfBound(semantics, bound)
       .replaceAll(semantics.signatureOf(operand), () => key.signature)
       .replaceAll(`#${key.input.node.start}.`, '#.');
@@ -94,22 +94,29 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
       return;
     }
     const [text, variables] = [boundOn(semantics, bound, operand, key.text), key.input.shape.unknownRuns > 0 ? used : []];
-    filters.push({ input: key.input, text, signature, isMoved: false, doubts, variables });
+    filters.push({ input: key.input, text, signature, isMoved: false, checks, variables });
     known.add(idOf(key.input, signature));
     filtered.add(key.input);
     bounded.push({ bound, operand, key });
   };
-  const carry = (bound: Bound, operand: Expression, to: Key, equal: Key[], types: Uncarried['types'], doubts: Doubt[]): void => {
+  const carry = (
+    bound: Bound,
+    operand: Expression,
+    to: Key,
+    equal: Key[],
+    types: Uncarried['types'],
+    checks: KeyCheck[],
+  ): void => {
     const holds = equal.length === 1 ? 'yes' : carried(semantics, bound, operand, types);
     const canCheck = holds !== 'yes' && canReadTogether(block, reads, equal);
-    const collation: Doubt = canCheck ? { kind: 'collation', keys: equal } : { kind: 'text', keys: [to] };
+    const collation: KeyCheck = canCheck ? { kind: 'collation', keys: equal } : { kind: 'text', keys: [to] };
     const left = { bound, input: to.input, types };
     // A parameter says nothing of the keys' types. Checking them is better than refusing the split.
     const isWorthCheck = canCheck && bound.constants.every(({ kind }) => kind === 'parameter');
-    if (holds === 'yes') add(bound, operand, to, doubts);
-    else if (holds === 'uncollated') add(bound, operand, to, [...doubts, collation]);
+    if (holds === 'yes') add(bound, operand, to, checks);
+    else if (holds === 'uncollated') add(bound, operand, to, [...checks, collation]);
     else if (holds === 'unknown' && isWorthCheck && mayCopyHistory(block, filtered, left))
-      add(bound, operand, to, [...doubts, { kind: 'types', keys: equal }, ...(types.some(Boolean) ? [] : [collation])]);
+      add(bound, operand, to, [...checks, { kind: 'types', keys: equal }, ...(types.some(Boolean) ? [] : [collation])]);
     else if (holds === 'unknown') uncarried.push(left);
   };
   const carryAcross = (bound: Bound, operand: Expression, from: Key, to: Key): void => {
@@ -203,5 +210,5 @@ function ownFilter(block: Block, reads: Reads, scope: Scope, { node, join }: Con
   if (!isExact && (isOpaque || !rejectsNull(semantics, node))) return undefined;
   const isMoved = isExact && (isOpaque || uses.some(({ name }) => isPseudoColumn(name.key)));
   const signature = semantics.signatureOf(node, (owner) => (owner === input ? '' : String(owner.node.start)));
-  return { input, node, text: node.kind === 'logical' ? ['(', node, ')'] : [node], signature, isMoved, doubts: [] };
+  return { input, node, text: node.kind === 'logical' ? ['(', node, ')'] : [node], signature, isMoved, checks: [] };
 }

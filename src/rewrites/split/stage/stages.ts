@@ -40,7 +40,7 @@ export interface Stage {
   ctes: Cte[];
   guards: Guard[];
   /** Staging stops with an error if a value with one of these names is a NULL array. */
-  toWatch: string[];
+  nullArrayNames: string[];
   /** The name under which each pseudo-column is stored. */
   pseudoColumns: Map<string, string>;
 }
@@ -142,7 +142,7 @@ function stageOf(block: Block, group: Omit<StagedInput, 'needs'>[], settled: Ran
   const [{ input: source, filters: sourceFilters }] = members as [StagedInput, ...StagedInput[]];
   const arrays = members.map(({ input, needs, filters }) => stagedArrayLosses(block, input, needs, settledTests(filters)));
   const arrayLosses = arrays.flatMap(({ losses }) => losses);
-  const toWatch = [...new Set(arrays.flatMap((each) => each.toWatch))];
+  const nullArrayNames = [...new Set(arrays.flatMap((each) => each.nullArrayNames))];
   const pseudoKeys = new Set(members.flatMap(({ needs }) => needs.pseudoColumns.map(({ name }) => name.key)));
   return {
     table: writer.name(
@@ -154,7 +154,7 @@ function stageOf(block: Block, group: Omit<StagedInput, 'needs'>[], settled: Ran
     filters: sourceFilters,
     ctes: ctesReadBy(block.semantics, [source.node]),
     guards: guardsFor(writer, arrayLosses),
-    toWatch,
+    nullArrayNames,
     pseudoColumns: new Map([...pseudoKeys].map((key) => [key, writer.name(key)])),
   };
 }

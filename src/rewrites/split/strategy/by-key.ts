@@ -5,12 +5,10 @@ import { nullingJoin, preserves, sideOf } from '../../../semantics/scope/conditi
 import type { Input, Scope, ScopedJoin } from '../../../semantics/scope/model';
 import { areSameType, isUncollated } from '../../../semantics/types/type';
 import { firstFrom } from '../../../syntax/range';
+import { isComparableAsText } from '../../joins/keys';
 import type { Block } from '../analysis/block';
 import { equalitiesOf, type Equality, type Key } from '../analysis/equalities';
 import type { Strategy } from './strategy';
-
-/** Types whose equal values have the same text. `0.0` equals `-0.0`, so FLOAT64 is not among them. */
-const HASHABLE = ['INT64', 'STRING', 'BYTES', 'BOOL', 'DATE', 'DATETIME', 'TIME', 'TIMESTAMP', 'NUMERIC', 'BIGNUMERIC'];
 
 /** Keys that equalities tie together, one for each input that has one. */
 type Family = Map<Input, Key>;
@@ -28,7 +26,7 @@ const choiceIn = memoized((block: Block): ((join: ScopedJoin) => Strategy | unde
   const isValid = memoized(partitionTest(scope, equalities));
   const isHashable = (family: Family): boolean => {
     const types = [...family.values()].map(({ type }) => type);
-    return HASHABLE.includes(types[0]?.name ?? '') && areSameType(types) && isUncollated(types[0]);
+    return isComparableAsText(types[0]) && areSameType(types) && isUncollated(types[0]);
   };
   const holdsGroups = (family: Family): boolean => {
     const signatures = [...family.values()].filter(({ input }) => !nullingJoin(input)).map(({ signature }) => signature);

@@ -18,7 +18,7 @@ export interface Clock {
  * Functions such as `CURRENT_DATE()` are constant within a statement but not across a script, so the script reads the time
  * once.
  */
-export function stopClock(semantics: Semantics, writer: Writer): Clock {
+export function readClockOnce(semantics: Semantics, writer: Writer): Clock {
   const readings = clockReadingsIn(semantics);
   if (readings.length === 0) return { edits: [] };
 

@@ -7,20 +7,20 @@ import { comment, isShort } from '../../../syntax/writer';
 import { writeWith } from '../../with-clause';
 import type { Key } from '../analysis/equalities';
 import type { SplitPlan } from '../plan';
-import type { Doubt } from '../stage/filters';
+import type { KeyCheck } from '../stage/filters';
 
-const FAULTS: Record<Doubt['kind'], string> = { text: 'are text', collation: 'have a collation', types: 'differ in type' };
+const FAULTS: Record<KeyCheck['kind'], string> = { text: 'are text', collation: 'have a collation', types: 'differ in type' };
 
 /** Writes statements that read no rows, and stop the script if a filter cannot be copied between keys of unknown type. */
 export function writeKeyChecks(plan: SplitPlan): string[] {
-  const doubts = plan.staging.stages.flatMap(({ filters }) => filters.flatMap((filter) => filter.doubts));
-  const byKeys = new Map<string, { keys: Key[]; kinds: Set<Doubt['kind']> }>();
-  for (const { kind, keys } of doubts) {
+  const checks = plan.staging.stages.flatMap(({ filters }) => filters.flatMap((filter) => filter.checks));
+  const byKeys = new Map<string, { keys: Key[]; kinds: Set<KeyCheck['kind']> }>();
+  for (const { kind, keys } of checks) {
     const signature = keys
       .map((key) => key.signature)
       .sort()
       .join();
-    byKeys.set(signature, { keys, kinds: (byKeys.get(signature)?.kinds ?? new Set<Doubt['kind']>()).add(kind) });
+    byKeys.set(signature, { keys, kinds: (byKeys.get(signature)?.kinds ?? new Set<KeyCheck['kind']>()).add(kind) });
   }
   const why = comment(
     'The script copies a filter to a join key of unknown type. This check reads no rows, and stops if that would be wrong.',
@@ -44,7 +44,7 @@ export function probeOf({ block, staging, writer }: SplitPlan, input: Input, val
     : writer.parenthesized(sql`${select}\n${from}\nWHERE ${where.join(sql`\n${writer.indent(sql`AND`)} `)}\nLIMIT 0`);
 }
 
-function writeCheck(plan: SplitPlan, keys: Key[], kinds: Doubt['kind'][]): string {
+function writeCheck(plan: SplitPlan, keys: Key[], kinds: KeyCheck['kind'][]): string {
   const { block, writer } = plan;
   const { semantics } = block;
   const { sql } = writer;

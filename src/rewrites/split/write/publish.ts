@@ -1,7 +1,7 @@
 import { replacing } from '../../../syntax/edit';
 import { comment } from '../../../syntax/writer';
 import { removeSpentCtes } from '../../with-clause';
-import { guarded, guardsFor, restored } from '../arrays/guards';
+import { withArrayGuards, guardsFor, restored } from '../arrays/guards';
 import type { Collection } from '../finish/finish';
 import type { SplitPlan } from '../plan';
 import { stagedRanges } from '../stage/stages';
@@ -56,7 +56,7 @@ function runStatementOverChunks(loop: Loop, { arrayLosses, editsOver }: Collecti
     ...removeSpentCtes(semantics, stagedRanges(staging)),
     ...editsOver(restored(writer, table, guards), clock.edits),
   ];
-  const collecting = collect({ ...loop, chunk: guarded(writer, loop.chunk, guards) }, table);
+  const collecting = collect({ ...loop, chunk: withArrayGuards(writer, loop.chunk, guards) }, table);
   const isInTransaction = snapshot.reach === 'statement';
   const cleanUp = { text: dropTables(plan, [table]) };
   if (output) {

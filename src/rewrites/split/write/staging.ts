@@ -9,8 +9,8 @@ import type { Cte, Subquery } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { comment } from '../../../syntax/writer';
 import { writeWith } from '../../with-clause';
-import { guarded, restored } from '../arrays/guards';
-import { watched } from '../arrays/watch';
+import { withArrayGuards, restored } from '../arrays/guards';
+import { withNullArrayCheck } from '../arrays/watch';
 import { joinedRows } from '../finish/finish';
 import { addedAliases } from '../finish/star-rows';
 import type { SplitPlan } from '../plan';
@@ -59,7 +59,11 @@ export function writeStaging(plan: SplitPlan, names: LoopNames): WrittenStaging 
     const ctes = index === 0 ? withUnreadCtes(plan, stage.ctes) : stage.ctes;
     const query =
       writeWith(plan.block.semantics, writer, ctes, clock.edits) +
-      guarded(writer, watched(writer, writeStageQuery(plan, stage, extra, edits), stage.toWatch, stage.guards), stage.guards);
+      withArrayGuards(
+        writer,
+        withNullArrayCheck(writer, writeStageQuery(plan, stage, extra, edits), stage.nullArrayNames, stage.guards),
+        stage.guards,
+      );
     return sql`CREATE OR REPLACE TEMP TABLE ${unbucketed.get(stage) ?? stage.table}${partitioning} AS\n${query};`;
   });
 
@@ -140,7 +144,7 @@ function writeSubquery({ writer, clock, block }: SplitPlan, { table, node, colum
   const text = writer.copy(node, [...clock.edits, ...naming]);
   const list = name && isReservedName(name.key) ? sql`${quoteName(name.value)} AS ${column}` : '*';
   const value = node.form === 'in' ? sql`SELECT ${list} FROM ${text}` : sql`SELECT ${text} AS ${column}`;
-  const query = guarded(writer, value, guards);
+  const query = withArrayGuards(writer, value, guards);
   return sql`CREATE OR REPLACE TEMP TABLE ${table} AS\n${writeWith(block.semantics, writer, ctes, clock.edits)}${query};`;
 }
 
