@@ -94,7 +94,7 @@ describe('What the editor tells the user', () => {
     while (!(await page.locator('.action-widget .focused').innerText()).includes('EXISTS'))
       await page.keyboard.press('ArrowDown');
     await page.keyboard.press('Enter');
-    const assumption = (await panelWith(page, '.assumptions')).getByText('sums and counts fall');
+    const assumption = (await panelWith(page, '.assumptions')).getByText('sums and counts become smaller');
     await diff().locator('.modified .view-line').first().click();
     await page.keyboard.press('Escape');
     await runCommand(page, 'Clear All Notifications');

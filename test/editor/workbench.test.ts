@@ -221,7 +221,7 @@ describe('A user of the installed package', () => {
     await goTo(page, 19, 2);
     await openActions(page);
     await page.keyboard.press('Enter');
-    await panelOf(page).locator('.assumptions', { hasText: 'sums and counts fall' }).waitFor();
+    await panelOf(page).locator('.assumptions', { hasText: 'sums and counts become smaller' }).waitFor();
     await line(/EXISTS/).waitFor();
     await page.locator('.statusbar-item', { hasText: 'Ln 18, Col 1' }).waitFor();
     await screenshot(page, 'review');

@@ -132,7 +132,7 @@ describe('As-of', () => {
     'The filters that the template adds test no column': ranked(
       `(SELECT 1 AS id, 1 AS t) AS a JOIN (SELECT 1 AS id, 1 AS t) AS b ON b.t <= a.t \${when(incremental(), \`WHERE a.id > 2\`)}`,
     ),
-    '`LIMIT 3` gives the same': ranked('d.a AS a JOIN (SELECT * FROM d.b LIMIT 3) AS b ON b.t <= a.t'),
+    '`LIMIT 3` returns the same': ranked('d.a AS a JOIN (SELECT * FROM d.b LIMIT 3) AS b ON b.t <= a.t'),
   };
   for (const [start, sql] of Object.entries(assumptions))
     it(`assumes: ${start}`, () =>

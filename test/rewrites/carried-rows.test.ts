@@ -72,7 +72,7 @@ describe('Self-joins whose rows carry their partners', () => {
   it('refuses where another branch of a template has a star, which would show the array', () => {
     const sql = `SELECT {% if x %} a.id {% else %} a.* {% endif %}, c FROM d.a AS a
 JOIN (SELECT id, v + 1 AS c FROM d.a) AS m ON m.id = a.id`;
-    assert.throws(() => rewriteText(selfJoinToWindow, sql), /A template decides what a `\*` reads/);
+    assert.throws(() => rewriteText(selfJoinToWindow, sql), /A template decides which columns a `\*` returns/);
   });
 
   it('assumes that the key is unique, unless the SQL shows it', () => {

@@ -25,7 +25,10 @@ describe('Indexing arrays that are matched by offset', () => {
   it('heeds a template that may read the offset', () => {
     for (const tail of ['${when(incremental(), `AND j > 0`)}', "ORDER BY {{ sorted('j') }}"])
       assert.throws(() => rewriteText(indexArrays, `SELECT x, y ${TWO} WHERE i = j ${tail}`), /reads the offset/);
-    assert.match(rewriteText(indexArrays, `SELECT {{ columns() }} ${TWO} WHERE i = j`).assumes.join(), /no bare `\*`/);
+    assert.match(
+      rewriteText(indexArrays, `SELECT {{ columns() }} ${TWO} WHERE i = j`).assumes.join(),
+      /not write an unqualified `\*`/,
+    );
   });
 
   it('is an info for three arrays, or for two of a partitioned table', () => {

@@ -51,7 +51,7 @@ describe('The fix for a NULL-safe join', () => {
   });
 
   for (const [key, reason] of [
-    ['a.k + RAND()', /evaluated once more/],
+    ['a.k + RAND()', /evaluated twice/],
     ['STRUCT(a.k)', /differ as JSON/],
     ['a.k + ?', /positional/],
   ])

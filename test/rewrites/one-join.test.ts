@@ -142,7 +142,7 @@ describe('One join', () => {
 
   for (const [sql, reason] of [
     [`SELECT b._TABLE_SUFFIX ${FROM}`, /is a pseudo-column/],
-    [`SELECT 1 FROM d.e ${A} AND unused = 0 ${B} ${C}`, /may or may not/],
+    [`SELECT 1 FROM d.e ${A} AND unused = 0 ${B} ${C}`, /unclear whether/],
     [`SELECT 1 FROM d.e {% if x %} ${A} {% endif %} ${B} ${C}`, /template/],
     [`SELECT 1 FROM d.e ${A} {% set t = 1 %} ${B} ${C}`, /template/],
     [`SELECT 1 ${FROM} AND {{ more() }}`, /template/],

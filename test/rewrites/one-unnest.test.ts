@@ -26,7 +26,10 @@ describe('Reading an array once', () => {
   });
 
   it('heeds a template that may add a `*`, or go on with the last join', () => {
-    assert.match(rewriteText(oneUnnest, `SELECT ${lookups('abc')}, {{ columns() }} FROM t`).assumes.join(), /no bare `\*`/);
+    assert.match(
+      rewriteText(oneUnnest, `SELECT ${lookups('abc')}, {{ columns() }} FROM t`).assumes.join(),
+      /not write an unqualified `\*`/,
+    );
     const adding = (text) => `SELECT ${lookups('abc')} FROM t JOIN u ON u.k = t.k \${when(incremental(), \`${text} u.v > 0\`)}`;
     assert.throws(() => rewriteText(oneUnnest, adding('AND')), /template/);
     assert.deepEqual(rewriteText(oneUnnest, adding('WHERE')).assumes, []);

@@ -77,9 +77,9 @@ describe('A second read', () => {
     it(`is refused of ${query}`, () => assert.throws(() => rewritten(keeping(query)), { code: 'unrepeatable' }));
 
   for (const [query, assumed] of [
-    ['SELECT * FROM shop.orders QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY total) = 1', /`ROW_NUMBER` gives the same/],
-    ['SELECT * FROM shop.orders LIMIT 5000', /`LIMIT 5000` gives the same/],
-    ['SELECT id, ANY_VALUE(ordered_at) AS ordered_at FROM shop.orders GROUP BY id', /`ANY_VALUE` gives the same/],
+    ['SELECT * FROM shop.orders QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY total) = 1', /`ROW_NUMBER` returns the same/],
+    ['SELECT * FROM shop.orders LIMIT 5000', /`LIMIT 5000` returns the same/],
+    ['SELECT id, ANY_VALUE(ordered_at) AS ordered_at FROM shop.orders GROUP BY id', /`ANY_VALUE` returns the same/],
     ['SELECT ordered_at, ANY_VALUE(region) AS region FROM shop.orders GROUP BY 1', /^$/],
     ['SELECT t.*, LOWER(uuid) AS row_id FROM (SELECT GENERATE_UUID() AS uuid, ordered_at FROM shop.orders) AS t', /^$/],
   ])
@@ -108,7 +108,7 @@ WHERE o.ordered_at > (SELECT MAX(ordered_at) FROM {{ this }})
   });
 
   it('states what it assumes of a macro in the condition', () => {
-    assert.match(model(`SELECT o.id ${from} ${ON} AND {{ more() }}`).assumes.join(), /is only further terms/);
+    assert.match(model(`SELECT o.id ${from} ${ON} AND {{ more() }}`).assumes.join(), /adds only conditions joined by/);
   });
 
   it('assumes nothing of the filter that an incremental SQLX model adds', () => {
@@ -124,7 +124,7 @@ WHERE o.ordered_at > (SELECT MAX(ordered_at) FROM {{ this }})
   });
 
   it('states that a macro among the columns is no star', () => {
-    assert.match(model(`SELECT {{ columns() }} ${from} ${ON}`).assumes.join(), /no bare `\*`/);
+    assert.match(model(`SELECT {{ columns() }} ${from} ${ON}`).assumes.join(), /not write an unqualified `\*`/);
   });
 
   for (const [code, sql] of [

@@ -207,7 +207,7 @@ describe('The range strategy', () => {
       /fills `b` with NULLs/,
     ],
     [`${PAIRS} FROM d.hot AS c JOIN d.b AS b USING (id) §JOIN d.a AS a ON a.x BETWEEN b.x AND c.x`, /columns of one table/],
-    ['SELECT 1 AS n FROM d.t, d.u WHERE ST_DWITHIN(here, there, 5)', /`here` must read.*Qualify/],
+    ['SELECT 1 AS n FROM d.t, d.u WHERE ST_DWITHIN(here, there, 5)', /`here` must use.*Qualify/],
   ];
   for (const [sql, message] of refusals)
     it(`is refused for ${sql.slice(sql.indexOf('FROM'))}`, () =>

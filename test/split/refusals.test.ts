@@ -11,7 +11,7 @@ const CASES = [
   ['unread-statement', `${QUERY} WHERE`, /Expected an expression/],
   ['unread-statement', 'SELECT a.id FROM d.a a JOIN d.b b', /needs `ON` or `USING`/],
   ['unread-statement', `SELECT 1 +\n\n${QUERY}`, /no `;` ends it/],
-  ['ambiguous-name', `SELECT a.address.*, b.y ${NEAR} ORDER BY city`, /`city` may or may not/],
+  ['ambiguous-name', `SELECT a.address.*, b.y ${NEAR} ORDER BY city`, /unclear whether `city`/],
   ['column-names', 'SELECT c.*, b.y FROM APPENDS(TABLE d.a) c JOIN d.b b ON c.x < b.y', /_CHANGE_TYPE/],
   ['null-array', 'SELECT r.items IS NULL FROM (SELECT b AS r FROM d.a a LEFT JOIN d.b b ON a.k = b.k)', /`r.items` may be/],
   ['null-array', 'SELECT TO_JSON_STRING(r) FROM (SELECT b AS r FROM d.a a LEFT JOIN d.b b ON a.k = b.k)', /`b` may be/],
@@ -23,7 +23,7 @@ const CASES = [
   ['statement-kind', `UPDATE d.t SET x = 1 ${NEAR} WHERE TRUE`, /FROM` of a `SELECT/],
   ['pipe-syntax', 'FROM d.a |> JOIN d.b ON a.x < b.y', /pipe syntax/],
   ['correlated-subquery', `SELECT (${QUERY} WHERE a.k = c.k) FROM d.c c`, /runs for each outer row/],
-  ['correlated-subquery', `SELECT 1 FROM d.c WHERE EXISTS (${QUERY} WHERE a.k = z)`, /`z` could be the outer/],
+  ['correlated-subquery', `SELECT 1 FROM d.c WHERE EXISTS (${QUERY} WHERE a.k = z)`, /`z` could be a column of the outer/],
   [
     'recursive-cte',
     'WITH RECURSIVE r AS (SELECT 1 AS n UNION ALL SELECT n + 1 FROM r JOIN d.c ON n < z) SELECT * FROM r',
@@ -41,10 +41,10 @@ const CASES = [
   ['template', `${QUERY} {% include 'filters.sql' %}`, /not in a table name/],
   ['template', "SELECT a.id FROM {{ ref('a') }} a, d.b", /dbt or Dataform model/],
   ['template', 'config {\n  // type: "table",\n  type: "view"\n}\nSELECT a.id FROM ${ref("a")} a, d.b', /dbt or Dataform model/],
-  ['template', `${QUERY} WHERE a.at_time < "\${new Date().toISOString()}"`, /another value/],
+  ['template', `${QUERY} WHERE a.at_time < "\${new Date().toISOString()}"`, /a different value/],
   ['system-variable', `INSERT d.t ${QUERY}; SELECT @@row_count`, /@@row_count/],
   ['destination', `CREATE TABLE d.t AS ${QUERY}`, /has its own/, { destination: 'd.u' }],
-  ['destination', QUERY, /never replaced/, { destination: 'd.a' }],
+  ['destination', QUERY, /never replaces its destination/, { destination: 'd.a' }],
   ['destination', QUERY, /dataset.table/, { destination: 'd.t`; DROP TABLE d.a; --' }],
   ['encryption-key', QUERY, /customer-managed/, { catalog: encrypted }],
   ['encryption-key', `CREATE TABLE d.t OPTIONS (kms_key_name = 'k') AS ${QUERY}`, /kms_key_name/],
@@ -53,10 +53,10 @@ const CASES = [
   ['array-join', 'SELECT tag FROM d.a, UNNEST(tags) AS tag', /UNNEST/],
   ['outer-join', 'SELECT a.id FROM d.a a FULL JOIN d.b b ON a.x < b.y', /FULL JOIN/],
   ['outer-join', 'SELECT a.id FROM d.a a §JOIN d.b b ON a.x < b.y RIGHT JOIN d.c c ON c.z < a.x', /RIGHT JOIN/],
-  ['outer-join', 'SELECT a.id FROM d.a a LEFT JOIN d.b b ON a.x < b.y', /NULL-supplying side/, { bucket: 'b' }],
+  ['outer-join', 'SELECT a.id FROM d.a a LEFT JOIN d.b b ON a.x < b.y', /can fill `b` with NULLs/, { bucket: 'b' }],
   ['strategy', QUERY, /needs an equality/, { strategy: 'key' }],
   ['strategy', QUERY, /no input named `c`/, { bucket: 'c' }],
-  ['unassigned-filter', `${QUERY} WHERE day = '2024-01-01'`, /whose column `day` is.*Qualify/],
+  ['unassigned-filter', `${QUERY} WHERE day = '2024-01-01'`, /which table `day` belongs to.*Qualify/],
   ['unassigned-filter', `SELECT id FROM (SELECT * ${NEAR}) WHERE day >= @since`, /later filter `day >= @since`/],
   ['pseudo-column', `SELECT _PARTITIONTIME AS loaded ${NEAR}`, /_PARTITIONTIME/],
   ['pseudo-column', `SELECT a.*, a._FILE_NAME AS file ${NEAR}`, /beside `\*`/],
@@ -72,7 +72,7 @@ const CASES = [
   ['template', 'INSERT d.t SELECT orders.id FROM {{ params.source }}, d.b b', /hides the table's name/],
   ['unrepeatable', 'WITH r AS (SELECT RAND() AS n FROM d.a), s AS (SELECT * FROM r) SELECT r.n FROM r, s', /is random/],
 
-  ['ambiguous-name', 'SELECT k, a.k AS own FROM d.a a JOIN d.b b USING (k) GROUP BY ROLLUP (k, a.k)', /one way throughout/],
+  ['ambiguous-name', 'SELECT k, a.k AS own FROM d.a a JOIN d.b b USING (k) GROUP BY ROLLUP (k, a.k)', /the same way everywhere/],
 ];
 
 describe('A split is refused by name', () => {

@@ -100,7 +100,7 @@ describe('The text of a script', () => {
 
   it('explains each statement that touches the destination before the end', async () => {
     const { script } = await split(`SELECT a.id ${NEAR}`, { destination: 'd.result' });
-    assert.match(script, /-- .*drops that empty table again\.\n\s*CREATE TABLE `d.result` \(/);
+    assert.match(script, /-- .*drops it again\.\n\s*CREATE TABLE `d.result` \(/);
   });
 
   it('fixes its finding, and brings none', async () => {
@@ -160,7 +160,7 @@ describe('The price', () => {
     const summary = await summaryOf('SELECT COUNT(DISTINCT v) AS n FROM d.t, d.u');
     assert.match(
       summary,
-      /All joined rows are stored.*All columns of `t` are staged, because `v` is not qualified.*takes no --destination_table/,
+      /All joined rows are stored.*All columns of `t` are copied, because `v` is not qualified.*cannot use --destination_table/,
     );
   });
 });

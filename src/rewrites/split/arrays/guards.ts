@@ -1,8 +1,7 @@
 import { quoteName, quoteString } from '../../../syntax/quoting';
 import { comment, exceptList, isShort, replaceList, type Writer } from '../../../syntax/writer';
 
-export const NULL_ARRAY_ERROR =
-  'A temporary table cannot store this NULL array. Select the column by name, or supply table metadata, and split again.';
+export const NULL_ARRAY_ERROR = 'Cannot store a NULL array. Select it by name, or supply table metadata.';
 
 /** A column that a table would alter: it stores a NULL array as `[]`, and rejects a NULL element. */
 export interface ArrayLoss {
