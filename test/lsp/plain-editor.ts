@@ -8,6 +8,8 @@ import { NO_GOOGLE_SETTINGS, until } from '../bigquery/fake';
 
 /** An editor with versioned edits, which cannot resolve an action. */
 export const INLINE: lsp.ClientCapabilities = { workspace: { workspaceEdit: { documentChanges: true } } };
+/** The same, but it also applies the edits that the server sends. */
+export const APPLYING: lsp.ClientCapabilities = { workspace: { ...INLINE.workspace, applyEdit: true } };
 export const FULL: lsp.ClientCapabilities = {
   workspace: {
     workspaceEdit: { documentChanges: true, resourceOperations: ['create'], changeAnnotationSupport: {} },
@@ -50,12 +52,13 @@ export async function startEditor({
   child.stdout.on('data', (data) => output.out.push(data));
   child.stderr.on('data', (data) => (output.err += data));
   const connection = lsp.createProtocolConnection(child.stdout, child.stdin);
-  const [published, messages, registered] = [[], [], []];
+  const [published, messages, registered, applied] = [[], [], [], []];
   const documents = new Map<string, TextDocument>();
   connection.onNotification(lsp.PublishDiagnosticsNotification.type, (each) => void published.push(each));
   connection.onNotification(lsp.ShowMessageNotification.type, ({ message }) => void messages.push(message));
   connection.onRequest(lsp.ConfigurationRequest.type, async () => [await settings()]);
   connection.onRequest(lsp.RegistrationRequest.type, ({ registrations }) => void registered.push(...registrations));
+  connection.onRequest(lsp.ApplyWorkspaceEditRequest.type, ({ edit }) => (applied.push(edit), { applied: true }));
   connection.listen();
   const initializing = { processId: null, rootUri: null, capabilities, ...params };
   const { capabilities: offered } = await connection.sendRequest(lsp.InitializeRequest.type, initializing);
@@ -75,6 +78,7 @@ export async function startEditor({
     published,
     messages,
     registered,
+    applied,
     exitCode: async () => (await exited)[0],
     async open(uri, text) {
       documents.set(uri, TextDocument.create(uri, 'sql', 7, text));
@@ -109,7 +113,8 @@ export async function startEditor({
     resolve: (action) => connection.sendRequest(lsp.CodeActionResolveRequest.type, action),
     /** The text that an action gives. Its edit must be for the document's present version. */
     async textAfter(uri, action) {
-      const { edit } = action.edit ? action : await editor.resolve(action);
+      if (action.command) await connection.sendRequest(lsp.ExecuteCommandRequest.type, action.command);
+      const edit = action.command ? applied.pop() : (action.edit ?? (await editor.resolve(action)).edit);
       const { textDocument, edits } = edit.documentChanges.at(-1);
       assert.deepEqual(textDocument, { uri, version: documents.get(uri).version });
       return TextDocument.applyEdits(documents.get(uri), edits);

@@ -7,7 +7,7 @@ import { TextDocument } from 'vscode-languageserver-textdocument';
 import { until } from '../bigquery/fake';
 import { DBT_FILES, writeFiles } from '../models/project';
 import { bqoptIn, eachInFolder, resource } from '../tables/folder';
-import { FULL, INLINE, startEditor } from './plain-editor';
+import { APPLYING, FULL, INLINE, startEditor } from './plain-editor';
 
 const REGEX = "SELECT '😀', id FROM d.a WHERE REGEXP_CONTAINS(name, r'^ab')";
 const FIXED = "SELECT '😀', id FROM d.a WHERE STARTS_WITH(name, 'ab')";
@@ -48,7 +48,7 @@ describe('bqopt lsp', () => {
     assert.deepEqual(await editor.diagnostics(uri), []);
   });
 
-  for (const [name, capabilities] of Object.entries({ resolves: FULL, 'cannot resolve': INLINE })) {
+  for (const [name, capabilities] of Object.entries({ resolves: FULL, 'runs commands': APPLYING, 'cannot resolve': INLINE })) {
     describe(`for an editor that ${name}`, () => {
       it('fixes, ignores and fixes all, with versioned edits', async () => {
         await opened(`${REGEX};\r\n${REGEX}`, { capabilities });
@@ -58,7 +58,7 @@ describe('bqopt lsp', () => {
         assert.equal(await after(/in this file/), `-- bqopt-ignore-file simple-regex\r\n${REGEX};\r\n${REGEX}`);
         assert.equal(await after(/all safe/), `${FIXED};\r\n${FIXED}`);
         const fix = await editor.action(uri, 'REGEXP', /STARTS_WITH/);
-        assert.deepEqual([fix.isPreferred, fix.command, 'edit' in fix], [true, undefined, capabilities === INLINE]);
+        assert.deepEqual([fix.isPreferred, fix.command, 'edit' in fix], [true, undefined, capabilities !== FULL]);
       });
 
       it('rewrites for each type and splits, as the command line does', async () => {
@@ -80,7 +80,7 @@ describe('bqopt lsp', () => {
         assert.ok(!action.isPreferred);
         const { changeAnnotations, documentChanges } = (await editor.resolve(action)).edit;
         const annotation = changeAnnotations?.[documentChanges[0].edits[0].annotationId];
-        if (capabilities === INLINE) assert.equal(changeAnnotations, undefined);
+        if (capabilities !== FULL) assert.equal(changeAnnotations, undefined);
         else assert.ok(annotation.needsConfirmation && annotation.description.includes('NULL'));
       });
     });
@@ -96,6 +96,18 @@ describe('bqopt lsp', () => {
     await assert.rejects(editor.resolve(fresh), /no longer applies/);
     await editor.connection.sendNotification('textDocument/didClose', { textDocument: { uri } });
     await assert.rejects(editor.resolve(fresh), { code: LSPErrorCodes.ContentModified });
+  });
+
+  it('writes a split only when its command is run, and never for text that has changed', async () => {
+    await opened(`${REGEX};\n${RANGE}`, { capabilities: APPLYING });
+    const run = (command) => editor.connection.sendRequest('workspace/executeCommand', command);
+    const split = await editor.action(uri, 'JOIN', /^Split/);
+    const [onSaving] = await editor.actions(uri, 'SELECT', { only: ['source.fixAll'] });
+    assert.deepEqual([split.edit, onSaving.command], [undefined, undefined]);
+    await editor.change(uri, `-- new\n${REGEX};\n${RANGE}`);
+    await assert.rejects(run(split.command), { code: LSPErrorCodes.ContentModified });
+    await assert.rejects(run({ command: split.command.command }), /takes the argument/);
+    assert.deepEqual(editor.applied, []);
   });
 
   it('refuses a split if the text changes while it is written', async () => {
@@ -143,7 +155,7 @@ describe('bqopt lsp', () => {
     writeFiles(folder, { 'bqopt.json': '{\n  // Ours\n  "views": [],\n}\n' });
     await opened(REGEX);
     const { command } = await editor.action(uri, 'REGEXP', /Turn off/);
-    assert.deepEqual(editor.offered.executeCommandProvider.commands, [command.command]);
+    assert.deepEqual(editor.offered.executeCommandProvider.commands, [command.command, 'bqopt.server.applyAction']);
     assert.equal(editor.offered.codeLensProvider, undefined);
     await editor.connection.sendRequest('workspace/executeCommand', command);
     assert.equal(

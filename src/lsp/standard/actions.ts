@@ -19,10 +19,13 @@ import { choicesAt, fixAllChoice, type Choice } from './choices';
 import { workspaceEditOf, type Change } from './edits';
 import type { EditorSupport } from './support';
 
+/** Writes an action's edit and sends it to an editor that cannot resolve actions. */
+export const APPLY_COMMAND = 'bqopt.server.applyAction';
+
 /** The data that an unresolved action carries: the range that it was listed for, and how to find it in that list again. */
 type ActionData = DocumentPlace & Pick<Choice, 'title' | 'offset'>;
 
-/** Code actions with standard edits. An edit is written when the user picks it, if the editor can ask for it then. */
+/** Code actions with standard edits. An edit is written when the user picks it, if the editor allows that. */
 export class Actions {
   constructor(
     private readonly server: Server,
@@ -52,11 +55,14 @@ export class Actions {
       if (kind === undefined) continue;
       const diagnostics = findings && diagnosticsShowing(context.diagnostics, findings);
       const action = { title: withQuotes(title), kind, diagnostics, isPreferred };
+      const data: ActionData = { ...place, title, offset };
+      const canWait = !(fixesAll && kind === FIX_ALL_KIND);
       if ('command' in choice) actions.push({ ...action, command: choice.command });
       else if ('reason' in choice) {
         if (this.support.disabledActions) actions.push({ ...action, disabled: { reason: withQuotes(choice.reason) } });
-      } else if (this.support.resolvingEdits && !(fixesAll && kind === FIX_ALL_KIND))
-        actions.push({ ...action, data: { ...place, title, offset } satisfies ActionData });
+      } else if (canWait && this.support.resolvingEdits) actions.push({ ...action, data });
+      else if (canWait && choice.isSlow && this.support.applyingEdits)
+        actions.push({ ...action, command: { title: action.title, command: APPLY_COMMAND, arguments: [data] } });
       else {
         const edit = await answer(() => this.editOf(place, choice.write));
         if (edit.problem === undefined) actions.push({ ...action, edit: edit.result });
@@ -65,14 +71,26 @@ export class Actions {
     return actions;
   }
 
-  /** The list is made again, so an action whose assumptions have changed since the user read them is refused too. */
   async resolve(action: CodeAction): Promise<CodeAction> {
     const data = action.data as ActionData | null | undefined;
-    if (!data) return action;
+    return data ? { ...action, edit: await this.editFor(data) } : action;
+  }
+
+  /** Runs `APPLY_COMMAND`. */
+  async apply(argument: unknown): Promise<void> {
+    const data = argument as ActionData | null | undefined;
+    if (!data?.uri) throw new InputError(`${APPLY_COMMAND} takes the argument that came with its code action.`);
+    const edit = await this.editFor(data);
+    const { applied, failureReason } = await this.server.editor.workspace.applyEdit({ label: withQuotes(data.title), edit });
+    if (!applied && failureReason) throw new InputError(`The editor did not apply the change: ${failureReason}`);
+  }
+
+  /** The list is made again, so an action whose assumptions have changed since the user read them is refused too. */
+  private async editFor(data: ActionData): Promise<WorkspaceEdit> {
     await this.ready(data.uri);
     const choice = this.choicesAt(data).find(({ title, offset }) => title === data.title && offset === data.offset);
     if (!choice || !('write' in choice)) throw new InputError('This action no longer applies. Ask for the code actions again.');
-    return { ...action, edit: await this.editOf(data, choice.write) };
+    return this.editOf(data, choice.write);
   }
 
   private choicesAt(place: DocumentPlace): Choice[] {

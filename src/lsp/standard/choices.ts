@@ -26,6 +26,8 @@ export type Choice = {
   offset?: number;
   findings?: Finding[];
   isPreferred?: boolean;
+  /** Whether writing its edit takes too long to do for every menu. */
+  isSlow?: boolean;
 } & ({ write: () => Change | Promise<Change> } | { command: Command } | { reason: string });
 
 type StatedTypes = [columns: string[], type: string][];
@@ -75,7 +77,7 @@ export function fixAllChoice(file: SqlFile): Choice {
     if (!fixed) throw new InputError('Nothing in this file has a safe fix.');
     return { edit: fixed.edit };
   };
-  return { title: FIX_ALL_TITLE, kinds: [FIX_ALL_KIND], write };
+  return { title: FIX_ALL_TITLE, kinds: [FIX_ALL_KIND], isSlow: true, write };
 }
 
 /** Returns an offer for each combination of column types that allows the rewrite, or none if there are too many. */
@@ -138,7 +140,7 @@ function splitChoices({ document, file }: OpenFile, range: Range): Choice[] {
   };
   const findings = file.lint().filter(({ rule, start }) => fixes.includes(rule) && start === offset);
   const title = `${label} (The script may bill more than the query. Its first comment says how much.)`;
-  return [{ title, kinds: kindsOf(findings, true), offset, findings, write }];
+  return [{ title, kinds: kindsOf(findings, true), offset, findings, isSlow: true, write }];
 }
 
 function kindsOf(findings: Finding[], isMajor: boolean): CodeActionKind[] {

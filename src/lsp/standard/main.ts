@@ -16,7 +16,7 @@ import { ACTION_KINDS } from '../action-parts';
 import { answer } from '../answers';
 import { diagnosticsOf, scheduleChecks } from '../diagnostics';
 import { Server } from '../server';
-import { Actions } from './actions';
+import { Actions, APPLY_COMMAND } from './actions';
 import { Settings, type SettingValues } from './settings';
 import { supportOf } from './support';
 import { TURN_OFF_COMMAND, turnOff } from './turn-off';
@@ -71,6 +71,7 @@ function initialize(server: Server, params: InitializeParams, { flags, manual }:
   editor.onCodeActionResolve((action) => resultOf(() => actions.resolve(action)));
   editor.onExecuteCommand(({ command, arguments: [argument] = [] }) =>
     resultOf(async () => {
+      if (command === APPLY_COMMAND) return actions.apply(argument);
       if (command !== TURN_OFF_COMMAND) throw new InputError(`There is no command ${command}.`);
       show(server, MessageType.Info, await turnOff(server, settings.current.folders ?? [], argument));
     }),
@@ -78,7 +79,7 @@ function initialize(server: Server, params: InitializeParams, { flags, manual }:
   return {
     textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental, save: true },
     codeActionProvider: { codeActionKinds: ACTION_KINDS, resolveProvider: true },
-    executeCommandProvider: { commands: [TURN_OFF_COMMAND] },
+    executeCommandProvider: { commands: [TURN_OFF_COMMAND, APPLY_COMMAND] },
     hoverProvider: true,
     workspace: { workspaceFolders: { supported: true, changeNotifications: true } },
   };

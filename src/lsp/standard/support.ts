@@ -6,6 +6,7 @@ export interface EditorSupport {
   creatingFiles: boolean;
   changeAnnotations: boolean;
   resolvingEdits: boolean;
+  applyingEdits: boolean;
   disabledActions: boolean;
   diagnosticLinks: boolean;
   hoverFormat: MarkupKind;
@@ -23,6 +24,7 @@ export function supportOf({ workspace, textDocument }: ClientCapabilities): Edit
     creatingFiles,
     changeAnnotations: Boolean(edits?.changeAnnotationSupport),
     resolvingEdits: Boolean(actions?.dataSupport && actions.resolveSupport?.properties.includes('edit')),
+    applyingEdits: Boolean(workspace?.applyEdit),
     disabledActions: Boolean(actions?.disabledSupport),
     diagnosticLinks: Boolean(textDocument?.publishDiagnostics?.codeDescriptionSupport),
     hoverFormat: textDocument?.hover?.contentFormat?.includes(MarkupKind.Markdown) ? MarkupKind.Markdown : MarkupKind.PlainText,
