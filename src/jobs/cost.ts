@@ -2,6 +2,7 @@ import { sumOf } from '../format/collections';
 import { accuracyOfSum, dollarsForBytes, dollarsForSlots, type Accuracy, type Prices } from '../format/prices';
 import type { Job } from './job';
 
+const FREE_TYPES = ['LOAD', 'COPY', 'EXTRACT'];
 const ACCURACIES: Record<string, Accuracy | undefined> = { UPPER_BOUND: 'at most', LOWER_BOUND: 'at least' };
 
 export interface Cost {
@@ -37,8 +38,20 @@ export function costOf(job: Job, prices: Prices): Cost | undefined {
 /** For a script that does not report the figure, returns the sum of its child jobs. */
 export function bytesOf(job: Job, figure: 'bytesBilled' | 'bytesProcessed'): number | undefined {
   if (figure === 'bytesProcessed' && job.accuracy === 'UNKNOWN') return undefined;
+  const childCount = job.childCount ?? job.children.length;
+  if (figure === 'bytesBilled' && !job.isDryRun && isFree(job, job.error?.reason, childCount)) return job.bytesBilled ?? 0;
   const ofChildren = sumOf(job.children.map((child) => child[figure]));
   return job[figure] ?? (ofChildren === 0 && accuracyOf(job) !== 'exactly' ? undefined : ofChildren);
+}
+
+/** Whether a job without billed bytes was free. A stopped job may be billed, and so are a failed script's earlier statements. */
+export function isFree(
+  { isCacheHit, type, state, statementType }: Pick<Job, 'isCacheHit' | 'type' | 'state' | 'statementType'>,
+  errorReason: string | undefined,
+  childCount: number,
+): boolean {
+  if (isCacheHit || FREE_TYPES.includes(type)) return true;
+  return state === 'failed' && errorReason !== 'stopped' && statementType !== 'SCRIPT' && childCount === 0;
 }
 
 /** How accurate a job's byte count is. A failed statement is not billed, so its bytes count as known. */

@@ -66,7 +66,7 @@ export function figuresOf(job: Job, totals: Totals, prices: Prices): Figure[] {
     value: shown(totals.elapsedMs, formatDuration),
     note: queued,
   };
-  if (job.type !== 'QUERY') return [time];
+  if (job.type !== 'QUERY') return totals.cost ? [time, cost] : [time];
   const plan = [
     { label: 'Shuffled', value: shown(totals.shuffledBytes, formatBytes) },
     { label: 'Spilled', value: shown(totals.spilledBytes, formatBytes) },
@@ -81,8 +81,9 @@ export function figuresOf(job: Job, totals: Totals, prices: Prices): Figure[] {
   ];
 }
 
-function basisOf(job: Job, { basis, modelBytes }: Cost, { perTiB, perSlotHour }: Prices): string {
+function basisOf(job: Job, { basis, dollars, modelBytes }: Cost, { perTiB, perSlotHour }: Prices): string {
   if (basis === 'slot-hours') return `at $${perSlotHour} per slot-hour`;
+  if (job.type !== 'QUERY' && dollars === 0) return 'because this kind of job bills no bytes';
   const model = modelBytes ? `, or up to ${MODEL_PRICE_FACTOR} times that to train a model` : '';
   return `at $${perTiB} per TiB${model}${mayHideReservation(job) ? ', if it ran on demand' : ''}`;
 }

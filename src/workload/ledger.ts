@@ -1,6 +1,7 @@
 import { lazily } from '../format/collections';
 import type { Prices } from '../format/prices';
 import type { Steps } from '../format/steps';
+import { isFree } from '../jobs/cost';
 import { asLabel, modelRefOf, type ModelRef } from './attribution';
 import { isWithin } from './calendar';
 import { Grouping } from './grouping';
@@ -8,7 +9,7 @@ import { repeatsOf } from './repeats';
 import type { Period, Spend } from './report';
 import { parentsOf } from './scripts';
 import { Lists } from './store/lists';
-import { UNSEEN, type Rows, type Traits } from './store/rows';
+import { UNSEEN, type Rows } from './store/rows';
 import type { Samples } from './store/samples';
 import { Tally, type Entry } from './tally';
 
@@ -21,7 +22,6 @@ const enum Flag {
   Unpriced = 32,
 }
 
-const FREE_TYPES = ['LOAD', 'COPY', 'EXTRACT'];
 const ROWS_IN_A_STEP = 100_000;
 
 /** Makes sure that each cost counts once. Child jobs are runs, and their script is a run only for what it billed beyond them. */
@@ -180,7 +180,7 @@ export class Ledger {
     let bytes = figures.bytesBilled.at(row);
     let slots = figures.slotMs.at(row);
     if (!this.children.has(row)) {
-      if (Number.isNaN(bytes) && isFree(traits, integers.childCount.get(row))) bytes = 0;
+      if (Number.isNaN(bytes) && isFree(traits, traits.errorReason, integers.childCount.get(row))) bytes = 0;
       if (Number.isNaN(slots) && traits.isCacheHit) slots = 0;
       // A row that sums scripts contains only what they billed beyond their children.
       const isEmpty = integers.runs.get(row) > 0 && integers.childCount.get(row) > 0 && !(bytes > 0 || slots > 0);
@@ -232,10 +232,4 @@ export class Ledger {
   private has(row: number, flag: number): boolean {
     return ((this.flags[row] ?? 0) & flag) !== 0;
   }
-}
-
-/** Whether a job without billed bytes was free. A stopped job may be billed, and so are a failed script's earlier statements. */
-function isFree({ isCacheHit, type, state, statementType, errorReason }: Traits, childCount: number): boolean {
-  if (isCacheHit || FREE_TYPES.includes(type)) return true;
-  return state === 'failed' && errorReason !== 'stopped' && statementType !== 'SCRIPT' && childCount === 0;
 }

@@ -38,6 +38,16 @@ describe('The cost of', () => {
     'a failed script with some of them': [[script(0, 3, FAILED), child(2, 'INSERT')], 'at least $12.50'],
     'a failed script with only the child that failed': [[script(0, 3, FAILED), child(0, 'SELECT', FAILED)], 'unknown'],
     'a failed query': [[billed(0, 'SELECT', FAILED)], '$0.00'],
+    'a failed query that reports no bytes': [
+      [{ job_id: 'a', job_type: 'QUERY', state: 'DONE', error_result: FAILED.error }],
+      '$0.00',
+    ],
+    'a load': [[{ job_id: 'a', job_type: 'LOAD', state: 'DONE', total_slot_ms: 6000 * MINUTE }], '$0.00'],
+    'a copy': [[{ job_id: 'a', job_type: 'COPY', state: 'DONE' }], '$0.00'],
+    'a load on a reservation': [
+      [{ job_id: 'a', job_type: 'LOAD', total_slot_ms: 6000 * MINUTE, reservation_id: 'p:EU.etl' }],
+      '$6.00',
+    ],
     'a cancelled query': [[billed(0, 'SELECT', { error: { reason: 'stopped', message: 'Cancelled.' } })], 'unknown'],
     'a running query': [[billed(0, 'SELECT', { state: 'RUNNING' })], 'unknown'],
   };
