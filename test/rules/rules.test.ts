@@ -303,6 +303,7 @@ check(
   'unorganized-table',
   [
     "SELECT 1 FROM «shop.clicks» WHERE page = '/'",
+    "SELECT 1 FROM «shop.clicks» AS a JOIN shop.clicks AS b ON a.clicked_at < b.clicked_at WHERE a.page = '/' AND b.page = '/a'",
     "SELECT 1 FROM shop.clicks WHERE page LIKE '%a'",
     "SELECT 1 FROM shop.customers WHERE region = 'EU'",
   ],

@@ -1,3 +1,4 @@
+import { groupedBy } from '../../format/collections';
 import { excerpt, listed } from '../../format/figures';
 import { comparisonOf, filtersOn } from '../../semantics/filters/possible';
 import { comparisonsIn } from '../../semantics/joins/comparisons';
@@ -23,8 +24,8 @@ export const unorganizedTable: Rule = {
     silent: ['The table is already clustered', 'Table metadata does not show 10 GiB or more'],
     hints: ['The size is unknown, but an incremental model reads recent rows from a model that has no partitions'],
   },
-  check: (semantics) =>
-    semantics.inputs.flatMap((input) => {
+  check(semantics) {
+    const reports = semantics.inputs.flatMap((input) => {
       const { metadata, node } = input;
       if (metadata?.bytes === undefined) return unpartitionedSource(semantics, input);
       if (metadata.type !== 'TABLE' || metadata.bytes < WORTH_A_LAYOUT || metadata.clustering || node.kind !== 'table') return [];
@@ -57,7 +58,10 @@ export const unorganizedTable: Rule = {
         node.name,
         `Filtering on ${columns} skips no data in ${semantics.describe(input)}. If most queries filter this way, create the table with \`${clauses.join(' ').replaceAll('`', '')}\`.`,
       );
-    }),
+    });
+    // A table that is read several times needs the same advice only once.
+    return [...groupedBy(reports, ({ message }) => message).values()].flatMap((same) => same.slice(0, 1));
+  },
 };
 
 /** A model is made incremental because its source is large, but it still reads all of a source that has no layout. */
