@@ -7,6 +7,7 @@ import { benchEdits, benchGrowth } from './analysis';
 import { benchEditor } from './editor';
 import { benchEstimate, benchJobs } from './jobs';
 import { benchCommands } from './commands';
+import { benchMcp } from './mcp';
 import { benchOtherEditors } from './other-editors';
 import { benchPanel } from './panel';
 import { benchCorpus } from './corpus';
@@ -27,6 +28,7 @@ const PARTS: Record<string, (given: { scratch: string; corpus?: string[]; jobs: 
   edits: benchEdits,
   editor: ({ scratch }) => benchEditor(scratch),
   lsp: benchOtherEditors,
+  mcp: ({ scratch }) => benchMcp(scratch),
   growth: benchGrowth,
   commands: ({ scratch }) => benchCommands(scratch),
   rewrites: benchRewrites,

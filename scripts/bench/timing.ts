@@ -8,6 +8,12 @@ export function msOf(work: () => unknown): number {
   return performance.now() - start;
 }
 
+export async function elapsedMs(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
 /** The heap that is in use once garbage is collected. */
 export function liveBytes(): number {
   globalThis.gc?.();
