@@ -106,7 +106,7 @@ export function unitsIn({ units }: Script, range: Range): Unit[] {
   return startingIn(units, range, ({ statement }) => statement.start);
 }
 
-/** Whether `earlier` has surely run by the time that `later` does. */
+/** Whether `earlier` has certainly run by the time that `later` does. */
 export function alwaysPrecedes(earlier: Unit, later: Unit): boolean {
   const leadsThere = ({ form, bodies }: Compound): boolean => {
     const body = bodies.find((candidate) => contains(candidate, earlier.statement));

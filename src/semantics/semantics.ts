@@ -52,7 +52,7 @@ export class Semantics extends StatementIndex {
 
   constructor(script: Script, unit: Unit, context: FileContext = {}) {
     super(script, unit);
-    // A folder of views can hold scripts too, and only a bare query is a view's body.
+    // A folder of views can contain scripts too, and only a bare query is a view's body.
     const isMisplaced = context.model === 'view' && this.node.kind !== 'query-statement';
     this.context = isMisplaced ? { ...context, model: undefined } : context;
   }
@@ -190,7 +190,7 @@ export class Semantics extends StatementIndex {
     return this.usesIn(range).filter(({ kind }) => kind !== 'variable' && kind !== 'clock');
   }
 
-  /** The inputs that a range surely or possibly reads. */
+  /** The inputs that a range certainly or possibly reads. */
   ownersIn(range: Range): Set<Input> {
     return new Set(this.columnsIn(range).flatMap(({ owner }) => owner.inputs));
   }

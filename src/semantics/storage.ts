@@ -10,7 +10,7 @@ export function isReservedName(key: string): boolean {
   return /^(_table_|_file_|_partition|_row_timestamp|__root__|_colidentifier|_change_(sequence_number|type|timestamp))/.test(key);
 }
 
-/** Why a table cannot hold these columns, if it surely cannot. */
+/** Why a table cannot store these columns, if it certainly cannot. */
 export function namingProblem({ columns }: Shape): string | undefined {
   const keys = columns.map(({ name }) => name?.key);
   if (keys.includes(undefined)) return `column ${keys.indexOf(undefined) + 1} has no name`;
@@ -21,12 +21,12 @@ export function namingProblem({ columns }: Shape): string | undefined {
   return repeated && `two columns are named \`${repeated.name?.value ?? ''}\``;
 }
 
-/** Whether every column surely has a name of its own. The columns of one table do. */
+/** Whether every column certainly has a name of its own. The columns of one table do. */
 export function hasDistinctNames(shape: Shape): boolean {
   return shape.unknownRuns === 0 ? !namingProblem(shape) : shape.unknownRuns === 1 && shape.columns.length === 0;
 }
 
-/** Why a table cannot hold a query's rows as they are, or may not. */
+/** Why a table cannot store a query's rows as they are, or may not. */
 export function storageProblem(shape: Shape): string | undefined {
   if (shape.isValueTable) return 'it is a value table';
   return namingProblem(shape) ?? (shape.unknownRuns > 1 ? 'its `*` may return two columns with the same name' : undefined);

@@ -76,7 +76,7 @@ function endOfPast(statement: Statement, ancestors: Compound[]): number {
   return blocks.find(isLoop)?.end ?? statement.start;
 }
 
-/** Tells where the first statement begins that may change a table. */
+/** Returns a function that finds the start of the first statement that may change a table. */
 function firstChangesIn(text: string, statements: Statement[]): (parts: string[], isView: boolean) => number {
   const changesIn = (list: Statement[]): { start: number; change: Change }[] =>
     list.flatMap((statement) => {

@@ -44,7 +44,7 @@ export function inheritanceOf(sql: string, catalog: Catalog): Inheritance {
   if (!view) return {};
   const viewCost = costOf(view.semantics);
   const cost = viewCost ? { viewCost } : {};
-  // Another branch of a template may hold the filter.
+  // Another branch of a template may contain the filter.
   if (view.semantics.script.otherReadings.length > 0) return cost;
   const found = view.semantics.inputs.flatMap((input) => inheritedFrom(view, input) ?? []);
   const weightOf = ({ partitioning, bytes = 0 }: Inheritance): number => (partitioning?.isFilterRequired ? Infinity : bytes);
@@ -121,7 +121,7 @@ function routeOf({ semantics, query }: Building, table: Input): Step[] | undefin
     if (select.kind !== 'select' || select.valueTable || route.some((step) => step.select === select)) return undefined;
     if (!keepsRows(semantics, scope) || semantics.foldsOf(select).length > 0 || semantics.hasObscuredFilters(scope))
       return undefined;
-    // `WHERE FALSE` reads nothing, and a variable may stand for that.
+    // `WHERE FALSE` reads nothing, and a variable may have the same effect.
     if (
       conditionsOf(scope).some(
         ({ node }) => semantics.columnsIn(node).length === 0 && scope.filters.some((filter) => contains(filter, node)),

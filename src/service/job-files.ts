@@ -20,7 +20,7 @@ const MOST_WHOLE_BYTES = 256 * 1024 ** 2;
 /** The reports of more jobs would not fit in memory. */
 const MOST_WHOLE_JOBS = 200_000;
 const MOST_PROBLEMS = 20;
-/** Enough to hold a header, and the rows that show how dates are written. */
+/** Enough to contain a header, and the rows that show how dates are written. */
 const HEAD_LENGTH = 100_000;
 
 export interface ReadOptions {

@@ -92,7 +92,7 @@ export class PastRuns {
     const jobs = new History();
     const listing = await listPeriod(link.api, { startMs, endMs }, jobs.add, { signal, limits: { jobs: PAGE } });
     const reachedMs = listing.period.startMs;
-    // The page may end among jobs of one millisecond. A page that holds nothing else must still move on.
+    // The page may end among jobs of one millisecond. A page that contains nothing else must still move on.
     if (reachedMs === 0) listed.olderMs = undefined;
     else if (page === 'next' || reachedMs > listed.sinceMs) listed.olderMs = Math.min(reachedMs + 1, endMs - 1);
     if (page !== 'next') listed.sinceMs = Math.min(now - SLACK_MS, oldestUnfinishedIn(jobs));

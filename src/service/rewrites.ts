@@ -26,7 +26,7 @@ export interface RewriteOffer extends Omit<Proposal, 'edits'> {
   untyped?: string[];
 }
 
-/** Why a rewrite does not apply at a place. Without a name, the reason holds for all rewrites. */
+/** Why a rewrite does not apply at a place. Without a name, the reason applies to all rewrites. */
 export interface RewriteRefusal {
   name?: RewriteName;
   offset?: number;

@@ -24,7 +24,7 @@ export function carried(semantics: Semantics, bound: Bound, operand: Expression,
   return forMoments || (types.some((type) => formatType(type).includes('?')) ? 'unknown' : 'no');
 }
 
-/** Whether a bound on a `DATE` does not suit a key that may be a `DATETIME`. It still holds for that key's date. */
+/** Whether a bound on a `DATE` does not suit a key that may be a `DATETIME`. It is still true for that key's date. */
 export function needsDate(semantics: Semantics, bound: Bound, operand: Expression, types: (SqlType | undefined)[]): boolean {
   const [from, to] = types;
   const isBare = functionsAround(semantics, bound, operand).flat().length === 0;

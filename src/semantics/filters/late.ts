@@ -7,7 +7,7 @@ import type { Input } from '../scope/model';
 import type { Semantics } from '../semantics';
 
 /**
- * Whether a condition is in the `ON` of a left join that surely keeps the input's rows. Any later test of the other
+ * Whether a condition is in the `ON` of a left join that certainly keeps the input's rows. Any later test of the other
  * side could make the join an inner one, so there must be none.
  */
 export function onlyDecidesMatch(semantics: Semantics, input: Input, { join }: Condition): boolean {

@@ -14,7 +14,7 @@ export interface Comparison extends Condition {
 
 export const MIRRORED: Record<string, string | undefined> = { '=': '=', '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
 
-/** The one input whose columns an expression surely reads. */
+/** The one input whose columns an expression certainly reads. */
 export function soleInputOf(semantics: Semantics, expression: Expression): Input | undefined {
   const [input, ...others] = semantics.columnsIn(expression).map(({ owner }) => soleOwner(owner));
   return others.every((other) => other === input) ? input : undefined;

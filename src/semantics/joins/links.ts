@@ -7,7 +7,7 @@ import { columnOf, type Column, type Input, type Scope, type ScopedJoin } from '
 import type { Semantics } from '../semantics';
 import { comparedForEquality, isConstantUsing, keysAmong } from './keys';
 
-/** Tells whether the two sides of each of a scope's joins are tied: by an equality, or by a spatial test too. */
+/** Returns a function that says whether the two sides of each of a scope's joins are tied: by an equality, or by a spatial test too. */
 export function tiesIn(semantics: Semantics, scope: Scope, countsSpatial = true): (join: ScopedJoin) => boolean {
   const links = linkedInputs(semantics, scope, countsSpatial);
   const groups = new Map<Input, number[]>();

@@ -22,7 +22,7 @@ export function unfilteredMergeOf(semantics: Semantics): ModelMerge | undefined 
   const model = incrementalModelOf(semantics);
   const { strategy = 'merge', uniqueKey = [], hasPredicates } = model?.config.incremental ?? {};
   if (!model || strategy !== 'merge' || uniqueKey.length === 0 || hasPredicates) return undefined;
-  // Settings that are spread in may hold the predicates.
+  // Settings that are spread in may contain the predicates.
   if (model.written?.hasUnknownSettings) return undefined;
   const table = semantics.script.catalog.model?.(OWN_MODEL);
   const { start, end } = entryNamed(model.written, 'unique_key', 'uniqueKey') ?? semantics.tokenAt(semantics.node.start);

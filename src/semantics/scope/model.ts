@@ -129,7 +129,7 @@ export function columnOf({ columns }: Shape, key: string): Column | undefined {
   return columns.length > FEW_COLUMNS ? columnsByKey(columns).get(key) : columns.find((column) => column.name?.key === key);
 }
 
-/** The one input that surely has the column. */
+/** The one input that certainly has the column. */
 export function soleOwner({ inputs, certain }: Owner): Input | undefined {
   return certain && inputs.length === 1 ? inputs[0] : undefined;
 }

@@ -24,7 +24,7 @@ const declarationsIn = memoized((units: Unit[]) => {
   return byName;
 });
 
-/** The statement that surely gave a table the columns that it has where `at` reads it. */
+/** The statement that certainly gave a table the columns that it has where `at` reads it. */
 export function creationOf(script: Script, at: Unit, table: TableName): (Unit & { statement: CreateTable }) | undefined {
   const creator = script.creatorOf(table);
   const unit = creator && !creator.ifNotExists && !creator.origin ? unitsIn(script, creator)[0] : undefined;

@@ -128,7 +128,7 @@ export interface Transaction extends Range {
   action: 'BEGIN' | 'COMMIT' | 'ROLLBACK';
 }
 
-/** `SET`, `CALL`, `RAISE`, `ASSERT`, `EXPORT` and the other statements that only hold expressions or a query. */
+/** `SET`, `CALL`, `RAISE`, `ASSERT`, `EXPORT` and the other statements that only contain expressions or a query. */
 export interface Command extends Range {
   kind: 'command';
   verb: string;
@@ -152,7 +152,7 @@ export interface Body extends Range {
   statements: Statement[];
 }
 
-/** DDL that neither holds a query nor describes a table, or a template call that stands alone. */
+/** DDL that neither contains a query nor describes a table, or a template call that stands alone. */
 export interface Opaque extends Range {
   kind: 'opaque';
   verb: string;
