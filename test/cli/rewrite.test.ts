@@ -186,7 +186,7 @@ JOIN d.b AS b ON a.k = b.k AND UNIX_DATE(a.x) BETWEEN UNIX_DATE(b.lo) AND UNIX_D
     [RANGE, '--format json', 2, /works only with --list/],
     [UNTYPED, '--type address', 2, /COLUMN=TYPE/],
     [UNTYPED, '--type address=NUMBER', 2, /`NUMBER` is not a type.*INT64/],
-    [UNTYPED, '--type addres=INT64', 2, /no column `addres`/],
+    [UNTYPED, '--type addres=INT64', 2, /`addres`, but the file has no such column/],
   ])
     it(`exits with ${status} and no output: ${message.source}`, () => {
       const outcome = rewrite(sql, flags);

@@ -421,7 +421,7 @@ END`;
         ['shop.users', 1, 6.25],
       ],
     );
-    assert.match(notes.join(), /tables are those that the SQL names\./);
+    assert.match(notes.join(), /tables were taken from the SQL\./);
   });
 
   it("names a query by its file, and dates an edited query's old text", async () => {
