@@ -55,7 +55,7 @@ function columns({ pick, chance, some }) {
   const base = 'base AS (SELECT NULLIF(id, 2) AS id, ANY_VALUE(k) AS k, ANY_VALUE(v) AS v FROM d.a GROUP BY 1)';
   const on = isUsing ? 'USING (id)' : `ON m.${key} = a.id${chance(20) ? ' AND m.c0 IS NOT NULL' : ''}`;
   const sql = `WITH ${base}${isCte ? `,\nm AS (\n${query}\n)` : ''}
-SELECT ${pick(['a.id, c0', 'a.*, m.c0', 'a.v, m.*', ...(isUsing ? ['*'] : [])])}
+SELECT ${pick(['a.id, c0', 'c0, TO_JSON_STRING((SELECT AS STRUCT a.*)) AS whole', 'a.*, m.c0', 'a.v, m.*', ...(isUsing ? ['*'] : [])])}
 FROM base AS a
 §${pick(['LEFT JOIN', 'JOIN'])} ${isCte ? 'm' : `(${query}) AS m`} ${on}${pick(['', '\nWHERE a.v > 0', '\nLEFT JOIN (SELECT 1 AS one) ON a.k = one'])}`;
   return { sql, isNearMiss: Boolean(miss) };

@@ -1,7 +1,6 @@
 // Gives each row an array of the rows that it matched. The join keeps its type and condition, and reads that array.
 import { excerpt, listed } from '../../format/figures';
 import { reductionsOf } from '../../semantics/grouping';
-import { starsOf } from '../../semantics/readers';
 import { isPseudoColumn } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
@@ -142,7 +141,8 @@ function carrying(
   const columns = arrays.map((each) => ({ ...each, column: writer.name('partners') }));
   const items = columns.map(({ array, column }) => sql`${array} AS ${column}`);
   const query = [comment(note), writer.selectList(sql`SELECT`, ['*', ...items]), sql`FROM ${from}`].join('\n');
-  const stars = starsOf(scope.node).filter((star) => semantics.resolution.stars.get(star)?.includes(left));
+  // A subquery may have such a star too, as in `(SELECT AS STRUCT a.*)`.
+  const stars = semantics.all('star').filter((star) => semantics.resolution.stars.get(star)?.includes(left));
   return {
     edits: [
       replacingInput(semantics, writer, left, query),
