@@ -333,6 +333,17 @@ describe('Incremental models', () => {
     assert.deepEqual(await found(stored(''), BATCH), []);
   });
 
+  it('asks for no date filter on a view that has its own', async () => {
+    const found = (filter) =>
+      severitiesOf(
+        'unshared-date-filter',
+        "SELECT o.n FROM raw.visits v JOIN {{ ref('other') }} o ON o.day = v.day WHERE v.day >= '2026-03-01'",
+        { 'models/other.sql': `{{ config(materialized='ephemeral') }} SELECT day, n FROM raw.t WHERE ${filter}` },
+      );
+    assert.deepEqual(await found('n > 0'), ['hint']);
+    assert.deepEqual(await found("day >= '{{ var('since') }}'"), []);
+  });
+
   it('takes an outer join that keeps the unmatched rows for a lookup', async () => {
     const query = "SELECT v.id, v.day FROM {{ ref('x') }} v LEFT JOIN {{ this }} t ON t.id = v.id WHERE t.id IS NULL";
     assert.match(

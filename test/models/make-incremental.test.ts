@@ -30,6 +30,8 @@ check('full-rebuild', [
   dbt('SELECT «DATE(e.ts)» AS day, u.name FROM d.events AS e JOIN d.users AS u USING (id)', ''),
   script(daily("'2020-01-01'").replace('SELECT day', 'SELECT «day»'), ''),
   script(daily('CURRENT_DATE() - 30'), ''),
+  dbt('SELECT «month», SUM(v) AS total FROM d.sales GROUP BY month', ''),
+  dbt('SELECT year, month, SUM(v) AS total FROM d.sales GROUP BY year, month', ''),
   // Only recent rows, or a period that has ended.
   dbt(filtered('DATE(ts) >= CURRENT_DATE() - 30')),
   dbt(filtered("ts BETWEEN '2020-01-01' AND '2021-01-01'")),

@@ -41,10 +41,13 @@ export interface GrowingSource {
 
 /** Finds a source of unknown size that likely keeps growing, judging by a layout, daily totals, a fixed start date or a name. */
 export function growingSourceOf(semantics: Semantics, { query, partitioning, model }: Rebuild): GrowingSource | undefined {
+  const columns = resultColumnsOf(semantics, query);
+  // Beside a `year`, a `month` is a number or a name, and no date.
+  const isPart = (name: string): boolean => /^(month|week)$/i.test(name) && columns.some(({ column }) => /^year$/i.test(column));
   const days = partitioning
     ? [{ column: partitioning.column, place: undefined }]
-    : resultColumnsOf(semantics, query)
-        .filter(({ column }) => DAY.test(column) || TIME.test(column))
+    : columns
+        .filter(({ column }) => (DAY.test(column) && !isPart(column)) || TIME.test(column))
         .slice(0, MOST_COLUMNS_TRIED)
         .map((place) => ({ column: place.column, place }));
   const settled = days.filter(

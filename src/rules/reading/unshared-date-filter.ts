@@ -1,7 +1,11 @@
 import { excerpt } from '../../format/figures';
 import { joinedRangesIn } from '../../rewrites/day-ranges/joined-range';
 import { incrementalRunOf } from '../../semantics/models/own-model';
+import type { Input } from '../../semantics/scope/model';
 import { isTemporary } from '../../semantics/script';
+import type { Semantics } from '../../semantics/semantics';
+import { builderOf } from '../analysis/builders';
+import { limitedTimesIn } from '../analysis/needed-rows';
 import { isLarge } from '../analysis/sizes';
 import { tableNameOf } from '../analysis/table-scale';
 import { reportAt, type Rule } from '../rule';
@@ -19,6 +23,7 @@ export const unsharedDateFilter: Rule = {
       "WITH visits AS (SELECT DATE(clicked_at) AS day, COUNT(*) AS n FROM shop.clicks GROUP BY day)\nSELECT s.day, s.units, visits.n\nFROM shop.daily_sales AS s\nLEFT JOIN visits ON visits.day = s.day\nWHERE s.day >= '2026-03-01'",
     silent: [
       'The table is under 1 GiB, a calendar or a temporary table',
+      'The table is a view with a date filter of its own',
       'The table is partitioned by another column',
       '`missing-partition-filter` or `unbounded-input` already reports the table',
     ],
@@ -30,9 +35,15 @@ export const unsharedDateFilter: Rule = {
       const { node } = input;
       if (!isPossible || node.kind !== 'table' || !isLarge(semantics, input) || isTemporary(semantics.script, node.name))
         return [];
-      if (CALENDAR.test(tableNameOf(input))) return [];
+      if (CALENDAR.test(tableNameOf(input)) || isLimitedView(semantics, input)) return [];
       const message = `${semantics.describe(input)} is joined on ${excerpt(column)} to rows that have a date filter, but has no such filter itself, so BigQuery may read all of its history. Repeat the filter here.`;
       return reportAt(site, message);
     });
   },
 };
+
+/** A view or an ephemeral model with a date filter has no history to read. A table keeps that of its earlier runs. */
+function isLimitedView(semantics: Semantics, input: Input): boolean {
+  const view = input.metadata?.origin?.type === 'VIEW' ? builderOf(semantics, input) : undefined;
+  return view !== undefined && limitedTimesIn(view.semantics).keys.size > 0;
+}
