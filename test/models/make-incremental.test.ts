@@ -166,6 +166,7 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
     for (const text of [
       dbt(TOTALS.replace('DATE(ts)', 'DATE(TIMESTAMP_SUB(ts, INTERVAL 5 HOUR))')),
       dbt(TOTALS.replace('DATE(ts)', 'DATE_ADD(DATE(ts), INTERVAL 30 DAY)')),
+      dbt(TOTALS.replace('DATE(ts)', "DATE(DATETIME_ADD('1970-01-01', INTERVAL ts SECOND))")),
       `${script(TOTALS)};\nALTER TABLE d.daily SET OPTIONS (description = 'x');\nINSERT d.copy SELECT * FROM d.daily`,
       script(TOTALS).replace('d.daily', '`{{ params.updated_dataset }}.daily`'),
     ])

@@ -52,9 +52,13 @@ function mayGoBack(semantics: Semantics, value: Expression): boolean {
     /^(INTERVAL\s+)?([-+]?1(\s+DAY)?|[-+]?(1?\d|2[0-4])\s+HOUR|[-+]?\d{1,3}\s+(MINUTE|SECOND))$/i.test(semantics.textOf(amount));
   const isForward = (amount: Expression | undefined): boolean =>
     amount !== undefined && /^(INTERVAL\s+)?\d+(\s+\w+)?$/i.test(semantics.textOf(amount));
+  // Seconds that are added to a fixed day are the time itself.
+  const isEpoch = (start: Expression | undefined): boolean => start !== undefined && semantics.columnsIn(start).length === 0;
   const shifts = [
-    ...findAll(value, 'call').flatMap(({ name, args: [, amount] }) =>
-      /^(DATE|DATETIME|TIMESTAMP)_(ADD|SUB|BUCKET)$/.test(name) ? { amount, isAdded: name.endsWith('ADD') } : [],
+    ...findAll(value, 'call').flatMap(({ name, args: [start, amount] }) =>
+      /^(DATE|DATETIME|TIMESTAMP)_(ADD|SUB|BUCKET)$/.test(name) && !isEpoch(start)
+        ? { amount, isAdded: name.endsWith('ADD') }
+        : [],
     ),
     ...findAll(value, 'binary').flatMap(({ operator, right }) =>
       operator === '-' || (operator === '+' && right.kind === 'interval') ? { amount: right, isAdded: operator === '+' } : [],
