@@ -148,7 +148,7 @@ describe('Bins', () => {
   it('place an unqualified name by what it is compared with, and say so', async () => {
     const sql = joinOn('DATE(ts) >= r.since AND DATE(ts) <= until');
     const { assumes } = await rewrittenAlike(bins, SET_UP, sql, { hasMetadata: false });
-    assert.match(assumes.join(), /`DATE\(ts\)` reads only the left side.*`until` reads only the right side/);
+    assert.match(assumes.join(), /`DATE\(ts\)` uses only columns of the left side.*`until` uses only columns of the right side/);
   });
 
   for (const [code, sql] of [

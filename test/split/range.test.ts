@@ -154,7 +154,7 @@ describe('The range strategy', () => {
     const sql = `${JOINED} ON ABS(WITH(id AS 9, GREATEST(a.id, id)) - b.id) <= 1`;
     const { summary } = await evaluated(SET_UP, sql, { hasMetadata: true });
     assert.equal(summary.figures.strategy, 'rows');
-    await assert.rejects(splitOf(sql, { strategy: 'range' }), { message: /`WITH` expression or lambda/ });
+    await assert.rejects(splitOf(sql, { strategy: 'range' }), { message: /`WITH` expression or a lambda/ });
   });
 
   it('spreads the rows that have no position over the chunks', async () => {
@@ -198,7 +198,7 @@ describe('The range strategy', () => {
 
   const refusals = [
     [`${JOINED} ON a.x < b.x`, /limited at both ends/],
-    [`${JOINED} ON a.s BETWEEN b.s AND b.s || 'z'`, /compare as STRING/],
+    [`${JOINED} ON a.s BETWEEN b.s AND b.s || 'z'`, /compared as STRING/],
     [`${JOINED} ON ABS(a.x + RAND() - b.x) < 2`, /evaluated twice/],
     [`${JOINED} ON ABS(d.shift(a.x) - b.x) < 2`, /would have to assume.*d\.shift/],
     [`${PAIRS} FROM d.a AS a FULL JOIN d.b AS b ON a.k = b.k AND ${BAND}`, /an outer join fills with NULLs/],

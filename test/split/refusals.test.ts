@@ -59,7 +59,7 @@ const CASES = [
   ['unassigned-filter', `${QUERY} WHERE day = '2024-01-01'`, /which table `day` belongs to.*Qualify/],
   ['unassigned-filter', `SELECT id FROM (SELECT * ${NEAR}) WHERE day >= @since`, /later filter `day >= @since`/],
   ['pseudo-column', `SELECT _PARTITIONTIME AS loaded ${NEAR}`, /_PARTITIONTIME/],
-  ['pseudo-column', `SELECT a.*, a._FILE_NAME AS file ${NEAR}`, /beside `\*`/],
+  ['pseudo-column', `SELECT a.*, a._FILE_NAME AS file ${NEAR}`, /together with `\*`/],
   ['column-names', `SELECT a.id, b.id ${NEAR}`, /two columns are named `id`/, { destination: 'd.t' }],
   ['column-names', `SELECT a.id + 1 ${NEAR}`, /column 1 has no name/, { destination: 'd.t' }],
   ['column-names', 'SELECT v FROM (SELECT AS VALUE x FROM d.a) v, d.b', /value table/],

@@ -61,7 +61,7 @@ function describeChunkSize(plan: SplitPlan): string {
   const half = Math.floor(chunkSize / 2);
   const advice =
     half > 0
-      ? ` If a chunk spills to disk, lower it: ${half} gives ${counted(Math.ceil(bucketCount(plan) / half), 'chunk')}.`
+      ? ` If one spills, lower it: ${half} gives ${counted(Math.ceil(bucketCount(plan) / half), 'chunk')}.`
       : '';
   return `Gives ${counted(chunks, 'chunk')}.${advice}`;
 }
