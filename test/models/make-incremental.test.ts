@@ -1,11 +1,13 @@
 import { Template } from '@huggingface/jinja';
 import assert from 'node:assert/strict';
 import { attemptAt, sitesFrom } from '../../src/rewrites/attempts';
+import { makeIncremental } from '../../src/rewrites/make-incremental/make-incremental';
 import { Refusal } from '../../src/rewrites/refusal';
 import { readScript } from '../../src/semantics/script';
 import { findingsOf } from '../../src/service/findings';
 import { analysisAt, rewritesFor } from '../../src/service/fixes';
 import { edited } from '../../src/syntax/edit';
+import { rewriteText } from '../harness/product';
 import { analyzeScript, datasetOf, runScript } from '../judge/judge';
 import { check } from '../rules/marks';
 
@@ -166,11 +168,15 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
     for (const text of [
       dbt(TOTALS.replace('DATE(ts)', 'DATE(TIMESTAMP_SUB(ts, INTERVAL 5 HOUR))')),
       dbt(TOTALS.replace('DATE(ts)', 'DATE_ADD(DATE(ts), INTERVAL 30 DAY)')),
-      dbt(TOTALS.replace('DATE(ts)', "DATE(DATETIME_ADD('1970-01-01', INTERVAL ts SECOND))")),
       `${script(TOTALS)};\nALTER TABLE d.daily SET OPTIONS (description = 'x');\nINSERT d.copy SELECT * FROM d.daily`,
       script(TOTALS).replace('d.daily', '`{{ params.updated_dataset }}.daily`'),
     ])
       assert.match(fixOf(text).sql, /INTERVAL 3 DAY/, text);
+  });
+
+  it('takes seconds since a fixed day for the time itself', () => {
+    const text = script(TOTALS.replace('DATE(ts)', "DATE(DATETIME_ADD('1970-01-01', INTERVAL ts SECOND))"));
+    assert.match(rewriteText(makeIncremental, text).sql, /^MERGE d\.daily/m);
   });
 
   it('asks for the type of a column that is to give the partitions', () => {
