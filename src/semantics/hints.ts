@@ -120,7 +120,7 @@ export const withRepositoryColumns = memoized((proven: Semantics): HintedStateme
   const places = settled.map(
     ({ name, owner }) => `${excerpt(name.value)} is in ${owner.inputs.map((input) => semantics.nameOf(input)).join()}`,
   );
-  return { semantics, assumption: `${listed([...new Set(places)])}, going by ${listed(filesBehind(semantics, settled))}.` };
+  return { semantics, assumption: `${listed([...new Set(places)])}, according to ${listed(filesBehind(semantics, settled))}.` };
 });
 
 /** Returns the analysis without the repository's columns that `withRepositoryColumns` started from, or else the argument itself. */

@@ -5,7 +5,7 @@ import { verdictOn } from '../judge/verdict';
 import { AXES, hostileTables, TYPES } from '../rewrites/support/tables';
 import { eachWithRepository } from './repository';
 
-const SUGGESTION = /, going by ddl.sql/;
+const SUGGESTION = /, according to ddl.sql/;
 
 /** `x` and `y` are two columns of one type, and `n` a number. */
 const QUERIES = [
@@ -109,7 +109,7 @@ describe('Stale files in the repository', () => {
   it("give a rewrite a type as an assumption that names the file, unless the user's answer settles it", async () => {
     write({ 'ddl/visits.sql': 'CREATE TABLE net.visits (id INT64, seen DATE)' });
     const file = await read(RANGE);
-    assert.deepEqual(binsOf(file).assumes, ['`v.t` has type DATE, going by ddl/visits.sql.']);
+    assert.deepEqual(binsOf(file).assumes, ['`v.t` has type DATE, according to ddl/visits.sql.']);
     const told = binsOf(file, { t: 'TIMESTAMP' });
     assert.deepEqual([told.assumes, told.edit.text.includes('UNIX_MICROS')], [[], true]);
   });
@@ -118,7 +118,7 @@ describe('Stale files in the repository', () => {
     write({ 'ddl.sql': 'CREATE TABLE d.v (ip INT64, n INT64); CREATE TABLE d.s (low INT64, high INT64)' });
     const file = await read('SELECT n FROM d.v JOIN d.s ON ip BETWEEN low AND high');
     assert.match(file.lint()[0].message, /--use bins/);
-    assert.equal(binsOf(file).assumes[0], '`ip` is in `v`, `low` is in `s` and `high` is in `s`, going by ddl.sql.');
+    assert.equal(binsOf(file).assumes[0], '`ip` is in `v`, `low` is in `s` and `high` is in `s`, according to ddl.sql.');
     assert.equal((await read('SELECT n FROM d.v, d.s WHERE ip = n')).lint()[0].rule, 'expensive-join');
   });
 
@@ -137,7 +137,10 @@ describe('Stale files in the repository', () => {
     write({ 'a.sql': 'CREATE TABLE d.t (id INT64); CREATE VIEW d.v AS SELECT id FROM d.t' });
     const starred = await read('SELECT * FROM d.t');
     assert.deepEqual([starred.lint()[0].rule, starred.safeFixes()], ['select-star', undefined]);
-    assert.match(starred.rewrites().offers[0].assumes.join(), /^These are the columns in a.sql, so one added since/);
+    assert.match(
+      starred.rewrites().offers[0].assumes.join(),
+      /^These are the columns in a.sql, so a column that was added later/,
+    );
     const view = await (await read('SELECT id, COUNT(*) AS n FROM d.v GROUP BY id')).materialize('d.m');
     assert.match(JSON.stringify(view), /Not checked, because table metadata or a view's query is missing: `d.v`/);
   });
