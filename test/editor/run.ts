@@ -30,6 +30,7 @@ async function inWorkbench() {
     'tour',
     'messages',
     'findings',
+    'settings',
     'online',
     'history',
     'inline-plan',
