@@ -44,8 +44,13 @@ export class Documents extends TextDocuments<TextDocument> {
   }
 }
 
+/** Returns undefined if the URI names no file on this machine, or is badly encoded. Its document is then checked like an unsaved one. */
 export function pathOf({ uri }: { uri: string }): string | undefined {
-  return uri.startsWith('file:') ? fileURLToPath(uri) : undefined;
+  try {
+    return fileURLToPath(uri);
+  } catch {
+    return undefined;
+  }
 }
 
 export function offsetsOf(document: TextDocument, { start, end }: EditorRange): Range {

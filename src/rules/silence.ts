@@ -47,12 +47,14 @@ function directivesIn(script: Script): Directive[] {
 /** Returns the edit that silences a rule at an offset, or in the whole file if there is no offset. */
 export function silencingEdit({ text, tokens, comments, tags }: Script, rule: string, offset?: number): Edit | undefined {
   const lineEnd = /\r\n?/.exec(text)?.[0] ?? '\n';
+  // Some editors send the byte-order mark, which must stay first.
+  const top = text.startsWith('\uFEFF') ? 1 : 0;
   if (offset === undefined) {
     // A dialect prefix must stay first.
-    const start = /^\s*#(standard|legacy)SQL.*\r?\n/i.exec(text)?.[0].length ?? 0;
+    const start = /^\s*#(standard|legacy)SQL.*\r?\n/i.exec(text)?.[0].length ?? top;
     return replacing({ start, end: start }, `-- bqopt-ignore-file ${rule}${lineEnd}`);
   }
-  const { start } = lineAt(text, offset);
+  const start = Math.max(lineAt(text, offset).start, top);
   // A line can begin inside a string, which a comment would change.
   if ([tokens, comments, tags].some((pieces) => pieces.some((piece) => piece.start < start && start < piece.end)))
     return undefined;

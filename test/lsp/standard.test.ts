@@ -206,6 +206,20 @@ describe('bqopt lsp', () => {
     await assert.rejects(editor.connection.sendRequest('workspace/executeCommand', command), /Save the file first/);
   });
 
+  it('checks a document, and starts in a folder, whose URI gives no path', async () => {
+    await start({ rootUri: `${uriOf('.')}/a%2Fb` });
+    for (const odd of ['100%.sql', 'a%2Fb.sql', '%E9.sql'].map((name) => `${uriOf('.')}/${name}`)) {
+      await editor.open(odd, REGEX);
+      assert.equal(await editor.textAfter(odd, await editor.action(odd, 'REGEXP', /STARTS_WITH/)), FIXED);
+    }
+  });
+
+  it('keeps a byte-order mark first when it adds a comment', async () => {
+    await opened(`\uFEFF${REGEX}`);
+    for (const title of [/on this line/, /in this file/])
+      assert.match(await editor.textAfter(uri, await editor.action(uri, 'REGEXP', title)), /^\uFEFF-- bqopt-ignore.*\nSELECT/);
+  });
+
   describe('table metadata', () => {
     const rows = async () => /(\d+) rows/.exec((await editor.hover(uri, 'd.days'))?.contents.value)?.[1];
     beforeEach(() =>
