@@ -99,3 +99,11 @@ describe('With table metadata', () => {
     );
   });
 });
+
+describe('A star over many tables', () => {
+  it('names only the first few', () => {
+    const joins = Array.from({ length: 30 }, (_, index) => `JOIN d.t${index} USING (k)`);
+    const findings = findingsOf(readScript(`SELECT * FROM d.t ${joins.join(' ')}`));
+    assert.match(findings.find(({ rule }) => rule === 'select-star').message, /`d\.t3` and 26 more/);
+  });
+});

@@ -1,5 +1,5 @@
 import { sum } from '../../format/collections';
-import { listed } from '../../format/figures';
+import { listedUpTo } from '../../format/figures';
 import { emptyScopesOf } from '../../semantics/filters/empty-reads';
 import type { Input } from '../../semantics/scope/model';
 import type { Script } from '../../semantics/script';
@@ -16,6 +16,8 @@ import { reportAt, type Rule, type Saving } from '../rule';
 /** A table this narrow has little to leave out. */
 const FEW_COLUMNS = 8;
 const WORKING_TABLE = /(?<![a-z])(scratch|te?mp)(?![a-z])/i;
+
+const MOST_NAMES = 5;
 
 export const selectStar: Rule = {
   name: 'select-star',
@@ -89,7 +91,7 @@ export function wholeTableReads(semantics: Semantics): { star: Star; tables: Inp
   return starsReachingResult(unit).flatMap(({ star, inputs }) => {
     const tables = inputs.filter((input) => isBilledTable(input, script) && !emptyScopesOf(semantics).has(input.scope));
     if (tables.length === 0) return [];
-    const names = listed([...new Set(tables.map((table) => semantics.describe(table)))]);
+    const names = listedUpTo(MOST_NAMES, [...new Set(tables.map((table) => semantics.describe(table)))]);
     const isLimited = limitedQueriesOf(unit.resolution).some((query) => contains(query, star));
     const despite = isLimited ? ', and `LIMIT` saves nothing unless the table is clustered' : '';
     return { star, tables, harm: `\`*\` reads and bills every column of ${names}${despite}.` };
