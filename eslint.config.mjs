@@ -59,7 +59,7 @@ const LAYERS = {
   mcp: {
     uses: ['format', 'commands'],
     types: ['service/optimizer', ...RESULT_TYPES],
-    packages: ['node:(events|fs)$', '@modelcontextprotocol/server', 'zod$'],
+    packages: ['node:(events|fs|os)$', '@modelcontextprotocol/server', 'zod$'],
   },
   cli: {
     uses: ['format', 'commands', 'mcp/main', 'service/optimizer'],

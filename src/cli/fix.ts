@@ -13,7 +13,7 @@ export async function fixCommand(paths: string[], { write, ...flags }: CommonFla
     const fixed = file.safeFixes();
     if (!fixed) return;
     if (write) await file.save(fixed.text);
-    else print(diffOf(path, file.text, fixed.text) ?? '');
+    else print(diffOf(path, file, fixed.text) ?? '');
     fixes += fixed.count;
     files++;
   });

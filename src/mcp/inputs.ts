@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import * as z from 'zod';
 import { InputError, notAFile } from '../format/input-error';
 import type { Optimizer } from '../service/optimizer';
@@ -28,7 +29,8 @@ export function limitOf(what: string, usual: number): z.ZodDefault<z.ZodInt> {
 
 /** Standard input carries the protocol, so no path may lead to it: neither `-` nor a device such as `/dev/stdin`. */
 export function localPath(path: string): string {
-  const local = path === '-' ? './-' : path;
+  // No shell has expanded a ~ in an agent's arguments or in its configuration.
+  const local = path === '-' ? './-' : path.replace(/^~(?=$|[/\\])/, homedir);
   if (isPipeOrDevice(local)) throw new InputError(notAFile(path));
   return local;
 }

@@ -158,7 +158,7 @@ function notesAsJson(file: SqlFile, notes: Note[]): object[] {
 function changeTo(text: string, file: SqlFile, { path = NO_PATH, sql, output }: Input, command: string): object {
   const wantsText = output === undefined ? sql !== undefined : output === 'sql';
   if (wantsText && text.length <= MOST_CHARACTERS) return { sql: text };
-  const diff = whole(diffOf(path, file.text, text, MOST_CHANGED_LINES), command);
+  const diff = whole(diffOf(path, file, text, MOST_CHANGED_LINES), command);
   return { diff, ...(wantsText && { note: 'The whole text is too long to return, so this is a diff.' }) };
 }
 

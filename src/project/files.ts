@@ -20,20 +20,27 @@ export async function readText(file: string): Promise<string> {
   return decoded(await readBytes(file));
 }
 
-/** Also returns the first line with bytes of another encoding. They are read as U+FFFD, which a valid file may contain too. */
-export async function readSqlText(file: string): Promise<{ text: string; invalidLine?: number }> {
+/** What a file's bytes have that its text does not show. */
+export interface Encoding {
+  hasByteOrderMark?: boolean;
+  /** The first line with bytes of another encoding. They are read as U+FFFD, which a valid file may contain too. */
+  invalidLine?: number;
+}
+
+export async function readSqlText(file: string): Promise<{ text: string } & Encoding> {
   const bytes = await readBytes(file);
   const text = decoded(bytes);
   // One NUL may be part of a string. Several mean a binary file, or UTF-16 without its byte-order mark.
   if (text.includes('\0') && (text.includes('\uFFFD') || text.indexOf('\0') < text.lastIndexOf('\0')))
     throw new InputError(`${file} is not a text file. If it contains SQL, save it as UTF-8.`);
   const again = text.includes('\uFFFD') ? encodedLike(bytes, text) : bytes;
-  if (again.equals(bytes)) return { text };
+  const hasByteOrderMark = getBOMEncoding(bytes) !== null;
+  if (again.equals(bytes)) return { text, hasByteOrderMark };
   const valid = bytes.subarray(
     0,
     again.findIndex((byte, index) => byte !== bytes[index]),
   );
-  return { text, invalidLine: decoded(valid).split(/\r\n?|\n/).length };
+  return { text, hasByteOrderMark, invalidLine: decoded(valid).split(/\r\n?|\n/).length };
 }
 
 /** Reads synchronously, because handing thousands of small reads to other threads takes several times as long. */
@@ -191,6 +198,7 @@ export async function withFileErrors<Result>(
 }
 
 export function fileError(file: string, error: unknown, verb = 'read'): InputError {
-  const { errno, message } = error as NodeJS.ErrnoException;
+  const { code, errno, message } = error as NodeJS.ErrnoException;
+  if (code === 'EISDIR') return new InputError(`Cannot ${verb} ${file}: it is a folder, and a file is needed.`);
   return new InputError(`Cannot ${verb} ${file}: ${getSystemErrorMap().get(errno ?? 0)?.[1] ?? message}.`);
 }

@@ -265,8 +265,8 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   private async fileIn(context: ProjectContext, file: string): Promise<SqlFile> {
     const open = [...this.openFiles.values()].find((source) => source.path === file);
     const known = open?.text ?? this.supplied.get(file);
-    const { text, invalidLine } = known === undefined ? await readSqlText(file) : { text: known, invalidLine: undefined };
-    return new SqlFile(this.session, new Source(this.session, text, file, context, invalidLine));
+    const { text, ...encoding } = known === undefined ? await readSqlText(file) : { text: known };
+    return new SqlFile(this.session, new Source(this.session, text, file, context, encoding));
   }
 
   /**

@@ -1,6 +1,7 @@
 import type { Catalog } from '../catalog/metadata';
 import { InputError } from '../format/input-error';
 import { CONFIG_FILE } from '../format/config-file';
+import type { Encoding } from '../project/files';
 import { catalogIn, type ProjectContext } from '../project/projects';
 import { prepareForEdits, rereadScript } from '../semantics/reread';
 import { readScript, type Script } from '../semantics/script';
@@ -21,8 +22,7 @@ export class Source {
     readonly path: string | undefined,
     /** Undefined until the project has been read. */
     public context?: ProjectContext,
-    /** The first line whose bytes could not be decoded. */
-    private readonly invalidLine?: number,
+    readonly encoding: Encoding = {},
   ) {}
 
   /** Undefined if the file is not BigQuery SQL, or if its project has not been read yet. */
@@ -47,8 +47,8 @@ export class Source {
 
   /** Writing the replacement character in place of a letter could change a string, and so the result. */
   requireValidText(): void {
-    if (this.invalidLine)
-      throw new InputError(`${this.path ?? ''}:${this.invalidLine} is not valid UTF-8. Save the file as UTF-8.`);
+    const { invalidLine } = this.encoding;
+    if (invalidLine) throw new InputError(`${this.path ?? ''}:${invalidLine} is not valid UTF-8. Save the file as UTF-8.`);
   }
 
   get catalog(): Catalog {

@@ -58,6 +58,11 @@ export class SqlFile {
     return this.source.text;
   }
 
+  /** Whether the file on disk begins with one. `text` leaves it out. */
+  get hasByteOrderMark(): boolean {
+    return this.source.encoding.hasByteOrderMark ?? false;
+  }
+
   /** A file that was just opened has no findings or rewrites until its project has been read. */
   async ready(): Promise<void> {
     await this.source.contextRead;

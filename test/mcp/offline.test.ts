@@ -27,7 +27,7 @@ describe('bqopt mcp', () => {
   // One server answers every test, so none of their errors may end it.
   before(async () => {
     folder = mkdtempSync(path.join(tmpdir(), 'bqopt-'));
-    server = await startMcp({ cwd: folder, env: { HOME: folder, TMPDIR: folder } });
+    server = await startMcp({ cwd: folder, env: { HOME: folder, USERPROFILE: folder, TMPDIR: folder } });
     ({ call, errorOf } = server);
   });
   afterEach(() => readdirSync(folder).forEach((name) => rmSync(path.join(folder, name), { recursive: true })));
@@ -148,6 +148,22 @@ describe('bqopt mcp', () => {
       assert.equal((await call('rewrite', { sql: UNTYPED, use: 'split' })).sql, bqopt('split', 'q.sql'));
       assert.match((await call('split_join', { sql: UNTYPED, strategy: 'range' })).reasons[0].message, /`types: /);
       assert.match((await call('split_join', { sql: 'SELECT 1' })).reasons[0].message, /no join/);
+    });
+
+    it('give a diff that fits a file with a byte-order mark, as the command line does', async () => {
+      write({ 'marked.sql': `\uFEFF${FIXABLE}` });
+      const { diff } = await call('safe_fixes', { path: 'marked.sql' });
+      assert.equal(
+        applyPatch(`\uFEFF${FIXABLE}`, diff),
+        "\uFEFFSELECT page FROM shop.clicks WHERE STARTS_WITH(page, '/cart');\n",
+      );
+      assert.equal(bqopt('fix', 'marked.sql'), diff);
+    });
+
+    it('take ~ for the home folder, and say when a path is a folder', async () => {
+      write({ 'q.sql': FIXABLE });
+      assert.equal((await call('safe_fixes', { path: '~/q.sql' })).fixes, 1);
+      assert.match(await errorOf('safe_fixes', { path: '~' }), /it is a folder/);
     });
 
     it('never cut SQL short', async () => {
