@@ -1,4 +1,5 @@
 import { Template } from '@huggingface/jinja';
+import fc from 'fast-check';
 import assert from 'node:assert/strict';
 import { attemptAt, sitesFrom } from '../../src/rewrites/attempts';
 import { makeIncremental } from '../../src/rewrites/make-incremental/make-incremental';
@@ -66,24 +67,24 @@ const LATER_RUN = {
     const unit = /'granularity': '(\w+)'/.exec(text)?.[1] ?? 'DAY';
     const partition = `DATE_TRUNC(DATE(day), ${unit})`;
     const query = new Template(text.replace(/^.*\n/, '')).render({ is_incremental: () => true });
-    return `CREATE TEMP TABLE fresh AS ${query}
+    return `DECLARE _dbt_max_partition DEFAULT (SELECT MAX(day) FROM d.daily);
+CREATE TEMP TABLE fresh AS ${query}
 ;
 DELETE d.daily WHERE ${partition} IN (SELECT ${partition} FROM fresh);
-INSERT d.daily SELECT * FROM fresh`;
+INSERT d.daily SELECT * FROM fresh;
+DROP TABLE fresh`;
   },
   sqlx(text) {
-    const sql = text.replaceAll('${self()}', 'd.daily').replace(/\$\{when\(incremental\(\), `(.*)`\)\}/g, '$1');
+    const sql = text.replaceAll('${self()}', 'd.daily').replace(/\$\{when\(incremental\(\), `([^]*?)`\)\}/g, '$1');
     const [, operations, query] = /pre_operations \{([^]*?)\n\}([^]*)/.exec(sql);
-    return `${operations.replace(/^\s*---$/gm, '')}\nINSERT d.daily ${query}`;
+    return `${operations.replace(/^\s*---$/gm, '')}\nINSERT d.daily SELECT * FROM (${query}\n)`;
   },
   // The evaluator has no `MERGE`, so its two clauses run as statements.
-  script(text) {
-    const [, target, source, test] =
-      /MERGE (.*)\nUSING ([^]*)\nON FALSE\nWHEN NOT MATCHED BY SOURCE AND (.*) THEN DELETE\nWHEN NOT MATCHED THEN INSERT ROW/.exec(
-        text,
-      );
-    return `DELETE ${target} WHERE ${test};\nINSERT d.daily SELECT * FROM ${source}`;
-  },
+  script: (text) =>
+    text.replace(
+      /MERGE (.*)\nUSING ([^]*)\nON FALSE\nWHEN NOT MATCHED BY SOURCE AND (.*) THEN DELETE\nWHEN NOT MATCHED THEN INSERT ROW/,
+      'DELETE $1 WHERE $3;\nINSERT d.daily SELECT * FROM $2',
+    ),
 };
 
 describe('make-incremental', () => {
@@ -109,6 +110,7 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
     ['dbt', TOTALS, ''],
     ['sqlx', TOTALS, ''],
     ['dbt', `${TOTALS} ORDER BY day`],
+    ['dbt', `WITH day AS (${TOTALS})\nSELECT * FROM day`],
     ['dbt', TOTALS, ", partition_by={'field': 'day', 'granularity': 'month'}"],
     ['dbt', BY_TIME, ", partition_by={'field': 'day', 'data_type': 'timestamp'}"],
     ['sqlx', BY_TIME, ', bigquery: { partitionBy: "DATE(day)" }'],
@@ -135,6 +137,79 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
       assert.notDeepEqual((await runScript(dataset, 'SELECT * FROM d.daily')).result.rows, full.result.rows);
     });
   }
+
+  // Each sale arrives up to three days late. The source is empty until its first sale, and runs may be weeks apart.
+  const histories = fc.record({
+    sales: fc.array(fc.tuple(fc.nat(70), fc.nat(23), fc.nat(3)), { minLength: 20, maxLength: 40 }),
+    gaps: fc.array(fc.constantFrom(0, 1, 4, 7, 40), { minLength: 2, maxLength: 3 }),
+    first: fc.nat(20),
+  });
+  for (const [index, [tool, query, layout]] of [
+    ...['dbt', 'sqlx', 'script'].flatMap((each) =>
+      [TOTALS, MONTHLY, TOTALS.replace('DATE(ts)', "DATE(ts, '+09')"), filtered('DATE(ts) < CURRENT_DATE() - 7')].map((sql) => [
+        each,
+        sql,
+      ]),
+    ),
+    [
+      'dbt',
+      BY_TIME.replace(/, n.name(.*) LEFT.*/, ', k + 1 AS n$1 JOIN UNNEST([1]) AS x ON TRUE'),
+      ", partition_by={'field': 'day', 'data_type': 'timestamp', 'granularity': 'month'}",
+    ],
+  ].entries()) {
+    const text = { dbt, sqlx, script }[tool](query, layout);
+    it(`keeps up with a full run over generated histories: ${text}`, async () => {
+      const { sql } = fixOf(text);
+      const START = "DATE '2026-01-20'";
+      const on = (day, statement) => statement.replaceAll('CURRENT_DATE()', `(${START} + ${day})`);
+      const neverRan = {
+        sales: [
+          [5, 0, 0],
+          [30, 23, 3],
+        ],
+        gaps: [45, 1],
+        first: 0,
+      };
+      for (const { sales, gaps, first } of [neverRan, ...fc.sample(histories, { seed: index, numRuns: 2 })]) {
+        const arriving = (after, until) => `SELECT TIMESTAMP(${START} + d) + INTERVAL h HOUR AS ts, MOD(h, 2) AS k, d AS v
+FROM UNNEST(ARRAY<STRUCT<d INT64, h INT64, late INT64>>[${sales.map((sale) => `(${sale})`)}]) WHERE d + late > ${after} AND d + late <= ${until}`;
+        const dataset = await datasetOf(
+          `CREATE TABLE d.sales AS ${arriving(-1, first)};\nCREATE TABLE d.daily AS ${on(first, query)}`,
+        );
+        let today = first;
+        const runs = gaps.map((gap) => {
+          today += gap;
+          return `INSERT d.sales ${arriving(today - gap, today)};\nBEGIN\n${on(today, LATER_RUN[tool](sql))};\nEND;\n`;
+        });
+        const [later, full] = await Promise.all(
+          ['SELECT * FROM d.daily', on(today, query)].map((last) => runScript(dataset, runs.join('') + last)),
+        );
+        assert.deepEqual(later.result.rows, full.result.rows, runs.join(''));
+      }
+    });
+  }
+
+  it('restores the days that a failed Dataform run deleted', async () => {
+    const run = LATER_RUN.sqlx(fixOf(sqlx(TOTALS)).sql);
+    const failed = run.slice(0, run.indexOf('INSERT')).replaceAll('CURRENT_DATE()', TODAY);
+    const dataset = await datasetOf(`${SALES};\nCREATE TABLE d.daily AS ${TOTALS}`);
+    const [later, full] = await Promise.all(
+      [
+        `BEGIN ${failed} END;\nBEGIN ${run.replaceAll('CURRENT_DATE()', `${TODAY} + 1`)}; END;\nSELECT * FROM d.daily`,
+        TOTALS,
+      ].map((each) => runScript(dataset, each)),
+    );
+    assert.deepEqual(later.result.rows, full.result.rows);
+  });
+
+  it('says that old rows keep their values if a variable or a template has the time of the run', () => {
+    const isSaid = (text) => /Older rows keep the values/.test(fixOf(text).assumes.join());
+    const aged = (today) => script(TOTALS.replace('k,', `k, DATE_DIFF(${today}, MAX(DATE(ts)), DAY) AS age,`));
+    assert.ok(isSaid(`DECLARE today DEFAULT CURRENT_DATE();\n${aged('today')}`));
+    assert.ok(isSaid(aged('@run_date')));
+    assert.ok(isSaid(aged("'{{ ds }}'")));
+    assert.ok(!isSaid(script(TOTALS)));
+  });
 
   it('changes the config, and says what it assumes', () => {
     const { sql, assumes } = fixOf(dbt(TOTALS, ''));
@@ -208,6 +283,13 @@ DELETE d.sales WHERE ts = TIMESTAMP(${TODAY} - 2)`;
       'ALTER TABLE d.daily ADD COLUMN note STRING',
       'DROP TABLE `d.daily`',
     ].map((later) => [`${script(TOTALS)};\n${later}`, /Another statement/]),
+    [dbt(TOTALS, `${BY_DAY}, contract={'enforced': true}`), /contract/],
+    [dbt(TOTALS, `${BY_DAY}, hours_to_expiration=48`), /expires/],
+    [sqlx(TOTALS, ', bigquery: { partitionBy: "day", additionalOptions: { expiration_timestamp: soon } }'), /expires/],
+    [dbt(TOTALS, ", partition_by={'field': 'date(day)'}"), /name of a column/],
+    [dbt(TOTALS, ', partition_by=layout()'), /how the table is partitioned/],
+    [sqlx(TOTALS, ', bigquery: { partitionBy: layouts.daily }'), /how the table is partitioned/],
+    [sqlx(`WITH RECURSIVE n AS (SELECT 1 AS i UNION ALL SELECT i + 1 FROM n WHERE i < 3)\n${TOTALS}`), /recursive/],
     [dbt(TOTALS.replace('k,', 'k, GENERATE_UUID() AS id,')), /random/],
     [dbt(TOTALS.replace('DATE(ts)', 'DATE_TRUNC(DATE(ts), YEAR)')), /a quarter or a year/],
     [dbt(`${TOTALS}\n{% if target.name == 'dev' %} HAVING total > 0 {% endif %}`), /template/],

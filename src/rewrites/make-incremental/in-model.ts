@@ -10,8 +10,7 @@ import { addingSetting } from '../model-settings';
 import { addingFirstOperation, addingPreOperation } from '../pre-operations';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
-import { declaring } from '../variables';
-import { editsFiltering, firstDayOf, testOf, type RecentRows } from './recent-rows';
+import { dayOf, FIRST_DAY, editsFiltering, firstDayIn, firstDayOf, testOf, type RecentRows } from './recent-rows';
 
 type Change = Pick<Proposal, 'edits' | 'assumes'>;
 
@@ -21,7 +20,7 @@ const DBT_SETTINGS = ['partitions', 'time_ingestion_partitioning', 'incremental_
 /** `insert_overwrite` replaces each partition that gets a row, so a run must return whole partitions. */
 export function inDbt(semantics: Semantics, model: OwnModel, rows: RecentRows): Change {
   const { written, config } = model;
-  const { column, newType, partitioning, query } = rows;
+  const { column, newType, partitioning } = rows;
   const writer = writerFor(semantics);
   const [kind, granularity] = [entryNamed(written, 'materialized'), entryNamed(written, 'granularity')];
   const other = entryNamed(written, ...DBT_SETTINGS);
@@ -32,8 +31,18 @@ export function inDbt(semantics: Semantics, model: OwnModel, rows: RecentRows): 
     );
   if (granularity && !/^["']\w+["']$/.test(semantics.textOf(granularity.value)))
     refuse('template', "A template sets the partitions' `granularity`.");
+  const field = entryNamed(written, 'field');
+  if (field && !/^["']`?\w+`?["']$/.test(semantics.textOf(field.value)))
+    refuse('template', 'dbt can replace partitions only if `field` is the name of a column.');
+  if (config.incremental?.isContracted)
+    refuse(
+      'template',
+      'The model has a contract. dbt checks it in a separate query, which cannot read the last day of the table. Make the model incremental by hand.',
+    );
   const unit = partitioning?.unit ?? 'DAY';
-  const day = firstDayOf(writer, rows);
+  // dbt declares this variable for a model that names it. Unlike a subquery, a variable prunes partitions.
+  const lastDay = writer.sql`LEAST(${dayOf(writer, rows, '_dbt_max_partition')}, CURRENT_DATE())`;
+  const day = firstDayOf(writer, rows, lastDay);
   const firstDay = /^(HOUR|DAY)$/.test(unit) ? day : writer.sql`DATE_TRUNC(${day}, ${writer.keyword(unit)})`;
   const where = `{% if is_incremental() %} ${writer.sql`WHERE ${testOf(writer, rows, firstDay)}`} {% endif %}`;
   const neighbours = [kind?.key ?? written?.entries[0]?.key ?? []].flat();
@@ -46,7 +55,7 @@ export function inDbt(semantics: Semantics, model: OwnModel, rows: RecentRows): 
     edits: [
       ...settingKind(semantics, kind?.value),
       ...settings.map(([key, value]) => addingSetting(semantics, model, key, value, neighbours)),
-      ...editsFiltering(semantics, writer, query, where),
+      ...editsFiltering(semantics, writer, rows, where),
     ],
     assumes: [
       'A recent day that has rows never loses all of them. dbt replaces only the partitions that receive at least one row.',
@@ -54,7 +63,7 @@ export function inDbt(semantics: Semantics, model: OwnModel, rows: RecentRows): 
   };
 }
 
-/** Dataform appends, so the recent rows are deleted first. A variable gives both statements the same day, even at midnight. */
+/** Dataform appends, so the recent rows are deleted first. A variable gives both statements the same day. */
 export function inDataform(semantics: Semantics, model: OwnModel, rows: RecentRows): Change {
   const { script } = semantics;
   const writer = writerFor(semantics);
@@ -63,12 +72,15 @@ export function inDataform(semantics: Semantics, model: OwnModel, rows: RecentRo
       'template',
       'The config has a `uniqueKey`, so Dataform would merge the rows instead of appending them. Remove it first.',
     );
+  if (rows.query.with?.recursive)
+    refuse('recursive-cte', 'Dataform runs an incremental query as a subquery, which cannot contain a recursive CTE.');
   const kind = entryNamed(model.written, 'type') ?? refuse('template', 'The config does not set `type` to a literal value.');
-  const since = writer.name('since');
+  const since = writer.name(FIRST_DAY);
   const test = testOf(writer, rows, since);
   const whenIncremental = (sql: string): string => `\${when(incremental(), ${asLiteral(sql)})}`;
-  const declaration = `${declaring(writer, since, firstDayOf(writer, rows))};`;
-  const deletion = whenIncremental(writer.sql`DELETE FROM ${'${self()}'} WHERE ${test};`);
+  const declaration = writer.sql`DECLARE ${since} DATE;`;
+  const firstDay = firstDayIn(writer, rows, '${self()}', writer.name('target'));
+  const deletion = whenIncremental(writer.sql`SET ${since} = ${firstDay};\nDELETE FROM ${'${self()}'} WHERE ${test};`);
   const block = sqlxBlock(script.text, script, 'pre_operations');
   // A `DECLARE` must come before every other kind of statement.
   const operations = block
@@ -79,10 +91,10 @@ export function inDataform(semantics: Semantics, model: OwnModel, rows: RecentRo
       ...settingKind(semantics, kind.value),
       ...partitioningDataform(semantics, model, rows),
       ...operations,
-      ...editsFiltering(semantics, writer, rows.query, whenIncremental(writer.sql`WHERE ${test}`)),
+      ...editsFiltering(semantics, writer, rows, whenIncremental(writer.sql`WHERE ${test}`)),
     ],
     assumes: [
-      'It is acceptable that the recent rows are missing during a run, or after a failed run. Each run deletes them first.',
+      'It is acceptable that the recent rows are missing during a run, or after a failed run. Each run deletes them first, so each failed run removes a few more days. The next successful run restores them all.',
     ],
   };
 }

@@ -7,9 +7,10 @@ import type { CreateTable } from '../../syntax/tree';
 import { comment } from '../../syntax/writer';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
-import { firstDayOf, testOf, type RecentRows } from './recent-rows';
+import { declaring } from '../variables';
+import { FIRST_DAY, firstDayIn, testOf, type RecentRows } from './recent-rows';
 
-/** One `MERGE` replaces the recent rows, so the current date is read once, and readers never miss a row. */
+/** One `MERGE` replaces the recent rows, so readers never miss a row. A block lets it declare a variable anywhere in a script. */
 export function inScript(semantics: Semantics, create: CreateTable, rows: RecentRows): Pick<Proposal, 'edits' | 'assumes'> {
   const { query } = rows;
   const writer = writerFor(semantics);
@@ -25,18 +26,22 @@ export function inScript(semantics: Semantics, create: CreateTable, rows: Recent
   if (query.with?.recursive) refuse('recursive-cte', 'A `MERGE` cannot contain a recursive CTE.');
   const layout = semantics.textOf(create.clausesRange).trim();
   const target = writer.name('target');
-  const firstDay = firstDayOf(writer, rows);
+  const firstDay = writer.name(FIRST_DAY);
+  const table = semantics.textOf(create.target);
   const margin = writer.marginAt(create.start);
   const before = [
     comment(`Replaces only the recent rows.${layout && ` The table was created with: ${layout}`}`),
-    sql`MERGE ${semantics.textOf(create.target)} AS ${target}`,
+    sql`BEGIN`,
+    `${declaring(writer, firstDay, firstDayIn(writer, rows, table, target))};`,
+    sql`MERGE ${table} AS ${target}`,
     sql`USING (SELECT * FROM (\n`,
   ];
   const after = [
     sql`\n) WHERE ${testOf(writer, rows, firstDay)})`,
     sql`ON FALSE`,
     sql`WHEN NOT MATCHED BY SOURCE AND ${testOf(writer, rows, firstDay, target)} THEN DELETE`,
-    sql`WHEN NOT MATCHED THEN INSERT ROW`,
+    sql`WHEN NOT MATCHED THEN INSERT ROW;`,
+    sql`END`,
   ];
   return {
     edits: [

@@ -15,6 +15,10 @@ import { assumedOfOtherDays, requireSettledPast } from './settled-past';
 
 type Site = DayColumn & Rebuild;
 
+/** The time of a run, as a variable, a scheduled query or a template may give it to the query. */
+const RUN_VALUE =
+  /\bCURRENT_(DATE|TIME)|@run_(date|time)\b|\{[{%][^}]*\b(now|today|run_started_at|ds|ds_nodash|(execution|logical)_date|data_interval_\w+)\b|\b(new Date\(\)|Date\.now)/i;
+
 /**
  * For a partitioned table, the sites are the tables that it reads. Otherwise they are the columns that it could be partitioned
  * by.
@@ -37,6 +41,7 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
       refuse('unsupported-type', 'The table is not partitioned by a date or time column.');
     requireSettledPast(semantics, query, column);
     requireFixedText(semantics, site);
+    requireKeptLayout(semantics, site);
     const days = daysToRebuild(semantics, query, column);
     const given = semantics.resolution.shapes.get(query);
     const own = given && columnOf(given, column.toLowerCase());
@@ -62,10 +67,13 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
       title: `Rebuild only the last ${days} days of ${rows.column}`,
       edits,
       assumes: [
-        `Each row arrives, and stops changing, within ${days} days of its ${name}, which is never NULL. Adjust the number of days to fit your data. A later change needs a full refresh, even a change in a joined table or in the SQL.`,
+        `Each row arrives, and stops changing, within ${days} days of its ${name}, which is never NULL. Adjust the number of days to fit your data. A later change needs a full refresh, even a change in a joined table, in the columns or in the SQL.`,
+        `No row has a ${name} in the future, or the table is updated every day. Each run counts the days back from the last day in the table.`,
         ...assumedOfOtherDays(semantics, query, rows.column),
-        ...(readsClock(semantics, query)
-          ? ['The query uses the current date or time. Older rows keep the values from the last run that rebuilt them.']
+        ...(readsClock(semantics, query) || RUN_VALUE.test(script.text)
+          ? [
+              'The query uses the current date or time. Older rows keep the values from the last run that rebuilt them, and stay in the table even if the query no longer returns them.',
+            ]
           : []),
         ...(newType ? ['You run one full refresh to partition the table, and the table has at most 4,000 days of data.'] : []),
         ...(/\b(pre|post)[-_](hook|operations)\b/.test(script.text)
@@ -101,6 +109,16 @@ function requireFixedText(semantics: Semantics, { query, model }: Site): void {
     (kind && tagsBetween(semantics, { start: 0, end: 0 }, semantics.tokenAt(kind.start)).length > 0)
   )
     refuse('template', 'A template decides how the query begins or ends, or how the model is stored.');
+}
+
+/** A model's table must outlive a run, and keep the partitions that its config gives it. */
+function requireKeptLayout(semantics: Semantics, { model, partitioning }: Site): void {
+  const entries = model?.written?.entries ?? [];
+  if (entries.some((entry) => /hours_to_expiration|expiration_timestamp/.test(semantics.textOf(entry))))
+    refuse('destination', 'The table expires, and only a full rebuild renews it. Remove the expiration first.');
+  const layout = entryNamed(model?.written, 'partition_by', 'partitionBy');
+  if (layout && !partitioning && !/^(none|null)$/i.test(semantics.textOf(layout.value)))
+    refuse('template', 'A template decides how the table is partitioned.');
 }
 
 /** Whether the table is partitioned by the column with no function around it, which proves that the column is a `DATE`. */

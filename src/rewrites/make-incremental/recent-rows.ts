@@ -6,16 +6,20 @@ import { quoteName } from '../../syntax/quoting';
 import type { Query } from '../../syntax/tree';
 import type { Writer } from '../../syntax/writer';
 import { refuse } from '../refusal';
+import { enclosed } from '../variables';
 import type { Rebuild } from './rebuild';
 
 /** Late data is mostly a few days late. */
 const LATE_DAYS = 3;
 /** A row that is dated by the start of its week or month keeps changing until that period ends. */
 const PERIODS: [RegExp, number][] = [
-  [/(\b|_)(ISO)?(YEAR|QUARTER)(\b|_)/i, Infinity],
-  [/(\b|_)(MONTH|LAST_DAY)(\b|_)|-01['"]/i, 31],
+  [/(\b|_)(ISO)?(YEAR|QUARTER)(\b|_)|%Y-01-01/i, Infinity],
+  [/(\b|_)(MONTH|LAST_DAY)(\b|_)|(-01|%Y-?%m)['"]/i, 31],
   [/(\b|_)(ISO)?WEEK(\b|_)/i, 7],
 ];
+
+/** The variable for the first day that a run rebuilds. A column with the same name would hide it. */
+export const FIRST_DAY = 'first_rebuilt_day';
 
 /** The rows that each later run builds again. */
 export interface RecentRows extends Rebuild {
@@ -38,23 +42,43 @@ export function daysToRebuild(semantics: Semantics, query: Query, column: string
   return LATE_DAYS + period;
 }
 
-export function firstDayOf({ sql }: Writer, { days }: RecentRows): string {
-  return sql`DATE_SUB(CURRENT_DATE(), INTERVAL ${days} DAY)`;
+/**
+ * Counts back from the table's last day, and not from today, so that a run also builds the days that earlier runs missed. An
+ * empty table has no last day, and gets all rows.
+ */
+export function firstDayOf({ sql }: Writer, { days }: RecentRows, lastDay: string): string {
+  return sql`IFNULL(DATE_SUB(${lastDay}, INTERVAL ${days} DAY), DATE ${"'0001-01-01'"})`;
 }
 
-export function testOf({ sql }: Writer, { column, isDate }: RecentRows, firstDay: string, alias?: string): string {
-  const name = `${alias ? `${alias}.` : ''}${quoteName(column)}`;
-  return `${isDate ? name : sql`DATE(${name})`} >= ${firstDay}`;
+/** A subquery for the first day to rebuild. Its filter skips future dates, and is the partition filter that a table may require. */
+export function firstDayIn(writer: Writer, rows: RecentRows, table: string, alias: string): string {
+  const { sql } = writer;
+  const day = dayOf(writer, rows, `${alias}.${quoteName(rows.column)}`);
+  return enclosed(writer, [
+    sql`SELECT ${firstDayOf(writer, rows, sql`MAX(${day})`)}`,
+    sql`FROM ${table} AS ${alias}`,
+    sql`WHERE ${day} <= CURRENT_DATE()`,
+  ]);
+}
+
+export function dayOf({ sql }: Writer, { isDate }: RecentRows, value: string): string {
+  return isDate ? value : sql`DATE(${value})`;
+}
+
+export function testOf(writer: Writer, rows: RecentRows, firstDay: string, alias?: string): string {
+  return `${dayOf(writer, rows, `${alias ? `${alias}.` : ''}${quoteName(rows.column)}`)} >= ${firstDay}`;
 }
 
 /**
  * Puts a filter after the whole query, so that a recent row keeps its value even if a window or a join needs older rows for
  * it. BigQuery pushes the filter down to the tables when that returns the same rows.
  */
-export function editsFiltering(semantics: Semantics, writer: Writer, query: Query, where: string): Edit[] {
+export function editsFiltering(semantics: Semantics, writer: Writer, { query, column }: RecentRows, where: string): Edit[] {
   const { body, end } = query;
   const margin = writer.marginAt(body.start);
-  const isBareCte = /^select \* from \w+$/i.test(semantics.wordsIn({ start: body.start, end }).join(' '));
+  const [, cte] = /^select \* from (\w+)$/i.exec(semantics.wordsIn({ start: body.start, end }).join(' ')) ?? [];
+  // The name of a CTE hides a column with the same name.
+  const isBareCte = cte !== undefined && cte.toLowerCase() !== column.toLowerCase();
   return isBareCte
     ? [inserting(end, `\n${margin}${where}`)]
     : [inserting(body.start, writer.sql`SELECT * FROM (\n${margin}`), inserting(end, `\n${margin})\n${margin}${where}`)];
