@@ -236,6 +236,12 @@ FROM UNNEST(ARRAY<STRUCT<d INT64, h INT64, late INT64>>[${sales.map((sale) => `(
     assert.equal(named(joinedTo('SELECT k, MAX(ts) AS x FROM d.sales GROUP BY k')), '`MAX(ts)`');
     assert.match(named(joinedTo('SELECT k, LEAD(v) OVER (ORDER BY v) AS x FROM d.sales')), /^`LEAD/);
     assert.equal(named(TOTALS.replace('SUM(v)', 'SUM(v) / (SELECT COUNT(*) FROM d.sales)')), '`COUNT(*)`');
+    for (const period of ['DATE_TRUNC(DATE(ts), MONTH)', 'EXTRACT(YEAR FROM ts)', "FORMAT_DATE('%A', DATE(ts))"])
+      assert.match(named(joinedTo(`SELECT k, SUM(v) OVER (PARTITION BY ${period}) AS x FROM d.sales`)) ?? '', /^`SUM/, period);
+    assert.match(
+      fixOf(dbt(joinedTo('SELECT k, MIN(v) + MAX(v) AS x FROM d.sales GROUP BY k'))).assumes.join(),
+      /`MIN\(v\)`.* 1 other aggregate/,
+    );
     for (const query of [TOTALS, RANKED, MONTHLY]) assert.equal(named(query), undefined, query);
   });
 
@@ -251,7 +257,7 @@ FROM UNNEST(ARRAY<STRUCT<d INT64, h INT64, late INT64>>[${sales.map((sale) => `(
 
   it('takes seconds since a fixed day for the time itself', () => {
     const text = script(TOTALS.replace('DATE(ts)', "DATE(DATETIME_ADD('1970-01-01', INTERVAL ts SECOND))"));
-    assert.match(rewriteText(makeIncremental, text).sql, /^MERGE d\.daily/m);
+    assert.match(rewriteText(makeIncremental, text).sql, /INTERVAL 3 DAY[^]*^MERGE d\.daily/m);
   });
 
   it('asks for the type of a column that is to give the partitions', () => {
@@ -259,6 +265,11 @@ FROM UNNEST(ARRAY<STRUCT<d INT64, h INT64, late INT64>>[${sales.map((sale) => `(
     assert.deepEqual(fixOf(text).questions[0].columns, ['day']);
     assert.match(fixOf(text, { day: 'TIMESTAMP' }).sql, /'data_type': 'timestamp'[^]*WHERE DATE\(day\) >=/);
     assert.throws(() => fixOf(text, { day: 'STRING' }), /not a date or a time/);
+  });
+
+  it('refuses totals that have no day', () => {
+    for (const sets of ['ROLLUP (day, k)', 'CUBE (day, k)', 'GROUPING SETS (day, k)'])
+      assert.throws(() => rewriteText(makeIncremental, script(TOTALS.replace('BY day, k', `BY ${sets}`))), /grouping sets/);
   });
 
   for (const [text, reason] of [

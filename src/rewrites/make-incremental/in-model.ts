@@ -80,7 +80,9 @@ export function inDataform(semantics: Semantics, model: OwnModel, rows: RecentRo
   const whenIncremental = (sql: string): string => `\${when(incremental(), ${asLiteral(sql)})}`;
   const declaration = writer.sql`DECLARE ${since} DATE;`;
   const firstDay = firstDayIn(writer, rows, '${self()}', writer.name('target'));
-  const deletion = whenIncremental(writer.sql`SET ${since} = ${firstDay};\nDELETE FROM ${'${self()}'} WHERE ${test};`);
+  const statements = writer.sql`SET ${since} = ${firstDay};\nDELETE FROM ${'${self()}'} WHERE ${test};`;
+  // The SQL is inside a string, which later indenting leaves as it is.
+  const deletion = whenIncremental(`\n${writer.indent(writer.indent(statements))}`);
   const block = sqlxBlock(script.text, script, 'pre_operations');
   // A `DECLARE` must come before every other kind of statement.
   const operations = block

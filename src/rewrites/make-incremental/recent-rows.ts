@@ -14,7 +14,7 @@ const LATE_DAYS = 3;
 /** A row that is dated by the start of its week or month keeps changing until that period ends. */
 const PERIODS: [RegExp, number][] = [
   [/(\b|_)(ISO)?(YEAR|QUARTER)(\b|_)|%Y-01-01/i, Infinity],
-  [/(\b|_)(MONTH|LAST_DAY)(\b|_)|(-01|%Y-?%m)['"]/i, 31],
+  [/(\b|_)(MONTH|LAST_DAY)(\b|_)|((?<!\d{4}-\d\d)-01|%Y-?%m)['"]/i, 31],
   [/(\b|_)(ISO)?WEEK(\b|_)/i, 7],
 ];
 

@@ -1,5 +1,5 @@
 // Checks whether the SQL shows that old rows can change. Incremental runs no longer compute those rows.
-import { excerpt } from '../../format/figures';
+import { counted, excerpt } from '../../format/figures';
 import { groupKeysOf, windowChainOf } from '../../semantics/grouping';
 import { lineageOf, runDependentValueOf, RUN_TIME } from '../../semantics/run-dependent-values';
 import type { Semantics } from '../../semantics/semantics';
@@ -15,9 +15,18 @@ export function requireSettledPast(semantics: Semantics, query: Query, column: s
   const moving = runDependentValueOf(semantics, query, key);
   if (moving)
     refuse('query-shape', `${semantics.quote(moving)} may give the same row a different ${excerpt(column)} in each run.`);
-  const shifted = lineageOf(semantics, query, key).find((value) => mayGoBack(semantics, value));
+  const lineage = lineageOf(semantics, query, key);
+  const shifted = lineage.find((value) => mayGoBack(semantics, value));
   if (shifted)
     refuse('query-shape', `${semantics.quote(shifted)} may give a new row a date before the days that a run rebuilds.`);
+  const isRolledUp = semantics.selects.some(
+    ({ node: select }) => select.groupBy?.hasSets && select.items.some(({ expression }) => lineage.includes(expression)),
+  );
+  if (isRolledUp)
+    refuse(
+      'query-shape',
+      `The query has grouping sets, such as a \`ROLLUP\`. Their totals may cover all days and have no ${excerpt(column)}.`,
+    );
   if (semantics.hasRandom(query))
     refuse('unrepeatable', 'The query uses a random value, so each full run also changes the old rows.');
   const isOfArray = (limited: Query): boolean => semantics.inputsIn(limited).every(({ kind }) => kind === 'array');
@@ -75,9 +84,14 @@ export function assumedOfOtherDays(semantics: Semantics, query: Query, column: s
   const lineage = lineageOf(semantics, query, column.toLowerCase());
   const namesIn = (value: Expression): string[] => semantics.columnsIn(value).map(({ name }) => name.key);
   const days = new Set([column.toLowerCase(), ...lineage.flatMap(namesIn)]);
-  const isByDay = (keys: Expression[]): boolean =>
-    keys.some((key) => namesIn(semantics.useOf(key)?.item?.expression ?? key).some((name) => days.has(name)));
-  const [first] = semantics.selects
+  const signatures = new Set(lineage.map((value) => semantics.signatureOf(value)));
+  const isWholeDate = (value: Expression): boolean =>
+    value.kind === 'path' || value.kind === 'cast' || (value.kind === 'call' && value.name === 'DATE' && value.args.length < 3);
+  // The month or the weekday of a date also uses the date, but has the rows of many days.
+  const isDay = (value: Expression): boolean =>
+    signatures.has(semantics.signatureOf(value)) || (namesIn(value).some((name) => days.has(name)) && isWholeDate(value));
+  const isByDay = (keys: Expression[]): boolean => keys.some((key) => isDay(semantics.useOf(key)?.item?.expression ?? key));
+  const [first, ...others] = semantics.selects
     .filter(({ inputs }) => inputs.some(({ kind }) => kind !== 'array'))
     .flatMap(({ node: select }) =>
       semantics
@@ -89,9 +103,13 @@ export function assumedOfOtherDays(semantics: Semantics, query: Query, column: s
             ),
         ),
     );
+  const more =
+    others.length > 0
+      ? ` The same applies to ${counted(others.length, 'other aggregate or window', 'other aggregates or windows')}.`
+      : '';
   return first
     ? [
-        `New rows do not change the value of ${semantics.quote(first)} for older days. It uses the rows of all days, but older days are not computed again.`,
+        `New rows do not change the value of ${semantics.quote(first)} for older days. It uses the rows of all days, but older days are not computed again.${more}`,
       ]
     : [];
 }
