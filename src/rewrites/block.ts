@@ -29,7 +29,7 @@ export function refuseWithoutBlock(semantics: Semantics): void {
   refuseUnendedNeighbour(semantics);
   const gaps = [
     { start: semantics.tokenAt(node.start, -1).end, end: node.start },
-    { start: node.end, end: semantics.tokenAt(node.end).start || script.text.length },
+    { start: node.end, end: semantics.nextTokenStart(node.end) },
   ];
   if (gaps.flatMap((gap) => tagsIn(semantics, gap)).some((tag) => !hidesNothing(tag) && !/^\{\{-?\s*config\b/.test(tag)))
     refuse('template', 'A template may add text to this statement, so it is unknown where the statement begins or ends.');

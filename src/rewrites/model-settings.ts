@@ -45,3 +45,9 @@ export function addingSetting(
   const opensLine = /[\r\n]/.test(semantics.script.text.charAt(neighbour.start - margin.length - 1));
   return inserting(neighbour.end, `,${opensLine ? `\n${margin}` : ' '}${head}${value}`);
 }
+
+/** Whether a Dataform `partitionBy` is a column with no function around it, which proves that the column is a DATE. */
+export function hasBarePartitionBy(semantics: Semantics, model: OwnModel | undefined): boolean {
+  const entry = entryNamed(model?.written, 'partitionBy');
+  return entry !== undefined && /^["'`\\\s]*\w+["'`\\\s]*$/.test(semantics.textOf(entry.value));
+}

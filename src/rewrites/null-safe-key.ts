@@ -2,10 +2,9 @@ import { nullSafeKeyIn, type NullSafeKey } from '../semantics/joins/keys';
 import { hidesNothing, type Semantics } from '../semantics/semantics';
 import { areSameType, isUncollated, NUMBERS, type SqlType } from '../semantics/types/type';
 import { inserting } from '../syntax/edit';
-import { termsOf, unparenthesized } from '../syntax/predicates';
+import { hasPositionalParameter, termsOf, unparenthesized } from '../syntax/predicates';
 import type { Range } from '../syntax/range';
 import type { Expression } from '../syntax/tree';
-import { findAll } from '../syntax/walk';
 import { isComparableAsText } from './joins/keys';
 import { pairingsIn, sourceOf } from './joins/pairing';
 import { addsFilter, tagsIn } from './joins/templates';
@@ -52,8 +51,7 @@ export const nullSafeKey: Rewrite<NullSafeJoin, NullSafeJoin> = {
       if (!standsAlone(semantics, test, site.isBare)) refuse('template', `A template may change ${semantics.quote(test)}.`);
       if (!semantics.isRepeatable(test))
         refuse('unrepeatable', `${semantics.quote(test)} would be evaluated twice, and may return different values.`);
-      if (findAll(test, 'parameter').some(({ name }) => !name))
-        refuse('positional-parameter', 'A positional parameter (`?`) cannot be repeated.');
+      if (hasPositionalParameter(test)) refuse('positional-parameter', 'A positional parameter (`?`) cannot be repeated.');
     }
     return site;
   },
@@ -82,7 +80,7 @@ export const nullSafeKey: Rewrite<NullSafeJoin, NullSafeJoin> = {
 /** Whether a term is whole in every rendering of a template. An `AND` after a bare `OR` would join only its last branch. */
 function standsAlone(semantics: Semantics, term: Expression, isBare: boolean): boolean {
   const before = tagsIn(semantics, { start: semantics.tokenAt(term.start, -1).end, end: term.start });
-  const after = tagsIn(semantics, { start: term.end, end: semantics.tokenAt(term.end).start || semantics.script.text.length });
+  const after = tagsIn(semantics, { start: term.end, end: semantics.nextTokenStart(term.end) });
   const isApart = (tag: string): boolean => hidesNothing(tag) || (!isBare && addsFilter(tag));
   return tagsIn(semantics, term).length === 0 && before.every(hidesNothing) && after.every(isApart);
 }

@@ -2,9 +2,9 @@ import { neighboursIn } from '../semantics/neighbours';
 import { effectOfOrder, type OrderEffect } from '../semantics/order';
 import type { Semantics } from '../semantics/semantics';
 import { replacing } from '../syntax/edit';
+import { hasPositionalParameter } from '../syntax/predicates';
 import { contains, startingIn, type Range } from '../syntax/range';
 import type { Query } from '../syntax/tree';
-import { findAll } from '../syntax/walk';
 import { refuse } from './refusal';
 import type { Rewrite } from './rewrite';
 
@@ -19,7 +19,7 @@ export const removeOrderBy: Rewrite<Sort, Sort & { effect: OrderEffect }> = {
       const { orderBy, limit, pipes } = query;
       const [first] = orderBy;
       if (!first || limit || pipes.length > 0 || semantics.isObscured({ start: first.start, end: query.end })) return [];
-      const takesParameter = orderBy.some((key) => findAll(key, 'parameter').some(({ name }) => !name));
+      const takesParameter = orderBy.some((key) => hasPositionalParameter(key));
       return takesParameter ? [] : { start: semantics.tokenAt(first.start, -2).start, end: (orderBy.at(-1) ?? first).end, query };
     }),
   plan(semantics, sort) {

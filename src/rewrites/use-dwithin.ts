@@ -3,7 +3,7 @@ import { conditionsOf } from '../semantics/scope/conditions';
 import type { Scope } from '../semantics/scope/model';
 import type { Semantics } from '../semantics/semantics';
 import { replacing } from '../syntax/edit';
-import { unparenthesized } from '../syntax/predicates';
+import { hasPositionalParameter, unparenthesized } from '../syntax/predicates';
 import { contains, type Range } from '../syntax/range';
 import type { Binary, Expression } from '../syntax/tree';
 import { findAll } from '../syntax/walk';
@@ -28,8 +28,7 @@ export const useDwithin: Rewrite<DistanceLimit, DistanceLimit & { keepsTest: boo
     const { test } = site;
     // ST_DWITHIN includes the distance itself, so a strict comparison is kept. So is a comparison that contains a comment.
     const keepsTest = !test.operator.endsWith('=') || semantics.script.comments.some((each) => contains(test, each));
-    if (findAll(test, 'parameter').some(({ name }) => !name))
-      refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved or repeated.');
+    if (hasPositionalParameter(test)) refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved or repeated.');
     if (keepsTest && !semantics.isRepeatable(test))
       refuse('unrepeatable', `${semantics.quote(test)} would be evaluated twice, and may return different values.`);
     return { ...site, keepsTest };

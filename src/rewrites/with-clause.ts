@@ -36,7 +36,14 @@ export function withSpentCtes(semantics: Semantics, removed: Range[]): RangeSet 
   return gone;
 }
 
-export function removeCtes(semantics: Semantics, clause: With, isGone: (cte: Cte) => boolean): Edit[] {
+/** Removes some CTEs from the `WITH` clauses that define them. */
+export function editsRemovingCtes(semantics: Semantics, ctes: Cte[]): Edit[] {
+  const gone = new Set(ctes);
+  const clauses = new Set(ctes.map((cte) => semantics.parentOf(cte) as With));
+  return [...clauses].flatMap((clause) => removeCtes(semantics, clause, (cte) => gone.has(cte)));
+}
+
+function removeCtes(semantics: Semantics, clause: With, isGone: (cte: Cte) => boolean): Edit[] {
   const lastKept = clause.ctes.findLastIndex((cte) => !isGone(cte));
   if (lastKept < 0) {
     const isPipe = semantics.parentOf(clause)?.kind === 'pipe';

@@ -114,6 +114,11 @@ export class StatementIndex {
     return this.script.tokens[firstFrom(this.script.tokens, offset, ({ start }) => start) + steps] ?? { start: 0, end: 0 };
   }
 
+  /** The start of the first token at or after an offset, or the end of the text if there is none. */
+  nextTokenStart(offset: number): number {
+    return this.tokenAt(offset).start || this.script.text.length;
+  }
+
   /** Equal for expressions that differ only in layout, case or how columns are qualified. */
   signatureOf(node: Node, nameInput: (input: Input) => string = (input) => String(input.node.start)): string {
     const range = node.kind === 'parenthesized' ? unparenthesized(node) : node;

@@ -1,5 +1,6 @@
 import { textOf } from './range';
-import type { Expression, Item, Name, Star, StructConstructor } from './tree';
+import type { Expression, Item, Name, Node, Star, StructConstructor } from './tree';
+import { findAll } from './walk';
 
 export function unparenthesized(expression: Expression): Expression {
   let inner = expression;
@@ -55,4 +56,23 @@ export function assertedBy(text: string, condition: Expression): Expression {
 
 export function isBoolean(text: string, expression: Expression | undefined, value: boolean): boolean {
   return expression?.kind === 'literal' && textOf(text, expression).toLowerCase() === String(value);
+}
+
+/** Reads `<`, `<=`, `>` or `>=` as `small < large` or `small <= large`. Returns undefined for any other expression. */
+export function inequalityIn(test: Expression): { small: Expression; large: Expression; isStrict: boolean } | undefined {
+  if (test.kind !== 'binary' || !/^[<>]=?$/.test(test.operator)) return undefined;
+  const [small, large] = test.operator.startsWith('<') ? [test.left, test.right] : [test.right, test.left];
+  return { small, large, isStrict: !test.operator.endsWith('=') };
+}
+
+/** Whether a node contains a `?` parameter, whose value depends on its position among the others. */
+export function hasPositionalParameter(node: Node): boolean {
+  return findAll(node, 'parameter').some(({ name }) => !name);
+}
+
+/** Returns the `x` of `DATE(x)` or `CAST(x AS DATE)`. */
+export function timeUnderDate(expression: Expression): Expression | undefined {
+  const inner = unparenthesized(expression);
+  if (inner.kind === 'cast') return inner.type.name === 'DATE' && !inner.format && !inner.timeZone ? inner.operand : undefined;
+  return inner.kind === 'call' && inner.name === 'DATE' && inner.args.length === 1 ? inner.args[0] : undefined;
 }

@@ -1,6 +1,6 @@
 import { reductionsOf } from '../../semantics/grouping';
 import { itemNamed, outletOf, starsOf } from '../../semantics/readers';
-import { columnOf, soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
+import { columnOf, isSampled, soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { hasTemplate } from '../../syntax/lexer';
 import { dropsColumn, unparenthesized } from '../../syntax/predicates';
@@ -30,8 +30,7 @@ export function readerOf(semantics: Semantics, source: Select): Reader | undefin
   if (!input || another || select?.kind !== 'select' || input.scope.inputs.length > 1) return undefined;
   if (isUntraced || isLimited || isOperand || comparesRows || source.valueTable) return undefined;
   const { isGrouped, windows } = reductionsOf(semantics, source);
-  const isSampled = 'sample' in input.node && input.node.sample !== undefined;
-  const isPlain = !isGrouped && windows.length === 0 && !isNamedByTemplate(semantics, input) && !isSampled;
+  const isPlain = !isGrouped && windows.length === 0 && !isNamedByTemplate(semantics, input) && !isSampled(input);
   return isPlain ? { source, input, select } : undefined;
 }
 

@@ -1,7 +1,7 @@
 import type { Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { isUncollated, MOMENTS } from '../../semantics/types/type';
-import { unparenthesized } from '../../syntax/predicates';
+import { inequalityIn, unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 
@@ -32,9 +32,8 @@ export function comparisonsIn(term: Expression): Comparison[] {
     const { low, operand, high } = test;
     return [of(low, operand, false, [low, operand, high]), of(operand, high, false, [low, operand, high])];
   }
-  if (test.kind !== 'binary' || !/^[<>]=?$/.test(test.operator)) return [];
-  const isStrict = test.operator.length === 1;
-  return [test.operator.startsWith('<') ? of(test.left, test.right, isStrict) : of(test.right, test.left, isStrict)];
+  const inequality = inequalityIn(test);
+  return inequality ? [of(inequality.small, inequality.large, inequality.isStrict)] : [];
 }
 
 export function areSame(semantics: Semantics, one: Expression, other: Expression): boolean {

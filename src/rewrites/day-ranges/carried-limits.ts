@@ -8,6 +8,7 @@ import { survivesFailing } from '../../semantics/scope/conditions';
 import { columnOf, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { MOMENTS } from '../../semantics/types/type';
+import { hasPositionalParameter } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
@@ -41,7 +42,7 @@ export function limitsOf(semantics: Semantics, read: Read, link: Link, equal: Eq
     const variables = semantics.usesIn(term).filter(({ kind }) => kind === 'variable');
     const isHidden = variables.some(({ name }) => inputs.some(({ shape }) => columnOf(shape, name.key)));
     // A copy of `?` would be one more parameter.
-    if (!bound || !operand || isHidden || findAll(term, 'parameter').some(({ name }) => !name)) return [];
+    if (!bound || !operand || isHidden || hasPositionalParameter(term)) return [];
     const limit = equal.isByDate
       ? ofDates(semantics, bound, operand, equal)
       : asWritten(semantics, read, link, bound, operand, equal);

@@ -1,3 +1,4 @@
+import { MIRRORED } from '../../semantics/joins/comparisons';
 import { unparenthesized } from '../../syntax/predicates';
 import type { Call, Expression, In } from '../../syntax/tree';
 import { constantOf, literalOf, type Constant, type Tools } from './constants';
@@ -29,7 +30,6 @@ const NEGATED: Record<string, string | undefined> = {
   '<>': '=',
   'NOT LIKE': 'LIKE',
 };
-const MIRRORED: Record<string, string | undefined> = { '<': '>', '<=': '>=', '>': '<', '>=': '<=', '=': '=' };
 
 /**
  * Returns the comparisons that must be true if a test is true, or with `isNegated` if it is false. The column may be any

@@ -2,7 +2,7 @@ import { HOURS } from '../../semantics/constants';
 import { CLOCK_FUNCTIONS } from '../../semantics/functions';
 import type { Semantics } from '../../semantics/semantics';
 import { hasTemplate } from '../../syntax/lexer';
-import { unparenthesized } from '../../syntax/predicates';
+import { hasPositionalParameter, unparenthesized } from '../../syntax/predicates';
 import { quoteString } from '../../syntax/quoting';
 import type { Expression } from '../../syntax/tree';
 import { findAll, walk } from '../../syntax/walk';
@@ -45,7 +45,7 @@ export function constantOf({ semantics, writer }: Tools, value: Expression | und
   const node = value && unparenthesized(value);
   if (!node || semantics.columnsIn(node).length > 0 || !semantics.isRepeatable(node)) return undefined;
   // A copy of `?` would be one more parameter.
-  if (findAll(node, 'subquery').length > 0 || findAll(node, 'parameter').some(({ name }) => !name)) return undefined;
+  if (findAll(node, 'subquery').length > 0 || hasPositionalParameter(node)) return undefined;
   // `writer.copy` searches for the start of the line, which is slow in a long list.
   const sql = /[\r\n]/.test(semantics.textOf(node)) ? writer.copy(node) : semantics.textOf(node);
   return {

@@ -7,7 +7,7 @@ import { columnOf, soleOwner, type Input, type ScopedJoin } from '../../semantic
 import type { Semantics } from '../../semantics/semantics';
 import { columnSignature } from '../../semantics/statement-index';
 import type { SqlType } from '../../semantics/types/type';
-import { dropsColumn } from '../../syntax/predicates';
+import { dropsColumn, timeUnderDate } from '../../syntax/predicates';
 import type { Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
@@ -112,12 +112,6 @@ export function equalsAcross(semantics: Semantics, first: Link): Equal[] {
     if (time?.key) steps.push({ ...here, value: time, isByDate: true });
   }
   return equals;
-}
-
-/** The `x` of `DATE(x)` and of `CAST(x AS DATE)`. */
-function timeUnderDate(node: Expression): Expression | undefined {
-  if (node.kind === 'cast') return node.type.name === 'DATE' && !node.format ? node.operand : undefined;
-  return node.kind === 'call' && node.name === 'DATE' && node.args.length === 1 ? node.args[0] : undefined;
 }
 
 function hasUnsureJoin(semantics: Semantics, { scope }: Input): boolean {

@@ -45,7 +45,7 @@ export function keysOf({ column }: PartitionedRead): string[] {
   return namesOfPartitionColumn(column).map((name) => name.toLowerCase());
 }
 
-export function hiderOf(semantics: Semantics, { input }: PartitionedRead, { layers, key }: Wrapped): Node | undefined {
+function hiderOf(semantics: Semantics, { input }: PartitionedRead, { layers, key }: Wrapped): Node | undefined {
   return hidingLayer(
     semantics,
     layers.map(({ node }) => node),

@@ -4,6 +4,7 @@ import { MOMENTS } from '../../semantics/types/type';
 import { unparenthesized } from '../../syntax/predicates';
 import type { Binary, Call, Cast, Expression, Extract } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
+import { MONTHS } from '../rolling/months';
 import { constantOf, dayOfTime, daysIn, literalOf, moved, type Clock, type Tools } from './constants';
 import { dateTextOf, ISO_TEXT, prefixOf, type DateText } from './date-text';
 import { periodEnd, shifted, widened, type Day, type End } from './days';
@@ -62,7 +63,6 @@ const EPOCH_PARTS: Record<string, string | undefined> = {
   MICROS: 'MICROSECOND',
 };
 const YEAR_NUMBER: DateText = { ...ISO_TEXT, fields: 1, separator: '', isNumber: true };
-const MONTHS_IN: Record<string, number | undefined> = { MONTH: 1, QUARTER: 3, YEAR: 12 };
 
 export function bare(form: Form): Measure {
   return { form, toColumn: (day) => day };
@@ -240,7 +240,7 @@ function partOf(node: Expression | undefined): string {
 }
 
 function truncated(inner: Measure, form: Time, part: string): Measure | undefined {
-  const [length, months] = [daysIn(part), MONTHS_IN[part]];
+  const [length, months] = [daysIn(part), MONTHS[part]];
   if (!length) return undefined;
   const days = part === 'ISOYEAR' ? 371 : Math.ceil(length);
   return then(inner, form, (day, end) => {

@@ -7,7 +7,7 @@ import { contains, type Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { comment } from '../../syntax/writer';
-import { assumedOfClause, isAlwaysWith, isSetting, tagsIn } from '../joins/templates';
+import { assumedOfClause, isAlwaysWith, isSetting, setsVariable, tagsIn } from '../joins/templates';
 import { editsFiltering } from '../joins/term-edits';
 import { refuse } from '../refusal';
 import type { Tools } from './constants';
@@ -70,10 +70,7 @@ function readsAlikeAt(semantics: Semantics, place: Range, term: Expression): boo
 /** Whether a tag between a term and `place` may assign a variable that the term, or the `{% if %}` around it, reads. */
 export function isResetBetween(semantics: Semantics, place: Range, term: Expression, hasBranch = false): boolean {
   const between = { start: Math.min(place.start, term.start), end: Math.max(place.start, term.start) };
-  return (
-    (hasBranch || hasTemplate(semantics.textOf(term))) &&
-    tagsIn(semantics, between).some((tag) => /^\{%[-+]?\s*(set|do)\b/.test(tag))
-  );
+  return (hasBranch || hasTemplate(semantics.textOf(term))) && tagsIn(semantics, between).some(setsVariable);
 }
 
 /** Adds some terms, each on a line of its own under a comment. */
@@ -81,16 +78,16 @@ export function editsPlacing({ semantics, writer }: Tools, placed: Omit<Placed, 
   const { node } = placed.level.input.scope;
   const after = placed.after ?? plainWhereOf(semantics, placed.level);
   if (!after) return node.kind === 'select' ? editsFiltering(semantics, writer, node, terms, { note }) : [];
-  const [before, next] = [semantics.tokenAt(after.start, -1), semantics.tokenAt(after.end)];
+  const before = semantics.tokenAt(after.start, -1);
   const isLoose = after.kind === 'logical' && after.operator === 'OR';
-  if (isLoose && tagsIn(semantics, { start: before.end, end: next.start || semantics.script.text.length }).length > 0)
+  if (isLoose && tagsIn(semantics, { start: before.end, end: semantics.nextTokenStart(after.end) }).length > 0)
     refuse('template', "A template generates part of the query's condition. Put the `OR` in parentheses first.");
   const lines = [comment(note), ...terms.map((term) => writer.sql`AND ${term}`)].join('\n');
   const followsKeyword =
     !/^and$/i.test(semantics.textOf(before)) && !/[\r\n]/.test(semantics.textOf({ start: before.end, end: after.start }));
   const text = writer.atMargin(`\n${followsKeyword ? writer.indent(lines) : lines}`, writer.marginAt(after.start));
   // A comment at the end of the line stays with its term.
-  const remark = /^[ \t]*(--|#).*/.exec(semantics.textOf({ start: after.end, end: next.start || semantics.script.text.length }));
+  const remark = /^[ \t]*(--|#).*/.exec(semantics.textOf({ start: after.end, end: semantics.nextTokenStart(after.end) }));
   const addition = inserting(after.end + (remark?.[0].length ?? 0), text);
   return isLoose ? [inserting(after.start, '('), inserting(after.end, ')'), addition] : [addition];
 }
@@ -98,7 +95,7 @@ export function editsPlacing({ semantics, writer }: Tools, placed: Omit<Placed, 
 /** Returns the level's `WHERE`, if no template tag affects it. */
 function plainWhereOf(semantics: Semantics, { input: { scope } }: Level): Expression | undefined {
   const where = scope.node.kind === 'select' ? scope.node.where : undefined;
-  const end = where && (semantics.tokenAt(where.end).start || semantics.script.text.length);
+  const end = where && semantics.nextTokenStart(where.end);
   return end && tagsIn(semantics, { start: scope.node.start, end }).length === 0 ? where : undefined;
 }
 

@@ -33,7 +33,7 @@ export interface Value {
 }
 
 /** Computes an expression before the statement, and returns the SQL that refers to its value. */
-export type Precompute = (expression: string, hint: string, value: Value) => string;
+export type Precompute = (expression: string, hint: string) => string;
 
 export function valueOf(semantics: Semantics, compared: Subquery | JoinedValue): Value {
   const [subquery, joined] = 'from' in compared ? [compared.value, compared] : [compared, undefined];
@@ -118,10 +118,7 @@ export function editsUsing(semantics: Semantics, writer: Writer, value: Value, c
     const query = enclosed(writer, [...ahead, sql`SELECT ${writer.copy(subquery)}`, sql`FROM ${writer.copy(joined.from.node)}`]);
     // The term stays, because it may be the key that an outer join needs.
     return [
-      inserting(
-        joined.term.start,
-        sql`${writer.copy(joined.tested)} ${joined.operator} ${precompute(query, column, value)} AND `,
-      ),
+      inserting(joined.term.start, sql`${writer.copy(joined.tested)} ${joined.operator} ${precompute(query, column)} AND `),
     ];
   }
   if (subquery.kind !== 'subquery') throw new Error('A value is neither a subquery nor joined.');
@@ -129,7 +126,7 @@ export function editsUsing(semantics: Semantics, writer: Writer, value: Value, c
     const isPlain = subquery.form === 'scalar' && !subquery.query.with;
     const inner = isPlain ? writer.copy(subquery.query) : sql`SELECT ${writer.copy(subquery)}`;
     const expression = ctes.length > 0 ? writer.parenthesized(withClause + inner) : writer.copy(subquery);
-    return [replacing(subquery, precompute(expression, column, value))];
+    return [replacing(subquery, precompute(expression, column))];
   }
 
   const [scope] = selectsOf(semantics, subquery.query.body);
@@ -145,7 +142,7 @@ export function editsUsing(semantics: Semantics, writer: Writer, value: Value, c
   const from = writer.copy(subquery, own === undefined ? [inserting(item.end, sql` AS ${name}`)] : []);
   if (!isKept) {
     const list = enclosed(writer, [...ahead, sql`SELECT DISTINCT ${name}`, sql`FROM ${from}`, sql`WHERE ${name} IS NOT NULL`]);
-    return [replacing(subquery, sql`UNNEST(${precompute(sql`ARRAY${list}`, `${column} list`, value)})`)];
+    return [replacing(subquery, sql`UNNEST(${precompute(sql`ARRAY${list}`, `${column} list`)})`)];
   }
   if (!semantics.isRepeatable(test.operand))
     refuse(
@@ -159,7 +156,7 @@ export function editsUsing(semantics: Semantics, writer: Writer, value: Value, c
     from,
     mayBeNaN: mayBeNaN(types.ofQuery(subquery.query)?.[0]?.type, types.of(test.operand)),
   };
-  const bound = (extreme: 'MIN' | 'MAX'): string => precompute(extremeOf(writer, extreme, values), `${extreme} ${column}`, value);
+  const bound = (extreme: 'MIN' | 'MAX'): string => precompute(extremeOf(writer, extreme, values), `${extreme} ${column}`);
   const range = sql`${writer.copy(test.operand)} BETWEEN ${bound('MIN')} AND ${bound('MAX')}`;
   return [inserting(test.start, sql`${range} AND `)];
 }

@@ -1,5 +1,5 @@
 import type { Semantics } from '../../semantics/semantics';
-import { assertedBy, isBoolean, termsOf, unparenthesized } from '../../syntax/predicates';
+import { assertedBy, inequalityIn, isBoolean, termsOf, unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 
 /** `small <= large` of any two expressions, or with `isNegated` only that `small > large` is false, as it is of NaN. */
@@ -27,7 +27,7 @@ export function ordersIn(semantics: Semantics, condition: Expression, isNegated:
     [order(low, point), order(point, high)].map((each) => ({ ...each, isNegated: false, compared: [point, low, high] }));
   const [orNull, fallback] = test.kind === 'call' && /^(IFNULL|COALESCE)$/.test(test.name) ? test.args.map(unparenthesized) : [];
   // `IFNULL(x < hi, TRUE)` passes where either is NULL.
-  if (!isNegated && orNull?.kind === 'binary' && /^[<>]=?$/.test(orNull.operator) && isBoolean(text, fallback, true))
+  if (!isNegated && orNull && inequalityIn(orNull) && isBoolean(text, fallback, true))
     return ordersIn(semantics, orNull, false).map((each) => ({ ...each, escapes: [each.small, each.large] }));
   if (test.kind === 'unary' && test.operator === 'NOT') return ordersIn(semantics, test.operand, !isNegated);
   if (test.kind === 'between') return test.negated === isNegated ? within(test.operand, test.low, test.high) : [];
@@ -48,8 +48,9 @@ export function ordersIn(semantics: Semantics, condition: Expression, isNegated:
       return within(point, low, high);
     if (operator === '=' && !isNegated)
       return (differenceIn(left) ?? differenceIn(right)) ? [order(left, right), order(right, left)] : [];
-    if (!/^[<>]=?$/.test(operator)) return [];
-    return [operator.startsWith('<') === isNegated ? order(right, left) : order(left, right)];
+    const { small, large } = inequalityIn(test) ?? {};
+    if (!small || !large) return [];
+    return [isNegated ? order(large, small) : order(small, large)];
   }
   if (test.kind === 'logical' && (test.operator === 'AND') !== isNegated)
     return test.operands.flatMap((operand) => ordersIn(semantics, operand, isNegated));

@@ -51,7 +51,7 @@ export function tagsIn(semantics: Semantics, range: Range): string[] {
 
 /** The tags between a range and the tokens on either side of it. */
 export function tagsAround(semantics: Semantics, range: Range): string[] {
-  const end = semantics.tokenAt(range.end).start || semantics.script.text.length;
+  const end = semantics.nextTokenStart(range.end);
   return [
     ...tagsIn(semantics, { start: semantics.tokenAt(range.start, -1).end, end: range.start }),
     ...tagsIn(semantics, { start: range.end, end }),
@@ -68,7 +68,7 @@ export function assumedOfClause(semantics: Semantics, clause: Expression | undef
   if (!clause || !semantics.script.isTemplate) return [];
   const around = {
     start: semantics.tokenAt(clause.start, -1).end,
-    end: semantics.tokenAt(clause.end).start || semantics.script.text.length,
+    end: semantics.nextTokenStart(clause.end),
   };
   const mayWiden = (tag: string): boolean => !hidesNothing(tag) && !addsFilter(tag);
   const isAddedTo = tagsIn(semantics, around).some(mayWiden) || atomsOf(clause).some(({ kind }) => kind === 'template');
@@ -107,4 +107,9 @@ export function mayHaveOtherType(semantics: Semantics, join: Join): boolean {
     tagsIn(semantics, gap).length > 0 &&
     /(\b(LEFT|RIGHT|FULL|OUTER|INNER)\s*(\{%[^%]*%\}\s*)+|[^%#]\}[ \t]*)$/i.test(semantics.textOf(gap))
   );
+}
+
+/** Whether a tag is a Jinja `set` or `do`, which can change what later template expressions generate. */
+export function setsVariable(tag: string): boolean {
+  return /^\{%[-+]?\s*(set|do)\b/.test(tag);
 }

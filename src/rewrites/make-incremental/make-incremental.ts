@@ -4,9 +4,11 @@ import { hidesNothing, type Semantics } from '../../semantics/semantics';
 import { MOMENTS } from '../../semantics/types/type';
 import { entryNamed } from '../../syntax/template/config';
 import { isAlwaysWith, tagsAround, tagsBetween } from '../joins/templates';
+import { hasBarePartitionBy } from '../model-settings';
 import { readsClock } from '../moments';
 import { refuse, TypeQuestion } from '../refusal';
 import type { JoinOptions, Rewrite } from '../rewrite';
+import { answeredType } from '../type-question';
 import { inDataform, inDbt } from './in-model';
 import { inScript } from './in-script';
 import { rebuildOf, resultColumnsOf, type DayColumn, type Rebuild } from './rebuild';
@@ -47,8 +49,7 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
     const own = given && columnOf(given, column.toLowerCase());
     const type = own && semantics.types.ofShapeColumn(own)?.name;
     if (partitioning) return { ...site, days, isDate: type === 'DATE' || isPartitionedAsItIs(semantics, site) };
-    const told = Object.entries(options?.types ?? {}).find(([name]) => name.toLowerCase() === column.toLowerCase())?.[1];
-    const newType = type ?? told?.toUpperCase();
+    const newType = type ?? answeredType(column, options);
     if (!newType) throw new TypeQuestion([column], MOMENTS);
     if (!MOMENTS.includes(newType))
       refuse('unsupported-type', `${excerpt(column)} is not a date or a time, so it cannot identify the recent rows.`);
@@ -129,6 +130,5 @@ function isPartitionedAsItIs(semantics: Semantics, { model, partitioning }: Site
     return (
       partitioning?.unit === 'DAY' && (partitioning.type ?? (entryNamed(model.written, 'data_type') ? '' : 'DATE')) === 'DATE'
     );
-  const entry = entryNamed(model?.written, 'partitionBy');
-  return entry !== undefined && /^["'`\\\s]*\w+["'`\\\s]*$/.test(semantics.textOf(entry.value));
+  return hasBarePartitionBy(semantics, model);
 }

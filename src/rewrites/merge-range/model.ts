@@ -8,10 +8,11 @@ import { quoteName } from '../../syntax/quoting';
 import { contains, type Range } from '../../syntax/range';
 import { entryNamed } from '../../syntax/template/config';
 import type { Expression } from '../../syntax/tree';
-import { addingSetting, settingText } from '../model-settings';
+import { addingSetting, hasBarePartitionBy, settingText } from '../model-settings';
 import { readsClock } from '../moments';
 import { refuse, TypeQuestion } from '../refusal';
 import { writerFor, type JoinOptions, type Proposal } from '../rewrite';
+import { answeredType } from '../type-question';
 import { refuseIngestionTime, refuseMovingValue } from './moving-rows';
 import { lowerBoundOf, type LowerBound } from './window';
 
@@ -25,7 +26,7 @@ export interface ModelPlan extends ModelMerge {
   assumes: string[];
 }
 
-export function planModel(outer: Semantics, merge: ModelMerge, { types = {} }: JoinOptions = {}): ModelPlan {
+export function planModel(outer: Semantics, merge: ModelMerge, options?: JoinOptions): ModelPlan {
   const { model, partitioning } = merge;
   if (!partitioning)
     refuse('query-shape', 'The model has no partitions to skip. Partition it by a date that never changes for a row.');
@@ -40,8 +41,7 @@ export function planModel(outer: Semantics, merge: ModelMerge, { types = {} }: J
   }
   const { sql } = writerFor(outer);
   const columnType = (): string => {
-    const told = Object.entries(types).find(([each]) => each.toLowerCase() === key)?.[1];
-    const type = typeOfColumn(semantics, merge, key) ?? told?.toUpperCase();
+    const type = typeOfColumn(semantics, merge, key) ?? answeredType(column, options);
     if (!type) {
       const hinted = merge.table?.columns.filter((each) => each.name.toLowerCase() === key && MOMENTS.includes(each.type)) ?? [];
       throw new TypeQuestion([column], [...new Set([...hinted.map((each) => each.type), ...MOMENTS.toReversed()])]);
@@ -108,9 +108,7 @@ function typeOfColumn(semantics: Semantics, { model, table }: ModelMerge, key: s
   const { partitioning } = model.config;
   if (model.tool === 'dbt' && partitioning && partitioning.unit !== 'RANGE')
     return partitioning.type ?? (entryNamed(model.written, 'data_type') ? undefined : 'DATE');
-  const entry = entryNamed(model.written, 'partitionBy');
-  // Only a DATE can partition a table with no function around it. `DATETIME_TRUNC` and similar functions accept any time type.
-  const isBare = entry && /^["'`\\\s]*\w+["'`\\\s]*$/.test(semantics.textOf(entry.value)) && model.config.partitioning;
+  const isBare = hasBarePartitionBy(semantics, model) && model.config.partitioning;
   const { node, types } = semantics;
   const given =
     node.kind === 'query-statement'

@@ -5,6 +5,7 @@ import { operandsOf } from '../../semantics/filters/possible';
 import { isPseudoColumn, type Input } from '../../semantics/scope/model';
 import { runDependentValueOf } from '../../semantics/run-dependent-values';
 import type { Semantics } from '../../semantics/semantics';
+import { inequalityIn } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
 import type { Merge, Query } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
@@ -37,7 +38,7 @@ export function refuseExpectedMove(semantics: Semantics, node: Merge, target: In
   const namesIt = (part: Range): boolean => paths.some((path) => contains(part, path));
   const comparison = [node.on, ...node.clauses.flatMap(({ condition }) => condition ?? [])]
     .flatMap((condition) => findAll(condition, 'binary'))
-    .find((test) => /^[<>]=?$/.test(test.operator) && operandsOf(test).some(namesIt) && semantics.ownersIn(test).has(source));
+    .find((test) => inequalityIn(test) && operandsOf(test).some(namesIt) && semantics.ownersIn(test).has(source));
   const assignment = node.clauses
     .flatMap(({ action, operands }) => (action === 'UPDATE' ? operands : []))
     .find(

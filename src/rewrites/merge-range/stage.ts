@@ -1,6 +1,6 @@
 import { alternativesOf, mayTakeArray } from '../../semantics/functions';
 import { soleInputOf } from '../../semantics/joins/comparisons';
-import { isPseudoColumn, soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
+import { isPseudoColumn, isSampled, soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
 import { isTemporary } from '../../semantics/script';
 import type { Semantics } from '../../semantics/semantics';
 import { starNamingProblem, storageProblem } from '../../semantics/storage';
@@ -84,7 +84,7 @@ export function stageOf(semantics: Semantics, node: RowChange, source: Input, ex
 export function stagingQuery(semantics: Semantics, writer: Writer, { source, columns, filters }: Stage): string {
   const { sql } = writer;
   const { node, query } = source;
-  if (query && filters.length === 0 && !('sample' in node && node.sample))
+  if (query && filters.length === 0 && !isSampled(source))
     return writer.copy({ start: node.start, end: semantics.tokenAt(query.end).end });
   const terms = filters.map((term) => (term.kind === 'logical' ? `(${writer.copy(term)})` : writer.copy(term)));
   return writer.parenthesized(

@@ -4,7 +4,7 @@ import { conditionsOf } from '../../semantics/scope/conditions';
 import { soleOwner } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { hasTemplate } from '../../syntax/lexer';
-import { dropsColumn, unparenthesized } from '../../syntax/predicates';
+import { dropsColumn, timeUnderDate } from '../../syntax/predicates';
 import type { Expression, Query } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { readsClock } from '../moments';
@@ -46,13 +46,6 @@ export function lowerBoundOf(semantics: Semantics, query: Query | undefined, key
   const use = item && semantics.useOf(item.expression);
   const [input, another] = item ? [use && soleOwner(use.owner)] : starred;
   return bounds.at(-1) ?? (passed && input && !another ? lowerBoundOf(semantics, input.query, passed) : undefined);
-}
-
-/** The `x` of `DATE(x)` or `CAST(x AS DATE)`. */
-function timeUnderDate(expression: Expression): Expression | undefined {
-  const inner = unparenthesized(expression);
-  if (inner.kind === 'cast') return inner.type.name === 'DATE' && !inner.format && !inner.timeZone ? inner.operand : undefined;
-  return inner.kind === 'call' && inner.name === 'DATE' && inner.args.length === 1 ? inner.args[0] : undefined;
 }
 
 /** Whether a value is constant within a run, but changes between runs. A fixed first day would skip nothing. */

@@ -9,7 +9,7 @@ import { comment, type Writer } from '../../syntax/writer';
 import { editsHiding } from '../joins/join-edits';
 import { requireRewritable } from '../joins/pairing';
 import { SafeText } from '../joins/safe-text';
-import { assumedOfTerms, isAlwaysWith, mayHaveOtherType, tagsBetween, tagsIn } from '../joins/templates';
+import { assumedOfTerms, isAlwaysWith, mayHaveOtherType, setsVariable, tagsBetween, tagsIn } from '../joins/templates';
 import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite } from '../rewrite';
 import { collectedOf, type Collected } from './columns';
@@ -94,7 +94,7 @@ function refuseTemplates(semantics: Semantics, { scope, lookups, start }: Repeat
   const tags = tagsIn(semantics, { start, end: lookups.at(-1)?.on.end ?? start });
   const isLooped = tagsBetween(semantics, scope.node, first).some((tag) => /^\{%[-+]?\s*for\b/.test(tag));
   // A branch that is not read may hold a `RIGHT` or `FULL` join.
-  if (isLooped || lookups.some(isVaried) || tags.some((tag) => /^\{%[-+]?\s*(set|do)\b|\b(RIGHT|FULL)\s/i.test(tag)))
+  if (isLooped || lookups.some(isVaried) || tags.some((tag) => setsVariable(tag) || /\b(RIGHT|FULL)\s/i.test(tag)))
     refuse('template', 'A template generates part of these joins.');
 }
 

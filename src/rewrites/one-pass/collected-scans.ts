@@ -1,6 +1,6 @@
 import { topWindowOf } from '../../semantics/grouping';
 import { itemNamed, plainSelectOf, starsOf } from '../../semantics/readers';
-import { soleOwner, type Input, type ScopedJoin } from '../../semantics/scope/model';
+import { isSampled, soleOwner, type Input, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { columnSignature, fieldsOf } from '../../semantics/statement-index';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
@@ -76,9 +76,9 @@ function groupsIn(semantics: Semantics, scope: SelectScope): Pickers[] {
 }
 
 function pickerAt(semantics: Semantics, input: Input, inner: SelectScope): Picker | undefined {
-  const { query, node, scope, index } = input;
+  const { query, scope, index } = input;
   const join = scope.joins[index - 1];
-  if (!query || query.with || semantics.readersOf(query).length > 1 || ('sample' in node && node.sample)) return undefined;
+  if (!query || query.with || semantics.readersOf(query).length > 1 || isSampled(input)) return undefined;
   if (join && (!/^(LEFT|INNER)$/.test(join.node.type) || (join.node.on && findAll(join.node.on, 'subquery').length > 0)))
     return undefined;
   const top = topWindowOf(semantics, inner.node);

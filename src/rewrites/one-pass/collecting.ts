@@ -6,7 +6,7 @@ import { areSameType, isUncollated } from '../../semantics/types/type';
 import { inserting, replacing } from '../../syntax/edit';
 import { nameOfItem } from '../../syntax/predicates';
 import { quoteName } from '../../syntax/quoting';
-import type { Expression, OrderItem } from '../../syntax/tree';
+import type { OrderItem } from '../../syntax/tree';
 import { comment, type Writer } from '../../syntax/writer';
 import { columnsReadOf, requireNoWholeRow } from '../joins/array-input';
 import { editsHiding } from '../joins/join-edits';
@@ -14,7 +14,7 @@ import { columnOn } from '../joins/keys';
 import { requireRewritable } from '../joins/pairing';
 import { refuse } from '../refusal';
 import { takesAllColumns, type Picker, type Pickers } from './collected-scans';
-import { Pass } from './pass';
+import { asOperand, Pass } from './pass';
 import type { RepeatedScans } from './site';
 
 /**
@@ -55,7 +55,7 @@ export function mergeCollected(
   ].join('\n');
   const input = sql`${writer.parenthesized(query)} AS ${alias}`;
   const on = keys.map(
-    ({ name, other, column }) => `${alias}.${column} = ${other ? operandOf(writer, other) : quoteName(name.value)}`,
+    ({ name, other, column }) => `${alias}.${column} = ${other ? asOperand(other, writer.copy(other)) : quoteName(name.value)}`,
   );
   const place = lead.join?.node.start ?? lead.input.node.start;
   const margin = writer.marginAt(place);
@@ -89,10 +89,6 @@ export function mergeCollected(
       ...(pickers.every(({ top }) => top) ? [] : ["The rows of one key fit within BigQuery's row size limit of 100 MB."]),
     ],
   };
-}
-
-function operandOf(writer: Writer, value: Expression): string {
-  return /^(path|call|cast|extract|parenthesized)$/.test(value.kind) ? writer.copy(value) : `(${writer.copy(value)})`;
 }
 
 function arrayOf(pass: Pass, picker: Picker): string {

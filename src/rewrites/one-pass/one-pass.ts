@@ -2,11 +2,10 @@ import { memoized } from '../../format/collections';
 import { isPseudoColumn } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { contains } from '../../syntax/range';
-import type { With } from '../../syntax/tree';
 import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite } from '../rewrite';
 import { requireNamedParameters } from '../rows/uses';
-import { removeCtes } from '../with-clause';
+import { editsRemovingCtes } from '../with-clause';
 import { collectedScansIn } from './collected-scans';
 import { joinedScansIn } from './joins';
 import { loopedScansIn } from './looped-scans';
@@ -95,8 +94,7 @@ WHERE clicked_at >= '2026-01-01' GROUP BY customer_id`,
   },
   write(semantics, site) {
     const { edits, assumes } = site.merge(writerFor(semantics));
-    const clauses = new Set(site.ctes.map((cte) => semantics.parentOf(cte) as With));
-    const removed = [...clauses].flatMap((clause) => removeCtes(semantics, clause, (cte) => site.ctes.includes(cte)));
+    const removed = editsRemovingCtes(semantics, site.ctes);
     const skipping = skippingColumnOf(semantics, site);
     const { loop, scans } = site;
     return {

@@ -122,3 +122,8 @@ export function isLiteral(expression: Expression): boolean {
 export function isConstant(value: Expression): boolean {
   return coerces(value) && findAll(value, 'path').length + findAll(value, 'call').length === 0;
 }
+
+/** Puts the text of a value in parentheses, if it needs them as an operand of a comparison. */
+export function asOperand({ kind }: Expression, text: string): string {
+  return /^(path|call|cast|extract|parenthesized)$/.test(kind) ? text : `(${text})`;
+}

@@ -1,6 +1,6 @@
 import { addTo, memoized } from '../../format/collections';
 import { groupKeysOf } from '../../semantics/grouping';
-import type { Input } from '../../semantics/scope/model';
+import { isSampled, type Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { literalIn } from '../../semantics/types/supertype';
 import { termsOf } from '../../syntax/predicates';
@@ -61,8 +61,9 @@ export function scanIn(semantics: Semantics, query: Query | undefined): Scan | u
 }
 
 /** Like `scanIn`, for an input. Returns undefined for a CTE with another reader, because it would still be evaluated. */
-export function scanAt(semantics: Semantics, { query, node }: Input): Scan | undefined {
-  const isOnlyReader = query && semantics.readersOf(query).length === 1 && !('sample' in node && node.sample);
+export function scanAt(semantics: Semantics, input: Input): Scan | undefined {
+  const { query } = input;
+  const isOnlyReader = query && semantics.readersOf(query).length === 1 && !isSampled(input);
   return isOnlyReader ? scanIn(semantics, query) : undefined;
 }
 

@@ -1,7 +1,7 @@
 import { hidesNothing, type Semantics } from '../../semantics/semantics';
 import { contains, startingIn, type Range } from '../../syntax/range';
 import { strayTagsIn } from '../../syntax/template/branches';
-import { addsFilter } from '../joins/templates';
+import { addsFilter, setsVariable } from '../joins/templates';
 import type { Loop } from './loops';
 import type { Scan } from './scans';
 
@@ -23,7 +23,7 @@ export function withTail(semantics: Semantics, scan: Scan, extent: Range, loop?:
   const tail = { start: first.start, end: first.start + text.length };
   const terms = scan.terms.filter(({ start }) => start < tail.start);
   const opensWith = semantics.textOf(semantics.tokenAt(tail.start)).toUpperCase();
-  const onlyFilters = (tag: string): boolean => (hidesNothing(tag) || addsFilter(tag)) && !/^\{%[-+]?\s*(set|do)\b/.test(tag);
+  const onlyFilters = (tag: string): boolean => (hidesNothing(tag) || addsFilter(tag)) && !setsVariable(tag);
   const isKept =
     semantics.tokenAt(tail.start, -1).end === (terms.at(-1) ?? from).end &&
     opensWith === (terms.length > 0 ? 'AND' : 'WHERE') &&

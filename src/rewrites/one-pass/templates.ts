@@ -4,7 +4,7 @@ import { hasTemplate } from '../../syntax/lexer';
 import { contains, startingIn, type Range } from '../../syntax/range';
 import { findAll } from '../../syntax/walk';
 import { hiddenSqlIn } from '../joins/owners';
-import { isSetting, tagsBetween, tagsIn } from '../joins/templates';
+import { isSetting, setsVariable, tagsBetween, tagsIn } from '../joins/templates';
 import { refuse } from '../refusal';
 import { mayBeReadUnseen } from '../rows/uses';
 import { INDEX } from './loops';
@@ -24,13 +24,13 @@ export function refuseTemplates(
       .map((tag) => semantics.textOf(tag));
   const isVaried = parts.some((part) => {
     const next = semantics.tokenAt(part.end);
-    const tail = looseTagsIn({ start: part.end, end: next.start || semantics.script.text.length });
+    const tail = looseTagsIn({ start: part.end, end: semantics.nextTokenStart(part.end) });
     // An `{% if %}` before `WHERE`, as in an incremental model, is not part of what is merged.
     const onlyFilters = !selects.has(part) && /^where$/i.test(semantics.textOf(next)) && tail.every(hidesNothing);
     return tagsBetween(semantics, scans[0].select, part).length + looseTagsIn(part).length > 0 || (tail[0] && !onlyFilters);
   });
   const span = { start: Math.min(...parts.map(({ start }) => start)), end: Math.max(...parts.map(({ end }) => end)) };
-  const isReassigned = tagsIn(semantics, span).some((tag) => /^\{%[-+]?\s*(set|do)\b/.test(tag));
+  const isReassigned = tagsIn(semantics, span).some(setsVariable);
   const starts = new Set(places.map(({ start }) => start));
   const readers = semantics.selects.filter(({ node }) => starts.has(node.start) && !selects.has(node));
   if (

@@ -5,7 +5,7 @@ import { unparenthesized } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
 import type { Call, Expression, Node } from '../../syntax/tree';
 import { refuse } from '../refusal';
-import { isLiteral, Pass } from './pass';
+import { asOperand, isLiteral, Pass } from './pass';
 import { hasGroups, signatureIn, type Scan } from './scans';
 
 /** Aggregates that skip a row whose first argument is NULL, and return the same for only NULLs as for no rows. */
@@ -31,8 +31,7 @@ export class Totals extends Pass {
   /** Leaves out the groups that an equality on the keys never matches. */
   requireKeys(scan: Scan): void {
     const tests = this.keys.map((key) => {
-      const text = this.copy(this.scans[0], key);
-      const operand = /^(path|call|cast|extract|parenthesized)$/.test(key.kind) ? text : `(${text})`;
+      const operand = asOperand(key, this.copy(this.scans[0], key));
       // Only this also rejects NaN, and a struct that holds a NULL.
       const needsEquality = /^(FLOAT64|STRUCT)$/.test(this.semantics.types.of(key)?.name ?? 'FLOAT64');
       return needsEquality ? `${operand} = ${operand}` : this.writer.sql`${operand} IS NOT NULL`;

@@ -74,7 +74,7 @@ function withTails(semantics: Semantics, scans: RepeatedScans['scans']): [Tailed
   if (semantics.script.tags.length === 0) return scans;
   const tailed = scans.flatMap((scan) => {
     const { start, end } = scan.select;
-    return withTail(semantics, scan, { start, end: semantics.tokenAt(end).start || semantics.script.text.length }) ?? [];
+    return withTail(semantics, scan, { start, end: semantics.nextTokenStart(end) }) ?? [];
   });
   const isShared = tailed.length === scans.length && new Set(tailed.map((scan) => spellingOfTail(semantics, scan))).size === 1;
   return isShared ? (tailed as [TailedScan, ...TailedScan[]]) : scans;

@@ -1,11 +1,12 @@
 import { addTo, rankedBy } from '../../format/collections';
 import { listed } from '../../format/figures';
 import { isConstant } from '../../semantics/constants';
+import { isSampled } from '../../semantics/scope/model';
 import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { isUncollated } from '../../semantics/types/type';
 import { inserting, replacing, type Edit } from '../../syntax/edit';
 import { hasTemplate } from '../../syntax/lexer';
-import { nameOfItem, unparenthesized } from '../../syntax/predicates';
+import { hasPositionalParameter, nameOfItem, unparenthesized } from '../../syntax/predicates';
 import { contains, startingIn } from '../../syntax/range';
 import type { Expression, Item, OrderItem, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
@@ -53,7 +54,7 @@ export const oneRow: MajorRewrite<Collapsed, Plan> = {
       !ignoresRepeats(semantics, reader.scope as SelectScope) ||
       hiddenSqlIn(semantics, reader.scope as SelectScope) !== undefined ||
       isNamedByTemplate(semantics, reader) ||
-      ('sample' in reader.node && reader.node.sample !== undefined);
+      isSampled(reader);
     const query = semantics.parentOf(select);
     if (readers.some(isSeenWhole) || (readers.length > 0 && query?.kind === 'query' && query.pipes.length > 0))
       refuse('query-shape', 'A query that reads these rows may depend on their duplicates.');
@@ -61,8 +62,7 @@ export const oneRow: MajorRewrite<Collapsed, Plan> = {
       refuse('query-shape', 'A window function is outside the select list.');
     if (![...select.items, ...select.windows].every((part) => semantics.isRepeatable(part)))
       refuse('unrepeatable', 'A column may be random, so it may differ within a partition.');
-    if (findAll(select, 'parameter').some(({ name }) => !name))
-      refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved.');
+    if (hasPositionalParameter(select)) refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved.');
     if (partitionBy.some((key) => isConstant(semantics, key))) refuse('query-shape', 'A `PARTITION BY` key is a constant.');
 
     const picked = pickedOf(semantics, windows);
@@ -192,7 +192,7 @@ const LATER_CLAUSE = /\b(GROUP|QUALIFY|WINDOW|ORDER|LIMIT|UNION|INTERSECT|EXCEPT
 /** Returns the offset after the filters, including those that a template adds. */
 function offsetIn(semantics: Semantics, select: Select): number {
   const { end } = select.where ?? select.from ?? select;
-  const after = { start: end, end: semantics.tokenAt(end).start || semantics.script.text.length };
+  const after = { start: end, end: semantics.nextTokenStart(end) };
   const following = startingIn(semantics.script.tags, after, ({ start }) => start).filter((tag) =>
     /^(\{%|\$\{|\{\{)/.test(semantics.textOf(tag)),
   );

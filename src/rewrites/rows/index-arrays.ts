@@ -43,7 +43,7 @@ export const indexArrays: MajorRewrite<Zip, Zip> = {
     const select = zip.scope.node;
     const query = semantics.parentOf(select);
     const { end } = query?.kind === 'query' ? query : select;
-    const withTail = { start: select.start, end: semantics.tokenAt(end).start || semantics.script.text.length };
+    const withTail = { start: select.start, end: semantics.nextTokenStart(end) };
     for (const { join, leader, term, array, input } of zip.followers) {
       const isFixed = [leader.node, join.node, term ?? join.node].every((part) => isAlwaysWith(semantics, select, part));
       if (!isFixed || mayHaveOtherType(semantics, join.node) || tagsIn(semantics, input.node).length > 0)

@@ -22,7 +22,7 @@ export function editsJoiningStruct(
   { struct, columns }: { struct: string; columns: string[] },
 ): Edit[] {
   const place = { start: offset, end: offset };
-  const following = tagsIn(semantics, { start: offset, end: semantics.tokenAt(offset).start || semantics.script.text.length });
+  const following = tagsIn(semantics, { start: offset, end: semantics.nextTokenStart(offset) });
   const mayExtendOn =
     scope.joins.some(({ node }) => node.on?.end === offset) &&
     following.some((tag) => !hidesNothing(tag) && !/(`|%\})\s*WHERE\b/i.test(tag));

@@ -1,6 +1,6 @@
 import { addTo, memoized } from '../../format/collections';
 import { outletOf } from '../../semantics/readers';
-import { columnOf, type Input, type NameUse } from '../../semantics/scope/model';
+import { columnOf, isSampled, type Input, type NameUse } from '../../semantics/scope/model';
 import type { Script } from '../../semantics/script';
 import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { hasTemplate } from '../../syntax/lexer';
@@ -79,8 +79,7 @@ export function usesOfRows(semantics: Semantics, select: Select): NameUse[] | un
  */
 export function namesReadOf(semantics: Semantics, select: Select): Set<string> | undefined {
   const readers = readersByName(semantics, select);
-  const seesRepeats = ({ node, scope }: Input): boolean =>
-    ('sample' in node && node.sample !== undefined) || !ignoresRepeats(semantics, scope as SelectScope);
+  const seesRepeats = (reader: Input): boolean => isSampled(reader) || !ignoresRepeats(semantics, reader.scope as SelectScope);
   if (!readers || (select.distinct && (outletOf(semantics, select).isLimited || readers.some(seesRepeats)))) return undefined;
   return new Set(readers.flatMap((reader) => namesReadFrom(semantics, reader)));
 }

@@ -1,12 +1,10 @@
 // Gives each row an array of the rows that it matched. The join keeps its type and condition, and reads that array.
 import { excerpt, listed } from '../../format/figures';
 import { reductionsOf } from '../../semantics/grouping';
-import { isPseudoColumn } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { inserting, replacing } from '../../syntax/edit';
 import { quoteName } from '../../syntax/quoting';
-import type { With } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { comment, type Writer } from '../../syntax/writer';
 import { columnsReadOf, requireNoWholeRow } from '../joins/array-input';
@@ -19,8 +17,9 @@ import { isUniqueOn } from '../joins/uniqueness';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { mayBeReadUnseen } from '../rows/uses';
-import { removeCtes } from '../with-clause';
+import { editsRemovingCtes } from '../with-clause';
 import type { OwnColumns } from './own-columns';
+import { refuseFloatKey, requireNoPseudoColumn, requireVisibleVariables } from './refusals';
 import { replacingInput } from './replace-input';
 import type { Neighbour, SelfJoin } from './sites';
 import { neighbourWindowOf } from './windows';
@@ -38,8 +37,7 @@ export function withCarriedNeighbours(
   const [{ left }] = sites;
   if (!semantics.qualifierOf(left)) refuse('ambiguous-name', 'Give the joined table an alias.');
   const arrays = sites.map((site) => {
-    if (site.keys.some((key) => types.ofColumn(left, key)?.name === 'FLOAT64'))
-      refuse('unsupported-type', 'The join key is a FLOAT64, and BigQuery cannot partition a window by a float.');
+    if (site.keys.some((key) => types.ofColumn(left, key)?.name === 'FLOAT64')) refuseFloatKey();
     const fields = columnsReadOf(semantics, site.right).map((name) => columnOn(semantics, left, name));
     const over = neighbourWindowOf(semantics, types, site, site.purpose);
     return { site, array: sql`${writer.list(sql`ARRAY_AGG(STRUCT`, fields, ')')} ${over}` };
@@ -59,8 +57,7 @@ export function withCarriedColumns(semantics: Semantics, sites: [SelfJoin<OwnCol
   const alike = sites.filter((site) => fromOf(site) === fromOf(first));
   const arrays = alike.map((site) => ({ site, array: ownRowOf(semantics, writer, site) }));
   const change = carrying(semantics, writer, arrays, fromOf(first), 'Compute the joined columns directly from each row.');
-  const ctes = new Set(alike.flatMap(({ right }) => right.cte ?? []));
-  const clauses = new Set([...ctes].map((cte) => semantics.parentOf(cte) as With));
+  const ctes = alike.flatMap(({ right }) => right.cte ?? []);
   const safe = new SafeText(semantics, writer, semantics.types);
   const risky = alike
     .flatMap(({ purpose: { inner } }) => (inner.node.where ? semantics.foldsOf(inner.node) : []))
@@ -76,7 +73,7 @@ export function withCarriedColumns(semantics: Semantics, sites: [SelfJoin<OwnCol
       : `No two rows of ${semantics.nameOf(left)} have the same ${listed(keys.map(excerpt))}.`,
   );
   return {
-    edits: [...[...clauses].flatMap((clause) => removeCtes(semantics, clause, (cte) => ctes.has(cte))), ...change.edits],
+    edits: [...editsRemovingCtes(semantics, ctes), ...change.edits],
     assumes: [
       ...new Set(shared),
       ...(risky
@@ -104,9 +101,7 @@ function ownRowOf(semantics: Semantics, writer: Writer, { scope, left, right, pu
   const isVaried = tagsIn(semantics, cte ?? select).length > 0 || !isAlwaysWith(semantics, left.node, select);
   if (isVaried || mayHideColumns || semantics.isObscured(select, purpose.inner) || (cte && mayBeReadUnseen(semantics, cte)))
     refuse('template', 'A template generates part of the joined query, or may read it.');
-  const variable = semantics.usesIn(select).find(({ kind }) => kind === 'variable');
-  if (variable && semantics.ancestorsOf(scope.node).some(({ kind }) => kind === 'subquery'))
-    refuse('ambiguous-name', `In the subquery, ${semantics.quote(variable.name)} may name a column of the outer query.`);
+  requireVisibleVariables(semantics, select, scope.node);
   if (select.where && !semantics.isRepeatable(select.where))
     refuse('unrepeatable', 'The filter would be evaluated twice, and may return a different result each time.');
 
@@ -186,7 +181,5 @@ function requireCarriable(semantics: Semantics, site: SelfJoin<unknown>): void {
     !isAlwaysWith(semantics, left.node, join.node)
   )
     refuse('template', 'A template generates part of the join.');
-  const pseudo = semantics.usesOf(left).find(({ name }) => isPseudoColumn(name.key));
-  if (pseudo)
-    refuse('pseudo-column', `The rewrite needs a subquery, which would hide the pseudo-column ${semantics.quote(pseudo.path)}.`);
+  requireNoPseudoColumn(semantics, left);
 }

@@ -1,13 +1,12 @@
 import { doesWork } from '../../semantics/grouping';
 import { inputsUnder, selectsOf, starsOf } from '../../semantics/readers';
-import { isPseudoColumn, type Input } from '../../semantics/scope/model';
+import { isSampled, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { replacing } from '../../syntax/edit';
 import { nameOfItem } from '../../syntax/predicates';
 import { quoteName } from '../../syntax/quoting';
 import { contains } from '../../syntax/range';
-import type { With } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { comment } from '../../syntax/writer';
 import { editsHiding } from '../joins/join-edits';
@@ -19,8 +18,9 @@ import { Totals } from '../one-pass/totals';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { requireNamedParameters } from '../rows/uses';
-import { removeCtes } from '../with-clause';
+import { editsRemovingCtes } from '../with-clause';
 import type { OwnTotals } from './own-totals';
+import { refuseFloatKey, requireNoPseudoColumn, requireVisibleVariables } from './refusals';
 import { replacingInput } from './replace-input';
 import type { SelfJoin } from './sites';
 
@@ -37,8 +37,7 @@ export function withCarriedTotals(semantics: Semantics, types: Types, site: Site
   const writer = writerFor(semantics);
   const { sql } = writer;
   const keys = [...new Set(scan.keys.map((key) => writer.copy(key)))];
-  if (scan.keys.some((key) => types.of(key)?.name === 'FLOAT64'))
-    refuse('unsupported-type', 'The join key is a FLOAT64, and BigQuery cannot partition a window by a float.');
+  if (scan.keys.some((key) => types.of(key)?.name === 'FLOAT64')) refuseFloatKey();
   const over = keys.length > 0 ? sql` OVER (PARTITION BY ${keys.join(', ')})` : sql` OVER ()`;
   const totals = new Totals(semantics, writer, [scan, { ...scan, terms: shared }], { over });
   const fields = scan.select.items.map((item) => {
@@ -62,7 +61,7 @@ export function withCarriedTotals(semantics: Semantics, types: Types, site: Site
   const risky = scan.keys.filter((key) => shared.length < scan.terms.length && safe.of(key).includes(sql`SAFE`));
   return {
     edits: [
-      ...(cte ? removeCtes(semantics, semantics.parentOf(cte) as With, (each) => each === cte) : []),
+      ...editsRemovingCtes(semantics, cte ? [cte] : []),
       replacingInput(semantics, writer, left, query),
       replacing(right.node, sql`UNNEST(${columnOn(semantics, left, column)})${alias ? sql` AS ${quoteName(alias)}` : ''}`),
       ...editsHiding(semantics, writer, site, [column], stars),
@@ -94,7 +93,6 @@ function requireMovable(semantics: Semantics, { scope, join, left, right, purpos
   if (mayHaveOtherType(semantics, join.node)) refuse('template', 'A template decides the type of the join.');
   requireNamedParameters(semantics, semantics.node);
   const stars = starsOf(scope.node);
-  const isSampled = ({ node }: Input): boolean => 'sample' in node && node.sample !== undefined;
   const isWhole = (input: Input): boolean =>
     semantics.usesOfColumn(input).some(({ path }) => !stars.some(({ qualifier }) => qualifier === path)) ||
     input.shape.isValueTable;
@@ -105,12 +103,8 @@ function requireMovable(semantics: Semantics, { scope, join, left, right, purpos
       'query-shape',
       'The totals contain a subquery, a `*` or a user-defined function, which would be evaluated again for each row.',
     );
-  const pseudo = semantics.usesOf(left).find(({ name }) => isPseudoColumn(name.key));
-  if (pseudo)
-    refuse('pseudo-column', `The rewrite needs a subquery, which would hide the pseudo-column ${semantics.quote(pseudo.path)}.`);
-  const variable = semantics.usesIn(select).find(({ kind }) => kind === 'variable');
-  if (variable && semantics.ancestorsOf(scope.node).some(({ kind }) => kind === 'subquery'))
-    refuse('ambiguous-name', `In the subquery, ${semantics.quote(variable.name)} may name a column of the outer query.`);
+  requireNoPseudoColumn(semantics, left);
+  requireVisibleVariables(semantics, select, scope.node);
 }
 
 /** Returns why windows would not help, if that is so. They shuffle every row, while the join moved only the few totals. */

@@ -16,6 +16,7 @@ import { SafeText } from '../joins/safe-text';
 import { isAlwaysWith, isSetting } from '../joins/templates';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
+import { refuseFloatKey } from './refusals';
 import type { SelfJoin } from './sites';
 
 /** The window functions that replace the join. */
@@ -46,8 +47,7 @@ export function withoutJoin(
   const isInner = join.node.type === 'INNER';
   if (/^(COMMA|CROSS)$/.test(join.node.type) || (rest.length + otherKeys.length > 0 && !isInner))
     refuse('outer-join', 'A window function cannot replace the other conditions of this join.');
-  if (keys.some((key) => types.ofColumn(left, key)?.name === 'FLOAT64'))
-    refuse('unsupported-type', 'The join key is a FLOAT64, and BigQuery cannot partition a window by a float.');
+  if (keys.some((key) => types.ofColumn(left, key)?.name === 'FLOAT64')) refuseFloatKey();
   const { note, valueOf, matched, tests, assumes } = windowsFor([...uses.map(({ name }) => name), ...otherKeys]);
 
   const writer = writerFor(semantics);

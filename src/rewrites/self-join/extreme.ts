@@ -1,5 +1,5 @@
 import { comparisonsIn, MIRRORED, soleInputOf } from '../../semantics/joins/comparisons';
-import { isPseudoColumn, type Input } from '../../semantics/scope/model';
+import type { Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
@@ -14,6 +14,7 @@ import { partitionKeyOf } from '../joins/stacking';
 import { assumedOfClause, isAlwaysWith, isFixedWith } from '../joins/templates';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
+import { requireNoPseudoColumn } from './refusals';
 import { filtersOf, replacingInput } from './replace-input';
 import { areTwins } from './twins';
 
@@ -103,9 +104,7 @@ export function narrowedToExtremes(semantics: Semantics, types: Types, site: Ext
   )
     refuse('template', 'A template generates part of the join condition.');
   const uses = semantics.usesOf(rival);
-  const pseudo = uses.find(({ name }) => isPseudoColumn(name.key));
-  if (pseudo)
-    refuse('pseudo-column', `The rewrite needs a subquery, which would hide the pseudo-column ${semantics.quote(pseudo.path)}.`);
+  requireNoPseudoColumn(semantics, rival);
   if (uses.some(({ kind, name }) => kind === 'column' && name.key === rival.alias?.key))
     refuse(
       'ambiguous-name',

@@ -4,12 +4,10 @@ import { UNKNOWN_SHAPE, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { namingProblem, storageProblem } from '../../semantics/storage';
 import { isUntyped } from '../../semantics/types/supertype';
-import type { Edit } from '../../syntax/edit';
 import { RangeSet } from '../../syntax/range';
 import type { Cte } from '../../syntax/tree';
 import { refuse } from '../refusal';
 import { mayBeReadUnseen } from '../rows/uses';
-import { removeCtes } from '../with-clause';
 import { requireOwnPartitionFilters } from './required-filter';
 
 const STATEMENTS = ['query-statement', 'insert', 'create-table', 'merge', 'update', 'delete'];
@@ -75,12 +73,4 @@ export function spentWith(semantics: Semantics, cte: Cte, needed: Cte[]): Cte[] 
     gone.add(other);
   }
   return spent;
-}
-
-export function removing(semantics: Semantics, removed: Cte[]): Edit[] {
-  const gone = new Set(removed);
-  return semantics
-    .all('with')
-    .filter(({ ctes }) => ctes.some((cte) => gone.has(cte)))
-    .flatMap((clause) => removeCtes(semantics, clause, (cte) => gone.has(cte)));
 }

@@ -8,8 +8,8 @@ import { tagsAround } from '../joins/templates';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { mayBeReadUnseen } from '../rows/uses';
-import { withCommentsAbove } from '../with-clause';
-import { assumedOfTable, ctesNeededBy, removing, spentWith } from './cte';
+import { editsRemovingCtes, withCommentsAbove } from '../with-clause';
+import { assumedOfTable, ctesNeededBy, spentWith } from './cte';
 import { dataformMove } from './dataform';
 import { dbtMove } from './dbt';
 import { requireAlikeForAllReaders } from './view';
@@ -87,7 +87,7 @@ export function inNewModel(semantics: Semantics, cte: Cte): Proposal {
     ],
     edits: [
       replacing(body, sql`(SELECT * FROM ${move.ref})`),
-      ...removing(semantics, spentWith(semantics, cte, moved.filter(isRemovable))),
+      ...editsRemovingCtes(semantics, spentWith(semantics, cte, moved.filter(isRemovable))),
     ],
     newFile: { name: name + file.extension, text: move.head + query + move.tail },
     editsTemplates: true,

@@ -9,7 +9,8 @@ import { addingPreOperation, takesPreOperations } from '../pre-operations';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { isNamedInTemplate } from '../rows/uses';
-import { assumedOfTable, ctesNeededBy, removing, spentWith } from './cte';
+import { editsRemovingCtes } from '../with-clause';
+import { assumedOfTable, ctesNeededBy, spentWith } from './cte';
 
 /** The table takes the CTE's name, so its readers stay as they are. */
 export function inTemporaryTable(semantics: Semantics, cte: Cte): Proposal {
@@ -33,7 +34,7 @@ export function inTemporaryTable(semantics: Semantics, cte: Cte): Proposal {
     ],
     edits: [
       isSqlx ? addingPreOperation(script, writer, create) : inserting(node.start, `${create}\n\n`),
-      ...removing(semantics, [cte, ...spentWith(semantics, cte, needed)]),
+      ...editsRemovingCtes(semantics, [cte, ...spentWith(semantics, cte, needed)]),
     ],
     movesTemplates: isSqlx || !script.isTemplate || rendersAlikeFirst(semantics, [cte, ...needed]),
   };

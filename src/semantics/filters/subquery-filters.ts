@@ -6,7 +6,7 @@ import { findAll, outsideSubqueries } from '../../syntax/walk';
 import { comparisonsIn, MIRRORED, soleInputOf } from '../joins/comparisons';
 import { plainSelectOf } from '../readers';
 import { nullingJoin } from '../scope/conditions';
-import { isPseudoColumn, soleOwner, type Input } from '../scope/model';
+import { isPseudoColumn, isSampled, soleOwner, type Input } from '../scope/model';
 import type { Semantics } from '../semantics';
 import { passedName } from './bounds';
 import { isOneAggregate } from './matching';
@@ -134,8 +134,6 @@ export function joinedValuesOf(semantics: Semantics, { input, column }: FullScan
       if (!from || !scope || (scope.node.having ?? scope.node.qualify) || nullingJoin(from)) return [];
       const isPlain =
         semantics.isRepeatable(value) && findAll(value, 'subquery').length + findAll(value, 'template').length === 0;
-      return isPlain && !('sample' in from.node && from.node.sample) && !semantics.isObscured(scope.node)
-        ? { value, from, term, tested, operator }
-        : [];
+      return isPlain && !isSampled(from) && !semantics.isObscured(scope.node) ? { value, from, term, tested, operator } : [];
     });
 }

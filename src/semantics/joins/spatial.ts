@@ -1,4 +1,4 @@
-import { unparenthesized } from '../../syntax/predicates';
+import { inequalityIn, unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 
 /** The predicates for which BigQuery documents an optimized spatial join, inner or cross, besides `ST_DWITHIN`. */
@@ -15,8 +15,8 @@ export function spatialTestOf(condition: Expression): SpatialTest | undefined {
   const test = unparenthesized(condition);
   if (test.kind === 'call' && test.name === 'ST_DWITHIN') return { shapes: test.args.slice(0, 2), distance: test.args[2] };
   if (test.kind === 'call' && PREDICATES.test(test.name)) return { shapes: test.args };
-  if (test.kind !== 'binary' || !/^[<>]=?$/.test(test.operator)) return undefined;
-  const [near, distance] = test.operator.startsWith('<') ? [test.left, test.right] : [test.right, test.left];
+  const { small: near, large: distance } = inequalityIn(test) ?? {};
+  if (!near) return undefined;
   const call = unparenthesized(near);
   // A third argument can ask for the spheroid, which ST_DWITHIN does not offer.
   return call.kind === 'call' && call.name === 'ST_DISTANCE' && call.args.length === 2

@@ -134,6 +134,11 @@ export function soleOwner({ inputs, certain }: Owner): Input | undefined {
   return certain && inputs.length === 1 ? inputs[0] : undefined;
 }
 
+/** Whether an input has a `TABLESAMPLE`. */
+export function isSampled({ node }: Input): boolean {
+  return 'sample' in node && node.sample !== undefined;
+}
+
 /** Columns that a table has but that `*` leaves out, with their types. */
 export const PSEUDO_COLUMNS: ReadonlyMap<string, string> = new Map([
   ['_partitiontime', 'TIMESTAMP'],

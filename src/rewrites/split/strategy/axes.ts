@@ -1,7 +1,7 @@
 import { spatialTestOf } from '../../../semantics/joins/spatial';
 import type { Semantics } from '../../../semantics/semantics';
 import type { Types } from '../../../semantics/types/inference';
-import { unparenthesized } from '../../../syntax/predicates';
+import { inequalityIn, unparenthesized } from '../../../syntax/predicates';
 import type { Expression } from '../../../syntax/tree';
 import type { Writer } from '../../../syntax/writer';
 import { scaleOfTest } from '../../bins/axis';
@@ -117,14 +117,8 @@ function nearnessIn(
   const test = unparenthesized(term);
   // Two empty shapes may be equal.
   if (test.kind === 'call') return test.name === 'ST_EQUALS' ? undefined : spatialTestOf(test);
-  const [near, distance] =
-    test.kind === 'between' && !test.negated
-      ? [test.operand, test.high]
-      : test.kind === 'binary' && /^[<>]=?$/.test(test.operator)
-        ? test.operator.startsWith('<')
-          ? [test.left, test.right]
-          : [test.right, test.left]
-        : [];
+  const { small: near, large: distance } =
+    test.kind === 'between' && !test.negated ? { small: test.operand, large: test.high } : (inequalityIn(test) ?? {});
   const measure = near && unparenthesized(near);
   const isScaled = measure?.kind === 'binary' && /^[*/]$/.test(measure.operator);
   const call = isScaled ? unparenthesized(measure.left) : measure;
