@@ -11,7 +11,7 @@ import { refuse } from './refusal';
 import type { Rewrite } from './rewrite';
 import { ASSUMED_OF_ARRAYS } from './store-cte/cte';
 import { requireOwnPartitionFilters } from './store-cte/required-filter';
-import { requireAlikeForAllReaders } from './store-cte/view';
+import { requireSameRowsForAllReaders } from './store-cte/view';
 
 /** Its site is where a model says how it is stored, or else the first word of its query. */
 export const viewToTable: Rewrite<Range, OwnModel> = {
@@ -34,7 +34,7 @@ export const viewToTable: Rewrite<Range, OwnModel> = {
         'template',
         "The config does not set the model's materialization in one plain setting. Change it to a table by hand.",
       );
-    requireAlikeForAllReaders(semantics);
+    requireSameRowsForAllReaders(semantics);
     requireOwnPartitionFilters(semantics, [node]);
     const problem = node.kind === 'query-statement' && namingProblem(resolution.shapes.get(node.query) ?? UNKNOWN_SHAPE);
     if (problem) refuse('column-names', `A table cannot store the result: ${problem}.`);

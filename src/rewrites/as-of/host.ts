@@ -7,13 +7,14 @@ import { inserting, type Edit } from '../../syntax/edit';
 import { contains } from '../../syntax/range';
 import type { Expression, Join } from '../../syntax/tree';
 import { comment } from '../../syntax/writer';
+import type { Tools } from '../aggregate-first/group-columns';
 import { editsHiding } from '../joins/join-edits';
 import { equalitiesOf } from '../joins/keys';
 import { pairingsIn, requireRewritable, type Pairing } from '../joins/pairing';
 import { secondReadOf, type SecondRead } from '../joins/second-read';
 import { assumedOfTerms, isAlwaysWith } from '../joins/templates';
 import { refuse } from '../refusal';
-import { operandsOf, type Tools } from './lookup';
+import { operandsOf } from './lookup';
 import type { Compared } from './match';
 import type { AsOfSubquery } from './sites';
 import { areSame } from './time';
@@ -24,7 +25,7 @@ export interface Host {
   /** The subquery's keys. If a join equates them, they are read from the input that has the time. */
   keys: Compared[];
   read: SecondRead;
-  /** The term of an `ON` or of `WHERE` that holds the subquery. */
+  /** The term of an `ON` or of `WHERE` that contains the subquery. */
   term?: Expression;
   assumes: string[];
   editsAdding(note: string, join: string, columns: string[]): Edit[];

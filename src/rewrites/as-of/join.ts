@@ -1,12 +1,13 @@
 import { conditionsOf } from '../../semantics/scope/conditions';
 import { columnSignature } from '../../semantics/statement-index';
+import type { Tools } from '../aggregate-first/group-columns';
 import { editsAdding } from '../joins/join-edits';
 import { columnOn, usingKeysOf } from '../joins/keys';
 import { inputsOn, opposite, requireRewritable } from '../joins/pairing';
 import { secondReadOf } from '../joins/second-read';
 import { assumedOfTerms } from '../joins/templates';
 import { refuse } from '../refusal';
-import { joinOn, lookupFor, noteOn, operandsOf, type Rewritten, type Tools } from './lookup';
+import { joinOn, lookupFor, noteOn, operandsOf, type Rewritten } from './lookup';
 import { ageLimitsIn, assumedOfDistance, equalitiesIn, matchOf } from './match';
 import { reductionBy } from './reduction';
 import { rolesIn, type AsOfJoin } from './sites';

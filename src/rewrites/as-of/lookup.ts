@@ -1,21 +1,11 @@
-import type { Semantics } from '../../semantics/semantics';
-import type { Types } from '../../semantics/types/inference';
 import type { SqlType } from '../../semantics/types/type';
 import type { Writer } from '../../syntax/writer';
-import type { SafeText } from '../joins/safe-text';
+import type { Tools } from '../aggregate-first/group-columns';
 import { selectFrom, type SecondRead } from '../joins/second-read';
 import { inUnionWith, partitionKeyOf, whenUncompilable } from '../joins/stacking';
 import type { Proposal } from '../rewrite';
 import type { Compared, Match } from './match';
-import { areMoments, areSame, comparesAsSorted } from './time';
-
-/** The helpers that all parts of one rewrite share. */
-export interface Tools {
-  semantics: Semantics;
-  writer: Writer;
-  types: Types;
-  safe: SafeText;
-}
+import { areDatesOrTimes, areSame, comparesAsSorted } from './time';
 
 export type Rewritten = Pick<Proposal, 'edits' | 'assumes' | 'movesTemplates'> & Pick<Lookup, 'caveat'>;
 
@@ -88,7 +78,7 @@ export function lookupFor(tools: Tools, search: Search): Lookup {
   const stack = sql`${rows}\nUNION DISTINCT\n${selectFrom(writer, sql`SELECT`, offered, reads.candidate)}`;
 
   // NULL keys would all go to one worker, and NaN would be both the greatest and the least.
-  const mayBeNaN = !areMoments(tools.types, comparison.operands) && /^(FLOAT64)?$/.test(time.candidate.type?.name ?? '');
+  const mayBeNaN = !areDatesOrTimes(tools.types, comparison.operands) && /^(FLOAT64)?$/.test(time.candidate.type?.name ?? '');
   const filters = stacked.map(({ name }) => (name === time.name && mayBeNaN ? `${name} = ${name}` : sql`${name} IS NOT NULL`));
   const partition = [...keys.map((key) => partitionKeyOf(writer, key.name, typeNamesOf(key))), ...group.map(({ name }) => name)];
   const direction = isLatest ? '' : sql` DESC`;

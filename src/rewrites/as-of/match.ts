@@ -7,7 +7,7 @@ import { askTypes } from '../joins/scale';
 import { refuse } from '../refusal';
 import type { Picker, SortKey } from './picks';
 import type { Roles } from './roles';
-import { areMoments, comparesAsSorted, comparisonsIn, isMadeFrom, type Comparison } from './time';
+import { areDatesOrTimes, comparesAsSorted, comparisonsIn, isMadeFrom, type Comparison } from './time';
 import { isAge, trendOf } from './trend';
 
 /** Two compared values: one from the row, and one from a candidate (a row of the other side that it may match). */
@@ -91,7 +91,7 @@ function requirePlainOrder(semantics: Semantics, roles: Roles, types: Types, { t
   // One float among the three operands of a `BETWEEN` rounds the other two.
   const isWidened =
     operands.length > 2 &&
-    !areMoments(types, operands) &&
+    !areDatesOrTimes(types, operands) &&
     !operands.some((value) => /_DIFF$/.test(value.kind === 'call' ? value.name : ''));
   if (isSorted && !isWidened) return;
   const names = operands.map((value) => types.of(value)?.name ?? askTypes(semantics, types, operands));

@@ -5,23 +5,14 @@ import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
 import type { Expression, Subquery } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
+import type { Tools } from '../aggregate-first/group-columns';
 import { numberIn } from '../joins/band';
 import { copyOfTerm, guarded } from '../joins/read-filters';
 import { assumedOfSecondRead } from '../joins/repeatable';
 import { selectFrom } from '../joins/second-read';
 import { refuse } from '../refusal';
 import { hostOf } from './host';
-import {
-  exactKeyOf,
-  joinOn,
-  lookupFor,
-  noteOn,
-  operandsOf,
-  type Lookup,
-  type Rewritten,
-  type Search,
-  type Tools,
-} from './lookup';
+import { exactKeyOf, joinOn, lookupFor, noteOn, operandsOf, type Lookup, type Rewritten, type Search } from './lookup';
 import { ageLimitsIn, assumedOfDistance, equalitiesIn } from './match';
 import { requireNoSkips } from './picks';
 import type { AsOfSubquery } from './sites';

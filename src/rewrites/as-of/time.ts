@@ -17,7 +17,7 @@ export interface Comparison {
 
 /** Real times are not nested deeper than this, and a long sum would be slow to follow. */
 export const MAX_DEPTH = 12;
-const OF_MOMENTS = /^((DATE|DATETIME|TIMESTAMP)(_(TRUNC|ADD|SUB))?|UNIX_\w+|CURRENT_(DATE|DATETIME|TIMESTAMP))$/;
+const DATE_OR_TIME_FUNCTION = /^((DATE|DATETIME|TIMESTAMP)(_(TRUNC|ADD|SUB))?|UNIX_\w+|CURRENT_(DATE|DATETIME|TIMESTAMP))$/;
 
 export function comparisonsIn(term: Expression): Comparison[] {
   const test = unparenthesized(term);
@@ -49,7 +49,7 @@ export function isMadeFrom(semantics: Semantics, outer: Expression, inner: Expre
     const layer: Expression = unparenthesized(value);
     if (areSame(semantics, layer, inner)) return true;
     const [first, ...others]: Expression[] =
-      layer.kind === 'call' && OF_MOMENTS.test(layer.name) && !/^safe\W/i.test(semantics.textOf(layer))
+      layer.kind === 'call' && DATE_OR_TIME_FUNCTION.test(layer.name) && !/^safe\W/i.test(semantics.textOf(layer))
         ? layer.args
         : layer.kind === 'binary' && /^[-+]$/.test(layer.operator)
           ? [layer.left, layer.right]
@@ -64,11 +64,11 @@ export function isMadeFrom(semantics: Semantics, outer: Expression, inner: Expre
 }
 
 /** Whether some compared values are dates or times. It is enough that one of them is known to be. */
-export function areMoments(types: Types, values: Expression[]): boolean {
+export function areDatesOrTimes(types: Types, values: Expression[]): boolean {
   return values.some(
     (value) =>
       MOMENTS.includes(types.of(value)?.name ?? '') ||
-      (value.kind === 'call' && OF_MOMENTS.test(value.name) && !value.name.startsWith('UNIX')) ||
+      (value.kind === 'call' && DATE_OR_TIME_FUNCTION.test(value.name) && !value.name.startsWith('UNIX')) ||
       (value.kind === 'binary' && unparenthesized(value.right).kind === 'interval'),
   );
 }
@@ -77,5 +77,5 @@ export function areMoments(types: Types, values: Expression[]): boolean {
 export function comparesAsSorted(semantics: Semantics, types: Types, own: Expression, other: Expression): boolean {
   const isNoString = (value: Expression): boolean =>
     (types.of(value)?.name ?? 'STRING') !== 'STRING' || (value.kind === 'binary' && /^[-+*/]$/.test(value.operator));
-  return areMoments(types, [own, other]) || [own, other].some(isNoString) || isUncollated(semantics.types.of(other));
+  return areDatesOrTimes(types, [own, other]) || [own, other].some(isNoString) || isUncollated(semantics.types.of(other));
 }

@@ -2,8 +2,9 @@ import { rightOf, type Input, type ScopedJoin } from '../../semantics/scope/mode
 import { columnSignature } from '../../semantics/statement-index';
 import { isUncollated } from '../../semantics/types/type';
 import type { Expression, Node } from '../../syntax/tree';
+import type { Tools } from '../aggregate-first/group-columns';
 import { refuse } from '../refusal';
-import type { Operands, Tools } from './lookup';
+import type { Operands } from './lookup';
 import type { Roles } from './roles';
 
 /** An equality of the join, with the signature of the candidate's value. */

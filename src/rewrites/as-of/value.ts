@@ -4,7 +4,8 @@ import { quoteName } from '../../syntax/quoting';
 import { contains } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import type { Lookup, Tools } from './lookup';
+import type { Tools } from '../aggregate-first/group-columns';
+import type { Lookup } from './lookup';
 import type { AsOfSubquery } from './sites';
 import { areSame, type Comparison } from './time';
 

@@ -72,7 +72,11 @@ export function dayOfText(
 }
 
 /** Whether a year with fewer than four digits, or with five, may pass a comparison although it is outside the range of dates. */
-export function oddYearsIn(tools: Tools, text: DateText, { low, high, isPrefix }: Choice): { short: boolean; long: boolean } {
+export function missortedYearsIn(
+  tools: Tools,
+  text: DateText,
+  { low, high, isPrefix }: Choice,
+): { short: boolean; long: boolean } {
   // Any formatted date near today stands for all of them.
   const format = low && formatOf(tools, low);
   const sample = low?.literal ?? (format?.isWhole ? ['2000', '01', '01'].slice(0, format.fields).join(format.separator) : '');

@@ -1,6 +1,6 @@
 import type { Expression } from '../../syntax/tree';
 import { FIRST_DAY, LAST_DAY, type Day } from './days';
-import type { Wrapped } from './levels';
+import type { WrappedColumn } from './levels';
 
 /** The days that a column must be in for a row to pass some conditions. If any day can pass, there is no range. */
 export type DayRange =
@@ -21,7 +21,7 @@ export interface Span {
 /** A condition that a span is derived from. */
 export interface Source {
   test: Expression;
-  wrapped: Wrapped;
+  wrapped: WrappedColumn;
 }
 
 const FAR_FUTURE = LAST_DAY - 36_500;

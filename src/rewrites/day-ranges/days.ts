@@ -54,7 +54,7 @@ export function periodEnd(day: Day, months: number): Day {
 }
 
 /** Whether the day cannot be NULL, even after its shift. */
-export function isSure({ isNearNow, shift }: ComputedDay): boolean {
+export function isNeverNull({ isNearNow, shift }: ComputedDay): boolean {
   return isNearNow && Math.abs(shift) < CENTURY;
 }
 
@@ -64,7 +64,7 @@ export function dateSql(writer: Writer, day: Day): string {
   if (typeof day === 'number')
     return day < FIRST_DAY || day > LAST_DAY ? sql`CAST(NULL AS DATE)` : sql`DATE ${quoteString(isoOf(day))}`;
   if (day.shift === 0) return day.sql;
-  const name = writer.keyword(`${isSure(day) ? '' : 'SAFE.'}DATE_${day.shift < 0 ? 'SUB' : 'ADD'}`);
+  const name = writer.keyword(`${isNeverNull(day) ? '' : 'SAFE.'}DATE_${day.shift < 0 ? 'SUB' : 'ADD'}`);
   return sql`${name}(${day.sql}, INTERVAL ${Math.abs(day.shift)} DAY)`;
 }
 

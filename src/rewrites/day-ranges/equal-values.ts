@@ -14,7 +14,7 @@ import { findAll } from '../../syntax/walk';
 import { mayHaveOtherType } from '../joins/templates';
 
 /** Without a limit, each join in a long chain would follow all the others. */
-const MOST_STEPS = 60;
+const MAX_STEPS = 60;
 
 /** A column has a `key`, and a value that is written in the SQL has a `node`. */
 export interface Value {
@@ -99,7 +99,7 @@ export function equalsAcross(semantics: Semantics, first: Link): Equal[] {
     const { value } = step;
     const { input } = value;
     const signature = signatureOfValue(semantics, value);
-    if (seen.has(signature) || seen.size > MOST_STEPS || hasUnsureJoin(semantics, input)) continue;
+    if (seen.has(signature) || seen.size > MAX_STEPS || hasUnsureJoin(semantics, input)) continue;
     seen.add(signature);
     const here = { ...step, types: [typeOfValue(semantics, value), ...step.types], parts: [...step.parts, input.node] };
     equals.push(here);

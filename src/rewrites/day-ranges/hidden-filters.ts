@@ -17,10 +17,10 @@ import { writerFor } from '../rewrite';
 import { comparisonsIn } from './comparisons';
 import type { Clock } from './constants';
 import { hasFirstDay, sourcesOf } from './day-range';
-import type { Subject } from './implied';
-import { levelsOf, unwrapped, type Level, type Wrapped } from './levels';
+import type { DayMapping } from './implied';
+import { levelsOf, unwrapped, type Level, type WrappedColumn } from './levels';
 import { bare, measureOf } from './measure';
-import { clausesAt, rangesAt, type Placed } from './placement';
+import { clausesAt, rangesAt, type PlacedRange } from './placement';
 
 export type PartitionedRead = Pick<FullScan, 'input' | 'column' | 'isFilterRequired'>;
 
@@ -45,7 +45,7 @@ export function keysOf({ column }: PartitionedRead): string[] {
   return namesOfPartitionColumn(column).map((name) => name.toLowerCase());
 }
 
-function hiderOf(semantics: Semantics, { input }: PartitionedRead, { layers, key }: Wrapped): Node | undefined {
+function hidingFunctionOf(semantics: Semantics, { input }: PartitionedRead, { layers, key }: WrappedColumn): Node | undefined {
   return hidingLayer(
     semantics,
     layers.map(({ node }) => node),
@@ -57,18 +57,18 @@ function hiderOf(semantics: Semantics, { input }: PartitionedRead, { layers, key
 export function hiddenRanges(
   semantics: Semantics,
   read: PartitionedRead,
-  typeOf: (wrapped: Wrapped) => string | undefined,
-): Placed[] {
+  typeOf: (wrapped: WrappedColumn) => string | undefined,
+): PlacedRange[] {
   const writer = writerFor(semantics);
   const levels = levelsOf(semantics)(read.input);
   // The two pseudo-columns differ in type, so each has its own range.
   return levels.flatMap((level) =>
     keysOf(read).flatMap((key) => {
-      const isHere = (wrapped: Wrapped): boolean => wrapped.key === key && wrapped.level === level;
-      const subject: Subject = {
+      const isHere = (wrapped: WrappedColumn): boolean => wrapped.key === key && wrapped.level === level;
+      const mapping: DayMapping = {
         semantics,
         writer,
-        takesNull: isHere,
+        allowsNull: isHere,
         measure(wrapped) {
           const type = isHere(wrapped) ? typeOf(wrapped) : undefined;
           const clock: Clock = type === 'TIMESTAMP' ? 'instant' : 'civil';
@@ -79,8 +79,8 @@ export function hiddenRanges(
             : undefined;
         },
       };
-      return rangesAt(subject, level).filter(({ range }) =>
-        sourcesOf(range).some(({ wrapped }) => hiderOf(semantics, read, wrapped)),
+      return rangesAt(mapping, level).filter(({ range }) =>
+        sourcesOf(range).some(({ wrapped }) => hidingFunctionOf(semantics, read, wrapped)),
       );
     }),
   );
@@ -91,7 +91,7 @@ export interface ColumnTest {
   term: Expression;
   level: Level;
   /** Each use of the column in the term, with all the functions around it. */
-  values: Wrapped[];
+  values: WrappedColumn[];
 }
 
 /** Returns undefined if there may be a filter that the analysis cannot see. */
@@ -131,7 +131,7 @@ export const hiddenFiltersOf = memoized((semantics: Semantics): HiddenFilter[] =
     const scan = scans.get(read.input);
     if (scan) return scan.obstacle?.kind === 'wrapped' ? { ...read, node: scan.obstacle.node, isPartial: false } : [];
     const tests = testsOfColumn(semantics, read.input, (key) => keysOf(read).includes(key)) ?? [];
-    const isHidden = (wrapped: Wrapped): boolean => hiderOf(semantics, read, wrapped) !== undefined;
+    const isHidden = (wrapped: WrappedColumn): boolean => hidingFunctionOf(semantics, read, wrapped) !== undefined;
     if (!tests.some(({ values }) => values.some(isHidden))) return [];
     const pruning = tests.filter(({ values }) => !values.every(isHidden));
     if (!pruning.every((test) => prunesLittle(semantics, read, test))) return [];
@@ -139,7 +139,7 @@ export const hiddenFiltersOf = memoized((semantics: Semantics): HiddenFilter[] =
     const [source] = ranges
       .flatMap(({ range }) => (pruning.length === 0 || hasFirstDay(range) ? sourcesOf(range) : []))
       .filter(({ wrapped }) => isHidden(wrapped));
-    const hider = source && hiderOf(semantics, read, source.wrapped);
+    const hider = source && hidingFunctionOf(semantics, read, source.wrapped);
     // Report at the filter, because the query that computes the value may be far from it.
     return hider ? { ...read, node: contains(source.test, hider) ? hider : source.test, isPartial: pruning.length > 0 } : [];
   });
@@ -147,7 +147,7 @@ export const hiddenFiltersOf = memoized((semantics: Semantics): HiddenFilter[] =
 
 function prunesLittle(semantics: Semantics, { input }: PartitionedRead, { term, values }: ColumnTest): boolean {
   const test = unparenthesized(term);
-  const isYear = ({ layers }: Wrapped): boolean =>
+  const isYear = ({ layers }: WrappedColumn): boolean =>
     layers.some(({ node }) => node.kind === 'extract' && node.part.word === 'YEAR');
   if (values.every(isYear)) return input.metadata?.partitioning?.unit !== 'YEAR';
   if (test.kind === 'is') return test.negated;

@@ -5,29 +5,29 @@ import { findAll } from '../../syntax/walk';
 import { isSetting } from '../joins/templates';
 import { comparisonsIn, type Choice, type Comparison } from './comparisons';
 import { constantOf, dayOfTime, daysIn, moved, numberOf, type Constant, type Tools } from './constants';
-import { dayOfText, oddYearsIn } from './date-text';
+import { dayOfText, missortedYearsIn } from './date-text';
 import { allOf, anyOf, sourcesOf, spanOf, type DayRange, type Source } from './day-range';
 import { computed, dayOf, LAST_DAY, otherEnd, periodEnd, widened, type Day, type End } from './days';
-import { areOfOneTime, unwrapped, type Level, type Wrapped } from './levels';
+import { areOfOneTime, unwrapped, type Level, type WrappedColumn } from './levels';
 import { epochPartOf, type Count, type DatePart, type Form, type Label, type Measure } from './measure';
 
 /** A longer list becomes one range, from its first day to its last. */
-const MOST_SPANS = 4;
+const MAX_SPANS = 4;
 const YEAR_1000 = dayOf(1000) ?? 0;
 
 /** Selects the values that a range is derived from, and says how each relates to the column's day. */
-export interface Subject extends Tools {
+export interface DayMapping extends Tools {
   /** `constant` is a constant that the value is compared with. Returns undefined to ignore the value. */
-  measure(wrapped: Wrapped, constant: Constant | undefined): Measure | undefined;
+  measure(wrapped: WrappedColumn, constant: Constant | undefined): Measure | undefined;
   /** Whether all of the column's years have four digits. */
-  isModern?: boolean;
+  hasFourDigitYears?: boolean;
   /** Whether the range may say that the column is NULL. */
-  takesNull(wrapped: Wrapped): boolean;
+  allowsNull(wrapped: WrappedColumn): boolean;
 }
 
 /** Returns the range that a column's day must be in if all the conditions are true. */
-export function rangeImplied(subject: Subject, level: Level, conditions: Expression[]): DayRange | undefined {
-  const { semantics, writer } = subject;
+export function rangeImplied(mapping: DayMapping, level: Level, conditions: Expression[]): DayRange | undefined {
+  const { semantics, writer } = mapping;
   const ofAll = (terms: Expression[], isNegated: boolean): DayRange | undefined =>
     allOf(terms.map((term) => of(term, isNegated, isNegated ? [] : terms)).filter((range) => range?.kind !== 'setting'));
 
@@ -35,7 +35,7 @@ export function rangeImplied(subject: Subject, level: Level, conditions: Express
     const test = isNegated ? unparenthesized(condition) : assertedBy(semantics.script.text, condition);
     const setting =
       findAll(test, 'template').every((each) => isSetting(semantics, each)) && test.kind !== 'template'
-        ? constantOf(subject, test)
+        ? constantOf(mapping, test)
         : undefined;
     if (setting)
       return {
@@ -51,51 +51,55 @@ export function rangeImplied(subject: Subject, level: Level, conditions: Express
     }
     if (test.kind === 'is' && test.test === 'NULL' && test.negated === isNegated) {
       const wrapped = unwrapped(semantics, test.operand, level);
-      return wrapped?.layers.length === 0 && subject.takesNull(wrapped) ? { kind: 'null' } : undefined;
+      return wrapped?.layers.length === 0 && mapping.allowsNull(wrapped) ? { kind: 'null' } : undefined;
     }
     return allOf(
-      comparisonsIn(subject, test, isNegated).map((comparison) => ofComparison(subject, level, test, comparison, siblings)),
+      comparisonsIn(mapping, test, isNegated).map((comparison) => ofComparison(mapping, level, test, comparison, siblings)),
     );
   }
   return allOf(conditions.map((condition) => of(condition, false, conditions)).filter((each) => sourcesOf(each).length > 0));
 }
 
 function ofComparison(
-  subject: Subject,
+  mapping: DayMapping,
   level: Level,
   test: Expression,
   { value, choices }: Comparison,
   siblings: Expression[],
 ): DayRange | undefined {
-  const wrapped = unwrapped(subject.semantics, value, level);
-  const measure = wrapped && subject.measure(wrapped, choices[0]?.low ?? choices[0]?.high);
-  if (!wrapped || !measure || (measure.hidesNull && !subject.takesNull(wrapped))) return undefined;
+  const wrapped = unwrapped(mapping.semantics, value, level);
+  const measure = wrapped && mapping.measure(wrapped, choices[0]?.low ?? choices[0]?.high);
+  if (!wrapped || !measure || (measure.hidesNull && !mapping.allowsNull(wrapped))) return undefined;
   const { form, toColumn } = measure;
   const sources: Source[] = [{ test, wrapped }];
   const spanOfDays = (low: Day | undefined, high: Day | undefined): DayRange | undefined =>
     spanOf(low === undefined ? low : toColumn(low, 'low'), high === undefined ? high : toColumn(high, 'high'), sources);
   const dayAt = (choice: Choice, end: End): Day | undefined => {
-    if (form.kind === 'count') return dayOfCount(subject, form, choice, end);
-    if (form.kind === 'label') return dayOfLabel(subject, form, choice, end);
-    const constant = endOf(subject, form, choice, end);
+    if (form.kind === 'count') return dayOfCount(mapping, form, choice, end);
+    if (form.kind === 'label') return dayOfLabel(mapping, form, choice, end);
+    const constant = endOf(mapping, form, choice, end);
     if (!constant) return undefined;
-    if (form.kind === 'part') return dayOfPart(subject, form, constant, end, siblings);
-    if (form.kind === 'text') return dayOfText(subject, form, constant, end, choice);
-    const day = dayOfTime(subject, constant, form.clock, end);
+    if (form.kind === 'part') return dayOfPart(mapping, form, constant, end, siblings);
+    if (form.kind === 'text') return dayOfText(mapping, form, constant, end, choice);
+    const day = dayOfTime(mapping, constant, form.clock, end);
     const isBeforeMidnight = choice.isStrict && form.clock === 'civil' && /^[\d-]+$/.test(constant.literal ?? '');
     return isBeforeMidnight && typeof day === 'number' ? day - 1 : day;
   };
   if (form.kind !== 'text' && choices.some(({ isPrefix }) => isPrefix)) return undefined;
   const range = anyOf(
     choices.map((choice) => spanOfDays(dayAt(choice, 'low'), dayAt(choice, 'high'))),
-    MOST_SPANS,
+    MAX_SPANS,
   );
-  const odd = form.kind === 'text' ? choices.map((choice) => oddYearsIn(subject, form, choice)) : [];
+  const odd = form.kind === 'text' ? choices.map((choice) => missortedYearsIn(mapping, form, choice)) : [];
   const exceptions = [
     ...(odd.some(({ short }) => short) ? [spanOfDays(undefined, YEAR_1000 - 1)] : []),
     ...(odd.some(({ long }) => long) ? [spanOfDays(LAST_DAY, undefined)] : []),
   ];
-  return anyOf([range, ...(subject.isModern ? [] : exceptions), ...(measure.hidesNull ? [{ kind: 'null' } as const] : [])]);
+  return anyOf([
+    range,
+    ...(mapping.hasFourDigitYears ? [] : exceptions),
+    ...(measure.hidesNull ? [{ kind: 'null' } as const] : []),
+  ]);
 }
 
 /**

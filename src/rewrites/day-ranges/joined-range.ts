@@ -41,7 +41,7 @@ const DAY =
   /['"]\d{4}-\d\d-\d\d|\bCURRENT_(DATE|TIME)|(@|\{\{|\$\{)[^}\n]*(date|day|\bds\b|since|time)|\b(start|end|from|since)_\w*date\b|_(start|end)_date\b/i;
 
 /** A limit is needed because each read is followed through all the joins of its query, which may be hundreds. */
-const MOST_POSSIBLE_READS = 60;
+const MAX_POSSIBLE_READS = 60;
 
 const NOTE = 'Copied from the other side of the join, so that BigQuery can skip data.';
 
@@ -100,7 +100,7 @@ export const joinedRangesIn = memoized((semantics: Semantics): Site[] => {
   const possible = sitesOf(
     possibleReadsOf(semantics)
       .filter(({ input }) => !known.has(input))
-      .slice(0, MOST_POSSIBLE_READS),
+      .slice(0, MAX_POSSIBLE_READS),
     true,
   );
   return [...sitesOf(whole, false), ...new Map(possible.toReversed().map((site) => [site.input, site])).values()];

@@ -10,7 +10,7 @@ import type { Expression, Extract, Item, Path, Select } from '../../syntax/tree'
 import { childrenOf } from '../../syntax/walk';
 
 /** If each CTE reads the previous one twice, there are too many paths to follow. */
-const MOST_LEVELS = 100;
+const MAX_LEVELS = 100;
 
 /** A table, or an input that the table's rows reach along one path through the queries that read it. */
 export interface Level {
@@ -26,7 +26,7 @@ export interface Level {
 }
 
 /** A value that is computed from one column of the table. */
-export interface Wrapped {
+export interface WrappedColumn {
   /** The column's name in the table, with any fields after dots, in lower case. */
   key: string;
   /** The functions and operators around the column, innermost first. They may be spread over several queries. */
@@ -54,7 +54,7 @@ export const levelsOf = memoized((semantics: Semantics) =>
       if (select.kind !== 'select' || !outlet) continue;
       const readers = outlet.readers.filter(({ node }) => !semantics.isUnused(node));
       const needsAll = outlet.isUntraced || outlet.isLimited || (outlet.isOperand && outlet.comparesRows);
-      level.isCutOff = readers.length > 0 && (outlet.isUntraced || levels.length > MOST_LEVELS);
+      level.isCutOff = readers.length > 0 && (outlet.isUntraced || levels.length > MAX_LEVELS);
       if (needsAll || level.isCutOff) continue;
       level.above = readers.map((input) => ({ input, below: { level, select, outlet }, above: [], isCutOff: false }));
       levels.push(...level.above);
@@ -64,7 +64,7 @@ export const levelsOf = memoized((semantics: Semantics) =>
 );
 
 /** Follows a value down to the table's column. Rows that share a group or a window on the way must have the same value. */
-export function unwrapped(semantics: Semantics, value: Expression, level: Level): Wrapped | undefined {
+export function unwrapped(semantics: Semantics, value: Expression, level: Level): WrappedColumn | undefined {
   const layers: Layer[] = [];
   let node = unparenthesized(value);
   while (node.kind !== 'path') {
@@ -127,7 +127,7 @@ export function areOfOneTime(semantics: Semantics, ...parts: Extract[]): boolean
 }
 
 /** A column that only passes through `*` is not named anywhere, so it has no path. */
-type Origin = Wrapped | Omit<Wrapped, 'path' | 'level'>;
+type Origin = WrappedColumn | Omit<WrappedColumn, 'path' | 'level'>;
 
 export function columnAt(semantics: Semantics, { input, below }: Level, key: string): Origin | undefined {
   if (!below) return { key, layers: [], isDoubtful: false };

@@ -18,11 +18,11 @@ export const otherTimeFiltersOf = memoized((semantics: Semantics): OtherTimeFilt
     if (unit === 'RANGE' || tests?.length !== 0 || isTarget(read.input)) return [];
     // Ingestion time is truncated to its partition, and a row can be loaded any time after its own timestamp.
     const isIngestion = INGESTION_TIME.includes(read.column);
-    const leeway = 1 + (isIngestion && /MONTH|YEAR/.test(unit) ? Math.ceil((HOURS[unit] ?? 0) / 24) : 0);
+    const marginDays = 1 + (isIngestion && /MONTH|YEAR/.test(unit) ? Math.ceil((HOURS[unit] ?? 0) / 24) : 0);
     const days = rowDaysOf(
       semantics,
       read.input,
-      (_, day, end) => (isIngestion && end === 'high' ? undefined : widened(day, end, leeway)),
+      (_, day, end) => (isIngestion && end === 'high' ? undefined : widened(day, end, marginDays)),
       // The column that an incremental model filters on is probably the rows' own time, whatever its name.
       semantics.context.model === 'incremental' && isRowDay(read.column) ? [ANY_TIME] : [],
     );

@@ -10,11 +10,11 @@ import { writerFor, type JoinOptions, type MajorRewrite } from '../rewrite';
 import { assumedType } from '../type-question';
 import { UTC } from './constants';
 import { anyOf, rangeTerms, sourcesOf, type Span } from './day-range';
-import { dateSql, isoOf, isSure, shifted, type Day } from './days';
+import { dateSql, isoOf, isNeverNull, shifted, type Day } from './days';
 import { hiddenFiltersOf, hiddenRanges, type HiddenFilter, type PartitionedRead } from './hidden-filters';
-import type { Wrapped } from './levels';
+import type { WrappedColumn } from './levels';
 import { otherTimeFiltersOf, type OtherTimeFilter } from './other-time';
-import { assumedOfPlacing, editsPlacing, type Placed } from './placement';
+import { assumedOfPlacing, editsPlacing, type PlacedRange } from './placement';
 import { assumedOfSpelling } from './row-time';
 
 type Site = Range & (HiddenFilter | OtherTimeFilter);
@@ -28,7 +28,7 @@ interface Column {
 
 interface Plan {
   site: Site;
-  ranges: { placed: Placed; column: Column }[];
+  ranges: { placed: PlacedRange; column: Column }[];
 }
 
 const TYPES = ['TIMESTAMP', 'DATE', 'DATETIME'];
@@ -112,7 +112,7 @@ function checkedType({ input }: PartitionedRead, column: string, type: string | 
 
 function rangesOfHidden(semantics: Semantics, site: HiddenFilter, options?: JoinOptions): Plan['ranges'] {
   const types = typesWith(semantics, options);
-  const typeOf = ({ path, key }: Wrapped): string =>
+  const typeOf = ({ path, key }: WrappedColumn): string =>
     checkedType(site, semantics.textOf(path), types.of(path)?.name ?? likelyTypeOf(semantics, site.input, key));
   // Two paths through the readers can lead to the same place.
   const found = new Map(
@@ -171,7 +171,7 @@ function termsOf(writer: Writer, { sql: column, type, isProven }: Column, span: 
     if (!isInstant) return dateSql(writer, day);
     return typeof day === 'number' ? literal(type, `${isoOf(day)} 00:00:00`) : sql`TIMESTAMP(${dateSql(writer, day)}, ${UTC})`;
   };
-  const isKnown = (day: Day): boolean => typeof day === 'number' || isSure(day);
+  const isKnown = (day: Day): boolean => typeof day === 'number' || isNeverNull(day);
   const from = (day: Day): string => {
     const first = isInstant ? literal(type, '0001-01-01 00:00:00') : literal('DATE', '0001-01-01');
     return isKnown(day) ? `${column} >= ${startOf(day)}` : sql`${column} >= IFNULL(${startOf(day)}, ${first})`;

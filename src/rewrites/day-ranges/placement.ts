@@ -13,11 +13,11 @@ import { refuse } from '../refusal';
 import type { Tools } from './constants';
 import { allOf, anyOf, sourcesOf, type DayRange } from './day-range';
 import { assumedOfDropping } from './dropped-rows';
-import { rangeImplied, type Subject } from './implied';
+import { rangeImplied, type DayMapping } from './implied';
 import type { Level } from './levels';
 
 /** A range that can be added in one level's scope without changing the result. */
-export interface Placed {
+export interface PlacedRange {
   range: DayRange;
   level: Level;
   /** The last term in the same `WHERE` or `ON` that implies the range. Undefined if the scope's readers imply it. */
@@ -37,16 +37,16 @@ export function clausesAt(semantics: Semantics, { input }: Level): Expression[][
 }
 
 /** Returns the ranges that a level's own clauses imply, and the range that all of its readers imply. */
-export function rangesAt(subject: Subject, level: Level): Placed[] {
-  const { semantics } = subject;
+export function rangesAt(mapping: DayMapping, level: Level): PlacedRange[] {
+  const { semantics } = mapping;
   const impliedAt = (at: Level, terms: Expression[], place: Range): DayRange | undefined =>
     rangeImplied(
-      at === level ? subject : { ...subject, takesNull: () => false },
+      at === level ? mapping : { ...mapping, allowsNull: () => false },
       at,
-      terms.filter((term) => readsAlikeAt(semantics, place, term)),
+      terms.filter((term) => rendersTheSameAt(semantics, place, term)),
     );
-  const own = clausesAt(semantics, level).flatMap((terms): Placed | [] => {
-    const tests = sourcesOf(rangeImplied(subject, level, terms)).map(({ test }) => test);
+  const own = clausesAt(semantics, level).flatMap((terms): PlacedRange | [] => {
+    const tests = sourcesOf(rangeImplied(mapping, level, terms)).map(({ test }) => test);
     const after = terms.findLast((term) => tests.some((test) => contains(term, test)));
     const range = after && impliedAt(level, terms, after);
     return range ? { range, level, after } : [];
@@ -62,7 +62,7 @@ export function rangesAt(subject: Subject, level: Level): Placed[] {
 }
 
 /** Whether a term is in every rendering that contains `place`, and its template expressions have the same values there. */
-function readsAlikeAt(semantics: Semantics, place: Range, term: Expression): boolean {
+function rendersTheSameAt(semantics: Semantics, place: Range, term: Expression): boolean {
   if (!semantics.script.isTemplate) return true;
   return !isResetBetween(semantics, place, term) && isAlwaysWith(semantics, place, term);
 }
@@ -74,7 +74,12 @@ export function isResetBetween(semantics: Semantics, place: Range, term: Express
 }
 
 /** Adds some terms, each on a line of its own under a comment. */
-export function editsPlacing({ semantics, writer }: Tools, placed: Omit<Placed, 'range'>, terms: string[], note: string): Edit[] {
+export function editsPlacing(
+  { semantics, writer }: Tools,
+  placed: Omit<PlacedRange, 'range'>,
+  terms: string[],
+  note: string,
+): Edit[] {
   const { node } = placed.level.input.scope;
   const after = placed.after ?? plainWhereOf(semantics, placed.level);
   if (!after) return node.kind === 'select' ? editsFiltering(semantics, writer, node, terms, { note }) : [];
@@ -102,7 +107,7 @@ function plainWhereOf(semantics: Semantics, { input: { scope } }: Level): Expres
 /**
  * Returns the assumptions for copying a template expression, and for moving a reader's condition to a scope with other names.
  */
-export function assumedOfPlacing(semantics: Semantics, { range, level, after }: Placed): string[] {
+export function assumedOfPlacing(semantics: Semantics, { range, level, after }: PlacedRange): string[] {
   const tests = sourcesOf(range).map(({ test }) => test);
   const macros = tests.flatMap((test) => findAll(test, 'template')).filter((template) => !isSetting(semantics, template));
   const copied = macros.map((macro) => `${excerpt(semantics.textOf(macro))} returns the same constant each time it is used.`);

@@ -11,10 +11,10 @@ import { daysIn, literalOf, numberOf, type Constant, type Tools } from './consta
 import { dateTextOf, ISO_TEXT, type DateText } from './date-text';
 import { hasFirstDay, sourcesOf } from './day-range';
 import type { Day, End } from './days';
-import type { Subject } from './implied';
-import { levelsOf, type Layer, type Wrapped } from './levels';
+import type { DayMapping } from './implied';
+import { levelsOf, type Layer, type WrappedColumn } from './levels';
 import { epochPartOf, measureOf, sinceEpoch, timeOf, type Form } from './measure';
-import { rangesAt, type Placed } from './placement';
+import { rangesAt, type PlacedRange } from './placement';
 
 const DIGITS: DateText = { ...ISO_TEXT, separator: '' };
 /** The unit of a Unix time, by the number of digits that it has in recent years. */
@@ -50,15 +50,20 @@ export function isRowDay(column: string): boolean {
 
 /** The days that a table's rows are filtered to, and the times that the filters test. */
 export interface RowDays {
-  ranges: Placed[];
+  ranges: PlacedRange[];
   times: RowTime[];
 }
 
 /** Converts a limit on a row's time to a limit on the day of its partition or shard. */
-export type Leeway = (time: RowTime, day: Day, end: End) => Day | undefined;
+export type ToStoredDay = (time: RowTime, day: Day, end: End) => Day | undefined;
 
 /** Uses the column that is most likely to be the rows' own time. Prefers a column whose filter sets a first day. */
-export function rowDaysOf(semantics: Semantics, table: Input, leeway: Leeway, otherNames: RegExp[] = []): RowDays | undefined {
+export function rowDaysOf(
+  semantics: Semantics,
+  table: Input,
+  toStoredDay: ToStoredDay,
+  otherNames: RegExp[] = [],
+): RowDays | undefined {
   const names = [...TIME_NAMES, ...otherNames];
   const rankOf = (key: string): number => names.findIndex((name) => name.test(key.slice(key.lastIndexOf('.') + 1)));
   const levels = levelsOf(semantics)(table);
@@ -68,19 +73,19 @@ export function rowDaysOf(semantics: Semantics, table: Input, leeway: Leeway, ot
   const keys = [...new Set(named)].filter((key) => rankOf(key) >= 0).sort((first, second) => rankOf(first) - rankOf(second));
   const found = keys.flatMap((key): RowDays | [] => {
     const tools = { semantics, writer: writerFor(semantics) };
-    const times = new Map<Wrapped, RowTime>();
-    const subject: Subject = {
+    const times = new Map<WrappedColumn, RowTime>();
+    const mapping: DayMapping = {
       ...tools,
-      isModern: true,
-      takesNull: () => false,
+      hasFourDigitYears: true,
+      allowsNull: () => false,
       measure(wrapped, constant) {
         if (wrapped.key !== key || wrapped.isDoubtful) return undefined;
         const time = rowTimeOf(tools, table, wrapped, constant);
         times.set(wrapped, time);
-        return measureOf(tools, { form: time.form, toColumn: (day, end) => leeway(time, day, end) }, time.outer);
+        return measureOf(tools, { form: time.form, toColumn: (day, end) => toStoredDay(time, day, end) }, time.outer);
       },
     };
-    const ranges = rangesAt(subject, levels[0]);
+    const ranges = rangesAt(mapping, levels[0]);
     const used = ranges.flatMap(({ range }) => sourcesOf(range)).flatMap(({ wrapped }) => times.get(wrapped) ?? []);
     return ranges.length > 0 ? { ranges, times: used } : [];
   });
@@ -103,7 +108,7 @@ export interface RowTime {
   isFormGuessed?: boolean;
 }
 
-function rowTimeOf(tools: Tools, table: Input, { layers, path, key }: Wrapped, constant: Constant | undefined): RowTime {
+function rowTimeOf(tools: Tools, table: Input, { layers, path, key }: WrappedColumn, constant: Constant | undefined): RowTime {
   const { semantics } = tools;
   const at = layers.findIndex(
     ({ node }) =>
@@ -120,7 +125,7 @@ function rowTimeOf(tools: Tools, table: Input, { layers, path, key }: Wrapped, c
   if (MOMENTS.includes(type)) return { node: path, form: timeOf(type), isDay: type === 'DATE', outer: layers };
   const isBare = layers.length === 0 && /^(STRING|INT64)$/.test(constant?.type ?? '');
   const known = isBare && ANALYTICS_TIME.test(`${wildcardNameOf(table) ?? ''}${key}`) ? (KNOWN_FORMS[key] ?? DIGITS) : undefined;
-  // A table of the same name may hold a time or a number where Google's has text.
+  // A table of the same name may have a time or a number in a column that is text in Google's export.
   const isAsKnown = known !== undefined && (known.kind === 'text') === (constant?.type === 'STRING');
   const form = isAsKnown ? known : formShownBy(tools, key, layers[0]?.node, constant);
   const isFormGuessed = form.kind !== 'time' && (!isBare || form === KNOWN_FORMS[key] || isAsKnown);

@@ -9,7 +9,7 @@ import type { Writer } from '../../syntax/writer';
 import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite } from '../rewrite';
 import { hasFirstDay, rangeTerms, type Span } from './day-range';
-import { dateSql, isoOf, isSure, widened, type End } from './days';
+import { dateSql, isoOf, isNeverNull, widened, type End } from './days';
 import { testsOfColumn, upperLimitOf, type ColumnTest } from './hidden-filters';
 import { assumedOfPlacing, editsPlacing } from './placement';
 import { assumedOfSpelling, rowDaysOf, type RowDays } from './row-time';
@@ -162,8 +162,8 @@ function termsOf(writer: Writer, suffix: string, { lead, digits }: Spelling, spa
       const date = isoOf(day).replaceAll('-', '');
       return quoteString(lead + (date < edge === (end === 'low') ? edge : date).slice(digits.length));
     }
-    const formatted = sql`FORMAT_DATE(${quoteString(isSure(day) ? '%Y%m%d' : '%E4Y%m%d')}, ${dateSql(writer, day)})`;
-    const date = isSure(day) ? formatted : sql`IFNULL(${formatted}, ${quoteString(edge)})`;
+    const formatted = sql`FORMAT_DATE(${quoteString(isNeverNull(day) ? '%Y%m%d' : '%E4Y%m%d')}, ${dateSql(writer, day)})`;
+    const date = isNeverNull(day) ? formatted : sql`IFNULL(${formatted}, ${quoteString(edge)})`;
     if (!digits) return lead ? `${quoteString(lead)} || ${date}` : date;
     return sql`SUBSTR(${writer.keyword(end === 'low' ? 'GREATEST' : 'LEAST')}(${date}, ${quoteString(edge)}), ${digits.length + 1})`;
   };

@@ -70,7 +70,7 @@ export const filterVariable: MajorRewrite<FilterSite, FilterSite & { values: Val
   },
   write(semantics, { input, column, values }) {
     const run = incrementalRunOf(semantics).semantics;
-    const proposal = inItsPlace(semantics, values, column);
+    const proposal = proposalFor(semantics, values, column);
     const gone = withSpentCtes(
       run,
       values.flatMap(({ subquery, isKept }) => (isKept ? [] : subquery)),
@@ -95,7 +95,7 @@ export const filterVariable: MajorRewrite<FilterSite, FilterSite & { values: Val
   },
 };
 
-function inItsPlace(semantics: Semantics, values: Value[], column: string): Proposal {
+function proposalFor(semantics: Semantics, values: Value[], column: string): Proposal {
   const model = semantics.node.kind === 'query-statement' ? ownModelOf(semantics.script) : undefined;
   if (model?.tool === 'dbt') return inDbt(semantics, model, values, column);
   const type = model?.config.materialized ?? 'operations';

@@ -24,7 +24,7 @@ export const FIRST_DAY = 'first_rebuilt_day';
 /** The rows that each later run builds again. */
 export interface RecentRows extends Rebuild {
   column: string;
-  /** Whether the column is surely a `DATE`. It may otherwise be a `DATETIME` or a `TIMESTAMP`. */
+  /** Whether the column is certainly a `DATE`. It may otherwise be a `DATETIME` or a `TIMESTAMP`. */
   isDate: boolean;
   /** The column's type, if the model has no partitions yet and will be partitioned by the column. */
   newType?: string;

@@ -93,7 +93,7 @@ function refuseTemplates(semantics: Semantics, { scope, lookups, start }: Repeat
     termsOf(on, 'AND').some(({ kind }) => kind === 'template');
   const tags = tagsIn(semantics, { start, end: lookups.at(-1)?.on.end ?? start });
   const isLooped = tagsBetween(semantics, scope.node, first).some((tag) => /^\{%[-+]?\s*for\b/.test(tag));
-  // A branch that is not read may hold a `RIGHT` or `FULL` join.
+  // An unparsed template branch may contain a `RIGHT` or `FULL` join.
   if (isLooped || lookups.some(isVaried) || tags.some((tag) => setsVariable(tag) || /\b(RIGHT|FULL)\s/i.test(tag)))
     refuse('template', 'A template generates part of these joins.');
 }

@@ -9,7 +9,7 @@ import { equalitiesOf, type Equality } from '../joins/keys';
 import { pairingsIn, sourceOf as sideOfValue, type Pairing } from '../joins/pairing';
 import { repeatedIn, sourceOf } from '../one-pass/scans';
 
-const FEWEST_JOINS = 2;
+const MIN_JOINS = 2;
 
 /** A join of a table or CTE on some keys, under a constant filter. */
 export interface Lookup {
@@ -31,14 +31,14 @@ export interface RepeatedJoins extends Range {
 
 export const repeatedJoinsIn = memoized((semantics: Semantics): RepeatedJoins[] => {
   const isRepeated = ({ inputs }: SelectScope): boolean =>
-    inputs.length > FEWEST_JOINS && repeatedIn(inputs, sourceOf).some(({ length }) => length >= FEWEST_JOINS);
+    inputs.length > MIN_JOINS && repeatedIn(inputs, sourceOf).some(({ length }) => length >= MIN_JOINS);
   const scopes = new Set(semantics.selects.filter(isRepeated));
   if (scopes.size === 0) return [];
   const lookups = pairingsIn(semantics).flatMap((pairing) => (scopes.has(pairing.scope) && lookupAt(semantics, pairing)) || []);
   return repeatedIn(lookups, (lookup) => kindOf(semantics, lookup)).flatMap((alike) => {
     const [{ pairing, table }] = alike;
     const filters = new Set(alike.map((lookup) => JSON.stringify([...lookup.filters.keys()].sort())));
-    if (alike.length < FEWEST_JOINS || filters.size < 2) return [];
+    if (alike.length < MIN_JOINS || filters.size < 2) return [];
     return { start: pairing.start, end: table.end, scope: pairing.scope, lookups: alike };
   });
 });

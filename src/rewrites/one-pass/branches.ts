@@ -6,7 +6,7 @@ export class Branches {
   /** The columns with those numbers. */
   readonly columns: string[];
   private readonly branch: string;
-  private readonly turn: string;
+  private readonly iteration: string;
   private readonly names = new Map<string, string>();
 
   constructor(
@@ -14,14 +14,14 @@ export class Branches {
     private readonly count: number,
     private readonly loop?: Loop,
   ) {
-    [this.branch, this.turn] = [writer.name('branch'), writer.name('turn')];
-    this.columns = [...(loop ? [this.turn] : []), ...(count > 1 ? [this.branch] : [])];
+    [this.branch, this.iteration] = [writer.name('branch'), writer.name('iteration')];
+    this.columns = [...(loop ? [this.iteration] : []), ...(count > 1 ? [this.branch] : [])];
   }
 
   join(): string {
     const { sql } = this.writer;
-    const turns = this.loop ? sql`\nCROSS JOIN UNNEST([${this.loop.each(INDEX, ', ')}]) AS ${this.turn}` : '';
-    return turns + (this.count > 1 ? sql`\nCROSS JOIN UNNEST(GENERATE_ARRAY(1, ${this.count})) AS ${this.branch}` : '');
+    const iterations = this.loop ? sql`\nCROSS JOIN UNNEST([${this.loop.each(INDEX, ', ')}]) AS ${this.iteration}` : '';
+    return iterations + (this.count > 1 ? sql`\nCROSS JOIN UNNEST(GENERATE_ARRAY(1, ${this.count})) AS ${this.branch}` : '');
   }
 
   /** Returns SQL that picks the current branch's value. `values` are in the order of the branches. */
@@ -30,7 +30,7 @@ export class Branches {
     const value = this.choiceOfBranch(values);
     if (!this.loop?.varies(value)) return value;
     const whens = this.loop.each(`\n${this.writer.indent(sql`WHEN ${INDEX} THEN ${value}`)}\n`);
-    return sql`CASE ${this.turn}\n${this.writer.indent(whens)}\nEND`;
+    return sql`CASE ${this.iteration}\n${this.writer.indent(whens)}\nEND`;
   }
 
   /** Returns an empty list if no branch has a condition. */
@@ -41,12 +41,12 @@ export class Branches {
   /**
    * Returns SQL that is true for the rows of the branches at `places`, counted from 0. Returns undefined if that is every row.
    */
-  wanting(value: string, places: number[]): string | undefined {
+  conditionFor(value: string, places: number[]): string | undefined {
     const { sql } = this.writer;
     const numbers = [...new Set(places)].map((place) => place + 1);
     const ofBranch = numbers.length === 1 ? `${this.branch} = ${numbers.join()}` : sql`${this.branch} IN (${numbers.join(', ')})`;
     const terms = [
-      ...(this.loop?.varies(value) ? [`${this.turn} = ${INDEX}`] : []),
+      ...(this.loop?.varies(value) ? [`${this.iteration} = ${INDEX}`] : []),
       ...(numbers.length < this.count ? [ofBranch] : []),
     ];
     return terms.length > 0 ? terms.join(sql` AND `) : undefined;
@@ -57,7 +57,7 @@ export class Branches {
    * so each keeps its type.
    */
   named(value: string, hint: string): string {
-    const name = this.names.get(value) ?? this.writer.name(hint) + (this.loop?.varies(value) ? `_turn${INDEX}` : '');
+    const name = this.names.get(value) ?? this.writer.name(hint) + (this.loop?.varies(value) ? `_iteration${INDEX}` : '');
     this.names.set(value, name);
     return name;
   }

@@ -77,13 +77,13 @@ class JoinedScans {
     const query = writer.sql`${writer.parenthesized(this.query())} AS ${this.alias}`;
     const merged = replacing(lead.input.node, writer.atMargin(query, writer.marginAt(lead.input.node.start)));
     return {
-      edits: [merged, ...this.idleParentheses(), ...removed.map((range) => replacing(range, '')), ...renamed],
+      edits: [merged, ...this.redundantParentheses(), ...removed.map((range) => replacing(range, '')), ...renamed],
       assumes: totals.assumed(),
     };
   }
 
   /** Removes the parentheses of `FROM (a JOIN b)` if no join is left inside them. */
-  private idleParentheses(): Edit[] {
+  private redundantParentheses(): Edit[] {
     const { node, inputs, joins } = this.scope;
     const [first, last] = [this.lead.input.node, joins.at(-1)?.node];
     if (!node.from || !last || inputs.length > this.members.length) return [];
@@ -102,24 +102,24 @@ class JoinedScans {
       member.scan.select.items.flatMap((item) => {
         const name = this.names.get(item);
         const isRequired = this.required.includes(member);
-        return name ? aliased(totals.columnOf(member.scan, item.expression, this.foundsOf(member), isRequired), name) : [];
+        return name ? aliased(totals.columnOf(member.scan, item.expression, this.rowTestsOf(member), isRequired), name) : [];
       }),
     );
     const note = comment('Compute all the joined totals in one scan.');
-    const musts = [...new Set(this.required.flatMap((member) => this.foundsOf(member)))];
-    if (musts.length === 0) return `${note}\n${totals.query(keys, columns)}`;
+    const requiredTests = [...new Set(this.required.flatMap((member) => this.rowTestsOf(member)))];
+    if (requiredTests.length === 0) return `${note}\n${totals.query(keys, columns)}`;
     // In `HAVING`, the aliases would hide the columns that the filters name.
     const found = writer.name('found');
-    const test = musts.map((must) => (musts.length > 1 ? `(${must})` : must)).join(sql` AND `);
+    const test = requiredTests.map((must) => (requiredTests.length > 1 ? `(${must})` : must)).join(sql` AND `);
     const inner = writer.parenthesized(totals.query(keys, [...columns, sql`${test} AS ${found}`]));
     return sql`${note}\nSELECT *${exceptList(writer, [found])}\nFROM ${inner}\nWHERE ${found}`;
   }
 
   /** Returns the conditions under which a member has a row, except those that are true for every remaining row. */
-  private foundsOf(member: Member): string[] {
+  private rowTestsOf(member: Member): string[] {
     const { parent } = member;
-    const inherited = parent && !this.required.includes(parent) ? this.foundsOf(parent) : [];
-    return [...new Set([...inherited, ...[this.totals.foundIn(member.scan) ?? []].flat()])];
+    const inherited = parent && !this.required.includes(parent) ? this.rowTestsOf(parent) : [];
+    return [...new Set([...inherited, ...[this.totals.rowTestOf(member.scan) ?? []].flat()])];
   }
 
   private checkKeys(): void {

@@ -4,7 +4,7 @@ import { contains, type Range } from '../../syntax/range';
 
 const OPENING = /^\{%[-+]?\s*for\s+([^]+?\s+in\b[^]+?)\s*[-+]?%\}/;
 const ASSIGNED = /\{%[-+]?\s*(?:set|for)\s+([\w\s,]+?)\s*(?:=|\bin\b|[-+]?%\})/g;
-const STORED = 'bqopt_turns';
+const STORED = 'bqopt_iterations';
 const UNITES = /\bunion\s+all\b/i;
 
 /** The template expression for the number of the iteration. */

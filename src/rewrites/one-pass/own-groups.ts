@@ -66,7 +66,7 @@ export class OwnGroups {
   private keyName(scan: Scan, key: Expression): string {
     const { totals } = this;
     const text = totals.copy(scan, key);
-    const condition = this.branches.wanting(text, this.places.get(this.signatureOf(key)) ?? []);
+    const condition = this.branches.conditionFor(text, this.places.get(this.signatureOf(key)) ?? []);
     const hint = totals.semantics.useOf(key)?.name.value.replace(/\{.*/s, '') || 'key';
     return this.named(key, condition ? totals.writer.sql`IF(${condition}, ${text}, NULL)` : text, hint);
   }
@@ -80,7 +80,7 @@ export class OwnGroups {
         'ambiguous-name',
         `${totals.semantics.quote(alias.path)} is an alias from the select list. Replace it with its expression.`,
       );
-    const condition = this.branches.wanting(totals.copy(scan, call), this.places.get(this.signatureOf(call)) ?? []);
+    const condition = this.branches.conditionFor(totals.copy(scan, call), this.places.get(this.signatureOf(call)) ?? []);
     const edits = condition ? totals.filtered(scan, call, condition) : [];
     const name = this.branches.named(
       totals.copy(

@@ -26,7 +26,7 @@ export function scalarScansIn(semantics: Semantics): RepeatedScans[] {
       const values = group.map((scalar) => ({ ...scalar, name: writer.name('total') }));
       const columns = values.flatMap(({ scan, name }) =>
         scan.select.items.map(
-          ({ expression }) => writer.sql`${totals.columnOf(scan, expression, [totals.foundIn(scan) ?? []].flat())} AS ${name}`,
+          ({ expression }) => writer.sql`${totals.columnOf(scan, expression, [totals.rowTestOf(scan) ?? []].flat())} AS ${name}`,
         ),
       );
       const query = writer.parenthesized(

@@ -32,7 +32,7 @@ export class Totals extends Pass {
   requireKeys(scan: Scan): void {
     const tests = this.keys.map((key) => {
       const operand = asOperand(key, this.copy(this.scans[0], key));
-      // Only this also rejects NaN, and a struct that holds a NULL.
+      // Only this also rejects NaN, and a struct that contains a NULL.
       const needsEquality = /^(FLOAT64|STRUCT)$/.test(this.semantics.types.of(key)?.name ?? 'FLOAT64');
       return needsEquality ? `${operand} = ${operand}` : this.writer.sql`${operand} IS NOT NULL`;
     });
@@ -40,7 +40,7 @@ export class Totals extends Pass {
   }
 
   /** Returns SQL that is true if a scan has a row for the group. Returns undefined if it always has one. */
-  foundIn(scan: Scan): string | undefined {
+  rowTestOf(scan: Scan): string | undefined {
     const { sql } = this.writer;
     const { having } = scan.select;
     const condition = this.conditionOf(scan);
@@ -53,10 +53,10 @@ export class Totals extends Pass {
   }
 
   /**
-   * Returns a scan's column, which is NULL unless all of `founds` are true. With `isReadOnlyThen`, it may have any value
+   * Returns a scan's column, which is NULL unless all of `rowTests` are true. With `isReadOnlyIfFound`, it may have any value
    * otherwise, but must not fail.
    */
-  columnOf(scan: Scan, expression: Expression, founds: string[], isReadOnlyThen = false): string {
+  columnOf(scan: Scan, expression: Expression, rowTests: string[], isReadOnlyIfFound = false): string {
     const { sql } = this.writer;
     const inner = unparenthesized(expression);
     const value = this.textOf(scan, expression);
@@ -66,12 +66,12 @@ export class Totals extends Pass {
       const key = this.keyOf(path);
       if (key && !this.aggregatesIn(scan, inner).some((each) => contains(each, path))) this.assumeNoCollation(scan, key);
     }
-    const [only, another] = founds;
-    if (!only || (isReadOnlyThen && (call ?? (isKey || isLiteral(inner))))) return value;
-    const turnsOnRows = !another && !scan.select.having && only === this.foundIn(scan);
+    const [only, another] = rowTests;
+    if (!only || (isReadOnlyIfFound && (call ?? (isKey || isLiteral(inner))))) return value;
+    const turnsOnRows = !another && !scan.select.having && only === this.rowTestOf(scan);
     if (turnsOnRows && call && !COUNTS.test(call.name)) return value;
     if (turnsOnRows && call && countsRows(call)) return sql`NULLIF(${value}, 0)`;
-    return sql`IF(${another ? founds.map((found) => `(${found})`).join(sql` AND `) : only}, ${value}, NULL)`;
+    return sql`IF(${another ? rowTests.map((found) => `(${found})`).join(sql` AND `) : only}, ${value}, NULL)`;
   }
 
   /** The keys come first, in the order given. */

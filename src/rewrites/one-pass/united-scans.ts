@@ -59,11 +59,11 @@ export class UnitedScans {
       if (key) totals.assumeNoCollation(scan, key);
       // A constant stays in the outer query, where it can still take the type of another branch.
       if (isConstant(expression)) return totals.copy(scan, expression);
-      const founds = [totals.foundIn(scan) ?? []].flat();
-      return (key && keys.get(key)) ?? branches.named(totals.columnOf(scan, expression, founds, true), hint);
+      const rowTests = [totals.rowTestOf(scan) ?? []].flat();
+      return (key && keys.get(key)) ?? branches.named(totals.columnOf(scan, expression, rowTests, true), hint);
     }, false);
     const filter = branches.filter(
-      scans.map((scan) => totals.foundIn(scan)).map((found) => found && branches.named(found, 'found')),
+      scans.map((scan) => totals.rowTestOf(scan)).map((found) => found && branches.named(found, 'found')),
     );
     const columns = branches.items();
     if (columns.length === 0) refuse('query-shape', 'The branches return only constants.');
@@ -103,7 +103,7 @@ export class UnitedScans {
         refuse('unknown-type', `Give ${semantics.quote(item)} a type with \`CAST\`.`);
       const name = nameOfItem(item);
       const values = scans.map((scan, place) => textOf(scan, column[place] as Expression, name?.value ?? 'value'));
-      // `NULL` and `null` are one value, which an `IF` would give a type.
+      // `NULL` and `null` are the same value, and an `IF` of the two would force a type on it.
       const value = this.branches.choice(isSame && (takesStars || isConstant(item.expression)) ? values.slice(0, 1) : values);
       if (item.expression.kind === 'star' || (!item.alias && value === semantics.textOf(item))) return value;
       // A plain name would give a name to a column that had none.

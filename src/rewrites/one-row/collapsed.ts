@@ -23,7 +23,7 @@ export interface WholeWindow {
  * A `SELECT` of such windows, whose rows `DISTINCT` or `GROUP BY` then reduces to about one for each partition. The site
  * starts at the first window.
  */
-export interface Collapsed extends Range {
+export interface CollapsedWindows extends Range {
   scope: SelectScope;
   windows: WholeWindow[];
   partitionBy: Expression[];
@@ -34,11 +34,11 @@ export interface Collapsed extends Range {
 const TOTAL = /^(SUM|AVG|MIN|MAX|COUNT|COUNTIF|ANY_VALUE|(LOGICAL|BIT|STDDEV|VAR|COVAR)_\w+|STDDEV|VARIANCE|CORR)$/;
 const OTHER = /^(PERCENTILE_(CONT|DISC)|ARRAY_AGG|STRING_AGG|NTH_VALUE)$/;
 
-export const collapsedIn = memoized((semantics: Semantics): Collapsed[] =>
+export const collapsedIn = memoized((semantics: Semantics): CollapsedWindows[] =>
   semantics.selects.flatMap((scope) => collapsedOf(semantics, scope) ?? []),
 );
 
-function collapsedOf(semantics: Semantics, scope: SelectScope): Collapsed | undefined {
+function collapsedOf(semantics: Semantics, scope: SelectScope): CollapsedWindows | undefined {
   const select = scope.node;
   const calls = semantics.foldsOf(select);
   const [first] = calls;
@@ -89,7 +89,7 @@ export function ignoresNulls({ modifiers }: Call): boolean {
 }
 
 /** Whether a reader only groups the rows, by about the partition's keys, and takes the windows' values as they are. */
-function collapses(semantics: Semantics, site: Collapsed, reader: Input, added: Item[] = []): boolean {
+function collapses(semantics: Semantics, site: CollapsedWindows, reader: Input, added: Item[] = []): boolean {
   const { node, inputs } = reader.scope;
   if (node.kind !== 'select' || inputs.length > 1) return false;
   const grain = grainOf(semantics, node);
@@ -110,12 +110,12 @@ function collapses(semantics: Semantics, site: Collapsed, reader: Input, added: 
   return !isComputedWith && (uses.length > 0 || semantics.isStarred(reader)) && isAboutOneRow(semantics, site, keys);
 }
 
-function windowedItemsOf({ scope, windows }: Collapsed): Item[] {
+function windowedItemsOf({ scope, windows }: CollapsedWindows): Item[] {
   return scope.node.items.filter((item) => windows.some(({ call }) => contains(item, call)));
 }
 
 /** Like `collapses`, through a `SELECT *` that only adds columns computed from the windows and the keys. */
-function passesOnToCollapse(semantics: Semantics, site: Collapsed, reader: Input, added: Item[]): boolean {
+function passesOnToCollapse(semantics: Semantics, site: CollapsedWindows, reader: Input, added: Item[]): boolean {
   const scope = reader.scope as SelectScope;
   const fixed = new Set([
     ...[...windowedItemsOf(site), ...added].map((item) => nameOfItem(item)?.key),
@@ -129,7 +129,7 @@ function passesOnToCollapse(semantics: Semantics, site: Collapsed, reader: Input
 }
 
 /** If nearly all columns are windows, the few others usually depend on the partition's keys. */
-export function isMostlyWindows({ windows }: Collapsed, others: Item[]): boolean {
+export function isMostlyWindows({ windows }: CollapsedWindows, others: Item[]): boolean {
   return windows.length >= Math.max(5, 3 * others.length);
 }
 
@@ -137,7 +137,7 @@ export function isMostlyWindows({ windows }: Collapsed, others: Item[]): boolean
  * Whether there is about one distinct row of `columns` for each partition. A few columns beside several keys usually depend on
  * those keys.
  */
-function isAboutOneRow(semantics: Semantics, site: Collapsed, columns: Item[]): boolean {
+function isAboutOneRow(semantics: Semantics, site: CollapsedWindows, columns: Item[]): boolean {
   // A column that comes through a `*` has only its name to go by.
   const spellingOf = (value: Expression): string => columnKeyOf(semantics, value) ?? semantics.signatureOf(value);
   const keys = new Set(site.partitionBy.map(spellingOf));
@@ -153,7 +153,7 @@ function isAboutOneRow(semantics: Semantics, site: Collapsed, columns: Item[]): 
 }
 
 /** Whether an expression is made of the windows, the partition's keys and constants. */
-export function isFixedIn(semantics: Semantics, { partitionBy }: Collapsed, expression: Expression): boolean {
+export function isFixedIn(semantics: Semantics, { partitionBy }: CollapsedWindows, expression: Expression): boolean {
   const keys = new Set(partitionBy.map((key) => `${key.kind} ${semantics.signatureOf(key)}`));
   const kinds = new Set<string>(partitionBy.map(({ kind }) => kind));
   let isFixed = true;

@@ -7,7 +7,7 @@ import type { Expression, Item } from '../../syntax/tree';
 import { hiddenSqlIn } from '../joins/owners';
 import { plainReadersOf } from '../joins/repeats';
 import { refuse } from '../refusal';
-import { isFixedIn, isMostlyWindows, type Collapsed } from './collapsed';
+import { isFixedIn, isMostlyWindows, type CollapsedWindows } from './collapsed';
 
 /** The columns beside the windows and the partition's keys. */
 export interface LooseColumns {
@@ -17,7 +17,7 @@ export interface LooseColumns {
   extremes: { item: Item; name: string }[];
 }
 
-export function looseColumnsOf(semantics: Semantics, site: Collapsed): LooseColumns {
+export function looseColumnsOf(semantics: Semantics, site: CollapsedWindows): LooseColumns {
   const { node } = site.scope;
   const loose = node.items.filter(({ expression }) => !isFixedIn(semantics, site, expression));
   const reducer = reducerOf(semantics, site.readers);

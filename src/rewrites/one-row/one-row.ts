@@ -17,10 +17,10 @@ import { SafeText } from '../joins/safe-text';
 import { addsFilter, isAlwaysWith, tagsIn } from '../joins/templates';
 import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite } from '../rewrite';
-import { collapsedIn, ignoresNulls, isFixedIn, type Collapsed, type WholeWindow } from './collapsed';
+import { collapsedIn, ignoresNulls, isFixedIn, type CollapsedWindows, type WholeWindow } from './collapsed';
 import { looseColumnsOf, refuseLoose, type LooseColumns } from './loose-columns';
 
-interface Plan extends Collapsed, LooseColumns {
+interface Plan extends CollapsedWindows, LooseColumns {
   /** The windows that can be replaced by the kept row's own values. If there are none, the rows are grouped. */
   picked: WholeWindow[];
   /** Where the new clause goes. */
@@ -28,7 +28,7 @@ interface Plan extends Collapsed, LooseColumns {
 }
 
 /** Produces one row for each partition directly, instead of dropping the others later with `DISTINCT` or `GROUP BY`. */
-export const oneRow: MajorRewrite<Collapsed, Plan> = {
+export const oneRow: MajorRewrite<CollapsedWindows, Plan> = {
   doc: {
     heading: 'Replace window functions under DISTINCT or GROUP BY',
     finds:
@@ -91,7 +91,7 @@ export const oneRow: MajorRewrite<Collapsed, Plan> = {
     const margin = writer.marginAt(semantics.tokenAt(select.from?.start ?? select.start, -1).start);
     const isOneLine = !/[\r\n]/.test(semantics.textOf(select));
     const shown = new Set(select.items.map(({ expression }) => semantics.signatureOf(expression)));
-    const isDistinctIdle = select.distinct && partitionBy.every((key) => shown.has(semantics.signatureOf(key)));
+    const isDistinctRedundant = select.distinct && partitionBy.every((key) => shown.has(semantics.signatureOf(key)));
     const [keyword, distinct] = [semantics.tokenAt(select.start), semantics.tokenAt(select.start, 1)];
     return {
       title: pick ? 'Keep one row with QUALIFY' : 'Use GROUP BY instead of the window functions',
@@ -108,7 +108,7 @@ export const oneRow: MajorRewrite<Collapsed, Plan> = {
         unless: 'It helps little if each partition has only one or two rows.',
       },
       edits: [
-        ...(isDistinctIdle ? [replacing({ start: keyword.end, end: distinct.end }, '')] : []),
+        ...(isDistinctRedundant ? [replacing({ start: keyword.end, end: distinct.end }, '')] : []),
         ...(pick
           ? picked.filter((window) => !mayFailOnOtherRows(semantics, plan, window)).map((window) => asOwnValue(semantics, window))
           : windows.map((window) => asAggregate(semantics, writer, window))),
@@ -146,13 +146,14 @@ function pickedOf(semantics: Semantics, windows: WholeWindow[]): WholeWindow[] {
 function requireAggregate(semantics: Semantics, { kind, call, orderBy }: WholeWindow): void {
   const [value] = call.args;
   const isArray = value !== undefined && semantics.types.of(value)?.name === 'ARRAY';
-  const isOdd = ({ expression, nulls }: OrderItem): boolean => nulls !== undefined || isConstant(semantics, expression);
-  if (kind === 'other' || (kind === 'edge' && (isArray || orderBy.some(isOdd))))
+  const isUnsupportedKey = ({ expression, nulls }: OrderItem): boolean =>
+    nulls !== undefined || isConstant(semantics, expression);
+  if (kind === 'other' || (kind === 'edge' && (isArray || orderBy.some(isUnsupportedKey))))
     refuse('query-shape', `No aggregate function returns exactly the same result as ${semantics.quote(call)}.`);
 }
 
 /** Under `GROUP BY`, a computed key can only be a whole column of the select list. */
-function requireGroupable(semantics: Semantics, site: Collapsed): void {
+function requireGroupable(semantics: Semantics, site: CollapsedWindows): void {
   const keys = new Set(site.partitionBy.map((key) => semantics.signatureOf(key)));
   const byColumns = { ...site, partitionBy: site.partitionBy.filter(({ kind }) => kind === 'path') };
   const item = site.scope.node.items.find(

@@ -26,7 +26,7 @@ export function totalsOf(
 ): Pick<WindowedInput, 'totals' | 'rows'> & { edits: Edit[] } {
   const { sql } = tools.writer;
   const merging = new Merging(tools, [grouping]);
-  // No part of the span holds an outer join's NULL row.
+  // No part of the span contains an outer join's NULL row.
   const ofParts = {
     ...grouping,
     isNulled: false,

@@ -15,7 +15,7 @@ export const limitArray: Rewrite<Unlimited, Unlimited> = {
     const bySelect = new Map<Node | undefined, Picked[]>();
     for (const pick of picksIn(semantics)) {
       const { modifiers, end } = pick.call;
-      // A template at the end may hold a `LIMIT`.
+      // A template expression at the end may generate a `LIMIT`.
       const isOpen = semantics.textOf(semantics.tokenAt(end, -2)).endsWith('}');
       if (!isOpen && !modifiers.includes('LIMIT')) addTo(bySelect, semantics.holderOf(pick.call), pick);
     }

@@ -86,7 +86,7 @@ function runsOf(semantics: Semantics, select: Select, columns: Column[]): Run[] 
   const places = new Map(select.items.map((item, index) => [item, index]));
   const orderOf = ({ call }: Column): string =>
     call.modifierOperands.flatMap((key) => (key.kind === 'order-item' ? semantics.signatureOf(key) : [])).join();
-  // Another limit may be 0, which gives no element.
+  // Any other limit may be 0, which returns no element.
   const hasPlainLimit = ({ call }: Column): boolean =>
     call.modifierOperands.every((key) => key.kind === 'order-item' || /^[1-9]\d*$/.test(semantics.textOf(key)));
   const runs: Run[] = [];

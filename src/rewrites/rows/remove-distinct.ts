@@ -13,7 +13,7 @@ import type { Rewrite } from '../rewrite';
 import { assumedOfMatches, matchesOnce, type JoinedInput } from './drop-unused-join';
 
 /** The keyword of a `SELECT DISTINCT` that removes no rows, or only rows that are removed later anyway. */
-interface IdleDistinct extends Range, Proof {
+interface RedundantDistinct extends Range, Proof {
   scope: SelectScope;
 }
 
@@ -23,7 +23,7 @@ interface Proof {
   lookups: JoinedInput[];
 }
 
-export const removeDistinct: Rewrite<IdleDistinct, Range & { assumes: string[] }> = {
+export const removeDistinct: Rewrite<RedundantDistinct, Range & { assumes: string[] }> = {
   sites: (semantics) =>
     semantics.selects.flatMap((scope) => {
       const proof = scope.node.distinct && proofOf(semantics, scope);

@@ -170,7 +170,7 @@ function requireCarriable(semantics: Semantics, site: SelfJoin<unknown>): void {
   for (const input of [left, right]) requireNoWholeRow(semantics, input);
   if (scope.node.from?.kind !== 'join-chain' || scope.inputs.length !== scope.node.from.joins.length + 1)
     refuse('query-shape', 'A join in parentheses cannot read an array from a table outside the parentheses.');
-  // An equality of another join, or of `WHERE`, does not decide which rows this join gives.
+  // An equality of another join, or of `WHERE`, does not decide which rows this join returns.
   if (equalities.some((equality) => equality.join !== join) || !/^(LEFT|INNER)$/.test(join.node.type))
     refuse('outer-join', 'Write the conditions that match the rows in the `ON` of this join.');
   if (join.node.on && findAll(join.node.on, 'subquery').length > 0)

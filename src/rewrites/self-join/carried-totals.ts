@@ -46,7 +46,7 @@ export function withCarriedTotals(semantics: Semantics, types: Types, site: Site
     if (key && name && isShown(semantics, site, name.key)) totals.assumeNoCollation(scan, key);
     return item.alias && name ? sql`${value} AS ${quoteName(name.value)}` : value;
   });
-  const found = totals.foundIn(scan);
+  const found = totals.rowTestOf(scan);
   const row = `[${writer.list(sql`STRUCT`, fields)}]`;
   const column = writer.name('totals');
   const carried = sql`${found ? writer.list(sql`IF`, [found, row, sql`NULL`]) : row} AS ${column}`;
@@ -108,7 +108,10 @@ function requireMovable(semantics: Semantics, { scope, join, left, right, purpos
 }
 
 /** Returns why windows would not help, if that is so. They shuffle every row, while the join moved only the few totals. */
-export function futilityOf(semantics: Semantics, { left, purpose: { scan, shared, narrowing } }: Site): string | undefined {
+export function whyWindowsDoNotHelp(
+  semantics: Semantics,
+  { left, purpose: { scan, shared, narrowing } }: Site,
+): string | undefined {
   const under = inputsUnder(semantics, [left]).flatMap(({ query }) => (query ? selectsOf(semantics, query.body) : []));
   if (scan.keys.length === 0 && !under.some(({ node }) => node.kind === 'select' && semantics.isAggregated(node)))
     return 'A window function without `PARTITION BY` sends all the rows to one worker.';

@@ -3,7 +3,7 @@ import { typesWith } from '../joins/scale';
 import { attempt, Refusal, TypeQuestion } from '../refusal';
 import type { Benefit, MajorRewrite, Proposal } from '../rewrite';
 import { withCarriedColumns, withCarriedNeighbours } from './carried-rows';
-import { futilityOf, withCarriedTotals } from './carried-totals';
+import { whyWindowsDoNotHelp, withCarriedTotals } from './carried-totals';
 import { withoutJoin, type Windows } from './drop-join';
 import { extremesIn, narrowedToExtremes, type Extreme } from './extreme';
 import type { OwnColumns } from './own-columns';
@@ -82,7 +82,7 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme, Proposal> = {
     );
     const totals = { ...site, purpose };
     const change = dropped instanceof Refusal ? withCarriedTotals(semantics, types, totals) : dropped;
-    return { ...common, ...change, benefit: { ...READS_ONCE, futility: futilityOf(semantics, totals) } };
+    return { ...common, ...change, benefit: { ...READS_ONCE, futility: whyWindowsDoNotHelp(semantics, totals) } };
   },
   write: (_, proposal) => proposal,
 };

@@ -59,18 +59,18 @@ export function requireStorable(semantics: Semantics, cte: Cte): void {
   const shape = semantics.resolution.shapes.get(cte.query) ?? UNKNOWN_SHAPE;
   const problem = shape.isValueTable ? storageProblem(shape) : namingProblem(shape);
   if (problem) refuse('column-names', `${semantics.quote(cte.name)} cannot be stored in a table: ${problem}.`);
-  // A table stores a bare `NULL` or `[]` with the type INT64, whatever its readers take it for.
+  // A table stores an untyped `NULL` or `[]` as INT64, whatever type its readers expect.
   if (shape.columns.some(({ expressions }) => expressions.length > 0 && expressions.every(isUntyped)))
     refuse('column-names', 'A column is an untyped `NULL` or `[]`. Give it a type with `CAST`.');
 }
 
 /** Returns the `needed` CTEs that nothing reads once `cte` is stored. */
-export function spentWith(semantics: Semantics, cte: Cte, needed: Cte[]): Cte[] {
-  const [spent, gone]: [Cte[], RangeSet] = [[], new RangeSet([cte])];
+export function ctesUnusedAfterStoring(semantics: Semantics, cte: Cte, needed: Cte[]): Cte[] {
+  const [unused, gone]: [Cte[], RangeSet] = [[], new RangeSet([cte])];
   for (const other of needed.toReversed().filter((each) => !mayBeReadUnseen(semantics, each))) {
     if (!semantics.readersOf(other.query).every((reader) => gone.contains(reader.node))) continue;
-    spent.push(other);
+    unused.push(other);
     gone.add(other);
   }
-  return spent;
+  return unused;
 }

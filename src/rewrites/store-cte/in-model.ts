@@ -9,10 +9,10 @@ import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { mayBeReadUnseen } from '../rows/uses';
 import { editsRemovingCtes, withCommentsAbove } from '../with-clause';
-import { assumedOfTable, ctesNeededBy, spentWith } from './cte';
+import { assumedOfTable, ctesNeededBy, ctesUnusedAfterStoring } from './cte';
 import { dataformMove } from './dataform';
 import { dbtMove } from './dbt';
-import { requireAlikeForAllReaders } from './view';
+import { requireSameRowsForAllReaders } from './view';
 
 /** What is needed to move some CTEs to a separate model without changing their meaning. */
 export interface Move {
@@ -43,7 +43,7 @@ export function inNewModel(semantics: Semantics, cte: Cte): Proposal {
     );
   if (!file) refuse('template', "A new model can be created only next to a file that is in a project's models folder.");
   const isView = !/^(table|incremental)$/.test(model.config.materialized ?? '');
-  if (isView) requireAlikeForAllReaders(semantics);
+  if (isView) requireSameRowsForAllReaders(semantics);
   const name = freeName(file, cte);
   const { moved, move } = movedWith(semantics, [cte], (ctes) =>
     (file.extension === '.sqlx' ? dataformMove : dbtMove)(semantics, model, file, name, ctes),
@@ -87,7 +87,7 @@ export function inNewModel(semantics: Semantics, cte: Cte): Proposal {
     ],
     edits: [
       replacing(body, sql`(SELECT * FROM ${move.ref})`),
-      ...editsRemovingCtes(semantics, spentWith(semantics, cte, moved.filter(isRemovable))),
+      ...editsRemovingCtes(semantics, ctesUnusedAfterStoring(semantics, cte, moved.filter(isRemovable))),
     ],
     newFile: { name: name + file.extension, text: move.head + query + move.tail },
     editsTemplates: true,

@@ -10,7 +10,7 @@ import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { isNamedInTemplate } from '../rows/uses';
 import { editsRemovingCtes } from '../with-clause';
-import { assumedOfTable, ctesNeededBy, spentWith } from './cte';
+import { assumedOfTable, ctesNeededBy, ctesUnusedAfterStoring } from './cte';
 
 /** The table takes the CTE's name, so its readers stay as they are. */
 export function inTemporaryTable(semantics: Semantics, cte: Cte): Proposal {
@@ -34,9 +34,9 @@ export function inTemporaryTable(semantics: Semantics, cte: Cte): Proposal {
     ],
     edits: [
       isSqlx ? addingPreOperation(script, writer, create) : inserting(node.start, `${create}\n\n`),
-      ...editsRemovingCtes(semantics, [cte, ...spentWith(semantics, cte, needed)]),
+      ...editsRemovingCtes(semantics, [cte, ...ctesUnusedAfterStoring(semantics, cte, needed)]),
     ],
-    movesTemplates: isSqlx || !script.isTemplate || rendersAlikeFirst(semantics, [cte, ...needed]),
+    movesTemplates: isSqlx || !script.isTemplate || rendersTheSameWhenMoved(semantics, [cte, ...needed]),
   };
 }
 
@@ -69,7 +69,7 @@ function requireMovable(semantics: Semantics, cte: Cte, needed: Cte[]): void {
 }
 
 /** Whether the CTEs render the same before the statement: no Jinja tag before them sets a variable or selects a branch. */
-function rendersAlikeFirst({ script, node }: Semantics, ctes: Cte[]): boolean {
+function rendersTheSameWhenMoved({ script, node }: Semantics, ctes: Cte[]): boolean {
   const jinja = new Jinja(script.text);
   const way = { start: node.start, end: Math.max(...ctes.map(({ end }) => end)) };
   return !jinja.definitions.some((each) => contains(way, each)) && ctes.every((cte) => jinja.isFixed(cte, node));

@@ -3,7 +3,7 @@ import { refuse } from '../refusal';
 import { macrosUsedBy } from './macros';
 
 /** Refuses a view that hides rows from some readers, because a table in its dataset would expose those rows. */
-export function requireAlikeForAllReaders({ script: { text, catalog } }: Semantics): void {
+export function requireSameRowsForAllReaders({ script: { text, catalog } }: Semantics): void {
   const code = [text, ...(catalog.file ? macrosUsedBy(text, catalog.file).values() : [])].join('\n');
   if (/\bSESSION_USER\s*\(/i.test(code))
     refuse('unrepeatable', 'The view uses `SESSION_USER`, so its rows depend on who reads it, and cannot be stored in a table.');

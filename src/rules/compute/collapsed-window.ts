@@ -1,6 +1,6 @@
 import { counted } from '../../format/figures';
 import { bestAt } from '../../rewrites/attempts';
-import { collapsedIn, isFixedIn, type Collapsed } from '../../rewrites/one-row/collapsed';
+import { collapsedIn, isFixedIn, type CollapsedWindows } from '../../rewrites/one-row/collapsed';
 import type { Semantics } from '../../semantics/semantics';
 import { readsManyAt } from '../analysis/many-rows';
 import { MOST_TRIED, pointerTo } from '../joins/advice';
@@ -52,12 +52,12 @@ export const collapsedWindow: Rule = {
   ],
 };
 
-function pointerFor(semantics: Semantics, { start }: Collapsed): string | undefined {
+function pointerFor(semantics: Semantics, { start }: CollapsedWindows): string | undefined {
   const fix = bestAt(semantics, start, ['one-row']);
   return fix && pointerTo(fix);
 }
 
-function adviceFor({ windows }: Collapsed): string {
+function adviceFor({ windows }: CollapsedWindows): string {
   const names = windows.map(({ call }) => call.name);
   return names.some((name) => name.startsWith('PERCENTILE'))
     ? 'If an estimate is enough, group with `APPROX_QUANTILES`.'

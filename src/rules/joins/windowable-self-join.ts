@@ -1,4 +1,4 @@
-import { futilityOf } from '../../rewrites/self-join/carried-totals';
+import { whyWindowsDoNotHelp } from '../../rewrites/self-join/carried-totals';
 import { extremesIn } from '../../rewrites/self-join/extreme';
 import type { OwnTotals } from '../../rewrites/self-join/own-totals';
 import { selfJoinsIn, type SelfJoin } from '../../rewrites/self-join/sites';
@@ -77,7 +77,8 @@ function ownTotals(semantics: Semantics): Report[] {
     const { join, left } = site;
     const { select, keys } = site.purpose.scan;
     const isCostly = repeatsWork(semantics, [left]);
-    if (!(isCostly || isLarge(semantics, left)) || isRewritten(semantics, join) || futilityOf(semantics, site)) return [];
+    if (!(isCostly || isLarge(semantics, left)) || isRewritten(semantics, join) || whyWindowsDoNotHelp(semantics, site))
+      return [];
     const table = isCostly ? tableUnderGroups(semantics, [left]) : largestTableOf(semantics, [left]);
     const pointer = pointerToRewrite(semantics, join, windowableSelfJoin.rewrites);
     const isReduced = (select.where ?? select.having) !== undefined;
