@@ -131,10 +131,10 @@ describe('merge-range', () => {
   });
 
   for (const [sql, assumption] of [
-    [MERGE.replace('USING n', 'USING (SELECT * FROM shop.orders WHERE id = 1) n'), /Nothing else writes `shop.orders`/],
+    [MERGE.replace('USING n', 'USING (SELECT * FROM shop.orders WHERE id = 1) n'), /Nothing else writes to `shop.orders`/],
     [
       `${MERGE.replace('USING n', 'USING (SELECT *, CURRENT_DATE() AS d FROM m) n')}, region = STRING(CURRENT_TIMESTAMP)`,
-      /clock/,
+      /read the current time/,
     ],
     [MERGE.replace('AND o.ordered_at = n.ordered_at', '{% if x %} $& {% endif %}'), /A row's .* never changes/],
     [MERGE.replace('MATCHED', 'MATCHED AND n.tags IS NULL'), /`n.tags` is never a NULL array/],

@@ -59,7 +59,7 @@ export function collectedOf(semantics: Semantics, site: RepeatedJoins): Collecte
   if (unsure && !isWhole)
     refuse(
       'ambiguous-name',
-      `${semantics.quote(unsure.name)} may or may not be a column of ${source}. Qualify it with its table's alias, or add table metadata.`,
+      `It is unclear whether ${semantics.quote(unsure.name)} is a column of ${source}. Qualify it with its table's alias, or supply table metadata.`,
     );
 
   const hides = hidden[0] && !isWhole;
