@@ -174,7 +174,7 @@ describe('Aggregate first', () => {
   });
 
   it('is not recommended where the join compares further columns', () => {
-    assert.match(made(over('COUNT(*)', 'AND a.x < b.v')).benefit.futility, /compares `a\.x` too/);
+    assert.match(made(over('COUNT(*)', 'AND a.x < b.v')).benefit.futility, /also compares `a\.x`/);
   });
 
   it('ends on CTEs that read each other', () => {
