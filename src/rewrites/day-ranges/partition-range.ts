@@ -71,7 +71,7 @@ export const partitionRange: MajorRewrite<Site, Plan> = {
     const writer = writerFor(semantics);
     const edits = ranges.flatMap(({ placed, column }) => {
       const isIngestion = 'times' in site && INGESTION_TIME.includes(site.column);
-      const source = placed.after ? 'the condition above' : 'the filter of a later query';
+      const source = placed.after ? 'the condition above' : 'a later filter';
       const note = `${'times' in site ? 'Based on' : 'Derived from'} ${source}, so that BigQuery can skip partitions.`;
       // Streamed rows have no ingestion time at first.
       const range = isIngestion ? (anyOf([placed.range, { kind: 'null' }]) ?? placed.range) : placed.range;
