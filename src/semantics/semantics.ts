@@ -196,15 +196,15 @@ export class Semantics extends StatementIndex {
   }
 
   /** Whether a template may add to a part, or to its conditions, what the rules cannot see. */
-  isObscured(range: Range, scope?: Scope, subject = range): boolean {
+  isObscured(range: Range, scope?: Scope, subject: Range = { start: range.start, end: range.start }): boolean {
     const { tags, branches, isTemplate } = this.script;
     if (!isTemplate) return false;
     const within = { start: range.start, end: this.tokenAt(range.end).start };
-    // No rendering has both the branch that the subject begins in and another of the same block.
+    // No rendering has both a branch that holds part of the subject and another of the same block.
     const isAlternative = (tag: Range): boolean =>
       branches.some(
         (own) =>
-          own.start < subject.start &&
+          own.start < subject.end &&
           subject.start < own.end &&
           contains(own.block, tag) &&
           (tag.start <= own.start || own.end <= tag.start),

@@ -67,14 +67,25 @@ export function findingsOf(
       .concat(unknownRules(reading));
   const own = [...script.units.flatMap((unit) => unread(script, unit)), ...findingsIn(script)];
   // In another reading of a template, only findings inside its new branches count. A comment there can silence them.
+  // A join may start before the branch that has its table or its condition. It counts once.
+  const joins = new Set(own.filter(isOfJoin).map(({ start }) => start));
+  const isNewJoin = (finding: Finding): boolean => isOfJoin(finding) && joins.size < joins.add(finding.start).size;
   const inOthers = script.otherReadings
     .filter(({ isConstant }) => !isConstant || mayHaveDirectives(script))
     .flatMap(({ script: reading, isNew }) =>
-      asConfigured(reading, findingsIn(reading).filter(isNew), settings).map((finding) => ({ ...finding, reading })),
+      asConfigured(
+        reading,
+        findingsIn(reading).filter((finding) => isNewJoin(finding) || isNew(finding)),
+        settings,
+      ).map((finding) => ({ ...finding, reading })),
     );
   return [...asConfigured(script, own, settings), ...inOthers]
     .map((finding) => ({ ...finding, message: messageWithSaving(finding, pricePerTiB) }))
     .sort((first, second) => first.start - second.start);
+}
+
+function isOfJoin({ rule }: Finding): boolean {
+  return rule === 'expensive-join';
 }
 
 /** These rules stay silent when they do not know the size of the data. A job can supply that size. */

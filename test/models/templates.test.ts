@@ -16,6 +16,15 @@ check('expensive-join', [
   'config {\n  type: "view", // it\'s "}"\n  description: `a ${{ b: 1 }.b} }`\n}\njs { const open = "{"; }\npre_operations { SELECT 1 -- don\'t }\n}\nSELECT 1 FROM ${ref("a")} a «JOIN ${ref("b")} b ON a.x < b.x» GROUP BY ${keys.join(`, `)}',
   `SELECT REPLACE(x, '{{', '}}'), REPLACE(x, '{{a', 'b}}') ${NEAR}`,
 
+  // The join starts before the block, and one branch has its table or its condition.
+  'SELECT 1 FROM a «JOIN b {% if x %} ON a.k = b.k {% else %} ON a.x < b.x» {% endif %}',
+  'SELECT 1 FROM a «JOIN b ON {% if x %} a.x < b.x» {% else %} a.k = b.k {% endif %}',
+  'SELECT 1 FROM a «JOIN {% if x %} c AS b USING (k) {% else %} b ON a.x < b.x» {% endif %}',
+  'SELECT 1 FROM a «JOIN {% if x %} (SELECT 1 AS x) {% else %} c {% endif %} AS b ON a.x < b.x»',
+  'SELECT 1 FROM a «JOIN {% if x %} c {% elif y %} d {% else %} e {% endif %} AS b ON a.x < b.x»',
+  'SELECT 1 FROM a JOIN b ON {% if x %} a.k = b.k {% else %} a.j = b.j {% endif %} AND a.x < b.x',
+  'SELECT 1 FROM a JOIN b ON {% if x %} a.k = b.k {% else %} a.x < b.x {% endif %} {% if x %} {% else %} {{ and_keys }} {% endif %}',
+
   `js { const marks = /['{]/; }\nSELECT DATE_SUB(a.day, INTERVAL {{ n }} {{ unit }}) ${NEAR}`,
   `config { type: "operations" }\nDELETE t WHERE TRUE\n---\nINSERT t SELECT 1 ${NEAR}`,
 
