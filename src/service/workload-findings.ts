@@ -95,6 +95,7 @@ export class CheckedSql {
     const length = message.length - messageWithSaving({ ...finding, message: '' }, this.prices.perTiB).length;
     return {
       rule,
+      title: RULES.find(({ name }) => name === rule)?.title,
       severity,
       message: message.slice(0, length),
       line: this.positionOf(start).line,
@@ -104,7 +105,7 @@ export class CheckedSql {
   }
 
   private ofPlan(finding: ReportedFinding, { sql = '', stages }: JobReport, statements: Range[]): GroupFinding {
-    const { rule, severity, message, nextStep, rewrite, split, culprit, place } = finding;
+    const { rule, title, severity, message, nextStep, rewrite, split, culprit, place } = finding;
     const { script } = this;
     const units = script.units.filter(
       ({ statement, problem }) =>
@@ -112,7 +113,7 @@ export class CheckedSql {
     );
     const [unit] = rankedBy(units, ({ statement }) => statement.end - statement.start);
     const offset = unit && place && carrierOf(sql, script, unit)(place)?.start;
-    const found = { rule, severity, message: `In its worst run: ${message} ${nextStep}`, rewrites: [] };
+    const found = { rule, title, severity, message: `In its worst run: ${message} ${nextStep}`, rewrites: [] };
     if (!unit || offset === undefined) return found;
     const { line } = this.positionOf(offset);
     const suspects = rewrite?.places ?? stages.find(({ id }) => id === (split ?? culprit))?.suspects;

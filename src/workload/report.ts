@@ -118,6 +118,8 @@ export interface PastRun extends Spend {
 
 export interface GroupFinding {
   rule: string;
+  /** Undefined for a finding that comes from neither a rule nor a plan. */
+  title?: string;
   severity: Severity;
   message: string;
   /**

@@ -103,7 +103,7 @@ describe('The workload report', () => {
     await page.locator('.ranking td').first().click();
     assert.match(
       await textOf('.group-findings'),
-      /sales\.sql:2 .*Saves about \$1,500\.00\. .* This fix assumes: created_at is in UTC/,
+      /Every partition is read unpruned-partitions .*sales\.sql:2 .*Saves about \$1,500\.00\. .* This fix assumes: created_at is in UTC/,
     );
     await button('Open its plan').click();
     await page.locator('.graph').waitFor();

@@ -18,6 +18,7 @@ export const EMPTY_REPORT = {
 export function monthReport({ count = 40, text = '', plan = undefined } = {}) {
   const finding = {
     rule: 'unpruned-partitions',
+    title: `Every partition is read${text}`,
     severity: 'warning',
     message: `The filter on \`created_at${text}\` reads every partition.`,
     line: 2,

@@ -375,6 +375,11 @@ END`;
     const { line, rewrites } = groups[0].findings.find(({ rule }) => rule === 'spill');
     assert.deepEqual([line, rewrites.map(({ name }) => name), groups[0].worstRun.plan.stages.length > 0], [9, ['split'], true]);
     assert.equal(fixFirst.filter((finding) => finding.line === 9).length, 1);
+    const titles = Object.fromEntries(groups[0].findings.map(({ rule, title }) => [rule, title]));
+    assert.deepEqual(
+      [titles['expensive-join'], titles.spill],
+      ['A join produces too many pairs of rows', '5.96 TiB spilled to disk'],
+    );
   });
 
   it('follows a query with no destination across an edit, by its file', async () => {

@@ -61,7 +61,7 @@ function Finding({ finding, file, sql, groups }: Props): JSX.Element {
   return (
     <div class="problem" data-rule={rule}>
       <p class="links subject">
-        {groups ? <GroupLinks keys={groups} /> : <strong>{rule}</strong>}
+        {groups ? <GroupLinks keys={groups} /> : <Heading finding={finding} />}
         {file !== undefined && <FileLink file={file} line={line} />}
         {file === undefined && line !== undefined && isDetailed && <span>Line {line} of the SQL below</span>}
       </p>
@@ -88,6 +88,18 @@ function Finding({ finding, file, sql, groups }: Props): JSX.Element {
         </div>
       ))}
     </div>
+  );
+}
+
+/** The rule's name is shown too, because it is what the manual and bqopt.json use. */
+function Heading({ finding: { rule, title } }: { finding: GroupFinding }): JSX.Element {
+  return (
+    <>
+      <strong>
+        <Prose text={title ?? rule} />
+      </strong>
+      {title !== undefined && <span class="aside">{rule}</span>}
+    </>
   );
 }
 
