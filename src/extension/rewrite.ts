@@ -50,7 +50,7 @@ export async function askForTypes(
 ): Promise<Record<string, string> | undefined> {
   const type = await vscode.window.showQuickPick(choices, {
     title,
-    placeHolder: `What is the type of ${listed(columns.map((column) => labelText(column, 40)))}? A wrong type gives an error, never a wrong result.`,
+    placeHolder: `What is the type of ${listed(columns.map((column) => labelText(column, 40)))}? A wrong type only gives an error.`,
     ignoreFocusOut: true,
   });
   return type ? Object.fromEntries(columns.map((column) => [column, type])) : undefined;

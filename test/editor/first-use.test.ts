@@ -11,6 +11,7 @@ import {
   openActions,
   openFile,
   panelOf,
+  panelWith,
   runCommand,
   startWorkbench,
   takeRecommendedSplit,
@@ -61,6 +62,7 @@ describe('A new user', () => {
     await page.locator('.monaco-diff-editor').waitFor();
     await page.locator('.tab', { hasText: /^Rewrite$/ }).waitFor();
     assert.equal(await page.locator('.editor-group-container').count(), 2);
+    await panelWith(page, 'button:text-is("Discard")');
     await screenshot(page, 'walkthrough-rewrite');
     await page.getByRole('button', { name: 'Apply Fix' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
@@ -69,7 +71,7 @@ describe('A new user', () => {
   });
 
   it('follows the walkthrough to a fix, in a copy of the example', async () => {
-    await takeStep(page, 'See what makes', 'Open an Expensive Query');
+    await takeStep(page, 'See why a query', 'Open an Expensive Query');
     await page.locator('.squiggly-warning').nth(1).waitFor();
     await page.locator('.editor-group-container.active .tab.active', { hasText: 'costly.sql' }).waitFor();
     await screenshot(page, 'walkthrough-findings');
@@ -180,7 +182,6 @@ describe('A new user', () => {
     await closeAll(page);
   });
 
-  // Its screenshot is the README's.
   it('sees the last run above the statement, beside its plan', async () => {
     await openFile(page, 'nearby-places.sql');
     await page

@@ -57,7 +57,7 @@ describe('The tour', () => {
       await openExample('Make a range join', 'Open a Range Join', 'visits-by-country.sql');
       await line(/bqopt_bin/).waitFor({ state: 'detached' });
 
-      await openExample('See what makes', 'Open an Expensive Query', 'costly.sql');
+      await openExample('See why a query', 'Open an Expensive Query', 'costly.sql');
       await screenshot(page, `tour-findings-${index}`);
       await applyFirstFix([8, 10], /Add a range filter on ordered_at/, /ordered_at\s>=/);
       await runCommand(page, 'File: Save All');
