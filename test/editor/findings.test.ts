@@ -98,7 +98,7 @@ describe('A user who works through the findings of a project', () => {
 
   it('pulls the metadata that the check lacked, and gets the finding that needed it', async () => {
     await runCommand(page, 'Check All SQL Files in the Workspace');
-    await toast('silent on').getByRole('button', { name: 'Pull Table Metadata' }).click();
+    await toast('Some rules were skipped').getByRole('button', { name: 'Pull Table Metadata' }).click();
     await answer(page, '1/4');
     await answer(page, '2/4', 'example-project');
     await answer(page, '3/4');
