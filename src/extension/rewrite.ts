@@ -62,7 +62,7 @@ async function pick(offers: EditorRewrite[], whyNoRewrite: string): Promise<Edit
     const { name, title, site, assumes, benefit } = offer;
     const detail =
       name === 'split'
-        ? 'Runs the join in smaller chunks, so that it does not run out of memory. This costs more.'
+        ? 'Runs the join in smaller chunks that fit in memory. This costs more.'
         : (benefit?.futility ?? [benefit?.why ?? [], ...assumes].flat().join(' '));
     const note = benefit?.futility ? ', not recommended' : assumes.length > 0 ? ', check its assumptions' : '';
     return {

@@ -26,8 +26,7 @@ export function readinessAt(script: Script, range: Range | undefined): Readiness
   const positionOf = positionCounter(script.text);
   const tables = memoryOf(semantics);
   const unseen = unseenParts(semantics, tables);
-  const hidden =
-    unseen.length > 0 ? ['This check needs table metadata or SQL that is missing. The Memory check says what is missing.'] : [];
+  const hidden = unseen.length > 0 ? ['Some table metadata or SQL is missing. See Memory, below.'] : [];
   const joins = semantics.resolution.scopes.flatMap((scope) => scope.joins).filter((join) => !joinsArray(join)).length;
 
   const faultsOf = (rule: Rule): Report[] => rule.check(semantics).filter((report) => !semantics.isUnused(report));
@@ -78,7 +77,7 @@ function verdictOf(checks: Readiness['checks']): string {
   const count = (state: string): number => checks.filter((each) => each.state === state).length;
   if (count('failed') > 0) return `${counted(count('failed'), 'obstacle')} to BI Engine`;
   return count('unknown') > 0
-    ? `No obstacle to BI Engine found, but ${counted(count('unknown'), 'check')} unknown`
+    ? `No obstacle to BI Engine found, but ${counted(count('unknown'), 'check')} could not be completed`
     : 'Ready for BI Engine';
 }
 

@@ -102,6 +102,7 @@ describe('A new user', () => {
     await screenshot(page, 'rewrite-type');
     await answer(page, 'Join on bins', 'INT64');
     await page.locator('.monaco-diff-editor .view-line', { hasText: 'bqopt_bin' }).first().waitFor();
+    await panelWith(page, 'button:text-is("Discard")');
     await screenshot(page, 'rewrite-preview');
     await page.getByRole('button', { name: 'Apply Fix' }).click();
     await page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });

@@ -128,7 +128,7 @@ describe('The price', () => {
   it('by rows counts staging, the largest input once, and the other for each chunk', async () => {
     // Two of a's four columns are 512 GiB, and one of b's is 1 TiB, as is its bucket column.
     const summary = await summaryOf(`SELECT a.id ${NEAR}`, { pricePerTiB: 10 });
-    assert.match(summary, /in 10 chunks, by rows of `b`.* reads again all of `a`/);
+    assert.match(summary, /in 10 chunks, by rows of `b`.* rereads all of `a`/);
     assert.match(
       summary,
       /about 1\.5 TiB \(\$15\.00\) before, and at least 8\.5 TiB \(\$85\.00\) after.*storage: about 2\.5 TiB/,

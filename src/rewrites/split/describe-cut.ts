@@ -30,7 +30,7 @@ export function describeCut(plan: SplitPlan): string {
   const share = range
     ? `its share of ${namesOf(plan, bucketed.slice(0, 1))} and the rows of ${namesOf(plan, bucketed.slice(1))} that can match it`
     : `its share of ${namesOf(plan, bucketed)}`;
-  const reads = again.length > 0 ? `${share}, and reads again ${listed(again)}` : `only ${share}`;
+  const reads = again.length > 0 ? `${share}, and rereads ${listed(again)}` : `only ${share}`;
   return `The join runs in ${counted(chunks, 'chunk')}, by ${basisOf(plan)}. Each chunk reads ${reads}.`;
 }
 
