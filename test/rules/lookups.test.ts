@@ -88,7 +88,7 @@ SELECT id, ${time} FROM d.n {% if is_incremental() %} WHERE ${time} > CURRENT_DA
 
 describe('A form that only a name suggests', () => {
   for (const [sql, assumption] of [
-    ["SELECT 1 FROM `d.events_*` WHERE event_date >= '20260301'", '`event_date` spells a date as YYYYMMDD.'],
+    ["SELECT 1 FROM `d.events_*` WHERE event_date >= '20260301'", '`event_date` contains dates in the format YYYYMMDD.'],
     [
       'SELECT 1 FROM `d.hits_*` WHERE DIV(event_timestamp, 1000000) >= 1772323200',
       '`event_timestamp` counts microseconds since 1970.',
