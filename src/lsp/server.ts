@@ -21,7 +21,7 @@ export class Server {
     private readonly warn: (message: string) => void,
   ) {
     // Left to itself, V8 lets the heap grow to four times what is in use before it collects.
-    setFlagsFromString('--heap-growing-percent=100');
+    setFlagsFromString('--heap-growing-percent=15');
     this.optimizer.on('warning', warn).on('notice', (message) => editor.console.warn(message));
   }
 

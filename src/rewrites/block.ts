@@ -19,7 +19,7 @@ export interface Block {
 
 /** Refuses a statement that cannot have variables declared just before it. */
 export function refuseWithoutBlock(semantics: Semantics): void {
-  const { node, script } = semantics;
+  const { node } = semantics;
   if (node.kind === 'create-function')
     refuse('function-body', 'A function cannot declare a variable. Pass the value to it as an argument.');
   if (node.kind === 'compound')

@@ -27,20 +27,25 @@ function pushChildren(pending: Node[], node: Node): void {
     case 'parameter':
       return;
     case 'path':
-      return pushAll(pending, node, node.parts);
+      pushAll(pending, node, node.parts);
+      return;
     case 'item':
       // A variable of a `WITH` expression has its name first.
       if (node.alias?.start === node.start) break;
       if (node.alias) pending.push(node, node.alias);
-      return void pending.push(node, node.expression);
+      pending.push(node, node.expression);
+      return;
     case 'binary':
-      return void pending.push(node, node.right, node, node.left);
+      pending.push(node, node.right, node, node.left);
+      return;
     case 'logical':
-      return pushAll(pending, node, node.operands);
+      pushAll(pending, node, node.operands);
+      return;
     case 'call':
       if (node.over) pending.push(node, node.over);
       pushAll(pending, node, node.modifierOperands);
-      return pushAll(pending, node, node.args);
+      pushAll(pending, node, node.args);
+      return;
   }
   pushAll(pending, node, childrenOf(node));
 }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { TOUR_EXAMPLE } from '../../scripts/rewrite-docs';
 import { loadCatalog } from '../../src/project/tables';
-import { JOIN_REWRITES, MAJOR_REWRITES } from '../../src/rewrites';
+import { MAJOR_REWRITES } from '../../src/rewrites';
 import { bestAt } from '../../src/rewrites/attempts';
 import { RULES } from '../../src/rules';
 import { readScript } from '../../src/semantics/script';
