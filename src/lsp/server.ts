@@ -1,5 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 import { MarkupKind, type Connection as Editor, type Hover, type HoverParams } from 'vscode-languageserver/node';
+import { sum } from '../format/collections';
 import { withoutMarkdown } from '../format/plain-text';
 import type { EditorSettings } from '../protocol/requests';
 import { Optimizer } from '../service/optimizer';
@@ -7,6 +8,9 @@ import { Documents, positionsOf } from './documents';
 
 /** A build writes many files, and that is one change. */
 const FILE_CHANGES_DELAY_MS = 300;
+
+/** In characters, of all open documents. */
+const MUCH_TEXT = 500_000;
 
 /** What the extension's server and `bqopt lsp` have in common: the optimizer, its settings and its open documents. */
 export class Server {
@@ -20,8 +24,9 @@ export class Server {
     readonly editor: Editor,
     private readonly warn: (message: string) => void,
   ) {
-    // Left to itself, V8 lets the heap grow to four times what is in use before it collects.
-    setFlagsFromString('--heap-growing-percent=15');
+    this.limitHeapGrowth();
+    this.documents.onDidOpen(() => this.limitHeapGrowth());
+    this.documents.onDidClose(() => this.limitHeapGrowth());
     this.optimizer.on('warning', warn).on('notice', (message) => editor.console.warn(message));
   }
 
@@ -44,6 +49,12 @@ export class Server {
   listen(): void {
     this.documents.listen(this.editor);
     this.editor.listen();
+  }
+
+  /** By default, V8 lets the heap grow to four times what is in use. A tight limit saves memory on large files, but slows typing in small ones. */
+  private limitHeapGrowth(): void {
+    const length = sum(this.documents.all().map((document) => document.getText().length));
+    setFlagsFromString(`--heap-growing-percent=${length > MUCH_TEXT ? 15 : 100}`);
   }
 }
 
