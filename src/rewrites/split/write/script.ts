@@ -60,8 +60,6 @@ function describeChunkSize(plan: SplitPlan): string {
   const { chunks, chunkSize } = plan;
   const half = Math.floor(chunkSize / 2);
   const advice =
-    half > 0
-      ? ` If one spills, lower it: ${half} gives ${counted(Math.ceil(bucketCount(plan) / half), 'chunk')}.`
-      : '';
+    half > 0 ? ` If one spills, lower it: ${half} gives ${counted(Math.ceil(bucketCount(plan) / half), 'chunk')}.` : '';
   return `Gives ${counted(chunks, 'chunk')}.${advice}`;
 }
