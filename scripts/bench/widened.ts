@@ -19,7 +19,8 @@ export const WIDENINGS: Record<string, Widening> = {
     const item = select.items.at(-1);
     const { expression } = item;
     if (expression.kind === 'star' || semantics.ancestorsOf(select).some(({ kind }) => kind === 'subquery')) return [];
-    const [argument] = expression.kind === 'call' && semantics.foldsOf(select).includes(expression) ? expression.args : [];
+    const [argument] =
+      expression.kind === 'call' && semantics.multiRowCallsOf(select).includes(expression) ? expression.args : [];
     const value = argument && argument.kind !== 'star' ? argument : expression;
     const variant = (index: number): string =>
       edited(semantics.script.text, [inserting(value.start, `IF(${index} >= 0, `), inserting(value.end, ', NULL)')], expression);

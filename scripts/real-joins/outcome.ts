@@ -32,7 +32,7 @@ export async function outcomeOf(join: RealJoin, text: string): Promise<Outcome> 
   const sites = sitesIn(new Semantics(script, unit), NAMES).filter(({ start }) => contains(line, { start, end: start }));
   const attempts = sites.map((site) => ({ site, ...answered(site, join) }));
   const offers = attempts.filter(({ result }) => !(result instanceof Refusal));
-  const best = offers.find(({ result }) => !result.benefit?.futility) ?? offers[0];
+  const best = offers.find(({ result }) => !result.benefit?.whyNoGain) ?? offers[0];
   if (attempts.length === 0) return failure('not recognized');
   if (!best)
     return failure(
@@ -46,13 +46,13 @@ export async function outcomeOf(join: RealJoin, text: string): Promise<Outcome> 
   const notes = [
     assumes.length > 0 && 'assumes something',
     best.wasAsked && 'asks for a type',
-    benefit?.futility && 'not recommended',
+    benefit?.whyNoGain && 'not recommended',
   ];
   return {
     isAccepted: true,
     label: best.site.name,
     notes: notes.filter(Boolean),
-    detail: [...assumes, benefit?.futility].join(' '),
+    detail: [...assumes, benefit?.whyNoGain].join(' '),
   };
 }
 

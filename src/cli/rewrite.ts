@@ -68,7 +68,7 @@ function asTable(offers: RewriteOffer[], lineOf: (offset: number) => number): st
   const rows = offers.flatMap(({ name, offset, title, assumes, untyped, benefit }) => [
     row(lineOf(offset), name, title),
     ...(untyped ? [row('', '', `Needs --type for ${untyped.map(excerpt).join(', ')}`)] : []),
-    ...(benefit?.futility ? [row('', '', `Not recommended: ${benefit.futility}`)] : []),
+    ...(benefit?.whyNoGain ? [row('', '', `Not recommended: ${benefit.whyNoGain}`)] : []),
     ...assumes.map((assumption) => row('', '', `Assumes: ${assumption}`)),
   ]);
   return rows.length > 0 ? row('Line', 'Name', 'Rewrite') + rows.join('') : '';

@@ -73,12 +73,12 @@ export function splitRefusalText(
 
 /** Says why a rewrite is faster, and when it would not be. */
 export function benefitOf({ benefit }: RewriteOffer): string[] {
-  const { why, unless, pairs, futility } = benefit ?? {};
+  const { why, unless, pairs, whyNoGain } = benefit ?? {};
   return [
     why,
     pairs &&
       `Pairs of rows compared: ${formatCount(pairs.before)} before, and about ${formatCount(pairs.after)} after, ${pairs.basis}.`,
-    futility ? `Not recommended: ${futility}` : unless,
+    whyNoGain ? `Not recommended: ${whyNoGain}` : unless,
   ].flatMap((note) => note ?? []);
 }
 
@@ -86,7 +86,7 @@ export function offerAsJson(
   { name, offset, title, assumes, newFile, question, untyped, benefit }: RewriteOffer,
   lineOf: (offset: number) => number,
 ): object {
-  const futility = benefit?.futility;
+  const whyNoGain = benefit?.whyNoGain;
   return {
     name,
     line: lineOf(offset),
@@ -94,12 +94,12 @@ export function offerAsJson(
     assumes,
     ...(question && { needsType: { ...question, columns: untyped } }),
     ...(newFile && { newFile: newFile.name }),
-    ...(futility && { futility }),
+    ...(whyNoGain && { whyNoGain }),
   };
 }
 
 function byDefault(offers: RewriteOffer[]): RewriteOffer | undefined {
-  const safe = offers.filter(({ edit, assumes, benefit }) => edit && assumes.length === 0 && !benefit?.futility);
+  const safe = offers.filter(({ edit, assumes, benefit }) => edit && assumes.length === 0 && !benefit?.whyNoGain);
   // If a better rewrite of the join only needs a type, it is better to ask for the type.
   const isSecondBest = ({ name, offset }: RewriteOffer): boolean =>
     FIT_HARMLESS_JOINS.includes(name) &&
@@ -116,7 +116,7 @@ function isFirstRate({ isMajor, isAtJoin, name, findings }: RewriteOffer): boole
 
 /** At each place, the best major rewrite, if it may gain more than the one chosen: it ranks above it, or fixes another finding. */
 function passedOver(offers: RewriteOffer[], chosen: RewriteOffer): RewriteOffer[] {
-  const worthwhile = offers.filter(({ isMajor, benefit }) => isMajor && !benefit?.futility);
+  const worthwhile = offers.filter(({ isMajor, benefit }) => isMajor && !benefit?.whyNoGain);
   return worthwhile
     .filter((offer, index) => offer !== chosen && offer.offset !== worthwhile[index - 1]?.offset)
     .filter(({ offset, findings }) => offset === chosen.offset || findings.length > 0);
@@ -151,8 +151,8 @@ function howToApply(
   use: string | undefined,
   spelling: Spelling,
 ): string {
-  const doubt = benefit?.futility
-    ? `gains nothing here. ${benefit.futility}`
+  const doubt = benefit?.whyNoGain
+    ? `gains nothing here. ${benefit.whyNoGain}`
     : assumes.length > 0
       ? `needs your review. ${assumes.join(' ')}`
       : '';

@@ -63,8 +63,8 @@ async function pick(offers: EditorRewrite[], whyNoRewrite: string): Promise<Edit
     const detail =
       name === 'split'
         ? 'Runs the join in smaller chunks that fit in memory. This costs more.'
-        : (benefit?.futility ?? [benefit?.why ?? [], ...assumes].flat().join(' '));
-    const note = benefit?.futility ? ', not recommended' : assumes.length > 0 ? ', check its assumptions' : '';
+        : (benefit?.whyNoGain ?? [benefit?.why ?? [], ...assumes].flat().join(' '));
+    const note = benefit?.whyNoGain ? ', not recommended' : assumes.length > 0 ? ', check its assumptions' : '';
     return {
       offer,
       label: labelText(title),

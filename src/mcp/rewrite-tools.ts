@@ -69,7 +69,7 @@ export function addRewriteTools(tools: Tools): void {
   tools.add('list_rewrites', {
     title: 'List the rewrites that apply',
     description:
-      'Lists the rewrites and fixes that apply to a file or a text, in the order of the text and best first at each place, with what each assumes. Use it to choose among several, then call rewrite with its `line`, and its `name` as `use`. A rewrite with `needsType` needs `types`, and a rewrite with `futility` would gain nothing.',
+      'Lists the rewrites and fixes that apply to a file or a text, in the order of the text and best first at each place, with what each assumes. Use it to choose among several, then call rewrite with its `line`, and its `name` as `use`. A rewrite with `needsType` needs `types`, and a rewrite with `whyNoGain` would gain nothing.',
     input: {
       ...ONE_FILE,
       tables: TABLES,

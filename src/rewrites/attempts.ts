@@ -99,7 +99,7 @@ export function bestAt(semantics: Semantics, offset: number, names: RewriteName[
   for (const name of names)
     for (const site of sitesFrom(semantics, offset, [name], isSkewed)) {
       const outcome = attemptAt(site);
-      if (!(outcome instanceof Refusal) && !outcome.benefit?.futility) return outcome;
+      if (!(outcome instanceof Refusal) && !outcome.benefit?.whyNoGain) return outcome;
     }
   return undefined;
 }

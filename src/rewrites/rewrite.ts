@@ -46,7 +46,7 @@ export interface Benefit {
    * Why the rewrite gains nothing here. It is then offered, but never recommended. The name is also a field of the JSON
    * output.
    */
-  futility?: string;
+  whyNoGain?: string;
 }
 
 export interface NewFile {

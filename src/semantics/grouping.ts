@@ -95,8 +95,8 @@ function findGroupKeys(semantics: Semantics, select: Select): Expression[] {
 
 /** The items that contain no aggregate or window call of their own `SELECT`. */
 export function itemsWithoutAggregates(semantics: Semantics, select: Select): Item[] {
-  const folds = new RangeSet(semantics.foldsOf(select));
-  return select.items.filter((item) => !folds.reachesInto(item));
+  const multiRowCalls = new RangeSet(semantics.multiRowCallsOf(select));
+  return select.items.filter((item) => !multiRowCalls.reachesInto(item));
 }
 
 /** Returns the expressions that identify an output row, if the `SELECT` groups its rows or makes them distinct. */
@@ -136,14 +136,16 @@ export function containsAggregate(item: Item): boolean {
 /** Whether a scope joins two inputs that `counts` accepts, or groups one, or runs a window over one. */
 export function doesWork(semantics: Semantics, scope: Scope, counts: (input: Input) => boolean): boolean {
   const { length } = scope.inputs.filter(counts);
-  const hasWindows = scope.node.kind === 'select' && semantics.foldsOf(scope.node).length > 0;
+  const hasWindows = scope.node.kind === 'select' && semantics.multiRowCallsOf(scope.node).length > 0;
   return length > 1 || (length > 0 && (hasWindows || !keepsRows(semantics, scope)));
 }
 
 /** Whether an aggregate of an input's own `SELECT` reads it. */
 export function isAggregatedInput(semantics: Semantics, input: Input): boolean {
   const { node } = input.scope;
-  return node.kind === 'select' && semantics.foldsOf(node).some((call) => !call.over && semantics.ownersIn(call).has(input));
+  return (
+    node.kind === 'select' && semantics.multiRowCallsOf(node).some((call) => !call.over && semantics.ownersIn(call).has(input))
+  );
 }
 
 /** The window of a `QUALIFY` that keeps one row of each partition, and does nothing else. */

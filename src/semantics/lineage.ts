@@ -41,7 +41,7 @@ function optionalNameOf(semantics: Semantics, select: Select, item: Item): strin
   const operation = parent?.kind === 'set-operation' ? parent : undefined;
   const query = operation ? semantics.parentOf(operation) : parent;
   const holder = query && semantics.parentOf(query);
-  const isKey = select.groupBy !== undefined && !semantics.foldsOf(select).some((fold) => contains(item, fold));
+  const isKey = select.groupBy !== undefined && !semantics.multiRowCallsOf(select).some((call) => contains(item, call));
   if (!/^(cte|derived-table)$/.test(holder?.kind ?? '') || select.distinct || select.valueTable || isKey) return undefined;
   // The first operand of a union names the columns, and a later one can use its own names in its own clauses.
   const [first = select] = operation?.operands ?? [];

@@ -73,7 +73,7 @@ function isTableArgument(semantics: Semantics, subquery: Subquery): boolean {
 /** Whether a `SELECT` has a call that depends on the order of its input. A user-defined aggregate may contain one. */
 function followsInput(semantics: Semantics, select: Select): boolean {
   const { doubtful } = reductionsOf(semantics, select);
-  return [...semantics.foldsOf(select), ...doubtful].some((call) => {
+  return [...semantics.multiRowCallsOf(select), ...doubtful].some((call) => {
     const { name, modifiers, over } = call;
     const windows = over ? windowChainOf(select, over) : [];
     const isOrdered =

@@ -7,7 +7,7 @@ import { shapeOfItems } from './scope/shapes';
 import type { Semantics } from './semantics';
 
 /** Where the rows of a `SELECT` go. */
-export interface Outlet {
+export interface ResultUse {
   /** The inputs that read them. None when they are the statement's result. */
   readers: Input[];
   /** Whether something else reads them in a way that is not followed: an expression, pipe operators, `BY NAME`. */
@@ -22,8 +22,8 @@ export interface Outlet {
   rename: (key: string) => string | undefined;
 }
 
-export function outletOf(semantics: Semantics, select: Select): Outlet {
-  const outlet: Outlet = {
+export function resultUseOf(semantics: Semantics, select: Select): ResultUse {
+  const resultUse: ResultUse = {
     readers: [],
     isUntraced: false,
     comparesRows: select.distinct,
@@ -35,24 +35,24 @@ export function outletOf(semantics: Semantics, select: Select): Outlet {
   let isLaterOperand = false;
   for (const parent of semantics.ancestorsOf(select)) {
     if (parent.kind === 'set-operation') {
-      outlet.isOperand = true;
-      outlet.comparesRows ||= parent.operator !== 'UNION ALL';
-      outlet.isUntraced ||= parent.byName;
+      resultUse.isOperand = true;
+      resultUse.comparesRows ||= parent.operator !== 'UNION ALL';
+      resultUse.isUntraced ||= parent.byName;
       isLaterOperand ||= parent.operands[0] !== child;
     } else if (parent.kind === 'query') {
-      outlet.isUntraced ||= parent.pipes.length > 0;
-      outlet.isLimited ||= parent.limit !== undefined;
+      resultUse.isUntraced ||= parent.pipes.length > 0;
+      resultUse.isLimited ||= parent.limit !== undefined;
     } else if (parent.kind !== 'parenthesized-query') {
-      outlet.isUntraced ||= !['cte', 'derived-table', 'query-statement', 'insert', 'create-table'].includes(parent.kind);
+      resultUse.isUntraced ||= !['cte', 'derived-table', 'query-statement', 'insert', 'create-table'].includes(parent.kind);
       break;
     }
     child = parent;
   }
-  outlet.readers = child.kind === 'query' ? semantics.readersOf(child) : [];
-  outlet.isUntraced ||= outlet.readers.some(({ scope }) => scope.node.kind !== 'select');
-  const [reader] = outlet.readers;
-  if (isLaterOperand && reader) outlet.rename = renameByPosition(shapeOfSelect(semantics, select), reader.shape);
-  return outlet;
+  resultUse.readers = child.kind === 'query' ? semantics.readersOf(child) : [];
+  resultUse.isUntraced ||= resultUse.readers.some(({ scope }) => scope.node.kind !== 'select');
+  const [reader] = resultUse.readers;
+  if (isLaterOperand && reader) resultUse.rename = renameByPosition(shapeOfSelect(semantics, select), reader.shape);
+  return resultUse;
 }
 
 export function shapeOfSelect({ resolution }: Semantics, select: Select): Shape {
@@ -67,7 +67,7 @@ const shapesIn = memoized((resolution: Resolution) =>
   }),
 );
 
-function renameByPosition(own: Shape, read: Shape): Outlet['rename'] {
+function renameByPosition(own: Shape, read: Shape): ResultUse['rename'] {
   if (own.unknownRuns > 0 || read.unknownRuns > 0) return () => undefined;
   return (key) => read.columns[own.columns.findIndex(({ name }) => name?.key === key)]?.name?.key;
 }

@@ -132,7 +132,7 @@ export class Semantics extends StatementIndex {
   }
 
   /** The aggregate and window calls of a `SELECT` itself, without its subqueries'. */
-  foldsOf(select: Select): Call[] {
+  multiRowCallsOf(select: Select): Call[] {
     if (!this.calls) {
       this.calls = new Map();
       for (const call of this.all('call').filter((each) => each.over ?? this.traitsOf(each).aggregates === 'yes')) {
@@ -144,7 +144,7 @@ export class Semantics extends StatementIndex {
   }
 
   isAggregated(select: Select): boolean {
-    return select.groupBy !== undefined || this.foldsOf(select).some(({ over }) => !over);
+    return select.groupBy !== undefined || this.multiRowCallsOf(select).some(({ over }) => !over);
   }
 
   /** The nearest `SELECT` around a node, or the query whose `ORDER BY` or pipe contains it. */

@@ -32,7 +32,7 @@ export function costOf(semantics: Semantics): ViewCost | undefined {
 /** Each different window needs a sort, and so does each `COUNT(DISTINCT …) OVER`. */
 function sortsIn(semantics: Semantics, { node }: SelectScope): number {
   const windows = semantics
-    .foldsOf(node)
+    .multiRowCallsOf(node)
     .flatMap((call) => (call.over ? (call.modifiers.includes('DISTINCT') ? call : call.over) : []));
   return new Set(windows.map((window) => semantics.textOf(window))).size;
 }
@@ -47,7 +47,7 @@ function isLarge({ metadata, node }: Input): boolean {
 
 function mixesDates(semantics: Semantics, { node }: SelectScope, dates: string[]): boolean {
   const windows = semantics
-    .foldsOf(node)
+    .multiRowCallsOf(node)
     .flatMap(({ over }) => (over ? [windowChainOf(node, over).flatMap(({ partitionBy }) => partitionBy)] : []));
   const grain = grainOf(semantics, node);
   return [...windows, ...(grain ? [grain] : [])].some((keys) =>

@@ -5,7 +5,7 @@ import { contains } from '../syntax/range';
 import type { Expression, Query, Select } from '../syntax/tree';
 import { partitioningOf } from './filters/pruning';
 import { keepsRows } from './grouping';
-import { outletOf, selectsOf, starsOf } from './readers';
+import { resultUseOf, selectsOf, starsOf } from './readers';
 import { conditionsOf } from './scope/conditions';
 import { isPseudoColumn, soleOwner, type Input, type NameUse } from './scope/model';
 import { readScript } from './script';
@@ -92,7 +92,7 @@ function inheritedFrom(view: Building, input: Input): Inheritance | undefined {
   const leading = clusters.findIndex((trace) => typeof trace !== 'object');
   const keepsAll = route.every(
     ({ input: { scope }, select }) =>
-      scope.inputs.length === 1 && scope.filters.length === 0 && !outletOf(semantics, select).isOperand,
+      scope.inputs.length === 1 && scope.filters.length === 0 && !resultUseOf(semantics, select).isOperand,
   );
   const renamed: Partitioning | undefined =
     partitioning && typeof partition === 'object'
@@ -120,7 +120,7 @@ function routeOf({ semantics, query }: Building, table: Input): Step[] | undefin
     const { scope }: Input = input;
     const select = scope.node;
     if (select.kind !== 'select' || select.valueTable || route.some((step) => step.select === select)) return undefined;
-    if (!keepsRows(semantics, scope) || semantics.foldsOf(select).length > 0 || semantics.hasObscuredFilters(scope))
+    if (!keepsRows(semantics, scope) || semantics.multiRowCallsOf(select).length > 0 || semantics.hasObscuredFilters(scope))
       return undefined;
     // `WHERE FALSE` reads nothing, and a variable may have the same effect.
     if (
@@ -130,7 +130,7 @@ function routeOf({ semantics, query }: Building, table: Input): Step[] | undefin
     )
       return undefined;
     route.push({ input, select });
-    const { readers, isLimited, comparesRows, isUntraced } = outletOf(semantics, select);
+    const { readers, isLimited, comparesRows, isUntraced } = resultUseOf(semantics, select);
     const outer = semantics.outerQueryOf(select);
     if (isLimited || comparesRows) return undefined;
     if (outer === query) return query.pipes.length === 0 ? route : undefined;

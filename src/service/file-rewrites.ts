@@ -73,7 +73,7 @@ export function rewritesIn(source: Source, splits: FileSplits, findings: Finding
   const { offers, refusals } = around ? at(around.statement) : near;
 
   const rankOf = ({ name: own, benefit }: RewriteOffer): number =>
-    own === 'split' ? 2 : Number(benefit?.futility !== undefined);
+    own === 'split' ? 2 : Number(benefit?.whyNoGain !== undefined);
   offers.sort(
     (first, second) =>
       byPlace(first.offset, second.offset) ||

@@ -86,7 +86,7 @@ export function outcomesOf(sites: Map<RewriteSite, Finding[]>, types: JoinOption
         ...(newFile && { newFile }),
         isMajor: MAJOR_REWRITE_NAMES.includes(name),
         isAtJoin: JOIN_REWRITE_NAMES.includes(name),
-        findings: benefit?.futility ? [] : findings,
+        findings: benefit?.whyNoGain ? [] : findings,
         ...(question
           ? {
               question: { columns: question.columns, choices: question.choices },

@@ -142,7 +142,7 @@ export class CheckedSql {
 /** Returns the offers best first, without those that would gain nothing. */
 function offersAt(semantics: Semantics, offset: number, names: RewriteName[], isSkewed = false): RewriteOffer[] {
   const { offers } = outcomesOf(new Map(sitesFrom(semantics, offset, names, isSkewed).map((site) => [site, []])), undefined);
-  return offers.filter(({ benefit }) => !benefit?.futility);
+  return offers.filter(({ benefit }) => !benefit?.whyNoGain);
 }
 
 function ruleRepeatedBy({ rule, place }: ReportedFinding): string | undefined {

@@ -23,7 +23,7 @@ export function PreviewView({ notes, onOpen }: { notes: PreviewNotes; onOpen: (i
           </button>
         )}
       </PreviewActions>
-      {benefit?.futility && <Remark severity="warning" text={`Not recommended here. ${benefit.futility}`} />}
+      {benefit?.whyNoGain && <Remark severity="warning" text={`Not recommended here. ${benefit.whyNoGain}`} />}
       {assumes.length > 0 ? (
         <Section title="Check before you apply it" name="assumptions">
           {assumes.map((text) => (

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { job } from '../jobs/synthetic';
 import { DBT_FILES, writeFiles } from '../models/project';
-import { CORRELATED, EITHER, FUTILE, KEYED, NOT_IN, RANGE, REGEX, UNTYPED } from '../service/joins';
+import { CORRELATED, EITHER, NO_GAIN, KEYED, NOT_IN, RANGE, REGEX, UNTYPED } from '../service/joins';
 
 const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
 const bqopt = (args, input) => spawnSync(process.execPath, [bin.bqopt, ...args.split(' ')], { input, encoding: 'utf8' });
@@ -136,11 +136,11 @@ JOIN d.b AS b ON a.k = b.k AND UNIX_DATE(a.x) BETWEEN UNIX_DATE(b.lo) AND UNIX_D
   });
 
   it('takes one that gains nothing only by name', () => {
-    const [refused, taken] = [rewrite(FUTILE), rewrite(FUTILE, '--use bins')];
+    const [refused, taken] = [rewrite(NO_GAIN), rewrite(NO_GAIN, '--use bins')];
     assert.deepEqual([refused.status, taken.status], [1, 0]);
     assert.match(refused.stderr, /bins gains nothing here.*one row for each key.*--use bins/);
     assert.match(taken.stderr, /Not recommended: /);
-    assert.match(listOf(FUTILE)[0].futility, /one row for each key/);
+    assert.match(listOf(NO_GAIN)[0].whyNoGain, /one row for each key/);
   });
 
   it('takes the split and hot-keys only by name', () => {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { DEFAULT_PRICES } from '../../src/format/prices';
 import { GIB, job, joinPlan, MINUTE, START } from '../jobs/synthetic';
-import { CORRELATED, EITHER, FUTILE, KEYED, RANGE, REGEX, UNTYPED } from '../service/joins';
+import { CORRELATED, EITHER, NO_GAIN, KEYED, RANGE, REGEX, UNTYPED } from '../service/joins';
 import { startServer } from './start';
 
 describe('The rewrites of the language server', () => {
@@ -64,7 +64,7 @@ describe('The rewrites of the language server', () => {
   });
 
   it('has one that gains nothing only as a refactoring', async () => {
-    const { actions } = await placeIn(FUTILE, 3);
+    const { actions } = await placeIn(NO_GAIN, 3);
     assert.deepEqual(outlineOf(await actions())[0], ['refactor.rewrite', 'bins', false]);
   });
 

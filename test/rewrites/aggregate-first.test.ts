@@ -148,7 +148,7 @@ describe('Aggregate first', () => {
     assert.match(made(`CREATE VIEW d.daily AS ${daily}`).assumes.join(), /No later filter on `DATE\(b\.ts\)`/);
   });
 
-  for (const [side, isFutile] of [
+  for (const [side, gainsNothing] of [
     ['SELECT k, MAX(v) AS v FROM d.b GROUP BY k', true],
     ['SELECT DISTINCT k FROM d.b', true],
     ['SELECT * FROM (SELECT * FROM d.b QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY ts) = 1)', true],
@@ -156,31 +156,31 @@ describe('Aggregate first', () => {
     ['SELECT * FROM d.b QUALIFY RANK() OVER (PARTITION BY k ORDER BY ts) = 1', false],
     ['SELECT v AS k FROM (SELECT k, MAX(v) AS v FROM d.b GROUP BY k)', false],
   ])
-    it(`is ${isFutile ? 'not ' : ''}recommended for a join to ${side}`, () => {
-      assert.equal(made(over('COUNT(*)').replace('d.b', `(${side})`)).benefit.futility !== undefined, isFutile);
+    it(`is ${gainsNothing ? 'not ' : ''}recommended for a join to ${side}`, () => {
+      assert.equal(made(over('COUNT(*)').replace('d.b', `(${side})`)).benefit.whyNoGain !== undefined, gainsNothing);
     });
 
   it('is not recommended for a join on a declared primary key', () => {
-    const futilityWith = (columns) => {
+    const whyNoGainWith = (columns) => {
       const table = {
         tableReference: { projectId: 'p', datasetId: 'd', tableId: 'b' },
         schema: { fields: [{ name: 'K', type: 'INT64' }] },
       };
       const tables = [tableMetadataFrom({ ...table, tableConstraints: { primaryKey: { columns } } }, 'b.json')];
-      return made(over('COUNT(*)'), { catalog: catalogOf(tables) }).benefit.futility;
+      return made(over('COUNT(*)'), { catalog: catalogOf(tables) }).benefit.whyNoGain;
     };
-    assert.match(futilityWith(['K']), /`b` has one row for each key/);
-    assert.equal(futilityWith(['K', 'v']), undefined);
+    assert.match(whyNoGainWith(['K']), /`b` has one row for each key/);
+    assert.equal(whyNoGainWith(['K', 'v']), undefined);
   });
 
   it('is not recommended where the join compares further columns', () => {
-    assert.match(made(over('COUNT(*)', 'AND a.x < b.v')).benefit.futility, /also compares `a\.x`/);
+    assert.match(made(over('COUNT(*)', 'AND a.x < b.v')).benefit.whyNoGain, /also compares `a\.x`/);
   });
 
   it('ends on CTEs that read each other', () => {
     const sql =
       'WITH RECURSIVE x AS (SELECT y.k FROM y JOIN d.b USING (k)), y AS (SELECT * FROM z), z AS (SELECT * FROM y) SELECT COUNT(*) FROM y JOIN d.a USING (k)';
-    assert.equal(made(sql).benefit.futility, undefined);
+    assert.equal(made(sql).benefit.whyNoGain, undefined);
   });
 
   for (const [code, sql] of [

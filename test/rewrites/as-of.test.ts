@@ -227,6 +227,6 @@ describe('As-of', () => {
       asOf,
       ranked('(SELECT k, MIN(id) AS id, MIN(t) AS t FROM d.a GROUP BY k) AS a JOIN d.b AS b ON a.k = b.k AND b.t < a.t'),
     );
-    assert.match(benefit.futility, /one row for each key/);
+    assert.match(benefit.whyNoGain, /one row for each key/);
   });
 });

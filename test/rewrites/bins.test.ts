@@ -121,13 +121,13 @@ describe('Bins', () => {
   it('are not recommended where a side has one row for each key', () => {
     const sql = `SELECT p.id FROM d.p AS p JOIN (SELECT rk, MIN(lo) AS lo, MAX(hi) AS hi FROM d.r GROUP BY rk) AS r
       ON p.k = r.rk AND p.x BETWEEN r.lo AND r.hi`;
-    assert.match(rewriteText(bins, sql, { types: { x: 'INT64' } }).benefit.futility, /one row for each key/);
+    assert.match(rewriteText(bins, sql, { types: { x: 'INT64' } }).benefit.whyNoGain, /one row for each key/);
   });
 
   it('are not recommended for a join that has bins of its own', () => {
     const sql = `SELECT p.id FROM d.p AS p JOIN (SELECT lo, hi, bin FROM d.r, UNNEST(GENERATE_ARRAY(DIV(lo, 256), DIV(hi, 256))) AS bin) AS r
       ON DIV(p.x, 256) = r.bin AND p.x BETWEEN r.lo AND r.hi`;
-    assert.match(rewriteText(bins, sql, { types: { x: 'INT64' } }).benefit.futility, /already/);
+    assert.match(rewriteText(bins, sql, { types: { x: 'INT64' } }).benefit.whyNoGain, /already/);
   });
 
   it('repeat a filter in a form that cannot fail', async () => {

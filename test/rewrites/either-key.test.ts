@@ -69,9 +69,9 @@ describe('One equi-join for each branch', () => {
 
 describe('A join on either of two keys', () => {
   it('is not recommended beside an equality', () => {
-    const futilityOf = (more) =>
-      rewriteText(eitherKey, `SELECT a.v FROM a JOIN b ON (a.k = b.k OR a.j = b.j) ${more}`).benefit.futility;
-    assert.equal(futilityOf(''), undefined);
-    assert.match(futilityOf('AND a.s = b.s'), /already hashes the join on `a.s = b.s`/);
+    const whyNoGainOf = (more) =>
+      rewriteText(eitherKey, `SELECT a.v FROM a JOIN b ON (a.k = b.k OR a.j = b.j) ${more}`).benefit.whyNoGain;
+    assert.equal(whyNoGainOf(''), undefined);
+    assert.match(whyNoGainOf('AND a.s = b.s'), /already hashes the join on `a.s = b.s`/);
   });
 });

@@ -60,7 +60,7 @@ describe('Reading an array once', () => {
 
   it('is not recommended in a view, whose readers may not need the array', () =>
     assert.match(
-      rewriteText(oneUnnest, `CREATE VIEW v AS SELECT ${lookups('abc')} FROM t`).benefit.futility,
+      rewriteText(oneUnnest, `CREATE VIEW v AS SELECT ${lookups('abc')} FROM t`).benefit.whyNoGain,
       /be billed for it/,
     ));
 

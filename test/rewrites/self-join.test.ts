@@ -121,9 +121,9 @@ describe('A window for a self-join', () => {
     const sql = `${TOTALS.replace('GROUP', "WHERE day > '2026-01-01' GROUP")} WHERE a.day > '2026-01-01'`;
     const made = await alike(sql);
     assert.match(made.sql, /FROM d\.t\s+WHERE day > '2026-01-01'\s+\) AS a/);
-    assert.equal(made.benefit.futility, undefined);
-    assert.match((await alike(`${TOTALS} WHERE a.day > '2026-01-01'`)).benefit.futility, /skips/);
-    assert.match((await alike(`${FILTERED} AND a.day > '2026-01-01'`)).benefit.futility, /skips/);
+    assert.equal(made.benefit.whyNoGain, undefined);
+    assert.match((await alike(`${TOTALS} WHERE a.day > '2026-01-01'`)).benefit.whyNoGain, /skips/);
+    assert.match((await alike(`${FILTERED} AND a.day > '2026-01-01'`)).benefit.whyNoGain, /skips/);
   });
 
   it('writes the latest row as a QUALIFY, and keeps the order of a `*` after USING', async () => {
@@ -201,8 +201,8 @@ describe('A window for a self-join', () => {
     ]));
 
   it('is recommended beside a filter that prunes nothing, if the totals read every row', async () => {
-    assert.equal((await alike(`${TOTALS} WHERE a.f > 1`)).benefit.futility, undefined);
-    assert.match((await alike(`${TOTALS.replace('GROUP', 'WHERE id > 1 GROUP')} WHERE a.f > 1`)).benefit.futility, /skips/);
+    assert.equal((await alike(`${TOTALS} WHERE a.f > 1`)).benefit.whyNoGain, undefined);
+    assert.match((await alike(`${TOTALS.replace('GROUP', 'WHERE id > 1 GROUP')} WHERE a.f > 1`)).benefit.whyNoGain, /skips/);
   });
 
   for (const [sql, code] of [

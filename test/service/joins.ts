@@ -10,7 +10,7 @@ FROM net.visits AS v
 JOIN net.blocks AS b
   ON v.address BETWEEN b.low AND b.high`;
 
-export const FUTILE = `SELECT k.page, s.earliest
+export const NO_GAIN = `SELECT k.page, s.earliest
 FROM shop.clicks AS k
 JOIN (SELECT customer_id, MIN(started_at) AS earliest, MAX(ended_at) AS latest FROM shop.sessions GROUP BY customer_id) AS s
   ON s.customer_id = k.customer_id AND k.clicked_at BETWEEN s.earliest AND s.latest`;

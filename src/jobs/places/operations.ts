@@ -40,12 +40,12 @@ const operationsIn = memoized((semantics: Semantics): Operation[] => {
     }
   }
   for (const { node } of semantics.selects) {
-    const folds = semantics.foldsOf(node);
-    const aggregates = folds.filter(({ over }) => !over);
+    const multiRowCalls = semantics.multiRowCallsOf(node);
+    const aggregates = multiRowCalls.filter(({ over }) => !over);
     const grouping = node.groupBy ?? spanOf(aggregates);
     if (grouping) add('aggregate', node.groupBy ?? aggregates[0] ?? node, grouping, 'GROUP', [node.groupBy ?? aggregates[0]]);
     if (node.distinct) add('aggregate', node, headOf(semantics, node), 'DISTINCT', node.items);
-    for (const call of folds.filter(({ over }) => over)) add('window', call, call, call.name, [call]);
+    for (const call of multiRowCalls.filter(({ over }) => over)) add('window', call, call, call.name, [call]);
   }
   for (const node of semantics.all('set-operation').filter(({ operator }) => operator !== 'UNION ALL'))
     add(node.operator.startsWith('UNION') ? 'aggregate' : 'join', node, operatorsOf(semantics, node), node.operator);

@@ -87,9 +87,9 @@ export function subqueryWork(semantics: Semantics, node: Subquery, names: Names,
 export function aggregateAndWindowWork(semantics: Semantics, select: Select, names: Names, rows: Rows): Unplaced[] {
   const span = { from: rows.from, to: rows.to };
   const valuesOf = (nodes: Node[]): Value[] => nodes.map((node) => names.valueOf(node));
-  const folds = semantics.foldsOf(select);
-  const aggregates = folds.filter(({ over }) => !over);
-  const works = folds.flatMap((call): Unplaced | [] => {
+  const multiRowCalls = semantics.multiRowCallsOf(select);
+  const aggregates = multiRowCalls.filter(({ over }) => !over);
+  const works = multiRowCalls.flatMap((call): Unplaced | [] => {
     if (!call.over) return [];
     const chain = windowChainOf(select, call.over);
     const keys = valuesOf(chain.flatMap(({ partitionBy }) => partitionBy));

@@ -107,7 +107,7 @@ function rewriteChoice(label: string, { offer, types }: Answered): Choice {
     ([columns, type]) => `${listed(columns.map(excerpt))} ${columns.length > 1 ? 'are' : 'is'} ${type}`,
   );
   const notes = [
-    benefit?.futility && `Not recommended: ${benefit.futility}`,
+    benefit?.whyNoGain && `Not recommended: ${benefit.whyNoGain}`,
     assumes.length > 0 && `Review: ${assumes.join(' ')}`,
     newFile && `It creates ${newFile.name}.`,
   ].filter(Boolean);

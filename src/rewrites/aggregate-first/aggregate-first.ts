@@ -109,7 +109,7 @@ function isAggregatedInput(semantics: Semantics, scope: SelectScope): boolean {
 
 function hasMeasures(semantics: Semantics, scope: SelectScope): boolean {
   const { node } = (aggregatingReaderOf(semantics, scope)?.scope as SelectScope | undefined) ?? scope;
-  return semantics.foldsOf(node).some(isMergeable);
+  return semantics.multiRowCallsOf(node).some(isMergeable);
 }
 
 /** The joins that `semi-join` rewrites to distinct keys. Without a measure, grouping would do nothing more. */
@@ -155,7 +155,7 @@ function benefitOf(semantics: Semantics, site: Pairing, groupings: Grouping[]): 
   return {
     why: `The join reads groups of ${names} instead of single rows, so it no longer produces every pair of rows for a key.`,
     unless: `It only adds a step if one side has a single row for each key${shown ? `, or if nearly all rows differ in ${shown}` : ''}.`,
-    futility:
+    whyNoGain:
       whyPairsAreFew(semantics, site) ??
       (compared[0] && compared.every(Boolean)
         ? `The join also compares ${semantics.quote(compared[0])}, so only rows with the same value there can be grouped.`

@@ -44,7 +44,7 @@ export const asOf: MajorRewrite<Site, Rewritten & { site: Site }> = {
       benefit: {
         why: `Sorting both sides once finds the ${nearest} time for each row, so a row is no longer paired with every ${others} row.`,
         unless: `It reads both sides twice, so it is slower if each key has only a few rows. If the join has no key, one worker sorts all the distinct times.${caveat}`,
-        ...('join' in site && { pairs: pairsOf(semantics, site, 1), futility: whyPairsAreFew(semantics, site) }),
+        ...('join' in site && { pairs: pairsOf(semantics, site, 1), whyNoGain: whyPairsAreFew(semantics, site) }),
       },
     };
   },

@@ -1,5 +1,5 @@
 import { reductionsOf } from '../../semantics/grouping';
-import { outletOf, starsOf } from '../../semantics/readers';
+import { resultUseOf, starsOf } from '../../semantics/readers';
 import { survivesFailing } from '../../semantics/scope/conditions';
 import { soleOwner, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
@@ -33,7 +33,7 @@ export function clausesKeepingFirst(semantics: Semantics, { select, reader, call
 }
 
 function clausesOfReaders(semantics: Semantics, select: Select, column: string): Expression[] {
-  const { readers, isUntraced, isLimited, rename } = outletOf(semantics, select);
+  const { readers, isUntraced, isLimited, rename } = resultUseOf(semantics, select);
   const key = rename(column);
   if (!key || isUntraced || isLimited || readers.some((reader) => isNamedByTemplate(semantics, reader))) return [];
   const clauses = readers.map((reader) => clausesOfReader(semantics, reader, key));

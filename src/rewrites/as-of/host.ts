@@ -124,7 +124,7 @@ function scopeAround(semantics: Semantics, { node }: AsOfSubquery): SelectScope 
     select.from,
     select.where,
     ...groupKeysOf(semantics, select),
-    ...semantics.foldsOf(select).filter(({ over }) => !over),
+    ...semantics.multiRowCallsOf(select).filter(({ over }) => !over),
   ];
   if (semantics.isAggregated(select) && !perRow.some((part) => part && contains(part, node)))
     refuse('query-shape', 'The subquery runs after its query has grouped the rows. Move the subquery to an outer query.');

@@ -31,7 +31,7 @@ export function pickersOver(semantics: Semantics, select: Select): Picker[] {
 
 /** The rankings of a `SELECT`, and its aggregates that take one row. */
 export function pickersOf(semantics: Semantics, select: Select, reader?: Reader): Picker[] {
-  return semantics.foldsOf(select).flatMap((call) => {
+  return semantics.multiRowCallsOf(select).flatMap((call) => {
     const givesKey = /^M(AX|IN)$/.test(call.name);
     const written = call.over ? orderOfWindow(semantics, select, call) : orderOfAggregate(semantics, call);
     const order = written.map((key) => ({ ...key, expression: inSource(semantics, reader, key.expression) }));

@@ -1,5 +1,5 @@
 import { reductionsOf } from '../../semantics/grouping';
-import { itemNamed, outletOf, starsOf } from '../../semantics/readers';
+import { itemNamed, resultUseOf, starsOf } from '../../semantics/readers';
 import { columnOf, isSampled, soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { hasTemplate } from '../../syntax/lexer';
@@ -24,7 +24,7 @@ export interface Origin {
 }
 
 export function readerOf(semantics: Semantics, source: Select): Reader | undefined {
-  const { readers, isUntraced, isLimited, isOperand, comparesRows } = outletOf(semantics, source);
+  const { readers, isUntraced, isLimited, isOperand, comparesRows } = resultUseOf(semantics, source);
   const [input, another] = readers;
   const select = input?.scope.node;
   if (!input || another || select?.kind !== 'select' || input.scope.inputs.length > 1) return undefined;

@@ -113,9 +113,9 @@ function nearestRows(
 function requireOneRow(semantics: Semantics, { node, inner: { node: select }, picker: { call }, roles }: AsOfSubquery): void {
   const { limit, pipes, with: ctes } = node.query;
   const { aggregates, doubtful, windows } = reductionsOf(semantics, select);
-  const [fold] = [...aggregates, ...(call ? doubtful : []), ...windows].filter((other) => other !== call);
+  const [otherCall] = [...aggregates, ...(call ? doubtful : []), ...windows].filter((other) => other !== call);
   const star = select.items.find(({ expression }) => expression.kind === 'star');
-  const other = fold ?? star ?? select.groupBy ?? select.having ?? select.qualify ?? ctes ?? pipes[0];
+  const other = otherCall ?? star ?? select.groupBy ?? select.having ?? select.qualify ?? ctes ?? pipes[0];
   if (other)
     refuse('query-shape', `The subquery contains ${semantics.quote(other)}, so a join to a single row cannot replace it.`);
   if (limit && (limit.offset || numberIn(semantics, limit.count) !== 1))

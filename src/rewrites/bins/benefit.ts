@@ -19,7 +19,7 @@ export function benefitOf(semantics: Semantics, site: RangeJoin, test: RangeTest
         ? 'It is slower if a key has only a few dozen rows on one side, because there is little to skip.'
         : 'It gains nothing if one side has only a few dozen rows, or if most pairs match.') + cost,
     pairs: pairsOf(semantics, site, 3),
-    futility: hasOwnBins(semantics, site)
+    whyNoGain: hasOwnBins(semantics, site)
       ? 'The join already has an equality on generated bins.'
       : (whyPairsAreFew(semantics, site) ?? whyNoRange(semantics, test, scale)),
   };

@@ -1,7 +1,7 @@
 import { memoized, once, weaklyMemoized } from '../../format/collections';
 import { zoneOf } from '../../semantics/filters/pruning-functions';
 import { reducesWithin, reductionsOf } from '../../semantics/grouping';
-import { itemNamed, outletOf, starsOf, type Outlet } from '../../semantics/readers';
+import { itemNamed, resultUseOf, starsOf, type ResultUse } from '../../semantics/readers';
 import { columnOf, isPseudoColumn, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { columnSignature, fieldsOf } from '../../semantics/statement-index';
@@ -15,7 +15,7 @@ const MAX_LEVELS = 100;
 /** A table, or an input that the table's rows reach along one path through the queries that read it. */
 export interface Level {
   input: Input;
-  below?: { level: Level; select: Select; outlet: Outlet };
+  below?: { level: Level; select: Select; resultUse: ResultUse };
   /**
    * Every reader of this scope's rows. Empty if the rows are the result, or if a reader may need the rows that its filter
    * drops.
@@ -50,13 +50,13 @@ export const levelsOf = memoized((semantics: Semantics) =>
     const levels: [Level, ...Level[]] = [{ input: table, above: [], isCutOff: false }];
     for (const level of levels) {
       const { node: select } = level.input.scope;
-      const outlet = select.kind === 'select' && !select.valueTable ? outletOf(semantics, select) : undefined;
-      if (select.kind !== 'select' || !outlet) continue;
-      const readers = outlet.readers.filter(({ node }) => !semantics.isUnused(node));
-      const needsAll = outlet.isUntraced || outlet.isLimited || (outlet.isOperand && outlet.comparesRows);
-      level.isCutOff = readers.length > 0 && (outlet.isUntraced || levels.length > MAX_LEVELS);
+      const resultUse = select.kind === 'select' && !select.valueTable ? resultUseOf(semantics, select) : undefined;
+      if (select.kind !== 'select' || !resultUse) continue;
+      const readers = resultUse.readers.filter(({ node }) => !semantics.isUnused(node));
+      const needsAll = resultUse.isUntraced || resultUse.isLimited || (resultUse.isOperand && resultUse.comparesRows);
+      level.isCutOff = readers.length > 0 && (resultUse.isUntraced || levels.length > MAX_LEVELS);
       if (needsAll || level.isCutOff) continue;
-      level.above = readers.map((input) => ({ input, below: { level, select, outlet }, above: [], isCutOff: false }));
+      level.above = readers.map((input) => ({ input, below: { level, select, resultUse }, above: [], isCutOff: false }));
       levels.push(...level.above);
     }
     return levels;
@@ -137,10 +137,10 @@ export function columnAt(semantics: Semantics, level: Level, key: string): Origi
 
 function findColumn(semantics: Semantics, { input, below }: Level, key: string): Origin | undefined {
   if (!below) return { key, layers: [], isDoubtful: false };
-  const { level, select, outlet } = below;
-  if (!outlet.isOperand) return outputAt(semantics, level, key);
+  const { level, select, resultUse } = below;
+  if (!resultUse.isOperand) return outputAt(semantics, level, key);
   // A later operand of a union is matched by position.
-  if (starsOf(select).length > 0) return outlet.rename(key) === key ? outputAt(semantics, level, key) : undefined;
+  if (starsOf(select).length > 0) return resultUse.rename(key) === key ? outputAt(semantics, level, key) : undefined;
   const item = select.items[input.shape.columns.findIndex(({ name }) => name?.key === key)];
   return item && outputAt(semantics, level, key, item);
 }

@@ -78,7 +78,7 @@ export const eitherKey: MajorRewrite<EitherJoin, EitherJoin> = {
         why: 'BigQuery can now hash the equality of each branch. With an `OR`, it compares every pair of rows.',
         unless: `It gains nothing if one side has only a few dozen rows, or if another equality already leaves few pairs.${costOfReads(reads)}`,
         pairs: site.branches.every(({ keys }) => keys.length > 0) ? pairsOf(semantics, site, site.branches.length) : undefined,
-        futility: whyPairsAreFew(semantics, site) ?? whyKeyIsEnough(semantics, site),
+        whyNoGain: whyPairsAreFew(semantics, site) ?? whyKeyIsEnough(semantics, site),
       },
     };
   },

@@ -29,7 +29,7 @@ export function isAlwaysBlind(semantics: Semantics, call: Call): boolean {
 
 /** Whether a `SELECT` aggregates in every rendering of a template. */
 export function isAlwaysAggregated(semantics: Semantics, select: Select): boolean {
-  const signs = [select.groupBy ?? [], semantics.foldsOf(select).filter(({ over }) => !over)].flat();
+  const signs = [select.groupBy ?? [], semantics.multiRowCallsOf(select).filter(({ over }) => !over)].flat();
   return signs.some(({ start }) => isAlwaysWith(semantics, select, { start, end: start }));
 }
 
@@ -38,7 +38,7 @@ export function plainReadersOf(semantics: Semantics, scope: SelectScope): Input[
   const select = scope.node;
   const query = semantics.parentOf(select);
   if (query?.kind !== 'query' || query.limit || query.orderBy.length + query.pipes.length > 0 || select.valueTable) return [];
-  if (!keepsRows(semantics, scope) || semantics.foldsOf(select).length > 0) return [];
+  if (!keepsRows(semantics, scope) || semantics.multiRowCallsOf(select).length > 0) return [];
   const readers = semantics.readersOf(query);
   const isHidden = readers[0] !== undefined && isNamedByTemplate(semantics, readers[0]);
   // Only in `WITH RECURSIVE` can a reader come first.

@@ -68,7 +68,7 @@ export function spatialBenefitOf(semantics: Semantics, site: SpatialJoin, why: s
     why,
     unless: 'It gains nothing if one side has only a few dozen shapes.',
     pairs: pairsOf(semantics, site, 3),
-    futility:
+    whyNoGain:
       equalitiesOf(semantics, site).length > 0
         ? 'BigQuery already joins on the equality, and compares only the shapes that have the same key.'
         : whyPairsAreFew(semantics, site),

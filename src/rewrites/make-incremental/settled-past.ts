@@ -95,7 +95,7 @@ export function assumedOfOtherDays(semantics: Semantics, query: Query, column: s
     .filter(({ inputs }) => inputs.some(({ kind }) => kind !== 'array'))
     .flatMap(({ node: select }) =>
       semantics
-        .foldsOf(select)
+        .multiRowCallsOf(select)
         .filter(
           ({ over }) =>
             !isByDay(

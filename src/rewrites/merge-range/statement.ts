@@ -126,7 +126,7 @@ function benefitOf(semantics: Semantics, { node, target, source, column }: State
     unless: keepsBoth
       ? 'With both kinds of `WHEN NOT MATCHED`, BigQuery usually plans a full join, which it may not prune.'
       : 'It does not help if the source spans most partitions. One very old row is enough to cause that.',
-    futility:
+    whyNoGain:
       copied >= whole
         ? `The source (${formatBytes(copied)}) is at least as large as the target, and the rewrite would copy it.`
         : undefined,

@@ -106,7 +106,7 @@ WHERE clicked_at >= '2026-01-01' GROUP BY customer_id`,
       benefit: {
         why: `One scan does the work of ${loop ? 'every iteration of the loop' : scans.length}.`,
         unless: 'It helps little if each filter already skips most of the table. In that case it can also bill more bytes.',
-        futility:
+        whyNoGain:
           skipping && `The filters differ in \`${skipping}\`, so each query already reads only its own part of the table.`,
       },
     };

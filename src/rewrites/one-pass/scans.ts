@@ -125,7 +125,7 @@ export function scanOf(semantics: Semantics, scope: SelectScope, top?: Window, a
   const { node: select, inputs } = scope;
   const { from, groupBy } = select;
   const isPlain = !((select.qualify && !top) || select.valueTable || select.privacy || groupBy?.hasSets);
-  if (!from || !isPlain || semantics.foldsOf(select).some(({ over }) => over && over !== top)) return undefined;
+  if (!from || !isPlain || semantics.multiRowCallsOf(select).some(({ over }) => over && over !== top)) return undefined;
   // One row of each key is distinct already.
   const keys = top ? [] : keysOf(semantics, select);
   if (!keys) return undefined;

@@ -87,7 +87,11 @@ function valuesIn(semantics: Semantics, { select, keys, isAggregated }: Scan): s
   );
   const isFilter = (part: Range): boolean => select.where !== undefined && contains(select.where, part);
   const isKey = (part: Range): boolean => keys.some((key) => semantics.textOf(key) === semantics.textOf(part));
-  const holders = [...keys, ...semantics.foldsOf(select), ...select.items.map(({ expression }) => expression).filter(isKey)];
+  const holders = [
+    ...keys,
+    ...semantics.multiRowCallsOf(select),
+    ...select.items.map(({ expression }) => expression).filter(isKey),
+  ];
   // Beside a plain column, and with no `GROUP BY`, nothing can be an aggregate.
   const hasColumn = select.items.some(
     ({ expression }) => expression.kind === 'star' || semantics.useOf(expression)?.kind === 'column',

@@ -40,7 +40,7 @@ export const collapsedIn = memoized((semantics: Semantics): CollapsedWindows[] =
 
 function collapsedOf(semantics: Semantics, scope: SelectScope): CollapsedWindows | undefined {
   const select = scope.node;
-  const calls = semantics.foldsOf(select);
+  const calls = semantics.multiRowCallsOf(select);
   const [first] = calls;
   if (!first?.over || select.qualify || semantics.isAggregated(select)) return undefined;
   const keysOf = ({ over }: Call): Expression[] =>
@@ -98,9 +98,9 @@ function collapses(semantics: Semantics, site: CollapsedWindows, reader: Input, 
   const windowed = [...windowedItemsOf(site), ...added];
   const uses = windowed.flatMap((item) => semantics.usesOfColumn(reader, nameOfItem(item)?.key ?? '?'));
   const isComputedWith = uses.some(({ path }) => {
-    const fold = semantics.foldsOf(node).find((call) => contains(call, path));
-    const isPicked = fold && /^(ANY_VALUE|MIN|MAX)$/.test(fold.name) && fold.args[0] === path;
-    return (fold !== undefined && !isPicked) || (node.where !== undefined && contains(node.where, path));
+    const around = semantics.multiRowCallsOf(node).find((call) => contains(call, path));
+    const isPicked = around && /^(ANY_VALUE|MIN|MAX)$/.test(around.name) && around.args[0] === path;
+    return (around !== undefined && !isPicked) || (node.where !== undefined && contains(node.where, path));
   });
   const keys = grain.flatMap((key): Item[] => {
     if (key.kind === 'star') return select.items;

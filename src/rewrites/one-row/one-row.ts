@@ -199,7 +199,7 @@ function offsetIn(semantics: Semantics, select: Select): number {
   const offset = following.at(-1)?.end ?? end;
   const isPlain =
     tagsIn(semantics, { start: select.start, end: select.from?.start ?? end }).length === 0 &&
-    [...select.windows, ...semantics.foldsOf(select).flatMap(({ over }) => over ?? [])].every(
+    [...select.windows, ...semantics.multiRowCallsOf(select).flatMap(({ over }) => over ?? [])].every(
       (window) => !semantics.hasTemplateIn(window),
     ) &&
     following

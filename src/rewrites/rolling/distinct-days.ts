@@ -66,7 +66,7 @@ export function isByDay(semantics: Semantics, { bounds }: Framing): boolean {
 
 export function countsDistinct(semantics: Semantics, { scope }: RollingJoin, { input }: Framing): boolean {
   return semantics
-    .foldsOf(scope.node)
+    .multiRowCallsOf(scope.node)
     .some((call) => call.name === 'COUNT' && call.modifiers.includes('DISTINCT') && semantics.ownersIn(call).has(input));
 }
 

@@ -60,6 +60,6 @@ function benefitOf(semantics: Semantics, site: RollingJoin): Benefit {
       ? 'It is slower if each key has only a few rows, because there is then little work to save.'
       : 'The join has no key, so one worker sorts all the distinct times or numbers. Hundreds of millions of them can overload that worker.',
     pairs: pairs && { ...pairs, basis: 'before any filter' },
-    futility: whyPairsAreFew(semantics, site),
+    whyNoGain: whyPairsAreFew(semantics, site),
   };
 }

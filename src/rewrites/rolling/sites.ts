@@ -30,7 +30,7 @@ export function rollingJoinsIn(semantics: Semantics, selects?: SelectScope[]): R
 /** Like `rollingJoinsIn`, but includes inputs that the query also groups by, as for active users by country. */
 export const spannedJoinsIn = searchOfJoins((semantics, scope): RollingJoin[] =>
   pairingsIn(semantics, [scope]).flatMap((pairing) => {
-    if (!semantics.foldsOf(pairing.scope.node).some(({ over }) => !over)) return [];
+    if (!semantics.multiRowCallsOf(pairing.scope.node).some(({ over }) => !over)) return [];
     const equalities = equalitiesOf(semantics, pairing);
     const sides = pairing.kept.includes('right') ? SIDES : SIDES.toReversed();
     const framings = sides.flatMap((side) => framingOf(semantics, pairing, equalities, side) ?? []);
@@ -57,7 +57,7 @@ function framingOf(semantics: Semantics, pairing: Pairing, equalities: Equality[
 export function isShown(semantics: Semantics, { join, scope, equalities }: RollingJoin, { side, input }: Framing): boolean {
   const keys = equalities.map((equality) => semantics.signatureOf(equality[side]));
   const parts = new RangeSet([
-    ...semantics.foldsOf(scope.node).filter(({ over }) => !over),
+    ...semantics.multiRowCallsOf(scope.node).filter(({ over }) => !over),
     ...conditionsOf(scope).map(({ node }) => node),
   ]);
   return semantics

@@ -84,7 +84,8 @@ function requireNoOtherUse(semantics: Semantics, grouping: Grouping, keys: Key[]
   const isPassedOn = ({ path, name }: NameUse): boolean =>
     isKept(name) && path.parts.at(-1) === name && /^(item|order-item)$/.test(semantics.parentOf(path)?.kind ?? '');
   const use = uses.find((each) => !gone.some((part) => contains(part, each.path)) && !isPassedOn(each));
-  const aggregate = use && semantics.foldsOf(input.scope.node as Select).find((call) => !call.over && contains(call, use.path));
+  const aggregate =
+    use && semantics.multiRowCallsOf(input.scope.node as Select).find((call) => !call.over && contains(call, use.path));
   if (aggregate)
     refuse(
       'query-shape',

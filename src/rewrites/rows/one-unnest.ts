@@ -65,7 +65,7 @@ export const oneUnnest: MajorRewrite<Lookups, Lookups> = {
     const select = site.scope.node;
     requireNamedParameters(semantics, select);
     const keys = semantics.isAggregated(select) ? groupKeysOf(semantics, select) : undefined;
-    const aggregates = semantics.foldsOf(select).filter(({ over }) => !over);
+    const aggregates = semantics.multiRowCallsOf(select).filter(({ over }) => !over);
     const isMovable = ({ subquery }: Lookup): boolean => {
       const item = itemNamedBy(semantics, subquery);
       const isForEachRow = !keys || [...keys, ...aggregates].some((part) => contains(part, subquery));
@@ -119,7 +119,7 @@ export const oneUnnest: MajorRewrite<Lookups, Lookups> = {
       benefit: {
         why: `Each row's array is unnested once instead of ${lookups.length} times.`,
         unless: 'Every condition is still tested on every element, so this may not help.',
-        futility: semantics.isDefinition
+        whyNoGain: semantics.isDefinition
           ? 'A query that selects none of these columns from the view may now read the array, and be billed for it.'
           : undefined,
       },
@@ -137,7 +137,7 @@ function lookupOf(semantics: Semantics, subquery: Subquery): Lookup | undefined 
   const hasClauses = subquery.query.with ?? body.valueTable ?? body.groupBy ?? body.having ?? body.qualify ?? limit?.offset;
   const isLimitPlain = !limit || semantics.textOf(limit.count) === '1';
   if (hasClauses || !isLimitPlain || orderBy.length + pipes.length > 0 || findAll(body, 'subquery').length > 0) return undefined;
-  const [aggregate] = semantics.foldsOf(body);
+  const [aggregate] = semantics.multiRowCallsOf(body);
   const isPlain =
     (!aggregate && body.where !== undefined) ||
     (aggregate === value &&

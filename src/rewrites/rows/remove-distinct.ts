@@ -1,4 +1,4 @@
-import { outletOf, plainSelectOf, starsOf } from '../../semantics/readers';
+import { resultUseOf, plainSelectOf, starsOf } from '../../semantics/readers';
 import { isPseudoColumn, soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { fieldsOf, isQualified } from '../../semantics/statement-index';
@@ -47,7 +47,7 @@ function proofOf(semantics: Semantics, scope: SelectScope): Proof | undefined {
   if (tagsIn(semantics, whole).length > 0 || semantics.isObscured(whole) || hiddenSqlIn(semantics, scope)) return undefined;
   // Without the `DISTINCT`, `1.5` would take the type NUMERIC from another operand.
   const hasFloat = select.items.some(({ expression }) => literalIn(expression)?.type === 'FLOAT64');
-  if (hasFloat && outletOf(semantics, select).isOperand) return undefined;
+  if (hasFloat && resultUseOf(semantics, select).isOperand) return undefined;
   if (parent?.kind === 'set-operation' && parent.operator.endsWith('DISTINCT'))
     return { reason: `\`${parent.operator}\` removes duplicate rows`, lookups: [] };
   const values = [
@@ -75,7 +75,7 @@ function passesOn(semantics: Semantics, { node, joins }: SelectScope, input: Inp
 
 /** The columns that a query names in a window, and also returns through a `*`. */
 function starredUsesIn(semantics: Semantics, scope: SelectScope): NameUse[] {
-  const windows = starsOf(scope.node).length > 0 ? [...semantics.foldsOf(scope.node), ...scope.node.windows] : [];
+  const windows = starsOf(scope.node).length > 0 ? [...semantics.multiRowCallsOf(scope.node), ...scope.node.windows] : [];
   return windows
     .flatMap((window) => semantics.usesIn(window))
     .filter(

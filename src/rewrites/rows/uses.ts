@@ -1,5 +1,5 @@
 import { addTo, memoized, weaklyMemoized } from '../../format/collections';
-import { outletOf } from '../../semantics/readers';
+import { resultUseOf } from '../../semantics/readers';
 import { columnOf, isSampled, type Input, type NameUse } from '../../semantics/scope/model';
 import { templatedTokensOf, type Script } from '../../semantics/script';
 import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/semantics';
@@ -80,7 +80,7 @@ export function usesOfRows(semantics: Semantics, select: Select): NameUse[] | un
 export function namesReadOf(semantics: Semantics, select: Select): Set<string> | undefined {
   const readers = readersByName(semantics, select);
   const seesRepeats = (reader: Input): boolean => isSampled(reader) || !ignoresRepeats(semantics, reader.scope as SelectScope);
-  if (!readers || (select.distinct && (outletOf(semantics, select).isLimited || readers.some(seesRepeats)))) return undefined;
+  if (!readers || (select.distinct && (resultUseOf(semantics, select).isLimited || readers.some(seesRepeats)))) return undefined;
   return new Set(readers.flatMap((reader) => namesReadFrom(semantics, reader)));
 }
 
@@ -90,7 +90,7 @@ export function namesReadFrom(semantics: Semantics, input: Input): string[] {
 }
 
 function readersByName(semantics: Semantics, select: Select): Input[] | undefined {
-  const { readers, isUntraced, isOperand } = outletOf(semantics, select);
+  const { readers, isUntraced, isOperand } = resultUseOf(semantics, select);
   const query = semantics.parentOf(select);
   const isPlain = !isUntraced && !isOperand && !select.valueTable && query?.kind === 'query';
   if (!isPlain || query.orderBy.length > 0 || !readers[0]) return undefined;

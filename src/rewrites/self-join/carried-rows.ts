@@ -60,7 +60,7 @@ export function withCarriedColumns(semantics: Semantics, sites: [SelfJoin<OwnCol
   const ctes = alike.flatMap(({ right }) => right.cte ?? []);
   const safe = new SafeText(semantics, writer, semantics.types);
   const risky = alike
-    .flatMap(({ purpose: { inner } }) => (inner.node.where ? semantics.foldsOf(inner.node) : []))
+    .flatMap(({ purpose: { inner } }) => (inner.node.where ? semantics.multiRowCallsOf(inner.node) : []))
     .flatMap(({ args, over }) => [
       ...args,
       ...(over?.partitionBy ?? []),
@@ -106,7 +106,7 @@ function ownRowOf(semantics: Semantics, writer: Writer, { scope, left, right, pu
     refuse('unrepeatable', 'The filter would be evaluated twice, and may return a different result each time.');
 
   const filter = select.where && writer.copy(select.where);
-  const parted = semantics.foldsOf(select).flatMap(({ over }) => {
+  const parted = semantics.multiRowCallsOf(select).flatMap(({ over }) => {
     if (!over || !filter) return [];
     const last = over.partitionBy.at(-1);
     const opening = semantics.tokensIn(over).find((token) => semantics.textOf(token) === '(') ?? over;

@@ -25,7 +25,7 @@ export function ownColumnsAt(semantics: Semantics, join: ScopedJoin, right: Inpu
   const left = partnersOf(semantics, join, right).find((each) => isSameSource(each, source));
   if (!left || select.qualify || select.distinct || semantics.isAggregated(select) || starsOf(select).length > 0)
     return undefined;
-  if (select.where && semantics.foldsOf(select).length === 0) return undefined;
+  if (select.where && semantics.multiRowCallsOf(select).length === 0) return undefined;
   const givenAs = (name: string | undefined): string | undefined => {
     const value = itemNamed(select, name)?.expression;
     return value && columnKeyOf(semantics, value);

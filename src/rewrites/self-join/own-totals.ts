@@ -63,7 +63,7 @@ function totalsAt(semantics: Semantics, join: ScopedJoin, totals: Input, partner
 export function hasWindowForm(semantics: Semantics, { node, inputs }: SelectScope): boolean {
   const isWindow = ({ name, modifiers, over }: Call): boolean =>
     !over && HAS_WINDOW.test(name) && modifiers.every((word) => word === 'DISTINCT');
-  return inputs.length === 1 && semantics.foldsOf(node).length > 0 && semantics.foldsOf(node).every(isWindow);
+  return inputs.length === 1 && semantics.multiRowCallsOf(node).length > 0 && semantics.multiRowCallsOf(node).every(isWindow);
 }
 
 export function withoutApplied(scan: Scan, { applied }: SameRows): Scan {

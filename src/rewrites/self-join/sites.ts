@@ -75,8 +75,8 @@ function ownRows(semantics: Semantics, scope: SelectScope, join: ScopedJoin, lef
     return first && first === second ? reading({ kind: 'neighbour', order: first, step: order.node }) : undefined;
   }
   if (!isSameColumn(order)) return undefined;
-  const folds = semantics.foldsOf(scope.node).filter(isAggregate);
-  const isRunning = folds.length > 0 && folds.every((call) => isMergeable(call));
+  const multiRowCalls = semantics.multiRowCallsOf(scope.node).filter(isAggregate);
+  const isRunning = multiRowCalls.length > 0 && multiRowCalls.every((call) => isMergeable(call));
   const isGroupedBy = (input: Input, operand: Expression): boolean => {
     const groups = groupKeysOf(semantics, scope.node);
     return (

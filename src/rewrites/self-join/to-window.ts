@@ -64,7 +64,7 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme | SubqueryTotals
       return { ...common, ...narrowedToExtremes(semantics, types, site), benefit };
     }
     if ('subquery' in site) {
-      const benefit = { ...READS_ONCE, futility: whyWindowsDoNotHelp(semantics, site) };
+      const benefit = { ...READS_ONCE, whyNoGain: whyWindowsDoNotHelp(semantics, site) };
       return { ...common, ...withoutSubqueries(semantics, types, site), benefit };
     }
     const { purpose } = site;
@@ -98,7 +98,7 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme | SubqueryTotals
         ? attempt(() => withoutJoin(semantics, types, site, (wanted) => totalsAsWindows(semantics, totals, wanted)))
         : filtered;
     const { edits, assumes } = dropped instanceof Refusal ? withCarriedTotals(semantics, types, totals) : dropped;
-    const benefit = { ...READS_ONCE, futility: whyWindowsDoNotHelp(semantics, totals) };
+    const benefit = { ...READS_ONCE, whyNoGain: whyWindowsDoNotHelp(semantics, totals) };
     return { ...common, edits: withoutTotals(semantics, edits, purpose, site.right.node), assumes, benefit };
   },
   write: (_, proposal) => proposal,

@@ -34,10 +34,11 @@ export function totalsAsWindows(semantics: Semantics, { left, keys, purpose }: S
   const expressionOf = (name: Name): Expression =>
     itemNamed(inner.node, name.key)?.expression ??
     refuse('ambiguous-name', `The totals have no column ${semantics.quote(name)}.`);
-  const foldsIn = (expression: Expression): Call[] => semantics.foldsOf(inner.node).filter((call) => contains(expression, call));
+  const aggregatesIn = (expression: Expression): Call[] =>
+    semantics.multiRowCallsOf(inner.node).filter((call) => contains(expression, call));
   const expressions = wanted.map(expressionOf);
   // `QUALIFY` needs a window function in the query.
-  if (expressions.flatMap(foldsIn).length === 0) refuse('query-shape', 'The query uses none of the totals.');
+  if (expressions.flatMap(aggregatesIn).length === 0) refuse('query-shape', 'The query uses none of the totals.');
   const constant = expressions.find(coerces);
   if (constant) refuse('query-shape', `Outside the totals, ${semantics.quote(constant)} could have a different type.`);
   if (!expressions.every((each) => semantics.isRepeatable(each) && findAll(each, 'subquery').length === 0))
@@ -50,7 +51,7 @@ export function totalsAsWindows(semantics: Semantics, { left, keys, purpose }: S
       ...semantics
         .columnsIn(expression)
         .map((use) => replacing({ start: use.path.start, end: use.name.end }, columnOn(semantics, left, use.name.value))),
-      ...foldsIn(expression).map(({ end }) => replacing({ start: end, end }, over)),
+      ...aggregatesIn(expression).map(({ end }) => replacing({ start: end, end }, over)),
     ];
     const text = edited(semantics.script.text, edits, expression);
     return expression.kind === 'call' || expression.kind === 'path' ? text : `(${text})`;

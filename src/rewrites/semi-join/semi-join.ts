@@ -55,7 +55,7 @@ export const semiJoin: MajorRewrite<FilteringJoin, Plan> = {
     const benefit = {
       why: `The query no longer produces a row for each match in ${semantics.nameOf(site.input)} and then drops the duplicates.`,
       unless: 'It gains nothing if each row has at most one match.',
-      futility: whyPairsAreFew(semantics, site),
+      whyNoGain: whyPairsAreFew(semantics, site),
     };
     if (!grouping) return { ...writeExists(semantics, planned), benefit };
     const grouped = groupedJoin(semantics, semantics.types, site, [grouping], [], NOTES.keys);

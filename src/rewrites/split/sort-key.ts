@@ -81,7 +81,7 @@ function meansSameInList(semantics: Semantics, select: Select, key: Expression, 
     const isGroupExpression =
       select.groupBy !== undefined &&
       unparenthesized(item.expression).kind !== 'path' &&
-      !semantics.foldsOf(select).some((call) => contains(item, call));
+      !semantics.multiRowCallsOf(select).some((call) => contains(item, call));
     const isInSubquery = findAll(key, 'subquery').some((subquery) => contains(subquery, path));
     return semantics.isRepeatable(item.expression) && !isGroupExpression && !isInSubquery && !semantics.seesLocals(path);
   }

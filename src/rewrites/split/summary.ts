@@ -79,9 +79,9 @@ function describeWork(plan: SplitPlan): string[] {
 }
 
 function untypedSumIn({ semantics, select }: Block, { kind }: Finish): string | undefined {
-  const folds = kind === 'general' ? semantics.foldsOf(select).filter(({ over }) => !over) : [];
-  const sum = folds.every(isMergeable)
-    ? folds.find((call) => isSum(call) && call.args.some((value) => !semantics.types.of(value)))
+  const multiRowCalls = kind === 'general' ? semantics.multiRowCallsOf(select).filter(({ over }) => !over) : [];
+  const sum = multiRowCalls.every(isMergeable)
+    ? multiRowCalls.find((call) => isSum(call) && call.args.some((value) => !semantics.types.of(value)))
     : undefined;
   return (
     sum &&

@@ -65,7 +65,7 @@ function isCrossJoined({ input: { node }, from: { first, joins } }: CopyingList)
 function isOnlyKey(semantics: Semantics, list: CopyingList): boolean {
   const { scope, input, from } = list;
   const select = scope.node;
-  const aggregates = semantics.foldsOf(select).filter(({ over }) => !over);
+  const aggregates = semantics.multiRowCallsOf(select).filter(({ over }) => !over);
   const before = new RangeSet([from, ...(select.where ? [select.where] : []), ...aggregates]);
   const elements = semantics.usesOf(input).filter((use) => isElementOf(list, use));
   const keys = groupKeysOf(semantics, select).filter((key) => elements.some(({ path }) => contains(key, path)));

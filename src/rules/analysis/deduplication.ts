@@ -3,22 +3,22 @@ import { hiddenSqlIn } from '../../rewrites/joins/owners';
 import { isBlindToRepeats, isNamedByTemplate } from '../../rewrites/joins/repeats';
 import { columnsAtOne } from '../../rewrites/joins/sizes';
 import { topWindowOf } from '../../semantics/grouping';
-import { itemNamedBy, outletOf } from '../../semantics/readers';
+import { itemNamedBy, resultUseOf } from '../../semantics/readers';
 import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
 
 const MOST_STEPS = 5;
 
 /** Whether a query returns the same rows however often its input repeats one: by `DISTINCT`, `GROUP BY` or `ROW_NUMBER() = 1`. */
 export function removesDuplicates(semantics: Semantics, { node: select }: SelectScope): boolean {
-  const folds = semantics.foldsOf(select);
-  if (semantics.isAggregated(select)) return folds.every((call) => call.over ?? isBlindToRepeats(call));
-  const [rank, another] = folds;
+  const multiRowCalls = semantics.multiRowCallsOf(select);
+  if (semantics.isAggregated(select)) return multiRowCalls.every((call) => call.over ?? isBlindToRepeats(call));
+  const [rank, another] = multiRowCalls;
   if (!rank) return select.distinct;
   if (another || rank.name !== 'ROW_NUMBER') return false;
   const name = itemNamedBy(semantics, rank)?.alias?.key ?? '';
   if (select.qualify)
     return topWindowOf(semantics, select) !== undefined || columnsAtOne(semantics, select.qualify).includes(name);
-  const { readers } = outletOf(semantics, select);
+  const { readers } = resultUseOf(semantics, select);
   return (
     readers.length > 0 &&
     readers.every(({ scope }) => scope.filters.some((filter) => columnsAtOne(semantics, filter).includes(name)))
@@ -27,12 +27,12 @@ export function removesDuplicates(semantics: Semantics, { node: select }: Select
 
 /** Returns the later query that removes duplicates from a query's rows, if only select lists, filters and unions are in between. */
 export function laterDeduplicationOf(semantics: Semantics, scope: SelectScope, steps = MOST_STEPS): SelectScope | undefined {
-  const { readers, isUntraced, isLimited } = outletOf(semantics, scope.node);
+  const { readers, isUntraced, isLimited } = resultUseOf(semantics, scope.node);
   const [reader, another] = readers;
   if (!reader || another || isUntraced || isLimited || steps === 0) return undefined;
   const next = reader.scope;
   if (!isSelect(next) || next.inputs.length > 1) return undefined;
-  const passesRows = semantics.foldsOf(next.node).length === 0;
+  const passesRows = semantics.multiRowCallsOf(next.node).length === 0;
   const found = removesDuplicates(semantics, next)
     ? next
     : passesRows

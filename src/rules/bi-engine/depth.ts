@@ -42,7 +42,7 @@ export function likelyDepth(semantics: Semantics): number {
           scope.inputs.filter(({ metadata }) => (metadata?.rows ?? 0) > DIMENSION_ROWS).length > 1),
       node.kind === 'select' && semantics.isAggregated(node),
       node.kind === 'select' && node.distinct,
-      node.kind === 'select' && semantics.foldsOf(node).some(({ over }) => over),
+      node.kind === 'select' && semantics.multiRowCallsOf(node).some(({ over }) => over),
       parent?.kind === 'query' && parent.orderBy.length > 0,
     ];
     const piped = (node.kind === 'query' ? node.pipes : []).filter(({ operator }) =>

@@ -59,7 +59,7 @@ export function joinDoubts(semantics: Semantics): string[] {
 function isTableRows(semantics: Semantics, input: Input): boolean {
   const scope = plainSelectOf(semantics, input);
   if (!scope) return input.kind === 'table' || input.kind === 'array';
-  return keepsRows(semantics, scope) && semantics.foldsOf(scope.node).length === 0 && scope.joins.every(joinsArray);
+  return keepsRows(semantics, scope) && semantics.multiRowCallsOf(scope.node).length === 0 && scope.joins.every(joinsArray);
 }
 
 function inScope(semantics: Semantics, scope: Scope): Report[] {

@@ -31,7 +31,7 @@ export const copiedRows: Rule = {
 };
 
 function distinctCountsIn(semantics: Semantics, { node, inputs }: SelectScope): Report[] {
-  const calls = semantics.foldsOf(node);
+  const calls = semantics.multiRowCallsOf(node);
   if (calls.length < MANY_COUNTS) return [];
   const counts = calls.flatMap((call) => {
     const [argument] = call.name === 'COUNT' && !call.over && call.modifiers.includes('DISTINCT') ? call.args : [];

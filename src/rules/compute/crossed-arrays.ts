@@ -1,5 +1,5 @@
 import { grainOf } from '../../semantics/grouping';
-import { outletOf } from '../../semantics/readers';
+import { resultUseOf } from '../../semantics/readers';
 import { conditionsOf } from '../../semantics/scope/conditions';
 import type { Input, NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
@@ -85,18 +85,18 @@ function workOn(semantics: Semantics, scope: SelectScope, carriers: Carries[], s
   const select = scope.node;
   const reads = (parts: Range[], carries: Carries): boolean => parts.some((part) => semantics.columnsIn(part).some(carries));
   const readsBoth = (parts: Range[]): boolean => carriers.every((carries) => reads(parts, carries));
-  const folds = semantics.foldsOf(select);
-  const unfolded = select.items.filter((item) => !folds.some((fold) => contains(item, fold)));
+  const multiRowCalls = semantics.multiRowCallsOf(select);
+  const plainItems = select.items.filter((item) => !multiRowCalls.some((call) => contains(item, call)));
   const conditions = conditionsOf(scope).map(({ node }) => node);
-  if ([...folds, ...unfolded, ...conditions].some((part) => readsBoth([part]))) return undefined;
+  if ([...multiRowCalls, ...plainItems, ...conditions].some((part) => readsBoth([part]))) return undefined;
   if (steps > 0 && carriers.some((carries) => reads(scope.filters, carries))) return undefined;
   const hasStar = select.items.some(({ expression }) => expression.kind === 'star');
   if (semantics.isAggregated(select) || select.distinct) {
-    if (hasStar || readsBoth(grainOf(semantics, select) ?? []) || readsBoth(unfolded)) return undefined;
+    if (hasStar || readsBoth(grainOf(semantics, select) ?? []) || readsBoth(plainItems)) return undefined;
     return semantics.isAggregated(select) ? 'an aggregation' : '`DISTINCT`';
   }
-  if (folds.length > 0) return 'a window function';
-  const [reader, another] = steps < MOST_STEPS && !hasStar ? outletOf(semantics, select).readers : [];
+  if (multiRowCalls.length > 0) return 'a window function';
+  const [reader, another] = steps < MOST_STEPS && !hasStar ? resultUseOf(semantics, select).readers : [];
   if (!reader || another || reader.scope.node.kind !== 'select') return undefined;
   const onward = carriers.map((carries): Carries => {
     const keys = new Set(select.items.filter((item) => reads([item], carries)).map((item) => nameOfItem(item)?.key));

@@ -39,6 +39,7 @@ function isJavaScript(semantics: Semantics, call: Call): boolean {
 
 function runsOnRows(semantics: Semantics, call: Call): boolean {
   const select = semantics.holderOf(call);
-  const readsGroups = select?.kind === 'select' && semantics.foldsOf(select).some((fold) => !fold.over && contains(call, fold));
+  const readsGroups =
+    select?.kind === 'select' && semantics.multiRowCallsOf(select).some((inner) => !inner.over && contains(call, inner));
   return !readsGroups && semantics.columnsIn(call).length > 0 && readsManyAt(semantics, call);
 }

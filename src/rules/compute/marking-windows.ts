@@ -2,7 +2,7 @@ import { wholeWindowOf } from '../../rewrites/one-row/collapsed';
 import { isConstant } from '../../semantics/constants';
 import { groupKeysOf, windowChainOf } from '../../semantics/grouping';
 import { columnKeyOf } from '../../semantics/joins/comparisons';
-import { itemNamedBy, outletOf } from '../../semantics/readers';
+import { itemNamedBy, resultUseOf } from '../../semantics/readers';
 import type { NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { termsOf } from '../../syntax/predicates';
@@ -16,7 +16,7 @@ const TAKES_VALUE = /^(MAX|MIN|ANY_VALUE)$/;
  * keys.
  */
 export function markingWindowsOf(semantics: Semantics, { node: select }: SelectScope): Call[] {
-  const calls = semantics.foldsOf(select);
+  const calls = semantics.multiRowCallsOf(select);
   const query = calls[0]?.over && !select.qualify && !select.distinct ? semantics.parentOf(select) : undefined;
   const [reader, another] = query?.kind === 'query' ? semantics.readersOf(query) : [];
   const outer = reader?.scope.node;
@@ -45,7 +45,7 @@ export function markingWindowsOf(semantics: Semantics, { node: select }: SelectS
 
 /** Returns the windows of a grouped `SELECT` that are partitioned by all of its keys, so that each partition is one row. */
 export function oneRowWindowsOf(semantics: Semantics, { node: select }: SelectScope): Call[] {
-  const windows = select.groupBy && !select.groupBy.hasSets ? semantics.foldsOf(select).filter(({ over }) => over) : [];
+  const windows = select.groupBy && !select.groupBy.hasSets ? semantics.multiRowCallsOf(select).filter(({ over }) => over) : [];
   if (windows.length === 0 || semantics.isObscured(select)) return [];
   const keys = groupKeysOf(semantics, select).filter((key) => !isConstant(semantics, key));
   return windows.filter((call) => {
@@ -57,7 +57,7 @@ export function oneRowWindowsOf(semantics: Semantics, { node: select }: SelectSc
 /** Returns the totals of whole partitions in a `SELECT`, if a `ROW_NUMBER` over the same partitions then keeps one row of each. */
 export function totalsBesideRankOf(semantics: Semantics, scope: SelectScope): Call[] {
   const select = scope.node;
-  const calls = semantics.foldsOf(select);
+  const calls = semantics.multiRowCallsOf(select);
   const rank = calls.length > 1 ? calls.find(({ name }) => name === 'ROW_NUMBER') : undefined;
   const totals = calls.filter((call) => rank && call.over && wholeWindowOf(semantics, select, call)?.kind === 'total');
   if (!rank || totals.length < calls.length - 1 || semantics.isAggregated(select)) return [];
@@ -71,7 +71,7 @@ export function totalsBesideRankOf(semantics: Semantics, scope: SelectScope): Ca
         semantics.textOf(term.right) === '1' &&
         (term.left === rank || (name !== undefined && semantics.useOf(term.left)?.name.key === name)),
     );
-  const { readers } = outletOf(semantics, select);
+  const { readers } = resultUseOf(semantics, select);
   const isReduced =
     keepsFirst(select.qualify) || (readers.length > 0 && readers.every((reader) => reader.scope.filters.some(keepsFirst)));
   return keys && otherKeys === undefined && isReduced ? totals : [];

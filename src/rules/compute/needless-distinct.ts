@@ -34,7 +34,8 @@ export const needlessDistinct: Rule = {
 /** It has no fix, because the first `DISTINCT` may pay for itself if it leaves few rows. */
 function beforeAnother(semantics: Semantics, scope: SelectScope, proven: SelectScope[]): Report | [] {
   const { node: select } = scope;
-  const later = select.distinct && semantics.foldsOf(select).length === 0 ? laterDeduplicationOf(semantics, scope) : undefined;
+  const later =
+    select.distinct && semantics.multiRowCallsOf(select).length === 0 ? laterDeduplicationOf(semantics, scope) : undefined;
   // If the later `DISTINCT` is reported, this one must stay.
   if (
     !later ||

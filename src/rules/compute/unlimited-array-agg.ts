@@ -47,7 +47,7 @@ export const unlimitedArrayAgg: Rule = {
 function isAlsoReturnedWhole(semantics: Semantics, picks: [Picked, ...Picked[]]): boolean {
   const select = semantics.holderOf(picks[0].call);
   const picked = new Set(picks.map(({ call }) => call));
-  const others = select?.kind === 'select' ? semantics.foldsOf(select).filter((call) => !picked.has(call)) : [];
+  const others = select?.kind === 'select' ? semantics.multiRowCallsOf(select).filter((call) => !picked.has(call)) : [];
   const whole = new Set(others.map((call) => semantics.signatureOf(call)));
   return picks.every(({ call }) => whole.has(semantics.signatureOf(call)));
 }

@@ -26,7 +26,7 @@ export const wholeTableWindow: Rule = {
   },
   check: (semantics) =>
     semantics.selects.flatMap((scope) => {
-      const call = semantics.foldsOf(scope.node).find(({ over }) => over && !isPartitioned(semantics, scope.node, over));
+      const call = semantics.multiRowCallsOf(scope.node).find(({ over }) => over && !isPartitioned(semantics, scope.node, over));
       if (!call) return overPeriods(semantics, scope) ?? [];
       const volume = !semantics.isAggregated(scope.node) ? volumeOf(semantics, scope) : undefined;
       if (!volume || !mayBeMany(volume)) return [];
@@ -51,7 +51,7 @@ function isPartitioned(semantics: Semantics, select: Select, over: Window): bool
 
 function overPeriods(semantics: Semantics, scope: SelectScope): Report | undefined {
   const select = scope.node;
-  const call = semantics.foldsOf(select).find(({ name }) => name.startsWith('PERCENTILE_'));
+  const call = semantics.multiRowCallsOf(select).find(({ name }) => name.startsWith('PERCENTILE_'));
   if (!call?.over || semantics.isAggregated(select)) return undefined;
   const keys = windowChainOf(select, call.over).flatMap(({ partitionBy }) => partitionBy);
   const table = tableUnderGroups(semantics, scope.inputs);

@@ -54,13 +54,14 @@ export function discardedMatchesIn(semantics: Semantics, scope: SelectScope): Re
     if (!first || !input || input.kind === 'array') return false;
     return isAggregated
       ? isSameSource(first, input) &&
-          semantics.foldsOf(select).some(({ name }) => name === 'COUNT') &&
+          semantics.multiRowCallsOf(select).some(({ name }) => name === 'COUNT') &&
           partnersOf(semantics, join, input).includes(first)
       : join.node.type === 'INNER' && onlyFilters(semantics, select, join, input);
   };
   if (!scope.joins.some(mayDiscard)) return [];
   const isUndone =
-    removesDuplicates(semantics, scope) || (semantics.foldsOf(select).length === 0 && laterDeduplicationOf(semantics, scope));
+    removesDuplicates(semantics, scope) ||
+    (semantics.multiRowCallsOf(select).length === 0 && laterDeduplicationOf(semantics, scope));
   return (isUndone ? repeatingJoinsOf(semantics, scope) : []).flatMap((found) => {
     const { join, input } = found;
     if (!mayDiscard(join) || isRewritten(semantics, join) || !likelyRepeatsKey(semantics, found)) return [];
@@ -87,7 +88,7 @@ function likelyRepeatsKey(semantics: Semantics, { input, keys }: RepeatingJoin):
   // A filter on a window's result usually picks one row of each key.
   if (
     inputsUnder(semantics, [input]).some(
-      ({ scope }) => scope !== input.scope && isSelect(scope) && semantics.foldsOf(scope.node).length > 0,
+      ({ scope }) => scope !== input.scope && isSelect(scope) && semantics.multiRowCallsOf(scope.node).length > 0,
     )
   )
     return false;

@@ -14,8 +14,8 @@ export function inputOfDistantTotals(semantics: Semantics, join: ScopedJoin): In
   const [right, another] = rightOf(join);
   const inner = right && !another && /^(INNER|LEFT)$/.test(join.node.type) ? plainSelectOf(semantics, right) : undefined;
   if (!right?.query || !inner?.node.groupBy || inner.node.groupBy.hasSets || !isUnfiltered(semantics, inner)) return undefined;
-  const folds = semantics.foldsOf(inner.node);
-  const areWindows = folds.length > 0 && folds.every((call) => isAggregate(call) && isMergeable(call));
+  const multiRowCalls = semantics.multiRowCallsOf(inner.node);
+  const areWindows = multiRowCalls.length > 0 && multiRowCalls.every((call) => isAggregate(call) && isMergeable(call));
   if (!areWindows || semantics.readersOf(right.query).length > 1) return undefined;
   const groups = groupKeysOf(semantics, inner.node).map((key) => columnKeyOf(semantics, key));
   return partnersOf(semantics, join, right).find((left) => {
@@ -47,7 +47,8 @@ function isComputedFrom(semantics: Semantics, { inputs }: SelectScope, source: I
   const [input, another] = inputs;
   const step = input && !another ? plainSelectOf(semantics, input) : undefined;
   if (!input || !step || step.node.end > input.node.end || step.inputs.length !== 1) return false;
-  if (!keepsRows(semantics, step) || !isUnfiltered(semantics, step) || semantics.foldsOf(step.node).length > 0) return false;
+  if (!keepsRows(semantics, step) || !isUnfiltered(semantics, step) || semantics.multiRowCallsOf(step.node).length > 0)
+    return false;
   const passesOn = (key: string | undefined): boolean => {
     const item = itemNamed(step.node, key);
     return !item || columnKeyOf(semantics, item.expression) === key;

@@ -24,7 +24,7 @@ export function independentMatchesIn(semantics: Semantics, scope: SelectScope): 
   const grouped = new Set(groupKeys.map((key) => semantics.signatureOf(key)));
   const groupedInputs = new Set(groupKeys.flatMap((key) => [...semantics.ownersIn(key)]));
   const collected = new Map<Input, string[]>();
-  for (const call of semantics.foldsOf(select)) {
+  for (const call of semantics.multiRowCallsOf(select)) {
     const input = !call.over && COLLECTS.test(call.name) ? soleInputOf(semantics, call) : undefined;
     if (input) for (const { name } of semantics.columnsIn(call)) addTo(collected, input, name.key);
   }

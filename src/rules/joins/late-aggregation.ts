@@ -81,7 +81,7 @@ export const lateAggregation: Rule = {
 /** Reports rows that are copied to each group of the other input that has their key, and only then aggregated. */
 function fanOutAt(semantics: Semantics, scope: SelectScope, join: ScopedJoin, measured: Input, other: Input): Report[] {
   const inner = join.node.type !== 'LEFT' && isLarge(semantics, other) ? plainSelectOf(semantics, other) : undefined;
-  const sums = semantics.foldsOf(scope.node).filter(({ name }) => name === 'SUM' || name === 'AVG');
+  const sums = semantics.multiRowCallsOf(scope.node).filter(({ name }) => name === 'SUM' || name === 'AVG');
   if (!inner || sums.length === 0 || sums.some((call) => soleInputOf(semantics, call) !== measured)) return [];
   // `multiplying-join` reports an input that only filters, because its copies are likely a mistake.
   if (semantics.usesOf(other).every(({ path }) => contains(join.node, path))) return [];
@@ -104,7 +104,7 @@ function couldComeFirst(semantics: Semantics, scope: SelectScope, measured: Inpu
   const across = conditionsOf(scope).filter(({ node }) => semantics.ownersIn(node).size > 1);
   if (equalities.length + using.length === 0 || across.length > equalities.length) return false;
 
-  const aggregates = semantics.foldsOf(scope.node).filter(isAggregate);
+  const aggregates = semantics.multiRowCallsOf(scope.node).filter(isAggregate);
   const measures = aggregates.filter((call) => semantics.columnsIn(call).length > 0);
   const keySignatures = equalities.map(({ first }) => semantics.signatureOf(first));
   const isKey = (key: Expression): boolean =>

@@ -49,10 +49,10 @@ function isWide(select: Select): boolean {
 
 export function wideDistinct(semantics: Semantics, scope: SelectScope): Report | undefined {
   // Windows under `DISTINCT` make repeats of their own.
-  if (!isWide(scope.node) || semantics.foldsOf(scope.node).length > 0) return undefined;
+  if (!isWide(scope.node) || semantics.multiRowCallsOf(scope.node).length > 0) return undefined;
   const isOperand = semantics.parentOf(scope.node)?.kind === 'set-operation';
   const select = scope.node.distinct ? scope.node : isOperand ? undefined : laterDeduplicationOf(semantics, scope)?.node;
-  if (!select?.distinct || !isWide(select) || semantics.foldsOf(select).length > 0) return undefined;
+  if (!select?.distinct || !isWide(select) || semantics.multiRowCallsOf(select).length > 0) return undefined;
   const hasStar = starsOf(select).length > 0;
   const names = repeatingJoinsOf(semantics, scope).map(({ input }) => semantics.nameOf(input));
   if (names.length === 0) return undefined;

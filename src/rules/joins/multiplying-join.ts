@@ -66,7 +66,7 @@ function byFilter(semantics: Semantics, scope: SelectScope, join: ScopedJoin, in
   const spare = spareColumnsOf(semantics, input, join);
   if (!spare || !onlyFilters(semantics, node, join, input) || hidesDuplicates(semantics, node)) return undefined;
   if (countsMatches(semantics, node, join, input)) return undefined;
-  if (semantics.foldsOf(node).length === 0 && laterDeduplicationOf(semantics, scope)) return undefined;
+  if (semantics.multiRowCallsOf(node).length === 0 && laterDeduplicationOf(semantics, scope)) return undefined;
   const [subject, variation] = [input.index < join.middle ? 'The input before this join' : 'This input', spare.variation()];
   const effect =
     variation === 'varies' ? 'Matching rows therefore repeat' : 'If one key has several such rows, matching rows repeat';
@@ -149,8 +149,8 @@ function loneSidesOf({ node, scope, start, middle, end }: ScopedJoin): Input[] {
  * Whether the query counts the matches on purpose: it counts them for each value of the join key, or starts from their input.
  */
 function countsMatches(semantics: Semantics, select: Select, join: ScopedJoin, input: Input): boolean {
-  const folds = semantics.foldsOf(select).filter((call) => !isBlindToRepeats(call));
-  if (folds.length === 0 || folds.some(({ name }) => name !== 'COUNT')) return false;
+  const multiRowCalls = semantics.multiRowCallsOf(select).filter((call) => !isBlindToRepeats(call));
+  if (multiRowCalls.length === 0 || multiRowCalls.some(({ name }) => name !== 'COUNT')) return false;
   const joinKeys = [...join.using, ...(join.node.on ? semantics.columnsIn(join.node.on) : [])].map(({ name }) => name.key);
   const groupKeys = groupKeysOf(semantics, select).map((key) => columnKeyOf(semantics, key));
   return input.index < join.middle || joinKeys.some((key) => groupKeys.includes(key));
@@ -158,9 +158,9 @@ function countsMatches(semantics: Semantics, select: Select, join: ScopedJoin, i
 
 /** Whether duplicate rows leave the result of a `SELECT` unchanged, or are likely removed by its `QUALIFY`. */
 function hidesDuplicates(semantics: Semantics, select: Select): boolean {
-  const folds = semantics.foldsOf(select);
-  const areBlind = folds.every(isBlindToRepeats);
+  const multiRowCalls = semantics.multiRowCallsOf(select);
+  const areBlind = multiRowCalls.every(isBlindToRepeats);
   const outer = semantics.outerQueryOf(select);
-  const isTested = outer !== undefined && semantics.parentOf(outer)?.kind === 'subquery' && folds.length === 0;
+  const isTested = outer !== undefined && semantics.parentOf(outer)?.kind === 'subquery' && multiRowCalls.length === 0;
   return isTested || select.qualify !== undefined || (areBlind && (select.distinct || semantics.isAggregated(select)));
 }

@@ -30,7 +30,12 @@ export function ownGroupsIn(semantics: Semantics): OwnGroups[] {
     const isOwnTable = source?.node.kind === 'table' && source.node.name.model === OWN_MODEL;
     if (!source || another || isOwnTable || (source.kind !== 'table' && source.kind !== 'cte')) return [];
     const query = semantics.parentOf(groups.node);
-    if (query?.kind !== 'query' || query.limit || semantics.foldsOf(groups.node).length === 0 || groups.node.groupBy?.hasSets)
+    if (
+      query?.kind !== 'query' ||
+      query.limit ||
+      semantics.multiRowCallsOf(groups.node).length === 0 ||
+      groups.node.groupBy?.hasSets
+    )
       return [];
     const holder = semantics.parentOf(query);
     const [reader, secondReader] = semantics.readersOf(query);
@@ -93,7 +98,7 @@ function returnsColumn(semantics: Semantics, item: Item | undefined, key: string
 function isTotalOfGroups(semantics: Semantics, total: SelectScope, grouped: SelectScope | undefined): boolean {
   if (!grouped || grouped.node.having || groupKeysOf(semantics, grouped.node).length === 0) return false;
   const adds = semantics
-    .foldsOf(total.node)
+    .multiRowCallsOf(total.node)
     .every(({ name, modifiers }) => /^(SUM|COUNT|COUNTIF)$/.test(name) && modifiers.length === 0);
   return (
     adds &&

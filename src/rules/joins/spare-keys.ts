@@ -55,7 +55,8 @@ function hashedIn(expression: Expression): Expression {
 /** Returns the expressions that tell a query's rows apart. After a `QUALIFY`, only the partition of a single ranking is known to. */
 export function keysOf(semantics: Semantics, select: Select): Expression[] {
   // A total under `DISTINCT` follows from the keys of its group.
-  const isTotal = (key: Expression): boolean => semantics.foldsOf(select).some((call) => !call.over && contains(key, call));
+  const isTotal = (key: Expression): boolean =>
+    semantics.multiRowCallsOf(select).some((call) => !call.over && contains(key, call));
   if (!select.qualify) return grainOf(semantics, select)?.filter((key) => !isTotal(key)) ?? [];
   const test = unparenthesized(select.qualify);
   const rank = test.kind === 'binary' && /^(=|<=?)$/.test(test.operator) ? test.left : undefined;

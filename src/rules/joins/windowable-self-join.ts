@@ -100,7 +100,7 @@ function ownTotals(semantics: Semantics): Report[] {
     const table = isCostly ? tableUnderGroups(semantics, [left]) : largestTableOf(semantics, [left]);
     const pointer = pointerToRewrite(semantics, join, windowableSelfJoin.rewrites);
     const isReduced = (select.where ?? select.having) !== undefined;
-    const countsDistinct = semantics.foldsOf(select).some(({ modifiers }) => modifiers.length > 0);
+    const countsDistinct = semantics.multiRowCallsOf(select).some(({ modifiers }) => modifiers.length > 0);
     // A second plain scan costs little where it leaves a short list of totals, which every worker gets a copy of.
     const isShortList = countsDistinct || (isReduced && !keys.some((key) => isIdentifier(semantics, key)));
     // A window over all rows runs on one worker, and is no gain if other queries read the CTE anyway.

@@ -82,7 +82,9 @@ export function growingSourceOf(semantics: Semantics, { query, partitioning, mod
     const scopes = route.map(({ input: { scope } }) => scope);
     const [isLaidOut, isLog] = [signOfSize(semantics, input) !== undefined, LOG.test(nameOf(input))];
     const hasWork = scopes.some((scope) => doesWork(semantics, scope, () => true));
-    const hasTotals = scopes.some(({ node }) => node.kind === 'select' && node.groupBy && semantics.foldsOf(node).some(isTotal));
+    const hasTotals = scopes.some(
+      ({ node }) => node.kind === 'select' && node.groupBy && semantics.multiRowCallsOf(node).some(isTotal),
+    );
     // A plain copy of a table is cheap, unless that is large.
     if (!hasWork && !(partitioning && (isLaidOut || isLog))) continue;
     for (const day of settled.filter(({ column }) => isMain || isPeriod(column))) {

@@ -29,7 +29,7 @@ export const lastPartitionScan: Rule = {
         (obstacle && obstacle.kind !== 'not-null')
       )
         return [];
-      const calls = semantics.foldsOf(node);
+      const calls = semantics.multiRowCallsOf(node);
       const [call] = calls;
       const [argument] = call && calls.every(({ name, over }) => name === 'MAX' && !over) ? call.args : [];
       const key = column.toLowerCase();

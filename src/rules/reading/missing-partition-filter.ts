@@ -92,7 +92,7 @@ export const missingPartitionFilter: Rule = {
 function watermarkOf(semantics: Semantics, input: Input): string | undefined {
   const { node, scope, metadata } = input;
   if (node.kind !== 'table' || node.name.model !== OWN_MODEL || scope.node.kind !== 'select') return undefined;
-  const [use] = semantics.foldsOf(scope.node).flatMap((call) => (call.name === 'MAX' ? semantics.columnsIn(call) : []));
+  const [use] = semantics.multiRowCallsOf(scope.node).flatMap((call) => (call.name === 'MAX' ? semantics.columnsIn(call) : []));
   const layout = [metadata?.partitioning?.column, ...(metadata?.clustering ?? [])].map((column) => column?.toLowerCase());
   return use && mayBeTime(use.name.key) && !layout.includes(use.name.key) ? semantics.quote(use.name) : undefined;
 }

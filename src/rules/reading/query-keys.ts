@@ -2,7 +2,7 @@
 import { sourceOf } from '../../rewrites/one-pass/scans';
 import { grainOf } from '../../semantics/grouping';
 import { columnKeyOf, comparisonsBetween, equalitiesIn } from '../../semantics/joins/comparisons';
-import { itemNamed, outletOf, plainSelectOf, starsOf } from '../../semantics/readers';
+import { itemNamed, resultUseOf, plainSelectOf, starsOf } from '../../semantics/readers';
 import { conditionsOf, nullingJoin, type Condition } from '../../semantics/scope/conditions';
 import { isPseudoColumn, soleOwner, type Input, type NameUse, type Scope } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
@@ -55,7 +55,7 @@ export function keyNamesOf(semantics: Semantics, select: Select): string[] {
 /** Returns the keys that a query groups by, or ranks within. */
 export function keysOf(semantics: Semantics, select: Select): Expression[] {
   const { qualify, distinct } = select;
-  const rank = qualify && semantics.foldsOf(select).find((call) => contains(qualify, call));
+  const rank = qualify && semantics.multiRowCallsOf(select).find((call) => contains(qualify, call));
   const keys = (rank ? rank.over?.partitionBy : grainOf(semantics, select))?.filter(({ kind }) => kind !== 'literal') ?? [];
   const isWide = distinct && !rank && (keys.length > MOST_DISTINCT_KEYS || keys.some(({ kind }) => kind === 'star'));
   return isWide ? [] : keys;
@@ -85,7 +85,7 @@ export function mainInputsOf(semantics: Semantics, { node, inputs }: SelectScope
   const [first] = inputs;
   if (!first || inputs.length === 1 || !largestTableOf(semantics, [first])) return inputs;
   const isOfFirst = semantics
-    .foldsOf(node)
+    .multiRowCallsOf(node)
     .every(
       (call) =>
         semantics.columnsIn(call).length === 0 || semantics.columnsIn(call).some(({ owner }) => soleOwner(owner) === first),
@@ -105,7 +105,7 @@ export function resultKeyOf(semantics: Semantics, scope: SelectScope): string {
 
 /** Whether the results of two queries are joined on different columns of their source, so that no one group has both. */
 export function areJoinedCrosswise(semantics: Semantics, ...scopes: [SelectScope, SelectScope]): boolean {
-  const [ones = [], others = []] = scopes.map(({ node }) => outletOf(semantics, node).readers);
+  const [ones = [], others = []] = scopes.map(({ node }) => resultUseOf(semantics, node).readers);
   const nameIn = ({ node }: SelectScope, column: Expression): string | undefined => {
     const item = itemNamed(node, columnKeyOf(semantics, column));
     return item && columnKeyOf(semantics, tidiedIn(item.expression));

@@ -132,13 +132,13 @@ const KINDS: Kind[] = [
   },
   {
     keyOf(semantics, { scope }) {
-      const isTotal = scope.node.groupBy && scope.inputs.length === 1 && semantics.foldsOf(scope.node).length > 0;
+      const isTotal = scope.node.groupBy && scope.inputs.length === 1 && semantics.multiRowCallsOf(scope.node).length > 0;
       return isTotal ? filtersKeyOf(semantics, conditionsOf(scope)) : undefined;
     },
     among(semantics, reads) {
       const names = reads.map(({ scope }) => keyNamesOf(semantics, scope.node));
       const rollsUp = ({ scope }: Read, index: number, finer: string[]): boolean =>
-        semantics.foldsOf(scope.node).every(isMergeable) && names[index]?.every((name) => finer.includes(name)) === true;
+        semantics.multiRowCallsOf(scope.node).every(isMergeable) && names[index]?.every((name) => finer.includes(name)) === true;
       const groups = names.map((finer, at) => reads.filter((read, index) => index === at || rollsUp(read, index, finer)));
       return groups.find(({ length }) => length > 1) ?? [];
     },

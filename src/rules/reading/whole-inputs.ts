@@ -39,10 +39,10 @@ export function isReducedWhole(outer: Semantics, semantics: Semantics, table: In
     return false;
   const isByTime = [
     ...(select.groupBy ? select.items : []),
-    ...semantics.foldsOf(select).flatMap(({ over }) => over?.partitionBy ?? []),
+    ...semantics.multiRowCallsOf(select).flatMap(({ over }) => over?.partitionBy ?? []),
   ].some(
     (part) =>
-      !semantics.foldsOf(select).some((call) => !call.over && part.start <= call.start && call.end <= part.end) &&
+      !semantics.multiRowCallsOf(select).some((call) => !call.over && part.start <= call.start && call.end <= part.end) &&
       semantics.columnsIn(part).some(({ name }) => mayBeTime(name.key)),
   );
   return !isByTime && level.above.length > 0;

@@ -1,7 +1,7 @@
 import { nameOfItem, termsOf } from '../../syntax/predicates';
 import type { Expression, Name, Select } from '../../syntax/tree';
 import { reducesWithin, reductionsOf } from '../grouping';
-import { outletOf, shapeOfSelect, starsOf } from '../readers';
+import { resultUseOf, shapeOfSelect, starsOf } from '../readers';
 import { conditionsOf, survivesFailing } from '../scope/conditions';
 import { ownerIn, viewOf } from '../scope/lookup';
 import { columnOf, type Column, type Input, type Owner } from '../scope/model';
@@ -62,7 +62,7 @@ export function boundsOnOutput(
   known = new Map<Select, InheritedBound[]>(),
   depth = 0,
 ): InheritedBound[] {
-  const { readers, isLimited, isUntraced, isOperand, rename } = outletOf(semantics, select);
+  const { readers, isLimited, isUntraced, isOperand, rename } = resultUseOf(semantics, select);
   if (isLimited || isUntraced || select.valueTable || depth > MAX_DEPTH) return [];
   const byReader = readers.map((reader) => boundsOnInput(semantics, reader, known, depth));
   if (byReader.some((bounds) => bounds.length === 0)) return [];

@@ -27,7 +27,7 @@ export function onlyDecidesMatch(semantics: Semantics, input: Input, { join }: C
  * drops an unused window, so a window counts only if it is in `QUALIFY` or the reader tests it.
  */
 export function isBehindWindow(semantics: Semantics, select: Select, keys: string[], reader: Input): boolean {
-  return semantics.foldsOf(select).some((call) => {
+  return semantics.multiRowCallsOf(select).some((call) => {
     if (!call.over) return false;
     const item = semantics.parentOf(call);
     const alias = item?.kind === 'item' && semantics.parentOf(item) === select ? item.alias : undefined;

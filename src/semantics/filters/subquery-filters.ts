@@ -4,7 +4,7 @@ import { contains } from '../../syntax/range';
 import type { Expression, Subquery } from '../../syntax/tree';
 import { findAll, outsideSubqueries } from '../../syntax/walk';
 import { comparisonsIn, MIRRORED, soleInputOf } from '../joins/comparisons';
-import { outletOf, plainSelectOf } from '../readers';
+import { resultUseOf, plainSelectOf } from '../readers';
 import { nullingJoin } from '../scope/conditions';
 import { isPseudoColumn, isSampled, soleOwner, type Input } from '../scope/model';
 import type { Semantics } from '../semantics';
@@ -71,7 +71,7 @@ export const subqueryFiltersOf = memoized((semantics: Semantics): SubqueryFilter
     .flatMap((input) => {
       // A dbt model often reads its source in a CTE, and filters it in the next query.
       const { node } = input.scope;
-      const readers = node.kind === 'select' && input.scope.inputs.length === 1 ? outletOf(semantics, node).readers : [];
+      const readers = node.kind === 'select' && input.scope.inputs.length === 1 ? resultUseOf(semantics, node).readers : [];
       const owners = new Set<Input | undefined>([input, ...readers]);
       const [column] = [input, ...readers]
         .flatMap((each) => semantics.conditionsOn(each))

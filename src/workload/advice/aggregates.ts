@@ -41,7 +41,7 @@ export function aggregateOf({ semantics, inputs: [input], isAlone }: Read, hasOn
   );
   if (!keys.every((key) => key !== undefined) || keys.some((key) => hasManyValues(semantics, key))) return undefined;
 
-  const calls = semantics.foldsOf(select);
+  const calls = semantics.multiRowCallsOf(select);
   const varies = (part: Expression): boolean => !hasOneText && hasChoice(part);
   // A view cannot keep the order of rows, and a value inside a key or an aggregate may change from run to run.
   if (calls.length === 0 || calls.some(({ name }) => name === 'ARRAY_AGG') || [...keys, ...calls].some(varies)) return undefined;
@@ -67,7 +67,7 @@ function isPlainGrouping(semantics: Semantics, select: Select): boolean {
     !privacy &&
     !groupBy?.hasSets &&
     semantics.isAggregated(select) &&
-    !semantics.foldsOf(select).some(({ over }) => over) &&
+    !semantics.multiRowCallsOf(select).some(({ over }) => over) &&
     findAll(select, 'subquery').length === 0 &&
     semantics.columnsIn(select).every(isOwn)
   );

@@ -1,4 +1,4 @@
-import { outletOf } from '../../../semantics/readers';
+import { resultUseOf } from '../../../semantics/readers';
 import { columnOf, type Input } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { fieldsOf } from '../../../semantics/statement-index';
@@ -66,7 +66,7 @@ export class Flow {
   fromOutput(select: Select, key: string | undefined): this {
     return this.step(`select ${select.start} ${key ?? ''}`, () => {
       const { semantics } = this;
-      const { readers, isUntraced, isOperand, comparesRows, rename } = outletOf(semantics, select);
+      const { readers, isUntraced, isOperand, comparesRows, rename } = resultUseOf(semantics, select);
       this.isMerged ||= isOperand;
       const readAs = key === undefined ? undefined : rename(key);
       if (comparesRows || select.groupBy) this.contexts.add('grouping');

@@ -1,5 +1,5 @@
 import { memoized, once } from '../../../format/collections';
-import { outletOf, shapeOfSelect, starredInputs, starsOf } from '../../../semantics/readers';
+import { resultUseOf, shapeOfSelect, starredInputs, starsOf } from '../../../semantics/readers';
 import { nullingJoin } from '../../../semantics/scope/conditions';
 import { columnOf, type Input } from '../../../semantics/scope/model';
 import { dropsColumn } from '../../../syntax/predicates';
@@ -30,7 +30,7 @@ export const unknownStarColumns = memoized((block: Block): UnknownStarColumn[] =
   // Each `SELECT` reached, and whether all its unknown columns come from the block.
   const reached = new Map(shape.unknownRuns > 0 ? [[select, true]] : []);
   for (const [current, isOnlySource] of reached) {
-    for (const reader of outletOf(semantics, current).readers) {
+    for (const reader of resultUseOf(semantics, current).readers) {
       for (const { kind, name, owner } of semantics.usesOf(reader)) {
         if (kind !== 'column' || columnOf(reader.shape, name.key) || columnOf(shape, name.key)) continue;
         found.set(name.key, {
@@ -76,7 +76,7 @@ function refuseHiddenArrays(block: Block): void {
   const { semantics, select } = block;
   const input = starredInputs(semantics, select).find((each) => each.shape.unknownRuns > 0 && nullingJoin(each));
   if (!input) return;
-  const { readers, isUntraced } = outletOf(semantics, select);
+  const { readers, isUntraced } = resultUseOf(semantics, select);
   const isInStruct =
     isUntraced ||
     readers.some((reader) => semantics.usesOfColumn(reader).some(({ path }) => semantics.parentOf(path)?.kind !== 'star'));
@@ -91,7 +91,7 @@ function refuseHiddenArrays(block: Block): void {
 
 /** Whether the block's unknown columns take the names of a union's first operand, and one of those is read for NULL. */
 export const isNullReadByPosition = memoized(({ semantics, select }: Block): boolean => {
-  const { readers, rename } = outletOf(semantics, select);
+  const { readers, rename } = resultUseOf(semantics, select);
   return (
     rename(UNKNOWN_COLUMNS) === undefined &&
     readers.some((reader) => semantics.usesOf(reader).some(({ path }) => distinguishesNullArray(semantics, path)))

@@ -63,7 +63,7 @@ function reducibleRange(semantics: Semantics, joined: JoinInputs, comparisons: C
   // A key that identifies what is counted has few rows, and so has a period with two ends.
   const keys = comparisons.flatMap((each) => (each.operator === '=' ? [each.first, each.second] : []));
   const counts =
-    join.scope.node.kind === 'select' ? semantics.foldsOf(join.scope.node).filter(({ name }) => name === 'COUNT') : [];
+    join.scope.node.kind === 'select' ? semantics.multiRowCallsOf(join.scope.node).filter(({ name }) => name === 'COUNT') : [];
   const counted = counts.flatMap((call) => semantics.columnsIn(call).map(({ name }) => name.key));
   const isCoarse = !keys.some((key) => isIdentifier(semantics, key) || counted.includes(columnKeyOf(semantics, key) ?? ''));
   const names: RewriteName[] = counts.length > 0 && isCoarse && join.using.length === 0 ? ['distinct-days'] : [];
@@ -175,8 +175,8 @@ function isPointOf(semantics: Semantics, comparisons: Comparison[]): boolean {
 function earlierSpanOf(semantics: Semantics, { join: { scope }, first, second }: JoinInputs): Input | undefined {
   const earlier = scope.inputs[second.index - 1];
   if (!earlier || earlier === first) return undefined;
-  const areFolded = [earlier, second].every((input) => isAggregatedInput(semantics, input));
-  return areFolded && directionsOf(comparisonsBetween(semantics, first, earlier)).size > 1 ? earlier : undefined;
+  const areAggregated = [earlier, second].every((input) => isAggregatedInput(semantics, input));
+  return areAggregated && directionsOf(comparisonsBetween(semantics, first, earlier)).size > 1 ? earlier : undefined;
 }
 
 function directionsOf(comparisons: Comparison[]): Set<string> {
