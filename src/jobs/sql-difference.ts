@@ -1,5 +1,5 @@
 import { listedUpTo } from '../format/figures';
-import { readScript } from '../semantics/script';
+import { inputsOf, readScript } from '../semantics/script';
 import { fingerprintOf, textHashOf } from './history/fingerprint';
 import type { JobReport } from './report';
 
@@ -20,7 +20,7 @@ export function differenceInSql(before: JobReport, after: JobReport): string | u
 function tableNamesOf(sql: string): string[] {
   const { units } = readScript(sql);
   if (units.some(({ problem }) => problem)) return [];
-  const inputs = units.flatMap(({ resolution }) => resolution.scopes.flatMap((scope) => scope.inputs));
+  const inputs = units.flatMap(inputsOf);
   const names = inputs.flatMap(({ kind, node }) => (kind === 'table' && node.kind === 'table' ? node.name.parts.slice(-1) : []));
   return [...new Set(names)];
 }

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { lazily } from '../format/collections';
-import { modelNamedBy, OWN_MODEL } from '../syntax/template/model';
+import { lexedForConfig, modelNamedBy, OWN_MODEL } from '../syntax/template/model';
 import { configInSource } from '../semantics/models/source-config';
 import { creationsIn, definitionBy } from './repository/ddl';
 import { actionsIn, inSchema } from './models/dataform-names';
@@ -75,7 +75,7 @@ function withOwnDdl({ relation, config, definitions }: Referent): Referent {
   const completed = definitions.map((model) => {
     const source = model.sql?.() ?? '';
     if (model.type === 'VIEW' && /\bmaterialized["']?\s*:\s*true/.test(source)) {
-      const { partitioning, clustering } = configInSource(source);
+      const { partitioning, clustering } = configInSource(lexedForConfig(source));
       return { ...model, type: 'MATERIALIZED_VIEW', layout: { partitioning, clustering } };
     }
     const own = model.type ? undefined : creationsIn(source).find(({ path: [name = ''] }) => modelNamedBy(name) === OWN_MODEL);

@@ -138,8 +138,8 @@ export class ModelIndex {
     const known = this.configs.get(file);
     if (known?.source === source) return known;
     const lexed = lexedForConfig(source);
-    const own = configInSource(source, lexed);
-    const config = this.builtByFile.has(file) ? own : configOver(this.tool.inheritedBy?.(file), source, lexed, own);
+    const own = configInSource(lexed);
+    const config = this.builtByFile.has(file) ? own : configOver(this.tool.inheritedBy?.(file), lexed);
     this.configs.set(file, { source, own, config });
     return { source, own, config };
   }

@@ -21,9 +21,9 @@ export function addingFirstOperation({ text }: Script, writer: Writer, block: Ra
 
 /** Adds statements after those that a SQLX model has. */
 export function addingPreOperation(script: Script, writer: Writer, statements: string): Edit {
-  const block = sqlxBlock(script.text, script, 'pre_operations');
+  const block = sqlxBlock(script, 'pre_operations');
   if (!block) {
-    const { end = 0 } = sqlxBlock(script.text, script, 'config') ?? {};
+    const { end = 0 } = sqlxBlock(script, 'config') ?? {};
     return inserting(end, `\n\npre_operations {\n${writer.indent(statements)}\n}`);
   }
   const end = block.start + textOf(script.text, block).slice(0, -1).trimEnd().length;

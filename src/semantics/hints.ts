@@ -6,7 +6,7 @@ import type { Expression } from '../syntax/tree';
 import { inputsUnder } from './readers';
 import { conditionsOf } from './scope/conditions';
 import { columnOf, soleOwner, type Input, type NameUse, type Resolution } from './scope/model';
-import { unitsIn, type Script } from './script';
+import { inputsOf, unitsIn, type Script } from './script';
 import { Semantics } from './semantics';
 import { unitsOf } from './units';
 
@@ -22,7 +22,7 @@ function hintedScript(script: Script, believes: NonNullable<Catalog['believes']>
   const { text, statements, catalog } = script;
   return once(readings(script), believes, () =>
     repositoryTablesIn(script).length > 0
-      ? { ...script, ...unitsOf(text, statements, { ...catalog, believes }, declaredBeforehand(text, script)) }
+      ? { ...script, ...unitsOf(text, statements, { ...catalog, believes }, declaredBeforehand(script)) }
       : script,
   );
 }
@@ -55,7 +55,7 @@ export function hintedResolution(semantics: Semantics, inputs: Input[]): Resolut
     templated: (name) => ifWanted(catalog.templated?.(name)),
   };
   const others = new Map(units.filter((each) => each !== unit).map((each) => [each.statement, each]));
-  const hinted = unitsOf(text, statements, narrowed, declaredBeforehand(text, script), others).units;
+  const hinted = unitsOf(text, statements, narrowed, declaredBeforehand(script), others).units;
   return (hinted[units.indexOf(unit)] ?? unit).resolution;
 }
 
@@ -129,5 +129,5 @@ export function provenOf(semantics: Semantics): Semantics {
 }
 
 const repositoryTablesIn = memoized(({ units }: Script): Input[] =>
-  units.flatMap(({ resolution }) => resolution.scopes.flatMap(({ inputs }) => inputs.filter(({ metadata }) => metadata?.origin))),
+  units.flatMap((unit) => inputsOf(unit).filter(({ metadata }) => metadata?.origin)),
 );

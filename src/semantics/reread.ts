@@ -6,7 +6,7 @@ import { refusalOf } from '../syntax/parsed-text';
 import { Cursor } from '../syntax/parser/cursor';
 import { parseStatements } from '../syntax/parser/statement';
 import { firstFrom, type Range } from '../syntax/range';
-import { isDynamic, isOfModel, readScript, type Script, type Unit } from './script';
+import { inputsOf, isDynamic, isOfModel, readScript, type Script, type Unit } from './script';
 import type { Statement } from '../syntax/tree';
 import { tableKeyOf, unitsOf } from './units';
 
@@ -172,9 +172,9 @@ function definitionsIn(statements: Statement[], tokens: Token[]): string | undef
 }
 
 /** Every range of a statement itself: its nodes, and those that resolving it made. The statements inside are units of their own. */
-const rangesOf = memoized(({ statement, resolution }: Unit): Range[] => {
-  const arrays = resolution.scopes.flatMap(({ inputs }) => inputs.flatMap(({ array }) => array ?? []));
-  return rangesIn([statement, arrays, resolution.problems], false);
+const rangesOf = memoized((unit: Unit): Range[] => {
+  const arrays = inputsOf(unit).flatMap(({ array }) => array ?? []);
+  return rangesIn([unit.statement, arrays, unit.resolution.problems], false);
 });
 
 function rangesIn(roots: object[], entersBodies: boolean): Range[] {

@@ -9,11 +9,10 @@ import { declaredBeforehand, OWN_MODEL } from '../syntax/template/model';
 import type { Parsed } from '../syntax/template/read';
 import type { Compound, CreateTable, Query, Statement, SyntaxProblem, Table, TableName } from '../syntax/tree';
 import { configInSource } from './models/source-config';
-import type { Resolution } from './scope/model';
+import type { Input, Resolution } from './scope/model';
 import { unitsOf } from './units';
 
 export interface Script extends Lexed {
-  text: string;
   catalog: Catalog;
   /** Whether it has a template expression or a tag outside its strings. */
   isTemplate: boolean;
@@ -67,7 +66,7 @@ export function readScript(
   const { isTemplate } = parsedText;
   const scriptOf = (parsed: Parsed, branches: Branch[]): Script => {
     const { tokens, comments, tags, placeholders, statements } = parsed;
-    const { units, creatorOf } = unitsOf(text, statements, catalog, declaredBeforehand(text, parsed));
+    const { units, creatorOf } = unitsOf(text, statements, catalog, declaredBeforehand(parsed));
     // A spread would give each script a shape of its own in V8, which slows every rule that reads these fields.
     return {
       tokens,
@@ -109,7 +108,7 @@ function otherReading({ newBranches, isConstant, isMacro }: OtherParse, read: ()
 function asMacro(body: Script): Script {
   const query = wholeQueryOf(body.text, body.statements);
   if (!query) return { ...body, statements: [], units: [] };
-  const { materialized } = configInSource(body.text, body);
+  const { materialized } = configInSource(body);
   const model = materialized === 'table' ? 'whole' : materialized === 'incremental' ? materialized : 'view';
   return { ...body, macro: { query, model } };
 }
@@ -132,11 +131,12 @@ export function tokensIn({ tokens }: Script, range: Range): Token[] {
   return startingIn(tokens, range, ({ start }) => start);
 }
 
+/** The inputs of all of a statement's scopes. */
+export const inputsOf = memoized(({ resolution }: Unit): Input[] => resolution.scopes.flatMap(({ inputs }) => inputs));
+
 /** The tables that a statement reads or changes, without its CTEs and arrays. */
-export function tablesOf({ resolution }: Unit): Table[] {
-  return resolution.scopes.flatMap(({ inputs }) =>
-    inputs.flatMap(({ kind, node }) => (kind === 'table' && node.kind === 'table' ? node : [])),
-  );
+export function tablesOf(unit: Unit): Table[] {
+  return inputsOf(unit).flatMap(({ kind, node }) => (kind === 'table' && node.kind === 'table' ? node : []));
 }
 
 export function isTemporary({ creatorOf }: Script, table: TableName): boolean {

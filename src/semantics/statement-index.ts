@@ -6,7 +6,7 @@ import { contains, firstFrom, startingIn, textOf, type Range } from '../syntax/r
 import type { Expression, Node, Statement } from '../syntax/tree';
 import { walk } from '../syntax/walk';
 import { soleOwner, type Input, type NameUse, type Resolution } from './scope/model';
-import { tokensIn, type Script, type Unit } from './script';
+import { inputsOf, tokensIn, type Script, type Unit } from './script';
 
 /** One statement, indexed for the questions that rules and rewrites ask of it. Each index is built when first needed. */
 export class StatementIndex {
@@ -24,7 +24,7 @@ export class StatementIndex {
   ) {
     this.node = unit.statement;
     this.resolution = unit.resolution;
-    this.inputs = this.resolution.scopes.flatMap((scope) => scope.inputs);
+    this.inputs = inputsOf(unit);
   }
 
   private indexTree(): NonNullable<StatementIndex['tree']> {

@@ -38,7 +38,7 @@ export class FileTuning {
     const file = this.source.ownScript();
     const own = loopAt(file, range);
     const key = loopKeysIn(file)[own.index] ?? '';
-    const isSqlx = own.script !== file || context?.model?.tool === 'dataform' || sqlxBlock(file.text, file, 'config');
+    const isSqlx = own.script !== file || context?.model?.tool === 'dataform' || sqlxBlock(file, 'config');
     const { script, loop } = isSqlx && hasTemplate(own.script.text) ? await this.compiled(own, key) : own;
     const offer = await offerTuning(dryRuns, script, loop, sizes, this.session.settings.parameters, stop);
     return { ...offer, size: own.loop.size, key };

@@ -122,7 +122,7 @@ export function guessesOf(script: Script, settings: RuleSettings, rules: string[
 /** Returns the kind of model, from the project or from the template's own text. Returns undefined if it is not a model. */
 export function modelKindOf(script: Script, known: ModelConfig | undefined): FileContext['model'] {
   if (!known && !isModel(script)) return undefined;
-  const materialized = (script.isTemplate ? materializedInSource(script.text, script) : undefined) ?? known?.materialized;
+  const materialized = (script.isTemplate ? materializedInSource(script) : undefined) ?? known?.materialized;
   if (materialized === 'view' || materialized === 'ephemeral') return 'view';
   return materialized === 'incremental' || /\bis_incremental\(/.test(script.text) ? 'incremental' : 'whole';
 }

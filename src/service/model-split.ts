@@ -22,7 +22,7 @@ export function splitTargetIn(
   context: { model?: Model; isGenerated?: boolean },
   catalog: Catalog,
 ): SplitTarget {
-  if (isIcebergSqlx(script.text, script))
+  if (isIcebergSqlx(script))
     refuse('destination', 'This model is an Iceberg table, by its `config`, and a split can write only a native BigQuery table.');
   const { model } = context;
   const target = model?.tool === 'dbt' ? buildingStatementOf(script, range, model, catalog) : { script, range };

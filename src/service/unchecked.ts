@@ -6,7 +6,7 @@ import type { Unchecked } from '../format/unchecked';
 import type { RuleSettings } from '../project/config';
 import { MANY_ROWS } from '../rules/analysis/sizes';
 import type { Input } from '../semantics/scope/model';
-import { isTemporary, type Script, type Unit } from '../semantics/script';
+import { inputsOf, isTemporary, type Script, type Unit } from '../semantics/script';
 import type { FileContext, Semantics } from '../semantics/semantics';
 import { givesNoRows, isMetadata } from '../semantics/sizes';
 import type { TableName } from '../syntax/tree';
@@ -32,8 +32,7 @@ export function uncheckedIn(script: Script, settings: RuleSettings, file: string
 }
 
 function readsWithoutMetadata(script: Script, unit: Unit, context: FileContext): { name: TableName; input: Input }[] {
-  const reads = unit.resolution.scopes
-    .flatMap(({ inputs }) => inputs)
+  const reads = inputsOf(unit)
     .flatMap((input) => (input.kind === 'table' && input.node.kind === 'table' ? { name: input.node.name, input } : []))
     .filter(
       ({ name, input }) => lacksMetadata(input) && !isMetadata(name) && !isTemporary(script, name) && !script.creatorOf(name),

@@ -28,6 +28,7 @@ export interface Token extends Range {
 }
 
 export interface Lexed {
+  text: string;
   /** Ends with an `end` token. */
   tokens: Token[];
   comments: Range[];
@@ -71,8 +72,8 @@ export function lexTemplateUpTo(text: string, limit: number): Lexed {
 }
 
 function lexWith(text: string, templates: TemplateScanner | undefined, limit = text.length): Lexed {
-  const lexed: Lexed = { tokens: [], comments: [], tags: [] };
-  const lastClose = text.lastIndexOf('*/');
+  const lexed: Lexed = { text, tokens: [], comments: [], tags: [] };
+  const lastClose = text.includes('*/') ? text.lastIndexOf('*/') : -1;
   let start = spaceEnd(text, 0);
   while (start < limit) start = spaceEnd(text, scanNext(text, start, lexed, lastClose, templates));
   lexed.tokens.push({ kind: 'end', key: '', start, end: start });

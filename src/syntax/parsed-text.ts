@@ -46,7 +46,7 @@ export function parseText(text: string, isModel = (): boolean => true): ParsedTe
   const problem = refusalOf(text);
   const lexed = lex(text.length > MAX_LENGTH ? '' : text);
   const isTemplate = lexed.tags.length > 0 || lexed.tokens.some(({ kind }) => kind === 'template');
-  if (isTemplate && !problem) return parseTemplate(text, lexed);
+  if (isTemplate && !problem) return parseTemplate(lexed);
   const statements: Parsed['statements'] = problem
     ? [{ kind: 'unread', start: 0, end: text.length, problem }]
     : parseStatements(
@@ -57,20 +57,20 @@ export function parseText(text: string, isModel = (): boolean => true): ParsedTe
   return { isTemplate, parsed: { statements, ...lexed }, branches: [], others: [] };
 }
 
-function parseTemplate(text: string, lexed: Lexed): ParsedText {
+function parseTemplate(lexed: Lexed): ParsedText {
   const other = (part: Lexed, reading: Reading, newParts: Range[]): OtherParse => ({
-    parsed: lazily(() => parseTemplated(text, part, reading)),
+    parsed: lazily(() => parseTemplated(part, reading)),
     branches: reading.branches,
     newBranches: new RangeSet(newParts.map(({ start, end }) => ({ start: start + 1, end: end - 1 }))),
     isConstant: newParts.every((newPart) => hasOnlyConstants(lexed, newPart)),
     isMacro: part !== lexed,
   });
-  const [first, ...later] = readingsOf(text, lexed);
+  const [first, ...later] = readingsOf(lexed);
   const others = later.map((reading) => other(lexed, reading, reading.newBranches));
-  for (const body of macroBodiesIn(text, lexed))
-    for (const [index, reading] of readingsOf(text, body).entries())
+  for (const body of macroBodiesIn(lexed))
+    for (const [index, reading] of readingsOf(body).entries())
       others.push(other(body, reading, index === 0 ? [{ start: body.start - 1, end: body.end + 1 }] : reading.newBranches));
-  return { isTemplate: true, parsed: parseTemplated(text, lexed, first), branches: first.branches, others };
+  return { isTemplate: true, parsed: parseTemplated(lexed, first), branches: first.branches, others };
 }
 
 /** Why a whole text is not read. Legacy SQL can parse and mean something else: its comma is a union. */

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { configInSource } from '../../src/semantics/models/source-config';
+import { lexedForConfig } from '../../src/syntax/template/model';
 import { readScript } from '../../src/semantics/script';
 import { findingsOf } from '../../src/service/findings';
 import { fixOf } from '../../src/service/fixes';
@@ -21,13 +22,13 @@ describe("The place of a model's config", () => {
     ['only in a string', `SELECT '''a ${VIEW}'''`, undefined],
     ['after a block of JavaScript', 'js { const a = 1 }\nconfig { type: "table" }\nSELECT 1', 'table'],
   ])
-    it(`may be ${where}`, () => assert.equal(configInSource(text).materialized, materialized));
+    it(`may be ${where}`, () => assert.equal(configInSource(lexedForConfig(text)).materialized, materialized));
 });
 
 describe('A dbt config that is kept in a variable', () => {
   it('is read where it is spread into the call', () => {
     const text = `${SETTINGS}{{ config(meta=settings, **settings) }}\n${QUERY}`;
-    const { materialized, partitioning, incremental } = configInSource(text);
+    const { materialized, partitioning, incremental } = configInSource(lexedForConfig(text));
     assert.deepEqual([materialized, partitioning.column, incremental.uniqueKey], ['incremental', 'day', ['id']]);
     assert.ok(findingOf(readScript(text), 'whole-table-merge'));
   });
@@ -39,7 +40,8 @@ describe('A dbt config that is kept in a variable', () => {
     ['set twice', `${SETTINGS}{% if x %}{% set settings = {} %}{% endif %}{{ config(**settings) }}`],
     ['computed', `${SETTINGS.replace(' %}', ' if x else other %}')}{{ config(**settings) }}`],
   ])
-    it(`stays unknown where it is ${why}`, () => assert.equal(configInSource(`${text}\n${QUERY}`).partitioning, undefined));
+    it(`stays unknown where it is ${why}`, () =>
+      assert.equal(configInSource(lexedForConfig(`${text}\n${QUERY}`)).partitioning, undefined));
 
   it('gets its fix inside the variable', () => {
     const text = `{% set layout = ${LAYOUT} %}\n{{ config(materialized='incremental', incremental_strategy='insert_overwrite', partition_by=layout) }}\n${QUERY}`;

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { NO_TABLES } from '../../src/catalog/metadata';
 import { readManifest } from '../../src/project/models/dbt-manifest';
 import { configInSource } from '../../src/semantics/models/source-config';
+import { lexedForConfig } from '../../src/syntax/template/model';
 import { readScript } from '../../src/semantics/script';
 import { splitTargetIn } from '../../src/service/model-split';
 import { manifest, REGIONS } from './project';
@@ -63,7 +64,7 @@ describe("A model's metadata", () => {
   it('has the columns of an expression or a list, from the manifest and from the source', () => {
     const configs = [
       modelWith({ partition_by: { field: 'date(ts)' }, cluster_by: '`order`, v' }).config,
-      configInSource("{{ config(partition_by={'field': 'date(ts)'}, cluster_by='`order`, v') }} SELECT 1"),
+      configInSource(lexedForConfig("{{ config(partition_by={'field': 'date(ts)'}, cluster_by='`order`, v') }} SELECT 1")),
     ];
     for (const { partitioning, clustering } of configs)
       assert.deepEqual([partitioning.column, clustering], ['ts', ['order', 'v']]);

@@ -21,7 +21,7 @@ export function loopsInFile(file: Script): FileLoop[] {
 /** The parser skips a SQLX block, so the block is parsed again with all other text blanked out. */
 function operationsOf(file: Script): Script[] {
   const { text, catalog } = file;
-  const block = sqlxBlock(text, file, 'pre_operations');
+  const block = sqlxBlock(file, 'pre_operations');
   if (!block || !/_chunk_size/i.test(textOf(text, block))) return [];
   const start = text.indexOf('{', block.start) + 1;
   // A line of three dashes separates two operations.
@@ -39,7 +39,7 @@ export function stagingOf(definitions: Definitions, { insert, chunk, names }: Sp
  * chunk size, comments and formatting do not affect it. Saved panels store these keys.
  */
 export function loopKeysIn(file: Script): string[] {
-  const javascript = sqlxBlock(file.text, file, 'js');
+  const javascript = sqlxBlock(file, 'js');
   const hashes = loopsInFile(file).map(({ script, loop }) => {
     const words = [loop.block, ...stagingIfAny(script, loop).map(({ statement }) => statement)]
       .flatMap((part) => tokensIn(script, part))

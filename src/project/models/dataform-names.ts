@@ -23,7 +23,7 @@ export function actionsIn(root: string, files: string[], texts: Texts): Map<stri
   const add = (file: string, text: string, isDeclaration: boolean): void => {
     const config = isDeclaration || MAY_RENAME.test(text) ? text : '';
     const lexed = lexedForConfig(config);
-    const [database, schema, name, type] = ['database', 'schema', 'name', 'type'].map((key) => sqlxSettingOf(config, lexed, key));
+    const [database, schema, name, type] = ['database', 'schema', 'name', 'type'].map((key) => sqlxSettingOf(lexed, key));
     const own = name === undefined && !isDeclaration ? path.posix.parse(file).name : name?.value;
     if (own === undefined) return;
     const declares = isDeclaration || type?.value === 'declaration';
@@ -53,6 +53,6 @@ export function inSchema(actions: Action[], schema: string): Action[] {
 /** Returns the action's own schema. The config may also name the schema of a dependency. */
 function schemaIn(text: string): string | undefined {
   const lexed = lexedForConfig(text);
-  const setting = sqlxSettingOf(text, lexed, 'schema');
-  return setting && (setting.value === undefined ? schemaWrittenIn(configTextOf(text, lexed) ?? '') : `"${setting.value}"`);
+  const setting = sqlxSettingOf(lexed, 'schema');
+  return setting && (setting.value === undefined ? schemaWrittenIn(configTextOf(lexed) ?? '') : `"${setting.value}"`);
 }

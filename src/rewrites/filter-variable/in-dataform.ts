@@ -43,13 +43,13 @@ function addingOperations(
   values: Value[],
 ): { edit: Edit; assumes: string[] } {
   const { script } = semantics;
-  const block = sqlxBlock(script.text, script, 'pre_operations');
+  const block = sqlxBlock(script, 'pre_operations');
   const last = { edit: addingPreOperation(script, writer, operations), assumes: [] };
   if (!block) return last;
   const body: Range = { start: script.text.indexOf('{', block.start) + 1, end: block.end - 1 };
   const existing = incrementalRunText(semantics.textOf(body)).text.replace(/^\s*---\s*$/gm, ';');
   if (readScript(existing).statements.every(({ kind }) => kind === 'declare')) return last;
-  const declared = declaredBeforehand(script.text, script);
+  const declared = declaredBeforehand(script);
   const usesVariable = values
     .flatMap(({ parts }) => parts.flatMap((part) => semantics.textOf(part).toLowerCase().split(/\W+/)))
     .some((word) => declared.includes(word));

@@ -83,7 +83,7 @@ export function inDataform(semantics: Semantics, model: OwnModel, rows: RecentRo
   const statements = writer.sql`SET ${since} = ${firstDay};\nDELETE FROM ${'${self()}'} WHERE ${test};`;
   // The SQL is inside a string, which later indenting leaves as it is.
   const deletion = whenIncremental(`\n${writer.indent(writer.indent(statements))}`);
-  const block = sqlxBlock(script.text, script, 'pre_operations');
+  const block = sqlxBlock(script, 'pre_operations');
   // A `DECLARE` must come before every other kind of statement.
   const operations = block
     ? [addingFirstOperation(script, writer, block, declaration), addingPreOperation(script, writer, deletion)]

@@ -94,7 +94,7 @@ function startPlan(semantics: Semantics, join: ScopedJoin, options: SplitOptions
 
   const block = blockOf(semantics, join);
   const writer = writerFor(semantics);
-  const isSqlx = unit.statement.kind === 'query-statement' && sqlxTypeOf(script.text, script) === 'table';
+  const isSqlx = unit.statement.kind === 'query-statement' && sqlxTypeOf(script) === 'table';
   if (isSqlx && options.destination !== undefined)
     refuse('destination', 'A SQLX table is its own destination, so do not name one.');
   return { block, join, writer, isSqlx, destination: destinationOf(semantics, options.destination, writer) };

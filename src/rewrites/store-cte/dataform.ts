@@ -17,7 +17,7 @@ const OWN_CONTEXT = /\b(self|name|incremental)\(\s*\)|\bctx\b(?!\.(ref|resolve)\
 export function dataformMove(semantics: Semantics, { written }: OwnModel, file: ModelFile, name: string, ctes: Cte[]): Move {
   const { script } = semantics;
   const blockOf = (block: string): string | undefined => {
-    const range = sqlxBlock(script.text, script, block);
+    const range = sqlxBlock(script, block);
     return range && semantics.textOf(range);
   };
   if (blockOf('pre_operations'))

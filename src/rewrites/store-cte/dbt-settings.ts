@@ -64,7 +64,7 @@ function refuseSetting(key: string): never {
 function entriesIn({ text, pieces }: Jinja, written: WrittenConfig | undefined): { key: string; value: Range }[] {
   const inPieces = pieces.flatMap((piece) => {
     const own = textOf(text, piece);
-    const entries = own.includes('config') ? (writtenConfigIn(own, lex(own))?.entries ?? []) : [];
+    const entries = own.includes('config') ? (writtenConfigIn(lex(own))?.entries ?? []) : [];
     return entries.map(({ key, value }) => ({ key, value: { start: piece.start + value.start, end: piece.start + value.end } }));
   });
   const byStart = new Map([...(written?.entries ?? []), ...inPieces].map((entry) => [entry.value.start, entry]));

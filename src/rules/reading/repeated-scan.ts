@@ -47,7 +47,7 @@ export const repeatedScan: Rule = {
       'Statements of a script build permanent tables from the same rows',
     ],
   },
-  keyAround: (script, unit) => JSON.stringify(repeatedReadsIn(script).get(unit) ?? ''),
+  keyAround: (script, unit) => (script.units.length > 1 ? JSON.stringify(repeatedReadsIn(script).get(unit) ?? '') : ''),
   check(semantics) {
     const sites = repeatedScansIn(semantics);
     const covered = new Set(sites.flatMap(({ scans }) => scans.map(({ select }) => select)));

@@ -7,7 +7,7 @@ import { isModel, OWN_MODEL } from '../../syntax/template/model';
 import type { Input } from '../scope/model';
 import { readScript, type Script } from '../script';
 import { Semantics } from '../semantics';
-import { configInSource, configOver } from './source-config';
+import { configOver } from './source-config';
 
 /** The dbt or Dataform model that a file defines. */
 export interface OwnModel {
@@ -29,9 +29,9 @@ export const ownModelOf = memoized((script: Script): OwnModel | undefined => {
   const { text, catalog } = script;
   const inherited = catalog.config?.(OWN_MODEL);
   if (!inherited && !isModel(script)) return undefined;
-  const written = writtenConfigIn(text, script);
+  const written = writtenConfigIn(script);
   const tool = written?.tool ?? (text.includes('${') ? 'dataform' : 'dbt');
-  return { tool, written, config: configOver(inherited, text, script, configInSource(text, script, written)) };
+  return { tool, written, config: configOver(inherited, script) };
 });
 
 /** Returns the model if the statement is the query of an incremental model. */

@@ -1,33 +1,29 @@
 import type { IncrementalConfig, ModelConfig, Partitioning } from '../../catalog/metadata';
-import { once } from '../../format/collections';
+import { memoized, once } from '../../format/collections';
 import type { Lexed } from '../../syntax/lexer';
 import { textOf, type Range } from '../../syntax/range';
 import { groupOf, writtenConfigIn, type WrittenConfig } from '../../syntax/template/config';
-import { configTextOf, lexedForConfig, sqlxTypeOf } from '../../syntax/template/model';
+import { configTextOf, sqlxTypeOf } from '../../syntax/template/model';
 
 /** Reads the literal values in a model's own `config`. A computed value stays unknown, because nothing is executed. */
-export function configInSource(
-  text: string,
-  lexed: Lexed = lexedForConfig(text),
-  written = writtenConfigIn(text, lexed),
-): ModelConfig {
-  const config = configTextOf(text, lexed) ?? '';
+export const configInSource = memoized((lexed: Lexed): ModelConfig => {
+  const config = configTextOf(lexed) ?? '';
   const isFilterRequired = valueIn(config, 'require_?partition_?filter', 'true') !== undefined;
   const field = config.includes('partition_by') ? columnIn(stringIn(config, 'field')) : undefined;
   const clustering = valueIn(config, 'cluster_?by', COLUMN_LIST);
   return {
-    materialized: sqlxTypeOf(text, lexed) ?? stringIn(config, 'materialized'),
+    materialized: materializedInSource(lexed),
     partitioning: field
       ? dbtPartitioningIn(config, field, isFilterRequired)
       : partitioningIn(stringIn(config, 'partitionBy'), isFilterRequired),
     clustering: clustering === undefined ? undefined : columnsIn(clustering),
-    incremental: incrementalIn(text, written),
+    incremental: incrementalIn(lexed.text, writtenConfigIn(lexed)),
   };
-}
+});
 
 /** Reads only the `materialized` of `configInSource`. */
-export function materializedInSource(text: string, lexed: Lexed): string | undefined {
-  return sqlxTypeOf(text, lexed) ?? stringIn(configTextOf(text, lexed) ?? '', 'materialized');
+export function materializedInSource(lexed: Lexed): string | undefined {
+  return sqlxTypeOf(lexed) ?? stringIn(configTextOf(lexed) ?? '', 'materialized');
 }
 
 function dbtPartitioningIn(config: string, column: string, isFilterRequired: boolean): Partitioning {
@@ -75,13 +71,9 @@ function incrementalIn(text: string, written: WrittenConfig | undefined): Increm
 }
 
 /** Merges a model's own config over what it inherits. A setting in a form that cannot be read becomes unknown. */
-export function configOver(
-  inherited: ModelConfig | undefined,
-  text: string,
-  lexed: Lexed,
-  own = configInSource(text, lexed),
-): ModelConfig {
-  const config = configTextOf(text, lexed) ?? '';
+export function configOver(inherited: ModelConfig | undefined, lexed: Lexed): ModelConfig {
+  const own = configInSource(lexed);
+  const config = configTextOf(lexed) ?? '';
   const sets = (key: string): boolean => config.includes(key);
   const partitioning = sets('partition_by') ? own.partitioning : (own.partitioning ?? inherited?.partitioning);
   const isFilterRequired = sets('require_partition_filter')
@@ -126,7 +118,7 @@ export function columnsIn(list: string): string[] {
 }
 
 /** Whether a SQLX table's `config` makes it an Iceberg table, by Dataform's own key or by BigQuery's option. */
-export function isIcebergSqlx(text: string, lexed: Lexed): boolean {
-  const config = sqlxTypeOf(text, lexed) === 'table' ? configTextOf(text, lexed) : undefined;
+export function isIcebergSqlx(lexed: Lexed): boolean {
+  const config = sqlxTypeOf(lexed) === 'table' ? configTextOf(lexed) : undefined;
   return /[{,]\s*["']?(iceberg["']?\s*:|table_?format["']?\s*:[\s"'`\\]*iceberg)/i.test(config ?? '');
 }

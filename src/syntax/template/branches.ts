@@ -38,7 +38,7 @@ export interface Reading {
 }
 
 /** The first reading has the first branch of each `{% if %}`. Together, the readings have every branch. */
-export function readingsOf(text: string, { tokens, tags }: Lexed): [Reading, ...Reading[]] {
+export function readingsOf({ text, tokens, tags }: Lexed): [Reading, ...Reading[]] {
   const neverRead: Range[] = tokens.filter((token) => token.kind === 'template' && BETWEEN_PASSES.test(textOf(text, token)));
   const choices: Branch[][] = [];
   // Outer blocks come first.
@@ -126,9 +126,9 @@ export function blocksIn(text: string, tags: Range[]): { closed: Block[]; strays
 }
 
 /** Hides the tokens and comments in some ranges from the parser. */
-export function withHidden({ tokens, comments, tags, placeholders }: Lexed, hidden: Range[]): Lexed {
+export function withHidden({ text, tokens, comments, tags, placeholders }: Lexed, hidden: Range[]): Lexed {
   const merged = mergedRanges([...tags, ...hidden]);
-  return { tokens: outside(merged, tokens), comments: outside(merged, comments), tags: merged, placeholders };
+  return { text, tokens: outside(merged, tokens), comments: outside(merged, comments), tags: merged, placeholders };
 }
 
 /** Returns the pieces that begin in none of some merged ranges. Both lists are in the order of the text. */

@@ -8,7 +8,7 @@ const FOR_OTHER_WAREHOUSE =
   /\bmacro\s+(athena|clickhouse|databricks|duckdb|exasol|fabric|mysql|oracle|postgres|presto|redshift|snowflake|spark|sqlite|sqlserver|synapse|teradata|trino|vertica)__/;
 
 /** Returns the body of each `{% macro %}` that may be a query, as if it were the only text in the file. */
-export function macroBodiesIn(text: string, { tokens, comments, tags }: Lexed): (Lexed & Range)[] {
+export function macroBodiesIn({ text, tokens, comments, tags }: Lexed): (Lexed & Range)[] {
   if (!text.includes('endmacro')) return [];
   const forWholeFile = comments.filter((comment) => textOf(text, comment).includes('bqopt-ignore-file'));
   const { closed } = blocksIn(text, tags);
@@ -24,6 +24,7 @@ export function macroBodiesIn(text: string, { tokens, comments, tags }: Lexed): 
     const outside = forWholeFile.filter((comment) => !contains(body, comment));
     return {
       ...body,
+      text,
       tokens: [...own, { kind: 'end', key: '', start: body.end, end: body.end }],
       comments: [...outside, ...inBody(comments)].sort((first, second) => first.start - second.start),
       tags: inBody(tags),

@@ -20,6 +20,7 @@ const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|`[^`]*`?)|\/\/
 const SETTING_BY_NAME = /(\*\*|\b(?:partition|cluster)_by\s*=\s*)(\w+)(?=\s*[,)])/g;
 
 const CONFIG_OPENING = /\{\{-?\s*config\s*\(|config\s*\{/g;
+const AT_CONFIG = new RegExp(CONFIG_OPENING, 'y');
 /** A config may use such a variable, unless a tag anywhere in the text changes it. */
 const SET_TO_LITERAL = /\{%-?\s*set\s+\w+\s*=\s*[[{]/;
 
@@ -56,31 +57,40 @@ export function lexedForConfig(text: string): Lexed {
 }
 
 /** A SQLX block, such as `config { … }`. */
-export function sqlxBlock(text: string, { tags }: Lexed, name: string): Range | undefined {
+export function sqlxBlock({ text, tags }: Lexed, name: string): Range | undefined {
   return tags.find(({ start }) => text.startsWith(name, start));
 }
 
 /** The variables that `pre_operations` declares for the query, in lower case. */
-export function declaredBeforehand(text: string, lexed: Lexed): string[] {
-  const block = sqlxBlock(text, lexed, 'pre_operations');
-  const lists = block ? [...textOf(text, block).matchAll(/\bDECLARE\s+(\w+(?:\s*,\s*\w+)*)/gi)] : [];
+export function declaredBeforehand(lexed: Lexed): string[] {
+  const block = sqlxBlock(lexed, 'pre_operations');
+  const lists = block ? [...textOf(lexed.text, block).matchAll(/\bDECLARE\s+(\w+(?:\s*,\s*\w+)*)/gi)] : [];
   return lists.flatMap(([, names = '']) => names.toLowerCase().split(/\s*,\s*/));
 }
 
 /** The text of a model's `config(…)` call or `config { }` block, without its comments, and with the values that it takes from a `set`. */
-export function configTextOf(text: string, lexed: Lexed): string | undefined {
-  const configs = templatePiecesOf(lexed)
-    .map((piece) => textOf(text, piece))
-    .filter((piece) => /^(\{\{-?\s*config\s*\(|config\s*\{)/.test(piece));
+export const configTextOf = memoized((lexed: Lexed): string | undefined => {
+  const { text } = lexed;
+  const configs = configPiecesOf(lexed).map((piece) => textOf(text, piece));
+  if (configs.length === 0) return undefined;
   const filledIn = (all: string, lead: string, name: string): string => {
-    const value = literalSetTo(name, text, lexed);
+    const value = literalSetTo(name, lexed);
     return value ? lead + textOf(text, value) : all;
   };
-  return configs.length > 0 ? configs.join('\n').replace(SETTING_BY_NAME, filledIn).replace(STRING_OR_COMMENT, '$1') : undefined;
+  const config = configs.join('\n').replace(SETTING_BY_NAME, filledIn);
+  return config.includes('/') ? config.replace(STRING_OR_COMMENT, '$1') : config;
+});
+
+/** The `config(…)` calls or the `config { }` block. */
+export function configPiecesOf(lexed: Lexed): Range[] {
+  return templatePiecesOf(lexed).filter(({ start }) => {
+    AT_CONFIG.lastIndex = start;
+    return AT_CONFIG.test(lexed.text);
+  });
 }
 
 /** Returns the dictionary or list in a Jinja variable, if one `set` assigns it and no other tag names it. */
-export function literalSetTo(name: string, text: string, { tags }: Lexed): List | undefined {
+export function literalSetTo(name: string, { text, tags }: Lexed): List | undefined {
   if (!/^\w+$/.test(name)) return undefined;
   const mention = new RegExp(String.raw`(?<![\w."'])${name}\b(?!["'])`);
   const [tag, another] = tags.filter((each) => text.startsWith('{%', each.start) && mention.test(textOf(text, each)));
@@ -92,26 +102,24 @@ export function literalSetTo(name: string, text: string, { tags }: Lexed): List 
 }
 
 /** Whether a text is a dbt or a Dataform model, by its `config` or its `ref`s. */
-export function isModel(file: Lexed & { text: string; isTemplate: boolean }): boolean {
+export function isModel(file: Lexed & { isTemplate: boolean }): boolean {
   const { text, isTemplate } = file;
   return isTemplate && templatePiecesOf(file).some((piece) => /^config\b|\b(config|ref|source)\s*\(/.test(textOf(text, piece)));
 }
 
 /** The `type` at the top level of a `config { }` block, if it is a plain string. */
-export function sqlxTypeOf(text: string, lexed: Lexed): string | undefined {
-  return sqlxSettingOf(text, lexed, 'type')?.value;
-}
+export const sqlxTypeOf = memoized((lexed: Lexed): string | undefined => sqlxSettingOf(lexed, 'type')?.value);
 
 /** A setting at the top level of a `config { }` block. It has a value if that is a plain string. */
-export function sqlxSettingOf(text: string, lexed: Lexed, key: string): { value?: string } | undefined {
-  const config = sqlxBlock(text, lexed, 'config');
+export function sqlxSettingOf(lexed: Lexed, key: string): { value?: string } | undefined {
+  const config = sqlxBlock(lexed, 'config');
   if (!config) return undefined;
   let depth = 0;
   const pieces = once(sqlxSettingPatterns, key, () => {
     const setting = String.raw`(["']?\b${key}["']?\s*:)(?:\s*["']([\w.:-]+)["'](?!\s*\+))?`;
     return new RegExp(`${setting}|[{}]|${STRING_OR_COMMENT.source}`, 'g');
   });
-  const block = textOf(text, config);
+  const block = textOf(lexed.text, config);
   pieces.lastIndex = 0;
   for (let match; (match = pieces.exec(block));) {
     const { 0: piece, 1: setting, 2: value } = match;

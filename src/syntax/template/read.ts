@@ -18,18 +18,19 @@ export interface Parsed extends Lexed {
  * A template expression can produce a clause, a CTE or nothing, which no grammar can know. So where the parser fails, the nearby
  * pieces of template are hidden in turn, and the change that lets it read furthest is kept.
  */
-export function parseTemplated(text: string, lexed: Lexed, { hidden, branches }: Reading): Parsed {
-  const parse = ({ tokens, comments, tags, placeholders }: Lexed): Parsed => ({
+export function parseTemplated(lexed: Lexed, { hidden, branches }: Reading): Parsed {
+  const parse = ({ text, tokens, comments, tags, placeholders }: Lexed): Parsed => ({
+    text,
     tokens,
     comments,
     tags,
     placeholders,
     statements: parseStatements(new Cursor(text, tokens), []),
   });
-  let best = parse(withOperationsParted(text, withHidden(lexed, hidden)));
+  let best = parse(withOperationsParted(withHidden(lexed, hidden)));
   let [from, spent] = [0, 0];
   for (let failure = failureIn(best.statements, from); failure && spent < BUDGET; failure = failureIn(best.statements, from)) {
-    const versions = repairsOf(text, best, failure.problem, branches).map(parse);
+    const versions = repairsOf(best, failure.problem, branches).map(parse);
     spent += versions.length * best.tokens.length;
     const reach = ({ statements }: Parsed): number => failureIn(statements, from)?.problem.start ?? Infinity;
     const furthest = Math.max(...versions.map(reach));
@@ -41,9 +42,9 @@ export function parseTemplated(text: string, lexed: Lexed, { hidden, branches }:
 }
 
 /** In SQLX, a line of three dashes ends a statement. */
-function withOperationsParted(text: string, lexed: Lexed): Lexed {
-  const dashes = sqlxBlock(text, lexed, 'config')
-    ? lexed.comments.filter((comment) => textOf(text, comment).trim() === '---')
+function withOperationsParted(lexed: Lexed): Lexed {
+  const dashes = sqlxBlock(lexed, 'config')
+    ? lexed.comments.filter((comment) => textOf(lexed.text, comment).trim() === '---')
     : [];
   const ends = dashes.map(({ start }): Token => ({ kind: 'symbol', key: ';', start, end: start }));
   return ends.length > 0
@@ -67,8 +68,8 @@ function failureIn(statements: Statement[], from: number): { problem: SyntaxProb
 }
 
 /** Returns the changes to try at a failure. The changes that hide the least come first. */
-function repairsOf(text: string, lexed: Lexed, problem: SyntaxProblem, optional: Range[]): Lexed[] {
-  const { tokens, tags } = lexed;
+function repairsOf(lexed: Lexed, problem: SyntaxProblem, optional: Range[]): Lexed[] {
+  const { text, tokens, tags } = lexed;
   const at = firstFrom(tokens, problem.start, ({ start }) => start);
   const followsTag = (index: number): boolean =>
     startingIn(tags, { start: tokens[index - 1]?.end ?? 0, end: tokens[index]?.start ?? 0 }, ({ start }) => start).length > 0;

@@ -44,7 +44,7 @@ export function refuseTemplates(semantics: Semantics): void {
       'template',
       `The template computes ${semantics.quote(computed)}, and each copy of it in the script could get a different value. Split the compiled SQL instead.`,
     );
-  if (node.kind === 'query-statement' && isModel(script) && sqlxTypeOf(script.text, script) !== 'table') {
+  if (node.kind === 'query-statement' && isModel(script) && sqlxTypeOf(script) !== 'table') {
     refuse(
       'template',
       'This dbt or Dataform model must be one query, so it cannot contain a script. Make it a SQLX table, or split its compiled SQL.',

@@ -33,7 +33,7 @@ export function intoPreOperations(script: Script, { writer, clock }: SplitPlan, 
   const operations = writer.indent(edited(edit.text, [replacing(tail, writer.sql`;\nEND`)]));
   const margin = /[ \t]*$/.exec(edit.text.slice(0, last.start))?.[0] ?? '';
   const body = comments.join('') + writer.outdent(textOf(edit.text, last), margin);
-  const existing = sqlxBlock(script.text, script, 'pre_operations');
+  const existing = sqlxBlock(script, 'pre_operations');
   // A line of three dashes separates two operations.
   const edits = existing
     ? [
