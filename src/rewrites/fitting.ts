@@ -39,6 +39,12 @@ export function requireSamePlaceholders(script: Script, edits: Edit[]): void {
 
 /** Adjusts a fix to keep the user's comments and line endings. Refuses a fix that would break a template. */
 export function fittedIn(script: Script, fix: Proposal): Proposal {
+  const fitted = fittedInStatement(script, fix);
+  return { ...fitted, edits: withStatementEnds(script, fitted.edits) };
+}
+
+/** Like `fittedIn`, for one step of a fix. It adds no `;` between the statement and its neighbours. */
+export function fittedInStatement(script: Script, fix: Proposal): Proposal {
   const { text, comments, tags } = script;
   const { movesTemplates = false, newFile } = fix;
   // A template may be copied whole, and is never cut or dropped.
@@ -79,7 +85,7 @@ export function fittedIn(script: Script, fix: Proposal): Proposal {
   });
   return {
     ...fix,
-    edits: withStatementEnds(script, edits),
+    edits,
     assumes,
     ...(newFile && { newFile: { ...newFile, text: withLineEnds(newFile.text) } }),
   };

@@ -36,6 +36,7 @@ import { selfJoinToWindow } from './self-join/to-window';
 import { existsFilter, semiJoin } from './semi-join/semi-join';
 import { split } from './split/split';
 import { storeCte } from './store-cte/store-cte';
+import { storeShared } from './store-shared/store-shared';
 import { tempTable } from './temp-table';
 import { unnestLast } from './unnest-last/unnest-last';
 import { useDwithin } from './use-dwithin';
@@ -91,6 +92,7 @@ export const REWRITES = {
   'plain-text-match': plainTextMatch,
   'remove-order-by': removeOrderBy,
   'store-cte': storeCte,
+  'store-shared': storeShared,
   'temp-table': tempTable,
   'use-dwithin': useDwithin,
   'view-to-table': viewToTable,

@@ -29,7 +29,7 @@ export const repeatedScan: Rule = {
   name: 'repeated-scan',
   title: 'The same input is scanned several times',
   severity: 'info',
-  rewrites: ['one-pass'],
+  rewrites: ['one-pass', 'store-shared'],
   doc: {
     harm: 'Several queries read one table or CTE with different filters or keys, or in each iteration of a Jinja loop. Their results are then joined, combined with `UNION ALL` or listed as columns. BigQuery scans and shuffles the table for each query. Conditional aggregates, such as `COUNTIF`, need only one scan.\n\nIn a script, each statement is billed by itself. So the rule also reports statements that scan the same dates of a table into temporary tables, or that repeat a subquery such as `(SELECT MAX(day) FROM …)`.',
     example: `SELECT
@@ -42,7 +42,7 @@ export const repeatedScan: Rule = {
     ],
     hints: [
       'The queries are under a quarter of the branches of a `UNION ALL`',
-      'The queries cannot be merged automatically, so there is no fix. They group one source by the same keys or by some of them, make the same join, scan the same dates, look up rows in the same table, aggregate it in scalar subqueries or share its rows among the branches of a `UNION ALL`, or four or more of them scan it',
+      'The results of the queries do not meet in one place, so a fix has to [store the work that they share](rewrites.md#shared-work). They group one source by the same keys or by some of them, make the same join, scan the same dates, look up rows in the same table, aggregate it in scalar subqueries or share its rows among the branches of a `UNION ALL`, or four or more of them scan it',
       'Three or more branches of a `UNION ALL` join different tables to the same lookups',
       'Statements of a script build permanent tables from the same rows',
     ],
@@ -74,7 +74,7 @@ function unmergeableRepeats(semantics: Semantics, reported: Set<Select>): Report
   return [...repeats, ...repeatedLookupsIn(semantics, taken)].flatMap(({ reads: [first, { source } = first], message }) => {
     const table = heaviestTableOf(semantics, [source]);
     if (!table || (table.metadata?.bytes ?? Infinity) < GIB) return [];
-    return reportAt(source.node.kind === 'table' ? source.node.name : source.node, message, { isMinor: true, fixedBy: [] });
+    return reportAt(source.node.kind === 'table' ? source.node.name : source.node, message, { isMinor: true });
   });
 }
 

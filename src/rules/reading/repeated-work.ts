@@ -1,4 +1,4 @@
-// Repeated work that no rewrite can merge, because the results go to different places or the joins differ.
+// Repeated work that `one-pass` cannot merge, because the results go to different places or the joins differ.
 import { listed } from '../../format/figures';
 import { repeatedIn } from '../../rewrites/one-pass/scans';
 import { storeFor } from '../../rewrites/store-cte/store-cte';

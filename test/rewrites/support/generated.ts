@@ -24,7 +24,10 @@ const PLACES = {
 };
 
 function rendered(text) {
-  return text.replace(/^(\{\{ config.*|config \{.*)/, '').replace(/\{\{ ref\('(\w)'\) \}\}|\$\{ref\("(\w)"\)\}/g, 'd.$1$2');
+  return text
+    .replace(/^(\{\{ config.*|config \{.*)/, '')
+    .replace(/^pre_operations \{([^]*?)^\}/m, '$1')
+    .replace(/\{\{ ref\('(\w)'\) \}\}|\$\{ref\("(\w)"\)\}/g, 'd.$1$2');
 }
 
 /**

@@ -1,0 +1,124 @@
+import assert from 'node:assert/strict';
+import { storeShared } from '../../src/rewrites/store-shared/store-shared';
+import { rewriteText } from '../harness/product';
+import { itRewritesAlike, rewrittenAlike } from './support/generated';
+
+const TOTALS = [
+  'COUNT(*)',
+  'SUM(v)',
+  'MAX(d1)',
+  'COUNTIF(v > 1)',
+  'COUNT(s)',
+  'MIN(v) + 1',
+  'SAFE_DIVIDE(SUM(v), COUNT(*))',
+  'LOGICAL_OR(v > 2)',
+];
+const FILTERS = ['v > 1', 'k = 1', 's IS NULL', '(v = 0 OR j = 2)', 'v > 1000'];
+
+/** Each query's rows become text, so that queries with different columns can be stacked. */
+const stacked = (queries) =>
+  `WITH ${queries.map((query, index) => `q${index} AS (\n${query}\n)`).join(',\n')}
+${queries.map((_, index) => `SELECT ${index} AS n, TO_JSON_STRING(q${index}) AS t FROM q${index}`).join('\nUNION ALL\n')}`;
+
+const whereOf = (terms) => (terms.length > 0 ? `\nWHERE ${terms.join(' AND ')}` : '');
+
+function totals(dice, isRollup) {
+  const finest = dice.pick([['k', 'j'], ['s', 'MOD(id, 3)'], ['k', 's', 'j'], ...(isRollup ? [] : [[], ['k']])]);
+  const common = dice.chance(40) ? ['id != 2'] : [];
+  const queryOf = (keys) => {
+    const own =
+      keys === finest ? ['AVG(v)', 'COUNT(DISTINCT v)', 'IF(MIN(v) > 0, 12 / MIN(v), 0)'] : [`COUNT(DISTINCT ${finest.at(-1)})`];
+    const where = whereOf([...common, ...dice.some(0, 2, () => dice.pick(FILTERS))]);
+    const list = (items) => items.map((item, index) => `${item} AS c${index}`).join(', ');
+    if (keys.length > 0 && dice.chance(15)) return `SELECT DISTINCT ${list(keys)}\nFROM d.a${where}`;
+    const items = [...keys, ...dice.some(1, 2, () => dice.pick([...TOTALS, ...own])), ...(dice.chance(20) ? ["'x'"] : [])];
+    const groupBy = keys.length > 0 ? `\nGROUP BY ${keys.map((_, index) => index + 1).join(', ')}` : '';
+    const having = dice.chance(25) ? `\nHAVING ${dice.pick(['COUNT(*) > 1', `c${keys.length} IS NOT NULL`])}` : '';
+    return `SELECT ${list(items)}\nFROM d.a${dice.pick(['', ' AS x'])}${where}${groupBy}${having}`;
+  };
+  const others = dice.some(1, 2, () => queryOf(isRollup ? finest.slice(0, dice.pick([0, 1])) : finest));
+  return stacked([queryOf(finest), ...others]);
+}
+
+function joins(dice) {
+  const [type, isUsing, isCommon] = [dice.pick(['JOIN', 'LEFT JOIN']), dice.chance(30), dice.chance(50)];
+  const queryOf = () => {
+    const [a, b] = dice.pick([
+      ['a', 'b'],
+      ['x', 'y'],
+      ['b', 'a'],
+    ]);
+    const on = isUsing ? 'USING (k)' : dice.pick([`ON ${a}.k = ${b}.k`, `ON ${b}.k = ${a}.k`]);
+    const test = type === 'JOIN' && !isUsing ? dice.pick(['', ` AND ${b}.v > 1`, ` AND (${a}.v < ${b}.v OR ${b}.j = 1)`]) : '';
+    const later = dice.pick(['', '', `\nLEFT JOIN d.c AS c ON c.j = ${b}.j`, `\nJOIN d.c AS c ON c.id = ${a}.id`]);
+    const own = dice.some(0, 2, () =>
+      dice.pick([`${a}.v > 1`, `${b}.s IS NULL`, `(${a}.j = 1 OR ${b}.j = 2)`, later ? 'c.v > 0' : 'TRUE']),
+    );
+    const from = `\nFROM d.a AS ${a}\n${type} d.b AS ${b} ${on}${test}${later}${whereOf([...(isCommon ? [`${a}.id != 2`] : []), ...own])}`;
+    return dice.pick([
+      `SELECT ${a}.id, ${b}.v, STRUCT(${a}.v, ${b}.s) AS pair${from}`,
+      `SELECT ${b}.j, SUM(${a}.v) AS v, COUNT(${b}.k) AS n${from}\nGROUP BY ${dice.pick(['1', `${b}.j`])}`,
+      `SELECT COUNT(*) AS n${from}`,
+      `SELECT ${isUsing && !later ? 'k' : `${a}.k`}, RANK() OVER (PARTITION BY ${a}.j ORDER BY ${b}.v) AS place${from}`,
+    ]);
+  };
+  return stacked(dice.some(2, 3, queryOf));
+}
+
+function results(dice) {
+  const query = dice.pick([
+    'SELECT k, v FROM d.a\nQUALIFY RANK() OVER (PARTITION BY k ORDER BY v) = 1',
+    'SELECT DISTINCT a.s, b.v FROM d.a AS a, d.b AS b',
+  ]);
+  return stacked([query, query]);
+}
+
+const FORMS = { totals: (dice) => totals(dice, false), rollup: (dice) => totals(dice, true), joins, results };
+
+describe('Storing the work that several queries share', () => {
+  itRewritesAlike(
+    'keeps the result',
+    storeShared,
+    (dice) => {
+      const kind = dice.pick(['totals', 'totals', 'rollup', 'rollup', 'joins', 'joins', 'joins', 'results']);
+      return { sql: FORMS[kind](dice), kind };
+    },
+    { count: 120, floor: 0.7, kinds: Object.keys(FORMS) },
+  );
+
+  const SALES = `CREATE TABLE d.t (k INT64, day DATE, x INT64); CREATE TABLE d.u (k INT64, name STRING);
+    INSERT d.t VALUES (1, '2026-01-01', 5), (1, '2026-01-02', 0), (2, NULL, 3), (NULL, NULL, NULL); INSERT d.u VALUES (1, 'a'), (1, 'b')`;
+  for (const sql of [
+    'SELECT day FROM UNNEST(GENERATE_DATE_ARRAY((SELECT MIN(day) FROM d.t), (SELECT MAX(day) FROM d.t))) AS day',
+    "SELECT k, '2026-01-01' AS day, SUM(x) AS n FROM d.t GROUP BY k UNION ALL SELECT k, MAX(day), 1 FROM d.t WHERE x > 0 GROUP BY k",
+    'SELECT name, SUM(x) AS n FROM d.t JOIN d.u USING (k) GROUP BY name UNION ALL SELECT name, k FROM d.t JOIN d.u USING (k) WHERE x > 0',
+    'SELECT k, SUM(x) AS n FROM d.t GROUP BY k HAVING n < (SELECT 9) UNION ALL SELECT NULL, COUNT(*) FROM d.t WHERE x > 99',
+  ])
+    it(`keeps the result of ${sql}`, () => rewrittenAlike(storeShared, SALES, sql, { hasMetadata: false }));
+
+  const BY_KEY = 'SELECT k, SUM(x) AS n FROM d.t GROUP BY k';
+  const JOINED = 'FROM d.t AS t JOIN d.u AS u ON u.k = t.k';
+  it('keeps the filters that prune in the stored join', () => {
+    const { sql } = rewriteText(
+      storeShared,
+      `SELECT t.x ${JOINED} WHERE t.day > '2026-01-01' AND u.name = 'a' UNION ALL SELECT u.k ${JOINED} WHERE t.day > '2026-01-01' AND t.x = 1`,
+    );
+    assert.match(sql.replace(/\s+/g, ' '), /WHERE t\.day > '2026-01-01' AND \( u\.name = 'a' OR t\.x = 1 \) ?\);/);
+    assert.equal(sql.match(/d\.u/g).length, 1);
+  });
+
+  for (const [sql, reason] of [
+    [`${BY_KEY} UNION ALL SELECT x, SUM(k) FROM d.t GROUP BY x`, /differ in their keys/],
+    [`${BY_KEY} UNION ALL SELECT 1, COUNT(DISTINCT x) FROM d.t`, /differ in their keys/],
+    [`SELECT k, SUM(x) FROM d.t GROUP BY k UNION ALL SELECT k, MAX(x) FROM d.t GROUP BY k`, /has no alias/],
+    ['SELECT CAST(s AS INT64) AS n FROM d.t WHERE k = 1 GROUP BY 1 UNION ALL SELECT COUNT(*) FROM d.t', /may fail for the rows/],
+    [`${BY_KEY} {% if both %} UNION ALL ${BY_KEY} {% endif %}`, /template/],
+    [`SELECT t.x ${JOINED} WHERE RAND() < 0.1 UNION ALL SELECT u.k ${JOINED}`, /random/],
+    [`SELECT t.* ${JOINED} UNION ALL SELECT t.k, t.day, 1 ${JOINED}`, /List its columns/],
+    [`SELECT x ${JOINED} JOIN d.v AS v ON v.k = t.k UNION ALL SELECT u.k ${JOINED}`, /unclear which table has `x`/],
+    [`SELECT t.x ${JOINED} {% if new %} WHERE t.day > '2026-01-01' {% endif %} UNION ALL SELECT u.k ${JOINED}`, /template/],
+    [`SELECT t.x ${JOINED} FULL JOIN d.v AS v ON v.k = t.k UNION ALL SELECT u.k ${JOINED}`, /differ in their keys/],
+    [`SELECT (SELECT MAX(t.x) ${JOINED} WHERE t.k = v.k), (SELECT MIN(t.x) ${JOINED}) FROM d.v AS v`, /outer query/],
+  ])
+    it(`refuses ${sql}`, () => assert.throws(() => rewriteText(storeShared, sql), reason));
+});
