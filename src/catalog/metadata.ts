@@ -122,6 +122,10 @@ export interface ModelFile {
   inheritedBy(name: string): ModelConfig | undefined;
   /** The settings that YAML files give to this model alone. */
   ownSettings(): Record<string, unknown>;
+  /** Whether it is one version of a dbt model. */
+  isVersioned(): boolean;
+  /** Whether the project's macros show that it runs on other warehouses too. */
+  hasOtherWarehouses(): boolean;
   /** The text of one of the project's macros. */
   macro(name: string): string | undefined;
   /** How often each model reads this one, by its file. */

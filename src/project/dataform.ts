@@ -56,9 +56,6 @@ export function loadDataformProject(root: string, { artifacts, texts, folders }:
     },
     factsAt: (file) => ({
       isTaken: (name) => actions().has(name) || graph?.value?.some((model) => model.name === name) === true,
-      inheritedBy: () => undefined,
-      ownSettings: () => ({}),
-      macro: () => undefined,
       readers: () => {
         const own = [...actions()].find(([, [action, another]]) => !another && action?.file === file);
         return own ? readersOf(own[0]) : new Map<string, number>();

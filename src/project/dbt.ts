@@ -11,6 +11,7 @@ import { parsedYaml, type Texts } from './repository/texts';
 import { readManifest } from './models/dbt-manifest';
 import type { ModelConfig } from '../catalog/metadata';
 import { lazily } from '../format/collections';
+import { choosesWarehouse } from '../syntax/template/macros';
 import { macrosIn, readersIn } from './models/model-file';
 import { isSameSql, type Model } from './models/model';
 import {
@@ -78,6 +79,7 @@ export function loadDbtProject(root: string, { artifacts, texts, folders }: Proj
     macroFiles.map((file) => path.join(root, file)),
     texts,
   );
+  const hasOtherWarehouses = lazily(() => macroFiles.some((file) => choosesWarehouse(texts.peek(path.join(root, file)) ?? '')));
   const readersOf = readersIn(root, sources, texts);
   const names = lazily(
     () =>
@@ -124,6 +126,8 @@ export function loadDbtProject(root: string, { artifacts, texts, folders }: Proj
       isTaken: (name) => names().has(name.toLowerCase()),
       inheritedBy: (name) => inheritedBy(path.posix.join(path.posix.dirname(file), `${name}.sql`)),
       ownSettings: () => properties.ownSettingsOf(file),
+      isVersioned: () => properties.isVersioned(path.posix.parse(file).name),
+      hasOtherWarehouses,
       macro: (name) => macroNamed(name.replace(`${settings.name}.`, '')),
       readers: () => readersOf(path.posix.parse(file).name),
     }),

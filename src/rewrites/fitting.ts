@@ -7,6 +7,7 @@ import { contains, startingIn, textOf, type Range } from '../syntax/range';
 import { strayTagsIn } from '../syntax/template/branches';
 import { possiblePlaceholdersOf, possiblePositionalIn } from '../syntax/template/placeholders';
 import { assumedOfCallers } from './in-macro';
+import { assumedOfWarehouses } from './other-warehouses';
 import { refuse } from './refusal';
 import type { Proposal } from './rewrite';
 import { withStatementEnds } from './statement-ends';
@@ -62,7 +63,8 @@ export function fittedInStatement(script: Script, fix: Proposal): Proposal {
   if (!fix.editsTemplates && fix.edits.some(breaksTemplate))
     refuse('template', 'The fix would have to cut or remove a template expression or tag. Make this change by hand.');
   requireSamePlaceholders(script, fix.edits);
-  const assumes = script.macro ? [...fix.assumes, ...assumedOfCallers(script.macro, fix)] : fix.assumes;
+  const ofCallers = script.macro ? assumedOfCallers(script.macro, fix) : [];
+  const assumes = [...fix.assumes, ...ofCallers, ...assumedOfWarehouses(script, fix.edits)];
   const lineEnd = lineEndOf(text);
   const copies = lazily(() =>
     groupedBy(

@@ -198,6 +198,7 @@ describe('merge-range', () => {
     ['DELETE shop.orders o WHERE NOT EXISTS (SELECT 1 FROM n WHERE n.ordered_at = o.ordered_at)', /does not compare or fill/],
     ['DELETE shop.orders o WHERE EXISTS (SELECT COUNT(*) FROM n WHERE n.ordered_at = o.ordered_at)', /does not compare or fill/],
     [MERGE.replace('USING n', 'USING (SELECT id, ordered_at, total, 1 FROM m) n'), /column 4 has no name/],
+    [MERGE.replace('USING n', 'USING (SELECT ordered_at, _PARTITIONTIME, {{ columns() }} AS id FROM m) n'), /cannot be stored/],
     [MERGE.replace('n.ordered_at', 'n._PARTITIONTIME'), /would not have `_PARTITIONTIME`/],
     [`REPEAT ${MERGE}; UNTIL @@row_count = 0 END REPEAT`, /@@row_count/],
   ])

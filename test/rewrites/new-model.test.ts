@@ -11,6 +11,7 @@ const TABLES = `CREATE TABLE d.t (k INT64, x INT64, day INT64);
 const MACROS = `{% macro doubled(model) %}2 * {{ model }}{% endmacro %}
 {% macro recent() %}{{ watermark() }}{% endmacro %}
 {% macro watermark() %}(SELECT MAX(day) FROM {{ this }}){% endmacro %}
+{% macro in_vault() %}{{ config(schema='vault') }}{% endmacro %}
 {% macro in_kept() %}k IN (SELECT k FROM kept){% endmacro %}`;
 const PROJECT = { 'dbt_project.yml': 'name: acme', 'macros/all.sql': MACROS };
 const SOURCE = "{{ source('d', 't') }}";
@@ -105,6 +106,13 @@ describe('Moving a CTE to a model of its own', () => {
       `{% if model.name == 'm' %}{{ config(enabled=false) }}{% endif %} WITH ${totals()}`,
       /model's `enabled` is set by Jinja that cannot/,
     ],
+    [`{{ config(**settings()) }} WITH ${totals()}`, /model's `config` is set by Jinja that cannot/],
+    [`{{ config(settings('daily')) }} WITH ${totals()}`, /model's `config` is set by Jinja that cannot/],
+    [
+      `{% set all = settings() %}{{ config(tags=['a'], **all) }} WITH ${totals()}`,
+      /model's `config` is set by Jinja that cannot/,
+    ],
+    [`{{ in_vault() }} WITH ${totals()}`, /model's `schema` is set by Jinja that cannot/],
     [`WITH {{ imports('t') }}, ${totals('', 'x', 't')}`, /may be a CTE that a template generates/],
     [`WITH ${totals('', 'x').replace('SELECT k,', 'SELECT k, k + 1,')}`, /column 2 has no name/],
   ])
@@ -148,6 +156,14 @@ WITH
       '',
     ]);
   });
+
+  for (const [name, isRefused] of Object.entries({ m: true, m_v2: true, m_old: true, other_v2: false }))
+    it(`${isRefused ? 'refuses' : 'takes'} ${name}, beside a model with versions`, async () => {
+      const yaml = 'models:\n  - name: m\n    versions:\n      - v: 1\n        defined_in: m_old\n      - v: 2\n      - v: 3';
+      const text = `${INCREMENTAL} WITH ${totals('WHERE day > (SELECT MAX(day) FROM {{ this }})')} ${READS}`;
+      const { refusal } = await moved(text, { ...PROJECT, 'models/schema.yml': yaml }, `models/${name}.sql`);
+      assert.match(refusal ?? '', isRefused ? /has versions/ : /^$/);
+    });
 
   it("takes no other model's name, nor the partitions of its folder", async () => {
     const { newFile } = await moved(`${INCREMENTAL} WITH ${totals()} ${READS}`, {

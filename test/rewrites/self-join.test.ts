@@ -137,6 +137,12 @@ describe('A window for a self-join', () => {
     assert.doesNotMatch(rewriteText(selfJoinToWindow, sql.replaceAll('d.t', "{{ ref('t') }}")).sql, /JOIN|GROUP BY/);
   });
 
+  it('writes no `* EXCEPT` for a table that is known to have only the key columns', async () => {
+    const setUp = 'CREATE TABLE d.p (k INT64, v INT64); INSERT d.p VALUES (1, 1), (1, 2), (1, 2), (NULL, 3)';
+    const sql = 'SELECT * FROM d.p JOIN (SELECT k, MAX(v) AS v FROM d.p GROUP BY k) USING (v, k)';
+    assert.deepEqual((await rewrittenAlike(selfJoinToWindow, setUp, sql)).assumes, []);
+  });
+
   it('assumes that `* EXCEPT` leaves a column, unless table metadata shows one', () =>
     assert.deepEqual(rewriteText(selfJoinToWindow, `SELECT * FROM d.t JOIN (${LAST_DAYS}) USING (k, day)`).assumes, [
       '`t` has a column other than `k` and `day`.',

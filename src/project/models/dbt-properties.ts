@@ -25,6 +25,7 @@ const SETTINGS = [
 /** A YAML alias may contain settings. */
 const ANY_SETTING = new RegExp(String.raw`(?:${SETTINGS.join('|')}):|\bconfig:\s*(?:\*|<<)`);
 const NAMED = /(?<![\w-])(?:name|identifier):[ \t]*["']?([\w.-]+)/g;
+const DEFINED_IN = /(?<=\bdefined_in:[ \t]*["']?)\w+/g;
 
 const text = z.catch(z.optional(z.string()), undefined);
 const listOf = <Element extends z.ZodMiniType>(element: Element): z.ZodMiniCatch<z.ZodMiniArray<Element>> =>
@@ -77,6 +78,12 @@ export class DbtProperties {
     const configs = (this.index().models.get(name) ?? []).map((each) => this.modelIn(each.file, name)?.config ?? {});
     const entries = [fieldsOf(this.folderOf(dir).levels.at(-1)?.[name]), ...configs].flatMap((level) => Object.entries(level));
     return Object.fromEntries(entries.map(([key, value]) => [key.replace(/^\+/, ''), value]));
+  }
+
+  /** A version's file has the model's name, with or without a suffix such as `_v2`, or is named in `defined_in`. */
+  isVersioned(name: string): boolean {
+    const { versioned } = this.index();
+    return versioned.has(name) || versioned.has(name.replace(/_v[^_]+(_\d+)*$/, ''));
   }
 
   /** The columns that a model's documentation lists. */
@@ -145,8 +152,9 @@ function configOfLevels(levels: Fields[]): InheritedConfig {
 function indexOf(files: [string, string][]): {
   models: Map<string, { file: string; hasSettings: boolean }[]>;
   sources: Map<string, string[]>;
+  versioned: Set<string>;
 } {
-  const index: ReturnType<typeof indexOf> = { models: new Map(), sources: new Map() };
+  const index: ReturnType<typeof indexOf> = { models: new Map(), sources: new Map(), versioned: new Set() };
   const namesIn = (yaml: string): string[] => [...new Set([...yaml.matchAll(NAMED)].map(([, name = '']) => name))];
   for (const [file, yaml] of files)
     for (const section of yaml.split(/^(?=\w)/m)) {
@@ -157,6 +165,8 @@ function indexOf(files: [string, string][]): {
         // Its columns have names too, after its own or indented further.
         const [name] = namesIn(new RegExp(`^${indent}[- ] (\\{ *)?name:.*`, 'm').exec(entry)?.[0] ?? entry);
         if (name) addTo(index.models, name, { file, hasSettings: ANY_SETTING.test(entry) });
+        if (name && entry.includes('versions:'))
+          for (const each of [name, ...(entry.match(DEFINED_IN) ?? [])]) index.versioned.add(each);
       }
     }
   return index;

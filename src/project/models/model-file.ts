@@ -9,7 +9,7 @@ const MACRO = /\{%[-+]?\s*macro\s+(?:(?:bigquery|default)__)?(\w+)[^]*?\{%[-+]?\
 const REF_OR_COMMENT = /--.*|\/\*[^]*?\*\/|\{#[^]*?#\}|(\{\{-?\s*ref\([^{}]*\}\}|\$\{\s*(?:ctx\.)?ref\((?:[^{}]|\{[^{}]*\})*\})/g;
 
 /** What a project knows about one of its models' files. */
-export type ProjectFacts = Omit<ModelFile, 'name' | 'extension'>;
+export type ProjectFacts = Partial<Omit<ModelFile, 'name' | 'extension'>>;
 
 /** Without a project, only the file's folder is known. */
 export function modelFileOf(file: string, project?: ProjectFacts): ModelFile {
@@ -17,11 +17,13 @@ export function modelFileOf(file: string, project?: ProjectFacts): ModelFile {
   return {
     name,
     extension,
-    isTaken: (other) => existsSync(path.join(dir, other + extension)) || project?.isTaken(other) === true,
-    inheritedBy: (other) => project?.inheritedBy(other),
-    ownSettings: () => project?.ownSettings() ?? {},
-    macro: (macro) => project?.macro(macro),
-    readers: () => project?.readers() ?? new Map<string, number>(),
+    isTaken: (other) => existsSync(path.join(dir, other + extension)) || project?.isTaken?.(other) === true,
+    inheritedBy: (other) => project?.inheritedBy?.(other),
+    ownSettings: () => project?.ownSettings?.() ?? {},
+    isVersioned: () => project?.isVersioned?.() === true,
+    hasOtherWarehouses: () => project?.hasOtherWarehouses?.() === true,
+    macro: (macro) => project?.macro?.(macro),
+    readers: () => project?.readers?.() ?? new Map<string, number>(),
   };
 }
 

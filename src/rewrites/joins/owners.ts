@@ -7,7 +7,7 @@ import { contains } from '../../syntax/range';
 import type { Node } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { refuse } from '../refusal';
-import { isSetting, tagsIn } from './templates';
+import { isSetting, tagsIn, templatedAliasesOf } from './templates';
 
 /** A `SELECT`'s own clauses, with its query's `ORDER BY` and without the text of its inputs. */
 export function clausesOf(semantics: Semantics, { node: select, joins }: SelectScope): Node[] {
@@ -87,5 +87,5 @@ function findHiddenSql(semantics: Semantics, scope: SelectScope): string[] {
   const tags = [scope.node.start, ...scope.inputs.map(({ node }) => node.end)]
     .flatMap((start, index) => tagsIn(semantics, { start, end: scope.inputs[index]?.node.start ?? semantics.tokenAt(end).start }))
     .filter((tag) => !hidesNothing(tag) && !semantics.onlyGroups(tag, scope.node));
-  return [...macros.map((macro) => semantics.textOf(macro)), ...tags];
+  return [...[...macros, ...templatedAliasesOf(scope)].map((piece) => semantics.textOf(piece)), ...tags];
 }

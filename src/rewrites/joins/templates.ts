@@ -4,7 +4,7 @@ import { isTemplatedName } from '../../syntax/parser/names';
 import { atomsOf } from '../../syntax/predicates';
 import { contains, startingIn, type Range } from '../../syntax/range';
 import { strayTagsIn } from '../../syntax/template/branches';
-import type { Expression, Join, Node, Select, TemplateExpression } from '../../syntax/tree';
+import type { Expression, Join, Name, Node, Select, TemplateExpression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { refuse } from '../refusal';
 import type { Pairing } from './pairing';
@@ -35,19 +35,30 @@ function isSetToDate(semantics: Semantics, name: string | undefined): boolean {
 }
 
 /** Refuses if a template writes a table's alias, or a part of a qualified column as in `o.{key}`, in a join's conditions. */
-export function requireKnownColumns(semantics: Semantics, { node, inputs, joins }: SelectScope): void {
+export function requireKnownColumns(semantics: Semantics, scope: SelectScope): void {
   if (!semantics.script.isTemplate) return;
+  const { node, joins } = scope;
   const stars = node.items.filter(({ expression }) => expression.kind === 'star');
   const column = [node.where, ...joins.map((join) => join.node.on), ...stars]
     .flatMap((part) => (part ? findAll(part, 'template') : []))
     .find(({ start, end }) => semantics.wordsIn({ start, end: end + 1 }).includes('.'));
-  const aliases = inputs.flatMap((input) => ('alias' in input.node && input.node.alias) || []);
-  const name = column ?? aliases.find(isTemplatedName);
+  const name = column ?? templatedAliasesOf(scope)[0];
   if (name)
     refuse(
       'template',
       `A template writes the name ${semantics.quote(name)}, so it is unclear which columns the join reads. Rewrite the filled-in SQL instead.`,
     );
+}
+
+/** Any qualified name may refer to such an alias. */
+export function templatedAliasesOf({ inputs }: SelectScope): Name[] {
+  return inputs.flatMap(({ node }) => ('alias' in node && node.alias) || []).filter(isTemplatedName);
+}
+
+/** A `SELECT` with its query's `ORDER BY` and `LIMIT`, and the tags after them. */
+export function withQueryTail(semantics: Semantics, select: Select): Range {
+  const query = semantics.parentOf(select);
+  return { start: select.start, end: semantics.nextTokenStart((query?.kind === 'query' ? query : select).end) };
 }
 
 /** The tags that put two places of a template in different branches or loops. */

@@ -42,7 +42,10 @@ export function stageOf(semantics: Semantics, node: RowChange, source: Input, ex
   if (from.kind === 'table' && !from.sample && isTemporary(semantics.script, from.name)) return undefined;
   if (array && (array.kind === 'parameter' || semantics.useOf(array)?.kind === 'variable')) return undefined;
 
-  const listed = query && source.shape.unknownRuns === 0 ? source.shape.columns.flatMap(({ name }) => name ?? []) : [];
+  // A macro can write several columns, even with an alias after it.
+  const hasMacro = source.shape.columns.some(({ expressions }) => expressions.some(({ kind }) => kind === 'template'));
+  const listed =
+    query && source.shape.unknownRuns === 0 && !hasMacro ? source.shape.columns.flatMap(({ name }) => name ?? []) : [];
   const reserved = listed.find(({ key }) => isReservedName(key));
   const columns = source.shape.columns.filter(({ name }) => !reserved || name !== reserved);
   const problem = array

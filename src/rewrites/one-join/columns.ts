@@ -48,13 +48,16 @@ export function collectedOf(semantics: Semantics, site: RepeatedJoins): Collecte
     );
 
   const hidden = hiddenPiecesIn(semantics, scope);
+  const inTemplates = namedInTemplates(hidden, site);
   const columns = new Map(
-    [...namedInTemplates(hidden, site), ...own.flatMap(({ name, owner }) => (owner.certain ? name.value : []))].map((name) => [
+    [...inTemplates, ...own.flatMap(({ name, owner }) => (owner.certain ? name.value : []))].map((name) => [
       name.toLowerCase(),
       name,
     ]),
   );
   const isWhole = uses.some(({ kind }) => kind === 'row') || lookups.some(({ input }) => semantics.isStarred(input));
+  if (inTemplates.some((name) => !/^\w+$/.test(name)) && !isWhole)
+    refuse('template', `A template writes the name of a column of ${source}, so it is unclear which columns to collect.`);
   const unsure = own.find(({ name }) => !columns.has(name.key));
   if (unsure && !isWhole)
     refuse(
@@ -72,9 +75,10 @@ export function collectedOf(semantics: Semantics, site: RepeatedJoins): Collecte
   };
 }
 
+/** A name that a template completes, as in `t.total_{{ n }}`, ends with the template's first character. */
 function namedInTemplates(pieces: string[], { lookups }: RepeatedJoins): string[] {
   const aliases = new Set(lookups.map(({ alias }) => alias.toLowerCase()));
-  return [...pieces.join(' ').matchAll(/(?<![\w.])(\w+)\.(\w+)/g)].flatMap(([, alias = '', column = '']) =>
+  return [...pieces.join(' ').matchAll(/(?<![\w.])(\w+)\.(\w*[{$]|%|\w+)/g)].flatMap(([, alias = '', column = '']) =>
     aliases.has(alias.toLowerCase()) ? column : [],
   );
 }

@@ -1,3 +1,4 @@
+import { starsOf } from '../../semantics/readers';
 import type { Semantics } from '../../semantics/semantics';
 import { coerces, isUntyped, literalIn } from '../../semantics/types/supertype';
 import { inserting, type Edit } from '../../syntax/edit';
@@ -99,7 +100,8 @@ export class UnitedScans {
       const column = lists.map((items) => (items[index] as Item).expression);
       const isSame = new Set(column.map((expression) => signatureIn(semantics, expression))).size === 1;
       if (column.some(({ kind }) => kind === 'star') && !(isSame && takesStars)) this.refuseColumns();
-      if (!isSame && !this.isWholeUnion && this.mayTakeOtherType(column))
+      const isChosen = !isSame || this.options.loop?.varies(semantics.textOf(item.expression));
+      if (isChosen && !this.isWholeUnion && this.mayTakeOtherType(column, index))
         refuse('unknown-type', `Give ${semantics.quote(item)} a type with \`CAST\`.`);
       const name = nameOfItem(item);
       const values = scans.map((scan, place) => textOf(scan, column[place] as Expression, name?.value ?? 'value'));
@@ -116,17 +118,30 @@ export class UnitedScans {
   }
 
   /** Whether the unmerged branches could coerce some values to a type that an `IF` of those values would not have. */
-  private mayTakeOtherType(values: Expression[]): boolean {
+  private mayTakeOtherType(values: Expression[], index: number): boolean {
     const { semantics } = this;
     const mayBeTime = (value: Expression): boolean =>
       unparenthesized(value).kind === 'parameter' ||
-      (literalIn(value)?.type === 'STRING' && /^\W*r?\W*\d+[-:]\d/i.test(semantics.textOf(value)));
+      (literalIn(value)?.type === 'STRING' &&
+        (/^\W*r?\W*\d+[-:]\d/i.test(semantics.textOf(value)) || (semantics.hasTemplateIn(value) && !this.isText(index))));
     const isFraction = (value: Expression): boolean =>
       !coerces(value) && /^(FLOAT64|(BIG)?NUMERIC)$/.test(semantics.types.of(value)?.name ?? '');
     return (
       values.every((value) => isUntyped(value) || mayBeTime(value)) ||
       (values.some((value) => literalIn(value)?.type === 'FLOAT64') && !values.some(isFraction))
     );
+  }
+
+  /** Whether a column of the whole union is a string: a branch's value can be nothing else, or all of them are literals. */
+  private isText(index: number): boolean {
+    const { semantics } = this;
+    const union = semantics.parentOf(this.scans[0].select);
+    const values = (union?.kind === 'set-operation' ? union.operands : [undefined]).map((operand) =>
+      operand?.kind === 'select' && starsOf(operand).length === 0 ? operand.items[index]?.expression : undefined,
+    );
+    const isFirm = (value: Expression): boolean => !coerces(value) || /^\(*['"][a-z]/i.test(semantics.textOf(value));
+    const strings = values.flatMap((value) => (value && semantics.types.of(value)?.name === 'STRING' ? value : []));
+    return strings.length === values.length || strings.some(isFirm);
   }
 
   private refuseColumns(): never {

@@ -7,7 +7,7 @@ import { quoteName } from '../../syntax/quoting';
 import { contains } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import { replaceList, type Writer } from '../../syntax/writer';
-import { assumedOfClause, assumedOfItems, isAlwaysWith, mayHaveOtherType, tagsIn } from '../joins/templates';
+import { assumedOfClause, assumedOfItems, isAlwaysWith, mayHaveOtherType, tagsIn, withQueryTail } from '../joins/templates';
 import { editsRemoving } from '../joins/term-edits';
 import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite } from '../rewrite';
@@ -41,9 +41,7 @@ export const indexArrays: MajorRewrite<Zip, Zip> = {
   sites: zipsIn,
   plan(semantics, zip) {
     const select = zip.scope.node;
-    const query = semantics.parentOf(select);
-    const { end } = query?.kind === 'query' ? query : select;
-    const withTail = { start: select.start, end: semantics.nextTokenStart(end) };
+    const withTail = withQueryTail(semantics, select);
     for (const { join, leader, term, array, input } of zip.followers) {
       const isFixed = [leader.node, join.node, term ?? join.node].every((part) => isAlwaysWith(semantics, select, part));
       if (!isFixed || mayHaveOtherType(semantics, join.node) || tagsIn(semantics, input.node).length > 0)

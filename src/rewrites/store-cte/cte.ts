@@ -4,6 +4,7 @@ import { UNKNOWN_SHAPE, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { namingProblem, storageProblem } from '../../semantics/storage';
 import { isUntyped } from '../../semantics/types/supertype';
+import { isTemplatedName } from '../../syntax/parser/names';
 import { RangeSet } from '../../syntax/range';
 import type { Cte } from '../../syntax/tree';
 import { refuse } from '../refusal';
@@ -48,10 +49,15 @@ export function ctesNeededBy(semantics: Semantics, ctes: Cte[]): Cte[] {
   return needed;
 }
 
-/** A model has no default dataset, so a name without one is a CTE, or a temporary table that the file makes. */
-function isUnseenCte({ context, script }: Semantics, { node, cte }: Input): boolean {
+/**
+ * A model has no default dataset, so a name without one is a CTE, or a temporary table that the file makes. Elsewhere it may
+ * be a CTE whose name a template writes.
+ */
+function isUnseenCte(semantics: Semantics, { node, cte }: Input): boolean {
+  const { context, script } = semantics;
   const [name = '', another] = node.kind === 'table' && !cte && !node.name.template ? node.name.parts : [];
-  if (!context.model || !script.isTemplate || another !== undefined || !/^\w+$/.test(name)) return false;
+  if (!script.isTemplate || another !== undefined || !/^\w+$/.test(name)) return false;
+  if (!context.model && !semantics.all('cte').some((each) => isTemplatedName(each.name))) return false;
   return !new RegExp(String.raw`\bTABLE\s+(IF\s+NOT\s+EXISTS\s+)?${name}\b`, 'i').test(script.text);
 }
 

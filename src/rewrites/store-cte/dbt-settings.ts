@@ -6,10 +6,12 @@ import { writtenConfigIn, type WrittenConfig } from '../../syntax/template/confi
 import type { Jinja } from '../../syntax/template/jinja';
 import { refuse } from '../refusal';
 import { wordsOf } from '../rows/uses';
-import { contextIn } from './macros';
+import { contextIn, macrosUsedBy } from './macros';
 
 /** The settings that decide where, when and whether a model is built. */
 const SHARED_SETTINGS = ['database', 'project', 'schema', 'dataset', 'tags', 'enabled', 'group', 'kms_key_name'];
+/** Matches `config(**settings())` and `config(settings)`. */
+const FROM_MACRO = /\bconfig\s*\((\s*[\w.]+\s*[()]|[^]*\*\*\s*[\w.]+\s*\()/;
 
 /** The model's own settings that a new model must have too. */
 export interface SharedSettings {
@@ -35,8 +37,12 @@ export function sharedSettings(jinja: Jinja, written: WrittenConfig | undefined,
     !jinja.definitions.some((definition) => contains(definition, value)) &&
     contextIn(jinja, jinja.neededBy([], [value])).length === 0;
   const entries = entriesIn(jinja, written);
-  // A call in a tag, such as `{% do config(…) %}`, has no entries.
-  const inTags = jinja.pieces.map((piece) => textOf(jinja.text, piece)).filter((piece) => /^\{%[^]*\bconfig\s*\(/.test(piece));
+  const pieces = jinja.pieces.map((piece) => textOf(jinja.text, piece));
+  if (written?.hasUnknownSettings || pieces.some((piece) => FROM_MACRO.test(piece))) refuseSetting('config');
+  // A call in a macro or in a tag, such as `{% do config(…) %}`, has no entries.
+  const inTags = [...pieces.filter((piece) => piece.startsWith('{%')), ...macrosUsedBy(jinja.text, file).values()].filter(
+    (code) => /\bconfig\s*\(/.test(code),
+  );
   for (const key of SHARED_SETTINGS) {
     if (key !== 'tags' && inTags.some((tag) => new RegExp(String.raw`\b${key}['"]?\s*[=:]`).test(tag))) refuseSetting(key);
     const values = entries.flatMap((entry) => (entry.key === key ? entry.value : []));

@@ -85,6 +85,8 @@ function requireMovable(semantics: Semantics, { config }: OwnModel, file: ModelF
       'template',
       `A model that is materialized as \`${config.materialized ?? ''}\` may behave differently if it reads a stored table.`,
     );
+  if (file.isVersioned())
+    refuse('template', 'This model has versions, whose tables and settings a new model cannot follow. Move the CTE by hand.');
   if (config.incremental?.strategy === 'microbatch') refuse('template', 'A new model would not be filtered to the batch.');
   const obstacle = /sql_header|\{%[-+]?\s*(raw|filter|with|snapshot)\b/.exec(
     [jinja.text, ...Object.keys(file.ownSettings())].join('\n'),

@@ -6,7 +6,7 @@ import { contains, type Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import type { Writer } from '../../syntax/writer';
 import { hiddenSqlIn } from '../joins/owners';
-import { tagsIn } from '../joins/templates';
+import { tagsIn, withQueryTail } from '../joins/templates';
 import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite } from '../rewrite';
 import { requireNamedParameters } from '../rows/uses';
@@ -35,10 +35,8 @@ export const unnestLast: MajorRewrite<CopyingList, Grouping> = {
   sites: copyingListsIn,
   plan(semantics, list) {
     const select = list.scope.node;
-    const query = semantics.parentOf(select);
-    const whole = { start: select.start, end: semantics.nextTokenStart(query?.kind === 'query' ? query.end : select.end) };
     requireNamedParameters(semantics, select);
-    if (tagsIn(semantics, whole).length > 0 || hiddenSqlIn(semantics, list.scope))
+    if (tagsIn(semantics, withQueryTail(semantics, select)).length > 0 || hiddenSqlIn(semantics, list.scope))
       refuse('template', 'A template generates part of the query, and may read the list.');
     if (semantics.hasRandom(select)) refuse('unrepeatable', 'The query may compute a different random value for each copy.');
     if (select.privacy) refuse('privacy-clause', 'The privacy clause applies to each group of the query as it is written.');

@@ -7,6 +7,13 @@ import { blocksIn, forOtherWarehouses } from './branches';
 const FOR_OTHER_WAREHOUSE =
   /\bmacro\s+(athena|clickhouse|databricks|duckdb|exasol|fabric|mysql|oracle|postgres|presto|redshift|snowflake|spark|sqlite|sqlserver|synapse|teradata|trino|vertica)__/;
 
+/** Whether some Jinja writes different SQL for different warehouses. */
+export function choosesWarehouse(text: string): boolean {
+  return (
+    /\b(target\.type\b|adapter\.(dispatch|type)\s*\(|macro\s+(default|bigquery)__)/.test(text) || FOR_OTHER_WAREHOUSE.test(text)
+  );
+}
+
 /** Returns the body of each `{% macro %}` that may be a query, as if it were the only text in the file. */
 export function macroBodiesIn({ text, tokens, comments, tags }: Lexed): (Lexed & Range)[] {
   if (!text.includes('endmacro')) return [];
