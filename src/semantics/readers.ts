@@ -99,6 +99,21 @@ export function inputsUnder(
   return [...reached];
 }
 
+/** Whether any of the inputs is a table, or is built from one. */
+export function readsTable(semantics: Semantics, inputs: Input[]): boolean {
+  return inputs.some((input) => tableReaders(semantics).has(input));
+}
+
+const tableReaders = memoized((semantics: Semantics) => {
+  const readers = new Set<Input>();
+  // Inner scopes come first.
+  for (const input of semantics.inputs) {
+    const inner = input.query ? selectsOf(semantics, input.query.body).flatMap(({ inputs }) => inputs) : [];
+    if (input.kind === 'table' || inner.some((each) => readers.has(each))) readers.add(input);
+  }
+  return readers;
+});
+
 /** Returns the scope of an input that is one `SELECT`, with no `LIMIT` or pipe operator after it. */
 export function plainSelectOf(semantics: Semantics, { query }: Pick<Input, 'query'>): (Scope & { node: Select }) | undefined {
   const body = query && !query.limit && query.pipes.length === 0 ? query.body : undefined;

@@ -1,9 +1,11 @@
 import { memoized, weaklyMemoized } from '../../format/collections';
+import { groupKeysOf } from '../../semantics/grouping';
 import { plainSelectOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { isGeneratedName } from '../../syntax/generated';
+import { nameOfItem } from '../../syntax/predicates';
 import { RangeSet } from '../../syntax/range';
 import type { Call } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
@@ -11,6 +13,7 @@ import type { Pairing } from '../joins/pairing';
 import { SafeText } from '../joins/safe-text';
 import { editsRemoving } from '../joins/term-edits';
 import { writerFor, type Proposal } from '../rewrite';
+import { namesReadFrom } from '../rows/uses';
 import { groupedInput } from './grouped-input';
 import type { Grouping } from './grouping';
 import { Merging } from './merging';
@@ -71,15 +74,19 @@ const opaqueCallsIn = memoized((semantics: Semantics) =>
 );
 
 /**
- * Whether this rewrite already grouped an input. One with only plain keys has no generated name, so its comment identifies
- * it.
+ * Whether an input is what `groupedInput` writes: a subquery with generated names, or one that keeps the name of its only input
+ * and returns only the keys that the query uses.
  */
 export function isGroupedAlready(semantics: Semantics, input: Input): boolean {
-  const select = input.kind === 'subquery' ? plainSelectOf(semantics, input)?.node : undefined;
-  if (!select?.groupBy) return false;
-  const lead = semantics.textOf({ start: input.node.start, end: select.start });
+  const scope = input.kind === 'subquery' ? plainSelectOf(semantics, input) : undefined;
+  if (!scope?.node.groupBy) return false;
+  const { node: select, inputs } = scope;
+  if (select.items.some(({ alias }) => isGeneratedName(alias?.value ?? ''))) return true;
+  const used = new Set(namesReadFrom(semantics, input));
   return (
-    Object.values(NOTES).some((note) => lead.includes(note)) ||
-    select.items.some(({ alias }) => isGeneratedName(alias?.value ?? ''))
+    groupKeysOf(semantics, select).length <= select.items.length &&
+    inputs.every((inner) => semantics.qualifierOf(inner) === semantics.qualifierOf(input)) &&
+    semantics.multiRowCallsOf(select).every(({ name }) => name === 'ANY_VALUE') &&
+    select.items.every((item) => used.has(nameOfItem(item)?.key ?? ''))
   );
 }

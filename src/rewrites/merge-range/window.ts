@@ -1,4 +1,4 @@
-import { columnKeyOf, comparisonsIn, MIRRORED } from '../../semantics/joins/comparisons';
+import { bothWays, columnKeyOf, comparisonsIn } from '../../semantics/joins/comparisons';
 import { itemNamed, plainSelectOf, starredInputs, starsOf } from '../../semantics/readers';
 import { conditionsOf } from '../../semantics/scope/conditions';
 import { soleOwner } from '../../semantics/scope/model';
@@ -32,7 +32,7 @@ export function lowerBoundOf(semantics: Semantics, query: Query | undefined, key
   const bounds = conditionsOf(scope)
     .filter(({ join }) => !join)
     .flatMap(comparisonsIn)
-    .flatMap((each) => [each, { first: each.second, operator: MIRRORED[each.operator] ?? '', second: each.first }])
+    .flatMap(bothWays)
     .filter(({ operator, second }) => /^(>|>=|=)$/.test(operator) && isConstant(semantics, second))
     .flatMap(({ first, second: value }): LowerBound | [] => {
       const time = timeUnderDate(first);

@@ -89,11 +89,3 @@ export function hasOneRowFor(semantics: Semantics, input: Input, keys: (string |
   const attributes = node.items.flatMap((item) => (describesKey(nameOfItem(item)?.key ?? '', known) ? item.expression : []));
   return tellsRowsApart(builder.semantics, node, [...named, ...starred, ...attributes]);
 }
-
-/** Whether the query of an input or of its table only lists rows, with no table, array or macro to take more from. */
-export function isLiteralList(semantics: Semantics, input: Input): boolean {
-  const builder = builderOf(semantics, input);
-  if (!builder) return false;
-  const { inputs } = builder.semantics;
-  return inputs.every(({ kind }) => kind === 'cte' || kind === 'subquery') && builder.semantics.all('template').length === 0;
-}

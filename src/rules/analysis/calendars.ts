@@ -1,13 +1,13 @@
-import type { Origin } from '../../catalog/metadata';
+import { NO_TABLES, type Origin } from '../../catalog/metadata';
 import { memoized } from '../../format/collections';
 import { generatedLengthOf, hourNow, HOURS } from '../../semantics/constants';
 import { keepsRows } from '../../semantics/grouping';
 import { plainSelectOf, selectsOf } from '../../semantics/readers';
 import { conditionsOf } from '../../semantics/scope/conditions';
 import type { Input } from '../../semantics/scope/model';
-import { readScript } from '../../semantics/script';
-import { semanticsOf, type Semantics } from '../../semantics/semantics';
+import type { Semantics } from '../../semantics/semantics';
 import { datesAmongKeys } from '../../semantics/sizes';
+import { buildingIn } from '../../semantics/views';
 import { unparenthesized } from '../../syntax/predicates';
 import { isLarge, mayBeDate } from './sizes';
 
@@ -88,11 +88,9 @@ const buildsFewRows = memoized((origin: Origin): boolean => {
   const sql = origin.sql?.() ?? '';
   const spine = /\b(ref|source)\s*\(/.test(sql) ? undefined : spineIn(sql);
   if (spine) return (spine.length ?? 0) <= USUAL_CALENDAR;
-  const script = readScript(sql);
-  const unit = script.units.at(-1);
-  const query = unit && !unit.problem && 'query' in unit.statement ? unit.statement.query : undefined;
-  if (!unit || !query || query.pipes.length > 0) return false;
-  const semantics = semanticsOf(script, unit);
+  const building = buildingIn(sql, NO_TABLES);
+  if (!building || building.query.pipes.length > 0) return false;
+  const { semantics, query } = building;
   // The size of an array or of a table function's result is unknown.
   if (semantics.inputs.some((input) => input.kind === 'computed' || (input.kind === 'array' && !isShortArray(semantics, input))))
     return false;

@@ -1,9 +1,10 @@
 import { memoized, once } from '../../format/collections';
 import { isConstant } from '../../semantics/constants';
 import { grainOf } from '../../semantics/grouping';
+import { columnKeyOf, comparisonsBetween, equalitiesIn } from '../../semantics/joins/comparisons';
 import { incrementalModelOf } from '../../semantics/models/own-model';
-import { scopesOf, selectsOf } from '../../semantics/readers';
-import type { Input, Scope } from '../../semantics/scope/model';
+import { plainSelectOf, scopesOf, selectsOf, starsOf } from '../../semantics/readers';
+import { columnOf, type Input, type Scope, type ScopedJoin } from '../../semantics/scope/model';
 import { type Semantics } from '../../semantics/semantics';
 import { FEW_ROWS, isMetadata, limitOf } from '../../semantics/sizes';
 import { OWN_MODEL } from '../../syntax/template/model';
@@ -90,6 +91,36 @@ export function sidesBySize(semantics: Semantics, ...sides: [Input[], Input[]]):
 
 interface Side extends Scale {
   inputs: Input[];
+}
+
+/**
+ * Whether the smaller side's tables are built only from rows that are written out. A calendar multiplies the rows of a large
+ * table, and those few rows do not.
+ */
+export function isWrittenOut(semantics: Semantics, smaller: Side, larger: Side): boolean {
+  const listsRows = (input: Input): boolean => {
+    const inner = builderOf(semantics, input)?.semantics;
+    return (
+      inner?.inputs.every(({ kind }) => kind === 'cte' || kind === 'subquery') === true && inner.all('template').length === 0
+    );
+  };
+  return smaller.size === 'small' && larger.evidence !== 'counted' && smaller.inputs.every(listsRows);
+}
+
+/** Whether a cross join adds one column that is picked by an id, such as the total that a share is divided by. */
+export function isOneValue(semantics: Semantics, join: ScopedJoin, input: Input): boolean {
+  const inner = join.node.on || semantics.conditionsOn(input).length > 0 ? undefined : plainSelectOf(semantics, input);
+  if (inner?.node.items.length !== 1 || inner.inputs.length > 1 || starsOf(inner.node).length > 0) return false;
+  return equalitiesIn(inner).some(({ first, second: value }) => value.kind === 'literal' && isIdentifier(semantics, first));
+}
+
+/** Whether the key of one side is a parameter, so that the equality leaves only the other side's rows with that value. */
+export function picksByParameter(semantics: Semantics, first: Input, second: Input): boolean {
+  const isParameter = (input: Input, value: Expression): boolean =>
+    columnOf(input.shape, columnKeyOf(semantics, value) ?? '')?.expressions[0]?.kind === 'parameter';
+  return comparisonsBetween(semantics, first, second).some(
+    (test) => test.operator === '=' && isParameter(first, test.first) !== isParameter(second, test.second),
+  );
 }
 
 const knownIn = memoized<Semantics, Map<string, Map<Input, Scale>>>(() => new Map());

@@ -13,6 +13,12 @@ const EVENTS =
 /** Words that make a table a summary, a list or a small part of such things. */
 const SUMMARY =
   /(^|[^a-z])(dim|types?|names?|stat(us|s)|summary|agg(regate[ds]?)?|counts?|weekly|monthly|mapping|report|err[a-z]*)($|[^a-z])/i;
+/** Tables that get new rows and keep their old ones, however few. Messages and transfers are many, but change later. */
+const LOG =
+  /(^|[^a-z])(events?|logs?|hits|sessions|clicks|impressions|page_?views|tracks|transactions|daily|hourly|snapshots?|stats)($|[^a-z])/i;
+const CALENDAR = /(^|[^a-z])(calendar[a-z]*|spine|dates|days|dim_date|holidays?)($|[^a-z])/i;
+/** Tables that hold the current state of each thing. */
+const STATE = /(^|[^a-z])(dim|latest|current|dedupe?d?)($|[^a-z])/i;
 
 export function isNamedAsList(table: Input | undefined): boolean {
   const dataset = table?.node.kind === 'table' ? (table.node.name.parts.at(-2) ?? '') : '';
@@ -22,6 +28,19 @@ export function isNamedAsList(table: Input | undefined): boolean {
 /** Whether a table is named like one that has a row for each event, such as `page_views`. */
 export function isNameOfEvents(name: string): boolean {
   return EVENTS.test(name) && !SUMMARY.test(name);
+}
+
+export function isNameOfLog(name: string): boolean {
+  return LOG.test(name);
+}
+
+export function isNameOfCalendar(name: string): boolean {
+  return CALENDAR.test(name);
+}
+
+/** Whether a table is named like one that does not grow with time. */
+export function isNameWithoutHistory(name: string): boolean {
+  return CALENDAR.test(name) || STATE.test(name);
 }
 
 export function tableNameOf(input: Input | undefined): string {

@@ -1,10 +1,9 @@
 import { GIB } from '../../format/figures';
-import { comparisonsIn } from '../../semantics/joins/comparisons';
+import { bothWays, comparisonsIn, type Comparison } from '../../semantics/joins/comparisons';
 import { PSEUDO_COLUMNS, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { hasTemplate } from '../../syntax/lexer';
 import { timeUnderDate } from '../../syntax/predicates';
-import type { Expression } from '../../syntax/tree';
 import { USUAL_CALENDAR } from './calendars';
 import { storedBytesOf } from './columns-read';
 import { MANY_ROWS, signOfSize } from './sizes';
@@ -92,28 +91,25 @@ export function ownScaleOf(semantics: Semantics, input: Input, measure: Measure)
 /** Whether a filter that prunes starts at a parameter, a variable or the current time. */
 function readsRecentPeriod(semantics: Semantics, input: Input): boolean {
   const keys = [input.metadata?.partitioning?.column.toLowerCase(), ...PSEUDO_COLUMNS.keys()];
-  const startsAt = (own: Expression, start: Expression): boolean =>
-    keys.includes(semantics.useOf(timeUnderDate(own) ?? own)?.name.key ?? '') &&
-    semantics.columnsIn(start).length === 0 &&
-    (start.kind !== 'literal' || hasTemplate(semantics.textOf(start)));
-  return semantics
-    .conditionsOn(input)
-    .flatMap(comparisonsIn)
-    .some(
-      ({ operator, first, second }) =>
-        (!operator.startsWith('<') && startsAt(first, second)) || (!operator.startsWith('>') && startsAt(second, first)),
-    );
+  return comparisonsWithConstants(semantics, input).some(
+    ({ first, operator, second }) =>
+      !operator.startsWith('<') &&
+      keys.includes(semantics.useOf(timeUnderDate(first) ?? first)?.name.key ?? '') &&
+      (second.kind !== 'literal' || hasTemplate(semantics.textOf(second))),
+  );
 }
 
 /** Tables are also partitioned to keep versions or loads apart, so the layout says nothing of the size of one. */
 function readsOnePartition(semantics: Semantics, input: Input): boolean {
   const column = input.metadata?.partitioning?.column.toLowerCase();
-  const picks = (own: Expression, value: Expression): boolean =>
-    semantics.columnsIn(value).length === 0 && semantics.columnsIn(own).some(({ name }) => name.key === column);
-  return semantics
-    .conditionsOn(input)
-    .flatMap(comparisonsIn)
-    .some(({ operator, first, second }) => operator === '=' && (picks(first, second) || picks(second, first)));
+  return comparisonsWithConstants(semantics, input).some(
+    ({ first, operator }) => operator === '=' && semantics.columnsIn(first).some(({ name }) => name.key === column),
+  );
+}
+
+function comparisonsWithConstants(semantics: Semantics, input: Input): Comparison[] {
+  const comparisons = semantics.conditionsOn(input).flatMap(comparisonsIn);
+  return comparisons.flatMap(bothWays).filter(({ second }) => semantics.columnsIn(second).length === 0);
 }
 
 function materializationOf({ script }: Semantics, { node, metadata }: Input): string | undefined {

@@ -5,15 +5,14 @@ import { groupKeysOf } from '../../semantics/grouping';
 import { columnKeyOf, comparisonsBetween, equalitiesIn } from '../../semantics/joins/comparisons';
 import { joinRange } from '../../semantics/joins/sites';
 import { itemNamed, plainSelectOf } from '../../semantics/readers';
-import { conditionsOf } from '../../semantics/scope/conditions';
-import { isPseudoColumn, type Input, type Scope } from '../../semantics/scope/model';
+import { conditionsOf, type Condition } from '../../semantics/scope/conditions';
+import { type Input, type Scope } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Range } from '../../syntax/range';
 import { OWN_MODEL } from '../../syntax/template/model';
 import type { Expression, Item, Subquery } from '../../syntax/tree';
-import { mayBeTime } from '../analysis/column-names';
 import { isLarge } from '../analysis/sizes';
-import { filtersKeyOf } from '../reading/query-keys';
+import { filtersKeyOf, isNamed, picksDates } from '../reading/query-keys';
 
 /** A longer chain of CTEs is not followed. */
 const MOST_STEPS = 4;
@@ -28,7 +27,7 @@ export function ownGroupsIn(semantics: Semantics): OwnGroups[] {
   return semantics.selectsToCheck.flatMap((groups) => {
     const [source, another] = groups.inputs;
     const isOwnTable = source?.node.kind === 'table' && source.node.name.model === OWN_MODEL;
-    if (!source || another || isOwnTable || (source.kind !== 'table' && source.kind !== 'cte')) return [];
+    if (!source || another || isOwnTable || !isNamed(source)) return [];
     const query = semantics.parentOf(groups.node);
     if (
       query?.kind !== 'query' ||
@@ -123,11 +122,6 @@ const periods = memoized<Semantics, Map<Input, string>>(() => new Map());
 
 /** The filters of an input that may pick partitions, as text. */
 function periodOf(semantics: Semantics, input: Input): string {
-  return once(periods(semantics), input, () => {
-    const filters = semantics.conditionsOn(input).filter(({ node }) => {
-      const isOfTime = semantics.columnsIn(node).some(({ name }) => mayBeTime(name.key) || isPseudoColumn(name.key));
-      return isOfTime && semantics.ownersIn(node).size === 1;
-    });
-    return filtersKeyOf(semantics, filters);
-  });
+  const filters = (): Condition[] => semantics.conditionsOn(input).filter((filter) => picksDates(semantics, filter));
+  return once(periods(semantics), input, () => filtersKeyOf(semantics, filters()));
 }

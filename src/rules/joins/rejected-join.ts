@@ -1,6 +1,7 @@
 import { pairingsIn, sourceOf, type Pairing } from '../../rewrites/joins/pairing';
 import { memoized } from '../../format/collections';
-import { comparedForEquality, keysAmong, nullSafeKeyIn, readsTable } from '../../semantics/joins/keys';
+import { comparedForEquality, keysAmong, nullSafeKeyIn } from '../../semantics/joins/keys';
+import { readsTable } from '../../semantics/readers';
 import { rejectsNull } from '../../semantics/filters/null-rejection';
 import { joinRange } from '../../semantics/joins/sites';
 import { leftOf, rightOf, type ScopedJoin } from '../../semantics/scope/model';

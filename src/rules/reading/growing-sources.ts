@@ -14,15 +14,11 @@ import { isTemporary } from '../../semantics/script';
 import { atomsOf } from '../../syntax/predicates';
 import type { Range } from '../../syntax/range';
 import type { Call, Expression } from '../../syntax/tree';
-import { isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
+import { isRecordTime, mayChange } from '../analysis/column-names';
 import { isLarge, signOfSize } from '../analysis/sizes';
-import { tableNameOf } from '../analysis/table-names';
+import { isNameOfLog, isNameWithoutHistory, tableNameOf } from '../analysis/table-names';
+import { readsTime } from './query-keys';
 
-/** Tables with such names get new rows and keep their old ones. */
-const LOG =
-  /(^|[^a-z])(events?|logs?|hits|sessions|clicks|impressions|page_?views|tracks|transactions|daily|hourly|snapshots?|stats)([^a-z]|$)/i;
-/** Calendars, and tables that hold the current state of each thing. */
-const NO_LOG = /(^|[^a-z])(calendar|dates|spine|dim|latest|current|dedupe?d?)([^a-z]|$)/i;
 const DAY = /(^|_)(date|day|dt|month|week)$/i;
 const TIME = /(^|_)(time|timestamp|datetime|ts|at)$/i;
 /** Dates that do not say when a row was created. */
@@ -80,7 +76,7 @@ export function growingSourceOf(semantics: Semantics, { query, partitioning, mod
     const history = isMain || periods.size > 0 ? historyOf(semantics, route, periods.size > 0) : undefined;
     if (!input || !history || !top) continue;
     const scopes = route.map(({ input: { scope } }) => scope);
-    const [isLaidOut, isLog] = [signOfSize(semantics, input) !== undefined, LOG.test(nameOf(input))];
+    const [isLaidOut, isLog] = [signOfSize(semantics, input) !== undefined, isNameOfLog(nameOf(input))];
     const hasWork = scopes.some((scope) => doesWork(semantics, scope, () => true));
     const hasTotals = scopes.some(
       ({ node }) => node.kind === 'select' && node.groupBy && semantics.multiRowCallsOf(node).some(isTotal),
@@ -149,7 +145,7 @@ function isTotal({ name, over }: Call): boolean {
 function routesToResult(semantics: Semantics, table: Input): Level[][] {
   const { kind, node, index, metadata } = table;
   if (kind !== 'table' || node.kind !== 'table' || index > 0 || metadata?.bytes !== undefined) return [];
-  if (!isLarge(semantics, table) || isTemporary(semantics.script, node.name) || NO_LOG.test(nameOf(table))) return [];
+  if (!isLarge(semantics, table) || isTemporary(semantics.script, node.name) || isNameWithoutHistory(nameOf(table))) return [];
   const routeOf = (level: Level): Level[] => [...(level.below ? routeOf(level.below.level) : []), level];
   const isResult = ({ input: { scope } }: Level): boolean => {
     const query = scope.node.kind === 'select' ? semantics.outerQueryOf(scope.node) : undefined;
@@ -172,7 +168,7 @@ function historyOf(semantics: Semantics, route: Level[], hasPeriods: boolean): {
     const inner = scope.joins.flatMap(({ node }) => (node.type === 'INNER' ? (node.on ?? []) : []));
     const tests = [...scope.filters, ...inner, having ?? [], qualify ?? []].flat().flatMap(atomsOf);
     for (const test of tests) {
-      const isOfTime = semantics.columnsIn(test).some(({ name }) => mayBeTime(name.key) || isPseudoColumn(name.key));
+      const isOfTime = readsTime(semantics, test);
       const hasWindow = semantics.textOf(test).match(/\b(ROW_NUMBER|(DENSE_)?RANK)\s*\(/i) !== null;
       if (test.kind === 'is' || hasWindow || !(isOfTime || /\bCURRENT_/i.test(semantics.textOf(test)))) continue;
       const bounds = comparisonsIn({ node: test });

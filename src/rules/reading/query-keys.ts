@@ -125,7 +125,14 @@ export function rowSourceOf(semantics: Semantics, inputs: Input[]): Input | unde
 
 /** Returns a query's filters on dates. */
 export function dateFiltersOf(semantics: Semantics, scope: Scope): Condition[] {
-  return conditionsOf(scope).filter(({ node }) =>
-    semantics.columnsIn(node).some(({ name }) => mayBeTime(name.key) || isPseudoColumn(name.key)),
-  );
+  return conditionsOf(scope).filter(({ node }) => readsTime(semantics, node));
+}
+
+/** Whether a condition tests a date of one input alone, so that it may pick that input's partitions. */
+export function picksDates(semantics: Semantics, { node }: Condition): boolean {
+  return readsTime(semantics, node) && semantics.ownersIn(node).size === 1;
+}
+
+export function readsTime(semantics: Semantics, test: Expression): boolean {
+  return semantics.columnsIn(test).some(({ name }) => mayBeTime(name.key) || isPseudoColumn(name.key));
 }

@@ -25,6 +25,7 @@ import {
   mainInputsOf,
   MOST_DISTINCT_KEYS,
   originOf,
+  picksDates,
   resultKeyOf,
   rowSourceOf,
 } from './query-keys';
@@ -258,8 +259,8 @@ function independentOf(semantics: Semantics, reads: Read[]): Read[] {
 /** Queries that each have their own period likely read their own partitions. Periods with no end overlap. */
 function pickOwnDates(semantics: Semantics, reads: Reads): boolean {
   const periods = reads.map(({ scope }) =>
-    dateFiltersOf(semantics, scope)
-      .filter(({ node }) => semantics.ownersIn(node).size === 1 && ENDS_PERIOD.test(semantics.textOf(node)))
+    conditionsOf(scope)
+      .filter((filter) => picksDates(semantics, filter) && ENDS_PERIOD.test(semantics.textOf(filter.node)))
       .map(({ node }) => semantics.signatureOf(node, () => ''))
       .join(),
   );

@@ -8,14 +8,12 @@ import type { Semantics } from '../../semantics/semantics';
 import { builderOf } from '../analysis/builders';
 import { limitedTimesIn } from '../analysis/needed-rows';
 import { isLarge } from '../analysis/sizes';
-import { tableNameOf } from '../analysis/table-names';
+import { isNameWithoutHistory, tableNameOf } from '../analysis/table-names';
 import { isJoinedForNothing } from '../joins/unused-join';
 import { reportAt, type Rule } from '../rule';
 import { impliedPeriodsIn } from './implied-periods';
 import { missingPartitionFilter } from './missing-partition-filter';
 import { sessionJoinsIn } from './session-joins';
-
-const CALENDAR = /(^|[^a-z])(calendar|dates?|days|spine|dim|holidays?)([^a-z]|$)/i;
 
 export const unsharedDateFilter: Rule = {
   name: 'unshared-date-filter',
@@ -41,7 +39,7 @@ export const unsharedDateFilter: Rule = {
       input.node.kind === 'table' &&
       isLarge(semantics, input) &&
       !isTemporary(semantics.script, input.node.name) &&
-      !CALENDAR.test(tableNameOf(input)) &&
+      !isNameWithoutHistory(tableNameOf(input)) &&
       !isLimitedView(semantics, input) &&
       !isJoinedForNothing(semantics, input);
     const sites = joinedRangesIn(semantics);

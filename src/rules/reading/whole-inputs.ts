@@ -4,13 +4,14 @@ import { keepsRows } from '../../semantics/grouping';
 import { hasIncrementalFilter } from '../../semantics/models/merges';
 import { isMicrobatch } from '../../semantics/models/own-model';
 import { conditionsOf } from '../../semantics/scope/conditions';
-import { isPseudoColumn, type Input } from '../../semantics/scope/model';
+import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { OWN_MODEL } from '../../syntax/template/model';
 import { findAll } from '../../syntax/walk';
 import { mayBeTime } from '../analysis/column-names';
 import { isLarge } from '../analysis/sizes';
 import { tagsAround, tagsIn } from '../../rewrites/joins/templates';
+import { readsTime } from './query-keys';
 
 /**
  * Whether an incremental run groups or ranks all rows of a table before it joins them to the new rows. Groups by a date do not
@@ -29,8 +30,7 @@ export function isReducedWhole(outer: Semantics, semantics: Semantics, table: In
     tagsIn(semantics, each.node).length + tagsAround(semantics, each.node).length === 0 &&
     conditionsOf(each).every(
       ({ node: term }) =>
-        findAll(term, 'subquery').length + findAll(term, 'template').length === 0 &&
-        !semantics.columnsIn(term).some(({ name }) => mayBeTime(name.key) || isPseudoColumn(name.key)),
+        findAll(term, 'subquery').length + findAll(term, 'template').length === 0 && !readsTime(semantics, term),
     );
   while (isOpen(level.input) && keepsRows(semantics, level.input.scope) && level.above.length === 1 && level.above[0])
     level = level.above[0];

@@ -3,7 +3,7 @@ import { memoized } from '../../format/collections';
 import { GIB } from '../../format/figures';
 import { filtersOn, operandsOf, type Filter } from './possible';
 import { hidingLayer, zoneOf } from './pruning-functions';
-import { inputsUnder } from '../readers';
+import { readsTable } from '../readers';
 import { isPseudoColumn, soleOwner, type Input } from '../scope/model';
 import type { Semantics } from '../semantics';
 import { isTarget } from '../targets';
@@ -117,7 +117,7 @@ export function obstacleIn(
   const side = operands.find(pathIn);
   const path = side && pathIn(side);
   if (!side || !path || findAll(side, 'subquery').length > 0) return undefined;
-  const subquery = findAll(test, 'subquery').find((node) => readsTable(semantics, node));
+  const subquery = findAll(test, 'subquery').find((node) => readsTable(semantics, semantics.inputsIn(node)));
   if (subquery) return { kind: 'subquery', node: subquery };
   const layers = semantics.ancestorsOf(path).filter((node) => contains(side, node));
   const zones = layers.flatMap((layer) => zoneOf(layer) ?? []);
@@ -137,10 +137,6 @@ export function obstacleIn(
   const column = table.metadata?.partitioning?.column ?? path.parts.at(-1)?.key ?? '';
   const wrapper = hidingLayer(semantics, layers, () => semantics.types.of(path)?.name ?? likelyTypeOf(semantics, table, column));
   return wrapper && { kind: 'wrapped', node: wrapper };
-}
-
-export function readsTable(semantics: Semantics, node: Node): boolean {
-  return inputsUnder(semantics, semantics.inputsIn(node)).some(({ kind }) => kind === 'table');
 }
 
 /** The type of a table's column, from the script or from any metadata. It may be stale, so it is no proof. */

@@ -4,14 +4,14 @@ import { contains } from '../../syntax/range';
 import type { Expression, Subquery } from '../../syntax/tree';
 import { findAll, outsideSubqueries } from '../../syntax/walk';
 import { comparisonsIn, MIRRORED, soleInputOf } from '../joins/comparisons';
-import { resultUseOf, plainSelectOf } from '../readers';
+import { resultUseOf, plainSelectOf, readsTable } from '../readers';
 import { nullingJoin } from '../scope/conditions';
 import { isPseudoColumn, isSampled, soleOwner, type Input } from '../scope/model';
 import type { Semantics } from '../semantics';
 import { passedName } from './bounds';
 import { isOneAggregate } from './matching';
 import { filtersOn, type Filter } from './possible';
-import { fullScansOf, namesOfPartitionColumn, obstacleIn, partitioningOf, readsTable, type FullScan } from './pruning';
+import { fullScansOf, namesOfPartitionColumn, obstacleIn, partitioningOf, type FullScan } from './pruning';
 
 /** A read that only subqueries limit. */
 export interface SubqueryFilter {
@@ -33,7 +33,7 @@ export const subqueryFiltersOf = memoized((semantics: Semantics): SubqueryFilter
   const found = (read: Omit<SubqueryFilter, 'subqueries'>, filters: Filter[]): SubqueryFilter[] => {
     const all = filters.filter(isBySubquery).flatMap(({ node }) => findAll(node, 'subquery', outsideSubqueries));
     const [first, ...others] = [...new Set(all)]
-      .filter((subquery) => readsTable(semantics, subquery))
+      .filter((subquery) => readsTable(semantics, semantics.inputsIn(subquery)))
       .sort((one, other) => one.start - other.start);
     return first ? [{ ...read, subqueries: [first, ...others] }] : [];
   };

@@ -32,6 +32,12 @@ export function comparisonsIn({ node, join }: Condition): Comparison[] {
   ];
 }
 
+/** A comparison as it is written, and with its sides swapped. */
+export function bothWays(comparison: Comparison): Comparison[] {
+  const { operator, first, second } = comparison;
+  return [comparison, { ...comparison, operator: MIRRORED[operator] ?? operator, first: second, second: first }];
+}
+
 export const equalitiesIn = memoized((scope: Scope): readonly Comparison[] =>
   conditionsOf(scope)
     .flatMap(comparisonsIn)

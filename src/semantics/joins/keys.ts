@@ -1,10 +1,9 @@
-import { memoized } from '../../format/collections';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { isConstant, isConstantColumn } from '../constants';
 import { isNeverTrue } from '../filters/empty-reads';
-import { selectsOf } from '../readers';
+import { readsTable } from '../readers';
 import { soleOwner, type Input, type Owner, type Scope, type UsingColumn } from '../scope/model';
 import type { Semantics } from '../semantics';
 import { spatialTestOf } from './spatial';
@@ -92,20 +91,6 @@ export function constantKeyIn(semantics: Semantics, test: Expression): Expressio
 export function isConstantUsing(semantics: Semantics, { name, left, right }: UsingColumn): boolean {
   return [left, right].some((owner) => isConstantColumn(semantics, owner, name.key) && readsTable(semantics, owner.inputs));
 }
-
-export function readsTable(semantics: Semantics, inputs: Input[]): boolean {
-  return inputs.some((input) => tableReaders(semantics).has(input));
-}
-
-const tableReaders = memoized((semantics: Semantics) => {
-  const readers = new Set<Input>();
-  // Inner scopes come first.
-  for (const input of semantics.inputs) {
-    const inner = input.query ? selectsOf(semantics, input.query.body).flatMap(({ inputs }) => inputs) : [];
-    if (input.kind === 'table' || inner.some((each) => readers.has(each))) readers.add(input);
-  }
-  return readers;
-});
 
 /** An equality under which two NULLs match. */
 export interface NullSafeKey {

@@ -1,26 +1,17 @@
 import { excerpt, formatRows } from '../../../format/figures';
 import { grainOf } from '../../../semantics/grouping';
-import {
-  columnKeyOf,
-  comparisonsBetween,
-  comparisonsIn,
-  equalitiesIn,
-  soleInputOf,
-  type Comparison,
-} from '../../../semantics/joins/comparisons';
+import { comparisonsBetween, comparisonsIn, soleInputOf, type Comparison } from '../../../semantics/joins/comparisons';
 import { isImplied } from '../../../semantics/joins/implied';
 import { constantKeyIn, isConstantUsing, nullSafeKeyIn } from '../../../semantics/joins/keys';
-import { inputsUnder, plainSelectOf, selectsOf, starsOf } from '../../../semantics/readers';
-import { columnOf, type Input, type ScopedJoin } from '../../../semantics/scope/model';
+import { inputsUnder, selectsOf } from '../../../semantics/readers';
+import { type Input, type ScopedJoin } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { termsOf, unparenthesized } from '../../../syntax/predicates';
 import type { Expression } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { calendarOf, isBuiltShort, USUAL_CALENDAR } from '../../analysis/calendars';
-import { isLiteralList } from '../../analysis/builders';
-import { mayHurt, sidesBySize } from '../../analysis/scale';
+import { isOneValue, isWrittenOut, mayHurt, picksByParameter, sidesBySize } from '../../analysis/scale';
 import {
-  isIdentifier,
   isLarge,
   isManyByNames,
   largestTableOf,
@@ -48,17 +39,17 @@ export function allPairsOf(semantics: Semantics, joined: JoinInputs, spatial?: S
   const nearest = nearestOf(semantics, joined);
   const [left = [], right = []] = sidesOf(joined.join).map((side) => side.filter((input) => isLarge(semantics, input)));
   const [smaller, larger] = sidesBySize(semantics, left, right);
-  // A calendar multiplies the rows of a large table, and a few rows that are written out do not.
-  const isWrittenOut =
-    smaller.size === 'small' && larger.evidence !== 'counted' && smaller.inputs.every((input) => isLiteralList(semantics, input));
-  const isHeavy = mayHurt(semantics, larger) && !isWrittenOut && (larger.size === 'large' || smaller.size === 'unknown');
+  const isHeavy =
+    mayHurt(semantics, larger) &&
+    !isWrittenOut(semantics, smaller, larger) &&
+    (larger.size === 'large' || smaller.size === 'unknown');
   return {
     ...(nearest ?? wordingOf(semantics, joined, spatial)),
     alternative: daysInstead(semantics, joined),
     isGuess:
       smaller.size === 'one' ||
-      isOneValue(semantics, joined) ||
-      picksByParameter(semantics, joined) ||
+      isOneValue(semantics, joined.join, joined.second) ||
+      picksByParameter(semantics, joined.first, joined.second) ||
       mayBeSmall(semantics, joined),
     work: isHeavy ? undefined : { measure: 'rows', inputs: smaller.inputs, mattersUnlessSmall: true },
     isMinor: nearest ? hasFewPairs(semantics, joined) : isMinor(semantics, joined),
@@ -155,22 +146,6 @@ function daysInstead(semantics: Semantics, { first, second }: JoinInputs): strin
 /** Returns only the inputs nearest to the join, so that a long chain is not searched again for each join. */
 function sidesOf({ scope: { inputs }, start, middle, end }: ScopedJoin): Input[][] {
   return [inputs.slice(Math.max(start, middle - NEAREST), middle), inputs.slice(middle, Math.min(end, middle + NEAREST))];
-}
-
-/** Whether a cross join adds one column that is picked by an id, such as the total that a share is divided by. */
-function isOneValue(semantics: Semantics, { join, second }: JoinInputs): boolean {
-  const inner = join.node.on || semantics.conditionsOn(second).length > 0 ? undefined : plainSelectOf(semantics, second);
-  if (inner?.node.items.length !== 1 || inner.inputs.length > 1 || starsOf(inner.node).length > 0) return false;
-  return equalitiesIn(inner).some(({ first, second: value }) => value.kind === 'literal' && isIdentifier(semantics, first));
-}
-
-/** Whether the key of one side is a parameter, so that the equality leaves only the other side's rows with that value. */
-function picksByParameter(semantics: Semantics, { first, second }: JoinInputs): boolean {
-  const isParameter = (input: Input, value: Expression): boolean =>
-    columnOf(input.shape, columnKeyOf(semantics, value) ?? '')?.expressions[0]?.kind === 'parameter';
-  return comparisonsBetween(semantics, first, second).some(
-    (test) => test.operator === '=' && isParameter(first, test.first) !== isParameter(second, test.second),
-  );
 }
 
 function mayBeSmall(semantics: Semantics, joined: JoinInputs): boolean {

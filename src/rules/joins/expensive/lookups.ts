@@ -8,11 +8,10 @@ import type { Expression } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { calendarOf } from '../../analysis/calendars';
 import { signOfSize, tableUnderGroups } from '../../analysis/sizes';
-import { isNamedAsList, tableNameOf } from '../../analysis/table-names';
+import { isNamedAsList, isNameOfCalendar, tableNameOf } from '../../analysis/table-names';
 import type { JoinInputs } from './cause';
 
 const DAY = /(^|_)(date|day|dt|month|year|data|fecha)($|_)/;
-const CALENDAR = /(^|[^a-z])(calendar[a-z]*|spine|dates|days|dim_date)($|[^a-z])/i;
 
 /** Whether one side of a join with no key is likely a short list. Only tables without a row count are considered. */
 export function joinsLookup(semantics: Semantics, joined: JoinInputs): boolean {
@@ -35,7 +34,9 @@ export function fillsCalendar(semantics: Semantics, { join: { scope }, first, se
 }
 
 function looksLikeCalendar(semantics: Semantics, input: Input): boolean {
-  return calendarOf(semantics, input) !== undefined || CALENDAR.test(tableNameOf(tableUnderGroups(semantics, [input]) ?? input));
+  return (
+    calendarOf(semantics, input) !== undefined || isNameOfCalendar(tableNameOf(tableUnderGroups(semantics, [input]) ?? input))
+  );
 }
 
 /**
