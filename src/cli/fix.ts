@@ -5,7 +5,7 @@ import { counted } from '../format/figures';
 import { InputError } from '../format/input-error';
 import { limitInlining } from '../service/optimizer';
 import { optimizerFor } from './inputs';
-import { complain, EXIT, print } from './output';
+import { complain, EXIT, print, printSummary } from './output';
 
 export async function fixCommand(paths: string[], { write, ...flags }: CommonFlags & { write?: boolean }): Promise<void> {
   if (write && paths.includes('-')) throw new InputError('--write needs files. It cannot change standard input.');
@@ -20,6 +20,7 @@ export async function fixCommand(paths: string[], { write, ...flags }: CommonFla
     files++;
   });
   const made = `${counted(fixes, 'safe fix', 'safe fixes')} in ${counted(files, 'file')}`;
-  if (read > 0 || failures.length === 0) console.error(write || fixes === 0 ? `${made}.` : `${made}. Apply them with --write.`);
+  if (read > 0 || failures.length === 0)
+    await printSummary(write || fixes === 0 ? `${made}.` : `${made}. Apply them with --write.`);
   process.exitCode = failures.length > 0 ? EXIT.failure : fixes > 0 && !write ? EXIT.findings : EXIT.clean;
 }

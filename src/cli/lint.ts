@@ -8,7 +8,7 @@ import { limitInlining } from '../service/optimizer';
 import { optimizerFor } from './inputs';
 import { LINT_FORMATS } from './lint-formats';
 import { lintAsMarkdown } from './lint-markdown';
-import { complain, EXIT, print } from './output';
+import { complain, EXIT, print, printSummary } from './output';
 
 export async function lintCommand(
   paths: string[],
@@ -33,7 +33,7 @@ export async function lintCommand(
   if (read === 0 && failures.length > 0) return;
   print(LINT_FORMATS[format](findings));
   const count = `${counted(findings.length, 'finding')} in ${counted(read, 'file')}.`;
-  if (showsUnchecked) console.error(summaryOf(count, joinedUnchecked(unchecked), isListed).map(printableLine).join('\n'));
+  if (showsUnchecked) await printSummary(summaryOf(count, joinedUnchecked(unchecked), isListed).map(printableLine).join('\n'));
 }
 
 function summaryOf(count: string, unchecked: Unchecked, isListed: boolean): string[] {

@@ -23,6 +23,12 @@ export function endOnWriteError({ code, message }: NodeJS.ErrnoException): never
   process.exit(EXIT.failure);
 }
 
+/** Prints a summary on standard error. It waits for a slow reader of the output, because both may go to the same log. */
+export async function printSummary(text: string): Promise<void> {
+  await new Promise((resolve) => process.stdout.write('', resolve));
+  console.error(text);
+}
+
 export function complain(message: string): void {
   console.error(printable(`bqopt: ${message}`));
 }

@@ -243,6 +243,11 @@ describe('bqopt', () => {
       assert.deepEqual([status, statSync(file).size], [2, 1024]);
       assert.match(stderr, /incomplete.*file too large/);
     });
+    it('comes before the summary in a log that is read slowly', () => {
+      const sql = 'SELECT * FROM `d.events_*`;\n'.repeat(1000);
+      const { stdout, stderr } = bqopt('lint -', sql);
+      assert.equal(inShell('"$@" 2>&1 | (read -r first; sleep 0.5; echo "$first"; cat)', 'lint -', sql).stdout, stdout + stderr);
+    });
     it('is whole in a file, and ends quietly in a pipe that closes early', () => {
       const [file, long] = [saved('whole.sql', ''), `${'-- é\n'.repeat(100_000)}SELECT a.x FROM d.a, d.b`];
       assert.equal(inShell(`"$@" > '${file}'`, 'split -', long).status, 0);

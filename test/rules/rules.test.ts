@@ -276,6 +276,7 @@ check('row-by-row-dml', [
   'FOR r IN (SELECT day FROM a) DO INSERT d.t SELECT x FROM b WHERE day = r.day; INSERT d.log VALUES (r.day); END FOR',
   'FOR r IN (SELECT d FROM a) DO DELETE d.t WHERE DATE(ordered_at) = r.d; END FOR',
   'FOR r IN (SELECT id FROM a) DO DELETE d.t WHERE region = r.id; END FOR',
+  'FOR r IN (SELECT id FROM a) DO INSERT d.audit_control VALUES (r.id); END FOR',
   'INSERT d.t VALUES (1)',
 ]);
 

@@ -66,7 +66,7 @@ describe('The severity of a finding in a project', () => {
   };
 
   itGives('collapsed-window', [
-    ...['partitioned', 'view_of_partitioned', 'hits', 'visits', 'exported', 'merged', 'page_views'].map((name) => [
+    ...['partitioned', 'view_of_partitioned', 'hits', 'exported', 'merged', 'page_views'].map((name) => [
       windowed(ref(name)),
       'info',
     ]),
@@ -77,6 +77,7 @@ describe('The severity of a finding in a project', () => {
     [windowed(`${ref('partitioned')} WHERE day >= '2026-01-01'`), 'info'],
     [windowed(`${ref('partitioned')} WHERE day >= CURRENT_DATE() - 3`), 'hint'],
     [windowed(`${ref('partitioned')} WHERE day < CURRENT_DATE()`), 'info'],
+    [windowed(ref('visits')), 'hint'],
     [windowed(ref('plain'), 12), 'hint'],
     [`${INCREMENTAL} ${windowed(ref('plain'))}`, 'hint'],
     [windowed(ref('rebuilt')), 'hint'],
@@ -88,6 +89,8 @@ describe('The severity of a finding in a project', () => {
   const copied = (from, count) => `SELECT p, SUM(x) * p AS x FROM ${from}, UNNEST(GENERATE_ARRAY(1, ${count})) AS p GROUP BY p`;
   itGives('copied-rows', [
     [copied(ref('partitioned'), 2), 'info'],
+    [copied(ref('visits'), 4), 'hint'],
+    [copied(ref('visits'), 5), 'info'],
     [copied(ref('rebuilt'), 4), 'hint'],
     [copied(ref('rebuilt'), 5), 'info'],
     [`${INCREMENTAL} ${copied(ref('plain'), 5)}`, 'info'],
@@ -106,6 +109,12 @@ describe('The severity of a finding in a project', () => {
     [banded('hits', 'by_day_copy'), 'warning'],
     [banded('hits', 'spans'), 'hint'],
     [banded('hits', 'totals_copy')],
+    ...[
+      ["LEFT JOIN raw.renames AS b ON a.page LIKE CONCAT('%', b.word, '%')", 'hint'],
+      ['LEFT JOIN raw.renames AS b ON REGEXP_CONTAINS(a.page, b.pattern)', 'hint'],
+      ['LEFT JOIN raw.renames AS b ON REGEXP_CONTAINS(b.body, a.page)', 'warning'],
+      ['LEFT JOIN `raw.searches_*` AS b ON a.page LIKE b.word', 'warning'],
+    ].map(([join, severity]) => [`SELECT a.k, b.v FROM ${ref('hits')} AS a ${join}`, severity]),
   ]);
 
   const siblings = (name, total = 'SUM(c.x)') =>
@@ -157,13 +166,36 @@ describe('The severity of a finding in a project', () => {
     assert.ok(!(await rulesIn('models/notes.sql')).includes('unclustered-table'));
   });
 
+  it('offers a rebuilt model that reads all days of a wildcard table to become incremental', async () => {
+    const query = 'SELECT k, MIN(t) AS t FROM `raw.hits_*` GROUP BY k';
+    const adviceIn = async (config) => (await found('unfiltered-wildcard', `${config} ${query}`))[0].message;
+    assert.match(await adviceIn(TABLE), /make it incremental/);
+    assert.doesNotMatch(await adviceIn(INCREMENTAL), /make it incremental/);
+  });
+
   it('names the source that makes a table large', async () => {
-    const [{ message }] = await found('collapsed-window', windowed(ref('visits')));
+    const [{ message }] = await found('collapsed-window', windowed(ref('hits')));
     assert.match(message, / The rows come from `raw\.hits_\*`, which spans many tables\.$/);
   });
 });
 
 describe('The severity of a finding in a script', () => {
+  for (const [loop, severity] of [
+    ['FOR r IN (SELECT id FROM d.people) DO INSERT d.t VALUES (r.id); END FOR', 'warning'],
+    ['WHILE i < 5000 DO INSERT d.t VALUES (i); SET i = i + 1; END WHILE', 'warning'],
+    ['WHILE i < (SELECT COUNT(*) FROM d.people) DO INSERT d.t VALUES (i); SET i = i + 1; END WHILE', 'warning'],
+    ['FOR r IN (SELECT id FROM UNNEST([1, 2]) AS id) DO INSERT d.t VALUES (r.id); END FOR', 'hint'],
+    ['FOR r IN (SELECT table_name FROM d.INFORMATION_SCHEMA.TABLES) DO INSERT d.t VALUES (r.table_name); END FOR', 'hint'],
+    ['LOOP SET i = i + 1; IF i > 3 THEN BREAK; END IF; INSERT d.t VALUES (i); END LOOP', 'hint'],
+  ])
+    it(`is ${severity} for row-by-row-dml in ${loop}`, () => {
+      const findings = findingsOf(readScript(`DECLARE i INT64 DEFAULT 0; ${loop}`));
+      assert.deepEqual(
+        findings.map((finding) => [finding.rule, finding.severity]),
+        [['row-by-row-dml', severity]],
+      );
+    });
+
   const found = (rule, sql, levels = {}) =>
     findingsOf(readScript(sql, SHOP), { levels, isDashboard: false }).filter((finding) => finding.rule === rule);
   const severities = (rule, sql) => found(rule, sql).map(({ severity }) => severity);

@@ -175,7 +175,7 @@ function scaleOfScope({ semantics, measure }: Walk, { node, inputs }: Scope, joi
   if (!keys) return joined(inputs);
   if (keys.some((key) => key.kind === 'template' || isIdentifier(semantics, key) || namesIn(semantics, key).some(isId))) {
     // There are fewer groups than rows, so the table's layout is weaker evidence for them.
-    const scale = joined(inputs);
+    const scale = { ...joined(inputs), isGrouped: true };
     return scale.evidence === 'layout' && node.groupBy ? { ...scale, evidence: 'indirect' } : scale;
   }
   if (keys.length === 0) return ONE;
@@ -240,7 +240,9 @@ function scaleOfTable(walk: Walk, input: Input): Scale {
   // Small models are incremental too, to keep their ids or their history, and many views read those.
   const isInherited = built.size === 'large' && (isStrong || (kind !== 'lasting' && built.sign === 'is partitioned'));
   if (own.size === 'small') return own;
-  const scale = isInherited ? largestOf([own, { ...built, isUpstream: own.size !== 'large' }]) : own;
+  // People store groups so that their readers need not scan the source, and such a table is often far smaller.
+  const evidence = kind === 'lasting' && built.isGrouped && built.evidence === 'strong' ? 'indirect' : built.evidence;
+  const scale = isInherited ? largestOf([own, { ...built, evidence, isUpstream: own.size !== 'large' }]) : own;
   // A stored table keeps the rows of all its runs.
   const isRecent = own.isRecent === true || (kind !== 'lasting' && built.isRecent);
   return { ...scale, holdsEvents: own.holdsEvents === true || built.holdsEvents, isRecent };

@@ -34,6 +34,8 @@ export interface Scale {
   isUpstream?: boolean;
   /** Whether the rows come from a table that is named like a record of events, or has the columns of one. */
   holdsEvents?: boolean;
+  /** Whether the rows are groups of that table's rows, such as one for each session. */
+  isGrouped?: boolean;
   /** Whether the statement reads only a period of the table that moves with each run, which is usually short. */
   isRecent?: boolean;
 }

@@ -1,13 +1,20 @@
-import { tablesOf, unitsIn, type Unit } from '../../semantics/script';
+import { inputsOf, tablesOf, tokensIn, unitsIn, type Unit } from '../../semantics/script';
+import type { Semantics } from '../../semantics/semantics';
+import { isMetadata } from '../../semantics/sizes';
 import { isLoop } from '../../semantics/units';
 import { isGeneratedName } from '../../syntax/generated';
+import type { Token } from '../../syntax/lexer';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
-import { contains } from '../../syntax/range';
+import { contains, textOf } from '../../syntax/range';
 import type { Compound } from '../../syntax/tree';
 import { reportAt, type Rule } from '../rule';
 
 /** An equality on anything else, such as a date or a region, picks a batch. */
 const ROW_KEY = /(^|_)(id|key|uuid|guid|email)$/;
+/** Each step of a loop should be logged as it happens. */
+const LOG = /(^|_)(logs?|logging|audit|errors?)($|_)/i;
+/** A loop with this many iterations takes minutes. */
+const OFTEN = 100;
 
 export const rowByRowDml: Rule = {
   name: 'row-by-row-dml',
@@ -21,7 +28,9 @@ export const rowByRowDml: Rule = {
     silent: [
       'The loop also does other work, such as a backfill that logs each step',
       'An `UPDATE` or `DELETE` does not pick its rows by an id or a key',
+      'An `INSERT` writes to a table that is named like a log or an audit trail',
     ],
+    hints: [`Nothing shows that the loop runs often: its condition reads no table, and has no number of ${OFTEN} or more`],
   },
   looksAround: ({ ancestors }) => ancestors.some(isLoop),
   check(semantics) {
@@ -37,15 +46,28 @@ export const rowByRowDml: Rule = {
       reportAt(
         { start: node.start, end },
         `Each iteration of the loop runs this \`${verb}\` as a separate job, for one row. Write one ${advice} over all the rows.`,
+        { isMinor: !mayRunOften(semantics, loop) },
       ),
     ];
   },
 };
 
+/** Other loops often run over a short list, such as of tables or of checks. */
+function mayRunOften({ script }: Semantics, loop: Compound): boolean {
+  const [unit] = unitsIn(script, loop);
+  const isLargeNumber = (token: Token): boolean => token.kind === 'int' && Number(textOf(script.text, token)) >= OFTEN;
+  return (
+    (unit !== undefined && tablesOf(unit).some(({ name }) => !isMetadata(name))) ||
+    loop.conditions.some((condition) => tokensIn(script, condition).some(isLargeNumber))
+  );
+}
+
 function isSingleRow(unit: Unit, loop: Compound): boolean {
   const { statement, resolution } = unit;
-  if (statement.kind === 'insert')
-    return !isGeneratedName(statement.target.parts.at(-1) ?? '') && resolution.scopes.every(({ inputs }) => inputs.length === 0);
+  if (statement.kind === 'insert') {
+    const table = statement.target.parts.at(-1) ?? '';
+    return !isGeneratedName(table) && !LOG.test(table) && inputsOf(unit).length === 0;
+  }
   if ((statement.kind !== 'update' && statement.kind !== 'delete') || tablesOf(unit).length > 1) return false;
   return termsOf(statement.where, 'AND')
     .map(unparenthesized)

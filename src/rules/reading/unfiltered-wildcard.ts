@@ -14,6 +14,9 @@ const ADVICE = {
   shape: 'The condition on `_TABLE_SUFFIX` does not limit the dates, so add a range of dates',
   none: 'Filter on `_TABLE_SUFFIX`, or lengthen the prefix',
 };
+/** Such a model often needs every day, so a filter alone would change its result. */
+const IN_REBUILT_MODEL =
+  'Each run pays for all of them again. Filter on `_TABLE_SUFFIX`. Or, if the model needs every day, make it incremental, so that a run reads only the new days';
 
 export const unfilteredWildcard: Rule = {
   name: 'unfiltered-wildcard',
@@ -54,7 +57,9 @@ export const unfilteredWildcard: Rule = {
       const reads = readsOf.get(tableOf(semantics, input)) ?? [];
       if (reads[0] !== input || /\d{4}[^a-z]*\*$|[}]_?\*$/i.test(name)) return [];
       const places = reads.length > 1 ? `, here and in ${counted(reads.length - 1, 'other place')}` : '';
-      return reportAt(node.name, `${harm}${places}. ${ADVICE[unbounded.get(input)?.cause ?? 'none']}.`, {
+      const cause = unbounded.get(input)?.cause ?? 'none';
+      const advice = cause === 'none' && semantics.context.model === 'whole' ? IN_REBUILT_MODEL : ADVICE[cause];
+      return reportAt(node.name, `${harm}${places}. ${advice}.`, {
         // Such a view exists to combine all the tables.
         isGuess: semantics.isDefinition,
         isMinor: isSample(semantics, input),

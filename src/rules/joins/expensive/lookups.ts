@@ -20,10 +20,22 @@ export function joinsLookup(semantics: Semantics, joined: JoinInputs): boolean {
     return table?.metadata?.rows === undefined ? table : undefined;
   });
   if ([left, right].some(isNamedAsList)) return true;
+  if (!right) return false;
   return (
-    right !== undefined &&
-    (addsPeriod(semantics, joined) || (!signOfSize(semantics, right) && isPickedByLabel(semantics, joined)))
+    addsPeriod(semantics, joined) ||
+    (!signOfSize(semantics, right) && (isPickedByLabel(semantics, joined) || holdsPatterns(semantics, joined)))
   );
+}
+
+/** Whether a `LEFT JOIN` labels each row by the patterns in another table, which people write by hand. */
+function holdsPatterns(semantics: Semantics, { join, second }: JoinInputs): boolean {
+  const { type, on } = join.node;
+  if (type !== 'LEFT' || !on) return false;
+  const patterns = [
+    ...findAll(on, 'binary').flatMap(({ operator, right }) => (operator === 'LIKE' ? right : [])),
+    ...findAll(on, 'call').flatMap(({ name, args: [, pattern] }) => (name === 'REGEXP_CONTAINS' && pattern) || []),
+  ];
+  return patterns.some((pattern) => soleInputOf(semantics, pattern) === second);
 }
 
 /** Whether a join lists each row's days since its start, and does not aggregate them. No cheaper join returns those rows. */
