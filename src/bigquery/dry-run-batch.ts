@@ -17,6 +17,7 @@ export class DryRunBatch {
   readonly failures = new Set<string>();
   hasStopped = false;
   private failuresInARow = 0;
+  private readonly stopped: Skipped = { kind: 'skipped', reason: 'the dry runs stopped after an earlier failure' };
   private readonly limit = pLimit(AT_ONCE);
   private readonly outage = new AbortController();
 
@@ -24,6 +25,14 @@ export class DryRunBatch {
     private readonly api: Api,
     private readonly signal: AbortSignal,
   ) {}
+
+  /** Gives up the dry runs that have no answer yet. */
+  cancel(): void {
+    this.failures.add('Cancelled.');
+    this.hasStopped = true;
+    this.stopped.reason = 'the dry runs were cancelled';
+    this.outage.abort();
+  }
 
   /** Resolves when no dry run is waiting for its turn, so that the caller reads files no faster than they are sent. */
   async hasRoom(): Promise<void> {
@@ -40,15 +49,14 @@ export class DryRunBatch {
   }
 
   private async ask(apiQuery: ApiQuery): Promise<Reply | Skipped> {
-    const stopped: Skipped = { kind: 'skipped', reason: 'the dry runs stopped after an earlier failure' };
-    if (this.hasStopped) return stopped;
+    if (this.hasStopped) return this.stopped;
     try {
       const reply = await this.api.dryRun(apiQuery, AbortSignal.any([this.signal, this.outage.signal]));
       this.failuresInARow = 0;
       return reply;
     } catch (error) {
       this.signal.throwIfAborted();
-      if (this.outage.signal.aborted) return stopped;
+      if (this.outage.signal.aborted) return this.stopped;
       const { message } = error as Error;
       this.failures.add(message);
       const isOutage = ++this.failuresInARow >= AT_ONCE;

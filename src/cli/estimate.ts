@@ -19,15 +19,17 @@ export async function estimateCommand(paths: string[], flags: Flags): Promise<vo
   const connection = connectionOf(flags);
   const optimizer = await optimizerFor(flags, valuesOf(flags.parameter ?? []));
   optimizer.connect(connection);
-  const estimates = await estimateFiles(optimizer, paths, flags, complain, (result) => {
-    if (flags.format === 'text') print(asText(result));
-  });
+  const interruption = new AbortController();
+  process.once('SIGINT', () => interruption.abort());
+  const onFile = flags.format === 'text' ? (result: EstimatedFile): void => print(asText(result)) : undefined;
+  const estimates = await estimateFiles(optimizer, paths, flags, complain, { onFile, signal: interruption.signal });
   const { files, failures } = estimates;
   if (flags.format === 'markdown') print(estimateAsMarkdown(estimates, flags, describe));
   if (flags.format === 'json' && (files.length > 0 || failures.length === 0))
     print(toJson(files.map((file) => estimateAsJson(file, flags.pricePerTib))));
   const fails = files.some(({ breach, statements }) => breach !== undefined || statements.some(isRejected));
   process.exitCode = failures.length > 0 ? EXIT.failure : fails ? EXIT.findings : EXIT.clean;
+  if (interruption.signal.aborted) process.exitCode = EXIT.interrupted;
 }
 
 function valuesOf(assignments: string[]): ParameterValues {

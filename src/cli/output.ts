@@ -3,7 +3,7 @@ import { Socket } from 'node:net';
 import { unknownAsNull } from '../commands/json';
 import { printable, printableJson } from '../format/plain-text';
 
-export const EXIT = { clean: 0, findings: 1, failure: 2 } as const;
+export const EXIT = { clean: 0, findings: 1, failure: 2, interrupted: 130 } as const;
 
 /** Writes the whole text, or ends the program. For a file, Node's stream would not notice a partial write. */
 export function print(text: string): void {

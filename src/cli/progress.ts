@@ -1,9 +1,7 @@
 import { printable } from '../format/plain-text';
-import { complain } from './output';
+import { complain, EXIT } from './output';
 
 const REDRAW_MS = 100;
-/** The exit status of a program that was ended by Ctrl-C. */
-const INTERRUPTED = 130;
 
 export interface Progress {
   /** Fires at Ctrl-C. A second one ends the program at once. */
@@ -38,7 +36,7 @@ export async function withProgress<Result>(work: (progress: Progress) => Promise
   } catch (error) {
     if (!interruption.signal.aborted) throw error;
     say('Cancelled.');
-    process.exitCode = INTERRUPTED;
+    process.exitCode = EXIT.interrupted;
     return undefined;
   } finally {
     draw('');

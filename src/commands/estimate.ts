@@ -32,7 +32,7 @@ export interface EstimatedFile extends FileEstimate {
 }
 
 /**
- * Dry-runs several files at once, and passes them to `onFile` in order. A failure is reported, and earlier results are kept.
+ * Dry-runs several files at once, and passes them to `onFile` in order. After a failure or at `signal`, earlier results are kept.
  * Files that got no response are in `files`, but are not passed to `onFile`.
  */
 export async function estimateFiles(
@@ -40,9 +40,10 @@ export async function estimateFiles(
   paths: string[],
   limit: Limit,
   say: Say,
-  onFile: (result: EstimatedFile) => void = () => undefined,
+  { onFile, signal }: { onFile?: (result: EstimatedFile) => void; signal?: AbortSignal } = {},
 ): Promise<Estimates> {
   const batch = optimizer.dryRunBatch();
+  signal?.addEventListener('abort', () => batch.cancel());
   const files: EstimatedFile[] = [];
   const unanswered: string[] = [];
   const failures: string[] = [];
@@ -53,7 +54,7 @@ export async function estimateFiles(
   const take = (result: EstimatedFile): void => {
     files.push(result);
     if (batch.hasStopped && result.total.bytes === undefined && !result.statements.some(isRejected)) unanswered.push(result.file);
-    else onFile(result);
+    else onFile?.(result);
   };
   let inOrder = Promise.resolve();
   const tally = await forEachFile(optimizer, paths, say, async (file, path) => {

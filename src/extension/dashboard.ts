@@ -9,7 +9,7 @@ import type { MaterializedView } from '../rules/materialized-view/materialized-v
 import { resultOf, withStatusBarProgress } from './client';
 import { documentAt, openSql, placeOf, placeOfCursor, rangeOf, showLine } from './documents';
 import type { Panels } from './panel';
-import { sourceOf } from './report-source';
+import { hashOf, sourceOf } from './report-source';
 
 export async function checkReadiness(client: LanguageClient, panels: Panels): Promise<void> {
   const place = placeOfCursor();
@@ -26,7 +26,7 @@ export async function readinessView(
   const source = sourceOf(document, cursor);
   const request = client.sendRequest(readinessRequest, placeOf(document, new vscode.Range(cursor, cursor)));
   const readiness = resultOf(await withStatusBarProgress('Checking BI Engine readiness', request));
-  return readiness && { kind: 'readiness', ...source, readiness };
+  return readiness && { kind: 'readiness', ...source, resultHash: hashOf(JSON.stringify(readiness)), readiness };
 }
 
 /** Writes the view's DDL into a new editor. It runs nothing. */

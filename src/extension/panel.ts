@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
-import type { CursorStages, PanelMessage, PanelView, WorkloadMessage, WorkloadView } from '../protocol/panel';
-import { addPlacesRequest } from '../protocol/requests';
+import type { CursorStages, PanelMessage, PanelView, SourceState, WorkloadMessage, WorkloadView } from '../protocol/panel';
+import { addPlacesRequest, contextChanged } from '../protocol/requests';
 import { columnBeside, openSql, showLine } from './documents';
 import { goToSql } from './go-to-sql';
 import { StageHighlight } from './highlight';
@@ -18,6 +18,7 @@ export class Panels implements vscode.WebviewPanelSerializer {
   readonly highlight: StageHighlight;
   private readonly media: vscode.Uri;
   private readonly panels = new Set<vscode.WebviewPanel>();
+  private readonly watchers = new Map<vscode.WebviewPanel, SourceWatcher>();
   private last?: vscode.WebviewPanel;
   private temporary?: vscode.WebviewPanel;
 
@@ -27,6 +28,7 @@ export class Panels implements vscode.WebviewPanelSerializer {
   ) {
     this.media = vscode.Uri.joinPath(extensionUri, 'media');
     this.highlight = new StageHighlight(client);
+    client.onNotification(contextChanged, () => this.watchers.forEach((watcher) => watcher.checkSoon()));
   }
 
   /** A temporary panel replaces the last temporary one, so that clicking through jobs does not leave many tabs. */
@@ -57,7 +59,6 @@ export class Panels implements vscode.WebviewPanelSerializer {
 
   private attach(panel: vscode.WebviewPanel, first?: PanelView): void {
     let view = first;
-    let watcher: SourceWatcher | undefined;
     const replaceView = async (next: PanelView | undefined): Promise<void> => {
       if (next && this.panels.has(panel)) await webview.postMessage((view = next));
     };
@@ -68,11 +69,13 @@ export class Panels implements vscode.WebviewPanelSerializer {
     panel.onDidChangeViewState(() => panel.visible || this.highlight.show(panel));
     panel.onDidDispose(() => {
       this.panels.delete(panel);
-      watcher?.dispose();
+      this.watchers.get(panel)?.dispose();
+      this.watchers.delete(panel);
       void this.highlight.show(panel);
       if (this.last === panel) this.last = undefined;
     });
     webview.onDidReceiveMessage(async (message: PanelMessage) => {
+      const watcher = this.watchers.get(panel);
       if (message.type === 'ready') await webview.postMessage(view);
       else if (message.type === 'addPlaces')
         await webview.postMessage(await this.client.sendRequest(addPlacesRequest, { view: message.view }));
@@ -86,7 +89,8 @@ export class Panels implements vscode.WebviewPanelSerializer {
         await replaceView(await this.onRefreshReport?.(message.kind, watcher.source.uri, watcher.offset));
       else if (message.type === 'watchSource') {
         watcher?.dispose();
-        watcher = new SourceWatcher(message.source, (state) => void webview.postMessage({ type: 'sourceChanged', state }));
+        const onState = (state: SourceState): void => void webview.postMessage({ type: 'sourceChanged', state });
+        this.watchers.set(panel, new SourceWatcher(this.client, message.source, onState));
       }
     });
     webview.options = { enableScripts: true, localResourceRoots: [this.media] };

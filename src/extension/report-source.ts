@@ -1,15 +1,17 @@
 import { createHash } from 'node:crypto';
 import path from 'node:path';
 import * as vscode from 'vscode';
+import type { LanguageClient } from 'vscode-languageclient/node';
 import type { ReportSource, SourceState } from '../protocol/panel';
-import { findDocument } from './documents';
+import { readinessRequest } from '../protocol/requests';
+import { findDocument, placeOf } from './documents';
 
 /** What a report must remember of its file, to tell later whether it is out of date. */
 export function sourceOf(document: vscode.TextDocument, cursor = new vscode.Position(0, 0)): ReportSource {
-  return { uri: document.uri.toString(), textHash: hashOf(document), offset: document.offsetAt(cursor) };
+  return { uri: document.uri.toString(), textHash: hashOf(document.getText()), offset: document.offsetAt(cursor) };
 }
 
-/** Tells a panel whether the file of its report still has the text that the report was made from. */
+/** Tells a panel whether the file of its report still has the text and the table metadata that the report was made from. */
 export class SourceWatcher implements vscode.Disposable {
   /** Where the report's statement is now. It moves with the edits before it. */
   offset: number;
@@ -17,6 +19,7 @@ export class SourceWatcher implements vscode.Disposable {
   private timer?: NodeJS.Timeout;
 
   constructor(
+    private readonly client: LanguageClient,
     readonly source: ReportSource,
     private readonly onState: (state: SourceState) => void,
   ) {
@@ -48,7 +51,7 @@ export class SourceWatcher implements vscode.Disposable {
   }
 
   /** Waits for a pause, so that typing does not hash the file at every key. */
-  private checkSoon(): void {
+  checkSoon(): void {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => void this.state().then(this.onState), 200);
   }
@@ -59,10 +62,15 @@ export class SourceWatcher implements vscode.Disposable {
     // VS Code keeps the document of a deleted file for a while.
     const exists = uri.scheme !== 'file' || (await vscode.workspace.fs.stat(uri).then(Boolean, () => false));
     if (!document || !exists) return 'missing';
-    return hashOf(document) === this.source.textHash ? 'current' : 'changed';
+    const { textHash, resultHash, offset = 0 } = this.source;
+    if (hashOf(document.getText()) !== textHash) return 'changed';
+    const cursor = document.positionAt(offset);
+    const place = placeOf(document, new vscode.Range(cursor, cursor));
+    const now = resultHash ? await this.client.sendRequest(readinessRequest, place).catch(() => undefined) : undefined;
+    return now && 'result' in now && hashOf(JSON.stringify(now.result)) !== resultHash ? 'metadata-changed' : 'current';
   }
 }
 
-function hashOf(document: vscode.TextDocument): string {
-  return createHash('sha256').update(document.getText()).digest('hex');
+export function hashOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
 }

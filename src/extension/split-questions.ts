@@ -10,7 +10,7 @@ import { withStatusBarProgress } from './client';
 import { askForTypes } from './rewrite';
 import { currentPrices } from './settings';
 
-const TITLE = 'Split join';
+const TITLE = 'Split join into chunks';
 
 /** One way to divide the join into chunks. */
 interface Method {
@@ -111,8 +111,8 @@ function askForDestination(): Thenable<string | undefined> {
 
 async function askForChunks(current: number): Promise<number | undefined> {
   const text = await vscode.window.showInputBox({
-    title: `${TITLE}: number of chunks`,
-    prompt: 'With more chunks, each needs less memory, but the script can cost more.',
+    title: TITLE,
+    prompt: 'Type the number of chunks. With more chunks, each needs less memory, but the script can cost more.',
     value: String(current),
     ignoreFocusOut: true,
     validateInput: (typed) => chunksProblem(Number(typed)),

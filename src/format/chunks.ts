@@ -9,4 +9,4 @@ export function chunksProblem(chunks: number): string | undefined {
     : `The number of chunks must be a whole number from 1 to ${MAX_CHUNKS}. One job cannot write more partitions than that.`;
 }
 
-export const SPLIT_TITLE = 'Split join into a range-partitioned script';
+export const SPLIT_TITLE = 'Split join into chunks (range-partitioned script)';

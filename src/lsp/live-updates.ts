@@ -2,6 +2,7 @@ import { CodeLensRefreshRequest } from 'vscode-languageserver/node';
 import { capitalized } from '../format/figures';
 import { plansChanged } from '../protocol/jobs';
 import { estimatesChanged, visibleChanged, type DocumentEstimates } from '../protocol/online';
+import { contextChanged } from '../protocol/requests';
 import { diagnosticsOf, scheduleChecks } from './diagnostics';
 import { positionsOf, type OpenFile } from './documents';
 import { plansOf } from './inline-plan';
@@ -47,7 +48,10 @@ export function publishLiveUpdates(server: Server): void {
   });
   documents.onDidOpen(watchVisible);
   documents.onDidClose(({ document }) => withPlans.delete(document.uri));
-  optimizer.on('changed', () => documents.open.size > 0 && refreshLenses());
+  optimizer.on('changed', () => {
+    if (documents.open.size > 0) refreshLenses();
+    void editor.sendNotification(contextChanged);
+  });
 }
 
 function estimatesOf({ document, file }: OpenFile): DocumentEstimates {

@@ -33,11 +33,13 @@ export interface SplitNotes {
 export interface ReportSource {
   uri: string;
   textHash?: string;
+  /** Of a readiness report's content, which also depends on table metadata. */
+  resultHash?: string;
   /** Where the cursor was. */
   offset?: number;
 }
 
-export type SourceState = 'current' | 'changed' | 'missing';
+export type SourceState = 'current' | 'changed' | 'metadata-changed' | 'missing';
 
 /** The extension sends this after `watchSource`, and again whenever the file changes. */
 export interface SourceChanged {

@@ -106,6 +106,8 @@ export interface ProgressStep {
 }
 
 export const settingsChanged = new NotificationType<EditorSettings>('bqopt/settings');
+/** Something other than a document's text has changed, such as table metadata. */
+export const contextChanged = new NotificationType0('bqopt/contextChanged');
 export const warningRaised = new NotificationType<{ message: string }>('bqopt/warning');
 export const rewritesRequest = new RequestType<RewritePlace, Answer<{ offers: EditorRewrite[]; reasons: string[] }>, void>(
   'bqopt/rewrites',

@@ -6,21 +6,22 @@ import { Remark } from './parts';
 
 /** Names the file that a report is about, warns once that file has changed, and offers to make the report again. */
 export function SourceBar({ source }: { source: ReportSource & { kind: 'estimate' | 'readiness' } }): JSX.Element {
-  const { kind, uri, textHash, offset } = source;
+  const { kind, uri, textHash, resultHash, offset } = source;
   const [state, setState] = useState<SourceState>('current');
   useEffect(() => {
     const listen = ({ data }: MessageEvent<SourceChanged | undefined>): void => {
       if (data?.type === 'sourceChanged') setState(data.state);
     };
     window.addEventListener('message', listen);
-    editor?.postMessage({ type: 'watchSource', source: { uri, textHash, offset } });
+    editor?.postMessage({ type: 'watchSource', source: { uri, textHash, resultHash, offset } });
     return () => window.removeEventListener('message', listen);
-  }, [uri, textHash, offset]);
+  }, [uri, textHash, resultHash, offset]);
 
   const name = decodeURIComponent(uri.split(/[/:]/).at(-1) ?? '');
   const warning = {
     current: undefined,
     changed: `This report is out of date, because ${name} has changed.`,
+    'metadata-changed': 'This report is out of date, because table metadata has changed.',
     missing: `This report is out of date, because ${name} no longer exists.`,
   }[state];
   return (

@@ -7,7 +7,7 @@ import { dryRun, eachWithFake, failure, NO_GOOGLE_SETTINGS, until } from '../big
 import { GIB } from '../jobs/synthetic';
 
 describe('bqopt estimate on many files', () => {
-  let fake, folder;
+  let fake, folder, child;
   eachWithFake((started) => (fake = started));
   const NUMBERS = Array.from({ length: 30 }, (_, index) => index + 10);
   const numberIn = (sql) => Number(/t(\d+)/.exec(sql)[1]);
@@ -23,11 +23,11 @@ describe('bqopt estimate on many files', () => {
   function estimate(...flags) {
     const args = [path.resolve('dist/bqopt.js'), 'estimate', '.', '--project', 'example-project', '--endpoint', fake.endpoint];
     const options = { cwd: folder, env: { ...process.env, ...NO_GOOGLE_SETTINGS } };
-    return new Promise((resolve) =>
-      execFile(process.execPath, [...args, ...flags], options, (error, out, err) =>
+    return new Promise((resolve) => {
+      child = execFile(process.execPath, [...args, ...flags], options, (error, out, err) =>
         resolve({ code: error?.code ?? 0, out, err }),
-      ),
-    );
+      );
+    });
   }
   const figuresIn = (out) => [...out.matchAll(/^(\d+)\.sql:1:1: (\d+) GiB/gm)].map(([, file, size]) => [+file, +size]);
 
@@ -63,6 +63,19 @@ describe('bqopt estimate on many files', () => {
     assert.deepEqual([code, figuresIn(out).length], [2, NUMBERS.length]);
     assert.match(out, /^12.sql:2:1: Not estimated: the dry run failed.*\n12.sql: at least 1 GiB/m);
     assert.match(err, /^bqopt: BigQuery failed to respond.*\n$/);
+  });
+
+  it('prints what was done at Ctrl-C', async function () {
+    if (process.platform === 'win32') this.skip();
+    fake.onDryRun = (sql) => (numberIn(sql) < 15 ? dryRun(GIB) : new Promise(() => undefined));
+    const running = estimate('--format', 'markdown');
+    // Five have their answer, and eight are waiting.
+    await until(() => fake.requests.length === 13);
+    child.kill('SIGINT');
+    const { code, out, err } = await running;
+    assert.deepEqual([code, fake.requests.length], [130, 13]);
+    assert.match(out, /would read at least 5 GiB[^]*is incomplete[^]*Cancelled/);
+    assert.match(err, /^bqopt: Cancelled.\nbqopt: Stopped early, .* 25 files, starting at 15.sql.\n$/);
   });
 
   it('gives up in an outage', async () => {

@@ -80,7 +80,7 @@ describe('A user of the installed package', () => {
     assert.deepEqual(
       (await actions.allInnerTexts()).map((text) => text.trim()),
       [
-        'Split join into a range-partitioned script',
+        'Split join into chunks (range-partitioned script)',
         'Ignore expensive-join on this line',
         'Ignore expensive-join in this file',
         'Turn off expensive-join for this project',

@@ -55,6 +55,9 @@ describe('Queries with no `;` between them', () => {
     'CREATE TEMP TABLE t AS SELECT 1 AS a\nSELECT a FROM t',
     'DECLARE a INT64\nSELECT a',
     'WITH a AS (SELECT 1), b AS (SELECT 2) SELECT * FROM a\nSELECT 3\nSELECT * FROM B',
+    ...['d.t, a', '(a JOIN d.t USING (k))', 'd.f(TABLE a)'].map(
+      (from) => `WITH a AS (SELECT 1 AS k) SELECT 1\nSELECT 2 FROM ${from}`,
+    ),
     'BEGIN\nSELECT 1\nSELECT 2;\nEND',
     "SELECT 1 FROM {{ ref('a') }}\nSELECT 2",
     'SELECT 1 FROM `{{ project }}.d.t`\nSELECT 2',

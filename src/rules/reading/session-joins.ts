@@ -1,6 +1,8 @@
+import { memoized } from '../../format/collections';
+import { filtersOn } from '../../semantics/filters/possible';
 import { columnKeyOf, comparisonsBetween } from '../../semantics/joins/comparisons';
-import { inputsUnder } from '../../semantics/readers';
-import { preserves, sideOf } from '../../semantics/scope/conditions';
+import { scopesOf } from '../../semantics/readers';
+import { nullingJoin, preserves, sideOf } from '../../semantics/scope/conditions';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { mayBeTime } from '../analysis/column-names';
@@ -9,6 +11,8 @@ import { isNameOfEvents, tableNameOf } from '../analysis/table-names';
 
 /** The rows of one visit are at most a day or two apart. */
 const SESSION_KEY = /^(visit|session|pageview)_?id$/;
+/** The tables of one period, and wildcards, which `unfiltered-wildcard` checks. */
+const ONE_PERIOD = /\d{6}|\*$|today|yesterday|intraday|recent/i;
 
 /** A table with no date filter that is joined by a session's id to rows that have one. */
 export interface SessionJoin {
@@ -20,24 +24,34 @@ export function sessionJoinsIn(semantics: Semantics): SessionJoin[] {
   return semantics.selectsToCheck.flatMap(({ inputs, joins: [join] }) => {
     const [first, second] = inputs;
     if (!join || !first || !second || join.start > 0 || join.end > 2) return [];
-    const equal = comparisonsBetween(semantics, first, second).flatMap((test) =>
-      test.operator === '=' ? (columnKeyOf(semantics, test.first) ?? []) : [],
-    );
-    const keys = [...join.using.map(({ name }) => name.key), ...equal];
-    const key = keys.find((each) => SESSION_KEY.test(each));
-    if (key === undefined || keys.some(mayBeTime) || semantics.hasObscuredFilters(first.scope)) return [];
-    const isLimited = (input: Input): boolean =>
-      inputsUnder(semantics, [input]).some((each) => limitedTimesIn(semantics).inputs.has(each));
-    return [[first, second] as const, [second, first] as const].flatMap(([input, other]) =>
-      isUnknownLog(input) && !preserves(join, sideOf(join, input)) && !hasOwnPeriod(semantics, input) && isLimited(other)
-        ? { input, key }
-        : [],
-    );
+    return [[first, second] as const, [second, first] as const].flatMap(([input, other]) => {
+      if (!isUnknownLog(semantics, input) || preserves(join, sideOf(join, input))) return [];
+      const equal = comparisonsBetween(semantics, input, other).flatMap((test) =>
+        test.operator === '=' ? (columnKeyOf(semantics, test.first) ?? []) : [],
+      );
+      const keys = [...join.using.map(({ name }) => name.key), ...equal];
+      const key = keys.find((each) => SESSION_KEY.test(each));
+      if (key === undefined || keys.some(mayBeTime) || !recentInputsIn(semantics).has(other)) return [];
+      const times = [...semantics.usesOf(input).map(({ name }) => name.key), ...limitedTimesIn(semantics).keys].filter(mayBeTime);
+      return filtersOn(semantics, input, times)?.length === 0 && !hasOwnPeriod(semantics, input) ? { input, key } : [];
+    });
   });
 }
 
+/** The inputs whose rows all pass a date filter. Inner scopes come first. */
+const recentInputsIn = memoized((semantics: Semantics) => {
+  const recent = new Set(limitedTimesIn(semantics).inputs);
+  for (const input of semantics.inputs) {
+    const scopes = scopesOf(semantics, input);
+    if (scopes.length > 0 && scopes.every(({ inputs }) => inputs.some((each) => recent.has(each) && !nullingJoin(each))))
+      recent.add(input);
+  }
+  return recent;
+});
+
 /** A dataset whose name starts with `_` has the temporary tables of an earlier script. */
-function isUnknownLog(input: Input): boolean {
-  const dataset = input.node.kind === 'table' ? input.node.name.parts.at(-2) : undefined;
-  return input.kind === 'table' && !input.metadata && !dataset?.startsWith('_') && isNameOfEvents(tableNameOf(input));
+function isUnknownLog({ script }: Semantics, input: Input): boolean {
+  const { kind, node, metadata } = input;
+  if (kind !== 'table' || node.kind !== 'table' || metadata || script.creatorOf(node.name)) return false;
+  return !node.name.parts.at(-2)?.startsWith('_') && isNameOfEvents(tableNameOf(input)) && !ONE_PERIOD.test(tableNameOf(input));
 }

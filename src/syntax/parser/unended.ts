@@ -31,7 +31,7 @@ function canRunAlone(statement: Statement): boolean {
 /** A `SELECT` that reads the CTEs above it is another ending of the same query, and a fix must not remove what it needs. */
 function readsCteOf(cursor: Cursor, { ctes }: With): boolean {
   const names = new Set(ctes.map(({ name }) => name.key));
-  for (let ahead = 0; ; ahead++) {
+  for (let [ahead, hasFrom] = [0, false]; ; ahead++) {
     const { key, kind } = cursor.peek(ahead);
     if (
       kind === 'end' ||
@@ -39,7 +39,8 @@ function readsCteOf(cursor: Cursor, { ctes }: With): boolean {
       (key === 'WITH' && cursor.peek(ahead - 1).key !== '(' && cursor.peek(ahead + 1).key !== 'OFFSET')
     )
       return false;
-    if (key !== 'FROM' && key !== 'JOIN') continue;
+    hasFrom ||= key === 'FROM';
+    if (!hasFrom || !['FROM', 'JOIN', 'TABLE', ',', '('].includes(key)) continue;
     const name = cursor.textOf(cursor.peek(ahead + 1)).replaceAll('`', '');
     if (names.has(name.toLowerCase()) && cursor.peek(ahead + 2).key !== '.') return true;
   }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import * as vscode from 'vscode';
 
-const SPLIT = 'Split join into a range-partitioned script';
+const SPLIT = 'Split join into chunks (range-partitioned script)';
 const NEAR = 'SELECT a.id, b.name\nFROM d.a AS a\nJOIN d.b AS b ON a.x < b.y';
 const run = (...command) => vscode.commands.executeCommand(...command);
 const tabs = () => vscode.window.tabGroups.all.flatMap((group) => group.tabs);
