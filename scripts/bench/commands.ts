@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { LARGE_SQL } from './large-sql';
 import { measuredProcess } from './process';
@@ -33,4 +33,18 @@ export async function benchCommands(scratch: string): Promise<void> {
       console.log(`    ${name}: ${small.toFixed(2)} s to ${large.toFixed(2)} s, time ×${(large / small).toFixed(1)}`);
     }
   }
+  await benchNamedFiles(scratch);
+}
+
+/** As a pre-commit hook calls it, with each file as an argument. */
+async function benchNamedFiles(scratch: string): Promise<void> {
+  const folder = mkdtempSync(path.join(scratch, 'named-'));
+  const files = Array.from({ length: 10_000 }, (_, index) => path.join(folder, `${index}.sql`));
+  for (const file of files) writeFileSync(file, 'SELECT id FROM shop.orders');
+  const secondsOf = async (some: string[]): Promise<number> =>
+    (await measuredProcess(scratch, ['dist/bqopt.js', 'lint', ...some])).seconds;
+  const [small, large] = [await secondsOf(files.slice(0, 1000)), await secondsOf(files)];
+  console.log(
+    `  lint, 1000 to 10000 named files: ${small.toFixed(2)} s to ${large.toFixed(2)} s, time ×${(large / small).toFixed(1)}`,
+  );
 }

@@ -98,6 +98,12 @@ export async function saveFile(file: string, text: string): Promise<void> {
   await withFileErrors(file, () => writeFileAtomic(file, text), 'write');
 }
 
+/** Nearest first. */
+export function foldersAbove(file: string): string[] {
+  const folder = path.dirname(file);
+  return folder === file ? [] : [folder, ...foldersAbove(folder)];
+}
+
 export function isUnder(parent: string, file: string): boolean {
   return file.startsWith(parent + path.sep);
 }

@@ -15,7 +15,7 @@ import { InputError } from '../format/input-error';
 import type { SqlChecker } from '../jobs/findings/finding';
 import type { SqlPlace } from '../jobs/places/place';
 import type { Range } from '../syntax/range';
-import { readSqlText } from '../project/files';
+import { foldersAbove, readSqlText } from '../project/files';
 import { sqlFilesIn } from '../project/folders';
 import { catalogIn, NO_PROJECT, type ProjectContext } from '../project/projects';
 import { loadCatalog, pulledTablesAround, pulledTablesIn } from '../project/tables';
@@ -63,7 +63,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
   private readonly openFiles = new Map<SqlFile, Source>();
   private readonly supplied = new Map<string, string>();
   /** The absolute paths that the user named on the command line. */
-  private named: string[] = [];
+  private named: ReadonlySet<string> = new Set();
   /** The last problem of each `bqopt.json`, so that the user is warned once, and not for each file under it. */
   private readonly configProblems = new Map<string | undefined, string | undefined>();
 
@@ -178,7 +178,7 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
 
   /** Returns the named files and the SQL files under the named folders. A path that cannot be listed is a failure. */
   filesIn(paths: string[]): { files: string[]; failures: string[] } {
-    this.named = paths.map((given) => path.resolve(given));
+    this.named = new Set(paths.map((given) => path.resolve(given)));
     const failures = new Set<string>();
     const isSupplied = (given: string): boolean => this.supplied.has(given);
     const onDisk = paths.filter((given) => !isSupplied(given));
@@ -292,9 +292,11 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
 
   private async contextOf(file: string, onBadConfig: OnProblem, named = this.named): Promise<ProjectContext> {
     const { projects, settings } = this.session;
+    // A hook or a script may name thousands of paths.
+    const namedAbove = (): string[] => foldersAbove(path.resolve(file)).filter((folder) => named.has(folder));
     const context = await projects.contextOf(
       file,
-      settings.folders ?? (settings.root ? [settings.root] : [...named, process.cwd()]),
+      settings.folders ?? (settings.root ? [settings.root] : [...namedAbove(), process.cwd()]),
     );
     const { configFile, configProblem } = context;
     if (configProblem && onBadConfig === 'throw') throw new InputError(configProblem);

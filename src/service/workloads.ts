@@ -38,7 +38,7 @@ export interface WorkloadRequest {
 export class Workloads {
   constructor(
     private readonly session: Session,
-    private readonly contextOf: (file: string, folders: string[]) => Promise<ProjectContext>,
+    private readonly contextOf: (file: string, folders: ReadonlySet<string>) => Promise<ProjectContext>,
   ) {}
 
   /** Reads exports, job lists and audit logs. Without inputs, it returns an empty history to `add` to. */
@@ -53,7 +53,7 @@ export class Workloads {
     const { session } = this;
     const options = { prices: session.settings.prices, period: periodOf(history, request.period), before, maxGroups };
     const pause = pauser(request);
-    const named = folders.map((folder) => path.resolve(folder));
+    const named = new Set(folders.map((folder) => path.resolve(folder)));
     const search: FileSearch = { session, folders, pause, contextOf: (file) => this.contextOf(file, named) };
 
     await pause('Adding up the jobs');
