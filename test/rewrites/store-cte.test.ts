@@ -12,6 +12,17 @@ SELECT k FROM twice AS a JOIN twice AS b USING (k) ${tail}`,
     { context: { model: 'incremental' } },
   ).sql;
 
+describe('Storing a CTE in a script', () => {
+  const query = 'WITH twice AS (SELECT k FROM d.t) SELECT k FROM twice AS a JOIN twice AS b USING (k)';
+  for (const [sql, reason] of [
+    [`CREATE TEMP TABLE twice AS ${query}`, /name of another table/],
+    [`CREATE TEMP TABLE _SESSION.twice (k INT64); ${query}`, /name of another table/],
+    [`${query}; INSERT twice VALUES (1)`, /name of another table/],
+    [`DELETE d.t WHERE k = 1; ${query} WHERE k < @@row_count`, /`@@row_count` would describe/],
+  ])
+    it(`refuses ${sql}`, () => assert.throws(() => rewriteText(storeCte, sql), reason));
+});
+
 describe('Storing a CTE in pre_operations', () => {
   it('takes along a CTE that only it reads', () => {
     assert.equal(stored('SELECT k FROM fresh').match(/fresh AS/g).length, 1);

@@ -1,6 +1,7 @@
 import { tablesOf } from '../../semantics/script';
 import type { Semantics } from '../../semantics/semantics';
-import { isLoop } from '../../semantics/units';
+import { targetOf } from '../../semantics/targets';
+import { isLoop, tableKeyOf } from '../../semantics/units';
 import { inserting } from '../../syntax/edit';
 import { contains, RangeSet } from '../../syntax/range';
 import { Jinja } from '../../syntax/template/jinja';
@@ -9,6 +10,7 @@ import { addingPreOperation, takesPreOperations } from '../pre-operations';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { isNamedInTemplate } from '../rows/uses';
+import { variableAboutPrevious } from '../split/analysis/neighbours';
 import { editsRemovingCtes } from '../with-clause';
 import { assumedOfTable, ctesNeededBy, ctesUnusedAfterStoring } from './cte';
 
@@ -55,9 +57,15 @@ function requireMovable(semantics: Semantics, cte: Cte, needed: Cte[]): void {
   if (unseen) refuse('template', `A template may read ${semantics.quote(unseen.name)}. Store that CTE first.`);
   if (semantics.all('parameter').some(({ name }) => !name))
     refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved.');
+  const variable = variableAboutPrevious(semantics, semantics.node);
+  if (variable)
+    refuse(
+      'system-variable',
+      `${semantics.quote(variable)} would describe the statement that stores the CTE. Store its value in a variable first.`,
+    );
   const isNameTaken = semantics.script.units
-    .flatMap(tablesOf)
-    .some(({ name }) => name.parts.join('.').toLowerCase() === cte.name.key);
+    .flatMap((unit) => [...tablesOf(unit).map(({ name }) => name), ...[targetOf(unit.statement) ?? []].flat()])
+    .some(({ parts }) => tableKeyOf({ parts }).toLowerCase() === cte.name.key);
   const isSpelledOtherwise = semantics
     .readersOf(cte.query)
     .some((reader) => reader.node.kind === 'table' && reader.node.name.parts[0] !== cte.name.value);
