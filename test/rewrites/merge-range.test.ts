@@ -179,6 +179,11 @@ describe('merge-range', () => {
     ],
     [byKey('(SELECT * FROM (SELECT *, MAX(t) OVER (PARTITION BY id) AS at_time FROM m))'), /can differ/],
     [byKey('m', 'WHEN MATCHED AND n.at_time > o.ordered_at THEN UPDATE SET total = 0'), /can change/],
+    ...[
+      'n.at_time BETWEEN o.ordered_at AND o.ordered_at + INTERVAL 2 DAY',
+      'TIMESTAMP_ADD(o.ordered_at, INTERVAL n.days DAY) = n.at_time',
+      'o.ordered_at + INTERVAL 1 DAY = n.at_time',
+    ].map((test) => [byKey('m', `AND ${test} WHEN MATCHED THEN DELETE`), /can change/]),
     [byKey('m', 'WHEN MATCHED THEN UPDATE SET ordered_at = LEAST(o.ordered_at, n.at_time)'), /can change/],
     [byKey('m', 'WHEN MATCHED THEN UPDATE SET o.ordered_at = CURRENT_TIMESTAMP()'), /can change/],
     [

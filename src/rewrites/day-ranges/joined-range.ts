@@ -2,21 +2,26 @@ import { memoized } from '../../format/collections';
 import { excerpt, GIB } from '../../format/figures';
 import { filtersOn } from '../../semantics/filters/possible';
 import { fullScansOf, partitioningOf } from '../../semantics/filters/pruning';
+import { isAggregate } from '../../semantics/functions';
+import { inputsUnder } from '../../semantics/readers';
+import { lineageOf } from '../../semantics/run-dependent-values';
 import { conditionsOf } from '../../semantics/scope/conditions';
-import { isPseudoColumn } from '../../semantics/scope/model';
+import { isPseudoColumn, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isTarget } from '../../semantics/targets';
 import { inserting, type Edit } from '../../syntax/edit';
 import { quoteName } from '../../syntax/quoting';
 import type { Range } from '../../syntax/range';
 import { OWN_MODEL } from '../../syntax/template/model';
+import { findAll } from '../../syntax/walk';
 import { comment } from '../../syntax/writer';
 import { assumedOfClause, tagsAround, tagsBetween, tagsIn } from '../joins/templates';
+import { sourceOf } from '../one-pass/scans';
 import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite } from '../rewrite';
 import { limitsOf, type Limit, type Read } from './carried-limits';
 import { assumedOfDropping, readUnseenAbove } from './dropped-rows';
-import { equalsAcross, linksOf, type Link } from './equal-values';
+import { equalsAcross, linksOf, type Link, type Value } from './equal-values';
 import { columnAt, levelsOf, unwrapped, type Level } from './levels';
 import { editsPlacing, isResetBetween } from './placement';
 
@@ -199,10 +204,21 @@ function copiesOverId(semantics: Semantics, read: Read, level: Level, link: Link
     const isOfColumn = semantics.columnsIn(node).some(({ path }) => unwrapped(semantics, path, level)?.key === key);
     return isOfColumn || (semantics.ownersIn(node).size > 1 && !terms.includes(node));
   });
-  if (isCompared) return [];
   const { input: other } = link.other;
+  if (isCompared || pointsToOtherRow(semantics, input, link.other)) return [];
   const assumption = `Every row of ${semantics.describe(input)} that the join matches also passes the filter that ${semantics.nameOf(other)} has on ${excerpt(column)}.`;
   return copiesOf(semantics, read, level, { ...link, own: { input, key }, other: { input: other, key } }, false, [assumption]);
+}
+
+/**
+ * Whether a join key leads to another row than its own, which may have any date: the parent or the previous row in the same
+ * table, or a row that a window or an aggregate picks.
+ */
+function pointsToOtherRow(semantics: Semantics, table: Input, { input, key = '' }: Value): boolean {
+  const isPicked = lineageOf(semantics, input.query, key).some((value) =>
+    findAll(value, 'call').some((call) => call.over ?? isAggregate(call)),
+  );
+  return isPicked || inputsUnder(semantics, [input]).some((each) => sourceOf(each) === sourceOf(table));
 }
 
 function copiesOf(semantics: Semantics, read: Read, level: Level, link: Link, isOfDate: boolean, given: string[]): Copy[] {

@@ -5,9 +5,9 @@ import { operandsOf } from '../../semantics/filters/possible';
 import { isPseudoColumn, type Input } from '../../semantics/scope/model';
 import { runDependentValueOf } from '../../semantics/run-dependent-values';
 import type { Semantics } from '../../semantics/semantics';
-import { inequalityIn } from '../../syntax/predicates';
+import { inequalityIn, unparenthesized } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
-import type { Merge, Query } from '../../syntax/tree';
+import type { Binary, Expression, Merge, Query } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { refuse } from '../refusal';
 
@@ -29,16 +29,23 @@ export function refuseIngestionTime(column: string): void {
 }
 
 /**
- * Refuses if a `MERGE` compares the target's value with the source's by `<` or `>`, or updates it to a different value than it
+ * Refuses if a `MERGE` compares the target's value with the source's by `<`, `>` or `BETWEEN`, or after moving it by some time, or updates it to a different value than it
  * inserts.
  */
 export function refuseExpectedMove(semantics: Semantics, node: Merge, target: Input, column: string, source: Input): void {
   const key = column.toLowerCase();
   const paths = semantics.usesOfColumn(target, key).map(({ path }) => path);
   const namesIt = (part: Range): boolean => paths.some((path) => contains(part, path));
+  const isShift = (part: Expression): boolean =>
+    (part.kind === 'binary' && /^[-+]$/.test(part.operator)) || (part.kind === 'call' && /_(ADD|SUB)$/.test(part.name));
+  const allowsDifference = (test: Binary): boolean =>
+    inequalityIn(test) !== undefined ||
+    operandsOf(test)
+      .map(unparenthesized)
+      .some((side) => isShift(side) && namesIt(side));
   const comparison = [node.on, ...node.clauses.flatMap(({ condition }) => condition ?? [])]
-    .flatMap((condition) => findAll(condition, 'binary'))
-    .find((test) => inequalityIn(test) && operandsOf(test).some(namesIt) && semantics.ownersIn(test).has(source));
+    .flatMap((condition) => [...findAll(condition, 'binary').filter(allowsDifference), ...findAll(condition, 'between')])
+    .find((test) => namesIt(test) && semantics.ownersIn(test).has(source));
   const assignment = node.clauses
     .flatMap(({ action, operands }) => (action === 'UPDATE' ? operands : []))
     .find(
