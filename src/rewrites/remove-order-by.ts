@@ -5,6 +5,7 @@ import { replacing } from '../syntax/edit';
 import { hasPositionalParameter } from '../syntax/predicates';
 import { contains, startingIn, type Range } from '../syntax/range';
 import type { Query } from '../syntax/tree';
+import { floatLiteralsForUnion } from './float-literals';
 import { refuse } from './refusal';
 import type { Rewrite } from './rewrite';
 
@@ -20,7 +21,10 @@ export const removeOrderBy: Rewrite<Sort, Sort & { effect: OrderEffect }> = {
       const [first] = orderBy;
       if (!first || limit || pipes.length > 0 || semantics.isObscured({ start: first.start, end: query.end })) return [];
       const takesParameter = orderBy.some((key) => hasPositionalParameter(key));
-      return takesParameter ? [] : { start: semantics.tokenAt(first.start, -2).start, end: (orderBy.at(-1) ?? first).end, query };
+      const fixesType = query.body.kind === 'select' && floatLiteralsForUnion(semantics, query.body).length > 0;
+      return takesParameter || fixesType
+        ? []
+        : { start: semantics.tokenAt(first.start, -2).start, end: (orderBy.at(-1) ?? first).end, query };
     }),
   plan(semantics, sort) {
     const effect = effectOfOrder(semantics, sort.query);

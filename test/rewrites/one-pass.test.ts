@@ -111,6 +111,8 @@ describe('One pass', () => {
   for (const [sql, assumption, hasMetadata] of [
     [`SELECT * FROM ${A} FULL JOIN ${B} USING (k)`, /`k` is never NULL/, true],
     ['SELECT (SELECT 1 / MIN(e.v) FROM d.e) AS x, (SELECT MAX(e.v) FROM d.e) AS y FROM d.u', /never fails/, true],
+    ['SELECT (SELECT MIN(CAST(s AS INT64)) FROM d.e) AS x, (SELECT MAX(v) FROM d.e) AS y FROM d.u', /INT64\)` never fails/, true],
+    ['SELECT (SELECT DIV(1, MIN(v)) FROM d.e) AS x, (SELECT MAX(v) FROM d.e) AS y FROM d.u', /never fails/, true],
     [`${A} UNION ALL ${B}`, /`k` has no collation/, false],
     [`${total('a', 'n', 'k, v')} UNION ALL ${total('b', 'n', 'k, v')}`, /^Each of `k` and `v` has no collation.$/, false],
     ['SELECT k FROM d.e WHERE v > 1 AND {{ wanted() }} UNION ALL SELECT v FROM d.e', /no `OR`/, false],

@@ -34,6 +34,7 @@ check('needless-distinct', [
   NUMBERED.replace('SELECT', 'SELECT «DISTINCT»'),
   `SELECT DISTINCT v FROM (${NUMBERED}) WHERE rn = 1`,
   `SELECT DISTINCT k FROM (${NUMBERED}) WHERE rn = 1 OR v > 0`,
+  `SELECT DISTINCT k FROM (${NUMBERED}) WHERE rn = 1 AND {{ var('filter') }}`,
   `SELECT DISTINCT k FROM (${NUMBERED}) WHERE rn <= 2`,
   `SELECT DISTINCT * EXCEPT (k) FROM (${NUMBERED}) WHERE rn = 1`,
   `SELECT DISTINCT * REPLACE (0 AS k) FROM (${NUMBERED}) WHERE rn = 1`,

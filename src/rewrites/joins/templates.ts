@@ -1,7 +1,7 @@
 import { excerpt } from '../../format/figures';
 import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { isTemplatedName } from '../../syntax/parser/names';
-import { atomsOf } from '../../syntax/predicates';
+import { atomsOf, termsOf } from '../../syntax/predicates';
 import { contains, startingIn, type Range } from '../../syntax/range';
 import { strayTagsIn } from '../../syntax/template/branches';
 import type { Expression, Join, Name, Node, Select, TemplateExpression } from '../../syntax/tree';
@@ -105,6 +105,11 @@ export function tagsAround(semantics: Semantics, range: Range): string[] {
 /** Whether a tag only adds terms that a row must pass. */
 export function addsFilter(tag: string): boolean {
   return ADDS_FILTER.test(tag) && !/\bOR\b/i.test(tag);
+}
+
+/** The terms that every row passes. There are none if a template writes a condition, because that may contain an `OR`. */
+export function certainTermsOf(clause: Expression | undefined): Expression[] {
+  return clause && atomsOf(clause).some(({ kind }) => kind === 'template') ? [] : termsOf(clause, 'AND');
 }
 
 /** The assumption that a rewrite needs if it relies on some terms of a clause that a template adds to. */

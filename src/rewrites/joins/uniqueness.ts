@@ -2,10 +2,10 @@ import { groupKeysOf, windowChainOf } from '../../semantics/grouping';
 import { itemNamed, plainSelectOf, starsOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
-import { atomsOf, termsOf, unparenthesized } from '../../syntax/predicates';
+import { unparenthesized } from '../../syntax/predicates';
 import type { Expression, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import { isAlwaysWith, tagsAround, tagsIn } from './templates';
+import { certainTermsOf, isAlwaysWith, tagsAround, tagsIn } from './templates';
 
 /** Whether the SQL proves that no two rows of an input agree on these columns. */
 export function isUniqueOn(semantics: Semantics, input: Input, names: string[]): boolean {
@@ -43,9 +43,7 @@ export function tellsRowsApart(semantics: Semantics, select: Select, values: Exp
     // A named window that is not found, because a template names it, may have any partition keys.
     !windowChainOf(select, value.over).at(-1)?.base &&
     areAmong(windowChainOf(select, value.over).flatMap(({ partitionBy }) => partitionBy));
-  // A condition that a template writes may contain an `OR`.
-  const isOpen = select.qualify && atomsOf(select.qualify).some(({ kind }) => kind === 'template');
-  const keptAtOne = (isOpen ? [] : termsOf(select.qualify, 'AND')).flatMap((term) => {
+  const keptAtOne = certainTermsOf(select.qualify).flatMap((term) => {
     const sides = term.kind === 'binary' && term.operator === '=' ? [term.left, term.right] : [];
     return sides.some((side) => semantics.textOf(side) === '1') ? sides.map(valueOf) : [];
   });

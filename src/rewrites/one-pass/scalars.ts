@@ -39,10 +39,9 @@ export function scalarScansIn(semantics: Semantics): RepeatedScans[] {
         return replacing(subquery, parent?.kind === 'item' && !parent.alias ? writer.sql`(SELECT ${name})` : name);
       });
       const added = inserting((holder.from ?? holder).end, writer.atMargin(from, writer.marginAt(holder.start)));
-      const division =
-        holder.from && scans.flatMap(({ select }) => findAll(select, 'binary')).find(({ operator }) => operator === '/');
-      const assumes = division
-        ? [`${semantics.quote(division)} never fails. It is now computed even if the outer query has no rows.`]
+      const risky = holder.from && scans.flatMap(({ select }) => failingPartsOf(semantics, select))[0];
+      const assumes = risky
+        ? [`${semantics.quote(risky)} never fails. It is now computed even if the outer query has no rows.`]
         : [];
       return { edits: [...edits, added], assumes };
     };
@@ -65,6 +64,15 @@ function scalarOf(semantics: Semantics, subquery: Subquery): Scalar | undefined 
   if (semantics.seesLocals(subquery)) return undefined;
   const isAlwaysRun = semantics.ancestorsOf(subquery).every((node) => !contains(holder, node) || !maySkip(node, subquery));
   return isInReach && isAlwaysRun && starsOf(holder).every(({ qualifier }) => qualifier) ? { scan, subquery, holder } : undefined;
+}
+
+/** The divisions and conversions, which fail on some values. */
+function failingPartsOf(semantics: Semantics, select: Select): Node[] {
+  return [
+    ...findAll(select, 'binary').filter(({ operator }) => operator === '/'),
+    ...findAll(select, 'call').filter(({ name }) => /^(DIV|MOD|ERROR|PARSE_\w+)$/.test(name)),
+    ...findAll(select, 'cast').filter(({ type }) => type.name !== 'STRING'),
+  ].filter((part) => !/^SAFE[._]/i.test(semantics.textOf(part)) || part.kind === 'binary');
 }
 
 /** Whether a node may leave a part unevaluated, or hide its error. */

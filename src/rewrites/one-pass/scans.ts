@@ -3,11 +3,11 @@ import { groupKeysOf } from '../../semantics/grouping';
 import { isSampled, type Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { tableKeyOf } from '../../semantics/units';
-import { literalIn } from '../../semantics/types/supertype';
 import { termsOf } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
 import type { Expression, Node, Query, Select, Window } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
+import { isFloatLiteral } from '../float-literals';
 import { tellsRowsApart } from '../joins/uniqueness';
 import type { Loop } from './loops';
 
@@ -104,7 +104,7 @@ function keysOf(semantics: Semantics, select: Select): Expression[] | undefined 
   const isKey = ({ kind }: Expression): boolean => kind !== 'literal';
   if (!select.distinct) return groupKeysOf(semantics, select).filter(isKey);
   // Without the `DISTINCT`, `1.5` could take the type NUMERIC from another branch.
-  if (values.some((value) => literalIn(value)?.type === 'FLOAT64')) return undefined;
+  if (values.some(isFloatLiteral)) return undefined;
   if (semantics.isAggregated(select))
     return select.groupBy && tellsRowsApart(semantics, select, values) ? groupKeysOf(semantics, select).filter(isKey) : undefined;
   const keys = values.filter(isKey);

@@ -1,4 +1,6 @@
 import { starsOf } from '../../semantics/readers';
+import { groupKeysOf } from '../../semantics/grouping';
+import { resultUseOf } from '../../semantics/readers';
 import type { Semantics } from '../../semantics/semantics';
 import { coerces, isUntyped, literalIn } from '../../semantics/types/supertype';
 import { inserting, type Edit } from '../../syntax/edit';
@@ -6,6 +8,7 @@ import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import { quoteName } from '../../syntax/quoting';
 import type { Expression, Item } from '../../syntax/tree';
 import { exceptList, type Writer } from '../../syntax/writer';
+import { isFloatLiteral } from '../float-literals';
 import { refuse } from '../refusal';
 import { Branches } from './branches';
 import { OwnGroups } from './own-groups';
@@ -104,7 +107,12 @@ export class UnitedScans {
       if (isChosen && !this.isWholeUnion && this.mayTakeOtherType(column, index))
         refuse('unknown-type', `Give ${semantics.quote(item)} a type with \`CAST\`.`);
       const name = nameOfItem(item);
-      const values = scans.map((scan, place) => textOf(scan, column[place] as Expression, name?.value ?? 'value'));
+      const needsCast = this.staysFloatByLiteral(column);
+      const values = scans.map((scan, place) => {
+        const expression = column[place] as Expression;
+        const text = textOf(scan, expression, name?.value ?? 'value');
+        return needsCast && isFloatLiteral(expression) ? writer.sql`CAST(${text} AS FLOAT64)` : text;
+      });
       // `NULL` and `null` are the same value, and an `IF` of the two would force a type on it.
       const value = this.branches.choice(isSame && (takesStars || isConstant(item.expression)) ? values.slice(0, 1) : values);
       if (item.expression.kind === 'star' || (!item.alias && value === semantics.textOf(item))) return value;
@@ -117,6 +125,19 @@ export class UnitedScans {
     });
   }
 
+  /** Whether a column is FLOAT64 because a CTE or a `GROUP BY` has a float literal, and could become NUMERIC after the merge. */
+  private staysFloatByLiteral(values: Expression[]): boolean {
+    const { semantics, scans, isWholeUnion } = this;
+    const isFixed = (value: Expression, place: number): boolean => {
+      const { select } = scans[place] as Scan;
+      return (
+        isFloatLiteral(value) && (!resultUseOf(semantics, select).isOperand || groupKeysOf(semantics, select).includes(value))
+      );
+    };
+    const isFloat = (value: Expression): boolean => !coerces(value) && semantics.types.of(value)?.name === 'FLOAT64';
+    return values.some(isFixed) && !values.some(isFloat) && !(isWholeUnion && values.every(coerces));
+  }
+
   /** Whether the unmerged branches could coerce some values to a type that an `IF` of those values would not have. */
   private mayTakeOtherType(values: Expression[], index: number): boolean {
     const { semantics } = this;
@@ -127,8 +148,7 @@ export class UnitedScans {
     const isFraction = (value: Expression): boolean =>
       !coerces(value) && /^(FLOAT64|(BIG)?NUMERIC)$/.test(semantics.types.of(value)?.name ?? '');
     return (
-      values.every((value) => isUntyped(value) || mayBeTime(value)) ||
-      (values.some((value) => literalIn(value)?.type === 'FLOAT64') && !values.some(isFraction))
+      values.every((value) => isUntyped(value) || mayBeTime(value)) || (values.some(isFloatLiteral) && !values.some(isFraction))
     );
   }
 

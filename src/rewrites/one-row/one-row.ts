@@ -10,6 +10,7 @@ import { contains, startingIn } from '../../syntax/range';
 import type { Expression, Item, OrderItem, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
+import { floatLiteralsForUnion } from '../float-literals';
 import { hiddenSqlIn } from '../joins/owners';
 import { ignoresRepeats, isNamedByTemplate } from '../joins/repeats';
 import { SafeText } from '../joins/safe-text';
@@ -90,7 +91,10 @@ export const oneRow: MajorRewrite<CollapsedWindows, Plan> = {
     const margin = writer.marginAt(semantics.tokenAt(select.from?.start ?? select.start, -1).start);
     const isOneLine = !/[\r\n]/.test(semantics.textOf(select));
     const shown = new Set(select.items.map(({ expression }) => semantics.signatureOf(expression)));
-    const isDistinctRedundant = select.distinct && partitionBy.every((key) => shown.has(semantics.signatureOf(key)));
+    const isDistinctRedundant =
+      select.distinct &&
+      floatLiteralsForUnion(semantics, select).length === 0 &&
+      partitionBy.every((key) => shown.has(semantics.signatureOf(key)));
     const [keyword, distinct] = [semantics.tokenAt(select.start), semantics.tokenAt(select.start, 1)];
     return {
       title: pick ? 'Keep one row with QUALIFY' : 'Use GROUP BY instead of the window functions',

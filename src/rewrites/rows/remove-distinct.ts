@@ -1,15 +1,15 @@
-import { resultUseOf, plainSelectOf, starsOf } from '../../semantics/readers';
+import { plainSelectOf, starsOf } from '../../semantics/readers';
 import { isPseudoColumn, soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { fieldsOf, isQualified } from '../../semantics/statement-index';
-import { literalIn } from '../../semantics/types/supertype';
 import { replacing } from '../../syntax/edit';
 import { isTemplatedName } from '../../syntax/parser/names';
-import { dropsColumn, nameOfItem, termsOf } from '../../syntax/predicates';
+import { dropsColumn, nameOfItem } from '../../syntax/predicates';
 import type { Range } from '../../syntax/range';
 import type { Expression, Star } from '../../syntax/tree';
+import { floatLiteralsForUnion } from '../float-literals';
 import { hiddenSqlIn } from '../joins/owners';
-import { tagsIn } from '../joins/templates';
+import { certainTermsOf, tagsIn } from '../joins/templates';
 import { fixedSelectOf, isUniqueOn, tellsRowsApart } from '../joins/uniqueness';
 import type { Rewrite } from '../rewrite';
 import { assumedOfMatches, matchesOnce, type JoinedInput } from './drop-unused-join';
@@ -45,9 +45,7 @@ function proofOf(semantics: Semantics, scope: SelectScope): Proof | undefined {
   const parent = semantics.parentOf(select);
   const whole = parent?.kind === 'set-operation' ? parent : select;
   if (tagsIn(semantics, whole).length > 0 || semantics.isObscured(whole) || hiddenSqlIn(semantics, scope)) return undefined;
-  // Without the `DISTINCT`, `1.5` would take the type NUMERIC from another operand.
-  const hasFloat = select.items.some(({ expression }) => literalIn(expression)?.type === 'FLOAT64');
-  if (hasFloat && resultUseOf(semantics, select).isOperand) return undefined;
+  if (floatLiteralsForUnion(semantics, select).length > 0) return undefined;
   if (parent?.kind === 'set-operation' && parent.operator.endsWith('DISTINCT'))
     return { reason: `\`${parent.operator}\` removes duplicate rows`, lookups: [] };
   const values = [
@@ -101,7 +99,7 @@ function proofFromInput(semantics: Semantics, scope: SelectScope): Proof | undef
   const isMerged = (use: NameUse): boolean =>
     !isQualified(use) && joins.some(({ using }) => using.some(({ name }) => name.key === use.name.key));
   // After `WHERE rn = 1`, the rows cannot differ in `rn`.
-  const fixed = termsOf(select.where, 'AND').flatMap((term) =>
+  const fixed = certainTermsOf(select.where).flatMap((term) =>
     term.kind === 'binary' && term.operator === '=' && semantics.textOf(term.right) === '1' ? term.left : [],
   );
   const names = [...select.items.map(({ expression }) => expression), ...fixed].flatMap((expression) => {

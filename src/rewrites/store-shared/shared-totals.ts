@@ -9,6 +9,7 @@ import { contains } from '../../syntax/range';
 import type { Call, Expression, Item } from '../../syntax/tree';
 import { findAll, walk } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
+import { floatKeysForUnion } from '../float-literals';
 import { SafeText } from '../joins/safe-text';
 import { skippingColumnOf } from '../one-pass/one-pass';
 import { hasGroups, repeatedIn, scanOf, signatureIn, type Scan } from '../one-pass/scans';
@@ -104,8 +105,10 @@ class SharedTotals {
     const isCoarser = kind !== this.scans[0].kind;
     const terms = totals.termsOf(scan).join(sql` AND `);
     const test = isCoarser ? terms && sql`COUNTIF(${terms}) > 0` : totals.rowTestOf(scan);
+    const floatKeys = floatKeysForUnion(this.semantics, select);
     const items = select.items.map((item) => {
       const { expression } = item;
+      if (floatKeys.includes(expression)) return this.named(scan, item, sql`CAST(${writer.copy(expression)} AS FLOAT64)`);
       const isStored = !isCoarser && !totals.keyOf(expression) && !this.isFixed(scan, expression);
       if (!isStored) return this.named(scan, item, this.fromColumns(scan, expression));
       const value = totals.columnOf(scan, expression, test ? [test] : [], true);

@@ -5,6 +5,7 @@ import { quoteName } from '../../syntax/quoting';
 import { contains, type Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import type { Writer } from '../../syntax/writer';
+import { floatKeysForUnion } from '../float-literals';
 import { hiddenSqlIn } from '../joins/owners';
 import { tagsIn, withQueryTail } from '../joins/templates';
 import { refuse } from '../refusal';
@@ -46,6 +47,12 @@ export const unnestLast: MajorRewrite<CopyingList, Grouping> = {
       refuse('correlated-subquery', 'The query is inside an expression, where BigQuery may reject another subquery.');
     if (list.from.start < list.from.first.start)
       refuse('query-shape', 'Remove the parentheses around the whole `FROM` clause first.');
+    const [float] = floatKeysForUnion(semantics, select);
+    if (float)
+      refuse(
+        'unknown-type',
+        `Without the \`GROUP BY\`, ${semantics.quote(float)} could become NUMERIC. Give it a type with \`CAST\`.`,
+      );
     return groupingOf(semantics, list);
   },
   write(semantics, grouping) {

@@ -1,0 +1,22 @@
+// A literal such as `0.0` becomes NUMERIC beside a NUMERIC in a union, but stays FLOAT64 after `DISTINCT`, `GROUP BY` or
+// `ORDER BY`, or in a CTE. So a rewrite that removes one of those could change the type of a column.
+import { groupKeysOf } from '../semantics/grouping';
+import { resultUseOf } from '../semantics/readers';
+import type { Semantics } from '../semantics/semantics';
+import { literalIn } from '../semantics/types/supertype';
+import type { Expression, Select } from '../syntax/tree';
+
+export function isFloatLiteral(value: Expression): boolean {
+  return literalIn(value)?.type === 'FLOAT64';
+}
+
+/** Returns the float literals that a `SELECT` groups by, and gives to a set operation. */
+export function floatKeysForUnion(semantics: Semantics, select: Select): Expression[] {
+  return floatLiteralsForUnion(semantics, select).filter((value) => groupKeysOf(semantics, select).includes(value));
+}
+
+/** Returns the float literals that a `SELECT` gives to a set operation. */
+export function floatLiteralsForUnion(semantics: Semantics, select: Select): Expression[] {
+  const literals = select.items.map(({ expression }) => expression).filter(isFloatLiteral);
+  return literals.length > 0 && resultUseOf(semantics, select).isOperand ? literals : [];
+}
