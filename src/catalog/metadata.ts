@@ -78,6 +78,8 @@ export interface Partitioning {
   unit: string;
   /** True if an export names only the column, so that `unit` is just the most common one. */
   lacksUnit?: boolean;
+  /** A file whose filter on a pseudocolumn is the only sign of this partitioning. */
+  shownBy?: string;
   /** The column's type, if the partitioning expression shows it. */
   type?: string;
   /** For integer ranges: the start, the end and the step. */
@@ -130,6 +132,16 @@ export interface ModelFile {
   macro(name: string): string | undefined;
   /** How often each model reads this one, by its file. */
   readers(): Map<string, number>;
+  /** Returns one of the files that `readers` lists. */
+  readerAt(file: string): Reader | undefined;
+}
+
+/** A file that may read a table. */
+export interface Reader {
+  /** Without the folder and the extension. */
+  name: string;
+  /** Returns its text. Findings are then renewed after an edit to the file. */
+  read(): string;
 }
 
 /** Supplies table metadata to the analysis, which does no I/O of its own. */
@@ -141,6 +153,8 @@ export interface Catalog {
   config?(name: string): ModelConfig | undefined;
   /** Finds a table by any other name that contains a template expression, as it is written. */
   templated?(name: string): TableMetadata | undefined;
+  /** Finds the other files that read the file's own model, or that mention the last part of a table's name. */
+  readersOf?(table: string): Reader[];
   /** The file that is being read, if it may be a model. */
   file?: ModelFile;
   /** What to trust about columns from the repository's files: their names, or their types too. By default, nothing. */

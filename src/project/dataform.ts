@@ -56,6 +56,7 @@ export function loadDataformProject(root: string, { artifacts, texts, folders }:
     },
     factsAt: (file) => ({
       isTaken: (name) => actions().has(name) || graph?.value?.some((model) => model.name === name) === true,
+      readerAt: (reader) => texts.readerAt(path.join(root, reader)),
       readers: () => {
         const own = [...actions()].find(([, [action, another]]) => !another && action?.file === file);
         return own ? readersOf(own[0]) : new Map<string, number>();

@@ -129,6 +129,7 @@ export function loadDbtProject(root: string, { artifacts, texts, folders }: Proj
       isVersioned: () => properties.isVersioned(path.posix.parse(file).name),
       hasOtherWarehouses,
       macro: (name) => macroNamed(name.replace(`${settings.name}.`, '')),
+      readerAt: (reader) => texts.readerAt(path.join(root, reader)),
       readers: () => readersOf(path.posix.parse(file).name),
     }),
     ...dbtTables(root, index, properties, readCatalog, seeds, texts),

@@ -97,11 +97,16 @@ export class Projects {
         this.editionOf(file).describesItself = true;
         return shared.metadataOf(this.texts.readingOwn(file, () => project?.referentAt(own)));
       });
+      // A project's macros, tests and snapshots are not models.
+      const modelFile = project && !own ? undefined : modelFileOf(file, own ? project?.factsAt(own) : undefined);
       return {
         table: (name) => shared.table(name),
         templated: (name) => shared.templated?.(name),
-        // A project's macros, tests and snapshots are not models.
-        file: project && !own ? undefined : modelFileOf(file, own ? project?.factsAt(own) : undefined),
+        file: modelFile,
+        readersOf: (name) =>
+          name === OWN_MODEL
+            ? [...(modelFile?.readers().keys() ?? [])].flatMap((reader) => modelFile?.readerAt(reader) ?? [])
+            : repository.readersOf(name, file),
         model: (name, schema) => (name === OWN_MODEL ? ownTable() : shared.model?.(name, schema)),
         config: (name) => (name === OWN_MODEL ? config : shared.config?.(name)),
       };

@@ -5,6 +5,7 @@ import { alsoInIncrementalRun } from './day-ranges/incremental-run';
 import { joinedRange } from './day-ranges/joined-range';
 import { partitionRange } from './day-ranges/partition-range';
 import { suffixRange } from './day-ranges/suffix-range';
+import { clusterTable } from './cluster-table';
 import { copyPartitions } from './copy-partitions';
 import { eitherKey } from './either-key/either-key';
 import { filterVariable } from './filter-variable/filter-variable';
@@ -19,6 +20,7 @@ import { oneJoin } from './one-join/one-join';
 import { onePass } from './one-pass/one-pass';
 import { oneRow } from './one-row/one-row';
 import { outerSpatial } from './outer-spatial';
+import { plainInsert } from './plain-insert';
 import { plainTextMatch } from './plain-text-match';
 import { removeOrderBy } from './remove-order-by';
 import type { MajorRewrite } from './rewrite';
@@ -79,6 +81,7 @@ export const MAJOR_REWRITES = { ...READING_REWRITES, ...JOIN_REWRITES };
 export const REWRITES = {
   ...MAJOR_REWRITES,
   split,
+  'cluster-table': clusterTable,
   'copy-partitions': copyPartitions,
   'exists-filter': existsFilter,
   'limit-array': limitArray,
@@ -89,6 +92,7 @@ export const REWRITES = {
   'name-columns': nameColumns,
   'not-exists': notExists,
   'null-safe-key': nullSafeKey,
+  'plain-insert': plainInsert,
   'plain-text-match': plainTextMatch,
   'remove-order-by': removeOrderBy,
   'store-cte': storeCte,

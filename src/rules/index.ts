@@ -13,6 +13,7 @@ import { javascriptUdf } from './compute/javascript-udf';
 import { largeSort } from './compute/large-sort';
 import { needlessDistinct } from './compute/needless-distinct';
 import { mergedPartitions } from './compute/merged-partitions';
+import { needlessMerge } from './compute/needless-merge';
 import { needlessOrderBy } from './compute/needless-order-by';
 import { repeatedArrayAgg } from './compute/repeated-array-agg';
 import { repeatedUnnest } from './compute/repeated-unnest';
@@ -102,6 +103,7 @@ export const RULE_GROUPS = {
     javascriptUdf,
     rowByRowDml,
     deleteThenInsert,
+    needlessMerge,
     mergedPartitions,
     copiedPartitions,
     scratchTable,

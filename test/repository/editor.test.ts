@@ -43,6 +43,18 @@ describe('Findings in an open file', () => {
     await expect(reader, 'missing-partition-filter');
   });
 
+  it('follow unsaved edits to the filters in other files', async () => {
+    const picking = (kind) => `SELECT id FROM shop.events WHERE kind = '${kind}'`;
+    write({ 'a.sql': picking('a'), 'b.sql': picking('b') });
+    const table = await opened('table.sql', 'CREATE TABLE shop.events AS SELECT id, kind FROM shop.raw');
+    await expect(table, 'unclustered-table');
+    const other = await opened('b.sql', picking('b'));
+    other.update(picking('a'));
+    await expect(table, '');
+    other.update('SELECT id FROM shop.raw WHERE _PARTITIONDATE = @day');
+    await expect(table, 'missing-partition-filter');
+  });
+
   it('use what was saved in the DDL, once it is closed', async () => {
     write({ 'orders.sql': ORDERS });
     const reader = await opened('q.sql', 'SELECT id FROM shop.orders');

@@ -14,9 +14,12 @@ describe('Random statements', () => {
   it('are made for every fix, apart from those that have generators of their own', () => {
     const shared = RULES.flatMap(({ name, rewrites = [] }) => (NAMES.includes(name) ? rewrites : []));
     // `copy-partitions` and `view-to-table` change only a model's config, and `make-incremental` is judged over two runs.
+    // `cluster-table` and `plain-insert` depend on other files or statements, and their own tests run them.
     const tested = [
       'split',
       'null-safe-key',
+      'cluster-table',
+      'plain-insert',
       'copy-partitions',
       'view-to-table',
       'make-incremental',

@@ -24,6 +24,7 @@ export function modelFileOf(file: string, project?: ProjectFacts): ModelFile {
     hasOtherWarehouses: () => project?.hasOtherWarehouses?.() === true,
     macro: (macro) => project?.macro?.(macro),
     readers: () => project?.readers?.() ?? new Map<string, number>(),
+    readerAt: (reader) => project?.readerAt?.(reader),
   };
 }
 

@@ -18,9 +18,9 @@ export interface Creation {
 }
 
 const COMMENT = String.raw`(?:--|#).*[\r\n]|\/\*(?:[^*]|\*(?!\/))*\*\/`;
-const SKIPPED = String.raw`--.*|\{#[^]*?(?:#\}|$)|#.*|\/\*[^]*?(?:\*\/|$)|"""[^]*?(?:"""|$)|'''[^]*?(?:'''|$)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|\x60[^\x60\n]*\x60`;
+export const SKIPPED = String.raw`--.*|\{#[^]*?(?:#\}|$)|#.*|\/\*[^]*?(?:\*\/|$)|"""[^]*?(?:"""|$)|'''[^]*?(?:'''|$)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|\x60[^\x60\n]*\x60`;
 const GAP = String.raw`(?:(?:\s|${COMMENT})+|(?=\x60))`;
-const NAME = String.raw`(?:\x60[^\x60\n]+\x60|\{\{[^{}]*\}\}|\$?\{[^{}]*\}|<\w+>|[\p{L}\p{N}_.$-])+`;
+export const NAME = String.raw`(?:\x60[^\x60\n]+\x60|\{\{[^{}]*\}\}|\$?\{[^{}]*\}|<\w+>|[\p{L}\p{N}_.$-])+`;
 const CREATE = String.raw`\bCREATE${GAP}(?:OR${GAP}REPLACE${GAP})?(?<type>(?:(?:MATERIALIZED|EXTERNAL|SNAPSHOT)${GAP})?(?:TABLE|VIEW))${GAP}(?!FUNCTION\b)(?:IF${GAP}NOT${GAP}EXISTS${GAP})?(?<name>${NAME})`;
 const ANY_CREATE = new RegExp(CREATE, 'iu');
 const PIECES = new RegExp(`${SKIPPED}|${CREATE}|;`, 'giu');

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import type { Reader } from '../../catalog/metadata';
 import { addTo, once } from '../../format/collections';
 import type { Folders } from '../folders';
 import { fromRoot } from '../model-project';
@@ -6,19 +7,29 @@ import { creationsIn, definitionBy, type Creation } from './ddl';
 import type { Definition, Layout } from './definition';
 import { definitionsMeant, isTableName, mentionsIn } from './names';
 import { emptyListing, listingOf, type Listing } from './listing';
+import { ingestionTimeTablesIn } from './ingestion-time';
 import { columnsInSchemaYaml, definitionInSchemaFile, layoutInMetadataYaml } from './schema-files';
 import type { Texts } from './texts';
 
 /** The limit on all the SQL that is scanned. A folder with more probably contains data dumps. */
 const MOST_CHARACTERS = 200_000_000;
 
+const BY_INGESTION_TIME = { column: '_PARTITIONTIME', unit: 'DAY', lacksUnit: true, isFilterRequired: false };
+
+/** What the text of a SQL file shows without being parsed. */
+interface Scan {
+  creations: Creation[];
+  ingestionTimeTables: string[][];
+}
+
 /** Finds what the files under a root say about a table. File names and a scan of the SQL show which files to parse. */
 export class Repository {
   private listed?: Listing;
   private scanned = 0;
-  private readonly scans = new Map<string, Creation[]>();
+  private readonly scans = new Map<string, Scan>();
   private creations?: Map<string, { file: string; creation: Creation }[]>;
-  private datasets?: Map<string, Set<string>>;
+  private readonly byIngestionTime = new Map<string, Definition[]>();
+  private mentions?: Map<string, { file: string; dataset?: string }[]>;
   private readonly layouts = new Map<string, Layout | undefined>();
   private readonly definitions = new Map<string, Definition[]>();
 
@@ -45,16 +56,26 @@ export class Repository {
     const isNamedByFile = ({ path: { length }, type }: Definition): boolean => length === 1 && !type;
     const placed = [...all.filter((each) => !isNamedByFile(each)), ...this.placed(all.filter(isNamedByFile), name)];
     const meant = definitionsMeant(name, placed);
-    return all.some(({ type }) => type) || meant.length > 0 ? meant : this.inQueries(name);
+    const found = all.some(({ type }) => type) || meant.length > 0 ? meant : this.inQueries(name);
+    if (name.length < 2 || found.some(({ layout, type }) => layout ?? type === 'VIEW')) return found;
+    const filtered = this.byIngestionTime.get(table)?.filter(({ file }) => !this.kinds.isLeftOut(this.pathOf(file)));
+    return [...found, ...definitionsMeant(name, filtered ?? []).slice(0, 1)];
   }
 
-  /** Returns true if the file now creates different tables. */
+  /** Returns the files other than `own` that mention a table's name after `FROM`, `JOIN` or a similar keyword. */
+  readersOf(table: string, own: string): Reader[] {
+    const files = new Set(this.mentionsOf(table).map(({ file }) => this.pathOf(file)));
+    return [...files].flatMap((file) => (file === own || this.kinds.isLeftOut(file) ? [] : this.texts.readerAt(file)));
+  }
+
+  /** Returns true if the file now creates different tables, or shows the partitioning of different ones. */
   rescan(given: string): boolean {
     const file = fromRoot(this.root, given);
     const before = this.scans.get(file);
     if (!before) return false;
-    this.scans.set(file, creationsIn(this.texts.peek(given) ?? ''));
-    const namesIn = (list: Creation[]): string => JSON.stringify(list.map((creation) => creation.path));
+    this.scans.set(file, scanOf(this.texts.peek(given) ?? ''));
+    const namesIn = ({ creations, ingestionTimeTables }: Scan): string =>
+      JSON.stringify([creations.map((creation) => creation.path), ingestionTimeTables]);
     // The index holds the statements as they were.
     this.creations = undefined;
     return namesIn(before) !== namesIn(this.scan(file));
@@ -62,15 +83,23 @@ export class Repository {
 
   /** Keeps the list of files and their scans. */
   forgetTables(): void {
-    this.creations = this.datasets = undefined;
+    this.creations = this.mentions = undefined;
     this.definitions.clear();
   }
 
   private inSql(table: string): Definition[] {
     if (!this.creations) {
       this.creations = new Map();
+      this.byIngestionTime.clear();
       for (const file of this.listing.sql) {
-        for (const creation of this.scan(file)) addTo(this.creations, creation.path.at(-1) ?? '', { file, creation });
+        const { creations, ingestionTimeTables } = this.scan(file);
+        for (const creation of creations) addTo(this.creations, creation.path.at(-1) ?? '', { file, creation });
+        for (const name of ingestionTimeTables)
+          addTo(this.byIngestionTime, name.at(-1) ?? '', {
+            file,
+            path: name,
+            layout: { partitioning: { ...BY_INGESTION_TIME, shownBy: file } },
+          });
         if (this.scanned <= MOST_CHARACTERS) continue;
         this.listed = this.givenUp();
         this.creations.clear();
@@ -83,11 +112,11 @@ export class Repository {
     });
   }
 
-  private scan(file: string): Creation[] {
+  private scan(file: string): Scan {
     return once(this.scans, file, () => {
       const text = this.texts.peek(this.pathOf(file)) ?? '';
       this.scanned += text.length;
-      return creationsIn(text);
+      return scanOf(text);
     });
   }
 
@@ -107,7 +136,7 @@ export class Repository {
         ...at('schema.yaml', (read) => ({ columns: () => columnsInSchemaYaml(read()) })),
         ...at('query.sql', (sql) => ({ type: 'TABLE', sql })),
         // A file with a `CREATE VIEW` is found by that statement instead.
-        ...at('view.sql', (sql) => (this.scan(`${folder}view.sql`).length > 0 ? undefined : { type: 'VIEW', sql })),
+        ...at('view.sql', (sql) => (this.scan(`${folder}view.sql`).creations.length > 0 ? undefined : { type: 'VIEW', sql })),
       ];
     });
   }
@@ -126,7 +155,7 @@ export class Repository {
     const [table = '', dataset] = name.toReversed();
     const isItself = (read: string[]): boolean => read.at(-1) === table && (!dataset || (read.at(-2) ?? dataset) === dataset);
     const found = (this.listing.queries.get(table) ?? []).flatMap(({ file, name: own }) => {
-      const sql = this.scan(file).length > 0 ? undefined : this.texts.read(this.pathOf(file));
+      const sql = this.scan(file).creations.length > 0 ? undefined : this.texts.read(this.pathOf(file));
       if (!sql || /\b(ref|source|config)\s*[({]/.test(sql) || this.kinds.isLeftOut(this.pathOf(file))) return [];
       return mentionsIn(sql).some(isItself)
         ? []
@@ -157,15 +186,19 @@ export class Repository {
 
   /** Returns true if the repository's SQL uses the table's name in no other dataset. */
   isOnlyIn(dataset: string | undefined, table: string): boolean {
-    if (!this.datasets) {
-      this.datasets = new Map();
+    return this.mentionsOf(table).every((each) => (each.dataset ?? dataset) === dataset);
+  }
+
+  private mentionsOf(table: string): { file: string; dataset?: string }[] {
+    if (!this.mentions) {
+      this.mentions = new Map();
       for (const file of this.listing.sql)
         for (const mention of mentionsIn(this.texts.peek(this.pathOf(file)) ?? '')) {
           const [last = '', dataset] = mention.toReversed();
-          if (dataset !== undefined) once(this.datasets, last, () => new Set<string>()).add(dataset);
+          addTo(this.mentions, last, { file, dataset });
         }
     }
-    return [...(this.datasets.get(table) ?? [])].every((each) => each === dataset);
+    return this.mentions.get(table) ?? [];
   }
 
   private get listing(): Listing {
@@ -180,4 +213,8 @@ export class Repository {
   private pathOf(file: string): string {
     return path.join(this.root, file);
   }
+}
+
+function scanOf(text: string): Scan {
+  return { creations: creationsIn(text), ingestionTimeTables: ingestionTimeTablesIn(text) };
 }

@@ -1,5 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
+import path from 'node:path';
 import { DEFAULT_SCHEMA, load, Type } from 'js-yaml';
+import type { Reader } from '../../catalog/metadata';
 import { decoded } from '../files';
 
 /** A larger file is data or a dump. */
@@ -13,6 +15,7 @@ export class Texts {
   readonly used = new Set<string>();
   private readonly kept = new Map<string, string>();
   private keptLength = 0;
+  private readonly readers = new Map<string, { text?: string; reader: Reader }>();
 
   constructor(private readonly unsaved: ReadonlyMap<string, string>) {}
 
@@ -20,6 +23,15 @@ export class Texts {
   read(file: string): string | undefined {
     this.used.add(file);
     return this.peek(file);
+  }
+
+  /** Returns the same object until the file is edited, so that what is learned from its text can be cached. */
+  readerAt(file: string): Reader {
+    const [known, text] = [this.readers.get(file), this.peek(file)];
+    if (known && known.text === text) return known.reader;
+    const reader = { name: path.parse(file).name, read: () => this.read(file) ?? '' };
+    this.readers.set(file, { text, reader });
+    return reader;
   }
 
   /** Runs some work that reads a file for that file's own sake, so that no other file's metadata comes to rest on it. */

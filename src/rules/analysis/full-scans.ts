@@ -5,9 +5,11 @@ import { savingUpTo } from './columns-read';
 import { isRebuilt } from './table-scale';
 
 export function effectOfScan(semantics: Semantics, { input, isFilterRequired }: FullScan): string {
+  const { shownBy } = input.metadata?.partitioning ?? {};
+  const evidence = shownBy ? `, which is partitioned by ingestion time according to a filter in ${shownBy}` : '';
   return isFilterRequired
     ? `BigQuery rejects the query, because ${semantics.describe(input)} requires a partition filter`
-    : `BigQuery reads every partition of ${semantics.describe(input)}`;
+    : `BigQuery reads every partition of ${semantics.describe(input)}${evidence}`;
 }
 
 /**

@@ -5,6 +5,8 @@ import { comparisonsIn } from '../../semantics/joins/comparisons';
 import { incrementalModelOf, incrementalRunOf } from '../../semantics/models/own-model';
 import { soleOwner, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
+import { isTarget } from '../../semantics/targets';
+import { timeUnderDate } from '../../syntax/predicates';
 import { quoteName } from '../../syntax/quoting';
 import { contains } from '../../syntax/range';
 import { OWN_MODEL } from '../../syntax/template/model';
@@ -22,12 +24,16 @@ export const unorganizedTable: Rule = {
     better:
       'CREATE TABLE shop.clicks_by_day PARTITION BY DATE(clicked_at) CLUSTER BY customer_id AS\nSELECT customer_id, page, clicked_at FROM shop.clicks',
     silent: ['The table is already clustered', 'Table metadata does not show 10 GiB or more'],
-    hints: ['The size is unknown, but an incremental model reads recent rows from a model that has no partitions'],
+    hints: [
+      'The size is unknown, but an incremental model reads recent rows from a model that has no partitions',
+      'The size is unknown, but a `DELETE` removes the days of a run from a table that is created with no partitions or clustering',
+    ],
   },
   check(semantics) {
     const reports = semantics.inputs.flatMap((input) => {
       const { metadata, node } = input;
-      if (metadata?.bytes === undefined) return unpartitionedSource(semantics, input);
+      if (metadata?.bytes === undefined)
+        return isTarget(input) ? unpartitionedTarget(semantics, input) : unpartitionedSource(semantics, input);
       if (metadata.type !== 'TABLE' || metadata.bytes < WORTH_A_LAYOUT || metadata.clustering || node.kind !== 'table') return [];
       const used = new Set(semantics.usesIn(semantics.node).map(({ name }) => name.key));
       const filtered = metadata.columns.flatMap((column) => {
@@ -63,6 +69,30 @@ export const unorganizedTable: Rule = {
     return [...groupedBy(reports, ({ message }) => message).values()].flatMap((same) => same.slice(0, 1));
   },
 };
+
+/** A table whose recent days are deleted and loaded again grows with each run. */
+function unpartitionedTarget(semantics: Semantics, target: Input): Report[] {
+  const { node, script } = semantics;
+  if (node.kind !== 'delete') return [];
+  const creator = script.creatorOf(node.target.name);
+  const { origin, partitioning, clustering } = target.metadata ?? {};
+  const isPlain = creator
+    ? creator.ifNotExists && !creator.temporary && !creator.origin && !creator.partitionBy && creator.clusterBy.length === 0
+    : origin?.type === 'TABLE' && !partitioning && !clustering;
+  if (!isPlain) return [];
+  const [time] = semantics
+    .conditionsOn(target)
+    .flatMap(comparisonsIn)
+    .flatMap(({ operator, first, second }) => {
+      const use = semantics.useOf(timeUnderDate(first) ?? first);
+      const isOfRun = semantics.columnsIn(second).length === 0 && (second.kind !== 'literal' || semantics.hasTemplateIn(second));
+      return use?.kind === 'column' && mayBeTime(use.name.key) && !operator.startsWith('<') && isOfRun ? use.name : [];
+    });
+  if (!time) return [];
+  const creation = origin?.files[0] ?? 'this script';
+  const message = `This \`DELETE\` picks rows by ${semantics.quote(time)}, but reads and bills all of ${semantics.describe(target)}, which ${creation} creates with no partitions or clustering. Partition that table by ${semantics.quote(time)}.`;
+  return [reportAt(node.target.name, message, { isMinor: true })];
+}
 
 /** A model is made incremental because its source is large, but it still reads all of a source that has no layout. */
 function unpartitionedSource(outer: Semantics, { node, metadata }: Input): Report[] {

@@ -8,6 +8,7 @@ import { incrementalModelOf, isMicrobatch, ownModelOf } from '../../semantics/mo
 import { runDependentValueOf } from '../../semantics/run-dependent-values';
 import type { Input, Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
+import { fillsEmptyTable } from '../../semantics/last-writes';
 import { textOf } from '../../syntax/range';
 import { entryNamed } from '../../syntax/template/config';
 import { templatePiecesOf } from '../../syntax/template/model';
@@ -18,6 +19,7 @@ import { savingOf } from '../analysis/full-scans';
 import { isLarge } from '../analysis/sizes';
 import { reportAt, type Report, type Rule } from '../rule';
 import { growingCalendarOf, growingSourceOf } from './growing-sources';
+import { longPeriodIn, wholeHistoryIn } from './rescanned-events';
 
 export const fullRebuild: Rule = {
   name: 'full-rebuild',
@@ -25,28 +27,40 @@ export const fullRebuild: Rule = {
   severity: 'info',
   rewrites: ['make-incremental'],
   doc: {
-    harm: 'Every run rebuilds a dbt or Dataform table, or the table of a `CREATE OR REPLACE TABLE`, from the whole history of its source. If past days do not change, an incremental model reads and writes only the recent days. The fix [makes the table incremental](rewrites.md#a-table-that-is-rebuilt-whole).\n\nIf the size of the source is unknown, the rule needs a sign that it keeps growing: it is an incremental model, has partitions by time, is a wildcard table or is named like a log, or the query has totals by day or by a `DATE_TRUNC` period, a fixed start date or a generated calendar up to today.',
+    harm: 'Every run rebuilds a dbt or Dataform table, or the table of a `CREATE OR REPLACE TABLE`, from the whole history of its source. If past days do not change, an incremental model reads and writes only the recent days. The fix [makes the table incremental](rewrites.md#a-table-that-is-rebuilt-whole).\n\nIf the size of the source is unknown, the rule needs a sign that it keeps growing: it is an incremental model, has partitions by time, is a wildcard table or is named like a log, or the query has totals by day or by a `DATE_TRUNC` period, a fixed start date or a generated calendar up to today.\n\nThe rule also reports a table that is emptied and filled again, a moving period of 60 days or more that each run reads again, and a model that groups or windows all the history of a large table of events.',
     example:
       "{{ config(materialized='table', partition_by={'field': 'day'}) }}\nSELECT DATE(ordered_at) AS day, SUM(total) AS total FROM shop.orders GROUP BY day",
-    silent: ['A filter keeps only recent rows', "The table's date is the time when a row was last changed"],
+    silent: ['A filter keeps fewer than 60 days', "The table's date is the time when a row was last changed"],
     hints: [
       'The size of the source is unknown, and the source is not an incremental model',
+      'Each run reads a long moving period, or the result has no column of days',
       'The statement is a `CREATE OR REPLACE TABLE`, which may run only once',
       'A table has an incremental filter that never runs, or an incremental model has no filter',
     ],
   },
+  keyAround: (script, unit) => (fillsEmptyTable(script, unit) ? 'refill' : ''),
   check(semantics) {
     const unused = unusedFilterOf(semantics) ?? missingFilterOf(semantics);
     if (unused) return [unused];
-    const rebuild = rebuildOf(semantics);
-    if (!rebuild || rebuild.partitioning?.unit === 'RANGE') return [];
-    const { model, partitioning } = rebuild;
-    const sized = partitioning
-      ? partitionedAlike(semantics, partitioning.column.toLowerCase())
-      : clusteredByDay(semantics, model?.config.clustering?.[0] ?? '');
-    return sized.length > 0 ? sized : ofUnknownSize(semantics, rebuild);
+    const { node, script, unit } = semantics;
+    const rebuild =
+      node.kind === 'insert' && node.query && fillsEmptyTable(script, unit) ? { query: node.query } : rebuildOf(semantics);
+    const byDay = rebuild ? rebuiltDays(semantics, rebuild) : [];
+    if (byDay.length > 0) return byDay;
+    const rescan = longPeriodIn(semantics) ?? ((rebuild?.model ?? incrementalModelOf(semantics)) && wholeHistoryIn(semantics));
+    return rescan ? [rescan] : [];
   },
 };
+
+/** Reports a table whose rows could be replaced day by day. */
+function rebuiltDays(semantics: Semantics, rebuild: Rebuild): Report[] {
+  const { model, partitioning } = rebuild;
+  if (partitioning?.unit === 'RANGE') return [];
+  const sized = partitioning
+    ? partitionedAlike(semantics, partitioning.column.toLowerCase())
+    : clusteredByDay(semantics, model?.config.clustering?.[0] ?? '');
+  return sized.length > 0 ? sized : ofUnknownSize(semantics, rebuild);
+}
 
 function partitionedAlike(semantics: Semantics, own: string): Report[] {
   return fullScansOf(semantics)
@@ -75,12 +89,15 @@ function overCalendar(semantics: Semantics, rebuild: Rebuild): Report[] {
 }
 
 function ofUnknownSize(semantics: Semantics, rebuild: Rebuild): Report[] {
-  const { input, column = '', place, isByDay } = growingSourceOf(semantics, rebuild) ?? {};
+  const { input, column = '', place, isByDay, days } = growingSourceOf(semantics, rebuild) ?? {};
   if (input?.node.kind !== 'table') return overCalendar(semantics, rebuild);
   const advice = rebuild.partitioning
     ? `replace only the recent partitions of ${excerpt(column)}`
-    : `partition it by ${excerpt(column)} and replace only the recent days`;
-  const message = `Every run rebuilds this whole table from the whole history of ${semantics.describe(input)}. If past days do not change, make it incremental: ${advice}.`;
+    : semantics.node.kind === 'insert'
+      ? `delete and insert only the recent days of ${excerpt(column)}`
+      : `partition it by ${excerpt(column)} and replace only the recent days`;
+  const period = days ? `the last ${days} days` : 'the whole history';
+  const message = `Every run rebuilds this whole table from ${period} of ${semantics.describe(input)}. If past days do not change, make it incremental: ${advice}.${days ? ' That keeps the older days, so delete them or let them expire.' : ''}`;
   return [reportAt(place ?? input.node.name, message, { isMinor: true, fixedBy: isByDay ? undefined : [] })];
 }
 

@@ -28,6 +28,10 @@ const MOST_COLUMNS_TRIED = 4;
 const MOST_ROUTES_TRIED = 4;
 /** A time that is the same at hour 0 and at this one does not depend on the clock. */
 const LATER_HOUR = 1e6;
+/** A shorter period may be read again on purpose, for its late rows. */
+const LONG_PERIOD_DAYS = 60;
+/** A project variable that says where all history starts. */
+const START_VARIABLE = /\bvars?(\(\s*["']|\.)\w*start_?date/i;
 
 /** A source whose whole history is read to rebuild a table. */
 export interface GrowingSource {
@@ -38,6 +42,16 @@ export interface GrowingSource {
   place?: Range;
   /** Whether each day of the result comes from that day of the source alone, so that a filter on it saves work. */
   isByDay: boolean;
+  /** The length of the period that is read, if it is not the whole history. */
+  days?: number;
+}
+
+/** The part of a source's history that a query reads. */
+interface History {
+  hasFixedStart: boolean;
+  /** The length of a long period that moves with each run, and the columns that are limited to it. */
+  days?: number;
+  limited: string[];
 }
 
 /** Finds a source of unknown size that likely keeps growing, judging by a layout, daily totals, a fixed start date or a name. */
@@ -69,6 +83,8 @@ export function growingSourceOf(semantics: Semantics, { query, partitioning, mod
       !runDependentValueOf(semantics, query, column.toLowerCase()),
   );
   if (settled.length === 0) return undefined;
+  // A `CREATE OR REPLACE TABLE` may run only once, so it needs more signs.
+  const isRepeated = model !== undefined || semantics.node.kind === 'insert';
   let untraced: GrowingSource | undefined;
   for (const route of semantics.inputs.flatMap((table) => routesToResult(semantics, table))) {
     const [input, top, isMain] = [route[0]?.input, route.at(-1), route.every((level) => level.input.index === 0)];
@@ -86,20 +102,30 @@ export function growingSourceOf(semantics: Semantics, { query, partitioning, mod
     for (const day of settled.filter(({ column }) => isMain || isPeriod(column))) {
       const source = outputAt(semantics, top, day.column.toLowerCase());
       if (!source || (mayChange(source.key) && !isPseudoColumn(source.key))) continue;
+      // A limit on another date, such as a birthday, says nothing about the days of the result.
+      if (history.days && !history.limited.some((key) => key === source.key || isPseudoColumn(key))) continue;
       const outermost = source.layers.at(-1)?.node;
       // A month's number or name, such as `Jan 2026`, does not say which rows are recent.
       if (!partitioning && outermost && LABEL_OF_PERIOD.test(semantics.textOf(outermost))) continue;
       const isRollup = hasTotals && (isPeriod(day.column) || DAY.test(day.column) || partitioning !== undefined);
       // An order or an account changes long after it was made.
-      if (isRecordTime(source.key) && !isPseudoColumn(source.key) && !isRollup && !isLog) continue;
-      if (partitioning ?? (isLaidOut || (model !== undefined && (isRollup || history.hasFixedStart || isLog))))
-        return { input, ...day, isByDay: true };
+      if (
+        isRecordTime(source.key) &&
+        !isPseudoColumn(source.key) &&
+        !isRollup &&
+        !isLog &&
+        !(partitioning && history.hasFixedStart)
+      )
+        continue;
+      const likelyGrows = isRepeated ? isRollup || history.hasFixedStart || isLog : isRollup && history.days !== undefined;
+      if (partitioning ?? (isLaidOut || likelyGrows)) return { input, ...day, isByDay: true, days: history.days };
     }
     // A table that is partitioned or sorted by a date is read by its days.
     const own = settled.find(
       ({ column }) => partitioning ?? column.toLowerCase() === model?.config.clustering?.[0]?.toLowerCase(),
     );
-    if (own && isMain && (isLaidOut || isLog) && !isRecordTime(own.column)) untraced ??= { input, ...own, isByDay: false };
+    if (own && isMain && !history.days && (isLaidOut || isLog) && !isRecordTime(own.column))
+      untraced ??= { input, ...own, isByDay: false };
   }
   return untraced;
 }
@@ -125,12 +151,20 @@ export function growingCalendarOf(semantics: Semantics, { query }: Rebuild): (Da
   return undefined;
 }
 
-function isFixed(semantics: Semantics, time: Expression): boolean {
+export function isFixed(semantics: Semantics, time: Expression): boolean {
   return hourOf(semantics, time, 0) === hourOf(semantics, time, LATER_HOUR);
 }
 
 function isMoving(semantics: Semantics, time: Expression): boolean {
   return hourOf(semantics, time, 0) < hourOf(semantics, time, LATER_HOUR);
+}
+
+/** Returns the length of a long period that moves with today's date. Without an end, the period ends today. */
+export function daysOfLongPeriod(semantics: Semantics, start: Expression, end?: Expression): number | undefined {
+  const first = valueOf(semantics, start);
+  const lastHour = end ? hourOf(semantics, valueOf(semantics, end), 0) : 0;
+  const days = Math.round((Math.min(lastHour, 0) - hourOf(semantics, first, 0)) / 24);
+  return isMoving(semantics, first) && days >= LONG_PERIOD_DAYS ? days : undefined;
 }
 
 function nameOf(input: Input): string {
@@ -158,9 +192,11 @@ function routesToResult(semantics: Semantics, table: Input): Level[][] {
     .slice(0, MOST_ROUTES_TRIED);
 }
 
-/** Returns undefined if a filter may keep only recent rows, or only a period that has ended. */
-function historyOf(semantics: Semantics, route: Level[], hasPeriods: boolean): { hasFixedStart: boolean } | undefined {
+/** Returns undefined if a filter may keep only a few recent days, or only a period that has ended. */
+function historyOf(semantics: Semantics, route: Level[], hasPeriods: boolean): History | undefined {
   let hasFixedStart = false;
+  let days: number | undefined;
+  const limited: string[] = [];
   for (const { input } of route) {
     const { scope } = input;
     if (semantics.hasObscuredFilters(scope)) return undefined;
@@ -177,12 +213,17 @@ function historyOf(semantics: Semantics, route: Level[], hasPeriods: boolean): {
         // Joining totals of one period by their keys is no filter.
         if (operator === '=' && hasPeriods && columnKeyOf(semantics, first) === (columnKeyOf(semantics, second) ?? '')) continue;
         const limit = valueOf(semantics, second);
-        if (operator.startsWith('>') && isFixed(semantics, limit)) hasFixedStart = true;
+        const isStart = operator.startsWith('>');
+        const period = isStart ? daysOfLongPeriod(semantics, second, bounds[1]?.second) : undefined;
+        if (period) {
+          days = Math.min(period, days ?? period);
+          limited.push(...semantics.columnsIn(first).map(({ name }) => name.key));
+        } else if (isStart && (isFixed(semantics, limit) || START_VARIABLE.test(semantics.textOf(limit)))) hasFixedStart = true;
         else if (!(operator.startsWith('<') && (isMoving(semantics, limit) || readsClock(semantics, limit)))) return undefined;
       }
     }
   }
-  return { hasFixedStart };
+  return { hasFixedStart, days, limited };
 }
 
 /** Replaces a setting in a CTE with its value, and a variable with its default unless the script may set it. */

@@ -21,7 +21,7 @@ export const missingPartitionFilter: Rule = {
   severity: 'warning',
   rewrites: ['merge-range', 'filter-variable', 'partition-range', 'joined-range'],
   doc: {
-    harm: 'The query has no filter on the partitioning column of a table, so BigQuery reads and bills every partition. The target of a `MERGE`, an `UPDATE` or a `DELETE` needs a filter with constants too: `target.day = source.day` is not enough. The rule needs [table metadata](metadata.md), such as a `CREATE TABLE` in any file of the repository, unless a target is matched on `_PARTITIONTIME`.',
+    harm: 'The query has no filter on the partitioning column of a table, so BigQuery reads and bills every partition. The target of a `MERGE`, an `UPDATE` or a `DELETE` needs a filter with constants too: `target.day = source.day` is not enough. The rule needs [table metadata](metadata.md), such as a `CREATE TABLE` or a filter on `_PARTITIONTIME` in any file of the repository, unless a target is matched on `_PARTITIONTIME`.',
     example: 'SELECT region, SUM(total) AS total FROM shop.orders GROUP BY region',
     better: "SELECT region, SUM(total) AS total FROM shop.orders\nWHERE ordered_at >= '2026-01-01' GROUP BY region",
     silent: [

@@ -76,7 +76,7 @@ export const unsharedDateFilter: Rule = {
 };
 
 /** A view or an ephemeral model with a date filter has no history to read. A table keeps that of its earlier runs. */
-function isLimitedView(semantics: Semantics, input: Input): boolean {
+export function isLimitedView(semantics: Semantics, input: Input): boolean {
   const view = input.metadata?.origin?.type === 'VIEW' ? builderOf(semantics, input) : undefined;
   return view !== undefined && limitedTimesIn(view.semantics).keys.size > 0;
 }

@@ -1,0 +1,100 @@
+// Raw events that a stored result scans again in each run, although its rows cannot be replaced day by day.
+import { levelsOf } from '../../rewrites/day-ranges/levels';
+import { readsClock } from '../../rewrites/moments';
+import { wildcardsOf } from '../../semantics/filters/suffixes';
+import { namesOfPartitionColumn, partitioningOf } from '../../semantics/filters/pruning';
+import { comparisonsIn } from '../../semantics/joins/comparisons';
+import { isMicrobatch } from '../../semantics/models/own-model';
+import { conditionsOf } from '../../semantics/scope/conditions';
+import type { Input, Scope } from '../../semantics/scope/model';
+import type { Semantics } from '../../semantics/semantics';
+import { filledBy, isTarget } from '../../semantics/targets';
+import type { Expression } from '../../syntax/tree';
+import { mayBeTime } from '../analysis/column-names';
+import { isSurelyLarge, scaleOf } from '../analysis/scale';
+import { isNameOfEvents, tableNameOf } from '../analysis/table-names';
+import { ownScaleOf } from '../analysis/table-scale';
+import { reportAt, type Report } from '../rule';
+import { daysOfLongPeriod, isFixed } from './growing-sources';
+import { isLimitedView } from './unshared-date-filter';
+
+/** The first reading of a template is that of an incremental run, unless another test chooses a branch that may have a filter. */
+const OTHER_TEST = /\{%[-+]?\s*(el)?if\s+(?!\s|is_incremental\(\)|(not\s+)?loop\.)/;
+
+/** Reports the first table of events of which a model or a statement that fills a table reads a long period up to today. */
+export function longPeriodIn(semantics: Semantics): Report | undefined {
+  const { node, context, inputs } = semantics;
+  const isStored = node.kind === 'query-statement' ? context.model === 'whole' : filledBy(node) !== undefined;
+  if (!isStored || !/\bCURRENT_/i.test(semantics.textOf(node))) return undefined;
+  for (const input of inputs) {
+    if (input.kind !== 'table' || input.node.kind !== 'table' || isTarget(input)) continue;
+    const days = daysReadOf(semantics, input);
+    if (!days || !holdsEvents(semantics, input)) continue;
+    const message = `Each run scans the last ${days} days of ${semantics.describe(input)} again, although only the latest days are new. If this runs often, add each new day's rows or totals to a smaller partitioned table, and read that table here.`;
+    return reportAt(input.node.name, message, { isMinor: true, fixedBy: [] });
+  }
+  return undefined;
+}
+
+/** Reports a table or an incremental model that groups or windows all the history of a large table of events. */
+export function wholeHistoryIn(semantics: Semantics): Report | undefined {
+  const { inputs, script, node, context } = semantics;
+  const input = inputs.find(
+    (table) => table.kind === 'table' && table.index === 0 && isNameOfEvents(tableNameOf(table)) && isReduced(semantics, table),
+  );
+  if (input?.node.kind !== 'table' || isMicrobatch(semantics)) return undefined;
+  if (script.macro ?? script.newBranches ?? (script.otherReadings.length > 0 && OTHER_TEST.test(script.text))) return undefined;
+  if (readsClock(semantics, node) || semantics.selects.some((scope) => mayLimitDates(semantics, scope))) return undefined;
+  // `unfiltered-wildcard` reports a wildcard table that has no filter at all.
+  if (wildcardsOf(semantics).includes(input) && semantics.usesOfColumn(input, '_table_suffix').length === 0) return undefined;
+  const scale = scaleOf(semantics, [input], 'reads');
+  if (!isSurelyLarge(semantics, scale) || scale.isRecent === true || isLimitedView(semantics, input)) return undefined;
+  const table = semantics.describe(input);
+  const message =
+    context.model === 'incremental'
+      ? `This model is incremental, but every run reads the whole history of ${table}. In incremental runs, read only the recent events, and combine their results with the stored rows.`
+      : `Every run rebuilds this whole table from the whole history of ${table}. If new events change only a few of its rows, make it incremental: read only the recent events, and merge their results into the table by its key.`;
+  return reportAt(input.node.name, message, { isMinor: true, fixedBy: [] });
+}
+
+/** A fixed first day still leaves a history that grows. */
+function mayLimitDates(semantics: Semantics, scope: Scope): boolean {
+  const mayLimit = (filter: Expression): boolean => {
+    const [bound, another] = comparisonsIn({ node: filter });
+    if (bound?.operator.startsWith('>') && !another && isFixed(semantics, bound.second)) return false;
+    const namesTime = semantics.columnsIn(filter).some(({ name }) => mayBeTime(name.key) || /_(suffix|partition)/.test(name.key));
+    return (namesTime && filter.kind !== 'is') || semantics.hasTemplateIn(filter);
+  };
+  return (
+    semantics.hasObscuredFilters(scope) ||
+    conditionsOf(scope).some(({ node, join }) => (join?.node.type ?? 'INNER') === 'INNER' && mayLimit(node))
+  );
+}
+
+function daysReadOf(semantics: Semantics, input: Input): number | undefined {
+  const column = wildcardsOf(semantics).includes(input) ? '_TABLE_SUFFIX' : partitioningOf(semantics, input)?.column;
+  if (!column) return undefined;
+  const keys = namesOfPartitionColumn(column).map((name) => name.toLowerCase());
+  const limits = semantics
+    .conditionsOn(input)
+    .flatMap(comparisonsIn)
+    .filter(({ first }) => semantics.columnsIn(first).some(({ name }) => keys.includes(name.key)));
+  const [start, another] = limits.filter(({ operator }) => !operator.startsWith('<'));
+  const end = limits.find(({ operator }) => operator.startsWith('<'));
+  return start?.operator.startsWith('>') && !another ? daysOfLongPeriod(semantics, start.second, end?.second) : undefined;
+}
+
+function isReduced(semantics: Semantics, table: Input): boolean {
+  return levelsOf(semantics)(table).some(
+    ({
+      input: {
+        scope: { node },
+      },
+    }) => node.kind === 'select' && semantics.multiRowCallsOf(node).length > 0,
+  );
+}
+
+function holdsEvents(semantics: Semantics, input: Input): boolean {
+  const { size, holdsEvents: isSo, evidence } = ownScaleOf(semantics, input, 'reads');
+  return size === 'large' && evidence !== 'indirect' && (isSo === true || evidence === 'counted');
+}
