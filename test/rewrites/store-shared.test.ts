@@ -92,6 +92,7 @@ describe('Storing the work that several queries share', () => {
     'SELECT day FROM UNNEST(GENERATE_DATE_ARRAY((SELECT MIN(day) FROM d.t), (SELECT MAX(day) FROM d.t))) AS day',
     "SELECT k, '2026-01-01' AS day, SUM(x) AS n FROM d.t GROUP BY k UNION ALL SELECT k, MAX(day), 1 FROM d.t WHERE x > 0 GROUP BY k",
     'SELECT name, SUM(x) AS n FROM d.t JOIN d.u USING (k) GROUP BY name UNION ALL SELECT name, k FROM d.t JOIN d.u USING (k) WHERE x > 0',
+    'SELECT v.x FROM d.t JOIN d.u ON u.k = t.k AND x > 0 JOIN d.t AS v ON v.k = t.k UNION ALL SELECT u.k FROM d.t JOIN d.u ON u.k = t.k',
     'SELECT k, SUM(x) AS n FROM d.t GROUP BY k HAVING n < (SELECT 9) UNION ALL SELECT NULL, COUNT(*) FROM d.t WHERE x > 99',
   ])
     it(`keeps the result of ${sql}`, () => rewrittenAlike(storeShared, SALES, sql, { hasMetadata: false }));
@@ -117,6 +118,7 @@ describe('Storing the work that several queries share', () => {
     [`SELECT t.* ${JOINED} UNION ALL SELECT t.k, t.day, 1 ${JOINED}`, /List its columns/],
     [`SELECT x ${JOINED} JOIN d.v AS v ON v.k = t.k UNION ALL SELECT u.k ${JOINED}`, /unclear which table has `x`/],
     [`SELECT t.x ${JOINED} {% if new %} WHERE t.day > '2026-01-01' {% endif %} UNION ALL SELECT u.k ${JOINED}`, /template/],
+    [`SELECT u.name FROM d.t AS day JOIN d.u AS u ON u.k = day.k UNION ALL SELECT STRING(day) ${JOINED}`, /also a table's alias/],
     [`SELECT t.x ${JOINED} FULL JOIN d.v AS v ON v.k = t.k UNION ALL SELECT u.k ${JOINED}`, /differ in their keys/],
     [`SELECT (SELECT MAX(t.x) ${JOINED} WHERE t.k = v.k), (SELECT MIN(t.x) ${JOINED}) FROM d.v AS v`, /outer query/],
   ])

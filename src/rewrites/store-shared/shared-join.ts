@@ -103,7 +103,9 @@ class SharedJoin {
     const columns = this.columnsFor(uses.flat());
     const edits = scopes.flatMap((scope, index) => {
       const [alias, range, removed = []] = [this.aliasIn(scope), this.rangeIn(scope), common[index]];
-      const renamings = (uses[index] ?? []).flatMap((each) => this.editsReading(each, alias ?? table, columns.nameOf(each)));
+      const renamings = (uses[index] ?? []).flatMap((each) =>
+        this.editsReading(scope, each, alias ?? table, columns.nameOf(each)),
+      );
       const tests = without(this.testsIn(scope), removed).map((term) => asTerm(term, writer.copy(term, renamings)));
       return [
         replacing(range, alias ? sql`${table} AS ${alias}` : table),
@@ -166,6 +168,15 @@ class SharedJoin {
       refuse('column-names', 'A query reads a `*` or a whole row of the joined tables. List its columns.');
     if (node.from?.kind !== 'join-chain' || node.from.first !== inputs[0]?.node)
       refuse('query-shape', 'The join is in parentheses.');
+    const aliases = this.scopes[0].inputs.slice(0, this.count).map(({ alias }) => alias?.key);
+    const hidden = semantics
+      .columnsIn(node)
+      .find((use) => use.kind === 'column' && !isQualified(use) && aliases.includes(use.name.key));
+    if (hidden)
+      refuse(
+        'ambiguous-name',
+        `${semantics.quote(hidden.name)} is also a table's alias in the first query. Choose another alias.`,
+      );
   }
 
   private isShared(scope: SelectScope, input: Input): boolean {
@@ -248,13 +259,15 @@ class SharedJoin {
     return this.scopes[0].joins.slice(0, this.count - 1).some(({ using }) => using.some(({ name }) => name.key === key));
   }
 
-  private editsReading({ use, name }: ColumnUse, table: string, column: string): Edit[] {
-    if (!use || !isQualified(use)) return [];
-    const alias = { start: use.path.start, end: name.start };
-    if (column.toLowerCase() === quoteName(name.key)) return [replacing(alias, `${table}.`)];
+  private editsReading(scope: SelectScope, { use, name }: ColumnUse, table: string, column: string): Edit[] {
+    // A condition that moves from `ON` to `WHERE` also sees the columns of the later inputs.
+    const meetsLaterInputs = scope.inputs.length > this.count && contains(this.rangeIn(scope), name);
+    if (!use || !(isQualified(use) || meetsLaterInputs)) return [];
+    const path = { start: use.path.start, end: name.end };
+    if (column.toLowerCase() === quoteName(name.key)) return [replacing(path, `${table}.${this.semantics.textOf(name)}`)];
     const item = fieldsOf(use).length === 0 ? itemNamedBy(this.semantics, use.path) : undefined;
     return [
-      replacing({ start: alias.start, end: name.end }, `${table}.${column}`),
+      replacing(path, `${table}.${column}`),
       ...(item && !item.alias ? [inserting(item.end, this.writer.sql` AS ${this.semantics.textOf(name)}`)] : []),
     ];
   }
