@@ -59,7 +59,57 @@ function generate(dice) {
   return { sql, kind, isNearMiss: miss !== undefined };
 }
 
+/** Only `id` picks a row for certain. The other sort keys have ties, so nothing else of their rows is read. */
+function generateRanked(dice) {
+  const keys = dice.pick([['k'], ['k', 'j'], ['a.s'], ['MOD(id, 3)'], ['j', 'v > 3']]);
+  const kind = dice.pick(['keys', 'extreme', 'picked', 'totals']);
+  const [sorted, direction] = [
+    kind === 'extreme' ? dice.pick(['ts1', 'f1', '-v']) : 'id',
+    dice.pick([' DESC', ' DESC', '', ' NULLS LAST']),
+  ];
+  const partition = `PARTITION BY ${keys.join(', ')}`;
+  const rank = `ROW_NUMBER() OVER (${partition} ORDER BY ${sorted}${kind === 'extreme' ? direction : dice.pick(['', ' DESC'])})`;
+  const totals = [`SUM(v) OVER (${partition})`, `COUNT(DISTINCT s) OVER (${partition}) + 1`, 'd1', 'n1'];
+  const values = { keys: [], extreme: [sorted], picked: [dice.pick(VALUES)], totals }[kind];
+  const shown = [keys[0], ...keys.slice(1).filter(() => dice.chance(70)), ...values];
+  const [list, names] = [
+    shown.map((value, index) => `${value} AS c${index}`).join(', '),
+    shown.map((_, index) => `c${index}`).join(', '),
+  ];
+  const from = `\nFROM d.a AS a\nWHERE ${dice.pick(['TRUE', 'id != 2', 'v > 1000'])}`;
+  const miss = dice.chance(15) && dice.pick(['<= 2', '= 2', '= 1 OR c0 IS NULL']);
+  const test = miss || '= 1';
+  const sql = dice.pick([
+    ...(miss ? [] : [`SELECT ${list}${from}\nQUALIFY ${rank} = 1`]),
+    `SELECT ${list}, ${rank} AS place${from}\nQUALIFY place ${test}`,
+    `SELECT ${names} FROM (\nSELECT ${list}, i1, i2, ${rank} AS place${from}\n)\nWHERE place ${test}`,
+    `WITH ranked AS (\nSELECT *, ${list}, ${rank} AS place${from}\n)\nSELECT ${names}${keys[0] === 'k' ? ', k' : ''} FROM ranked WHERE place ${test}`,
+  ]);
+  return { sql, kind, isNearMiss: Boolean(miss), breaksAssumptions: kind === 'extreme' && (direction === '' || sorted === 'f1') };
+}
+
 describe('One row for each partition', () => {
+  itRewritesAlike('keeps the result of ROW_NUMBER', oneRow, generateRanked, {
+    count: 100,
+    floor: 0.85,
+    kinds: ['keys', 'extreme', 'picked', 'totals'],
+  });
+
+  const LATEST = 'QUALIFY ROW_NUMBER() OVER (PARTITION BY k, DATE(t) ORDER BY t DESC) = 1';
+  it('groups by the column, and not by the aggregate that has its name', async () => {
+    const setUp = `CREATE TABLE d.t (k INT64, t TIMESTAMP);
+      INSERT d.t VALUES (1, '2026-01-01 01:00:00'), (1, '2026-01-01 02:00:00'), (1, '2026-01-02'), (1, NULL), (NULL, NULL)`;
+    const { sql, assumes } = await rewrittenAlike(oneRow, setUp, `SELECT k, t FROM d.t AS x WHERE TRUE ${LATEST}`);
+    assert.match(sql, /^SELECT k, MAX\(t\) AS t FROM/);
+    assert.deepEqual(assumes, []);
+  });
+
+  it('assumes that the first value is not NULL', () =>
+    assert.match(
+      rewriteText(oneRow, `SELECT k, t FROM d.t AS x ${LATEST.replace(' DESC', '')}`).assumes[0],
+      /`t` is never NULL/,
+    ));
+
   itRewritesAlike('keeps the result', oneRow, generate, {
     count: 120,
     floor: 0.85,

@@ -10,9 +10,9 @@ const lookups = (keys, make = lookup) => [...keys].map((key) => `${make(key)} AS
 const macro = (key) => `{{ unnest_key('params', '${key}') }}`;
 
 check('repeated-unnest', [
-  `SELECT «${lookup('a')}» AS a, ${lookups('bcde')} FROM t`,
+  `SELECT «${lookup('a')}» AS a, ${lookups('bcd')} FROM t`,
   `SELECT «${macro('a')}» AS a, ${lookups('bcde', macro)} FROM t`,
-  `SELECT ${lookups('abcd')} FROM t`,
+  `SELECT ${lookups('abc')} FROM t`,
   `SELECT ${lookups('abcde', (key) => lookup(key, `${key}_list`))} FROM t`,
   `SELECT ${lookups('abcde', (key) => `{{ unnest_key('${key}s', 'x') }}`)} FROM t`,
 ]);

@@ -20,6 +20,7 @@ describe('Random statements', () => {
       'null-safe-key',
       'cluster-table',
       'plain-insert',
+      'store-shared',
       'copy-partitions',
       'view-to-table',
       'make-incremental',

@@ -93,5 +93,7 @@ describe('Removing DISTINCT from rows that no join repeats', () => {
     const sql = `SELECT DISTINCT ${items}\nFROM (${rows}) AS a\n${join} (SELECT k, COUNT(*) AS n FROM d.b GROUP BY ${keys}) AS b ${on}`;
     return { sql, isNearMiss: missed !== undefined };
   };
-  itRewritesAlike('keeps the result', removeDistinct, generate, { count: 60, floor: 0.9, kinds: ['case'] });
+  // The inner `DISTINCT` is a site too, because the outer one removes the same rows.
+  const outer = { ...removeDistinct, sites: (semantics) => removeDistinct.sites(semantics).filter(({ reason }) => reason) };
+  itRewritesAlike('keeps the result', outer, generate, { count: 60, floor: 0.9, kinds: ['case'] });
 });

@@ -70,8 +70,8 @@ check('full-rebuild', [
 
 const lookups = (keys) => [...keys].map((key) => `LEFT JOIN UNNEST(params) AS ${key} ON ${key}.key = '${key}'`).join(' ');
 check('repeated-unnest', [
-  `SELECT a.v FROM t ${lookups('abcde').replace('params', '«$&»')}`,
-  `SELECT a.v FROM t ${lookups('abcd')}`,
+  `SELECT a.v FROM t ${lookups('abcd').replace('params', '«$&»')}`,
+  `SELECT a.v FROM t ${lookups('abc')}`,
 ]);
 
 check('windowable-self-join', [

@@ -57,7 +57,13 @@ export const linksOf = memoized((semantics: Semantics) =>
       .conditionsOn(input)
       .flatMap(comparisonsIn)
       .flatMap(({ operator, first, second, node: term, join }) =>
-        operator === '=' ? { sides: [valueAt(semantics, first), valueAt(semantics, second)], term, join } : [],
+        operator === '='
+          ? {
+              sides: [first, second].map((side) => valueAt(semantics, side) ?? unqualifiedAt(semantics, input, side)),
+              term,
+              join,
+            }
+          : [],
       );
     const using = scope.joins.flatMap((join) =>
       join.using.map(({ name: { key }, left, right }) => ({
@@ -78,6 +84,19 @@ function valueAt(semantics: Semantics, node: Expression): Value | undefined {
   const input = soleInputOf(semantics, node);
   const isPlain = semantics.isRepeatable(node) && findAll(node, 'template').length + findAll(node, 'subquery').length === 0;
   return input && isPlain ? { input, key: columnKeyOf(semantics, node), node } : undefined;
+}
+
+/**
+ * Takes a column with no alias as that of the other input, in a join of two. If it is `input`'s own, the equality and its
+ * filters still hold for the same rows, as long as the join does not keep the unmatched rows of `input`.
+ */
+function unqualifiedAt(semantics: Semantics, input: Input, node: Expression): Value | undefined {
+  const [use, key] = [semantics.useOf(node), columnKeyOf(semantics, node)];
+  const { inputs, joins } = input.scope;
+  const other = inputs[1 - input.index];
+  const isOfEither =
+    inputs.length === 2 && use?.owner.inputs.length === 2 && inputs.every((each) => use.owner.inputs.includes(each));
+  return other && key && isOfEither && !survivesFailing(input, joins[0]) ? { input: other, key, node } : undefined;
 }
 
 export function typeOfValue({ types }: Semantics, { input, key = '', node }: Value): SqlType | undefined {

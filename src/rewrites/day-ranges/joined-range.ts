@@ -6,8 +6,9 @@ import { isAggregate } from '../../semantics/functions';
 import { inputsUnder } from '../../semantics/readers';
 import { lineageOf } from '../../semantics/run-dependent-values';
 import { conditionsOf } from '../../semantics/scope/conditions';
-import { isPseudoColumn, type Input } from '../../semantics/scope/model';
+import { isPseudoColumn, type Input, type NameUse } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
+import { MOMENTS } from '../../semantics/types/type';
 import { isTarget } from '../../semantics/targets';
 import { inserting, type Edit } from '../../syntax/edit';
 import { quoteName } from '../../syntax/quoting';
@@ -138,9 +139,11 @@ function possibleReadsOf(semantics: Semantics): Read[] {
   });
 }
 
-/** Whether a condition has a date, the current time, or a variable or template expression that is named like a date. */
+/** Whether a condition has a date, the current time, a variable that holds one, or a name that suggests one. */
 function namesDay(semantics: Semantics, term: Range): boolean {
-  return DAY.test(semantics.textOf(term));
+  const isMoment = ({ kind, name }: NameUse): boolean =>
+    kind === 'variable' && MOMENTS.includes(semantics.types.ofVariable(name.key)?.name ?? '');
+  return DAY.test(semantics.textOf(term)) || semantics.usesIn(term).some(isMoment);
 }
 
 /** If the partitioning is unknown, only a range of dates is likely to skip data. */

@@ -1,12 +1,14 @@
 import { memoized } from '../../format/collections';
 import { keepsRows, reductionsOf } from '../../semantics/grouping';
-import type { Input } from '../../semantics/scope/model';
+import { itemNamedBy } from '../../semantics/readers';
+import { soleOwner, type Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { templatedTokensOf } from '../../semantics/script';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { textOf } from '../../syntax/range';
-import type { Call, Select } from '../../syntax/tree';
+import type { Call, Expression, Node, Select } from '../../syntax/tree';
 import { clausesOf, hiddenSqlIn } from './owners';
-import { isAlwaysWith, tagsIn } from './templates';
+import { assumedOfClause, isAlwaysWith, isFixedWith, isSettled, tagsIn } from './templates';
 
 const BLIND_TO_REPEATS =
   /^(MIN|MAX|MIN_BY|MAX_BY|ANY_VALUE|GROUPING|LOGICAL_\w+|BIT_(AND|OR)|APPROX_COUNT_DISTINCT|HLL_COUNT\..*)$/;
@@ -36,15 +38,47 @@ export function isAlwaysAggregated(semantics: Semantics, select: Select): boolea
 /** The readers of a CTE or subquery that passes its rows on one for one. Empty if a template may read it too. */
 export function plainReadersOf(semantics: Semantics, scope: SelectScope): Input[] {
   const select = scope.node;
-  const query = semantics.parentOf(select);
-  if (query?.kind !== 'query' || query.limit || query.orderBy.length + query.pipes.length > 0 || select.valueTable) return [];
-  if (!keepsRows(semantics, scope) || semantics.multiRowCallsOf(select).length > 0) return [];
+  const isPlain = !select.valueTable && keepsRows(semantics, scope) && semantics.multiRowCallsOf(select).length === 0;
+  return isPlain ? allReadersOf(semantics, semantics.parentOf(select)) : [];
+}
+
+/** Returns the readers of a query, if each is a `SELECT` that gets all of its rows. */
+function allReadersOf(semantics: Semantics, query: Node | undefined): Input[] {
+  if (query?.kind !== 'query' || query.limit || query.orderBy.length + query.pipes.length > 0) return [];
   const readers = semantics.readersOf(query);
   const isHidden = readers[0] !== undefined && isNamedByTemplate(semantics, readers[0]);
   // Only in `WITH RECURSIVE` can a reader come first.
   const isPlain = ({ node, scope: holder }: Input): boolean =>
     holder.node.kind === 'select' && node.end > query.end && !('sample' in node && node.sample);
   return !isHidden && readers.every(isPlain) ? readers : [];
+}
+
+/** Returns a query's `ROW_NUMBER`, if it is proven that only the rows numbered 1 are used, and that `QUALIFY` tests nothing else. */
+export function firstRowRankOf(semantics: Semantics, select: Select): Call | undefined {
+  const rank = semantics.multiRowCallsOf(select).find(({ name }) => name === 'ROW_NUMBER');
+  if (!rank) return undefined;
+  const testedIn = (term: Expression): Expression | undefined => {
+    const test = unparenthesized(term);
+    const isFirst = test.kind === 'binary' && test.operator === '=' && semantics.textOf(test.right) === '1';
+    return isFirst ? unparenthesized(test.left) : undefined;
+  };
+  if (select.qualify) {
+    const tested = testedIn(select.qualify);
+    const isRank = tested && unparenthesized(semantics.useOf(tested)?.item?.expression ?? tested) === rank;
+    return isRank && isSettled(semantics, select.qualify) ? rank : undefined;
+  }
+  const item = itemNamedBy(semantics, rank);
+  const readers = item?.alias && isSettled(semantics, item) ? allReadersOf(semantics, semantics.parentOf(select)) : [];
+  const keepsFirst = (reader: Input): boolean => {
+    const { node } = reader.scope as SelectScope;
+    return termsOf(node.where, 'AND').some((term) => {
+      const tested = testedIn(term);
+      const use = tested && semantics.useOf(tested);
+      const isRank = use?.kind === 'column' && soleOwner(use.owner) === reader && use.name.key === item?.alias?.key;
+      return isRank && isFixedWith(semantics, node, term) && assumedOfClause(semantics, node.where).length === 0;
+    });
+  };
+  return readers.length > 0 && readers.every(keepsFirst) ? rank : undefined;
 }
 
 /** Whether a template may read an input's CTE too. */
@@ -66,7 +100,7 @@ function ownVerdictOn(semantics: Semantics, scope: SelectScope): boolean | Selec
   if (doubtful.length > 0 || clausesOf(semantics, scope).some((clause) => semantics.hasRandom(clause))) return false;
   if (semantics.isAggregated(select))
     return isAlwaysAggregated(semantics, select) && aggregates.every((call) => isAlwaysBlind(semantics, call));
-  if (windows.length > 0) return false;
+  if (windows.length > 0) return windows.length === 1 && firstRowRankOf(semantics, select) !== undefined;
   const query = semantics.parentOf(select);
   const holder = query?.kind === 'query' && !query.limit && query.pipes.length === 0 ? semantics.parentOf(query) : undefined;
   const isTested = holder?.kind === 'subquery' && (holder.form === 'exists' || holder.form === 'in');
@@ -77,11 +111,27 @@ function ownVerdictOn(semantics: Semantics, scope: SelectScope): boolean | Selec
     !semantics.isObscured(query);
   const isDistinct = select.distinct && isAlwaysWith(semantics, select, semantics.tokenAt(select.start, 1));
   if (isDistinct || isTested || isSetOperand) return true;
-  const readers = plainReadersOf(semantics, scope).map((reader) => reader.scope as SelectScope);
-  return readers.length > 0 && !readers.some((reader) => hiddenSqlIn(semantics, reader)) && readers;
+  const readers = keepsRows(semantics, scope) ? laterScopesOf(semantics, select) : [];
+  return readers.length > 0 && readers;
 }
 
 const verdictsIn = memoized<Semantics, Map<SelectScope, boolean>>(() => new Map());
+
+/** Whether it is proven that the queries which read a `SELECT` return the same if it repeats a row. */
+export function hasReadersIgnoringRepeats(semantics: Semantics, select: Select): boolean {
+  const readers = laterScopesOf(semantics, select);
+  return readers.length > 0 && readers.every((reader) => ignoresRepeats(semantics, reader));
+}
+
+/** Returns the queries that read a `SELECT`, also through `UNION ALL`, if nothing of them is hidden. */
+function laterScopesOf(semantics: Semantics, select: Select): SelectScope[] {
+  const parent = semantics.parentOf(select);
+  const isStacked = parent?.kind === 'set-operation' && parent.operator === 'UNION ALL' && !semantics.isObscured(parent);
+  const readers = allReadersOf(semantics, isStacked ? semantics.parentOf(parent) : parent).map(
+    ({ scope }) => scope as SelectScope,
+  );
+  return select.valueTable || readers.some((reader) => hiddenSqlIn(semantics, reader)) ? [] : readers;
+}
 
 /** Whether it is proven that a `SELECT` has the same effect however often its joins repeat a row. */
 export function ignoresRepeats(semantics: Semantics, scope: SelectScope): boolean {

@@ -153,7 +153,11 @@ function isAboutOneRow(semantics: Semantics, site: CollapsedWindows, columns: It
 }
 
 /** Whether an expression is made of the windows, the partition's keys and constants. */
-export function isFixedIn(semantics: Semantics, { partitionBy }: CollapsedWindows, expression: Expression): boolean {
+export function isFixedIn(
+  semantics: Semantics,
+  { partitionBy }: Pick<CollapsedWindows, 'partitionBy'>,
+  expression: Expression,
+): boolean {
   const keys = new Set(partitionBy.map((key) => `${key.kind} ${semantics.signatureOf(key)}`));
   const kinds = new Set<string>(partitionBy.map(({ kind }) => kind));
   let isFixed = true;

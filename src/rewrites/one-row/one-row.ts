@@ -16,9 +16,10 @@ import { ignoresRepeats, isNamedByTemplate } from '../joins/repeats';
 import { SafeText } from '../joins/safe-text';
 import { addsFilter, isAlwaysWith, tagsIn } from '../joins/templates';
 import { refuse } from '../refusal';
-import { writerFor, type MajorRewrite } from '../rewrite';
+import { writerFor, type MajorRewrite, type Proposal } from '../rewrite';
 import { collapsedIn, ignoresNulls, isFixedIn, type CollapsedWindows, type WholeWindow } from './collapsed';
 import { looseColumnsOf, refuseLoose, type LooseColumns } from './loose-columns';
+import { groupedRank, rankedIn, type RankedRows } from './ranked';
 
 interface Plan extends CollapsedWindows, LooseColumns {
   /** The windows that can be replaced by the kept row's own values. If there are none, the rows are grouped. */
@@ -28,14 +29,15 @@ interface Plan extends CollapsedWindows, LooseColumns {
 }
 
 /** Produces one row for each partition directly, instead of dropping the others later with `DISTINCT` or `GROUP BY`. */
-export const oneRow: MajorRewrite<CollapsedWindows, Plan> = {
+export const oneRow: MajorRewrite<CollapsedWindows | RankedRows, Plan | Proposal> = {
   doc: {
-    heading: 'Replace window functions under DISTINCT or GROUP BY',
+    heading: 'Replace window functions that leave one row for each key',
     finds:
-      'Use it when window functions give every row of a window partition the same value, and `DISTINCT` or `GROUP BY` then removes the duplicates. BigQuery sorts every row, adds those values to it and shuffles it again, only to drop it. The rewrite produces one row for each partition directly. It replaces `FIRST_VALUE` and `LAST_VALUE` with `QUALIFY`, and replaces window aggregates and `IGNORE NULLS` with `GROUP BY`.',
+      'Use it when window functions give every row of a window partition the same value, and `DISTINCT` or `GROUP BY` then removes the duplicates. BigQuery sorts every row, adds those values to it and shuffles it again, only to drop it. The rewrite produces one row for each partition directly. It replaces `FIRST_VALUE` and `LAST_VALUE` with `QUALIFY`, and replaces window aggregates and `IGNORE NULLS` with `GROUP BY`.\n\nIt also replaces `ROW_NUMBER() … = 1` with `GROUP BY`, if the query needs only the keys, the sort key, totals of the partition, or one other column.',
     examples: [
       '-- The latest row\nSELECT DISTINCT\n  product_id,\n  FIRST_VALUE(price) OVER (PARTITION BY product_id ORDER BY valid_from DESC) AS price,\n  FIRST_VALUE(valid_from) OVER (PARTITION BY product_id ORDER BY valid_from DESC) AS since\nFROM shop.prices',
       '-- Totals\nSELECT DISTINCT\n  customer_id,\n  COUNT(*) OVER (PARTITION BY customer_id) AS clicks,\n  MAX(clicked_at) OVER (PARTITION BY customer_id) AS last_click\nFROM shop.clicks',
+      '-- The latest time\nSELECT customer_id, clicked_at\nFROM shop.clicks\nQUALIFY ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY clicked_at DESC) = 1',
     ],
     limits: [
       'Every column must be a `PARTITION BY` key, such a window function, or an expression made of those.',
@@ -45,8 +47,9 @@ export const oneRow: MajorRewrite<CollapsedWindows, Plan> = {
       'The rewrite does not apply to `PERCENTILE_CONT`, which has no exact aggregate form.',
     ],
   },
-  sites: collapsedIn,
+  sites: (semantics) => [...collapsedIn(semantics), ...rankedIn(semantics)],
   plan(semantics, site) {
+    if ('rank' in site) return groupedRank(semantics, site, offsetIn(semantics, site.scope.node));
     const { scope, windows, partitionBy, readers } = site;
     const select = scope.node;
     const { attributes, extremes } = looseColumnsOf(semantics, site);
@@ -79,6 +82,7 @@ export const oneRow: MajorRewrite<CollapsedWindows, Plan> = {
     return plan;
   },
   write(semantics, plan) {
+    if ('edits' in plan) return plan;
     const writer = writerFor(semantics);
     const { sql } = writer;
     const { scope, windows, partitionBy, picked, offset } = plan;

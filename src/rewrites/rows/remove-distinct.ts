@@ -9,6 +9,7 @@ import type { Range } from '../../syntax/range';
 import type { Expression, Star } from '../../syntax/tree';
 import { floatLiteralsForUnion } from '../float-literals';
 import { hiddenSqlIn } from '../joins/owners';
+import { hasReadersIgnoringRepeats } from '../joins/repeats';
 import { certainTermsOf, tagsIn } from '../joins/templates';
 import { fixedSelectOf, isUniqueOn, tellsRowsApart } from '../joins/uniqueness';
 import type { Rewrite } from '../rewrite';
@@ -20,10 +21,13 @@ interface RedundantDistinct extends Range, Proof {
 }
 
 interface Proof {
-  reason: string;
+  /** Undefined if the `DISTINCT` may remove rows, and a later query would remove them too. */
+  reason?: string;
   /** The joins that must give a row one match at most. */
   lookups: JoinedInput[];
 }
+
+const ASSUMED_OF_SIZE = 'The `DISTINCT` removes few rows. The result is the same either way, but the later steps get more rows.';
 
 export const removeDistinct: Rewrite<RedundantDistinct, Range & { assumes: string[] }> = {
   sites: (semantics) =>
@@ -32,10 +36,10 @@ export const removeDistinct: Rewrite<RedundantDistinct, Range & { assumes: strin
       const { start, end } = semantics.tokenAt(scope.node.start, 1);
       return proof && /^distinct$/i.test(semantics.textOf({ start, end })) ? { start, end, scope, ...proof } : [];
     }),
-  plan: (semantics, { start, end, lookups }) => ({
+  plan: (semantics, { start, end, lookups, reason }) => ({
     start: semantics.tokenAt(start, -1).end,
     end,
-    assumes: lookups.flatMap((lookup) => assumedOfMatches(semantics, lookup)),
+    assumes: reason ? lookups.flatMap((lookup) => assumedOfMatches(semantics, lookup)) : [ASSUMED_OF_SIZE],
   }),
   write: (_semantics, plan) => ({ title: 'Remove DISTINCT', assumes: plan.assumes, edits: [replacing(plan, '')] }),
 };
@@ -57,7 +61,8 @@ function proofOf(semantics: Semantics, scope: SelectScope): Proof | undefined {
       reason: `\`${select.qualify && !select.groupBy ? 'QUALIFY' : select.groupBy ? 'GROUP BY' : 'SELECT'}\` already returns unique rows`,
       lookups: [],
     };
-  return semantics.isAggregated(select) ? undefined : proofFromInput(semantics, scope);
+  const fromInput = semantics.isAggregated(select) ? undefined : proofFromInput(semantics, scope);
+  return fromInput ?? (hasReadersIgnoringRepeats(semantics, select) ? { lookups: [] } : undefined);
 }
 
 /**

@@ -11,6 +11,7 @@ import { attempt, Refusal, refuse } from '../refusal';
 import { writerFor, type MajorRewrite, type Proposal, type Rewrite } from '../rewrite';
 import { existsOf } from './exists';
 import { assumedOfNullTests, filteringJoinsIn, isExact, needsOnlyKeys, semiJoinsIn, type FilteringJoin } from './filtering';
+import { filteringArraysIn, withExistsOverArray, type FilteringArray } from './filtering-array';
 
 interface Plan {
   site: FilteringJoin;
@@ -26,11 +27,11 @@ const WORDS = {
 };
 
 /** Where `b` only filters and repeats do not matter, `a JOIN b ON …` joins the distinct keys of `b`, or tests `EXISTS (…)`. */
-export const semiJoin: MajorRewrite<FilteringJoin, Plan> = {
+export const semiJoin: MajorRewrite<FilteringJoin | FilteringArray, Plan | Proposal> = {
   doc: {
     heading: 'Joins that only filter: distinct keys or EXISTS',
     finds:
-      'Applies to a join on a key to a table whose columns the query does not return, if duplicate rows do not change the result. That is the case under `SELECT DISTINCT`, under aggregates such as `MIN`, `MAX` and `COUNT(DISTINCT …)`, in an `IN` subquery, or if such a query reads the rows. It also applies to any `LEFT JOIN … IS NULL`.\n\nThe join produces a row for every match, although one match is enough. If only equalities link the tables, the rewrite joins each key once, which needs no correlated subquery. If another condition uses both tables, it writes `EXISTS` or `NOT EXISTS`. An outer join whose columns are never read is removed.',
+      'Applies to a join on a key to a table whose columns the query does not return, if duplicate rows do not change the result. That is the case under `SELECT DISTINCT`, under aggregates such as `MIN`, `MAX` and `COUNT(DISTINCT …)`, before `ROW_NUMBER() … = 1`, in an `IN` subquery, or if such a query reads the rows. It also applies to any `LEFT JOIN … IS NULL`, and to an `UNNEST` whose elements are only tested.\n\nThe join produces a row for every match, although one match is enough. If only equalities link the tables, the rewrite joins each key once, which needs no correlated subquery. If another condition uses both tables, it writes `EXISTS` or `NOT EXISTS`. An outer join whose columns are never read is removed.',
     examples: [
       "-- Rows with a match\nSELECT DISTINCT s.ip\nFROM shop.sessions AS s\nJOIN shop.clicks AS c ON c.customer_id = s.customer_id\nWHERE c.page = '/checkout'",
       '-- Rows without one, on more than a key\nSELECT s.id, s.fee\nFROM shop.subscriptions AS s\nLEFT JOIN shop.subscriptions AS t ON t.customer_id = s.customer_id AND t.id != s.id\nWHERE t.customer_id IS NULL',
@@ -43,14 +44,19 @@ export const semiJoin: MajorRewrite<FilteringJoin, Plan> = {
     ],
   },
   searchesJoins: true,
-  sites: (semantics, selects) => semiJoinsIn(semantics, selects).filter(({ input }) => !isGroupedAlready(semantics, input)),
+  sites: (semantics, selects) => [
+    ...semiJoinsIn(semantics, selects).filter(({ input }) => !isGroupedAlready(semantics, input)),
+    ...filteringArraysIn(semantics, selects),
+  ],
   plan(semantics, site) {
+    if ('unsure' in site) return withExistsOverArray(semantics, site);
     const assumes = assumedOf(semantics, site);
     const grouping =
       needsOnlyKeys(semantics, site) && attempt(() => groupingOf(semantics, semantics.types, site, site.input, []));
     return !grouping || grouping instanceof Refusal ? planExists(semantics, site) : { site, assumes, grouping };
   },
   write(semantics, planned) {
+    if ('edits' in planned) return planned;
     const { site, assumes, grouping } = planned;
     const benefit = {
       why: `The query no longer produces a row for each match in ${semantics.nameOf(site.input)} and then drops the duplicates.`,

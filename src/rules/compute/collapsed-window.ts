@@ -1,13 +1,14 @@
 import { counted } from '../../format/figures';
 import { bestAt } from '../../rewrites/attempts';
 import { collapsedIn, isFixedIn, type CollapsedWindows } from '../../rewrites/one-row/collapsed';
+import { pickedOf, rankedIn } from '../../rewrites/one-row/ranked';
 import type { Semantics } from '../../semantics/semantics';
 import { readsManyAt } from '../analysis/many-rows';
 import { MOST_TRIED, pointerTo } from '../joins/advice';
 import { reportAt, type Rule } from '../rule';
 import { markingWindowsOf, oneRowWindowsOf, totalsBesideRankOf } from './marking-windows';
 
-const WITHOUT_FIX = [
+const OTHER_FORMS = [
   [
     markingWindowsOf,
     'Every row is shuffled for this window only to pick one row of each group. Pick that row in the `GROUP BY` with `ARRAY_AGG(STRUCT(…) ORDER BY … LIMIT 1)`, so that each worker reduces its rows first.',
@@ -28,7 +29,7 @@ export const collapsedWindow: Rule = {
   severity: 'info',
   rewrites: ['one-row'],
   doc: {
-    harm: 'Window functions such as `FIRST_VALUE` and `SUM(…) OVER (PARTITION BY …)` compute the same value for every row of a partition, and `DISTINCT` or `GROUP BY` then keeps one row. BigQuery sorts all rows and shuffles them twice. One `QUALIFY` or a plain aggregate needs one shuffle. The rule also reports these forms:\n\n- A `ROW_NUMBER` or a `MAX` only picks one row for a `GROUP BY` on the same keys.\n- Totals of whole partitions are computed beside a `ROW_NUMBER` that keeps one row of each.\n- A window is partitioned by every key of its `GROUP BY`, so each partition has one row.',
+    harm: 'Window functions such as `FIRST_VALUE` and `SUM(…) OVER (PARTITION BY …)` compute the same value for every row of a partition, and `DISTINCT` or `GROUP BY` then keeps one row. BigQuery sorts all rows and shuffles them twice. One `QUALIFY` or a plain aggregate needs one shuffle. The rule also reports these forms:\n\n- A `ROW_NUMBER` or a `MAX` only picks one row for a `GROUP BY` on the same keys.\n- `ROW_NUMBER() … = 1` only finds the greatest or least value, the distinct keys, or any value of one column.\n- Totals of whole partitions are computed beside a `ROW_NUMBER` that keeps one row of each.\n- A window is partitioned by every key of its `GROUP BY`, so each partition has one row.',
     example:
       'SELECT DISTINCT\n  customer_id,\n  FIRST_VALUE(page) OVER (PARTITION BY customer_id ORDER BY clicked_at) AS landing_page\nFROM shop.clicks',
     silent: [
@@ -54,8 +55,23 @@ export const collapsedWindow: Rule = {
         work: { measure: 'rows', inputs: scope.inputs },
       });
     }),
+    ...rankedIn(semantics).flatMap((site) => {
+      const { scope, totals, orderBy, columns } = site;
+      // Picking a row by its order in an aggregate saves less.
+      if (totals.length > 0 || (orderBy.length > 0 && pickedOf(site).length > 0) || !readsManyAt(semantics, scope.node))
+        return [];
+      const extreme = columns.find(({ role }) => role === 'extreme');
+      const aggregate = orderBy[0]?.descending ? '`MAX`' : '`MIN`';
+      const [needed, advice] = extreme
+        ? [`only its keys and ${semantics.quote(extreme.name)} are used`, ` with ${aggregate}`]
+        : pickedOf(site).length > 0
+          ? ['any row of a partition will do', ' with `ANY_VALUE`']
+          : ['only its keys are used', ''];
+      const message = `Every row is shuffled and sorted for this \`ROW_NUMBER\`, but ${needed}. Use \`GROUP BY\`${advice}, so that each worker reduces its rows first.`;
+      return reportAt(site, message, { work: { measure: 'rows', savesLittle: true, inputs: scope.inputs } });
+    }),
     ...semantics.selects.flatMap((scope) =>
-      WITHOUT_FIX.flatMap(([windowsOf, message]) => {
+      OTHER_FORMS.flatMap(([windowsOf, message]) => {
         const [window] = windowsOf(semantics, scope);
         if (!window || !readsManyAt(semantics, scope.node)) return [];
         const savesLittle = windowsOf !== markingWindowsOf;

@@ -1,4 +1,5 @@
 import { repeatedIn } from '../../rewrites/one-pass/scans';
+import { filteringArraysIn } from '../../rewrites/semi-join/filtering-array';
 import { copyingListsIn } from '../../rewrites/unnest-last/lists';
 import { PERCENTILES_EXAMPLE } from '../../rewrites/unnest-last/unnest-last';
 import { alternativesOf } from '../../semantics/functions';
@@ -14,9 +15,9 @@ export const copiedRows: Rule = {
   name: 'copied-rows',
   title: 'Rows are copied before they are aggregated',
   severity: 'info',
-  rewrites: ['unnest-last'],
+  rewrites: ['unnest-last', 'semi-join'],
   doc: {
-    harm: 'A join to a list of constants, such as percentiles, copies every row once for each value. If no aggregate reads the value, BigQuery computes the same aggregates from every copy. Five percentiles take five times the work.\n\nThe rule also reports eight or more conditional `COUNT(DISTINCT …)` of one column, because each collects its own copy of the values. That case has no fix.',
+    harm: 'A join to a list of constants, such as percentiles, copies every row once for each value. If no aggregate reads the value, BigQuery computes the same aggregates from every copy. Five percentiles take five times the work.\n\nThe rule also reports a join to `UNNEST` that only filters rows whose duplicates are removed later. And it reports eight or more conditional `COUNT(DISTINCT …)` of one column, because each collects its own copy of the values. That case has no fix.',
     example: PERCENTILES_EXAMPLE,
     silent: ['An aggregate, a filter or a join reads the value'],
   },
@@ -25,6 +26,13 @@ export const copiedRows: Rule = {
       if (!readsManyAt(semantics, list.scope.node)) return [];
       const message = `This copies every row ${list.length} times, and the same aggregates are computed from each copy. Aggregate in a subquery, and join the list to its result.`;
       return reportAt(list, message, { work: { measure: 'rows', inputs: list.scope.inputs, times: list.length } });
+    }),
+    ...filteringArraysIn(semantics, semantics.selectsToCheck).flatMap(({ start, scope, input }) => {
+      if (!readsManyAt(semantics, scope.node)) return [];
+      const message = `${semantics.nameOf(input)} only filters the rows, but the join copies a row for each element that matches, and the copies are removed again. Test the array with \`EXISTS\` instead.`;
+      return reportAt({ start, end: input.node.end }, message, {
+        work: { measure: 'rows', inputs: scope.inputs, savesLittle: true },
+      });
     }),
     ...semantics.selects.flatMap((scope) => distinctCountsIn(semantics, scope)),
   ],

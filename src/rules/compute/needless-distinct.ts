@@ -21,9 +21,9 @@ export const needlessDistinct: Rule = {
     ],
   },
   check(semantics) {
-    const sites = removeDistinct.sites(semantics);
+    const sites = removeDistinct.sites(semantics).filter(({ reason }) => reason);
     const proven = sites.flatMap((site) => {
-      const message = `${capitalized(site.reason)}, so this \`DISTINCT\` changes nothing. Remove it.`;
+      const message = `${capitalized(site.reason ?? '')}, so this \`DISTINCT\` changes nothing. Remove it.`;
       return readsManyAt(semantics, site.scope.node) ? reportAt(site, message) : [];
     });
     const scopes = sites.map(({ scope }) => scope);
@@ -31,7 +31,7 @@ export const needlessDistinct: Rule = {
   },
 };
 
-/** It has no fix, because the first `DISTINCT` may pay for itself if it leaves few rows. */
+/** Its fix is for review, because the first `DISTINCT` may pay for itself if it leaves few rows. */
 function beforeAnother(semantics: Semantics, scope: SelectScope, proven: SelectScope[]): Report | [] {
   const { node: select } = scope;
   const later =
@@ -49,5 +49,5 @@ function beforeAnother(semantics: Semantics, scope: SelectScope, proven: SelectS
   if (scope.joins.length > 0 && wideDistinct(semantics, scope)) return [];
   const step = later.node.distinct ? '`DISTINCT`' : semantics.isAggregated(later.node) ? 'aggregation' : '`ROW_NUMBER`';
   const message = `The ${step} that reads these rows removes duplicates too, so this \`DISTINCT\` only adds a shuffle. Remove it.`;
-  return reportAt(semantics.tokenAt(select.start, 1), message, { fixedBy: [] });
+  return reportAt(semantics.tokenAt(select.start, 1), message);
 }

@@ -6,7 +6,7 @@ import type { Node, TemplateExpression } from '../../syntax/tree';
 import { readsManyAt } from '../analysis/many-rows';
 import { reportAt, type Report, type Rule } from '../rule';
 
-const MANY_LOOKUPS = 5;
+const MANY_LOOKUPS = 4;
 
 /** A macro that likely writes such a subquery, with the array or the kind of array that it names. */
 const LOOKUP_MACRO = /^(?:\{\{-?|\$\{)\s*[\w.]*?(?:(event_?param|user_?propert)\w*\(|unnest\w*\(\s*['"](\w+)['"]\s*,)/i;

@@ -1,0 +1,98 @@
+import { listed } from '../../format/figures';
+import { startOf } from '../../semantics/joins/sites';
+import type { Input, NameUse, ScopedJoin } from '../../semantics/scope/model';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { replacing } from '../../syntax/edit';
+import { termsOf } from '../../syntax/predicates';
+import { contains, type Range } from '../../syntax/range';
+import type { Expression } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
+import { isShort } from '../../syntax/writer';
+import { hiddenSqlIn } from '../joins/owners';
+import { searchOfJoins } from '../joins/pairing';
+import { ignoresRepeats } from '../joins/repeats';
+import { selectFrom } from '../joins/second-read';
+import { assumedOfClause, isFixedWith, tagsIn } from '../joins/templates';
+import { editsFiltering } from '../joins/term-edits';
+import { refuse } from '../refusal';
+import { writerFor, type Proposal } from '../rewrite';
+import { requireNamedParameters } from '../rows/uses';
+
+/** A join to `UNNEST` whose elements are only tested, in a query that ignores duplicate rows. */
+export interface FilteringArray extends Range {
+  scope: SelectScope;
+  join: ScopedJoin;
+  input: Input;
+  /** The terms of `ON` and `WHERE` that apply to an element. */
+  tests: Expression[];
+  /** The names outside the tests that have no alias, and so could be fields of the element. */
+  unsure: NameUse[];
+}
+
+export const filteringArraysIn = searchOfJoins((semantics, scope): FilteringArray[] =>
+  scope.joins.flatMap((join) => {
+    const { node: select, inputs, joins } = scope;
+    const { type, right, on } = join.node;
+    const input = inputs[join.middle];
+    if (input?.kind !== 'array' || input.node !== right || !input.alias || !(select.where ?? on)) return [];
+    if (!/^(COMMA|CROSS|INNER)$/.test(type) || semantics.isStarred(input)) return [];
+    const uses = semantics.usesOf(input).filter(({ kind }) => kind === 'column' || kind === 'row');
+    const own = uses.filter(({ owner }) => owner.certain);
+    const tests = [
+      ...termsOf(on, 'AND'),
+      ...termsOf(select.where, 'AND').filter((term) => own.some(({ path }) => contains(term, path))),
+    ];
+    const outside = uses.filter(({ path }) => !tests.some((test) => contains(test, path)));
+    // A later `UNNEST` of a name with no alias often reads a field of the element.
+    const isOfElement = ({ owner, path }: NameUse): boolean =>
+      owner.certain || inputs.some((later) => later.array && later.index > input.index && contains(later.array, path));
+    if (own.length === 0 || outside.some(isOfElement)) return [];
+    const isPlain = joins.every((each) => each.start === 0 && !each.node.natural && !/^(RIGHT|FULL)$/.test(each.node.type));
+    const mayGiveKey = joins.some(({ using }) =>
+      using.some(({ left, right: other }) => [...left.inputs, ...other.inputs].includes(input)),
+    );
+    if (!isPlain || mayGiveKey || !ignoresRepeats(semantics, scope) || hiddenSqlIn(semantics, scope)) return [];
+    // An element that is used as a whole value has no fields.
+    const hasFields = own.some(({ path }) => path.parts.length > 1);
+    return { start: startOf(join), end: join.node.end, scope, join, input, tests, unsure: hasFields ? outside : [] };
+  }),
+);
+
+export function withExistsOverArray(semantics: Semantics, { scope, join, input, tests, unsure }: FilteringArray): Proposal {
+  const select = scope.node;
+  requireNamedParameters(semantics, select);
+  if (
+    tests.some((test) => findAll(test, 'subquery').some((part) => semantics.inputsIn(part).some(({ kind }) => kind !== 'array')))
+  )
+    refuse('correlated-subquery', 'A condition on the element reads a table, which BigQuery may not allow inside `EXISTS`.');
+  const removed = { start: semantics.tokenAt(join.node.start, -1).end, end: join.node.end };
+  if (tagsIn(semantics, removed).length > 0 || !tests.every((test) => isFixedWith(semantics, join.node, test)))
+    refuse('template', 'A template decides which conditions apply to the element.');
+  const writer = writerFor(semantics);
+  const { sql } = writer;
+  const from = writer.copy(input.node);
+  const filters = tests.map((test) =>
+    test.kind === 'logical' && tests.length > 1 ? `(${writer.copy(test)})` : writer.copy(test),
+  );
+  const line = sql`EXISTS (SELECT 1 FROM ${from} WHERE ${filters.join(sql` AND `)})`;
+  const exists = isShort(line)
+    ? line
+    : sql`EXISTS ${writer.parenthesized(selectFrom(writer, sql`SELECT`, ['1'], { from, filters }))}`;
+  const note = 'One element is enough, so EXISTS avoids a row for every element.';
+  const names = [...new Set(unsure.map(({ name }) => semantics.quote(name)))];
+  return {
+    title: 'Filter with EXISTS',
+    edits: [replacing(removed, ''), ...editsFiltering(semantics, writer, select, [exists], { note, removed: tests })],
+    assumes: [
+      ...(names.length > 0
+        ? [`${semantics.nameOf(input)} has no field named ${listed(names).replace(/ and (?=`[^`]*`$)/, ' or ')}.`]
+        : []),
+      ...assumedOfClause(semantics, select.where),
+    ],
+    movesTemplates: true,
+    benefit: {
+      why: 'The query no longer produces a row for each matching element and then drops the duplicates.',
+      unless: 'It gains nothing if at most one element of each array matches.',
+    },
+  };
+}
