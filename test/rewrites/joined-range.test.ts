@@ -128,6 +128,8 @@ CREATE TABLE d.news AS SELECT id, day FROM ${DAYS}`);
       // The key is that of another row, which may be older.
       "WITH n AS (SELECT id - 1 AS parent, t FROM d.facts WHERE t >= '2024-01-09') SELECT f.t FROM n JOIN d.facts AS f ON f.id = n.parent",
       `${RECENT}, m AS (SELECT LAG(id) OVER (ORDER BY t) AS last_id, t FROM n) SELECT f.t FROM m JOIN d.facts AS f ON f.id = m.last_id`,
+      `${RECENT} SELECT f.id FROM n {% if new %} JOIN {% else %} RIGHT JOIN {% endif %} d.facts AS f USING (t)`,
+      `${RECENT} SELECT f.id FROM n {% if new %} LEFT {% else %} FULL {% endif %} JOIN d.facts AS f ON f.t = n.t`,
       `${RECENT} SELECT f.id FROM n {% if all %} RIGHT {% endif %} JOIN d.facts AS f ON f.t = n.t`,
       'WITH f AS (SELECT * FROM d.facts) {% set since = 1 %} SELECT f.id FROM f JOIN d.news AS n ON f.t = n.day WHERE n.day > {{ since }}',
       'WITH n AS (SELECT * FROM d.news WHERE day > ?) SELECT f.id FROM n JOIN d.facts AS f ON f.t = n.day',

@@ -71,6 +71,8 @@ describe('Semi-join', () => {
       'SELECT DISTINCT x FROM d.a JOIN d.b USING (k) WHERE v > x AND MOD(8, v) = 0',
       'WHERE b.k = a.k AND SAFE.MOD(8, v) = 0 AND v > a.x)',
     ],
+    ['SELECT DISTINCT x FROM d.a JOIN d.b USING(k)WHERE v > x', 'WHERE EXISTS'],
+    ['SELECT DISTINCT x FROM d.a JOIN d.b USING(k)WHERE v > x AND x < 9', 'v > a.x) AND x < 9'],
     ['SELECT DISTINCT x FROM d.a JOIN d.b ON b.k = a.k AND v > x AND x < 5 WHERE x = 5 OR x = 1', 'WHERE a.x < 5\n  AND EXISTS'],
     ['SELECT DISTINCT a.x FROM d.a JOIN d.b ON b.k = x AND v > x LEFT JOIN d.c ON c.k = a.k', 'WHERE b.k = a.x AND v > a.x)'],
     [

@@ -149,12 +149,14 @@ export function assumedOfItems(semantics: Semantics, { start, items, from }: Sel
     : [];
 }
 
-/** Whether a branch that is not read, or an expression on the same line, may put a `LEFT` before a join. */
+/** Whether a branch that is not read, or an expression on the same line, may give a join another type, such as `LEFT`. */
 export function mayHaveOtherType(semantics: Semantics, join: Join): boolean {
   const gap = { start: semantics.tokenAt(join.start, -1).end, end: join.start };
+  const head = { start: join.start, end: join.right.start };
+  if (tagsIn(semantics, head).some((tag) => /%\}\s*(LEFT|RIGHT|FULL|INNER|CROSS|JOIN)\b/i.test(tag))) return true;
   return (
     tagsIn(semantics, gap).length > 0 &&
-    /(\b(LEFT|RIGHT|FULL|OUTER|INNER)\s*(\{%[^%]*%\}\s*)+|[^%#]\}[ \t]*)$/i.test(semantics.textOf(gap))
+    /(\b(LEFT|RIGHT|FULL|OUTER|INNER|JOIN)\s*(\{%[^%]*%\}\s*)+|[^%#]\}[ \t]*)$/i.test(semantics.textOf(gap))
   );
 }
 

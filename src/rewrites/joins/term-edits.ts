@@ -51,11 +51,11 @@ export function editsFiltering(
   const opening = inserting(end, writer.atMargin(text, writer.marginAt(semantics.tokenAt(start, -1).start)));
   const removals = editsRemoving(semantics, writer, where, removed);
   const keyword = where && semantics.tokenAt(where.start, -1);
-  if (!where || !keyword || removals.some((edit) => edit.start < keyword.start)) return [opening, ...removals];
+  if (!where || !keyword || removals.some((edit) => edit.start <= keyword.start)) return [opening, ...removals];
   const isLoose = where.kind === 'logical' && where.operator === 'OR' && !removed.includes(where);
   if (isLoose && !isAlwaysWith(semantics, keyword, where))
     refuse('template', 'A template decides what the condition of the query is.');
   const opensLine = /[\r\n]/.test(semantics.textOf({ start: end, end: keyword.start }));
   const enclosing = isLoose ? [inserting(where.start, '('), inserting(where.end, ')')] : [];
-  return [opening, replacing(keyword, opensLine ? and : sql`AND`), ...enclosing, ...removals];
+  return [opening, replacing(keyword, opensLine ? and : sql`${keyword.start === end ? ' ' : ''}AND`), ...enclosing, ...removals];
 }
