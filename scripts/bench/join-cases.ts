@@ -113,6 +113,10 @@ export const CASES: JoinCase[] = [
     'a filter that two rows in five fail': PARTLY_MATCHED,
     'rows with no match': 'SELECT a.id FROM d.orders a LEFT JOIN d.rates b ON a.k = b.k + 2 WHERE b.id IS NULL',
   }),
+  ...casesOf('unnest-last', {
+    '99 percentiles': `SELECT k, p, ARRAY_AGG(amount ORDER BY amount)[OFFSET(DIV(COUNT(*) * p, 100))] AS amount
+      FROM d.orders, UNNEST(GENERATE_ARRAY(1, 99)) AS p GROUP BY k, p`,
+  }),
 ];
 
 /** Joins that their rewrite takes, and makes little or no faster on the evaluator. */

@@ -45,6 +45,13 @@ export const LARGE_SQL: Record<string, [write: (count: number) => string, count:
     (count) => steps(count, (before) => `SELECT id, a.spot + b.spot AS spot FROM ${before} AS a JOIN ${before} AS b USING (id)`),
     30,
   ],
+  'totals of one table, joined': [
+    (count) =>
+      `WITH ${list(count, (index) => `t${index} AS (SELECT id, SUM(spot) AS n${index} FROM shop.visits WHERE kind = ${index} GROUP BY id)`)}
+SELECT s.id, ${list(count, (index) => `t${index}.n${index}`)}
+FROM shop.stores AS s\n${list(count, (index) => `LEFT JOIN t${index} ON t${index}.id = s.id`, '\n')}`,
+    80,
+  ],
   'structs that double': [
     (count) => steps(count, (before) => `SELECT id, STRUCT(spot AS a, spot AS b) AS spot FROM ${before}`),
     30,

@@ -2,9 +2,10 @@ import { loadCatalog } from '../../src/project/tables';
 import { MAJOR_REWRITES, REWRITES } from '../../src/rewrites';
 import { attempt, Refusal } from '../../src/rewrites/refusal';
 import { rewriteText } from '../../test/harness/product';
-import { medianTimes, RUNS } from './timing';
+import { medianTimes, processorMsOf } from './timing';
 import { widened, WIDENINGS } from './widened';
 
+const RUNS = 7;
 const COUNTS = { columns: 100, conditions: 100, joins: 30 };
 
 /** The first example of each rewrite, and for the split that of a join with aggregates. */
@@ -15,7 +16,7 @@ const EXAMPLES = {
 
 export async function benchRewriteGrowth(): Promise<void> {
   console.log(
-    `Reading a statement and writing one rewrite, with ten times as many of one thing in each SELECT (median of ${RUNS})`,
+    `Reading a statement and writing one rewrite, with ten times as many of one thing in each SELECT (processor time, median of ${RUNS})`,
   );
   const catalog = await loadCatalog('examples/tables');
   for (const [name, example] of Object.entries(EXAMPLES)) {
@@ -24,7 +25,11 @@ export async function benchRewriteGrowth(): Promise<void> {
       if (large === example) return `${what} do not apply`;
       const rewrite = (text: string): unknown => attempt(() => rewriteText(REWRITES[name], text, { catalog }));
       const outcome = rewrite(large) instanceof Refusal ? 'refused' : 'rewritten';
-      const [tenSmall, oneLarge] = medianTimes([() => Array.from({ length: 10 }, () => rewrite(small)), () => rewrite(large)]);
+      const [tenSmall, oneLarge] = medianTimes(
+        [() => Array.from({ length: 10 }, () => rewrite(small)), () => rewrite(large)],
+        RUNS,
+        processorMsOf,
+      );
       return `${count * 10} ${what} ${outcome} in ${Math.round(oneLarge)} ms, ×${((10 * oneLarge) / tenSmall).toFixed(1)}`;
     });
     console.log(`  ${name}: ${figures.join('; ')}`);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { JOIN_REWRITES } from '../../src/rewrites';
+import { JOIN_REWRITES, MAJOR_REWRITES } from '../../src/rewrites';
 import { attemptAt, sitesIn } from '../../src/rewrites/attempts';
 import { Refusal } from '../../src/rewrites/refusal';
 import { readScript } from '../../src/semantics/script';
@@ -33,7 +33,7 @@ async function gainsOf(cases: JoinCase[]): Promise<number[]> {
   const gains = [];
   for (const { rewrite, shape, sql, isKeyed, keys, timedAs = sql } of cases) {
     const dataset = await datasetOf(tablesWith(keys));
-    const rewritten = rewriteText(JOIN_REWRITES[rewrite], sql, { catalog: metadataOf(dataset) }).sql;
+    const rewritten = rewriteText(MAJOR_REWRITES[rewrite], sql, { catalog: metadataOf(dataset) }).sql;
     const title = `${rewrite}, ${shape}${isKeyed ? `, ${keys} keys` : ''}`;
     gains.push(await gainOf(title, [timedAs, rewritten], async (text) => (await runScript(dataset, text)).result.rows));
   }

@@ -8,6 +8,14 @@ export function msOf(work: () => unknown): number {
   return performance.now() - start;
 }
 
+/** Unlike the clock, this does not count the time that other programs take. */
+export function processorMsOf(work: () => unknown): number {
+  const start = process.cpuUsage();
+  work();
+  const { user, system } = process.cpuUsage(start);
+  return (user + system) / 1000;
+}
+
 export async function elapsedMs(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
   await work();
@@ -21,11 +29,11 @@ export function liveBytes(): number {
 }
 
 /** Each work's median time. They take turns, so that a busy moment of the machine falls on all alike. */
-export function medianTimes(works: (() => unknown)[], runs = RUNS): number[] {
+export function medianTimes(works: (() => unknown)[], runs = RUNS, timeOf = msOf): number[] {
   const rounds = Array.from({ length: runs }, () =>
     works.map((work) => {
       liveBytes();
-      return msOf(work);
+      return timeOf(work);
     }),
   );
   return works.map((_, index) => median(rounds.map((round) => round[index])));

@@ -48,6 +48,12 @@ describe('A name', () => {
   for (const [sql, expected, catalog] of cases)
     it(`${sql}${catalog ? ', with metadata' : ''}`, () => assert.equal(meaningOf(sql, catalog), expected));
 
+  it('means the same among many inputs, which are looked up in an index', () => {
+    const others = Array.from({ length: 30 }, (_, index) => `(SELECT 1 AS other_${index}) CROSS JOIN `).join('');
+    for (const [sql, expected, catalog] of cases)
+      assert.equal(meaningOf(sql.replaceAll('FROM ', `FROM ${others}`), catalog), expected, sql);
+  });
+
   it('of a table means a CTE only after that CTE is defined', () => {
     const { resolution } = readScript('WITH t AS (SELECT * FROM t) SELECT * FROM T').units[0];
     assert.deepEqual(

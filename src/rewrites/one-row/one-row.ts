@@ -6,7 +6,7 @@ import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/
 import { isUncollated } from '../../semantics/types/type';
 import { inserting, replacing, type Edit } from '../../syntax/edit';
 import { hasPositionalParameter, nameOfItem, unparenthesized } from '../../syntax/predicates';
-import { contains, startingIn } from '../../syntax/range';
+import { contains, firstFrom, startingIn } from '../../syntax/range';
 import type { Expression, Item, OrderItem, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
@@ -254,8 +254,9 @@ function orderOf(
 
 /** The select list is evaluated before `QUALIFY` drops a row, so a window inside a `CAST` or a division must stay. */
 function mayFailOnOtherRows(semantics: Semantics, { scope, windows }: Plan, window: WholeWindow): boolean {
-  const { expression } = scope.node.items.find((item) => contains(item, window.call)) as Item;
-  const opaque = windows.filter(({ call }) => contains(expression, call)).map(({ call }) => replacing(call, 'w'));
+  const { items } = scope.node;
+  const { expression } = items[firstFrom(items, window.call.end, ({ end }) => end)] as Item;
+  const opaque = startingIn(windows, expression, ({ call }) => call.start).map(({ call }) => replacing(call, 'w'));
   return new SafeText(semantics, writerFor(semantics), semantics.types, opaque).mayRaise(expression);
 }
 

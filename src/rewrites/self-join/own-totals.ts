@@ -1,9 +1,9 @@
 import { groupedBy } from '../../format/collections';
 import { groupKeysOf } from '../../semantics/grouping';
-import { columnKeyOf, comparisonsIn, soleInputOf, type Comparison } from '../../semantics/joins/comparisons';
+import { columnKeyOf, comparisonsIn, partnersOf, soleInputOf, type Comparison } from '../../semantics/joins/comparisons';
 import { itemNamed, plainSelectOf } from '../../semantics/readers';
-import { nullingJoin } from '../../semantics/scope/conditions';
-import { leftOf, soleOwner, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
+import { nullingJoin, sideOf } from '../../semantics/scope/conditions';
+import { inputsNear, soleOwner, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import type { Range } from '../../syntax/range';
@@ -45,7 +45,9 @@ type Found = Pick<SelfJoin<OwnTotals>, 'left' | 'right' | 'keys' | 'equalities' 
 /** Finds `t JOIN (SELECT k, SUM(x) FROM t WHERE … GROUP BY k) USING (k)`, in which a row can match only its own group. */
 export function ownTotalsAt(semantics: Semantics, join: ScopedJoin, right: Input): Found | undefined {
   const first = join.middle === 1 && join.node.type === 'INNER' ? join.scope.inputs[0] : undefined;
-  return totalsAt(semantics, join, right, () => leftOf(join)) ?? (first && totalsAt(semantics, join, first, () => [right]));
+  const partners = (): Input[] =>
+    [...new Set([...inputsNear(right), ...partnersOf(semantics, join, right)])].filter((input) => sideOf(join, input) === 'left');
+  return totalsAt(semantics, join, right, partners) ?? (first && totalsAt(semantics, join, first, () => [right]));
 }
 
 function totalsAt(semantics: Semantics, join: ScopedJoin, totals: Input, partners: () => Input[]): Found | undefined {

@@ -6,7 +6,7 @@ import { columnKeyOf, comparisonsBetween, equalitiesIn } from '../../semantics/j
 import { joinRange } from '../../semantics/joins/sites';
 import { itemNamed, plainSelectOf } from '../../semantics/readers';
 import { conditionsOf, type Condition } from '../../semantics/scope/conditions';
-import { type Input, type Scope } from '../../semantics/scope/model';
+import { inputsNear, type Input, type Scope } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Range } from '../../syntax/range';
 import { OWN_MODEL } from '../../syntax/template/model';
@@ -50,7 +50,7 @@ const joinsByMiddle = memoized(({ joins }: Scope) => new Map(joins.map((join) =>
 
 function inJoin(semantics: Semantics, groups: SelectScope, source: Input, reader: Input): Range | undefined {
   const joins = joinsByMiddle(reader.scope);
-  for (const other of reader.scope.inputs) {
+  for (const other of inputsNear(reader)) {
     const join = joins.get(Math.max(other.index, reader.index));
     if (!join || join.node.type === 'FULL' || other === reader) continue;
     if (!isFiner(semantics, other, groups) || !readsSameRows(semantics, other, source)) continue;

@@ -7,7 +7,7 @@ import { doesWork } from '../../semantics/grouping';
 import { comparisonsBetween } from '../../semantics/joins/comparisons';
 import { inputsUnder } from '../../semantics/readers';
 import { conditionsOf } from '../../semantics/scope/conditions';
-import type { Input } from '../../semantics/scope/model';
+import { NEAREST, type Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { OWN_MODEL } from '../../syntax/template/model';
 import type { Select } from '../../syntax/tree';
@@ -86,7 +86,10 @@ const KINDS: Kind[] = [
       areIdentical(semantics, reads)
         ? reads
         : reads.filter(
-            ({ scope }, index) => !reads.slice(0, index).some((other) => areJoinedCrosswise(semantics, other.scope, scope)),
+            ({ scope }, index) =>
+              !reads
+                .slice(Math.max(0, index - NEAREST), index)
+                .some((other) => areJoinedCrosswise(semantics, other.scope, scope)),
           ),
     fewest: 2,
     messageOf(semantics, { source: first, scope }, count, reads) {

@@ -2,7 +2,7 @@ import { memoized } from '../../format/collections';
 import { unparenthesized } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 import { conditionsOf, sideOf, type Condition } from '../scope/conditions';
-import { soleOwner, type Input, type Scope, type ScopedJoin } from '../scope/model';
+import { NEAREST, soleOwner, type Input, type Scope, type ScopedJoin } from '../scope/model';
 import type { Semantics } from '../semantics';
 
 export interface Comparison extends Condition {
@@ -61,7 +61,9 @@ export function comparisonsBetween(semantics: Semantics, one: Input, other: Inpu
 export function partnersOf(semantics: Semantics, join: ScopedJoin, right: Input): Input[] {
   const named = new Set<Input>();
   for (const { node } of semantics.conditionsOn(right)) for (const input of semantics.ownersIn(node)) named.add(input);
-  for (const { left } of join.using) for (const input of left.inputs) named.add(input);
+  // In a long chain, a `USING` may name a column of every input.
+  for (const { left } of join.using)
+    for (const input of [...left.inputs.slice(0, 1), ...left.inputs.slice(-NEAREST)]) named.add(input);
   return [...named].filter((input) => sideOf(join, input) === 'left');
 }
 

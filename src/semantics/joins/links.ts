@@ -39,7 +39,11 @@ function linkedInputs(semantics: Semantics, scope: Scope, countsSpatial: boolean
   for (const input of scope.inputs) if (input.array) links.join([input, ...inputsOf(input.array)]);
   for (const join of scope.joins)
     for (const column of join.using)
-      if (!isConstantUsing(semantics, column)) add([...column.left.inputs, ...column.right.inputs], join);
+      if (!isConstantUsing(semantics, column))
+        add(
+          [column.left, column.right].flatMap(({ inputs }) => (isOuterJoin(join) ? inputs.slice(0, 1) : inputs)),
+          join,
+        );
   for (const { node, join } of conditionsOf(scope)) add(tiedBy(node, join !== undefined && isOuterJoin(join)), join);
   for (const columns of equatedByReader(semantics, scope)) {
     // A column that comes through a `*` may be any input's.

@@ -1,4 +1,6 @@
+import { addTo, memoized } from '../../format/collections';
 import { CLOCK_FUNCTIONS } from '../functions';
+import { firstFrom } from '../../syntax/range';
 import type { Item, Name, Path } from '../../syntax/tree';
 import {
   columnOf,
@@ -13,6 +15,20 @@ import {
 } from './model';
 
 const CLOCK_NAMES = new Set([...CLOCK_FUNCTIONS.keys()].map((name) => name.toLowerCase()));
+
+/** Up to this many inputs, a search is faster than building an index. */
+const FEW_INPUTS = 24;
+
+interface ScopeIndex {
+  inputsByColumn: Map<string, Input[]>;
+  /** By each column of their `USING`. */
+  joinsByKey: Map<string, ScopedJoin[]>;
+  /** The inputs that may have more columns than are known. */
+  open: Input[];
+  /** How many of each are in the index. */
+  inputs: number;
+  joins: number;
+}
 
 /** The visible variables, in lower case. */
 export type Variables = Pick<ReadonlySet<string>, 'has'>;
@@ -70,21 +86,48 @@ export function inputNamed(key: string, { scope, start, end }: View): Input | un
 
 /** Finds the visible input that an unqualified name belongs to. `isKnown` is true if one of them certainly has the column. */
 export function ownerIn(view: View, { key }: Pick<Name, 'key'>): { owner: Owner; isKnown: boolean } {
-  const merged = mergedOwner(view, key);
+  const { scope, start, end } = view;
+  const index = scope.inputs.length > FEW_INPUTS && !isPseudoColumn(key) ? indexOf(scope) : undefined;
+  const merged = mergedOwner(view, index ? (index.joinsByKey.get(key) ?? []) : scope.joins, key);
   if (merged) return { owner: merged, isKnown: true };
+  const holders = index?.inputsByColumn.get(key);
+  const holder = holders?.[firstFrom(holders, start, positionOf)];
+  if (holder && holder.index < end) return { owner: { inputs: [holder], certain: true }, isKnown: true };
+  const inputs = index?.open ?? scope.inputs;
   const possible: Input[] = [];
-  for (let index = view.start; index < view.end; index++) {
-    const input = view.scope.inputs[index] as Input;
+  for (let at = index ? firstFrom(inputs, start, positionOf) : start; (inputs[at]?.index ?? end) < end; at++) {
+    const input = inputs[at] as Input;
     if (columnOf(input.shape, key)) return { owner: { inputs: [input], certain: true }, isKnown: true };
     if (isPseudoColumn(key) ? mayHavePseudoColumn(input, key) : input.shape.unknownRuns > 0) possible.push(input);
   }
   return { owner: { inputs: possible, certain: possible.length === 1 }, isKnown: false };
 }
 
+const positionOf = ({ index }: Input): number => index;
+const indexes = memoized<Scope, ScopeIndex>(() => ({
+  inputsByColumn: new Map(),
+  joinsByKey: new Map(),
+  open: [],
+  inputs: 0,
+  joins: 0,
+}));
+
+/** A scope grows while its names are looked up, so each call adds what is new. */
+function indexOf(scope: Scope): ScopeIndex {
+  const index = indexes(scope);
+  for (const input of scope.inputs.slice(index.inputs)) {
+    for (const { name } of input.shape.columns) if (name) addTo(index.inputsByColumn, name.key, input);
+    if (input.shape.unknownRuns > 0) index.open.push(input);
+  }
+  for (const join of scope.joins.slice(index.joins)) for (const { name } of join.using) addTo(index.joinsByKey, name.key, join);
+  return Object.assign(index, { inputs: scope.inputs.length, joins: scope.joins.length });
+}
+
 /** `USING` makes one column of two: the preserved side's, or after a `FULL JOIN` whichever is not NULL. */
-function mergedOwner({ scope, start, end }: View, key: string): Owner | undefined {
-  for (let index = scope.joins.length - 1; index >= 0; index--) {
-    const join = scope.joins[index] as ScopedJoin;
+function mergedOwner({ start, end }: View, joins: ScopedJoin[], key: string): Owner | undefined {
+  for (let index = joins.length - 1; index >= 0; index--) {
+    const join = joins[index] as ScopedJoin;
+    if (join.end <= start) break;
     const column = join.start >= start && join.end <= end ? join.using.find(({ name }) => name.key === key) : undefined;
     if (!column) continue;
     const { left, right } = column;

@@ -121,6 +121,14 @@ export function rightOf({ scope, middle, end }: ScopedJoin): Input[] {
   return scope.inputs.slice(middle, end);
 }
 
+/** A search among the inputs of a long chain looks only this far, so that its time does not grow with the square of the chain. */
+export const NEAREST = 20;
+
+/** The first input of a scope, and those that are nearest to an input on both sides. */
+export function inputsNear({ scope: { inputs }, index }: Input): Input[] {
+  return [...inputs.slice(0, 1), ...inputs.slice(Math.max(1, index - NEAREST), index + NEAREST + 1)];
+}
+
 /** Up to this many columns, a search is faster than building an index. */
 const FEW_COLUMNS = 32;
 const columnsByKey = memoized((columns: Column[]) => new Map(columns.toReversed().map((column) => [column.name?.key, column])));

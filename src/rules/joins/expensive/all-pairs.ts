@@ -4,7 +4,7 @@ import { comparisonsBetween, comparisonsIn, soleInputOf, type Comparison } from 
 import { isImplied } from '../../../semantics/joins/implied';
 import { constantKeyIn, isConstantUsing, nullSafeKeyIn } from '../../../semantics/joins/keys';
 import { inputsUnder, selectsOf } from '../../../semantics/readers';
-import { type Input, type ScopedJoin } from '../../../semantics/scope/model';
+import { NEAREST, type Input, type ScopedJoin } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { termsOf, unparenthesized } from '../../../syntax/predicates';
 import type { Expression } from '../../../syntax/tree';
@@ -32,7 +32,6 @@ const FEW_PAIRS = 1e8;
 const MANY_PAIRS = 1e10;
 /** A calendar of up to this many rows matters only if the other table is known to be large. */
 const SHORT_CALENDAR = 1000;
-const NEAREST = 20;
 
 /** Describes a join of two large inputs that has no key. */
 export function allPairsOf(semantics: Semantics, joined: JoinInputs, spatial?: SpatialJoin): Cause {
