@@ -4,6 +4,7 @@ import { isSurelyLarge, MANY_TIMES, mayHurt, scaleOf, SEVERAL_TIMES } from '../r
 import type { Scale } from '../rules/analysis/table-scale';
 import type { Report, Rule, Work } from '../rules/rule';
 import type { Severity } from '../format/severity';
+import { isOnlyInFullRun } from '../semantics/models/own-model';
 import type { Semantics } from '../semantics/semantics';
 
 /** Reading this much costs under a cent on demand. */
@@ -13,6 +14,7 @@ const LACKS_SIZE: Weight = {
   lacksSize: true,
   sizeNote: 'This is a hint until table metadata shows that the data is large.',
 };
+const IN_FULL_RUN: Weight = { severity: 'hint', sizeNote: 'This is a hint, because only a full refresh runs this SQL.' };
 
 /** How much a finding matters. */
 export interface Weight {
@@ -27,8 +29,10 @@ export interface Weight {
  * Decides the severity of every finding. A finding has its rule's severity only with evidence that the change is worth the
  * time.
  */
-export function weightOf(semantics: Semantics, { severity }: Rule, { savedBytes, isMinor, lacksSize, work }: Report): Weight {
+export function weightOf(semantics: Semantics, { severity }: Rule, report: Report): Weight {
+  const { savedBytes, isMinor, lacksSize, work } = report;
   if (severity === 'hint' || isMinor) return { severity: 'hint' };
+  if ((work ?? savedBytes) && isOnlyInFullRun(semantics, report)) return IN_FULL_RUN;
   if (savedBytes) return { severity: savedBytes.bytes < LEAST_THAT_MATTERS ? 'hint' : severity };
   if (!work) return lacksSize ? LACKS_SIZE : { severity };
   const scale = scaleOf(semantics, work.inputs, work.measure);

@@ -36,6 +36,8 @@ const MODELS = {
   summed_by_two: `${TABLE} SELECT k, j, SUM(x) AS x FROM raw.notes GROUP BY k, j`,
   view_of_merged: `${VIEW} SELECT * FROM ${ref('merged')}`,
   merged: "{{ config(materialized='incremental', unique_key='k') }} SELECT * FROM raw.clicks",
+  guarded:
+    "{{ config(materialized='incremental', partition_by={'field': 'day'}, require_partition_filter=true) }} SELECT * FROM raw.web",
   tickets: `${INCREMENTAL} SELECT * FROM raw.helpdesk`,
   event_types: `${INCREMENTAL} SELECT * FROM raw.codes`,
   page_views: `${INCREMENTAL} SELECT * FROM raw.web`,
@@ -125,11 +127,17 @@ describe('The severity of a finding in a project', () => {
     [siblings('plain', 'COUNT(DISTINCT c.x)'), 'hint'],
     [siblings('hits', 'COUNT(DISTINCT c.x)'), 'warning'],
     ...['latest', 'summed', 'merged'].map((name) => [siblings(name)]),
+    [siblings('summed').replace(ref('summed'), `(SELECT * FROM ${ref('summed')})`)],
+    [siblings('plain').replace(ref('plain'), `(SELECT * FROM ${ref('plain')})`), 'warning'],
   ]);
 
   itGives('missing-partition-filter', [
     [`${INCREMENTAL} SELECT day, x FROM ${ref('partitioned')}`, 'warning'],
     [`${INCREMENTAL} SELECT day, n FROM ${ref('by_day')}`, 'hint'],
+    ...[['s.day = g.day'], ['s.k = g.k', 'warning']].map(([on, ...expected]) => [
+      `${INCREMENTAL} WITH g AS (SELECT day, k, SUM(x) AS x FROM ${ref('guarded')} GROUP BY 1, 2), j AS (SELECT s.day, g.x FROM raw.sales AS s LEFT JOIN g ON ${on}) SELECT * FROM j WHERE day = CURRENT_DATE()`,
+      ...expected,
+    ]),
     [`${INCREMENTAL} SELECT day, x FROM ${ref('tickets')}`, 'hint'],
   ]);
 
@@ -146,6 +154,26 @@ describe('The severity of a finding in a project', () => {
     [merging('user_id'), 'warning'],
     [merging('country'), 'hint'],
     [merging('user_id').replace('raw.clicks', 'raw.helpdesk'), 'hint'],
+  ]);
+
+  const mergingBy = (key, filter) =>
+    `{{ config(materialized='incremental', unique_key=${key}, partition_by={'field': 'day'}) }} SELECT * FROM raw.clicks {% if is_incremental() %} WHERE ${filter} {% endif %}`;
+  itGives('whole-table-merge', [
+    [mergingBy("['day', 'country', 'level_id']", 'day >= CURRENT_DATE() - 3'), 'hint'],
+    [mergingBy("['day', 'country', 'user_id']", 'day >= CURRENT_DATE() - 3'), 'warning'],
+    [mergingBy("'id'", 'user_id IN (SELECT user_id FROM raw.clicks WHERE day >= CURRENT_DATE() - 3)'), 'hint'],
+    [mergingBy("'id'", 'day IN (SELECT day FROM raw.loads WHERE day >= CURRENT_DATE() - 3)'), 'warning'],
+  ]);
+
+  const branching = (config, test, first, second) =>
+    `${config} SELECT k FROM {% if ${test} %} \`raw.${first}\` {% else %} \`raw.${second}\` {% endif %}`;
+  itGives('unfiltered-wildcard', [
+    [branching(INCREMENTAL, 'is_incremental()', 'today', 'hits_*'), 'hint'],
+    [branching(INCREMENTAL, 'not is_incremental()', 'hits_*', 'today'), 'hint'],
+    [branching(INCREMENTAL, 'is_incremental()', 'hits_*', 'today'), 'warning'],
+    [branching(INCREMENTAL, 'not is_incremental()', 'today', 'hits_*'), 'warning'],
+    [branching(TABLE, 'is_incremental()', 'today', 'hits_*'), 'warning'],
+    [`${TABLE} SELECT email FROM \`raw.audit_users_*\``, 'hint'],
   ]);
 
   it('tells a Dataform table from an incremental one', async () => {

@@ -4,7 +4,7 @@ import { tellsRowsApart } from '../../rewrites/joins/uniqueness';
 import { itemNamed, plainSelectOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
 import { tablesOf, unitsIn, type Script, type Unit } from '../../semantics/script';
-import { semanticsOf, type Semantics } from '../../semantics/semantics';
+import { semanticsOf, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { buildingIn, type Building } from '../../semantics/views';
 import { nameOfItem } from '../../syntax/predicates';
 import type { CreateTable, TableName } from '../../syntax/tree';
@@ -65,7 +65,9 @@ export function creatorsOf(script: Script, unit: Unit, steps: number): [TableNam
  * Whether a table has one row for each value of some columns, by its primary key, its model's unique key or the query that
  * builds it. None of these is proof, so use the answer only to suppress a finding.
  */
-export function hasOneRowFor(semantics: Semantics, input: Input, keys: (string | undefined)[]): boolean {
+export function hasOneRowFor(semantics: Semantics, given: Input, keys: (string | undefined)[]): boolean {
+  // A model often starts with a CTE such as `orders AS (SELECT * FROM {{ ref('orders') }})`.
+  const input = starredInputOf(plainSelectOf(semantics, given)) ?? given;
   const model = input.node.kind === 'table' ? input.node.name.model : undefined;
   const { uniqueKey, strategy = 'merge' } = (model !== undefined && semantics.script.catalog.config?.(model)?.incremental) || {};
   const declared = input.metadata?.primaryKey ?? (strategy === 'merge' ? uniqueKey : undefined);
@@ -74,9 +76,8 @@ export function hasOneRowFor(semantics: Semantics, input: Input, keys: (string |
   if (!builder || builder.names) return false;
   let select = plainSelectOf(builder.semantics, builder);
   // A model often ends in `SELECT * FROM final`.
-  const [source, another] = select?.inputs ?? [];
-  if (source?.query && !another && select?.node.items.every(({ expression }) => expression.kind === 'star'))
-    select = select.node.qualify ? select : plainSelectOf(builder.semantics, source);
+  const source = starredInputOf(select);
+  if (source?.query && !select?.node.qualify) select = plainSelectOf(builder.semantics, source);
   if (!select) return false;
   const { node } = select;
   const named = keys.flatMap((key) => itemNamed(node, key)?.expression ?? []);
@@ -88,4 +89,10 @@ export function hasOneRowFor(semantics: Semantics, input: Input, keys: (string |
   const known = keys.filter((key) => key !== undefined);
   const attributes = node.items.flatMap((item) => (describesKey(nameOfItem(item)?.key ?? '', known) ? item.expression : []));
   return tellsRowsApart(builder.semantics, node, [...named, ...starred, ...attributes]);
+}
+
+/** The only input of a query that selects nothing but `*`. */
+function starredInputOf(select: SelectScope | undefined): Input | undefined {
+  const isStar = select?.inputs.length === 1 && select.node.items.every(({ expression }) => expression.kind === 'star');
+  return isStar ? select.inputs[0] : undefined;
 }

@@ -62,3 +62,22 @@ export function likelyVariesWithin(column: string, keys: string[]): boolean {
   if (isTimeOrPeriod(column)) return !isEvent && !keys.some(isTimeOrPeriod);
   return (EVENT.test(column) && !isEvent) || (ITEM.test(column) && !isItem);
 }
+
+/** Whether a table's key is a date with a category, such as a country, and has no id of a person or an event. */
+export function isDailySummary(key: string[]): boolean {
+  const names = key.map((column) => column.toLowerCase());
+  const isDetail = (name: string): boolean => /(user|customer|client|account|device|visitor)/.test(name) || EVENT.test(name);
+  const others = names.filter((name) => !mayBeTime(name));
+  return (
+    others.length < names.length &&
+    others.some(hasFewValuesByName) &&
+    !others.some((name) => /id$|key$/.test(name) && isDetail(name))
+  );
+}
+
+const PERIOD_OR_CATEGORY =
+  /(^|_)(date|day|week|month|quarter|year|yr|period|country|region|state|status|type|kind|category|channel|platform|segment|tier|currency)$|^(is|has)_/;
+
+export function hasFewValuesByName(column: string): boolean {
+  return PERIOD_OR_CATEGORY.test(column);
+}

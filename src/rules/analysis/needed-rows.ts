@@ -3,7 +3,7 @@ import type { FullScan } from '../../semantics/filters/pruning';
 import { comparisonsIn, MIRRORED } from '../../semantics/joins/comparisons';
 import { isLookup } from '../../semantics/models/merges';
 import { isMicrobatch } from '../../semantics/models/own-model';
-import { conditionsOf } from '../../semantics/scope/conditions';
+import { conditionsOf, usingSidesOf } from '../../semantics/scope/conditions';
 import type { Input, NameUse } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isTarget } from '../../semantics/targets';
@@ -68,6 +68,15 @@ export function isMatched(semantics: Semantics, { input, column }: Pick<FullScan
   const uses = semantics.usesOfColumn(input, column.toLowerCase()).filter(({ owner }) => owner.inputs[0]?.scope === input.scope);
   const isKey = input.scope.joins.some(({ using }) => using.some(({ name }) => name.key === column.toLowerCase()));
   return isKey || semantics.conditionsOn(input).some(({ node }) => uses.some(({ path }) => contains(node, path)));
+}
+
+/** Whether a table's rows are joined on a date or a time, in its own query or in one that reads it. */
+export function isJoinedByTime(semantics: Semantics, table: Input): boolean {
+  return [...routeOf(semantics, table)].some(
+    (input) =>
+      semantics.conditionsOn(input).some(({ node }) => isEqualityOfTimes(semantics, node)) ||
+      usingSidesOf(input).some(({ name }) => mayBeTime(name.key)),
+  );
 }
 
 /** Whether a table is joined only by its date, like a table of daily prices. */

@@ -10,6 +10,7 @@ import { FEW_ROWS, isMetadata, limitOf } from '../../semantics/sizes';
 import { OWN_MODEL } from '../../syntax/template/model';
 import type { Expression, Query } from '../../syntax/tree';
 import { builderOf, MOST_STEPS } from './builders';
+import { hasFewValuesByName } from './column-names';
 import { isIdentifier, largestTableOf } from './sizes';
 import { isNameOfEvents } from './table-names';
 import { EVIDENCE, ownScaleOf, SIZES, type Measure, type Scale } from './table-scale';
@@ -23,9 +24,6 @@ const ONE: Scale = { size: 'one' };
 const SMALL: Scale = { size: 'small' };
 const UNKNOWN: Scale = { size: 'unknown' };
 
-/** The names of columns that have few values. */
-const PERIOD_OR_CATEGORY =
-  /(^|_)(date|day|week|month|quarter|year|yr|period|country|region|state|status|type|kind|category|channel|platform|segment|tier|currency)$|^(is|has)_/;
 /** Grouping by more such columns may return many groups. */
 const FEW_KEYS = 3;
 
@@ -196,7 +194,7 @@ function namesIn(semantics: Semantics, key: Expression): string[] {
 function hasFewValues(semantics: Semantics, key: Expression): boolean {
   const isPeriod = key.kind === 'call' && /^(DATE|DATE_TRUNC|FORMAT_DATE|LAST_DAY|EXTRACT)$/.test(key.name);
   const names = namesIn(semantics, key);
-  return isPeriod || (names.length > 0 && names.every((name) => PERIOD_OR_CATEGORY.test(name)));
+  return isPeriod || (names.length > 0 && names.every(hasFewValuesByName));
 }
 
 function scaleOfJoin(inputs: Input[], scales: Scale[]): Scale {

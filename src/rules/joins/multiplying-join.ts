@@ -96,7 +96,7 @@ function bySiblings(semantics: Semantics, scope: SelectScope): Report[] {
   const found = independentMatchesIn(semantics, scope);
   if (!found || isRewritten(semantics, found.join)) return [];
   const names = listed(found.inputs.map((input) => semantics.nameOf(input)));
-  const message = `${names} each have several rows for a key, so the joins pair all those rows with each other, and a plain sum or count is too high. Aggregate each input by the key first, and join the totals.`;
+  const message = `If ${names} each have several rows for a key, the joins pair all those rows with each other, and a plain sum or count is too high. Aggregate each input by the key first, and join the totals.`;
   // If no result is inflated, the finding is only about cost.
   const work: Work | undefined = hidesDuplicates(semantics, scope.node) ? { measure: 'rows', inputs: found.inputs } : undefined;
   return [reportAt(joinRange(semantics, found.join), message, { fixedBy: FILTERS, work })];

@@ -11,7 +11,7 @@ import { OWN_MODEL } from '../../syntax/template/model';
 import { fullScansOf, readsBesides, type FullScan } from '../../semantics/filters/pruning';
 import { mayBeTime, mayChange } from '../analysis/column-names';
 import { effectOfScan, savingOf, workOf } from '../analysis/full-scans';
-import { isMatched, joinsRowsOfAnyAge, likelyNeedsAll } from '../analysis/needed-rows';
+import { isJoinedByTime, isMatched, joinsRowsOfAnyAge, likelyNeedsAll } from '../analysis/needed-rows';
 import { isJoinedForNothing } from '../joins/unused-join';
 import { reportAt, type Rule } from '../rule';
 
@@ -105,7 +105,9 @@ function isMergeSource(input: Input): boolean {
 /** Nobody keeps a query that BigQuery rejects. So a join likely passes a filter to the table, or the model is a view. */
 function mayBeAccepted(semantics: Semantics, scan: FullScan): boolean {
   const model = semantics.context.model === 'whole' ? ownModelOf(semantics.script) : undefined;
-  return !isTarget(scan.input) && (isMatched(semantics, scan) || (model !== undefined && !model.config.materialized));
+  const mayGetFilter =
+    isMatched(semantics, scan) || (semantics.context.model !== undefined && isJoinedByTime(semantics, scan.input));
+  return !isTarget(scan.input) && (mayGetFilter || (model !== undefined && !model.config.materialized));
 }
 
 function adviceFor(semantics: Semantics, scan: FullScan): string {

@@ -2,10 +2,10 @@ import { excerpt, formatBytes, GIB } from '../../format/figures';
 import { hasIncrementalFilter, hasInKey, isLookup, unfilteredMergeOf, type ModelMerge } from '../../semantics/models/merges';
 import { incrementalRunOf } from '../../semantics/models/own-model';
 import { lineageOf, runDependentValueOf } from '../../semantics/run-dependent-values';
-import type { Semantics } from '../../semantics/semantics';
+import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isRowChange, isTarget } from '../../semantics/targets';
 import { contains, type Range } from '../../syntax/range';
-import { isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
+import { isDailySummary, isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
 import { limitedTimesIn } from '../analysis/needed-rows';
 import { buildsLargeTable, returnsFewRows } from '../analysis/scale';
 import { reportAt, type Report, type Rule } from '../rule';
@@ -25,7 +25,7 @@ export const wholeTableMerge: Rule = {
       'The table has no partitions and no known size, and the model has no incremental filter, date filter or filter by a variable',
     ],
     hints: [
-      'The size is unknown, and the table has a few rows per day, or is partitioned by an integer, by a time that changes, or by another time than the one that picks the new rows',
+      'The size is unknown, and the table has a few rows per day, or is partitioned by an integer, by a time that changes, or by another column than the one that picks the new rows',
       'The size is unknown, and the table has no partitions. It stays a warning if the table is clustered, and the model groups its rows or picks them by their own date, and keeps more than the latest row of each key',
     ],
   },
@@ -103,6 +103,7 @@ function likelyHasFewRows(semantics: Semantics, { model, partitioning }: ModelMe
   return (
     partitioning?.unit === 'RANGE' ||
     (semantics.node.kind === 'query-statement' && returnsFewRows(semantics, semantics.node.query)) ||
+    isDailySummary(model.config.incremental?.uniqueKey ?? []) ||
     (hasRowForEachPartition && partitioning?.type !== 'TIMESTAMP') ||
     (leavesOutKnownRows(semantics) && semantics.selects.some(({ node }) => node.distinct))
   );
@@ -126,11 +127,21 @@ function mayMove(semantics: Semantics, { model, partitioning }: ModelMerge): boo
   return moves || names.some(mayChange);
 }
 
-/** Whether the model takes the rows that were changed lately, which may be of any age. */
+/** Whether the model takes rows of any age: those that were changed lately, or all rows of the keys that have new ones. */
 function takesOldRows(outer: Semantics, { partitioning }: ModelMerge): boolean {
-  const { names } = partitionSourcesOf(outer, partitioning?.column ?? '');
-  const { keys } = limitedTimesIn(incrementalRunOf(outer).semantics);
-  return partitioning !== undefined && keys.size > 0 && !names.some((name) => keys.has(name));
+  if (!partitioning) return false;
+  const { names } = partitionSourcesOf(outer, partitioning.column);
+  const { semantics } = incrementalRunOf(outer);
+  const { keys } = limitedTimesIn(semantics);
+  return (keys.size > 0 && !names.some((name) => keys.has(name))) || semantics.selects.some((scope) => picksKeys(outer, scope));
+}
+
+/** Whether an incremental run filters a query only by `key IN (SELECT …)`. */
+function picksKeys(outer: Semantics, { node: { where } }: SelectScope): boolean {
+  const { semantics, branches } = incrementalRunOf(outer);
+  if (where?.kind !== 'in' || where.form !== 'subquery' || where.negated) return false;
+  const isOfRun = [...branches, ...semantics.script.branches].some((branch) => contains(branch, where));
+  return isOfRun && !semantics.columnsIn(where.operand).some(({ name }) => mayBeTime(name.key));
 }
 
 function adviceFor(outer: Semantics, merge: ModelMerge): string {
@@ -146,7 +157,7 @@ function adviceFor(outer: Semantics, merge: ModelMerge): string {
   if (partitioning.unit === 'RANGE')
     return `If new rows fall in a narrow range of ${excerpt(partitioning.column)}, add ${setting} on that column.`;
   if (takesOldRows(outer, merge))
-    return `The query picks its rows by another time column. If none of those rows has an old ${excerpt(partitioning.column)}, add ${setting} on that column.`;
+    return `The query picks its rows by another column. If none of those rows has an old ${excerpt(partitioning.column)}, add ${setting} on that column.`;
   const filter = takesNewRows(outer) ? 'Add' : 'Filter the query to recent rows, and add';
   return `${filter} ${setting} on ${excerpt(partitioning.column)}${model.tool === 'dbt' ? ', or use `insert_overwrite`' : ''}.`;
 }

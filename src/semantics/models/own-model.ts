@@ -1,6 +1,7 @@
 import type { ModelConfig } from '../../catalog/metadata';
 import { memoized } from '../../format/collections';
-import { overlaps, type Range } from '../../syntax/range';
+import { contains, overlaps, type Range } from '../../syntax/range';
+import type { Branch } from '../../syntax/template/branches';
 import { writtenConfigIn, type WrittenConfig } from '../../syntax/template/config';
 import { incrementalRunText } from '../../syntax/template/incremental';
 import { isModel, OWN_MODEL } from '../../syntax/template/model';
@@ -54,6 +55,20 @@ export const incrementalRunOf = memoized((semantics: Semantics): IncrementalRun 
   const unit = run.units.find(({ statement }) => overlaps(statement, node));
   return unit && !unit.problem ? { semantics: new Semantics(run, unit, context), branches } : plain;
 });
+
+const INCREMENTAL_TEST = /^\{%[-+]?\s*if\s+(not\s+)?is_incremental\(\)\s*[-+]?%\}/;
+
+/** Whether a part of an incremental dbt model starts in a branch that an incremental run does not take. */
+export function isOnlyInFullRun(semantics: Semantics, { start }: Range): boolean {
+  const isSkipped = (branch: Branch): boolean => {
+    const test = INCREMENTAL_TEST.exec(semantics.textOf(branch.block));
+    return test !== null && (test[1] !== undefined) === (branch.start === branch.block.start);
+  };
+  return (
+    semantics.script.branches.some((branch) => contains(branch, { start, end: start }) && isSkipped(branch)) &&
+    incrementalModelOf(semantics) !== undefined
+  );
+}
 
 export function isMicrobatch(semantics: Semantics): boolean {
   return incrementalModelOf(semantics)?.config.incremental?.strategy === 'microbatch';
