@@ -1,14 +1,15 @@
 import { excerpt, listed } from '../../format/figures';
 import { clusterTable } from '../../rewrites/cluster-table';
+import { isStoredModel } from '../../semantics/filters/of-readers';
 import { ownModelOf } from '../../semantics/models/own-model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Range } from '../../syntax/range';
 import { entryNamed } from '../../syntax/template/config';
-import { isSurelyLarge, returnsFewRows, scaleOf } from '../analysis/scale';
+import { returnsFewRows } from '../analysis/scale';
 import { isNameOfEvents } from '../analysis/table-names';
 import { reportAt, type Report, type Rule } from '../rule';
 
-/** A table that this many files filter is central to its project, and even a small saving is repeated often. */
+/** A table that this many models read is central to its project, and even a small saving is repeated often. */
 const MANY_READERS = 10;
 
 export const unclusteredTable: Rule = {
@@ -24,7 +25,7 @@ export const unclusteredTable: Rule = {
     silent: [
       'Its readers have no filter in common, and the table does not require a partition filter and is not a model that is named like a [record of events](#severity)',
       'Its readers all pick the same value, which most rows may have',
-      'Fewer than ten files filter the table, and nothing shows that it is large',
+      'Nothing shows that the table is large, unless it is a model that ten or more others read',
     ],
   },
   check(semantics) {
@@ -38,29 +39,20 @@ export const unclusteredTable: Rule = {
 };
 
 function filteredByReaders(semantics: Semantics): Report | undefined {
+  const { node, script } = semantics;
+  const isLargeItself =
+    node.kind === 'create-table'
+      ? node.partitionBy !== undefined || isNameOfEvents(node.target.parts.at(-1) ?? '')
+      : isNameOfEvents(script.catalog.file?.name ?? '') || ownModelOf(script)?.config.partitioning !== undefined;
+  if (!isLargeItself && !(isStoredModel(semantics) && (script.catalog.file?.readers().size ?? 0) >= MANY_READERS))
+    return undefined;
   const [site] = clusterTable.sites(semantics);
   const [first] = site?.filters ?? [];
-  if (!site || !first || !isLikelyLarge(semantics, first.count)) return undefined;
+  if (!site || !first || ('query' in node && node.query && returnsFewRows(semantics, node.query))) return undefined;
   const columns = site.filters.map(({ column }) => excerpt(column));
   const readers = listed(first.readers.map((name) => excerpt(name)));
   const message = `Queries such as ${readers} filter this table on ${excerpt(first.column)}. That skips no data, because the table is not partitioned or clustered by that column. Cluster it by ${listed(columns)}.`;
   return reportAt(site, message);
-}
-
-function isLikelyLarge(semantics: Semantics, readers: number): boolean {
-  const { node, script, inputs } = semantics;
-  if ('query' in node && node.query && returnsFewRows(semantics, node.query)) return false;
-  const [name = '', partitioning] =
-    node.kind === 'create-table'
-      ? [node.target.parts.at(-1), node.partitionBy]
-      : [script.catalog.file?.name, ownModelOf(script)?.config.partitioning];
-  if (partitioning !== undefined || isNameOfEvents(name) || readers >= MANY_READERS) return true;
-  const scale = scaleOf(
-    semantics,
-    inputs.filter(({ kind, index }) => kind === 'table' && index === 0),
-    'rows',
-  );
-  return isSurelyLarge(semantics, scale);
 }
 
 function inStatement(semantics: Semantics): Range | undefined {

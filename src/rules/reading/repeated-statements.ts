@@ -23,7 +23,7 @@ interface Read {
   position: number;
   /**
    * `scalar` is a total in a subquery. `temporary` and `permanent` fill a new table, and `query` is any other scan of a period.
-   * `cte` is the read of a CTE that joins, groups or windows tables, and `join` is the first table of a join of several.
+   * `cte` is the read of a CTE, and `join` is the first table of a join of several.
    */
   kind: 'scalar' | 'temporary' | 'permanent' | 'query' | 'cte' | 'join';
   /** The last part of each table's name. */
@@ -73,7 +73,13 @@ export const repeatedReadsIn = memoized((script: Script) => {
 });
 
 export function repeatedStatementsAt(semantics: Semantics): Report[] {
-  const reads = repeatedReadsIn(semantics.script).get(semantics.unit) ?? [];
+  const isWorthStoring = (input: Input | undefined): boolean =>
+    input?.cte !== undefined &&
+    isWork(semantics, input) &&
+    !ctesReadBy(semantics, [input.node]).some((cte) => semantics.hasRandom(cte));
+  const reads = (repeatedReadsIn(semantics.script).get(semantics.unit) ?? []).filter(
+    ({ kind, position }) => kind !== 'cte' || isWorthStoring(semantics.inputs[position]),
+  );
   const ctes = reads.flatMap(({ kind, position }) => (kind === 'cte' && semantics.inputs[position]?.cte) || []);
   return reads.flatMap((read) => {
     const { position, kind, count } = read;
@@ -113,17 +119,25 @@ function mayRepeat({ statement, problem }: Unit): boolean {
     : statement.kind === 'declare' || statement.kind === 'compound' || statement.kind === 'merge';
 }
 
-/** Two CTEs are the same if they have the same words, and so do the CTEs that they read. */
+/** Two CTEs are the same if they have the same text, and so do the CTEs that they read. */
 function cteReadOf(semantics: Semantics, input: Input, position: number): Read | [] {
   const { cte } = input;
-  if (!cte || semantics.isUnused(input.node) || !isWork(semantics, input) || semantics.hasRandom(cte)) return [];
+  if (!cte || semantics.isUnused(input.node)) return [];
   const ctes = [...ctesReadBy(semantics, [cte]), cte];
   if (ctes.length > MOST_CTES) return [];
   const tables = inputsUnder(
     semantics,
     ctes.flatMap((each) => semantics.inputsIn(each)),
   ).flatMap(({ kind, node }) => (kind === 'table' && node.kind === 'table' ? (node.name.parts.at(-1) ?? []) : []));
-  return { position, kind: 'cte', tables, key: ctes.flatMap(({ query }) => semantics.wordsIn(query)).join(' ') };
+  return {
+    position,
+    kind: 'cte',
+    tables,
+    key: ctes
+      .map(({ query }) => semantics.textOf(query))
+      .join(' ')
+      .replace(/\s+/g, ' '),
+  };
 }
 
 /** Two joins are the same if they have the same tables, the same columns in their conditions and the same filters on dates. */
@@ -184,5 +198,6 @@ function changeBy({ text }: Script, { statement }: Unit): ((read: Read) => boole
   if (target) return ({ tables }) => tables.includes(target.parts.at(-1) ?? '');
   if (statement.kind !== 'command' && statement.kind !== 'opaque') return undefined;
   const words = new Set(textOf(text, statement).split('=', 1)[0]?.toUpperCase().match(/\w+/g));
-  return ({ key, tables }) => (statement.verb === 'SET' ? key.split(' ') : tables).some((word) => words.has(word.toUpperCase()));
+  return ({ key, tables }) =>
+    (statement.verb === 'SET' ? key.split(/\W+/) : tables).some((word) => words.has(word.toUpperCase()));
 }

@@ -18,8 +18,6 @@ export interface CommonFilter {
   column: string;
   /** The names of a few of those readers. */
   readers: string[];
-  /** How many readers seem to have such a filter, by their text. */
-  count: number;
 }
 
 /** A table without clustering. */
@@ -40,6 +38,8 @@ const RUN_DATE = /\bCURRENT_(DATE|TIME)|[@{][^}]*?(date|\bds\b)/i;
 const PERIOD = '\0period';
 const ENOUGH_READERS = 3;
 const MOST_PARSED = 5;
+/** A longer reader takes more time to parse than a hint is worth. */
+const MOST_CHARACTERS = 20_000;
 const MOST_COLUMNS = 2;
 
 const comparedIn = memoized(
@@ -62,8 +62,13 @@ export const commonFiltersOf = memoized((semantics: Semantics): CommonFilter[] =
     .slice(0, MOST_COLUMNS);
 });
 
+export function isStoredModel({ node, script, context }: Semantics): boolean {
+  if (node.kind !== 'query-statement' || !context.model || script.macro) return false;
+  return /^(table|incremental)$/.test(ownModelOf(script)?.config.materialized ?? '');
+}
+
 function builtBy(semantics: Semantics): Built | undefined {
-  const { node, script, context, resolution } = semantics;
+  const { node, script, resolution } = semantics;
   const { catalog, text } = script;
   if (!catalog.readersOf || (node.kind !== 'create-table' && node.kind !== 'query-statement')) return undefined;
   const shape = node.query && resolution.shapes.get(node.query);
@@ -85,8 +90,8 @@ function builtBy(semantics: Semantics): Built | undefined {
       partitionColumn: partitionBy && columnIn(semantics.textOf(partitionBy))?.toLowerCase(),
     };
   }
-  const model = context.model && !script.macro ? ownModelOf(script) : undefined;
-  if (!model || !/^(table|incremental)$/.test(model.config.materialized ?? '')) return undefined;
+  const model = isStoredModel(semantics) ? ownModelOf(script) : undefined;
+  if (!model) return undefined;
   if (model.config.clustering ?? (model.written?.hasUnknownSettings === true || /cluster_?by/i.test(text))) return undefined;
   const name = entryNamed(model.written, 'name');
   const own = (model.tool === 'dataform' && name && /\w+/.exec(semantics.textOf(name.value))?.[0]) || catalog.file?.name;
@@ -102,14 +107,14 @@ function builtBy(semantics: Semantics): Built | undefined {
 function confirmed(table: Built, key: string, candidates: Reader[]): CommonFilter | undefined {
   const readers = new Set<string>();
   const picks = new Set<string>();
-  for (const reader of candidates.slice(0, MOST_PARSED)) {
+  for (const reader of candidates.filter((each) => each.read().length < MOST_CHARACTERS).slice(0, MOST_PARSED)) {
     const own = picksOf(table, key, reader);
     if (own.length > 0) readers.add(reader.name);
     for (const pick of own) picks.add(pick);
     // The readers of a partitioned table likely limit its partitions to the same period.
     const isSelective = picks.has(PERIOD) ? !table.partitionColumn : picks.size > 1;
     if (isSelective && readers.size >= Math.min(ENOUGH_READERS, candidates.length))
-      return { column: table.nameOf(key) ?? key, readers: [...readers].slice(0, ENOUGH_READERS), count: candidates.length };
+      return { column: table.nameOf(key) ?? key, readers: [...readers].slice(0, ENOUGH_READERS) };
   }
   return undefined;
 }
