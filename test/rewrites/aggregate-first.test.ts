@@ -45,6 +45,19 @@ describe('Aggregate first', () => {
       'DATE(b.ts) AS day, a.g, COUNT(*)',
       'GROUP BY day, 2 HAVING SUM(a.x) > 0 ORDER BY MAX(b.v), 1',
     ),
+    'keeps the sort keys of the rank that picks one row': over(
+      'a.g, b.v',
+      'QUALIFY ROW_NUMBER() OVER (PARTITION BY a.g ORDER BY b.ts DESC) = 1',
+    ),
+    'keeps the sort keys of a named window': over(
+      'a.g, b.v',
+      'QUALIFY ROW_NUMBER() OVER w = 1 WINDOW w AS (PARTITION BY a.g ORDER BY b.ts DESC)',
+    ),
+    'does not group by a rank of one input': over(
+      'b.v, ROW_NUMBER() OVER (PARTITION BY b.k ORDER BY b.ts) AS place',
+      'QUALIFY place = 1',
+    ),
+    'keeps the sort key of an IN subquery': `SELECT 2 IN (${over('a.x', 'ORDER BY b.v')}) AS found`,
     'groups after a star': over('a.*, b.v, COUNT(*)', 'GROUP BY 1, 2, 3, 4'),
     'groups by a field of an alias': over('b.device AS it, COUNT(*)', 'GROUP BY it'),
     'merges a FULL JOIN with USING': 'SELECT k, COUNT(*), SUM(x), SUM(v) FROM d.a FULL JOIN d.b USING (k) GROUP BY k',

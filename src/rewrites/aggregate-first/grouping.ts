@@ -83,6 +83,7 @@ export function groupingOf(
     readsOnlyInput(node) &&
     !semantics.seesLocals(node) &&
     findAll(node, 'subquery').length === 0 &&
+    !findAll(node, 'call').some(({ over }) => over) &&
     (isAlwaysWith(semantics, join.node, node) || !/\{[{%]/.test(semantics.textOf(node)));
 
   const conditions = semantics.conditionsOn(input);
@@ -138,12 +139,15 @@ export function valueOf(call: Call, reading?: Reading): Expression {
   return reading?.sources.get(call) ?? call.args[0] ?? call;
 }
 
-/** What decides the group of a row, or with `SELECT DISTINCT` its output. */
+/** What decides the group of a row, or in a query that does not aggregate, its output and its order. */
 function outputsOf(semantics: Semantics, select: Select): Node[] {
-  const { groupBy, items } = select;
+  const { groupBy, items, qualify } = select;
   const plain = itemsWithoutAggregates(semantics, select);
   // An aggregating query with no `GROUP BY` in sight may get it from a macro.
-  if (!groupBy) return semantics.isAggregated(select) ? plain : items;
+  if (!groupBy && semantics.isAggregated(select)) return plain;
+  const query = semantics.parentOf(select);
+  if (!groupBy)
+    return [...items, ...select.windows, ...(qualify ? [qualify] : []), ...(query?.kind === 'query' ? query.orderBy : [])];
   const named = semantics.usesIn(groupBy).flatMap(({ item }) => item ?? []);
   // After a `*`, a key's position does not show its item.
   return [...groupKeysOf(semantics, select), ...named, ...(starsOf(select).length > 0 ? plain : [])];
