@@ -54,7 +54,7 @@ describe('Aggregate first', () => {
       'QUALIFY ROW_NUMBER() OVER w = 1 WINDOW w AS (PARTITION BY a.g ORDER BY b.ts DESC)',
     ),
     'does not group by a rank of one input': over(
-      'b.v, ROW_NUMBER() OVER (PARTITION BY b.k ORDER BY b.ts) AS place',
+      'a.g, b.v, ROW_NUMBER() OVER (PARTITION BY b.k ORDER BY b.ts) AS place',
       'QUALIFY place = 1',
     ),
     'keeps the sort key of an IN subquery': `SELECT 2 IN (${over('a.x', 'ORDER BY b.v')}) AS found`,
