@@ -22,8 +22,9 @@ export const plainInsert: Rewrite<Site, { merge: Merge; clause: MergeClause }> =
     if (!clause || another) refuse('query-shape', 'The `MERGE` does not have exactly one clause that inserts rows.');
     if (clause.operands.some((value) => /^DEFAULT$/i.test(semantics.textOf(value))))
       refuse('query-shape', 'The `MERGE` inserts `DEFAULT`, which a `SELECT` cannot return.');
-    if (semantics.script.tags.some((tag) => overlaps(tag, merge) && !overlaps(tag, merge.source)))
-      refuse('template', 'A template decides which clauses the `MERGE` has.');
+    const pieces: Range[] = [...semantics.script.tags, ...semantics.all('template')];
+    if (pieces.some((piece) => overlaps(piece, merge) && !overlaps(piece, merge.source)))
+      refuse('template', 'A template may decide which clauses the `MERGE` has.');
     return { merge, clause };
   },
   write(semantics, { merge, clause: { columns, operands, condition } }) {
@@ -39,6 +40,8 @@ export const plainInsert: Rewrite<Site, { merge: Merge; clause: MergeClause }> =
     return {
       title: 'Use INSERT instead of MERGE',
       assumes: ['The table is still empty here: the statement that empties it has succeeded, and no other job has added rows.'],
+      // Only names with a template expression are copied or removed.
+      editsTemplates: true,
       edits: [
         replacing({ start: merge.start, end: merge.source.start }, head.join(`\n${margin}`)),
         replacing(

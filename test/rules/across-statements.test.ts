@@ -50,6 +50,12 @@ describe('The fix of needless-merge', () => {
     await assertSameRows(DATA, `${EMPTY} ${merge()}`, fixed(`${EMPTY} ${merge('WHEN NOT MATCHED THEN INSERT ROW')}`));
   });
 
+  it('keeps a name that has a template expression, and leaves a template that may write clauses', () => {
+    const templated = (sql) => sql.replaceAll('d.t', '{{ dataset }}.t');
+    assert.match(fixed(templated(`${EMPTY} ${merge()}`)), /INSERT INTO \{\{ dataset \}\}\.t \(k, v\)/);
+    assert.equal(fixed(`${EMPTY} ${merge().replace('t.k = s.k', '{{ matching() }}')}`), undefined);
+  });
+
   it('is not offered for DEFAULT, or for several clauses that insert', () => {
     for (const clauses of [INSERTS.replace('s.v', 'DEFAULT'), `${INSERTS.replace('THEN', 'AND s.k = 1 THEN')} ${INSERTS}`])
       assert.equal(fixed(`${EMPTY} ${merge(clauses)}`), undefined);
@@ -115,6 +121,10 @@ check('full-rebuild', [
   `CREATE OR REPLACE TABLE d.t AS ${daily('DATE(ts)', 'signup_date >= CURRENT_DATE() - 90')}`,
   `${EMPTY} INSERT d.t ${daily('«DATE(ts)»', 'TRUE')}`,
   `INSERT d.t ${daily('DATE(ts)', 'TRUE')}`,
+  model('table', daily('«DATE(ts)»', `ts >= '{{ var("start_date") }}'`)),
+  model('table', daily('DATE(ts)', `ts >= '{{ var("run_date") }}'`)),
+  `CREATE OR REPLACE TABLE d.t PARTITION BY registered AS SELECT s.registered, u.name
+   FROM «d.sales» AS s JOIN d.users AS u USING (k) WHERE s.registered >= DATE '2025-01-01'`,
   `INSERT d.t ${users(MARKED, since(90))}`,
   `INSERT d.t ${users(EVENTS, since(7))}`,
   `INSERT d.t ${users(EVENTS, `${since(90)} AND ${since(83).replace('>=', '<')}`)}`,

@@ -1,5 +1,5 @@
 import { excerpt } from '../../format/figures';
-import { columnOf } from '../../semantics/scope/model';
+import { columnOf, isPseudoColumn } from '../../semantics/scope/model';
 import { hidesNothing, type Semantics } from '../../semantics/semantics';
 import { MOMENTS } from '../../semantics/types/type';
 import { entryNamed } from '../../syntax/template/config';
@@ -39,7 +39,7 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
   },
   plan(semantics, site, options) {
     const { query, column, partitioning } = site;
-    if (partitioning?.unit === 'RANGE' || column.startsWith('_'))
+    if (partitioning?.unit === 'RANGE' || isPseudoColumn(column.toLowerCase()))
       refuse('unsupported-type', 'The table is not partitioned by a date or time column.');
     requireSettledPast(semantics, query, column);
     requireFixedText(semantics, site);

@@ -206,7 +206,7 @@ function historyOf(semantics: Semantics, route: Level[], hasPeriods: boolean): H
     for (const test of tests) {
       const isOfTime = readsTime(semantics, test);
       const hasWindow = semantics.textOf(test).match(/\b(ROW_NUMBER|(DENSE_)?RANK)\s*\(/i) !== null;
-      if (test.kind === 'is' || hasWindow || !(isOfTime || /\bCURRENT_/i.test(semantics.textOf(test)))) continue;
+      if (test.kind === 'is' || hasWindow || !(isOfTime || /\b(CURRENT_|DATE\s*['"])/i.test(semantics.textOf(test)))) continue;
       const bounds = comparisonsIn({ node: test });
       if (bounds.length === 0) return undefined;
       for (const { operator, first, second } of bounds) {
