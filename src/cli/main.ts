@@ -123,7 +123,7 @@ program
   .addOption(
     new Option('--min-severity <level>', 'hide findings that are less severe than this').choices(SEVERITIES).default('hint'),
   )
-  .option('--unchecked', 'list the statements that could not be parsed, and the tables that have no metadata')
+  .option('--unchecked', 'list the statements that were not checked, and the tables that have no metadata')
   .action(lintCommand);
 program
   .command('fix')

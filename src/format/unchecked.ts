@@ -5,7 +5,8 @@ import { counted } from './figures';
 export interface Unchecked {
   /** Each read of a table whose metadata could have led to a finding. `isComputed` means that a template computes its name. */
   tables: { name: string; dataset?: string; isComputed: boolean; place: string }[];
-  statements: { place: string; reason: string }[];
+  /** One with no `reason` runs SQL from a string. */
+  statements: { place: string; reason?: string }[];
 }
 
 export function joinedUnchecked(parts: Unchecked[]): Unchecked {
@@ -16,8 +17,11 @@ export function joinedUnchecked(parts: Unchecked[]): Unchecked {
 export function uncheckedSummary({ tables, statements }: Unchecked): string[] {
   const names = new Map(tables.map(({ name, isComputed }) => [name, isComputed]));
   const [count, computed] = [names.size, [...names.values()].filter(Boolean).length];
+  const unparsed = statements.filter(({ reason }) => reason !== undefined).length;
+  const dynamic = statements.length - unparsed;
   return [
-    ...(statements.length > 0 ? [`${counted(statements.length, 'statement')} could not be parsed.`] : []),
+    ...(unparsed > 0 ? [`${counted(unparsed, 'statement')} could not be parsed.`] : []),
+    ...(dynamic > 0 ? [`The SQL in ${counted(dynamic, 'EXECUTE IMMEDIATE statement')} was not checked.`] : []),
     ...(count > 0 ? [`Some rules were skipped for ${counted(count, 'table')} with unknown size or partitioning.`] : []),
     ...(computed > 0 ? [`A template computes the name of ${counted(computed, 'such table')}.`] : []),
   ];
@@ -26,7 +30,10 @@ export function uncheckedSummary({ tables, statements }: Unchecked): string[] {
 /** Returns a line for each statement, and for each table at its first read. The most read tables come first. */
 export function uncheckedList({ tables, statements }: Unchecked): string[] {
   return [
-    ...statements.map(({ place, reason }) => `${place}: not parsed: ${reason}`),
+    ...statements.map(
+      ({ place, reason }) =>
+        `${place}: ${reason === undefined ? 'not checked: the SQL is in a string' : `not parsed: ${reason}`}`,
+    ),
     ...mostFrequent(tables, ({ name }) => name).map(
       ({ first: { place, name, isComputed }, count }) =>
         `${place}: ${isComputed ? 'named by a template' : 'needs metadata'}: ${name}${count > 1 ? ` (${counted(count, 'read')})` : ''}`,

@@ -9,7 +9,8 @@ import type { Input } from '../semantics/scope/model';
 import { inputsOf, isTemporary, type Script, type Unit } from '../semantics/script';
 import type { FileContext, Semantics } from '../semantics/semantics';
 import { givesNoRows, isMetadata } from '../semantics/sizes';
-import type { TableName } from '../syntax/tree';
+import { textOf } from '../syntax/range';
+import type { Statement, TableName } from '../syntax/tree';
 import { analysisFor, modelKindOf } from './findings';
 
 /** The statements of a file that cannot be read, and the tables whose metadata could have changed its findings. */
@@ -25,10 +26,18 @@ export function uncheckedIn(script: Script, settings: RuleSettings, file: string
     tables: reads
       .sort((first, second) => first.name.start - second.name.start)
       .map(({ name, input }) => ({ place: placeOf(name.start), ...identityOf(name, tableUnder(input)) })),
-    statements: script.units.flatMap(({ problem }) =>
-      problem ? { place: placeOf(problem.start), reason: problem.message } : [],
-    ),
+    statements: script.units.flatMap(({ problem, statement }) => {
+      if (problem) return { place: placeOf(problem.start), reason: problem.message };
+      return mayRunQueryInString(script, statement) ? { place: placeOf(statement.start) } : [];
+    }),
   };
+}
+
+/** An `EXECUTE IMMEDIATE` that is seen to have no query, such as a `DROP`, has nothing to check. */
+function mayRunQueryInString({ text }: Script, statement: Statement): boolean {
+  if (statement.kind !== 'command' || statement.verb !== 'EXECUTE') return false;
+  const sql = textOf(text, statement);
+  return /\b(SELECT|MERGE|UPDATE|DELETE)\b/i.test(sql) || !/['"]/.test(sql);
 }
 
 function readsWithoutMetadata(script: Script, unit: Unit, context: FileContext): { name: TableName; input: Input }[] {

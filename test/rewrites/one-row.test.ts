@@ -55,6 +55,7 @@ function generate(dice) {
     : dice.pick([
         `SELECT ${names.join(', ')} FROM (\nSELECT ${list}${rest}\n)\nGROUP BY ${names.join(', ')}`,
         `SELECT DISTINCT * FROM (\nSELECT ${list}${rest}\n)`,
+        `SELECT DISTINCT b.id, w.* FROM d.b AS b ${dice.pick(['', 'LEFT ', 'FULL '])}JOIN (\nSELECT ${list}${rest}\n) AS w\nON CAST(w.c0 AS STRING) = CAST(b.k AS STRING)`,
       ]);
   return { sql, kind, isNearMiss: miss !== undefined };
 }

@@ -91,6 +91,9 @@ describe('With no count of rows', () => {
 const BY_KEY = 'OVER (PARTITION BY k ORDER BY t)';
 const MEDIAN = 'PERCENTILE_CONT(x, 0.5) OVER (PARTITION BY k, j)';
 check('collapsed-window', [
+  'WITH w AS (SELECT k, «MAX(t) OVER (PARTITION BY k)» AS t FROM d.hits) SELECT DISTINCT p.name, w.t FROM d.p JOIN w USING (k)',
+  'WITH w AS (SELECT k, MAX(t) OVER (PARTITION BY k) AS t FROM d.hits) SELECT COUNT(*), w.t FROM d.p JOIN w USING (k) GROUP BY 2',
+  'WITH w AS (SELECT k, x, MAX(t) OVER (PARTITION BY k) AS t FROM d.hits) SELECT DISTINCT x, w.t FROM d.p JOIN w USING (k)',
   `SELECT DISTINCT k, «FIRST_VALUE(x) ${BY_KEY}» AS x, FIRST_VALUE(y) ${BY_KEY} AS y FROM t`,
   `SELECT k, x FROM (SELECT k, «FIRST_VALUE(x) ${BY_KEY}» AS x FROM t) GROUP BY k, x`,
   `WITH m AS (SELECT *, «${MEDIAN}» AS median FROM t) SELECT k, j, name, median, AVG(x) FROM m GROUP BY ALL`,

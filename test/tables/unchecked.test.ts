@@ -57,6 +57,20 @@ describe('What was not checked', () => {
     );
   });
 
+  it('includes the queries that run from a string', async () => {
+    const statements = ["FORMAT('SELECT x FROM `%s`', name)", 'name', "'DROP TABLE d.t'"].map(
+      (sql) => `EXECUTE IMMEDIATE ${sql};`,
+    );
+    writeFiles(folder, { 'dynamic.bqsql': ['DECLARE name STRING;', ...statements].join('\n') });
+    const { err } = await bqoptIn(folder, 'lint', '--unchecked', 'dynamic.bqsql');
+    assert.deepEqual(err.trim().split('\n'), [
+      'dynamic.bqsql:2:1: not checked: the SQL is in a string',
+      'dynamic.bqsql:3:1: not checked: the SQL is in a string',
+      '0 findings in 1 file.',
+      'The SQL in 2 EXECUTE IMMEDIATE statements was not checked.',
+    ]);
+  });
+
   it("is counted in lint's summary and listed on request, and changes neither JSON nor the exit code", async () => {
     writeFiles(folder, {
       'a.sql': 'SELECT x FROM web.hits JOIN `acme-1.crm.people` USING (id)',

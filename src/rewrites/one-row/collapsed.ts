@@ -9,7 +9,7 @@ import { nameOfItem } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
 import type { Call, Expression, Item, OrderItem, Select } from '../../syntax/tree';
 import { walk } from '../../syntax/walk';
-import { plainReadersOf } from '../joins/repeats';
+import { ignoresRepeats, plainReadersOf } from '../joins/repeats';
 
 /** A window function that gives all rows of a partition one value. */
 export interface WholeWindow {
@@ -91,10 +91,16 @@ export function ignoresNulls({ modifiers }: Call): boolean {
 /** Whether a reader only groups the rows, by about the partition's keys, and takes the windows' values as they are. */
 function collapses(semantics: Semantics, site: CollapsedWindows, reader: Input, added: Item[] = []): boolean {
   const { node, inputs } = reader.scope;
-  if (node.kind !== 'select' || inputs.length > 1) return false;
+  if (node.kind !== 'select') return false;
+  const select = site.scope.node;
+  // A join multiplies the equal rows before they are removed.
+  if (inputs.length > 1)
+    return (
+      select.items.every(({ expression }) => isFixedIn(semantics, site, expression)) &&
+      ignoresRepeats(semantics, reader.scope as SelectScope)
+    );
   const grain = grainOf(semantics, node);
   if (!grain) return passesOnToCollapse(semantics, site, reader, added);
-  const select = site.scope.node;
   const windowed = [...windowedItemsOf(site), ...added];
   const uses = windowed.flatMap((item) => semantics.usesOfColumn(reader, nameOfItem(item)?.key ?? '?'));
   const isComputedWith = uses.some(({ path }) => {

@@ -29,7 +29,7 @@ export const collapsedWindow: Rule = {
   severity: 'info',
   rewrites: ['one-row'],
   doc: {
-    harm: 'Window functions such as `FIRST_VALUE` and `SUM(…) OVER (PARTITION BY …)` compute the same value for every row of a partition, and `DISTINCT` or `GROUP BY` then keeps one row. BigQuery sorts all rows and shuffles them twice. One `QUALIFY` or a plain aggregate needs one shuffle. The rule also reports these forms:\n\n- A `ROW_NUMBER` or a `MAX` only picks one row for a `GROUP BY` on the same keys.\n- `ROW_NUMBER() … = 1` only finds the greatest or least value, the distinct keys, or any value of one column.\n- Totals of whole partitions are computed beside a `ROW_NUMBER` that keeps one row of each.\n- A window is partitioned by every key of its `GROUP BY`, so each partition has one row.',
+    harm: 'Window functions such as `FIRST_VALUE` and `SUM(…) OVER (PARTITION BY …)` compute the same value for every row of a partition, and `DISTINCT` or `GROUP BY` then keeps one row, sometimes only after a join. BigQuery sorts all rows and shuffles them twice. One `QUALIFY` or a plain aggregate needs one shuffle. The rule also reports these forms:\n\n- A `ROW_NUMBER` or a `MAX` only picks one row for a `GROUP BY` on the same keys.\n- `ROW_NUMBER() … = 1` only finds the greatest or least value, the distinct keys, or any value of one column.\n- Totals of whole partitions are computed beside a `ROW_NUMBER` that keeps one row of each.\n- A window is partitioned by every key of its `GROUP BY`, so each partition has one row.',
     example:
       'SELECT DISTINCT\n  customer_id,\n  FIRST_VALUE(page) OVER (PARTITION BY customer_id ORDER BY clicked_at) AS landing_page\nFROM shop.clicks',
     silent: [
