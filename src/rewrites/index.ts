@@ -34,6 +34,7 @@ import { oneTopRow } from './rows/one-top-row';
 import { oneUnnest } from './rows/one-unnest';
 import { oneUpdate } from './rows/one-update';
 import { removeDistinct } from './rows/remove-distinct';
+import { unionAll } from './rows/union-all';
 import { selfJoinToWindow } from './self-join/to-window';
 import { existsFilter, semiJoin } from './semi-join/semi-join';
 import { split } from './split/split';
@@ -98,6 +99,7 @@ export const REWRITES = {
   'store-cte': storeCte,
   'store-shared': storeShared,
   'temp-table': tempTable,
+  'union-all': unionAll,
   'use-dwithin': useDwithin,
   'view-to-table': viewToTable,
 };

@@ -234,3 +234,21 @@ describe('A window for a self-join', () => {
     it(`refuses ${sql}`, () => assert.throws(() => rewriteText(selfJoinToWindow, sql, { types: { day: 'DATE' } }), { code }));
   }
 });
+
+describe('Totals before a LEFT JOIN to their own rows', () => {
+  const SET_UP = 'CREATE TABLE d.t (k INT64, x INT64); INSERT d.t VALUES (1, 5), (1, 5), (1, NULL), (2, NULL)';
+  const joined = (tail, on = 'ON r.k = s.k') =>
+    `SELECT s.k, s.total, r.x FROM (SELECT k, SUM(x) AS total FROM d.t ${tail}) AS s LEFT JOIN d.t AS r ${on}`;
+  for (const on of ['ON r.k = s.k', 'USING (k)', 'ON r.k = s.k WHERE r.x IS NULL'])
+    it(`keeps the result with ${on}`, async () =>
+      assert.deepEqual((await rewrittenAlike(selfJoinToWindow, SET_UP, joined('GROUP BY k', on))).assumes, [
+        'No row has a NULL in `k`.',
+      ]));
+
+  for (const sql of [
+    joined('WHERE x > 0 GROUP BY k'),
+    joined('GROUP BY k HAVING total > 1'),
+    joined('GROUP BY k', 'ON r.k = s.k AND r.x > 1'),
+  ])
+    it(`leaves ${sql}`, () => assert.throws(() => rewriteText(selfJoinToWindow, sql), /no site/));
+});

@@ -89,6 +89,8 @@ describe('Storing the work that several queries share', () => {
   const SALES = `CREATE TABLE d.t (k INT64, day DATE, x INT64); CREATE TABLE d.u (k INT64, name STRING);
     INSERT d.t VALUES (1, '2026-01-01', 5), (1, '2026-01-02', 0), (2, NULL, 3), (NULL, NULL, NULL); INSERT d.u VALUES (1, 'a'), (1, 'b')`;
   for (const sql of [
+    'SELECT k FROM d.t WHERE day IN ((SELECT MIN(day) FROM §d.t WHERE x > 0), (SELECT MAX(day) FROM d.t))',
+    'SELECT k, n FROM (SELECT DISTINCT k, day FROM d.t) §JOIN (SELECT k, SUM(x) AS n FROM d.t GROUP BY k) USING (k)',
     'SELECT day FROM UNNEST(GENERATE_DATE_ARRAY((SELECT MIN(day) FROM d.t), (SELECT MAX(day) FROM d.t))) AS day',
     "SELECT k, '2026-01-01' AS day, SUM(x) AS n FROM d.t GROUP BY k UNION ALL SELECT k, MAX(day), 1 FROM d.t WHERE x > 0 GROUP BY k",
     'SELECT name, SUM(x) AS n FROM d.t JOIN d.u USING (k) GROUP BY name UNION ALL SELECT name, k FROM d.t JOIN d.u USING (k) WHERE x > 0',
@@ -120,7 +122,7 @@ describe('Storing the work that several queries share', () => {
     [`SELECT t.x ${JOINED} {% if new %} WHERE t.day > '2026-01-01' {% endif %} UNION ALL SELECT u.k ${JOINED}`, /template/],
     [`SELECT u.name FROM d.t AS day JOIN d.u AS u ON u.k = day.k UNION ALL SELECT STRING(day) ${JOINED}`, /also a table's alias/],
     [`SELECT t.x ${JOINED} FULL JOIN d.v AS v ON v.k = t.k UNION ALL SELECT u.k ${JOINED}`, /differ in their keys/],
-    [`SELECT (SELECT MAX(t.x) ${JOINED} WHERE t.k = v.k), (SELECT MIN(t.x) ${JOINED}) FROM d.v AS v`, /outer query/],
+    [`SELECT (SELECT MAX(t.x) ${JOINED} WHERE t.k = v.k), (SELECT MIN(t.x) ${JOINED}) FROM d.v AS v`, /of an outer query/],
   ])
     it(`refuses ${sql}`, () => assert.throws(() => rewriteText(storeShared, sql), reason));
 });

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { removeDistinct } from '../../src/rewrites/rows/remove-distinct';
+import { unionAll } from '../../src/rewrites/rows/union-all';
 import { semiJoin } from '../../src/rewrites/semi-join/semi-join';
 import { rewriteText } from '../harness/product';
 import { check } from '../rules/marks';
@@ -47,6 +48,7 @@ describe('Duplicates that a later query removes', () => {
       '\nCROSS JOIN UNNEST(items) item\nWHERE id > 0 AND',
       '\nJOIN UNNEST(items) AS item ON',
     ]);
+    if (dice.chance(15)) return `SELECT a.k, a.v FROM ${ARRAYS}, UNNEST(a.items) AS item`;
     return `SELECT k, a.v FROM ${ARRAYS}${join} ${test}`;
   };
   itRewritesAlike('need no row for each element', semiJoin, under(unnested), cases);
@@ -63,13 +65,46 @@ describe('Duplicates that a later query removes', () => {
     cases,
   );
 
+  itRewritesAlike(
+    'need no UNION DISTINCT',
+    unionAll,
+    under(() => 'SELECT * FROM (SELECT k, v FROM d.a UNION DISTINCT SELECT j, v FROM d.b)'),
+    cases,
+  );
+  itRewritesAlike(
+    'do not exist among disjoint branches',
+    unionAll,
+    (dice) => {
+      const miss =
+        dice.chance(30) &&
+        dice.pick([
+          "'A', k, v FROM d.b GROUP BY k, v",
+          "'b', k, v FROM d.b",
+          "'b', k, MAX(v) FROM d.b GROUP BY k, j",
+          'DISTINCT s, k, v FROM d.b',
+        ]);
+      const second = miss || dice.pick(["DISTINCT 'b', k, v FROM d.b", "'b', k, COUNT(*) FROM d.b GROUP BY 2"]);
+      return { sql: `SELECT DISTINCT 'a' AS label, k, v FROM d.a\nUNION DISTINCT\nSELECT ${second}`, isNearMiss: Boolean(miss) };
+    },
+    { ...cases, count: 30 },
+  );
+
   it('assumes that a name with no alias is not a field of the element', () =>
     assert.deepEqual(rewriteText(semiJoin, "SELECT DISTINCT visitor FROM d.t, UNNEST(hits) AS h WHERE h.type = 'PAGE'").assumes, [
       '`h` has no field named `visitor`.',
     ]));
 });
 
+check('needless-distinct', [
+  'SELECT k, MAX(v) AS v FROM (SELECT k, v FROM d.a UNION «DISTINCT» SELECT k, v FROM d.b) GROUP BY k',
+  'SELECT DISTINCT c.s FROM (SELECT k, v FROM d.a UNION DISTINCT SELECT k, v FROM d.b) AS u JOIN d.c AS c USING (k)',
+  'SELECT DISTINCT 1 AS n, k FROM d.a UNION «DISTINCT» SELECT DISTINCT 2, k FROM d.b',
+]);
+
 check('copied-rows', [
+  "SELECT DISTINCT user_id, {{ param('level') }} AS level FROM d.events, «UNNEST(event_params) AS ep»",
+  'SELECT DISTINCT user_id, key FROM d.events, UNNEST(event_params) AS ep',
+  'SELECT DISTINCT page FROM d.sessions, UNNEST(hits) AS h',
   "SELECT COUNT(DISTINCT s.visitor) FROM d.sessions AS s, «UNNEST(s.hits) AS h» WHERE h.type = 'PAGE'",
   "SELECT COUNT(s.visitor) FROM d.sessions AS s, UNNEST(s.hits) AS h WHERE h.type = 'PAGE'",
   "SELECT DISTINCT h.page FROM d.sessions AS s, UNNEST(s.hits) AS h WHERE h.type = 'PAGE'",
@@ -87,7 +122,11 @@ check('collapsed-window', [
   'SELECT k, x FROM d.visits QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY RAND()) = 1',
 ]);
 
+const RECENT = "(SELECT tx_hash FROM d.transfers WHERE DATE(block_timestamp) = '2026-01-01')";
 check('unshared-date-filter', [
+  `SELECT value FROM «d.transfers» WHERE tx_hash IN ${RECENT}`,
+  `SELECT value FROM d.transfers WHERE tx_hash IN ${RECENT} AND block_timestamp > '2026-01-01'`,
+  `SELECT value FROM d.transfers WHERE wallet IN ${RECENT.replace('tx_hash', 'wallet')}`,
   'DECLARE d0 DATE; SELECT g.n FROM d.views AS v LEFT JOIN «d.geo» AS g ON g.id = v.geo AND g.dt = v.day WHERE v.day = d0',
   'SELECT g.n FROM d.views AS v LEFT JOIN «d.geo» AS g ON g.id = v.geo AND g.dt = day WHERE day = @run_date',
   'DECLARE n0 INT64; SELECT g.n FROM d.views AS v JOIN d.geo AS g ON g.id = v.geo WHERE v.geo = n0',

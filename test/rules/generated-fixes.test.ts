@@ -21,6 +21,7 @@ describe('Random statements', () => {
       'cluster-table',
       'plain-insert',
       'store-shared',
+      'union-all',
       'copy-partitions',
       'view-to-table',
       'make-incremental',

@@ -26,7 +26,7 @@ check('repeated-scan', [
   `${pair('d.t', 'k')} UNION DISTINCT ${pair('d.t', 'j')}`,
   'SELECT (SELECT MIN(v) FROM d.t WHERE t.k = u.k), (SELECT MAX(v) FROM «d.t» WHERE t.k = u.k) FROM d.u',
   `SELECT ${grouped('a')}, ${grouped('b', '«d.t»')}, ${grouped('c')}, ${grouped('e')}`,
-  `SELECT ${grouped('a')}, ${grouped('b')}, ${grouped('c')}`,
+  `SELECT ${grouped('a')}, ${grouped('b')}, ${grouped('c', 'd.t WHERE v > 0')}`,
 ]);
 
 check('late-deduplication', [
@@ -316,3 +316,13 @@ check('subquery-partition-filter', [
 const newest = (day, keys) =>
   `{{ config(materialized='table') }} SELECT ${day}, k, x FROM (SELECT day, k, loaded_at, SUM(x) AS x FROM d.events GROUP BY 1, 2, 3) QUALIFY RANK() OVER (PARTITION BY ${keys} ORDER BY loaded_at DESC) = 1`;
 check('full-rebuild', [newest('«day»', 'day, k'), newest('day', 'k')]);
+
+const groupedBy = (...keys) =>
+  keys
+    .map((key, index) => `g${index} AS (SELECT ${key}, AVG(v) AS v FROM ${index === 1 ? '«d.events»' : 'd.events'} GROUP BY 1)`)
+    .join(', ');
+check('repeated-scan', [
+  `WITH ${groupedBy('a', 'b', 'c')} SELECT 1 FROM d.t JOIN g0 USING (a) JOIN g1 USING (b) JOIN g2 USING (c)`,
+  `WITH fine AS (SELECT u, p, COUNT(*) AS n FROM d.events GROUP BY u, p), coarse AS (SELECT u, ARRAY_AGG(DISTINCT p) AS ps FROM «d.events» GROUP BY u)
+  SELECT 1 FROM fine JOIN coarse USING (u)`,
+]);

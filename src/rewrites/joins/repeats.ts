@@ -6,7 +6,7 @@ import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { templatedTokensOf } from '../../semantics/script';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { textOf } from '../../syntax/range';
-import type { Call, Expression, Node, Select } from '../../syntax/tree';
+import type { Call, Expression, Node, Select, SetOperation } from '../../syntax/tree';
 import { clausesOf, hiddenSqlIn } from './owners';
 import { assumedOfClause, isAlwaysWith, isFixedWith, isSettled, tagsIn } from './templates';
 
@@ -118,19 +118,19 @@ function ownVerdictOn(semantics: Semantics, scope: SelectScope): boolean | Selec
 const verdictsIn = memoized<Semantics, Map<SelectScope, boolean>>(() => new Map());
 
 /** Whether it is proven that the queries which read a `SELECT` return the same if it repeats a row. */
-export function hasReadersIgnoringRepeats(semantics: Semantics, select: Select): boolean {
+export function hasReadersIgnoringRepeats(semantics: Semantics, select: Select | SetOperation): boolean {
   const readers = laterScopesOf(semantics, select);
   return readers.length > 0 && readers.every((reader) => ignoresRepeats(semantics, reader));
 }
 
 /** Returns the queries that read a `SELECT`, also through `UNION ALL`, if nothing of them is hidden. */
-function laterScopesOf(semantics: Semantics, select: Select): SelectScope[] {
+function laterScopesOf(semantics: Semantics, select: Select | SetOperation): SelectScope[] {
   const parent = semantics.parentOf(select);
   const isStacked = parent?.kind === 'set-operation' && parent.operator === 'UNION ALL' && !semantics.isObscured(parent);
   const readers = allReadersOf(semantics, isStacked ? semantics.parentOf(parent) : parent).map(
     ({ scope }) => scope as SelectScope,
   );
-  return select.valueTable || readers.some((reader) => hiddenSqlIn(semantics, reader)) ? [] : readers;
+  return ('valueTable' in select && select.valueTable) || readers.some((reader) => hiddenSqlIn(semantics, reader)) ? [] : readers;
 }
 
 /** Whether it is proven that a `SELECT` has the same effect however often its joins repeat a row. */

@@ -14,6 +14,7 @@ import { certainTermsOf, tagsIn } from '../joins/templates';
 import { fixedSelectOf, isUniqueOn, tellsRowsApart } from '../joins/uniqueness';
 import type { Rewrite } from '../rewrite';
 import { assumedOfMatches, matchesOnce, type JoinedInput } from './drop-unused-join';
+import { ASSUMED_OF_SIZE, hasDisjointBranches } from './union-all';
 
 /** The keyword of a `SELECT DISTINCT` that removes no rows, or only rows that are removed later anyway. */
 interface RedundantDistinct extends Range, Proof {
@@ -26,8 +27,6 @@ interface Proof {
   /** The joins that must give a row one match at most. */
   lookups: JoinedInput[];
 }
-
-const ASSUMED_OF_SIZE = 'The `DISTINCT` removes few rows. The result is the same either way, but the later steps get more rows.';
 
 export const removeDistinct: Rewrite<RedundantDistinct, Range & { assumes: string[] }> = {
   sites: (semantics) =>
@@ -50,7 +49,8 @@ function proofOf(semantics: Semantics, scope: SelectScope): Proof | undefined {
   const whole = parent?.kind === 'set-operation' ? parent : select;
   if (tagsIn(semantics, whole).length > 0 || semantics.isObscured(whole) || hiddenSqlIn(semantics, scope)) return undefined;
   if (floatLiteralsForUnion(semantics, select).length > 0) return undefined;
-  if (parent?.kind === 'set-operation' && parent.operator.endsWith('DISTINCT'))
+  // If the union becomes `UNION ALL`, each branch must remove its own duplicates.
+  if (parent?.kind === 'set-operation' && parent.operator.endsWith('DISTINCT') && !hasDisjointBranches(semantics, parent))
     return { reason: `\`${parent.operator}\` removes duplicate rows`, lookups: [] };
   const values = [
     ...select.items.map(({ expression }) => expression),

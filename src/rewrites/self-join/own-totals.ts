@@ -44,7 +44,7 @@ type Found = Pick<SelfJoin<OwnTotals>, 'left' | 'right' | 'keys' | 'equalities' 
 
 /** Finds `t JOIN (SELECT k, SUM(x) FROM t WHERE … GROUP BY k) USING (k)`, in which a row can match only its own group. */
 export function ownTotalsAt(semantics: Semantics, join: ScopedJoin, right: Input): Found | undefined {
-  const first = join.middle === 1 && join.node.type === 'INNER' ? join.scope.inputs[0] : undefined;
+  const first = join.middle === 1 && /^(INNER|LEFT)$/.test(join.node.type) ? join.scope.inputs[0] : undefined;
   const partners = (): Input[] =>
     [...new Set([...inputsNear(right), ...partnersOf(semantics, join, right)])].filter((input) => sideOf(join, input) === 'left');
   return totalsAt(semantics, join, right, partners) ?? (first && totalsAt(semantics, join, first, () => [right]));
@@ -134,6 +134,11 @@ function joinedOnKeys(
   const conditions = join.using.length + on.filter((term) => semantics.ownersIn(term).has(right)).length;
   const isOnExtreme = extremes.length > 0 && conditions <= extremes.length + keys.length && !mayBeNulled;
   if (!(isOnAllKeys || isOnExtreme) || (mayBeNulled && groups.length === 0)) return undefined;
+  // Totals that come before a `LEFT JOIN` to all of their own rows always have a match, unless a key is NULL.
+  const isKept = join.node.type === 'LEFT' && right.index < left.index;
+  const isOnKeysOnly = on.length === equalities.length && join.using.length + on.length === matched.size && isOnAllKeys;
+  if (isKept && !(isOnKeysOnly && scan.terms.length === 0 && !scan.select.having && keys.length === matched.size))
+    return undefined;
   const filters = filtersOn(semantics, left, scan, keys, join.node, (term) => semantics.ownersIn(term).has(right));
   const equalKeys = scan.keys.filter((key) => matched.has(semantics.signatureOf(key)));
   const uniqueOn = isOnAllKeys ? undefined : [...keys, ...extremes];

@@ -1,3 +1,4 @@
+import { excerpt, listed } from '../../format/figures';
 import type { Semantics } from '../../semantics/semantics';
 import { typesWith } from '../joins/scale';
 import { attempt, Refusal, TypeQuestion } from '../refusal';
@@ -43,6 +44,7 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme | SubqueryTotals
       'It is not recommended if a filter on the rows may skip partitions that the totals read, or if the two sides have different filters.',
       'For totals and neighbouring rows, the rewrite saves one scan and one shuffle, but few comparisons.',
       'If the join to a neighbouring row is removed completely, the rewrite assumes that no two rows have the same key and position.',
+      'If the totals come before a `LEFT JOIN` to their own rows, it assumes that no key is NULL.',
       'For computed columns, it assumes that no two rows have the same key. Neither assumption is needed if a `GROUP BY` or `ROW_NUMBER` proves it.',
       'BigQuery cannot partition a window by a float. If a key is a `FLOAT64` and there is no table metadata to show it, the rewritten query does not compile.',
     ],
@@ -92,13 +94,23 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme | SubqueryTotals
     }
     // Remove the join if possible, because that SQL is shorter and more natural.
     const totals = { ...site, purpose };
+    const benefit = { ...READS_ONCE, whyNoGain: whyWindowsDoNotHelp(semantics, totals) };
+    if (site.join.node.type === 'LEFT' && site.right.index < site.left.index) {
+      const { edits, assumes } = withCarriedTotals(semantics, types, totals);
+      const keyed = `No row has a NULL in ${listed(site.keys.map(excerpt))}.`;
+      return {
+        ...common,
+        edits: withoutTotals(semantics, edits, purpose, site.right.node),
+        assumes: [keyed, ...assumes],
+        benefit,
+      };
+    }
     const filtered = attempt(() => withQualify(semantics, types, totals));
     const dropped =
       filtered instanceof Refusal
         ? attempt(() => withoutJoin(semantics, types, site, (wanted) => totalsAsWindows(semantics, totals, wanted)))
         : filtered;
     const { edits, assumes } = dropped instanceof Refusal ? withCarriedTotals(semantics, types, totals) : dropped;
-    const benefit = { ...READS_ONCE, whyNoGain: whyWindowsDoNotHelp(semantics, totals) };
     return { ...common, edits: withoutTotals(semantics, edits, purpose, site.right.node), assumes, benefit };
   },
   write: (_, proposal) => proposal,

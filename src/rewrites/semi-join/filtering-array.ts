@@ -16,9 +16,9 @@ import { assumedOfClause, isFixedWith, tagsIn } from '../joins/templates';
 import { editsFiltering } from '../joins/term-edits';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
-import { requireNamedParameters } from '../rows/uses';
+import { isNamedInTemplate, requireNamedParameters } from '../rows/uses';
 
-/** A join to `UNNEST` whose elements are only tested, in a query that ignores duplicate rows. */
+/** A join to `UNNEST` whose elements are only tested or are never read, in a query that ignores duplicate rows. */
 export interface FilteringArray extends Range {
   scope: SelectScope;
   join: ScopedJoin;
@@ -34,7 +34,7 @@ export const filteringArraysIn = searchOfJoins((semantics, scope): FilteringArra
     const { node: select, inputs, joins } = scope;
     const { type, right, on } = join.node;
     const input = inputs[join.middle];
-    if (input?.kind !== 'array' || input.node !== right || !input.alias || !(select.where ?? on)) return [];
+    if (input?.kind !== 'array' || input.node !== right || !input.alias) return [];
     if (!/^(COMMA|CROSS|INNER)$/.test(type) || semantics.isStarred(input)) return [];
     const uses = semantics.usesOf(input).filter(({ kind }) => kind === 'column' || kind === 'row');
     const own = uses.filter(({ owner }) => owner.certain);
@@ -43,17 +43,23 @@ export const filteringArraysIn = searchOfJoins((semantics, scope): FilteringArra
       ...termsOf(select.where, 'AND').filter((term) => own.some(({ path }) => contains(term, path))),
     ];
     const outside = uses.filter(({ path }) => !tests.some((test) => contains(test, path)));
+    // If the alias is never used, a name with no alias is likely a field. The fields of GA4's arrays are known.
+    const isOfGa4 = /\b(event_params|user_properties)$/i.test(semantics.textOf(input.array ?? right));
+    const mayBeField = ({ name }: NameUse): boolean => !isOfGa4 || /^(key|value)$/.test(name.key);
     // A later `UNNEST` of a name with no alias often reads a field of the element.
     const isOfElement = ({ owner, path }: NameUse): boolean =>
       owner.certain || inputs.some((later) => later.array && later.index > input.index && contains(later.array, path));
-    if (own.length === 0 || outside.some(isOfElement)) return [];
+    if (outside.some(own.length === 0 ? mayBeField : isOfElement)) return [];
     const isPlain = joins.every((each) => each.start === 0 && !each.node.natural && !/^(RIGHT|FULL)$/.test(each.node.type));
     const mayGiveKey = joins.some(({ using }) =>
       using.some(({ left, right: other }) => [...left.inputs, ...other.inputs].includes(input)),
     );
-    if (!isPlain || mayGiveKey || !ignoresRepeats(semantics, scope) || hiddenSqlIn(semantics, scope)) return [];
+    if (!isPlain || mayGiveKey || !ignoresRepeats(semantics, scope)) return [];
+    // GA4's arrays are usually read by macros, each with an `UNNEST` of its own.
+    const isLeftOver = isOfGa4 && own.length === 0 && select.distinct && !isNamedInTemplate(semantics, select, input.alias.key);
+    if (hiddenSqlIn(semantics, scope) && !isLeftOver) return [];
     // An element that is used as a whole value has no fields.
-    const hasFields = own.some(({ path }) => path.parts.length > 1);
+    const hasFields = !isOfGa4 && own.some(({ path }) => path.parts.length > 1);
     return { start: startOf(join), end: join.node.end, scope, join, input, tests, unsure: hasFields ? outside : [] };
   }),
 );
@@ -74,7 +80,7 @@ export function withExistsOverArray(semantics: Semantics, { scope, join, input, 
   const filters = tests.map((test) =>
     test.kind === 'logical' && tests.length > 1 ? `(${writer.copy(test)})` : writer.copy(test),
   );
-  const line = sql`EXISTS (SELECT 1 FROM ${from} WHERE ${filters.join(sql` AND `)})`;
+  const line = sql`EXISTS (SELECT 1 FROM ${from}${filters.length > 0 ? sql` WHERE ` : ''}${filters.join(sql` AND `)})`;
   const exists = isShort(line)
     ? line
     : sql`EXISTS ${writer.parenthesized(selectFrom(writer, sql`SELECT`, ['1'], { from, filters }))}`;
@@ -86,6 +92,9 @@ export function withExistsOverArray(semantics: Semantics, { scope, join, input, 
     assumes: [
       ...(names.length > 0
         ? [`${semantics.nameOf(input)} has no field named ${listed(names).replace(/ and (?=`[^`]*`$)/, ' or ')}.`]
+        : []),
+      ...(hiddenSqlIn(semantics, scope)
+        ? [`No template expression reads ${semantics.nameOf(input)}, or generates an aggregate or a window function.`]
         : []),
       ...assumedOfClause(semantics, select.where),
     ],

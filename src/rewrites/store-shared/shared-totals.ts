@@ -23,7 +23,7 @@ type Scans = [Scan, ...Scan[]];
 /** Finds the queries that group the same source by the same keys, or by some of those keys. The largest sets come first. */
 export function sharedTotalsOf(semantics: Semantics, alike: SelectScope[]): Sharing[] {
   const grouped = alike.flatMap((scope) => {
-    const [scan, query] = [scanOf(semantics, scope), semantics.parentOf(scope.node)];
+    const [scan, query] = [scanOf(semantics, scope, undefined, true), semantics.parentOf(scope.node)];
     // An `ORDER BY` may use a key or an aggregate that the select list does not have.
     const sortKeys = query?.kind === 'query' ? query.orderBy.map(({ expression }) => expression) : [];
     const isSortable = sortKeys.every((key) => key.kind === 'literal' || isOutputName(scope, key));

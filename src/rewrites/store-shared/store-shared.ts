@@ -1,5 +1,7 @@
+import { listed } from '../../format/figures';
+import { joinRange } from '../../semantics/joins/sites';
 import { ctesReadBy, resultUseOf } from '../../semantics/readers';
-import { isSampled } from '../../semantics/scope/model';
+import { isSampled, type NameUse } from '../../semantics/scope/model';
 import { readScript } from '../../semantics/script';
 import { semanticsOf, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { coerces } from '../../semantics/types/supertype';
@@ -19,7 +21,7 @@ import { sharedJoinsOf } from './shared-join';
 import { sharedTotalsOf } from './shared-totals';
 import type { Sharing } from './sharing';
 
-/** The site's range is the first table or CTE that a query reads. */
+/** The site's range is the first table or CTE that a query reads, or a join to that query. */
 interface Site extends Range {
   scope: SelectScope;
   /** All the queries that start with that source. */
@@ -39,7 +41,9 @@ export const storeShared: Rewrite<Site, Proposal> = {
     });
     return repeatedIn(reads, ({ first }) => sourceOf(first)).flatMap((group) => {
       const alike = group.map(({ scope }) => scope).sort((first, second) => first.node.start - second.node.start);
-      return group.map(({ scope, name: { start, end } }) => ({ start, end, scope, alike }));
+      return group.flatMap(({ scope, name }) =>
+        [name, ...joinsOf(semantics, scope)].map(({ start, end }) => ({ start, end, scope, alike })),
+      );
     });
   },
   plan(semantics, { scope, alike }) {
@@ -58,6 +62,13 @@ export const storeShared: Rewrite<Site, Proposal> = {
   },
   write: (_, proposal) => proposal,
 };
+
+/** Returns the joins that have a query's result as their right side. */
+function joinsOf(semantics: Semantics, { node }: SelectScope): Range[] {
+  return resultUseOf(semantics, node).readers.flatMap(({ scope, index }) =>
+    scope.joins.flatMap((join) => (join.middle === index ? joinRange(semantics, join) : [])),
+  );
+}
 
 /** Finds the queries that are written alike, and that do more than filter a table. */
 function sharedResultsOf(semantics: Semantics, alike: SelectScope[]): Sharing[] {
@@ -118,7 +129,7 @@ function stored(semantics: Semantics, sharing: Sharing): Proposal {
     ...second,
     title: `Compute the ${sharing.kind} once for ${sharing.scopes.length} queries, in a ${second.newFile ? 'new model' : 'temporary table'}`,
     edits: [replacing({ start, end: script.text.length - tail }, text)],
-    assumes: [...new Set([...assumes, ...second.assumes])],
+    assumes: [...new Set([...assumes, ...assumedOfSubqueries(semantics, sharing), ...second.assumes])],
     benefit: {
       why: `The work is done once instead of ${sharing.scopes.length} times.`,
       unless: 'It can cost more than it saves if the stored table is nearly as large as its sources.',
@@ -139,12 +150,25 @@ function hostOf(semantics: Semantics, { scopes }: Sharing): Query {
   if (selects.some((select) => tagsBetween(semantics, host, select).length > 0) || tagsIn(semantics, span).some(setsVariable))
     refuse('template', 'A template decides whether these queries run, or what they contain.');
   for (const select of selects) {
-    const outer = semantics.usesIn(select).find(({ owner }) => owner.inputs.some(({ node }) => !contains(select, node)));
-    if (outer) refuse('correlated-subquery', `${semantics.quote(outer.path)} may be a column of an outer query.`);
+    const outer = semantics
+      .usesIn(select)
+      .find((use) => mayBeOuter(select, use) && !use.owner.inputs.some(({ node }) => contains(select, node)));
+    if (outer) refuse('correlated-subquery', `${semantics.quote(outer.path)} is a column of an outer query.`);
     if (semantics.hasRandom(select) || semantics.inputsIn(select).some(isSampled))
       refuse('unrepeatable', 'The queries are random, so each has its own rows.');
   }
   return host;
+}
+
+function mayBeOuter(select: Range, { owner }: NameUse): boolean {
+  return owner.inputs.some(({ node }) => !contains(select, node));
+}
+
+/** In a subquery, a name with no alias is a column of the outer query only if the subquery's tables have no such column. */
+function assumedOfSubqueries(semantics: Semantics, { scopes }: Sharing): string[] {
+  const names = scopes.flatMap(({ node }) => semantics.usesIn(node).filter((use) => mayBeOuter(node, use)));
+  const quoted = [...new Set(names.map(({ name }) => semantics.quote(name)))];
+  return quoted.length > 0 ? [`The subqueries do not take ${listed(quoted)} from an outer query.`] : [];
 }
 
 /** Adds a CTE before the first query that reads it. */

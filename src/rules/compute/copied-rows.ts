@@ -27,9 +27,9 @@ export const copiedRows: Rule = {
       const message = `This copies every row ${list.length} times, and the same aggregates are computed from each copy. Aggregate in a subquery, and join the list to its result.`;
       return reportAt(list, message, { work: { measure: 'rows', inputs: list.scope.inputs, times: list.length } });
     }),
-    ...filteringArraysIn(semantics, semantics.selectsToCheck).flatMap(({ start, scope, input }) => {
+    ...filteringArraysIn(semantics, semantics.selectsToCheck).flatMap(({ start, scope, input, tests }) => {
       if (!readsManyAt(semantics, scope.node)) return [];
-      const message = `${semantics.nameOf(input)} only filters the rows, but the join copies a row for each element that matches, and the copies are removed again. Test the array with \`EXISTS\` instead.`;
+      const message = `${semantics.nameOf(input)} ${tests.length > 0 ? 'only filters the rows' : 'is never read'}, but the join copies a row for each of its elements, and the copies are removed again. Test the array with \`EXISTS\` instead.`;
       return reportAt({ start, end: input.node.end }, message, {
         work: { measure: 'rows', inputs: scope.inputs, savesLittle: true },
       });

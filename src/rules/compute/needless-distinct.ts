@@ -1,7 +1,9 @@
 import { capitalized } from '../../format/figures';
 import { hiddenSqlIn } from '../../rewrites/joins/owners';
 import { removeDistinct } from '../../rewrites/rows/remove-distinct';
-import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { unionAll } from '../../rewrites/rows/union-all';
+import { selectsOf } from '../../semantics/readers';
+import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { laterDeduplicationOf } from '../analysis/deduplication';
 import { readsManyAt } from '../analysis/many-rows';
 import { wideDistinct } from '../joins/late-deduplication';
@@ -11,9 +13,9 @@ export const needlessDistinct: Rule = {
   name: 'needless-distinct',
   title: 'A DISTINCT has no effect',
   severity: 'hint',
-  rewrites: ['remove-distinct'],
+  rewrites: ['remove-distinct', 'union-all'],
   doc: {
-    harm: '`DISTINCT` groups by every column, which can cost a shuffle. It changes nothing if the rows are already distinct: after a `GROUP BY` whose keys are all selected, beside a `ROW_NUMBER` or after a filter on its first row if its partition keys are selected, or over distinct rows that no join repeats. It also changes nothing before `UNION DISTINCT`, or if the only query that reads the rows removes duplicates again, with no join in between.',
+    harm: '`DISTINCT` groups by every column, which can cost a shuffle. It changes nothing if the rows are already distinct: after a `GROUP BY` whose keys are all selected, beside a `ROW_NUMBER` or after a filter on its first row if its partition keys are selected, or over distinct rows that no join repeats. It also changes nothing before `UNION DISTINCT`, or if the only query that reads the rows removes duplicates again, with no join in between.\n\n`UNION DISTINCT` can be `UNION ALL` if such a query reads it, or if each branch has unique rows and a constant of its own.',
     example: 'SELECT DISTINCT customer_id, COUNT(*) AS clicks FROM shop.clicks GROUP BY customer_id',
     silent: [
       'The query reads no large table',
@@ -27,9 +29,27 @@ export const needlessDistinct: Rule = {
       return readsManyAt(semantics, site.scope.node) ? reportAt(site, message) : [];
     });
     const scopes = sites.map(({ scope }) => scope);
-    return [...proven, ...semantics.selectsToCheck.flatMap((scope) => beforeAnother(semantics, scope, scopes))];
+    return [
+      ...proven,
+      ...inUnions(semantics),
+      ...semantics.selectsToCheck.flatMap((scope) => beforeAnother(semantics, scope, scopes)),
+    ];
   },
 };
+
+function inUnions(semantics: Semantics): Report[] {
+  return unionAll.sites(semantics).flatMap((site) => {
+    const { union, isDisjoint } = site;
+    const branches = selectsOf(semantics, union).filter(isSelect);
+    // Duplicates would add to the work of a join.
+    const isUseful = isDisjoint || branches.some((branch) => laterDeduplicationOf(semantics, branch));
+    if (!isUseful || !branches.some(({ node }) => readsManyAt(semantics, node))) return [];
+    const reason = isDisjoint
+      ? 'Each branch has unique rows and a constant of its own'
+      : 'The query that reads these rows removes duplicates too';
+    return reportAt(site, `${reason}, so this \`UNION DISTINCT\` only adds a shuffle. Use \`UNION ALL\`.`);
+  });
+}
 
 /** Its fix is for review, because the first `DISTINCT` may pay for itself if it leaves few rows. */
 function beforeAnother(semantics: Semantics, scope: SelectScope, proven: SelectScope[]): Report | [] {

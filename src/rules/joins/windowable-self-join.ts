@@ -1,3 +1,4 @@
+import type { RewriteName } from '../../rewrites';
 import { bestAt } from '../../rewrites/attempts';
 import { extremesIn } from '../../rewrites/self-join/extreme';
 import type { OwnTotals } from '../../rewrites/self-join/own-totals';
@@ -24,15 +25,16 @@ const MESSAGES = {
   running:
     'is joined to itself for a running total, which pairs each row with all earlier rows. An aggregate `OVER (… ORDER BY …)` needs no pairs.',
 };
+const TO_WINDOWS: RewriteName[] = ['as-of', 'rolling-window', 'self-join-to-window'];
 const USE_QUALIFY = 'To filter on it, use `QUALIFY`.';
 
 export const windowableSelfJoin: Rule = {
   name: 'windowable-self-join',
   title: 'A window function can replace a self-join',
   severity: 'info',
-  rewrites: ['as-of', 'rolling-window', 'self-join-to-window'],
+  rewrites: [...TO_WINDOWS, 'store-shared'],
   doc: {
-    harm: "A table is joined to itself to get the totals of its group, a neighbouring row, a running total, its latest row, or columns that are computed from its own rows. A correlated subquery or `IN (SELECT MAX(id) …)` on the same table reads it twice too. A window function does the same with one read and no pairs of rows. Each form has a fix, except totals that are matched with other groups or with fewer rows, that are computed in further CTEs, or that repeat the query's joins.",
+    harm: "A table is joined to itself to get the totals of its group, a neighbouring row, a running total, its latest row, or columns that are computed from its own rows. A correlated subquery or `IN (SELECT MAX(id) …)` on the same table reads it twice too. A window function does the same with one read and no pairs of rows. Each form has a fix, except totals that are matched with fewer rows, that are computed in further CTEs, or that repeat the query's joins.",
     example:
       'SELECT c.id, c.spent / r.total AS share\nFROM shop.customers AS c\nJOIN (SELECT region, SUM(spent) AS total FROM shop.customers GROUP BY region) AS r ON r.region = c.region',
     silent: [
@@ -74,7 +76,7 @@ function ownRows(semantics: Semantics): Report[] {
     const table = largestTableOf(semantics, [left]);
     const isPlain = table !== undefined && (join.scope.inputs.length === 2 || showsManyRows(semantics, table));
     const isMinor = purpose.kind === 'columns' || (purpose.kind === 'neighbour' && !isPlain);
-    const pointer = pointerToRewrite(semantics, join, windowableSelfJoin.rewrites);
+    const pointer = pointerToRewrite(semantics, join, TO_WINDOWS);
     const message = `${semantics.nameOf(left)} ${MESSAGES[purpose.kind]}${pointer ? ` ${pointer}` : ''}`;
     return reportAt(joinRange(semantics, join), message, {
       isGuess: !isPlain && !isMinor,
@@ -98,7 +100,7 @@ function ownTotals(semantics: Semantics): Report[] {
     if (!(isCostly || isLarge(semantics, left)) || isRewritten(semantics, join) || whyWindowsDoNotHelp(semantics, site))
       return [];
     const table = isCostly ? tableUnderGroups(semantics, [left]) : largestTableOf(semantics, [left]);
-    const pointer = pointerToRewrite(semantics, join, windowableSelfJoin.rewrites);
+    const pointer = pointerToRewrite(semantics, join, TO_WINDOWS);
     const isReduced = (select.where ?? select.having) !== undefined;
     const countsDistinct = semantics.multiRowCallsOf(select).some(({ modifiers }) => modifiers.length > 0);
     // A second plain scan costs little where it leaves a short list of totals, which every worker gets a copy of.

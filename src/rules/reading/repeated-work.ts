@@ -4,13 +4,13 @@ import { repeatedIn } from '../../rewrites/one-pass/scans';
 import { storeFor } from '../../rewrites/store-cte/store-cte';
 import { isMergeable } from '../../semantics/functions';
 import { doesWork } from '../../semantics/grouping';
-import { comparisonsBetween } from '../../semantics/joins/comparisons';
+import { columnKeyOf, comparisonsBetween } from '../../semantics/joins/comparisons';
 import { inputsUnder } from '../../semantics/readers';
 import { conditionsOf } from '../../semantics/scope/conditions';
 import { NEAREST, type Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { OWN_MODEL } from '../../syntax/template/model';
-import type { Select } from '../../syntax/tree';
+import type { Call, Select } from '../../syntax/tree';
 import { isLarge } from '../analysis/sizes';
 import { repeatsWork } from '../analysis/work';
 import {
@@ -135,20 +135,24 @@ const KINDS: Kind[] = [
       `${count} subqueries each scan the same rows of ${semantics.describe(source)} for one value. Compute the values in one query, and read them from there.`,
   },
   {
-    keyOf(semantics, { scope }) {
-      const isTotal = scope.node.groupBy && scope.inputs.length === 1 && semantics.multiRowCallsOf(scope.node).length > 0;
-      return isTotal ? filtersKeyOf(semantics, conditionsOf(scope)) : undefined;
-    },
+    keyOf: groupedRowsKeyOf,
     among(semantics, reads) {
       const names = reads.map(({ scope }) => keyNamesOf(semantics, scope.node));
       const rollsUp = ({ scope }: Read, index: number, finer: string[]): boolean =>
-        semantics.multiRowCallsOf(scope.node).every(isMergeable) && names[index]?.every((name) => finer.includes(name)) === true;
+        semantics.multiRowCallsOf(scope.node).every((call) => isMergeable(call) || isOfKeys(semantics, call, finer)) &&
+        names[index]?.every((name) => finer.includes(name)) === true;
       const groups = names.map((finer, at) => reads.filter((read, index) => index === at || rollsUp(read, index, finer)));
       return groups.find(({ length }) => length > 1) ?? [];
     },
     fewest: 2,
     messageOf: (semantics, { source }, count) =>
       `${count} queries here each aggregate the same rows of ${semantics.describe(source)}, and one has all the keys of the others. Store that one's result and aggregate it further, or use \`GROUPING SETS\`.`,
+  },
+  {
+    keyOf: groupedRowsKeyOf,
+    fewest: 3,
+    messageOf: (semantics, { source }, count) =>
+      `${count} queries here each group the same rows of ${semantics.describe(source)} by other keys. Group those rows once by all the keys and store the result, or use \`GROUPING SETS\`.`,
   },
   {
     keyOf(semantics, { scope }) {
@@ -242,6 +246,17 @@ export function repeatedWorkIn(semantics: Semantics, reported: ReadonlySet<Selec
       });
     });
   });
+}
+
+/** Returns the same key for queries that group the same rows of one input. */
+function groupedRowsKeyOf(semantics: Semantics, { scope }: Read): string | undefined {
+  const isTotal = scope.node.groupBy && scope.inputs.length === 1 && semantics.multiRowCallsOf(scope.node).length > 0;
+  return isTotal ? filtersKeyOf(semantics, conditionsOf(scope)) : undefined;
+}
+
+/** Whether an aggregate needs only the distinct values of some keys. */
+function isOfKeys(semantics: Semantics, { modifiers, args }: Call, keys: string[]): boolean {
+  return modifiers.includes('DISTINCT') && args.every((value) => keys.includes(columnKeyOf(semantics, value) ?? ''));
 }
 
 function areIdentical(semantics: Semantics, reads: Read[]): boolean {

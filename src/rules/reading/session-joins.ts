@@ -1,7 +1,8 @@
 import { memoized } from '../../format/collections';
+import { isSameSource } from '../../rewrites/self-join/twins';
 import { filtersOn } from '../../semantics/filters/possible';
-import { columnKeyOf, comparisonsBetween } from '../../semantics/joins/comparisons';
-import { scopesOf } from '../../semantics/readers';
+import { columnKeyOf, comparisonsBetween, soleInputOf } from '../../semantics/joins/comparisons';
+import { inputsUnder, scopesOf } from '../../semantics/readers';
 import { nullingJoin, preserves, sideOf } from '../../semantics/scope/conditions';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
@@ -9,8 +10,8 @@ import { mayBeTime } from '../analysis/column-names';
 import { hasOwnPeriod, limitedTimesIn } from '../analysis/needed-rows';
 import { isNameOfEvents, tableNameOf } from '../analysis/table-names';
 
-/** The rows of one visit are at most a day or two apart. */
-const SESSION_KEY = /^(visit|session|pageview)_?id$/;
+/** The rows of one visit, or of one blockchain transaction, are at most a day or two apart. */
+const SESSION_KEY = /^((visit|session|pageview)_?id|(transaction|tx|block)_hash)$/;
 /** The tables of one period, and wildcards, which `unfiltered-wildcard` checks. */
 const ONE_PERIOD = /\d{6}|\*$|today|yesterday|intraday|recent/i;
 
@@ -21,6 +22,31 @@ export interface SessionJoin {
 }
 
 export function sessionJoinsIn(semantics: Semantics): SessionJoin[] {
+  return [...inJoins(semantics), ...inSubqueries(semantics)];
+}
+
+/** Finds `session_id IN (SELECT …)`. */
+function inSubqueries(semantics: Semantics): SessionJoin[] {
+  return semantics.all('in').flatMap((test) => {
+    const key = test.negated ? undefined : columnKeyOf(semantics, test.operand);
+    const input = key && SESSION_KEY.test(key) ? soleInputOf(semantics, test.operand) : undefined;
+    if (!key || !input || !semantics.conditionsOn(input).some(({ node, join }) => !join && node === test)) return [];
+    const recent = semantics.inputsIn(test).filter((each) => recentInputsIn(semantics).has(each));
+    // A table that the subquery filters by date has dates too.
+    const isReadAgain =
+      input.kind === 'table' && !input.metadata && inputsUnder(semantics, recent).some((each) => isSameSource(each, input));
+    return recent.length > 0 && (isReadAgain || isUnknownLog(semantics, input)) && hasNoPeriod(semantics, input)
+      ? { input, key }
+      : [];
+  });
+}
+
+function hasNoPeriod(semantics: Semantics, input: Input): boolean {
+  const times = [...semantics.usesOf(input).map(({ name }) => name.key), ...limitedTimesIn(semantics).keys].filter(mayBeTime);
+  return filtersOn(semantics, input, times)?.length === 0 && !hasOwnPeriod(semantics, input);
+}
+
+function inJoins(semantics: Semantics): SessionJoin[] {
   return semantics.selectsToCheck.flatMap(({ inputs, joins: [join] }) => {
     const [first, second] = inputs;
     if (!join || !first || !second || join.start > 0 || join.end > 2) return [];
@@ -32,8 +58,7 @@ export function sessionJoinsIn(semantics: Semantics): SessionJoin[] {
       const keys = [...join.using.map(({ name }) => name.key), ...equal];
       const key = keys.find((each) => SESSION_KEY.test(each));
       if (key === undefined || keys.some(mayBeTime) || !recentInputsIn(semantics).has(other)) return [];
-      const times = [...semantics.usesOf(input).map(({ name }) => name.key), ...limitedTimesIn(semantics).keys].filter(mayBeTime);
-      return filtersOn(semantics, input, times)?.length === 0 && !hasOwnPeriod(semantics, input) ? { input, key } : [];
+      return hasNoPeriod(semantics, input) ? { input, key } : [];
     });
   });
 }

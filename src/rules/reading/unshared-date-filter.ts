@@ -21,7 +21,7 @@ export const unsharedDateFilter: Rule = {
   severity: 'hint',
   rewrites: ['joined-range'],
   doc: {
-    harm: 'Two inputs are joined on a date or on the id of a visit or session, and only one of them has a date filter. BigQuery does not promise to apply the filter across a join, so it may read, group and shuffle all the history of the other input. The rule needs no table metadata. With metadata, it also reports a join on an id if the other input has a filter on a column that is named like the partitioning column.\n\nA join to a generated calendar of up to two years, or with `BETWEEN` to a filtered date, is reported too, without a fix.',
+    harm: 'Two inputs are joined on a date or on the id of a visit or session, also with `IN`, and only one of them has a date filter. BigQuery does not promise to apply the filter across a join, so it may read, group and shuffle all the history of the other input. The rule needs no table metadata. With metadata, it also reports a join on an id if the other input has a filter on a column that is named like the partitioning column.\n\nA join to a generated calendar of up to two years, or with `BETWEEN` to a filtered date, is reported too, without a fix.',
     example:
       "WITH visits AS (SELECT DATE(clicked_at) AS day, COUNT(*) AS n FROM shop.clicks GROUP BY day)\nSELECT s.day, s.units, visits.n\nFROM shop.daily_sales AS s\nLEFT JOIN visits ON visits.day = s.day\nWHERE s.day >= '2026-03-01'",
     silent: [

@@ -1,0 +1,78 @@
+import type { Semantics } from '../../semantics/semantics';
+import { areSameType, isUncollated } from '../../semantics/types/type';
+import { replacing } from '../../syntax/edit';
+import type { Range } from '../../syntax/range';
+import type { Select, SetOperation } from '../../syntax/tree';
+import { hasReadersIgnoringRepeats } from '../joins/repeats';
+import { tagsIn } from '../joins/templates';
+import { tellsRowsApart } from '../joins/uniqueness';
+import { writerFor, type Rewrite } from '../rewrite';
+
+export const ASSUMED_OF_SIZE =
+  'The `DISTINCT` removes few rows. The result is the same either way, but the later steps get more rows.';
+
+/** A `UNION DISTINCT` that can be `UNION ALL`. The site is its first `DISTINCT`. */
+interface Union extends Range {
+  union: SetOperation;
+  /** Whether it has no duplicates to remove. Otherwise the queries that read it ignore them. */
+  isDisjoint: boolean;
+}
+
+export const unionAll: Rewrite<Union, Union> = {
+  sites: (semantics) =>
+    semantics.all('set-operation').flatMap((union) => {
+      if (
+        union.operator !== 'UNION DISTINCT' ||
+        union.byName ||
+        tagsIn(semantics, union).length > 0 ||
+        semantics.isObscured(union)
+      )
+        return [];
+      const isDisjoint = hasDisjointBranches(semantics, union);
+      const [keyword] = keywordsOf(semantics, union);
+      const isUseless = isDisjoint || hasReadersIgnoringRepeats(semantics, union);
+      return keyword && isUseless ? { start: keyword.start, end: keyword.end, union, isDisjoint } : [];
+    }),
+  plan: (_, site) => site,
+  write: (semantics, { union, isDisjoint }) => ({
+    title: 'Use UNION ALL',
+    assumes: isDisjoint ? assumedOfTypes(semantics, union) : [ASSUMED_OF_SIZE],
+    edits: keywordsOf(semantics, union).map((keyword) => replacing(keyword, writerFor(semantics).sql`ALL`)),
+  }),
+};
+
+/** Values that differ in their own branch may be equal as floats, or under the collation of another branch. */
+function assumedOfTypes(semantics: Semantics, { operands }: SetOperation): string[] {
+  const types = operands.map((operand) => (operand as Select).items.map(({ expression }) => semantics.types.of(expression)));
+  const isSame = types[0]?.every(
+    (type, index) =>
+      isUncollated(type) && types.every((others) => areSameType([type, others[index]]) && isUncollated(others[index])),
+  );
+  return isSame ? [] : ['Each column has the same type and collation in every branch.'];
+}
+
+function keywordsOf(semantics: Semantics, { operands }: SetOperation): Range[] {
+  return operands.slice(1).map(({ start }) => semantics.tokenAt(start, -1));
+}
+
+/** Whether each branch has unique rows, and a column has another constant in each branch. */
+export function hasDisjointBranches(semantics: Semantics, { operands }: SetOperation): boolean {
+  const selects = operands.filter((operand): operand is Select => operand.kind === 'select');
+  const labelOf = ({ items }: Select, index: number): string | undefined => {
+    const value = items[index]?.expression;
+    // Other literals may be equal although they are written differently, as dates or under a collation.
+    const label =
+      value?.kind === 'literal' ? /^(?:[1-9]\d{0,8}|0|['"][a-z_ ]+['"])$/i.exec(semantics.textOf(value))?.[0] : undefined;
+    return label?.replace(/['"]/g, '').toLowerCase();
+  };
+  const isLabel = (index: number): boolean => {
+    const labels = new Set(selects.map((select) => labelOf(select, index)));
+    return labels.size === operands.length && !labels.has(undefined);
+  };
+  const isUnique = (select: Select): boolean => {
+    const values = select.items.map(({ expression }) => expression);
+    const isListed = values.every(({ kind }) => kind !== 'star' && kind !== 'template');
+    return isListed && select.from !== undefined && (select.distinct || tellsRowsApart(semantics, select, values));
+  };
+  return selects[0]?.items.some((_, index) => isLabel(index)) === true && selects.every(isUnique);
+}
