@@ -178,6 +178,7 @@ describe('One row for each partition', () => {
     ]));
 
   for (const [sql, reason] of [
+    [`SELECT k, 1.5 AS f FROM d.t AS x ${LATEST} UNION ALL SELECT 1, NUMERIC '2'`, /decimal constant/],
     [`SELECT DISTINCT k, ${FIRST} AS t FROM d.t`, /would hide the column/],
     [`SELECT DISTINCT k, ${FIRST} AS {{ name }} FROM d.t`, /hide the column/],
     ['SELECT DISTINCT DATE(t) + 1 AS next, SUM(x) OVER (PARTITION BY DATE(t)) AS n FROM d.t', /computed key/],

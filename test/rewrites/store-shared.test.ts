@@ -89,6 +89,7 @@ describe('Storing the work that several queries share', () => {
   const SALES = `CREATE TABLE d.t (k INT64, day DATE, x INT64); CREATE TABLE d.u (k INT64, name STRING);
     INSERT d.t VALUES (1, '2026-01-01', 5), (1, '2026-01-02', 0), (2, NULL, 3), (NULL, NULL, NULL); INSERT d.u VALUES (1, 'a'), (1, 'b')`;
   for (const sql of [
+    'SELECT t.x FROM d.t AS t JOIN d.u AS u ON u.k = t.k WHERE t.x IN (SELECT v.x FROM d.t AS v) UNION ALL SELECT t.k FROM d.t AS t JOIN d.u AS u USING (k) UNION ALL SELECT u.k FROM d.t AS t JOIN d.u AS u ON t.k = u.k',
     'SELECT k FROM d.t WHERE day IN ((SELECT MIN(day) FROM §d.t WHERE x > 0), (SELECT MAX(day) FROM d.t))',
     'SELECT k, n FROM (SELECT DISTINCT k, day FROM d.t) §JOIN (SELECT k, SUM(x) AS n FROM d.t GROUP BY k) USING (k)',
     'SELECT day FROM UNNEST(GENERATE_DATE_ARRAY((SELECT MIN(day) FROM d.t), (SELECT MAX(day) FROM d.t))) AS day',

@@ -10,6 +10,7 @@ import { inserting, replacing, type Edit } from '../../syntax/edit';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
 import type { Call, Expression, Name, OrderItem } from '../../syntax/tree';
+import { floatLiteralsForUnion } from '../float-literals';
 import { hiddenSqlIn } from '../joins/owners';
 import { firstRowRankOf } from '../joins/repeats';
 import { refuse } from '../refusal';
@@ -176,6 +177,8 @@ function requireGroupable(semantics: Semantics, site: RankedRows): void {
   const { scope, rank, totals, orderBy, partitionBy } = site;
   const select = scope.node;
   requireNamedParameters(semantics, select);
+  if (floatLiteralsForUnion(semantics, select).length > 0)
+    refuse('query-shape', 'A decimal constant could take another type in the union. Give it a type with `CAST`.');
   if (hiddenSqlIn(semantics, scope)) refuse('template', "A template generates some of the query's columns or clauses.");
   if (!select.items.every((item) => semantics.isRepeatable(item)) || !semantics.isRepeatable(rank))
     refuse('unrepeatable', 'A column may be random, or a user-defined aggregate.');

@@ -12,6 +12,7 @@ import { hiddenSqlIn } from '../joins/owners';
 import { hasReadersIgnoringRepeats } from '../joins/repeats';
 import { certainTermsOf, tagsIn } from '../joins/templates';
 import { fixedSelectOf, isUniqueOn, tellsRowsApart } from '../joins/uniqueness';
+import { refuse } from '../refusal';
 import type { Rewrite } from '../rewrite';
 import { assumedOfMatches, matchesOnce, type JoinedInput } from './drop-unused-join';
 import { ASSUMED_OF_SIZE, hasDisjointBranches } from './union-all';
@@ -22,7 +23,7 @@ interface RedundantDistinct extends Range, Proof {
 }
 
 interface Proof {
-  /** Undefined if the `DISTINCT` may remove rows, and a later query would remove them too. */
+  /** Undefined if the `DISTINCT` may remove rows. It can then go only if a later query removes them too. */
   reason?: string;
   /** The joins that must give a row one match at most. */
   lookups: JoinedInput[];
@@ -35,11 +36,12 @@ export const removeDistinct: Rewrite<RedundantDistinct, Range & { assumes: strin
       const { start, end } = semantics.tokenAt(scope.node.start, 1);
       return proof && /^distinct$/i.test(semantics.textOf({ start, end })) ? { start, end, scope, ...proof } : [];
     }),
-  plan: (semantics, { start, end, lookups, reason }) => ({
-    start: semantics.tokenAt(start, -1).end,
-    end,
-    assumes: reason ? lookups.flatMap((lookup) => assumedOfMatches(semantics, lookup)) : [ASSUMED_OF_SIZE],
-  }),
+  plan(semantics, { start, end, scope, lookups, reason }) {
+    if (!reason && !hasReadersIgnoringRepeats(semantics, scope.node))
+      refuse('query-shape', 'A query that reads these rows may depend on their duplicates.');
+    const assumes = reason ? lookups.flatMap((lookup) => assumedOfMatches(semantics, lookup)) : [ASSUMED_OF_SIZE];
+    return { start: semantics.tokenAt(start, -1).end, end, assumes };
+  },
   write: (_semantics, plan) => ({ title: 'Remove DISTINCT', assumes: plan.assumes, edits: [replacing(plan, '')] }),
 };
 
@@ -62,7 +64,7 @@ function proofOf(semantics: Semantics, scope: SelectScope): Proof | undefined {
       lookups: [],
     };
   const fromInput = semantics.isAggregated(select) ? undefined : proofFromInput(semantics, scope);
-  return fromInput ?? (hasReadersIgnoringRepeats(semantics, select) ? { lookups: [] } : undefined);
+  return fromInput ?? { lookups: [] };
 }
 
 /**

@@ -16,6 +16,7 @@ import { assumedOfClause, isFixedWith, requireKnownColumns, tagsIn } from '../jo
 import { editsFiltering, editsRemoving } from '../joins/term-edits';
 import { repeatedIn, signatureIn, sourceOf } from '../one-pass/scans';
 import { refuse } from '../refusal';
+import { isUnnestedByPath } from '../rows/uses';
 import type { Sharing } from './sharing';
 
 type Scopes = [SelectScope, ...SelectScope[]];
@@ -157,15 +158,12 @@ class SharedJoin {
     const isOpen = (input: Input): boolean =>
       semantics.starsOver(input).length > 0 || semantics.usesOfColumn(input).length > 0 || input.shape.isValueTable;
     // `FROM a, a.items` reads a column with no name that could be replaced.
-    const hasPath = semantics
-      .inputsIn(node)
-      .some(
-        (input) =>
-          input.node.kind === 'table' &&
-          (input.kind === 'array' || (input.kind === 'table' && input.scope !== scope && input.node.name.arrayRoot)),
-      );
-    if (inputs.slice(0, this.count).some(isOpen) || hasPath)
+    const hasPath =
+      semantics.inputsIn(node).some((input) => input.node.kind === 'table' && input.kind === 'array') ||
+      inputs.some((input) => isUnnestedByPath(semantics, input));
+    if (inputs.slice(0, this.count).some(isOpen))
       refuse('column-names', 'A query reads a `*` or a whole row of the joined tables. List its columns.');
+    if (hasPath) refuse('array-join', 'A query joins an array by its path. Write `UNNEST` around it.');
     if (node.from?.kind !== 'join-chain' || node.from.first !== inputs[0]?.node)
       refuse('query-shape', 'The join is in parentheses.');
     const aliases = this.scopes[0].inputs.slice(0, this.count).map(({ alias }) => alias?.key);

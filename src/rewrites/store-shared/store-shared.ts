@@ -181,7 +181,11 @@ function addingBefore(semantics: Semantics, writer: Writer, host: Query, { scope
     (each) =>
       wordsOf(each.name.key).every((word) => words.has(word)) && (!ctes.includes(each) || each.end > (next?.start ?? Infinity)),
   );
-  if (unseen) refuse('query-shape', `The shared work needs ${semantics.quote(unseen.name)}. Move that CTE to the top first.`);
+  if (unseen)
+    refuse(
+      'query-shape',
+      `The shared work needs ${semantics.quote(unseen.name)}, which is nested or comes after one of these queries.`,
+    );
   const last = ctes.at(-1);
   if (!next && last && (tagsAround(semantics, last).length > 0 || !isAlwaysWith(semantics, host, last)))
     refuse('template', 'A template generates part of the `WITH` clause.');
