@@ -71,6 +71,11 @@ describe('Semi-join', () => {
       'SELECT DISTINCT x FROM d.a JOIN d.b USING (k) WHERE v > x AND MOD(8, v) = 0',
       'WHERE b.k = a.k AND SAFE.MOD(8, v) = 0 AND v > a.x)',
     ],
+    [
+      'SELECT DISTINCT a.k, c.a FROM d.a JOIN UNNEST([x, 2]) AS n ON n > x JOIN d.c ON c.k = a.k',
+      'UNNEST([a.x, 2]) AS n WHERE n > a.x',
+    ],
+    ['SELECT DISTINCT k FROM d.a, UNNEST([x - 1]) AS n WHERE x > 1 AND 8 / n > 1', 'SAFE_DIVIDE(8, n)'],
     ['SELECT DISTINCT x FROM d.a JOIN d.b USING(k)WHERE v > x', 'WHERE EXISTS'],
     ['SELECT DISTINCT x FROM d.a JOIN d.b USING(k)WHERE v > x AND x < 9', 'v > a.x) AND x < 9'],
     ['SELECT DISTINCT x FROM d.a JOIN d.b ON b.k = a.k AND v > x AND x < 5 WHERE x = 5 OR x = 1', 'WHERE a.x < 5\n  AND EXISTS'],
@@ -88,6 +93,11 @@ describe('Semi-join', () => {
       assert.ok(made.sql.includes(written), made.sql);
       assert.deepEqual(made.assumes, []);
     });
+
+  it('does not take an element for a plain value because it is tested for NULL', () => {
+    const { assumes } = rewriteText(semiJoin, 'SELECT DISTINCT sku FROM d.t, UNNEST(t.items) AS item WHERE item IS NOT NULL');
+    assert.deepEqual(assumes, ['`item` has no field named `sku`.']);
+  });
 
   it('is not offered again for its own output', async () => {
     const { sql } = await alike('SELECT DISTINCT a.x FROM d.a JOIN d.b USING (k)');

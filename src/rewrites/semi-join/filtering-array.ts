@@ -2,15 +2,18 @@ import { listed } from '../../format/figures';
 import { startOf } from '../../semantics/joins/sites';
 import type { Input, NameUse, ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
-import { replacing } from '../../syntax/edit';
+import { isQualified } from '../../semantics/statement-index';
+import { replacing, type Edit } from '../../syntax/edit';
 import { termsOf } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { isShort } from '../../syntax/writer';
+import { columnOn } from '../joins/keys';
 import { hiddenSqlIn } from '../joins/owners';
 import { searchOfJoins } from '../joins/pairing';
 import { ignoresRepeats } from '../joins/repeats';
+import { SafeText } from '../joins/safe-text';
 import { selectFrom } from '../joins/second-read';
 import { assumedOfClause, isFixedWith, tagsIn } from '../joins/templates';
 import { editsFiltering } from '../joins/term-edits';
@@ -58,13 +61,31 @@ export const filteringArraysIn = searchOfJoins((semantics, scope): FilteringArra
     // GA4's arrays are usually read by macros, each with an `UNNEST` of its own.
     const isLeftOver = isOfGa4 && own.length === 0 && select.distinct && !isNamedInTemplate(semantics, select, input.alias.key);
     if (hiddenSqlIn(semantics, scope) && !isLeftOver) return [];
-    // An element that is used as a whole value has no fields.
-    const hasFields = !isOfGa4 && own.some(({ path }) => path.parts.length > 1);
+    // An element that is compared as a whole value has no fields.
+    const isOpaque = own.length > 0 && own.every(({ path }) => takesAnyType(semantics, path));
+    const hasFields = !isOfGa4 && (isOpaque || own.some(({ path }) => path.parts.length > 1));
     return { start: startOf(join), end: join.node.end, scope, join, input, tests, unsure: hasFields ? outside : [] };
   }),
 );
 
-export function withExistsOverArray(semantics: Semantics, { scope, join, input, tests, unsure }: FilteringArray): Proposal {
+function takesAnyType(semantics: Semantics, value: Expression): boolean {
+  const parent = semantics.parentOf(value);
+  return parent?.kind === 'is' || (parent?.kind === 'call' && /^(TO_JSON\w*|FORMAT)$/.test(parent.name));
+}
+
+/** In `WHERE`, the array and the terms of `ON` also see the columns of the later inputs. */
+function editsQualifying(semantics: Semantics, { scope, join, input }: FilteringArray): Edit[] {
+  const uses = input.index < scope.inputs.length - 1 ? semantics.columnsIn(join.node) : [];
+  return uses.flatMap((use) => {
+    const [owner, another] = use.owner.inputs;
+    if (use.kind !== 'column' || isQualified(use) || owner?.scope !== scope || (owner === input && !another)) return [];
+    if (another) refuse('ambiguous-name', `Qualify ${semantics.quote(use.name)} with its table's alias.`);
+    return replacing(use.name, columnOn(semantics, owner, use.name.value));
+  });
+}
+
+export function withExistsOverArray(semantics: Semantics, site: FilteringArray): Proposal {
+  const { scope, join, input, tests, unsure } = site;
   const select = scope.node;
   requireNamedParameters(semantics, select);
   if (
@@ -76,10 +97,15 @@ export function withExistsOverArray(semantics: Semantics, { scope, join, input, 
     refuse('template', 'A template decides which conditions apply to the element.');
   const writer = writerFor(semantics);
   const { sql } = writer;
-  const from = writer.copy(input.node);
-  const filters = tests.map((test) =>
-    test.kind === 'logical' && tests.length > 1 ? `(${writer.copy(test)})` : writer.copy(test),
-  );
+  const qualified = editsQualifying(semantics, site);
+  const from = writer.copy(input.node, qualified);
+  // The tests now come before the query's other filters, which may have kept them from failing.
+  const safe = new SafeText(semantics, writer, semantics.types, qualified);
+  const hasOtherFilters = termsOf(select.where, 'AND').some((term) => !tests.includes(term));
+  const filters = tests.map((test) => {
+    if (hasOtherFilters && safe.mayRaise(test)) return safe.ofTerm(test);
+    return test.kind === 'logical' && tests.length > 1 ? `(${writer.copy(test, qualified)})` : writer.copy(test, qualified);
+  });
   const line = sql`EXISTS (SELECT 1 FROM ${from}${filters.length > 0 ? sql` WHERE ` : ''}${filters.join(sql` AND `)})`;
   const exists = isShort(line)
     ? line
@@ -97,6 +123,7 @@ export function withExistsOverArray(semantics: Semantics, { scope, join, input, 
         ? [`No template expression reads ${semantics.nameOf(input)}, or generates an aggregate or a window function.`]
         : []),
       ...assumedOfClause(semantics, select.where),
+      ...safe.assumes,
     ],
     movesTemplates: true,
     benefit: {
