@@ -2,6 +2,7 @@ import { fillsEmptyTable } from '../semantics/last-writes';
 import { replacing } from '../syntax/edit';
 import { overlaps, type Range } from '../syntax/range';
 import type { Merge, MergeClause } from '../syntax/tree';
+import { isFloatLiteral, mayBeTimeLiteral } from './literals';
 import { refuse } from './refusal';
 import { writerFor, type Rewrite } from './rewrite';
 
@@ -22,6 +23,12 @@ export const plainInsert: Rewrite<Site, { merge: Merge; clause: MergeClause }> =
     if (!clause || another) refuse('query-shape', 'The `MERGE` does not have exactly one clause that inserts rows.');
     if (clause.operands.some((value) => /^DEFAULT$/i.test(semantics.textOf(value))))
       refuse('query-shape', 'The `MERGE` inserts `DEFAULT`, which a `SELECT` cannot return.');
+    const literal = clause.operands.find((value) => isFloatLiteral(value) || mayBeTimeLiteral(semantics, value));
+    if (literal)
+      refuse(
+        'unknown-type',
+        `In a \`SELECT\`, ${semantics.quote(literal)} does not take the type of its column. Give it a type with \`CAST\`.`,
+      );
     const pieces: Range[] = [...semantics.script.tags, ...semantics.all('template')];
     if (pieces.some((piece) => overlaps(piece, merge) && !overlaps(piece, merge.source)))
       refuse('template', 'A template may decide which clauses the `MERGE` has.');

@@ -5,7 +5,7 @@ import { replacing } from '../syntax/edit';
 import { hasPositionalParameter } from '../syntax/predicates';
 import { contains, startingIn, type Range } from '../syntax/range';
 import type { Query } from '../syntax/tree';
-import { floatLiteralsForUnion } from './float-literals';
+import { floatLiteralsForUnion } from './literals';
 import { refuse } from './refusal';
 import type { Rewrite } from './rewrite';
 

@@ -1,6 +1,6 @@
 // What a script did to a table last, before a statement changes it again.
 import { memoized } from '../format/collections';
-import { textOf } from '../syntax/range';
+import { startingIn, textOf } from '../syntax/range';
 import type { Statement } from '../syntax/tree';
 import { alwaysPrecedes, isDynamic, unendedIn, type Script, type Unit } from './script';
 import { targetOf } from './targets';
@@ -17,11 +17,12 @@ const lastWritesIn = memoized((script: Script) => {
       // Another spelling may mean the same table, so it ends what is known.
       const key = name.split('.').at(-1) ?? '';
       const before = last.get(key);
-      if (before?.name === name && runsJustOnceAfter(before.unit, unit)) found.set(unit, before.unit);
+      if (before?.name === name && runsJustOnceAfter(script, before.unit, unit)) found.set(unit, before.unit);
       last.set(key, { name, unit });
     }
     const isUnknown = isDynamic(statement) || statement.kind === 'unread' || (statement.kind === 'opaque' && !name);
-    if (isUnknown || unendedIn(script).has(statement)) last.clear();
+    const isRollback = statement.kind === 'transaction' && statement.action === 'ROLLBACK';
+    if (isUnknown || isRollback || unendedIn(script).has(statement)) last.clear();
   }
   return found;
 });
@@ -44,8 +45,13 @@ function truncatedBy({ text }: Script, statement: Statement): string | undefined
   return isTruncate ? /^TRUNCATE\s+TABLE\s+([^]*)/i.exec(textOf(text, statement))?.[1] : undefined;
 }
 
-/** In a loop of its own, the later statement also follows itself. */
-function runsJustOnceAfter(earlier: Unit, later: Unit): boolean {
+/**
+ * In a loop of its own, the later statement also follows itself. A template tag may skip the earlier statement, add to its
+ * condition, or write another statement between the two.
+ */
+function runsJustOnceAfter({ text, tags }: Script, earlier: Unit, later: Unit): boolean {
+  const between = { start: earlier.statement.start, end: later.statement.start };
+  if (startingIn(tags, between, ({ start }) => start).some((tag) => !text.startsWith('{#', tag.start))) return false;
   const repeats = later.ancestors.some(
     (block) => (isLoop(block) || block.form === 'PROCEDURE') && !earlier.ancestors.includes(block),
   );

@@ -22,6 +22,12 @@ check('needless-merge', [
   `${EMPTY} CALL d.fill(); ${merge()}`,
   `${EMPTY} LOAD DATA INTO d.t FROM FILES (uris = ['gs://b/f']); ${merge()}`,
   `IF @all THEN ${EMPTY} END IF; ${merge()}`,
+  `{% if full %} ${EMPTY} {% endif %} ${merge()}`,
+  `{% if full %} ${EMPTY} {# all rows #} ${marked} {% endif %}`,
+  `DELETE d.t WHERE 1 = 1 {{ filter }}; ${merge()}`,
+  `DELETE d.t WHERE {% if full %} TRUE {% else %} k > 1 {% endif %}; ${merge()}`,
+  `${EMPTY} {% for source in sources %} ${merge()} {% endfor %}`,
+  `BEGIN TRANSACTION; DELETE d.t WHERE TRUE; ROLLBACK TRANSACTION; ${merge()}`,
   `${EMPTY} WHILE @more DO ${merge()} END WHILE;`,
 ]);
 
@@ -44,6 +50,11 @@ describe('The fix of needless-merge', () => {
       const sql = `${EMPTY} ${statement}`;
       assert.doesNotMatch(fixed(sql), /MERGE/);
       await assertSameRows(DATA, sql, fixed(sql));
+    });
+
+  for (const value of ["'2026-01-01'", "'{{ ds }}'", '0.5'])
+    it(`is not offered for ${value}, which takes its column's type in VALUES but not in a SELECT`, () => {
+      assert.equal(fixed(`${EMPTY} ${merge(`WHEN NOT MATCHED THEN INSERT (k, v) VALUES (s.k, ${value})`)}`), undefined);
     });
 
   it('inserts whole rows for INSERT ROW', async () => {

@@ -7,7 +7,7 @@ import { termsOf } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
 import type { Expression, Node, Query, Select, Window } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
-import { isFloatLiteral } from '../float-literals';
+import { isFloatLiteral } from '../literals';
 import { tellsRowsApart } from '../joins/uniqueness';
 import type { Loop } from './loops';
 

@@ -2,13 +2,13 @@ import { starsOf } from '../../semantics/readers';
 import { groupKeysOf } from '../../semantics/grouping';
 import { resultUseOf } from '../../semantics/readers';
 import type { Semantics } from '../../semantics/semantics';
-import { coerces, isUntyped, literalIn } from '../../semantics/types/supertype';
+import { coerces, isUntyped } from '../../semantics/types/supertype';
 import { inserting, type Edit } from '../../syntax/edit';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import { quoteName } from '../../syntax/quoting';
 import type { Expression, Item } from '../../syntax/tree';
 import { exceptList, type Writer } from '../../syntax/writer';
-import { isFloatLiteral } from '../float-literals';
+import { isFloatLiteral, mayBeTimeLiteral } from '../literals';
 import { refuse } from '../refusal';
 import { Branches } from './branches';
 import { OwnGroups } from './own-groups';
@@ -143,8 +143,7 @@ export class UnitedScans {
     const { semantics } = this;
     const mayBeTime = (value: Expression): boolean =>
       unparenthesized(value).kind === 'parameter' ||
-      (literalIn(value)?.type === 'STRING' &&
-        (/^\W*r?\W*\d+[-:]\d/i.test(semantics.textOf(value)) || (semantics.hasTemplateIn(value) && !this.isText(index))));
+      (mayBeTimeLiteral(semantics, value) && !(semantics.hasTemplateIn(value) && this.isText(index)));
     const isFraction = (value: Expression): boolean =>
       !coerces(value) && /^(FLOAT64|(BIG)?NUMERIC)$/.test(semantics.types.of(value)?.name ?? '');
     return (

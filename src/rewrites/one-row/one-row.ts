@@ -10,7 +10,7 @@ import { contains, firstFrom, startingIn } from '../../syntax/range';
 import type { Expression, Item, OrderItem, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
-import { floatLiteralsForUnion } from '../float-literals';
+import { floatLiteralsForUnion } from '../literals';
 import { hiddenSqlIn } from '../joins/owners';
 import { ignoresRepeats, isNamedByTemplate } from '../joins/repeats';
 import { SafeText } from '../joins/safe-text';

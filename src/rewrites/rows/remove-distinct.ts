@@ -7,7 +7,7 @@ import { isTemplatedName } from '../../syntax/parser/names';
 import { dropsColumn, nameOfItem } from '../../syntax/predicates';
 import type { Range } from '../../syntax/range';
 import type { Expression, Star } from '../../syntax/tree';
-import { floatLiteralsForUnion } from '../float-literals';
+import { floatLiteralsForUnion } from '../literals';
 import { hiddenSqlIn } from '../joins/owners';
 import { hasReadersIgnoringRepeats } from '../joins/repeats';
 import { certainTermsOf, tagsIn } from '../joins/templates';

@@ -9,7 +9,7 @@ import { contains } from '../../syntax/range';
 import type { Call, Expression, Item } from '../../syntax/tree';
 import { findAll, walk } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
-import { floatKeysForUnion } from '../float-literals';
+import { floatKeysForUnion } from '../literals';
 import { SafeText } from '../joins/safe-text';
 import { skippingColumnOf } from '../one-pass/one-pass';
 import { hasGroups, repeatedIn, scanOf, signatureIn, type Scan } from '../one-pass/scans';

@@ -5,7 +5,7 @@ import { quoteName } from '../../syntax/quoting';
 import { contains, type Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import type { Writer } from '../../syntax/writer';
-import { floatKeysForUnion } from '../float-literals';
+import { floatKeysForUnion } from '../literals';
 import { hiddenSqlIn } from '../joins/owners';
 import { tagsIn, withQueryTail } from '../joins/templates';
 import { refuse } from '../refusal';

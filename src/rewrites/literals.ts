@@ -1,3 +1,5 @@
+// Literals that take their type from their place.
+//
 // A literal such as `0.0` becomes NUMERIC beside a NUMERIC in a union, but stays FLOAT64 after `DISTINCT`, `GROUP BY` or
 // `ORDER BY`, or in a CTE. So a rewrite that removes one of those could change the type of a column.
 import { groupKeysOf } from '../semantics/grouping';
@@ -8,6 +10,12 @@ import type { Expression, Select } from '../syntax/tree';
 
 export function isFloatLiteral(value: Expression): boolean {
   return literalIn(value)?.type === 'FLOAT64';
+}
+
+/** Whether a string literal begins like a date or a time, or has a template expression that may write one. */
+export function mayBeTimeLiteral(semantics: Semantics, value: Expression): boolean {
+  if (literalIn(value)?.type !== 'STRING') return false;
+  return /^\W*r?\W*\d+[-:]\d/i.test(semantics.textOf(value)) || semantics.hasTemplateIn(value);
 }
 
 /** Returns the float literals that a `SELECT` groups by, and gives to a set operation. */
