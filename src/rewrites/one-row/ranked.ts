@@ -10,7 +10,7 @@ import { inserting, replacing, type Edit } from '../../syntax/edit';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
 import type { Call, Expression, Name, OrderItem } from '../../syntax/tree';
-import { floatLiteralsForUnion } from '../float-literals';
+import { floatLiteralsForUnion } from '../literals';
 import { hiddenSqlIn } from '../joins/owners';
 import { firstRowRankOf } from '../joins/repeats';
 import { refuse } from '../refusal';
