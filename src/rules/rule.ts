@@ -27,6 +27,8 @@ export interface Rule {
     /** The cases that get a hint, apart from those that only lack evidence of size. */
     hints?: string[];
   };
+  /** Another rule that names the cause. In a statement with one of its findings, this rule's hints are not listed. */
+  explainedBy?: string;
   /** The rewrites that may fix a finding, best first. */
   rewrites?: RewriteName[];
   /**
@@ -50,6 +52,8 @@ export interface Report extends Range {
   isGuess?: boolean;
   /** The problem is there, but a change likely gains little. The finding is a hint. */
   isMinor?: boolean;
+  /** A change gains next to nothing. A hint is listed only if a project names the rule, but fix-all still applies its safe fix. */
+  isNegligible?: boolean;
   /** Nothing shows that the data is large, and `work` cannot describe it. The finding is a hint. */
   lacksSize?: boolean;
   /**

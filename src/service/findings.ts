@@ -170,12 +170,24 @@ function checked(semantics: Semantics, rules: Rule[], named: string[]): Finding[
   const distinct = new Map<string, Finding>();
   for (const rule of rules)
     for (const report of rule.check(semantics, named.includes(rule.name))) {
-      const { start, end, message, isGuess, isMinor, fixedBy, savedBytes } = report;
+      const { start, end, message, isGuess, isMinor, isNegligible, fixedBy, savedBytes } = report;
       const mayCount = rule.name === JOIN_RULE || semantics.isToCheck({ start, end: start });
       if (!mayCount || semantics.isUnused(report) || givesNoRows(script, resolution, report)) continue;
       // Weighing may parse other files. A guess is shown only with the severity that a project gives its rule.
       const weight: Weight = isGuess ? { severity: 'hint' } : weightOf(semantics, rule, report);
-      const finding = { rule: rule.name, start, end, message, isGuess, isMinor, fixedBy, savedBytes, context, ...weight };
+      const finding = {
+        rule: rule.name,
+        start,
+        end,
+        message,
+        isGuess,
+        isMinor,
+        isNegligible,
+        fixedBy,
+        savedBytes,
+        context,
+        ...weight,
+      };
       distinct.set(`${rule.name} ${start} ${message}`, finding);
     }
   return [...distinct.values()];

@@ -1,4 +1,5 @@
 import type { DryRunBatch } from '../bigquery/dry-run-batch';
+import { withFewerHints } from './fewer-hints';
 import { dirname, join } from 'node:path';
 import { parametersIn } from '../bigquery/dry-run/parameters';
 import { InputError } from '../format/input-error';
@@ -81,7 +82,7 @@ export class SqlFile {
     if (!settings) return [];
     const { script } = this.source;
     const estimated = estimateFindings(script, settled(this.estimates.known), this.session.settings);
-    return [...this.findingsWithoutDryRuns(), ...asConfigured(script, estimated, settings)];
+    return [...withFewerHints(script, this.findingsWithoutDryRuns(), settings), ...asConfigured(script, estimated, settings)];
   }
 
   /** Lists what `lint` could not check. */

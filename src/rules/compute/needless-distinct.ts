@@ -4,8 +4,9 @@ import { removeDistinct } from '../../rewrites/rows/remove-distinct';
 import { unionAll } from '../../rewrites/rows/union-all';
 import { selectsOf } from '../../semantics/readers';
 import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
+import type { Select } from '../../syntax/tree';
 import { laterDeduplicationOf } from '../analysis/deduplication';
-import { readsManyAt } from '../analysis/many-rows';
+import { readsFewGroupsAt, readsManyAt } from '../analysis/many-rows';
 import { wideDistinct } from '../joins/late-deduplication';
 import { reportAt, type Report, type Rule } from '../rule';
 
@@ -16,17 +17,20 @@ export const needlessDistinct: Rule = {
   rewrites: ['remove-distinct', 'union-all'],
   doc: {
     harm: '`DISTINCT` groups by every column, which can cost a shuffle. It changes nothing if the rows are already distinct: after a `GROUP BY` whose keys are all selected, beside a `ROW_NUMBER` or after a filter on its first row if its partition keys are selected, or over distinct rows that no join repeats. It also changes nothing before `UNION DISTINCT`, or if the only query that reads the rows removes duplicates again, with no join in between.\n\n`UNION DISTINCT` can be `UNION ALL` if such a query reads it, or if each branch has unique rows and a constant of its own.',
-    example: 'SELECT DISTINCT customer_id, COUNT(*) AS clicks FROM shop.clicks GROUP BY customer_id',
+    example:
+      'SELECT DISTINCT customer_id, page FROM shop.clicks\nQUALIFY ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY clicked_at) = 1',
     silent: [
       'The query reads no large table',
       'Only a primary key says that the rows are distinct, which BigQuery does not enforce',
     ],
+    onlyIfNamed: ['The `DISTINCT` is beside a `GROUP BY`, is in a `UNION DISTINCT`, or reads few groups'],
   },
   check(semantics) {
     const sites = removeDistinct.sites(semantics).filter(({ reason }) => reason);
     const proven = sites.flatMap((site) => {
       const message = `${capitalized(site.reason ?? '')}, so this \`DISTINCT\` changes nothing. Remove it.`;
-      return readsManyAt(semantics, site.scope.node) ? reportAt(site, message) : [];
+      const { node } = site.scope;
+      return readsManyAt(semantics, node) ? reportAt(site, message, { isNegligible: costsLittle(semantics, node) }) : [];
     });
     const scopes = sites.map(({ scope }) => scope);
     return [
@@ -51,6 +55,13 @@ function inUnions(semantics: Semantics): Report[] {
   });
 }
 
+/** Whether a `DISTINCT` gets only groups, or only does a part of the work of its `UNION DISTINCT` earlier. */
+function costsLittle(semantics: Semantics, select: Select): boolean {
+  const parent = semantics.parentOf(select);
+  const isOperand = parent?.kind === 'set-operation' && parent.operator.endsWith('DISTINCT');
+  return isOperand || semantics.isAggregated(select) || readsFewGroupsAt(semantics, select);
+}
+
 /** Its fix is for review, because the first `DISTINCT` may pay for itself if it leaves few rows. */
 function beforeAnother(semantics: Semantics, scope: SelectScope, proven: SelectScope[]): Report | [] {
   const { node: select } = scope;
@@ -69,5 +80,5 @@ function beforeAnother(semantics: Semantics, scope: SelectScope, proven: SelectS
   if (scope.joins.length > 0 && wideDistinct(semantics, scope)) return [];
   const step = later.node.distinct ? '`DISTINCT`' : semantics.isAggregated(later.node) ? 'aggregation' : '`ROW_NUMBER`';
   const message = `The ${step} that reads these rows removes duplicates too, so this \`DISTINCT\` only adds a shuffle. Remove it.`;
-  return reportAt(semantics.tokenAt(select.start, 1), message);
+  return reportAt(semantics.tokenAt(select.start, 1), message, { isNegligible: costsLittle(semantics, select) });
 }

@@ -1,11 +1,16 @@
 import { removeOrderBy } from '../../rewrites/remove-order-by';
-import { keepsRows } from '../../semantics/grouping';
+import { grainOf, keepsRows } from '../../semantics/grouping';
 import { effectOfOrder } from '../../semantics/order';
 import { scopesOf, selectsOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
+import { type Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
-import { isLarge } from '../analysis/sizes';
+import { readsFewGroupsAt } from '../analysis/many-rows';
+import { isIdentifier, isLarge } from '../analysis/sizes';
 import { reportAt, type Rule, type Work } from '../rule';
+
+/** More keys than this give many groups, even if none of them is an id. */
+const FEW_KEYS = 4;
 
 export const needlessOrderBy: Rule = {
   name: 'needless-order-by',
@@ -21,6 +26,7 @@ export const needlessOrderBy: Rule = {
       'There are few rows',
       'The rows go to an `ARRAY_AGG`, a `ROW_NUMBER`, a `ROWS` frame or similar that has no order of its own',
     ],
+    onlyIfNamed: ['The sorted rows are groups by columns that are not ids, such as totals by day and channel'],
   },
   check: (semantics) =>
     removeOrderBy.sites(semantics).flatMap((sort) => {
@@ -35,9 +41,16 @@ export const needlessOrderBy: Rule = {
       const sorted = scopes.filter((scope) => keepsRows(semantics, scope));
       const work: Work = { measure: 'rows', inputs: sorted.flatMap(({ inputs }) => inputs), savesLittle: true };
       const message = `${holder} keeps no order, so this sort is wasted. ${advice}`;
-      return effect === 'kept' || effect === 'result' ? [] : reportAt(sort, message, { work });
+      if (effect === 'kept' || effect === 'result') return [];
+      return reportAt(sort, message, { work, isNegligible: scopes.every((scope) => returnsFewGroups(semantics, scope)) });
     }),
 };
+
+function returnsFewGroups(semantics: Semantics, { node }: Scope): boolean {
+  const keys = node.kind === 'select' ? grainOf(semantics, node) : undefined;
+  const isCoarse = keys !== undefined && keys.length <= FEW_KEYS && !keys.some((key) => isIdentifier(semantics, key));
+  return isCoarse || readsFewGroupsAt(semantics, node);
+}
 
 /** `UNPIVOT` returns several rows for each row that it reads. */
 function mayHaveManyRows(semantics: Semantics, input: Input): boolean {

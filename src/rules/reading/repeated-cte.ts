@@ -24,12 +24,14 @@ export const repeatedCte: Rule = {
   name: 'repeated-cte',
   title: 'A CTE may be computed several times',
   severity: 'info',
+  explainedBy: 'cte-expansion',
   rewrites: ['store-cte'],
   doc: {
     harm: 'BigQuery may evaluate a CTE again for each reference to it. If the CTE joins, groups, windows or unnests a large table, looks its rows up in a correlated or `IN` subquery, or reads a view that does such work, that work is repeated. A reference in a Jinja loop counts once for each iteration.\n\nThe fix stores the CTE in a temporary table, in `pre_operations` for Dataform. In a dbt model or a Dataform view, it moves the CTE to [a new model](rewrites.md#a-fix-that-adds-a-model).',
     example:
       'WITH visits AS (SELECT customer_id, COUNT(*) AS n FROM shop.clicks GROUP BY customer_id)\nSELECT customer_id FROM visits WHERE n > (SELECT AVG(n) FROM visits)',
     silent: ['The CTE only selects from a table with a simple filter, or is recursive', 'The table is under 10 GiB'],
+    onlyIfNamed: ['The finding is a hint, and `cte-expansion` reports the statement'],
     hints: [
       'The query defines a view',
       'The CTE only parses JSON or text, and is read at least three times',
