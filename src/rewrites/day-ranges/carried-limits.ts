@@ -1,5 +1,6 @@
 // Copies the limits on a value to a table's column that is equal to that value.
 import { excerpt } from '../../format/figures';
+import { hourOf } from '../../semantics/constants';
 import { boundOf, boundOn, type Bound } from '../../semantics/filters/bounds';
 import { carried, raisesOn } from '../../semantics/filters/carrying';
 import { comparisonsIn, MIRRORED } from '../../semantics/joins/comparisons';
@@ -69,9 +70,12 @@ function ordersIn({ node, use }: Bound): { tested: Expression; operator: string;
   );
 }
 
-function hasStart(bound: Bound): boolean {
+/** A start such as 1900-01-01 or 1970-01-01 stands for all history. */
+function hasStart(semantics: Semantics, bound: Bound): boolean {
   const { node } = bound;
-  return node.kind === 'in' ? !node.negated : ordersIn(bound).some(({ operator }) => !operator.startsWith('<'));
+  return node.kind === 'in'
+    ? !node.negated
+    : ordersIn(bound).some(({ operator, constant }) => !operator.startsWith('<') && !(hourOf(semantics, constant) <= 0));
 }
 
 function asWritten(
@@ -86,7 +90,7 @@ function asWritten(
   const raises = raisesOn(semantics, bound, operand);
   if (holds === 'no' || raises === 'any' || (raises === 'text' && !read.input.metadata?.partitioning)) return undefined;
   return {
-    hasStart: hasStart(bound),
+    hasStart: hasStart(semantics, bound),
     testOf: (writer, column) => writer.fragment(boundOn(semantics, bound, operand, [column])),
     assumes:
       holds === 'yes'
@@ -102,7 +106,7 @@ function ofDates(semantics: Semantics, bound: Bound, operand: Expression, { type
     orders.length > 0 && orders.every(({ tested }) => semantics.signatureOf(tested) === semantics.signatureOf(operand));
   if (!isBare || (type && !MOMENTS.includes(type.name))) return undefined;
   return {
-    hasStart: hasStart(bound),
+    hasStart: hasStart(semantics, bound),
     testOf: (writer, column) =>
       orders
         .map(

@@ -1,12 +1,14 @@
 import { isAggregatedInput } from '../../semantics/grouping';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
+import { contains } from '../../syntax/range';
 import { findAll } from '../../syntax/walk';
 import { aggregatesOf, requireSumTypes } from '../aggregate-first/aggregates';
 import { groupedJoin, isGroupedAlready, NOTES } from '../aggregate-first/grouped-join';
 import { groupingOf } from '../aggregate-first/grouping';
 import { requireRewritable, type Pairing } from '../joins/pairing';
 import { typesWith } from '../joins/scale';
+import { isUniqueOn } from '../joins/uniqueness';
 import type { MajorRewrite, Proposal } from '../rewrite';
 import { isShown, spannedJoinsIn, type Framing, type RollingJoin } from './sites';
 
@@ -31,7 +33,9 @@ export const distinctDays: MajorRewrite<Pairing & { input: Input }, Proposal> = 
       const framing = site.framings.find(
         (each) => (isByDay(semantics, each) && countsDistinct(semantics, site, each)) || totalsToDate(semantics, site, each),
       );
-      return framing && !isGroupedAlready(semantics, framing.input) ? { ...site, input: framing.input } : [];
+      return framing && !isGroupedAlready(semantics, framing.input) && !isDistinctAlready(semantics, site, framing)
+        ? { ...site, input: framing.input }
+        : [];
     }),
   plan(semantics, site, options) {
     requireRewritable(semantics, site);
@@ -62,6 +66,17 @@ export function isByDay(semantics: Semantics, { bounds }: Framing): boolean {
     const type = semantics.types.of(framed) ?? semantics.types.of(current);
     return type ? type.name === 'DATE' : hasDateCall;
   });
+}
+
+/** Whether an input already has one row for each day and counted value, so that grouping it again would remove no row. */
+export function isDistinctAlready(semantics: Semantics, { scope }: RollingJoin, { input }: Framing): boolean {
+  const totals = semantics.multiRowCallsOf(scope.node).filter(({ modifiers }) => !modifiers.includes('DISTINCT'));
+  const keys = semantics.usesOf(input).filter(({ path }) => !totals.some((call) => contains(call, path)));
+  return isUniqueOn(
+    semantics,
+    input,
+    keys.map(({ name }) => name.key),
+  );
 }
 
 export function countsDistinct(semantics: Semantics, { scope }: RollingJoin, { input }: Framing): boolean {

@@ -12,7 +12,7 @@ export function mayChange(column: string): boolean {
 
 /** Whether the column says when a row was created or loaded. A row that refers to it may be years newer. */
 export function isRecordTime(column: string): boolean {
-  return mayChange(column) || /creat|insert|process|signup|signed_up|regist/i.test(column);
+  return mayChange(column) || /crea[tc]|insert|process|signup|signed_up|regist/i.test(column);
 }
 
 /** Whether the column starts or ends the period in which a version of a row is valid. An old version may be valid today. */

@@ -3,7 +3,7 @@ import { hiddenSqlIn } from '../../rewrites/joins/owners';
 import { isBlindToRepeats, isNamedByTemplate } from '../../rewrites/joins/repeats';
 import { columnsAtOne } from '../../rewrites/joins/sizes';
 import { topWindowOf } from '../../semantics/grouping';
-import { itemNamedBy, resultUseOf } from '../../semantics/readers';
+import { itemNamedBy, resultUseOf, shapeOfSelect, starsOf } from '../../semantics/readers';
 import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
 
 const MOST_STEPS = 5;
@@ -11,6 +11,11 @@ const MOST_STEPS = 5;
 /** Whether a query returns the same rows however often its input repeats one: by `DISTINCT`, `GROUP BY` or `ROW_NUMBER() = 1`. */
 export function removesDuplicates(semantics: Semantics, { node: select }: SelectScope): boolean {
   const multiRowCalls = semantics.multiRowCallsOf(select);
+  // BigQuery rejects a `*` that has more columns than the `GROUP BY`, so such a query is unfinished.
+  const { groupBy } = select;
+  const isOfStar =
+    groupBy && !groupBy.all && multiRowCalls.length === 0 && select.items.length === 1 && starsOf(select).length > 0;
+  if (isOfStar && shapeOfSelect(semantics, select).columns.length > groupBy.keys.length) return false;
   if (semantics.isAggregated(select)) return multiRowCalls.every((call) => call.over ?? isBlindToRepeats(call));
   const [rank, another] = multiRowCalls;
   if (!rank) return select.distinct;

@@ -1,8 +1,9 @@
 import { listed } from '../../format/figures';
 import { topWindowOf } from '../../semantics/grouping';
-import { soleInputOf } from '../../semantics/joins/comparisons';
+import { columnKeyOf, soleInputOf } from '../../semantics/joins/comparisons';
 import { joinRange } from '../../semantics/joins/sites';
-import { starsOf } from '../../semantics/readers';
+import { shapeOfSelect, starsOf } from '../../semantics/readers';
+import { type Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Select } from '../../syntax/tree';
 import { laterDeduplicationOf } from '../analysis/deduplication';
@@ -26,7 +27,8 @@ export const lateDeduplication: Rule = {
     better:
       'SELECT c.id, c.region, o.total\nFROM shop.customers AS c\nLEFT JOIN (\n  SELECT customer_id, total FROM shop.orders\n  QUALIFY ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY ordered_at DESC) = 1\n) AS o ON o.customer_id = c.id',
     silent: [
-      `The \`DISTINCT\` has fewer than ${MANY_COLUMNS} columns and no \`*\``,
+      `The \`DISTINCT\` has fewer than ${MANY_COLUMNS} columns`,
+      'The `DISTINCT` selects the `id` of each joined input',
       'The join has a range condition',
       "A join that only filters is on the table's own id",
       'The SQL shows that each joined input has one row for its key',
@@ -43,23 +45,46 @@ export const lateDeduplication: Rule = {
     }),
 };
 
-function isWide(select: Select): boolean {
-  return select.items.length >= MANY_COLUMNS || starsOf(select).length > 0;
+function isWide(semantics: Semantics, select: Select): boolean {
+  if (starsOf(select).length === 0) return select.items.length >= MANY_COLUMNS;
+  const { columns, unknownRuns } = shapeOfSelect(semantics, select);
+  return unknownRuns > 0 || columns.length >= MANY_COLUMNS;
 }
 
 export function wideDistinct(semantics: Semantics, scope: SelectScope): Report | undefined {
   // Windows under `DISTINCT` make repeats of their own.
-  if (!isWide(scope.node) || semantics.multiRowCallsOf(scope.node).length > 0) return undefined;
+  if (!isWide(semantics, scope.node) || semantics.multiRowCallsOf(scope.node).length > 0) return undefined;
   const isOperand = semantics.parentOf(scope.node)?.kind === 'set-operation';
   const select = scope.node.distinct ? scope.node : isOperand ? undefined : laterDeduplicationOf(semantics, scope)?.node;
-  if (!select?.distinct || !isWide(select) || semantics.multiRowCallsOf(select).length > 0) return undefined;
+  if (!select?.distinct || !isWide(semantics, select) || semantics.multiRowCallsOf(select).length > 0) return undefined;
   const hasStar = starsOf(select).length > 0;
-  const names = repeatingJoinsOf(semantics, scope).map(({ input }) => semantics.nameOf(input));
+  const harm = `This \`DISTINCT\` shuffles ${hasStar ? 'every column' : `all ${select.items.length} columns`} of every joined row.`;
+  const place = semantics.tokenAt(select.start, 1);
+  const { array } = unusedArrayOf(semantics, scope) ?? {};
+  if (array)
+    return reportAt(
+      place,
+      `${harm} Each row is repeated for every element of ${semantics.quote(array)}, which the query does not use. Replace that \`UNNEST\` with a test that \`ARRAY_LENGTH\` is above 0.`,
+    );
+  // Rows that differ in the selected `id` of an input are not duplicates of each other.
+  const selectsIdOf = (input: Input): boolean =>
+    scope.node.items.some(
+      ({ expression }) => columnKeyOf(semantics, expression) === 'id' && soleInputOf(semantics, expression) === input,
+    );
+  const names = repeatingJoinsOf(semantics, scope).flatMap(({ input }) => (selectsIdOf(input) ? [] : semantics.nameOf(input)));
   if (names.length === 0) return undefined;
   const suspects =
     names.length > MOST_NAMED ? `one of the ${names.length} joined inputs` : listed(names).replace(/ and (?=`[^`]*`$)/, ' or ');
-  const message = `This \`DISTINCT\` shuffles ${hasStar ? 'every column' : `all ${select.items.length} columns`} of every joined row. If it removes duplicates that come from ${suspects}, reduce that input to one row for each key before the join, and remove the \`DISTINCT\`.`;
-  return reportAt(semantics.tokenAt(select.start, 1), message);
+  const message = `${harm} If all its duplicates come from ${suspects}, join only the distinct rows of the columns that you use from that input, and remove the \`DISTINCT\`.`;
+  return reportAt(place, message);
+}
+
+/** Returns a cross-joined array whose elements and offsets nothing reads. */
+function unusedArrayOf(semantics: Semantics, { joins, inputs }: SelectScope): Input | undefined {
+  if (joins.some(({ node }) => node.using ?? node.natural)) return undefined;
+  return joins
+    .flatMap(({ node, middle }) => (node.type === 'LEFT' || node.on ? [] : (inputs[middle] ?? [])))
+    .find((input) => input.array && !semantics.isStarred(input) && semantics.usesOf(input).length === 0);
 }
 
 /** Reports a `QUALIFY` that keeps one row for each row of an input, ordered by the columns of another input. */

@@ -3,7 +3,7 @@ import type { RewriteName } from '../../rewrites';
 import { isBlindToRepeats } from '../../rewrites/joins/repeats';
 import { onlyFilters } from '../../rewrites/semi-join/filtering';
 import { isNeverTrue } from '../../semantics/filters/empty-reads';
-import { groupKeysOf } from '../../semantics/grouping';
+import { groupKeysOf, windowChainOf } from '../../semantics/grouping';
 import { columnKeyOf } from '../../semantics/joins/comparisons';
 import { joinsWithImplied } from '../../semantics/joins/implied';
 import { tiesIn } from '../../semantics/joins/links';
@@ -152,7 +152,10 @@ function countsMatches(semantics: Semantics, select: Select, join: ScopedJoin, i
   const multiRowCalls = semantics.multiRowCallsOf(select).filter((call) => !isBlindToRepeats(call));
   if (multiRowCalls.length === 0 || multiRowCalls.some(({ name }) => name !== 'COUNT')) return false;
   const joinKeys = [...join.using, ...(join.node.on ? semantics.columnsIn(join.node.on) : [])].map(({ name }) => name.key);
-  const groupKeys = groupKeysOf(semantics, select).map((key) => columnKeyOf(semantics, key));
+  const partitionKeys = multiRowCalls
+    .flatMap(({ over }) => (over ? windowChainOf(select, over) : []))
+    .flatMap(({ partitionBy }) => partitionBy);
+  const groupKeys = [...groupKeysOf(semantics, select), ...partitionKeys].map((key) => columnKeyOf(semantics, key));
   return input.index < join.middle || joinKeys.some((key) => groupKeys.includes(key));
 }
 

@@ -1,3 +1,4 @@
+import { tellsRowsApart } from '../../rewrites/joins/uniqueness';
 import { isNamedInTemplate, namesReadFrom } from '../../rewrites/rows/uses';
 import { grainOf, windowChainOf } from '../../semantics/grouping';
 import { columnKeyOf } from '../../semantics/joins/comparisons';
@@ -32,6 +33,8 @@ export function spareKeysOf(
     ...select.items.filter((item) => used.has(nameOfItem(item)?.key ?? '')).map(({ expression }) => expression),
     ...pinned,
   ];
+  // A `ROW_NUMBER` and its partition keys identify a row, so the other columns follow from them.
+  if (tellsRowsApart(semantics, select, settled)) return [];
   // Next to a table's own id, the other columns are attributes of that id.
   const isOwnId = (value: Expression): boolean => columnKeyOf(semantics, value) === 'id';
   if (inner.inputs.length === 1 && settled.some(isOwnId)) return [];

@@ -1,11 +1,15 @@
 import { listed } from '../../format/figures';
-import { dropUnusedJoin, matchesOnce } from '../../rewrites/rows/drop-unused-join';
+import { dropUnusedJoin, matchesOnce, type JoinedInput } from '../../rewrites/rows/drop-unused-join';
 import { ignoresRepeats } from '../../rewrites/joins/repeats';
+import { plainSelectOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { nameOfItem, termsOf } from '../../syntax/predicates';
+import { contains } from '../../syntax/range';
 import { readsManyAt } from '../analysis/many-rows';
 import { reportAt, type Rule } from '../rule';
+import { spareKeysOf } from './spare-keys';
+import { variationOf } from './varying-keys';
 
 export const unusedJoin: Rule = {
   name: 'unused-join',
@@ -17,7 +21,7 @@ export const unusedJoin: Rule = {
     example: 'SELECT DISTINCT o.id, o.total\nFROM shop.orders AS o\nLEFT JOIN shop.customers AS c ON c.id = o.customer_id',
     silent: [
       'The table has a primary key',
-      'The repeated rows may be intended: the input is an array, the join has no equality, or a `COUNT` or `SUM` reads the joined rows',
+      'The repeated rows may be intended: the input is an array, the join has no equality, the input is grouped by more than its join key, or a `COUNT` or `SUM` reads the joined rows',
     ],
   },
   check: (semantics) =>
@@ -27,15 +31,25 @@ export const unusedJoin: Rule = {
       const hasKey =
         join.using.length > 0 || termsOf(join.node.on, 'AND').some((term) => term.kind === 'binary' && term.operator === '=');
       const mayMeanRepeats = input.kind === 'array' || !hasKey || semantics.isAggregated(scope.node);
-      if (mayMeanRepeats && !ignoresRepeats(semantics, scope) && !matchesOnce(semantics, site)) return [];
+      const keepsResult = ignoresRepeats(semantics, scope) || matchesOnce(semantics, site);
+      if (!keepsResult && (mayMeanRepeats || hasRowsWithinKey(semantics, site))) return [];
+      const advice = keepsResult ? 'Remove the join.' : 'Remove the join, unless it duplicates rows on purpose.';
       const columns = listed(items.slice(0, 3).map((item) => semantics.quote(nameOfItem(item) ?? item)));
       const unread =
         items.length > 0 ? `is read only for columns that nothing uses, such as ${columns}` : 'adds no column to the query';
-      return reportAt(site, `${semantics.nameOf(input)} ${unread}, but BigQuery still reads and joins it. Remove the join.`, {
+      return reportAt(site, `${semantics.nameOf(input)} ${unread}, but BigQuery still reads and joins it. ${advice}`, {
         work: { measure: 'reads', inputs: [input] },
       });
     }),
 };
+
+/** Whether the input's `DISTINCT` or `GROUP BY` has more columns than the join compares, and they are no mere attributes. */
+function hasRowsWithinKey(semantics: Semantics, { join, input }: JoinedInput): boolean {
+  const inner = plainSelectOf(semantics, input);
+  const keys = semantics.usesOf(input).flatMap(({ name, path }) => (contains(join.node, path) ? name.key : []));
+  const spare = inner ? spareKeysOf(semantics, input, inner, join, keys) : [];
+  return inner !== undefined && spare.length > 0 && variationOf(semantics, inner, spare) !== 'follows';
+}
 
 /** Whether this rule reports the join of a table, or of the only CTE that reads it. A filter on that table is then poor advice. */
 export function isJoinedForNothing(semantics: Semantics, table: Input): boolean {

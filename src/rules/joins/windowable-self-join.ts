@@ -19,7 +19,7 @@ const MESSAGES = {
     'is read and shuffled twice, to join it to its own totals. A window function, `OVER (PARTITION BY …)`, needs only one read.',
   groups: 'is read a second time, to match its rows with its own totals. A window function needs only one read.',
   columns: 'is read twice, to join it to columns that are computed from its own rows. Compute them in the same query.',
-  neighbour: 'is joined to itself for a neighbouring row. `LAG` or `LEAD` reads and shuffles it once.',
+  neighbour: 'is joined to itself for a neighbouring row. A window function reads and shuffles it once.',
   extreme:
     'is joined to itself for its first or last row, by comparing every pair of a group. A window function finds that row without the pairs.',
   running:
@@ -153,6 +153,6 @@ function distantTotals(semantics: Semantics): Report[] {
 
 function ownGroups(semantics: Semantics): Report[] {
   return ownGroupsIn(semantics).map((site) =>
-    reportAt(site, `${semantics.describe(site.source)} ${MESSAGES.groups} ${USE_QUALIFY}`, { isMinor: true }),
+    reportAt(site, `${semantics.describe(site.source)} ${MESSAGES.groups} ${USE_QUALIFY}`, { isMinor: true, fixedBy: [] }),
   );
 }

@@ -30,7 +30,10 @@ export const fullRebuild: Rule = {
     harm: 'Every run rebuilds a dbt or Dataform table, or the table of a `CREATE OR REPLACE TABLE`, from the whole history of its source. If past days do not change, an incremental model reads and writes only the recent days. The fix [makes the table incremental](rewrites.md#a-table-that-is-rebuilt-whole).\n\nIf the size of the source is unknown, the rule needs a sign that it keeps growing: it is an incremental model, has partitions by time, is a wildcard table or is named like a log, or the query has totals by day or by a `DATE_TRUNC` period, a fixed start date or a generated calendar up to today.\n\nThe rule also reports a table that is emptied and filled again, a moving period of 60 days or more that each run reads again, and a model that groups or windows all the history of a large table of events.',
     example:
       "{{ config(materialized='table', partition_by={'field': 'day'}) }}\nSELECT DATE(ordered_at) AS day, SUM(total) AS total FROM shop.orders GROUP BY day",
-    silent: ['A filter keeps fewer than 60 days', "The table's date is the time when a row was last changed"],
+    silent: [
+      'A filter keeps fewer than 60 days, in the query or in the view that it reads',
+      "The table's date is the time when a row was last changed",
+    ],
     hints: [
       'The size of the source is unknown, and the source is not an incremental model',
       'Each run reads a long moving period, or the result has no column of days',
@@ -113,7 +116,11 @@ function missingFilterOf(semantics: Semantics): Report | undefined {
   if (isSnapshot || semantics.isObscured(semantics.node) || semantics.resolution.scopes.some(mayBeFiltered)) return undefined;
   const source = semantics.inputs.find((input) => input.kind === 'table' && isLarge(semantics, input));
   if (!source) return undefined;
-  const message = `This model is incremental, but has no filter for new rows. Every run reads all of ${semantics.describe(source)} and merges every row, which costs more than rebuilding the table. Add a filter for incremental runs.`;
+  // A group or a window over only the new rows would overwrite the result of all rows.
+  const advice = semantics.selects.some(({ node }) => semantics.multiRowCallsOf(node).length > 0)
+    ? 'In incremental runs, compute only the keys that have new rows, and include their older rows if a total or a window needs them.'
+    : 'Add a filter for incremental runs.';
+  const message = `This model is incremental, but has no filter for new rows. Every run reads all of ${semantics.describe(source)} and merges every row, which costs more than rebuilding the table. ${advice}`;
   return reportAt(setting, message, { isMinor: true, fixedBy: [] });
 }
 

@@ -14,6 +14,7 @@ import { isTemporary } from '../../semantics/script';
 import { atomsOf } from '../../syntax/predicates';
 import type { Range } from '../../syntax/range';
 import type { Call, Expression } from '../../syntax/tree';
+import { builderOf } from '../analysis/builders';
 import { isRecordTime, mayChange } from '../analysis/column-names';
 import { isLarge, signOfSize } from '../analysis/sizes';
 import { isNameOfLog, isNameWithoutHistory, tableNameOf } from '../analysis/table-names';
@@ -24,6 +25,8 @@ const TIME = /(^|_)(time|timestamp|datetime|ts|at)$/i;
 /** Dates that do not say when a row was created. */
 const NO_EVENT = /birth|cohort|(^|_)(end|due|deleted|closed|cancell?ed|voided|done)(_|$)/i;
 const LABEL_OF_PERIOD = /^(EXTRACT\s*\(\s*(?!DATE)\w|FORMAT_\w+\s*\(\s*['"](?!%[YFG]|%E4Y))/i;
+/** A value with such a fallback is a number too. */
+const FALLS_BACK_TO_NUMBER = /^(COALESCE|IFNULL)\s*\([^()]*,\s*EXTRACT\s*\(\s*(?!DATE)\w/i;
 const MOST_COLUMNS_TRIED = 4;
 const MOST_ROUTES_TRIED = 4;
 /** A time that is the same at hour 0 and at this one does not depend on the clock. */
@@ -55,7 +58,19 @@ interface History {
 }
 
 /** Finds a source of unknown size that likely keeps growing, judging by a layout, daily totals, a fixed start date or a name. */
-export function growingSourceOf(semantics: Semantics, { query, partitioning, model }: Rebuild): GrowingSource | undefined {
+export function growingSourceOf(semantics: Semantics, rebuild: Rebuild): GrowingSource | undefined {
+  const source = sourceByOwnSql(semantics, rebuild);
+  const view = source?.input.metadata?.origin?.type === 'VIEW' ? builderOf(semantics, source.input)?.semantics : undefined;
+  if (!source || !view) return source;
+  // A view's filters limit the history that its readers get.
+  const histories = view.inputs.flatMap((table) => routesToResult(view, table)).map((route) => historyOf(view, route, false));
+  const periods = histories.flatMap((history) => (history ? (history.days ?? Infinity) : []));
+  if (histories.length > 0 && periods.length === 0) return undefined;
+  const days = Math.min(source.days ?? Infinity, Math.max(...periods));
+  return Number.isFinite(days) ? { ...source, days } : source;
+}
+
+function sourceByOwnSql(semantics: Semantics, { query, partitioning, model }: Rebuild): GrowingSource | undefined {
   const columns = resultColumnsOf(semantics, query);
   // Beside a `year`, a `month` is a number or a name, and no date.
   const isPart = (name: string): boolean => /^(month|week)$/i.test(name) && columns.some(({ column }) => /^year$/i.test(column));
@@ -77,9 +92,10 @@ export function growingSourceOf(semantics: Semantics, { query, partitioning, mod
         .slice(0, MOST_COLUMNS_TRIED)
         .map((place) => ({ column: place.column, place }));
   const settled = days.filter(
-    ({ column }) =>
+    ({ column, place }) =>
       (isPeriod(column) || !mayChange(column)) &&
       !NO_EVENT.test(column) &&
+      !(place && FALLS_BACK_TO_NUMBER.test(semantics.textOf(place))) &&
       !runDependentValueOf(semantics, query, column.toLowerCase()),
   );
   if (settled.length === 0) return undefined;

@@ -76,7 +76,7 @@ export const missingPartitionFilter: Rule = {
       }
       const advice = watermark
         ? `The table is partitioned by ${excerpt(column)}, but each run looks for the latest ${watermark}. Partition it by ${watermark}, or filter ${excerpt(column)} to recent dates.`
-        : adviceFor(semantics, scan);
+        : adviceFor(semantics, scan, isMinor);
       return reportAt(input.node.name, `${effectOfScan(semantics, scan)}. ${advice}`, {
         isGuess: isGuess || (isFilterRequired && mayBeAccepted(semantics, scan)),
         isMinor,
@@ -110,7 +110,7 @@ function mayBeAccepted(semantics: Semantics, scan: FullScan): boolean {
   return !isTarget(scan.input) && (mayGetFilter || (model !== undefined && !model.config.materialized));
 }
 
-function adviceFor(semantics: Semantics, scan: FullScan): string {
+function adviceFor(semantics: Semantics, scan: FullScan, mayNeedAll: boolean): string {
   const { input, column } = scan;
   const [{ node }, name] = [input.scope, excerpt(column)];
   if (isMergeSource(input)) return `Filter on ${name} with constants, in a subquery after \`USING\`.`;
@@ -119,8 +119,8 @@ function adviceFor(semantics: Semantics, scan: FullScan): string {
     return `dbt filters a table to the batch only if the table has an \`event_time\`. Set \`event_time\`, or filter on ${name} with constants.`;
   if (!scan.isFilterRequired && joinsRowsOfAnyAge(semantics, scan))
     return `The join may need rows with any ${name}. If it does, no filter is safe, so cluster the table by the join key.`;
-  if (!isTarget(input))
-    return `${isMatched(semantics, scan) ? 'A join condition does not prune partitions. ' : ''}Filter on ${name} with constants.`;
+  const filter = `${mayNeedAll ? 'If the query needs only some partitions, filter' : 'Filter'} on ${name} with constants.`;
+  if (!isTarget(input)) return `${isMatched(semantics, scan) ? 'A join condition does not prune partitions. ' : ''}${filter}`;
   if (input.alias?.key === 'dbt_internal_dest')
     return `Give the model \`incremental_predicates\` on ${name}, or use \`insert_overwrite\`.`;
   if (changesAnyPartition(semantics, input, column))

@@ -32,7 +32,10 @@ export const selectStar: Rule = {
       'An outer query picks columns, or `EXCEPT` drops a column of the table',
       'The table is in `INFORMATION_SCHEMA`, or the script created it',
     ],
-    onlyIfNamed: ["The file is a [model](#models), or the table's name is a template variable"],
+    onlyIfNamed: [
+      "The file is a [model](#models), or the table's name is a template variable",
+      'The size is unknown, and the statement copies or exports a whole table',
+    ],
     hints: [
       'The statement is a copy or an export, and does not fill a temporary or scratch table',
       'The size is unknown, and the `*` is in a `UNION` or in a copy without a join',
@@ -43,7 +46,8 @@ export const selectStar: Rule = {
     (semantics.context.model && !showsGuesses ? [] : wholeTableReads(semantics)).map(({ star, tables, harm }) => {
       const savedBytes = savingOf(semantics, tables);
       // A model passes every column on deliberately, and a template that works for any table cannot name columns.
-      const isGuess = semantics.context.model !== undefined || tables.some(isAnyTable);
+      const isGuess =
+        semantics.context.model !== undefined || tables.some(isAnyTable) || (!savedBytes && isWholeCopy(semantics, tables));
       const isMinor = !isGuess && (keepsWholeRows(semantics) || !(savedBytes ?? mayCostMuch(semantics, star, tables)));
       return reportAt(star, `${harm} Name the columns that you need.`, { isGuess, isMinor, savedBytes });
     }),
@@ -65,6 +69,15 @@ function keepsWholeRows(semantics: Semantics): boolean {
   const { node } = semantics;
   const isWorking = node.kind === 'create-table' && (node.temporary || WORKING_TABLE.test(semantics.textOf(node.target)));
   return node.kind !== 'query-statement' && !isWorking;
+}
+
+/** Whether a statement stores all rows of a table unchanged. With fewer columns it would no longer be a copy. */
+function isWholeCopy(semantics: Semantics, tables: Input[]): boolean {
+  return (
+    keepsWholeRows(semantics) &&
+    semantics.selects.length === 1 &&
+    tables.every(({ scope }) => scope.joins.length + scope.filters.length === 0)
+  );
 }
 
 /** Without a size, most stars are a look at a small table. One in a `UNION` stacks whole rows on purpose. */

@@ -9,6 +9,7 @@ import type { Semantics } from '../../semantics/semantics';
 import { contains } from '../../syntax/range';
 import { mayBeTime } from '../analysis/column-names';
 import { effectOfScan, savingOf, workOf } from '../analysis/full-scans';
+import { tableNameOf } from '../analysis/table-names';
 import { reportAt, type Report, type Rule } from '../rule';
 
 export const subqueryPartitionFilter: Rule = {
@@ -22,6 +23,7 @@ export const subqueryPartitionFilter: Rule = {
     silent: [
       'The same column also has a constant filter. A fixed start date in an incremental model does not count',
       'The subquery reads no table',
+      'The table has the name of a model that has no partitions',
     ],
     hints: ['The partitioning is unknown, and a date is compared with a `MAX`, from a subquery or a one-row CTE'],
   },
@@ -33,7 +35,7 @@ export const subqueryPartitionFilter: Rule = {
     const bySubquery = subqueryFiltersOf(semantics).flatMap(({ input, column, scan, since, isGuess, subqueries: [first] }) => {
       if (isGuess) {
         const message = `A subquery does not prune partitions. If ${semantics.describe(input)} is partitioned by ${excerpt(column)}, BigQuery reads all of it. ${advice}`;
-        return mayBeTime(column) ? reportAt(first, message, { isMinor: true }) : [];
+        return mayBeTime(column) && !isUnpartitionedModel(semantics, input) ? reportAt(first, message, { isMinor: true }) : [];
       }
       if (since) {
         const harm = `each run reads every partition of ${semantics.describe(input)} since ${semantics.quote(since)}`;
@@ -53,9 +55,21 @@ export const subqueryPartitionFilter: Rule = {
   },
 };
 
+/** Whether a table that is named without `ref` has the name of a model that is stored without partitions. */
+function isUnpartitionedModel({ script }: Semantics, input: Input): boolean {
+  const config = script.catalog.config?.(tableNameOf(input));
+  return config?.materialized === 'table' && !config.partitioning;
+}
+
 /** Reports a date that only the `MAX` of a joined one-row query limits. `missing-partition-filter` reports known partitioning. */
 function byJoinedMax(semantics: Semantics, input: Input): Report | [] {
-  if (input.scope.inputs.length < 2 || !hasUnknownLayout(input) || semantics.isDefinition) return [];
+  if (
+    input.scope.inputs.length < 2 ||
+    !hasUnknownLayout(input) ||
+    isUnpartitionedModel(semantics, input) ||
+    semantics.isDefinition
+  )
+    return [];
   if (!input.scope.inputs.some((other) => isOneAggregate(semantics, other)) || partitioningOf(semantics, input)) return [];
   const times = semantics.usesOf(input).filter(({ name }) => mayBeTime(name.key));
   for (const column of new Set(times.map(({ name }) => name.key))) {

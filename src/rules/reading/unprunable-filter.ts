@@ -8,8 +8,14 @@ import { reportAt, type Rule } from '../rule';
 
 const ADVICE = {
   or: (column: string) => [`A branch of this \`OR\` does not test ${column}`, `Add a range of ${column} with \`AND\``],
-  column: (column: string) => [`This compares ${column} with another column`, `Add a constant range of ${column}`],
-  'not-null': (column: string) => [`This keeps every value of ${column}`, `Add a constant range of ${column}`],
+  column: (column: string) => [
+    `This compares ${column} with another column`,
+    `If the query needs only some partitions, add a constant range of ${column}`,
+  ],
+  'not-null': (column: string) => [
+    `This keeps every value of ${column}`,
+    `If the query needs only some partitions, add a constant range of ${column}`,
+  ],
   'outer-join': () => [
     'A `LEFT JOIN` keeps the rows that fail its `ON`',
     'If you do not want those rows, move this condition to `WHERE`',

@@ -1,12 +1,13 @@
 import { lazily } from '../../format/collections';
 import { excerpt, GIB } from '../../format/figures';
 import { joinedRangesIn } from '../../rewrites/day-ranges/joined-range';
+import { partitioningOf } from '../../semantics/filters/pruning';
 import { incrementalRunOf } from '../../semantics/models/own-model';
 import type { Input } from '../../semantics/scope/model';
 import { isTemporary } from '../../semantics/script';
 import type { Semantics } from '../../semantics/semantics';
 import { builderOf } from '../analysis/builders';
-import { limitedTimesIn } from '../analysis/needed-rows';
+import { hasOwnPeriod, limitedTimesIn } from '../analysis/needed-rows';
 import { isLarge } from '../analysis/sizes';
 import { isNameWithoutHistory, tableNameOf } from '../analysis/table-names';
 import { isJoinedForNothing } from '../joins/unused-join';
@@ -28,6 +29,8 @@ export const unsharedDateFilter: Rule = {
       'The table is under 1 GiB, a calendar or a temporary table',
       'The table is a view with a date filter of its own',
       'The table is partitioned by another column',
+      'The partitioning is unknown, and the table has a filter on another date',
+      'The filter starts in 1970 or earlier, so it keeps all rows',
       '`missing-partition-filter` already reports the table',
     ],
   },
@@ -40,6 +43,8 @@ export const unsharedDateFilter: Rule = {
       isLarge(semantics, input) &&
       !isTemporary(semantics.script, input.node.name) &&
       !isNameWithoutHistory(tableNameOf(input)) &&
+      // If the partitioning is unknown, the table's filter on another date may be the one that prunes.
+      (partitioningOf(semantics, input) !== undefined || !hasOwnPeriod(semantics, input)) &&
       !isLimitedView(semantics, input) &&
       !isJoinedForNothing(semantics, input);
     const sites = joinedRangesIn(semantics);

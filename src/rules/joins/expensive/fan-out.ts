@@ -121,8 +121,15 @@ function rangeBesideKey(
     withWork({ ...causeWith('The rows in each period are then totalled.'), rewrites: ['rolling-window'] });
   if (directions.size === 1 && fits('as-of'))
     return withWork({ ...causeWith('Only the nearest of those rows is kept.'), rewrites: ['as-of'] });
+  // A table that is joined on its own id has one row for each match, so a single bound only filters the rows.
+  const isLookupById = comparisons.some(
+    (each) =>
+      each.operator === '=' &&
+      !isSameSource(first, second) &&
+      (['first', 'second'] as const).some((side) => joined[side].kind === 'table' && columnKeyOf(semantics, each[side]) === 'id'),
+  );
   if (directions.size === 1)
-    return repeatsKey(semantics, joined, comparisons) && helps('rolling-window') ? totalled() : undefined;
+    return !isLookupById && repeatsKey(semantics, joined, comparisons) && helps('rolling-window') ? totalled() : undefined;
   if (isSameSource(first, second) && fits('rolling-window')) return totalled();
   const earlier = earlierSpanOf(semantics, joined);
   if (earlier)

@@ -2,7 +2,7 @@ import { memoized, sum, weaklyMemoized } from '../../../format/collections';
 import { counted } from '../../../format/figures';
 import { numberIn } from '../../../rewrites/joins/band';
 import type { Bound } from '../../../rewrites/rolling/bounds';
-import { countsDistinct, isByDay } from '../../../rewrites/rolling/distinct-days';
+import { countsDistinct, isByDay, isDistinctAlready } from '../../../rewrites/rolling/distinct-days';
 import { rollingJoinsIn, spannedJoinsIn } from '../../../rewrites/rolling/sites';
 import { HOURS } from '../../../semantics/constants';
 import { soleInputOf } from '../../../semantics/joins/comparisons';
@@ -15,6 +15,7 @@ import { nameOf, type Cause } from './cause';
 
 /** The fewest copies of each row that are worth a finding. */
 const MANY_COPIES = 7;
+const SKETCHES = 'an estimate is enough, make one `HLL_COUNT.INIT` sketch per day and merge the sketches.';
 
 const rollingJoins = memoized((semantics: Semantics) =>
   weaklyMemoized((scope: SelectScope) => {
@@ -40,6 +41,7 @@ export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause |
     const copies = daysBetween(semantics, bounds);
     if (!isDaily || !(copies >= MANY_COPIES) || (!isDistinct && isLarge(semantics, days))) continue;
     const times = copies === Infinity ? 'to every day of its period' : `to ${counted(copies, 'day')}`;
+    const isReduced = isDistinct && isDistinctAlready(semantics, site, framing);
     return {
       harm: [
         `Each row of ${nameOf(semantics, input)} is copied ${times} before ${isDistinct ? '`COUNT(DISTINCT …)`' : 'it is aggregated'}.`,
@@ -47,13 +49,13 @@ export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause |
       ]
         .flat()
         .join(' '),
-      advice: isDistinct
-        ? 'Join only the distinct values of each day instead.'
-        : 'Aggregate the rows by day first, and use a window function over the daily totals.',
+      advice: isReduced
+        ? `If ${SKETCHES}`
+        : isDistinct
+          ? 'Join only the distinct values of each day instead.'
+          : 'Aggregate the rows by day first, and use a window function over the daily totals.',
       rewrites: ['rolling-window', 'distinct-days'],
-      alternative: isDistinct
-        ? 'Or, if an estimate is enough, make one `HLL_COUNT.INIT` sketch per day and merge the sketches.'
-        : undefined,
+      alternative: isDistinct && !isReduced ? `Or, if ${SKETCHES}` : undefined,
       // The filters leave few rows of a large table.
       isMinor: !volume.evidence && !isDistinct && showsManyRows(semantics, volume.table),
       work: volume.evidence
