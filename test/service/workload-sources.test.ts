@@ -316,7 +316,7 @@ END`;
     const findingsAt = async (bytesBilled) => (await reportOn({}, [{ sql, bytesBilled }])).groups[0].findings;
     const [[large], [cheap]] = [await findingsAt(TIB / 10), await findingsAt(1e8)];
     assert.deepEqual([large.severity, cheap.severity], ['info', 'hint']);
-    assert.match(large.message, /Write `NOT EXISTS`\.$/);
+    assert.match(large.message, /Write `NOT EXISTS`\. That also keeps the rows whose tested value is NULL\.$/);
   });
 
   it('finds a sort that only the bill shows to be large', async () => {

@@ -1,4 +1,4 @@
-import { type Input } from '../../semantics/scope/model';
+import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Node } from '../../syntax/tree';
 import type { Work } from '../rule';

@@ -3,7 +3,7 @@ import { grainOf, keepsRows } from '../../semantics/grouping';
 import { effectOfOrder } from '../../semantics/order';
 import { scopesOf, selectsOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
-import { type Scope } from '../../semantics/scope/model';
+import type { Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { readsFewGroupsAt } from '../analysis/many-rows';
 import { isIdentifier, isLarge } from '../analysis/sizes';

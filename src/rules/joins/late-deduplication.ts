@@ -3,7 +3,7 @@ import { topWindowOf } from '../../semantics/grouping';
 import { columnKeyOf, soleInputOf } from '../../semantics/joins/comparisons';
 import { joinRange } from '../../semantics/joins/sites';
 import { shapeOfSelect, starsOf } from '../../semantics/readers';
-import { type Input } from '../../semantics/scope/model';
+import type { Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Select } from '../../syntax/tree';
 import { laterDeduplicationOf } from '../analysis/deduplication';

@@ -2,8 +2,8 @@ import { notExists } from '../../rewrites/not-exists';
 import { isFilteredNotNull } from '../../semantics/filters/null-rejection';
 import { selectsOf } from '../../semantics/readers';
 import type { Scope } from '../../semantics/scope/model';
-import { type Semantics } from '../../semantics/semantics';
-import { type Expression } from '../../syntax/tree';
+import type { Semantics } from '../../semantics/semantics';
+import type { Expression } from '../../syntax/tree';
 import { heaviestTableOf } from '../analysis/sizes';
 import { reportAt, type Rule } from '../rule';
 
