@@ -6,7 +6,7 @@ import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/
 import { isUncollated } from '../../semantics/types/type';
 import { inserting, replacing, type Edit } from '../../syntax/edit';
 import { hasPositionalParameter, nameOfItem, unparenthesized } from '../../syntax/predicates';
-import { contains, firstFrom, startingIn } from '../../syntax/range';
+import { firstFrom, startingIn } from '../../syntax/range';
 import type { Expression, Item, OrderItem, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
