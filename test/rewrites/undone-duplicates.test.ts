@@ -61,7 +61,7 @@ describe('Duplicates that a later query removes', () => {
   itRewritesAlike(
     'need no DISTINCT',
     removeDistinct,
-    under(() => 'SELECT DISTINCT k, v FROM d.a'),
+    under(() => 'SELECT §DISTINCT k, v FROM d.a'),
     cases,
   );
 
