@@ -111,8 +111,8 @@ function askForDestination(): Thenable<string | undefined> {
 
 async function askForChunks(current: number): Promise<number | undefined> {
   const text = await vscode.window.showInputBox({
-    title: TITLE,
-    prompt: 'Type the number of chunks. With more chunks, each needs less memory, but the script can cost more.',
+    title: 'Split join: number of chunks',
+    prompt: 'With more chunks, each needs less memory, but the script can cost more.',
     value: String(current),
     ignoreFocusOut: true,
     validateInput: (typed) => chunksProblem(Number(typed)),
