@@ -99,6 +99,8 @@ check('needless-distinct', [
   'SELECT k, MAX(v) AS v FROM (SELECT k, v FROM d.a UNION «DISTINCT» SELECT k, v FROM d.b) GROUP BY k',
   'SELECT DISTINCT c.s FROM (SELECT k, v FROM d.a UNION DISTINCT SELECT k, v FROM d.b) AS u JOIN d.c AS c USING (k)',
   'SELECT DISTINCT 1 AS n, k FROM d.a UNION «DISTINCT» SELECT DISTINCT 2, k FROM d.b',
+  '{% if a %} {% else %} SELECT 1, 1 UNION DISTINCT {% endif %} SELECT DISTINCT 1 AS n, k FROM d.a UNION DISTINCT SELECT DISTINCT 2, k FROM d.b',
+  '${when(incremental(), `SELECT 1, k FROM d.c UNION DISTINCT`)} SELECT DISTINCT 1 AS n, k FROM d.a UNION DISTINCT SELECT DISTINCT 2, k FROM d.b',
 ]);
 
 check('copied-rows', [

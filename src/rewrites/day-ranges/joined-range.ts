@@ -61,6 +61,7 @@ export const joinedRange: MajorRewrite<Site, Site> = {
     ],
     limits: [
       "The join must drop the table's unmatched rows. If the table is read in a CTE, every query that reads the CTE must drop them.",
+      'A range is not copied across an id that leads to another row of the same table, or that a window or an aggregate picks.',
       'A range that comes from a subquery or a `UNION` is not copied.',
     ],
   },

@@ -4,7 +4,7 @@ import { replacing } from '../../syntax/edit';
 import type { Range } from '../../syntax/range';
 import type { Select, SetOperation } from '../../syntax/tree';
 import { hasReadersIgnoringRepeats } from '../joins/repeats';
-import { tagsIn } from '../joins/templates';
+import { tagsAround, tagsIn } from '../joins/templates';
 import { tellsRowsApart } from '../joins/uniqueness';
 import { writerFor, type Rewrite } from '../rewrite';
 
@@ -25,6 +25,7 @@ export const unionAll: Rewrite<Union, Union> = {
         union.operator !== 'UNION DISTINCT' ||
         union.byName ||
         tagsIn(semantics, union).length > 0 ||
+        mayHaveEarlierBranch(semantics, union) ||
         semantics.isObscured(union)
       )
         return [];
@@ -40,6 +41,12 @@ export const unionAll: Rewrite<Union, Union> = {
     edits: keywordsOf(semantics, union).map((keyword) => replacing(keyword, writerFor(semantics).sql`ALL`)),
   }),
 };
+
+/** Whether a template just before a union may write another branch, whose operator would stay `UNION DISTINCT`. */
+function mayHaveEarlierBranch(semantics: Semantics, union: SetOperation): boolean {
+  const pieces = [semantics.textOf(semantics.tokenAt(union.start, -1)), ...tagsAround(semantics, union)];
+  return pieces.some((piece) => /\bUNION\b/i.test(piece));
+}
 
 /** Values that differ in their own branch may be equal as floats, or under the collation of another branch. */
 function assumedOfTypes(semantics: Semantics, { operands }: SetOperation): string[] {
