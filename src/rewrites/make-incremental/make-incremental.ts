@@ -68,7 +68,7 @@ export const makeIncremental: Rewrite<Site, RecentRows, JoinOptions> = {
       title: `Rebuild only the last ${days} days of ${rows.column}`,
       edits,
       assumes: [
-        `Each row arrives, and stops changing, within ${days} days of its ${name}, which is never NULL. Adjust the number of days to fit your data. A later change needs a full refresh, even a change in a joined table, in the columns or in the SQL.`,
+        `Each row arrives, and stops changing, within ${days} days of its ${name}, which is never NULL. Adjust the number of days to fit your data. A later change needs a full refresh, even a change in a joined table, in the columns or in the SQL. Older rows stay in the table even if their source deletes them.`,
         `No row has a ${name} in the future, or the table is updated every day. Each run counts the days back from the last day in the table.`,
         ...assumedOfOtherDays(semantics, query, rows.column),
         ...(readsClock(semantics, query) || RUN_VALUE.test(script.text)
