@@ -152,6 +152,7 @@ const [FIRST_COUNT, ...OTHER_COUNTS] = counts(8, () => 'id');
 check('copied-rows', [
   `SELECT «${FIRST_COUNT}», ${OTHER_COUNTS} FROM d.t`,
   `SELECT ${OTHER_COUNTS}, ${OTHER_COUNTS} FROM d.t`,
+  `SELECT id, ${FIRST_COUNT}, ${OTHER_COUNTS} FROM d.t GROUP BY 1`,
   `SELECT ${counts(8, (index) => `id${index}`)} FROM d.t`,
 ]);
 

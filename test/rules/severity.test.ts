@@ -42,6 +42,7 @@ const MODELS = {
   event_types: `${INCREMENTAL} SELECT * FROM raw.codes`,
   page_views: `${INCREMENTAL} SELECT * FROM raw.web`,
   spans: `${TABLE} WITH spans AS (SELECT 0 AS low, 9 AS high UNION ALL SELECT 10, 19) SELECT * FROM spans`,
+  period: `${TABLE} SELECT {{ first_day() }} AS low, {{ last_day() }} AS high`,
   staff: `${TABLE} SELECT * FROM raw.people`,
 };
 
@@ -111,6 +112,7 @@ describe('The severity of a finding in a project', () => {
     [banded('hits', 'by_day_copy'), 'warning'],
     [banded('hits', 'spans'), 'hint'],
     [banded('hits', 'totals_copy')],
+    [banded('hits', 'period')],
     ...[
       ["LEFT JOIN raw.renames AS b ON a.page LIKE CONCAT('%', b.word, '%')", 'hint'],
       ['LEFT JOIN raw.renames AS b ON REGEXP_CONTAINS(a.page, b.pattern)', 'hint'],
@@ -277,11 +279,41 @@ describe('The severity of a finding in a script', () => {
   });
 
   it('is a hint for two of many branches that read one table', () => {
-    const branches = (count) => [0, ...Array(count - 1).keys()].map((n) => `SELECT a FROM \`d${n}.hits_*\``).join(' UNION ALL ');
+    const branches = (count) =>
+      [0, ...Array(count - 1).keys()].map((n) => `SELECT SUM(a) FROM \`d${n}.hits_*\``).join(' UNION ALL ');
     assert.deepEqual(
       [8, 9].flatMap((count) => severities('repeated-scan', branches(count))),
       ['info', 'hint'],
     );
+  });
+
+  it('is a hint for two branches that only pass rows on', () => {
+    const branches = (count) => Array.from({ length: count }, (_, n) => `SELECT a${n} FROM \`d.hits_*\``).join(' UNION ALL ');
+    assert.deepEqual(
+      [2, 3].flatMap((count) => severities('repeated-scan', branches(count))),
+      ['hint', 'info'],
+    );
+  });
+
+  it('is a hint for a query that has a row for each table of a wildcard', () => {
+    const grouped = (keys) => `SELECT 'web', _TABLE_SUFFIX, page, MAX(t) FROM \`d.hits_*\` GROUP BY ${keys}`;
+    assert.deepEqual(
+      [grouped('1, 2').replace(' page,', ''), grouped('1, 2, 3')].flatMap((sql) => severities('unfiltered-wildcard', sql)),
+      ['hint', 'warning'],
+    );
+  });
+
+  it('is a hint for a partitioned table whose rows are picked by their last update, or that has a summary or reference data', () => {
+    const reading = (table, time) =>
+      `CREATE TABLE IF NOT EXISTS ${table} (k INT64, day DATE) PARTITION BY day;\nINSERT d.out SELECT k FROM ${table} WHERE ${time} >= CURRENT_DATE()`;
+    const cases = [
+      ['d.clicks', 'clicked_at', 'warning'],
+      ['d.clicks', 'updated_at', 'hint'],
+      ['d.ref_transactions', 'clicked_at', 'hint'],
+      ['d.p_ga4_Events_123456789', 'clicked_at', 'hint'],
+    ];
+    for (const [table, time, severity] of cases)
+      assert.deepEqual(severities('missing-partition-filter', reading(table, time)), [severity], `${table} ${time}`);
   });
 
   it('takes a name for a column, and not for a constant, if a variable has that name too', () => {

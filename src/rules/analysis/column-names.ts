@@ -4,10 +4,16 @@
 export function mayChange(column: string): boolean {
   return (
     isValidityDate(column) ||
-    /updat|ac?tualiz|modif|chang|extrac|(^|_)(last|latest|first|load(ed)?|synced|ingested|imported|emitted|etl)(_|$)|^load_?(date|ts)|^_partition/i.test(
+    isUpdateTime(column) ||
+    /extrac|(^|_)(last|latest|first|load(ed)?|synced|ingested|imported|emitted|etl)(_|$)|^load_?(date|ts)|^_partition/i.test(
       column,
     )
   );
+}
+
+/** Whether the column says when a row was last changed. The row may be of any age. */
+export function isUpdateTime(column: string): boolean {
+  return /updat|ac?tualiz|modif|chang/i.test(column);
 }
 
 /** Whether the column says when a row was created or loaded. A row that refers to it may be years newer. */

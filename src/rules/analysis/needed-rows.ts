@@ -9,7 +9,7 @@ import type { Semantics } from '../../semantics/semantics';
 import { isTarget } from '../../semantics/targets';
 import { contains } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
-import { isRecordTime, isValidityDate, mayBeTime, mayChange } from './column-names';
+import { isRecordTime, isUpdateTime, isValidityDate, mayBeTime, mayChange } from './column-names';
 
 /** A table that holds only the rows of one run. */
 const STAGING = /(^|[\W_])(scratch|staged|tmp|temp|this_run)([\W_]|$)/i;
@@ -36,7 +36,8 @@ export function likelyNeedsAll(semantics: Semantics, scan: FullScan): boolean {
   if (isJoined && (isById || isValidityDate(column))) return true;
   if (joinsRowsOfAnyAge(semantics, scan)) return true;
   if (isLookup(semantics, input)) return mayChange(column);
-  if (isSized || hasOwnPeriod(semantics, input)) return false;
+  if (isSized) return false;
+  if (hasOwnPeriod(semantics, input)) return !mayChange(column) && [...limitedTimesIn(semantics).keys].every(isUpdateTime);
   if (isById || isInValueSubquery(semantics, input) || hasRowForEachDay(semantics, scan)) return true;
   const isPeriodic = semantics.context.model === 'incremental';
   const isTied =

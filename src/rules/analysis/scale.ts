@@ -166,7 +166,7 @@ function scaleOfQuery(walk: Walk, query: Query | undefined, scopes: Scope[], joi
 function scaleOfScope({ semantics, measure }: Walk, { node, inputs }: Scope, joined: (inputs: Input[]) => Scale): Scale {
   if (node.kind !== 'select') return joined(inputs);
   // A macro may write a whole query.
-  if (!node.from) return node.items.some(({ expression }) => expression.kind === 'template') ? UNKNOWN : ONE;
+  if (!node.from) return node.items.some(({ expression, alias }) => expression.kind === 'template' && !alias) ? UNKNOWN : ONE;
   const isHidden = node.groupBy !== undefined && semantics.isObscured(node.groupBy);
   const keys =
     measure === 'rows' && !isHidden ? grainOf(semantics, node)?.filter((key) => !isConstant(semantics, key)) : undefined;

@@ -13,6 +13,8 @@ const EVENTS =
 /** Words that make a table a summary, a list or a small part of such things. */
 const SUMMARY =
   /(^|[^a-z])(dim|types?|names?|stat(us|s)|summary|agg(regate[ds]?)?|counts?|weekly|monthly|mapping|report|err[a-z]*)($|[^a-z])|(users|customers|accounts|profiles)[^a-z]*$/i;
+/** Reference data, and the daily reports that the Data Transfer Service loads. */
+const SUMMARY_PREFIX = /^(ref|lkp|(p_)?ga4(?=_\w+_\d{6}))_/i;
 /** Tables that get new rows and keep their old ones, however few. Messages and transfers are many, but change later. */
 const LOG =
   /(^|[^a-z])(events?|logs?|hits|sessions|clicks|impressions|page_?views|tracks|transactions|daily|hourly|snapshots?|stats)($|[^a-z])/i;
@@ -27,7 +29,7 @@ export function isNamedAsList(table: Input | undefined): boolean {
 
 /** Whether a table is named like one that has a row for each event, such as `page_views`. */
 export function isNameOfEvents(name: string): boolean {
-  return EVENTS.test(name) && !SUMMARY.test(name);
+  return EVENTS.test(name) && !SUMMARY.test(name) && !SUMMARY_PREFIX.test(name);
 }
 
 export function isNameOfLog(name: string): boolean {

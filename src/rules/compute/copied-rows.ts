@@ -3,6 +3,7 @@ import { filteringArraysIn } from '../../rewrites/semi-join/filtering-array';
 import { copyingListsIn } from '../../rewrites/unnest-last/lists';
 import { PERCENTILES_EXAMPLE } from '../../rewrites/unnest-last/unnest-last';
 import { alternativesOf } from '../../semantics/functions';
+import { groupKeysOf } from '../../semantics/grouping';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { unparenthesized } from '../../syntax/predicates';
 import { readsManyAt } from '../analysis/many-rows';
@@ -19,7 +20,7 @@ export const copiedRows: Rule = {
   doc: {
     harm: 'A join to a list of constants, such as percentiles, copies every row once for each value. If no aggregate reads the value, BigQuery computes the same aggregates from every copy. Five percentiles take five times the work.\n\nThe rule also reports a join to `UNNEST` that only filters rows whose duplicates are removed later. And it reports eight or more conditional `COUNT(DISTINCT …)` of one column, because each collects its own copy of the values. That case has no fix.',
     example: PERCENTILES_EXAMPLE,
-    silent: ['An aggregate, a filter or a join reads the value'],
+    silent: ['An aggregate, a filter or a join reads the value', 'The query already groups by the column that it counts'],
   },
   check: (semantics) => [
     ...copyingListsIn(semantics).flatMap((list) => {
@@ -49,7 +50,9 @@ function distinctCountsIn(semantics: Semantics, { node, inputs }: SelectScope): 
   });
   return repeatedIn(counts, ({ value }) => semantics.signatureOf(value)).flatMap((alike) => {
     const [{ call, value }, length] = [alike[0], new Set(alike.map((each) => semantics.signatureOf(each.call))).size];
-    if (length < MANY_COUNTS || !readsManyAt(semantics, node)) return [];
+    const isKey = (): boolean =>
+      groupKeysOf(semantics, node).some((key) => semantics.signatureOf(key) === semantics.signatureOf(value));
+    if (length < MANY_COUNTS || isKey() || !readsManyAt(semantics, node)) return [];
     const column = semantics.quote(value);
     const message = `${length} conditional counts each collect their own distinct values of ${column}. Group by ${column} too in a subquery, with \`LOGICAL_OR\` of each condition, and count those flags with \`COUNTIF\`.`;
     return reportAt(call, message, { fixedBy: [], work: { measure: 'rows', inputs } });

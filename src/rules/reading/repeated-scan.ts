@@ -13,7 +13,7 @@ import type { Expression, Select } from '../../syntax/tree';
 import { passesOf } from '../analysis/expansion';
 import { heaviestTableOf } from '../analysis/sizes';
 import { joinsTables, repeatsWork } from '../analysis/work';
-import { reportAt, type Report, type Rule } from '../rule';
+import { reportAt, type Report, type Rule, type Work } from '../rule';
 import { rowSourceOf } from './query-keys';
 import { repeatedLookupsIn } from './repeated-lookups';
 import { repeatedReadsIn, repeatedStatementsAt } from './repeated-statements';
@@ -104,7 +104,10 @@ function reportOn(semantics: Semantics, site: Site, advice: string): Report | []
   const isFewOfMany = !loop && union?.kind === 'set-operation' && union.operands.length > scans.length * SMALL_SHARE;
   const isMinor = (site.isCollected === true && scans.length === 2) || isFewOfMany;
   const times = loop ? 'again in each iteration of this loop' : `${scans.length} times here`;
-  return reportAt(site, `${name} is read ${times}. ${advice}`, { isMinor, work: { measure: 'reads', inputs, times: passes } });
+  // A statement pays for a column once, and two branches that only pass rows on do little else.
+  const savesLittle = !loop && scans.length === 2 && passes === 1 && scans.every(({ isAggregated }) => !isAggregated);
+  const work: Work = { measure: 'reads', inputs, times: passes, savesLittle };
+  return reportAt(site, `${name} is read ${times}. ${advice}`, { isMinor, work });
 }
 
 /** Without a table's layout, such filters likely pick partitions. Periods that have only a start overlap. */

@@ -3,6 +3,7 @@ import { counted } from '../../format/figures';
 import { shardDaysOf, upperLimitsAloneOf } from '../../rewrites/day-ranges/suffix-range';
 import { readsBesides } from '../../semantics/filters/pruning';
 import { unboundedWildcardsOf, wildcardNameOf, wildcardsOf } from '../../semantics/filters/suffixes';
+import { groupKeysOf } from '../../semantics/grouping';
 import { incrementalRunOf } from '../../semantics/models/own-model';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
@@ -32,7 +33,9 @@ export const unfilteredWildcard: Rule = {
       'No date column is filtered, and the prefix contains a year or the statement has read the wildcard before',
     ],
     onlyIfNamed: ['No date column is filtered, and the query defines a view'],
-    hints: ["No date column is filtered, and the query uses `TABLESAMPLE` or one of Google's public samples"],
+    hints: [
+      "No date column is filtered, and the query uses `TABLESAMPLE`, reads one of Google's public samples, or groups only by `_TABLE_SUFFIX`",
+    ],
   },
   check(outer) {
     const { semantics } = incrementalRunOf(outer);
@@ -62,13 +65,20 @@ export const unfilteredWildcard: Rule = {
       return reportAt(node.name, `${harm}${places}. ${advice}.`, {
         // Such a view exists to combine all the tables.
         isGuess: semantics.isDefinition,
-        isMinor: isSample(semantics, input),
+        isMinor: isSample(semantics, input) || (!semantics.context.model && listsTables(semantics, input)),
         savedBytes: savingUpTo(semantics, [input]),
         work,
       });
     });
   },
 };
+
+/** Whether a query has a row for each of the tables, so that it likely wants them all. */
+function listsTables(semantics: Semantics, input: Input): boolean {
+  const { node } = input.scope;
+  const keys = node.kind === 'select' ? groupKeysOf(semantics, node).filter(({ kind }) => kind !== 'literal') : [];
+  return keys.length === 1 && keys.every((key) => semantics.useOf(key)?.name.key === '_table_suffix');
+}
 
 function tableOf(semantics: Semantics, { node }: Input): string {
   return semantics.textOf(node.kind === 'table' ? node.name : node);
