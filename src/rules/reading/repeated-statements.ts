@@ -40,6 +40,8 @@ interface RepeatedRead extends Read {
 const LEAST_QUERIES = 3;
 /** Comparing every CTE of a long chain would take time that grows with the square of its length. */
 const MOST_CTES = 6;
+/** Each statement that changes a table is compared with this many earlier reads at most. */
+const MOST_REMEMBERED = 200;
 /** A join of fewer tables is mostly a lookup, which costs less than storing its rows. */
 const LEAST_JOINED = 4;
 
@@ -62,6 +64,10 @@ export const repeatedReadsIn = memoized((script: Script) => {
       if (!group || !alwaysPrecedes(group.first, unit)) open.set(read.key, { first: unit, read });
       else if (group.counted) group.counted.count++;
       else addTo(found, unit, (group.counted = { ...read, count: 2 }));
+    }
+    for (const key of open.keys()) {
+      if (open.size <= MOST_REMEMBERED) break;
+      open.delete(key);
     }
     // Statements that are run one at a time share no variables or temporary tables.
     if (unendedIn(script).has(unit.statement))
