@@ -38,6 +38,12 @@ describe('The hints that are listed', () => {
       if (listed) assert.equal((await messagesOf(rule, listed)).length, 1);
     });
 
+  it('has a DISTINCT before an aggregation only if the rows are likely many', async () => {
+    const counted = (table) => `SELECT COUNT(DISTINCT a) FROM (SELECT DISTINCT a, b FROM ${table})`;
+    assert.equal((await messagesOf('needless-distinct', counted('app.t'))).length, 0);
+    assert.equal((await messagesOf('needless-distinct', counted('`app.events_*`'))).length, 1);
+  });
+
   it('has one finding for a chain of CTEs that doubles at each step', async () => {
     const rulesIn = async (length) => {
       const steps = Array.from(

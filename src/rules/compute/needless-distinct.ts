@@ -7,6 +7,7 @@ import { isSelect, type SelectScope, type Semantics } from '../../semantics/sema
 import type { Select } from '../../syntax/tree';
 import { laterDeduplicationOf } from '../analysis/deduplication';
 import { readsFewGroupsAt, readsManyAt } from '../analysis/many-rows';
+import { showsManyRows, tableUnderGroups } from '../analysis/sizes';
 import { wideDistinct } from '../joins/late-deduplication';
 import { reportAt, type Report, type Rule } from '../rule';
 
@@ -23,7 +24,10 @@ export const needlessDistinct: Rule = {
       'The query reads no large table',
       'Only a primary key says that the rows are distinct, which BigQuery does not enforce',
     ],
-    onlyIfNamed: ['The `DISTINCT` is beside a `GROUP BY`, is in a `UNION DISTINCT`, or reads few groups'],
+    onlyIfNamed: [
+      'The `DISTINCT` is beside a `GROUP BY`, is in a `UNION DISTINCT`, or reads few groups',
+      'An aggregation reads the rows, and nothing shows that they are many',
+    ],
   },
   check(semantics) {
     const sites = removeDistinct.sites(semantics).filter(({ reason }) => reason);
@@ -80,5 +84,10 @@ function beforeAnother(semantics: Semantics, scope: SelectScope, proven: SelectS
   if (scope.joins.length > 0 && wideDistinct(semantics, scope)) return [];
   const step = later.node.distinct ? '`DISTINCT`' : semantics.isAggregated(later.node) ? 'aggregation' : '`ROW_NUMBER`';
   const message = `The ${step} that reads these rows removes duplicates too, so this \`DISTINCT\` only adds a shuffle. Remove it.`;
-  return reportAt(semantics.tokenAt(select.start, 1), message, { isNegligible: costsLittle(semantics, select) });
+  // The `DISTINCT` does a part of the aggregation's work, so removing it saves only a shuffle of the distinct rows.
+  const feedsSmallAggregation =
+    semantics.isAggregated(later.node) && !showsManyRows(semantics, tableUnderGroups(semantics, scope.inputs));
+  return reportAt(semantics.tokenAt(select.start, 1), message, {
+    isNegligible: feedsSmallAggregation || costsLittle(semantics, select),
+  });
 }
