@@ -4,7 +4,7 @@ import { comparisonsIn, MIRRORED } from '../../semantics/joins/comparisons';
 import { isLookup } from '../../semantics/models/merges';
 import { isMicrobatch } from '../../semantics/models/own-model';
 import { conditionsOf, usingSidesOf } from '../../semantics/scope/conditions';
-import type { Input, NameUse } from '../../semantics/scope/model';
+import { soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isTarget } from '../../semantics/targets';
 import { contains } from '../../syntax/range';
@@ -122,12 +122,17 @@ export const limitedTimesIn = memoized((semantics: Semantics) => {
   return {
     keys: new Set(uses.map(keyOf)),
     inputs: new Set(uses.flatMap(({ owner: { inputs } }) => inputs.filter(({ scope }) => scope === inputs[0]?.scope))),
+    certainInputs: new Set(uses.flatMap(({ owner }) => soleOwner(owner) ?? [])),
   };
 });
 
-/** Whether another time column of the table has a lower limit, in its own query or in an outer one. */
-export function hasOwnPeriod(semantics: Semantics, table: Input): boolean {
-  return [...routeOf(semantics, table)].some((input) => limitedTimesIn(semantics).inputs.has(input));
+/**
+ * Whether another time column of the table has a lower limit, in its own query or in an outer one. A name that may belong to
+ * several inputs counts for each, unless `isCertain` is set.
+ */
+export function hasOwnPeriod(semantics: Semantics, table: Input, { isCertain = false } = {}): boolean {
+  const { inputs, certainInputs } = limitedTimesIn(semantics);
+  return [...routeOf(semantics, table)].some((input) => (isCertain ? certainInputs : inputs).has(input));
 }
 
 function isEqualityOfTimes(semantics: Semantics, term: Expression): boolean {

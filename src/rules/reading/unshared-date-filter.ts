@@ -44,7 +44,7 @@ export const unsharedDateFilter: Rule = {
       !isTemporary(semantics.script, input.node.name) &&
       !isNameWithoutHistory(tableNameOf(input)) &&
       // If the partitioning is unknown, the table's filter on another date may be the one that prunes.
-      (partitioningOf(semantics, input) !== undefined || !hasOwnPeriod(semantics, input)) &&
+      (partitioningOf(semantics, input) !== undefined || !hasOwnPeriod(semantics, input, { isCertain: true })) &&
       !isLimitedView(semantics, input) &&
       !isJoinedForNothing(semantics, input);
     const sites = joinedRangesIn(semantics);
