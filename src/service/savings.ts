@@ -4,7 +4,7 @@ import { isSurelyLarge, MANY_TIMES, mayHurt, scaleOf, SEVERAL_TIMES } from '../r
 import type { Scale } from '../rules/analysis/table-scale';
 import type { Report, Rule, Work } from '../rules/rule';
 import type { Severity } from '../format/severity';
-import { isOnlyInFullRun } from '../semantics/models/own-model';
+import { isDisabled, isOnlyInFullRun } from '../semantics/models/own-model';
 import type { Semantics } from '../semantics/semantics';
 
 /** Reading this much costs under a cent on demand. */
@@ -14,6 +14,7 @@ const LACKS_SIZE: Weight = {
   lacksSize: true,
   sizeNote: 'This is a hint until table metadata shows that the data is large.',
 };
+const DISABLED: Weight = { severity: 'hint', sizeNote: 'This is a hint, because the model is disabled.' };
 const IN_FULL_RUN: Weight = { severity: 'hint', sizeNote: 'This is a hint, because only a full refresh runs this SQL.' };
 
 /** How much a finding matters. */
@@ -32,6 +33,7 @@ export interface Weight {
 export function weightOf(semantics: Semantics, { severity }: Rule, report: Report): Weight {
   const { savedBytes, isMinor, lacksSize, work } = report;
   if (severity === 'hint' || isMinor) return { severity: 'hint' };
+  if (isDisabled(semantics.script)) return DISABLED;
   if ((work ?? savedBytes) && isOnlyInFullRun(semantics, report)) return IN_FULL_RUN;
   if (savedBytes) return { severity: savedBytes.bytes < LEAST_THAT_MATTERS ? 'hint' : severity };
   if (!work) return lacksSize ? LACKS_SIZE : { severity };

@@ -175,6 +175,12 @@ describe('The severity of a finding in a project', () => {
     [branching(INCREMENTAL, 'is_incremental()', 'hits_*', 'today'), 'warning'],
     [branching(INCREMENTAL, 'not is_incremental()', 'today', 'hits_*'), 'warning'],
     [branching(TABLE, 'is_incremental()', 'today', 'hits_*'), 'warning'],
+    ...[
+      ['False', 'hint'],
+      ['true', 'warning'],
+      ["var('has_hits', false)", 'warning'],
+    ].map(([value, severity]) => [`{{ config(materialized='table', enabled=${value}) }} SELECT k FROM \`raw.hits_*\``, severity]),
+    ['config { type: "table", disabled: true } SELECT k FROM `raw.hits_*`', 'hint'],
     [`${TABLE} SELECT email FROM \`raw.audit_users_*\``, 'hint'],
   ]);
 

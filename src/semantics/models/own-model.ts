@@ -1,8 +1,8 @@
 import type { ModelConfig } from '../../catalog/metadata';
 import { memoized } from '../../format/collections';
-import { contains, overlaps, type Range } from '../../syntax/range';
+import { contains, overlaps, textOf, type Range } from '../../syntax/range';
 import type { Branch } from '../../syntax/template/branches';
-import { writtenConfigIn, type WrittenConfig } from '../../syntax/template/config';
+import { entryNamed, writtenConfigIn, type WrittenConfig } from '../../syntax/template/config';
 import { incrementalRunText } from '../../syntax/template/incremental';
 import { isModel, OWN_MODEL } from '../../syntax/template/model';
 import type { Input } from '../scope/model';
@@ -68,6 +68,14 @@ export function isOnlyInFullRun(semantics: Semantics, { start }: Range): boolean
     semantics.script.branches.some((branch) => contains(branch, { start, end: start }) && isSkipped(branch)) &&
     incrementalModelOf(semantics) !== undefined
   );
+}
+
+/** Whether a model's own config turns it off, so that no run builds it. */
+export function isDisabled(script: Script): boolean {
+  const written = ownModelOf(script)?.written;
+  const [key, value] = written?.tool === 'dataform' ? ['disabled', 'true'] : ['enabled', 'false'];
+  const entry = entryNamed(written, key);
+  return entry !== undefined && textOf(script.text, entry.value).toLowerCase() === value;
 }
 
 export function isMicrobatch(semantics: Semantics): boolean {
