@@ -3,7 +3,7 @@ import { lazily } from '../format/collections';
 import { lexedForConfig, modelNamedBy, OWN_MODEL } from '../syntax/template/model';
 import { configInSource } from '../semantics/models/source-config';
 import { creationsIn, definitionBy } from './repository/ddl';
-import { actionsIn, inSchema } from './models/dataform-names';
+import { actionsIn, constantNamedBy, inSchema } from './models/dataform-names';
 import { readersIn } from './models/model-file';
 import type { Referent } from './repository/catalog';
 import { readCompiledGraph } from './models/dataform-graph';
@@ -63,6 +63,13 @@ export function loadDataformProject(root: string, { artifacts, texts, folders }:
       },
     }),
     referentOf,
+    referentByConstant(written) {
+      const { name, file } = constantNamedBy(written, root, texts) ?? {};
+      if (name === undefined || file === undefined) return undefined;
+      const referent = referentOf(name);
+      // The declaration of a source often takes its name from the same constant.
+      return referent?.relation || referent?.definitions.length ? referent : { definitions: [{ file, path: [name] }] };
+    },
     referentAt: (file) => withOwnDdl(index.referentAt(file)),
     tablesNamed: (table) => index.tablesNamed(table),
   };

@@ -29,6 +29,8 @@ export interface ModelProject {
   /** Returns the model with its compiled SQL, which takes several more reads than `configAt`. */
   modelOf(file: string): Model | undefined;
   referentOf(name: string, schema?: string): Referent | undefined;
+  /** Returns what a `ref` refers to, if a constant of the project has its name. */
+  referentByConstant?(written: string): Referent | undefined;
   /** Returns the table that a model builds. `file` is relative to the project's folder. */
   referentAt(file: string): Referent;
   /** Returns the project's context for a model. `file` is relative to the project's folder. */

@@ -164,6 +164,26 @@ sources:
       assert.equal(layoutOf(await table(`\${ref(${names})}`)), layout, names);
   });
 
+  it('follows a Dataform ref to a name in backticks, or in a constant that is set once', async () => {
+    write({
+      'dataform.json': '{}',
+      'definitions/visits.sqlx': 'config { type: "table", bigquery: { partitionBy: "day" } }\nSELECT day FROM raw.hits',
+      'includes/names.js': [
+        "const EVENTS = 'events_*'; // the export",
+        "const TWICE = 'visits';",
+        "TWICE = 'other';",
+        "const JOINED = 'visits' + suffix;",
+        'module.exports = {',
+        '  VISITS: "visits",',
+        '};',
+      ].join('\r\n'),
+    });
+    const tableOf = (name) => table(`\${ref(${name})}`, undefined, 'definitions/reader.sqlx');
+    for (const name of ['`visits`', 'names.VISITS']) assert.equal(layoutOf(await tableOf(name)), 'day DAY', name);
+    assert.deepEqual((await tableOf('names.EVENTS')).path, ['events_*']);
+    for (const name of ['names.TWICE', 'names.JOINED', 'other.VISITS']) assert.equal(await tableOf(name), undefined, name);
+  });
+
   it('reads Dataform by the names in its config, with declarations, views and operations', async () => {
     const stored = 'bigquery: { partitionBy: "DATE(ts)", clusterBy: ["id"] }';
     write({

@@ -6,6 +6,7 @@ import type { Texts } from '../repository/texts';
 /** A `config` that may set a name or be a declaration. Only such a file is lexed. */
 const MAY_RENAME = /\bconfig\s*\{(?:(?!\n\})[^]){0,5000}?(\bname["']?\s*:|declaration)/;
 const DECLARE = /^[ \t]*declare\(\s*\{([^{}]*)\}\s*\)/gm;
+const REF_TO_CONSTANT = /^\$\{\s*ref\(\s*(\w+)\.(\w+)\s*\)\s*\}$/;
 
 /** What a `ref` can name. */
 export interface Action {
@@ -41,6 +42,17 @@ export function actionsIn(root: string, files: string[], texts: Texts): Map<stri
     else for (const [, settings = ''] of text.matchAll(DECLARE)) add(file, `config {${settings}}`, true);
   }
   return actions;
+}
+
+/** For `${ref(constants.EVENTS)}`, returns the name that `includes/constants.js` gives once, as a plain string. */
+export function constantNamedBy(written: string, root: string, texts: Texts): { name: string; file: string } | undefined {
+  const [, include, constant] = REF_TO_CONSTANT.exec(written) ?? [];
+  if (include === undefined || constant === undefined) return undefined;
+  const file = path.join(root, 'includes', `${include}.js`);
+  const assignment = new RegExp(String.raw`^[ \t]*(?:(?:const|let|var)\s+)?${constant}\s*[=:](.*)`, 'gm');
+  const [value = '', another] = [...(texts.read(file) ?? '').matchAll(assignment)].map(([, each]) => each);
+  const name = /^\s*(["'`])([\w*-]+)\1\s*(?:[;,]|\/\/|$)/.exec(value)?.[2];
+  return name === undefined || another !== undefined ? undefined : { name, file };
 }
 
 /** Picks the actions of one name that a `ref` with a schema may refer to. A computed or missing schema may be any schema. */

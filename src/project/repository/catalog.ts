@@ -88,13 +88,15 @@ export function catalogOver(supplied: Catalog, repository?: Repository, project?
   const catalog: RepositoryCatalog = {
     table: (name) => remembered(`table ${name.join('.')}`, () => described(name, () => inRepository(partsOf(name.join('.'))))),
     templated: (name) =>
-      remembered(`table ${name}`, () =>
-        described(
+      remembered(`table ${name}`, () => {
+        const referent = project?.referentByConstant?.(name);
+        if (referent) return catalog.metadataOf(referent);
+        return described(
           undefined,
           () => inRepository(partsOf(name)),
           () => plainEndOf(partsOf(name)),
-        ),
-      ),
+        );
+      }),
     model: (name, schema) =>
       remembered(`model ${name} ${schema ?? ''}`, () => catalog.metadataOf(project?.referentOf(name, schema))),
     config: (name) => once(configs, name, () => ({ config: project?.referentOf(name)?.config })).config,

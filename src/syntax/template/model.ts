@@ -3,7 +3,7 @@ import { lexTemplateUpTo, type Lexed } from '../lexer';
 import { textOf, type Range } from '../range';
 import { listAt, type List } from './lists';
 
-const QUOTED = String.raw`["']([\w.-]+)["']`;
+const QUOTED = String.raw`["'\x60]([\w.-]+)["'\x60]`;
 const REF = new RegExp(
   String.raw`^(?:\{\{-?|\$\{)\s*(?:ctx\.)?(ref|resolve|source)\(\s*(?:${QUOTED}\s*,\s*)*?(?:${QUOTED}\s*,\s*)?${QUOTED}\s*(?:,\s*v(?:ersion)?\s*=[^)]*)?\)\s*-?\}\}?$`,
 );
