@@ -91,6 +91,8 @@ describe('With no count of rows', () => {
 const BY_KEY = 'OVER (PARTITION BY k ORDER BY t)';
 const MEDIAN = 'PERCENTILE_CONT(x, 0.5) OVER (PARTITION BY k, j)';
 check('collapsed-window', [
+  'SELECT f, MAX(IF(n = 1, x, NULL)) FROM (SELECT k AS f, x, «ROW_NUMBER() OVER (PARTITION BY k ORDER BY t)» AS n FROM d.hits) WHERE f > 0 GROUP BY f',
+  'SELECT k, MAX(IF(n = 1, x, NULL)) FROM (SELECT k, x, ROW_NUMBER() OVER (PARTITION BY k ORDER BY t) AS n FROM d.hits) WHERE x > 0 GROUP BY k',
   'WITH w AS (SELECT k, «MAX(t) OVER (PARTITION BY k)» AS t FROM d.hits) SELECT DISTINCT p.name, w.t FROM d.p JOIN w USING (k)',
   'WITH w AS (SELECT k, MAX(t) OVER (PARTITION BY k) AS t FROM d.hits) SELECT COUNT(*), w.t FROM d.p JOIN w USING (k) GROUP BY 2',
   'WITH w AS (SELECT k, x, MAX(t) OVER (PARTITION BY k) AS t FROM d.hits) SELECT DISTINCT x, w.t FROM d.p JOIN w USING (k)',

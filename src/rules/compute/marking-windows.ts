@@ -20,18 +20,17 @@ export function markingWindowsOf(semantics: Semantics, { node: select }: SelectS
   const query = calls[0]?.over && !select.qualify && !select.distinct ? semantics.parentOf(select) : undefined;
   const [reader, another] = query?.kind === 'query' ? semantics.readersOf(query) : [];
   const outer = reader?.scope.node;
-  if (!reader || another || outer?.kind !== 'select' || !outer.groupBy || reader.scope.inputs.length > 1 || outer.where)
-    return [];
-  const groups = namesOf(semantics, groupKeysOf(semantics, outer));
+  if (!reader || another || outer?.kind !== 'select' || !outer.groupBy || reader.scope.inputs.length > 1) return [];
+  const groupNames = groupKeysOf(semantics, outer).map((key) => columnKeyOf(semantics, key));
+  // A filter on the keys keeps or drops whole partitions.
+  if (outer.where && !semantics.columnsIn(outer.where).every(({ name }) => groupNames.includes(name.key))) return [];
+  const groups = joinedNames(groupNames);
   const marks = (call: Call): boolean => {
     const item = semantics.parentOf(call);
     if (!call.over || item?.kind !== 'item' || !item.alias) return false;
     const chain = windowChainOf(select, call.over);
     const isExtreme = /^(MIN|MAX)$/.test(call.name) && chain.every(({ orderBy }) => orderBy.length === 0);
-    const keys = namesOf(
-      semantics,
-      chain.flatMap(({ partitionBy }) => partitionBy),
-    );
+    const keys = joinedNames(chain.flatMap(({ partitionBy }) => partitionBy).map((key) => outputNameOf(semantics, select, key)));
     const uses = semantics.usesOfColumn(reader, item.alias.key);
     return (
       (isExtreme || call.name === 'ROW_NUMBER') &&
@@ -82,9 +81,14 @@ function partitionOf(semantics: Semantics, select: Select, { over }: Call): stri
   return keys.map((key) => semantics.signatureOf(semantics.useOf(key)?.item?.expression ?? key));
 }
 
-function namesOf(semantics: Semantics, keys: Expression[]): string | undefined {
-  const names = keys.map((key) => columnKeyOf(semantics, key));
-  return names.includes(undefined) ? undefined : names.sort().join();
+/** The name under which a `SELECT` returns a value. */
+function outputNameOf(semantics: Semantics, select: Select, value: Expression): string | undefined {
+  const item = select.items.find(({ expression }) => semantics.signatureOf(expression) === semantics.signatureOf(value));
+  return item?.alias?.key ?? columnKeyOf(semantics, value);
+}
+
+function joinedNames(names: (string | undefined)[]): string | undefined {
+  return names.includes(undefined) ? undefined : names.toSorted().join();
 }
 
 /** Whether a use is `rank = 1` or `time = last_time`, inside one of the `TAKES_VALUE` aggregates. */
