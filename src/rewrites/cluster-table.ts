@@ -1,7 +1,8 @@
-import { listed } from '../format/figures';
+import { excerpt, listed } from '../format/figures';
 import { ownModelOf, type OwnModel } from '../semantics/models/own-model';
 import { commonFiltersOf, type CommonFilter } from '../semantics/filters/of-readers';
 import type { Semantics } from '../semantics/semantics';
+import { isUncollated, typeWritten, type SqlType } from '../semantics/types/type';
 import { inserting, type Edit } from '../syntax/edit';
 import { quoteName } from '../syntax/quoting';
 import type { Range } from '../syntax/range';
@@ -11,6 +12,9 @@ import type { CreateTable } from '../syntax/tree';
 import { addingSetting } from './model-settings';
 import { refuse } from './refusal';
 import { writerFor, type Rewrite } from './rewrite';
+import { sortingQueryOf } from './split/output';
+
+const CLUSTERABLE = /^(BOOL|INT64|(BIG)?NUMERIC|STRING|DATE|DATETIME|TIMESTAMP|GEOGRAPHY|RANGE)$/;
 
 type Site = Range & { filters: CommonFilter[] };
 
@@ -30,14 +34,22 @@ export const clusterTable: Rewrite<Site, string[]> = {
           semantics.tokenAt(node.start));
     return [{ start, end, filters }];
   },
-  plan({ node }, { filters }) {
-    if ('query' in node && node.query?.orderBy.length)
+  plan(semantics, { filters }) {
+    const { node } = semantics;
+    if ('query' in node && node.query && sortingQueryOf(node.query).orderBy.length > 0)
       refuse('query-shape', 'BigQuery cannot cluster the result of a query that ends with `ORDER BY`. Remove that first.');
-    return filters.map(({ column }) => column);
+    const columns = filters.map(({ column }) => column);
+    for (const column of columns) {
+      const type = typeOf(semantics, column);
+      if (type?.collation || (type && !CLUSTERABLE.test(type.name)))
+        refuse('unsupported-type', `BigQuery cannot cluster a table by ${excerpt(column)}, because of its type or collation.`);
+    }
+    return columns;
   },
   write(semantics, columns) {
     const { node, script } = semantics;
     const model = ownModelOf(script);
+    const unsure = columns.filter((column) => !isUncollated(typeOf(semantics, column))).map(excerpt);
     return {
       title: `Cluster the table by ${listed(columns)}`,
       edits: [
@@ -47,15 +59,27 @@ export const clusterTable: Rewrite<Site, string[]> = {
       ],
       assumes: [
         'If the table exists, you create it again once, for example with a full refresh. BigQuery does not replace a table with one that is clustered differently, so you may have to copy its rows and drop it first.',
+        ...(unsure.length > 0
+          ? [`BigQuery can cluster by ${listed(unsure)}. It rejects a FLOAT64, and a string with a collation.`]
+          : []),
       ],
       editsTemplates: true,
     };
   },
 };
 
+function typeOf(semantics: Semantics, column: string): SqlType | undefined {
+  const { node, types, script } = semantics;
+  const key = column.toLowerCase();
+  const declared = node.kind === 'create-table' ? node.columns.find(({ name }) => name.key === key) : undefined;
+  if (declared) return typeWritten(script.text, declared.type);
+  const fields = 'query' in node && node.query ? types.ofQuery(node.query) : undefined;
+  return fields?.find(({ name }) => name?.toLowerCase() === key)?.type;
+}
+
 function inStatement(semantics: Semantics, table: CreateTable, columns: string[]): Edit {
   const { partitionBy, columnsRange, target, hasDefaultCollation, clausesRange } = table;
-  if (semantics.hasTemplateIn(clausesRange) || (hasDefaultCollation && !partitionBy))
+  if (semantics.hasTemplateIn(clausesRange) || hasDefaultCollation)
     refuse('destination', "The table's definition has a template expression or a default collation. Add `CLUSTER BY` by hand.");
   const clause = writerFor(semantics).sql`CLUSTER BY ${columns.map(quoteName).join(', ')}`;
   return inserting((partitionBy ?? columnsRange ?? target).end, ` ${clause}`);

@@ -1,7 +1,9 @@
 import { fillsEmptyTable } from '../semantics/last-writes';
+import { isUntyped } from '../semantics/types/supertype';
 import { replacing } from '../syntax/edit';
+import { unparenthesized } from '../syntax/predicates';
 import { overlaps, type Range } from '../syntax/range';
-import type { Merge, MergeClause } from '../syntax/tree';
+import type { Expression, Merge, MergeClause } from '../syntax/tree';
 import { isFloatLiteral, mayBeTimeLiteral } from './literals';
 import { refuse } from './refusal';
 import { writerFor, type Rewrite } from './rewrite';
@@ -23,7 +25,12 @@ export const plainInsert: Rewrite<Site, { merge: Merge; clause: MergeClause }> =
     if (!clause || another) refuse('query-shape', 'The `MERGE` does not have exactly one clause that inserts rows.');
     if (clause.operands.some((value) => /^DEFAULT$/i.test(semantics.textOf(value))))
       refuse('query-shape', 'The `MERGE` inserts `DEFAULT`, which a `SELECT` cannot return.');
-    const literal = clause.operands.find((value) => isFloatLiteral(value) || mayBeTimeLiteral(semantics, value));
+    const mayTakeType = (value: Expression): boolean => {
+      const inner = unparenthesized(value);
+      if (inner.kind !== 'struct') return isFloatLiteral(value) || mayBeTimeLiteral(semantics, value);
+      return !inner.type && inner.fields.some(({ expression }) => isUntyped(expression) || mayTakeType(expression));
+    };
+    const literal = clause.operands.find(mayTakeType);
     if (literal)
       refuse(
         'unknown-type',

@@ -1,5 +1,5 @@
 import { groupedBy, memoized, weaklyMemoized } from '../format/collections';
-import { isTuple, nameOfItem } from '../syntax/predicates';
+import { isTuple, nameOfItem, unparenthesized } from '../syntax/predicates';
 import { contains, type Range } from '../syntax/range';
 import type { Cte, Expression, Item, Node, QueryBody, Select, Star } from '../syntax/tree';
 import type { Input, Resolution, Scope, Shape } from './scope/model';
@@ -20,6 +20,12 @@ export interface ResultUse {
   isOperand: boolean;
   /** The readers' name for a column. After a set operation it is the first operand's. */
   rename: (key: string) => string | undefined;
+}
+
+/** Returns the expression of the select list that a key names, or else the key. A field of that expression stays as it is. */
+export function valueOfKey(semantics: Semantics, key: Expression): Expression {
+  const use = semantics.useOf(key);
+  return use?.item && use.path.parts.at(-1) === use.name ? use.item.expression : unparenthesized(key);
 }
 
 export function resultUseOf(semantics: Semantics, select: Select): ResultUse {

@@ -106,9 +106,18 @@ export class StatementIndex {
     return tokensIn(this.script, range);
   }
 
-  /** Equal for parts that are written alike, layout and case aside. */
+  /** Equal for parts that are written alike, layout and case aside. The case of a struct's field names is in its value. */
   wordsIn(range: Range): string[] {
-    return this.tokensIn(range).map((token) => token.key || this.textOf(token));
+    let mayNameField = false;
+    return this.tokensIn(range).map((token) => {
+      const word = this.wordOf(token, mayNameField);
+      mayNameField ||= word === 'STRUCT';
+      return word;
+    });
+  }
+
+  private wordOf(token: Token, keepsCase: boolean): string {
+    return token.key && (!keepsCase || token.key === 'AS') ? token.key : this.textOf(token);
   }
 
   /** The first token at or after an offset, or one some steps from it. */
@@ -135,16 +144,18 @@ export class StatementIndex {
     const words: string[] = [];
     let covered = range.start;
     let next = 0;
+    let mayNameField = false;
     for (const token of this.tokensIn(range)) {
       if (token.start < covered) continue;
       while ((uses[next]?.path.start ?? Infinity) < token.start) next++;
       const use = uses[next];
       const input = use?.path.start === token.start && use.kind === 'column' ? soleOwner(use.owner) : undefined;
       if (use && input) {
-        words.push(columnSignature(nameInput(input), use.name.key, fieldsOf(use)));
+        words.push(columnSignature(nameInput(input), mayNameField ? use.name.value : use.name.key, fieldsOf(use)));
         covered = use.path.end;
       } else {
-        const word = token.key || textOf(this.script.text, token);
+        const word = this.wordOf(token, mayNameField);
+        mayNameField ||= word === 'STRUCT';
         words.push(this.script.placeholders?.positionalIn(word) ? String(token.start) : word);
       }
     }

@@ -98,6 +98,15 @@ describe('A table that its readers filter', () => {
     const partitioned = TABLE.replace(')', ", partition_by={'field': 'ts'})");
     assert.equal(fixed(await model(partitioned, readers)), partitioned.replace('})', '}, cluster_by=["kind"])'));
     assert.match(fixed(await model(`${TABLE} ORDER BY k`, readers)), /ORDER BY/);
+    assert.match(fixed(await model(TABLE.replace(QUERY, `(${QUERY} ORDER BY k)`), readers)), /ORDER BY/);
+  });
+
+  it('is not clustered by a column that BigQuery rejects', async () => {
+    const collated = TABLE.replace('kind', "COLLATE(kind, 'und:ci') AS kind");
+    const readers = KINDS.map((filter) => picking(filter));
+    assert.match(fixed(await model(collated, readers)), /type or collation/);
+    const limits = [1, 2].map((factor) => picking(`kind >= @update_score * ${factor}`));
+    assert.match(fixed(await model(TABLE.replace('kind', 'CAST(k AS FLOAT64) AS kind'), limits)), /type or collation/);
   });
 
   for (const [before, after] of [

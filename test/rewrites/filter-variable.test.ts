@@ -61,6 +61,11 @@ function statementOf(dice) {
 }
 
 describe('filter-variable', () => {
+  it('assumes that the subquery does not fail for rows that the statement skipped', () => {
+    const sql = "SELECT id FROM shop.orders WHERE DATE(ordered_at) = (SELECT MAX(PARSE_DATE('%F', r.day)) FROM d.runs AS r)";
+    assert.match(rewriteText(filterVariable, sql, { catalog: SHOP }).assumes.join(), /No row causes an error in `PARSE_DATE/);
+  });
+
   itHolds(
     'leaves the same tables',
     80,

@@ -198,3 +198,18 @@ describe('One pass for a loop', () => {
     assert.equal(rewriteText(onePass, sql).sql.match(/columns_of/g).length, 1);
   });
 });
+
+describe('One pass, and the spelling of names', () => {
+  const json = (field, k) => `SELECT TO_JSON_STRING(STRUCT(${field})) AS t FROM d.e WHERE k = ${k}`;
+  const first = (order) => `(SELECT k, r FROM d.x QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY ${order}) = 1)`;
+  for (const sql of [`${json('v AS a', 1)} UNION ALL ${json('v AS A', 3)}`, `${json('v', 1)} UNION ALL ${json('V', 3)}`])
+    it(`keeps the result of ${sql}`, () => alike(sql));
+
+  it("does not sort by a whole struct in place of the struct's field", () => {
+    const sql = `SELECT a.r, b.r AS last FROM d.u LEFT JOIN ${first('r.day')} AS a ON a.k = u.k LEFT JOIN ${first('r.day DESC')} AS b ON b.k = u.k`;
+    assert.throws(() => rewriteText(onePass, sql), /sort key `r.day`/);
+  });
+
+  it('does not change the case of a column that `*` takes from USING', () =>
+    assert.throws(() => rewriteText(onePass, `SELECT * FROM ${A} AS a JOIN ${B} AS b USING (K)`), /order or names would change/));
+});

@@ -204,3 +204,31 @@ describe('One row for each partition', () => {
   ])
     it(`refuses ${sql}`, () => assert.throws(() => rewriteText(oneRow, sql), reason));
 });
+
+describe('The names in a query that keeps one row', () => {
+  const SET_UP = `CREATE TABLE d.t (k INT64, id INT64, r STRUCT<x INT64, y STRING>, tags ARRAY<STRING>);
+    INSERT d.t VALUES (1, 1, (1, 'p'), ['a']), (1, 2, (1, 'q'), ['b', 'c']), (2, 3, (2, 'p'), []), (1, 4, (0, 'p'), ['d'])`;
+  const RANK = 'ROW_NUMBER() OVER (PARTITION BY k ORDER BY id DESC)';
+  const RANKED = `(SELECT *, ${RANK} AS place FROM d.t)`;
+  const TOTALS = 'SELECT k, SUM(id) OVER (PARTITION BY k) AS n FROM d.t';
+  for (const sql of [
+    `SELECT COUNT(*) AS n FROM (SELECT * FROM d.t AS t QUALIFY ${RANK} = 1)`,
+    `SELECT x.k, tag FROM ${RANKED} AS x, x.tags AS tag WHERE x.place = 1`,
+    'SELECT k, r FROM d.t AS t QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY r.x DESC, id) = 1',
+  ])
+    it(`keeps the result of ${sql}`, () => rewrittenAlike(oneRow, SET_UP, sql));
+
+  for (const [sql, reason] of [
+    ['SELECT r, id FROM d.t AS t QUALIFY ROW_NUMBER() OVER (PARTITION BY r.x ORDER BY id DESC) = 1', /would hide the column/],
+    [`SELECT status FROM (SELECT *, ${RANK} AS place FROM d.status) WHERE place = 1`, /no site/],
+    [`SELECT DISTINCT u.name, w.n FROM (${TOTALS} ORDER BY id) AS w JOIN d.u AS u USING (k)`, /`ORDER BY` needs the rows/],
+  ])
+    it(`refuses ${sql}`, () => assert.throws(() => rewriteText(oneRow, sql), reason));
+
+  for (const [sql, assumption] of [
+    [`DECLARE v INT64; SELECT k, v FROM ${RANKED} WHERE place = 1`, '`v` refers to the variable, not to a column.'],
+    [`DECLARE v INT64; SELECT k, v FROM d.t AS t QUALIFY ${RANK} = 1`, '`v` refers to the variable, not to a column.'],
+    [`SELECT DISTINCT MD5(w.k) AS h, w.n FROM (${TOTALS}) AS w CROSS JOIN d.u`, '`k` has no collation.'],
+  ])
+    it(`states what it assumes of ${sql}`, () => assert.ok(rewriteText(oneRow, sql).assumes.includes(assumption)));
+});

@@ -150,3 +150,16 @@ describe('Semi-join', () => {
   ])
     it(`refuses ${sql}`, () => assert.throws(() => rewriteText(semiJoin, sql), { code }));
 });
+
+describe('Semi-join with an array', () => {
+  it('does not let the array fail for a row that a filter dropped', () =>
+    alike('SELECT DISTINCT k FROM d.a, UNNEST(GENERATE_ARRAY(1, DIV(12, x - 1))) AS n WHERE x != 1 AND n > 1'));
+
+  for (const [sql, reason] of [
+    ['SELECT DISTINCT b.k FROM d.a, UNNEST([1, 1]) AS v JOIN d.b USING (v)', /no site/],
+    ['SELECT DISTINCT k FROM (d.a CROSS JOIN UNNEST([1, 1]) AS n) WHERE n = x', /no site/],
+    ['SELECT DISTINCT b.v FROM (d.a CROSS JOIN UNNEST([1, 1]) AS n) LEFT JOIN d.b USING (k) WHERE n = a.x', /no site/],
+    ['SELECT DISTINCT k FROM d.a, UNNEST(ARRAY(SELECT b.v FROM d.b WHERE b.v > a.x)) AS n WHERE n > 1', /reads a table/],
+  ])
+    it(`refuses ${sql}`, () => assert.throws(() => rewriteText(semiJoin, sql), reason));
+});

@@ -14,6 +14,12 @@ SELECT k FROM twice AS a JOIN twice AS b USING (k) ${tail}`,
 
 describe('Storing a CTE in a script', () => {
   const query = 'WITH twice AS (SELECT k FROM d.t) SELECT k FROM twice AS a JOIN twice AS b USING (k)';
+  it('assumes that an expression does not fail, if it can', () => {
+    const assumedOf = (value) => rewriteText(storeCte, query.replace('k FROM d.t', `k, ${value} AS n FROM d.t`)).assumes.join();
+    assert.match(assumedOf('CAST(s AS INT64)'), /No row causes an error in `CAST\(s AS INT64\)`/);
+    assert.doesNotMatch(assumedOf('SAFE_CAST(s AS INT64)'), /error/);
+  });
+
   for (const [sql, reason] of [
     [`CREATE TEMP TABLE twice AS ${query}`, /name of another table/],
     [`CREATE TEMP TABLE _SESSION.twice (k INT64); ${query}`, /name of another table/],

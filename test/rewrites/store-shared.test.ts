@@ -97,6 +97,9 @@ describe('Storing the work that several queries share', () => {
     'SELECT name, SUM(x) AS n FROM d.t JOIN d.u USING (k) GROUP BY name UNION ALL SELECT name, k FROM d.t JOIN d.u USING (k) WHERE x > 0',
     'SELECT v.x FROM d.t JOIN d.u ON u.k = t.k AND x > 0 JOIN d.t AS v ON v.k = t.k UNION ALL SELECT u.k FROM d.t JOIN d.u ON u.k = t.k',
     'SELECT k, SUM(x) AS n FROM d.t GROUP BY k HAVING n < (SELECT 9) UNION ALL SELECT NULL, COUNT(*) FROM d.t WHERE x > 99',
+    'SELECT t.x FROM d.t JOIN d.u ON u.k = t.k UNION ALL SELECT MAX(u.k) AS t FROM d.t JOIN d.u ON u.k = t.k GROUP BY u.name',
+    'SELECT t.x FROM d.t JOIN d.u ON u.k = t.k UNION ALL SELECT WITH(t AS 1, t + u.k) FROM d.t JOIN d.u ON u.k = t.k',
+    'SELECT DISTINCT TO_JSON_STRING(STRUCT(k AS a)) AS s FROM d.t JOIN d.u USING (k) UNION ALL SELECT DISTINCT TO_JSON_STRING(STRUCT(k AS A)) AS s FROM d.t JOIN d.u USING (k)',
   ])
     it(`keeps the result of ${sql}`, () => rewrittenAlike(storeShared, SALES, sql, { hasMetadata: false }));
 
@@ -111,7 +114,17 @@ describe('Storing the work that several queries share', () => {
     assert.equal(sql.match(/d\.u/g).length, 1);
   });
 
+  for (const [sql, assumption] of [
+    [
+      `SELECT t.x ${JOINED} UNION ALL SELECT (SELECT MAX(v.k) FROM d.v WHERE v.k = n) ${JOINED}`,
+      /do not take `n` from the joined/,
+    ],
+    ['SELECT IF((SELECT MIN(x) FROM d.t) > 0, (SELECT SUM(10 / x) FROM d.t), 0)', /No row causes an error in `10 \/ x`/],
+  ])
+    it(`states what it assumes of ${sql}`, () => assert.match(rewriteText(storeShared, sql).assumes.join(), assumption));
+
   for (const [sql, reason] of [
+    [`SELECT t.x FROM (d.t JOIN d.u ON u.k = t.k) UNION ALL SELECT u.k ${JOINED}`, /in parentheses/],
     [`${BY_KEY} UNION ALL SELECT x, SUM(k) FROM d.t GROUP BY x`, /differ in their keys/],
     [`${BY_KEY} UNION ALL SELECT 1, COUNT(DISTINCT x) FROM d.t`, /differ in their keys/],
     [`SELECT k, SUM(x) FROM d.t GROUP BY k UNION ALL SELECT k, MAX(x) FROM d.t GROUP BY k`, /has no alias/],

@@ -89,6 +89,17 @@ describe('Duplicates that a later query removes', () => {
     { ...cases, count: 30 },
   );
 
+  for (const [rewrite, rows] of [
+    [unionAll, (value) => `SELECT ${value} AS s FROM d.a UNION DISTINCT SELECT ${value} FROM d.b`],
+    [removeDistinct, (value) => `SELECT §DISTINCT ${value} AS s FROM d.a`],
+  ])
+    it(`assumes that a column has no collation, unless its type shows it, in ${rows('s')}`, () => {
+      const assumedOf = (value) =>
+        rewriteText(rewrite, `SELECT MAX(MD5(CAST(s AS STRING))) FROM (${rows(value)})`).assumes.join();
+      assert.match(assumedOf('s'), /collation/);
+      assert.doesNotMatch(assumedOf('LENGTH(s)'), /collation/);
+    });
+
   it('assumes that a name with no alias is not a field of the element', () =>
     assert.deepEqual(rewriteText(semiJoin, "SELECT DISTINCT visitor FROM d.t, UNNEST(hits) AS h WHERE h.type = 'PAGE'").assumes, [
       '`h` has no field named `visitor`.',

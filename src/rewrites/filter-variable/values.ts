@@ -8,6 +8,7 @@ import { contains, type Range } from '../../syntax/range';
 import type { Cte, Expression, In, Subquery } from '../../syntax/tree';
 import type { Writer } from '../../syntax/writer';
 import { assumedOfSecondRead } from '../joins/repeatable';
+import { assumedOfEarlyRun } from '../joins/safe-text';
 import { isAlwaysWith } from '../joins/templates';
 import { refuse } from '../refusal';
 import { choiceAround } from '../split/analysis/place';
@@ -79,7 +80,7 @@ export function valueOf(semantics: Semantics, compared: Subquery | JoinedValue):
     ...(doubtful ? [`In the subquery, ${semantics.quote(doubtful.path)} is a column of the subquery's own tables.`] : []),
     ...(choice
       ? [`The subquery never fails. It now always runs, even in cases where ${semantics.quote(choice)} skipped it.`]
-      : []),
+      : assumedOfEarlyRun(semantics, parts)),
     ...(isArray ? ['The array has no NULL element, and fits within the 1 MB limit of a variable.'] : []),
   ];
   return { subquery, joined, place: test ?? joined?.term ?? subquery, parts, ctes, test, isKept, assumes };

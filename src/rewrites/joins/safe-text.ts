@@ -1,3 +1,4 @@
+import { listedUpTo } from '../../format/figures';
 import type { Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { MOMENTS, NUMBERS } from '../../semantics/types/type';
@@ -5,7 +6,7 @@ import { replacing, type Edit } from '../../syntax/edit';
 import { unparenthesized } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
 import type { Binary, Call, Expression, Node } from '../../syntax/tree';
-import { childrenOf } from '../../syntax/walk';
+import { childrenOf, findAll } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
 import { refuse } from '../refusal';
 
@@ -186,6 +187,26 @@ export class SafeText {
     this.assumes.add(`${this.semantics.quote(node)} does not fail on any row of its input, including rows that match nothing.`);
     return edits;
   }
+}
+
+/** Returns the divisions, conversions and array positions, which fail on some values. */
+export function failingPartsOf(semantics: Semantics, root: Node): Node[] {
+  return [
+    ...findAll(root, 'binary').filter(({ operator }) => operator === '/'),
+    ...findAll(root, 'call').filter(({ name }) => /^(DIV|MOD|ERROR|PARSE_\w+|LN|LOG\d*|SQRT)$/.test(name)),
+    ...findAll(root, 'cast').filter(({ type }) => type.name !== 'STRING'),
+    ...findAll(root, 'subscript').filter(({ index }) => index.kind === 'call' && /^(OFFSET|ORDINAL)$/.test(index.name)),
+  ].filter((part) => !/^SAFE[._]/i.test(semantics.textOf(part)) || part.kind === 'binary');
+}
+
+/** For SQL that moves before its statement, where it runs in full although the statement may have skipped it. */
+export function assumedOfEarlyRun(semantics: Semantics, moved: Node[]): string[] {
+  const parts = moved.flatMap((node) => failingPartsOf(semantics, node));
+  const failing = parts.filter((part) => part.kind === 'call' || semantics.columnsIn(part).length > 0);
+  const names = [...new Set(failing.map((part) => semantics.quote(part)))];
+  return names.length > 0
+    ? [`No row causes an error in ${listedUpTo(2, names)}. This SQL now runs first, also for rows that the statement skipped.`]
+    : [];
 }
 
 /** A column hides a variable of the same name, but a copy of the expression may be placed where that column is not in scope. */

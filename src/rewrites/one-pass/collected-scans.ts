@@ -1,5 +1,5 @@
 import { topWindowOf } from '../../semantics/grouping';
-import { itemNamed, plainSelectOf, starsOf } from '../../semantics/readers';
+import { itemNamed, plainSelectOf, starsOf, valueOfKey } from '../../semantics/readers';
 import { isSampled, soleOwner, type Input, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { columnSignature, fieldsOf } from '../../semantics/statement-index';
@@ -145,6 +145,6 @@ function follows(semantics: Semantics, { keys, join }: Picker, lead: Picker): bo
 
 /** A picker's top row is the first row of its key's group only if the window is partitioned by exactly those keys. */
 function keepsItsRows(semantics: Semantics, { top, keys }: Picker): boolean {
-  const partition = new Set(top?.partitionBy.map((key) => signatureIn(semantics, semantics.useOf(key)?.item?.expression ?? key)));
+  const partition = new Set(top?.partitionBy.map((key) => signatureIn(semantics, valueOfKey(semantics, key))));
   return !top || (partition.size === keys.size && [...keys.keys()].every((key) => partition.has(key)));
 }

@@ -1,5 +1,5 @@
 import { listed } from '../../format/figures';
-import { starsOf } from '../../semantics/readers';
+import { starsOf, valueOfKey } from '../../semantics/readers';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { labelOf } from '../../semantics/statement-index';
 import { areSameType, isUncollated } from '../../semantics/types/type';
@@ -100,7 +100,7 @@ function arrayOf(pass: Pass, picker: Picker): string {
   const filter = pass.termsOf(scan).join(sql` AND `);
   const ofOwnRows = (value: string): string => (filter ? sql`IF(${filter}, ${value}, NULL)` : value);
   const sortKeyOf = ({ expression, descending, nulls }: OrderItem): string => {
-    const value = semantics.useOf(expression)?.item?.expression ?? expression;
+    const value = valueOfKey(semantics, expression);
     if (
       nulls ??
       (value.kind === 'literal' ||

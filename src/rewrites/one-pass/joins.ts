@@ -233,8 +233,9 @@ class JoinedScans {
 
     const star: Star | undefined = starsOf(scope.node).find(({ qualifier }) => !qualifier);
     if (!star) return;
-    const keyList = this.keys.map((item) => this.nameOf(item).key).join();
-    const dropsKeys = ({ join }: Member): boolean => !join || join.using.map(({ name }) => name.key).join() === keyList;
+    // A `*` spells these columns as `USING` does.
+    const keyList = this.keys.map((item) => this.nameOf(item).value).join();
+    const dropsKeys = ({ join }: Member): boolean => !join || join.using.map(({ name }) => name.value).join() === keyList;
     const isShownAsBefore = (member: Member, item: Item): boolean =>
       this.keys.some((key) => this.nameOf(key).key === this.nameOf(item).key)
         ? !this.names.has(item)

@@ -3,8 +3,8 @@ import type { Semantics } from '../../semantics/semantics';
 import { inserting, replacing } from '../../syntax/edit';
 import { contains } from '../../syntax/range';
 import type { Node, Select, Subquery } from '../../syntax/tree';
-import { findAll } from '../../syntax/walk';
 import { comment, type Writer } from '../../syntax/writer';
+import { failingPartsOf } from '../joins/safe-text';
 import { repeatedIn, scanIn, type Scan } from './scans';
 import { headOf, rangeOf, type RepeatedScans } from './site';
 import { Totals } from './totals';
@@ -64,15 +64,6 @@ function scalarOf(semantics: Semantics, subquery: Subquery): Scalar | undefined 
   if (semantics.seesLocals(subquery)) return undefined;
   const isAlwaysRun = semantics.ancestorsOf(subquery).every((node) => !contains(holder, node) || !maySkip(node, subquery));
   return isInReach && isAlwaysRun && starsOf(holder).every(({ qualifier }) => qualifier) ? { scan, subquery, holder } : undefined;
-}
-
-/** The divisions and conversions, which fail on some values. */
-function failingPartsOf(semantics: Semantics, select: Select): Node[] {
-  return [
-    ...findAll(select, 'binary').filter(({ operator }) => operator === '/'),
-    ...findAll(select, 'call').filter(({ name }) => /^(DIV|MOD|ERROR|PARSE_\w+)$/.test(name)),
-    ...findAll(select, 'cast').filter(({ type }) => type.name !== 'STRING'),
-  ].filter((part) => !/^SAFE[._]/i.test(semantics.textOf(part)) || part.kind === 'binary');
 }
 
 /** Whether a node may leave a part unevaluated, or hide its error. */

@@ -84,6 +84,13 @@ export function wholeWindowOf(semantics: Semantics, select: Select, call: Call):
   return kind && isWhole ? { call, kind, orderBy } : undefined;
 }
 
+/** Whether a query's `ORDER BY` has a key that is not in the select list, and so may be gone after a `GROUP BY`. */
+export function sortsByOtherColumn(semantics: Semantics, select: Select): boolean {
+  const query = semantics.parentOf(select);
+  const keys = query?.kind === 'query' ? query.orderBy : [];
+  return keys.some(({ expression }) => !semantics.useOf(expression)?.item && expression.kind !== 'literal');
+}
+
 export function ignoresNulls({ modifiers }: Call): boolean {
   return modifiers.includes('IGNORE NULLS');
 }

@@ -17,7 +17,7 @@ import { SafeText } from '../joins/safe-text';
 import { addsFilter, isAlwaysWith, tagsIn } from '../joins/templates';
 import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite, type Proposal } from '../rewrite';
-import { collapsedIn, ignoresNulls, isFixedIn, type CollapsedWindows, type WholeWindow } from './collapsed';
+import { collapsedIn, ignoresNulls, isFixedIn, sortsByOtherColumn, type CollapsedWindows, type WholeWindow } from './collapsed';
 import { looseColumnsOf, refuseLoose, type LooseColumns } from './loose-columns';
 import { groupedRank, rankedIn, type RankedRows } from './ranked';
 
@@ -71,6 +71,8 @@ export const oneRow: MajorRewrite<CollapsedWindows | RankedRows, Plan | Proposal
     const picked = pickedOf(semantics, windows);
     if (picked.length > 0 && extremes[0]) refuseLoose(semantics, extremes[0].item);
     if (picked.length === 0) {
+      if (readers.length > 0 && sortsByOtherColumn(semantics, select))
+        refuse('query-shape', 'The `ORDER BY` needs the rows before they are grouped. Remove it first.');
       for (const window of windows) requireAggregate(semantics, window);
       requireGroupable(semantics, {
         ...site,
@@ -282,14 +284,15 @@ function asAggregate(semantics: Semantics, writer: Writer, window: WholeWindow):
 }
 
 /** Under a collation one key has several spellings, which a function of it can tell apart. */
-function assumedOfKeys(semantics: Semantics, { scope, partitionBy, windows, attributes, extremes }: Plan): string[] {
+function assumedOfKeys(semantics: Semantics, { scope, partitionBy, windows, attributes, extremes, readers }: Plan): string[] {
   const keys = new Set(
     [...partitionBy, ...attributes, ...extremes.map(({ item }) => item.expression)].map((key) => semantics.signatureOf(key)),
   );
   const computed = scope.node.items.filter(({ expression }) => !keys.has(semantics.signatureOf(expression)));
   const windowed = new Set(windows.flatMap(({ call }) => semantics.columnsIn(call)));
-  const unsure = computed
-    .flatMap((item) => semantics.columnsIn(item))
-    .filter((use) => !windowed.has(use) && !isUncollated(semantics.types.of(use.path)));
-  return [...new Set(unsure.map(({ path }) => `${semantics.quote(path)} has no collation.`))];
+  const used = computed.flatMap((item) => semantics.columnsIn(item)).flatMap((use) => (windowed.has(use) ? [] : use.path));
+  // A query that joins the rows may compute anything from their keys.
+  const joined = readers.some((reader) => reader.scope.inputs.length > 1) ? partitionBy : [];
+  const unsure = [...used, ...joined].filter((key) => !isUncollated(semantics.types.of(key)));
+  return [...new Set(unsure.map((key) => `${semantics.quote(key)} has no collation.`))];
 }

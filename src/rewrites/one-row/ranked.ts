@@ -3,20 +3,21 @@ import { memoized } from '../../format/collections';
 import { listed } from '../../format/figures';
 import { isConstant } from '../../semantics/constants';
 import { columnKeyOf } from '../../semantics/joins/comparisons';
-import { itemNamed, starsOf } from '../../semantics/readers';
+import { itemNamed, starsOf, valueOfKey } from '../../semantics/readers';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isUncollated } from '../../semantics/types/type';
 import { inserting, replacing, type Edit } from '../../syntax/edit';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
+import { quoteName } from '../../syntax/quoting';
 import { contains, type Range } from '../../syntax/range';
-import type { Call, Expression, Name, OrderItem } from '../../syntax/tree';
+import type { Call, Expression, Name, OrderItem, Select } from '../../syntax/tree';
 import { floatLiteralsForUnion } from '../literals';
 import { hiddenSqlIn } from '../joins/owners';
 import { firstRowRankOf } from '../joins/repeats';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { requireNamedParameters, usesOfRows } from '../rows/uses';
-import { isFixedIn, wholeWindowOf } from './collapsed';
+import { isFixedIn, sortsByOtherColumn, wholeWindowOf } from './collapsed';
 
 /** The site starts at the first total, or else at the `ROW_NUMBER`. */
 export interface RankedRows extends Range {
@@ -47,7 +48,7 @@ function rankedOf(semantics: Semantics, scope: SelectScope): RankedRows | undefi
   const rank = firstRowRankOf(semantics, select);
   if (!rank?.over || rank.over.base || select.valueTable || semantics.isAggregated(select) || semantics.hasRandom(rank))
     return undefined;
-  const valueOf = (key: Expression): Expression => semantics.useOf(key)?.item?.expression ?? unparenthesized(key);
+  const valueOf = (key: Expression): Expression => valueOfKey(semantics, key);
   const spell = (keys: Expression[] = []): string[] => keys.map((key) => semantics.signatureOf(valueOf(key))).sort();
   const partitionBy = rank.over.partitionBy.map(valueOf);
   const totals = semantics.multiRowCallsOf(select).filter((call) => call !== rank);
@@ -94,6 +95,8 @@ function columnsReadOf(semantics: Semantics, { node: select, inputs }: SelectSco
   const starred = uses?.filter(({ name }) => !itemNamed(select, name.key));
   if (!starred?.every(({ owner }) => owner.certain) || another || star.qualifier || star.replace.length > 0 || inputs.length > 1)
     return undefined;
+  // Once it is written out, such a name would mean the table's whole row.
+  if (starred.some(({ name }) => name.key === inputs[0]?.alias?.key)) return undefined;
   return [...new Map(starred.map(({ name }) => [name.key, { name }])).values(), ...read];
 }
 
@@ -104,12 +107,12 @@ export function groupedRank(semantics: Semantics, site: RankedRows, offset: numb
   requireGroupable(semantics, site);
   const writer = writerFor(semantics);
   const { sql } = writer;
-  const assumes: string[] = [];
+  const assumes = assumedOfNames(semantics, select);
   const withoutOver = totals.map(({ over, end }) => replacing({ start: semantics.tokenAt(over?.start ?? 0, -2).end, end }, ''));
   const order = orderBy.map(({ expression, descending }) => writer.copy(expression) + (descending ? sql` DESC` : '')).join(', ');
   const picked = pickedOf(site);
   const items = columns.map(({ name, value, role }) => {
-    const written = semantics.textOf(name);
+    const written = value ? semantics.textOf(name) : quoteName(name.value);
     const text = value ? writer.copy(value, withoutOver) : written;
     const [first] = orderBy;
     const type = first && semantics.types.of(first.expression);
@@ -147,7 +150,7 @@ export function groupedRank(semantics: Semantics, site: RankedRows, offset: numb
   const spelled = partitionBy.filter((key) => !isUncollated(semantics.types.of(key))).map((key) => semantics.quote(key));
   const margin = writer.marginAt(select.start);
   const head = { start: select.start, end: semantics.tokenAt(select.from?.start ?? 0, -2).end };
-  const list = writer.selectList(select.distinct ? sql`SELECT DISTINCT` : sql`SELECT`, items);
+  const list = writer.selectList(select.distinct ? sql`SELECT DISTINCT` : sql`SELECT`, items.length > 0 ? items : ['1']);
   const qualify: Edit[] = select.qualify
     ? [replacing({ start: Math.max(offset, semantics.tokenAt(select.qualify.start, -2).end), end: select.qualify.end }, '')]
     : [];
@@ -173,6 +176,14 @@ export function groupedRank(semantics: Semantics, site: RankedRows, offset: numb
   };
 }
 
+/** A variable is neither grouped nor passed on, but a column of the same name would have to be. */
+function assumedOfNames(semantics: Semantics, select: Select): string[] {
+  const throughStar = starsOf(select).length > 0 ? (usesOfRows(semantics, select) ?? []) : [];
+  return [...select.items.flatMap((item) => semantics.usesIn(item)), ...throughStar]
+    .filter(({ kind, owner }) => kind === 'variable' && owner.inputs.length > 0)
+    .map(({ name }) => `${semantics.quote(name)} refers to the variable, not to a column.`);
+}
+
 function requireGroupable(semantics: Semantics, site: RankedRows): void {
   const { scope, rank, totals, orderBy, partitionBy } = site;
   const select = scope.node;
@@ -182,12 +193,8 @@ function requireGroupable(semantics: Semantics, site: RankedRows): void {
   if (hiddenSqlIn(semantics, scope)) refuse('template', "A template generates some of the query's columns or clauses.");
   if (!select.items.every((item) => semantics.isRepeatable(item)) || !semantics.isRepeatable(rank))
     refuse('unrepeatable', 'A column may be random, or a user-defined aggregate.');
-  const query = semantics.parentOf(select);
   const windows = [rank, ...totals];
   const isMixed = pickedOf(site).some(({ value }) => value && windows.some((call) => contains(value, call)));
-  const isSorted =
-    query?.kind === 'query' &&
-    query.orderBy.some(({ expression }) => !semantics.useOf(expression)?.item && expression.kind !== 'literal');
   const keys = [...partitionBy, ...orderBy.map(({ expression }) => expression)];
   const isIndirect = keys.some(
     (key) =>
@@ -195,6 +202,6 @@ function requireGroupable(semantics: Semantics, site: RankedRows): void {
       windows.some((call) => contains(key, call)) ||
       /\bCOLLATE\b/i.test(semantics.textOf(key)),
   );
-  if (isMixed || isSorted || isIndirect || select.windows.length > 0)
+  if (isMixed || sortsByOtherColumn(semantics, select) || isIndirect || select.windows.length > 0)
     refuse('query-shape', 'A column or a sort key needs the rows before they are grouped.');
 }

@@ -15,7 +15,7 @@ import { fixedSelectOf, isUniqueOn, tellsRowsApart } from '../joins/uniqueness';
 import { refuse } from '../refusal';
 import type { Rewrite } from '../rewrite';
 import { assumedOfMatches, matchesOnce, type JoinedInput } from './drop-unused-join';
-import { ASSUMED_OF_SIZE, hasDisjointBranches } from './union-all';
+import { assumedOfLaterDistinct, hasDisjointBranches } from './union-all';
 
 /** The keyword of a `SELECT DISTINCT` that removes no rows, or only rows that are removed later anyway. */
 interface RedundantDistinct extends Range, Proof {
@@ -39,7 +39,9 @@ export const removeDistinct: Rewrite<RedundantDistinct, Range & { assumes: strin
   plan(semantics, { start, end, scope, lookups, reason }) {
     if (!reason && !hasReadersIgnoringRepeats(semantics, scope.node))
       refuse('query-shape', 'A query that reads these rows may depend on their duplicates.');
-    const assumes = reason ? lookups.flatMap((lookup) => assumedOfMatches(semantics, lookup)) : [ASSUMED_OF_SIZE];
+    const assumes = reason
+      ? lookups.flatMap((lookup) => assumedOfMatches(semantics, lookup))
+      : assumedOfLaterDistinct(semantics, [scope.node]);
     return { start: semantics.tokenAt(start, -1).end, end, assumes };
   },
   write: (_semantics, plan) => ({ title: 'Remove DISTINCT', assumes: plan.assumes, edits: [replacing(plan, '')] }),

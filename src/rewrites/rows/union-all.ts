@@ -2,14 +2,20 @@ import type { Semantics } from '../../semantics/semantics';
 import { areSameType, isUncollated } from '../../semantics/types/type';
 import { replacing } from '../../syntax/edit';
 import type { Range } from '../../syntax/range';
-import type { Select, SetOperation } from '../../syntax/tree';
+import type { Node, Select, SetOperation } from '../../syntax/tree';
 import { hasReadersIgnoringRepeats } from '../joins/repeats';
 import { tagsAround, tagsIn } from '../joins/templates';
 import { tellsRowsApart } from '../joins/uniqueness';
 import { writerFor, type Rewrite } from '../rewrite';
 
-export const ASSUMED_OF_SIZE =
-  'The `DISTINCT` removes few rows. The result is the same either way, but the later steps get more rows.';
+const ASSUMED_OF_SIZE = 'The `DISTINCT` removes few rows. The result is the same either way, but the later steps get more rows.';
+
+/** For a `DISTINCT` that a later query repeats. Under a collation it also drops spellings, which that query may tell apart. */
+export function assumedOfLaterDistinct(semantics: Semantics, queries: Node[]): string[] {
+  const isPlain = (query: Node): boolean =>
+    query.kind === 'select' && query.items.every(({ expression }) => isUncollated(semantics.types.of(expression)));
+  return [ASSUMED_OF_SIZE, ...(queries.every(isPlain) ? [] : ['No column of these rows has a collation.'])];
+}
 
 /** A `UNION DISTINCT` that can be `UNION ALL`. The site is its first `DISTINCT`. */
 interface Union extends Range {
@@ -37,7 +43,7 @@ export const unionAll: Rewrite<Union, Union> = {
   plan: (_, site) => site,
   write: (semantics, { union, isDisjoint }) => ({
     title: 'Use UNION ALL',
-    assumes: isDisjoint ? assumedOfTypes(semantics, union) : [ASSUMED_OF_SIZE],
+    assumes: isDisjoint ? assumedOfTypes(semantics, union) : assumedOfLaterDistinct(semantics, union.operands),
     edits: keywordsOf(semantics, union).map((keyword) => replacing(keyword, writerFor(semantics).sql`ALL`)),
   }),
 };

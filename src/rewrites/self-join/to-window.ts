@@ -1,4 +1,4 @@
-import { excerpt, listed } from '../../format/figures';
+import { excerpt } from '../../format/figures';
 import type { Semantics } from '../../semantics/semantics';
 import { typesWith } from '../joins/scale';
 import { attempt, Refusal, TypeQuestion } from '../refusal';
@@ -97,7 +97,7 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme | SubqueryTotals
     const benefit = { ...READS_ONCE, whyNoGain: whyWindowsDoNotHelp(semantics, totals) };
     if (site.join.node.type === 'LEFT' && site.right.index < site.left.index) {
       const { edits, assumes } = withCarriedTotals(semantics, types, totals);
-      const keyed = `No row has a NULL in ${listed(site.keys.map(excerpt))}.`;
+      const keyed = `No row has a NULL in ${site.keys.map(excerpt).join(' or ')}.`;
       return {
         ...common,
         edits: withoutTotals(semantics, edits, purpose, site.right.node),

@@ -55,9 +55,14 @@ export const filteringArraysIn = searchOfJoins((semantics, scope): FilteringArra
     if (outside.some(own.length === 0 ? mayBeField : isOfElement)) return [];
     const isPlain = joins.every((each) => each.start === 0 && !each.node.natural && !/^(RIGHT|FULL)$/.test(each.node.type));
     const mayGiveKey = joins.some(({ using }) =>
-      using.some(({ left, right: other }) => [...left.inputs, ...other.inputs].includes(input)),
+      using.some(
+        ({ name, left, right: other }) => name.key === input.alias?.key || [...left.inputs, ...other.inputs].includes(input),
+      ),
     );
-    if (!isPlain || mayGiveKey || !ignoresRepeats(semantics, scope)) return [];
+    // A table cannot stand alone in parentheses.
+    const isEnclosed =
+      select.from?.kind !== 'join-chain' || select.from.start < select.from.first.start || !select.from.joins.includes(join.node);
+    if (!isPlain || isEnclosed || mayGiveKey || !ignoresRepeats(semantics, scope)) return [];
     // GA4's arrays are usually read by macros, each with an `UNNEST` of its own.
     const isLeftOver = isOfGa4 && own.length === 0 && select.distinct && !isNamedInTemplate(semantics, select, input.alias.key);
     if (hiddenSqlIn(semantics, scope) && !isLeftOver) return [];
@@ -88,20 +93,24 @@ export function withExistsOverArray(semantics: Semantics, site: FilteringArray):
   const { scope, join, input, tests, unsure } = site;
   const select = scope.node;
   requireNamedParameters(semantics, select);
-  if (
-    tests.some((test) => findAll(test, 'subquery').some((part) => semantics.inputsIn(part).some(({ kind }) => kind !== 'array')))
-  )
-    refuse('correlated-subquery', 'A condition on the element reads a table, which BigQuery may not allow inside `EXISTS`.');
+  const subqueries = [input.node, ...tests].flatMap((part) => findAll(part, 'subquery'));
+  if (subqueries.some((part) => semantics.inputsIn(part).some(({ kind }) => kind !== 'array')))
+    refuse(
+      'correlated-subquery',
+      'The array or a condition on its element reads a table, which BigQuery may not allow inside `EXISTS`.',
+    );
   const removed = { start: semantics.tokenAt(join.node.start, -1).end, end: join.node.end };
   if (tagsIn(semantics, removed).length > 0 || !tests.every((test) => isFixedWith(semantics, join.node, test)))
     refuse('template', 'A template decides which conditions apply to the element.');
   const writer = writerFor(semantics);
   const { sql } = writer;
   const qualified = editsQualifying(semantics, site);
-  const from = writer.copy(input.node, qualified);
-  // The tests now come before the query's other filters, which may have kept them from failing.
+  // The array and the tests now come before the query's other filters, which may have kept them from failing.
   const safe = new SafeText(semantics, writer, semantics.types, qualified);
   const hasOtherFilters = termsOf(select.where, 'AND').some((term) => !tests.includes(term));
+  const { array } = input;
+  const isGuarded = array && hasOtherFilters && safe.mayRaise(array);
+  const from = writer.copy(input.node, isGuarded ? [replacing(array, safe.of(array))] : qualified);
   const filters = tests.map((test) => {
     if (hasOtherFilters && safe.mayRaise(test)) return safe.ofTerm(test);
     return test.kind === 'logical' && tests.length > 1 ? `(${writer.copy(test, qualified)})` : writer.copy(test, qualified);

@@ -89,7 +89,7 @@ export function storedOutputOf(block: Block, writer: Writer): StoredOutput | und
 }
 
 /** The query whose `ORDER BY` the result follows, inside any parentheses. */
-function sortingQueryOf(query: Query): Query {
+export function sortingQueryOf(query: Query): Query {
   const { body, orderBy, pipes } = query;
   return body.kind === 'parenthesized-query' && orderBy.length + pipes.length === 0 ? sortingQueryOf(body.query) : query;
 }

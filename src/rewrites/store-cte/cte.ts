@@ -7,6 +7,7 @@ import { isUntyped } from '../../semantics/types/supertype';
 import { isTemplatedName } from '../../syntax/parser/names';
 import { RangeSet } from '../../syntax/range';
 import type { Cte } from '../../syntax/tree';
+import { assumedOfEarlyRun } from '../joins/safe-text';
 import { refuse } from '../refusal';
 import { mayBeReadUnseen } from '../rows/uses';
 import { requireOwnPartitionFilters } from './required-filter';
@@ -16,11 +17,12 @@ const STATEMENTS = ['query-statement', 'insert', 'create-table', 'merge', 'updat
 export const ASSUMED_OF_ARRAYS =
   'The result has no NULL array and no array with a NULL element. A table stores a NULL array as empty, and rejects NULL elements.';
 
-export function assumedOfTable({ resolution }: Semantics, { query }: Cte): string[] {
-  const { unknownRuns } = resolution.shapes.get(query) ?? UNKNOWN_SHAPE;
+export function assumedOfTable(semantics: Semantics, cte: Cte): string[] {
+  const { unknownRuns } = semantics.resolution.shapes.get(cte.query) ?? UNKNOWN_SHAPE;
   return [
     'Reading the new table is billed, and filters outside the CTE no longer prune the tables that the CTE reads.',
     ASSUMED_OF_ARRAYS,
+    ...assumedOfEarlyRun(semantics, [cte, ...ctesReadBy(semantics, [cte])]),
     ...(unknownRuns > 1 ? ['No two columns of the CTE have the same name. Otherwise BigQuery would reject the table.'] : []),
   ];
 }

@@ -1,4 +1,5 @@
 import { groupedBy, rankedBy, without } from '../../format/collections';
+import { listed } from '../../format/figures';
 import { itemNamedBy } from '../../semantics/readers';
 import { soleOwner, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
@@ -139,10 +140,17 @@ class SharedJoin {
     return joins.slice(0, this.count - 1).flatMap((join) => filtersAt(this.semantics, join));
   }
 
-  /** The stored join takes the first input's alias, unless a subquery has that alias too. */
+  /** The stored join takes the first input's alias, unless the query also gives that name to something else. */
   private aliasIn({ inputs: [first], node }: SelectScope): string | undefined {
     const alias = first && this.semantics.qualifierOf(first);
-    const isTaken = this.semantics.inputsIn(node).some((input) => input !== first && input.alias?.key === first?.alias?.key);
+    const { semantics } = this;
+    const isOtherName = (token: Range): boolean =>
+      semantics.textOf(token).replaceAll('`', '').toLowerCase() === first?.alias?.key &&
+      !contains(first.node, token) &&
+      semantics.textOf(semantics.tokenAt(token.end)) !== '.';
+    const isTaken =
+      semantics.inputsIn(node).some((input) => input !== first && input.alias?.key === first?.alias?.key) ||
+      semantics.tokensIn(node).some(isOtherName);
     return alias && !isTaken && /^\w+$/.test(alias) ? quoteName(alias) : undefined;
   }
 
@@ -164,7 +172,7 @@ class SharedJoin {
     if (inputs.slice(0, this.count).some(isOpen))
       refuse('column-names', 'A query reads a `*` or a whole row of the joined tables. List its columns.');
     if (hasPath) refuse('array-join', 'A query joins an array by its path. Write `UNNEST` around it.');
-    if (node.from?.kind !== 'join-chain' || node.from.first !== inputs[0]?.node)
+    if (node.from?.kind !== 'join-chain' || node.from.first !== inputs[0]?.node || node.from.start < node.from.first.start)
       refuse('query-shape', 'The join is in parentheses.');
     const aliases = this.scopes[0].inputs.slice(0, this.count).map(({ alias }) => alias?.key);
     const hidden = semantics
@@ -270,11 +278,17 @@ class SharedJoin {
     ];
   }
 
-  /** The stored join does not have a column that would hide a variable or an alias. */
+  /** The stored join does not have a column that would hide a variable or an alias, or that only a subquery may read. */
   private assumedOfNames(scope: SelectScope): string[] {
-    return this.semantics
-      .usesIn(scope.node)
-      .filter(({ kind, owner }) => /^(variable|alias)$/.test(kind) && owner.inputs.some((input) => this.isShared(scope, input)))
-      .map(({ kind, name }) => `${this.semantics.quote(name)} refers to the ${kind}, not to a column of the joined tables.`);
+    const { semantics } = this;
+    const uses = semantics.usesIn(scope.node).filter(({ owner }) => owner.inputs.some((input) => this.isShared(scope, input)));
+    const inner = uses.filter((use) => use.kind === 'column' && ownersOf(semantics, scope, use).length === 0);
+    const names = [...new Set(inner.map(({ name }) => semantics.quote(name)))];
+    return [
+      ...uses
+        .filter(({ kind }) => /^(variable|alias)$/.test(kind))
+        .map(({ kind, name }) => `${semantics.quote(name)} refers to the ${kind}, not to a column of the joined tables.`),
+      ...(names.length > 0 ? [`The subqueries do not take ${listed(names)} from the joined tables.`] : []),
+    ];
   }
 }
