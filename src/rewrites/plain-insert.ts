@@ -7,6 +7,7 @@ import type { Expression, Merge, MergeClause } from '../syntax/tree';
 import { isFloatLiteral, mayBeTimeLiteral } from './literals';
 import { refuse } from './refusal';
 import { writerFor, type Rewrite } from './rewrite';
+import { requireNamedParameters } from './rows/uses';
 
 /** A `MERGE` into a table that the script has just emptied. Its range is that of the keyword. */
 type Site = Range & { merge: Merge };
@@ -21,6 +22,7 @@ export const plainInsert: Rewrite<Site, { merge: Merge; clause: MergeClause }> =
     return [{ start, end, merge: node }];
   },
   plan(semantics, { merge }) {
+    requireNamedParameters(semantics, merge);
     const [clause, another] = merge.clauses.filter(({ rows }) => rows === 'source');
     if (!clause || another) refuse('query-shape', 'The `MERGE` does not have exactly one clause that inserts rows.');
     if (clause.operands.some((value) => /^DEFAULT$/i.test(semantics.textOf(value))))
@@ -37,7 +39,8 @@ export const plainInsert: Rewrite<Site, { merge: Merge; clause: MergeClause }> =
         `In a \`SELECT\`, ${semantics.quote(literal)} does not take the type of its column. Give it a type with \`CAST\`.`,
       );
     const pieces: Range[] = [...semantics.script.tags, ...semantics.all('template')];
-    if (pieces.some((piece) => overlaps(piece, merge) && !overlaps(piece, merge.source)))
+    const whole = { start: merge.start, end: semantics.nextTokenStart(merge.end) };
+    if (pieces.some((piece) => overlaps(piece, whole) && !overlaps(piece, merge.source)))
       refuse('template', 'A template may decide which clauses the `MERGE` has.');
     return { merge, clause };
   },

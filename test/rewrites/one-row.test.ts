@@ -213,6 +213,7 @@ describe('The names in a query that keeps one row', () => {
   const TOTALS = 'SELECT k, SUM(id) OVER (PARTITION BY k) AS n FROM d.t';
   for (const sql of [
     `SELECT COUNT(*) AS n FROM (SELECT * FROM d.t AS t QUALIFY ${RANK} = 1)`,
+    `SELECT k, t.order FROM (SELECT k, id, r.y AS \`order\` FROM d.t) AS t QUALIFY ${RANK} = 1`,
     `SELECT x.k, tag FROM ${RANKED} AS x, x.tags AS tag WHERE x.place = 1`,
     'SELECT k, r FROM d.t AS t QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY r.x DESC, id) = 1',
   ])

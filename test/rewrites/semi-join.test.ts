@@ -160,6 +160,12 @@ describe('Semi-join with an array', () => {
     ['SELECT DISTINCT k FROM (d.a CROSS JOIN UNNEST([1, 1]) AS n) WHERE n = x', /no site/],
     ['SELECT DISTINCT b.v FROM (d.a CROSS JOIN UNNEST([1, 1]) AS n) LEFT JOIN d.b USING (k) WHERE n = a.x', /no site/],
     ['SELECT DISTINCT k FROM d.a, UNNEST(ARRAY(SELECT b.v FROM d.b WHERE b.v > a.x)) AS n WHERE n > 1', /reads a table/],
+    ["SELECT DISTINCT k FROM d.a JOIN UNNEST(l) AS h ON h.n = 1 AND a.day = '2026-01-01'", /no longer skip partitions/],
+    [
+      "SELECT DISTINCT k FROM `d.a_*`, UNNEST(l) AS h WHERE (h.n = 1 AND _TABLE_SUFFIX = 'a') OR (h.n = 2 AND _TABLE_SUFFIX = 'b')",
+      /no longer skip partitions/,
+    ],
+    ['SELECT DISTINCT k FROM d.a, UNNEST(event_params) AS p ${when(incremental(), `WHERE x > 1`)}', /`WHERE` of its own/],
   ])
     it(`refuses ${sql}`, () => assert.throws(() => rewriteText(semiJoin, sql), reason));
 });

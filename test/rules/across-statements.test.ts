@@ -52,6 +52,9 @@ describe('The fix of needless-merge', () => {
       await assertSameRows(DATA, sql, fixed(sql));
     });
 
+  for (const clauses of ['WHEN NOT MATCHED AND s.v > ? THEN INSERT (k, v) VALUES (s.k, ?)', `${INSERTS} {{ more_clauses }}`])
+    it(`is not offered for ${clauses}`, () => assert.equal(fixed(`${EMPTY} ${merge(clauses)}`), undefined));
+
   for (const value of ["'2026-01-01'", "'{{ ds }}'", '0.5', '(s.v, NULL)', "STRUCT('2026-01-01')"])
     it(`is not offered for ${value}, which takes its column's type in VALUES but not in a SELECT`, () => {
       assert.equal(fixed(`${EMPTY} ${merge(`WHEN NOT MATCHED THEN INSERT (k, v) VALUES (s.k, ${value})`)}`), undefined);

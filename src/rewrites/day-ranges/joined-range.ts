@@ -141,7 +141,7 @@ function possibleReadsOf(semantics: Semantics): Read[] {
 }
 
 /** Whether a condition has a date, the current time, a variable that holds one, or a name that suggests one. */
-function namesDay(semantics: Semantics, term: Range): boolean {
+export function namesDay(semantics: Semantics, term: Range): boolean {
   const isMoment = ({ kind, name }: NameUse): boolean =>
     kind === 'variable' && MOMENTS.includes(semantics.types.ofVariable(name.key)?.name ?? '');
   return DAY.test(semantics.textOf(term)) || semantics.usesIn(term).some(isMoment);

@@ -6,6 +6,7 @@ import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/
 import { isUncollated } from '../../semantics/types/type';
 import { inserting, replacing, type Edit } from '../../syntax/edit';
 import { hasPositionalParameter, nameOfItem, unparenthesized } from '../../syntax/predicates';
+import { quoteName } from '../../syntax/quoting';
 import { firstFrom, startingIn } from '../../syntax/range';
 import type { Expression, Item, OrderItem, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
@@ -273,7 +274,7 @@ function asOwnValue(semantics: Semantics, { call }: WholeWindow): Edit {
 
 function asExtreme(semantics: Semantics, writer: Writer, item: Item, name: string): Edit {
   const call = `${writer.keyword(name)}(${semantics.textOf(item.expression)})`;
-  return replacing(item.expression, item.alias ? call : writer.sql`${call} AS ${semantics.textOf(nameOfItem(item) ?? item)}`);
+  return replacing(item.expression, item.alias ? call : writer.sql`${call} AS ${quoteName(nameOfItem(item)?.value ?? '')}`);
 }
 
 function asAggregate(semantics: Semantics, writer: Writer, window: WholeWindow): Edit {

@@ -7,6 +7,7 @@ import { itemNamed, starsOf, valueOfKey } from '../../semantics/readers';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isUncollated } from '../../semantics/types/type';
 import { inserting, replacing, type Edit } from '../../syntax/edit';
+import { isTemplatedName } from '../../syntax/parser/names';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import { quoteName } from '../../syntax/quoting';
 import { contains, type Range } from '../../syntax/range';
@@ -112,7 +113,7 @@ export function groupedRank(semantics: Semantics, site: RankedRows, offset: numb
   const order = orderBy.map(({ expression, descending }) => writer.copy(expression) + (descending ? sql` DESC` : '')).join(', ');
   const picked = pickedOf(site);
   const items = columns.map(({ name, value, role }) => {
-    const written = value ? semantics.textOf(name) : quoteName(name.value);
+    const written = isTemplatedName(name) ? semantics.textOf(name) : quoteName(name.value);
     const text = value ? writer.copy(value, withoutOver) : written;
     const [first] = orderBy;
     const type = first && semantics.types.of(first.expression);

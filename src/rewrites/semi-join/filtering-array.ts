@@ -1,14 +1,15 @@
 import { listed } from '../../format/figures';
 import { startOf } from '../../semantics/joins/sites';
-import type { Input, NameUse, ScopedJoin } from '../../semantics/scope/model';
+import { isPseudoColumn, soleOwner, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isQualified } from '../../semantics/statement-index';
 import { replacing, type Edit } from '../../syntax/edit';
-import { termsOf } from '../../syntax/predicates';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { isShort } from '../../syntax/writer';
+import { namesDay } from '../day-ranges/joined-range';
 import { columnOn } from '../joins/keys';
 import { hiddenSqlIn } from '../joins/owners';
 import { searchOfJoins } from '../joins/pairing';
@@ -89,6 +90,23 @@ function editsQualifying(semantics: Semantics, { scope, join, input }: Filtering
   });
 }
 
+/** Returns the conditions that `AND` and `OR` combine. */
+function comparingPartsOf(test: Expression): Expression[] {
+  const inner = unparenthesized(test);
+  return inner.kind === 'logical' ? inner.operands.flatMap(comparingPartsOf) : [inner];
+}
+
+/** Whether a condition limits a table's partitioning or clustering column, or limits any column but the element to dates. */
+function mayPrune(semantics: Semantics, array: Input, condition: Expression): boolean {
+  const [use, another] = semantics.columnsIn(condition);
+  if (!use || another || soleOwner(use.owner) === array) return false;
+  const layout = use.owner.inputs.flatMap(({ metadata }) =>
+    [metadata?.partitioning?.column ?? [], metadata?.clustering ?? []].flat(),
+  );
+  const { key } = use.name;
+  return isPseudoColumn(key) || layout.some((column) => column.toLowerCase() === key) || namesDay(semantics, condition);
+}
+
 export function withExistsOverArray(semantics: Semantics, site: FilteringArray): Proposal {
   const { scope, join, input, tests, unsure } = site;
   const select = scope.node;
@@ -102,6 +120,15 @@ export function withExistsOverArray(semantics: Semantics, site: FilteringArray):
   const removed = { start: semantics.tokenAt(join.node.start, -1).end, end: join.node.end };
   if (tagsIn(semantics, removed).length > 0 || !tests.every((test) => isFixedWith(semantics, join.node, test)))
     refuse('template', 'A template decides which conditions apply to the element.');
+  const { end } = select.from ?? select;
+  if (!select.where && tagsIn(semantics, { start: end, end: semantics.nextTokenStart(end) }).length > 0)
+    refuse('template', 'A template may add a `WHERE` of its own to this query.');
+  const pruning = tests.flatMap(comparingPartsOf).find((part) => mayPrune(semantics, input, part));
+  if (pruning)
+    refuse(
+      'query-shape',
+      `Inside \`EXISTS\`, ${semantics.quote(pruning)} could no longer skip partitions. Make it a condition of its own in \`WHERE\`.`,
+    );
   const writer = writerFor(semantics);
   const { sql } = writer;
   const qualified = editsQualifying(semantics, site);
