@@ -55,6 +55,8 @@ export interface ViewCost {
   isOnLargeData: boolean;
   /** Whether a group or a window spans dates, so that a reader's filter on them prunes nothing. */
   mixesDates: boolean;
+  /** The views that it reads and that have a cost too. */
+  views: TableMetadata[];
 }
 
 export interface Origin {

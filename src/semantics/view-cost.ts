@@ -26,6 +26,7 @@ export function costOf(semantics: Semantics): ViewCost | undefined {
       sum(inner.map((cost) => cost.steps)),
     isOnLargeData: inner.some(({ isOnLargeData }) => isOnLargeData) || (steps.length > 0 && tables.some(isLarge)),
     mixesDates: inner.some((cost) => cost.mixesDates) || steps.some((scope) => mixesDates(semantics, scope, dates)),
+    views: tables.flatMap(({ metadata, node }) => (metadata?.viewCost && !semantics.isUnused(node) ? metadata : [])),
   };
 }
 

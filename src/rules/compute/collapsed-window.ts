@@ -1,12 +1,13 @@
 import { counted } from '../../format/figures';
 import { bestAt } from '../../rewrites/attempts';
 import { collapsedIn, isFixedIn, type CollapsedWindows } from '../../rewrites/one-row/collapsed';
-import { pickedOf, rankedIn } from '../../rewrites/one-row/ranked';
+import { pickedOf, rankedIn, type RankedRows } from '../../rewrites/one-row/ranked';
 import type { Semantics } from '../../semantics/semantics';
+import { contains } from '../../syntax/range';
 import { readsManyAt } from '../analysis/many-rows';
 import { MOST_TRIED, pointerTo } from '../joins/advice';
 import { reportAt, type Rule } from '../rule';
-import { markingWindowsOf, oneRowWindowsOf, totalsBesideRankOf } from './marking-windows';
+import { markingWindowsOf, oneRowWindowsOf, totalsBesideRankOf, windowsUnderGroupByAllOf } from './marking-windows';
 
 const OTHER_FORMS = [
   [
@@ -21,6 +22,10 @@ const OTHER_FORMS = [
     oneRowWindowsOf,
     'This window is partitioned by every key of the `GROUP BY`, so each partition has one row, and the window only adds a step. Remove the window, or check that it has the keys that you meant.',
   ],
+  [
+    windowsUnderGroupByAllOf,
+    'Every row is sorted and shuffled for this window, and `GROUP BY ALL` then shuffles the rows again to keep one of each partition. Keep that row here instead, with `QUALIFY ROW_NUMBER() OVER (…) = 1` on the same partitions.',
+  ],
 ] as const;
 
 export const collapsedWindow: Rule = {
@@ -29,7 +34,7 @@ export const collapsedWindow: Rule = {
   severity: 'info',
   rewrites: ['one-row'],
   doc: {
-    harm: 'Window functions such as `FIRST_VALUE` and `SUM(…) OVER (PARTITION BY …)` compute the same value for every row of a partition, and `DISTINCT` or `GROUP BY` then keeps one row, sometimes only after a join. BigQuery sorts all rows and shuffles them twice. One `QUALIFY` or a plain aggregate needs one shuffle. The rule also reports these forms:\n\n- A `ROW_NUMBER` or a `MAX` only picks one row for a `GROUP BY` on the same keys.\n- `ROW_NUMBER() … = 1` only finds the greatest or least value, the distinct keys, or any value of one column.\n- Totals of whole partitions are computed beside a `ROW_NUMBER` that keeps one row of each.\n- A window is partitioned by every key of its `GROUP BY`, so each partition has one row.',
+    harm: 'Window functions such as `FIRST_VALUE` and `SUM(…) OVER (PARTITION BY …)` compute the same value for every row of a partition, and `DISTINCT` or `GROUP BY` then keeps one row, sometimes only after a join. BigQuery sorts all rows and shuffles them twice. One `QUALIFY` or a plain aggregate needs one shuffle. The rule also reports these forms:\n\n- A `ROW_NUMBER` or a `MAX` only picks one row for a `GROUP BY` on the same keys.\n- `ROW_NUMBER() … = 1` only finds the greatest or least value, something that is computed from that value, the distinct keys, or any value of one column.\n- Totals of whole partitions are computed beside a `ROW_NUMBER` that keeps one row of each.\n- A window is partitioned by every key of its `GROUP BY`, so each partition has one row.',
     example:
       'SELECT DISTINCT\n  customer_id,\n  FIRST_VALUE(page) OVER (PARTITION BY customer_id ORDER BY clicked_at) AS landing_page\nFROM shop.clicks',
     silent: [
@@ -58,15 +63,21 @@ export const collapsedWindow: Rule = {
     ...rankedIn(semantics).flatMap((site) => {
       const { scope, totals, orderBy, columns } = site;
       // Picking a row by its order in an aggregate saves less.
-      if (totals.length > 0 || (orderBy.length > 0 && pickedOf(site).length > 0) || !readsManyAt(semantics, scope.node))
-        return [];
+      const picksRow = orderBy.length > 0 && pickedOf(site).length > 0;
+      if (totals.length > 0 || (picksRow && !picksFromSortKey(semantics, site)) || !readsManyAt(semantics, scope.node)) return [];
       const extreme = columns.find(({ role }) => role === 'extreme');
       const aggregate = orderBy[0]?.descending ? '`MAX`' : '`MIN`';
-      const [needed, advice] = extreme
-        ? [`only its keys and ${semantics.quote(extreme.name)} are used`, ` with ${aggregate}`]
-        : pickedOf(site).length > 0
-          ? ['any row of a partition will do', ' with `ANY_VALUE`']
-          : ['only its keys are used', ''];
+      const sortKey = picksRow && orderBy[0] ? semantics.quote(orderBy[0].expression) : undefined;
+      const [needed, advice] = sortKey
+        ? [
+            `all that is used follows from its keys and ${sortKey}`,
+            ` with ${aggregate}${orderBy[0]?.descending ? '' : ` if ${sortKey} is never NULL`}`,
+          ]
+        : extreme
+          ? [`only its keys and ${semantics.quote(extreme.name)} are used`, ` with ${aggregate}`]
+          : pickedOf(site).length > 0
+            ? ['any row of a partition will do', ' with `ANY_VALUE`']
+            : ['only its keys are used', ''];
       const message = `Every row is shuffled and sorted for this \`ROW_NUMBER\`, but ${needed}. Use \`GROUP BY\`${advice}, so that each worker reduces its rows first.`;
       return reportAt(site, message, { work: { measure: 'rows', savesLittle: true, inputs: scope.inputs } });
     }),
@@ -80,6 +91,18 @@ export const collapsedWindow: Rule = {
     ),
   ],
 };
+
+/** Whether the picked columns are computed from the partition's keys and the first sort key alone. */
+function picksFromSortKey(semantics: Semantics, site: RankedRows): boolean {
+  const {
+    partitionBy,
+    orderBy: [first],
+    rank,
+  } = site;
+  if (!first || first.nulls) return false;
+  const known = { partitionBy: [...partitionBy, first.expression] };
+  return pickedOf(site).every(({ value }) => value && !contains(value, rank) && isFixedIn(semantics, known, value));
+}
 
 function pointerFor(semantics: Semantics, { start }: CollapsedWindows): string | undefined {
   const fix = bestAt(semantics, start, ['one-row']);

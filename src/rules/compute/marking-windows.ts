@@ -1,8 +1,8 @@
-import { wholeWindowOf } from '../../rewrites/one-row/collapsed';
+import { isFixedIn, wholeWindowOf } from '../../rewrites/one-row/collapsed';
 import { isConstant } from '../../semantics/constants';
 import { groupKeysOf, windowChainOf } from '../../semantics/grouping';
 import { columnKeyOf } from '../../semantics/joins/comparisons';
-import { itemNamedBy, resultUseOf } from '../../semantics/readers';
+import { itemNamedBy, resultUseOf, starsOf } from '../../semantics/readers';
 import type { NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { termsOf } from '../../syntax/predicates';
@@ -74,6 +74,25 @@ export function totalsBesideRankOf(semantics: Semantics, scope: SelectScope): Ca
   const isReduced =
     keepsFirst(select.qualify) || (readers.length > 0 && readers.every((reader) => reader.scope.filters.some(keepsFirst)));
   return keys && otherKeys === undefined && isReduced ? totals : [];
+}
+
+/** Returns the windows of a `SELECT` that has only them and their keys, if its one reader is `SELECT * … GROUP BY ALL`. */
+export function windowsUnderGroupByAllOf(semantics: Semantics, { node: select }: SelectScope): Call[] {
+  const calls = semantics.multiRowCallsOf(select);
+  const over = calls[0]?.over;
+  if (!over || select.qualify || select.distinct || semantics.isAggregated(select)) return [];
+  const { readers, isOperand } = resultUseOf(semantics, select);
+  const outer = readers.length === 1 && !isOperand && readers[0]?.scope.inputs.length === 1 ? readers[0].scope.node : undefined;
+  if (outer?.kind !== 'select' || !outer.groupBy?.all || starsOf(outer).length < outer.items.length) return [];
+  const partitionBy = windowChainOf(select, over).flatMap((window) => window.partitionBy);
+  const isOneRow =
+    new Set(calls.map((call) => partitionOf(semantics, select, call).sort().join())).size === 1 &&
+    calls.every((call) => wholeWindowOf(semantics, select, call)) &&
+    partitionBy.every((key) =>
+      select.items.some(({ expression }) => semantics.signatureOf(expression) === semantics.signatureOf(key)),
+    ) &&
+    select.items.every(({ expression }) => isFixedIn(semantics, { partitionBy }, expression));
+  return partitionBy.length > 0 && isOneRow ? calls : [];
 }
 
 function partitionOf(semantics: Semantics, select: Select, { over }: Call): string[] {

@@ -1,8 +1,11 @@
 import { capitalized } from '../../format/figures';
 import { hiddenSqlIn } from '../../rewrites/joins/owners';
+import { tellsRowsApart } from '../../rewrites/joins/uniqueness';
 import { removeDistinct } from '../../rewrites/rows/remove-distinct';
 import { unionAll } from '../../rewrites/rows/union-all';
-import { selectsOf } from '../../semantics/readers';
+import { groupKeysOf, reductionsOf } from '../../semantics/grouping';
+import { columnKeyOf } from '../../semantics/joins/comparisons';
+import { itemNamed, plainSelectOf, selectsOf } from '../../semantics/readers';
 import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
 import type { Select } from '../../syntax/tree';
 import { laterDeduplicationOf } from '../analysis/deduplication';
@@ -17,7 +20,7 @@ export const needlessDistinct: Rule = {
   severity: 'hint',
   rewrites: ['remove-distinct', 'union-all'],
   doc: {
-    harm: '`DISTINCT` groups by every column, which can cost a shuffle. It changes nothing if the rows are already distinct: after a `GROUP BY` whose keys are all selected, beside a `ROW_NUMBER` or after a filter on its first row if its partition keys are selected, or over distinct rows that no join repeats. It also changes nothing before `UNION DISTINCT`, or if the only query that reads the rows removes duplicates again, with no join in between.\n\n`UNION DISTINCT` can be `UNION ALL` if such a query reads it, or if each branch has unique rows and a constant of its own.',
+    harm: '`DISTINCT` groups by every column, which can cost a shuffle. It changes nothing if the rows are already distinct: after a `GROUP BY` whose keys are all selected, beside a `ROW_NUMBER` or after a filter on its first row if its partition keys are selected, or over distinct rows that no join repeats. It also changes nothing before `UNION DISTINCT`, or if the only query that reads the rows removes duplicates again, with no join in between.\n\n`UNION DISTINCT` can be `UNION ALL` if such a query reads it, or if each branch has unique rows and a constant of its own.\n\nThe rule also reports a `GROUP BY` without aggregates before another one, and a `GROUP BY` that repeats the keys of the one that it reads. These have no automatic fix.',
     example:
       'SELECT DISTINCT customer_id, page FROM shop.clicks\nQUALIFY ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY clicked_at) = 1',
     silent: [
@@ -41,6 +44,7 @@ export const needlessDistinct: Rule = {
       ...proven,
       ...inUnions(semantics),
       ...semantics.selectsToCheck.flatMap((scope) => beforeAnother(semantics, scope, scopes)),
+      ...semantics.selectsToCheck.flatMap((scope) => needlessGrouping(semantics, scope)),
     ];
   },
 };
@@ -90,4 +94,37 @@ function beforeAnother(semantics: Semantics, scope: SelectScope, proven: SelectS
   return reportAt(semantics.tokenAt(select.start, 1), message, {
     isNegligible: feedsSmallAggregation || costsLittle(semantics, select),
   });
+}
+
+function needlessGrouping(semantics: Semantics, scope: SelectScope): Report | [] {
+  const { node: select } = scope;
+  const { groupBy } = select;
+  if (!groupBy || groupBy.hasSets || select.having || select.distinct || scope.inputs.length > 1) return [];
+  const onlyDeduplicates = ({ node }: SelectScope): boolean =>
+    node.groupBy !== undefined && semantics.multiRowCallsOf(node).length + reductionsOf(semantics, node).doubtful.length === 0;
+  const later = onlyDeduplicates(scope) ? laterDeduplicationOf(semantics, scope) : undefined;
+  // If the later step is reported, this one must stay.
+  const isDoneLater = later && onlyDeduplicates(later) && !regroups(semantics, later);
+  const message = regroups(semantics, scope)
+    ? 'The query that this one reads is already grouped by these keys, so each group has one row. Remove this `GROUP BY`, and use the values without their aggregates.'
+    : isDoneLater &&
+      'This `GROUP BY` only removes duplicates, and the query that reads these rows does that too, so it only adds a shuffle. Remove it.';
+  if (!message || hiddenSqlIn(semantics, scope) || !readsManyAt(semantics, select)) return [];
+  return reportAt(groupBy, message, { fixedBy: [], isNegligible: readsFewGroupsAt(semantics, select) });
+}
+
+/** Whether a query groups by all the keys of the `GROUP BY` that it reads, with only aggregates that return a single row's value. */
+function regroups(semantics: Semantics, { node: select, inputs: [input, another] }: SelectScope): boolean {
+  const inner = select.groupBy && input && !another ? plainSelectOf(semantics, input) : undefined;
+  if (!inner?.node.groupBy || hiddenSqlIn(semantics, inner)) return false;
+  const keys = groupKeysOf(semantics, select).flatMap(
+    (key) => (key.kind === 'path' && itemNamed(inner.node, columnKeyOf(semantics, key))?.expression) || [],
+  );
+  return (
+    semantics
+      .multiRowCallsOf(select)
+      .every(({ name, over, modifiers }) => !over && modifiers.length === 0 && /^(SUM|MIN|MAX|ANY_VALUE)$/.test(name)) &&
+    reductionsOf(semantics, select).doubtful.length === 0 &&
+    tellsRowsApart(semantics, inner.node, keys)
+  );
 }

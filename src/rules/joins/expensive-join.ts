@@ -15,7 +15,7 @@ import { reportAt, type Report, type Rule } from '../rule';
 import { isRewritten, pointerToRewrite } from './advice';
 import { allPairsOf, calendarPairsOf } from './expensive/all-pairs';
 import { namesOf, type Cause } from './expensive/cause';
-import { fanOutOf, neighboursOf } from './expensive/fan-out';
+import { fanOutOf, neighboursOf, rawEventsOf } from './expensive/fan-out';
 import { binnedGridOf } from './expensive/grids';
 import { rollingCopiesOf } from './expensive/rolling';
 import { isRejected } from './rejected-join';
@@ -78,7 +78,7 @@ function inScope(semantics: Semantics, scope: Scope): Report[] {
     const joined = { join, first, second };
     const spatial = spatialJoinOf(semantics, join, second);
     if (spatial ? (isTiedByKey ??= tiesIn(semantics, scope, false))(join) : isTied(join))
-      return fanOutOf(semantics, joined, spatial);
+      return fanOutOf(semantics, joined, spatial) ?? rawEventsOf(semantics, joined);
     if (!areFiltersVisible()) return undefined;
     const partner = partnersOf(semantics, join, second).find((input) => isLarge(semantics, input));
     const cause = allPairsOf(semantics, { ...joined, first: partner ?? first }, spatial);

@@ -14,6 +14,8 @@ const COLLECTS = /^(COUNT|COUNTIF|SUM|AVG|ARRAY_AGG|STRING_AGG|APPROX_COUNT_DIST
 export interface IndependentMatches {
   join: ScopedJoin;
   inputs: [Input, Input];
+  /** Whether the aggregates read one of the inputs only through the tables that are joined to it. */
+  isIndirect: boolean;
 }
 
 /** A key is taken to have many rows in an input if the query groups by that key and aggregates the input's other columns. */
@@ -29,10 +31,25 @@ export function independentMatchesIn(semantics: Semantics, scope: SelectScope): 
     if (input) for (const { name } of semantics.columnsIn(call)) addTo(collected, input, name.key);
   }
 
+  // An input also counts if the query aggregates a table that is joined to it.
+  const leading = new Set<Input>();
+  for (const join of collected.size > 1 ? scope.joins.toReversed() : []) {
+    const [input] = rightOf(join);
+    const [parent, another] = input && (collected.has(input) || leading.has(input)) ? partnersOf(semantics, join, input) : [];
+    if (parent && !another && !collected.has(parent)) leading.add(parent);
+  }
+
   const earlier = new Map<Input, { input: Input; join: ScopedJoin; isMany: () => boolean }[]>();
   for (const join of scope.joins) {
     const [input, another] = rightOf(join);
-    if (!input || another || !collected.has(input) || groupedInputs.has(input) || !largestTableOf(semantics, [input])) continue;
+    if (
+      !input ||
+      another ||
+      !(collected.has(input) || leading.has(input)) ||
+      groupedInputs.has(input) ||
+      !largestTableOf(semantics, [input])
+    )
+      continue;
     const [parent, otherPartner] = partnersOf(semantics, join, input);
     const equalities =
       parent && !otherPartner ? comparisonsBetween(semantics, parent, input).filter(({ operator }) => operator === '=') : [];
@@ -45,12 +62,13 @@ export function independentMatchesIn(semantics: Semantics, scope: SelectScope): 
       otherPartner ||
       keys.length === 0 ||
       !isGroupedByKey ||
-      collected.get(input)?.every((name) => keys.includes(name))
+      (collected.get(input)?.every((name) => keys.includes(name)) ?? keys.includes('id'))
     )
       continue;
     const isMany = lazily(() => !hasOneRowFor(semantics, input, keys));
     const sibling = earlier.get(parent)?.find((each) => !excludeEachOther(semantics, each.join, join) && each.isMany());
-    if (sibling && isMany()) return { join, inputs: [sibling.input, input] };
+    if (sibling && isMany())
+      return { join, inputs: [sibling.input, input], isIndirect: leading.has(sibling.input) || leading.has(input) };
     addTo(earlier, parent, { input, join, isMany });
   }
   return undefined;

@@ -45,6 +45,7 @@ export const multiplyingJoin: Rule = {
     hints: [
       'Nothing suggests whether the extra columns have several values for one key',
       'A later `DISTINCT` removes the duplicates',
+      'The aggregates read one of two such inputs only through the tables that are joined to it',
     ],
   },
   check: (semantics) => [
@@ -99,7 +100,7 @@ function bySiblings(semantics: Semantics, scope: SelectScope): Report[] {
   const message = `If ${names} each have several rows for a key, the joins pair all those rows with each other, and a plain sum or count is too high. Aggregate each input by the key first, and join the totals.`;
   // If no result is inflated, the finding is only about cost.
   const work: Work | undefined = hidesDuplicates(semantics, scope.node) ? { measure: 'rows', inputs: found.inputs } : undefined;
-  return [reportAt(joinRange(semantics, found.join), message, { fixedBy: FILTERS, work })];
+  return [reportAt(joinRange(semantics, found.join), message, { fixedBy: FILTERS, work, isMinor: found.isIndirect })];
 }
 
 /** The source of a `MERGE` or an `UPDATE … FROM`. */

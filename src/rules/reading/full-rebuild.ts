@@ -18,6 +18,7 @@ import { mayBeTime, mayChange } from '../analysis/column-names';
 import { savingOf } from '../analysis/full-scans';
 import { isLarge } from '../analysis/sizes';
 import { reportAt, type Report, type Rule } from '../rule';
+import { appendedTableIn } from './appended-table';
 import { growingCalendarOf, growingSourceOf } from './growing-sources';
 import { longPeriodIn, wholeHistoryIn } from './rescanned-events';
 
@@ -27,7 +28,7 @@ export const fullRebuild: Rule = {
   severity: 'info',
   rewrites: ['make-incremental'],
   doc: {
-    harm: 'Every run rebuilds a dbt or Dataform table, or the table of a `CREATE OR REPLACE TABLE`, from the whole history of its source. If past days do not change, an incremental model reads and writes only the recent days. The fix [makes the table incremental](rewrites.md#a-table-that-is-rebuilt-whole).\n\nIf the size of the source is unknown, the rule needs a sign that it keeps growing: it is an incremental model, has partitions by time, is a wildcard table or is named like a log, or the query has totals by day or by a `DATE_TRUNC` period, a fixed start date or a generated calendar up to today.\n\nThe rule also reports a table that is emptied and filled again, a moving period of 60 days or more that each run reads again, and a model that groups or windows all the history of a large table of events.',
+    harm: 'Every run rebuilds a dbt or Dataform table, or the table of a `CREATE OR REPLACE TABLE`, from the whole history of its source. If past days do not change, an incremental model reads and writes only the recent days. The fix [makes the table incremental](rewrites.md#a-table-that-is-rebuilt-whole).\n\nIf the size of the source is unknown, the rule needs a sign that it keeps growing: it is an incremental model, has partitions by time, is a wildcard table or is named like a log, or the query has totals by day or by a `DATE_TRUNC` period, a fixed start date or a generated calendar up to today.\n\nThe rule also reports a table that is emptied and filled again, a moving period of 60 days or more that each run reads again, a model that groups or windows all the history of a large table of events, totals by an id that new events alone could update, and a table that is replaced by a `UNION` of itself and new rows.',
     example:
       "{{ config(materialized='table', partition_by={'field': 'day'}) }}\nSELECT DATE(ordered_at) AS day, SUM(total) AS total FROM shop.orders GROUP BY day",
     silent: [
@@ -43,14 +44,15 @@ export const fullRebuild: Rule = {
   },
   keyAround: (script, unit) => (fillsEmptyTable(script, unit) ? 'refill' : ''),
   check(semantics) {
-    const unused = unusedFilterOf(semantics) ?? missingFilterOf(semantics);
+    const unused = unusedFilterOf(semantics) ?? missingFilterOf(semantics) ?? appendedTableIn(semantics);
     if (unused) return [unused];
     const { node, script, unit } = semantics;
     const rebuild =
       node.kind === 'insert' && node.query && fillsEmptyTable(script, unit) ? { query: node.query } : rebuildOf(semantics);
     const byDay = rebuild ? rebuiltDays(semantics, rebuild) : [];
     if (byDay.length > 0) return byDay;
-    const rescan = longPeriodIn(semantics) ?? ((rebuild?.model ?? incrementalModelOf(semantics)) && wholeHistoryIn(semantics));
+    const isRepeated = rebuild?.model ?? incrementalModelOf(semantics) ?? (node.kind === 'insert' ? rebuild : undefined);
+    const rescan = longPeriodIn(semantics) ?? (isRepeated && wholeHistoryIn(semantics));
     return rescan ? [rescan] : [];
   },
 };

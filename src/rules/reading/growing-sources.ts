@@ -114,7 +114,8 @@ function sourceByOwnSql(semantics: Semantics, { query, partitioning, model }: Re
       ({ node }) => node.kind === 'select' && node.groupBy && semantics.multiRowCallsOf(node).some(isTotal),
     );
     // A plain copy of a table is cheap, unless that is large.
-    if (!hasWork && !(partitioning && (isLaidOut || isLog))) continue;
+    const hasFirstShard = history.hasFixedStart && semantics.usesOfColumn(input, '_table_suffix').length > 0;
+    if (!hasWork && !hasFirstShard && !(partitioning && (isLaidOut || isLog))) continue;
     for (const day of settled.filter(({ column }) => isMain || isPeriod(column))) {
       const source = outputAt(semantics, top, day.column.toLowerCase());
       if (!source || (mayChange(source.key) && !isPseudoColumn(source.key))) continue;

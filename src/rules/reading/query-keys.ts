@@ -1,4 +1,5 @@
 // What a query reads, filters and groups by, in forms that can be compared with those of another query.
+import { firstRowRankOf } from '../../rewrites/joins/repeats';
 import { sourceOf } from '../../rewrites/one-pass/scans';
 import { grainOf } from '../../semantics/grouping';
 import { columnKeyOf, comparisonsBetween, equalitiesIn } from '../../semantics/joins/comparisons';
@@ -7,7 +8,7 @@ import { conditionsOf, nullingJoin, type Condition } from '../../semantics/scope
 import { isPseudoColumn, soleOwner, type Input, type NameUse, type Scope } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { contains } from '../../syntax/range';
-import type { Expression, Select } from '../../syntax/tree';
+import type { Call, Expression, Select } from '../../syntax/tree';
 import { mayBeTime } from '../analysis/column-names';
 import { largestTableOf } from '../analysis/sizes';
 
@@ -55,10 +56,18 @@ export function keyNamesOf(semantics: Semantics, select: Select): string[] {
 /** Returns the keys that a query groups by, or ranks within. */
 export function keysOf(semantics: Semantics, select: Select): Expression[] {
   const { qualify, distinct } = select;
-  const rank = qualify && semantics.multiRowCallsOf(select).find((call) => contains(qualify, call));
+  const rank = qualify
+    ? semantics.multiRowCallsOf(select).find((call) => contains(qualify, call))
+    : plainRankOf(semantics, select);
   const keys = (rank ? rank.over?.partitionBy : grainOf(semantics, select))?.filter(({ kind }) => kind !== 'literal') ?? [];
   const isWide = distinct && !rank && (keys.length > MOST_DISTINCT_KEYS || keys.some(({ kind }) => kind === 'star'));
   return isWide ? [] : keys;
+}
+
+/** Returns a `ROW_NUMBER` by plain columns, if the queries that read it keep only its first rows. */
+function plainRankOf(semantics: Semantics, select: Select): Call | undefined {
+  const rank = select.groupBy || select.distinct ? undefined : firstRowRankOf(semantics, select);
+  return rank?.over?.partitionBy.every(({ kind }) => kind === 'path') ? rank : undefined;
 }
 
 /** Returns the same text for a table and for a CTE that only renames it, like those at the top of a dbt model. */

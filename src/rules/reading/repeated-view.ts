@@ -1,6 +1,6 @@
 import type { TableMetadata, ViewCost } from '../../catalog/metadata';
-import { addTo, sum } from '../../format/collections';
-import { counted, listed } from '../../format/figures';
+import { addTo, rankedBy, sum } from '../../format/collections';
+import { counted, excerpt, listed } from '../../format/figures';
 import { viewToTable } from '../../rewrites/view-to-table';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
@@ -18,7 +18,7 @@ export const repeatedView: Rule = {
   severity: 'info',
   rewrites: ['view-to-table'],
   doc: {
-    harm: "BigQuery runs a view, or an ephemeral model, again each time that it is read. The rule reports an expensive view in a query that reads it several times. It also reports the view's own file if several models of a dbt or Dataform project read it, and the fix there stores the view as a table.",
+    harm: "BigQuery runs a view, or an ephemeral model, again each time that it is read. The rule reports an expensive view in a query that reads it several times, also through other views. It also reports the view's own file if several models of a dbt or Dataform project read it, and the fix there stores the view as a table.",
     example: 'SELECT customer_id FROM reports.visits WHERE n > (SELECT AVG(n) FROM reports.visits)',
     better: 'SELECT customer_id FROM reports.visits QUALIFY n > AVG(n) OVER ()',
     silent: [
@@ -27,6 +27,7 @@ export const repeatedView: Rule = {
       'The tables under the view have under 10 GiB',
     ],
     hints: [
+      'The query reads it through other views',
       'A filter on dates can reach the tables under the view',
       'Two models, or models with their own variables, read the view once each',
     ],
@@ -45,7 +46,7 @@ function inReader(semantics: Semantics): Report[] {
       !semantics.isUnused(input.node)
     )
       addTo(reads, input.metadata, input);
-  return [...reads].flatMap(([{ viewCost, origin }, inputs]) => {
+  const direct = [...reads].flatMap(([{ viewCost, origin }, inputs]) => {
     const [first] = inputs;
     const times = sum(inputs.map((input) => passesOf(semantics, input)));
     if (!first || !viewCost || times < 2) return [];
@@ -58,6 +59,27 @@ function inReader(semantics: Semantics): Report[] {
       fixedBy: [],
     });
   });
+  return direct.length > 0 || reads.size < 2 ? direct : throughViews(semantics, [...reads.values()].flat());
+}
+
+/** Reports the most expensive view that several of a query's views are, or are built on. */
+function throughViews(semantics: Semantics, inputs: Input[]): Report[] {
+  const readers = new Map<TableMetadata, Input[]>();
+  for (const input of inputs) {
+    const reached = new Set(input.metadata ? [input.metadata] : []);
+    for (const view of reached) {
+      addTo(readers, view, input);
+      for (const inner of view.viewCost?.views ?? []) reached.add(inner);
+    }
+  }
+  const shared = [...readers].filter(([{ viewCost }, { length }]) => length > 1 && isHeavy(viewCost));
+  const [view, paths] = rankedBy(shared, ([{ viewCost }]) => viewCost?.steps)[0] ?? [undefined, []];
+  const others = paths.filter(({ metadata }) => metadata !== view);
+  if (!view || !others[0]) return [];
+  const names = others.length > 3 ? counted(others.length, 'view') : listed(others.map((input) => semantics.describe(input)));
+  const where = view.origin?.files[0] ? `, in ${view.origin.files[0]}` : '';
+  const message = `This query reads the view ${excerpt(view.path.at(-1) ?? '')} ${others.length < paths.length ? 'directly and ' : ''}through ${names}, and BigQuery repeats its joins, groups or windows each time. Make it a table${where}.`;
+  return [reportAt(others[0].node, message, { isMinor: true, fixedBy: [] })];
 }
 
 function inView(semantics: Semantics): Report[] {

@@ -1,16 +1,17 @@
 // Repeated work that `one-pass` cannot merge, because the results go to different places or the joins differ.
-import { listed } from '../../format/figures';
+import { excerpt, listed } from '../../format/figures';
+import { unwrapped, type Level } from '../../rewrites/day-ranges/levels';
 import { repeatedIn } from '../../rewrites/one-pass/scans';
 import { storeFor } from '../../rewrites/store-cte/store-cte';
 import { isMergeable } from '../../semantics/functions';
-import { doesWork } from '../../semantics/grouping';
+import { doesWork, keepsRows } from '../../semantics/grouping';
 import { columnKeyOf, comparisonsBetween } from '../../semantics/joins/comparisons';
-import { inputsUnder } from '../../semantics/readers';
+import { inputsUnder, resultUseOf } from '../../semantics/readers';
 import { conditionsOf } from '../../semantics/scope/conditions';
-import { NEAREST, type Input } from '../../semantics/scope/model';
+import { NEAREST, soleOwner, type Input, type Scope } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { OWN_MODEL } from '../../syntax/template/model';
-import type { Call, Select } from '../../syntax/tree';
+import type { Call, Node, Select, SetOperation } from '../../syntax/tree';
 import { isLarge } from '../analysis/sizes';
 import { repeatsWork } from '../analysis/work';
 import {
@@ -32,6 +33,8 @@ import {
 
 /** This many queries that each group, window or join one table are worth a finding, whatever their keys. */
 const MANY_READS = 4;
+/** How many queries are followed from a scan to the step that groups its rows. */
+const MOST_LINKS = 5;
 /** The end of a range of dates, or a single day. */
 const ENDS_PERIOD = /<|(?<![>!])=|\b(BETWEEN|IN)\b/i;
 
@@ -72,6 +75,26 @@ const KINDS: Kind[] = [
     fewest: 2,
     messageOf: (semantics, { source }, count) =>
       `${count} subqueries each look up rows of ${semantics.describe(source)}, and each becomes a join with its own scan. Group that table by its key once, and join the result.`,
+  },
+  {
+    keyOf(semantics, { scope: { node, inputs } }) {
+      const isFlattened = node.groupBy && inputs.slice(1).every(({ kind }) => kind === 'array');
+      const keys = isFlattened ? keysOf(semantics, node) : [];
+      const isOfElement = keys.some((key) => semantics.columnsIn(key).some(({ owner }) => soleOwner(owner)?.kind === 'array'));
+      return keys.length > 0 && !isOfElement ? keyNamesOf(semantics, node).sort().join() : undefined;
+    },
+    // Queries with the same arrays are of the next kind.
+    among(semantics, reads) {
+      const arrays = reads.map(({ scope }) => scope.inputs.slice(1).map(({ array }) => array && columnKeyOf(semantics, array)));
+      // Without a schema, an unqualified key may be a field of each array.
+      const areOfRows = reads.some(
+        ({ scope }) => scope.inputs.length === 1 || keyNamesOf(semantics, scope.node).every((name) => name.endsWith('_id')),
+      );
+      return areOfRows && new Set(arrays.map(String)).size > 1 ? reads : [];
+    },
+    fewest: 3,
+    messageOf: (semantics, { source }, count) =>
+      `${count} queries here each scan ${semantics.describe(source)} and group it by the same keys, but unnest different arrays. Group it once, and read each array in a subquery, such as \`MAX((SELECT MAX(…) FROM UNNEST(…)))\`. That also keeps the rows with an empty array, so leave them out where a join dropped them.`,
   },
   {
     keyOf(semantics, { scope }) {
@@ -157,14 +180,8 @@ const KINDS: Kind[] = [
   {
     keyOf(semantics, { scope }) {
       const { node, inputs } = scope;
-      const union = semantics.parentOf(node);
-      if (
-        union?.kind !== 'set-operation' ||
-        union.operator !== 'UNION ALL' ||
-        !node.where ||
-        mainInputsOf(semantics, scope).length > 1
-      )
-        return undefined;
+      const union = node.where && unionAbove(semantics, scope);
+      if (!union || !node.where || mainInputsOf(semantics, scope).length > 1) return undefined;
       if (inputs.slice(1).some((input) => semantics.conditionsOn(input).some(({ join }) => !join))) return undefined;
       const names = [...new Set(semantics.columnsIn(node.where).map(({ name }) => name.key))].sort();
       const { partitioning, clustering = [] } = inputs[0]?.metadata ?? {};
@@ -172,15 +189,13 @@ const KINDS: Kind[] = [
       return skips ? undefined : [union.start, ...names].join();
     },
     fewest: 2,
-    messageOf: (semantics, { source }, count) =>
-      `${count} branches of this \`UNION ALL\` each scan ${semantics.describe(source)}, with filters on the same columns. Read it once, and move those filters into \`CASE\` expressions and the \`PARTITION BY\` of any window.`,
+    messageOf: (semantics, { source }, count, reads) =>
+      `${count} branches of ${reads.every(({ scope }) => unionAround(semantics, scope.node)) ? 'this' : 'a later'} \`UNION ALL\` each scan ${semantics.describe(source)}, with filters on the same columns. Read it once, and move those filters into \`CASE\` expressions and the \`PARTITION BY\` of any window.`,
   },
   {
     keyOf(semantics, { scope }) {
-      const union = semantics.parentOf(scope.node);
-      return union?.kind === 'set-operation' && union.operator === 'UNION ALL' && mainInputsOf(semantics, scope).length === 1
-        ? `${union.start}`
-        : undefined;
+      const union = unionAround(semantics, scope.node);
+      return union && mainInputsOf(semantics, scope).length === 1 ? `${union.start}` : undefined;
     },
     // `one-pass` merges branches that have no join.
     among: (_, reads) =>
@@ -206,6 +221,15 @@ const KINDS: Kind[] = [
     fewest: 2,
     messageOf: (semantics, { source }, count) =>
       `${count} queries here each scan the same dates of ${semantics.describe(source)}. Read those rows once, and tell them apart with conditional aggregates or a window function.`,
+  },
+  {
+    keyOf: (semantics, { source }) => laterKeysOf(semantics, source)?.keys.toSorted().join(),
+    // The branches of one union are grouped together.
+    among: (semantics, reads) =>
+      [...new Map(reads.toReversed().map((read) => [laterKeysOf(semantics, read.source)?.select, read])).values()].reverse(),
+    fewest: 2,
+    messageOf: (semantics, { source }, count) =>
+      `${count} queries here each read ${semantics.describe(source)}, and their rows are then grouped or ranked by ${listed(laterKeysOf(semantics, source)?.keys.map((key) => excerpt(key)) ?? [])}. One query with conditional aggregates needs only one scan.`,
   },
 ];
 
@@ -248,6 +272,44 @@ export function repeatedWorkIn(semantics: Semantics, reported: ReadonlySet<Selec
   });
 }
 
+/** Follows an input's rows through the queries that read nothing else, as long as each query has one reader. */
+function chainFrom(semantics: Semantics, source: Input): Level[] {
+  const chain: Level[] = [];
+  for (let level: Level | undefined = { input: source, above: [], isCutOff: false }; level && chain.length < MOST_LINKS;) {
+    const { node: select, inputs }: Scope = level.input.scope;
+    if (select.kind !== 'select' || inputs.length > 1) break;
+    chain.push(level);
+    const resultUse = resultUseOf(semantics, select);
+    const [input, another] = resultUse.isUntraced || resultUse.isLimited ? [] : resultUse.readers;
+    level = input && !another ? { input, below: { level, select, resultUse }, above: [], isCutOff: false } : undefined;
+  }
+  return chain;
+}
+
+function unionAround(semantics: Semantics, select: Node): SetOperation | undefined {
+  const parent = semantics.parentOf(select);
+  return parent?.kind === 'set-operation' && parent.operator === 'UNION ALL' ? parent : undefined;
+}
+
+/** Returns the `UNION ALL` that a query is a branch of, or whose branch reads only the rows that the query filters. */
+function unionAbove(semantics: Semantics, scope: SelectScope): SetOperation | undefined {
+  const [source] = scope.inputs;
+  const later = source && keepsRows(semantics, scope) ? chainFrom(semantics, source).map(({ input }) => input.scope) : [];
+  return [scope, ...later].flatMap(({ node }) => unionAround(semantics, node) ?? [])[0];
+}
+
+/** Finds the first query that groups or ranks an input's rows, and the input's columns that are its keys. */
+function laterKeysOf(semantics: Semantics, source: Input): { select: Select; keys: string[] } | undefined {
+  for (const level of chainFrom(semantics, source)) {
+    const select = level.input.scope.node;
+    if (select.kind !== 'select' || semantics.multiRowCallsOf(select).length === 0) continue;
+    const columns = keysOf(semantics, select).map((key) => unwrapped(semantics, key, level));
+    const keys = columns.flatMap((column) => (column?.layers.length === 0 ? column.key : []));
+    return keys.length > 0 && keys.length === columns.length ? { select, keys } : undefined;
+  }
+  return undefined;
+}
+
 /** Returns the same key for queries that group the same rows of one input. */
 function groupedRowsKeyOf(semantics: Semantics, { scope }: Read): string | undefined {
   const isTotal = scope.node.groupBy && scope.inputs.length === 1 && semantics.multiRowCallsOf(scope.node).length > 0;
@@ -276,8 +338,14 @@ function independentOf(semantics: Semantics, reads: Read[]): Read[] {
 
 /** Queries that each have their own period likely read their own partitions. Periods with no end overlap. */
 function pickOwnDates(semantics: Semantics, reads: Reads): boolean {
-  const periods = reads.map(({ scope }) =>
-    conditionsOf(scope)
+  const periods = reads.map(({ scope, source }) =>
+    [
+      scope,
+      ...chainFrom(semantics, source)
+        .slice(1)
+        .map(({ input }) => input.scope),
+    ]
+      .flatMap((each) => conditionsOf(each))
       .filter((filter) => picksDates(semantics, filter) && ENDS_PERIOD.test(semantics.textOf(filter.node)))
       .map(({ node }) => semantics.signatureOf(node, () => ''))
       .join(),

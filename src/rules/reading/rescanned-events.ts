@@ -3,6 +3,8 @@ import { levelsOf } from '../../rewrites/day-ranges/levels';
 import { readsClock } from '../../rewrites/moments';
 import { wildcardsOf } from '../../semantics/filters/suffixes';
 import { namesOfPartitionColumn, partitioningOf } from '../../semantics/filters/pruning';
+import { isMergeable } from '../../semantics/functions';
+import { doesWork, groupKeysOf } from '../../semantics/grouping';
 import { comparisonsIn } from '../../semantics/joins/comparisons';
 import { isMicrobatch } from '../../semantics/models/own-model';
 import { conditionsOf } from '../../semantics/scope/conditions';
@@ -11,9 +13,10 @@ import type { Semantics } from '../../semantics/semantics';
 import { filledBy, isTarget } from '../../semantics/targets';
 import type { Expression } from '../../syntax/tree';
 import { mayBeTime } from '../analysis/column-names';
+import { isIdentifier } from '../analysis/sizes';
 import { isSurelyLarge, scaleOf } from '../analysis/scale';
 import { isNameOfEvents, tableNameOf } from '../analysis/table-names';
-import { ownScaleOf } from '../analysis/table-scale';
+import { isRebuilt, ownScaleOf } from '../analysis/table-scale';
 import { reportAt, type Report } from '../rule';
 import { daysOfLongPeriod, isFixed } from './growing-sources';
 import { isLimitedView } from './unshared-date-filter';
@@ -48,13 +51,37 @@ export function wholeHistoryIn(semantics: Semantics): Report | undefined {
   // `unfiltered-wildcard` reports a wildcard table that has no filter at all.
   if (wildcardsOf(semantics).includes(input) && semantics.usesOfColumn(input, '_table_suffix').length === 0) return undefined;
   const scale = scaleOf(semantics, [input], 'reads');
-  if (!isSurelyLarge(semantics, scale) || scale.isRecent === true || isLimitedView(semantics, input)) return undefined;
+  // A source that is itself rebuilt does not show which rows are new.
+  const hasTotals = hasMergeableTotals(semantics) && !isRebuilt(semantics, input);
+  if (
+    !(isSurelyLarge(semantics, scale) || ((hasTotals || node.kind === 'insert') && /unknown|large/.test(scale.size))) ||
+    scale.isRecent === true ||
+    isLimitedView(semantics, input)
+  )
+    return undefined;
   const table = semantics.describe(input);
   const message =
     context.model === 'incremental'
       ? `This model is incremental, but every run reads the whole history of ${table}. In incremental runs, read only the recent events, and combine their results with the stored rows.`
-      : `Every run rebuilds this whole table from the whole history of ${table}. If new events change only a few of its rows, make it incremental: read only the recent events, and merge their results into the table by its key.`;
+      : hasTotals
+        ? `Every run rebuilds this whole table from the whole history of ${table}, but its totals can be updated from new rows alone. If past rows do not change, aggregate only the rows that were added since the last run, and merge their totals into the table by its key.`
+        : `Every run rebuilds this whole table from the whole history of ${table}. If new events change only a few of its rows, make it incremental: read only the recent events, and merge their results into the table by its key.`;
   return reportAt(input.node.name, message, { isMinor: true, fixedBy: [] });
+}
+
+/** Whether a statement reads one table, and only groups it by an id with aggregates that can be combined with stored ones. */
+function hasMergeableTotals(semantics: Semantics): boolean {
+  const [scope, another] = semantics.selects.filter((each) => doesWork(semantics, each, ({ kind }) => kind !== 'array'));
+  const select = scope?.node;
+  if (!select?.groupBy || another || semantics.inputs.filter(({ kind }) => kind === 'table').length > 1) return false;
+  // A filter or a formula over the totals would need totals that the table does not store.
+  if (select.having || semantics.parentOf(semantics.parentOf(select) ?? select) !== semantics.node) return false;
+  const calls = semantics.multiRowCallsOf(select);
+  return (
+    calls.length > 0 &&
+    calls.every((call) => !call.over && isMergeable(call) && semantics.parentOf(call)?.kind === 'item') &&
+    groupKeysOf(semantics, select).some((key) => isIdentifier(semantics, key))
+  );
 }
 
 /** A fixed first day still leaves a history that grows. */

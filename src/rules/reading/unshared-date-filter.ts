@@ -15,6 +15,7 @@ import { reportAt, type Rule } from '../rule';
 import { impliedPeriodsIn } from './implied-periods';
 import { missingPartitionFilter } from './missing-partition-filter';
 import { sessionJoinsIn } from './session-joins';
+import { watermarkJoinsIn } from './watermarks';
 
 export const unsharedDateFilter: Rule = {
   name: 'unshared-date-filter',
@@ -22,7 +23,7 @@ export const unsharedDateFilter: Rule = {
   severity: 'hint',
   rewrites: ['joined-range'],
   doc: {
-    harm: 'Two inputs are joined on a date or on the id of a visit or session, also with `IN`, and only one of them has a date filter. BigQuery does not promise to apply the filter across a join, so it may read, group and shuffle all the history of the other input. The rule needs no table metadata. With metadata, it also reports a join on an id if the other input has a filter on a column that is named like the partitioning column.\n\nA join to a generated calendar of up to two years, or with `BETWEEN` to a filtered date, is reported too, without a fix.',
+    harm: 'Two inputs are joined on a date or on the id of a visit or session, also with `IN`, and only one of them has a date filter. BigQuery does not promise to apply the filter across a join, so it may read, group and shuffle all the history of the other input. The rule needs no table metadata. With metadata, it also reports a join on an id if the other input has a filter on a column that is named like the partitioning column.\n\nA join to a generated calendar of up to two years, or with `BETWEEN` to a filtered date, is reported too, without a fix. So is a partitioned table that an incremental model joins with `USING`, if only the filter for new rows limits that date.',
     example:
       "WITH visits AS (SELECT DATE(clicked_at) AS day, COUNT(*) AS n FROM shop.clicks GROUP BY day)\nSELECT s.day, s.units, visits.n\nFROM shop.daily_sales AS s\nLEFT JOIN visits ON visits.day = s.day\nWHERE s.day >= '2026-03-01'",
     silent: [
@@ -76,7 +77,20 @@ export const unsharedDateFilter: Rule = {
       const message = `${semantics.describe(input)} is joined on ${excerpt(key)} to rows that have a date filter, but has none itself, so BigQuery may read all of its history. If it is partitioned by date, add the same filter with a day to spare.`;
       return reportAt(node.name, message, { fixedBy: [] });
     });
-    return [...copied, ...implied, ...bySession];
+    const found = [...copied, ...implied, ...bySession];
+    const byWatermark = (outer.context.model === 'incremental' ? watermarkJoinsIn(semantics) : []).flatMap(
+      ({ input, column, isBySubquery }) => {
+        const { node, metadata } = input;
+        if (node.kind !== 'table' || (metadata?.bytes ?? Infinity) < GIB || !hasHistory(input)) return [];
+        if ([...found, ...others()].some(({ start }) => start === node.name.start)) return [];
+        const advice = isBySubquery
+          ? 'A subquery prunes no partitions, so put its value in a variable, and filter each table by that variable before the join.'
+          : 'Filter this table by the same value before the join.';
+        const message = `${semantics.describe(input)} is joined on ${excerpt(column)} to the new rows, but has no filter itself, so each run may read all of its partitions. ${advice}`;
+        return reportAt(node.name, message, { fixedBy: [] });
+      },
+    );
+    return [...found, ...byWatermark];
   },
 };
 

@@ -8,6 +8,7 @@ import {
   comparisonsBetween,
   comparisonsIn,
   partnersOf,
+  soleInputOf,
   type Comparison,
 } from '../../../semantics/joins/comparisons';
 import { startOf } from '../../../semantics/joins/sites';
@@ -17,6 +18,7 @@ import { hasOneRowFor } from '../../analysis/builders';
 import { likelyVariesWithin } from '../../analysis/column-names';
 import { sidesBySize } from '../../analysis/scale';
 import { isIdentifier, largestTableOf, MANY_ROWS, showsManyRows, tableUnderGroups } from '../../analysis/sizes';
+import { isNameOfEvents, tableNameOf } from '../../analysis/table-names';
 import { volumeOf } from '../../analysis/volume';
 import { pairsNeighbours, type SpatialJoin } from '../spatial-join';
 import { nameOf, namesOf, type Cause, type JoinInputs } from './cause';
@@ -53,6 +55,24 @@ export function fanOutOf(semantics: Semantics, { join, second }: JoinInputs, spa
     if (cause && (lastRun || !matchesOneRow(semantics, joined, comparisons))) return cause;
   }
   return undefined;
+}
+
+/** Describes a join of raw events, of which the query needs only the distinct values of each day. */
+export function rawEventsOf(semantics: Semantics, { join, first, second }: JoinInputs): Cause | undefined {
+  const { node } = join.scope;
+  const counts = node.kind === 'select' ? semantics.multiRowCallsOf(node).filter(({ name }) => name === 'COUNT') : [];
+  const isCounted = (input: Input): boolean =>
+    counts.some((call) => call.modifiers.includes('DISTINCT') && soleInputOf(semantics, call) === input);
+  const events = [first, second].find(
+    (input) => isCounted(input) && isNameOfEvents(tableNameOf(largestTableOf(semantics, [input]))),
+  );
+  if (!events || !bestAt(semantics, startOf(join), ['distinct-days'])) return undefined;
+  return {
+    harm: `Every row of ${nameOf(semantics, events)} is joined and tested against a range, but only distinct values are counted.`,
+    advice: 'Reduce the rows before the join.',
+    rewrites: ['distinct-days'],
+    isMinor: true,
+  };
 }
 
 /** Describes a range beside a key that a rewrite avoids, even though a side is grouped or its size is unknown. */
