@@ -99,11 +99,6 @@ describe('What the editor tells the user', () => {
     await page.keyboard.press('Escape');
     await runCommand(page, 'Clear All Notifications');
     assert.ok(await assumption.isVisible());
-    writeFiles(workbench.folder, { 'sales.sql': 'CREATE TABLE d.sales (region JSON, day DATE) PARTITION BY day' });
-    await panel.getByText('out of date, because table metadata has changed').waitFor();
-    await panel.getByText('Check again').click();
-    await panel.locator('.report-source.current').waitFor();
-
     await Promise.all([page.waitForEvent('load'), runCommand(page, 'Developer: Reload Window')]);
     await page.locator('.tab', { hasText: 'costly.sql' }).first().waitFor({ timeout: 90_000 });
     await page.locator('.tab', { hasText: '↔' }).waitFor({ state: 'detached' });
@@ -146,6 +141,11 @@ describe('What the editor tells the user', () => {
     await page.keyboard.press('Control+S');
     await panel.locator('.report-source.changed').getByText('Check again').click();
     await panel.locator('h1', { hasText: 'Line 5' }).waitFor();
+    await panel.locator('.report-source.current').waitFor();
+
+    writeFiles(workbench.folder, { 'sales.sql': 'CREATE TABLE d.sales (region JSON, day DATE) PARTITION BY day' });
+    await panel.getByText('out of date, because table metadata has changed').waitFor();
+    await panel.getByText('Check again').click();
     await panel.locator('.report-source.current').waitFor();
 
     await Promise.all([page.waitForEvent('load'), runCommand(page, 'Developer: Reload Window')]);

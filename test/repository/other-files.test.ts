@@ -133,5 +133,8 @@ describe('A table that its readers filter', () => {
     const data = "CREATE TABLE d.raw AS SELECT 1::BIGINT AS k, 'a' AS kind, DATE '2026-01-01' AS ts";
     const result = '; CREATE TABLE d.copy AS SELECT * FROM d.events; DROP TABLE d.events';
     await assertSameRows(data, sql + result, after + result);
+    assert.match(fixed(await read(sql.replace(' PARTITION', " DEFAULT COLLATE 'und:ci' PARTITION"), 'create.sql')), /collation/);
+    const [{ assumes }] = (await read(sql, 'create.sql')).rewrites({ name: 'cluster-table' }).offers;
+    assert.match(assumes.join(), /BigQuery can cluster by `kind`/);
   });
 });

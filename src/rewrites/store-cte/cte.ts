@@ -20,7 +20,7 @@ export const ASSUMED_OF_ARRAYS =
 export function assumedOfTable(semantics: Semantics, cte: Cte): string[] {
   const { unknownRuns } = semantics.resolution.shapes.get(cte.query) ?? UNKNOWN_SHAPE;
   return [
-    'Reading the new table is billed, and filters outside the CTE no longer prune the tables that the CTE reads.',
+    'Reading the new table is billed, and a later filter no longer prunes the tables that it is built from.',
     ASSUMED_OF_ARRAYS,
     ...assumedOfEarlyRun(semantics, [cte, ...ctesReadBy(semantics, [cte])]),
     ...(unknownRuns > 1 ? ['No two columns of the CTE have the same name. Otherwise BigQuery would reject the table.'] : []),
