@@ -16,6 +16,7 @@ const flattened = (table, key) =>
 check('repeated-scan', [
   `WITH a AS (${ranked('d.events', 'u', 'a')}), b AS (${ranked('«d.events»', 'u', 'b')}) SELECT a.page, b.page AS last FROM a FULL JOIN b USING (u)`,
   `WITH a AS (${ranked('d.events', 'u', 'a')}), b AS (${ranked('d.events', 'site', 'b')}) SELECT a.u, b.site FROM a JOIN b USING (page)`,
+  `WITH a AS (${ranked('d.events e LEFT JOIN d.teams USING (team)', 'e.u', 'a')}), b AS (${ranked('d.events e LEFT JOIN d.sites USING (site)', 'e.u', 'b')}) SELECT a.page, b.page AS last FROM a FULL JOIN b USING (u)`,
   `${kinds('«d.events»')} ${STACKED}`,
   `${kinds('d.events', "day = '2026-01-01'", "day = '2026-02-01'")} ${STACKED}`,
   flags('«d.events»', 'email'),

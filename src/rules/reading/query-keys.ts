@@ -66,7 +66,9 @@ export function keysOf(semantics: Semantics, select: Select): Expression[] {
 
 /** Returns a `ROW_NUMBER` by plain columns, if the queries that read it keep only its first rows. */
 function plainRankOf(semantics: Semantics, select: Select): Call | undefined {
-  const rank = select.groupBy || select.distinct ? undefined : firstRowRankOf(semantics, select);
+  // After a join, the ranked rows are not those of the source.
+  const hasJoin = semantics.resolution.scopeOf.get(select)?.inputs.length !== 1;
+  const rank = hasJoin || select.groupBy || select.distinct ? undefined : firstRowRankOf(semantics, select);
   return rank?.over?.partitionBy.every(({ kind }) => kind === 'path') ? rank : undefined;
 }
 
