@@ -250,11 +250,14 @@ export class Semantics extends StatementIndex {
     return GROUPS_BY_ITEMS.test(tag) && this.isAggregated(select);
   }
 
-  /** Whether nothing reads a part: it is in a CTE that is never named. */
+  /** Whether nothing reads a part: it is in a CTE that is never named, or only by such CTEs. */
   isUnused(range: Range): boolean {
     if (!this.unused) {
-      const unread = this.all('cte').filter((cte) => this.readersOf(cte.query).length === 0 && !this.isGivenToMacro(cte));
-      this.unused = new RangeSet(unread.length > 0 && this.isObscured(this.node) ? [] : unread);
+      const unread = new RangeSet();
+      // A CTE's readers come after it.
+      for (const cte of this.all('cte').toSorted((first, second) => second.end - first.end))
+        if (this.readersOf(cte.query).every(({ node }) => unread.contains(node)) && !this.isGivenToMacro(cte)) unread.add(cte);
+      this.unused = unread.ranges.length > 0 && this.isObscured(this.node) ? new RangeSet() : unread;
     }
     return this.unused.contains(range);
   }

@@ -92,6 +92,7 @@ describe('The severity of a finding in a project', () => {
   const copied = (from, count) => `SELECT p, SUM(x) * p AS x FROM ${from}, UNNEST(GENERATE_ARRAY(1, ${count})) AS p GROUP BY p`;
   itGives('copied-rows', [
     [copied(ref('partitioned'), 2), 'info'],
+    [`SELECT ${[...Array(8).keys()].map((n) => `COUNT(DISTINCT IF(x = ${n}, k, NULL))`)} FROM ${ref('hits')}`, 'hint'],
     [copied(ref('visits'), 4), 'hint'],
     [copied(ref('visits'), 5), 'info'],
     [copied(ref('rebuilt'), 4), 'hint'],
@@ -116,6 +117,7 @@ describe('The severity of a finding in a project', () => {
     ...[
       ["LEFT JOIN raw.renames AS b ON a.page LIKE CONCAT('%', b.word, '%')", 'hint'],
       ['LEFT JOIN raw.renames AS b ON REGEXP_CONTAINS(a.page, b.pattern)', 'hint'],
+      ['LEFT JOIN raw.renames AS b ON STARTS_WITH(a.page, b.prefix)', 'hint'],
       ['LEFT JOIN raw.renames AS b ON REGEXP_CONTAINS(b.body, a.page)', 'warning'],
       ['LEFT JOIN `raw.searches_*` AS b ON a.page LIKE b.word', 'warning'],
     ].map(([join, severity]) => [`SELECT a.k, b.v FROM ${ref('hits')} AS a ${join}`, severity]),
@@ -165,7 +167,15 @@ describe('The severity of a finding in a project', () => {
     [mergingBy("['day', 'country', 'user_id']", 'day >= CURRENT_DATE() - 3'), 'warning'],
     [mergingBy("'id'", 'user_id IN (SELECT user_id FROM raw.clicks WHERE day >= CURRENT_DATE() - 3)'), 'hint'],
     [mergingBy("'id'", 'day IN (SELECT day FROM raw.loads WHERE day >= CURRENT_DATE() - 3)'), 'warning'],
+    [mergingBy("'user_id'", 'day >= CURRENT_DATE() - 3'), 'hint'],
+    [mergingBy("'id'", 'day >= CURRENT_DATE() - 3'), 'warning'],
+    [mergingBy("'id'", 'day >= CURRENT_DATE() - 3 AND t < (SELECT o.t FROM {{ this }} AS o WHERE o.id = clicks.id)'), 'hint'],
   ]);
+
+  it('offers no date range for the merge of a table that has a row for each user', async () => {
+    const [{ fixedBy }] = await found('whole-table-merge', mergingBy("'user_id'", 'day >= CURRENT_DATE() - 3'));
+    assert.deepEqual(fixedBy, []);
+  });
 
   const branching = (config, test, first, second) =>
     `${config} SELECT k FROM {% if ${test} %} \`raw.${first}\` {% else %} \`raw.${second}\` {% endif %}`;
@@ -320,6 +330,25 @@ describe('The severity of a finding in a script', () => {
     ];
     for (const [table, time, severity] of cases)
       assert.deepEqual(severities('missing-partition-filter', reading(table, time)), [severity], `${table} ${time}`);
+  });
+
+  it('is a hint with no fix for a MERGE of the rows that were loaded lately, which may be of any age', () => {
+    const merging = (time) =>
+      `CREATE TABLE IF NOT EXISTS d.clicks (k INT64, day DATE) PARTITION BY day;\nMERGE d.clicks t USING (SELECT * FROM d.raw WHERE ${time} >= CURRENT_DATE()) s ON t.k = s.k WHEN MATCHED THEN DELETE`;
+    const [loaded, clicked] = ['extracted_at', 'clicked_at'].map((time) =>
+      findingsOf(readScript(merging(time))).find(({ rule }) => rule === 'missing-partition-filter'),
+    );
+    assert.deepEqual([loaded.severity, loaded.fixedBy, clicked.severity, clicked.fixedBy], ['hint', [], 'warning', undefined]);
+    assert.match(loaded.message, /cluster the table by the key/);
+  });
+
+  it('is none for a wildcard whose suffix is an account, or that only unused CTEs read', () => {
+    const through = (last) => `WITH a AS (SELECT k FROM \`d.hits_*\`), b AS (SELECT k FROM a) SELECT k FROM ${last}`;
+    const sqls = [through('b'), through('d.other'), "SELECT cost FROM `d.p_ads_CampaignStats_*` WHERE date >= '2026-01-01'"];
+    assert.deepEqual(
+      sqls.map((sql) => severities('unfiltered-wildcard', sql)),
+      [['warning'], [], []],
+    );
   });
 
   it('takes a name for a column, and not for a constant, if a variable has that name too', () => {

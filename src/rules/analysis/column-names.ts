@@ -26,6 +26,11 @@ export function isValidityDate(column: string): boolean {
   return /valid|effective|vigen|expir|version|(^|_)(since|until|from|to|inicio|fim|(start|end)_date)(_|$)/i.test(column);
 }
 
+/** Whether the column is the key of something that lasts for years. */
+export function isPersonKey(column: string): boolean {
+  return /(user|customer|client|account|member|device|user_pseudo)_?(id|key)$/i.test(column);
+}
+
 export function mayBeTime(column: string): boolean {
   return /(^|_)(date|day|dt|ds|data|fecha|month|time|timestamp|datetime|tstamp|ts|at)(_|$)|(date|time)$/i.test(column);
 }
@@ -72,13 +77,9 @@ export function likelyVariesWithin(column: string, keys: string[]): boolean {
 /** Whether a table's key is a date with a category, such as a country, and has no id of a person or an event. */
 export function isDailySummary(key: string[]): boolean {
   const names = key.map((column) => column.toLowerCase());
-  const isDetail = (name: string): boolean => /(user|customer|client|account|device|visitor)/.test(name) || EVENT.test(name);
+  const isDetail = (name: string): boolean => isPersonKey(name) || (EVENT.test(name) && /(id|key)$/.test(name));
   const others = names.filter((name) => !mayBeTime(name));
-  return (
-    others.length < names.length &&
-    others.some(hasFewValuesByName) &&
-    !others.some((name) => /id$|key$/.test(name) && isDetail(name))
-  );
+  return others.length < names.length && others.some(hasFewValuesByName) && !others.some(isDetail);
 }
 
 const PERIOD_OR_CATEGORY =

@@ -9,13 +9,10 @@ import type { Semantics } from '../../semantics/semantics';
 import { isTarget } from '../../semantics/targets';
 import { contains } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
-import { isRecordTime, isUpdateTime, isValidityDate, mayBeTime, mayChange } from './column-names';
+import { isPersonKey, isRecordTime, isUpdateTime, isValidityDate, mayBeTime, mayChange } from './column-names';
 
 /** A table that holds only the rows of one run. */
 const STAGING = /(^|[\W_])(scratch|staged|tmp|temp|this_run)([\W_]|$)/i;
-
-/** The key of something that lasts for years. */
-const PERSON = /(user|customer|client|account|member|device)_?(id|key)$/;
 
 /** Two columns with such a name may contain different times. */
 const PARTITION = /parti[ct]/i;
@@ -28,7 +25,9 @@ export function likelyNeedsAll(semantics: Semantics, scan: FullScan): boolean {
   if (!isSized && node.kind === 'table' && !node.name.model && STAGING.test(semantics.textOf(node.name))) return true;
   const isById = metadata?.partitioning?.unit === 'RANGE';
   if (isTarget(input)) {
-    if (isMatched(semantics, scan) || hasOwnPeriod(semantics, input)) return false;
+    if (isMatched(semantics, scan)) return false;
+    if (mergesChangedRows(semantics, scan)) return !isSized;
+    if (hasOwnPeriod(semantics, input)) return false;
     // A change by a value of another column, such as one customer's rows, may be in any partition.
     return mayChange(column) || (!isSized && (isById || semantics.inputs.length === 1 || isByPerson(semantics, input)));
   }
@@ -47,6 +46,12 @@ export function likelyNeedsAll(semantics: Semantics, scan: FullScan): boolean {
   return !(isTied || isMicrobatch(semantics) || (isPeriodic && !isJoined));
 }
 
+/** Whether a change picks its rows only by when they were loaded or updated, so that their matches may be in any partition. */
+export function mergesChangedRows(semantics: Semantics, { column }: FullScan): boolean {
+  const { keys } = limitedTimesIn(semantics);
+  return keys.size > 0 && [...keys].every(mayChange) && !mayChange(column);
+}
+
 /** Whether a table is looked up only by an id, so that the matching rows may be in any partition. */
 export function joinsRowsOfAnyAge(semantics: Semantics, { input, column }: Pick<FullScan, 'input' | 'column'>): boolean {
   if (isTarget(input) || isLookup(semantics, input) || isLeadingInput(semantics, input) || hasOwnPeriod(semantics, input))
@@ -60,7 +65,7 @@ export function joinsRowsOfAnyAge(semantics: Semantics, { input, column }: Pick<
       .flatMap(({ node }) => semantics.columnsIn(node).filter(({ owner }) => owner.inputs[0] === each)),
   );
   const names = [...keys, ...route.flatMap(({ scope }) => scope.joins.flatMap(({ using }) => using))].map(({ name }) => name.key);
-  return names.length > 0 && !names.some(mayBeTime) && (isRecordTime(column) || names.every((name) => PERSON.test(name)));
+  return names.length > 0 && !names.some(mayBeTime) && (isRecordTime(column) || names.every(isPersonKey));
 }
 
 /** Whether a condition names the partitioning column, though it does not prune. */
@@ -97,12 +102,12 @@ function hasOnlyUpperLimit(semantics: Semantics, { input, column }: FullScan): b
   return orders.length > 0 && orders.every((order) => order.startsWith('<'));
 }
 
-/** Whether a target is matched only by `PERSON` keys. */
+/** Whether a target is matched only by the keys of people. */
 function isByPerson(semantics: Semantics, target: Input): boolean {
   const keys = target.scope.filters
     .flatMap((filter) => semantics.columnsIn(filter))
     .filter(({ owner }) => owner.inputs[0] === target);
-  return keys.length > 0 && keys.every(({ name }) => PERSON.test(name.key));
+  return keys.length > 0 && keys.every(({ name }) => isPersonKey(name.key));
 }
 
 /** Returns the names of the date and time columns that have a lower limit in a statement, and the inputs that they belong to. */

@@ -13,8 +13,7 @@ const EVENTS =
 /** Words that make a table a summary, a list or a small part of such things. */
 const SUMMARY =
   /(^|[^a-z])(dim|types?|names?|stat(us|s)|summary|agg(regate[ds]?)?|counts?|weekly|monthly|mapping|report|err[a-z]*)($|[^a-z])|(users|customers|accounts|profiles)[^a-z]*$/i;
-/** Reference data, and the daily reports that the Data Transfer Service loads. */
-const SUMMARY_PREFIX = /^(ref|lkp|(p_)?ga4(?=_\w+_\d{6}))_/i;
+const REFERENCE_DATA = /^(ref|lkp)_/i;
 /** Tables that get new rows and keep their old ones, however few. Messages and transfers are many, but change later. */
 const LOG =
   /(^|[^a-z])(events?|logs?|hits|sessions|clicks|impressions|page_?views|tracks|transactions|daily|hourly|snapshots?|stats)($|[^a-z])/i;
@@ -29,7 +28,12 @@ export function isNamedAsList(table: Input | undefined): boolean {
 
 /** Whether a table is named like one that has a row for each event, such as `page_views`. */
 export function isNameOfEvents(name: string): boolean {
-  return EVENTS.test(name) && !SUMMARY.test(name) && !SUMMARY_PREFIX.test(name);
+  return EVENTS.test(name) && !SUMMARY.test(name) && !REFERENCE_DATA.test(name) && !isNameOfTransfer(name);
+}
+
+/** Whether a table is named like a daily report that the Data Transfer Service loads. Its suffix is the id of an account. */
+export function isNameOfTransfer(name: string): boolean {
+  return /^p_(ads_|ga4_)?[A-Z]\w*_(\d+|\*)$/.test(name);
 }
 
 export function isNameOfLog(name: string): boolean {

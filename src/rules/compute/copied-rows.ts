@@ -55,6 +55,6 @@ function distinctCountsIn(semantics: Semantics, { node, inputs }: SelectScope): 
     if (length < MANY_COUNTS || isKey() || !readsManyAt(semantics, node)) return [];
     const column = semantics.quote(value);
     const message = `${length} conditional counts each collect their own distinct values of ${column}. Group by ${column} too in a subquery, with \`LOGICAL_OR\` of each condition, and count those flags with \`COUNTIF\`.`;
-    return reportAt(call, message, { fixedBy: [], work: { measure: 'rows', inputs } });
+    return reportAt(call, message, { fixedBy: [], work: { measure: 'rows', inputs, savesLittle: true } });
   });
 }

@@ -11,7 +11,7 @@ import { OWN_MODEL } from '../../syntax/template/model';
 import { fullScansOf, readsBesides, type FullScan } from '../../semantics/filters/pruning';
 import { mayBeTime, mayChange } from '../analysis/column-names';
 import { effectOfScan, savingOf, workOf } from '../analysis/full-scans';
-import { isJoinedByTime, isMatched, joinsRowsOfAnyAge, likelyNeedsAll } from '../analysis/needed-rows';
+import { isJoinedByTime, isMatched, joinsRowsOfAnyAge, likelyNeedsAll, mergesChangedRows } from '../analysis/needed-rows';
 import { isJoinedForNothing } from '../joins/unused-join';
 import { reportAt, type Rule } from '../rule';
 
@@ -38,7 +38,7 @@ export const missingPartitionFilter: Rule = {
     hints: [
       'A joined table is partitioned by an integer or a validity date, so every partition is likely needed. Each table gets one such hint',
       'A table is looked up by an id, and is partitioned by the time when its rows were created or loaded',
-      "The size is unknown, and the table is a staging table, is not tied to any period, is filtered only by the time of its last update, or is the model's own table read for the `MAX` of another time column",
+      "The size is unknown, and the table is a staging table, is not tied to any period, is filtered or merged only by the time of its last update, or is the model's own table read for the `MAX` of another time column",
     ],
   },
   check(outer) {
@@ -127,10 +127,14 @@ function adviceFor(semantics: Semantics, scan: FullScan, mayNeedAll: boolean): s
     return `\`WHEN NOT MATCHED BY SOURCE\` looks at every row. If only some partitions are replaced, add a constant range of ${name} to that clause and to \`ON\`.`;
   const range = `Add a constant range of the target's ${name} to \`${node.kind === 'merge' ? 'ON' : 'WHERE'}\`.`;
   if (isMatched(semantics, scan)) return `Matching ${name} with the source does not prune partitions. ${range}`;
-  return mayChange(column) ? `If rows with any ${name} may match, cluster the table by the key.` : range;
+  return mayChange(column) || mergesChangedRows(semantics, scan)
+    ? `If rows with any ${name} may match, cluster the table by the key.`
+    : range;
 }
 
 /** Whether a filter on the partitioning column would likely drop rows that the statement needs. */
 function mayLoseRows(semantics: Semantics, scan: FullScan): boolean {
-  return isTarget(scan.input) ? mayChange(scan.column) && !isMatched(semantics, scan) : joinsRowsOfAnyAge(semantics, scan);
+  return isTarget(scan.input)
+    ? (mayChange(scan.column) || mergesChangedRows(semantics, scan)) && !isMatched(semantics, scan)
+    : joinsRowsOfAnyAge(semantics, scan);
 }

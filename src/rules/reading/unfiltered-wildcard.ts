@@ -8,6 +8,7 @@ import { incrementalRunOf } from '../../semantics/models/own-model';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isSample, savingUpTo } from '../analysis/columns-read';
+import { isNameOfTransfer } from '../analysis/table-names';
 import { reportAt, type Rule, type Work } from '../rule';
 
 const ADVICE = {
@@ -29,6 +30,7 @@ export const unfilteredWildcard: Rule = {
     example: "SELECT name FROM `shop.events_*` WHERE event_date BETWEEN '20260101' AND '20260131'",
     silent: [
       'No column is read',
+      'The name is like `p_ads_Campaign_*` of the Data Transfer Service, which has a table for each account and not for each day',
       'There is a filter on `_PARTITIONTIME`, `_PARTITIONDATE` or the partitioning column of the tables',
       'No date column is filtered, and the prefix contains a year or the statement has read the wildcard before',
     ],
@@ -48,6 +50,7 @@ export const unfilteredWildcard: Rule = {
       const { node } = input;
       if (node.kind !== 'table' || !readsBesides(semantics, input, '_TABLE_SUFFIX')) return [];
       const name = wildcardNameOf(input) ?? '';
+      if (isNameOfTransfer(name)) return [];
       const harm = `BigQuery reads every table that matches ${semantics.describe(input)}`;
       const work: Work = { measure: 'reads', inputs: [input], mattersUnlessSmall: true };
       // A prefix with a month in it leaves few tables.

@@ -1,11 +1,13 @@
 import { excerpt, formatBytes, GIB } from '../../format/figures';
+import { fullScansOf, type FullScan } from '../../semantics/filters/pruning';
 import { hasIncrementalFilter, hasInKey, isLookup, unfilteredMergeOf, type ModelMerge } from '../../semantics/models/merges';
 import { incrementalRunOf } from '../../semantics/models/own-model';
 import { lineageOf, runDependentValueOf } from '../../semantics/run-dependent-values';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isRowChange, isTarget } from '../../semantics/targets';
 import { contains, type Range } from '../../syntax/range';
-import { isDailySummary, isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
+import { OWN_MODEL } from '../../syntax/template/model';
+import { isDailySummary, isPersonKey, isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
 import { limitedTimesIn } from '../analysis/needed-rows';
 import { buildsLargeTable, returnsFewRows } from '../analysis/scale';
 import { reportAt, type Report, type Rule } from '../rule';
@@ -26,6 +28,7 @@ export const wholeTableMerge: Rule = {
     ],
     hints: [
       'The size is unknown, and the table has a few rows per day, or is partitioned by an integer, by a time that changes, or by another column than the one that picks the new rows',
+      'The size is unknown, and the table has a row for each user or customer, or its own query reads all of it anyway',
       'The size is unknown, and the table has no partitions. It stays a warning if the table is clustered, and the model groups its rows or picks them by their own date, and keeps more than the latest row of each key',
     ],
   },
@@ -41,7 +44,10 @@ export const wholeTableMerge: Rule = {
       reportAt(merge, `${harm} ${adviceFor(semantics, merge)}`, {
         isMinor:
           bytes === undefined &&
-          (!hasStableDate(semantics, merge) || takesOldRows(semantics, merge) || likelyHasFewRows(semantics, merge)),
+          (!hasStableDate(semantics, merge) ||
+            takesOldRows(semantics, merge) ||
+            likelyHasFewRows(semantics, merge) ||
+            readsItselfWhole(semantics)),
         lacksSize: bytes === undefined && !buildsLargeTable(semantics),
         fixedBy: mayMove(semantics, merge) || takesOldRows(semantics, merge) ? [] : undefined,
         savedBytes: bytes === undefined ? undefined : { bytes, isCeiling: true },
@@ -124,7 +130,9 @@ function partitionSourcesOf(outer: Semantics, column: string): { names: string[]
 function mayMove(semantics: Semantics, { model, partitioning }: ModelMerge): boolean {
   if (!partitioning || hasInKey(model, partitioning.column)) return false;
   const { names, moves } = partitionSourcesOf(semantics, partitioning.column);
-  return moves || names.some(mayChange);
+  // A person comes back on later days.
+  const isOfPerson = model.config.incremental?.uniqueKey?.every(isPersonKey) === true && !names.some(isRecordTime);
+  return moves || isOfPerson || names.some(mayChange);
 }
 
 /** Whether the model takes rows of any age: those that were changed lately, or all rows of the keys that have new ones. */
@@ -160,6 +168,14 @@ function adviceFor(outer: Semantics, merge: ModelMerge): string {
     return `The query picks its rows by another column. If none of those rows has an old ${excerpt(partitioning.column)}, add ${setting} on that column.`;
   const filter = takesNewRows(outer) ? 'Add' : 'Filter the query to recent rows, and add';
   return `${filter} ${setting} on ${excerpt(partitioning.column)}${model.tool === 'dbt' ? ', or use `insert_overwrite`' : ''}.`;
+}
+
+/** Whether the query reads the rows of its whole table anyway, so that a filter on the merge saves only a part. */
+function readsItselfWhole(outer: Semantics): boolean {
+  const { semantics } = incrementalRunOf(outer);
+  const isOwnRows = ({ input: { node, scope } }: FullScan): boolean =>
+    node.kind === 'table' && node.name.model === OWN_MODEL && scope.node.kind === 'select' && !semantics.isAggregated(scope.node);
+  return !leavesOutKnownRows(outer) && fullScansOf(semantics).some(isOwnRows);
 }
 
 function leavesOutKnownRows(outer: Semantics): boolean {

@@ -33,7 +33,9 @@ function holdsPatterns(semantics: Semantics, { join, second }: JoinInputs): bool
   if (type !== 'LEFT' || !on) return false;
   const patterns = [
     ...findAll(on, 'binary').flatMap(({ operator, right }) => (operator === 'LIKE' ? right : [])),
-    ...findAll(on, 'call').flatMap(({ name, args: [, pattern] }) => (name === 'REGEXP_CONTAINS' && pattern) || []),
+    ...findAll(on, 'call').flatMap(
+      ({ name, args: [, pattern] }) => (/^(REGEXP_CONTAINS|STARTS_WITH|ENDS_WITH)$/.test(name) && pattern) || [],
+    ),
   ];
   return patterns.some((pattern) => soleInputOf(semantics, pattern) === second);
 }
