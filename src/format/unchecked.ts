@@ -21,7 +21,7 @@ export function uncheckedSummary({ tables, statements }: Unchecked): string[] {
   const dynamic = statements.length - unparsed;
   return [
     ...(unparsed > 0 ? [`${counted(unparsed, 'statement')} could not be parsed.`] : []),
-    ...(dynamic > 0 ? [`The SQL in ${counted(dynamic, 'EXECUTE IMMEDIATE statement')} was not checked.`] : []),
+    ...(dynamic > 0 ? [`The SQL in strings was not checked in ${counted(dynamic, 'statement')}.`] : []),
     ...(count > 0 ? [`Some rules were skipped for ${counted(count, 'table')} with unknown size or partitioning.`] : []),
     ...(computed > 0 ? [`A template computes the name of ${counted(computed, 'such table')}.`] : []),
   ];

@@ -9,11 +9,11 @@ import { creatorsOf, MOST_STEPS } from '../rules/analysis/builders';
 import type { Report, Rule } from '../rules/rule';
 import { mayHaveDirectives, silencer, unknownRules } from '../rules/silence';
 import { hasTemplate } from '../syntax/lexer';
-import { textOf } from '../syntax/range';
+import { textOf, type Range } from '../syntax/range';
 import { withRepositoryColumns } from '../semantics/hints';
 import { givesNoRows } from '../semantics/sizes';
 import { tokensIn, unendedIn, type Script, type Unit } from '../semantics/script';
-import { isModel } from '../syntax/template/model';
+import { isModel, templatePiecesOf } from '../syntax/template/model';
 import type { CreateTable, TableName } from '../syntax/tree';
 import { messageWithSaving, weightOf, type Weight } from './savings';
 
@@ -124,7 +124,8 @@ export function modelKindOf(script: Script, known: ModelConfig | undefined): Fil
   if (!known && !isModel(script)) return undefined;
   const materialized = (script.isTemplate ? materializedInSource(script) : undefined) ?? known?.materialized;
   if (materialized === 'view' || materialized === 'ephemeral') return 'view';
-  return materialized === 'incremental' || /\bis_incremental\(/.test(script.text) ? 'incremental' : 'whole';
+  const testsRun = (piece: Range): boolean => /\bis_incremental\(/.test(textOf(script.text, piece));
+  return materialized === 'incremental' || templatePiecesOf(script).some(testsRun) ? 'incremental' : 'whole';
 }
 
 /** A statement that an edit did not change keeps its findings, at their new offsets. */

@@ -33,11 +33,14 @@ export function uncheckedIn(script: Script, settings: RuleSettings, file: string
   };
 }
 
-/** An `EXECUTE IMMEDIATE` that is seen to have no query, such as a `DROP`, has nothing to check. */
+/** Whether an `EXECUTE IMMEDIATE` or a template's own string may hold a query. A `DROP`, for example, has nothing to check. */
 function mayRunQueryInString({ text }: Script, statement: Statement): boolean {
-  if (statement.kind !== 'command' || statement.verb !== 'EXECUTE') return false;
+  const isExecuted = statement.kind === 'command' && statement.verb === 'EXECUTE';
+  if (!isExecuted && statement.kind !== 'opaque') return false;
   const sql = textOf(text, statement);
-  return /\b(SELECT|MERGE|UPDATE|DELETE)\b/i.test(sql) || !/['"]/.test(sql);
+  return (
+    (isExecuted || sql.startsWith('${')) && (/\b(SELECT|MERGE|UPDATE|DELETE)\b/i.test(sql) || (isExecuted && !/['"]/.test(sql)))
+  );
 }
 
 function readsWithoutMetadata(script: Script, unit: Unit, context: FileContext): { name: TableName; input: Input }[] {

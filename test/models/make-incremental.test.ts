@@ -24,6 +24,7 @@ SELECT day, COUNT(s.k) AS n FROM UNNEST(GENERATE_DATE_ARRAY((SELECT first_day FR
 LEFT JOIN d.sales AS s ON DATE(s.ts) = day GROUP BY day`;
 
 check('full-rebuild', [
+  "{{ config(materialized='table') }} SELECT «day», COUNT(*) AS n FROM raw.events GROUP BY day /* {% if is_incremental() %} HAVING day > 1 {% endif %} */",
   atTable(dbt(TOTALS)),
   atTable(sqlx(TOTALS)),
   atTable(script(TOTALS)),

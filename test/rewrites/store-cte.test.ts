@@ -20,6 +20,12 @@ describe('Storing a CTE in a script', () => {
     assert.doesNotMatch(assumedOf('SAFE_CAST(s AS INT64)'), /error/);
   });
 
+  it('says that a star is billed for every column, unless the query reads them all anyway', () => {
+    const starred = query.replace('k FROM d.t', '* FROM d.t');
+    const saysSo = (sql) => /bills all of them/.test(rewriteText(storeCte, sql).assumes.join());
+    assert.deepEqual([starred, starred.replace('k FROM twice', 'a.* FROM twice'), query].map(saysSo), [true, false, false]);
+  });
+
   for (const [sql, reason] of [
     [`CREATE TEMP TABLE twice AS ${query}`, /name of another table/],
     [`CREATE TEMP TABLE _SESSION.twice (k INT64); ${query}`, /name of another table/],

@@ -151,6 +151,7 @@ const counts = (count, value) =>
 const [FIRST_COUNT, ...OTHER_COUNTS] = counts(8, () => 'id');
 check('copied-rows', [
   `SELECT «${FIRST_COUNT}», ${OTHER_COUNTS} FROM d.t`,
+  `SELECT «${FIRST_COUNT}», ${OTHER_COUNTS} FROM d.t`.replaceAll(' id,', ' CONCAT(a, b),'),
   `SELECT ${OTHER_COUNTS}, ${OTHER_COUNTS} FROM d.t`,
   `SELECT id, ${FIRST_COUNT}, ${OTHER_COUNTS} FROM d.t GROUP BY 1`,
   `SELECT ${counts(8, (index) => `id${index}`)} FROM d.t`,

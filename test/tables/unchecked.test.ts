@@ -67,8 +67,10 @@ describe('What was not checked', () => {
       'dynamic.bqsql:2:1: not checked: the SQL is in a string',
       'dynamic.bqsql:3:1: not checked: the SQL is in a string',
       '0 findings in 1 file.',
-      'The SQL in 2 EXECUTE IMMEDIATE statements was not checked.',
+      'The SQL in strings was not checked in 2 statements.',
     ]);
+    const model = 'config { type: "incremental" }\n${when(incremental(), `SELECT x FROM d.new`, `SELECT x FROM d.all`)}';
+    assert.deepEqual(uncheckedIn(readScript(model), DEFAULT_RULE_SETTINGS, 'a.sqlx').statements, [{ place: 'a.sqlx:2:1' }]);
   });
 
   it("is counted in lint's summary and listed on request, and changes neither JSON nor the exit code", async () => {

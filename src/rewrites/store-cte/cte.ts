@@ -1,5 +1,5 @@
 import { groupedBy, memoized } from '../../format/collections';
-import { ctesReadBy } from '../../semantics/readers';
+import { ctesReadBy, selectsOf, starsOf } from '../../semantics/readers';
 import { UNKNOWN_SHAPE, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { namingProblem, storageProblem } from '../../semantics/storage';
@@ -21,10 +21,21 @@ export function assumedOfTable(semantics: Semantics, cte: Cte): string[] {
   const { unknownRuns } = semantics.resolution.shapes.get(cte.query) ?? UNKNOWN_SHAPE;
   return [
     'Reading the new table is billed, and a later filter no longer prunes the tables that it is built from.',
+    ...(storesUnusedColumns(semantics, cte)
+      ? [
+          "The query uses most columns of the CTE's `*`. Storing the CTE reads and bills all of them, so otherwise name the columns first.",
+        ]
+      : []),
     ASSUMED_OF_ARRAYS,
     ...assumedOfEarlyRun(semantics, [cte, ...ctesReadBy(semantics, [cte])]),
     ...(unknownRuns > 1 ? ['No two columns of the CTE have the same name. Otherwise BigQuery would reject the table.'] : []),
   ];
+}
+
+/** BigQuery reads only those columns of a CTE that its readers use. */
+function storesUnusedColumns(semantics: Semantics, { query }: Cte): boolean {
+  const hasStar = selectsOf(semantics, query.body).some(({ node }) => node.kind === 'select' && starsOf(node).length > 0);
+  return hasStar && !semantics.readersOf(query).some((reader) => semantics.isStarred(reader));
 }
 
 const ctesByName = memoized((semantics: Semantics) => groupedBy(semantics.all('cte'), ({ name }) => name.key));

@@ -46,7 +46,7 @@ function distinctCountsIn(semantics: Semantics, { node, inputs }: SelectScope): 
     const [argument] = call.name === 'COUNT' && !call.over && call.modifiers.includes('DISTINCT') ? call.args : [];
     const [value, another] =
       (argument && alternativesOf(unparenthesized(argument)))?.filter(({ kind }) => kind !== 'literal') ?? [];
-    return value?.kind === 'path' && !another ? { call, value } : [];
+    return value && !another ? { call, value } : [];
   });
   return repeatedIn(counts, ({ value }) => semantics.signatureOf(value)).flatMap((alike) => {
     const [{ call, value }, length] = [alike[0], new Set(alike.map((each) => semantics.signatureOf(each.call))).size];
