@@ -168,7 +168,8 @@ describe('The severity of a finding in a project', () => {
     [mergingBy("'id'", 'user_id IN (SELECT user_id FROM raw.clicks WHERE day >= CURRENT_DATE() - 3)'), 'hint'],
     [mergingBy("'id'", 'day IN (SELECT day FROM raw.loads WHERE day >= CURRENT_DATE() - 3)'), 'warning'],
     [mergingBy("'user_id'", 'day >= CURRENT_DATE() - 3'), 'hint'],
-    [mergingBy("'id'", 'day >= CURRENT_DATE() - 3'), 'warning'],
+    [mergingBy("'item_id'", 'day >= CURRENT_DATE() - 3'), 'hint'],
+    [mergingBy("'order_item_id'", 'day >= CURRENT_DATE() - 3'), 'warning'],
     [mergingBy("'id'", 'day >= CURRENT_DATE() - 3 AND t < (SELECT o.t FROM {{ this }} AS o WHERE o.id = clicks.id)'), 'hint'],
   ]);
 

@@ -31,6 +31,12 @@ export function isPersonKey(column: string): boolean {
   return /(user|customer|client|account|member|device|user_pseudo)_?(id|key)$/i.test(column);
 }
 
+/** Whether the column is the key of a person or a product, which gets new rows on any later day. */
+export function isLastingKey(column: string): boolean {
+  const name = column.toLowerCase();
+  return isPersonKey(name) || (/(product|item|sku|article)_?(id|key)$/.test(name) && !EVENT.test(name) && !name.includes('line'));
+}
+
 export function mayBeTime(column: string): boolean {
   return /(^|_)(date|day|dt|ds|data|fecha|month|time|timestamp|datetime|tstamp|ts|at)(_|$)|(date|time)$/i.test(column);
 }

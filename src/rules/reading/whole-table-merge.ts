@@ -7,7 +7,7 @@ import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isRowChange, isTarget } from '../../semantics/targets';
 import { contains, type Range } from '../../syntax/range';
 import { OWN_MODEL } from '../../syntax/template/model';
-import { isDailySummary, isPersonKey, isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
+import { isDailySummary, isLastingKey, isRecordTime, mayBeTime, mayChange } from '../analysis/column-names';
 import { limitedTimesIn } from '../analysis/needed-rows';
 import { buildsLargeTable, returnsFewRows } from '../analysis/scale';
 import { reportAt, type Report, type Rule } from '../rule';
@@ -28,7 +28,7 @@ export const wholeTableMerge: Rule = {
     ],
     hints: [
       'The size is unknown, and the table has a few rows per day, or is partitioned by an integer, by a time that changes, or by another column than the one that picks the new rows',
-      'The size is unknown, and the table has a row for each user or customer, or its own query reads all of it anyway',
+      'The size is unknown, and the table has a row for each user or product, or its own query reads all of it anyway',
       'The size is unknown, and the table has no partitions. It stays a warning if the table is clustered, and the model groups its rows or picks them by their own date, and keeps more than the latest row of each key',
     ],
   },
@@ -130,9 +130,8 @@ function partitionSourcesOf(outer: Semantics, column: string): { names: string[]
 function mayMove(semantics: Semantics, { model, partitioning }: ModelMerge): boolean {
   if (!partitioning || hasInKey(model, partitioning.column)) return false;
   const { names, moves } = partitionSourcesOf(semantics, partitioning.column);
-  // A person comes back on later days.
-  const isOfPerson = model.config.incremental?.uniqueKey?.every(isPersonKey) === true && !names.some(isRecordTime);
-  return moves || isOfPerson || names.some(mayChange);
+  const comesBack = model.config.incremental?.uniqueKey?.every(isLastingKey) === true && !names.some(isRecordTime);
+  return moves || comesBack || names.some(mayChange);
 }
 
 /** Whether the model takes rows of any age: those that were changed lately, or all rows of the keys that have new ones. */
