@@ -92,6 +92,7 @@ check('unfiltered-wildcard', [
     "# >= '20260101' OR # NOT LIKE 'intraday%'",
   ]),
   ...suffixTests(false, [
+    "# BETWEEN '{3}' AND '{4}'",
     "# LIKE 'intraday%'",
     "STARTS_WITH(#, '2026')",
     "# LIKE '202601__'",

@@ -11,7 +11,8 @@ import { INGESTION_TIME, obstacleIn } from './pruning';
 /** A wildcard can also span partitioned tables, and those of a log sink are partitioned on `timestamp`. */
 const PARTITION_COLUMNS = [...INGESTION_TIME, 'timestamp'];
 /** A pattern or a limit that the date of every shard meets: any digits, or the first two of a year. */
-const ANY_DATE = /^r?['"](?:\^?(?:2|20|19|\(19\|20\))?(?:\\+d|\[0-9\]|\{\d+,?\d*\}|[_%+*$.()])*|0+|9+|[a-z]|intraday_?)['"]$/i;
+const ANY_DATE =
+  /^r?['"](?:\^?(?:2|20|19|\(19\|20\))?(?:(?:\\+d|\[0-9\]|[.)])(?:\{\d+,?\d*\})?|[_%+*$(])*|0+|9+|[a-z]|intraday_?)['"]$/i;
 
 /** A read of a wildcard that no filter limits to some dates. */
 export interface UnboundedWildcard {
