@@ -118,6 +118,8 @@ describe('The severity of a finding in a project', () => {
       ["LEFT JOIN raw.renames AS b ON a.page LIKE CONCAT('%', b.word, '%')", 'hint'],
       ['LEFT JOIN raw.renames AS b ON REGEXP_CONTAINS(a.page, b.pattern)', 'hint'],
       ['LEFT JOIN raw.renames AS b ON STARTS_WITH(a.page, b.prefix)', 'hint'],
+      ['JOIN raw.terms AS b ON REGEXP_CONTAINS(a.page, b.term)', 'hint'],
+      ['JOIN raw.ref_bands AS b ON a.t BETWEEN b.low AND b.high', 'hint'],
       ['LEFT JOIN raw.renames AS b ON REGEXP_CONTAINS(b.body, a.page)', 'warning'],
       ['LEFT JOIN `raw.searches_*` AS b ON a.page LIKE b.word', 'warning'],
     ].map(([join, severity]) => [`SELECT a.k, b.v FROM ${ref('hits')} AS a ${join}`, severity]),

@@ -23,7 +23,12 @@ const STATE = /(^|[^a-z])(dim|latest|current|dedupe?d?)($|[^a-z])/i;
 
 export function isNamedAsList(table: Input | undefined): boolean {
   const dataset = table?.node.kind === 'table' ? (table.node.name.parts.at(-2) ?? '') : '';
-  return /(^|_)g?sheets?($|_)/i.test(dataset) || KEPT_BY_HAND.test(tableNameOf(table)) || PERIODS.test(tableNameOf(table));
+  return (
+    /(^|_)g?sheets?($|_)/i.test(dataset) ||
+    KEPT_BY_HAND.test(tableNameOf(table)) ||
+    PERIODS.test(tableNameOf(table)) ||
+    REFERENCE_DATA.test(tableNameOf(table))
+  );
 }
 
 /** Whether a table is named like one that has a row for each event, such as `page_views`. */

@@ -4,7 +4,7 @@ import { reportAt, type Rule } from '../rule';
 export const scratchTable: Rule = {
   name: 'scratch-table',
   title: 'A permanent table is used as a temporary table',
-  severity: 'info',
+  severity: 'hint',
   rewrites: ['temp-table'],
   doc: {
     harm: "A script creates a permanent table, reads it and drops it. The table stays behind if the script fails, two runs overwrite each other's table, and time travel can bill its storage.",

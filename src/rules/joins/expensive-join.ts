@@ -48,7 +48,7 @@ export const expensiveJoin: Rule = {
       'Row counts are unknown, and only bins would help a join on a key and a range',
       'One side is [shown to be small](#severity), and the other is not shown to be large',
       'Row counts are unknown, and one side is named like a sheet, a setting or a list of weeks or months, or only adds a period of days to each row',
-      'One side shows [no sign of size](#how-rules-know-a-size), and is cross joined on purpose, is picked by a label in `ON`, or holds the patterns of a `LEFT JOIN`',
+      'One side shows [no sign of size](#how-rules-know-a-size), and is cross joined on purpose, is picked by a label in `ON`, or holds the patterns that the join looks for',
       "A calendar is joined to a table that the repository defines without partitions or clustering, or only lists each row's days since its start",
     ],
   },

@@ -11,6 +11,7 @@ import { signOfSize, tableUnderGroups } from '../../analysis/sizes';
 import { isNamedAsList, isNameOfCalendar, tableNameOf } from '../../analysis/table-names';
 import type { JoinInputs } from './cause';
 
+const MATCHES_PATTERN = /^(REGEXP_CONTAINS|STARTS_WITH|ENDS_WITH)$/;
 const DAY = /(^|_)(date|day|dt|month|year|data|fecha)($|_)/;
 
 /** Whether one side of a join with no key is likely a short list. Only tables without a row count are considered. */
@@ -27,16 +28,14 @@ export function joinsLookup(semantics: Semantics, joined: JoinInputs): boolean {
   );
 }
 
-/** Whether a `LEFT JOIN` labels each row by the patterns in another table, which people write by hand. */
-function holdsPatterns(semantics: Semantics, { join, second }: JoinInputs): boolean {
-  const { type, on } = join.node;
-  if (type !== 'LEFT' || !on) return false;
-  const patterns = [
-    ...findAll(on, 'binary').flatMap(({ operator, right }) => (operator === 'LIKE' ? right : [])),
-    ...findAll(on, 'call').flatMap(
-      ({ name, args: [, pattern] }) => (/^(REGEXP_CONTAINS|STARTS_WITH|ENDS_WITH)$/.test(name) && pattern) || [],
-    ),
-  ];
+/** Whether a join looks for the patterns of its second input, which people write by hand. */
+function holdsPatterns(semantics: Semantics, { second }: JoinInputs): boolean {
+  const patterns = semantics
+    .conditionsOn(second)
+    .flatMap(({ node }) => [
+      ...findAll(node, 'binary').flatMap(({ operator, right }) => (operator === 'LIKE' ? right : [])),
+      ...findAll(node, 'call').flatMap(({ name, args: [, pattern] }) => (MATCHES_PATTERN.test(name) && pattern) || []),
+    ]);
   return patterns.some((pattern) => soleInputOf(semantics, pattern) === second);
 }
 
