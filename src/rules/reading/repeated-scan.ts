@@ -49,7 +49,10 @@ export const repeatedScan: Rule = {
       'Three or more statements pick rows from the same dates of a table',
     ],
   },
-  keyAround: (script, unit) => (script.units.length > 1 ? JSON.stringify(repeatedReadsIn(script).get(unit) ?? '') : ''),
+  keyAround: (script, unit) => {
+    const reads = script.units.length > 1 ? repeatedReadsIn(script).get(unit) : undefined;
+    return reads ? JSON.stringify(reads) : '';
+  },
   check(semantics) {
     const sites = repeatedScansIn(semantics);
     const covered = new Set(sites.flatMap(({ scans }) => scans.map(({ select }) => select)));

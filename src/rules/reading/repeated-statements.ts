@@ -1,7 +1,7 @@
 // Reads that several statements of a script repeat. Each statement is billed by itself, so these cost bytes as well as time.
 import { addTo, memoized } from '../../format/collections';
 import { GIB } from '../../format/figures';
-import { repeatedIn, sourceOf } from '../../rewrites/one-pass/scans';
+import { sourceOf } from '../../rewrites/one-pass/scans';
 import { ctesReadBy, inputsUnder } from '../../semantics/readers';
 import type { Condition } from '../../semantics/scope/conditions';
 import type { Input, Scope } from '../../semantics/scope/model';
@@ -48,27 +48,31 @@ const LEAST_JOINED = 4;
 /** An edit keeps the units of the other statements, so their reads are found once. */
 const cacheOf = memoized<Unit, { reads?: Read[] }>(() => ({}));
 
+const tablesThatMayRepeat = memoized((unit: Unit): string[] =>
+  mayRepeat(unit) ? [...new Set(tablesOf(unit).map(({ name }) => name.parts.join()))] : [],
+);
+
 /** For the second statement of each group, its read and the number of statements that make the same read. */
 export const repeatedReadsIn = memoized((script: Script) => {
   const found = new Map<Unit, RepeatedRead[]>();
   if (script.units.length < 2) return found;
-  const mentions = script.units
-    .filter(mayRepeat)
-    .flatMap((unit) => [...new Set(tablesOf(unit).map(({ name }) => name.parts.join()))].map((name) => ({ unit, name })));
-  const candidates = new Set(repeatedIn(mentions, ({ name }) => name).flatMap((alike) => alike.map(({ unit }) => unit)));
-  if (candidates.size === 0) return found;
+  const readers = new Map<string, number>();
+  for (const unit of script.units) for (const name of tablesThatMayRepeat(unit)) readers.set(name, (readers.get(name) ?? 0) + 1);
+  const isShared = (name: string): boolean => readers.get(name) !== 1;
+  if (![...readers.keys()].some(isShared)) return found;
+  const keysByTable = new Map<string, string[]>();
   const open = new Map<string, { first: Unit; read: Read; counted?: RepeatedRead }>();
   for (const unit of script.units) {
-    for (const read of candidates.has(unit) ? (cacheOf(unit).reads ??= readsIn(script, unit)) : []) {
+    for (const read of tablesThatMayRepeat(unit).some(isShared) ? (cacheOf(unit).reads ??= readsIn(script, unit)) : []) {
       const group = open.get(read.key);
-      if (!group || !alwaysPrecedes(group.first, unit)) open.set(read.key, { first: unit, read });
-      else if (group.counted) group.counted.count++;
+      if (!group || !alwaysPrecedes(group.first, unit)) {
+        open.set(read.key, { first: unit, read });
+        for (const table of read.tables) addTo(keysByTable, table, read.key);
+      } else if (group.counted) group.counted.count++;
       else addTo(found, unit, (group.counted = { ...read, count: 2 }));
     }
-    for (const key of open.keys()) {
-      if (open.size <= MOST_REMEMBERED) break;
-      open.delete(key);
-    }
+    while (open.size > MOST_REMEMBERED) open.delete(open.keys().next().value as string);
+    for (const key of keysByTable.get(targetOf(unit.statement)?.parts.at(-1) ?? '')?.splice(0) ?? []) open.delete(key);
     // Statements that are run one at a time share no variables or temporary tables.
     if (unendedIn(script).has(unit.statement))
       for (const [key, { read }] of open) if (read.kind !== 'query' && read.kind !== 'cte') open.delete(key);
@@ -197,11 +201,9 @@ function readsIn(script: Script, unit: Unit): Read[] {
   return [...new Map(reads.toReversed().map((read) => [read.key, read])).values()];
 }
 
-/** Returns a test for the reads whose result a statement may change, by writing to the table or setting a variable of the filter. */
+/** Returns a test for the reads whose result a statement with no target may change, such as by setting a variable of the filter. */
 function changeBy({ text }: Script, { statement }: Unit): ((read: Read) => boolean) | undefined {
   if (isDynamic(statement) || statement.kind === 'unread') return () => true;
-  const target = targetOf(statement);
-  if (target) return ({ tables }) => tables.includes(target.parts.at(-1) ?? '');
   if (statement.kind !== 'command' && statement.kind !== 'opaque') return undefined;
   const words = new Set(textOf(text, statement).split('=', 1)[0]?.toUpperCase().match(/\w+/g));
   return ({ key, tables }) =>
