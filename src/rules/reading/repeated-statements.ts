@@ -198,7 +198,8 @@ function readsIn(script: Script, unit: Unit): Read[] {
       key: [sourceOf(input), ...columns, filters, isScalar || stored].join(' '),
     };
   });
-  return [...new Map(reads.toReversed().map((read) => [read.key, read])).values()];
+  // A key that is cut from the text would keep that whole version of it in memory.
+  return structuredClone([...new Map(reads.toReversed().map((read) => [read.key, read])).values()]);
 }
 
 /** Returns a test for the reads whose result a statement with no target may change, such as by setting a variable of the filter. */
