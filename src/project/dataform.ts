@@ -64,8 +64,9 @@ export function loadDataformProject(root: string, { artifacts, texts, folders }:
     }),
     referentOf,
     referentByConstant(written) {
-      const { name, file } = constantNamedBy(written, root, texts) ?? {};
-      if (name === undefined || file === undefined) return undefined;
+      const constant = constantNamedBy(written, root, texts);
+      if (!constant) return undefined;
+      const { name, file } = constant;
       const referent = referentOf(name);
       // The declaration of a source often takes its name from the same constant.
       return referent?.relation || referent?.definitions.length ? referent : { definitions: [{ file, path: [name] }] };

@@ -23,12 +23,8 @@ const STATE = /(^|[^a-z])(dim|latest|current|dedupe?d?)($|[^a-z])/i;
 
 export function isNamedAsList(table: Input | undefined): boolean {
   const dataset = table?.node.kind === 'table' ? (table.node.name.parts.at(-2) ?? '') : '';
-  return (
-    /(^|_)g?sheets?($|_)/i.test(dataset) ||
-    KEPT_BY_HAND.test(tableNameOf(table)) ||
-    PERIODS.test(tableNameOf(table)) ||
-    REFERENCE_DATA.test(tableNameOf(table))
-  );
+  const name = tableNameOf(table);
+  return /(^|_)g?sheets?($|_)/i.test(dataset) || KEPT_BY_HAND.test(name) || PERIODS.test(name) || REFERENCE_DATA.test(name);
 }
 
 /** Whether a table is named like one that has a row for each event, such as `page_views`. */
@@ -43,6 +39,11 @@ export function isNameOfTransfer(name: string): boolean {
 
 export function isNameOfLog(name: string): boolean {
   return LOG.test(name);
+}
+
+/** Whether a table is named like one in which a script records its own steps. */
+export function isNameOfAuditTrail(name: string): boolean {
+  return /(^|_)(logs?|logging|audit|errors?)($|_)/i.test(name);
 }
 
 export function isNameOfCalendar(name: string): boolean {

@@ -7,12 +7,11 @@ import type { Token } from '../../syntax/lexer';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { contains, textOf } from '../../syntax/range';
 import type { Compound } from '../../syntax/tree';
+import { isNameOfAuditTrail } from '../analysis/table-names';
 import { reportAt, type Rule } from '../rule';
 
 /** An equality on anything else, such as a date or a region, picks a batch. */
 const ROW_KEY = /(^|_)(id|key|uuid|guid|email)$/;
-/** Each step of a loop should be logged as it happens. */
-const LOG = /(^|_)(logs?|logging|audit|errors?)($|_)/i;
 /** A loop with this many iterations takes minutes. */
 const OFTEN = 100;
 
@@ -66,7 +65,8 @@ function isSingleRow(unit: Unit, loop: Compound): boolean {
   const { statement, resolution } = unit;
   if (statement.kind === 'insert') {
     const table = statement.target.parts.at(-1) ?? '';
-    return !isGeneratedName(table) && !LOG.test(table) && inputsOf(unit).length === 0;
+    // Each step of a loop should be logged as it happens.
+    return !isGeneratedName(table) && !isNameOfAuditTrail(table) && inputsOf(unit).length === 0;
   }
   if ((statement.kind !== 'update' && statement.kind !== 'delete') || tablesOf(unit).length > 1) return false;
   return termsOf(statement.where, 'AND')

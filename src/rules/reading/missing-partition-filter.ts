@@ -127,14 +127,17 @@ function adviceFor(semantics: Semantics, scan: FullScan, mayNeedAll: boolean): s
     return `\`WHEN NOT MATCHED BY SOURCE\` looks at every row. If only some partitions are replaced, add a constant range of ${name} to that clause and to \`ON\`.`;
   const range = `Add a constant range of the target's ${name} to \`${node.kind === 'merge' ? 'ON' : 'WHERE'}\`.`;
   if (isMatched(semantics, scan)) return `Matching ${name} with the source does not prune partitions. ${range}`;
-  return mayChange(column) || mergesChangedRows(semantics, scan)
-    ? `If rows with any ${name} may match, cluster the table by the key.`
-    : range;
+  return mayMatchAnyPartition(semantics, scan) ? `If rows with any ${name} may match, cluster the table by the key.` : range;
 }
 
 /** Whether a filter on the partitioning column would likely drop rows that the statement needs. */
 function mayLoseRows(semantics: Semantics, scan: FullScan): boolean {
   return isTarget(scan.input)
-    ? (mayChange(scan.column) || mergesChangedRows(semantics, scan)) && !isMatched(semantics, scan)
+    ? mayMatchAnyPartition(semantics, scan) && !isMatched(semantics, scan)
     : joinsRowsOfAnyAge(semantics, scan);
+}
+
+/** Whether the rows that a statement changes may be of any age. */
+function mayMatchAnyPartition(semantics: Semantics, scan: FullScan): boolean {
+  return mayChange(scan.column) || mergesChangedRows(semantics, scan);
 }

@@ -40,7 +40,7 @@ interface RepeatedRead extends Read {
 const LEAST_QUERIES = 3;
 /** Comparing every CTE of a long chain would take time that grows with the square of its length. */
 const MOST_CTES = 6;
-/** Each statement that changes a table is compared with this many earlier reads at most. */
+/** A statement such as `SET` or `DROP` is compared with this many earlier reads at most. */
 const MOST_REMEMBERED = 200;
 /** A join of fewer tables is mostly a lookup, which costs less than storing its rows. */
 const LEAST_JOINED = 4;
