@@ -63,8 +63,7 @@ function rankedOf(semantics: Semantics, scope: SelectScope): RankedRows | undefi
     .filter(({ expression }) => !isFixedIn(semantics, { partitionBy }, expression));
 
   const columns = columnsReadOf(semantics, scope)?.map(({ name, value }): Column => {
-    const is = (key: Expression): boolean =>
-      value ? semantics.signatureOf(key) === semantics.signatureOf(value) : columnKeyOf(semantics, key) === name.key;
+    const is = (key: Expression): boolean => holdsKey(semantics, { name, value }, key);
     if (value && contains(value, rank)) return { name, value, role: unparenthesized(value) === rank ? 'rank' : 'picked' };
     if (partitionBy.some(is)) return { name, value, role: 'key' };
     // Under `GROUP BY`, a computed key can only be a whole column.
@@ -75,6 +74,10 @@ function rankedOf(semantics: Semantics, scope: SelectScope): RankedRows | undefi
   if (!columns || (totals.length === 0 && pickedOf({ columns }).length > 1)) return undefined;
   const { start, end } = totals[0] ?? rank;
   return { start, end, scope, rank, partitionBy, orderBy, totals, columns };
+}
+
+function holdsKey(semantics: Semantics, { name, value }: Omit<Column, 'role'>, key: Expression): boolean {
+  return value ? semantics.signatureOf(value) === semantics.signatureOf(key) : columnKeyOf(semantics, key) === name.key;
 }
 
 export function pickedOf({ columns }: Pick<RankedRows, 'columns'>): Column[] {
@@ -134,11 +137,8 @@ export function groupedRank(semantics: Semantics, site: RankedRows, offset: numb
     return own === written || (own.endsWith(`.${written}`) && value?.kind === 'path') ? own : sql`${own} AS ${written}`;
   });
   const keys = partitionBy.flatMap((key) => {
-    const places = columns.flatMap(({ name, value, role }, index) =>
-      role === 'key' &&
-      (value ? semantics.signatureOf(value) === semantics.signatureOf(key) : columnKeyOf(semantics, key) === name.key)
-        ? `${index + 1}`
-        : [],
+    const places = columns.flatMap((column, index) =>
+      column.role === 'key' && holdsKey(semantics, column, key) ? `${index + 1}` : [],
     );
     const hidden = columns.find(({ name }) => key.kind === 'path' && key.parts[0].key === name.key);
     if (hidden && places.length === 0)
