@@ -170,7 +170,11 @@ export function mayBePruned({ script }: Semantics, { kind, node, metadata }: Inp
   );
 }
 
-export function isPruningColumn({ metadata }: Input, key: string): boolean {
-  const columns = [metadata?.partitioning?.column ?? [], metadata?.clustering ?? []].flat();
-  return metadata?.type !== 'TABLE' || key.startsWith('_') || columns.some((name) => name.toLowerCase() === key);
+export function isPruningColumn(input: Input, key: string): boolean {
+  return input.metadata?.type !== 'TABLE' || key.startsWith('_') || isInLayout(input, key);
+}
+
+/** Whether the table metadata names a column as the partitioning column or a clustering column. */
+export function isInLayout({ metadata }: Input, key: string): boolean {
+  return [metadata?.partitioning?.column ?? [], metadata?.clustering ?? []].flat().some((name) => name.toLowerCase() === key);
 }

@@ -30,7 +30,7 @@ interface Plan extends CollapsedWindows, LooseColumns {
 }
 
 /** Produces one row for each partition directly, instead of dropping the others later with `DISTINCT` or `GROUP BY`. */
-export const oneRow: MajorRewrite<CollapsedWindows | RankedRows, Plan | Proposal> = {
+export const oneRow: MajorRewrite<CollapsedWindows | RankedRows, Proposal> = {
   doc: {
     heading: 'Replace window functions that leave one row for each key',
     finds:
@@ -49,85 +49,90 @@ export const oneRow: MajorRewrite<CollapsedWindows | RankedRows, Plan | Proposal
     ],
   },
   sites: (semantics) => [...collapsedIn(semantics), ...rankedIn(semantics)],
-  plan(semantics, site) {
-    if ('rank' in site) return groupedRank(semantics, site, offsetIn(semantics, site.scope.node));
-    const { scope, windows, partitionBy, readers } = site;
-    const select = scope.node;
-    const { attributes, extremes } = looseColumnsOf(semantics, site);
-    const isSeenWhole = (reader: (typeof readers)[number]): boolean =>
-      !ignoresRepeats(semantics, reader.scope as SelectScope) ||
-      hiddenSqlIn(semantics, reader.scope as SelectScope) !== undefined ||
-      isNamedByTemplate(semantics, reader) ||
-      isSampled(reader);
-    const query = semantics.parentOf(select);
-    if (readers.some(isSeenWhole) || (readers.length > 0 && query?.kind === 'query' && query.pipes.length > 0))
-      refuse('query-shape', 'A query that reads these rows may depend on their duplicates.');
-    if (windows.some(({ call }) => call.start >= (select.from ?? select).start))
-      refuse('query-shape', 'A window function is outside the select list.');
-    if (![...select.items, ...select.windows].every((part) => semantics.isRepeatable(part)))
-      refuse('unrepeatable', 'A column may be random, so it may differ within a partition.');
-    if (hasPositionalParameter(select)) refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved.');
-    if (partitionBy.some((key) => isConstant(semantics, key))) refuse('query-shape', 'A `PARTITION BY` key is a constant.');
-
-    const picked = pickedOf(semantics, windows);
-    if (picked.length > 0 && extremes[0]) refuseLoose(semantics, extremes[0].item);
-    if (picked.length === 0) {
-      if (readers.length > 0 && sortsByOtherColumn(semantics, select))
-        refuse('query-shape', 'The `ORDER BY` needs the rows before they are grouped. Remove it first.');
-      for (const window of windows) requireAggregate(semantics, window);
-      requireGroupable(semantics, {
-        ...site,
-        partitionBy: [...partitionBy, ...attributes, ...extremes.map(({ item }) => item.expression)],
-      });
-    }
-    const plan = { ...site, picked, attributes, extremes, offset: offsetIn(semantics, select) };
-    requireOwnNames(semantics, plan);
-    return plan;
-  },
-  write(semantics, plan) {
-    if ('edits' in plan) return plan;
-    const writer = writerFor(semantics);
-    const { sql } = writer;
-    const { scope, windows, partitionBy, picked, offset } = plan;
-    const select = scope.node;
-    const [pick] = picked;
-    const keys = partitionBy.map((key) => semantics.textOf(key)).join(', ');
-    const clause = pick
-      ? sql`QUALIFY ROW_NUMBER() OVER (PARTITION BY ${keys} ORDER BY ${orderOf(semantics, writer, pick)}) = 1`
-      : sql`GROUP BY ${groupKeysFor(semantics, plan).join(', ')}`;
-    const margin = writer.marginAt(semantics.tokenAt(select.from?.start ?? select.start, -1).start);
-    const isOneLine = !/[\r\n]/.test(semantics.textOf(select));
-    const shown = new Set(select.items.map(({ expression }) => semantics.signatureOf(expression)));
-    const isDistinctRedundant =
-      select.distinct &&
-      floatLiteralsForUnion(semantics, select).length === 0 &&
-      partitionBy.every((key) => shown.has(semantics.signatureOf(key)));
-    const [keyword, distinct] = [semantics.tokenAt(select.start), semantics.tokenAt(select.start, 1)];
-    return {
-      title: pick ? 'Keep one row with QUALIFY' : 'Use GROUP BY instead of the window functions',
-      assumes: [
-        ...assumedOfAttributes(semantics, plan),
-        ...assumedOfKeys(semantics, plan),
-        ...(pick ? [] : assumedOfValues(semantics, windows)),
-      ],
-      movesTemplates: true,
-      benefit: {
-        why: pick
-          ? 'Only one row of each partition is kept after the sort, so the other rows are not shuffled again.'
-          : 'Each worker aggregates its own rows first, so the rows are not sorted or shuffled twice.',
-        unless: 'It helps little if each partition has only one or two rows.',
-      },
-      edits: [
-        ...(isDistinctRedundant ? [replacing({ start: keyword.end, end: distinct.end }, '')] : []),
-        ...(pick
-          ? picked.filter((window) => !mayFailOnOtherRows(semantics, plan, window)).map((window) => asOwnValue(semantics, window))
-          : windows.map((window) => asAggregate(semantics, writer, window))),
-        ...plan.extremes.map(({ item, name }) => asExtreme(semantics, writer, item, name)),
-        inserting(offset, isOneLine ? ` ${clause}` : `\n${margin}${clause}`),
-      ],
-    };
-  },
+  plan: (semantics, site) =>
+    'rank' in site
+      ? groupedRank(semantics, site, offsetIn(semantics, site.scope.node))
+      : withOneRow(semantics, planOf(semantics, site)),
+  write: (_, proposal) => proposal,
 };
+
+function planOf(semantics: Semantics, site: CollapsedWindows): Plan {
+  const { scope, windows, partitionBy, readers } = site;
+  const select = scope.node;
+  const { attributes, extremes } = looseColumnsOf(semantics, site);
+  const isSeenWhole = (reader: (typeof readers)[number]): boolean =>
+    !ignoresRepeats(semantics, reader.scope as SelectScope) ||
+    hiddenSqlIn(semantics, reader.scope as SelectScope) !== undefined ||
+    isNamedByTemplate(semantics, reader) ||
+    isSampled(reader);
+  const query = semantics.parentOf(select);
+  if (readers.some(isSeenWhole) || (readers.length > 0 && query?.kind === 'query' && query.pipes.length > 0))
+    refuse('query-shape', 'A query that reads these rows may depend on their duplicates.');
+  if (windows.some(({ call }) => call.start >= (select.from ?? select).start))
+    refuse('query-shape', 'A window function is outside the select list.');
+  if (![...select.items, ...select.windows].every((part) => semantics.isRepeatable(part)))
+    refuse('unrepeatable', 'A column may be random, so it may differ within a partition.');
+  if (hasPositionalParameter(select)) refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved.');
+  if (partitionBy.some((key) => isConstant(semantics, key))) refuse('query-shape', 'A `PARTITION BY` key is a constant.');
+
+  const picked = pickedOf(semantics, windows);
+  if (picked.length > 0 && extremes[0]) refuseLoose(semantics, extremes[0].item);
+  if (picked.length === 0) {
+    if (readers.length > 0 && sortsByOtherColumn(semantics, select))
+      refuse('query-shape', 'The `ORDER BY` needs the rows before they are grouped. Remove it first.');
+    for (const window of windows) requireAggregate(semantics, window);
+    requireGroupable(semantics, {
+      ...site,
+      partitionBy: [...partitionBy, ...attributes, ...extremes.map(({ item }) => item.expression)],
+    });
+  }
+  const plan = { ...site, picked, attributes, extremes, offset: offsetIn(semantics, select) };
+  requireOwnNames(semantics, plan);
+  return plan;
+}
+
+function withOneRow(semantics: Semantics, plan: Plan): Proposal {
+  const writer = writerFor(semantics);
+  const { sql } = writer;
+  const { scope, windows, partitionBy, picked, offset } = plan;
+  const select = scope.node;
+  const [pick] = picked;
+  const keys = partitionBy.map((key) => semantics.textOf(key)).join(', ');
+  const clause = pick
+    ? sql`QUALIFY ROW_NUMBER() OVER (PARTITION BY ${keys} ORDER BY ${orderOf(semantics, writer, pick)}) = 1`
+    : sql`GROUP BY ${groupKeysFor(semantics, plan).join(', ')}`;
+  const margin = writer.marginAt(semantics.tokenAt(select.from?.start ?? select.start, -1).start);
+  const isOneLine = !/[\r\n]/.test(semantics.textOf(select));
+  const shown = new Set(select.items.map(({ expression }) => semantics.signatureOf(expression)));
+  const isDistinctRedundant =
+    select.distinct &&
+    floatLiteralsForUnion(semantics, select).length === 0 &&
+    partitionBy.every((key) => shown.has(semantics.signatureOf(key)));
+  const [keyword, distinct] = [semantics.tokenAt(select.start), semantics.tokenAt(select.start, 1)];
+  return {
+    title: pick ? 'Keep one row with QUALIFY' : 'Use GROUP BY instead of the window functions',
+    assumes: [
+      ...assumedOfAttributes(semantics, plan),
+      ...assumedOfKeys(semantics, plan),
+      ...(pick ? [] : assumedOfValues(semantics, windows)),
+    ],
+    movesTemplates: true,
+    benefit: {
+      why: pick
+        ? 'Only one row of each partition is kept after the sort, so the other rows are not shuffled again.'
+        : 'Each worker aggregates its own rows first, so the rows are not sorted or shuffled twice.',
+      unless: 'It helps little if each partition has only one or two rows.',
+    },
+    edits: [
+      ...(isDistinctRedundant ? [replacing({ start: keyword.end, end: distinct.end }, '')] : []),
+      ...(pick
+        ? picked.filter((window) => !mayFailOnOtherRows(semantics, plan, window)).map((window) => asOwnValue(semantics, window))
+        : windows.map((window) => asAggregate(semantics, writer, window))),
+      ...plan.extremes.map(({ item, name }) => asExtreme(semantics, writer, item, name)),
+      inserting(offset, isOneLine ? ` ${clause}` : `\n${margin}${clause}`),
+    ],
+  };
+}
 
 /** Returns the largest set of windows that take their value from the same row. */
 function pickedOf(semantics: Semantics, windows: WholeWindow[]): WholeWindow[] {

@@ -6,13 +6,11 @@ import { isSampled, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Types } from '../../semantics/types/inference';
 import { replacing, type Edit } from '../../syntax/edit';
-import { atomsOf } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
-import type { Cte, Expression } from '../../syntax/tree';
-import { childrenOf, findAll } from '../../syntax/walk';
+import type { Cte } from '../../syntax/tree';
+import { findAll } from '../../syntax/walk';
 import type { Writer } from '../../syntax/writer';
-import { areDatesOrTimes } from '../as-of/time';
-import { isPruningColumn } from '../joins/read-filters';
+import { mayPrune } from '../joins/may-prune';
 import { SafeText } from '../joins/safe-text';
 import { isUniqueOn } from '../joins/uniqueness';
 import { Pass } from '../one-pass/pass';
@@ -106,20 +104,4 @@ export function whyWindowsDoNotHelp(
   // Even if the totals read every row, they read few columns. A filter that prunes still saves the other columns.
   const filter = narrowing.find((term) => !readsEveryRow || mayPrune(semantics, term, inputs));
   return filter && `The window functions would need the rows that ${semantics.quote(filter)} skips.`;
-}
-
-/** Without table metadata, a filter is expected to prune if it compares with a date, a parameter or a template expression. */
-function mayPrune(semantics: Semantics, term: Expression, inputs: Input[]): boolean {
-  const prunes = (key: string): boolean =>
-    key.startsWith('_') || inputs.some((input) => input.metadata?.type === 'TABLE' && isPruningColumn(input, key));
-  const operands = atomsOf(term)
-    .flatMap((atom) => (atom.kind === 'is' ? [] : childrenOf(atom)))
-    .filter((operand): operand is Expression => operand.kind !== 'name');
-  return (
-    semantics.usesIn(term).some(({ kind, name }) => kind === 'variable' || prunes(name.key)) ||
-    areDatesOrTimes(semantics.types, operands) ||
-    /['"]\d{4}-\d/.test(semantics.textOf(term)) ||
-    semantics.hasTemplateIn(term) ||
-    findAll(term, 'parameter').length > 0
-  );
 }

@@ -1,16 +1,16 @@
 import { listed } from '../../format/figures';
 import { startOf } from '../../semantics/joins/sites';
-import { isPseudoColumn, soleOwner, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
+import { soleOwner, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { isQualified } from '../../semantics/statement-index';
 import { replacing, type Edit } from '../../syntax/edit';
-import { termsOf, unparenthesized } from '../../syntax/predicates';
+import { atomsOf, termsOf } from '../../syntax/predicates';
 import { contains, type Range } from '../../syntax/range';
 import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { isShort } from '../../syntax/writer';
-import { namesDay } from '../day-ranges/joined-range';
 import { columnOn } from '../joins/keys';
+import { mayPrune } from '../joins/may-prune';
 import { hiddenSqlIn } from '../joins/owners';
 import { searchOfJoins } from '../joins/pairing';
 import { ignoresRepeats } from '../joins/repeats';
@@ -90,23 +90,6 @@ function editsQualifying(semantics: Semantics, { scope, join, input }: Filtering
   });
 }
 
-/** Returns the conditions that `AND` and `OR` combine. */
-function comparingPartsOf(test: Expression): Expression[] {
-  const inner = unparenthesized(test);
-  return inner.kind === 'logical' ? inner.operands.flatMap(comparingPartsOf) : [inner];
-}
-
-/** Whether a condition limits a table's partitioning or clustering column, or limits any column but the element to dates. */
-function mayPrune(semantics: Semantics, array: Input, condition: Expression): boolean {
-  const [use, another] = semantics.columnsIn(condition);
-  if (!use || another || soleOwner(use.owner) === array) return false;
-  const layout = use.owner.inputs.flatMap(({ metadata }) =>
-    [metadata?.partitioning?.column ?? [], metadata?.clustering ?? []].flat(),
-  );
-  const { key } = use.name;
-  return isPseudoColumn(key) || layout.some((column) => column.toLowerCase() === key) || namesDay(semantics, condition);
-}
-
 export function withExistsOverArray(semantics: Semantics, site: FilteringArray): Proposal {
   const { scope, join, input, tests, unsure } = site;
   const select = scope.node;
@@ -123,7 +106,10 @@ export function withExistsOverArray(semantics: Semantics, site: FilteringArray):
   const { end } = select.from ?? select;
   if (!select.where && tagsIn(semantics, { start: end, end: semantics.nextTokenStart(end) }).length > 0)
     refuse('template', 'A template may add a `WHERE` of its own to this query.');
-  const pruning = tests.flatMap(comparingPartsOf).find((part) => mayPrune(semantics, input, part));
+  const pruning = tests.flatMap(atomsOf).find((part) => {
+    const [use, another] = semantics.columnsIn(part);
+    return use && !another && soleOwner(use.owner) !== input && mayPrune(semantics, part, use.owner.inputs);
+  });
   if (pruning)
     refuse(
       'query-shape',

@@ -1,7 +1,7 @@
 import type { Semantics } from '../../semantics/semantics';
 import { inserting, replacing } from '../../syntax/edit';
 import { groupedJoin, isGroupedAlready, NOTES } from '../aggregate-first/grouped-join';
-import { groupingOf, type Grouping } from '../aggregate-first/grouping';
+import { groupingOf } from '../aggregate-first/grouping';
 import { requireKnownUses } from '../joins/owners';
 import { requireRewritable } from '../joins/pairing';
 import { whyPairsAreFew } from '../joins/sizes';
@@ -16,8 +16,6 @@ import { filteringArraysIn, withExistsOverArray, type FilteringArray } from './f
 interface Plan {
   site: FilteringJoin;
   assumes: string[];
-  /** Where the join stays, on the input's distinct keys. */
-  grouping?: Grouping;
 }
 
 const WORDS = {
@@ -27,7 +25,7 @@ const WORDS = {
 };
 
 /** Where `b` only filters and repeats do not matter, `a JOIN b ON …` joins the distinct keys of `b`, or tests `EXISTS (…)`. */
-export const semiJoin: MajorRewrite<FilteringJoin | FilteringArray, Plan | Proposal> = {
+export const semiJoin: MajorRewrite<FilteringJoin | FilteringArray, Proposal> = {
   doc: {
     heading: 'Joins that only filter: distinct keys or EXISTS',
     finds:
@@ -48,26 +46,22 @@ export const semiJoin: MajorRewrite<FilteringJoin | FilteringArray, Plan | Propo
     ...semiJoinsIn(semantics, selects).filter(({ input }) => !isGroupedAlready(semantics, input)),
     ...filteringArraysIn(semantics, selects),
   ],
-  plan(semantics, site) {
-    if ('unsure' in site) return withExistsOverArray(semantics, site);
-    const assumes = assumedOf(semantics, site);
-    const grouping =
-      needsOnlyKeys(semantics, site) && attempt(() => groupingOf(semantics, semantics.types, site, site.input, []));
-    return !grouping || grouping instanceof Refusal ? planExists(semantics, site) : { site, assumes, grouping };
-  },
-  write(semantics, planned) {
-    if ('edits' in planned) return planned;
-    const { site, assumes, grouping } = planned;
-    const benefit = {
-      why: `The query no longer produces a row for each match in ${semantics.nameOf(site.input)} and then drops the duplicates.`,
-      unless: 'It gains nothing if each row has at most one match.',
-      whyNoGain: whyPairsAreFew(semantics, site),
-    };
-    if (!grouping) return { ...writeExists(semantics, planned), benefit };
-    const grouped = groupedJoin(semantics, semantics.types, site, [grouping], [], NOTES.keys);
-    return { ...grouped, title: 'Join each key once', assumes: [...new Set([...assumes, ...grouped.assumes])], benefit };
-  },
+  plan: (semantics, site) => ('unsure' in site ? withExistsOverArray(semantics, site) : withOneMatch(semantics, site)),
+  write: (_, proposal) => proposal,
 };
+
+function withOneMatch(semantics: Semantics, site: FilteringJoin): Proposal {
+  const assumes = assumedOf(semantics, site);
+  const benefit = {
+    why: `The query no longer produces a row for each match in ${semantics.nameOf(site.input)} and then drops the duplicates.`,
+    unless: 'It gains nothing if each row has at most one match.',
+    whyNoGain: whyPairsAreFew(semantics, site),
+  };
+  const grouping = needsOnlyKeys(semantics, site) && attempt(() => groupingOf(semantics, semantics.types, site, site.input, []));
+  if (!grouping || grouping instanceof Refusal) return { ...writeExists(semantics, planExists(semantics, site)), benefit };
+  const grouped = groupedJoin(semantics, semantics.types, site, [grouping], [], NOTES.keys);
+  return { ...grouped, title: 'Join each key once', assumes: [...new Set([...assumes, ...grouped.assumes])], benefit };
+}
 
 /** Writes `EXISTS` for a join whose duplicates change the result by mistake. It is offered only as the fix of a finding. */
 export const existsFilter: Rewrite<FilteringJoin, Plan> = {
