@@ -80,6 +80,13 @@ describe('A statement that cannot be read', () => {
       ['unread-statement'],
     );
   });
+
+  it('keeps a query that reads its CTEs after an earlier one, but not a query that reads other tables', () => {
+    const broken = 'WITH a AS (SELECT 1)\nSELECT x FROM a\n)\n, b AS (\nSELECT 2\n)\n';
+    const kindsOf = (rest) => readScript(broken + rest).statements.map(({ kind }) => kind);
+    assert.deepEqual(kindsOf('SELECT y FROM d.t JOIN b USING (x)'), ['unread']);
+    assert.deepEqual(kindsOf('SELECT y FROM d.b'), ['unread', 'query-statement']);
+  });
 });
 
 describe('Large SQL', () => {

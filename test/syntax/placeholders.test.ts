@@ -28,6 +28,12 @@ describe('placeholders', () => {
       );
     });
 
+  it('reads the parts of @project.@dataset.table, and leaves query parameters alone', () => {
+    const sql = 'SELECT a FROM @shop.@sales.orders JOIN shop.@crm.users USING (id) WHERE a > @least AND b = @row.field';
+    assert.deepEqual(templatesIn(sql), ['@shop', '@sales', '@crm']);
+    assert.equal(readScript(sql).units[0].problem, undefined);
+  });
+
   for (const sql of ['SELECT a FROM `{p}.d.t`', 'SELECT a FROM `$T`', "SELECT DATE '{day}'", "SELECT TIMESTAMP('%(day)s')"])
     it(`finds one in quotes where it cannot be GoogleSQL: ${sql}`, () => assert.ok(lex(sql).placeholders));
 
@@ -35,6 +41,7 @@ describe('placeholders', () => {
     String.raw`SELECT REGEXP_CONTAINS(a, r'\d{4}\p{L}$x'), JSON '{}', REPLACE(a, '{name}', '<b>'), FORMAT('%s %(a)s', a) FROM d.t`,
     'SELECT ARRAY<INT64>[], STRUCT <DATE>(NULL), RANGE<DATE> "[UNBOUNDED, UNBOUNDED)", a<<b>>c FROM `d.t$20260101`',
     'SELECT ARRAY /* of ids */ <INT64>[], STRUCT -- one field\n<DATE>(NULL)',
+    "SELECT @row.field, @@dataset_id, 'a.@b' FROM d.t",
     'SELECT a AS `<none>`, b AS `growth %s`, j.`$ref` FROM d.t -- {a} %(b)s $C <D>',
     'SELECT * FROM d.t MATCH_RECOGNIZE (ORDER BY a MEASURES COUNT(*) AS n PATTERN (up{2} $) DEFINE up AS a > 0)',
     'SELECT * FROM GRAPH_TABLE(d.g MATCH (n {id:1})-[e]->{2}(m) RETURN m.id)',

@@ -1,6 +1,7 @@
 import { wordSet } from '../keywords';
 import type { Token } from '../lexer';
 import type { Cursor } from './cursor';
+import { readsCteOf } from './unended';
 
 const STATEMENT_WORDS = wordSet('SELECT WITH CREATE INSERT UPDATE DELETE MERGE DECLARE BEGIN');
 /** After these, a `SELECT` at the start of a line is part of the same statement. */
@@ -16,12 +17,17 @@ export function skipBrokenStatement(cursor: Cursor, firstIndex: number): void {
   const opensLine = (token: Token): boolean => STATEMENT_WORDS.has(token.key) && marginOf(cursor.text, token) === margin;
 
   const failedIndex = cursor.index;
+  const ctes = new Set<string>();
   for (cursor.index = firstIndex + 1; !cursor.atStatementEnd() || cursor.index < failedIndex; cursor.next()) {
     const token = cursor.peek();
+    if (cursor.peek(1).key === 'AS' && cursor.peek(2).key === '(')
+      ctes.add(cursor.textOf(token).replaceAll('`', '').toLowerCase());
     if (!opensLine(token)) continue;
     const isQuery = token.key === 'SELECT' || token.key === 'WITH';
     const isInner = BEFORE_INNER_QUERY.has(cursor.peek(-1).key);
-    if (cursor.index >= failedIndex && !isInner && !(isQuery && awaitsQuery)) return;
+    const mayBeNext = cursor.index >= failedIndex && !isInner && !(isQuery && awaitsQuery);
+    // Read by itself, a query would take the CTEs above it for tables.
+    if (mayBeNext && !(token.key === 'SELECT' && ctes.size > 0 && readsCteOf(cursor, ctes))) return;
     if (token.key === 'SELECT' && cursor.peek(-1).key !== '(') awaitsQuery = false;
   }
 }

@@ -1,11 +1,11 @@
-import type { Statement, With } from '../tree';
+import type { Statement } from '../tree';
 import type { Cursor } from './cursor';
 
 /** Whether a complete statement with no `;` is one of several that the author runs one at a time. */
 export function endsWithoutSemicolon(cursor: Cursor, statement: Statement): boolean {
   if (!atNewStatement(cursor) || !canRunAlone(statement)) return false;
   const withClause = 'query' in statement ? statement.query?.with : undefined;
-  return !withClause || !readsCteOf(cursor, withClause);
+  return !withClause || !readsCteOf(cursor, new Set(withClause.ctes.map(({ name }) => name.key)));
 }
 
 /** Only reserved words count, because any other word may be read as an alias. */
@@ -29,8 +29,7 @@ function canRunAlone(statement: Statement): boolean {
 }
 
 /** A `SELECT` that reads the CTEs above it is another ending of the same query, and a fix must not remove what it needs. */
-function readsCteOf(cursor: Cursor, { ctes }: With): boolean {
-  const names = new Set(ctes.map(({ name }) => name.key));
+export function readsCteOf(cursor: Cursor, names: Set<string>): boolean {
   for (let [ahead, hasFrom] = [0, false]; ; ahead++) {
     const { key, kind } = cursor.peek(ahead);
     if (

@@ -16,6 +16,8 @@ const STYLES = [
     form: String.raw`<(?<!(?:<|\bTABLE|\b(?:ARRAY|STRUCT|RANGE|MAP)\s{0,99})<)[A-Za-z][\w-]*>`,
     special: '',
   },
+  // A search and replace in a table's name: `@project.@dataset.table`. A query parameter has no field that starts with `@`.
+  { opening: '@', form: String.raw`@(?:(?<=\.@)[A-Za-z_]\w*|[A-Za-z_]\w*(?=\.@\w))`, special: '' },
 ];
 const ANY_FORM = STYLES.map(({ form }) => form).join('|');
 const ANY_PLACEHOLDER = new RegExp(ANY_FORM, 'i');
@@ -81,6 +83,7 @@ export function placeholdersOf(text: string, tokens: Token[]): Placeholders | un
     const [token, before = '', earlier = ''] = [tokens[at], tokens[at - 1]?.key, tokens[at - 2]?.key];
     if (!token || token.end <= index) return false;
     if (token.key === '<' && TAKES_TYPES.test(before)) return false;
+    if (token.kind === 'parameter') return true;
     if (token.kind === 'symbol') return !/^\{(\d*\}|.*:)/.test(written) || !usesBraces();
     const quoted = text.slice(token.start, token.end);
     const isTable = token.kind === 'quoted' && (BEFORE_TABLE.test(before) || quoted.includes('.'));
