@@ -3,7 +3,7 @@ import { attemptAt, JOIN_REWRITE_NAMES, MAJOR_REWRITE_NAMES, sitesIn, type Rewri
 import { Refusal } from '../rewrites/refusal';
 import type { JoinOptions, Proposal } from '../rewrites/rewrite';
 import { joinSitesAt, joinSitesIn } from '../semantics/joins/sites';
-import type { Script } from '../semantics/script';
+import type { Script, Unit } from '../semantics/script';
 import { semanticsOf, type FileContext } from '../semantics/semantics';
 import { merged, type Edit } from '../syntax/edit';
 import { overlaps, type Range } from '../syntax/range';
@@ -60,8 +60,11 @@ export function sitesAt(
   const inOtherBranches = script.otherReadings
     .filter(({ isConstant }) => !isConstant)
     .flatMap((other) => sitesAt(other.script, range, names, model).filter(other.isNew));
+  // A site in a model's config is outside its query.
+  const mayHaveSite = ({ statement }: Unit): boolean =>
+    !range || overlaps(statement, range) || (model !== undefined && statement.kind === 'query-statement');
   return script.units
-    .filter(({ problem, statement }) => !problem && (!range || overlaps(statement, range)))
+    .filter((unit) => !unit.problem && mayHaveSite(unit))
     .flatMap((unit) => {
       const joins = new Set(joinSitesIn({ unit }).map(({ start }) => start));
       return sitesIn(semanticsOf(script, unit, model), names, range && pointedAt).filter(

@@ -9,6 +9,7 @@ import { Refusal } from '../../src/rewrites/refusal';
 import { readScript } from '../../src/semantics/script';
 import { findingsOf } from '../../src/service/findings';
 import { analysisAt, rewritesFor } from '../../src/service/fixes';
+import { offersAt } from '../../src/service/rewrites';
 import { edited } from '../../src/syntax/edit';
 import { runAfter } from '../harness/compare';
 import { bytesRead } from '../judge/bytes-read';
@@ -258,6 +259,14 @@ describe('Incremental models', () => {
         sqlx(KEYED.replace('"day"', '"DATETIME_TRUNC(day, DAY)"'), 'id > 0'),
       );
       assert.deepEqual(questions[0].columns, ['day']);
+    });
+
+    it('is offered on the line of the setting wherever it is offered for the file', async () => {
+      const { script, findings } = await read(merging('', 'changed_at > @since'));
+      const offsetsAt = (range) =>
+        offersAt(script, range, { names: ['merge-range'], model: 'incremental' }).offers.map(({ offset }) => offset);
+      assert.deepEqual(offsetsAt(undefined), [findings[0].start]);
+      assert.deepEqual(offsetsAt(findings[0]), [findings[0].start]);
     });
 
     it('refuses where every run gives every row, rows move, or there are no partitions', async () => {

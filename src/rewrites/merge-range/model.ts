@@ -1,6 +1,6 @@
 import { counted, excerpt } from '../../format/figures';
 import { hasIncrementalFilter, hasInKey, type ModelMerge } from '../../semantics/models/merges';
-import { incrementalRunOf } from '../../semantics/models/own-model';
+import { incrementalRunOf, runTestedBy } from '../../semantics/models/own-model';
 import type { Semantics } from '../../semantics/semantics';
 import { MOMENTS } from '../../semantics/types/type';
 
@@ -129,6 +129,6 @@ function oneLine(semantics: Semantics, value: Expression): string {
 /** Whether a bound is inside a tag other than a plain `is_incremental()`, or contains a tag. */
 function isInOtherRun(semantics: Semantics, { value }: LowerBound): boolean {
   const { branches, tags } = semantics.script;
-  const isUsual = (branch: Range): boolean => /^\{%[-+]?\s*if\s+is_incremental\(\)\s*[-+]?%\}/.test(semantics.textOf(branch));
+  const isUsual = (branch: Range): boolean => runTestedBy(semantics.textOf(branch)) === 'incremental';
   return branches.some((branch) => contains(branch, value) && !isUsual(branch)) || tags.some((tag) => contains(value, tag));
 }

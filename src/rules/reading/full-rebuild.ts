@@ -4,7 +4,7 @@ import { readsClock } from '../../rewrites/moments';
 import { fullScansOf, readsBesides } from '../../semantics/filters/pruning';
 import { isAggregate } from '../../semantics/functions';
 import { hasIncrementalFilter } from '../../semantics/models/merges';
-import { incrementalModelOf, isMicrobatch, ownModelOf } from '../../semantics/models/own-model';
+import { incrementalModelOf, isMicrobatch, ownModelOf, runTestedBy } from '../../semantics/models/own-model';
 import { runDependentValueOf } from '../../semantics/run-dependent-values';
 import type { Input, Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
@@ -131,8 +131,9 @@ function unusedFilterOf({ script, node, context }: Semantics): Report | undefine
   if (!context.model || node.kind !== 'query-statement' || !script.text.includes('incremental()')) return undefined;
   if (ownModelOf(script)?.config.materialized !== 'table') return undefined;
   const setting = entryNamed(ownModelOf(script)?.written, 'materialized', 'type');
-  const test = /^\{%[-+]?\s*if\s+is_incremental\(\)|^(?!\{#|config)[^]*\bwhen\(\s*incremental\(\)/;
-  if (!setting || !templatePiecesOf(script).some((piece) => test.test(textOf(script.text, piece)))) return undefined;
+  const isForIncrementalRun = (piece: string): boolean =>
+    runTestedBy(piece) === 'incremental' || /^(?!\{#|config)[^]*\bwhen\(\s*incremental\(\)/.test(piece);
+  if (!setting || !templatePiecesOf(script).some((piece) => isForIncrementalRun(textOf(script.text, piece)))) return undefined;
   const message =
     'This model has SQL for incremental runs, but it is configured as a table, so every run rebuilds all of it. If that SQL is right, make the model incremental.';
   return reportAt(setting, message, { isMinor: true });

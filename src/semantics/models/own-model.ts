@@ -56,13 +56,17 @@ export const incrementalRunOf = memoized((semantics: Semantics): IncrementalRun 
   return unit && !unit.problem ? { semantics: new Semantics(run, unit, context), branches } : plain;
 });
 
-const INCREMENTAL_TEST = /^\{%[-+]?\s*if\s+(not\s+)?is_incremental\(\)\s*[-+]?%\}/;
+/** Returns the kind of run that takes the first branch, if a text starts with dbt's plain `if` on `is_incremental()`. */
+export function runTestedBy(text: string): 'incremental' | 'full' | undefined {
+  const test = /^\{%[-+]?\s*if\s+(not\s+)?is_incremental\(\)\s*[-+]?%\}/.exec(text);
+  return test ? (test[1] ? 'full' : 'incremental') : undefined;
+}
 
 /** Whether a part of an incremental dbt model starts in a branch that an incremental run does not take. */
 export function isOnlyInFullRun(semantics: Semantics, { start }: Range): boolean {
   const isSkipped = (branch: Branch): boolean => {
-    const test = INCREMENTAL_TEST.exec(semantics.textOf(branch.block));
-    return test !== null && (test[1] !== undefined) === (branch.start === branch.block.start);
+    const run = runTestedBy(semantics.textOf(branch.block));
+    return run !== undefined && (run === 'full') === (branch.start === branch.block.start);
   };
   return (
     semantics.script.branches.some((branch) => contains(branch, { start, end: start }) && isSkipped(branch)) &&
