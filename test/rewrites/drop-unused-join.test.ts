@@ -29,6 +29,19 @@ check('unused-join', [
   `SELECT DISTINCT v FROM (SELECT DISTINCT a.v, b.s ${JOINED} LIMIT 9)`,
   `SELECT c.x FROM (SELECT a.v, b.s ${MARKED}) JOIN c USING (v)`,
   `SELECT c.x FROM (SELECT a.v, b.s ${JOINED}) JOIN c USING (s)`,
+  ...['*', 'w.*, 1 AS one'].map((star) => `WITH w AS (SELECT a.v, b.s ${MARKED}), x AS (SELECT ${star} FROM w) SELECT v FROM x`),
+  ...[
+    'SELECT s FROM (SELECT w.* FROM w)',
+    'SELECT * FROM (SELECT w.* FROM w)',
+    'SELECT v FROM (SELECT DISTINCT * FROM w)',
+    'SELECT v FROM (SELECT * FROM w GROUP BY ALL)',
+    'SELECT v FROM (SELECT * EXCEPT (s) FROM w)',
+    'SELECT v FROM (SELECT * FROM w WHERE s > 0)',
+    'SELECT v FROM (SELECT * FROM w ORDER BY 2 LIMIT 1)',
+    'SELECT v FROM (SELECT * FROM w UNION ALL SELECT 1, 2)',
+    'SELECT v, j FROM (SELECT w.*, TO_JSON_STRING(w) AS j FROM w)',
+    'SELECT r FROM (SELECT (SELECT AS STRUCT w.*) AS r FROM w)',
+  ].map((rest) => `WITH w AS (SELECT a.v, b.s ${JOINED}) ${rest}`),
   'SELECT a.v FROM a JOIN b ON b.k = a.k',
   'SELECT a.v FROM a LEFT JOIN UNNEST(a.tags) AS tag',
 ]);
@@ -76,6 +89,7 @@ function generate({ pick, chance }) {
     `SELECT a.j, ${pick(['MAX(a.v)', 'COUNT(*)', 'COUNT(DISTINCT a.id)'])} AS n\n${rows}\nGROUP BY 1`,
     `SELECT DISTINCT a.j, COUNT(*) OVER () AS n\n${rows}`,
     `SELECT ${pick(['id', 'DISTINCT v', 'SUM(v) AS total'])} FROM (SELECT ${unread}\n${rows})`,
+    `SELECT id, v FROM (SELECT ${pick(['*', 'w.*', 'w.*, v + 1 AS next'])} FROM (SELECT ${unread}\n${rows}) AS w)`,
     `SELECT DISTINCT w.id, z.j FROM (SELECT ${pick(['', 'DISTINCT '])}${unread}\n${rows}) AS w JOIN d.c AS z USING (v)`,
   ]);
   return { sql, isNearMiss, breaksAssumptions: !/BY k/.test(right) || /OR|b\.s/.test(on) };

@@ -63,7 +63,7 @@ function generate(dice) {
 /** Only `id` picks a row for certain. The other sort keys have ties, so nothing else of their rows is read. */
 function generateRanked(dice) {
   const keys = dice.pick([['k'], ['k', 'j'], ['a.s'], ['MOD(id, 3)'], ['j', 'v > 3']]);
-  const kind = dice.pick(['keys', 'extreme', 'picked', 'totals']);
+  const kind = dice.pick(['keys', 'extreme', 'picked', 'row', 'totals']);
   const [sorted, direction] = [
     kind === 'extreme' ? dice.pick(['ts1', 'f1', '-v']) : 'id',
     dice.pick([' DESC', ' DESC', '', ' NULLS LAST']),
@@ -71,7 +71,8 @@ function generateRanked(dice) {
   const partition = `PARTITION BY ${keys.join(', ')}`;
   const rank = `ROW_NUMBER() OVER (${partition} ORDER BY ${sorted}${kind === 'extreme' ? direction : dice.pick(['', ' DESC'])})`;
   const totals = [`SUM(v) OVER (${partition})`, `COUNT(DISTINCT s) OVER (${partition}) + 1`, 'd1', 'n1'];
-  const values = { keys: [], extreme: [sorted], picked: [dice.pick(VALUES)], totals }[kind];
+  const row = [dice.pick(VALUES), ...[sorted, keys.at(-1), '7'].filter(() => dice.chance(40)), 'd1', 'n1'];
+  const values = { keys: [], extreme: [sorted], picked: [dice.pick(VALUES)], row, totals }[kind];
   const shown = [keys[0], ...keys.slice(1).filter(() => dice.chance(70)), ...values];
   const [list, names] = [
     shown.map((value, index) => `${value} AS c${index}`).join(', '),

@@ -31,7 +31,7 @@ const FIRST = 'FIRST_VALUE(page) OVER (PARTITION BY user_id ORDER BY ts)';
 
 check('collapsed-window', [
   last('DATE_DIFF(CURRENT_DATE(), day, DAY)', `«${RANK}»`),
-  last('DATE_DIFF(signup, day, DAY)', RANK),
+  last('DATE_DIFF(signup, day, DAY)', RANK).replace('d.events', 'd.plans'),
   `WITH g AS (SELECT user_id, «${FIRST}» AS page FROM d.events) SELECT * FROM g GROUP BY ALL`,
   `WITH g AS (SELECT user_id, ts, ${FIRST} AS page FROM d.events) SELECT * FROM g GROUP BY ALL`,
 ]);

@@ -5,6 +5,8 @@ import { eachWithRepository } from '../repository/repository';
 const EVENTS = "{{ config(materialized='incremental', partition_by={'field': 'day'}) }} SELECT 1";
 const TOTALS = "SELECT k, SUM(x) AS x FROM {{ ref('events') }} GROUP BY k";
 const windows = (keys) => `SELECT k, ${[...keys].map((key) => `SUM(x) OVER (PARTITION BY ${key}) AS ${key}`)} FROM d.t`;
+const RANKED = 'SELECT k, x FROM d.raw QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY';
+const PARAMETER = "(SELECT value FROM UNNEST(event_params) WHERE key = 'k') AS k";
 const ONCE = "SELECT k FROM {{ ref('v') }}";
 const TWICE = `${ONCE} WHERE x > (SELECT AVG(x) FROM {{ ref('v') }})`;
 
@@ -29,6 +31,16 @@ describe('A view that is read several times', () => {
     ['by three models', TOTALS, [ONCE, ONCE, ONCE], ['info'], []],
     ['with many windows', windows('abcd'), [ONCE, ONCE, ONCE], ['hint'], []],
     ['with one window', windows('a'), [ONCE, ONCE, ONCE], [], []],
+    ['where it ranks the loads of a row', `${RANKED} _airbyte_extracted_at DESC) = 1`, [ONCE, ONCE], ['hint'], []],
+    ['where it ranks by another column', `${RANKED} x DESC) = 1`, [ONCE, ONCE], [], []],
+    ['where it unnests daily tables', `SELECT ${PARAMETER} FROM \`ga.events_*\``, [ONCE, ONCE], ['hint'], []],
+    [
+      'where its readers can pick those tables',
+      `SELECT _TABLE_SUFFIX AS s, ${PARAMETER} FROM \`ga.events_*\``,
+      [ONCE, ONCE],
+      [],
+      [],
+    ],
     ['by two models', TOTALS, [ONCE, ONCE], ['hint'], []],
     ['with the variables of each', `${TOTALS} HAVING x > {{ var('least') }}`, [ONCE, ONCE, ONCE], ['hint'], []],
     ['once, and in a comment', TOTALS, [`${ONCE} -- {{ ref('v') }}`], [], []],

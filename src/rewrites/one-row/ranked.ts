@@ -71,7 +71,7 @@ function rankedOf(semantics: Semantics, scope: SelectScope): RankedRows | undefi
     if (value && isFixedIn(semantics, byColumns, value)) return { name, value, role: 'fixed' };
     return { name, value, role: orderBy[0] && is(orderBy[0].expression) ? 'extreme' : 'picked' };
   });
-  if (!columns || (totals.length === 0 && pickedOf({ columns }).length > 1)) return undefined;
+  if (!columns || (totals.length + orderBy.length === 0 && pickedOf({ columns }).length > 1)) return undefined;
   const { start, end } = totals[0] ?? rank;
   return { start, end, scope, rank, partitionBy, orderBy, totals, columns };
 }
@@ -115,14 +115,26 @@ export function groupedRank(semantics: Semantics, site: RankedRows, offset: numb
   const withoutOver = totals.map(({ over, end }) => replacing({ start: semantics.tokenAt(over?.start ?? 0, -2).end, end }, ''));
   const order = orderBy.map(({ expression, descending }) => writer.copy(expression) + (descending ? sql` DESC` : '')).join(', ');
   const picked = pickedOf(site);
-  const items = columns.map(({ name, value, role }) => {
-    const written = isTemplatedName(name) ? semantics.textOf(name) : quoteName(name.value);
-    const text = value ? writer.copy(value, withoutOver) : written;
+  const nameOf = ({ name }: Column): string => (isTemplatedName(name) ? semantics.textOf(name) : quoteName(name.value));
+  const textOf = (column: Column): string => (column.value ? writer.copy(column.value, withoutOver) : nameOf(column));
+  const named = (own: string, column: Column): string =>
+    own === nameOf(column) || (own.endsWith(`.${nameOf(column)}`) && column.value?.kind === 'path')
+      ? own
+      : sql`${own} AS ${nameOf(column)}`;
+  const runs = totals.length === 0 && picked.length > 1 ? runsOfRow(columns) : [];
+  const items = columns.flatMap((column) => {
+    const { role } = column;
+    const [written, text, run] = [nameOf(column), textOf(column), runs.find((each) => each.includes(column))];
     const [first] = orderBy;
     const type = first && semantics.types.of(first.expression);
-    const isOrdered = role === 'picked' || (role === 'extreme' && type?.name === 'FLOAT64');
+    const isOrdered = run !== undefined || role === 'picked' || (role === 'extreme' && type?.name === 'FLOAT64');
     if (isOrdered && orderBy.some(({ nulls }) => nulls))
       refuse('query-shape', 'The `ORDER BY` of an aggregate cannot have `NULLS FIRST` or `NULLS LAST`.');
+    if (run && run[0] !== column) return [];
+    if (run) {
+      const fields = run.map((each) => writer.indent(named(textOf(each), each))).join(',\n');
+      return sql`ARRAY_AGG(STRUCT(\n${fields}\n) ORDER BY ${order} LIMIT 1)[OFFSET(0)].*`;
+    }
     if (isOrdered && (first ?? picked.length > 1))
       return sql`ARRAY_AGG(STRUCT(${text} AS ${written})${first ? sql` ORDER BY ${order}` : ''} LIMIT 1)[OFFSET(0)].${written}`;
     if (isOrdered) return sql`ANY_VALUE(${text}) AS ${written}`;
@@ -133,8 +145,7 @@ export function groupedRank(semantics: Semantics, site: RankedRows, offset: numb
       if (!type && first.descending) assumes.push(`${key} is never NaN.`);
       return sql`${first.descending ? sql`MAX` : sql`MIN`}(${text}) AS ${written}`;
     }
-    const own = role === 'rank' ? '1' : text;
-    return own === written || (own.endsWith(`.${written}`) && value?.kind === 'path') ? own : sql`${own} AS ${written}`;
+    return named(role === 'rank' ? '1' : text, column);
   });
   const keys = partitionBy.flatMap((key) => {
     const places = columns.flatMap((column, index) =>
@@ -164,7 +175,7 @@ export function groupedRank(semantics: Semantics, site: RankedRows, offset: numb
     ],
     assumes: [
       ...new Set(assumes),
-      ...(picked.length > 1
+      ...((runs.length || picked.length) > 1
         ? ['No two rows of a partition tie in the `ORDER BY`. Otherwise the columns may come from different rows.']
         : []),
       ...(spelled.length > 0 ? [`${listed(spelled)} ${spelled.length > 1 ? 'have' : 'has'} no collation.`] : []),
@@ -175,6 +186,16 @@ export function groupedRank(semantics: Semantics, site: RankedRows, offset: numb
       unless: 'It helps little if each partition has only one or two rows.',
     },
   };
+}
+
+/** Returns the columns that need the picked row, in runs of neighbours. One aggregate returns each run. */
+function runsOfRow(columns: Column[]): Column[][] {
+  const runs: Column[][] = [[]];
+  for (const column of columns) {
+    if (column.role === 'picked' || column.role === 'extreme') runs.at(-1)?.push(column);
+    else runs.push([]);
+  }
+  return runs.filter(({ length }) => length > 0);
 }
 
 /** A variable is neither grouped nor passed on, but a column of the same name would have to be. */

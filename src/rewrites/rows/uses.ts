@@ -1,15 +1,18 @@
 import { addTo, memoized, weaklyMemoized } from '../../format/collections';
-import { resultUseOf } from '../../semantics/readers';
+import { resultUseOf, starsOf } from '../../semantics/readers';
 import { columnOf, isSampled, type Input, type NameUse } from '../../semantics/scope/model';
 import { templatedTokensOf, type Script } from '../../semantics/script';
 import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { startingIn, textOf, type Range } from '../../syntax/range';
 import { modelNamedBy } from '../../syntax/template/model';
-import type { Cte, Select } from '../../syntax/tree';
+import type { Cte, Node, Select } from '../../syntax/tree';
 import { hiddenPiecesIn } from '../joins/owners';
 import { ignoresRepeats } from '../joins/repeats';
 import { addsFilter, tagsAround } from '../joins/templates';
 import { refuse } from '../refusal';
+
+/** The most queries through whose `*` a column is followed. */
+const MOST_STARS = 10;
 
 /** The SQL between Go's `{{if …}}` and `{{end}}` is parsed, so these tags hide no use of a column. */
 const GO_CONDITION = /^\{\{-?\s*(if\s[^{}]*|end\s*-?)\}\}$/;
@@ -77,11 +80,24 @@ export function usesOfRows(semantics: Semantics, select: Select): NameUse[] | un
  * Returns the names of the columns that can affect the result. Under `DISTINCT` every column can, unless the readers ignore
  * duplicates.
  */
-export function namesReadOf(semantics: Semantics, select: Select): Set<string> | undefined {
-  const readers = readersByName(semantics, select);
+export function namesReadOf(semantics: Semantics, select: Select, steps = MOST_STARS): Set<string> | undefined {
+  const readers = readersByName(semantics, select, steps > 0 && !select.distinct);
   const seesRepeats = (reader: Input): boolean => isSampled(reader) || !ignoresRepeats(semantics, reader.scope as SelectScope);
   if (!readers || (select.distinct && (resultUseOf(semantics, select).isLimited || readers.some(seesRepeats)))) return undefined;
-  return new Set(readers.flatMap((reader) => namesReadFrom(semantics, reader)));
+  const names = new Set(readers.flatMap((reader) => namesReadFrom(semantics, reader)));
+  for (const reader of readers.filter((each) => semantics.isStarred(each))) {
+    const { node } = reader.scope as SelectScope;
+    // `DISTINCT` and `GROUP BY` may use every column of a `*`, and `EXCEPT` fails without the columns that it names.
+    const isPassed =
+      !node.distinct &&
+      !semantics.isAggregated(node) &&
+      starsOf(node).every(({ except, replace }) => except.length + replace.length === 0);
+    // With several readers at each step, the search would take exponential time.
+    const later = isPassed ? namesReadOf(semantics, node, readers.length > 1 ? 0 : steps - 1) : undefined;
+    if (!later) return undefined;
+    for (const name of later) names.add(name);
+  }
+  return names;
 }
 
 /** The columns that an input's query may name, in `USING` too. */
@@ -89,15 +105,17 @@ export function namesReadFrom(semantics: Semantics, input: Input): string[] {
   return [...semantics.usesOf(input), ...input.scope.joins.flatMap(({ using }) => using)].map(({ name }) => name.key);
 }
 
-function readersByName(semantics: Semantics, select: Select): Input[] | undefined {
+function readersByName(semantics: Semantics, select: Select, allowsStars = false): Input[] | undefined {
   const { readers, isUntraced, isOperand } = resultUseOf(semantics, select);
   const query = semantics.parentOf(select);
   const isPlain = !isUntraced && !isOperand && !select.valueTable && query?.kind === 'query';
   if (!isPlain || query.orderBy.length > 0 || !readers[0]) return undefined;
   if (!tagsAround(semantics, select).every((tag) => hidesNothing(tag) || addsFilter(tag))) return undefined;
+  const isOwnStar = ({ scope }: Input, node: Node | undefined): boolean =>
+    node?.kind === 'star' && starsOf(scope.node as Select).includes(node);
   const isOpen = (reader: Input): boolean =>
-    semantics.isStarred(reader) ||
-    semantics.usesOfColumn(reader).length > 0 ||
+    (semantics.isStarred(reader) && !allowsStars) ||
+    semantics.usesOfColumn(reader).some(({ path }) => !allowsStars || !isOwnStar(reader, semantics.parentOf(path))) ||
     isUnnestedByPath(semantics, reader) ||
     reader.scope.joins.some(({ node }) => node.natural) ||
     !hiddenPiecesIn(semantics, reader.scope as SelectScope).every((piece) => GO_CONDITION.test(piece));

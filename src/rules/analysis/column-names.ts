@@ -37,6 +37,22 @@ export function isLastingKey(column: string): boolean {
   return isPersonKey(name) || (/(product|item|sku|article)_?(id|key)$/.test(name) && !EVENT.test(name) && !name.includes('line'));
 }
 
+/** Whether the column is the key of a person, a product or an event. A plain `id` more often belongs to a short list. */
+export function isKeyOfMany(column: string): boolean {
+  return (
+    isLastingKey(column) ||
+    (EVENT.test(column) && /(id|uuid|key|name|number)$/.test(column) && !/^event_name$/.test(column)) ||
+    /(visitor|person|patient|buyer|claim)_?id$|customer_uuid$/.test(column)
+  );
+}
+
+/** Whether the last word of a table's name says that it has a row for each event, order or item that no column here identifies. */
+export function hasFinerRowsThan(table: string, columns: string[]): boolean {
+  const [, noun] = ROWS_OF_TABLE.exec(table.toLowerCase()) ?? [];
+  const identifies = (column: string): boolean => new RegExp(`${noun}_?(id|uuid|key|hash|name|num|no$)|^id_${noun}`).test(column);
+  return noun !== undefined && !columns.some((column) => column !== 'event_name' && identifies(column));
+}
+
 export function mayBeTime(column: string): boolean {
   return /(^|_)(date|day|dt|ds|data|fecha|month|time|timestamp|datetime|tstamp|ts|at)(_|$)|(date|time)$/i.test(column);
 }
@@ -45,6 +61,8 @@ export function mayBeTime(column: string): boolean {
 const EVENT = /(^|_)(order|session|event|transaction|visit|invoice|payment|purchase|click|booking|shipment|ticket|trip)(_|id$|$)/;
 /** Things of which a person or an event has many. */
 const ITEM = /(^|_)(product|item|line|sku|article|page|url|tag)(_|id$|$)/;
+const ROWS_OF_TABLE =
+  /(?:^|_)(event|hit|click|view(?=s)|log|impression|session|visit|order|transaction|payment|purchase|booking|ticket|trip|claim|review|message|item|line)s?(_(v\d+|view|raw|base|all|fact|\d*\*))*$/;
 const PERIOD = /(^|_)(hour|week|quarter|year)(_|$)/;
 const LABEL = /^((first|last|full|display|short)_?)?(name|nome?|nombre|label|title|description|email|phone|slug)$/;
 

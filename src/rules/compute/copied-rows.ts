@@ -8,6 +8,7 @@ import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { unparenthesized } from '../../syntax/predicates';
 import { readsManyAt } from '../analysis/many-rows';
 import { reportAt, type Report, type Rule } from '../rule';
+import { regroupedArrayIn } from './regrouped-array';
 
 /** With fewer distinct counts, an extra `GROUP BY` may cost as much as it saves. */
 const MANY_COUNTS = 8;
@@ -18,7 +19,7 @@ export const copiedRows: Rule = {
   severity: 'info',
   rewrites: ['unnest-last', 'semi-join'],
   doc: {
-    harm: 'A join to a list of constants, such as percentiles, copies every row once for each value. If no aggregate reads the value, BigQuery computes the same aggregates from every copy. Five percentiles take five times the work.\n\nThe rule also reports a join to `UNNEST` that only filters rows whose duplicates are removed later. And it reports eight or more conditional `COUNT(DISTINCT …)` of one column, because each collects its own copy of the values. That case has no fix.',
+    harm: 'A join to a list of constants, such as percentiles, copies every row once for each value. If no aggregate reads the value, BigQuery computes the same aggregates from every copy. Five percentiles take five times the work.\n\nThe rule also reports a join to `UNNEST` that only filters rows whose duplicates are removed later. Eight or more conditional `COUNT(DISTINCT …)` of one column are reported too, because each collects its own copy of the values. So is an array that is unnested only to group its elements back into their rows, or to pick a few of them by their keys. Those cases have no fix.',
     example: PERCENTILES_EXAMPLE,
     silent: ['An aggregate, a filter or a join reads the value', 'The query already groups by the column that it counts'],
   },
@@ -36,6 +37,7 @@ export const copiedRows: Rule = {
       });
     }),
     ...semantics.selects.flatMap((scope) => distinctCountsIn(semantics, scope)),
+    ...semantics.selectsToCheck.flatMap((scope) => regroupedArrayIn(semantics, scope) ?? []),
   ],
 };
 

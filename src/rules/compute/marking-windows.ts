@@ -1,3 +1,4 @@
+import { firstRowRankOf } from '../../rewrites/joins/repeats';
 import { isFixedIn, wholeWindowOf } from '../../rewrites/one-row/collapsed';
 import { isConstant } from '../../semantics/constants';
 import { groupKeysOf, windowChainOf } from '../../semantics/grouping';
@@ -7,6 +8,9 @@ import type { NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { termsOf } from '../../syntax/predicates';
 import type { Call, Expression, Select } from '../../syntax/tree';
+import { hasFinerRowsThan, isKeyOfMany, isLastingKey, isNamedAfterKey, isPersonKey, mayBeTime } from '../analysis/column-names';
+import { largestTableOf } from '../analysis/sizes';
+import { isNameOfEvents, isNameWithoutHistory, tableNameOf } from '../analysis/table-names';
 
 /** The aggregates that return the value of the picked row if all other rows are NULL. */
 const TAKES_VALUE = /^(MAX|MIN|ANY_VALUE)$/;
@@ -93,6 +97,42 @@ export function windowsUnderGroupByAllOf(semantics: Semantics, { node: select }:
     ) &&
     select.items.every(({ expression }) => isFixedIn(semantics, { partitionBy }, expression));
   return partitionBy.length > 0 && isOneRow ? calls : [];
+}
+
+/** Returns the windows of a `SELECT DISTINCT` that has only totals by different keys, and those keys. */
+export function totalsUnderDistinctOf(semantics: Semantics, { node: select }: SelectScope): Call[] {
+  const calls = select.distinct && !select.qualify && !semantics.isAggregated(select) ? semantics.multiRowCallsOf(select) : [];
+  const addsUp = (call: Call): boolean =>
+    /^(COUNT|COUNTIF|SUM|MIN|MAX)$/.test(call.name) &&
+    call.modifiers.length === 0 &&
+    wholeWindowOf(semantics, select, call) !== undefined;
+  if (calls.length < 2 || !calls.every(addsUp) || semantics.isObscured(select)) return [];
+  const partitions = calls.map((call) => partitionOf(semantics, select, call).sort());
+  const partitionBy = calls.flatMap(({ over }) => over?.partitionBy ?? []);
+  const selected = select.items.map(({ expression }) => semantics.signatureOf(expression));
+  const isOneRow =
+    partitions.flat().every((key) => selected.includes(key)) &&
+    select.items.every(({ expression }) => isFixedIn(semantics, { partitionBy }, expression));
+  return isOneRow && new Set(partitions.map(String)).size > 1 ? calls : [];
+}
+
+/** Returns a `ROW_NUMBER` that keeps the first or last event of each person, product or session. */
+export function rankOfEventsOf(semantics: Semantics, { node: select, inputs }: SelectScope): Call | undefined {
+  const [rank, another] = semantics.multiRowCallsOf(select);
+  const { partitionBy = [], orderBy = [] } = (rank?.name === 'ROW_NUMBER' && !another && !select.groupBy && rank.over) || {};
+  const namesIn = (value: Expression): string[] => semantics.columnsIn(value).map(({ path }) => path.parts.at(-1)?.key ?? '');
+  const [keys, order] = [partitionBy.flatMap(namesIn), orderBy[0] ? namesIn(orderBy[0].expression) : []];
+  // A time among the keys leaves only the duplicates of one row in a partition.
+  const isOfMany = keys.some(isKeyOfMany) && keys.every((key) => isKeyOfMany(key) || /(^|_)(key|name|type)$/.test(key));
+  // An aggregate cannot sort by `NULLS FIRST` or `NULLS LAST`.
+  if (!isOfMany || !order.some(mayBeTime) || orderBy.some(({ nulls }) => nulls)) return undefined;
+  const name = tableNameOf(largestTableOf(semantics, inputs.slice(0, 1)));
+  const isOfEvents = keys.every((key) => isLastingKey(key) || !isKeyOfMany(key))
+    ? isNameOfEvents(name) && !isNameWithoutHistory(name) && !isNamedAfterKey(name, keys)
+    : keys.every((key) => isPersonKey(key) || /(session|visit)_?(id|key)$/.test(key)) &&
+      /event|hit|view/i.test(name) &&
+      hasFinerRowsThan(name, keys);
+  return isOfEvents && firstRowRankOf(semantics, select) ? rank : undefined;
 }
 
 function partitionOf(semantics: Semantics, select: Select, { over }: Call): string[] {

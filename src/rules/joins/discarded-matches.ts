@@ -1,4 +1,5 @@
 // Joins that return a row once for each match, in a query that needs only one of those rows.
+import { memoized } from '../../format/collections';
 import { bestAt } from '../../rewrites/attempts';
 import { likelyIsUniqueOn } from '../../rewrites/joins/sizes';
 import { matchesOnce } from '../../rewrites/rows/drop-unused-join';
@@ -19,6 +20,8 @@ import { reportAt, type Report } from '../rule';
 import { isRewritten, pointerTo } from './advice';
 import { expensiveJoin } from './expensive-join';
 import { lateAggregation } from './late-aggregation';
+import { multiplyingJoin } from './multiplying-join';
+import { unusedJoin } from './unused-join';
 import { windowableSelfJoin } from './windowable-self-join';
 
 interface RepeatingJoin {
@@ -67,11 +70,7 @@ export function discardedMatchesIn(semantics: Semantics, scope: SelectScope): Re
     if (!mayDiscard(join) || isRewritten(semantics, join) || !likelyRepeatsKey(semantics, found)) return [];
     const fix = bestAt(semantics, startOf(join), isAggregated ? ['aggregate-first'] : ['semi-join', 'exists-filter']);
     const range = joinRange(semantics, join);
-    const isReported = (): boolean =>
-      [expensiveJoin, lateAggregation, windowableSelfJoin].some((rule) =>
-        rule.check(semantics).some(({ start, isGuess }) => start === range.start && !isGuess),
-      );
-    if ((isAggregated && !fix) || isReported()) return [];
+    if ((isAggregated && !fix) || isReportedElsewhere(semantics, join)) return [];
     const harm = isAggregated
       ? `${semantics.nameOf(input)} is joined to its own source, so all rows of a key are paired, although the aggregates ignore duplicates.`
       : `${semantics.nameOf(input)} only filters the rows. If it has several rows for a key, the join repeats rows that are then removed again.`;
@@ -81,8 +80,17 @@ export function discardedMatchesIn(semantics: Semantics, scope: SelectScope): Re
   });
 }
 
+const reportedIn = memoized((semantics: Semantics) =>
+  [expensiveJoin, lateAggregation, windowableSelfJoin, multiplyingJoin, unusedJoin].flatMap((rule) => rule.check(semantics)),
+);
+
+/** Whether another rule already names the waste at a join. */
+export function isReportedElsewhere(semantics: Semantics, join: ScopedJoin): boolean {
+  return reportedIn(semantics).some(({ start, isGuess }) => start === joinRange(semantics, join).start && !isGuess);
+}
+
 /** The key of a dimension, or a table's own id such as the `order_id` of `orders`, is taken to be unique. */
-function likelyRepeatsKey(semantics: Semantics, { input, keys }: RepeatingJoin): boolean {
+export function likelyRepeatsKey(semantics: Semantics, { input, keys }: Omit<RepeatingJoin, 'join'>): boolean {
   const table = largestTableOf(semantics, [input]);
   if (!table || keys.length === 0 || keys.includes('id') || /(^|[^a-z])dim/i.test(tableNameOf(table))) return false;
   // A filter on a window's result usually picks one row of each key.

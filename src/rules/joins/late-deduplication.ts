@@ -10,6 +10,7 @@ import { laterDeduplicationOf } from '../analysis/deduplication';
 import { isLarge } from '../analysis/sizes';
 import { reportAt, type Report, type Rule } from '../rule';
 import { discardedMatchesIn, repeatingJoinsOf } from './discarded-matches';
+import { repeatedRowsIn } from './repeated-rows';
 
 /** A `DISTINCT` of fewer columns more likely lists keys than removes the duplicates of a join. */
 const MANY_COLUMNS = 15;
@@ -21,7 +22,7 @@ export const lateDeduplication: Rule = {
   severity: 'hint',
   rewrites: ['semi-join', 'exists-filter', 'aggregate-first'],
   doc: {
-    harm: 'A join may repeat rows, and a `DISTINCT` of many columns or a `QUALIFY` removes the duplicates afterwards. BigQuery first builds every duplicate row, and then shuffles all columns again. Neither step is needed if the input has one row for each key before the join.\n\nThe rule also reports two joins that have a fix: a join that only filters rows that are deduplicated afterwards, and a self-join whose aggregates all ignore duplicates, such as `COUNT(DISTINCT …)`.',
+    harm: 'A join may repeat rows, and a `DISTINCT` of many columns or a `QUALIFY` removes the duplicates afterwards. BigQuery first builds every duplicate row, and then shuffles all columns again. Neither step is needed if the input has one row for each key before the join.\n\nThe rule also reports two joins that have a fix: a join that only filters rows that are deduplicated afterwards, and a self-join whose aggregates all ignore duplicates, such as `COUNT(DISTINCT …)`.\n\nAnd it reports single events, orders or items that are joined for a few of their columns, in a query that ignores duplicates. The distinct rows of those columns are far fewer.',
     example:
       'SELECT c.id, c.region, o.total\nFROM shop.customers AS c\nLEFT JOIN shop.orders AS o ON o.customer_id = c.id\nQUALIFY ROW_NUMBER() OVER (PARTITION BY c.id ORDER BY o.ordered_at DESC) = 1',
     better:
@@ -37,11 +38,13 @@ export const lateDeduplication: Rule = {
   check: (semantics) =>
     semantics.selects.flatMap((scope) => {
       const { node: select, joins, inputs } = scope;
-      if (joins.length === 0 || !inputs[0] || !isLarge(semantics, inputs[0])) return [];
+      if (joins.length === 0 || !inputs[0]) return [];
+      if (!isLarge(semantics, inputs[0])) return repeatedRowsIn(semantics, scope);
       const discarded = discardedMatchesIn(semantics, scope);
-      if (discarded.length > 0 || semantics.isAggregated(select)) return discarded;
+      if (discarded.length > 0) return discarded;
+      if (semantics.isAggregated(select)) return repeatedRowsIn(semantics, scope);
       const report = select.qualify ? rankedAfterJoin(semantics, scope) : wideDistinct(semantics, scope);
-      return report ? { fixedBy: [], ...report } : [];
+      return report ? { fixedBy: [], ...report } : repeatedRowsIn(semantics, scope);
     }),
 };
 

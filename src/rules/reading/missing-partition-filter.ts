@@ -4,7 +4,7 @@ import { keepsEveryRow } from '../../semantics/filters/matching';
 import { hasIncrementalFilter, isLookup } from '../../semantics/models/merges';
 import { incrementalRunOf, isBatched, isMicrobatch, ownModelOf } from '../../semantics/models/own-model';
 import type { Input } from '../../semantics/scope/model';
-import type { Semantics } from '../../semantics/semantics';
+import { isSelect, type Semantics } from '../../semantics/semantics';
 import { isTarget } from '../../semantics/targets';
 import { termsOf } from '../../syntax/predicates';
 import { OWN_MODEL } from '../../syntax/template/model';
@@ -14,6 +14,7 @@ import { effectOfScan, savingOf, workOf } from '../analysis/full-scans';
 import { isJoinedByTime, isMatched, joinsRowsOfAnyAge, likelyNeedsAll, mergesChangedRows } from '../analysis/needed-rows';
 import { isJoinedForNothing } from '../joins/unused-join';
 import { reportAt, type Rule } from '../rule';
+import { isCorrelated } from './query-keys';
 
 export const missingPartitionFilter: Rule = {
   name: 'missing-partition-filter',
@@ -33,12 +34,12 @@ export const missingPartitionFilter: Rule = {
       '`unused-join` reports the join of the table',
     ],
     onlyIfNamed: [
-      'The size is unknown, and the table is the source of a `MERGE`, or is read by a [model](#models) that is not incremental or that reads itself',
+      'The size is unknown, and the table is the source of a `MERGE`, or is read by a [model](#models) that is not incremental or that reads itself other than by key',
     ],
     hints: [
       'A joined table is partitioned by an integer or a validity date, so every partition is likely needed. Each table gets one such hint',
       'A table is looked up by an id, and is partitioned by the time when its rows were created or loaded',
-      "The size is unknown, and the table is a staging table, is not tied to any period, is filtered or merged only by the time of its last update, or is the model's own table read for the `MAX` of another time column",
+      "The size is unknown, and the table is a staging table, is not tied to any period, is filtered or merged only by the time of its last update, or is the model's own table read by key or for the `MAX` of another time column",
     ],
   },
   check(outer) {
@@ -67,8 +68,11 @@ export const missingPartitionFilter: Rule = {
         input.metadata?.bytes === undefined &&
         (semantics.context.model === 'whole' ||
           isMergeSource(input) ||
-          (input.node.name.model === OWN_MODEL && !(isLookup(semantics, input) && hasIncrementalFilter(outer))));
-      const isMinor = !isFilterRequired && likelyNeedsAll(semantics, scan);
+          (input.node.name.model === OWN_MODEL &&
+            !((isLookup(semantics, input) || isOwnRowByKey(semantics, input)) && hasIncrementalFilter(outer))));
+      const isMinor =
+        !isFilterRequired &&
+        (likelyNeedsAll(semantics, scan) || (input.metadata?.bytes === undefined && isOwnRowByKey(semantics, input)));
       if (isMinor && !isGuess) {
         const table = semantics.textOf(input.node.name).replace(/[\s'"`]/g, '');
         if (hinted.has(table)) return [];
@@ -97,6 +101,14 @@ function watermarkOf(semantics: Semantics, input: Input): string | undefined {
   return use && mayBeTime(use.name.key) && !layout.includes(use.name.key) ? semantics.quote(use.name) : undefined;
 }
 
+/** Whether a model reads the earlier values of its new rows from its own table, in a join or a correlated subquery. */
+function isOwnRowByKey(semantics: Semantics, input: Input): boolean {
+  const { node, scope, index } = input;
+  if (node.kind !== 'table' || node.name.model !== OWN_MODEL || !isSelect(scope) || isLookup(semantics, input)) return false;
+  const join = scope.joins.find(({ middle }) => middle === index);
+  return join ? /^(LEFT|INNER)$/.test(join.node.type) : isCorrelated(semantics, scope);
+}
+
 /** The source of a `MERGE` usually contains only the new rows. */
 function isMergeSource(input: Input): boolean {
   return input.scope.node.kind === 'merge' && !isTarget(input);
@@ -115,6 +127,8 @@ function adviceFor(semantics: Semantics, scan: FullScan, mayNeedAll: boolean): s
   const [{ node }, name] = [input.scope, excerpt(column)];
   if (isMergeSource(input)) return `Filter on ${name} with constants, in a subquery after \`USING\`.`;
   if (isLookup(semantics, input)) return `Look for existing rows only in the range of ${name} that a run can produce.`;
+  if (isOwnRowByKey(semantics, input))
+    return `If the earlier rows that a run looks up are always recent, filter on ${name} with constants. Otherwise cluster the table by the key of the lookup.`;
   if (isMicrobatch(semantics))
     return `dbt filters a table to the batch only if the table has an \`event_time\`. Set \`event_time\`, or filter on ${name} with constants.`;
   if (!scan.isFilterRequired && joinsRowsOfAnyAge(semantics, scan))

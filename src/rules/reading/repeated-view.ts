@@ -2,15 +2,19 @@ import type { TableMetadata, ViewCost } from '../../catalog/metadata';
 import { addTo, rankedBy, sum } from '../../format/collections';
 import { counted, excerpt, listed } from '../../format/figures';
 import { viewToTable } from '../../rewrites/view-to-table';
+import { wildcardNameOf } from '../../semantics/filters/suffixes';
 import type { Input } from '../../semantics/scope/model';
-import type { Semantics } from '../../semantics/semantics';
+import { isSelect, type Semantics } from '../../semantics/semantics';
 import { costOf } from '../../semantics/view-cost';
 import { OWN_MODEL } from '../../syntax/template/model';
 import { passesOf } from '../analysis/expansion';
-import { reportAt, type Report, type Rule, type Work } from '../rule';
+import { reportAt, type Report, type Rule } from '../rule';
 
 /** This many joins, groupings and windows make a view expensive, whatever the size of its tables. */
 const MANY_STEPS = 3;
+/** The time at which a loader, such as Airbyte or Stitch, added a version of a row. */
+const LOAD_TIME =
+  /_(airbyte|sdc|daton)_|(extracted|emitted|ingested|loaded|synced|batched)_at|(load|ingest(ion)?)_(time|ts|date)/i;
 
 export const repeatedView: Rule = {
   name: 'repeated-view',
@@ -28,6 +32,7 @@ export const repeatedView: Rule = {
     ],
     hints: [
       'The query reads it through other views',
+      'The model has few steps, but ranks rows by the time when they were loaded, or unnests the arrays of a wildcard table',
       'A filter on dates can reach the tables under the view',
       'Two models, or models with their own variables, read the view once each',
     ],
@@ -86,20 +91,36 @@ function inView(semantics: Semantics): Report[] {
   const { catalog } = semantics.script;
   const [site] = catalog.file ? viewToTable.sites(semantics) : [];
   const cost = site && costOf(semantics);
-  if (!site || !cost || !isHeavy(cost)) return [];
+  const work = site && (isHeavy(cost) ? 'its joins, groups or windows' : workOnRawRowsOf(semantics));
+  if (!site || !work) return [];
   const readers = catalog.file?.readers() ?? new Map<string, number>();
   const times = sum([...readers.values()]);
   // A model that names no materialization may get one from a macro.
   if (times < 2 || (!semantics.isDefinition && catalog.model?.(OWN_MODEL)?.origin?.type !== 'VIEW')) return [];
   const names = [...readers.keys()].map((file) => `\`${file.replace(/^.*\/|\.\w+$/g, '')}\``);
   const by = names.length > 2 ? counted(names.length, 'model') : listed(names);
-  const message = `This model is not stored, and is read ${times} times, by ${by}. BigQuery repeats its joins, groups or windows each time. Make it a table.`;
+  const message = `This model is not stored, and is read ${times} times, by ${by}. BigQuery repeats ${work} each time. Make it a table.`;
   // Models that pass a view their own variables run at their own times, and would each have to build its table.
   const most = Math.max(...readers.values());
   const isShared = times >= 3 && !/\b(var|vars|ds|ts|run_query)\b/.test(templatesIn(semantics));
   const inputs = semantics.inputs.filter(({ kind }) => kind === 'table');
-  const work: Work = { measure: 'reads', inputs, times: isShared ? times : most };
-  return [reportAt(site, message, { isMinor: !cost.mixesDates || (most === 1 && !isShared), work })];
+  const isMinor = !isHeavy(cost) || !cost?.mixesDates || (most === 1 && !isShared);
+  return [reportAt(site, message, { isMinor, work: { measure: 'reads', inputs, times: isShared ? times : most } })];
+}
+
+/** Names the work of a view that has few steps, but reads a source that keeps every load or every event. */
+function workOnRawRowsOf(semantics: Semantics): string | undefined {
+  const tables = semantics.inputs.filter(({ kind, metadata }) => kind === 'table' && metadata?.bytes === undefined);
+  const sortKeys = semantics.all('call').flatMap(({ name, over }) => (name === 'ROW_NUMBER' && over?.orderBy[0]) || []);
+  if (tables.length > 0 && sortKeys.some((key) => LOAD_TIME.test(semantics.textOf(key))))
+    return 'the ranking of every loaded version of its rows';
+  // A reader's filter on a date that the view computes skips no table.
+  const hidesSuffix = (table: Input): boolean =>
+    wildcardNameOf(table) !== undefined &&
+    isSelect(table.scope) &&
+    !table.scope.node.items.some((item) => /_table_suffix/i.test(semantics.textOf(item))) &&
+    semantics.inputsIn(table.scope.node).some(({ kind }) => kind === 'array');
+  return tables.some(hidesSuffix) ? 'the scan and the `UNNEST` of all its daily tables' : undefined;
 }
 
 function templatesIn({ script }: Semantics): string {

@@ -10,6 +10,7 @@ import type { Semantics } from '../../semantics/semantics';
 import { isSample, savingUpTo } from '../analysis/columns-read';
 import { isNameOfTransfer } from '../analysis/table-names';
 import { reportAt, type Rule, type Work } from '../rule';
+import { wideRangeOf } from './wide-range';
 
 const ADVICE = {
   or: 'An `OR` has a branch that does not test `_TABLE_SUFFIX`, so add a range of `_TABLE_SUFFIX` with `AND`',
@@ -26,7 +27,7 @@ export const unfilteredWildcard: Rule = {
   severity: 'warning',
   rewrites: ['suffix-range'],
   doc: {
-    harm: "No filter on `_TABLE_SUFFIX` limits a wildcard table to some dates, so BigQuery reads and bills every table that matches. A filter on a date column skips no table. A condition such as `_TABLE_SUFFIX NOT LIKE 'intraday%'` skips no day.",
+    harm: "No filter on `_TABLE_SUFFIX` limits a wildcard table to some dates, so BigQuery reads and bills every table that matches. A filter on a date column skips no table. A condition such as `_TABLE_SUFFIX NOT LIKE 'intraday%'` skips no day.\n\nThe rule also reports a range of `_TABLE_SUFFIX` that starts at least a week before the filter on a date column, or before the latest rows of an incremental model.",
     example: "SELECT name FROM `shop.events_*` WHERE event_date BETWEEN '20260101' AND '20260131'",
     silent: [
       'No column is read',
@@ -61,6 +62,7 @@ export const unfilteredWildcard: Rule = {
       }
       // A statement pays for a table once, so nothing is saved until each of its reads has a range.
       const reads = readsOf.get(tableOf(semantics, input)) ?? [];
+      if (!unbounded.has(input)) return wideRangeOf(semantics, input) ?? [];
       if (reads[0] !== input || /\d{4}[^a-z]*\*$|[}]_?\*$/i.test(name)) return [];
       const places = reads.length > 1 ? `, here and in ${counted(reads.length - 1, 'other place')}` : '';
       const cause = unbounded.get(input)?.cause ?? 'none';

@@ -15,6 +15,8 @@ import { reportAt, type Rule } from '../rule';
 import { impliedPeriodsIn } from './implied-periods';
 import { missingPartitionFilter } from './missing-partition-filter';
 import { sessionJoinsIn } from './session-joins';
+import { unboundedInput } from './unbounded-input';
+import { unmatchedGroupsIn } from './unmatched-groups';
 import { watermarkJoinsIn } from './watermarks';
 
 export const unsharedDateFilter: Rule = {
@@ -23,7 +25,7 @@ export const unsharedDateFilter: Rule = {
   severity: 'hint',
   rewrites: ['joined-range'],
   doc: {
-    harm: 'Two inputs are joined on a date or on the id of a visit or session, also with `IN`, and only one of them has a date filter. BigQuery does not promise to apply the filter across a join, so it may read, group and shuffle all the history of the other input. The rule needs no table metadata. With metadata, it also reports a join on an id if the other input has a filter on a column that is named like the partitioning column.\n\nA join to a generated calendar of up to two years, or with `BETWEEN` to a filtered date, is reported too, without a fix. So is a partitioned table that an incremental model joins with `USING`, if only the filter for new rows limits that date.',
+    harm: 'Two inputs are joined on a date or on the id of a visit or session, also with `IN`, and only one of them has a date filter. BigQuery does not promise to apply the filter across a join, so it may read, group and shuffle all the history of the other input. The rule needs no table metadata. With metadata, it also reports a join on an id if the other input has a filter on a column that is named like the partitioning column.\n\nA join to a generated calendar of up to two years, or with `BETWEEN` to a filtered date, is reported too, without a fix. So is a partitioned table that an incremental model joins with `USING`, if only the filter for new rows limits that date.\n\nThe rule also reports a table whose whole history is grouped or ranked by the id of a person, a product or an event, and then joined on that id to the rows of at most 100 days. A date filter would change those groups, but a filter on the id does not.',
     example:
       "WITH visits AS (SELECT DATE(clicked_at) AS day, COUNT(*) AS n FROM shop.clicks GROUP BY day)\nSELECT s.day, s.units, visits.n\nFROM shop.daily_sales AS s\nLEFT JOIN visits ON visits.day = s.day\nWHERE s.day >= '2026-03-01'",
     silent: [
@@ -90,7 +92,15 @@ export const unsharedDateFilter: Rule = {
         return reportAt(node.name, message, { fixedBy: [] });
       },
     );
-    return [...found, ...byWatermark];
+    const byKey = unmatchedGroupsIn(semantics).flatMap(({ table, key, partner }) => {
+      const { node, metadata } = table;
+      if (node.kind !== 'table' || (metadata?.bytes ?? Infinity) < GIB || !hasHistory(table)) return [];
+      if ([...found, ...byWatermark, ...others(), ...unboundedInput.check(outer)].some(({ start }) => start === node.name.start))
+        return [];
+      const message = `All the history of ${semantics.describe(table)} is grouped or ranked, but the join uses only each ${excerpt(key)} that ${semantics.nameOf(partner)} has in its date range. Keep only those keys first, with \`IN (SELECT …)\`. That shuffles fewer rows, but reads the same bytes unless the table is clustered by that key.`;
+      return reportAt(node.name, message, { fixedBy: [] });
+    });
+    return [...found, ...byWatermark, ...byKey];
   },
 };
 

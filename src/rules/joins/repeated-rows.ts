@@ -1,0 +1,97 @@
+// Single events, orders or items that are joined for a few of their columns, in a query that ignores duplicates.
+import { counted, listed } from '../../format/figures';
+import { bestAt } from '../../rewrites/attempts';
+import { hiddenSqlIn } from '../../rewrites/joins/owners';
+import { ignoresRepeats } from '../../rewrites/joins/repeats';
+import { columnKeyOf, equalitiesIn, soleInputOf } from '../../semantics/joins/comparisons';
+import { joinRange, startOf } from '../../semantics/joins/sites';
+import { usingSidesOf } from '../../semantics/scope/conditions';
+import { NEAREST, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
+import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
+import { contains } from '../../syntax/range';
+import type { Name } from '../../syntax/tree';
+import { calendarOf } from '../analysis/calendars';
+import { hasFewValuesByName, hasFinerRowsThan, isKeyOfMany, isPersonKey } from '../analysis/column-names';
+import { isLarge, largestTableOf } from '../analysis/sizes';
+import { tableNameOf } from '../analysis/table-names';
+import { reportAt, type Report } from '../rule';
+import { isRewritten, pointerTo } from './advice';
+import { isReportedElsewhere, likelyRepeatsKey } from './discarded-matches';
+
+/** With more columns beside the keys, most rows likely differ. */
+const MOST_COLUMNS = 3;
+const FEW_VALUES = /(^|_)(name|rank|source|medium|os|flag)$/;
+
+interface RepeatedRows {
+  input: Input;
+  join: ScopedJoin;
+  /** The columns for which the query needs one row. */
+  columns: Name[];
+  /** Whether the only sign of repeated rows is that the query counts the input's distinct keys. */
+  isStep: boolean;
+}
+
+export function repeatedRowsIn(semantics: Semantics, scope: SelectScope): Report[] {
+  const { node: select, inputs, joins } = scope;
+  const calls = semantics.multiRowCallsOf(select);
+  if (!(select.distinct || select.groupBy || calls.length > 0) || calls.some(({ over }) => over)) return [];
+  if (!ignoresRepeats(semantics, scope) || hiddenSqlIn(semantics, scope)) return [];
+  const all = inputs.slice(0, NEAREST).flatMap((input) => {
+    const join = joins.find(({ middle }) => middle === Math.max(1, input.index));
+    return (join && inputs[join.middle]?.kind !== 'array' && repeatedRowsOf(semantics, input, join)) || [];
+  });
+  // The steps of a funnel multiply each other.
+  const isFunnel = all.filter(({ isStep }) => isStep).length > 1;
+  const [first, ...others] = all.filter(({ isStep, join }) => (isFunnel || !isStep) && !isRewritten(semantics, join));
+  if (!first || isReportedElsewhere(semantics, first.join)) return [];
+  const { input, join, columns } = first;
+  const fix = bestAt(semantics, startOf(join), ['aggregate-first', 'semi-join']);
+  const more = others.length > 0 ? ` That is true of ${counted(others.length, 'more input')} here.` : '';
+  const keys = listed(columns.map((name) => semantics.quote(name)));
+  const message = `Every row of ${semantics.nameOf(input)} is joined, although the query ignores duplicates, and needs only one row for each ${keys}.${more} ${fix ? pointerTo(fix) : 'Filter it and group it by those columns before the join.'}`;
+  return [reportAt(joinRange(semantics, join), message, { fixedBy: fix ? [fix.name] : [] })];
+}
+
+function repeatedRowsOf(semantics: Semantics, input: Input, join: ScopedJoin): RepeatedRows | undefined {
+  const table = largestTableOf(semantics, [input]);
+  if (!table || semantics.isStarred(input) || semantics.usesOfColumn(input).length > 0) return undefined;
+  const { scope } = input;
+  // The input's own filters and extremes can be computed before the join.
+  const early = [
+    ...semantics.conditionsOn(input).map(({ node }) => node),
+    ...(isSelect(scope) ? semantics.multiRowCallsOf(scope.node).filter(({ name }) => /^(MIN|MAX|LOGICAL_\w+)$/.test(name)) : []),
+  ].filter((node) => soleInputOf(semantics, node) === input);
+  const uses = semantics.usesOf(input).filter(({ path }) => !early.some((node) => contains(node, path)));
+  const using = usingSidesOf(input).flatMap(({ name, owner }) => (owner.inputs[0] === input ? name : []));
+  const compared = equalitiesIn(scope).flatMap(({ node, first, second }) =>
+    semantics.ownersIn(node).size > 1 ? [first, second].filter((side) => soleInputOf(semantics, side) === input) : [],
+  );
+  const keys = [...using.map(({ key }) => key), ...compared.flatMap((side) => columnKeyOf(semantics, side) ?? [])];
+  const others = uses.filter(({ name }) => !keys.includes(name.key));
+  const columns = [...new Map([...using, ...uses.map(({ name }) => name)].map((name) => [name.key, name])).values()];
+  if (columns.length === 0 || new Set(others.map(({ name }) => name.key)).size > MOST_COLUMNS) return undefined;
+  if (!others.every((use) => use.owner.certain && repeatsOften(semantics, use))) return undefined;
+  const isCopiedToDays = keys.length === 0 && scope.inputs.slice(0, NEAREST).some((other) => calendarOf(semantics, other));
+  const partner = scope.inputs[input.index === 0 ? 1 : 0];
+  // A join to a short list shuffles nothing.
+  const isShuffled = keys.some(isKeyOfMany) && partner !== undefined && isLarge(semantics, partner);
+  const isStep = !hasFinerRowsThan(
+    tableNameOf(table),
+    columns.map(({ key }) => key),
+  );
+  if (isStep && !(others.length === 0 && keys.every(isPersonKey) && uses.some((use) => isArgumentOf(semantics, use, 'COUNT'))))
+    return undefined;
+  const repeats = isCopiedToDays || (isShuffled && likelyRepeatsKey(semantics, { input, keys }));
+  return repeats ? { input, join, columns, isStep } : undefined;
+}
+
+/** Whether many rows of one key likely have the same value in a column. */
+function repeatsOften(semantics: Semantics, use: NameUse): boolean {
+  const key = use.path.parts.at(-1)?.key ?? '';
+  return hasFewValuesByName(key) || FEW_VALUES.test(key) || isKeyOfMany(key) || isArgumentOf(semantics, use, 'DATE');
+}
+
+function isArgumentOf(semantics: Semantics, { path }: NameUse, name: string): boolean {
+  const parent = semantics.parentOf(path);
+  return parent?.kind === 'call' && parent.name === name;
+}

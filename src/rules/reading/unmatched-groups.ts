@@ -1,0 +1,95 @@
+import { columnAt } from '../../rewrites/day-ranges/levels';
+import { keepsRows } from '../../semantics/grouping';
+import { columnKeyOf, comparisonsBetween } from '../../semantics/joins/comparisons';
+import { inputsUnder, plainSelectOf } from '../../semantics/readers';
+import { survivesFailing, type Condition } from '../../semantics/scope/conditions';
+import { soleOwner, type Input, type ScopedJoin } from '../../semantics/scope/model';
+import { isSelect, type Semantics } from '../../semantics/semantics';
+import { hasFinerRowsThan, isKeyOfMany, isValidityDate, mayBeTime } from '../analysis/column-names';
+import { daysKeptBy, soleRouteOf, timeLimitsOn } from '../analysis/periods';
+import { isLarge, showsManyRows, tableUnderGroups } from '../analysis/sizes';
+import { isNameOfEvents, tableNameOf } from '../analysis/table-names';
+
+/** The rows of up to this many days have few of the keys in a table's history. */
+const SHORT_PERIOD = 100;
+const LONG_PERIOD = 730;
+
+/** A table whose history is grouped or ranked by a key, and then joined on that key to the rows of a short period. */
+export interface UnmatchedGroups {
+  table: Input;
+  key: string;
+  partner: Input;
+}
+
+export function unmatchedGroupsIn(semantics: Semantics): UnmatchedGroups[] {
+  return semantics.selectsToCheck.flatMap(({ joins, inputs }) =>
+    joins.flatMap((join) => {
+      const [first, joined] = [inputs[0], inputs[join.middle]];
+      if (!first || joined?.node !== join.node.right || !/^(INNER|LEFT)$/.test(join.node.type)) return [];
+      const isSwappable = join.node.type === 'INNER' && joins.length === 1;
+      return (
+        groupsAt(semantics, join, joined, first) ?? (isSwappable ? groupsAt(semantics, join, first, joined) : undefined) ?? []
+      );
+    }),
+  );
+}
+
+function groupsAt(semantics: Semantics, join: ScopedJoin, groups: Input, partner: Input): UnmatchedGroups | undefined {
+  const table = groups.query ? tableUnderGroups(semantics, [groups]) : undefined;
+  if (!table || !isLarge(semantics, partner)) return undefined;
+  const keys = [
+    ...join.using.flatMap(({ name, left }) => (left.inputs.includes(partner) || left.inputs.includes(groups) ? name.key : [])),
+    ...comparisonsBetween(semantics, groups, partner).flatMap(
+      ({ operator, first }) => (operator === '=' && columnKeyOf(semantics, first)) || [],
+    ),
+  ];
+  const key = keys.find(isKeyOfMany);
+  if (!key || keys.some(mayBeTime) || !keepsShortPeriod(semantics, partner)) return undefined;
+  const name = tableNameOf(table);
+  if (!isNameOfEvents(name) && !hasFinerRowsThan(name, []) && !showsManyRows(semantics, table)) return undefined;
+  const levels = soleRouteOf(semantics, table);
+  const route = levels.slice(0, levels.findIndex(({ input }) => input === groups) + 1);
+  const top = route.at(-1);
+  const isReduced = route.some(
+    ({ input: { scope } }) =>
+      scope !== groups.scope && isSelect(scope) && (!keepsRows(semantics, scope) || semantics.multiRowCallsOf(scope.node)[0]),
+  );
+  // The key must be a key of every group and window on the way, or dropping rows would change their values.
+  if (!top || !isReduced || columnAt(semantics, top, key)?.layers.length !== 0) return undefined;
+  const isWhole = inputsUnder(semantics, [groups]).every((input) => input === groups || keepsHistory(semantics, input));
+  return isWhole ? { table, key, partner } : undefined;
+}
+
+/** Whether the rows of an input, or those that it starts from, are certainly filtered to a few days or weeks. */
+function keepsShortPeriod(semantics: Semantics, input: Input): boolean {
+  for (let each: Input | undefined = input; each;) {
+    const own: Input = each;
+    const limits = timeLimitsOn(semantics, own).filter(({ first, join }) => {
+      const [use] = semantics.columnsIn(first);
+      return use && soleOwner(use.owner) === own && !survivesFailing(own, join) && !isValidityDate(use.name.key);
+    });
+    const days = daysKeptBy(semantics, limits);
+    // A period between two parameters is usually short, but a single parameter may be the first day of the data.
+    const isClosed = limits.some(({ operator }) => !operator.startsWith('>'));
+    if (Number.isNaN(days) ? isClosed : days <= SHORT_PERIOD) return true;
+    const source: Input | undefined = plainSelectOf(semantics, own)?.inputs[0];
+    each = (source?.query?.end ?? 0) < (own.query?.end ?? 0) ? source : undefined;
+  }
+  return false;
+}
+
+/** Whether nothing may limit an input to recent days, or to the keys of another input. */
+function keepsHistory(semantics: Semantics, input: Input): boolean {
+  const limits = timeLimitsOn(semantics, input);
+  const mayLimit = ({ node }: Condition): boolean =>
+    !limits.some((limit) => limit.node === node) &&
+    node.kind !== 'is' &&
+    /date|time|day|hour|month|year|dt\b|_at\b|suffix|SELECT|UNNEST/i.test(semantics.textOf(node));
+  const isJoinedAsFilter = input.query !== undefined && input.scope.joins.some(({ node }) => node.type !== 'LEFT');
+  return (
+    daysKeptBy(semantics, limits) >= LONG_PERIOD &&
+    !semantics.conditionsOn(input).some(mayLimit) &&
+    !isJoinedAsFilter &&
+    !semantics.hasObscuredFilters(input.scope)
+  );
+}

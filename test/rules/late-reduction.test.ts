@@ -1,0 +1,85 @@
+import { check } from './marks';
+
+const RECENT = 'o.ordered_at >= CURRENT_DATE() - 7';
+const firsts = (table, rest = '') => `WITH f AS (SELECT user_id, MIN(ts) AS first_ts FROM ${table} ${rest} GROUP BY user_id)`;
+const JOIN = 'SELECT o.id, f.first_ts FROM d.orders AS o LEFT JOIN f ON f.user_id = o.user_id';
+
+describe('Groups that a join drops', () =>
+  check('unshared-date-filter', [
+    `${firsts('«d.events»')} ${JOIN} WHERE ${RECENT}`,
+    `${firsts('«d.events»', "WHERE kind = 'buy'")} ${JOIN} WHERE o.ordered_at BETWEEN @first AND @last`,
+    `${firsts('«d.events»')}, o AS (SELECT * FROM d.orders AS o WHERE ${RECENT}) SELECT * FROM f JOIN o USING (user_id)`,
+    `SELECT * FROM d.orders AS o LEFT JOIN (SELECT * FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY order_id ORDER BY ts) AS n FROM «d.payments») WHERE n = 1) AS p ON p.order_id = o.id WHERE ${RECENT}`,
+    // The other side may have most of the keys.
+    `${firsts('d.events')} ${JOIN}`,
+    `${firsts('d.events')} ${JOIN} WHERE o.ordered_at >= '2015-01-01'`,
+    `${firsts('d.events')} ${JOIN} WHERE o.ordered_at >= @since`,
+    `${firsts('d.events')} ${JOIN} AND ${RECENT}`,
+    // The groups are limited already, or are few.
+    `${firsts('d.events', 'WHERE ts >= CURRENT_DATE() - 30')} ${JOIN} WHERE ${RECENT}`,
+    `${firsts('d.events', 'WHERE EventDateUTC = @day')} ${JOIN} WHERE ${RECENT}`,
+    `${firsts('d.events', 'WHERE user_id IN (SELECT id FROM d.picked)')} ${JOIN} WHERE ${RECENT}`,
+    `${firsts('d.nicknames')} ${JOIN} WHERE ${RECENT}`,
+    // The other groups are needed.
+    `${firsts('d.events')} ${JOIN.replace('LEFT', 'FULL')} WHERE ${RECENT}`,
+    `${firsts('d.events')} ${JOIN} WHERE ${RECENT} AND f.first_ts > (SELECT MIN(first_ts) FROM f)`,
+    `WITH f AS (SELECT user_id, RANK() OVER (ORDER BY MIN(ts)) AS first_ts FROM d.events GROUP BY user_id) ${JOIN} WHERE ${RECENT}`,
+  ]));
+
+const EVENTS = 'FROM d.signups AS s «LEFT JOIN d.events AS e ON e.user_id = s.user_id»';
+const plain = (sql) => sql.replace(/[«»]/g, '');
+const FUNNEL = 'FROM d.signups AS s «LEFT JOIN d.verified AS v ON v.user_id = s.user_id»';
+
+describe('Single rows that are joined for a few columns', () =>
+  check('late-deduplication', [
+    `SELECT s.cohort, e.event_date, COUNT(DISTINCT e.user_id) ${EVENTS} WHERE e.kind = 'open' GROUP BY 1, 2`,
+    `SELECT s.cohort, DATE(e.ts), MAX(e.ts) ${EVENTS} GROUP BY 1, 2`,
+    'SELECT DISTINCT o.total, i.category FROM d.orders AS o «JOIN d.order_items AS i ON i.order_id = o.id»',
+    `SELECT COUNT(DISTINCT v.user_id), COUNT(DISTINCT p.user_id) ${FUNNEL} LEFT JOIN d.paid AS p ON p.user_id = v.user_id`,
+    "SELECT DISTINCT day, e.country FROM UNNEST(GENERATE_DATE_ARRAY('2026-01-01', '2026-03-01')) AS day «CROSS JOIN d.events AS e»",
+    ...[
+      `SELECT s.cohort, e.event_date, COUNT(*) ${EVENTS} GROUP BY 1, 2`,
+      `SELECT DISTINCT s.cohort, e.ts ${EVENTS}`,
+      `SELECT s.cohort, COUNT(DISTINCT e.event_id) ${EVENTS} GROUP BY 1`,
+      `SELECT DISTINCT s.cohort, e.event_date, unknown_owner ${EVENTS}`,
+      `SELECT COUNT(DISTINCT v.user_id) ${FUNNEL}`,
+    ].map(plain),
+    'SELECT DISTINCT i.category, o.status FROM d.carts AS i JOIN d.orders AS o ON o.order_id = i.order_id',
+    'SELECT DISTINCT e.event_name, s.domain FROM d.events AS e JOIN d.sites AS s USING (site_id)',
+    'SELECT DISTINCT s.cohort, e.event_date FROM d.signups AS s JOIN (SELECT DISTINCT user_id, event_date FROM d.events) AS e USING (user_id)',
+  ]));
+
+const PICKS = "MAX(IF(p.key = 'a', p.value, NULL)), MAX(IF(p.key = 'b', p.value, NULL))";
+const COLUMNS = [...'abcdefghij'].map((name) => `o.${name}`).join(', ');
+
+check('copied-rows', [
+  `SELECT user_id, MIN(ts), ${PICKS} FROM d.events, «UNNEST(params) AS p» GROUP BY user_id`,
+  `SELECT user_id, ${PICKS.replaceAll('p.', '')} FROM d.events, «UNNEST(params)» GROUP BY user_id`,
+  `SELECT ${COLUMNS}, STRING_AGG(tag) FROM d.orders AS o LEFT JOIN «UNNEST(o.tags) AS tag» GROUP BY ALL`,
+  `SELECT user_id, COUNT(*), ${PICKS} FROM d.events, UNNEST(params) AS p GROUP BY user_id`,
+  `SELECT p.scope, ${PICKS} FROM d.events, UNNEST(params) AS p GROUP BY 1`,
+  `SELECT e.user_id, ${PICKS} FROM d.events AS e, UNNEST(e.params) AS p JOIN d.keys AS k ON k.name = p.key GROUP BY 1`,
+  'SELECT o.region, STRING_AGG(tag) FROM d.orders AS o, UNNEST(o.tags) AS tag GROUP BY 1',
+]);
+
+const latest = (keys, table = 'd.events', test = '= 1') =>
+  `SELECT user_id, country, os FROM ${table} QUALIFY «ROW_NUMBER() OVER (PARTITION BY ${keys} ORDER BY ts DESC)» ${test}`;
+const TOTALS = '«COUNT(x) OVER (PARTITION BY a, b)» AS n, COUNT(x) OVER (PARTITION BY a) AS total';
+
+check('collapsed-window', [
+  latest('user_id'),
+  latest('user_id, session_id', '`ga.events_*`'),
+  ...[
+    latest('event_id'),
+    latest('user_id, ts'),
+    latest('user_id', 'd.users'),
+    latest('session_id', 'd.sessions'),
+    latest('user_id', 'd.events', '<= 3'),
+    latest('user_id').replace('DESC', 'NULLS LAST'),
+    `SELECT DISTINCT a, b, c, ${TOTALS} FROM d.t`,
+    `SELECT DISTINCT a, b, ${TOTALS.replace('COUNT(x', 'COUNT(DISTINCT x')} FROM d.t`,
+    `SELECT DISTINCT a, b, ${TOTALS.replace('BY a)', 'BY a ORDER BY b)')} FROM d.t`,
+    `SELECT a, b, ${TOTALS} FROM d.t`,
+  ].map(plain),
+  `SELECT DISTINCT a, b, ${TOTALS} FROM d.t`,
+]);
