@@ -72,12 +72,11 @@ export interface Report extends Range {
 export interface Work {
   measure: Measure;
   inputs: Input[];
-  /** How often the SQL repeats the work. */
-  times?: number;
-  /** Set for work that grows fast, such as with the square of the rows. It needs little evidence of size. */
-  mattersUnlessSmall?: boolean;
-  /** Set if the change saves a small share of the work, so that only a known size makes it worth the time. */
-  savesLittle?: boolean;
+  /**
+   * Set if the waste grows faster than the work that is needed: with a table's history, or with the pairs of rows. It then needs
+   * only a sign of size. Other waste is a fixed share of the work, and needs a size in table metadata.
+   */
+  growsFast?: boolean;
 }
 
 export interface Saving {

@@ -1,8 +1,7 @@
 import { GIB } from '../format/figures';
 import { formatPriced } from '../format/prices';
-import { isSurelyLarge, MANY_TIMES, mayHurt, scaleOf, SEVERAL_TIMES } from '../rules/analysis/scale';
-import type { Scale } from '../rules/analysis/table-scale';
-import type { Report, Rule, Work } from '../rules/rule';
+import { mayHurt, scaleOf } from '../rules/analysis/scale';
+import type { Report, Rule } from '../rules/rule';
 import type { Severity } from '../format/severity';
 import { isDisabled, isOnlyInFullRun } from '../semantics/models/own-model';
 import type { Semantics } from '../semantics/semantics';
@@ -39,18 +38,11 @@ export function weightOf(semantics: Semantics, { severity }: Rule, report: Repor
   if (!work) return lacksSize ? LACKS_SIZE : { severity };
   const scale = scaleOf(semantics, work.inputs, work.measure);
   if (scale.size === 'one' || scale.size === 'small') return { severity: 'hint' };
-  if (work.mattersUnlessSmall && (scale.evidence === 'counted' || mayHurt(semantics, scale, work.measure))) return { severity };
+  const isCounted = scale.evidence === 'counted';
+  if (work.growsFast && (isCounted || mayHurt(semantics, scale, work.measure))) return { severity };
+  if (!isCounted) return LACKS_SIZE;
   if (scale.size === 'moderate') return { severity: 'hint' };
-  if ((work.times ?? 1) < timesNeeded(semantics, scale, work)) return LACKS_SIZE;
-  return scale.isUpstream ? { severity, sizeNote: `The rows come from ${scale.table}, which ${scale.sign}.` } : { severity };
-}
-
-/** The weaker the evidence of size, the more often the SQL must repeat the work. */
-function timesNeeded(semantics: Semantics, scale: Scale, { savesLittle }: Work): number {
-  if (scale.evidence === 'counted') return 1;
-  if (savesLittle) return Infinity;
-  if (isSurelyLarge(semantics, scale)) return scale.isRecent ? SEVERAL_TIMES : 1;
-  return scale.size === 'large' && scale.holdsEvents ? SEVERAL_TIMES : MANY_TIMES;
+  return scale.isUpstream ? { severity, sizeNote: `The rows come from ${scale.table}.` } : { severity };
 }
 
 /** Returns a finding's message, followed by the saving or else by what is known about the size of the data. */

@@ -121,8 +121,17 @@ describe("The rules' findings in a plan", () => {
 
   it('leave out work that the plan does not have', () => {
     const sql = 'SELECT DISTINCT a, SUM(b) OVER (PARTITION BY a) AS b FROM d.t WHERE _PARTITIONTIME > "2020-01-01"';
-    assert.deepEqual(rulesOn([], { sql }), ['info collapsed-window']);
-    assert.deepEqual(rulesOn([stage(0, 'Output', { steps: ['READ: $1:a | FROM d.t'] })], { sql }), []);
+    const query = { totalBytesProcessed: String(50 * GIB) };
+    assert.deepEqual(rulesOn([], { sql, query }), ['info collapsed-window']);
+    assert.deepEqual(rulesOn([stage(0, 'Output', { steps: ['READ: $1:a | FROM d.t'] })], { sql, query }), []);
+  });
+
+  it('take the size of the data from the bytes of a job that has no plan', () => {
+    const sql = 'SELECT DISTINCT a, SUM(b) OVER (PARTITION BY a) AS b FROM d.t';
+    assert.deepEqual(
+      [GIB, 50 * GIB].map((bytes) => rulesOn([], { sql, query: { totalBytesProcessed: String(bytes) } })),
+      [[], ['info collapsed-window']],
+    );
   });
 
   const failing = (reason, message) => ({ error: { reason, message } });

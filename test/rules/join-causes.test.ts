@@ -251,14 +251,14 @@ describe('What a project shows of a size', () => {
     [ranged('days', 'plain'), 'expensive-join hint'],
     [ranged('tiers', 'plain'), 'expensive-join hint'],
     [ranged('minutes', 'plain'), 'expensive-join hint'],
-    [ranged('minutes', 'raw'), 'expensive-join warning'],
+    [ranged('minutes', 'raw'), 'expensive-join hint'],
     [ranged('days', 'grown'), 'expensive-join warning'],
-    [ranged('days', 'clustered'), 'expensive-join warning'],
+    [ranged('days', 'clustered'), 'expensive-join hint'],
     [inFile('day'), 'expensive-join warning'],
     [inFile('month'), ''],
     ['SELECT RANK() OVER (ORDER BY x) FROM [grown]', 'whole-table-window warning'],
     ['SELECT RANK() OVER (ORDER BY x) FROM [totals]', ''],
-    [totalled('grown', '[grown]'), 'late-aggregation info'],
+    [totalled('grown', '[grown]'), 'late-aggregation hint'],
     [totalled('grown', '[clustered]'), 'late-aggregation hint'],
     [totalled('plain', '[clustered]'), 'late-aggregation hint'],
     [totalled('grown', '(SELECT * FROM [clustered] WHERE kind = 1)'), ''],
@@ -268,8 +268,8 @@ describe('What a project shows of a size', () => {
     ['SELECT x FROM [plain] WHERE x NOT IN (SELECT y FROM [counted])', 'not-in-subquery info'],
     ['SELECT x FROM [plain] WHERE x NOT IN (SELECT y FROM [grown])', 'not-in-subquery hint'],
     ['SELECT x FROM [counted] WHERE x NOT IN (SELECT y FROM [plain])', 'not-in-subquery hint'],
-    ['SELECT DISTINCT k, SUM(x) OVER (PARTITION BY k) AS x FROM [grown]', 'collapsed-window info'],
-    ['SELECT DISTINCT k, SUM(x) OVER (PARTITION BY k) AS x FROM [plain]', 'collapsed-window hint'],
+    ['SELECT DISTINCT k, SUM(x) OVER (PARTITION BY k) AS x FROM [counted]', 'collapsed-window info'],
+    ['SELECT DISTINCT k, SUM(x) OVER (PARTITION BY k) AS x FROM [grown]', 'collapsed-window hint'],
   ])
     it(`${expected || 'nothing'}: ${sql}`, () => {
       const findings = findingsOf(readScript(sql.replace(/\[(\w+)\]/g, "{{ ref('$1') }}"), catalog));

@@ -22,7 +22,9 @@ describe('A join with what looks like a short list', () => {
     ['WITH few AS (SELECT x FROM b) SELECT 1 FROM a, few', /^hint/],
     ['SELECT 1 FROM a, b', /^warning/],
     ['SELECT 1 FROM `d.a_*` a CROSS JOIN `d.b_*` b', /^warning/],
-    ['SELECT 1 FROM a JOIN b USING (k) JOIN c ON a.x = b.x', /^warning/],
+    ['SELECT 1 FROM a JOIN b USING (k) JOIN c ON a.x = b.x', /^warning: This `ON` compares other inputs and never names `c`/],
+    ['CREATE VIEW v AS SELECT 1 FROM a JOIN b USING (k) LEFT JOIN c ON a.x = b.x', /^warning: This `ON`/],
+    ['SELECT 1 FROM a JOIN b USING (k) JOIN c ON a.x = b.x WHERE c.y > a.y', /^warning: No equality/],
     [`SELECT 1 FROM a JOIN b ON ${IN_PERIOD} AND b.kind = 'promotion'`, /^hint/],
     ["SELECT 1 FROM (SELECT 'web' AS kind, x FROM a) l JOIN b ON l.kind = b.kind", /^hint/],
     ["SELECT 1 FROM t a JOIN t b ON a.x > b.x AND b.kind = 'view'", /^warning/],
@@ -141,9 +143,9 @@ describe('A join that nothing reads', () => {
   const joining = (input) => `SELECT o.id FROM d.orders o LEFT JOIN ${input} c ON c.id = o.customer_id`;
   itReports('unused-join', [
     [joining('d.customers'), /^hint/],
-    [joining('`d.events_*`'), /^info/],
+    [joining('`d.events_*`'), /until table metadata/],
     [joining('(SELECT id, SUM(n) AS n FROM d.visits GROUP BY id)'), /^hint/],
-    [joining('(SELECT id, SUM(n) AS n FROM `d.visits_*` GROUP BY id)'), /^info/],
+    [joining('(SELECT id, SUM(n) AS n FROM `d.visits_*` GROUP BY id)'), /until table metadata/],
   ]);
 });
 

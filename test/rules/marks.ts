@@ -30,3 +30,6 @@ export function check(rule, cases, { catalog = NO_TABLES, settings } = {}) {
     }
   });
 }
+
+/** A finding's severity, or `unsized` for a hint that a large size would raise. */
+export const levelOf = ({ severity, lacksSize }) => (lacksSize ? 'unsized' : severity);

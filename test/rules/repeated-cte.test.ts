@@ -7,6 +7,7 @@ import { edited } from '../../src/syntax/edit';
 import { assertJudgedSame } from '../harness/judged';
 import { datasetOf } from '../judge/judge';
 import { eachWithRepository } from '../repository/repository';
+import { levelOf } from './marks';
 
 const totals = (table) => `totals AS (SELECT k, SUM(x) AS x FROM ${table} GROUP BY k)`;
 const TWICE = 'SELECT k FROM totals WHERE x > (SELECT AVG(x) FROM totals)';
@@ -19,15 +20,15 @@ describe('A repeated CTE over a table of unknown size', () => {
     [`WITH totals AS (SELECT k, JSON_VALUE(j, '$.x') AS x FROM d.t) ${THRICE}`, ['hint']],
     [`WITH totals AS (SELECT k, JSON_VALUE(j, '$.x') AS x FROM d.t) ${TWICE}`, []],
     [`WITH totals AS (SELECT k, x FROM d.t WHERE x > 0) ${THRICE}`, []],
-    [`WITH ${totals('d.t')} ${THRICE}`, ['hint']],
+    [`WITH ${totals('d.t')} ${THRICE}`, ['unsized']],
     [`WITH ${totals('d.t JOIN d.u USING (k) JOIN d.v USING (k)')} ${TWICE}`, ['hint']],
     [`WITH ${totals('`d.t_*`')} ${TWICE}`, ['hint']],
-    [`WITH ${totals('`d.t_*`')} ${THRICE}`, ['info']],
-    [`WITH ${totals('d.lookup JOIN `d.t_*` USING (k)')} ${THRICE}`, ['info']],
+    [`WITH ${totals('`d.t_*`')} ${THRICE}`, ['unsized']],
+    [`WITH ${totals('d.lookup JOIN `d.t_*` USING (k)')} ${THRICE}`, ['unsized']],
     [`CREATE VIEW d.v AS WITH ${totals('`d.t_*`')} ${THRICE}`, ['hint']],
     [
       `WITH ${totals('`d.t_*`')} {% for n in [1, 2, 3] %} SELECT {{ n }} FROM totals {% if not loop.last %} UNION ALL {% endif %} {% endfor %}`,
-      ['info'],
+      ['unsized'],
     ],
     [
       `WITH ${totals('`d.t_*`')} {% for n in numbers %} SELECT {{ n }} FROM totals {% if not loop.last %} UNION ALL {% endif %} {% endfor %}`,
@@ -35,21 +36,18 @@ describe('A repeated CTE over a table of unknown size', () => {
     ],
     [`{% for n in [1, 2, 3] %} WITH ${totals('`d.t_*`')} SELECT {{ n }} FROM totals; {% endfor %}`, []],
     [`WITH totals AS (SELECT k, x FROM \`d.t_*\` WHERE k > 0) ${THRICE}`, []],
-    [`WITH totals AS (SELECT k, x FROM \`d.t_*\`, UNNEST(xs) AS x) ${THRICE}`, ['info']],
+    [`WITH totals AS (SELECT k, x FROM \`d.t_*\`, UNNEST(xs) AS x) ${THRICE}`, ['unsized']],
     [
       `WITH wide AS (SELECT k, SUM(a) a, SUM(b) b FROM \`d.t_*\` GROUP BY k), totals AS (SELECT * FROM wide UNPIVOT (x FOR n IN (a, b))) ${THRICE}`,
-      ['info'],
+      ['unsized'],
     ],
     [
       `WITH ${totals('`d.t_*`')}, above AS (${TWICE}) SELECT 1 FROM above a JOIN above b ON a.k = b.k + 1 JOIN above c ON c.k = b.k + 1`,
-      ['info'],
+      ['unsized'],
     ],
   ])
     it(`is ${expected[0] ?? 'not marked'} in ${sql}`, () => {
-      assert.deepEqual(
-        found(readScript(sql)).map(({ severity }) => severity),
-        expected,
-      );
+      assert.deepEqual(found(readScript(sql)).map(levelOf), expected);
     });
 });
 
@@ -102,7 +100,7 @@ describe('A repeated CTE in a model', () => {
 describe('A repeated CTE that only reads a view', () => {
   const { write, pathOf } = eachWithRepository();
   for (const [body, expected] of [
-    ['SELECT k, SUM(x) AS x FROM d.t GROUP BY k', ['info']],
+    ['SELECT k, SUM(x) AS x FROM d.t GROUP BY k', ['unsized']],
     ['SELECT k, x FROM d.t', []],
     ['SELECT k, SUM(x) AS x FROM d.lookup GROUP BY k', []],
   ])
@@ -112,9 +110,6 @@ describe('A repeated CTE that only reads a view', () => {
         'query.sql': `WITH totals AS (SELECT * FROM d.v) ${THRICE}`,
       });
       const findings = (await new Optimizer().read(pathOf('query.sql'))).lint();
-      assert.deepEqual(
-        findings.flatMap(({ rule, severity }) => (rule === 'repeated-cte' ? severity : [])),
-        expected,
-      );
+      assert.deepEqual(findings.filter(({ rule }) => rule === 'repeated-cte').map(levelOf), expected);
     });
 });

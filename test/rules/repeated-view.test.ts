@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { edited } from '../../src/syntax/edit';
 import { eachWithRepository } from '../repository/repository';
+import { levelOf } from './marks';
 
 const EVENTS = "{{ config(materialized='incremental', partition_by={'field': 'day'}) }} SELECT 1";
 const TOTALS = "SELECT k, SUM(x) AS x FROM {{ ref('events') }} GROUP BY k";
@@ -12,7 +13,11 @@ const TWICE = `${ONCE} WHERE x > (SELECT AVG(x) FROM {{ ref('v') }})`;
 
 describe('A view that is read several times', () => {
   const { write, read } = eachWithRepository();
-  const found = (file) => file.lint().flatMap(({ rule, severity }) => (rule === 'repeated-view' ? severity : []));
+  const found = (file) =>
+    file
+      .lint()
+      .filter(({ rule }) => rule === 'repeated-view')
+      .map(levelOf);
   const project = (view, readers) => {
     const models = readers.map((sql, index) => [`models/r${index}.sql`, sql]);
     write({ 'dbt_project.yml': 'name: acme', 'models/events.sql': EVENTS, ...Object.fromEntries(models) });
@@ -20,16 +25,16 @@ describe('A view that is read several times', () => {
   };
 
   for (const [name, view, readers, inView, inReader] of [
-    ['by one query', TOTALS, [TWICE], ['info'], ['info']],
+    ['by one query', TOTALS, [TWICE], ['unsized'], ['unsized']],
     [
       'in a loop',
       TOTALS,
       [`{% for n in [1, 2] %} ${ONCE} {% if not loop.last %} UNION ALL {% endif %} {% endfor %}`],
       [],
-      ['info'],
+      ['unsized'],
     ],
-    ['by three models', TOTALS, [ONCE, ONCE, ONCE], ['info'], []],
-    ['with many windows', windows('abcd'), [ONCE, ONCE, ONCE], ['hint'], []],
+    ['by three models', TOTALS, [ONCE, ONCE, ONCE], ['unsized'], []],
+    ['with many windows', windows('abcd'), [ONCE, ONCE, ONCE], ['unsized'], []],
     ['with one window', windows('a'), [ONCE, ONCE, ONCE], [], []],
     ['where it ranks the loads of a row', `${RANKED} _airbyte_extracted_at DESC) = 1`, [ONCE, ONCE], ['hint'], []],
     ['where it ranks by another column', `${RANKED} x DESC) = 1`, [ONCE, ONCE], [], []],

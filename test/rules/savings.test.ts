@@ -57,15 +57,15 @@ describe('what a finding saves', () => {
   });
 
   for (const [sql, rule, severity] of [
-    ['SELECT * FROM d.unsized LIMIT 9', 'select-star', 'info'],
+    ['SELECT * FROM d.unsized LIMIT 9', 'select-star', 'hint'],
     ['CREATE TEMP TABLE t AS SELECT * FROM d.unsized', 'select-star', 'hint'],
     ['SELECT a FROM d.big WHERE day < DATE_SUB(@run_date, INTERVAL 2 YEAR)', 'whole-history', undefined],
     ['SELECT a FROM d.big WHERE day < DATE_SUB(@run_date, INTERVAL 1 DAY)', 'whole-history', 'info'],
     ['SELECT * FROM d.narrow', 'select-star', 'hint'],
     ['SELECT * FROM d.lookup', 'select-star', 'hint'],
-    ['SELECT * FROM `d.events_*`', 'select-star', 'info'],
+    ['SELECT * FROM `d.events_*`', 'select-star', 'hint'],
     ['CREATE TEMP TABLE t AS SELECT * FROM d.big', 'select-star', 'info'],
-    ['CREATE TABLE scratch.t AS SELECT u.* FROM d.unsized AS u JOIN d.small USING (a)', 'select-star', 'info'],
+    ['CREATE TABLE scratch.t AS SELECT u.* FROM d.big AS u JOIN d.small USING (a)', 'select-star', 'info'],
     ['CREATE TABLE d.attempts_backup AS SELECT * FROM d.big', 'select-star', 'hint'],
     ["EXPORT DATA OPTIONS (uri = 'gs://b/*') AS SELECT * FROM d.big", 'select-star', 'hint'],
     ['SELECT * FROM d.unsized TABLESAMPLE SYSTEM (1 PERCENT)', 'select-star', 'hint'],

@@ -49,6 +49,8 @@ const MODELS = {
 const windowed = (from, count = 1) =>
   `SELECT DISTINCT k, ${Array.from({ length: count }, (_, n) => `FIRST_VALUE(x${n}) OVER (PARTITION BY k ORDER BY t) AS x${n}`).join(', ')} FROM ${from}`;
 
+const paired = (from) => `SELECT a.k FROM ${from} AS a JOIN raw.other AS b ON a.t BETWEEN b.low AND b.high`;
+
 describe('The severity of a finding in a project', () => {
   const { write, read } = eachWithRepository();
   const found = async (rule, sql) => {
@@ -68,44 +70,29 @@ describe('The severity of a finding in a project', () => {
         ));
   };
 
-  itGives('collapsed-window', [
-    ...['partitioned', 'view_of_partitioned', 'hits', 'exported', 'merged', 'page_views'].map((name) => [
-      windowed(ref(name)),
-      'info',
-    ]),
-    ...['plain', 'clustered', 'copy_of_partitioned', 'by_page', 'by_day', 'people', 'ping', 'tickets', 'event_types'].map(
-      (name) => [windowed(ref(name)), 'hint'],
-    ),
-    [windowed(`${ref('partitioned')} WHERE day = '2026-01-01'`), 'hint'],
-    [windowed(`${ref('partitioned')} WHERE day >= '2026-01-01'`), 'info'],
-    [windowed(`${ref('partitioned')} WHERE day >= CURRENT_DATE() - 3`), 'hint'],
-    [windowed(`${ref('partitioned')} WHERE day < CURRENT_DATE()`), 'info'],
-    [windowed(ref('visits')), 'hint'],
-    [windowed(ref('plain'), 12), 'hint'],
-    [`${INCREMENTAL} ${windowed(ref('plain'))}`, 'hint'],
-    [windowed(ref('rebuilt')), 'hint'],
-    [windowed(ref('view_of_merged')), 'hint'],
-    [windowed(ref('view_of_rebuilt')), 'hint'],
-    [windowed(`(SELECT user_id AS k, 1 AS t, SUM(x) AS x0 FROM ${ref('partitioned')} GROUP BY user_id)`), 'hint'],
-  ]);
+  itGives(
+    'collapsed-window',
+    ['partitioned', 'hits', 'exported', 'plain'].map((name) => [windowed(ref(name), 12), 'hint']),
+  );
 
-  const copied = (from, count) => `SELECT p, SUM(x) * p AS x FROM ${from}, UNNEST(GENERATE_ARRAY(1, ${count})) AS p GROUP BY p`;
-  itGives('copied-rows', [
-    [copied(ref('partitioned'), 2), 'info'],
-    [`SELECT ${[...Array(8).keys()].map((n) => `COUNT(DISTINCT IF(x = ${n}, k, NULL))`)} FROM ${ref('hits')}`, 'hint'],
-    [copied(ref('visits'), 4), 'hint'],
-    [copied(ref('visits'), 5), 'info'],
-    [copied(ref('rebuilt'), 4), 'hint'],
-    [copied(ref('rebuilt'), 5), 'info'],
-    [`${INCREMENTAL} ${copied(ref('plain'), 5)}`, 'info'],
-    [copied(ref('tickets'), 5), 'hint'],
-    [copied(ref('staff'), 9), 'hint'],
-    [copied(ref('staff'), 10), 'info'],
+  itGives('expensive-join', [
+    ...['partitioned', 'view_of_partitioned', 'hits', 'exported', 'merged', 'page_views', 'visits'].map((name) => [
+      paired(ref(name)),
+      'warning',
+    ]),
+    ...['plain', 'clustered', 'copy_of_partitioned', 'people', 'ping', 'tickets', 'event_types', 'view_of_merged'].map((name) => [
+      paired(ref(name)),
+      'hint',
+    ]),
+    [paired(`(SELECT * FROM ${ref('partitioned')} WHERE day = '2026-01-01')`), 'hint'],
+    [paired(`(SELECT * FROM ${ref('partitioned')} WHERE day >= '2026-01-01')`), 'warning'],
+    [`${TABLE} SELECT (SELECT MIN(b.t) FROM raw.b AS b WHERE b.t > a.t) FROM ${ref('hits')} AS a`, 'hint'],
+    [`${TABLE} SELECT (SELECT MIN(b.t) FROM ${ref('hits')} AS b WHERE b.t > a.t) FROM ${ref('hits')} AS a`, 'warning'],
   ]);
 
   const banded = (left, right) => `SELECT a.k FROM ${ref(left)} AS a JOIN ${ref(right)} AS b ON a.t BETWEEN b.low AND b.high`;
   itGives('expensive-join', [
-    [banded('plain', 'clustered'), 'warning'],
+    [banded('plain', 'clustered'), 'hint'],
     [banded('staff', 'tickets'), 'hint'],
     [banded('plain', 'bands'), 'hint'],
     ['SELECT a.k FROM raw.a AS a JOIN google_sheets.goals AS b ON a.t BETWEEN b.low AND b.high', 'hint'],
@@ -131,7 +118,6 @@ describe('The severity of a finding in a project', () => {
     [siblings('plain'), 'warning'],
     [siblings('summed_by_two'), 'warning'],
     [siblings('plain', 'COUNT(DISTINCT c.x)'), 'hint'],
-    [siblings('hits', 'COUNT(DISTINCT c.x)'), 'warning'],
     ...['latest', 'summed', 'merged'].map((name) => [siblings(name)]),
     [siblings('summed').replace(ref('summed'), `(SELECT * FROM ${ref('summed')})`)],
     [siblings('plain').replace(ref('plain'), `(SELECT * FROM ${ref('plain')})`), 'warning'],
@@ -201,9 +187,15 @@ describe('The severity of a finding in a project', () => {
     const stored = (type) => `config { type: "${type}", bigquery: { partitionBy: "day" } }\nSELECT * FROM raw.clicks`;
     write({ 'dataform.json': '{}', 'definitions/whole.sqlx': stored('table'), 'definitions/grown.sqlx': stored('incremental') });
     const severityOn = async (name) =>
-      (await read(windowed(`\${ref("${name}")}`), 'definitions/own.sqlx')).lint().find(({ rule }) => rule === 'collapsed-window')
-        .severity;
-    assert.deepEqual([await severityOn('whole'), await severityOn('grown')], ['hint', 'info']);
+      (
+        await read(
+          `config { type: "table" }\nSELECT x FROM \${ref("${name}")} WHERE day = (SELECT MAX(day) FROM raw.loads)`,
+          'definitions/own.sqlx',
+        )
+      )
+        .lint()
+        .find(({ rule }) => rule === 'subquery-partition-filter').severity;
+    assert.deepEqual([await severityOn('whole'), await severityOn('grown')], ['hint', 'warning']);
   });
 
   it('asks to cluster a partitioned model of events', async () => {
@@ -220,11 +212,6 @@ describe('The severity of a finding in a project', () => {
     const adviceIn = async (config) => (await found('unfiltered-wildcard', `${config} ${query}`))[0].message;
     assert.match(await adviceIn(TABLE), /make it incremental/);
     assert.doesNotMatch(await adviceIn(INCREMENTAL), /make it incremental/);
-  });
-
-  it('names the source that makes a table large', async () => {
-    const [{ message }] = await found('collapsed-window', windowed(ref('hits')));
-    assert.match(message, / The rows come from `raw\.hits_\*`, which spans many tables\.$/);
   });
 });
 
@@ -259,33 +246,49 @@ describe('The severity of a finding in a script', () => {
     assert.deepEqual(ending('d.t', { 'collapsed-window': 'warning' }), ['warning', false]);
   });
 
-  it('follows temporary tables', () => {
+  it('follows temporary tables, and names the table that is large', () => {
     const through = (table) =>
       `CREATE TEMP TABLE a AS SELECT * FROM ${table}; CREATE TEMP TABLE b AS SELECT * FROM a; ${windowed('b')}`;
-    assert.deepEqual(
-      ['`d.hits_*`', 'd.hits'].flatMap((table) => severities('collapsed-window', through(table))),
-      ['info', 'hint'],
-    );
+    const [large, unknown] = ['shop.clicks', '`d.hits_*`'].flatMap((table) => found('collapsed-window', through(table)));
+    assert.deepEqual([large.severity, unknown.severity], ['info', 'hint']);
+    assert.match(large.message, / The rows come from `shop\.clicks` \(373 GiB\)\.$/);
   });
 
   it('follows an edit to a statement two tables away', () => {
     const before = readScript(
-      `CREATE TEMP TABLE a AS SELECT * FROM \`d.hits_1\`;\nCREATE TEMP TABLE b AS SELECT * FROM a;\nSELECT 1;\n${windowed('b')}`,
+      `CREATE TEMP TABLE a AS SELECT * FROM shop.clicked;\nCREATE TEMP TABLE b AS SELECT * FROM a;\nSELECT 1;\n${windowed('b')}`,
       SHOP,
     );
     const severityIn = (script) => findingsOf(script).find(({ rule }) => rule === 'collapsed-window').severity;
     assert.equal(severityIn(before), 'hint');
-    assert.equal(severityIn(rereadScript(before, before.text.replace('hits_1', 'hits_*'), SHOP)), 'info');
+    assert.equal(severityIn(rereadScript(before, before.text.replace('clicked', 'clicks'), SHOP)), 'info');
   });
 
-  it('needs no size for work that the SQL repeats ten times', () => {
-    const reading = (times, from = 'd.t JOIN d.u USING (user_id)') =>
-      `WITH c AS (SELECT user_id, SUM(x) AS x FROM ${from} GROUP BY 1) SELECT 1 FROM c ${Array.from({ length: times - 1 }, (_, n) => `JOIN c AS c${n} ON c${n}.user_id = c.x + ${n}`).join(' ')}`;
+  it('needs a size for repeated work, however often it is repeated', () => {
+    const reading = (table) =>
+      `WITH c AS (SELECT customer_id, COUNT(*) AS x FROM ${table} GROUP BY 1) SELECT 1 FROM c ${Array.from({ length: 12 }, (_, n) => `JOIN c AS c${n} ON c${n}.customer_id = c.x + ${n}`).join(' ')}`;
     assert.deepEqual(
-      [9, 10].flatMap((times) => severities('repeated-cte', reading(times))),
+      ['`d.hits_*`', 'shop.clicks'].flatMap((table) => severities('repeated-cte', reading(table))),
       ['hint', 'info'],
     );
-    assert.deepEqual(severities('repeated-cte', reading(10, 'd.t')), ['hint']);
+  });
+
+  it('needs no sign of size for every pair of rows in a statement of its own, and needs one in a longer script', () => {
+    const storing = (table) => `CREATE TABLE d.out AS ${paired(table)}`;
+    const sqls = [storing('d.t'), `DROP TABLE d.old; ${storing('d.t')}`, `DROP TABLE d.old; ${storing('`d.hits_*`')}`];
+    assert.deepEqual(
+      sqls.flatMap((sql) => severities('expensive-join', sql)),
+      ['warning', 'hint', 'warning'],
+    );
+  });
+
+  it('is none for the days of a table, if a filter picks one of them', () => {
+    const counting = (filter) =>
+      `WITH days AS (SELECT DISTINCT day FROM \`d.hits_*\` WHERE ${filter}) SELECT d.day, COUNT(DISTINCT h.user_id) FROM days AS d JOIN \`d.hits_*\` AS h ON h.day BETWEEN DATE_SUB(d.day, INTERVAL 29 DAY) AND d.day GROUP BY 1`;
+    assert.deepEqual(
+      ['day >= @day', 'day = @day'].map((filter) => severities('expensive-join', counting(filter))),
+      [['warning'], []],
+    );
   });
 
   it('needs more than partitions for the target of a script', () => {
@@ -299,18 +302,10 @@ describe('The severity of a finding in a script', () => {
 
   it('is a hint for two of many branches that read one table', () => {
     const branches = (count) =>
-      [0, ...Array(count - 1).keys()].map((n) => `SELECT SUM(a) FROM \`d${n}.hits_*\``).join(' UNION ALL ');
+      [0, ...Array(count - 1).keys()].map((n) => `SELECT SUM(total) FROM ${n ? `d.t${n}` : 'shop.orders'}`).join(' UNION ALL ');
     assert.deepEqual(
       [8, 9].flatMap((count) => severities('repeated-scan', branches(count))),
       ['info', 'hint'],
-    );
-  });
-
-  it('is a hint for two branches that only pass rows on', () => {
-    const branches = (count) => Array.from({ length: count }, (_, n) => `SELECT a${n} FROM \`d.hits_*\``).join(' UNION ALL ');
-    assert.deepEqual(
-      [2, 3].flatMap((count) => severities('repeated-scan', branches(count))),
-      ['hint', 'info'],
     );
   });
 
@@ -361,7 +356,7 @@ describe('The severity of a finding in a script', () => {
 
   it('is found through a long chain of CTEs', () => {
     const chain = Array.from({ length: 1500 }, (_, n) => `c${n + 1} AS (SELECT k, t, x0 FROM c${n})`);
-    const sql = `WITH c0 AS (SELECT k, t, x0 FROM \`d.t_*\`), ${chain.join(', ')} ${windowed('c1500')}`;
+    const sql = `WITH c0 AS (SELECT k, t, x0 FROM shop.clicks), ${chain.join(', ')} ${windowed('c1500')}`;
     assert.deepEqual(severities('collapsed-window', sql), ['info']);
   });
 });

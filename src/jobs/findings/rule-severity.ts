@@ -26,6 +26,7 @@ export function severityInRun(graph: StageGraph, found: RuleFinding, stages: Sta
   const isShownByLint = !isGuess && severity !== 'hint';
   if (graph.stages.length === 0) {
     const mayBeCause = !isGuess && fullSeverity !== 'hint' && causeOf(job)?.nature === 'size';
+    if (found.lacksSize && !isGuess && (job.bytesProcessed ?? 0) >= MANY_BYTES) return fullSeverity;
     return isShownByLint ? severity : mayBeCause ? 'info' : undefined;
   }
   if (neverRan(graph, found.rule)) return undefined;

@@ -2,7 +2,10 @@ import type { FullScan } from '../../semantics/filters/pruning';
 import type { Semantics } from '../../semantics/semantics';
 import type { Saving, Work } from '../rule';
 import { savingUpTo } from './columns-read';
+import { isAdHoc } from './scale';
 import { isRebuilt } from './table-scale';
+
+type Read = Pick<FullScan, 'input'> & Partial<Pick<FullScan, 'isFilterRequired'>>;
 
 export function effectOfScan(semantics: Semantics, { input, isFilterRequired }: FullScan): string {
   const { shownBy } = input.metadata?.partitioning ?? {};
@@ -13,13 +16,18 @@ export function effectOfScan(semantics: Semantics, { input, isFilterRequired }: 
 }
 
 /**
- * A partitioned table counts as large unless it is built with few rows. If every run rebuilds both the table and its reader,
- * other evidence is needed. A query that BigQuery rejects matters at any size.
+ * The work of reading every partition. If every run rebuilds both the table and its reader, that read is a fixed share of the
+ * run. A query that BigQuery rejects matters at any size.
  */
-export function workOf(semantics: Semantics, { input, isFilterRequired }: FullScan): Work | undefined {
+export function workOf(semantics: Semantics, { input, isFilterRequired }: Read): Work | undefined {
   const isRoutine =
     semantics.context.model !== undefined && semantics.context.model !== 'incremental' && isRebuilt(semantics, input);
-  return isFilterRequired ? undefined : { measure: 'reads', inputs: [input], mattersUnlessSmall: !isRoutine };
+  return isFilterRequired ? undefined : { measure: 'reads', inputs: [input], growsFast: !isRoutine };
+}
+
+/** Like `workOf`, for a plain oversight that a filter mends. In a query of its own, that needs no evidence of size. */
+export function workOfOversight(semantics: Semantics, scan: Read): Work | undefined {
+  return isAdHoc(semantics) ? undefined : workOf(semantics, scan);
 }
 
 /** Returns undefined if BigQuery rejects the query, because nothing is billed then. */

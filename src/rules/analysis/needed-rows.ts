@@ -17,6 +17,9 @@ const STAGING = /(^|[\W_])(scratch|staged|tmp|temp|this_run)([\W_]|$)/i;
 /** Two columns with such a name may contain different times. */
 const PARTITION = /parti[ct]/i;
 
+/** The date that marks a row as current, in a table that keeps old versions. A filter on it sets no period. */
+const END_OF_TIME = /\b9999-/;
+
 /** Whether a read with no partition filter likely needs all of its table, so that no filter could be added. */
 export function likelyNeedsAll(semantics: Semantics, scan: FullScan): boolean {
   const { input, column } = scan;
@@ -28,14 +31,16 @@ export function likelyNeedsAll(semantics: Semantics, scan: FullScan): boolean {
     if (isMatched(semantics, scan)) return false;
     if (mergesChangedRows(semantics, scan)) return !isSized;
     if (hasOwnPeriod(semantics, input)) return false;
+    const hasNoPeriod = input.scope.inputs.length === 1 && limitedTimesIn(semantics).keys.size === 0;
     // A change by a value of another column, such as one customer's rows, may be in any partition.
-    return mayChange(column) || (!isSized && (isById || semantics.inputs.length === 1 || isByPerson(semantics, input)));
+    return mayChange(column) || (!isSized && (isById || hasNoPeriod || isByPerson(semantics, input)));
   }
   const isJoined = !isLeadingInput(semantics, input);
   if (isJoined && (isById || isValidityDate(column))) return true;
   if (joinsRowsOfAnyAge(semantics, scan)) return true;
   if (isLookup(semantics, input)) return mayChange(column);
   if (isSized) return false;
+  if (isValidityDate(column)) return true;
   if (hasOwnPeriod(semantics, input)) return !mayChange(column) && [...limitedTimesIn(semantics).keys].every(isUpdateTime);
   if (isById || isInValueSubquery(semantics, input) || hasRowForEachDay(semantics, scan)) return true;
   const isPeriodic = semantics.context.model === 'incremental';
@@ -122,7 +127,7 @@ export const limitedTimesIn = memoized((semantics: Semantics) => {
       const columns = isLimit || isVariable ? semantics.columnsIn(tested) : [];
       // The difference of two times is a duration.
       const isDuration = columns.length > 1 && /_DIFF\b/i.test(semantics.textOf(tested));
-      return isDuration ? [] : columns.filter((use) => mayBeTime(keyOf(use)));
+      return isDuration || END_OF_TIME.test(semantics.textOf(limit)) ? [] : columns.filter((use) => mayBeTime(keyOf(use)));
     });
   return {
     keys: new Set(uses.map(keyOf)),

@@ -1,7 +1,7 @@
 import { memoized, once } from '../../format/collections';
 import { isConstant } from '../../semantics/constants';
 import { grainOf } from '../../semantics/grouping';
-import { columnKeyOf, comparisonsBetween, equalitiesIn } from '../../semantics/joins/comparisons';
+import { columnKeyOf, comparisonsBetween, equalitiesIn, type Comparison } from '../../semantics/joins/comparisons';
 import { incrementalModelOf } from '../../semantics/models/own-model';
 import { plainSelectOf, scopesOf, selectsOf, starsOf } from '../../semantics/readers';
 import { columnOf, type Input, type Scope, type ScopedJoin } from '../../semantics/scope/model';
@@ -14,11 +14,6 @@ import { hasFewValuesByName } from './column-names';
 import { isIdentifier, largestTableOf } from './sizes';
 import { isNameOfEvents } from './table-names';
 import { EVIDENCE, ownScaleOf, SIZES, type Measure, type Scale } from './table-scale';
-
-/** Work that the SQL repeats this often matters on ordinary tables too. */
-export const MANY_TIMES = 10;
-/** Work that the SQL repeats this often needs only weak evidence of size. */
-export const SEVERAL_TIMES = 5;
 
 const ONE: Scale = { size: 'one' };
 const SMALL: Scale = { size: 'small' };
@@ -45,34 +40,31 @@ export function scaleOf(semantics: Semantics, inputs: Input[], measure: Measure)
   return isForLargeTable ? { ...scale, size: 'large', evidence: 'indirect' } : scale;
 }
 
-/** Most models and views of a project are small, such as lookups and reports, and they often share one layout. */
-function standsAlone({ context, isDefinition }: Semantics): boolean {
-  return !context.model && !isDefinition;
+/** Whether a statement is a query of its own. Most tables of a pipeline are small, such as lookups and reports. */
+export function isAdHoc({ context, isDefinition, node, script }: Semantics): boolean {
+  const isOnlyStatement = script.statements.length === 1 && script.statements[0] === node;
+  return !context.model && !isDefinition && (node.kind === 'query-statement' || isOnlyStatement);
 }
 
-/** Whether a statement is a query of its own, and no step of a pipeline. */
-function isAdHoc(semantics: Semantics): boolean {
-  return standsAlone(semantics) && semantics.node.kind === 'query-statement';
-}
-
-/** In a pipeline, a table's layout shows its size only if its rows are events too. */
+/** In a pipeline, a table's layout shows its size only if its rows are events too, because projects often share one layout. */
 export function isSurelyLarge(semantics: Semantics, { size, evidence, holdsEvents }: Scale): boolean {
   return size === 'large' && evidence !== 'indirect' && (evidence !== 'layout' || holdsEvents === true || isAdHoc(semantics));
 }
 
-/** Whether work that grows fast, such as with the square of the rows, is worth avoiding for data that is not known to be small. */
+/** Whether waste that grows with a table's history, or with the pairs of rows, is worth avoiding for data of unknown size. */
 export function mayHurt(semantics: Semantics, scale: Scale, measure: Measure = 'rows'): boolean {
-  const needsNoSign = measure === 'reads' ? isAdHoc(semantics) : standsAlone(semantics);
-  return needsNoSign || scale.holdsEvents === true || isSurelyLarge(semantics, scale);
+  if (scale.evidence === 'strong' || (scale.evidence === 'counted' && scale.size === 'large')) return true;
+  // A table whose history is read has partitions or shards, which are a sign of size already.
+  if (measure === 'reads') return scale.holdsEvents === true;
+  return isAdHoc(semantics) || (scale.size === 'large' && scale.holdsEvents === true);
 }
 
 /** Whether the table of the statement's model likely grows large over its runs. */
 export function buildsLargeTable(semantics: Semantics): boolean {
   const { node, script } = semantics;
   if (isNameOfEvents(script.catalog.file?.name ?? '')) return true;
-  return (
-    node.kind === 'query-statement' && mayHurt(semantics, scaleOfResult({ semantics, measure: 'rows', steps: 0 }, node.query))
-  );
+  const scale = node.kind === 'query-statement' ? scaleOfResult({ semantics, measure: 'rows', steps: 0 }, node.query) : UNKNOWN;
+  return scale.holdsEvents === true || isSurelyLarge(semantics, scale);
 }
 
 /** Whether a query's result is a short list. */
@@ -163,13 +155,14 @@ function scaleOfQuery(walk: Walk, query: Query | undefined, scopes: Scope[], joi
   return largestOf([...scales, ...(scopes.length > 1 ? [SMALL] : []), ...(query?.pipes.length ? [UNKNOWN] : [])]);
 }
 
-function scaleOfScope({ semantics, measure }: Walk, { node, inputs }: Scope, joined: (inputs: Input[]) => Scale): Scale {
+function scaleOfScope({ semantics, measure }: Walk, scope: Scope, joined: (inputs: Input[]) => Scale): Scale {
+  const { node, inputs } = scope;
   if (node.kind !== 'select') return joined(inputs);
   // A macro may write a whole query.
   if (!node.from) return node.items.some(({ expression, alias }) => expression.kind === 'template' && !alias) ? UNKNOWN : ONE;
   const isHidden = node.groupBy !== undefined && semantics.isObscured(node.groupBy);
   const keys =
-    measure === 'rows' && !isHidden ? grainOf(semantics, node)?.filter((key) => !isConstant(semantics, key)) : undefined;
+    measure === 'rows' && !isHidden ? grainOf(semantics, node)?.filter((key) => !hasOneValue(semantics, scope, key)) : undefined;
   if (!keys) return joined(inputs);
   if (keys.some((key) => key.kind === 'template' || isIdentifier(semantics, key) || namesIn(semantics, key).some(isId))) {
     // There are fewer groups than rows, so the table's layout is weaker evidence for them.
@@ -181,6 +174,13 @@ function scaleOfScope({ semantics, measure }: Walk, { node, inputs }: Scope, joi
   // Other keys may leave any number of groups. A column's name does not overrule a count.
   const scale = joined(inputs);
   return (scale.size === 'large' || scale.size === 'unknown') && scale.evidence !== 'counted' ? UNKNOWN : scale;
+}
+
+/** Whether a key is a constant, or a filter sets it equal to one. */
+function hasOneValue(semantics: Semantics, scope: Scope, key: Expression): boolean {
+  const fixesKey = ({ first, second }: Comparison): boolean =>
+    semantics.signatureOf(first) === semantics.signatureOf(key) && isConstant(semantics, second);
+  return isConstant(semantics, key) || (scope.joins.length === 0 && equalitiesIn(scope).some(fixesKey));
 }
 
 function isId(name: string): boolean {
@@ -236,7 +236,7 @@ function scaleOfTable(walk: Walk, input: Input): Scale {
   // A table that is stored without partitions is likely small, unless there is strong evidence.
   const isStrong = built.evidence === 'strong' || built.evidence === 'counted';
   // Small models are incremental too, to keep their ids or their history, and many views read those.
-  const isInherited = built.size === 'large' && (isStrong || (kind !== 'lasting' && built.sign === 'is partitioned'));
+  const isInherited = built.size === 'large' && (isStrong || (kind !== 'lasting' && built.isByPartitioning === true));
   if (own.size === 'small') return own;
   // People store groups so that their readers need not scan the source, and such a table is often far smaller.
   const evidence = kind === 'lasting' && built.isGrouped && built.evidence === 'strong' ? 'indirect' : built.evidence;

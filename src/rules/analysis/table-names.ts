@@ -3,7 +3,7 @@ import type { Input } from '../../semantics/scope/model';
 
 /** The words in the name of a table that people keep by hand. */
 const KEPT_BY_HAND =
-  /(^|[^a-z])(g?sheets?|seeds?|manual|param[a-z]*|config[a-z]*|settings?|lookups?|options|tiers?|holidays|thresholds|budgets?|countries|currencies)($|[^a-z])/i;
+  /(^|[^a-z])(g?sheets?|seeds?|manual|param[a-z]*|config[a-z]*|settings?|lookups?|options|tiers?|calendar|holidays|thresholds|budgets?|countries|currencies)($|[^a-z])/i;
 /** A table of all weeks, months or years, and not one of figures by month. */
 const PERIODS =
   /^((?!_(by|per|each)_).)*(^|_)((week|month|quarter|year)s|(dim|fiscal|school|educational|academic)_(week|month|quarter|year))$/i;

@@ -26,8 +26,8 @@ export interface Scale {
   size: (typeof SIZES)[number];
   /** The table that decides the size, as a message names it. */
   table?: string;
-  /** Why that table is large, as words to follow its name. */
-  sign?: string;
+  /** Whether the evidence is only that table's partitioning. */
+  isByPartitioning?: boolean;
   /** How good the evidence is. It is set if the data is large or its size is known. */
   evidence?: (typeof EVIDENCE)[number];
   /** Whether the statement reads that table only through other tables or views. */
@@ -57,7 +57,7 @@ export function ownScaleOf(semantics: Semantics, input: Input, measure: Measure)
     bytes === undefined ? undefined : bytes >= MANY_BYTES,
   ];
   const isLarge = measure === 'rows' ? (byRows ?? byBytes) : (byBytes ?? byRows);
-  if (isLarge) return { size: 'large', table, sign: 'is large', evidence: 'counted' };
+  if (isLarge) return { size: 'large', table, evidence: 'counted' };
   if (isLarge === false) return { size: (rows ?? Infinity) <= USUAL_CALENDAR ? 'small' : 'moderate', table, evidence: 'counted' };
   const hasAny = (keys: string[]): boolean => keys.some((key) => semantics.usesOfColumn(input, key).length > 0);
   const [isExport, hasVisitors] = [hasAny(EXPORT_COLUMNS), hasAny(VISITOR_COLUMNS)];
@@ -65,28 +65,19 @@ export function ownScaleOf(semantics: Semantics, input: Input, measure: Measure)
   // A macro often writes the filter that such a table must have.
   const isRecent =
     (semantics.context.model === 'incremental' && partitioning?.isFilterRequired === true) || readsRecentPeriod(semantics, input);
-  const large = (sign: string, evidence: Scale['evidence']): Scale => ({
-    size: 'large',
-    table,
-    sign,
-    evidence,
-    holdsEvents,
-    isRecent,
-  });
+  const large = (evidence: Scale['evidence']): Scale => ({ size: 'large', table, evidence, holdsEvents, isRecent });
   const sign = signOfSize(semantics, input);
   // Small exports are kept in a table for each day too.
-  if (sign === 'spans many tables') return large(sign, holdsEvents ? 'strong' : 'layout');
-  if (partitioning?.isFilterRequired) return large('requires a partition filter', 'strong');
-  if (isExport) return large('has the columns of an event export', 'strong');
+  if (sign === 'spans many tables') return large(holdsEvents ? 'strong' : 'layout');
+  if (partitioning?.isFilterRequired === true || isExport) return large('strong');
   // People cluster small tables too, and some projects partition every model.
   if (
     sign &&
     !readsOnePartition(semantics, input) &&
     (sign !== 'is clustered' || materializationOf(semantics, input) === 'incremental')
   )
-    return large(sign, isRebuilt(semantics, input) ? 'indirect' : 'layout');
-  if (measure === 'reads' && viewCost?.isOnLargeData) return large('is a view of a large table', 'indirect');
-  if (hasVisitors) return large('has the visitor ids of an event export', 'indirect');
+    return { ...large(isRebuilt(semantics, input) ? 'indirect' : 'layout'), isByPartitioning: sign === 'is partitioned' };
+  if (hasVisitors || (measure === 'reads' && viewCost?.isOnLargeData)) return large('indirect');
   return isNamedAsList(input) ? { size: 'small', table } : { size: 'unknown', table, holdsEvents };
 }
 

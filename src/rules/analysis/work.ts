@@ -12,11 +12,6 @@ export function repeatsWork(semantics: Semantics, inputs: Input[]): boolean {
   return inputsUnder(semantics, inputs).some((input) => isWork(semantics, input));
 }
 
-/** Whether some inputs read several tables that may be large. Reading one table again is quick, and is billed once. */
-export function joinsTables(semantics: Semantics, inputs: Input[]): boolean {
-  return inputsUnder(semantics, inputs).filter((input) => input.kind === 'table' && isLarge(semantics, input)).length > 1;
-}
-
 export function isWork(semantics: Semantics, { query, metadata }: Input): boolean {
   const scopes = query ? selectsOf(semantics, query.body) : [];
   const counts = (input: Input): boolean => isLarge(semantics, input);

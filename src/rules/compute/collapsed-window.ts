@@ -92,14 +92,13 @@ export const collapsedWindow: Rule = {
               ? ['any row of a partition will do', ' with `ANY_VALUE`']
               : ['only its keys are used', ''];
         const message = `Every row is shuffled and sorted for this \`ROW_NUMBER\`, but ${needed}. Use \`GROUP BY\`${advice}, so that each worker reduces its rows first.`;
-        return reportAt(site, message, { work: { measure: 'rows', savesLittle: true, inputs: scope.inputs } });
+        return reportAt(site, message, { work: { measure: 'rows', inputs: scope.inputs } });
       }),
       ...semantics.selects.flatMap((scope) =>
         OTHER_FORMS.flatMap(([windowsOf, message]) => {
           const [window] = windowsOf(semantics, scope);
           if (!window || !readsManyAt(semantics, scope.node)) return [];
-          const savesLittle = windowsOf !== markingWindowsOf;
-          return reportAt(window, message, { work: { measure: 'rows', savesLittle, inputs: scope.inputs } });
+          return reportAt(window, message, { work: { measure: 'rows', inputs: scope.inputs } });
         }),
       ),
     ]),
@@ -112,7 +111,7 @@ function withPickedEvents(semantics: Semantics, others: Report[]): Report[] {
     if (!rank || others.some((other) => contains(rank, other))) return [];
     const message =
       'Every event is shuffled and sorted for this `ROW_NUMBER`, only to keep one of the many events of each key. Use `GROUP BY` with `ARRAY_AGG(STRUCT(…) ORDER BY … LIMIT 1)`, so that each worker reduces its rows first.';
-    return reportAt(rank, message, { work: { measure: 'rows', savesLittle: true, inputs: scope.inputs } });
+    return reportAt(rank, message, { work: { measure: 'rows', inputs: scope.inputs } });
   });
   return [...others, ...picks];
 }

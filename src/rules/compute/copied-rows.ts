@@ -27,13 +27,13 @@ export const copiedRows: Rule = {
     ...copyingListsIn(semantics).flatMap((list) => {
       if (!readsManyAt(semantics, list.scope.node)) return [];
       const message = `This copies every row ${list.length} times, and the same aggregates are computed from each copy. Aggregate in a subquery, and join the list to its result.`;
-      return reportAt(list, message, { work: { measure: 'rows', inputs: list.scope.inputs, times: list.length } });
+      return reportAt(list, message, { work: { measure: 'rows', inputs: list.scope.inputs } });
     }),
     ...filteringArraysIn(semantics, semantics.selectsToCheck).flatMap(({ start, scope, input, tests }) => {
       if (!readsManyAt(semantics, scope.node)) return [];
       const message = `${semantics.nameOf(input)} ${tests.length > 0 ? 'only filters the rows' : 'is never read'}, but the join copies a row for each of its elements, and the copies are removed again. Test the array with \`EXISTS\` instead.`;
       return reportAt({ start, end: input.node.end }, message, {
-        work: { measure: 'rows', inputs: scope.inputs, savesLittle: true },
+        work: { measure: 'rows', inputs: scope.inputs },
       });
     }),
     ...semantics.selects.flatMap((scope) => distinctCountsIn(semantics, scope)),
@@ -57,6 +57,6 @@ function distinctCountsIn(semantics: Semantics, { node, inputs }: SelectScope): 
     if (length < MANY_COUNTS || isKey() || !readsManyAt(semantics, node)) return [];
     const column = semantics.quote(value);
     const message = `${length} conditional counts each collect their own distinct values of ${column}. Group by ${column} too in a subquery, with \`LOGICAL_OR\` of each condition, and count those flags with \`COUNTIF\`.`;
-    return reportAt(call, message, { fixedBy: [], work: { measure: 'rows', inputs, savesLittle: true } });
+    return reportAt(call, message, { fixedBy: [], work: { measure: 'rows', inputs } });
   });
 }

@@ -63,7 +63,7 @@ function reportOn(semantics: Semantics, scope: SelectScope): Report | [] {
   if (!work) return [];
   const message = `Each element of ${semantics.quote(one)} is paired with each element of ${semantics.quote(other)}, and ${work} processes all the pairs. Unnest each array in a separate subquery, and combine the results.`;
   // Most arrays have one or two elements, and nothing shows how many these have.
-  return reportAt(second.input.node, message, { work: { measure: 'rows', inputs: scope.inputs, savesLittle: true } });
+  return reportAt(second.input.node, message, { work: { measure: 'rows', inputs: scope.inputs } });
 }
 
 /** Whether an array comes from the row, and is not a list or a series that the query writes. */

@@ -45,7 +45,7 @@ export const needlessOrderBy: Rule = {
       const holder = effect === 'stored' && isOutermost ? 'A table' : 'A subquery or CTE';
       // Groups are sorted after they have been reduced.
       const sorted = scopes.filter((scope) => keepsRows(semantics, scope));
-      const work: Work = { measure: 'rows', inputs: sorted.flatMap(({ inputs }) => inputs), savesLittle: true };
+      const work: Work = { measure: 'rows', inputs: sorted.flatMap(({ inputs }) => inputs) };
       const readers = effect === 'result' ? unorderedReadersOf(semantics) : 0;
       const message =
         readers > 0

@@ -48,5 +48,5 @@ export function regroupedArrayIn(semantics: Semantics, scope: SelectScope): Repo
   const message = isPivot
     ? `Every row is copied for each element of ${semantics.quote(input.array)}, only to pick ${picks.length} values by their keys. Pick each value in a subquery instead of the join, as in \`MAX((SELECT MAX(…) FROM UNNEST(…) WHERE …))\`.${caveat}`
     : `Every row is copied for each element of ${semantics.quote(input.array)}, and then shuffled to group it again by ${keys.length} columns. If no two rows are equal in those columns, aggregate the array in a subquery, \`(SELECT … FROM UNNEST(…))\`, and remove the \`GROUP BY\`.${caveat}`;
-  return reportAt(input.node, message, { fixedBy: [], work: { measure: 'rows', inputs, savesLittle: true } });
+  return reportAt(input.node, message, { fixedBy: [], work: { measure: 'rows', inputs } });
 }

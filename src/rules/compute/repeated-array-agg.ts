@@ -24,7 +24,7 @@ export const repeatedArrayAgg: Rule = {
       const message = `${run.columns.length} aggregates each find the same top row${hasRow ? ', and shuffle all its columns' : ''}. Aggregate one \`STRUCT\` of the values.`;
       return reportAt(run, message, {
         isMinor: !hasRow && run.columns.length < MANY_COLUMNS,
-        work: { ...rowsAt(semantics, run.select), savesLittle: true },
+        work: rowsAt(semantics, run.select),
       });
     }),
 };

@@ -32,6 +32,6 @@ export const repeatedUpdate: Rule = {
       if (!target || names.some(({ key }) => TIME.test(key) || key === partitioned?.column.toLowerCase())) return [];
       const message = `${units.length} \`UPDATE\` statements in a row are each billed for all columns of ${semantics.describe(target)}. Write one \`UPDATE\`, with a condition for each column.`;
       const mostlyJoins = units.length === 2 && units.some(({ statement }) => statement.from);
-      return reportAt(site, message, { isMinor: mostlyJoins, work: { measure: 'rows', inputs: [target], times: units.length } });
+      return reportAt(site, message, { isMinor: mostlyJoins, work: { measure: 'rows', inputs: [target] } });
     }),
 };

@@ -38,7 +38,7 @@ export const unlimitedArrayAgg: Rule = {
       const message = `This collects every value of a group to read only one${more}. Add \`LIMIT ${position + 1}\`.`;
       return reportAt(site, message, {
         isMinor: site.picks.length < MANY_CALLS && hasSmallGroups(semantics, call),
-        work: { ...rowsAt(semantics, call), savesLittle: true },
+        work: rowsAt(semantics, call),
       });
     });
   },

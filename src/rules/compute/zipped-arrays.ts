@@ -23,7 +23,7 @@ export const zippedArrays: Rule = {
       if (followers.length === 0) return [];
       const count = new Set(followers.flatMap(({ input, leader }) => [input, leader])).size;
       const message = `This builds every combination of the elements of ${count} arrays, and keeps only the combinations whose offsets match. Unnest one array, and index the ${count > 2 ? 'others' : 'other'} by its offset.`;
-      const mattersUnlessSmall = count > 2 && readsManyAt(semantics, zip.scope.node);
-      return reportAt(zip, message, { work: { measure: 'rows', inputs: zip.scope.inputs, mattersUnlessSmall } });
+      const growsFast = count > 2 && readsManyAt(semantics, zip.scope.node);
+      return reportAt(zip, message, { work: { measure: 'rows', inputs: zip.scope.inputs, growsFast } });
     }),
 };

@@ -10,6 +10,7 @@ import { rightOf, type Scope, type ScopedJoin } from '../../semantics/scope/mode
 import type { Semantics } from '../../semantics/semantics';
 import { firstFrom } from '../../syntax/range';
 import { calendarOf } from '../analysis/calendars';
+import { sidesBySize } from '../analysis/scale';
 import { isLarge, likelyHasManyRows } from '../analysis/sizes';
 import { reportAt, type Report, type Rule } from '../rule';
 import { isRewritten, pointerToRewrite } from './advice';
@@ -119,5 +120,6 @@ function inSubquery(semantics: Semantics, { subquery, scope, outer }: Correlatio
   const message = `BigQuery runs this subquery as a join, and no equality joins ${namesOf(semantics, { first: outer, second: inner })}. It compares every pair of rows, or rejects the query. Write one subquery for each branch of an \`OR\`, or write a join, for which there are rewrites.`;
   return reportAt(semantics.tokenAt(subquery.start), message, {
     isGuess: ![inner, outer].every((input) => likelyHasManyRows(semantics, input)),
+    work: { measure: 'rows', inputs: sidesBySize(semantics, [inner], [outer])[0].inputs, growsFast: true },
   });
 }

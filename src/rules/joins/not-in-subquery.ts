@@ -31,7 +31,7 @@ export const notInSubquery: Rule = {
       const message =
         'If the subquery returns a NULL, `NOT IN` keeps no row, and BigQuery does extra work to check for that. Write `NOT EXISTS`. That also keeps the rows whose tested value is NULL.';
       return filtersRows(semantics, site.whole) && heaviestTableOf(semantics, inputs) && !scopes.every(returnsNoNull)
-        ? reportAt(site, message, { work: { measure: 'rows', inputs, savesLittle: true } })
+        ? reportAt(site, message, { work: { measure: 'rows', inputs } })
         : [];
     }),
 };

@@ -81,7 +81,7 @@ function ownRows(semantics: Semantics): Report[] {
     return reportAt(joinRange(semantics, join), message, {
       isGuess: !isPlain && !isMinor,
       isMinor,
-      work: { measure: 'rows', inputs: [left], mattersUnlessSmall: purpose.kind !== 'neighbour' },
+      work: { measure: 'rows', inputs: [left], growsFast: purpose.kind !== 'neighbour' },
     });
   });
 }

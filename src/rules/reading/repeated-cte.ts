@@ -1,4 +1,4 @@
-import { memoized, rankedBy, sum } from '../../format/collections';
+import { sum } from '../../format/collections';
 import { formatBytes, formatCount, GIB } from '../../format/figures';
 import { bestAt } from '../../rewrites/attempts';
 import { repeatedScansIn } from '../../rewrites/one-pass/one-pass';
@@ -10,15 +10,12 @@ import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Cte } from '../../syntax/tree';
 import { expansionOf, passesOf } from '../analysis/expansion';
-import { MANY_TIMES } from '../analysis/scale';
 import { heaviestTableOf } from '../analysis/sizes';
-import { hasCostlyFilter, isWork, joinsTables, parsesText } from '../analysis/work';
+import { hasCostlyFilter, isWork, parsesText } from '../analysis/work';
 import { reportAt, type Report, type Rule } from '../rule';
 
 /** A CTE that only parses text is worth storing if it is read this often. */
 const MANY_PARSES = 3;
-/** A CTE that is itself read only twice counts as often repeated from this many copies. */
-const MANY_COPIES = 40;
 
 export const repeatedCte: Rule = {
   name: 'repeated-cte',
@@ -76,30 +73,12 @@ function reportOn(semantics: Semantics, cte: Cte): Report | [] {
   const size = bytes === undefined ? '' : ` over a table of ${formatBytes(bytes)}`;
   const message = `${semantics.quote(cte.name)} is read ${times}, and BigQuery may repeat its work${size} each time. Store it in ${storeFor(semantics)}.`;
   const isRepeatedOnce = reads === 2 && copies <= 4;
-  const repeats = mostReadIn(semantics) === cte ? copies : reads;
   return reportAt(cte.name, message, {
     // Storing a CTE costs a write, which a single repeat may not pay for. The readers of a view may filter it, which a stored table would prevent.
     isMinor: (isRepeatedOnce && bytes === undefined) || semantics.isDefinition || !hasWork,
-    work: { measure: 'reads', inputs: [reader], times: joinsTables(semantics, [reader]) ? repeats : 1 },
+    work: { measure: 'reads', inputs: [reader] },
   });
 }
-
-/**
- * Among the CTEs with many copies, finds the one with most direct reads. Storing it also removes copies of the CTEs that it
- * reads.
- */
-const mostReadIn = memoized((semantics: Semantics): Cte | undefined => {
-  const { copies } = expansionOf(semantics);
-  const rankOf = (cte: Cte): number => {
-    const reads = readsOf(semantics, semantics.readersOf(cte.query));
-    return reads > 1 && (copies.get(cte) ?? 0) >= (reads > 2 ? MANY_TIMES : MANY_COPIES) ? reads : 0;
-  };
-  const ranks = new Map(semantics.all('cte').map((cte) => [cte, rankOf(cte)]));
-  return rankedBy(
-    [...ranks.keys()].filter((cte) => ranks.get(cte)),
-    (cte) => ranks.get(cte),
-  )[0];
-});
 
 function readsOf(semantics: Semantics, readers: Input[]): number {
   return sum(readers.map((reader) => passesOf(semantics, reader)));

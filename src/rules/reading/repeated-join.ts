@@ -30,7 +30,7 @@ LEFT JOIN shop.clicks AS help ON help.customer_id = c.id AND help.page = '/help'
       const { length, 0: first } = site.lookups;
       if (!mayBeHeavy(semantics, first.input)) return [];
       const message = `${semantics.describe(first.input)} is joined ${length} times on the same key, with a scan and a shuffle for each. Group its rows by that key, and join it once.`;
-      return reportAt(site, message, { isMinor: length === 2, work: { measure: 'reads', inputs: [first.input], times: length } });
+      return reportAt(site, message, { isMinor: length === 2, work: { measure: 'reads', inputs: [first.input] } });
     }),
     ...semantics.selectsToCheck
       .flatMap((scope) => alikeJoinsIn(semantics, scope))

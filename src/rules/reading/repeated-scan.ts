@@ -1,4 +1,3 @@
-import { sum } from '../../format/collections';
 import { GIB } from '../../format/figures';
 import { repeatedScansIn, skippingColumnOf } from '../../rewrites/one-pass/one-pass';
 import { filtersOf, repeatedIn, type Scan } from '../../rewrites/one-pass/scans';
@@ -10,10 +9,9 @@ import type { Semantics } from '../../semantics/semantics';
 import { MOMENTS } from '../../semantics/types/type';
 import { atomsOf } from '../../syntax/predicates';
 import type { Expression, Select } from '../../syntax/tree';
-import { passesOf } from '../analysis/expansion';
 import { heaviestTableOf } from '../analysis/sizes';
-import { joinsTables, repeatsWork } from '../analysis/work';
-import { reportAt, type Report, type Rule, type Work } from '../rule';
+import { repeatsWork } from '../analysis/work';
+import { reportAt, type Report, type Rule } from '../rule';
 import { rowSourceOf } from './query-keys';
 import { repeatedLookupsIn } from './repeated-lookups';
 import { repeatedReadsIn, repeatedStatementsAt } from './repeated-statements';
@@ -99,19 +97,13 @@ function reportOn(semantics: Semantics, site: Site, advice: string): Report | []
   if (!source || !table || skippingColumnOf(semantics, site) || differInDates(semantics, site)) return [];
   const bytes = table.metadata?.bytes;
   if ((bytes ?? Infinity) < GIB) return [];
-  const passes = joinsTables(semantics, inputs)
-    ? sum(scans.map(({ scope }) => (scope.inputs[0] ? passesOf(semantics, scope.inputs[0]) : 1)))
-    : 1;
   const name = source.kind === 'subquery' ? 'The same subquery' : semantics.describe(source);
   // Collecting the rows needs a shuffle too, so the saving is certain only if more than one join is removed.
   const union = semantics.parentOf(scans[0].select);
   const isFewOfMany = !loop && union?.kind === 'set-operation' && union.operands.length > scans.length * SMALL_SHARE;
   const isMinor = (site.isCollected === true && scans.length === 2) || isFewOfMany;
   const times = loop ? 'again in each iteration of this loop' : `${scans.length} times here`;
-  // A statement pays for a column once, and two branches that only pass rows on do little else.
-  const savesLittle = !loop && scans.length === 2 && passes === 1 && scans.every(({ isAggregated }) => !isAggregated);
-  const work: Work = { measure: 'reads', inputs, times: passes, savesLittle };
-  return reportAt(site, `${name} is read ${times}. ${advice}`, { isMinor, work });
+  return reportAt(site, `${name} is read ${times}. ${advice}`, { isMinor, work: { measure: 'reads', inputs } });
 }
 
 /** Without a table's layout, such filters likely pick partitions. Periods that have only a start overlap. */

@@ -105,7 +105,7 @@ export function repeatedStatementsAt(semantics: Semantics): Report[] {
       isAcrossStatements: true,
       isMinor: kind !== 'scalar' && kind !== 'temporary',
       fixedBy: [],
-      work: { measure: 'reads', inputs: [input], times: count },
+      work: { measure: 'reads', inputs: [input] },
     });
   });
 }

@@ -60,7 +60,7 @@ function inReader(semantics: Semantics): Report[] {
     const message = `${semantics.describe(first)} is a view that joins, groups or windows its tables. It is read ${count}, and BigQuery repeats that work each time. Read it once, or make it a table${where}.`;
     return reportAt(first.node, message, {
       isMinor: !viewCost.mixesDates,
-      work: { measure: 'reads', inputs: [first], times },
+      work: { measure: 'reads', inputs: [first] },
       fixedBy: [],
     });
   });
@@ -105,7 +105,7 @@ function inView(semantics: Semantics): Report[] {
   const isShared = times >= 3 && !/\b(var|vars|ds|ts|run_query)\b/.test(templatesIn(semantics));
   const inputs = semantics.inputs.filter(({ kind }) => kind === 'table');
   const isMinor = !isHeavy(cost) || !cost?.mixesDates || (most === 1 && !isShared);
-  return [reportAt(site, message, { isMinor, work: { measure: 'reads', inputs, times: isShared ? times : most } })];
+  return [reportAt(site, message, { isMinor, work: { measure: 'reads', inputs } })];
 }
 
 /** Names the work of a view that has few steps, but reads a source that keeps every load or every event. */

@@ -7,14 +7,11 @@ import type { Semantics } from '../../semantics/semantics';
 import { isMetadata, limitedQueriesOf } from '../../semantics/sizes';
 import { contains } from '../../syntax/range';
 import type { Star } from '../../syntax/tree';
-import { bytesOfRead, isSample } from '../analysis/columns-read';
-import { signOfSize } from '../analysis/sizes';
+import { bytesOfRead } from '../analysis/columns-read';
 import { starsReachingResult } from '../analysis/stars';
 import { shareRead } from '../bi-engine/partitions-read';
 import { reportAt, type Rule, type Saving } from '../rule';
 
-/** A table this narrow has little to leave out. */
-const FEW_COLUMNS = 8;
 const WORKING_TABLE = /(?<![a-z])(scratch|te?mp)(?![a-z])/i;
 
 const MOST_NAMES = 5;
@@ -36,11 +33,7 @@ export const selectStar: Rule = {
       "The file is a [model](#models), or the table's name is a template variable",
       'The size is unknown, and the statement copies or exports a whole table',
     ],
-    hints: [
-      'The statement is a copy or an export, and does not fill a temporary or scratch table',
-      'The size is unknown, and the `*` is in a `UNION` or in a copy without a join',
-      'The size is unknown, and the table has up to eight columns, or is neither partitioned nor a wildcard table',
-    ],
+    hints: ['The statement is a copy or an export, and does not fill a temporary or scratch table'],
   },
   check: (semantics, showsGuesses) =>
     (semantics.context.model && !showsGuesses ? [] : wholeTableReads(semantics)).map(({ star, tables, harm }) => {
@@ -48,8 +41,13 @@ export const selectStar: Rule = {
       // A model passes every column on deliberately, and a template that works for any table cannot name columns.
       const isGuess =
         semantics.context.model !== undefined || tables.some(isAnyTable) || (!savedBytes && isWholeCopy(semantics, tables));
-      const isMinor = !isGuess && (keepsWholeRows(semantics) || !(savedBytes ?? mayCostMuch(semantics, star, tables)));
-      return reportAt(star, `${harm} Name the columns that you need.`, { isGuess, isMinor, savedBytes });
+      const isMinor = !isGuess && keepsWholeRows(semantics);
+      return reportAt(star, `${harm} Name the columns that you need.`, {
+        isGuess,
+        isMinor,
+        savedBytes,
+        work: { measure: 'reads', inputs: tables },
+      });
     }),
 };
 
@@ -78,23 +76,6 @@ function isWholeCopy(semantics: Semantics, tables: Input[]): boolean {
     semantics.selects.length === 1 &&
     tables.every(({ scope }) => scope.joins.length + scope.filters.length === 0)
   );
-}
-
-/** Without a size, most stars are a look at a small table. One in a `UNION` stacks whole rows on purpose. */
-function mayCostMuch(semantics: Semantics, star: Star, tables: Input[]): boolean {
-  const holder = semantics.holderOf(star);
-  if ((holder && semantics.parentOf(holder))?.kind === 'set-operation') return false;
-  // A plain copy is usually meant to keep whole rows. A join also shuffles every column.
-  if (semantics.node.kind !== 'query-statement' && tables.every(({ scope }) => scope.joins.length === 0)) return false;
-  return tables.some((table) => {
-    const { metadata } = table;
-    // Small lookup tables are clustered too.
-    const isOnlyClustered = metadata?.clustering !== undefined && !metadata.partitioning;
-    if (isOnlyClustered || metadata?.origin?.type === 'EXTERNAL' || isSample(semantics, table) || !signOfSize(semantics, table))
-      return false;
-    const count = metadata?.columns.length ?? 0;
-    return count === 0 || count > FEW_COLUMNS;
-  });
 }
 
 /** BigQuery prunes the columns that no outer query picks, so only a `*` that reaches the result costs anything. */

@@ -42,13 +42,13 @@ export const subqueryPartitionFilter: Rule = {
         return reportAt(
           first,
           `A subquery does not prune partitions, so ${harm}. Put the subquery's value in a variable first, or add a recent start date.`,
-          { work: { measure: 'reads', inputs: [input], mattersUnlessSmall: true } },
+          { work: workOf(semantics, { input }) },
         );
       }
       const harm = scan ? effectOfScan(semantics, scan) : `BigQuery reads every table that matches ${semantics.describe(input)}`;
       return reportAt(first, `A subquery does not prune partitions, so ${harm}. ${advice}`, {
         savedBytes: scan && savingOf(semantics, scan),
-        work: scan ? workOf(semantics, scan) : { measure: 'reads', inputs: [input], mattersUnlessSmall: true },
+        work: workOf(semantics, scan ?? { input }),
       });
     });
     return [...bySubquery, ...semantics.inputs.flatMap((input) => byJoinedMax(semantics, input))];

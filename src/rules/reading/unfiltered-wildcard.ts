@@ -8,8 +8,9 @@ import { incrementalRunOf } from '../../semantics/models/own-model';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isSample, savingUpTo } from '../analysis/columns-read';
+import { workOfOversight } from '../analysis/full-scans';
 import { isNameOfTransfer } from '../analysis/table-names';
-import { reportAt, type Rule, type Work } from '../rule';
+import { reportAt, type Rule } from '../rule';
 import { wideRangeOf } from './wide-range';
 
 const ADVICE = {
@@ -53,7 +54,7 @@ export const unfilteredWildcard: Rule = {
       const name = wildcardNameOf(input) ?? '';
       if (isNameOfTransfer(name)) return [];
       const harm = `BigQuery reads every table that matches ${semantics.describe(input)}`;
-      const work: Work = { measure: 'reads', inputs: [input], mattersUnlessSmall: true };
+      const work = workOfOversight(semantics, { input });
       // A prefix with a month in it leaves few tables.
       const [time] = /\d{6}[^a-z]*\*$/i.test(name) ? [] : (shardDaysOf(semantics)(input)?.times ?? []);
       if (time) {

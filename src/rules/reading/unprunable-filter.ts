@@ -3,7 +3,7 @@ import { hiddenFiltersOf } from '../../rewrites/day-ranges/hidden-filters';
 import { otherTimeFiltersOf } from '../../rewrites/day-ranges/other-time';
 import { fullScansOf } from '../../semantics/filters/pruning';
 import { incrementalRunOf } from '../../semantics/models/own-model';
-import { effectOfScan, savingOf, workOf } from '../analysis/full-scans';
+import { effectOfScan, savingOf, workOf, workOfOversight } from '../analysis/full-scans';
 import { reportAt, type Rule } from '../rule';
 
 const ADVICE = {
@@ -46,7 +46,10 @@ export const unprunableFilter: Rule = {
           ? `BigQuery reads partitions of ${semantics.describe(input)} that the filter rules out`
           : effectOfScan(semantics, filter);
         const message = `This expression prevents partition pruning on ${excerpt(column)}, so ${harm}. Add a range filter on the column itself.`;
-        return reportAt(node, message, { savedBytes: isPartial ? undefined : savingOf(semantics, filter) });
+        return reportAt(node, message, {
+          savedBytes: isPartial ? undefined : savingOf(semantics, filter),
+          work: workOfOversight(semantics, filter),
+        });
       }),
       ...otherTimeFiltersOf(semantics).flatMap((filter) => {
         const { input, column, times } = filter;
@@ -56,7 +59,7 @@ export const unprunableFilter: Rule = {
           (semantics.context.model === 'whole' && !filter.isFilterRequired && input.metadata?.bytes === undefined);
         if (!isOwnCase || !times[0] || input.node.kind !== 'table') return [];
         const message = `The filter on ${semantics.quote(times[0].node)} skips no partition, so ${effectOfScan(semantics, filter)}. Add a range of the partitioning column ${excerpt(column)}.`;
-        return reportAt(input.node.name, message, { savedBytes: savingOf(semantics, filter) });
+        return reportAt(input.node.name, message, { savedBytes: savingOf(semantics, filter), work: workOf(semantics, filter) });
       }),
       ...fullScansOf(semantics).flatMap((scan) => {
         const { obstacle, column } = scan;

@@ -39,7 +39,7 @@ export function allPairsOf(semantics: Semantics, joined: JoinInputs, spatial?: S
   const [left = [], right = []] = sidesOf(joined.join).map((side) => side.filter((input) => isLarge(semantics, input)));
   const [smaller, larger] = sidesBySize(semantics, left, right);
   const isHeavy =
-    mayHurt(semantics, larger) &&
+    (mayHurt(semantics, larger) || isLeftOutOfOn(semantics, joined)) &&
     !isWrittenOut(semantics, smaller, larger) &&
     (larger.size === 'large' || smaller.size === 'unknown');
   return {
@@ -50,7 +50,7 @@ export function allPairsOf(semantics: Semantics, joined: JoinInputs, spatial?: S
       isOneValue(semantics, joined.join, joined.second) ||
       picksByParameter(semantics, joined.first, joined.second) ||
       mayBeSmall(semantics, joined),
-    work: isHeavy ? undefined : { measure: 'rows', inputs: smaller.inputs, mattersUnlessSmall: true },
+    work: isHeavy ? undefined : { measure: 'rows', inputs: smaller.inputs, growsFast: true },
     isMinor: nearest ? hasFewPairs(semantics, joined) : isMinor(semantics, joined),
   };
 }
@@ -82,7 +82,7 @@ export function calendarPairsOf(semantics: Semantics, joined: JoinInputs, calend
     alternative: daysInstead(semantics, joined),
     isGuess: !likelyHasManyRows(semantics, other),
     isMinor: isMinor(semantics, joined),
-    work: { measure: 'rows', inputs: [other], mattersUnlessSmall: isLong },
+    work: { measure: 'rows', inputs: [other], growsFast: isLong },
   };
 }
 
@@ -105,6 +105,12 @@ function wordingOf(semantics: Semantics, joined: JoinInputs, spatial?: SpatialJo
     return {
       harm: `${semantics.quote(constant)} is the same in every row, so it is not a real join key, and BigQuery compares every pair of rows of ${pair}.`,
       advice: `Check that no condition is missing, or ${lastResort}.`,
+    };
+  if (isLeftOutOfOn(semantics, joined))
+    return {
+      harm: `This \`ON\` compares other inputs and never names ${nameOf(semantics, second)}, so every row is joined to all of its rows.`,
+      advice: `Check the aliases in \`ON\`, which may have been copied from another join.`,
+      rewrites: [],
     };
   if (terms.some((term) => nullSafeKeyIn(semantics, term)))
     return {
@@ -217,4 +223,16 @@ function isMinor(semantics: Semantics, joined: JoinInputs): boolean {
  */
 function isIntended(semantics: Semantics, { join: { node }, second }: JoinInputs): boolean {
   return node.type === 'COMMA' ? second.kind !== 'table' : !node.on || semantics.ownersIn(node.on).size < 2;
+}
+
+/** Whether a join has an equality between earlier inputs, and no condition on its own input. That is likely a mistake. */
+function isLeftOutOfOn(semantics: Semantics, { join, second }: JoinInputs): boolean {
+  const { on } = join.node;
+  if (!on || join.end > join.middle + 1 || semantics.ownersIn(on).has(second)) return false;
+  const isTiedLater = semantics
+    .conditionsOn(second)
+    .some(({ node }) => semantics.ownersIn(node).size > 1 && semantics.ownersIn(node).has(second));
+  const isKey = (term: Expression): boolean =>
+    term.kind === 'binary' && term.operator === '=' && semantics.ownersIn(term).size > 1;
+  return !isTiedLater && termsOf(on, 'AND').map(unparenthesized).some(isKey);
 }

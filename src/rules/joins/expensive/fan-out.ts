@@ -16,7 +16,7 @@ import type { Input } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { hasOneRowFor } from '../../analysis/builders';
 import { likelyVariesWithin } from '../../analysis/column-names';
-import { sidesBySize } from '../../analysis/scale';
+import { isSurelyLarge, sidesBySize } from '../../analysis/scale';
 import { isIdentifier, largestTableOf, MANY_ROWS, showsManyRows, tableUnderGroups } from '../../analysis/sizes';
 import { isNameOfEvents, tableNameOf } from '../../analysis/table-names';
 import { volumeOf } from '../../analysis/volume';
@@ -131,10 +131,10 @@ function rangeBesideKey(
     return causeWith(`The tables have ${listed(counts.map((rows = 0) => formatCount(rows)))} rows.`);
   if (counts.some((rows = Infinity) => rows < MANY_ROWS)) return undefined;
   // Without row counts, only the following forms are known to pair each row with a key's whole history for nothing.
-  const withWork = (cause: Cause): Cause => ({
-    ...cause,
-    work: { measure: 'rows', inputs: sidesBySize(semantics, [first], [second])[0].inputs },
-  });
+  const withWork = (cause: Cause): Cause => {
+    const [smaller] = sidesBySize(semantics, [first], [second]);
+    return { ...cause, work: { measure: 'rows', inputs: smaller.inputs, growsFast: isSurelyLarge(semantics, smaller) } };
+  };
   const fits = (name: RewriteName): boolean => sitesFrom(semantics, startOf(join), [name], false).length > 0;
   const helps = (name: RewriteName): boolean => bestAt(semantics, startOf(join), [name]) !== undefined;
   const totalled = (): Cause =>

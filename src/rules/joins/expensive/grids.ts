@@ -77,7 +77,7 @@ export function binnedGridOf(semantics: Semantics, join: ScopedJoin): Cause | un
     harm: `Each row of ${nameOf(semantics, rows)} is copied to every row of ${nameOf(semantics, series)}, and only then tested against it.`,
     advice: `Compute the bins of each row with \`RANGE_BUCKET\` or \`GENERATE_DATE_ARRAY\`, group by the bin, and join ${nameOf(semantics, series)} to the totals.`,
     isGuess: !likelyHasManyRows(semantics, rows),
-    work: { measure: 'rows', inputs: [rows], mattersUnlessSmall: !showsNoSize(semantics, rows) },
+    work: { measure: 'rows', inputs: [rows], growsFast: !showsNoSize(semantics, rows) },
   };
 }
 

@@ -9,6 +9,7 @@ import { soleInputOf } from '../../../semantics/joins/comparisons';
 import type { ScopedJoin } from '../../../semantics/scope/model';
 import { isSelect, type SelectScope, type Semantics } from '../../../semantics/semantics';
 import { calendarOf } from '../../analysis/calendars';
+import { scaleOf } from '../../analysis/scale';
 import { isLarge, showsManyRows, showsNoSize } from '../../analysis/sizes';
 import { mayBeMany, volumeOf } from '../../analysis/volume';
 import { nameOf, type Cause } from './cause';
@@ -40,6 +41,7 @@ export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause |
     const isDaily = calendarOf(semantics, days) !== undefined || (isDistinct && isByDay(semantics, framing));
     const copies = daysBetween(semantics, bounds);
     if (!isDaily || !(copies >= MANY_COPIES) || (!isDistinct && isLarge(semantics, days))) continue;
+    if (scaleOf(semantics, [days], 'rows').size === 'one') continue;
     const times = copies === Infinity ? 'to every day of its period' : `to ${counted(copies, 'day')}`;
     const isReduced = isDistinct && isDistinctAlready(semantics, site, framing);
     return {
@@ -60,7 +62,7 @@ export function rollingCopiesOf(semantics: Semantics, join: ScopedJoin): Cause |
       isMinor: !volume.evidence && !isDistinct && showsManyRows(semantics, volume.table),
       work: volume.evidence
         ? undefined
-        : { measure: 'rows', inputs: [input], mattersUnlessSmall: isDistinct && !showsNoSize(semantics, input) },
+        : { measure: 'rows', inputs: [input], growsFast: isDistinct && !showsNoSize(semantics, input) },
     };
   }
   return undefined;
