@@ -65,6 +65,7 @@ function writeTest(semantics: Semantics, writer: Writer, { call, value, text, qu
   const parent = semantics.parentOf(call);
   const isOperand =
     parent !== undefined &&
-    (/^(binary|is|between|in|field|subscript)$/.test(parent.kind) || (parent.kind === 'unary' && parent.operator !== 'NOT'));
+    (/^(binary|is|between|in|field|subscript|table-operator)$/.test(parent.kind) ||
+      (parent.kind === 'unary' && parent.operator !== 'NOT'));
   return isOperand || semantics.textOf(semantics.tokenAt(call.end)) === '.' ? `(${infix})` : infix;
 }

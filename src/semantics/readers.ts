@@ -10,7 +10,10 @@ import type { Semantics } from './semantics';
 export interface ResultUse {
   /** The inputs that read them. None when they are the statement's result. */
   readers: Input[];
-  /** Whether something else reads them in a way that is not followed: an expression, pipe operators, `BY NAME`. */
+  /**
+   * Whether something else reads them in a way that is not followed: an expression, pipe operators, `BY NAME`, or an `ORDER BY`
+   * outside the query's parentheses.
+   */
   isUntraced: boolean;
   /** Whether whole rows are compared on the way, by `DISTINCT` or a set operation. */
   comparesRows: boolean;
@@ -46,7 +49,7 @@ export function resultUseOf(semantics: Semantics, select: Select): ResultUse {
       resultUse.isUntraced ||= parent.byName;
       isLaterOperand ||= parent.operands[0] !== child;
     } else if (parent.kind === 'query') {
-      resultUse.isUntraced ||= parent.pipes.length > 0;
+      resultUse.isUntraced ||= parent.pipes.length > 0 || (child.kind === 'parenthesized-query' && parent.orderBy.length > 0);
       resultUse.isLimited ||= parent.limit !== undefined;
     } else if (parent.kind !== 'parenthesized-query') {
       resultUse.isUntraced ||= !['cte', 'derived-table', 'query-statement', 'insert', 'create-table'].includes(parent.kind);

@@ -1,9 +1,9 @@
 import { memoized, once, weaklyMemoized } from '../../format/collections';
 import { excerpt } from '../../format/figures';
 import { usingSidesOf } from '../../semantics/scope/conditions';
-import { soleOwner, type Input, type NameUse, type Scope } from '../../semantics/scope/model';
+import { columnOf, soleOwner, type Input, type NameUse, type Scope } from '../../semantics/scope/model';
 import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/semantics';
-import { contains } from '../../syntax/range';
+import { contains, type Range } from '../../syntax/range';
 import type { Node } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { refuse } from '../refusal';
@@ -87,5 +87,26 @@ function findHiddenSql(semantics: Semantics, scope: SelectScope): string[] {
   const tags = [scope.node.start, ...scope.inputs.map(({ node }) => node.end)]
     .flatMap((start, index) => tagsIn(semantics, { start, end: scope.inputs[index]?.node.start ?? semantics.tokenAt(end).start }))
     .filter((tag) => !hidesNothing(tag) && !semantics.onlyGroups(tag, scope.node));
-  return [...[...macros, ...templatedAliasesOf(scope)].map((piece) => semantics.textOf(piece)), ...tags];
+  return [
+    ...[...macros, ...templatedAliasesOf(scope), ...macroInputsOf(semantics, scope)].map((piece) => semantics.textOf(piece)),
+    ...tags,
+  ];
+}
+
+/** The later inputs that a macro writes from an earlier alias, as in `{{ unnest_tags('o.tags') }}`. */
+function macroInputsOf(semantics: Semantics, { inputs }: SelectScope): Range[] {
+  return inputs.slice(1).flatMap(({ node }) => {
+    if (node.kind !== 'table' || node.name.template !== 'whole' || node.name.model) return [];
+    const qualifiers =
+      semantics
+        .textOf(node.name)
+        .toLowerCase()
+        .match(/(?<=['"(])\w+(?=\.)/g) ?? [];
+    return qualifiers.some((word) => inputs.some(({ alias }) => alias?.key === word)) ? node.name : [];
+  });
+}
+
+/** Whether the table metadata or the query shows that an input has a column, which in some places hides an alias of that name. */
+export function showsColumn(semantics: Semantics, input: Input, key: string): boolean {
+  return columnOf(input.shape, key) !== undefined || semantics.usesOfColumn(input, key).some(({ owner }) => owner.certain);
 }

@@ -42,7 +42,7 @@ export function requireKnownColumns(semantics: Semantics, scope: SelectScope): v
   const column = [node.where, ...joins.map((join) => join.node.on), ...stars]
     .flatMap((part) => (part ? findAll(part, 'template') : []))
     .find(({ start, end }) => semantics.wordsIn({ start, end: end + 1 }).includes('.'));
-  const name = column ?? templatedAliasesOf(scope)[0];
+  const name = column ?? templatedAliasesOf(scope)[0] ?? joins.flatMap((join) => join.node.using ?? []).find(isTemplatedName);
   if (name)
     refuse(
       'template',
@@ -102,9 +102,9 @@ export function tagsAround(semantics: Semantics, range: Range): string[] {
   ];
 }
 
-/** Whether a tag only adds terms that a row must pass. */
+/** Whether a tag only adds terms that a row must pass. A `NOT` at its end would apply to the term after it. */
 export function addsFilter(tag: string): boolean {
-  return ADDS_FILTER.test(tag) && !/\bOR\b/i.test(tag);
+  return ADDS_FILTER.test(tag) && !/\bOR\b|\bNOT\s*($|\{%|`)/i.test(tag);
 }
 
 /** The terms that every row passes. There are none if a template writes a condition, because that may contain an `OR`. */

@@ -40,12 +40,15 @@ export function editsRemoving(semantics: Semantics, writer: Writer, clause: Expr
 export function editsFiltering(
   semantics: Semantics,
   writer: Writer,
-  { from, where }: Select,
+  select: Select,
   conditions: string[],
   { note, removed = [] }: { note: string; removed?: Expression[] },
 ): Edit[] {
   const { sql } = writer;
+  const { from, where } = select;
   const { start = 0, end = 0 } = from ?? {};
+  if (!isAlwaysWith(semantics, select, { start: end, end }))
+    refuse('template', 'A template decides where the `FROM` clause ends.');
   const and = writer.indent(sql`AND`);
   const text = sql`\n${comment(note)}\nWHERE ${conditions.map((term, index) => (index > 0 ? writer.indent(sql`AND ${term}`) : term)).join('\n')}`;
   const opening = inserting(end, writer.atMargin(text, writer.marginAt(semantics.tokenAt(start, -1).start)));

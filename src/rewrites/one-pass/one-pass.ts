@@ -1,9 +1,11 @@
 import { memoized } from '../../format/collections';
 import { isPseudoColumn } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
-import { contains } from '../../syntax/range';
+import { contains, type Range } from '../../syntax/range';
+import { failingPartsOf } from '../joins/safe-text';
 import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite } from '../rewrite';
+import { assumedOfEarlier } from '../rows/once-a-row';
 import { requireNamedParameters } from '../rows/uses';
 import { editsRemovingCtes } from '../with-clause';
 import { collectedScansIn } from './collected-scans';
@@ -100,7 +102,13 @@ WHERE clicked_at >= '2026-01-01' GROUP BY customer_id`,
     return {
       title: loop ? 'Merge the scans of the loop into one' : `Merge the ${scans.length} scans into one`,
       edits: [...removed, ...edits],
-      assumes: [...new Set([...assumes, ...(loop ? [] : scans).flatMap((scan) => assumedOfMacros(semantics, scan))])],
+      assumes: [
+        ...new Set([
+          ...assumes,
+          ...assumedOfFilters(semantics, site),
+          ...(loop ? [] : scans).flatMap((scan) => assumedOfMacros(semantics, scan)),
+        ]),
+      ],
       movesTemplates: true,
       editsTemplates: loop !== undefined,
       benefit: {
@@ -112,6 +120,15 @@ WHERE clicked_at >= '2026-01-01' GROUP BY customer_id`,
     };
   },
 };
+
+/** BigQuery may apply a simple term of a filter first. Once that term is inside an `OR`, it may no longer protect the others. */
+function assumedOfFilters(semantics: Semantics, { scans, loop }: RepeatedScans): string[] {
+  const exposed = [...filtersOf(semantics, scans, loop).own].flatMap(([{ terms }, own]) =>
+    terms.filter((term) => own.some((other) => other !== term)),
+  );
+  const readsRow = (part: Range): boolean => semantics.columnsIn(part).some(({ name }) => !isPseudoColumn(name.key));
+  return assumedOfEarlier(semantics, exposed.flatMap((term) => failingPartsOf(semantics, term)).filter(readsRow));
+}
 
 /** A column in which the filters differ, and by which BigQuery skips partitions, blocks or tables. */
 export function skippingColumnOf(

@@ -19,7 +19,7 @@ import { writerFor, type Proposal } from '../rewrite';
 import { mayBeReadUnseen } from '../rows/uses';
 import { editsRemovingCtes } from '../with-clause';
 import type { OwnColumns } from './own-columns';
-import { refuseFloatKey, requireNoPseudoColumn, requireVisibleVariables } from './refusals';
+import { requireNoFloatKey, requireNoPseudoColumn, requireVisibleVariables } from './refusals';
 import { replacingInput } from './replace-input';
 import type { Neighbour, SelfJoin } from './sites';
 import { neighbourWindowOf } from './windows';
@@ -36,13 +36,15 @@ export function withCarriedNeighbours(
   const { sql } = writer;
   const [{ left }] = sites;
   if (!semantics.qualifierOf(left)) refuse('ambiguous-name', 'Give the joined table an alias.');
+  const ofKeys = requireNoFloatKey(sites.flatMap(({ keys }) => keys).map((key) => [key, types.ofColumn(left, key)]));
   const arrays = sites.map((site) => {
-    if (site.keys.some((key) => types.ofColumn(left, key)?.name === 'FLOAT64')) refuseFloatKey();
     const fields = columnsReadOf(semantics, site.right).map((name) => columnOn(semantics, left, name));
     const over = neighbourWindowOf(semantics, types, site, site.purpose);
     return { site, array: sql`${writer.list(sql`ARRAY_AGG(STRUCT`, fields, ')')} ${over}` };
   });
-  return carrying(semantics, writer, arrays, writer.copy(left.node), "A window function collects each row's neighbouring rows.");
+  const note = "A window function collects each row's neighbouring rows.";
+  const { edits, assumes } = carrying(semantics, writer, arrays, writer.copy(left.node), note);
+  return { edits, assumes: [...assumes, ...ofKeys] };
 }
 
 /** If no other row has the same key, a row matches only its own computed columns. */

@@ -13,10 +13,10 @@ import { findAll } from '../../syntax/walk';
 import { comment } from '../../syntax/writer';
 import { columnOn } from '../joins/keys';
 import { SafeText } from '../joins/safe-text';
-import { isAlwaysWith, isSetting } from '../joins/templates';
+import { isAlwaysWith, isSetting, withQueryTail } from '../joins/templates';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
-import { refuseFloatKey } from './refusals';
+import { requireNoFloatKey } from './refusals';
 import type { SelfJoin } from './sites';
 
 /** The window functions that replace the join. */
@@ -47,7 +47,7 @@ export function withoutJoin(
   const isInner = join.node.type === 'INNER';
   if (/^(COMMA|CROSS)$/.test(join.node.type) || (rest.length + otherKeys.length > 0 && !isInner))
     refuse('outer-join', 'A window function cannot replace the other conditions of this join.');
-  if (keys.some((key) => types.ofColumn(left, key)?.name === 'FLOAT64')) refuseFloatKey();
+  const ofKeys = requireNoFloatKey(keys.map((key) => [key, types.ofColumn(left, key)]));
   const { note, valueOf, matched, tests, assumes } = windowsFor([...uses.map(({ name }) => name), ...otherKeys]);
 
   const writer = writerFor(semantics);
@@ -97,6 +97,7 @@ export function withoutJoin(
     ],
     assumes: [
       ...assumes,
+      ...ofKeys,
       ...(risky
         ? [`${semantics.quote(risky)} and the other columns raise no error for any row, including the rows that have no match.`]
         : []),
@@ -147,6 +148,6 @@ function requireAlone(semantics: Semantics, { scope, left, right }: SelfJoin, us
   if (select.distinct && uses.some(({ path }) => !contains(select, path)))
     refuse('query-shape', 'After `DISTINCT`, `ORDER BY` cannot use a window function. Sort by the name of the output column.');
   const macro = [select, right.query ?? []].flat().flatMap((part) => findAll(part, 'template'));
-  if (semantics.isObscured(select, scope) || macro.some((part) => !isSetting(semantics, part)))
+  if (semantics.isObscured(withQueryTail(semantics, select), scope) || macro.some((part) => !isSetting(semantics, part)))
     refuse('template', 'A template may read the side of the join that would be removed.');
 }

@@ -10,11 +10,11 @@ import { columnOn, equalitiesOf } from '../joins/keys';
 import { inputsOn, opposite, pairingsIn, requireRewritable, sourceOf, type Pairing, type Side } from '../joins/pairing';
 import { assumedOfVariables, SafeText } from '../joins/safe-text';
 import { selectFrom } from '../joins/second-read';
-import { partitionKeyOf } from '../joins/stacking';
+import { assumedOfTypes, partitionKeyOf } from '../joins/stacking';
 import { assumedOfClause, isAlwaysWith, isFixedWith } from '../joins/templates';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
-import { requireNoPseudoColumn } from './refusals';
+import { requireNoPseudoColumn, requireUnhiddenAlias } from './refusals';
 import { filtersOf, replacingInput } from './replace-input';
 import { areTwins } from './twins';
 
@@ -105,11 +105,7 @@ export function narrowedToExtremes(semantics: Semantics, types: Types, site: Ext
     refuse('template', 'A template generates part of the join condition.');
   const uses = semantics.usesOf(rival);
   requireNoPseudoColumn(semantics, rival);
-  if (uses.some(({ kind, name }) => kind === 'column' && name.key === rival.alias?.key))
-    refuse(
-      'ambiguous-name',
-      `${semantics.nameOf(rival)} is the name of both a table and one of its columns. Give the table another alias.`,
-    );
+  requireUnhiddenAlias(semantics, rival);
 
   const writer = writerFor(semantics);
   const { sql } = writer;
@@ -147,6 +143,7 @@ export function narrowedToExtremes(semantics: Semantics, types: Types, site: Ext
     edits: [replacingInput(semantics, writer, rival, [note, rows, qualify].join('\n'))],
     assumes: [
       ...safe.assumes,
+      ...assumedOfTypes(keys.map((key) => ({ text: semantics.textOf(key), types: [types.of(key)?.name] }))),
       ...filters.flatMap((term) => assumedOfVariables(semantics, term)),
       ...assumedOfClause(semantics, select.where),
     ],

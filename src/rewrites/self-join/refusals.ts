@@ -4,9 +4,15 @@ import type { Semantics } from '../../semantics/semantics';
 import { contains, type Range } from '../../syntax/range';
 import type { Node, Select } from '../../syntax/tree';
 import { refuse } from '../refusal';
+import type { SqlType } from '../../semantics/types/type';
+import { assumedOfTypes } from '../joins/stacking';
+import { showsColumn } from '../joins/owners';
 
-export function refuseFloatKey(): never {
-  refuse('unsupported-type', 'The join key is a FLOAT64, and BigQuery cannot partition a window by a float.');
+/** Refuses keys that a window cannot be partitioned by, and returns the assumption about those of unknown type. */
+export function requireNoFloatKey(keys: [text: string, type: SqlType | undefined][]): string[] {
+  if (keys.some(([, type]) => type?.name === 'FLOAT64'))
+    refuse('unsupported-type', 'The join key is a FLOAT64, and BigQuery cannot partition a window by a float.');
+  return assumedOfTypes(keys.map(([text, type]) => ({ text, types: [type?.name] })));
 }
 
 /** For an input that the rewrite puts in a subquery, together with the `moved` parts. */
@@ -23,4 +29,13 @@ export function requireVisibleVariables(semantics: Semantics, moved: Select, hos
   const variable = semantics.usesIn(moved).find(({ kind }) => kind === 'variable');
   if (variable && semantics.ancestorsOf(host).some(({ kind }) => kind === 'subquery'))
     refuse('ambiguous-name', `In the subquery, ${semantics.quote(variable.name)} may name a column of the outer query.`);
+}
+
+/** For an input that is read by its alias where a column of the same name would hide it. */
+export function requireUnhiddenAlias(semantics: Semantics, input: Input): void {
+  if (input.alias && showsColumn(semantics, input, input.alias.key))
+    refuse(
+      'ambiguous-name',
+      `${semantics.nameOf(input)} is the name of both a table and one of its columns. Give the table another alias.`,
+    );
 }

@@ -10,7 +10,7 @@ import { comment } from '../../syntax/writer';
 import { editsRemoving } from '../joins/term-edits';
 import { tagsAround, tagsIn } from '../joins/templates';
 import type { Totals } from '../one-pass/totals';
-import { requireNoPseudoColumn } from './refusals';
+import { requireNoPseudoColumn, requireUnhiddenAlias } from './refusals';
 import { replacingInput } from './replace-input';
 import type { Matched } from './windowed-totals';
 
@@ -37,6 +37,8 @@ export function editsWindowing(totals: Totals, { left }: Matched, rows: Windowed
   const note = where.length > 0 ? `${rows.note} A NULL key matches no group.` : rows.note;
   const scope = left.scope as SelectScope;
   const { node: select } = scope;
+  // After `SELECT *`, `QUALIFY` sees the columns before the table's alias.
+  if (qualify.length > 0) requireUnhiddenAlias(semantics, left);
   const tests = qualify.map((test, index) => (index > 0 ? writer.indent(sql`AND ${test}`) : sql`QUALIFY ${test}`));
   // `QUALIFY` runs after the select list, whose expressions may fail on other rows, and whose aliases hide columns.
   const tested = qualify.join().toLowerCase();

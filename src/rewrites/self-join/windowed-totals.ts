@@ -20,7 +20,7 @@ import { refuse } from '../refusal';
 import { mayBeReadUnseen, requireNamedParameters } from '../rows/uses';
 import { editsRemovingCtes, withSpentCtes } from '../with-clause';
 import type { OwnTotals } from './own-totals';
-import { refuseFloatKey, requireVisibleVariables } from './refusals';
+import { requireNoFloatKey, requireVisibleVariables } from './refusals';
 
 /** The rows of `left`, with the totals that they are matched with. */
 export interface Matched {
@@ -53,7 +53,6 @@ export function windowsOf(
       'The totals contain a subquery, a `*` or a user-defined function, which would be evaluated again for each row.',
     );
   requireVisibleVariables(semantics, select, left.scope.node);
-  if (scan.keys.some((key) => types.of(key)?.name === 'FLOAT64')) refuseFloatKey();
   const pass = new Pass(semantics, writer, [scan], { input });
   const keys = [...new Set(scan.keys.map((key) => pass.copy(scan, key)))];
   const over = keys.length > 0 ? sql` OVER (PARTITION BY ${keys.join(', ')})` : sql` OVER ()`;
@@ -71,6 +70,7 @@ export function assumedOfWindows({ semantics, writer }: Totals, types: Types, { 
       : []),
     ...risky.map((key) => `${semantics.quote(key)} raises no error for any row, including the rows that the totals filter out.`),
     ...safe.assumes,
+    ...requireNoFloatKey(scan.keys.map((key) => [semantics.textOf(key), types.of(key)])),
     ...assumedOfMacros(semantics, scan),
   ];
 }

@@ -1,4 +1,4 @@
-import { columnOf, soleOwner } from '../../semantics/scope/model';
+import { soleOwner } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isQualified } from '../../semantics/statement-index';
 import { replacing } from '../../syntax/edit';
@@ -9,14 +9,15 @@ import type { Expression } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { isShort, type Writer } from '../../syntax/writer';
 import { columnOn, usingKeysOf } from '../joins/keys';
-import { columnUsesOf } from '../joins/owners';
+import { columnUsesOf, showsColumn } from '../joins/owners';
 import { opposite } from '../joins/pairing';
 import { asFilter, filtersFor } from '../joins/read-filters';
-import { SafeText } from '../joins/safe-text';
+import { failingPartsOf, SafeText } from '../joins/safe-text';
 import { selectFrom } from '../joins/second-read';
 import { isAlwaysWith } from '../joins/templates';
 import { refuse } from '../refusal';
 import { outerUsesIn, type FilteringJoin } from './filtering';
+import { assumedOfEarlier } from '../rows/once-a-row';
 
 /** Writes the `WHERE` terms that replace a join. */
 export function existsOf(semantics: Semantics, writer: Writer, site: FilteringJoin): string[] {
@@ -60,7 +61,7 @@ export function existsOf(semantics: Semantics, writer: Writer, site: FilteringJo
   if (keys.length === 0)
     refuse('correlated-subquery', 'The join has no equality, which BigQuery needs to run `EXISTS` as a join.');
 
-  const hidden = scope.inputs.find(({ alias }) => alias && alias !== input.alias && columnOf(input.shape, alias.key));
+  const hidden = scope.inputs.find(({ alias }) => alias && alias !== input.alias && showsColumn(semantics, input, alias.key));
   if (hidden)
     refuse(
       'ambiguous-name',
@@ -83,4 +84,14 @@ function keysOfUsing(semantics: Semantics, site: FilteringJoin): string[] {
     if (!partner) refuse('ambiguous-name', `Join on ${semantics.quote(name)} with \`ON\`, and give both its tables an alias.`);
     return `${columnOn(semantics, site.input, name.value)} = ${quoteName(partner)}.${quoteName(name.value)}`;
   });
+}
+
+/** Once a join becomes a filter, the later joins also get the rows that it used to drop. */
+export function assumedOfLaterJoins(semantics: Semantics, { scope, join }: Pick<FilteringJoin, 'scope' | 'join'>): string[] {
+  const later = scope.joins.filter(({ node }) => node.start >= join.node.end);
+  const parts = later.flatMap(({ node, middle }) => [node.on ?? [], scope.inputs[middle]?.array ?? []].flat());
+  return assumedOfEarlier(
+    semantics,
+    parts.flatMap((part) => failingPartsOf(semantics, part)),
+  );
 }

@@ -21,6 +21,7 @@ import { editsFiltering } from '../joins/term-edits';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { isNamedInTemplate, requireNamedParameters } from '../rows/uses';
+import { assumedOfLaterJoins } from './exists';
 
 /** A join to `UNNEST` whose elements are only tested or are never read, in a query that ignores duplicate rows. */
 export interface FilteringArray extends Range {
@@ -145,6 +146,7 @@ export function withExistsOverArray(semantics: Semantics, site: FilteringArray):
         ? [`No template expression reads ${semantics.nameOf(input)}, or generates an aggregate or a window function.`]
         : []),
       ...assumedOfClause(semantics, select.where),
+      ...assumedOfLaterJoins(semantics, site),
       ...safe.assumes,
     ],
     movesTemplates: true,

@@ -9,7 +9,7 @@ import { isAlwaysWith } from '../joins/templates';
 import { editsFiltering } from '../joins/term-edits';
 import { attempt, Refusal, refuse } from '../refusal';
 import { writerFor, type MajorRewrite, type Proposal, type Rewrite } from '../rewrite';
-import { existsOf } from './exists';
+import { assumedOfLaterJoins, existsOf } from './exists';
 import { assumedOfNullTests, filteringJoinsIn, isExact, needsOnlyKeys, semiJoinsIn, type FilteringJoin } from './filtering';
 import { filteringArraysIn, withExistsOverArray, type FilteringArray } from './filtering-array';
 
@@ -99,6 +99,7 @@ function planExists(semantics: Semantics, site: FilteringJoin): Plan {
       'template',
       `Nothing reads ${semantics.nameOf(input)}, but removing its join would also remove a template expression. Remove the join by hand.`,
     );
+  if (site.keeps === 'matched') assumes.push(...assumedOfLaterJoins(semantics, site));
   if (!isExact(semantics, site))
     assumes.push('Each row is now returned once, so sums and counts become smaller if the join duplicated rows.');
   return { site, assumes };

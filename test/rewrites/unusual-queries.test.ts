@@ -1,0 +1,104 @@
+// Valid queries of an unusual form, which several rewrites have to get right in the same way.
+import assert from 'node:assert/strict';
+import { NO_TABLES } from '../../src/catalog/metadata';
+import { REWRITES } from '../../src/rewrites';
+import { Refusal } from '../../src/rewrites/refusal';
+import { metadataOf } from '../harness/judged';
+import { rewriteText } from '../harness/product';
+import { datasetOf } from '../judge/judge';
+import { rewrittenAlike } from './support/generated';
+
+const SET_UP = `
+CREATE TABLE d.a (id INT64, k INT64, v INT64, s STRING, f FLOAT64, day DATE, numbers ARRAY<INT64>);
+INSERT d.a VALUES
+  (1, 1, 10, 'x', 1.5, '2026-01-01', [1, 2]), (2, 1, 0, 'y', 1.5, '2026-01-02', []), (3, 2, 5, '7', 0, '2026-01-04', [3]),
+  (4, 3, 2, '8', NULL, NULL, [0]), (5, NULL, NULL, NULL, 2, '2026-01-03', [4]);
+CREATE TABLE d.b (id INT64, k INT64, w INT64, t STRING, f FLOAT64, day DATE, tags ARRAY<STRING>);
+INSERT d.b VALUES (1, 1, 1, 'p', 1.5, '2026-01-01', ['a']), (2, 1, 2, 'q', 0, '2026-01-01', ['b']), (3, 2, 4, 'p', 2, NULL, [])`;
+
+/** Each is rewritten, with the same result and no assumption. */
+const KEPT = [
+  ['plain-text-match', "SELECT * FROM (SELECT id, s FROM d.a) PIVOT(COUNT(id) FOR REGEXP_CONTAINS(s, 'x') IN (TRUE AS y))"],
+];
+
+const REFUSED = {
+  'an ORDER BY outside the parentheses reads a column': [
+    [
+      'drop-unused-join',
+      'SELECT DISTINCT id FROM ((SELECT b.w, a.id FROM d.a AS a LEFT JOIN d.b AS b USING (k)) ORDER BY 1 LIMIT 1)',
+    ],
+    ['narrow-row', 'SELECT r.v FROM ((SELECT ARRAY_AGG(a ORDER BY id)[0] AS r FROM d.a AS a GROUP BY k) ORDER BY r.id LIMIT 2)'],
+    [
+      'one-row',
+      'SELECT k FROM ((SELECT k, v, s FROM d.a QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY id) = 1) ORDER BY v LIMIT 2)',
+    ],
+  ],
+  "a column would hide a table's alias": [
+    ['semi-join', 'SELECT DISTINCT s.id FROM d.a AS a JOIN d.b AS s ON a.s = s.t AND a.v > s.w'],
+    ['self-join-to-window', 'SELECT v.id + 1 AS n FROM d.a AS v WHERE v.v = (SELECT MAX(o.v) FROM d.a AS o WHERE o.k = v.k)'],
+  ],
+  'a template ends the FROM clause': [
+    [
+      'semi-join',
+      'SELECT DISTINCT a.id FROM d.a AS a, UNNEST(a.numbers) AS x {% if wide %} JOIN d.b AS b ON b.k = a.k {% endif %} WHERE x > 0',
+    ],
+  ],
+  'a macro unnests a column of the joined table': [
+    ['drop-unused-join', "SELECT DISTINCT a.id FROM d.a AS a LEFT JOIN d.b AS b ON b.k = a.k, {{ unnested('b.tags') }}"],
+    ['semi-join', "SELECT DISTINCT a.id FROM d.a AS a JOIN d.b AS b ON b.k = a.k, {{ unnested('b.tags') }}"],
+  ],
+  'a template negates the filter': [
+    [
+      'one-row',
+      'SELECT k FROM (SELECT k, ROW_NUMBER() OVER (PARTITION BY k ORDER BY id) AS n FROM d.a) {% if first %} WHERE {% else %} WHERE NOT {% endif %} n = 1',
+    ],
+  ],
+};
+
+const WITH_FLOAT_KEY = [
+  ['as-of', 'SELECT a.id, MAX(b.day) AS day FROM d.a AS a JOIN d.b AS b ON b.f = a.f AND b.day <= a.day GROUP BY 1'],
+  ['as-of', 'SELECT a.id, (SELECT MAX(b.day) FROM d.b AS b WHERE b.f = a.f AND b.day <= a.day) AS day FROM d.a AS a'],
+  ['rolling-window', 'SELECT a.id, COUNT(*) AS n FROM d.a AS a JOIN d.b AS b ON b.f = a.f AND b.day <= a.day GROUP BY 1'],
+  ['self-join-to-window', 'SELECT x.id FROM d.a AS x LEFT JOIN d.a AS y ON y.f = x.f AND y.id > x.id WHERE y.id IS NULL'],
+];
+
+describe('rewrites of unusual queries', () => {
+  let catalog;
+  before(async () => (catalog = metadataOf(await datasetOf(SET_UP))));
+
+  for (const [name, sql] of KEPT)
+    it(`${name} keeps the result of ${sql}`, async () =>
+      assert.deepEqual((await rewrittenAlike(REWRITES[name], SET_UP, sql)).assumes, []));
+
+  for (const [reason, cases] of Object.entries(REFUSED))
+    for (const [name, sql] of cases)
+      it(`${name} does not apply if ${reason}`, () => {
+        for (const known of [catalog, NO_TABLES])
+          assert.throws(() => rewriteText(REWRITES[name], sql, { catalog: known }), Refusal);
+      });
+
+  for (const [name, sql] of WITH_FLOAT_KEY)
+    it(`${name} assumes that a key of unknown type is not a float, in ${sql}`, async () => {
+      assert.match(rewriteText(REWRITES[name], sql).assumes.join(), /no key \(`\w\.f`\) is a `FLOAT64`/);
+      if (!sql.includes('(SELECT')) assert.deepEqual((await rewrittenAlike(REWRITES[name], SET_UP, sql)).assumes, []);
+    });
+
+  for (const from of ['JOIN d.b AS b ON a.k = b.k AND a.v > b.w', 'JOIN UNNEST(a.numbers) AS x ON x > 0'])
+    it(`semi-join says that a later join gets more rows after ${from}`, () => {
+      const sql = `SELECT DISTINCT a.id, c.t FROM d.a AS a ${from} JOIN d.b AS c ON c.w = 10 / a.v`;
+      assert.match(rewriteText(REWRITES['semi-join'], sql, { catalog }).assumes.join(), /`10 \/ a.v` raises no error/);
+    });
+
+  it("one-pass says that a term which may fail now also sees the other query's rows", async () => {
+    const union = (filter) => `SELECT id FROM d.a WHERE ${filter} UNION ALL SELECT id FROM d.a WHERE k = 1`;
+    const { assumes } = rewriteText(REWRITES['one-pass'], union('k = 2 AND CAST(s AS INT64) > 1'));
+    assert.deepEqual(assumes, ['`CAST(s AS INT64)` raises no error for the rows that the query filters out.']);
+    assert.deepEqual((await rewrittenAlike(REWRITES['one-pass'], SET_UP, union('10 / id > 3'))).assumes, []);
+  });
+
+  it('self-join-to-window keeps an alias that another branch of the ORDER BY reads', () => {
+    const sql = `SELECT x.id, m.n FROM d.a AS x LEFT JOIN (SELECT k, COUNT(*) AS n FROM d.a GROUP BY k) AS m ON m.k = x.k
+      ORDER BY {% if by_id %} x.id {% else %} m.n {% endif %}`;
+    assert.match(rewriteText(REWRITES['self-join-to-window'], sql, { catalog }).sql, /UNNEST\(x.bqopt_totals\) AS m /);
+  });
+});
