@@ -1,4 +1,4 @@
-import { addTo, groupedBy, memoized, once } from '../format/collections';
+import { addTo, once } from '../format/collections';
 import { excerpt } from '../format/figures';
 import type { Token } from '../syntax/lexer';
 import { unparenthesized } from '../syntax/predicates';
@@ -6,6 +6,7 @@ import { contains, firstFrom, startingIn, textOf, type Range } from '../syntax/r
 import type { Expression, Node, Statement } from '../syntax/tree';
 import { walk } from '../syntax/walk';
 import { soleOwner, type Input, type NameUse, type Resolution } from './scope/model';
+import { UseIndex, type UsePicker } from './scope/use-index';
 import { inputsOf, tokensIn, type Script, type Unit } from './script';
 
 /** One statement, indexed for the questions that rules and rewrites ask of it. Each index is built when first needed. */
@@ -16,7 +17,7 @@ export class StatementIndex {
   private inputsInOrder?: Input[];
   private signatures?: Map<Node, string>;
   private tree?: { parents: Map<Node, Node | undefined>; byKind: Map<Node['kind'], Node[]> };
-  private names?: { uses: NameUse[]; byInput: Map<Input, NameUse[]> };
+  private names?: UseIndex;
 
   constructor(
     readonly script: Script,
@@ -40,11 +41,8 @@ export class StatementIndex {
     return (this.tree = { parents, byKind });
   }
 
-  private indexNames(): NonNullable<StatementIndex['names']> {
-    const uses = [...this.resolution.uses.values()].sort((first, second) => first.path.start - second.path.start);
-    const byInput = new Map<Input, NameUse[]>();
-    for (const use of uses) for (const input of use.owner.inputs) addTo(byInput, input, use);
-    return (this.names = { uses, byInput });
+  private get uses(): UseIndex {
+    return (this.names ??= new UseIndex(this.resolution));
   }
 
   /** Every node of a kind, without the statements inside a block. */
@@ -83,18 +81,20 @@ export class StatementIndex {
   }
 
   usesIn(range: Range): NameUse[] {
-    return startingIn((this.names ?? this.indexNames()).uses, range, ({ path }) => path.start);
+    return startingIn(this.uses.all, range, ({ path }) => path.start);
   }
 
-  /** The uses that are, or may be, of this input's columns or row. */
-  usesOf(input: Input): NameUse[] {
-    return (this.names ?? this.indexNames()).byInput.get(input) ?? [];
+  /**
+   * The uses that are, or may be, of this input's columns or row. A caller that asks about every input can pass a memoized
+   * `pick`, which drops what the caller would ignore from the long lists that many inputs share.
+   */
+  usesOf(input: Input, pick?: UsePicker): NameUse[] {
+    return this.uses.of(input, pick);
   }
 
   /** The uses of one column, or without a key the uses of the whole row. */
   usesOfColumn(input: Input, key = ''): NameUse[] {
-    const uses = this.usesOf(input);
-    return uses.length > FEW_USES ? (usesByColumn(uses).get(key) ?? []) : uses.filter((use) => columnKeyIn(use) === key);
+    return this.uses.ofColumn(input, key);
   }
 
   inputsIn(range: Range): Input[] {
@@ -170,14 +170,6 @@ export class StatementIndex {
     const label = labelOf(input);
     return label === undefined ? this.quote(input.node) : excerpt(label);
   }
-}
-
-/** Up to this many uses, a search is faster than building an index. */
-const FEW_USES = 64;
-const usesByColumn = memoized((uses: NameUse[]) => groupedBy(uses, columnKeyIn));
-
-function columnKeyIn({ kind, name }: NameUse): string | undefined {
-  return kind === 'column' ? name.key : kind === 'row' ? '' : undefined;
 }
 
 /** The field names after the column, as written: those of a JSON value keep their case. */

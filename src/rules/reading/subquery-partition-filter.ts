@@ -1,10 +1,11 @@
+import { memoized, weaklyMemoized } from '../../format/collections';
 import { excerpt } from '../../format/figures';
 import { isOneAggregate } from '../../semantics/filters/matching';
 import { partitioningOf } from '../../semantics/filters/pruning';
 import { hasUnknownLayout, joinedValuesOf, subqueryFiltersOf } from '../../semantics/filters/subquery-filters';
 import { incrementalRunOf } from '../../semantics/models/own-model';
 import { survivesFailing, type Condition } from '../../semantics/scope/conditions';
-import type { Input } from '../../semantics/scope/model';
+import type { Input, Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { contains } from '../../syntax/range';
 import { mayBeTime } from '../analysis/column-names';
@@ -70,7 +71,7 @@ function byJoinedMax(semantics: Semantics, input: Input): Report | [] {
     semantics.isDefinition
   )
     return [];
-  if (!input.scope.inputs.some((other) => isOneAggregate(semantics, other)) || partitioningOf(semantics, input)) return [];
+  if (!joinsOneAggregate(semantics)(input.scope) || partitioningOf(semantics, input)) return [];
   const times = semantics.usesOf(input).filter(({ name }) => mayBeTime(name.key));
   for (const column of new Set(times.map(({ name }) => name.key))) {
     const [found] = joinedValuesOf(semantics, { input, column });
@@ -84,3 +85,7 @@ function byJoinedMax(semantics: Semantics, input: Input): Report | [] {
   }
   return [];
 }
+
+const joinsOneAggregate = memoized((semantics: Semantics) =>
+  weaklyMemoized(({ inputs }: Scope) => inputs.some((input) => isOneAggregate(semantics, input))),
+);

@@ -81,8 +81,9 @@ export function partitioningOf(
     return isGeneratedName(column)
       ? undefined
       : { column: INGESTION_TIME.find((name) => name === column.toUpperCase()) ?? column, isFilterRequired: false };
+  // A use that many inputs share has no sole owner.
   const use = semantics
-    .usesOf(input)
+    .usesOf(input, () => [])
     .find(
       ({ name, owner }) =>
         name.key.startsWith('_partition') && INGESTION_TIME.includes(name.key.toUpperCase()) && soleOwner(owner),

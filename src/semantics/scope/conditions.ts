@@ -1,7 +1,7 @@
 import { addTo, memoized } from '../../format/collections';
 import { termsOf } from '../../syntax/predicates';
 import type { Expression, Name } from '../../syntax/tree';
-import type { Input, Owner, Scope, ScopedJoin } from './model';
+import { ownerAfterFullJoin, type Input, type Owner, type Scope, type ScopedJoin } from './model';
 
 /** One of the terms that `AND` joins in a `WHERE` or an `ON`. */
 export interface Condition {
@@ -55,19 +55,27 @@ export interface UsingSide {
   owner: Owner;
 }
 
-/** The sides of `USING` columns that are, or may be, this input's, in the order of the joins. */
+/**
+ * The sides of `USING` columns that are, or may be, this input's, in the order of the joins. A side that only repeats the
+ * name of an earlier `FULL JOIN` is left out: in a chain, every input would have one for each later join.
+ */
 export function usingSidesOf(input: Input): UsingSide[] {
   return usingSidesIn(input.scope).get(input) ?? [];
 }
 
 const usingSidesIn = memoized(({ joins }: Scope) => {
   const sides = new Map<Input, UsingSide[]>();
-  for (const { name, left, right } of joins.flatMap(({ using }) => using))
-    for (const side of [
-      { name, owner: left },
-      { name, owner: right },
-    ])
-      for (const input of side.owner.inputs) addTo(sides, input, side);
+  const mergedNames = new Map<Owner, string>();
+  for (const { node, using } of joins)
+    for (const column of using) {
+      const { name, left, right } = column;
+      for (const owner of [left, right]) {
+        if (mergedNames.get(owner) === name.value) continue;
+        mergedNames.delete(owner);
+        for (const input of owner.inputs) addTo(sides, input, { name, owner });
+      }
+      if (node.type === 'FULL') mergedNames.set(ownerAfterFullJoin(column), name.value);
+    }
   return sides;
 });
 

@@ -76,6 +76,7 @@ export interface UsingColumn {
 
 /** The input that a column belongs to. Without a schema, an unqualified name may belong to any of several inputs. */
 export interface Owner {
+  /** Many names can share one list, so never change it. */
   inputs: Input[];
   /** Whether each of `inputs` has the column. More than one do only after a `FULL JOIN … USING`. */
   certain: boolean;
@@ -129,13 +130,26 @@ export function inputsNear({ scope: { inputs }, index }: Input): Input[] {
   return [...inputs.slice(0, 1), ...inputs.slice(Math.max(1, index - NEAREST), index + NEAREST + 1)];
 }
 
-/** Up to this many columns, a search is faster than building an index. */
-const FEW_COLUMNS = 32;
+/** Building an index of the columns takes as long as this many searches, and is not worth it for this few columns. */
+const FEW = 32;
+const searchesOf = memoized<Column[], { count: number }>(() => ({ count: 0 }));
 const columnsByKey = memoized((columns: Column[]) => new Map(columns.toReversed().map((column) => [column.name?.key, column])));
 
 export function columnOf({ columns }: Shape, key: string): Column | undefined {
-  return columns.length > FEW_COLUMNS ? columnsByKey(columns).get(key) : columns.find((column) => column.name?.key === key);
+  const isIndexed = columns.length > FEW && ++searchesOf(columns).count > FEW;
+  return isIndexed ? columnsByKey(columns).get(key) : columns.find((column) => column.name?.key === key);
 }
+
+/** The column that a `FULL JOIN … USING` makes belongs to both sides. Once they are certain, this is always the same object. */
+export function ownerAfterFullJoin(column: UsingColumn): Owner {
+  const { left, right } = column;
+  return left.certain && right.certain ? certainOwnerAfter(column) : { inputs: left.inputs.concat(right.inputs), certain: false };
+}
+
+const certainOwnerAfter = memoized(({ left, right }: UsingColumn): Owner => ({
+  inputs: left.inputs.concat(right.inputs),
+  certain: true,
+}));
 
 /** The one input that certainly has the column. */
 export function soleOwner({ inputs, certain }: Owner): Input | undefined {

@@ -1,4 +1,5 @@
 import { UNKNOWN_TYPE, type ColumnMetadata } from '../../catalog/metadata';
+import { sum } from '../../format/collections';
 import { isTemplatedName } from '../../syntax/parser/names';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import type { Expression, Item, Name, Star } from '../../syntax/tree';
@@ -18,29 +19,29 @@ export function shapeOfMetadata(columns: ColumnMetadata[]): Shape {
 }
 
 export function shapeOfItems(items: Item[], scope: Scope, resolution: Resolution): Shape {
-  const shape: Shape = { columns: [], unknownRuns: 0, isValueTable: false };
+  let own: Shape = { columns: [], unknownRuns: 0, isValueTable: false };
+  const parts = [own];
   for (const item of items) {
     const { expression, alias } = item;
     if (expression.kind === 'star') {
-      const starred = shapeOfStar(expression, scope, resolution);
-      for (const column of starred.columns) shape.columns.push(column);
-      shape.unknownRuns += starred.unknownRuns;
+      own = { columns: [], unknownRuns: 0, isValueTable: false };
+      parts.push(shapeOfStar(expression, scope, resolution), own);
     } else if (expression.kind === 'template' && !alias) {
       // A macro can write any number of columns.
-      shape.unknownRuns++;
+      own.unknownRuns++;
     } else {
-      shape.columns.push({ name: nameOfItem(item), expressions: [expression], metadata: metadataOf(expression, resolution) });
-      if (alias && isTemplatedName(alias)) shape.unknownRuns++;
+      own.columns.push({ name: nameOfItem(item), expressions: [expression], metadata: metadataOf(expression, resolution) });
+      if (alias && isTemplatedName(alias)) own.unknownRuns++;
     }
-    if (shape.columns.length > MAX_COLUMNS) return UNKNOWN_SHAPE;
   }
-  return shape;
+  return concatenate(parts);
 }
 
 export function shapeOfStar(star: Star, scope: Scope, resolution: Resolution): Shape {
   const inputs = resolution.stars.get(star) ?? [];
   if (star.qualifier && inputs.length === 0) return UNKNOWN_SHAPE;
   const shape = star.qualifier ? concatenate(inputs.map(shapeUnderStar)) : shapeOfFrom(scope);
+  if (star.replace.length === 0) return without(shape, star.except);
   const replaced = (column: Column): Column => {
     const replacement = star.replace.find(({ alias }) => alias?.key === column.name?.key);
     return replacement ? { name: column.name, expressions: [replacement.expression] } : column;
@@ -155,8 +156,11 @@ function without(shape: Shape, names: Name[]): Shape {
   return { ...shape, columns: shape.columns.filter(({ name }) => !names.some(({ key }) => key === name?.key)) };
 }
 
+/** In a chain of CTEs that each have a `*`, copying the columns takes most of the time. So one list is passed on as it is. */
 function concatenate(shapes: Shape[]): Shape {
-  const columns = ([] as Column[]).concat(...shapes.map((shape) => shape.columns));
-  const unknownRuns = shapes.reduce((sum, shape) => sum + shape.unknownRuns, 0);
-  return columns.length > MAX_COLUMNS ? UNKNOWN_SHAPE : { columns, unknownRuns, isValueTable: false };
+  const lists = shapes.map(({ columns }) => columns).filter(({ length }) => length > 0);
+  if (sum(lists.map(({ length }) => length)) > MAX_COLUMNS) return UNKNOWN_SHAPE;
+  const [first = [], ...others] = lists;
+  const columns = others.length === 0 ? first : first.concat(...others);
+  return { columns, unknownRuns: sum(shapes.map(({ unknownRuns }) => unknownRuns)), isValueTable: false };
 }

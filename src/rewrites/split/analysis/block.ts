@@ -1,4 +1,5 @@
-import type { NameUse, Owner, Scope } from '../../../semantics/scope/model';
+import { weaklyMemoized } from '../../../format/collections';
+import type { Input, NameUse, Owner, Scope } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { termsOf } from '../../../syntax/predicates';
 import { contains, type Range } from '../../../syntax/range';
@@ -38,6 +39,15 @@ export class Block {
   ownerOf(use: NameUse): Owner {
     return this.narrowed.get(use) ?? use.owner;
   }
+
+  /** The uses that are certainly of an input's columns. */
+  certainUsesOf(input: Input): NameUse[] {
+    return this.certainAmong(this.semantics.usesOf(input, this.certainAmong));
+  }
+
+  private readonly certainAmong = weaklyMemoized((uses: NameUse[]) =>
+    uses.filter((use) => use.kind === 'column' && this.ownerOf(use).certain),
+  );
 
   /** The names in `range` that refer, or may refer, to something outside the range. */
   outwardUses(range: Range): NameUse[] {

@@ -1,7 +1,14 @@
 import { memoized, once, weaklyMemoized } from '../../../format/collections';
 import { equalitiesIn } from '../../../semantics/joins/comparisons';
 import { nullingJoin } from '../../../semantics/scope/conditions';
-import { soleOwner, type Input, type Owner, type Scope, type ScopedJoin } from '../../../semantics/scope/model';
+import {
+  ownerAfterFullJoin,
+  soleOwner,
+  type Input,
+  type Owner,
+  type Scope,
+  type ScopedJoin,
+} from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { columnSignature, fieldsOf } from '../../../semantics/statement-index';
 import type { SqlType } from '../../../semantics/types/type';
@@ -26,6 +33,11 @@ export interface Equality {
   sides: [Key[], Key[]];
   /** The join whose `ON` or `USING` contains the equality. Undefined for an equality in `WHERE`. */
   join?: ScopedJoin;
+  /**
+   * The equality of the `FULL JOIN … USING` whose merged column is the first side. That side has all its keys, but lists
+   * only the first, because a chain would repeat them at every join.
+   */
+  earlier?: Equality;
 }
 
 export function equalitiesOf(block: Block, scope: Scope): Equality[] {
@@ -40,15 +52,44 @@ function findEqualities(block: Block, scope: Scope): Equality[] {
     sides: [keysOf(block, first, join), keysOf(block, second, join)],
     join,
   }));
+  const isUsable = ({ sides }: Equality): boolean =>
+    sides.every((keys) => keys.length > 0 && keys.every(({ input }) => input.scope === scope && input.kind !== 'array'));
+  const merged = new Map<Owner, Equality>();
   const implied = scope.joins.flatMap((join) =>
-    join.using.map(({ name, left, right }): Equality => ({
-      sides: [columnKeys(semantics, left, name), columnKeys(semantics, right, name)],
-      join,
-    })),
+    join.using.flatMap((column) => {
+      const { name, left, right } = column;
+      const earlier = merged.get(left);
+      const leftKeys = columnKeys(semantics, earlier ? { ...left, inputs: left.inputs.slice(0, 1) } : left, name);
+      const equality: Equality = { sides: [leftKeys, columnKeys(semantics, right, name)], join, earlier };
+      if (!isUsable(equality)) return [];
+      if (join.node.type === 'FULL') merged.set(ownerAfterFullJoin(column), equality);
+      return equality;
+    }),
   );
-  return [...implied, ...written].filter(({ sides }) =>
-    sides.every((keys) => keys.length > 0 && keys.every(({ input }) => input.scope === scope && input.kind !== 'array')),
-  );
+  return [...implied, ...written.filter(isUsable)];
+}
+
+/** The keys that an equality lists. Each key of a scope is listed by at least one equality. */
+export function listedKeysOf({ sides: [first, second] }: Equality): Key[] {
+  return first.concat(second);
+}
+
+export function allKeysOf(equality: Equality): Key[] {
+  const sides: Key[][] = [];
+  let first = equality;
+  for (; first.earlier; first = first.earlier) sides.push(first.sides[1]);
+  return listedKeysOf(first).concat(sides.reverse().flat());
+}
+
+/** Returns a test of whether all the keys of an equality pass. It does not test the start of a chain again at each join. */
+export function testOfAllKeys(passes: (key: Key) => boolean): (equality: Equality) => boolean {
+  const passed = new Set<Equality>();
+  return (equality) => {
+    for (let next: Equality | undefined = equality; next && !passed.has(next); next = next.earlier)
+      if (!listedKeysOf(next).every(passes)) return false;
+    passed.add(equality);
+    return true;
+  };
 }
 
 export function columnKeys(semantics: Semantics, { inputs, certain }: Owner, { key, value }: Pick<Name, 'key' | 'value'>): Key[] {
@@ -63,7 +104,7 @@ export function columnKeys(semantics: Semantics, { inputs, certain }: Owner, { k
   );
 }
 
-/** In a chain of `FULL JOIN … USING`, each join has the keys of all the inputs before it. */
+/** Equalities that compare the same column share its key. */
 const knownKeys = memoized<Semantics, (input: Input) => Map<string, Key>>(() => weaklyMemoized(() => new Map<string, Key>()));
 
 function keysOf(block: Block, expression: Expression, join: ScopedJoin | undefined): Key[] {

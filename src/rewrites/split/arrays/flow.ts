@@ -1,5 +1,5 @@
 import { resultUseOf } from '../../../semantics/readers';
-import { columnOf, type Input } from '../../../semantics/scope/model';
+import { columnOf, type Input, type NameUse } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { fieldsOf } from '../../../semantics/statement-index';
 import { dropsColumn, nameOfItem } from '../../../syntax/predicates';
@@ -47,20 +47,30 @@ export class Flow {
   fromColumn(input: Input, key: string): this {
     return this.step(`input ${input.node.start} ${key}`, () => {
       const { semantics } = this;
-      for (const { path } of semantics.usesOfColumn(input)) {
-        if (semantics.parentOf(path)?.kind === 'star') continue;
-        this.contexts.add('sensitive');
-        this.carriers.add(path);
-      }
-      const unknown =
-        key === UNKNOWN_COLUMNS ? semantics.usesOf(input).filter(({ name }) => !columnOf(input.shape, name.key)) : [];
-      for (const use of [...semantics.usesOfColumn(input, key), ...unknown].filter(({ kind }) => kind === 'column')) {
-        if (key !== UNKNOWN_COLUMNS && fieldsOf(use).length === 0) this.fromNode(use.path);
-        else this.carriers.add(use.path);
-      }
-      const isPassedOn = semantics.starsOver(input).some((star) => !dropsColumn(star, key));
-      if (isPassedOn && input.scope.node.kind === 'select') this.fromOutput(input.scope.node, key);
+      this.fromRow(input, key);
+      if (key === UNKNOWN_COLUMNS) this.fromCarriers(unknownColumnsAmong(semantics.usesOf(input), input));
+      else
+        for (const use of semantics.usesOfColumn(input, key)) {
+          if (fieldsOf(use).length === 0) this.fromNode(use.path);
+          else this.carriers.add(use.path);
+        }
     });
+  }
+
+  /** Follows a column only where it is not named: in its input's whole row, and under a `*`. */
+  fromRow(input: Input, key: string): this {
+    for (const path of wholeRowsOf(this.semantics, input)) {
+      this.contexts.add('sensitive');
+      this.carriers.add(path);
+    }
+    const isPassedOn = this.semantics.starsOver(input).some((star) => !dropsColumn(star, key));
+    return isPassedOn && input.scope.node.kind === 'select' ? this.fromOutput(input.scope.node, key) : this;
+  }
+
+  /** Follows columns that may contain the value. */
+  fromCarriers(uses: NameUse[]): this {
+    for (const { path } of uses) this.carriers.add(path);
+    return this;
   }
 
   fromOutput(select: Select, key: string | undefined): this {
@@ -144,6 +154,15 @@ export class Flow {
     this.visited.add(id);
     return this;
   }
+}
+
+/** The places that read an input's row as one value. */
+export function wholeRowsOf(semantics: Semantics, input: Input): Node[] {
+  return semantics.usesOfColumn(input).flatMap(({ path }) => (semantics.parentOf(path)?.kind === 'star' ? [] : path));
+}
+
+export function unknownColumnsAmong(uses: NameUse[], { shape }: Input): NameUse[] {
+  return uses.filter(({ kind, name }) => kind === 'column' && !columnOf(shape, name.key));
 }
 
 /** Whether a value may be an array, and its readers could tell NULL from `[]`. */

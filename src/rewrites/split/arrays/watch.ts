@@ -9,10 +9,11 @@ import type { Expression, Node } from '../../../syntax/tree';
 import { comment, type Writer } from '../../../syntax/writer';
 import type { Block } from '../analysis/block';
 import type { Needs } from '../stage/columns';
-import { Flow, UNKNOWN_COLUMNS } from './flow';
+import { Flow } from './flow';
 import { NULL_ARRAY_ERROR, type Guard } from './guards';
 import { fieldsReadForNull } from './nested';
 import { isNullReadByPosition, unknownStarColumns } from './star-columns';
+import { isUnknownColumnUsedWhole, unplacedUsesOf } from './unplaced';
 import { mayHideArray, riskOfColumn } from './values';
 
 /** A pattern that matches every name. */
@@ -28,9 +29,7 @@ export function nullArrayNamesOf(block: Block, input: Input, needs: Needs, passe
   if (!mayHideArray(semantics, input)) return [];
   const flowOf = (key: string): Flow => new Flow(semantics, passedOver).fromColumn(input, key);
   const unplaced = [
-    ...semantics
-      .usesOf(input)
-      .filter((use) => use.kind === 'column' && !block.ownerOf(use).certain && fieldsOf(use).length === 0),
+    ...unplacedUsesOf(block, input).filter((use) => fieldsOf(use).length === 0),
     ...(needs.all ? unknownStarColumns(block).filter(({ inputs }) => inputs.includes(input)) : []),
   ].filter(({ name: { key } }) => riskOfColumn(semantics, input, key) === 'if-view' && flowOf(key).mustKeepNull('if-view'));
 
@@ -48,7 +47,7 @@ export function nullArrayNamesOf(block: Block, input: Input, needs: Needs, passe
     const flow = flowOf(key);
     return flow.isReadWhole() || (holdsArray && flow.isGrouped());
   };
-  if ([...nesting, ...(hasUnknown ? [{ key: UNKNOWN_COLUMNS, holdsArray: true }] : [])].some(isUsedWhole)) return [ANY_NAME];
+  if (nesting.some(isUsedWhole) || (hasUnknown && isUnknownColumnUsedWhole(semantics, input, passedOver))) return [ANY_NAME];
 
   if (hasUnknown && starredInputs(semantics, block.select).includes(input) && isNullReadByPosition(block)) return [ANY_NAME];
 

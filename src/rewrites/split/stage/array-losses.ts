@@ -8,6 +8,7 @@ import type { ArrayLoss } from '../arrays/guards';
 import { arrayLossesOf } from '../arrays/losses';
 import { nestedArraysOf } from '../arrays/nested';
 import { refuseNullUnderStar, unknownStarColumns } from '../arrays/star-columns';
+import { unplacedUsesOf } from '../arrays/unplaced';
 import { riskOfColumn } from '../arrays/values';
 import { ANY_NAME, nullArrayNamesOf } from '../arrays/watch';
 import type { Needs } from './columns';
@@ -39,10 +40,14 @@ export function stagedArrayLosses(
     names.set(name.key, name.value);
   }
 
-  const unplaced = semantics.usesOf(input).find((use) => {
-    const { inputs, certain } = block.ownerOf(use);
-    const isUnplaced = use.kind === 'column' && !certain && inputs.includes(input) && !names.has(use.name.key);
-    return isUnplaced && riskOfColumn(semantics, input, use.name.key) === 'real' && matters(use.name.key);
+  const unplaced = unplacedUsesOf(block, input).find((use) => {
+    const { key } = use.name;
+    return (
+      !names.has(key) &&
+      riskOfColumn(semantics, input, key) === 'real' &&
+      matters(key) &&
+      block.ownerOf(use).inputs.includes(input)
+    );
   });
   if (unplaced) {
     refuse(

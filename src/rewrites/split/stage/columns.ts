@@ -1,4 +1,4 @@
-import { memoized } from '../../../format/collections';
+import { memoized, weaklyMemoized } from '../../../format/collections';
 import { readsHistory } from '../../../semantics/functions';
 import { usingSidesOf } from '../../../semantics/scope/conditions';
 import type { Input, NameUse, Owner, Scope } from '../../../semantics/scope/model';
@@ -39,7 +39,7 @@ export function needsOf(block: Block, input: Input, settled: RangeSet): Needs {
     } else needs.all ??= { reason: 'unqualified', name };
   };
 
-  for (const use of semantics.usesOf(input).filter(({ path }) => !settled.contains(path))) {
+  for (const use of semantics.usesOf(input, decidingUses(block)(settled)).filter(({ path }) => !settled.contains(path))) {
     const owner = block.ownerOf(use);
     if (use.kind === 'row') needs.all = { reason: 'star' };
     else if (owner !== use.owner && !owner.inputs.includes(input)) continue;
@@ -71,6 +71,18 @@ export function needsOf(block: Block, input: Input, settled: RangeSet): Needs {
   if (needs.all) refuseUnstorableShape(block, input);
   return needs;
 }
+
+/** The first name that may be any input's makes all their columns needed, so more such names change nothing. */
+const decidingUses = memoized((block: Block) =>
+  weaklyMemoized((settled: RangeSet) =>
+    weaklyMemoized((uses: NameUse[]) => {
+      const isOrdinary = (use: NameUse): boolean =>
+        block.ownerOf(use) === use.owner && !use.owner.certain && !isReservedName(use.name.key);
+      const first = uses.find((use) => isOrdinary(use) && !settled.contains(use.path));
+      return uses.filter((use) => use === first || !isOrdinary(use));
+    }),
+  ),
+);
 
 const reservedUsingIn = memoized(
   ({ joins }: Scope) => joins.flatMap(({ using }) => using).find(({ name }) => isReservedName(name.key))?.name,

@@ -154,8 +154,8 @@ function filtersInScope(block: Block, reads: Reads, scope: Scope, inherited: Inh
   }
 
   // A row whose key is out of bounds can match only rows that staging has already left out.
-  const links = equalitiesOf(block, scope).flatMap(({ sides: [[left, ...moreLeft], [right, ...moreRight]], join }) =>
-    left && right && moreLeft.length + moreRight.length === 0
+  const links = equalitiesOf(block, scope).flatMap(({ sides: [[left, ...moreLeft], [right, ...moreRight]], join, earlier }) =>
+    left && right && !earlier && moreLeft.length + moreRight.length === 0
       ? [
           { from: left, to: right, join },
           { from: right, to: left, join },

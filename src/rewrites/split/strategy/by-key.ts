@@ -7,7 +7,7 @@ import { areSameType, isUncollated } from '../../../semantics/types/type';
 import { firstFrom } from '../../../syntax/range';
 import { isComparableAsText } from '../../joins/keys';
 import type { Block } from '../analysis/block';
-import { equalitiesOf, type Equality, type Key } from '../analysis/equalities';
+import { allKeysOf, equalitiesOf, listedKeysOf, testOfAllKeys, type Equality, type Key } from '../analysis/equalities';
 import type { Strategy } from './strategy';
 
 /** Keys that equalities tie together, one for each input that has one. */
@@ -62,10 +62,16 @@ function familiesOf(equalities: Equality[]): Family[] {
   const tied = tie(equalities);
   const familyOf = (keys: Key[]): Family => new Map(keys.toReversed().map((key) => [key.input, key]));
   const leaderOf = ({ signature }: Key): string => tied.leaderOf(signature);
-  const groups = groupedBy(new Set(equalities.flatMap(keysOf)), leaderOf);
+  const groups = groupedBy(new Set(equalities.flatMap(listedKeysOf)), leaderOf);
   const wholeFamilies = new Map([...groups].map(([leader, keys]) => [leader, familyOf(keys)]));
-  const families = equalities.map(keysOf).flatMap((keys) => {
-    const [own, whole] = [familyOf(keys), wholeFamilies.get(leaderOf(keys[0] as Key)) as Family];
+  const wholeOf = (key: Key): Family => wholeFamilies.get(leaderOf(key)) as Family;
+  const agreesWithWhole = testOfAllKeys((key) => wholeOf(key).get(key.input)?.signature === key.signature);
+  // The keys of one of these are all on the left of a later `FULL JOIN`, so they cannot be cut alone.
+  const continued = new Set(equalities.map(({ earlier, join }) => (join?.node.type === 'FULL' ? earlier : undefined)));
+  const families = equalities.flatMap((equality) => {
+    const whole = wholeOf(equality.sides[0][0] as Key);
+    if (continued.has(equality) && agreesWithWhole(equality)) return [whole];
+    const own = familyOf(allKeysOf(equality));
     // Most equalities of a chain lead to the same family.
     const agrees = [...own.values()].every((key) => whole.get(key.input)?.signature === key.signature);
     return [agrees ? whole : new Map([...whole, ...own]), own];
@@ -79,11 +85,12 @@ function familiesOf(equalities: Equality[]): Family[] {
  */
 function partitionTest({ joins }: Scope, equalities: Equality[]): (family: Family) => boolean {
   const byJoin = groupedBy(equalities, ({ join }) => join);
-  const tiedByWhere = tie((byJoin.get(undefined) ?? []).filter((equality) => keysOf(equality).length === 2));
+  const tiedByWhere = tie((byJoin.get(undefined) ?? []).filter((equality) => listedKeysOf(equality).length === 2));
   const bySignature = weaklyMemoized((join: ScopedJoin) => {
     const index = new Map<string | undefined, Equality[]>();
     for (const equality of byJoin.get(join) ?? [])
-      for (const { input, signature } of keysOf(equality)) if (sideOf(join, input) === 'right') addTo(index, signature, equality);
+      for (const { input, signature } of listedKeysOf(equality))
+        if (sideOf(join, input) === 'right') addTo(index, signature, equality);
     return index;
   });
   return (family) => {
@@ -95,10 +102,10 @@ function partitionTest({ joins }: Scope, equalities: Equality[]): (family: Famil
       else if ((isLeftCut || isRightCut) && preserves(join, isLeftCut ? 'right' : 'left')) return false;
     }
 
-    const isOwn = (key: Key): boolean => family.get(key.input)?.signature === key.signature;
-    const isJoinedOn = (join: ScopedJoin, { sides }: Equality): boolean => {
-      const [first, second] = sides.map((keys) => [...new Set(keys.map(({ input }) => sideOf(join, input)))].join());
-      return sides.every((keys) => keys.every(isOwn)) && [first, second].sort().join(' ') === 'left right';
+    const hasOnlyOwnKeys = testOfAllKeys((key) => family.get(key.input)?.signature === key.signature);
+    const isJoinedOn = (join: ScopedJoin, equality: Equality): boolean => {
+      const [first, second] = equality.sides.map((keys) => [...new Set(keys.map(({ input }) => sideOf(join, input)))].join());
+      return hasOnlyOwnKeys(equality) && [first, second].sort().join(' ') === 'left right';
     };
     const leaderOf = ({ signature }: Key): string => tiedByWhere.leaderOf(signature);
     const tiedIndexes = new Map([...groupedBy(family.values(), leaderOf)].map(([leader, keys]) => [leader, sortedIndexes(keys)]));
@@ -129,12 +136,8 @@ function hasAnyIn(indexes: number[], from: number, to: number): boolean {
   return (indexes[firstFrom(indexes, from, (index) => index)] ?? to) < to;
 }
 
-function keysOf({ sides: [first, second] }: Equality): Key[] {
-  return first.concat(second);
-}
-
 function tie(equalities: Equality[]): DisjointSets<string> {
   const sets = new DisjointSets<string>();
-  for (const equality of equalities) sets.join(keysOf(equality).map(({ signature }) => signature));
+  for (const equality of equalities) sets.join(listedKeysOf(equality).map(({ signature }) => signature));
   return sets;
 }

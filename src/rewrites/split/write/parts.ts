@@ -29,7 +29,7 @@ export interface Bucketing {
 /** Edits that make the user's expressions over an input read its staged table instead, with no alias. */
 export function editsOverStage({ block, staging, writer, clock }: SplitPlan, input: Input): Edit[] {
   const { guards, pseudoColumns } = stageOfInput(staging, input);
-  const columns = block.semantics.usesOf(input).filter((use) => use.kind === 'column' && block.ownerOf(use).certain);
+  const columns = block.certainUsesOf(input);
   return [
     ...clock.edits,
     ...columns.map(({ path, name }) => {
