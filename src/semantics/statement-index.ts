@@ -92,6 +92,11 @@ export class StatementIndex {
     return this.uses.of(input, pick);
   }
 
+  /** Like `usesOf(input).some(test)`, without making the list. */
+  hasUseOf(input: Input, test: (use: NameUse) => boolean): boolean {
+    return this.uses.some(input, test);
+  }
+
   /** The uses of one column, or without a key the uses of the whole row. */
   usesOfColumn(input: Input, key = ''): NameUse[] {
     return this.uses.ofColumn(input, key);

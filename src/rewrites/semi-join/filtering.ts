@@ -90,7 +90,7 @@ export function onlyFilters(semantics: Semantics, select: Select, join: ScopedJo
   return (
     !semantics.isStarred(input) &&
     !semantics.isObscured(select, join.scope) &&
-    semantics.usesOf(input).every(({ path }) => places.some((place) => contains(place, path))) &&
+    !semantics.hasUseOf(input, ({ path }) => !places.some((place) => contains(place, path))) &&
     !givesLaterKey(join, input)
   );
 }

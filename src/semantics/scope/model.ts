@@ -15,6 +15,7 @@ import type {
   Star,
   SyntaxProblem,
 } from '../../syntax/tree';
+import { findColumn } from './column-index';
 
 /** What the names in one statement refer to. */
 export interface Resolution {
@@ -130,14 +131,8 @@ export function inputsNear({ scope: { inputs }, index }: Input): Input[] {
   return [...inputs.slice(0, 1), ...inputs.slice(Math.max(1, index - NEAREST), index + NEAREST + 1)];
 }
 
-/** Building an index of the columns takes as long as this many searches, and is not worth it for this few columns. */
-const FEW = 32;
-const searchesOf = memoized<Column[], { count: number }>(() => ({ count: 0 }));
-const columnsByKey = memoized((columns: Column[]) => new Map(columns.toReversed().map((column) => [column.name?.key, column])));
-
 export function columnOf({ columns }: Shape, key: string): Column | undefined {
-  const isIndexed = columns.length > FEW && ++searchesOf(columns).count > FEW;
-  return isIndexed ? columnsByKey(columns).get(key) : columns.find((column) => column.name?.key === key);
+  return findColumn(columns, key);
 }
 
 /** The column that a `FULL JOIN … USING` makes belongs to both sides. Once they are certain, this is always the same object. */

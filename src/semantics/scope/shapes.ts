@@ -4,6 +4,7 @@ import { isTemplatedName } from '../../syntax/parser/names';
 import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import type { Expression, Item, Name, Star } from '../../syntax/tree';
 import { areSameType, typeOfMetadata } from '../types/type';
+import { joinedColumns } from './column-index';
 import { columnOf, soleOwner, UNKNOWN_SHAPE, type Column, type Input, type Resolution, type Scope, type Shape } from './model';
 
 /** BigQuery's own limit. Stars over stars can double the count at every step. */
@@ -143,9 +144,11 @@ function mergeColumns(name: Column['name'], columns: (Column | undefined)[]): Co
   const isAlike = (other: ColumnMetadata | undefined): boolean =>
     other === metadata || (metadata !== undefined && other !== undefined && areSameType([metadata, other].map(typeOfMetadata)));
   const agree = columns.every((column) => isAlike(column?.metadata));
+  // In a chain of `FULL JOIN … USING`, the first has the expressions of every input so far.
+  const [first = [], ...others] = columns.map((column) => column?.expressions ?? []);
   return {
     name,
-    expressions: [...new Set(columns.flatMap((column) => column?.expressions ?? []))],
+    expressions: first.concat([...new Set(others.flat())].filter((expression) => !first.includes(expression))),
     metadata: agree ? metadata : undefined,
     merges: columns,
   };
@@ -156,11 +159,8 @@ function without(shape: Shape, names: Name[]): Shape {
   return { ...shape, columns: shape.columns.filter(({ name }) => !names.some(({ key }) => key === name?.key)) };
 }
 
-/** In a chain of CTEs that each have a `*`, copying the columns takes most of the time. So one list is passed on as it is. */
 function concatenate(shapes: Shape[]): Shape {
   const lists = shapes.map(({ columns }) => columns).filter(({ length }) => length > 0);
   if (sum(lists.map(({ length }) => length)) > MAX_COLUMNS) return UNKNOWN_SHAPE;
-  const [first = [], ...others] = lists;
-  const columns = others.length === 0 ? first : first.concat(...others);
-  return { columns, unknownRuns: sum(shapes.map(({ unknownRuns }) => unknownRuns)), isValueTable: false };
+  return { columns: joinedColumns(lists), unknownRuns: sum(shapes.map(({ unknownRuns }) => unknownRuns)), isValueTable: false };
 }

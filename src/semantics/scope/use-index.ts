@@ -37,6 +37,10 @@ export class UseIndex {
     return pick ? inOrder(own, shared.map(pick)) : once(this.merged, input, () => inOrder(own, shared));
   }
 
+  some(input: Input, test: (use: NameUse) => boolean): boolean {
+    return [this.own.get(input) ?? [], ...(this.shared.get(input) ?? [])].some((uses) => uses.some(test));
+  }
+
   ofColumn(input: Input, key: string): NameUse[] {
     const [own, shared] = [withKey(this.own.get(input) ?? [], key), this.shared.get(input)];
     return shared

@@ -1,4 +1,4 @@
-import { weaklyMemoized } from '../../../format/collections';
+import { memoized, weaklyMemoized } from '../../../format/collections';
 import type { Input, NameUse, Owner, Scope } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { termsOf } from '../../../syntax/predicates';
@@ -53,7 +53,7 @@ export class Block {
   outwardUses(range: Range): NameUse[] {
     return this.semantics.usesIn(range).filter((use) => {
       if (use.item) return !contains(range, use.item);
-      return this.ownerOf(use).inputs.some((input) => !contains(range, input.node));
+      return outermostOf(this.ownerOf(use).inputs).some((input) => !contains(range, input.node));
     });
   }
 
@@ -105,3 +105,13 @@ export class Block {
     for (const use of outward) this.narrowed.set(use, { inputs: inside(use), certain: inside(use).length === 1 });
   }
 }
+
+/** The input that starts first and the one that ends last. A range that contains these contains all. */
+function outermostOf(inputs: Input[]): Input[] {
+  return inputs.length > 2 ? firstAndLastOf(inputs) : inputs;
+}
+
+const firstAndLastOf = memoized((inputs: Input[]) => [
+  inputs.reduce((first, input) => (input.node.start < first.node.start ? input : first)),
+  inputs.reduce((last, input) => (input.node.end > last.node.end ? input : last)),
+]);

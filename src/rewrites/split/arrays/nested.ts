@@ -1,7 +1,7 @@
-import { memoized } from '../../../format/collections';
+import { memoized, weaklyMemoized } from '../../../format/collections';
 import { itemNamedBy } from '../../../semantics/readers';
 import { nullingJoin } from '../../../semantics/scope/conditions';
-import { columnOf } from '../../../semantics/scope/model';
+import { columnOf, type Input } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
 import { fieldsOf } from '../../../semantics/statement-index';
 import { nameOfItem } from '../../../syntax/predicates';
@@ -9,7 +9,7 @@ import { contains } from '../../../syntax/range';
 import type { Expression, Item, Node } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { contextOf } from './context';
-import { distinguishesNullArray, type Flow } from './flow';
+import { distinguishesNullArray, UNKNOWN_COLUMNS, type Flow } from './flow';
 import { mayHoldNullElement } from './null-elements';
 import { givesFields, riskAfterJoins, riskOfExpression, sourcesOf } from './values';
 
@@ -91,15 +91,13 @@ function readsForNull(semantics: Semantics, source: Node, isWanted: (key: string
 
 /** Every read of a field that may be an array, and tells NULL from `[]`. */
 export const fieldsReadForNull = memoized((semantics: Semantics): { read: Expression; key: string }[] => {
-  const paths = semantics
-    .usesIn(semantics.node)
-    .filter(
-      (use) =>
-        fieldsOf(use).length > 0 ||
-        use.owner.inputs.some(
-          (input) => input.kind === 'array' || (!columnOf(input.shape, use.name.key) && givesFields(semantics, input)),
-        ),
-    );
+  const mayBeField = (input: Input, key: string): boolean =>
+    input.kind === 'array' || (!columnOf(input.shape, key) && givesFields(semantics, input));
+  const withFields = weaklyMemoized((inputs: Input[]) => inputs.filter((input) => mayBeField(input, UNKNOWN_COLUMNS)));
+  const paths = semantics.usesIn(semantics.node).filter((use) => {
+    const { inputs, certain } = use.owner;
+    return fieldsOf(use).length > 0 || (certain ? inputs : withFields(inputs)).some((input) => mayBeField(input, use.name.key));
+  });
   const reads = [
     ...paths.map(({ path }) => ({ read: path, key: path.parts.at(-1)?.key ?? '' })),
     ...semantics.all('field').map((field) => ({ read: field, key: field.name.key })),

@@ -24,9 +24,18 @@ export function riskOfExpression(semantics: Semantics, expression: Expression): 
   const use = semantics.useOf(expression);
   if (use?.kind !== 'column') return 'real';
   // A field of a NULL struct is NULL, even in a table.
-  const risk = fieldsOf(use).length > 0 ? 'real' : riskAfterJoins(semantics, use.owner.inputs, use.name.key);
-  // If a view returns a NULL array in a column of unknown owner, staging has already stopped the script.
-  return risk === 'if-view' && !use.owner.certain ? 'none' : risk;
+  if (fieldsOf(use).length > 0) return 'real';
+  return use.owner.certain ? riskAfterJoins(semantics, use.owner.inputs, use.name.key) : riskOfUnplaced(semantics, use);
+}
+
+/** If a view returns a NULL array in a column of unknown owner, staging has already stopped the script. */
+function riskOfUnplaced(semantics: Semantics, { owner: { inputs }, name: { key } }: NameUse): NullArrayRisk {
+  const isScalar = inputs
+    .slice(0, 1)
+    .flatMap((input) => semantics.usesOfColumn(input, key))
+    .some((use) => use.owner.inputs === inputs && showsScalar(semantics, use));
+  const isReal = (input: Input): boolean => riskAfterJoins(semantics, [input], key) === 'real';
+  return !isScalar && risksIn(semantics).riskyAmong(inputs).some(isReal) ? 'real' : 'none';
 }
 
 /** The risk for a column of one of these inputs, after the joins of their query. */
@@ -45,7 +54,13 @@ export function riskOfColumn(semantics: Semantics, input: Input, key: string): N
 const risksIn = memoized((semantics: Semantics) => ({
   known: weaklyMemoized<Input, Map<string, NullArrayRisk>>(() => new Map()),
   ofPassedColumn: weaklyMemoized((input: Input) => riskOfPassedColumn(semantics, input)),
+  riskyAmong: weaklyMemoized((inputs: Input[]) => inputs.filter((input) => mayHaveRealRisk(semantics, input))),
 }));
+
+function mayHaveRealRisk(semantics: Semantics, input: Input): boolean {
+  if (nullingJoin(input) ?? input.shape.columns.length > 0) return true;
+  return input.kind !== 'table' && risksIn(semantics).ofPassedColumn(input) === 'real';
+}
 
 function findRiskOfColumn(semantics: Semantics, input: Input, key: string): NullArrayRisk {
   const column = columnOf(input.shape, key);
@@ -137,18 +152,24 @@ function provesNoArray(semantics: Semantics, expression: Expression): boolean {
 
 function usedAsScalar(semantics: Semantics, input: Input, key: string, fields: string[] = []): boolean {
   if (fields.length === 0 && usingSidesOf(input).some(({ name }) => name.key === key)) return true;
-  return semantics.usesOfColumn(input, key).some((use) => {
-    const path = fieldsOf(use);
-    if (fields.some((field, index) => path[index] !== field)) return false;
-    return path.length > fields.length || contextOf(semantics, use.path) === 'scalar';
-  });
+  return semantics.usesOfColumn(input, key).some((use) => showsScalar(semantics, use, fields));
+}
+
+/** Whether a use shows that its column, or one of that column's fields, is not an array. */
+function showsScalar(semantics: Semantics, use: NameUse, fields: string[] = []): boolean {
+  const path = fieldsOf(use);
+  if (fields.some((field, index) => path[index] !== field)) return false;
+  return path.length > fields.length || contextOf(semantics, use.path) === 'scalar';
 }
 
 function earlierExpressions(use: NameUse | undefined): Expression[] {
   if (use?.item) return [use.item.expression];
   if (use?.kind !== 'column' || fieldsOf(use).length > 0) return [];
-  return use.owner.inputs.flatMap((input) => columnOf(input.shape, use.name.key)?.expressions ?? []);
+  const { inputs, certain } = use.owner;
+  return (certain ? inputs : withKnownColumns(inputs)).flatMap((input) => columnOf(input.shape, use.name.key)?.expressions ?? []);
 }
+
+const withKnownColumns = memoized((inputs: Input[]) => inputs.filter(({ shape }) => shape.columns.length > 0));
 
 /** Whether an input may return arrays that the SQL does not show: from a view, or from the fields of a struct. */
 export function mayHideArray(semantics: Semantics, input: Input): boolean {

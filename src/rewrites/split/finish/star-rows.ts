@@ -91,7 +91,7 @@ function runsOfFrom({ scope, semantics }: Block): Run[] {
         else holder.except.push(name);
       });
     }
-    sides.set(start, [...using.map(({ name }): Run => ({ merged: name, except: [], replace: [] })), ...both.flat()]);
+    sides.set(start, using.map(({ name }): Run => ({ merged: name, except: [], replace: [] })).concat(...both));
     sides.delete(middle);
   }
   return [...sides.values()].flat();
