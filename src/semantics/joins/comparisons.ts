@@ -60,7 +60,11 @@ export function comparisonsBetween(semantics: Semantics, one: Input, other: Inpu
 /** The inputs on a join's left that a condition or a `USING` ties to one on its right. */
 export function partnersOf(semantics: Semantics, join: ScopedJoin, right: Input): Input[] {
   const named = new Set<Input>();
-  for (const { node } of semantics.conditionsOn(right)) for (const input of semantics.ownersIn(node)) named.add(input);
+  for (const { node } of semantics.conditionsOn(right)) {
+    // Without table metadata, every condition may name all of them.
+    if (named.size === join.middle - join.start) break;
+    for (const input of semantics.ownersIn(node)) if (sideOf(join, input) === 'left') named.add(input);
+  }
   // In a long chain, a `USING` may name a column of every input.
   for (const { left } of join.using)
     for (const input of [...left.inputs.slice(0, 1), ...left.inputs.slice(-NEAREST)]) named.add(input);
