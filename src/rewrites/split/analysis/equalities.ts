@@ -54,15 +54,17 @@ function findEqualities(block: Block, scope: Scope): Equality[] {
   }));
   const isUsable = ({ sides }: Equality): boolean =>
     sides.every((keys) => keys.length > 0 && keys.every(({ input }) => input.scope === scope && input.kind !== 'array'));
-  const merged = new Map<Owner, Equality>();
+  const merged = new Map<Owner, { name: Name; equality: Equality }>();
   const implied = scope.joins.flatMap((join) =>
     join.using.flatMap((column) => {
       const { name, left, right } = column;
-      const earlier = merged.get(left);
+      // The script spells each key as its `USING` does.
+      const before = merged.get(left);
+      const earlier = before?.name.value === name.value ? before.equality : undefined;
       const leftKeys = columnKeys(semantics, earlier ? { ...left, inputs: left.inputs.slice(0, 1) } : left, name);
       const equality: Equality = { sides: [leftKeys, columnKeys(semantics, right, name)], join, earlier };
       if (!isUsable(equality)) return [];
-      if (join.node.type === 'FULL') merged.set(ownerAfterFullJoin(column), equality);
+      if (join.node.type === 'FULL') merged.set(ownerAfterFullJoin(column), { name, equality });
       return equality;
     }),
   );
