@@ -69,8 +69,11 @@ export class Projects {
     this.configs = new Configs(artifacts.validConfigs);
   }
 
-  /** `folders` are those that the user opened or named. One of them is the repository's root if no marker file shows another. */
-  async contextOf(given: string, folders: string[] = []): Promise<ProjectContext> {
+  /**
+   * `folders` are those that the user opened or named. One of them, or the working folder, is the repository's root if no marker
+   * file shows another.
+   */
+  async contextOf(given: string, folders: string[] = [], workingFolder?: string): Promise<ProjectContext> {
     const file = path.resolve(given);
     const markers = this.markers.around(file);
     const found = await this.configs.nearest(markers.config);
@@ -85,13 +88,21 @@ export class Projects {
       return dialect && `its dialect is ${dialect}`;
     };
     const marker = markers.root[0];
-    const roots = marker ? [path.dirname(marker)] : [...folders, process.cwd()];
-    const holdsView = (each: string): boolean => matches(found, views, each) || isNamedAsView(each, roots);
+    const roots = marker ? [path.dirname(marker)] : folders;
+    const holdsView = (each: string): boolean =>
+      matches(found, views, each) ||
+      isNamedAsView(each, roots) ||
+      (!marker && workingFolder !== undefined && isNamedAsView(each, [workingFolder]));
     const isView = !config?.materialized && holdsView(file);
-    const root = rootOf(file, markers, folders);
     const kinds = { isLeftOut: (each: string) => skipReasonOf(each) !== undefined, isView: holdsView };
-    const repository = once(this.repositories, root, () => new Repository(root, this.texts, this.folders, kinds, this.onNotice));
-    const withOwnModel = (shared: RepositoryCatalog): Catalog => {
+    const repositoryAmong = (candidates: string[]): Repository => {
+      const root = rootOf(file, markers, candidates);
+      return once(this.repositories, root, () => new Repository(root, this.texts, this.folders, kinds, this.onNotice));
+    };
+    const repository = repositoryAmong(workingFolder ? [...folders, workingFolder] : folders);
+    // A working folder can be too large to search, or contain unrelated files that disagree. It must not hide what is near.
+    const nearRepository = repositoryAmong(folders);
+    const withOwnModel = (shared: RepositoryCatalog, near: Catalog): Catalog => {
       const ownTable = lazily((): TableMetadata | undefined => {
         if (!own) return undefined;
         this.editionOf(file).describesItself = true;
@@ -100,8 +111,8 @@ export class Projects {
       // A project's macros, tests and snapshots are not models.
       const modelFile = project && !own ? undefined : modelFileOf(file, own ? project?.factsAt(own) : undefined);
       return {
-        table: (name) => shared.table(name),
-        templated: (name) => shared.templated?.(name),
+        table: (name) => shared.table(name) ?? near.table(name),
+        templated: (name) => shared.templated?.(name) ?? near.templated?.(name),
         file: modelFile,
         readersOf: (name) =>
           name === OWN_MODEL
@@ -126,7 +137,8 @@ export class Projects {
       catalogOver: (supplied) => {
         const edition = this.editionOf(file);
         const shared = this.catalogs(supplied, repository, project);
-        if (last?.edition !== edition || last.shared !== shared) last = { edition, shared, catalog: withOwnModel(shared) };
+        if (last?.edition !== edition || last.shared !== shared)
+          last = { edition, shared, catalog: withOwnModel(shared, this.catalogs(supplied, nearRepository, project)) };
         return last.catalog;
       },
       problem: project?.problem,

@@ -10,6 +10,7 @@ import type { Tuning } from '../bigquery/tune/choice';
 import { tunedEdit } from '../bigquery/tune/tried';
 import { runTuning, type TuningOffer } from '../bigquery/tuning';
 import { NO_TABLES, type Catalog } from '../catalog/metadata';
+import { memoized, once } from '../format/collections';
 import type { Connection } from '../format/connection';
 import { InputError } from '../format/input-error';
 import type { SqlChecker } from '../jobs/findings/finding';
@@ -292,12 +293,10 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
 
   private async contextOf(file: string, onBadConfig: OnProblem, named = this.named): Promise<ProjectContext> {
     const { projects, settings } = this.session;
-    // A hook or a script may name thousands of paths.
-    const namedAbove = (): string[] => foldersAbove(path.resolve(file)).filter((folder) => named.has(folder));
-    const context = await projects.contextOf(
-      file,
-      settings.folders ?? (settings.root ? [settings.root] : [...namedAbove(), process.cwd()]),
-    );
+    const opened = settings.folders ?? (settings.root ? [settings.root] : undefined);
+    const context = await (opened
+      ? projects.contextOf(file, opened)
+      : projects.contextOf(file, namedAbove(named)(file), process.cwd()));
     const { configFile, configProblem } = context;
     if (configProblem && onBadConfig === 'throw') throw new InputError(configProblem);
     if (configProblem && configProblem !== this.configProblems.get(configFile))
@@ -318,3 +317,10 @@ export class Optimizer extends EventEmitter<OptimizerEvents> {
     this.emit('changed');
   }
 }
+
+/** The named folders that contain a file. A hook or a script may name thousands of paths, so each folder is looked up once. */
+const namedAbove = memoized((named: ReadonlySet<string>) => {
+  const known = new Map<string, string[]>();
+  return (file: string): string[] =>
+    once(known, path.dirname(file), () => foldersAbove(path.resolve(file)).filter((folder) => named.has(folder)));
+});

@@ -16,6 +16,22 @@ describe('The working folder', () => {
       assert.match((await bqoptIn(folder, 'lint', given)).out, /missing-partition-filter/, given);
   });
 
+  it('does not hide the DDL beside a file, even if another of its folders disagrees', async () => {
+    const other = 'CREATE TABLE shop.orders (id INT64) CLUSTER BY id';
+    writeFiles(folder, { 'own/orders.sql': ORDERS, 'own/a.sql': 'SELECT id FROM shop.orders', 'other/orders.sql': other });
+    for (const from of ['.', 'own', 'other'])
+      for (const given of ['own', 'own/a.sql']) {
+        const { out } = await bqoptIn(path.join(folder, from), 'lint', path.join(folder, given));
+        assert.match(out, /missing-partition-filter/, `${given} from ${from}`);
+      }
+  });
+
+  it('leaves a file in a folder of views a view', async () => {
+    writeFiles(folder, { 'views/orders.sql': ORDERS, 'views/a.sql': 'SELECT id FROM shop.orders' });
+    for (const from of ['.', 'views'])
+      assert.equal((await bqoptIn(path.join(folder, from), 'lint', path.join(folder, 'views/a.sql'))).out, '', from);
+  });
+
   it("has its repository's pulled metadata, and says so when that is used", async () => {
     writeFiles(folder, { ...SAVED, '.git/HEAD': '', 'sql/a.sql': SORT, 'sql/b.sql': 'SELECT 1 FROM d.other' });
     const run = (...args) => bqoptIn(path.join(folder, 'sql'), 'lint', ...args);

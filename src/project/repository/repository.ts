@@ -22,13 +22,18 @@ interface Scan {
   ingestionTimeTables: string[][];
 }
 
+/** The scans of all the SQL files, by the last part of a table's name. */
+interface SqlIndex {
+  creations: Map<string, { file: string; creation: Creation }[]>;
+  byIngestionTime: Map<string, Definition[]>;
+}
+
 /** Finds what the files under a root say about a table. File names and a scan of the SQL show which files to parse. */
 export class Repository {
   private listed?: Listing;
   private scanned = 0;
   private readonly scans = new Map<string, Scan>();
-  private creations?: Map<string, { file: string; creation: Creation }[]>;
-  private readonly byIngestionTime = new Map<string, Definition[]>();
+  private index?: SqlIndex;
   private mentions?: Map<string, { file: string; dataset?: string }[]>;
   private readonly layouts = new Map<string, Layout | undefined>();
   private readonly definitions = new Map<string, Definition[]>();
@@ -58,7 +63,7 @@ export class Repository {
     const meant = definitionsMeant(name, placed);
     const found = all.some(({ type }) => type) || meant.length > 0 ? meant : this.inQueries(name);
     if (name.length < 2 || found.some(({ layout, type }) => layout ?? type === 'VIEW')) return found;
-    const filtered = this.byIngestionTime.get(table)?.filter(({ file }) => !this.kinds.isLeftOut(this.pathOf(file)));
+    const filtered = this.sqlIndex.byIngestionTime.get(table)?.filter(({ file }) => !this.kinds.isLeftOut(this.pathOf(file)));
     return [...found, ...definitionsMeant(name, filtered ?? []).slice(0, 1)];
   }
 
@@ -77,39 +82,42 @@ export class Repository {
     const namesIn = ({ creations, ingestionTimeTables }: Scan): string =>
       JSON.stringify([creations.map((creation) => creation.path), ingestionTimeTables]);
     // The index holds the statements as they were.
-    this.creations = undefined;
+    this.index = undefined;
     return namesIn(before) !== namesIn(this.scan(file));
   }
 
   /** Keeps the list of files and their scans. */
   forgetTables(): void {
-    this.creations = this.mentions = undefined;
+    this.index = this.mentions = undefined;
     this.definitions.clear();
   }
 
   private inSql(table: string): Definition[] {
-    if (!this.creations) {
-      this.creations = new Map();
-      this.byIngestionTime.clear();
-      for (const file of this.listing.sql) {
-        const { creations, ingestionTimeTables } = this.scan(file);
-        for (const creation of creations) addTo(this.creations, creation.path.at(-1) ?? '', { file, creation });
-        for (const name of ingestionTimeTables)
-          addTo(this.byIngestionTime, name.at(-1) ?? '', {
-            file,
-            path: name,
-            layout: { partitioning: { ...BY_INGESTION_TIME, shownBy: file } },
-          });
-        if (this.scanned <= MOST_CHARACTERS) continue;
-        this.listed = this.givenUp();
-        this.creations.clear();
-        break;
-      }
-    }
-    return (this.creations.get(table) ?? []).flatMap(({ file, creation }) => {
+    return (this.sqlIndex.creations.get(table) ?? []).flatMap(({ file, creation }) => {
       this.texts.used.add(this.pathOf(file));
       return (!this.kinds.isLeftOut(this.pathOf(file)) && definitionBy(creation, file)) || [];
     });
+  }
+
+  private get sqlIndex(): SqlIndex {
+    return (this.index ??= this.indexSql());
+  }
+
+  private indexSql(): SqlIndex {
+    const index: SqlIndex = { creations: new Map(), byIngestionTime: new Map() };
+    for (const file of this.listing.sql) {
+      const { creations, ingestionTimeTables } = this.scan(file);
+      if (this.scanned > MOST_CHARACTERS) {
+        this.listed = this.givenUp();
+        return { creations: new Map(), byIngestionTime: new Map() };
+      }
+      for (const creation of creations) addTo(index.creations, creation.path.at(-1) ?? '', { file, creation });
+      for (const name of ingestionTimeTables) {
+        const layout = { partitioning: { ...BY_INGESTION_TIME, shownBy: file } };
+        addTo(index.byIngestionTime, name.at(-1) ?? '', { file, path: name, layout });
+      }
+    }
+    return index;
   }
 
   private scan(file: string): Scan {
