@@ -5,9 +5,13 @@ const NEAR = 'FROM shop.visits AS v\nJOIN shop.stores AS s ON v.spot < s.spot';
 const list = (count: number, write: (index: number) => string, separator = ',\n'): string => times(count, write).join(separator);
 
 /** One table and `count` more, each with a column in the result. */
-function joined(count: number, join: (alias: string, before: string) => string, head = 'SELECT'): string {
+function joined(
+  count: number,
+  join: (alias: string, before: string) => string,
+  column = (alias: string) => `${alias}.amount`,
+): string {
   const joins = list(count, (index) => join(`p${index + 1}`, `p${index}`), '\n');
-  return `${head}\n${list(count, (index) => `  p${index + 1}.amount AS amount_${index + 1}`)}\nFROM shop.p0 AS p0\n${joins}`;
+  return `SELECT\n${list(count, (index) => `  ${column(`p${index + 1}`)} AS amount_${index + 1}`)}\nFROM shop.p0 AS p0\n${joins}`;
 }
 
 /** CTEs of which each reads the one before it, and a join of the last. */
@@ -24,6 +28,15 @@ export const LARGE_SQL: Record<string, [write: (count: number) => string, count:
     100,
   ],
   'full joins with USING': [(count) => joined(count, (own) => `FULL JOIN shop.${own} AS ${own} USING (id)`), 100],
+  'joins with unqualified columns': [
+    (count) =>
+      joined(
+        count,
+        (own) => `JOIN shop.${own} AS ${own} ON ${own}.id = p0.id`,
+        (own) => `${own}_amount`,
+      ),
+    100,
+  ],
   'joins on a range': [
     (count) => joined(count, (own) => `JOIN shop.${own} AS ${own} ON p0.spot BETWEEN ${own}.low AND ${own}.high`),
     50,
@@ -41,6 +54,10 @@ export const LARGE_SQL: Record<string, [write: (count: number) => string, count:
   'terms of one sum': [(count) => `SELECT ${list(count, (index) => `v.c${index}`, '\n  + ')} AS total\n${NEAR}`, 2000],
   'UNION ALL branches': [(count) => list(count, (index) => `SELECT v.id, s.name, ${index} AS n\n${NEAR}`, '\nUNION ALL\n'), 100],
   'CTEs in a chain': [(count) => steps(count, (before) => `SELECT * FROM ${before}`), 200],
+  'CTEs that each add a column': [
+    (count) => steps(count, (before) => `SELECT *, spot + 1 AS ${before}_spot FROM ${before}`),
+    200,
+  ],
   'CTEs that are each read twice': [
     (count) => steps(count, (before) => `SELECT id, a.spot + b.spot AS spot FROM ${before} AS a JOIN ${before} AS b USING (id)`),
     30,

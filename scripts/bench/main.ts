@@ -12,7 +12,7 @@ import { benchOtherEditors } from './other-editors';
 import { benchPanel } from './panel';
 import { benchCorpus } from './corpus';
 import { benchReading } from './reading';
-import { benchRewriteGrowth } from './rewrite-growth';
+import { benchLargeSql, benchRewriteGrowth } from './rewrite-growth';
 import { benchPlanning, benchRewrites, benchSkew, benchSpatial } from './rewrites';
 import { benchServer } from './server';
 import { benchSplit } from './split';
@@ -30,6 +30,7 @@ const PARTS: Record<string, (given: { scratch: string; corpus?: string[]; jobs: 
   lsp: benchOtherEditors,
   mcp: ({ scratch }) => benchMcp(scratch),
   growth: benchGrowth,
+  'large-sql': benchLargeSql,
   commands: ({ scratch }) => benchCommands(scratch),
   rewrites: benchRewrites,
   reading: benchReading,

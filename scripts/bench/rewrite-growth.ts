@@ -1,7 +1,12 @@
 import { loadCatalog } from '../../src/project/tables';
 import { MAJOR_REWRITES, REWRITES } from '../../src/rewrites';
 import { attempt, Refusal } from '../../src/rewrites/refusal';
+import { readScript } from '../../src/semantics/script';
+import { findingsOf } from '../../src/service/findings';
 import { rewriteText } from '../../test/harness/product';
+import { EVERY_RULE } from '../../test/rules/every-rule';
+import { LARGE_SQL } from './large-sql';
+import { times } from './shapes';
 import { medianTimes, processorMsOf } from './timing';
 import { widened, WIDENINGS } from './widened';
 
@@ -25,13 +30,27 @@ export async function benchRewriteGrowth(): Promise<void> {
       if (large === example) return `${what} do not apply`;
       const rewrite = (text: string): unknown => attempt(() => rewriteText(REWRITES[name], text, { catalog }));
       const outcome = rewrite(large) instanceof Refusal ? 'refused' : 'rewritten';
-      const [tenSmall, oneLarge] = medianTimes(
-        [() => Array.from({ length: 10 }, () => rewrite(small)), () => rewrite(large)],
-        RUNS,
-        processorMsOf,
-      );
-      return `${count * 10} ${what} ${outcome} in ${Math.round(oneLarge)} ms, ×${((10 * oneLarge) / tenSmall).toFixed(1)}`;
+      return `${count * 10} ${what} ${outcome} in ${growthOf(rewrite, small, large)}`;
     });
     console.log(`  ${name}: ${figures.join('; ')}`);
   }
+}
+
+/** Unlike the part `commands`, this leaves out the start of the process, which would hide how the rest grows. */
+export function benchLargeSql(): void {
+  console.log(`Checking and splitting an input that is ten times as large, in one process (processor time, median of ${RUNS})`);
+  const lint = (text: string): unknown => findingsOf(readScript(text), EVERY_RULE);
+  const split = (text: string): unknown => rewriteText(REWRITES.split, text);
+  for (const [shape, [write, count]] of Object.entries(LARGE_SQL)) {
+    const [small, large] = [write(count), write(count * 10)];
+    console.log(
+      `  ${shape}, ${count} to ${count * 10}: lint ${growthOf(lint, small, large)}; split ${growthOf(split, small, large)}`,
+    );
+  }
+}
+
+/** The time for the large text, and how many times longer that is than for the small one. */
+function growthOf(work: (text: string) => unknown, small: string, large: string): string {
+  const [tenSmall, oneLarge] = medianTimes([() => times(10, () => work(small)), () => work(large)], RUNS, processorMsOf);
+  return `${Math.round(oneLarge)} ms, ×${((10 * oneLarge) / tenSmall).toFixed(1)}`;
 }
