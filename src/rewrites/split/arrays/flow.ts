@@ -47,27 +47,21 @@ export class Flow {
   fromColumn(input: Input, key: string): this {
     return this.step(`input ${input.node.start} ${key}`, () => {
       const { semantics } = this;
-      this.fromRow(input, key);
+      const rows = wholeRowsOf(semantics, input);
+      if (rows.length > 0) this.contexts.add('sensitive');
+      this.fromCarriers(rows);
       if (key === UNKNOWN_COLUMNS) this.fromCarriers(unknownColumnsAmong(semantics.usesOf(input), input));
       else
         for (const use of semantics.usesOfColumn(input, key)) {
           if (fieldsOf(use).length === 0) this.fromNode(use.path);
           else this.carriers.add(use.path);
         }
+      const select = selectPassingOn(semantics, input, key);
+      if (select) this.fromOutput(select, key);
     });
   }
 
-  /** Follows a column only where it is not named: in its input's whole row, and under a `*`. */
-  fromRow(input: Input, key: string): this {
-    for (const path of wholeRowsOf(this.semantics, input)) {
-      this.contexts.add('sensitive');
-      this.carriers.add(path);
-    }
-    const isPassedOn = this.semantics.starsOver(input).some((star) => !dropsColumn(star, key));
-    return isPassedOn && input.scope.node.kind === 'select' ? this.fromOutput(input.scope.node, key) : this;
-  }
-
-  /** Follows columns that may contain the value. */
+  /** Follows columns or rows that may contain the value. */
   fromCarriers(uses: NameUse[]): this {
     for (const { path } of uses) this.carriers.add(path);
     return this;
@@ -157,8 +151,14 @@ export class Flow {
 }
 
 /** The places that read an input's row as one value. */
-export function wholeRowsOf(semantics: Semantics, input: Input): Node[] {
-  return semantics.usesOfColumn(input).flatMap(({ path }) => (semantics.parentOf(path)?.kind === 'star' ? [] : path));
+export function wholeRowsOf(semantics: Semantics, input: Input): NameUse[] {
+  return semantics.usesOfColumn(input).filter(({ path }) => semantics.parentOf(path)?.kind !== 'star');
+}
+
+/** The `SELECT` that returns an input's column under a `*`. */
+export function selectPassingOn(semantics: Semantics, input: Input, key: string): Select | undefined {
+  const { node } = input.scope;
+  return node.kind === 'select' && semantics.starsOver(input).some((star) => !dropsColumn(star, key)) ? node : undefined;
 }
 
 export function unknownColumnsAmong(uses: NameUse[], { shape }: Input): NameUse[] {

@@ -12,8 +12,8 @@ import type { Needs } from '../stage/columns';
 import { Flow } from './flow';
 import { NULL_ARRAY_ERROR, type Guard } from './guards';
 import { fieldsReadForNull } from './nested';
-import { isNullReadByPosition, unknownStarColumns } from './star-columns';
-import { isUnknownColumnUsedWhole, unplacedUsesOf } from './unplaced';
+import { isNullReadByPosition } from './star-columns';
+import { isUnknownColumnUsedWhole, starColumnsOf, unplacedUsesOf } from './unplaced';
 import { mayHideArray, riskOfColumn } from './values';
 
 /** A pattern that matches every name. */
@@ -30,7 +30,7 @@ export function nullArrayNamesOf(block: Block, input: Input, needs: Needs, passe
   const flowOf = (key: string): Flow => new Flow(semantics, passedOver).fromColumn(input, key);
   const unplaced = [
     ...unplacedUsesOf(block, input).filter((use) => fieldsOf(use).length === 0),
-    ...(needs.all ? unknownStarColumns(block).filter(({ inputs }) => inputs.includes(input)) : []),
+    ...(needs.all ? starColumnsOf(block, input) : []),
   ].filter(({ name: { key } }) => riskOfColumn(semantics, input, key) === 'if-view' && flowOf(key).mustKeepNull('if-view'));
 
   const staged = [...needs.columns.keys(), ...(needs.all ? input.shape.columns.flatMap(({ name }) => name?.key ?? []) : [])];
@@ -47,7 +47,7 @@ export function nullArrayNamesOf(block: Block, input: Input, needs: Needs, passe
     const flow = flowOf(key);
     return flow.isReadWhole() || (holdsArray && flow.isGrouped());
   };
-  if (nesting.some(isUsedWhole) || (hasUnknown && isUnknownColumnUsedWhole(semantics, input, passedOver))) return [ANY_NAME];
+  if (nesting.some(isUsedWhole) || (hasUnknown && isUnknownColumnUsedWhole(block, input))) return [ANY_NAME];
 
   if (hasUnknown && starredInputs(semantics, block.select).includes(input) && isNullReadByPosition(block)) return [ANY_NAME];
 

@@ -7,8 +7,8 @@ import { Flow } from '../arrays/flow';
 import type { ArrayLoss } from '../arrays/guards';
 import { arrayLossesOf } from '../arrays/losses';
 import { nestedArraysOf } from '../arrays/nested';
-import { refuseNullUnderStar, unknownStarColumns } from '../arrays/star-columns';
-import { unplacedUsesOf } from '../arrays/unplaced';
+import { refuseNullUnderStar } from '../arrays/star-columns';
+import { starColumnsOf, unplacedUsesOf } from '../arrays/unplaced';
 import { riskOfColumn } from '../arrays/values';
 import { ANY_NAME, nullArrayNamesOf } from '../arrays/watch';
 import type { Needs } from './columns';
@@ -28,14 +28,8 @@ export function stagedArrayLosses(
   const names = new Map([...needs.columns].map(([key, { name }]) => [key, name]));
   for (const { name } of needs.all ? input.shape.columns : []) if (name) names.set(name.key, name.value);
 
-  for (const { name, inputs, isPlaced } of needs.all ? unknownStarColumns(block) : []) {
-    if (
-      !inputs.includes(input) ||
-      names.has(name.key) ||
-      riskOfColumn(semantics, input, name.key) !== 'real' ||
-      !matters(name.key)
-    )
-      continue;
+  for (const { name, inputs, isPlaced } of needs.all ? starColumnsOf(block, input) : []) {
+    if (names.has(name.key) || riskOfColumn(semantics, input, name.key) !== 'real' || !matters(name.key)) continue;
     if (!isPlaced || inputs.length > 1) refuseNullUnderStar(name.value);
     names.set(name.key, name.value);
   }
