@@ -6,6 +6,7 @@ import { RULES } from '../rules';
 import { Semantics, semanticsOf, type FileContext, type FanOuts } from '../semantics/semantics';
 import { DEFAULT_RULE_SETTINGS, type RuleSettings } from '../project/config';
 import { creatorsOf, MOST_STEPS } from '../rules/analysis/builders';
+import { isPipeline } from '../rules/analysis/scale';
 import type { Report, Rule } from '../rules/rule';
 import { mayHaveDirectives, silencer, unknownRules } from '../rules/silence';
 import { hasTemplate } from '../syntax/lexer';
@@ -72,7 +73,7 @@ export function findingsOf(
 ): Finding[] {
   const active = activeRules(settings.levels)[settings.isDashboard ? 'inDashboards' : 'elsewhere'];
   const context = { model: modelKindOf(script, settings.model), fanOuts };
-  const key = `${active.names} ${context.model} ${fanOuts?.size ? JSON.stringify([...fanOuts]) : ''}`;
+  const key = `${active.names} ${context.model} ${isPipeline(script)} ${fanOuts?.size ? JSON.stringify([...fanOuts]) : ''}`;
   const keyed = active.rules.filter((rule) => 'keyAround' in rule);
   const keyOf = (reading: Script, unit: Unit): string => key + keyed.map((rule) => rule.keyAround?.(reading, unit)).join('');
   const findingsIn = (reading: Script): Finding[] =>

@@ -29,8 +29,8 @@ const MODELS = {
   totals: `${TABLE} SELECT MAX(t) AS high, MIN(t) AS low FROM raw.clicks`,
   totals_copy: `${TABLE} SELECT * FROM ${ref('totals')}`,
   bands: `${TABLE} SELECT * FROM ${ref('band_list')}`,
-  ping: `${TABLE} SELECT * FROM ${ref('pong')}`,
-  pong: `${TABLE} SELECT * FROM ${ref('ping')}`,
+  loop: `${TABLE} SELECT * FROM ${ref('back')}`,
+  back: `${TABLE} SELECT * FROM ${ref('loop')}`,
   latest: `${TABLE} SELECT * FROM raw.notes QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY t DESC) = 1`,
   summed: `${TABLE} WITH final AS (SELECT k, SUM(x) AS x FROM raw.notes GROUP BY k) SELECT * FROM final`,
   summed_by_two: `${TABLE} SELECT k, j, SUM(x) AS x FROM raw.notes GROUP BY k, j`,
@@ -76,23 +76,18 @@ describe('The severity of a finding in a project', () => {
   );
 
   itGives('expensive-join', [
-    ...['partitioned', 'view_of_partitioned', 'hits', 'exported', 'merged', 'page_views', 'visits'].map((name) => [
+    ...['partitioned', 'view_of_partitioned', 'hits', 'exported', 'page_views', 'visits', 'plain'].map((name) => [
       paired(ref(name)),
       'warning',
     ]),
-    ...['plain', 'clustered', 'copy_of_partitioned', 'people', 'ping', 'tickets', 'event_types', 'view_of_merged'].map((name) => [
-      paired(ref(name)),
-      'hint',
-    ]),
-    [paired(`(SELECT * FROM ${ref('partitioned')} WHERE day = '2026-01-01')`), 'hint'],
-    [paired(`(SELECT * FROM ${ref('partitioned')} WHERE day >= '2026-01-01')`), 'warning'],
+    ...['people', 'loop', 'tickets', 'event_types', 'latest'].map((name) => [paired(ref(name)), 'hint']),
     [`${TABLE} SELECT (SELECT MIN(b.t) FROM raw.b AS b WHERE b.t > a.t) FROM ${ref('hits')} AS a`, 'hint'],
     [`${TABLE} SELECT (SELECT MIN(b.t) FROM ${ref('hits')} AS b WHERE b.t > a.t) FROM ${ref('hits')} AS a`, 'warning'],
   ]);
 
   const banded = (left, right) => `SELECT a.k FROM ${ref(left)} AS a JOIN ${ref(right)} AS b ON a.t BETWEEN b.low AND b.high`;
   itGives('expensive-join', [
-    [banded('plain', 'clustered'), 'hint'],
+    [banded('plain', 'clustered'), 'warning'],
     [banded('staff', 'tickets'), 'hint'],
     [banded('plain', 'bands'), 'hint'],
     ['SELECT a.k FROM raw.a AS a JOIN google_sheets.goals AS b ON a.t BETWEEN b.low AND b.high', 'hint'],
@@ -251,7 +246,7 @@ describe('The severity of a finding in a script', () => {
       `CREATE TEMP TABLE a AS SELECT * FROM ${table}; CREATE TEMP TABLE b AS SELECT * FROM a; ${windowed('b')}`;
     const [large, unknown] = ['shop.clicks', '`d.hits_*`'].flatMap((table) => found('collapsed-window', through(table)));
     assert.deepEqual([large.severity, unknown.severity], ['info', 'hint']);
-    assert.match(large.message, / The rows come from `shop\.clicks` \(373 GiB\)\.$/);
+    assert.match(large.message, / The rows come from `shop\.clicks` \(373 GiB in all\)\.$/);
   });
 
   it('follows an edit to a statement two tables away', () => {
@@ -273,13 +268,23 @@ describe('The severity of a finding in a script', () => {
     );
   });
 
-  it('needs no sign of size for every pair of rows in a statement of its own, and needs one in a longer script', () => {
+  it('needs no sign of size for every pair of rows in a script that writes once, and needs one in a pipeline', () => {
     const storing = (table) => `CREATE TABLE d.out AS ${paired(table)}`;
-    const sqls = [storing('d.t'), `DROP TABLE d.old; ${storing('d.t')}`, `DROP TABLE d.old; ${storing('`d.hits_*`')}`];
+    const sqls = [
+      `SELECT 1; ${storing('d.t')}`,
+      `DELETE d.old WHERE TRUE; ${storing('d.t')}`,
+      `DELETE d.old WHERE TRUE; ${storing('`d.hits_*`')}`,
+    ];
     assert.deepEqual(
       sqls.flatMap((sql) => severities('expensive-join', sql)),
       ['warning', 'hint', 'warning'],
     );
+  });
+
+  it('follows an edit that makes a script a pipeline', () => {
+    const before = readScript(`CREATE TABLE d.out AS ${paired('d.t')};\nSELECT 1;\nSELECT 2`, SHOP);
+    const after = () => rereadScript(before, before.text.replace('SELECT 2', 'INSERT d.log SELECT 2'), SHOP);
+    assert.deepEqual([findingsOf(before)[0].severity, findingsOf(after())[0].severity], ['warning', 'hint']);
   });
 
   it('is none for the days of a table, if a filter picks one of them', () => {

@@ -5,8 +5,10 @@ import { columnKeyOf, comparisonsBetween, equalitiesIn, type Comparison } from '
 import { incrementalModelOf } from '../../semantics/models/own-model';
 import { plainSelectOf, scopesOf, selectsOf, starsOf } from '../../semantics/readers';
 import { columnOf, type Input, type Scope, type ScopedJoin } from '../../semantics/scope/model';
+import type { Script } from '../../semantics/script';
 import { type Semantics } from '../../semantics/semantics';
 import { FEW_ROWS, isMetadata, limitOf } from '../../semantics/sizes';
+import { targetOf } from '../../semantics/targets';
 import { OWN_MODEL } from '../../syntax/template/model';
 import type { Expression, Query } from '../../syntax/tree';
 import { builderOf, MOST_STEPS } from './builders';
@@ -40,10 +42,14 @@ export function scaleOf(semantics: Semantics, inputs: Input[], measure: Measure)
   return isForLargeTable ? { ...scale, size: 'large', evidence: 'indirect' } : scale;
 }
 
+/** Whether a script writes tables in several steps. */
+export const isPipeline = memoized(
+  ({ units }: Script): boolean => units.filter(({ statement }) => targetOf(statement)).length > 1,
+);
+
 /** Whether a statement is a query of its own. Most tables of a pipeline are small, such as lookups and reports. */
 export function isAdHoc({ context, isDefinition, node, script }: Semantics): boolean {
-  const isOnlyStatement = script.statements.length === 1 && script.statements[0] === node;
-  return !context.model && !isDefinition && (node.kind === 'query-statement' || isOnlyStatement);
+  return !context.model && !isDefinition && (node.kind === 'query-statement' || !isPipeline(script));
 }
 
 /** In a pipeline, a table's layout shows its size only if its rows are events too, because projects often share one layout. */
@@ -53,18 +59,17 @@ export function isSurelyLarge(semantics: Semantics, { size, evidence, holdsEvent
 
 /** Whether waste that grows with a table's history, or with the pairs of rows, is worth avoiding for data of unknown size. */
 export function mayHurt(semantics: Semantics, scale: Scale, measure: Measure = 'rows'): boolean {
-  if (scale.evidence === 'strong' || (scale.evidence === 'counted' && scale.size === 'large')) return true;
-  // A table whose history is read has partitions or shards, which are a sign of size already.
-  if (measure === 'reads') return scale.holdsEvents === true;
-  return isAdHoc(semantics) || (scale.size === 'large' && scale.holdsEvents === true);
+  const isLarge = scale.size === 'large' && (scale.evidence === 'strong' || scale.evidence === 'counted');
+  return isLarge || scale.holdsEvents === true || (measure === 'rows' && isAdHoc(semantics));
 }
 
 /** Whether the table of the statement's model likely grows large over its runs. */
 export function buildsLargeTable(semantics: Semantics): boolean {
   const { node, script } = semantics;
   if (isNameOfEvents(script.catalog.file?.name ?? '')) return true;
-  const scale = node.kind === 'query-statement' ? scaleOfResult({ semantics, measure: 'rows', steps: 0 }, node.query) : UNKNOWN;
-  return scale.holdsEvents === true || isSurelyLarge(semantics, scale);
+  return (
+    node.kind === 'query-statement' && mayHurt(semantics, scaleOfResult({ semantics, measure: 'rows', steps: 0 }, node.query))
+  );
 }
 
 /** Whether a query's result is a short list. */
@@ -217,7 +222,8 @@ function isLookedUp({ measure }: Walk, input: Input, among: Input[]): boolean {
 
 function scaleOfLookup({ semantics, measure }: Walk, input: Input): Scale {
   const table = largestTableOf(semantics, [input]);
-  return table ? ownScaleOf(semantics, table, measure) : SMALL;
+  const scale = table ? ownScaleOf(semantics, table, measure) : SMALL;
+  return scale.size === 'unknown' ? UNKNOWN : scale;
 }
 
 function scaleOfTable(walk: Walk, input: Input): Scale {
