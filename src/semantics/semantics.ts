@@ -131,13 +131,17 @@ export class Semantics extends StatementIndex {
     return outer;
   }
 
-  /** The aggregate and window calls of a `SELECT` itself, without its subqueries'. */
+  /** The aggregate and window calls of a `SELECT` itself, without those of its subqueries, of a `PIVOT` or of later pipe operators. */
   multiRowCallsOf(select: Select): Call[] {
     if (!this.calls) {
       this.calls = new Map();
       for (const call of this.all('call').filter((each) => each.over ?? this.traitsOf(each).aggregates === 'yes')) {
         const holder = this.holderOf(call);
-        if (holder) addTo(this.calls, holder.kind === 'query' ? holder.body : holder, call);
+        const isElsewhere =
+          holder?.kind === 'query'
+            ? call.start >= (holder.pipes[0]?.start ?? Infinity)
+            : holder?.from && contains(holder.from, call);
+        if (holder && !isElsewhere) addTo(this.calls, holder.kind === 'query' ? holder.body : holder, call);
       }
     }
     return this.calls.get(select) ?? [];

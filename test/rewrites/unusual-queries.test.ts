@@ -7,6 +7,7 @@ import { metadataOf } from '../harness/judged';
 import { rewriteText } from '../harness/product';
 import { datasetOf } from '../judge/judge';
 import { rewrittenAlike } from './support/generated';
+import { partitionedIn } from './support/partitions';
 
 const SET_UP = `
 CREATE TABLE d.a (id INT64, k INT64, v INT64, s STRING, f FLOAT64, day DATE, numbers ARRAY<INT64>);
@@ -16,22 +17,33 @@ INSERT d.a VALUES
 CREATE TABLE d.b (id INT64, k INT64, w INT64, t STRING, f FLOAT64, day DATE, tags ARRAY<STRING>);
 INSERT d.b VALUES (1, 1, 1, 'p', 1.5, '2026-01-01', ['a']), (2, 1, 2, 'q', 0, '2026-01-01', ['b']), (3, 2, 4, 'p', 2, NULL, [])`;
 
+const PIVOTED = "(SELECT id, k, s, v FROM d.a) PIVOT(SUM(v) FOR s IN ('x' AS x))";
+
 /** Each is rewritten, with the same result and no assumption. */
 const KEPT = [
+  [
+    'one-row',
+    'SELECT k FROM ((SELECT k, v, s FROM d.a QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY id) = 1) ORDER BY v LIMIT 2)',
+  ],
+  ['one-row', `SELECT DISTINCT k, MAX(x) OVER (PARTITION BY k) AS m FROM ${PIVOTED}`],
   ['plain-text-match', "SELECT * FROM (SELECT id, s FROM d.a) PIVOT(COUNT(id) FOR REGEXP_CONTAINS(s, 'x') IN (TRUE AS y))"],
 ];
 
 const REFUSED = {
+  'only a PIVOT aggregates': [
+    ['remove-distinct', `SELECT DISTINCT k FROM ${PIVOTED}`],
+    ['semi-join', `SELECT a.id FROM ${PIVOTED} AS a JOIN d.b AS b ON b.k = a.k`],
+  ],
+  'only a later pipe operator aggregates': [
+    ['remove-distinct', 'SELECT DISTINCT k FROM d.a |> AGGREGATE COUNT(*) AS n'],
+    ['semi-join', 'SELECT a.k FROM d.a AS a JOIN d.b AS b ON b.k = a.k |> AGGREGATE COUNT(*) AS n'],
+  ],
   'an ORDER BY outside the parentheses reads a column': [
     [
       'drop-unused-join',
       'SELECT DISTINCT id FROM ((SELECT b.w, a.id FROM d.a AS a LEFT JOIN d.b AS b USING (k)) ORDER BY 1 LIMIT 1)',
     ],
     ['narrow-row', 'SELECT r.v FROM ((SELECT ARRAY_AGG(a ORDER BY id)[0] AS r FROM d.a AS a GROUP BY k) ORDER BY r.id LIMIT 2)'],
-    [
-      'one-row',
-      'SELECT k FROM ((SELECT k, v, s FROM d.a QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY id) = 1) ORDER BY v LIMIT 2)',
-    ],
   ],
   "a column would hide a table's alias": [
     ['semi-join', 'SELECT DISTINCT s.id FROM d.a AS a JOIN d.b AS s ON a.s = s.t AND a.v > s.w'],
@@ -95,6 +107,25 @@ describe('rewrites of unusual queries', () => {
     assert.deepEqual(assumes, ['`CAST(s AS INT64)` raises no error for the rows that the query filters out.']);
     assert.deepEqual((await rewrittenAlike(REWRITES['one-pass'], SET_UP, union('10 / id > 3'))).assumes, []);
   });
+
+  for (const [name, rest] of [
+    ['joined-range', "JOIN (SELECT day FROM d.b WHERE day >= '2026-01-02') USING (day)"],
+    ['partition-range', "WHERE FORMAT_DATE('%Y-%m', day) = '2026-01'"],
+  ])
+    it(`${name} does not apply after a pipe operator that changes the column`, async () => {
+      const options = { catalog: partitionedIn(await datasetOf(SET_UP), 'day') };
+      assert.match(rewriteText(REWRITES[name], `FROM d.a |> ${rest}`, options).sql, /day >=[^]*(day <|day >=)/);
+      assert.throws(() => rewriteText(REWRITES[name], `FROM d.a |> SET day = day + 5 |> ${rest}`, options), {
+        code: 'pipe-syntax',
+      });
+    });
+
+  for (const query of [
+    'SELECT DISTINCT k, v, COUNT(*) OVER (PARTITION BY k) AS n FROM d.a',
+    'SELECT k, id FROM d.a QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY v, id) = 1',
+  ])
+    it(`one-row assumes that a variable is not also a column, in ${query}`, () =>
+      assert.match(rewriteText(REWRITES['one-row'], `DECLARE v INT64;\n${query}`).assumes.join(), /`v` refers to the variable/));
 
   it('self-join-to-window keeps an alias that another branch of the ORDER BY reads', () => {
     const sql = `SELECT x.id, m.n FROM d.a AS x LEFT JOIN (SELECT k, COUNT(*) AS n FROM d.a GROUP BY k) AS m ON m.k = x.k

@@ -24,7 +24,7 @@ import { limitsOf, type Limit, type Read } from './carried-limits';
 import { assumedOfDropping, readUnseenAbove } from './dropped-rows';
 import { equalsAcross, linksOf, type Link, type Value } from './equal-values';
 import { columnAt, levelsOf, unwrapped, type Level } from './levels';
-import { editsPlacing, isResetBetween } from './placement';
+import { editsPlacing, isResetBetween, requireUnchangedColumns } from './placement';
 
 /** Another input's bound, applied to the table's column. */
 interface Copy {
@@ -66,7 +66,10 @@ export const joinedRange: MajorRewrite<Site, Site> = {
     ],
   },
   sites: (semantics) => joinedRangesIn(semantics),
-  plan: (_, site) => site,
+  plan(semantics, site) {
+    requireUnchangedColumns(semantics);
+    return site;
+  },
   write(semantics, site) {
     const { input, column, copies } = site;
     const assumes = [

@@ -14,7 +14,7 @@ import { dateSql, isoOf, isNeverNull, shifted, type Day } from './days';
 import { hiddenFiltersOf, hiddenRanges, type HiddenFilter, type PartitionedRead } from './hidden-filters';
 import type { WrappedColumn } from './levels';
 import { otherTimeFiltersOf, type OtherTimeFilter } from './other-time';
-import { assumedOfPlacing, editsPlacing, type PlacedRange } from './placement';
+import { assumedOfPlacing, editsPlacing, type PlacedRange, requireUnchangedColumns } from './placement';
 import { assumedOfSpelling } from './row-time';
 
 type Site = Range & (HiddenFilter | OtherTimeFilter);
@@ -63,10 +63,13 @@ export const partitionRange: MajorRewrite<Site, Plan> = {
       return { ...filter, start, end };
     }),
   ],
-  plan: (semantics, site, options) => ({
-    site,
-    ranges: 'times' in site ? rangesOfOtherTime(semantics, site, options) : rangesOfHidden(semantics, site, options),
-  }),
+  plan(semantics, site, options) {
+    requireUnchangedColumns(semantics);
+    return {
+      site,
+      ranges: 'times' in site ? rangesOfOtherTime(semantics, site, options) : rangesOfHidden(semantics, site, options),
+    };
+  },
   write(semantics, { site, ranges }) {
     const writer = writerFor(semantics);
     const edits = ranges.flatMap(({ placed, column }) => {

@@ -133,3 +133,12 @@ export function assumedOfPlacing(semantics: Semantics, { range, level, after }: 
       : []),
   ];
 }
+
+/** After `|> SET` or `|> RENAME`, a name in a condition may no longer be the table's column of that name. */
+export function requireUnchangedColumns(semantics: Semantics): void {
+  for (const { pipes } of semantics.all('query')) {
+    const last = pipes.findLast(({ condition, join }) => condition ?? join);
+    const change = pipes.find(({ operator, start }) => /^(SET|RENAME)$/.test(operator) && start < (last?.start ?? 0));
+    if (change) refuse('pipe-syntax', `${semantics.quote(change)} may change a column that a later condition reads.`);
+  }
+}

@@ -20,7 +20,7 @@ import { refuse } from '../refusal';
 import { writerFor, type MajorRewrite, type Proposal } from '../rewrite';
 import { collapsedIn, ignoresNulls, isFixedIn, sortsByOtherColumn, type CollapsedWindows, type WholeWindow } from './collapsed';
 import { looseColumnsOf, refuseLoose, type LooseColumns } from './loose-columns';
-import { groupedRank, rankedIn, type RankedRows } from './ranked';
+import { assumedOfNames, groupedRank, rankedIn, type RankedRows } from './ranked';
 
 interface Plan extends CollapsedWindows, LooseColumns {
   /** The windows that can be replaced by the kept row's own values. If there are none, the rows are grouped. */
@@ -114,6 +114,7 @@ function withOneRow(semantics: Semantics, plan: Plan): Proposal {
     assumes: [
       ...assumedOfAttributes(semantics, plan),
       ...assumedOfKeys(semantics, plan),
+      ...new Set(assumedOfNames(semantics, select)),
       ...(pick ? [] : assumedOfValues(semantics, windows)),
     ],
     movesTemplates: true,

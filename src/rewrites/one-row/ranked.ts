@@ -199,9 +199,9 @@ function runsOfRow(columns: Column[]): Column[][] {
 }
 
 /** A variable is neither grouped nor passed on, but a column of the same name would have to be. */
-function assumedOfNames(semantics: Semantics, select: Select): string[] {
+export function assumedOfNames(semantics: Semantics, select: Select): string[] {
   const throughStar = starsOf(select).length > 0 ? (usesOfRows(semantics, select) ?? []) : [];
-  return [...select.items.flatMap((item) => semantics.usesIn(item)), ...throughStar]
+  return [...[select.items, select.qualify ?? []].flat().flatMap((part) => semantics.usesIn(part)), ...throughStar]
     .filter(({ kind, owner }) => kind === 'variable' && owner.inputs.length > 0)
     .map(({ name }) => `${semantics.quote(name)} refers to the variable, not to a column.`);
 }
