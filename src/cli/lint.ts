@@ -1,6 +1,6 @@
 import { forEachFile } from '../commands/files';
 import { findingsIn, howToSupplyMetadata, type FileFinding } from '../commands/lint';
-import { counted } from '../format/figures';
+import { counted, formatCount } from '../format/figures';
 import { printableLine } from '../format/plain-text';
 import type { Severity } from '../format/severity';
 import { joinedUnchecked, uncheckedList, uncheckedSummary, type Unchecked } from '../format/unchecked';
@@ -9,6 +9,9 @@ import { optimizerFor } from './inputs';
 import { LINT_FORMATS } from './lint-formats';
 import { lintAsMarkdown } from './lint-markdown';
 import { complain, EXIT, print, printSummary } from './output';
+
+/** This many fill a screen. */
+const MANY_HINTS = 20;
 
 export async function lintCommand(
   paths: string[],
@@ -32,8 +35,16 @@ export async function lintCommand(
   // An empty list would look like a clean result.
   if (read === 0 && failures.length > 0) return;
   print(LINT_FORMATS[format](findings));
-  const count = `${counted(findings.length, 'finding')} in ${counted(read, 'file')}.`;
+  const count = `${counted(findings.length, 'finding')} in ${counted(read, 'file')}.${noteOnHints(findings)}`;
   if (showsUnchecked) await printSummary(summaryOf(count, joinedUnchecked(unchecked), isListed).map(printableLine).join('\n'));
+}
+
+/** A few warnings are easily lost among many hints. */
+function noteOnHints(findings: FileFinding[]): string {
+  const others = findings.filter(({ severity }) => severity !== 'hint').length;
+  return others > 0 && findings.length - others >= MANY_HINTS
+    ? ` All but ${formatCount(others)} are hints. Add --min-severity info to leave the hints out.`
+    : '';
 }
 
 function summaryOf(count: string, unchecked: Unchecked, isListed: boolean): string[] {

@@ -1,6 +1,7 @@
 import { GIB } from '../format/figures';
 import { formatPriced } from '../format/prices';
-import { mayHurt, scaleOf } from '../rules/analysis/scale';
+import { isSurelyLarge, mayHurt, scaleOf } from '../rules/analysis/scale';
+import type { Scale } from '../rules/analysis/table-scale';
 import type { Report, Rule } from '../rules/rule';
 import type { Severity } from '../format/severity';
 import { isDisabled, isOnlyInFullRun } from '../semantics/models/own-model';
@@ -40,9 +41,13 @@ export function weightOf(semantics: Semantics, { severity }: Rule, report: Repor
   if (scale.size === 'one' || scale.size === 'small') return { severity: 'hint' };
   const isCounted = scale.evidence === 'counted';
   if (work.growsFast && (isCounted || mayHurt(semantics, scale, work.measure))) return { severity };
-  if (!isCounted) return LACKS_SIZE;
+  if (!isCounted) return isSurelyLarge(semantics, scale) ? likelyLarge(scale) : LACKS_SIZE;
   if (scale.size === 'moderate') return { severity: 'hint' };
   return scale.isUpstream ? { severity, sizeNote: `The rows come from ${scale.table}.` } : { severity };
+}
+
+function likelyLarge({ table }: Scale): Weight {
+  return { ...LACKS_SIZE, sizeNote: `${table} is likely large, but this is a hint until table metadata shows its size.` };
 }
 
 /** Returns a finding's message, followed by the saving or else by what is known about the size of the data. */

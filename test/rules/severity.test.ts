@@ -237,6 +237,10 @@ describe('The severity of a finding in a script', () => {
       return [severity, /until table metadata shows that the data is large\.$/.test(message)];
     };
     assert.deepEqual(ending('d.t'), ['hint', true]);
+    assert.match(
+      found('collapsed-window', windowed('`d.hits_*`'))[0].message,
+      /`d\.hits_\*` is likely large, but this is a hint/,
+    );
     assert.deepEqual(ending('(SELECT id AS k, 1 AS x0, 2 AS t FROM shop.promotions)'), ['hint', false]);
     assert.deepEqual(ending('d.t', { 'collapsed-window': 'warning' }), ['warning', false]);
   });

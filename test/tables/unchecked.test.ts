@@ -73,6 +73,18 @@ describe('What was not checked', () => {
     assert.deepEqual(uncheckedIn(readScript(model), DEFAULT_RULE_SETTINGS, 'a.sqlx').statements, [{ place: 'a.sqlx:2:1' }]);
   });
 
+  it('follows a count that says how few of many findings are warnings', async () => {
+    const summaryFor = async (hints) => {
+      writeFiles(folder, { 'many.sql': `${'SELECT * FROM d.t;\n'.repeat(hints)}SELECT x FROM d.a, d.b` });
+      return (await bqoptIn(folder, 'lint', 'many.sql')).err.split('\n')[0];
+    };
+    assert.equal(await summaryFor(19), '20 findings in 1 file.');
+    assert.equal(
+      await summaryFor(20),
+      '21 findings in 1 file. All but 1 are hints. Add --min-severity info to leave the hints out.',
+    );
+  });
+
   it("is counted in lint's summary and listed on request, and changes neither JSON nor the exit code", async () => {
     writeFiles(folder, {
       'a.sql': 'SELECT x FROM web.hits JOIN `acme-1.crm.people` USING (id)',
