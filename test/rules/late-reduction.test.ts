@@ -1,3 +1,5 @@
+import assert from 'node:assert/strict';
+import { eachWithRepository } from '../repository/repository';
 import { check } from './marks';
 
 const RECENT = 'o.ordered_at >= CURRENT_DATE() - 7';
@@ -83,3 +85,40 @@ check('collapsed-window', [
   ].map(plain),
   `SELECT DISTINCT a, b, ${TOTALS} FROM d.t`,
 ]);
+
+const joined = (table, last) =>
+  `SELECT o.region, SUM(f.fee) AS fees FROM ${table} LEFT JOIN d.${last} AS x ON x.id = o.${last}_id JOIN d.fees AS f ON f.order_id = o.id JOIN d.shops AS s ON s.id = o.shop_id GROUP BY 1`;
+const unnested = (table, array) => `SELECT i.sku FROM ${table}, UNNEST(o.${array}) AS i WHERE i.price > 0`;
+const both = (first, second) => `WITH a AS (${first}), b AS (${second}) SELECT * FROM a, b`;
+
+describe('Joins and arrays that two queries share', () =>
+  check('repeated-scan', [
+    both(joined('d.orders AS o', 'deal'), joined('«d.orders» AS o', 'rider').replace('region', 'city')),
+    both(
+      joined('d.orders AS o', 'deal'),
+      joined('d.orders AS o', 'rider').replace('region', 'city').replace('o.shop_id', 'o.pickup_id'),
+    ),
+    both(unnested('d.orders AS o', 'items'), unnested('«d.orders» AS o', 'items').replace('price', 'tax')),
+    both(unnested('d.orders AS o', 'items'), unnested('d.orders AS o', 'refunds')),
+    both(`${unnested('d.orders AS o', 'items')} AND o.day = @first`, `${unnested('d.orders AS o', 'items')} AND o.day = @last`),
+  ]));
+
+describe('A table that is rebuilt from raw rows', () => {
+  const { write, read } = eachWithRepository();
+  const messageOf = async (sql) => {
+    write({ 'dbt_project.yml': 'name: acme' });
+    const file = await read(`{{ config(materialized='table') }}\n${sql}`, 'models/m.sql');
+    return file.lint().find(({ rule }) => rule === 'full-rebuild')?.message;
+  };
+  const ranked = (table, time) =>
+    `SELECT * FROM raw.${table} QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY ${time} DESC) = 1`;
+
+  it('is told to merge only the recent loads', async () => {
+    assert.match(await messageOf(ranked('orders', '_airbyte_extracted_at')), /read only the recent loads/);
+  });
+
+  it('may rank by another column, or compute more than the latest rows', async () => {
+    assert.equal(await messageOf(ranked('orders', 'total')), undefined);
+    assert.equal(await messageOf(`SELECT COUNT(DISTINCT k) AS n FROM (${ranked('orders', '_airbyte_extracted_at')})`), undefined);
+  });
+});

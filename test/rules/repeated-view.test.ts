@@ -51,7 +51,7 @@ describe('A view that is read several times', () => {
     ['once, and in a comment', TOTALS, [`${ONCE} -- {{ ref('v') }}`], [], []],
     ['where a filter on the day prunes it', TOTALS.replace('BY k', 'BY k, day'), [TWICE], ['hint'], ['hint']],
     ['where it only picks', "SELECT k, x FROM {{ ref('events') }}", [TWICE], [], []],
-    ['where its table shows no size', TOTALS.replace('events', 'codes'), [TWICE], [], []],
+    ['where its table shows no size', TOTALS.replace('events', 'codes'), [TWICE], [], ['hint']],
     ['where it is a table', `{{ config(materialized='table') }} ${TOTALS}`, [TWICE], [], []],
     ['where a macro may make it one', `{{ my_config() }} ${TOTALS}`, [TWICE], [], []],
   ])

@@ -7,6 +7,8 @@ import { itemNamedBy, resultUseOf, shapeOfSelect, starsOf } from '../../semantic
 import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
 
 const MOST_STEPS = 5;
+const LOAD_TIME =
+  /_(airbyte|sdc|daton)_|(extracted|emitted|ingested|loaded|synced|batched)_at|(load|ingest(ion)?)_(time|ts|date)/i;
 
 /** Whether a query returns the same rows however often its input repeats one: by `DISTINCT`, `GROUP BY` or `ROW_NUMBER() = 1`. */
 export function removesDuplicates(semantics: Semantics, { node: select }: SelectScope): boolean {
@@ -44,4 +46,10 @@ export function laterDeduplicationOf(semantics: Semantics, scope: SelectScope, s
       ? laterDeduplicationOf(semantics, next, steps - 1)
       : undefined;
   return found && !isNamedByTemplate(semantics, reader) && !hiddenSqlIn(semantics, next) ? found : undefined;
+}
+
+/** Whether a statement ranks rows by the time when a loader, such as Airbyte or Stitch, added each version of them. */
+export function ranksLoadedVersions(semantics: Semantics): boolean {
+  const sortKeys = semantics.all('call').flatMap(({ name, over }) => (name === 'ROW_NUMBER' && over?.orderBy[0]) || []);
+  return sortKeys.some((key) => key.descending && LOAD_TIME.test(semantics.textOf(key)));
 }

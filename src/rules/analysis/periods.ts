@@ -7,13 +7,25 @@ import type { Semantics } from '../../semantics/semantics';
 import type { Expression } from '../../syntax/tree';
 import { mayBeTime } from './column-names';
 
-/** Estimates how many days ago a constant is, also if it is a column of a CTE of settings. Returns NaN if that is unknown. */
+/** Replaces a setting in a CTE with its value, and a variable with its default unless the script may set it. */
+export function valueOfSetting(semantics: Semantics, value: Expression): Expression {
+  const body = value.kind === 'subquery' ? value.query.body : undefined;
+  const use = semantics.useOf((body?.kind === 'select' && body.items[0]?.expression) || value);
+  const setting = use && soleOwner(use.owner);
+  const [written, another] = setting ? (columnOf(setting.shape, use.name.key)?.expressions ?? []) : [];
+  if (written && !another) return written;
+  const key = value.kind === 'path' && value.parts.length === 1 ? value.parts[0].key : undefined;
+  const { statements } = semantics.script;
+  if (!key || statements.some((each) => each.kind === 'compound' || (each.kind === 'command' && each.verb === 'SET')))
+    return value;
+  const declaration = statements.find((each) => each.kind === 'declare' && each.variables.some((name) => name.key === key));
+  return (declaration?.kind === 'declare' && declaration.value) || value;
+}
+
+/** Estimates how many days ago a constant or a setting is. Returns NaN if that is unknown. */
 export function daysAgoOf(semantics: Semantics, value: Expression): number {
-  const use = semantics.useOf(value);
-  const owner = use && soleOwner(use.owner);
-  const [setting, another] = (use && owner && columnOf(owner.shape, use.name.key)?.expressions) || [];
   const now = hourNow();
-  return (now - hourOf(semantics, setting && !another ? setting : value, now)) / 24;
+  return (now - hourOf(semantics, valueOfSetting(semantics, value), now)) / 24;
 }
 
 /** Returns the comparisons of an input's dates and times with values that read no other table, with the input's side first. */

@@ -8,7 +8,7 @@ import { columnKeyOf, comparisonsIn } from '../../semantics/joins/comparisons';
 import { itemNamedBy } from '../../semantics/readers';
 import { nullingJoin } from '../../semantics/scope/conditions';
 import { lineageOf, runDependentValueOf } from '../../semantics/run-dependent-values';
-import { columnOf, isPseudoColumn, soleOwner, type Input } from '../../semantics/scope/model';
+import { isPseudoColumn, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isTemporary } from '../../semantics/script';
 import { atomsOf } from '../../syntax/predicates';
@@ -16,6 +16,7 @@ import type { Range } from '../../syntax/range';
 import type { Call, Expression } from '../../syntax/tree';
 import { builderOf } from '../analysis/builders';
 import { isRecordTime, mayChange } from '../analysis/column-names';
+import { valueOfSetting } from '../analysis/periods';
 import { isLarge, signOfSize } from '../analysis/sizes';
 import { isNameOfLog, isNameWithoutHistory, tableNameOf } from '../analysis/table-names';
 import { readsTime } from './query-keys';
@@ -152,7 +153,7 @@ export function growingCalendarOf(semantics: Semantics, { query }: Rebuild): (Da
   const calendars = semantics.inputs.flatMap((input) => {
     const { array } = input;
     if (array?.kind !== 'call' || array.name !== 'GENERATE_DATE_ARRAY') return [];
-    const [first, last] = array.args.map((arg) => valueOf(semantics, arg));
+    const [first, last] = array.args.map((arg) => valueOfSetting(semantics, arg));
     return first && last && isFixed(semantics, first) && isMoving(semantics, last) ? { input, first } : [];
   });
   if (calendars.length === 0 || !semantics.inputs.some((input) => input.kind === 'table' && isLarge(semantics, input)))
@@ -178,8 +179,8 @@ function isMoving(semantics: Semantics, time: Expression): boolean {
 
 /** Returns the length of a long period that moves with today's date. Without an end, the period ends today. */
 export function daysOfLongPeriod(semantics: Semantics, start: Expression, end?: Expression): number | undefined {
-  const first = valueOf(semantics, start);
-  const lastHour = end ? hourOf(semantics, valueOf(semantics, end), 0) : 0;
+  const first = valueOfSetting(semantics, start);
+  const lastHour = end ? hourOf(semantics, valueOfSetting(semantics, end), 0) : 0;
   const days = Math.round((Math.min(lastHour, 0) - hourOf(semantics, first, 0)) / 24);
   return isMoving(semantics, first) && days >= LONG_PERIOD_DAYS ? days : undefined;
 }
@@ -229,7 +230,7 @@ function historyOf(semantics: Semantics, route: Level[], hasPeriods: boolean): H
       for (const { operator, first, second } of bounds) {
         // Joining totals of one period by their keys is no filter.
         if (operator === '=' && hasPeriods && columnKeyOf(semantics, first) === (columnKeyOf(semantics, second) ?? '')) continue;
-        const limit = valueOf(semantics, second);
+        const limit = valueOfSetting(semantics, second);
         const isStart = operator.startsWith('>');
         const period = isStart ? daysOfLongPeriod(semantics, second, bounds[1]?.second) : undefined;
         if (period) {
@@ -241,19 +242,4 @@ function historyOf(semantics: Semantics, route: Level[], hasPeriods: boolean): H
     }
   }
   return { hasFixedStart, days, limited };
-}
-
-/** Replaces a setting in a CTE with its value, and a variable with its default unless the script may set it. */
-function valueOf(semantics: Semantics, value: Expression): Expression {
-  const body = value.kind === 'subquery' ? value.query.body : undefined;
-  const use = semantics.useOf((body?.kind === 'select' && body.items[0]?.expression) || value);
-  const setting = use && soleOwner(use.owner);
-  const [written, another] = setting ? (columnOf(setting.shape, use.name.key)?.expressions ?? []) : [];
-  if (written && !another) return written;
-  const key = value.kind === 'path' && value.parts.length === 1 ? value.parts[0].key : undefined;
-  const { statements } = semantics.script;
-  if (!key || statements.some((each) => each.kind === 'compound' || (each.kind === 'command' && each.verb === 'SET')))
-    return value;
-  const declaration = statements.find((each) => each.kind === 'declare' && each.variables.some((name) => name.key === key));
-  return (declaration?.kind === 'declare' && declaration.value) || value;
 }

@@ -9,8 +9,10 @@ import { resultUseOf } from '../../semantics/readers';
 import { conditionsOf } from '../../semantics/scope/conditions';
 import { NEAREST, soleOwner, type Input, type Scope } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
+import { termsOf } from '../../syntax/predicates';
 import type { Call, Node, Select, SetOperation } from '../../syntax/tree';
-import { isLarge } from '../analysis/sizes';
+import { isLarge, largestTableOf } from '../analysis/sizes';
+import { isNamedAsList } from '../analysis/table-names';
 import {
   areJoinedCrosswise,
   dateFiltersOf,
@@ -23,12 +25,15 @@ import {
   mainInputsOf,
   MOST_DISTINCT_KEYS,
   originOf,
+  readsTime,
   resultKeyOf,
   rowSourceOf,
 } from './query-keys';
 
 /** This many queries that each group, window or join one table are worth a finding, whatever their keys. */
 const MANY_READS = 4;
+/** Queries that share this many joins repeat most of their work, whatever else they join. */
+const SEVERAL_JOINS = 2;
 /** How many queries are followed from a scan to the step that groups its rows. */
 const MOST_LINKS = 5;
 
@@ -218,6 +223,32 @@ export const KINDS: Kind[] = [
     messageOf: (semantics, { source }, count) =>
       `${count} queries here each read ${semantics.describe(source)}, and their rows are then grouped or ranked by ${listed(laterKeysOf(semantics, source)?.keys.map((key) => excerpt(key)) ?? [])}. One query with conditional aggregates needs only one scan.`,
   },
+  {
+    keyOf: (_, { scope }) => (scope.joins.length >= SEVERAL_JOINS ? '' : undefined),
+    among(semantics, reads) {
+      const joins = reads.slice(0, NEAREST).map(({ scope }) => joinKeysOf(semantics, scope));
+      const groups = joins.map((own) =>
+        reads.filter((_, index) => (joins[index]?.filter((key) => own.includes(key)).length ?? 0) >= SEVERAL_JOINS),
+      );
+      return groups.find(({ length }) => length > 1) ?? [];
+    },
+    fewest: 2,
+    isOfAnySource: true,
+    messageOf: (semantics, { source }, count) =>
+      `${count} queries here each join ${semantics.describe(source)} to several of the same tables on the same keys. Make those joins once: merge the queries, or store the joined rows in a table.`,
+  },
+  {
+    keyOf(semantics, { source, scope }) {
+      const array = source.kind === 'table' ? scope.inputs[1]?.array : undefined;
+      const filters = conditionsOf(scope).filter(({ join }) => !join);
+      if (!array || array.kind === 'array' || semantics.columnsIn(array).length === 0) return undefined;
+      const dates = filters.filter(({ node }) => readsTime(semantics, node));
+      return [semantics.signatureOf(array, () => ''), filtersKeyOf(semantics, dates)].join();
+    },
+    fewest: 2,
+    messageOf: (semantics, { source, scope }, count) =>
+      `${count} queries here each scan ${semantics.describe(source)} and unnest ${semantics.quote(scope.inputs[1]?.array ?? source.node)}. Unnest it once: merge the queries, or store the elements that they need in a table.`,
+  },
 ];
 
 /** Follows an input's rows through the queries that read nothing else, as long as each query has one reader. */
@@ -232,6 +263,17 @@ export function chainFrom(semantics: Semantics, source: Input): Level[] {
     level = input && !another ? { input, below: { level, select, resultUse }, above: [], isCutOff: false } : undefined;
   }
   return chain;
+}
+
+/** Returns a key for each large input that a query joins, which is the same wherever it is joined by the same columns. */
+function joinKeysOf(semantics: Semantics, { joins, inputs }: SelectScope): string[] {
+  return joins.slice(0, NEAREST).flatMap(({ node, using, middle }) => {
+    const input = inputs[middle];
+    if (!input || !isNamed(input) || !largestTableOf(semantics, [input]) || isNamedAsList(input)) return [];
+    const names = [...using, ...(node.on ? semantics.columnsIn(node.on) : [])].map(({ name }) => name.key);
+    const hasKey = using.length > 0 || termsOf(node.on, 'AND').some((term) => term.kind === 'binary' && term.operator === '=');
+    return hasKey ? [originOf(semantics, input), ...new Set(names.sort())].join() : [];
+  });
 }
 
 function unionAround(semantics: Semantics, select: Node): SetOperation | undefined {

@@ -40,7 +40,7 @@ export const repeatedScan: Rule = {
     ],
     hints: [
       'The queries are under a quarter of the branches of a `UNION ALL`',
-      'The results of the queries do not meet in one place, so a fix has to [store the work that they share](rewrites.md#shared-work). They group one source by the same keys or by some of them, make the same join, scan the same dates, look up rows in the same table, aggregate it in scalar subqueries or share its rows among the branches of a `UNION ALL`, or three group the same rows, or four or more of them scan it',
+      'The results of the queries do not meet in one place, so a fix has to [store the work that they share](rewrites.md#shared-work). They group one source by the same keys or by some of them, make the same joins, unnest the same array, scan the same dates, look up rows in the same table, aggregate it in scalar subqueries or share its rows among the branches of a `UNION ALL`, or three group the same rows, or four or more of them scan it',
       'CTEs that only filter one table feed the branches of a `UNION ALL` or groups by the same keys, or three queries group it by the same keys with different `UNNEST`s',
       'Three or more branches of a `UNION ALL` join different tables to the same lookups',
       'Statements of a script build permanent tables from the same rows, have the same CTE, or make the same join of four or more tables',

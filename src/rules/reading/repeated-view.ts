@@ -7,14 +7,12 @@ import type { Input } from '../../semantics/scope/model';
 import { isSelect, type Semantics } from '../../semantics/semantics';
 import { costOf } from '../../semantics/view-cost';
 import { OWN_MODEL } from '../../syntax/template/model';
+import { ranksLoadedVersions } from '../analysis/deduplication';
 import { passesOf } from '../analysis/expansion';
 import { reportAt, type Report, type Rule } from '../rule';
 
 /** This many joins, groupings and windows make a view expensive, whatever the size of its tables. */
 const MANY_STEPS = 3;
-/** The time at which a loader, such as Airbyte or Stitch, added a version of a row. */
-const LOAD_TIME =
-  /_(airbyte|sdc|daton)_|(extracted|emitted|ingested|loaded|synced|batched)_at|(load|ingest(ion)?)_(time|ts|date)/i;
 
 export const repeatedView: Rule = {
   name: 'repeated-view',
@@ -27,11 +25,11 @@ export const repeatedView: Rule = {
     better: 'SELECT customer_id FROM reports.visits QUALIFY n > AVG(n) OVER ()',
     silent: [
       'The view only selects and filters',
-      'Nothing shows that its tables are large, and it has fewer than three steps. A join, a grouping or a pair of different windows is a step',
+      'No one query reads it twice, nothing shows that its tables are large, and it has fewer than three steps. A join, a grouping or a pair of different windows is a step',
       'The tables under the view have under 10 GiB',
     ],
     hints: [
-      'The query reads it through other views',
+      'The query reads it through other views, or it has fewer than three steps and no sign of size',
       'The model has few steps, but ranks rows by the time when they were loaded, or unnests the arrays of a wildcard table',
       'A filter on dates can reach the tables under the view',
       'Two models, or models with their own variables, read the view once each',
@@ -47,7 +45,7 @@ function inReader(semantics: Semantics): Report[] {
       input.node.kind === 'table' &&
       input.node.name.model !== OWN_MODEL &&
       input.metadata &&
-      isHeavy(input.metadata.viewCost) &&
+      (input.metadata.viewCost?.steps ?? 0) > 0 &&
       !semantics.isUnused(input.node)
     )
       addTo(reads, input.metadata, input);
@@ -59,7 +57,7 @@ function inReader(semantics: Semantics): Report[] {
     const count = times > inputs.length ? 'in each iteration of a loop' : `${times} times here`;
     const message = `${semantics.describe(first)} is a view that joins, groups or windows its tables. It is read ${count}, and BigQuery repeats that work each time. Read it once, or make it a table${where}.`;
     return reportAt(first.node, message, {
-      isMinor: !viewCost.mixesDates,
+      isMinor: !viewCost.mixesDates || !isHeavy(viewCost),
       work: { measure: 'reads', inputs: [first] },
       fixedBy: [],
     });
@@ -111,9 +109,7 @@ function inView(semantics: Semantics): Report[] {
 /** Names the work of a view that has few steps, but reads a source that keeps every load or every event. */
 function workOnRawRowsOf(semantics: Semantics): string | undefined {
   const tables = semantics.inputs.filter(({ kind, metadata }) => kind === 'table' && metadata?.bytes === undefined);
-  const sortKeys = semantics.all('call').flatMap(({ name, over }) => (name === 'ROW_NUMBER' && over?.orderBy[0]) || []);
-  if (tables.length > 0 && sortKeys.some((key) => LOAD_TIME.test(semantics.textOf(key))))
-    return 'the ranking of every loaded version of its rows';
+  if (tables.length > 0 && ranksLoadedVersions(semantics)) return 'the ranking of every loaded version of its rows';
   // A reader's filter on a date that the view computes skips no table.
   const hidesSuffix = (table: Input): boolean =>
     wildcardNameOf(table) !== undefined &&

@@ -13,6 +13,7 @@ import type { Semantics } from '../../semantics/semantics';
 import { filledBy, isTarget } from '../../semantics/targets';
 import type { Expression } from '../../syntax/tree';
 import { mayBeTime } from '../analysis/column-names';
+import { ranksLoadedVersions } from '../analysis/deduplication';
 import { isIdentifier } from '../analysis/sizes';
 import { isSurelyLarge, scaleOf } from '../analysis/scale';
 import { isNameOfEvents, tableNameOf } from '../analysis/table-names';
@@ -42,8 +43,13 @@ export function longPeriodIn(semantics: Semantics): Report | undefined {
 /** Reports a table or an incremental model that groups or windows all the history of a large table of events. */
 export function wholeHistoryIn(semantics: Semantics): Report | undefined {
   const { inputs, script, node, context } = semantics;
+  const hasVersions = context.model === 'whole' && onlyPicksLatestLoad(semantics);
   const input = inputs.find(
-    (table) => table.kind === 'table' && table.index === 0 && isNameOfEvents(tableNameOf(table)) && isReduced(semantics, table),
+    (table) =>
+      table.kind === 'table' &&
+      table.index === 0 &&
+      (hasVersions || isNameOfEvents(tableNameOf(table))) &&
+      isReduced(semantics, table),
   );
   if (input?.node.kind !== 'table' || isMicrobatch(semantics)) return undefined;
   if (script.macro ?? script.newBranches ?? (script.otherReadings.length > 0 && OTHER_TEST.test(script.text))) return undefined;
@@ -54,19 +60,29 @@ export function wholeHistoryIn(semantics: Semantics): Report | undefined {
   // A source that is itself rebuilt does not show which rows are new.
   const hasTotals = hasMergeableTotals(semantics) && !isRebuilt(semantics, input);
   if (
-    !(isSurelyLarge(semantics, scale) || ((hasTotals || node.kind === 'insert') && /unknown|large/.test(scale.size))) ||
+    !(
+      isSurelyLarge(semantics, scale) ||
+      ((hasTotals || hasVersions || node.kind === 'insert') && /unknown|large/.test(scale.size))
+    ) ||
     scale.isRecent === true ||
     isLimitedView(semantics, input)
   )
     return undefined;
-  const table = semantics.describe(input);
+  const [table, rows] = [semantics.describe(input), hasVersions ? 'loads' : 'events'];
   const message =
     context.model === 'incremental'
       ? `This model is incremental, but every run reads the whole history of ${table}. In incremental runs, read only the recent events, and combine their results with the stored rows.`
       : hasTotals
         ? `Every run rebuilds this whole table from the whole history of ${table}, but its totals can be updated from new rows alone. If past rows do not change, aggregate only the rows that were added since the last run, and merge their totals into the table by its key.`
-        : `Every run rebuilds this whole table from the whole history of ${table}. If new events change only a few of its rows, make it incremental: read only the recent events, and merge their results into the table by its key.`;
+        : `Every run rebuilds this whole table from the whole history of ${table}. If new ${rows} change only a few of its rows, make it incremental: read only the recent ${rows}, and merge their results into the table by its key.`;
   return reportAt(input.node.name, message, { isMinor: true, fixedBy: [] });
+}
+
+/** Whether a statement only keeps the latest loaded version of each row of a source, so that new loads can be merged by key. */
+function onlyPicksLatestLoad(semantics: Semantics): boolean {
+  const [table, another] = semantics.inputs.filter(({ kind }) => kind === 'table');
+  if (!table || another || table.metadata?.origin?.type || !ranksLoadedVersions(semantics)) return false;
+  return semantics.selects.flatMap(({ node }) => semantics.multiRowCallsOf(node)).length === 1;
 }
 
 /** Whether a statement reads one table, and only groups it by an id with aggregates that can be combined with stored ones. */
