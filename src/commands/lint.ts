@@ -37,7 +37,8 @@ export function worstFirst(findings: FileFinding[]): FileFinding[] {
 export function howToSupplyMetadata(unchecked: Unchecked, mostDatasets = DATASETS_SHOWN): string[] {
   const datasets = datasetsToPull(unchecked);
   const names = datasets.length > 0 && datasets.length <= mostDatasets ? datasets.join(' ') : 'DATASET…';
+  const inDbt = unchecked.tables.some(({ isOfDbt }) => isOfDbt) ? ' For dbt, `dbt docs generate` supplies it too.' : '';
   return needsMetadata(unchecked)
-    ? [`Supply their metadata with \`bqopt tables pull ${names}\`, which is free, or with \`bqopt tables query\`.`]
+    ? [`Supply their metadata with \`bqopt tables pull ${names}\`, which is free, or with \`bqopt tables query\`.${inDbt}`]
     : [];
 }

@@ -3,8 +3,8 @@ import { counted } from './figures';
 
 /** What the rules could not check. `place` is a file, with a line and a column. */
 export interface Unchecked {
-  /** Each read of a table whose metadata could have led to a finding. `isComputed` means that a template computes its name. */
-  tables: { name: string; dataset?: string; isComputed: boolean; place: string }[];
+  /** Each read of a table whose metadata could have led to a finding. `isComputed` means that a template computes its name, and `isOfDbt` that dbt knows the table. */
+  tables: { name: string; dataset?: string; isComputed: boolean; isOfDbt: boolean; place: string }[];
   /** One with no `reason` runs SQL from a string. */
   statements: { place: string; reason?: string }[];
 }

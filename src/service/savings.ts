@@ -1,14 +1,11 @@
-import { GIB } from '../format/figures';
 import { formatPriced } from '../format/prices';
 import { isSurelyLarge, mayHurt, scaleOf } from '../rules/analysis/scale';
-import type { Scale } from '../rules/analysis/table-scale';
+import { MANY_BYTES, type Scale } from '../rules/analysis/table-scale';
 import type { Report, Rule } from '../rules/rule';
 import type { Severity } from '../format/severity';
 import { isDisabled, isOnlyInFullRun } from '../semantics/models/own-model';
 import type { Semantics } from '../semantics/semantics';
 
-/** Reading this much costs under a cent on demand. */
-const LEAST_THAT_MATTERS = GIB;
 const LACKS_SIZE: Weight = {
   severity: 'hint',
   lacksSize: true,
@@ -35,12 +32,13 @@ export function weightOf(semantics: Semantics, { severity }: Rule, report: Repor
   if (severity === 'hint' || isMinor) return { severity: 'hint' };
   if (isDisabled(semantics.script)) return DISABLED;
   if ((work ?? savedBytes) && isOnlyInFullRun(semantics, report)) return IN_FULL_RUN;
-  if (savedBytes) return { severity: savedBytes.bytes < LEAST_THAT_MATTERS ? 'hint' : severity };
+  if (savedBytes) return { severity: savedBytes.bytes < MANY_BYTES ? 'hint' : severity };
   if (!work) return lacksSize ? LACKS_SIZE : { severity };
   const scale = scaleOf(semantics, work.inputs, work.measure);
   if (scale.size === 'one' || scale.size === 'small') return { severity: 'hint' };
   const isCounted = scale.evidence === 'counted';
-  if (work.growsFast && (isCounted || mayHurt(semantics, scale, work.measure))) return { severity };
+  // The pairs of a moderate number of rows are many, but their history is cheap to read.
+  if (work.growsFast && (isCounted ? work.measure === 'rows' : mayHurt(semantics, scale, work.measure))) return { severity };
   if (!isCounted) return isSurelyLarge(semantics, scale) ? likelyLarge(scale) : LACKS_SIZE;
   if (scale.size === 'moderate') return { severity: 'hint' };
   return scale.isUpstream ? { severity, sizeNote: `The rows come from ${scale.table}.` } : { severity };

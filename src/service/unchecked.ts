@@ -13,6 +13,8 @@ import { textOf } from '../syntax/range';
 import type { Statement, TableName } from '../syntax/tree';
 import { analysisFor, modelKindOf } from './findings';
 
+const DBT_TABLE = /^\{\{-?\s*(ref|source)\s*\(/;
+
 /** The statements of a file that cannot be read, and the tables whose metadata could have changed its findings. */
 export function uncheckedIn(script: Script, settings: RuleSettings, file: string): Unchecked {
   const context = { model: modelKindOf(script, settings.model) };
@@ -25,7 +27,11 @@ export function uncheckedIn(script: Script, settings: RuleSettings, file: string
   return {
     tables: reads
       .sort((first, second) => first.name.start - second.name.start)
-      .map(({ name, input }) => ({ place: placeOf(name.start), ...identityOf(name, tableUnder(input)) })),
+      .map(({ name, input }) => ({
+        place: placeOf(name.start),
+        isOfDbt: DBT_TABLE.test(textOf(script.text, name)),
+        ...identityOf(name, tableUnder(input)),
+      })),
     statements: script.units.flatMap(({ problem, statement }) => {
       if (problem) return { place: placeOf(problem.start), reason: problem.message };
       return mayRunQueryInString(script, statement) ? { place: placeOf(statement.start) } : [];
@@ -78,7 +84,10 @@ function lacksMetadata(input: Input): boolean {
   return type === 'TABLE_OR_VIEW' && (bytes === undefined ? (rows ?? 0) >= MANY_ROWS : bytes >= GIB);
 }
 
-function identityOf(name: TableName, metadata: TableMetadata | undefined): Omit<Unchecked['tables'][number], 'place'> {
+function identityOf(
+  name: TableName,
+  metadata: TableMetadata | undefined,
+): Omit<Unchecked['tables'][number], 'place' | 'isOfDbt'> {
   const isSameTable = metadata?.path.at(-1) === name.parts.at(-1) && name.written === undefined;
   const path = !metadata || (isSameTable && metadata.path.length < name.parts.length) ? name.parts : metadata.path;
   const plain = path.slice(path.findLastIndex((part) => /[{}]/.test(part)) + 1);

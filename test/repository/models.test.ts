@@ -3,7 +3,7 @@ import { catalogOf } from '../../src/catalog/metadata';
 import { columnsOf, eachWithRepository, layoutOf, ORDERS } from './repository';
 
 describe('The tables of a project that is not compiled', () => {
-  const { write, table } = eachWithRepository();
+  const { write, table, read } = eachWithRepository();
 
   describe('dbt', () => {
     const ref = (name) => table(`{{ ref('${name}') }}`);
@@ -137,6 +137,22 @@ sources:
         );
       write({ 'target/catalog.json': '{"nodes": {' });
       assert.equal(layoutOf(await ref('a')), '');
+    });
+
+    it('takes the size of date shards in catalog.json for that of them all', async () => {
+      const findingAt = async (bytes) => {
+        const hits = {
+          metadata: { type: 'table', database: 'acme', schema: 'web', name: 'hits_*' },
+          columns: { page: { name: 'page', index: 1, type: 'STRING' } },
+          stats: { num_rows: { value: bytes / 100, include: true }, num_bytes: { value: bytes, include: true } },
+        };
+        write({ 'dbt_project.yml': 'name: acme', 'target/catalog.json': { sources: { 'source.acme.web.hits': hits } } });
+        const file = await read("SELECT page FROM {{ source('web', 'hits') }}", 'models/pages.sql');
+        const { severity, message } = file.lint().find(({ rule }) => rule === 'unfiltered-wildcard');
+        return [severity, /saves up to ([^(]*) /.exec(message)[1]];
+      };
+      assert.deepEqual(await findingAt(2 ** 31), ['hint', '2 GiB']);
+      assert.deepEqual(await findingAt(2 ** 36), ['warning', '64 GiB']);
     });
   });
 

@@ -245,6 +245,17 @@ describe('The severity of a finding in a script', () => {
     assert.deepEqual(ending('d.t', { 'collapsed-window': 'warning' }), ['warning', false]);
   });
 
+  for (const [from, severity] of [
+    ["shop.clicks WHERE page = '/'", 'info'],
+    ['shop.clicks WHERE customer_id IN (7, 8)', 'hint'],
+    ["shop.clicks WHERE clicked_at >= TIMESTAMP '2020-01-01'", 'info'],
+    ['shop.customers WHERE email IS NOT NULL', 'info'],
+    ["shop.customers WHERE country = 'NO'", 'hint'],
+    ["(SELECT id AS k, 1 AS t, email AS x0 FROM shop.customers WHERE country = 'NO')", 'hint'],
+  ])
+    it(`is ${severity} for a window over the rows of ${from}`, () =>
+      assert.deepEqual(severities('collapsed-window', windowed(from)), [severity]));
+
   it('follows temporary tables, and names the table that is large', () => {
     const through = (table) =>
       `CREATE TEMP TABLE a AS SELECT * FROM ${table}; CREATE TEMP TABLE b AS SELECT * FROM a; ${windowed('b')}`;

@@ -73,6 +73,11 @@ describe('What was not checked', () => {
     assert.deepEqual(uncheckedIn(readScript(model), DEFAULT_RULE_SETTINGS, 'a.sqlx').statements, [{ place: 'a.sqlx:2:1' }]);
   });
 
+  it("names dbt's own way to supply the metadata", async () => {
+    writeFiles(folder, { 'model.sql': "SELECT x FROM {{ source('web', 'hits') }}" });
+    assert.match((await bqoptIn(folder, 'lint', 'model.sql')).err, /`dbt docs generate` supplies it too\.\n$/);
+  });
+
   it('follows a count that says how few of many findings are warnings', async () => {
     const summaryFor = async (hints) => {
       writeFiles(folder, { 'many.sql': `${'SELECT * FROM d.t;\n'.repeat(hints)}SELECT x FROM d.a, d.b` });

@@ -47,7 +47,8 @@ function definitionOf(
   return {
     file,
     path: [...database.split('.'), schema, name],
-    type: kind,
+    // dbt lists date shards as one table, with the sum of their sizes.
+    type: name.endsWith('*') ? 'WILDCARD_TABLE' : kind,
     layout: {
       partitioning: column
         ? { column, unit: isRange ? 'RANGE' : 'DAY', lacksUnit: !isRange, isFilterRequired: false }

@@ -41,8 +41,9 @@ function pathsIn(uses: NameUse[]): Map<string, string[][]> {
 
 /** Returns the size of a table that stores its rows. A view has no size, and the size of a wildcard may be that of one shard. */
 export function storedBytesOf(input: Input): number | undefined {
-  const { type = '', bytes } = input.metadata ?? {};
-  return /^(VIEW|EXTERNAL)$/.test(type) || (wildcardNameOf(input) && type !== 'WILDCARD_TABLE') ? undefined : bytes;
+  const { type = '', origin, bytes } = input.metadata ?? {};
+  const mayBeOfOneShard = wildcardNameOf(input) !== undefined && (origin?.type ?? type) !== 'WILDCARD_TABLE';
+  return /^(VIEW|EXTERNAL)$/.test(type) || mayBeOfOneShard ? undefined : bytes;
 }
 
 /** Whether a read takes a `TABLESAMPLE`, or one of the small samples that Google publishes for tutorials. */

@@ -13,9 +13,10 @@ import { OWN_MODEL } from '../../syntax/template/model';
 import type { Expression, Query } from '../../syntax/tree';
 import { builderOf, MOST_STEPS } from './builders';
 import { hasFewValuesByName } from './column-names';
-import { isIdentifier, largestTableOf } from './sizes';
+import { isIdentifier, largestTableOf, MANY_ROWS } from './sizes';
 import { isNameOfEvents } from './table-names';
 import { EVIDENCE, ownScaleOf, SIZES, type Measure, type Scale } from './table-scale';
+import { shareKeptOf } from './volume';
 
 const ONE: Scale = { size: 'one' };
 const SMALL: Scale = { size: 'small' };
@@ -137,7 +138,7 @@ function scaleOfInputs(walk: Walk, inputs: Input[]): Scale {
   // Inner scopes come first.
   const positionOf = (input: Input): number => positionsIn(semantics).get(input) ?? 0;
   for (const input of [...pending].sort((first, second) => positionOf(first) - positionOf(second)))
-    known.set(input, scaleOfInput(walk, input, joined));
+    known.set(input, afterFilters(walk, input, scaleOfInput(walk, input, joined)));
   return joined(inputs);
 }
 
@@ -150,6 +151,13 @@ function scaleOfInput(walk: Walk, input: Input, joined: (inputs: Input[]) => Sca
   if (input.kind === 'table') return scaleOfTable(walk, input);
   if (input.array) return measure === 'reads' || isConstant(semantics, input.array) ? SMALL : UNKNOWN;
   return scaleOfQuery(walk, input.query, scopesOf(semantics, input), joined);
+}
+
+/** A filter can leave few rows of a table that is counted as large. */
+function afterFilters({ semantics, measure }: Walk, input: Input, scale: Scale): Scale {
+  if (measure === 'reads' || scale.rows === undefined) return scale;
+  const rows = scale.rows * shareKeptOf(semantics, input);
+  return rows >= MANY_ROWS ? { ...scale, rows } : { ...scale, size: 'moderate', rows: undefined };
 }
 
 function scaleOfQuery(walk: Walk, query: Query | undefined, scopes: Scope[], joined: (inputs: Input[]) => Scale): Scale {

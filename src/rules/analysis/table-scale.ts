@@ -24,6 +24,8 @@ export type Measure = 'rows' | 'reads';
 /** How much data some inputs have, by the evidence. */
 export interface Scale {
   size: (typeof SIZES)[number];
+  /** The rows that are left of a large table with a row count. */
+  rows?: number;
   /** The table that decides the size, as a message names it. */
   table?: string;
   /** Whether the evidence is only that table's partitioning. */
@@ -40,7 +42,8 @@ export interface Scale {
   isRecent?: boolean;
 }
 
-const MANY_BYTES = 10 * GIB;
+/** Reading less than this costs a few cents. */
+export const MANY_BYTES = 10 * GIB;
 
 /** Columns of the exports of Google Analytics, Firebase, Snowplow and Cloud Audit Logs. */
 const EXPORT_COLUMNS = ['event_params', 'visitstarttime', 'collector_tstamp', 'derived_tstamp', 'protopayload_auditlog'];
@@ -57,7 +60,7 @@ export function ownScaleOf(semantics: Semantics, input: Input, measure: Measure)
     bytes === undefined ? undefined : bytes >= MANY_BYTES,
   ];
   const isLarge = measure === 'rows' ? (byRows ?? byBytes) : (byBytes ?? byRows);
-  if (isLarge) return { size: 'large', table, evidence: 'counted' };
+  if (isLarge) return { size: 'large', rows, table, evidence: 'counted' };
   if (isLarge === false) return { size: (rows ?? Infinity) <= USUAL_CALENDAR ? 'small' : 'moderate', table, evidence: 'counted' };
   const hasAny = (keys: string[]): boolean => keys.some((key) => semantics.usesOfColumn(input, key).length > 0);
   const [isExport, hasVisitors] = [hasAny(EXPORT_COLUMNS), hasAny(VISITOR_COLUMNS)];

@@ -4,7 +4,7 @@ import { hourNow, hourOf, HOURS } from '../../semantics/constants';
 import { comparisonsIn, MIRRORED } from '../../semantics/joins/comparisons';
 import { incrementalModelOf } from '../../semantics/models/own-model';
 import { selectsOf } from '../../semantics/readers';
-import { conditionsOf } from '../../semantics/scope/conditions';
+import { conditionsOf, survivesFailing, type Condition } from '../../semantics/scope/conditions';
 import type { Input, Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { termsOf, unparenthesized } from '../../syntax/predicates';
@@ -21,6 +21,8 @@ const DAYS_HELD = 3650;
 const MANY_DAYS = 28;
 /** The share of rows that is assumed to pass a filter that only excludes something. */
 const KEPT_BY_EXCLUSION = 0.5;
+const KEPT_BY_OTHER_FILTER = 0.05;
+const ID = /(^|_)(id|hash|address)$/;
 
 /** The rows of one table that reach a `SELECT` without being grouped. */
 export interface Volume {
@@ -43,9 +45,9 @@ const ALL: Kept = { share: 1, from: -Infinity, to: Infinity };
 export function volumeOf(semantics: Semantics, scope: Scope, inputs = scope.inputs): Volume | undefined {
   const table = largestTableOf(semantics, inputs);
   if (!table) return undefined;
-  const { share, from, to } = keptIn(semantics)(scope);
+  const kept = keptIn(semantics)(scope);
   const { rows: stored, partitioning } = table.metadata ?? {};
-  const days = Math.max(0, Math.min(to, hourNow()) - from) / 24 + 1;
+  const [{ share }, days] = [kept, daysOf(kept)];
   const name = semantics.describe(table);
   if (stored === undefined) {
     // People cluster a small table by the key that it is joined on.
@@ -54,10 +56,31 @@ export function volumeOf(semantics: Semantics, scope: Scope, inputs = scope.inpu
     const read = days === Infinity ? '' : `, and the query reads ${counted(Math.max(1, Math.round(days)), 'day')} of it`;
     return { table, evidence: sign && !isBuiltShort(table) ? `${name} ${sign}${read}.` : undefined };
   }
-  const held = ((partitioning?.count ?? NaN) * (HOURS[partitioning?.unit ?? ''] ?? NaN)) / 24 || DAYS_HELD;
-  const rows = stored * share * Math.min(1, days / held);
+  const rows = stored * share * shareOfDays(table, days);
   const filtered = rows < stored ? ', and the filters likely keep many' : '';
   return { table, rows, evidence: rows >= MANY_ROWS ? `${name} has ${formatRows(stored)}${filtered}.` : undefined };
+}
+
+/** Estimates the share of an input's rows that pass its own filters. An equality with an id keeps next to none. */
+export function shareKeptOf(semantics: Semantics, input: Input): number {
+  const own = semantics
+    .conditionsOn(input)
+    .filter(({ node, join }) => semantics.ownersIn(node).size === 1 && !survivesFailing(input, join));
+  const picksId = ({ node }: Condition): boolean =>
+    ((node.kind === 'binary' && node.operator === '=') || (node.kind === 'in' && !node.negated && node.form === 'list')) &&
+    semantics.columnsIn(node).some(({ name }) => ID.test(name.key));
+  if (own.some(picksId)) return 0;
+  const kept = narrowest(own.map(({ node }) => keptBy(semantics, node)));
+  return (kept.share || KEPT_BY_OTHER_FILTER) * shareOfDays(input, daysOf(kept));
+}
+
+function daysOf({ from, to }: Kept): number {
+  return Math.max(0, Math.min(to, hourNow()) - from) / 24 + 1;
+}
+
+function shareOfDays({ metadata }: Input, days: number): number {
+  const { count = NaN, unit = '' } = metadata?.partitioning ?? {};
+  return Math.min(1, days / ((count * (HOURS[unit] ?? NaN)) / 24 || DAYS_HELD));
 }
 
 /** Whether no count shows that the table is small. */
