@@ -10,7 +10,7 @@ import { readScript } from '../../src/semantics/script';
 import { job, largePlan } from '../../test/jobs/synthetic';
 import { EVERY_RULE } from '../../test/rules/every-rule';
 import { SHAPES, statements } from './shapes';
-import { liveBytes, median, medianTimes, msOf } from './timing';
+import { liveBytes, median, medianTimes, msOf, processorMsOf } from './timing';
 
 function lint(text: string) {
   const script = readScript(text);
@@ -48,7 +48,7 @@ function bytesOfEach(work: () => unknown[]): number {
 }
 
 export function benchGrowth(): void {
-  console.log('Ten times the input: time (median of 7), and the memory that the result holds');
+  console.log('Ten times the input: processor time (median of 7), and the memory that the result holds');
   const report = (text: string) => reportsOf(jobsIn(JSON.parse(text), 'job'), DEFAULT_PRICES);
   const cases = [
     ...Object.entries(SHAPES).map(([name, [write, count]]) => ({ name, write, count, analyse: lint })),
@@ -58,7 +58,7 @@ export function benchGrowth(): void {
     const texts = [write(count), write(count * 10)];
     // Ten small inputs are held at once, so that the collector has the same heap to walk for both sizes.
     const works = [() => Array.from({ length: 10 }, () => analyse(texts[0])), () => [analyse(texts[1])]];
-    const [small, large] = medianTimes(works, 7);
+    const [small, large] = medianTimes(works, 7, processorMsOf);
     const [smallBytes, largeBytes] = works.map((work) => median(Array.from({ length: 5 }, () => bytesOfEach(work))));
     console.log(
       `  ${name}, ${count} to ${count * 10}: ${Math.round(large)} ms, time ×${((10 * large) / small).toFixed(1)}; ${formatBytes(largeBytes)}, memory ×${(largeBytes / smallBytes).toFixed(1)}`,
