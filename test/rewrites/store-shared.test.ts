@@ -65,6 +65,30 @@ function joins(dice) {
   return stacked(dice.some(2, 3, queryOf));
 }
 
+function rows(dice) {
+  const isCommon = dice.chance(50);
+  const queryOf = (_, index) => {
+    const alias = dice.pick(['a', 'x']);
+    const later = dice.pick([
+      '',
+      '',
+      `\nLEFT JOIN d.c AS c ON c.j = ${alias}.${['j', 'k', 'id'][index]}`,
+      ', UNNEST([1, 2]) AS copy',
+    ]);
+    const own = dice.some(isCommon ? 0 : 1, 2, () =>
+      dice.pick([`${alias}.v > 1`, `${alias}.k IN (1, 2)`, `(${alias}.j = 1 OR ${alias}.k = 2)`]),
+    );
+    const terms = [...(isCommon ? [`${alias}.id >= 2`] : []), ...own, ...(later.includes('d.c') ? ['c.v IS NULL'] : [])];
+    const from = `\nFROM d.a AS ${alias}${later}${whereOf(terms)}`;
+    return [
+      `SELECT ${alias}.id, STRUCT(${alias}.v, ${later ? `${alias}.` : ''}s) AS pair${from}`,
+      `SELECT ${alias}.k, RANK() OVER (PARTITION BY ${alias}.j ORDER BY ${alias}.v) AS place${from}`,
+      `SELECT COUNT(*) AS n${from}`,
+    ][index];
+  };
+  return stacked(Array.from({ length: dice.pick([2, 3]) }, queryOf));
+}
+
 function results(dice) {
   const query = dice.pick([
     'SELECT k, v FROM d.a\nQUALIFY RANK() OVER (PARTITION BY k ORDER BY v) = 1',
@@ -73,14 +97,14 @@ function results(dice) {
   return stacked([query, query]);
 }
 
-const FORMS = { totals: (dice) => totals(dice, false), rollup: (dice) => totals(dice, true), joins, results };
+const FORMS = { totals: (dice) => totals(dice, false), rollup: (dice) => totals(dice, true), joins, rows, results };
 
 describe('Storing the work that several queries share', () => {
   itRewritesAlike(
     'keeps the result',
     storeShared,
     (dice) => {
-      const kind = dice.pick(['totals', 'totals', 'rollup', 'rollup', 'joins', 'joins', 'joins', 'results']);
+      const kind = dice.pick(['totals', 'totals', 'rollup', 'rollup', 'joins', 'joins', 'joins', 'rows', 'rows', 'results']);
       return { sql: FORMS[kind](dice), kind };
     },
     { count: 120, floor: 0.7, kinds: Object.keys(FORMS) },
@@ -90,6 +114,9 @@ describe('Storing the work that several queries share', () => {
     INSERT d.t VALUES (1, '2026-01-01', 5), (1, '2026-01-02', 0), (2, NULL, 3), (NULL, NULL, NULL); INSERT d.u VALUES (1, 'a'), (1, 'b')`;
   for (const sql of [
     'SELECT t.x FROM d.t AS t JOIN d.u AS u ON u.k = t.k WHERE t.x IN (SELECT v.x FROM d.t AS v) UNION ALL SELECT t.k FROM d.t AS t JOIN d.u AS u USING (k) UNION ALL SELECT u.k FROM d.t AS t JOIN d.u AS u ON t.k = u.k',
+    'SELECT k FROM d.t WHERE x = 5 UNION ALL SELECT x FROM d.t WHERE k IN (1, 2) UNION ALL SELECT k FROM d.t',
+    'SELECT 1 AS n FROM d.t WHERE x > 0 UNION ALL SELECT 2 FROM d.t WHERE x > 0',
+    'SELECT name FROM d.u WHERE k IN (SELECT k FROM §d.t WHERE x = 5) OR k NOT IN (SELECT x FROM d.t WHERE k = 2)',
     'SELECT k FROM d.t WHERE day IN ((SELECT MIN(day) FROM §d.t WHERE x > 0), (SELECT MAX(day) FROM d.t))',
     'SELECT k, n FROM (SELECT DISTINCT k, day FROM d.t) §JOIN (SELECT k, SUM(x) AS n FROM d.t GROUP BY k) USING (k)',
     'SELECT day FROM UNNEST(GENERATE_DATE_ARRAY((SELECT MIN(day) FROM d.t), (SELECT MAX(day) FROM d.t))) AS day',
@@ -119,6 +146,7 @@ describe('Storing the work that several queries share', () => {
       `SELECT t.x ${JOINED} UNION ALL SELECT (SELECT MAX(v.k) FROM d.v WHERE v.k = n) ${JOINED}`,
       /do not take `n` from the joined/,
     ],
+    ['SELECT t.device.os FROM d.t WHERE t.x = 1 UNION ALL SELECT t.s FROM d.t WHERE t.x = 2', /every field of `device`/],
     ['SELECT IF((SELECT MIN(x) FROM d.t) > 0, (SELECT SUM(10 / x) FROM d.t), 0)', /No row causes an error in `10 \/ x`/],
   ])
     it(`states what it assumes of ${sql}`, () => assert.match(rewriteText(storeShared, sql).assumes.join(), assumption));
@@ -126,6 +154,20 @@ describe('Storing the work that several queries share', () => {
   for (const [sql, reason] of [
     [`SELECT t.x FROM (d.t JOIN d.u ON u.k = t.k) UNION ALL SELECT u.k ${JOINED}`, /in parentheses/],
     [`${BY_KEY} UNION ALL SELECT x, SUM(k) FROM d.t GROUP BY x`, /differ in their keys/],
+    ['SELECT k FROM d.t WHERE x IS NOT NULL UNION ALL SELECT x FROM d.t WHERE k != 1', /differ in their keys/],
+    [
+      'SELECT t.k FROM d.t RIGHT JOIN d.u ON u.k = t.k WHERE t.x = 1 UNION ALL SELECT x FROM d.t WHERE k = 1',
+      /differ in their keys/,
+    ],
+    [
+      'SELECT k FROM d.t FOR SYSTEM_TIME AS OF @then WHERE x = 1 UNION ALL SELECT x FROM d.t FOR SYSTEM_TIME AS OF @then WHERE k = 1',
+      /differ in their keys/,
+    ],
+    ['SELECT * FROM d.t WHERE x = 1 UNION ALL SELECT k, day, 1 FROM d.t WHERE k = 1', /List its columns/],
+    [
+      "SELECT k FROM `d.t_*` WHERE _TABLE_SUFFIX = '1' UNION ALL SELECT x FROM `d.t_*` WHERE _TABLE_SUFFIX = '2'",
+      /_TABLE_SUFFIX/,
+    ],
     [`${BY_KEY} UNION ALL SELECT 1, COUNT(DISTINCT x) FROM d.t`, /differ in their keys/],
     [`SELECT k, SUM(x) FROM d.t GROUP BY k UNION ALL SELECT k, MAX(x) FROM d.t GROUP BY k`, /has no alias/],
     ['SELECT CAST(s AS INT64) AS n FROM d.t WHERE k = 1 GROUP BY 1 UNION ALL SELECT COUNT(*) FROM d.t', /may fail for the rows/],

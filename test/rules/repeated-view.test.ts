@@ -60,6 +60,17 @@ describe('A view that is read several times', () => {
       assert.deepEqual(found(await read(readers[0], 'models/r0.sql')), inReader);
     });
 
+  it('is stored once by the fix in a query that reads it twice', async () => {
+    const both = `${ONCE} UNION ALL SELECT x FROM {{ ref('v') }}`;
+    await project(TOTALS, [both]);
+    const [offer] = (await read(both, 'models/r0.sql')).rewrites({ name: 'store-shared' }).offers;
+    assert.deepEqual(
+      offer.findings.map(({ rule }) => rule),
+      ['repeated-view'],
+    );
+    assert.match(offer.newFile.text, /SELECT\s+k,\s+x\s+FROM \{\{ ref\('v'\) \}\}/);
+  });
+
   const fixed = (file) => {
     const { offers, refusals } = file.rewrites({ name: 'view-to-table' });
     return offers[0] ? edited(file.text, [offers[0].edit]) : refusals[0].message;

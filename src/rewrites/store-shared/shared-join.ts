@@ -52,6 +52,31 @@ export function sharedJoinsOf(semantics: Semantics, alike: SelectScope[]): Shari
   });
 }
 
+/** Finds the queries that each pick some rows of their source, or that each compute an expensive view again. */
+export function sharedRowsOf(semantics: Semantics, alike: SelectScope[]): Sharing[] {
+  const [first, ...others] = alike.filter((scope) => {
+    const [source] = scope.inputs;
+    const isReordered = scope.joins.some(({ node, start }) => start > 0 || node.natural || /^(RIGHT|FULL)$/.test(node.type));
+    if (source?.node.kind !== 'table' || source.kind === 'array' || source.node.systemTime || isReordered) return false;
+    const picksRows = (term: Expression): boolean => {
+      const owners = semantics.columnsIn(term).flatMap((use) => ownersOf(semantics, scope, use));
+      return picksValues(term) && owners.length > 0 && owners.every((owner) => owner === source);
+    };
+    return source.metadata?.viewCost !== undefined || termsOf(scope.node.where, 'AND').some(picksRows);
+  });
+  if (!first || others.length === 0) return [];
+  const scopes: Scopes = [first, ...others];
+  return [{ scopes, kind: 'rows', write: (writer, name) => new SharedJoin(semantics, writer, scopes, 1).write(name) }];
+}
+
+/** A test that only leaves some values out, such as `IS NOT NULL`, would store nearly the whole table. */
+function picksValues(term: Expression): boolean {
+  if (term.kind === 'logical') return term.operator === 'OR' && termsOf(term, 'OR').every(picksValues);
+  return term.kind === 'binary'
+    ? /^(=|>=?|LIKE)$/.test(term.operator)
+    : (term.kind === 'in' || term.kind === 'between') && !term.negated;
+}
+
 /** Returns the same text for the same join in two queries. Returns undefined for a join whose rows are not worth storing. */
 function keyOf(semantics: Semantics, join: ScopedJoin): string | undefined {
   const { node, scope, middle, using } = join;
@@ -129,11 +154,13 @@ class SharedJoin {
       sql`FROM ${writer.copy(this.rangeIn(first), keysOnly)}`,
       ...terms.map((term, index) => (index === 0 ? sql`WHERE ${term}` : writer.indent(sql`AND ${term}`))),
     ].join('\n');
-    return { query, edits, assumes: scopes.flatMap((scope) => this.assumedOfNames(scope)) };
+    const structs = [...new Set(uses.flat().flatMap(({ use, name }) => (use && fieldsOf(use)[0] ? semantics.quote(name) : [])))];
+    const billed = structs.length > 0 ? [`Reading and storing every field of ${listed(structs)} costs little.`] : [];
+    return { query, edits, assumes: [...scopes.flatMap((scope) => this.assumedOfNames(scope)), ...billed] };
   }
 
   private rangeIn({ inputs, joins, node }: SelectScope): Range {
-    return { start: (inputs[0]?.node ?? node).start, end: (joins[this.count - 2]?.node ?? node).end };
+    return { start: (inputs[0]?.node ?? node).start, end: (joins[this.count - 2]?.node ?? inputs[0]?.node ?? node).end };
   }
 
   private testsIn({ joins }: SelectScope): Expression[] {
@@ -170,9 +197,9 @@ class SharedJoin {
       semantics.inputsIn(node).some((input) => input.node.kind === 'table' && input.kind === 'array') ||
       inputs.some((input) => isUnnestedByPath(semantics, input));
     if (inputs.slice(0, this.count).some(isOpen))
-      refuse('column-names', 'A query reads a `*` or a whole row of the joined tables. List its columns.');
+      refuse('column-names', 'A query reads a `*` or a whole row of the shared tables. List its columns.');
     if (hasPath) refuse('array-join', 'A query joins an array by its path. Write `UNNEST` around it.');
-    if (node.from?.kind !== 'join-chain' || node.from.first !== inputs[0]?.node || node.from.start < node.from.first.start)
+    if (node.from?.kind === 'join-chain' && (node.from.first !== inputs[0]?.node || node.from.start < node.from.first.start))
       refuse('query-shape', 'The join is in parentheses.');
     const aliases = this.scopes[0].inputs.slice(0, this.count).map(({ alias }) => alias?.key);
     const hidden = semantics
@@ -287,7 +314,7 @@ class SharedJoin {
     return [
       ...uses
         .filter(({ kind }) => /^(variable|alias)$/.test(kind))
-        .map(({ kind, name }) => `${semantics.quote(name)} refers to the ${kind}, not to a column of the joined tables.`),
+        .map(({ kind, name }) => `${semantics.quote(name)} refers to the ${kind}, not to a column of the shared tables.`),
       ...(names.length > 0 ? [`The subqueries do not take ${listed(names)} from the joined tables.`] : []),
     ];
   }

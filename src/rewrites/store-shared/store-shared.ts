@@ -17,7 +17,7 @@ import { writerFor, type Proposal, type Rewrite } from '../rewrite';
 import { requireNamedParameters, wordsOf } from '../rows/uses';
 import { storeCte } from '../store-cte/store-cte';
 import { addingCte, withCommentsAbove } from '../with-clause';
-import { sharedJoinsOf } from './shared-join';
+import { sharedJoinsOf, sharedRowsOf } from './shared-join';
 import { sharedTotalsOf } from './shared-totals';
 import type { Sharing } from './sharing';
 
@@ -50,7 +50,7 @@ export const storeShared: Rewrite<Site, Proposal> = {
     if (semantics.script.macro) refuse('template', 'A macro cannot store rows for the models that call it.');
     requireNamedParameters(semantics, semantics.node);
     let refusal: Refusal | undefined;
-    for (const find of [sharedResultsOf, sharedTotalsOf, sharedJoinsOf])
+    for (const find of [sharedResultsOf, sharedTotalsOf, sharedJoinsOf, sharedRowsOf])
       for (const sharing of find(semantics, alike).filter(({ scopes }) => scopes.includes(scope))) {
         const outcome = attempt(() => stored(semantics, sharing));
         if (!(outcome instanceof Refusal)) return outcome;

@@ -2,7 +2,7 @@
 import { counted, listed } from '../../format/figures';
 import { bestAt } from '../../rewrites/attempts';
 import { hiddenSqlIn } from '../../rewrites/joins/owners';
-import { ignoresRepeats } from '../../rewrites/joins/repeats';
+import { ignoresRepeats, isBlindToRepeats } from '../../rewrites/joins/repeats';
 import { columnKeyOf, equalitiesIn, soleInputOf } from '../../semantics/joins/comparisons';
 import { joinRange, startOf } from '../../semantics/joins/sites';
 import { usingSidesOf } from '../../semantics/scope/conditions';
@@ -34,8 +34,8 @@ interface RepeatedRows {
 export function repeatedRowsIn(semantics: Semantics, scope: SelectScope): Report[] {
   const { node: select, inputs, joins } = scope;
   const calls = semantics.multiRowCallsOf(select);
-  if (!(select.distinct || select.groupBy || calls.length > 0) || calls.some(({ over }) => over)) return [];
-  if (!ignoresRepeats(semantics, scope) || hiddenSqlIn(semantics, scope)) return [];
+  if (!(select.distinct || semantics.isAggregated(select)) || calls.some((call) => call.over ?? !isBlindToRepeats(call)))
+    return [];
   const all = inputs.slice(0, NEAREST).flatMap((input) => {
     const join = joins.find(({ middle }) => middle === Math.max(1, input.index));
     return (join && inputs[join.middle]?.kind !== 'array' && repeatedRowsOf(semantics, input, join)) || [];
@@ -43,7 +43,8 @@ export function repeatedRowsIn(semantics: Semantics, scope: SelectScope): Report
   // The steps of a funnel multiply each other.
   const isFunnel = all.filter(({ isStep }) => isStep).length > 1;
   const [first, ...others] = all.filter(({ isStep, join }) => (isFunnel || !isStep) && !isRewritten(semantics, join));
-  if (!first || isReportedElsewhere(semantics, first.join)) return [];
+  if (!first || !ignoresRepeats(semantics, scope) || hiddenSqlIn(semantics, scope) || isReportedElsewhere(semantics, first.join))
+    return [];
   const { input, join, columns } = first;
   const fix = bestAt(semantics, startOf(join), ['aggregate-first', 'semi-join']);
   const more = others.length > 0 ? ` That is true of ${counted(others.length, 'more input')} here.` : '';

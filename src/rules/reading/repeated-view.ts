@@ -18,9 +18,9 @@ export const repeatedView: Rule = {
   name: 'repeated-view',
   title: 'A view is computed several times',
   severity: 'info',
-  rewrites: ['view-to-table'],
+  rewrites: ['view-to-table', 'store-shared'],
   doc: {
-    harm: "BigQuery runs a view, or an ephemeral model, again each time that it is read. The rule reports an expensive view in a query that reads it several times, also through other views. It also reports the view's own file if several models of a dbt or Dataform project read it, and the fix there stores the view as a table.",
+    harm: "BigQuery runs a view, or an ephemeral model, again each time that it is read. The rule reports an expensive view in a query that reads it several times, also through other views, and the fix there [stores the rows that the query needs](rewrites.md#shared-work). It also reports the view's own file if several models of a dbt or Dataform project read it, and the fix there stores the view as a table.",
     example: 'SELECT customer_id FROM reports.visits WHERE n > (SELECT AVG(n) FROM reports.visits)',
     better: 'SELECT customer_id FROM reports.visits QUALIFY n > AVG(n) OVER ()',
     silent: [
@@ -59,7 +59,7 @@ function inReader(semantics: Semantics): Report[] {
     return reportAt(first.node, message, {
       isMinor: !viewCost.mixesDates || !isHeavy(viewCost),
       work: { measure: 'reads', inputs: [first] },
-      fixedBy: [],
+      fixedBy: ['store-shared'],
     });
   });
   return direct.length > 0 || reads.size < 2 ? direct : throughViews(semantics, [...reads.values()].flat());
@@ -103,7 +103,7 @@ function inView(semantics: Semantics): Report[] {
   const isShared = times >= 3 && !/\b(var|vars|ds|ts|run_query)\b/.test(templatesIn(semantics));
   const inputs = semantics.inputs.filter(({ kind }) => kind === 'table');
   const isMinor = !isHeavy(cost) || !cost?.mixesDates || (most === 1 && !isShared);
-  return [reportAt(site, message, { isMinor, work: { measure: 'reads', inputs } })];
+  return [reportAt(site, message, { isMinor, fixedBy: ['view-to-table'], work: { measure: 'reads', inputs } })];
 }
 
 /** Names the work of a view that has few steps, but reads a source that keeps every load or every event. */

@@ -35,7 +35,9 @@ export function unmatchedGroupsIn(semantics: Semantics): UnmatchedGroups[] {
 }
 
 function groupsAt(semantics: Semantics, join: ScopedJoin, groups: Input, partner: Input): UnmatchedGroups | undefined {
-  const table = groups.query ? tableUnderGroups(semantics, [groups]) : undefined;
+  const named = groups.query ? [...join.using, ...(join.node.on ? semantics.columnsIn(join.node.on) : [])] : [];
+  if (!named.some(({ name }) => isKeyOfMany(name.key)) || !keepsShortPeriod(semantics, partner)) return undefined;
+  const table = tableUnderGroups(semantics, [groups]);
   if (!table || !isLarge(semantics, partner)) return undefined;
   const keys = [
     ...join.using.flatMap(({ name, left }) => (left.inputs.includes(partner) || left.inputs.includes(groups) ? name.key : [])),
@@ -44,7 +46,7 @@ function groupsAt(semantics: Semantics, join: ScopedJoin, groups: Input, partner
     ),
   ];
   const key = keys.find(isKeyOfMany);
-  if (!key || keys.some(mayBeTime) || !keepsShortPeriod(semantics, partner)) return undefined;
+  if (!key || keys.some(mayBeTime)) return undefined;
   const name = tableNameOf(table);
   if (!isNameOfEvents(name) && !hasFinerRowsThan(name, []) && !showsManyRows(semantics, table)) return undefined;
   const levels = soleRouteOf(semantics, table);
