@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { readScript } from '../../src/semantics/script';
+import { findingsOf } from '../../src/service/findings';
 import { eachWithRepository } from '../repository/repository';
 import { check } from './marks';
 
@@ -42,6 +44,8 @@ describe('Single rows that are joined for a few columns', () =>
     ...[
       `SELECT s.cohort, e.event_date, COUNT(*) ${EVENTS} GROUP BY 1, 2`,
       `SELECT DISTINCT s.cohort, e.ts ${EVENTS}`,
+      `SELECT DISTINCT s.cohort, e.event_date ${EVENTS} AND e.ts = s.ts`,
+      `SELECT DISTINCT s.cohort, e.first_order_date ${EVENTS}`,
       `SELECT s.cohort, COUNT(DISTINCT e.event_id) ${EVENTS} GROUP BY 1`,
       `SELECT DISTINCT s.cohort, e.event_date, unknown_owner ${EVENTS}`,
       `SELECT COUNT(DISTINCT v.user_id) ${FUNNEL}`,
@@ -50,6 +54,11 @@ describe('Single rows that are joined for a few columns', () =>
     'SELECT DISTINCT e.event_name, s.domain FROM d.events AS e JOIN d.sites AS s USING (site_id)',
     'SELECT DISTINCT s.cohort, e.event_date FROM d.signups AS s JOIN (SELECT DISTINCT user_id, event_date FROM d.events) AS e USING (user_id)',
   ]));
+
+it('names the day of a time, if the joined rows are needed only by day', () => {
+  const findings = findingsOf(readScript(plain(`SELECT DISTINCT s.cohort, DATE(e.ts) ${EVENTS}`)));
+  assert.match(findings.map(({ message }) => message).join(), /one row for each `DATE\(e\.ts\)` and `user_id`/);
+});
 
 const PICKS = "MAX(IF(p.key = 'a', p.value, NULL)), MAX(IF(p.key = 'b', p.value, NULL))";
 const COLUMNS = [...'abcdefghij'].map((name) => `o.${name}`).join(', ');

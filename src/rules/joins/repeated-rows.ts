@@ -8,7 +8,7 @@ import { joinRange, startOf } from '../../semantics/joins/sites';
 import { usingSidesOf } from '../../semantics/scope/conditions';
 import { NEAREST, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
 import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
-import { contains } from '../../syntax/range';
+import { contains, type Range } from '../../syntax/range';
 import type { Name } from '../../syntax/tree';
 import { calendarOf } from '../analysis/calendars';
 import { hasFewValuesByName, hasFinerRowsThan, isKeyOfMany, isPersonKey } from '../analysis/column-names';
@@ -25,8 +25,8 @@ const FEW_VALUES = /(^|_)(name|rank|source|medium|os|flag)$/;
 interface RepeatedRows {
   input: Input;
   join: ScopedJoin;
-  /** The columns for which the query needs one row. */
-  columns: Name[];
+  /** The values for which the query needs one row. */
+  columns: Range[];
   /** Whether the only sign of repeated rows is that the query counts the input's distinct keys. */
   isStep: boolean;
 }
@@ -49,7 +49,7 @@ export function repeatedRowsIn(semantics: Semantics, scope: SelectScope): Report
   const fix = bestAt(semantics, startOf(join), ['aggregate-first', 'semi-join']);
   const more = others.length > 0 ? ` That is true of ${counted(others.length, 'more input')} here.` : '';
   const keys = listed(columns.map((name) => semantics.quote(name)));
-  const message = `Every row of ${semantics.nameOf(input)} is joined, although the query ignores duplicates, and needs only one row for each ${keys}.${more} ${fix ? pointerTo(fix) : 'Filter it and group it by those columns before the join.'}`;
+  const message = `Every row of ${semantics.nameOf(input)} is joined, although the query ignores duplicates, and needs only one row for each ${keys}.${more} ${fix ? pointerTo(fix) : 'Filter it and group it by those values before the join.'}`;
   return [reportAt(joinRange(semantics, join), message, { fixedBy: fix ? [fix.name] : [] })];
 }
 
@@ -71,6 +71,10 @@ function repeatedRowsOf(semantics: Semantics, input: Input, join: ScopedJoin): R
   const others = uses.filter(({ name }) => !keys.includes(name.key));
   const columns = [...new Map([...using, ...uses.map(({ name }) => name)].map((name) => [name.key, name])).values()];
   if (columns.length === 0 || new Set(others.map(({ name }) => name.key)).size > MOST_COLUMNS) return undefined;
+  // Many keys, a time among the keys, or the first row of each key leave few duplicates.
+  const isFine = ({ key }: Name): boolean =>
+    /(^|_)(first|last|latest)_/.test(key) || (keys.includes(key) && /(time|timestamp|_at|ts)$/.test(key));
+  if (new Set(keys).size > MOST_COLUMNS || columns.some(isFine)) return undefined;
   if (!others.every((use) => use.owner.certain && repeatsOften(semantics, use))) return undefined;
   const isCopiedToDays = keys.length === 0 && scope.inputs.slice(0, NEAREST).some((other) => calendarOf(semantics, other));
   const partner = scope.inputs[input.index === 0 ? 1 : 0];
@@ -83,7 +87,9 @@ function repeatedRowsOf(semantics: Semantics, input: Input, join: ScopedJoin): R
   if (isStep && !(others.length === 0 && keys.every(isPersonKey) && uses.some((use) => isArgumentOf(semantics, use, 'COUNT'))))
     return undefined;
   const repeats = isCopiedToDays || (isShuffled && likelyRepeatsKey(semantics, { input, keys }));
-  return repeats ? { input, join, columns, isStep } : undefined;
+  const dayOf = (name: Name): Range | undefined =>
+    others.flatMap((use) => (use.name === name && isArgumentOf(semantics, use, 'DATE') && semantics.parentOf(use.path)) || [])[0];
+  return repeats ? { input, join, columns: columns.map((name) => dayOf(name) ?? name), isStep } : undefined;
 }
 
 /** Whether many rows of one key likely have the same value in a column. */
