@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { catalogOf } from '../../src/catalog/metadata';
 import { rereadScript } from '../../src/semantics/reread';
 import { readScript } from '../../src/semantics/script';
 import { findingsOf } from '../../src/service/findings';
@@ -193,6 +194,21 @@ describe('The severity of a finding in a project', () => {
     assert.deepEqual([await severityOn('whole'), await severityOn('grown')], ['hint', 'warning']);
   });
 
+  it("is a hint for the sort of a model's result, if catalog.json shows that the result is short", async () => {
+    const entry = (name, rows) => ({
+      metadata: { type: 'table', database: 'acme', schema: 'web', name },
+      columns: {},
+      stats: { num_rows: { value: rows, include: true } },
+    });
+    const severityWith = async (rows) => {
+      write({
+        'target/catalog.json': { nodes: { 'model.acme.plain': entry('plain', 1e9), 'model.acme.own': entry('own', rows) } },
+      });
+      return (await found('needless-order-by', `${TABLE} SELECT k FROM ${ref('plain')} ORDER BY k`))[0].severity;
+    };
+    assert.deepEqual([await severityWith(1e9), await severityWith(1e4)], ['info', 'hint']);
+  });
+
   it('asks to cluster a partitioned model of events', async () => {
     const rulesIn = async (file) => {
       write({ 'dbt_project.yml': 'name: acme' });
@@ -255,6 +271,35 @@ describe('The severity of a finding in a script', () => {
   ])
     it(`is ${severity} for a window over the rows of ${from}`, () =>
       assert.deepEqual(severities('collapsed-window', windowed(from)), [severity]));
+
+  it('counts only the partitions that a repeated read or a filter on another column reads', () => {
+    const twice = (filter) =>
+      `WITH c AS (SELECT region, SUM(total) AS x FROM shop.orders WHERE ${filter} GROUP BY 1) SELECT 1 FROM c WHERE x > (SELECT AVG(x) FROM c)`;
+    const filters = ["ordered_at >= '2020-01-01'", 'DATE(ordered_at) = CURRENT_DATE()', 'ordered_at > (SELECT MAX(t) FROM d.t)'];
+    assert.deepEqual(
+      filters.flatMap((filter) => severities('repeated-cte', twice(filter))),
+      ['info', 'hint', 'info'],
+    );
+  });
+
+  it('is a hint for a join on a key and a range, if the filters leave few rows of one large table', () => {
+    const joining = (filter) =>
+      `SELECT c.page, s.id FROM shop.clicks AS c JOIN (SELECT * FROM shop.subscriptions WHERE ${filter}) AS s ON c.customer_id = s.customer_id AND c.clicked_at > s.started_at`;
+    assert.deepEqual(
+      ['TRUE', 'started_at >= @since'].flatMap((filter) => severities('expensive-join', joining(filter))),
+      ['warning', 'hint'],
+    );
+  });
+
+  it('is a hint for a large table that is partitioned by its loads, in a query that has no period', () => {
+    const orders = SHOP.table(['shop', 'orders']);
+    const columns = [...orders.columns, { ...orders.columns.find(({ name }) => name === 'ordered_at'), name: 'loaded_at' }];
+    const catalog = catalogOf([{ ...orders, columns, partitioning: { ...orders.partitioning, column: 'loaded_at' } }]);
+    const severityOf = (sql) =>
+      findingsOf(readScript(sql, catalog)).find(({ rule }) => rule === 'missing-partition-filter').severity;
+    const sql = 'SELECT region, total FROM shop.orders';
+    assert.deepEqual([sql, `${sql} WHERE ordered_at >= @since`].map(severityOf), ['hint', 'warning']);
+  });
 
   it('follows temporary tables, and names the table that is large', () => {
     const through = (table) =>

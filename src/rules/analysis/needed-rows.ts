@@ -4,7 +4,7 @@ import { comparisonsIn, MIRRORED } from '../../semantics/joins/comparisons';
 import { isLookup } from '../../semantics/models/merges';
 import { isMicrobatch } from '../../semantics/models/own-model';
 import { conditionsOf, usingSidesOf } from '../../semantics/scope/conditions';
-import { soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
+import { isPseudoColumn, soleOwner, type Input, type NameUse } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { isTarget } from '../../semantics/targets';
 import { contains } from '../../syntax/range';
@@ -39,7 +39,8 @@ export function likelyNeedsAll(semantics: Semantics, scan: FullScan): boolean {
   if (isJoined && (isById || isValidityDate(column))) return true;
   if (joinsRowsOfAnyAge(semantics, scan)) return true;
   if (isLookup(semantics, input)) return mayChange(column);
-  if (isSized) return false;
+  // A table that is partitioned by its loads has rows of any age in each partition.
+  if (isSized) return mayChange(column) && !isPseudoColumn(column.toLowerCase()) && limitedTimesIn(semantics).keys.size === 0;
   if (isValidityDate(column)) return true;
   if (hasOwnPeriod(semantics, input)) return !mayChange(column) && [...limitedTimesIn(semantics).keys].every(isUpdateTime);
   if (isById || isInValueSubquery(semantics, input) || hasRowForEachDay(semantics, scan)) return true;

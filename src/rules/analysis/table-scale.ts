@@ -8,6 +8,7 @@ import { USUAL_CALENDAR } from './calendars';
 import { storedBytesOf } from './columns-read';
 import { MANY_ROWS, signOfSize } from './sizes';
 import { isNamedAsList, isNameOfEvents, tableNameOf } from './table-names';
+import { shareOfPartitions } from './volume';
 
 /** Smallest first. `one` is a single row, `small` is a short list, and `moderate` has a known size that is not large. */
 export const SIZES = ['one', 'small', 'moderate', 'unknown', 'large'] as const;
@@ -57,7 +58,7 @@ export function ownScaleOf(semantics: Semantics, input: Input, measure: Measure)
   const bytes = storedBytesOf(input) ?? (input.metadata?.beneath && input.metadata.bytes);
   const [byRows, byBytes] = [
     rows === undefined ? undefined : rows >= MANY_ROWS,
-    bytes === undefined ? undefined : bytes >= MANY_BYTES,
+    bytes === undefined ? undefined : bytes >= MANY_BYTES && bytes * shareOfPartitions(semantics, input) >= MANY_BYTES,
   ];
   const isLarge = measure === 'rows' ? (byRows ?? byBytes) : (byBytes ?? byRows);
   if (isLarge) return { size: 'large', rows, table, evidence: 'counted' };

@@ -1,6 +1,8 @@
 import { memoized } from '../../format/collections';
 import { counted, formatRows } from '../../format/figures';
 import { hourNow, hourOf, HOURS } from '../../semantics/constants';
+import { filtersOn } from '../../semantics/filters/possible';
+import { isReadWhole, namesOfPartitionColumn } from '../../semantics/filters/pruning';
 import { comparisonsIn, MIRRORED } from '../../semantics/joins/comparisons';
 import { incrementalModelOf } from '../../semantics/models/own-model';
 import { selectsOf } from '../../semantics/readers';
@@ -69,8 +71,23 @@ export function shareKeptOf(semantics: Semantics, input: Input): number {
   const picksId = ({ node }: Condition): boolean =>
     ((node.kind === 'binary' && node.operator === '=') || (node.kind === 'in' && !node.negated && node.form === 'list')) &&
     semantics.columnsIn(node).some(({ name }) => ID.test(name.key));
-  if (own.some(picksId)) return 0;
-  const kept = narrowest(own.map(({ node }) => keptBy(semantics, node)));
+  return own.some(picksId) ? 0 : shareKeptBy(semantics, input, own);
+}
+
+/** Estimates the share of a table that is read, by the filters that may prune its partitions. */
+export function shareOfPartitions(semantics: Semantics, table: Input): number {
+  const column = table.metadata?.partitioning?.column;
+  const filters =
+    column && !isReadWhole(semantics, table) ? (filtersOn(semantics, table, namesOfPartitionColumn(column)) ?? []) : [];
+  return shareKeptBy(
+    semantics,
+    table,
+    filters.filter(({ node }) => semantics.inputsIn(node).length === 0),
+  );
+}
+
+function shareKeptBy(semantics: Semantics, input: Input, filters: { node: Expression }[]): number {
+  const kept = narrowest(filters.map(({ node }) => keptBy(semantics, node)));
   return (kept.share || KEPT_BY_OTHER_FILTER) * shareOfDays(input, daysOf(kept));
 }
 

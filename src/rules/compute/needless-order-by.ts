@@ -3,12 +3,11 @@ import { removeOrderBy } from '../../rewrites/remove-order-by';
 import { grainOf, keepsRows } from '../../semantics/grouping';
 import { effectOfOrder } from '../../semantics/order';
 import { scopesOf, selectsOf } from '../../semantics/readers';
-import type { Input } from '../../semantics/scope/model';
-import type { Scope } from '../../semantics/scope/model';
+import type { Input, Scope } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { OWN_MODEL } from '../../syntax/template/model';
 import { readsFewGroupsAt } from '../analysis/many-rows';
-import { isIdentifier, isLarge } from '../analysis/sizes';
+import { isIdentifier, isLarge, MANY_ROWS } from '../analysis/sizes';
 import { reportAt, type Rule, type Work } from '../rule';
 
 /** More keys than this give many groups, even if none of them is an id. */
@@ -54,7 +53,7 @@ export const needlessOrderBy: Rule = {
       if (effect === 'kept' || (effect === 'result' && readers === 0)) return [];
       return reportAt(sort, message, {
         work,
-        isMinor: readers > 0,
+        isMinor: readers > 0 || (isOutermost && (semantics.script.catalog.model?.(OWN_MODEL)?.rows ?? Infinity) < MANY_ROWS),
         isNegligible: scopes.every((scope) => returnsFewGroups(semantics, scope)),
       });
     }),

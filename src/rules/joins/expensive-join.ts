@@ -44,7 +44,7 @@ export const expensiveJoin: Rule = {
       'One side has an unknown size, and is grouped by something other than an id, a URL or a path, or is a lookup table whose arrays are searched',
     ],
     hints: [
-      'There are under 100 million pairs',
+      'There are under 100 million pairs, or the filters of a join on a key and a range likely leave one side under 10 million rows',
       'A join on a key and a range keeps only the nearest match of a grouped input, or only counts distinct values',
       'Row counts are unknown, and only bins would help a join on a key and a range',
       'One side is [shown to be small](#severity), and the other is not shown to be large',

@@ -63,6 +63,7 @@ export const unorganizedTable: Rule = {
       return reportAt(
         node.name,
         `Filtering on ${columns} skips no data in ${semantics.describe(input)}. If most queries filter this way, create the table with \`${clauses.join(' ').replaceAll('`', '')}\`.`,
+        { work: { measure: 'reads', inputs: [input] } },
       );
     });
     // A table that is read several times needs the same advice only once.

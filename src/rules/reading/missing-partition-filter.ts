@@ -38,6 +38,7 @@ export const missingPartitionFilter: Rule = {
     ],
     hints: [
       'A joined table is partitioned by an integer or a validity date, so every partition is likely needed. Each table gets one such hint',
+      'The statement has no date filter, and the table is partitioned by a column that says when its rows were loaded or updated',
       'A table is looked up by an id, and is partitioned by the time when its rows were created or loaded',
       "The size is unknown, and the table is a staging table, is not tied to any period, is filtered or merged only by the time of its last update, or is the model's own table read by key or for the `MAX` of another time column",
     ],

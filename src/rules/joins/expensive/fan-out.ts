@@ -128,7 +128,10 @@ function rangeBesideKey(
   });
   if (lastRun) return causeWith(lastRun);
   if (counts.every((rows = 0) => rows >= MANY_ROWS))
-    return causeWith(`The tables have ${listed(counts.map((rows = 0) => formatCount(rows)))} rows.`);
+    return {
+      ...causeWith(`The tables have ${listed(counts.map((rows = 0) => formatCount(rows)))} rows.`),
+      isMinor: sidesBySize(semantics, [first], [second])[0].size === 'moderate',
+    };
   if (counts.some((rows = Infinity) => rows < MANY_ROWS)) return undefined;
   // Without row counts, only the following forms are known to pair each row with a key's whole history for nothing.
   const withWork = (cause: Cause): Cause => {
