@@ -1,12 +1,13 @@
 // Literals that take their type from their place.
 //
-// A literal such as `0.0` becomes NUMERIC beside a NUMERIC in a union, but stays FLOAT64 after `DISTINCT`, `GROUP BY` or
-// `ORDER BY`, or in a CTE. So a rewrite that removes one of those could change the type of a column.
+// A literal such as `0.0` becomes NUMERIC beside a NUMERIC in a union, but stays FLOAT64 after `DISTINCT`, `GROUP BY`, `HAVING`,
+// `ORDER BY` or a window function, or in a CTE. So a rewrite that adds or removes one of those could change the type of a column.
 import { groupKeysOf } from '../semantics/grouping';
 import { resultUseOf } from '../semantics/readers';
 import type { Semantics } from '../semantics/semantics';
 import { literalIn } from '../semantics/types/supertype';
 import type { Expression, Select } from '../syntax/tree';
+import { coerces } from '../semantics/types/supertype';
 
 export function isFloatLiteral(value: Expression): boolean {
   return literalIn(value)?.type === 'FLOAT64';
@@ -18,13 +19,23 @@ export function mayBeTimeLiteral(semantics: Semantics, value: Expression): boole
   return /^\W*r?\W*\d+[-:]\d/i.test(semantics.textOf(value)) || semantics.hasTemplateIn(value);
 }
 
-/** Returns the float literals that a `SELECT` groups by, and gives to a set operation. */
+/** Returns the float literals that a `SELECT` gives to a set operation, and that its `GROUP BY` or `HAVING` keeps FLOAT64. */
 export function floatKeysForUnion(semantics: Semantics, select: Select): Expression[] {
-  return floatLiteralsForUnion(semantics, select).filter((value) => groupKeysOf(semantics, select).includes(value));
+  return floatLiteralsForUnion(semantics, select).filter(
+    (value) => select.having ?? groupKeysOf(semantics, select).includes(value),
+  );
 }
 
 /** Returns the float literals that a `SELECT` gives to a set operation. */
 export function floatLiteralsForUnion(semantics: Semantics, select: Select): Expression[] {
   const literals = select.items.map(({ expression }) => expression).filter(isFloatLiteral);
   return literals.length > 0 && resultUseOf(semantics, select).isOperand ? literals : [];
+}
+
+/** Whether a `SELECT` has a column such as `NULL`, which may take its type from a set operation or an `INSERT`. */
+export function hasAdaptingLiteral(semantics: Semantics, select: Select): boolean {
+  const mayAdapt = (value: Expression): boolean =>
+    coerces(value) && (!/^(INT64|BOOL|STRING)$/.test(literalIn(value)?.type ?? '') || mayBeTimeLiteral(semantics, value));
+  const isTyped = semantics.node.kind === 'insert' || resultUseOf(semantics, select).isOperand;
+  return isTyped && select.items.some(({ expression }) => mayAdapt(expression));
 }

@@ -21,6 +21,17 @@ const PIVOTED = "(SELECT id, k, s, v FROM d.a) PIVOT(SUM(v) FOR s IN ('x' AS x))
 
 /** Each is rewritten, with the same result and no assumption. */
 const KEPT = [
+  ...[
+    'SELECT x.id, m.n, NULL AS t FROM d.a AS x JOIN (SELECT k, COUNT(*) AS n FROM d.a GROUP BY k) AS m ON m.k = x.k',
+    'SELECT x.id, (SELECT SUM(y.v) FROM d.a AS y WHERE y.k = x.k) AS n, NULL AS t FROM d.a AS x',
+  ].flatMap((query) => [
+    ['self-join-to-window', `${query} UNION ALL SELECT id, w, t FROM d.b`],
+    ['self-join-to-window', `INSERT d.b (id, w, t) ${query}`],
+  ]),
+  [
+    'one-pass',
+    "SELECT k, 1.5 AS x FROM d.a WHERE v > 0 GROUP BY k HAVING k > 1 UNION ALL SELECT k, 1.5 FROM d.a GROUP BY k UNION ALL SELECT 1, NUMERIC '2'",
+  ],
   [
     'one-row',
     'SELECT k FROM ((SELECT k, v, s FROM d.a QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY id) = 1) ORDER BY v LIMIT 2)',
@@ -30,6 +41,13 @@ const KEPT = [
 ];
 
 const REFUSED = {
+  'a materialized view would compute with its aggregates': [
+    ['one-pass', 'CREATE MATERIALIZED VIEW d.m AS SELECT SUM(v) AS n FROM d.a WHERE k = 1 UNION ALL SELECT SUM(v) FROM d.a'],
+    [
+      'unnest-last',
+      "{{ config(materialized='materialized_view') }} SELECT p, SUM(v) AS n FROM d.a, UNNEST([1, 2]) AS p GROUP BY p",
+    ],
+  ],
   'only a PIVOT aggregates': [
     ['remove-distinct', `SELECT DISTINCT k FROM ${PIVOTED}`],
     ['semi-join', `SELECT a.id FROM ${PIVOTED} AS a JOIN d.b AS b ON b.k = a.k`],

@@ -11,6 +11,7 @@ import type { Expression, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { decidedOnce, refuse } from '../refusal';
 import { assumedOfClause, isFixedWith, isSetting } from './templates';
+import { ownModelOf } from '../../semantics/models/own-model';
 
 export type Side = 'left' | 'right';
 export const SIDES: Side[] = ['left', 'right'];
@@ -133,10 +134,9 @@ const scopeChecksIn = memoized((semantics: Semantics) =>
 );
 
 function requireRewritableSelect(semantics: Semantics, select: Select): void {
-  const { node: statement } = semantics;
   const isOuter = ({ scope: { node } }: Input): boolean => !contains(select, node);
   if (select.privacy) refuse('privacy-clause', 'A query with a privacy clause allows only certain joins.');
-  if (statement.kind === 'create-view' && statement.materialized) refuse('view', 'A materialized view allows only plain joins.');
+  requireNoMaterializedView(semantics);
   if (semantics.all('parameter').some(({ name }) => !name))
     refuse('positional-parameter', 'A positional parameter (`?`) cannot be repeated. Use named parameters.');
   if (semantics.inputsIn(select).some(({ cte }) => cte && contains(cte, select)))
@@ -149,4 +149,9 @@ function requireRewritableSelect(semantics: Semantics, select: Select): void {
       'correlated-subquery',
       'The join is in a correlated subquery. After the rewrite, BigQuery could no longer turn that subquery into a join.',
     );
+}
+
+export function requireNoMaterializedView({ node, script }: Semantics): void {
+  if ((node.kind === 'create-view' && node.materialized) || ownModelOf(script)?.config.materialized === 'materialized_view')
+    refuse('view', 'A materialized view allows only plain joins and aggregates.');
 }

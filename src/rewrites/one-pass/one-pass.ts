@@ -16,6 +16,7 @@ import { filtersOf, repeatedScansOf } from './scans';
 import type { RepeatedScans } from './site';
 import { assumedOfMacros, refuseTemplates } from './templates';
 import { unitedScansIn } from './unions';
+import { requireNoMaterializedView } from '../joins/pairing';
 
 export const repeatedScansIn = memoized((semantics: Semantics): RepeatedScans[] =>
   [
@@ -79,6 +80,7 @@ WHERE clicked_at >= '2026-01-01' GROUP BY customer_id`,
   plan(semantics, site) {
     if (!site.loop) refuseTemplates(semantics, site);
     requireNamedParameters(semantics, semantics.node);
+    requireNoMaterializedView(semantics);
     // The scans move, so each name in them must still refer to the same table or CTE.
     const names = semantics.all('cte').map(({ name }) => name.key);
     // The scans of a loop stay where they are.

@@ -1,5 +1,4 @@
 import { starsOf } from '../../semantics/readers';
-import { groupKeysOf } from '../../semantics/grouping';
 import { resultUseOf } from '../../semantics/readers';
 import type { Semantics } from '../../semantics/semantics';
 import { coerces, isUntyped } from '../../semantics/types/supertype';
@@ -8,7 +7,7 @@ import { nameOfItem, unparenthesized } from '../../syntax/predicates';
 import { quoteName } from '../../syntax/quoting';
 import type { Expression, Item } from '../../syntax/tree';
 import { exceptList, type Writer } from '../../syntax/writer';
-import { isFloatLiteral, mayBeTimeLiteral } from '../literals';
+import { floatKeysForUnion, isFloatLiteral, mayBeTimeLiteral } from '../literals';
 import { refuse } from '../refusal';
 import { Branches } from './branches';
 import { OwnGroups } from './own-groups';
@@ -131,7 +130,8 @@ export class UnitedScans {
     const isFixed = (value: Expression, place: number): boolean => {
       const { select } = scans[place] as Scan;
       return (
-        isFloatLiteral(value) && (!resultUseOf(semantics, select).isOperand || groupKeysOf(semantics, select).includes(value))
+        isFloatLiteral(value) &&
+        (!resultUseOf(semantics, select).isOperand || floatKeysForUnion(semantics, select).includes(value))
       );
     };
     const isFloat = (value: Expression): boolean => !coerces(value) && semantics.types.of(value)?.name === 'FLOAT64';

@@ -18,6 +18,7 @@ import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
 import { requireNoFloatKey } from './refusals';
 import type { SelfJoin } from './sites';
+import { hasAdaptingLiteral } from '../literals';
 
 /** The window functions that replace the join. */
 export interface Windows {
@@ -145,6 +146,8 @@ function requireAlone(semantics: Semantics, { scope, left, right }: SelfJoin, us
     refuse('query-shape', 'The query must have only this join, qualified columns, and no other filter or aggregate.');
   if (semantics.textOf(semantics.tokenAt(Math.min(left.node.start, right.node.start), -1)) === '(')
     refuse('query-shape', 'A join in parentheses cannot be removed. Remove the parentheses first.');
+  if (hasAdaptingLiteral(semantics, select))
+    refuse('unknown-type', 'A constant column could take another type. Give it a type with `CAST`.');
   if (select.distinct && uses.some(({ path }) => !contains(select, path)))
     refuse('query-shape', 'After `DISTINCT`, `ORDER BY` cannot use a window function. Sort by the name of the output column.');
   const macro = [select, right.query ?? []].flat().flatMap((part) => findAll(part, 'template'));

@@ -13,6 +13,7 @@ import type { Totals } from '../one-pass/totals';
 import { requireNoPseudoColumn, requireUnhiddenAlias } from './refusals';
 import { replacingInput } from './replace-input';
 import type { Matched } from './windowed-totals';
+import { hasAdaptingLiteral } from '../literals';
 
 /** What window functions do to the rows of an input. */
 export interface WindowedRows {
@@ -62,13 +63,13 @@ export function editsWindowing(totals: Totals, { left }: Matched, rows: Windowed
   return [replacingInput(semantics, writer, left, query, place), ...editsRemoving(semantics, writer, select.where, removed)];
 }
 
-/** Whether a query has no other filter than these terms, and neither groups nor has a window function. */
+/** Whether a query can take the window functions itself: it has no other filter than these terms, and no groups or windows. */
 export function onlyFiltersBy(semantics: Semantics, { node: select }: SelectScope, terms: Expression[]): boolean {
   const { isGrouped, windows } = reductionsOf(semantics, select);
   const clauses = { start: select.from?.start ?? select.start, end: select.end };
   return (
     termsOf(select.where, 'AND').every((term) => terms.includes(term)) &&
-    !(isGrouped || select.qualify || select.privacy) &&
+    !(isGrouped || select.qualify || select.privacy || hasAdaptingLiteral(semantics, select)) &&
     windows.length + tagsIn(semantics, clauses).length + tagsAround(semantics, clauses).length === 0
   );
 }

@@ -13,6 +13,7 @@ import { writerFor, type MajorRewrite } from '../rewrite';
 import { requireNamedParameters } from '../rows/uses';
 import { groupingOf, type GroupedValue, type Grouping } from './grouped-values';
 import { copyingListsIn, type CopyingList } from './lists';
+import { requireNoMaterializedView } from '../joins/pairing';
 
 interface NamedValue extends GroupedValue {
   column: string;
@@ -47,6 +48,7 @@ export const unnestLast: MajorRewrite<CopyingList, Grouping> = {
       refuse('correlated-subquery', 'The query is inside an expression, where BigQuery may reject another subquery.');
     if (list.from.start < list.from.first.start)
       refuse('query-shape', 'Remove the parentheses around the whole `FROM` clause first.');
+    requireNoMaterializedView(semantics);
     const [float] = floatKeysForUnion(semantics, select);
     if (float)
       refuse(
