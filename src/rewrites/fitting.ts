@@ -83,6 +83,7 @@ export function fittedInStatement(script: Script, fix: Proposal): Proposal {
       .filter((comment) => !takeCopy(comment));
     const kept = lost.map((comment) => (comment.startsWith('/*') ? ` ${comment} ` : ` ${comment}\n`)).join('');
     const apart = keptApart(text.charAt(edit.start - 1), kept + edit.text, text.charAt(edit.end));
+    if (script.isTemplate) requireKeptWhitespace(text, { ...edit, text: apart });
     return { ...edit, text: withLineEnds(apart) };
   });
   return {
@@ -97,4 +98,19 @@ export function fittedInStatement(script: Script, fix: Proposal): Proposal {
 function keptApart(before: string, replacement: string, after: string): string {
   const gap = (left: string, right: string): string => (/^\w\w$/.test(left.slice(-1) + right.charAt(0)) ? ' ' : '');
   return gap(before, replacement || after) + replacement + gap(replacement, after);
+}
+
+/** Jinja's `{%-` and `-%}` remove the whitespace beside them, which may end a line comment or separate two words. */
+function requireKeptWhitespace(text: string, edit: Edit): void {
+  const [before, after] = [text.slice(Math.max(0, edit.start - 200), edit.start), text.slice(edit.end, edit.end + 200)];
+  const endsInComment = (sql: string): boolean => {
+    const last = lex(sql).comments.at(-1);
+    return last !== undefined && !sql.startsWith('/*', last.start) && sql.slice(last.end).trim() === '';
+  };
+  const joinsComment = /^\s*\{[%{#]-/.test(after) && endsInComment(edit.text);
+  // If a word followed the tag before, the template already leaves a space there.
+  const joinsWords =
+    /-[%}#]\}\s*$/.test(before) && /^\s*\w/.test(edit.text) && !/^\s*\w/.test(text.slice(edit.start, edit.end) + after);
+  if (joinsComment || joinsWords)
+    refuse('template', 'A Jinja tag with `-` would remove whitespace that the new SQL needs. Remove the `-` first.');
 }

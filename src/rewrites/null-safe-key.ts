@@ -1,5 +1,5 @@
 import { nullSafeKeyIn, type NullSafeKey } from '../semantics/joins/keys';
-import { hidesNothing, type Semantics } from '../semantics/semantics';
+import type { Semantics } from '../semantics/semantics';
 import { areSameType, isUncollated, NUMBERS, type SqlType } from '../semantics/types/type';
 import { inserting } from '../syntax/edit';
 import { hasPositionalParameter, termsOf, unparenthesized } from '../syntax/predicates';
@@ -7,7 +7,7 @@ import type { Range } from '../syntax/range';
 import type { Expression } from '../syntax/tree';
 import { isComparableAsText } from './joins/keys';
 import { pairingsIn, sourceOf } from './joins/pairing';
-import { addsFilter, tagsIn } from './joins/templates';
+import { standsAlone } from './joins/templates';
 import { refuse } from './refusal';
 import { writerFor, type Rewrite } from './rewrite';
 
@@ -76,14 +76,6 @@ export const nullSafeKey: Rewrite<NullSafeJoin, NullSafeJoin> = {
     };
   },
 };
-
-/** Whether a term is whole in every rendering of a template. An `AND` after a bare `OR` would join only its last branch. */
-function standsAlone(semantics: Semantics, term: Expression, isBare: boolean): boolean {
-  const before = tagsIn(semantics, { start: semantics.tokenAt(term.start, -1).end, end: term.start });
-  const after = tagsIn(semantics, { start: term.end, end: semantics.nextTokenStart(term.end) });
-  const isApart = (tag: string): boolean => hidesNothing(tag) || (!isBare && addsFilter(tag));
-  return tagsIn(semantics, term).length === 0 && before.every(hidesNothing) && after.every(isApart);
-}
 
 function equalityFor(semantics: Semantics, { operands, isOperator }: NullSafeKey): { text: string; isProven: boolean } {
   const writer = writerFor(semantics);

@@ -5,6 +5,7 @@ import { hasTemplate } from '../syntax/lexer';
 import { contains, type Range } from '../syntax/range';
 import type { Call, Expression } from '../syntax/tree';
 import type { Writer } from '../syntax/writer';
+import { standsAlone } from './joins/templates';
 import { writerFor, type Rewrite } from './rewrite';
 
 /** Matches a pattern of plain text, which may contain escaped characters such as `\.`. */
@@ -47,6 +48,8 @@ function plainMatchOf(semantics: Semantics, call: Call): PlainMatch | undefined 
   if (escaped === undefined || /^safe\b/i.test(semantics.textOf(call))) return undefined;
 
   const text = escaped.replace(/\\(.)/g, '$1');
+  // Without its backslash, a brace could open a template expression.
+  if (text.includes('{')) return undefined;
   // `%` and `_` are wildcards to LIKE.
   const anywhere = /[%_]/.test(text) ? 'STRPOS' : 'LIKE';
   const test = opening === '^' ? (closing === '$' ? '=' : 'STARTS_WITH') : closing === '$' ? 'ENDS_WITH' : anywhere;
@@ -67,5 +70,7 @@ function writeTest(semantics: Semantics, writer: Writer, { call, value, text, qu
     parent !== undefined &&
     (/^(binary|is|between|in|field|subscript|table-operator)$/.test(parent.kind) ||
       (parent.kind === 'unary' && parent.operator !== 'NOT'));
-  return isOperand || semantics.textOf(semantics.tokenAt(call.end)) === '.' ? `(${infix})` : infix;
+  return isOperand || !standsAlone(semantics, call) || semantics.textOf(semantics.tokenAt(call.end)) === '.'
+    ? `(${infix})`
+    : infix;
 }

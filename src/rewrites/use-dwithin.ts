@@ -7,6 +7,7 @@ import { hasPositionalParameter, unparenthesized } from '../syntax/predicates';
 import { contains, type Range } from '../syntax/range';
 import type { Binary, Expression } from '../syntax/tree';
 import { findAll } from '../syntax/walk';
+import { standsAlone } from './joins/templates';
 import { refuse } from './refusal';
 import { writerFor, type Rewrite } from './rewrite';
 
@@ -28,6 +29,7 @@ export const useDwithin: Rewrite<DistanceLimit, DistanceLimit & { keepsTest: boo
     const { test } = site;
     // ST_DWITHIN includes the distance itself, so a strict comparison is kept. So is a comparison that contains a comment.
     const keepsTest = !test.operator.endsWith('=') || semantics.script.comments.some((each) => contains(test, each));
+    if (!standsAlone(semantics, test)) refuse('template', `A template may change ${semantics.quote(test)}.`);
     if (hasPositionalParameter(test)) refuse('positional-parameter', 'A positional parameter (`?`) cannot be moved or repeated.');
     if (keepsTest && !semantics.isRepeatable(test))
       refuse('unrepeatable', `${semantics.quote(test)} would be evaluated twice, and may return different values.`);

@@ -41,6 +41,24 @@ const KEPT = [
 ];
 
 const REFUSED = {
+  'Jinja would remove the end of a comment, or a space between words': [
+    [
+      'drop-unused-join',
+      'SELECT DISTINCT a.id FROM d.a AS a -- orders\nLEFT JOIN d.b AS b USING (k)\n{%- if big %} WHERE a.v > 5 {% endif %}',
+    ],
+    [
+      'one-row',
+      'SELECT * FROM (SELECT DISTINCT k, MAX(v) OVER (PARTITION BY k) AS v FROM d.a {%- if big %} WHERE v > 5 {% endif -%}\n)',
+    ],
+  ],
+  'the text would open a template expression': ['a\\{', '\\{\\{a\\}\\}', '\\$\\{a\\}'].map((pattern) => [
+    'plain-text-match',
+    `SELECT id FROM d.a WHERE REGEXP_CONTAINS(s, r'${pattern}')`,
+  ]),
+  'a template continues the comparison': [
+    ['use-dwithin', 'SELECT 1 FROM d.c WHERE ST_DISTANCE(g, h) <= 5 ${when(inKilometres, "* 1000")}'],
+    ['use-dwithin', 'SELECT 1 FROM d.c WHERE {% if near %} {% else %} NOT {% endif %} ST_DISTANCE(g, h) < 5'],
+  ],
   'a materialized view would compute with its aggregates': [
     ['one-pass', 'CREATE MATERIALIZED VIEW d.m AS SELECT SUM(v) AS n FROM d.a WHERE k = 1 UNION ALL SELECT SUM(v) FROM d.a'],
     [
@@ -144,6 +162,11 @@ describe('rewrites of unusual queries', () => {
   ])
     it(`one-row assumes that a variable is not also a column, in ${query}`, () =>
       assert.match(rewriteText(REWRITES['one-row'], `DECLARE v INT64;\n${query}`).assumes.join(), /`v` refers to the variable/));
+
+  it('plain-text-match writes parentheses if a template continues the comparison', () => {
+    const sql = `SELECT id FROM d.a WHERE REGEXP_CONTAINS(s, '^x$') \${when(others, "= FALSE")}`;
+    assert.match(rewriteText(REWRITES['plain-text-match'], sql).sql, /WHERE \(s = 'x'\) /);
+  });
 
   it('self-join-to-window keeps an alias that another branch of the ORDER BY reads', () => {
     const sql = `SELECT x.id, m.n FROM d.a AS x LEFT JOIN (SELECT k, COUNT(*) AS n FROM d.a GROUP BY k) AS m ON m.k = x.k

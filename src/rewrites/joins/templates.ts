@@ -164,3 +164,11 @@ export function mayHaveOtherType(semantics: Semantics, join: Join): boolean {
 export function setsVariable(tag: string): boolean {
   return /^\{%[-+]?\s*(set|do)\b/.test(tag);
 }
+
+/** Whether a term is whole in every rendering of a template. An `AND` after a bare `OR` would join only its last branch. */
+export function standsAlone(semantics: Semantics, term: Expression, isBare = false): boolean {
+  const before = tagsIn(semantics, { start: semantics.tokenAt(term.start, -1).end, end: term.start });
+  const after = tagsIn(semantics, { start: term.end, end: semantics.nextTokenStart(term.end) });
+  const isApart = (tag: string): boolean => hidesNothing(tag) || (!isBare && addsFilter(tag));
+  return tagsIn(semantics, term).length === 0 && before.every(hidesNothing) && after.every(isApart);
+}
