@@ -267,6 +267,7 @@ describe('The severity of a finding in a script', () => {
     ["shop.clicks WHERE clicked_at >= TIMESTAMP '2020-01-01'", 'info'],
     ['shop.customers WHERE email IS NOT NULL', 'info'],
     ["shop.customers WHERE country = 'NO'", 'hint'],
+    ['shop.customers WHERE {{ recent() }}', 'hint'],
     ["(SELECT id AS k, 1 AS t, email AS x0 FROM shop.customers WHERE country = 'NO')", 'hint'],
   ])
     it(`is ${severity} for a window over the rows of ${from}`, () =>

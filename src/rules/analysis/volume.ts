@@ -77,8 +77,8 @@ export function shareKeptOf(semantics: Semantics, input: Input): number {
 /** Estimates the share of a table that is read, by the filters that may prune its partitions. */
 export function shareOfPartitions(semantics: Semantics, table: Input): number {
   const column = table.metadata?.partitioning?.column;
-  const filters =
-    column && !isReadWhole(semantics, table) ? (filtersOn(semantics, table, namesOfPartitionColumn(column)) ?? []) : [];
+  if (!column || isReadWhole(semantics, table)) return 1;
+  const filters = filtersOn(semantics, table, namesOfPartitionColumn(column)) ?? [];
   return shareKeptBy(
     semantics,
     table,
@@ -88,7 +88,8 @@ export function shareOfPartitions(semantics: Semantics, table: Input): number {
 
 function shareKeptBy(semantics: Semantics, input: Input, filters: { node: Expression }[]): number {
   const kept = narrowest(filters.map(({ node }) => keptBy(semantics, node)));
-  return (kept.share || KEPT_BY_OTHER_FILTER) * shareOfDays(input, daysOf(kept));
+  const share = kept.share === 0 || semantics.hasObscuredFilters(input.scope) ? KEPT_BY_OTHER_FILTER : kept.share;
+  return share * shareOfDays(input, daysOf(kept));
 }
 
 function daysOf({ from, to }: Kept): number {
