@@ -41,6 +41,14 @@ const KEPT = [
 ];
 
 const REFUSED = {
+  'a project variable names a column': [
+    ['aggregate-first', "SELECT a.id, MAX(b.w) AS w FROM d.a AS a JOIN d.b AS b ON b.k = a.k GROUP BY {{ var('keys') }}"],
+    ['semi-join', "SELECT DISTINCT a.id FROM d.a AS a JOIN d.b AS b ON b.k = a.k WHERE {{ var('type_column') }} = 'p'"],
+    ['drop-unused-join', "SELECT a.id, MAX({{ var('measure') }}) AS w FROM d.a AS a LEFT JOIN d.b AS b ON b.k = a.k GROUP BY 1"],
+  ],
+  'a template follows the joined table': [
+    ['either-key', 'SELECT a.id FROM d.a AS a JOIN d.b AS b {{ sampled() }} ON a.k = b.k OR a.s = b.t'],
+  ],
   'Jinja would remove the end of a comment, or a space between words': [
     [
       'drop-unused-join',

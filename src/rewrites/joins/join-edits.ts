@@ -25,9 +25,11 @@ export function editsAdding(semantics: Semantics, writer: Writer, pairing: Pairi
   const { sql } = writer;
   const { node } = pairing.join;
   const { note, left = [], right = [], conditions, columns } = additions;
+  const keyword = node.on && semantics.tokenAt(node.on.start, -1);
   if (
     tagsBetween(semantics, pairing.scope.node, node).some((tag) => /^\{%[-+]?\s*for\b/.test(tag)) ||
-    tagsBetween(semantics, node, node.right).length > 0
+    tagsBetween(semantics, node, node.right).length > 0 ||
+    (right.length > 0 && tagsIn(semantics, { start: node.right.end, end: keyword?.start ?? 0 }).length > 0)
   )
     refuse('template', 'A template repeats the join, or decides what it joins.');
   if (mayHaveOtherType(semantics, node)) refuse('template', 'A template decides the type of the join.');

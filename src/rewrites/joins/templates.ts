@@ -22,7 +22,20 @@ const ADDS_FILTER = /^(\$\{\s*when\([^`"']*`\s*(AND|WHERE)\b[^`]*`\s*\)\s*\}$|\{
 /** Whether a template expression is a constant. */
 export function isSetting(semantics: Semantics, template: TemplateExpression): boolean {
   const text = semantics.textOf(template);
-  return SETTING.test(text) || isSetToDate(semantics, /^\{\{-?\s*(\w+)\s*-?\}\}$/.exec(text)?.[1]);
+  return (
+    (SETTING.test(text) && !standsForColumn(semantics, template)) ||
+    isSetToDate(semantics, /^\{\{-?\s*(\w+)\s*-?\}\}$/.exec(text)?.[1])
+  );
+}
+
+/** Whether a template is in a place where a constant would make no sense: a key, an aggregated value, or beside a literal. */
+function standsForColumn(semantics: Semantics, template: TemplateExpression): boolean {
+  const parent = semantics.parentOf(template);
+  if (parent?.kind === 'item') return semantics.parentOf(parent)?.kind === 'group-by';
+  if (parent?.kind === 'call') return parent.args[0] === template && semantics.traitsOf(parent).aggregates === 'yes';
+  if (parent?.kind === 'window') return parent.partitionBy.includes(template);
+  if (parent?.kind !== 'binary') return parent?.kind === 'order-item';
+  return /^(!?=|<>|[<>]=?)$/.test(parent.operator) && [parent.left, parent.right].some(({ kind }) => kind === 'literal');
 }
 
 /** Whether the file sets a Jinja variable once, to the SQL of a date that reads no column. */
