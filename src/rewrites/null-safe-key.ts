@@ -4,7 +4,6 @@ import { areSameType, isUncollated, NUMBERS, type SqlType } from '../semantics/t
 import { inserting } from '../syntax/edit';
 import { hasPositionalParameter, termsOf, unparenthesized } from '../syntax/predicates';
 import type { Range } from '../syntax/range';
-import type { Expression } from '../syntax/tree';
 import { isComparableAsText } from './joins/keys';
 import { pairingsIn, sourceOf } from './joins/pairing';
 import { standsAlone } from './joins/templates';
