@@ -19,6 +19,9 @@ describe('Groups that a join drops', () =>
     `${firsts('d.events')} ${JOIN} WHERE o.ordered_at >= '2015-01-01'`,
     `${firsts('d.events')} ${JOIN} WHERE o.ordered_at >= @since`,
     `${firsts('d.events')} ${JOIN} AND ${RECENT}`,
+    `${firsts('d.events')} ${JOIN} WHERE EXTRACT(DAYOFWEEK FROM o.ordered_at) = 1`,
+    `${firsts('d.events')} SELECT * FROM d.orders AS o JOIN d.items USING (order_id) LEFT JOIN f USING (user_id) WHERE ${RECENT}`,
+    `${firsts('d.events')}, o AS (SELECT u.user_id FROM d.orders AS o RIGHT JOIN d.users AS u ON u.id = o.id AND ${RECENT}) SELECT * FROM o JOIN f USING (user_id)`,
     // The groups are limited already, or are few.
     `${firsts('d.events', 'WHERE ts >= CURRENT_DATE() - 30')} ${JOIN} WHERE ${RECENT}`,
     `${firsts('d.events', 'WHERE EventDateUTC = @day')} ${JOIN} WHERE ${RECENT}`,
@@ -49,16 +52,15 @@ describe('Single rows that are joined for a few columns', () =>
       `SELECT s.cohort, COUNT(DISTINCT e.event_id) ${EVENTS} GROUP BY 1`,
       `SELECT DISTINCT s.cohort, e.event_date, unknown_owner ${EVENTS}`,
       `SELECT COUNT(DISTINCT v.user_id) ${FUNNEL}`,
+      // These need the time itself, and cannot run before the join.
+      `SELECT DISTINCT s.cohort, e.country ${EVENTS} WHERE e.ts IS NULL`,
+      `SELECT DISTINCT s.cohort, DATE(e.ts, s.time_zone) ${EVENTS}`,
+      `SELECT DISTINCT s.cohort, e.country ${EVENTS.replace('LEFT', 'FULL')} AND e.ts > @since`,
     ].map(plain),
     'SELECT DISTINCT i.category, o.status FROM d.carts AS i JOIN d.orders AS o ON o.order_id = i.order_id',
     'SELECT DISTINCT e.event_name, s.domain FROM d.events AS e JOIN d.sites AS s USING (site_id)',
     'SELECT DISTINCT s.cohort, e.event_date FROM d.signups AS s JOIN (SELECT DISTINCT user_id, event_date FROM d.events) AS e USING (user_id)',
   ]));
-
-it('names the day of a time, if the joined rows are needed only by day', () => {
-  const findings = findingsOf(readScript(plain(`SELECT DISTINCT s.cohort, DATE(e.ts) ${EVENTS}`)));
-  assert.match(findings.map(({ message }) => message).join(), /one row for each `DATE\(e\.ts\)` and `user_id`/);
-});
 
 const PICKS = "MAX(IF(p.key = 'a', p.value, NULL)), MAX(IF(p.key = 'b', p.value, NULL))";
 const COLUMNS = [...'abcdefghij'].map((name) => `o.${name}`).join(', ');
@@ -70,8 +72,29 @@ check('copied-rows', [
   `SELECT user_id, COUNT(*), ${PICKS} FROM d.events, UNNEST(params) AS p GROUP BY user_id`,
   `SELECT p.scope, ${PICKS} FROM d.events, UNNEST(params) AS p GROUP BY 1`,
   `SELECT e.user_id, ${PICKS} FROM d.events AS e, UNNEST(e.params) AS p JOIN d.keys AS k ON k.name = p.key GROUP BY 1`,
+  `SELECT user_id, ${PICKS} FROM d.events JOIN UNNEST(params) AS p USING (key) GROUP BY 1`,
+  `SELECT user_id, ${PICKS} FROM d.events LEFT JOIN UNNEST(params) AS p WHERE p.scope IS NULL GROUP BY 1`,
+  `SELECT user_id, ${PICKS.replaceAll('NULL)', 'NULL) HAVING MAX ts')} FROM d.events, UNNEST(params) AS p GROUP BY 1`,
   'SELECT o.region, STRING_AGG(tag) FROM d.orders AS o, UNNEST(o.tags) AS tag GROUP BY 1',
 ]);
+
+describe('Advice that keeps the result', () => {
+  const picking = (picks, join = ',', where = '') =>
+    `SELECT id, ${picks} FROM d.events ${join} UNNEST(params) AS p ${where} GROUP BY id`;
+  for (const [sql, advice] of [
+    [`SELECT DISTINCT s.cohort, DATE(e.ts) ${EVENTS}`, /one row for each `DATE\(e\.ts\)` and `user_id`/],
+    [`SELECT DISTINCT s.cohort, DATE(e.ts), DATE(e.ts, 'Japan') ${EVENTS}`, /`DATE\(e\.ts\)`, `DATE\(e\.ts, 'Japan'\)` and/],
+    [`${firsts('d.events')} ${JOIN.replace('o.user_id', 'o.referrer_id')} WHERE ${RECENT}`, /only each `referrer_id`/],
+    [picking(PICKS), /WHERE …\)\)`\. The join drops the rows whose array is empty/],
+    [picking(PICKS.replaceAll('MAX', 'MIN')), /MIN\(\(SELECT MIN/],
+    [picking(PICKS, ',', "WHERE p.key < 'c'"), /Move the filter on the elements/],
+    [picking(PICKS.replace('NULL', '0'), 'LEFT JOIN'), /UNNEST\(…\)\)\)`\. The join gives an empty array one NULL element/],
+  ])
+    it(sql, () => {
+      const findings = findingsOf(readScript(plain(sql)));
+      assert.match(findings.map(({ message }) => message).join(), advice);
+    });
+});
 
 const latest = (keys, table = 'd.events', test = '= 1') =>
   `SELECT user_id, country, os FROM ${table} QUALIFY «ROW_NUMBER() OVER (PARTITION BY ${keys} ORDER BY ts DESC)» ${test}`;

@@ -11,7 +11,11 @@ check('unfiltered-wildcard', [
   `SELECT name ${shards("'20260227'")} AND event_date >= '20260301'`,
   `SELECT name ${shards('@first')} AND event_date >= '20260301'`,
   `SELECT name ${shards("'20250101'")} AND first_seen_date >= '20260301'`,
+  // The older tables may be skipped already, or the date may be another table's.
+  `SELECT name ${shards("'20250101'")} AND event_date >= '20260301' AND _TABLE_SUFFIX LIKE '202603%'`,
+  `SELECT name ${shards("'20250101'").replace('WHERE', 'JOIN d.campaigns USING (id) WHERE')} AND date >= '2026-03-01'`,
   // The earlier days are needed.
+  `SELECT name ${shards("'20250101'")} {% if is_incremental() %} AND event_date >= '20260301' {% endif %}`,
   `SELECT * FROM (SELECT ${DAYS}, LAG(name) OVER (ORDER BY ts) ${shards("'20250101'")}) WHERE day >= '2026-03-01'`,
   `SELECT * FROM (SELECT id, MIN(event_date) AS day ${shards("'20250101'")} GROUP BY 1) WHERE day >= '20260301'`,
   `WITH e AS (SELECT ${DAYS} ${shards("'20250101'")}) SELECT (SELECT COUNT(*) FROM e) FROM e WHERE day >= '2026-03-01'`,
@@ -32,7 +36,7 @@ describe('An incremental model that reads more than its new rows need', () => {
 
   for (const start of ["'20240101'", ago(30), 'first_day'])
     it(`is told to limit a suffix range from ${start} by its latest row`, async () =>
-      assert.match((await messagesOf('unfiltered-wildcard', after(start))).join(), /keeps only the rows after the latest one/));
+      assert.match((await messagesOf('unfiltered-wildcard', after(start))).join(), /a date that it looks up in this model/));
 
   it('may read a few days again', async () => assert.deepEqual(await messagesOf('unfiltered-wildcard', after(ago(3))), []));
 

@@ -3,13 +3,14 @@ import { counted, listed } from '../../format/figures';
 import { bestAt } from '../../rewrites/attempts';
 import { hiddenSqlIn } from '../../rewrites/joins/owners';
 import { ignoresRepeats, isBlindToRepeats } from '../../rewrites/joins/repeats';
+import { rejectsNull } from '../../semantics/filters/null-rejection';
 import { columnKeyOf, equalitiesIn, soleInputOf } from '../../semantics/joins/comparisons';
 import { joinRange, startOf } from '../../semantics/joins/sites';
-import { usingSidesOf } from '../../semantics/scope/conditions';
+import { nullingJoin, survivesFailing, usingSidesOf, type Condition } from '../../semantics/scope/conditions';
 import { NEAREST, type Input, type NameUse, type ScopedJoin } from '../../semantics/scope/model';
 import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { contains, type Range } from '../../syntax/range';
-import type { Name } from '../../syntax/tree';
+import type { Call, Name } from '../../syntax/tree';
 import { calendarOf } from '../analysis/calendars';
 import { hasFewValuesByName, hasFinerRowsThan, isKeyOfMany, isPersonKey } from '../analysis/column-names';
 import { isLarge, largestTableOf } from '../analysis/sizes';
@@ -49,7 +50,9 @@ export function repeatedRowsIn(semantics: Semantics, scope: SelectScope): Report
   const fix = bestAt(semantics, startOf(join), ['aggregate-first', 'semi-join']);
   const more = others.length > 0 ? ` That is true of ${counted(others.length, 'more input')} here.` : '';
   const keys = listed(columns.map((name) => semantics.quote(name)));
-  const message = `Every row of ${semantics.nameOf(input)} is joined, although the query ignores duplicates, and needs only one row for each ${keys}.${more} ${fix ? pointerTo(fix) : 'Filter it and group it by those values before the join.'}`;
+  const dropsUnmatched = filtersOf(semantics, input).some((filter) => nullingJoin(input, filter.join));
+  const advice = `Filter it and group it by those values before the join${dropsUnmatched ? ', and still drop the rows that match nothing' : ''}.`;
+  const message = `Every row of ${semantics.nameOf(input)} is joined, although the query ignores duplicates, and needs only one row for each ${keys}.${more} ${fix ? pointerTo(fix) : advice}`;
   return [reportAt(joinRange(semantics, join), message, { fixedBy: fix ? [fix.name] : [] })];
 }
 
@@ -59,7 +62,7 @@ function repeatedRowsOf(semantics: Semantics, input: Input, join: ScopedJoin): R
   const { scope } = input;
   // The input's own filters and extremes can be computed before the join.
   const early = [
-    ...semantics.conditionsOn(input).map(({ node }) => node),
+    ...filtersOf(semantics, input).map(({ node }) => node),
     ...(isSelect(scope) ? semantics.multiRowCallsOf(scope.node).filter(({ name }) => /^(MIN|MAX|LOGICAL_\w+)$/.test(name)) : []),
   ].filter((node) => soleInputOf(semantics, node) === input);
   const uses = semantics.usesOf(input).filter(({ path }) => !early.some((node) => contains(node, path)));
@@ -87,15 +90,30 @@ function repeatedRowsOf(semantics: Semantics, input: Input, join: ScopedJoin): R
   if (isStep && !(others.length === 0 && keys.every(isPersonKey) && uses.some((use) => isArgumentOf(semantics, use, 'COUNT'))))
     return undefined;
   const repeats = isCopiedToDays || (isShuffled && likelyRepeatsKey(semantics, { input, keys }));
-  const dayOf = (name: Name): Range | undefined =>
-    others.flatMap((use) => (use.name === name && isArgumentOf(semantics, use, 'DATE') && semantics.parentOf(use.path)) || [])[0];
-  return repeats ? { input, join, columns: columns.map((name) => dayOf(name) ?? name), isStep } : undefined;
+  const valueOf = (use: NameUse): Range =>
+    (others.includes(use) && dayAround(semantics, use)) || { start: use.name.start, end: use.path.end };
+  const values = new Map([...using, ...uses.map(valueOf)].map((value) => [semantics.textOf(value).toLowerCase(), value]));
+  return repeats ? { input, join, columns: [...values.values()], isStep } : undefined;
+}
+
+/** The conditions on one input that can drop its rows before the joins. At an outer join, some cannot. */
+function filtersOf(semantics: Semantics, input: Input): Condition[] {
+  return semantics
+    .conditionsOn(input)
+    .filter(({ node, join }) => soleInputOf(semantics, node) === input && !survivesFailing(input, join))
+    .filter(({ node, join }) => !nullingJoin(input, join) || rejectsNull(semantics, node, [input]));
+}
+
+/** The `DATE` call around a column, if it reads no other input. */
+function dayAround(semantics: Semantics, { path }: NameUse): Call | undefined {
+  const parent = semantics.parentOf(path);
+  return parent?.kind === 'call' && parent.name === 'DATE' && soleInputOf(semantics, parent) ? parent : undefined;
 }
 
 /** Whether many rows of one key likely have the same value in a column. */
 function repeatsOften(semantics: Semantics, use: NameUse): boolean {
   const key = use.path.parts.at(-1)?.key ?? '';
-  return hasFewValuesByName(key) || FEW_VALUES.test(key) || isKeyOfMany(key) || isArgumentOf(semantics, use, 'DATE');
+  return hasFewValuesByName(key) || FEW_VALUES.test(key) || isKeyOfMany(key) || dayAround(semantics, use) !== undefined;
 }
 
 function isArgumentOf(semantics: Semantics, { path }: NameUse, name: string): boolean {

@@ -1,10 +1,12 @@
 import { columnAt } from '../../rewrites/day-ranges/levels';
+import { rejectsNull } from '../../semantics/filters/null-rejection';
 import { keepsRows } from '../../semantics/grouping';
 import { columnKeyOf, comparisonsBetween } from '../../semantics/joins/comparisons';
 import { inputsUnder, plainSelectOf } from '../../semantics/readers';
-import { survivesFailing, type Condition } from '../../semantics/scope/conditions';
+import { nullingJoin, survivesFailing, type Condition } from '../../semantics/scope/conditions';
 import { soleOwner, type Input, type ScopedJoin } from '../../semantics/scope/model';
 import { isSelect, type Semantics } from '../../semantics/semantics';
+import { findAll } from '../../syntax/walk';
 import { hasFinerRowsThan, isKeyOfMany, isValidityDate, mayBeTime } from '../analysis/column-names';
 import { daysKeptBy, soleRouteOf, timeLimitsOn } from '../analysis/periods';
 import { isLarge, showsManyRows, tableUnderGroups } from '../analysis/sizes';
@@ -17,6 +19,7 @@ const LONG_PERIOD = 730;
 /** A table whose history is grouped or ranked by a key, and then joined on that key to the rows of a short period. */
 export interface UnmatchedGroups {
   table: Input;
+  /** The partner's value that the key is compared with. */
   key: string;
   partner: Input;
 }
@@ -40,13 +43,16 @@ function groupsAt(semantics: Semantics, join: ScopedJoin, groups: Input, partner
   const table = tableUnderGroups(semantics, [groups]);
   if (!table || !isLarge(semantics, partner)) return undefined;
   const keys = [
-    ...join.using.flatMap(({ name, left }) => (left.inputs.includes(partner) || left.inputs.includes(groups) ? name.key : [])),
-    ...comparisonsBetween(semantics, groups, partner).flatMap(
-      ({ operator, first }) => (operator === '=' && columnKeyOf(semantics, first)) || [],
+    ...join.using.flatMap(({ name: { key }, left }) =>
+      [partner, groups].some((input) => input === soleOwner(left)) ? { key, value: key } : [],
     ),
+    ...comparisonsBetween(semantics, groups, partner).flatMap(({ operator, first, second }) => {
+      const key = operator === '=' ? columnKeyOf(semantics, first) : undefined;
+      return key ? { key, value: columnKeyOf(semantics, second) ?? semantics.textOf(second) } : [];
+    }),
   ];
-  const key = keys.find(isKeyOfMany);
-  if (!key || keys.some(mayBeTime)) return undefined;
+  const found = keys.find(({ key }) => isKeyOfMany(key));
+  if (!found || keys.some(({ key }) => mayBeTime(key))) return undefined;
   const name = tableNameOf(table);
   if (!isNameOfEvents(name) && !hasFinerRowsThan(name, []) && !showsManyRows(semantics, table)) return undefined;
   const levels = soleRouteOf(semantics, table);
@@ -57,9 +63,9 @@ function groupsAt(semantics: Semantics, join: ScopedJoin, groups: Input, partner
       scope !== groups.scope && isSelect(scope) && (!keepsRows(semantics, scope) || semantics.multiRowCallsOf(scope.node)[0]),
   );
   // The key must be a key of every group and window on the way, or dropping rows would change their values.
-  if (!top || !isReduced || columnAt(semantics, top, key)?.layers.length !== 0) return undefined;
+  if (!top || !isReduced || columnAt(semantics, top, found.key)?.layers.length !== 0) return undefined;
   const isWhole = inputsUnder(semantics, [groups]).every((input) => input === groups || keepsHistory(semantics, input));
-  return isWhole ? { table, key, partner } : undefined;
+  return isWhole ? { table, key: found.value, partner } : undefined;
 }
 
 /** Whether the rows of an input, or those that it starts from, are certainly filtered to a few days or weeks. */
@@ -68,13 +74,16 @@ function keepsShortPeriod(semantics: Semantics, input: Input): boolean {
     const own: Input = each;
     const limits = timeLimitsOn(semantics, own).filter(({ first, join }) => {
       const [use] = semantics.columnsIn(first);
-      return use && soleOwner(use.owner) === own && !survivesFailing(own, join) && !isValidityDate(use.name.key);
+      const isKept = nullingJoin(own) ? join !== undefined || !rejectsNull(semantics, first) : survivesFailing(own, join);
+      // A part of a date, such as the day of the week, recurs throughout the history.
+      const recurs = findAll(first, 'extract').some(({ part }) => !/^(DATE|YEAR)$/.test(part.word));
+      return use && soleOwner(use.owner) === own && !isKept && !recurs && !isValidityDate(use.name.key);
     });
     const days = daysKeptBy(semantics, limits);
     // A period between two parameters is usually short, but a single parameter may be the first day of the data.
     const isClosed = limits.some(({ operator }) => !operator.startsWith('>'));
     if (Number.isNaN(days) ? isClosed : days <= SHORT_PERIOD) return true;
-    const source: Input | undefined = plainSelectOf(semantics, own)?.inputs[0];
+    const source: Input | undefined = nullingJoin(own) ? undefined : plainSelectOf(semantics, own)?.inputs[0];
     each = (source?.query?.end ?? 0) < (own.query?.end ?? 0) ? source : undefined;
   }
   return false;
