@@ -1,4 +1,5 @@
 import type { Catalog, Partitioning, TableMetadata } from '../catalog/metadata';
+import { memoized } from '../format/collections';
 import { parseAndKeep } from '../syntax/parsed-text';
 import { dropsColumn, nameOfItem, unparenthesized } from '../syntax/predicates';
 import { contains } from '../syntax/range';
@@ -34,6 +35,29 @@ export function buildingIn(sql: string, catalog: Catalog): Building | undefined 
   if (!unit || problem || !statement || !/^(query-statement|create-(table|view))$/.test(statement.kind)) return undefined;
   const query = 'query' in statement ? statement.query : undefined;
   return query && { semantics: new Semantics(script, unit), query, names: 'names' in statement ? statement.names : undefined };
+}
+
+/** A project's files share their metadata, so each model is parsed once. */
+const buildings = memoized<TableMetadata, { parsed?: { building?: Building } }>(() => ({}));
+
+export function buildingOf(metadata: TableMetadata, catalog: Catalog): Building | undefined {
+  const entry = buildings(metadata);
+  if (!entry.parsed) {
+    const sql = metadata.viewQuery ?? metadata.origin?.sql?.();
+    entry.parsed = { building: sql === undefined ? undefined : buildingIn(sql, catalog) };
+  }
+  return entry.parsed.building;
+}
+
+/** Whether an input is a view that calls a random function, also through other views. */
+export function isRandomView({ metadata }: Input, catalog: Catalog): boolean {
+  const reached = new Set(metadata ? [metadata] : []);
+  for (const each of reached) {
+    const view = (each.origin?.type ?? each.type) === 'VIEW' ? buildingOf(each, catalog) : undefined;
+    if (view?.semantics.hasRandom(view.query)) return true;
+    for (const input of view?.semantics.inputs ?? []) if (input.metadata) reached.add(input.metadata);
+  }
+  return false;
 }
 
 /**

@@ -130,6 +130,25 @@ describe('Storing the work that several queries share', () => {
   ])
     it(`keeps the result of ${sql}`, () => rewrittenAlike(storeShared, SALES, sql, { hasMetadata: false }));
 
+  const LISTS = `${SALES}; CREATE TABLE d.l (k INT64, list ARRAY<INT64>); INSERT d.l VALUES (1, []);
+    CREATE VIEW d.some AS SELECT k, IF(x > 0, [x], NULL) AS list FROM d.t;
+    CREATE VIEW d.ids AS SELECT k, GENERATE_UUID() AS id FROM d.t; CREATE VIEW d.same AS SELECT * FROM d.ids`;
+  const twice = (value, from) =>
+    `SELECT ${value} AS y FROM ${from} WHERE t.k = 1 UNION ALL SELECT ${value} FROM ${from} WHERE t.k > 0`;
+  for (const [sql, code] of [
+    [twice('list IS NULL', 'd.some AS t'), 'null-array'],
+    [twice('id', 'd.same AS t'), 'unrepeatable'],
+    [`WITH t AS (SELECT k, RAND() AS r FROM d.t) ${twice('r', 't').replace('t WHERE', '§t WHERE')}`, 'unrepeatable'],
+  ])
+    it(`refuses what storing would change in ${sql}`, () => assert.rejects(rewrittenAlike(storeShared, LISTS, sql), { code }));
+
+  for (const sql of [
+    twice('list IS NULL', 'd.l AS t'),
+    twice('ARRAY_LENGTH(list)', 'd.t LEFT JOIN d.l ON l.k = t.k'),
+    twice('(SELECT SUM(n) FROM UNNEST(list) AS n)', 'd.some AS t'),
+  ])
+    it(`keeps the arrays of ${sql}`, () => rewrittenAlike(storeShared, LISTS, sql));
+
   const BY_KEY = 'SELECT k, SUM(x) AS n FROM d.t GROUP BY k';
   const JOINED = 'FROM d.t AS t JOIN d.u AS u ON u.k = t.k';
   it('keeps the filters that prune in the stored join', () => {
@@ -173,6 +192,7 @@ describe('Storing the work that several queries share', () => {
     ['SELECT CAST(s AS INT64) AS n FROM d.t WHERE k = 1 GROUP BY 1 UNION ALL SELECT COUNT(*) FROM d.t', /may fail for the rows/],
     [`${BY_KEY} {% if both %} UNION ALL ${BY_KEY} {% endif %}`, /template/],
     [`SELECT t.x ${JOINED} WHERE RAND() < 0.1 UNION ALL SELECT u.k ${JOINED}`, /random/],
+    ['SELECT k FROM d.t WHERE x = 1 AND d.is_drawn(k) UNION ALL SELECT x FROM d.t WHERE k = 1', /would run twice/],
     [`SELECT t.* ${JOINED} UNION ALL SELECT t.k, t.day, 1 ${JOINED}`, /List its columns/],
     [`SELECT x ${JOINED} JOIN d.v AS v ON v.k = t.k UNION ALL SELECT u.k ${JOINED}`, /unclear which table has `x`/],
     [`SELECT t.x ${JOINED} {% if new %} WHERE t.day > '2026-01-01' {% endif %} UNION ALL SELECT u.k ${JOINED}`, /template/],

@@ -15,7 +15,7 @@ import { requireOwnPartitionFilters } from './required-filter';
 const STATEMENTS = ['query-statement', 'insert', 'create-table', 'merge', 'update', 'delete'];
 
 export const ASSUMED_OF_ARRAYS =
-  'The result has no NULL array and no array with a NULL element. A table stores a NULL array as empty, and rejects NULL elements.';
+  'The rows that are stored have no NULL array and no array with a NULL element. A table stores a NULL array as empty, and rejects NULL elements.';
 
 export function assumedOfTable(semantics: Semantics, cte: Cte): string[] {
   const { unknownRuns } = semantics.resolution.shapes.get(cte.query) ?? UNKNOWN_SHAPE;

@@ -18,6 +18,8 @@ import { editsFiltering, editsRemoving } from '../joins/term-edits';
 import { repeatedIn, signatureIn, sourceOf } from '../one-pass/scans';
 import { refuse } from '../refusal';
 import { isUnnestedByPath } from '../rows/uses';
+import { distinguishesNullArray } from '../split/arrays/flow';
+import { riskOfExpression } from '../split/arrays/values';
 import type { Sharing } from './sharing';
 
 type Scopes = [SelectScope, ...SelectScope[]];
@@ -145,6 +147,7 @@ class SharedJoin {
 
     const own = filters.map((terms) => terms.flatMap((term) => (isCommon(term) ? [] : this.copyOf(term))).join(sql` AND `));
     const anyOf = own.includes('') ? [] : [writer.parenthesized([...new Set(own)].join(sql`\nOR `))];
+    this.requireSameOnceStored(anyOf.length > 0 ? without(filters.flat(), common.flat()) : [], uses.flat());
     const terms = [...(common[0] ?? []).map((term) => this.copyOf(term)), ...anyOf];
     const keysOnly = first.joins
       .slice(0, this.count - 1)
@@ -210,6 +213,18 @@ class SharedJoin {
         'ambiguous-name',
         `${semantics.quote(hidden.name)} is also a table's alias in the first query. Choose another alias.`,
       );
+  }
+
+  /** A query's `own` filters run twice: to pick the stored rows, and again on those rows. */
+  private requireSameOnceStored(own: Expression[], uses: ColumnUse[]): void {
+    const { semantics } = this;
+    const term = own.find((each) => !semantics.isRepeatable(each));
+    if (term) refuse('unrepeatable', `${semantics.quote(term)} would run twice, and its function may be random.`);
+    for (const { path } of uses.flatMap(({ use }) => use ?? [])) {
+      const mayBeNull = semantics.types.of(path)?.name === 'ARRAY' && riskOfExpression(semantics, path) === 'real';
+      if (mayBeNull && semantics.parentOf(path)?.kind !== 'unnest' && distinguishesNullArray(semantics, path))
+        refuse('null-array', `${semantics.quote(path)} may be a NULL array, and a table would store it as an empty array.`);
+    }
   }
 
   private isShared(scope: SelectScope, input: Input): boolean {

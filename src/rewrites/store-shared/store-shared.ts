@@ -5,9 +5,10 @@ import { isSampled, type NameUse } from '../../semantics/scope/model';
 import { readScript } from '../../semantics/script';
 import { semanticsOf, type SelectScope, type Semantics } from '../../semantics/semantics';
 import { coerces } from '../../semantics/types/supertype';
+import { isRandomView } from '../../semantics/views';
 import { edited, inserting, merged, replacing, type Edit } from '../../syntax/edit';
 import { contains, type Range } from '../../syntax/range';
-import type { Query } from '../../syntax/tree';
+import type { Node, Query } from '../../syntax/tree';
 import type { Writer } from '../../syntax/writer';
 import { fittedInStatement } from '../fitting';
 import { isAlwaysWith, setsVariable, tagsAround, tagsBetween, tagsIn } from '../joins/templates';
@@ -154,9 +155,12 @@ function hostOf(semantics: Semantics, { scopes }: Sharing): Query {
       .usesIn(select)
       .find((use) => mayBeOuter(select, use) && !use.owner.inputs.some(({ node }) => contains(select, node)));
     if (outer) refuse('correlated-subquery', `${semantics.quote(outer.path)} is a column of an outer query.`);
-    if (semantics.hasRandom(select) || semantics.inputsIn(select).some(isSampled))
-      refuse('unrepeatable', 'The queries are random, so each has its own rows.');
   }
+  const isRandom = (part: Node): boolean =>
+    semantics.hasRandom(part) ||
+    semantics.inputsIn(part).some((input) => isSampled(input) || isRandomView(input, semantics.script.catalog));
+  if ([...selects, ...ctesReadBy(semantics, selects)].some(isRandom))
+    refuse('unrepeatable', 'The queries are random, so each has its own rows.');
   return host;
 }
 

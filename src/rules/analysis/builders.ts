@@ -1,11 +1,9 @@
-import type { Catalog, TableMetadata } from '../../catalog/metadata';
-import { memoized } from '../../format/collections';
 import { tellsRowsApart } from '../../rewrites/joins/uniqueness';
 import { itemNamed, plainSelectOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
 import { tablesOf, unitsIn, type Script, type Unit } from '../../semantics/script';
 import { semanticsOf, type SelectScope, type Semantics } from '../../semantics/semantics';
-import { buildingIn, type Building } from '../../semantics/views';
+import { buildingOf, type Building } from '../../semantics/views';
 import { nameOfItem } from '../../syntax/predicates';
 import type { CreateTable, TableName } from '../../syntax/tree';
 import { describesKey } from './column-names';
@@ -32,18 +30,6 @@ export function builderOf({ script }: Semantics, { node, metadata }: Input): Bui
   }
   const building = metadata && buildingOf(metadata, script.catalog);
   return building && { ...building, kind: (metadata.origin?.type ?? metadata.type) === 'VIEW' ? 'view' : 'lasting' };
-}
-
-/** A project's files share their metadata, so each model is parsed once. */
-const buildings = memoized<TableMetadata, { parsed?: { building?: Building } }>(() => ({}));
-
-function buildingOf(metadata: TableMetadata, catalog: Catalog): Building | undefined {
-  const entry = buildings(metadata);
-  if (!entry.parsed) {
-    const sql = metadata.viewQuery ?? metadata.origin?.sql?.();
-    entry.parsed = { building: sql === undefined ? undefined : buildingIn(sql, catalog) };
-  }
-  return entry.parsed.building;
 }
 
 /** The statements of a script that made a statement's tables, and those that made theirs, up to some steps away. */
