@@ -89,6 +89,11 @@ describe('A split gives the same result', () => {
       ['a bare star that repeats names', `SELECT * ${LEFT}`],
       ['two stars', `SELECT b.*, 1 AS one, a.* ${NEAR}`],
       ['a star over USING', 'SELECT * FROM d.a a JOIN d.c c USING (k)'],
+      ...['INNER', 'RIGHT', 'FULL'].map((type) => [
+        `a star over a ${type} USING, and a later input with that column too`,
+        `SELECT COUNT(*) AS n FROM (SELECT * FROM d.a a ${type} JOIN d.c c USING (k) JOIN d.b b ON b.k = a.k)`,
+      ]),
+      ['a star over a USING whose column is also an alias', 'SELECT * FROM d.a a JOIN d.c c USING (k), (SELECT 1 AS one) k'],
       ['a star over a full USING', 'SELECT * FROM d.a a FULL JOIN d.c c USING (k)'],
       ['a star over a right USING, into a table', 'SELECT * FROM d.a a RIGHT JOIN d.c c USING (k)', { destination: 'd.result' }],
       ['a star over subqueries without aliases', 'SELECT * FROM (SELECT * FROM d.a) JOIN (SELECT * FROM d.c) ON x < z'],

@@ -1,7 +1,7 @@
 import { CLOCK_FUNCTIONS } from '../functions';
 import type { Item, Name, Path } from '../../syntax/tree';
 import {
-  ownerAfterFullJoin,
+  ownerAfterJoin,
   isPseudoColumn,
   soleOwner,
   type Input,
@@ -85,16 +85,13 @@ export function ownerIn(view: View, { key }: Pick<Name, 'key'>): { owner: Owner;
   return { owner: { inputs: possible, certain: possible.length === 1 }, isKnown: false };
 }
 
-/** `USING` makes one column of two: the preserved side's, or after a `FULL JOIN` whichever is not NULL. */
 function mergedOwner({ scope, start, end }: View, key: string): Owner | undefined {
   const joins = joinsThatMayUse(key, scope);
   for (let index = joins.length - 1; index >= 0; index--) {
     const join = joins[index] as ScopedJoin;
     if (join.end <= start) break;
     const column = join.start >= start && join.end <= end ? join.using.find(({ name }) => name.key === key) : undefined;
-    if (!column) continue;
-    const { type } = join.node;
-    return type === 'FULL' ? ownerAfterFullJoin(column) : type === 'RIGHT' ? column.right : column.left;
+    if (column) return ownerAfterJoin(join.node, column);
   }
   return undefined;
 }

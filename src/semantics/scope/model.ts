@@ -135,6 +135,11 @@ export function columnOf({ columns }: Shape, key: string): Column | undefined {
   return findColumn(columns, key);
 }
 
+/** `USING` makes one column of two: the preserved side's, or after a `FULL JOIN` whichever is not NULL. */
+export function ownerAfterJoin({ type }: Join, column: UsingColumn): Owner {
+  return type === 'FULL' ? ownerAfterFullJoin(column) : type === 'RIGHT' ? column.right : column.left;
+}
+
 /** The column that a `FULL JOIN … USING` makes belongs to both sides. Once they are certain, this is always the same object. */
 export function ownerAfterFullJoin(column: UsingColumn): Owner {
   const { left, right } = column;

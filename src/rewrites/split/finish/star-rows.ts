@@ -1,6 +1,6 @@
 import { memoized } from '../../../format/collections';
 import { starsOf } from '../../../semantics/readers';
-import { columnOf, soleOwner, type Input } from '../../../semantics/scope/model';
+import { columnOf, ownerAfterJoin, soleOwner, type Input } from '../../../semantics/scope/model';
 import { labelOf } from '../../../semantics/statement-index';
 import { replacing, type Edit } from '../../../syntax/edit';
 import { quoteName } from '../../../syntax/quoting';
@@ -15,6 +15,8 @@ import { surelyHas } from './stars';
 interface Run {
   input?: Input;
   merged?: Name;
+  /** The inputs that give a merged column its value. Set only if its name alone may be ambiguous. */
+  owners?: Input[];
   except: Name[];
   replace: Item[];
 }
@@ -42,13 +44,28 @@ export function storeAsRows(block: Block, collector: Collector, writer: Writer):
 /** The aliases that the script adds to inputs that have none. */
 export const addedAliases = memoized<Writer, Map<Input, string>>(() => new Map());
 
-function storeRun(block: Block, { qualifier }: Star, { input, merged }: Run, collector: Collector, writer: Writer): string {
-  if (merged) return collector.storeAs(writer.name(merged.value), [quoteName(merged.value)]);
+function storeRun(
+  block: Block,
+  { qualifier }: Star,
+  { input, merged, owners }: Run,
+  collector: Collector,
+  writer: Writer,
+): string {
+  if (merged) {
+    const name = quoteName(merged.value);
+    const [first = name, ...others] = owners?.map((owner) => `${aliasOf(block, owner, writer)}.${name}`) ?? [];
+    const value = others.length > 0 ? writer.sql`COALESCE(${[first, ...others].join(', ')})` : first;
+    return collector.storeAs(writer.name(merged.value), [value]);
+  }
   const column = writer.name(`${(input && labelOf(input)) ?? ''}_row`);
   if (qualifier || !input) return collector.storeAs(column, qualifier ? [qualifier] : []);
+  return collector.storeAs(column, [aliasOf(block, input, writer)]);
+}
+
+function aliasOf(block: Block, input: Input, writer: Writer): string {
   const alias = block.semantics.qualifierOf(input) ?? addedAliases(writer).get(input) ?? writer.name('input');
   addedAliases(writer).set(input, alias);
-  return collector.storeAs(column, [quoteName(alias)]);
+  return quoteName(alias);
 }
 
 function runsOf(block: Block, star: Star): Run[] {
@@ -56,12 +73,8 @@ function runsOf(block: Block, star: Star): Run[] {
   if (star.qualifier) return [{ input, except: star.except, replace: star.replace }];
   const runs = runsOfFrom(block);
   const holdersOf = (name: Name): Run[] => {
-    const has = (run: Run, test: (held: Input) => boolean): boolean =>
-      run.input ? test(run.input) && !run.except.some(({ key }) => key === name.key) : run.merged?.key === name.key;
-    const sure = runs.filter((run) => has(run, (held) => surelyHas(block, held, name.key)));
-    const possible = runs.filter((run) =>
-      has(run, ({ shape }) => shape.unknownRuns > 0 || columnOf(shape, name.key) !== undefined),
-    );
+    const sure = runs.filter((run) => has(run, name, (held) => surelyHas(block, held, name.key)));
+    const possible = runs.filter((run) => mayHave(run, name));
     return possible.length === 1 || possible.length === sure.length ? possible : refuseUnplaced(name);
   };
   for (const name of star.except) for (const run of holdersOf(name)) run.except.push(name);
@@ -69,6 +82,14 @@ function runsOf(block: Block, star: Star): Run[] {
   return runs.filter(({ input: held, except }) =>
     held ? held.shape.unknownRuns > 0 || held.shape.columns.length > except.length : except.length === 0,
   );
+}
+
+function has({ input, merged, except }: Run, name: Name, test: (held: Input) => boolean): boolean {
+  return input ? test(input) && !except.some(({ key }) => key === name.key) : merged?.key === name.key;
+}
+
+function mayHave(run: Run, name: Name): boolean {
+  return has(run, name, ({ shape }) => shape.unknownRuns > 0 || columnOf(shape, name.key) !== undefined);
 }
 
 function runsOfFrom({ scope, semantics }: Block): Run[] {
@@ -79,7 +100,7 @@ function runsOfFrom({ scope, semantics }: Block): Run[] {
       `\`*\` over ${semantics.quote(array.node)} and the other inputs may repeat a column name, which a temporary table does not allow. List the columns.`,
     );
   const sides = new Map(scope.inputs.map((input): [number, Run[]] => [input.index, [{ input, except: [], replace: [] }]]));
-  for (const { start, middle, using } of scope.joins) {
+  for (const { node, start, middle, using } of scope.joins) {
     const both = [start, middle].map((index) => sides.get(index) ?? []);
     for (const { name, left, right } of using) {
       [left, right].forEach((owner, side) => {
@@ -91,10 +112,19 @@ function runsOfFrom({ scope, semantics }: Block): Run[] {
         else holder.except.push(name);
       });
     }
-    sides.set(start, using.map(({ name }): Run => ({ merged: name, except: [], replace: [] })).concat(...both));
+    const merged = using.map((column): Run => ({
+      merged: column.name,
+      owners: ownerAfterJoin(node, column).inputs,
+      except: [],
+      replace: [],
+    }));
+    sides.set(start, merged.concat(...both));
     sides.delete(middle);
   }
-  return [...sides.values()].flat();
+  const runs = [...sides.values()].flat();
+  const isAmbiguous = (run: Run, name: Name): boolean =>
+    runs.some((other) => other !== run && (mayHave(other, name) || other.input?.alias?.key === name.key));
+  return runs.map((run) => (run.merged && !isAmbiguous(run, run.merged) ? { ...run, owners: undefined } : run));
 }
 
 function refuseUnplaced({ value }: Name): never {
