@@ -5,9 +5,8 @@
 import { groupKeysOf } from '../semantics/grouping';
 import { resultUseOf } from '../semantics/readers';
 import type { Semantics } from '../semantics/semantics';
-import { literalIn } from '../semantics/types/supertype';
+import { coerces, literalIn } from '../semantics/types/supertype';
 import type { Expression, Select } from '../syntax/tree';
-import { coerces } from '../semantics/types/supertype';
 
 export function isFloatLiteral(value: Expression): boolean {
   return literalIn(value)?.type === 'FLOAT64';

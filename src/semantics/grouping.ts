@@ -1,5 +1,5 @@
 import { memoized, once, weaklyMemoized } from '../format/collections';
-import { unparenthesized } from '../syntax/predicates';
+import { rankKeptAtOne, unparenthesized } from '../syntax/predicates';
 import { RangeSet, textOf } from '../syntax/range';
 import type { Call, Expression, Item, Node, Select, Window } from '../syntax/tree';
 import { findAll, outsideSubqueries } from '../syntax/walk';
@@ -150,8 +150,7 @@ export function isAggregatedInput(semantics: Semantics, input: Input): boolean {
 
 /** The window of a `QUALIFY` that keeps one row of each partition, and does nothing else. */
 export function topWindowOf(semantics: Semantics, { qualify }: Select): Window | undefined {
-  const test = qualify && unparenthesized(qualify);
-  if (test?.kind !== 'binary' || test.operator !== '=' || semantics.textOf(test.right) !== '1') return undefined;
-  const over = test.left.kind === 'call' && test.left.name === 'ROW_NUMBER' ? test.left.over : undefined;
+  const rank = qualify && rankKeptAtOne(semantics.script.text, qualify);
+  const over = rank?.kind === 'call' && rank.name === 'ROW_NUMBER' ? rank.over : undefined;
   return over?.base ? undefined : over;
 }

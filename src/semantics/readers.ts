@@ -1,7 +1,7 @@
 import { groupedBy, memoized, weaklyMemoized } from '../format/collections';
 import { isTuple, nameOfItem, unparenthesized } from '../syntax/predicates';
 import { contains, type Range } from '../syntax/range';
-import type { Cte, Expression, Item, Node, QueryBody, Select, Star } from '../syntax/tree';
+import type { Cte, Expression, Item, Node, Query, QueryBody, Select, SetOperation, Star } from '../syntax/tree';
 import type { Input, Resolution, Scope, Shape } from './scope/model';
 import { shapeOfItems } from './scope/shapes';
 import type { Semantics } from './semantics';
@@ -128,6 +128,21 @@ export function plainSelectOf(semantics: Semantics, { query }: Pick<Input, 'quer
   const body = query && !query.limit && query.pipes.length === 0 ? query.body : undefined;
   const scope = body?.kind === 'select' ? semantics.resolution.scopeOf.get(body) : undefined;
   return scope as (Scope & { node: Select }) | undefined;
+}
+
+/** Returns the query inside parentheses that are all of a query. */
+export function withoutParentheses(query: Query): Query {
+  const { body, orderBy, limit, pipes } = query;
+  const isBare = !query.with && !limit && orderBy.length + pipes.length === 0;
+  return isBare && body.kind === 'parenthesized-query' ? withoutParentheses(body.query) : query;
+}
+
+/** Returns the `UNION`, `INTERSECT` or `EXCEPT` that gets all the rows of a `SELECT`, also through parentheses. */
+export function setOperationAround(semantics: Semantics, select: Node): SetOperation | undefined {
+  let parent = semantics.parentOf(select);
+  while (parent?.kind === 'parenthesized-query' || (parent?.kind === 'query' && !parent.limit && parent.pipes.length === 0))
+    parent = semantics.parentOf(parent);
+  return parent?.kind === 'set-operation' ? parent : undefined;
 }
 
 export function itemNamed(select: Select, key: string | undefined): Item | undefined {

@@ -58,6 +58,31 @@ export function isBoolean(text: string, expression: Expression | undefined, valu
   return expression?.kind === 'literal' && textOf(text, expression).toLowerCase() === String(value);
 }
 
+export function isEquality(term: Expression): boolean {
+  const test = unparenthesized(term);
+  return test.kind === 'binary' && test.operator === '=';
+}
+
+/** Returns the `x` of `x = 1`, `1 = x` or `x IN (1)`. */
+export function valueEqualToOne(text: string, term: Expression): Expression | undefined {
+  const test = unparenthesized(term);
+  const isList = test.kind === 'in' && test.operator === 'IN' && test.form === 'list' && !test.negated;
+  const sides = isList
+    ? [test.operand, ...test.values]
+    : test.kind === 'binary' && test.operator === '='
+      ? [test.left, test.right]
+      : [];
+  const [value, another] = sides.map(unparenthesized).filter((side) => textOf(text, side) !== '1');
+  return value && !another && (!isList || value === unparenthesized(test.operand)) ? value : undefined;
+}
+
+/** Also returns the `x` of `x <= 1` or `x < 2`. These mean `x = 1` only for a rank, so the caller must check that it is one. */
+export function rankKeptAtOne(text: string, term: Expression): Expression | undefined {
+  const order = inequalityIn(unparenthesized(term));
+  if (!order) return valueEqualToOne(text, term);
+  return textOf(text, order.large) === (order.isStrict ? '2' : '1') ? unparenthesized(order.small) : undefined;
+}
+
 /** Reads `<`, `<=`, `>` or `>=` as `small < large` or `small <= large`. Returns undefined for any other expression. */
 export function inequalityIn(test: Expression): { small: Expression; large: Expression; isStrict: boolean } | undefined {
   if (test.kind !== 'binary' || !/^[<>]=?$/.test(test.operator)) return undefined;

@@ -36,7 +36,7 @@ describe("The rules' findings in a plan", () => {
       [rule, severity, place.line, culprit, share, rewrite.best.name, others],
       ['multiplying-join', 'warning', 3, 2, 0.93, 'exists-filter', []],
     );
-    assert.match(message, /sums are too high\. This SQL runs in S02: Join\+, which took 93% of slot time\.$/);
+    assert.match(message, /any sum of them is too high\. This SQL runs in S02: Join\+, which took 93% of slot time\.$/);
     assert.equal(nextStep, 'Try the rewrite “Filter with EXISTS”.');
     assert.equal(finding.title, 'A join can duplicate rows');
   });

@@ -27,6 +27,12 @@ describe('A join with what looks like a short list', () => {
     ['SELECT 1 FROM a JOIN b USING (k) JOIN c ON a.x = b.x WHERE c.y > a.y', /^warning: No equality/],
     [`SELECT 1 FROM a JOIN b ON ${IN_PERIOD} AND b.kind = 'promotion'`, /^hint/],
     ["SELECT 1 FROM (SELECT 'web' AS kind, x FROM a) l JOIN b ON l.kind = b.kind", /^hint/],
+    ['SELECT 1 FROM (SELECT 71 AS shop_id, x FROM a) l JOIN b ON l.shop_id = b.shop_id'],
+    [
+      'SELECT 1 FROM (SELECT 1 AS shop_id, x FROM a) l JOIN (SELECT 1 AS shop_id, y FROM b) r ON l.shop_id = r.shop_id',
+      /^warning/,
+    ],
+    ["SELECT 1 FROM a JOIN b ON a.k = b.k JOIN c ON c.path LIKE '%' || b.word || '%'", /^hint/],
     ["SELECT 1 FROM t a JOIN t b ON a.x > b.x AND b.kind = 'view'", /^warning/],
     ['SELECT 1 FROM a JOIN d.gsheet_bands b ON a.x BETWEEN b.low AND b.high', /^hint/],
     ['SELECT 1 FROM a JOIN d.stg_months m ON m.month BETWEEN a.first_month AND a.last_month', /^hint/],

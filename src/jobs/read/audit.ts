@@ -2,8 +2,7 @@ import { fieldsOf, isFields, type Fields } from '../../format/json';
 import { normalized, type FoundJob } from './record';
 import { nestedIn } from './row';
 import { timeOf } from './times';
-import { countOf, isTrue, labelsOf, listOf, sqlOf, tableOf, tablesOf, textOf } from './values';
-import type { OnUnread } from './values';
+import { countOf, isTrue, labelsOf, listOf, sqlOf, tableOf, tablesOf, textOf, type OnUnread } from './values';
 
 /** Each type of job, with the name of its settings in the newer format and in the older. */
 const TYPES = [

@@ -1,8 +1,7 @@
 import { fieldsOf, type Fields } from '../../format/json';
 import { errorOf, queryHashOf, normalized, spillOf, type FoundJob } from './record';
 import { timeOf } from './times';
-import { countOf, isTrue, labelsOf, listOf, sqlOf, tableOf, tablesOf, textOf } from './values';
-import type { OnUnread } from './values';
+import { countOf, isTrue, labelsOf, listOf, sqlOf, tableOf, tablesOf, textOf, type OnUnread } from './values';
 
 const OTHER_TYPES = ['copy', 'load', 'extract'];
 

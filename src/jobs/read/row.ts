@@ -1,8 +1,7 @@
 import { fieldsOf, isFields, type Fields } from '../../format/json';
 import { errorOf, queryHashOf, normalized, spillOf, type FoundJob } from './record';
 import { timeOf } from './times';
-import { countOf, isAbsent, isTrue, labelsOf, listOf, sqlOf, tableOf, tablesOf, textOf } from './values';
-import type { OnUnread } from './values';
+import { countOf, isAbsent, isTrue, labelsOf, listOf, sqlOf, tableOf, tablesOf, textOf, type OnUnread } from './values';
 
 /** The most characters that Excel keeps in a cell. */
 const FULL_CELL = 32_767;

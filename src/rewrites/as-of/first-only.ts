@@ -3,13 +3,12 @@ import { resultUseOf, starsOf } from '../../semantics/readers';
 import { survivesFailing } from '../../semantics/scope/conditions';
 import { soleOwner, type Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
-import { dropsColumn, nameOfItem, termsOf, unparenthesized } from '../../syntax/predicates';
+import { dropsColumn, nameOfItem, rankKeptAtOne, termsOf, unparenthesized } from '../../syntax/predicates';
 import type { Expression, Select } from '../../syntax/tree';
-import { numberIn } from '../joins/band';
 import { isFixedWith } from '../joins/templates';
 import { meaningOf, RANKINGS, type Picker } from './picks';
 import { inSource, isNamedByTemplate } from './reader';
-import { areSame, comparisonsIn } from './time';
+import { areSame } from './time';
 
 /**
  * Returns the clauses that keep only the first rows of a ranking: its own `QUALIFY`, or a filter in each query that reads it.
@@ -72,12 +71,6 @@ function clausesOfReader(semantics: Semantics, reader: Input, key: string): Expr
 
 /** Whether a term means `rank = 1`, in any spelling. */
 function isOne(semantics: Semantics, term: Expression, isRank: (value: Expression) => boolean): boolean {
-  const test = unparenthesized(term);
-  const isFirst = (value: Expression): boolean => numberIn(semantics, value) === 1;
-  if (test.kind === 'in') return test.operator === 'IN' && !test.negated && isRank(test.operand) && test.values.every(isFirst);
-  if (test.kind === 'binary' && test.operator === '=')
-    return [test.left, test.right].some(isRank) && [test.left, test.right].some(isFirst);
-  return comparisonsIn(test).some(
-    ({ small, large, isStrict }) => isRank(small) && numberIn(semantics, large) === (isStrict ? 2 : 1),
-  );
+  const rank = rankKeptAtOne(semantics.script.text, term);
+  return rank !== undefined && isRank(rank);
 }

@@ -4,7 +4,7 @@ import { itemNamedBy } from '../../semantics/readers';
 import { soleOwner, type Input } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { templatedTokensOf } from '../../semantics/script';
-import { termsOf, unparenthesized } from '../../syntax/predicates';
+import { rankKeptAtOne, termsOf, unparenthesized } from '../../syntax/predicates';
 import { textOf } from '../../syntax/range';
 import type { Call, Expression, Node, Select, SetOperation } from '../../syntax/tree';
 import { clausesOf, hiddenSqlIn } from './owners';
@@ -57,11 +57,7 @@ function allReadersOf(semantics: Semantics, query: Node | undefined): Input[] {
 export function firstRowRankOf(semantics: Semantics, select: Select): Call | undefined {
   const rank = semantics.multiRowCallsOf(select).find(({ name }) => name === 'ROW_NUMBER');
   if (!rank) return undefined;
-  const testedIn = (term: Expression): Expression | undefined => {
-    const test = unparenthesized(term);
-    const isFirst = test.kind === 'binary' && test.operator === '=' && semantics.textOf(test.right) === '1';
-    return isFirst ? unparenthesized(test.left) : undefined;
-  };
+  const testedIn = (term: Expression): Expression | undefined => rankKeptAtOne(semantics.script.text, term);
   if (select.qualify) {
     const tested = testedIn(select.qualify);
     const isRank = tested && unparenthesized(semantics.useOf(tested)?.item?.expression ?? tested) === rank;

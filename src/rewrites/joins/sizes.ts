@@ -3,7 +3,7 @@ import { columnKeyOf } from '../../semantics/joins/comparisons';
 import { inputsUnder, itemNamed, plainSelectOf, starsOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
-import { termsOf } from '../../syntax/predicates';
+import { rankKeptAtOne, termsOf, valueEqualToOne } from '../../syntax/predicates';
 import type { Expression } from '../../syntax/tree';
 import type { Benefit } from '../rewrite';
 import { equalitiesOf } from './keys';
@@ -70,7 +70,7 @@ function ownUniqueness(semantics: Semantics, input: Input, names: string[]): boo
   const covers = (keys: Expression[]): boolean =>
     keys.every((key) => signatures.includes(semantics.signatureOf(key)) || starred.includes(columnKeyOf(semantics, key) ?? ''));
   const keepsFirst = termsOf(select.qualify, 'AND').some((term) => {
-    const rank = term.kind === 'binary' && term.operator === '=' && semantics.textOf(term.right) === '1' ? term.left : undefined;
+    const rank = rankKeptAtOne(semantics.script.text, term);
     return rank?.kind === 'call' && rank.name === 'ROW_NUMBER' && rank.over && !rank.over.base && covers(rank.over.partitionBy);
   });
   const numbersRows = values.some(
@@ -91,7 +91,7 @@ function ownUniqueness(semantics: Semantics, input: Input, names: string[]): boo
 /** Returns the names that a filter sets equal to 1, such as that of a row number. */
 export function columnsAtOne(semantics: Semantics, filter: Expression | undefined): string[] {
   return termsOf(filter, 'AND').flatMap((term) => {
-    const isOne = term.kind === 'binary' && term.operator === '=' && semantics.textOf(term.right) === '1';
-    return (isOne && semantics.useOf(term.left)?.name.key) || [];
+    const value = valueEqualToOne(semantics.script.text, term);
+    return (value && semantics.useOf(value)?.name.key) ?? [];
   });
 }

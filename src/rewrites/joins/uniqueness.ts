@@ -2,7 +2,7 @@ import { groupKeysOf, windowChainOf } from '../../semantics/grouping';
 import { itemNamed, plainSelectOf, starsOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
-import { unparenthesized } from '../../syntax/predicates';
+import { rankKeptAtOne, unparenthesized } from '../../syntax/predicates';
 import type { Expression, Select } from '../../syntax/tree';
 import { findAll } from '../../syntax/walk';
 import { certainTermsOf, isAlwaysWith, tagsAround, tagsIn } from './templates';
@@ -44,8 +44,8 @@ export function tellsRowsApart(semantics: Semantics, select: Select, values: Exp
     !windowChainOf(select, value.over).at(-1)?.base &&
     areAmong(windowChainOf(select, value.over).flatMap(({ partitionBy }) => partitionBy));
   const keptAtOne = certainTermsOf(select.qualify).flatMap((term) => {
-    const sides = term.kind === 'binary' && term.operator === '=' ? [term.left, term.right] : [];
-    return sides.some((side) => semantics.textOf(side) === '1') ? sides.map(valueOf) : [];
+    const rank = rankKeptAtOne(semantics.script.text, term);
+    return rank ? valueOf(rank) : [];
   });
   // `GROUP BY ALL` and `GROUP BY 1` can refer to the columns of a `*`.
   const isByItems = select.groupBy?.all || groupKeysOf(semantics, select).some(({ kind }) => kind === 'literal');

@@ -1,5 +1,4 @@
-import { starsOf } from '../../semantics/readers';
-import { resultUseOf } from '../../semantics/readers';
+import { resultUseOf, starsOf } from '../../semantics/readers';
 import type { Semantics } from '../../semantics/semantics';
 import { coerces, isUntyped } from '../../semantics/types/supertype';
 import { inserting, type Edit } from '../../syntax/edit';

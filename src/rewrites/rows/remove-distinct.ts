@@ -4,7 +4,7 @@ import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { fieldsOf, isQualified } from '../../semantics/statement-index';
 import { replacing } from '../../syntax/edit';
 import { isTemplatedName } from '../../syntax/parser/names';
-import { dropsColumn, nameOfItem } from '../../syntax/predicates';
+import { dropsColumn, nameOfItem, valueEqualToOne } from '../../syntax/predicates';
 import type { Range } from '../../syntax/range';
 import type { Expression, Star } from '../../syntax/tree';
 import { floatLiteralsForUnion } from '../literals';
@@ -108,9 +108,7 @@ function proofFromInput(semantics: Semantics, scope: SelectScope): Proof | undef
   const isMerged = (use: NameUse): boolean =>
     !isQualified(use) && joins.some(({ using }) => using.some(({ name }) => name.key === use.name.key));
   // After `WHERE rn = 1`, the rows cannot differ in `rn`.
-  const fixed = certainTermsOf(select.where).flatMap((term) =>
-    term.kind === 'binary' && term.operator === '=' && semantics.textOf(term.right) === '1' ? term.left : [],
-  );
+  const fixed = certainTermsOf(select.where).flatMap((term) => valueEqualToOne(semantics.script.text, term) ?? []);
   const names = [...select.items.map(({ expression }) => expression), ...fixed].flatMap((expression) => {
     const use = semantics.useOf(expression);
     const isOwn = use?.kind === 'column' && soleOwner(use.owner) === input && fieldsOf(use).length === 0;

@@ -1,5 +1,5 @@
 import { tellsRowsApart } from '../../rewrites/joins/uniqueness';
-import { itemNamed, plainSelectOf } from '../../semantics/readers';
+import { itemNamed, plainSelectOf, withoutParentheses } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
 import { tablesOf, unitsIn, type Script, type Unit } from '../../semantics/script';
 import { semanticsOf, type SelectScope, type Semantics } from '../../semantics/semantics';
@@ -26,10 +26,16 @@ export function builderOf({ script }: Semantics, { node, metadata }: Input): Bui
     const [unit] = unitsIn(script, creator);
     const { query, temporary } = creator;
     if (!unit || unit.problem || !query) return undefined;
-    return { semantics: semanticsOf(script, unit), query, kind: temporary ? 'temporary' : 'lasting' };
+    return { semantics: semanticsOf(script, unit), query: withoutParentheses(query), kind: temporary ? 'temporary' : 'lasting' };
   }
   const building = metadata && buildingOf(metadata, script.catalog);
-  return building && { ...building, kind: (metadata.origin?.type ?? metadata.type) === 'VIEW' ? 'view' : 'lasting' };
+  return (
+    building && {
+      ...building,
+      query: withoutParentheses(building.query),
+      kind: (metadata.origin?.type ?? metadata.type) === 'VIEW' ? 'view' : 'lasting',
+    }
+  );
 }
 
 /** The statements of a script that made a statement's tables, and those that made theirs, up to some steps away. */

@@ -58,7 +58,8 @@ export function mayBeTime(column: string): boolean {
 }
 
 /** Things that happen once, at one time, and of which a person or a product has many. */
-const EVENT = /(^|_)(order|session|event|transaction|visit|invoice|payment|purchase|click|booking|shipment|ticket|trip)(_|id$|$)/;
+const EVENT =
+  /(^|_)(order|session|event|transaction|visit|invoice|receipt|payment|purchase|click|booking|shipment|ticket|trip)(_|id$|$)/;
 /** Things of which a person or an event has many. */
 const ITEM = /(^|_)(product|item|line|sku|article|page|url|tag)(_|id$|$)/;
 const ROWS_OF_TABLE =

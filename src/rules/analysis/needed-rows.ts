@@ -122,7 +122,8 @@ export const limitedTimesIn = memoized((semantics: Semantics) => {
   const uses = semantics.resolution.scopes
     .flatMap((scope) => conditionsOf(scope).flatMap(comparisonsIn))
     .flatMap(({ first, operator, second }) => {
-      const [tested, limit] = operator.startsWith('<') ? [second, first] : [first, second];
+      const isTurned = operator === '=' ? semantics.columnsIn(first).length === 0 : operator.startsWith('<');
+      const [tested, limit] = isTurned ? [second, first] : [first, second];
       const isLimit = semantics.columnsIn(limit).every(({ owner }) => owner.inputs[0] && contains(limit, owner.inputs[0].node));
       const isVariable = limit.kind === 'path' && limit.parts.length === 1 && operator !== '=';
       const columns = isLimit || isVariable ? semantics.columnsIn(tested) : [];

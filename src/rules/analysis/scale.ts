@@ -110,12 +110,13 @@ export function isOneValue(semantics: Semantics, join: ScopedJoin, input: Input)
   return equalitiesIn(inner).some(({ first, second: value }) => value.kind === 'literal' && isIdentifier(semantics, first));
 }
 
-/** Whether the key of one side is a parameter, so that the equality leaves only the other side's rows with that value. */
-export function picksByParameter(semantics: Semantics, first: Input, second: Input): boolean {
-  const isParameter = (input: Input, value: Expression): boolean =>
-    columnOf(input.shape, columnKeyOf(semantics, value) ?? '')?.expressions[0]?.kind === 'parameter';
+/** Whether one side's key is a parameter, or a constant for an id. The equality then leaves only the other side's rows with it. */
+export function picksByConstant(semantics: Semantics, first: Input, second: Input): boolean {
+  const isFixed = (input: Input, key: Expression, other: Expression): boolean =>
+    columnOf(input.shape, columnKeyOf(semantics, key) ?? '')?.expressions[0]?.kind === 'parameter' ||
+    (isConstant(semantics, key) && !isConstant(semantics, other) && namesIn(semantics, other).some(isId));
   return comparisonsBetween(semantics, first, second).some(
-    (test) => test.operator === '=' && isParameter(first, test.first) !== isParameter(second, test.second),
+    (test) => test.operator === '=' && isFixed(first, test.first, test.second) !== isFixed(second, test.second, test.first),
   );
 }
 

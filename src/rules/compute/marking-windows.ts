@@ -6,7 +6,7 @@ import { columnKeyOf } from '../../semantics/joins/comparisons';
 import { itemNamedBy, resultUseOf, starsOf } from '../../semantics/readers';
 import type { NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
-import { termsOf } from '../../syntax/predicates';
+import { rankKeptAtOne, termsOf } from '../../syntax/predicates';
 import type { Call, Expression, Select } from '../../syntax/tree';
 import { hasFinerRowsThan, isKeyOfMany, isLastingKey, isNamedAfterKey, isPersonKey, mayBeTime } from '../analysis/column-names';
 import { largestTableOf } from '../analysis/sizes';
@@ -67,13 +67,9 @@ export function totalsBesideRankOf(semantics: Semantics, scope: SelectScope): Ca
   const [keys, otherKeys] = new Set(calls.map((call) => partitionOf(semantics, select, call).sort().join()));
   const name = itemNamedBy(semantics, rank)?.alias?.key;
   const keepsFirst = (filter: Expression | undefined): boolean =>
-    termsOf(filter, 'AND').some(
-      (term) =>
-        term.kind === 'binary' &&
-        term.operator === '=' &&
-        semantics.textOf(term.right) === '1' &&
-        (term.left === rank || (name !== undefined && semantics.useOf(term.left)?.name.key === name)),
-    );
+    termsOf(filter, 'AND')
+      .flatMap((term) => rankKeptAtOne(semantics.script.text, term) ?? [])
+      .some((tested) => tested === rank || (name !== undefined && semantics.useOf(tested)?.name.key === name));
   const { readers } = resultUseOf(semantics, select);
   const isReduced =
     keepsFirst(select.qualify) || (readers.length > 0 && readers.every((reader) => reader.scope.filters.some(keepsFirst)));

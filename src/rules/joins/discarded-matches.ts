@@ -10,7 +10,7 @@ import { joinRange, startOf } from '../../semantics/joins/sites';
 import { inputsUnder } from '../../semantics/readers';
 import type { Input, ScopedJoin } from '../../semantics/scope/model';
 import { isSelect, type SelectScope, type Semantics } from '../../semantics/semantics';
-import { termsOf, unparenthesized } from '../../syntax/predicates';
+import { isEquality, termsOf } from '../../syntax/predicates';
 import { hasOneRowFor } from '../analysis/builders';
 import { isNamedAfterKey } from '../analysis/column-names';
 import { laterDeduplicationOf, removesDuplicates } from '../analysis/deduplication';
@@ -36,10 +36,7 @@ export function repeatingJoinsOf(semantics: Semantics, { joins, inputs }: Select
   return joins.flatMap((join) => {
     const input = inputs[join.middle];
     const { type, right, on } = join.node;
-    const isKeyed = termsOf(on, 'AND').every((term) => {
-      const test = unparenthesized(term);
-      return semantics.ownersIn(test).size < 2 || (test.kind === 'binary' && test.operator === '=');
-    });
+    const isKeyed = termsOf(on, 'AND').every((term) => semantics.ownersIn(term).size < 2 || isEquality(term));
     const isLookup = input?.node === right && /^(LEFT|INNER)$/.test(type) && isKeyed && isLarge(semantics, input);
     if (!isLookup || matchesOnce(semantics, { join, input })) return [];
     const compared = (on ? semantics.columnsIn(on) : []).filter(({ owner }) => owner.inputs.includes(input));

@@ -3,7 +3,7 @@ import { groupKeysOf } from '../../semantics/grouping';
 import { columnKeyOf, comparisonsBetween, partnersOf, soleInputOf } from '../../semantics/joins/comparisons';
 import { rightOf, type Input, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
-import { termsOf } from '../../syntax/predicates';
+import { termsOf, unparenthesized } from '../../syntax/predicates';
 import { hasOneRowFor } from '../analysis/builders';
 import { largestTableOf } from '../analysis/sizes';
 
@@ -77,17 +77,19 @@ export function independentMatchesIn(semantics: Semantics, scope: SelectScope): 
 /** Whether two joins ask for different constants in one column, so that no row has matches in both. */
 function excludeEachOther(semantics: Semantics, ...joins: [ScopedJoin, ScopedJoin]): boolean {
   const [first = [], second = []] = joins.map(({ node }) =>
-    termsOf(node.on, 'AND').flatMap((term) => {
-      const isEquality = term.kind === 'binary' && term.operator === '=';
-      const sides = isEquality
-        ? [term.left, term.right]
-        : term.kind === 'in' && !term.negated
-          ? [term.operand, ...term.values]
-          : [];
-      const [column, another] = sides.filter(({ kind }) => kind !== 'literal');
-      const values = sides.flatMap((side) => (side === column ? [] : semantics.textOf(side).replace(/^['"]|['"]$/g, '')));
-      return column && !another ? { column: semantics.signatureOf(column), values } : [];
-    }),
+    termsOf(node.on, 'AND')
+      .map(unparenthesized)
+      .flatMap((term) => {
+        const isEquality = term.kind === 'binary' && term.operator === '=';
+        const sides = isEquality
+          ? [term.left, term.right]
+          : term.kind === 'in' && !term.negated
+            ? [term.operand, ...term.values]
+            : [];
+        const [column, another] = sides.filter(({ kind }) => kind !== 'literal');
+        const values = sides.flatMap((side) => (side === column ? [] : semantics.textOf(side).replace(/^['"]|['"]$/g, '')));
+        return column && !another ? { column: semantics.signatureOf(column), values } : [];
+      }),
   );
   return first.some(({ column, values }) =>
     second.some((other) => other.column === column && !other.values.some((value) => values.includes(value))),

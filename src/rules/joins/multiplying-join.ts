@@ -72,7 +72,7 @@ function byFilter(semantics: Semantics, scope: SelectScope, join: ScopedJoin, in
   const effect =
     variation === 'varies' ? 'Matching rows therefore repeat' : 'If one key has several such rows, matching rows repeat';
   const advice = pointerToRewrite(semantics, join, FILTERS) ?? 'Filter with `EXISTS`.';
-  const message = `${subject} also has a row for each ${spare.names}, which the join ignores. ${effect}, and sums are too high. ${advice}`;
+  const message = `${subject} also has a row for each ${spare.names}, which the join ignores. ${effect}, and any sum of them is too high. ${advice}`;
   return reportAt(joinRange(semantics, join), message, {
     fixedBy: FILTERS,
     // In a CTE that other queries read too, the spare columns tend to be attributes of the key.

@@ -4,7 +4,7 @@ import { ignoresRepeats } from '../../rewrites/joins/repeats';
 import { plainSelectOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
-import { nameOfItem, termsOf } from '../../syntax/predicates';
+import { isEquality, nameOfItem, termsOf } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
 import { readsManyAt } from '../analysis/many-rows';
 import { reportAt, type Rule } from '../rule';
@@ -28,8 +28,7 @@ export const unusedJoin: Rule = {
     dropUnusedJoin.sites(semantics).flatMap((site) => {
       const { scope, join, input, items } = site;
       if (input.metadata?.primaryKey?.length || !readsManyAt(semantics, scope.node)) return [];
-      const hasKey =
-        join.using.length > 0 || termsOf(join.node.on, 'AND').some((term) => term.kind === 'binary' && term.operator === '=');
+      const hasKey = join.using.length > 0 || termsOf(join.node.on, 'AND').some(isEquality);
       const mayMeanRepeats = input.kind === 'array' || !hasKey || semantics.isAggregated(scope.node);
       const keepsResult = ignoresRepeats(semantics, scope) || matchesOnce(semantics, site);
       if (!keepsResult && (mayMeanRepeats || hasRowsWithinKey(semantics, site))) return [];

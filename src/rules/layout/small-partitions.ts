@@ -22,6 +22,7 @@ export const smallPartitions: Rule = {
     better:
       'CREATE TABLE shop.readings_by_month (sensor STRING, value FLOAT64, read_at TIMESTAMP)\nPARTITION BY TIMESTAMP_TRUNC(read_at, MONTH) CLUSTER BY read_at',
     silent: ['The file has mentioned the table before'],
+    hints: ['A table with hourly partitions is created from a query, so it may be rebuilt from a short period'],
   },
   looksAround: ({ resolution }) =>
     resolution.scopes.some(({ inputs }) =>
@@ -51,7 +52,7 @@ export function partitionFaultOf(metadata: TableMetadata | undefined): string | 
     : undefined;
 }
 
-function inDefinition(semantics: Semantics, { partitionBy, options, temporary }: CreateTable): Report[] {
+function inDefinition(semantics: Semantics, { partitionBy, options, temporary, query }: CreateTable): Report[] {
   if (!partitionBy) return [];
   const expires = options.some(({ alias }) => /expiration/.test(alias?.key ?? ''));
   if (!temporary && !expires && findAll(partitionBy, 'keyword').some(({ word }) => word === 'HOUR'))
@@ -59,6 +60,8 @@ function inDefinition(semantics: Semantics, { partitionBy, options, temporary }:
       reportAt(
         partitionBy,
         'Hourly partitions reach the limit of 10,000 in 14 months, and writes then fail. Partition by day and cluster by the time, or set `partition_expiration_days`.',
+        // A table that is filled by its own statement is often rebuilt, from a short period.
+        { isMinor: query !== undefined },
       ),
     ];
   const bounds = findAll(partitionBy, 'call').find(({ name }) => name === 'GENERATE_ARRAY')?.args ?? [];

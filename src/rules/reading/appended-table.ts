@@ -1,6 +1,6 @@
 import { GIB } from '../../format/figures';
 import { keepsRows } from '../../semantics/grouping';
-import { resultUseOf } from '../../semantics/readers';
+import { resultUseOf, setOperationAround, withoutParentheses } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { tableKeyOf } from '../../semantics/units';
@@ -21,12 +21,12 @@ export function appendedTableIn(semantics: Semantics): Report | undefined {
   for (const input of semantics.inputs) {
     const { kind, node: table, scope, metadata } = input;
     if (kind !== 'table' || table.kind !== 'table' || tableKeyOf(table.name) !== tableKeyOf(node.target)) continue;
-    const union = semantics.parentOf(scope.node);
-    if (union?.kind !== 'set-operation' || !union.operator.startsWith('UNION') || scope.node.kind !== 'select') continue;
+    const union = setOperationAround(semantics, scope.node);
+    if (!union?.operator.startsWith('UNION') || scope.node.kind !== 'select') continue;
     // A table that the script has just made has no history.
     if (!passesOn(input) || script.creatorOf(table.name) || (metadata?.bytes ?? Infinity) < GIB) continue;
     const { readers, isLimited } = resultUseOf(semantics, scope.node);
-    const { body, limit } = node.query;
+    const { body, limit } = withoutParentheses(node.query);
     const isResult = union === body || readers.some((reader) => reader.scope.node === body && passesOn(reader));
     if (isLimited || limit || !isResult) continue;
     const advice =

@@ -5,11 +5,11 @@ import { storeFor } from '../../rewrites/store-cte/store-cte';
 import { isMergeable } from '../../semantics/functions';
 import { doesWork, keepsRows } from '../../semantics/grouping';
 import { columnKeyOf, comparisonsBetween } from '../../semantics/joins/comparisons';
-import { resultUseOf } from '../../semantics/readers';
+import { resultUseOf, setOperationAround } from '../../semantics/readers';
 import { conditionsOf } from '../../semantics/scope/conditions';
 import { NEAREST, soleOwner, type Input, type Scope } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
-import { termsOf } from '../../syntax/predicates';
+import { isEquality, termsOf } from '../../syntax/predicates';
 import type { Call, Node, Select, SetOperation } from '../../syntax/tree';
 import { isLarge, largestTableOf } from '../analysis/sizes';
 import { isNamedAsList } from '../analysis/table-names';
@@ -271,14 +271,14 @@ function joinKeysOf(semantics: Semantics, { joins, inputs }: SelectScope): strin
     const input = inputs[middle];
     if (!input || !isNamed(input) || !largestTableOf(semantics, [input]) || isNamedAsList(input)) return [];
     const names = [...using, ...(node.on ? semantics.columnsIn(node.on) : [])].map(({ name }) => name.key);
-    const hasKey = using.length > 0 || termsOf(node.on, 'AND').some((term) => term.kind === 'binary' && term.operator === '=');
+    const hasKey = using.length > 0 || termsOf(node.on, 'AND').some(isEquality);
     return hasKey ? [originOf(semantics, input), ...new Set(names.sort())].join() : [];
   });
 }
 
 function unionAround(semantics: Semantics, select: Node): SetOperation | undefined {
-  const parent = semantics.parentOf(select);
-  return parent?.kind === 'set-operation' && parent.operator === 'UNION ALL' ? parent : undefined;
+  const union = setOperationAround(semantics, select);
+  return union?.operator === 'UNION ALL' ? union : undefined;
 }
 
 /** Returns the `UNION ALL` that a query is a branch of, or whose branch reads only the rows that the query filters. */

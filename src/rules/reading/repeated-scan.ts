@@ -9,6 +9,7 @@ import type { Semantics } from '../../semantics/semantics';
 import { MOMENTS } from '../../semantics/types/type';
 import { atomsOf } from '../../syntax/predicates';
 import type { Expression, Select } from '../../syntax/tree';
+import { setOperationAround } from '../../semantics/readers';
 import { heaviestTableOf } from '../analysis/sizes';
 import { repeatsWork } from '../analysis/work';
 import { reportAt, type Report, type Rule } from '../rule';
@@ -99,8 +100,8 @@ function reportOn(semantics: Semantics, site: Site, advice: string): Report | []
   if ((bytes ?? Infinity) < GIB) return [];
   const name = source.kind === 'subquery' ? 'The same subquery' : semantics.describe(source);
   // Collecting the rows needs a shuffle too, so the saving is certain only if more than one join is removed.
-  const union = semantics.parentOf(scans[0].select);
-  const isFewOfMany = !loop && union?.kind === 'set-operation' && union.operands.length > scans.length * SMALL_SHARE;
+  const union = setOperationAround(semantics, scans[0].select);
+  const isFewOfMany = !loop && union !== undefined && union.operands.length > scans.length * SMALL_SHARE;
   const isMinor = (site.isCollected === true && scans.length === 2) || isFewOfMany;
   const times = loop ? 'again in each iteration of this loop' : `${scans.length} times here`;
   return reportAt(site, `${name} is read ${times}. ${advice}`, { isMinor, work: { measure: 'reads', inputs } });

@@ -6,6 +6,7 @@ import { inputsUnder, scopesOf } from '../../semantics/readers';
 import { nullingJoin, preserves, sideOf } from '../../semantics/scope/conditions';
 import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
+import { unparenthesized } from '../../syntax/predicates';
 import { mayBeTime } from '../analysis/column-names';
 import { hasOwnPeriod, limitedTimesIn } from '../analysis/needed-rows';
 import { isNameOfEvents, tableNameOf } from '../analysis/table-names';
@@ -30,7 +31,8 @@ function inSubqueries(semantics: Semantics): SessionJoin[] {
   return semantics.all('in').flatMap((test) => {
     const key = test.negated ? undefined : columnKeyOf(semantics, test.operand);
     const input = key && SESSION_KEY.test(key) ? soleInputOf(semantics, test.operand) : undefined;
-    if (!key || !input || !semantics.conditionsOn(input).some(({ node, join }) => !join && node === test)) return [];
+    if (!key || !input || !semantics.conditionsOn(input).some(({ node, join }) => !join && unparenthesized(node) === test))
+      return [];
     const recent = semantics.inputsIn(test).filter((each) => recentInputsIn(semantics).has(each));
     // A table that the subquery filters by date has dates too.
     const isReadAgain =

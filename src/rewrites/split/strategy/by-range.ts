@@ -1,9 +1,8 @@
-import { isSelect } from '../../../semantics/semantics';
 import { rejectsNull } from '../../../semantics/filters/null-rejection';
 import { nullingJoin, sideOf } from '../../../semantics/scope/conditions';
 import { soleOwner, type Input, type ScopedJoin } from '../../../semantics/scope/model';
 import type { Types } from '../../../semantics/types/inference';
-import type { Semantics } from '../../../semantics/semantics';
+import { isSelect, type Semantics } from '../../../semantics/semantics';
 import type { Expression } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { opposite, pairingsIn, SIDES, type Side } from '../../joins/pairing';

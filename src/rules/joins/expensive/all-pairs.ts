@@ -10,7 +10,7 @@ import { termsOf, unparenthesized } from '../../../syntax/predicates';
 import type { Expression } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { calendarOf, isBuiltShort, USUAL_CALENDAR } from '../../analysis/calendars';
-import { isOneValue, isWrittenOut, mayHurt, picksByParameter, sidesBySize } from '../../analysis/scale';
+import { isOneValue, isWrittenOut, mayHurt, picksByConstant, sidesBySize } from '../../analysis/scale';
 import {
   isLarge,
   isManyByNames,
@@ -48,7 +48,7 @@ export function allPairsOf(semantics: Semantics, joined: JoinInputs, spatial?: S
     isGuess:
       smaller.size === 'one' ||
       isOneValue(semantics, joined.join, joined.second) ||
-      picksByParameter(semantics, joined.first, joined.second) ||
+      picksByConstant(semantics, joined.first, joined.second) ||
       mayBeSmall(semantics, joined),
     work: isHeavy ? undefined : { measure: 'rows', inputs: smaller.inputs, growsFast: true },
     isMinor: nearest ? hasFewPairs(semantics, joined) : isMinor(semantics, joined),

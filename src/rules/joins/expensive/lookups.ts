@@ -21,22 +21,25 @@ export function joinsLookup(semantics: Semantics, joined: JoinInputs): boolean {
     return table?.metadata?.rows === undefined ? table : undefined;
   });
   if ([left, right].some(isNamedAsList)) return true;
+  // A table that is joined to earlier inputs by a key is a lookup, and its patterns are few too.
+  if (left && joined.first.index > 0 && !signOfSize(semantics, left) && holdsPatterns(semantics, joined, joined.first))
+    return true;
   if (!right) return false;
   return (
     addsPeriod(semantics, joined) ||
-    (!signOfSize(semantics, right) && (isPickedByLabel(semantics, joined) || holdsPatterns(semantics, joined)))
+    (!signOfSize(semantics, right) && (isPickedByLabel(semantics, joined) || holdsPatterns(semantics, joined, joined.second)))
   );
 }
 
-/** Whether a join looks for the patterns of its second input, which people write by hand. */
-function holdsPatterns(semantics: Semantics, { second }: JoinInputs): boolean {
+/** Whether a join looks for the patterns of one of its inputs, which people write by hand. */
+function holdsPatterns(semantics: Semantics, { second }: JoinInputs, holder: Input): boolean {
   const patterns = semantics
     .conditionsOn(second)
     .flatMap(({ node }) => [
       ...findAll(node, 'binary').flatMap(({ operator, right }) => (operator === 'LIKE' ? right : [])),
       ...findAll(node, 'call').flatMap(({ name, args: [, pattern] }) => (MATCHES_PATTERN.test(name) && pattern) || []),
     ]);
-  return patterns.some((pattern) => soleInputOf(semantics, pattern) === second);
+  return patterns.some((pattern) => soleInputOf(semantics, pattern) === holder);
 }
 
 /** Whether a join lists each row's days since its start, and does not aggregate them. No cheaper join returns those rows. */
