@@ -7,6 +7,7 @@ import { partitionRange } from './day-ranges/partition-range';
 import { suffixRange } from './day-ranges/suffix-range';
 import { clusterTable } from './cluster-table';
 import { copyPartitions } from './copy-partitions';
+import { dropUnusedTable } from './drop-unused-table';
 import { eitherKey } from './either-key/either-key';
 import { filterVariable } from './filter-variable/filter-variable';
 import { hotKeys } from './hot-keys/hot-keys';
@@ -84,6 +85,7 @@ export const REWRITES = {
   split,
   'cluster-table': clusterTable,
   'copy-partitions': copyPartitions,
+  'drop-unused-table': dropUnusedTable,
   'exists-filter': existsFilter,
   'limit-array': limitArray,
   'make-incremental': makeIncremental,

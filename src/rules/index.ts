@@ -23,6 +23,7 @@ import { scratchTable } from './compute/scratch-table';
 import { simpleRegex } from './compute/simple-regex';
 import { undroppedTempTable } from './compute/undropped-temp-table';
 import { unlimitedArrayAgg } from './compute/unlimited-array-agg';
+import { unusedTempTable } from './compute/unused-temp-table';
 import { wholeRowAggregate } from './compute/whole-row-aggregate';
 import { wholeTableWindow } from './compute/whole-table-window';
 import { zippedArrays } from './compute/zipped-arrays';
@@ -107,6 +108,7 @@ export const RULE_GROUPS = {
     mergedPartitions,
     copiedPartitions,
     scratchTable,
+    unusedTempTable,
     undroppedTempTable,
   ],
   Arrays: [zippedArrays, crossedArrays, copiedRows, repeatedUnnest, repeatedArrayAgg, wholeRowAggregate, unlimitedArrayAgg],

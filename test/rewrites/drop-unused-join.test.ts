@@ -42,6 +42,32 @@ check('unused-join', [
     'SELECT v, j FROM (SELECT w.*, TO_JSON_STRING(w) AS j FROM w)',
     'SELECT r FROM (SELECT (SELECT AS STRUCT w.*) AS r FROM w)',
   ].map((rest) => `WITH w AS (SELECT a.v, b.s ${JOINED}) ${rest}`),
+  `SELECT a.v ${MARKED} «LEFT JOIN c» ON c.j = b.j`,
+  `SELECT a.v, c.v ${JOINED} LEFT JOIN c ON c.j = b.j`,
+  `SELECT a.v ${JOINED} JOIN c ON c.j = b.j`,
+  ...['SELECT v FROM w', 'SELECT w.v, c.s FROM w JOIN c USING (v); DROP TABLE w'].flatMap((rest) => [
+    `CREATE TEMP TABLE w AS SELECT a.v, b.s ${MARKED}; ${rest}`,
+    `CREATE TEMP TABLE w AS (SELECT a.v, b.s ${MARKED}); ${rest}`,
+  ]),
+  ...[
+    'SELECT * FROM w',
+    'SELECT v FROM w; SELECT s FROM _SESSION.w',
+    'SELECT v FROM w JOIN c USING (s)',
+    'SELECT TO_JSON_STRING(w) FROM w',
+    'SELECT (SELECT MAX(s) FROM c) FROM w',
+    'SELECT v FROM w, w.s',
+    'SELECT v FROM w PIVOT (COUNT(*) FOR v IN (1))',
+    'FROM w |> WHERE v > 0',
+    'SELECT v FROM w; INSERT w VALUES (1, 2)',
+    'SELECT v FROM w; CREATE TABLE d.x COPY w',
+    'SELECT v FROM w; SELECT 1 FROM d.f(TABLE w)',
+    'SELECT v FROM w; MERGE d.x USING w ON FALSE WHEN NOT MATCHED THEN INSERT ROW',
+    'SELECT v FROM w; CALL d.p()',
+    'SELECT 1',
+  ].map((rest) => `CREATE TEMP TABLE w AS SELECT a.v, b.s ${JOINED}; ${rest}`),
+  `CREATE TEMP TABLE w AS SELECT DISTINCT a.v, b.s ${JOINED}; SELECT v FROM w`,
+  `CREATE TEMP TABLE w CLUSTER BY s AS SELECT a.v, b.s ${JOINED}; SELECT v FROM w`,
+  `CREATE TABLE d.w AS SELECT a.v, b.s ${JOINED}; SELECT v FROM d.w`,
   'SELECT a.v FROM a JOIN b ON b.k = a.k',
   'SELECT a.v FROM a LEFT JOIN UNNEST(a.tags) AS tag',
 ]);
@@ -79,9 +105,11 @@ function generate({ pick, chance }) {
     'ON b.s = a.s',
     'USING (k)',
   ]);
-  const third = pick(['', '', `\n${pick(['JOIN', 'RIGHT JOIN', 'FULL JOIN'])} d.c AS c ON c.j = a.j`]);
+  const chained = '\nLEFT JOIN (SELECT j, MAX(v) AS top FROM d.c GROUP BY j) AS e ON e.j = b.v';
+  const third = pick(['', '', chained, `\n${pick(['JOIN', 'RIGHT JOIN', 'FULL JOIN'])} d.c AS c ON c.j = a.j`]);
   const from = `FROM d.a AS a\nLEFT JOIN ${right} AS b ${on}${third}`;
-  const isNearMiss = chance(15);
+  // A near miss uses `b`, which would leave the chained join as one to remove.
+  const isNearMiss = chance(15) && third !== chained;
   const rows = `${from}\nWHERE ${isNearMiss ? pick(['b.v IS NULL', 'a.v > b.v']) : 'a.id > 1'}`;
   const unread = pick(['b.v AS other, a.id, a.v', 'a.id, b.s, b.v + 1 AS other, a.v', 'a.id, a.v, b.s']);
   const sql = pick([
@@ -90,6 +118,7 @@ function generate({ pick, chance }) {
     `SELECT DISTINCT a.j, COUNT(*) OVER () AS n\n${rows}`,
     `SELECT ${pick(['id', 'DISTINCT v', 'SUM(v) AS total'])} FROM (SELECT ${unread}\n${rows})`,
     `SELECT id, v FROM (SELECT ${pick(['*', 'w.*', 'w.*, v + 1 AS next'])} FROM (SELECT ${unread}\n${rows}) AS w)`,
+    `CREATE TEMP TABLE w AS SELECT ${unread}\n${rows};\nSELECT ${pick(['id, v', 'SUM(v) AS total'])} FROM w;\nDROP TABLE w`,
     `SELECT DISTINCT w.id, z.j FROM (SELECT ${pick(['', 'DISTINCT '])}${unread}\n${rows}) AS w JOIN d.c AS z USING (v)`,
   ]);
   return { sql, isNearMiss, breaksAssumptions: !/BY k/.test(right) || /OR|b\.s/.test(on) };

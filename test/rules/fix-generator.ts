@@ -170,6 +170,16 @@ export const STATEMENTS = {
     return updates.join(';\n');
   },
 
+  'unused-temp-table': (terms) => {
+    const { pick } = terms.dice;
+    const input = inputOf(terms);
+    return [
+      `CREATE ${pick(['', 'OR REPLACE '])}TEMP TABLE spare AS SELECT ${terms.modest(input)} AS n FROM ${input.text}`,
+      ...pick([[], [], ['DROP TABLE spare']]),
+      pick(['SELECT x FROM d.a', 'SELECT y AS spare FROM d.b', 'INSERT d.target SELECT y FROM d.b', 'SELECT n FROM spare']),
+    ].join(';\n');
+  },
+
   'scratch-table': (terms) => {
     const { pick } = terms.dice;
     const input = inputOf(terms);

@@ -2,6 +2,7 @@ import { memoized, weaklyMemoized } from '../../format/collections';
 import { type Input, type ScopedJoin } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { fieldsOf } from '../../semantics/statement-index';
+import { selectOfTempTable } from '../../semantics/temp-tables';
 import { areSameType } from '../../semantics/types/type';
 import { replacing, type Edit } from '../../syntax/edit';
 import { nameOfItem, termsOf, unparenthesized } from '../../syntax/predicates';
@@ -13,7 +14,7 @@ import { mayHaveOtherType, tagsIn } from '../joins/templates';
 import { isUniqueOn } from '../joins/uniqueness';
 import { refuse } from '../refusal';
 import type { MajorRewrite } from '../rewrite';
-import { isUnnestedByPath, namesReadOf, requireNamedParameters } from './uses';
+import { isUnnestedByPath, namesReadLater, namesReadOf, requireNamedParameters } from './uses';
 
 /** A `LEFT JOIN` that can only repeat rows. Its range runs from its keywords to the end of its input. */
 export interface UnusedJoin extends Range {
@@ -22,39 +23,62 @@ export interface UnusedJoin extends Range {
   input: Input;
   /** The columns of the `SELECT` that read the input. Nothing reads them. */
   items: Item[];
+  /** The later joins whose conditions read the input. They are unused too. */
+  later: UnusedJoin[];
 }
 
 export type JoinedInput = Pick<UnusedJoin, 'join' | 'input'>;
+
+/** A longer chain is removed in several steps, from its end. */
+const MOST_LATER = 8;
 
 export const dropUnusedJoin: MajorRewrite<UnusedJoin, UnusedJoin> = {
   doc: {
     heading: 'Remove an unused `LEFT JOIN`',
     finds:
-      'Use it when the query reads no column of a joined table, or reads them only for CTE or subquery columns that are never used. The rewrite removes the join, together with those unused columns. If duplicate rows make no difference, as under `DISTINCT`, the result stays the same. Otherwise the rewrite tells you what it assumes about how many rows each row matches.',
+      'Use it when the query reads no column of a joined table, or reads them only for columns of a CTE, a subquery or a temporary table that are never used. The rewrite removes the join, together with those unused columns and any unused joins that depend on it. If duplicate rows make no difference, as under `DISTINCT`, the result stays the same. Otherwise the rewrite tells you what it assumes about how many rows each row matches.',
     examples: ['SELECT DISTINCT o.id, o.total\nFROM shop.orders AS o\nLEFT JOIN shop.customers AS c ON c.id = o.customer_id'],
     limits: ["If the tables' columns are unknown, an unqualified column may belong to the joined table, so the join is kept."],
   },
   sites: (semantics) =>
-    semantics.selects.flatMap((scope) => scope.joins.flatMap((join) => unusedJoinAt(semantics, scope, join) ?? [])),
+    semantics.selects.flatMap((scope) => {
+      const found: UnusedJoin[] = [];
+      for (const join of scope.joins.toReversed()) {
+        const site = unusedJoinAt(semantics, scope, join, found);
+        if (site) found.push(site);
+      }
+      return found.reverse();
+    }),
   plan(semantics, site) {
     const { scope, join, items } = site;
-    for (const part of [join.node, ...items]) requireNamedParameters(semantics, part);
-    if (mayHaveOtherType(semantics, join.node) || tagsIn(semantics, rangeOf(semantics, join)).length > 0)
+    const joins = [site, ...site.later].map((each) => each.join);
+    for (const part of [...joins.map(({ node }) => node), ...items]) requireNamedParameters(semantics, part);
+    if (joins.some((each) => mayHaveOtherType(semantics, each.node) || tagsIn(semantics, rangeOf(semantics, each)).length > 0))
       refuse('template', 'A template generates part of the join.');
     if (items.length > 0 && tagsIn(semantics, { start: scope.node.start, end: scope.node.from?.start ?? 0 }).length > 0)
       refuse('template', 'A template decides which columns the query has.');
     if (items.length === scope.node.items.length) refuse('query-shape', 'The query would have no column left.');
     const chain = semantics.parentOf(join.node);
-    if (chain?.kind === 'join-chain' && chain.joins.length === 1 && chain.start < chain.first.start)
+    if (chain?.kind === 'join-chain' && chain.joins.length <= joins.length && chain.start < chain.first.start)
       refuse('query-shape', 'The join is in parentheses, which cannot contain a single table. Remove the parentheses first.');
     return site;
   },
   write: (semantics, site) => ({
-    title: 'Remove the unused join',
+    title: site.later.length > 0 ? 'Remove the unused joins' : 'Remove the unused join',
     // The join contains no tag, and its template expressions are a table's name or a project variable.
     editsTemplates: true,
-    edits: [...editsRemoving(semantics, site.scope.node, site.items), replacing(rangeOf(semantics, site.join), '')],
-    assumes: ignoresRepeats(semantics, site.scope) ? [] : assumedOfMatches(semantics, site),
+    edits: [
+      ...editsRemoving(semantics, site.scope.node, site.items),
+      ...[site, ...site.later].map(({ join }) => replacing(rangeOf(semantics, join), '')),
+    ],
+    assumes: [
+      ...(ignoresRepeats(semantics, site.scope)
+        ? []
+        : [site, ...site.later].flatMap((each) => assumedOfMatches(semantics, each))),
+      ...(site.items.length > 0 && fillsTempTable(semantics, site.scope.node)
+        ? ['No later query of the same session, and no script that calls this one, reads the removed columns.']
+        : []),
+    ],
     benefit: {
       why: `${semantics.nameOf(site.input)} is no longer read, and no rows are shuffled for the join.`,
       unless: 'BigQuery already removes such a join if primary and foreign keys are declared.',
@@ -66,12 +90,20 @@ function rangeOf(semantics: Semantics, { node }: ScopedJoin): Range {
   return { start: semantics.tokenAt(node.start, -1).end, end: node.end };
 }
 
-function unusedJoinAt(semantics: Semantics, scope: SelectScope, join: ScopedJoin): UnusedJoin | undefined {
+function unusedJoinAt(semantics: Semantics, scope: SelectScope, join: ScopedJoin, found: UnusedJoin[]): UnusedJoin | undefined {
   const input = scope.inputs[join.middle];
   if (join.node.type !== 'LEFT' || input?.node !== join.node.right || semantics.isStarred(input)) return undefined;
   const items = new Set<Item>();
+  const later = new Set<UnusedJoin>();
   for (const { path } of semantics.usesOf(input)) {
     if (contains(join.node, path)) continue;
+    const user = found.slice(-MOST_LATER).find((each) => contains(each.join.node, path) && !contains(each.join.node, join.node));
+    if (user) {
+      for (const each of [user, ...user.later]) later.add(each);
+      for (const item of user.items) items.add(item);
+      if (later.size > MOST_LATER) return undefined;
+      continue;
+    }
     const unread = unreadItemsIn(semantics)(scope.node);
     const item = unread[firstFrom(unread, path.end, ({ end }) => end)];
     if (!item || !contains(item, path)) return undefined;
@@ -83,7 +115,15 @@ function unusedJoinAt(semantics: Semantics, scope: SelectScope, join: ScopedJoin
   );
   if (isJoinedOn || isUnnestedByPath(semantics, input)) return undefined;
   if (hiddenSqlIn(semantics, scope) || hasOtherBranch(semantics)(scope.node)) return undefined;
-  return { start: join.node.start, end: input.node.end, scope, join, input, items: [...items] };
+  return {
+    start: join.node.start,
+    end: input.node.end,
+    scope,
+    join,
+    input,
+    items: [...items],
+    later: [...later].sort((a, b) => a.start - b.start),
+  };
 }
 
 const joinsByName = memoized(({ joins }: SelectScope) => joins.filter(({ node }) => node.natural || node.using));
@@ -96,7 +136,9 @@ const hasOtherBranch = memoized((semantics: Semantics) =>
 /** Returns the columns of a CTE or subquery that nothing reads, and whose removal changes no other column. */
 const unreadItemsIn = memoized((semantics: Semantics) =>
   weaklyMemoized((select: Select): Item[] => {
-    const read = semantics.isAggregated(select) ? undefined : namesReadOf(semantics, select);
+    if (semantics.isAggregated(select)) return [];
+    const stored = fillsTempTable(semantics, select) ? namesReadLater(semantics.script, semantics.unit) : undefined;
+    const read = stored ? new Set(stored) : namesReadOf(semantics, select);
     if (!read) return [];
     const readWithin = new Set(semantics.usesIn(select).map(({ item }) => item));
     return select.items.filter((item) => {
@@ -105,6 +147,11 @@ const unreadItemsIn = memoized((semantics: Semantics) =>
     });
   }),
 );
+
+/** Whether a `SELECT` gives a temporary table its columns, and a column can go without a change to its rows. */
+function fillsTempTable(semantics: Semantics, select: Select): boolean {
+  return selectOfTempTable(semantics.unit) === select && !select.distinct && !select.valueTable;
+}
 
 function editsRemoving(semantics: Semantics, { items }: Select, removed: Item[]): Edit[] {
   const first = items.find((item) => !removed.includes(item));

@@ -1,8 +1,9 @@
 import { addTo, memoized, weaklyMemoized } from '../../format/collections';
 import { resultUseOf, starsOf } from '../../semantics/readers';
 import { columnOf, isSampled, type Input, type NameUse } from '../../semantics/scope/model';
-import { templatedTokensOf, type Script } from '../../semantics/script';
+import { templatedTokensOf, type Script, type Unit } from '../../semantics/script';
 import { hidesNothing, type SelectScope, type Semantics } from '../../semantics/semantics';
+import { readsOfTempTable, tempTableOf } from '../../semantics/temp-tables';
 import { startingIn, textOf, type Range } from '../../syntax/range';
 import { modelNamedBy } from '../../syntax/template/model';
 import type { Cte, Node, Select } from '../../syntax/tree';
@@ -103,6 +104,22 @@ export function namesReadOf(semantics: Semantics, select: Select, steps = MOST_S
 /** The columns that an input's query may name, in `USING` too. */
 export function namesReadFrom(semantics: Semantics, input: Input): string[] {
   return [...semantics.usesOf(input), ...input.scope.joins.flatMap(({ using }) => using)].map(({ name }) => name.key);
+}
+
+const namesByUser = memoized<Unit, Map<string, (string[] | undefined)[]>>(() => new Map());
+
+/** Returns the columns that a script may use of the temporary table that a statement creates, if it names each of them. */
+export function namesReadLater(script: Script, unit: Unit): string[] | undefined {
+  const names = readsOfTempTable(script, unit, namesByUser, (semantics, input) => {
+    const isOpen =
+      semantics.isStarred(input) ||
+      semantics.usesOfColumn(input).length > 0 ||
+      input.scope.joins.some(({ node }) => node.natural);
+    const roots = semantics.all('table-name').flatMap(({ parts }) => (parts.length > 1 ? wordsOf(parts.join()) : []));
+    return isOpen ? undefined : [...namesReadFrom(semantics, input), ...roots];
+  });
+  const table = tempTableOf(unit);
+  return names && table && [...names.flat(), ...wordsOf(textOf(script.text, table.clausesRange))];
 }
 
 function readersByName(semantics: Semantics, select: Select, allowsStars = false): Input[] | undefined {

@@ -84,7 +84,7 @@ export function hasOneRowFor(semantics: Semantics, given: Input, keys: (string |
 }
 
 /** The only input of a query that selects nothing but `*`. */
-function starredInputOf(select: SelectScope | undefined): Input | undefined {
+export function starredInputOf(select: SelectScope | undefined): Input | undefined {
   const isStar = select?.inputs.length === 1 && select.node.items.every(({ expression }) => expression.kind === 'star');
   return isStar ? select.inputs[0] : undefined;
 }

@@ -63,7 +63,7 @@ const EVENT =
 /** Things of which a person or an event has many. */
 const ITEM = /(^|_)(product|item|line|sku|article|page|url|tag)(_|id$|$)/;
 const ROWS_OF_TABLE =
-  /(?:^|_)(event|hit|click|view(?=s)|log|impression|session|visit|order|transaction|payment|purchase|booking|ticket|trip|claim|review|message|item|line)s?(_(v\d+|view|raw|base|all|fact|\d*\*))*$/;
+  /(?:^|_)(event|hit|click|view(?=s)|log|impression|session|visit|order|transaction|payment|purchase|booking|ticket|trip|claim|review|message|item|line)s?(_(v\d+|view|raw|base|all|fact|ios|android|web|intraday|\d*\*))*$/;
 const PERIOD = /(^|_)(hour|week|quarter|year)(_|$)/;
 const LABEL = /^((first|last|full|display|short)_?)?(name|nome?|nombre|label|title|description|email|phone|slug)$/;
 

@@ -15,6 +15,7 @@ import { isLarge, largestTableOf, MANY_ROWS } from '../analysis/sizes';
 import { reportAt, type Report, type Rule, type Work } from '../rule';
 import { isRewritten, pointerTo, pointerToRewrite } from './advice';
 import { keysOf, spareKeysOf } from './spare-keys';
+import { summedPairsIn } from './summed-pairs';
 import { variationOf } from './varying-keys';
 
 /** A smaller input is sent to every worker, and the join then shuffles nothing. */
@@ -26,7 +27,7 @@ export const lateAggregation: Rule = {
   severity: 'info',
   rewrites: ['aggregate-first'],
   doc: {
-    harm: 'Every row of a large input is shuffled into a join and only then aggregated, although the aggregates need nothing from the other input. If you aggregate by the join key first, far fewer rows are joined. That matters most if the other input has several rows for a key, because the join then copies each row before it is summed.',
+    harm: 'Every row of a large input is shuffled into a join and only then aggregated, although the aggregates need nothing from the other input. If you aggregate by the join key first, far fewer rows are joined. That matters most if the other input has several rows for a key, because the join then copies each row before it is summed.\n\nThe rule also reports a query that sums columns of both sides of a join, if the joined side is grouped by more columns than the query uses.',
     example:
       'SELECT c.region, COUNT(k.page) AS clicks\nFROM shop.clicks AS k\nJOIN shop.customers AS c ON c.id = k.customer_id\nGROUP BY c.region',
     silent: [
@@ -40,6 +41,8 @@ export const lateAggregation: Rule = {
   },
   check: (semantics, showsGuesses) =>
     semantics.selectsToCheck.flatMap((scope) => {
+      const summed = summedPairsIn(semantics, scope);
+      if (summed.length > 0) return summed;
       const pair = scope.node.groupBy && !scope.node.groupBy.hasSets ? soleJoinOf(scope) : undefined;
       if (!pair || !['INNER', 'LEFT', 'COMMA'].includes(pair.join.node.type) || isRewritten(semantics, pair.join)) return [];
       const { join, left, right } = pair;

@@ -1,5 +1,6 @@
 // Single events, orders or items that are joined for a few of their columns, in a query that ignores duplicates.
 import { counted, listed } from '../../format/figures';
+import { aggregatingReaderOf } from '../../rewrites/aggregate-first/reader';
 import { bestAt } from '../../rewrites/attempts';
 import { hiddenSqlIn } from '../../rewrites/joins/owners';
 import { ignoresRepeats, isBlindToRepeats } from '../../rewrites/joins/repeats';
@@ -35,8 +36,8 @@ interface RepeatedRows {
 export function repeatedRowsIn(semantics: Semantics, scope: SelectScope): Report[] {
   const { node: select, inputs, joins } = scope;
   const calls = semantics.multiRowCallsOf(select);
-  if (!(select.distinct || semantics.isAggregated(select)) || calls.some((call) => call.over ?? !isBlindToRepeats(call)))
-    return [];
+  if (calls.some((call) => call.over ?? !isBlindToRepeats(call))) return [];
+  if (!select.distinct && !semantics.isAggregated(select) && !aggregatingReaderOf(semantics, scope)) return [];
   const all = inputs.slice(0, NEAREST).flatMap((input) => {
     const join = joins.find(({ middle }) => middle === Math.max(1, input.index));
     return (join && inputs[join.middle]?.kind !== 'array' && repeatedRowsOf(semantics, input, join)) || [];

@@ -1,8 +1,10 @@
 import { listed } from '../../format/figures';
-import { dropUnusedJoin, matchesOnce, type JoinedInput } from '../../rewrites/rows/drop-unused-join';
+import { dropUnusedJoin, matchesOnce, type JoinedInput, type UnusedJoin } from '../../rewrites/rows/drop-unused-join';
 import { ignoresRepeats } from '../../rewrites/joins/repeats';
+import { namesReadLater } from '../../rewrites/rows/uses';
 import { plainSelectOf } from '../../semantics/readers';
 import type { Input } from '../../semantics/scope/model';
+import type { Unit } from '../../semantics/script';
 import type { Semantics } from '../../semantics/semantics';
 import { isEquality, nameOfItem, termsOf } from '../../syntax/predicates';
 import { contains } from '../../syntax/range';
@@ -24,23 +26,38 @@ export const unusedJoin: Rule = {
       'The repeated rows may be intended: the input is an array, the join has no equality, the input is grouped by more than its join key, or a `COUNT` or `SUM` reads the joined rows',
     ],
   },
+  keyAround: (script, unit) => (hasLeftJoin(unit) && namesReadLater(script, unit)?.join()) || '',
   check: (semantics) =>
     dropUnusedJoin.sites(semantics).flatMap((site) => {
-      const { scope, join, input, items } = site;
+      const { scope, input, items, later } = site;
       if (input.metadata?.primaryKey?.length || !readsManyAt(semantics, scope.node)) return [];
-      const hasKey = join.using.length > 0 || termsOf(join.node.on, 'AND').some(isEquality);
-      const mayMeanRepeats = input.kind === 'array' || !hasKey || semantics.isAggregated(scope.node);
-      const keepsResult = ignoresRepeats(semantics, scope) || matchesOnce(semantics, site);
-      if (!keepsResult && (mayMeanRepeats || hasRowsWithinKey(semantics, site))) return [];
-      const advice = keepsResult ? 'Remove the join.' : 'Remove the join, unless it duplicates rows on purpose.';
+      const repeating = ignoresRepeats(semantics, scope) ? [] : [site, ...later].filter((each) => !matchesOnce(semantics, each));
+      if (repeating.some((each) => mayMeanRepeats(semantics, each) || hasRowsWithinKey(semantics, each))) return [];
+      const [joins, duplicate] = later.length > 0 ? ['these joins', 'they duplicate'] : ['the join', 'it duplicates'];
+      const advice = `Remove ${joins}${repeating.length > 0 ? `, unless ${duplicate} rows on purpose` : ''}.`;
       const columns = listed(items.slice(0, 3).map((item) => semantics.quote(nameOfItem(item) ?? item)));
       const unread =
-        items.length > 0 ? `is read only for columns that nothing uses, such as ${columns}` : 'adds no column to the query';
+        later.length > 0
+          ? `is needed only for the unused ${later.length > 1 ? 'joins' : 'join'} of ${listed(later.map((each) => semantics.nameOf(each.input)))}`
+          : items.length > 0
+            ? `is read only for columns that nothing uses, such as ${columns}`
+            : 'adds no column to the query';
       return reportAt(site, `${semantics.nameOf(input)} ${unread}, but BigQuery still reads and joins it. ${advice}`, {
         work: { measure: 'reads', inputs: [input] },
       });
     }),
 };
+
+function hasLeftJoin({ statement, resolution }: Unit): boolean {
+  return (
+    statement.kind === 'create-table' && resolution.scopes.some(({ joins }) => joins.some(({ node }) => node.type === 'LEFT'))
+  );
+}
+
+function mayMeanRepeats(semantics: Semantics, { scope, join, input }: UnusedJoin): boolean {
+  const hasKey = join.using.length > 0 || termsOf(join.node.on, 'AND').some(isEquality);
+  return input.kind === 'array' || !hasKey || semantics.isAggregated(scope.node);
+}
 
 /** Whether the input's `DISTINCT` or `GROUP BY` has more columns than the join compares, and they are no mere attributes. */
 function hasRowsWithinKey(semantics: Semantics, { join, input }: JoinedInput): boolean {

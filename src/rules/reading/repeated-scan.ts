@@ -5,6 +5,7 @@ import { rangeOf, type RepeatedScans } from '../../rewrites/one-pass/site';
 import { branchOf } from '../../rewrites/one-pass/unions';
 import { hourOf } from '../../semantics/constants';
 import { comparisonsIn } from '../../semantics/joins/comparisons';
+import type { Input } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import { MOMENTS } from '../../semantics/types/type';
 import { atomsOf } from '../../syntax/predicates';
@@ -43,8 +44,8 @@ export const repeatedScan: Rule = {
       'The queries are under a quarter of the branches of a `UNION ALL`',
       'The results of the queries do not meet in one place, so a fix has to [store the work that they share](rewrites.md#shared-work). They group one source by the same keys or by some of them, make the same joins, unnest the same array, scan the same dates, look up rows in the same table, aggregate it in scalar subqueries or share its rows among the branches of a `UNION ALL`, or three group the same rows, or four or more of them scan it',
       'CTEs that only filter one table feed the branches of a `UNION ALL` or groups by the same keys, or three queries group it by the same keys with different `UNNEST`s',
-      'Three or more branches of a `UNION ALL` join different tables to the same lookups',
-      'Statements of a script build permanent tables from the same rows, have the same CTE, or make the same join of four or more tables',
+      'Three or more branches of a `UNION ALL` join different tables to the same lookups, or two join the same large table',
+      'Statements of a script build permanent tables from the same rows, have the same CTE, or make the same join of four or more tables, or of fewer large tables into temporary tables',
       'Three or more statements pick rows from the same dates of a table',
     ],
   },
@@ -109,6 +110,11 @@ function reportOn(semantics: Semantics, site: Site, advice: string): Report | []
 
 /** Without a table's layout, such filters likely pick partitions. Periods that have only a start overlap. */
 function differInDates(semantics: Semantics, { scans, loop }: Site): boolean {
+  const isPlainTable = ({ node }: Input): boolean => {
+    const creator = node.kind === 'table' ? semantics.script.creatorOf(node.name) : undefined;
+    return creator?.temporary === true && !creator.origin && !creator.partitionBy && creator.clusterBy.length === 0;
+  };
+  if (scans[0].scope.inputs.every(isPlainTable)) return false;
   const tests = [...filtersOf(semantics, scans, loop).own.values()].flat().flatMap(atomsOf);
   const isDay = (bound: Expression): boolean =>
     semantics.columnsIn(bound).length === 0 && !Number.isNaN(hourOf(semantics, bound));

@@ -8,11 +8,12 @@ import type { Input, Scope } from '../../semantics/scope/model';
 import { alwaysPrecedes, isDynamic, isTemporary, tablesOf, unendedIn, type Script, type Unit } from '../../semantics/script';
 import { Semantics } from '../../semantics/semantics';
 import { targetOf } from '../../semantics/targets';
+import { tempTableOf } from '../../semantics/temp-tables';
 import { tableKeyOf } from '../../semantics/units';
 import { contains, textOf } from '../../syntax/range';
 import { mayBeTime } from '../analysis/column-names';
 import { heaviestTableOf, isLarge, showsManyRows } from '../analysis/sizes';
-import { isNamedAsList, isNameOfEvents, tableNameOf } from '../analysis/table-names';
+import { isNamedAsList, isNameOfEvents, isNameWithoutHistory, tableNameOf } from '../analysis/table-names';
 import { isWork } from '../analysis/work';
 import { reportAt, type Report } from '../rule';
 import { dateFiltersOf, filtersKeyOf, isScalarTotal } from './query-keys';
@@ -151,9 +152,17 @@ function cteReadOf(semantics: Semantics, input: Input, position: number): Read |
 }
 
 /** Two joins are the same if they have the same tables, the same columns in their conditions and the same filters on dates. */
-function joinReadOf(semantics: Semantics, scope: Scope, position: number): Read | undefined {
+function joinReadOf(semantics: Semantics, scope: Scope): Read | undefined {
   const names = scope.inputs.flatMap(({ kind, node }) => (kind === 'table' && node.kind === 'table' ? node.name : []));
-  if (scope.node.kind !== 'select' || names.length < LEAST_JOINED || scope.inputs.some(({ cte }) => cte)) return undefined;
+  if (scope.node.kind !== 'select' || names.length < 2 || scope.inputs.some(({ cte }) => cte)) return undefined;
+  const lasting = scope.inputs.filter(({ node }) => node.kind === 'table' && !isTemporary(semantics.script, node.name));
+  const isJoinOfMany = (): boolean =>
+    scope.joins.every(({ node }) => node.type === 'INNER') &&
+    tempTableOf(semantics.unit) !== undefined &&
+    lasting.filter((input) => !isNamedAsList(input) && !isNameWithoutHistory(tableNameOf(input))).length > 1 &&
+    (names.length > 2 || lasting.every((input) => showsManyRows(semantics, input) || isNameOfEvents(tableNameOf(input))));
+  if (!lasting[0] || (names.length < LEAST_JOINED && !isJoinOfMany())) return undefined;
+  const position = semantics.inputs.indexOf(lasting[0]);
   const columns = scope.joins.flatMap(({ node, using }) => [...using, ...(node.on ? semantics.columnsIn(node.on) : [])]);
   const dates = filtersKeyOf(semantics, dateFiltersOf(semantics, scope));
   const parts = [...new Set([...names.map(tableKeyOf), ...columns.map(({ name }) => name.key)])].sort();
@@ -166,7 +175,7 @@ function readsIn(script: Script, unit: Unit): Read[] {
     const { kind, node, index, scope } = input;
     if (input.cte) return cteReadOf(semantics, input, position);
     if (kind !== 'table' || node.kind !== 'table' || index > 0) return [];
-    const join = joinReadOf(semantics, scope, position);
+    const join = joinReadOf(semantics, scope);
     if (join) return join;
     const isScalar = isScalarTotal(semantics, scope);
     const clustered = input.metadata?.clustering?.[0]?.toLowerCase();

@@ -1,10 +1,13 @@
-import type { TableMetadata, ViewCost } from '../../catalog/metadata';
+import type { Catalog, TableMetadata, ViewCost } from '../../catalog/metadata';
 import { addTo, rankedBy, sum } from '../../format/collections';
 import { counted, excerpt, listed } from '../../format/figures';
 import { viewToTable } from '../../rewrites/view-to-table';
+import { scriptOf } from '../../semantics/filters/of-readers';
 import { wildcardNameOf } from '../../semantics/filters/suffixes';
+import { keepsRows } from '../../semantics/grouping';
 import type { Input } from '../../semantics/scope/model';
-import { isSelect, type Semantics } from '../../semantics/semantics';
+import { inputsOf } from '../../semantics/script';
+import { isSelect, semanticsOf, type Semantics } from '../../semantics/semantics';
 import { costOf } from '../../semantics/view-cost';
 import { OWN_MODEL } from '../../syntax/template/model';
 import { ranksLoadedVersions } from '../analysis/deduplication';
@@ -20,7 +23,7 @@ export const repeatedView: Rule = {
   severity: 'info',
   rewrites: ['view-to-table', 'store-shared'],
   doc: {
-    harm: "BigQuery runs a view, or an ephemeral model, again each time that it is read. The rule reports an expensive view in a query that reads it several times, also through other views, and the fix there [stores the rows that the query needs](rewrites.md#shared-work). It also reports the view's own file if several models of a dbt or Dataform project read it, and the fix there stores the view as a table.",
+    harm: "BigQuery runs a view, or an ephemeral model, again each time that it is read. The rule reports an expensive view in a query that reads it several times, also through other views or a CTE that only filters it, and the fix there [stores the rows that the query needs](rewrites.md#shared-work). It also reports the view's own file if several models of a dbt or Dataform project read it, and the fix there stores the view as a table.",
     example: 'SELECT customer_id FROM reports.visits WHERE n > (SELECT AVG(n) FROM reports.visits)',
     better: 'SELECT customer_id FROM reports.visits QUALIFY n > AVG(n) OVER ()',
     silent: [
@@ -51,18 +54,47 @@ function inReader(semantics: Semantics): Report[] {
       addTo(reads, input.metadata, input);
   const direct = [...reads].flatMap(([{ viewCost, origin }, inputs]) => {
     const [first] = inputs;
-    const times = sum(inputs.map((input) => passesOf(semantics, input)));
+    const named = sum(inputs.map((input) => passesOf(semantics, input)));
+    // `repeated-cte` reports a CTE over a view that is known to be large.
+    const times =
+      first && named === 1 && isHeavy(viewCost) && !viewCost?.isOnLargeData ? readsThroughCte(semantics, first) : named;
     if (!first || !viewCost || times < 2) return [];
     const where = origin?.files[0] ? `, in ${origin.files[0]}` : '';
-    const count = times > inputs.length ? 'in each iteration of a loop' : `${times} times here`;
+    const count =
+      times > named
+        ? `${times} times through this CTE`
+        : times > inputs.length
+          ? 'in each iteration of a loop'
+          : `${times} times here`;
     const message = `${semantics.describe(first)} is a view that joins, groups or windows its tables. It is read ${count}, and BigQuery repeats that work each time. Read it once, or make it a table${where}.`;
     return reportAt(first.node, message, {
       isMinor: !viewCost.mixesDates || !isHeavy(viewCost),
       work: { measure: 'reads', inputs: [first] },
-      fixedBy: ['store-shared'],
+      fixedBy: times > named ? [] : ['store-shared'],
     });
   });
   return direct.length > 0 || reads.size < 2 ? direct : throughViews(semantics, [...reads.values()].flat());
+}
+
+/** Returns how often a query reads an input through a CTE that only selects and filters its rows. */
+function readsThroughCte(semantics: Semantics, { scope }: Input): number {
+  const query = isSelect(scope) && scope.inputs.length === 1 && keepsRows(semantics, scope) && semantics.outerQueryOf(scope.node);
+  const readers = query ? semantics.readersOf(query).filter(({ node }) => !semantics.isUnused(node)) : [];
+  return Math.max(1, sum(readers.map((reader) => passesOf(semantics, reader))));
+}
+
+/** Returns how often each model reads this one. A file is parsed only if it has the only `ref`. */
+function readersOf({ file }: Catalog): Map<string, number> {
+  const readers = file?.readers() ?? new Map<string, number>();
+  const [[path, refs] = ['', 0]] = readers;
+  const reader = readers.size === 1 && refs === 1 ? file?.readerAt(path) : undefined;
+  if (!reader || !/\bwith\b/i.test(reader.read())) return readers;
+  const script = scriptOf(reader);
+  const times = script.units.flatMap((unit) => {
+    const input = inputsOf(unit).find(({ node }) => node.kind === 'table' && node.name.model === file?.name);
+    return input && !unit.problem ? readsThroughCte(semanticsOf(script, unit), input) : [];
+  });
+  return new Map([[path, Math.max(1, ...times)]]);
 }
 
 /** Reports the most expensive view that several of a query's views are, or are built on. */
@@ -91,7 +123,7 @@ function inView(semantics: Semantics): Report[] {
   const cost = site && costOf(semantics);
   const work = site && (isHeavy(cost) ? 'its joins, groups or windows' : workOnRawRowsOf(semantics));
   if (!site || !work) return [];
-  const readers = catalog.file?.readers() ?? new Map<string, number>();
+  const readers = readersOf(catalog);
   const times = sum([...readers.values()]);
   // A model that names no materialization may get one from a macro.
   if (times < 2 || (!semantics.isDefinition && catalog.model?.(OWN_MODEL)?.origin?.type !== 'VIEW')) return [];

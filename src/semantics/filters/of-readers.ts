@@ -46,7 +46,7 @@ const comparedIn = memoized(
   (reader: Reader) => new Set([...reader.read().matchAll(COMPARED)].map(([, column = '']) => column.toLowerCase())),
 );
 
-const scriptOf = memoized((reader: Reader) => readScript(reader.read(), undefined, parseAndKeep(reader.read())));
+export const scriptOf = memoized((reader: Reader) => readScript(reader.read(), undefined, parseAndKeep(reader.read())));
 
 /** Returns nothing if the table is clustered. A reader is parsed only if a scan of its text shows a filter that others have too. */
 export const commonFiltersOf = memoized((semantics: Semantics): CommonFilter[] => {

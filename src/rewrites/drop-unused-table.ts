@@ -1,0 +1,56 @@
+import { memoized } from '../format/collections';
+import { neighboursIn } from '../semantics/neighbours';
+import { tablesOf, type Script, type Unit } from '../semantics/script';
+import { tempTableOf, usersOf } from '../semantics/temp-tables';
+import { replacing } from '../syntax/edit';
+import { isGeneratedName } from '../syntax/generated';
+import { contains, textOf, type Range } from '../syntax/range';
+import type { CreateTable } from '../syntax/tree';
+import { refuse } from './refusal';
+import type { Rewrite } from './rewrite';
+import { requireNamedParameters } from './rows/uses';
+
+/** The last statement that returns rows or changes a lasting table. */
+const lastResultIn = memoized(({ units }: Script) =>
+  units.findLast(({ statement }) =>
+    statement.kind === 'create-table' ? !statement.temporary : /^(query-statement|insert|merge|update)$/.test(statement.kind),
+  ),
+);
+
+const readsLastJob = memoized(({ text }: Script) => /@@(row_count|last_job_id)/i.test(text));
+
+/** Whether a statement fills a temporary table that the script never uses. A table after the last result is a result itself. */
+export function isUnusedTable(script: Script, unit: Unit): boolean {
+  const table = tempTableOf(unit);
+  if (!table || usersOf(script, unit)?.length !== 0 || isGeneratedName(table.target.parts.at(-1) ?? '')) return false;
+  const last = lastResultIn(script)?.statement;
+  const procedure = unit.ancestors.find(({ form }) => form === 'PROCEDURE');
+  if (!last || last.start < table.end || (procedure && !contains(procedure, last))) return false;
+  // `_SESSION` is written for tables that outlive the script, and `ERROR` makes the statement a check.
+  const mayBeNeeded = /\b(_SESSION\b|ERROR\s*\()/i.test(textOf(script.text, table));
+  return !mayBeNeeded && !readsLastJob(script) && tablesOf(unit).length > 0;
+}
+
+export const dropUnusedTable: Rewrite<Range & { table: CreateTable }, Range[]> = {
+  alwaysAssumes: true,
+  sites({ script, unit }) {
+    const table = tempTableOf(unit);
+    return table && isUnusedTable(script, unit) ? [{ start: table.target.start, end: table.target.end, table }] : [];
+  },
+  plan(semantics, { table }) {
+    requireNamedParameters(semantics, table);
+    const { script } = semantics;
+    const drop = neighboursIn(script).droppingUnitOf(table)?.statement;
+    if (drop && (table.orReplace || table.ifNotExists) && script.creatorOf(table.target))
+      refuse('ambiguous-name', 'An earlier statement creates a table with the same name, which the `DROP` would have to remove.');
+    return [table, ...(drop ? [drop] : [])].map(({ start, end }) => {
+      const next = semantics.tokenAt(end);
+      return { start, end: semantics.textOf(next) === ';' ? next.end : end };
+    });
+  },
+  write: (_, statements) => ({
+    title: 'Remove the unused table',
+    assumes: ['No later query of the same session, and no script that calls this one, reads the table.'],
+    edits: statements.map((statement) => replacing(statement, '')),
+  }),
+};

@@ -1,0 +1,107 @@
+// What the later statements of a script may do with a temporary table.
+import { addTo, memoized } from '../format/collections';
+import { textOf } from '../syntax/range';
+import type { CreateTable, Select } from '../syntax/tree';
+import { findAll } from '../syntax/walk';
+import { neighboursIn } from './neighbours';
+import type { Input } from './scope/model';
+import { isDynamic, templatedTokensOf, unendedIn, type Script, type Unit } from './script';
+import { Semantics } from './semantics';
+import { isLoop } from './units';
+
+/** A table that more statements name is not followed, because each edit would have to look at all of them. */
+const MOST_USERS = 20;
+
+const namesByUnit = memoized<Unit, { names?: string[] }>(() => ({}));
+
+function isParsed({ statement, problem }: Unit): boolean {
+  return !problem && statement.kind !== 'opaque';
+}
+
+/** The name of each table that a statement mentions, without its dataset, in lower case. If it is not parsed, any word may be one. */
+function namesIn({ text }: Script, unit: Unit): string[] {
+  const { statement } = unit;
+  const origin = statement.kind === 'create-table' && statement.origin ? [statement.origin.table] : [];
+  return (namesByUnit(unit).names ??= isParsed(unit)
+    ? [...findAll(statement, 'table-name', ({ kind }) => kind !== 'body'), ...origin].map(
+        ({ parts }) => parts.at(-1)?.toLowerCase() ?? '',
+      )
+    : structuredClone([...new Set(textOf(text, statement).toLowerCase().match(/\w+/g))]));
+}
+
+const indexOf = memoized((script: Script) => {
+  const { units, text } = script;
+  const mentions = new Map<string, Unit[]>();
+  for (const unit of units) for (const name of new Set(namesIn(script, unit))) addTo(mentions, name, unit);
+  const isHidden = (unit: Unit): boolean =>
+    isDynamic(unit.statement) || (!isParsed(unit) && namesIn(script, unit).some((word) => word === 'call' || word === 'execute'));
+  // A template inside a string, or in a name with a dataset, cannot name a temporary table.
+  const hasTemplate =
+    script.isTemplate ||
+    script.tags.length > 0 ||
+    templatedTokensOf(script).some((token) => !/^(\w*['"]|`[^]*\.\w+`$)/.test(textOf(text, token)));
+  const isOpen = hasTemplate || unendedIn(script).size > 0;
+  return { mentions, lastHidden: isOpen ? Infinity : (units.findLast(isHidden)?.statement.start ?? -1) };
+});
+
+export function tempTableOf({ statement }: Unit): CreateTable | undefined {
+  return statement.kind === 'create-table' && statement.temporary && statement.query ? statement : undefined;
+}
+
+/** Returns the one `SELECT` that fills a temporary table, if no `ORDER BY`, `LIMIT` or pipe operator comes after it. */
+export function selectOfTempTable(unit: Unit): Select | undefined {
+  let query = tempTableOf(unit)?.query;
+  while (query && !query.limit && query.orderBy.length + query.pipes.length === 0) {
+    if (query.body.kind === 'select') return query.body;
+    query = query.body.kind === 'parenthesized-query' ? query.body.query : undefined;
+  }
+  return undefined;
+}
+
+/**
+ * Returns the statements that name the temporary table of `unit` after it is created, except its `DROP`. Returns undefined if a
+ * template, a procedure or dynamic SQL may use it too. A later query of the same session always may.
+ */
+export function usersOf(script: Script, unit: Unit): Unit[] | undefined {
+  const table = tempTableOf(unit);
+  if (!table) return undefined;
+  const { mentions, lastHidden } = indexOf(script);
+  // A loop runs its earlier statements again.
+  const from = unit.ancestors.find(isLoop)?.start ?? table.start;
+  const name = table.target.parts.at(-1)?.toLowerCase() ?? '';
+  const all = mentions.get(name) ?? [];
+  if (!/^\w+$/.test(name) || lastHidden >= from || all.length > MOST_USERS) return undefined;
+  // A procedure can be called after any statement.
+  const isInProcedure = unit.ancestors.some(({ form }) => form === 'PROCEDURE');
+  const drop = neighboursIn(script).droppingUnitOf(table);
+  return all.filter((each) => each !== unit && each !== drop && (isInProcedure || each.statement.start >= from));
+}
+
+/**
+ * Describes each read of the temporary table of `unit`. Returns undefined unless all of its uses are known to be in a `SELECT`.
+ * `cache` keeps the descriptions while other statements are edited, so they must have no nodes or offsets.
+ */
+export function readsOfTempTable<T>(
+  script: Script,
+  unit: Unit,
+  cache: (user: Unit) => Map<string, (T | undefined)[]>,
+  describe: (semantics: Semantics, input: Input) => T | undefined,
+): T[] | undefined {
+  const [table, users] = [tempTableOf(unit), usersOf(script, unit)];
+  if (!table || !users?.length || table.columns.length > 0) return undefined;
+  const name = table.target.parts.at(-1)?.toLowerCase() ?? '';
+  const reads = users.flatMap((user) => {
+    const known = cache(user).get(name);
+    if (known) return known;
+    const semantics = new Semantics(script, user);
+    const inputs = semantics.inputs.filter(
+      ({ node, scope }) =>
+        node.kind === 'table' && node.name.parts.at(-1)?.toLowerCase() === name && scope.node.kind === 'select',
+    );
+    const isOnlyRead = isParsed(user) && inputs.length === namesIn(script, user).filter((each) => each === name).length;
+    const found = isOnlyRead ? structuredClone(inputs.map((input) => describe(semantics, input))) : [undefined];
+    cache(user).set(name, found);
+    return found;
+  });
+  return reads.every((read) => read !== undefined) ? reads : undefined;
+}
