@@ -25,9 +25,6 @@ const by = (order, partition = 'a.id') => `RANK() OVER (PARTITION BY ${partition
 const asked = (subquery) => `SELECT a.id, (${subquery}) AS found FROM d.a AS a`;
 const BEFORE = 'FROM d.b AS b WHERE b.k = a.k AND b.t <= a.t';
 
-/** Leaves out the assumption about unknown types, which has a test of its own. */
-const besidesTypes = (assumes) => assumes.filter((text) => !text.endsWith('may not compile.'));
-
 describe('As-of', () => {
   itRewritesAlike('keeps the result of a join', asOf, asOfJoin, { count: 160, floor: 0.85, kinds: KINDS });
   itRewritesAlike('keeps the result of a subquery', asOf, asOfSubquery, { count: 80, floor: 0.85, kinds: SUBQUERY_KINDS });
@@ -65,7 +62,7 @@ describe('As-of', () => {
     it(`takes ${name}, with or without types`, async () => {
       for (const options of [{}, { hasMetadata: false }, { hasMetadata: false, types: { s: 'STRING', ci: 'STRING' } }]) {
         const { assumes, outcome } = await rewrittenAlike(asOf, SET_UP, sql, options);
-        assert.deepEqual(options.hasMetadata === false ? besidesTypes(assumes) : assumes, []);
+        assert.deepEqual(assumes, []);
         assert.ok(outcome.result.rows.length > 0);
       }
     });
@@ -111,7 +108,7 @@ describe('As-of', () => {
       {% if is_incremental() %} where a.t > (select min(t) from {{ this }}) {% endif %}
       qualify ${NEWEST} = 1`;
     const { sql, assumes } = rewriteText(asOf, model);
-    assert.deepEqual(besidesTypes(assumes), []);
+    assert.deepEqual(assumes, []);
     assert.equal(sql.split('select min(t)').length, 3);
     for (const branch of ['$1', '$2']) {
       const [before, after] = [model, sql].map((text) =>
@@ -140,7 +137,7 @@ describe('As-of', () => {
   for (const [start, sql] of Object.entries(assumptions))
     it(`assumes: ${start}`, () =>
       assert.deepEqual(
-        besidesTypes(rewriteText(asOf, sql).assumes).map((text) => text.slice(0, start.length)),
+        rewriteText(asOf, sql).assumes.map((text) => text.slice(0, start.length)),
         [start],
       ));
 
@@ -220,10 +217,9 @@ describe('As-of', () => {
   });
 
   it('says which unknown types would keep it from compiling', async () => {
-    assert.deepEqual(rewriteText(asOf, ranked(EARLIER)).assumes, [
-      'In this join, no key (`a.k`) is a `FLOAT64`, and no `DATE` is compared with a `DATETIME`. Otherwise the query may not compile.',
-    ]);
-    assert.deepEqual(rewriteText(asOf, ranked(EARLIER), { types: { k: 'INT64', t: 'INT64' } }).assumes, []);
+    const unless = (options) => rewriteText(asOf, ranked(EARLIER), options).benefit.unless;
+    assert.match(unless({}), /a key \(`a.k`\) is a `FLOAT64`, or the join compares a `DATE` with a `DATETIME`/);
+    assert.doesNotMatch(unless({ catalog: metadataOf(await datasetOf(SET_UP)) }), /compile/);
   });
 
   it('is not recommended where a side has one row for each key', () => {

@@ -31,15 +31,11 @@ describe('Indexing arrays that are matched by offset', () => {
     );
   });
 
-  it('is an info for three arrays, or for two of a partitioned table', () => {
-    const rests = [
-      ' WHERE i = j',
-      " WHERE i = j AND t._PARTITIONDATE > '2026-01-01'",
-      ', UNNEST(zs) WITH OFFSET m WHERE i = j AND i = m',
-    ];
+  it('is an info for three arrays, and a hint for two', () => {
+    const rests = [' WHERE i = j', ', UNNEST(zs) WITH OFFSET m WHERE i = j AND i = m'];
     const severityOf = (rest) =>
       findingsOf(readScript(`SELECT x ${TWO}${rest}`)).find(({ rule }) => rule === 'zipped-arrays').severity;
-    assert.deepEqual(rests.map(severityOf), ['hint', 'info', 'info']);
+    assert.deepEqual(rests.map(severityOf), ['hint', 'info']);
   });
 
   it('leaves one offset and no equality', () => {

@@ -150,10 +150,10 @@ describe('One join', () => {
   ])
     it(`refuses ${sql} without metadata`, () => assert.throws(() => unknown(sql), reason));
 
-  it('is a hint on a table of unknown size, up to ten joins', () => {
+  it('is a hint on a table of unknown size, however many joins there are', () => {
     const severityOf = (sql) => findingsOf(readScript(sql)).find(({ rule }) => rule === 'repeated-join').severity;
     const withMore = (count) => `SELECT 1 ${FROM} ${Array.from({ length: count }, (_, n) => join(`g${n}`, n + 4)).join(' ')}`;
-    assert.deepEqual([0, 6, 7].map(withMore).map(severityOf), ['hint', 'hint', 'info']);
+    assert.deepEqual([0, 20].map(withMore).map(severityOf), ['hint', 'hint']);
   });
 });
 

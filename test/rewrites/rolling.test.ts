@@ -158,7 +158,7 @@ describe('The rolling window', () => {
 
   it('needs no type for a running maximum', async () => {
     const { assumes } = await alike(query('MAX(b.v) AS x', 'a.k = b.k AND b.ts < a.ts'), { hasMetadata: false });
-    assert.deepEqual(assumes, ['In this join, no key (`b.k`) is a `FLOAT64`. Otherwise the query may not compile.']);
+    assert.deepEqual(assumes, []);
   });
 
   it('asks for an unknown type, and a wrong answer does not compile', async () => {

@@ -25,7 +25,6 @@ const FILTERED = `${TOTALS.replace('LEFT ', '')} AND id > g.n`;
 const LAST_DAYS = 'SELECT k, MAX(day) AS day FROM d.t GROUP BY k';
 const IS_LAST = 'day = (SELECT MAX(day) FROM d.t WHERE k = a.k)';
 const COUNTED = 'SELECT a.id, (SELECT COUNT(*) FROM d.t i WHERE i.k = a.k) AS n FROM d.t a';
-const INTEGER_KEY = { types: { k: 'INT64', 'DIV(9, k)': 'INT64' } };
 const alike = (sql, options) => rewrittenAlike(selfJoinToWindow, SET_UP, sql, options);
 
 describe('A window for a self-join', () => {
@@ -55,7 +54,7 @@ describe('A window for a self-join', () => {
     ));
 
   it('keeps the pairs whose tested column is NULL, with no metadata and no assumption', async () => {
-    const { assumes, outcome } = await alike(LATEST, { hasMetadata: false, ...INTEGER_KEY });
+    const { assumes, outcome } = await alike(LATEST, { hasMetadata: false });
     assert.equal(outcome.result.rows.filter((row) => row === '["1"]').length, 2);
     assert.deepEqual(assumes, []);
   });
@@ -67,14 +66,6 @@ describe('A window for a self-join', () => {
 
   it('prunes the other side by a filter on the key', async () =>
     assert.match((await alike(`${LATEST} AND a.k = 1`)).sql, /WHERE b\.k = 1/));
-
-  it('assumes that a key of unknown type is not a float', () => {
-    for (const sql of [TOTALS, `${TOTALS} WHERE a.f > 0`, COUNTED, BEFORE, `${BEFORE} WHERE a.f > 0`])
-      assert.match(
-        rewriteText(selfJoinToWindow, sql, { types: { day: 'DATE' } }).assumes.join(),
-        /no key \(`(i\.)?k`\) is a `FLOAT64`/,
-      );
-  });
 
   it('gives NULL totals to a NULL key', async () => assert.deepEqual((await alike(TOTALS)).assumes, []));
 
@@ -153,7 +144,7 @@ describe('A window for a self-join', () => {
   });
 
   it('assumes that `* EXCEPT` leaves a column, unless table metadata shows one', () =>
-    assert.deepEqual(rewriteText(selfJoinToWindow, `SELECT * FROM d.t JOIN (${LAST_DAYS}) USING (k, day)`, INTEGER_KEY).assumes, [
+    assert.deepEqual(rewriteText(selfJoinToWindow, `SELECT * FROM d.t JOIN (${LAST_DAYS}) USING (k, day)`).assumes, [
       '`t` has a column other than `k` and `day`.',
     ]));
 
@@ -181,7 +172,7 @@ describe('A window for a self-join', () => {
   ])
     it(`names what may fail for a group that the query skips, in ${subquery}`, () =>
       assert.deepEqual(
-        rewriteText(selfJoinToWindow, `SELECT id, (SELECT ${subquery}) AS n FROM d.t a WHERE k = 1`, INTEGER_KEY).assumes,
+        rewriteText(selfJoinToWindow, `SELECT id, (SELECT ${subquery}) AS n FROM d.t a WHERE k = 1`).assumes,
         risky ? [`\`${risky}\` raises no error for any row, including the groups that the query does not use.`] : [],
       ));
 
@@ -190,9 +181,7 @@ describe('A window for a self-join', () => {
       'SELECT id FROM d.t AS a WHERE day IN (SELECT MAX(day) FROM d.t GROUP BY #)',
       'SELECT id FROM d.t AS a JOIN (SELECT MAX(day) AS day FROM d.t GROUP BY #) USING (day)',
     ]) {
-      assert.deepEqual(rewriteText(selfJoinToWindow, sql.replace('#', 'k'), INTEGER_KEY).assumes, [
-        'No two rows of `a` have the same `day`.',
-      ]);
+      assert.deepEqual(rewriteText(selfJoinToWindow, sql.replace('#', 'k')).assumes, ['No two rows of `a` have the same `day`.']);
       assert.deepEqual((await alike(sql.replace('#', 'DATE_TRUNC(day, WEEK)'))).assumes, []);
     }
   });
@@ -213,10 +202,9 @@ describe('A window for a self-join', () => {
   });
 
   it('says which unqualified names of a subquery may belong to another table', () =>
-    assert.deepEqual(
-      rewriteText(selfJoinToWindow, `${COUNTED.replace('COUNT(*)', 'MAX(f)')} JOIN d.u ON u.id = a.id`, INTEGER_KEY).assumes,
-      ['`a` has the column `f`.'],
-    ));
+    assert.deepEqual(rewriteText(selfJoinToWindow, `${COUNTED.replace('COUNT(*)', 'MAX(f)')} JOIN d.u ON u.id = a.id`).assumes, [
+      '`a` has the column `f`.',
+    ]));
 
   it('is recommended beside a filter that prunes nothing, if the totals read every row', async () => {
     assert.equal((await alike(`${TOTALS} WHERE a.f > 1`)).benefit.whyNoGain, undefined);

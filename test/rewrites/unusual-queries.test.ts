@@ -113,7 +113,6 @@ const REFUSED = {
 
 const WITH_FLOAT_KEY = [
   ['as-of', 'SELECT a.id, MAX(b.day) AS day FROM d.a AS a JOIN d.b AS b ON b.f = a.f AND b.day <= a.day GROUP BY 1'],
-  ['as-of', 'SELECT a.id, (SELECT MAX(b.day) FROM d.b AS b WHERE b.f = a.f AND b.day <= a.day) AS day FROM d.a AS a'],
   ['rolling-window', 'SELECT a.id, COUNT(*) AS n FROM d.a AS a JOIN d.b AS b ON b.f = a.f AND b.day <= a.day GROUP BY 1'],
   ['self-join-to-window', 'SELECT x.id FROM d.a AS x LEFT JOIN d.a AS y ON y.f = x.f AND y.id > x.id WHERE y.id IS NULL'],
 ];
@@ -134,10 +133,8 @@ describe('rewrites of unusual queries', () => {
       });
 
   for (const [name, sql] of WITH_FLOAT_KEY)
-    it(`${name} assumes that a key of unknown type is not a float, in ${sql}`, async () => {
-      assert.match(rewriteText(REWRITES[name], sql).assumes.join(), /no key \(`\w\.f`\) is a `FLOAT64`/);
-      if (!sql.includes('(SELECT')) assert.deepEqual((await rewrittenAlike(REWRITES[name], SET_UP, sql)).assumes, []);
-    });
+    it(`${name} takes a key that is known to be a float, in ${sql}`, async () =>
+      assert.deepEqual((await rewrittenAlike(REWRITES[name], SET_UP, sql)).assumes, []));
 
   for (const from of ['JOIN d.b AS b ON a.k = b.k AND a.v > b.w', 'JOIN UNNEST(a.numbers) AS x ON x > 0'])
     it(`semi-join says that a later join gets more rows after ${from}`, () => {

@@ -25,7 +25,7 @@ export const asOf: MajorRewrite<Site, Rewritten & { site: Site }> = {
       'The rewrite does not apply if the query picks the second-latest row, or has another window function or aggregate.',
       'It does not apply if another condition or a later join could reject the latest row, or if an outer join keeps the ranked side.',
       'It reads the keys and times of both sides twice, so it does not help if each key has only a few rows.',
-      'If the types are unknown, it assumes that no key is a `FLOAT64`, and that no `DATE` is compared with a `DATETIME`. With table metadata or `--type`, it handles both.',
+      'It rarely needs column types. Provide them for a `FLOAT64` key and for a `DATE` that is compared with a `DATETIME`, or the rewritten query may not compile.',
     ],
   },
   searchesJoins: true,
@@ -36,15 +36,14 @@ export const asOf: MajorRewrite<Site, Rewritten & { site: Site }> = {
     const rewritten = 'join' in site ? rewriteJoin(tools, site) : rewriteSubquery(tools, site);
     return { ...rewritten, site, assumes: [...new Set([...rewritten.assumes, ...tools.safe.assumes])] };
   },
-  write(semantics, { site, ...rewritten }) {
+  write(semantics, { site, caveat, ...rewritten }) {
     const [nearest, others] = site.match.isLatest ? ['latest', 'earlier'] : ['next', 'later'];
     return {
       title: `Join only the ${nearest} row`,
       ...rewritten,
       benefit: {
         why: `Sorting both sides once finds the ${nearest} time for each row, so a row is no longer paired with every ${others} row.`,
-        unless:
-          'It reads both sides twice, so it is slower if each key has only a few rows. If the join has no key, one worker sorts all the distinct times.',
+        unless: `It reads both sides twice, so it is slower if each key has only a few rows. If the join has no key, one worker sorts all the distinct times.${caveat}`,
         ...('join' in site && { pairs: pairsOf(semantics, site, 1), whyNoGain: whyPairsAreFew(semantics, site) }),
       },
     };

@@ -74,8 +74,8 @@ export function rewriteJoin(tools: Tools, site: AsOfJoin): Rewritten {
       ...reads.row.assumes,
       ...reads.candidate.assumes,
       ...assumedOfTerms(semantics, site, [match.comparison.term, ...settled]),
-      ...lookup.assumes,
     ],
+    caveat: lookup.caveat,
   };
 }
 

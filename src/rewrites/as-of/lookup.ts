@@ -2,12 +2,12 @@ import type { SqlType } from '../../semantics/types/type';
 import type { Writer } from '../../syntax/writer';
 import type { Tools } from '../aggregate-first/group-columns';
 import { selectFrom, type SecondRead } from '../joins/second-read';
-import { assumedOfTypes, inUnionWith, partitionKeyOf } from '../joins/stacking';
+import { inUnionWith, partitionKeyOf, whenUncompilable } from '../joins/stacking';
 import type { Proposal } from '../rewrite';
 import type { Compared, Match } from './match';
 import { areDatesOrTimes, areSame, comparesAsSorted } from './time';
 
-export type Rewritten = Pick<Proposal, 'edits' | 'assumes' | 'movesTemplates'>;
+export type Rewritten = Pick<Proposal, 'edits' | 'assumes' | 'movesTemplates'> & Pick<Lookup, 'caveat'>;
 
 /** The SQL and type of two compared values, for use in the lookup query. */
 export type Operands = Record<keyof Compared, { text: string; type?: SqlType }>;
@@ -33,7 +33,8 @@ export interface Lookup {
   toCandidate: string[];
   /** Extra conditions on a candidate, needed if its rank does not determine its time. */
   inTime: string[];
-  assumes: string[];
+  /** A sentence that says when the query would not compile. */
+  caveat: string;
 }
 
 export function operandsOf({ semantics, types, safe }: Tools, { row, candidate }: Compared): Operands {
@@ -102,7 +103,7 @@ export function lookupFor(tools: Tools, search: Search): Lookup {
       ...group.map(({ name, text }) => `${name} = ${text}`),
       `${found} = ${rank}`,
     ],
-    assumes: assumedOfTypes(typed.slice(0, -1), typed),
+    caveat: whenUncompilable(typed.slice(0, -1), typed),
     inTime: isTime ? [] : [`${time.candidate.text} ${isLatest ? '<' : '>'}${comparison.isStrict ? '' : '='} ${time.name}`],
   };
 }

@@ -58,9 +58,9 @@ export function rewriteSubquery(tools: Tools, site: AsOfSubquery): Rewritten {
       ...host.assumes,
       ...assumedOfDistance(semantics, roles, types, match, !picker.givesKey),
       ...(columns.size > 0 ? assumedOfSecondRead(semantics, [from, ...terms]) : []),
-      ...lookup.assumes,
     ],
     movesTemplates: true,
+    caveat: lookup.caveat,
   };
 }
 

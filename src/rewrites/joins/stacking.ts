@@ -11,22 +11,27 @@ export function inUnionWith({ sql }: Writer, value: string, type: string | undef
   return type === 'DATE' && others.includes('DATETIME') ? sql`DATETIME(${value})` : value;
 }
 
-/** A value that is compared with another, by its text and the types of both. */
+/** Two values that are stacked in one column, by the text of one and the types of both. */
 export interface Stacked {
   text: string;
   types: (string | undefined)[];
 }
 
-/** Returns the assumption about the types that the two functions above need, and that are unknown. */
-export function assumedOfTypes(keys: Stacked[], unions: Stacked[] = []): string[] {
+/**
+ * A sentence for a benefit's `unless`, about the types that the two functions above need to know. Those types are rare, and
+ * BigQuery rejects the query before it runs, so there is no need to ask the user or to list an assumption.
+ */
+export function whenUncompilable(keys: Stacked[], unions: Stacked[]): string {
   const doubted = (values: Stacked[], names: RegExp): string[] =>
     values.flatMap(({ text, types }) =>
       types.includes(undefined) && types.every((type) => !type || names.test(type)) ? excerpt(text) : [],
     );
   const [floats, dates] = [doubted(keys, /^(INT64|\w*NUMERIC)$/), doubted(unions, /^DATE(TIME)?$/)];
-  const claims = [
-    ...(floats.length > 0 ? [`no key (${listed([...new Set(floats)])}) is a \`FLOAT64\``] : []),
-    ...(dates.length > 0 ? ['no `DATE` is compared with a `DATETIME`'] : []),
+  const cases = [
+    ...(floats.length > 0 ? [`a key (${listed(floats)}) is a \`FLOAT64\``] : []),
+    ...(dates.length > 0 ? ['the join compares a `DATE` with a `DATETIME`'] : []),
   ];
-  return claims.length > 0 ? [`In this join, ${claims.join(', and ')}. Otherwise the query may not compile.`] : [];
+  return cases.length > 0
+    ? ` If ${cases.join(', or ')}, supply table metadata or the types, or the rewritten query may not compile.`
+    : '';
 }

@@ -21,7 +21,7 @@ export const rollingWindow: MajorRewrite<RollingJoin, Proposal> = {
     limits: [
       'No window function can replace `COUNT(DISTINCT …)`, a range over floats, a length that is not a literal, or a range such as `INTERVAL 3 MONTH` (unless `DATE_TRUNC` truncates both sides to months). Use [bins](#bins) for those.',
       'Also use [bins](#bins) if the join keeps the unmatched rows of the aggregated side.',
-      'If the types are unknown, it makes the same assumptions about them as [as-of](#limits-of-as-of).',
+      'If a key has the type `FLOAT64`, you must provide that type, or the rewritten query does not compile.',
       'The type of a summed column must be known, because the partial sums are added in a wider type. A sum of floats may differ in its last digits.',
       'If the join has no key, one worker computes the window over all distinct times.',
     ],
@@ -39,10 +39,12 @@ export const rollingWindow: MajorRewrite<RollingJoin, Proposal> = {
     );
     const change = changes.find((each) => !(each instanceof Refusal) || each instanceof TypeQuestion) ?? (changes[0] as Refusal);
     if (change instanceof Refusal) throw change;
+    const { caveat, ...rest } = change;
+    const { unless, ...benefit } = benefitOf(semantics, site);
     return {
-      ...change,
+      ...rest,
       title: 'Compute the totals with a sliding window',
-      benefit: benefitOf(semantics, site),
+      benefit: { ...benefit, unless: unless + caveat },
       movesTemplates: true,
     };
   },

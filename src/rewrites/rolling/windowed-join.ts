@@ -10,7 +10,7 @@ import { aggregatesOf, requireSumTypes } from '../aggregate-first/aggregates';
 import type { Tools } from '../aggregate-first/group-columns';
 import { groupingOf, type Grouping } from '../aggregate-first/grouping';
 import { usingKeysOf } from '../joins/keys';
-import { assumedOfTypes, type Stacked } from '../joins/stacking';
+import { whenUncompilable, type Stacked } from '../joins/stacking';
 import { opposite } from '../joins/pairing';
 import { assumedOfSecondRead } from '../joins/repeatable';
 import { secondReadOf } from '../joins/second-read';
@@ -30,7 +30,11 @@ import { windowedQuery, type WindowedInput } from './windowed-input';
 const NOTE = 'Compute the totals of each range once with a window function, then join to them.';
 
 /** Replaces the framed input by its windowed totals, and the span by an equality. */
-export function windowedJoin(tools: Tools, site: RollingJoin, framing: Framing): Pick<Proposal, 'edits' | 'assumes'> {
+export function windowedJoin(
+  tools: Tools,
+  site: RollingJoin,
+  framing: Framing,
+): Pick<Proposal, 'edits' | 'assumes'> & { caveat: string } {
   const { semantics, writer, types } = tools;
   const { side, input, bounds } = framing;
   if (site.kept.includes(side))
@@ -59,7 +63,6 @@ export function windowedJoin(tools: Tools, site: RollingJoin, framing: Framing):
   const holdsOwnRow = !reads.current && span.frames[0]?.some(({ low, high }) => low <= 0 && high >= 0);
   const { edits, ...totals } = totalsOf(tools, grouping, whole, parts, span.frames, !holdsOwnRow);
   const typed = (columns: Column[]): Stacked[] => columns.map(({ framed, types }) => ({ text: framed, types }));
-  const ofTypes = assumedOfTypes(typed(keys), reads.current ? typed([...keys, ...span.positions.values()]) : []);
   const query = windowedQuery(writer, { ...span, ...reads, ...totals, keys });
   return {
     edits: [
@@ -68,7 +71,8 @@ export function windowedJoin(tools: Tools, site: RollingJoin, framing: Framing):
       ...keys.flatMap((key) => key.edits),
       ...conditionEdits(tools, site, framing, grouping, span),
     ],
-    assumes: [...new Set([...assumes, ...grouping.assumes, ...tools.safe.assumes, ...ofSums, ...ofTypes])],
+    assumes: [...new Set([...assumes, ...grouping.assumes, ...tools.safe.assumes, ...ofSums])],
+    caveat: whenUncompilable(typed(keys), reads.current ? typed([...keys, ...span.positions.values()]) : []),
   };
 }
 

@@ -36,7 +36,7 @@ export function withCarriedNeighbours(
   const { sql } = writer;
   const [{ left }] = sites;
   if (!semantics.qualifierOf(left)) refuse('ambiguous-name', 'Give the joined table an alias.');
-  const ofKeys = requireNoFloatKey(sites.flatMap(({ keys }) => keys).map((key) => [key, types.ofColumn(left, key)]));
+  requireNoFloatKey(sites.flatMap(({ keys }) => keys).map((key) => types.ofColumn(left, key)));
   const arrays = sites.map((site) => {
     const fields = columnsReadOf(semantics, site.right).map((name) => columnOn(semantics, left, name));
     const over = neighbourWindowOf(semantics, types, site, site.purpose);
@@ -44,7 +44,7 @@ export function withCarriedNeighbours(
   });
   const note = "A window function collects each row's neighbouring rows.";
   const { edits, assumes } = carrying(semantics, writer, arrays, writer.copy(left.node), note);
-  return { edits, assumes: [...assumes, ...ofKeys] };
+  return { edits, assumes };
 }
 
 /** If no other row has the same key, a row matches only its own computed columns. */

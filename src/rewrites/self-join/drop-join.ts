@@ -48,7 +48,7 @@ export function withoutJoin(
   const isInner = join.node.type === 'INNER';
   if (/^(COMMA|CROSS)$/.test(join.node.type) || (rest.length + otherKeys.length > 0 && !isInner))
     refuse('outer-join', 'A window function cannot replace the other conditions of this join.');
-  const ofKeys = requireNoFloatKey(keys.map((key) => [key, types.ofColumn(left, key)]));
+  requireNoFloatKey(keys.map((key) => types.ofColumn(left, key)));
   const { note, valueOf, matched, tests, assumes } = windowsFor([...uses.map(({ name }) => name), ...otherKeys]);
 
   const writer = writerFor(semantics);
@@ -98,7 +98,6 @@ export function withoutJoin(
     ],
     assumes: [
       ...assumes,
-      ...ofKeys,
       ...(risky
         ? [`${semantics.quote(risky)} and the other columns raise no error for any row, including the rows that have no match.`]
         : []),

@@ -10,7 +10,7 @@ import { columnOn, equalitiesOf } from '../joins/keys';
 import { inputsOn, opposite, pairingsIn, requireRewritable, sourceOf, type Pairing, type Side } from '../joins/pairing';
 import { assumedOfVariables, SafeText } from '../joins/safe-text';
 import { selectFrom } from '../joins/second-read';
-import { assumedOfTypes, partitionKeyOf } from '../joins/stacking';
+import { partitionKeyOf } from '../joins/stacking';
 import { assumedOfClause, isAlwaysWith, isFixedWith } from '../joins/templates';
 import { refuse } from '../refusal';
 import { writerFor, type Proposal } from '../rewrite';
@@ -143,7 +143,6 @@ export function narrowedToExtremes(semantics: Semantics, types: Types, site: Ext
     edits: [replacingInput(semantics, writer, rival, [note, rows, qualify].join('\n'))],
     assumes: [
       ...safe.assumes,
-      ...assumedOfTypes(keys.map((key) => ({ text: semantics.textOf(key), types: [types.of(key)?.name] }))),
       ...filters.flatMap((term) => assumedOfVariables(semantics, term)),
       ...assumedOfClause(semantics, select.where),
     ],

@@ -5,14 +5,12 @@ import { contains, type Range } from '../../syntax/range';
 import type { Node, Select } from '../../syntax/tree';
 import { refuse } from '../refusal';
 import type { SqlType } from '../../semantics/types/type';
-import { assumedOfTypes } from '../joins/stacking';
 import { showsColumn } from '../joins/owners';
 
-/** Refuses keys that a window cannot be partitioned by, and returns the assumption about those of unknown type. */
-export function requireNoFloatKey(keys: [text: string, type: SqlType | undefined][]): string[] {
-  if (keys.some(([, type]) => type?.name === 'FLOAT64'))
+/** A key of unknown type is let through: a float is rare, and BigQuery then rejects the query before it runs. */
+export function requireNoFloatKey(types: (SqlType | undefined)[]): void {
+  if (types.some((type) => type?.name === 'FLOAT64'))
     refuse('unsupported-type', 'The join key is a FLOAT64, and BigQuery cannot partition a window by a float.');
-  return assumedOfTypes(keys.map(([text, type]) => ({ text, types: [type?.name] })));
 }
 
 /** For an input that the rewrite puts in a subquery, together with the `moved` parts. */

@@ -46,7 +46,7 @@ export const selfJoinToWindow: MajorRewrite<Droppable | Extreme | SubqueryTotals
       'If the join to a neighbouring row is removed completely, the rewrite assumes that no two rows have the same key and position.',
       'If the totals come before a `LEFT JOIN` to their own rows, it assumes that no key is NULL.',
       'For computed columns, it assumes that no two rows have the same key. Neither assumption is needed if a `GROUP BY` or `ROW_NUMBER` proves it.',
-      'BigQuery cannot partition a window by a float. If the type of a key is unknown, the rewrite assumes that it is not `FLOAT64`.',
+      'BigQuery cannot partition a window by a float. If a key is a `FLOAT64` and there is no table metadata to show it, the rewritten query does not compile.',
     ],
   },
   searchesJoins: true,

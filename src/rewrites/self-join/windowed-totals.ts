@@ -64,13 +64,13 @@ export function assumedOfWindows({ semantics, writer }: Totals, types: Types, { 
   // A computed key is now also evaluated for the rows that the totals' filter removed.
   const safe = new SafeText(semantics, writer, types);
   const risky = scan.keys.filter((key) => shared.length < scan.terms.length && safe.of(key).includes(writer.sql`SAFE`));
+  requireNoFloatKey(scan.keys.map((key) => types.of(key)));
   return [
     ...(uniqueOn && !isUniqueOn(semantics, left, uniqueOn)
       ? [`No two rows of ${semantics.nameOf(left)} have the same ${listed(uniqueOn.map(excerpt))}.`]
       : []),
     ...risky.map((key) => `${semantics.quote(key)} raises no error for any row, including the rows that the totals filter out.`),
     ...safe.assumes,
-    ...requireNoFloatKey(scan.keys.map((key) => [semantics.textOf(key), types.of(key)])),
     ...assumedOfMacros(semantics, scan),
   ];
 }

@@ -40,7 +40,8 @@ export function likelyNeedsAll(semantics: Semantics, scan: FullScan): boolean {
   if (joinsRowsOfAnyAge(semantics, scan)) return true;
   if (isLookup(semantics, input)) return mayChange(column);
   // A table that is partitioned by its loads has rows of any age in each partition.
-  if (isSized) return mayChange(column) && !isPseudoColumn(column.toLowerCase()) && limitedTimesIn(semantics).keys.size === 0;
+  const isByLoads = mayChange(column) && !isValidityDate(column) && !isPseudoColumn(column.toLowerCase());
+  if (isSized) return isByLoads && limitedTimesIn(semantics).keys.size === 0;
   if (isValidityDate(column)) return true;
   if (hasOwnPeriod(semantics, input)) return !mayChange(column) && [...limitedTimesIn(semantics).keys].every(isUpdateTime);
   if (isById || isInValueSubquery(semantics, input) || hasRowForEachDay(semantics, scan)) return true;
