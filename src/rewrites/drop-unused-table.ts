@@ -4,8 +4,8 @@ import { tablesOf, type Script, type Unit } from '../semantics/script';
 import { tempTableOf, usersOf } from '../semantics/temp-tables';
 import { replacing } from '../syntax/edit';
 import { isGeneratedName } from '../syntax/generated';
-import { contains, textOf, type Range } from '../syntax/range';
-import type { CreateTable } from '../syntax/tree';
+import { textOf, type Range } from '../syntax/range';
+import type { Compound, CreateTable } from '../syntax/tree';
 import { refuse } from './refusal';
 import type { Rewrite } from './rewrite';
 import { requireNamedParameters } from './rows/uses';
@@ -17,17 +17,21 @@ const lastResultIn = memoized(({ units }: Script) =>
   ),
 );
 
+function procedureOf({ ancestors }: Unit): Compound | undefined {
+  return ancestors.find(({ form }) => form === 'PROCEDURE');
+}
+
 const readsLastJob = memoized(({ text }: Script) => /@@(row_count|last_job_id)/i.test(text));
 
 /** Whether a statement fills a temporary table that the script never uses. A table after the last result is a result itself. */
 export function isUnusedTable(script: Script, unit: Unit): boolean {
   const table = tempTableOf(unit);
   if (!table || usersOf(script, unit)?.length !== 0 || isGeneratedName(table.target.parts.at(-1) ?? '')) return false;
-  const last = lastResultIn(script)?.statement;
-  const procedure = unit.ancestors.find(({ form }) => form === 'PROCEDURE');
-  if (!last || last.start < table.end || (procedure && !contains(procedure, last))) return false;
-  // `_SESSION` is written for tables that outlive the script, and `ERROR` makes the statement a check.
-  const mayBeNeeded = /\b(_SESSION\b|ERROR\s*\()/i.test(textOf(script.text, table));
+  const last = lastResultIn(script);
+  if (!last || last.statement.start < table.end || procedureOf(last) !== procedureOf(unit)) return false;
+  // `_SESSION` is written for tables that outlive the script, and a handler may wait for the statement to fail.
+  const isHandled = unit.ancestors.some(({ form, bodies }) => form === 'BEGIN' && table.end <= (bodies[1]?.start ?? 0));
+  const mayBeNeeded = isHandled || /\b_SESSION\b/i.test(textOf(script.text, table));
   return !mayBeNeeded && !readsLastJob(script) && tablesOf(unit).length > 0;
 }
 
@@ -41,16 +45,21 @@ export const dropUnusedTable: Rewrite<Range & { table: CreateTable }, Range[]> =
     requireNamedParameters(semantics, table);
     const { script } = semantics;
     const drop = neighboursIn(script).droppingUnitOf(table)?.statement;
-    if (drop && (table.orReplace || table.ifNotExists) && script.creatorOf(table.target))
-      refuse('ambiguous-name', 'An earlier statement creates a table with the same name, which the `DROP` would have to remove.');
+    if (drop && script.creatorOf(table.target))
+      refuse('ambiguous-name', 'An earlier statement creates a table with the same name, which the `DROP` may have to remove.');
     return [table, ...(drop ? [drop] : [])].map(({ start, end }) => {
       const next = semantics.tokenAt(end);
       return { start, end: semantics.textOf(next) === ';' ? next.end : end };
     });
   },
-  write: (_, statements) => ({
+  write: ({ script }, statements) => ({
     title: 'Remove the unused table',
-    assumes: ['No later query of the same session, and no script that calls this one, reads the table.'],
+    assumes: [
+      'No later query of the same session, and no script that calls this one, reads the table.',
+      ...(statements.some(({ start }) => start === script.units.at(-1)?.statement.start)
+        ? ['The script may return rows. Without the final `DROP`, its result is that of the statement before.']
+        : []),
+    ],
     edits: statements.map((statement) => replacing(statement, '')),
   }),
 };

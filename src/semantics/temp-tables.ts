@@ -12,6 +12,9 @@ import { isLoop } from './units';
 /** A table that more statements name is not followed, because each edit would have to look at all of them. */
 const MOST_USERS = 20;
 
+const SESSION_LISTING = /\b_SESSION`?\.`?(INFORMATION_SCHEMA|__TABLES__|\w*\*)/i;
+const RAISES = /\bERROR\s*\(/i;
+
 const namesByUnit = memoized<Unit, { names?: string[] }>(() => ({}));
 
 function isParsed({ statement, problem }: Unit): boolean {
@@ -40,8 +43,11 @@ const indexOf = memoized((script: Script) => {
     script.isTemplate ||
     script.tags.length > 0 ||
     templatedTokensOf(script).some((token) => !/^(\w*['"]|`[^]*\.\w+`$)/.test(textOf(text, token)));
-  const isOpen = hasTemplate || unendedIn(script).size > 0;
-  return { mentions, lastHidden: isOpen ? Infinity : (units.findLast(isHidden)?.statement.start ?? -1) };
+  const isOpen = hasTemplate || SESSION_LISTING.test(text) || unendedIn(script).size > 0;
+  const hasFailingFunction = units.some(
+    ({ statement }) => statement.kind === 'create-function' && RAISES.test(textOf(text, statement)),
+  );
+  return { mentions, hasFailingFunction, lastHidden: isOpen ? Infinity : (units.findLast(isHidden)?.statement.start ?? -1) };
 });
 
 export function tempTableOf({ statement }: Unit): CreateTable | undefined {
@@ -59,22 +65,36 @@ export function selectOfTempTable(unit: Unit): Select | undefined {
 }
 
 /**
- * Returns the statements that name the temporary table of `unit` after it is created, except its `DROP`. Returns undefined if a
- * template, a procedure or dynamic SQL may use it too. A later query of the same session always may.
+ * Returns the statements that name the temporary table of `unit` after it is created, except its `DROP`. Returns undefined if the
+ * statement is a check, or if a template, a procedure or dynamic SQL may use the table too. A later query of the session always may.
  */
 export function usersOf(script: Script, unit: Unit): Unit[] | undefined {
   const table = tempTableOf(unit);
   if (!table) return undefined;
   const { mentions, lastHidden } = indexOf(script);
   // A loop runs its earlier statements again.
-  const from = unit.ancestors.find(isLoop)?.start ?? table.start;
+  const loop = unit.ancestors.find(isLoop);
+  const from = loop?.start ?? table.start;
   const name = table.target.parts.at(-1)?.toLowerCase() ?? '';
   const all = mentions.get(name) ?? [];
-  if (!/^\w+$/.test(name) || lastHidden >= from || all.length > MOST_USERS) return undefined;
+  if (!/^\w+$/.test(name) || lastHidden >= from || all.length > MOST_USERS || isCheck(script, table)) return undefined;
   // A procedure can be called after any statement.
   const isInProcedure = unit.ancestors.some(({ form }) => form === 'PROCEDURE');
   const drop = neighboursIn(script).droppingUnitOf(table);
-  return all.filter((each) => each !== unit && each !== drop && (isInProcedure || each.statement.start >= from));
+  const readsItself = (isInProcedure || loop !== undefined) && namesIn(script, unit).filter((each) => each === name).length > 1;
+  const mayRunLater = ({ statement }: Unit): boolean =>
+    isInProcedure || statement.start >= from || statement.kind === 'create-function';
+  return all.filter((each) => (each === unit ? readsItself : each !== drop && mayRunLater(each)));
+}
+
+/** Whether a statement may be meant to fail on bad rows, so that even the rows and columns that nothing reads are needed. */
+function isCheck(script: Script, table: CreateTable): boolean {
+  const { text } = script;
+  return (
+    RAISES.test(textOf(text, table)) ||
+    (table.columnsRange !== undefined && /\bNOT\s+NULL\b/i.test(textOf(text, table.columnsRange))) ||
+    indexOf(script).hasFailingFunction
+  );
 }
 
 /**

@@ -1,3 +1,9 @@
+import assert from 'node:assert/strict';
+import { dropUnusedTable } from '../../src/rewrites/drop-unused-table';
+import { rereadScript } from '../../src/semantics/reread';
+import { readScript } from '../../src/semantics/script';
+import { findingsOf } from '../../src/service/findings';
+import { rewriteText } from '../harness/product';
 import { check } from './marks';
 
 const QUERY = 'AS SELECT k FROM d.t';
@@ -16,6 +22,12 @@ check('unused-temp-table', [
   `${RESULT}; ${SILENT}`,
   `LOOP INSERT d.v SELECT k FROM x; ${SILENT}; END LOOP; ${RESULT}`,
   `CREATE TEMP TABLE x AS SELECT IF(k < 0, ERROR('negative'), k) AS k FROM d.t; ${RESULT}`,
+  `CREATE TEMP FUNCTION f(k INT64) AS (IF(k < 0, ERROR('negative'), k)); CREATE TEMP TABLE x AS SELECT f(k) AS k FROM d.t; ${RESULT}`,
+  `CREATE TEMP TABLE x (k INT64 NOT NULL) ${QUERY}; ${RESULT}`,
+  `BEGIN ${SILENT}; EXCEPTION WHEN ERROR THEN INSERT d.log VALUES (1); END; ${RESULT}`,
+  `BEGIN SELECT 1; EXCEPTION WHEN ERROR THEN ${UNUSED}; END; ${RESULT}`,
+  `CREATE TEMP FUNCTION f() AS ((SELECT MAX(k) FROM x)); ${SILENT}; SELECT f()`,
+  `${SILENT}; CREATE PROCEDURE d.p() BEGIN ${RESULT}; END`,
   ...[
     'SELECT k FROM _SESSION.x',
     'IF EXISTS (SELECT 1 FROM x) THEN SELECT 1; END IF',
@@ -31,6 +43,7 @@ check('unused-temp-table', [
     'SELECT k FROM `{name}`',
     'SELECT k FROM d.u WHERE {condition}',
     'SELECT @@row_count',
+    'SELECT * FROM _SESSION.INFORMATION_SCHEMA.COLUMNS',
   ].map((use) => `${SILENT}; ${use}; ${RESULT}`),
 
   `CREATE TEMP TABLE «x» ${DAILY}; ${RECENT}; ${RECENT} AND k > 0`,
@@ -50,6 +63,40 @@ check('unused-temp-table', [
     "SELECT day, k FROM d.t WHERE day >= '2026-01-01'",
   ].map((query) => `CREATE TEMP TABLE x AS ${query}; ${RECENT}`),
 ]);
+
+const JOIN = 'AS SELECT a.v, b.s FROM d.a AS a LEFT JOIN d.b AS b ON b.k = a.v';
+const rebuilt = (join) =>
+  `CREATE OR REPLACE TEMP TABLE w AS SELECT a.v, b.s FROM w AS a ${join} ON b.k = a.v WHERE a.s > ''; SELECT v FROM w`;
+
+check('unused-join', [
+  rebuilt('«LEFT JOIN d.b AS b»'),
+  `LOOP ${rebuilt('LEFT JOIN d.b AS b')}; END LOOP`,
+  `CREATE TEMP FUNCTION f() AS ((SELECT MAX(s) FROM w)); CREATE TEMP TABLE w ${JOIN}; SELECT v, f() FROM w`,
+  `CREATE TEMP TABLE w ${JOIN.replace('b.s', "IFNULL(b.s, ERROR('unknown')) AS s")}; SELECT v FROM w`,
+  `CREATE TEMP TABLE w CLUSTER BY \`a b\` ${JOIN.replace('b.s', 'b.s AS `a b`')}; SELECT v FROM w`,
+]);
+
+describe('Unused work in a temporary table', () => {
+  it('is looked for again after an edit to a statement that reads the table', () => {
+    let read = readScript('');
+    const found = ['COUNT(*) FROM w', '* FROM w', 'v FROM w', 's FROM w', '1', 'COUNT(*) FROM w'].map((rest) => {
+      read = rereadScript(read, `CREATE TEMP TABLE w ${JOIN};\nSELECT 0;\nSELECT ${rest}`, read.catalog);
+      return findingsOf(read).flatMap(({ rule }) => (rule.startsWith('unused-') ? rule : []));
+    });
+    assert.deepEqual(found, [['unused-join'], [], ['unused-join'], [], ['unused-temp-table'], ['unused-join']]);
+  });
+
+  it('says when another statement becomes the last one', () => {
+    const assumedOf = (rest) => rewriteText(dropUnusedTable, `${SILENT}; ${rest}`).assumes.join();
+    assert.match(assumedOf(`${RESULT}; DROP TABLE x`), /may return rows/);
+    assert.doesNotMatch(assumedOf(`DROP TABLE x; ${RESULT}`), /may return rows/);
+  });
+
+  it('keeps a DROP that another branch needs', () => {
+    const sql = `IF @new THEN ${SILENT}; ELSE ${SILENT}; END IF; DROP TABLE x; ${RESULT}`;
+    assert.throws(() => rewriteText(dropUnusedTable, sql), { code: 'ambiguous-name' });
+  });
+});
 
 const joined = (name, table, flag) =>
   `CREATE TEMP TABLE ${name} AS SELECT s.k, SUM(o.v) AS v FROM s JOIN ${table} AS a ON a.k = s.k JOIN d.receipts AS o USING (receipt_id) WHERE s.${flag} GROUP BY 1`;

@@ -119,7 +119,10 @@ export function namesReadLater(script: Script, unit: Unit): string[] | undefined
     return isOpen ? undefined : [...namesReadFrom(semantics, input), ...roots];
   });
   const table = tempTableOf(unit);
-  return names && table && [...names.flat(), ...wordsOf(textOf(script.text, table.clausesRange))];
+  if (!names || !table) return undefined;
+  const clauses = textOf(script.text, table.clausesRange).toLowerCase();
+  // A quoted name can have several words.
+  return [...names.flat(), ...wordsOf(clauses), ...clauses.split('`')];
 }
 
 function readersByName(semantics: Semantics, select: Select, allowsStars = false): Input[] | undefined {

@@ -24,6 +24,7 @@ export const unusedTempTable: Rule = {
       'CREATE TEMP TABLE seen AS SELECT DISTINCT customer_id FROM shop.clicks;\nSELECT region, COUNT(*) AS customers FROM shop.customers GROUP BY region',
     silent: [
       'A template, a `CALL` or an `EXECUTE IMMEDIATE` may read the table',
+      'The statement may be a check: the script calls `ERROR` in it or in a function, a column is `NOT NULL`, or an exception handler catches its errors',
       'No later statement returns rows or changes a permanent table, so the table may be for a session',
       'The date filter has a variable, or would change the result of a window or a `LIMIT`',
     ],

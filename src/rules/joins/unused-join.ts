@@ -26,7 +26,7 @@ export const unusedJoin: Rule = {
       'The repeated rows may be intended: the input is an array, the join has no equality, the input is grouped by more than its join key, or a `COUNT` or `SUM` reads the joined rows',
     ],
   },
-  keyAround: (script, unit) => (hasLeftJoin(unit) && namesReadLater(script, unit)?.join()) || '',
+  keyAround: (script, unit) => (hasLeftJoin(unit) ? JSON.stringify(namesReadLater(script, unit) ?? null) : ''),
   check: (semantics) =>
     dropUnusedJoin.sites(semantics).flatMap((site) => {
       const { scope, input, items, later } = site;
