@@ -173,6 +173,11 @@ describe('Aggregate first', () => {
       assert.equal(made(over('COUNT(*)').replace('d.b', `(${side})`)).benefit.whyNoGain !== undefined, gainsNothing);
     });
 
+  it('does not take a side for one row if a macro writes its GROUP BY', () => {
+    const side = '(SELECT k, g, SUM(v) AS v FROM d.b {{ dbt_utils.group_by(n=2) }})';
+    assert.equal(made(over('COUNT(*)').replace('d.b', side)).benefit.whyNoGain, undefined);
+  });
+
   it('is not recommended for a join on a declared primary key', () => {
     const whyNoGainWith = (columns) => {
       const table = {

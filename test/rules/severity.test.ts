@@ -121,6 +121,7 @@ describe('The severity of a finding in a project', () => {
 
   itGives('missing-partition-filter', [
     [`${INCREMENTAL} SELECT day, x FROM ${ref('partitioned')}`, 'warning'],
+    [`${INCREMENTAL} SELECT day, x FROM {{ ref ('partitioned') }}`, 'warning'],
     [`${INCREMENTAL} SELECT day, n FROM ${ref('by_day')}`, 'hint'],
     ...[['s.day = g.day'], ['s.k = g.k', 'warning']].map(([on, ...expected]) => [
       `${INCREMENTAL} WITH g AS (SELECT day, k, SUM(x) AS x FROM ${ref('guarded')} GROUP BY 1, 2), j AS (SELECT s.day, g.x FROM raw.sales AS s LEFT JOIN g ON ${on}) SELECT * FROM j WHERE day = CURRENT_DATE()`,
@@ -300,6 +301,17 @@ describe('The severity of a finding in a script', () => {
       findingsOf(readScript(sql, catalog)).find(({ rule }) => rule === 'missing-partition-filter').severity;
     const sql = 'SELECT region, total FROM shop.orders';
     assert.deepEqual([sql, `${sql} WHERE ordered_at >= @since`].map(severityOf), ['hint', 'warning']);
+  });
+
+  it('is a hint for a sort or a window over a table that is only clustered', () => {
+    const severitiesWith = (layout) => {
+      const catalog = catalogOf([{ path: ['p', 'd', 't'], type: 'TABLE', columns: [], lacksColumns: true, ...layout }]);
+      const sqls = ['SELECT k FROM d.t ORDER BY k', 'SELECT RANK() OVER (ORDER BY k) FROM d.t'];
+      const findings = sqls.flatMap((sql) => findingsOf(readScript(sql, catalog)));
+      return findings.flatMap(({ rule, severity }) => (/sort|window/.test(rule) ? severity : []));
+    };
+    assert.deepEqual(severitiesWith({ clustering: ['k'] }), ['hint', 'hint']);
+    assert.deepEqual(severitiesWith({ partitioning: { column: 'day', unit: 'DAY' } }), ['warning', 'warning']);
   });
 
   it('follows temporary tables, and names the table that is large', () => {

@@ -6,7 +6,7 @@ import type { Texts } from '../repository/texts';
 /** A `config` that may set a name or be a declaration. Only such a file is lexed. */
 const MAY_RENAME = /\bconfig\s*\{(?:(?!\n\})[^]){0,5000}?(\bname["']?\s*:|declaration)/;
 const DECLARE = /^[ \t]*declare\(\s*\{([^{}]*)\}\s*\)/gm;
-const REF_TO_CONSTANT = /^\$\{\s*ref\(\s*(\w+)\.(\w+)\s*\)\s*\}$/;
+const REF_TO_CONSTANT = /^\$\{\s*ref\s*\(\s*(\w+)\.(\w+)\s*\)\s*\}$/;
 
 /** What a `ref` can name. */
 export interface Action {

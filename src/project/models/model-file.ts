@@ -6,7 +6,8 @@ import { modelNamedBy } from '../../syntax/template/model';
 import type { Texts } from '../repository/texts';
 
 const MACRO = /\{%[-+]?\s*macro\s+(?:(?:bigquery|default)__)?(\w+)[^]*?\{%[-+]?\s*endmacro\s*[-+]?%\}/g;
-const REF_OR_COMMENT = /--.*|\/\*[^]*?\*\/|\{#[^]*?#\}|(\{\{-?\s*ref\([^{}]*\}\}|\$\{\s*(?:ctx\.)?ref\((?:[^{}]|\{[^{}]*\})*\})/g;
+const REF_OR_COMMENT =
+  /--.*|\/\*[^]*?\*\/|\{#[^]*?#\}|(\{\{-?\s*ref\s*\([^{}]*\}\}|\$\{\s*(?:ctx\.)?ref\s*\((?:[^{}]|\{[^{}]*\})*\})/g;
 
 /** What a project knows about one of its models' files. */
 export type ProjectFacts = Partial<Omit<ModelFile, 'name' | 'extension'>>;

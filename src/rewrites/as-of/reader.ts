@@ -81,7 +81,7 @@ export function isNamedByTemplate(semantics: Semantics, { cte }: Input): boolean
     .some(
       (text) =>
         hasTemplate(text, semantics.script) &&
-        !/^(\{\{-?|\$\{)\s*(ref|source|config)\(/.test(text) &&
+        !/^(\{\{-?|\$\{)\s*(ref|source|config)\s*\(/.test(text) &&
         text.toLowerCase().split(/\W+/).includes(cte.name.key),
     );
 }

@@ -86,7 +86,7 @@ export function isNamedByTemplate(semantics: Semantics, { cte }: Input): boolean
 const templatesOf = memoized(({ script }: Semantics): string[] =>
   (script.isTemplate ? [...script.tags, ...templatedTokensOf(script)] : [])
     .map((piece) => textOf(script.text, piece).toLowerCase())
-    .filter((piece) => !/^(\{\{-?|\$\{)\s*(ref|source)\(/.test(piece)),
+    .filter((piece) => !/^(\{\{-?|\$\{)\s*(ref|source)\s*\(/.test(piece)),
 );
 
 /** Whether a `SELECT` ignores duplicate rows. If it only passes its rows on, returns the readers that decide. */

@@ -78,7 +78,9 @@ function ownUniqueness(semantics: Semantics, input: Input, names: string[]): boo
       value.kind === 'call' && value.name === 'ROW_NUMBER' && value.over && !value.over.base && covers(value.over.partitionBy),
   );
   if (keepsFirst || numbersRows || (select.distinct && covers(select.items.map(({ expression }) => expression)))) return true;
-  if (semantics.isAggregated(select)) return covers(groupKeysOf(semantics, select));
+  // A macro may write the `GROUP BY`.
+  if (semantics.isAggregated(select))
+    return !semantics.isObscured(select.groupBy ?? select) && covers(groupKeysOf(semantics, select));
   const [source, another] = scope.inputs;
   const passed = [
     ...starred,

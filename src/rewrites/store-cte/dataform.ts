@@ -32,7 +32,7 @@ export function dataformMove(semantics: Semantics, { written }: OwnModel, file: 
       .filter((piece) => hasTemplate(piece));
   const settings = SHARED_SETTINGS.flatMap((key) => entryNamed(written, key) ?? []).map((entry) => semantics.textOf(entry));
   const js = blockOf('js') ?? '';
-  const code = templatesOf(true).filter((template) => !/^\$\{\s*ref\(/.test(template) || !modelNamedBy(template));
+  const code = templatesOf(true).filter((template) => !/^\$\{\s*ref\s*\(/.test(template) || !modelNamedBy(template));
   const declared = [...js.matchAll(/\b(?:const|let|var|function)\s+(\w+|\{[^}]*\})/g)].flatMap(([, names = '']) =>
     wordsOf(names),
   );

@@ -61,7 +61,7 @@ export function dbtMove(semantics: Semantics, model: OwnModel, file: ModelFile, 
     // dbt needs these comments for a `ref` in a branch. They go at the end, where no tag can join another line to them.
     tail: (text.match(/--[ \t]*depends_on:.*/g) ?? []).map((line) => `${line}\n`).join(''),
     words: {
-      moved: new Set(wordsOf([...unseen, ...macros.values()].join(' ').replace(/\b(ref|source)\([^()]*\)/g, ''))),
+      moved: new Set(wordsOf([...unseen, ...macros.values()].join(' ').replace(/\b(ref|source)\s*\([^()]*\)/g, ''))),
       left: new Set(wordsOf([...macrosUsedBy(text, file).values()].join(' '))),
     },
     setters: jinja.definitions.filter((each) => ctes.some((cte) => contains(cte, each)) && isUsedLater(each)),

@@ -141,6 +141,11 @@ export function signOfSize(semantics: Semantics, table: Input): string | undefin
   return isIncremental ? 'is an incremental model' : undefined;
 }
 
+/** Clustering is weak evidence, because people cluster small tables too. */
+export function isOnlyClustered(semantics: Semantics, table: Input): boolean {
+  return signOfSize(semantics, table) === 'is clustered';
+}
+
 /** Whether a table has a high row count, or the layout of a large table. */
 export function showsManyRows(semantics: Semantics, table: Input | undefined): boolean {
   return table !== undefined && ((table.metadata?.rows ?? 0) >= MANY_ROWS || signOfSize(semantics, table) !== undefined);

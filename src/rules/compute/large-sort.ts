@@ -5,7 +5,7 @@ import { selectsOf } from '../../semantics/readers';
 import { rightOf } from '../../semantics/scope/model';
 import type { Semantics } from '../../semantics/semantics';
 import type { Query } from '../../syntax/tree';
-import { isLarge, isManyByNames, MANY_ROWS, tableUnderGroups } from '../analysis/sizes';
+import { isLarge, isManyByNames, isOnlyClustered, MANY_ROWS, tableUnderGroups } from '../analysis/sizes';
 import { mayBeMany, volumeOf } from '../analysis/volume';
 import { reportAt, type Report, type Rule } from '../rule';
 
@@ -43,7 +43,7 @@ function inSort(semantics: Semantics, query: Query): Report | undefined {
   const volumes = selectsOf(semantics, body).flatMap((scope) =>
     keepsRows(semantics, scope) ? (volumeOf(semantics, scope) ?? []) : [],
   );
-  const evidence = volumes.find((volume) => volume.evidence)?.evidence;
+  const { evidence, table } = volumes.find((volume) => volume.evidence) ?? {};
   if (!limit && !evidence && isPipelineStep(semantics, query))
     return reportAt(
       range,
@@ -57,7 +57,11 @@ function inSort(semantics: Semantics, query: Query): Report | undefined {
     evidence ?? [],
     `Remove the \`ORDER BY\`, or ${advice}.`,
   ];
-  return reportAt(range, message.flat().join(' '), { isGuess: !evidence, fixedBy: [] });
+  return reportAt(range, message.flat().join(' '), {
+    isGuess: !evidence,
+    lacksSize: table && isOnlyClustered(semantics, table),
+    fixedBy: [],
+  });
 }
 
 /** Guesses whether a plain query fills a table: it has many joins, and returns a row for each id of a table of unknown size. */

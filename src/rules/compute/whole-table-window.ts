@@ -6,7 +6,7 @@ import { columnOf } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import { unparenthesized } from '../../syntax/predicates';
 import type { Expression, Select, Window } from '../../syntax/tree';
-import { isManyByNames, MANY_ROWS, signOfSize, tableUnderGroups } from '../analysis/sizes';
+import { isManyByNames, isOnlyClustered, MANY_ROWS, tableUnderGroups } from '../analysis/sizes';
 import { mayBeMany, volumeOf } from '../analysis/volume';
 import { reportAt, type Report, type Rule } from '../rule';
 
@@ -38,8 +38,7 @@ export const wholeTableWindow: Rule = {
       const message = ['This window sends every row to one worker, which may run out of memory.', evidence ?? [], `${advice}.`];
       return reportAt(call, message.flat().join(' '), {
         isGuess: !evidence,
-        // People cluster small tables too.
-        work: { measure: 'rows', inputs: scope.inputs, growsFast: signOfSize(semantics, volume.table) !== 'is clustered' },
+        work: { measure: 'rows', inputs: scope.inputs, growsFast: !isOnlyClustered(semantics, volume.table) },
       });
     }),
 };

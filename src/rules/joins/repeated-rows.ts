@@ -35,8 +35,7 @@ interface RepeatedRows {
 
 export function repeatedRowsIn(semantics: Semantics, scope: SelectScope): Report[] {
   const { node: select, inputs, joins } = scope;
-  const calls = semantics.multiRowCallsOf(select);
-  if (calls.some((call) => call.over ?? !isBlindToRepeats(call))) return [];
+  if (joins.length === 0 || semantics.multiRowCallsOf(select).some((call) => call.over ?? !isBlindToRepeats(call))) return [];
   if (!select.distinct && !semantics.isAggregated(select) && !aggregatingReaderOf(semantics, scope)) return [];
   const all = inputs.slice(0, NEAREST).flatMap((input) => {
     const join = joins.find(({ middle }) => middle === Math.max(1, input.index));

@@ -28,7 +28,7 @@ export interface SessionJoin {
 }
 
 export function sessionJoinsIn(semantics: Semantics): SessionJoin[] {
-  return [...inJoins(semantics), ...inSubqueries(semantics)];
+  return limitedTimesIn(semantics).inputs.size > 0 ? [...inJoins(semantics), ...inSubqueries(semantics)] : [];
 }
 
 /** Finds `session_id IN (SELECT …)`. */

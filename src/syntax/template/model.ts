@@ -5,14 +5,14 @@ import { listAt, type List } from './lists';
 
 const QUOTED = String.raw`["'\x60]([\w.-]+)["'\x60]`;
 const REF = new RegExp(
-  String.raw`^(?:\{\{-?|\$\{)\s*(?:ctx\.)?(ref|resolve|source)\(\s*(?:${QUOTED}\s*,\s*)*?(?:${QUOTED}\s*,\s*)?${QUOTED}\s*(?:,\s*v(?:ersion)?\s*=[^)]*)?\)\s*-?\}\}?$`,
+  String.raw`^(?:\{\{-?|\$\{)\s*(?:ctx\.)?(ref|resolve|source)\s*\(\s*(?:${QUOTED}\s*,\s*)*?(?:${QUOTED}\s*,\s*)?${QUOTED}\s*(?:,\s*v(?:ersion)?\s*=[^)]*)?\)\s*-?\}\}?$`,
 );
-const REF_BY_OBJECT = /^\$\{\s*ref\(\s*\{[^{}]*\bname\s*:\s*["']([\w-]+)["'][^{}]*\}\s*\)\s*\}$/;
-const REF_IN_COMPUTED_SCHEMA = /^\$\{\s*(?:ctx\.)?ref\(\s*[\w.]+(?:\([^()]*\))?\s*,\s*["']([\w-]+)["']\s*\)\s*\}$/;
+const REF_BY_OBJECT = /^\$\{\s*ref\s*\(\s*\{[^{}]*\bname\s*:\s*["']([\w-]+)["'][^{}]*\}\s*\)\s*\}$/;
+const REF_IN_COMPUTED_SCHEMA = /^\$\{\s*(?:ctx\.)?ref\s*\(\s*[\w.]+(?:\([^()]*\))?\s*,\s*["']([\w-]+)["']\s*\)\s*\}$/;
 
 const SCHEMA_VALUE = String.raw`("[^"]*"|'[^']*'|[\w.]+(?:\([^()]*\))?)`;
 const SCHEMA = new RegExp(
-  String.raw`\bschema["']?\s*:\s*${SCHEMA_VALUE}\s*[,}]|^\$\{\s*(?:ctx\.)?ref\(\s*(?:[^,{]*,\s*)?${SCHEMA_VALUE}\s*,[^,]*$`,
+  String.raw`\bschema["']?\s*:\s*${SCHEMA_VALUE}\s*[,}]|^\$\{\s*(?:ctx\.)?ref\s*\(\s*(?:[^,{]*,\s*)?${SCHEMA_VALUE}\s*,[^,]*$`,
 );
 
 const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|`[^`]*`?)|\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
