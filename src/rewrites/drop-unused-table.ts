@@ -49,7 +49,9 @@ export const dropUnusedTable: Rewrite<Range & { table: CreateTable }, Range[]> =
       refuse('ambiguous-name', 'An earlier statement creates a table with the same name, which the `DROP` may have to remove.');
     return [table, ...(drop ? [drop] : [])].map(({ start, end }) => {
       const next = semantics.tokenAt(end);
-      return { start, end: semantics.textOf(next) === ';' ? next.end : end };
+      const after = semantics.textOf(next) === ';' ? next.end : end;
+      // What follows takes the statement's place, so that no blank lines are left.
+      return { start, end: script.text.length - script.text.slice(after).trimStart().length };
     });
   },
   write: ({ script }, statements) => ({
