@@ -2,10 +2,11 @@ import { memoized } from '../format/collections';
 import { neighboursIn } from '../semantics/neighbours';
 import { tablesOf, type Script, type Unit } from '../semantics/script';
 import { tempTableOf, usersOf } from '../semantics/temp-tables';
+import { procedureAmong } from '../semantics/units';
 import { replacing } from '../syntax/edit';
 import { isGeneratedName } from '../syntax/generated';
 import { textOf, type Range } from '../syntax/range';
-import type { Compound, CreateTable } from '../syntax/tree';
+import type { CreateTable } from '../syntax/tree';
 import { refuse } from './refusal';
 import type { Rewrite } from './rewrite';
 import { requireNamedParameters } from './rows/uses';
@@ -17,10 +18,6 @@ const lastResultIn = memoized(({ units }: Script) =>
   ),
 );
 
-function procedureOf({ ancestors }: Unit): Compound | undefined {
-  return ancestors.find(({ form }) => form === 'PROCEDURE');
-}
-
 const readsLastJob = memoized(({ text }: Script) => /@@(row_count|last_job_id)/i.test(text));
 
 /** Whether a statement fills a temporary table that the script never uses. A table after the last result is a result itself. */
@@ -28,7 +25,8 @@ export function isUnusedTable(script: Script, unit: Unit): boolean {
   const table = tempTableOf(unit);
   if (!table || usersOf(script, unit)?.length !== 0 || isGeneratedName(table.target.parts.at(-1) ?? '')) return false;
   const last = lastResultIn(script);
-  if (!last || last.statement.start < table.end || procedureOf(last) !== procedureOf(unit)) return false;
+  if (!last || last.statement.start < table.end || procedureAmong(last.ancestors) !== procedureAmong(unit.ancestors))
+    return false;
   // `_SESSION` is written for tables that outlive the script, and a handler may wait for the statement to fail.
   const isHandled = unit.ancestors.some(({ form, bodies }) => form === 'BEGIN' && table.end <= (bodies[1]?.start ?? 0));
   const mayBeNeeded = isHandled || /\b_SESSION\b/i.test(textOf(script.text, table));

@@ -7,7 +7,7 @@ import { neighboursIn } from './neighbours';
 import type { Input } from './scope/model';
 import { isDynamic, templatedTokensOf, unendedIn, type Script, type Unit } from './script';
 import { Semantics } from './semantics';
-import { isLoop } from './units';
+import { isLoop, procedureAmong } from './units';
 
 /** A table that more statements name is not followed, because each edit would have to look at all of them. */
 const MOST_USERS = 20;
@@ -79,7 +79,7 @@ export function usersOf(script: Script, unit: Unit): Unit[] | undefined {
   const all = mentions.get(name) ?? [];
   if (!/^\w+$/.test(name) || lastHidden >= from || all.length > MOST_USERS || isCheck(script, table)) return undefined;
   // A procedure can be called after any statement.
-  const isInProcedure = unit.ancestors.some(({ form }) => form === 'PROCEDURE');
+  const isInProcedure = procedureAmong(unit.ancestors) !== undefined;
   const drop = neighboursIn(script).droppingUnitOf(table);
   const readsItself = (isInProcedure || loop !== undefined) && namesIn(script, unit).filter((each) => each === name).length > 1;
   const mayRunLater = ({ statement }: Unit): boolean =>

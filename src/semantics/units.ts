@@ -66,6 +66,11 @@ export function unitsOf(
   return { units, creatorOf };
 }
 
+/** Returns the procedure among the blocks around a statement. */
+export function procedureAmong(blocks: Compound[]): Compound | undefined {
+  return blocks.find(({ form }) => form === 'PROCEDURE');
+}
+
 export function isLoop({ form }: Compound): boolean {
   return ['WHILE', 'LOOP', 'REPEAT', 'FOR'].includes(form);
 }

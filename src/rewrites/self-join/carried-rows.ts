@@ -43,8 +43,7 @@ export function withCarriedNeighbours(
     return { site, array: sql`${writer.list(sql`ARRAY_AGG(STRUCT`, fields, ')')} ${over}` };
   });
   const note = "A window function collects each row's neighbouring rows.";
-  const { edits, assumes } = carrying(semantics, writer, arrays, writer.copy(left.node), note);
-  return { edits, assumes };
+  return carrying(semantics, writer, arrays, writer.copy(left.node), note);
 }
 
 /** If no other row has the same key, a row matches only its own computed columns. */

@@ -1,7 +1,7 @@
 import { memoized, once } from '../../format/collections';
 import { isConstant } from '../../semantics/constants';
 import { grainOf } from '../../semantics/grouping';
-import { columnKeyOf, comparisonsBetween, equalitiesIn, type Comparison } from '../../semantics/joins/comparisons';
+import { columnKeyOf, comparisonsBetween, equalitiesIn, lastNamesIn, type Comparison } from '../../semantics/joins/comparisons';
 import { incrementalModelOf } from '../../semantics/models/own-model';
 import { plainSelectOf, scopesOf, selectsOf, starsOf } from '../../semantics/readers';
 import { columnOf, type Input, type Scope, type ScopedJoin } from '../../semantics/scope/model';
@@ -114,7 +114,7 @@ export function isOneValue(semantics: Semantics, join: ScopedJoin, input: Input)
 export function picksByConstant(semantics: Semantics, first: Input, second: Input): boolean {
   const isFixed = (input: Input, key: Expression, other: Expression): boolean =>
     columnOf(input.shape, columnKeyOf(semantics, key) ?? '')?.expressions[0]?.kind === 'parameter' ||
-    (isConstant(semantics, key) && !isConstant(semantics, other) && namesIn(semantics, other).some(isId));
+    (isConstant(semantics, key) && !isConstant(semantics, other) && lastNamesIn(semantics, other).some(isId));
   return comparisonsBetween(semantics, first, second).some(
     (test) => test.operator === '=' && isFixed(first, test.first, test.second) !== isFixed(second, test.second, test.first),
   );
@@ -178,7 +178,7 @@ function scaleOfScope({ semantics, measure }: Walk, scope: Scope, joined: (input
   const keys =
     measure === 'rows' && !isHidden ? grainOf(semantics, node)?.filter((key) => !hasOneValue(semantics, scope, key)) : undefined;
   if (!keys) return joined(inputs);
-  if (keys.some((key) => key.kind === 'template' || isIdentifier(semantics, key) || namesIn(semantics, key).some(isId))) {
+  if (keys.some((key) => key.kind === 'template' || isIdentifier(semantics, key) || lastNamesIn(semantics, key).some(isId))) {
     // There are fewer groups than rows, so the table's layout is weaker evidence for them.
     const scale = { ...joined(inputs), isGrouped: true };
     return scale.evidence === 'layout' && node.groupBy ? { ...scale, evidence: 'indirect' } : scale;
@@ -201,13 +201,9 @@ function isId(name: string): boolean {
   return /(^|_)(id|hash|address|timestamp)(_|$)|(user|visitor|visit|session|customer|order)id$/.test(name);
 }
 
-function namesIn(semantics: Semantics, key: Expression): string[] {
-  return semantics.columnsIn(key).map(({ path }) => path.parts.at(-1)?.key ?? '');
-}
-
 function hasFewValues(semantics: Semantics, key: Expression): boolean {
   const isPeriod = key.kind === 'call' && /^(DATE|DATE_TRUNC|FORMAT_DATE|LAST_DAY|EXTRACT)$/.test(key.name);
-  const names = namesIn(semantics, key);
+  const names = lastNamesIn(semantics, key);
   return isPeriod || (names.length > 0 && names.every(hasFewValuesByName));
 }
 

@@ -49,7 +49,8 @@ export function volumeOf(semantics: Semantics, scope: Scope, inputs = scope.inpu
   if (!table) return undefined;
   const kept = keptIn(semantics)(scope);
   const { rows: stored, partitioning } = table.metadata ?? {};
-  const [{ share }, days] = [kept, daysOf(kept)];
+  const { share } = kept;
+  const days = daysOf(kept);
   const name = semantics.describe(table);
   if (stored === undefined) {
     // People cluster a small table by the key that it is joined on.

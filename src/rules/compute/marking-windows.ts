@@ -2,7 +2,7 @@ import { firstRowRankOf } from '../../rewrites/joins/repeats';
 import { isFixedIn, wholeWindowOf } from '../../rewrites/one-row/collapsed';
 import { isConstant } from '../../semantics/constants';
 import { groupKeysOf, windowChainOf } from '../../semantics/grouping';
-import { columnKeyOf } from '../../semantics/joins/comparisons';
+import { columnKeyOf, lastNamesIn } from '../../semantics/joins/comparisons';
 import { itemNamedBy, resultUseOf, starsOf } from '../../semantics/readers';
 import type { NameUse } from '../../semantics/scope/model';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
@@ -116,8 +116,8 @@ export function totalsUnderDistinctOf(semantics: Semantics, { node: select }: Se
 export function rankOfEventsOf(semantics: Semantics, { node: select, inputs }: SelectScope): Call | undefined {
   const [rank, another] = semantics.multiRowCallsOf(select);
   const { partitionBy = [], orderBy = [] } = (rank?.name === 'ROW_NUMBER' && !another && !select.groupBy && rank.over) || {};
-  const namesIn = (value: Expression): string[] => semantics.columnsIn(value).map(({ path }) => path.parts.at(-1)?.key ?? '');
-  const [keys, order] = [partitionBy.flatMap(namesIn), orderBy[0] ? namesIn(orderBy[0].expression) : []];
+  const keys = partitionBy.flatMap((key) => lastNamesIn(semantics, key));
+  const order = orderBy[0] ? lastNamesIn(semantics, orderBy[0].expression) : [];
   // A time among the keys leaves only the duplicates of one row in a partition.
   const isOfMany = keys.some(isKeyOfMany) && keys.every((key) => isKeyOfMany(key) || /(^|_)(key|name|type)$/.test(key));
   // An aggregate cannot sort by `NULLS FIRST` or `NULLS LAST`.

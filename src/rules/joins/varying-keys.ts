@@ -1,5 +1,6 @@
 // SQL does not show whether an extra grouping column varies within a join's key, as a customer's pages do, or follows from
 // the key, as a customer's name does. This file guesses from names, and the guess decides only the severity of a finding.
+import { lastNamesIn } from '../../semantics/joins/comparisons';
 import type { SelectScope, Semantics } from '../../semantics/semantics';
 import type { Expression } from '../../syntax/tree';
 import { hasOneRowFor } from '../analysis/builders';
@@ -12,10 +13,9 @@ export type Variation = 'follows' | 'unknown' | 'varies';
 
 /** Guesses whether a query has several rows for each value of its other keys, because of the `spare` keys. */
 export function variationOf(semantics: Semantics, inner: SelectScope, spare: Expression[]): Variation {
-  const namesIn = (key: Expression): string[] => semantics.columnsIn(key).map(({ path }) => path.parts.at(-1)?.key ?? '');
   const keys = keysOf(semantics, inner.node)
     .filter((key) => !spare.includes(key))
-    .flatMap(namesIn);
+    .flatMap((key) => lastNamesIn(semantics, key));
   const variations = spare.flatMap((key) =>
     semantics.columnsIn(key).map(({ path, owner }): Variation => {
       const name = path.parts.at(-1)?.key ?? '';

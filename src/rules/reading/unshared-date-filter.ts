@@ -92,11 +92,11 @@ export const unsharedDateFilter: Rule = {
         return reportAt(node.name, message, { fixedBy: [] });
       },
     );
+    const unbounded = lazily(() => unboundedInput.check(outer));
     const byKey = unmatchedGroupsIn(semantics).flatMap(({ table, key, partner }) => {
       const { node, metadata } = table;
       if (node.kind !== 'table' || (metadata?.bytes ?? Infinity) < GIB || !hasHistory(table)) return [];
-      if ([...found, ...byWatermark, ...others(), ...unboundedInput.check(outer)].some(({ start }) => start === node.name.start))
-        return [];
+      if ([...found, ...byWatermark, ...others(), ...unbounded()].some(({ start }) => start === node.name.start)) return [];
       const message = `All the history of ${semantics.describe(table)} is grouped or ranked, but the join uses only each ${excerpt(key)} that ${semantics.nameOf(partner)} has in its date range. Keep only those keys first, with \`IN (SELECT …)\`. That shuffles fewer rows, but reads the same bytes unless the table is clustered by that key.`;
       return reportAt(node.name, message, { fixedBy: [] });
     });

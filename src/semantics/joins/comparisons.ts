@@ -44,6 +44,11 @@ export const equalitiesIn = memoized((scope: Scope): readonly Comparison[] =>
     .filter(({ operator }) => operator === '='),
 );
 
+/** Returns the last name of each column or field that an expression reads, in lower case. */
+export function lastNamesIn(semantics: Semantics, expression: Expression): string[] {
+  return semantics.columnsIn(expression).map(({ path }) => path.parts.at(-1)?.key ?? '');
+}
+
 /** Returns the comparisons between two inputs, turned so that `first` reads `one` and `second` reads `other`. */
 export function comparisonsBetween(semantics: Semantics, one: Input, other: Input): Comparison[] {
   // One input may be in every condition of a long chain.

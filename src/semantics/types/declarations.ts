@@ -2,13 +2,13 @@ import { addTo, memoized } from '../../format/collections';
 import type { CreateTable, Declare, TableName } from '../../syntax/tree';
 import { changeBy } from '../changes';
 import { alwaysPrecedes, unitsIn, type Script, type Unit } from '../script';
-import { isLoop } from '../units';
+import { isLoop, procedureAmong } from '../units';
 
 /** Returns the `DECLARE` of a variable that a statement sees, or undefined for a parameter or the variable of a `FOR`. */
 export function declarationOf({ units }: Script, at: Unit, key: string): (Unit & { statement: Declare }) | undefined {
   const isParameter =
     at.statement.kind === 'create-function' || at.ancestors.some(({ variables }) => variables.some((name) => name.key === key));
-  const procedure = at.ancestors.find(({ form }) => form === 'PROCEDURE');
+  const procedure = procedureAmong(at.ancestors);
   const isVisible = ({ statement, ancestors }: Unit): boolean =>
     statement.end <= at.statement.start &&
     ancestors.every((block) => at.ancestors.includes(block)) &&

@@ -2,11 +2,12 @@ import { memoized } from '../../../format/collections';
 import type { Script } from '../../../semantics/script';
 import { contains, RangeSet, textOf, type Range } from '../../../syntax/range';
 import { isModel, sqlxTypeOf } from '../../../syntax/template/model';
-import type { Compound, Statement } from '../../../syntax/tree';
+import type { Statement } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { requireSamePlaceholders } from '../../fitting';
 import { refuse } from '../../refusal';
 import type { Semantics } from '../../../semantics/semantics';
+import { procedureAmong } from '../../../semantics/units';
 
 /** System variables that describe the statement before, which a script replaces with several. */
 const AFTER_STATEMENT = /^@@(row_count|last_job_id|current_job_id)$/i;
@@ -121,11 +122,10 @@ export function refuseInOpenTransaction(semantics: Semantics): void {
   const { script, unit, node } = semantics;
   if (isInSafeTransaction(semantics)) return;
 
-  const procedureOf = (ancestors: Compound[]): Compound | undefined => ancestors.find(({ form }) => form === 'PROCEDURE');
   const open: Statement[] = [];
   for (const { statement, ancestors } of transactionsIn(script)) {
     if (statement.start >= node.start) break;
-    if (statement.kind !== 'transaction' || procedureOf(ancestors) !== procedureOf(unit.ancestors)) continue;
+    if (statement.kind !== 'transaction' || procedureAmong(ancestors) !== procedureAmong(unit.ancestors)) continue;
     const begin = open.at(-1);
     const alwaysRuns = ancestors.every(({ form, bodies }) => {
       const body = bodies.find((candidate) => contains(candidate, statement)) ?? statement;

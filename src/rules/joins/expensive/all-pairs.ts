@@ -6,7 +6,7 @@ import { constantKeyIn, isConstantUsing, nullSafeKeyIn } from '../../../semantic
 import { inputsUnder, selectsOf } from '../../../semantics/readers';
 import { NEAREST, type Input, type ScopedJoin } from '../../../semantics/scope/model';
 import type { Semantics } from '../../../semantics/semantics';
-import { termsOf, unparenthesized } from '../../../syntax/predicates';
+import { isEquality, termsOf } from '../../../syntax/predicates';
 import type { Expression } from '../../../syntax/tree';
 import { findAll } from '../../../syntax/walk';
 import { calendarOf, isBuiltShort, USUAL_CALENDAR } from '../../analysis/calendars';
@@ -118,9 +118,8 @@ function wordingOf(semantics: Semantics, joined: JoinInputs, spatial?: SpatialJo
       advice: 'Add an equality that is true for NULLs too, such as one between `TO_JSON_STRING` of both keys.',
       rewrites: [],
     };
-  const isEquality = (term: Expression): boolean =>
-    term.kind === 'binary' && term.operator === '=' && semantics.ownersIn(term).has(second) && semantics.ownersIn(term).size > 1;
-  const hasEquality = (branch: Expression): boolean => termsOf(branch, 'AND').map(unparenthesized).some(isEquality);
+  const joinsSecond = (term: Expression): boolean => isKey(semantics, term) && semantics.ownersIn(term).has(second);
+  const hasEquality = (branch: Expression): boolean => termsOf(branch, 'AND').some(joinsSecond);
   return terms.some((term) => termsOf(term, 'OR').length > 1 && termsOf(term, 'OR').every(hasEquality))
     ? {
         harm: `Only an \`OR\` joins ${pair}, so BigQuery cannot use a hash join and compares every pair of rows.`,
@@ -232,7 +231,9 @@ function isLeftOutOfOn(semantics: Semantics, { join, second }: JoinInputs): bool
   const isTiedLater = semantics
     .conditionsOn(second)
     .some(({ node }) => semantics.ownersIn(node).size > 1 && semantics.ownersIn(node).has(second));
-  const isKey = (term: Expression): boolean =>
-    term.kind === 'binary' && term.operator === '=' && semantics.ownersIn(term).size > 1;
-  return !isTiedLater && termsOf(on, 'AND').map(unparenthesized).some(isKey);
+  return !isTiedLater && termsOf(on, 'AND').some((term) => isKey(semantics, term));
+}
+
+function isKey(semantics: Semantics, term: Expression): boolean {
+  return isEquality(term) && semantics.ownersIn(term).size > 1;
 }
